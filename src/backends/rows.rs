@@ -1,0 +1,129 @@
+//! Writes rows straight into an answer's JSON, within the call's limits.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::IgnoredAny;
+
+use super::{Answer, Job};
+use crate::call::{Failure, write_json};
+use crate::plan::Shape;
+
+/// JavaScript, where most clients live, rounds integers past this.
+const LARGEST_EXACT: u64 = 1 << 53;
+
+pub enum Cell<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, str>),
+    /// Text of a JSON column. It stays a string if it is not JSON after all.
+    Json(Cow<'a, str>),
+    Blob(&'a [u8]),
+}
+
+pub struct RowWriter {
+    out: Vec<u8>,
+    keys: Vec<String>,
+    shape: Shape,
+    rows: usize,
+    truncated: bool,
+    max_rows: usize,
+    max_bytes: usize,
+}
+
+impl RowWriter {
+    pub fn new(job: &Job) -> Self {
+        let mut out = Vec::with_capacity(256);
+        if let Shape::Rows { .. } = job.sql.shape {
+            out.extend_from_slice(b"{\"rows\":[");
+        }
+        let Job { max_rows, max_bytes, .. } = *job;
+        Self { out, keys: Vec::new(), shape: job.sql.shape, rows: 0, truncated: false, max_rows, max_bytes }
+    }
+
+    /// Names the columns. A repeated name gets a number, so that no value hides another.
+    pub fn set_columns(&mut self, names: &[&str]) {
+        let mut taken = HashSet::new();
+        for (index, name) in names.iter().enumerate() {
+            let key = if names[..index].contains(name) {
+                let mut numbered = (2..).map(|number| format!("{name}_{number}"));
+                numbered.find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())).unwrap_or_default()
+            } else {
+                (*name).to_owned()
+            };
+            self.keys.push(key);
+        }
+    }
+
+    /// Whether another row could still change the answer.
+    pub fn wants_more(&self) -> bool {
+        match self.shape {
+            Shape::Rows { .. } => !self.truncated,
+            Shape::Row => self.rows == 0,
+            Shape::Affected => false,
+        }
+    }
+
+    pub fn push<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
+        if self.rows == self.max_rows {
+            self.truncated = true;
+            return Ok(());
+        }
+        self.out.extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
+        for (index, (key, cell)) in self.keys.iter().zip(cells).enumerate() {
+            if self.out.len() + cell.least_size() > self.max_bytes {
+                return Err(Failure::AnswerTooLarge { limit: self.max_bytes });
+            }
+            if index > 0 {
+                self.out.push(b',');
+            }
+            write_json(&mut self.out, key);
+            self.out.push(b':');
+            cell.write(&mut self.out);
+        }
+        self.out.push(b'}');
+        self.rows += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self, affected: u64) -> Result<Answer, Failure> {
+        match self.shape {
+            Shape::Rows { .. } if self.truncated => self.out.extend_from_slice(b"],\"truncated\":true}"),
+            Shape::Rows { .. } => self.out.extend_from_slice(b"],\"truncated\":false}"),
+            Shape::Row if self.rows == 0 => return Err(Failure::NoRow),
+            Shape::Row => {}
+            Shape::Affected => self.out = format!("{{\"affected\":{affected}}}").into(),
+        }
+        Ok(Answer { json: self.out, truncated: self.truncated })
+    }
+}
+
+impl Cell<'_> {
+    fn least_size(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Json(text) => text.len(),
+            Self::Blob(bytes) => bytes.len(),
+            Self::Null | Self::Integer(_) | Self::Real(_) => 1,
+        }
+    }
+
+    fn write(self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Integer(number) if number.unsigned_abs() > LARGEST_EXACT => write_json(out, &number.to_string()),
+            Self::Integer(number) => write_json(out, &number),
+            Self::Real(number) if number.is_nan() => write_json(out, "NaN"),
+            Self::Real(f64::INFINITY) => write_json(out, "Infinity"),
+            Self::Real(f64::NEG_INFINITY) => write_json(out, "-Infinity"),
+            Self::Real(number) => write_json(out, &number),
+            Self::Json(text) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
+                out.extend_from_slice(text.trim().as_bytes());
+            }
+            Self::Text(text) | Self::Json(text) => write_json(out, &text),
+            Self::Blob(bytes) => write_json(out, &BASE64_STANDARD.encode(bytes)),
+        }
+    }
+}

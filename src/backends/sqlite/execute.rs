@@ -1,0 +1,130 @@
+//! Binds a job's arguments, runs its statements and reads their rows.
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Row};
+use serde_json::Value;
+
+use super::trouble::Trouble;
+use crate::backends::rows::{Cell, RowWriter};
+use crate::backends::{Answer, Job};
+use crate::call::Failure;
+use crate::plan::{Slot, Statement};
+
+pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
+    let mut writer = RowWriter::new(job);
+    let (mut affected, mut total) = (0, 0);
+    for (index, statement) in job.sql.statements.iter().enumerate() {
+        let is_last = index + 1 == job.sql.statements.len();
+        affected = one(connection, statement, &job.args, is_last.then_some(&mut writer))?;
+        total += affected;
+        if statement.must_affect && affected == 0 {
+            return Err(Failure::NothingChanged.into());
+        }
+        for (count, limit) in [(affected, statement.max_affected), (total, job.sql.max_affected)] {
+            if let Some(limit) = limit.filter(|limit| count > *limit) {
+                return Err(Failure::TooManyAffected { limit }.into());
+            }
+        }
+    }
+    Ok(writer.finish(affected)?)
+}
+
+/// Returns how many rows the statement changed.
+fn one(
+    connection: &Connection,
+    statement: &Statement,
+    args: &[Value],
+    writer: Option<&mut RowWriter>,
+) -> Result<u64, Trouble> {
+    let changes_before = connection.total_changes();
+    if statement.slots.iter().any(|slot| list_at(slot, args).is_some()) {
+        // Each length of list is another text, which would only crowd the cache.
+        step(&mut connection.prepare(&expanded(statement, args))?, statement, args, writer)?;
+    } else {
+        step(&mut *connection.prepare_cached(&statement.text)?, statement, args, writer)?;
+    }
+    // `changes` keeps an earlier statement's count, and is 0 for a view that writes through triggers.
+    Ok(match (connection.total_changes() - changes_before, connection.changes()) {
+        (0, _) => 0,
+        (through_triggers, 0) => through_triggers,
+        (_, direct) => direct,
+    })
+}
+
+fn list_at<'a>(slot: &Slot, args: &'a [Value]) -> Option<&'a [Value]> {
+    args[slot.param].as_array().filter(|_| slot.in_list).map(Vec::as_slice)
+}
+
+fn expanded(statement: &Statement, args: &[Value]) -> String {
+    let mut text = statement.text.clone();
+    for slot in statement.slots.iter().rev() {
+        if let Some(list) = list_at(slot, args) {
+            text.replace_range(slot.at..=slot.at, "?,".repeat(list.len()).trim_end_matches(','));
+        }
+    }
+    text
+}
+
+fn step(
+    prepared: &mut rusqlite::Statement,
+    statement: &Statement,
+    args: &[Value],
+    mut writer: Option<&mut RowWriter>,
+) -> Result<(), Trouble> {
+    let values =
+        statement.slots.iter().flat_map(|slot| list_at(slot, args).unwrap_or(std::slice::from_ref(&args[slot.param])));
+    for (index, value) in values.enumerate() {
+        bind(prepared, index + 1, value)?;
+    }
+    // A write is counted, and its constraints checked, only once it has run to its end.
+    let must_finish = !prepared.readonly();
+    let mut json_columns = None;
+    let mut rows = prepared.raw_query();
+    while let Some(row) = rows.next()? {
+        if let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) {
+            // Only now are the columns certain: the first step recompiles after a change of schema.
+            let is_json = json_columns.get_or_insert_with(|| describe_columns(row, statement, writer));
+            writer
+                .push(is_json.iter().enumerate().map(|(index, is_json)| cell(row.get_ref_unwrap(index), *is_json)))?;
+        }
+        if !must_finish && !writer.as_ref().is_some_and(|writer| writer.wants_more()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn bind(prepared: &mut rusqlite::Statement, position: usize, value: &Value) -> rusqlite::Result<()> {
+    match value {
+        Value::Null => prepared.raw_bind_parameter(position, rusqlite::types::Null),
+        Value::Bool(flag) => prepared.raw_bind_parameter(position, flag),
+        Value::Number(number) if number.is_i64() => prepared.raw_bind_parameter(position, number.as_i64()),
+        Value::Number(number) => prepared.raw_bind_parameter(position, number.as_f64()),
+        Value::String(text) => prepared.raw_bind_parameter(position, text),
+        Value::Array(_) | Value::Object(_) => prepared.raw_bind_parameter(position, value.to_string()),
+    }
+}
+
+/// Names the columns for `writer`, and says of each whether it holds JSON.
+fn describe_columns(row: &Row, statement: &Statement, writer: &mut RowWriter) -> Vec<bool> {
+    let columns: Vec<_> = row.as_ref().columns().collect();
+    writer.set_columns(&columns.iter().map(rusqlite::Column::name).collect::<Vec<_>>());
+    let is_json = |column: &rusqlite::Column| {
+        column
+            .decl_type()
+            .is_some_and(|declared| ["json", "jsonb"].iter().any(|json| declared.eq_ignore_ascii_case(json)))
+            || statement.json_columns.iter().any(|name| name == column.name())
+    };
+    columns.iter().map(is_json).collect()
+}
+
+fn cell(value: ValueRef<'_>, is_json: bool) -> Cell<'_> {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Real(number) => Cell::Real(number),
+        ValueRef::Text(bytes) if is_json => Cell::Json(String::from_utf8_lossy(bytes)),
+        ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+        ValueRef::Blob(bytes) => Cell::Blob(bytes),
+    }
+}

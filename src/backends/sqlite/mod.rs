@@ -1,0 +1,160 @@
+//! SQLite: a pool of reading connections and one writing connection to a file.
+
+mod create;
+mod execute;
+mod link;
+mod trouble;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedMutexGuard, Semaphore};
+
+use self::link::{Link, Role, Stop};
+use self::trouble::Trouble;
+use super::{Answer, Job};
+use crate::call::Failure;
+use crate::plan::Deadline;
+
+const MOST_READERS: usize = 16;
+/// A read this short costs less than handing it to another thread and back.
+const QUICK: Duration = Duration::from_micros(300);
+/// How long a read that used to be quick may hold up its worker before it is moved.
+const WORKER_BUDGET: Duration = Duration::from_millis(1);
+
+pub struct Database {
+    name: String,
+    path: PathBuf,
+    idle_readers: Mutex<Vec<Link>>,
+    reader_turns: Arc<Semaphore>,
+    /// SQLite has one writer at a time; waiting here is fair, and waiting on its lock is not.
+    writer: Arc<tokio::sync::Mutex<Option<Link>>>,
+}
+
+/// Whether a route's last read was quick.
+#[derive(Default)]
+pub struct Pace(AtomicBool);
+
+/// Changes that are made and not yet committed. Dropping it takes them back.
+pub struct Transaction {
+    database: Arc<Database>,
+    link: OwnedMutexGuard<Option<Link>>,
+}
+
+impl Database {
+    /// Opens nothing yet: a file that is missing now may be there for the next call.
+    pub fn new(name: &str, path: PathBuf) -> Self {
+        Self {
+            name: name.into(),
+            path,
+            idle_readers: Mutex::default(),
+            reader_turns: Arc::new(Semaphore::new(MOST_READERS)),
+            writer: Arc::default(),
+        }
+    }
+
+    /// Creates the file from `script` if it is missing.
+    pub fn create(&self, script: &str) -> Result<(), String> {
+        create::if_missing(&self.path, script)
+    }
+
+    /// What the database says against each statement, or why it cannot be asked.
+    pub fn check<'a>(&self, statements: impl Iterator<Item = &'a str>) -> Result<Vec<Option<String>>, String> {
+        let link = Link::open(&self.path, Role::Reader).map_err(|trouble| trouble.to_string())?;
+        let check = |text| match link.connection.prepare(text).map_err(Trouble::from) {
+            Err(trouble) if trouble.is_about_the_file() => Err(trouble.to_string()),
+            prepared => Ok(prepared.err().map(|trouble| trouble.to_string())),
+        };
+        statements.map(check).collect()
+    }
+
+    pub async fn read(self: &Arc<Self>, job: Job, pace: &Arc<Pace>) -> Result<Answer, Failure> {
+        if pace.0.load(Relaxed) {
+            match self.read_once(&job, &Stop::at(Deadline::after(WORKER_BUDGET)), pace) {
+                // A read changes nothing, so it can start over where it may wait.
+                Err(trouble) if trouble.needs_patience() => {}
+                done => return done.map_err(|trouble| self.failure(trouble, Role::Reader, &job)),
+            }
+        }
+        let (database, pace) = (self.clone(), pace.clone());
+        let deadline = job.deadline;
+        let work = async {
+            let turn = self.reader_turns.clone().acquire_owned().await.map_err(Failure::internal)?;
+            off_worker(deadline, move |stop| {
+                let _turn = turn;
+                let answer = stop.waiting_for_locks(|| database.read_once(&job, stop, &pace));
+                answer.map_err(|trouble| database.failure(trouble, Role::Reader, &job))
+            })
+            .await
+        };
+        deadline.bound(work).await
+    }
+
+    pub async fn write(self: &Arc<Self>, job: Job) -> Result<(Answer, Transaction), Failure> {
+        let deadline = job.deadline;
+        let work = async {
+            let mut transaction = Transaction { database: self.clone(), link: self.writer.clone().lock_owned().await };
+            off_worker(deadline, move |stop| match transaction.run(&job, stop) {
+                Ok(answer) => Ok((answer, transaction)),
+                Err(trouble) => Err(transaction.database.failure(trouble, Role::Writer, &job)),
+            })
+            .await
+        };
+        deadline.bound(work).await
+    }
+
+    fn read_once(&self, job: &Job, stop: &Stop, pace: &Pace) -> Result<Answer, Trouble> {
+        let idle = self.idle_readers.lock().pop();
+        let mut link = Link::reuse(idle, &self.path, Role::Reader)?;
+        let started = Instant::now();
+        let answer = link.read(job, stop);
+        pace.0.store(started.elapsed() < QUICK, Relaxed);
+        if link.reset() {
+            self.idle_readers.lock().push(link);
+        }
+        answer
+    }
+
+    fn failure(&self, trouble: Trouble, role: Role, job: &Job) -> Failure {
+        trouble.into_failure(&self.name, role, job.deadline, job.max_bytes)
+    }
+}
+
+impl Transaction {
+    fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+        let link = stop.waiting_for_locks(|| {
+            let link = Link::reuse(self.link.take(), &self.database.path, Role::Writer)?;
+            link.connection.execute_batch("BEGIN IMMEDIATE")?;
+            Ok(link)
+        })?;
+        self.link.insert(link).run(job, stop)
+    }
+
+    /// Not raced against the deadline: the caller must learn what really happened.
+    pub async fn commit(self, deadline: Deadline) -> Result<(), Failure> {
+        off_worker(deadline, move |stop| {
+            let Some(link) = self.link.as_ref() else { return Ok(()) };
+            stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?))
+                .map_err(|trouble| trouble.into_failure(&self.database.name, Role::Writer, deadline, 0))
+        })
+        .await
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.link.take_if(|link| !link.reset());
+    }
+}
+
+/// Runs blocking work on another thread, and tells it to stop when nobody waits for it any more.
+async fn off_worker<T: Send + 'static>(
+    deadline: Deadline,
+    work: impl FnOnce(&Stop) -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let (stop, _waiting) = Stop::at_or_when_dropped(deadline);
+    tokio::task::spawn_blocking(move || work(&stop)).await.map_err(Failure::internal)?
+}

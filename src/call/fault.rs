@@ -1,0 +1,129 @@
+//! What can be wrong with one argument. A fault never repeats the value, which may be a secret.
+
+use super::{Language, Place, phrase};
+
+#[derive(Debug)]
+pub struct Fault {
+    /// The argument's name, with the path inside it where there is one: `lines[2].qty`.
+    pub argument: String,
+    pub problem: Problem,
+}
+
+#[derive(Debug)]
+pub enum Problem {
+    Missing,
+    Undeclared {
+        nearest: Option<String>,
+    },
+    Misplaced(Place),
+    Repeated,
+    NotUtf8,
+    NotJson(String),
+    NotAnObject,
+    Multipart,
+    Incomplete,
+    Type(Vec<&'static str>),
+    IntegerRange,
+    OneOf(String),
+    Compared {
+        sign: &'static str,
+        limit: String,
+    },
+    Length {
+        sign: &'static str,
+        limit: u64,
+    },
+    Items {
+        sign: &'static str,
+        limit: u64,
+    },
+    Pattern(String),
+    Date,
+    Format(String),
+    /// Any other JSON Schema keyword.
+    Keyword(String),
+    Before(String),
+}
+
+impl Fault {
+    const LONGEST_NAME: usize = 120;
+
+    pub fn new(argument: &str, problem: Problem) -> Self {
+        Self { argument: argument[..argument.floor_char_boundary(Self::LONGEST_NAME)].to_owned(), problem }
+    }
+
+    pub fn message(&self, language: Language) -> String {
+        format!("`{}` {}", self.argument, self.problem.predicate(language))
+    }
+}
+
+impl Problem {
+    fn predicate(&self, language: Language) -> String {
+        match self {
+            Self::Missing => phrase!(language, "is required", "обязателен"),
+            Self::Undeclared { nearest: None } => phrase!(language, "is not a known argument", "не предусмотрен"),
+            Self::Undeclared { nearest: Some(name) } => phrase!(
+                language,
+                "is not a known argument (did you mean `{name}`?)",
+                "не предусмотрен (возможно, `{name}`?)"
+            ),
+            Self::Misplaced(Place::Path) => phrase!(language, "belongs in the path", "передаётся в пути"),
+            Self::Misplaced(Place::Query) => {
+                phrase!(language, "belongs in the query string", "передаётся в строке запроса")
+            }
+            Self::Misplaced(Place::Header) => phrase!(language, "belongs in a header", "передаётся в заголовке"),
+            Self::Misplaced(Place::Body | Place::WholeBody) => {
+                phrase!(language, "belongs in the body", "передаётся в теле запроса")
+            }
+            Self::Repeated => phrase!(language, "is given more than once", "передан несколько раз"),
+            Self::NotUtf8 => phrase!(language, "is not UTF-8 text", "передан не в кодировке UTF-8"),
+            Self::NotJson(cause) => phrase!(language, "is not valid JSON: {cause}", "содержит неверный JSON: {cause}"),
+            Self::NotAnObject => phrase!(language, "must be a JSON object", "должен быть объектом JSON"),
+            Self::Multipart => phrase!(
+                language,
+                "must be JSON or a URL-encoded form, not multipart",
+                "должен быть JSON или формой urlencoded, а не multipart"
+            ),
+            Self::Incomplete => phrase!(language, "did not arrive whole", "получен не полностью"),
+            Self::Type(types) => {
+                let names: Vec<_> = types.iter().map(|name| type_name(name, language)).collect();
+                let names = names.join(&phrase!(language, " or ", " или "));
+                phrase!(language, "must be {names}", "должен быть {names}")
+            }
+            Self::IntegerRange => phrase!(
+                language,
+                "must be an integer that fits in 64 bits",
+                "должен быть целым числом, которое помещается в 64 бита"
+            ),
+            Self::OneOf(options) => phrase!(language, "must be one of {options}", "должен быть одним из {options}"),
+            Self::Compared { sign, limit } => phrase!(language, "must be {sign} {limit}", "должен быть {sign} {limit}"),
+            Self::Length { sign, limit } => {
+                phrase!(language, "must have {sign} {limit} characters", "должен иметь длину {sign} {limit}")
+            }
+            Self::Items { sign, limit } => {
+                phrase!(language, "must have {sign} {limit} items", "должен иметь число элементов {sign} {limit}")
+            }
+            Self::Pattern(pattern) => {
+                phrase!(language, "must match the pattern {pattern}", "должен соответствовать шаблону {pattern}")
+            }
+            Self::Date => phrase!(language, "must be a date such as 2025-01-31", "должен быть датой вида 2025-01-31"),
+            Self::Format(format) => phrase!(language, "must be a valid {format}", "должен иметь формат {format}"),
+            Self::Keyword(keyword) => {
+                phrase!(language, "does not meet `{keyword}` of its schema", "нарушает условие `{keyword}` своей схемы")
+            }
+            Self::Before(other) => phrase!(language, "must not be before `{other}`", "не может быть раньше `{other}`"),
+        }
+    }
+}
+
+fn type_name(json_type: &str, language: Language) -> String {
+    match json_type {
+        "string" => phrase!(language, "a string", "строкой"),
+        "integer" => phrase!(language, "an integer", "целым числом"),
+        "number" => phrase!(language, "a number", "числом"),
+        "boolean" => phrase!(language, "a boolean", "логическим значением"),
+        "array" => phrase!(language, "an array", "массивом"),
+        "object" => phrase!(language, "an object", "объектом"),
+        other => other.to_owned(),
+    }
+}

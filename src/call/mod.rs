@@ -1,0 +1,98 @@
+//! What goes into a call and what comes out, whichever door it came through.
+
+mod failure;
+mod fault;
+mod language;
+
+pub use failure::{Failure, SignInProblem};
+pub use fault::{Fault, Problem};
+pub use language::Language;
+pub(crate) use language::phrase;
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::Value;
+
+pub const JSON: &str = "application/json; charset=utf-8";
+pub const TEXT: &str = "text/plain; charset=utf-8";
+
+/// The part of an HTTP request that carries an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Path,
+    Query,
+    Header,
+    Body,
+    WholeBody,
+}
+
+/// One argument as the caller sent it, not yet checked.
+pub struct Argument {
+    pub name: String,
+    /// A tool call's arguments have no place.
+    pub place: Option<Place>,
+    pub value: Given,
+}
+
+pub enum Given {
+    Json(Value),
+    /// From a URL, header or form, where an array is a repeated name.
+    Text(String),
+}
+
+/// A route's answer.
+pub struct Reply {
+    pub status: u16,
+    pub content_type: Cow<'static, str>,
+    pub body: Bytes,
+    pub cut: Option<Cut>,
+}
+
+/// Rows were left out of an answer.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub after: usize,
+    /// A greater `limit` would give more.
+    pub can_raise: bool,
+}
+
+impl Reply {
+    pub fn empty() -> Self {
+        Self { content_type: TEXT.into(), ..Self::json("") }
+    }
+
+    pub fn json(body: impl Into<Bytes>) -> Self {
+        Self { status: 200, content_type: JSON.into(), body: body.into(), cut: None }
+    }
+
+    /// A route may answer with a failing status of its own.
+    pub fn is_error(&self) -> bool {
+        self.status >= 400
+    }
+}
+
+impl Cut {
+    pub fn warning(self, language: Language) -> String {
+        let after = self.after;
+        if self.can_raise {
+            phrase!(
+                language,
+                "Warning: the result was truncated to its first {after} rows. Narrow the request or raise `limit`.",
+                "Внимание: результат обрезан, показано строк: {after}. Уточните запрос или увеличьте `limit`."
+            )
+        } else {
+            phrase!(
+                language,
+                "Warning: the result was truncated to its first {after} rows, the row limit. Narrow the request.",
+                "Внимание: результат обрезан, показано строк: {after}. Это предел, уточните запрос."
+            )
+        }
+    }
+}
+
+/// Appends a value to an answer that is being written as JSON.
+pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("text, numbers and JSON values always serialize");
+}

@@ -1,0 +1,63 @@
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{Exit, Outcome, caller_named, print, remark, tools, unknown, usable};
+use crate::mcp::{self, ToolResult};
+use crate::pipeline::Context;
+use crate::plan::Origin;
+use crate::runtime::State;
+use crate::server;
+
+/// Call one tool, with no server
+///
+/// The call passes the same checks as an agent's, read-only mode included, and works on the real
+/// data. Exits with 1 if the tool fails.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  routegate call find_tasks '{\"text\":\"map\"}' --as agent")]
+pub struct Call {
+    /// The tool's code, as `routegate tools` lists it
+    tool: String,
+
+    /// The arguments, as a JSON object
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+
+    /// Call with this user's rights [default: a local caller who is in every group]
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+}
+
+impl Call {
+    pub fn run(self, map: &Path) -> Outcome {
+        serde_json::from_str::<Map<String, Value>>(&self.arguments).map_err(|error| {
+            Exit::Usage(format!("the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"))
+        })?;
+        let state = State::new(false);
+        let loaded = server::load(map, &state);
+        let snapshot = usable(loaded.snapshot, &loaded.report)?;
+        let plan = &snapshot.plan;
+        let (route, tool) =
+            plan.tool(&self.tool).ok_or_else(|| unknown("tool", &self.tool, plan.tools.keys().map(String::as_str)))?;
+        let caller = self.user.as_deref().map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
+        if let Some(obstacle) = tools::obstacle(plan, Some(&caller)) {
+            return Err(Exit::Failure(obstacle.into()));
+        }
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
+        let ToolResult { text, warning, is_error } = runtime.block_on(async {
+            let mut cx = Context::new(&snapshot, Origin::Absent, None);
+            cx.entry.caller = Some(caller);
+            mcp::call_tool(&mut cx, route, tool, &self.arguments).await
+        });
+        state.log.flush();
+        let text = String::from_utf8_lossy(&text);
+        if is_error {
+            return Err(Exit::Failure(text.into()));
+        }
+        print(&format!("{text}\n"))?;
+        remark(&warning.map(|warning| warning + "\n").unwrap_or_default());
+        Ok(())
+    }
+}

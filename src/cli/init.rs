@@ -1,0 +1,46 @@
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Exit, Outcome, print};
+
+const MAP: &str = include_str!("starter/routes.yaml");
+const COMPANIONS: [(&str, &str); 2] = [
+    ("tasks.sql", include_str!("starter/tasks.sql")),
+    ("templates/task.md.j2", include_str!("starter/templates/task.md.j2")),
+];
+
+/// Write a small working map to start from
+///
+/// It comes with a template and the script of a SQLite database. No file is ever overwritten.
+#[derive(clap::Args)]
+pub struct Init {
+    /// The folder to write into [default: the current one]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+impl Init {
+    pub fn run(self, map: &Path) -> Outcome {
+        let map = self.folder.unwrap_or_default().join(map);
+        let companions = COMPANIONS.map(|(name, text)| (map.with_file_name(name), text));
+        let files: Vec<_> = std::iter::once((map.clone(), MAP)).chain(companions).collect();
+        if let Some((existing, _)) = files.iter().find(|(path, _)| path.exists()) {
+            let existing = existing.display();
+            return Err(Exit::Failure(format!(
+                "`{existing}` already exists, so nothing was written; try `routegate init DIR`"
+            )));
+        }
+        for (path, text) in &files {
+            create(path, text).map_err(|error| Exit::Failure(format!("cannot write `{}`: {error}", path.display())))?;
+            print(&format!("Wrote {}\n", path.display()))?;
+        }
+        let flag = if map == Path::new("routes.yaml") { String::new() } else { format!(" -c {}", map.display()) };
+        print(&format!("\nNext: routegate serve --dev{flag}\n"))
+    }
+}
+
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    File::create_new(path)?.write_all(text.as_bytes())
+}

@@ -1,0 +1,105 @@
+//! The command line, a file for each command.
+
+mod call;
+mod init;
+mod lint;
+mod password;
+mod serve;
+mod tools;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::{Report, nearest};
+use crate::plan::{Caller, Plan};
+
+/// Serves one YAML route map as guarded REST routes and MCP tools.
+#[derive(Parser)]
+#[command(version, after_help = "New here? Run `routegate init`, then `routegate serve --dev`.")]
+struct Cli {
+    /// The route map [default: routes.yaml]
+    #[arg(short, long = "config", value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Init),
+    Serve(serve::Serve),
+    Lint(lint::Lint),
+    Tools(tools::Tools),
+    Call(call::Call),
+    Password(password::Password),
+}
+
+/// Why a command did not finish.
+enum Exit {
+    /// What was found has been printed.
+    Findings,
+    Failure(String),
+    Usage(String),
+}
+
+type Outcome = Result<(), Exit>;
+
+pub fn run() -> ExitCode {
+    let Cli { config, command } = Cli::parse();
+    let map = config.clone().unwrap_or_else(|| "routes.yaml".into());
+    let outcome = match command {
+        Command::Init(init) => init.run(&map),
+        Command::Serve(serve) => serve.run(&map),
+        Command::Lint(lint) => lint.run(map, config.is_some()),
+        Command::Tools(tools) => tools.run(&map),
+        Command::Call(call) => call.run(&map),
+        Command::Password(password) => password.run(),
+    };
+    let (status, message) = match outcome {
+        Ok(()) => (0, None),
+        Err(Exit::Findings) => (1, None),
+        Err(Exit::Failure(message)) => (1, Some(message)),
+        Err(Exit::Usage(message)) => (2, Some(message)),
+    };
+    if let Some(message) = message {
+        remark(&format!("error: {message}\n"));
+    }
+    ExitCode::from(status)
+}
+
+/// Prints a result. A reader such as `head` may leave early, which is no failure.
+fn print(text: &str) -> Outcome {
+    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Exit::Failure(format!("cannot print: {error}"))),
+        _ => Ok(()),
+    }
+}
+
+fn remark(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// What was made from the map, or else its errors printed.
+fn usable<T>(made: Option<T>, report: &Report) -> Result<T, Exit> {
+    made.ok_or_else(|| {
+        remark(&report.to_text(&io::stderr()));
+        Exit::Findings
+    })
+}
+
+/// The caller that `--as` names.
+fn caller_named(plan: &Plan, name: &str) -> Result<Arc<Caller>, Exit> {
+    let user =
+        plan.user(name).ok_or_else(|| unknown("user", name, plan.users.iter().map(|user| user.name.as_str())))?;
+    Ok(user.caller.clone())
+}
+
+fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Exit {
+    let suggestion = nearest(name, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    Exit::Failure(format!("the map has no {what} `{name}`{suggestion}"))
+}

@@ -1,0 +1,125 @@
+//! Users and groups, resolved into callers with their rights.
+
+use std::sync::Arc;
+
+use minijinja::value::Serde;
+use serde_json::{Map, Value, json};
+
+use super::Compiler;
+use crate::diagnostic::Spanned;
+use crate::map::{self, AUTHENTICATED};
+use crate::plan::{Access, Caller, GroupId, Password, Profile, Rights, Setting, User, token_digest};
+
+/// The name of whoever runs `routegate call` without `--as`.
+const LOCAL: &str = "local";
+
+impl Compiler<'_> {
+    pub(super) fn users(&mut self) -> Vec<User> {
+        let written = self.map.users.iter().filter_map(|user| Some((&user.name, user.body.as_ref()?)));
+        written.map(|(name, user)| self.user(name, user)).collect()
+    }
+
+    pub(super) fn local_caller(&self) -> Caller {
+        let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
+        caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
+        caller
+    }
+
+    /// Access that could not be read is open to nobody.
+    pub(super) fn access(&mut self, written: Option<&map::Access>) -> Access {
+        match written {
+            Some(map::Access::Public) => Access::Public,
+            Some(map::Access::Restricted { groups, profile }) => {
+                Access::Restricted { groups: groups.as_ref().map(|names| self.groups(names)), profile: *profile }
+            }
+            None => Access::Restricted { groups: Some(Vec::new()), profile: None },
+        }
+    }
+
+    fn user(&mut self, name: &Spanned<String>, written: &map::User) -> User {
+        if name.contains(':') || name.trim().is_empty() {
+            let message = "a user's name cannot be blank or hold `:`, which ends the name in Basic sign-in";
+            self.report.error("invalid-value", name.span, message).hint("rename the user");
+        }
+        self.check_credential(written.token.as_ref(), |text| token_digest(text).err());
+        self.check_credential(written.password.as_ref(), |text| Password::parse(text).err());
+        let mut groups = self.groups(&written.groups);
+        groups.extend(self.group_ids.get(AUTHENTICATED));
+        let mut caller = self.caller(name, groups, written.attrs.clone());
+        caller.rights.read_only = written.read_only;
+        caller.limits = written.limits;
+        User {
+            name: name.clone(),
+            caller: Arc::new(caller),
+            token: written.token.clone(),
+            password: written.password.clone(),
+        }
+    }
+
+    fn check_credential(&mut self, written: Option<&Spanned<Setting>>, problem: fn(&str) -> Option<&'static str>) {
+        if let Some(setting) = written
+            && let Some(problem) = setting.literal().as_deref().and_then(problem)
+        {
+            self.report
+                .error("invalid-value", setting.span, format!("this credential cannot be used: {problem}"))
+                .hint("paste the whole hash, in quotes; `routegate password` prints one for a password");
+        }
+    }
+
+    fn caller(&self, name: &str, mut groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
+        groups.sort_unstable();
+        groups.dedup();
+        let definitions = || groups.iter().map(|id| &self.map.groups[*id]);
+        let mut profiles: Vec<_> =
+            definitions().filter_map(|group| group.body.as_ref()).flat_map(|group| group.profiles.clone()).collect();
+        if profiles.contains(&Profile::Admin) {
+            profiles.push(Profile::User);
+        }
+        profiles.sort_unstable();
+        profiles.dedup();
+
+        let view = template_view(Some(name), definitions().map(|group| group.name.as_str()).collect(), &attrs);
+        let mut attributes = attrs;
+        attributes.insert("name".into(), name.into());
+        let mut held: Vec<_> = attributes.keys().cloned().collect();
+        held.sort_unstable();
+        let rights = Rights { signed_in: true, groups, profiles, read_only: false, attributes: held };
+        Caller { name: Some(name.into()), rights, attributes, view, ..Caller::default() }
+    }
+
+    fn groups(&mut self, names: &[Spanned<String>]) -> Vec<GroupId> {
+        let resolve = |name: &Spanned<String>| {
+            let id = self.group_ids.get(name.as_str()).copied();
+            if id.is_none() && self.map.complete {
+                self.unknown_group(name);
+            }
+            id
+        };
+        names.iter().filter_map(resolve).collect()
+    }
+
+    fn unknown_group(&mut self, name: &Spanned<String>) {
+        let groups = &self.map.groups;
+        let has_this_title = |group: &map::Group| group.title.as_ref() == Some(name);
+        let otherwise = match groups.iter().find(|group| group.body.as_ref().is_some_and(has_this_title)) {
+            Some(group) => format!("that is the title of `{}`; write its name", group.name.value),
+            None if name.contains([',', ' ']) => "write several groups as a list: [A, B]".into(),
+            None => "declare it under `groups`, or correct the name".into(),
+        };
+        let unknown = self.report.error("unknown-group", name.span, format!("no group is named `{}`", name.value));
+        unknown.suggest(name, groups.iter().map(|group| group.name.as_str()), otherwise);
+    }
+}
+
+pub(super) fn anonymous() -> Caller {
+    Caller { view: template_view(None, Vec::new(), &Map::new()), ..Caller::default() }
+}
+
+/// Attributes read as they do in `from`, `caller.region`, and also as `caller.attrs.region`.
+fn template_view(name: Option<&str>, groups: Vec<&str>, attrs: &Map<String, Value>) -> minijinja::Value {
+    let mut view = json!({ "name": name, "groups": groups, "attrs": attrs });
+    for (key, value) in attrs.iter().filter(|(key, _)| !matches!(key.as_str(), "groups" | "attrs")) {
+        view[key] = value.clone();
+    }
+    Serde(view).into()
+}

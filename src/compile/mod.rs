@@ -1,0 +1,84 @@
+//! Turns a route map's text into a `Plan` and diagnostics.
+//!
+//! Pure: no disk, environment, network or clock. `lint`, `serve` and every reload call
+//! [`compile`], so they agree about what a map means. A mistake never stops the work: each part
+//! reports what is wrong with it and the rest is still checked.
+
+mod callers;
+mod params;
+mod respond;
+mod route;
+mod routing;
+mod rules;
+mod schemas;
+mod sources;
+mod sql;
+mod templates;
+mod tool;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::diagnostic::{Report, Span};
+use crate::map::{self, Files, Inputs, RouteMap};
+use crate::plan::{Builtin, GroupId, Limits, Plan, Schema, Template};
+
+/// The plan, unless the report holds an error.
+pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
+    let mut report = Report::default();
+    let mut inputs = Inputs::new(files);
+    let Some(map) = map::load(path, &mut inputs, &mut report) else { return (None, report) };
+    let plan = Compiler::new(&map, inputs, &mut report).plan();
+    rules::check(&map, &plan, &mut report);
+    (Some(plan).filter(|_| !report.has_errors()), report)
+}
+
+struct Compiler<'a> {
+    map: &'a RouteMap,
+    inputs: Inputs<'a>,
+    report: &'a mut Report,
+    group_ids: HashMap<&'a str, GroupId>,
+    /// Routes repeat the same few schemas and templates, which are costly to compile.
+    schemas: HashMap<String, Arc<Schema>>,
+    templates: HashMap<PathBuf, Template>,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(map: &'a RouteMap, inputs: Inputs<'a>, report: &'a mut Report) -> Self {
+        let group_ids = map.groups.iter().enumerate().map(|(id, group)| (group.name.as_str(), id)).collect();
+        Self { map, inputs, report, group_ids, schemas: HashMap::new(), templates: HashMap::new() }
+    }
+
+    fn plan(mut self) -> Plan {
+        let map = self.map;
+        let users = self.users();
+        let sources = self.sources();
+        let routes: Vec<_> = map.routes.iter().enumerate().map(|(id, route)| self.route(id, route)).collect();
+        let tools = routes.iter().filter(|route| route.tool.is_some());
+        Plan {
+            project: map.project.clone(),
+            api_enabled: map.api.enabled,
+            base_path: map.api.base_path.clone(),
+            cors: map.api.cors.clone(),
+            gate: map.mcp.gate.clone(),
+            mcp: map.mcp.settings.clone(),
+            limits: Limits::DEFAULT.overridden_by(map.limits),
+            users,
+            anonymous: Arc::new(callers::anonymous()),
+            local: Arc::new(self.local_caller()),
+            sources,
+            router: self.router(),
+            tools: self.tools_by_code(),
+            endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
+            largest_tool_body: tools.filter_map(|route| route.limits.max_body).max().unwrap_or(0),
+            routes,
+            revision: self.inputs.revision(),
+        }
+    }
+
+    /// The folder of the file that `span` is in, which the paths written there start from.
+    fn folder_of(&self, span: Span) -> PathBuf {
+        self.report.file(span.file).folder().to_owned()
+    }
+}

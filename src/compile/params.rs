@@ -1,0 +1,159 @@
+//! A route's arguments: who supplies each, where it travels and what it must look like.
+
+use serde_json::{Value, json};
+
+use super::Compiler;
+use crate::call::Place;
+use crate::diagnostic::{Span, Spanned};
+use crate::map::{self, is_header_name};
+use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Method, Param, Supplier};
+
+/// Reading one as an argument would hand a caller's credentials to SQL and templates.
+const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
+
+impl Compiler<'_> {
+    /// The arguments, and the index among them of each placeholder of the path.
+    pub(super) fn params(&mut self, route: &map::Route) -> (Vec<Param>, Vec<usize>) {
+        let is_declared = |name: &String| route.params.iter().any(|param| param.name.value == *name);
+        let mut params = Vec::new();
+        for name in route.key.placeholders.iter().filter(|name| !is_declared(name)) {
+            params.push(Param { required: true, ..self.plain_param(name, Place::Path, json!({ "type": "string" })) });
+        }
+        for declared in &route.params {
+            params.push(match &declared.body {
+                Some(written) => self.param(&declared.name, written, route),
+                None => self.plain_param(&declared.name, Place::Query, json!(true)),
+            });
+        }
+        self.check_body(route, &params);
+
+        let index_of = |params: &[Param], name: &str| params.iter().position(|param| param.name == name);
+        if let Some([start, end]) = route.period
+            && let Some(end) = index_of(&params, end)
+        {
+            params[end].not_before = index_of(&params, start);
+        }
+        let placeholders = route.key.placeholders.iter().filter_map(|name| index_of(&params, name)).collect();
+        (params, placeholders)
+    }
+
+    /// The argument that bounds the rows of a reading route.
+    pub(super) fn limit_param(&mut self) -> Param {
+        let schema = json!({
+            "type": "integer",
+            "minimum": 1,
+            "maximum": MAX_ROWS,
+            "default": DEFAULT_ROWS,
+            "description": "The most rows to return",
+        });
+        Param { default: Some(DEFAULT_ROWS.into()), ..self.plain_param("limit", Place::Query, schema) }
+    }
+
+    fn plain_param(&mut self, name: &str, place: Place, schema: Value) -> Param {
+        Param {
+            name: name.into(),
+            supplier: Supplier::Request(place),
+            schema: self.own_schema(schema),
+            required: false,
+            default: None,
+            secret: false,
+            not_before: None,
+        }
+    }
+
+    fn param(&mut self, name: &Spanned<String>, written: &map::Param, route: &map::Route) -> Param {
+        let in_path = route.key.placeholders.contains(name);
+        let supplier = match &written.from {
+            Some(attribute) => self.attribute(attribute, in_path, route),
+            None => Supplier::Request(self.place(name, written.place.as_ref(), in_path, route.key.method)),
+        };
+        if let Some(optional) = written.required.as_ref().filter(|required| in_path && !required.value) {
+            self.misdeclared(optional.span, "a path's placeholder is always required", "remove `required`");
+        }
+
+        let mut json = written.schema.json.clone();
+        if in_path && !["type", "enum", "const", "anyOf", "oneOf", "$ref"].iter().any(|key| json.contains_key(*key)) {
+            json.shift_insert(0, "type".into(), "string".into());
+        }
+        let default = json.get("default").filter(|default| !default.is_null()).cloned();
+        let schema = self.schema(json.into(), &written.schema);
+        if let Some(Err(error)) = default.as_ref().map(|default| schema.validator.validate(default)) {
+            let message = format!("the default does not fit the argument's schema: {}", error.masked());
+            self.misdeclared(written.schema.locate("/default"), &message, "correct the default or the schema");
+        }
+        Param {
+            name: name.value.clone(),
+            supplier,
+            schema,
+            required: in_path || written.required.as_ref().is_some_and(|required| required.value),
+            default,
+            secret: written.secret,
+            not_before: None,
+        }
+    }
+
+    fn attribute(&mut self, attribute: &Spanned<String>, in_path: bool, route: &map::Route) -> Supplier {
+        if matches!(route.access, Some(map::Access::Public)) {
+            let hint = "give the route `groups: [AUTHENTICATED]` in place of `public`";
+            self.misdeclared(attribute.span, "`from` needs a caller, and a public route may have none", hint);
+        }
+        if in_path {
+            let hint = "take the placeholder out of the path";
+            self.misdeclared(attribute.span, "the caller writes a placeholder, so `from` cannot fill it", hint);
+        }
+        Supplier::Attribute(attribute.value.clone())
+    }
+
+    fn place(
+        &mut self,
+        name: &Spanned<String>,
+        given: Option<&Spanned<Place>>,
+        in_path: bool,
+        method: Method,
+    ) -> Place {
+        let Some(given) = given else {
+            return match method {
+                _ if in_path => Place::Path,
+                Method::Get | Method::Delete => Place::Query,
+                Method::Post | Method::Put | Method::Patch => Place::Body,
+            };
+        };
+        match given.value {
+            Place::Path if !in_path => {
+                let message = format!("the route's path has no `{{{}}}`", name.value);
+                self.misdeclared(given.span, &message, "add the placeholder, or correct the argument's name");
+            }
+            place if in_path && place != Place::Path => {
+                let message = format!("`{}` is a placeholder of the route's path", name.value);
+                self.misdeclared(given.span, &message, "remove `in`, or rename one of the two");
+            }
+            Place::Header if !is_header_name(name) => {
+                self.misdeclared(name.span, "this cannot be a header's name", "use Latin letters, digits and `-`");
+            }
+            Place::Header if CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => {
+                let hint = "use `from: caller.name` to learn who calls";
+                self.misdeclared(name.span, "a caller's credentials cannot be an argument", hint);
+            }
+            _ => {}
+        }
+        given.value
+    }
+
+    fn check_body(&mut self, route: &map::Route, params: &[Param]) {
+        let in_body = |param: &&Param| matches!(param.place(), Some(Place::Body | Place::WholeBody));
+        let Some(whole) = params.iter().find(|param| param.place() == Some(Place::WholeBody)) else { return };
+        for other in params.iter().filter(in_body).filter(|other| other.name != whole.name) {
+            let declared = route.params.iter().find(|declared| *declared.name == other.name);
+            let message = format!("`{}` is the whole body, which leaves no room for `{}`", whole.name, other.name);
+            self.misdeclared(
+                declared.map_or(route.key.span, |declared| declared.name.span),
+                &message,
+                "give it `in: query`",
+            );
+        }
+    }
+
+    fn misdeclared(&mut self, span: Span, message: &str, hint: &str) {
+        self.report.error("invalid-param", span, message).hint(hint);
+    }
+}

@@ -1,0 +1,69 @@
+//! One written route into one served route.
+
+use std::sync::Arc;
+
+use super::Compiler;
+use crate::map;
+use crate::plan::{Builtin, Handler, Method, Route, RouteId};
+
+impl Compiler<'_> {
+    pub(super) fn route(&mut self, id: RouteId, written: &map::Route) -> Route {
+        let writes = self.writes(written);
+        let (mut params, placeholders) = self.params(written);
+        let handler = match (&written.sql, written.builtin) {
+            (Some(sql), _) => {
+                self.sql(sql, &mut params, writes).map_or(Handler::Nothing, |sql| Handler::Sql(Arc::new(sql)))
+            }
+            (None, Some(builtin)) => Handler::Builtin(builtin),
+            (None, None) => Handler::Nothing,
+        };
+        let mut route = Route {
+            id,
+            key: written.key.to_string(),
+            span: written.key.span,
+            method: written.key.method,
+            path: if written.key.placeholders.is_empty() { &written.served_at } else { &written.key.path }.clone(),
+            kind: written.kind,
+            access: self.access(written.access.as_ref()),
+            writes,
+            limits: written.limits,
+            params,
+            placeholders,
+            handler,
+            respond: written
+                .respond
+                .as_ref()
+                .and_then(|respond| self.respond(respond, writes && written.sql.is_some())),
+            tool: None,
+        };
+        if route.is_at_endpoint() {
+            self.check_endpoint(written);
+        } else {
+            route.tool = self.tool(written, &route);
+        }
+        route
+    }
+
+    fn writes(&mut self, written: &map::Route) -> bool {
+        let always_reads = written.key.method == Method::Get || written.builtin == Some(Builtin::Endpoint);
+        match &written.read_only {
+            Some(read_only) if !read_only.value && always_reads => {
+                self.report
+                    .error("invalid-value", read_only.span, format!("`{}` cannot be made a writing route", written.key))
+                    .hint("a route writes when its method is POST, PUT, PATCH or DELETE");
+                false
+            }
+            Some(read_only) => !read_only.value,
+            None => !always_reads,
+        }
+    }
+
+    fn check_endpoint(&mut self, written: &map::Route) {
+        let publication = written.publication.iter().map(|publication| publication.span);
+        for span in publication.chain(written.params.iter().map(|param| param.name.span)) {
+            self.report
+                .error("invalid-override", span, "the MCP endpoint takes no arguments and is not itself a tool")
+                .hint("override only its access or `limits`");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Which routes are switched on, and at what paths.
+
+use super::Compiler;
+use crate::map;
+use crate::plan::{Gate, RouteType, Router};
+
+impl Compiler<'_> {
+    pub(super) fn router(&mut self) -> Router {
+        // Clashes are sought among all routes, so that switching a gate on never breaks a map.
+        let everything = self.router_of(|_| true);
+        let map = self.map;
+        let is_on = |route: &map::Route| {
+            map.api.enabled
+                && match route.kind {
+                    RouteType::Api => true,
+                    RouteType::Mcp => matches!(map.mcp.gate, Gate::Enabled(_)),
+                    RouteType::Service => map.api.service_routes,
+                }
+        };
+        if map.routes.iter().all(is_on) { everything } else { self.router_of(is_on) }
+    }
+
+    fn router_of(&mut self, is_on: impl Fn(&map::Route) -> bool) -> Router {
+        let map = self.map;
+        let pattern = |route: &map::Route| format!("{}{}", map.api.base_path, route.served_at);
+        let mut router = Router::default();
+        for (id, route) in map.routes.iter().enumerate().filter(|(_, route)| is_on(route)) {
+            let Err(error) = router.insert(route.key.method, &pattern(route), id) else { continue };
+            let message = format!("`{}` would answer the same requests as another route", route.key);
+            let clash = self.report.error("route-conflict", route.key.span, message);
+            clash.hint("give one of them another path");
+            if let matchit::InsertError::Conflict { with } = error
+                && let Some(earlier) = map.routes[..id]
+                    .iter()
+                    .find(|other| other.key.method == route.key.method && pattern(other).trim_end_matches('/') == with)
+            {
+                clash.related(earlier.key.span, "the other route");
+            }
+        }
+        router
+    }
+}

@@ -1,0 +1,27 @@
+//! Checks that look at a whole map, a file for each. They only report; the plan is already built.
+
+mod argument_key;
+mod ignored_publication;
+mod literal_secret;
+mod read_only_bypass;
+mod shared_token;
+
+use crate::diagnostic::Report;
+use crate::map::RouteMap;
+use crate::plan::Plan;
+
+type Rule = fn(&RouteMap, &Plan, &mut Report);
+
+const RULES: &[Rule] = &[
+    argument_key::check,
+    ignored_publication::check,
+    literal_secret::check,
+    read_only_bypass::check,
+    shared_token::check,
+];
+
+pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
+    for rule in RULES {
+        rule(map, plan, report);
+    }
+}

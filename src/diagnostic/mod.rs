@@ -1,0 +1,124 @@
+//! Findings about a route map, each tied to the text that caused it.
+//!
+//! Everything that checks a map adds to a [`Report`]; only `render` decides how one looks.
+
+mod conceal;
+mod render;
+mod source;
+
+pub use source::{FileId, SourceFile, Span, Spanned};
+
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Diagnostic {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub hint: Option<String>,
+    /// A second place that explains the first, such as an earlier definition.
+    pub related: Option<(Span, &'static str)>,
+}
+
+impl Diagnostic {
+    pub fn hint(&mut self, hint: impl Into<String>) -> &mut Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    pub fn related(&mut self, span: Span, label: &'static str) -> &mut Self {
+        self.related = Some((span, label));
+        self
+    }
+
+    /// Hints at the known name nearest to `wrong`, or gives `otherwise` when none is near.
+    pub fn suggest<'a>(
+        &mut self,
+        wrong: &str,
+        known: impl IntoIterator<Item = &'a str>,
+        otherwise: impl Into<String>,
+    ) -> &mut Self {
+        match nearest(wrong, known) {
+            Some(name) => self.hint(format!("did you mean `{name}`?")),
+            None => self.hint(otherwise),
+        }
+    }
+}
+
+/// The files that were read and all that was found in them.
+#[derive(Default)]
+pub struct Report {
+    files: Vec<SourceFile>,
+    diagnostics: Vec<Diagnostic>,
+    secrets: Vec<Span>,
+}
+
+impl Report {
+    pub fn add_file(&mut self, path: PathBuf, text: &str) -> FileId {
+        self.files.push(SourceFile::new(path, text));
+        FileId(self.files.len() - 1)
+    }
+
+    pub fn file(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0]
+    }
+
+    pub fn error(&mut self, rule: &'static str, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.add(Severity::Error, rule, span, message.into())
+    }
+
+    pub fn warning(&mut self, rule: &'static str, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.add(Severity::Warning, rule, span, message.into())
+    }
+
+    /// Keeps the text at `span` out of every excerpt.
+    pub fn conceal(&mut self, span: Span) {
+        self.secrets.push(span);
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|found| found.severity == Severity::Error)
+    }
+
+    /// The findings in reading order. A mistake under an anchor is found at every alias, and listed once.
+    pub fn diagnostics(&self) -> Vec<&Diagnostic> {
+        let mut sorted: Vec<_> = self.diagnostics.iter().collect();
+        sorted.sort_by_key(|found| (found.span, found.rule, &found.message));
+        sorted.dedup();
+        sorted
+    }
+
+    fn add(&mut self, severity: Severity, rule: &'static str, span: Span, message: String) -> &mut Diagnostic {
+        self.diagnostics.push_mut(Diagnostic { rule, severity, span, message, hint: None, related: None })
+    }
+}
+
+/// The name in `known` that `wrong` is most likely a slip for.
+pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |name: &str| name.trim().to_lowercase().replace(['_', '-', ' '], "");
+    let wrong = fold(wrong);
+    let length = wrong.chars().count();
+    let tolerance = (length / 3).clamp(1, 3);
+    known
+        .into_iter()
+        .filter_map(|name| {
+            let folded = fold(name);
+            (folded.chars().count().abs_diff(length) <= tolerance)
+                .then(|| (strsim::osa_distance(&wrong, &folded), name))
+        })
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| name)
+}
+
+/// `a`, `b`, `c`: names as they stand in a message.
+pub fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}

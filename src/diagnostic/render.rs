@@ -1,0 +1,83 @@
+//! A report as text for people and as JSON for programs.
+
+use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+use serde_json::{Value, json};
+
+use super::{Diagnostic, Report, Severity, Span, conceal};
+
+/// A longer line is generated text; its position is given without an excerpt.
+const LONGEST_EXCERPT: usize = 2000;
+
+impl Report {
+    /// Each finding with its excerpt, in colour if the stream that it is meant for shows any.
+    pub fn to_text(&self, stream: &impl RawStream) -> String {
+        let renderer = match AutoStream::choice(stream) {
+            ColorChoice::Never => Renderer::plain(),
+            _ => Renderer::styled(),
+        };
+        self.diagnostics().into_iter().map(|found| self.render(found, &renderer) + "\n\n").collect()
+    }
+
+    pub fn to_json(&self) -> Vec<Value> {
+        let describe = |found: &Diagnostic| {
+            let mut entry = json!({
+                "rule": found.rule,
+                "severity": match found.severity {
+                    Severity::Error => "error",
+                    Severity::Warning => "warning",
+                },
+                "message": found.message,
+            });
+            self.add_position(&mut entry, found.span);
+            if let Some(hint) = &found.hint {
+                entry["hint"] = json!(hint);
+            }
+            if let Some((span, label)) = found.related {
+                entry["related"] = json!({ "message": label });
+                self.add_position(&mut entry["related"], span);
+            }
+            entry
+        };
+        self.diagnostics().into_iter().map(describe).collect()
+    }
+
+    fn add_position(&self, entry: &mut Value, span: Span) {
+        let file = self.file(span.file);
+        let (line, column) = file.position(span.start);
+        entry["file"] = json!(file.path.to_string_lossy());
+        entry["line"] = json!(line);
+        entry["column"] = json!(column);
+    }
+
+    fn render(&self, found: &Diagnostic, renderer: &Renderer) -> String {
+        let level = match found.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let related = found.related.map(|(span, label)| (span, AnnotationKind::Context, Some(label)));
+        let places = std::iter::once((found.span, AnnotationKind::Primary, None)).chain(related);
+        let group = level
+            .primary_title(&found.message)
+            .id(found.rule)
+            .elements(places.map(|(span, kind, label)| self.excerpt(span, kind, label)))
+            .elements(found.hint.iter().map(|hint| Level::HELP.message(hint)));
+        renderer.render(&[group])
+    }
+
+    fn excerpt(&self, span: Span, kind: AnnotationKind, label: Option<&'static str>) -> annotate_snippets::Element<'_> {
+        let file = self.file(span.file);
+        let path = file.path.to_string_lossy();
+        let line = file.line_at(span.start);
+        if line.text.is_empty() || line.text.len() > LONGEST_EXCERPT {
+            let (line, column) = file.position(span.start);
+            return Origin::path(path).line(line).char_column(column).into();
+        }
+        let secrets = self.secrets.iter().copied().filter(|secret| secret.file == span.file);
+        let text = conceal::masked(&line, secrets);
+        let within = |offset: usize| text.floor_char_boundary(offset - line.start);
+        let annotation = kind.span(within(span.start)..within(span.end.max(span.start))).label(label);
+        Snippet::<Annotation>::source(text).path(path).line_start(line.number).annotation(annotation).into()
+    }
+}

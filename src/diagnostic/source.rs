@@ -1,0 +1,102 @@
+//! Places in the files that make up a map.
+
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileId(pub(super) usize);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: usize,
+    pub end: usize,
+}
+
+impl FileId {
+    pub fn span(self, range: Range<usize>) -> Span {
+        Span { file: self, start: range.start, end: range.end }
+    }
+}
+
+impl Span {
+    pub fn holding<T>(self, value: T) -> Spanned<T> {
+        Spanned { value, span: self }
+    }
+}
+
+/// A value and where it was written.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+impl<T> Deref for Spanned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+pub(super) struct Line<'a> {
+    pub number: usize,
+    pub start: usize,
+    pub text: &'a str,
+}
+
+impl SourceFile {
+    pub(super) fn new(path: PathBuf, text: &str) -> Self {
+        Self { path, text: text.into(), line_starts: OnceLock::new() }
+    }
+
+    /// The folder that paths written in this file are relative to.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The line and column of a byte, both counted from one.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let line = self.line_at(offset);
+        let before = line.text.floor_char_boundary(offset - line.start);
+        (line.number, line.text[..before].chars().count() + 1)
+    }
+
+    pub(super) fn line_at(&self, offset: usize) -> Line<'_> {
+        let starts = self.line_starts.get_or_init(|| {
+            let after_breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            std::iter::once(0).chain(after_breaks).collect()
+        });
+        let number = starts.partition_point(|start| *start <= offset);
+        let start = starts[number - 1];
+        let end = starts.get(number).map_or(self.text.len(), |next| next - 1);
+        Line { number, start, text: &self.text[start..end] }
+    }
+
+    /// Where `part` of a scalar's value stands in the file.
+    ///
+    /// Quotes, indentation and folding make the value differ from its source, but the value's
+    /// visible characters still appear there in order.
+    pub fn locate(&self, scalar: &Spanned<String>, part: Range<usize>) -> Span {
+        let Span { file, start, end } = scalar.span;
+        let mut source = self.text.get(start..end).unwrap_or_default().char_indices();
+        let mut found: Option<Range<usize>> = None;
+        let visible = scalar.char_indices().filter(|(_, character)| !character.is_whitespace());
+        for (offset, character) in visible.take_while(|(offset, _)| *offset < part.end.max(part.start + 1)) {
+            let Some((at, _)) = source.find(|(_, written)| *written == character) else { break };
+            if offset >= part.start {
+                found.get_or_insert(start + at..0).end = start + at + character.len_utf8();
+            }
+        }
+        found.map_or(scalar.span, |range| file.span(range))
+    }
+}

@@ -1,0 +1,51 @@
+//! The handlers of the built-in routes.
+
+use serde_json::{Value, json};
+
+use super::Call;
+use crate::call::{Failure, Reply};
+use crate::plan::{Builtin, GateState};
+
+/// The day on which the version in `Cargo.toml` was set.
+const VERSION_DATE: &str = "2026-12-25";
+
+/// What `orders_list` counts until a map puts real orders in their place.
+const DEMO_ORDERS: [&str; 12] = [
+    "2025-01-09",
+    "2025-01-31",
+    "2025-02-14",
+    "2025-03-03",
+    "2025-05-20",
+    "2025-08-08",
+    "2025-11-27",
+    "2025-12-31",
+    "2026-01-15",
+    "2026-04-02",
+    "2026-07-19",
+    "2026-10-05",
+];
+
+pub fn run(builtin: Builtin, call: &Call) -> Result<Reply, Failure> {
+    let snapshot = call.snapshot;
+    let (status, body) = match builtin {
+        Builtin::Endpoint | Builtin::EndpointRefusal => return Err(Failure::MethodNotAllowed { allow: "POST".into() }),
+        Builtin::Health => {
+            (200, json!({ "status": "ok", "revision": snapshot.plan.revision, "stale": snapshot.is_stale() }))
+        }
+        Builtin::GateState => {
+            let state = snapshot.gate();
+            (if state == GateState::Active { 200 } else { 503 }, json!({ "status": state.name() }))
+        }
+        Builtin::Build => (
+            200,
+            json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),
+        ),
+        Builtin::DemoOrders => (200, json!({ "count": count_demo_orders(call), "demo": true })),
+    };
+    Ok(Reply { status, ..Reply::json(body.to_string()) })
+}
+
+fn count_demo_orders(call: &Call) -> usize {
+    let [from, to] = ["date_from", "date_to"].map(|name| call.argument(name).and_then(Value::as_str));
+    DEMO_ORDERS.into_iter().filter(|day| from.is_none_or(|from| from <= *day) && to.is_none_or(|to| *day <= to)).count()
+}

@@ -1,0 +1,95 @@
+//! Collects a route's arguments from the path, query, headers and body of a request.
+
+use actix_web::HttpRequest;
+use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use actix_web::web::Payload;
+use bytes::Bytes;
+use percent_encoding::percent_decode;
+use serde_json::Value;
+
+use super::header;
+use crate::call::{Argument, Failure, Given, Place, Problem};
+use crate::plan::{Deadline, Limits, Route};
+
+const BODY: &str = "body";
+
+pub async fn read(
+    route: &Route,
+    placeholders: Vec<Vec<u8>>,
+    request: &HttpRequest,
+    payload: Payload,
+    limits: Limits,
+) -> Result<Vec<Argument>, Failure> {
+    let mut arguments = Vec::new();
+    for (index, value) in route.placeholders.iter().zip(placeholders) {
+        arguments.push(text(route.params[*index].name.clone(), Place::Path, value)?);
+    }
+    add_pairs(request.query_string().as_bytes(), Place::Query, &mut arguments)?;
+    for param in route.params.iter().filter(|param| param.place() == Some(Place::Header)) {
+        for value in request.headers().get_all(&param.name) {
+            arguments.push(text(param.name.clone(), Place::Header, value.as_bytes().to_vec())?);
+        }
+    }
+    let content_type = String::from_utf8_lossy(header(request, CONTENT_TYPE).unwrap_or_default()).to_ascii_lowercase();
+    add_body(route, &content_type, &body(request, payload, limits).await?, &mut arguments)?;
+    Ok(arguments)
+}
+
+/// A body that declares too great a length is refused unread; one that stalls, at the timeout.
+pub async fn body(request: &HttpRequest, payload: Payload, limits: Limits) -> Result<Bytes, Failure> {
+    let too_large = || Failure::BodyTooLarge { limit: limits.max_body };
+    let declared = header(request, CONTENT_LENGTH).and_then(|length| str::from_utf8(length).ok()?.parse::<u64>().ok());
+    if declared.is_some_and(|length| length > limits.max_body as u64) {
+        return Err(too_large());
+    }
+    let read = async {
+        let body = payload.to_bytes_limited(limits.max_body).await.map_err(|_| too_large())?;
+        body.map_err(|_| Failure::invalid(BODY, Problem::Incomplete))
+    };
+    Deadline::after(limits.timeout).bound(read).await
+}
+
+fn add_body(route: &Route, content_type: &str, body: &[u8], arguments: &mut Vec<Argument>) -> Result<(), Failure> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let Some(first) = body.trim_ascii_start().first() else { return Ok(()) };
+    if content_type.starts_with("multipart/") {
+        return Err(Failure::invalid(BODY, Problem::Multipart));
+    }
+    // `curl -d` calls everything a form, JSON included.
+    let is_form = content_type.starts_with("application/x-www-form-urlencoded") && !matches!(first, b'{' | b'[' | b'"');
+    let json =
+        || serde_json::from_slice(body).map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string())));
+    let field = |place, (name, value)| Argument { name, place: Some(place), value: Given::Json(value) };
+
+    match route.params.iter().find(|param| param.place() == Some(Place::WholeBody)) {
+        Some(whole) if is_form || content_type.starts_with("text/") => {
+            arguments.push(text(whole.name.clone(), Place::WholeBody, body.to_vec())?);
+        }
+        Some(whole) => arguments.push(field(Place::WholeBody, (whole.name.clone(), json()?))),
+        None if is_form => add_pairs(body, Place::Body, arguments)?,
+        None => match json()? {
+            Value::Object(members) => arguments.extend(members.into_iter().map(|member| field(Place::Body, member))),
+            _ => return Err(Failure::invalid(BODY, Problem::NotAnObject)),
+        },
+    }
+    Ok(())
+}
+
+/// Not `form_urlencoded`, which would replace bad UTF-8 and let the damaged text be stored.
+fn add_pairs(encoded: &[u8], place: Place, arguments: &mut Vec<Argument>) -> Result<(), Failure> {
+    let decode = |part: &[u8]| {
+        let spaced: Vec<u8> = part.iter().map(|byte| if *byte == b'+' { b' ' } else { *byte }).collect();
+        percent_decode(&spaced).collect::<Vec<u8>>()
+    };
+    for pair in encoded.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()) {
+        let mut parts = pair.splitn(2, |byte| *byte == b'=').map(decode);
+        let name = String::from_utf8_lossy(&parts.next().unwrap_or_default()).into_owned();
+        arguments.push(text(name, place, parts.next().unwrap_or_default())?);
+    }
+    Ok(())
+}
+
+fn text(name: String, place: Place, value: Vec<u8>) -> Result<Argument, Failure> {
+    let value = String::from_utf8(value).map_err(|_| Failure::invalid(&name, Problem::NotUtf8))?;
+    Ok(Argument { name, place: Some(place), value: Given::Text(value) })
+}

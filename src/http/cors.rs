@@ -1,0 +1,65 @@
+//! The headers that let an allowed web page read an answer.
+
+use actix_web::http::header::{
+    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
+    ACCESS_CONTROL_EXPOSE_HEADERS, ORIGIN, VARY,
+};
+use actix_web::{HttpRequest, HttpResponse};
+
+use super::response::set;
+use super::{Target, method_list};
+use crate::call::Place;
+use crate::plan::{Origin, Plan, RouteType};
+
+const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
+const MCP_HEADERS: &str = "MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
+const EXPOSED: &str = "WWW-Authenticate";
+const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+/// Clients try GET and DELETE too, and must be let through to read their 405.
+const ENDPOINT_METHODS: &str = "POST, GET, DELETE";
+
+/// What an allowed origin is told about one request.
+pub struct Sharing {
+    is_mcp: bool,
+    /// The methods and headers that a preflight is allowed.
+    preflight: Option<(String, String)>,
+}
+
+impl Sharing {
+    pub fn decide(plan: &Plan, origin: Origin, request: &HttpRequest, target: &Target) -> Option<Self> {
+        if matches!(origin, Origin::Absent | Origin::Foreign) {
+            return None;
+        }
+        let routes = target.routes(request);
+        let at_endpoint = routes.iter().any(|route| route.is_at_endpoint());
+        if origin == Origin::Local && !at_endpoint {
+            return None;
+        }
+        let is_mcp = routes.iter().any(|route| route.kind == RouteType::Mcp);
+        let preflight = match target {
+            Target::OtherMethods(all) if request.method() == "OPTIONS" => {
+                let arguments =
+                    routes.iter().flat_map(|route| &route.params).filter(|param| param.place() == Some(Place::Header));
+                let own = plan.cors.headers.iter().chain(arguments.map(|param| &param.name)).map(String::as_str);
+                let headers: Vec<_> =
+                    std::iter::once(COMMON_HEADERS).chain(is_mcp.then_some(MCP_HEADERS)).chain(own).collect();
+                Some((if at_endpoint { ENDPOINT_METHODS.into() } else { method_list(all) }, headers.join(", ")))
+            }
+            _ => None,
+        };
+        Some(Self { is_mcp, preflight })
+    }
+}
+
+pub fn add_headers(plan: &Plan, sharing: Option<Sharing>, request: &HttpRequest, response: &mut HttpResponse) {
+    if sharing.is_some() || !plan.cors.origins.is_empty() {
+        set(response, VARY, "Origin");
+    }
+    let (Some(sharing), Some(origin)) = (sharing, request.headers().get(ORIGIN)) else { return };
+    response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+    set(response, ACCESS_CONTROL_EXPOSE_HEADERS, if sharing.is_mcp { EXPOSED_WITH_MCP } else { EXPOSED });
+    if let Some((methods, headers)) = sharing.preflight {
+        set(response, ACCESS_CONTROL_ALLOW_METHODS, methods);
+        set(response, ACCESS_CONTROL_ALLOW_HEADERS, headers);
+    }
+}

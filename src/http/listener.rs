@@ -1,0 +1,80 @@
+//! The listening socket and its workers.
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::web::{self, Payload};
+use actix_web::{App, HttpRequest, HttpServer};
+use arc_swap::ArcSwap;
+
+use crate::runtime::Snapshot;
+
+/// Longer than the idle time of common proxies and client pools, so that they close first and
+/// never send a write down a connection that is being closed.
+const KEEP_ALIVE: Duration = Duration::from_secs(95);
+
+pub struct Listener {
+    address: SocketAddr,
+}
+
+impl Listener {
+    pub fn resolve(address: &str) -> io::Result<Self> {
+        let address = address.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
+        Ok(Self { address: address.ok_or(io::ErrorKind::AddrNotAvailable)? })
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.address.ip().is_loopback()
+    }
+
+    /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
+    pub fn serve(
+        self,
+        current: Arc<ArcSwap<Snapshot>>,
+        workers: Option<NonZeroUsize>,
+        on_listening: impl FnOnce(SocketAddr),
+    ) -> io::Result<()> {
+        let on_loopback = self.is_loopback();
+        let app = move || {
+            let current = current.clone();
+            App::new().default_service(web::to(move |request: HttpRequest, payload: Payload| {
+                let snapshot = current.load_full();
+                async move { super::handle(&snapshot, on_loopback, &request, payload).await }
+            }))
+        };
+        actix_web::rt::System::new().block_on(async {
+            let mut server = HttpServer::new(app)
+                // Otherwise the work for a caller who has left would run on.
+                .h1_allow_half_closed(false)
+                .keep_alive(KEEP_ALIVE)
+                .tcp_nodelay(true)
+                .shutdown_signal(stop_requested()?);
+            if let Some(workers) = workers {
+                server = server.workers(workers.get());
+            }
+            let server = server.bind(self.address)?;
+            on_listening(server.addrs()[0]);
+            server.run().await
+        })
+    }
+}
+
+#[cfg(unix)]
+fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,150 @@
+//! HTTP to calls and back. This is the only layer that knows actix-web.
+
+mod arguments;
+mod cors;
+mod listener;
+mod response;
+
+pub use listener::Listener;
+
+use actix_web::http::header::{ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, ORIGIN};
+use actix_web::web::Payload;
+use actix_web::{HttpRequest, HttpResponse};
+
+use crate::call::{Failure, Reply};
+use crate::mcp;
+use crate::pipeline::{self, Context};
+use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
+use crate::runtime::Snapshot;
+
+/// What a request's method and path name.
+enum Target<'a> {
+    Route(&'a Route, Vec<Vec<u8>>),
+    /// The routes at this path, none of which has this method.
+    OtherMethods(Vec<&'a Route>),
+    Nothing,
+}
+
+async fn handle(snapshot: &Snapshot, on_loopback: bool, request: &HttpRequest, payload: Payload) -> HttpResponse {
+    let plan = &snapshot.plan;
+    let origin = header(request, ORIGIN)
+        .map_or(Origin::Absent, |origin| plan.cors.judge(&String::from_utf8_lossy(origin), on_loopback));
+    let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
+    let target = Target::of(plan, request.method().as_str(), request.path());
+    let sharing = cors::Sharing::decide(plan, origin, request, &target);
+
+    let mut response = match answer(&mut cx, target, sharing.is_some(), request, payload).await {
+        Ok(reply) => {
+            cx.entry.succeed();
+            response::from_reply(reply)
+        }
+        Err(failure) => {
+            cx.entry.fail(&failure);
+            response::from_failure(&failure, snapshot)
+        }
+    };
+    cors::add_headers(plan, sharing, request, &mut response);
+    response
+}
+
+async fn answer<'a>(
+    cx: &mut Context<'a>,
+    target: Target<'a>,
+    is_shared: bool,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<Reply, Failure> {
+    let method = request.method().as_str();
+    match target {
+        Target::Route(route, _) if route.is(Builtin::Endpoint) => serve_endpoint(cx, route, request, payload).await,
+        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => refuse_at_endpoint(cx, route).await,
+        Target::Route(route, placeholders) => {
+            pipeline::run(cx, route, async |limits| {
+                arguments::read(route, placeholders, request, payload, limits).await
+            })
+            .await
+        }
+        Target::OtherMethods(routes) => {
+            cx.entry.route = format!("{method} {}", routes[0].path).into();
+            let open: Vec<_> = routes.iter().filter(|route| pipeline::check_gate(cx.snapshot, route).is_ok()).collect();
+            if open.is_empty() {
+                pipeline::check_gate(cx.snapshot, routes[0])?;
+            }
+            if is_shared && method == "OPTIONS" {
+                return Ok(Reply { status: 204, ..Reply::empty() });
+            }
+            match routes.iter().find(|route| route.is_at_endpoint()) {
+                Some(endpoint) => refuse_at_endpoint(cx, endpoint).await,
+                None => Err(Failure::MethodNotAllowed { allow: method_list(&routes) }),
+            }
+        }
+        Target::Nothing => {
+            cx.entry.route = format!("{method} {}", start_of(request.path(), &cx.snapshot.plan)).into();
+            Err(Failure::NoRoute)
+        }
+    }
+}
+
+async fn serve_endpoint<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<Reply, Failure> {
+    let (caller, limits) = pipeline::admit(cx, route).await?;
+    let body = arguments::body(request, payload, limits).await?;
+    let headers = mcp::Headers {
+        version: header(request, "mcp-protocol-version"),
+        method: header(request, "mcp-method"),
+        name: header(request, "mcp-name"),
+    };
+    let mcp::Response { status, body } = mcp::serve(cx, &caller, &headers, &body).await;
+    Ok(Reply { status, ..Reply::json(body) })
+}
+
+async fn refuse_at_endpoint<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
+    pipeline::admit(cx, route).await?;
+    let allow = if cx.origin == Origin::Absent { "POST" } else { "POST, OPTIONS" };
+    Err(Failure::MethodNotAllowed { allow: allow.into() })
+}
+
+impl<'a> Target<'a> {
+    fn of(plan: &'a Plan, method: &str, path: &str) -> Self {
+        let method = if method == "HEAD" { Some(Method::Get) } else { Method::named(method) };
+        if let Some(Match { route, values }) = method.and_then(|method| plan.router.find(method, path)) {
+            return Self::Route(plan.route(route), values);
+        }
+        let routes: Vec<_> = plan.router.all_at(path).into_iter().map(|id| plan.route(id)).collect();
+        if routes.is_empty() { Self::Nothing } else { Self::OtherMethods(routes) }
+    }
+
+    /// The routes that the request is about: for a preflight, the one that it asks leave to call.
+    fn routes(&self, request: &HttpRequest) -> &[&'a Route] {
+        match self {
+            Self::Route(route, _) => std::slice::from_ref(route),
+            Self::OtherMethods(routes) => {
+                let asked = header(request, ACCESS_CONTROL_REQUEST_METHOD);
+                let position = routes.iter().position(|route| asked == Some(route.method.name().as_bytes()));
+                position.map_or(routes, |position| &routes[position..=position])
+            }
+            Self::Nothing => &[],
+        }
+    }
+}
+
+fn header(request: &HttpRequest, name: impl AsHeaderName) -> Option<&[u8]> {
+    request.headers().get(name).map(|value| value.as_bytes().trim_ascii())
+}
+
+fn method_list(routes: &[&Route]) -> String {
+    routes.iter().map(|route| route.method.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// Enough of an unknown path to show a wrong prefix. The rest may be a secret argument.
+fn start_of(path: &str, plan: &Plan) -> String {
+    let shown = plan.base_path.matches('/').count() + 1;
+    match path.match_indices('/').nth(shown) {
+        Some((end, _)) if end + 1 < path.len() => format!("{}/...", &path[..end]),
+        _ => path.into(),
+    }
+}

@@ -1,0 +1,51 @@
+//! Replies and failures as HTTP responses.
+
+use std::borrow::Cow;
+
+use actix_web::HttpResponse;
+use actix_web::body::BoxBody;
+use actix_web::http::StatusCode;
+use actix_web::http::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+
+use crate::call::{Failure, Reply, SignInProblem};
+use crate::runtime::Snapshot;
+
+pub fn from_reply(reply: Reply) -> HttpResponse {
+    let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    if reply.body.is_empty() || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+        return HttpResponse::new(status);
+    }
+    let mut response = HttpResponse::with_body(status, BoxBody::new(reply.body));
+    set(&mut response, CONTENT_TYPE, reply.content_type);
+    // Rows are users' text, which a browser must never take for a page.
+    set(&mut response, X_CONTENT_TYPE_OPTIONS, "nosniff");
+    response
+}
+
+pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
+    let body = failure.to_json(snapshot.plan.project.language).to_string();
+    let mut response = from_reply(Reply { status: failure.status(), ..Reply::json(body) });
+    match failure {
+        Failure::Unauthorized(problem) => set(&mut response, WWW_AUTHENTICATE, challenge(*problem, snapshot)),
+        Failure::MethodNotAllowed { allow } => set(&mut response, ALLOW, allow.clone()),
+        _ => {}
+    }
+    response
+}
+
+fn challenge(problem: SignInProblem, snapshot: &Snapshot) -> String {
+    let error = if problem == SignInProblem::WrongToken { " error=\"invalid_token\"" } else { "" };
+    let basic =
+        if snapshot.accounts.accepts_passwords() { ", Basic realm=\"routegate\", charset=\"UTF-8\"" } else { "" };
+    format!("Bearer{error}{basic}")
+}
+
+pub fn set(response: &mut HttpResponse, name: HeaderName, value: impl Into<Cow<'static, str>>) {
+    let value = match value.into() {
+        Cow::Borrowed(text) => Some(HeaderValue::from_static(text)),
+        Cow::Owned(text) => HeaderValue::try_from(text).ok(),
+    };
+    if let Some(value) = value {
+        response.headers_mut().insert(name, value);
+    }
+}

@@ -1,0 +1,36 @@
+//! routegate compiles one YAML route map into guarded REST routes and MCP tools.
+//!
+//! Its public surface is the map, the routes and the command line, so the library exports only
+//! [`run`]. Each module imports only from those listed after it.
+
+mod cli;
+
+mod server;
+
+mod http;
+
+mod mcp;
+
+mod pipeline;
+
+mod handlers;
+
+mod runtime;
+
+mod backends;
+
+mod compile;
+
+mod map;
+
+mod plan;
+
+mod call;
+mod diagnostic;
+
+use std::process::ExitCode;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    cli::run()
+}

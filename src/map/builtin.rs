@@ -1,0 +1,112 @@
+//! The built-in routes, which are a map like any other, and how a user's routes override them.
+
+use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
+use super::route_key::RouteKey;
+use super::scalar::{FromNode, choice};
+use super::section::mapping;
+use super::settings::Mcp;
+use super::yaml::{self, Entry, Kind, Node};
+use crate::diagnostic::Report;
+use crate::plan::{Builtin, Method, RouteType};
+
+const ENDPOINT: &str = "/mcp";
+const HANDLERS: [(&str, Builtin); 6] = [
+    ("endpoint", Builtin::Endpoint),
+    ("endpoint_refusal", Builtin::EndpointRefusal),
+    ("health", Builtin::Health),
+    ("gate_state", Builtin::GateState),
+    ("build", Builtin::Build),
+    ("demo_orders", Builtin::DemoOrders),
+];
+
+/// The built-in routes with the map's overrides applied, then the map's other routes.
+pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, report: &mut Report) -> Vec<Route> {
+    let file = report.add_file("<built-in>".into(), include_str!("builtin.yaml"));
+    let builtins = yaml::parse(file, report);
+    let mut routes: Vec<Route> = Vec::new();
+    for entry in builtins.iter().flat_map(Node::entries) {
+        let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else { continue };
+        let position = written.iter().position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
+        if !mcp.builtin_tools && entry.value.get("mcp").is_some() {
+            if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1)) {
+                let (key, _) = written.remove(position);
+                let message = format!("`{key}` is not served: it overrides a tool that `mcp.builtin_tools` removes");
+                let hint = "remove it, or give it its own access and handler";
+                report.warning("ignored-override", key.span, message).hint(hint);
+            }
+            continue;
+        }
+        let (key, own) =
+            position.map(|position| written.remove(position)).map_or((key, None), |(key, own)| (key, Some(own)));
+        let Some(mut route) = read(key, &entry.value, own.as_ref(), report) else { continue };
+        if route.key.pattern == ENDPOINT {
+            place_at_endpoint(&mut route, own.as_ref(), routes.first(), mcp);
+        }
+        routes.push(route);
+    }
+    routes.extend(written.into_iter().filter_map(|(key, node)| Route::read(key, &node, None, report)));
+    routes
+}
+
+fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) -> Option<Route> {
+    let handler = builtin.get("x-handler").and_then(|name| choice(name, "handler", &HANDLERS, report));
+    let kept_handler = handler.filter(|_| !own.is_some_and(|own| gives(own, &HANDLER_KEYS)));
+    let node = match own {
+        Some(own) => overridden(builtin, own, report)?,
+        None => builtin.clone(),
+    };
+    let mut route = Route::read(key, &node, kept_handler, report)?;
+    let kind = RouteType::read(builtin.get("type")?, report)?;
+    if let Some(changed) = node.get("type").filter(|_| route.kind != kind) {
+        let message = format!("`{}` is a built-in route, and its type cannot change", route.key);
+        report.error("invalid-override", changed.span, message).hint("remove `type`, or choose another path");
+        route.kind = kind;
+    }
+    // The period stays checked when real orders replace the demo ones.
+    route.period = (handler == Some(Builtin::DemoOrders)).then_some(["date_from", "date_to"]);
+    Some(route)
+}
+
+fn overridden(builtin: &Node, own: &Node, report: &mut Report) -> Option<Node> {
+    let own_entries = mapping(own, report)?;
+    let replaced =
+        |key: &str| [&ACCESS_KEYS[..], &HANDLER_KEYS].iter().any(|unit| unit.contains(&key) && gives(own, unit));
+    let kept = builtin.entries().iter().filter(|entry| !replaced(&entry.key));
+    let given = own_entries.iter().map(|entry| match (builtin.get(&entry.key), &entry.value.kind) {
+        (Some(publication), Kind::Map(_) | Kind::Null) if &*entry.key == "mcp" => {
+            Entry { value: overlaid(publication.entries(), &entry.value), ..entry.clone() }
+        }
+        _ => entry.clone(),
+    });
+    Some(overlaid(kept, &Node { span: own.span, kind: Kind::Map(given.collect()) }))
+}
+
+/// The entries of `top`, and those of `base` that it lacks.
+fn overlaid<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
+    let entries = base.into_iter().filter(|entry| top.get(&entry.key).is_none()).chain(top.entries());
+    Node { span: top.span, kind: Kind::Map(entries.cloned().collect()) }
+}
+
+fn place_at_endpoint(route: &mut Route, own: Option<&Node>, earlier: Option<&Route>, mcp: &Mcp) {
+    if let Some(path) = &mcp.path {
+        route.served_at = if path.0.is_empty() { "/".into() } else { path.0.clone() };
+        if own.is_none() {
+            route.key.span = path.span;
+        }
+    }
+    // Whoever may POST must get 405 for a GET: any other answer sends clients into a loop.
+    if let Some(post) = earlier.filter(|earlier| earlier.key.method == Method::Post)
+        && !own.is_some_and(|own| gives(own, &ACCESS_KEYS))
+    {
+        route.access.clone_from(&post.access);
+    }
+}
+
+fn gives(route: &Node, keys: &[&str]) -> bool {
+    keys.iter().any(|key| route.get(key).is_some())
+}
+
+fn stands_alone(route: &Node) -> bool {
+    route.get("enabled").is_some() && route.entries().len() == 1
+        || gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
+}

@@ -1,0 +1,73 @@
+//! The files that a map is made of, reached through a trait so that compiling touches no disk.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+use crate::diagnostic::{FileId, Report, Span};
+
+pub trait Files {
+    fn read(&mut self, path: &Path) -> io::Result<Bytes>;
+
+    /// The files that a pattern such as `routes.d/*.yaml` matches below `folder`, sorted.
+    fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
+}
+
+/// Reads files into a report, and remembers enough to name the revision that they make up.
+pub struct Inputs<'a> {
+    pub files: &'a mut dyn Files,
+    texts: HashMap<PathBuf, Option<FileId>>,
+    contents: Sha256,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(files: &'a mut dyn Files) -> Self {
+        Self { files, texts: HashMap::new(), contents: Sha256::new() }
+    }
+
+    pub fn bytes(&mut self, path: &Path, named_at: Option<Span>, report: &mut Report) -> Option<Bytes> {
+        match self.files.read(path) {
+            Ok(bytes) => {
+                self.contents.update((bytes.len() as u64).to_le_bytes());
+                self.contents.update(&bytes);
+                Some(bytes)
+            }
+            Err(error) => {
+                let (span, hint) = match named_at {
+                    Some(span) => (span, "a path is relative to the file that names it"),
+                    None => (
+                        report.add_file(path.to_owned(), "").span(0..0),
+                        "name the map with `-c FILE`, or start one with `routegate init`",
+                    ),
+                };
+                report.error("unreadable-file", span, format!("cannot read `{}`: {error}", path.display())).hint(hint);
+                None
+            }
+        }
+    }
+
+    /// The file as text with `\n` line ends and no byte order mark.
+    pub fn text(&mut self, path: &Path, named_at: Option<Span>, report: &mut Report) -> Option<FileId> {
+        if let Some(known) = self.texts.get(path) {
+            return *known;
+        }
+        let bytes = self.bytes(path, named_at, report)?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let file = report.add_file(path.to_owned(), &text);
+        let bad_byte = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
+        if let Some(at) = bad_byte {
+            report.error("encoding", file.span(at..at), "this file is not UTF-8 text").hint("save it as UTF-8");
+        }
+        let readable = bad_byte.is_none().then_some(file);
+        self.texts.insert(path.to_owned(), readable);
+        readable
+    }
+
+    pub fn revision(self) -> String {
+        hex::encode(&self.contents.finalize()[..6])
+    }
+}

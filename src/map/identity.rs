@@ -1,0 +1,113 @@
+//! The `groups` and `users` sections.
+
+use serde_json::{Map, Value};
+
+use super::scalar::{FromNode, choice};
+use super::section::{Definition, Keys, Section, named};
+use super::yaml::{Kind, Node};
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::plan::{LimitOverrides, Profile, Setting};
+
+/// Every signed-in user is in it.
+pub const AUTHENTICATED: &str = "AUTHENTICATED";
+const BUILTIN_GROUPS: [&str; 3] = [AUTHENTICATED, "NATIVE_MCP_CLIENT", "NATIVE_MCP_ORDER"];
+
+const GROUP: Keys = Keys { of: "a group", known: &["title", "profiles"], reserved: &[] };
+const USER: Keys =
+    Keys { of: "a user", known: &["groups", "token", "password", "read_only", "attrs", "limits"], reserved: &[] };
+
+#[derive(Default)]
+pub struct Group {
+    pub title: Option<String>,
+    pub profiles: Vec<Profile>,
+}
+
+impl FromNode for Group {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &GROUP, report)?;
+        Some(Self { title: section.get("title"), profiles: section.get_or_default("profiles") })
+    }
+}
+
+impl FromNode for Profile {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let profiles = [("user", Self::User), ("admin", Self::Admin), ("export_functions", Self::ExportFunctions)];
+        choice(node, "profile", &profiles, report)
+    }
+}
+
+/// Adds the groups that need no declaration, unless the map declares them itself.
+pub fn with_builtin_groups(mut groups: Vec<Definition<Group>>, span: Span) -> Vec<Definition<Group>> {
+    for name in BUILTIN_GROUPS {
+        if !groups.iter().any(|group| *group.name == name) {
+            groups.push(Definition { name: span.holding(name.into()), body: Some(Group::default()) });
+        }
+    }
+    groups
+}
+
+pub struct User {
+    pub groups: Vec<Spanned<String>>,
+    pub token: Option<Spanned<Setting>>,
+    pub password: Option<Spanned<Setting>>,
+    pub read_only: bool,
+    pub attrs: Map<String, Value>,
+    pub limits: LimitOverrides,
+}
+
+impl FromNode for User {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let node = without_profiles(node, report);
+        let mut section = Section::open(&node, &USER, report)?;
+        Some(Self {
+            groups: section.get_or_default("groups"),
+            token: credential(&mut section, "token"),
+            password: credential(&mut section, "password"),
+            read_only: section.get_or("read_only", false),
+            attrs: section.get("attrs").map(|Attributes(attrs)| attrs).unwrap_or_default(),
+            limits: section.get_or_default("limits"),
+        })
+    }
+}
+
+fn without_profiles(user: &Node, report: &mut Report) -> Node {
+    let (profiles, rest): (Vec<_>, Vec<_>) =
+        user.entries().iter().cloned().partition(|entry| matches!(&*entry.key, "profiles" | "profile"));
+    let Some(entry) = profiles.first() else { return user.clone() };
+    report
+        .error("unknown-key", entry.span, "a user cannot have `profiles`: they come only through groups")
+        .hint("give the profile to a group, and put the user in that group");
+    Node { span: user.span, kind: Kind::Map(rest.into()) }
+}
+
+fn credential(user: &mut Section, key: &str) -> Option<Spanned<Setting>> {
+    let node = user.node(key)?;
+    let setting: Option<Spanned<Setting>> = user.get(key);
+    if node.text().is_some() && !setting.as_ref().is_some_and(|setting| setting.is_only_a_variable()) {
+        user.report.conceal(node.span);
+    }
+    setting
+}
+
+struct Attributes(Map<String, Value>);
+
+impl FromNode for Attributes {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut attributes = Map::new();
+        for entry in named(node, report)? {
+            if &*entry.key == "name" {
+                let message = "`caller.name` is the user's own name, so no attribute can be called `name`";
+                report.error("invalid-value", entry.span, message).hint("rename it, for example to `full_name`");
+                continue;
+            }
+            let value = match entry.value.kind {
+                // No value is no attribute: the user is refused, and nothing is compared with NULL.
+                Kind::Null => continue,
+                Kind::Text(_) => String::read(&entry.value, report).into(),
+                _ => entry.value.to_json(),
+            };
+            attributes.insert(entry.key.to_string(), value);
+        }
+        Some(Self(attributes))
+    }
+}

@@ -1,0 +1,175 @@
+//! The route map as it is written: every key read, typed and tied to its position.
+//!
+//! Mistakes of form are found here. Whether the parts fit together is for `compile`.
+
+mod builtin;
+mod files;
+mod handler;
+mod identity;
+mod param;
+mod route;
+mod route_key;
+mod scalar;
+mod schema;
+mod section;
+mod settings;
+mod source;
+mod yaml;
+
+pub use files::{Files, Inputs};
+pub use handler::{Body, Query, QueryText, Respond, ResultShape, Sql};
+pub use identity::{AUTHENTICATED, Group, User};
+pub use param::Param;
+pub use route::{Access, Publication, Route};
+pub use schema::WrittenSchema;
+pub use section::Definition;
+pub use settings::{Api, Mcp, is_header_name};
+pub use source::Source;
+pub use yaml::{Kind, Node};
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use self::scalar::parsed;
+use self::section::{Keys, Section};
+use crate::diagnostic::{FileId, Report, Spanned};
+use crate::plan::{LimitOverrides, Project};
+
+const ROOT: Keys = Keys {
+    of: "the map",
+    known: &["version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes"],
+    reserved: &["auth", "journal", "state", "data"],
+};
+const INCLUDED: Keys =
+    Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"], reserved: &[] };
+
+pub struct RouteMap {
+    pub file: FileId,
+    pub project: Project,
+    pub api: Api,
+    pub mcp: Mcp,
+    pub limits: LimitOverrides,
+    pub groups: Vec<Definition<Group>>,
+    pub users: Vec<Definition<User>>,
+    pub sources: Vec<Definition<Source>>,
+    /// The built-in routes, overrides applied, then the map's own.
+    pub routes: Vec<Route>,
+    /// False when an included file could not be read, so that an unknown name proves nothing.
+    pub complete: bool,
+}
+
+/// What the root file and each included one add to.
+#[derive(Default)]
+struct Definitions {
+    groups: Vec<Definition<Group>>,
+    users: Vec<Definition<User>>,
+    sources: Vec<Definition<Source>>,
+    routes: Vec<Definition<Node>>,
+}
+
+pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<RouteMap> {
+    let file = inputs.text(path, None, report)?;
+    let document = yaml::parse(file, report)?;
+    if matches!(document.kind, Kind::Null) {
+        report.error("empty-file", document.span, "the map is empty").hint("a map starts with `version: 1`");
+        return None;
+    }
+    let mut root = Section::open(&document, &ROOT, report)?;
+    root.require::<Node>("version", "add `version: 1` as its first line");
+    let project = root.get_or_default("project");
+    let api = root.get_or_default("api");
+    let mcp: Mcp = root.get_or_default("mcp");
+    let limits = root.get_or_default("limits");
+    let patterns: Vec<Spanned<String>> = root.get_or_default("include");
+    let mut definitions = Definitions::default();
+    definitions.add(&mut root);
+
+    let mut complete = true;
+    for included in included_paths(path, &patterns, inputs, report) {
+        complete &= definitions.include(&included, inputs, report).is_some();
+    }
+    let Definitions { groups, users, sources, routes } = definitions;
+    Some(RouteMap {
+        file,
+        project,
+        api,
+        limits,
+        groups: identity::with_builtin_groups(distinct(groups, "group", report), document.span),
+        users: distinct(users, "user", report),
+        sources: distinct(sources, "source", report),
+        routes: builtin::merge(route_key::read_all(routes, report), &mcp, report),
+        mcp,
+        complete,
+    })
+}
+
+impl Definitions {
+    fn add(&mut self, file: &mut Section) {
+        if let Some(version) = file.node("version") {
+            let hint = "this version of routegate reads only `version: 1`";
+            parsed(version, "version 1", hint, file.report, |text| matches!(text, "1" | "1.0").then_some(()));
+        }
+        self.groups.extend(file.definitions("groups"));
+        self.users.extend(file.definitions("users"));
+        self.sources.extend(file.definitions("sources"));
+        self.routes.extend(file.definitions("routes"));
+    }
+
+    fn include(&mut self, path: &Spanned<PathBuf>, inputs: &mut Inputs, report: &mut Report) -> Option<()> {
+        let file = inputs.text(path, Some(path.span), report)?;
+        // A file with nothing in it is more often a save gone wrong than a wish to drop its routes.
+        if report.file(file).text.trim().is_empty() {
+            let hint = "delete it, or leave a comment in it";
+            report.error("empty-file", file.span(0..0), "this included file is empty").hint(hint);
+            return None;
+        }
+        let document = yaml::parse(file, report)?;
+        self.add(&mut Section::open(&document, &INCLUDED, report)?);
+        Some(())
+    }
+}
+
+/// Each file once, and never the root itself.
+fn included_paths(
+    root: &Path,
+    patterns: &[Spanned<String>],
+    inputs: &mut Inputs,
+    report: &mut Report,
+) -> Vec<Spanned<PathBuf>> {
+    let folder = root.parent().unwrap_or(Path::new(""));
+    let mut paths = Vec::new();
+    for pattern in patterns {
+        if !pattern.contains(['*', '?', '[']) {
+            paths.push(pattern.span.holding(folder.join(&pattern.value)));
+            continue;
+        }
+        match inputs.files.matching(folder, pattern) {
+            Ok(matched) => paths.extend(matched.into_iter().map(|path| pattern.span.holding(path))),
+            Err(error) => {
+                let message = format!("cannot list `{}`: {error}", pattern.value);
+                report
+                    .error("unreadable-file", pattern.span, message)
+                    .hint("write a pattern such as `routes.d/*.yaml`");
+            }
+        }
+    }
+    let identity = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
+    let mut seen = HashSet::from([identity(root)]);
+    paths.retain(|path| seen.insert(identity(path)));
+    paths
+}
+
+fn distinct<T>(mut definitions: Vec<Definition<T>>, what: &str, report: &mut Report) -> Vec<Definition<T>> {
+    let mut seen = HashMap::new();
+    definitions.retain(|Definition { name, .. }| {
+        let first = *seen.entry(name.value.clone()).or_insert(name.span);
+        if first != name.span {
+            report
+                .error("duplicate", name.span, format!("the {what} `{}` is defined twice", name.value))
+                .related(first, "first defined here")
+                .hint("remove or rename one of them");
+        }
+        first == name.span
+    });
+    definitions
+}

@@ -1,0 +1,63 @@
+//! One entry of a route's `params`: a JSON Schema, plus the keys that say how the argument arrives.
+
+use std::sync::LazyLock;
+
+use super::scalar::{FromNode, choice, parsed};
+use super::schema::{self, WrittenSchema};
+use super::section::{Keys, Section};
+use super::yaml::Node;
+use crate::call::Place;
+use crate::diagnostic::{Report, Spanned};
+
+static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| [schema::KEYWORDS, &["in", "from", "secret"]].concat());
+
+pub struct Param {
+    pub schema: WrittenSchema,
+    pub required: Option<Spanned<bool>>,
+    pub place: Option<Spanned<Place>>,
+    /// The attribute that `from: caller.NAME` names.
+    pub from: Option<Spanned<String>>,
+    pub secret: bool,
+}
+
+impl FromNode for Param {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        if schema::is_shorthand(node) {
+            let schema = WrittenSchema::read(node, report)?;
+            return Some(Self { schema, required: None, place: None, from: None, secret: false });
+        }
+        let keys = Keys { of: "an argument", known: &KNOWN, reserved: &["as", "style", "explode"] };
+        let mut section = Section::open(node, &keys, report)?;
+        section.one_of(&["from", "in"]);
+        section.one_of(&["from", "default"]);
+        let is_flag = section.node("required").is_some_and(schema::is_flag);
+        Some(Self {
+            schema: WrittenSchema { json: schema::keywords(&mut section), node: node.clone() },
+            required: if is_flag { section.get("required") } else { None },
+            place: section.get("in"),
+            from: section.node("from").and_then(|from| attribute(from, section.report)),
+            secret: section.get_or("secret", false),
+        })
+    }
+}
+
+fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
+    let hint = "write `caller.name`, or `caller.` and a key of the user's `attrs`";
+    parsed(from, "an attribute of the caller", hint, report, |text| {
+        let name = text.strip_prefix("caller.").filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;
+        Some(from.span.holding(name.to_owned()))
+    })
+}
+
+impl FromNode for Place {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let places = [
+            ("path", Self::Path),
+            ("query", Self::Query),
+            ("body", Self::Body),
+            ("header", Self::Header),
+            ("whole_body", Self::WholeBody),
+        ];
+        choice(node, "place", &places, report)
+    }
+}

@@ -1,0 +1,169 @@
+//! One entry of `routes`.
+
+use super::handler::{Respond, Sql};
+use super::param::Param;
+use super::route_key::RouteKey;
+use super::scalar::{FromNode, choice};
+use super::schema::WrittenSchema;
+use super::section::{Definition, Keys, Section, mapping};
+use super::yaml::Node;
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
+
+pub const ACCESS_KEYS: [&str; 3] = ["groups", "profile", "public"];
+pub const HANDLER_KEYS: [&str; 3] = ["sql", "http", "respond"];
+
+const ROUTE: Keys = Keys {
+    of: "a route",
+    known: &[
+        "type",
+        "enabled",
+        "groups",
+        "profile",
+        "public",
+        "read_only",
+        "mcp",
+        "params",
+        "sql",
+        "respond",
+        "limits",
+    ],
+    reserved: &["http", "cache"],
+};
+const PUBLICATION: Keys = Keys {
+    of: "a route's `mcp` section",
+    known: &["code", "description", "title", "destructive", "idempotent", "output", "kind"],
+    reserved: &["confirm", "uri"],
+};
+
+/// A part that is `None` is either not given or already reported.
+pub struct Route {
+    pub key: RouteKey,
+    /// The key's pattern, unless `mcp.path` has moved the route.
+    pub served_at: String,
+    pub kind: RouteType,
+    pub access: Option<Access>,
+    pub read_only: Option<Spanned<bool>>,
+    pub publication: Option<Publication>,
+    pub params: Vec<Definition<Param>>,
+    pub builtin: Option<Builtin>,
+    pub sql: Option<Sql>,
+    pub respond: Option<Respond>,
+    pub limits: LimitOverrides,
+    /// The arguments that start and end a period, on a built-in route that has one.
+    pub period: Option<[&'static str; 2]>,
+}
+
+#[derive(Clone)]
+pub enum Access {
+    Public,
+    Restricted { groups: Option<Vec<Spanned<String>>>, profile: Option<Profile> },
+}
+
+pub struct Publication {
+    pub span: Span,
+    pub code: Spanned<String>,
+    pub description: String,
+    pub title: Option<String>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub output: Option<WrittenSchema>,
+}
+
+impl Route {
+    /// Nothing for a route that is switched off.
+    pub fn read(key: RouteKey, node: &Node, builtin: Option<Builtin>, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &ROUTE, report)?;
+        if !section.get_or::<bool>("enabled", true) {
+            return None;
+        }
+        if builtin.is_none() && !HANDLER_KEYS.iter().any(|key| section.has(key)) {
+            let message = format!("`{key}` has no handler");
+            section.report.error("missing-handler", key.span, message).hint("give it `sql`, `respond` or both");
+        }
+        let respond: Option<Respond> = section.get("respond");
+        if let Some(respond) = respond.as_ref().filter(|respond| respond.says_nothing)
+            && !section.has("sql")
+        {
+            let hint = "give it one of `template`, `text`, `json`, `file`, or a `status`";
+            section.report.error("missing-handler", respond.span, "`respond` has nothing to answer with").hint(hint);
+        }
+        Some(Self {
+            served_at: key.pattern.clone(),
+            kind: section.get_or("type", RouteType::Api),
+            access: access(&key, &mut section),
+            read_only: section.get("read_only"),
+            publication: section.get("mcp"),
+            params: params(&mut section),
+            builtin,
+            sql: section.get("sql"),
+            respond,
+            limits: section.get_or_default("limits"),
+            period: None,
+            key,
+        })
+    }
+}
+
+fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
+    let groups: Option<Vec<Spanned<String>>> = route.get("groups");
+    let profile = route.get("profile");
+    let public = if route.has("public") { route.get("public")? } else { false };
+    if public {
+        route.one_of(&["public", "groups"]);
+        route.one_of(&["public", "profile"]);
+        return Some(Access::Public);
+    }
+    let hint = "give it `groups`, `profile` or `public: true`";
+    if let Some(empty) = route.node("groups").filter(|node| node.items().is_empty()) {
+        let hint = "name a group; to switch the route off, write `enabled: false`";
+        route.report.error("missing-access", empty.span, "`groups` names no group").hint(hint);
+    } else if !route.has("groups") && !route.has("profile") {
+        route.report.error("missing-access", key.span, format!("`{key}` does not say who may call it")).hint(hint);
+    }
+    (groups.is_some() || profile.is_some()).then_some(Access::Restricted { groups, profile })
+}
+
+fn params(route: &mut Section) -> Vec<Definition<Param>> {
+    let entries = route.node("params").and_then(|node| mapping(node, route.report)).unwrap_or_default();
+    // `x-request-id` with `in: header` is an argument, not a holder of anchors.
+    let declared = entries.iter().filter(|entry| !entry.key.starts_with("x-") || entry.value.get("in").is_some());
+    declared
+        .map(|entry| Definition {
+            name: entry.span.holding(entry.key.to_string()),
+            body: Param::read(&entry.value, route.report),
+        })
+        .collect()
+}
+
+impl FromNode for RouteType {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        choice(node, "route type", &[("api", Self::Api), ("mcp", Self::Mcp), ("service", Self::Service)], report)
+    }
+}
+
+impl FromNode for Publication {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &PUBLICATION, report)?;
+        if let Some(kind) = section.node("kind")
+            && choice(kind, "kind", &[("tool", true), ("resource", false), ("prompt", false)], section.report)
+                == Some(false)
+        {
+            let message = "resources and prompts are not supported by this version of routegate";
+            section.report.error("unsupported", kind.span, message).hint("publish the route as a tool");
+        }
+        let code = section.require("code", "name the tool: `code: find_orders`");
+        let description = section.require("description", "say in a sentence what the tool does; agents choose by it");
+        let (title, output) = (section.get("title"), section.get("output"));
+        let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
+        Some(Self {
+            span: node.span,
+            code: code?,
+            description: description.unwrap_or_default(),
+            title,
+            destructive,
+            idempotent,
+            output,
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! A route's key: `GET /orders/{id}`.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::section::Definition;
+use super::yaml::Node;
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::plan::Method;
+
+#[derive(Clone)]
+pub struct RouteKey {
+    pub method: Method,
+    /// With a leading slash and no trailing one.
+    pub path: String,
+    pub placeholders: Vec<String>,
+    /// The path with its placeholders numbered, which is all that tells one route from another.
+    pub pattern: String,
+    pub span: Span,
+}
+
+impl fmt::Display for RouteKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {}", self.method.name(), self.path)
+    }
+}
+
+/// The routes whose keys are well formed, each once.
+pub fn read_all(routes: Vec<Definition<Node>>, report: &mut Report) -> Vec<(RouteKey, Node)> {
+    let mut seen = HashMap::with_capacity(routes.len());
+    let read = |route: Definition<Node>| {
+        let key = RouteKey::read(&route.name, report)?;
+        let first = *seen.entry((key.method, key.pattern.clone())).or_insert(key.span);
+        if first != key.span {
+            report
+                .error("duplicate", key.span, format!("the route `{key}` is defined twice"))
+                .related(first, "first defined here")
+                .hint("remove one: the names of placeholders do not tell routes apart");
+            return None;
+        }
+        Some((key, route.body?))
+    };
+    routes.into_iter().filter_map(read).collect()
+}
+
+impl RouteKey {
+    pub fn read(written: &Spanned<String>, report: &mut Report) -> Option<Self> {
+        Self::parse(written)
+            .map_err(|(message, hint)| {
+                report.error("route-key", written.span, message).hint(hint);
+            })
+            .ok()
+    }
+
+    fn parse(written: &Spanned<String>) -> Result<Self, (String, &'static str)> {
+        let [method, path] = written.split_whitespace().collect::<Vec<_>>()[..] else {
+            let message = format!("`{}` is not a method and a path", written.value);
+            return Err((message, "a route's key reads `GET /orders/{id}`; its own keys are indented below it"));
+        };
+        let method = Method::named(&method.to_ascii_uppercase())
+            .ok_or((format!("unknown method `{method}`"), "write one of GET, POST, PUT, PATCH, DELETE"))?;
+        let mut key =
+            Self { method, path: String::new(), placeholders: Vec::new(), pattern: String::new(), span: written.span };
+        for segment in path.split('/').filter(|segment| !segment.is_empty()) {
+            key.push(segment).map_err(|hint| (format!("`{segment}` cannot be part of a route's path"), hint))?;
+        }
+        if key.path.is_empty() {
+            key.push("").map_err(|hint| (String::new(), hint))?;
+        }
+        Ok(key)
+    }
+
+    fn push(&mut self, segment: &str) -> Result<(), &'static str> {
+        if segment.contains(['?', '#']) {
+            return Err("declare query arguments under `params`");
+        }
+        if segment.starts_with([':', '<']) || segment.contains(['*', '$']) || matches!(segment, "." | "..") {
+            return Err("write a placeholder as `{name}`; it matches one segment");
+        }
+        let pattern = match segment.split(['{', '}']).collect::<Vec<_>>()[..] {
+            [fixed] => fixed.to_owned(),
+            [before, name, after] if !name.is_empty() && segment == format!("{before}{{{name}}}{after}") => {
+                if self.placeholders.iter().any(|earlier| earlier == name) {
+                    return Err("give each placeholder its own name");
+                }
+                self.placeholders.push(name.to_owned());
+                format!("{before}{{{}}}{after}", self.placeholders.len())
+            }
+            _ => return Err("a segment holds at most one `{name}`"),
+        };
+        self.path.extend(["/", segment]);
+        self.pattern.extend(["/", &pattern]);
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! A JSON Schema as people write it in YAML, turned into one that every MCP client accepts.
+//!
+//! JSON Schema ignores keywords that it does not know, so `maxlength` would guard nothing. Here
+//! it is an unknown key like any other.
+
+use serde_json::{Map, Value, json};
+
+use super::scalar::{FromNode, boolean, choice, mismatch};
+use super::section::{Keys, Section, mapping};
+use super::yaml::{Kind, Node};
+use crate::diagnostic::{Report, Span};
+
+#[rustfmt::skip]
+pub const KEYWORDS: &[&str] = &[
+    "type", "required", "description", "default", "enum", "format", "minimum", "maximum", "minLength", "maxLength",
+    "pattern", "items", "minItems", "maxItems", "uniqueItems", "properties", "additionalProperties", "title",
+    "examples", "const", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "prefixItems", "contains",
+    "minContains", "maxContains", "unevaluatedItems", "patternProperties", "propertyNames", "minProperties",
+    "maxProperties", "dependentRequired", "dependentSchemas", "unevaluatedProperties", "allOf", "anyOf", "oneOf",
+    "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
+    "$ref", "$defs", "$comment", "$schema",
+];
+const SCHEMA: Keys = Keys { of: "a schema", known: KEYWORDS, reserved: &[] };
+const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+
+pub struct WrittenSchema {
+    pub json: Map<String, Value>,
+    pub node: Node,
+}
+
+impl WrittenSchema {
+    /// Where the value at a JSON pointer into the schema was written, as nearly as can be told.
+    pub fn locate(&self, pointer: &str) -> Span {
+        let mut node = &self.node;
+        for step in pointer.split('/').skip(1) {
+            let item = || step.parse().ok().and_then(|index: usize| node.items().get(index));
+            node = node.get(step).or_else(item).unwrap_or(node);
+        }
+        node.span
+    }
+}
+
+impl FromNode for WrittenSchema {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let json = if is_shorthand(node) {
+            with_items(Map::from_iter([("type".into(), types(node, report)?)]))
+        } else {
+            keywords(&mut Section::open(node, &SCHEMA, report)?)
+        };
+        Some(Self { json, node: node.clone() })
+    }
+}
+
+/// `name: string` for `name: {type: string}`.
+pub fn is_shorthand(node: &Node) -> bool {
+    node.text().is_some()
+}
+
+/// `required: true` says that this value must be given; a list names an object's required fields.
+pub fn is_flag(required: &Node) -> bool {
+    !matches!(required.kind, Kind::List(_))
+}
+
+/// The schema that a section's JSON Schema keywords make up.
+pub fn keywords(section: &mut Section) -> Map<String, Value> {
+    let declared = section.node("type").and_then(|node| types(node, section.report));
+    let only_type = declared.as_ref().and_then(Value::as_str).unwrap_or_default();
+    let mut schema = Map::new();
+    for (key, node) in section.fields().into_iter().filter(|(key, _)| KEYWORDS.contains(key)) {
+        let value = if key == "type" { declared.clone() } else { keyword(key, node, only_type, section.report) };
+        schema.extend(value.map(|value| (key.to_owned(), value)));
+    }
+    for field in section.node("properties").map(Node::entries).unwrap_or_default() {
+        let flag = field.value.get("required").filter(|required| is_flag(required));
+        if flag.and_then(|flag| bool::read(flag, section.report)) == Some(true)
+            && let Value::Array(required) = schema.entry("required").or_insert(json!([]))
+            && !required.contains(&json!(*field.key))
+        {
+            required.push(json!(*field.key));
+        }
+    }
+    with_items(schema)
+}
+
+fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Option<Value> {
+    Some(match key {
+        "$schema" => return None,
+        "required" if is_flag(node) => return None,
+        "required" => Vec::<String>::read(node, report)?.into(),
+        "description" | "title" | "format" | "pattern" | "$ref" | "$comment" => String::read(node, report)?.into(),
+        "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => bool::read(node, report)?.into(),
+        "default" | "const" => literal(node, only_type),
+        "enum" | "examples" => node.items().iter().map(|item| literal(item, only_type)).collect(),
+        "items"
+        | "contains"
+        | "additionalProperties"
+        | "propertyNames"
+        | "unevaluatedItems"
+        | "unevaluatedProperties"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => subschema(node, report)?,
+        "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
+            node.items().iter().filter_map(|item| subschema(item, report)).collect()
+        }
+        "properties" | "patternProperties" | "dependentSchemas" | "$defs" => mapping(node, report)?
+            .iter()
+            .filter_map(|entry| Some((&*entry.key, subschema(&entry.value, report)?)))
+            .collect(),
+        "dependentRequired" | "contentEncoding" | "contentMediaType" => node.to_json(),
+        _ => match node.text().and_then(|text| text.trim().parse::<serde_json::Number>().ok()) {
+            Some(number) => number.into(),
+            None if node.text().is_some() => node.to_json(),
+            None => mismatch(node, "a number", report)?,
+        },
+    })
+}
+
+fn subschema(node: &Node, report: &mut Report) -> Option<Value> {
+    match node.text().and_then(boolean) {
+        Some(accepts_everything) => Some(accepts_everything.into()),
+        None => Some(WrittenSchema::read(node, report)?.json.into()),
+    }
+}
+
+fn types(node: &Node, report: &mut Report) -> Option<Value> {
+    let mut one = |node: &Node| match node.kind {
+        Kind::Null => Some("null"),
+        _ => choice(node, "type", &TYPES.map(|name| (name, name)), report),
+    };
+    match &node.kind {
+        Kind::List(items) => items.iter().map(one).collect(),
+        Kind::Null => mismatch(node, "a type", report),
+        _ => one(node).map(Value::from),
+    }
+}
+
+/// YAML guesses a scalar's type from its look; the schema's own type knows better.
+fn literal(node: &Node, only_type: &str) -> Value {
+    let typed = node.text().and_then(|text| match only_type {
+        "string" => Some(text.into()),
+        "boolean" => boolean(text).map(Value::Bool),
+        "integer" | "number" => text.parse().ok().map(Value::Number),
+        _ => None,
+    });
+    typed.unwrap_or_else(|| node.to_json())
+}
+
+/// Some clients refuse every tool when one array has no `items`.
+fn with_items(mut schema: Map<String, Value>) -> Map<String, Value> {
+    let is_array = match schema.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|name| name == "array"),
+        other => other.is_some_and(|name| name == "array"),
+    };
+    if is_array {
+        schema.entry("items").or_insert(json!({}));
+    }
+    schema
+}

@@ -1,0 +1,43 @@
+//! Explains a YAML syntax error by the slip that usually causes it.
+
+use crate::diagnostic::{FileId, Report};
+
+pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
+    let text = report.file(file).text.clone();
+    let offset = text.floor_char_boundary(offset);
+    let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    report
+        .error("syntax", file.span(offset..offset), format!("this is not valid YAML: {problem}"))
+        .hint(hint(line, problem));
+}
+
+fn hint(line: &str, problem: &str) -> &'static str {
+    let content = line.trim_start();
+    let indentation = &line[..line.len() - content.len()];
+    let value = content.split_once(": ").map_or("", |(_, value)| value.trim_start());
+    if indentation.contains('\t') || problem.contains("tab") {
+        "indent with spaces: YAML does not allow tabs"
+    } else if line.contains('\u{a0}') {
+        "this line holds a no-break space, as pasted text often does: replace it with a plain space"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "YAML knows only straight quotes: replace the curly ones"
+    } else if problem.contains("escape") {
+        "inside double quotes `\\` starts an escape: use single quotes, or write `\\\\`"
+    } else if problem.contains("quoted scalar") {
+        "a quote is not closed, on this line or above it; inside single quotes, write `'` as `''`"
+    } else if line.contains("${") {
+        "quote a value that holds a variable: \"${NAME}\""
+    } else if line.contains("{{") || line.contains("{%") {
+        "quote a value that holds a template: \"{{ name }}\""
+    } else if line.rfind('{').is_some_and(|at| line[..at].ends_with('/')) {
+        "quote a path that holds a placeholder: \"/orders/{id}\""
+    } else if problem.contains("anchor") || problem.contains("alias") {
+        "an alias needs an `&anchor` earlier in the same file; quote a value that starts with `*` or `&`"
+    } else if value.starts_with(['@', '`', '%', '"', '\'']) || (value.contains(": ") && !value.starts_with(['{', '[']))
+    {
+        "quote the whole value, or write it as a block under `|`"
+    } else {
+        "check the indentation, brackets and colons of this line and the one above it; quote text that holds YAML's signs"
+    }
+}

@@ -1,0 +1,128 @@
+//! The JSON-RPC envelope. Values stay slices of the body until a method needs them.
+
+use std::borrow::Cow;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::error::RpcError;
+
+pub enum Body<'a> {
+    Single(Message<'a>),
+    Batch(Vec<&'a RawValue>),
+}
+
+pub enum Message<'a> {
+    Request(Request<'a>),
+    /// A notification or, with no method, a stray response. Neither is answered or acted on.
+    Notification(Option<Cow<'a, str>>),
+}
+
+pub struct Request<'a> {
+    pub id: &'a RawValue,
+    pub method: Cow<'a, str>,
+    pub params: Params<'a>,
+    pub meta: Meta<'a>,
+}
+
+pub struct Rejected<'a> {
+    pub id: Option<&'a RawValue>,
+    pub error: RpcError,
+}
+
+/// The fields of `params` that some method reads. A null one counts as absent.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Params<'a> {
+    pub name: Option<&'a RawValue>,
+    pub arguments: Option<&'a RawValue>,
+    pub uri: Option<&'a RawValue>,
+    pub cursor: Option<&'a RawValue>,
+    pub protocol_version: Option<&'a RawValue>,
+    #[serde(rename = "_meta")]
+    meta: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct Meta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    pub version: Option<&'a RawValue>,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    pub capabilities: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Envelope<'a> {
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(deserialize_with = "even_if_null")]
+    method: Option<&'a RawValue>,
+    params: Option<&'a RawValue>,
+    #[serde(deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'a RawValue>, D::Error> {
+    <&RawValue>::deserialize(deserializer).map(Some)
+}
+
+pub fn read(body: &[u8]) -> Result<Body<'_>, Rejected<'_>> {
+    let not_json = |cause: String| Rejected { id: None, error: RpcError::NotJson(cause) };
+    let text = str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
+    let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    if text.starts_with('[') {
+        return serde_json::from_str(text).map(Body::Batch).map_err(|error| not_json(error.to_string()));
+    }
+    message(text).map(Body::Single).map_err(|rejected| match serde_json::from_str::<IgnoredAny>(text) {
+        Ok(_) => rejected,
+        Err(error) => not_json(error.to_string()),
+    })
+}
+
+pub fn message(json: &str) -> Result<Message<'_>, Rejected<'_>> {
+    let envelope: Envelope = object(json).ok_or(Rejected { id: None, error: RpcError::BadEnvelope("") })?;
+    let id = envelope.id.filter(|id| is_id(id.get()));
+    let bad = |field| Rejected { id, error: RpcError::BadEnvelope(field) };
+    if envelope.jsonrpc.and_then(text).is_none_or(|version| version != "2.0") {
+        return Err(bad("jsonrpc"));
+    }
+    if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
+        return Ok(Message::Notification(None));
+    }
+    let method = envelope.method.and_then(text).ok_or(bad("method"))?;
+    let params: Params =
+        envelope.params.map_or(Some(Params::default()), |params| object(params.get())).ok_or(bad("params"))?;
+    if envelope.id.is_none() {
+        return Ok(Message::Notification(Some(method)));
+    }
+    let meta = params.meta.and_then(|meta| object(meta.get())).unwrap_or_default();
+    Ok(Message::Request(Request { id: id.ok_or(bad("id"))?, method, params, meta }))
+}
+
+/// A JSON string's text.
+pub fn text(json: &RawValue) -> Option<Cow<'_, str>> {
+    let inside = json.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inside.contains('\\') {
+        serde_json::from_str::<String>(json.get()).ok().map(Cow::Owned)
+    } else {
+        Some(inside.into())
+    }
+}
+
+pub fn is_object(json: &RawValue) -> bool {
+    json.get().starts_with('{')
+}
+
+/// serde would fill a struct from an array too.
+fn object<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+    json.starts_with('{').then(|| serde_json::from_str(json).ok())?
+}
+
+fn is_id(json: &str) -> bool {
+    json.starts_with('"') || json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+}

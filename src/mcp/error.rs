@@ -1,0 +1,115 @@
+//! Faults of the protocol itself. A tool that fails is a result, not one of these.
+
+use serde_json::{Value, json};
+
+use super::era::{Era, SUPPORTED};
+use crate::call::{Language, phrase};
+
+const LONGEST_ECHO: usize = 128;
+
+pub enum RpcError {
+    NotJson(String),
+    /// The field at fault, or none for the message as a whole.
+    BadEnvelope(&'static str),
+    BatchRefused {
+        most: usize,
+    },
+    NotForBatch,
+    UnknownMethod(String),
+    MissingMeta,
+    BadParam(&'static str),
+    UnknownTool(String),
+    HeaderMismatch(&'static str),
+    UnsupportedVersion(String),
+}
+
+impl RpcError {
+    fn class(&self) -> (i32, &'static str) {
+        match self {
+            Self::NotJson(_) => (-32700, "PARSE_ERROR"),
+            Self::BadEnvelope(_) | Self::BatchRefused { .. } | Self::NotForBatch => (-32600, "INVALID_REQUEST"),
+            Self::UnknownMethod(_) => (-32601, "METHOD_NOT_FOUND"),
+            Self::MissingMeta | Self::BadParam(_) => (-32602, "INVALID_PARAMS"),
+            Self::UnknownTool(_) => (-32602, "UNKNOWN_TOOL"),
+            Self::HeaderMismatch(_) => (-32020, "HEADER_MISMATCH"),
+            Self::UnsupportedVersion(_) => (-32022, "UNSUPPORTED_VERSION"),
+        }
+    }
+
+    /// Its name in the log.
+    pub fn outcome(&self) -> &'static str {
+        self.class().1
+    }
+
+    pub fn status(&self, era: Era) -> u16 {
+        match self {
+            Self::UnknownMethod(_) if era == Era::Modern => 404,
+            Self::UnknownMethod(_) | Self::BadParam(_) | Self::UnknownTool(_) => 200,
+            _ => 400,
+        }
+    }
+
+    pub fn to_json(&self, language: Language) -> Value {
+        let mut error = json!({ "code": self.class().0, "message": self.message(language) });
+        if let Self::UnsupportedVersion(requested) = self {
+            error["data"] = json!({ "requested": echo(requested), "supported": SUPPORTED });
+        }
+        error
+    }
+
+    fn message(&self, language: Language) -> String {
+        match self {
+            Self::NotJson(cause) => phrase!(language, "Parse error: {cause}", "Ошибка разбора JSON: {cause}"),
+            Self::BadEnvelope("") => phrase!(
+                language,
+                "Invalid request: a message is a JSON object that gives each field once",
+                "Неверный запрос: сообщение должно быть объектом JSON без повторяющихся полей"
+            ),
+            Self::BadEnvelope(field) => phrase!(
+                language,
+                "Invalid request: `{field}` is missing or is not what JSON-RPC 2.0 and MCP require",
+                "Неверный запрос: поле `{field}` отсутствует или не соответствует JSON-RPC 2.0 и MCP"
+            ),
+            Self::BatchRefused { most } => phrase!(
+                language,
+                "Invalid request: a batch holds 1 to {most} messages, and exists only in revision 2025-03-26",
+                "Неверный запрос: пакет содержит от 1 до {most} сообщений и допустим только в версии 2025-03-26"
+            ),
+            Self::NotForBatch => phrase!(
+                language,
+                "Invalid request: this message cannot be part of a batch",
+                "Неверный запрос: это сообщение нельзя передавать в пакете"
+            ),
+            Self::UnknownMethod(method) => {
+                let method = echo(method);
+                phrase!(language, "Method not found: {method}", "Метод не найден: {method}")
+            }
+            Self::MissingMeta => phrase!(
+                language,
+                "Invalid params: `_meta` needs io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities",
+                "Неверные параметры: в `_meta` нужны io.modelcontextprotocol/protocolVersion и io.modelcontextprotocol/clientCapabilities"
+            ),
+            Self::BadParam(field) => phrase!(
+                language,
+                "Invalid params: `{field}` is missing or not valid",
+                "Неверные параметры: поле `{field}` отсутствует или задано неверно"
+            ),
+            Self::UnknownTool(name) => {
+                let name = echo(name);
+                phrase!(language, "Unknown tool: {name}", "Неизвестный инструмент: {name}")
+            }
+            Self::HeaderMismatch(header) => phrase!(
+                language,
+                "The header {header} is missing or differs from the body",
+                "Заголовок {header} отсутствует или не совпадает с телом запроса"
+            ),
+            Self::UnsupportedVersion(_) => {
+                phrase!(language, "Unsupported protocol version", "Версия протокола не поддерживается")
+            }
+        }
+    }
+}
+
+fn echo(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LONGEST_ECHO)]
+}

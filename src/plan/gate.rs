@@ -1,0 +1,75 @@
+//! Whether the MCP gateway serves at all.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+
+#[derive(Clone)]
+pub enum Gate {
+    NotInstalled,
+    Disabled,
+    Enabled(License),
+}
+
+#[derive(Clone)]
+pub struct License {
+    pub active: bool,
+    /// The last licensed day, in UTC.
+    pub expires: Option<Date>,
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GateState {
+    NotInstalled,
+    Disabled,
+    Unlicensed,
+    Active,
+}
+
+impl Gate {
+    pub fn license_file(&self) -> Option<&PathBuf> {
+        match self {
+            Self::Enabled(license) => license.file.as_ref(),
+            Self::NotInstalled | Self::Disabled => None,
+        }
+    }
+
+    pub fn state(&self, now: Timestamp, license_file_present: bool) -> GateState {
+        let license = match self {
+            Self::NotInstalled => return GateState::NotInstalled,
+            Self::Disabled => return GateState::Disabled,
+            Self::Enabled(license) => license,
+        };
+        let expired = license.expires.is_some_and(|last_day| Offset::UTC.to_datetime(now).date() > last_day);
+        let file_missing = license.file.is_some() && !license_file_present;
+        if !license.active || expired || file_missing { GateState::Unlicensed } else { GateState::Active }
+    }
+}
+
+impl GateState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotInstalled => "not_installed",
+            Self::Disabled => "disabled",
+            Self::Unlicensed => "unlicensed",
+            Self::Active => "active",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_licence_holds_until_its_last_day_is_over_in_utc() {
+        let gate = Gate::Enabled(License { active: true, expires: Some(Date::constant(2027, 12, 31)), file: None });
+        let state_at = |time: &str| gate.state(time.parse().unwrap(), false);
+        assert_eq!(state_at("2027-12-31T23:59:59Z"), GateState::Active);
+        assert_eq!(state_at("2028-01-01T02:00:00+03:00"), GateState::Active);
+        assert_eq!(state_at("2028-01-01T00:00:00Z"), GateState::Unlicensed);
+    }
+}

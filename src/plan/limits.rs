@@ -1,0 +1,72 @@
+//! How long and how large a call may be.
+
+use std::time::{Duration, Instant};
+
+use crate::call::Failure;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub timeout: Duration,
+    pub max_body: usize,
+    pub max_response: usize,
+}
+
+/// The limits that one `limits` section gives.
+#[derive(Clone, Copy, Default)]
+pub struct LimitOverrides {
+    pub timeout: Option<Duration>,
+    pub max_body: Option<usize>,
+    pub max_response: Option<usize>,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self { timeout: Duration::from_secs(30), max_body: 4 << 20, max_response: 4 << 20 };
+
+    pub fn overridden_by(self, overrides: LimitOverrides) -> Self {
+        Self {
+            timeout: overrides.timeout.unwrap_or(self.timeout),
+            max_body: overrides.max_body.unwrap_or(self.max_body),
+            max_response: overrides.max_response.unwrap_or(self.max_response),
+        }
+    }
+}
+
+impl LimitOverrides {
+    /// Each limit that either gives; the stricter one where both do.
+    pub fn stricter(self, other: Self) -> Self {
+        fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+            one.into_iter().chain(other).min()
+        }
+        Self {
+            timeout: least(self.timeout, other.timeout),
+            max_body: least(self.max_body, other.max_body),
+            max_response: least(self.max_response, other.max_response),
+        }
+    }
+}
+
+/// When a call's time runs out.
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    at: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        Self { at: Instant::now() + limit, limit }
+    }
+
+    pub fn has_passed(self) -> bool {
+        Instant::now() >= self.at
+    }
+
+    pub fn failure(self) -> Failure {
+        Failure::Timeout { limit: self.limit }
+    }
+
+    /// Drops `work`, which must stop when dropped, if it is not done in time.
+    pub async fn bound<T>(self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        tokio::time::timeout_at(self.at.into(), work).await.unwrap_or_else(|_| Err(self.failure()))
+    }
+}

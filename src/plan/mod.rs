@@ -1,0 +1,119 @@
+//! The checked model of a route map: plain data that cannot be invalid.
+//!
+//! Names are resolved to indices, schemas and templates are compiled and SQL is split around its
+//! parameters, so serving a request parses none of them again.
+
+mod access;
+mod cors;
+mod credential;
+mod gate;
+mod limits;
+mod param;
+mod respond;
+mod route;
+mod router;
+mod schema;
+mod setting;
+mod sql;
+mod template;
+mod tool;
+mod user;
+
+pub use access::{Access, Caller, GroupId, Profile, Rights};
+pub use cors::{Cors, Origin};
+pub use credential::{Digest, Password, digest, token_digest};
+pub use gate::{Gate, GateState, License};
+pub use limits::{Deadline, LimitOverrides, Limits};
+pub use param::{Param, Supplier};
+pub use respond::{Body, JsonPiece, Respond};
+pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
+pub use router::{Match, Router};
+pub use schema::Schema;
+pub use setting::Setting;
+pub use sql::{DEFAULT_ROWS, MAX_ROWS, Shape, Slot, Sql, Statement};
+pub use template::Template;
+pub use tool::{Output, Tool, is_portable_name};
+pub use user::User;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::call::Language;
+use crate::diagnostic::{Span, Spanned};
+
+pub struct Plan {
+    /// A digest of every text that the plan was compiled from.
+    pub revision: String,
+    pub project: Project,
+    pub api_enabled: bool,
+    pub base_path: String,
+    pub cors: Cors,
+    pub gate: Gate,
+    pub mcp: McpSettings,
+    pub limits: Limits,
+    pub users: Vec<User>,
+    /// Whoever sends no credentials.
+    pub anonymous: Arc<Caller>,
+    /// The operator at the command line, who is in every group.
+    pub local: Arc<Caller>,
+    pub sources: Vec<Source>,
+    /// The built-in routes first, then the map's own in their order.
+    pub routes: Vec<Route>,
+    /// Only the routes that are switched on.
+    pub router: Router,
+    pub tools: HashMap<String, RouteId>,
+    pub endpoint: Option<RouteId>,
+    /// The greatest `max_body` that a tool's route gives.
+    pub largest_tool_body: usize,
+}
+
+#[derive(Clone)]
+pub struct Project {
+    pub name: String,
+    pub language: Language,
+}
+
+#[derive(Clone)]
+pub struct McpSettings {
+    pub read_only: bool,
+    pub server_name: String,
+    pub instructions: Option<String>,
+    pub ignore_arguments: Vec<String>,
+}
+
+pub struct Source {
+    pub name: String,
+    pub span: Span,
+    /// What `file` is relative to, once its variables are expanded.
+    pub folder: PathBuf,
+    pub file: Spanned<Setting>,
+    /// The script that creates a missing database.
+    pub init: Option<Spanned<String>>,
+}
+
+impl Plan {
+    pub fn route(&self, id: RouteId) -> &Route {
+        &self.routes[id]
+    }
+
+    pub fn limits_for(&self, route: &Route, caller: &Caller) -> Limits {
+        let overrides = route.limits.stricter(caller.limits);
+        let mut limits = self.limits.overridden_by(overrides);
+        // Every tool's arguments come through the endpoint, and are then held to the tool's own limit.
+        if route.is(Builtin::Endpoint) && overrides.max_body.is_none() {
+            limits.max_body = limits.max_body.max(self.largest_tool_body);
+        }
+        limits
+    }
+
+    pub fn user(&self, name: &str) -> Option<&User> {
+        self.users.iter().find(|user| *user.name == name)
+    }
+
+    /// The route that is published as the tool `code`.
+    pub fn tool(&self, code: &str) -> Option<(&Route, &Tool)> {
+        let route = self.route(*self.tools.get(code)?);
+        Some((route, route.tool.as_ref()?))
+    }
+}

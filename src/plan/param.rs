@@ -1,0 +1,43 @@
+//! A route's declared arguments.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Schema;
+use crate::call::Place;
+
+pub struct Param {
+    pub name: String,
+    pub supplier: Supplier,
+    pub schema: Arc<Schema>,
+    pub required: bool,
+    pub default: Option<Value>,
+    pub secret: bool,
+    /// The index of the argument that starts the period which this one ends.
+    pub not_before: Option<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Supplier {
+    /// The caller sends it; over plain HTTP, in this place.
+    Request(Place),
+    /// The gateway fills it from this attribute of the caller.
+    Attribute(String),
+}
+
+impl Param {
+    pub fn place(&self) -> Option<Place> {
+        match self.supplier {
+            Supplier::Request(place) => Some(place),
+            Supplier::Attribute(_) => None,
+        }
+    }
+
+    pub fn attribute(&self) -> Option<&str> {
+        match &self.supplier {
+            Supplier::Request(_) => None,
+            Supplier::Attribute(name) => Some(name),
+        }
+    }
+}

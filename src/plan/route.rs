@@ -1,0 +1,90 @@
+//! One guarded thing that can be called.
+
+use std::sync::Arc;
+
+use super::{Access, LimitOverrides, Param, Respond, Sql, Tool};
+use crate::diagnostic::Span;
+
+pub type RouteId = usize;
+
+pub struct Route {
+    pub id: RouteId,
+    /// As the map writes it, such as `GET /orders/{id}`.
+    pub key: String,
+    pub span: Span,
+    pub method: Method,
+    /// Where it is served, below the base path.
+    pub path: String,
+    pub kind: RouteType,
+    pub access: Access,
+    pub writes: bool,
+    pub limits: LimitOverrides,
+    pub params: Vec<Param>,
+    /// The index in `params` of each placeholder, in the path's order.
+    pub placeholders: Vec<usize>,
+    pub handler: Handler,
+    pub respond: Option<Respond>,
+    pub tool: Option<Tool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Method {
+    Get,
+    Post,
+    Put,
+    Patch,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RouteType {
+    Api,
+    Mcp,
+    Service,
+}
+
+pub enum Handler {
+    /// The route has `respond` alone.
+    Nothing,
+    Sql(Arc<Sql>),
+    Builtin(Builtin),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Endpoint,
+    /// Every method of the endpoint but POST.
+    EndpointRefusal,
+    Health,
+    GateState,
+    Build,
+    DemoOrders,
+}
+
+impl Method {
+    pub const ALL: [Self; 5] = [Self::Get, Self::Post, Self::Put, Self::Patch, Self::Delete];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Get => "GET",
+            Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Patch => "PATCH",
+            Self::Delete => "DELETE",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|method| method.name() == name)
+    }
+}
+
+impl Route {
+    pub fn is(&self, builtin: Builtin) -> bool {
+        matches!(self.handler, Handler::Builtin(own) if own == builtin)
+    }
+
+    pub fn is_at_endpoint(&self) -> bool {
+        self.is(Builtin::Endpoint) || self.is(Builtin::EndpointRefusal)
+    }
+}

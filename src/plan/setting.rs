@@ -1,0 +1,58 @@
+//! Text that may hold `${VAR}` and `${VAR:-default}`, expanded only when a plan is served.
+
+#[derive(Clone)]
+pub struct Setting(Vec<Part>);
+
+#[derive(Clone)]
+enum Part {
+    Text(String),
+    Variable { name: String, default: Option<String> },
+}
+
+impl Setting {
+    pub fn parse(mut text: &str) -> Result<Self, &'static str> {
+        let mut parts = Vec::new();
+        while let Some((before, after)) = text.split_once("${") {
+            let (inside, rest) = after.split_once('}').ok_or("`${` is not closed by `}`")?;
+            let (name, default) = match inside.split_once(":-") {
+                Some((name, default)) => (name, Some(default.to_owned())),
+                None => (inside, None),
+            };
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                return Err("a variable's name is made of letters, digits and `_`");
+            }
+            if default.as_ref().is_some_and(|default| default.contains("${")) {
+                return Err("a default cannot hold another variable");
+            }
+            parts.extend((!before.is_empty()).then(|| Part::Text(before.to_owned())));
+            parts.push(Part::Variable { name: name.to_owned(), default });
+            text = rest;
+        }
+        parts.extend((!text.is_empty()).then(|| Part::Text(text.to_owned())));
+        Ok(Self(parts))
+    }
+
+    /// The text, or the name of a variable that has neither a value nor a default.
+    pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
+        self.0
+            .iter()
+            .map(|part| match part {
+                Part::Text(text) => Ok(text.clone()),
+                // As in a shell, the default also replaces an empty value.
+                Part::Variable { name, default } => {
+                    lookup(name).filter(|value| !value.is_empty()).or_else(|| default.clone()).ok_or(name.as_str())
+                }
+            })
+            .collect()
+    }
+
+    /// What the map alone spells out: the text as it is when no variable is set.
+    pub fn literal(&self) -> Option<String> {
+        self.expand(|_| None).ok().filter(|text| !text.is_empty())
+    }
+
+    /// Nothing but `${VAR}`, so showing it gives nothing away.
+    pub fn is_only_a_variable(&self) -> bool {
+        matches!(&self.0[..], [Part::Variable { default, .. }] if default.as_ref().is_none_or(String::is_empty))
+    }
+}

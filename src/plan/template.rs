@@ -1,0 +1,107 @@
+//! A compiled template, and the way that values are written into each kind of text.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
+
+use minijinja::value::ValueKind;
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+
+/// Bounds a template that loops: well under a second, and far above what 1000 rows need.
+const FUEL: u64 = 10_000_000;
+const CSV: &str = "csv";
+
+/// A template with everything that it includes.
+#[derive(Clone)]
+pub struct Template {
+    environment: Arc<Environment<'static>>,
+    name: String,
+}
+
+impl Template {
+    /// The environment to add a template and its includes to.
+    pub fn environment() -> Environment<'static> {
+        static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+            let mut environment = Environment::new();
+            environment.set_undefined_behavior(UndefinedBehavior::Strict);
+            environment.set_fuel(Some(FUEL));
+            environment.set_auto_escape_callback(escaping);
+            environment.set_formatter(write_value);
+            environment
+        });
+        BASE.clone()
+    }
+
+    pub fn new(environment: Environment<'static>, name: &str) -> Self {
+        Self { environment: Arc::new(environment), name: name.to_owned() }
+    }
+
+    /// The name without `.j2`, whose extension says what the template produces.
+    pub fn output_name(name: &str) -> &str {
+        [".j2", ".jinja2", ".jinja"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+    }
+
+    pub fn makes_json(&self) -> bool {
+        matches!(escaping(&self.name), AutoEscape::Json)
+    }
+
+    pub fn render(&self, context: &Value, out: impl io::Write) -> Result<(), Error> {
+        self.environment.get_template(&self.name)?.render_captured_to(context.clone(), out).map(drop)
+    }
+}
+
+fn escaping(name: &str) -> AutoEscape {
+    let extension = Template::output_name(name).rsplit('.').next().unwrap_or_default();
+    match extension.to_ascii_lowercase().as_str() {
+        "json" => AutoEscape::Json,
+        "html" | "htm" | "xhtml" | "xml" | "svg" => AutoEscape::Html,
+        CSV => AutoEscape::Custom(CSV.into()),
+        _ => AutoEscape::None,
+    }
+}
+
+fn write_value(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    refuse_undefined_members(value, 0)?;
+    if value.is_safe() || matches!(state.auto_escape(), AutoEscape::Json) {
+        return minijinja::escape_formatter(out, state, value);
+    }
+    // The engine would print Python's `None`, `True` and `{'a': 1}`.
+    let text = match value.kind() {
+        ValueKind::None | ValueKind::Undefined => return Ok(()),
+        ValueKind::Number => return Ok(write!(out, "{value}")?),
+        ValueKind::String => value.clone(),
+        _ => serde_json::to_string(value)
+            .map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))?
+            .into(),
+    };
+    match state.auto_escape() {
+        AutoEscape::Custom(_) => Ok(out.write_str(&csv_field(text.as_str().unwrap_or_default()))?),
+        _ => minijinja::escape_formatter(out, state, &text),
+    }
+}
+
+/// Strict mode misses `{'a': row.typo}`, which would be written as null.
+fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
+    const DEEPEST: usize = 128;
+    let kind = value.kind();
+    if depth > 0 && kind == ValueKind::Undefined {
+        return Err(Error::new(ErrorKind::UndefinedError, "a member of this value is undefined"));
+    }
+    if depth < DEEPEST && matches!(kind, ValueKind::Seq | ValueKind::Map) {
+        for item in value.try_iter()? {
+            let member = if kind == ValueKind::Map { value.get_item(&item)? } else { item };
+            refuse_undefined_members(&member, depth + 1)?;
+        }
+    }
+    Ok(())
+}
+
+/// One field that a spreadsheet shows as text and never runs as a formula.
+fn csv_field(text: &str) -> String {
+    let is_number = text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
+    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number { "'" } else { "" };
+    if text.contains([',', ';', '\t', '"', '\r', '\n']) {
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{guard}{text}")
+    }
+}

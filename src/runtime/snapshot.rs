@@ -1,0 +1,83 @@
+//! One plan with its secrets and databases bound. A request holds one from start to end.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use dashmap::DashMap;
+use jiff::Timestamp;
+
+use super::accounts::Accounts;
+use super::{State, sources};
+use crate::backends::sqlite::{Database, Pace};
+use crate::diagnostic::Report;
+use crate::plan::{GateState, Plan, Rights};
+
+pub struct Snapshot {
+    pub plan: Plan,
+    pub state: Arc<State>,
+    pub accounts: Accounts,
+    /// In the order of the plan's sources.
+    pub databases: Vec<Arc<Database>>,
+    /// In the order of the plan's routes.
+    pub paces: Vec<Arc<Pace>>,
+    catalogues: DashMap<Rights, Arc<str>>,
+    /// These two follow the disk even while the map on it is refused.
+    license_file_present: AtomicBool,
+    stale: AtomicBool,
+}
+
+impl Snapshot {
+    /// Nothing when the environment leaves the plan with an error.
+    pub fn bind(plan: Plan, state: &Arc<State>, report: &mut Report) -> Option<Self> {
+        let accounts = Accounts::bind(&plan, state, report);
+        let paths = sources::locate(&plan, report).filter(|_| !report.has_errors())?;
+        let snapshot = Self {
+            state: state.clone(),
+            accounts,
+            databases: sources::open(&plan, paths, state, report),
+            paces: plan.routes.iter().map(|_| Arc::default()).collect(),
+            catalogues: DashMap::new(),
+            license_file_present: AtomicBool::new(false),
+            stale: AtomicBool::new(false),
+            plan,
+        };
+        snapshot.look_for_license_file();
+        Some(snapshot)
+    }
+
+    pub fn gate(&self) -> GateState {
+        self.plan.gate.state(Timestamp::now(), self.license_file_present.load(Relaxed))
+    }
+
+    pub fn look_for_license_file(&self) {
+        self.license_file_present.store(has_license_file(&self.plan), Relaxed);
+    }
+
+    /// Whether the map on disk has been refused since this one was loaded.
+    pub fn is_stale(&self) -> bool {
+        self.stale.load(Relaxed)
+    }
+
+    pub fn mark_stale(&self) {
+        self.stale.store(true, Relaxed);
+    }
+
+    /// The JSON array of the tools that these rights may call.
+    pub fn catalogue(&self, rights: &Rights) -> Arc<str> {
+        if let Some(known) = self.catalogues.get(rights) {
+            return known.clone();
+        }
+        let catalogue = self.plan.catalogue(|route| self.plan.allows(route, rights)).into();
+        self.catalogues.entry(rights.clone()).or_insert(catalogue).clone()
+    }
+}
+
+/// The state that the gate would be in if `plan` were served now.
+pub fn gate_now(plan: &Plan) -> GateState {
+    plan.gate.state(Timestamp::now(), has_license_file(plan))
+}
+
+fn has_license_file(plan: &Plan) -> bool {
+    let contents = plan.gate.license_file().and_then(|path| super::disk::read(path).ok());
+    contents.is_some_and(|bytes| !encoding_rs::UTF_8.decode(&bytes).0.trim().is_empty())
+}

@@ -1,0 +1,73 @@
+//! Builds a whole new snapshot after each edit and swaps it in, or keeps the last good one.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+
+use super::watch::{Wake, Watcher};
+use super::welcome::Welcome;
+use super::{Loaded, load};
+use crate::runtime::{Disk, Snapshot};
+
+pub struct Reloader {
+    path: PathBuf,
+    current: Arc<ArcSwap<Snapshot>>,
+    /// What the last attempt read, whether or not it was accepted.
+    disk: Disk,
+    watcher: Watcher,
+}
+
+impl Reloader {
+    pub fn new(path: &Path, current: Arc<ArcSwap<Snapshot>>, disk: Disk) -> Self {
+        let watcher = Watcher::new(&current.load().state.log);
+        let mut reloader = Self { path: path.to_owned(), current, disk, watcher };
+        reloader.follow();
+        reloader
+    }
+
+    pub fn run(mut self, mut welcome: Welcome) {
+        loop {
+            let wake = self.watcher.wait();
+            self.current.load().look_for_license_file();
+            if wake == Wake::Quiet && !self.disk.may_have_changed() {
+                continue;
+            }
+            if self.disk.has_changed() {
+                self.reload(&mut welcome);
+            }
+            self.follow();
+        }
+    }
+
+    fn reload(&mut self, welcome: &mut Welcome) {
+        let serving = self.current.load_full();
+        let log = &serving.state.log;
+        let Loaded { snapshot, report, mut disk } = load(&self.path, &serving.state);
+        // Half of a map can be a valid map, with wider rights than the whole.
+        if self.watcher.is_mid_save() || disk.has_changed() {
+            self.watcher.wake_again();
+            return;
+        }
+        self.disk = disk;
+        match snapshot.map(Arc::new) {
+            Some(snapshot) => {
+                self.current.store(snapshot.clone());
+                log.write(&report.to_text(&io::stderr()));
+                welcome.announce_reload(&snapshot);
+            }
+            None => {
+                serving.mark_stale();
+                log.write(&report.to_text(&io::stderr()));
+                log.notice(&format!("reload refused: still serving revision {}", serving.plan.revision));
+            }
+        }
+    }
+
+    fn follow(&mut self) {
+        let serving = self.current.load();
+        let license = serving.plan.gate.license_file().map(PathBuf::as_path);
+        self.watcher.follow(self.disk.files().chain(license), self.disk.patterns());
+    }
+}

@@ -1,0 +1,142 @@
+//! Tells when the files of a map may have changed, and when a save is over.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use notify::event::ModifyKind;
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::trail::trail;
+use crate::runtime::Log;
+
+/// Network and container mounts send no events, so the files are also looked at this often.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+/// One save is several events; it is over after this much silence.
+const SETTLE: Duration = Duration::from_millis(20);
+const LONGEST_SETTLE: Duration = Duration::from_millis(100);
+/// How long a program that is writing a file in place is given to close it.
+const LONGEST_SAVE: Duration = Duration::from_secs(5);
+/// Only inotify says when a written file is closed.
+const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
+
+#[derive(PartialEq, Eq)]
+pub enum Wake {
+    Events,
+    Quiet,
+}
+
+pub struct Watcher {
+    notifier: Option<RecommendedWatcher>,
+    events: Receiver<Event>,
+    sender: Sender<Event>,
+    interest: Arc<ArcSwap<Interest>>,
+    folders: HashSet<PathBuf>,
+    being_written: HashSet<PathBuf>,
+}
+
+/// Folders are what is watched, and a database or a log beside the map must not count as an edit.
+#[derive(Default)]
+struct Interest {
+    entries: HashSet<PathBuf>,
+    patterns: Vec<glob::Pattern>,
+}
+
+impl Watcher {
+    pub fn new(log: &Log) -> Self {
+        let (sender, events) = mpsc::channel();
+        let interest = Arc::<ArcSwap<Interest>>::default();
+        let (forward, wanted) = (sender.clone(), interest.clone());
+        let on_event = move |event: notify::Result<Event>| {
+            if let Some(event) = event.ok().filter(|event| wanted.load().covers(event)) {
+                let _ = forward.send(event);
+            }
+        };
+        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let notifier = RecommendedWatcher::new(on_event, config)
+            .map_err(|error| log.notice(&format!("cannot watch files ({error}): an edit takes up to a second to load")))
+            .ok();
+        Self { notifier, events, sender, interest, folders: HashSet::new(), being_written: HashSet::new() }
+    }
+
+    pub fn follow<'a>(&mut self, files: impl Iterator<Item = &'a Path>, patterns: impl Iterator<Item = PathBuf>) {
+        let mut interest = Interest { entries: files.flat_map(trail).collect(), patterns: Vec::new() };
+        for pattern in patterns {
+            let steps = trail(&pattern);
+            interest.patterns.extend(steps.iter().filter_map(|step| as_pattern(step)));
+            interest.entries.extend(steps);
+        }
+        let folders: HashSet<_> =
+            interest.entries.iter().filter_map(|entry| entry.parent()).map(Path::to_owned).collect();
+        self.interest.store(Arc::new(interest));
+        let Some(notifier) = &mut self.notifier else { return };
+        // A folder may be missing or closed to us; its parent's watch and the regular look cover that.
+        for left in self.folders.difference(&folders) {
+            let _ = notifier.unwatch(left);
+        }
+        // Known folders too: a watch dies with a folder that is deleted and made anew.
+        for folder in &folders {
+            let _ = notifier.watch(folder, RecursiveMode::NonRecursive);
+        }
+        self.folders = folders;
+    }
+
+    /// Returns once a change has settled, or after a quiet while.
+    pub fn wait(&mut self) -> Wake {
+        let Ok(first) = self.events.recv_timeout(LOOK_INTERVAL) else { return Wake::Quiet };
+        self.note(first);
+        let started = Instant::now();
+        loop {
+            let patience = match self.being_written.is_empty() {
+                true => SETTLE.min(LONGEST_SETTLE.saturating_sub(started.elapsed())),
+                false => LONGEST_SAVE.saturating_sub(started.elapsed()),
+            };
+            match self.events.recv_timeout(patience) {
+                Ok(event) if !patience.is_zero() => self.note(event),
+                _ => break,
+            }
+        }
+        self.being_written.clear();
+        Wake::Events
+    }
+
+    pub fn is_mid_save(&mut self) -> bool {
+        let pending: Vec<_> = self.events.try_iter().collect();
+        if !pending.is_empty() {
+            self.wake_again();
+        }
+        pending.into_iter().for_each(|event| self.note(event));
+        !self.being_written.is_empty()
+    }
+
+    pub fn wake_again(&self) {
+        let _ = self.sender.send(Event::default());
+    }
+
+    fn note(&mut self, event: Event) {
+        for path in event.paths {
+            match event.kind {
+                EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => drop(self.being_written.insert(path)),
+                EventKind::Modify(ModifyKind::Metadata(_)) => {}
+                _ => drop(self.being_written.remove(&path)),
+            }
+        }
+    }
+}
+
+impl Interest {
+    fn covers(&self, event: &Event) -> bool {
+        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let is_wanted = |path: &PathBuf| {
+            self.entries.contains(path) || self.patterns.iter().any(|pattern| pattern.matches_path_with(path, options))
+        };
+        event.need_rescan() || event.paths.iter().any(is_wanted)
+    }
+}
+
+fn as_pattern(path: &Path) -> Option<glob::Pattern> {
+    glob::Pattern::new(path.to_str().filter(|text| text.contains(['*', '?', '[']))?).ok()
+}

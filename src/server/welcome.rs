@@ -1,0 +1,92 @@
+//! What the server says when it starts and after a reload.
+
+use std::collections::HashSet;
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::net::SocketAddr;
+
+use serde_json::json;
+
+use crate::plan::{GateState, Plan, Route};
+use crate::runtime::Snapshot;
+
+pub struct Welcome {
+    address: SocketAddr,
+    /// Users whose throwaway token has been printed.
+    introduced: HashSet<String>,
+}
+
+impl Welcome {
+    pub fn new(address: SocketAddr) -> Self {
+        Self { address, introduced: HashSet::new() }
+    }
+
+    pub fn announce(&mut self, snapshot: &Snapshot) {
+        let log = &snapshot.state.log;
+        log.notice(&format!("listening on http://{}{}: {}", self.address, snapshot.plan.base_path, summary(snapshot)));
+        log.flush();
+        let tokens = self.new_tokens(snapshot);
+        if !tokens.is_empty() {
+            print(&format!("\n{tokens}{}", self.client_setup(snapshot).unwrap_or_default()));
+        }
+    }
+
+    pub fn announce_reload(&mut self, snapshot: &Snapshot) {
+        snapshot.state.log.notice(&format!("reloaded: {}", summary(snapshot)));
+        print(&self.new_tokens(snapshot));
+    }
+
+    fn new_tokens(&mut self, snapshot: &Snapshot) -> String {
+        let mut lines = String::new();
+        for user in &snapshot.plan.users {
+            if let Some(token) = snapshot.state.dev_token(&user.name)
+                && self.introduced.insert(user.name.value.clone())
+            {
+                let _ = writeln!(lines, "  {}: {token}", user.name.value);
+            }
+        }
+        if lines.is_empty() { lines } else { format!("Throwaway tokens, good until this server stops:\n{lines}\n") }
+    }
+
+    /// A client configuration and a first call, for the first user who may use the endpoint.
+    fn client_setup(&self, snapshot: &Snapshot) -> Option<String> {
+        let plan = &snapshot.plan;
+        let endpoint = plan.route(plan.endpoint?);
+        let user = plan.users.iter().find(|user| plan.allows(endpoint, &user.caller.rights))?;
+        let url = format!("http://{}{}{}", self.address, plan.base_path, endpoint.path);
+        let bearer = format!("Bearer {}", snapshot.state.dev_token(&user.name)?);
+        let server = json!({ "type": "http", "url": url, "headers": { "Authorization": bearer } });
+        let configuration = json!({ "mcpServers": { &plan.mcp.server_name: server } });
+
+        let callable =
+            plan.routes.iter().filter(|route| needs_nothing(route) && plan.allows(route, &user.caller.rights));
+        let request = match callable.filter_map(|route| route.tool.as_ref()).next_back() {
+            Some(tool) => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } }),
+            None => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }),
+        };
+        Some(format!(
+            "MCP client configuration, as {}:\n{configuration:#}\n\n\
+             A first call:\n  curl {url} -H 'Authorization: {bearer}' -d '{request}'\n\n",
+            user.name.value
+        ))
+    }
+}
+
+fn needs_nothing(route: &Route) -> bool {
+    !route.writes && route.params.iter().all(|param| !param.required)
+}
+
+fn summary(snapshot: &Snapshot) -> String {
+    let Plan { revision, routes, tools, mcp, .. } = &snapshot.plan;
+    let gateway = match snapshot.gate() {
+        GateState::Active if mcp.read_only => format!("{} tools, read-only", tools.len()),
+        GateState::Active => format!("{} tools", tools.len()),
+        other => format!("MCP {}", other.name().replace('_', " ")),
+    };
+    format!("revision {revision}, {} routes, {gateway}", routes.len())
+}
+
+/// A server does not stop because nobody reads its standard output.
+fn print(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
