@@ -30,7 +30,7 @@ fn hint(line: &str, problem: &str) -> &'static str {
         "quote a value that holds a variable: \"${NAME}\""
     } else if line.contains("{{") || line.contains("{%") {
         "quote a value that holds a template: \"{{ name }}\""
-    } else if line.rfind('{').is_some_and(|at| line[..at].ends_with('/')) {
+    } else if line.contains("/{") {
         "quote a path that holds a placeholder: \"/orders/{id}\""
     } else if problem.contains("anchor") || problem.contains("alias") {
         "an alias needs an `&anchor` earlier in the same file; quote a value that starts with `*` or `&`"

@@ -1,0 +1,121 @@
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::support::{Client, HEAD, NOTES, Project, Server, eventually};
+
+const ROUTES: &str = "
+limits: { max_body: 1KiB, max_response: 2 kB }
+x-endless: &endless WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i <> :upto) SELECT count(*) AS n FROM n
+routes:
+  GET /count: { <<: *tool, limits: { timeout: 300ms }, params: &upto { upto: { type: integer, default: 0 } }, sql: { query: *endless } }
+  POST /slow: { <<: *tool, limits: { timeout: 300ms }, params: *upto, sql: { query: [DELETE FROM notes, *endless] } }
+  POST /forever: { <<: *tool, limits: { timeout: 1h }, params: *upto, sql: { query: [DELETE FROM notes, *endless] } }
+  POST /add: { <<: *tool, params: { text: string }, sql: { query: 'INSERT INTO notes (text) VALUES (:text)' } }
+  GET /notes: { <<: *tool, limits: { timeout: 300ms }, sql: { query: SELECT * FROM notes } }
+  GET /blob: { <<: *tool, params: { n: integer }, sql: { query: 'SELECT zeroblob(:n) AS b' } }
+  GET /flood: { <<: *tool, respond: { text: '{% for a in range(9999) %}{% for b in range(9999) %}x{% endfor %}{% endfor %}' } }
+  GET /spin: { <<: *tool, respond: { text: '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}' } }
+  POST /small: { <<: *tool, mcp: { code: small, description: S }, params: &any { x: {} }, respond: { text: ok } }
+  POST /big: { <<: *tool, mcp: { code: big, description: B }, params: *any, limits: { max_body: 1MiB }, respond: { text: ok } }
+";
+
+fn serve() -> (Server, Client) {
+    let users = "users:\n  strict: { token: strict, limits: { max_body: 100 } }\n  loose: { token: loose, limits: { max_body: 8MiB } }";
+    let server = Project::new(&(HEAD.replace("users:", users) + ROUTES)).with("data.sql", NOTES).serve();
+    let agent = server.bearer("agent");
+    (server, agent)
+}
+
+/// Sends the head of a POST and the start of its body.
+fn begin_post(server: &Server, path: &str, header: &str, body: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    write!(stream, "POST /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n{header}\r\n\r\n{body}")
+        .unwrap();
+    stream
+}
+
+fn status_of(mut stream: TcpStream) -> String {
+    let mut start = [0; 12];
+    stream.read_exact(&mut start).unwrap();
+    String::from_utf8_lossy(&start[9..]).into()
+}
+
+#[test]
+fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
+    let (server, agent) = serve();
+    // Quick calls first, so that the endless one starts on the worker's own thread.
+    (0..5).for_each(|_| assert_eq!(agent.get("/count?upto=1").status, 200));
+    agent.get("/count").fails(504, "TIMEOUT");
+    assert_eq!(agent.get("/count?upto=10000").json()["rows"][0]["n"], 10_000);
+    agent.post("/slow", json!({})).fails(504, "TIMEOUT");
+    assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
+    assert_eq!(server.count("notes"), 4);
+}
+
+#[test]
+fn the_work_of_a_caller_who_leaves_is_stopped_and_taken_back() {
+    let (server, agent) = serve();
+    let stream = begin_post(&server, "/forever", "Content-Length: 0", "");
+    eventually("the write to begin", || server.path("data.db-journal").exists().then_some(()));
+    drop(stream);
+    assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
+    assert_eq!(server.count("notes"), 4);
+    server.logged("route=\"POST /forever\" outcome=ABANDONED");
+}
+
+#[test]
+fn a_locked_database_is_waited_for_within_the_timeout() {
+    let (server, agent) = serve();
+    let holder = server.database();
+    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    std::thread::scope(|threads| {
+        let waiting = threads.spawn(|| agent.post("/add", json!({ "text": "patient" })).status);
+        agent.get("/notes").fails(504, "TIMEOUT");
+        holder.execute_batch("COMMIT").unwrap();
+        assert_eq!(waiting.join().unwrap(), 200);
+    });
+}
+
+#[test]
+fn the_stricter_of_a_routes_and_a_users_body_limit_wins_over_the_maps() {
+    let (server, agent) = serve();
+    let body = |size| json!({ "x": "x".repeat(size) });
+    let statuses = |token, size| ["/small", "/big"].map(|path| server.bearer(token).post(path, body(size)).status);
+    assert_eq!(statuses("agent", 1016), [200, 200]);
+    assert_eq!(statuses("agent", 1017), [413, 200]);
+    assert_eq!(statuses("strict", 200), [413, 413]);
+    assert_eq!(statuses("loose", 2000), [200, 200]);
+    agent.call("small", body(2000)).fails_with("TOO_LARGE");
+    assert_eq!(agent.call("big", body(2000)).text(), "ok");
+}
+
+#[test]
+fn a_body_is_refused_without_waiting_for_its_end() {
+    let (server, _) = serve();
+    assert_eq!(status_of(begin_post(&server, "/mcp", "Content-Length: 50000000", "")), "413");
+    let chunk = format!("800\r\n{}\r\n", "x".repeat(0x800));
+    assert_eq!(status_of(begin_post(&server, "/small", "Transfer-Encoding: chunked", &chunk)), "413");
+    assert_eq!(status_of(begin_post(&server, "/slow", "Content-Length: 10", "{")), "504");
+}
+
+#[test]
+fn an_answer_past_its_limit_is_refused_and_a_looping_template_ends() {
+    let (_server, agent) = serve();
+    assert_eq!(agent.get("/blob?n=1000").status, 200);
+    for path in ["/blob?n=1900", "/blob?n=900000000", "/flood"] {
+        agent.get(path).fails(413, "TOO_LARGE");
+    }
+    agent.get("/spin").fails(500, "INTERNAL");
+}
+
+#[test]
+fn json_nested_without_end_is_refused() {
+    let (_server, agent) = serve();
+    let deep = format!("{{\"x\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000));
+    agent.send("POST", "/big", &deep).fails(400, "INVALID_ARGUMENT");
+    let call =
+        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"big","arguments":{deep}}}}}"#);
+    assert_eq!(agent.send("POST", "/mcp", call).json()["result"]["isError"], true);
+}

@@ -1,0 +1,146 @@
+//! Each map in `tests/lint/` marks its own mistakes: `# ^ rule: words` under a line points at the
+//! column where that rule must report, with those words in its message or hint. Lines without a
+//! mark are the near misses, and must pass.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+struct Mark {
+    line: usize,
+    column: usize,
+    rule: String,
+    words: String,
+}
+
+fn marks(map: &str) -> Vec<Mark> {
+    let mut marked_line = 0;
+    let mut marks = Vec::new();
+    for (index, line) in map.lines().enumerate() {
+        // `#<` points at the column of the `#` itself, where there is no room for a `^`.
+        let mark =
+            line.trim_start().strip_prefix('#').and_then(|comment| comment.trim_start().strip_prefix(['^', '<']));
+        match mark.and_then(|mark| mark.trim().split_once(": ")) {
+            Some((rule, words)) => {
+                let column = line.find("#<").or_else(|| line.find('^')).unwrap() + 1;
+                marks.push(Mark { line: marked_line, column, rule: rule.into(), words: words.into() });
+            }
+            None => marked_line = index + 1,
+        }
+    }
+    marks
+}
+
+fn text_of(found: &Value) -> String {
+    format!("{} {}", found["message"].as_str().unwrap(), found["hint"].as_str().expect("every finding has a hint"))
+}
+
+#[test]
+fn every_mistake_is_reported_at_its_place_in_one_run() {
+    let maps: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lint")).unwrap().collect();
+    assert!(!maps.is_empty());
+    for path in maps.into_iter().map(|entry| entry.unwrap().path()) {
+        let map = fs::read_to_string(&path).unwrap();
+        let mut found = Project::new(&map).with("templates/note.md.j2", "ok").diagnostics();
+        for Mark { line, column, rule, words } in marks(&map) {
+            let is_it = |one: &Value| {
+                one["line"] == line && one["column"] == column && one["rule"] == rule && text_of(one).contains(&words)
+            };
+            let position = found.iter().position(is_it);
+            let on_line: Vec<_> = found.iter().filter(|one| one["line"] == line).collect();
+            found.remove(
+                position.unwrap_or_else(|| {
+                    panic!("{}:{line}:{column}: no `{rule}: {words}` in {on_line:#?}", path.display())
+                }),
+            );
+        }
+        assert!(found.is_empty(), "{} has findings without a mark: {found:#?}", path.display());
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_gets_one_finding_with_a_way_forward() {
+    let bomb: String = (1..30).map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let cases: [(Vec<u8>, usize, &str); 14] = [
+        ("".into(), 1, "the map is empty"),
+        ("# nothing\n".into(), 1, "the map is empty"),
+        ("version: 1\nmcp:\n\tenabled: true".into(), 3, "indent with spaces"),
+        ("version: 1\nusers:\n  a: { token: ${TOKEN} }".into(), 3, "quote a value that holds a variable"),
+        ("version: 1\nx-a: {{ a }} b".into(), 2, "quote a value that holds a template"),
+        ("version: 1\nroutes: { GET /a/{id}: {} }".into(), 2, "quote a path"),
+        ("version: 1\nx-a: Note: this".into(), 2, "quote the whole value"),
+        ("version: 1\nx-a: \"C:\\data\"".into(), 2, "use single quotes"),
+        ("version: 1\n---\nversion: 1".into(), 3, "a second YAML document"),
+        ("version: 1\nx-a: &a 1\nx-b: &a 2".into(), 3, "`&a` is defined twice"),
+        ("version: 1\nx-a: &a [*a]".into(), 2, "inside the value that it names"),
+        (b"version: 1\nproject: { name: \xd7\xe0\xe9 }".into(), 2, "not UTF-8"),
+        (format!("version: 1\nx-a: {}", "- ".repeat(100_000)).replace("a: ", "a:\n").into(), 3, "nested more than"),
+        (format!("x-0: &a0 x\n{bomb}").into(), 13, "aliases expand"),
+    ];
+    for (map, line, words) in cases {
+        let found = Project::empty().with("routes.yaml", map).diagnostics();
+        assert!(
+            found.len() == 1 && found[0]["line"] == line && text_of(&found[0]).contains(words),
+            "{words}: {found:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_mistake_in_another_file_is_shown_there_and_a_duplicate_in_both_places() {
+    let route = "GET /a: { public: true, sql: { file: a.sql }, respond: { template: a.j2 } }";
+    let project = Project::new(&format!(
+        "version: 1\ninclude: more.yaml\nsources: {{ db: {{ sqlite: x }} }}\nroutes:\n  {route}"
+    ))
+    .with("more.yaml", format!("routes:\r\n  {route}"))
+    .with("a.sql", "SELECT 'ё',\n  :nope")
+    .with("templates/a.j2", "ё\nё {{ 1 + }}");
+    let run = project.run(&["lint"]);
+    for expected in [
+        "--> more.yaml:2:3",
+        "::: routes.yaml:5:3",
+        "--> a.sql:2:3",
+        "2 |   :nope",
+        "--> templates/a.j2:2:10",
+        "3 errors, 0 warnings.",
+    ] {
+        assert!(run.stdout.contains(expected), "{expected}:\n{}", run.stdout);
+    }
+    assert_eq!(run.status, 1);
+}
+
+#[test]
+fn warnings_alone_pass_and_several_maps_are_linted_together() {
+    let project = Project::new("version: 1\nusers: { a: { token: literal } }").with("other.yaml", "version: 2");
+    assert_eq!(project.run(&["lint"]).status, 0);
+    let run = project.run(&["lint", "routes.yaml", "other.yaml", "--format", "json"]);
+    let found: Vec<_> = run.json()["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| format!("{} {}", one["file"], one["severity"]))
+        .collect();
+    assert_eq!(
+        (run.status, found),
+        (1, vec![r#""routes.yaml" "warning""#.to_owned(), r#""other.yaml" "error""#.to_owned()])
+    );
+}
+
+#[test]
+fn an_excerpt_never_shows_a_credential() {
+    let users = [
+        "a: { token: hunter2, grups: [] }",
+        "a: { pasword: 'x, hunter2' }",
+        "a: { password: x,hunter2 }",
+        "a: { token: '${T:-hunter2}' }",
+        "a: { token: 'hunter2' oops }",
+        "a:\n    token: >\n      hunter2",
+        "a: { token: *secret }",
+    ];
+    for user in users {
+        let run = Project::new(&format!("version: 1\nx-s: &secret hunter2\nusers:\n  {user}")).run(&["lint"]);
+        assert!(run.stdout.contains("***") && !run.stdout.contains("hunter2"), "{}", run.stdout);
+    }
+}

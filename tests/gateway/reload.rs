@@ -1,0 +1,155 @@
+use std::fs::{self, File};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{HEAD, NOTES, Project, Server, eventually};
+
+fn saying(text: &str) -> String {
+    format!("version: 1\n# ${{UNSET}}\nroutes:\n  GET /say: {{ public: true, respond: {{ text: '{text}' }} }}\n")
+}
+
+fn says(server: &Server) -> String {
+    server.anonymous().get("/say").text
+}
+
+#[test]
+fn every_way_of_saving_reloads_every_time() {
+    let server = Project::new(&saying("start")).serve();
+    for round in ["first", "second"] {
+        server.reload_map(&saying(&format!("{round} in place")));
+        assert_eq!(says(&server), format!("{round} in place"));
+
+        server.write("draft", saying(&format!("{round} renamed")));
+        server.reload(|project| fs::rename(project.path("draft"), project.path("routes.yaml")).unwrap());
+        assert_eq!(says(&server), format!("{round} renamed"));
+
+        server.refuse(|project| fs::remove_file(project.path("routes.yaml")).unwrap());
+        server.reload_map(&saying(&format!("{round} recreated")));
+        assert_eq!(says(&server), format!("{round} recreated"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_symlink_swapped_above_the_map_reloads_every_time() {
+    use std::os::unix::fs::symlink;
+    let project = Project::empty().with("v0/routes.yaml", saying("v0"));
+    symlink("v0", project.path("..data")).unwrap();
+    symlink("..data/routes.yaml", project.path("routes.yaml")).unwrap();
+    let server = project.serve();
+    for version in ["v1", "v2"] {
+        server.write(&format!("{version}/routes.yaml"), saying(version));
+        symlink(version, server.path("..next")).unwrap();
+        server.reload(|project| fs::rename(project.path("..next"), project.path("..data")).unwrap());
+        assert_eq!(says(&server), version);
+    }
+    server.reload(|project| project.write("v2/routes.yaml", saying("target")));
+    assert_eq!(says(&server), "target");
+}
+
+#[test]
+fn a_broken_or_emptied_map_changes_nothing_until_it_is_mended() {
+    let server = Project::new(&saying("good")).serve();
+    let health = || server.anonymous().get("/up").json();
+    let revision = health()["revision"].take();
+    for broken in [
+        "",
+        "version: [",
+        &saying("bad").replace("public", "pubic"),
+        "version: 1\nsources: { db: { sqlite: '${UNSET}' } }",
+    ] {
+        server.refuse(|project| project.write("routes.yaml", broken));
+        assert_eq!(
+            (says(&server), health()),
+            ("good".into(), json!({ "status": "ok", "revision": revision, "stale": true }))
+        );
+    }
+    server.logged("did you mean `public`?");
+    server.logged("needs `UNSET`, which is not set");
+    server.reload_map(&saying("good"));
+    assert_eq!(health(), json!({ "status": "ok", "revision": revision, "stale": false }));
+    server.reload_map(&saying("mended"));
+    assert_ne!(health()["revision"], revision);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_valid_first_half_of_a_slow_save_is_never_served() {
+    let server = Project::new(&saying("before")).serve();
+    server.reload(|project| {
+        let mut file = File::create(project.path("routes.yaml")).unwrap();
+        file.write_all(b"version: 1\n").unwrap();
+        std::thread::sleep(Duration::from_millis(300));
+        assert_eq!(says(&server), "before");
+        file.write_all(saying("after").trim_start_matches("version: 1\n").as_bytes()).unwrap();
+    });
+    assert_eq!(says(&server), "after");
+}
+
+#[test]
+fn includes_templates_and_sql_files_reload_too() {
+    let route =
+        "routes:\n  GET /say: { public: true, sql: { file: say.sql, result: row }, respond: { template: say.md.j2 } }";
+    let server = Project::new(&format!("{HEAD}include: [routes.d/*.yaml]"))
+        .with("data.sql", "")
+        .with("templates/say.md.j2", "{% include 'part.md.j2' %}")
+        .with("templates/part.md.j2", "a{{ result.n }}")
+        .serve();
+    server.refuse(|project| project.write("routes.d/say.yaml", route));
+    server.reload(|project| project.write("routes.d/say.sql", "SELECT 1 AS n"));
+    assert_eq!(says(&server), "a1");
+    server.reload(|project| project.write("routes.d/say.sql", "SELECT 2 AS n"));
+    server.reload(|project| project.write("templates/part.md.j2", "b{{ result.n }}"));
+    server.refuse(|project| project.write("routes.d/say.yaml", ""));
+    assert_eq!(says(&server), "b2");
+    server.reload(|project| fs::remove_dir_all(project.path("routes.d")).unwrap());
+    assert_eq!(server.anonymous().get("/say").status, 404);
+}
+
+#[test]
+fn a_right_is_taken_away_even_while_a_source_is_down() {
+    let map =
+        format!("{HEAD}routes:\n  GET /q: {{ <<: *tool, sql: {{ query: SELECT 1 }} }}").replace(", init: data.sql", "");
+    let server = Project::new(&map).serve();
+    let agent = server.bearer("agent");
+    assert_eq!(agent.tool_names(), ["project_info", "module_info"]);
+    server.reload_map(&map.replace("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, NATIVE_MCP_ORDER]"));
+    assert_eq!(agent.tool_names().len(), 3);
+    server.reload_map(&map.replace("token: agent", "token: rotated"));
+    agent.get("/q").fails(401, "UNAUTHORIZED");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
+    // Each map names another pool, and says its number twice so that a mix of two would show.
+    let map = |n: usize| {
+        let route = format!(
+            "{{ <<: *tool, sql: {{ query: SELECT {n} AS n FROM notes, result: row }}, respond: {{ json: ['{{{{ result.n }}}}', {n}] }} }}"
+        );
+        format!("{HEAD}routes:\n  GET /q: {route}").replace("  db:", &format!("  db{n}:"))
+    };
+    let server = Project::new(&map(0)).with("data.sql", NOTES).serve();
+    assert_eq!(server.anonymous().get("/up").status, 200);
+    let before = server.open_files();
+    let finished = AtomicBool::new(false);
+    let load = || {
+        let agent = server.bearer("agent");
+        let answers = (0..200_000).take_while(|_| !finished.load(Relaxed)).map(|_| agent.get("/q"));
+        answers
+            .inspect(|answer| assert!(answer.status == 200 && answer.json()[0] == answer.json()[1], "{answer:?}"))
+            .count()
+    };
+    let calls: usize = std::thread::scope(|threads| {
+        let callers = [threads.spawn(load), threads.spawn(load)];
+        (1..=100).for_each(|n| server.reload_map(&map(n)));
+        finished.store(true, Relaxed);
+        callers.into_iter().map(|caller| caller.join().unwrap()).sum()
+    });
+    assert!(calls > 100);
+    server.reload_map(&map(101));
+    eventually("the descriptors to close", || (server.open_files() <= before).then_some(()));
+}

@@ -1,0 +1,226 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::{HEAD, NOTES, Project, serve_routes};
+
+/// The answer of a reading route with this query, over `script`.
+fn select(script: &str, query: &str) -> Value {
+    let (_server, agent) =
+        serve_routes(script, &format!("\n  GET /q: {{ public: true, sql: {{ query: {} }} }}", json!(query)));
+    agent.get("/q").json()
+}
+
+#[test]
+fn every_kind_of_value_arrives_faithfully() {
+    let script = r#"CREATE TABLE t (doc JSON, broken JSON, at DATETIME); INSERT INTO t VALUES ('{"a":[1]}', '{', '2026-01-01 12:00:00')"#;
+    let query = "SELECT 9007199254740993 AS big, 9007199254740992 AS exact, 1.5 AS real, 1e999 AS infinite, x'1AFB' AS blob, \
+                 NULL AS absent, 1 AS n, 2 AS n, 3 AS n_2, '[1]' AS text, doc, broken, at, json_array(1) AS built, \
+                 coalesce((SELECT json_group_array(at) FROM t), '[]') AS nested, replace('a','a','b') AS r FROM t";
+    let expected = json!({
+        "big": "9007199254740993", "exact": 9007199254740992_i64, "real": 1.5, "infinite": "Infinity", "blob": "Gvs=",
+        "absent": null, "n": 1, "n_3": 2, "n_2": 3, "text": "[1]", "doc": { "a": [1] }, "broken": "{",
+        "at": "2026-01-01 12:00:00", "built": [1], "nested": ["2026-01-01 12:00:00"], "r": "b",
+    });
+    assert_eq!(select(script, query)["rows"], json!([expected]));
+}
+
+#[test]
+fn a_zoneless_time_is_not_shifted_by_the_servers_zone() {
+    let route = "routes:\n  GET /q: { public: true, sql: { query: SELECT at FROM t } }";
+    let script = "CREATE TABLE t (at TIMESTAMP); INSERT INTO t VALUES ('2026-01-01 12:00:00')";
+    let server = Project::new(&format!("{HEAD}{route}")).with("data.sql", script).env("TZ", "America/Chicago").serve();
+    assert_eq!(server.anonymous().get("/q").json()["rows"][0]["at"], "2026-01-01 12:00:00");
+}
+
+#[test]
+fn colons_in_strings_names_and_comments_are_not_parameters() {
+    let query = "-- :a\nSELECT ':x?' AS \":y\", /* :z */ 'it''s :w; ё' AS [:v];";
+    assert_eq!(select("", query)["rows"], json!([{ ":y": ":x?", ":v": "it's :w; ё" }]));
+}
+
+#[test]
+fn rows_are_cut_at_the_limit_with_a_warning() {
+    let numbers = "/* c */ WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE :upto IS NULL OR i < :upto) SELECT i FROM n WHERE :upto IS NOT 0";
+    let (_server, agent) = serve_routes(
+        "",
+        &format!(
+            "
+  GET /n: {{ <<: *tool, mcp: {{ code: n, description: N }}, params: {{ upto: integer }}, sql: {{ query: '{numbers}' }} }}
+  GET /own: {{ <<: *tool, params: {{ upto: integer, limit: string }}, sql: {{ query: '{numbers}' }} }}"
+        ),
+    );
+    assert_eq!(agent.get("/n?upto=0").text, r#"{"rows":[],"truncated":false}"#);
+    let cases = [
+        (json!({ "upto": 100 }), 100, false),
+        (json!({ "upto": 101 }), 100, true),
+        (json!({ "limit": 1000 }), 1000, true),
+    ];
+    for (arguments, rows, truncated) in cases {
+        let answer = agent.call("n", arguments);
+        assert_eq!(answer.json()["rows"].as_array().unwrap().len(), rows);
+        assert_eq!((answer.json()["truncated"].as_bool(), answer.warning().is_some()), (Some(truncated), truncated));
+    }
+    for limit in ["0", "1001", "-1", "1.5", "all"] {
+        agent.get(&format!("/n?limit={limit}")).fails(400, "INVALID_ARGUMENT");
+    }
+    assert_eq!(agent.get("/own?limit=all").json()["rows"].as_array().unwrap().len(), 1000);
+}
+
+#[test]
+fn arguments_are_bound_and_an_array_expands_only_in_a_list() {
+    let (server, agent) = serve_routes(
+        NOTES,
+        "
+  POST /find:
+    <<: *tool
+    read_only: true
+    params: { text: string, ids: array }
+    sql:
+      result: row
+      query: |
+        SELECT count(*) AS n, :ids AS whole FROM notes
+        WHERE (:text IS NULL OR text = :text) AND (:ids IS NULL OR id IN (:ids))
+  POST /keep:
+    <<: *tool
+    params: { ids: array }
+    sql: { query: 'DELETE FROM notes WHERE id NOT IN (:ids)' }",
+    );
+    let find = |arguments| agent.post("/find", arguments);
+    assert_eq!(find(json!({})).json()["n"], 3);
+    assert_eq!(find(json!({ "text": "x' OR '1'='1" })).json()["n"], 0);
+    assert_eq!(find(json!({ "ids": [1, 3, "2) OR (1=1"] })).json(), json!({ "n": 2, "whole": "[1,3,\"2) OR (1=1\"]" }));
+    assert_eq!(find(json!({ "ids": [] })).json()["n"], 0);
+    assert_eq!(find(json!({ "ids": vec![1; 30_000] })).json()["n"], 1);
+    find(json!({ "ids": vec![1; 40_000] })).fails(400, "INVALID_ARGUMENT");
+    assert_eq!((agent.post("/keep", json!({})).json(), server.count("notes")), (json!({ "affected": 0 }), 3));
+}
+
+#[test]
+fn the_database_itself_keeps_a_reading_route_from_writing() {
+    let (server, agent) = serve_routes(
+        NOTES,
+        "
+  GET /a: { public: true, sql: { query: DELETE FROM notes RETURNING id } }
+  GET /b: { public: true, sql: { query: 'WITH d AS (SELECT 1) UPDATE notes SET text = id' } }
+  GET /c: { public: true, sql: { query: [CREATE TEMP TABLE t (x), SELECT 1] } }
+  GET /d: { public: true, sql: { query: 'WITH d AS (DELETE FROM notes RETURNING *) SELECT * FROM d' } }
+  POST /e: { public: true, read_only: true, sql: { query: DROP TABLE notes } }",
+    );
+    for answer in [agent.get("/a"), agent.get("/b"), agent.get("/c"), agent.post("/e", json!({}))] {
+        answer.fails(403, "READ_ONLY");
+    }
+    agent.get("/d").fails(500, "INTERNAL");
+    assert_eq!(server.count("notes WHERE text IN ('one', 'two', 'three')"), 3);
+}
+
+#[test]
+fn a_failed_write_leaves_nothing_behind() {
+    let script = format!(
+        "{NOTES} CREATE TABLE now (note REFERENCES notes); CREATE TABLE later (note REFERENCES notes DEFERRABLE INITIALLY DEFERRED);"
+    );
+    let (server, agent) = serve_routes(
+        &script,
+        r#"
+  x-add: &add INSERT INTO notes (text) VALUES ('new')
+  POST /foreign: { <<: *tool, sql: { query: [*add, INSERT INTO now VALUES (99)] } }
+  POST /deferred: { <<: *tool, sql: { query: [*add, INSERT INTO later VALUES (99) RETURNING note] } }
+  POST /unique: { <<: *tool, sql: { query: "INSERT INTO notes (text) VALUES ('new'); UPDATE OR FAIL notes SET text = 'same'" } }
+  POST /must: { <<: *tool, sql: { query: [*add, { query: DELETE FROM notes WHERE id = 99, must_affect: true }] } }
+  POST /many: { <<: *tool, sql: { query: DELETE FROM notes RETURNING id, result: row, max_affected: 2 } }
+  POST /sum: { <<: *tool, sql: { query: [*add, DELETE FROM notes WHERE id = 1], max_affected: 1 } }
+  POST /no-row: { <<: *tool, sql: { query: [*add, SELECT 1 WHERE 0], result: row } }
+  POST /template: { <<: *tool, sql: { query: *add }, respond: { text: '{{ result.typo }}' } }
+  POST /large: { <<: *tool, sql: { query: *add }, limits: { max_response: 5 } }
+  POST /good: { <<: *tool, sql: { query: [*add, UPDATE notes SET text = text || '!'], max_affected: 5 } }"#,
+    );
+    let failures = [
+        ("/foreign", 409, "CONFLICT"),
+        ("/deferred", 409, "CONFLICT"),
+        ("/unique", 409, "CONFLICT"),
+        ("/must", 404, "NOT_FOUND"),
+        ("/many", 409, "CONFLICT"),
+        ("/sum", 409, "CONFLICT"),
+        ("/no-row", 404, "NOT_FOUND"),
+        ("/template", 500, "INTERNAL"),
+        ("/large", 413, "TOO_LARGE"),
+    ];
+    for (path, status, code) in failures {
+        agent.post(path, json!({})).fails(status, code);
+        assert_eq!((server.count("notes"), server.count("notes WHERE text = 'one'")), (3, 1), "{path}");
+    }
+    assert_eq!(agent.post("/good", json!({})).json(), json!({ "affected": 4 }));
+    assert_eq!(server.count("notes WHERE text LIKE '%!'"), 4);
+}
+
+#[test]
+fn concurrent_writers_and_readers_lose_nothing() {
+    let (server, agent) = serve_routes(
+        NOTES,
+        "
+  POST /notes: { <<: *tool, sql: { query: [SELECT count(*) FROM notes, 'INSERT INTO notes (text) VALUES (random())'] } }
+  GET /notes: { <<: *tool, sql: { query: SELECT count(*) FROM notes } }",
+    );
+    std::thread::scope(|threads| {
+        for method in ["POST", "GET"].repeat(4) {
+            threads.spawn(|| (0..25).for_each(|_| assert_eq!(agent.send(method, "/notes", "").status, 200)));
+        }
+    });
+    assert_eq!(server.count("notes"), 103);
+}
+
+#[test]
+fn a_broken_statement_is_explained_in_the_log_and_not_to_the_caller() {
+    let (server, agent) =
+        serve_routes(NOTES, "\n  GET /q: { public: true, sql: { query: 'SELECT \"typo\" FROM notes' } }");
+    let answer = agent.get("/q");
+    answer.fails(500, "INTERNAL");
+    assert!(!answer.text.contains("typo"));
+    server.logged("warning[sql-rejected]");
+    assert!(server.logged("outcome=INTERNAL").contains("no such column"));
+}
+
+#[test]
+fn a_missing_database_holds_up_no_other_and_serves_once_it_is_there() {
+    let server = Project::new(
+        "
+version: 1
+sources:
+  here: { sqlite: data.db, init: data.sql }
+  away: { sqlite: away.db }
+routes:
+  GET /here: { public: true, sql: { source: here, query: SELECT count(*) AS n FROM notes, result: row } }
+  GET /away: { public: true, sql: { source: away, query: SELECT count(*) AS n FROM notes, result: row } }
+  POST /away: { public: true, sql: { source: away, query: DELETE FROM notes WHERE id = 1 } }",
+    )
+    .with("data.sql", NOTES)
+    .serve();
+    let client = server.anonymous();
+    assert_eq!(client.get("/here").json()["n"], 3);
+    assert_eq!(client.get("/away").fails(503, "SOURCE_UNAVAILABLE"), "The source `away` is unavailable.");
+    client.post("/away", json!({})).fails(503, "SOURCE_UNAVAILABLE");
+    assert!(!server.path("away.db").exists());
+
+    // The second round replaces a file that the gateway has open.
+    for _ in 0..2 {
+        fs::copy(server.path("data.db"), server.path("next.db")).unwrap();
+        fs::rename(server.path("next.db"), server.path("away.db")).unwrap();
+        assert_eq!(client.get("/away").json()["n"], 3);
+        assert_eq!(client.post("/away", json!({})).json()["affected"], 1);
+        assert_eq!(client.get("/away").json()["n"], 2);
+    }
+}
+
+#[test]
+fn init_makes_the_whole_database_or_none_and_never_runs_twice() {
+    let (server, agent) =
+        serve_routes(&format!("{NOTES} OOPS;"), "\n  GET /q: { public: true, sql: { query: SELECT * FROM notes } }");
+    agent.get("/q").fails(503, "SOURCE_UNAVAILABLE");
+    server.logged("`init` failed");
+    assert!(!server.path("data.db").exists());
+    server.reload(|project| project.write("data.sql", NOTES));
+    server.reload(|project| project.write("data.sql", "DELETE FROM notes"));
+    assert_eq!(agent.get("/q?limit=1").json()["rows"], json!([{ "id": 1, "text": "one" }]));
+    server.database().execute_batch("ALTER TABLE notes ADD done DEFAULT 0").unwrap();
+    assert_eq!(agent.get("/q?limit=1").json()["rows"], json!([{ "id": 1, "text": "one", "done": 0 }]));
+}
