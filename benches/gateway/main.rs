@@ -1,0 +1,30 @@
+//! Measures the release binary from outside. `cargo bench -- NAME` runs one part.
+//!
+//! Needs Linux, and `wrk` and `nginx` on the PATH. All load goes to loopback.
+
+#[path = "../../tests/gateway/support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+mod support;
+
+mod catalogue;
+mod cost;
+mod load;
+mod nginx;
+mod reload;
+
+const PARTS: [(&str, fn()); 2] = [("cost", cost::run), ("reload", reload::run)];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}\n");
+            run();
+        }
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
