@@ -17,9 +17,12 @@ mod handlers;
 
 mod runtime;
 
+mod import;
+
 mod backends;
 
 mod compile;
+mod export;
 
 mod map;
 

@@ -1,9 +1,9 @@
 //! The floor: one nginx process that sends fixed bytes and keeps no log.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command};
 
-use crate::support::{Project, eventually};
+use crate::support::{Project, eventually, free_port};
 
 pub struct Nginx {
     pub process: Child,
@@ -13,7 +13,7 @@ pub struct Nginx {
 
 impl Nginx {
     pub fn returning(answer: &str) -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = format!("127.0.0.1:{}", free_port());
         let temporary: String =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path tmp;")).concat();
         let configuration = format!(
@@ -27,7 +27,7 @@ impl Nginx {
         let mut nginx = Command::new("nginx");
         nginx.arg("-p").arg(folder.path("")).args(["-c", "nginx.conf", "-e", "stderr"]);
         let process = nginx.spawn().expect("nginx is on the PATH");
-        eventually("nginx to listen", || TcpStream::connect(address).ok());
+        eventually("nginx to listen", || TcpStream::connect(&address).ok());
         Self { process, url: format!("http://{address}/answer"), _folder: folder }
     }
 }

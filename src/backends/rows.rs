@@ -12,16 +12,17 @@ use crate::call::{Failure, write_json};
 use crate::plan::Shape;
 
 /// JavaScript, where most clients live, rounds integers past this.
-const LARGEST_EXACT: u64 = 1 << 53;
+const LARGEST_EXACT: u128 = 1 << 53;
 
 pub enum Cell<'a> {
     Null,
-    Integer(i64),
+    Integer(i128),
     Real(f64),
     Text(Cow<'a, str>),
     /// Text of a JSON column. It stays a string if it is not JSON after all.
     Json(Cow<'a, str>),
-    Blob(&'a [u8]),
+    Blob(Cow<'a, [u8]>),
+    List(Vec<Self>),
 }
 
 pub struct RowWriter {
@@ -67,6 +68,11 @@ impl RowWriter {
         }
     }
 
+    /// How many rows it takes to fill the answer and to tell whether it was cut.
+    pub fn rows_needed(&self) -> usize {
+        if self.shape == Shape::Row { 1 } else { self.max_rows + 1 }
+    }
+
     pub fn push<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
         if self.rows == self.max_rows {
             self.truncated = true;
@@ -106,6 +112,7 @@ impl Cell<'_> {
         match self {
             Self::Text(text) | Self::Json(text) => text.len(),
             Self::Blob(bytes) => bytes.len(),
+            Self::List(items) => items.iter().map(Self::least_size).sum(),
             Self::Null | Self::Integer(_) | Self::Real(_) => 1,
         }
     }
@@ -124,6 +131,14 @@ impl Cell<'_> {
             }
             Self::Text(text) | Self::Json(text) => write_json(out, &text),
             Self::Blob(bytes) => write_json(out, &BASE64_STANDARD.encode(bytes)),
+            Self::List(items) => {
+                out.push(b'[');
+                for (index, item) in items.into_iter().enumerate() {
+                    out.extend((index > 0).then_some(b','));
+                    item.write(out);
+                }
+                out.push(b']');
+            }
         }
     }
 }

@@ -43,6 +43,13 @@ pub enum Problem {
     /// Any other JSON Schema keyword.
     Keyword(String),
     Before(String),
+    /// What the database said of it.
+    Rejected(String),
+    LeavesPath,
+    NotHeaderText,
+    HoldsDelimiter(char),
+    /// It would set this name at the upstream, which is not the caller's to set.
+    Replaces(String),
 }
 
 impl Fault {
@@ -111,6 +118,25 @@ impl Problem {
             Self::Keyword(keyword) => {
                 phrase!(language, "does not meet `{keyword}` of its schema", "нарушает условие `{keyword}` своей схемы")
             }
+            Self::Rejected(reason) => {
+                phrase!(language, "is refused by the database: {reason}", "отклонён базой данных: {reason}")
+            }
+            Self::LeavesPath => phrase!(
+                language,
+                "goes into a path, so it cannot be empty or hold the segment `.` or `..`",
+                "попадает в путь, поэтому не может быть пустым или содержать сегмент `.` или `..`"
+            ),
+            Self::NotHeaderText => phrase!(
+                language,
+                "goes into a header, so it cannot hold a line break or a control character",
+                "попадает в заголовок, поэтому не может содержать перевод строки или управляющий символ"
+            ),
+            Self::HoldsDelimiter(sign) => phrase!(
+                language,
+                "cannot have an item that holds `{sign}`, which separates its items",
+                "не может иметь элемент со знаком `{sign}`: им разделяются элементы"
+            ),
+            Self::Replaces(name) => phrase!(language, "may not set `{name}`", "не может задавать `{name}`"),
             Self::Before(other) => phrase!(language, "must not be before `{other}`", "не может быть раньше `{other}`"),
         }
     }

@@ -1,10 +1,13 @@
 //! What goes into a call and what comes out, whichever door it came through.
 
+mod args;
 mod failure;
 mod fault;
 mod language;
+mod wording;
 
-pub use failure::{Failure, SignInProblem};
+pub use args::Args;
+pub use failure::{Failure, SignInProblem, UpstreamRefusal, concealed};
 pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;
@@ -12,6 +15,7 @@ pub(crate) use language::phrase;
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -60,7 +64,7 @@ pub struct Cut {
 
 impl Reply {
     pub fn empty() -> Self {
-        Self { content_type: TEXT.into(), ..Self::json("") }
+        Self { content_type: "".into(), ..Self::json("") }
     }
 
     pub fn json(body: impl Into<Bytes>) -> Self {
@@ -95,4 +99,16 @@ impl Cut {
 /// Appends a value to an answer that is being written as JSON.
 pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("text, numbers and JSON values always serialize");
+}
+
+/// Whether a body of this media type is one JSON value.
+pub fn is_json(content_type: &str) -> bool {
+    let essence = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    essence.ends_with("/json") || essence.ends_with("+json")
+}
+
+/// Text as one part of a URL, with nothing left that could end the part.
+pub fn url_encoded(text: &str) -> Cow<'_, str> {
+    const SIGNS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(text, SIGNS).into()
 }

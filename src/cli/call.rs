@@ -46,17 +46,17 @@ impl Call {
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
-        let ToolResult { text, warning, is_error } = runtime.block_on(async {
+        let ToolResult { text, warning, is_error, .. } = runtime.block_on(async {
             let mut cx = Context::new(&snapshot, Origin::Absent, None);
             cx.entry.caller = Some(caller);
             mcp::call_tool(&mut cx, route, tool, &self.arguments).await
         });
-        state.log.flush();
-        let text = String::from_utf8_lossy(&text);
+        state.close();
         if is_error {
-            return Err(Exit::Failure(text.into()));
+            return Err(Exit::Failure(String::from_utf8_lossy(&text).into()));
         }
-        print(&format!("{text}\n"))?;
+        print(&text)?;
+        print(if str::from_utf8(&text).is_ok() { "\n" } else { "" })?;
         remark(&warning.map(|warning| warning + "\n").unwrap_or_default());
         Ok(())
     }

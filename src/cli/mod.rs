@@ -1,6 +1,8 @@
 //! The command line, a file for each command.
 
 mod call;
+mod export;
+mod import;
 mod init;
 mod lint;
 mod password;
@@ -36,6 +38,10 @@ enum Command {
     Lint(lint::Lint),
     Tools(tools::Tools),
     Call(call::Call),
+    #[command(subcommand)]
+    Import(import::Import),
+    #[command(subcommand)]
+    Export(export::Export),
     Password(password::Password),
 }
 
@@ -58,6 +64,8 @@ pub fn run() -> ExitCode {
         Command::Lint(lint) => lint.run(map, config.is_some()),
         Command::Tools(tools) => tools.run(&map),
         Command::Call(call) => call.run(&map),
+        Command::Import(import) => import.run(),
+        Command::Export(export) => export.run(&map),
         Command::Password(password) => password.run(),
     };
     let (status, message) = match outcome {
@@ -73,8 +81,8 @@ pub fn run() -> ExitCode {
 }
 
 /// Prints a result. A reader such as `head` may leave early, which is no failure.
-fn print(text: &str) -> Outcome {
-    match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Outcome {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Exit::Failure(format!("cannot print: {error}"))),
         _ => Ok(()),
     }

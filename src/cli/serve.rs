@@ -37,7 +37,7 @@ impl Serve {
         let state = State::new(self.dev);
         let workers = self.workers.and_then(|workers| NonZeroUsize::new(workers.into()));
         let served = server::serve(map, &state, listener, workers);
-        state.log.flush();
+        state.close();
         served.map_err(|error| match error {
             StartError::MapRefused => Exit::Findings,
             StartError::Listen(error) => {

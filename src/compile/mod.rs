@@ -6,6 +6,7 @@
 
 mod callers;
 mod params;
+mod pattern;
 mod respond;
 mod route;
 mod routing;
@@ -15,6 +16,7 @@ mod sources;
 mod sql;
 mod templates;
 mod tool;
+mod upstream;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -53,7 +55,7 @@ impl<'a> Compiler<'a> {
     fn plan(mut self) -> Plan {
         let map = self.map;
         let users = self.users();
-        let sources = self.sources();
+        let (databases, services) = self.sources();
         let routes: Vec<_> = map.routes.iter().enumerate().map(|(id, route)| self.route(id, route)).collect();
         let tools = routes.iter().filter(|route| route.tool.is_some());
         Plan {
@@ -67,7 +69,8 @@ impl<'a> Compiler<'a> {
             users,
             anonymous: Arc::new(callers::anonymous()),
             local: Arc::new(self.local_caller()),
-            sources,
+            databases,
+            services,
             router: self.router(),
             tools: self.tools_by_code(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),

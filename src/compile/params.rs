@@ -46,7 +46,11 @@ impl Compiler<'_> {
             "default": DEFAULT_ROWS,
             "description": "The most rows to return",
         });
-        Param { default: Some(DEFAULT_ROWS.into()), ..self.plain_param("limit", Place::Query, schema) }
+        Param {
+            default: Some(DEFAULT_ROWS.into()),
+            also_in_body: true,
+            ..self.plain_param("limit", Place::Query, schema)
+        }
     }
 
     fn plain_param(&mut self, name: &str, place: Place, schema: Value) -> Param {
@@ -58,11 +62,15 @@ impl Compiler<'_> {
             default: None,
             secret: false,
             not_before: None,
+            also_in_body: false,
         }
     }
 
     fn param(&mut self, name: &Spanned<String>, written: &map::Param, route: &map::Route) -> Param {
         let in_path = route.key.placeholders.contains(name);
+        if route.http.is_none() {
+            self.refuse_upstream_keys(written);
+        }
         let supplier = match &written.from {
             Some(attribute) => self.attribute(attribute, in_path, route),
             None => Supplier::Request(self.place(name, written.place.as_ref(), in_path, route.key.method)),
@@ -89,6 +97,23 @@ impl Compiler<'_> {
             default,
             secret: written.secret,
             not_before: None,
+            also_in_body: false,
+        }
+    }
+
+    fn refuse_upstream_keys(&mut self, written: &map::Param) {
+        let keys = [
+            written.alias.as_ref().map(|alias| alias.span),
+            written.style.as_ref().map(|style| style.span),
+            written.explode.as_ref().map(|explode| explode.span),
+            written.from.as_ref().and(written.place.as_ref()).map(|place| place.span),
+        ];
+        for span in keys.into_iter().flatten() {
+            self.misdeclared(
+                span,
+                "this says how to send the argument upstream, and the route has no `http`",
+                "remove it",
+            );
         }
     }
 
@@ -112,11 +137,7 @@ impl Compiler<'_> {
         method: Method,
     ) -> Place {
         let Some(given) = given else {
-            return match method {
-                _ if in_path => Place::Path,
-                Method::Get | Method::Delete => Place::Query,
-                Method::Post | Method::Put | Method::Patch => Place::Body,
-            };
+            return if in_path { Place::Path } else { method.usual_place() };
         };
         match given.value {
             Place::Path if !in_path => {
@@ -153,7 +174,17 @@ impl Compiler<'_> {
         }
     }
 
-    fn misdeclared(&mut self, span: Span, message: &str, hint: &str) {
+    pub(super) fn unknown_parameter<'p>(
+        &mut self,
+        name: &str,
+        span: Span,
+        params: impl IntoIterator<Item = &'p Param>,
+    ) {
+        let unknown = self.report.error("unknown-parameter", span, format!("the route has no argument `{name}`"));
+        unknown.suggest(name, params.into_iter().map(|param| param.name.as_str()), "declare it under `params`");
+    }
+
+    pub(super) fn misdeclared(&mut self, span: Span, message: &str, hint: &str) {
         self.report.error("invalid-param", span, message).hint(hint);
     }
 }

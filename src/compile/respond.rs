@@ -1,11 +1,9 @@
 //! A route's `respond` section.
 
-use serde_json::json;
-
 use super::Compiler;
 use crate::call::{JSON, TEXT};
-use crate::map::{self, Kind, Node};
-use crate::plan::{Body, JsonPiece, Respond, Template};
+use crate::map;
+use crate::plan::{Body, Respond, Template};
 
 impl Compiler<'_> {
     pub(super) fn respond(&mut self, written: &map::Respond, commits: bool) -> Option<Respond> {
@@ -33,11 +31,7 @@ impl Compiler<'_> {
                 (Body::Template(self.file_template(name)?), content_type(Template::output_name(name), TEXT))
             }
             map::Body::Text(text) => (Body::Template(self.inline_template(text, "respond.text")?), TEXT.into()),
-            map::Body::Json(node) => {
-                let mut pieces = Vec::new();
-                self.json_pieces(node, &mut pieces);
-                (Body::Json(pieces), JSON.into())
-            }
+            map::Body::Json(node) => (Body::Json(self.pattern(node, "respond", &[])), JSON.into()),
             map::Body::File(name) => {
                 let path = self.folder_of(name.span).join(&name.value);
                 let bytes = self.inputs.bytes(&path, Some(name.span), self.report)?;
@@ -45,49 +39,6 @@ impl Compiler<'_> {
             }
         })
     }
-
-    fn json_pieces(&mut self, node: &Node, pieces: &mut Vec<JsonPiece>) {
-        let separator = |index: usize| if index == 0 { "" } else { "," };
-        match &node.kind {
-            Kind::List(items) => {
-                push_literal(pieces, "[");
-                for (index, item) in items.iter().enumerate() {
-                    push_literal(pieces, separator(index));
-                    self.json_pieces(item, pieces);
-                }
-                push_literal(pieces, "]");
-            }
-            Kind::Map(entries) => {
-                push_literal(pieces, "{");
-                for (index, entry) in entries.iter().enumerate() {
-                    push_literal(pieces, &format!("{}{}:", separator(index), json!(*entry.key)));
-                    self.json_pieces(&entry.value, pieces);
-                }
-                push_literal(pieces, "}");
-            }
-            Kind::Text(text) if is_one_expression(text) => {
-                let expression = node.span.holding(text.trim_end().to_owned());
-                pieces.extend(self.inline_template(&expression, "respond.json").map(JsonPiece::Value));
-            }
-            Kind::Text(text) if text.contains("{{") || text.contains("{%") => {
-                let text = node.span.holding(text.to_string());
-                pieces.extend(self.inline_template(&text, "respond.json text").map(JsonPiece::Text));
-            }
-            _ => push_literal(pieces, &node.to_json().to_string()),
-        }
-    }
-}
-
-fn push_literal(pieces: &mut Vec<JsonPiece>, text: &str) {
-    match pieces.last_mut() {
-        Some(JsonPiece::Literal(literal)) => literal.push_str(text),
-        _ => pieces.push(JsonPiece::Literal(text.into())),
-    }
-}
-
-fn is_one_expression(text: &str) -> bool {
-    let inside = text.trim_end_matches('\n').strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-    inside.is_some_and(|inside| !inside.contains("{{") && !inside.contains("{%"))
 }
 
 fn content_type(file_name: &str, otherwise: &str) -> String {

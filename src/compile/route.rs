@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Compiler;
+use super::routing::is_served;
 use crate::map;
 use crate::plan::{Builtin, Handler, Method, Route, RouteId};
 
@@ -10,13 +11,12 @@ impl Compiler<'_> {
     pub(super) fn route(&mut self, id: RouteId, written: &map::Route) -> Route {
         let writes = self.writes(written);
         let (mut params, placeholders) = self.params(written);
-        let handler = match (&written.sql, written.builtin) {
-            (Some(sql), _) => {
-                self.sql(sql, &mut params, writes).map_or(Handler::Nothing, |sql| Handler::Sql(Arc::new(sql)))
-            }
-            (None, Some(builtin)) => Handler::Builtin(builtin),
-            (None, None) => Handler::Nothing,
+        let handler = match (&written.sql, &written.http) {
+            (Some(sql), _) => self.sql(sql, &mut params, writes).map(|sql| Handler::Sql(Arc::new(sql))),
+            (None, Some(http)) => self.upstream(http, written, &params).map(|http| Handler::Http(Box::new(http))),
+            (None, None) => written.builtin.map(Handler::Builtin),
         };
+        let commits = writes && handler.is_some();
         let mut route = Route {
             id,
             key: written.key.to_string(),
@@ -24,16 +24,14 @@ impl Compiler<'_> {
             method: written.key.method,
             path: if written.key.placeholders.is_empty() { &written.served_at } else { &written.key.path }.clone(),
             kind: written.kind,
+            is_served: is_served(self.map, written),
             access: self.access(written.access.as_ref()),
             writes,
             limits: written.limits,
             params,
             placeholders,
-            handler,
-            respond: written
-                .respond
-                .as_ref()
-                .and_then(|respond| self.respond(respond, writes && written.sql.is_some())),
+            handler: handler.unwrap_or(Handler::Nothing),
+            respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits)),
             tool: None,
         };
         if route.is_at_endpoint() {
@@ -45,7 +43,9 @@ impl Compiler<'_> {
     }
 
     fn writes(&mut self, written: &map::Route) -> bool {
-        let always_reads = written.key.method == Method::Get || written.builtin == Some(Builtin::Endpoint);
+        let sent_as = written.http.as_ref().and_then(|http| http.method).unwrap_or(written.key.method);
+        let always_reads =
+            [written.key.method, sent_as] == [Method::Get; 2] || written.builtin == Some(Builtin::Endpoint);
         match &written.read_only {
             Some(read_only) if !read_only.value && always_reads => {
                 self.report

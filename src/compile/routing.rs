@@ -1,7 +1,7 @@
 //! Which routes are switched on, and at what paths.
 
 use super::Compiler;
-use crate::map;
+use crate::map::{self, RouteMap};
 use crate::plan::{Gate, RouteType, Router};
 
 impl Compiler<'_> {
@@ -9,14 +9,7 @@ impl Compiler<'_> {
         // Clashes are sought among all routes, so that switching a gate on never breaks a map.
         let everything = self.router_of(|_| true);
         let map = self.map;
-        let is_on = |route: &map::Route| {
-            map.api.enabled
-                && match route.kind {
-                    RouteType::Api => true,
-                    RouteType::Mcp => matches!(map.mcp.gate, Gate::Enabled(_)),
-                    RouteType::Service => map.api.service_routes,
-                }
-        };
+        let is_on = |route: &map::Route| is_served(map, route);
         if map.routes.iter().all(is_on) { everything } else { self.router_of(is_on) }
     }
 
@@ -39,4 +32,13 @@ impl Compiler<'_> {
         }
         router
     }
+}
+
+pub(super) fn is_served(map: &RouteMap, route: &map::Route) -> bool {
+    map.api.enabled
+        && match route.kind {
+            RouteType::Api => true,
+            RouteType::Mcp => matches!(map.mcp.gate, Gate::Enabled(_)),
+            RouteType::Service => map.api.service_routes,
+        }
 }

@@ -2,53 +2,119 @@
 
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
-use crate::map;
-use crate::plan::Source;
+use crate::map::Source;
+use crate::plan::{Database, Engine, Service, Setting, service_url};
 
-impl Compiler<'_> {
-    pub(super) fn sources(&mut self) -> Vec<Source> {
-        let written = self.map.sources.iter().filter_map(|source| Some((&source.name, source.body.as_ref()?)));
-        written.map(|(name, source)| self.source(name, source)).collect()
+/// The sources that one kind of handler can use.
+pub(super) struct Wanted {
+    handler: &'static str,
+    noun: &'static str,
+    example: &'static str,
+    fits: fn(&Source) -> bool,
+}
+
+pub(super) const DATABASE: Wanted = Wanted {
+    handler: "sql",
+    noun: "database",
+    example: "shop: { sqlite: shop.db }",
+    fits: |source| matches!(source, Source::Database { .. }),
+};
+
+pub(super) const SERVICE: Wanted = Wanted {
+    handler: "http",
+    noun: "HTTP service",
+    example: "crm: { http: \"https://crm.example\" }",
+    fits: |source| matches!(source, Source::Service { .. }),
+};
+
+impl<'a> Compiler<'a> {
+    pub(super) fn sources(&mut self) -> (Vec<Database>, Vec<Service>) {
+        let (mut databases, mut services) = (Vec::new(), Vec::new());
+        for source in &self.map.sources {
+            match &source.body {
+                Some(Source::Database { engine, address, init }) => {
+                    databases.push(self.database(&source.name, *engine, address, init.as_ref()));
+                }
+                Some(Source::Service { url, headers }) => {
+                    if let Some(Err(problem)) = url.literal().as_deref().map(service_url) {
+                        let message = format!("the source `{}` cannot be used: {problem}", source.name.value);
+                        self.report.error("invalid-value", url.span, message).hint("give the scheme and the host");
+                    }
+                    services.push(Service {
+                        name: source.name.value.clone(),
+                        url: url.clone(),
+                        headers: headers.clone(),
+                    });
+                }
+                None => {}
+            }
+        }
+        (databases, services)
     }
 
-    fn source(&mut self, name: &Spanned<String>, written: &map::Source) -> Source {
-        if written.sqlite.literal().is_some_and(|path| path == ":memory:" || path.starts_with("file:")) {
+    fn database(
+        &mut self,
+        name: &Spanned<String>,
+        engine: Engine,
+        address: &Spanned<Setting>,
+        init: Option<&Spanned<String>>,
+    ) -> Database {
+        let is_no_file = |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
+        if engine == Engine::Sqlite && address.literal().is_some_and(is_no_file) {
+            self.report.conceal(address.span);
             self.report
-                .error("invalid-value", written.sqlite.span, "`sqlite` takes the path of a file")
+                .error("invalid-value", address.span, "`sqlite` takes the path of a file")
                 .hint("name a file, and give `init` a script to create it from");
         }
         let folder = self.folder_of(name.span);
-        let init = written.init.as_ref().and_then(|script| {
+        let init = init.and_then(|script| {
             let file = self.inputs.text(&folder.join(&script.value), Some(script.span), self.report)?;
             Some(script.span.holding(self.report.file(file).text.to_string()))
         });
-        Source { name: name.value.clone(), span: name.span, folder, file: written.sqlite.clone(), init }
+        Database { name: name.value.clone(), span: name.span, engine, folder, address: address.clone(), init }
     }
 
-    /// The index of the source that `named` says, or of the only one there is.
-    pub(super) fn source_of(&mut self, named: Option<&Spanned<String>>, handler: Span) -> Option<usize> {
-        let sources = &self.map.sources;
-        let names = || sources.iter().map(|source| source.name.as_str());
+    /// The source that `named` says, or the only one that fits, with its index among those that do.
+    pub(super) fn source_of(
+        &mut self,
+        named: Option<&Spanned<String>>,
+        handler: Span,
+        wanted: &Wanted,
+    ) -> Option<(usize, &'a Source)> {
+        let all = &self.map.sources;
+        let fitting = all.iter().filter_map(|source| Some((source.name.as_str(), source.body.as_ref()?)));
+        let (names, fitting): (Vec<_>, Vec<_>) = fitting.filter(|(_, source)| (wanted.fits)(source)).unzip();
         let found = match named {
-            Some(named) => names().position(|name| name == named.value),
-            None => (sources.len() == 1).then_some(0),
+            Some(named) => names.iter().position(|name| *name == named.value),
+            None => (names.len() == 1).then_some(0),
         };
-        if found.is_some() || !self.map.complete {
-            return found;
+        let may_be_meant = |name: &str| named.is_none_or(|named| named.value == name);
+        let is_unreadable = all.iter().any(|source| source.body.is_none() && may_be_meant(&source.name));
+        if found.is_some() || is_unreadable || !self.map.complete {
+            return found.map(|index| (index, fitting[index]));
         }
+        let Wanted { handler: key, noun, example, .. } = wanted;
         match named {
+            Some(named) if all.iter().any(|source| may_be_meant(&source.name)) => self
+                .report
+                .error(
+                    "unknown-source",
+                    named.span,
+                    format!("`{}` is no {noun}, so `{key}` cannot use it", named.value),
+                )
+                .hint("`sql` runs on a database, and `http` calls an HTTP service"),
             Some(named) => self
                 .report
                 .error("unknown-source", named.span, format!("no source is named `{}`", named.value))
-                .suggest(named, names(), "declare it under `sources`, or correct the name"),
-            None if sources.is_empty() => self
+                .suggest(named, names, "declare it under `sources`, or correct the name"),
+            None if names.is_empty() => self
                 .report
-                .error("unknown-source", handler, "the map has no database to run this on")
-                .hint("declare one under `sources`, as `shop: { sqlite: shop.db }`"),
+                .error("unknown-source", handler, format!("the map has no {noun} to run this on"))
+                .hint(format!("declare one under `sources`, as `{example}`")),
             None => self
                 .report
-                .error("missing-key", handler, "the map has several databases, so `sql` needs `source`")
-                .hint(format!("name one of {}", quoted_list(names()))),
+                .error("missing-key", handler, format!("the map has several {noun}s, so `{key}` needs `source`"))
+                .hint(format!("name one of {}", quoted_list(names))),
         };
         None
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Compiler;
 use crate::map::{self, Publication, WrittenSchema};
-use crate::plan::{Body, Handler, Output, Respond, Route, RouteId, RouteType, Tool, is_portable_name};
+use crate::plan::{Handler, Output, Route, RouteId, RouteType, Tool, is_portable_name};
 
 impl Compiler<'_> {
     pub(super) fn tool(&mut self, written: &map::Route, route: &Route) -> Option<Tool> {
@@ -16,17 +16,6 @@ impl Compiler<'_> {
             self.report
                 .error("tool-code", code.span, format!("`{}` cannot be a tool's code", code.value))
                 .hint("use 1 to 64 Latin letters, digits, `_`, `.` and `-`");
-        }
-        if let Some(Respond { body: Some(Body::File(bytes)), .. }) = &route.respond
-            && str::from_utf8(bytes).is_err()
-        {
-            self.report
-                .error(
-                    "unsupported",
-                    publication.span,
-                    "a tool answers with text, and this route's file is not UTF-8 text",
-                )
-                .hint("serve the file from a route without an `mcp` section");
         }
         self.check_ignored_arguments(written);
         let output = publication.output.as_ref().map(|schema| self.output(schema, route));

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::source::Line;
 use super::{Span, nearest};
 
-const SECRET_KEYS: [&str; 3] = ["token", "password", "secret"];
+const SECRET_KEYS: [&str; 4] = ["token", "password", "secret", "authorization"];
+/// Too short for a slip in them to be told from another word.
+const SHORT_SECRET_KEYS: [&str; 5] = ["pass", "pwd", "key", "apikey", "cookie"];
 
 /// The line with each credential starred out byte for byte, so that spans still fit it.
 ///
@@ -17,6 +19,7 @@ pub(super) fn masked(line: &Line, known: impl Iterator<Item = Span>) -> String {
         .map(within_line)
         .filter(|range| range.start < line.text.len() && range.end > 0)
         .chain(values_of_secret_keys(line.text))
+        .chain(user_of_url(line.text))
         .collect();
     let mut shown = String::with_capacity(line.text.len());
     for (at, character) in line.text.char_indices() {
@@ -33,11 +36,16 @@ fn values_of_secret_keys(line: &str) -> impl Iterator<Item = Range<usize>> {
     line.match_indices([':', '=']).filter_map(|(colon, _)| {
         let before = line[..colon].trim_end_matches([' ', '"', '\'']);
         let key = before.rsplit(|character: char| !character.is_alphanumeric()).next()?;
-        nearest(key, SECRET_KEYS)?;
+        nearest(key, SECRET_KEYS).or(SHORT_SECRET_KEYS.into_iter().find(|short| key.eq_ignore_ascii_case(short)))?;
         let rest = &line[colon + 1..];
         let value = &rest[..next_flow_key(rest).unwrap_or(rest.len())];
         (!is_harmless(value)).then_some(colon + 1..colon + 1 + value.len())
     })
+}
+
+/// From a URL's scheme to its host, where the password stands.
+fn user_of_url(line: &str) -> Option<Range<usize>> {
+    Some(line.find("://")? + "://".len()..line.rfind('@')?)
 }
 
 /// The comma before the next `key: ` of a `{ }` mapping.

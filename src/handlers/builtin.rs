@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Failure, Reply};
+use crate::export;
 use crate::plan::{Builtin, GateState};
 
 /// The day on which the version in `Cargo.toml` was set.
@@ -36,6 +37,7 @@ pub fn run(builtin: Builtin, call: &Call) -> Result<Reply, Failure> {
             let state = snapshot.gate();
             (if state == GateState::Active { 200 } else { 503 }, json!({ "status": state.name() }))
         }
+        Builtin::OpenApi => (200, export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights))),
         Builtin::Build => (
             200,
             json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),

@@ -1,17 +1,17 @@
 //! What a route does once a call has passed every check.
 
 mod builtin;
+mod render;
 mod respond;
 mod sql;
+mod upstream;
 
 pub use respond::respond;
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
-use crate::backends::sqlite::Transaction;
-use crate::call::{Failure, Reply};
+use crate::backends::Transaction;
+use crate::call::{Args, Failure, Reply};
 use crate::plan::{Caller, Deadline, Handler, Limits, Route};
 use crate::runtime::Snapshot;
 
@@ -20,29 +20,36 @@ pub struct Call<'a> {
     pub snapshot: &'a Snapshot,
     pub route: &'a Route,
     pub caller: &'a Caller,
-    /// In the order of the route's params; an absent one is null.
-    pub args: Arc<[Value]>,
+    pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,
 }
 
-/// A handler's result. What it wrote lasts only once `uncommitted` is committed.
 pub struct Handled {
     pub reply: Reply,
-    pub uncommitted: Option<Transaction>,
+    pub effect: Effect,
+}
+
+/// What a handler has changed.
+pub enum Effect {
+    None,
+    Uncommitted(Transaction),
+    /// At an upstream, where nothing can take it back.
+    Made,
 }
 
 pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
     let reply = match &call.route.handler {
         Handler::Sql(statements) => return sql::run(statements, call).await,
+        Handler::Http(request) => return upstream::run(request, call).await,
         Handler::Builtin(which) => builtin::run(*which, call)?,
         Handler::Nothing => Reply::empty(),
     };
-    Ok(Handled { reply, uncommitted: None })
+    Ok(Handled { reply, effect: Effect::None })
 }
 
 impl Call<'_> {
     fn argument(&self, name: &str) -> Option<&Value> {
-        self.args.get(self.route.params.iter().position(|param| param.name == name)?)
+        self.args.given(self.route.params.iter().position(|param| param.name == name)?)
     }
 }

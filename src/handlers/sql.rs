@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Call, Handled};
-use crate::backends::Job;
+use super::{Call, Effect, Handled};
+use crate::backends::{Job, Role};
 use crate::call::{Cut, Failure, Problem, Reply};
-use crate::plan::{MAX_ROWS, Shape, Sql};
+use crate::plan::{MAX_ROWS, Shape, Sql, Usage};
 
 /// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
 const MOST_LISTED: usize = 30_000;
@@ -20,29 +20,27 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
     let job = Job {
         sql: sql.clone(),
         args: call.args.clone(),
+        role: if call.route.writes { Role::Writer } else { Role::Reader },
         max_rows,
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
-    let database = &call.snapshot.databases[sql.source];
-    let (answer, uncommitted) = if call.route.writes {
-        database.write(job).await.map(|(answer, transaction)| (answer, Some(transaction)))?
-    } else {
-        (database.read(job, &call.snapshot.paces[call.route.id]).await?, None)
-    };
+    let database = &call.snapshot.databases[sql.database];
+    let (answer, transaction) = database.run(job, &call.snapshot.paces[call.route.id]).await?;
     let cut = answer.truncated.then_some(Cut { after: max_rows, can_raise: max_rows < MAX_ROWS });
-    Ok(Handled { reply: Reply { cut, ..Reply::json(answer.json) }, uncommitted })
+    Ok(Handled {
+        reply: Reply { cut, ..Reply::json(answer.json) },
+        effect: transaction.map_or(Effect::None, Effect::Uncommitted),
+    })
 }
 
 fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
     for statement in &sql.statements {
         let mut room = MOST_LISTED;
-        for slot in statement.slots.iter().filter(|slot| slot.in_list) {
-            let items = call.args[slot.param].as_array().map_or(1, Vec::len);
+        for slot in statement.slots.iter().filter(|slot| slot.usage == Usage::List) {
+            let items = call.args[slot.param].as_array().map_or(0, Vec::len);
             let too_many = || Problem::Items { sign: "<=", limit: room as u64 };
-            room = room
-                .checked_sub(items)
-                .ok_or_else(|| Failure::invalid(&call.route.params[slot.param].name, too_many()))?;
+            room = room.checked_sub(items).ok_or_else(|| Failure::invalid(&slot.name, too_many()))?;
         }
     }
     Ok(())

@@ -99,7 +99,7 @@ async fn serve_endpoint<'a>(
         name: header(request, "mcp-name"),
     };
     let mcp::Response { status, body } = mcp::serve(cx, &caller, &headers, &body).await;
-    Ok(Reply { status, ..Reply::json(body) })
+    Ok(Reply { status, ..if body.is_empty() { Reply::empty() } else { Reply::json(body) } })
 }
 
 async fn refuse_at_endpoint<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
@@ -110,8 +110,11 @@ async fn refuse_at_endpoint<'a>(cx: &mut Context<'a>, route: &'a Route) -> Resul
 
 impl<'a> Target<'a> {
     fn of(plan: &'a Plan, method: &str, path: &str) -> Self {
-        let method = if method == "HEAD" { Some(Method::Get) } else { Method::named(method) };
-        if let Some(Match { route, values }) = method.and_then(|method| plan.router.find(method, path)) {
+        let is_head = method == "HEAD";
+        let method = if is_head { Some(Method::Get) } else { Method::named(method) };
+        if let Some(Match { route, values }) = method.and_then(|method| plan.router.find(method, path))
+            && !(is_head && plan.route(route).writes)
+        {
             return Self::Route(plan.route(route), values);
         }
         let routes: Vec<_> = plan.router.all_at(path).into_iter().map(|id| plan.route(id)).collect();

@@ -5,14 +5,16 @@ use std::borrow::Cow;
 use actix_web::HttpResponse;
 use actix_web::body::BoxBody;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use actix_web::http::header::{
+    ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
 
 use crate::call::{Failure, Reply, SignInProblem};
 use crate::runtime::Snapshot;
 
 pub fn from_reply(reply: Reply) -> HttpResponse {
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    if reply.body.is_empty() || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+    if reply.content_type.is_empty() || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
         return HttpResponse::new(status);
     }
     let mut response = HttpResponse::with_body(status, BoxBody::new(reply.body));
@@ -28,6 +30,9 @@ pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
     match failure {
         Failure::Unauthorized(problem) => set(&mut response, WWW_AUTHENTICATE, challenge(*problem, snapshot)),
         Failure::MethodNotAllowed { allow } => set(&mut response, ALLOW, allow.clone()),
+        Failure::UpstreamRefused(refusal) if let Some(time) = &refusal.retry_after => {
+            set(&mut response, RETRY_AFTER, time.clone())
+        }
         _ => {}
     }
     response

@@ -2,7 +2,7 @@
 
 use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
 use super::route_key::RouteKey;
-use super::scalar::{FromNode, choice};
+use super::scalar::{FromNode, boolean, choice};
 use super::section::mapping;
 use super::settings::Mcp;
 use super::yaml::{self, Entry, Kind, Node};
@@ -10,11 +10,12 @@ use crate::diagnostic::Report;
 use crate::plan::{Builtin, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
-const HANDLERS: [(&str, Builtin); 6] = [
+const HANDLERS: [(&str, Builtin); 7] = [
     ("endpoint", Builtin::Endpoint),
     ("endpoint_refusal", Builtin::EndpointRefusal),
     ("health", Builtin::Health),
     ("gate_state", Builtin::GateState),
+    ("openapi", Builtin::OpenApi),
     ("build", Builtin::Build),
     ("demo_orders", Builtin::DemoOrders),
 ];
@@ -43,6 +44,16 @@ pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, report: &mut Report)
             place_at_endpoint(&mut route, own.as_ref(), routes.first(), mcp);
         }
         routes.push(route);
+    }
+    for (key, node) in written.iter().filter(|(_, node)| is_only_a_switch(node)) {
+        let known = builtins.iter().flat_map(Node::entries).map(|entry| &*entry.key);
+        if node.get("enabled").and_then(Node::text).and_then(boolean) == Some(false)
+            && !known.clone().any(|known| known == key.to_string())
+        {
+            let nothing =
+                report.warning("ignored-override", key.span, format!("`{key}` switches off no built-in route"));
+            nothing.suggest(&key.to_string(), known, "remove it, or correct the key");
+        }
     }
     routes.extend(written.into_iter().filter_map(|(key, node)| Route::read(key, &node, None, report)));
     routes
@@ -107,6 +118,9 @@ fn gives(route: &Node, keys: &[&str]) -> bool {
 }
 
 fn stands_alone(route: &Node) -> bool {
+    is_only_a_switch(route) || gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
+}
+
+fn is_only_a_switch(route: &Node) -> bool {
     route.get("enabled").is_some() && route.entries().len() == 1
-        || gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
 }

@@ -55,3 +55,8 @@ GET /up/mcp:
   type: service
   public: true
   x-handler: gate_state
+
+GET /openapi.json:
+  type: service
+  groups: [AUTHENTICATED]
+  x-handler: openapi

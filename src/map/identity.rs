@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::scalar::{FromNode, choice};
 use super::section::{Definition, Keys, Section, named};
+use super::source::conceal;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{LimitOverrides, Profile, Setting};
@@ -81,12 +82,8 @@ fn without_profiles(user: &Node, report: &mut Report) -> Node {
 }
 
 fn credential(user: &mut Section, key: &str) -> Option<Spanned<Setting>> {
-    let node = user.node(key)?;
-    let setting: Option<Spanned<Setting>> = user.get(key);
-    if node.text().is_some() && !setting.as_ref().is_some_and(|setting| setting.is_only_a_variable()) {
-        user.report.conceal(node.span);
-    }
-    setting
+    conceal(user.node(key)?, user.report);
+    user.get(key)
 }
 
 struct Attributes(Map<String, Value>);
@@ -104,6 +101,10 @@ impl FromNode for Attributes {
                 // No value is no attribute: the user is refused, and nothing is compared with NULL.
                 Kind::Null => continue,
                 Kind::Text(_) => String::read(&entry.value, report).into(),
+                // `1.10` and `+7999` name things. As numbers they would match another caller's rows.
+                Kind::Number(ref number, ref spelling) if number.to_string() != **spelling => {
+                    spelling.to_string().into()
+                }
                 _ => entry.value.to_json(),
             };
             attributes.insert(entry.key.to_string(), value);

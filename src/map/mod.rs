@@ -5,6 +5,7 @@
 mod builtin;
 mod files;
 mod handler;
+mod http;
 mod identity;
 mod param;
 mod route;
@@ -18,6 +19,7 @@ mod yaml;
 
 pub use files::{Files, Inputs};
 pub use handler::{Body, Query, QueryText, Respond, ResultShape, Sql};
+pub use http::Http;
 pub use identity::{AUTHENTICATED, Group, User};
 pub use param::Param;
 pub use route::{Access, Publication, Route};
@@ -25,7 +27,7 @@ pub use schema::WrittenSchema;
 pub use section::Definition;
 pub use settings::{Api, Mcp, is_header_name};
 pub use source::Source;
-pub use yaml::{Kind, Node};
+pub use yaml::{Entry, Kind, Node, parse as parse_yaml};
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

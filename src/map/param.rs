@@ -8,8 +8,10 @@ use super::section::{Keys, Section};
 use super::yaml::Node;
 use crate::call::Place;
 use crate::diagnostic::{Report, Spanned};
+use crate::plan::Style;
 
-static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| [schema::KEYWORDS, &["in", "from", "secret"]].concat());
+static KNOWN: LazyLock<Vec<&str>> =
+    LazyLock::new(|| [schema::KEYWORDS, &["in", "from", "secret", "as", "style", "explode"]].concat());
 
 pub struct Param {
     pub schema: WrittenSchema,
@@ -18,17 +20,29 @@ pub struct Param {
     /// The attribute that `from: caller.NAME` names.
     pub from: Option<Spanned<String>>,
     pub secret: bool,
+    /// Its name at an upstream.
+    pub alias: Option<Spanned<String>>,
+    pub style: Option<Spanned<Style>>,
+    pub explode: Option<Spanned<bool>>,
 }
 
 impl FromNode for Param {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         if schema::is_shorthand(node) {
             let schema = WrittenSchema::read(node, report)?;
-            return Some(Self { schema, required: None, place: None, from: None, secret: false });
+            return Some(Self {
+                schema,
+                required: None,
+                place: None,
+                from: None,
+                secret: false,
+                alias: None,
+                style: None,
+                explode: None,
+            });
         }
-        let keys = Keys { of: "an argument", known: &KNOWN, reserved: &["as", "style", "explode"] };
+        let keys = Keys { of: "an argument", known: &KNOWN, reserved: &[] };
         let mut section = Section::open(node, &keys, report)?;
-        section.one_of(&["from", "in"]);
         section.one_of(&["from", "default"]);
         let is_flag = section.node("required").is_some_and(schema::is_flag);
         Some(Self {
@@ -37,6 +51,9 @@ impl FromNode for Param {
             place: section.get("in"),
             from: section.node("from").and_then(|from| attribute(from, section.report)),
             secret: section.get_or("secret", false),
+            alias: section.get("as"),
+            style: section.get("style"),
+            explode: section.get("explode"),
         })
     }
 }

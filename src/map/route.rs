@@ -1,6 +1,7 @@
 //! One entry of `routes`.
 
 use super::handler::{Respond, Sql};
+use super::http::Http;
 use super::param::Param;
 use super::route_key::RouteKey;
 use super::scalar::{FromNode, choice};
@@ -25,10 +26,11 @@ const ROUTE: Keys = Keys {
         "mcp",
         "params",
         "sql",
+        "http",
         "respond",
         "limits",
     ],
-    reserved: &["http", "cache"],
+    reserved: &["cache"],
 };
 const PUBLICATION: Keys = Keys {
     of: "a route's `mcp` section",
@@ -48,6 +50,7 @@ pub struct Route {
     pub params: Vec<Definition<Param>>,
     pub builtin: Option<Builtin>,
     pub sql: Option<Sql>,
+    pub http: Option<Http>,
     pub respond: Option<Respond>,
     pub limits: LimitOverrides,
     /// The arguments that start and end a period, on a built-in route that has one.
@@ -79,11 +82,12 @@ impl Route {
         }
         if builtin.is_none() && !HANDLER_KEYS.iter().any(|key| section.has(key)) {
             let message = format!("`{key}` has no handler");
-            section.report.error("missing-handler", key.span, message).hint("give it `sql`, `respond` or both");
+            section.report.error("missing-handler", key.span, message).hint("give it `sql`, `http` or `respond`");
         }
+        let handler = section.one_of(&["sql", "http"]);
         let respond: Option<Respond> = section.get("respond");
         if let Some(respond) = respond.as_ref().filter(|respond| respond.says_nothing)
-            && !section.has("sql")
+            && handler.is_none()
         {
             let hint = "give it one of `template`, `text`, `json`, `file`, or a `status`";
             section.report.error("missing-handler", respond.span, "`respond` has nothing to answer with").hint(hint);
@@ -97,6 +101,7 @@ impl Route {
             params: params(&mut section),
             builtin,
             sql: section.get("sql"),
+            http: section.get("http"),
             respond,
             limits: section.get_or_default("limits"),
             period: None,
@@ -127,7 +132,9 @@ fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
 fn params(route: &mut Section) -> Vec<Definition<Param>> {
     let entries = route.node("params").and_then(|node| mapping(node, route.report)).unwrap_or_default();
     // `x-request-id` with `in: header` is an argument, not a holder of anchors.
-    let declared = entries.iter().filter(|entry| !entry.key.starts_with("x-") || entry.value.get("in").is_some());
+    let declared = entries.iter().filter(|entry| {
+        !entry.key.starts_with("x-") || ["in", "from"].iter().any(|key| entry.value.get(key).is_some())
+    });
     declared
         .map(|entry| Definition {
             name: entry.span.holding(entry.key.to_string()),

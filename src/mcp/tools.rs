@@ -1,17 +1,22 @@
 //! `tools/call`: a tool's route run through the pipeline, in process.
 
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::envelope::{self, Request};
 use super::error::RpcError;
-use crate::call::{Argument, Failure, Given, Problem, write_json};
+use crate::call::{Argument, Failure, Given, Problem, TEXT, write_json};
 use crate::pipeline::{self, Context};
 use crate::plan::{Limits, McpSettings, Output, Route, Tool};
 
 pub struct ToolResult {
     /// The body of the route's HTTP answer, or what went wrong.
     pub text: Bytes,
+    pub content_type: Cow<'static, str>,
     pub warning: Option<String>,
     pub is_error: bool,
 }
@@ -28,11 +33,17 @@ pub async fn call_tool<'a>(cx: &mut Context<'a>, route: &'a Route, tool: &'a Too
                 is_error: reply.is_error(),
                 warning: reply.cut.map(|cut| cut.warning(language)),
                 text: reply.body,
+                content_type: reply.content_type,
             }
         }
         Err(failure) => {
             cx.entry.fail(&failure);
-            ToolResult { text: failure.to_tool_text(&tool.code, language).into(), warning: None, is_error: true }
+            ToolResult {
+                text: failure.to_tool_text(&tool.code, language).into(),
+                content_type: TEXT.into(),
+                warning: None,
+                is_error: true,
+            }
         }
     }
 }
@@ -50,7 +61,7 @@ pub(super) async fn answer(cx: &mut Context<'_>, request: &Request<'_>, out: &mu
         None => "{}",
     };
     let result = call_tool(cx, route, tool, arguments).await;
-    write_result(&result, tool.output.as_ref(), out);
+    write_result(&result, tool, out);
     Ok(())
 }
 
@@ -64,16 +75,19 @@ fn read_arguments(json: &str, settings: &McpSettings, limits: Limits) -> Result<
     Ok(read.map(|(name, value)| Argument { name, place: None, value: Given::Json(value) }).collect())
 }
 
-fn write_result(result: &ToolResult, output: Option<&Output>, out: &mut Vec<u8>) {
-    out.extend_from_slice(b"\"content\":[{\"type\":\"text\",\"text\":");
-    write_json(out, &String::from_utf8_lossy(&result.text));
-    if let Some(warning) = &result.warning {
-        out.extend_from_slice(b"},{\"type\":\"text\",\"text\":");
-        write_json(out, warning);
+fn write_result(result: &ToolResult, tool: &Tool, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\"content\":[");
+    match str::from_utf8(&result.text) {
+        Ok(text) => write_text(text, out),
+        Err(_) => write_json(out, &binary_content(result, tool)),
     }
-    out.extend_from_slice(b"}]");
+    if let Some(warning) = &result.warning {
+        out.push(b',');
+        write_text(warning, out);
+    }
+    out.push(b']');
     // The pipeline has checked that the text is JSON which fits the schema.
-    if let Some(output) = output.filter(|_| !result.is_error) {
+    if let Some(output) = tool.output.as_ref().filter(|_| !result.is_error) {
         out.extend_from_slice(b",\"structuredContent\":");
         if output.wrapped {
             out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
@@ -82,4 +96,22 @@ fn write_result(result: &ToolResult, output: Option<&Output>, out: &mut Vec<u8>)
         out.extend(output.wrapped.then_some(b'}'));
     }
     out.extend_from_slice(if result.is_error { b",\"isError\":true" } else { b",\"isError\":false" });
+}
+
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"{\"type\":\"text\",\"text\":");
+    write_json(out, text);
+    out.push(b'}');
+}
+
+/// Bytes that are no text, in the block that MCP has for their kind.
+fn binary_content(result: &ToolResult, tool: &Tool) -> Value {
+    let (data, media_type) = (BASE64_STANDARD.encode(&result.text), &result.content_type);
+    match media_type.split('/').next() {
+        Some(kind @ ("image" | "audio")) => json!({ "type": kind, "data": data, "mimeType": media_type }),
+        _ => {
+            let uri = format!("routegate://results/{}", tool.code);
+            json!({ "type": "resource", "resource": { "uri": uri, "mimeType": media_type, "blob": data } })
+        }
+    }
 }

@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
+use crate::plan::Builtin;
 
 pub fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
-    if reply.body.len() > call.limits.max_response {
+    // The description is as large as the map makes it, and a caller cannot ask for less of it.
+    if !call.route.is(Builtin::OpenApi) && reply.body.len() > call.limits.max_response {
         return Err(Failure::AnswerTooLarge { limit: call.limits.max_response });
     }
     let output = call.route.tool.as_ref().and_then(|tool| tool.output.as_ref());

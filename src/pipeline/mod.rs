@@ -11,7 +11,7 @@ pub use gate::check as check_gate;
 use std::sync::Arc;
 
 use crate::call::{Argument, Failure, Reply};
-use crate::handlers::{self, Call, Handled};
+use crate::handlers::{self, Call, Effect, Handled};
 use crate::plan::{Caller, Deadline, Limits, Origin, Route};
 use crate::runtime::{Entry, Snapshot};
 
@@ -64,13 +64,13 @@ pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<(Arc<Ca
     Ok((caller, limits))
 }
 
-/// A write is committed last, so a caller who is told of a failure can trust that nothing changed.
+/// A database's write is committed last, so a caller who is told of a failure can trust that nothing changed.
 async fn perform(call: &Call<'_>) -> Result<Reply, Failure> {
-    let Handled { reply, uncommitted } = handlers::handle(call).await?;
-    let reply = handlers::respond(call, reply)?;
-    answer::check(call, &reply)?;
-    if let Some(transaction) = uncommitted {
-        transaction.commit(call.deadline).await?;
+    let Handled { reply, effect } = handlers::handle(call).await?;
+    let reply = handlers::respond(call, reply).and_then(|reply| answer::check(call, &reply).map(|()| reply));
+    match (reply, effect) {
+        (Ok(reply), Effect::Uncommitted(transaction)) => transaction.commit().await.map(|()| reply),
+        (Err(failure), Effect::Made) => Err(failure.after_write(true)),
+        (reply, _) => reply,
     }
-    Ok(reply)
 }

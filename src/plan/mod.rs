@@ -9,14 +9,17 @@ mod credential;
 mod gate;
 mod limits;
 mod param;
+mod pattern;
 mod respond;
 mod route;
 mod router;
 mod schema;
 mod setting;
+mod source;
 mod sql;
 mod template;
 mod tool;
+mod upstream;
 mod user;
 
 pub use access::{Access, Caller, GroupId, Profile, Rights};
@@ -25,22 +28,26 @@ pub use credential::{Digest, Password, digest, token_digest};
 pub use gate::{Gate, GateState, License};
 pub use limits::{Deadline, LimitOverrides, Limits};
 pub use param::{Param, Supplier};
-pub use respond::{Body, JsonPiece, Respond};
+pub use pattern::Pattern;
+pub use respond::{Body, Respond};
 pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
-pub use schema::Schema;
+pub use schema::{CHECKED_FORMATS, Schema, each_reference};
 pub use setting::Setting;
-pub use sql::{DEFAULT_ROWS, MAX_ROWS, Shape, Slot, Sql, Statement};
+pub use source::{Database, Engine, Service, names_a_credential, service_url};
+pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::Template;
 pub use tool::{Output, Tool, is_portable_name};
+pub use upstream::{
+    Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header, is_same_header,
+    names_overlap,
+};
 pub use user::User;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::call::Language;
-use crate::diagnostic::{Span, Spanned};
 
 pub struct Plan {
     /// A digest of every text that the plan was compiled from.
@@ -57,7 +64,8 @@ pub struct Plan {
     pub anonymous: Arc<Caller>,
     /// The operator at the command line, who is in every group.
     pub local: Arc<Caller>,
-    pub sources: Vec<Source>,
+    pub databases: Vec<Database>,
+    pub services: Vec<Service>,
     /// The built-in routes first, then the map's own in their order.
     pub routes: Vec<Route>,
     /// Only the routes that are switched on.
@@ -80,16 +88,6 @@ pub struct McpSettings {
     pub server_name: String,
     pub instructions: Option<String>,
     pub ignore_arguments: Vec<String>,
-}
-
-pub struct Source {
-    pub name: String,
-    pub span: Span,
-    /// What `file` is relative to, once its variables are expanded.
-    pub folder: PathBuf,
-    pub file: Spanned<Setting>,
-    /// The script that creates a missing database.
-    pub init: Option<Spanned<String>>,
 }
 
 impl Plan {

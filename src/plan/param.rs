@@ -16,6 +16,8 @@ pub struct Param {
     pub secret: bool,
     /// The index of the argument that starts the period which this one ends.
     pub not_before: Option<usize>,
+    /// For `limit`, which a search by POST may send in either place.
+    pub also_in_body: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -32,6 +34,10 @@ impl Param {
             Supplier::Request(place) => Some(place),
             Supplier::Attribute(_) => None,
         }
+    }
+
+    pub fn is_taken_in(&self, place: Place) -> bool {
+        self.place() == Some(place) || self.also_in_body && place == Place::Body
     }
 
     pub fn attribute(&self) -> Option<&str> {

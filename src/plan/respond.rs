@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::Template;
+use super::{Pattern, Template};
 
 pub struct Respond {
     pub status: Option<u16>,
@@ -13,15 +13,6 @@ pub struct Respond {
 
 pub enum Body {
     Template(Template),
-    Json(Vec<JsonPiece>),
+    Json(Pattern),
     File(Bytes),
-}
-
-/// A stretch of a `json` answer. The pieces in order are one JSON value.
-pub enum JsonPiece {
-    Literal(String),
-    /// One `{{ expression }}`, which renders as JSON of its own type.
-    Value(Template),
-    /// Renders as text, to be written as a JSON string.
-    Text(Template),
 }

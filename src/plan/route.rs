@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Access, LimitOverrides, Param, Respond, Sql, Tool};
+use super::{Access, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
+use crate::call::Place;
 use crate::diagnostic::Span;
 
 pub type RouteId = usize;
@@ -16,6 +17,8 @@ pub struct Route {
     /// Where it is served, below the base path.
     pub path: String,
     pub kind: RouteType,
+    /// False when the map switches its type of route off.
+    pub is_served: bool,
     pub access: Access,
     pub writes: bool,
     pub limits: LimitOverrides,
@@ -47,6 +50,7 @@ pub enum Handler {
     /// The route has `respond` alone.
     Nothing,
     Sql(Arc<Sql>),
+    Http(Box<Upstream>),
     Builtin(Builtin),
 }
 
@@ -57,6 +61,7 @@ pub enum Builtin {
     EndpointRefusal,
     Health,
     GateState,
+    OpenApi,
     Build,
     DemoOrders,
 }
@@ -71,6 +76,14 @@ impl Method {
             Self::Put => "PUT",
             Self::Patch => "PATCH",
             Self::Delete => "DELETE",
+        }
+    }
+
+    /// Where an argument travels unless it says otherwise.
+    pub fn usual_place(self) -> Place {
+        match self {
+            Self::Get | Self::Delete => Place::Query,
+            Self::Post | Self::Put | Self::Patch => Place::Body,
         }
     }
 

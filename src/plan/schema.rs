@@ -3,6 +3,12 @@
 use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
+#[rustfmt::skip]
+pub const CHECKED_FORMATS: [&str; 14] = [
+    "date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uri-reference",
+    "uri-template", "uuid", "json-pointer", "regex",
+];
+
 pub struct Schema {
     pub json: Value,
     pub validator: Validator,
@@ -17,23 +23,30 @@ impl Schema {
 
     /// The schema as it must read under `properties.NAME` of another, where `#` is that other's root.
     pub fn as_property(&self, name: &str) -> Value {
+        self.moved_to(&format!("/properties/{}", name.replace('~', "~0").replace('/', "~1")))
+    }
+
+    /// The schema as it must read at this JSON pointer of a larger document.
+    pub fn moved_to(&self, pointer: &str) -> Value {
         let mut json = self.json.clone();
-        rebase(&mut json, name);
+        each_reference(&mut json, &mut |target| {
+            if target.starts_with('#') {
+                target.insert_str(1, pointer);
+            }
+        });
         json
     }
 }
 
-fn rebase(json: &mut Value, name: &str) {
+/// Visits the text of every `$ref` in a document.
+pub fn each_reference(json: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match json {
-        Value::Array(items) => items.iter_mut().for_each(|item| rebase(item, name)),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_reference(item, visit)),
         Value::Object(members) => {
             for (key, member) in members {
                 match member {
-                    Value::String(target) if key == "$ref" && target.starts_with('#') => {
-                        let name = name.replace('~', "~0").replace('/', "~1");
-                        target.insert_str(1, &format!("/properties/{name}"));
-                    }
-                    other => rebase(other, name),
+                    Value::String(target) if key == "$ref" => visit(target),
+                    other => each_reference(other, visit),
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! Text that may hold `${VAR}` and `${VAR:-default}`, expanded only when a plan is served.
 
+use crate::call::url_encoded;
+
 #[derive(Clone)]
 pub struct Setting(Vec<Part>);
 
@@ -34,16 +36,28 @@ impl Setting {
 
     /// The text, or the name of a variable that has neither a value nor a default.
     pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
-        self.0
-            .iter()
-            .map(|part| match part {
-                Part::Text(text) => Ok(text.clone()),
-                // As in a shell, the default also replaces an empty value.
-                Part::Variable { name, default } => {
-                    lookup(name).filter(|value| !value.is_empty()).or_else(|| default.clone()).ok_or(name.as_str())
-                }
-            })
-            .collect()
+        self.0.iter().map(|part| part.expand(&lookup)).collect()
+    }
+
+    /// As `expand`, but a variable that is a URL's password or query value cannot end that part early.
+    /// Its `%` stays, so that a value which is already encoded is not encoded twice.
+    pub fn expand_url(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
+        let mut url = String::new();
+        for (index, part) in self.0.iter().enumerate() {
+            let is_password = matches!(self.0.get(index + 1), Some(Part::Text(next)) if next.starts_with('@'));
+            let is_inside = url.contains("://") && (is_password && url.ends_with(':') || url.ends_with('='));
+            match (part, part.expand(&lookup)?) {
+                (Part::Variable { .. }, value) if is_inside => url.push_str(&url_encoded(&value).replace("%25", "%")),
+                (_, text) => url.push_str(&text),
+            }
+        }
+        Ok(url)
+    }
+
+    /// What each of its variables stands for.
+    pub fn values(&self, lookup: impl Fn(&str) -> Option<String>) -> Vec<String> {
+        let variables = self.0.iter().filter(|part| matches!(part, Part::Variable { .. }));
+        variables.map(|variable| variable.expand(&lookup).unwrap_or_default()).collect()
     }
 
     /// What the map alone spells out: the text as it is when no variable is set.
@@ -54,5 +68,17 @@ impl Setting {
     /// Nothing but `${VAR}`, so showing it gives nothing away.
     pub fn is_only_a_variable(&self) -> bool {
         matches!(&self.0[..], [Part::Variable { default, .. }] if default.as_ref().is_none_or(String::is_empty))
+    }
+}
+
+impl Part {
+    fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            // As in a shell, the default also replaces an empty value.
+            Self::Variable { name, default } => {
+                lookup(name).filter(|value| !value.is_empty()).or_else(|| default.clone()).ok_or(name.as_str())
+            }
+        }
     }
 }

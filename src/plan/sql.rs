@@ -1,13 +1,18 @@
 //! A route's SQL, split around its parameters so that no argument ever becomes text of a statement.
 
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::call::Args;
 use crate::diagnostic::Span;
 
 pub const DEFAULT_ROWS: usize = 100;
 pub const MAX_ROWS: usize = 1000;
 
 pub struct Sql {
-    /// An index into the plan's sources.
-    pub source: usize,
+    /// An index into the plan's databases.
+    pub database: usize,
     /// Never empty. Several are one transaction, and the last gives the result.
     pub statements: Vec<Statement>,
     pub shape: Shape,
@@ -25,11 +30,18 @@ pub enum Shape {
     Affected,
 }
 
+#[derive(Default)]
 pub struct Statement {
     pub span: Span,
-    /// The text with one marker for each slot.
+    /// The text with one marker for each slot: `$n` on PostgreSQL, otherwise `?`.
     pub text: String,
+    /// Where the main statement starts, if common tables that write come before it.
+    pub after_writing_tables: Option<usize>,
     pub slots: Vec<Slot>,
+    /// The table or view that it changes.
+    pub target: Option<String>,
+    /// A SELECT or its like, whose rows are no changes.
+    pub only_queries: bool,
     pub must_affect: bool,
     pub max_affected: Option<u64>,
     /// Result columns that the text shows to be built by a JSON function.
@@ -42,6 +54,54 @@ pub struct Slot {
     pub param: usize,
     /// The offset of its marker in the statement's text.
     pub at: usize,
-    /// It stands alone in `IN (...)`, where an array expands.
-    pub in_list: bool,
+    pub name: String,
+    pub usage: Usage,
+    pub declared: Option<Scalar>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Value,
+    /// Alone in `IN (...)`, where an array stands for its items.
+    List,
+    /// Before `IS NULL` or `IS NOT NULL`.
+    NullTest,
+}
+
+/// The types that PostgreSQL gives a literal. Any other value is typed by where it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Integer,
+    Number,
+    Boolean,
+}
+
+impl Sql {
+    /// Each statement, and whether it is the one that gives the result.
+    pub fn in_order(&self) -> impl Iterator<Item = (&Statement, bool)> {
+        self.statements.iter().zip((0..self.statements.len()).rev().map(|following| following == 0))
+    }
+}
+
+impl Statement {
+    /// The text with a `?` for each item of each list, and `empty` for a list of none.
+    pub fn expanded(&self, args: &Args, empty: &str) -> Cow<'_, str> {
+        let mut text = Cow::from(&self.text);
+        for (slot, list) in self.slots.iter().rev().filter_map(|slot| Some((slot, slot.list(args)?))) {
+            let markers = if list.is_empty() { empty.into() } else { vec!["?"; list.len()].join(",") };
+            text.to_mut().replace_range(slot.at..=slot.at, &markers);
+        }
+        text
+    }
+
+    /// The value of each `?` of the expanded text.
+    pub fn values<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = &'a Value> {
+        self.slots.iter().flat_map(|slot| slot.list(args).unwrap_or(std::slice::from_ref(&args[slot.param])))
+    }
+}
+
+impl Slot {
+    fn list<'a>(&self, args: &'a Args) -> Option<&'a [Value]> {
+        args[self.param].as_array().filter(|_| self.usage == Usage::List).map(Vec::as_slice)
+    }
 }

@@ -5,6 +5,7 @@ mod disk;
 mod log;
 mod snapshot;
 mod sources;
+mod sqlite_files;
 mod state;
 
 pub use disk::Disk;

@@ -7,8 +7,10 @@ use dashmap::DashMap;
 use jiff::Timestamp;
 
 use super::accounts::Accounts;
-use super::{State, sources};
-use crate::backends::sqlite::{Database, Pace};
+use super::{State, sources, sqlite_files};
+use crate::backends::Database;
+use crate::backends::service::Service;
+use crate::backends::sqlite::Pace;
 use crate::diagnostic::Report;
 use crate::plan::{GateState, Plan, Rights};
 
@@ -16,8 +18,9 @@ pub struct Snapshot {
     pub plan: Plan,
     pub state: Arc<State>,
     pub accounts: Accounts,
-    /// In the order of the plan's sources.
+    /// These two are in the plan's order.
     pub databases: Vec<Arc<Database>>,
+    pub services: Vec<Service>,
     /// In the order of the plan's routes.
     pub paces: Vec<Arc<Pace>>,
     catalogues: DashMap<Rights, Arc<str>>,
@@ -30,11 +33,17 @@ impl Snapshot {
     /// Nothing when the environment leaves the plan with an error.
     pub fn bind(plan: Plan, state: &Arc<State>, report: &mut Report) -> Option<Self> {
         let accounts = Accounts::bind(&plan, state, report);
-        let paths = sources::locate(&plan, report).filter(|_| !report.has_errors())?;
+        let databases = sources::databases(&plan, state, report);
+        let services = sources::services(&plan, report);
+        if report.has_errors() {
+            return None;
+        }
+        sqlite_files::inspect(&plan, &databases, report);
         let snapshot = Self {
             state: state.clone(),
             accounts,
-            databases: sources::open(&plan, paths, state, report),
+            databases,
+            services,
             paces: plan.routes.iter().map(|_| Arc::default()).collect(),
             catalogues: DashMap::new(),
             license_file_present: AtomicBool::new(false),

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use base64::Engine;
+use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::Log;
-use crate::backends::sqlite::Database;
+use crate::backends::Database;
+use crate::plan::{self, Engine};
 
 pub struct State {
     pub log: Arc<Log>,
@@ -20,8 +21,11 @@ pub struct State {
     /// Each user's throwaway token, under `serve --dev`.
     dev_tokens: Option<DashMap<String, String>>,
     /// Weak, so that a database closes with the last snapshot that names it.
-    databases: Mutex<HashMap<(String, PathBuf), Weak<Database>>>,
+    databases: Mutex<HashMap<DatabaseKey, Weak<Database>>>,
 }
+
+/// A source's name, engine, folder and address. While these stay the same, so do its connections.
+type DatabaseKey = (String, Engine, PathBuf, String);
 
 impl State {
     pub fn new(dev: bool) -> Arc<Self> {
@@ -42,14 +46,22 @@ impl State {
         Some(self.dev_tokens.as_ref()?.entry(user.into()).or_try_insert_with(create).ok()?.clone())
     }
 
-    pub(super) fn database(&self, name: &str, path: PathBuf) -> Arc<Database> {
+    /// Before the process ends.
+    pub fn close(&self) {
+        self.databases.lock().values().filter_map(Weak::upgrade).for_each(|database| database.close());
+        self.log.flush();
+    }
+
+    pub(super) fn database(&self, source: &plan::Database, address: &str) -> Result<Arc<Database>, String> {
+        let plan::Database { name, engine, folder, .. } = source;
         let mut databases = self.databases.lock();
         databases.retain(|_, database| database.strong_count() > 0);
-        let known = databases.entry((name.into(), path.clone())).or_default();
-        known.upgrade().unwrap_or_else(|| {
-            let database = Arc::new(Database::new(name, path));
-            *known = Arc::downgrade(&database);
-            database
-        })
+        let known = databases.entry((name.clone(), *engine, folder.clone(), address.into())).or_default();
+        if let Some(database) = known.upgrade() {
+            return Ok(database);
+        }
+        let database = Arc::new(Database::new(name, *engine, address, folder)?);
+        *known = Arc::downgrade(&database);
+        Ok(database)
     }
 }

@@ -169,3 +169,18 @@ users:
     user.get("/").fails(405, "METHOD_NOT_ALLOWED");
     user.rpc("ping", json!({})).fails(404, "NOT_FOUND");
 }
+
+#[test]
+fn an_attribute_that_looks_like_a_number_keeps_its_spelling() {
+    let map = "
+version: 1
+users: { clerk: { token: clerk, attrs: { branch: 1.10, phone: +7999, desk: 7 } } }
+routes:
+  GET /me:
+    groups: AUTHENTICATED
+    params: { branch: { from: caller.branch }, phone: { from: caller.phone }, x-desk: { from: caller.desk } }
+    respond: { json: '{{ args }}' }";
+    let server = Project::new(map).serve();
+    let me = server.bearer("clerk").get("/me");
+    assert_eq!(me.json(), json!({ "branch": "1.10", "phone": "+7999", "x-desk": 7 }));
+}

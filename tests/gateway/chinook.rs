@@ -1,24 +1,46 @@
 //! A real database and the official MCP clients. `.ci/run` provides both.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Project, Server, ToolAnswer};
+use crate::support::{
+    Answer, Client, Database, Engine, Project, Server, ToolAnswer, input, probe_with_official_clients,
+};
 
-fn folder(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
+fn serve(database: &Database) -> Server {
+    let map = fs::read_to_string(input("examples/chinook/routes.yaml")).unwrap();
+    let source = format!("{}: '{}'", database.engine.key(), database.address());
+    Project::new(&adapted(&map.replace("sqlite: chinook.sqlite", &source), database.engine))
+        .with("templates/invoice.md.j2", fs::read(input("examples/chinook/templates/invoice.md.j2")).unwrap())
+        .env("SUPPORT_TOKEN", "support")
+        .env("ANALYST_TOKEN", "analyst")
+        .env("ANALYST_PASSWORD", "word")
+        .serve()
 }
 
-fn serve() -> Server {
-    let input = |name| fs::read(folder("INPUTS_DIR").join(name)).unwrap();
-    let project = Project::empty()
-        .with("routes.yaml", input("examples/chinook/routes.yaml"))
-        .with("templates/invoice.md.j2", input("examples/chinook/templates/invoice.md.j2"))
-        .with("chinook.sqlite", input("data/chinook.sqlite"));
-    project.env("SUPPORT_TOKEN", "support").env("ANALYST_TOKEN", "analyst").env("ANALYST_PASSWORD", "word").serve()
+/// The map's SQL in the engine's own dialect, and with its own names.
+fn adapted(map: &str, engine: Engine) -> String {
+    let numbered = "INSERT INTO Playlist (PlaylistId, Name) SELECT max(PlaylistId) + 1, :name FROM Playlist";
+    let mut changes = vec![("INSERT INTO Playlist (Name) VALUES (:name)", numbered)];
+    changes.extend(match engine {
+        Engine::Sqlite => return map.into(),
+        Engine::Mysql => vec![
+            ("'%' || :name || '%'", "concat('%', :name, '%')"),
+            ("FirstName || ' ' || LastName", "concat(FirstName, ' ', LastName)"),
+        ],
+        Engine::Postgres => vec![
+            (" LIKE ", " ILIKE "),
+            ("Id", "_id"),
+            ("FirstName", "first_name"),
+            ("LastName", "last_name"),
+            ("SupportRep", "support_rep"),
+            ("InvoiceDate", "invoice_date"),
+            ("BillingCity", "billing_city"),
+            ("PlaylistTrack", "playlist_track"),
+        ],
+    });
+    changes.into_iter().fold(map.into(), |map, (from, to)| map.replace(from, to))
 }
 
 /// A reading call made both ways, which must agree.
@@ -33,9 +55,14 @@ fn row_count(answer: &Value) -> usize {
 }
 
 #[test]
-#[ignore = "needs the Chinook database and its map in INPUTS_DIR"]
-fn chinook_gives_its_known_answers_over_rest_and_as_tools() {
-    let server = serve();
+#[ignore = "needs Chinook in INPUTS_DIR, and the database servers"]
+fn chinook_gives_its_known_answers_over_rest_and_as_tools_on_each_engine() {
+    for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
+        check_answers(&serve(&Database::chinook(engine)));
+    }
+}
+
+fn check_answers(server: &Server) {
     let (support, analyst) = (server.bearer("support"), server.basic("analyst", "word"));
     assert_eq!(row_count(&server.anonymous().get("/genres").json()), 25);
     assert_eq!(
@@ -85,18 +112,6 @@ fn chinook_gives_its_known_answers_over_rest_and_as_tools() {
 #[test]
 #[ignore = "needs Chinook in INPUTS_DIR, and the official MCP clients with their probes in MCP_PROBES_DIR"]
 fn the_official_clients_list_and_call_in_all_seven_modes() {
-    let server = serve();
-    let probes = folder("MCP_PROBES_DIR");
-    for (program, script, modes) in [("node".into(), "probe.mjs", 4), (probes.join(".venv/bin/python"), "probe.py", 3)]
-    {
-        let arguments = [script, &format!("{}/mcp", server.url), "support", "find_tracks", r#"{"name":"love"}"#];
-        let output = Command::new::<PathBuf>(program).args(arguments).current_dir(&probes).output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success(), "{report}{}", String::from_utf8_lossy(&output.stderr));
-        assert_eq!(
-            report.lines().filter(|line| line.starts_with("PASS") && line.contains("6 tools")).count(),
-            modes,
-            "{report}"
-        );
-    }
+    let database = Database::chinook(Engine::Sqlite);
+    probe_with_official_clients(&serve(&database), "support", "find_tracks", &json!({ "name": "love" }), 6);
 }

@@ -144,3 +144,14 @@ fn an_excerpt_never_shows_a_credential() {
         assert!(run.stdout.contains("***") && !run.stdout.contains("hunter2"), "{}", run.stdout);
     }
 }
+
+#[test]
+fn a_comment_that_folded_yaml_runs_into_the_next_line_is_an_error() {
+    for (style, rules) in [(">", vec!["invalid-sql"]), ("", vec!["invalid-sql"]), ("|", vec![])] {
+        let query = format!("query: {style}\n        DELETE FROM t -- one row\n        WHERE id = :id -- only");
+        let route = format!("DELETE /t/{{id}}:\n    public: true\n    sql:\n      {query}");
+        let found = Project::new(&format!("version: 1\nsources: {{ db: {{ sqlite: x.db }} }}\nroutes:\n  {route}"))
+            .diagnostics();
+        assert_eq!(found.iter().map(|found| found["rule"].as_str().unwrap()).collect::<Vec<_>>(), rules);
+    }
+}

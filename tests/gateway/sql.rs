@@ -224,3 +224,29 @@ fn init_makes_the_whole_database_or_none_and_never_runs_twice() {
     server.database().execute_batch("ALTER TABLE notes ADD done DEFAULT 0").unwrap();
     assert_eq!(agent.get("/q?limit=1").json()["rows"], json!([{ "id": 1, "text": "one", "done": 0 }]));
 }
+
+#[test]
+fn a_triggers_own_writes_count_only_for_a_view() {
+    let script = format!(
+        "{NOTES} CREATE TABLE audit (id); CREATE VIEW shown AS SELECT * FROM notes;
+        CREATE TRIGGER veto BEFORE UPDATE ON notes BEGIN INSERT INTO audit VALUES (1); SELECT RAISE(IGNORE); END;
+        CREATE TRIGGER pass INSTEAD OF DELETE ON shown BEGIN DELETE FROM notes WHERE id = old.id; END;"
+    );
+    let (_server, agent) = serve_routes(
+        &script,
+        "
+  POST /vetoed: { <<: *tool, sql: { query: UPDATE notes SET text = 'x' WHERE id = 1, must_affect: true } }
+  POST /view: { <<: *tool, sql: { query: DELETE FROM main.Shown WHERE id = 1, must_affect: true } }",
+    );
+    agent.post("/vetoed", json!({})).fails(404, "NOT_FOUND");
+    assert_eq!(agent.post("/view", json!({})).json(), json!({ "affected": 1 }));
+}
+
+#[test]
+fn a_search_by_post_takes_its_limit_in_the_body_or_the_query_string() {
+    let route = "\n  POST /q: { <<: *tool, read_only: true, sql: { query: SELECT id FROM notes } }";
+    let (_server, agent) = serve_routes(NOTES, route);
+    for answer in [agent.post("/q", json!({ "limit": 1 })), agent.post("/q?limit=1", json!({}))] {
+        assert_eq!(answer.json(), json!({ "rows": [{ "id": 1 }], "truncated": true }));
+    }
+}

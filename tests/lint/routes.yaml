@@ -26,7 +26,9 @@ routes:
 #                            ^ conflicting-keys: beside `public`
   GET /idle: { public: true }
 # ^ missing-handler: no handler
-  GET /off: { enabled: false }
+  GET /off: { enabled: false, public: true }
+  GET /mcp/order: { enabled: false }
+# ^ ignored-override: did you mean `GET /mcp/orders`
   GET /writer: { <<: *open, read_only: false }
 #                                      ^ invalid-value: cannot be made a writing route
   GET /cached: { <<: *open, cache: 30s }

@@ -7,7 +7,7 @@ use std::path::Path;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use super::trouble::Trouble;
+use crate::backends::trouble::Trouble;
 
 /// The file appears whole or not at all, so a script that fails is run again next time.
 pub fn if_missing(path: &Path, script: &str) -> Result<(), String> {

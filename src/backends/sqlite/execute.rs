@@ -1,79 +1,60 @@
 //! Binds a job's arguments, runs its statements and reads their rows.
 
+use std::borrow::Cow;
+
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 use serde_json::Value;
 
-use super::trouble::Trouble;
 use crate::backends::rows::{Cell, RowWriter};
+use crate::backends::tally::Tally;
+use crate::backends::trouble::Trouble;
 use crate::backends::{Answer, Job};
-use crate::call::Failure;
-use crate::plan::{Slot, Statement};
+use crate::call::Args;
+use crate::plan::Statement;
 
 pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
-    let mut writer = RowWriter::new(job);
-    let (mut affected, mut total) = (0, 0);
-    for (index, statement) in job.sql.statements.iter().enumerate() {
-        let is_last = index + 1 == job.sql.statements.len();
-        affected = one(connection, statement, &job.args, is_last.then_some(&mut writer))?;
-        total += affected;
-        if statement.must_affect && affected == 0 {
-            return Err(Failure::NothingChanged.into());
-        }
-        for (count, limit) in [(affected, statement.max_affected), (total, job.sql.max_affected)] {
-            if let Some(limit) = limit.filter(|limit| count > *limit) {
-                return Err(Failure::TooManyAffected { limit }.into());
-            }
-        }
+    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+    for (statement, is_last) in job.sql.in_order() {
+        tally.add(one(connection, statement, &job.args, is_last.then_some(&mut writer))?, statement, &job.sql)?;
     }
-    Ok(writer.finish(affected)?)
+    Ok(writer.finish(tally.last)?)
 }
 
 /// Returns how many rows the statement changed.
 fn one(
     connection: &Connection,
     statement: &Statement,
-    args: &[Value],
+    args: &Args,
     writer: Option<&mut RowWriter>,
 ) -> Result<u64, Trouble> {
     let changes_before = connection.total_changes();
-    if statement.slots.iter().any(|slot| list_at(slot, args).is_some()) {
+    match statement.expanded(args, "") {
+        Cow::Borrowed(text) => step(&mut *connection.prepare_cached(text)?, statement, args, writer)?,
         // Each length of list is another text, which would only crowd the cache.
-        step(&mut connection.prepare(&expanded(statement, args))?, statement, args, writer)?;
-    } else {
-        step(&mut *connection.prepare_cached(&statement.text)?, statement, args, writer)?;
+        Cow::Owned(text) => step(&mut connection.prepare(&text)?, statement, args, writer)?,
     }
-    // `changes` keeps an earlier statement's count, and is 0 for a view that writes through triggers.
+    // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its triggers.
     Ok(match (connection.total_changes() - changes_before, connection.changes()) {
         (0, _) => 0,
-        (through_triggers, 0) => through_triggers,
+        (through_triggers, 0) if is_view(connection, statement.target.as_deref())? => through_triggers,
         (_, direct) => direct,
     })
 }
 
-fn list_at<'a>(slot: &Slot, args: &'a [Value]) -> Option<&'a [Value]> {
-    args[slot.param].as_array().filter(|_| slot.in_list).map(Vec::as_slice)
-}
-
-fn expanded(statement: &Statement, args: &[Value]) -> String {
-    let mut text = statement.text.clone();
-    for slot in statement.slots.iter().rev() {
-        if let Some(list) = list_at(slot, args) {
-            text.replace_range(slot.at..=slot.at, "?,".repeat(list.len()).trim_end_matches(','));
-        }
-    }
-    text
+fn is_view(connection: &Connection, name: Option<&str>) -> rusqlite::Result<bool> {
+    connection
+        .prepare_cached("SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = ? COLLATE NOCASE")?
+        .exists([name])
 }
 
 fn step(
     prepared: &mut rusqlite::Statement,
     statement: &Statement,
-    args: &[Value],
+    args: &Args,
     mut writer: Option<&mut RowWriter>,
 ) -> Result<(), Trouble> {
-    let values =
-        statement.slots.iter().flat_map(|slot| list_at(slot, args).unwrap_or(std::slice::from_ref(&args[slot.param])));
-    for (index, value) in values.enumerate() {
+    for (index, value) in statement.values(args).enumerate() {
         bind(prepared, index + 1, value)?;
     }
     // A write is counted, and its constraints checked, only once it has run to its end.
@@ -121,10 +102,10 @@ fn describe_columns(row: &Row, statement: &Statement, writer: &mut RowWriter) ->
 fn cell(value: ValueRef<'_>, is_json: bool) -> Cell<'_> {
     match value {
         ValueRef::Null => Cell::Null,
-        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Integer(number) => Cell::Integer(number.into()),
         ValueRef::Real(number) => Cell::Real(number),
         ValueRef::Text(bytes) if is_json => Cell::Json(String::from_utf8_lossy(bytes)),
         ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
-        ValueRef::Blob(bytes) => Cell::Blob(bytes),
+        ValueRef::Blob(bytes) => Cell::Blob(bytes.into()),
     }
 }

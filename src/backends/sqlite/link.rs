@@ -10,8 +10,8 @@ use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
 use super::execute;
-use super::trouble::Trouble;
-use crate::backends::{Answer, Job};
+use crate::backends::trouble::Trouble;
+use crate::backends::{Answer, Job, Role};
 use crate::plan::Deadline;
 
 const CACHED_STATEMENTS: usize = 256;
@@ -19,12 +19,6 @@ const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// The longest value that a read may build, unless its answer is allowed to be longer.
 const LONGEST_VALUE: usize = 64 << 20;
 const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Reader,
-    Writer,
-}
 
 pub struct Link {
     pub connection: Connection,
@@ -81,7 +75,8 @@ impl Link {
 }
 
 fn identify(path: &Path) -> Result<file_id::FileId, Trouble> {
-    file_id::get_file_id(path).map_err(|error| Trouble::File(format!("cannot open `{}`: {error}", path.display())))
+    file_id::get_file_id(path)
+        .map_err(|error| Trouble::Unreachable(format!("cannot open `{}`: {error}", path.display())))
 }
 
 fn keep_settings(request: AuthContext<'_>) -> Authorization {

@@ -5,7 +5,7 @@ mod execute;
 mod link;
 mod trouble;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
-use self::link::{Link, Role, Stop};
-use self::trouble::Trouble;
-use super::{Answer, Job};
+use self::link::{Link, Stop};
+use super::trouble::Trouble;
+use super::{Answer, Job, Role};
 use crate::call::Failure;
 use crate::plan::Deadline;
 
@@ -38,18 +38,18 @@ pub struct Database {
 #[derive(Default)]
 pub struct Pace(AtomicBool);
 
-/// Changes that are made and not yet committed. Dropping it takes them back.
 pub struct Transaction {
     database: Arc<Database>,
+    job: Job,
     link: OwnedMutexGuard<Option<Link>>,
 }
 
 impl Database {
     /// Opens nothing yet: a file that is missing now may be there for the next call.
-    pub fn new(name: &str, path: PathBuf) -> Self {
+    pub fn new(name: &str, path: &Path) -> Self {
         Self {
             name: name.into(),
-            path,
+            path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
             reader_turns: Arc::new(Semaphore::new(MOST_READERS)),
             writer: Arc::default(),
@@ -65,7 +65,7 @@ impl Database {
     pub fn check<'a>(&self, statements: impl Iterator<Item = &'a str>) -> Result<Vec<Option<String>>, String> {
         let link = Link::open(&self.path, Role::Reader).map_err(|trouble| trouble.to_string())?;
         let check = |text| match link.connection.prepare(text).map_err(Trouble::from) {
-            Err(trouble) if trouble.is_about_the_file() => Err(trouble.to_string()),
+            Err(trouble @ (Trouble::Locked | Trouble::Unreachable(_))) => Err(trouble.to_string()),
             prepared => Ok(prepared.err().map(|trouble| trouble.to_string())),
         };
         statements.map(check).collect()
@@ -75,8 +75,8 @@ impl Database {
         if pace.0.load(Relaxed) {
             match self.read_once(&job, &Stop::at(Deadline::after(WORKER_BUDGET)), pace) {
                 // A read changes nothing, so it can start over where it may wait.
-                Err(trouble) if trouble.needs_patience() => {}
-                done => return done.map_err(|trouble| self.failure(trouble, Role::Reader, &job)),
+                Err(Trouble::Locked | Trouble::Stopped) => {}
+                done => return done.map_err(|trouble| trouble.into_failure(&self.name, &job)),
             }
         }
         let (database, pace) = (self.clone(), pace.clone());
@@ -86,24 +86,31 @@ impl Database {
             off_worker(deadline, move |stop| {
                 let _turn = turn;
                 let answer = stop.waiting_for_locks(|| database.read_once(&job, stop, &pace));
-                answer.map_err(|trouble| database.failure(trouble, Role::Reader, &job))
+                answer.map_err(|trouble| trouble.into_failure(&database.name, &job))
             })
             .await
         };
         deadline.bound(work).await
     }
 
-    pub async fn write(self: &Arc<Self>, job: Job) -> Result<(Answer, Transaction), Failure> {
+    pub async fn write(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
         let deadline = job.deadline;
         let work = async {
-            let mut transaction = Transaction { database: self.clone(), link: self.writer.clone().lock_owned().await };
-            off_worker(deadline, move |stop| match transaction.run(&job, stop) {
-                Ok(answer) => Ok((answer, transaction)),
-                Err(trouble) => Err(transaction.database.failure(trouble, Role::Writer, &job)),
+            let mut transaction =
+                Transaction { database: self.clone(), job, link: self.writer.clone().lock_owned().await };
+            off_worker(deadline, move |stop| match transaction.run(stop) {
+                Ok(answer) => Ok((answer, super::Transaction::Sqlite(transaction))),
+                Err(trouble) => Err(transaction.failure(trouble)),
             })
             .await
         };
         deadline.bound(work).await
+    }
+
+    /// The last connection to close folds a write-ahead log back into the file.
+    pub fn close(&self) {
+        self.idle_readers.lock().clear();
+        drop(self.writer.try_lock().map(|mut link| link.take()));
     }
 
     fn read_once(&self, job: &Job, stop: &Stop, pace: &Pace) -> Result<Answer, Trouble> {
@@ -117,28 +124,27 @@ impl Database {
         }
         answer
     }
-
-    fn failure(&self, trouble: Trouble, role: Role, job: &Job) -> Failure {
-        trouble.into_failure(&self.name, role, job.deadline, job.max_bytes)
-    }
 }
 
 impl Transaction {
-    fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+    fn run(&mut self, stop: &Stop) -> Result<Answer, Trouble> {
         let link = stop.waiting_for_locks(|| {
             let link = Link::reuse(self.link.take(), &self.database.path, Role::Writer)?;
             link.connection.execute_batch("BEGIN IMMEDIATE")?;
             Ok(link)
         })?;
-        self.link.insert(link).run(job, stop)
+        self.link.insert(link).run(&self.job, stop)
     }
 
-    /// Not raced against the deadline: the caller must learn what really happened.
-    pub async fn commit(self, deadline: Deadline) -> Result<(), Failure> {
-        off_worker(deadline, move |stop| {
+    fn failure(&self, trouble: Trouble) -> Failure {
+        trouble.into_failure(&self.database.name, &self.job)
+    }
+
+    pub async fn commit(self) -> Result<(), Failure> {
+        off_worker(self.job.deadline, move |stop| {
             let Some(link) = self.link.as_ref() else { return Ok(()) };
             stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?))
-                .map_err(|trouble| trouble.into_failure(&self.database.name, Role::Writer, deadline, 0))
+                .map_err(|trouble| self.failure(trouble))
         })
         .await
     }

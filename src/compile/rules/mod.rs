@@ -3,6 +3,7 @@
 mod argument_key;
 mod ignored_publication;
 mod literal_secret;
+mod loose_schema;
 mod read_only_bypass;
 mod shared_token;
 
@@ -16,6 +17,7 @@ const RULES: &[Rule] = &[
     argument_key::check,
     ignored_publication::check,
     literal_secret::check,
+    loose_schema::check,
     read_only_bypass::check,
     shared_token::check,
 ];

@@ -1,138 +1,103 @@
-//! What can be told about SQL from its tokens: its statements, their kinds and their parameters.
+//! What can be told about a statement from its tokens.
 //!
 //! Tokens rather than a syntax tree, because no parser accepts all that a database does.
 
 use std::ops::Range;
 
-use sqlparser::dialect::SQLiteDialect;
-use sqlparser::tokenizer::{Location, Token, Tokenizer};
+use sqlparser::tokenizer::Token;
+
+use super::lex::Lexeme;
+use super::parameters::{self, Parameter};
+use crate::plan::Engine;
+
+const QUERYING_VERBS: [&str; 3] = ["SELECT", "VALUES", "TABLE"];
+const CHANGING_VERBS: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE"];
+
+#[rustfmt::skip]
+const JSON_BUILDERS: [&str; 14] = [
+    "json", "json_array", "json_arrayagg", "json_group_array", "json_group_object", "json_insert",
+    "json_merge_patch", "json_object", "json_objectagg", "json_patch", "json_query", "json_remove", "json_replace",
+    "json_set",
+];
 
 pub struct Scanned {
     /// From its first token to its last.
     pub range: Range<usize>,
     /// Its main keyword in capitals; after `WITH`, the one that follows the common tables.
     pub verb: String,
+    /// Where that keyword stands, if a common table before it writes.
+    pub after_writing_tables: Option<usize>,
+    /// The table or view that it changes.
+    pub target: Option<String>,
     pub returns_columns: bool,
+    /// The aliases of the result's columns that a JSON function builds.
+    pub json_columns: Vec<String>,
     pub parameters: Vec<Parameter>,
     /// `?`, `$1`, `@name`: parameters that the gateway would leave unbound.
     pub foreign_parameters: Vec<Range<usize>>,
 }
 
-pub struct Parameter {
-    /// With its colon.
-    pub range: Range<usize>,
-    pub in_list: bool,
+pub fn statements(lexemes: &[Lexeme], engine: Engine) -> Vec<Scanned> {
+    let statements = lexemes.split(|lexeme| lexeme.token == Token::SemiColon);
+    statements.filter_map(|lexemes| statement(lexemes, engine)).collect()
 }
 
-pub struct ScanError {
-    pub at: usize,
-    pub problem: String,
-}
-
-struct Lexeme {
-    token: Token,
-    range: Range<usize>,
-}
-
-pub fn statements(sql: &str) -> Result<Vec<Scanned>, ScanError> {
-    let lexemes = lexemes(sql)?;
-    Ok(lexemes.split(|lexeme| lexeme.token == Token::SemiColon).filter_map(statement).collect())
-}
-
-fn lexemes(sql: &str) -> Result<Vec<Lexeme>, ScanError> {
-    let mut offsets = Offsets { sql, offset: 0, location: Location::new(1, 1) };
-    let tokens = Tokenizer::new(&SQLiteDialect {}, sql).tokenize_with_location();
-    let tokens = tokens.map_err(|error| ScanError { at: offsets.of(error.location), problem: error.message })?;
-    let significant = tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));
-    Ok(significant
-        .map(|token| Lexeme { range: offsets.of(token.span.start)..offsets.of(token.span.end), token: token.token })
-        .collect())
-}
-
-/// Turns lines and columns, asked for in order, into byte offsets.
-struct Offsets<'a> {
-    sql: &'a str,
-    offset: usize,
-    location: Location,
-}
-
-impl Offsets<'_> {
-    fn of(&mut self, wanted: Location) -> usize {
-        while self.location < wanted
-            && let Some(character) = self.sql[self.offset..].chars().next()
-        {
-            self.offset += character.len_utf8();
-            self.location = match character {
-                '\n' => Location::new(self.location.line + 1, 1),
-                _ => Location::new(self.location.line, self.location.column + 1),
-            };
-        }
-        self.offset
-    }
-}
-
-fn statement(lexemes: &[Lexeme]) -> Option<Scanned> {
+fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
     let range = lexemes.first()?.range.start..lexemes.last()?.range.end;
-    let outer = outermost(lexemes);
-    let verb = verb(lexemes, &outer).to_ascii_uppercase();
-    let returns_columns =
-        matches!(verb.as_str(), "SELECT" | "VALUES") || outer.iter().any(|lexeme| lexeme.is("RETURNING"));
-    let is_foreign = |at: &usize| match lexemes[*at].token {
-        Token::Placeholder(_) | Token::AtSign | Token::Question => true,
-        Token::Colon => parameter(lexemes, *at).is_none(),
-        _ => false,
+    let (tables, main) = lexemes.split_at(main_start(lexemes));
+    let opening = main.iter().find(|lexeme| lexeme.token != Token::LParen);
+    let verb = opening.filter(|first| !first.is("WITH")).map_or("SELECT", |first| first.word().unwrap_or_default());
+    let verb = verb.to_ascii_uppercase();
+    let is_write = |pair: &[Lexeme]| {
+        matches!(pair[0].token, Token::LParen | Token::RParen) && pair[1].depth == 1 && pair[1].is_any(&CHANGING_VERBS)
     };
+    let queries = QUERYING_VERBS.contains(&verb.as_str());
+    let returning = main.iter().position(|lexeme| lexeme.depth == 0 && lexeme.is("RETURNING"));
     Some(Scanned {
         range,
+        after_writing_tables: tables.windows(2).any(is_write).then(|| main[0].range.start),
+        target: main[0].is_any(&CHANGING_VERBS).then(|| target(main)).flatten(),
+        returns_columns: queries || returning.is_some(),
+        json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
+        parameters: parameters::own(lexemes, engine),
+        foreign_parameters: parameters::foreign(lexemes, engine),
         verb,
-        returns_columns,
-        parameters: (0..lexemes.len()).filter_map(|at| parameter(lexemes, at)).collect(),
-        foreign_parameters: (0..lexemes.len()).filter(is_foreign).map(|at| lexemes[at].range.clone()).collect(),
     })
 }
 
-/// The tokens outside all brackets, with each outermost closing bracket.
-fn outermost(lexemes: &[Lexeme]) -> Vec<&Lexeme> {
-    let mut depth = 0;
-    let is_outermost = |lexeme: &&Lexeme| {
-        match lexeme.token {
-            Token::LParen => depth += 1,
-            Token::RParen => depth -= 1,
-            _ => {}
-        }
-        depth == 0
+/// The index of what follows a leading `WITH` and its tables.
+fn main_start(lexemes: &[Lexeme]) -> usize {
+    let follows_a_table = |pair: &[Lexeme]| {
+        let opens_a_statement = pair[1].is_any(&QUERYING_VERBS) || pair[1].is_any(&CHANGING_VERBS);
+        pair[1].depth == 0 && (opens_a_statement || pair[1].token == Token::LParen) && pair[0].token == Token::RParen
     };
-    lexemes.iter().filter(is_outermost).collect()
+    match lexemes[0].is("WITH") {
+        true => lexemes.windows(2).position(follows_a_table).map_or(0, |before| before + 1),
+        false => 0,
+    }
 }
 
-fn verb<'a>(lexemes: &'a [Lexeme], outer: &[&'a Lexeme]) -> &'a str {
-    let first = lexemes.iter().find(|lexeme| lexeme.token != Token::LParen).and_then(Lexeme::word).unwrap_or_default();
-    if !first.eq_ignore_ascii_case("WITH") {
-        return first;
+fn target(main: &[Lexeme]) -> Option<String> {
+    let passed_over = ["OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM"];
+    let start = main.iter().skip(1).position(|lexeme| !lexeme.is_any(&passed_over))? + 1;
+    match &main[start..] {
+        [_, Lexeme { token: Token::Period, .. }, name, ..] | [name, ..] => name.name().map(str::to_owned),
+        [] => None,
     }
-    let after_table = outer.windows(2).filter(|pair| pair[0].token == Token::RParen && !pair[1].is("AS"));
-    after_table.filter_map(|pair| pair[1].word()).next().unwrap_or("SELECT")
 }
 
-fn parameter(lexemes: &[Lexeme], at: usize) -> Option<Parameter> {
-    let (colon, name) = (&lexemes[at], lexemes.get(at + 1)?);
-    if colon.token != Token::Colon || name.word().is_none() || colon.range.end != name.range.start {
-        return None;
-    }
-    let in_list = matches!(&lexemes[..at], [.., keyword, open] if keyword.is("IN") && open.token == Token::LParen)
-        && lexemes.get(at + 2).is_some_and(|close| close.token == Token::RParen);
-    Some(Parameter { range: colon.range.start..name.range.end, in_list })
-}
-
-impl Lexeme {
-    fn word(&self) -> Option<&str> {
-        match &self.token {
-            Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
-            _ => None,
-        }
-    }
-
-    fn is(&self, keyword: &str) -> bool {
-        self.word().is_some_and(|word| word.eq_ignore_ascii_case(keyword))
-    }
+/// SQLite and MariaDB give such a column no type, so it would otherwise reach the caller as a string.
+fn json_columns(from_first_column: &[Lexeme]) -> Vec<String> {
+    let end = from_first_column.iter().position(|lexeme| lexeme.depth == 0 && lexeme.is_any(&["FROM", "UNION"]));
+    let list = &from_first_column[..end.unwrap_or(from_first_column.len())];
+    let alias = |column: &[Lexeme]| {
+        let (alias, expression) = column.split_last()?;
+        let last = expression.iter().rfind(|lexeme| !lexeme.is("AS"))?;
+        let is_wrapping = |lexeme: &&Lexeme| {
+            lexeme.token == Token::LParen || lexeme.is_any(&["SELECT", "DISTINCT", "coalesce", "ifnull"])
+        };
+        let function = expression.iter().find(|lexeme| !is_wrapping(lexeme))?;
+        (last.token == Token::RParen && function.is_any(&JSON_BUILDERS)).then_some(alias.name()?.to_owned())
+    };
+    list.split(|lexeme| lexeme.depth == 0 && lexeme.token == Token::Comma).filter_map(alias).collect()
 }

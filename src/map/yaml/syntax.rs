@@ -7,6 +7,9 @@ pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
     let offset = text.floor_char_boundary(offset);
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next().unwrap_or_default();
+    // A key that such a space keeps from ending runs on, and is noticed only at the next one.
+    let glued = text[..start].rfind(":\u{a0}").filter(|_| problem.contains("mapping values"));
+    let (offset, line) = glued.map_or((offset, line), |at| (at + 1, "\u{a0}"));
     report
         .error("syntax", file.span(offset..offset), format!("this is not valid YAML: {problem}"))
         .hint(hint(line, problem));
@@ -18,6 +21,8 @@ fn hint(line: &str, problem: &str) -> &'static str {
     let value = content.split_once(": ").map_or("", |(_, value)| value.trim_start());
     if indentation.contains('\t') || problem.contains("tab") {
         "indent with spaces: YAML does not allow tabs"
+    } else if content.starts_with("```") {
+        "this is a Markdown fence, copied with the map: remove it and the closing one"
     } else if line.contains('\u{a0}') {
         "this line holds a no-break space, as pasted text often does: replace it with a plain space"
     } else if line.contains(['“', '”', '‘', '’']) {

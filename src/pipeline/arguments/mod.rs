@@ -1,13 +1,13 @@
 //! Matches what a caller sent to a route's params, and names every fault at once.
 
 mod coerce;
+mod expected;
 mod explain;
-
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::call::{Argument, Failure, Fault, Given, Problem};
+use self::expected::Expected;
+use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
 use crate::plan::{Caller, Param, Route};
@@ -16,19 +16,20 @@ use crate::plan::{Caller, Param, Route};
 const MOST_FAULTS: usize = 50;
 
 /// The value of each param, in their order.
-pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Arc<[Value]>, Failure> {
+pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
     let mut faults = Vec::new();
     let given = match_to_params(route, arguments, &mut faults);
     let mut values = Vec::with_capacity(given.len());
     for (param, given) in route.params.iter().zip(given) {
         values.push(match param.attribute() {
-            Some(name) => from_attribute(param, caller, name)?,
+            Some(name) => Some(from_attribute(param, caller, name)?),
             None => from_request(param, given, &mut faults),
         });
     }
+    let values = Args::from_iter(values);
     check_periods(route, &values, &mut faults);
     faults.truncate(MOST_FAULTS);
-    if faults.is_empty() { Ok(values.into()) } else { Err(Failure::InvalidArguments(faults)) }
+    if faults.is_empty() { Ok(values) } else { Err(Failure::InvalidArguments(faults)) }
 }
 
 pub fn conceal_secrets(call: &Call, mut failure: Failure) -> Failure {
@@ -52,7 +53,7 @@ fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fau
     let sendable = || route.params.iter().enumerate().filter_map(|(index, param)| Some((index, param, param.place()?)));
     for Argument { name, place, value } in arguments {
         match sendable().find(|(_, param, _)| param.name == name) {
-            Some((index, _, expected)) if place.is_none_or(|place| place == expected) => given[index].push(value),
+            Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => given[index].push(value),
             _ if faults.len() >= MOST_FAULTS => {}
             Some((_, _, expected)) => faults.push(Fault::new(&name, Problem::Misplaced(expected))),
             None => {
@@ -66,38 +67,40 @@ fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fau
 
 fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, Failure> {
     let mut value = caller.attributes.get(name).ok_or_else(|| Failure::MissingAttribute(name.into()))?.clone();
-    if coerce::attribute(&mut value, &param.schema.json).is_ok() && param.schema.validator.is_valid(&value) {
+    if coerce::attribute(&mut value, Expected::of(&param.schema.json)).is_ok()
+        && param.schema.validator.is_valid(&value)
+    {
         return Ok(value);
     }
     Err(Failure::internal(format!("the caller's `{name}` does not fit the schema of `{}`", param.name)))
 }
 
-fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Value {
+fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Option<Value> {
     let is_accepted = |value: &Value| param.schema.validator.is_valid(value);
     let is_blank = |value: &Value| value.is_null() || value == "";
-    let mut value = match coerce::gather(given, &param.schema.json) {
+    let mut value = match coerce::gather(given, Expected::of(&param.schema.json)) {
         Ok(Some(value)) if param.required || !is_blank(&value) || is_accepted(&value) => value,
         Ok(_) => {
             if param.required && param.default.is_none() {
                 faults.push(Fault::new(&param.name, Problem::Missing));
             }
-            return param.default.clone().unwrap_or_default();
+            return param.default.clone();
         }
         Err(problem) => {
             faults.push(Fault::new(&param.name, problem));
-            return Value::Null;
+            return None;
         }
     };
-    match coerce::near_misses(&mut value, &param.schema.json) {
-        Ok(()) if is_accepted(&value) => return value,
+    match coerce::near_misses(&mut value, Expected::of(&param.schema.json)) {
+        Ok(()) if is_accepted(&value) => return Some(value),
         Ok(()) => faults.extend(explain::faults(param, &value).take(MOST_FAULTS)),
         Err(problem) => faults.push(Fault::new(&param.name, problem)),
     }
-    Value::Null
+    None
 }
 
-fn check_periods(route: &Route, values: &[Value], faults: &mut Vec<Fault>) {
-    for (param, end) in route.params.iter().zip(values) {
+fn check_periods(route: &Route, values: &Args, faults: &mut Vec<Fault>) {
+    for (param, end) in route.params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
             && values[start].as_str().zip(end.as_str()).is_some_and(|(start, end)| end < start)
         {

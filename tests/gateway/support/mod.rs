@@ -1,9 +1,15 @@
 mod client;
+mod database;
+mod mock;
+mod probes;
 mod project;
 mod server;
 
 pub use client::{Answer, Client, ToolAnswer};
-pub use project::Project;
+pub use database::{Database, Engine, OwnServer, SERVERS};
+pub use mock::{Mock, Received, respond};
+pub use probes::probe_with_official_clients;
+pub use project::{Project, Run};
 pub use server::{Server, eventually};
 
 /// The start of a map with one database, and a user `agent` whose token is its name.
@@ -27,4 +33,18 @@ pub fn serve_routes(script: &str, routes: &str) -> (Server, Client) {
     let server = Project::new(&format!("{HEAD}routes:{routes}")).with("data.sql", script).serve();
     let agent = server.bearer("agent");
     (server, agent)
+}
+
+/// A file or folder of the public inputs that `.ci/run` provides.
+pub fn input(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(&required("INPUTS_DIR")).join(name)
+}
+
+pub fn required(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
+}
+
+/// A loopback port that nothing listens on.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

@@ -1,0 +1,171 @@
+//! Connections to a database server, and the life of a job on one.
+//!
+//! A job runs as a task of its own, so it outlives a caller who leaves for long enough to stop its
+//! statement in the database and to put its connection right.
+
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::rows::RowWriter;
+use super::tally::Tally;
+use super::trouble::Trouble;
+use super::{Answer, CONNECT_TIMEOUT, Job};
+use crate::call::Failure;
+use crate::plan::Statement;
+
+const MOST_CONNECTIONS: u32 = 16;
+/// BEGIN and ROLLBACK are quick, so a connection that takes longer over one is given up.
+const HOUSEKEEPING: Duration = Duration::from_secs(2);
+const LONGEST_COMMIT: Duration = Duration::from_secs(30);
+
+/// A connection works only while the runtime that opened it runs, and every worker shares the pools.
+static DRIVERS: LazyLock<Runtime> = LazyLock::new(|| {
+    let built = tokio::runtime::Builder::new_multi_thread().thread_name("drivers").enable_all().build();
+    built.expect("the system can start threads")
+});
+
+/// One connection to a server.
+pub trait Link: Sized + Send + 'static {
+    type Settings: Send + Sync;
+
+    fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, Trouble>> + Send;
+
+    /// Starts a transaction in which the database holds the job to its role.
+    fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Returns how many rows the statement changed.
+    fn execute(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+        writer: Option<&mut RowWriter>,
+    ) -> impl Future<Output = Result<u64, Trouble>> + Send;
+
+    fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Stops whatever it is running in the database, and closes it.
+    fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
+}
+
+pub struct Pool<L: Link> {
+    name: String,
+    settings: L::Settings,
+    idle: Mutex<Vec<L>>,
+    turns: Semaphore,
+    /// When and why connecting last failed.
+    outage: Mutex<Option<(Instant, String)>>,
+}
+
+pub struct Transaction {
+    verdict: oneshot::Sender<()>,
+    task: JoinHandle<Result<(), Failure>>,
+}
+
+impl<L: Link> Pool<L> {
+    pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
+        let turns = Semaphore::new(MOST_CONNECTIONS as usize);
+        Arc::new(Self { name: name.into(), settings, idle: Mutex::default(), turns, outage: Mutex::default() })
+    }
+
+    pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
+        let (deadline, (caller, answer), (verdict, commit)) = (job.deadline, oneshot::channel(), oneshot::channel());
+        let task = DRIVERS.spawn(self.clone().serve(job, caller, commit));
+        let answer = deadline.bound(async { answer.await.map_err(Failure::internal)? }).await?;
+        Ok((answer, super::Transaction::Pooled(Transaction { verdict, task })))
+    }
+
+    pub fn close(&self) {
+        if self.turns.available_permits() < MOST_CONNECTIONS as usize {
+            let _ = DRIVERS.block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS)).await });
+        }
+        self.idle.lock().clear();
+    }
+
+    /// Answers `caller`, then commits if `commit` comes and rolls back if it is dropped.
+    async fn serve(
+        self: Arc<Self>,
+        job: Job,
+        mut caller: oneshot::Sender<Result<Answer, Failure>>,
+        commit: oneshot::Receiver<()>,
+    ) -> Result<(), Failure> {
+        let failure = |trouble: Trouble| trouble.into_failure(&self.name, &job);
+        let (mut link, _turn) = tokio::select! {
+            () = caller.closed() => return Ok(()),
+            begun = self.begin(&job) => match begun {
+                Ok(begun) => begun,
+                Err(trouble) => return Ok(drop(caller.send(Err(failure(trouble))))),
+            },
+        };
+        tokio::select! {
+            () = caller.closed() => return Ok(self.abandon(link).await),
+            answer = execute(&mut link, &job) => drop(caller.send(answer.map_err(failure))),
+        }
+
+        let (ending, limit) =
+            if commit.await.is_ok() { ("COMMIT", LONGEST_COMMIT) } else { ("ROLLBACK", HOUSEKEEPING) };
+        let ended = within(limit, link.command(ending)).await;
+        match ended {
+            Ok(()) => self.idle.lock().push(link),
+            Err(_) => self.abandon(link).await,
+        }
+        ended.map_err(|trouble| match trouble {
+            Trouble::Unreachable(_) => failure(trouble).after_write(false),
+            refusal => failure(refusal),
+        })
+    }
+
+    /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,
+    /// so this is the one place where trying again is safe.
+    async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), Trouble> {
+        let arrived = Instant::now();
+        let turn = self.turns.acquire().await.map_err(Failure::internal)?;
+        let idle = self.idle.lock().pop();
+        if let Some(mut link) = idle {
+            if within(HOUSEKEEPING, link.begin(job)).await.is_ok() {
+                return Ok((link, turn));
+            }
+            self.idle.lock().clear();
+        }
+        // Those who queued behind an attempt share its failure, and do not each wait for their own.
+        if let Some((_, cause)) = self.outage.lock().as_ref().filter(|(failed, _)| *failed > arrived) {
+            return Err(Trouble::Unreachable(cause.clone()));
+        }
+        let open = async {
+            let mut link = L::open(&self.settings).await?;
+            link.begin(job).await.map(|()| link)
+        };
+        within(CONNECT_TIMEOUT, open).await.map(|link| (link, turn)).map_err(|trouble| {
+            *self.outage.lock() = Some((Instant::now(), trouble.to_string()));
+            Trouble::Unreachable(trouble.to_string())
+        })
+    }
+
+    async fn abandon(&self, link: L) {
+        let _ = timeout(CONNECT_TIMEOUT, link.abandon(&self.settings)).await;
+    }
+}
+
+impl Transaction {
+    pub async fn commit(self) -> Result<(), Failure> {
+        self.verdict.send(()).map_err(|()| Failure::internal("the transaction ended by itself"))?;
+        self.task.await.map_err(|error| Failure::internal(error).after_write(false))?
+    }
+}
+
+async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
+    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+    for (statement, is_last) in job.sql.in_order() {
+        tally.add(link.execute(statement, job, is_last.then_some(&mut writer)).await?, statement, &job.sql)?;
+    }
+    Ok(writer.finish(tally.last)?)
+}
+
+async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
+    timeout(limit, work).await.unwrap_or_else(|_| Err(Trouble::Unreachable(format!("no answer within {limit:?}"))))
+}

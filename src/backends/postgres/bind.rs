@@ -1,0 +1,80 @@
+//! Arguments as PostgreSQL parameters. Each behaves as a literal of its value would.
+
+use std::error::Error;
+
+use bytes::BytesMut;
+use serde_json::Value;
+use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
+
+use crate::plan::{Scalar, Slot, Usage};
+
+/// Sent as text, which the server reads into whatever type the parameter has.
+#[derive(Debug)]
+pub struct Bound<'a> {
+    pub value: &'a Value,
+    pub usage: Usage,
+}
+
+/// Numbers and booleans have a type of their own. The server infers any other from the statement.
+pub fn stated_type(slot: &Slot, value: &Value) -> Type {
+    match (slot.usage, value, slot.declared) {
+        (Usage::NullTest, ..) => Type::TEXT,
+        (Usage::List, ..) => Type::UNKNOWN,
+        (_, Value::Number(number), _) if number.as_i64().is_some_and(|whole| i32::try_from(whole).is_err()) => {
+            Type::INT8
+        }
+        (_, Value::Number(number), declared) if number.is_i64() && declared != Some(Scalar::Number) => Type::INT4,
+        (_, Value::Number(_), _) | (_, Value::Null, Some(Scalar::Number)) => Type::NUMERIC,
+        (_, Value::Null, Some(Scalar::Integer)) => Type::INT4,
+        (_, Value::Bool(_), _) | (_, Value::Null, Some(Scalar::Boolean)) => Type::BOOL,
+        _ => Type::UNKNOWN,
+    }
+}
+
+impl ToSql for Bound<'_> {
+    fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+        let text = match (self.value, self.usage) {
+            (Value::Null, _) => return Ok(IsNull::Yes),
+            (_, Usage::NullTest) => String::new(),
+            (Value::Array(items), _) if let Some(item_type) = item_type(wanted) => array(items, item_type),
+            (single, Usage::List) => array(std::slice::from_ref(single), wanted),
+            (value, _) => text(value),
+        };
+        out.extend_from_slice(text.as_bytes());
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}
+
+fn item_type(of: &Type) -> Option<&Type> {
+    match of.kind() {
+        Kind::Array(item) => Some(item),
+        Kind::Domain(base) => item_type(base),
+        _ => None,
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn array(items: &[Value], item_type: &Type) -> String {
+    let holds_json = matches!(*item_type, Type::JSON | Type::JSONB);
+    let quoted = |text: String| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+    let item = |item: &Value| match item {
+        Value::Null => "NULL".into(),
+        _ if holds_json => quoted(item.to_string()),
+        Value::Array(inner) => array(inner, item_type),
+        _ => quoted(text(item)),
+    };
+    format!("{{{}}}", items.iter().map(item).collect::<Vec<_>>().join(","))
+}

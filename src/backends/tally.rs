@@ -1,0 +1,27 @@
+//! Counts the rows that a job changes, and holds them to `must_affect` and `max_affected`.
+
+use crate::call::Failure;
+use crate::plan::{Sql, Statement};
+
+#[derive(Default)]
+pub struct Tally {
+    /// What the latest statement changed.
+    pub last: u64,
+    total: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
+        self.last = affected;
+        self.total += affected;
+        if statement.must_affect && affected == 0 {
+            return Err(Failure::NothingChanged);
+        }
+        for (count, limit) in [(affected, statement.max_affected), (self.total, sql.max_affected)] {
+            if let Some(limit) = limit.filter(|limit| count > *limit) {
+                return Err(Failure::TooManyAffected { limit });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What a database's errors mean to a caller.
+
+use std::fmt;
+
+use super::{Job, Role};
+use crate::call::{Failure, Problem};
+
+pub enum Trouble {
+    Locked,
+    Stopped,
+    ReadOnly,
+    TooBig,
+    Constraint(String),
+    /// A value does not fit where the statement puts it.
+    Value {
+        argument: Option<String>,
+        reason: String,
+    },
+    /// The file or the server is missing, failing, or will not let the gateway in.
+    Unreachable(String),
+    /// The map's SQL does not fit this database.
+    Statement(String),
+    /// One of the gateway's own guards refused.
+    Refused(Failure),
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
+    }
+}
+
+impl Trouble {
+    /// Drops the value that `message` quotes at its end, which may come from a row and not from the caller.
+    pub fn value(argument: Option<String>, message: &str) -> Self {
+        let end = [": \"", ": '"].iter().filter_map(|quote| message.find(quote)).min();
+        Self::Value { argument, reason: message[..end.unwrap_or(message.len())].into() }
+    }
+
+    pub fn into_failure(self, source: &str, job: &Job) -> Failure {
+        match self {
+            Self::Refused(failure) => failure,
+            Self::Stopped => job.deadline.failure(),
+            Self::TooBig => Failure::AnswerTooLarge { limit: job.max_bytes },
+            Self::Constraint(rule) => Failure::Constraint(rule),
+            Self::Value { argument: Some(argument), reason } => Failure::invalid(&argument, Problem::Rejected(reason)),
+            Self::Value { argument: None, reason } => Failure::ValueRejected(reason),
+            Self::Statement(cause) => Failure::Internal { cause },
+            Self::ReadOnly if job.role == Role::Reader => Failure::WriteInReadingRoute,
+            Self::ReadOnly | Self::Locked | Self::Unreachable(_) => {
+                Failure::SourceUnavailable { source: source.into(), cause: self.to_string() }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Locked => "the database is locked by another connection",
+            Self::Stopped => "the statement was stopped",
+            Self::ReadOnly => "the database cannot be written",
+            Self::TooBig => "a value is too large",
+            Self::Constraint(text)
+            | Self::Unreachable(text)
+            | Self::Statement(text)
+            | Self::Value { reason: text, .. } => text,
+            Self::Refused(failure) => failure.code(),
+        })
+    }
+}

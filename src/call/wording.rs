@@ -1,0 +1,179 @@
+//! What a caller is told of a failure, in each language.
+
+use serde_json::{Value, json};
+
+use super::{Failure, Fault, Language, SignInProblem, UpstreamRefusal, phrase};
+
+impl Failure {
+    /// The body of an HTTP answer.
+    pub fn to_json(&self, language: Language) -> Value {
+        let mut error = json!({ "code": self.code(), "message": self.message(language) });
+        if let Self::InvalidArguments(faults) = self {
+            let describe = |fault: &Fault| json!({ "argument": fault.argument, "message": fault.message(language) });
+            error["details"] = faults.iter().map(describe).collect();
+        }
+        if let Self::UpstreamRefused(refusal) = self {
+            error["details"] = json!({ "status": refusal.status, "body": refusal.excerpt });
+        }
+        if let Some(hint) = self.hint(language) {
+            error["hint"] = json!(hint);
+        }
+        json!({ "error": error })
+    }
+
+    /// The text of a tool's result.
+    pub fn to_tool_text(&self, tool: &str, language: Language) -> String {
+        if let Self::ReadOnly = self {
+            return phrase!(
+                language,
+                "Tool {tool} is unavailable: read-only mode is on.",
+                "Инструмент {tool} недоступен: включён режим только чтения."
+            );
+        }
+        let hint = self.hint(language).map(|hint| format!(" {hint}")).unwrap_or_default();
+        format!("{}: {}{hint}", self.code(), self.message(language))
+    }
+
+    pub fn message(&self, language: Language) -> String {
+        match self {
+            Self::InvalidArguments(faults) => {
+                let faults = faults.iter().map(|fault| fault.message(language)).collect::<Vec<_>>().join("; ");
+                phrase!(language, "Invalid arguments: {faults}.", "Неверные аргументы: {faults}.")
+            }
+            Self::Unauthorized(SignInProblem::Missing) => {
+                phrase!(language, "Credentials are required.", "Требуется аутентификация.")
+            }
+            Self::Unauthorized(SignInProblem::Malformed) => phrase!(
+                language,
+                "The Authorization header cannot be read.",
+                "Не удалось прочитать заголовок Authorization."
+            ),
+            Self::Unauthorized(SignInProblem::WrongToken) => {
+                phrase!(language, "The token is not valid.", "Токен недействителен.")
+            }
+            Self::Unauthorized(SignInProblem::WrongPassword) => {
+                phrase!(language, "The name or password is wrong.", "Неверное имя пользователя или пароль.")
+            }
+            Self::NoRoute => phrase!(language, "There is no such route.", "Маршрут не найден."),
+            Self::NoRow => phrase!(language, "The record was not found.", "Запись не найдена."),
+            Self::NothingChanged => phrase!(
+                language,
+                "The record to change was not found. Nothing was written.",
+                "Изменяемая запись не найдена. Ничего не записано."
+            ),
+            Self::MethodNotAllowed { allow } => {
+                phrase!(language, "This path answers only {allow}.", "Этот путь принимает только {allow}.")
+            }
+            Self::Forbidden => phrase!(language, "You are not allowed to call this.", "Недостаточно прав для вызова."),
+            Self::MissingAttribute(name) => phrase!(
+                language,
+                "You are not allowed to call this: your account has no `{name}`.",
+                "Недостаточно прав для вызова: у вашей учётной записи нет атрибута `{name}`."
+            ),
+            Self::ForeignOrigin => {
+                phrase!(language, "Requests from this origin are not allowed.", "Запросы с этого Origin запрещены.")
+            }
+            Self::ReadOnly => phrase!(
+                language,
+                "This route is unavailable: read-only mode is on.",
+                "Маршрут недоступен: включён режим только чтения."
+            ),
+            Self::WriteInReadingRoute => phrase!(
+                language,
+                "This route is read-only, and the database refused its attempt to write.",
+                "Маршрут только читает, и база данных отклонила его попытку записи."
+            ),
+            Self::Constraint(rule) => phrase!(
+                language,
+                "The change conflicts with a rule of the database: {rule}. Nothing was written.",
+                "Изменение нарушает ограничение базы данных: {rule}. Ничего не записано."
+            ),
+            Self::TooManyAffected { limit } => phrase!(
+                language,
+                "The change would affect more rows than the {limit} allowed. Nothing was written.",
+                "Изменение затронуло бы больше строк, чем разрешено ({limit}). Ничего не записано."
+            ),
+            Self::BodyTooLarge { limit } => phrase!(
+                language,
+                "The request is larger than the limit of {limit} bytes.",
+                "Размер запроса превышает предел в {limit} байт."
+            ),
+            Self::AnswerTooLarge { limit } => phrase!(
+                language,
+                "The answer is larger than the limit of {limit} bytes.",
+                "Размер ответа превышает предел в {limit} байт."
+            ),
+            Self::Internal { .. } => {
+                phrase!(language, "The gateway failed to serve this call.", "Шлюз не смог выполнить вызов.")
+            }
+            Self::Timeout { limit } => phrase!(
+                language,
+                "The call was stopped at its time limit of {limit:?}.",
+                "Вызов прерван: истекло отведённое время ({limit:?})."
+            ),
+            Self::Unlicensed => phrase!(
+                language,
+                "The MCP gateway is unavailable: it has no valid licence.",
+                "Шлюз MCP недоступен: нет действующей лицензии."
+            ),
+            Self::SourceUnavailable { source, .. } => {
+                phrase!(language, "The source `{source}` is unavailable.", "Источник `{source}` недоступен.")
+            }
+            Self::ValueRejected(reason) => phrase!(
+                language,
+                "The database cannot use one of the values: {reason}. Nothing was written.",
+                "База данных не принимает одно из значений: {reason}. Ничего не записано."
+            ),
+            Self::UpstreamRefused(refusal) => {
+                let UpstreamRefusal { source, status, excerpt, .. } = &**refusal;
+                let said = if excerpt.is_empty() { ".".into() } else { format!(": {excerpt}") };
+                phrase!(
+                    language,
+                    "The service `{source}` answered {status}{said}",
+                    "Сервис `{source}` ответил {status}{said}"
+                )
+            }
+            Self::UpstreamFailed { source, status: Some(status), .. } => {
+                phrase!(language, "The service `{source}` answered {status}.", "Сервис `{source}` ответил {status}.")
+            }
+            Self::UpstreamFailed { source, status: None, .. } => phrase!(
+                language,
+                "The service `{source}` gave no whole answer.",
+                "Сервис `{source}` не дал полного ответа."
+            ),
+            Self::AfterWrite { failure, .. } => failure.message(language),
+        }
+    }
+
+    fn hint(&self, language: Language) -> Option<String> {
+        Some(match self {
+            Self::Unauthorized(SignInProblem::Missing | SignInProblem::Malformed) => phrase!(
+                language,
+                "Send `Authorization: Bearer TOKEN`, or a Basic name and password in UTF-8.",
+                "Передайте `Authorization: Bearer ТОКЕН` или имя и пароль по схеме Basic в UTF-8."
+            ),
+            Self::AnswerTooLarge { .. } | Self::Timeout { .. } => {
+                phrase!(language, "Ask for less at a time.", "Запросите меньше данных за один раз.")
+            }
+            Self::Internal { .. } | Self::UpstreamFailed { .. } => {
+                phrase!(language, "The gateway's log has the cause.", "Причина записана в журнал шлюза.")
+            }
+            Self::SourceUnavailable { .. } => phrase!(language, "Try again later.", "Повторите вызов позже."),
+            Self::UpstreamRefused(refusal) => {
+                let time = refusal.retry_after.as_ref()?;
+                phrase!(language, "Retry-After: {time}.", "Повторите вызов позже, Retry-After: {time}.")
+            }
+            Self::AfterWrite { is_known_made: true, .. } => phrase!(
+                language,
+                "The change itself was made: do not repeat it.",
+                "Само изменение выполнено: не повторяйте его."
+            ),
+            Self::AfterWrite { is_known_made: false, .. } => phrase!(
+                language,
+                "The change may have been made: check before you repeat it.",
+                "Изменение могло быть выполнено: проверьте это, прежде чем повторять его."
+            ),
+            _ => return None,
+        })
+    }
+}

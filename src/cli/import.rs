@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use super::{Exit, Outcome, print, remark, usable};
+use crate::diagnostic::Report;
+use crate::import::{self, Imported, Selection};
+use crate::runtime::Disk;
+
+/// Print a whole map made from an API's description or from a database
+///
+/// The map is read-only until you say otherwise. What could not be imported is named on standard error.
+#[derive(clap::Subcommand)]
+pub enum Import {
+    /// A tool for each operation of a Swagger 2.0 or OpenAPI 3 description
+    #[command(after_help = "Example:\n  routegate import openapi api.yaml --tag orders --method get > routes.yaml")]
+    Openapi {
+        /// The description, in JSON or YAML
+        file: PathBuf,
+        /// Only operations with this tag; may be repeated
+        #[arg(long = "tag", value_name = "TAG")]
+        tags: Vec<String>,
+        /// Only this path and those below it; `*` matches any text; may be repeated
+        #[arg(long = "path", value_name = "PATH")]
+        paths: Vec<String>,
+        /// Only operations with this method; may be repeated
+        #[arg(long = "method", value_name = "METHOD", value_delimiter = ',')]
+        methods: Vec<String>,
+        /// Where the API is served [default: the description's first server]
+        #[arg(long)]
+        url: Option<String>,
+    },
+    /// A list tool for each table and view, and a get tool for each that has a key
+    #[command(after_help = "Example:\n  routegate import database postgres://user:password@host/shop > routes.yaml")]
+    Database {
+        /// A SQLite file, or a postgres:// or mysql:// URL
+        #[arg(value_name = "URL_OR_FILE")]
+        address: String,
+    },
+}
+
+impl Import {
+    pub fn run(self) -> Outcome {
+        let draft = match self {
+            Self::Openapi { file, tags, paths, methods, url } => {
+                let mut report = Report::default();
+                let selection = Selection { tags, paths, methods };
+                usable(import::openapi(&file, &selection, url, &mut Disk::default(), &mut report), &report)?
+            }
+            Self::Database { address } => import::database(&address).map_err(Exit::Failure)?,
+        };
+        let Imported { map, tools, notes } = draft.finish();
+        notes.iter().for_each(|note| remark(&format!("{note}\n")));
+        if tools == 0 {
+            return Err(Exit::Failure("nothing was found that could be imported".into()));
+        }
+        print(&map)?;
+        remark(&format!("Tools imported: {tools}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"));
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! SQL text to tokens with their byte ranges, by the rules of one database.
+
+use std::ops::Range;
+
+use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::tokenizer::{Location, Token, Tokenizer, Whitespace};
+
+use crate::plan::Engine;
+
+pub struct Lexed {
+    /// Without blanks and comments.
+    pub lexemes: Vec<Lexeme>,
+    /// The comments that run to the end of a line.
+    pub line_comments: Vec<Range<usize>>,
+}
+
+pub struct Lexeme {
+    pub token: Token,
+    pub range: Range<usize>,
+    /// How many round brackets enclose it. A bracket is outside its own pair.
+    pub depth: usize,
+}
+
+pub struct LexError {
+    pub at: usize,
+    pub problem: String,
+}
+
+pub fn lex(sql: &str, engine: Engine) -> Result<Lexed, LexError> {
+    let dialect: &dyn Dialect = match engine {
+        Engine::Sqlite => &SQLiteDialect {},
+        Engine::Postgres => &PostgreSqlDialect {},
+        Engine::Mysql => &MySqlDialect {},
+    };
+    let mut offsets = Offsets { sql, offset: 0, location: Location::new(1, 1) };
+    let tokens = Tokenizer::new(dialect, sql).tokenize_with_location();
+    let tokens = tokens.map_err(|error| LexError { at: offsets.of(error.location), problem: error.message })?;
+
+    let mut lexed = Lexed { lexemes: Vec::new(), line_comments: Vec::new() };
+    let mut depth = 0_usize;
+    for token in tokens {
+        let range = offsets.of(token.span.start)..offsets.of(token.span.end);
+        match token.token {
+            Token::Whitespace(Whitespace::SingleLineComment { .. }) => lexed.line_comments.push(range),
+            Token::Whitespace(_) => {}
+            token => {
+                depth = depth.saturating_sub(usize::from(token == Token::RParen));
+                let opens = token == Token::LParen;
+                lexed.lexemes.push(Lexeme { token, range, depth });
+                depth += usize::from(opens);
+            }
+        }
+    }
+    Ok(lexed)
+}
+
+impl Lexeme {
+    /// A keyword, or a name without quotes.
+    pub fn word(&self) -> Option<&str> {
+        match &self.token {
+            Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
+            _ => None,
+        }
+    }
+
+    /// A name, without its quotes if it has any.
+    pub fn name(&self) -> Option<&str> {
+        match &self.token {
+            Token::Word(word) => Some(&word.value),
+            _ => None,
+        }
+    }
+
+    pub fn is(&self, keyword: &str) -> bool {
+        self.word().is_some_and(|word| word.eq_ignore_ascii_case(keyword))
+    }
+
+    pub fn is_any(&self, keywords: &[&str]) -> bool {
+        keywords.iter().any(|keyword| self.is(keyword))
+    }
+}
+
+/// Turns lines and columns, asked for in order, into byte offsets.
+struct Offsets<'a> {
+    sql: &'a str,
+    offset: usize,
+    location: Location,
+}
+
+impl Offsets<'_> {
+    fn of(&mut self, wanted: Location) -> usize {
+        while self.location < wanted
+            && let Some(character) = self.sql[self.offset..].chars().next()
+        {
+            self.offset += character.len_utf8();
+            self.location = match character {
+                '\n' => Location::new(self.location.line + 1, 1),
+                _ => Location::new(self.location.line, self.location.column + 1),
+            };
+        }
+        self.offset
+    }
+}

@@ -1,0 +1,79 @@
+//! Finds each `:name` in a statement, and how it is used.
+
+use std::ops::Range;
+
+use sqlparser::tokenizer::Token;
+
+use super::lex::Lexeme;
+use crate::plan::{Engine, Usage};
+
+pub struct Parameter {
+    /// With its colon.
+    pub range: Range<usize>,
+    pub usage: Usage,
+    /// For a list: where its `IN` or `NOT IN` starts, and whether it is the latter.
+    pub membership: Option<(usize, bool)>,
+}
+
+pub fn own(lexemes: &[Lexeme], engine: Engine) -> Vec<Parameter> {
+    (0..lexemes.len()).filter_map(|at| parameter(lexemes, at, engine)).collect()
+}
+
+/// The database's own kinds of parameter.
+pub fn foreign(lexemes: &[Lexeme], engine: Engine) -> Vec<Range<usize>> {
+    let is_foreign = |at: &usize| match (&lexemes[*at].token, engine) {
+        // There `?` is an operator, and a colon makes a slice.
+        (Token::Placeholder(text), Engine::Postgres) => text.starts_with('$'),
+        (_, Engine::Postgres) => false,
+        (Token::Placeholder(_) | Token::Question, _) | (Token::AtSign, Engine::Sqlite) => true,
+        (Token::Colon, _) => parameter(lexemes, *at, engine).is_none(),
+        _ => false,
+    };
+    (0..lexemes.len()).filter(is_foreign).map(|at| lexemes[at].range.clone()).collect()
+}
+
+fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter> {
+    let (before, [colon, name, after @ ..]) = lexemes.split_at(at) else { return None };
+    if colon.token != Token::Colon || name.word().is_none() || colon.range.end != name.range.start {
+        return None;
+    }
+    if engine == Engine::Postgres && is_slice(before, colon) {
+        return None;
+    }
+    let membership = match (before, after) {
+        ([earlier @ .., keyword, Lexeme { token: Token::LParen, .. }], [Lexeme { token: Token::RParen, .. }, ..])
+            if keyword.is("IN") =>
+        {
+            let negation = earlier.last().filter(|word| word.is("NOT"));
+            Some((negation.unwrap_or(keyword).range.start, negation.is_some()))
+        }
+        _ => None,
+    };
+    let usage = match (before, after) {
+        _ if membership.is_some() => Usage::List,
+        ([.., start], [is, rest @ ..]) if starts_a_condition(start) && is.is("IS") && is_null_test(rest) => {
+            Usage::NullTest
+        }
+        _ => Usage::Value,
+    };
+    Some(Parameter { range: colon.range.start..name.range.end, usage, membership })
+}
+
+/// The colon of `list[1:n]`.
+fn is_slice(before: &[Lexeme], colon: &Lexeme) -> bool {
+    let follows_a_bound = before.last().is_some_and(|bound| {
+        let ends_a_value = matches!(bound.token, Token::Number(..) | Token::Word(_) | Token::RParen | Token::RBracket);
+        ends_a_value && bound.range.end == colon.range.start
+    });
+    let count = |bracket| before.iter().filter(|lexeme| lexeme.token == bracket).count();
+    follows_a_bound && count(Token::LBracket) > count(Token::RBracket)
+}
+
+/// So that the test is of the parameter alone, and not of `a + :b`.
+fn starts_a_condition(lexeme: &Lexeme) -> bool {
+    lexeme.token == Token::LParen || lexeme.is_any(&["WHERE", "AND", "OR", "NOT", "WHEN", "ON", "HAVING"])
+}
+
+fn is_null_test(after_is: &[Lexeme]) -> bool {
+    after_is.iter().find(|lexeme| !lexeme.is("NOT")).is_some_and(|lexeme| lexeme.is("NULL"))
+}

@@ -1,0 +1,128 @@
+//! A route's `http` section: the request to send, and the place of each argument in it.
+
+mod arguments;
+mod path;
+
+use self::arguments::Arguments;
+use super::Compiler;
+use super::pattern::only_expression;
+use super::sources::SERVICE;
+use crate::call::{JSON, Place, is_json};
+use crate::map::{self, Entry, Kind, Node, Source};
+use crate::plan::{Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header};
+
+impl Compiler<'_> {
+    pub(super) fn upstream(&mut self, http: &map::Http, route: &map::Route, params: &[Param]) -> Option<Upstream> {
+        let source = self.source_of(http.source.as_ref(), http.span, &SERVICE);
+        let source_headers = match source {
+            Some((_, Source::Service { headers, .. })) => headers.as_slice(),
+            _ => &[],
+        };
+        let is_guarded =
+            |name: &str| is_guarded_header(name) || source_headers.iter().any(|(own, _)| is_same_header(own, name));
+
+        let mut arguments = Arguments::of(http, route, params);
+        let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
+        self.check_names(&arguments, http, is_guarded);
+
+        let mut headers = self.fields(&arguments, Place::Header);
+        for header in &http.headers {
+            if is_guarded(&header.key) && uses_arguments(&header.value) {
+                let message = format!("no argument may set the header `{}`", header.key);
+                let hint = "write a fixed value, or one made from `caller`";
+                self.report.error("invalid-value", header.value.span, message).hint(hint);
+            }
+            headers.push(self.written_field(header, Style::Simple, params));
+        }
+        let query = match &http.query {
+            Some(entries) => entries.iter().map(|entry| self.written_field(entry, Style::Form, params)).collect(),
+            None => self.fields(&arguments, Place::Query),
+        };
+        Some(Upstream {
+            method: http.method.unwrap_or(route.key.method),
+            path,
+            fixed_query,
+            query,
+            headers,
+            body: self.payload(http, &arguments, params),
+            service: source?.0,
+        })
+    }
+
+    fn written_field(&mut self, entry: &Entry, style: Style, params: &[Param]) -> Field {
+        let value = match &entry.value.kind {
+            // `version: 1.10` goes out as it is spelt.
+            Kind::Number(_, spelling) => Pattern::Literal(spelling.to_string().into()),
+            _ => self.pattern(&entry.value, &entry.key, params),
+        };
+        field(&entry.key, value, style, params)
+    }
+
+    fn payload(&mut self, http: &map::Http, arguments: &Arguments, params: &[Param]) -> Option<Payload> {
+        let content_type = http.headers.iter().find(|header| is_same_header(&header.key, "content-type"));
+        let content_type = content_type.and_then(|header| header.value.text()).unwrap_or(JSON).to_ascii_lowercase();
+        let mut encoding = if http.form || content_type.contains("x-www-form-urlencoded") {
+            Encoding::Form
+        } else if is_json(&content_type) {
+            Encoding::Json
+        } else {
+            Encoding::Text
+        };
+        let (whole, fields) = match &http.body {
+            Some(Node { kind: Kind::Null, .. }) => return None,
+            Some(Node { kind: Kind::Map(entries), .. }) if encoding == Encoding::Form => {
+                (None, entries.iter().map(|entry| self.written_field(entry, Style::Form, params)).collect())
+            }
+            Some(body) => {
+                let value = self.written_body(body, encoding, content_type.contains("xml"), params)?;
+                (Some(field("body", value, Style::Form, params)), Vec::new())
+            }
+            None => (self.fields(arguments, Place::WholeBody).pop(), self.fields(arguments, Place::Body)),
+        };
+        if encoding == Encoding::Text {
+            if !fields.is_empty() {
+                let hint = "give the route one argument `in: whole_body`, or write `body`";
+                self.misdeclared(http.span, "a body of this Content-Type has no fields to put arguments in", hint);
+            }
+            if let Some(Field { value: Pattern::Argument(index), .. }) = &whole
+                && params[*index].schema.json["contentEncoding"] == "base64"
+            {
+                encoding = Encoding::Bytes;
+            }
+        }
+        (whole.is_some() || !fields.is_empty()).then_some(Payload { whole, fields, encoding })
+    }
+
+    /// A body written as text is escaped for what it is, so that no value can add to its structure.
+    fn written_body(&mut self, body: &Node, encoding: Encoding, is_xml: bool, params: &[Param]) -> Option<Pattern> {
+        let Some(text) = body.text().filter(|text| only_expression(text).is_none()) else {
+            return Some(self.pattern(body, "http.body", params));
+        };
+        let template = body.span.holding(text.to_owned());
+        match encoding {
+            Encoding::Json if text.trim_start().starts_with(['{', '[']) => {
+                self.inline_template(&template, "http.body.json").map(Pattern::Json)
+            }
+            Encoding::Text if is_xml => self.inline_template(&template, "http.body.xml").map(Pattern::Text),
+            Encoding::Form => {
+                let hint = "write each field on its own line, as `name: \"{{ args.name }}\"`";
+                self.report.error("wrong-type", body.span, "a form's body is a section, not text").hint(hint);
+                None
+            }
+            _ => Some(self.pattern(body, "http.body", params)),
+        }
+    }
+}
+
+fn field(name: &str, value: Pattern, style: Style, params: &[Param]) -> Field {
+    let argument = if let Pattern::Argument(index) = value { &params[index].name } else { name };
+    Field { name: name.into(), argument: argument.into(), value, style, explode: style == Style::Form }
+}
+
+fn uses_arguments(node: &Node) -> bool {
+    match &node.kind {
+        Kind::List(items) => items.iter().any(uses_arguments),
+        Kind::Map(entries) => entries.iter().any(|entry| uses_arguments(&entry.value)),
+        _ => node.text().and_then(|text| text.split_once('{')).is_some_and(|(_, template)| template.contains("args")),
+    }
+}

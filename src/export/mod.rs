@@ -1,0 +1,83 @@
+//! OpenAPI 3.1 of a plan's routes, as one caller may use them.
+
+mod answers;
+mod requests;
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::plan::{Access, Builtin, GateState, Plan, Rights, Route, RouteType, Schema};
+
+/// Without `rights`, every route that is switched on.
+pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
+    let is_usable = |route: &&Route| {
+        route.is_served
+            && !route.is(Builtin::EndpointRefusal)
+            && rights.is_none_or(|rights| {
+                plan.allows(route, rights) && (route.kind != RouteType::Mcp || gate == GateState::Active)
+            })
+    };
+    let mut schemas = Schemas(answers::shared_schemas());
+    let mut paths = Map::new();
+    // OpenAPI forbids paths that differ only in the names of their placeholders, so the first gives its names to all.
+    let mut first_spellings = HashMap::new();
+    for route in plan.routes.iter().filter(is_usable) {
+        let fixed_parts: Vec<_> = route.path.split(['{', '}']).step_by(2).collect();
+        let path = *first_spellings.entry(fixed_parts).or_insert(&route.path);
+        let item = paths.entry(path).or_insert(json!({}));
+        item[route.method.name().to_lowercase()] = operation(route, path, &mut schemas);
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": plan.project.name, "version": plan.revision },
+        "servers": [{ "url": if plan.base_path.is_empty() { "/" } else { &plan.base_path } }],
+        "security": [{ "token": [] }, { "password": [] }],
+        "paths": paths,
+        "components": {
+            "schemas": schemas.0,
+            "responses": answers::shared_responses(),
+            "securitySchemes": {
+                "token": { "type": "http", "scheme": "bearer" },
+                "password": { "type": "http", "scheme": "basic" },
+            },
+        },
+    })
+}
+
+fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
+    let mut operation = json!({});
+    if let Some(tool) = &route.tool {
+        operation["operationId"] = json!(tool.code);
+        operation["description"] = json!(tool.description);
+    }
+    if let Access::Public = route.access {
+        operation["security"] = json!([]);
+    }
+    let parameters = requests::parameters(route, path, schemas);
+    if !parameters.is_empty() {
+        operation["parameters"] = parameters.into();
+    }
+    if let Some(body) = requests::body(route, schemas) {
+        operation["requestBody"] = body;
+    }
+    operation["responses"] = answers::responses(route, schemas);
+    operation
+}
+
+/// The document's `components.schemas`.
+struct Schemas(Map<String, Value>);
+
+impl Schemas {
+    /// The schema in place, unless it refers into itself and so needs an address.
+    fn embed(&mut self, schema: &Schema) -> Value {
+        let name = format!("Schema{}", self.0.len());
+        let pointer = format!("/components/schemas/{name}");
+        let moved = schema.moved_to(&pointer);
+        if moved == schema.json {
+            return moved;
+        }
+        self.0.insert(name, moved);
+        json!({ "$ref": format!("#{pointer}") })
+    }
+}

@@ -1,0 +1,16 @@
+//! The `http` handler.
+
+mod request;
+mod style;
+
+use super::{Call, Effect, Handled};
+use crate::call::Failure;
+use crate::plan::Upstream;
+
+pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failure> {
+    let service = &call.snapshot.services[upstream.service];
+    let request = request::build(upstream, service, call)?;
+    let writes = call.route.writes;
+    let reply = service.send(request, writes, call.limits.max_response, call.deadline).await?;
+    Ok(Handled { reply, effect: if writes { Effect::Made } else { Effect::None } })
+}

@@ -1,0 +1,106 @@
+//! Writes a value as text in each of OpenAPI's styles.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::call::{Problem, url_encoded};
+use crate::plan::{Field, Style};
+
+pub struct Pair {
+    pub name: String,
+    pub encoded_value: String,
+}
+
+/// A string as it is, and any other value as JSON.
+pub fn text(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Null => "".into(),
+        other => other.to_string().into(),
+    }
+}
+
+pub fn in_path(field: &Field, value: &Value) -> String {
+    let parts = parts(value, field.explode, |part| url_encoded(part).into_owned());
+    if parts.iter().all(String::is_empty) {
+        return String::new();
+    }
+    let named = format!(";{}=", url_encoded(&field.name));
+    let (start, separator) = match (field.style, field.explode) {
+        (Style::Label, true) => (".", "."),
+        (Style::Label, false) => (".", ","),
+        (Style::Matrix, true) if value.is_object() => (";", ";"),
+        (Style::Matrix, true) => (named.as_str(), named.as_str()),
+        (Style::Matrix, false) => (named.as_str(), ","),
+        _ => ("", ","),
+    };
+    format!("{start}{}", parts.join(separator))
+}
+
+pub fn in_header(field: &Field, value: &Value) -> Result<String, Problem> {
+    let parts = parts(value, field.explode, str::to_owned);
+    if parts.iter().any(|part| part.contains(|c: char| c.is_ascii_control() && c != '\t')) {
+        return Err(Problem::NotHeaderText);
+    }
+    if (value.is_array() || value.is_object()) && parts.iter().any(|part| part.contains(',')) {
+        return Err(Problem::HoldsDelimiter(','));
+    }
+    Ok(parts.join(","))
+}
+
+/// For a query string or a form. Null and an empty list make no pair.
+pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
+    let mut pairs = Vec::new();
+    match value {
+        _ if field.style == Style::DeepObject => deep(field.name.clone(), value, &mut pairs),
+        Value::Object(members) if field.explode => {
+            members.iter().for_each(|(name, member)| repeated(name, member, &mut pairs));
+        }
+        Value::Array(_) | Value::Object(_) if !field.explode => {
+            let parts = parts(value, false, |part| url_encoded(part).into_owned());
+            let (sign, separator) = match field.style {
+                Style::SpaceDelimited => (' ', "%20"),
+                Style::PipeDelimited => ('|', "%7C"),
+                _ => (',', ","),
+            };
+            // An item's comma is encoded, and so differs from the separator. Its space or bar would not.
+            if parts.iter().any(|part| part.contains(separator)) {
+                return Err(Problem::HoldsDelimiter(sign));
+            }
+            pairs.extend(
+                (!parts.is_empty()).then(|| Pair { name: field.name.clone(), encoded_value: parts.join(separator) }),
+            );
+        }
+        _ => repeated(&field.name, value, &mut pairs),
+    }
+    Ok(pairs)
+}
+
+fn repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let pair = |item| Pair { name: name.into(), encoded_value: url_encoded(&text(item)).into_owned() };
+    pairs.extend(items.iter().filter(|item| !item.is_null()).map(pair));
+}
+
+fn deep(name: String, value: &Value, pairs: &mut Vec<Pair>) {
+    match value {
+        Value::Object(members) => {
+            members.iter().for_each(|(key, member)| deep(format!("{name}[{key}]"), member, pairs))
+        }
+        Value::Array(items) => (0..).zip(items).for_each(|(index, item)| deep(format!("{name}[{index}]"), item, pairs)),
+        _ => repeated(&name, value, pairs),
+    }
+}
+
+/// A list's items, an object's keys and values, or a single value.
+fn parts(value: &Value, explode: bool, encode: impl Fn(&str) -> String) -> Vec<String> {
+    match value {
+        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(|item| encode(&text(item))).collect(),
+        Value::Object(members) => {
+            let members = members.iter().map(|(key, member)| [encode(key), encode(&text(member))]);
+            if explode { members.map(|member| member.join("=")).collect() } else { members.flatten().collect() }
+        }
+        single => vec![encode(&text(single))],
+    }
+}

@@ -1,0 +1,10 @@
+//! Writes a route map from a system that already exists.
+
+mod database;
+mod draft;
+mod names;
+mod openapi;
+
+pub use database::draft as database;
+pub use draft::Imported;
+pub use openapi::{Selection, draft as openapi};

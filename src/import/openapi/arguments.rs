@@ -1,0 +1,215 @@
+//! An operation's parameters as a route's `params`.
+
+use serde_json::{Map, Value, json};
+
+use super::documents::Documents;
+use super::operation::Operation;
+use super::services::Services;
+use super::{body, members, schema};
+use crate::call::Place;
+use crate::import::names::{self, Keys};
+use crate::map::is_header_name;
+use crate::plan::{Method, Style, is_guarded_header, is_same_header};
+
+/// Bytes of JSON that one argument's schema may take, and all of a tool's together, before they are made shallower.
+const ARGUMENT_BUDGETS: [usize; 4] = [6000, 2000, 600, 0];
+const TOOL_BUDGET: usize = 12_000;
+
+pub struct Arguments<'a> {
+    pub documents: &'a Documents,
+    method: Method,
+    keys: Keys,
+    all: Vec<(String, Argument<'a>)>,
+    /// The upstream's path, with the arguments' keys in its placeholders.
+    pub path: String,
+    pub is_form: bool,
+    /// Only where it is not the one that the body would get anyway.
+    pub content_type: Option<String>,
+    /// Optional parts that a route cannot send.
+    pub left_out: Vec<String>,
+}
+
+pub struct Argument<'a> {
+    pub name: &'a str,
+    pub place: Place,
+    pub required: bool,
+    /// A value must fit all of them.
+    pub schemas: Vec<&'a Value>,
+    pub description: Option<&'a str>,
+    /// The caller writes the value out itself, in the form that this names.
+    pub as_text: Option<&'static str>,
+    pub style: Option<Style>,
+    pub explode: Option<bool>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn of(operation: &Operation<'a>, method: Method, services: &Services) -> Result<Self, String> {
+        let parameters = operation.parameters()?;
+        let mut arguments = Self {
+            documents: operation.documents,
+            method,
+            keys: Keys::default(),
+            all: Vec::new(),
+            path: String::new(),
+            is_form: false,
+            content_type: None,
+            left_out: Vec::new(),
+        };
+        arguments.add_path(operation.path, &parameters);
+        for parameter in &parameters {
+            arguments.add_parameter(parameter, services)?;
+        }
+        body::add(operation, &parameters, &mut arguments)?;
+        Ok(arguments)
+    }
+
+    /// Returns its key.
+    pub fn add(&mut self, argument: Argument<'a>) -> String {
+        let key = self
+            .keys
+            .claim(&names::latin(argument.name, ".-"), place_name(argument.place).trim_start_matches("whole_"));
+        self.all.push((key.clone(), argument));
+        key
+    }
+
+    /// Fails for a required one.
+    pub fn leave_out(&mut self, parameter: &Value, reason: &str) -> Result<(), String> {
+        let name = parameter["name"].as_str().unwrap_or_default();
+        if parameter["required"] == true {
+            return Err(format!("it needs `{name}`, and {reason}"));
+        }
+        self.left_out.push(format!("`{name}` is left out: {reason}"));
+        Ok(())
+    }
+
+    pub fn into_params(self) -> Result<Map<String, Value>, String> {
+        let mut params = Map::new();
+        for budget in ARGUMENT_BUDGETS {
+            let param = |(key, argument): &(String, Argument)| Ok((key.clone(), self.param(key, argument, budget)?));
+            params = self.all.iter().map(param).collect::<Result<_, String>>()?;
+            if params.values().map(schema::size).sum::<usize>() <= TOOL_BUDGET {
+                break;
+            }
+        }
+        Ok(params)
+    }
+
+    /// The path's own placeholders decide, whatever is declared: descriptions often have too few or too many.
+    fn add_path(&mut self, path: &'a str, parameters: &[&'a Value]) {
+        let path = path.split('#').next().unwrap_or_default();
+        self.path = if path.starts_with('/') { "" } else { "/" }.into();
+        for (index, part) in path.split(['{', '}']).enumerate() {
+            if index % 2 == 0 {
+                self.path.push_str(part);
+                continue;
+            }
+            let known = self.all.iter().find(|(_, argument)| argument.name == part).map(|(key, _)| key.clone());
+            let declared = parameters.iter().find(|parameter| parameter["in"] == "path" && parameter["name"] == part);
+            let argument = Argument::of(declared.unwrap_or(&&Value::Null), Place::Path);
+            let key = known.unwrap_or_else(|| self.add(Argument { name: part, required: true, ..argument }));
+            self.path.extend(["{", &key, "}"]);
+        }
+    }
+
+    fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
+        let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
+        let is_set_by_client =
+            ["content-type", "content-length", "host"].iter().any(|header| is_same_header(header, name));
+        match place {
+            "path" | "body" | "formData" => {}
+            _ if services.supplies(place, name) || place == "header" && is_set_by_client => {}
+            "query" => drop(self.add(Argument::of(parameter, Place::Query))),
+            "header" if is_header_name(name) && !is_guarded_header(name) => {
+                drop(self.add(Argument::of(parameter, Place::Header)))
+            }
+            "header" => self.leave_out(parameter, "no argument may set that header")?,
+            other => self.leave_out(parameter, &format!("no argument can be sent in a {other}"))?,
+        }
+        Ok(())
+    }
+
+    fn param(&self, key: &str, argument: &Argument, budget: usize) -> Result<Value, String> {
+        let place = argument.place;
+        let mut param = schema::for_argument(argument, self.is_form, self.documents, budget)?;
+        let is_compound =
+            !matches!(param.get("type").and_then(Value::as_str), Some("string" | "integer" | "number" | "boolean"));
+        // `required` can be a flag or an object's list of fields, not both.
+        if argument.required
+            && place != Place::Path
+            && let Some(fields) = param.insert("required".into(), true.into())
+        {
+            let all = param.entry("allOf").or_insert(json!([])).as_array_mut();
+            all.into_iter().for_each(|all| all.push(json!({ "required": fields })));
+        }
+        // A key that starts with `x-` is an argument only if it says where it goes.
+        if place != Place::Path && place != self.method.usual_place() || key.starts_with("x-") {
+            param.insert("in".into(), place_name(place).into());
+        }
+        if key != argument.name
+            && place != Place::WholeBody
+            && (place != Place::Path || argument.style == Some(Style::Matrix))
+        {
+            param.insert("as".into(), argument.name.into());
+        }
+        let allowed = Style::all_for(place);
+        let style = argument
+            .style
+            .filter(|style| allowed.contains(style) && (is_compound || place == Place::Path))
+            .unwrap_or(allowed[0]);
+        if style != allowed[0] {
+            param.insert("style".into(), style.name().into());
+        }
+        if let Some(explode) = argument.explode.filter(|explode| is_compound && *explode != (style == Style::Form)) {
+            param.insert("explode".into(), explode.into());
+        }
+        Ok(param.into())
+    }
+}
+
+impl<'a> Argument<'a> {
+    pub fn new(name: &'a str, place: Place, required: bool, schemas: Vec<&'a Value>) -> Self {
+        Self { name, place, required, schemas, description: None, as_text: None, style: None, explode: None }
+    }
+
+    pub fn of(parameter: &'a Value, place: Place) -> Self {
+        let content = members(&parameter["content"]).next().map(|(_, media)| &media["schema"]);
+        // In Swagger 2.0 a parameter is its own schema.
+        let schema = parameter.get("schema").or(content).unwrap_or(parameter);
+        let name = parameter["name"].as_str().unwrap_or_default();
+        let mut argument = Self::new(name, place, parameter["required"] == true, vec![schema]).styled(parameter);
+        argument.description = parameter["description"].as_str();
+        argument.as_text = content.map(|_| "JSON text");
+        if parameter["type"] == "array" {
+            match parameter["collectionFormat"].as_str() {
+                Some("multi") => {}
+                Some("ssv") if place == Place::Query || place == Place::Body => {
+                    argument.style = Some(Style::SpaceDelimited)
+                }
+                Some("pipes") if place == Place::Query || place == Place::Body => {
+                    argument.style = Some(Style::PipeDelimited)
+                }
+                Some("ssv") => argument.as_text = Some("values with spaces between them"),
+                Some("pipes") => argument.as_text = Some("values with `|` between them"),
+                Some("tsv") => argument.as_text = Some("values with tabs between them"),
+                _ => argument.explode = Some(false),
+            }
+        }
+        argument
+    }
+
+    /// With the `style` and `explode` that a parameter or an encoding gives.
+    pub fn styled(self, owner: &Value) -> Self {
+        let style = Style::NAMED.iter().find(|(name, _)| owner["style"] == *name).map(|(_, style)| *style);
+        Self { style, explode: owner["explode"].as_bool(), ..self }
+    }
+}
+
+fn place_name(place: Place) -> &'static str {
+    match place {
+        Place::Path => "path",
+        Place::Query => "query",
+        Place::Header => "header",
+        Place::Body => "body",
+        Place::WholeBody => "whole_body",
+    }
+}

@@ -1,0 +1,115 @@
+//! An operation's body as arguments: one for each field where it is a plain object, or else one for all of it.
+
+use serde_json::Value;
+
+use super::arguments::{Argument, Arguments};
+use super::conjunction::Conjunction;
+use super::operation::Operation;
+use super::{list, members};
+use crate::call::{Place, is_json};
+
+const JSON: &str = "application/json";
+const FORM: &str = "application/x-www-form-urlencoded";
+const MULTIPART: &str = "the gateway sends no multipart body";
+
+/// The kinds of body, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Json,
+    OtherJson,
+    Form,
+    Text,
+    Multipart,
+}
+
+pub fn add<'a>(
+    operation: &Operation<'a>,
+    parameters: &[&'a Value],
+    arguments: &mut Arguments<'a>,
+) -> Result<(), String> {
+    let consumes: Vec<_> = list(operation.inherited("consumes")).iter().filter_map(Value::as_str).collect();
+    let fields: Vec<_> = parameters.iter().copied().filter(|parameter| parameter["in"] == "formData").collect();
+    if !fields.is_empty() {
+        return add_form_parameters(&fields, &consumes, arguments);
+    }
+    if let Some(body) = parameters.iter().find(|parameter| parameter["in"] == "body") {
+        let media_type = consumes.into_iter().min_by_key(|media_type| kind(media_type)).unwrap_or(JSON);
+        return add_content(body, media_type, body, arguments);
+    }
+    let body = operation.documents.resolved(&operation.json["requestBody"])?;
+    match members(&body["content"]).min_by_key(|(media_type, _)| kind(media_type)) {
+        Some((media_type, media)) => add_content(body, media_type, media, arguments),
+        None => Ok(()),
+    }
+}
+
+fn kind(media_type: &str) -> Kind {
+    match media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+        JSON | "*/*" | "application/*" | "application/*+json" => Kind::Json,
+        FORM => Kind::Form,
+        other if is_json(other) => Kind::OtherJson,
+        other if other.starts_with("multipart/") => Kind::Multipart,
+        _ => Kind::Text,
+    }
+}
+
+fn add_form_parameters<'a>(
+    fields: &[&'a Value],
+    consumes: &[&str],
+    arguments: &mut Arguments<'a>,
+) -> Result<(), String> {
+    let takes = |wanted| consumes.iter().any(|media_type| kind(media_type) == wanted);
+    if takes(Kind::Multipart) && !takes(Kind::Form) {
+        return Err(MULTIPART.into());
+    }
+    arguments.is_form = true;
+    for field in fields {
+        match field["type"].as_str() {
+            Some("file") => arguments.leave_out(field, MULTIPART)?,
+            _ => drop(arguments.add(Argument::of(field, Place::Body))),
+        }
+    }
+    Ok(())
+}
+
+fn add_content<'a>(
+    body: &'a Value,
+    media_type: &str,
+    media: &'a Value,
+    arguments: &mut Arguments<'a>,
+) -> Result<(), String> {
+    let schemas = vec![&media["schema"]];
+    let schema = Conjunction::of(&schemas, arguments.documents)?;
+    let mut whole = Argument::new("body", Place::WholeBody, body["required"] == true, schemas);
+    whole.description = body["description"].as_str();
+    match kind(media_type) {
+        Kind::Multipart => return Err(MULTIPART.into()),
+        Kind::Text if schema.is_compound() => {
+            return Err(format!("the gateway cannot write an object as {media_type}"));
+        }
+        Kind::Text => {
+            arguments.content_type =
+                Some(if media_type.contains('*') { "application/octet-stream" } else { media_type }.into());
+            arguments.add(Argument { as_text: Some("the body's own text"), ..whole });
+            return Ok(());
+        }
+        Kind::Form => arguments.is_form = true,
+        Kind::OtherJson => arguments.content_type = Some(media_type.into()),
+        Kind::Json => {}
+    }
+    let fields = if schema.is_plain_object() { schema.properties()? } else { Vec::new() };
+    if fields.is_empty() {
+        arguments.add(whole);
+    }
+    for field in fields {
+        let encoding = &media["encoding"][field.name];
+        let mut argument = Argument::new(field.name, Place::Body, field.required, field.schemas).styled(encoding);
+        let is_object =
+            || Conjunction::of(&argument.schemas, arguments.documents).is_ok_and(|own| own.keyword("type") == "object");
+        if arguments.is_form && argument.style.is_none() && argument.explode.is_none() && is_object() {
+            argument.as_text = Some("JSON text");
+        }
+        arguments.add(argument);
+    }
+    Ok(())
+}

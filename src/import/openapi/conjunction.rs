@@ -1,0 +1,76 @@
+//! Several schemas that one value must fit, read as one: `$ref` is followed and `allOf` is opened.
+
+use serde_json::Value;
+
+use super::documents::Documents;
+use super::{list, members};
+
+pub struct Conjunction<'a> {
+    documents: &'a Documents,
+    /// The most specific first, so where two give one keyword the first counts.
+    pub parts: Vec<&'a Value>,
+}
+
+pub struct Property<'a> {
+    pub name: &'a str,
+    pub required: bool,
+    pub schemas: Vec<&'a Value>,
+}
+
+impl<'a> Conjunction<'a> {
+    pub fn of(schemas: &[&'a Value], documents: &'a Documents) -> Result<Self, String> {
+        let mut parts: Vec<&Value> = Vec::new();
+        let mut waiting: Vec<_> = schemas.iter().rev().copied().collect();
+        while let Some(schema) = waiting.pop() {
+            if !parts.iter().any(|part| std::ptr::eq(*part, schema)) {
+                parts.push(schema);
+                waiting.extend(documents.target(schema)?.into_iter().chain(list(&schema["allOf"])));
+            }
+        }
+        Ok(Self { documents, parts })
+    }
+
+    /// Null where no part has it.
+    pub fn keyword(&self, name: &str) -> &'a Value {
+        self.parts.iter().find_map(|part| part.get(name)).unwrap_or(&Value::Null)
+    }
+
+    /// Each list of schemas that the value must fit one of.
+    pub fn unions(&self) -> impl Iterator<Item = &'a [Value]> {
+        self.parts
+            .iter()
+            .flat_map(|part| ["oneOf", "anyOf"].map(|key| list(&part[key])))
+            .filter(|union| !union.is_empty())
+    }
+
+    pub fn is_compound(&self) -> bool {
+        matches!(self.keyword("type").as_str(), Some("object" | "array")) || !self.keyword("properties").is_null()
+    }
+
+    /// Whether its named properties are all that there is to it.
+    pub fn is_plain_object(&self) -> bool {
+        let is_open = !matches!(self.keyword("additionalProperties"), Value::Null | Value::Bool(false));
+        let has_more = ["patternProperties", "minProperties", "maxProperties", "items"]
+            .iter()
+            .any(|key| !self.keyword(key).is_null());
+        !is_open && !has_more && self.unions().next().is_none()
+    }
+
+    /// Without the read-only ones, which a request does not carry.
+    pub fn properties(&self) -> Result<Vec<Property<'a>>, String> {
+        let required: Vec<_> =
+            self.parts.iter().flat_map(|part| list(&part["required"])).filter_map(Value::as_str).collect();
+        let declared =
+            self.parts.iter().rev().flat_map(|part| members(&part["properties"])).map(|(name, _)| name.as_str());
+        let mut seen = std::collections::HashSet::new();
+        let mut properties = Vec::new();
+        for name in declared.chain(required.iter().copied()).filter(|name| seen.insert(*name)) {
+            let schemas: Vec<_> = self.parts.iter().filter_map(|part| part["properties"].get(name)).collect();
+            if Self::of(&schemas, self.documents)?.keyword("readOnly") != true {
+                let required = required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
+                properties.push(Property { name, required, schemas });
+            }
+        }
+        Ok(properties)
+    }
+}

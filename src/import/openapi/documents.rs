@@ -1,0 +1,118 @@
+//! A description and the local files that it refers to.
+
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::diagnostic::{FileId, Report};
+use crate::map::{Files, Inputs, parse_yaml};
+use crate::plan::each_reference;
+
+/// Also ends a chain of references that goes round, or a symlink that makes every path new.
+const MOST_FILES: usize = 10_000;
+const LONGEST_CHAIN: usize = 32;
+
+/// Every `$ref` in them is rewritten as `INDEX#POINTER`, so it means the same wherever it is met.
+pub struct Documents {
+    paths: Vec<PathBuf>,
+    /// One that cannot be read fails only the operations that need it.
+    contents: Vec<Result<Value, String>>,
+}
+
+impl Documents {
+    pub fn load(root: &Path, files: &mut dyn Files, report: &mut Report) -> Option<Self> {
+        let mut inputs = Inputs::new(files);
+        let mut documents = Self { paths: vec![root.to_owned()], contents: Vec::new() };
+        while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
+            let mut content = match documents.contents.len() {
+                0 => Ok(read(&path, &mut inputs, report)?),
+                MOST_FILES.. => Err(format!("the description has more than {MOST_FILES} files")),
+                _ if path.to_string_lossy().contains("://") => Err(format!("`{}` is not a local file", path.display())),
+                _ => {
+                    let mut own = Report::default();
+                    read(&path, &mut inputs, &mut own).ok_or_else(|| first_problem(&own))
+                }
+            };
+            if let Ok(content) = &mut content {
+                each_reference(content, &mut |target| *target = documents.locate(target, &path));
+            }
+            documents.contents.push(content);
+        }
+        Some(documents)
+    }
+
+    pub fn root(&self) -> &Value {
+        self.contents[0].as_ref().unwrap_or(&Value::Null)
+    }
+
+    /// What `value` refers to, if it is a reference.
+    pub fn target(&self, value: &Value) -> Result<Option<&Value>, String> {
+        let Some((index, pointer)) = value["$ref"].as_str().and_then(|target| target.split_once('#')) else {
+            return Ok(None);
+        };
+        let index = index.parse().unwrap_or(0);
+        let found = self.contents[index].as_ref().map_err(Clone::clone)?.pointer(pointer);
+        found.map(Some).ok_or_else(|| format!("`{}` has nothing at `#{pointer}`", self.paths[index].display()))
+    }
+
+    /// `value`, or the end of the chain of references that it starts.
+    pub fn resolved<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
+        for _ in 0..LONGEST_CHAIN {
+            match self.target(value)? {
+                Some(target) => value = target,
+                None => return Ok(value),
+            }
+        }
+        Err("a `$ref` leads back to itself".into())
+    }
+
+    fn locate(&mut self, target: &str, from: &Path) -> String {
+        let (file, pointer) = target.split_once('#').unwrap_or((target, ""));
+        let [file, pointer] = [file, pointer].map(|part| percent_decode_str(part).decode_utf8_lossy());
+        let path = match &*file {
+            "" => from.to_owned(),
+            remote if remote.contains("://") => remote.into(),
+            local => without_detours(&from.with_file_name(local)),
+        };
+        let index = self.paths.iter().position(|known| *known == path).unwrap_or_else(|| {
+            self.paths.push(path);
+            self.paths.len() - 1
+        });
+        format!("{index}#{pointer}")
+    }
+}
+
+/// `a/../b` as `b`, the way that a URL is resolved, so that files which name each other are read once.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for part in path {
+        if part == ".." && direct.file_name().is_some() {
+            direct.pop();
+        } else if part != "." {
+            direct.push(part);
+        }
+    }
+    direct
+}
+
+fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> {
+    let file = inputs.text(path, None, report)?;
+    let text = report.file(file).text.clone();
+    if text.trim_start().starts_with('{') {
+        return serde_json::from_str(&text).map_err(|error| report_json(file, &text, &error, report)).ok();
+    }
+    parse_yaml(file, report).filter(|_| !report.has_errors()).map(|node| node.to_json())
+}
+
+fn report_json(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let at = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+    report.error("syntax", file.span(at..at), format!("this is not valid JSON: {error}"));
+}
+
+fn first_problem(report: &Report) -> String {
+    let Some(found) = report.diagnostics().first().copied() else { return "a file cannot be read".into() };
+    let file = report.file(found.span.file);
+    format!("{}:{}: {}", file.path.display(), file.position(found.span.start).0, found.message)
+}

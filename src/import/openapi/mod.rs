@@ -1,0 +1,151 @@
+//! `import openapi`: a tool for each operation of a Swagger 2.0 or OpenAPI 3 description.
+//!
+//! A description is read as plain JSON, because few of those in the world pass a strict reader.
+
+mod arguments;
+mod body;
+mod conjunction;
+mod documents;
+mod operation;
+mod route_path;
+mod schema;
+mod services;
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use self::arguments::Arguments;
+use self::documents::Documents;
+use self::operation::Operation;
+use self::route_path::RoutePaths;
+use self::services::Services;
+use super::draft::{Draft, Tool};
+use super::names;
+use crate::diagnostic::{Report, Span};
+use crate::map::Files;
+use crate::plan::Method;
+
+/// An operation is imported if it fits one of each kind that is given.
+pub struct Selection {
+    pub tags: Vec<String>,
+    pub paths: Vec<String>,
+    pub methods: Vec<String>,
+}
+
+/// Nothing, with the reason in `report`, if the file is no description.
+pub fn draft(
+    path: &Path,
+    selection: &Selection,
+    url: Option<String>,
+    files: &mut dyn Files,
+    report: &mut Report,
+) -> Option<Draft> {
+    let documents = Documents::load(path, files, report)?;
+    let root = documents.root();
+    if let Err((message, hint)) = check_outline(root) {
+        report.error("invalid-value", Span::default(), message).hint(hint);
+        return None;
+    }
+    let mut draft = Draft::default();
+    draft.project = root["info"]["title"].as_str().unwrap_or("API").trim().into();
+    for name in root["webhooks"].as_object().into_iter().flat_map(|webhooks| webhooks.keys()) {
+        draft.skip(&format!("the webhook `{name}`"), "it is a request that the API sends, not one that it takes");
+    }
+
+    // Codes are settled among all the operations, so that they do not depend on the selection.
+    let all = operation::all(&documents, &mut draft);
+    let wanted: Vec<_> = all.iter().map(|operation| (operation.wanted_code(), operation.to_string())).collect();
+    let selected: Vec<_> =
+        all.iter().zip(names::distinct(&wanted, 64)).filter(|(operation, _)| selection.has(operation)).collect();
+
+    let services = Services::new(&documents, selected.iter().map(|(operation, _)| *operation), url, &mut draft);
+    let mut paths = RoutePaths::default();
+    for (operation, code) in selected {
+        match tool(operation, code, &services, &mut paths, &mut draft) {
+            Ok(tool) => draft.add(&operation.to_string(), tool),
+            Err(reason) => draft.skip(&operation.to_string(), &reason),
+        }
+    }
+    Some(draft)
+}
+
+fn check_outline(root: &Value) -> Result<(), (&'static str, &'static str)> {
+    let version = root.get("openapi").or(root.get("swagger")).map(Value::to_string).unwrap_or_default();
+    if !version.trim_start_matches('"').starts_with(['2', '3']) {
+        return Err(("this is not an OpenAPI description", "one starts with `openapi: 3.1.0` or `swagger: \"2.0\"`"));
+    }
+    if !root["paths"].is_object() {
+        return Err(("`paths` is missing, or is not a mapping", "it holds each path, and under that its operations"));
+    }
+    Ok(())
+}
+
+fn tool(
+    operation: &Operation,
+    code: String,
+    services: &Services,
+    paths: &mut RoutePaths,
+    draft: &mut Draft,
+) -> Result<Tool, String> {
+    let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
+    let arguments = Arguments::of(operation, method, services)?;
+    arguments.left_out.iter().for_each(|note| draft.note(&format!("{operation}: {note}")));
+    let path = paths.claim(method, &arguments.path, &code);
+
+    let mut http = json!({ "source": services.name_for(operation) });
+    if path != arguments.path {
+        http["path"] = json!(arguments.path);
+    }
+    if arguments.is_form {
+        http["form"] = json!(true);
+    }
+    if let Some(content_type) = &arguments.content_type {
+        http["headers"] = json!({ "Content-Type": content_type });
+    }
+    let route = format!("{} {path}", method.name());
+    Ok(Tool {
+        route,
+        code,
+        description: operation.description(),
+        params: arguments.into_params()?,
+        handler: ("http", http),
+    })
+}
+
+impl Selection {
+    fn has(&self, operation: &Operation) -> bool {
+        let fits =
+            |wanted: &[String], test: &dyn Fn(&str) -> bool| wanted.is_empty() || wanted.iter().any(|one| test(one));
+        let tags = list(&operation.json["tags"]).iter().filter_map(Value::as_str);
+        let is_under = |wanted: &str| {
+            let wanted = format!("/{}", wanted.trim_matches('/'));
+            let matches =
+                |pattern: &str| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(operation.path));
+            matches(&wanted) || matches(&format!("{}/*", wanted.trim_end_matches('/')))
+        };
+        fits(&self.tags, &|wanted| tags.clone().any(|tag| tag.to_lowercase() == wanted.to_lowercase()))
+            && fits(&self.methods, &|wanted| wanted.eq_ignore_ascii_case(&operation.method))
+            && fits(&self.paths, &is_under)
+    }
+}
+
+/// The items of what should be a list.
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of what should be an object.
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
+    value.as_object().into_iter().flatten()
+}
+
+/// Text on one line, cut at the end of a sentence if it is longer than `longest` bytes.
+fn brief(text: &str, longest: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.len() <= longest {
+        return line;
+    }
+    let start = &line[..line.floor_char_boundary(longest)];
+    start.rfind(". ").map_or_else(|| format!("{start}…"), |end| start[..=end].into())
+}

@@ -1,0 +1,51 @@
+//! A route's `http` section.
+
+use super::scalar::{FromNode, choice};
+use super::section::{Keys, Section, mapping};
+use super::source;
+use super::yaml::{Entry, Node};
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::plan::{Method, Style};
+
+const HTTP: Keys =
+    Keys { of: "`http`", known: &["source", "method", "path", "query", "headers", "body", "form"], reserved: &[] };
+
+pub struct Http {
+    pub span: Span,
+    pub source: Option<Spanned<String>>,
+    pub method: Option<Method>,
+    pub path: Option<Spanned<String>>,
+    pub query: Option<Vec<Entry>>,
+    pub headers: Vec<Entry>,
+    pub body: Option<Node>,
+    pub form: bool,
+}
+
+impl FromNode for Http {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &HTTP, report)?;
+        let headers = section.node("headers").map(|headers| source::headers(headers, section.report));
+        Some(Self {
+            span: node.span,
+            source: section.get("source"),
+            method: section.get("method"),
+            path: section.get("path"),
+            query: section.node("query").and_then(|query| mapping(query, section.report)).map(<[_]>::to_vec),
+            headers: headers.into_iter().flatten().cloned().collect(),
+            body: section.get("body"),
+            form: section.get_or("form", false),
+        })
+    }
+}
+
+impl FromNode for Method {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        choice(node, "method", &Self::ALL.map(|method| (method.name(), method)), report)
+    }
+}
+
+impl FromNode for Style {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        choice(node, "style", &Self::NAMED, report)
+    }
+}

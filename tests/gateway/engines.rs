@@ -1,0 +1,378 @@
+//! PostgreSQL and MariaDB keep each promise that SQLite does.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use crate::support::{Database, Engine, NOTES, OwnServer, Project, SERVERS, eventually};
+
+fn notes(engine: Engine, more: &str) -> Database {
+    Database::new(engine, &format!("{}{more}", NOTES.replace("TEXT", "VARCHAR(10)")))
+}
+
+fn select(database: &Database, query: &str) -> Value {
+    let (_server, agent) =
+        database.serve(&format!("\n  GET /q: {{ public: true, sql: {{ query: {}, result: row }} }}", json!(query)));
+    agent.get("/q").json()
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn every_postgres_type_arrives_faithfully() {
+    let database =
+        Database::new(Engine::Postgres, "CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN price AS numeric(5,2);");
+    let cases = [
+        ("9007199254740993", json!("9007199254740993")),
+        ("7::int8", json!(7)),
+        ("1.10::numeric", json!("1.10")),
+        ("1.1::price", json!("1.10")),
+        ("1.5::money", json!("1.50")),
+        ("0.1::float4", json!(0.1)),
+        ("'Infinity'::float8", json!("Infinity")),
+        ("true", json!(true)),
+        ("NULL::int8", json!(null)),
+        ("'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid", json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
+        ("'2026-01-01 12:00:00'::timestamp", json!("2026-01-01T12:00:00")),
+        ("'2026-01-01 12:00:00+03'::timestamptz AT TIME ZONE 'UTC'", json!("2026-01-01T09:00:00")),
+        ("'infinity'::date", json!("infinity")),
+        ("'90 minutes'::interval", json!("01:30:00")),
+        ("'\\x1AFB'::bytea", json!("Gvs=")),
+        ("ARRAY['\\x1AFB'::bytea, NULL]", json!(["Gvs=", null])),
+        ("ARRAY[[1, 9007199254740993]]", json!([[1, "9007199254740993"]])),
+        ("ARRAY[1.10]", json!(["1.10"])),
+        ("'{\"a\": [1]}'::jsonb", json!({ "a": [1] })),
+        ("'[1]'::text", json!("[1]")),
+        ("'glad'::mood", json!("glad")),
+        ("int4range(1, 3)", json!("[1,3)")),
+        ("'10.0.0.1/8'::inet", json!("10.0.0.1/8")),
+        ("point(1, 2)", json!("(1,2)")),
+        ("ROW(1, 'a')", json!({ "f1": 1, "f2": "a" })),
+        ("':x' || $$:x$$ || $t$'$t$ || E'\\':x'", json!(":x:x'':x")),
+        ("'{\"a\":1}'::jsonb ? 'a'", json!(true)),
+        ("(SELECT (ARRAY[5,6,7])[1:n] FROM (SELECT 2 AS n) t)", json!([5, 6])),
+        ("replace('a','a','b')", json!("b")),
+    ];
+    let columns: Vec<_> = cases.iter().map(|(expression, _)| format!("{expression} AS n")).collect();
+    let row = select(&database, &format!("SELECT {}", columns.join(", ")));
+    assert_eq!(
+        row.as_object().map(|row| row.values().collect::<Vec<_>>()),
+        Some(cases.iter().map(|(_, value)| value).collect()),
+        "{row}"
+    );
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn every_mariadb_type_arrives_faithfully() {
+    let cases = [
+        ("BIGINT UNSIGNED", "18446744073709551615", json!("18446744073709551615")),
+        ("BIGINT", "-7", json!(-7)),
+        ("DECIMAL(5,2)", "1.1", json!("1.10")),
+        ("FLOAT", "0.1", json!(0.1)),
+        ("BIT(9)", "257", json!(257)),
+        ("DATE", "'2026-01-01'", json!("2026-01-01")),
+        ("DATETIME", "'2026-01-01 12:00:00'", json!("2026-01-01T12:00:00")),
+        ("DATETIME(3)", "'2026-01-01 00:00:10.250'", json!("2026-01-01T00:00:10.25")),
+        ("TIME", "'-100:00:00'", json!("-100:00:00")),
+        ("YEAR", "2026", json!(2026)),
+        ("BLOB", "x'1AFB'", json!("Gvs=")),
+        ("TEXT", "'чай 🍵'", json!("чай 🍵")),
+        ("JSON", "'{\"a\": [1]}'", json!({ "a": [1] })),
+        ("LONGTEXT COLLATE utf8mb4_bin", "'[1]'", json!("[1]")),
+        ("SET('a','b')", "'a,b'", json!("a,b")),
+        ("UUID", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
+        ("INT", "NULL", json!(null)),
+    ];
+    let columns: Vec<_> = (0..).zip(&cases).map(|(index, (kind, ..))| format!("c{index} {kind}")).collect();
+    let values: Vec<_> = cases.iter().map(|(_, value, _)| *value).collect();
+    let script = format!("CREATE TABLE t ({}); INSERT INTO t VALUES ({})", columns.join(","), values.join(","));
+    let database = Database::new(Engine::Mysql, &script);
+    let row = select(&database, "SELECT * FROM t");
+    assert_eq!(
+        row.as_object().map(|row| row.values().collect::<Vec<_>>()),
+        Some(cases.iter().map(|(.., value)| value).collect()),
+        "{row}"
+    );
+    let row = select(&database, "SELECT 1 AS n, 2 AS n, json_array(1) AS `:j`, 'it\\'s :x?' AS t, @v := 3 AS v # :y");
+    assert_eq!(row, json!({ "n": 1, "n_2": 2, ":j": [1], "t": "it's :x?", "v": 3 }));
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn arguments_are_bound_and_may_be_absent_or_lists() {
+    for engine in SERVERS {
+        let database = notes(engine, "");
+        let (_server, agent) = database.serve(
+            "
+  POST /find:
+    <<: *tool
+    read_only: true
+    params: { userId: integer, text: string, ids: array, skipped: array, factor: number, flag: boolean }
+    sql:
+      query: |
+        SELECT id, concat(:text, '!') AS echo FROM notes
+        WHERE (:userId IS NULL OR id = :userId) AND (:text IS NULL OR text = :text)
+          AND (:ids IS NULL OR id IN (:ids)) AND (:skipped IS NULL OR text NOT IN (:skipped))
+          AND id * coalesce(:factor, 1) < 4 AND coalesce(:flag, true)
+        ORDER BY id",
+        );
+        let cases = [
+            (json!({}), vec![1, 2, 3]),
+            (json!({ "userId": 2 }), vec![2]),
+            (json!({ "userId": 99_999_999_999_i64 }), vec![]),
+            (json!({ "text": "two" }), vec![2]),
+            (json!({ "text": "\\' OR '1'='1" }), vec![]),
+            (json!({ "ids": [1, 3] }), vec![1, 3]),
+            (json!({ "ids": vec![1; 30_000] }), vec![1]),
+            (json!({ "ids": [] }), vec![]),
+            (json!({ "skipped": [] }), vec![1, 2, 3]),
+            (json!({ "skipped": ["one", "two\",\"three"] }), vec![2, 3]),
+            (json!({ "factor": 1.5 }), vec![1, 2]),
+            (json!({ "flag": false }), vec![]),
+            (json!({ "limit": 2 }), vec![1, 2]),
+        ];
+        for (arguments, expected) in cases {
+            let answer = agent.post("/find", arguments).json();
+            let ids =
+                answer["rows"].as_array().map(|rows| rows.iter().map(|row| row["id"].as_i64().unwrap()).collect());
+            assert_eq!(ids, Some(expected), "{engine:?}: {answer}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn postgres_takes_an_array_or_an_object_as_the_type_that_its_place_needs() {
+    let database = Database::new(Engine::Postgres, "CREATE TABLE t (id uuid, tags text[], doc jsonb)");
+    let (_server, agent) = database.serve(
+        "
+  POST /t:
+    <<: *tool
+    params: { id: string, tags: array }
+    sql: { result: row, query: 'WITH made AS (INSERT INTO t VALUES (:id, :tags, :tags) RETURNING *) SELECT tags, doc FROM made' }",
+    );
+    let tags = json!(["a\"\\", null, "NULL", "{,}"]);
+    assert_eq!(agent.post("/t", json!({ "tags": tags })).json(), json!({ "tags": tags, "doc": tags }));
+    let message = agent.post("/t", json!({ "id": "hunter2" })).fails(400, "INVALID_ARGUMENT");
+    assert_eq!(message, "Invalid arguments: `id` is refused by the database: invalid input syntax for type uuid.");
+    assert_eq!(database.count("t"), 1);
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
+    for (engine, endless) in SERVERS
+        .into_iter()
+        .zip(["SELECT generate_series(1, 1e15::int8) AS i", "SELECT seq AS i FROM seq_1_to_1000000000000000"])
+    {
+        let database = notes(engine, "");
+        let (_server, agent) = database.serve(&format!(
+            "
+  GET /endless: {{ <<: *tool, sql: {{ query: '/* c */ {endless}' }} }}
+  GET /own: {{ <<: *tool, sql: {{ query: '{endless} LIMIT 100000000000' }} }}
+  GET /notes: {{ <<: *tool, sql: {{ query: 'WITH n AS (SELECT * FROM notes) SELECT * FROM n ORDER BY id DESC' }} }}
+  GET /huge: {{ <<: *tool, sql: {{ query: \"SELECT repeat('x', 5000000)\" }} }}"
+        ));
+        for (path, rows, truncated) in [
+            ("/endless", 100, true),
+            ("/endless?limit=1000", 1000, true),
+            ("/own", 100, true),
+            ("/notes?limit=3", 3, false),
+            ("/notes?limit=2", 2, true),
+        ] {
+            let answer = agent.get(path).json();
+            assert_eq!(
+                (answer["rows"].as_array().map(Vec::len), &answer["truncated"]),
+                (Some(rows), &json!(truncated)),
+                "{engine:?} {path}"
+            );
+        }
+        agent.get("/huge").fails(413, "TOO_LARGE");
+        database.run("ALTER TABLE notes DROP COLUMN text; ALTER TABLE notes ADD done INT DEFAULT 0");
+        assert_eq!(agent.get("/notes?limit=1").json()["rows"], json!([{ "id": 3, "done": 0 }]));
+    }
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn the_server_itself_keeps_a_reading_route_from_writing() {
+    let postgres = (
+        "CREATE FUNCTION purge() RETURNS int LANGUAGE sql AS 'DELETE FROM notes RETURNING id'; CREATE SEQUENCE s;",
+        [
+            "WITH d AS (DELETE FROM notes RETURNING *) SELECT * FROM d",
+            "SELECT purge()",
+            "SELECT nextval('s')",
+            "DROP TABLE notes",
+        ],
+    );
+    let mysql = (
+        "\nDELIMITER //\nCREATE FUNCTION wipe() RETURNS INT BEGIN DELETE FROM notes; RETURN 1; END //
+         CREATE PROCEDURE sneak() BEGIN COMMIT; DELETE FROM notes; END // CREATE PROCEDURE ruin() DROP TABLE notes //",
+        ["DELETE FROM notes RETURNING id", "SELECT wipe()", "CALL sneak()", "CALL ruin()"],
+    );
+    for (engine, (script, queries)) in SERVERS.into_iter().zip([postgres, mysql]) {
+        let database = notes(engine, script);
+        let route =
+            |(index, query)| format!("\n  GET /{index}: {{ public: true, sql: {{ query: {} }} }}", json!(query));
+        let writer = "\n  POST /w: { public: true, sql: { query: UPDATE notes SET text = text } }";
+        let (_server, agent) = database.serve(&((0..).zip(queries).map(route).collect::<String>() + writer));
+        for index in 0..queries.len() {
+            assert_eq!(agent.post("/w", json!({})).json(), json!({ "affected": 3 }));
+            agent.get(&format!("/{index}")).fails(403, "READ_ONLY");
+        }
+        assert_eq!(database.count("notes"), 3);
+    }
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn a_failed_write_leaves_nothing_behind_on_a_server() {
+    for engine in SERVERS {
+        let deferral = if engine == Engine::Postgres { "DEFERRABLE INITIALLY DEFERRED" } else { "" };
+        let database = notes(
+            engine,
+            &format!("CREATE TABLE links (note INT, FOREIGN KEY (note) REFERENCES notes (id) {deferral});"),
+        );
+        let (_server, agent) = database.serve(
+            r#"
+  x-add: &add INSERT INTO notes VALUES (4, 'new')
+  POST /foreign: { <<: *tool, sql: { query: [*add, INSERT INTO links VALUES (99) RETURNING note] } }
+  POST /unique: { <<: *tool, sql: { query: [*add, UPDATE notes SET text = 'same'] } }
+  POST /long: { <<: *tool, sql: { query: [*add, UPDATE notes SET text = 'far too long a text' WHERE id = 1] } }
+  POST /must: { <<: *tool, sql: { query: [*add, { query: DELETE FROM notes WHERE id = 99, must_affect: true }] } }
+  POST /many: { <<: *tool, sql: { query: DELETE FROM notes RETURNING id, result: row, max_affected: 2 } }
+  POST /sum: { <<: *tool, sql: { query: [*add, DELETE FROM notes WHERE id = 1], max_affected: 1 } }
+  POST /template: { <<: *tool, sql: { query: *add }, respond: { text: '{{ result.typo }}' } }
+  POST /typo: { <<: *tool, sql: { query: [*add, SELECT typo FROM notes] } }
+  POST /good:
+    <<: *tool
+    sql:
+      max_affected: 2
+      query: [*add, SELECT * FROM notes, { query: UPDATE notes SET text = 'one' WHERE id = 1, must_affect: true }]"#,
+        );
+        let failures = [
+            ("/foreign", 409, "CONFLICT"),
+            ("/unique", 409, "CONFLICT"),
+            ("/long", 400, "INVALID_ARGUMENT"),
+            ("/must", 404, "NOT_FOUND"),
+            ("/many", 409, "CONFLICT"),
+            ("/sum", 409, "CONFLICT"),
+            ("/template", 500, "INTERNAL"),
+            ("/typo", 500, "INTERNAL"),
+        ];
+        for (path, status, code) in failures {
+            agent.post(path, json!({})).fails(status, code);
+            assert_eq!(database.run("SELECT sum(id) FROM notes"), "6", "{engine:?} {path}");
+        }
+        assert_eq!(agent.post("/good", json!({})).json(), json!({ "affected": 1 }));
+        assert_eq!(database.count("notes"), 4);
+    }
+}
+
+/// How many other connections to this database have a statement like `pattern`.
+fn running(database: &Database, pattern: &str) -> usize {
+    database.count(&match database.engine {
+        Engine::Postgres => format!("pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND query LIKE '{pattern}'"),
+        _ => format!("information_schema.processlist WHERE db = database() AND id <> connection_id() AND coalesce(info, '') LIKE '{pattern}'"),
+    })
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn a_timeout_or_a_departed_caller_stops_the_statement_in_the_database() {
+    for (engine, sleep) in SERVERS.into_iter().zip(["pg_sleep", "sleep"]) {
+        let database = notes(engine, "");
+        let slow = format!("sql: {{ query: [DELETE FROM notes, SELECT {sleep}(600)] }}");
+        let (server, agent) = database.serve(&format!(
+            "
+  POST /hurried: {{ <<: *tool, mcp: {{ code: hurried, description: H }}, {slow}, limits: {{ timeout: 1s }} }}
+  POST /patient: {{ public: true, {slow}, limits: {{ timeout: 1h }} }}
+  POST /quick: {{ public: true, sql: {{ query: UPDATE notes SET id = id }} }}"
+        ));
+        let await_sleepers =
+            |count| eventually("the statement", || (running(&database, "%sleep(600)%") == count).then_some(()));
+        agent.post("/hurried", json!({})).fails(504, "TIMEOUT");
+        await_sleepers(0);
+        assert!(server.run(&["call", "hurried"]).stderr.contains("TIMEOUT"));
+        await_sleepers(0);
+
+        let mut socket = TcpStream::connect(&server.address).unwrap();
+        socket.write_all(b"POST /api/patient HTTP/1.1\r\nHost: x\r\nContent-Length: 0\r\n\r\n").unwrap();
+        await_sleepers(1);
+        drop(socket);
+        await_sleepers(0);
+        assert_eq!(agent.post("/quick", json!({})).json(), json!({ "affected": 3 }));
+    }
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn connections_outlive_a_reload_and_close_with_their_source() {
+    for (engine, own_id) in SERVERS.into_iter().zip(["pg_backend_pid()", "connection_id()"]) {
+        let database = notes(engine, "");
+        // A write's connection is back in the pool before it is answered.
+        let route = format!("\n  POST /id: {{ public: true, sql: {{ query: SELECT {own_id} }} }}");
+        let (server, agent) = database.serve(&route);
+        let before = agent.post("/id", json!({})).text;
+        server.reload_map(&database.map(&format!("{route} # edited")));
+        assert_eq!((agent.post("/id", json!({})).text, running(&database, "%")), (before, 1));
+        server.reload_map("version: 1");
+        eventually("the connection to close", || (running(&database, "%") == 0).then_some(()));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and MariaDB installed"]
+fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
+    let queries = [
+        "SELECT ssl AS secure FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+        "SELECT if(variable_value = '', 'false', 'true') AS secure FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'",
+    ];
+    for (engine, query) in SERVERS.into_iter().zip(queries) {
+        let (own, database) = OwnServer::new(engine, "");
+        let cases = [
+            ("127.0.0.1", "", "true"),
+            ("127.0.0.1", "sslmode=disable", "false"),
+            ("127.0.0.1", "sslmode=require", "true"),
+            (
+                "127.0.0.1",
+                "sslmode=verify-ca&sslrootcert=ca.pem",
+                if engine == Engine::Postgres { "true" } else { "SOURCE_UNAVAILABLE" },
+            ),
+            ("localhost", "ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.pem", "true"),
+            ("127.0.0.1", "sslmode=verify-full&sslrootcert=ca.pem", "SOURCE_UNAVAILABLE"),
+            ("localhost", "sslmode=verify-full", "SOURCE_UNAVAILABLE"),
+            ("localhost", "sslmode=verify-ca", "SOURCE_UNAVAILABLE"),
+        ];
+        for (host, options, expected) in cases {
+            let map =
+                database.map(&format!("\n  GET /q: {{ public: true, sql: {{ query: \"{query}\", result: row }} }}"));
+            let address = format!("{}?{options}", database.address().replace("127.0.0.1", host));
+            let server =
+                Project::new(&map).with("ca.pem", own.folder.read("server/ca.pem")).env("DB", &address).serve();
+            let answer = server.anonymous().get("/q").text;
+            assert!(answer.contains(expected), "{address}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn a_malformed_address_names_its_source_and_never_its_password() {
+    let addresses = [
+        "postgres: postgres://u:hunter2@h:port/d",
+        "postgres: hunter2",
+        "mysql: mysql://u:hunter2@h/d?what=1",
+        "mysql: 'u:hunter2@tcp(h)/d'",
+        "http: 'u:hunter2@h'",
+    ];
+    for address in addresses {
+        let run = Project::new(&format!("version: 1\nsources:\n  erp:\n    {address}")).run(&[
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+        ]);
+        assert!(run.status == 1 && run.stderr.contains("the source `erp` cannot be used"), "{}", run.stderr);
+        assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
+    }
+}

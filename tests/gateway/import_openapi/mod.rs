@@ -1,0 +1,25 @@
+//! `import openapi`, from the description to the request that the API receives.
+
+mod dialects;
+mod generate;
+mod judge;
+mod public;
+
+use crate::support::{Client, Mock, Project, Run, Server};
+
+/// Imports `api.yaml`, which must give a map that lints clean.
+fn import(project: &Project, flags: &[&str]) -> Run {
+    let run = project.run(&[&["import", "openapi", "api.yaml"], flags].concat());
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    project.write("routes.yaml", run.stdout.replace("read_only: true", "read_only: false"));
+    assert_eq!(project.run(&["lint"]).stdout, "No problems found.\n");
+    run
+}
+
+/// Also gives what the importer said.
+fn serve_imported(project: Project, mock: &Mock) -> (Server, Client, String) {
+    let Run { stderr, .. } = import(&project, &["--url", &format!("http://{}", mock.address)]);
+    let server = project.env("AGENT_TOKEN", "agent").serve();
+    let agent = server.bearer("agent");
+    (server, agent, stderr)
+}

@@ -1,0 +1,60 @@
+//! Three public descriptions, every operation of each.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::generate::Generator;
+use super::judge::Judge;
+use super::serve_imported;
+use crate::support::{Mock, Project, input, probe_with_official_clients};
+
+const LARGEST_TOOL: usize = 16 << 10;
+
+fn check(file: &str, operations: usize, plain_tool: &str) {
+    let text = fs::read_to_string(input(file)).unwrap();
+    let (judge, mock) = (Judge::new(&text), Mock::agreeable());
+    let (server, agent, said) = serve_imported(Project::empty().with("api.yaml", &text), &mock);
+    let tools = agent.tools();
+    assert_eq!(judge.operations().len(), operations);
+    assert!(tools.len() * 100 >= operations * 95, "{said}");
+
+    let mut generator = Generator::new();
+    for operation in judge.operations() {
+        let Some(tool) = tools.iter().find(|tool| tool["name"] == operation.id) else {
+            assert!(
+                said.lines().any(|line| line.starts_with("skipped") && line.contains(&operation.id)),
+                "{}",
+                operation.id
+            );
+            continue;
+        };
+        assert!(tool.to_string().len() < LARGEST_TOOL && !tool.to_string().contains("$ref"), "{}", operation.id);
+        for fullness in [0, 2, 4] {
+            generator.fullness = fullness;
+            let arguments = generator.valid(&tool["inputSchema"]);
+            let answer = agent.call(&operation.id, arguments.clone());
+            assert!(!answer.is_error(), "{} {arguments}: {}", operation.id, answer.text());
+            judge.check(&operation, &mock.take_one());
+        }
+    }
+    probe_with_official_clients(&server, "agent", plain_tool, &json!({}), tools.len());
+}
+
+#[test]
+#[ignore = "needs the description in INPUTS_DIR, and the official MCP clients"]
+fn every_petstore_tool_sends_a_valid_request() {
+    check("data/petstore.openapi.yaml", 19, "getInventory");
+}
+
+#[test]
+#[ignore = "needs the description in INPUTS_DIR, and the official MCP clients"]
+fn every_netlify_tool_sends_a_valid_request() {
+    check("data/netlify.swagger.yaml", 174, "listSites");
+}
+
+#[test]
+#[ignore = "needs the description in INPUTS_DIR, and the official MCP clients"]
+fn every_discord_tool_sends_a_valid_request() {
+    check("data/discord.openapi.json", 242, "get_gateway");
+}

@@ -1,0 +1,126 @@
+//! A database of a test's own, on the servers that `.ci/run` starts. It is reached with the engine's own client.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use super::{Client, HEAD, Project, Server, free_port, input, required};
+
+pub const SERVERS: [Engine; 2] = [Engine::Postgres, Engine::Mysql];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engine {
+    Sqlite,
+    Postgres,
+    Mysql,
+}
+
+pub struct Database {
+    pub engine: Engine,
+    pub name: String,
+    pub port: u16,
+    folder: Project,
+}
+
+/// A server that a test may stop.
+pub struct OwnServer {
+    engine: Engine,
+    port: u16,
+    pub folder: Project,
+}
+
+impl Engine {
+    pub fn key(self) -> &'static str {
+        ["sqlite", "postgres", "mysql"][self as usize]
+    }
+}
+
+impl Database {
+    pub fn new(engine: Engine, script: &str) -> Self {
+        let shared_port = || required(&format!("{}_PORT", engine.key().to_uppercase())).parse().unwrap();
+        Self::create(engine, if engine == Engine::Sqlite { 0 } else { shared_port() }, script)
+    }
+
+    pub fn chinook(engine: Engine) -> Self {
+        if engine == Engine::Sqlite {
+            let database = Self::new(engine, "");
+            database.folder.write("data.db", fs::read(input("data/chinook.sqlite")).unwrap());
+            return database;
+        }
+        let script = fs::read_to_string(input(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
+        // What comes earlier makes a database of the script's own.
+        Self::new(engine, &script[script.find("CREATE TABLE").unwrap()..])
+    }
+
+    fn create(engine: Engine, port: u16, script: &str) -> Self {
+        let first = if engine == Engine::Postgres { "postgres" } else { "mysql" };
+        let mut database = Self { engine, name: first.into(), port, folder: Project::empty() };
+        if engine != Engine::Sqlite {
+            let name = format!("test_{}", getrandom::u64().unwrap());
+            database.run(&format!("CREATE DATABASE {name}"));
+            database.name = name;
+        }
+        database.run(script);
+        database
+    }
+
+    pub fn address(&self) -> String {
+        match self.engine {
+            Engine::Sqlite => self.folder.path("data.db").display().to_string(),
+            server => format!("{}://tester:secret@127.0.0.1:{}/{}", server.key(), self.port, self.name),
+        }
+    }
+
+    /// Returns what the client prints, which is nothing for SQLite.
+    pub fn run(&self, script: &str) -> String {
+        let mut client = Command::new(if self.engine == Engine::Postgres { "psql" } else { "mariadb" });
+        match self.engine {
+            Engine::Sqlite => return self.folder.database().execute_batch(script).map(|()| String::new()).unwrap(),
+            Engine::Postgres => client.args(["-qAtX", "-vON_ERROR_STOP=1", &self.address()]),
+            Engine::Mysql => client
+                .args(["--no-defaults", "-N", "-h127.0.0.1", "-utester", "-psecret", "--default-character-set=utf8mb4"])
+                .args([&format!("-P{}", self.port), &self.name]),
+        };
+        self.folder.write("script.sql", script);
+        let output = client.stdin(fs::File::open(self.folder.path("script.sql")).unwrap()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    }
+
+    pub fn count(&self, rows: &str) -> usize {
+        self.run(&format!("SELECT count(*) FROM {rows}")).parse().unwrap()
+    }
+
+    pub fn map(&self, routes: &str) -> String {
+        let source = format!("{}: '${{DB}}'", self.engine.key());
+        format!("{}routes:{routes}", HEAD.replace("sqlite: data.db, init: data.sql", &source))
+    }
+
+    pub fn serve(&self, routes: &str) -> (Server, Client) {
+        let server = Project::new(&self.map(routes)).env("DB", &self.address()).env("TZ", "America/Chicago").serve();
+        let agent = server.bearer("agent");
+        (server, agent)
+    }
+}
+
+impl OwnServer {
+    pub fn new(engine: Engine, script: &str) -> (Self, Database) {
+        let server = Self { engine, port: free_port(), folder: Project::empty() };
+        fs::set_permissions(server.folder.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+        assert!(server.control("start"), "{}", server.folder.read("server/script.log"));
+        let database = Database::create(engine, server.port, script);
+        (server, database)
+    }
+
+    pub fn control(&self, action: &str) -> bool {
+        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/database"));
+        script.args([action, self.engine.key()]).arg(self.folder.path("server")).arg(self.port.to_string());
+        script.status().unwrap().success()
+    }
+}
+
+impl Drop for OwnServer {
+    fn drop(&mut self) {
+        self.control("stop");
+    }
+}
