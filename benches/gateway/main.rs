@@ -8,11 +8,12 @@ mod support;
 
 mod catalogue;
 mod cost;
+mod import;
 mod load;
 mod nginx;
 mod reload;
 
-const PARTS: [(&str, fn()); 2] = [("cost", cost::run), ("reload", reload::run)];
+const PARTS: [(&str, fn()); 3] = [("import", import::run), ("cost", cost::run), ("reload", reload::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -99,11 +99,14 @@ impl<L: Link> Pool<L> {
             () = caller.closed() => return Ok(()),
             begun = self.begin(&job) => match begun {
                 Ok(begun) => begun,
-                Err(trouble) => return Ok(drop(caller.send(Err(failure(trouble))))),
+                Err(trouble) => return caller.send(Err(failure(trouble))).or(Ok(())),
             },
         };
         tokio::select! {
-            () = caller.closed() => return Ok(self.abandon(link).await),
+            () = caller.closed() => {
+                self.abandon(link).await;
+                return Ok(());
+            }
             answer = execute(&mut link, &job) => drop(caller.send(answer.map_err(failure))),
         }
 

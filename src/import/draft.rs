@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+use super::yaml::indented;
 use crate::compile::compile;
 use crate::diagnostic::Severity;
 use crate::map::Files;
@@ -108,11 +109,6 @@ routes:
             indented(&self.sources.clone().into()),
         )
     }
-}
-
-fn indented(section: &Value) -> String {
-    let yaml = serde_yaml::to_string(section).expect("JSON values always serialize");
-    yaml.split_inclusive('\n').flat_map(|line| [if line == "\n" { "" } else { "  " }, line]).collect()
 }
 
 /// Names come from a stranger's file, and must not move a terminal's cursor.

@@ -4,6 +4,7 @@ mod database;
 mod draft;
 mod names;
 mod openapi;
+mod yaml;
 
 pub use database::draft as database;
 pub use draft::Imported;

@@ -37,7 +37,9 @@ impl FromNode for Source {
         let engine =
             [Engine::Sqlite, Engine::Postgres, Engine::Mysql].into_iter().find(|engine| engine.key() == system);
         Some(match engine {
-            Some(engine) => Self::Database { engine, address, init: section.get("init") },
+            Some(engine) => {
+                Self::Database { engine, address, init: section.get("init").filter(|_| engine == Engine::Sqlite) }
+            }
             None => Self::Service { url: address, headers: headers.unwrap_or_default() },
         })
     }

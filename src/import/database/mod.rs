@@ -44,7 +44,7 @@ pub fn draft(address: &str) -> Result<Draft, String> {
 /// The address as the map has it, which works from any folder and holds no password. Names the project too.
 fn written_address(engine: Engine, address: &str, draft: &mut Draft) -> Result<String, String> {
     if engine == Engine::Sqlite {
-        let path = std::path::absolute(address).map_err(|error| error.to_string())?;
+        let path = std::fs::canonicalize(address).map_err(|error| error.to_string())?;
         draft.project = path.file_stem().unwrap_or_default().to_string_lossy().into();
         return Ok(path.to_string_lossy().into());
     }

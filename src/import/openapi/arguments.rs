@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::conjunction::Conjunction;
 use super::documents::Documents;
 use super::operation::Operation;
 use super::services::Services;
@@ -87,7 +88,8 @@ impl<'a> Arguments<'a> {
         for budget in ARGUMENT_BUDGETS {
             let param = |(key, argument): &(String, Argument)| Ok((key.clone(), self.param(key, argument, budget)?));
             params = self.all.iter().map(param).collect::<Result<_, String>>()?;
-            if params.values().map(schema::size).sum::<usize>() <= TOOL_BUDGET {
+            // One argument that cannot be made smaller is no reason to starve the others.
+            if params.values().map(|param| schema::size(param).min(budget)).sum::<usize>() <= TOOL_BUDGET {
                 break;
             }
         }
@@ -118,6 +120,11 @@ impl<'a> Arguments<'a> {
         match place {
             "path" | "body" | "formData" => {}
             _ if services.supplies(place, name) || place == "header" && is_set_by_client => {}
+            _ if parameter["required"] != true
+                && Conjunction::of(&[&parameter["schema"]], self.documents)?.admits_nothing() =>
+            {
+                self.leave_out(parameter, "its `enum` is empty")?;
+            }
             "query" => drop(self.add(Argument::of(parameter, Place::Query))),
             "header" if is_header_name(name) && !is_guarded_header(name) => {
                 drop(self.add(Argument::of(parameter, Place::Header)))

@@ -43,6 +43,10 @@ impl<'a> Conjunction<'a> {
             .filter(|union| !union.is_empty())
     }
 
+    pub fn admits_nothing(&self) -> bool {
+        self.keyword("enum").as_array().is_some_and(Vec::is_empty)
+    }
+
     pub fn is_compound(&self) -> bool {
         matches!(self.keyword("type").as_str(), Some("object" | "array")) || !self.keyword("properties").is_null()
     }
@@ -56,7 +60,7 @@ impl<'a> Conjunction<'a> {
         !is_open && !has_more && self.unions().next().is_none()
     }
 
-    /// Without the read-only ones, which a request does not carry.
+    /// Without the read-only ones, which a request does not carry, and those that no value fits.
     pub fn properties(&self) -> Result<Vec<Property<'a>>, String> {
         let required: Vec<_> =
             self.parts.iter().flat_map(|part| list(&part["required"])).filter_map(Value::as_str).collect();
@@ -66,8 +70,9 @@ impl<'a> Conjunction<'a> {
         let mut properties = Vec::new();
         for name in declared.chain(required.iter().copied()).filter(|name| seen.insert(*name)) {
             let schemas: Vec<_> = self.parts.iter().filter_map(|part| part["properties"].get(name)).collect();
-            if Self::of(&schemas, self.documents)?.keyword("readOnly") != true {
-                let required = required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
+            let own = Self::of(&schemas, self.documents)?;
+            let required = required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
+            if own.keyword("readOnly") != true && (required || !own.admits_nothing()) {
                 properties.push(Property { name, required, schemas });
             }
         }

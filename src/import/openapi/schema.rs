@@ -217,7 +217,7 @@ fn own_keywords(given: &Conjunction) -> Object {
     let values = constant.map_or(list(given.keyword("enum")), std::slice::from_ref);
     // Some descriptions put an array's values on the array itself.
     put("enum", (!values.is_empty() && types != ["array"]).then(|| values.into()));
-    let format = given.keyword("format").as_str();
+    let format = given.keyword("format").as_str().filter(|_| values.is_empty());
     put(
         "format",
         format.filter(|format| CHECKED_FORMATS.contains(format) || TELLING_FORMATS.contains(format)).map(Value::from),
@@ -269,7 +269,7 @@ fn allow_null(schema: &mut Object) {
     for (key, null) in [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
         match schema.get_mut(key) {
             Some(Value::Array(options)) if !options.contains(&null) => options.push(null),
-            Some(single @ Value::String(_)) if *single != null => *single = json!([single, null]),
+            Some(single @ Value::String(_)) if *single != null => *single = Value::Array(vec![single.take(), null]),
             _ => {}
         }
     }

@@ -35,7 +35,7 @@ impl Services {
         only_url: Option<String>,
         draft: &mut Draft,
     ) -> Self {
-        let stem = names::snake(&draft.project);
+        let stem = names::snake(&draft.project.replace('\'', " "));
         let stem = stem
             .split('_')
             .find(|word| word.len() > 1 && word.starts_with(char::is_alphabetic) && !["the", "swagger"].contains(word));
@@ -100,7 +100,8 @@ impl Services {
         }
 
         for (name, scheme) in schemes {
-            let variable = format!("{stem}_{}", names::snake(name).to_uppercase());
+            let own = names::snake(name).to_uppercase();
+            let variable = if own.starts_with(stem) { own } else { format!("{stem}_{own}") };
             match documents.resolved(scheme).ok().and_then(|scheme| Credential::of(scheme, variable)) {
                 Some(new) if !self.supplies(if new.in_query { "query" } else { "header" }, &new.name) => {
                     let form = if new.prefix == "Basic " { ", as Base64 of `name:password`" } else { "" };

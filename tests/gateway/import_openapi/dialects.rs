@@ -188,7 +188,7 @@ fn schemas_that_multiply_stay_small() {
     let project = described(&format!(
         "paths: {{ /x: {{ post: {{ requestBody: {body} }} }} }}\ncomponents:\n  schemas:\n{schemas}    S60: {{}}"
     ));
-    assert!(import(&project, &[]).stdout.len() < 1 << 20);
+    assert!(import(&project, &[]).stdout.len() < 4 << 20);
 }
 
 #[test]

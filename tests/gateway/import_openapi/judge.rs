@@ -17,7 +17,9 @@ pub struct Operation {
 
 impl Judge {
     pub fn new(text: &str) -> Self {
-        Self { description: serde_yaml::from_str(text).unwrap() }
+        let mut description = serde_yaml::from_str(text).unwrap();
+        spell_out_nullable(&mut description);
+        Self { description }
     }
 
     pub fn operations(&self) -> Vec<Operation> {
@@ -113,5 +115,17 @@ impl Judge {
 
     fn resolved<'a>(&'a self, value: &'a Value) -> &'a Value {
         value["$ref"].as_str().map_or(value, |target| self.description.pointer(&target[1..]).unwrap())
+    }
+}
+
+/// Swagger's `x-nullable`, as JSON Schema says it.
+fn spell_out_nullable(part: &mut Value) {
+    if part.get("x-nullable") == Some(&json!(true)) && part.get("type").is_some() {
+        part["type"] = json!([part["type"], "null"]);
+    }
+    match part {
+        Value::Array(items) => items.iter_mut().for_each(spell_out_nullable),
+        Value::Object(members) => members.values_mut().for_each(spell_out_nullable),
+        _ => {}
     }
 }

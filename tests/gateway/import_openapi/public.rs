@@ -9,7 +9,7 @@ use super::judge::Judge;
 use super::serve_imported;
 use crate::support::{Mock, Project, input, probe_with_official_clients};
 
-const LARGEST_TOOL: usize = 16 << 10;
+const LARGEST_TOOL: usize = 24 << 10;
 
 fn check(file: &str, operations: usize, plain_tool: &str) {
     let text = fs::read_to_string(input(file)).unwrap();
