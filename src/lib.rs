@@ -19,6 +19,8 @@ mod runtime;
 
 mod import;
 
+mod store;
+
 mod backends;
 
 mod compile;

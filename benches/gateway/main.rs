@@ -9,11 +9,12 @@ mod support;
 mod catalogue;
 mod cost;
 mod import;
+mod journal;
 mod load;
-mod nginx;
 mod reload;
 
-const PARTS: [(&str, fn()); 3] = [("import", import::run), ("cost", cost::run), ("reload", reload::run)];
+const PARTS: [(&str, fn()); 4] =
+    [("journal", journal::run), ("import", import::run), ("cost", cost::run), ("reload", reload::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

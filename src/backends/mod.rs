@@ -2,6 +2,7 @@
 //! sends a route's request to an HTTP service.
 
 mod mysql;
+mod plain;
 mod pool;
 mod postgres;
 mod rows;
@@ -11,9 +12,13 @@ mod tally;
 mod tls;
 mod trouble;
 
+pub use plain::Plain;
+
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
+
+use tokio::runtime::Runtime;
 
 use self::pool::Pool;
 use self::sqlite::Pace;
@@ -22,6 +27,13 @@ use crate::plan::{Deadline, Engine, Sql};
 
 /// How long a server may take to accept a connection before it counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Runs what no single worker owns: shared connections, which work only while the runtime that
+/// opened them runs, and work that must go on when its caller has left.
+pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let built = tokio::runtime::Builder::new_multi_thread().thread_name("background").enable_all().build();
+    built.expect("the system can start threads")
+});
 
 /// One call's work for a database.
 #[derive(Clone)]
@@ -78,6 +90,15 @@ impl Database {
             Self::Mysql(pool) => pool.run(job).await?,
         };
         Ok((answer, writes.then_some(transaction)))
+    }
+
+    /// How many connections are in use, and how many idle.
+    pub fn connections(&self) -> (usize, usize) {
+        match self {
+            Self::Sqlite(database) => database.connections(),
+            Self::Postgres(pool) => pool.connections(),
+            Self::Mysql(pool) => pool.connections(),
+        }
     }
 
     /// Before the process ends: lets a statement that is being stopped stop, and closes the connections.

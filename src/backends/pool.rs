@@ -3,11 +3,10 @@
 //! A job runs as a task of its own, so it outlives a caller who leaves for long enough to stop its
 //! statement in the database and to put its connection right.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -15,7 +14,7 @@ use tokio::time::timeout;
 use super::rows::RowWriter;
 use super::tally::Tally;
 use super::trouble::Trouble;
-use super::{Answer, CONNECT_TIMEOUT, Job};
+use super::{Answer, BACKGROUND, CONNECT_TIMEOUT, Job};
 use crate::call::Failure;
 use crate::plan::Statement;
 
@@ -23,12 +22,6 @@ const MOST_CONNECTIONS: u32 = 16;
 /// BEGIN and ROLLBACK are quick, so a connection that takes longer over one is given up.
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const LONGEST_COMMIT: Duration = Duration::from_secs(30);
-
-/// A connection works only while the runtime that opened it runs, and every worker shares the pools.
-static DRIVERS: LazyLock<Runtime> = LazyLock::new(|| {
-    let built = tokio::runtime::Builder::new_multi_thread().thread_name("drivers").enable_all().build();
-    built.expect("the system can start threads")
-});
 
 /// One connection to a server.
 pub trait Link: Sized + Send + 'static {
@@ -48,6 +41,9 @@ pub trait Link: Sized + Send + 'static {
     ) -> impl Future<Output = Result<u64, Trouble>> + Send;
 
     fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Forgets the settings, variables, locks and temporary tables of one call before the next.
+    fn reset(&mut self) -> impl Future<Output = Result<(), Trouble>> + Send;
 
     /// Stops whatever it is running in the database, and closes it.
     fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
@@ -75,14 +71,20 @@ impl<L: Link> Pool<L> {
 
     pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
         let (deadline, (caller, answer), (verdict, commit)) = (job.deadline, oneshot::channel(), oneshot::channel());
-        let task = DRIVERS.spawn(self.clone().serve(job, caller, commit));
+        let task = BACKGROUND.spawn(self.clone().serve(job, caller, commit));
         let answer = deadline.bound(async { answer.await.map_err(Failure::internal)? }).await?;
         Ok((answer, super::Transaction::Pooled(Transaction { verdict, task })))
     }
 
+    /// How many connections are in use, and how many idle.
+    pub fn connections(&self) -> (usize, usize) {
+        (MOST_CONNECTIONS as usize - self.turns.available_permits(), self.idle.lock().len())
+    }
+
     pub fn close(&self) {
         if self.turns.available_permits() < MOST_CONNECTIONS as usize {
-            let _ = DRIVERS.block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS)).await });
+            let _ =
+                BACKGROUND.block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS)).await });
         }
         self.idle.lock().clear();
     }
@@ -113,9 +115,10 @@ impl<L: Link> Pool<L> {
         let (ending, limit) =
             if commit.await.is_ok() { ("COMMIT", LONGEST_COMMIT) } else { ("ROLLBACK", HOUSEKEEPING) };
         let ended = within(limit, link.command(ending)).await;
-        match ended {
-            Ok(()) => self.idle.lock().push(link),
-            Err(_) => self.abandon(link).await,
+        if ended.is_ok() && within(HOUSEKEEPING, link.reset()).await.is_ok() {
+            self.idle.lock().push(link);
+        } else {
+            self.abandon(link).await;
         }
         ended.map_err(|trouble| match trouble {
             Trouble::Unreachable(_) => failure(trouble).after_write(false),

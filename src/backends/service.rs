@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use encoding_rs::{Encoding, UTF_8};
 use mime_guess::Mime;
 use percent_encoding::percent_decode_str;
@@ -68,7 +70,10 @@ impl Service {
         let given = given.join("&");
         url.set_query(Some(given.as_str()).filter(|query| !query.is_empty()));
 
-        secrets.extend(url.password().map(|password| percent_decode_str(password).decode_utf8_lossy().into()));
+        if let Some(password) = url.password() {
+            let [user, password] = [url.username(), password].map(|part| percent_decode_str(part).decode_utf8_lossy());
+            secrets.extend([BASE64_STANDARD.encode(format!("{user}:{password}")), password.into()]);
+        }
         secrets.extend(url.query_pairs().filter(|(key, _)| names_a_credential(key)).map(|(_, value)| value.into()));
         let credentials = headers.iter().filter(|(name, _)| names_a_credential(name));
         secrets.extend(credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)));

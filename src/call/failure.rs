@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fault, Problem, url_encoded};
+use super::{Fault, Language, Problem, url_encoded};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -36,6 +36,18 @@ pub enum Failure {
     Timeout {
         limit: Duration,
     },
+    RateLimited {
+        wait: Duration,
+    },
+    TooManyRunning,
+    TooManyWrongPasswords {
+        wait: Duration,
+    },
+    Overloaded,
+    /// An idempotency key that came with other arguments before.
+    KeyReused,
+    /// An idempotency key whose first call has given no answer.
+    KeyUnsettled,
     Unlicensed,
     SourceUnavailable {
         source: String,
@@ -102,9 +114,15 @@ impl Failure {
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
             Self::NoRoute | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
-            Self::Constraint(_) | Self::TooManyAffected { .. } => (409, "CONFLICT"),
+            Self::Constraint(_) | Self::TooManyAffected { .. } | Self::KeyReused | Self::KeyUnsettled => {
+                (409, "CONFLICT")
+            }
             Self::BodyTooLarge { .. } | Self::AnswerTooLarge { .. } => (413, "TOO_LARGE"),
             Self::Internal { .. } => (500, "INTERNAL"),
+            Self::RateLimited { .. } | Self::TooManyRunning | Self::TooManyWrongPasswords { .. } => {
+                (429, "RATE_LIMITED")
+            }
+            Self::Overloaded => (503, "OVERLOADED"),
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
             Self::SourceUnavailable { .. } => (503, "SOURCE_UNAVAILABLE"),
             Self::Timeout { .. } => (504, "TIMEOUT"),
@@ -126,6 +144,23 @@ impl Failure {
                 Some(cause)
             }
             Self::AfterWrite { failure, .. } => failure.cause(),
+            _ => None,
+        }
+    }
+
+    /// Its cause if it has one, or else what a caller would be told.
+    pub fn for_operator(&self) -> String {
+        self.cause().map_or_else(|| self.message(Language::English), str::to_owned)
+    }
+
+    /// The value of `Retry-After`.
+    pub fn retry_after(&self) -> Option<String> {
+        match self {
+            Self::RateLimited { wait } | Self::TooManyWrongPasswords { wait } => {
+                Some(wait.as_secs_f64().ceil().to_string())
+            }
+            Self::TooManyRunning | Self::Overloaded => Some("1".into()),
+            Self::UpstreamRefused(refusal) => refusal.retry_after.clone(),
             _ => None,
         }
     }

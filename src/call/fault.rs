@@ -24,6 +24,7 @@ pub enum Problem {
     Incomplete,
     Type(Vec<&'static str>),
     IntegerRange,
+    Inexact,
     OneOf(String),
     Compared {
         sign: &'static str,
@@ -101,6 +102,11 @@ impl Problem {
                 language,
                 "must be an integer that fits in 64 bits",
                 "должен быть целым числом, которое помещается в 64 бита"
+            ),
+            Self::Inexact => phrase!(
+                language,
+                "has a number that would be rounded: give at most 17 digits, or an integer that fits in 64 bits",
+                "содержит число, которое было бы округлено: допустимо до 17 цифр или целое в пределах 64 бит"
             ),
             Self::OneOf(options) => phrase!(language, "must be one of {options}", "должен быть одним из {options}"),
             Self::Compared { sign, limit } => phrase!(language, "must be {sign} {limit}", "должен быть {sign} {limit}"),

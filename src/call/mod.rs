@@ -1,12 +1,14 @@
 //! What goes into a call and what comes out, whichever door it came through.
 
 mod args;
+mod exact;
 mod failure;
 mod fault;
 mod language;
 mod wording;
 
 pub use args::Args;
+pub use exact::are_all_exact;
 pub use failure::{Failure, SignInProblem, UpstreamRefusal, concealed};
 pub use fault::{Fault, Problem};
 pub use language::Language;
@@ -47,6 +49,7 @@ pub enum Given {
 }
 
 /// A route's answer.
+#[derive(Clone)]
 pub struct Reply {
     pub status: u16,
     pub content_type: Cow<'static, str>,

@@ -30,8 +30,13 @@ impl Failure {
                 "Инструмент {tool} недоступен: включён режим только чтения."
             );
         }
+        format!("{}: {}", self.code(), self.explanation(language))
+    }
+
+    /// The message with its hint.
+    pub fn explanation(&self, language: Language) -> String {
         let hint = self.hint(language).map(|hint| format!(" {hint}")).unwrap_or_default();
-        format!("{}: {}{hint}", self.code(), self.message(language))
+        self.message(language) + &hint
     }
 
     pub fn message(&self, language: Language) -> String {
@@ -111,6 +116,26 @@ impl Failure {
                 "The call was stopped at its time limit of {limit:?}.",
                 "Вызов прерван: истекло отведённое время ({limit:?})."
             ),
+            Self::RateLimited { .. } => {
+                phrase!(language, "The rate limit is spent.", "Превышен предел частоты вызовов.")
+            }
+            Self::TooManyRunning => {
+                phrase!(language, "Too many of your calls are running.", "Выполняется слишком много ваших вызовов.")
+            }
+            Self::TooManyWrongPasswords { .. } => {
+                phrase!(language, "There were too many wrong passwords.", "Слишком много неверных паролей.")
+            }
+            Self::Overloaded => phrase!(language, "The gateway is overloaded.", "Шлюз перегружен."),
+            Self::KeyReused => phrase!(
+                language,
+                "This idempotency key was used for another call. Nothing was written.",
+                "Этот ключ идемпотентности использован для другого вызова. Ничего не записано."
+            ),
+            Self::KeyUnsettled => phrase!(
+                language,
+                "The first call with this idempotency key is still running, or was cut off. Its change may have been made: check before you use a new key.",
+                "Первый вызов с этим ключом идемпотентности ещё выполняется или был прерван. Изменение могло быть выполнено: проверьте это, прежде чем брать новый ключ."
+            ),
             Self::Unlicensed => phrase!(
                 language,
                 "The MCP gateway is unavailable: it has no valid licence.",
@@ -159,10 +184,6 @@ impl Failure {
                 phrase!(language, "The gateway's log has the cause.", "Причина записана в журнал шлюза.")
             }
             Self::SourceUnavailable { .. } => phrase!(language, "Try again later.", "Повторите вызов позже."),
-            Self::UpstreamRefused(refusal) => {
-                let time = refusal.retry_after.as_ref()?;
-                phrase!(language, "Retry-After: {time}.", "Повторите вызов позже, Retry-After: {time}.")
-            }
             Self::AfterWrite { is_known_made: true, .. } => phrase!(
                 language,
                 "The change itself was made: do not repeat it.",
@@ -173,7 +194,14 @@ impl Failure {
                 "The change may have been made: check before you repeat it.",
                 "Изменение могло быть выполнено: проверьте это, прежде чем повторять его."
             ),
-            _ => return None,
+            _ => {
+                let time = self.retry_after()?;
+                phrase!(
+                    language,
+                    "Try again later (Retry-After: {time}).",
+                    "Повторите вызов позже (Retry-After: {time})."
+                )
+            }
         })
     }
 }

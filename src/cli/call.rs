@@ -2,11 +2,12 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use super::state::StateFolder;
 use super::{Exit, Outcome, caller_named, print, remark, tools, unknown, usable};
 use crate::mcp::{self, ToolResult};
 use crate::pipeline::Context;
 use crate::plan::Origin;
-use crate::runtime::State;
+use crate::runtime::Log;
 use crate::server;
 
 /// Call one tool, with no server
@@ -26,6 +27,8 @@ pub struct Call {
     /// Call with this user's rights [default: a local caller who is in every group]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
+    #[command(flatten)]
+    state: StateFolder,
 }
 
 impl Call {
@@ -33,8 +36,7 @@ impl Call {
         serde_json::from_str::<Map<String, Value>>(&self.arguments).map_err(|error| {
             Exit::Usage(format!("the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"))
         })?;
-        let state = State::new(false);
-        let loaded = server::load(map, &state);
+        let loaded = server::load_first(map, self.state.path.as_deref(), Log::start(false), false);
         let snapshot = usable(loaded.snapshot, &loaded.report)?;
         let plan = &snapshot.plan;
         let (route, tool) =
@@ -51,7 +53,7 @@ impl Call {
             cx.entry.caller = Some(caller);
             mcp::call_tool(&mut cx, route, tool, &self.arguments).await
         });
-        state.close();
+        snapshot.state.close();
         if is_error {
             return Err(Exit::Failure(String::from_utf8_lossy(&text).into()));
         }

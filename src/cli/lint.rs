@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Outcome, print};
+use super::{Exit, Format, Outcome, print};
 use crate::compile::compile;
 use crate::diagnostic::{Report, Severity};
 use crate::runtime::Disk;
@@ -20,12 +20,6 @@ pub struct Lint {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Lint {

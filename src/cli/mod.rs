@@ -4,9 +4,12 @@ mod call;
 mod export;
 mod import;
 mod init;
+mod journal;
 mod lint;
 mod password;
 mod serve;
+mod state;
+mod token;
 mod tools;
 
 use std::io::{self, Write};
@@ -42,7 +45,15 @@ enum Command {
     Import(import::Import),
     #[command(subcommand)]
     Export(export::Export),
+    Token(token::Token),
+    Journal(journal::Journal),
     Password(password::Password),
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 /// Why a command did not finish.
@@ -66,6 +77,8 @@ pub fn run() -> ExitCode {
         Command::Call(call) => call.run(&map),
         Command::Import(import) => import.run(),
         Command::Export(export) => export.run(&map),
+        Command::Token(token) => token.run(&map),
+        Command::Journal(journal) => journal.run(&map),
         Command::Password(password) => password.run(),
     };
     let (status, message) = match outcome {

@@ -1,9 +1,10 @@
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome};
+use super::state::StateFolder;
+use super::{Exit, Format, Outcome};
 use crate::http::Listener;
-use crate::runtime::State;
+use crate::runtime::Log;
 use crate::server::{self, StartError};
 
 /// Serve the map, and reload it whenever it is saved
@@ -23,23 +24,43 @@ pub struct Serve {
     /// Print a throwaway token for each user, and a client configuration (loopback only)
     #[arg(long)]
     dev: bool,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// How to write the log
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    log_format: Format,
+    #[command(flatten)]
+    state: StateFolder,
 }
 
 impl Serve {
     pub fn run(self, map: &Path) -> Outcome {
         let listen = &self.listen;
-        let listener = Listener::resolve(listen).map_err(|error| {
+        let mut listener = Listener::resolve(listen).map_err(|error| {
             Exit::Usage(format!("`--listen {listen}` is not an address such as 127.0.0.1:8080: {error}"))
         })?;
         if self.dev && !listener.is_loopback() {
             return Err(Exit::Usage("`--dev` prints tokens for every user, so it listens only on loopback".into()));
         }
-        let state = State::new(self.dev);
-        let workers = self.workers.and_then(|workers| NonZeroUsize::new(workers.into()));
-        let served = server::serve(map, &state, listener, workers);
-        state.close();
+        if let Some((chain, key)) = self.tls_cert.zip(self.tls_key) {
+            let unusable = |error| {
+                Exit::Failure(format!("cannot serve HTTPS with `{}` and `{}`: {error}", chain.display(), key.display()))
+            };
+            listener.secure(&chain, &key).map_err(unusable)?;
+        }
+        let log = Log::start(matches!(self.log_format, Format::Json));
+        let loaded = server::load_first(map, self.state.path.as_deref(), log.clone(), self.dev);
+        log.diagnostics(&loaded.report);
+        let served =
+            server::serve(map, loaded, listener, self.workers.and_then(|workers| NonZeroUsize::new(workers.into())));
+        log.flush();
         served.map_err(|error| match error {
             StartError::MapRefused => Exit::Findings,
+            StartError::NewerState(newer) => Exit::Failure(format!("the state store is left untouched: {newer}")),
             StartError::Listen(error) => {
                 Exit::Failure(format!("cannot listen on {listen}: {error}; choose another address with `--listen`"))
             }

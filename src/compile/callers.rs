@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use minijinja::value::Serde;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::Compiler;
 use crate::diagnostic::Spanned;
-use crate::map::{self, AUTHENTICATED};
-use crate::plan::{Access, Caller, GroupId, Password, Profile, Rights, Setting, User, token_digest};
+use crate::map;
+use crate::plan::{Access, Caller, GroupId, Password, Profile, Setting, User, token_digest};
 
 /// The name of whoever runs `routegate call` without `--as`.
 const LOCAL: &str = "local";
@@ -20,7 +19,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn local_caller(&self) -> Caller {
-        let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
+        let mut caller = self.known_groups.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
         caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
         caller
     }
@@ -43,9 +42,8 @@ impl Compiler<'_> {
         }
         self.check_credential(written.token.as_ref(), |text| token_digest(text).err());
         self.check_credential(written.password.as_ref(), |text| Password::parse(text).err());
-        let mut groups = self.groups(&written.groups);
-        groups.extend(self.group_ids.get(AUTHENTICATED));
-        let mut caller = self.caller(name, groups, written.attrs.clone());
+        let groups = self.groups(&written.groups);
+        let mut caller = self.known_groups.caller(name, groups, written.attrs.clone());
         caller.rights.read_only = written.read_only;
         caller.limits = written.limits;
         User {
@@ -66,30 +64,9 @@ impl Compiler<'_> {
         }
     }
 
-    fn caller(&self, name: &str, mut groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
-        groups.sort_unstable();
-        groups.dedup();
-        let definitions = || groups.iter().map(|id| &self.map.groups[*id]);
-        let mut profiles: Vec<_> =
-            definitions().filter_map(|group| group.body.as_ref()).flat_map(|group| group.profiles.clone()).collect();
-        if profiles.contains(&Profile::Admin) {
-            profiles.push(Profile::User);
-        }
-        profiles.sort_unstable();
-        profiles.dedup();
-
-        let view = template_view(Some(name), definitions().map(|group| group.name.as_str()).collect(), &attrs);
-        let mut attributes = attrs;
-        attributes.insert("name".into(), name.into());
-        let mut held: Vec<_> = attributes.keys().cloned().collect();
-        held.sort_unstable();
-        let rights = Rights { signed_in: true, groups, profiles, read_only: false, attributes: held };
-        Caller { name: Some(name.into()), rights, attributes, view, ..Caller::default() }
-    }
-
     fn groups(&mut self, names: &[Spanned<String>]) -> Vec<GroupId> {
         let resolve = |name: &Spanned<String>| {
-            let id = self.group_ids.get(name.as_str()).copied();
+            let id = self.known_groups.id(name);
             if id.is_none() && self.map.complete {
                 self.unknown_group(name);
             }
@@ -109,17 +86,4 @@ impl Compiler<'_> {
         let unknown = self.report.error("unknown-group", name.span, format!("no group is named `{}`", name.value));
         unknown.suggest(name, groups.iter().map(|group| group.name.as_str()), otherwise);
     }
-}
-
-pub(super) fn anonymous() -> Caller {
-    Caller { view: template_view(None, Vec::new(), &Map::new()), ..Caller::default() }
-}
-
-/// Attributes read as they do in `from`, `caller.region`, and also as `caller.attrs.region`.
-fn template_view(name: Option<&str>, groups: Vec<&str>, attrs: &Map<String, Value>) -> minijinja::Value {
-    let mut view = json!({ "name": name, "groups": groups, "attrs": attrs });
-    for (key, value) in attrs.iter().filter(|(key, _)| !matches!(key.as_str(), "groups" | "attrs")) {
-        view[key] = value.clone();
-    }
-    Serde(view).into()
 }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Report, Span};
 use crate::map::{self, Files, Inputs, RouteMap};
-use crate::plan::{Builtin, GroupId, Limits, Plan, Schema, Template};
+use crate::plan::{Builtin, Caller, Groups, Limits, Plan, Schema, StateSettings, Template};
 
 /// The plan, unless the report holds an error.
 pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
@@ -36,11 +36,17 @@ pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
     (Some(plan).filter(|_| !report.has_errors()), report)
 }
 
+/// The map's `state` section, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.
+pub fn state_settings(path: &Path, files: &mut dyn Files) -> (Option<StateSettings>, Report) {
+    let mut report = Report::default();
+    (map::load(path, &mut Inputs::new(files), &mut report).map(|map| map.state), report)
+}
+
 struct Compiler<'a> {
     map: &'a RouteMap,
     inputs: Inputs<'a>,
     report: &'a mut Report,
-    group_ids: HashMap<&'a str, GroupId>,
+    known_groups: Groups,
     /// Routes repeat the same few schemas and templates, which are costly to compile.
     schemas: HashMap<String, Arc<Schema>>,
     templates: HashMap<PathBuf, Template>,
@@ -48,8 +54,10 @@ struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn new(map: &'a RouteMap, inputs: Inputs<'a>, report: &'a mut Report) -> Self {
-        let group_ids = map.groups.iter().enumerate().map(|(id, group)| (group.name.as_str(), id)).collect();
-        Self { map, inputs, report, group_ids, schemas: HashMap::new(), templates: HashMap::new() }
+        let profiles = |group: &Option<map::Group>| group.iter().flat_map(|group| group.profiles.clone()).collect();
+        let known_groups =
+            Groups::new(map.groups.iter().map(|group| (group.name.value.clone(), profiles(&group.body))).collect());
+        Self { map, inputs, report, known_groups, schemas: HashMap::new(), templates: HashMap::new() }
     }
 
     fn plan(mut self) -> Plan {
@@ -66,8 +74,13 @@ impl<'a> Compiler<'a> {
             gate: map.mcp.gate.clone(),
             mcp: map.mcp.settings.clone(),
             limits: Limits::DEFAULT.overridden_by(map.limits),
+            quota: map.limits.quota,
+            trusted_proxies: map.api.trusted_proxies.clone(),
+            jwt: map.jwt.clone(),
+            journal: map.journal,
+            state: map.state.clone(),
             users,
-            anonymous: Arc::new(callers::anonymous()),
+            anonymous: Arc::new(Caller::anonymous()),
             local: Arc::new(self.local_caller()),
             databases,
             services,
@@ -76,6 +89,7 @@ impl<'a> Compiler<'a> {
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
             largest_tool_body: tools.filter_map(|route| route.limits.max_body).max().unwrap_or(0),
             routes,
+            groups: self.known_groups,
             revision: self.inputs.revision(),
         }
     }

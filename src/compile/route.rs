@@ -28,12 +28,17 @@ impl Compiler<'_> {
             access: self.access(written.access.as_ref()),
             writes,
             limits: written.limits,
+            cache: written.cache.as_deref().copied(),
             params,
             placeholders,
             handler: handler.unwrap_or(Handler::Nothing),
             respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits)),
             tool: None,
         };
+        if let Some(cache) = written.cache.as_ref().filter(|_| writes || route.is_at_endpoint()) {
+            let hint = "remove it, or say `read_only: true` if the route only reads";
+            self.report.error("invalid-value", cache.span, "only a reading route can be cached").hint(hint);
+        }
         if route.is_at_endpoint() {
             self.check_endpoint(written);
         } else {

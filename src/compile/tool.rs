@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Compiler;
 use crate::map::{self, Publication, WrittenSchema};
-use crate::plan::{Handler, Output, Route, RouteId, RouteType, Tool, is_portable_name};
+use crate::plan::{Handler, Output, Param, Route, RouteId, RouteType, Tool, is_portable_name};
 
 impl Compiler<'_> {
     pub(super) fn tool(&mut self, written: &map::Route, route: &Route) -> Option<Tool> {
@@ -87,12 +87,20 @@ fn descriptor(publication: &Publication, route: &Route, output: Option<&Output>)
 
 fn input_schema(route: &Route) -> Value {
     let sent = || route.params.iter().filter(|param| param.place().is_some());
-    let properties: Map<_, _> =
-        sent().map(|param| (param.name.clone(), param.schema.as_property(&param.name))).collect();
+    let properties: Map<_, _> = sent().map(|param| (param.name.clone(), published_schema(param))).collect();
     let required: Vec<_> = sent().filter(|param| param.required).map(|param| &param.name).collect();
     let mut schema = json!({ "type": "object", "properties": properties });
     if !required.is_empty() {
         schema["required"] = json!(required);
+    }
+    schema
+}
+
+/// Some clients send an optional array as a string when its type is a union. A null is still taken.
+fn published_schema(param: &Param) -> Value {
+    let mut schema = param.schema.as_property(&param.name);
+    if !param.required && [json!(["array", "null"]), json!(["null", "array"])].contains(&schema["type"]) {
+        schema["type"] = json!("array");
     }
     schema
 }

@@ -34,6 +34,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
             Shape::Affected => ("200", JSON, shared("Affected")),
         },
         Handler::Http(_) => ("2XX", "*/*", json!({})),
+        Handler::Builtin(Builtin::Metrics) => ("200", "text/plain", json!({ "type": "string" })),
         Handler::Builtin(_) | Handler::Nothing => ("200", JSON, json!({ "type": "object" })),
     };
     let status = respond.and_then(|respond| respond.status).map_or(own_status.into(), |status| status.to_string());

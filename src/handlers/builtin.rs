@@ -6,6 +6,7 @@ use super::Call;
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
+use crate::runtime::metrics;
 
 /// The day on which the version in `Cargo.toml` was set.
 const VERSION_DATE: &str = "2026-12-25";
@@ -38,6 +39,12 @@ pub fn run(builtin: Builtin, call: &Call) -> Result<Reply, Failure> {
             (if state == GateState::Active { 200 } else { 503 }, json!({ "status": state.name() }))
         }
         Builtin::OpenApi => (200, export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights))),
+        Builtin::Metrics => {
+            return Ok(Reply {
+                content_type: metrics::CONTENT_TYPE.into(),
+                ..Reply::json(metrics::exposition(snapshot))
+            });
+        }
         Builtin::Build => (
             200,
             json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),

@@ -8,7 +8,7 @@ mod upstream;
 
 pub use respond::respond;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::backends::Transaction;
 use crate::call::{Args, Failure, Reply};
@@ -49,6 +49,19 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
 }
 
 impl Call<'_> {
+    /// The same for two calls exactly when they are of one route with the same arguments.
+    pub fn identity(&self) -> Value {
+        let given = self
+            .route
+            .params
+            .iter()
+            .enumerate()
+            .filter_map(|(index, param)| Some((&param.name, self.args.given(index)?.clone())));
+        let mut arguments: Value = given.collect();
+        arguments.sort_all_objects();
+        json!([self.route.key, arguments])
+    }
+
     fn argument(&self, name: &str) -> Option<&Value> {
         self.args.given(self.route.params.iter().position(|param| param.name == name)?)
     }

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 use serde_json::Value;
 
 use super::header;
-use crate::call::{Argument, Failure, Given, Place, Problem};
+use crate::call::{Argument, Failure, Given, Place, Problem, are_all_exact};
 use crate::plan::{Deadline, Limits, Route};
 
 const BODY: &str = "body";
@@ -57,8 +57,12 @@ fn add_body(route: &Route, content_type: &str, body: &[u8], arguments: &mut Vec<
     }
     // `curl -d` calls everything a form, JSON included.
     let is_form = content_type.starts_with("application/x-www-form-urlencoded") && !matches!(first, b'{' | b'[' | b'"');
-    let json =
-        || serde_json::from_slice(body).map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string())));
+    let json = || match are_all_exact(body) {
+        true => {
+            serde_json::from_slice(body).map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string())))
+        }
+        false => Err(Failure::invalid(BODY, Problem::Inexact)),
+    };
     let field = |place, (name, value)| Argument { name, place: Some(place), value: Given::Json(value) };
 
     match route.params.iter().find(|param| param.place() == Some(Place::WholeBody)) {

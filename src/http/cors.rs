@@ -13,8 +13,9 @@ use crate::plan::{Origin, Plan, RouteType};
 
 const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
 const MCP_HEADERS: &str = "MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
-const EXPOSED: &str = "WWW-Authenticate";
-const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+const EXPOSED: &str = "WWW-Authenticate, Retry-After, X-Request-Id";
+const EXPOSED_WITH_MCP: &str =
+    "WWW-Authenticate, Retry-After, X-Request-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
 /// Clients try GET and DELETE too, and must be let through to read their 405.
 const ENDPOINT_METHODS: &str = "POST, GET, DELETE";
 
@@ -31,7 +32,8 @@ impl Sharing {
             return None;
         }
         let routes = target.routes(request);
-        let at_endpoint = routes.iter().any(|route| route.is_at_endpoint());
+        let is_metadata = matches!(target, Target::ResourceMetadata(_));
+        let at_endpoint = is_metadata || routes.iter().any(|route| route.is_at_endpoint());
         if origin == Origin::Local && !at_endpoint {
             return None;
         }
@@ -41,10 +43,14 @@ impl Sharing {
                 let arguments =
                     routes.iter().flat_map(|route| &route.params).filter(|param| param.place() == Some(Place::Header));
                 let own = plan.cors.headers.iter().chain(arguments.map(|param| &param.name)).map(String::as_str);
-                let headers: Vec<_> =
-                    std::iter::once(COMMON_HEADERS).chain(is_mcp.then_some(MCP_HEADERS)).chain(own).collect();
+                let headers: Vec<_> = std::iter::once(COMMON_HEADERS)
+                    .chain(is_mcp.then_some(MCP_HEADERS))
+                    .chain(routes.iter().any(|route| route.writes).then_some("Idempotency-Key"))
+                    .chain(own)
+                    .collect();
                 Some((if at_endpoint { ENDPOINT_METHODS.into() } else { method_list(all) }, headers.join(", ")))
             }
+            _ if is_metadata && request.method() == "OPTIONS" => Some(("GET".into(), MCP_HEADERS.into())),
             _ => None,
         };
         Some(Self { is_mcp, preflight })

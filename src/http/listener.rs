@@ -3,12 +3,16 @@
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::web::{self, Payload};
 use actix_web::{App, HttpRequest, HttpServer};
 use arc_swap::ArcSwap;
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::runtime::Snapshot;
 
@@ -18,12 +22,26 @@ const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
 pub struct Listener {
     address: SocketAddr,
+    tls: Option<ServerConfig>,
 }
 
 impl Listener {
     pub fn resolve(address: &str) -> io::Result<Self> {
         let address = address.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
-        Ok(Self { address: address.ok_or(io::ErrorKind::AddrNotAvailable)? })
+        Ok(Self { address: address.ok_or(io::ErrorKind::AddrNotAvailable)?, tls: None })
+    }
+
+    /// Both are PEM files.
+    pub fn secure(&mut self, chain: &Path, key: &Path) -> Result<(), Box<dyn std::error::Error>> {
+        let chain = CertificateDer::pem_file_iter(chain)?.collect::<Result<_, _>>()?;
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
+        let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
+        self.tls = Some(builder.with_no_client_auth().with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?);
+        Ok(())
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        if self.tls.is_some() { "https" } else { "http" }
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -55,7 +73,10 @@ impl Listener {
             if let Some(workers) = workers {
                 server = server.workers(workers.get());
             }
-            let server = server.bind(self.address)?;
+            let server = match self.tls {
+                Some(tls) => server.bind_rustls_0_23(self.address, tls)?,
+                None => server.bind(self.address)?,
+            };
             on_listening(server.addrs()[0]);
             server.run().await
         })

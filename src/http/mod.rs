@@ -7,7 +7,9 @@ mod response;
 
 pub use listener::Listener;
 
-use actix_web::http::header::{ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, ORIGIN};
+use actix_web::http::header::{
+    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderName, ORIGIN, RETRY_AFTER, X_FORWARDED_FOR,
+};
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 
@@ -17,11 +19,16 @@ use crate::pipeline::{self, Context};
 use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
 use crate::runtime::Snapshot;
 
+const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
 /// What a request's method and path name.
 enum Target<'a> {
     Route(&'a Route, Vec<Vec<u8>>),
     /// The routes at this path, none of which has this method.
     OtherMethods(Vec<&'a Route>),
+    /// What OAuth clients read to find the issuer.
+    ResourceMetadata(serde_json::Value),
     Nothing,
 }
 
@@ -30,7 +37,14 @@ async fn handle(snapshot: &Snapshot, on_loopback: bool, request: &HttpRequest, p
     let origin = header(request, ORIGIN)
         .map_or(Origin::Absent, |origin| plan.cors.judge(&String::from_utf8_lossy(origin), on_loopback));
     let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
-    let target = Target::of(plan, request.method().as_str(), request.path());
+    let forwarded: Vec<_> = request
+        .headers()
+        .get_all(X_FORWARDED_FOR)
+        .flat_map(|hops| hops.to_str().unwrap_or_default().split(','))
+        .collect();
+    cx.entry.address = request.peer_addr().map(|peer| plan.client_address(peer.ip(), forwarded.into_iter()));
+    cx.idempotency_key = header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
+    let target = Target::of(snapshot, request.method().as_str(), request.path());
     let sharing = cors::Sharing::decide(plan, origin, request, &target);
 
     let mut response = match answer(&mut cx, target, sharing.is_some(), request, payload).await {
@@ -43,6 +57,10 @@ async fn handle(snapshot: &Snapshot, on_loopback: bool, request: &HttpRequest, p
             response::from_failure(&failure, snapshot)
         }
     };
+    response::set(&mut response, REQUEST_ID, cx.entry.id.clone());
+    if let Some(time) = cx.entry.retry_after.take() {
+        response::set(&mut response, RETRY_AFTER, time);
+    }
     cors::add_headers(plan, sharing, request, &mut response);
     response
 }
@@ -65,7 +83,7 @@ async fn answer<'a>(
             .await
         }
         Target::OtherMethods(routes) => {
-            cx.entry.route = format!("{method} {}", routes[0].path).into();
+            cx.entry.request = format!("{method} {}", routes[0].path);
             let open: Vec<_> = routes.iter().filter(|route| pipeline::check_gate(cx.snapshot, route).is_ok()).collect();
             if open.is_empty() {
                 pipeline::check_gate(cx.snapshot, routes[0])?;
@@ -78,8 +96,16 @@ async fn answer<'a>(
                 None => Err(Failure::MethodNotAllowed { allow: method_list(&routes) }),
             }
         }
+        Target::ResourceMetadata(metadata) => {
+            cx.entry.request = format!("{method} {}", request.path());
+            Ok(if method == "OPTIONS" {
+                Reply { status: 204, ..Reply::empty() }
+            } else {
+                Reply::json(metadata.to_string())
+            })
+        }
         Target::Nothing => {
-            cx.entry.route = format!("{method} {}", start_of(request.path(), &cx.snapshot.plan)).into();
+            cx.entry.request = format!("{method} {}", start_of(request.path(), &cx.snapshot.plan));
             Err(Failure::NoRoute)
         }
     }
@@ -91,14 +117,14 @@ async fn serve_endpoint<'a>(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<Reply, Failure> {
-    let (caller, limits) = pipeline::admit(cx, route).await?;
-    let body = arguments::body(request, payload, limits).await?;
+    let admitted = pipeline::admit(cx, route).await?;
+    let body = arguments::body(request, payload, admitted.limits).await?;
     let headers = mcp::Headers {
         version: header(request, "mcp-protocol-version"),
         method: header(request, "mcp-method"),
         name: header(request, "mcp-name"),
     };
-    let mcp::Response { status, body } = mcp::serve(cx, &caller, &headers, &body).await;
+    let mcp::Response { status, body } = mcp::serve(cx, &admitted.caller, &headers, &body).await;
     Ok(Reply { status, ..if body.is_empty() { Reply::empty() } else { Reply::json(body) } })
 }
 
@@ -109,7 +135,13 @@ async fn refuse_at_endpoint<'a>(cx: &mut Context<'a>, route: &'a Route) -> Resul
 }
 
 impl<'a> Target<'a> {
-    fn of(plan: &'a Plan, method: &str, path: &str) -> Self {
+    fn of(snapshot: &'a Snapshot, method: &str, path: &str) -> Self {
+        let plan = &snapshot.plan;
+        let issuer =
+            snapshot.issuer.as_ref().filter(|_| plan.api_enabled && matches!(method, "GET" | "HEAD" | "OPTIONS"));
+        if let Some(metadata) = issuer.and_then(|issuer| issuer.metadata_at(path)) {
+            return Self::ResourceMetadata(metadata);
+        }
         let is_head = method == "HEAD";
         let method = if is_head { Some(Method::Get) } else { Method::named(method) };
         if let Some(Match { route, values }) = method.and_then(|method| plan.router.find(method, path))
@@ -130,7 +162,7 @@ impl<'a> Target<'a> {
                 let position = routes.iter().position(|route| asked == Some(route.method.name().as_bytes()));
                 position.map_or(routes, |position| &routes[position..=position])
             }
-            Self::Nothing => &[],
+            Self::ResourceMetadata(_) | Self::Nothing => &[],
         }
     }
 }

@@ -5,9 +5,7 @@ use std::borrow::Cow;
 use actix_web::HttpResponse;
 use actix_web::body::BoxBody;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{
-    ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
-};
+use actix_web::http::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 
 use crate::call::{Failure, Reply, SignInProblem};
 use crate::runtime::Snapshot;
@@ -30,19 +28,22 @@ pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
     match failure {
         Failure::Unauthorized(problem) => set(&mut response, WWW_AUTHENTICATE, challenge(*problem, snapshot)),
         Failure::MethodNotAllowed { allow } => set(&mut response, ALLOW, allow.clone()),
-        Failure::UpstreamRefused(refusal) if let Some(time) = &refusal.retry_after => {
-            set(&mut response, RETRY_AFTER, time.clone())
-        }
         _ => {}
     }
     response
 }
 
 fn challenge(problem: SignInProblem, snapshot: &Snapshot) -> String {
-    let error = if problem == SignInProblem::WrongToken { " error=\"invalid_token\"" } else { "" };
+    let metadata = snapshot
+        .issuer
+        .as_ref()
+        .and_then(|issuer| issuer.metadata_url())
+        .map(|url| format!(" resource_metadata=\"{url}\""));
+    let error = (problem == SignInProblem::WrongToken).then(|| " error=\"invalid_token\"".into());
+    let parameters = metadata.into_iter().chain(error).collect::<Vec<_>>().join(",");
     let basic =
         if snapshot.accounts.accepts_passwords() { ", Basic realm=\"routegate\", charset=\"UTF-8\"" } else { "" };
-    format!("Bearer{error}{basic}")
+    format!("Bearer{parameters}{basic}")
 }
 
 pub fn set(response: &mut HttpResponse, name: HeaderName, value: impl Into<Cow<'static, str>>) {

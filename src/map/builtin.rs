@@ -10,12 +10,13 @@ use crate::diagnostic::Report;
 use crate::plan::{Builtin, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
-const HANDLERS: [(&str, Builtin); 7] = [
+const HANDLERS: [(&str, Builtin); 8] = [
     ("endpoint", Builtin::Endpoint),
     ("endpoint_refusal", Builtin::EndpointRefusal),
     ("health", Builtin::Health),
     ("gate_state", Builtin::GateState),
     ("openapi", Builtin::OpenApi),
+    ("metrics", Builtin::Metrics),
     ("build", Builtin::Build),
     ("demo_orders", Builtin::DemoOrders),
 ];

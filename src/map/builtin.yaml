@@ -60,3 +60,8 @@ GET /openapi.json:
   type: service
   groups: [AUTHENTICATED]
   x-handler: openapi
+
+GET /metrics:
+  type: service
+  profile: admin
+  x-handler: metrics

@@ -7,10 +7,8 @@ use super::section::{Definition, Keys, Section, named};
 use super::source::conceal;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::plan::{LimitOverrides, Profile, Setting};
+use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
 
-/// Every signed-in user is in it.
-pub const AUTHENTICATED: &str = "AUTHENTICATED";
 const BUILTIN_GROUPS: [&str; 3] = [AUTHENTICATED, "NATIVE_MCP_CLIENT", "NATIVE_MCP_ORDER"];
 
 const GROUP: Keys = Keys { of: "a group", known: &["title", "profiles"], reserved: &[] };

@@ -8,6 +8,7 @@ mod handler;
 mod http;
 mod identity;
 mod param;
+mod platform;
 mod route;
 mod route_key;
 mod scalar;
@@ -20,7 +21,7 @@ mod yaml;
 pub use files::{Files, Inputs};
 pub use handler::{Body, Query, QueryText, Respond, ResultShape, Sql};
 pub use http::Http;
-pub use identity::{AUTHENTICATED, Group, User};
+pub use identity::{Group, User};
 pub use param::Param;
 pub use route::{Access, Publication, Route};
 pub use schema::WrittenSchema;
@@ -32,15 +33,19 @@ pub use yaml::{Entry, Kind, Node, parse as parse_yaml};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use self::platform::Auth;
 use self::scalar::parsed;
 use self::section::{Keys, Section};
 use crate::diagnostic::{FileId, Report, Spanned};
-use crate::plan::{LimitOverrides, Project};
+use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, StateSettings};
 
 const ROOT: Keys = Keys {
     of: "the map",
-    known: &["version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes"],
-    reserved: &["auth", "journal", "state", "data"],
+    known: &[
+        "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes", "auth",
+        "journal", "state",
+    ],
+    reserved: &["data"],
 };
 const INCLUDED: Keys =
     Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"], reserved: &[] };
@@ -51,6 +56,9 @@ pub struct RouteMap {
     pub api: Api,
     pub mcp: Mcp,
     pub limits: LimitOverrides,
+    pub jwt: Option<Jwt>,
+    pub journal: JournalSettings,
+    pub state: StateSettings,
     pub groups: Vec<Definition<Group>>,
     pub users: Vec<Definition<User>>,
     pub sources: Vec<Definition<Source>>,
@@ -82,6 +90,8 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
     let api = root.get_or_default("api");
     let mcp: Mcp = root.get_or_default("mcp");
     let limits = root.get_or_default("limits");
+    let Auth(jwt) = root.get_or_default("auth");
+    let (journal, state) = (root.get_or_default("journal"), root.get_or_default("state"));
     let patterns: Vec<Spanned<String>> = root.get_or_default("include");
     let mut definitions = Definitions::default();
     definitions.add(&mut root);
@@ -96,6 +106,9 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
         project,
         api,
         limits,
+        jwt,
+        journal,
+        state,
         groups: identity::with_builtin_groups(distinct(groups, "group", report), document.span),
         users: distinct(users, "user", report),
         sources: distinct(sources, "source", report),

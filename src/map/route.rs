@@ -1,5 +1,7 @@
 //! One entry of `routes`.
 
+use std::time::Duration;
+
 use super::handler::{Respond, Sql};
 use super::http::Http;
 use super::param::Param;
@@ -29,8 +31,9 @@ const ROUTE: Keys = Keys {
         "http",
         "respond",
         "limits",
+        "cache",
     ],
-    reserved: &["cache"],
+    reserved: &[],
 };
 const PUBLICATION: Keys = Keys {
     of: "a route's `mcp` section",
@@ -53,6 +56,7 @@ pub struct Route {
     pub http: Option<Http>,
     pub respond: Option<Respond>,
     pub limits: LimitOverrides,
+    pub cache: Option<Spanned<Duration>>,
     /// The arguments that start and end a period, on a built-in route that has one.
     pub period: Option<[&'static str; 2]>,
 }
@@ -104,6 +108,7 @@ impl Route {
             http: section.get("http"),
             respond,
             limits: section.get_or_default("limits"),
+            cache: section.get("cache"),
             period: None,
             key,
         })

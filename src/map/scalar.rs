@@ -89,9 +89,9 @@ impl FromNode for String {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let Some(text) = node.text() else { return mismatch(node, "text", report) };
         if text.starts_with("${") && text.ends_with('}') {
-            report
-                .warning("unexpanded-variable", node.span, "a variable is not expanded here")
-                .hint("write the value itself: variables work only in `sources` and in users' credentials");
+            report.warning("unexpanded-variable", node.span, "a variable is not expanded here").hint(
+                "write the value itself: variables work only in `sources`, `auth`, `state` and users' credentials",
+            );
         }
         Some(text.to_owned())
     }

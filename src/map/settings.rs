@@ -1,16 +1,22 @@
 //! The sections that set up the gateway as a whole: `project`, `api`, `mcp` and `limits`.
 
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+
+use ipnet::IpNet;
+
 use super::scalar::{FromNode, Size, choice, parsed};
 use super::section::{Keys, Section};
 use super::yaml::Node;
 use crate::call::Language;
 use crate::diagnostic::{Report, Spanned};
-use crate::plan::{Cors, Gate, License, LimitOverrides, McpSettings, Project};
+use crate::plan::{Cors, Gate, License, LimitOverrides, McpSettings, Project, Quota, Rate, long_time};
 
 const PRODUCT: &str = env!("CARGO_PKG_NAME");
 
 const PROJECT: Keys = Keys { of: "`project`", known: &["name", "language"], reserved: &[] };
-const API: Keys = Keys { of: "`api`", known: &["enabled", "base_path", "service_routes", "cors"], reserved: &[] };
+const API: Keys =
+    Keys { of: "`api`", known: &["enabled", "base_path", "service_routes", "cors", "trusted_proxies"], reserved: &[] };
 const CORS: Keys = Keys { of: "`cors`", known: &["origins", "headers"], reserved: &[] };
 const MCP: Keys = Keys {
     of: "`mcp`",
@@ -28,7 +34,7 @@ const MCP: Keys = Keys {
 };
 const LICENSE: Keys = Keys { of: "`license`", known: &["active", "expires", "file"], reserved: &[] };
 const LIMITS: Keys =
-    Keys { of: "`limits`", known: &["timeout", "max_body", "max_response"], reserved: &["rate", "concurrent"] };
+    Keys { of: "`limits`", known: &["timeout", "max_body", "max_response", "rate", "concurrent"], reserved: &[] };
 
 impl Default for Project {
     fn default() -> Self {
@@ -55,11 +61,18 @@ pub struct Api {
     pub base_path: String,
     pub service_routes: bool,
     pub cors: Cors,
+    pub trusted_proxies: Vec<IpNet>,
 }
 
 impl Default for Api {
     fn default() -> Self {
-        Self { enabled: true, base_path: "/api".into(), service_routes: true, cors: Cors::default() }
+        Self {
+            enabled: true,
+            base_path: "/api".into(),
+            service_routes: true,
+            cors: Cors::default(),
+            trusted_proxies: Vec::new(),
+        }
     }
 }
 
@@ -72,6 +85,7 @@ impl FromNode for Api {
             base_path: section.get("base_path").map_or(default.base_path, |FixedPath(path)| path),
             service_routes: section.get_or("service_routes", default.service_routes),
             cors: section.get_or_default("cors"),
+            trusted_proxies: section.get_or_default("trusted_proxies"),
         })
     }
 }
@@ -197,6 +211,31 @@ impl FromNode for LimitOverrides {
             timeout: section.get("timeout"),
             max_body: section.get("max_body").map(|Size(bytes)| bytes),
             max_response: section.get("max_response").map(|Size(bytes)| bytes),
+            quota: Quota { rate: section.get("rate"), concurrent: section.get("concurrent").map(NonZeroU32::get) },
+        })
+    }
+}
+
+impl FromNode for Rate {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        parsed(node, "a rate", "write calls and a time: `10/s`, `600/min` or `5/15m`", report, |text| {
+            let (calls, time) = text.split_once('/')?;
+            let per = long_time(time).or_else(|| long_time(&format!("1{}", time.trim())))?;
+            Some(Self { calls: calls.trim().parse::<NonZeroU32>().ok()?.get(), per })
+        })
+    }
+}
+
+impl FromNode for NonZeroU32 {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        parsed(node, "a whole number, 1 or more", "write digits only", report, |text| text.parse().ok())
+    }
+}
+
+impl FromNode for IpNet {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        parsed(node, "an address or a network", "write it as `10.0.0.7` or `10.0.0.0/8`", report, |text| {
+            text.parse().or_else(|_| text.parse::<IpAddr>().map(Self::from)).ok()
         })
     }
 }

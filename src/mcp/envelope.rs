@@ -51,6 +51,8 @@ pub struct Meta<'a> {
     pub version: Option<&'a RawValue>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub capabilities: Option<&'a RawValue>,
+    #[serde(rename = "routegate/idempotencyKey")]
+    pub idempotency_key: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::envelope::{self, Request};
 use super::error::RpcError;
-use crate::call::{Argument, Failure, Given, Problem, TEXT, write_json};
+use crate::call::{Argument, Failure, Given, Problem, TEXT, are_all_exact, write_json};
 use crate::pipeline::{self, Context};
 use crate::plan::{Limits, McpSettings, Output, Route, Tool};
 
@@ -60,6 +60,9 @@ pub(super) async fn answer(cx: &mut Context<'_>, request: &Request<'_>, out: &mu
         Some(_) => return Err(RpcError::BadParam("arguments")),
         None => "{}",
     };
+    if let Some(key) = request.meta.idempotency_key {
+        cx.idempotency_key = Some(envelope::text(key).ok_or(RpcError::BadParam("routegate/idempotencyKey"))?.into());
+    }
     let result = call_tool(cx, route, tool, arguments).await;
     write_result(&result, tool, out);
     Ok(())
@@ -68,6 +71,9 @@ pub(super) async fn answer(cx: &mut Context<'_>, request: &Request<'_>, out: &mu
 fn read_arguments(json: &str, settings: &McpSettings, limits: Limits) -> Result<Vec<Argument>, Failure> {
     if json.len() > limits.max_body {
         return Err(Failure::BodyTooLarge { limit: limits.max_body });
+    }
+    if !are_all_exact(json.as_bytes()) {
+        return Err(Failure::invalid("arguments", Problem::Inexact));
     }
     let members: Map<String, Value> = serde_json::from_str(json)
         .map_err(|error| Failure::invalid("arguments", Problem::NotJson(error.to_string())))?;

@@ -1,14 +1,31 @@
-//! Holds an answer to what its route promises: its size and its `output` schema.
+//! Runs the handler and `respond`, and holds the answer to what its route promises: its size and its `output` schema.
 
 use serde_json::Value;
 
+use super::secrets::Secrets;
+use crate::backends::Transaction;
 use crate::call::{Failure, Reply};
-use crate::handlers::Call;
+use crate::handlers::{self, Call, Effect, Handled};
 use crate::plan::Builtin;
 
-pub fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
-    // The description is as large as the map makes it, and a caller cannot ask for less of it.
-    if !call.route.is(Builtin::OpenApi) && reply.body.len() > call.limits.max_response {
+/// A database's write comes back uncommitted, so any failure up to here has changed nothing.
+pub async fn produce(call: &Call<'_>) -> Result<(Reply, Option<Transaction>), Failure> {
+    let produced = handlers::handle(call).await.and_then(|Handled { reply, effect }| {
+        match (handlers::respond(call, reply).and_then(|reply| check(call, &reply).map(|()| reply)), effect) {
+            (Ok(reply), Effect::Uncommitted(transaction)) => Ok((reply, Some(transaction))),
+            (Err(failure), Effect::Made) => Err(failure.after_write(true)),
+            (reply, _) => reply.map(|reply| (reply, None)),
+        }
+    });
+    produced.map_err(|failure| Secrets::of(call).concealed_in(failure))
+}
+
+fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
+    // These two are as large as the map makes them, and a caller cannot ask for less.
+    if !call.route.is(Builtin::OpenApi)
+        && !call.route.is(Builtin::Metrics)
+        && reply.body.len() > call.limits.max_response
+    {
         return Err(Failure::AnswerTooLarge { limit: call.limits.max_response });
     }
     let output = call.route.tool.as_ref().and_then(|tool| tool.output.as_ref());

@@ -1,21 +1,32 @@
 //! Who is calling.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::Context;
 use crate::call::{Failure, SignInProblem};
-use crate::plan::Caller;
+use crate::plan::{Caller, Charge, Quota, Rate, digest, identity};
 use crate::runtime::Snapshot;
+use crate::store::{TOKEN_PREFIX, Verdict};
+
+/// Wrong passwords in a minute from one address: for one name, and for all names together.
+const GUESSES: (u32, u32) = (10, 100);
 
 /// No credentials make the anonymous caller; wrong ones fail, even on a public route.
 pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
     let caller = match (&cx.entry.caller, cx.authorization) {
         (Some(known), _) => return Ok(known.clone()),
-        (None, Some(header)) => sign_in(cx.snapshot, header).await.map_err(Failure::Unauthorized)?,
         (None, None) => cx.snapshot.plan.anonymous.clone(),
+        (None, Some(header)) => match credentials(header, "bearer ") {
+            Some(token) if let Some(caller) = cx.snapshot.accounts.by_token(token) => caller,
+            Some(token) => Box::pin(by_issued_token(cx.snapshot, token))
+                .await?
+                .ok_or(Failure::Unauthorized(SignInProblem::WrongToken))?,
+            None => Box::pin(by_password(cx, header)).await?,
+        },
     };
     Ok(cx.entry.caller.insert(caller).clone())
 }
@@ -24,14 +35,42 @@ pub fn is_basic(header: &[u8]) -> bool {
     credentials(header, "basic ").is_some()
 }
 
-async fn sign_in(snapshot: &Snapshot, header: &[u8]) -> Result<Arc<Caller>, SignInProblem> {
-    if let Some(token) = credentials(header, "bearer ") {
-        return snapshot.accounts.by_token(token).ok_or(SignInProblem::WrongToken);
+/// A token from `routegate token create`, or from the OAuth issuer.
+async fn by_issued_token(snapshot: &Snapshot, token: &[u8]) -> Result<Option<Arc<Caller>>, Failure> {
+    let Snapshot { plan, state, issuer, .. } = snapshot;
+    if !token.starts_with(TOKEN_PREFIX.as_bytes()) {
+        let Some(issuer) = issuer else { return Ok(None) };
+        return Ok(issuer.caller(token, plan).await?.map(Arc::new));
     }
+    let Some(stored) = state.stored_tokens.find(token, state.store()).await? else { return Ok(None) };
+    let mut caller = plan.user(&stored.caller).map(|user| user.caller.clone());
+    if let Some(caller) = caller.as_mut().filter(|_| stored.is_read_only()) {
+        Arc::make_mut(caller).rights.read_only = true;
+    }
+    Ok(caller)
+}
+
+/// Once the guesses are spent even the right password is refused, or guessing could go on.
+async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Failure> {
     let decoded = credentials(header, "basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
     let pair = decoded.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
-    let (name, password) = pair.ok_or(SignInProblem::Malformed)?;
-    snapshot.accounts.by_password(name, password).await.ok_or(SignInProblem::WrongPassword)
+    let (name, password) = pair.ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
+
+    let (counters, from) = (&cx.snapshot.state.counters, identity(None, cx.entry.address));
+    let guesses =
+        [(hex::encode(&digest(name)[..8]), GUESSES.0), (String::new(), GUESSES.1)].map(|(name, calls)| Charge {
+            counter: format!("password {name} {from}"),
+            quota: Quota { rate: Some(Rate { calls, per: Duration::from_secs(60) }), concurrent: None },
+        });
+    match counters.peek(&guesses) {
+        Verdict::Admitted => {}
+        Verdict::Wait(wait) => return Err(Failure::TooManyWrongPasswords { wait }),
+        Verdict::TooManyRunning => return Err(Failure::Overloaded),
+    }
+    cx.snapshot.accounts.by_password(name, password).await?.ok_or_else(|| {
+        counters.charge(&guesses);
+        Failure::Unauthorized(SignInProblem::WrongPassword)
+    })
 }
 
 fn credentials<'a>(header: &'a [u8], scheme: &str) -> Option<&'a [u8]> {

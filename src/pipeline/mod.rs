@@ -4,14 +4,19 @@ mod answer;
 mod arguments;
 mod authenticate;
 mod gate;
+mod limits;
 mod origin;
+mod read;
+mod secrets;
+mod write;
 
 pub use gate::check as check_gate;
 
 use std::sync::Arc;
 
+use self::limits::Running;
 use crate::call::{Argument, Failure, Reply};
-use crate::handlers::{self, Call, Effect, Handled};
+use crate::handlers::Call;
 use crate::plan::{Caller, Deadline, Limits, Origin, Route};
 use crate::runtime::{Entry, Snapshot};
 
@@ -21,20 +26,29 @@ pub struct Context<'a> {
     pub origin: Origin,
     /// The `Authorization` header.
     pub authorization: Option<&'a [u8]>,
-    /// Its log line, which also holds the caller once that is known.
+    pub idempotency_key: Option<String>,
+    /// Its account, which also holds the caller once that is known.
     pub entry: Entry<'a>,
+}
+
+/// A caller who has been let in to a route.
+pub struct Admitted {
+    pub caller: Arc<Caller>,
+    pub limits: Limits,
+    running: Option<Running>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, origin: Origin, authorization: Option<&'a [u8]>) -> Self {
-        Self { snapshot, origin, authorization, entry: Entry::begin(&snapshot.state.log) }
+        Self { snapshot, origin, authorization, idempotency_key: None, entry: Entry::begin(snapshot) }
     }
 
-    /// A further call of the same request, with a log line of its own.
+    /// A further call of the same request, with an account of its own.
     pub fn fork(&self) -> Self {
         let mut fork = Self::new(self.snapshot, self.origin, self.authorization);
+        fork.idempotency_key.clone_from(&self.idempotency_key);
         fork.entry.caller.clone_from(&self.entry.caller);
-        fork.entry.route.clone_from(&self.entry.route);
+        (fork.entry.route, fork.entry.address) = (self.entry.route, self.entry.address);
         fork
     }
 }
@@ -45,32 +59,29 @@ pub async fn run<'a>(
     route: &'a Route,
     read_arguments: impl AsyncFnOnce(Limits) -> Result<Vec<Argument>, Failure>,
 ) -> Result<Reply, Failure> {
-    let (caller, limits) = admit(cx, route).await?;
+    let snapshot = cx.snapshot;
+    let Admitted { caller, limits, running } = admit(cx, route).await?;
     let args = arguments::check(route, &caller, read_arguments(limits).await?)?;
-    let deadline = Deadline::after(limits.timeout);
-    let call = Call { snapshot: cx.snapshot, route, caller: &caller, args, limits, deadline };
-    perform(&call).await.map_err(|failure| arguments::conceal_secrets(&call, failure))
+    cx.entry.args = Some(args.clone());
+    let _place = snapshot.traffic[route.id].as_ref().map(|traffic| traffic.enter()).transpose()?;
+    let call = Call { snapshot, route, caller: &caller, args, limits, deadline: Deadline::after(limits.timeout) };
+    // Boxed, so that every read does not carry the room that a write needs.
+    let result = if route.writes { Box::pin(write::run(cx, &call)).await } else { read::run(cx, &call).await };
+    if let Some(running) = running {
+        running.end().await;
+    }
+    result
 }
 
-/// The steps that decide whether this caller may call `route` at all.
-pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<(Arc<Caller>, Limits), Failure> {
+/// The steps that decide whether this caller may call `route` now.
+pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admitted, Failure> {
     let plan = &cx.snapshot.plan;
-    cx.entry.route = route.key.as_str().into();
+    cx.entry.route = Some(route);
     gate::check(cx.snapshot, route)?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;
     plan.authorize(route, &caller.rights)?;
     let limits = plan.limits_for(route, &caller);
-    Ok((caller, limits))
-}
-
-/// A database's write is committed last, so a caller who is told of a failure can trust that nothing changed.
-async fn perform(call: &Call<'_>) -> Result<Reply, Failure> {
-    let Handled { reply, effect } = handlers::handle(call).await?;
-    let reply = handlers::respond(call, reply).and_then(|reply| answer::check(call, &reply).map(|()| reply));
-    match (reply, effect) {
-        (Ok(reply), Effect::Uncommitted(transaction)) => transaction.commit().await.map(|()| reply),
-        (Err(failure), Effect::Made) => Err(failure.after_write(true)),
-        (reply, _) => reply,
-    }
+    let running = limits::charge(cx, route, &caller, limits).await?;
+    Ok(Admitted { caller, limits, running })
 }

@@ -37,7 +37,7 @@ pub struct Rights {
     pub attributes: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Caller {
     /// Absent for the anonymous caller.
     pub name: Option<String>,

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::Quota;
 use crate::call::Failure;
 
 #[derive(Clone, Copy)]
@@ -17,6 +18,7 @@ pub struct LimitOverrides {
     pub timeout: Option<Duration>,
     pub max_body: Option<usize>,
     pub max_response: Option<usize>,
+    pub quota: Quota,
 }
 
 impl Limits {
@@ -32,7 +34,7 @@ impl Limits {
 }
 
 impl LimitOverrides {
-    /// Each limit that either gives; the stricter one where both do.
+    /// Each limit of time or size that either gives; the stricter one where both do.
     pub fn stricter(self, other: Self) -> Self {
         fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
             one.into_iter().chain(other).min()
@@ -41,6 +43,7 @@ impl LimitOverrides {
             timeout: least(self.timeout, other.timeout),
             max_body: least(self.max_body, other.max_body),
             max_response: least(self.max_response, other.max_response),
+            quota: Quota::default(),
         }
     }
 }

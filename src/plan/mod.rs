@@ -7,9 +7,12 @@ mod access;
 mod cors;
 mod credential;
 mod gate;
+mod groups;
 mod limits;
 mod param;
 mod pattern;
+mod platform;
+mod quota;
 mod respond;
 mod route;
 mod router;
@@ -23,12 +26,15 @@ mod upstream;
 mod user;
 
 pub use access::{Access, Caller, GroupId, Profile, Rights};
-pub use cors::{Cors, Origin};
+pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
 pub use gate::{Gate, GateState, License};
+pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits};
 pub use param::{Param, Supplier};
 pub use pattern::Pattern;
+pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
+pub use quota::{Charge, Quota, Rate, identity};
 pub use respond::{Body, Respond};
 pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
@@ -47,6 +53,8 @@ pub use user::User;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ipnet::IpNet;
+
 use crate::call::Language;
 
 pub struct Plan {
@@ -59,6 +67,12 @@ pub struct Plan {
     pub gate: Gate,
     pub mcp: McpSettings,
     pub limits: Limits,
+    pub quota: Quota,
+    pub trusted_proxies: Vec<IpNet>,
+    pub jwt: Option<Jwt>,
+    pub journal: JournalSettings,
+    pub state: StateSettings,
+    pub groups: Groups,
     pub users: Vec<User>,
     /// Whoever sends no credentials.
     pub anonymous: Arc<Caller>,
@@ -103,6 +117,15 @@ impl Plan {
             limits.max_body = limits.max_body.max(self.largest_tool_body);
         }
         limits
+    }
+
+    /// The name of the source that the route's handler uses.
+    pub fn source_of(&self, route: &Route) -> Option<&str> {
+        match &route.handler {
+            Handler::Sql(sql) => Some(&self.databases[sql.database].name),
+            Handler::Http(upstream) => Some(&self.services[upstream.service].name),
+            Handler::Nothing | Handler::Builtin(_) => None,
+        }
     }
 
     pub fn user(&self, name: &str) -> Option<&User> {

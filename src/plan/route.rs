@@ -1,6 +1,7 @@
 //! One guarded thing that can be called.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Access, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
 use crate::call::Place;
@@ -22,6 +23,8 @@ pub struct Route {
     pub access: Access,
     pub writes: bool,
     pub limits: LimitOverrides,
+    /// How long its successes are kept.
+    pub cache: Option<Duration>,
     pub params: Vec<Param>,
     /// The index in `params` of each placeholder, in the path's order.
     pub placeholders: Vec<usize>,
@@ -62,6 +65,7 @@ pub enum Builtin {
     Health,
     GateState,
     OpenApi,
+    Metrics,
     Build,
     DemoOrders,
 }

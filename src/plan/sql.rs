@@ -84,12 +84,21 @@ impl Sql {
 }
 
 impl Statement {
-    /// The text with a `?` for each item of each list, and `empty` for a list of none.
-    pub fn expanded(&self, args: &Args, empty: &str) -> Cow<'_, str> {
+    /// The text with a marker for each item of each list, and `empty` for a list of none. `marker`
+    /// may give something other than `?` for a value.
+    pub fn expanded(&self, args: &Args, empty: &str, marker: fn(&Value) -> Option<String>) -> Cow<'_, str> {
         let mut text = Cow::from(&self.text);
-        for (slot, list) in self.slots.iter().rev().filter_map(|slot| Some((slot, slot.list(args)?))) {
-            let markers = if list.is_empty() { empty.into() } else { vec!["?"; list.len()].join(",") };
-            text.to_mut().replace_range(slot.at..=slot.at, &markers);
+        for slot in self.slots.iter().rev() {
+            let markers = match slot.list(args) {
+                Some([]) => Some(empty.into()),
+                Some(items) => {
+                    Some(items.iter().map(|item| marker(item).unwrap_or("?".into())).collect::<Vec<_>>().join(","))
+                }
+                None => marker(&args[slot.param]),
+            };
+            if let Some(markers) = markers {
+                text.to_mut().replace_range(slot.at..=slot.at, &markers);
+            }
         }
         text
     }

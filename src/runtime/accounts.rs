@@ -9,8 +9,12 @@ use dashmap::DashMap;
 use tokio::sync::Semaphore;
 
 use super::{State, variable};
+use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
+
+/// About a second of work.
+const LONGEST_HASHING_QUEUE: usize = 48;
 
 pub struct Accounts {
     tokens: HashMap<Digest, Arc<Caller>>,
@@ -20,6 +24,7 @@ pub struct Accounts {
     /// Checked for a name that nobody has, so that the time taken does not tell which names exist.
     decoy: Option<Box<PasswordHash>>,
     hashing_turn: Arc<Semaphore>,
+    hashing_queue: Semaphore,
 }
 
 impl Accounts {
@@ -48,6 +53,7 @@ impl Accounts {
             passwords,
             verified: DashMap::new(),
             hashing_turn: state.hashing_turn.clone(),
+            hashing_queue: Semaphore::new(LONGEST_HASHING_QUEUE),
         }
     }
 
@@ -59,30 +65,32 @@ impl Accounts {
         self.tokens.get(&digest(token)).cloned()
     }
 
-    pub async fn by_password(&self, name: &str, password: &str) -> Option<Arc<Caller>> {
+    pub async fn by_password(&self, name: &str, password: &str) -> Result<Option<Arc<Caller>>, Failure> {
         let given = digest(password);
         let account = self.passwords.get(name);
         let hash = match account {
-            Some((Password::Plain(expected), caller)) if *expected == given => return Some(caller.clone()),
+            Some((Password::Plain(expected), caller)) if *expected == given => return Ok(Some(caller.clone())),
             Some((Password::Argon2(hash), _)) => hash,
-            Some((Password::Plain(_), _)) | None => self.decoy.as_ref()?,
+            _ if let Some(decoy) = &self.decoy => decoy,
+            _ => return Ok(None),
         };
         let owner =
             account.filter(|(stored, _)| matches!(stored, Password::Argon2(_))).map(|(_, caller)| caller.clone());
         let is_verified = || self.verified.get(name).is_some_and(|verified| *verified == given);
         if is_verified() {
-            return owner;
+            return Ok(owner);
         }
-        let turn = self.hashing_turn.clone().acquire_owned().await.ok()?;
+        let _place = self.hashing_queue.try_acquire().map_err(|_| Failure::Overloaded)?;
+        let turn = self.hashing_turn.clone().acquire_owned().await.map_err(Failure::internal)?;
         if is_verified() {
-            return owner;
+            return Ok(owner);
         }
         let (hash, password) = (hash.clone(), password.to_owned());
         let verify = move || (Argon2::default().verify_password(password.as_bytes(), &*hash).is_ok(), turn);
-        let (matches, _turn) = tokio::task::spawn_blocking(verify).await.ok()?;
-        let owner = owner.filter(|_| matches)?;
+        let (matches, _turn) = tokio::task::spawn_blocking(verify).await.map_err(Failure::internal)?;
+        let Some(owner) = owner.filter(|_| matches) else { return Ok(None) };
         self.verified.insert(name.into(), given);
-        Some(owner)
+        Ok(Some(owner))
     }
 }
 

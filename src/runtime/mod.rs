@@ -1,17 +1,33 @@
 //! A plan brought to life: a `Snapshot` for each reload, over one `State` that outlives them.
 
 mod accounts;
+mod cache;
+mod counters;
 mod disk;
+mod entry;
+mod journal;
+mod jwt;
 mod log;
+pub mod metrics;
 mod snapshot;
 mod sources;
 mod sqlite_files;
 mod state;
+mod stored_tokens;
+mod stores;
+mod traffic;
 
+pub use cache::Kept;
+pub use counters::Counters;
 pub use disk::Disk;
-pub use log::{Entry, Log};
+pub use entry::{ABANDONED, Entry, OK, concluded};
+pub use journal::Journal;
+pub use log::{Log, push_value};
+pub use metrics::Metrics;
 pub use snapshot::{Snapshot, gate_now};
 pub use state::State;
+pub use stores::Stores;
+pub use traffic::Traffic;
 
 /// The variable's value, for `${NAME}`.
 fn variable(name: &str) -> Option<String> {

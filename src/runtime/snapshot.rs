@@ -7,21 +7,28 @@ use dashmap::DashMap;
 use jiff::Timestamp;
 
 use super::accounts::Accounts;
-use super::{State, sources, sqlite_files};
+use super::cache::Cache;
+use super::jwt::Issuer;
+use super::{State, Traffic, sources, sqlite_files};
 use crate::backends::Database;
 use crate::backends::service::Service;
 use crate::backends::sqlite::Pace;
 use crate::diagnostic::Report;
 use crate::plan::{GateState, Plan, Rights};
 
+const MOST_CATALOGUES: usize = 256;
+
 pub struct Snapshot {
     pub plan: Plan,
     pub state: Arc<State>,
     pub accounts: Accounts,
+    pub issuer: Option<Issuer>,
+    pub cache: Cache,
     /// These two are in the plan's order.
     pub databases: Vec<Arc<Database>>,
     pub services: Vec<Service>,
-    /// In the order of the plan's routes.
+    /// These two are in the order of the plan's routes. Traffic is that of the route's source.
+    pub traffic: Vec<Option<Arc<Traffic>>>,
     pub paces: Vec<Arc<Pace>>,
     catalogues: DashMap<Rights, Arc<str>>,
     /// These two follow the disk even while the map on it is refused.
@@ -35,6 +42,8 @@ impl Snapshot {
         let accounts = Accounts::bind(&plan, state, report);
         let databases = sources::databases(&plan, state, report);
         let services = sources::services(&plan, report);
+        let issuer = plan.jwt.as_ref().and_then(|jwt| Issuer::bind(jwt, state, report));
+        state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {
             return None;
         }
@@ -42,6 +51,9 @@ impl Snapshot {
         let snapshot = Self {
             state: state.clone(),
             accounts,
+            issuer,
+            cache: Cache::default(),
+            traffic: plan.routes.iter().map(|route| plan.source_of(route).map(|name| state.traffic(name))).collect(),
             databases,
             services,
             paces: plan.routes.iter().map(|_| Arc::default()).collect(),
@@ -77,6 +89,10 @@ impl Snapshot {
             return known.clone();
         }
         let catalogue = self.plan.catalogue(|route| self.plan.allows(route, rights)).into();
+        // The claims of JWTs can make any number of sets of rights.
+        if self.catalogues.len() >= MOST_CATALOGUES {
+            self.catalogues.clear();
+        }
         self.catalogues.entry(rights.clone()).or_insert(catalogue).clone()
     }
 }

@@ -36,13 +36,13 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
     plan.services.iter().filter_map(bind).collect()
 }
 
-struct Binding<'a> {
-    name: &'a str,
-    report: &'a mut Report,
+pub(super) struct Binding<'a> {
+    pub name: &'a str,
+    pub report: &'a mut Report,
 }
 
 impl Binding<'_> {
-    fn expanded(&mut self, setting: &Spanned<Setting>, expansion: Result<String, &str>) -> Option<String> {
+    pub fn expanded(&mut self, setting: &Spanned<Setting>, expansion: Result<String, &str>) -> Option<String> {
         let report = |unset| {
             let message = format!("the source `{}` needs `{unset}`, which is not set", self.name);
             self.report
@@ -52,12 +52,12 @@ impl Binding<'_> {
         expansion.map_err(report).ok()
     }
 
-    fn usable<T>(&mut self, span: Span, made: Result<T, String>) -> Option<T> {
+    pub fn usable<T>(&mut self, span: Span, made: Result<T, String>) -> Option<T> {
         let report = |problem| {
             let message = format!("the source `{}` cannot be used: {problem}", self.name);
             self.report
                 .error("invalid-source", span, message)
-                .hint("percent-encode signs such as `@` and `/` in a password");
+                .hint("check the value and its variables; in a URL, percent-encode a password's signs");
         };
         made.map_err(report).ok()
     }

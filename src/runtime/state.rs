@@ -2,54 +2,125 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
-use base64::Engine as _;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 
-use super::Log;
-use crate::backends::Database;
+use super::jwt::{Keys, Location};
+use super::stored_tokens::StoredTokens;
+use super::{Counters, Journal, Log, Metrics, Stores, Traffic};
+use crate::backends::{BACKGROUND, Database};
 use crate::plan::{self, Engine};
+use crate::store::{Redis, Store, random_text};
+
+const LONGEST_CLOSING: Duration = Duration::from_secs(10);
 
 pub struct State {
     pub log: Arc<Log>,
+    pub metrics: Metrics,
+    pub journal: Journal,
+    pub counters: Counters,
+    pub stored_tokens: StoredTokens,
+    pub(super) stores: Stores,
     /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
     pub(super) hashing_turn: Arc<Semaphore>,
     /// Each user's throwaway token, under `serve --dev`.
     dev_tokens: Option<DashMap<String, String>>,
     /// Weak, so that a database closes with the last snapshot that names it.
     databases: Mutex<HashMap<DatabaseKey, Weak<Database>>>,
+    traffic: DashMap<String, Arc<Traffic>>,
+    issuer_keys: Mutex<Weak<Keys>>,
+    process_id: String,
+    requests: AtomicU64,
+    /// Each task that must end before the process does holds a clone.
+    unfinished: Arc<()>,
 }
 
 /// A source's name, engine, folder and address. While these stay the same, so do its connections.
 type DatabaseKey = (String, Engine, PathBuf, String);
 
 impl State {
-    pub fn new(dev: bool) -> Arc<Self> {
+    pub fn new(log: Arc<Log>, stores: Stores, dev: bool) -> Arc<Self> {
         Arc::new(Self {
-            log: Log::start(),
+            log,
+            metrics: Metrics::default(),
+            journal: Journal::default(),
+            counters: Counters::default(),
+            stored_tokens: StoredTokens::default(),
+            stores,
             hashing_turn: Arc::new(Semaphore::new(1)),
             dev_tokens: dev.then(DashMap::new),
             databases: Mutex::default(),
+            traffic: DashMap::new(),
+            issuer_keys: Mutex::default(),
+            process_id: random_text::<6>(),
+            requests: AtomicU64::new(0),
+            unfinished: Arc::default(),
         })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.stores.store
+    }
+
+    pub fn redis(&self) -> Option<&Redis> {
+        self.stores.redis.as_ref()
     }
 
     /// The same for as long as the process runs.
     pub fn dev_token(&self, user: &str) -> Option<String> {
-        let create = || {
-            let mut random = [0; 24];
-            getrandom::fill(&mut random).map(|()| format!("dev_{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
-        };
-        Some(self.dev_tokens.as_ref()?.entry(user.into()).or_try_insert_with(create).ok()?.clone())
+        Some(
+            self.dev_tokens
+                .as_ref()?
+                .entry(user.into())
+                .or_insert_with(|| format!("dev_{}", random_text::<16>()))
+                .clone(),
+        )
+    }
+
+    /// Runs `work` to its end, even if its caller leaves or the process is asked to stop.
+    pub fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        let held = self.unfinished.clone();
+        BACKGROUND.spawn(async move { (work.await, drop(held)).0 })
     }
 
     /// Before the process ends.
     pub fn close(&self) {
+        let started = Instant::now();
+        while Arc::strong_count(&self.unfinished) > 1 && started.elapsed() < LONGEST_CLOSING {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        if let Err(failure) = BACKGROUND.block_on(self.journal.flush(self.store())) {
+            self.log.notice(&format!(
+                "{} journal records are lost: {}",
+                self.journal.waiting(),
+                failure.for_operator()
+            ));
+        }
         self.databases.lock().values().filter_map(Weak::upgrade).for_each(|database| database.close());
+        self.store().close();
         self.log.flush();
+    }
+
+    pub(super) fn next_request_id(&self) -> String {
+        format!("{}-{:x}", self.process_id, self.requests.fetch_add(1, Relaxed))
+    }
+
+    pub(super) fn traffic(&self, source: &str) -> Arc<Traffic> {
+        self.traffic.entry(source.into()).or_default().clone()
+    }
+
+    pub(super) fn keys(&self, location: Location) -> Arc<Keys> {
+        let mut known = self.issuer_keys.lock();
+        let keys =
+            known.upgrade().filter(|keys| keys.location == location).unwrap_or_else(|| Arc::new(Keys::new(location)));
+        *known = Arc::downgrade(&keys);
+        keys
     }
 
     pub(super) fn database(&self, source: &plan::Database, address: &str) -> Result<Arc<Database>, String> {

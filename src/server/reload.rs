@@ -1,8 +1,8 @@
 //! Builds a whole new snapshot after each edit and swaps it in, or keeps the last good one.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arc_swap::ArcSwap;
 
@@ -44,7 +44,7 @@ impl Reloader {
     fn reload(&mut self, welcome: &mut Welcome) {
         let serving = self.current.load_full();
         let log = &serving.state.log;
-        let Loaded { snapshot, report, mut disk } = load(&self.path, &serving.state);
+        let Loaded { snapshot, report, mut disk } = load(&self.path, |_, _| Some(serving.state.clone()));
         // Half of a map can be a valid map, with wider rights than the whole.
         if self.watcher.is_mid_save() || disk.has_changed() {
             self.watcher.wake_again();
@@ -53,13 +53,15 @@ impl Reloader {
         self.disk = disk;
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
+                serving.state.metrics.reloads.fetch_add(1, Relaxed);
                 self.current.store(snapshot.clone());
-                log.write(&report.to_text(&io::stderr()));
+                log.diagnostics(&report);
                 welcome.announce_reload(&snapshot);
             }
             None => {
+                serving.state.metrics.refused_reloads.fetch_add(1, Relaxed);
                 serving.mark_stale();
-                log.write(&report.to_text(&io::stderr()));
+                log.diagnostics(&report);
                 log.notice(&format!("reload refused: still serving revision {}", serving.plan.revision));
             }
         }

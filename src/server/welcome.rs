@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::net::SocketAddr;
 
 use serde_json::json;
 
@@ -11,19 +10,19 @@ use crate::plan::{GateState, Plan, Route};
 use crate::runtime::Snapshot;
 
 pub struct Welcome {
-    address: SocketAddr,
+    origin: String,
     /// Users whose throwaway token has been printed.
     introduced: HashSet<String>,
 }
 
 impl Welcome {
-    pub fn new(address: SocketAddr) -> Self {
-        Self { address, introduced: HashSet::new() }
+    pub fn new(origin: String) -> Self {
+        Self { origin, introduced: HashSet::new() }
     }
 
     pub fn announce(&mut self, snapshot: &Snapshot) {
         let log = &snapshot.state.log;
-        log.notice(&format!("listening on http://{}{}: {}", self.address, snapshot.plan.base_path, summary(snapshot)));
+        log.notice(&format!("listening on {}{}: {}", self.origin, snapshot.plan.base_path, summary(snapshot)));
         log.flush();
         let tokens = self.new_tokens(snapshot);
         if !tokens.is_empty() {
@@ -53,7 +52,7 @@ impl Welcome {
         let plan = &snapshot.plan;
         let endpoint = plan.route(plan.endpoint?);
         let user = plan.users.iter().find(|user| plan.allows(endpoint, &user.caller.rights))?;
-        let url = format!("http://{}{}{}", self.address, plan.base_path, endpoint.path);
+        let url = format!("{}{}{}", self.origin, plan.base_path, endpoint.path);
         let bearer = format!("Bearer {}", snapshot.state.dev_token(&user.name)?);
         let server = json!({ "type": "http", "url": url, "headers": { "Authorization": bearer } });
         let configuration = json!({ "mcpServers": { &plan.mcp.server_name: server } });

@@ -376,3 +376,46 @@ fn a_malformed_address_names_its_source_and_never_its_password() {
         assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
     }
 }
+
+#[test]
+#[ignore = "needs the database servers"]
+fn amounts_stay_exact_and_an_attribute_matches_only_itself() {
+    for engine in SERVERS {
+        let rows = "('7', 123456789.1234567891), ('07', 0), ('7-eleven', 0)";
+        let database = Database::new(
+            engine,
+            &format!("CREATE TABLE t (owner VARCHAR(9), sum DECIMAL(30,10)); INSERT INTO t VALUES {rows}"),
+        );
+        let route = "
+  POST /add:
+    <<: *tool
+    params: { n: number, owner: { from: caller.region } }
+    sql: { query: 'UPDATE t SET sum = sum + :n WHERE owner = :owner' }";
+        let server = Project::new(&database.map(route).replace("region: EU", "region: 7"))
+            .env("DB", &database.address())
+            .serve();
+        let agent = server.bearer("agent");
+        assert_eq!(agent.post("/add", json!({ "n": 0.01 })).json(), json!({ "affected": 1 }));
+        for inexact in [r#"{"n":1.123456789012345678}"#, r#"{"n":"1.123456789012345678"}"#] {
+            assert!(agent.send("POST", "/add", inexact).fails(400, "INVALID_ARGUMENT").contains("would be rounded"));
+        }
+        assert_eq!(database.run("SELECT sum(sum) FROM t"), "123456789.1334567891");
+    }
+}
+
+#[test]
+#[ignore = "needs the database servers"]
+fn one_call_leaves_nothing_on_the_connection_for_the_next() {
+    let queries =
+        [("set_config('app.who', 'anna', false)", "current_setting('app.who', true)"), ("@who := 'anna'", "@who")];
+    for (engine, (set, get)) in SERVERS.into_iter().zip(queries) {
+        let database = notes(engine, "");
+        let route = |name, expression| {
+            format!("\n  POST /{name}: {{ public: true, sql: {{ query: \"SELECT {expression} AS who\" }} }}")
+        };
+        let (_server, agent) = database.serve(&(route("set", set) + &route("get", get)));
+        assert!(agent.post("/set", json!({})).text.contains("anna"));
+        let next = agent.post("/get", json!({}));
+        assert!(next.status == 200 && !next.text.contains("anna"), "{next:?}");
+    }
+}

@@ -9,8 +9,9 @@ use crate::support::{Database, Engine, Mock, NOTES, Project, Server, required};
 const MAP: &str = "
 version: 1
 mcp: { enabled: true, read_only: false }
+groups: { OPS: { profiles: admin } }
 users:
-  agent: { groups: [NATIVE_MCP_CLIENT, NATIVE_MCP_ORDER], token: agent, attrs: { region: EU } }
+  agent: { groups: [NATIVE_MCP_CLIENT, NATIVE_MCP_ORDER, OPS], token: agent, attrs: { region: EU } }
   guest: { token: guest, read_only: true }
 sources:
   db: { sqlite: data.db, init: data.sql }

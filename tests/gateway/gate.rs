@@ -14,8 +14,9 @@ routes:
     )
 }
 
-fn without_date(mut answer: Answer) -> String {
+fn repeatable_part(mut answer: Answer) -> String {
     answer.headers.remove("date");
+    answer.headers.remove("x-request-id");
     let mut headers: Vec<_> = answer.headers.iter().map(|header| format!("{header:?}")).collect();
     headers.sort();
     format!("{} {headers:?} {}", answer.status, answer.text)
@@ -42,7 +43,7 @@ fn assert_state(server: &Server, state: &str) {
                     answer.fails(503, "MODULE_UNAVAILABLE");
                 } else {
                     answer.fails(404, "NOT_FOUND");
-                    assert_eq!(without_date(answer), without_date(caller.send(method, "/never-existed", "")));
+                    assert_eq!(repeatable_part(answer), repeatable_part(caller.send(method, "/never-existed", "")));
                 }
             }
         }

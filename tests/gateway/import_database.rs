@@ -94,3 +94,17 @@ fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
     }
     assert!(!project.path("missing.db").exists());
 }
+
+#[test]
+#[ignore = "needs the database servers"]
+fn a_value_that_a_list_shows_finds_its_row_again() {
+    for (engine, single) in SERVERS.into_iter().zip(["real", "FLOAT"]) {
+        let table = format!("CREATE TABLE t (id DECIMAL(22,0) PRIMARY KEY, x {single}, at TIMESTAMP NULL)");
+        let values = "(1234567890123456789013, 0.1, '2026-01-31 12:00:00'), (1234567890123456789014, 0.1, '2026-01-31 12:00:00')";
+        let database = Database::new(engine, &format!("{table}; INSERT INTO t VALUES {values}"));
+        let (_server, agent) = serve_imported(&database);
+        let row = rows(&agent, "list_t", json!({})).remove(1);
+        assert_eq!(rows(&agent, "list_t", row.clone()), [row]);
+        agent.call("list_t", json!({ "at_from": "garbage" })).fails_with("INVALID_ARGUMENT");
+    }
+}

@@ -31,8 +31,8 @@ routes:
 # ^ ignored-override: did you mean `GET /mcp/orders`
   GET /writer: { <<: *open, read_only: false }
 #                                      ^ invalid-value: cannot be made a writing route
-  GET /cached: { <<: *open, cache: 30s }
-#                           ^ unsupported: not supported
+  POST /cached: { <<: *tool, cache: 30s }
+#                                   ^ invalid-value: only a reading route
   POST /bypass: *open
 # ^ read-only-bypass: `agent`
   POST /search: { <<: *open, read_only: true }

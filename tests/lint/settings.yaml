@@ -33,9 +33,13 @@ limits:
   max_body: 1.5 MiB
   max_response: lots
 #               ^ invalid-value: `4MiB`
-  rate: 600/min
-# ^ unsupported: not supported
-journal: { keep: 90d }
+  rate: 600
+#       ^ invalid-value: `600/min`
+journal: { keep: 90 }
+#                ^ invalid-value: with a unit
+auth: { jwt: { issuer: a, jwks_file: b } }
+#       ^ missing-key: needs `audience`
+data: {}
 #< unsupported: not supported
 include: [missing.yaml, "none/*.yaml"]
 #         ^ unreadable-file: cannot read

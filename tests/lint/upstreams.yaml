@@ -34,3 +34,5 @@ routes:
   POST /o: { <<: *open, http: {}, respond: { status: 409 } }
 #                                                    ^ invalid-value: a write that was made
   GET /fine: { groups: AUTHENTICATED, http: { headers: { Accept: text/xml, Authorization: "Bearer {{ caller.key }}" } } }
+  DELETE /p/{id}: { <<: *open, http: { path: /p, query: { all: "yes" } } }
+# ^ unsent-argument: nothing sends `id`

@@ -45,8 +45,9 @@ impl pool::Link for Link {
             Role::Reader => ("READ ONLY", RowWriter::new(job).rows_needed().to_string()),
             Role::Writer => ("READ WRITE", "DEFAULT".into()),
         };
-        let session =
-            format!("SET SESSION TRANSACTION {access}; SET sql_select_limit = {most_rows}, foreign_key_checks = 1");
+        let session = format!(
+            "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
+        );
         self.command(&format!("{session}; START TRANSACTION")).await
     }
 
@@ -56,7 +57,7 @@ impl pool::Link for Link {
         job: &Job,
         mut writer: Option<&mut RowWriter>,
     ) -> Result<u64, Trouble> {
-        let prepared = self.connection.prep(&*statement.expanded(&job.args, EMPTY_LIST)).await?;
+        let prepared = self.connection.prep(&*statement.expanded(&job.args, EMPTY_LIST, values::marker)).await?;
         for column in prepared.columns().iter().filter(|column| values::may_be_mariadb_json(column)) {
             self.look_up_json(column).await;
         }
@@ -97,6 +98,10 @@ impl pool::Link for Link {
 
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {
         Ok(self.connection.query_drop(text).await?)
+    }
+
+    async fn reset(&mut self) -> Result<(), Trouble> {
+        Ok(self.connection.reset().await.map(drop)?)
     }
 
     async fn abandon(self, settings: &Settings) {

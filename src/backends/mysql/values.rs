@@ -20,6 +20,14 @@ pub fn bound(argument: &Json) -> Value {
     }
 }
 
+/// A fraction is an exact decimal, as its literal would be. As a double it would round any sum that it is in.
+pub fn marker(argument: &Json) -> Option<String> {
+    const LARGEST_SCALE: usize = 30;
+    let digits = argument.as_f64().filter(|number| argument.is_f64() && number.abs() < 1e30)?.to_string();
+    let scale = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    (scale <= LARGEST_SCALE).then(|| format!("CAST(? AS DECIMAL(65, {scale}))"))
+}
+
 /// MariaDB's JSON is a LONGTEXT with a binary collation, and only the table's checks tell the two apart.
 pub fn may_be_mariadb_json(column: &Column) -> bool {
     column.character_set() != BINARY

@@ -68,6 +68,15 @@ impl pool::Link for Link {
         self.client.batch_execute(text).await.map_err(|error| trouble::of(&error, &[]))
     }
 
+    /// DISCARD ALL, but for the driver's own prepared statements.
+    async fn reset(&mut self) -> Result<(), Trouble> {
+        self.command(
+            "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
+             SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES",
+        )
+        .await
+    }
+
     async fn abandon(self, settings: &Settings) {
         let token = self.client.cancel_token();
         drop(self);

@@ -29,7 +29,7 @@ fn one(
     writer: Option<&mut RowWriter>,
 ) -> Result<u64, Trouble> {
     let changes_before = connection.total_changes();
-    match statement.expanded(args, "") {
+    match statement.expanded(args, "", |_| None) {
         Cow::Borrowed(text) => step(&mut *connection.prepare_cached(text)?, statement, args, writer)?,
         // Each length of list is another text, which would only crowd the cache.
         Cow::Owned(text) => step(&mut connection.prepare(&text)?, statement, args, writer)?,

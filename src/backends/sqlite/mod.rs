@@ -107,6 +107,12 @@ impl Database {
         deadline.bound(work).await
     }
 
+    /// How many connections are in use, and how many idle.
+    pub fn connections(&self) -> (usize, usize) {
+        let (writing, idle_writers) = self.writer.try_lock().map_or((1, 0), |link| (0, usize::from(link.is_some())));
+        (MOST_READERS - self.reader_turns.available_permits() + writing, self.idle_readers.lock().len() + idle_writers)
+    }
+
     /// The last connection to close folds a write-ahead log back into the file.
     pub fn close(&self) {
         self.idle_readers.lock().clear();

@@ -10,6 +10,9 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     check_users(plan, report);
     let databases = plan.databases.iter().map(|database| (&database.name, &database.address));
     let addresses = databases.chain(plan.services.iter().map(|service| (&service.name, &service.url)));
+    let state = "state".to_owned();
+    let addresses =
+        addresses.chain([&plan.state.postgres, &plan.state.redis].into_iter().flatten().map(|url| (&state, url)));
     let headers = plan.services.iter().flat_map(|service| service.headers.iter().map(move |header| (service, header)));
     let literal_headers = headers
         .filter(|(_, (name, value))| names_a_credential(name) && value.values(|_| None).is_empty())

@@ -5,6 +5,8 @@ mod parameters;
 mod scan;
 mod statement;
 
+use serde_json::json;
+
 use self::scan::Scanned;
 use self::statement::Verbs;
 use super::Compiler;
@@ -29,6 +31,12 @@ impl Compiler<'_> {
             Some((_, Source::Database { engine, .. })) => *engine,
             _ => Engine::Sqlite,
         };
+        if engine != Engine::Sqlite {
+            // A server reads text into any column's type, but MySQL finds the number 7 equal to '7-eleven'.
+            for param in params.iter_mut().filter(|param| param.attribute().is_some() && is_untyped(param)) {
+                param.schema = self.own_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
+            }
+        }
         if written.queries.is_empty() {
             self.invalid_sql(written.span, "`query` lists no statement", "write one");
         }
@@ -132,4 +140,8 @@ impl Compiler<'_> {
     fn invalid_sql(&mut self, span: Span, message: &str, hint: &str) {
         self.report.error("invalid-sql", span, message).hint(hint);
     }
+}
+
+fn is_untyped(param: &Param) -> bool {
+    param.schema.json.as_object().is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
 }

@@ -1,5 +1,6 @@
 //! Where each argument goes in an upstream request, and under what name.
 
+use super::has_template_with;
 use crate::call::Place;
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
@@ -23,13 +24,12 @@ impl<'a> Arguments<'a> {
     /// Each argument where it goes unless a placeholder takes it.
     pub fn of(http: &'a map::Http, route: &'a map::Route, params: &'a [Param]) -> Self {
         let sent_as = http.method.unwrap_or(route.key.method);
-        let has_templates = http.query.is_some() || http.body.is_some() || !http.headers.is_empty();
         let argument = |(index, param): (usize, &'a Param)| {
             let declared = route.params.iter().find(|declared| *declared.name == param.name);
             let written = declared.and_then(|declared| declared.body.as_ref());
             let said = written.and_then(|written| written.place.as_deref().copied());
             let place = match said.or(param.place()).unwrap_or(sent_as.usual_place()) {
-                Place::Path if has_templates => None,
+                Place::Path if mentions(http, &param.name) => None,
                 Place::Path => Some(Place::Query),
                 Place::Body if said.is_none() && sent_as == Method::Get => Some(Place::Query),
                 place => Some(place),
@@ -89,6 +89,26 @@ impl Compiler<'_> {
                 }
             }
         }
+        let replaced = [(Place::Query, http.query.is_some()), (Place::Body, http.body.is_some())];
+        for argument in
+            replaced.into_iter().filter(|(_, is_replaced)| *is_replaced).flat_map(|(place, _)| arguments.at(place))
+        {
+            let Param { name, .. } = argument.param;
+            let narrows = argument.param.place().is_none_or(|place| place == Place::Path);
+            if narrows
+                && ![Some(name.as_str()), argument.param.attribute()]
+                    .into_iter()
+                    .flatten()
+                    .any(|name| mentions(http, name))
+            {
+                let unsent = self.report.warning(
+                    "unsent-argument",
+                    argument.span,
+                    format!("nothing sends `{name}` to the upstream"),
+                );
+                unsent.hint("a written `query` or `body` replaces the automatic one, so use the argument in it");
+            }
+        }
         let whole = arguments.at(Place::WholeBody).next();
         if let Some(whole) = whole.filter(|whole| whole.param.schema.json["type"] != "object" && http.body.is_none()) {
             for filled in arguments.at(Place::Body).filter(|argument| argument.param.attribute().is_some()) {
@@ -107,4 +127,10 @@ impl Argument<'_> {
             _ => self.name == other.name,
         }
     }
+}
+
+/// Whether a template of the section may use the argument or attribute with this name.
+fn mentions(http: &map::Http, name: &str) -> bool {
+    let mut written = http.query.iter().flatten().chain(&http.headers).map(|entry| &entry.value).chain(&http.body);
+    written.any(|node| has_template_with(node, name) || has_template_with(node, "args }}"))
 }

@@ -27,7 +27,7 @@ impl Compiler<'_> {
 
         let mut headers = self.fields(&arguments, Place::Header);
         for header in &http.headers {
-            if is_guarded(&header.key) && uses_arguments(&header.value) {
+            if is_guarded(&header.key) && has_template_with(&header.value, "args") {
                 let message = format!("no argument may set the header `{}`", header.key);
                 let hint = "write a fixed value, or one made from `caller`";
                 self.report.error("invalid-value", header.value.span, message).hint(hint);
@@ -119,10 +119,10 @@ fn field(name: &str, value: Pattern, style: Style, params: &[Param]) -> Field {
     Field { name: name.into(), argument: argument.into(), value, style, explode: style == Style::Form }
 }
 
-fn uses_arguments(node: &Node) -> bool {
+fn has_template_with(node: &Node, word: &str) -> bool {
     match &node.kind {
-        Kind::List(items) => items.iter().any(uses_arguments),
-        Kind::Map(entries) => entries.iter().any(|entry| uses_arguments(&entry.value)),
-        _ => node.text().and_then(|text| text.split_once('{')).is_some_and(|(_, template)| template.contains("args")),
+        Kind::List(items) => items.iter().any(|item| has_template_with(item, word)),
+        Kind::Map(entries) => entries.iter().any(|entry| has_template_with(&entry.value, word)),
+        _ => node.text().and_then(|text| text.split_once('{')).is_some_and(|(_, template)| template.contains(word)),
     }
 }

@@ -1,15 +1,13 @@
 //! Asks a database what tables it has.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::backends::{Database, Job, Role};
-use crate::call::Args;
+use crate::backends::{BACKGROUND, Database, Plain};
 use crate::import::draft::Draft;
-use crate::plan::{Deadline, Engine, Shape, Sql, Statement};
+use crate::plan::Engine;
 
 const SQLITE_TABLES: &str = r"
 SELECT name FROM pragma_table_list
@@ -32,12 +30,20 @@ ORDER BY n.nspname, c.relname, a.attnum";
 
 const MYSQL_COLUMNS: &str = "
 SELECT concat(c.table_name) AS `table`, concat(c.column_name) AS name, convert(c.column_comment USING utf8mb4) AS comment,
-  convert(c.data_type USING utf8mb4) AS declared, coalesce(k.ordinal_position, 0) AS `key`
+  convert(c.column_type USING utf8mb4) AS declared, coalesce(k.ordinal_position, 0) AS `key`
 FROM information_schema.columns c
 LEFT JOIN information_schema.key_column_usage k ON k.table_schema = database() AND k.constraint_name = 'PRIMARY'
   AND cast(k.table_name AS binary) = cast(c.table_name AS binary) AND k.column_name = c.column_name
 WHERE c.table_schema = database() AND c.privileges LIKE '%select%'
 ORDER BY cast(c.table_name AS binary), c.ordinal_position";
+
+const MYSQL_TABLES: &str =
+    "SELECT concat(table_name) AS name FROM information_schema.tables WHERE table_schema = database()";
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
 
 pub struct Table {
     /// Never empty. Each also names the table.
@@ -68,7 +74,14 @@ pub fn tables(database: &Database, engine: Engine, draft: &mut Draft) -> Result<
     let columns = match engine {
         Engine::Sqlite => sqlite_columns(database, draft)?,
         Engine::Postgres => rows(database, POSTGRES_COLUMNS)?,
-        Engine::Mysql => rows(database, MYSQL_COLUMNS)?,
+        Engine::Mysql => {
+            let columns: Vec<Column> = rows(database, MYSQL_COLUMNS)?;
+            let unread = rows(database, MYSQL_TABLES)?
+                .into_iter()
+                .filter(|Named { name }| !columns.iter().any(|column| column.table == *name));
+            unread.for_each(|Named { name }| draft.skip(&format!("`{name}`"), "none of its columns can be read"));
+            columns
+        }
     };
     let by_table = columns.chunk_by(|one, next| (&one.schema, &one.table) == (&next.schema, &next.table));
     Ok(by_table.map(|columns| Table { columns: columns.to_vec() }).collect())
@@ -76,10 +89,6 @@ pub fn tables(database: &Database, engine: Engine, draft: &mut Draft) -> Result<
 
 /// Each table is asked by itself, because one broken view would fail a question about all.
 fn sqlite_columns(database: &Database, draft: &mut Draft) -> Result<Vec<Column>, String> {
-    #[derive(Deserialize)]
-    struct Named {
-        name: String,
-    }
     let mut columns = Vec::new();
     for Named { name } in rows(database, SQLITE_TABLES)? {
         let literal = format!("'{}'", name.replace('\'', "''"));
@@ -93,22 +102,6 @@ fn sqlite_columns(database: &Database, draft: &mut Draft) -> Result<Vec<Column>,
 }
 
 fn rows<T: DeserializeOwned>(database: &Database, query: &str) -> Result<Vec<T>, String> {
-    #[derive(Deserialize)]
-    struct Rows<T> {
-        rows: Vec<T>,
-    }
-    let statements = vec![Statement { text: query.into(), only_queries: true, ..Statement::default() }];
-    let job = Job {
-        sql: Arc::new(Sql { database: 0, statements, shape: Shape::Rows { limit: None }, max_affected: None }),
-        args: Args::default(),
-        role: Role::Reader,
-        max_rows: 100_000_000,
-        max_bytes: 1 << 28,
-        deadline: Deadline::after(Duration::from_secs(120)),
-    };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
-    let answered = runtime.block_on(database.run(job, &Arc::default()));
-    let (answer, _) = answered.map_err(|failure| failure.cause().unwrap_or(failure.code()).to_owned())?;
-    serde_json::from_slice(&answer.json).map(|Rows { rows }| rows).map_err(|error| error.to_string())
+    let rows = BACKGROUND.block_on(database.select(Plain::new(query, []), Duration::from_secs(120)));
+    rows.map_err(|failure| failure.for_operator())
 }

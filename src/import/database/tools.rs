@@ -15,10 +15,16 @@ const MOST_FILTERED: usize = 60;
 enum Kind {
     Integer,
     Number,
+    /// Of four bytes, so that it equals no wider number that is written the same.
+    Single,
+    /// Exact, and perhaps with more digits than a JSON number has.
+    Decimal,
     Boolean,
     Text,
     Date,
+    /// A date and time with no zone.
     Moment,
+    ZonedMoment,
     /// Has a text form that the database reads, as a UUID does.
     Spelt,
     Bytes,
@@ -72,9 +78,19 @@ impl<'a> Writer<'a> {
             let (kind, name) = (self.kind(column), self.quoted(&column.name));
             let comparisons: &[_] = match kind {
                 Kind::Bytes | Kind::Other => &[],
-                Kind::Date | Kind::Moment => {
-                    &[("", "=", "is"), ("_from", ">=", "is at or after"), ("_to", "<=", "is at or before")]
-                }
+                Kind::Date | Kind::Moment | Kind::ZonedMoment => &[
+                    ("", "=", "is"),
+                    ("_from", ">=", "is at or after"),
+                    (
+                        "_to",
+                        "<=",
+                        if kind == Kind::Date {
+                            "is at or before"
+                        } else {
+                            "is at or before (a date alone is its midnight)"
+                        },
+                    ),
+                ],
                 _ => &[("", "=", "is")],
             };
             for (suffix, sign, words) in comparisons {
@@ -122,7 +138,11 @@ impl<'a> Writer<'a> {
         let (kind, name) = (self.kind(column), self.quoted(&column.name));
         let mut schema = match kind {
             Kind::Integer => json!({ "type": "integer" }),
-            Kind::Number => json!({ "type": "number" }),
+            Kind::Number | Kind::Single => json!({ "type": "number" }),
+            Kind::Decimal => json!({ "type": ["string", "number"], "pattern": r"^-?\d+(\.\d+)?$" }),
+            Kind::Moment => {
+                json!({ "type": "string", "pattern": r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$" })
+            }
             Kind::Boolean => json!({ "type": "boolean" }),
             Kind::Date => json!({ "type": "string", "format": "date" }),
             _ => json!({ "type": "string" }),
@@ -133,6 +153,10 @@ impl<'a> Writer<'a> {
         self.params.insert(argument.clone(), schema);
         let condition = match (kind, self.engine) {
             (Kind::Untyped, _) => format!("CAST({name} AS TEXT) {sign} :{argument}"),
+            (Kind::Moment, Engine::Sqlite) => format!("julianday({name}, 'auto') {sign} julianday(:{argument})"),
+            (Kind::Single, Engine::Postgres) => format!("{name} {sign} CAST(:{argument} AS real)"),
+            (Kind::Single, _) => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
+            (Kind::Decimal, Engine::Mysql) => format!("{name} {sign} CAST(:{argument} AS DECIMAL(65, 25))"),
             (Kind::Bytes, Engine::Sqlite) => format!("{name} {sign} unhex(:{argument})"),
             (Kind::Bytes, Engine::Postgres) => format!("{name} {sign} decode(:{argument}, 'base64')"),
             (Kind::Bytes, Engine::Mysql) => format!("{name} {sign} from_base64(:{argument})"),
@@ -173,12 +197,17 @@ impl<'a> Writer<'a> {
         match declared.split(['(', ' ']).next().unwrap_or_default() {
             _ if declared.ends_with("[]") => Kind::Other,
             "" | "any" => Kind::Untyped,
+            "bigint" if has(&["unsigned"]) && self.engine == Engine::Mysql => Kind::Decimal,
+            "bit" if self.engine == Engine::Mysql => Kind::Integer,
+            "numeric" | "decimal" if self.engine != Engine::Sqlite => Kind::Decimal,
+            "real" | "float" if self.engine != Engine::Sqlite => Kind::Single,
+            "timestamp" if has(&["with time zone"]) => Kind::ZonedMoment,
             "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" | "year" => Kind::Integer,
             "numeric" | "decimal" | "real" | "float" | "double" => Kind::Number,
             "boolean" | "bool" => Kind::Boolean,
             "date" => Kind::Date,
-            "datetime" | "timestamp" | "time" => Kind::Moment,
-            "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => Kind::Spelt,
+            "datetime" | "timestamp" => Kind::Moment,
+            "time" | "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => Kind::Spelt,
             "bytea" | "binary" | "varbinary" | "blob" | "tinyblob" | "mediumblob" | "longblob" => Kind::Bytes,
             "text" | "char" | "varchar" | "tinytext" | "mediumtext" | "longtext" => Kind::Text,
             _ if self.engine != Engine::Sqlite || has(&["json"]) => Kind::Other,

@@ -99,6 +99,7 @@ impl<'a> Arguments<'a> {
     /// The path's own placeholders decide, whatever is declared: descriptions often have too few or too many.
     fn add_path(&mut self, path: &'a str, parameters: &[&'a Value]) {
         let path = path.split('#').next().unwrap_or_default();
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
         self.path = if path.starts_with('/') { "" } else { "/" }.into();
         for (index, part) in path.split(['{', '}']).enumerate() {
             if index % 2 == 0 {
@@ -111,14 +112,32 @@ impl<'a> Arguments<'a> {
             let key = known.unwrap_or_else(|| self.add(Argument { name: part, required: true, ..argument }));
             self.path.extend(["{", &key, "}"]);
         }
+        // Some descriptions write a query string into the path, placeholders and all.
+        for (name, pair) in query.split('&').map(|pair| (pair.split('=').next().unwrap_or_default(), pair)) {
+            if name.is_empty()
+                || parameters.iter().any(|parameter| parameter["in"] == "query" && parameter["name"] == name)
+            {
+                continue;
+            }
+            if pair.contains('{') {
+                let declared = parameters.iter().find(|parameter| {
+                    pair.ends_with(&format!("{{{}}}", parameter["name"].as_str().unwrap_or_default()))
+                });
+                self.add(Argument { name, ..Argument::of(declared.unwrap_or(&&Value::Null), Place::Query) });
+            } else {
+                self.path.extend([if self.path.contains('?') { "&" } else { "?" }, pair]);
+            }
+        }
     }
 
     fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
         let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
         let is_set_by_client =
             ["content-type", "content-length", "host"].iter().any(|header| is_same_header(header, name));
+        let is_rival_token = matches!((place, name), (_, "access_token" | "oauth_token") | ("header", "token"));
         match place {
             "path" | "body" | "formData" => {}
+            _ if is_rival_token && services.supplies("header", "authorization") => {}
             _ if services.supplies(place, name) || place == "header" && is_set_by_client => {}
             _ if parameter["required"] != true
                 && Conjunction::of(&[&parameter["schema"]], self.documents)?.admits_nothing() =>

@@ -46,7 +46,7 @@ pub fn add<'a>(
 fn kind(media_type: &str) -> Kind {
     match media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
         JSON | "*/*" | "application/*" | "application/*+json" => Kind::Json,
-        FORM => Kind::Form,
+        FORM | "application/form-data" => Kind::Form,
         other if is_json(other) => Kind::OtherJson,
         other if other.starts_with("multipart/") => Kind::Multipart,
         _ => Kind::Text,

@@ -6,7 +6,7 @@ use super::documents::Documents;
 use super::{list, members};
 
 pub struct Conjunction<'a> {
-    documents: &'a Documents,
+    pub documents: &'a Documents,
     /// The most specific first, so where two give one keyword the first counts.
     pub parts: Vec<&'a Value>,
 }

@@ -1,13 +1,15 @@
 //! A description and the local files that it refers to.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::diagnostic::{FileId, Report};
 use crate::map::{Files, Inputs, parse_yaml};
-use crate::plan::each_reference;
+use crate::plan::{Schema, each_reference};
 
 /// Also ends a chain of references that goes round, or a symlink that makes every path new.
 const MOST_FILES: usize = 10_000;
@@ -18,12 +20,13 @@ pub struct Documents {
     paths: Vec<PathBuf>,
     /// One that cannot be read fails only the operations that need it.
     contents: Vec<Result<Value, String>>,
+    patterns: RefCell<HashMap<String, bool>>,
 }
 
 impl Documents {
     pub fn load(root: &Path, files: &mut dyn Files, report: &mut Report) -> Option<Self> {
         let mut inputs = Inputs::new(files);
-        let mut documents = Self { paths: vec![root.to_owned()], contents: Vec::new() };
+        let mut documents = Self { paths: vec![root.to_owned()], contents: Vec::new(), patterns: RefCell::default() };
         while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
             let mut content = match documents.contents.len() {
                 0 => Ok(read(&path, &mut inputs, report)?),
@@ -44,6 +47,12 @@ impl Documents {
 
     pub fn root(&self) -> &Value {
         self.contents[0].as_ref().unwrap_or(&Value::Null)
+    }
+
+    /// Whether the gateway can check this `pattern`. Remembered, since one is met at each use of its schema.
+    pub fn compiles(&self, pattern: &str) -> bool {
+        let compile = || Schema::new(json!({ "pattern": pattern })).is_ok();
+        *self.patterns.borrow_mut().entry(pattern.into()).or_insert_with(compile)
     }
 
     /// What `value` refers to, if it is a reference.

@@ -142,7 +142,13 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
 
 /// Text on one line, cut at the end of a sentence if it is longer than `longest` bytes.
 fn brief(text: &str, longest: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line = String::with_capacity(text.len().min(longest * 2));
+    for word in text.split_whitespace() {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if line.len() > longest {
+            break;
+        }
+    }
     if line.len() <= longest {
         return line;
     }

@@ -3,6 +3,7 @@
 //! A schema is made smaller only by leaving out optional properties that lie deep or repeat their
 //! parent. What fits the smaller one still fits the original, and a caller may still send them.
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Argument;
@@ -10,7 +11,7 @@ use super::conjunction::Conjunction;
 use super::documents::Documents;
 use super::{brief, list};
 use crate::call::Place;
-use crate::plan::{CHECKED_FORMATS, Schema};
+use crate::plan::CHECKED_FORMATS;
 
 type Object = Map<String, Value>;
 
@@ -25,8 +26,8 @@ const MOST_PARTS: usize = 2000;
 const LONGEST_DESCRIPTION: usize = 400;
 const LONGEST_INNER_DESCRIPTION: usize = 160;
 
-pub fn size(schema: &Value) -> usize {
-    schema.to_string().len()
+pub fn size(schema: &impl Serialize) -> usize {
+    serde_json::to_vec(schema).map_or(0, |json| json.len())
 }
 
 /// The deepest form that takes at most `budget` bytes, or else the shallowest.
@@ -40,7 +41,7 @@ pub fn for_argument(
     for levels in 0..DEEPEST {
         let mut converter = Converter { documents, within: Vec::new(), parts: 0, was_cut_short: false };
         let deeper = converter.convert(&argument.schemas, levels)?;
-        if levels > 0 && size(&deeper.clone().into()) > budget {
+        if levels > 0 && size(&deeper) > budget {
             break;
         }
         schema = deeper;
@@ -62,7 +63,7 @@ pub fn for_argument(
     describe(&mut schema, sentences);
 
     let carries_null = matches!(argument.place, Place::Body | Place::WholeBody) && !is_form;
-    if !carries_null || !argument.required && schema.get("type") == Some(&json!(["array", "null"])) {
+    if !carries_null {
         remove_null(&mut schema);
     }
     if argument.place == Place::Path
@@ -222,7 +223,7 @@ fn own_keywords(given: &Conjunction) -> Object {
         "format",
         format.filter(|format| CHECKED_FORMATS.contains(format) || TELLING_FORMATS.contains(format)).map(Value::from),
     );
-    let compiles = |pattern: &&str| Schema::new(json!({ "pattern": pattern })).is_ok();
+    let compiles = |pattern: &&str| given.documents.compiles(pattern);
     put("pattern", given.keyword("pattern").as_str().filter(compiles).map(Value::from));
     for (inclusive, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
         let number = |key| Some(given.keyword(key).clone()).filter(Value::is_number);

@@ -99,6 +99,9 @@ impl Services {
             schemes.push(("Authorization", &plain_header));
         }
 
+        if schemes.is_empty() {
+            draft.note("the description names no credential; if the API needs one, add it to the source's `headers`");
+        }
         for (name, scheme) in schemes {
             let own = names::snake(name).to_uppercase();
             let variable = if own.starts_with(stem) { own } else { format!("{stem}_{own}") };

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use serde_json::{Number, Value};
 
 use super::expected::Expected;
-use crate::call::{Given, Problem};
+use crate::call::{Given, Problem, are_all_exact};
 
 /// Past this a float no longer tells one integer from the next.
 const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
@@ -38,6 +38,9 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     if let Value::String(text) = value
         && let Some(meant) = from_text(text, schema)
     {
+        if !are_all_exact(text.as_bytes()) {
+            return Err(Problem::Inexact);
+        }
         *value = meant;
     }
     match value {

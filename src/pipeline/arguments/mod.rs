@@ -9,7 +9,6 @@ use serde_json::Value;
 use self::expected::Expected;
 use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
 use crate::diagnostic::nearest;
-use crate::handlers::Call;
 use crate::plan::{Caller, Param, Route};
 
 /// More would only be a way to make a small request draw a large answer.
@@ -30,21 +29,6 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
     check_periods(route, &values, &mut faults);
     faults.truncate(MOST_FAULTS);
     if faults.is_empty() { Ok(values) } else { Err(Failure::InvalidArguments(faults)) }
-}
-
-pub fn conceal_secrets(call: &Call, mut failure: Failure) -> Failure {
-    fn conceal(failure: &mut Failure, value: &Value) {
-        match value {
-            Value::String(text) => failure.conceal(text),
-            Value::Number(number) => failure.conceal(&number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| conceal(failure, item)),
-            Value::Object(members) => members.values().for_each(|member| conceal(failure, member)),
-            Value::Null | Value::Bool(_) => {}
-        }
-    }
-    let secrets = call.route.params.iter().zip(call.args.iter()).filter(|(param, _)| param.secret);
-    secrets.for_each(|(_, value)| conceal(&mut failure, value));
-    failure
 }
 
 fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fault>) -> Vec<Vec<Given>> {

@@ -111,7 +111,7 @@ paths:
   /files/{{name}}.{{type}}: {{ get: {{ operationId: {long}2 }} }}
   /a/{{x}}: {{ get: {{ operationId: 'repos/get one' }} }}
   /a/{{y}}#other: {{ get: {{}} }}
-  /a/{{x}}:cancel?alt=json: {{ post: {{ operationId: same }}, delete: {{ operationId: same }} }}"
+  /a/{{x}}:cancel?alt=json&q={{q}}: {{ post: {{ operationId: same }}, delete: {{ operationId: same }} }}"
     ));
     let codes = |flags| {
         import(&project, flags);
@@ -134,7 +134,7 @@ paths:
         (json!({ "name": "n", "type": "t" }), "/files/n.t"),
         (json!({ "x": "1" }), "/a/1"),
         (json!({ "y": "2" }), "/a/2"),
-        (json!({ "x": "3" }), "/a/3:cancel?alt=json"),
+        (json!({ "x": "3", "q": "4" }), "/a/3:cancel?alt=json&q=4"),
     ];
     for (code, (arguments, target)) in all.iter().zip(calls) {
         agent.call(code, arguments).json();

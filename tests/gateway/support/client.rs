@@ -34,13 +34,17 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Answer {
+        self.try_send(method, path, body).unwrap()
+    }
+
+    pub fn try_send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Result<Answer, ureq::Error> {
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         for (name, value) in &self.headers {
             request = request.header(name, value);
         }
-        let (head, mut body) = self.agent.run(request.body(body.as_ref()).unwrap()).unwrap().into_parts();
-        let text = String::from_utf8_lossy(&body.read_to_vec().unwrap()).into_owned();
-        Answer { status: head.status.as_u16(), headers: head.headers, text }
+        let (head, mut body) = self.agent.run(request.body(body.as_ref()).unwrap())?.into_parts();
+        let text = String::from_utf8_lossy(&body.read_to_vec()?).into_owned();
+        Ok(Answer { status: head.status.as_u16(), headers: head.headers, text })
     }
 
     pub fn get(&self, path: &str) -> Answer {

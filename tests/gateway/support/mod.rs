@@ -1,4 +1,5 @@
 mod client;
+mod daemon;
 mod database;
 mod mock;
 mod probes;
@@ -6,6 +7,7 @@ mod project;
 mod server;
 
 pub use client::{Answer, Client, ToolAnswer};
+pub use daemon::Daemon;
 pub use database::{Database, Engine, OwnServer, SERVERS};
 pub use mock::{Mock, Received, respond};
 pub use probes::probe_with_official_clients;

@@ -4,14 +4,17 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Server;
 
+/// A clone is the same folder.
+#[derive(Clone)]
 pub struct Project {
-    folder: TempDir,
+    folder: Arc<TempDir>,
     variables: Vec<(String, String)>,
 }
 
@@ -23,7 +26,7 @@ pub struct Run {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
+        Self { folder: TempDir::new().unwrap().into(), variables: Vec::new() }
     }
 
     pub fn new(map: &str) -> Self {
@@ -82,6 +85,21 @@ impl Project {
 
     pub fn diagnostics(&self) -> Vec<Value> {
         self.run(&["lint", "--format", "json"]).json()["diagnostics"].as_array().unwrap().clone()
+    }
+
+    pub fn journal(&self, flags: &[&str]) -> Vec<Value> {
+        let run = self.run(&[&["journal", "--json"], flags].concat());
+        assert_eq!(run.status, 0, "{}", run.stderr);
+        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The journal, once it has this many records.
+    pub fn journal_of(&self, count: usize) -> Vec<Value> {
+        super::eventually("the journal", || Some(self.journal(&[])).filter(|records| records.len() >= count))
+    }
+
+    pub fn state(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(".routegate/state.db")).unwrap()
     }
 
     pub fn serve(self) -> Server {

@@ -1,0 +1,76 @@
+//! The gateway's own SQL, run through the same drivers as a route's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Database, Job, Role};
+use crate::call::Failure;
+use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
+
+/// A statement with a `?` for each value. With no values, a `?` is only text.
+pub struct Plain {
+    text: String,
+    values: Vec<Value>,
+    must_affect: bool,
+}
+
+impl Plain {
+    pub fn new(text: impl Into<String>, values: impl Into<Vec<Value>>) -> Self {
+        Self { text: text.into(), values: values.into(), must_affect: false }
+    }
+
+    /// Its transaction fails with [`Failure::NothingChanged`] if it changes no row.
+    pub fn must_affect(self) -> Self {
+        Self { must_affect: true, ..self }
+    }
+}
+
+impl Database {
+    pub async fn select<T: DeserializeOwned>(&self, query: Plain, limit: Duration) -> Result<Vec<T>, Failure> {
+        #[derive(Deserialize)]
+        struct Rows<T> {
+            rows: Vec<T>,
+        }
+        let (answer, _) = self.run(self.job(vec![query], Role::Reader, limit), &Arc::default()).await?;
+        serde_json::from_slice(&answer.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+    }
+
+    /// Runs and commits one transaction.
+    pub async fn change(&self, statements: Vec<Plain>, limit: Duration) -> Result<(), Failure> {
+        match self.run(self.job(statements, Role::Writer, limit), &Arc::default()).await? {
+            (_, Some(transaction)) => transaction.commit().await,
+            (_, None) => Ok(()),
+        }
+    }
+
+    fn job(&self, statements: Vec<Plain>, role: Role, limit: Duration) -> Job {
+        let mut args = Vec::new();
+        let statement = |Plain { mut text, values, must_affect }| {
+            if matches!(self, Self::Postgres(_)) && !values.is_empty() {
+                let numbered = text
+                    .split('?')
+                    .enumerate()
+                    .map(|(index, part)| if index == 0 { part.into() } else { format!("${index}{part}") });
+                text = numbered.collect();
+            }
+            let slot = |param| Slot { param, at: 0, name: String::new(), usage: Usage::Value, declared: None };
+            let slots = (args.len()..args.len() + values.len()).map(slot).collect();
+            args.extend(values.into_iter().map(Some));
+            Statement { text, slots, must_affect, ..Statement::default() }
+        };
+        let statements = statements.into_iter().map(statement).collect();
+        let shape = if role == Role::Reader { Shape::Rows { limit: None } } else { Shape::Affected };
+        Job {
+            sql: Arc::new(Sql { database: 0, statements, shape, max_affected: None }),
+            args: args.into_iter().collect(),
+            role,
+            max_rows: 100_000_000,
+            max_bytes: 1 << 28,
+            deadline: Deadline::after(limit),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+use std::collections::{BTreeSet, VecDeque};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+use serde_json::{Value, json};
+
+use super::state::{StateFolder, with_store};
+use super::{Exit, Outcome};
+use crate::plan::long_time;
+use crate::runtime::push_value;
+use crate::store::{Filter, Record, Store, UNKNOWN, micros, now};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// Replicas do not commit in the order of their numbers, so each look goes back over this many earlier ones.
+const LOOKS_REPEATED: usize = 8;
+
+/// Show who called what, oldest first
+#[derive(clap::Args)]
+pub struct Journal {
+    /// Only this user's calls
+    #[arg(long, value_name = "USER")]
+    user: Option<String>,
+    /// Only from this time (ISO 8601, in UTC unless it says otherwise), or this long ago, such as 1h
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<i64>,
+    /// Keep printing calls as they end
+    #[arg(long)]
+    follow: bool,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    state: StateFolder,
+}
+
+impl Journal {
+    pub fn run(self, map: &Path) -> Outcome {
+        with_store(map, &self.state, async |store| {
+            let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0) };
+            let end = store.last_seq().await?;
+            let mut page = store.records(&filter, None).await?;
+            while !page.is_empty() && self.print(page.iter().filter(|record| record.seq <= end || !self.follow))? {
+                page = store.records(&filter, page.last()).await?;
+            }
+            if self.follow { self.follow(store, &filter, end).await } else { Ok(()) }
+        })
+    }
+
+    async fn follow(&self, store: &Store, filter: &Filter, start: i64) -> Outcome {
+        let (mut marks, mut seen) = (VecDeque::from([start; LOOKS_REPEATED]), BTreeSet::new());
+        let is_wanted = |record: &&Record| {
+            record.outcome != UNKNOWN
+                && record.time >= filter.since
+                && (filter.user.is_none() || filter.user == record.caller)
+        };
+        loop {
+            let mut mark = marks.pop_front().unwrap_or(start);
+            seen = seen.split_off(&mark);
+            while let page @ [.., last] = &store.records_after(mark).await?[..] {
+                mark = last.seq;
+                if !self.print(page.iter().filter(is_wanted).filter(|record| seen.insert(record.seq)))? {
+                    return Ok(());
+                }
+            }
+            marks.push_back(mark);
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// False once nobody reads any more.
+    fn print<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Result<bool, Exit> {
+        let text: String =
+            records.map(|record| if self.json { format!("{}\n", describe(record)) } else { line(record) }).collect();
+        match io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Exit::Failure(format!("cannot print: {error}")))
+            }
+            written => Ok(written.is_ok()),
+        }
+    }
+}
+
+fn moment(text: &str) -> Result<i64, &'static str> {
+    let in_utc = || text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
+    let given = text.parse::<Timestamp>().or_else(|_| in_utc()).map(Timestamp::as_microsecond).ok();
+    given
+        .or_else(|| Some(now() - micros(long_time(text)?)))
+        .ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
+}
+
+fn time(record: &Record) -> String {
+    format!("{:.6}", Timestamp::from_microsecond(record.time).unwrap_or_default())
+}
+
+fn describe(record: &Record) -> Value {
+    json!({
+        "id": record.id,
+        "time": time(record),
+        "user": record.caller,
+        "address": record.address,
+        "event": record.event,
+        "route": record.route,
+        "writes": record.writes != 0,
+        "level": record.level,
+        "outcome": record.outcome,
+        "duration_ms": record.duration as f64 / 1000.0,
+        "arguments": record.arguments.as_deref().and_then(|json| serde_json::from_str::<Value>(json).ok()),
+        "comment": record.comment,
+    })
+}
+
+fn line(record: &Record) -> String {
+    let mut line = time(record);
+    for value in [&record.id, record.caller.as_deref().unwrap_or("-"), &record.event, &record.outcome] {
+        line.push(' ');
+        push_value(&mut line, value);
+    }
+    let arguments = record.arguments.as_deref().unwrap_or_default().replace(char::is_control, " ");
+    let comment = record.comment.as_ref().map(|comment| format!(" {comment:?}")).unwrap_or_default();
+    format!("{line} {:.3}ms {arguments}{comment}\n", record.duration as f64 / 1000.0)
+}

@@ -1,0 +1,32 @@
+//! What the commands that use stored state share.
+
+use std::path::{Path, PathBuf};
+
+use super::{Exit, Outcome, usable};
+use crate::backends::BACKGROUND;
+use crate::call::Failure;
+use crate::compile::state_settings;
+use crate::runtime::{Disk, Stores};
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct StateFolder {
+    /// The folder for tokens and the journal, unless the map has `state.postgres` [default: .routegate beside the map]
+    #[arg(id = "state", long = "state", value_name = "DIR", global = true)]
+    pub path: Option<PathBuf>,
+}
+
+pub fn with_store(map: &Path, folder: &StateFolder, work: impl AsyncFnOnce(&Store) -> Outcome) -> Outcome {
+    let (settings, mut report) = state_settings(map, &mut Disk::default());
+    let stores = settings.and_then(|settings| Stores::bind(&settings, folder.path.as_deref(), &mut report));
+    let store = usable(stores, &report)?.store;
+    let outcome = BACKGROUND.block_on(work(&store));
+    store.close();
+    outcome
+}
+
+impl From<Failure> for Exit {
+    fn from(failure: Failure) -> Self {
+        Self::Failure(format!("the state store cannot be used: {}", failure.for_operator()))
+    }
+}

@@ -1,0 +1,75 @@
+//! Charges a call to its rates, and holds its place among the running ones.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::call::Failure;
+use crate::plan::{Caller, Limits, Route};
+use crate::runtime::State;
+use crate::store::Verdict;
+
+/// Gives the call's place back when dropped.
+pub struct Running {
+    state: Arc<State>,
+    counters: Vec<String>,
+    /// The call's name in Redis, if that is where it is counted.
+    shared_as: Option<String>,
+}
+
+pub async fn charge(
+    cx: &Context<'_>,
+    route: &Route,
+    caller: &Caller,
+    limits: Limits,
+) -> Result<Option<Running>, Failure> {
+    let state = &cx.snapshot.state;
+    let charges = cx.snapshot.plan.charges(route, caller, cx.entry.address);
+    if charges.is_empty() {
+        return Ok(None);
+    }
+    let shared = match state.redis() {
+        // Reading the body and running the handler each have the timeout.
+        Some(redis) => redis.charge(&charges, &cx.entry.id, limits.timeout * 2).await,
+        None => None,
+    };
+    let shared_as = shared.is_some().then(|| cx.entry.id.clone());
+    match shared.unwrap_or_else(|| state.counters.charge(&charges)) {
+        Verdict::Admitted => {
+            let counted = charges.into_iter().filter(|charge| charge.quota.concurrent.is_some());
+            Ok(Some(Running {
+                state: state.clone(),
+                counters: counted.map(|charge| charge.counter).collect(),
+                shared_as,
+            }))
+        }
+        Verdict::TooManyRunning => Err(Failure::TooManyRunning),
+        Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
+    }
+}
+
+impl Running {
+    /// Before the answer goes, so that the caller's next call finds the place free on any replica.
+    pub async fn end(mut self) {
+        if let Some(releasing) = self.release() {
+            let _ = releasing.await;
+        }
+    }
+
+    fn release(&mut self) -> Option<tokio::task::JoinHandle<Option<()>>> {
+        let (state, counters) = (self.state.clone(), std::mem::take(&mut self.counters));
+        match self.shared_as.take() {
+            _ if counters.is_empty() => None,
+            Some(call) => Some(self.state.detach(async move { state.redis()?.release(&counters, &call).await })),
+            None => {
+                state.counters.release(&counters);
+                None
+            }
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

@@ -1,0 +1,43 @@
+//! Runs a reading route, through the cache if it has one.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::{Context, answer};
+use crate::call::{Failure, Reply};
+use crate::handlers::Call;
+use crate::plan::digest;
+use crate::runtime::Kept;
+
+pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
+    let Call { snapshot, route, caller, .. } = call;
+    let fresh = async || answer::produce(call).await.map(|(reply, _)| reply);
+    let Some(lifetime) = route.cache else { return fresh().await };
+    // Both are taken before the read, so a write that ends during it leaves the answer already stale.
+    let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else { return fresh().await };
+    let key =
+        digest(json!([call.identity(), caller.name, caller.attributes, format!("{:?}", caller.rights)]).to_string());
+    if let Some(reply) = snapshot.cache.get(&key, &generation) {
+        snapshot.state.metrics.cache_hits.fetch_add(1, Relaxed);
+        cx.entry.comment = Some("from the cache".into());
+        return Ok(reply);
+    }
+    let reply = fresh().await?;
+    if !reply.is_error() {
+        // A copy, because the body's own buffer may be twice as large as it is.
+        let kept = Reply { body: bytes::Bytes::copy_from_slice(&reply.body), ..reply.clone() };
+        snapshot.cache.put(key, Kept { reply: kept, generation, expires });
+    }
+    Ok(reply)
+}
+
+/// Changes at each write to the route's source. Nothing while other replicas' writes cannot be heard of.
+async fn generation(call: &Call<'_>) -> Option<String> {
+    let own = call.snapshot.traffic[call.route.id].as_ref().map_or(0, |traffic| traffic.writes());
+    match call.snapshot.state.redis().zip(call.snapshot.plan.source_of(call.route)) {
+        Some((redis, source)) => Some(format!("{own} {}", redis.generation(source).await?)),
+        None => Some(own.to_string()),
+    }
+}

@@ -1,0 +1,62 @@
+//! The map's groups, and the caller that membership of some of them makes.
+
+use std::collections::HashMap;
+
+use minijinja::value::Serde;
+use serde_json::{Map, Value, json};
+
+use super::{Caller, GroupId, Profile, Rights};
+
+/// Every signed-in caller is in it.
+pub const AUTHENTICATED: &str = "AUTHENTICATED";
+
+pub struct Groups {
+    all: Vec<(String, Vec<Profile>)>,
+    ids: HashMap<String, GroupId>,
+}
+
+impl Groups {
+    /// Each group's name and profiles.
+    pub fn new(all: Vec<(String, Vec<Profile>)>) -> Self {
+        Self { ids: all.iter().enumerate().map(|(id, (name, _))| (name.clone(), id)).collect(), all }
+    }
+
+    pub fn id(&self, name: &str) -> Option<GroupId> {
+        self.ids.get(name).copied()
+    }
+
+    pub fn caller(&self, name: &str, mut groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
+        groups.extend(self.id(AUTHENTICATED));
+        groups.sort_unstable();
+        groups.dedup();
+        let mut profiles: Vec<_> = groups.iter().flat_map(|id| self.all[*id].1.iter().copied()).collect();
+        if profiles.contains(&Profile::Admin) {
+            profiles.push(Profile::User);
+        }
+        profiles.sort_unstable();
+        profiles.dedup();
+
+        let view = template_view(Some(name), groups.iter().map(|id| self.all[*id].0.as_str()).collect(), &attrs);
+        let mut attributes = attrs;
+        attributes.insert("name".into(), name.into());
+        let mut held: Vec<_> = attributes.keys().cloned().collect();
+        held.sort_unstable();
+        let rights = Rights { signed_in: true, groups, profiles, read_only: false, attributes: held };
+        Caller { name: Some(name.into()), rights, attributes, view, ..Caller::default() }
+    }
+}
+
+impl Caller {
+    pub fn anonymous() -> Self {
+        Self { view: template_view(None, Vec::new(), &Map::new()), ..Self::default() }
+    }
+}
+
+/// Attributes read as they do in `from`, `caller.region`, and also as `caller.attrs.region`.
+fn template_view(name: Option<&str>, groups: Vec<&str>, attrs: &Map<String, Value>) -> minijinja::Value {
+    let mut view = json!({ "name": name, "groups": groups, "attrs": attrs });
+    for (key, value) in attrs.iter().filter(|(key, _)| !matches!(key.as_str(), "name" | "groups" | "attrs")) {
+        view[key] = value.clone();
+    }
+    Serde(view).into()
+}

@@ -1,0 +1,65 @@
+//! Answers that are kept. Each snapshot has its own, so a reload empties it.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use dashmap::DashMap;
+
+use crate::call::Reply;
+use crate::plan::Digest;
+
+const CAPACITY: usize = 64 << 20;
+/// What an entry costs beyond its body.
+const OVERHEAD: usize = 400;
+
+#[derive(Default)]
+pub struct Cache {
+    entries: DashMap<Digest, Kept>,
+    size: AtomicUsize,
+}
+
+pub struct Kept {
+    pub reply: Reply,
+    /// Of its source, before the read began. It is good only while that stays the same.
+    pub generation: String,
+    pub expires: Instant,
+}
+
+impl Cache {
+    pub fn get(&self, key: &Digest, generation: &str) -> Option<Reply> {
+        let kept = self.entries.get(key)?;
+        (kept.generation == generation && kept.expires > Instant::now()).then(|| kept.reply.clone())
+    }
+
+    pub fn put(&self, key: Digest, kept: Kept) {
+        if kept.size() > CAPACITY / 8 {
+            return;
+        }
+        if self.size.fetch_add(kept.size(), Relaxed) > CAPACITY {
+            self.make_room();
+        }
+        if let Some(replaced) = self.entries.insert(key, kept) {
+            self.size.fetch_sub(replaced.size(), Relaxed);
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size.load(Relaxed)
+    }
+
+    /// Drops what has expired, and any others until half is free. The keys are digests, so which others is chance.
+    fn make_room(&self) {
+        let now = Instant::now();
+        self.entries.retain(|_, kept| {
+            let stays = kept.expires > now && self.size() <= CAPACITY / 2;
+            self.size.fetch_sub(if stays { 0 } else { kept.size() }, Relaxed);
+            stays
+        });
+    }
+}
+
+impl Kept {
+    fn size(&self) -> usize {
+        OVERHEAD + self.reply.body.len()
+    }
+}

@@ -1,0 +1,111 @@
+//! What `GET /metrics` tells, in Prometheus's text format.
+
+use std::fmt::{Display, Write as _};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use dashmap::DashMap;
+
+use super::Snapshot;
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// In seconds.
+const BOUNDS: [f64; 11] = [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, f64::INFINITY];
+
+#[derive(Default)]
+pub struct Metrics {
+    /// By the route's key, which comes from the map and never from a caller.
+    routes: DashMap<String, Calls>,
+    pub reloads: AtomicU64,
+    pub refused_reloads: AtomicU64,
+    pub cache_hits: AtomicU64,
+}
+
+#[derive(Clone, Default)]
+struct Calls {
+    outcomes: Vec<(&'static str, u64)>,
+    /// How many took no longer than each bound.
+    within: [u64; BOUNDS.len()],
+    seconds: f64,
+}
+
+impl Metrics {
+    pub fn count(&self, route: &str, outcome: &'static str, took: Duration) {
+        let mut calls = self.routes.get_mut(route).unwrap_or_else(|| self.routes.entry(route.into()).or_default());
+        match calls.outcomes.iter_mut().find(|(known, _)| *known == outcome) {
+            Some((_, count)) => *count += 1,
+            None => calls.outcomes.push((outcome, 1)),
+        }
+        let seconds = took.as_secs_f64();
+        calls.seconds += seconds;
+        calls.within.iter_mut().zip(BOUNDS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+    }
+}
+
+pub fn exposition(snapshot: &Snapshot) -> String {
+    let (state, mut page) = (&snapshot.state, Page::default());
+    let mut routes: Vec<_> = state.metrics.routes.iter().map(|calls| (calls.key().clone(), calls.clone())).collect();
+    routes.sort_by(|(one, _), (other, _)| one.cmp(other));
+
+    page.family("calls_total", "counter", "Requests, by route and outcome");
+    for (route, calls) in &routes {
+        calls
+            .outcomes
+            .iter()
+            .for_each(|(outcome, count)| page.sample("", &[("route", route), ("outcome", outcome)], count));
+    }
+    page.family("call_duration_seconds", "histogram", "How long requests took");
+    for (route, calls) in &routes {
+        for (bound, count) in BOUNDS.iter().zip(calls.within) {
+            page.sample("_bucket", &[("route", route), ("le", &bound.to_string().replace("inf", "+Inf"))], count);
+        }
+        page.sample("_sum", &[("route", route)], calls.seconds);
+        page.sample("_count", &[("route", route)], calls.within[BOUNDS.len() - 1]);
+    }
+    page.family("pool_connections", "gauge", "Connections to each database");
+    for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
+        let (busy, idle) = database.connections();
+        page.sample("", &[("source", &source.name), ("state", "busy")], busy);
+        page.sample("", &[("source", &source.name), ("state", "idle")], idle);
+    }
+    page.family("reloads_total", "counter", "Edits of the map, by outcome");
+    page.sample("", &[("outcome", "accepted")], state.metrics.reloads.load(Relaxed));
+    page.sample("", &[("outcome", "refused")], state.metrics.refused_reloads.load(Relaxed));
+    let single = [
+        ("last_reload_successful", "gauge", "0 while the map on disk is refused", u64::from(!snapshot.is_stale())),
+        ("cache_hits_total", "counter", "Answers from the cache", state.metrics.cache_hits.load(Relaxed)),
+        ("cache_bytes", "gauge", "The size of the cache", snapshot.cache.size() as u64),
+        ("journal_waiting", "gauge", "Records not yet stored", state.journal.waiting() as u64),
+        (
+            "journal_dropped_total",
+            "counter",
+            "Records lost while the store was away",
+            state.journal.dropped.load(Relaxed),
+        ),
+    ];
+    for (name, kind, help, value) in single {
+        page.family(name, kind, help);
+        page.sample("", &[], value);
+    }
+    page.text
+}
+
+#[derive(Default)]
+struct Page {
+    text: String,
+    family: String,
+}
+
+impl Page {
+    fn family(&mut self, name: &str, kind: &str, help: &str) {
+        self.family = format!("routegate_{name}");
+        let _ = writeln!(self.text, "# HELP {0} {help}\n# TYPE {0} {kind}", self.family);
+    }
+
+    fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
+        let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        let labels: Vec<_> = labels.iter().map(|(name, text)| format!("{name}=\"{}\"", escaped(text))).collect();
+        let labels = if labels.is_empty() { String::new() } else { format!("{{{}}}", labels.join(",")) };
+        let _ = writeln!(self.text, "{}{suffix}{labels} {value}", self.family);
+    }
+}

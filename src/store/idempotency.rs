@@ -1,0 +1,122 @@
+//! Idempotency keys, each claimed in the same transaction as its write's first record.
+
+use std::time::Duration;
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Record, Store, journal, micros, now};
+use crate::backends::Plain;
+use crate::call::{Failure, Reply};
+use crate::plan::{Digest, digest};
+
+const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The store holds only digests of these, and the answer sealed with one that it never sees. So it
+/// gives away no secret argument, even one that the answer repeats.
+#[derive(Clone)]
+pub struct Claim {
+    id: String,
+    fingerprint: String,
+    seal: Digest,
+}
+
+/// What became of the call that has the key.
+pub enum Earlier {
+    Answered(Reply),
+    OtherArguments,
+    Unfinished,
+    /// It failed with nothing written, and gave the key back.
+    Released,
+}
+
+impl Claim {
+    /// `call` names the route and the arguments.
+    pub fn new(caller: &str, key: &str, call: &Value) -> Self {
+        let of = |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
+        Self {
+            id: hex::encode(of("id", &Value::Null)),
+            fingerprint: hex::encode(of("fingerprint", call)),
+            seal: of("seal", call),
+        }
+    }
+
+    fn sealed(&self, reply: &Reply) -> Option<String> {
+        let mut bytes = [format!("{} {}\n", reply.status, reply.content_type).as_bytes(), &reply.body].concat();
+        let nonce = self.cipher()?.seal_in_place_append_tag(Aad::empty(), &mut bytes).ok()?;
+        Some(BASE64_STANDARD.encode([nonce.as_ref(), &bytes[..]].concat()))
+    }
+
+    fn opened(&self, sealed: &str) -> Option<Reply> {
+        let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+        let (nonce, rest) = bytes.split_at_mut_checked(NONCE_LEN)?;
+        let plain =
+            self.cipher()?.open_in_place(Nonce::try_assume_unique_for_key(nonce).ok()?, Aad::empty(), rest).ok()?;
+        let (head, body) = plain.split_at(plain.iter().position(|byte| *byte == b'\n')?);
+        let (status, content_type) = str::from_utf8(head).ok()?.split_once(' ')?;
+        Some(Reply {
+            status: status.parse().ok()?,
+            content_type: content_type.to_owned().into(),
+            ..Reply::json(body[1..].to_vec())
+        })
+    }
+
+    fn cipher(&self) -> Option<RandomizedNonceKey> {
+        RandomizedNonceKey::new(&AES_256_GCM, &self.seal).ok()
+    }
+}
+
+impl Store {
+    /// Durably records that a write begins. False, with nothing recorded, if another call has its key.
+    pub async fn begin_write(&self, record: Option<Record>, claim: Option<&Claim>) -> Result<bool, Failure> {
+        let mut statements = journal::additions(record.as_slice());
+        if let Some(Claim { id, fingerprint, .. }) = claim {
+            let insert =
+                "INSERT INTO routegate_idempotency (id, fingerprint, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+            statements.push(Plain::new(insert, [json!(id), json!(fingerprint), json!(now())]).must_affect());
+        }
+        if statements.is_empty() { Ok(true) } else { self.change(statements).await }
+    }
+
+    /// Records its outcome. The key gets the answer if there is one, and is otherwise given back.
+    pub async fn end_write(
+        &self,
+        record: Option<Record>,
+        claim: Option<&Claim>,
+        answer: Option<&Reply>,
+    ) -> Result<(), Failure> {
+        let mut statements = journal::additions(record.as_slice());
+        statements.extend(claim.map(|claim| match answer {
+            Some(answer) => Plain::new(
+                "UPDATE routegate_idempotency SET answer = ? WHERE id = ?",
+                [json!(claim.sealed(answer)), json!(claim.id)],
+            ),
+            None => Plain::new("DELETE FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]),
+        }));
+        if statements.is_empty() { Ok(()) } else { self.change(statements).await.map(drop) }
+    }
+
+    pub async fn earlier(&self, claim: &Claim) -> Result<Earlier, Failure> {
+        #[derive(Deserialize)]
+        struct Row {
+            fingerprint: String,
+            answer: Option<String>,
+        }
+        let query = Plain::new("SELECT fingerprint, answer FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]);
+        Ok(match self.select::<Row>(query).await?.pop() {
+            None => Earlier::Released,
+            Some(row) if row.fingerprint != claim.fingerprint => Earlier::OtherArguments,
+            Some(row) => {
+                row.answer.and_then(|sealed| claim.opened(&sealed)).map_or(Earlier::Unfinished, Earlier::Answered)
+            }
+        })
+    }
+
+    pub async fn prune_keys(&self) -> Result<(), Failure> {
+        let removal = Plain::new("DELETE FROM routegate_idempotency WHERE created < ?", [json!(now() - micros(KEPT))]);
+        self.change(vec![removal]).await.map(drop)
+    }
+}

@@ -1,0 +1,113 @@
+//! What the gateway keeps for itself: tokens, the journal and idempotency keys in SQLite or
+//! PostgreSQL, and what replicas count together in Redis.
+
+mod idempotency;
+mod journal;
+mod redis;
+mod schema;
+mod tokens;
+
+pub use self::redis::{Redis, Verdict};
+pub use idempotency::{Claim, Earlier};
+pub use journal::{Filter, Record, UNKNOWN};
+pub use tokens::{TOKEN_PREFIX, Token};
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
+
+use crate::backends::{Database, Plain};
+use crate::call::Failure;
+use crate::plan::Engine;
+
+/// What callers and the log call it.
+const NAME: &str = "state";
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Store {
+    database: Database,
+    /// Of a SQLite store.
+    folder: Option<PathBuf>,
+    /// Set once the tables are there, in a format that this version knows.
+    ready: OnceCell<()>,
+}
+
+pub enum Unready {
+    NewerFormat(u64),
+    Unavailable(String),
+}
+
+impl Store {
+    /// Touches nothing yet.
+    pub fn in_folder(folder: &Path) -> Result<Self, String> {
+        let database = Database::new(NAME, Engine::Sqlite, "state.db", folder)?;
+        Ok(Self { database, folder: Some(folder.into()), ready: OnceCell::new() })
+    }
+
+    pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
+        Ok(Self { database: Database::new(NAME, Engine::Postgres, url, folder)?, folder: None, ready: OnceCell::new() })
+    }
+
+    /// Creates it if need be. Every use does this first, so a store that comes late is taken up then.
+    pub async fn prepare(&self) -> Result<(), Unready> {
+        let preparing = self.ready.get_or_try_init(|| schema::prepare(&self.database, self.folder.as_deref()));
+        let prepared = tokio::time::timeout(PATIENCE, preparing).await;
+        prepared.map_err(|_| Unready::Unavailable(format!("no answer within {PATIENCE:?}")))?.copied()
+    }
+
+    pub fn unavailable(cause: impl ToString) -> Failure {
+        Failure::SourceUnavailable { source: NAME.into(), cause: cause.to_string() }
+    }
+
+    pub fn close(&self) {
+        self.database.close();
+    }
+
+    async fn select<T: DeserializeOwned>(&self, query: Plain) -> Result<Vec<T>, Failure> {
+        self.prepare().await.map_err(Self::unavailable)?;
+        self.database.select(query, PATIENCE).await.map_err(|failure| Self::unavailable(failure.for_operator()))
+    }
+
+    /// False, with nothing changed, if a statement that must affect a row did not.
+    async fn change(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
+        self.prepare().await.map_err(Self::unavailable)?;
+        match self.database.change(statements, PATIENCE).await {
+            Ok(()) => Ok(true),
+            Err(Failure::NothingChanged) => Ok(false),
+            Err(failure) => Err(Self::unavailable(failure.for_operator())),
+        }
+    }
+}
+
+impl std::fmt::Display for Unready {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::NewerFormat(found) => {
+                let known = schema::FORMAT;
+                write!(
+                    formatter,
+                    "it has format {found}, and this version of routegate knows only up to {known}; upgrade routegate"
+                )
+            }
+            Self::Unavailable(cause) => formatter.write_str(cause),
+        }
+    }
+}
+
+/// Times are stored as microseconds since 1970, in UTC.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
+
+pub fn micros(time: Duration) -> i64 {
+    time.as_micros().try_into().unwrap_or(i64::MAX)
+}
+
+/// Text of this many random bytes, in hex.
+pub fn random_text<const BYTES: usize>() -> String {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).expect("the system gives random bytes");
+    hex::encode(bytes)
+}

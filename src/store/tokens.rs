@@ -1,0 +1,69 @@
+//! Stored tokens. Only a digest is kept, and a revoked one keeps its row.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Store, micros, now, random_text};
+use crate::backends::Plain;
+use crate::call::Failure;
+use crate::plan::digest;
+
+/// Lets secret scanners find one, and spares the store every token that cannot be its own.
+pub const TOKEN_PREFIX: &str = "rg_";
+
+#[derive(Deserialize)]
+pub struct Token {
+    pub id: String,
+    pub digest: String,
+    pub caller: String,
+    read_only: u8,
+    pub created: i64,
+    pub expires: Option<i64>,
+}
+
+impl Token {
+    pub fn is_read_only(&self) -> bool {
+        self.read_only != 0
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|expires| expires <= now())
+    }
+}
+
+impl Store {
+    /// Returns its id and the token itself, which nothing can give again.
+    pub async fn create_token(
+        &self,
+        user: &str,
+        lifetime: Option<Duration>,
+        read_only: bool,
+    ) -> Result<(String, String), Failure> {
+        let (id, token) = (random_text::<6>(), format!("{TOKEN_PREFIX}{}", random_text::<32>()));
+        let expires = lifetime.map(|lifetime| now() + micros(lifetime));
+        let values = [
+            json!(id),
+            json!(hex::encode(digest(&token))),
+            json!(user),
+            json!(u8::from(read_only)),
+            json!(now()),
+            json!(expires),
+        ];
+        let insert =
+            "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
+        self.change(vec![Plain::new(insert, values)]).await.map(|_| (id, token))
+    }
+
+    /// Those that are not revoked, oldest first.
+    pub async fn tokens(&self) -> Result<Vec<Token>, Failure> {
+        self.select(Plain::new("SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created", [])).await
+    }
+
+    /// False if there never was such a token.
+    pub async fn revoke_token(&self, id: &str) -> Result<bool, Failure> {
+        let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";
+        self.change(vec![Plain::new(update, [json!(now()), json!(id)]).must_affect()]).await
+    }
+}

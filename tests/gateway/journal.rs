@@ -1,0 +1,149 @@
+//! The journal, and what must never reach it.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{HEAD, Mock, NOTES, Project, eventually, free_port, respond, serve_routes};
+
+const ROUTES: &str = "
+  GET /notes: { <<: *tool, params: { text: string }, sql: { query: SELECT * FROM notes } }
+  GET /broken: { <<: *tool, sql: { query: SELECT typo } }
+  POST /notes:
+    <<: *tool
+    mcp: { code: add, description: Add }
+    params: { text: string, pin: { secret: true } }
+    sql: { query: 'INSERT INTO notes (text) VALUES (:text)' }";
+
+#[test]
+fn every_call_is_recorded_once_with_its_caller_arguments_and_outcome() {
+    let (server, agent) = serve_routes(NOTES, ROUTES);
+    agent.tools();
+    agent.get("/up");
+    let read = agent.get("/notes?text=a%0Ab");
+    agent.call("add", json!({ "text": "new", "pin": 1234 })).json();
+    agent.post("/notes", json!({ "text": "new" })).fails(409, "CONFLICT");
+    server.anonymous().get("/notes");
+    agent.get("/broken");
+    server.run(&["call", "project_info"]);
+
+    let records = server.journal_of(6);
+    let summary =
+        |record: &Value| json!(["user", "event", "level", "outcome", "arguments"].map(|field| &record[field]));
+    let expected = json!([
+        ["agent", "GET /notes", "info", "ok", { "text": "a\nb", "limit": 100 }],
+        ["agent", "add", "info", "ok", { "text": "new", "pin": "***" }],
+        ["agent", "add", "warning", "CONFLICT", { "text": "new" }],
+        [null, "GET /notes", "warning", "UNAUTHORIZED", null],
+        ["agent", "GET /broken", "error", "INTERNAL", { "limit": 100 }],
+        ["local", "project_info", "info", "ok", {}],
+    ]);
+    assert_eq!(records.iter().map(summary).collect::<Value>(), expected);
+    assert_eq!(records[0]["id"].as_str(), read.header("x-request-id"));
+    assert_eq!(
+        server.journal(&["--user", "agent", "--since", records[2]["time"].as_str().unwrap()]),
+        [2, 4].map(|index| records[index].clone())
+    );
+    assert_eq!((server.journal(&["--since", "1h"]).len(), server.journal(&["--since", "2999-01-01"]).len()), (6, 0));
+    assert_eq!(server.run(&["journal"]).stdout.lines().count(), 6);
+}
+
+#[test]
+fn a_write_does_not_run_unless_it_can_be_recorded() {
+    let (server, agent) = serve_routes(NOTES, ROUTES);
+    server.state().execute_batch("ALTER TABLE routegate_journal RENAME TO away").unwrap();
+    assert_eq!(
+        agent.post("/notes", json!({ "text": "new" })).fails(503, "SOURCE_UNAVAILABLE"),
+        "The source `state` is unavailable."
+    );
+    assert_eq!((agent.get("/notes").status, server.count("notes")), (200, 3));
+    server.logged("the journal cannot be stored");
+    server.state().execute_batch("ALTER TABLE away RENAME TO routegate_journal").unwrap();
+    assert_eq!(
+        server.journal_of(2).iter().map(|record| &record["outcome"]).collect::<Vec<_>>(),
+        ["SOURCE_UNAVAILABLE", "ok"]
+    );
+}
+
+#[test]
+fn follow_prints_each_call_once_and_keep_prunes_it() {
+    let (server, agent) = serve_routes(NOTES, ROUTES);
+    agent.get("/notes");
+    server.journal_of(1);
+    let mut follower =
+        server.command(&["journal", "--follow", "--user", "agent"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.next().unwrap().contains("agent \"GET /notes\" ok"));
+    for text in ["a", "b"] {
+        server.anonymous().get("/notes");
+        agent.post("/notes", json!({ "text": text }));
+        assert!(lines.next().unwrap().ends_with(&format!("{{\"text\":\"{text}\"}}")));
+    }
+    follower.kill().and_then(|()| follower.wait()).unwrap();
+
+    server.reload_map(&format!("{HEAD}journal: {{ keep: 1s }}"));
+    eventually("the pruning", || server.journal(&[]).is_empty().then_some(()));
+    server.reload_map(&format!("{HEAD}journal: {{ enabled: false }}\nroutes:{ROUTES}"));
+    assert_eq!((agent.post("/notes", json!({ "text": "c" })).status, server.journal(&[]).len()), (200, 0));
+}
+
+#[test]
+fn no_planted_secret_reaches_an_answer_the_log_a_metric_or_the_state() {
+    let mock = Mock::new(|request, socket| {
+        respond(socket, request.target[1..4].parse().unwrap(), "", format!("{:?} {}", request.headers, request.target))
+    });
+    let map = format!(
+        "
+version: 1
+groups: {{ OPS: {{ profiles: admin }} }}
+users: {{ agent: {{ groups: OPS, token: '${{TOKEN}}', password: '${{PASSWORD}}' }} }}
+sources:
+  up: {{ http: 'http://svc:${{PASSWORD}}@{}?key=${{KEY}}', headers: {{ X-Key: '${{KEY}}' }} }}
+  pg: {{ postgres: 'postgres://me:${{PASSWORD}}@127.0.0.1:{}/db' }}
+state: {{ redis: 'redis://:${{PASSWORD}}@127.0.0.1:{1}' }}
+x-pin: &pin {{ groups: OPS, params: {{ pin: {{ type: string, secret: true, in: query }} }} }}
+routes:
+  POST /up/{{status}}: {{ <<: *pin, http: {{ path: '/{{status}}' }} }}
+  POST /pg: {{ <<: *pin, sql: {{ query: 'SELECT :pin' }} }}
+  POST /echo: {{ <<: *pin, respond: {{ text: '{{{{ args.pin }}}}' }} }}",
+        mock.address,
+        free_port()
+    );
+    let server = Project::new(&map)
+        .env("TOKEN", "planted-token")
+        .env("PASSWORD", "planted/word")
+        .env("KEY", "planted-key")
+        .serve();
+    let stored = crate::tokens::create(&server, &[]);
+    let mut seen = String::new();
+    for caller in [
+        server.bearer("planted-token"),
+        server.bearer(&stored),
+        server.basic("agent", "planted/word"),
+        server.bearer("planted-wrong"),
+    ] {
+        for path in ["/up/400?pin=planted+pin", "/up/500?pin=planted+pin", "/pg?pin=planted", "/pg?pinn=planted"] {
+            seen += &format!("{:?}", caller.post(path, json!({})));
+        }
+    }
+    let agent = server.bearer("planted-token");
+    for _ in 0..2 {
+        assert_eq!(agent.header("Idempotency-Key", "planted-id").post("/echo?pin=planted", json!({})).text, "planted");
+    }
+    server.journal_of(18);
+    seen += &(agent.get("/metrics").text + &server.log() + &server.run(&["token", "list"]).stdout);
+    for file in fs::read_dir(server.path(".routegate")).unwrap() {
+        seen += &String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap());
+    }
+    assert!(seen.contains("***") && seen.contains("routegate_calls_total") && seen.contains("POST /echo"));
+    // The last two are Base64, of the upstream's Basic pair and of the echoed answer.
+    for secret in ["planted", &stored, "c3ZjOnBsYW50", "cGxhbnRl"] {
+        assert_eq!(
+            seen.find(secret).map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(200))..at]),
+            None,
+            "{secret}"
+        );
+    }
+}

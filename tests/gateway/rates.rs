@@ -1,0 +1,86 @@
+//! `rate`, `concurrent` and overload.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::support::{Client, Mock, Project, eventually};
+
+const MAP: &str = "
+version: 1
+mcp: { enabled: true }
+limits: { rate: 3/h }
+users:
+  anna: { groups: NATIVE_MCP_CLIENT, token: anna }
+  boris: { groups: NATIVE_MCP_CLIENT, token: boris, limits: { rate: 2/day } }
+routes:
+  GET /usual: { type: mcp, groups: AUTHENTICATED, mcp: { code: usual, description: U }, respond: { text: x } }
+  GET /roomy: { groups: AUTHENTICATED, limits: { rate: 5/1h }, respond: { text: x } }
+  GET /open: { public: true, limits: { rate: 1/hour }, respond: { text: x } }
+  GET /quick: { public: true, limits: { rate: 1/200ms }, respond: { text: x } }
+";
+
+fn admitted(client: &Client, path: &str) -> usize {
+    (0..10).filter(|_| client.get(path).status == 200).count()
+}
+
+#[test]
+fn a_rate_is_counted_once_across_rest_and_mcp_and_no_reload_refills_it() {
+    let server = Project::new(MAP).serve();
+    let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
+    assert!(anna.tools().len() == 3 && !anna.call("usual", json!({})).is_error());
+    assert_eq!(
+        [admitted(&anna, "/usual"), admitted(&anna, "/roomy"), admitted(&boris, "/roomy"), admitted(&anna, "/up")],
+        [2, 5, 2, 10]
+    );
+    anna.call("usual", json!({})).fails_with("RATE_LIMITED: The rate limit is spent. Try again later (Retry-After: 1");
+    let wait: u32 = anna.get("/usual").header("retry-after").unwrap().parse().unwrap();
+    assert!((1100..=1200).contains(&wait));
+
+    server.reload_map(&MAP.replace("3/h", "4/h"));
+    assert_eq!([admitted(&anna, "/usual"), admitted(&anna, "/roomy")], [1, 0]);
+    for _ in 0..2 {
+        eventually("the rate to recover", || (server.anonymous().get("/quick").status == 200).then_some(()));
+    }
+}
+
+#[test]
+fn a_forwarded_address_is_believed_only_from_a_named_proxy() {
+    let server = Project::new(MAP).serve();
+    let from = |hops| admitted(&server.anonymous().header("X-Forwarded-For", hops), "/open");
+    assert_eq!([from("192.0.2.1"), from("192.0.2.2")], [1, 0]);
+    server.reload_map(&format!("{MAP}api: {{ trusted_proxies: [127.0.0.1, 10.0.0.0/8] }}"));
+    assert_eq!([from("192.0.2.1"), from("192.0.2.9, 192.0.2.1, 10.1.1.1"), from("192.0.2.2")], [1, 0, 1]);
+}
+
+#[test]
+fn running_calls_are_bounded_for_a_user_and_for_a_source() {
+    let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
+    let (server, agent) = mock.serve(
+        "
+  GET /few: { <<: *tool, http: {}, limits: { concurrent: 2 } }
+  GET /many: { <<: *tool, http: {} }
+  GET /other: { <<: *tool, respond: { text: x } }",
+    );
+    let hold = |path: &str, count| {
+        let request = format!("GET /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n\r\n");
+        let open = |_| {
+            TcpStream::connect(&server.address)
+                .and_then(|mut socket| socket.write_all(request.as_bytes()).map(|()| socket))
+        };
+        let sockets: Vec<_> = (0..count).map(open).collect();
+        eventually("the calls to arrive", || (mock.connections_open() == count).then_some(()));
+        sockets
+    };
+    for (path, most, status, code) in
+        [("/few", 2, 429, "RATE_LIMITED"), ("/few", 2, 429, "RATE_LIMITED"), ("/many", 256, 503, "OVERLOADED")]
+    {
+        let held = hold(path, most);
+        let refused = agent.get(path);
+        refused.fails(status, code);
+        assert_eq!((refused.header("retry-after"), agent.get("/other").status), (Some("1"), 200));
+        drop(held);
+        eventually("the calls to end", || (mock.connections_open() == 0).then_some(()));
+    }
+}

@@ -1,0 +1,129 @@
+//! Two gateways behind nginx, over PostgreSQL and Redis.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use serde_json::json;
+
+use crate::support::{Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port};
+use crate::tokens;
+
+const TABLE: &str = "CREATE TABLE written (id serial, n int)";
+const ROUTES: &str = "
+  POST /write: { <<: *tool, params: { n: integer }, sql: { query: 'INSERT INTO written (n) VALUES (:n) RETURNING id' } }
+  GET /count: { <<: *tool, cache: 1h, sql: { query: 'SELECT count(*) AS n, random() FROM written', result: row } }
+  GET /limited: { <<: *tool, limits: { rate: 5/h }, respond: { text: x } }
+state: { postgres: '${STATE}', redis: '${REDIS}' }";
+
+fn replicas(map: &str, data: &Database, state: &Database, redis: u16) -> [Server; 2] {
+    let project = || {
+        Project::new(map)
+            .env("DB", &data.address())
+            .env("STATE", &state.address())
+            .env("REDIS", &format!("redis://127.0.0.1:{redis}"))
+    };
+    std::thread::scope(|threads| {
+        [(); 2].map(|()| threads.spawn(|| project().serve())).map(|started| started.join().unwrap())
+    })
+}
+
+#[test]
+#[ignore = "needs PostgreSQL, Redis and nginx"]
+fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
+    let (database, redis) = (Database::new(Engine::Postgres, TABLE), Daemon::redis(free_port()));
+    let [mut one, two] = replicas(&database.map(ROUTES), &database, &database, redis.port);
+    let upstream = format!("upstream both {{ server {}; server {}; }}", one.address, two.address);
+    let nginx = Daemon::nginx(Project::empty(), &upstream, "proxy_pass http://both;");
+    let through = |token: &str| {
+        Client::new(&format!("http://127.0.0.1:{}/api", nginx.port)).header("Authorization", &format!("Bearer {token}"))
+    };
+    let agent = through("agent");
+
+    assert_eq!((0..12).filter(|_| agent.get("/limited").status == 200).count(), 5);
+    [&one, &two].iter().for_each(|replica| drop(replica.logged("outcome=RATE_LIMITED")));
+    assert_eq!(one.journal_of(12), two.journal(&[]));
+
+    let token = tokens::create(&one, &[]);
+    let statuses = || [(); 2].map(|()| through(&token).get("/up").status);
+    assert_eq!(statuses(), [200, 200]);
+    tokens::revoke_first(&two);
+    eventually("the revocation", || (statuses() == [401, 401]).then_some(()));
+
+    let cached = two.bearer("agent").get("/count").text;
+    assert_eq!(two.bearer("agent").get("/count").text, cached);
+    let [first, again] = [&one, &two]
+        .map(|replica| replica.bearer("agent").header("Idempotency-Key", "k").post("/write", json!({ "n": -1 })).text);
+    assert_eq!((first, &two.bearer("agent").get("/count").json()["n"]), (again, &json!(1)));
+
+    let made = AtomicUsize::new(0);
+    let acknowledged: Vec<_> = std::thread::scope(|threads| {
+        let write = |number: &i64| agent.post("/write", json!({ "n": number })).status == 200;
+        let count = |_: &i64| _ = made.fetch_add(1, SeqCst);
+        let writer = threads.spawn(move || (0..80).filter(write).inspect(count).collect());
+        eventually("some writes", || (made.load(SeqCst) > 20).then_some(()));
+        one.process.kill().unwrap();
+        writer.join().unwrap()
+    });
+    let journalled: HashSet<_> = two
+        .journal(&[])
+        .iter()
+        .filter(|record| record["outcome"] == "ok")
+        .filter_map(|record| record["arguments"]["n"].as_i64())
+        .collect();
+    let written: HashSet<i64> = database.run("SELECT n FROM written").lines().map(|n| n.parse().unwrap()).collect();
+    assert!(
+        acknowledged.len() >= 78
+            && acknowledged.iter().all(|number| journalled.contains(number) && written.contains(number))
+    );
+    assert_eq!(database.count("written"), written.len());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and Redis"]
+fn replicas_share_a_limit_on_running_calls() {
+    let (database, redis) = (Database::new(Engine::Postgres, ""), Daemon::redis(free_port()));
+    let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
+    let route =
+        "\n  GET /slow: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 2s } }\nstate: { redis: '${REDIS}' }";
+    let map = database.map(route).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
+    let [one, two] = replicas(&map, &database, &database, redis.port).map(|replica| (replica.bearer("agent"), replica));
+    std::thread::scope(|threads| {
+        threads.spawn(|| one.0.get("/slow"));
+        eventually("the first call", || mock.take().pop());
+        two.0.get("/slow").fails(429, "RATE_LIMITED");
+    });
+    two.0.get("/slow").fails(504, "TIMEOUT");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and Redis"]
+fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
+    let ((own, state), data, port) =
+        (OwnServer::new(Engine::Postgres, ""), Database::new(Engine::Postgres, TABLE), free_port());
+    let redis = Daemon::redis(port);
+    let [one, two] = replicas(&data.map(ROUTES), &data, &state, port);
+    let (token, first, second) = (tokens::create(&one, &[]), one.bearer("agent"), two.bearer("agent"));
+    let count = || second.get("/count").json()["n"].as_u64();
+    assert_eq!(count(), Some(0));
+
+    drop(redis);
+    assert_eq!(first.post("/write", json!({})).status, 200);
+    assert_eq!((count(), (0..12).filter(|_| first.get("/limited").status == 200).count()), (Some(1), 5));
+    let _redis = Daemon::redis(port);
+    eventually("the cache", || (second.get("/count").text == second.get("/count").text).then_some(()));
+    assert_eq!(count(), Some(1));
+
+    assert!(own.control("stop"));
+    first.post("/write", json!({})).fails(503, "SOURCE_UNAVAILABLE");
+    one.bearer(&token).get("/up").fails(503, "SOURCE_UNAVAILABLE");
+    let read = first.get("/count");
+    assert_eq!(read.json()["n"], 1);
+    assert!(own.control("start"));
+    assert_eq!(one.bearer(&token).get("/up").status, 200);
+    eventually("the read's record", || {
+        one.journal(&[]).into_iter().find(|record| record["id"].as_str() == read.header("x-request-id"))
+    });
+
+    state.run("UPDATE routegate_format SET version = 2");
+    assert!(one.run(&["serve", "--listen", "127.0.0.1:0"]).stderr.contains("left untouched"));
+}

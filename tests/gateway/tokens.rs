@@ -1,0 +1,76 @@
+//! Stored tokens, and guessing at passwords.
+
+use serde_json::json;
+
+use crate::support::{HEAD, NOTES, Project, eventually, serve_routes};
+
+const ROUTES: &str = "\n  POST /notes: { <<: *tool, sql: { query: DELETE FROM notes WHERE id = 9 } }";
+
+pub fn create(project: &Project, flags: &[&str]) -> String {
+    let run = project.run(&[&["token", "create", "agent"], flags].concat());
+    assert_eq!((run.status, run.stdout.lines().count()), (0, 1), "{}", run.stderr);
+    run.stdout.trim().into()
+}
+
+pub fn revoke_first(project: &Project) {
+    let listed = project.run(&["token", "list", "--json"]).json();
+    assert_eq!(listed[0]["user"], "agent");
+    assert_eq!(project.run(&["token", "revoke", listed[0]["id"].as_str().unwrap()]).status, 0);
+}
+
+#[test]
+fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
+    let (server, _) = serve_routes(NOTES, ROUTES);
+    let write = |token: &str| server.bearer(token).post("/notes", json!({})).status;
+    let [full, reading, brief] = [&[][..], &["--read-only"], &["--expires", "1s"]].map(|flags| create(&server, flags));
+    assert_eq!([write(&full), write(&reading), write("rg_made_up")], [200, 403, 401]);
+    eventually("the expiry", || (write(&brief) == 401).then_some(()));
+
+    server.refuse(|project| project.write("routes.yaml", format!("{HEAD}oops: 1")));
+    revoke_first(&server);
+    eventually("the revocation", || (write(&full) == 401).then_some(()));
+    assert_eq!(server.run(&["token", "revoke", "nothing"]).status, 1);
+
+    server.reload_map(&HEAD.replace("agent: {", "other: {"));
+    server.bearer(&reading).get("/up").fails(401, "UNAUTHORIZED");
+    assert!(server.run(&["token", "create", "agent"]).stderr.contains("no user `agent`"));
+}
+
+#[test]
+fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
+    let project = Project::new(HEAD).with("data.sql", NOTES);
+    create(&project, &["--state", "elsewhere"]);
+    assert!(project.path("elsewhere/state.db").exists());
+    assert_eq!(project.run(&["token", "list", "--json"]).json(), json!([]));
+
+    project.state().execute_batch("PRAGMA user_version = 2").unwrap();
+    let bytes = || std::fs::read(project.path(".routegate/state.db")).unwrap();
+    let before = bytes();
+    for command in [&["serve", "--listen", "127.0.0.1:0"][..], &["token", "create", "agent"], &["journal"]] {
+        let run = project.run(command);
+        assert!(run.status == 1 && run.stderr.contains("it has format 2"), "{}", run.stderr);
+    }
+    assert_eq!(bytes(), before);
+}
+
+/// The dump is of format 1 as it was first released. It must never be regenerated.
+#[test]
+fn a_state_of_format_1_opens_whole() {
+    let project = Project::new(&format!("{HEAD}routes:{ROUTES}")).with("data.sql", NOTES).with(".routegate/.keep", "");
+    project.state().execute_batch(include_str!("../state/format_1.sql")).unwrap();
+    assert_eq!(project.journal(&[])[0]["arguments"], json!({ "id": 7 }));
+    let server = project.serve();
+    assert_eq!(["rg_kept", "rg_revoked"].map(|token| server.bearer(token).get("/up").status), [200, 401]);
+}
+
+#[test]
+fn wrong_passwords_are_slowed_for_that_name_alone() {
+    let server = Project::new("version: 1\nusers: { anna: { password: a }, boris: { password: b } }").serve();
+    let statuses: Vec<_> = (0..30).map(|guess| server.basic("anna", &guess.to_string()).get("/up").status).collect();
+    assert!(
+        statuses[..10] == [401; 10] && statuses.iter().filter(|status| **status == 429).count() > 15,
+        "{statuses:?}"
+    );
+    assert!(server.basic("anna", "a").get("/up").header("retry-after").is_some());
+    assert_eq!(server.basic("boris", "b").get("/up").status, 200);
+}
