@@ -10,7 +10,8 @@ use crate::call::Failure;
 /// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
 
-const COLUMNS: &str = "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject";
+const COLUMNS: &str =
+    "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject";
 /// Few enough that every size of statement stays in SQLite's cache.
 const ROWS_AT_ONCE: usize = 64;
 const PAGE: usize = 2000;
