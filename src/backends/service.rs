@@ -12,13 +12,13 @@ use reqwest::{Client, Response, redirect, retry};
 use url::Url;
 
 use super::{CONNECT_TIMEOUT, explained, tls};
-use crate::call::{Failure, Reply, UpstreamRefusal, concealed};
+use crate::call::{ELLIPSIS, Failure, Reply, UpstreamRefusal, concealed};
 use crate::plan::{Deadline, Method, names_a_credential, service_url};
 
 /// Shorter than most servers keep a connection, so that a write is seldom sent down one that is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const LONGEST_EXCERPT: usize = 1000;
-/// Read past the excerpt, so that a secret which starts inside it is masked whole.
+/// Reading a short failure to its end keeps the connection usable.
 const LONGEST_FAILURE: usize = 16 << 10;
 /// Masking shorter values would only garble the text.
 const SHORTEST_SECRET: usize = 4;
@@ -156,17 +156,18 @@ impl Service {
         let mut body = Vec::new();
         // The status is the answer. Whatever came of the body only explains it.
         let _ = deadline.bound(self.read(&mut response, LONGEST_FAILURE, &mut body)).await;
-        let text = String::from_utf8_lossy(&in_utf8(&response, body).1).trim().to_owned();
-        let mut excerpt = self.secrets.iter().fold(text, |text, secret| concealed(&text, secret));
-        if excerpt.len() > LONGEST_EXCERPT {
-            excerpt.replace_range(excerpt.floor_char_boundary(LONGEST_EXCERPT).., "…");
+        let mut text = String::from_utf8_lossy(&in_utf8(&response, body).1).trim().to_owned();
+        if text.len() > LONGEST_EXCERPT {
+            text.replace_range(text.floor_char_boundary(LONGEST_EXCERPT).., ELLIPSIS);
         }
+        let excerpt = concealed(&text, &self.secrets);
         let (source, status) = (self.name.clone(), response.status().as_u16());
         match status {
             400 | 404 | 409 | 422 | 429 => {
                 let retry_after = response.headers().get(RETRY_AFTER).and_then(|time| time.to_str().ok());
                 let retry_after = retry_after.filter(|time| time.len() < 40).map(str::to_owned);
-                Failure::UpstreamRefused(Box::new(UpstreamRefusal { source, status, excerpt, retry_after }))
+                let refusal = UpstreamRefusal { source, status, excerpt, is_private: false, retry_after };
+                Failure::UpstreamRefused(Box::new(refusal))
             }
             300..400 => {
                 let cause = format!("status {status}: redirects are not followed; give the source its final URL");

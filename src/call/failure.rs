@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fault, Language, Problem, url_encoded};
+use super::{Fault, Language, Problem, concealed};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -74,6 +74,8 @@ pub struct UpstreamRefusal {
     pub source: String,
     pub status: u16,
     pub excerpt: String,
+    /// Its call had a secret argument, so the excerpt is for the caller alone.
+    pub is_private: bool,
     pub retry_after: Option<String>,
 }
 
@@ -165,9 +167,14 @@ impl Failure {
         }
     }
 
-    /// Masks `secret` in text that came from a source, which may repeat what it was sent.
-    pub fn conceal(&mut self, secret: &str) {
+    /// Masks a call's secret arguments. An upstream may spell one in a way that no mask knows, so
+    /// its words are also kept from the log and the journal.
+    pub fn conceal(&mut self, secrets: &[String]) {
         let text = match self {
+            _ if secrets.is_empty() => return,
+            Self::UpstreamFailed { status: Some(status @ 400..), cause, .. } => {
+                return *cause = format!("status {status}; its text is left out, as the call has a secret argument");
+            }
             Self::Internal { cause } | Self::SourceUnavailable { cause, .. } | Self::UpstreamFailed { cause, .. } => {
                 cause
             }
@@ -176,20 +183,13 @@ impl Failure {
                 [Fault { problem: Problem::Rejected(text), .. }] => text,
                 _ => return,
             },
-            Self::UpstreamRefused(refusal) => &mut refusal.excerpt,
-            Self::AfterWrite { failure, .. } => return failure.conceal(secret),
+            Self::UpstreamRefused(refusal) => {
+                refusal.is_private = true;
+                &mut refusal.excerpt
+            }
+            Self::AfterWrite { failure, .. } => return failure.conceal(secrets),
             _ => return,
         };
-        *text = concealed(text, secret);
+        *text = concealed(text, secrets);
     }
-}
-
-/// `text` without `secret`, whether that stands as it is or as JSON or a URL would spell it.
-pub fn concealed(text: &str, secret: &str) -> String {
-    if secret.is_empty() {
-        return text.into();
-    }
-    let in_json = serde_json::Value::from(secret).to_string();
-    let spellings = [secret, &in_json[1..in_json.len() - 1], &url_encoded(secret)];
-    spellings.iter().fold(text.into(), |text, spelling| text.replace(spelling, "***"))
 }

@@ -1,6 +1,7 @@
 //! What goes into a call and what comes out, whichever door it came through.
 
 mod args;
+mod conceal;
 mod exact;
 mod failure;
 mod fault;
@@ -8,8 +9,9 @@ mod language;
 mod wording;
 
 pub use args::Args;
+pub use conceal::{ELLIPSIS, concealed};
 pub use exact::are_all_exact;
-pub use failure::{Failure, SignInProblem, UpstreamRefusal, concealed};
+pub use failure::{Failure, SignInProblem, UpstreamRefusal};
 pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;

@@ -34,9 +34,20 @@ impl Failure {
     }
 
     /// The message with its hint.
-    pub fn explanation(&self, language: Language) -> String {
+    fn explanation(&self, language: Language) -> String {
         let hint = self.hint(language).map(|hint| format!(" {hint}")).unwrap_or_default();
         self.message(language) + &hint
+    }
+
+    pub fn for_journal(&self, language: Language) -> String {
+        match self {
+            Self::UpstreamRefused(refusal) if refusal.is_private => {
+                let (source, status) = (refusal.source.clone(), Some(refusal.status));
+                Self::UpstreamFailed { source, status, cause: String::new() }.message(language)
+            }
+            Self::AfterWrite { .. } => self.explanation(language),
+            _ => self.message(language),
+        }
     }
 
     pub fn message(&self, language: Language) -> String {

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use serde_json::{Value, json};
 
-use super::state::{StateFolder, with_store};
+use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome};
 use crate::plan::long_time;
 use crate::runtime::push_value;
@@ -39,6 +39,7 @@ pub struct Journal {
 impl Journal {
     pub fn run(self, map: &Path) -> Outcome {
         with_store(map, &self.state, async |store| {
+            require_existing(store)?;
             let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0) };
             let end = store.last_seq().await?;
             let mut page = store.records(&filter, None).await?;

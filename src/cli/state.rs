@@ -25,6 +25,15 @@ pub fn with_store(map: &Path, folder: &StateFolder, work: impl AsyncFnOnce(&Stor
     outcome
 }
 
+/// An empty answer from a new store would hide that the server keeps its state elsewhere.
+pub fn require_existing(store: &Store) -> Outcome {
+    let Some(file) = store.missing_file() else { return Ok(()) };
+    Err(Exit::Failure(format!(
+        "there is no state at `{}`; give the `-c` and `--state` that `serve` has",
+        file.display()
+    )))
+}
+
 impl From<Failure> for Exit {
     fn from(failure: Failure) -> Self {
         Self::Failure(format!("the state store cannot be used: {}", failure.for_operator()))

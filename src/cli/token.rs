@@ -4,7 +4,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::state::{StateFolder, with_store};
+use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, print, remark, usable};
 use crate::compile::compile;
 use crate::plan::long_time;
@@ -58,6 +58,9 @@ impl Token {
 
 impl Action {
     async fn perform(self, store: &Store) -> Outcome {
+        if !matches!(self, Self::Create { .. }) {
+            require_existing(store)?;
+        }
         match self {
             Self::Create { user, expires, read_only } => {
                 let (id, token) = store.create_token(&user, expires, read_only).await?;

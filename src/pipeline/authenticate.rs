@@ -1,19 +1,15 @@
 //! Who is calling.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::Context;
 use crate::call::{Failure, SignInProblem};
-use crate::plan::{Caller, Charge, Quota, Rate, digest, identity};
+use crate::plan::Caller;
 use crate::runtime::Snapshot;
-use crate::store::{TOKEN_PREFIX, Verdict};
-
-/// Wrong passwords in a minute from one address: for one name, and for all names together.
-const GUESSES: (u32, u32) = (10, 100);
+use crate::store::TOKEN_PREFIX;
 
 /// No credentials make the anonymous caller; wrong ones fail, even on a public route.
 pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
@@ -50,27 +46,14 @@ async fn by_issued_token(snapshot: &Snapshot, token: &[u8]) -> Result<Option<Arc
     Ok(caller)
 }
 
-/// Once the guesses are spent even the right password is refused, or guessing could go on.
 async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Failure> {
     let decoded = credentials(header, "basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
     let pair = decoded.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
     let (name, password) = pair.ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
 
-    let (counters, from) = (&cx.snapshot.state.counters, identity(None, cx.entry.address));
-    let guesses =
-        [(hex::encode(&digest(name)[..8]), GUESSES.0), (String::new(), GUESSES.1)].map(|(name, calls)| Charge {
-            counter: format!("password {name} {from}"),
-            quota: Quota { rate: Some(Rate { calls, per: Duration::from_secs(60) }), concurrent: None },
-        });
-    match counters.peek(&guesses) {
-        Verdict::Admitted => {}
-        Verdict::Wait(wait) => return Err(Failure::TooManyWrongPasswords { wait }),
-        Verdict::TooManyRunning => return Err(Failure::Overloaded),
-    }
-    cx.snapshot.accounts.by_password(name, password).await?.ok_or_else(|| {
-        counters.charge(&guesses);
-        Failure::Unauthorized(SignInProblem::WrongPassword)
-    })
+    let guess = cx.snapshot.state.guesses.begin(name, password, cx.entry.address)?;
+    let caller = cx.snapshot.accounts.by_password(name, password).await?;
+    caller.inspect(|_| guess.was_right()).ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
 }
 
 fn credentials<'a>(header: &'a [u8], scheme: &str) -> Option<&'a [u8]> {

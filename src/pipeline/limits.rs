@@ -55,11 +55,15 @@ impl Running {
         }
     }
 
-    fn release(&mut self) -> Option<tokio::task::JoinHandle<Option<()>>> {
+    fn release(&mut self) -> Option<tokio::task::JoinHandle<()>> {
         let (state, counters) = (self.state.clone(), std::mem::take(&mut self.counters));
         match self.shared_as.take() {
             _ if counters.is_empty() => None,
-            Some(call) => Some(self.state.detach(async move { state.redis()?.release(&counters, &call).await })),
+            Some(call) => Some(self.state.detach(async move {
+                if let Some(redis) = state.redis() {
+                    redis.release(counters, call).await;
+                }
+            })),
             None => {
                 state.counters.release(&counters);
                 None

@@ -33,9 +33,9 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     Ok(reply)
 }
 
-/// Changes at each write to the route's source. Nothing while other replicas' writes cannot be heard of.
+/// Changes at each write to the route's source. Nothing while a write could pass unnoticed.
 async fn generation(call: &Call<'_>) -> Option<String> {
-    let own = call.snapshot.traffic[call.route.id].as_ref().map_or(0, |traffic| traffic.writes());
+    let own = call.snapshot.traffic[call.route.id].as_ref().map_or(Some(0), |traffic| traffic.writes())?;
     match call.snapshot.state.redis().zip(call.snapshot.plan.source_of(call.route)) {
         Some((redis, source)) => Some(format!("{own} {}", redis.generation(source).await?)),
         None => Some(own.to_string()),

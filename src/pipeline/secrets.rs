@@ -16,7 +16,7 @@ impl Secrets {
     }
 
     pub fn concealed_in(&self, mut failure: Failure) -> Failure {
-        self.0.iter().for_each(|secret| failure.conceal(secret));
+        failure.conceal(&self.0);
         failure
     }
 

@@ -16,6 +16,8 @@ const LONGEST_KEY: usize = 255;
 /// How long a repeat waits for the first call's answer, and how often it looks.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// A write that was cut off may still land at its source: for this long, or for its timeout if that is longer.
+const SHORTEST_DOUBT: Duration = Duration::from_secs(30);
 
 /// A write that the store knows has begun. Dropping it records that its caller left.
 struct Begun(Option<Write>);
@@ -28,6 +30,7 @@ struct Write {
     source: Option<(String, Arc<Traffic>)>,
     /// Whether stopping it halfway leaves its effect unknown.
     is_irrevocable: bool,
+    timeout: Duration,
     language: Language,
 }
 
@@ -39,6 +42,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         claim: cx.idempotency_key.as_deref().map(|key| claim(key, cx, call)).transpose()?,
         source: snapshot.plan.source_of(route).map(str::to_owned).zip(snapshot.traffic[route.id].clone()),
         is_irrevocable: false,
+        timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
     };
     let started = Instant::now();
@@ -86,34 +90,49 @@ async fn finished<T: Send + 'static>(
 impl Write {
     /// Nothing if another call has its key.
     async fn begin(self) -> Result<Option<Begun>, Failure> {
-        let is_first = self.state.store().begin_write(self.record.clone(), self.claim.as_ref()).await?;
-        Ok(is_first.then(|| Begun(Some(self))))
+        let is_first = self.state.store().begin_write(self.record.clone(), self.claim.as_ref()).await;
+        if let (Err(_), Some(claim)) = (&is_first, &self.claim) {
+            // The store may have taken the key and failed to say so.
+            self.state.journal.push_key(claim.released());
+        }
+        Ok(is_first?.then(|| Begun(Some(self))))
     }
 
     /// `result` is absent when the caller left before there was one.
     async fn end(self, result: Option<&Result<Reply, Failure>>) {
-        let (outcome, comment, is_undone) = match result {
-            Some(Ok(_)) => (OK, None, false),
-            Some(Err(failure)) => (
-                failure.code(),
-                Some(failure.explanation(self.language)),
-                !matches!(failure, Failure::AfterWrite { .. }),
-            ),
-            None => (ABANDONED, None, !self.is_irrevocable),
+        let (outcome, comment) = match result {
+            Some(Ok(_)) => (OK, None),
+            Some(Err(failure)) => (failure.code(), Some(failure.for_journal(self.language))),
+            None => (ABANDONED, None),
         };
-        if let Some((source, traffic)) = self.source.filter(|_| !is_undone) {
-            traffic.count_write();
-            if let Some(redis) = self.state.redis() {
-                redis.tell_of_write(&source).await;
-            }
+        let is_made = match result {
+            Some(Ok(_)) => Some(true),
+            Some(Err(Failure::AfterWrite { is_known_made, .. })) => is_known_made.then_some(true),
+            None if self.is_irrevocable => None,
+            Some(Err(_)) | None => Some(false),
+        };
+        if is_made != Some(false) {
+            self.outdate_cache(is_made.is_none().then(|| self.timeout.max(SHORTEST_DOUBT))).await;
         }
-        let answer = result.and_then(|result| result.as_ref().ok());
         // With neither an answer nor a certain failure, the key stays taken.
-        let claim = self.claim.as_ref().filter(|_| answer.is_some() || is_undone);
+        let key = self.claim.and_then(|claim| match result {
+            Some(Ok(reply)) => claim.answered(reply),
+            _ => (is_made == Some(false)).then(|| claim.released()),
+        });
         let record = self.record.map(|record| concluded(record, outcome, comment));
         // The write is already on record, so its caller is told the truth even if its outcome must wait.
-        if self.state.store().end_write(record.clone(), claim, answer).await.is_err() {
+        if self.state.store().conclude(record.as_slice(), key.as_slice()).await.is_err() {
+            key.into_iter().for_each(|key| self.state.journal.push_key(key));
             record.into_iter().for_each(|record| self.state.journal.push(record));
+        }
+    }
+
+    /// Nothing more is cached from the source while the `doubt` lasts.
+    async fn outdate_cache(&self, doubt: Option<Duration>) {
+        let Some((source, traffic)) = &self.source else { return };
+        traffic.count_write(doubt);
+        if let Some(redis) = self.state.redis() {
+            redis.tell_of_write(source, doubt).await;
         }
     }
 }

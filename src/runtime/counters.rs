@@ -45,9 +45,12 @@ impl Counters {
         verdict
     }
 
-    /// What `charge` would say.
-    pub fn peek(&self, charges: &[Charge]) -> Verdict {
-        judge(&self.0.lock(), charges, Instant::now())
+    /// Takes one call back from each rate.
+    pub fn repay(&self, charges: &[Charge]) {
+        let mut counters = self.0.lock();
+        for Charge { counter, .. } in charges {
+            counters.get_mut(counter).into_iter().for_each(|counter| counter.level -= 1.0);
+        }
     }
 
     pub fn release(&self, names: &[String]) {

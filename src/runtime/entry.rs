@@ -14,6 +14,7 @@ pub const OK: &str = "ok";
 pub const ABANDONED: &str = "ABANDONED";
 /// The journal keeps a longer argument's size in place of its value.
 const LONGEST_ARGUMENT: usize = 16 << 10;
+/// Also within what PostgreSQL can index: a record that it refused would hold back every other.
 const LONGEST_TEXT: usize = 1000;
 
 /// It is given in when dropped, so a caller who leaves is accounted for too.
@@ -75,7 +76,7 @@ impl<'a> Entry<'a> {
         self.conclude(failure.code());
         self.retry_after = failure.retry_after();
         self.cause = failure.cause().map(str::to_owned);
-        self.comment = Some(failure.message(self.snapshot.plan.project.language));
+        self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
     }
 
     /// Its record as it stands. Nothing if the journal is off.
@@ -86,9 +87,9 @@ impl<'a> Entry<'a> {
             seq: 0,
             id: self.id.clone(),
             time: self.time,
-            caller: self.caller.as_ref().and_then(|caller| caller.name.clone()),
+            caller: self.caller.as_ref().and_then(|caller| caller.name.as_deref()).map(shortened),
             address: self.address.map(|address| address.to_string()),
-            event: event[..event.floor_char_boundary(LONGEST_TEXT)].into(),
+            event: shortened(event),
             route: route.key.clone(),
             writes: route.writes.into(),
             level: level(UNKNOWN).into(),
@@ -130,15 +131,18 @@ impl Drop for Entry<'_> {
     }
 }
 
-pub fn concluded(record: Record, outcome: &str, mut comment: Option<String>) -> Record {
-    comment.iter_mut().for_each(|comment| comment.truncate(comment.floor_char_boundary(LONGEST_TEXT)));
+pub fn concluded(record: Record, outcome: &str, comment: Option<String>) -> Record {
     Record {
         level: level(outcome).into(),
         outcome: outcome.into(),
         duration: store::now() - record.time,
-        comment,
+        comment: comment.as_deref().map(shortened),
         ..record
     }
+}
+
+fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(LONGEST_TEXT)].into()
 }
 
 fn level(outcome: &str) -> &'static str {

@@ -5,6 +5,7 @@ mod cache;
 mod counters;
 mod disk;
 mod entry;
+mod guesses;
 mod journal;
 mod jwt;
 mod log;

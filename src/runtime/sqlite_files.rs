@@ -28,7 +28,7 @@ pub fn inspect(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut 
 
 fn create(source: &Database, database: &sqlite::Database) -> Result<(), String> {
     let Some(script) = &source.init else { return Ok(()) };
-    database.create(script).map_err(|cause| format!("`init` failed: {cause}"))
+    database.create(script, sqlite::Readers::Usual).map_err(|cause| format!("`init` failed: {cause}"))
 }
 
 fn statements_on(plan: &Plan, database: usize) -> Vec<&Statement> {

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::guesses::Guesses;
 use super::jwt::{Keys, Location};
 use super::stored_tokens::StoredTokens;
 use super::{Counters, Journal, Log, Metrics, Stores, Traffic};
@@ -25,6 +26,7 @@ pub struct State {
     pub metrics: Metrics,
     pub journal: Journal,
     pub counters: Counters,
+    pub guesses: Guesses,
     pub stored_tokens: StoredTokens,
     pub(super) stores: Stores,
     /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
@@ -51,6 +53,7 @@ impl State {
             metrics: Metrics::default(),
             journal: Journal::default(),
             counters: Counters::default(),
+            guesses: Guesses::default(),
             stored_tokens: StoredTokens::default(),
             stores,
             hashing_turn: Arc::new(Semaphore::new(1)),

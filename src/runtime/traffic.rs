@@ -1,7 +1,8 @@
 //! The calls that go to one source. Kept by the source's name, across reloads.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::call::Failure;
@@ -11,12 +12,18 @@ const MOST_CALLS: usize = 256;
 
 pub struct Traffic {
     places: Semaphore,
-    writes: AtomicU64,
+    writes: Mutex<Writes>,
+}
+
+#[derive(Default)]
+struct Writes {
+    count: u64,
+    doubtful_until: Option<Instant>,
 }
 
 impl Default for Traffic {
     fn default() -> Self {
-        Self { places: Semaphore::new(MOST_CALLS), writes: AtomicU64::new(0) }
+        Self { places: Semaphore::new(MOST_CALLS), writes: Mutex::default() }
     }
 }
 
@@ -25,11 +32,16 @@ impl Traffic {
         self.places.try_acquire().map_err(|_| Failure::Overloaded)
     }
 
-    pub fn writes(&self) -> u64 {
-        self.writes.load(SeqCst)
+    /// Nothing while one may still land.
+    pub fn writes(&self) -> Option<u64> {
+        let writes = self.writes.lock();
+        writes.doubtful_until.is_none_or(|until| until < Instant::now()).then_some(writes.count)
     }
 
-    pub fn count_write(&self) {
-        self.writes.fetch_add(1, SeqCst);
+    /// `doubt` is how much later a write with an unknown outcome may land.
+    pub fn count_write(&self, doubt: Option<Duration>) {
+        let mut writes = self.writes.lock();
+        writes.count += 1;
+        writes.doubtful_until = writes.doubtful_until.max(doubt.map(|doubt| Instant::now() + doubt));
     }
 }

@@ -59,6 +59,7 @@ async fn prune(current: Arc<ArcSwap<Snapshot>>, state: Arc<State>) {
         let journal = current.load().plan.journal;
         if sweep == 0 || journal.keep < SWEEP_EVERY * SWEEPS_BETWEEN_PRUNINGS {
             state.counters.prune();
+            state.guesses.prune();
             // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
             let _ = state.store().prune_keys().await;
             if journal.enabled {

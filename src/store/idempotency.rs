@@ -22,6 +22,16 @@ pub struct Claim {
     id: String,
     fingerprint: String,
     seal: Digest,
+    /// Tells this call's row from that of a later call with the same key.
+    created: i64,
+}
+
+/// What a key gets when its write has ended. Storing it twice, or late, harms no other call.
+pub struct Settlement {
+    id: String,
+    created: i64,
+    /// Sealed. With none, the key is given back.
+    answer: Option<String>,
 }
 
 /// What became of the call that has the key.
@@ -41,7 +51,17 @@ impl Claim {
             id: hex::encode(of("id", &Value::Null)),
             fingerprint: hex::encode(of("fingerprint", call)),
             seal: of("seal", call),
+            created: now(),
         }
+    }
+
+    /// Nothing if the answer cannot be sealed, which leaves the key taken.
+    pub fn answered(&self, reply: &Reply) -> Option<Settlement> {
+        Some(Settlement { answer: Some(self.sealed(reply)?), ..self.released() })
+    }
+
+    pub fn released(&self) -> Settlement {
+        Settlement { id: self.id.clone(), created: self.created, answer: None }
     }
 
     fn sealed(&self, reply: &Reply) -> Option<String> {
@@ -69,33 +89,39 @@ impl Claim {
     }
 }
 
+impl Settlement {
+    pub fn size(&self) -> usize {
+        100 + self.answer.as_ref().map_or(0, String::len)
+    }
+
+    fn statement(&self) -> Plain {
+        let row = [json!(self.id), json!(self.created)];
+        match &self.answer {
+            Some(answer) => Plain::new(
+                "UPDATE routegate_idempotency SET answer = ? WHERE id = ? AND created = ?",
+                [json!(answer)].into_iter().chain(row).collect::<Vec<_>>(),
+            ),
+            None => Plain::new("DELETE FROM routegate_idempotency WHERE id = ? AND created = ?", row),
+        }
+    }
+}
+
 impl Store {
     /// Durably records that a write begins. False, with nothing recorded, if another call has its key.
     pub async fn begin_write(&self, record: Option<Record>, claim: Option<&Claim>) -> Result<bool, Failure> {
         let mut statements = journal::additions(record.as_slice());
-        if let Some(Claim { id, fingerprint, .. }) = claim {
+        if let Some(Claim { id, fingerprint, created, .. }) = claim {
             let insert =
                 "INSERT INTO routegate_idempotency (id, fingerprint, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-            statements.push(Plain::new(insert, [json!(id), json!(fingerprint), json!(now())]).must_affect());
+            statements.push(Plain::new(insert, [json!(id), json!(fingerprint), json!(created)]).must_affect());
         }
         if statements.is_empty() { Ok(true) } else { self.change(statements).await }
     }
 
-    /// Records its outcome. The key gets the answer if there is one, and is otherwise given back.
-    pub async fn end_write(
-        &self,
-        record: Option<Record>,
-        claim: Option<&Claim>,
-        answer: Option<&Reply>,
-    ) -> Result<(), Failure> {
-        let mut statements = journal::additions(record.as_slice());
-        statements.extend(claim.map(|claim| match answer {
-            Some(answer) => Plain::new(
-                "UPDATE routegate_idempotency SET answer = ? WHERE id = ?",
-                [json!(claim.sealed(answer)), json!(claim.id)],
-            ),
-            None => Plain::new("DELETE FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]),
-        }));
+    /// Stores records and settles keys, in one transaction.
+    pub async fn conclude(&self, records: &[Record], keys: &[Settlement]) -> Result<(), Failure> {
+        let mut statements = journal::additions(records);
+        statements.extend(keys.iter().map(Settlement::statement));
         if statements.is_empty() { Ok(()) } else { self.change(statements).await.map(drop) }
     }
 

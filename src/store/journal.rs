@@ -90,10 +90,6 @@ pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
 }
 
 impl Store {
-    pub async fn append(&self, records: &[Record]) -> Result<(), Failure> {
-        self.change(additions(records)).await.map(drop)
-    }
-
     /// A page of records by time: the first, or the one that follows `last`. The last page is empty.
     pub async fn records(&self, filter: &Filter, last: Option<&Record>) -> Result<Vec<Record>, Failure> {
         let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));

@@ -8,7 +8,7 @@ mod schema;
 mod tokens;
 
 pub use self::redis::{Redis, Verdict};
-pub use idempotency::{Claim, Earlier};
+pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{Filter, Record, UNKNOWN};
 pub use tokens::{TOKEN_PREFIX, Token};
 
@@ -24,6 +24,7 @@ use crate::plan::Engine;
 
 /// What callers and the log call it.
 const NAME: &str = "state";
+const FILE: &str = "state.db";
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Store {
@@ -42,12 +43,17 @@ pub enum Unready {
 impl Store {
     /// Touches nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
-        let database = Database::new(NAME, Engine::Sqlite, "state.db", folder)?;
+        let database = Database::new(NAME, Engine::Sqlite, FILE, folder)?;
         Ok(Self { database, folder: Some(folder.into()), ready: OnceCell::new() })
     }
 
     pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
         Ok(Self { database: Database::new(NAME, Engine::Postgres, url, folder)?, folder: None, ready: OnceCell::new() })
+    }
+
+    /// The SQLite file that it would create.
+    pub fn missing_file(&self) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(FILE)).filter(|file| !file.exists())
     }
 
     /// Creates it if need be. Every use does this first, so a store that comes late is taken up then.

@@ -1,12 +1,12 @@
 //! What replicas count together, and how they tell each other of writes. Nothing here must last.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
+use redis::{AsyncConnectionConfig, Client, Pipeline, RedisResult, Script};
 
 use super::random_text;
 use crate::backends::BACKGROUND;
@@ -18,14 +18,24 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// After a failure to connect, calls go on without Redis for this long.
 const PAUSE: Duration = Duration::from_millis(500);
 
+const KEEP_AT_LEAST: &str =
+    "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
 static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("charge.lua")));
 
-/// Every method gives nothing while Redis cannot be reached.
+/// Every question gets no answer while Redis cannot be reached.
 pub struct Redis {
     client: Client,
     link: tokio::sync::Mutex<Link>,
-    /// Sources that were written to while it could not be told.
-    untold: Mutex<HashSet<String>>,
+    untold: Mutex<Untold>,
+}
+
+/// What happened while it could not be told.
+#[derive(Default)]
+struct Untold {
+    /// Each source that was written to, with its longest doubt.
+    writes: HashMap<String, Option<Duration>>,
+    /// Calls that it may still count as running, with their counters.
+    ends: Vec<(Vec<String>, String)>,
 }
 
 #[derive(Default)]
@@ -59,54 +69,73 @@ impl Redis {
             script.arg(calls).arg(per).arg(quota.concurrent.unwrap_or(0));
         }
         let (mut connection, epoch) = self.connection().await?;
-        Some(match self.checked(epoch, script.invoke_async::<i64>(&mut connection).await).await? {
+        let verdict = self.checked(epoch, script.invoke_async::<i64>(&mut connection).await).await;
+        if verdict.is_none() {
+            // A Redis that has only stalled will still run the script.
+            let counters = charges.iter().map(|charge| charge.counter.clone()).collect();
+            self.untold.lock().ends.push((counters, call.into()));
+        }
+        Some(match verdict? {
             0 => Verdict::Admitted,
             ..0 => Verdict::TooManyRunning,
             millis => Verdict::Wait(Duration::from_millis(millis.unsigned_abs())),
         })
     }
 
-    pub async fn release(&self, counters: &[String], call: &str) -> Option<()> {
+    pub async fn release(&self, counters: Vec<String>, call: String) {
         let mut commands = redis::pipe();
-        for counter in counters {
-            commands.zrem(running(counter), call);
+        for counter in &counters {
+            commands.zrem(running(counter), &call);
         }
-        let (mut connection, epoch) = self.connection().await?;
-        self.checked(epoch, commands.exec_async(&mut connection).await).await
+        if self.run(&commands).await.is_none() {
+            self.untold.lock().ends.push((counters, call));
+        }
     }
 
-    /// A text that changes at every write to the source, and whenever word of one may have been missed.
+    /// A text that changes at every write to the source, and whenever word of one may have been
+    /// missed. Nothing while a write is in doubt.
     pub async fn generation(&self, source: &str) -> Option<String> {
         let (mut connection, epoch) = self.connection().await?;
         let mut commands = redis::pipe();
-        commands.atomic().set_nx(generation(source), random_text::<8>()).ignore().get(generation(source));
-        let (current,): (String,) = self.checked(epoch, commands.query_async(&mut connection).await).await?;
-        Some(format!("{epoch} {current}"))
+        commands.atomic().set_nx(generation(source), random_text::<8>()).ignore();
+        commands.get(generation(source)).exists(doubtful(source));
+        let (current, is_doubtful): (String, bool) =
+            self.checked(epoch, commands.query_async(&mut connection).await).await?;
+        (!is_doubtful).then(|| format!("{epoch} {current}"))
     }
 
-    pub async fn tell_of_write(&self, source: &str) {
+    pub async fn tell_of_write(&self, source: &str, doubt: Option<Duration>) {
+        let mut commands = redis::pipe();
+        commands.atomic().del(generation(source));
+        if let Some(doubt) = doubt {
+            commands.cmd("EVAL").arg(KEEP_AT_LEAST).arg(1).arg(doubtful(source)).arg(doubt.as_millis() as u64);
+        }
         // The second try is on a new connection, in case Redis has only restarted.
-        for _ in 0..2 {
-            if let Some((mut connection, epoch)) = self.connection().await
-                && self
-                    .checked(epoch, redis::cmd("DEL").arg(generation(source)).exec_async(&mut connection).await)
-                    .await
-                    .is_some()
-            {
-                return;
-            }
+        if self.run(&commands).await.is_none() && self.run(&commands).await.is_none() {
+            let mut untold = self.untold.lock();
+            let longest = untold.writes.entry(source.into()).or_default();
+            *longest = doubt.max(*longest);
         }
-        self.untold.lock().insert(source.into());
     }
 
-    /// Also tells it of the writes that it missed.
+    /// Also tells it what it has missed.
     pub async fn is_reachable(&self) -> bool {
-        let Some((mut connection, epoch)) = self.connection().await else { return false };
-        let untold: Vec<_> = self.untold.lock().drain().collect();
-        for source in untold {
-            self.tell_of_write(&source).await;
+        if self.run(redis::pipe().ping()).await.is_none() {
+            return false;
         }
-        self.checked(epoch, redis::cmd("PING").exec_async(&mut connection).await).await.is_some()
+        let Untold { writes, ends } = std::mem::take(&mut *self.untold.lock());
+        for (source, doubt) in writes {
+            self.tell_of_write(&source, doubt).await;
+        }
+        for (counters, call) in ends {
+            self.release(counters, call).await;
+        }
+        true
+    }
+
+    async fn run(&self, commands: &Pipeline) -> Option<()> {
+        let (mut connection, epoch) = self.connection().await?;
+        self.checked(epoch, commands.exec_async(&mut connection).await).await
     }
 
     async fn connection(&self) -> Option<(MultiplexedConnection, u64)> {
@@ -142,4 +171,8 @@ fn running(counter: &str) -> String {
 
 fn generation(source: &str) -> String {
     format!("{PREFIX}:generation:{source}")
+}
+
+fn doubtful(source: &str) -> String {
+    format!("{PREFIX}:doubtful:{source}")
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{PATIENCE, Unready};
+use crate::backends::sqlite::Readers;
 use crate::backends::{Database, Plain};
 use crate::call::Failure;
 
@@ -23,8 +24,8 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
             create_folder(folder)
                 .map_err(|error| Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display())))?;
             let tables = TABLES.replace("{counter}", "INTEGER PRIMARY KEY AUTOINCREMENT");
-            file.create(&format!("{tables}; PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL"))
-                .map_err(Unready::Unavailable)?;
+            let script = format!("{tables}; PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL");
+            file.create(&script, Readers::Owner).map_err(Unready::Unavailable)?;
             number(database, "SELECT user_version AS number FROM pragma_user_version").await
         }
         _ => prepare_postgres(database).await,
@@ -48,6 +49,10 @@ fn create_folder(folder: &Path) -> std::io::Result<()> {
 }
 
 async fn prepare_postgres(database: &Database) -> Result<u64, Failure> {
+    let takes_any_text = "SELECT 1 AS number WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
+    if number(database, takes_any_text).await? == 0 {
+        return Err(Failure::internal("it could not hold every caller's text; create it with ENCODING 'UTF8'"));
+    }
     if number(database, "SELECT count(to_regclass('routegate_format')) AS number").await? == 0 {
         // Replicas start together, and IF NOT EXISTS alone does not settle a race.
         let script = format!(

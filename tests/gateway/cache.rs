@@ -78,3 +78,19 @@ fn the_cache_stays_within_its_size() {
         metrics.lines().find_map(|line| line.strip_prefix("routegate_cache_bytes ")).unwrap().parse().unwrap();
     assert!((4_000_000..=72 << 20).contains(&size), "{size}");
 }
+
+#[test]
+fn nothing_is_cached_while_a_write_that_was_cut_off_may_still_land() {
+    static VERSION: AtomicUsize = AtomicUsize::new(0);
+    let mock = Mock::new(|request, socket| match request.method.as_str() {
+        "POST" => socket.read_exact(&mut [0]),
+        _ => respond(socket, 200, "", VERSION.load(SeqCst).to_string()),
+    });
+    let (_server, agent) = mock.serve(
+        "\n  GET /v: { <<: *tool, http: {}, cache: 1h }\n  POST /v: { <<: *tool, http: {}, limits: { timeout: 200ms } }",
+    );
+    agent.post("/v", json!({})).fails(504, "TIMEOUT");
+    assert_eq!(agent.get("/v").text, "0");
+    VERSION.store(1, SeqCst);
+    assert_eq!(agent.get("/v").text, "1");
+}

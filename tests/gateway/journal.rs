@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -146,4 +147,34 @@ routes:
             "{secret}"
         );
     }
+}
+
+#[test]
+fn a_secret_that_an_upstream_repeats_is_masked_however_it_is_cut_or_spelt_and_is_never_stored() {
+    let mock = Mock::new(|request, socket| {
+        let echo = request.text().replace('é', "\\u00E9").replace('/', "\\/");
+        respond(socket, if request.target.contains("400") { 400 } else { 500 }, "", format!("its words {echo}"))
+    });
+    let (server, agent) = mock
+        .serve("\n  POST /{status}: { <<: *tool, http: {}, params: { old: { secret: true }, new: { secret: true } } }");
+    let long = format!("hidden{}", "k".repeat(20_000));
+    for (new, shown) in [("hidden-é/z", r#"***"}"#), ("hidden-abc-word", r#"***"}"#), (&long, "***…")] {
+        let arguments = json!({ "old": "abc", "new": new });
+        let refused = agent.post("/400", arguments.clone()).json();
+        assert_eq!(refused["error"]["details"]["body"], format!(r#"its words {{"old":"***","new":"{shown}"#));
+        agent.post("/500", arguments).fails(502, "UPSTREAM_ERROR");
+    }
+    let kept = json!(server.journal_of(6)).to_string() + &server.logged("its text is left out");
+    assert!(kept.contains("answered 400") && !kept.contains("its words"), "{kept}");
+}
+
+#[test]
+fn looking_at_the_state_creates_none_and_a_new_one_is_private() {
+    let project = Project::new("version: 1\nusers: { agent: {} }").with("open/readme", "");
+    for command in [&["journal"][..], &["token", "list"], &["token", "revoke", "x"]] {
+        let refused = project.run(&[command, &["--state", "open"]].concat());
+        assert!(refused.stderr.contains("there is no state at `open/state.db`"), "{}", refused.stderr);
+    }
+    assert!(project.run(&["token", "create", "agent", "--state", "open"]).stdout.starts_with("rg_"));
+    assert_eq!(fs::metadata(project.path("open/state.db")).unwrap().mode() & 0o777, 0o600);
 }

@@ -1,11 +1,15 @@
 //! Two gateways behind nginx, over PostgreSQL and Redis.
 
 use std::collections::HashSet;
+use std::process::Command;
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::json;
 
-use crate::support::{Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port};
+use crate::support::{
+    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port, respond,
+};
 use crate::tokens;
 
 const TABLE: &str = "CREATE TABLE written (id serial, n int)";
@@ -126,4 +130,74 @@ fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
 
     state.run("UPDATE routegate_format SET version = 2");
     assert!(one.run(&["serve", "--listen", "127.0.0.1:0"]).stderr.contains("left untouched"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and Redis"]
+fn a_write_in_doubt_stops_every_replicas_cache_and_a_stalled_redis_keeps_no_place() {
+    static READS: AtomicUsize = AtomicUsize::new(0);
+    let (database, redis) = (Database::new(Engine::Postgres, ""), Daemon::redis(free_port()));
+    let mock = Mock::new(|request, socket| {
+        respond(socket, if request.method == "POST" { 504 } else { 200 }, "", READS.fetch_add(1, SeqCst).to_string())
+    });
+    let routes = "
+  GET /v: { <<: *tool, http: {}, cache: 1h }
+  POST /v: { <<: *tool, http: {} }
+  GET /single: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 1h } }
+state: { redis: '${REDIS}' }";
+    let map = database.map(routes).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
+    let [one, two] = replicas(&map, &database, &database, redis.port).map(|replica| (replica.bearer("agent"), replica));
+    assert_eq!(two.0.get("/v").text, two.0.get("/v").text);
+    one.0.post("/v", json!({})).fails(502, "UPSTREAM_ERROR");
+    assert_ne!(two.0.get("/v").text, two.0.get("/v").text);
+
+    let signal = |name: &str| {
+        assert!(Command::new("kill").args([name, &redis.process.id().to_string()]).status().unwrap().success())
+    };
+    assert_eq!(one.0.get("/single").status, 200);
+    signal("-STOP");
+    assert_eq!(one.0.get("/single").status, 200);
+    signal("-CONT");
+    eventually("the place", || (two.0.get("/single").status == 200).then_some(()));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_key_gets_its_answer_once_the_store_is_back() {
+    static STORE_IS_DOWN: Barrier = Barrier::new(2);
+    let (own, state) = OwnServer::new(Engine::Postgres, "");
+    let mock = Mock::new(|_, socket| {
+        STORE_IS_DOWN.wait();
+        respond(socket, 200, "", "made")
+    });
+    let (_server, agent) =
+        mock.serve(&format!("\n  POST /v: {{ <<: *tool, http: {{}} }}\nstate: {{ postgres: '{}' }}", state.address()));
+    let write = || agent.header("Idempotency-Key", "k").post("/v", json!({})).text;
+    std::thread::scope(|threads| {
+        threads.spawn(|| assert_eq!(write(), "made"));
+        eventually("the write", || mock.take().pop());
+        assert!(own.control("stop"));
+        STORE_IS_DOWN.wait();
+    });
+    assert!(own.control("start"));
+    eventually("the first answer", || (write() == "made").then_some(()));
+    assert!(mock.take().is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_record_is_one_that_postgres_refuses() {
+    let state = Database::new(Engine::Postgres, "");
+    let name: String = (0..1000u32).filter_map(|n| char::from_u32(0x4e00 + n * n % 20_011)).collect();
+    let map = format!("version: 1\nusers:\n  ? {name}\n  : {{ token: long }}\nstate: {{ postgres: '${{STATE}}' }}");
+    let server = Project::new(&map).env("STATE", &state.address()).serve();
+    server.bearer("long").get("/metrics").fails(403, "FORBIDDEN");
+    assert!(name.starts_with(server.journal_of(1)[0]["user"].as_str().unwrap()));
+
+    let narrow = format!("narrow_{}", std::process::id());
+    state.run(&format!("CREATE DATABASE {narrow} ENCODING 'WIN1251' LOCALE 'C' TEMPLATE template0"));
+    let address = format!("{}/{narrow}", state.address().rsplit_once('/').unwrap().0);
+    let refused = Project::new(&map).env("STATE", &address).run(&["journal"]);
+    state.run(&format!("DROP DATABASE {narrow} WITH (FORCE)"));
+    assert!(refused.stderr.contains("ENCODING 'UTF8'"), "{}", refused.stderr);
 }

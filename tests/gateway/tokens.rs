@@ -41,7 +41,8 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
     let project = Project::new(HEAD).with("data.sql", NOTES);
     create(&project, &["--state", "elsewhere"]);
     assert!(project.path("elsewhere/state.db").exists());
-    assert_eq!(project.run(&["token", "list", "--json"]).json(), json!([]));
+    create(&project, &[]);
+    assert_eq!(project.run(&["token", "list", "--json"]).json().as_array().unwrap().len(), 1);
 
     project.state().execute_batch("PRAGMA user_version = 2").unwrap();
     let bytes = || std::fs::read(project.path(".routegate/state.db")).unwrap();
@@ -73,4 +74,18 @@ fn wrong_passwords_are_slowed_for_that_name_alone() {
     );
     assert!(server.basic("anna", "a").get("/up").header("retry-after").is_some());
     assert_eq!(server.basic("boris", "b").get("/up").status, 200);
+}
+
+#[test]
+fn guesses_made_at_once_all_count_and_one_password_on_many_connections_counts_once() {
+    let hash = Project::empty().run_with_input(&["password"], "right\n").stdout;
+    let server = Project::new(&format!("version: 1\nusers: {{ anna: {{ password: '{}' }} }}", hash.trim())).serve();
+    let count_at_once = |password: fn(usize) -> String, status| {
+        let clients = (0..30).map(|number| server.basic("anna", &password(number)));
+        let calls: Vec<_> = clients.map(|client| std::thread::spawn(move || client.get("/up").status)).collect();
+        calls.into_iter().map(|call| call.join().unwrap()).filter(|answered| *answered == status).count()
+    };
+    assert_eq!(count_at_once(|_| "right".into(), 200), 30);
+    // One guess comes back every six seconds.
+    assert!((10..=11).contains(&count_at_once(|number| number.to_string(), 401)));
 }

@@ -9,16 +9,27 @@ use rusqlite::config::DbConfig;
 
 use crate::backends::trouble::Trouble;
 
-/// The file appears whole or not at all, so a script that fails is run again next time.
-pub fn if_missing(path: &Path, script: &str) -> Result<(), String> {
-    if path.exists() { Ok(()) } else { create(path, script).map_err(|error| error.to_string()) }
+/// Who may open a new file.
+pub enum Readers {
+    Owner,
+    /// Whoever the umask allows.
+    Usual,
 }
 
-fn create(path: &Path, script: &str) -> Result<(), Box<dyn Error>> {
+/// The file appears whole or not at all, so a script that fails is run again next time.
+pub fn if_missing(path: &Path, script: &str, readers: Readers) -> Result<(), String> {
+    if path.exists() { Ok(()) } else { create(path, script, readers).map_err(|error| error.to_string()) }
+}
+
+fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Error>> {
     let folder = path.parent().ok_or("the path names no file")?;
     std::fs::create_dir_all(folder)?;
-    let draft =
-        tempfile::Builder::new().prefix(".routegate-init-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".routegate-init-");
+    let draft = match readers {
+        Readers::Owner => builder.tempfile_in(folder)?,
+        Readers::Usual => builder.make_in(folder, |path| std::fs::File::create_new(path))?,
+    };
     let draft = draft.into_temp_path();
     fill(&draft, script).map_err(|trouble| trouble.to_string())?;
     std::fs::File::options().write(true).open(&draft)?.sync_all()?;

@@ -5,6 +5,8 @@ mod execute;
 mod link;
 mod trouble;
 
+pub use create::Readers;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -57,8 +59,8 @@ impl Database {
     }
 
     /// Creates the file from `script` if it is missing.
-    pub fn create(&self, script: &str) -> Result<(), String> {
-        create::if_missing(&self.path, script)
+    pub fn create(&self, script: &str, readers: Readers) -> Result<(), String> {
+        create::if_missing(&self.path, script, readers)
     }
 
     /// What the database says against each statement, or why it cannot be asked.

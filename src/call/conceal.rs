@@ -1,0 +1,44 @@
+//! Masks secrets in text that came from a source, which may repeat what it was sent.
+
+use super::url_encoded;
+
+/// Ends a text that was cut short.
+pub const ELLIPSIS: &str = "…";
+
+/// All are found before any is masked, since one secret may be a part of another.
+pub fn concealed(text: &str, secrets: &[String]) -> String {
+    // Encoders differ in the case of their hex digits.
+    let folded = text.to_ascii_lowercase();
+    let mut is_hidden = vec![false; text.len()];
+    for spelling in secrets.iter().filter(|secret| !secret.is_empty()).flat_map(|secret| spellings(secret)) {
+        for (start, found) in folded.match_indices(&spelling) {
+            is_hidden[start..start + found.len()].fill(true);
+        }
+        if let Some(kept) = folded.strip_suffix(ELLIPSIS).map(str::as_bytes)
+            && let Some(start) = (0..kept.len()).find(|start| spelling.as_bytes().starts_with(&kept[*start..]))
+        {
+            is_hidden[start..kept.len()].fill(true);
+        }
+    }
+    let mut masked = String::new();
+    for (at, character) in text.char_indices() {
+        if !is_hidden[at] {
+            masked.push(character);
+        } else if at == 0 || !is_hidden[at - 1] {
+            masked.push_str("***");
+        }
+    }
+    masked
+}
+
+/// As it is, and as common encoders write it in JSON, a URL or a form.
+fn spellings(secret: &str) -> [String; 6] {
+    let quoted = serde_json::Value::from(secret).to_string();
+    let json = &quoted[1..quoted.len() - 1];
+    let escape = |unit: u16| match char::from_u32(unit.into()).filter(char::is_ascii) {
+        Some(plain) => plain.into(),
+        None => format!("\\u{unit:04x}"),
+    };
+    let (ascii, url) = (json.encode_utf16().map(escape).collect::<String>(), url_encoded(secret));
+    [secret, json, &ascii, &ascii.replace('/', "\\/"), &url, &url.replace("%20", "+")].map(str::to_ascii_lowercase)
+}
