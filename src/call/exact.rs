@@ -7,10 +7,7 @@ const MOST_DIGITS: usize = 17;
 fn is_exact(number: &str) -> bool {
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
     let digits = || mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
-    number.len() <= MOST_DIGITS
-        || number.parse::<i64>().is_ok()
-        || number.parse::<u64>().is_ok()
-        || digits() <= MOST_DIGITS
+    number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MOST_DIGITS
 }
 
 /// Whether every number in a JSON text is.

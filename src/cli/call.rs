@@ -46,6 +46,7 @@ impl Call {
             return Err(Exit::Failure(obstacle.into()));
         }
 
+        // Its own, because dropping it waits for a stopped SQLite write to roll back.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
         let ToolResult { text, warning, is_error, .. } = runtime.block_on(async {

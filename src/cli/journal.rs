@@ -1,5 +1,4 @@
 use std::collections::{BTreeSet, VecDeque};
-use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use jiff::{Timestamp, civil};
 use serde_json::{Value, json};
 
 use super::state::{StateFolder, require_existing, with_store};
-use super::{Exit, Outcome};
+use super::{Exit, Outcome, print_to_reader};
 use crate::plan::long_time;
 use crate::runtime::push_value;
 use crate::store::{Filter, Record, Store, UNKNOWN, micros, now};
@@ -75,12 +74,7 @@ impl Journal {
     fn print<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Result<bool, Exit> {
         let text: String =
             records.map(|record| if self.json { format!("{}\n", describe(record)) } else { line(record) }).collect();
-        match io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Exit::Failure(format!("cannot print: {error}")))
-            }
-            written => Ok(written.is_ok()),
-        }
+        print_to_reader(text.as_bytes())
     }
 }
 

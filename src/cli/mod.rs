@@ -95,9 +95,14 @@ pub fn run() -> ExitCode {
 
 /// Prints a result. A reader such as `head` may leave early, which is no failure.
 fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Outcome {
-    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
+    print_to_reader(text.as_ref()).map(drop)
+}
+
+/// False once nobody reads any more.
+fn print_to_reader(text: &[u8]) -> Result<bool, Exit> {
+    match io::stdout().write_all(text).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Exit::Failure(format!("cannot print: {error}"))),
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

@@ -51,13 +51,8 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
 impl Call<'_> {
     /// The same for two calls exactly when they are of one route with the same arguments.
     pub fn identity(&self) -> Value {
-        let given = self
-            .route
-            .params
-            .iter()
-            .enumerate()
-            .filter_map(|(index, param)| Some((&param.name, self.args.given(index)?.clone())));
-        let mut arguments: Value = given.collect();
+        let mut arguments: Value =
+            self.route.given(&self.args).map(|(param, value)| (&param.name, value.clone())).collect();
         arguments.sort_all_objects();
         json!([self.route.key, arguments])
     }

@@ -10,8 +10,7 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     pub fn of(call: &Call) -> Self {
         let mut secrets = Self(Vec::new());
-        let arguments = call.route.params.iter().zip(call.args.iter());
-        arguments.filter(|(param, _)| param.secret).for_each(|(_, value)| secrets.add(value));
+        call.route.given(&call.args).filter(|(param, _)| param.secret).for_each(|(_, value)| secrets.add(value));
         secrets
     }
 

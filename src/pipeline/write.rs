@@ -61,10 +61,8 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 return Ok(reply);
             }
             Earlier::OtherArguments => return Err(Failure::KeyReused),
-            Earlier::Unfinished | Earlier::Released if started.elapsed() < LONGEST_WAIT => {
-                tokio::time::sleep(LOOK_EVERY).await
-            }
-            Earlier::Unfinished | Earlier::Released => return Err(Failure::KeyUnsettled),
+            Earlier::Unanswered if started.elapsed() < LONGEST_WAIT => tokio::time::sleep(LOOK_EVERY).await,
+            Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
     begun.0.iter_mut().for_each(|write| write.is_irrevocable = matches!(route.handler, Handler::Http(_)));

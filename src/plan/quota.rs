@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use super::{Access, Caller, Handler, Plan, Route, RouteType};
+use super::{Access, Caller, Plan, Route};
 
 #[derive(Clone, Copy)]
 pub struct Rate {
@@ -33,15 +33,13 @@ impl Plan {
     /// A call must pass all of them, which is how the stricter of a route's limit and a user's wins.
     pub fn charges(&self, route: &Route, caller: &Caller, address: Option<IpAddr>) -> Vec<Charge> {
         let (own, users, maps) = (route.limits.quota, caller.limits.quota, self.quota);
-        // A handshake is no call, a tool call is charged as its route, and a health check must get through.
-        let is_free =
-            route.is_at_endpoint() || route.kind == RouteType::Service && matches!(route.handler, Handler::Builtin(_));
         let general = Quota {
             rate: users.rate.or(maps.rate.filter(|_| own.rate.is_none())),
             concurrent: users.concurrent.or(maps.concurrent.filter(|_| own.concurrent.is_none())),
         };
         let mut charges = Vec::new();
-        if general.is_set() && !is_free {
+        // A handshake is no call, a tool call is charged as its route, and a health check must get through.
+        if general.is_set() && !route.is_routine() {
             charges.push(Charge { counter: identity(caller.name.as_deref(), address), quota: general });
         }
         if own.is_set() {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{Access, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
-use crate::call::Place;
+use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
 pub type RouteId = usize;
@@ -103,5 +105,15 @@ impl Route {
 
     pub fn is_at_endpoint(&self) -> bool {
         self.is(Builtin::Endpoint) || self.is(Builtin::EndpointRefusal)
+    }
+
+    /// The endpoint and the built-in service routes, which do nothing to any data.
+    pub fn is_routine(&self) -> bool {
+        self.is_at_endpoint() || self.kind == RouteType::Service && matches!(self.handler, Handler::Builtin(_))
+    }
+
+    /// Each param that has a value in `args`, with that value.
+    pub fn given<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = (&'a Param, &'a Value)> {
+        self.params.iter().enumerate().filter_map(|(index, param)| Some((param, args.given(index)?)))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::Snapshot;
 use crate::call::{Args, Failure, write_json};
-use crate::plan::{Caller, Handler, Route, RouteType};
+use crate::plan::{Caller, Route};
 use crate::store::{self, Record, UNKNOWN};
 
 pub const OK: &str = "ok";
@@ -97,14 +97,12 @@ impl<'a> Entry<'a> {
             duration: 0,
             arguments: self.args.as_ref().map(|args| masked(route, args)),
             comment: None,
-            subject: None,
         })
     }
 
-    /// Handshakes, lists and health checks do nothing to any data, and would drown what does.
+    /// Handshakes, lists and health checks would drown the records that matter.
     fn is_routine(&self) -> bool {
-        let is_probe = |route: &Route| route.kind == RouteType::Service && matches!(route.handler, Handler::Builtin(_));
-        self.outcome == Some(OK) && self.route.is_some_and(|route| route.is_at_endpoint() || is_probe(route))
+        self.outcome == Some(OK) && self.route.is_some_and(Route::is_routine)
     }
 }
 
@@ -155,8 +153,7 @@ fn level(outcome: &str) -> &'static str {
 
 fn masked(route: &Route, args: &Args) -> String {
     let mut json = vec![b'{'];
-    for (param, value) in route.params.iter().enumerate().filter_map(|(index, param)| Some((param, args.given(index)?)))
-    {
+    for (param, value) in route.given(args) {
         json.extend((json.len() > 1).then_some(b','));
         write_json(&mut json, &param.name);
         json.push(b':');

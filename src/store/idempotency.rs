@@ -38,9 +38,8 @@ pub struct Settlement {
 pub enum Earlier {
     Answered(Reply),
     OtherArguments,
-    Unfinished,
-    /// It failed with nothing written, and gave the key back.
-    Released,
+    /// It is running, was cut off, or has just given the key back.
+    Unanswered,
 }
 
 impl Claim {
@@ -115,14 +114,14 @@ impl Store {
                 "INSERT INTO routegate_idempotency (id, fingerprint, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
             statements.push(Plain::new(insert, [json!(id), json!(fingerprint), json!(created)]).must_affect());
         }
-        if statements.is_empty() { Ok(true) } else { self.change(statements).await }
+        self.change(statements).await
     }
 
     /// Stores records and settles keys, in one transaction.
     pub async fn conclude(&self, records: &[Record], keys: &[Settlement]) -> Result<(), Failure> {
         let mut statements = journal::additions(records);
         statements.extend(keys.iter().map(Settlement::statement));
-        if statements.is_empty() { Ok(()) } else { self.change(statements).await.map(drop) }
+        self.change(statements).await.map(drop)
     }
 
     pub async fn earlier(&self, claim: &Claim) -> Result<Earlier, Failure> {
@@ -133,10 +132,10 @@ impl Store {
         }
         let query = Plain::new("SELECT fingerprint, answer FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]);
         Ok(match self.select::<Row>(query).await?.pop() {
-            None => Earlier::Released,
+            None => Earlier::Unanswered,
             Some(row) if row.fingerprint != claim.fingerprint => Earlier::OtherArguments,
             Some(row) => {
-                row.answer.and_then(|sealed| claim.opened(&sealed)).map_or(Earlier::Unfinished, Earlier::Answered)
+                row.answer.and_then(|sealed| claim.opened(&sealed)).map_or(Earlier::Unanswered, Earlier::Answered)
             }
         })
     }

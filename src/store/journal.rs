@@ -10,8 +10,7 @@ use crate::call::Failure;
 /// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
 
-const COLUMNS: &str =
-    "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject";
+const COLUMNS: &str = "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment";
 /// Few enough that every size of statement stays in SQLite's cache.
 const ROWS_AT_ONCE: usize = 64;
 const PAGE: usize = 2000;
@@ -36,8 +35,6 @@ pub struct Record {
     /// A JSON object, once they have passed their checks.
     pub arguments: Option<String>,
     pub comment: Option<String>,
-    /// The business object that it is about.
-    pub subject: Option<String>,
 }
 
 pub struct Filter {
@@ -50,7 +47,7 @@ impl Record {
         400 + [&self.arguments, &self.comment].into_iter().flatten().map(String::len).sum::<usize>()
     }
 
-    fn values(&self) -> [Value; 13] {
+    fn values(&self) -> [Value; 12] {
         // PostgreSQL has no NUL in text, and one would hold back every record beside it.
         let text =
             |text: &str| Value::String(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.into() });
@@ -68,7 +65,6 @@ impl Record {
             self.duration.into(),
             optional(&self.arguments),
             optional(&self.comment),
-            optional(&self.subject),
         ]
     }
 }
@@ -76,7 +72,7 @@ impl Record {
 /// Stores the records. A write's outcome takes the place of the record that it began with.
 pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
     let insert = |rows: &[Record]| {
-        let markers = vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",");
+        let markers = vec!["(?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",");
         Plain::new(
             format!("INSERT INTO routegate_journal ({COLUMNS}) VALUES {markers}"),
             rows.iter().flat_map(Record::values).collect::<Vec<_>>(),

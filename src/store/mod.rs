@@ -78,6 +78,10 @@ impl Store {
 
     /// False, with nothing changed, if a statement that must affect a row did not.
     async fn change(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
+        // A write with no record and no key must not need the store.
+        if statements.is_empty() {
+            return Ok(true);
+        }
         self.prepare().await.map_err(Self::unavailable)?;
         match self.database.change(statements, PATIENCE).await {
             Ok(()) => Ok(true),

@@ -2,12 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 use std::sync::Barrier;
 
 use serde_json::{Value, json};
 
-use crate::support::{Mock, NOTES, Project, Server, eventually, free_port, respond, serve_routes};
+use crate::support::{Mock, NOTES, Project, Server, eventually, free_port, respond, serve_routes, signal};
 
 #[test]
 fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
@@ -70,7 +69,7 @@ fn the_listener_speaks_tls_with_the_given_certificate() {
 #[test]
 fn a_signal_lets_a_running_write_finish_and_loses_no_record() {
     static SIGNALLED: Barrier = Barrier::new(2);
-    for signal in ["-TERM", "-INT"] {
+    for name in ["-TERM", "-INT"] {
         let mock = Mock::new(|_, socket| {
             SIGNALLED.wait();
             respond(socket, 200, "", "done")
@@ -81,7 +80,7 @@ fn a_signal_lets_a_running_write_finish_and_loses_no_record() {
             threads.spawn(|| assert_eq!(agent.post("/slow", json!({})).text, "done"));
             eventually("the write", || mock.take().pop());
             server.bearer("agent").get("/quick");
-            assert!(Command::new("kill").args([signal, &server.process.id().to_string()]).status().unwrap().success());
+            signal(&server.process, name);
             eventually("the listener to close", || TcpStream::connect(&server.address).err());
             SIGNALLED.wait();
         });

@@ -1,14 +1,13 @@
 //! Two gateways behind nginx, over PostgreSQL and Redis.
 
 use std::collections::HashSet;
-use std::process::Command;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::json;
 
 use crate::support::{
-    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port, respond,
+    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port, respond, signal,
 };
 use crate::tokens;
 
@@ -29,6 +28,12 @@ fn replicas(map: &str, data: &Database, state: &Database, redis: u16) -> [Server
     std::thread::scope(|threads| {
         [(); 2].map(|()| threads.spawn(|| project().serve())).map(|started| started.join().unwrap())
     })
+}
+
+/// Each with its agent, and with `mock` as its source.
+fn replicas_over(mock: &Mock, routes: &str, database: &Database, redis: &Daemon) -> [(Client, Server); 2] {
+    let map = database.map(routes).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
+    replicas(&map, database, database, redis.port).map(|replica| (replica.bearer("agent"), replica))
 }
 
 #[test]
@@ -89,8 +94,7 @@ fn replicas_share_a_limit_on_running_calls() {
     let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
     let route =
         "\n  GET /slow: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 2s } }\nstate: { redis: '${REDIS}' }";
-    let map = database.map(route).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
-    let [one, two] = replicas(&map, &database, &database, redis.port).map(|replica| (replica.bearer("agent"), replica));
+    let [one, two] = replicas_over(&mock, route, &database, &redis);
     std::thread::scope(|threads| {
         threads.spawn(|| one.0.get("/slow"));
         eventually("the first call", || mock.take().pop());
@@ -145,19 +149,15 @@ fn a_write_in_doubt_stops_every_replicas_cache_and_a_stalled_redis_keeps_no_plac
   POST /v: { <<: *tool, http: {} }
   GET /single: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 1h } }
 state: { redis: '${REDIS}' }";
-    let map = database.map(routes).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
-    let [one, two] = replicas(&map, &database, &database, redis.port).map(|replica| (replica.bearer("agent"), replica));
+    let [one, two] = replicas_over(&mock, routes, &database, &redis);
     assert_eq!(two.0.get("/v").text, two.0.get("/v").text);
     one.0.post("/v", json!({})).fails(502, "UPSTREAM_ERROR");
     assert_ne!(two.0.get("/v").text, two.0.get("/v").text);
 
-    let signal = |name: &str| {
-        assert!(Command::new("kill").args([name, &redis.process.id().to_string()]).status().unwrap().success())
-    };
     assert_eq!(one.0.get("/single").status, 200);
-    signal("-STOP");
+    signal(&redis.process, "-STOP");
     assert_eq!(one.0.get("/single").status, 200);
-    signal("-CONT");
+    signal(&redis.process, "-CONT");
     eventually("the place", || (two.0.get("/single").status == 200).then_some(()));
 }
 

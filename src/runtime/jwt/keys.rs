@@ -58,8 +58,9 @@ impl Keys {
                 .map(|key| key.key.clone())
                 .collect::<Vec<_>>()
         };
-        if let keys @ [_, ..] = &no_older_than(fresh)[..] {
-            return Ok(keys.to_vec());
+        let keys = no_older_than(fresh);
+        if !keys.is_empty() {
+            return Ok(keys);
         }
         // Whoever has an old key to go on with does not queue for the issuer.
         let has_old_key = !no_older_than(USABLE).is_empty();

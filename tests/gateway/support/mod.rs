@@ -50,3 +50,8 @@ pub fn required(variable: &str) -> String {
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
+
+/// `name` is as `kill` takes it, such as `-TERM`.
+pub fn signal(process: &std::process::Child, name: &str) {
+    assert!(std::process::Command::new("kill").args([name, &process.id().to_string()]).status().unwrap().success());
+}
