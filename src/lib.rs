@@ -19,6 +19,9 @@ mod runtime;
 
 mod import;
 
+mod data;
+
+mod catalogue;
 mod store;
 
 mod backends;

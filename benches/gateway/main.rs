@@ -8,13 +8,19 @@ mod support;
 
 mod catalogue;
 mod cost;
+mod data;
 mod import;
 mod journal;
 mod load;
 mod reload;
 
-const PARTS: [(&str, fn()); 4] =
-    [("journal", journal::run), ("import", import::run), ("cost", cost::run), ("reload", reload::run)];
+const PARTS: [(&str, fn()); 5] = [
+    ("journal", journal::run),
+    ("import", import::run),
+    ("data", data::run),
+    ("cost", cost::run),
+    ("reload", reload::run),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -13,6 +13,7 @@ mod tls;
 mod trouble;
 
 pub use plain::Plain;
+pub use rows::LARGEST_EXACT;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -23,7 +24,7 @@ use tokio::runtime::Runtime;
 use self::pool::Pool;
 use self::sqlite::Pace;
 use crate::call::{Args, Failure};
-use crate::plan::{Deadline, Engine, Sql};
+use crate::plan::{Deadline, Engine, Shape, Sql};
 
 /// How long a server may take to accept a connection before it counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -41,6 +42,7 @@ pub struct Job {
     pub sql: Arc<Sql>,
     pub args: Args,
     pub role: Role,
+    pub author: Author,
     pub max_rows: usize,
     pub max_bytes: usize,
     pub deadline: Deadline,
@@ -52,6 +54,20 @@ pub enum Role {
     Reader,
     Writer,
 }
+
+/// Who wrote a job's SQL.
+#[derive(Clone)]
+pub enum Author {
+    Map,
+    /// The gateway, which must be able to write each value back as it was. Integers are never strings,
+    /// and what JSON lacks is `{"hex": ..}` or `{"real": "Infinity"}`.
+    Gateway,
+    /// A caller, who is told what the database says against it. SQLite reads only what this allows.
+    Caller(Arc<MayRead>),
+}
+
+/// Takes a table, a column, and the view or common table that asks for it.
+pub type MayRead = dyn Fn(&str, &str, Option<&str>) -> bool + Send + Sync;
 
 pub struct Answer {
     pub json: Vec<u8>,
@@ -85,11 +101,32 @@ impl Database {
         let writes = job.role == Role::Writer;
         let (answer, transaction) = match self {
             Self::Sqlite(database) if !writes => return Ok((database.read(job, pace).await?, None)),
-            Self::Sqlite(database) => database.write(job).await?,
-            Self::Postgres(pool) => pool.run(job).await?,
-            Self::Mysql(pool) => pool.run(job).await?,
+            _ => self.begin_with(job).await?,
         };
         Ok((answer, writes.then_some(transaction)))
+    }
+
+    /// A transaction for jobs that depend on each other's answers. A reader's sees one state of the data.
+    pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
+        let sql = Arc::new(Sql { database: 0, statements: Vec::new(), shape: Shape::Affected, max_affected: None });
+        let job = Job { sql, args: Args::default(), role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline };
+        Ok(self.begin_with(job).await?.1)
+    }
+
+    async fn begin_with(&self, job: Job) -> Result<(Answer, Transaction), Failure> {
+        match self {
+            Self::Sqlite(database) => sqlite::Transaction::begin(database, job).await,
+            Self::Postgres(pool) => pool.run(job).await,
+            Self::Mysql(pool) => pool.run(job).await,
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        match self {
+            Self::Sqlite(_) => Engine::Sqlite,
+            Self::Postgres(_) => Engine::Postgres,
+            Self::Mysql(_) => Engine::Mysql,
+        }
     }
 
     /// How many connections are in use, and how many idle.
@@ -112,6 +149,14 @@ impl Database {
 }
 
 impl Transaction {
+    /// After a failure it must be dropped, or rolled back to a savepoint.
+    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+        match self {
+            Self::Sqlite(transaction) => transaction.run(job).await,
+            Self::Pooled(transaction) => transaction.run(job).await,
+        }
+    }
+
     /// Not raced against the deadline: the caller must learn what really happened.
     pub async fn commit(self) -> Result<(), Failure> {
         match self {
@@ -119,6 +164,10 @@ impl Transaction {
             Self::Pooled(transaction) => transaction.commit().await,
         }
     }
+}
+
+fn already_ended() -> Failure {
+    Failure::internal("the transaction ended by itself")
 }
 
 /// An error with its causes, which these libraries leave out of its own text.

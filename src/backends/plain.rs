@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Database, Job, Role};
+use super::{Author, Database, Job, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
 
@@ -68,6 +68,7 @@ impl Database {
             sql: Arc::new(Sql { database: 0, statements, shape, max_affected: None }),
             args: args.into_iter().collect(),
             role,
+            author: Author::Gateway,
             max_rows: 100_000_000,
             max_bytes: 1 << 28,
             deadline: Deadline::after(limit),

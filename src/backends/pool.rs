@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::rows::RowWriter;
 use super::tally::Tally;
 use super::trouble::Trouble;
-use super::{Answer, BACKGROUND, CONNECT_TIMEOUT, Job};
+use super::{Answer, BACKGROUND, CONNECT_TIMEOUT, Job, already_ended};
 use crate::call::Failure;
 use crate::plan::Statement;
 
@@ -59,9 +59,16 @@ pub struct Pool<L: Link> {
 }
 
 pub struct Transaction {
-    verdict: oneshot::Sender<()>,
+    orders: mpsc::UnboundedSender<Order>,
     task: JoinHandle<Result<(), Failure>>,
 }
+
+enum Order {
+    Run(Job, Caller),
+    Commit,
+}
+
+type Caller = oneshot::Sender<Result<Answer, Failure>>;
 
 impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
@@ -70,10 +77,10 @@ impl<L: Link> Pool<L> {
     }
 
     pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
-        let (deadline, (caller, answer), (verdict, commit)) = (job.deadline, oneshot::channel(), oneshot::channel());
-        let task = BACKGROUND.spawn(self.clone().serve(job, caller, commit));
-        let answer = deadline.bound(async { answer.await.map_err(Failure::internal)? }).await?;
-        Ok((answer, super::Transaction::Pooled(Transaction { verdict, task })))
+        let (orders, inbox) = mpsc::unbounded_channel();
+        let first = Transaction::order(&orders, job);
+        let task = BACKGROUND.spawn(self.clone().serve(inbox));
+        Ok((first.await?, super::Transaction::Pooled(Transaction { orders, task })))
     }
 
     /// How many connections are in use, and how many idle.
@@ -89,31 +96,32 @@ impl<L: Link> Pool<L> {
         self.idle.lock().clear();
     }
 
-    /// Answers `caller`, then commits if `commit` comes and rolls back if it is dropped.
-    async fn serve(
-        self: Arc<Self>,
-        job: Job,
-        mut caller: oneshot::Sender<Result<Answer, Failure>>,
-        commit: oneshot::Receiver<()>,
-    ) -> Result<(), Failure> {
-        let failure = |trouble: Trouble| trouble.into_failure(&self.name, &job);
+    /// Runs the jobs of one transaction. It rolls back if the orders end with no commit.
+    async fn serve(self: Arc<Self>, mut inbox: mpsc::UnboundedReceiver<Order>) -> Result<(), Failure> {
+        let Some(Order::Run(first, mut caller)) = inbox.recv().await else { return Ok(()) };
+        let failure = |trouble: Trouble| trouble.into_failure(&self.name, &first);
         let (mut link, _turn) = tokio::select! {
             () = caller.closed() => return Ok(()),
-            begun = self.begin(&job) => match begun {
+            begun = self.begin(&first) => match begun {
                 Ok(begun) => begun,
                 Err(trouble) => return caller.send(Err(failure(trouble))).or(Ok(())),
             },
         };
-        tokio::select! {
-            () = caller.closed() => {
-                self.abandon(link).await;
-                return Ok(());
+        let mut order = Some(Order::Run(first.clone(), caller));
+        while let Some(Order::Run(job, mut caller)) = order {
+            tokio::select! {
+                () = caller.closed() => {
+                    self.abandon(link).await;
+                    return Ok(());
+                }
+                answer = execute(&mut link, &job) => {
+                    drop(caller.send(answer.map_err(|trouble| trouble.into_failure(&self.name, &job))));
+                }
             }
-            answer = execute(&mut link, &job) => drop(caller.send(answer.map_err(failure))),
+            order = inbox.recv().await;
         }
 
-        let (ending, limit) =
-            if commit.await.is_ok() { ("COMMIT", LONGEST_COMMIT) } else { ("ROLLBACK", HOUSEKEEPING) };
+        let (ending, limit) = if order.is_some() { ("COMMIT", LONGEST_COMMIT) } else { ("ROLLBACK", HOUSEKEEPING) };
         let ended = within(limit, link.command(ending)).await;
         if ended.is_ok() && within(HOUSEKEEPING, link.reset()).await.is_ok() {
             self.idle.lock().push(link);
@@ -158,8 +166,19 @@ impl<L: Link> Pool<L> {
 }
 
 impl Transaction {
+    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+        Self::order(&self.orders, job).await
+    }
+
+    /// Sends the job at once. An order that nobody takes shows as an answer that never comes.
+    fn order(orders: &mpsc::UnboundedSender<Order>, job: Job) -> impl Future<Output = Result<Answer, Failure>> + use<> {
+        let (deadline, (caller, answer)) = (job.deadline, oneshot::channel());
+        let _ = orders.send(Order::Run(job, caller));
+        deadline.bound(async { answer.await.map_err(|_| already_ended())? })
+    }
+
     pub async fn commit(self) -> Result<(), Failure> {
-        self.verdict.send(()).map_err(|()| Failure::internal("the transaction ended by itself"))?;
+        self.orders.send(Order::Commit).map_err(|_| already_ended())?;
         self.task.await.map_err(|error| Failure::internal(error).after_write(false))?
     }
 }

@@ -6,13 +6,14 @@ use std::collections::HashSet;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::{Answer, Job};
+use super::{Answer, Author, Job};
 use crate::call::{Failure, write_json};
 use crate::plan::Shape;
 
 /// JavaScript, where most clients live, rounds integers past this.
-const LARGEST_EXACT: u128 = 1 << 53;
+pub const LARGEST_EXACT: u128 = 1 << 53;
 
 pub enum Cell<'a> {
     Null,
@@ -31,6 +32,7 @@ pub struct RowWriter {
     shape: Shape,
     rows: usize,
     truncated: bool,
+    is_exact: bool,
     max_rows: usize,
     max_bytes: usize,
 }
@@ -42,7 +44,8 @@ impl RowWriter {
             out.extend_from_slice(b"{\"rows\":[");
         }
         let Job { max_rows, max_bytes, .. } = *job;
-        Self { out, keys: Vec::new(), shape: job.sql.shape, rows: 0, truncated: false, max_rows, max_bytes }
+        let is_exact = matches!(job.author, Author::Gateway);
+        Self { out, keys: Vec::new(), shape: job.sql.shape, rows: 0, truncated: false, is_exact, max_rows, max_bytes }
     }
 
     /// Names the columns. A repeated name gets a number, so that no value hides another.
@@ -88,7 +91,7 @@ impl RowWriter {
             }
             write_json(&mut self.out, key);
             self.out.push(b':');
-            cell.write(&mut self.out);
+            cell.write(&mut self.out, self.is_exact);
         }
         self.out.push(b'}');
         self.rows += 1;
@@ -117,8 +120,13 @@ impl Cell<'_> {
         }
     }
 
-    fn write(self, out: &mut Vec<u8>) {
+    fn write(self, out: &mut Vec<u8>, is_exact: bool) {
         match self {
+            Self::Integer(number) if is_exact => write_json(out, &number),
+            Self::Blob(bytes) if is_exact => write_json(out, &json!({ "hex": hex::encode(bytes) })),
+            Self::Real(number) if is_exact && number.is_infinite() => {
+                write_json(out, &json!({ "real": if number > 0.0 { "Infinity" } else { "-Infinity" } }));
+            }
             Self::Null => out.extend_from_slice(b"null"),
             Self::Integer(number) if number.unsigned_abs() > LARGEST_EXACT => write_json(out, &number.to_string()),
             Self::Integer(number) => write_json(out, &number),
@@ -135,7 +143,7 @@ impl Cell<'_> {
                 out.push(b'[');
                 for (index, item) in items.into_iter().enumerate() {
                     out.extend((index > 0).then_some(b','));
-                    item.write(out);
+                    item.write(out, is_exact);
                 }
                 out.push(b']');
             }

@@ -144,12 +144,7 @@ impl Service {
             return Err(Failure::AnswerTooLarge { limit: max_bytes });
         }
         let (content_type, body) = in_utf8(&response, body);
-        Ok(Reply {
-            status: response.status().as_u16(),
-            content_type: content_type.into(),
-            body: body.into(),
-            cut: None,
-        })
+        Ok(Reply { status: response.status().as_u16(), content_type: content_type.into(), ..Reply::json(body) })
     }
 
     async fn refusal(&self, mut response: Response, deadline: Deadline) -> Failure {

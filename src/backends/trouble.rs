@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Job, Role};
+use super::{Author, Job, Role};
 use crate::call::{Failure, Problem};
 
 pub enum Trouble {
@@ -45,6 +45,9 @@ impl Trouble {
             Self::Constraint(rule) => Failure::Constraint(rule),
             Self::Value { argument: Some(argument), reason } => Failure::invalid(&argument, Problem::Rejected(reason)),
             Self::Value { argument: None, reason } => Failure::ValueRejected(reason),
+            Self::Statement(reason) if matches!(job.author, Author::Caller(_)) => {
+                Failure::invalid("text", Problem::Rejected(reason))
+            }
             Self::Statement(cause) => Failure::Internal { cause },
             Self::ReadOnly if job.role == Role::Reader => Failure::WriteInReadingRoute,
             Self::ReadOnly | Self::Locked | Self::Unreachable(_) => {

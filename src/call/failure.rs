@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fault, Language, Problem, concealed};
+use super::{Fault, Language, Problem, Refusal, concealed};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -55,6 +55,7 @@ pub enum Failure {
     },
     /// The database cannot use a value, and does not say which argument it came from.
     ValueRejected(String),
+    Data(Refusal),
     UpstreamRefused(Box<UpstreamRefusal>),
     UpstreamFailed {
         source: String,
@@ -88,6 +89,15 @@ pub enum SignInProblem {
 }
 
 impl Failure {
+    /// More would only be a way to make a small request draw a large answer.
+    pub const MOST_FAULTS: usize = 50;
+
+    /// Fails if there is any fault.
+    pub fn from_faults(mut faults: Vec<Fault>) -> Result<(), Self> {
+        faults.truncate(Self::MOST_FAULTS);
+        if faults.is_empty() { Ok(()) } else { Err(Self::InvalidArguments(faults)) }
+    }
+
     pub fn invalid(argument: &str, problem: Problem) -> Self {
         Self::InvalidArguments(vec![Fault::new(argument, problem)])
     }
@@ -128,6 +138,7 @@ impl Failure {
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
             Self::SourceUnavailable { .. } => (503, "SOURCE_UNAVAILABLE"),
             Self::Timeout { .. } => (504, "TIMEOUT"),
+            Self::Data(refusal) => refusal.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {
                 404 => (404, "NOT_FOUND"),
                 409 => (409, "CONFLICT"),

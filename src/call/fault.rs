@@ -51,6 +51,25 @@ pub enum Problem {
     HoldsDelimiter(char),
     /// It would set this name at the upstream, which is not the caller's to set.
     Replaces(String),
+    Time,
+    NoSuchField {
+        nearest: Option<String>,
+    },
+    Unchangeable,
+    /// It changes only through this tool.
+    ChangedBy(&'static str),
+    /// It must be an object of these key fields.
+    Key(String),
+    NotSql(String),
+    NoValue(String),
+    NotOneSelect,
+    TooComplex,
+    /// A piece of SQL that `query` does not run.
+    Unlisted(String),
+    NoSuchTable {
+        name: String,
+        nearest: Option<String>,
+    },
 }
 
 impl Fault {
@@ -143,6 +162,55 @@ impl Problem {
                 "не может иметь элемент со знаком `{sign}`: им разделяются элементы"
             ),
             Self::Replaces(name) => phrase!(language, "may not set `{name}`", "не может задавать `{name}`"),
+            Self::Time => phrase!(
+                language,
+                "must be a time such as 2025-01-31T09:00:00",
+                "должен быть временем вида 2025-01-31T09:00:00"
+            ),
+            Self::NoSuchField { nearest: Some(name) } => phrase!(
+                language,
+                "is not a field of this object (did you mean `{name}`?)",
+                "не является реквизитом объекта (возможно, `{name}`?)"
+            ),
+            Self::NoSuchField { nearest: None } => phrase!(
+                language,
+                "is not a field of this object (getMetadata lists them)",
+                "не является реквизитом объекта (их перечисляет getMetadata)"
+            ),
+            Self::Unchangeable => phrase!(language, "cannot be set or changed", "нельзя задать или изменить"),
+            Self::ChangedBy(tool) => phrase!(language, "is changed only by {tool}", "меняется только через {tool}"),
+            Self::Key(fields) => {
+                phrase!(language, "must be an object with {fields}", "должен быть объектом с полями {fields}")
+            }
+            Self::NotSql(cause) => phrase!(language, "is not valid SQL: {cause}", "содержит ошибку SQL: {cause}"),
+            Self::NoValue(name) => {
+                phrase!(
+                    language,
+                    "uses `:{name}`, which `params` lacks",
+                    "использует `:{name}`, которого нет в `params`"
+                )
+            }
+            Self::NotOneSelect => {
+                phrase!(language, "must be one SELECT, which only reads", "должен быть одним читающим запросом SELECT")
+            }
+            Self::TooComplex => phrase!(
+                language,
+                "is too long or too deeply nested (pass long lists in `params`)",
+                "слишком длинный или слишком глубоко вложен (длинные списки передавайте в `params`)"
+            ),
+            Self::Unlisted(what) => {
+                phrase!(language, "uses `{what}`, which is not allowed", "содержит `{what}`, что не разрешено")
+            }
+            Self::NoSuchTable { name, nearest: Some(meant) } => phrase!(
+                language,
+                "names `{name}`, which is no table that you may read (did you mean `{meant}`?)",
+                "обращается к `{name}`, а среди доступных вам таблиц такой нет (возможно, `{meant}`?)"
+            ),
+            Self::NoSuchTable { name, nearest: None } => phrase!(
+                language,
+                "names `{name}`, which is no table that you may read (getMetadata gives an object's table)",
+                "обращается к `{name}`, а среди доступных вам таблиц такой нет (таблицу объекта сообщает getMetadata)"
+            ),
             Self::Before(other) => phrase!(language, "must not be before `{other}`", "не может быть раньше `{other}`"),
         }
     }

@@ -2,26 +2,30 @@
 
 mod args;
 mod conceal;
+mod cut;
 mod exact;
 mod failure;
 mod fault;
 mod language;
+mod refusal;
 mod wording;
 
 pub use args::Args;
 pub use conceal::{ELLIPSIS, concealed};
+pub use cut::Cut;
 pub use exact::are_all_exact;
 pub use failure::{Failure, SignInProblem, UpstreamRefusal};
 pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;
+pub use refusal::Refusal;
 
 use std::borrow::Cow;
 
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub const JSON: &str = "application/json; charset=utf-8";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -57,14 +61,8 @@ pub struct Reply {
     pub content_type: Cow<'static, str>,
     pub body: Bytes,
     pub cut: Option<Cut>,
-}
-
-/// Rows were left out of an answer.
-#[derive(Clone, Copy)]
-pub struct Cut {
-    pub after: usize,
-    /// A greater `limit` would give more.
-    pub can_raise: bool,
+    /// What the journal says of it.
+    pub summary: Option<String>,
 }
 
 impl Reply {
@@ -73,31 +71,16 @@ impl Reply {
     }
 
     pub fn json(body: impl Into<Bytes>) -> Self {
-        Self { status: 200, content_type: JSON.into(), body: body.into(), cut: None }
+        Self { status: 200, content_type: JSON.into(), body: body.into(), cut: None, summary: None }
+    }
+
+    pub fn rows(rows: Vec<Value>, cut: Option<Cut>) -> Self {
+        Self { cut, ..Self::json(json!({ "rows": rows, "truncated": cut.is_some() }).to_string()) }
     }
 
     /// A route may answer with a failing status of its own.
     pub fn is_error(&self) -> bool {
         self.status >= 400
-    }
-}
-
-impl Cut {
-    pub fn warning(self, language: Language) -> String {
-        let after = self.after;
-        if self.can_raise {
-            phrase!(
-                language,
-                "Warning: the result was truncated to its first {after} rows. Narrow the request or raise `limit`.",
-                "Внимание: результат обрезан, показано строк: {after}. Уточните запрос или увеличьте `limit`."
-            )
-        } else {
-            phrase!(
-                language,
-                "Warning: the result was truncated to its first {after} rows, the row limit. Narrow the request.",
-                "Внимание: результат обрезан, показано строк: {after}. Это предел, уточните запрос."
-            )
-        }
     }
 }
 

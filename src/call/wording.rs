@@ -160,6 +160,7 @@ impl Failure {
                 "The database cannot use one of the values: {reason}. Nothing was written.",
                 "База данных не принимает одно из значений: {reason}. Ничего не записано."
             ),
+            Self::Data(refusal) => refusal.message(language),
             Self::UpstreamRefused(refusal) => {
                 let UpstreamRefusal { source, status, excerpt, .. } = &**refusal;
                 let said = if excerpt.is_empty() { ".".into() } else { format!(": {excerpt}") };

@@ -3,12 +3,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::state::StateFolder;
-use super::{Exit, Outcome, caller_named, print, remark, tools, unknown, usable};
+use super::{Exit, Outcome, caller_named, local, print, remark, tools, unknown};
 use crate::mcp::{self, ToolResult};
-use crate::pipeline::Context;
-use crate::plan::Origin;
-use crate::runtime::Log;
-use crate::server;
 
 /// Call one tool, with no server
 ///
@@ -36,8 +32,7 @@ impl Call {
         serde_json::from_str::<Map<String, Value>>(&self.arguments).map_err(|error| {
             Exit::Usage(format!("the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"))
         })?;
-        let loaded = server::load_first(map, self.state.path.as_deref(), Log::start(false), false);
-        let snapshot = usable(loaded.snapshot, &loaded.report)?;
+        let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
         let (route, tool) =
             plan.tool(&self.tool).ok_or_else(|| unknown("tool", &self.tool, plan.tools.keys().map(String::as_str)))?;
@@ -46,15 +41,8 @@ impl Call {
             return Err(Exit::Failure(obstacle.into()));
         }
 
-        // Its own, because dropping it waits for a stopped SQLite write to roll back.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
-        let ToolResult { text, warning, is_error, .. } = runtime.block_on(async {
-            let mut cx = Context::new(&snapshot, Origin::Absent, None);
-            cx.entry.caller = Some(caller);
-            mcp::call_tool(&mut cx, route, tool, &self.arguments).await
-        });
-        snapshot.state.close();
+        let ToolResult { text, warning, is_error, .. } =
+            local::call(&snapshot, caller, async |cx| mcp::call_tool(cx, route, tool, &self.arguments).await)?;
         if is_error {
             return Err(Exit::Failure(String::from_utf8_lossy(&text).into()));
         }

@@ -34,26 +34,30 @@ pub enum Import {
         /// A SQLite file, or a postgres:// or mysql:// URL
         #[arg(value_name = "URL_OR_FILE")]
         address: String,
+        /// Describe the tables as business objects, in a `data` section
+        #[arg(long)]
+        data: bool,
     },
 }
 
 impl Import {
     pub fn run(self) -> Outcome {
+        let what = if matches!(self, Self::Database { data: true, .. }) { "Objects" } else { "Tools" };
         let draft = match self {
             Self::Openapi { file, tags, paths, methods, url } => {
                 let mut report = Report::default();
                 let selection = Selection { tags, paths, methods };
                 usable(import::openapi(&file, &selection, url, &mut Disk::default(), &mut report), &report)?
             }
-            Self::Database { address } => import::database(&address).map_err(Exit::Failure)?,
+            Self::Database { address, data } => import::database(&address, data).map_err(Exit::Failure)?,
         };
-        let Imported { map, tools, notes } = draft.finish();
+        let Imported { map, count, notes } = draft.finish();
         notes.iter().for_each(|note| remark(&format!("{note}\n")));
-        if tools == 0 {
+        if count == 0 {
             return Err(Exit::Failure("nothing was found that could be imported".into()));
         }
         print(&map)?;
-        remark(&format!("Tools imported: {tools}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"));
+        remark(&format!("{what} imported: {count}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"));
         Ok(())
     }
 }

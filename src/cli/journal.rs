@@ -2,15 +2,12 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
 use serde_json::{Value, json};
 
 use super::state::{StateFolder, require_existing, with_store};
-use super::{Exit, Outcome, print_to_reader};
-use crate::plan::long_time;
+use super::{Exit, Outcome, moment, print_to_reader};
 use crate::runtime::push_value;
-use crate::store::{Filter, Record, Store, UNKNOWN, micros, now};
+use crate::store::{Filter, Record, Store, UNKNOWN, iso_time};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// Replicas do not commit in the order of their numbers, so each look goes back over this many earlier ones.
@@ -39,7 +36,7 @@ impl Journal {
     pub fn run(self, map: &Path) -> Outcome {
         with_store(map, &self.state, async |store| {
             require_existing(store)?;
-            let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0) };
+            let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0), ..Filter::default() };
             let end = store.last_seq().await?;
             let mut page = store.records(&filter, None).await?;
             while !page.is_empty() && self.print(page.iter().filter(|record| record.seq <= end || !self.follow))? {
@@ -78,26 +75,15 @@ impl Journal {
     }
 }
 
-fn moment(text: &str) -> Result<i64, &'static str> {
-    let in_utc = || text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
-    let given = text.parse::<Timestamp>().or_else(|_| in_utc()).map(Timestamp::as_microsecond).ok();
-    given
-        .or_else(|| Some(now() - micros(long_time(text)?)))
-        .ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
-}
-
-fn time(record: &Record) -> String {
-    format!("{:.6}", Timestamp::from_microsecond(record.time).unwrap_or_default())
-}
-
 fn describe(record: &Record) -> Value {
     json!({
         "id": record.id,
-        "time": time(record),
+        "time": iso_time(record.time),
         "user": record.caller,
         "address": record.address,
         "event": record.event,
         "route": record.route,
+        "metadata": record.subject,
         "writes": record.writes != 0,
         "level": record.level,
         "outcome": record.outcome,
@@ -108,7 +94,7 @@ fn describe(record: &Record) -> Value {
 }
 
 fn line(record: &Record) -> String {
-    let mut line = time(record);
+    let mut line = iso_time(record.time);
     for value in [&record.id, record.caller.as_deref().unwrap_or("-"), &record.event, &record.outcome] {
         line.push(' ');
         push_value(&mut line, value);

@@ -6,11 +6,13 @@ mod import;
 mod init;
 mod journal;
 mod lint;
+mod local;
 mod password;
 mod serve;
 mod state;
 mod token;
 mod tools;
+mod undo;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -21,6 +23,7 @@ use clap::{Parser, Subcommand};
 
 use crate::diagnostic::{Report, nearest};
 use crate::plan::{Caller, Plan};
+use crate::store;
 
 /// Serves one YAML route map as guarded REST routes and MCP tools.
 #[derive(Parser)]
@@ -47,6 +50,7 @@ enum Command {
     Export(export::Export),
     Token(token::Token),
     Journal(journal::Journal),
+    Undo(undo::Undo),
     Password(password::Password),
 }
 
@@ -79,6 +83,7 @@ pub fn run() -> ExitCode {
         Command::Export(export) => export.run(&map),
         Command::Token(token) => token.run(&map),
         Command::Journal(journal) => journal.run(&map),
+        Command::Undo(undo) => undo.run(&map),
         Command::Password(password) => password.run(),
     };
     let (status, message) = match outcome {
@@ -116,6 +121,10 @@ fn usable<T>(made: Option<T>, report: &Report) -> Result<T, Exit> {
         remark(&report.to_text(&io::stderr()));
         Exit::Findings
     })
+}
+
+fn moment(text: &str) -> Result<i64, &'static str> {
+    store::moment(text).ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
 }
 
 /// The caller that `--as` names.

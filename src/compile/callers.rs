@@ -64,7 +64,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn groups(&mut self, names: &[Spanned<String>]) -> Vec<GroupId> {
+    pub(super) fn groups(&mut self, names: &[Spanned<String>]) -> Vec<GroupId> {
         let resolve = |name: &Spanned<String>| {
             let id = self.known_groups.id(name);
             if id.is_none() && self.map.complete {

@@ -5,6 +5,7 @@
 //! reports what is wrong with it and the rest is still checked.
 
 mod callers;
+mod data;
 mod params;
 mod pattern;
 mod respond;
@@ -17,6 +18,8 @@ mod sql;
 mod templates;
 mod tool;
 mod upstream;
+
+pub use tool::input_schema;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -84,6 +87,7 @@ impl<'a> Compiler<'a> {
             local: Arc::new(self.local_caller()),
             databases,
             services,
+            data: map.data.as_ref().and_then(|data| self.data(data, &routes)),
             router: self.router(),
             tools: self.tools_by_code(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),

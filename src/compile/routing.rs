@@ -7,10 +7,10 @@ use crate::plan::{Gate, RouteType, Router};
 impl Compiler<'_> {
     pub(super) fn router(&mut self) -> Router {
         // Clashes are sought among all routes, so that switching a gate on never breaks a map.
-        let everything = self.router_of(|_| true);
+        let everything = self.router_of(|route| route.has_path);
         let map = self.map;
         let is_on = |route: &map::Route| is_served(map, route);
-        if map.routes.iter().all(is_on) { everything } else { self.router_of(is_on) }
+        if map.routes.iter().filter(|route| route.has_path).all(is_on) { everything } else { self.router_of(is_on) }
     }
 
     fn router_of(&mut self, is_on: impl Fn(&map::Route) -> bool) -> Router {
@@ -36,6 +36,7 @@ impl Compiler<'_> {
 
 pub(super) fn is_served(map: &RouteMap, route: &map::Route) -> bool {
     map.api.enabled
+        && route.has_path
         && match route.kind {
             RouteType::Api => true,
             RouteType::Mcp => matches!(map.mcp.gate, Gate::Enabled(_)),

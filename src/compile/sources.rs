@@ -20,6 +20,8 @@ pub(super) const DATABASE: Wanted = Wanted {
     fits: |source| matches!(source, Source::Database { .. }),
 };
 
+pub(super) const BUSINESS_DATA: Wanted = Wanted { handler: "data", ..DATABASE };
+
 pub(super) const SERVICE: Wanted = Wanted {
     handler: "http",
     noun: "HTTP service",

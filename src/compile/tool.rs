@@ -85,7 +85,7 @@ fn descriptor(publication: &Publication, route: &Route, output: Option<&Output>)
     tool
 }
 
-fn input_schema(route: &Route) -> Value {
+pub fn input_schema(route: &Route) -> Value {
     let sent = || route.params.iter().filter(|param| param.place().is_some());
     let properties: Map<_, _> = sent().map(|param| (param.name.clone(), published_schema(param))).collect();
     let required: Vec<_> = sent().filter(|param| param.required).map(|param| &param.name).collect();

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Schemas;
-use crate::plan::{Builtin, Handler, Route, Shape};
+use crate::plan::{Builtin, DataTool, Handler, Route, Shape};
 
 const JSON: &str = "application/json";
 
@@ -35,6 +35,9 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
         },
         Handler::Http(_) => ("2XX", "*/*", json!({})),
         Handler::Builtin(Builtin::Metrics) => ("200", "text/plain", json!({ "type": "string" })),
+        Handler::Builtin(Builtin::Data(DataTool::CallExportFunction | DataTool::CallExportProcedure)) => {
+            ("2XX", "*/*", json!({}))
+        }
         Handler::Builtin(_) | Handler::Nothing => ("200", JSON, json!({ "type": "object" })),
     };
     let status = respond.and_then(|respond| respond.status).map_or(own_status.into(), |status| status.to_string());

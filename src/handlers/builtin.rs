@@ -1,8 +1,8 @@
 //! The handlers of the built-in routes.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Call;
+use super::{Call, Handled, data};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
@@ -27,7 +27,7 @@ const DEMO_ORDERS: [&str; 12] = [
     "2026-10-05",
 ];
 
-pub fn run(builtin: Builtin, call: &Call) -> Result<Reply, Failure> {
+pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> {
     let snapshot = call.snapshot;
     let (status, body) = match builtin {
         Builtin::Endpoint | Builtin::EndpointRefusal => return Err(Failure::MethodNotAllowed { allow: "POST".into() }),
@@ -40,21 +40,21 @@ pub fn run(builtin: Builtin, call: &Call) -> Result<Reply, Failure> {
         }
         Builtin::OpenApi => (200, export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights))),
         Builtin::Metrics => {
-            return Ok(Reply {
-                content_type: metrics::CONTENT_TYPE.into(),
-                ..Reply::json(metrics::exposition(snapshot))
-            });
+            let page = Reply::json(metrics::exposition(snapshot));
+            return Ok(Reply { content_type: metrics::CONTENT_TYPE.into(), ..page }.into());
         }
         Builtin::Build => (
             200,
             json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),
         ),
         Builtin::DemoOrders => (200, json!({ "count": count_demo_orders(call), "demo": true })),
+        // Boxed, so that every other call does not carry the room that these need.
+        Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
     };
-    Ok(Reply { status, ..Reply::json(body.to_string()) })
+    Ok(Reply { status, ..Reply::json(body.to_string()) }.into())
 }
 
 fn count_demo_orders(call: &Call) -> usize {
-    let [from, to] = ["date_from", "date_to"].map(|name| call.argument(name).and_then(Value::as_str));
+    let [from, to] = ["date_from", "date_to"].map(|name| call.text(name));
     DEMO_ORDERS.into_iter().filter(|day| from.is_none_or(|from| from <= *day) && to.is_none_or(|to| *day <= to)).count()
 }

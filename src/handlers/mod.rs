@@ -1,6 +1,8 @@
 //! What a route does once a call has passed every check.
 
 mod builtin;
+mod data;
+mod event_log;
 mod render;
 mod respond;
 mod sql;
@@ -12,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::backends::Transaction;
 use crate::call::{Args, Failure, Reply};
-use crate::plan::{Caller, Deadline, Handler, Limits, Route};
+use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Route};
 use crate::runtime::Snapshot;
 
 /// A call that is allowed, with its arguments checked.
@@ -39,13 +41,18 @@ pub enum Effect {
 }
 
 pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
-    let reply = match &call.route.handler {
-        Handler::Sql(statements) => return sql::run(statements, call).await,
-        Handler::Http(request) => return upstream::run(request, call).await,
-        Handler::Builtin(which) => builtin::run(*which, call)?,
-        Handler::Nothing => Reply::empty(),
-    };
-    Ok(Handled { reply, effect: Effect::None })
+    match &call.route.handler {
+        Handler::Sql(statements) => sql::run(statements, call).await,
+        Handler::Http(request) => upstream::run(request, call).await,
+        Handler::Builtin(which) => builtin::run(*which, call).await,
+        Handler::Nothing => Ok(Reply::empty().into()),
+    }
+}
+
+impl From<Reply> for Handled {
+    fn from(reply: Reply) -> Self {
+        Self { reply, effect: Effect::None }
+    }
 }
 
 impl Call<'_> {
@@ -57,7 +64,17 @@ impl Call<'_> {
         json!([self.route.key, arguments])
     }
 
-    fn argument(&self, name: &str) -> Option<&Value> {
-        self.args.given(self.route.params.iter().position(|param| param.name == name)?)
+    /// Null if it is absent.
+    fn argument(&self, name: &str) -> &Value {
+        self.route.argument(&self.args, name).unwrap_or(&Value::Null)
+    }
+
+    /// Nothing if it is absent or blank.
+    fn text(&self, name: &str) -> Option<&str> {
+        self.argument(name).as_str().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    fn limit(&self) -> usize {
+        self.argument("limit").as_u64().map_or(DEFAULT_ROWS, |limit| limit as usize)
     }
 }

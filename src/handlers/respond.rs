@@ -21,6 +21,6 @@ pub fn respond(call: &Call, result: Reply) -> Result<Reply, Failure> {
         status: respond.status.unwrap_or(own_status),
         content_type: respond.content_type.clone().map_or(result.content_type, Into::into),
         body,
-        cut: result.cut,
+        ..result
     })
 }

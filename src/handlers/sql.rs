@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Call, Effect, Handled};
-use crate::backends::{Job, Role};
+use crate::backends::{Author, Job, Role};
 use crate::call::{Cut, Failure, Problem, Reply};
 use crate::plan::{MAX_ROWS, Shape, Sql, Usage};
 
@@ -21,13 +21,14 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
         sql: sql.clone(),
         args: call.args.clone(),
         role: if call.route.writes { Role::Writer } else { Role::Reader },
+        author: Author::Map,
         max_rows,
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
     let database = &call.snapshot.databases[sql.database];
     let (answer, transaction) = database.run(job, &call.snapshot.paces[call.route.id]).await?;
-    let cut = answer.truncated.then_some(Cut { after: max_rows, can_raise: max_rows < MAX_ROWS });
+    let cut = answer.truncated.then_some(Cut::First { rows: max_rows, can_raise: max_rows < MAX_ROWS });
     Ok(Handled {
         reply: Reply { cut, ..Reply::json(answer.json) },
         effect: transaction.map_or(Effect::None, Effect::Uncommitted),

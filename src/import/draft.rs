@@ -12,11 +12,14 @@ use crate::diagnostic::Severity;
 use crate::map::Files;
 
 const GROUP: &str = "NATIVE_MCP_CLIENT";
+const DATA_GROUP: &str = "CLERKS";
 
 #[derive(Default)]
 pub struct Draft {
     pub project: String,
     pub sources: Map<String, Value>,
+    /// Of a `data` section, which then takes the place of routes.
+    pub objects: Map<String, Value>,
     /// Each route's text, after what it was made from.
     routes: Vec<(String, String)>,
     notes: Vec<String>,
@@ -33,7 +36,8 @@ pub struct Tool {
 
 pub struct Imported {
     pub map: String,
-    pub tools: usize,
+    /// Of its tools, or of its business objects.
+    pub count: usize,
     /// For standard error.
     pub notes: Vec<String>,
 }
@@ -70,14 +74,14 @@ impl Draft {
             if faulty.is_empty() {
                 return Imported {
                     map: format!("{}\n", map.trim_end_matches('\n')),
-                    tools: self.routes.len(),
+                    count: self.routes.len() + self.objects.len(),
                     notes: self.notes,
                 };
             }
             for (routes_begun, error) in faulty.into_iter().rev() {
                 let Some(index) = routes_begun.checked_sub(1) else {
                     self.skip("everything", &error.message);
-                    return Imported { map, tools: 0, notes: self.notes };
+                    return Imported { map, count: 0, notes: self.notes };
                 };
                 let (origin, _) = self.routes.remove(index);
                 self.skip(&origin, &error.message);
@@ -86,6 +90,14 @@ impl Draft {
     }
 
     fn head(&self) -> String {
+        let (groups, agents_groups, body) = match self.objects.is_empty() {
+            true => (String::new(), GROUP.into(), "routes:\n".into()),
+            false => (
+                format!("groups:\n  {DATA_GROUP}:\n    profiles: [user]\n\n"),
+                format!("[{GROUP}, {DATA_GROUP}]"),
+                format!("data:\n{}", indented(&json!({ "read": [DATA_GROUP], "objects": self.objects }))),
+            ),
+        };
         format!(
             "version: 1
 
@@ -96,15 +108,14 @@ mcp:
   read_only: true # false lets agents call the tools that write
   builtin_tools: false
 
-users:
+{groups}users:
   agent:
-    groups: {GROUP}
+    groups: {agents_groups}
     token: \"${{AGENT_TOKEN:-}}\" # `serve --dev` prints a throwaway one
 
 sources:
 {}
-routes:
-",
+{body}",
             indented(&json!({ "name": self.project })),
             indented(&self.sources.clone().into()),
         )

@@ -7,7 +7,7 @@ use super::section::mapping;
 use super::settings::Mcp;
 use super::yaml::{self, Entry, Kind, Node};
 use crate::diagnostic::Report;
-use crate::plan::{Builtin, Method, RouteType};
+use crate::plan::{Builtin, DataTool, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
 const HANDLERS: [(&str, Builtin); 8] = [
@@ -22,14 +22,19 @@ const HANDLERS: [(&str, Builtin); 8] = [
 ];
 
 /// The built-in routes with the map's overrides applied, then the map's other routes.
-pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, report: &mut Report) -> Vec<Route> {
-    let file = report.add_file("<built-in>".into(), include_str!("builtin.yaml"));
+pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, report: &mut Report) -> Vec<Route> {
+    let text = [include_str!("builtin.yaml"), if has_data { include_str!("data.yaml") } else { "" }].concat();
+    let file = report.add_file("<built-in>".into(), &text);
     let builtins = yaml::parse(file, report);
     let mut routes: Vec<Route> = Vec::new();
-    for entry in builtins.iter().flat_map(Node::entries) {
+    for entry in builtins.iter().flat_map(Node::entries).filter(|entry| !entry.key.starts_with("x-")) {
         let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else { continue };
+        if entry.value.get("x-no-path").is_some() {
+            routes.extend(read(key, &entry.value, None, report).map(|route| Route { has_path: false, ..route }));
+            continue;
+        }
         let position = written.iter().position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
-        if !mcp.builtin_tools && entry.value.get("mcp").is_some() {
+        if !mcp.builtin_tools && key.pattern.starts_with(ENDPOINT) && entry.value.get("mcp").is_some() {
             if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1)) {
                 let (key, _) = written.remove(position);
                 let message = format!("`{key}` is not served: it overrides a tool that `mcp.builtin_tools` removes");
@@ -61,12 +66,16 @@ pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, report: &mut Report)
 }
 
 fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) -> Option<Route> {
-    let handler = builtin.get("x-handler").and_then(|name| choice(name, "handler", &HANDLERS, report));
+    let handlers = [&HANDLERS[..], &DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)))].concat();
+    let handler = builtin.get("x-handler").and_then(|name| choice(name, "handler", &handlers, report));
     let kept_handler = handler.filter(|_| !own.is_some_and(|own| gives(own, &HANDLER_KEYS)));
     let node = match own {
         Some(own) => overridden(builtin, own, report)?,
         None => builtin.clone(),
     };
+    if let (Some(own), Some(Builtin::Data(_))) = (own, kept_handler) {
+        refuse_changes_of_meaning(own, report);
+    }
     let mut route = Route::read(key, &node, kept_handler, report)?;
     let kind = RouteType::read(builtin.get("type")?, report)?;
     if let Some(changed) = node.get("type").filter(|_| route.kind != kind) {
@@ -77,6 +86,13 @@ fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) 
     // The period stays checked when real orders replace the demo ones.
     route.period = (handler == Some(Builtin::DemoOrders)).then_some(["date_from", "date_to"]);
     Some(route)
+}
+
+fn refuse_changes_of_meaning(own: &Node, report: &mut Report) {
+    for entry in own.entries().iter().filter(|entry| matches!(&*entry.key, "params" | "read_only" | "public")) {
+        let message = format!("`{}` of a business-data tool cannot change", entry.key);
+        report.error("invalid-override", entry.span, message).hint("override its groups, description or limits");
+    }
 }
 
 fn overridden(builtin: &Node, own: &Node, report: &mut Report) -> Option<Node> {

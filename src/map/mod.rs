@@ -3,6 +3,7 @@
 //! Mistakes of form are found here. Whether the parts fit together is for `compile`.
 
 mod builtin;
+mod data;
 mod files;
 mod handler;
 mod http;
@@ -18,6 +19,7 @@ mod settings;
 mod source;
 mod yaml;
 
+pub use data::{Data, Object};
 pub use files::{Files, Inputs};
 pub use handler::{Body, Query, QueryText, Respond, ResultShape, Sql};
 pub use http::Http;
@@ -43,9 +45,9 @@ const ROOT: Keys = Keys {
     of: "the map",
     known: &[
         "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes", "auth",
-        "journal", "state",
+        "journal", "state", "data",
     ],
-    reserved: &["data"],
+    reserved: &[],
 };
 const INCLUDED: Keys =
     Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"], reserved: &[] };
@@ -62,7 +64,8 @@ pub struct RouteMap {
     pub groups: Vec<Definition<Group>>,
     pub users: Vec<Definition<User>>,
     pub sources: Vec<Definition<Source>>,
-    /// The built-in routes, overrides applied, then the map's own.
+    pub data: Option<Data>,
+    /// The built-in routes, overrides applied, then the map's own, then the functions and procedures.
     pub routes: Vec<Route>,
     /// False when an included file could not be read, so that an unknown name proves nothing.
     pub complete: bool,
@@ -92,6 +95,7 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
     let limits = root.get_or_default("limits");
     let Auth(jwt) = root.get_or_default("auth");
     let (journal, state) = (root.get_or_default("journal"), root.get_or_default("state"));
+    let (mut data, has_data): (Option<Data>, _) = (root.get("data"), root.has("data"));
     let patterns: Vec<Spanned<String>> = root.get_or_default("include");
     let mut definitions = Definitions::default();
     definitions.add(&mut root);
@@ -101,6 +105,8 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
         complete &= definitions.include(&included, inputs, report).is_some();
     }
     let Definitions { groups, users, sources, routes } = definitions;
+    let mut routes = builtin::merge(route_key::read_all(routes, report), &mcp, has_data, report);
+    data.iter_mut().for_each(|data| data.append_routes(&mut routes));
     Some(RouteMap {
         file,
         project,
@@ -112,7 +118,8 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
         groups: identity::with_builtin_groups(distinct(groups, "group", report), document.span),
         users: distinct(users, "user", report),
         sources: distinct(sources, "source", report),
-        routes: builtin::merge(route_key::read_all(routes, report), &mcp, report),
+        data,
+        routes,
         mcp,
         complete,
     })

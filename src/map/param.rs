@@ -58,7 +58,7 @@ impl FromNode for Param {
     }
 }
 
-fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
+pub fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
     let hint = "write `caller.name`, or `caller.` and a key of the user's `attrs`";
     parsed(from, "an attribute of the caller", hint, report, |text| {
         let name = text.strip_prefix("caller.").filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;

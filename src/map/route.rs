@@ -46,6 +46,8 @@ pub struct Route {
     pub key: RouteKey,
     /// The key's pattern, unless `mcp.path` has moved the route.
     pub served_at: String,
+    /// False for one that is reached only through a tool or a command.
+    pub has_path: bool,
     pub kind: RouteType,
     pub access: Option<Access>,
     pub read_only: Option<Spanned<bool>>,
@@ -98,6 +100,7 @@ impl Route {
         }
         Some(Self {
             served_at: key.pattern.clone(),
+            has_path: true,
             kind: section.get_or("type", RouteType::Api),
             access: access(&key, &mut section),
             read_only: section.get("read_only"),

@@ -3,6 +3,7 @@
 mod answer;
 mod arguments;
 mod authenticate;
+mod business_data;
 mod gate;
 mod limits;
 mod origin;
@@ -62,6 +63,7 @@ pub async fn run<'a>(
     let snapshot = cx.snapshot;
     let Admitted { caller, limits, running } = admit(cx, route).await?;
     let args = arguments::check(route, &caller, read_arguments(limits).await?)?;
+    let (route, args) = business_data::resolve(cx, route, &caller, args)?;
     cx.entry.args = Some(args.clone());
     let _place = snapshot.traffic[route.id].as_ref().map(|traffic| traffic.enter()).transpose()?;
     let call = Call { snapshot, route, caller: &caller, args, limits, deadline: Deadline::after(limits.timeout) };

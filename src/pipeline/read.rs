@@ -14,7 +14,9 @@ use crate::runtime::Kept;
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
     let Call { snapshot, route, caller, .. } = call;
     let fresh = async || answer::produce(call).await.map(|(reply, _)| reply);
-    let Some(lifetime) = route.cache else { return fresh().await };
+    let Some(lifetime) = route.cache else {
+        return fresh().await.inspect(|reply| cx.entry.comment.clone_from(&reply.summary));
+    };
     // Both are taken before the read, so a write that ends during it leaves the answer already stale.
     let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else { return fresh().await };
     let key =

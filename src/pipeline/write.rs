@@ -99,7 +99,7 @@ impl Write {
     /// `result` is absent when the caller left before there was one.
     async fn end(self, result: Option<&Result<Reply, Failure>>) {
         let (outcome, comment) = match result {
-            Some(Ok(_)) => (OK, None),
+            Some(Ok(reply)) => (OK, reply.summary.clone()),
             Some(Err(failure)) => (failure.code(), Some(failure.for_journal(self.language))),
             None => (ABANDONED, None),
         };

@@ -49,11 +49,21 @@ pub struct Caller {
     pub view: minijinja::Value,
 }
 
+impl Rights {
+    pub(super) fn is_in_any(&self, groups: &[GroupId]) -> bool {
+        groups.iter().any(|group| self.groups.binary_search(group).is_ok())
+    }
+
+    pub(super) fn require_attributes<'a>(&self, mut needed: impl Iterator<Item = &'a str>) -> Result<(), Failure> {
+        let missing = needed.find(|name| !self.attributes.iter().any(|held| held == name));
+        missing.map_or(Ok(()), |name| Err(Failure::MissingAttribute(name.into())))
+    }
+}
+
 impl Access {
     fn admits(&self, rights: &Rights) -> bool {
         let Self::Restricted { groups, profile } = self else { return true };
-        let is_member = |group: &GroupId| rights.groups.binary_search(group).is_ok();
-        groups.as_ref().is_none_or(|groups| groups.iter().any(is_member))
+        groups.as_ref().is_none_or(|groups| rights.is_in_any(groups))
             && profile.is_none_or(|profile| rights.profiles.contains(&profile))
     }
 }
@@ -66,10 +76,7 @@ impl Plan {
                 false => Failure::Unauthorized(SignInProblem::Missing),
             });
         }
-        let mut needed = route.params.iter().filter_map(|param| param.attribute());
-        if let Some(missing) = needed.find(|name| !rights.attributes.iter().any(|held| held == name)) {
-            return Err(Failure::MissingAttribute(missing.to_owned()));
-        }
+        rights.require_attributes(route.params.iter().filter_map(|param| param.attribute()))?;
         let read_only = rights.read_only || (self.mcp.read_only && route.kind == RouteType::Mcp);
         if route.writes && read_only {
             return Err(Failure::ReadOnly);

@@ -6,6 +6,7 @@
 mod access;
 mod cors;
 mod credential;
+mod data;
 mod gate;
 mod groups;
 mod limits;
@@ -28,6 +29,9 @@ mod user;
 pub use access::{Access, Caller, GroupId, Profile, Rights};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
+pub use data::{
+    Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
+};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits};
@@ -80,6 +84,7 @@ pub struct Plan {
     pub local: Arc<Caller>,
     pub databases: Vec<Database>,
     pub services: Vec<Service>,
+    pub data: Option<Data>,
     /// The built-in routes first, then the map's own in their order.
     pub routes: Vec<Route>,
     /// Only the routes that are switched on.
@@ -124,6 +129,7 @@ impl Plan {
         match &route.handler {
             Handler::Sql(sql) => Some(&self.databases[sql.database].name),
             Handler::Http(upstream) => Some(&self.services[upstream.service].name),
+            Handler::Builtin(Builtin::Data(_)) => Some(&self.databases[self.data.as_ref()?.database].name),
             Handler::Nothing | Handler::Builtin(_) => None,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Access, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
+use super::{Access, DataTool, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
 use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
@@ -70,6 +70,7 @@ pub enum Builtin {
     Metrics,
     Build,
     DemoOrders,
+    Data(DataTool),
 }
 
 impl Method {
@@ -109,7 +110,16 @@ impl Route {
 
     /// The endpoint and the built-in service routes, which do nothing to any data.
     pub fn is_routine(&self) -> bool {
-        self.is_at_endpoint() || self.kind == RouteType::Service && matches!(self.handler, Handler::Builtin(_))
+        self.is_at_endpoint()
+            || self.kind == RouteType::Service && matches!(self.handler, Handler::Builtin(_)) && !self.writes
+    }
+
+    pub fn data_tool(&self) -> Option<DataTool> {
+        if let Handler::Builtin(Builtin::Data(tool)) = self.handler { Some(tool) } else { None }
+    }
+
+    pub fn argument<'a>(&self, args: &'a Args, name: &str) -> Option<&'a Value> {
+        args.given(self.params.iter().position(|param| param.name == name)?)
     }
 
     /// Each param that has a value in `args`, with that value.

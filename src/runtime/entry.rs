@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Snapshot;
-use crate::call::{Args, Failure, write_json};
+use crate::call::{Args, Failure, Reply, write_json};
 use crate::plan::{Caller, Route};
 use crate::store::{self, Record, UNKNOWN};
 
@@ -33,6 +33,7 @@ pub struct Entry<'a> {
     /// Only once they are checked: until then a secret may stand under any name.
     pub args: Option<Args>,
     pub comment: Option<String>,
+    pub subject: Option<&'a str>,
     /// A write journals itself, durably.
     pub is_journalled: bool,
     outcome: Option<&'static str>,
@@ -56,6 +57,7 @@ impl<'a> Entry<'a> {
             tool: None,
             args: None,
             comment: None,
+            subject: None,
             is_journalled: false,
             outcome: None,
             cause: None,
@@ -66,6 +68,13 @@ impl<'a> Entry<'a> {
     /// The first outcome stands: a tool that fails is still answered with HTTP 200.
     pub fn conclude(&mut self, outcome: &'static str) {
         self.outcome.get_or_insert(outcome);
+    }
+
+    pub fn end(&mut self, result: &Result<Reply, Failure>) {
+        match result {
+            Ok(_) => self.succeed(),
+            Err(failure) => self.fail(failure),
+        }
     }
 
     pub fn succeed(&mut self) {
@@ -97,6 +106,7 @@ impl<'a> Entry<'a> {
             duration: 0,
             arguments: self.args.as_ref().map(|args| masked(route, args)),
             comment: None,
+            subject: self.subject.map(shortened),
         })
     }
 

@@ -3,6 +3,7 @@
 mod accounts;
 mod cache;
 mod counters;
+mod data_check;
 mod disk;
 mod entry;
 mod guesses;

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use super::accounts::Accounts;
 use super::cache::Cache;
 use super::jwt::Issuer;
-use super::{State, Traffic, sources, sqlite_files};
+use super::{State, Traffic, data_check, sources, sqlite_files};
 use crate::backends::Database;
 use crate::backends::service::Service;
 use crate::backends::sqlite::Pace;
+use crate::data::RecentModel;
 use crate::diagnostic::Report;
 use crate::plan::{GateState, Plan, Rights};
 
@@ -27,6 +28,7 @@ pub struct Snapshot {
     /// These two are in the plan's order.
     pub databases: Vec<Arc<Database>>,
     pub services: Vec<Service>,
+    pub data_model: RecentModel,
     /// These two are in the order of the plan's routes. Traffic is that of the route's source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
     pub paces: Vec<Arc<Pace>>,
@@ -48,6 +50,7 @@ impl Snapshot {
             return None;
         }
         sqlite_files::inspect(&plan, &databases, report);
+        let data_model = data_check::model(&plan, &databases, report)?;
         let snapshot = Self {
             state: state.clone(),
             accounts,
@@ -56,6 +59,7 @@ impl Snapshot {
             traffic: plan.routes.iter().map(|route| plan.source_of(route).map(|name| state.traffic(name))).collect(),
             databases,
             services,
+            data_model,
             paces: plan.routes.iter().map(|_| Arc::default()).collect(),
             catalogues: DashMap::new(),
             license_file_present: AtomicBool::new(false),

@@ -16,6 +16,7 @@ use super::jwt::{Keys, Location};
 use super::stored_tokens::StoredTokens;
 use super::{Counters, Journal, Log, Metrics, Stores, Traffic};
 use crate::backends::{BACKGROUND, Database};
+use crate::call::Failure;
 use crate::plan::{self, Engine};
 use crate::store::{Redis, Store, random_text};
 
@@ -90,6 +91,12 @@ impl State {
     pub fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
         let held = self.unfinished.clone();
         BACKGROUND.spawn(async move { (work.await, drop(held)).0 })
+    }
+
+    /// So that a reader of the journal finds the calls that have just ended.
+    pub async fn flush_journal(self: &Arc<Self>) -> Result<(), Failure> {
+        let state = self.clone();
+        self.detach(async move { state.journal.flush(state.store()).await }).await.map_err(Failure::internal)?
     }
 
     /// Before the process ends.

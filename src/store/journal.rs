@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::Store;
 use crate::backends::Plain;
 use crate::call::Failure;
+use crate::plan::Engine;
 
 /// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
 
-const COLUMNS: &str = "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment";
+const COLUMNS: &str =
+    "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject";
 /// Few enough that every size of statement stays in SQLite's cache.
 const ROWS_AT_ONCE: usize = 64;
 const PAGE: usize = 2000;
@@ -35,11 +37,22 @@ pub struct Record {
     /// A JSON object, once they have passed their checks.
     pub arguments: Option<String>,
     pub comment: Option<String>,
+    /// The business object, function or procedure that the call named.
+    pub subject: Option<String>,
 }
 
+/// A record must meet each part that is given.
+#[derive(Default)]
 pub struct Filter {
     pub user: Option<String>,
     pub since: i64,
+    pub until: Option<i64>,
+    pub level: Option<String>,
+    pub event: Option<String>,
+    pub subject: Option<String>,
+    /// A part of it, in any case.
+    pub comment: Option<String>,
+    pub only_writes: bool,
 }
 
 impl Record {
@@ -47,10 +60,7 @@ impl Record {
         400 + [&self.arguments, &self.comment].into_iter().flatten().map(String::len).sum::<usize>()
     }
 
-    fn values(&self) -> [Value; 12] {
-        // PostgreSQL has no NUL in text, and one would hold back every record beside it.
-        let text =
-            |text: &str| Value::String(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.into() });
+    fn values(&self) -> [Value; 13] {
         let optional = |given: &Option<String>| given.as_deref().map_or(Value::Null, text);
         [
             text(&self.id),
@@ -65,14 +75,51 @@ impl Record {
             self.duration.into(),
             optional(&self.arguments),
             optional(&self.comment),
+            optional(&self.subject),
         ]
     }
+}
+
+impl Filter {
+    fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
+        let matches = if engine == Engine::Postgres { "comment ~ ?" } else { "comment GLOB ?" };
+        let parts = [
+            ("time >= ?", Some(since.into())),
+            ("time <= ?", self.until.map(Value::from)),
+            ("caller = ?", self.user.as_deref().map(text)),
+            ("level = ?", self.level.as_deref().map(text)),
+            ("event = ?", self.event.as_deref().map(text)),
+            ("subject = ?", self.subject.as_deref().map(text)),
+            ("writes = ?", self.only_writes.then_some(1.into())),
+            (matches, self.comment.as_deref().map(|part| text(&in_any_case(part, engine)))),
+        ];
+        let (conditions, values): (Vec<_>, _) =
+            parts.into_iter().filter_map(|(condition, value)| Some((condition, value?))).unzip();
+        (conditions.join(" AND "), values)
+    }
+}
+
+/// A pattern that lists both cases of each letter, since a database may know the cases of Latin ones alone.
+fn in_any_case(part: &str, engine: Engine) -> String {
+    let piece = |letter: char| match (letter.to_lowercase().next(), letter.to_uppercase().next()) {
+        (Some(lower), Some(upper)) if lower != upper => format!("[{letter}{lower}{upper}]"),
+        _ if engine == Engine::Postgres && letter.is_ascii_punctuation() => format!("\\{letter}"),
+        _ if matches!(letter, '*' | '?' | '[') => format!("[{letter}]"),
+        _ => letter.into(),
+    };
+    let pattern: String = part.chars().map(piece).collect();
+    if engine == Engine::Postgres { pattern } else { format!("*{pattern}*") }
+}
+
+/// PostgreSQL has no NUL in text, and one would hold back every record beside it.
+fn text(text: &str) -> Value {
+    Value::String(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.into() })
 }
 
 /// Stores the records. A write's outcome takes the place of the record that it began with.
 pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
     let insert = |rows: &[Record]| {
-        let markers = vec!["(?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",");
+        let markers = vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",");
         Plain::new(
             format!("INSERT INTO routegate_journal ({COLUMNS}) VALUES {markers}"),
             rows.iter().flat_map(Record::values).collect::<Vec<_>>(),
@@ -89,14 +136,20 @@ impl Store {
     /// A page of records by time: the first, or the one that follows `last`. The last page is empty.
     pub async fn records(&self, filter: &Filter, last: Option<&Record>) -> Result<Vec<Record>, Failure> {
         let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));
-        let values = [json!(time), json!(time), json!(seq)].into_iter().chain(filter.user.as_deref().map(Value::from));
-        let by_user = if filter.user.is_some() { " AND caller = ?" } else { "" };
-        self.page(&format!("time >= ? AND (time > ? OR seq > ?){by_user}"), "time, seq", values.collect()).await
+        let (condition, mut values) = filter.condition(time, self.database.engine());
+        values.extend([json!(time), json!(seq)]);
+        self.page(&format!("{condition} AND (time > ? OR seq > ?)"), "time, seq", PAGE, values).await
+    }
+
+    /// The latest records, the latest first.
+    pub async fn latest_records(&self, filter: &Filter, count: usize) -> Result<Vec<Record>, Failure> {
+        let (condition, values) = filter.condition(filter.since, self.database.engine());
+        self.page(&condition, "time DESC, seq DESC", count, values).await
     }
 
     /// A page of everyone's records that were stored after the one numbered `seq`.
     pub async fn records_after(&self, seq: i64) -> Result<Vec<Record>, Failure> {
-        self.page("seq > ?", "seq", vec![json!(seq)]).await
+        self.page("seq > ?", "seq", PAGE, vec![json!(seq)]).await
     }
 
     pub async fn last_seq(&self) -> Result<i64, Failure> {
@@ -113,9 +166,15 @@ impl Store {
         Ok(())
     }
 
-    async fn page(&self, condition: &str, order: &str, values: Vec<Value>) -> Result<Vec<Record>, Failure> {
+    async fn page(
+        &self,
+        condition: &str,
+        order: &str,
+        count: usize,
+        values: Vec<Value>,
+    ) -> Result<Vec<Record>, Failure> {
         self.select(Plain::new(
-            format!("SELECT * FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {PAGE}"),
+            format!("SELECT * FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"),
             values,
         ))
         .await

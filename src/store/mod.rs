@@ -5,11 +5,13 @@ mod idempotency;
 mod journal;
 mod redis;
 mod schema;
+mod time;
 mod tokens;
 
 pub use self::redis::{Redis, Verdict};
 pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{Filter, Record, UNKNOWN};
+pub use time::{iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token};
 
 use std::path::{Path, PathBuf};
@@ -104,15 +106,6 @@ impl std::fmt::Display for Unready {
             Self::Unavailable(cause) => formatter.write_str(cause),
         }
     }
-}
-
-/// Times are stored as microseconds since 1970, in UTC.
-pub fn now() -> i64 {
-    jiff::Timestamp::now().as_microsecond()
-}
-
-pub fn micros(time: Duration) -> i64 {
-    time.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
 /// Text of this many random bytes, in hex.

@@ -9,6 +9,7 @@ mod cache;
 mod chinook;
 mod commands;
 mod cors;
+mod data;
 mod docs;
 mod engines;
 mod export;

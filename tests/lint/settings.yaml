@@ -40,6 +40,6 @@ journal: { keep: 90 }
 auth: { jwt: { issuer: a, jwks_file: b } }
 #       ^ missing-key: needs `audience`
 data: {}
-#< unsupported: not supported
+#< missing-key: needs `read`
 include: [missing.yaml, "none/*.yaml"]
 #         ^ unreadable-file: cannot read

@@ -26,6 +26,8 @@ use super::trouble::Trouble;
 use super::{Job, Role, explained, pool};
 use crate::plan::{Shape, Statement};
 
+const MOST_UNTYPED: usize = 1000;
+
 pub struct Link {
     client: Client,
     socket: AbortHandle,
@@ -45,10 +47,14 @@ impl pool::Link for Link {
     async fn begin(&mut self, job: &Job) -> Result<(), Trouble> {
         self.command(match job.role {
             // Several reads see one state of the data, as they do on the other engines.
-            Role::Reader if job.sql.statements.len() > 1 => {
+            Role::Reader if job.sql.statements.len() != 1 => {
                 "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL bytea_output = hex"
             }
             Role::Reader => "BEGIN READ ONLY; SET LOCAL bytea_output = hex",
+            // One that waits for a lock must then see what its holder wrote, whatever the server's default.
+            Role::Writer if job.sql.statements.is_empty() => {
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL bytea_output = hex"
+            }
             Role::Writer => "BEGIN; SET LOCAL bytea_output = hex",
         })
         .await
@@ -140,6 +146,9 @@ impl Link {
             match untyped.and_then(|error| trouble::parameter_in(error.message())) {
                 Some(index) if types.get(index) == Some(&Type::UNKNOWN) => {
                     self.client.batch_execute("ROLLBACK TO routegate; RELEASE routegate").await?;
+                    if self.untyped.len() >= MOST_UNTYPED {
+                        self.untyped.retain(|text, _| *text == statement.text);
+                    }
                     self.untyped.entry(statement.text.clone()).or_default().push(index);
                 }
                 _ => return prepared.and_then(|prepared| released.map(|()| prepared)),

@@ -9,14 +9,14 @@ use serde_json::Value;
 use crate::backends::rows::{Cell, RowWriter};
 use crate::backends::tally::Tally;
 use crate::backends::trouble::Trouble;
-use crate::backends::{Answer, Job};
+use crate::backends::{Answer, Author, Job};
 use crate::call::Args;
 use crate::plan::Statement;
 
 pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
     let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
     for (statement, is_last) in job.sql.in_order() {
-        tally.add(one(connection, statement, &job.args, is_last.then_some(&mut writer))?, statement, &job.sql)?;
+        tally.add(one(connection, statement, job, is_last.then_some(&mut writer))?, statement, &job.sql)?;
     }
     Ok(writer.finish(tally.last)?)
 }
@@ -25,14 +25,16 @@ pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
 fn one(
     connection: &Connection,
     statement: &Statement,
-    args: &Args,
+    job: &Job,
     writer: Option<&mut RowWriter>,
 ) -> Result<u64, Trouble> {
-    let changes_before = connection.total_changes();
+    let (args, changes_before) = (&job.args, connection.total_changes());
     match statement.expanded(args, "", |_| None) {
-        Cow::Borrowed(text) => step(&mut *connection.prepare_cached(text)?, statement, args, writer)?,
-        // Each length of list is another text, which would only crowd the cache.
-        Cow::Owned(text) => step(&mut connection.prepare(&text)?, statement, args, writer)?,
+        Cow::Borrowed(text) if !matches!(job.author, Author::Caller(_)) => {
+            step(&mut *connection.prepare_cached(text)?, statement, args, writer)?;
+        }
+        // Each length of list and each caller's query is another text, which would only crowd the cache.
+        text => step(&mut connection.prepare(&text)?, statement, args, writer)?,
     }
     // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its triggers.
     Ok(match (connection.total_changes() - changes_before, connection.changes()) {

@@ -9,9 +9,9 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
-use super::execute;
+use super::{execute, mathematics};
 use crate::backends::trouble::Trouble;
-use crate::backends::{Answer, Job, Role};
+use crate::backends::{Answer, Author, Job, MayRead, Role};
 use crate::plan::Deadline;
 
 const CACHED_STATEMENTS: usize = 256;
@@ -39,6 +39,7 @@ impl Link {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         connection.pragma_update(None, "query_only", role == Role::Reader)?;
         connection.authorizer(Some(keep_settings))?;
+        mathematics::add(&connection)?;
         Ok(Self { connection, file })
     }
 
@@ -52,8 +53,6 @@ impl Link {
     }
 
     pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
-        let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
-        self.connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
         if job.sql.statements.len() > 1 {
             self.connection.execute_batch("BEGIN")?;
         }
@@ -61,10 +60,20 @@ impl Link {
     }
 
     pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+        if job.role == Role::Reader {
+            let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
+            self.connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
+        }
+        if let Author::Caller(may_read) = job.author.clone() {
+            self.connection.authorizer(Some(move |request: AuthContext<'_>| only_reads(request, &*may_read)))?;
+        }
         let stop = stop.clone();
         self.connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
         let answer = execute::all(&self.connection, job);
         self.connection.progress_handler(0, None::<fn() -> bool>)?;
+        if let Author::Caller(_) = job.author {
+            self.connection.authorizer(Some(keep_settings))?;
+        }
         answer
     }
 
@@ -89,6 +98,15 @@ fn keep_settings(request: AuthContext<'_>) -> Authorization {
         }
         _ => Authorization::Allow,
     }
+}
+
+fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
+    let is_allowed = match request.action {
+        AuthAction::Read { table_name, column_name } => may_read(table_name, column_name, request.accessor),
+        AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
+        _ => false,
+    };
+    if is_allowed { Authorization::Allow } else { Authorization::Deny }
 }
 
 /// When work must end: at a deadline, or once its caller has gone.

@@ -3,9 +3,12 @@
 mod create;
 mod execute;
 mod link;
+mod mathematics;
+mod transaction;
 mod trouble;
 
 pub use create::Readers;
+pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedMutexGuard, Semaphore};
+use tokio::sync::Semaphore;
 
 use self::link::{Link, Stop};
 use super::trouble::Trouble;
@@ -39,12 +42,6 @@ pub struct Database {
 /// Whether a route's last read was quick.
 #[derive(Default)]
 pub struct Pace(AtomicBool);
-
-pub struct Transaction {
-    database: Arc<Database>,
-    job: Job,
-    link: OwnedMutexGuard<Option<Link>>,
-}
 
 impl Database {
     /// Opens nothing yet: a file that is missing now may be there for the next call.
@@ -95,20 +92,6 @@ impl Database {
         deadline.bound(work).await
     }
 
-    pub async fn write(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
-        let deadline = job.deadline;
-        let work = async {
-            let mut transaction =
-                Transaction { database: self.clone(), job, link: self.writer.clone().lock_owned().await };
-            off_worker(deadline, move |stop| match transaction.run(stop) {
-                Ok(answer) => Ok((answer, super::Transaction::Sqlite(transaction))),
-                Err(trouble) => Err(transaction.failure(trouble)),
-            })
-            .await
-        };
-        deadline.bound(work).await
-    }
-
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
         let (writing, idle_writers) = self.writer.try_lock().map_or((1, 0), |link| (0, usize::from(link.is_some())));
@@ -131,36 +114,6 @@ impl Database {
             self.idle_readers.lock().push(link);
         }
         answer
-    }
-}
-
-impl Transaction {
-    fn run(&mut self, stop: &Stop) -> Result<Answer, Trouble> {
-        let link = stop.waiting_for_locks(|| {
-            let link = Link::reuse(self.link.take(), &self.database.path, Role::Writer)?;
-            link.connection.execute_batch("BEGIN IMMEDIATE")?;
-            Ok(link)
-        })?;
-        self.link.insert(link).run(&self.job, stop)
-    }
-
-    fn failure(&self, trouble: Trouble) -> Failure {
-        trouble.into_failure(&self.database.name, &self.job)
-    }
-
-    pub async fn commit(self) -> Result<(), Failure> {
-        off_worker(self.job.deadline, move |stop| {
-            let Some(link) = self.link.as_ref() else { return Ok(()) };
-            stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?))
-                .map_err(|trouble| self.failure(trouble))
-        })
-        .await
-    }
-}
-
-impl Drop for Transaction {
-    fn drop(&mut self) {
-        self.link.take_if(|link| !link.reset());
     }
 }
 

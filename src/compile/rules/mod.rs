@@ -5,6 +5,7 @@ mod ignored_publication;
 mod literal_secret;
 mod loose_schema;
 mod read_only_bypass;
+mod shared_recorder;
 mod shared_token;
 
 use crate::diagnostic::Report;
@@ -19,6 +20,7 @@ const RULES: &[Rule] = &[
     literal_secret::check,
     loose_schema::check,
     read_only_bypass::check,
+    shared_recorder::check,
     shared_token::check,
 ];
 

@@ -58,6 +58,32 @@ impl Compiler<'_> {
         Some(Sql { database: source?.0, statements, shape, max_affected: written.max_affected.as_deref().copied() })
     }
 
+    /// A document's query of movements, split at each `:id`.
+    pub(super) fn movement_query(&mut self, text: &Spanned<String>, engine: Engine) -> Option<Vec<String>> {
+        let query = map::Query { text: QueryText::Inline(text.clone()), must_affect: None, max_affected: None };
+        let select = match &self.script(&query, engine)?.statements[..] {
+            [only] if only.verb == "SELECT" && only.after_writing_tables.is_none() => only.clone(),
+            _ => {
+                let hint = "select the register's columns for the document `:id`; the gateway inserts the rows";
+                self.invalid_sql(text.span, "movements are the rows of one SELECT", hint);
+                return None;
+            }
+        };
+        let own = select.parameters.iter().map(|parameter| parameter.range.clone());
+        for range in own.clone().chain(select.foreign_parameters).filter(|range| text[range.clone()] != *":id") {
+            self.report
+                .error("unknown-parameter", self.locate(text, range), "nothing would be bound to this parameter")
+                .hint("movements know only `:id`, the document's key");
+        }
+        if select.parameters.is_empty() {
+            let hint = "add a condition such as `WHERE order_id = :id`";
+            self.invalid_sql(text.span, "with no `:id`, every document would get the same movements", hint);
+        }
+        let starts = std::iter::once(select.range.start).chain(own.clone().map(|range| range.end));
+        let ends = own.map(|range| range.start).chain([select.range.end]);
+        Some(starts.zip(ends).map(|(start, end)| text[start..end].to_owned()).collect())
+    }
+
     fn script<'q>(&mut self, query: &'q map::Query, engine: Engine) -> Option<Script<'q>> {
         let text = match &query.text {
             QueryText::Inline(text) => text.clone(),

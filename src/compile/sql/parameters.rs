@@ -7,6 +7,7 @@ use sqlparser::tokenizer::Token;
 use super::lex::Lexeme;
 use crate::plan::{Engine, Usage};
 
+#[derive(Clone)]
 pub struct Parameter {
     /// With its colon.
     pub range: Range<usize>,

@@ -20,6 +20,7 @@ const JSON_BUILDERS: [&str; 14] = [
     "json_set",
 ];
 
+#[derive(Clone)]
 pub struct Scanned {
     /// From its first token to its last.
     pub range: Range<usize>,

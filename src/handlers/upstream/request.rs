@@ -75,7 +75,7 @@ fn encoded_pairs(field: &Field, values: &Renderer, all: &[Field], fixed: &[Strin
 /// The content type that the body has unless a header says another, and its bytes.
 fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Vec<u8>)>, Failure> {
     let Payload { whole, fields, encoding } = payload;
-    let whole_value = || Ok(whole.as_ref().map(|whole| values.value(&whole.value)).transpose()?.flatten());
+    let whole_value = || whole.as_ref().map_or(Ok(None), |whole| values.value(&whole.value));
     Ok(match encoding {
         Encoding::Json => {
             json(payload, whole_value()?, values)?.map(|json| ("application/json", json.to_string().into()))

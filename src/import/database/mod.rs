@@ -1,6 +1,6 @@
-//! `import database`: reading tools for every table and view.
+//! `import database`: reading tools for every table and view, or a `data` section over them.
 
-mod catalogue;
+mod objects;
 mod tools;
 
 use std::path::Path;
@@ -10,35 +10,67 @@ use url::Url;
 
 use super::draft::Draft;
 use super::names;
-use crate::backends::Database;
-use crate::plan::Engine;
+use crate::backends::{BACKGROUND, Database};
+use crate::call::Failure;
+use crate::catalogue::{self, Table};
+use crate::plan::{Engine, VERSIONS_TABLE};
 
 const SOURCE: &str = "db";
 const PASSWORD: &str = "${DATABASE_PASSWORD:-}";
 /// Leaves room in a tool's code for `list_`.
 const LONGEST_SLUG: usize = 59;
 
-pub fn draft(address: &str) -> Result<Draft, String> {
+pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
     let engine = match address.split_once("://") {
         None => Engine::Sqlite,
         Some(("postgres" | "postgresql", _)) => Engine::Postgres,
         Some(("mysql" | "mariadb", _)) => Engine::Mysql,
         Some(_) => return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into()),
     };
+    if as_objects && engine == Engine::Mysql {
+        return Err("`--data` works on SQLite and PostgreSQL; without it, each table gets reading tools".into());
+    }
     let unreadable = |cause| format!("cannot read the database: {cause}");
     let database = Database::new(SOURCE, engine, address, Path::new("")).map_err(unreadable)?;
     let mut draft = Draft::default();
     let written = written_address(engine, address, &mut draft).map_err(unreadable)?;
     draft.sources.insert(SOURCE.into(), json!({ engine.key(): written }));
 
-    let tables = catalogue::tables(&database, engine, &mut draft);
+    let read = BACKGROUND.block_on(async {
+        let references = if as_objects { catalogue::references(&database).await? } else { Vec::new() };
+        Ok((readable_tables(&database, &mut draft).await?, references))
+    });
     database.close();
-    let tables = tables.map_err(unreadable)?;
+    let (tables, references) = read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
+    if as_objects {
+        draft.objects = objects::guess(&tables, &references);
+        draft.note("the kinds of objects are guesses, and every column is shown: review them, and add `hide`, `scope` and `write`");
+        return Ok(draft);
+    }
     let wanted: Vec<_> = tables.iter().map(|table| (names::snake(&table.title()), table.title())).collect();
     for (table, slug) in tables.iter().zip(names::distinct(&wanted, LONGEST_SLUG)) {
         tools::add(table, &slug, engine, &mut draft);
     }
     Ok(draft)
+}
+
+async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<Table>, Failure> {
+    let mut tables = catalogue::tables(database).await?;
+    // It holds every version whole, hidden columns and all.
+    tables.retain(|table| table.name != VERSIONS_TABLE);
+    let are_described = catalogue::describe(database, &mut tables).await.is_ok();
+    let mut readable = Vec::new();
+    for mut table in tables {
+        // One broken view fails a question about all.
+        let described =
+            if are_described { Ok(()) } else { catalogue::describe(database, std::slice::from_mut(&mut table)).await };
+        match described {
+            Ok(()) if !table.columns.is_empty() => readable.push(table),
+            Ok(()) => draft.skip(&format!("`{}`", table.title()), "none of its columns can be read"),
+            Err(failure) => draft.skip(&format!("`{}`", table.title()), &failure.for_operator()),
+        }
+    }
+    Ok(readable)
 }
 
 /// The address as the map has it, which works from any folder and holds no password. Names the project too.

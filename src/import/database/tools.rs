@@ -2,37 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{Column, Table};
+use crate::catalogue::{Column, Kind, Table};
 use crate::import::draft::{Draft, Tool};
 use crate::import::names::{self, Keys, RESERVED_SEGMENTS};
 use crate::plan::{Engine, MAX_ROWS};
 
 /// More arguments would only bury the useful ones.
 const MOST_FILTERED: usize = 60;
-
-/// How a column can be compared with an argument.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Integer,
-    Number,
-    /// Of four bytes, so that it equals no wider number that is written the same.
-    Single,
-    /// Exact, and perhaps with more digits than a JSON number has.
-    Decimal,
-    Boolean,
-    Text,
-    Date,
-    /// A date and time with no zone.
-    Moment,
-    ZonedMoment,
-    /// Has a text form that the database reads, as a UUID does.
-    Spelt,
-    Bytes,
-    /// SQLite knows no type for it, so it would not take `'5'` for 5.
-    Untyped,
-    /// JSON, arrays, geometry and the like, which get no filter.
-    Other,
-}
 
 struct Writer<'a> {
     table: &'a Table,
@@ -45,10 +21,8 @@ struct Writer<'a> {
 pub fn add(table: &Table, slug: &str, engine: Engine, draft: &mut Draft) {
     let (title, writer) = (table.title(), || Writer::new(table, engine));
     let path = if RESERVED_SEGMENTS.contains(&slug) { format!("/tables/-/{slug}") } else { format!("/{slug}") };
-    let about =
-        table.columns[0].table_comment.as_ref().map(|comment| format!(". {}", comment.trim())).unwrap_or_default();
-    let mut key: Vec<_> = table.columns.iter().filter(|column| column.key > 0).collect();
-    key.sort_by_key(|column| column.key);
+    let about = table.comment.as_ref().map(|comment| format!(". {}", comment.trim())).unwrap_or_default();
+    let key = table.key();
     if table.columns.len() > MOST_FILTERED {
         draft.note(&format!("only the first {MOST_FILTERED} columns of `{title}` have filters"));
     }
@@ -75,9 +49,9 @@ impl<'a> Writer<'a> {
         let [_, offset, search] = ["limit", "offset", "search"].map(|own| self.keys.claim(own, ""));
         let mut searched = Vec::new();
         for column in self.table.columns.iter().take(MOST_FILTERED) {
-            let (kind, name) = (self.kind(column), self.quoted(&column.name));
+            let (kind, name) = (column.kind, self.quoted(&column.name));
             let comparisons: &[_] = match kind {
-                Kind::Bytes | Kind::Other => &[],
+                Kind::Bytes | Kind::Json | Kind::List | Kind::Other => &[],
                 Kind::Date | Kind::Moment | Kind::ZonedMoment => &[
                     ("", "=", "is"),
                     ("_from", ">=", "is at or after"),
@@ -135,7 +109,7 @@ impl<'a> Writer<'a> {
         let wanted = names::latin(&column.name, "") + suffix;
         let starts_well = wanted.starts_with(|c: char| !c.is_ascii_digit());
         let argument = self.keys.claim(&if starts_well { wanted } else { format!("column_{wanted}") }, "column");
-        let (kind, name) = (self.kind(column), self.quoted(&column.name));
+        let (kind, name) = (column.kind, self.quoted(&column.name));
         let mut schema = match kind {
             Kind::Integer => json!({ "type": "integer" }),
             Kind::Number | Kind::Single => json!({ "type": "number" }),
@@ -169,15 +143,14 @@ impl<'a> Writer<'a> {
     fn select(&self) -> String {
         let shown = |column: &Column| match self.quoted(&column.name) {
             // SQLite cannot read Base64, so a key that must come back is shown in hex.
-            name if self.engine == Engine::Sqlite && column.key > 0 && self.kind(column) == Kind::Bytes => {
+            name if self.engine == Engine::Sqlite && column.key > 0 && column.kind == Kind::Bytes => {
                 format!("hex({name}) AS {name}")
             }
             name => name,
         };
         let columns: Vec<_> = self.table.columns.iter().map(shown).collect();
-        let Column { schema, table, .. } = &self.table.columns[0];
-        let schema = schema.as_deref().or((self.engine == Engine::Postgres).then_some("public"));
-        let place: Vec<_> = schema.into_iter().chain([table.as_str()]).map(|name| self.quoted(name)).collect();
+        let schema = (self.engine == Engine::Postgres).then_some(&self.table.schema);
+        let place: Vec<_> = schema.into_iter().chain([&self.table.name]).map(|name| self.quoted(name)).collect();
         let filter = if self.conditions.is_empty() {
             String::new()
         } else {
@@ -189,32 +162,5 @@ impl<'a> Writer<'a> {
     fn quoted(&self, name: &str) -> String {
         let quote = if self.engine == Engine::Mysql { "`" } else { "\"" };
         format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
-    }
-
-    fn kind(&self, column: &Column) -> Kind {
-        let declared = column.declared.to_ascii_lowercase();
-        let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
-        match declared.split(['(', ' ']).next().unwrap_or_default() {
-            _ if declared.ends_with("[]") => Kind::Other,
-            "" | "any" => Kind::Untyped,
-            "bigint" if has(&["unsigned"]) && self.engine == Engine::Mysql => Kind::Decimal,
-            "bit" if self.engine == Engine::Mysql => Kind::Integer,
-            "numeric" | "decimal" if self.engine != Engine::Sqlite => Kind::Decimal,
-            "real" | "float" if self.engine != Engine::Sqlite => Kind::Single,
-            "timestamp" if has(&["with time zone"]) => Kind::ZonedMoment,
-            "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" | "year" => Kind::Integer,
-            "numeric" | "decimal" | "real" | "float" | "double" => Kind::Number,
-            "boolean" | "bool" => Kind::Boolean,
-            "date" => Kind::Date,
-            "datetime" | "timestamp" => Kind::Moment,
-            "time" | "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => Kind::Spelt,
-            "bytea" | "binary" | "varbinary" | "blob" | "tinyblob" | "mediumblob" | "longblob" => Kind::Bytes,
-            "text" | "char" | "varchar" | "tinytext" | "mediumtext" | "longtext" => Kind::Text,
-            _ if self.engine != Engine::Sqlite || has(&["json"]) => Kind::Other,
-            // SQLite takes any word for a type, and goes by its parts.
-            _ if has(&["int"]) => Kind::Integer,
-            _ if has(&["char", "clob", "text"]) => Kind::Text,
-            _ => Kind::Spelt,
-        }
     }
 }

@@ -11,9 +11,6 @@ use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
 use crate::diagnostic::nearest;
 use crate::plan::{Caller, Param, Route};
 
-/// More would only be a way to make a small request draw a large answer.
-const MOST_FAULTS: usize = 50;
-
 /// The value of each param, in their order.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
     let mut faults = Vec::new();
@@ -27,8 +24,7 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
     }
     let values = Args::from_iter(values);
     check_periods(route, &values, &mut faults);
-    faults.truncate(MOST_FAULTS);
-    if faults.is_empty() { Ok(values) } else { Err(Failure::InvalidArguments(faults)) }
+    Failure::from_faults(faults).map(|()| values)
 }
 
 fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fault>) -> Vec<Vec<Given>> {
@@ -38,7 +34,7 @@ fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fau
     for Argument { name, place, value } in arguments {
         match sendable().find(|(_, param, _)| param.name == name) {
             Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => given[index].push(value),
-            _ if faults.len() >= MOST_FAULTS => {}
+            _ if faults.len() >= Failure::MOST_FAULTS => {}
             Some((_, _, expected)) => faults.push(Fault::new(&name, Problem::Misplaced(expected))),
             None => {
                 let nearest = nearest(&name, sendable().map(|(_, param, _)| param.name.as_str())).map(str::to_owned);
@@ -77,7 +73,7 @@ fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Op
     };
     match coerce::near_misses(&mut value, Expected::of(&param.schema.json)) {
         Ok(()) if is_accepted(&value) => return Some(value),
-        Ok(()) => faults.extend(explain::faults(param, &value).take(MOST_FAULTS)),
+        Ok(()) => faults.extend(explain::faults(param, &value).take(Failure::MOST_FAULTS)),
         Err(problem) => faults.push(Fault::new(&param.name, problem)),
     }
     None

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use rusqlite::types::ValueRef;
+
 use super::{Client, HEAD, Project, Server, free_port, input, required};
 
 pub const SERVERS: [Engine; 2] = [Engine::Postgres, Engine::Mysql];
@@ -87,8 +89,28 @@ impl Database {
         String::from_utf8(output.stdout).unwrap().trim().into()
     }
 
+    /// Each row as its values with `|` between, as psql prints them.
+    pub fn rows(&self, query: &str) -> Vec<String> {
+        if self.engine != Engine::Sqlite {
+            return self.run(query).lines().map(str::to_owned).collect();
+        }
+        let text = |value: ValueRef| match value {
+            ValueRef::Null => String::new(),
+            ValueRef::Integer(number) => number.to_string(),
+            ValueRef::Real(number) => format!("{number:?}"),
+            ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+            ValueRef::Blob(bytes) => format!("\\x{}", hex::encode(bytes)),
+        };
+        let connection = self.folder.database();
+        let mut statement = connection.prepare(query).unwrap();
+        let width = statement.column_count();
+        let line =
+            |row: &rusqlite::Row| Ok((0..width).map(|at| text(row.get_ref_unwrap(at))).collect::<Vec<_>>().join("|"));
+        statement.query_map([], line).unwrap().map(Result::unwrap).collect()
+    }
+
     pub fn count(&self, rows: &str) -> usize {
-        self.run(&format!("SELECT count(*) FROM {rows}")).parse().unwrap()
+        self.rows(&format!("SELECT count(*) FROM {rows}"))[0].parse().unwrap()
     }
 
     pub fn map(&self, routes: &str) -> String {

@@ -10,7 +10,7 @@ pub use client::{Answer, Client, ToolAnswer};
 pub use daemon::Daemon;
 pub use database::{Database, Engine, OwnServer, SERVERS};
 pub use mock::{Mock, Received, respond};
-pub use probes::probe_with_official_clients;
+pub use probes::{OfficialClient, probe_with_official_clients};
 pub use project::{Project, Run};
 pub use server::{Server, eventually};
 

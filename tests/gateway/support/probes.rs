@@ -1,11 +1,12 @@
 //! The official MCP clients, which `.ci/run` installs.
 
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, ChildStdout, Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Server, required};
+use super::{Server, ToolAnswer, required};
 
 /// Each client, in each of its modes, must list this many tools and call one.
 pub fn probe_with_official_clients(server: &Server, token: &str, tool: &str, arguments: &Value, tools: usize) {
@@ -18,5 +19,35 @@ pub fn probe_with_official_clients(server: &Server, token: &str, tool: &str, arg
         assert!(output.status.success(), "{report}{}", String::from_utf8_lossy(&output.stderr));
         let has_passed = |line: &&str| line.starts_with("PASS") && line.contains(&format!(" {tools} tools"));
         assert_eq!(report.lines().filter(has_passed).count(), modes, "{report}");
+    }
+}
+
+/// The official TypeScript client, connected and waiting for calls.
+pub struct OfficialClient {
+    process: Child,
+    results: BufReader<ChildStdout>,
+}
+
+impl OfficialClient {
+    pub fn connect(server: &Server, token: &str) -> Self {
+        let mut node = Command::new("node");
+        node.args(["relay.mjs", &format!("{}/mcp", server.url), token]).current_dir(required("MCP_PROBES_DIR"));
+        let mut process = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { results: BufReader::new(process.stdout.take().unwrap()), process }
+    }
+
+    pub fn call(&mut self, name: &str, arguments: Value) -> ToolAnswer {
+        let order = json!(["callTool", { "name": name, "arguments": arguments }]);
+        writeln!(self.process.stdin.as_ref().unwrap(), "{order}").unwrap();
+        let mut line = String::new();
+        self.results.read_line(&mut line).unwrap();
+        ToolAnswer(serde_json::from_str(&line).unwrap())
+    }
+}
+
+impl Drop for OfficialClient {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
     }
 }

@@ -1,0 +1,39 @@
+//! Rows that were left out of an answer, and how to get them.
+
+use super::{Language, phrase};
+
+#[derive(Clone, Copy)]
+pub enum Cut {
+    First {
+        rows: usize,
+        /// A greater `limit` would give more.
+        can_raise: bool,
+    },
+    Latest {
+        rows: usize,
+        /// The argument that moves back to the earlier ones.
+        argument: &'static str,
+    },
+}
+
+impl Cut {
+    pub fn warning(self, language: Language) -> String {
+        match self {
+            Self::First { rows, can_raise: true } => phrase!(
+                language,
+                "Warning: the result was truncated to its first {rows} rows. Narrow the request or raise `limit`.",
+                "Внимание: результат обрезан, показано строк: {rows}. Уточните запрос или увеличьте `limit`."
+            ),
+            Self::First { rows, can_raise: false } => phrase!(
+                language,
+                "Warning: the result was truncated to its first {rows} rows, the row limit. Narrow the request.",
+                "Внимание: результат обрезан, показано строк: {rows}. Это предел, уточните запрос."
+            ),
+            Self::Latest { rows, argument } => phrase!(
+                language,
+                "Warning: the result was truncated to its latest {rows} rows. For earlier ones, move `{argument}` back to the first row shown.",
+                "Внимание: результат обрезан, показано последних строк: {rows}. Чтобы увидеть более ранние, сдвиньте `{argument}` к первой показанной строке."
+            ),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Why a business-data tool declines, in words that tell an agent what to do instead.
+
+use super::{Failure, Language, phrase};
+
+/// Each `String` with no other name is an object's name.
+#[derive(Debug)]
+pub enum Refusal {
+    UnknownName { nearest: Option<String> },
+    NotReadable(String),
+    NotWritable(String),
+    OutOfScope(String),
+    NoObject(String),
+    NoVersion(i64),
+    Stale { current: i64 },
+    Marked,
+    Ambiguous(String),
+    Referred,
+    SharedRecorder(String),
+    OtherTool { name: String, tool: &'static str },
+    Recorded(String),
+    NotPostable(String),
+    NotMarkable(String),
+    Keyless(String),
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Data(refusal)
+    }
+}
+
+impl Refusal {
+    pub(super) fn class(&self) -> (u16, &'static str) {
+        match self {
+            Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),
+            Self::UnknownName { .. } | Self::NoObject(_) | Self::NoVersion(_) => (404, "NOT_FOUND"),
+            Self::Stale { .. } | Self::Marked | Self::Ambiguous(_) | Self::Referred | Self::SharedRecorder(_) => {
+                (409, "CONFLICT")
+            }
+            Self::OtherTool { .. }
+            | Self::Recorded(_)
+            | Self::NotPostable(_)
+            | Self::NotMarkable(_)
+            | Self::Keyless(_) => (400, "INVALID_ARGUMENT"),
+        }
+    }
+
+    pub(super) fn message(&self, language: Language) -> String {
+        match self {
+            Self::UnknownName { nearest: Some(name) } => phrase!(
+                language,
+                "Nothing has this `name`. Did you mean `{name}`?",
+                "С таким `name` ничего не найдено. Возможно, `{name}`?"
+            ),
+            Self::UnknownName { nearest: None } => phrase!(
+                language,
+                "Nothing has this `name`. listMetadata gives the names.",
+                "С таким `name` ничего не найдено. Имена перечисляет listMetadata."
+            ),
+            Self::NotReadable(name) => {
+                phrase!(language, "You are not allowed to read `{name}`.", "Недостаточно прав для чтения `{name}`.")
+            }
+            Self::NotWritable(name) => {
+                phrase!(language, "You are not allowed to write `{name}`.", "Недостаточно прав для записи `{name}`.")
+            }
+            Self::OutOfScope(name) => phrase!(
+                language,
+                "The change would write a row of `{name}` outside your scope. Nothing was written.",
+                "Изменение затронуло бы запись `{name}` вне вашей области доступа. Ничего не записано."
+            ),
+            Self::NoObject(name) => phrase!(
+                language,
+                "No `{name}` has this key. Find it with query.",
+                "В `{name}` нет записи с таким ключом. Найдите её через query."
+            ),
+            Self::NoVersion(version) => phrase!(
+                language,
+                "There is no version {version} to restore. listObjectHistory gives the versions.",
+                "Версии {version} для восстановления нет. Версии перечисляет listObjectHistory."
+            ),
+            Self::Stale { current } => phrase!(
+                language,
+                "The object has changed, and is now at version {current}. Nothing was written: read it again with getObject.",
+                "Объект изменился, его текущая версия — {current}. Ничего не записано: прочитайте его заново через getObject."
+            ),
+            Self::Marked => phrase!(
+                language,
+                "A document that is marked for deletion cannot be posted. Clear the mark with setDeletionMark.",
+                "Документ, помеченный на удаление, нельзя провести. Снимите пометку через setDeletionMark."
+            ),
+            Self::Ambiguous(name) => phrase!(
+                language,
+                "More than one row of `{name}` has this key.",
+                "В `{name}` больше одной записи с таким ключом."
+            ),
+            Self::Referred => phrase!(
+                language,
+                "Other rows refer to a row that this would delete. Nothing was written.",
+                "На удаляемую запись ссылаются другие записи. Ничего не записано."
+            ),
+            Self::SharedRecorder(name) => phrase!(
+                language,
+                "A posted document of another type has the same id, and `{name}` cannot tell their rows apart. Nothing was written.",
+                "Проведённый документ другого вида имеет тот же id, и `{name}` не различает их движения. Ничего не записано."
+            ),
+            Self::OtherTool { name, tool } => {
+                phrase!(language, "Use {tool} for `{name}`.", "Для `{name}` используйте {tool}.")
+            }
+            Self::Recorded(name) => phrase!(
+                language,
+                "`{name}` changes only when a document is posted. Use setDocumentPosted.",
+                "`{name}` меняется только при проведении документов. Используйте setDocumentPosted."
+            ),
+            Self::NotPostable(name) => phrase!(language, "`{name}` cannot be posted.", "`{name}` не проводится."),
+            Self::NotMarkable(name) => {
+                phrase!(language, "`{name}` has no deletion mark.", "У `{name}` нет пометки удаления.")
+            }
+            Self::Keyless(name) => phrase!(
+                language,
+                "The rows of `{name}` have no key. Read them with query.",
+                "У записей `{name}` нет ключа. Читайте их через query."
+            ),
+        }
+    }
+}

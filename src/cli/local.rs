@@ -1,0 +1,34 @@
+//! What the commands that run the pipeline with no server share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::state::StateFolder;
+use super::{Exit, usable};
+use crate::pipeline::Context;
+use crate::plan::{Caller, Origin};
+use crate::runtime::{Log, Snapshot};
+use crate::server;
+
+pub fn load(map: &Path, state: &StateFolder) -> Result<Snapshot, Exit> {
+    let loaded = server::load_first(map, state.path.as_deref(), Log::start(false), false);
+    usable(loaded.snapshot, &loaded.report)
+}
+
+/// Makes one call, and then closes the snapshot's databases.
+pub fn call<'a, T>(
+    snapshot: &'a Snapshot,
+    caller: Arc<Caller>,
+    call: impl AsyncFnOnce(&mut Context<'a>) -> T,
+) -> Result<T, Exit> {
+    // Its own, because dropping it waits for a stopped SQLite write to roll back.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
+    let result = runtime.block_on(async {
+        let mut cx = Context::new(snapshot, Origin::Absent, None);
+        cx.entry.caller = Some(caller);
+        call(&mut cx).await
+    });
+    snapshot.state.close();
+    Ok(result)
+}

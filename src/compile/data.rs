@@ -1,0 +1,101 @@
+//! The `data` section: its groups, and the ties between its objects.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Compiler;
+use super::sources::BUSINESS_DATA;
+use crate::map::{self, Definition, Source};
+use crate::plan::{Data, DataTool, Engine, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name};
+
+impl Compiler<'_> {
+    pub(super) fn data(&mut self, written: &map::Data, routes: &[Route]) -> Option<Data> {
+        let source = self.source_of(written.source.as_ref(), written.span, &BUSINESS_DATA);
+        let engine = match source {
+            Some((_, Source::Database { engine, .. })) => *engine,
+            _ => Engine::Sqlite,
+        };
+        if engine == Engine::Mysql {
+            let span = written.source.as_ref().map_or(written.span, |source| source.span);
+            let hint = "reach a MySQL database through `sql` routes";
+            self.report.error("unsupported", span, "`data` works on SQLite and PostgreSQL").hint(hint);
+        }
+        self.check_distinct(written);
+        // With no object to ask for them, the defaults would go unchecked.
+        self.groups(&written.read);
+        self.groups(&written.write);
+        let object = |Definition { name, body }: &Definition<map::Object>| {
+            Some(Arc::new(self.object(name, body.as_ref()?, written, engine)))
+        };
+        let objects: Vec<_> = written.objects.iter().map(object).collect();
+        Some(Data {
+            span: written.span,
+            database: source?.0,
+            objects: objects.into_iter().collect::<Option<_>>()?,
+            exports: written.exports.clone(),
+            undo: routes.iter().position(|route| route.data_tool() == Some(DataTool::Undo))?,
+        })
+    }
+
+    fn object(&mut self, name: &Name, written: &map::Object, data: &map::Data, engine: Engine) -> Object {
+        let layout = &written.layout;
+        for table in layout.sections.iter().map(|section| &section.table).chain([&layout.table]) {
+            if table.rsplit('.').next().is_some_and(|own| is_same_name(own, VERSIONS_TABLE)) {
+                let message = "this table holds every version whole, hidden columns and all";
+                self.report.error("invalid-value", table.span, message).hint("agents read it with listObjectHistory");
+            }
+        }
+        let mut movements = Vec::new();
+        for Definition { name, body } in &written.movements {
+            let register = self.register_named(name, data);
+            let query = body.as_ref().and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
+            movements.extend(register.zip(query).map(|(register, query)| Movement { register, query }));
+        }
+        Object {
+            name: name.clone(),
+            kind: written.kind,
+            title: written.title.clone().unwrap_or_else(|| name.split_once('.').unwrap_or_default().1.into()),
+            layout: layout.clone(),
+            readers: self.groups(written.read.as_ref().unwrap_or(&data.read)),
+            writers: self.groups(written.write.as_ref().unwrap_or(&data.write)),
+            names_its_writers: written.write.is_some(),
+            based_on: written.based_on.iter().filter_map(|name| self.object_named(name, data)).collect(),
+            movements,
+        }
+    }
+
+    fn object_named(&mut self, name: &Name, data: &map::Data) -> Option<usize> {
+        let names = || data.objects.iter().map(|object| object.name.as_str());
+        let found = names().position(|known| is_same_name(known, name));
+        if found.is_none() {
+            let unknown =
+                self.report.error("unknown-object", name.span, format!("no object is named `{}`", name.value));
+            unknown.suggest(name, names(), "declare it under `objects`, or correct the name");
+        }
+        found
+    }
+
+    fn register_named(&mut self, name: &Name, data: &map::Data) -> Option<usize> {
+        let index = self.object_named(name, data)?;
+        if data.objects[index].body.as_ref()?.layout.recorder.is_none() {
+            self.report
+                .error("invalid-value", name.span, format!("`{}` is not a register with a `recorder`", name.value))
+                .hint("give the register `recorder`: the column that holds the document's id");
+        }
+        Some(index)
+    }
+
+    fn check_distinct(&mut self, data: &map::Data) {
+        let mut seen = HashMap::new();
+        for name in data.objects.iter().map(|object| &object.name).chain(data.exports.iter().map(|export| &export.name))
+        {
+            let first = *seen.entry(name.trim().to_lowercase()).or_insert(name.span);
+            if first != name.span {
+                self.report
+                    .error("duplicate", name.span, format!("`{}` is defined twice", name.value))
+                    .related(first, "first defined here")
+                    .hint("rename one: these names are the same in any case");
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The map's objects joined with what the database says of their tables.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::resolve;
+use crate::backends::Database;
+use crate::call::Failure;
+use crate::catalogue::{Column, Table};
+use crate::diagnostic::Report;
+use crate::plan::{Data, Engine, Object, ObjectKind, Plan};
+
+/// How soon a change of schema is noticed.
+const FRESH: Duration = Duration::from_secs(5);
+
+pub struct Model {
+    pub engine: Engine,
+    /// In the order of the plan's objects.
+    pub entities: Vec<Entity>,
+    pub(super) row_functions: Vec<String>,
+    pub(super) has_versions: bool,
+}
+
+/// An object, with every column under its name in the database.
+pub struct Entity {
+    pub(super) object: Arc<Object>,
+    pub(super) head: Relation,
+    /// What a caller gives as `id`.
+    pub(super) key: Vec<String>,
+    /// What tells its rows apart: the key, and the scope too unless the key is the primary one.
+    pub(super) identity: Vec<String>,
+    /// Each column, with the attribute of the caller that it must equal.
+    pub(super) scope: Vec<(String, String)>,
+    pub(super) deletion_mark: Option<String>,
+    pub(super) posted: Option<String>,
+    pub(super) recorder: Option<String>,
+    pub(super) recorder_type: Option<String>,
+    pub(super) dimensions: Vec<String>,
+    pub(super) period: Option<String>,
+    pub(super) resources: Vec<String>,
+    pub(super) constant: Option<String>,
+    pub(super) sections: Vec<Section>,
+    /// For each of the object's movements, its query's columns, each with the register's that it fills.
+    pub(super) movement_columns: Vec<Vec<(String, String)>>,
+}
+
+pub(super) struct Section {
+    pub name: String,
+    pub lines: Relation,
+    /// A column for each of the object's key.
+    pub owner: Vec<String>,
+}
+
+/// A table as one object uses it.
+pub(super) struct Relation {
+    pub table: Table,
+    pub hidden: Vec<String>,
+    pub referrers: Vec<Referrer>,
+    /// Each column that refers to another table, with that table's id.
+    pub targets: Vec<(String, String)>,
+}
+
+/// A foreign key that points at a relation.
+pub(super) struct Referrer {
+    /// Absent if the connection may not read it.
+    pub table: Option<Table>,
+    pub columns: Vec<(String, String)>,
+    pub cascades: bool,
+}
+
+/// The latest model that fitted the database.
+#[derive(Default)]
+pub struct RecentModel(tokio::sync::Mutex<Option<(Instant, Arc<Model>)>>);
+
+impl RecentModel {
+    /// Asks the database now. What does not fit goes into `report`.
+    pub async fn check(&self, data: &Data, database: &Database, report: &mut Report) -> Result<(), Failure> {
+        let model = resolve::model(data, database, report).await?;
+        *self.0.lock().await = model.map(|model| (Instant::now(), Arc::new(model)));
+        Ok(())
+    }
+
+    /// One misfit fails every object: a hidden column that was renamed must not come into view.
+    pub async fn get(&self, plan: &Plan, data: &Data, database: &Database) -> Result<Arc<Model>, Failure> {
+        let mut recent = self.0.lock().await;
+        if let Some((_, model)) = recent.as_ref().filter(|(asked, _)| asked.elapsed() < FRESH) {
+            return Ok(model.clone());
+        }
+        let mut report = Report::default();
+        let Some(model) = resolve::model(data, database, &mut report).await? else {
+            let misfits: Vec<_> = report.diagnostics().iter().map(|found| found.message.as_str()).collect();
+            let cause = format!("`data` does not fit the database: {}", misfits.join("; "));
+            return Err(Failure::SourceUnavailable { source: plan.databases[data.database].name.clone(), cause });
+        };
+        Ok(recent.insert((Instant::now(), Arc::new(model))).1.clone())
+    }
+}
+
+impl Model {
+    /// The registers that a document moves.
+    pub(super) fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
+        document.object.movements.iter().map(|movement| &self.entities[movement.register])
+    }
+
+    /// Masks the names of hidden columns in what the database says against a write.
+    pub fn concealed(&self, entity: &Entity, mut failure: Failure) -> Failure {
+        if matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
+            let sections = entity.sections.iter().map(|section| &section.lines);
+            let written = self.registers(entity).chain([entity]).map(|entity| &entity.head).chain(sections);
+            failure.conceal(&written.flat_map(|relation| relation.hidden.clone()).collect::<Vec<_>>());
+        }
+        failure
+    }
+}
+
+impl Entity {
+    pub(super) fn name(&self) -> String {
+        self.object.name.value.clone()
+    }
+
+    /// A register's record, whose own fields have found it. They may be spelt otherwise than it holds them.
+    pub(super) fn is_keyed_by_fields(&self) -> bool {
+        self.object.kind == ObjectKind::InformationRegister
+    }
+
+    pub(super) fn is_flag(&self, column: &str) -> bool {
+        [&self.deletion_mark, &self.posted].into_iter().flatten().any(|flag| flag == column)
+    }
+}
+
+impl Section {
+    /// The columns that a line shows and takes.
+    pub fn fields(&self) -> impl Iterator<Item = &Column> {
+        self.lines.visible().filter(|column| !self.owner.contains(&column.name))
+    }
+}
+
+impl Relation {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.table.columns.iter().find(|column| column.name == name)
+    }
+
+    pub fn visible(&self) -> impl Iterator<Item = &Column> {
+        self.table.columns.iter().filter(|column| !self.hidden.contains(&column.name))
+    }
+
+    pub fn primary_key(&self) -> Vec<String> {
+        self.table.key().into_iter().map(|column| column.name.clone()).collect()
+    }
+}

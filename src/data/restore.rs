@@ -1,0 +1,99 @@
+//! Gives an object a state that it had before.
+
+use serde_json::Value;
+
+use super::Row;
+use super::lines::Origin;
+use super::model::Entity;
+use super::objects::writing_tool;
+use super::rows::writable;
+use super::scope::Scope;
+use super::session::Session;
+use super::state::State;
+use super::value::is_set;
+use crate::call::{Failure, Refusal, Reply};
+use crate::plan::DataTool;
+
+impl Session<'_> {
+    pub async fn restore_version(&mut self, entity: &Entity, id: &Value, number: i64) -> Result<Reply, Failure> {
+        const TOOL: DataTool = DataTool::RestoreObjectVersion;
+        let is_record = writing_tool(entity)? == DataTool::WriteInformationRegister;
+        let (identity, old, scope) = self.locate_with_history(entity, id).await?;
+        let wanted = match (self.version(entity, &identity, number).await?, &old) {
+            (Some(version), _) => version.state()?,
+            (None, Some(old)) if self.version_of(entity, old).await? == number => Some(old.clone()),
+            (None, Some(_)) => return Err(Refusal::NoVersion(number).into()),
+            (None, None) => return Err(Refusal::NoObject(entity.name()).into()),
+        };
+        let wanted = match (wanted, &old) {
+            (Some(wanted), _) if scope.admits(&wanted.row) => wanted,
+            (None, Some(old)) if is_record => return self.delete_record(entity, old, TOOL).await,
+            (_, Some(_)) => return Err(Refusal::NoVersion(number).into()),
+            (_, None) => return Err(Refusal::NoObject(entity.name()).into()),
+        };
+
+        let is_posted = |state: &State| is_set(entity.posted.as_ref(), &state.row);
+        if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
+            self.unpost(entity, &identity).await?;
+        }
+        self.put_back(entity, old.as_ref(), &wanted, Origin::Version).await?;
+        if is_posted(&wanted) {
+            self.post(entity, &identity).await?;
+        }
+        self.conclude(entity, &identity, old.as_ref(), TOOL).await
+    }
+
+    /// As `locate`, with the scope to judge its versions by. The history of a row that is out of scope now is closed.
+    pub(super) async fn locate_with_history(
+        &mut self,
+        entity: &Entity,
+        id: &Value,
+    ) -> Result<(Row, Option<State>, Scope), Failure> {
+        let ((identity, found), scope) = (self.locate(entity, "id", id).await?, self.scope(entity)?);
+        match &found {
+            Some(state) => Ok((identity, found.clone(), scope.widened_to(&state.row))),
+            None if scope.is_limited() && self.is_there(entity, &identity).await? => {
+                Err(Refusal::NoObject(entity.name()).into())
+            }
+            None => Ok((identity, None, scope)),
+        }
+    }
+
+    /// Writes the row and the lines of `wanted`, and leaves the movements alone.
+    pub(super) async fn put_back(
+        &mut self,
+        entity: &Entity,
+        old: Option<&State>,
+        wanted: &State,
+        origin: Origin,
+    ) -> Result<(), Failure> {
+        match old {
+            Some(old) => {
+                let mut row = origin.permitted(&entity.head, wanted.row.clone());
+                row.extend(wanted.row.clone().into_iter().filter(|(name, _)| entity.is_flag(name)));
+                // A record that was deleted and written anew has another number, and keeps it.
+                row.retain(|name, _| entity.head.column(name).is_some_and(|column| column.key == 0));
+                self.update(&entity.head, &old.identity(entity), (&old.row, row), &[]).await?;
+            }
+            None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
+                self.reinsert(&entity.head, vec![wanted.row.clone()]).await?;
+            }
+            None => self.insert(&entity.head, &[writable(&entity.head, wanted.row.clone())]).await?,
+        }
+        for section in &entity.sections {
+            if let Some(lines) = wanted.sections.get(&section.name) {
+                let (owner, old) =
+                    (section.owned_by(entity, &wanted.row), old.map_or(&[][..], |old| old.lines(section)));
+                if old != lines {
+                    self.replace_lines(section, &owner, (old, lines.clone()), origin).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn is_there(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure> {
+        let mut binder = self.binder();
+        Ok(!self.read(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder).await?.is_empty())
+    }
+}

@@ -1,0 +1,194 @@
+//! Reads, inserts, updates and deletes the rows of one table.
+
+use serde_json::Value;
+
+use super::Row;
+use super::model::Relation;
+use super::session::Session;
+use super::sql::{Binder, all_of, full_name, quoted, quoted_all, select_list};
+use super::value::part;
+use crate::backends::Role;
+use crate::call::{Failure, Refusal};
+use crate::catalogue::{Column, Filler};
+use crate::plan::Engine;
+
+const MOST_VALUES_AT_ONCE: usize = 2000;
+
+impl Session<'_> {
+    /// A writer also locks them.
+    pub(super) async fn read(
+        &mut self,
+        relation: &Relation,
+        condition: &str,
+        tail: &str,
+        binder: Binder,
+    ) -> Result<Vec<Row>, Failure> {
+        let engine = self.model.engine;
+        let lock = if engine == Engine::Postgres && self.role == Role::Writer { " FOR NO KEY UPDATE" } else { "" };
+        let (columns, table) = (select_list(&relation.table.columns, engine), full_name(&relation.table));
+        self.select(format!("SELECT {columns} FROM {table} WHERE {condition}{tail}{lock}"), binder).await
+    }
+
+    /// The rows that have these values, by their key.
+    pub(super) async fn read_all(&mut self, relation: &Relation, having: &Row) -> Result<Vec<Row>, Failure> {
+        let (mut binder, key) = (self.binder(), relation.primary_key());
+        let order = if key.is_empty() { String::new() } else { format!(" ORDER BY {}", quoted_all(&key)) };
+        self.read(relation, &binder.equal_to(having), &order, binder).await
+    }
+
+    /// Returns these columns of the new row.
+    pub(super) async fn insert_one(
+        &mut self,
+        relation: &Relation,
+        row: &Row,
+        returned: &[String],
+    ) -> Result<Row, Failure> {
+        let mut binder = self.binder();
+        let insert = self.insertion(relation, std::slice::from_ref(row), &mut binder);
+        let returned = select_list(returned.iter().filter_map(|name| relation.column(name)), self.model.engine);
+        let mut new = self.select::<Row>(format!("{insert} RETURNING {returned}"), binder).await?;
+        new.pop().ok_or(Failure::NothingChanged)
+    }
+
+    pub(super) async fn insert(&mut self, relation: &Relation, rows: &[Row]) -> Result<(), Failure> {
+        for alike in rows.chunk_by(|one, next| !one.is_empty() && one.keys().eq(next.keys())) {
+            for batch in alike.chunks((MOST_VALUES_AT_ONCE / alike[0].len().max(1)).max(1)) {
+                let mut binder = self.binder();
+                self.execute(self.insertion(relation, batch, &mut binder), binder).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Inserts rows that were here before. One whose number has since been given to another row gets a new one.
+    pub(super) async fn reinsert(&mut self, relation: &Relation, rows: Vec<Row>) -> Result<(), Failure> {
+        let (mut numbered, mut unnumbered) = (Vec::new(), Vec::new());
+        for row in rows {
+            let (mut row, mut binder) = (writable(relation, row), self.binder());
+            if let Some(counter) = counter(relation).filter(|counter| row.contains_key(&counter.name)) {
+                let same = binder.equal_to(&part(&row, &relation.primary_key()));
+                if self.exists(&format!("{} WHERE {same}", full_name(&relation.table)), binder).await? {
+                    row.shift_remove(&counter.name);
+                    unnumbered.push(row);
+                    continue;
+                }
+            }
+            numbered.push(row);
+        }
+        self.insert(relation, &[numbered, unnumbered].concat()).await
+    }
+
+    /// Writes what differs between `old` and `new`, and gives the columns of `reset` their defaults.
+    pub(super) async fn update(
+        &mut self,
+        relation: &Relation,
+        having: &Row,
+        (old, new): (&Row, Row),
+        reset: &[&Column],
+    ) -> Result<(), Failure> {
+        let mut binder = self.binder();
+        let changed = writable(relation, new).into_iter().filter(|(name, value)| old.get(name) != Some(value));
+        let mut assignments: Vec<_> =
+            changed.map(|(name, value)| format!("{} = {}", quoted(&name), binder.value(&name, &value))).collect();
+        for column in
+            reset.iter().filter(|column| column.default.is_some() || old.get(&column.name) != Some(&Value::Null))
+        {
+            let default = match self.model.engine {
+                Engine::Postgres => "DEFAULT".into(),
+                _ => sqlite_default(column),
+            };
+            assignments.push(format!("{} = {default}", quoted(&column.name)));
+        }
+        if assignments.is_empty() {
+            return Ok(());
+        }
+        let (table, condition) = (full_name(&relation.table), binder.equal_to(having));
+        self.execute(
+            format!("UPDATE{} {table} SET {} WHERE {condition}", or_abort(relation), assignments.join(", ")),
+            binder,
+        )
+        .await
+    }
+
+    /// Refuses if other rows refer to them: a cascade would delete or change rows that no version holds.
+    pub(super) async fn delete(&mut self, relation: &Relation, having: &Row) -> Result<(), Failure> {
+        let table = full_name(&relation.table);
+        for referrer in &relation.referrers {
+            let mut binder = self.binder();
+            let doomed = format!("SELECT * FROM {table} WHERE {}", binder.equal_to(having));
+            let rows = match &referrer.table {
+                Some(other) => {
+                    let pairs = referrer
+                        .columns
+                        .iter()
+                        .map(|(from, to)| format!("other.{} = doomed.{}", quoted(from), quoted(to)));
+                    let survivors = match other.id == relation.table.id {
+                        true => format!("(SELECT * FROM {table} WHERE ({}) IS NOT TRUE)", binder.equal_to(having)),
+                        false => full_name(other),
+                    };
+                    format!("({doomed}) doomed JOIN {survivors} other ON {}", all_of(pairs))
+                }
+                None if referrer.cascades => format!("({doomed}) doomed"),
+                None => continue,
+            };
+            if self.exists(&rows, binder).await? {
+                return Err(Refusal::Referred.into());
+            }
+        }
+        let mut binder = self.binder();
+        self.execute(format!("DELETE FROM {table} WHERE {}", binder.equal_to(having)), binder).await
+    }
+
+    /// The start of an INSERT, up to its rows.
+    pub(super) fn insert_into<'n>(&self, relation: &Relation, columns: impl IntoIterator<Item = &'n String>) -> String {
+        let forced = if self.model.engine == Engine::Postgres { " OVERRIDING SYSTEM VALUE" } else { "" };
+        format!("INSERT{} INTO {} ({}){forced}", or_abort(relation), full_name(&relation.table), quoted_all(columns))
+    }
+
+    /// The rows have the same columns.
+    fn insertion(&self, relation: &Relation, rows: &[Row], binder: &mut Binder) -> String {
+        if rows[0].is_empty() {
+            return format!("INSERT{} INTO {} DEFAULT VALUES", or_abort(relation), full_name(&relation.table));
+        }
+        let tuple =
+            |row: &Row| row.iter().map(|(name, value)| binder.value(name, value)).collect::<Vec<_>>().join(", ");
+        let tuples: Vec<_> = rows.iter().map(tuple).collect();
+        format!("{} VALUES ({})", self.insert_into(relation, rows[0].keys()), tuples.join("), ("))
+    }
+}
+
+/// The key, if it is one column that the database fills.
+pub fn counter(relation: &Relation) -> Option<&Column> {
+    match relation.table.key()[..] {
+        [only] if only.is_automatic() => Some(only),
+        _ => None,
+    }
+}
+
+/// Without generated columns, and those that the table has lost.
+pub fn writable(relation: &Relation, mut row: Row) -> Row {
+    row.retain(|name, _| relation.column(name).is_some_and(|column| column.filler != Some(Filler::Formula)));
+    row
+}
+
+/// SQLite has no `SET column = DEFAULT`. In a column's definition, a bare or double-quoted word is text.
+fn sqlite_default(column: &Column) -> String {
+    let default = column.default.as_deref().unwrap_or("NULL");
+    let is_keyword = ["null", "true", "false", "current_date", "current_time", "current_timestamp"]
+        .iter()
+        .any(|keyword| default.eq_ignore_ascii_case(keyword));
+    let is_word = default.starts_with(char::is_alphabetic) && default.chars().all(|c| c.is_alphanumeric() || c == '_');
+    match default
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .or(Some(default).filter(|_| is_word && !is_keyword))
+    {
+        Some(word) => format!("'{}'", word.replace("\"\"", "\"").replace('\'', "''")),
+        None => format!("({default}\n)"),
+    }
+}
+
+/// Not always, because it also overrides the statements of the table's triggers.
+fn or_abort(relation: &Relation) -> &'static str {
+    if relation.table.resolves_conflicts { " OR ABORT" } else { "" }
+}

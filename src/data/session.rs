@@ -1,0 +1,86 @@
+//! One transaction of one caller.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Row;
+use super::model::{Entity, Model};
+use super::scope::Scope;
+use super::sql::Binder;
+use crate::backends::{Database, Role, Transaction};
+use crate::call::Failure;
+use crate::plan::{Caller, Deadline, Engine, Shape};
+
+pub struct Session<'a> {
+    pub(super) model: &'a Model,
+    pub(super) caller: &'a Caller,
+    pub(super) has_versions: bool,
+    pub(super) role: Role,
+    transaction: Transaction,
+    deadline: Deadline,
+}
+
+impl<'a> Session<'a> {
+    pub async fn begin(
+        model: &'a Model,
+        caller: &'a Caller,
+        database: &Database,
+        role: Role,
+        deadline: Deadline,
+    ) -> Result<Self, Failure> {
+        let transaction = database.begin(role, deadline).await?;
+        let mut session = Self { model, caller, has_versions: model.has_versions, role, transaction, deadline };
+        session.prepare_versions().await?;
+        Ok(session)
+    }
+
+    pub fn into_transaction(self) -> Transaction {
+        self.transaction
+    }
+
+    pub(super) fn binder(&self) -> Binder {
+        Binder::new(self.model.engine)
+    }
+
+    pub(super) fn scope(&self, entity: &Entity) -> Result<Scope, Failure> {
+        Scope::of(entity, self.caller, self.model.engine)
+    }
+
+    pub(super) async fn select<T: DeserializeOwned>(
+        &mut self,
+        text: String,
+        binder: Binder,
+    ) -> Result<Vec<T>, Failure> {
+        #[derive(Deserialize)]
+        struct Rows<T> {
+            rows: Vec<T>,
+        }
+        let job = binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline);
+        let answer = self.transaction.run(job).await?;
+        serde_json::from_slice(&answer.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+    }
+
+    /// `rows` is what follows FROM.
+    pub(super) async fn exists(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
+        Ok(!self.select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder).await?.is_empty())
+    }
+
+    pub(super) async fn execute(&mut self, text: String, binder: Binder) -> Result<(), Failure> {
+        self.transaction.run(binder.job(text, Shape::Affected, self.role, self.deadline)).await.map(drop)
+    }
+
+    pub(super) async fn command(&mut self, text: &str) -> Result<(), Failure> {
+        self.execute(text.into(), self.binder()).await
+    }
+
+    /// Makes writers that give the same name take turns. On SQLite all do.
+    pub(super) async fn take_turn(&mut self, name: &str) -> Result<(), Failure> {
+        if self.model.engine != Engine::Postgres || self.role == Role::Reader {
+            return Ok(());
+        }
+        let mut binder = self.binder();
+        let name = binder.value("name", &format!("routegate {name}").into());
+        self.execute(format!("SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended({name}, 0))"), binder)
+            .await
+    }
+}

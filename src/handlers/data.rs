@@ -1,0 +1,158 @@
+//! The business-data tools: each takes its arguments, and asks the object's rights before it asks the database.
+
+use std::sync::Arc;
+
+use serde_json::{Map, json};
+
+use super::{Call, Effect, Handled, event_log};
+use crate::backends::{Database, Job, Role};
+use crate::call::{Cut, Failure, Refusal, Reply};
+use crate::data::{self, Entity, Model, Session};
+use crate::diagnostic::nearest;
+use crate::plan::{Data, DataTool, MAX_ROWS};
+
+struct DataCall<'a> {
+    call: &'a Call<'a>,
+    data: &'a Data,
+    database: &'a Database,
+}
+
+pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
+    let plan = &call.snapshot.plan;
+    let data = plan.data.as_ref().ok_or(Failure::NoRoute)?;
+    let (own, rights) =
+        (DataCall { call, data, database: &call.snapshot.databases[data.database] }, &call.caller.rights);
+    let reply = match tool {
+        DataTool::Query => own.query().await?,
+        DataTool::GetEventLog => event_log::read(call, data).await?,
+        DataTool::ListMetadata => data::list_metadata(
+            plan,
+            data,
+            rights,
+            call.text("kind"),
+            call.text("name").unwrap_or_default(),
+            call.limit(),
+        )?,
+        DataTool::GetMetadata => own.describe().await?,
+        DataTool::Undo => return own.undo().await,
+        // The pipeline runs the route of each that exists.
+        DataTool::CallExportFunction | DataTool::CallExportProcedure => return Err(own.unknown_name(tool)),
+        _ => return own.on_object(tool).await,
+    };
+    Ok(reply.into())
+}
+
+impl DataCall<'_> {
+    async fn query(&self) -> Result<Reply, Failure> {
+        let (call, model, no_params) = (self.call, self.model().await?, Map::new());
+        let (text, params) = (call.text("text").unwrap_or_default(), call.argument("params").as_object());
+        let job = data::query_job(&model, call.caller, text, params.unwrap_or(&no_params), call.deadline)?;
+        let job = Job { max_rows: call.limit(), max_bytes: call.limits.max_response, ..job };
+        // One query says nothing of how long the next will take, so none runs on the worker.
+        let (answer, _) = self.database.run(job, &Arc::default()).await?;
+        let cut = answer.truncated.then_some(Cut::First { rows: call.limit(), can_raise: call.limit() < MAX_ROWS });
+        Ok(Reply { cut, ..Reply::json(answer.json) })
+    }
+
+    async fn describe(&self) -> Result<Reply, Failure> {
+        let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
+        let described = match self.data.export(self.name()) {
+            Some(export) => {
+                plan.authorize(plan.route(export.route), rights).map(|()| data::describe_export(plan, export))?
+            }
+            None => {
+                let (index, model) = (self.object(DataTool::GetMetadata)?, self.model().await?);
+                model.describe(&model.entities[index], rights)
+            }
+        };
+        Ok(Reply::json(described.to_string()))
+    }
+
+    async fn on_object(&self, tool: DataTool) -> Result<Handled, Failure> {
+        let (index, model) = (self.object(tool)?, self.model().await?);
+        let (entity, mut session) = (&model.entities[index], self.begin(&model).await?);
+        let reply =
+            self.perform(tool, entity, &mut session).await.map_err(|failure| model.concealed(entity, failure))?;
+        let effect =
+            if self.call.route.writes { Effect::Uncommitted(session.into_transaction()) } else { Effect::None };
+        Ok(Handled { reply, effect })
+    }
+
+    async fn perform(&self, tool: DataTool, entity: &Entity, session: &mut Session<'_>) -> Result<Reply, Failure> {
+        let (call, nothing) = (self.call, Map::new());
+        let (id, version) = (call.argument("id"), call.argument("version").as_i64());
+        let fields = |name| call.argument(name).as_object().unwrap_or(&nothing);
+        let flag = |name| *call.argument(name) == true;
+        match tool {
+            DataTool::ListObjectHistory => {
+                session.list_history(entity, id, call.argument("before").as_i64(), call.limit()).await
+            }
+            DataTool::PostObject => session.post_object(entity, fields("data")).await,
+            DataTool::PutObject => session.put_object(entity, id, fields("data"), version).await,
+            DataTool::SetDeletionMark => session.set_deletion_mark(entity, id, flag("mark")).await,
+            DataTool::SetDocumentPosted => session.set_document_posted(entity, id, flag("posted")).await,
+            DataTool::WriteInformationRegister => session.write_record(entity, fields("record"), flag("delete")).await,
+            DataTool::SetConstant => session.set_constant(entity, call.argument("value")).await,
+            DataTool::RestoreObjectVersion => session.restore_version(entity, id, version.unwrap_or_default()).await,
+            _ => session.get_object(entity, id).await,
+        }
+    }
+
+    async fn undo(&self) -> Result<Handled, Failure> {
+        let (call, model) = (self.call, self.model().await?);
+        let (user, since) =
+            (call.text("user").unwrap_or_default(), event_log::time(call, "since")?.unwrap_or_default());
+        let unversioned = event_log::unversioned_writes(call, user, since).await?;
+        let mut session = self.begin(&model).await?;
+        let mut steps = session.undo(user, since, call.snapshot.plan.project.language).await?;
+        let undone = steps.iter().filter(|step| step["action"] != "skip").count();
+        steps.extend(unversioned);
+        steps.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
+
+        let apply = *call.argument("apply") == true;
+        let summary = Some(if apply { format!("{undone} undone") } else { "a preview".into() });
+        let reply = Reply { summary, ..Reply::json(json!({ "applied": apply, "rows": steps }).to_string()) };
+        Ok(Handled {
+            reply,
+            effect: if apply { Effect::Uncommitted(session.into_transaction()) } else { Effect::None },
+        })
+    }
+
+    /// The index of the object that `name` names, if the caller may use `tool` on it.
+    fn object(&self, tool: DataTool) -> Result<usize, Failure> {
+        let index = self.data.position(self.name()).ok_or_else(|| self.unknown_name(tool))?;
+        let (object, rights) = (&self.data.objects[index], &self.call.caller.rights);
+        if self.call.route.writes { object.authorize_write(rights) } else { object.authorize_read(rights) }
+            .map(|()| index)
+    }
+
+    /// It suggests only what `listMetadata` would show.
+    fn unknown_name(&self, tool: DataTool) -> Failure {
+        let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
+        let objects =
+            self.data.objects.iter().filter(|object| object.is_readable(rights)).map(|object| object.name.as_str());
+        let callable = self.data.exports.iter().filter(|export| plan.allows(plan.route(export.route), rights));
+        if let Some(export) = callable.clone().find(|export| *export.name == self.name() && export.tool != tool) {
+            return Refusal::OtherTool { name: export.name.value.clone(), tool: export.tool.name() }.into();
+        }
+        let names = objects.chain(callable.map(|export| export.name.as_str()));
+        let lacks_its_kind =
+            |name: &&str| name.split_once('.').is_some_and(|(_, own)| nearest(self.name(), [own]).is_some());
+        let nearest = nearest(self.name(), names.clone()).or_else(|| names.clone().find(lacks_its_kind));
+        Refusal::UnknownName { nearest: nearest.map(str::to_owned) }.into()
+    }
+
+    fn name(&self) -> &str {
+        self.call.text("name").unwrap_or_default()
+    }
+
+    async fn model(&self) -> Result<Arc<Model>, Failure> {
+        let snapshot = self.call.snapshot;
+        self.call.deadline.bound(snapshot.data_model.get(&snapshot.plan, self.data, self.database)).await
+    }
+
+    async fn begin<'s>(&'s self, model: &'s Model) -> Result<Session<'s>, Failure> {
+        let role = if self.call.route.writes { Role::Writer } else { Role::Reader };
+        Session::begin(model, self.call.caller, self.database, role, self.call.deadline).await
+    }
+}

@@ -1,0 +1,38 @@
+//! Notes which business object a call is about, and turns the call of a function into one of its own route.
+
+use serde_json::Value;
+
+use super::{Context, arguments};
+use crate::call::{Args, Argument, Failure, Given};
+use crate::plan::{Caller, DataTool, Param, Route};
+
+/// The route and the arguments that the remaining steps work on.
+pub fn resolve<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    caller: &Caller,
+    args: Args,
+) -> Result<(&'a Route, Args), Failure> {
+    let plan = &cx.snapshot.plan;
+    let Some((tool, data)) = route.data_tool().filter(|tool| *tool != DataTool::ListMetadata).zip(plan.data.as_ref())
+    else {
+        return Ok((route, args));
+    };
+    let name = route.argument(&args, "name").and_then(Value::as_str).unwrap_or_default();
+    cx.entry.subject = data.subject(name);
+    if !matches!(tool, DataTool::CallExportFunction | DataTool::CallExportProcedure) {
+        return Ok((route, args));
+    }
+    let Some(own) = data.export(name).filter(|export| export.tool == tool).map(|export| plan.route(export.route))
+    else {
+        // With no route to say which are secret, none goes into the journal.
+        let kept = |(index, param): (usize, &Param)| args.given(index).filter(|_| param.name != "args").cloned();
+        return Ok((route, route.params.iter().enumerate().map(kept).collect()));
+    };
+    cx.entry.tool = route.tool.as_ref().map(|tool| tool.code.as_str().into());
+    cx.entry.route = Some(own);
+    plan.authorize(own, &caller.rights)?;
+    let sent = route.argument(&args, "args").and_then(Value::as_object).cloned().unwrap_or_default();
+    let sent = sent.into_iter().map(|(name, value)| Argument { name, place: None, value: Given::Json(value) });
+    Ok((own, arguments::check(own, caller, sent.collect())?))
+}

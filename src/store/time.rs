@@ -1,0 +1,27 @@
+//! Times are stored as microseconds since 1970, in UTC.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+
+use crate::plan::long_time;
+
+pub fn now() -> i64 {
+    Timestamp::now().as_microsecond()
+}
+
+pub fn micros(time: Duration) -> i64 {
+    time.as_micros().try_into().unwrap_or(i64::MAX)
+}
+
+pub fn iso_time(micros: i64) -> String {
+    format!("{:.6}", Timestamp::from_microsecond(micros).unwrap_or_default())
+}
+
+/// ISO 8601, in UTC unless it says otherwise, or an age such as `1h`.
+pub fn moment(text: &str) -> Option<i64> {
+    let in_utc = || text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
+    let given = text.parse::<Timestamp>().or_else(|_| in_utc()).map(Timestamp::as_microsecond).ok();
+    given.or_else(|| Some(now() - micros(long_time(text)?)))
+}

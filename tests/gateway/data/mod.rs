@@ -1,0 +1,95 @@
+//! The business-data tools. In the shop, all that `eva` must never see holds `SECRET` or `777`.
+
+/// Runs each function on SQLite, and on PostgreSQL among the ignored tests.
+macro_rules! on_both_engines {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {
+            $(#[test] fn $test() { super::$test(crate::support::Engine::Sqlite) })*
+        }
+        mod postgres {
+            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { super::$test(crate::support::Engine::Postgres) })*
+        }
+    };
+}
+
+mod binding;
+mod event_log;
+mod functions;
+mod journey;
+mod queries;
+mod reports;
+mod rights;
+mod undo;
+mod values;
+mod writes;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Database, Engine, Project, Server};
+
+const MAP: &str = include_str!("shop.yaml");
+const TABLES: [&str; 8] = ["products", "customers", "quotes", "orders", "order_lines", "stock", "prices", "settings"];
+
+struct Shop {
+    database: Database,
+    server: Server,
+    eva: Client,
+}
+
+impl Shop {
+    fn open(engine: Engine) -> Self {
+        Self::extended(engine, "", "")
+    }
+
+    /// With further tables, and further entries of `objects`.
+    fn extended(engine: Engine, script: &str, objects: &str) -> Self {
+        let database = shop_database(engine, script);
+        let server = project(&database, &format!("{MAP}{objects}")).serve();
+        Self { eva: server.bearer("eva"), database, server }
+    }
+
+    fn user(&self, name: &str) -> Client {
+        self.server.bearer(name)
+    }
+
+    /// Every business row, after its table's name.
+    fn dump(&self) -> Vec<String> {
+        let rows = |table| self.database.rows(&format!("SELECT '{table}', t.* FROM {table} t"));
+        let mut all: Vec<_> = TABLES.into_iter().flat_map(rows).collect();
+        all.sort();
+        all
+    }
+
+    fn undo(&self, user: &str, flags: &[&str]) -> Vec<Value> {
+        let run = self.server.run(&[&["undo", "--json", "--user", user, "--since", "1h"], flags].concat());
+        run.json()["rows"].as_array().unwrap().clone()
+    }
+}
+
+fn shop_database(engine: Engine, script: &str) -> Database {
+    let counter = if engine == Engine::Sqlite {
+        "INTEGER PRIMARY KEY"
+    } else {
+        "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
+    };
+    Database::new(engine, &[include_str!("shop.sql"), script].concat().replace("{counter}", counter))
+}
+
+fn project(database: &Database, map: &str) -> Project {
+    Project::new(&map.replace("ENGINE", database.engine.key())).env("DB", &database.address())
+}
+
+/// The arguments that name one object, and some more.
+fn about(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
+    (more["name"], more["id"]) = (json!(name), id.into());
+    more
+}
+
+/// One field of each row of an answer.
+fn column(answer: &Value, field: &str) -> Value {
+    answer["rows"].as_array().unwrap().iter().map(|row| row[field].clone()).collect()
+}
+
+fn is_up(flag: &Value) -> bool {
+    *flag == true || *flag == 1
+}
