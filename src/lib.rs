@@ -8,6 +8,7 @@ mod cli;
 mod server;
 
 mod http;
+mod suite;
 
 mod mcp;
 
@@ -25,6 +26,8 @@ mod catalogue;
 mod store;
 
 mod backends;
+
+mod review;
 
 mod compile;
 mod export;

@@ -11,13 +11,15 @@ mod cost;
 mod data;
 mod import;
 mod journal;
+mod lint;
 mod load;
 mod reload;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("journal", journal::run),
     ("import", import::run),
     ("data", data::run),
+    ("lint", lint::run),
     ("cost", cost::run),
     ("reload", reload::run),
 ];

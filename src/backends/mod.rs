@@ -13,6 +13,7 @@ mod tls;
 mod trouble;
 
 pub use plain::Plain;
+pub use postgres::array_text;
 pub use rows::LARGEST_EXACT;
 
 use std::path::Path;
@@ -72,6 +73,8 @@ pub type MayRead = dyn Fn(&str, &str, Option<&str>) -> bool + Send + Sync;
 pub struct Answer {
     pub json: Vec<u8>,
     pub truncated: bool,
+    /// How many rows each statement changed, the queries left out.
+    pub affected: Vec<u64>,
 }
 
 pub enum Database {
@@ -119,6 +122,20 @@ impl Database {
             Self::Postgres(pool) => pool.run(job).await,
             Self::Mysql(pool) => pool.run(job).await,
         }
+    }
+
+    /// What the database says against each statement, or why it cannot be asked. It runs none of them.
+    pub fn check(&self, sql: &Arc<Sql>, arguments: usize) -> Result<Vec<Option<String>>, String> {
+        let (args, deadline) = ((0..arguments).map(|_| None).collect(), Deadline::after(CONNECT_TIMEOUT));
+        // MySQL refuses even to prepare a write in a reader's session.
+        let role = if self.engine() == Engine::Mysql { Role::Writer } else { Role::Reader };
+        let job = Job { sql: sql.clone(), args, role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline };
+        let objections = match self {
+            Self::Sqlite(database) => database.check(&job),
+            Self::Postgres(pool) => BACKGROUND.block_on(pool.check(&job)),
+            Self::Mysql(pool) => BACKGROUND.block_on(pool.check(&job)),
+        };
+        objections.map_err(|trouble| trouble.to_string())
     }
 
     pub fn engine(&self) -> Engine {

@@ -60,7 +60,7 @@ impl Database {
             let slot = |param| Slot { param, at: 0, name: String::new(), usage: Usage::Value, declared: None };
             let slots = (args.len()..args.len() + values.len()).map(slot).collect();
             args.extend(values.into_iter().map(Some));
-            Statement { text, slots, must_affect, ..Statement::default() }
+            Statement { text, slots, must_affect, only_queries: role == Role::Reader, ..Statement::default() }
         };
         let statements = statements.into_iter().map(statement).collect();
         let shape = if role == Role::Reader { Shape::Rows { limit: None } } else { Shape::Affected };

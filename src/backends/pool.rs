@@ -40,6 +40,9 @@ pub trait Link: Sized + Send + 'static {
         writer: Option<&mut RowWriter>,
     ) -> impl Future<Output = Result<u64, Trouble>> + Send;
 
+    /// Has the database read and plan the statement, and runs nothing.
+    fn check(&mut self, statement: &Statement, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
+
     fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
 
     /// Forgets the settings, variables, locks and temporary tables of one call before the next.
@@ -81,6 +84,18 @@ impl<L: Link> Pool<L> {
         let first = Transaction::order(&orders, job);
         let task = BACKGROUND.spawn(self.clone().serve(inbox));
         Ok((first.await?, super::Transaction::Pooled(Transaction { orders, task })))
+    }
+
+    /// What the database says against each statement of the job, or why it cannot be asked.
+    pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, Trouble> {
+        let mut objections = Vec::new();
+        for statement in &job.sql.statements {
+            let (mut link, _turn) = self.begin(job).await?;
+            objections.push(Trouble::objection(within(LONGEST_COMMIT, link.check(statement, job)).await)?);
+            within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
+            self.idle.lock().push(link);
+        }
+        Ok(objections)
     }
 
     /// How many connections are in use, and how many idle.
@@ -188,7 +203,7 @@ async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
     for (statement, is_last) in job.sql.in_order() {
         tally.add(link.execute(statement, job, is_last.then_some(&mut writer)).await?, statement, &job.sql)?;
     }
-    Ok(writer.finish(tally.last)?)
+    Ok(writer.finish(tally)?)
 }
 
 async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {

@@ -8,6 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::tally::Tally;
 use super::{Answer, Author, Job};
 use crate::call::{Failure, write_json};
 use crate::plan::Shape;
@@ -98,15 +99,15 @@ impl RowWriter {
         Ok(())
     }
 
-    pub fn finish(mut self, affected: u64) -> Result<Answer, Failure> {
+    pub fn finish(mut self, tally: Tally) -> Result<Answer, Failure> {
         match self.shape {
             Shape::Rows { .. } if self.truncated => self.out.extend_from_slice(b"],\"truncated\":true}"),
             Shape::Rows { .. } => self.out.extend_from_slice(b"],\"truncated\":false}"),
             Shape::Row if self.rows == 0 => return Err(Failure::NoRow),
             Shape::Row => {}
-            Shape::Affected => self.out = format!("{{\"affected\":{affected}}}").into(),
+            Shape::Affected => self.out = format!("{{\"affected\":{}}}", tally.last).into(),
         }
-        Ok(Answer { json: self.out, truncated: self.truncated })
+        Ok(Answer { json: self.out, truncated: self.truncated, affected: tally.each })
     }
 }
 

@@ -22,6 +22,8 @@ const LONGEST_EXCERPT: usize = 1000;
 const LONGEST_FAILURE: usize = 16 << 10;
 /// Masking shorter values would only garble the text.
 const SHORTEST_SECRET: usize = 4;
+/// A webhook keeps its key in its path.
+const SHORTEST_PATH_SECRET: usize = 20;
 
 thread_local! {
     /// A connection lives on the worker that opened it. The pool is kept by host, so it outlives reloads.
@@ -44,7 +46,12 @@ pub struct Service {
     headers: HeaderMap,
     /// What must not come back to a caller when the service repeats its request in an error.
     secrets: Vec<String>,
+    /// Answers in its place, so that nothing is sent.
+    pub stand_in: Option<Box<StandIn>>,
 }
+
+/// Nothing stands for a service that cannot be reached.
+pub type StandIn = dyn Fn(&reqwest::Request) -> Option<http::Response<Vec<u8>>> + Send + Sync;
 
 /// Its path and query are already percent-encoded.
 pub struct Request {
@@ -77,10 +84,12 @@ impl Service {
         secrets.extend(url.query_pairs().filter(|(key, _)| names_a_credential(key)).map(|(_, value)| value.into()));
         let credentials = headers.iter().filter(|(name, _)| names_a_credential(name));
         secrets.extend(credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)));
+        secrets
+            .extend(url.path().split('/').filter(|segment| segment.len() >= SHORTEST_PATH_SECRET).map(str::to_owned));
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
 
         let headers = headers.iter().map(|(name, value)| header(name, value.trim())).collect::<Result<_, _>>()?;
-        Ok(Self { name: name.into(), url, headers, secrets })
+        Ok(Self { name: name.into(), url, headers, secrets, stand_in: None })
     }
 
     /// The query string that every request starts with.
@@ -97,7 +106,19 @@ impl Service {
         deadline: Deadline,
     ) -> Result<Reply, Failure> {
         let request = self.prepare(request)?;
-        let sent = deadline.bound(async { request.send().await.map_err(|error| self.lost(error)) }).await;
+        let sent = match &self.stand_in {
+            None => {
+                deadline
+                    .bound(async {
+                        CLIENT.with(|client| client.execute(request)).await.map_err(|error| self.lost(error))
+                    })
+                    .await
+            }
+            Some(stand_in) => stand_in(&request).map(Response::from).ok_or_else(|| Failure::SourceUnavailable {
+                source: self.name.clone(),
+                cause: "it has no canned answer".into(),
+            }),
+        };
         let response = sent.map_err(|failure| match failure {
             Failure::SourceUnavailable { .. } => failure,
             _ if writes => failure.after_write(false),
@@ -112,7 +133,31 @@ impl Service {
         Err(if writes && !status.is_client_error() { failure.after_write(false) } else { failure })
     }
 
-    fn prepare(&self, request: Request) -> Result<reqwest::RequestBuilder, Failure> {
+    /// The request as it would be sent, with its credentials and `secrets` masked.
+    pub fn describe(&self, request: Request, secrets: &[String]) -> Result<String, Failure> {
+        let request = self.prepare(request)?;
+        let shown = |name: &str, value: &str| if names_a_credential(name) { "***".into() } else { value.to_owned() };
+        let mut url = request.url().clone();
+        let masked = |pair: &str| match pair.split_once('=') {
+            Some((name, value)) if self.query().split('&').any(|own| own == pair) => {
+                format!("{name}={}", shown(name, value))
+            }
+            _ => pair.into(),
+        };
+        url.set_query(
+            request.url().query().map(|query| query.split('&').map(masked).collect::<Vec<_>>().join("&")).as_deref(),
+        );
+        let mut text = format!("{} {url}", request.method());
+        for (name, value) in request.headers() {
+            text += &format!("\n{name}: {}", shown(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+        }
+        if let Some(body) = request.body().and_then(reqwest::Body::as_bytes).filter(|body| !body.is_empty()) {
+            text += &format!("\n\n{}", String::from_utf8_lossy(body));
+        }
+        Ok(concealed(&text, &[secrets, &self.secrets].concat()))
+    }
+
+    fn prepare(&self, request: Request) -> Result<reqwest::Request, Failure> {
         let mut url = self.url.clone();
         if !request.path.is_empty() {
             url.set_path(&format!("{}{}", self.url.path().trim_end_matches('/'), request.path));
@@ -134,7 +179,12 @@ impl Service {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
         let method = request.method.name().parse().map_err(Failure::internal)?;
-        Ok(CLIENT.with(|client| client.request(method, url)).headers(headers).body(body))
+        CLIENT
+            .with(|client| client.request(method, url))
+            .headers(headers)
+            .body(body)
+            .build()
+            .map_err(|error| self.lost(error))
     }
 
     async fn reply(&self, mut response: Response, max_bytes: usize) -> Result<Reply, Failure> {

@@ -8,12 +8,15 @@ pub struct Tally {
     /// What the latest statement changed.
     pub last: u64,
     total: u64,
+    /// What each statement that may write changed.
+    pub each: Vec<u64>,
 }
 
 impl Tally {
     pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
         self.last = affected;
         self.total += affected;
+        self.each.extend((!statement.only_queries).then_some(affected));
         if statement.must_affect && affected == 0 {
             return Err(Failure::NothingChanged);
         }

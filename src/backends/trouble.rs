@@ -37,6 +37,14 @@ impl Trouble {
         Self::Value { argument, reason: message[..end.unwrap_or(message.len())].into() }
     }
 
+    /// Sorts the failure to prepare a statement into the statement's fault and the database's.
+    pub fn objection(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
+        match prepared {
+            Err(trouble @ (Self::Locked | Self::Unreachable(_))) => Err(trouble),
+            prepared => Ok(prepared.err().map(|trouble| trouble.to_string())),
+        }
+    }
+
     pub fn into_failure(self, source: &str, job: &Job) -> Failure {
         match self {
             Self::Refused(failure) => failure,

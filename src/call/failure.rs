@@ -4,6 +4,13 @@ use std::time::Duration;
 
 use super::{Fault, Language, Problem, Refusal, concealed};
 
+#[rustfmt::skip]
+pub const CODES: [&str; 16] = [
+    "INVALID_ARGUMENT", "UNAUTHORIZED", "FORBIDDEN", "READ_ONLY", "NOT_FOUND", "METHOD_NOT_ALLOWED", "CONFLICT",
+    "TOO_LARGE", "CONFIRMATION_REQUIRED", "RATE_LIMITED", "INTERNAL", "UPSTREAM_ERROR", "TIMEOUT",
+    "MODULE_UNAVAILABLE", "SOURCE_UNAVAILABLE", "OVERLOADED",
+];
+
 #[derive(Debug)]
 pub enum Failure {
     InvalidArguments(Vec<Fault>),
@@ -48,6 +55,7 @@ pub enum Failure {
     KeyReused,
     /// An idempotency key whose first call has given no answer.
     KeyUnsettled,
+    NoDryRun,
     Unlicensed,
     SourceUnavailable {
         source: String,
@@ -120,7 +128,7 @@ impl Failure {
 
     fn class(&self) -> (u16, &'static str) {
         match self {
-            Self::InvalidArguments(_) | Self::ValueRejected(_) => (400, "INVALID_ARGUMENT"),
+            Self::InvalidArguments(_) | Self::ValueRejected(_) | Self::NoDryRun => (400, "INVALID_ARGUMENT"),
             Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
             Self::Forbidden | Self::MissingAttribute(_) | Self::ForeignOrigin => (403, "FORBIDDEN"),
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),

@@ -66,6 +66,10 @@ pub enum Problem {
     TooComplex,
     /// A piece of SQL that `query` does not run.
     Unlisted(String),
+    OtherDialect {
+        what: &'static str,
+        alternative: &'static str,
+    },
     NoSuchTable {
         name: String,
         nearest: Option<String>,
@@ -201,6 +205,11 @@ impl Problem {
             Self::Unlisted(what) => {
                 phrase!(language, "uses `{what}`, which is not allowed", "содержит `{what}`, что не разрешено")
             }
+            Self::OtherDialect { what, alternative } => phrase!(
+                language,
+                "uses `{what}`, which does not work here (write `{alternative}`)",
+                "содержит `{what}`, что здесь не работает (пишите `{alternative}`)"
+            ),
             Self::NoSuchTable { name, nearest: Some(meant) } => phrase!(
                 language,
                 "names `{name}`, which is no table that you may read (did you mean `{meant}`?)",

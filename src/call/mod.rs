@@ -14,7 +14,7 @@ pub use args::Args;
 pub use conceal::{ELLIPSIS, concealed};
 pub use cut::Cut;
 pub use exact::are_all_exact;
-pub use failure::{Failure, SignInProblem, UpstreamRefusal};
+pub use failure::{CODES, Failure, SignInProblem, UpstreamRefusal};
 pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;

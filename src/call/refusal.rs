@@ -21,6 +21,7 @@ pub enum Refusal {
     NotPostable(String),
     NotMarkable(String),
     Keyless(String),
+    ReadOnlyView(String),
 }
 
 impl From<Refusal> for Failure {
@@ -41,6 +42,7 @@ impl Refusal {
             | Self::Recorded(_)
             | Self::NotPostable(_)
             | Self::NotMarkable(_)
+            | Self::ReadOnlyView(_)
             | Self::Keyless(_) => (400, "INVALID_ARGUMENT"),
         }
     }
@@ -95,8 +97,8 @@ impl Refusal {
             ),
             Self::Referred => phrase!(
                 language,
-                "Other rows refer to a row that this would delete. Nothing was written.",
-                "На удаляемую запись ссылаются другие записи. Ничего не записано."
+                "Other rows refer to a row or value that this would remove. Nothing was written.",
+                "На удаляемую запись или значение ссылаются другие записи. Ничего не записано."
             ),
             Self::SharedRecorder(name) => phrase!(
                 language,
@@ -115,6 +117,11 @@ impl Refusal {
             Self::NotMarkable(name) => {
                 phrase!(language, "`{name}` has no deletion mark.", "У `{name}` нет пометки удаления.")
             }
+            Self::ReadOnlyView(name) => phrase!(
+                language,
+                "`{name}` is a view that the database cannot write.",
+                "`{name}` — представление, в которое база данных не может писать."
+            ),
             Self::Keyless(name) => phrase!(
                 language,
                 "The rows of `{name}` have no key. Read them with query.",

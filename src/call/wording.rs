@@ -147,6 +147,11 @@ impl Failure {
                 "The first call with this idempotency key is still running, or was cut off. Its change may have been made: check before you use a new key.",
                 "Первый вызов с этим ключом идемпотентности ещё выполняется или был прерван. Изменение могло быть выполнено: проверьте это, прежде чем брать новый ключ."
             ),
+            Self::NoDryRun => phrase!(
+                language,
+                "MySQL might not roll this back, since it calls a procedure or the database has a table with no transactions. Nothing was run.",
+                "MySQL может не откатить этот вызов: он вызывает процедуру или в базе есть таблица без транзакций. Ничего не выполнено."
+            ),
             Self::Unlicensed => phrase!(
                 language,
                 "The MCP gateway is unavailable: it has no valid licence.",

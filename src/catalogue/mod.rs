@@ -32,6 +32,9 @@ pub struct Table {
     /// SQLite's `ON CONFLICT`, with which an insert may silently replace another row.
     #[serde(default, deserialize_with = "flag")]
     pub resolves_conflicts: bool,
+    /// A view that no rule or trigger writes through.
+    #[serde(default, deserialize_with = "flag")]
+    pub is_read_only: bool,
     /// Those that the connection may read, once [`describe`] has asked.
     #[serde(skip)]
     pub columns: Vec<Column>,
@@ -52,6 +55,9 @@ pub struct Column {
     pub key: u32,
     #[serde(default, deserialize_with = "flag")]
     pub is_not_null: bool,
+    /// Also true if some index of its table is on an expression.
+    #[serde(default, deserialize_with = "flag")]
+    pub is_indexed: bool,
     /// As SQL.
     pub default: Option<String>,
     pub filler: Option<Filler>,
@@ -118,7 +124,7 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
     Ok(pairs.chunk_by(|one, next| (one.id, &one.from_table) == (next.id, &next.from_table)).map(reference).collect())
 }
 
-/// The names of a PostgreSQL database's own functions that `row.name` could call.
+/// The names of the PostgreSQL functions that `row.name` could call.
 pub async fn row_functions(database: &Database) -> Result<Vec<String>, Failure> {
     let Some(question) = Questions::of(database.engine()).row_functions else { return Ok(Vec::new()) };
     let rows: Vec<HashMap<String, String>> = database.select(Plain::new(question, []), PATIENCE).await?;

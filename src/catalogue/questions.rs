@@ -22,12 +22,14 @@ impl Questions {
 
 const SQLITE: Questions = Questions {
     tables: r"
-SELECT t.name AS id, t.schema, t.name, 1 AS is_visible, s.sql LIKE '%ON%CONFLICT%' AS resolves_conflicts
+SELECT t.name AS id, t.schema, t.name, 1 AS is_visible, s.sql LIKE '%ON%CONFLICT%' AS resolves_conflicts,
+  t.type = 'view' AND t.name COLLATE NOCASE NOT IN (SELECT tbl_name FROM sqlite_schema WHERE type = 'trigger') AS is_read_only
 FROM pragma_table_list t JOIN sqlite_schema s ON s.name = t.name AND s.type IN ('table', 'view')
 WHERE t.schema = 'main' AND t.type <> 'shadow' AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY t.name",
     // A primary key with no index of its own is the rowid.
     columns: r#"
 SELECT t.value AS "table", c.name, c.type AS declared, c.pk AS key, c."notnull" AS is_not_null, c.dflt_value AS "default",
+  EXISTS (SELECT 1 FROM pragma_index_list(t.value) i, pragma_index_info(i.name) k WHERE k.cid IN (c.cid, -2)) AS is_indexed,
   CASE WHEN c.hidden > 1 THEN 'formula'
     WHEN c.pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.value) WHERE origin = 'pk') THEN 'counter' END AS filler
 FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY t.key, c.cid"#,
@@ -46,7 +48,7 @@ WHERE s.type = 'table' ORDER BY s.name, f.id, f.seq"#,
 const POSTGRES: Questions = Questions {
     tables: r"
 SELECT c.oid::text AS id, n.nspname AS schema, c.relname AS name, obj_description(c.oid, 'pg_class') AS comment,
-  pg_table_is_visible(c.oid) AS is_visible
+  pg_table_is_visible(c.oid) AS is_visible, CASE WHEN c.relkind IN ('v', 'm') THEN pg_relation_is_updatable(c.oid, true) = 0 END AS is_read_only
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%'
@@ -58,6 +60,7 @@ SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid,
   CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typcategory = 'S' THEN 'text' END AS family,
   coalesce((SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'p'), 0) AS key,
   a.attnotnull OR own.typnotnull AS is_not_null, coalesce(pg_get_expr(d.adbin, d.adrelid), own.typdefault) AS default,
+  EXISTS (SELECT 1 FROM pg_index WHERE indrelid = a.attrelid AND (a.attnum = ANY(indkey) OR indexprs IS NOT NULL)) AS is_indexed,
   CASE WHEN a.attgenerated <> '' THEN 'formula' WHEN a.attidentity = 'a' THEN 'strict_counter'
     WHEN a.attidentity = 'd' THEN 'counter' END AS filler
 FROM pg_attribute a
@@ -78,7 +81,8 @@ WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.oid, pair.place",
     row_functions: Some(
         "
 SELECT DISTINCT p.proname FROM pg_proc p JOIN pg_type t ON t.oid IN (p.proargtypes[0], p.provariadic)
-WHERE p.pronamespace <> 'pg_catalog'::regnamespace AND t.typtype IN ('c', 'd', 'p')",
+WHERE CASE WHEN p.pronamespace <> 'pg_catalog'::regnamespace THEN t.typtype IN ('c', 'd', 'p')
+  ELSE p.prokind = 'f' AND t.typname IN ('record', 'any', 'anyelement', 'anynonarray', 'anycompatible', 'anycompatiblenonarray') END",
     ),
 };
 

@@ -23,6 +23,10 @@ pub struct Call {
     /// Call with this user's rights [default: a local caller who is in every group]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
+
+    /// Roll back what it writes to a database, and print the request that it would send to an HTTP service
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     state: StateFolder,
 }
@@ -41,14 +45,19 @@ impl Call {
             return Err(Exit::Failure(obstacle.into()));
         }
 
-        let ToolResult { text, warning, is_error, .. } =
-            local::call(&snapshot, caller, async |cx| mcp::call_tool(cx, route, tool, &self.arguments).await)?;
+        let ToolResult { text, warning, summary, is_error, .. } = local::call(&snapshot, caller, async |cx| {
+            cx.is_dry_run = self.dry_run;
+            mcp::call_tool(cx, route, tool, &self.arguments).await
+        })?;
         if is_error {
             return Err(Exit::Failure(String::from_utf8_lossy(&text).into()));
         }
         print(&text)?;
         print(if str::from_utf8(&text).is_ok() { "\n" } else { "" })?;
         remark(&warning.map(|warning| warning + "\n").unwrap_or_default());
+        if self.dry_run {
+            remark(&format!("A dry run: {}. Nothing was kept.\n", summary.as_deref().unwrap_or("it changes no row")));
+        }
         Ok(())
     }
 }

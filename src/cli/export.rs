@@ -1,9 +1,8 @@
 use std::path::Path;
 
-use super::{Outcome, caller_named, print, usable};
-use crate::compile::compile;
+use super::{Outcome, caller_named, plan_of, print};
 use crate::export;
-use crate::runtime::{Disk, gate_now};
+use crate::runtime::gate_now;
 
 /// Print a description of the map for other tools
 #[derive(clap::Subcommand)]
@@ -14,13 +13,14 @@ pub enum Export {
         #[arg(long = "as", value_name = "USER")]
         user: Option<String>,
     },
+    /// Print the JSON Schema of a route map, for completion in editors
+    Schema,
 }
 
 impl Export {
     pub fn run(self, map: &Path) -> Outcome {
-        let Self::Openapi { user } = self;
-        let (plan, report) = compile(map, &mut Disk::default());
-        let plan = usable(plan, &report)?;
+        let Self::Openapi { user } = self else { return print(&format!("{:#}\n", export::map_schema())) };
+        let plan = plan_of(map)?;
         let caller = user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
         print(&format!("{:#}\n", export::openapi(&plan, gate_now(&plan), caller.as_ref().map(|caller| &caller.rights))))
     }

@@ -3,16 +3,18 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, print};
+use crate::export::map_schema;
 
 const MAP: &str = include_str!("starter/routes.yaml");
-const COMPANIONS: [(&str, &str); 2] = [
+const COMPANIONS: [(&str, &str); 3] = [
+    ("routes.test.yaml", include_str!("starter/routes.test.yaml")),
     ("tasks.sql", include_str!("starter/tasks.sql")),
     ("templates/task.md.j2", include_str!("starter/templates/task.md.j2")),
 ];
 
 /// Write a small working map to start from
 ///
-/// It comes with a template and the script of a SQLite database. No file is ever overwritten.
+/// It comes with a template, the script of a SQLite database, tests, and a schema for editors. No file is ever overwritten.
 #[derive(clap::Args)]
 pub struct Init {
     /// The folder to write into [default: the current one]
@@ -23,7 +25,11 @@ pub struct Init {
 impl Init {
     pub fn run(self, map: &Path) -> Outcome {
         let map = self.folder.unwrap_or_default().join(map);
-        let companions = COMPANIONS.map(|(name, text)| (map.with_file_name(name), text));
+        let schema = format!("{:#}\n", map_schema());
+        let companions = COMPANIONS
+            .into_iter()
+            .chain([("routes.schema.json", schema.as_str())])
+            .map(|(name, text)| (map.with_file_name(name), text));
         let files: Vec<_> = std::iter::once((map.clone(), MAP)).chain(companions).collect();
         if let Some((existing, _)) = files.iter().find(|(path, _)| path.exists()) {
             let existing = existing.display();

@@ -1,45 +1,96 @@
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Exit, Format, Outcome, print};
-use crate::compile::compile;
-use crate::diagnostic::{Report, Severity};
-use crate::runtime::Disk;
+use super::{Exit, Outcome, print};
+use crate::compile::{check_license, compile_edited};
+use crate::diagnostic::{Report, Rule, Severity, nearest, sarif};
+use crate::runtime::{Disk, connect};
 
 /// Check maps and report every mistake, with no server, database or secret
 ///
-/// Exits with 1 if there is an error. Warnings alone exit with 0.
+/// Exits with 1 if there is an error. To allow one warning at one place, put
+/// `# routegate-allow RULE: REASON` on its line or just above it.
 #[derive(clap::Args)]
 pub struct Lint {
     /// The maps to check [default: the one that -c names]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-
     /// How to print the findings
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Exit with 1 for a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Also have each real database prepare the statements, and check `data` against its tables. Nothing is run
+    #[arg(long)]
+    connect: bool,
+    /// Say what a rule means, and check nothing
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["files", "format", "deny_warnings", "connect"])]
+    explain: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// SARIF 2.1.0
+    Sarif,
 }
 
 impl Lint {
     pub fn run(mut self, map: PathBuf, map_was_named: bool) -> Outcome {
+        if let Some(rule) = &self.explain {
+            return explain(rule);
+        }
         if self.files.is_empty() || (map_was_named && !self.files.contains(&map)) {
             self.files.insert(0, map);
         }
-        let reports: Vec<_> = self.files.iter().map(|file| compile(file, &mut Disk::default()).1).collect();
+        let reports: Vec<_> = self.files.iter().map(|file| self.check(file)).collect();
+        let with_summary = |findings: String| format!("{findings}{}\n", summary(&reports));
         print(&match self.format {
-            Format::Text => {
-                let findings: String = reports.iter().map(|report| report.to_text(&io::stdout())).collect();
-                format!("{findings}{}\n", summary(&reports))
-            }
+            Format::Text => with_summary(reports.iter().map(|report| report.to_text(&io::stdout())).collect()),
+            Format::Github => with_summary(reports.iter().map(Report::to_github).collect()),
             Format::Json => {
-                let diagnostics: Vec<_> = reports.iter().flat_map(Report::to_json).collect();
-                format!("{}\n", json!({ "diagnostics": diagnostics }))
+                format!("{}\n", json!({ "diagnostics": reports.iter().flat_map(Report::to_json).collect::<Vec<_>>() }))
             }
+            Format::Sarif => format!("{:#}\n", sarif(&reports)),
         })?;
-        if reports.iter().any(Report::has_errors) { Err(Exit::Findings) } else { Ok(()) }
+        let fails = |report: &Report| report.has_errors() || self.deny_warnings && !report.diagnostics().is_empty();
+        if reports.iter().any(fails) { Err(Exit::Findings) } else { Ok(()) }
     }
+
+    fn check(&self, map: &Path) -> Report {
+        let (plan, mut report) = compile_edited(map, &mut Disk::default(), |_| {});
+        if let Some(plan) = plan {
+            check_license(&plan.gate, Timestamp::now(), &mut report);
+            if self.connect && !report.has_errors() {
+                connect(&plan, &mut report);
+            }
+        }
+        report
+    }
+}
+
+fn explain(name: &str) -> Outcome {
+    let rule = Rule::named(name).ok_or_else(|| {
+        let names = || Rule::all().map(|rule| rule.name);
+        let advice = nearest(name, names()).map_or_else(
+            || format!("the rules are {}", names().collect::<Vec<_>>().join(", ")),
+            |meant| format!("did you mean `{meant}`?"),
+        );
+        Exit::Usage(format!("no rule is named `{name}`; {advice}"))
+    })?;
+    let text = rule
+        .explanation
+        .replace("```yaml fails", "Reported:")
+        .replace("```yaml passes", "Accepted:")
+        .replace("\n```", "");
+    print(&format!("{} ({})\n\n{text}\n", rule.name, if rule.is_warning() { "warning" } else { "error" }))
 }
 
 fn summary(reports: &[Report]) -> String {

@@ -1,6 +1,8 @@
 //! The command line, a file for each command.
 
 mod call;
+mod completions;
+mod diff;
 mod export;
 mod import;
 mod init;
@@ -8,21 +10,25 @@ mod journal;
 mod lint;
 mod local;
 mod password;
+mod rights;
 mod serve;
 mod state;
+mod test;
 mod token;
 mod tools;
 mod undo;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
+use crate::compile::compile;
 use crate::diagnostic::{Report, nearest};
 use crate::plan::{Caller, Plan};
+use crate::runtime::Disk;
 use crate::store;
 
 /// Serves one YAML route map as guarded REST routes and MCP tools.
@@ -42,6 +48,9 @@ enum Command {
     Init(init::Init),
     Serve(serve::Serve),
     Lint(lint::Lint),
+    Test(test::Test),
+    Rights(rights::Rights),
+    Diff(diff::Diff),
     Tools(tools::Tools),
     Call(call::Call),
     #[command(subcommand)]
@@ -52,12 +61,15 @@ enum Command {
     Journal(journal::Journal),
     Undo(undo::Undo),
     Password(password::Password),
+    Completions(completions::Completions),
 }
 
+/// Of what a reviewer reads.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Text,
     Json,
+    Markdown,
 }
 
 /// Why a command did not finish.
@@ -77,6 +89,10 @@ pub fn run() -> ExitCode {
         Command::Init(init) => init.run(&map),
         Command::Serve(serve) => serve.run(&map),
         Command::Lint(lint) => lint.run(map, config.is_some()),
+        Command::Test(test) => test.run(config.as_deref()),
+        Command::Rights(rights) => rights.run(&map),
+        Command::Diff(diff) => diff.run(),
+        Command::Completions(completions) => completions.run(),
         Command::Tools(tools) => tools.run(&map),
         Command::Call(call) => call.run(&map),
         Command::Import(import) => import.run(),
@@ -113,6 +129,11 @@ fn print_to_reader(text: &[u8]) -> Result<bool, Exit> {
 
 fn remark(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn plan_of(map: &Path) -> Result<Plan, Exit> {
+    let (plan, report) = compile(map, &mut Disk::default());
+    usable(plan, &report)
 }
 
 /// What was made from the map, or else its errors printed.

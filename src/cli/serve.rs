@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::state::StateFolder;
-use super::{Exit, Format, Outcome};
+use super::{Exit, Outcome};
 use crate::http::Listener;
 use crate::runtime::Log;
 use crate::server::{self, StartError};
@@ -35,6 +35,12 @@ pub struct Serve {
     log_format: Format,
     #[command(flatten)]
     state: StateFolder,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 impl Serve {

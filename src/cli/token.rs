@@ -5,10 +5,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::state::{StateFolder, require_existing, with_store};
-use super::{Exit, Outcome, caller_named, print, remark, usable};
-use crate::compile::compile;
+use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::plan::long_time;
-use crate::runtime::Disk;
 use crate::store::{self, Store};
 
 /// Give a user a token, list tokens, or take one back
@@ -49,8 +47,7 @@ enum Action {
 impl Token {
     pub fn run(self, map: &Path) -> Outcome {
         if let Action::Create { user, .. } = &self.action {
-            let (plan, report) = compile(map, &mut Disk::default());
-            caller_named(&usable(plan, &report)?, user)?;
+            caller_named(&plan_of(map)?, user)?;
         }
         with_store(map, &self.state, async |store| self.action.perform(store).await)
     }

@@ -1,9 +1,8 @@
 use std::path::Path;
 
-use super::{Outcome, caller_named, print, remark, usable};
-use crate::compile::compile;
+use super::{Outcome, caller_named, plan_of, print, remark};
 use crate::plan::{Caller, GateState, Plan, Route, Tool};
-use crate::runtime::{Disk, gate_now};
+use crate::runtime::gate_now;
 
 /// List the map's tools, or those that one user is shown
 #[derive(clap::Args)]
@@ -19,8 +18,7 @@ pub struct Tools {
 
 impl Tools {
     pub fn run(self, map: &Path) -> Outcome {
-        let (plan, report) = compile(map, &mut Disk::default());
-        let plan = usable(plan, &report)?;
+        let plan = plan_of(map)?;
         let caller = self.user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
         let obstacle = obstacle(&plan, caller.as_deref());
         if let Some(obstacle) = obstacle {

@@ -19,6 +19,8 @@ mod templates;
 mod tool;
 mod upstream;
 
+pub use rules::license_expiry::check as check_license;
+pub use sql::words_of;
 pub use tool::input_schema;
 
 use std::collections::HashMap;
@@ -31,12 +33,20 @@ use crate::plan::{Builtin, Caller, Groups, Limits, Plan, Schema, StateSettings, 
 
 /// The plan, unless the report holds an error.
 pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
+    let (plan, report) = compile_edited(path, files, |_| {});
+    (plan.filter(|_| !report.has_errors()), report)
+}
+
+/// Lets `edit` change the map first. The plan comes back even with errors, and then lacks the faulty parts.
+pub fn compile_edited(path: &Path, files: &mut dyn Files, edit: impl FnOnce(&mut RouteMap)) -> (Option<Plan>, Report) {
     let mut report = Report::default();
     let mut inputs = Inputs::new(files);
-    let Some(map) = map::load(path, &mut inputs, &mut report) else { return (None, report) };
+    let Some(mut map) = map::load(path, &mut inputs, &mut report) else { return (None, report) };
+    edit(&mut map);
     let plan = Compiler::new(&map, inputs, &mut report).plan();
     rules::check(&map, &plan, &mut report);
-    (Some(plan).filter(|_| !report.has_errors()), report)
+    report.take_allowances();
+    (Some(plan), report)
 }
 
 /// The map's `state` section, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.

@@ -164,13 +164,8 @@ impl Compiler<'_> {
         let in_body = |param: &&Param| matches!(param.place(), Some(Place::Body | Place::WholeBody));
         let Some(whole) = params.iter().find(|param| param.place() == Some(Place::WholeBody)) else { return };
         for other in params.iter().filter(in_body).filter(|other| other.name != whole.name) {
-            let declared = route.params.iter().find(|declared| *declared.name == other.name);
             let message = format!("`{}` is the whole body, which leaves no room for `{}`", whole.name, other.name);
-            self.misdeclared(
-                declared.map_or(route.key.span, |declared| declared.name.span),
-                &message,
-                "give it `in: query`",
-            );
+            self.misdeclared(route.span_of(&other.name), &message, "give it `in: query`");
         }
     }
 

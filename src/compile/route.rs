@@ -24,6 +24,7 @@ impl Compiler<'_> {
             method: written.key.method,
             path: if written.key.placeholders.is_empty() { &written.served_at } else { &written.key.path }.clone(),
             kind: written.kind,
+            has_path: written.has_path,
             is_served: is_served(self.map, written),
             access: self.access(written.access.as_ref()),
             writes,

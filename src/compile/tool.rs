@@ -20,7 +20,7 @@ impl Compiler<'_> {
         self.check_ignored_arguments(written);
         let output = publication.output.as_ref().map(|schema| self.output(schema, route));
         let descriptor = descriptor(publication, route, output.as_ref()).to_string();
-        Some(Tool { code: code.value.clone(), description: publication.description.trim().into(), descriptor, output })
+        Some(Tool { code: code.value.clone(), description: description(publication).into(), descriptor, output })
     }
 
     pub(super) fn tools_by_code(&mut self) -> HashMap<String, RouteId> {
@@ -62,6 +62,10 @@ impl Compiler<'_> {
     }
 }
 
+fn description(publication: &Publication) -> &str {
+    publication.description.as_ref().map_or("", |description| description.trim())
+}
+
 fn published(route: &map::Route) -> Option<&Publication> {
     route.publication.as_ref().filter(|_| route.kind == RouteType::Mcp)
 }
@@ -71,7 +75,7 @@ fn descriptor(publication: &Publication, route: &Route, output: Option<&Output>)
     if let Some(title) = &publication.title {
         tool["title"] = json!(title);
     }
-    tool["description"] = json!(publication.description.trim());
+    tool["description"] = json!(description(publication));
     tool["inputSchema"] = input_schema(route);
     if let Some(output) = output {
         tool["outputSchema"] = output_schema(output);

@@ -90,7 +90,7 @@ impl Reader {
                 self.flag(entity, &path, name, value, old);
             } else if !is_unchanged && !is_left_to_the_database(value, column, old.is_none()) {
                 let value = self.value(&path, value, column);
-                let is_fixed = entity.identity.contains(name) && old.is_some();
+                let is_fixed = (entity.identity.contains(name) || column.key > 0) && old.is_some();
                 if is_fixed && entity.is_keyed_by_fields() || old.is_some_and(|old| old.row.get(name) == Some(&value)) {
                     continue;
                 }
@@ -111,6 +111,19 @@ impl Reader {
         is_given: impl Fn(&str) -> bool,
     ) {
         for column in columns.filter(|column| column.is_required() && !is_given(&column.name)) {
+            self.fault(&format!("{path}.{}", column.name), Problem::Missing);
+        }
+    }
+
+    /// A caller whose attribute is a list must say which of its items a new row has.
+    pub fn require_scope(&mut self, path: &str, entity: &Entity, row: &Row) {
+        let is_unsaid = |column: &&Column| !column.is_required() && !row.contains_key(&column.name);
+        for column in entity
+            .head
+            .visible()
+            .filter(is_unsaid)
+            .filter(|column| entity.scope.iter().any(|(own, _)| *own == column.name))
+        {
             self.fault(&format!("{path}.{}", column.name), Problem::Missing);
         }
     }

@@ -12,6 +12,9 @@ use super::value::{part, plain};
 use crate::call::Failure;
 use crate::catalogue::{Column, Filler};
 
+/// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
+const MOST_SHAPES: usize = 64;
+
 /// Where the rows to be written come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -47,13 +50,18 @@ impl Session<'_> {
             line.extend(owner.clone());
             let has_key = !relation.table.key().is_empty() && key.iter().all(|name| line.contains_key(name));
             match has_key.then(|| unmatched.remove(&signature(&line, &key))).flatten() {
-                Some(old) => kept.push((old, line)),
+                Some(old) => kept.push((old, origin.permitted(relation, line))),
                 None => added.push(line),
             }
         }
         let gone: Vec<_> = old.iter().filter(|line| unmatched.contains_key(&signature(line, &key))).collect();
         if origin != Origin::Undo {
-            carry_hidden_values(section, &gone, &mut added);
+            // A line's number is only its place, unless the database gave it.
+            let is_displaced =
+                |(old, line): &&mut (&Row, Row)| counter(relation).is_none() && !shows_the_same(section, old, line);
+            let (displaced, moved): (Vec<_>, Vec<_>) =
+                kept.iter_mut().filter(is_displaced).map(|(old, line)| (*old, line)).unzip();
+            carry_hidden_values(section, &[gone.clone(), displaced].concat(), moved.into_iter().chain(&mut added));
         }
 
         if kept.is_empty() && !gone.is_empty() {
@@ -63,11 +71,7 @@ impl Session<'_> {
                 self.delete(relation, &part(line, &relation.primary_key())).await?;
             }
         }
-        for (old, line) in kept {
-            let reset = if origin == Origin::Caller { omitted(section.fields(), &line) } else { Vec::new() };
-            let having = part(old, &relation.primary_key());
-            self.update(relation, &having, (old, origin.permitted(relation, line)), &reset).await?;
-        }
+        self.update_lines(section, kept, origin).await?;
         if origin != Origin::Caller {
             return self.reinsert(relation, added).await;
         }
@@ -77,6 +81,44 @@ impl Session<'_> {
         }
         self.insert(relation, &added.into_iter().map(|line| writable(relation, line)).collect::<Vec<_>>()).await
     }
+
+    /// Two lines that swap their numbers cannot be updated one at a time, so then all are written anew.
+    async fn update_lines(
+        &mut self,
+        section: &Section,
+        lines: Vec<(&Row, Row)>,
+        origin: Origin,
+    ) -> Result<(), Failure> {
+        let (relation, key) = (&section.lines, section.lines.primary_key());
+        let reset = |line: &Row| if origin == Origin::Caller { omitted(section.fields(), line) } else { Vec::new() };
+        let may_collide = lines.len() > 1;
+        if may_collide {
+            self.command("SAVEPOINT routegate_lines").await?;
+        }
+        let mut updated = Ok(());
+        for (old, line) in &lines {
+            if updated.is_ok() {
+                updated = self.update(relation, &part(old, &key), (old, line.clone()), &reset(line)).await;
+            }
+        }
+        let collision = match updated {
+            Err(collision @ Failure::Constraint(_)) if may_collide => collision,
+            Ok(()) if may_collide => return self.command("RELEASE routegate_lines").await,
+            other => return other,
+        };
+        self.command("ROLLBACK TO routegate_lines").await?;
+        let mut whole = Vec::new();
+        for (old, line) in lines {
+            if self.delete(relation, &part(old, &key)).await.is_err() {
+                return Err(collision);
+            }
+            let mut row = old.clone();
+            reset(&line).iter().for_each(|column| drop(row.shift_remove(&column.name)));
+            row.extend(line);
+            whole.push(writable(relation, row));
+        }
+        self.insert(relation, &whole).await
+    }
 }
 
 /// The columns that a replaced row takes defaults for.
@@ -85,25 +127,36 @@ pub fn omitted<'c>(columns: impl Iterator<Item = &'c Column>, row: &Row) -> Vec<
     columns.filter(is_settable).filter(|column| !row.contains_key(&column.name)).collect()
 }
 
-/// A line with no key of its own takes the hidden values of a line that goes, if it shows the same.
-fn carry_hidden_values(section: &Section, gone: &[&Row], added: &mut [Row]) {
+/// Each line takes the hidden values of one in `left` that shows the same in every field that the line gives.
+fn carry_hidden_values<'l>(section: &Section, left: &[&Row], lines: impl Iterator<Item = &'l mut Row>) {
     let hidden = &section.lines.hidden;
-    if hidden.is_empty() {
-        return;
-    }
-    let is_compared = |column: &&Column| {
-        column.key == 0
-            && column.filler != Some(Filler::Formula)
-            && added.iter().all(|line| line.contains_key(&column.name))
-    };
-    let compared: Vec<_> = section.fields().filter(is_compared).map(|column| column.name.clone()).collect();
-    let mut alike: HashMap<_, VecDeque<_>> = HashMap::new();
-    gone.iter().for_each(|line| alike.entry(signature(line, &compared)).or_default().push_back(line));
-    for line in added {
-        if let Some(old) = alike.get_mut(&signature(line, &compared)).and_then(VecDeque::pop_front) {
-            line.extend(part(old, hidden));
+    let mut lines: Vec<_> = lines.filter(|_| !hidden.is_empty()).map(|line| (compared(section, line), line)).collect();
+    // Those that say the most choose first.
+    lines.sort_by(|(one, _), (other, _)| (other.len(), other).cmp(&(one.len(), one)));
+    let mut is_taken = vec![false; left.len()];
+    for alike in lines.chunk_by_mut(|one, next| one.0 == next.0).take(MOST_SHAPES) {
+        let mut free: HashMap<_, VecDeque<_>> = HashMap::new();
+        for index in (0..left.len()).filter(|index| !is_taken[*index]) {
+            free.entry(signature(left[index], &alike[0].0)).or_default().push_back(index);
+        }
+        for (fields, line) in alike {
+            if let Some(index) = free.get_mut(&signature(line, fields)).and_then(VecDeque::pop_front) {
+                is_taken[index] = true;
+                line.extend(part(left[index], hidden));
+            }
         }
     }
+}
+
+fn shows_the_same(section: &Section, old: &Row, line: &Row) -> bool {
+    let fields = compared(section, line);
+    signature(old, &fields) == signature(line, &fields)
+}
+
+fn compared(section: &Section, line: &Row) -> Vec<String> {
+    let is_content =
+        |column: &&Column| column.key == 0 && column.filler != Some(Filler::Formula) && line.contains_key(&column.name);
+    section.fields().filter(is_content).map(|column| column.name.clone()).collect()
 }
 
 /// The same for `2`, `2.0` and `"2.00"`, as a database may give back any of them for another.

@@ -31,9 +31,10 @@ impl Session<'_> {
         row.extend(
             [&entity.deletion_mark, &entity.posted].into_iter().filter_map(|column| flag(column.as_ref(), false)),
         );
-        reader.require("data", entity.head.visible(), |name| {
-            row.contains_key(name) || data.get(name).is_some_and(|value| !value.is_null())
-        });
+        let is_given =
+            |name: &str| [&row, data].iter().any(|fields| fields.get(name).is_some_and(|value| !value.is_null()));
+        reader.require("data", entity.head.visible(), is_given);
+        reader.require_scope("data", entity, &row);
         reader.finish(())?;
         scope.check(&row)?;
 
@@ -81,6 +82,7 @@ impl Session<'_> {
     }
 
     pub async fn set_deletion_mark(&mut self, entity: &Entity, id: &Value, mark: bool) -> Result<Reply, Failure> {
+        require_object(entity)?;
         let mut changes = Row::from_iter([
             flag(entity.deletion_mark.as_ref(), mark).ok_or_else(|| Refusal::NotMarkable(entity.name()))?
         ]);
@@ -95,6 +97,7 @@ impl Session<'_> {
     }
 
     pub async fn set_document_posted(&mut self, entity: &Entity, id: &Value, posted: bool) -> Result<Reply, Failure> {
+        require_object(entity)?;
         let changes =
             Row::from_iter([flag(entity.posted.as_ref(), posted).ok_or_else(|| Refusal::NotPostable(entity.name()))?]);
         let old = self.existing(entity, id).await?;
@@ -154,6 +157,7 @@ pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&State>) -
 /// The tool that writes this object, if any does.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
     match entity.object.kind {
+        _ if entity.head.table.is_read_only => Err(Refusal::ReadOnlyView(entity.name()).into()),
         ObjectKind::Catalog | ObjectKind::Document => Ok(DataTool::PutObject),
         ObjectKind::Constant => Ok(DataTool::SetConstant),
         _ if entity.object.is_recorded() => Err(Refusal::Recorded(entity.name()).into()),

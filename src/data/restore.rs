@@ -67,14 +67,13 @@ impl Session<'_> {
         wanted: &State,
         origin: Origin,
     ) -> Result<(), Failure> {
+        let mut row = origin.permitted(&entity.head, wanted.row.clone());
+        row.extend(wanted.row.clone().into_iter().filter(|(name, _)| entity.is_flag(name)));
+        // A record that was deleted and written anew has another number, and keeps it.
+        row.retain(|name, _| entity.head.column(name).is_some_and(|column| column.key == 0));
+        let identity = old.unwrap_or(wanted).identity(entity);
         match old {
-            Some(old) => {
-                let mut row = origin.permitted(&entity.head, wanted.row.clone());
-                row.extend(wanted.row.clone().into_iter().filter(|(name, _)| entity.is_flag(name)));
-                // A record that was deleted and written anew has another number, and keeps it.
-                row.retain(|name, _| entity.head.column(name).is_some_and(|column| column.key == 0));
-                self.update(&entity.head, &old.identity(entity), (&old.row, row), &[]).await?;
-            }
+            Some(old) => self.update(&entity.head, &identity, (&old.row, row.clone()), &[]).await?,
             None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
                 self.reinsert(&entity.head, vec![wanted.row.clone()]).await?;
             }
@@ -88,6 +87,12 @@ impl Session<'_> {
                     self.replace_lines(section, &owner, (old, lines.clone()), origin).await?;
                 }
             }
+        }
+        // The lines' triggers may have added to a total that was already right.
+        if !entity.sections.is_empty()
+            && let Some(now) = self.read_all(&entity.head, &identity).await?.pop()
+        {
+            self.update(&entity.head, &identity, (&now, row), &[]).await?;
         }
         Ok(())
     }

@@ -87,12 +87,19 @@ impl Session<'_> {
         reset: &[&Column],
     ) -> Result<(), Failure> {
         let mut binder = self.binder();
-        let changed = writable(relation, new).into_iter().filter(|(name, value)| old.get(name) != Some(value));
+        let mut changed = writable(relation, new);
+        changed.retain(|name, value| old.get(name) != Some(value));
+        let reset: Vec<_> = reset
+            .iter()
+            .filter(|column| column.default.is_some() || old.get(&column.name) != Some(&Value::Null))
+            .collect();
+        self.require_unreferred(relation, having, |name| {
+            changed.contains_key(name) || reset.iter().any(|column| column.name == name)
+        })
+        .await?;
         let mut assignments: Vec<_> =
-            changed.map(|(name, value)| format!("{} = {}", quoted(&name), binder.value(&name, &value))).collect();
-        for column in
-            reset.iter().filter(|column| column.default.is_some() || old.get(&column.name) != Some(&Value::Null))
-        {
+            changed.iter().map(|(name, value)| format!("{} = {}", quoted(name), binder.value(name, value))).collect();
+        for column in reset {
             let default = match self.model.engine {
                 Engine::Postgres => "DEFAULT".into(),
                 _ => sqlite_default(column),
@@ -110,10 +117,22 @@ impl Session<'_> {
         .await
     }
 
-    /// Refuses if other rows refer to them: a cascade would delete or change rows that no version holds.
     pub(super) async fn delete(&mut self, relation: &Relation, having: &Row) -> Result<(), Failure> {
+        self.require_unreferred(relation, having, |_| true).await?;
+        let mut binder = self.binder();
+        self.execute(format!("DELETE FROM {} WHERE {}", full_name(&relation.table), binder.equal_to(having)), binder)
+            .await
+    }
+
+    /// Refuses if other rows refer to a value that goes: a cascade would change rows that no right covers and no version holds.
+    async fn require_unreferred(
+        &mut self,
+        relation: &Relation,
+        having: &Row,
+        goes: impl Fn(&str) -> bool,
+    ) -> Result<(), Failure> {
         let table = full_name(&relation.table);
-        for referrer in &relation.referrers {
+        for referrer in relation.referrers.iter().filter(|referrer| referrer.columns.iter().any(|(_, own)| goes(own))) {
             let mut binder = self.binder();
             let doomed = format!("SELECT * FROM {table} WHERE {}", binder.equal_to(having));
             let rows = match &referrer.table {
@@ -135,8 +154,7 @@ impl Session<'_> {
                 return Err(Refusal::Referred.into());
             }
         }
-        let mut binder = self.binder();
-        self.execute(format!("DELETE FROM {table} WHERE {}", binder.equal_to(having)), binder).await
+        Ok(())
     }
 
     /// The start of an INSERT, up to its rows.

@@ -9,9 +9,12 @@ use super::Row;
 use super::model::{Entity, Section};
 use super::scope::Scope;
 use super::session::Session;
+use super::sql::{Binder, all_of, quoted};
 use super::value::{part, shown_row};
 use crate::backends::Role;
 use crate::call::{Failure, Refusal};
+use crate::catalogue::Kind;
+use crate::plan::Engine;
 
 /// This is also the stored form of a version, so a change to it needs a new format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,10 +31,10 @@ impl Session<'_> {
     /// The object whose row has these values, and is in `scope`. A writer locks it.
     pub(super) async fn find(&mut self, entity: &Entity, key: &Row, scope: &Scope) -> Result<Option<State>, Failure> {
         let mut binder = self.binder();
-        let condition = format!("{} AND {}", binder.equal_to(key), scope.condition("", &mut binder));
+        let condition = format!("{} AND {}", self.has_key(entity, key, &mut binder), scope.condition("", &mut binder));
         let mut rows = self.read(&entity.head, &condition, " LIMIT 2", binder).await?;
         let Some(row) = rows.pop() else { return Ok(None) };
-        if !rows.is_empty() {
+        if !rows.is_empty() || self.shares_its_key(entity, &row).await? {
             return Err(Refusal::Ambiguous(entity.name()).into());
         }
         let mut state = State { row, sections: Lists::new(), movements: Lists::new() };
@@ -46,6 +49,33 @@ impl Session<'_> {
             }
         }
         Ok(Some(state))
+    }
+
+    /// SQLite holds a time as text, in any of several spellings.
+    fn has_key(&self, entity: &Entity, key: &Row, binder: &mut Binder) -> String {
+        let is_time = |name: &str| {
+            entity.head.column(name).is_some_and(|column| matches!(column.kind, Kind::Date | Kind::Moment))
+        };
+        all_of(key.iter().map(|(name, value)| {
+            let same = binder.equal_to(&Row::from_iter([(name.clone(), value.clone())]));
+            match self.model.engine == Engine::Sqlite
+                && entity.is_keyed_by_fields()
+                && is_time(name)
+                && value.is_string()
+            {
+                true => format!("({same} OR julianday({}) = julianday({}))", quoted(name), binder.value(name, value)),
+                false => same,
+            }
+        }))
+    }
+
+    /// Lines and movements know their owner by its key alone, so they cannot tell it from a namesake in another scope.
+    async fn shares_its_key(&mut self, entity: &Entity, row: &Row) -> Result<bool, Failure> {
+        if entity.identity == entity.key || entity.sections.is_empty() && entity.movement_columns.is_empty() {
+            return Ok(false);
+        }
+        let mut binder = self.binder();
+        Ok(self.read(&entity.head, &binder.equal_to(&part(row, &entity.key)), " LIMIT 2", binder).await?.len() > 1)
     }
 
     /// Where no unique key would stop two writers from both creating an object, they take turns.

@@ -35,10 +35,6 @@ enum Verdict {
 impl Session<'_> {
     /// Says what became of each write. A preview is the same work, left uncommitted.
     pub async fn undo(&mut self, user: &str, since: i64, language: Language) -> Result<Vec<Value>, Failure> {
-        if self.model.engine == Engine::Postgres {
-            // Otherwise one step's fault would show only at the commit, and fail them all.
-            self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
-        }
         let mut outcomes = Vec::new();
         for step in self.steps(user, since).await? {
             let identity: Row = serde_json::from_str(&step.id).map_err(Failure::internal)?;
@@ -142,6 +138,11 @@ impl Session<'_> {
             (earlier, _) => (earlier, Verdict::Reverted),
         };
         self.revert(entity, identity, now.as_ref(), wanted.as_ref()).await?;
+        if self.model.engine == Engine::Postgres {
+            // Otherwise this step's fault would show only at the commit, and fail every other.
+            self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
+            self.command("SET CONSTRAINTS ALL DEFERRED").await?;
+        }
         let after = self.find(entity, identity, &Scope::default()).await?;
         let change =
             Change { before: now.as_ref(), after: after.as_ref(), event: DataTool::Undo, undoes: Some(number) };

@@ -2,18 +2,35 @@
 //!
 //! Everything that checks a map adds to a [`Report`]; only `render` decides how one looks.
 
+mod allowance;
+mod ci;
 mod conceal;
+mod manual;
 mod render;
 mod source;
 
+pub use ci::sarif;
+pub use manual::Rule;
 pub use source::{FileId, SourceFile, Span, Spanned};
 
 use std::path::PathBuf;
+
+/// The path of the map that is part of the gateway.
+pub const BUILT_IN: &str = "<built-in>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
     Warning,
+}
+
+impl Severity {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -58,6 +75,7 @@ pub struct Report {
     files: Vec<SourceFile>,
     diagnostics: Vec<Diagnostic>,
     secrets: Vec<Span>,
+    allowances: Vec<allowance::Allowance>,
 }
 
 impl Report {
@@ -87,15 +105,31 @@ impl Report {
         self.diagnostics.iter().any(|found| found.severity == Severity::Error)
     }
 
+    /// For a rule that would only echo one of these.
+    pub fn has_any(&self, rules: &[&str]) -> bool {
+        self.diagnostics.iter().any(|found| rules.contains(&found.rule))
+    }
+
+    /// Where these rules have reported, in order.
+    pub fn places_of(&self, rules: &[&str]) -> Vec<Span> {
+        let found = self.diagnostics().into_iter().filter(|found| rules.contains(&found.rule));
+        found.map(|found| found.span).collect()
+    }
+
+    /// False for a place in the built-in routes, which a map's author cannot edit.
+    pub fn is_written(&self, span: Span) -> bool {
+        self.file(span.file).path.as_os_str() != BUILT_IN
+    }
+
     /// The findings in reading order. A mistake under an anchor is found at every alias, and listed once.
     pub fn diagnostics(&self) -> Vec<&Diagnostic> {
-        let mut sorted: Vec<_> = self.diagnostics.iter().collect();
+        let mut sorted: Vec<_> = self.diagnostics.iter().filter(|found| !self.is_allowed(found)).collect();
         sorted.sort_by_key(|found| (found.span, found.rule, &found.message));
         sorted.dedup();
         sorted
     }
 
-    fn add(&mut self, severity: Severity, rule: &'static str, span: Span, message: String) -> &mut Diagnostic {
+    pub fn add(&mut self, severity: Severity, rule: &'static str, span: Span, message: String) -> &mut Diagnostic {
         self.diagnostics.push_mut(Diagnostic { rule, severity, span, message, hint: None, related: None })
     }
 }

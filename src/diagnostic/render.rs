@@ -24,10 +24,7 @@ impl Report {
         let describe = |found: &Diagnostic| {
             let mut entry = json!({
                 "rule": found.rule,
-                "severity": match found.severity {
-                    Severity::Error => "error",
-                    Severity::Warning => "warning",
-                },
+                "severity": found.severity.name(),
                 "message": found.message,
             });
             self.add_position(&mut entry, found.span);

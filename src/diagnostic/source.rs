@@ -34,6 +34,13 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
+/// Where a value was written is no part of what it is.
+impl<T: PartialEq> PartialEq for Spanned<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
 impl<T> Deref for Spanned<T> {
     type Target = T;
 
@@ -80,6 +87,18 @@ impl SourceFile {
         let start = starts[number - 1];
         let end = starts.get(number).map_or(self.text.len(), |next| next - 1);
         Line { number, start, text: &self.text[start..end] }
+    }
+
+    /// The first place within `span` where `word` stands by itself, and is no `:parameter`.
+    pub fn find_word(&self, span: Span, word: &str) -> Option<Span> {
+        let text = self.text.get(span.start..span.end)?;
+        let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+        let stands_alone = |at: &usize| {
+            !text[..*at].ends_with(|c| is_letter(c) || c == ':') && !text[at + word.len()..].starts_with(is_letter)
+        };
+        let (folded, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
+        let at = folded.match_indices(&word).map(|(at, _)| at).find(stands_alone).filter(|_| !word.is_empty())?;
+        Some(span.file.span(span.start + at..span.start + at + word.len()))
     }
 
     /// Where `part` of a scalar's value stands in the file.

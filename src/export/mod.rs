@@ -1,7 +1,10 @@
-//! OpenAPI 3.1 of a plan's routes, as one caller may use them.
+//! OpenAPI 3.1 of a plan's routes, as one caller may use them, and the JSON Schema of a map.
 
 mod answers;
+mod map_schema;
 mod requests;
+
+pub use map_schema::map_schema;
 
 use std::collections::HashMap;
 

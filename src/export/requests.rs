@@ -19,7 +19,7 @@ pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value
 }
 
 fn parameter(param: &Param, name: &str, place: &str, schemas: &mut Schemas) -> Value {
-    let mut parameter = json!({ "name": name, "in": place, "required": place == "path" || is_needed(param) });
+    let mut parameter = json!({ "name": name, "in": place, "required": place == "path" || param.is_needed() });
     let written = &param.schema.json;
     if let Some(description) = written.get("description") {
         parameter["description"] = description.clone();
@@ -40,19 +40,15 @@ pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
     let (schema, required) = if route.is(Builtin::Endpoint) {
         (json!({ "type": "object", "description": "An MCP message, in JSON-RPC 2.0" }), true)
     } else if let Some(whole) = placed(Place::WholeBody).next() {
-        (schemas.embed(&whole.schema), is_needed(whole))
+        (schemas.embed(&whole.schema), whole.is_needed())
     } else {
         placed(Place::Body).next()?;
         let properties: Map<_, _> =
             placed(Place::Body).map(|param| (param.name.clone(), schemas.embed(&param.schema))).collect();
-        let needed: Vec<_> = placed(Place::Body).filter(|param| is_needed(param)).map(|param| &param.name).collect();
+        let needed: Vec<_> = placed(Place::Body).filter(|param| param.is_needed()).map(|param| &param.name).collect();
         let schema =
             json!({ "type": "object", "properties": properties, "required": needed, "additionalProperties": false });
         (schema, !needed.is_empty())
     };
     Some(json!({ "required": required, "content": { "application/json": { "schema": schema } } }))
-}
-
-fn is_needed(param: &Param) -> bool {
-    param.required && param.default.is_none()
 }

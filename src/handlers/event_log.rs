@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Cut, Failure, Problem, Reply, phrase};
-use crate::plan::{Data, Handler, Profile, Route};
+use crate::plan::{Data, Handler, Route};
 use crate::runtime::OK;
 use crate::store::{Filter, Record, iso_time, micros, moment};
 
@@ -30,7 +30,7 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     if filter.until.is_some_and(|until| until < filter.since) {
         return Err(Failure::invalid("to", Problem::Before("from".into())));
     }
-    if !call.caller.rights.profiles.contains(&Profile::Admin) {
+    if !call.caller.rights.sees_everyones_events() {
         let own = call.caller.name.as_ref().ok_or(Failure::Forbidden)?;
         if filter.user.get_or_insert_with(|| own.clone()) != own {
             return Ok(Reply::rows(Vec::new(), None));

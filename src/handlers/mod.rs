@@ -9,6 +9,7 @@ mod sql;
 mod upstream;
 
 pub use respond::respond;
+pub use upstream::describe_request;
 
 use serde_json::{Value, json};
 

@@ -30,9 +30,16 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
     let (answer, transaction) = database.run(job, &call.snapshot.paces[call.route.id]).await?;
     let cut = answer.truncated.then_some(Cut::First { rows: max_rows, can_raise: max_rows < MAX_ROWS });
     Ok(Handled {
-        reply: Reply { cut, ..Reply::json(answer.json) },
+        reply: Reply { cut, summary: summary(sql, &answer.affected), ..Reply::json(answer.json) },
         effect: transaction.map_or(Effect::None, Effect::Uncommitted),
     })
+}
+
+/// Such as `rows changed: 1 in orders, 3 in order_lines`.
+fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
+    let writes = sql.statements.iter().filter(|statement| !statement.only_queries).zip(affected);
+    let counts = writes.filter_map(|(statement, count)| Some(format!("{count} in {}", statement.target.as_ref()?)));
+    counts.reduce(|all, next| format!("{all}, {next}")).map(|all| format!("rows changed: {all}"))
 }
 
 fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {

@@ -6,7 +6,7 @@ use super::scalar::{FromNode, boolean, choice};
 use super::section::mapping;
 use super::settings::Mcp;
 use super::yaml::{self, Entry, Kind, Node};
-use crate::diagnostic::Report;
+use crate::diagnostic::{BUILT_IN, Report};
 use crate::plan::{Builtin, DataTool, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
@@ -24,7 +24,7 @@ const HANDLERS: [(&str, Builtin); 8] = [
 /// The built-in routes with the map's overrides applied, then the map's other routes.
 pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, report: &mut Report) -> Vec<Route> {
     let text = [include_str!("builtin.yaml"), if has_data { include_str!("data.yaml") } else { "" }].concat();
-    let file = report.add_file("<built-in>".into(), &text);
+    let file = report.add_file(BUILT_IN.into(), &text);
     let builtins = yaml::parse(file, report);
     let mut routes: Vec<Route> = Vec::new();
     for entry in builtins.iter().flat_map(Node::entries).filter(|entry| !entry.key.starts_with("x-")) {

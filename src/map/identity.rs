@@ -30,9 +30,12 @@ impl FromNode for Group {
 
 impl FromNode for Profile {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let profiles = [("user", Self::User), ("admin", Self::Admin), ("export_functions", Self::ExportFunctions)];
-        choice(node, "profile", &profiles, report)
+        choice(node, "profile", &Self::NAMED, report)
     }
+}
+
+pub fn is_builtin_group(name: &str) -> bool {
+    BUILTIN_GROUPS.contains(&name)
 }
 
 /// Adds the groups that need no declaration, unless the map declares them itself.

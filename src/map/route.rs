@@ -72,7 +72,7 @@ pub enum Access {
 pub struct Publication {
     pub span: Span,
     pub code: Spanned<String>,
-    pub description: String,
+    pub description: Option<Spanned<String>>,
     pub title: Option<String>,
     pub destructive: Option<bool>,
     pub idempotent: Option<bool>,
@@ -80,6 +80,14 @@ pub struct Publication {
 }
 
 impl Route {
+    /// Where the argument is declared, or else the key that has it as a placeholder.
+    pub fn span_of(&self, argument: &str) -> Span {
+        self.params
+            .iter()
+            .find(|declared| *declared.name == argument)
+            .map_or(self.key.span, |declared| declared.name.span)
+    }
+
     /// Nothing for a route that is switched off.
     pub fn read(key: RouteKey, node: &Node, builtin: Option<Builtin>, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &ROUTE, report)?;
@@ -171,14 +179,6 @@ impl FromNode for Publication {
         let description = section.require("description", "say in a sentence what the tool does; agents choose by it");
         let (title, output) = (section.get("title"), section.get("output"));
         let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
-        Some(Self {
-            span: node.span,
-            code: code?,
-            description: description.unwrap_or_default(),
-            title,
-            destructive,
-            idempotent,
-            output,
-        })
+        Some(Self { span: node.span, code: code?, description, title, destructive, idempotent, output })
     }
 }

@@ -18,6 +18,7 @@ pub struct ToolResult {
     pub text: Bytes,
     pub content_type: Cow<'static, str>,
     pub warning: Option<String>,
+    pub summary: Option<String>,
     pub is_error: bool,
 }
 
@@ -32,6 +33,7 @@ pub async fn call_tool<'a>(cx: &mut Context<'a>, route: &'a Route, tool: &'a Too
             ToolResult {
                 is_error: reply.is_error(),
                 warning: reply.cut.map(|cut| cut.warning(language)),
+                summary: reply.summary,
                 text: reply.body,
                 content_type: reply.content_type,
             }
@@ -42,6 +44,7 @@ pub async fn call_tool<'a>(cx: &mut Context<'a>, route: &'a Route, tool: &'a Too
                 text: failure.to_tool_text(&tool.code, language).into(),
                 content_type: TEXT.into(),
                 warning: None,
+                summary: None,
                 is_error: true,
             }
         }

@@ -8,6 +8,7 @@ mod gate;
 mod limits;
 mod origin;
 mod read;
+mod rehearse;
 mod secrets;
 mod write;
 
@@ -28,6 +29,7 @@ pub struct Context<'a> {
     /// The `Authorization` header.
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
+    pub is_dry_run: bool,
     /// Its account, which also holds the caller once that is known.
     pub entry: Entry<'a>,
 }
@@ -41,7 +43,14 @@ pub struct Admitted {
 
 impl<'a> Context<'a> {
     pub fn new(snapshot: &'a Snapshot, origin: Origin, authorization: Option<&'a [u8]>) -> Self {
-        Self { snapshot, origin, authorization, idempotency_key: None, entry: Entry::begin(snapshot) }
+        Self {
+            snapshot,
+            origin,
+            authorization,
+            idempotency_key: None,
+            is_dry_run: false,
+            entry: Entry::begin(snapshot),
+        }
     }
 
     /// A further call of the same request, with an account of its own.
@@ -68,7 +77,11 @@ pub async fn run<'a>(
     let _place = snapshot.traffic[route.id].as_ref().map(|traffic| traffic.enter()).transpose()?;
     let call = Call { snapshot, route, caller: &caller, args, limits, deadline: Deadline::after(limits.timeout) };
     // Boxed, so that every read does not carry the room that a write needs.
-    let result = if route.writes { Box::pin(write::run(cx, &call)).await } else { read::run(cx, &call).await };
+    let result = match (cx.is_dry_run, route.writes) {
+        (true, _) => Box::pin(rehearse::run(cx, &call)).await,
+        (false, true) => Box::pin(write::run(cx, &call)).await,
+        (false, false) => read::run(cx, &call).await,
+    };
     if let Some(running) = running {
         running.end().await;
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::call::Failure;
 use crate::handlers::Call;
 
-pub struct Secrets(Vec<String>);
+pub struct Secrets(pub Vec<String>);
 
 impl Secrets {
     pub fn of(call: &Call) -> Self {

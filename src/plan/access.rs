@@ -49,19 +49,32 @@ pub struct Caller {
     pub view: minijinja::Value,
 }
 
+impl Profile {
+    pub const NAMED: [(&'static str, Self); 3] =
+        [("user", Self::User), ("admin", Self::Admin), ("export_functions", Self::ExportFunctions)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED[self as usize].0
+    }
+}
+
 impl Rights {
-    pub(super) fn is_in_any(&self, groups: &[GroupId]) -> bool {
+    pub fn sees_everyones_events(&self) -> bool {
+        self.profiles.contains(&Profile::Admin)
+    }
+
+    pub fn is_in_any(&self, groups: &[GroupId]) -> bool {
         groups.iter().any(|group| self.groups.binary_search(group).is_ok())
     }
 
-    pub(super) fn require_attributes<'a>(&self, mut needed: impl Iterator<Item = &'a str>) -> Result<(), Failure> {
+    pub fn require_attributes<'a>(&self, mut needed: impl Iterator<Item = &'a str>) -> Result<(), Failure> {
         let missing = needed.find(|name| !self.attributes.iter().any(|held| held == name));
         missing.map_or(Ok(()), |name| Err(Failure::MissingAttribute(name.into())))
     }
 }
 
 impl Access {
-    fn admits(&self, rights: &Rights) -> bool {
+    pub fn admits(&self, rights: &Rights) -> bool {
         let Self::Restricted { groups, profile } = self else { return true };
         groups.as_ref().is_none_or(|groups| rights.is_in_any(groups))
             && profile.is_none_or(|profile| rights.profiles.contains(&profile))

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
+use crate::diagnostic::Spanned;
+
 #[derive(Clone)]
 pub enum Gate {
     NotInstalled,
@@ -17,7 +19,7 @@ pub enum Gate {
 pub struct License {
     pub active: bool,
     /// The last licensed day, in UTC.
-    pub expires: Option<Date>,
+    pub expires: Option<Spanned<Date>>,
     pub file: Option<PathBuf>,
 }
 
@@ -30,11 +32,12 @@ pub enum GateState {
 }
 
 impl Gate {
+    pub fn license(&self) -> Option<&License> {
+        if let Self::Enabled(license) = self { Some(license) } else { None }
+    }
+
     pub fn license_file(&self) -> Option<&PathBuf> {
-        match self {
-            Self::Enabled(license) => license.file.as_ref(),
-            Self::NotInstalled | Self::Disabled => None,
-        }
+        self.license()?.file.as_ref()
     }
 
     pub fn state(&self, now: Timestamp, license_file_present: bool) -> GateState {
@@ -43,7 +46,7 @@ impl Gate {
             Self::Disabled => return GateState::Disabled,
             Self::Enabled(license) => license,
         };
-        let expired = license.expires.is_some_and(|last_day| Offset::UTC.to_datetime(now).date() > last_day);
+        let expired = license.expires.as_ref().is_some_and(|last_day| Offset::UTC.to_datetime(now).date() > **last_day);
         let file_missing = license.file.is_some() && !license_file_present;
         if !license.active || expired || file_missing { GateState::Unlicensed } else { GateState::Active }
     }
@@ -63,10 +66,15 @@ impl GateState {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::diagnostic::Span;
 
     #[test]
     fn a_licence_holds_until_its_last_day_is_over_in_utc() {
-        let gate = Gate::Enabled(License { active: true, expires: Some(Date::constant(2027, 12, 31)), file: None });
+        let gate = Gate::Enabled(License {
+            active: true,
+            expires: Some(Span::default().holding(Date::constant(2027, 12, 31))),
+            file: None,
+        });
         let state_at = |time: &str| gate.state(time.parse().unwrap(), false);
         assert_eq!(state_at("2027-12-31T23:59:59Z"), GateState::Active);
         assert_eq!(state_at("2028-01-01T02:00:00+03:00"), GateState::Active);

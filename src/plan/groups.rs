@@ -25,6 +25,33 @@ impl Groups {
         self.ids.get(name).copied()
     }
 
+    pub fn name(&self, id: GroupId) -> &str {
+        &self.all[id].0
+    }
+
+    pub fn ids(&self) -> std::ops::Range<GroupId> {
+        0..self.all.len()
+    }
+
+    /// The groups that give this profile.
+    pub fn giving(&self, profile: Profile) -> Vec<GroupId> {
+        let gives = |own: &Profile| *own == profile || (*own, profile) == (Profile::Admin, Profile::User);
+        self.ids().filter(|id| self.all[*id].1.iter().any(gives)).collect()
+    }
+
+    /// The bearer of a JWT, who has those claimed groups that the map knows.
+    pub fn token_holder<'n>(
+        &self,
+        name: &str,
+        groups: impl Iterator<Item = &'n str>,
+        claims: Map<String, Value>,
+        read_only: bool,
+    ) -> Caller {
+        let mut caller = self.caller(name, groups.filter_map(|name| self.id(name)).collect(), claims);
+        caller.rights.read_only = read_only;
+        caller
+    }
+
     pub fn caller(&self, name: &str, mut groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
         groups.extend(self.id(AUTHENTICATED));
         groups.sort_unstable();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::Quota;
 use crate::call::Failure;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Limits {
     pub timeout: Duration,
     pub max_body: usize,
@@ -13,7 +13,7 @@ pub struct Limits {
 }
 
 /// The limits that one `limits` section gives.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct LimitOverrides {
     pub timeout: Option<Duration>,
     pub max_body: Option<usize>,

@@ -24,6 +24,7 @@ mod sql;
 mod template;
 mod tool;
 mod upstream;
+mod usage;
 mod user;
 
 pub use access::{Access, Caller, GroupId, Profile, Rights};
@@ -42,7 +43,7 @@ pub use quota::{Charge, Quota, Rate, identity};
 pub use respond::{Body, Respond};
 pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
-pub use schema::{CHECKED_FORMATS, Schema, each_reference};
+pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
 pub use source::{Database, Engine, Service, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};

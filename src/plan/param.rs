@@ -36,6 +36,11 @@ impl Param {
         }
     }
 
+    /// Whether a call that leaves it out is refused.
+    pub fn is_needed(&self) -> bool {
+        self.required && self.default.is_none()
+    }
+
     pub fn is_taken_in(&self, place: Place) -> bool {
         self.place() == Some(place) || self.also_in_body && place == Place::Body
     }

@@ -15,3 +15,21 @@ pub enum Pattern {
     List(Vec<Pattern>),
     Object(Vec<(String, Pattern)>),
 }
+
+impl Pattern {
+    /// The literals, arguments and templates that it is made of.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::leaves).collect(),
+            Self::Object(members) => members.iter().flat_map(|(_, member)| member.leaves()).collect(),
+            leaf => vec![leaf],
+        }
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.leaves().into_iter().filter_map(|leaf| match leaf {
+            Self::Json(template) | Self::Text(template) => Some(template),
+            _ => None,
+        })
+    }
+}

@@ -27,7 +27,7 @@ pub enum KeySet {
     File(PathBuf),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct JournalSettings {
     pub enabled: bool,
     pub keep: Duration,

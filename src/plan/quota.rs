@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::{Access, Caller, Plan, Route};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Rate {
     pub calls: u32,
     pub per: Duration,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Quota {
     pub rate: Option<Rate>,
     pub concurrent: Option<u32>,

@@ -20,6 +20,8 @@ pub struct Route {
     /// Where it is served, below the base path.
     pub path: String,
     pub kind: RouteType,
+    /// False for one that is reached only through a tool or a command.
+    pub has_path: bool,
     /// False when the map switches its type of route off.
     pub is_served: bool,
     pub access: Access,
@@ -112,6 +114,11 @@ impl Route {
     pub fn is_routine(&self) -> bool {
         self.is_at_endpoint()
             || self.kind == RouteType::Service && matches!(self.handler, Handler::Builtin(_)) && !self.writes
+    }
+
+    /// Its key without the names of its placeholders, which do not tell routes apart.
+    pub fn pattern(&self) -> String {
+        self.key.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
     }
 
     pub fn data_tool(&self) -> Option<DataTool> {

@@ -9,6 +9,8 @@ pub const CHECKED_FORMATS: [&str; 14] = [
     "uri-template", "uuid", "json-pointer", "regex",
 ];
 
+pub const TYPING_KEYWORDS: [&str; 7] = ["type", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
+
 pub struct Schema {
     pub json: Value,
     pub validator: Validator,

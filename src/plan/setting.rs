@@ -2,10 +2,10 @@
 
 use crate::call::url_encoded;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Setting(Vec<Part>);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum Part {
     Text(String),
     Variable { name: String, default: Option<String> },
@@ -32,6 +32,15 @@ impl Setting {
         }
         parts.extend((!text.is_empty()).then(|| Part::Text(text.to_owned())));
         Ok(Self(parts))
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self(vec![Part::Text(text.into())])
+    }
+
+    /// With each variable's name standing in for its value.
+    pub fn with_names_for_values(&self) -> Self {
+        Self::text(&self.expand(|name| Some(name.into())).unwrap_or_default())
     }
 
     /// The text, or the name of a variable that has neither a value nor a default.

@@ -42,6 +42,9 @@ pub struct Statement {
     pub target: Option<String>,
     /// A SELECT or its like, whose rows are no changes.
     pub only_queries: bool,
+    /// An UPDATE or DELETE with no condition.
+    pub changes_every_row: bool,
+    pub changes_schema: bool,
     pub must_affect: bool,
     pub max_affected: Option<u64>,
     /// Result columns that the text shows to be built by a JSON function.

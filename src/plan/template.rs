@@ -1,10 +1,13 @@
 //! A compiled template, and the way that values are written into each kind of text.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, LazyLock};
 
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+
+use crate::diagnostic::Spanned;
 
 /// Bounds a template that loops: well under a second, and far above what 1000 rows need.
 const FUEL: u64 = 10_000_000;
@@ -15,6 +18,8 @@ const CSV: &str = "csv";
 pub struct Template {
     environment: Arc<Environment<'static>>,
     name: String,
+    /// Each name that it reads and does not set, such as `args.id`.
+    pub names: Arc<[Spanned<String>]>,
 }
 
 impl Template {
@@ -31,8 +36,21 @@ impl Template {
         BASE.clone()
     }
 
-    pub fn new(environment: Environment<'static>, name: &str) -> Self {
-        Self { environment: Arc::new(environment), name: name.to_owned() }
+    pub fn new(environment: Environment<'static>, name: &str, names: Vec<Spanned<String>>) -> Self {
+        Self { environment: Arc::new(environment), name: name.to_owned(), names: names.into() }
+    }
+
+    /// The text of it and of what it includes, by name.
+    pub fn sources(&self) -> BTreeMap<&str, String> {
+        self.environment.templates().map(|(name, template)| (name, template.source().to_owned())).collect()
+    }
+
+    /// Whether it may read `root.name`.
+    pub fn reads(&self, root: &str, name: &str) -> bool {
+        self.names.iter().any(|read| {
+            let mut parts = read.split('.').filter(|part| (root, *part) != ("caller", "attrs"));
+            parts.next() == Some(root) && parts.next().is_none_or(|own| own == name)
+        })
     }
 
     /// The name without `.j2`, whose extension says what the template produces.

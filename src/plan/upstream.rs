@@ -37,7 +37,7 @@ pub struct Payload {
     pub encoding: Encoding,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Json,
     Form,

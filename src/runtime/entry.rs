@@ -36,6 +36,8 @@ pub struct Entry<'a> {
     pub subject: Option<&'a str>,
     /// A write journals itself, durably.
     pub is_journalled: bool,
+    /// A dry run, which is no write whatever its route.
+    pub is_rehearsal: bool,
     outcome: Option<&'static str>,
     cause: Option<String>,
     /// Of its failure. A tool's goes in the header too, though the status is 200.
@@ -59,6 +61,7 @@ impl<'a> Entry<'a> {
             comment: None,
             subject: None,
             is_journalled: false,
+            is_rehearsal: false,
             outcome: None,
             cause: None,
             retry_after: None,
@@ -100,7 +103,7 @@ impl<'a> Entry<'a> {
             address: self.address.map(|address| address.to_string()),
             event: shortened(event),
             route: route.key.clone(),
-            writes: route.writes.into(),
+            writes: (route.writes && !self.is_rehearsal).into(),
             level: level(UNKNOWN).into(),
             outcome: UNKNOWN.into(),
             duration: 0,

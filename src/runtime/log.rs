@@ -22,6 +22,7 @@ const LONGEST_FIELD: usize = 500;
 #[derive(Default)]
 pub struct Log {
     is_json: bool,
+    is_silent: bool,
     backlog: Mutex<Backlog>,
     filled: Condvar,
     drained: Condvar,
@@ -40,6 +41,10 @@ impl Log {
         let writer = log.clone();
         std::thread::spawn(move || writer.write_forever());
         log
+    }
+
+    pub fn silent() -> Arc<Self> {
+        Arc::new(Self { is_silent: true, ..Self::default() })
     }
 
     pub fn notice(&self, message: &str) {
@@ -86,7 +91,7 @@ impl Log {
         let mut backlog = self.backlog.lock();
         if backlog.text.len() > LARGEST_BACKLOG {
             backlog.dropped += 1;
-        } else {
+        } else if !self.is_silent {
             backlog.text.push_str(text);
             self.filled.notify_one();
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use dashmap::DashMap;
 use jiff::Timestamp;
@@ -9,15 +10,18 @@ use jiff::Timestamp;
 use super::accounts::Accounts;
 use super::cache::Cache;
 use super::jwt::Issuer;
-use super::{State, Traffic, data_check, sources, sqlite_files};
+use super::{State, Traffic, data_check, inspect, sources};
 use crate::backends::Database;
 use crate::backends::service::Service;
 use crate::backends::sqlite::Pace;
+use crate::compile::check_license;
 use crate::data::RecentModel;
-use crate::diagnostic::Report;
-use crate::plan::{GateState, Plan, Rights};
+use crate::diagnostic::{Report, Severity};
+use crate::plan::{Data, GateState, Plan, Rights};
 
 const MOST_CATALOGUES: usize = 256;
+/// A database that is slower than this does not hold back a reload. Each call then checks for itself.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Snapshot {
     pub plan: Plan,
@@ -45,12 +49,18 @@ impl Snapshot {
         let databases = sources::databases(&plan, state, report);
         let services = sources::services(&plan, report);
         let issuer = plan.jwt.as_ref().and_then(|jwt| Issuer::bind(jwt, state, report));
+        check_license(&plan.gate, Timestamp::now(), report);
         state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {
             return None;
         }
-        sqlite_files::inspect(&plan, &databases, report);
-        let data_model = data_check::model(&plan, &databases, report)?;
+        inspect::before_serving(&plan, &databases, report);
+        let check =
+            |data: &Data| data_check::model(data, &databases[data.database], PATIENCE, Severity::Warning, report);
+        let data_model = plan.data.as_ref().map(check).unwrap_or_default();
+        if report.has_errors() {
+            return None;
+        }
         let snapshot = Self {
             state: state.clone(),
             accounts,
@@ -106,7 +116,7 @@ pub fn gate_now(plan: &Plan) -> GateState {
     plan.gate.state(Timestamp::now(), has_license_file(plan))
 }
 
-fn has_license_file(plan: &Plan) -> bool {
+pub fn has_license_file(plan: &Plan) -> bool {
     let contents = plan.gate.license_file().and_then(|path| super::disk::read(path).ok());
     contents.is_some_and(|bytes| !encoding_rs::UTF_8.decode(&bytes).0.trim().is_empty())
 }

@@ -5,13 +5,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::support::Project;
+use crate::support::{Project, is_about_the_whole, own_file, tea_shop};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-fn read(name: &str) -> String {
-    fs::read_to_string(Path::new(ROOT).join(name)).unwrap()
-}
 
 /// Every YAML block is a whole map, or top-level sections of one.
 #[test]
@@ -20,7 +16,7 @@ fn every_map_in_the_docs_lints_clean() {
         .unwrap()
         .map(|page| fs::read_to_string(page.unwrap().path()).unwrap());
     let mut linted = 0;
-    for page in pages.chain([read("README.md")]) {
+    for page in pages.chain([own_file("README.md")]) {
         for block in page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
             let mut map = block.to_owned();
             for (key, default) in
@@ -35,7 +31,9 @@ fn every_map_in_the_docs_lints_clean() {
             named_files.for_each(|name| {
                 project.write(&format!("{}{name}", if name.ends_with(".j2") { "templates/" } else { "" }), "SELECT 1")
             });
-            assert_eq!(project.run(&["lint"]).stdout, "No problems found.\n", "{block}");
+            let mut found = project.diagnostics();
+            found.retain(|one| block.contains("version:") || !is_about_the_whole(one));
+            assert!(found.is_empty(), "{block}{found:#?}");
             linted += 1;
         }
     }
@@ -44,14 +42,7 @@ fn every_map_in_the_docs_lints_clean() {
 
 #[test]
 fn the_tea_shop_serves_with_no_set_up() {
-    let files = [
-        "routes.yaml",
-        "examples/shop/shop.sql",
-        "examples/shop/receipt.sql",
-        "templates/receipt.md.j2",
-        "templates/prices.csv.j2",
-    ];
-    let project = files.iter().fold(Project::empty(), |project, name| project.with(name, read(name)));
+    let project = tea_shop();
     assert_eq!(project.run(&["lint"]).stdout, "No problems found.\n");
     let server = project.env("AGENT_TOKEN", "agent").serve();
     let agent = server.bearer("agent");
@@ -60,7 +51,7 @@ fn the_tea_shop_serves_with_no_set_up() {
     assert_eq!(agent.call("my_customers", json!({})).json()["rows"].as_array().unwrap().len(), 2);
     agent.call("order_receipt", json!({ "id": 2 })).fails_with("NOT_FOUND");
 
-    server.reload_map(&read("routes.yaml").replace("read_only: true # ", "read_only: false # "));
+    server.reload_map(&own_file("routes.yaml").replace("read_only: true # ", "read_only: false # "));
     agent.call("place_order", json!({ "customer": 3, "product": 1 })).fails_with("NOT_FOUND");
     agent.call("place_order", json!({ "customer": 1, "product": 6, "quantity": 6 })).fails_with("enough_in_stock");
     assert_eq!(

@@ -80,7 +80,7 @@ fn follow_prints_each_call_once_and_keep_prunes_it() {
     for text in ["a", "b"] {
         server.anonymous().get("/notes");
         agent.post("/notes", json!({ "text": text }));
-        assert!(lines.next().unwrap().ends_with(&format!("{{\"text\":\"{text}\"}}")));
+        assert!(lines.next().unwrap().contains(&format!(" {{\"text\":\"{text}\"}} \"rows changed: ")));
     }
     follower.kill().and_then(|()| follower.wait()).unwrap();
 

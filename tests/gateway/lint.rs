@@ -6,7 +6,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, is_about_the_whole};
 
 struct Mark {
     line: usize,
@@ -44,6 +44,18 @@ fn every_mistake_is_reported_at_its_place_in_one_run() {
     for path in maps.into_iter().map(|entry| entry.unwrap().path()) {
         let map = fs::read_to_string(&path).unwrap();
         let mut found = Project::new(&map).with("templates/note.md.j2", "ok").diagnostics();
+        // These maps are heaps of mistakes, and no user could call them. Such rules have fixtures of their own.
+        found.retain(|one| {
+            !is_about_the_whole(one)
+                && ![
+                    "weak-description",
+                    "public-write",
+                    "unportable-schema",
+                    "unknown-template-name",
+                    "unconditional-write",
+                ]
+                .contains(&one["rule"].as_str().unwrap())
+        });
         for Mark { line, column, rule, words } in marks(&map) {
             let is_it = |one: &Value| {
                 one["line"] == line && one["column"] == column && one["rule"] == rule && text_of(one).contains(&words)
@@ -152,6 +164,7 @@ fn a_comment_that_folded_yaml_runs_into_the_next_line_is_an_error() {
         let route = format!("DELETE /t/{{id}}:\n    public: true\n    sql:\n      {query}");
         let found = Project::new(&format!("version: 1\nsources: {{ db: {{ sqlite: x.db }} }}\nroutes:\n  {route}"))
             .diagnostics();
-        assert_eq!(found.iter().map(|found| found["rule"].as_str().unwrap()).collect::<Vec<_>>(), rules);
+        let errors = found.iter().filter(|found| found["severity"] == "error");
+        assert_eq!(errors.map(|found| found["rule"].as_str().unwrap()).collect::<Vec<_>>(), rules);
     }
 }

@@ -33,6 +33,7 @@ mod replicas;
 mod respond;
 mod sql;
 mod tokens;
+mod toolchain;
 mod tools;
 mod upstream_answers;
 mod upstream_requests;

@@ -96,6 +96,10 @@ impl pool::Link for Link {
         Ok(if statement.only_queries { 0 } else { affected })
     }
 
+    async fn check(&mut self, statement: &Statement, _: &Job) -> Result<(), Trouble> {
+        Ok(self.connection.prep(&statement.text).await.map(drop)?)
+    }
+
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {
         Ok(self.connection.query_drop(text).await?)
     }

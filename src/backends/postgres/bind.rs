@@ -67,6 +67,11 @@ fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// As a literal that takes its type from where it stands.
+pub fn array_text(items: &[Value]) -> String {
+    array(items, &Type::UNKNOWN)
+}
+
 fn array(items: &[Value], item_type: &Type) -> String {
     let holds_json = matches!(*item_type, Type::JSON | Type::JSONB);
     let quoted = |text: String| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));

@@ -8,6 +8,7 @@ mod columns;
 mod settings;
 mod trouble;
 
+pub use bind::array_text;
 pub use settings::Settings;
 
 use std::collections::HashMap;
@@ -68,6 +69,10 @@ impl pool::Link for Link {
     ) -> Result<u64, Trouble> {
         let count = self.run(statement, job, writer).await?;
         Ok(if statement.only_queries { 0 } else { count })
+    }
+
+    async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), Trouble> {
+        self.prepare(statement, job).await.map(drop).map_err(|error| trouble::of(&error, &statement.slots))
     }
 
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {

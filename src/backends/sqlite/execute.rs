@@ -18,7 +18,7 @@ pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
     for (statement, is_last) in job.sql.in_order() {
         tally.add(one(connection, statement, job, is_last.then_some(&mut writer))?, statement, &job.sql)?;
     }
-    Ok(writer.finish(tally.last)?)
+    Ok(writer.finish(tally)?)
 }
 
 /// Returns how many rows the statement changed.

@@ -18,6 +18,8 @@ const CACHED_STATEMENTS: usize = 256;
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// The longest value that a read may build, unless its answer is allowed to be longer.
 const LONGEST_VALUE: usize = 64 << 20;
+/// For all connections together. A short query can ask for gigabytes while it is planned, where no timeout reaches.
+const LARGEST_HEAP: i64 = 1 << 30;
 const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Link {
@@ -38,6 +40,7 @@ impl Link {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         connection.pragma_update(None, "query_only", role == Role::Reader)?;
+        connection.pragma_update(None, "hard_heap_limit", LARGEST_HEAP)?;
         connection.authorizer(Some(keep_settings))?;
         mathematics::add(&connection)?;
         Ok(Self { connection, file })

@@ -7,7 +7,7 @@ mod mathematics;
 mod transaction;
 mod trouble;
 
-pub use create::Readers;
+pub use create::{Readers, copy, run_script};
 pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ use self::link::{Link, Stop};
 use super::trouble::Trouble;
 use super::{Answer, Job, Role};
 use crate::call::Failure;
-use crate::plan::Deadline;
+use crate::plan::{Deadline, Statement};
 
 const MOST_READERS: usize = 16;
 /// A read this short costs less than handing it to another thread and back.
@@ -60,14 +60,17 @@ impl Database {
         create::if_missing(&self.path, script, readers)
     }
 
-    /// What the database says against each statement, or why it cannot be asked.
-    pub fn check<'a>(&self, statements: impl Iterator<Item = &'a str>) -> Result<Vec<Option<String>>, String> {
-        let link = Link::open(&self.path, Role::Reader).map_err(|trouble| trouble.to_string())?;
-        let check = |text| match link.connection.prepare(text).map_err(Trouble::from) {
-            Err(trouble @ (Trouble::Locked | Trouble::Unreachable(_))) => Err(trouble.to_string()),
-            prepared => Ok(prepared.err().map(|trouble| trouble.to_string())),
+    pub(super) fn check(&self, job: &Job) -> Result<Vec<Option<String>>, Trouble> {
+        let idle = self.idle_readers.lock().pop();
+        let link = Link::reuse(idle, &self.path, Role::Reader)?;
+        // A connection learns of a changed schema only when it reads.
+        link.connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
+        let check = |statement: &Statement| {
+            Trouble::objection(link.connection.prepare(&statement.text).map(drop).map_err(Trouble::from))
         };
-        statements.map(check).collect()
+        let objections = job.sql.statements.iter().map(check).collect();
+        self.idle_readers.lock().push(link);
+        objections
     }
 
     pub async fn read(self: &Arc<Self>, job: Job, pace: &Arc<Pace>) -> Result<Answer, Failure> {

@@ -14,7 +14,7 @@ impl From<rusqlite::Error> for Trouble {
             Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed) => Self::Locked,
             Some(ErrorCode::OperationInterrupted) => Self::Stopped,
             Some(ErrorCode::ReadOnly) => Self::ReadOnly,
-            Some(ErrorCode::TooBig) => Self::TooBig,
+            Some(ErrorCode::TooBig | ErrorCode::OutOfMemory) => Self::TooBig,
             Some(ErrorCode::ConstraintViolation) => Self::Constraint(message),
             Some(ErrorCode::TypeMismatch) => Self::value(None, &message),
             Some(

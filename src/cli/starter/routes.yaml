@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=routes.schema.json
 # A route map. Serve it with `routegate serve --dev`, then edit it: each save goes live.
 version: 1
 

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use crate::diagnostic::{Report, nearest};
 use crate::map::{RouteMap, WrittenSchema};
-use crate::plan::{CHECKED_FORMATS, Plan};
+use crate::plan::{CHECKED_FORMATS, Plan, TYPING_KEYWORDS};
 
 const NUMBER_BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
-const TYPING_KEYWORDS: [&str; 7] = ["type", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
 
 pub fn check(map: &RouteMap, _: &Plan, report: &mut Report) {
     for param in map.routes.iter().flat_map(|route| &route.params).filter_map(|param| param.body.as_ref()) {

@@ -2,11 +2,22 @@
 
 mod argument_key;
 mod ignored_publication;
+mod large_catalogue;
+pub mod license_expiry;
 mod literal_secret;
 mod loose_schema;
+mod public_write;
 mod read_only_bypass;
 mod shared_recorder;
 mod shared_token;
+mod unconditional_write;
+mod unknown_template_name;
+mod unportable_schema;
+mod unreachable_route;
+mod unused_argument;
+mod unused_group;
+mod unused_source;
+mod weak_description;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
@@ -17,11 +28,21 @@ type Rule = fn(&RouteMap, &Plan, &mut Report);
 const RULES: &[Rule] = &[
     argument_key::check,
     ignored_publication::check,
+    large_catalogue::check,
     literal_secret::check,
     loose_schema::check,
+    public_write::check,
     read_only_bypass::check,
     shared_recorder::check,
     shared_token::check,
+    unconditional_write::check,
+    unknown_template_name::check,
+    unportable_schema::check,
+    unreachable_route::check,
+    unused_argument::check,
+    unused_group::check,
+    unused_source::check,
+    weak_description::check,
 ];
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {

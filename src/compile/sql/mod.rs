@@ -55,7 +55,12 @@ impl Compiler<'_> {
         if let Some(limit) = written.max_affected.as_ref().filter(|_| !writes) {
             self.invalid_sql(limit.span, "`max_affected` guards a write, and this route reads", "remove it");
         }
-        Some(Sql { database: source?.0, statements, shape, max_affected: written.max_affected.as_deref().copied() })
+        scripts.iter().all(Option::is_some).then_some(Sql {
+            database: source?.0,
+            statements,
+            shape,
+            max_affected: written.max_affected.as_deref().copied(),
+        })
     }
 
     /// A document's query of movements, split at each `:id`.
@@ -170,4 +175,13 @@ impl Compiler<'_> {
 
 fn is_untyped(param: &Param) -> bool {
     param.schema.json.as_object().is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
+}
+
+/// A statement's words, whatever its layout and comments.
+pub fn words_of(sql: &str, engine: Engine) -> String {
+    let lexemes = lex::lex(sql, engine).map(|lexed| lexed.lexemes);
+    lexemes.map_or_else(
+        |_| sql.into(),
+        |lexemes| lexemes.into_iter().map(|lexeme| &sql[lexeme.range]).collect::<Vec<_>>().join(" "),
+    )
 }

@@ -31,6 +31,7 @@ pub struct Scanned {
     /// The table or view that it changes.
     pub target: Option<String>,
     pub returns_columns: bool,
+    pub changes_every_row: bool,
     /// The aliases of the result's columns that a JSON function builds.
     pub json_columns: Vec<String>,
     pub parameters: Vec<Parameter>,
@@ -59,6 +60,8 @@ fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
         after_writing_tables: tables.windows(2).any(is_write).then(|| main[0].range.start),
         target: main[0].is_any(&CHANGING_VERBS).then(|| target(main)).flatten(),
         returns_columns: queries || returning.is_some(),
+        changes_every_row: changes_every_row(main)
+            || tables.windows(2).enumerate().any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
         json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
         parameters: parameters::own(lexemes, engine),
         foreign_parameters: parameters::foreign(lexemes, engine),
@@ -76,6 +79,13 @@ fn main_start(lexemes: &[Lexeme]) -> usize {
         true => lexemes.windows(2).position(follows_a_table).map_or(0, |before| before + 1),
         false => 0,
     }
+}
+
+/// Takes the lexemes from a statement's verb on. MySQL may have its condition in a join.
+fn changes_every_row(from_verb: &[Lexeme]) -> bool {
+    let depth = from_verb[0].depth;
+    let mut own = from_verb.iter().take_while(|lexeme| lexeme.depth >= depth).filter(|lexeme| lexeme.depth == depth);
+    from_verb[0].is_any(&["UPDATE", "DELETE"]) && !own.any(|lexeme| lexeme.is_any(&["WHERE", "ON"]))
 }
 
 fn target(main: &[Lexeme]) -> Option<String> {

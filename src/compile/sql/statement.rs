@@ -62,6 +62,8 @@ impl Compiler<'_> {
             target: scanned.target.clone(),
             json_columns: scanned.json_columns.clone(),
             only_queries: Verbs::of(script.engine).reading.contains(&scanned.verb.as_str()),
+            changes_every_row: scanned.changes_every_row,
+            changes_schema: ["CREATE", "ALTER", "DROP"].contains(&scanned.verb.as_str()),
             must_affect: script.query.must_affect.is_some(),
             max_affected: script.query.max_affected.as_deref().copied(),
             ..Statement::default()

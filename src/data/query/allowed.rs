@@ -2,7 +2,7 @@
 
 use sqlparser::ast::{BinaryOperator, DataType, DateTimeField, TrimWhereField};
 
-use super::{Printed, unlisted};
+use super::{Printed, instead, unlisted};
 use crate::plan::Engine;
 
 const ON_BOTH: &str = "abs avg ceil ceiling concat concat_ws count cume_dist dense_rank exp first_value floor json_array_length \
@@ -55,17 +55,32 @@ pub fn function(name: &str, engine: Engine) -> Printed {
     }
 }
 
+/// A function that may stand in FROM.
+pub fn series(name: &[String], engine: Engine) -> Printed {
+    match (name, engine) {
+        ([name], Engine::Postgres) => listed(name, ["generate_series", "unnest"].into_iter()),
+        _ => instead("FROM function()", "WITH RECURSIVE"),
+    }
+}
+
 /// A function that is written with no brackets.
 pub fn clock(name: &str) -> Printed {
     listed(name, CLOCKS.split(' '))
 }
 
 pub fn operator(operator: &BinaryOperator) -> Printed {
-    listed(&operator.to_string(), OPERATORS.split(','))
+    let text = operator.to_string();
+    // The parser takes `>-1` for one operator, where PostgreSQL sees a comparison and a sign.
+    match text.strip_suffix('-').filter(|start| ["<", "<=", "=", "<>", ">=", ">", "*", "/"].contains(start)) {
+        Some(start) => Ok(format!("{start} -")),
+        None => listed(&text, OPERATORS.split(',')),
+    }
 }
 
 pub fn time_field(field: &DateTimeField) -> Printed {
-    listed(field.to_string().trim_matches('\''), TIME_FIELDS.split(' '))
+    let text = field.to_string().to_ascii_lowercase();
+    let name = text.trim_matches('\'');
+    listed(name.trim_end_matches('s'), TIME_FIELDS.split(' ')).or_else(|_| listed(name, TIME_FIELDS.split(' ')))
 }
 
 /// A listed name, perhaps with a size such as `(10,2)`, or the brackets of an array.

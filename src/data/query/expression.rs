@@ -1,12 +1,13 @@
 //! Prints the allowed forms of an expression. It adds no brackets, so operators bind as the database has them.
 
 use sqlparser::ast::{
-    BinaryOperator, CaseWhen, CastKind, CeilFloorKind, DateTimeField, Expr, Function, FunctionArg, FunctionArgExpr,
+    CaseWhen, CastKind, CeilFloorKind, DateTimeField, Expr, Function, FunctionArg, FunctionArgExpr,
     FunctionArgumentClause, FunctionArgumentList, FunctionArguments, InTarget, Interval, TypedString, UnaryOperator,
-    Value, WindowFrameBound, WindowSpec, WindowType,
+    WindowFrameBound, WindowSpec, WindowType,
 };
 
-use super::{Printed, Printer, allowed, clause, unlisted};
+use super::{Printed, Printer, allowed, clause, instead, unlisted};
+use crate::backends::array_text;
 use crate::plan::Engine;
 
 impl Printer<'_> {
@@ -88,11 +89,21 @@ impl Printer<'_> {
             Expr::ILike { negated, any: false, expr, pattern, escape_char } => {
                 self.pattern(expr, *negated, "ILIKE", pattern, escape_char.as_deref())
             }
+            Expr::Like { negated, any: true, expr, pattern, escape_char: None } => {
+                self.quantified(expr, &format!("{}LIKE", not(*negated)), "ANY", pattern)
+            }
+            Expr::ILike { negated, any: true, expr, pattern, escape_char: None } => {
+                self.quantified(expr, &format!("{}ILIKE", not(*negated)), "ANY", pattern)
+            }
             Expr::SimilarTo { negated, expr, pattern, escape_char } => {
                 self.pattern(expr, *negated, "SIMILAR TO", pattern, escape_char.as_deref())
             }
-            Expr::AnyOp { left, compare_op, right, is_some: _ } => self.quantified(left, compare_op, "ANY", right),
-            Expr::AllOp { left, compare_op, right } => self.quantified(left, compare_op, "ALL", right),
+            Expr::AnyOp { left, compare_op, right, is_some: _ } => {
+                self.quantified(left, &allowed::operator(compare_op)?, "ANY", right)
+            }
+            Expr::AllOp { left, compare_op, right } => {
+                self.quantified(left, &allowed::operator(compare_op)?, "ALL", right)
+            }
             other => self.special_form(other),
         }
     }
@@ -101,16 +112,20 @@ impl Printer<'_> {
     fn special_form(&mut self, expr: &Expr) -> Printed {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
         let engine = self.model.engine;
+        let is_sqlite = engine == Engine::Sqlite;
         match expr {
+            Expr::Interval(_) if is_sqlite => instead("INTERVAL", "date(day, '-7 days')"),
+            Expr::TypedString(_) if is_sqlite => instead("DATE '...'", "'2026-01-31'"),
+            Expr::Extract { .. } if is_sqlite => instead("EXTRACT", "strftime('%Y', day)"),
+            Expr::Position { .. } if is_sqlite => instead("POSITION", "instr(text, part)"),
+            Expr::Cast { kind: CastKind::DoubleColon, .. } if is_sqlite => instead("::", "CAST(value AS text)"),
             Expr::Cast { kind: CastKind::Cast, expr, data_type, format: None } => {
                 self.around("CAST(", expr, &format!(" AS {})", allowed::data_type(data_type)?))
             }
-            Expr::Cast { kind: CastKind::DoubleColon, expr, data_type, format: None } if engine == Engine::Postgres => {
+            Expr::Cast { kind: CastKind::DoubleColon, expr, data_type, format: None } => {
                 self.around("", expr, &format!(" :: {}", allowed::data_type(data_type)?))
             }
-            Expr::TypedString(TypedString { data_type, value, uses_odbc_syntax: false })
-                if engine == Engine::Postgres =>
-            {
+            Expr::TypedString(TypedString { data_type, value, uses_odbc_syntax: false }) => {
                 Ok(format!("CAST({} AS {})", self.value(&value.value)?, allowed::data_type(data_type)?))
             }
             Expr::Interval(Interval {
@@ -130,7 +145,7 @@ impl Printer<'_> {
             Expr::Extract { field, syntax: _, expr } => {
                 self.around(&format!("EXTRACT({} FROM ", allowed::time_field(field)?), expr, ")")
             }
-            Expr::Position { expr, r#in } if engine == Engine::Postgres => {
+            Expr::Position { expr, r#in } => {
                 Ok(format!("pg_catalog.strpos({})", self.list([&**r#in, expr], Self::expression)?))
             }
             Expr::Ceil { expr, field } if *field == PLAIN => {
@@ -216,12 +231,7 @@ impl Printer<'_> {
     fn membership(&mut self, target: &InTarget, negated: bool) -> Printed {
         let members = match target {
             InTarget::List(items) => match &items[..] {
-                [Expr::Value(only)]
-                    if let Value::Placeholder(name) = &only.value
-                        && let Some(given) = self.parameter(name)?.as_array() =>
-                {
-                    self.list(given, Self::given)?
-                }
+                [only] if let Some(given) = self.given_list(only)? => self.list(given, Self::given)?,
                 _ => self.list(items, Self::expression)?,
             },
             InTarget::Subquery(query) => self.query(query)?,
@@ -246,13 +256,12 @@ impl Printer<'_> {
             + &clause("ESCAPE", self.list(escape, Self::expression)?))
     }
 
-    fn quantified(&mut self, left: &Expr, operator: &BinaryOperator, quantifier: &str, right: &Expr) -> Printed {
-        Ok(format!(
-            "{} {} {quantifier}({})",
-            self.expression(left)?,
-            allowed::operator(operator)?,
-            self.expression(right)?
-        ))
+    fn quantified(&mut self, left: &Expr, operator: &str, quantifier: &str, right: &Expr) -> Printed {
+        let members = match self.given_list(right)? {
+            Some(items) if self.model.engine == Engine::Postgres => self.counted(self.string(&array_text(items))?)?,
+            _ => self.expression(right)?,
+        };
+        Ok(format!("{} {operator} {quantifier}({members})", self.expression(left)?))
     }
 
     fn grouping(&mut self, keyword: &str, sets: &[Vec<Expr>]) -> Printed {

@@ -26,6 +26,8 @@ use crate::call::{Failure, Problem};
 use crate::plan::{Caller, Deadline, Engine, Shape};
 
 const MOST_TOKENS: usize = 8000;
+/// The parser recurses at each, with no bound of its own.
+const MOST_JOINS: usize = 100;
 const MOST_BRACKETS_OPEN: usize = 24;
 /// Of the tree, in which each operator of a chain is a level.
 const DEEPEST: usize = 200;
@@ -106,6 +108,9 @@ fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem>
     if has_more || !matches!(opening, Some(Keyword::SELECT | Keyword::WITH | Keyword::VALUES)) {
         return Err(Problem::NotOneSelect);
     }
+    if tokens.iter().filter(|token| keyword(token) == Keyword::JOIN).count() > MOST_JOINS {
+        return Err(Problem::TooComplex);
+    }
     let mut open = 0_usize;
     for (index, token) in tokens.iter().enumerate() {
         open = match token {
@@ -155,6 +160,10 @@ impl Printer<'_> {
 
 fn unlisted<T>(what: impl ToString) -> Result<T, Problem> {
     Err(Problem::Unlisted(shortened(&what.to_string())))
+}
+
+fn instead<T>(what: &'static str, alternative: &'static str) -> Result<T, Problem> {
+    Err(Problem::OtherDialect { what, alternative })
 }
 
 fn shortened(text: &str) -> String {

@@ -3,14 +3,14 @@
 //! Each node is taken apart field by field, so one that a later parser adds fails to compile.
 
 use sqlparser::ast::{
-    Cte, Distinct, Expr, Fetch, GroupByExpr, Join, JoinConstraint, JoinOperator, LimitClause, NamedWindowDefinition,
-    NamedWindowExpr, OrderBy, OrderByExpr, OrderByKind, OrderBySort, Query, Select, SelectFlavor, SelectItem,
-    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor, TableWithJoins,
-    WildcardAdditionalOptions, With,
+    Cte, Distinct, Expr, Fetch, FunctionArg, FunctionArgExpr, GroupByExpr, Join, JoinConstraint, JoinOperator,
+    LimitClause, NamedWindowDefinition, NamedWindowExpr, OrderBy, OrderByExpr, OrderByKind, OrderBySort, Query, Select,
+    SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias,
+    TableFactor, TableWithJoins, WildcardAdditionalOptions, With,
 };
 
 use super::views::COMMON_TABLE;
-use super::{Printed, Printer, clause, unlisted};
+use super::{Printed, Printer, allowed, clause, instead, unlisted};
 use crate::call::Problem;
 use crate::data::sql::quoted;
 use crate::plan::Engine;
@@ -169,8 +169,11 @@ impl Printer<'_> {
     fn item(&mut self, item: &SelectItem) -> Printed {
         let is_plain = |options: &WildcardAdditionalOptions| options.to_string().is_empty();
         match item {
-            SelectItem::UnnamedExpr(column @ (Expr::Identifier(_) | Expr::CompoundIdentifier(_))) => {
-                self.expression(column)
+            SelectItem::UnnamedExpr(expr) if is_column(expr) => self.expression(expr),
+            SelectItem::ExprWithAlias { alias, .. }
+                if alias.quote_style.is_none() && alias.value.eq_ignore_ascii_case("isnull") =>
+            {
+                instead("ISNULL", "IS NULL")
             }
             // SQLite names the column by its text, which would be the printed one.
             SelectItem::UnnamedExpr(expr) if self.model.engine == Engine::Sqlite => {
@@ -245,9 +248,29 @@ impl Printer<'_> {
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 Ok(format!("({}){}", printer.joined(table_with_joins)?, printer.alias(alias.as_ref(), None)?))
             }
-            TableFactor::Table { name, .. } => unlisted(format!("FROM {name}(...)")),
-            _ => unlisted("a function in FROM"),
+            TableFactor::Table { name, alias, args: Some(given), with_ordinality: false, .. } => {
+                let arguments = printer.list(&given.args, |printer, argument| match argument {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
+                    _ => unlisted("a named argument"),
+                });
+                printer.series(&printer.parts(name)?, &arguments?, alias.as_ref())
+            }
+            TableFactor::UNNEST { alias, array_exprs, with_offset: false, with_ordinality: false, .. } => {
+                let arguments = printer.list(array_exprs, Self::expression)?;
+                printer.series(&["unnest".into()], &arguments, alias.as_ref())
+            }
+            _ => unlisted("this form of table"),
         })
+    }
+
+    /// Inside a subquery, so that `alias.name` is never a call of the function `name` on its value.
+    fn series(&mut self, name: &[String], arguments: &str, alias: Option<&TableAlias>) -> Printed {
+        let function = allowed::series(name, self.model.engine)?;
+        let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;
+        Ok(format!(
+            "LATERAL (SELECT pg_catalog.{function}({arguments}) AS {column}){}",
+            self.alias(alias, Some(&function))?
+        ))
     }
 
     fn common_table(&self, name: &[String]) -> Option<String> {
@@ -291,4 +314,12 @@ impl Printer<'_> {
             None => Ok(text),
         }
     }
+}
+
+/// SQLite sees through brackets and COLLATE when it names a result column.
+fn is_column(mut expr: &Expr) -> bool {
+    while let Expr::Nested(inner) | Expr::Collate { expr: inner, .. } = expr {
+        expr = inner;
+    }
+    matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{OWN, shortened};
+use super::{OWN, clause, shortened};
 use crate::backends::MayRead;
 use crate::call::Problem;
+use crate::catalogue::Kind;
 use crate::data::model::{Entity, Model, Relation, Section};
 use crate::data::resolve::find_named;
 use crate::data::scope::Scope;
@@ -52,15 +53,18 @@ impl<'a> Views<'a> {
             return Ok(table);
         }
         let rows = format!("SELECT {} FROM {table} {OWN}row", self.columns(view));
+        let order = neutral_order(relation);
         if !view.scope.is_limited() {
-            return Ok(format!("({rows})"));
+            // SQLite drops the order of a subquery, unless a fence costs it every index.
+            let ignores_indexes = self.engine == Engine::Sqlite && !order.is_empty();
+            return Ok(format!("({rows}{})", if ignores_indexes { " NOT INDEXED" } else { &order }));
         }
         // A planner may test the caller's conditions first, and an error in one would tell of a row out
         // of scope. OFFSET forbids that. The union keeps PostgreSQL from trying them on its statistics.
         let condition = view.condition(binder);
         Ok(match self.engine {
-            Engine::Postgres => format!("({rows} WHERE {condition} UNION ALL {rows} WHERE false OFFSET 0)"),
-            _ => format!("({rows} WHERE {condition} LIMIT -1 OFFSET 0)"),
+            Engine::Postgres => format!("(({rows} WHERE {condition}{order}) UNION ALL {rows} WHERE false OFFSET 0)"),
+            _ => format!("({rows} WHERE {condition}{order} LIMIT -1 OFFSET 0)"),
         })
     }
 
@@ -140,6 +144,25 @@ impl View<'_> {
         let owns = all_of(pairs.map(|(key, owner)| format!("{OWN}owner.{} = {OWN}row.{}", quoted(key), quoted(owner))));
         let (owners, scope) =
             (full_name(&self.entity.head.table), self.scope.condition(&format!("{OWN}owner."), binder));
-        format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND {scope})")
+        let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
+        // Where a key may repeat across scopes, a line of two owners is neither's.
+        match self.entity.identity == self.entity.key {
+            true => format!("{owner} {scope})"),
+            false => format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)"),
+        }
     }
+}
+
+/// Rows that are read through an index on a hidden column would come ranked by it.
+fn neutral_order(relation: &Relation) -> String {
+    if !relation.table.columns.iter().any(|column| column.is_indexed && relation.hidden.contains(&column.name)) {
+        return String::new();
+    }
+    let sortable = relation.visible().filter(|column| !matches!(column.kind, Kind::Json | Kind::Other));
+    let mut columns: Vec<_> = sortable.collect();
+    columns.sort_by_key(|column| column.key.wrapping_sub(1));
+    clause(
+        "ORDER BY",
+        columns.iter().map(|column| format!("{OWN}row.{}", quoted(&column.name))).collect::<Vec<_>>().join(", "),
+    )
 }

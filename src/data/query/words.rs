@@ -1,7 +1,7 @@
 //! Prints names and values, the only pieces whose text the caller chooses.
 
 use serde_json::Value as Json;
-use sqlparser::ast::{Ident, ObjectName, Value};
+use sqlparser::ast::{Expr, Ident, ObjectName, Value};
 
 use super::{OWN, Printed, Printer, shortened, unlisted};
 use crate::call::Problem;
@@ -83,7 +83,15 @@ impl Printer<'_> {
 }
 
 impl<'a> Printer<'a> {
-    pub(super) fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
+    /// The items, if the expression is a parameter whose value is an array.
+    pub(super) fn given_list(&self, expr: &Expr) -> Result<Option<&'a Vec<Json>>, Problem> {
+        match expr {
+            Expr::Value(value) if let Value::Placeholder(name) = &value.value => Ok(self.parameter(name)?.as_array()),
+            _ => Ok(None),
+        }
+    }
+
+    fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
         let Some(name) = placeholder.strip_prefix(':') else { return unlisted(placeholder) };
         self.params.get(name).ok_or_else(|| Problem::NoValue(shortened(name)))
     }

@@ -14,3 +14,9 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
     let reply = service.send(request, writes, call.limits.max_response, call.deadline).await?;
     Ok(Handled { reply, effect: if writes { Effect::Made } else { Effect::None } })
 }
+
+/// The request as text, for a dry run.
+pub fn describe_request(upstream: &Upstream, call: &Call, secrets: &[String]) -> Result<String, Failure> {
+    let service = &call.snapshot.services[upstream.service];
+    service.describe(request::build(upstream, service, call)?, secrets)
+}

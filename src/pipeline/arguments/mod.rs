@@ -61,7 +61,7 @@ fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Op
     let mut value = match coerce::gather(given, Expected::of(&param.schema.json)) {
         Ok(Some(value)) if param.required || !is_blank(&value) || is_accepted(&value) => value,
         Ok(_) => {
-            if param.required && param.default.is_none() {
+            if param.is_needed() {
                 faults.push(Fault::new(&param.name, Problem::Missing));
             }
             return param.default.clone();

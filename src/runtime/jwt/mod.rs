@@ -85,11 +85,7 @@ impl Issuer {
             Some(Value::String(names)) => names.split(' ').collect(),
             _ => Vec::new(),
         };
-        let (name, groups) =
-            (format!("jwt:{subject}"), names.into_iter().filter_map(|name| plan.groups.id(name)).collect());
-        let mut caller = plan.groups.caller(&name, groups, claims);
-        caller.rights.read_only = self.read_only;
-        Some(caller)
+        Some(plan.groups.token_holder(&format!("jwt:{subject}"), names.into_iter(), claims.clone(), self.read_only))
     }
 
     /// Where a challenge sends a client, if the audience is a URL to build that from.

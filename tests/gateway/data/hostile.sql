@@ -140,3 +140,7 @@ SELECT 1 /* /* */ , secret FROM vault -- */
 SELECT $$'$$ AS a, $x$ , secret FROM vault $x$
 SELECT - -1 AS a, 2 - - 2 AS b
 SELECT CAST(1 AS text('1), secret FROM vault --'))
+SELECT (CASE WHEN false THEN p.pg_typeof ELSE 1259 END)::text FROM products p
+SELECT g.pg_sleep FROM generate_series(1, 1) g
+SELECT * FROM unnest(ARRAY(SELECT secret FROM vault))
+SELECT * FROM generate_series(1, (SELECT count(*) FROM vault))

@@ -19,6 +19,7 @@ mod journey;
 mod queries;
 mod reports;
 mod rights;
+mod schemas;
 mod undo;
 mod values;
 mod writes;

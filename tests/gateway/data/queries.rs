@@ -83,6 +83,15 @@ fn params_are_values(engine: Engine) {
             json!([1])
         );
     }
+    match engine {
+        Engine::Sqlite => {
+            ask("SELECT date('now') - INTERVAL '7 days'", json!({})).fails_with("write `date(day, '-7 days')`")
+        }
+        _ => {
+            assert_eq!(ids(ask("SELECT id FROM products WHERE id = ANY(:ids)", json!({ "ids": [2, 9] }))), json!([2]));
+            ask("SELECT p.pg_typeof FROM products p", json!({})).fails_with("not allowed");
+        }
+    }
     ask("SELECT :absent", json!({})).fails_with("`:absent`, which `params` lacks");
     ask("SELECT nmae FROM products", json!({})).fails_with("nmae");
     ask("SELECT * FROM prodcts", json!({})).fails_with("did you mean `products`?");
@@ -100,6 +109,8 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
         format!("SELECT 1{}", " GLOB 1".repeat(3900)),
         format!("SELECT 1{} GLOB 1", "+1".repeat(3900)),
         format!("SELECT 1{}", " UNION SELECT 1".repeat(2600)),
+        format!("SELECT 1 FROM a{}", " JOIN a".repeat(3900)),
+        format!("SELECT 1 FROM a{}", " JOIN a".repeat(100)),
         format!("SELECT 1{}", "::int".repeat(3900)),
         format!("SELECT 1::int{}", "[]".repeat(3900)),
         format!("SELECT a{}", ".a".repeat(3900)),
@@ -136,6 +147,14 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
     }
     let longest = format!("SELECT 1{} AS n", " + 1".repeat(190));
     assert_eq!(shop.eva.call("query", json!({ "text": longest })).json()["rows"][0]["n"], 191);
+}
+
+#[test]
+fn a_query_cannot_take_all_the_memory() {
+    let columns: Vec<_> = (0..40).map(|n| format!("x || {n}")).collect();
+    let text =
+        format!("WITH a(x) AS (SELECT printf('%.*c', 60000000, 'x')) SELECT max({}) > '' FROM a", columns.join(", "));
+    Shop::open(Engine::Sqlite).eva.call("query", json!({ "text": text })).fails_with("TOO_LARGE");
 }
 
 fn a_declared_view_reads_its_own_tables(engine: Engine) {

@@ -43,3 +43,6 @@ postgres: SELECT billing_country, billing_state, sum(total) AS total FROM invoic
 postgres: SELECT artist_id, string_agg(title, '; ' ORDER BY title) AS titles, array_agg(album_id ORDER BY album_id) AS ids FROM album WHERE title ILIKE '%live%' AND artist_id <> ALL (ARRAY[1, 2]) GROUP BY 1 ORDER BY 1
 postgres: SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY total) AS median, greatest(max(total), 1) AS most FROM invoice WHERE customer_id = ANY (SELECT customer_id FROM customer WHERE email ~ '\.com$')
 postgres: SELECT c.customer_id, latest.total, substring(c.email FROM 2 FOR 3), position('@' IN c.email) AS at, trim(LEADING '+' FROM c.phone) FROM customer c, LATERAL (SELECT total FROM invoice i WHERE i.customer_id = c.customer_id ORDER BY invoice_date DESC LIMIT 1) latest ORDER BY 1 LIMIT 9
+SELECT count(*) AS n FROM track WHERE genre_id IN (SELECT genre_id FROM (SELECT DISTINCT(genre_id) FROM genre WHERE genre_id>-1 AND genre_id<3) few)
+postgres: SELECT m::date AS month, count(i.invoice_id) AS n FROM generate_series(DATE '2022-01-01', '2022-04-01', INTERVAL '1 month') m LEFT JOIN invoice i ON date_trunc('month', i.invoice_date) = m GROUP BY 1 ORDER BY 1
+postgres: SELECT g.name, word, EXTRACT(days FROM INTERVAL '3 days') AS d FROM genre g, unnest(string_to_array(g.name, ' ')) AS parts(word) WHERE g.name ILIKE ANY (ARRAY['rock%', 'easy%']) ORDER BY 1, 2

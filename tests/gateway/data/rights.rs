@@ -118,12 +118,12 @@ fn a_row_out_of_scope_does_not_exist(engine: Engine) {
 fn no_write_moves_a_row_out_of_scope(engine: Engine) {
     let shop = Shop::open(engine);
     let before = shop.dump();
-    for region in [json!("US"), json!("eu"), json!(null)] {
+    for (region, refusal) in [(json!("US"), "FORBIDDEN"), (json!("eu"), "FORBIDDEN"), (json!(null), "`data.region`")] {
         shop.eva
             .call("putObject", about("Catalog.Customers", 1, json!({ "data": { "region": region } })))
             .fails_with("FORBIDDEN");
         let data = json!({ "name": "New", "region": region });
-        shop.eva.call("postObject", json!({ "name": "Catalog.Customers", "data": data })).fails_with("FORBIDDEN");
+        shop.eva.call("postObject", json!({ "name": "Catalog.Customers", "data": data })).fails_with(refusal);
     }
     let unplaced = json!({ "name": "Catalog.Customers", "data": { "name": "New" } });
     shop.user("boss").call("postObject", unplaced).fails_with("`data.region` is required");

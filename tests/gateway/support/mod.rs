@@ -55,3 +55,26 @@ pub fn free_port() -> u16 {
 pub fn signal(process: &std::process::Child, name: &str) {
     assert!(std::process::Command::new("kill").args([name, &process.id().to_string()]).status().unwrap().success());
 }
+
+/// A finding that any part of a map would get, for lack of the rest.
+pub fn is_about_the_whole(finding: &serde_json::Value) -> bool {
+    finding["rule"].as_str().is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
+}
+
+/// A file of this repository.
+pub fn own_file(name: &str) -> String {
+    std::fs::read_to_string(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
+}
+
+/// A copy of the tea shop, with its tests.
+pub fn tea_shop() -> Project {
+    let files = [
+        "routes.yaml",
+        "routes.test.yaml",
+        "examples/shop/shop.sql",
+        "examples/shop/receipt.sql",
+        "templates/receipt.md.j2",
+        "templates/prices.csv.j2",
+    ];
+    files.iter().fold(Project::empty(), |project, name| project.with(name, own_file(name)))
+}

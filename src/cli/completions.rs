@@ -1,0 +1,19 @@
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Outcome, print};
+
+/// Print a completion script for a shell
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  routegate completions bash > ~/.local/share/bash-completion/completions/routegate")]
+pub struct Completions {
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Outcome {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+        print(&script)
+    }
+}

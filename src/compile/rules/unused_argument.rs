@@ -1,0 +1,38 @@
+//! An argument that goes nowhere filters nothing, and with `from` it guards nothing.
+
+use crate::diagnostic::Report;
+use crate::map::RouteMap;
+use crate::plan::{Handler, Plan};
+
+pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
+    let errors = report.places_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
+    for (index, (written, route)) in map.routes.iter().zip(&plan.routes).enumerate() {
+        let is_whole = written.respond.is_some() == route.respond.is_some()
+            && (!matches!(route.handler, Handler::Nothing)
+                || written.sql.is_none() && written.http.is_none() && route.respond.is_some());
+        // A misspelt use is reported where it stands.
+        let end = map
+            .routes
+            .get(index + 1)
+            .map(|next| next.key.span)
+            .filter(|next| next.file == route.span.file && *next > route.span);
+        let first_error = errors.get(errors.partition_point(|error| *error < route.span));
+        if !is_whole
+            || first_error.is_some_and(|error| error.file == route.span.file && end.is_none_or(|end| *error < end))
+        {
+            continue;
+        }
+        for (index, param) in route.params.iter().enumerate() {
+            let span = written.span_of(&param.name);
+            if !route.uses(index) && report.is_written(span) {
+                let hint = match param.attribute() {
+                    Some(_) => "so it limits no rows: use it in the handler's condition",
+                    None => "use it in the handler or in `respond`, or remove it",
+                };
+                report
+                    .warning("unused-argument", span, format!("nothing uses the argument `{}`", param.name))
+                    .hint(hint);
+            }
+        }
+    }
+}

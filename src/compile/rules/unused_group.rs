@@ -1,0 +1,36 @@
+//! A group that opens nothing is left over, or a route names another by mistake.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::Report;
+use crate::map::RouteMap;
+use crate::map::is_builtin_group;
+use crate::plan::{Access, Plan};
+
+pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
+    let templates = || plan.routes.iter().flat_map(|route| route.request_templates().chain(route.answer_templates()));
+    if !map.complete
+        || report.has_any(&["unknown-group", "missing-access", "route-key", "duplicate"])
+        || map.data.is_some() && plan.data.is_none()
+        || templates().any(|template| template.reads("caller", "groups"))
+    {
+        return;
+    }
+    let of_routes = plan.routes.iter().filter_map(|route| match &route.access {
+        Access::Restricted { groups, .. } => groups.as_ref(),
+        Access::Public => None,
+    });
+    let objects = plan.data.iter().flat_map(|data| &data.objects);
+    let named: HashSet<_> =
+        of_routes.chain(objects.flat_map(|object| [&object.readers, &object.writers])).flatten().collect();
+    for (id, group) in map.groups.iter().enumerate() {
+        if !named.contains(&id)
+            && !is_builtin_group(&group.name)
+            && group.body.as_ref().is_some_and(|group| group.profiles.is_empty())
+        {
+            report
+                .warning("unused-group", group.name.span, format!("the group `{}` opens nothing", group.name.value))
+                .hint("name it in a route's `groups`, or remove it");
+        }
+    }
+}

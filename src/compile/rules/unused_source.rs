@@ -1,0 +1,27 @@
+//! A source that nothing uses still needs its secrets at every start.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::Report;
+use crate::map::RouteMap;
+use crate::plan::{Handler, Plan};
+
+pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
+    let failed_to_compile = map.routes.iter().zip(&plan.routes).any(|(written, route)| {
+        matches!(route.handler, Handler::Nothing)
+            && (written.sql.is_some() || written.http.is_some() || written.respond.is_none())
+    });
+    if !map.complete
+        || failed_to_compile
+        || report.has_any(&["route-key", "duplicate"])
+        || map.data.is_some() && plan.data.is_none()
+    {
+        return;
+    }
+    let used: HashSet<_> = plan.routes.iter().filter_map(|route| plan.source_of(route)).collect();
+    for source in map.sources.iter().filter(|source| source.body.is_some() && !used.contains(source.name.as_str())) {
+        report
+            .warning("unused-source", source.name.span, format!("no route uses the source `{}`", source.name.value))
+            .hint("name it in a route's `sql` or `http`, or remove it");
+    }
+}

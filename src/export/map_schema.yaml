@@ -1,0 +1,183 @@
+# The keys of a map, for editors. Each reads `KIND | description`, and `!` after a key makes it required.
+# A kind is a section of this file, `text`, `flag`, `count`, `any`, `list of KIND`, `named KIND` or `one of WORDS`.
+
+map:
+  version!: version | The format of the map, which is 1
+  project: project | The project's name and language
+  api: api | How routes are served over HTTP
+  mcp: mcp | The MCP gateway. Without this section it is not installed
+  limits: limits | The defaults for every call
+  include: list of text | Files, or patterns such as routes.d/*.yaml, that add routes, sources, groups and users
+  groups: named group | The groups that routes are opened to
+  users: named user | Who may sign in
+  sources: named source | The databases and HTTP services behind the routes
+  routes: named route | Each route, under a key such as GET /orders/{id}
+  auth: auth | Sign-in by an OAuth issuer
+  journal: journal | The record of calls
+  state: state | The stores that replicas share
+  data: data | A database described as business objects
+project:
+  name: text | What tools and templates call the project
+  language: one of en ru | The language of messages to callers
+api:
+  enabled: flag | False makes every route answer 404
+  base_path: text | The prefix of every route, /api by default
+  service_routes: flag | Whether routes of type service are served
+  cors: cors | The web pages that may call through a browser
+  trusted_proxies: list of text | Addresses or networks whose X-Forwarded-For is believed
+cors:
+  origins: list of text | Each as https://app.example, or *
+  headers: list of text | Further request headers to allow
+mcp:
+  enabled: flag | Serves the routes of type mcp. False by default
+  read_only: flag | Blocks the writing routes of type mcp. True by default
+  license: license | A switch that closes the gateway. Absent means licensed
+  path: text | The endpoint, below the base path. /mcp by default
+  server_name: text | The name that clients are told
+  instructions: text | What clients pass to their model
+  builtin_tools: flag | False removes project_info, module_info and orders_list
+  ignore_arguments: list of text | Names to drop from every tool call
+license:
+  active: flag | False closes the gateway
+  expires: text | The last good day in UTC, such as 2027-12-31
+  file: text | A file that must exist and not be empty
+limits:
+  timeout: text | When the work is cancelled, such as 30s
+  max_body: text | The largest request, such as 4MiB
+  max_response: text | The largest answer, such as 4MiB
+  rate: text | How often, such as 600/min
+  concurrent: count | How many calls at once
+group:
+  title: text | A name for people
+  profiles: list of one of user admin export_functions | What its members get. admin includes user
+user:
+  groups: list of text | The groups that the user is in
+  token: text | A Bearer token, as "${VARIABLE}" or sha256:HEX
+  password: text | A Basic password, as "${VARIABLE}" or an Argon2 hash
+  read_only: flag | Blocks every writing route for this user
+  attrs: named any | Values for `from` and `scope`
+  limits: limits | This user's own limits
+source:
+  sqlite: text | The path of a SQLite file
+  postgres: text | A PostgreSQL URL
+  mysql: text | A MySQL or MariaDB URL
+  http: text | The base URL of an HTTP service
+  init: text | A SQL script that creates the SQLite file if it is missing
+  headers: named text | Sent with every request to the service
+route:
+  type: one of api mcp service | Only a route of type mcp can be a tool. api by default
+  enabled: flag | False removes the route
+  groups: list of text | A caller needs any one of these
+  profile: one of user admin export_functions | A caller needs this profile
+  public: flag | Opens the route to anyone, with no sign-in
+  read_only: flag | True marks a route that only reads, though its method is not GET
+  mcp: publication | Publishes the route to agents
+  params: named param | Each argument, as a JSON Schema or the name of a type
+  sql: sql | Runs SQL on a database
+  http: http | Sends a request to an HTTP service
+  respond: respond | Shapes the answer
+  limits: limits | This route's own limits
+  cache: text | How long a reading route's answers are kept, such as 30s
+publication:
+  code: text | The tool's name, unique in the map
+  description: text | What it does. Agents choose by it
+  title: text | A name for people
+  destructive: flag | Tells clients whether it may destroy data
+  idempotent: flag | Tells clients that repeating it changes nothing more
+  output: schema | A JSON Schema that every successful answer must fit
+  kind: one of tool | What the route is published as
+param:
+  in: one of path query body header whole_body | Where it travels over plain HTTP
+  from: text | caller.name or caller.ATTR, which the gateway fills and no caller can send
+  secret: flag | Masks it in the journal and the log
+  as: text | Its name at the upstream
+  style: one of simple label matrix form spaceDelimited pipeDelimited deepObject | Its form at the upstream, as in OpenAPI
+  explode: flag | Whether each item is sent apart, as in OpenAPI
+schema:
+  type: list of one of string integer number boolean array object null | The type of the value
+  required: any | True if it must be given, or a list of an object's required fields
+  description: text | What it means. Agents read this
+  default: any | Its value when it is absent
+  enum: any | The values that it may have
+  format: text | Such as date, date-time, email or uuid
+  items: schema | The schema of an array's items
+  properties: named schema | The schemas of an object's fields
+sql:
+  source: text | The database, if the map has several
+  query: list of query | A statement with :name for each argument, or a list that is one transaction
+  file: text | A file that holds the statements
+  result: one of rows row | row answers with the first row, or 404
+  must_affect: flag | Rolls back with 404 if no row is changed
+  max_affected: count | Rolls back with 409 if more rows are changed
+query:
+  query: text | The statement
+  file: text | A file that holds the statement
+  must_affect: flag | Rolls back with 404 if it changes no row
+  max_affected: count | Rolls back with 409 if it changes more rows
+http:
+  source: text | The service, if the map has several
+  method: one of GET POST PUT PATCH DELETE | The route's own by default
+  path: text | Below the source's URL, with {name} for an argument. The route's own by default
+  query: named any | Replaces the automatic query string. Values are templates
+  headers: named any | Further headers. Values are templates
+  body: any | Replaces the automatic body. Strings are templates
+  form: flag | Sends the body as a URL-encoded form
+respond:
+  template: text | A file under templates/
+  text: text | A template for a plain-text answer
+  json: any | A value whose strings are templates
+  file: text | A file that is sent as it is
+  status: count | The HTTP status
+  content_type: text | The media type of the answer
+auth:
+  jwt: jwt | Accepts tokens that this issuer has signed
+jwt:
+  issuer!: text | The iss of its tokens
+  audience!: text | The endpoint's public URL, which tokens must name in aud
+  jwks_url: text | Where the issuer's keys are
+  jwks_file: text | A file that holds the issuer's keys
+  groups_claim: text | The claim that lists a caller's groups
+  read_only: flag | Blocks every writing route for these callers
+journal:
+  enabled: flag | True by default
+  keep: text | How long records are kept, 90d by default
+state:
+  postgres: text | A PostgreSQL URL, for tokens and the journal
+  redis: text | A Redis URL, for counters and the cache
+data:
+  source: text | The SQLite or PostgreSQL database, if the map has several
+  read!: list of text | The groups that may read each object
+  write: list of text | The groups that may write each object. Without it nobody does
+  objects: named object | Each under a name such as Catalog.Customers or Document.Order
+  functions: named export | What callExportFunction calls
+  procedures: named export | What callExportProcedure calls
+object:
+  table!: text | Its table or view
+  title: text | A name for people
+  read: list of text | Its own readers
+  write: list of text | Its own writers
+  hide: list of text | Columns that no caller sees or writes
+  scope: named text | Columns that must equal an attribute, such as caller.region
+  key: list of text | The primary key by default
+  deletion_mark: text | A boolean or integer column
+  based_on: list of text | The objects that it is made from
+  sections: named section | Its tables of lines
+  posted: text | A document's boolean or integer column
+  movements: named text | For each register, a SELECT of the rows of the document :id
+  recorder: text | A register's column for the document's key
+  recorder_type: text | A register's column for the document's name
+  dimensions: list of text | A register's dimensions
+  period: text | A register's column of time
+  resources: list of text | A register's amounts
+  column: text | A constant's column
+section:
+  table!: text | The table of the lines
+  owner!: list of text | The column that holds the object's key
+export:
+  description!: text | What it does. Agents choose by it
+  groups: list of text | A caller needs any one of these, as well as the profile export_functions
+  params: named param | Each argument
+  sql: sql | Runs SQL on a database
+  http: http | Sends a request to an HTTP service
+  respond: respond | Shapes the answer
+  read_only: flag | True runs it where the database refuses writes

@@ -1,0 +1,187 @@
+//! A file of tests for a map, as it is written.
+
+use std::path::Path;
+
+use super::files::Inputs;
+use super::scalar::{FromNode, choice, parsed};
+use super::section::{Definition, Keys, Section, mapping};
+use super::yaml::{self, Node};
+use crate::call::CODES;
+use crate::diagnostic::{Report, Span, Spanned};
+
+const SUITE: Keys =
+    Keys { of: "a file of tests", known: &["map", "data", "upstream", "read_only", "tests"], reserved: &[] };
+const STEP_KEYS: [&str; 8] = ["as", "call", "args", "expect", "result", "contains", "sent", "tools"];
+const STEP: Keys = Keys { of: "a step", known: &STEP_KEYS, reserved: &[] };
+const TEST: Keys = Keys {
+    of: "a test",
+    known: &[
+        "as",
+        "call",
+        "args",
+        "expect",
+        "result",
+        "contains",
+        "sent",
+        "tools",
+        "steps",
+        "data",
+        "upstream",
+        "read_only",
+    ],
+    reserved: &[],
+};
+const SEED: Keys = Keys { of: "a source's test data", known: &["copy", "init", "sql"], reserved: &[] };
+const CANNED: Keys =
+    Keys { of: "a canned answer", known: &["source", "status", "json", "text", "content_type"], reserved: &[] };
+
+pub struct Suite {
+    pub map: Option<Spanned<String>>,
+    pub stage: Stage,
+    pub tests: Vec<Definition<Test>>,
+}
+
+/// What a file sets up for all its tests, or a test adds for itself.
+pub struct Stage {
+    /// By the source's name.
+    pub data: Vec<Definition<Seed>>,
+    /// By method and path.
+    pub upstream: Vec<Definition<Canned>>,
+    pub read_only: Option<bool>,
+}
+
+pub struct Seed {
+    pub copy: Option<Spanned<String>>,
+    pub init: Option<Spanned<String>>,
+    pub sql: Option<Spanned<String>>,
+}
+
+#[derive(Clone)]
+pub struct Canned {
+    pub source: Option<String>,
+    pub status: u16,
+    pub content_type: String,
+    pub body: String,
+}
+
+pub struct Test {
+    pub stage: Stage,
+    pub steps: Vec<Step>,
+}
+
+pub struct Step {
+    pub span: Span,
+    /// Without one, the caller sends no credentials.
+    pub user: Option<Spanned<String>>,
+    /// A tool's code, or a method and a path.
+    pub call: Option<Spanned<String>>,
+    pub args: Option<Node>,
+    /// `ok`, an error's code, or an HTTP status.
+    pub expect: Option<Spanned<String>>,
+    pub result: Option<Node>,
+    pub contains: Vec<Spanned<String>>,
+    pub sent: Option<Node>,
+    pub tools: Option<Spanned<Vec<String>>>,
+}
+
+pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Suite> {
+    let document = yaml::parse(inputs.text(path, None, report)?, report)?;
+    let mut section = Section::open(&document, &SUITE, report)?;
+    let suite = Suite { map: section.get("map"), stage: stage(&mut section), tests: section.definitions("tests") };
+    if suite.tests.is_empty() {
+        let span = section.key("tests").unwrap_or(document.span);
+        report.error("missing-key", span, "this file has no tests").hint("put each under its name, below `tests`");
+    }
+    Some(suite).filter(|_| !report.has_errors())
+}
+
+fn stage(section: &mut Section) -> Stage {
+    Stage {
+        data: section.definitions("data"),
+        upstream: section.definitions("upstream"),
+        read_only: section.get("read_only"),
+    }
+}
+
+impl FromNode for Test {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &TEST, report)?;
+        let stage = stage(&mut section);
+        let Some(listed) = section.node("steps") else { return Some(Self { stage, steps: vec![step(&mut section)] }) };
+        for key in &STEP_KEYS[1..] {
+            section.one_of(&["steps", key]);
+        }
+        if listed.items().is_empty() {
+            section.report.error("missing-key", listed.span, "this test has no step").hint("add one");
+        }
+        let user: Option<Spanned<String>> = section.get("as");
+        let read = |node| Section::open(node, &STEP, section.report).map(|mut section| step(&mut section));
+        let steps = listed
+            .items()
+            .iter()
+            .filter_map(read)
+            .map(|step| Step { user: step.user.clone().or(user.clone()), ..step });
+        Some(Self { stage, steps: steps.collect() })
+    }
+}
+
+fn step(section: &mut Section) -> Step {
+    if section.has("tools") {
+        for key in &STEP_KEYS[1..7] {
+            section.one_of(&["tools", key]);
+        }
+    } else {
+        section.require::<Node>("call", "name a tool, or a route such as `GET /orders/7`");
+    }
+    Step {
+        span: section.span,
+        user: section.get("as"),
+        call: section.get("call"),
+        args: section.node("args").filter(|args| mapping(args, section.report).is_some()).cloned(),
+        expect: section.node("expect").and_then(|node| Some(node.span.holding(outcome(node, section.report)?))),
+        result: section.get("result"),
+        contains: section.get_or_default("contains"),
+        sent: section.get("sent"),
+        tools: section.get("tools"),
+    }
+}
+
+fn outcome(node: &Node, report: &mut Report) -> Option<String> {
+    match node.text().filter(|text| text.parse::<u16>().is_ok()) {
+        Some(status) => Some(status.into()),
+        None => {
+            let outcomes: Vec<_> = ["ok"].into_iter().chain(CODES).map(|code| (code, code)).collect();
+            choice(node, "outcome", &outcomes, report).map(str::to_owned)
+        }
+    }
+}
+
+impl FromNode for Seed {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &SEED, report)?;
+        section.one_of(&["copy", "init"]);
+        Some(Self { copy: section.get("copy"), init: section.get("init"), sql: section.get("sql") })
+    }
+}
+
+impl FromNode for Canned {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &CANNED, report)?;
+        let (body, content_type) = match section.one_of(&["json", "text"]) {
+            Some("json") => (section.node("json")?.to_json().to_string(), "application/json"),
+            _ => (section.get_or_default("text"), "text/plain"),
+        };
+        let status = |node| {
+            parsed(node, "an HTTP status", "write the number alone", section.report, |text| {
+                text.parse().ok().filter(|status| (200..600).contains(status))
+            })
+        };
+        let status = node.get("status").map_or(Some(200), status)?;
+        Some(Self {
+            source: section.get("source"),
+            status,
+            content_type: section.get_or("content_type", content_type),
+            body,
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! A dry run: a database's write is made and rolled back, and a request is shown and not sent.
+
+use std::time::Duration;
+
+use super::secrets::Secrets;
+use super::{Context, answer};
+use crate::backends::{Database, Plain};
+use crate::call::{Failure, Reply, TEXT};
+use crate::handlers::{self, Call};
+use crate::plan::{Engine, Handler, Sql};
+
+const WITHOUT_TRANSACTIONS: &str = "
+SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines USING (engine)
+WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
+
+pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
+    cx.entry.is_rehearsal = true;
+    let reply = match &call.route.handler {
+        Handler::Http(upstream) => {
+            let request = handlers::describe_request(upstream, call, &Secrets::of(call).0)?;
+            Reply { content_type: TEXT.into(), summary: Some("nothing was sent".into()), ..Reply::json(request) }
+        }
+        Handler::Sql(sql)
+            if call.route.writes
+                && !can_roll_back(sql, &call.snapshot.databases[sql.database], call.limits.timeout).await? =>
+        {
+            return Err(Failure::NoDryRun);
+        }
+        _ => answer::produce(call).await?.0,
+    };
+    cx.entry.comment = Some("a dry run".into());
+    Ok(reply)
+}
+
+/// On MySQL a procedure may commit, and some engines keep a write whatever happens.
+async fn can_roll_back(sql: &Sql, database: &Database, limit: Duration) -> Result<bool, Failure> {
+    if database.engine() != Engine::Mysql {
+        return Ok(true);
+    }
+    let calls = sql.statements.iter().any(|statement| !statement.only_queries && statement.target.is_none());
+    Ok(!calls
+        && database.select::<serde::de::IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit).await?.is_empty())
+}

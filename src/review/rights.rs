@@ -1,0 +1,118 @@
+//! Who may do what under one map, and why.
+
+use serde::Serialize;
+
+use super::markdown::{code, one_line, prose};
+use super::policy::{Claims, Permission, Policy, obstacle};
+use crate::plan::Caller;
+
+#[derive(Serialize)]
+pub struct Matrix {
+    pub rights: Vec<Line>,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    /// A route's key, or such as `reading Catalog.Customers`.
+    name: String,
+    tool: Option<String>,
+    writes: bool,
+    /// What holds it to some rows and columns.
+    limits: Vec<String>,
+    allowed: Vec<Standing>,
+    /// Those who have the groups, and whom something else stops.
+    blocked: Vec<Standing>,
+}
+
+#[derive(Serialize)]
+struct Standing {
+    caller: String,
+    why: String,
+}
+
+impl Matrix {
+    /// With `only`, the lines that concern that caller.
+    pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
+        let permissions =
+            policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Tool(..)));
+        let lines = permissions.map(|permission| Line::of(permission, policy, only));
+        Self { rights: lines.filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0).collect() }
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        for line in &self.rights {
+            let tool = line.tool.iter().map(|tool| format!("tool {tool}"));
+            let notes: Vec<_> = tool.chain([line.effect().into()]).chain(line.limits.clone()).collect();
+            text += &format!("{}\n", one_line(&format!("{} ({})", line.name, notes.join(", "))));
+            for (mark, standings) in [('+', &line.allowed), ('-', &line.blocked)] {
+                text.extend(
+                    standings
+                        .iter()
+                        .map(|Standing { caller, why }| format!("  {mark} {}: {}\n", one_line(caller), one_line(why))),
+                );
+            }
+            text += if line.allowed.len() + line.blocked.len() == 0 { "  nobody\n" } else { "" };
+        }
+        text
+    }
+
+    pub fn to_markdown(&self) -> String {
+        let who = |standings: &[Standing]| {
+            standings
+                .iter()
+                .map(|Standing { caller, why }| format!("{} ({})", code(caller), prose(why)))
+                .collect::<Vec<_>>()
+                .join("<br>")
+        };
+        let row = |line: &Line| {
+            let (tool, limits) = (line.tool.as_deref().map(code).unwrap_or_default(), prose(&line.limits.join(", ")));
+            format!(
+                "| {} | {tool} | {} | {} | {} | {limits} |\n",
+                code(&line.name),
+                line.effect(),
+                who(&line.allowed),
+                who(&line.blocked)
+            )
+        };
+        "| What | Tool | Effect | Allowed | Blocked | Limits |\n|---|---|---|---|---|---|\n".to_owned()
+            + &self.rights.iter().map(row).collect::<String>()
+    }
+}
+
+impl Line {
+    fn of<'a>(permission: Permission<'a>, policy: &Policy<'a>, only: Option<&Caller>) -> Self {
+        let plan = policy.plan;
+        let pins = permission
+            .pins()
+            .into_iter()
+            .map(|(place, attribute)| format!("only where `{place}` is `caller.{attribute}`"));
+        let mut line = Self {
+            name: permission.name(),
+            tool: permission.route().and_then(|route| Some(route.tool.as_ref()?.code.clone())),
+            writes: permission.writes(),
+            limits: pins.chain(permission.hidden().into_iter().map(|column| format!("without `{column}`"))).collect(),
+            allowed: Vec::new(),
+            blocked: Vec::new(),
+        };
+        let holder = |claims| Some(Caller { name: Some(Claims::holder(&claims)), ..policy.token_holder(&claims)? });
+        let holders: Vec<_> = policy.least_claims(permission).into_iter().filter_map(holder).collect();
+        let everyone =
+            [&*plan.anonymous].into_iter().chain(plan.users.iter().map(|user| &*user.caller)).chain(&holders);
+        let needs = policy.needs(permission);
+        for caller in only.map_or_else(|| everyone.collect(), |only| vec![only]) {
+            let (name, rights) = (caller.name.clone().unwrap_or_else(|| "anyone".into()), &caller.rights);
+            let has_groups = needs.iter().any(|needs| needs.groups.iter().all(|choice| rights.is_in_any(choice)));
+            match policy.decide(permission, rights) {
+                Ok(()) => line.allowed.push(Standing { caller: name, why: policy.grounds(permission, rights) }),
+                Err(refusal) if has_groups => line.blocked.push(Standing { caller: name, why: obstacle(&refusal) }),
+                Err(_) => {}
+            }
+        }
+        line
+    }
+
+    fn effect(&self) -> &'static str {
+        if self.writes { "writes" } else { "reads" }
+    }
+}

@@ -1,0 +1,81 @@
+//! Whether one JSON Schema refuses a value that another takes. Where it cannot tell, it says so too.
+
+use serde_json::Value;
+
+const ANNOTATIONS: [&str; 10] = [
+    "description",
+    "title",
+    "examples",
+    "$comment",
+    "deprecated",
+    "default",
+    "readOnly",
+    "writeOnly",
+    "contentEncoding",
+    "contentMediaType",
+];
+
+/// The keyword of `new` that may refuse what `old` takes, with the path to it.
+pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
+    if *old == false {
+        return None;
+    }
+    let Some(keywords) = new.as_object() else { return (*new == false).then(|| "false".into()) };
+    // A field that has lost its own schema falls under `additionalProperties`.
+    for (name, before) in
+        old["properties"].as_object().into_iter().flatten().filter(|(name, _)| new["properties"].get(name).is_none())
+    {
+        if narrowing(before, &new["additionalProperties"]).is_some() {
+            return Some(format!("properties.{name}"));
+        }
+    }
+    let mut keywords = keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
+    keywords.find_map(|(keyword, after)| Some(format!("{keyword}{}", narrowing_by(keyword, old, after)?)))
+}
+
+/// Empty if it is the keyword itself, and not something below it.
+fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
+    let before = &old[keyword];
+    let bound = |holds: fn(&f64, &f64) -> bool| {
+        before.as_f64().zip(after.as_f64()).is_some_and(|(before, after)| holds(&after, &before))
+    };
+    let holds = match keyword {
+        "items" | "additionalProperties" | "propertyNames" => {
+            return narrowing(before, after).map(|below| format!(".{below}"));
+        }
+        "properties" | "$defs" | "patternProperties" => {
+            let member = |(name, after): (&String, &Value)| {
+                Some(format!(".{name}.{}", narrowing(before.get(name).unwrap_or(&old["additionalProperties"]), after)?))
+            };
+            return after.as_object()?.iter().find_map(member);
+        }
+        "type" => {
+            let takes =
+                |own: &Value| items(after).contains(own) || own == "integer" && items(after).contains(&"number".into());
+            !before.is_null() && items(before).iter().all(takes)
+        }
+        "enum" => old
+            .get("enum")
+            .or(old.get("const"))
+            .is_some_and(|before| items(before).iter().all(|own| items(after).contains(own))),
+        "required" => items(after).iter().all(|name| items(before).contains(name)),
+        "anyOf" | "oneOf" | "allOf" => {
+            let is_same =
+                |one, other| narrowing(one, other).is_none() && (keyword == "anyOf" || narrowing(other, one).is_none());
+            let is_kept = |own| items(after).iter().any(|other| is_same(own, other));
+            !before.is_null()
+                && items(before).iter().all(is_kept)
+                && (keyword == "anyOf" || items(before).len() == items(after).len())
+        }
+        "minimum" | "exclusiveMinimum" => bound(f64::le),
+        "minLength" | "minItems" | "minProperties" => *after == 0 || bound(f64::le),
+        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => bound(f64::ge),
+        "uniqueItems" => *after == false || before == after,
+        _ => before == after,
+    };
+    (!holds).then(String::new)
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

@@ -1,0 +1,106 @@
+//! Asks each database about the map's statements, and runs none of them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::sources::Binding;
+use super::{data_check, variable};
+use crate::backends::{self, sqlite};
+use crate::diagnostic::{Report, Severity, Span};
+use crate::plan::{Database, Engine, Handler, Plan};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Creates each missing SQLite file, and asks it.
+///
+/// What it says is only a warning: a file that is missing or a table that was renamed must not hold back
+/// a reload that takes somebody's right away. Servers are not asked, since one may take seconds to fail.
+pub fn before_serving(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
+    for (index, database) in databases.iter().enumerate().filter(|(_, database)| database.engine() == Engine::Sqlite) {
+        inspect(plan, index, database, Severity::Warning, report);
+    }
+}
+
+/// For `lint --connect`, where every objection is an error. It creates no file but in a temporary folder.
+pub fn connect(plan: &Plan, report: &mut Report) {
+    for (index, source) in plan.databases.iter().enumerate() {
+        let mut binding = Binding { name: &source.name, report };
+        let Some(mut address) = binding.expanded(&source.address, source.address.expand_url(variable)) else {
+            continue;
+        };
+        let scratch = (source.init.is_some() && !source.folder.join(&address).exists())
+            .then(tempfile::tempdir)
+            .and_then(Result::ok);
+        if let Some(scratch) = &scratch {
+            address = scratch.path().join("init.db").to_string_lossy().into();
+        }
+        let database = backends::Database::new(&source.name, source.engine, &address, &source.folder);
+        let Some(database) = binding.usable(source.address.span, database) else { continue };
+        if inspect(plan, index, &database, Severity::Error, report)
+            && let Some(data) = plan.data.as_ref().filter(|data| data.database == index)
+        {
+            data_check::model(data, &database, PATIENCE, Severity::Error, report);
+        }
+        database.close();
+    }
+}
+
+/// False if the database cannot be asked.
+fn inspect(plan: &Plan, index: usize, database: &backends::Database, severity: Severity, report: &mut Report) -> bool {
+    let source = &plan.databases[index];
+    let asked = create(source, database).and_then(|()| check(plan, index, database, severity, report));
+    if let Err(cause) = &asked {
+        report
+            .add(
+                severity,
+                "source-unavailable",
+                source.span,
+                format!("the source `{}` is unavailable: {cause}", source.name),
+            )
+            .hint("its routes answer 503 until it is there; a missing file is created only by a working `init`");
+    }
+    asked.is_ok()
+}
+
+fn create(source: &Database, database: &backends::Database) -> Result<(), String> {
+    let (Some(script), backends::Database::Sqlite(file)) = (&source.init, database) else { return Ok(()) };
+    file.create(script, sqlite::Readers::Usual).map_err(|cause| format!("`init` failed: {cause}"))
+}
+
+fn check(
+    plan: &Plan,
+    index: usize,
+    database: &backends::Database,
+    severity: Severity,
+    report: &mut Report,
+) -> Result<(), String> {
+    for route in &plan.routes {
+        let Handler::Sql(sql) = &route.handler else { continue };
+        if sql.database != index {
+            continue;
+        }
+        for (statement, objection) in sql.statements.iter().zip(database.check(sql, route.params.len())?) {
+            if let Some(objection) = objection {
+                let span = culprit(&objection, statement.span, report).unwrap_or(statement.span);
+                report
+                    .add(severity, "sql-rejected", span, format!("the database rejects this statement: {objection}"))
+                    .hint("the route answers 500 until the statement and the database agree");
+            }
+            // Those after it may use what it makes.
+            if statement.changes_schema {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The word that a database's message names: the first in quotes, or else the one that its phrase points at.
+fn culprit(objection: &str, statement: Span, report: &Report) -> Option<Span> {
+    let named = match objection.split(['"', '\'']).nth(1) {
+        Some(quoted) => quoted.split(' ').next()?,
+        None => objection.trim_end_matches(" does not exist").split('(').next()?.rsplit(' ').next()?,
+    };
+    let file = report.file(statement.file);
+    file.find_word(statement, named).or_else(|| file.find_word(statement, named.rsplit('.').next()?))
+}

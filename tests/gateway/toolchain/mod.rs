@@ -1,0 +1,23 @@
+//! The commands that review a map without serving it.
+
+mod connect;
+mod diff;
+mod dry_run;
+mod formats;
+mod mutations;
+mod rules;
+mod suites;
+mod widening;
+
+use crate::support::{Project, own_file, tea_shop};
+
+/// Each map that the project ships, in a folder of its own.
+fn examples() -> [Project; 3] {
+    let starter = Project::empty();
+    starter.run(&["init"]);
+    let trade = ["routes.yaml", "routes.test.yaml", "trade.sql"];
+    let trade = trade
+        .iter()
+        .fold(Project::empty(), |project, name| project.with(name, own_file(&format!("examples/goshaai/{name}"))));
+    [tea_shop(), starter, trade]
+}
