@@ -12,14 +12,16 @@ mod data;
 mod import;
 mod journal;
 mod lint;
+mod listeners;
 mod load;
 mod reload;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("journal", journal::run),
     ("import", import::run),
     ("data", data::run),
     ("lint", lint::run),
+    ("listeners", listeners::run),
     ("cost", cost::run),
     ("reload", reload::run),
 ];

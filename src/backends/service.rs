@@ -92,6 +92,10 @@ impl Service {
         Ok(Self { name: name.into(), url, headers, secrets, stand_in: None })
     }
 
+    pub fn concealed_in(&self, text: &str) -> String {
+        concealed(text, &self.secrets)
+    }
+
     /// The query string that every request starts with.
     pub fn query(&self) -> &str {
         self.url.query().unwrap_or_default()

@@ -31,8 +31,8 @@ pub fn concealed(text: &str, secrets: &[String]) -> String {
     masked
 }
 
-/// As it is, and as common encoders write it in JSON, a URL or a form.
-fn spellings(secret: &str) -> [String; 6] {
+/// As it is, and as common encoders write it in JSON, a URL, a form or XML.
+fn spellings(secret: &str) -> [String; 7] {
     let quoted = serde_json::Value::from(secret).to_string();
     let json = &quoted[1..quoted.len() - 1];
     let escape = |unit: u16| match char::from_u32(unit.into()).filter(char::is_ascii) {
@@ -40,5 +40,7 @@ fn spellings(secret: &str) -> [String; 6] {
         None => format!("\\u{unit:04x}"),
     };
     let (ascii, url) = (json.encode_utf16().map(escape).collect::<String>(), url_encoded(secret));
-    [secret, json, &ascii, &ascii.replace('/', "\\/"), &url, &url.replace("%20", "+")].map(str::to_ascii_lowercase)
+    let xml = minijinja::HtmlEscape(secret).to_string();
+    [secret, json, &ascii, &ascii.replace('/', "\\/"), &url, &url.replace("%20", "+"), &xml]
+        .map(str::to_ascii_lowercase)
 }

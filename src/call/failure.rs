@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fault, Language, Problem, Refusal, concealed};
+use super::{Fault, Language, Problem, Refusal, Unconfirmed, concealed};
 
 #[rustfmt::skip]
 pub const CODES: [&str; 16] = [
@@ -56,6 +56,8 @@ pub enum Failure {
     /// An idempotency key whose first call has given no answer.
     KeyUnsettled,
     NoDryRun,
+    Unconfirmed(Unconfirmed),
+    NoToolset(String),
     Unlicensed,
     SourceUnavailable {
         source: String,
@@ -132,12 +134,13 @@ impl Failure {
             Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
             Self::Forbidden | Self::MissingAttribute(_) | Self::ForeignOrigin => (403, "FORBIDDEN"),
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
-            Self::NoRoute | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
+            Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
             Self::Constraint(_) | Self::TooManyAffected { .. } | Self::KeyReused | Self::KeyUnsettled => {
                 (409, "CONFLICT")
             }
             Self::BodyTooLarge { .. } | Self::AnswerTooLarge { .. } => (413, "TOO_LARGE"),
+            Self::Unconfirmed(_) => (428, "CONFIRMATION_REQUIRED"),
             Self::Internal { .. } => (500, "INTERNAL"),
             Self::RateLimited { .. } | Self::TooManyRunning | Self::TooManyWrongPasswords { .. } => {
                 (429, "RATE_LIMITED")

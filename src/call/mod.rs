@@ -2,16 +2,19 @@
 
 mod args;
 mod conceal;
+mod content;
 mod cut;
 mod exact;
 mod failure;
 mod fault;
 mod language;
 mod refusal;
+mod unconfirmed;
 mod wording;
 
 pub use args::Args;
 pub use conceal::{ELLIPSIS, concealed};
+pub use content::Content;
 pub use cut::Cut;
 pub use exact::are_all_exact;
 pub use failure::{CODES, Failure, SignInProblem, UpstreamRefusal};
@@ -19,6 +22,7 @@ pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;
 pub use refusal::Refusal;
+pub use unconfirmed::{Form, Unconfirmed};
 
 use std::borrow::Cow;
 
@@ -78,6 +82,10 @@ impl Reply {
         Self { cut, ..Self::json(json!({ "rows": rows, "truncated": cut.is_some() }).to_string()) }
     }
 
+    pub fn content(&self) -> Content<'_> {
+        Content { bytes: &self.body, content_type: &self.content_type }
+    }
+
     /// A route may answer with a failing status of its own.
     pub fn is_error(&self) -> bool {
         self.status >= 400
@@ -89,9 +97,14 @@ pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("text, numbers and JSON values always serialize");
 }
 
+/// A content type without its parameters.
+pub fn media_type(content_type: &str) -> &str {
+    content_type.split(';').next().unwrap_or_default().trim()
+}
+
 /// Whether a body of this media type is one JSON value.
 pub fn is_json(content_type: &str) -> bool {
-    let essence = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let essence = media_type(content_type).to_ascii_lowercase();
     essence.ends_with("/json") || essence.ends_with("+json")
 }
 

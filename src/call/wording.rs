@@ -34,7 +34,7 @@ impl Failure {
     }
 
     /// The message with its hint.
-    fn explanation(&self, language: Language) -> String {
+    pub fn explanation(&self, language: Language) -> String {
         let hint = self.hint(language).map(|hint| format!(" {hint}")).unwrap_or_default();
         self.message(language) + &hint
     }
@@ -152,6 +152,10 @@ impl Failure {
                 "MySQL might not roll this back, since it calls a procedure or the database has a table with no transactions. Nothing was run.",
                 "MySQL может не откатить этот вызов: он вызывает процедуру или в базе есть таблица без транзакций. Ничего не выполнено."
             ),
+            Self::Unconfirmed(why) => why.message(language),
+            Self::NoToolset(name) => {
+                phrase!(language, "There is no toolset `{name}`.", "Набора инструментов `{name}` нет.")
+            }
             Self::Unlicensed => phrase!(
                 language,
                 "The MCP gateway is unavailable: it has no valid licence.",

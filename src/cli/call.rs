@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use super::state::StateFolder;
 use super::{Exit, Outcome, caller_named, local, print, remark, tools, unknown};
-use crate::mcp::{self, ToolResult};
+use crate::mcp::{self, Sent};
+use crate::pipeline::Consent;
 
 /// Call one tool, with no server
 ///
@@ -13,7 +14,7 @@ use crate::mcp::{self, ToolResult};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  routegate call find_tasks '{\"text\":\"map\"}' --as agent")]
 pub struct Call {
-    /// The tool's code, as `routegate tools` lists it
+    /// The code of the tool, resource or prompt, as `routegate tools` lists it
     tool: String,
 
     /// The arguments, as a JSON object
@@ -23,6 +24,10 @@ pub struct Call {
     /// Call with this user's rights [default: a local caller who is in every group]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
+
+    /// Say yes to the tool's `confirm`. Give what it would ask for among the arguments
+    #[arg(long)]
+    yes: bool,
 
     /// Roll back what it writes to a database, and print the request that it would send to an HTTP service
     #[arg(long)]
@@ -38,25 +43,32 @@ impl Call {
         })?;
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
-        let (route, tool) =
-            plan.tool(&self.tool).ok_or_else(|| unknown("tool", &self.tool, plan.tools.keys().map(String::as_str)))?;
+        let (route, tool) = plan
+            .published(&self.tool)
+            .ok_or_else(|| unknown("tool", &self.tool, plan.codes.keys().map(String::as_str)))?;
         let caller = self.user.as_deref().map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
         if let Some(obstacle) = tools::obstacle(plan, Some(&caller)) {
             return Err(Exit::Failure(obstacle.into()));
         }
 
-        let ToolResult { text, warning, summary, is_error, .. } = local::call(&snapshot, caller, async |cx| {
+        let result = local::call(&snapshot, caller, async |cx| {
             cx.is_dry_run = self.dry_run;
-            mcp::call_tool(cx, route, tool, &self.arguments).await
+            cx.consent = if self.yes { Consent::Given } else { Consent::NobodyToAsk };
+            mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await
         })?;
-        if is_error {
-            return Err(Exit::Failure(String::from_utf8_lossy(&text).into()));
+        let language = plan.project.language;
+        let reply = result.map_err(|failure| Exit::Failure(failure.to_tool_text(&tool.code, language)))?;
+        if reply.is_error() {
+            return Err(Exit::Failure(String::from_utf8_lossy(&reply.body).into()));
         }
-        print(&text)?;
-        print(if str::from_utf8(&text).is_ok() { "\n" } else { "" })?;
-        remark(&warning.map(|warning| warning + "\n").unwrap_or_default());
+        print(&reply.body)?;
+        print(if reply.content().as_text().is_some() { "\n" } else { "" })?;
+        remark(&reply.cut.map(|cut| cut.warning(language) + "\n").unwrap_or_default());
         if self.dry_run {
-            remark(&format!("A dry run: {}. Nothing was kept.\n", summary.as_deref().unwrap_or("it changes no row")));
+            remark(&format!(
+                "A dry run: {}. Nothing was kept.\n",
+                reply.summary.as_deref().unwrap_or("no row was inserted, updated or deleted")
+            ));
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{Exit, Format, Outcome, plan_of, print};
-use crate::plan::{GateState, Plan};
-use crate::review::{self, Impact, Policy};
+use crate::plan::{GateState, KeySet, Plan};
+use crate::review::{self, Impact, Policy, Surroundings};
 use crate::runtime::has_license_file;
 
 /// Compare two maps by meaning: who gains or loses what, and what breaks callers
@@ -38,7 +39,8 @@ impl Diff {
         let (old, new) = (plan_of(&self.old)?, plan_of(&self.new)?);
         // A licence file that is missing here may be there in production, and must hide no gain.
         let both_lack_it = new.gate.license_file().is_some() && !has_license_file(&new);
-        let diff = review::diff(&policy(&old, both_lack_it || has_license_file(&old)), &policy(&new, true));
+        let before = policy(&self.old, &old, both_lack_it || has_license_file(&old));
+        let diff = review::diff(&before, &policy(&self.new, &new, true));
         print(&match self.format {
             Format::Text => diff.to_text(),
             Format::Json => format!("{}\n", diff.to_json()),
@@ -52,6 +54,16 @@ impl Diff {
     }
 }
 
-fn policy(plan: &Plan, has_license_file: bool) -> Policy<'_> {
-    Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file) == GateState::Active)
+fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
+    let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file) == GateState::Active);
+    let folder = map.parent().map(Path::to_owned).unwrap_or_default();
+    policy.surroundings = Surroundings { folder, signing_keys: signing_keys(plan).unwrap_or_default() };
+    policy
+}
+
+fn signing_keys(plan: &Plan) -> Option<Vec<Value>> {
+    let jwt = plan.jwt.as_ref()?;
+    let KeySet::File(folder) = &jwt.keys else { return None };
+    let text = std::fs::read_to_string(folder.join(jwt.keys_at.literal()?)).ok()?;
+    serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?["keys"].as_array().cloned()
 }

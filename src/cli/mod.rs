@@ -13,6 +13,7 @@ mod password;
 mod rights;
 mod serve;
 mod state;
+mod stdio;
 mod test;
 mod token;
 mod tools;
@@ -47,6 +48,7 @@ struct Cli {
 enum Command {
     Init(init::Init),
     Serve(serve::Serve),
+    Stdio(stdio::Stdio),
     Lint(lint::Lint),
     Test(test::Test),
     Rights(rights::Rights),
@@ -88,6 +90,7 @@ pub fn run() -> ExitCode {
     let outcome = match command {
         Command::Init(init) => init.run(&map),
         Command::Serve(serve) => serve.run(&map),
+        Command::Stdio(stdio) => stdio.run(&map),
         Command::Lint(lint) => lint.run(map, config.is_some()),
         Command::Test(test) => test.run(config.as_deref()),
         Command::Rights(rights) => rights.run(&map),

@@ -1,3 +1,4 @@
+use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -64,12 +65,15 @@ impl Serve {
         let served =
             server::serve(map, loaded, listener, self.workers.and_then(|workers| NonZeroUsize::new(workers.into())));
         log.flush();
-        served.map_err(|error| match error {
-            StartError::MapRefused => Exit::Findings,
-            StartError::NewerState(newer) => Exit::Failure(format!("the state store is left untouched: {newer}")),
-            StartError::Listen(error) => {
-                Exit::Failure(format!("cannot listen on {listen}: {error}; choose another address with `--listen`"))
-            }
-        })
+        let unheard = |error| format!("cannot listen on {listen}: {error}; choose another address with `--listen`");
+        served.map_err(|error| exit(error, unheard))
+    }
+}
+
+pub(super) fn exit(error: StartError, unheard: impl FnOnce(io::Error) -> String) -> Exit {
+    match error {
+        StartError::MapRefused => Exit::Findings,
+        StartError::NewerState(newer) => Exit::Failure(format!("the state store is left untouched: {newer}")),
+        StartError::Listen(error) => Exit::Failure(unheard(error)),
     }
 }

@@ -1,10 +1,11 @@
 use std::path::Path;
 
-use super::{Outcome, caller_named, plan_of, print, remark};
-use crate::plan::{Caller, GateState, Plan, Route, Tool};
+use super::{Exit, Outcome, caller_named, plan_of, print, remark, unknown};
+use crate::mcp::Choice;
+use crate::plan::{Caller, GateState, List, Plan, Publication, PublicationKind, Route};
 use crate::runtime::gate_now;
 
-/// List the map's tools, or those that one user is shown
+/// List the map's tools, resources and prompts, or those that one user is shown
 #[derive(clap::Args)]
 pub struct Tools {
     /// List what this user gets from `tools/list` [default: every tool, blocked ones too]
@@ -14,6 +15,30 @@ pub struct Tools {
     /// Print the `tools/list` result, with the schemas
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+/// What a client over HTTP says in the endpoint's URL.
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Only what this toolset of the map holds
+    #[arg(long, value_name = "NAME")]
+    toolset: Option<String>,
+
+    /// Whether a few search tools stand in for the map's [default: `mcp.search`]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    search: Option<bool>,
+}
+
+impl Selection {
+    pub fn choice(self, plan: &Plan) -> Result<Choice, Exit> {
+        let names = || plan.toolsets.iter().map(|toolset| toolset.name.as_str());
+        match self.toolset {
+            Some(name) if !names().any(|known| known == name) => Err(unknown("toolset", &name, names())),
+            toolset => Ok(Choice { toolset, search: self.search }),
+        }
+    }
 }
 
 impl Tools {
@@ -24,13 +49,19 @@ impl Tools {
         if let Some(obstacle) = obstacle {
             remark(&format!("note: no tool can be called: {obstacle}\n"));
         }
+        let view =
+            self.selection.choice(&plan)?.view(&plan).map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let is_shown = |route: &Route| {
-            caller.as_ref().is_none_or(|caller| obstacle.is_none() && plan.allows(route, &caller.rights))
+            plan.is_in_toolset(route, view.toolset)
+                && caller.as_ref().is_none_or(|caller| obstacle.is_none() && plan.allows(route, &caller.rights))
         };
-        print(&match self.json {
-            true => format!("{{\"tools\":{}}}\n", plan.catalogue(is_shown)),
-            false => table(&plan, is_shown),
-        })
+        if self.json {
+            return print(&format!("{{\"tools\":{}}}\n", view.list(&plan.catalogue(is_shown), List::Tools)));
+        }
+        if view.searches {
+            remark("note: in search mode a client is shown a few tools that find and call these\n");
+        }
+        print(&table(&plan, is_shown))
     }
 }
 
@@ -48,16 +79,16 @@ pub(super) fn obstacle(plan: &Plan, caller: Option<&Caller>) -> Option<&'static 
 }
 
 fn table(plan: &Plan, is_shown: impl Fn(&Route) -> bool) -> String {
-    let shown = plan.routes.iter().filter(|route| is_shown(route));
-    let tools: Vec<_> = shown.filter_map(|route| Some((route, route.tool.as_ref()?))).collect();
+    let tools: Vec<_> = plan.publications().filter(|(route, _)| is_shown(route)).collect();
     let width = tools.iter().map(|(_, tool)| tool.code.len()).max().unwrap_or(0);
-    let line = |(route, tool): &(&Route, &Tool)| {
+    let line = |(route, tool): &(&Route, &Publication)| {
         let effect = match (route.writes, plan.mcp.read_only) {
+            (false, _) if tool.kind != PublicationKind::Tool => tool.kind.name(),
             (false, _) => "reads",
             (true, false) => "writes",
             (true, true) => "blocked",
         };
-        format!("{:width$}  {effect:7}  {}\n", tool.code, tool.description.lines().next().unwrap_or_default())
+        format!("{:width$}  {effect:8}  {}\n", tool.code, tool.description.lines().next().unwrap_or_default())
     };
     tools.iter().map(line).collect()
 }

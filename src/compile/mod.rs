@@ -8,6 +8,7 @@ mod callers;
 mod data;
 mod params;
 mod pattern;
+mod publication;
 mod respond;
 mod route;
 mod routing;
@@ -16,12 +17,11 @@ mod schemas;
 mod sources;
 mod sql;
 mod templates;
-mod tool;
 mod upstream;
 
+pub use publication::input_schema;
 pub use rules::license_expiry::check as check_license;
 pub use sql::words_of;
-pub use tool::input_schema;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Report, Span};
 use crate::map::{self, Files, Inputs, RouteMap};
-use crate::plan::{Builtin, Caller, Groups, Limits, Plan, Schema, StateSettings, Template};
+use crate::plan::{Builtin, Caller, Groups, Limits, Plan, PublicationKind, Schema, StateSettings, Template};
 
 /// The plan, unless the report holds an error.
 pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
@@ -78,7 +78,10 @@ impl<'a> Compiler<'a> {
         let users = self.users();
         let (databases, services) = self.sources();
         let routes: Vec<_> = map.routes.iter().enumerate().map(|(id, route)| self.route(id, route)).collect();
-        let tools = routes.iter().filter(|route| route.tool.is_some());
+        self.check_completions(&routes);
+        let codes = self.codes();
+        let published = || routes.iter().filter_map(|route| Some((route, route.publication.as_ref()?)));
+        let kinds = PublicationKind::NAMED.map(|(_, kind)| kind).into_iter();
         Plan {
             project: map.project.clone(),
             api_enabled: map.api.enabled,
@@ -99,9 +102,12 @@ impl<'a> Compiler<'a> {
             services,
             data: map.data.as_ref().and_then(|data| self.data(data, &routes)),
             router: self.router(),
-            tools: self.tools_by_code(),
+            resources: self.resources(&routes),
+            toolsets: self.toolsets(&codes),
+            codes,
+            published_kinds: kinds.filter(|kind| published().any(|(_, own)| own.kind == *kind)).collect(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
-            largest_tool_body: tools.filter_map(|route| route.limits.max_body).max().unwrap_or(0),
+            largest_tool_body: published().filter_map(|(route, _)| route.limits.max_body).max().unwrap_or(0),
             routes,
             groups: self.known_groups,
             revision: self.inputs.revision(),

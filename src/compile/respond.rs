@@ -2,18 +2,19 @@
 
 use super::Compiler;
 use crate::call::{JSON, TEXT};
+use crate::diagnostic::Span;
 use crate::map;
-use crate::plan::{Body, Respond, Template};
+use crate::plan::{Body, Item, ItemSource, Respond, Template};
 
 impl Compiler<'_> {
-    pub(super) fn respond(&mut self, written: &map::Respond, commits: bool) -> Option<Respond> {
+    pub(super) fn respond(&mut self, written: &map::Respond, commits: bool, has_result: bool) -> Option<Respond> {
         if let Some(status) = written.status.as_ref().filter(|status| commits && status.value >= 400) {
             self.report
                 .error("invalid-value", status.span, "this status would report a failure for a write that was made")
                 .hint("give a status below 400");
         }
         let (body, implied_type) = match &written.body {
-            Some(body) => Some(self.body(body)?),
+            Some(body) => Some(self.body(body, has_result)?),
             None => None,
         }
         .unzip();
@@ -25,7 +26,7 @@ impl Compiler<'_> {
     }
 
     /// The body, and the content type that it has unless the route says another.
-    fn body(&mut self, written: &map::Body) -> Option<(Body, String)> {
+    fn body(&mut self, written: &map::Body, has_result: bool) -> Option<(Body, String)> {
         Some(match written {
             map::Body::Template(name) => {
                 (Body::Template(self.file_template(name)?), content_type(Template::output_name(name), TEXT))
@@ -37,6 +38,33 @@ impl Compiler<'_> {
                 let bytes = self.inputs.bytes(&path, Some(name.span), self.report)?;
                 (Body::File(bytes), content_type(name, "application/octet-stream"))
             }
+            map::Body::Items { key, items } => {
+                let items = items.iter().filter_map(|item| self.item(item, key.span, has_result)).collect();
+                (Body::Items { key: key.value, items }, JSON.into())
+            }
+        })
+    }
+
+    fn item(&mut self, written: &map::Item, list: Span, has_result: bool) -> Option<Item> {
+        let (source, implied_type) = match &written.source {
+            map::ItemSource::Body(body) => {
+                let (body, content_type) = self.body(body, has_result)?;
+                (ItemSource::Body(body), Some(list.holding(content_type)))
+            }
+            map::ItemSource::Base64(text) => (ItemSource::Base64(self.inline_template(text, "base64")?), None),
+            map::ItemSource::Result(span) if !has_result => {
+                let hint = "give the route `sql` or `http`, or the item something else to show";
+                self.report.error("missing-handler", *span, "this route has no result to show").hint(hint);
+                return None;
+            }
+            map::ItemSource::Result(_) => (ItemSource::Result, None),
+        };
+        let content_type = written.content_type.as_ref().or(implied_type.as_ref());
+        Some(Item {
+            role: written.role,
+            source,
+            content_type: content_type.and_then(|text| self.inline_template(text, "content_type")),
+            uri: written.uri.as_ref().and_then(|text| self.inline_template(text, "uri")),
         })
     }
 }

@@ -42,7 +42,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     };
     let status = respond.and_then(|respond| respond.status).map_or(own_status.into(), |status| status.to_string());
     let media_type = respond.and_then(|respond| respond.content_type.as_ref()?.split(';').next()).unwrap_or(own_type);
-    let schema = match route.tool.as_ref().and_then(|tool| tool.output.as_ref()) {
+    let schema = match route.publication.as_ref().and_then(|tool| tool.output.as_ref()) {
         Some(output) => schemas.embed(&output.schema),
         None if result_stands => own_schema,
         None => json!({}),

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::map::SCHEMA_KEYWORDS;
 
 /// Sections that one plain value may stand for.
-const WITH_A_SHORT_FORM: [&str; 3] = ["param", "schema", "query"];
+const WITH_A_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "item"];
 
 pub fn map_schema() -> Value {
     let mut sections: Map<String, Value> =

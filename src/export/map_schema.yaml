@@ -37,6 +37,9 @@ mcp:
   instructions: text | What clients pass to their model
   builtin_tools: flag | False removes project_info, module_info and orders_list
   ignore_arguments: list of text | Names to drop from every tool call
+  toolsets: named list of text | Parts of the catalogue that a client chooses with ?toolset=NAME. Each lists codes, or patterns such as order_*
+  search: flag | Shows clients a few tools that find and call all the others
+  confirm_timeout: text | How long a person has to answer a confirmation, 5m by default
 license:
   active: flag | False closes the gateway
   expires: text | The last good day in UTC, such as 2027-12-31
@@ -85,7 +88,18 @@ publication:
   destructive: flag | Tells clients whether it may destroy data
   idempotent: flag | Tells clients that repeating it changes nothing more
   output: schema | A JSON Schema that every successful answer must fit
-  kind: one of tool | What the route is published as
+  kind: one of tool resource prompt | What the route is published as. tool by default
+  uri: text | A resource's URI, or a template such as shop://orders/{id}
+  confirm: list of question | What the client asks its person before the route runs
+  complete: named completion | For an argument of a prompt or resource, the route that suggests its values
+question:
+  message: text | A template of what the person reads
+  ask: list of text | The params that the person fills in, and the agent cannot send
+  key: text | The question's name in the protocol, confirm by default
+completion:
+  route!: text | The key of a reading route, such as GET /customers
+  field: text | The member of each row that is the value. The first by default
+  argument: text | That route's argument for what has been typed
 param:
   in: one of path query body header whole_body | Where it travels over plain HTTP
   from: text | caller.name or caller.ATTR, which the gateway fills and no caller can send
@@ -127,8 +141,20 @@ respond:
   text: text | A template for a plain-text answer
   json: any | A value whose strings are templates
   file: text | A file that is sent as it is
+  content: list of item | A tool's content items
+  messages: list of item | A prompt's messages
   status: count | The HTTP status
   content_type: text | The media type of the answer
+item:
+  template: text | A file under templates/
+  text: text | A template of plain text
+  json: any | A value whose strings are templates
+  file: text | A file that is sent as it is
+  base64: text | A template that gives bytes as Base64
+  result: flag | Shows the handler's result as it is
+  content_type: text | A template of its media type
+  uri: text | A template of a URI, which makes it an embedded resource
+  role: one of user assistant | Who says a prompt's message. user by default
 auth:
   jwt: jwt | Accepts tokens that this issuer has signed
 jwt:

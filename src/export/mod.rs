@@ -50,7 +50,7 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
 
 fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
     let mut operation = json!({});
-    if let Some(tool) = &route.tool {
+    if let Some(tool) = &route.publication {
         operation["operationId"] = json!(tool.code);
         operation["description"] = json!(tool.description);
     }

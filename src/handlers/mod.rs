@@ -8,6 +8,7 @@ mod respond;
 mod sql;
 mod upstream;
 
+pub use render::Renderer;
 pub use respond::respond;
 pub use upstream::describe_request;
 

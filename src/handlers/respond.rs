@@ -1,26 +1,58 @@
 //! The `respond` step: shapes a handler's result into the route's answer.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use serde_json::{Value, json};
+
 use super::Call;
 use super::render::Renderer;
-use crate::call::{Failure, Reply};
-use crate::plan::Body;
+use crate::call::{Content, Failure, Reply};
+use crate::plan::{Body, Item, ItemSource, Template};
 
 const NO_CONTENT: u16 = 204;
 
 pub fn respond(call: &Call, result: Reply) -> Result<Reply, Failure> {
     let Some(respond) = &call.route.respond else { return Ok(result) };
     let renderer = Renderer::for_answer(call, &result);
-    let body = match &respond.body {
-        None => result.body.clone(),
-        Some(Body::File(contents)) => contents.clone(),
-        Some(Body::Template(template)) => renderer.text(template)?.into(),
-        Some(Body::Json(pattern)) => renderer.value(pattern)?.unwrap_or_default().to_string().into(),
-    };
+    let body = respond.body.as_ref().map_or(Ok(result.body.clone()), |body| fill(body, &renderer, &result))?;
     let own_status = if result.status == NO_CONTENT && !body.is_empty() { 200 } else { result.status };
     Ok(Reply {
         status: respond.status.unwrap_or(own_status),
         content_type: respond.content_type.clone().map_or(result.content_type, Into::into),
         body,
         ..result
+    })
+}
+
+fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failure> {
+    Ok(match body {
+        Body::File(contents) => contents.clone(),
+        Body::Template(template) => renderer.text(template)?.into(),
+        Body::Json(pattern) => renderer.value(pattern)?.unwrap_or_default().to_string().into(),
+        Body::Items { key, items } => {
+            let items: Value = items.iter().map(|item| fill_item(item, renderer, result)).collect::<Result<_, _>>()?;
+            json!({ *key: items }).to_string().into()
+        }
+    })
+}
+
+fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Value, Failure> {
+    let bytes = match &item.source {
+        ItemSource::Body(body) => fill(body, renderer, result)?,
+        ItemSource::Result => result.body.clone(),
+        ItemSource::Base64(template) => {
+            let encoded: String = renderer.text(template)?.split_ascii_whitespace().collect();
+            let decoded = BASE64_STANDARD.decode(encoded);
+            decoded.map_err(|_| Failure::internal("the text of a `base64` item is not Base64"))?.into()
+        }
+    };
+    let text = |template: &Option<Template>| template.as_ref().map(|template| renderer.text(template)).transpose();
+    let content_type = text(&item.content_type)?;
+    let content = Content { bytes: &bytes, content_type: content_type.as_deref().unwrap_or(&result.content_type) };
+    let block = text(&item.uri)?.map_or_else(|| content.block("item"), |uri| content.embedded(&uri));
+    Ok(match item.role {
+        Some(role) => json!({ "role": role, "content": block }),
+        None => block,
     })
 }

@@ -4,17 +4,18 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::web::{self, Payload};
 use actix_web::{App, HttpRequest, HttpServer};
-use arc_swap::ArcSwap;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::runtime::Snapshot;
+use super::Site;
+use crate::runtime::{Live, stop_requested};
 
 /// Longer than the idle time of common proxies and client pools, so that they close first and
 /// never send a write down a connection that is being closed.
@@ -51,25 +52,29 @@ impl Listener {
     /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
     pub fn serve(
         self,
-        current: Arc<ArcSwap<Snapshot>>,
+        live: Arc<Live>,
         workers: Option<NonZeroUsize>,
         on_listening: impl FnOnce(SocketAddr),
     ) -> io::Result<()> {
-        let on_loopback = self.is_loopback();
+        let site = Site { live: live.clone(), is_loopback: self.is_loopback() };
         let app = move || {
-            let current = current.clone();
+            let site = Rc::new(site.clone());
             App::new().default_service(web::to(move |request: HttpRequest, payload: Payload| {
-                let snapshot = current.load_full();
-                async move { super::handle(&snapshot, on_loopback, &request, payload).await }
+                let site = site.clone();
+                async move { super::handle(&site, &request, payload).await }
             }))
         };
         actix_web::rt::System::new().block_on(async {
+            let stop = stop_requested()?;
             let mut server = HttpServer::new(app)
                 // Otherwise the work for a caller who has left would run on.
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
                 .tcp_nodelay(true)
-                .shutdown_signal(stop_requested()?);
+                .shutdown_signal(async move {
+                    stop.await;
+                    live.stop();
+                });
             if let Some(workers) = workers {
                 server = server.workers(workers.get());
             }
@@ -81,21 +86,4 @@ impl Listener {
             server.run().await
         })
     }
-}
-
-#[cfg(unix)]
-fn stop_requested() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_requested() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -2,10 +2,13 @@
 
 mod arguments;
 mod cors;
+mod endpoint;
 mod listener;
 mod response;
 
 pub use listener::Listener;
+
+use std::sync::Arc;
 
 use actix_web::http::header::{
     ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderName, ORIGIN, RETRY_AFTER, X_FORWARDED_FOR,
@@ -14,13 +17,19 @@ use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 
 use crate::call::{Failure, Reply};
-use crate::mcp;
 use crate::pipeline::{self, Context};
 use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
-use crate::runtime::Snapshot;
+use crate::runtime::{Live, Snapshot};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+/// What every request to one listening socket shares.
+#[derive(Clone)]
+struct Site {
+    live: Arc<Live>,
+    is_loopback: bool,
+}
 
 /// What a request's method and path name.
 enum Target<'a> {
@@ -32,10 +41,10 @@ enum Target<'a> {
     Nothing,
 }
 
-async fn handle(snapshot: &Snapshot, on_loopback: bool, request: &HttpRequest, payload: Payload) -> HttpResponse {
+async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpResponse {
+    let snapshot = &*site.live.snapshot();
     let plan = &snapshot.plan;
-    let origin = header(request, ORIGIN)
-        .map_or(Origin::Absent, |origin| plan.cors.judge(&String::from_utf8_lossy(origin), on_loopback));
+    let origin = site.judge_origin(plan, header(request, ORIGIN));
     let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
     let forwarded: Vec<_> = request
         .headers()
@@ -47,16 +56,14 @@ async fn handle(snapshot: &Snapshot, on_loopback: bool, request: &HttpRequest, p
     let target = Target::of(snapshot, request.method().as_str(), request.path());
     let sharing = cors::Sharing::decide(plan, origin, request, &target);
 
-    let mut response = match answer(&mut cx, target, sharing.is_some(), request, payload).await {
-        Ok(reply) => {
-            cx.entry.succeed();
-            response::from_reply(reply)
+    let result = match target {
+        Target::Route(route, _) if route.is(Builtin::Endpoint) => {
+            endpoint::serve(&mut cx, site, route, request, payload).await
         }
-        Err(failure) => {
-            cx.entry.fail(&failure);
-            response::from_failure(&failure, snapshot)
-        }
+        target => answer(&mut cx, target, sharing.is_some(), request, payload).await.map(response::from_reply),
     };
+    cx.entry.end(&result);
+    let mut response = result.unwrap_or_else(|failure| response::from_failure(&failure, snapshot));
     response::set(&mut response, REQUEST_ID, cx.entry.id.clone());
     if let Some(time) = cx.entry.retry_after.take() {
         response::set(&mut response, RETRY_AFTER, time);
@@ -74,8 +81,7 @@ async fn answer<'a>(
 ) -> Result<Reply, Failure> {
     let method = request.method().as_str();
     match target {
-        Target::Route(route, _) if route.is(Builtin::Endpoint) => serve_endpoint(cx, route, request, payload).await,
-        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => refuse_at_endpoint(cx, route).await,
+        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => endpoint::refuse(cx, route).await,
         Target::Route(route, placeholders) => {
             pipeline::run(cx, route, async |limits| {
                 arguments::read(route, placeholders, request, payload, limits).await
@@ -92,7 +98,7 @@ async fn answer<'a>(
                 return Ok(Reply { status: 204, ..Reply::empty() });
             }
             match routes.iter().find(|route| route.is_at_endpoint()) {
-                Some(endpoint) => refuse_at_endpoint(cx, endpoint).await,
+                Some(route) => endpoint::refuse(cx, route).await,
                 None => Err(Failure::MethodNotAllowed { allow: method_list(&routes) }),
             }
         }
@@ -111,27 +117,10 @@ async fn answer<'a>(
     }
 }
 
-async fn serve_endpoint<'a>(
-    cx: &mut Context<'a>,
-    route: &'a Route,
-    request: &HttpRequest,
-    payload: Payload,
-) -> Result<Reply, Failure> {
-    let admitted = pipeline::admit(cx, route).await?;
-    let body = arguments::body(request, payload, admitted.limits).await?;
-    let headers = mcp::Headers {
-        version: header(request, "mcp-protocol-version"),
-        method: header(request, "mcp-method"),
-        name: header(request, "mcp-name"),
-    };
-    let mcp::Response { status, body } = mcp::serve(cx, &admitted.caller, &headers, &body).await;
-    Ok(Reply { status, ..if body.is_empty() { Reply::empty() } else { Reply::json(body) } })
-}
-
-async fn refuse_at_endpoint<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
-    pipeline::admit(cx, route).await?;
-    let allow = if cx.origin == Origin::Absent { "POST" } else { "POST, OPTIONS" };
-    Err(Failure::MethodNotAllowed { allow: allow.into() })
+impl Site {
+    fn judge_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
+        origin.map_or(Origin::Absent, |origin| plan.cors.judge(&String::from_utf8_lossy(origin), self.is_loopback))
+    }
 }
 
 impl<'a> Target<'a> {

@@ -9,18 +9,16 @@ use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned, quoted_list};
 use crate::plan::{DataTool, Export, Layout, Method, Name, ObjectKind, SectionLayout};
 
-const DATA: Keys =
-    Keys { of: "`data`", known: &["source", "read", "write", "objects", "functions", "procedures"], reserved: &[] };
-const SECTION: Keys = Keys { of: "a section of an object", known: &["table", "owner"], reserved: &[] };
+const DATA: Keys = Keys { of: "`data`", known: &["source", "read", "write", "objects", "functions", "procedures"] };
+const SECTION: Keys = Keys { of: "a section of an object", known: &["table", "owner"] };
 const EXPORT: Keys = Keys {
     of: "a function or procedure",
     known: &["description", "groups", "params", "sql", "http", "respond", "read_only"],
-    reserved: &[],
 };
 
 macro_rules! object_keys {
     ($of:literal, $($own:literal),*) => {
-        Keys { of: $of, known: &["table", "title", "read", "write", "hide", "scope", $($own),*], reserved: &[] }
+        Keys { of: $of, known: &["table", "title", "read", "write", "hide", "scope", $($own),*] }
     };
 }
 

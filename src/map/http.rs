@@ -7,8 +7,7 @@ use super::yaml::{Entry, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Method, Style};
 
-const HTTP: Keys =
-    Keys { of: "`http`", known: &["source", "method", "path", "query", "headers", "body", "form"], reserved: &[] };
+const HTTP: Keys = Keys { of: "`http`", known: &["source", "method", "path", "query", "headers", "body", "form"] };
 
 pub struct Http {
     pub span: Span,

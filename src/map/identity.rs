@@ -11,9 +11,8 @@ use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
 
 const BUILTIN_GROUPS: [&str; 3] = [AUTHENTICATED, "NATIVE_MCP_CLIENT", "NATIVE_MCP_ORDER"];
 
-const GROUP: Keys = Keys { of: "a group", known: &["title", "profiles"], reserved: &[] };
-const USER: Keys =
-    Keys { of: "a user", known: &["groups", "token", "password", "read_only", "attrs", "limits"], reserved: &[] };
+const GROUP: Keys = Keys { of: "a group", known: &["title", "profiles"] };
+const USER: Keys = Keys { of: "a user", known: &["groups", "token", "password", "read_only", "attrs", "limits"] };
 
 #[derive(Default)]
 pub struct Group {

@@ -5,11 +5,12 @@
 mod builtin;
 mod data;
 mod files;
-mod handler;
 mod http;
 mod identity;
 mod param;
 mod platform;
+mod publication;
+mod respond;
 mod route;
 mod route_key;
 mod scalar;
@@ -17,20 +18,23 @@ mod schema;
 mod section;
 mod settings;
 mod source;
+mod sql;
 pub mod suite;
 mod yaml;
 
 pub use data::{Data, Object};
 pub use files::{Files, Inputs};
-pub use handler::{Body, Query, QueryText, Respond, ResultShape, Sql};
 pub use http::Http;
 pub use identity::{Group, User, is_builtin_group};
 pub use param::Param;
-pub use route::{Access, Publication, Route};
+pub use publication::{Completion, Publication};
+pub use respond::{Body, Item, ItemSource, Respond};
+pub use route::{Access, Route};
 pub use schema::{KEYWORDS as SCHEMA_KEYWORDS, WrittenSchema};
 pub use section::Definition;
 pub use settings::{Api, Mcp, is_header_name};
 pub use source::Source;
+pub use sql::{Query, QueryText, ResultShape, Sql};
 pub use yaml::{Entry, Kind, Node, parse as parse_yaml};
 
 use std::collections::{HashMap, HashSet};
@@ -48,10 +52,8 @@ const ROOT: Keys = Keys {
         "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes", "auth",
         "journal", "state", "data",
     ],
-    reserved: &[],
 };
-const INCLUDED: Keys =
-    Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"], reserved: &[] };
+const INCLUDED: Keys = Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"] };
 
 pub struct RouteMap {
     pub file: FileId,

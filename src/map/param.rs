@@ -41,7 +41,7 @@ impl FromNode for Param {
                 explode: None,
             });
         }
-        let keys = Keys { of: "an argument", known: &KNOWN, reserved: &[] };
+        let keys = Keys { of: "an argument", known: &KNOWN };
         let mut section = Section::open(node, &keys, report)?;
         section.one_of(&["from", "default"]);
         let is_flag = section.node("required").is_some_and(schema::is_flag);

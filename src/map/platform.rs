@@ -9,14 +9,11 @@ use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
 
-const AUTH: Keys = Keys { of: "`auth`", known: &["jwt"], reserved: &[] };
-const JWT: Keys = Keys {
-    of: "`auth.jwt`",
-    known: &["issuer", "audience", "jwks_url", "jwks_file", "groups_claim", "read_only"],
-    reserved: &[],
-};
-const JOURNAL: Keys = Keys { of: "`journal`", known: &["enabled", "keep"], reserved: &[] };
-const STATE: Keys = Keys { of: "`state`", known: &["postgres", "redis"], reserved: &[] };
+const AUTH: Keys = Keys { of: "`auth`", known: &["jwt"] };
+const JWT: Keys =
+    Keys { of: "`auth.jwt`", known: &["issuer", "audience", "jwks_url", "jwks_file", "groups_claim", "read_only"] };
+const JOURNAL: Keys = Keys { of: "`journal`", known: &["enabled", "keep"] };
+const STATE: Keys = Keys { of: "`state`", known: &["postgres", "redis"] };
 
 #[derive(Default)]
 pub struct Auth(pub Option<Jwt>);

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use super::handler::{Respond, Sql};
 use super::http::Http;
 use super::param::Param;
+use super::publication::Publication;
+use super::respond::Respond;
 use super::route_key::RouteKey;
 use super::scalar::{FromNode, choice};
-use super::schema::WrittenSchema;
 use super::section::{Definition, Keys, Section, mapping};
+use super::sql::Sql;
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
@@ -33,12 +34,6 @@ const ROUTE: Keys = Keys {
         "limits",
         "cache",
     ],
-    reserved: &[],
-};
-const PUBLICATION: Keys = Keys {
-    of: "a route's `mcp` section",
-    known: &["code", "description", "title", "destructive", "idempotent", "output", "kind"],
-    reserved: &["confirm", "uri"],
 };
 
 /// A part that is `None` is either not given or already reported.
@@ -69,16 +64,6 @@ pub enum Access {
     Restricted { groups: Option<Vec<Spanned<String>>>, profile: Option<Profile> },
 }
 
-pub struct Publication {
-    pub span: Span,
-    pub code: Spanned<String>,
-    pub description: Option<Spanned<String>>,
-    pub title: Option<String>,
-    pub destructive: Option<bool>,
-    pub idempotent: Option<bool>,
-    pub output: Option<WrittenSchema>,
-}
-
 impl Route {
     /// Where the argument is declared, or else the key that has it as a placeholder.
     pub fn span_of(&self, argument: &str) -> Span {
@@ -103,7 +88,7 @@ impl Route {
         if let Some(respond) = respond.as_ref().filter(|respond| respond.says_nothing)
             && handler.is_none()
         {
-            let hint = "give it one of `template`, `text`, `json`, `file`, or a `status`";
+            let hint = "give it one of `template`, `text`, `json`, `file`, `content`, `messages`, or a `status`";
             section.report.error("missing-handler", respond.span, "`respond` has nothing to answer with").hint(hint);
         }
         Some(Self {
@@ -162,23 +147,5 @@ fn params(route: &mut Section) -> Vec<Definition<Param>> {
 impl FromNode for RouteType {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         choice(node, "route type", &[("api", Self::Api), ("mcp", Self::Mcp), ("service", Self::Service)], report)
-    }
-}
-
-impl FromNode for Publication {
-    fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &PUBLICATION, report)?;
-        if let Some(kind) = section.node("kind")
-            && choice(kind, "kind", &[("tool", true), ("resource", false), ("prompt", false)], section.report)
-                == Some(false)
-        {
-            let message = "resources and prompts are not supported by this version of routegate";
-            section.report.error("unsupported", kind.span, message).hint("publish the route as a tool");
-        }
-        let code = section.require("code", "name the tool: `code: find_orders`");
-        let description = section.require("description", "say in a sentence what the tool does; agents choose by it");
-        let (title, output) = (section.get("title"), section.get("output"));
-        let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
-        Some(Self { span: node.span, code: code?, description, title, destructive, idempotent, output })
     }
 }

@@ -20,7 +20,7 @@ pub const KEYWORDS: &[&str] = &[
     "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
     "$ref", "$defs", "$comment", "$schema",
 ];
-const SCHEMA: Keys = Keys { of: "a schema", known: KEYWORDS, reserved: &[] };
+const SCHEMA: Keys = Keys { of: "a schema", known: KEYWORDS };
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 
 pub struct WrittenSchema {

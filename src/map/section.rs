@@ -9,8 +9,6 @@ pub struct Keys {
     /// Completes "unknown key in ...".
     pub of: &'static str,
     pub known: &'static [&'static str],
-    /// Names that the format sets aside, and that this version cannot honour.
-    pub reserved: &'static [&'static str],
 }
 
 pub struct Section<'n, 'r> {
@@ -115,11 +113,6 @@ fn recognise(entry: &Entry, section: &Node, keys: &Keys, report: &mut Report) ->
     let key = &*entry.key;
     if let Some(known) = keys.known.iter().find(|known| **known == key) {
         return Some(known);
-    }
-    if let Some(reserved) = keys.reserved.iter().find(|reserved| **reserved == key) {
-        let message = format!("`{key}` is not supported by this version of routegate");
-        report.error("unsupported", entry.span, message).hint("remove it: it would have no effect");
-        return Some(reserved);
     }
     let unknown = report.error("unknown-key", entry.span, format!("unknown key `{key}` in {}", keys.of));
     if key.contains('\u{a0}') {

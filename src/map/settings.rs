@@ -2,11 +2,12 @@
 
 use std::net::IpAddr;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use ipnet::IpNet;
 
 use super::scalar::{FromNode, Size, choice, parsed};
-use super::section::{Keys, Section};
+use super::section::{Definition, Keys, Section};
 use super::yaml::Node;
 use crate::call::Language;
 use crate::diagnostic::{Report, Spanned};
@@ -14,10 +15,9 @@ use crate::plan::{Cors, Gate, License, LimitOverrides, McpSettings, Project, Quo
 
 const PRODUCT: &str = env!("CARGO_PKG_NAME");
 
-const PROJECT: Keys = Keys { of: "`project`", known: &["name", "language"], reserved: &[] };
-const API: Keys =
-    Keys { of: "`api`", known: &["enabled", "base_path", "service_routes", "cors", "trusted_proxies"], reserved: &[] };
-const CORS: Keys = Keys { of: "`cors`", known: &["origins", "headers"], reserved: &[] };
+const PROJECT: Keys = Keys { of: "`project`", known: &["name", "language"] };
+const API: Keys = Keys { of: "`api`", known: &["enabled", "base_path", "service_routes", "cors", "trusted_proxies"] };
+const CORS: Keys = Keys { of: "`cors`", known: &["origins", "headers"] };
 const MCP: Keys = Keys {
     of: "`mcp`",
     known: &[
@@ -29,12 +29,13 @@ const MCP: Keys = Keys {
         "instructions",
         "builtin_tools",
         "ignore_arguments",
+        "toolsets",
+        "search",
+        "confirm_timeout",
     ],
-    reserved: &[],
 };
-const LICENSE: Keys = Keys { of: "`license`", known: &["active", "expires", "file"], reserved: &[] };
-const LIMITS: Keys =
-    Keys { of: "`limits`", known: &["timeout", "max_body", "max_response", "rate", "concurrent"], reserved: &[] };
+const LICENSE: Keys = Keys { of: "`license`", known: &["active", "expires", "file"] };
+const LIMITS: Keys = Keys { of: "`limits`", known: &["timeout", "max_body", "max_response", "rate", "concurrent"] };
 
 impl Default for Project {
     fn default() -> Self {
@@ -158,6 +159,8 @@ pub struct Mcp {
     pub gate: Gate,
     pub path: Option<Spanned<FixedPath>>,
     pub builtin_tools: bool,
+    /// Each lists codes, or patterns of them.
+    pub toolsets: Vec<Definition<Vec<Spanned<String>>>>,
     pub settings: McpSettings,
 }
 
@@ -168,8 +171,10 @@ impl Default for Mcp {
             server_name: PRODUCT.into(),
             instructions: None,
             ignore_arguments: Vec::new(),
+            search: false,
+            confirm_timeout: Duration::from_secs(5 * 60),
         };
-        Self { gate: Gate::NotInstalled, path: None, builtin_tools: true, settings }
+        Self { gate: Gate::NotInstalled, path: None, builtin_tools: true, toolsets: Vec::new(), settings }
     }
 }
 
@@ -182,11 +187,14 @@ impl FromNode for Mcp {
             gate: if section.get_or("enabled", false) { Gate::Enabled(license) } else { Gate::Disabled },
             path: section.get("path"),
             builtin_tools: section.get_or("builtin_tools", default.builtin_tools),
+            toolsets: section.definitions("toolsets"),
             settings: McpSettings {
                 read_only: section.get_or("read_only", default.settings.read_only),
                 server_name: section.get_or("server_name", default.settings.server_name),
                 instructions: section.get("instructions"),
                 ignore_arguments: section.get_or_default("ignore_arguments"),
+                search: section.get_or("search", default.settings.search),
+                confirm_timeout: section.get_or("confirm_timeout", default.settings.confirm_timeout),
             },
         })
     }

@@ -8,8 +8,7 @@ use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Engine, Setting, is_framing_header};
 
 const SYSTEMS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
-const SOURCE: Keys =
-    Keys { of: "a source", known: &["sqlite", "postgres", "mysql", "http", "init", "headers"], reserved: &[] };
+const SOURCE: Keys = Keys { of: "a source", known: &["sqlite", "postgres", "mysql", "http", "init", "headers"] };
 
 pub enum Source {
     Database { engine: Engine, address: Spanned<Setting>, init: Option<Spanned<String>> },

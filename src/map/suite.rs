@@ -9,16 +9,16 @@ use super::yaml::{self, Node};
 use crate::call::CODES;
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SUITE: Keys =
-    Keys { of: "a file of tests", known: &["map", "data", "upstream", "read_only", "tests"], reserved: &[] };
-const STEP_KEYS: [&str; 8] = ["as", "call", "args", "expect", "result", "contains", "sent", "tools"];
-const STEP: Keys = Keys { of: "a step", known: &STEP_KEYS, reserved: &[] };
+const SUITE: Keys = Keys { of: "a file of tests", known: &["map", "data", "upstream", "read_only", "tests"] };
+const STEP_KEYS: [&str; 9] = ["as", "call", "args", "confirm", "expect", "result", "contains", "sent", "tools"];
+const STEP: Keys = Keys { of: "a step", known: &STEP_KEYS };
 const TEST: Keys = Keys {
     of: "a test",
     known: &[
         "as",
         "call",
         "args",
+        "confirm",
         "expect",
         "result",
         "contains",
@@ -29,11 +29,9 @@ const TEST: Keys = Keys {
         "upstream",
         "read_only",
     ],
-    reserved: &[],
 };
-const SEED: Keys = Keys { of: "a source's test data", known: &["copy", "init", "sql"], reserved: &[] };
-const CANNED: Keys =
-    Keys { of: "a canned answer", known: &["source", "status", "json", "text", "content_type"], reserved: &[] };
+const SEED: Keys = Keys { of: "a source's test data", known: &["copy", "init", "sql"] };
+const CANNED: Keys = Keys { of: "a canned answer", known: &["source", "status", "json", "text", "content_type"] };
 
 pub struct Suite {
     pub map: Option<Spanned<String>>,
@@ -76,6 +74,8 @@ pub struct Step {
     /// A tool's code, or a method and a path.
     pub call: Option<Spanned<String>>,
     pub args: Option<Node>,
+    /// Whether the person says yes, if the route asks.
+    pub confirms: bool,
     /// `ok`, an error's code, or an HTTP status.
     pub expect: Option<Spanned<String>>,
     pub result: Option<Node>,
@@ -127,7 +127,7 @@ impl FromNode for Test {
 
 fn step(section: &mut Section) -> Step {
     if section.has("tools") {
-        for key in &STEP_KEYS[1..7] {
+        for key in &STEP_KEYS[1..8] {
             section.one_of(&["tools", key]);
         }
     } else {
@@ -138,6 +138,7 @@ fn step(section: &mut Section) -> Step {
         user: section.get("as"),
         call: section.get("call"),
         args: section.node("args").filter(|args| mapping(args, section.report).is_some()).cloned(),
+        confirms: section.get_or("confirm", false),
         expect: section.node("expect").and_then(|node| Some(node.span.holding(outcome(node, section.report)?))),
         result: section.get("result"),
         contains: section.get_or_default("contains"),

@@ -15,8 +15,11 @@ pub enum Body<'a> {
 
 pub enum Message<'a> {
     Request(Request<'a>),
-    /// A notification or, with no method, a stray response. Neither is answered or acted on.
-    Notification(Option<Cow<'a, str>>),
+    /// A notification or, with no method, a stray response. Neither is answered.
+    Notification {
+        method: Option<Cow<'a, str>>,
+        cancels: Option<&'a RawValue>,
+    },
 }
 
 pub struct Request<'a> {
@@ -40,6 +43,14 @@ pub struct Params<'a> {
     pub uri: Option<&'a RawValue>,
     pub cursor: Option<&'a RawValue>,
     pub protocol_version: Option<&'a RawValue>,
+    pub request_state: Option<&'a RawValue>,
+    pub input_responses: Option<&'a RawValue>,
+    pub notifications: Option<&'a RawValue>,
+    #[serde(rename = "ref")]
+    pub reference: Option<&'a RawValue>,
+    pub argument: Option<&'a RawValue>,
+    pub context: Option<&'a RawValue>,
+    request_id: Option<&'a RawValue>,
     #[serde(rename = "_meta")]
     meta: Option<&'a RawValue>,
 }
@@ -94,13 +105,14 @@ pub fn message(json: &str) -> Result<Message<'_>, Rejected<'_>> {
         return Err(bad("jsonrpc"));
     }
     if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
-        return Ok(Message::Notification(None));
+        return Ok(Message::Notification { method: None, cancels: None });
     }
     let method = envelope.method.and_then(text).ok_or(bad("method"))?;
     let params: Params =
         envelope.params.map_or(Some(Params::default()), |params| object(params.get())).ok_or(bad("params"))?;
     if envelope.id.is_none() {
-        return Ok(Message::Notification(Some(method)));
+        let cancels = params.request_id.filter(|_| method == "notifications/cancelled");
+        return Ok(Message::Notification { method: Some(method), cancels });
     }
     let meta = params.meta.and_then(|meta| object(meta.get())).unwrap_or_default();
     Ok(Message::Request(Request { id: id.ok_or(bad("id"))?, method, params, meta }))
@@ -118,6 +130,11 @@ pub fn text(json: &RawValue) -> Option<Cow<'_, str>> {
 
 pub fn is_object(json: &RawValue) -> bool {
     json.get().starts_with('{')
+}
+
+/// The object in a field of `params`.
+pub fn field<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>, name: &'static str) -> Result<T, RpcError> {
+    object(json.map_or("{}", RawValue::get)).ok_or(RpcError::BadParam(name))
 }
 
 /// serde would fill a struct from an array too.

@@ -1,5 +1,7 @@
 //! Which revision of the protocol a request speaks.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
@@ -24,7 +26,11 @@ pub enum Era {
 }
 
 impl Era {
-    pub fn of(request: &Request, headers: &Headers) -> Result<Self, RpcError> {
+    /// Standard input has no headers.
+    pub fn of(request: &Request, headers: Option<&Headers>) -> Result<Self, RpcError> {
+        let Some(headers) = headers else {
+            return Self::named(request.meta.version.map(|named| envelope::text(named).unwrap_or_default()), request);
+        };
         match request.meta.version {
             None if request.method == "initialize" => return Ok(Self::Legacy),
             Some(named) if !same(headers.version, envelope::text(named).as_deref()) => {
@@ -32,10 +38,19 @@ impl Era {
             }
             _ => {}
         }
-        match headers.version.map(String::from_utf8_lossy).as_deref() {
+        match Self::named(headers.version.map(String::from_utf8_lossy), request)? {
+            Self::Modern => check_headers(request, headers).map(|()| Self::Modern),
+            Self::Legacy => Ok(Self::Legacy),
+        }
+    }
+
+    fn named(version: Option<Cow<str>>, request: &Request) -> Result<Self, RpcError> {
+        let has_meta = request.meta.version.is_some() && request.meta.capabilities.is_some_and(envelope::is_object);
+        match version.as_deref() {
             None => Ok(Self::Legacy),
             Some(version) if LEGACY.contains(&version) => Ok(Self::Legacy),
-            Some(MODERN) => check_modern(request, headers).map(|()| Self::Modern),
+            Some(MODERN) if has_meta => Ok(Self::Modern),
+            Some(MODERN) => Err(RpcError::MissingMeta),
             Some(other) => Err(RpcError::UnsupportedVersion(other.into())),
         }
     }
@@ -48,18 +63,15 @@ pub fn negotiate(request: &Request) -> &'static str {
     LEGACY.into_iter().find(|known| wanted.as_deref() == Some(known)).unwrap_or(LATEST_LEGACY)
 }
 
-pub fn allows_batches(headers: &Headers) -> bool {
-    headers.version.is_none_or(|version| version == WITH_BATCHES.as_bytes())
+pub fn allows_batches(headers: Option<&Headers>) -> bool {
+    headers.and_then(|headers| headers.version).is_none_or(|version| version == WITH_BATCHES.as_bytes())
 }
 
 pub fn fits_in_batch(request: &Request) -> bool {
     request.method != "initialize" && request.meta.version.is_none()
 }
 
-fn check_modern(request: &Request, headers: &Headers) -> Result<(), RpcError> {
-    if request.meta.version.is_none() || !request.meta.capabilities.is_some_and(envelope::is_object) {
-        return Err(RpcError::MissingMeta);
-    }
+fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
     if !same(headers.method, Some(&request.method)) {
         return Err(RpcError::HeaderMismatch("Mcp-Method"));
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::era::{Era, SUPPORTED};
-use crate::call::{Language, phrase};
+use crate::call::{Failure, Form, Language, Unconfirmed, phrase};
 
 const LONGEST_ECHO: usize = 128;
 
@@ -21,9 +21,37 @@ pub enum RpcError {
     UnknownTool(String),
     HeaderMismatch(&'static str),
     UnsupportedVersion(String),
+    UnknownPrompt(String),
+    UnknownResource {
+        uri: String,
+        era: Era,
+    },
+    NoForms,
+    /// Of a method whose result has no `isError`, or of the endpoint where there is no HTTP status.
+    Failed {
+        text: String,
+        is_internal: bool,
+    },
+}
+
+/// Why a method gives no complete result.
+pub enum Halt {
+    Error(RpcError),
+    Asking(Box<Form>),
+}
+
+impl From<RpcError> for Halt {
+    fn from(error: RpcError) -> Self {
+        Self::Error(error)
+    }
 }
 
 impl RpcError {
+    pub fn from_failure(failure: &Failure, language: Language) -> Self {
+        let text = format!("{}: {}", failure.code(), failure.explanation(language));
+        Self::Failed { text, is_internal: failure.status() >= 500 }
+    }
+
     fn class(&self) -> (i32, &'static str) {
         match self {
             Self::NotJson(_) => (-32700, "PARSE_ERROR"),
@@ -31,6 +59,13 @@ impl RpcError {
             Self::UnknownMethod(_) => (-32601, "METHOD_NOT_FOUND"),
             Self::MissingMeta | Self::BadParam(_) => (-32602, "INVALID_PARAMS"),
             Self::UnknownTool(_) => (-32602, "UNKNOWN_TOOL"),
+            Self::UnknownPrompt(_) => (-32602, "UNKNOWN_PROMPT"),
+            Self::UnknownResource { era, .. } => {
+                (if *era == Era::Legacy { -32002 } else { -32602 }, "UNKNOWN_RESOURCE")
+            }
+            Self::Failed { is_internal: true, .. } => (-32603, "INTERNAL"),
+            Self::Failed { is_internal: false, .. } => (-32602, "INVALID_PARAMS"),
+            Self::NoForms => (-32021, "MISSING_CAPABILITY"),
             Self::HeaderMismatch(_) => (-32020, "HEADER_MISMATCH"),
             Self::UnsupportedVersion(_) => (-32022, "UNSUPPORTED_VERSION"),
         }
@@ -45,15 +80,19 @@ impl RpcError {
         match self {
             Self::UnknownMethod(_) if era == Era::Modern => 404,
             Self::UnknownMethod(_) | Self::BadParam(_) | Self::UnknownTool(_) => 200,
+            Self::UnknownPrompt(_) | Self::UnknownResource { .. } | Self::Failed { .. } => 200,
             _ => 400,
         }
     }
 
     pub fn to_json(&self, language: Language) -> Value {
         let mut error = json!({ "code": self.class().0, "message": self.message(language) });
-        if let Self::UnsupportedVersion(requested) = self {
-            error["data"] = json!({ "requested": echo(requested), "supported": SUPPORTED });
-        }
+        error["data"] = match self {
+            Self::UnsupportedVersion(requested) => json!({ "requested": echo(requested), "supported": SUPPORTED }),
+            Self::UnknownResource { uri, .. } => json!({ "uri": uri }),
+            Self::NoForms => json!({ "requiredCapabilities": { "elicitation": { "form": {} } } }),
+            _ => return error,
+        };
         error
     }
 
@@ -98,6 +137,13 @@ impl RpcError {
                 let name = echo(name);
                 phrase!(language, "Unknown tool: {name}", "Неизвестный инструмент: {name}")
             }
+            Self::UnknownPrompt(name) => {
+                let name = echo(name);
+                phrase!(language, "Unknown prompt: {name}", "Неизвестный промпт: {name}")
+            }
+            Self::UnknownResource { .. } => phrase!(language, "Resource not found", "Ресурс не найден"),
+            Self::NoForms => Unconfirmed::NoForms.message(language),
+            Self::Failed { text, .. } => text.clone(),
             Self::HeaderMismatch(header) => phrase!(
                 language,
                 "The header {header} is missing or differs from the body",
@@ -110,6 +156,6 @@ impl RpcError {
     }
 }
 
-fn echo(text: &str) -> &str {
+pub fn echo(text: &str) -> &str {
     &text[..text.floor_char_boundary(LONGEST_ECHO)]
 }

@@ -1,15 +1,14 @@
 //! The methods of the endpoint. Each writes its result straight into the response.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::envelope::{self, Request};
 use super::era::{self, Era, SUPPORTED};
-use super::error::RpcError;
-use super::tools;
-use crate::call::write_json;
+use super::error::{Halt, RpcError};
+use super::{Exchange, completion, envelope, prompts, resources, tools};
+use crate::call::{Form, write_json};
 use crate::pipeline::Context;
-use crate::plan::{Caller, McpSettings};
+use crate::plan::{List, McpSettings, Plan, PublicationKind};
 
 /// A list depends on who asks, and a reload may change it at any moment.
 const NOT_CACHEABLE: &[u8] = b",\"ttlMs\":0,\"cacheScope\":\"private\"";
@@ -20,68 +19,106 @@ struct ServerInfo<'a> {
     version: &'static str,
 }
 
-pub async fn dispatch(
-    cx: &mut Context<'_>,
-    caller: &Caller,
-    request: &Request<'_>,
-    era: Era,
-    out: &mut Vec<u8>,
-) -> Result<(), RpcError> {
+pub async fn dispatch(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), RpcError> {
     let settings = &cx.snapshot.plan.mcp;
-    cx.entry.rpc = Some(request.method.to_string().into());
     out.push(b'{');
-    match (&*request.method, era) {
-        ("tools/call", _) => tools::answer(cx, request, out).await?,
-        ("tools/list", _) => list("tools", &cx.snapshot.catalogue(&caller.rights), request, era, out)?,
-        // Some clients ask for these whether or not they are offered.
-        ("resources/list", _) => list("resources", "[]", request, era, out)?,
-        ("resources/templates/list", _) => list("resourceTemplates", "[]", request, era, out)?,
-        ("prompts/list", _) => list("prompts", "[]", request, era, out)?,
-        ("ping", Era::Legacy) => {}
-        ("initialize", Era::Legacy) => {
-            field("\"protocolVersion\":", era::negotiate(request), out);
-            field(",\"serverInfo\":", &server_info(settings), out);
-            describe_server(settings, out);
+    let result_type = match write_members(cx, exchange, out).await {
+        Ok(()) => "complete",
+        Err(Halt::Error(error)) => return Err(error),
+        Err(Halt::Asking(form)) => {
+            write_question(*form, out);
+            "input_required"
         }
-        ("server/discover", Era::Modern) => {
-            field("\"supportedVersions\":", &SUPPORTED, out);
-            describe_server(settings, out);
-            out.extend_from_slice(NOT_CACHEABLE);
-        }
-        (unknown, _) => return Err(RpcError::UnknownMethod(unknown.into())),
-    }
-    if era == Era::Modern {
-        field(
-            ",\"resultType\":\"complete\",\"_meta\":{\"io.modelcontextprotocol/serverInfo\":",
-            &server_info(settings),
-            out,
-        );
+    };
+    if exchange.era == Era::Modern {
+        field(",\"resultType\":", result_type, out);
+        out.extend_from_slice(b",\"_meta\":{");
+        write_server_info(settings, out);
         out.push(b'}');
     }
     out.push(b'}');
     Ok(())
 }
 
-/// Always one page, because some clients never follow a cursor.
-fn list(key: &str, items: &str, request: &Request, era: Era, out: &mut Vec<u8>) -> Result<(), RpcError> {
-    if request.params.cursor.is_some_and(|cursor| envelope::text(cursor).is_none_or(|cursor| !cursor.is_empty())) {
-        return Err(RpcError::BadParam("cursor"));
-    }
-    out.reserve(items.len() + 256);
-    write_json(out, key);
-    out.push(b':');
-    out.extend_from_slice(items.as_bytes());
-    if era == Era::Modern {
-        out.extend_from_slice(NOT_CACHEABLE);
+/// The rarer methods are boxed, so that every request does not carry the room that they need.
+async fn write_members(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+    let (plan, Exchange { request, era, .. }) = (&cx.snapshot.plan, exchange);
+    let serves = |kind| plan.published_kinds.contains(&kind);
+    match (&*request.method, era) {
+        ("tools/call", _) => tools::answer(cx, exchange, out).await?,
+        ("tools/list", _) => list("tools", List::Tools, cx, exchange, out)?,
+        // Some clients ask for these whether or not they are offered.
+        ("resources/list", _) => list("resources", List::Resources, cx, exchange, out)?,
+        ("resources/templates/list", _) => list("resourceTemplates", List::ResourceTemplates, cx, exchange, out)?,
+        ("prompts/list", _) => list("prompts", List::Prompts, cx, exchange, out)?,
+        ("resources/read", _) if serves(PublicationKind::Resource) => {
+            Box::pin(resources::read(cx, exchange, out)).await?;
+            forbid_caching(*era, out);
+        }
+        ("prompts/get", _) if serves(PublicationKind::Prompt) => Box::pin(prompts::get(cx, exchange, out)).await?,
+        ("completion/complete", _) if completes(plan) => Box::pin(completion::complete(cx, exchange, out)).await?,
+        ("ping", Era::Legacy) => {}
+        ("initialize", Era::Legacy) => {
+            field("\"protocolVersion\":", era::negotiate(request), out);
+            field(",\"serverInfo\":", &server_info(&plan.mcp), out);
+            describe_server(plan, *era, out);
+        }
+        ("server/discover", Era::Modern) => {
+            field("\"supportedVersions\":", &SUPPORTED, out);
+            describe_server(plan, *era, out);
+            forbid_caching(*era, out);
+        }
+        (unknown, _) => return Err(RpcError::UnknownMethod(unknown.into()).into()),
     }
     Ok(())
 }
 
-fn describe_server(settings: &McpSettings, out: &mut Vec<u8>) {
-    field(",\"capabilities\":", &json!({ "tools": { "listChanged": false } }), out);
-    if let Some(instructions) = &settings.instructions {
+/// Always one page, because some clients never follow a cursor.
+fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Vec<u8>) -> Result<(), RpcError> {
+    let Exchange { request, caller, view, era } = exchange;
+    if request.params.cursor.is_some_and(|cursor| envelope::text(cursor).is_none_or(|cursor| !cursor.is_empty())) {
+        return Err(RpcError::BadParam("cursor"));
+    }
+    let catalogue = cx.snapshot.catalogue(&caller.rights, view.toolset);
+    let items = view.list(&catalogue, list);
+    out.reserve(items.len() + 256);
+    write_json(out, key);
+    out.push(b':');
+    out.extend_from_slice(items.as_bytes());
+    forbid_caching(*era, out);
+    Ok(())
+}
+
+fn write_question(Form { key, message, schema, state }: Form, out: &mut Vec<u8>) {
+    let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
+    field("\"requestState\":", &state, out);
+    field(",\"inputRequests\":", &json!({ key: { "method": "elicitation/create", "params": params } }), out);
+}
+
+fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
+    let others = plan.published_kinds.iter().filter(|kind| **kind != PublicationKind::Tool);
+    let list = |kind: &PublicationKind| (format!("{}s", kind.name()), json!({ "listChanged": era == Era::Modern }));
+    let lists = [&PublicationKind::Tool].into_iter().chain(others).map(list);
+    let capabilities: Value = lists.chain(completes(plan).then(|| ("completions".into(), json!({})))).collect();
+    field(",\"capabilities\":", &capabilities, out);
+    if let Some(instructions) = &plan.mcp.instructions {
         field(",\"instructions\":", instructions, out);
     }
+}
+
+fn completes(plan: &Plan) -> bool {
+    plan.published_kinds.iter().any(|kind| *kind != PublicationKind::Tool)
+}
+
+fn forbid_caching(era: Era, out: &mut Vec<u8>) {
+    if era == Era::Modern {
+        out.extend_from_slice(NOT_CACHEABLE);
+    }
+}
+
+/// A member of `_meta`.
+pub fn write_server_info(settings: &McpSettings, out: &mut Vec<u8>) {
+    field("\"io.modelcontextprotocol/serverInfo\":", &server_info(settings), out);
 }
 
 fn server_info(settings: &McpSettings) -> ServerInfo<'_> {

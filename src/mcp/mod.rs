@@ -1,26 +1,44 @@
 //! The MCP endpoint: JSON-RPC in both eras of the protocol, with no sessions.
 //!
-//! It knows no HTTP framework and keeps no access rule; tools are listed and called through
+//! It knows no HTTP framework and keeps no access rule; routes are listed and called through
 //! `plan` and `pipeline`.
 
+mod completion;
 mod envelope;
 mod era;
 mod error;
+mod invoke;
 mod methods;
+mod prompts;
+mod resources;
+mod search;
+mod subscription;
 mod tools;
+mod view;
 
-pub use tools::{ToolResult, call_tool};
+pub use invoke::{Sent, run as call};
+pub use subscription::{Event, Subscription};
+pub use view::Choice;
 
 use serde_json::value::RawValue;
 
 use self::envelope::{Body, Message, Rejected, Request};
 use self::era::Era;
 use self::error::RpcError;
-use crate::call::write_json;
+use self::view::View;
+use crate::call::{Failure, Language, write_json};
 use crate::pipeline::Context;
 use crate::plan::Caller;
 
 const LARGEST_BATCH: usize = 50;
+
+/// A caller who has been admitted to the endpoint.
+pub struct Client<'a> {
+    pub caller: &'a Caller,
+    pub choice: &'a Choice,
+    /// Standard input has none.
+    pub headers: Option<&'a Headers<'a>>,
+}
 
 /// The headers that MCP gives a meaning to.
 pub struct Headers<'a> {
@@ -29,69 +47,122 @@ pub struct Headers<'a> {
     pub name: Option<&'a [u8]>,
 }
 
-pub struct Response {
-    pub status: u16,
+pub enum Response {
     /// JSON, or empty when nothing is owed.
-    pub body: Vec<u8>,
+    Whole {
+        status: u16,
+        body: Vec<u8>,
+    },
+    Stream(Box<Subscription>),
 }
 
-/// Answers one POST to the endpoint from a caller who has been admitted to it.
-pub async fn serve(cx: &mut Context<'_>, caller: &Caller, headers: &Headers<'_>, body: &[u8]) -> Response {
+/// What a transport must know of a message to let it be cancelled. Each id is its JSON.
+pub enum Purpose {
+    Request(String),
+    Cancellation(String),
+    Other,
+}
+
+/// One request, with all that its method must know.
+struct Exchange<'a> {
+    request: &'a Request<'a>,
+    caller: &'a Caller,
+    view: View,
+    era: Era,
+}
+
+/// Answers one message or batch.
+pub async fn serve(cx: &mut Context<'_>, client: &Client<'_>, body: &[u8]) -> Result<Response, Failure> {
+    let view = client.choice.view(&cx.snapshot.plan)?;
     let mut out = Vec::with_capacity(512);
     let status = match envelope::read(body) {
-        Ok(Body::Single(Message::Request(request))) => match Era::of(&request, headers) {
-            Ok(era) => answer(cx, caller, &request, era, &mut out).await,
+        Ok(Body::Single(Message::Request(request))) => match Era::of(&request, client.headers) {
+            Ok(era) => {
+                let exchange = Exchange { request: &request, caller: client.caller, view, era };
+                cx.entry.rpc = Some(request.method.to_string().into());
+                if era == Era::Legacy || request.method != "subscriptions/listen" {
+                    answer(cx, &exchange, &mut out).await
+                } else {
+                    match Subscription::open(cx, &exchange, client.choice) {
+                        Ok(subscription) => return Ok(Response::Stream(subscription.into())),
+                        Err(error) => refuse(cx, Some(request.id), &error, era, &mut out),
+                    }
+                }
+            }
             Err(error) => refuse(cx, Some(request.id), &error, Era::Modern, &mut out),
         },
-        Ok(Body::Single(Message::Notification(method))) => {
+        Ok(Body::Single(Message::Notification { method, .. })) => {
             cx.entry.rpc = method.map(|method| method.into_owned().into());
             202
         }
-        Ok(Body::Batch(members)) => answer_batch(cx, caller, headers, &members, &mut out).await,
+        Ok(Body::Batch(members)) => Box::pin(answer_batch(cx, client, view, &members, &mut out)).await,
         Err(Rejected { id, error }) => refuse(cx, id, &error, Era::Legacy, &mut out),
     };
-    Response { status, body: out }
+    Ok(Response::Whole { status, body: out })
 }
 
-async fn answer(cx: &mut Context<'_>, caller: &Caller, request: &Request<'_>, era: Era, out: &mut Vec<u8>) -> u16 {
-    let start = out.len();
-    open_response(Some(request.id), out);
+pub fn purpose(body: &[u8]) -> Purpose {
+    match envelope::read(body) {
+        Ok(Body::Single(Message::Request(request))) => Purpose::Request(request.id.get().into()),
+        Ok(Body::Single(Message::Notification { cancels: Some(id), .. })) => Purpose::Cancellation(id.get().into()),
+        _ => Purpose::Other,
+    }
+}
+
+/// What stands for an HTTP error where there is no HTTP. Empty for a notification.
+pub fn refusal(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
+    let id = match envelope::read(body) {
+        Ok(Body::Single(Message::Notification { .. })) => return Vec::new(),
+        Ok(Body::Single(Message::Request(request))) => Some(request.id),
+        Ok(Body::Batch(_)) | Err(_) => None,
+    };
+    let mut out = Vec::new();
+    write_error(id, &RpcError::from_failure(failure, language), language, &mut out);
+    out
+}
+
+async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> u16 {
+    let (start, id) = (out.len(), Some(exchange.request.id));
+    open_response(id, out);
     out.extend_from_slice(b"\"result\":");
-    match methods::dispatch(cx, caller, request, era, out).await {
+    match methods::dispatch(cx, exchange, out).await {
         Ok(()) => {
             out.push(b'}');
             200
         }
         Err(error) => {
             out.truncate(start);
-            refuse(cx, Some(request.id), &error, era, out)
+            refuse(cx, id, &error, exchange.era, out)
         }
     }
 }
 
 async fn answer_batch(
     cx: &mut Context<'_>,
-    caller: &Caller,
-    headers: &Headers<'_>,
+    client: &Client<'_>,
+    view: View,
     members: &[&RawValue],
     out: &mut Vec<u8>,
 ) -> u16 {
     cx.entry.rpc = Some("batch".into());
-    if !era::allows_batches(headers) || !(1..=LARGEST_BATCH).contains(&members.len()) {
+    if !era::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len()) {
         return refuse(cx, None, &RpcError::BatchRefused { most: LARGEST_BATCH }, Era::Legacy, out);
     }
     for member in members {
         let request = match envelope::message(member.get()) {
-            Ok(Message::Notification(_)) => continue,
+            Ok(Message::Notification { .. }) => continue,
             Ok(Message::Request(request)) if era::fits_in_batch(&request) => Ok(request),
             Ok(Message::Request(request)) => Err(Rejected { id: Some(request.id), error: RpcError::NotForBatch }),
             Err(rejected) => Err(rejected),
         };
         out.push(if out.is_empty() { b'[' } else { b',' });
         let mut cx = cx.fork();
-        match request {
-            Ok(request) => answer(&mut cx, caller, &request, Era::Legacy, out).await,
-            Err(Rejected { id, error }) => refuse(&mut cx, id, &error, Era::Legacy, out),
+        match &request {
+            Ok(request) => {
+                cx.entry.rpc = Some(request.method.to_string().into());
+                answer(&mut cx, &Exchange { request, caller: client.caller, view, era: Era::Legacy }, out).await
+            }
+            Err(Rejected { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };
         cx.entry.succeed();
     }
@@ -104,11 +175,15 @@ async fn answer_batch(
 
 fn refuse(cx: &mut Context<'_>, id: Option<&RawValue>, error: &RpcError, era: Era, out: &mut Vec<u8>) -> u16 {
     cx.entry.conclude(error.outcome());
+    write_error(id, error, cx.snapshot.plan.project.language, out);
+    error.status(era)
+}
+
+fn write_error(id: Option<&RawValue>, error: &RpcError, language: Language, out: &mut Vec<u8>) {
     open_response(id, out);
     out.extend_from_slice(b"\"error\":");
-    write_json(out, &error.to_json(cx.snapshot.plan.project.language));
+    write_json(out, &error.to_json(language));
     out.push(b'}');
-    error.status(era)
 }
 
 /// The id goes back byte for byte, whatever its size.

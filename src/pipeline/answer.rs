@@ -28,7 +28,7 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
     {
         return Err(Failure::AnswerTooLarge { limit: call.limits.max_response });
     }
-    let output = call.route.tool.as_ref().and_then(|tool| tool.output.as_ref());
+    let output = call.route.publication.as_ref().and_then(|tool| tool.output.as_ref());
     let Some(output) = output.filter(|_| !reply.is_error()) else { return Ok(()) };
     let answer: Value = serde_json::from_slice(&reply.body)
         .map_err(|error| Failure::internal(format!("the route has `output`, and its answer is not JSON: {error}")))?;

@@ -29,7 +29,7 @@ pub fn resolve<'a>(
         let kept = |(index, param): (usize, &Param)| args.given(index).filter(|_| param.name != "args").cloned();
         return Ok((route, route.params.iter().enumerate().map(kept).collect()));
     };
-    cx.entry.tool = route.tool.as_ref().map(|tool| tool.code.as_str().into());
+    cx.entry.tool = route.publication.as_ref().map(|tool| tool.code.as_str().into());
     cx.entry.route = Some(own);
     plan.authorize(own, &caller.rights)?;
     let sent = route.argument(&args, "args").and_then(Value::as_object).cloned().unwrap_or_default();

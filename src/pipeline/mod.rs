@@ -4,6 +4,7 @@ mod answer;
 mod arguments;
 mod authenticate;
 mod business_data;
+mod confirm;
 mod gate;
 mod limits;
 mod origin;
@@ -12,6 +13,7 @@ mod rehearse;
 mod secrets;
 mod write;
 
+pub use confirm::Consent;
 pub use gate::check as check_gate;
 
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use std::sync::Arc;
 use self::limits::Running;
 use crate::call::{Argument, Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Caller, Deadline, Limits, Origin, Route};
+use crate::plan::{Caller, Deadline, Limits, Origin, Param, Route};
 use crate::runtime::{Entry, Snapshot};
 
 /// One request on its way through the steps.
@@ -30,6 +32,7 @@ pub struct Context<'a> {
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
     pub is_dry_run: bool,
+    pub consent: Consent,
     /// Its account, which also holds the caller once that is known.
     pub entry: Entry<'a>,
 }
@@ -49,6 +52,7 @@ impl<'a> Context<'a> {
             authorization,
             idempotency_key: None,
             is_dry_run: false,
+            consent: Consent::default(),
             entry: Entry::begin(snapshot),
         }
     }
@@ -71,11 +75,27 @@ pub async fn run<'a>(
 ) -> Result<Reply, Failure> {
     let snapshot = cx.snapshot;
     let Admitted { caller, limits, running } = admit(cx, route).await?;
-    let args = arguments::check(route, &caller, read_arguments(limits).await?)?;
-    let (route, args) = business_data::resolve(cx, route, &caller, args)?;
+    let mut sent = read_arguments(limits).await?;
+    let answers = cx.consent.take_answers(route, &mut sent);
+    let (named, given) = (route, arguments::check(route, &caller, sent)?);
+    let (route, mut args) = business_data::resolve(cx, named, &caller, given.clone())?;
     cx.entry.args = Some(args.clone());
+    let call = |route, args| Call {
+        snapshot,
+        route,
+        caller: &caller,
+        args,
+        limits,
+        deadline: Deadline::after(limits.timeout),
+    };
+    if !named.questions().is_empty() {
+        let answered = Box::pin(confirm::obtain(cx, call(named, given), answers)).await?;
+        if named.params.iter().any(Param::is_asked) {
+            args = cx.entry.args.insert(answered).clone();
+        }
+    }
     let _place = snapshot.traffic[route.id].as_ref().map(|traffic| traffic.enter()).transpose()?;
-    let call = Call { snapshot, route, caller: &caller, args, limits, deadline: Deadline::after(limits.timeout) };
+    let call = call(route, args);
     // Boxed, so that every read does not carry the room that a write needs.
     let result = match (cx.is_dry_run, route.writes) {
         (true, _) => Box::pin(rehearse::run(cx, &call)).await,
@@ -88,15 +108,18 @@ pub async fn run<'a>(
     result
 }
 
-/// The steps that decide whether this caller may call `route` now.
+/// The steps that decide whether this caller may call `route` now, and count the call.
 pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admitted, Failure> {
-    let plan = &cx.snapshot.plan;
+    let caller = check_access(cx, route).await?;
+    let limits = cx.snapshot.plan.limits_for(route, &caller);
+    let running = limits::charge(cx, route, &caller, limits).await?;
+    Ok(Admitted { caller, limits, running })
+}
+
+pub async fn check_access<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Arc<Caller>, Failure> {
     cx.entry.route = Some(route);
     gate::check(cx.snapshot, route)?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;
-    plan.authorize(route, &caller.rights)?;
-    let limits = plan.limits_for(route, &caller);
-    let running = limits::charge(cx, route, &caller, limits).await?;
-    Ok(Admitted { caller, limits, running })
+    cx.snapshot.plan.authorize(route, &caller.rights).map(|()| caller)
 }

@@ -4,6 +4,7 @@
 //! parameters, so serving a request parses none of them again.
 
 mod access;
+mod catalogue;
 mod cors;
 mod credential;
 mod data;
@@ -13,6 +14,7 @@ mod limits;
 mod param;
 mod pattern;
 mod platform;
+mod publication;
 mod quota;
 mod respond;
 mod route;
@@ -22,12 +24,12 @@ mod setting;
 mod source;
 mod sql;
 mod template;
-mod tool;
 mod upstream;
 mod usage;
 mod user;
 
 pub use access::{Access, Caller, GroupId, Profile, Rights};
+pub use catalogue::{Catalogue, List, Toolset};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
 pub use data::{
@@ -39,8 +41,9 @@ pub use limits::{Deadline, LimitOverrides, Limits};
 pub use param::{Param, Supplier};
 pub use pattern::Pattern;
 pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
+pub use publication::{Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name};
 pub use quota::{Charge, Quota, Rate, identity};
-pub use respond::{Body, Respond};
+pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
@@ -48,7 +51,6 @@ pub use setting::Setting;
 pub use source::{Database, Engine, Service, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::Template;
-pub use tool::{Output, Tool, is_portable_name};
 pub use upstream::{
     Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header, is_same_header,
     names_overlap,
@@ -57,6 +59,7 @@ pub use user::User;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ipnet::IpNet;
 
@@ -90,7 +93,13 @@ pub struct Plan {
     pub routes: Vec<Route>,
     /// Only the routes that are switched on.
     pub router: Router,
-    pub tools: HashMap<String, RouteId>,
+    /// Each published route, by its code.
+    pub codes: HashMap<String, RouteId>,
+    /// The resources, each as a GET of its URI.
+    pub resources: Router,
+    pub toolsets: Vec<Toolset>,
+    /// The kinds that at least one route is published as.
+    pub published_kinds: Vec<PublicationKind>,
     pub endpoint: Option<RouteId>,
     /// The greatest `max_body` that a tool's route gives.
     pub largest_tool_body: usize,
@@ -108,6 +117,9 @@ pub struct McpSettings {
     pub server_name: String,
     pub instructions: Option<String>,
     pub ignore_arguments: Vec<String>,
+    /// Whether a client that does not choose is shown the search tools in place of the map's.
+    pub search: bool,
+    pub confirm_timeout: Duration,
 }
 
 impl Plan {
@@ -135,13 +147,12 @@ impl Plan {
         }
     }
 
-    pub fn user(&self, name: &str) -> Option<&User> {
-        self.users.iter().find(|user| *user.name == name)
+    /// The MCP endpoint, if it is switched on.
+    pub fn served_endpoint(&self) -> Option<&Route> {
+        self.endpoint.map(|id| self.route(id)).filter(|endpoint| endpoint.is_served)
     }
 
-    /// The route that is published as the tool `code`.
-    pub fn tool(&self, code: &str) -> Option<(&Route, &Tool)> {
-        let route = self.route(*self.tools.get(code)?);
-        Some((route, route.tool.as_ref()?))
+    pub fn user(&self, name: &str) -> Option<&User> {
+        self.users.iter().find(|user| *user.name == name)
     }
 }

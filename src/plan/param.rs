@@ -26,13 +26,15 @@ pub enum Supplier {
     Request(Place),
     /// The gateway fills it from this attribute of the caller.
     Attribute(String),
+    /// The caller's person types it into a confirmation's form.
+    Person,
 }
 
 impl Param {
     pub fn place(&self) -> Option<Place> {
         match self.supplier {
             Supplier::Request(place) => Some(place),
-            Supplier::Attribute(_) => None,
+            Supplier::Attribute(_) | Supplier::Person => None,
         }
     }
 
@@ -45,9 +47,13 @@ impl Param {
         self.place() == Some(place) || self.also_in_body && place == Place::Body
     }
 
+    pub fn is_asked(&self) -> bool {
+        self.supplier == Supplier::Person
+    }
+
     pub fn attribute(&self) -> Option<&str> {
         match &self.supplier {
-            Supplier::Request(_) => None,
+            Supplier::Request(_) | Supplier::Person => None,
             Supplier::Attribute(name) => Some(name),
         }
     }

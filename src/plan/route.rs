@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Access, DataTool, LimitOverrides, Param, Respond, Sql, Tool, Upstream};
+use super::{Access, DataTool, LimitOverrides, Param, Publication, Respond, Shape, Sql, Upstream};
 use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
@@ -34,7 +34,7 @@ pub struct Route {
     pub placeholders: Vec<usize>,
     pub handler: Handler,
     pub respond: Option<Respond>,
-    pub tool: Option<Tool>,
+    pub publication: Option<Publication>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -119,6 +119,11 @@ impl Route {
     /// Its key without the names of its placeholders, which do not tell routes apart.
     pub fn pattern(&self) -> String {
         self.key.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
+    }
+
+    /// Whether it has the gateway's own `limit` argument.
+    pub fn has_row_limit(&self) -> bool {
+        matches!(&self.handler, Handler::Sql(sql) if matches!(sql.shape, Shape::Rows { limit: Some(_) }))
     }
 
     pub fn data_tool(&self) -> Option<DataTool> {

@@ -74,6 +74,17 @@ impl Setting {
         self.expand(|_| None).ok().filter(|text| !text.is_empty())
     }
 
+    /// With `stand_in` for each variable that has no default.
+    pub fn written_with(&self, stand_in: &str) -> String {
+        self.0.iter().map(|part| part.expand(|_| None).unwrap_or_else(|_| stand_in.into())).collect()
+    }
+
+    /// Whether it has no variable, or one whose default is a value.
+    pub fn has_written_value(&self) -> bool {
+        let defaults = self.values(|_| None);
+        defaults.is_empty() || defaults.iter().any(|default| !default.is_empty())
+    }
+
     /// Nothing but `${VAR}`, so showing it gives nothing away.
     pub fn is_only_a_variable(&self) -> bool {
         matches!(&self.0[..], [Part::Variable { default, .. }] if default.as_ref().is_none_or(String::is_empty))

@@ -53,6 +53,26 @@ impl Template {
         })
     }
 
+    pub fn caller_attributes(&self) -> impl Iterator<Item = &str> {
+        let members = self.names.iter().filter_map(|read| read.strip_prefix("caller."));
+        members.filter_map(|member| member.strip_prefix("attrs.").unwrap_or(member).split('.').next())
+    }
+
+    /// Whether it sets the name itself, or says what to do without it.
+    pub fn can_do_without(&self, name: &str) -> bool {
+        let guards = [
+            format!("set{name}="),
+            format!("{name}|default"),
+            format!("{name}isdefined"),
+            format!("{name}isundefined"),
+            format!("{name}isnotdefined"),
+        ];
+        self.sources()
+            .values()
+            .map(|text| text.replace(char::is_whitespace, ""))
+            .any(|text| guards.iter().any(|guard| text.contains(guard)))
+    }
+
     /// The name without `.j2`, whose extension says what the template produces.
     pub fn output_name(name: &str) -> &str {
         [".j2", ".jinja2", ".jinja"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)

@@ -18,29 +18,72 @@ impl Route {
             Handler::Builtin(_) => true,
             Handler::Nothing => false,
         };
-        let is_read = |template: &Template| {
-            template.reads("args", &param.name)
-                || param.attribute().is_some_and(|attribute| template.reads("caller", attribute))
+        let is_read = |template: &Template| template.reads("args", &param.name);
+        let is_read_of_caller =
+            |template: &Template| param.attribute().is_some_and(|name| template.reads("caller", name));
+        let answers = self.answer_templates();
+        is_handled
+            // What a person answers is in the journal, even if nothing else reads it.
+            || param.is_asked()
+            || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
+            || answers.iter().copied().any(is_read)
+            || matches!(self.handler, Handler::Nothing) && answers.into_iter().any(is_read_of_caller)
+    }
+
+    /// Each argument of a statement, or field of a request, that carries an attribute of the caller, with that attribute.
+    pub fn pins(&self) -> Vec<(&str, &str)> {
+        let filled = || {
+            self.params.iter().enumerate().filter_map(|(index, param)| Some((index, &*param.name, param.attribute()?)))
         };
-        is_handled || self.request_templates().chain(self.answer_templates()).any(is_read)
+        let carried = |leaf| match leaf {
+            &Pattern::Argument(index) => self.params[index].attribute().into_iter().collect(),
+            Pattern::Json(template) | Pattern::Text(template) => {
+                let through_args =
+                    filled().filter(|(_, name, _)| template.reads("args", name)).map(|(.., attribute)| attribute);
+                through_args.chain(template.caller_attributes()).collect()
+            }
+            _ => Vec::new(),
+        };
+        match &self.handler {
+            Handler::Sql(sql) => {
+                let slots = || sql.statements.iter().flat_map(|statement| &statement.slots);
+                let bound = filled().filter(|(index, ..)| slots().any(|slot| slot.param == *index));
+                bound.map(|(_, name, attribute)| (name, attribute)).collect()
+            }
+            Handler::Http(upstream) => upstream
+                .fields()
+                .flat_map(|field| {
+                    field.value.leaves().into_iter().flat_map(carried).map(|attribute| (&*field.name, attribute))
+                })
+                .collect(),
+            Handler::Builtin(_) | Handler::Nothing => Vec::new(),
+        }
     }
 
     /// Those that are filled before the handler has a result.
     pub fn request_templates(&self) -> impl Iterator<Item = &Template> {
         let upstream = if let Handler::Http(upstream) = &self.handler { Some(upstream) } else { None };
-        upstream.into_iter().flat_map(|upstream| upstream.fields()).flat_map(|field| field.value.templates())
+        let sent =
+            upstream.into_iter().flat_map(|upstream| upstream.fields()).flat_map(|field| field.value.templates());
+        sent.chain(self.questions().iter().map(|question| &question.message))
     }
 
     pub fn answer_templates(&self) -> Vec<&Template> {
-        match self.respond.as_ref().and_then(|respond| respond.body.as_ref()) {
-            Some(Body::Template(template)) => vec![template],
-            Some(Body::Json(pattern)) => pattern.templates().collect(),
-            Some(Body::File(_)) | None => Vec::new(),
-        }
+        self.respond.iter().flat_map(|respond| &respond.body).flat_map(Body::templates).collect()
     }
 }
 
 impl Upstream {
+    /// The values that the route itself spells out under a name such as `api_key`.
+    pub fn written_credentials(&self) -> impl Iterator<Item = String> {
+        let fields = self.query.iter().chain(&self.headers).filter_map(|field| match &field.value {
+            Pattern::Literal(value) => Some((field.name.clone(), value.as_str()?.to_owned())),
+            _ => None,
+        });
+        let pairs = fields.chain(url::form_urlencoded::parse(self.fixed_query.as_bytes()).into_owned());
+        pairs.filter(|(name, value)| is_surely_a_credential(name) && !value.is_empty()).map(|(_, value)| value)
+    }
+
     fn fields(&self) -> impl Iterator<Item = &Field> {
         let in_path = self
             .path
@@ -49,4 +92,10 @@ impl Upstream {
         let in_body = self.body.iter().flat_map(|body| body.whole.iter().chain(&body.fields));
         in_path.chain(&self.query).chain(&self.headers).chain(in_body)
     }
+}
+
+/// A route has fields such as `author` and `sort_key`, which a source's looser test would take for one.
+fn is_surely_a_credential(name: &str) -> bool {
+    let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
+    ["authorization", "apikey", "token", "secret", "password"].iter().any(|word| letters.ends_with(word))
 }

@@ -1,6 +1,6 @@
 //! Who gains and who loses: each permission is tried on each caller, under both maps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::change::{Diff, Impact};
 use super::policy::{Permission, Policy, obstacle};
 use crate::call::Failure;
-use crate::plan::{Access, Caller, Layout, Name, Object, Route, is_same_name};
+use crate::plan::{Access, Caller, Layout, Name, Object, Plan, Route, is_same_name};
 
 const ANYONE: &str = "anyone";
 
@@ -53,14 +53,13 @@ impl<'a> Comparison<'a> {
             let route_before = permission.route().and_then(|route| earlier.get(&route.pattern())?.route());
             let is_told = match (permission, before) {
                 // What is gone is told once, as a break.
-                (Permission::Route(_) | Permission::Tool(..) | Permission::Export(..) | Permission::Read(_), None)
-                    if !self.gains() =>
-                {
-                    true
-                }
+                (
+                    Permission::Route(_) | Permission::Published(..) | Permission::Export(..) | Permission::Read(_),
+                    None,
+                ) if !self.gains() => true,
                 // So is a tool that only follows its route.
-                (Permission::Tool(..), None) => route_before.is_none(),
-                (Permission::Tool(route, _), Some(before)) => {
+                (Permission::Published(..), None) => route_before.is_none(),
+                (Permission::Published(route, _), Some(before)) => {
                     before.route().is_some_and(|before| before.pattern() == route.pattern())
                 }
                 _ => false,
@@ -70,12 +69,10 @@ impl<'a> Comparison<'a> {
             }
         }
         if self.gains() {
-            self.from
-                .plan
-                .routes
-                .iter()
-                .filter(|route| route.is_served)
-                .for_each(|route| self.compare_heir(route, diff));
+            let kept: HashSet<_> =
+                self.to.plan.routes.iter().filter(|route| route.is_served).map(Route::pattern).collect();
+            let gone = self.from.plan.routes.iter().filter(|route| route.is_served && !kept.contains(&route.pattern()));
+            gone.for_each(|route| self.compare_heirs(route, diff));
         }
     }
 
@@ -132,10 +129,22 @@ impl<'a> Comparison<'a> {
         if after.writes() && !before.writes() {
             add("it now writes".into(), "it no longer writes".into(), keepers.into());
         }
+        if let Some((before, after)) = before.route().zip(after.route()) {
+            if !before.questions().is_empty() && after.questions().is_empty() {
+                add("no person confirms it any more".into(), "a person now confirms it".into(), keepers.into());
+            }
+            let is_sent = |name: &str| after.params.iter().any(|own| own.name == name && own.place().is_some());
+            for name in
+                before.params.iter().filter(|param| param.is_asked() && is_sent(&param.name)).map(|param| &param.name)
+            {
+                add(format!("the agent now gives `{name}`"), format!("a person now gives `{name}`"), keepers.into());
+            }
+        }
         for (place, attribute) in before.pins() {
             let pin = format!("`{place}` is `caller.{attribute}`");
-            if !after.pins().iter().any(|(own, own_attribute)| is_same_name(own, place) && *own_attribute == attribute)
-            {
+            // A column's name has no case, and an argument's has.
+            let is_same = |own: &str| if after.route().is_some() { own == place } else { is_same_name(own, place) };
+            if !after.pins().iter().any(|(own, own_attribute)| is_same(own) && *own_attribute == attribute) {
                 add(format!("no longer only where {pin}"), format!("now only where {pin}"), keepers.into());
                 continue;
             }
@@ -187,13 +196,15 @@ impl<'a> Comparison<'a> {
     }
 
     /// With `GET /items/secret` gone, its requests fall to `GET /items/{id}`.
-    fn compare_heir(&self, gone: &'a Route, diff: &mut Diff) {
-        let plan = self.to.plan;
-        let sample = gone.path.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("0");
-        let Some(found) = plan.router.find(gone.method, &format!("{}{sample}", plan.base_path)) else { return };
-        let heir = plan.route(found.route);
-        let kept = self.from.plan.router.find(gone.method, &format!("{}{sample}", self.from.plan.base_path));
-        if heir.pattern() != gone.pattern() && kept.is_some_and(|kept| kept.route == gone.id) {
+    fn compare_heirs(&self, gone: &'a Route, diff: &mut Diff) {
+        let answering = |plan: &'a Plan, path: &str| {
+            Some(plan.router.find(gone.method, &format!("{}{path}", plan.base_path))?.route)
+        };
+        let others = self.to.plan.routes.iter().filter(|other| other.method == gone.method);
+        let samples = others.map(|other| common_path(&gone.path, &other.path));
+        let lost = samples.filter(|path| answering(self.from.plan, path) == Some(gone.id));
+        let heirs: BTreeSet<_> = lost.filter_map(|path| answering(self.to.plan, &path)).collect();
+        for heir in heirs.into_iter().map(|id| self.to.plan.route(id)) {
             let mut found = Diff::default();
             self.compare(Some(Permission::Route(gone)), Permission::Route(heir), &mut found);
             diff.changes.extend(
@@ -211,9 +222,23 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// A path that `own` matches, and that `other` matches too if any does.
+fn common_path(own: &str, other: &str) -> String {
+    let filled = |segment: &str| segment.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("0");
+    let (mut others, mut segments) = (other.split('/'), Vec::new());
+    for segment in own.split('/') {
+        let is_open = segment.starts_with('{') && segment.ends_with('}');
+        segments.push(filled(others.next().filter(|_| is_open).unwrap_or(segment)));
+    }
+    segments.extend(others.filter(|_| own.contains("{*")).map(filled));
+    segments.join("/")
+}
+
 fn subject(permission: Permission) -> String {
     match permission {
-        Permission::Route(Route { key, tool: Some(tool), .. }) => format!("{key} (tool {})", tool.code),
+        Permission::Route(Route { key, publication: Some(publication), .. }) => {
+            format!("{key} ({})", publication.label())
+        }
         other => other.name(),
     }
 }

@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use crate::compile::words_of;
 use crate::plan::{
-    Body, Field, Handler, PathPiece, Pattern, Plan, Route, Shape, Sql, Statement, Template, Upstream, digest,
+    Body, Completion, Field, Handler, Item, ItemSource, PathPiece, Pattern, Plan, Question, Route, Shape, Sql,
+    Statement, Template, Upstream, digest,
 };
 
 /// Each part, after its name.
-pub fn meaning(route: &Route, plan: &Plan) -> [(&'static str, Value); 5] {
+pub fn meaning(route: &Route, plan: &Plan) -> [(&'static str, Value); 7] {
     let handler = match &route.handler {
         Handler::Sql(sql) => of_sql(sql, plan),
         Handler::Http(upstream) => of_request(upstream, route),
@@ -16,13 +17,14 @@ pub fn meaning(route: &Route, plan: &Plan) -> [(&'static str, Value); 5] {
         Handler::Nothing => Value::Null,
     };
     let respond = route.respond.as_ref().map(|respond| {
-        let body = respond.body.as_ref().map(|body| match body {
-            Body::Template(template) => of_template(template),
-            Body::Json(pattern) => of_pattern(pattern, route),
-            Body::File(bytes) => hex::encode(digest(bytes)).into(),
-        });
-        json!([respond.status, respond.content_type, body])
+        json!([respond.status, respond.content_type, respond.body.as_ref().map(|body| of_body(body, route))])
     });
+    let question = |question: &Question| {
+        let asked: Vec<_> = question.asks.iter().map(|index| &route.params[*index].name).collect();
+        json!([of_template(&question.message), asked])
+    };
+    let completion =
+        |own: &Completion| (own.argument.clone(), json!([plan.route(own.route).pattern(), own.field, own.typed_as]));
     let limits = route.limits;
     let rate = limits.quota.rate.map(|rate| (rate.calls, rate.per));
     [
@@ -34,7 +36,26 @@ pub fn meaning(route: &Route, plan: &Plan) -> [(&'static str, Value); 5] {
             json!([limits.timeout, limits.max_body, limits.max_response, rate, limits.quota.concurrent]),
         ),
         ("`cache`", json!(route.cache)),
+        ("`confirm`", route.questions().iter().map(question).collect()),
+        ("`complete`", route.publication.iter().flat_map(|own| &own.completions).map(completion).collect()),
     ]
+}
+
+fn of_body(body: &Body, route: &Route) -> Value {
+    let of_item = |item: &Item| {
+        let source = match &item.source {
+            ItemSource::Body(body) => of_body(body, route),
+            ItemSource::Base64(template) => of_template(template),
+            ItemSource::Result => Value::Null,
+        };
+        json!([item.role, source, item.content_type.as_ref().map(of_template), item.uri.as_ref().map(of_template)])
+    };
+    match body {
+        Body::Template(template) => of_template(template),
+        Body::Json(pattern) => of_pattern(pattern, route),
+        Body::File(bytes) => hex::encode(digest(bytes)).into(),
+        Body::Items { items, .. } => items.iter().map(of_item).collect(),
+    }
 }
 
 fn of_sql(sql: &Sql, plan: &Plan) -> Value {

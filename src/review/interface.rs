@@ -6,7 +6,7 @@ use super::change::{Diff, Impact};
 use super::handler::meaning;
 use super::schema::narrowing;
 use crate::compile::words_of;
-use crate::plan::{Data, Engine, Object, Param, Plan, Route};
+use crate::plan::{Data, Engine, Object, Param, Plan, Publication, Route};
 
 pub fn compare(old: &Plan, new: &Plan, diff: &mut Diff) {
     let routes: HashMap<_, _> = new.routes.iter().map(|route| (route.pattern(), route)).collect();
@@ -20,9 +20,11 @@ pub fn compare(old: &Plan, new: &Plan, diff: &mut Diff) {
             }
             Some(after) => compare_routes(before, after, (old, new), diff),
         }
-        let Some(tool) = &before.tool else { continue };
-        let subject = format!("tool {}", tool.code);
-        match (new.tool(&tool.code), after.and_then(|after| after.tool.as_ref())) {
+        let Some(tool) = &before.publication else { continue };
+        let subject = tool.label();
+        let is_same_kind = |other: &&Publication| other.kind == tool.kind;
+        let kept = new.published(&tool.code).filter(|(_, kept)| is_same_kind(kept));
+        match (kept, after.and_then(|after| after.publication.as_ref()).filter(is_same_kind)) {
             (None, Some(renamed)) => diff.add(Impact::Breaking, &subject, format!("renamed to `{}`", renamed.code)),
             (None, None) => diff.add(Impact::Breaking, &subject, "removed"),
             (Some((moved, _)), _) if moved.pattern() != before.pattern() => {
@@ -49,13 +51,20 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Plan, &Plan), dif
             if param.is_needed() { (Impact::Breaking, "required") } else { (Impact::Review, "optional") };
         add(impact, format!("a new {kind} argument, `{}`", param.name));
     }
-    let output = |route: &Route| Some(route.tool.as_ref()?.output.as_ref()?.schema.clone());
+    let output = |route: &Route| Some(route.tool()?.output.as_ref()?.schema.clone());
     match (output(before), output(after)) {
-        (Some(_), None) if after.tool.is_some() => add(Impact::Breaking, "it no longer promises an `output`".into()),
+        (Some(_), None) if after.tool().is_some() => add(Impact::Breaking, "it no longer promises an `output`".into()),
         (Some(promised), Some(now)) if let Some(keyword) = narrowing(&now.json, &promised.json) => {
             add(Impact::Breaking, format!("its `output` no longer promises `{keyword}`"));
         }
         _ => {}
+    }
+    let uri = |route: &Route| Some(route.publication.as_ref()?.uri.as_ref()?.text.clone());
+    if let Some((_, now)) = uri(before).zip(uri(after)).filter(|(before, now)| before != now) {
+        add(Impact::Breaking, format!("its URI is now `{now}`"));
+    }
+    if before.questions().is_empty() && !after.questions().is_empty() {
+        add(Impact::Breaking, "plain HTTP and older clients cannot confirm it, and are refused".into());
     }
     let parts = meaning(before, old).into_iter().zip(meaning(after, new));
     for ((part, _), _) in parts.filter(|(before, after)| before != after) {
@@ -119,7 +128,7 @@ fn sent(route: &Route) -> impl Iterator<Item = &Param> {
 /// Over plain HTTP a placeholder has only a position. A tool's has a name.
 fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
     match own.placeholders.iter().position(|index| own.params[*index].name == param.name) {
-        Some(position) if own.tool.is_none() || other.tool.is_none() => {
+        Some(position) if own.publication.is_none() || other.publication.is_none() => {
             Some(&other.params[*other.placeholders.get(position)?])
         }
         _ => sent(other).find(|other| other.name == param.name),

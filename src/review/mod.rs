@@ -13,7 +13,7 @@ mod schema;
 mod settings;
 
 pub use change::{Diff, Impact};
-pub use policy::Policy;
+pub use policy::{Policy, Surroundings};
 pub use rights::Matrix;
 
 pub fn diff(old: &Policy, new: &Policy) -> Diff {

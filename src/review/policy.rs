@@ -1,24 +1,35 @@
 //! Everything that a map lets somebody do, and the callers to try each on.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value};
 
 use crate::call::Failure;
 use crate::plan::{
-    AUTHENTICATED, Access, Caller, DataTool, GroupId, Object, Param, Plan, Profile, Rights, Route, RouteType, Tool,
+    AUTHENTICATED, Access, Caller, DataTool, GroupId, Object, Plan, Profile, Publication, Rights, Route, RouteType,
 };
 
 pub struct Policy<'a> {
     pub plan: &'a Plan,
     is_licensed: bool,
+    pub surroundings: Surroundings,
     /// The routes of the business-data tools.
     data_tools: Vec<(DataTool, &'a Route)>,
+}
+
+/// What stands on the disk around a map.
+#[derive(Default)]
+pub struct Surroundings {
+    pub folder: PathBuf,
+    /// Those of `jwks_file`.
+    pub signing_keys: Vec<Value>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Permission<'a> {
     Route(&'a Route),
-    /// The same, under its tool's name.
-    Tool(&'a Route, &'a Tool),
+    /// The same, under its code.
+    Published(&'a Route, &'a Publication),
     /// A function or procedure, with the tool that calls it.
     Export(&'a Route, DataTool),
     Read(&'a Object),
@@ -40,6 +51,7 @@ impl<'a> Policy<'a> {
         Self {
             plan,
             is_licensed,
+            surroundings: Surroundings::default(),
             data_tools: plan.routes.iter().filter_map(|route| Some((route.data_tool()?, route))).collect(),
         }
     }
@@ -48,7 +60,7 @@ impl<'a> Policy<'a> {
         let mut all = Vec::new();
         for route in self.plan.routes.iter().filter(|route| route.has_path) {
             all.push(Permission::Route(route));
-            all.extend(route.tool.as_ref().map(|tool| Permission::Tool(route, tool)));
+            all.extend(route.publication.as_ref().map(|tool| Permission::Published(route, tool)));
         }
         let Some(data) = &self.plan.data else { return all };
         all.extend(data.exports.iter().map(|export| Permission::Export(self.plan.route(export.route), export.tool)));
@@ -68,7 +80,7 @@ impl<'a> Policy<'a> {
         let first = doors.next().unwrap_or(Err(Failure::NoRoute));
         first.or_else(|refusal| doors.find(Result::is_ok).unwrap_or(Err(refusal)))?;
         match permission {
-            Permission::Route(_) | Permission::Tool(..) => Ok(()),
+            Permission::Route(_) | Permission::Published(..) => Ok(()),
             Permission::Export(route, _) => self.plan.authorize(route, rights),
             Permission::Read(object) => object.authorize_read(rights),
             Permission::Write(object) => object.authorize_write(rights),
@@ -92,7 +104,7 @@ impl<'a> Policy<'a> {
             let mut needs = Needs::default();
             self.add_route(door, &mut needs);
             match permission {
-                Permission::Route(_) | Permission::Tool(..) => {}
+                Permission::Route(_) | Permission::Published(..) => {}
                 Permission::Export(route, _) => self.add_route(route, &mut needs),
                 Permission::Read(object) => needs.add_object(object, false),
                 Permission::Write(object) => needs.add_object(object, true),
@@ -163,7 +175,7 @@ impl<'a> Policy<'a> {
     fn doors<'p>(&'p self, permission: Permission<'p>) -> Vec<&'p Route> {
         use DataTool as T;
         let tools: &[DataTool] = match &permission {
-            Permission::Route(route) | Permission::Tool(route, _) => return vec![route],
+            Permission::Route(route) | Permission::Published(route, _) => return vec![route],
             Permission::Export(_, tool) => std::slice::from_ref(tool),
             Permission::Read(_) => &[T::Query, T::GetObject, T::ListObjectHistory, T::GetMetadata, T::ListMetadata],
             Permission::Write(_) | Permission::Move(..) => &[
@@ -223,7 +235,7 @@ impl<'a> Permission<'a> {
     pub fn id(self) -> String {
         match self {
             Self::Route(route) => route.pattern(),
-            Self::Tool(_, tool) => format!("tool {}", tool.code),
+            Self::Published(_, tool) => tool.label(),
             other => other.name().to_lowercase(),
         }
     }
@@ -231,7 +243,7 @@ impl<'a> Permission<'a> {
     pub fn name(self) -> String {
         match self {
             Self::Route(route) => route.key.clone(),
-            Self::Tool(_, tool) => format!("tool {}", tool.code),
+            Self::Published(_, tool) => tool.label(),
             Self::Export(route, tool) => {
                 format!("{} {}", tool.name(), route.key.splitn(4, '/').last().unwrap_or_default())
             }
@@ -244,7 +256,7 @@ impl<'a> Permission<'a> {
 
     pub fn route(self) -> Option<&'a Route> {
         match self {
-            Self::Route(route) | Self::Tool(route, _) | Self::Export(route, _) => Some(route),
+            Self::Route(route) | Self::Published(route, _) | Self::Export(route, _) => Some(route),
             _ => None,
         }
     }
@@ -256,12 +268,7 @@ impl<'a> Permission<'a> {
     /// What holds its rows to the caller: each argument or column, with the caller's attribute.
     pub fn pins(self) -> Vec<(&'a str, &'a str)> {
         match self {
-            Self::Route(route) | Self::Tool(route, _) | Self::Export(route, _) => {
-                let pin = |(index, param): (usize, &'a Param)| {
-                    Some((param.name.as_str(), param.attribute().filter(|_| route.uses(index))?))
-                };
-                route.params.iter().enumerate().filter_map(pin).collect()
-            }
+            Self::Route(route) | Self::Published(route, _) | Self::Export(route, _) => route.pins(),
             Self::Read(object) | Self::Write(object) | Self::Move(_, object) => {
                 object.layout.scope.iter().map(|(column, attribute)| (column.as_str(), attribute.as_str())).collect()
             }
@@ -271,7 +278,9 @@ impl<'a> Permission<'a> {
 
     pub fn hidden(self) -> Vec<&'a str> {
         match self {
-            Self::Read(object) => object.layout.hide.iter().map(|column| column.as_str()).collect(),
+            Self::Read(object) | Self::Write(object) => {
+                object.layout.hide.iter().map(|column| column.as_str()).collect()
+            }
             _ => Vec::new(),
         }
     }

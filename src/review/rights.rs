@@ -15,7 +15,10 @@ pub struct Matrix {
 pub struct Line {
     /// A route's key, or such as `reading Catalog.Customers`.
     name: String,
+    /// The code that it is published under, and as what.
     tool: Option<String>,
+    #[serde(skip)]
+    kind: &'static str,
     writes: bool,
     /// What holds it to some rows and columns.
     limits: Vec<String>,
@@ -34,7 +37,7 @@ impl Matrix {
     /// With `only`, the lines that concern that caller.
     pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
         let permissions =
-            policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Tool(..)));
+            policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Published(..)));
         let lines = permissions.map(|permission| Line::of(permission, policy, only));
         Self { rights: lines.filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0).collect() }
     }
@@ -42,7 +45,7 @@ impl Matrix {
     pub fn to_text(&self) -> String {
         let mut text = String::new();
         for line in &self.rights {
-            let tool = line.tool.iter().map(|tool| format!("tool {tool}"));
+            let tool = line.tool.iter().map(|tool| format!("{} {tool}", line.kind));
             let notes: Vec<_> = tool.chain([line.effect().into()]).chain(line.limits.clone()).collect();
             text += &format!("{}\n", one_line(&format!("{} ({})", line.name, notes.join(", "))));
             for (mark, standings) in [('+', &line.allowed), ('-', &line.blocked)] {
@@ -87,11 +90,17 @@ impl Line {
             .pins()
             .into_iter()
             .map(|(place, attribute)| format!("only where `{place}` is `caller.{attribute}`"));
+        let publication = permission.route().and_then(|route| route.publication.as_ref());
+        let confirmed = publication.filter(|own| !own.questions.is_empty()).map(|_| "a person confirms".into());
         let mut line = Self {
             name: permission.name(),
-            tool: permission.route().and_then(|route| Some(route.tool.as_ref()?.code.clone())),
+            tool: publication.map(|publication| publication.code.clone()),
+            kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
-            limits: pins.chain(permission.hidden().into_iter().map(|column| format!("without `{column}`"))).collect(),
+            limits: pins
+                .chain(permission.hidden().into_iter().map(|column| format!("without `{column}`")))
+                .chain(confirmed)
+                .collect(),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };

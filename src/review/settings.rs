@@ -1,15 +1,19 @@
 //! Differences outside the routes: who can sign in, and what stands behind every route.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::change::{Diff, Impact};
 use super::policy::Policy;
-use crate::plan::{Jwt, Plan, User};
+use crate::plan::{Database, Engine, Jwt, Plan, Toolset, User};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
-    let (old, new) = (old.plan, new.plan);
-    compare_users(old, new, diff);
+    compare_users(old.plan, new.plan, diff);
     compare_sources(old, new, diff);
+    if new.surroundings.signing_keys.iter().any(|key| !old.surroundings.signing_keys.contains(key)) {
+        diff.add(Impact::Widened, "auth.jwt", "`jwks_file` has a new key");
+    }
+    let (old, new) = (old.plan, new.plan);
+    compare_toolsets(old, new, diff);
 
     let signer = |jwt: &Jwt| (jwt.issuer.clone(), jwt.audience.clone(), jwt.keys_at.clone(), jwt.groups_claim.clone());
     if new.jwt.is_some() && new.jwt.as_ref().map(signer) != old.jwt.as_ref().map(signer) {
@@ -41,6 +45,8 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     let others = [
         ("limits", (old.limits, old.quota) != (new.limits, new.quota)),
         ("journal", old.journal != new.journal),
+        ("mcp.search", old.mcp.search != new.mcp.search),
+        ("mcp.confirm_timeout", old.mcp.confirm_timeout != new.mcp.confirm_timeout),
         ("state", state(old) != state(new)),
         ("mcp.license", license(old).zip(license(new)).is_some_and(|(before, after)| before != after)),
         ("api.trusted_proxies", !are_same_set(&old.trusted_proxies, &new.trusted_proxies)),
@@ -81,12 +87,36 @@ fn compare_users(old: &Plan, new: &Plan, diff: &mut Diff) {
     }
 }
 
+fn compare_toolsets(old: &Plan, new: &Plan, diff: &mut Diff) {
+    let codes = |toolset: &Toolset, plan: &Plan| -> BTreeSet<_> {
+        toolset.members.iter().filter_map(|id| Some(plan.route(*id).publication.as_ref()?.code.clone())).collect()
+    };
+    for before in &old.toolsets {
+        let subject = format!("toolset {}", before.name);
+        let Some(after) = new.toolsets.iter().find(|after| after.name == before.name) else {
+            diff.add(Impact::Breaking, &subject, "removed");
+            continue;
+        };
+        let (before, after) = (codes(before, old), codes(after, new));
+        before
+            .difference(&after)
+            .for_each(|code| diff.add(Impact::Breaking, &subject, format!("no longer has `{code}`")));
+        after.difference(&before).for_each(|code| diff.add(Impact::Review, &subject, format!("now has `{code}`")));
+    }
+}
+
 /// An address is never printed: it may hold a password.
-fn compare_sources(old: &Plan, new: &Plan, diff: &mut Diff) {
+fn compare_sources(old_policy: &Policy, new_policy: &Policy, diff: &mut Diff) {
+    let (old, new) = (old_policy.plan, new_policy.plan);
+    // A SQLite file's path starts from the file that names it.
+    let place = |source: &Database, policy: &Policy| {
+        let folder = source.folder.strip_prefix(&policy.surroundings.folder).unwrap_or(&source.folder);
+        (source.engine, source.address.value.clone(), (source.engine == Engine::Sqlite).then(|| folder.to_owned()))
+    };
     let databases = new.databases.iter().filter(|after| {
-        old.databases.iter().any(|before| {
-            before.name == after.name && (before.engine, &before.address) != (after.engine, &after.address)
-        })
+        old.databases
+            .iter()
+            .any(|before| before.name == after.name && place(before, old_policy) != place(after, new_policy))
     });
     let services = new.services.iter().filter(|after| {
         old.services.iter().any(|before| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Snapshot;
-use crate::call::{Args, Failure, Reply, write_json};
+use crate::call::{Args, Failure, write_json};
 use crate::plan::{Caller, Route};
 use crate::store::{self, Record, UNKNOWN};
 
@@ -38,6 +38,8 @@ pub struct Entry<'a> {
     pub is_journalled: bool,
     /// A dry run, which is no write whatever its route.
     pub is_rehearsal: bool,
+    /// The gateway's own check, which is no request.
+    pub is_silent: bool,
     outcome: Option<&'static str>,
     cause: Option<String>,
     /// Of its failure. A tool's goes in the header too, though the status is 200.
@@ -62,6 +64,7 @@ impl<'a> Entry<'a> {
             subject: None,
             is_journalled: false,
             is_rehearsal: false,
+            is_silent: false,
             outcome: None,
             cause: None,
             retry_after: None,
@@ -73,7 +76,7 @@ impl<'a> Entry<'a> {
         self.outcome.get_or_insert(outcome);
     }
 
-    pub fn end(&mut self, result: &Result<Reply, Failure>) {
+    pub fn end<T>(&mut self, result: &Result<T, Failure>) {
         match result {
             Ok(_) => self.succeed(),
             Err(failure) => self.fail(failure),
@@ -94,7 +97,8 @@ impl<'a> Entry<'a> {
     /// Its record as it stands. Nothing if the journal is off.
     pub fn record(&self) -> Option<Record> {
         let route = self.route.filter(|_| self.snapshot.plan.journal.enabled)?;
-        let event = self.tool.as_deref().or(route.tool.as_ref().map(|tool| tool.code.as_str())).unwrap_or(&route.key);
+        let event =
+            self.tool.as_deref().or(route.publication.as_ref().map(|tool| tool.code.as_str())).unwrap_or(&route.key);
         Some(Record {
             seq: 0,
             id: self.id.clone(),
@@ -121,6 +125,9 @@ impl<'a> Entry<'a> {
 
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
+        if self.is_silent {
+            return;
+        }
         let (state, took, outcome) = (&self.snapshot.state, self.started.elapsed(), self.outcome.unwrap_or(ABANDONED));
         let fields = [
             ("id", Some(self.id.as_str())),

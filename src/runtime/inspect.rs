@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tempfile::TempDir;
+
 use super::sources::Binding;
 use super::{data_check, variable};
 use crate::backends::{self, sqlite};
@@ -10,6 +12,7 @@ use crate::diagnostic::{Report, Severity, Span};
 use crate::plan::{Database, Engine, Handler, Plan};
 
 const PATIENCE: Duration = Duration::from_secs(60);
+const SCRATCH_FILE: &str = "init.db";
 
 /// Creates each missing SQLite file, and asks it.
 ///
@@ -28,11 +31,15 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         let Some(mut address) = binding.expanded(&source.address, source.address.expand_url(variable)) else {
             continue;
         };
-        let scratch = (source.init.is_some() && !source.folder.join(&address).exists())
-            .then(tempfile::tempdir)
-            .and_then(Result::ok);
+        let scratch = match rehearse_init(source, &address) {
+            Ok(scratch) => scratch,
+            Err(cause) => {
+                unavailable(source, &cause, Severity::Error, report);
+                continue;
+            }
+        };
         if let Some(scratch) = &scratch {
-            address = scratch.path().join("init.db").to_string_lossy().into();
+            address = scratch.path().join(SCRATCH_FILE).to_string_lossy().into();
         }
         let database = backends::Database::new(&source.name, source.engine, &address, &source.folder);
         let Some(database) = binding.usable(source.address.span, database) else { continue };
@@ -49,17 +56,27 @@ pub fn connect(plan: &Plan, report: &mut Report) {
 fn inspect(plan: &Plan, index: usize, database: &backends::Database, severity: Severity, report: &mut Report) -> bool {
     let source = &plan.databases[index];
     let asked = create(source, database).and_then(|()| check(plan, index, database, severity, report));
-    if let Err(cause) = &asked {
-        report
-            .add(
-                severity,
-                "source-unavailable",
-                source.span,
-                format!("the source `{}` is unavailable: {cause}", source.name),
-            )
-            .hint("its routes answer 503 until it is there; a missing file is created only by a working `init`");
-    }
-    asked.is_ok()
+    asked.inspect_err(|cause| unavailable(source, cause, severity, report)).is_ok()
+}
+
+fn unavailable(source: &Database, cause: &str, severity: Severity, report: &mut Report) {
+    report
+        .add(
+            severity,
+            "source-unavailable",
+            source.span,
+            format!("the source `{}` is unavailable: {cause}", source.name),
+        )
+        .hint("its routes answer 503 until it is there; a missing file is created only by a working `init`");
+}
+
+/// The folder of what `init` would make of a missing file. The script can reach no other database.
+fn rehearse_init(source: &Database, address: &str) -> Result<Option<TempDir>, String> {
+    let Some(script) = source.init.as_ref().filter(|_| !source.folder.join(address).exists()) else { return Ok(None) };
+    let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+    sqlite::run_script(&scratch.path().join(SCRATCH_FILE), script)
+        .map_err(|cause| format!("`init` failed: {cause}"))?;
+    Ok(Some(scratch))
 }
 
 fn create(source: &Database, database: &backends::Database) -> Result<(), String> {

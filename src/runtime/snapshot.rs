@@ -1,7 +1,7 @@
 //! One plan with its secrets and databases bound. A request holds one from start to end.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::accounts::Accounts;
 use super::cache::Cache;
 use super::jwt::Issuer;
+use super::tool_index::ToolIndex;
 use super::{State, Traffic, data_check, inspect, sources};
 use crate::backends::Database;
 use crate::backends::service::Service;
@@ -17,7 +18,7 @@ use crate::backends::sqlite::Pace;
 use crate::compile::check_license;
 use crate::data::RecentModel;
 use crate::diagnostic::{Report, Severity};
-use crate::plan::{Data, GateState, Plan, Rights};
+use crate::plan::{Catalogue, Data, GateState, Plan, Rights};
 
 const MOST_CATALOGUES: usize = 256;
 /// A database that is slower than this does not hold back a reload. Each call then checks for itself.
@@ -36,7 +37,9 @@ pub struct Snapshot {
     /// These two are in the order of the plan's routes. Traffic is that of the route's source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
     pub paces: Vec<Arc<Pace>>,
-    catalogues: DashMap<Rights, Arc<str>>,
+    /// Of the whole map, and then of each toolset.
+    catalogues: Vec<DashMap<Rights, Arc<Catalogue>>>,
+    tool_index: OnceLock<ToolIndex>,
     /// These two follow the disk even while the map on it is refused.
     license_file_present: AtomicBool,
     stale: AtomicBool,
@@ -71,7 +74,8 @@ impl Snapshot {
             services,
             data_model,
             paces: plan.routes.iter().map(|_| Arc::default()).collect(),
-            catalogues: DashMap::new(),
+            catalogues: vec![DashMap::new(); 1 + plan.toolsets.len()],
+            tool_index: OnceLock::new(),
             license_file_present: AtomicBool::new(false),
             stale: AtomicBool::new(false),
             plan,
@@ -97,17 +101,22 @@ impl Snapshot {
         self.stale.store(true, Relaxed);
     }
 
-    /// The JSON array of the tools that these rights may call.
-    pub fn catalogue(&self, rights: &Rights) -> Arc<str> {
-        if let Some(known) = self.catalogues.get(rights) {
-            return known.clone();
+    /// What these rights may call, within the toolset.
+    pub fn catalogue(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Catalogue> {
+        let (plan, known) = (&self.plan, &self.catalogues[toolset.map_or(0, |index| index + 1)]);
+        if let Some(catalogue) = known.get(rights) {
+            return catalogue.clone();
         }
-        let catalogue = self.plan.catalogue(|route| self.plan.allows(route, rights)).into();
+        let catalogue = plan.catalogue(|route| plan.is_in_toolset(route, toolset) && plan.allows(route, rights));
         // The claims of JWTs can make any number of sets of rights.
-        if self.catalogues.len() >= MOST_CATALOGUES {
-            self.catalogues.clear();
+        if known.len() >= MOST_CATALOGUES {
+            known.clear();
         }
-        self.catalogues.entry(rights.clone()).or_insert(catalogue).clone()
+        known.entry(rights.clone()).or_insert(catalogue.into()).clone()
+    }
+
+    pub fn tool_index(&self) -> &ToolIndex {
+        self.tool_index.get_or_init(|| ToolIndex::of(&self.plan))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{State, variable};
 use crate::backends::Database;
 use crate::backends::service::Service;
+use crate::call::url_encoded;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{self, Plan, Setting};
 
@@ -31,6 +32,10 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
             }
             secrets.extend(variables.iter().map(|value| value.trim().to_owned()));
         }
+        // A variable after the host is often a key, whatever it is called.
+        let tail = url.as_ref().and_then(|url| Some(url.splitn(4, ['/', '?']).nth(3)?.to_owned())).unwrap_or_default();
+        let is_in_tail = |value: &String| tail.contains(value) || tail.contains(&*url_encoded(value));
+        secrets.extend(source.url.values(variable).into_iter().filter(is_in_tail));
         binding.usable(source.url.span, Service::new(&source.name, &url?, &headers, secrets))
     };
     plan.services.iter().filter_map(bind).collect()

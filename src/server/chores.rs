@@ -3,22 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
 use tokio::time::sleep;
 
 use crate::backends::BACKGROUND;
-use crate::runtime::{Snapshot, State};
+use crate::runtime::{Live, State};
 use crate::store::{micros, now};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(100);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const SWEEPS_BETWEEN_PRUNINGS: u32 = 60;
 
-pub fn start(current: Arc<ArcSwap<Snapshot>>) {
-    let state = current.load().state.clone();
+pub fn start(live: Arc<Live>) {
+    let state = live.snapshot().state.clone();
     BACKGROUND.spawn(flush_journal(state.clone()));
     BACKGROUND.spawn(watch_redis(state.clone()));
-    BACKGROUND.spawn(prune(current, state));
+    BACKGROUND.spawn(prune(live, state));
 }
 
 async fn flush_journal(state: Arc<State>) {
@@ -54,14 +53,15 @@ async fn watch_redis(state: Arc<State>) {
     }
 }
 
-async fn prune(current: Arc<ArcSwap<Snapshot>>, state: Arc<State>) {
+async fn prune(live: Arc<Live>, state: Arc<State>) {
     for sweep in (0..SWEEPS_BETWEEN_PRUNINGS).cycle() {
-        let journal = current.load().plan.journal;
+        let journal = live.snapshot().plan.journal;
         if sweep == 0 || journal.keep < SWEEP_EVERY * SWEEPS_BETWEEN_PRUNINGS {
             state.counters.prune();
             state.guesses.prune();
             // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
             let _ = state.store().prune_keys().await;
+            let _ = state.store().prune_confirmations().await;
             if journal.enabled {
                 let _ = state.store().prune_journal(now() - micros(journal.keep)).await;
             }

@@ -2,6 +2,7 @@
 
 mod chores;
 mod reload;
+mod stdio;
 mod trail;
 mod watch;
 mod welcome;
@@ -11,16 +12,15 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
-
 use self::reload::Reloader;
 use self::welcome::Welcome;
 use crate::backends::BACKGROUND;
 use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::http::Listener;
+use crate::mcp::Choice;
 use crate::plan::Plan;
-use crate::runtime::{Disk, Log, Snapshot, State, Stores};
+use crate::runtime::{Disk, Live, Log, Snapshot, State, Stores};
 use crate::store::Unready;
 
 /// One attempt to load the map.
@@ -52,10 +52,30 @@ pub enum StartError {
 
 /// Serves until the process is asked to stop.
 pub fn serve(path: &Path, loaded: Loaded, listener: Listener, workers: Option<NonZeroUsize>) -> Result<(), StartError> {
-    let Loaded { snapshot, report, disk } = loaded;
-    drop(report);
-    let current = Arc::new(ArcSwap::from_pointee(snapshot.ok_or(StartError::MapRefused)?));
-    let state = current.load().state.clone();
+    let (live, reloader) = start(path, loaded)?;
+    let scheme = listener.scheme();
+    let on_listening = |address| {
+        let mut welcome = Welcome::new(format!("{scheme}://{address}"));
+        welcome.announce(&live.snapshot());
+        std::thread::spawn(move || reloader.run(|snapshot| welcome.announce_reload(snapshot)));
+    };
+    let served = listener.serve(live.clone(), workers, on_listening);
+    live.snapshot().state.close();
+    served.map_err(StartError::Listen)
+}
+
+/// Serves one user until standard input ends, or the process is asked to stop.
+pub fn serve_stdio(path: &Path, loaded: Loaded, user: String, choice: Choice) -> Result<(), StartError> {
+    let (live, reloader) = start(path, loaded)?;
+    std::thread::spawn(move || reloader.run(welcome::note_reload));
+    let served = stdio::serve(live.clone(), user, choice);
+    live.snapshot().state.close();
+    served.map_err(StartError::Listen)
+}
+
+fn start(path: &Path, Loaded { snapshot, disk, .. }: Loaded) -> Result<(Arc<Live>, Reloader), StartError> {
+    let live = Live::new(snapshot.ok_or(StartError::MapRefused)?);
+    let state = live.snapshot().state.clone();
     match BACKGROUND.block_on(state.store().prepare()) {
         Ok(()) => {}
         Err(newer @ Unready::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
@@ -63,15 +83,6 @@ pub fn serve(path: &Path, loaded: Loaded, listener: Listener, workers: Option<No
             state.log.notice(&format!("the state store is unavailable, so writes and stored tokens get 503: {away}"))
         }
     }
-    chores::start(current.clone());
-    let reloader = Reloader::new(path, current.clone(), disk);
-    let scheme = listener.scheme();
-    let on_listening = |address| {
-        let mut welcome = Welcome::new(format!("{scheme}://{address}"));
-        welcome.announce(&current.load());
-        std::thread::spawn(move || reloader.run(welcome));
-    };
-    let served = listener.serve(current.clone(), workers, on_listening);
-    state.close();
-    served.map_err(StartError::Listen)
+    chores::start(live.clone());
+    Ok((live.clone(), Reloader::new(path, live, disk)))
 }

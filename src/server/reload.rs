@@ -4,45 +4,42 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arc_swap::ArcSwap;
-
 use super::watch::{Wake, Watcher};
-use super::welcome::Welcome;
 use super::{Loaded, load};
-use crate::runtime::{Disk, Snapshot};
+use crate::runtime::{Disk, Live, Snapshot};
 
 pub struct Reloader {
     path: PathBuf,
-    current: Arc<ArcSwap<Snapshot>>,
+    live: Arc<Live>,
     /// What the last attempt read, whether or not it was accepted.
     disk: Disk,
     watcher: Watcher,
 }
 
 impl Reloader {
-    pub fn new(path: &Path, current: Arc<ArcSwap<Snapshot>>, disk: Disk) -> Self {
-        let watcher = Watcher::new(&current.load().state.log);
-        let mut reloader = Self { path: path.to_owned(), current, disk, watcher };
+    pub fn new(path: &Path, live: Arc<Live>, disk: Disk) -> Self {
+        let watcher = Watcher::new(&live.snapshot().state.log);
+        let mut reloader = Self { path: path.to_owned(), live, disk, watcher };
         reloader.follow();
         reloader
     }
 
-    pub fn run(mut self, mut welcome: Welcome) {
+    pub fn run(mut self, mut announce: impl FnMut(&Snapshot)) {
         loop {
             let wake = self.watcher.wait();
-            self.current.load().look_for_license_file();
+            self.live.snapshot().look_for_license_file();
             if wake == Wake::Quiet && !self.disk.may_have_changed() {
                 continue;
             }
             if self.disk.has_changed() {
-                self.reload(&mut welcome);
+                self.reload(&mut announce);
             }
             self.follow();
         }
     }
 
-    fn reload(&mut self, welcome: &mut Welcome) {
-        let serving = self.current.load_full();
+    fn reload(&mut self, announce: &mut impl FnMut(&Snapshot)) {
+        let serving = self.live.snapshot();
         let log = &serving.state.log;
         let Loaded { snapshot, report, mut disk } = load(&self.path, |_, _| Some(serving.state.clone()));
         // Half of a map can be a valid map, with wider rights than the whole.
@@ -54,9 +51,9 @@ impl Reloader {
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
                 serving.state.metrics.reloads.fetch_add(1, Relaxed);
-                self.current.store(snapshot.clone());
+                self.live.replace(snapshot.clone());
                 log.diagnostics(&report);
-                welcome.announce_reload(&snapshot);
+                announce(&snapshot);
             }
             None => {
                 serving.state.metrics.refused_reloads.fetch_add(1, Relaxed);
@@ -68,7 +65,7 @@ impl Reloader {
     }
 
     fn follow(&mut self) {
-        let serving = self.current.load();
+        let serving = self.live.snapshot();
         let license = serving.plan.gate.license_file().map(PathBuf::as_path);
         self.watcher.follow(self.disk.files().chain(license), self.disk.patterns());
     }

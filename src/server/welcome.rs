@@ -31,7 +31,7 @@ impl Welcome {
     }
 
     pub fn announce_reload(&mut self, snapshot: &Snapshot) {
-        snapshot.state.log.notice(&format!("reloaded: {}", summary(snapshot)));
+        note_reload(snapshot);
         print(&self.new_tokens(snapshot));
     }
 
@@ -59,7 +59,7 @@ impl Welcome {
 
         let callable =
             plan.routes.iter().filter(|route| needs_nothing(route) && plan.allows(route, &user.caller.rights));
-        let request = match callable.filter_map(|route| route.tool.as_ref()).next_back() {
+        let request = match callable.filter_map(|route| route.tool()).next_back() {
             Some(tool) => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } }),
             None => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }),
         };
@@ -71,15 +71,20 @@ impl Welcome {
     }
 }
 
+pub fn note_reload(snapshot: &Snapshot) {
+    snapshot.state.log.notice(&format!("reloaded: {}", summary(snapshot)));
+}
+
 fn needs_nothing(route: &Route) -> bool {
-    !route.writes && route.params.iter().all(|param| !param.required)
+    !route.writes && route.questions().is_empty() && route.params.iter().all(|param| !param.required)
 }
 
 fn summary(snapshot: &Snapshot) -> String {
-    let Plan { revision, routes, tools, mcp, .. } = &snapshot.plan;
+    let Plan { revision, routes, mcp, .. } = &snapshot.plan;
+    let tools = routes.iter().filter_map(Route::tool).count();
     let gateway = match snapshot.gate() {
-        GateState::Active if mcp.read_only => format!("{} tools, read-only", tools.len()),
-        GateState::Active => format!("{} tools", tools.len()),
+        GateState::Active if mcp.read_only => format!("{tools} tools, read-only"),
+        GateState::Active => format!("{tools} tools"),
         other => format!("MCP {}", other.name().replace('_', " ")),
     };
     format!("revision {revision}, {} routes, {gateway}", routes.len())

@@ -1,6 +1,7 @@
-//! What the gateway keeps for itself: tokens, the journal and idempotency keys in SQLite or
-//! PostgreSQL, and what replicas count together in Redis.
+//! What the gateway keeps for itself: tokens, the journal, idempotency keys and confirmations in
+//! SQLite or PostgreSQL, and what replicas count together in Redis.
 
+mod confirmations;
 mod idempotency;
 mod journal;
 mod redis;
@@ -35,6 +36,7 @@ pub struct Store {
     folder: Option<PathBuf>,
     /// Set once the tables are there, in a format that this version knows.
     ready: OnceCell<()>,
+    confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
 }
 
 pub enum Unready {
@@ -46,11 +48,16 @@ impl Store {
     /// Touches nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
         let database = Database::new(NAME, Engine::Sqlite, FILE, folder)?;
-        Ok(Self { database, folder: Some(folder.into()), ready: OnceCell::new() })
+        Ok(Self { database, folder: Some(folder.into()), ready: OnceCell::new(), confirmation_key: OnceCell::new() })
     }
 
     pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
-        Ok(Self { database: Database::new(NAME, Engine::Postgres, url, folder)?, folder: None, ready: OnceCell::new() })
+        Ok(Self {
+            database: Database::new(NAME, Engine::Postgres, url, folder)?,
+            folder: None,
+            ready: OnceCell::new(),
+            confirmation_key: OnceCell::new(),
+        })
     }
 
     /// The SQLite file that it would create.

@@ -1,4 +1,4 @@
-//! Creates the tables, and refuses a format from a later version before anything is written.
+//! Creates the tables, brings an earlier format up to date, and refuses a later one before anything is written.
 
 use std::fs::DirBuilder;
 use std::path::Path;
@@ -10,8 +10,12 @@ use crate::backends::sqlite::Readers;
 use crate::backends::{Database, Plain};
 use crate::call::Failure;
 
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
+/// Every store begins in format 1. Each upgrade may be run twice, since replicas start together.
 const TABLES: &str = include_str!("format_1.sql");
+const UPGRADES: [&str; 1] = [include_str!("format_2.sql")];
+/// IF NOT EXISTS alone does not settle a race in PostgreSQL.
+const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(hashtext('routegate_format'))";
 
 #[derive(Deserialize)]
 struct Number {
@@ -24,17 +28,33 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
             create_folder(folder)
                 .map_err(|error| Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display())))?;
             let tables = TABLES.replace("{counter}", "INTEGER PRIMARY KEY AUTOINCREMENT");
-            let script = format!("{tables}; PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL");
+            let script = format!("{tables}; PRAGMA user_version = 1; PRAGMA journal_mode = WAL");
             file.create(&script, Readers::Owner).map_err(Unready::Unavailable)?;
             number(database, "SELECT user_version AS number FROM pragma_user_version").await
         }
         _ => prepare_postgres(database).await,
     };
-    match found.map_err(|failure| Unready::Unavailable(failure.for_operator()))? {
+    let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
+    match found.map_err(unavailable)? {
         FORMAT => Ok(()),
         0 => Err(Unready::Unavailable("it is not a database that routegate made".into())),
+        earlier @ ..FORMAT => upgrade(database, earlier).await.map_err(unavailable),
         newer => Err(Unready::NewerFormat(newer)),
     }
+}
+
+async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
+    let steps = UPGRADES[from as usize - 1..].join(";");
+    let script = match database {
+        Database::Sqlite(_) => format!("{steps}; PRAGMA user_version = {FORMAT}"),
+        _ => format!("{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})"),
+    };
+    run(database, &script).await
+}
+
+/// In one transaction.
+async fn run(database: &Database, script: &str) -> Result<(), Failure> {
+    database.change(script.split(';').map(|statement| Plain::new(statement, [])).collect(), PATIENCE).await
 }
 
 fn create_folder(folder: &Path) -> std::io::Result<()> {
@@ -54,13 +74,9 @@ async fn prepare_postgres(database: &Database) -> Result<u64, Failure> {
         return Err(Failure::internal("it could not hold every caller's text; create it with ENCODING 'UTF8'"));
     }
     if number(database, "SELECT count(to_regclass('routegate_format')) AS number").await? == 0 {
-        // Replicas start together, and IF NOT EXISTS alone does not settle a race.
-        let script = format!(
-            "SELECT pg_advisory_xact_lock(hashtext('routegate_format')); {};
-            CREATE TABLE IF NOT EXISTS routegate_format AS SELECT {FORMAT} AS version",
-            TABLES.replace("{counter}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
-        );
-        database.change(script.split(';').map(|statement| Plain::new(statement, [])).collect(), PATIENCE).await?;
+        let tables = TABLES.replace("{counter}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+        let mark = "CREATE TABLE IF NOT EXISTS routegate_format AS SELECT 1 AS version";
+        run(database, &format!("{TAKE_TURNS}; {tables}; {mark}")).await?;
     }
     number(database, "SELECT coalesce(max(version), 0) AS number FROM routegate_format").await
 }

@@ -10,7 +10,7 @@ use super::sandbox::Sandbox;
 use crate::call::{Argument, Failure, Given, Place, Reply};
 use crate::diagnostic::{Spanned, nearest, quoted_list};
 use crate::map::suite::Step;
-use crate::pipeline::{self, Context};
+use crate::pipeline::{self, Consent, Context};
 use crate::plan::{Caller, Origin, Plan};
 use crate::runtime::{OK, Snapshot};
 
@@ -50,9 +50,10 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     if let Some(expected) = &step.result {
         compare(expected, &serde_json::from_str(&text).unwrap_or(Value::String(text)), "result")?;
     }
-    step.sent
-        .as_ref()
-        .map_or(Ok(()), |expected| compare(expected, &sent.map_or(Value::Null, |(request, _)| request), "sent"))
+    let Some(expected) = &step.sent else { return Ok(()) };
+    let conceal = |text: String| snapshot.services.iter().fold(text, |text, service| service.concealed_in(&text));
+    compare(expected, &sent.map_or(Value::Null, |(request, _)| request), "sent")
+        .map_err(|Mismatch { span, message, hint }| Mismatch::new(span, conceal(message), conceal(hint)))
 }
 
 fn caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
@@ -89,11 +90,12 @@ async fn call(cx: &mut Context<'_>, target: &Spanned<String>, step: &Step) -> Re
         }
         None => {
             let (route, _) =
-                plan.tool(target).ok_or_else(|| unknown("tool", target, plan.tools.keys().map(String::as_str)))?;
+                plan.published(target).ok_or_else(|| unknown("tool", target, plan.codes.keys().map(String::as_str)))?;
             if let Err(refusal) = enter_endpoint(cx).await {
                 return Ok(Err(refusal));
             }
             arguments.retain(|argument| !plan.mcp.ignore_arguments.contains(&argument.name));
+            cx.consent = if step.confirms { Consent::Given } else { Consent::NobodyToAsk };
             route
         }
     };
@@ -101,9 +103,7 @@ async fn call(cx: &mut Context<'_>, target: &Spanned<String>, step: &Step) -> Re
 }
 
 async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {
-    let plan = &cx.snapshot.plan;
-    let endpoint =
-        plan.endpoint.map(|id| plan.route(id)).filter(|endpoint| endpoint.is_served).ok_or(Failure::NoRoute)?;
+    let endpoint = cx.snapshot.plan.served_endpoint().ok_or(Failure::NoRoute)?;
     pipeline::admit(cx, endpoint).await.map(drop)
 }
 
@@ -135,7 +135,7 @@ fn compare_tools(
 ) -> Result<(), Mismatch> {
     let plan = &snapshot.plan;
     let allowed = plan.routes.iter().filter(|route| caller.is_some_and(|caller| plan.allows(route, &caller.rights)));
-    let shown: Vec<_> = allowed.filter_map(|route| Some(route.tool.as_ref()?.code.clone())).collect();
+    let shown: Vec<_> = allowed.filter_map(|route| Some(route.tool()?.code.clone())).collect();
     let beyond = |all: &[String], others: &[String]| {
         quoted_list(all.iter().filter(|code| !others.contains(code)).map(String::as_str))
     };

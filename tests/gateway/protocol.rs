@@ -152,7 +152,7 @@ fn modern_results_carry_their_type_and_the_server() {
         json!({
             "resultType": "complete",
             "supportedVersions": [MODERN, "2025-11-25", "2025-06-18", "2025-03-26"],
-            "capabilities": { "tools": { "listChanged": false } },
+            "capabilities": { "tools": { "listChanged": true } },
             "instructions": "Be kind",
             "ttlMs": 0,
             "cacheScope": "private",

@@ -132,7 +132,7 @@ fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
         one.journal(&[]).into_iter().find(|record| record["id"].as_str() == read.header("x-request-id"))
     });
 
-    state.run("UPDATE routegate_format SET version = 2");
+    state.run("UPDATE routegate_format SET version = 99");
     assert!(one.run(&["serve", "--listen", "127.0.0.1:0"]).stderr.contains("left untouched"));
 }
 

@@ -44,12 +44,12 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
     create(&project, &[]);
     assert_eq!(project.run(&["token", "list", "--json"]).json().as_array().unwrap().len(), 1);
 
-    project.state().execute_batch("PRAGMA user_version = 2").unwrap();
+    project.state().execute_batch("PRAGMA user_version = 99").unwrap();
     let bytes = || std::fs::read(project.path(".routegate/state.db")).unwrap();
     let before = bytes();
     for command in [&["serve", "--listen", "127.0.0.1:0"][..], &["token", "create", "agent"], &["journal"]] {
         let run = project.run(command);
-        assert!(run.status == 1 && run.stderr.contains("it has format 2"), "{}", run.stderr);
+        assert!(run.status == 1 && run.stderr.contains("it has format 99"), "{}", run.stderr);
     }
     assert_eq!(bytes(), before);
 }

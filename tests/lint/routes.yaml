@@ -48,7 +48,3 @@ routes:
 #                                       ^ duplicate: used twice
   GET /mute: { <<: *tool, mcp: { code: mute } }
 #                         ^ missing-key: `description`
-  GET /asks: { <<: *tool, mcp: { code: asks, description: d, confirm: Sure? } }
-#                                                            ^ unsupported: not supported
-  GET /prompt: { <<: *tool, mcp: { code: prompt, description: d, kind: prompt } }
-#                                                                      ^ unsupported: not supported

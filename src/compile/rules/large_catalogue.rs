@@ -12,7 +12,7 @@ const MOST_TOOLS: usize = 128;
 const MOST_BYTES: usize = 100_000;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
-    let Some(endpoint) = plan.endpoint.map(|id| plan.route(id)).filter(|endpoint| endpoint.is_served) else { return };
+    let Some(endpoint) = plan.served_endpoint().filter(|_| !plan.mcp.search) else { return };
     let every_group = plan
         .jwt
         .as_ref()
@@ -20,7 +20,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let callers = plan.users.iter().map(|user| &*user.caller).chain([&*plan.anonymous]).chain(&every_group);
     let mut seen = HashSet::new();
     for caller in callers.filter(|caller| plan.allows(endpoint, &caller.rights) && seen.insert(&caller.rights)) {
-        let shown = plan.routes.iter().filter_map(|route| Some((route, route.tool.as_ref()?)));
+        let shown = plan.routes.iter().filter_map(|route| Some((route, route.tool()?)));
         let (mut count, mut bytes, mut first_too_many) = (0, 0, None);
         for (route, tool) in shown.filter(|(route, _)| plan.allows(route, &caller.rights)) {
             (count, bytes) = (count + 1, bytes + tool.descriptor.len());
@@ -38,7 +38,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
                     ),
                 )
                 .hint(format!(
-                    "keep each caller under {MOST_TOOLS} tools and {} kB, with narrower groups",
+                    "keep each caller under {MOST_TOOLS} tools and {} kB, with narrower groups, or set `mcp.search: true`",
                     MOST_BYTES / 1000
                 ));
             return;

@@ -4,9 +4,9 @@ use url::Url;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Plan, Setting, names_a_credential};
+use crate::plan::{Handler, Plan, Setting, names_a_credential};
 
-pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
+pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_users(plan, report);
     let databases = plan.databases.iter().map(|database| (&database.name, &database.address));
     let addresses = databases.chain(plan.services.iter().map(|service| (&service.name, &service.url)));
@@ -15,17 +15,28 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         addresses.chain([&plan.state.postgres, &plan.state.redis].into_iter().flatten().map(|url| (&state, url)));
     let headers = plan.services.iter().flat_map(|service| service.headers.iter().map(move |header| (service, header)));
     let literal_headers = headers
-        .filter(|(_, (name, value))| names_a_credential(name) && value.values(|_| None).is_empty())
+        .filter(|(_, (name, value))| names_a_credential(name) && value.has_written_value())
         .map(|(service, (_, value))| (&service.name, value));
     for (source, setting) in addresses.filter(|(_, address)| spells_a_secret(address)).chain(literal_headers) {
         let message = format!("a credential of the source `{source}` is written in the map");
         report.warning("literal-secret", setting.span, message).hint("write \"${NAME}\" in its place");
     }
+    for (written, route) in map.routes.iter().zip(&plan.routes) {
+        if let (Some(http), Handler::Http(upstream)) = (&written.http, &route.handler)
+            && upstream.written_credentials().next().is_some()
+        {
+            let hint = "move it to the source's URL or `headers`, as \"${NAME}\"";
+            report.warning("literal-secret", http.span, "a credential is written in this request").hint(hint);
+        }
+    }
 }
 
 fn spells_a_secret(address: &Setting) -> bool {
-    let Some(url) = address.literal().and_then(|text| Url::parse(&text).ok()) else { return false };
-    url.password().is_some() || url.query_pairs().any(|(key, value)| names_a_credential(&key) && !value.is_empty())
+    // A digit can stand for a host, a port or a password.
+    const STAND_IN: &str = "7";
+    let Ok(url) = Url::parse(&address.written_with(STAND_IN)) else { return false };
+    let in_query = url.query_pairs().filter(|(key, _)| names_a_credential(key)).map(|(_, value)| value);
+    in_query.chain(url.password().map(Into::into)).any(|value| !value.is_empty() && value != STAND_IN)
 }
 
 fn check_users(plan: &Plan, report: &mut Report) {

@@ -30,7 +30,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                         ["args", "caller", "project"].into_iter().chain(has_result.then_some("result")).collect(),
                     ),
                 };
-                if !known.contains(&wrong) {
+                if !known.contains(&wrong) && (root == "args" || !template.can_do_without(name)) {
                     let otherwise = "a template sees `args`, `caller`, `project` and, after `sql` or `http`, `result`";
                     let message = format!("nothing gives `{}` to this template of `{}`", name.value, route.key);
                     report.warning("unknown-template-name", name.span, message).suggest(wrong, known, otherwise);

@@ -7,7 +7,7 @@ use crate::map::{RouteMap, WrittenSchema};
 use crate::plan::{Plan, TYPING_KEYWORDS};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    for (written, route) in map.routes.iter().zip(&plan.routes).filter(|(_, route)| route.tool.is_some()) {
+    for (written, route) in map.routes.iter().zip(&plan.routes).filter(|(_, route)| route.tool().is_some()) {
         for (name, param) in written.params.iter().filter_map(|param| Some((&param.name, param.body.as_ref()?))) {
             if param.from.is_some() || !report.is_written(name.span) {
                 continue;

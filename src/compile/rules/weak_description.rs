@@ -8,7 +8,7 @@ const STAND_INS: [&str; 6] = ["todo", "tbd", "fixme", "xxx", "description", "non
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let Some((tool, publication)) = route.tool.as_ref().zip(written.publication.as_ref()) else { continue };
+        let Some((tool, publication)) = route.publication.as_ref().zip(written.publication.as_ref()) else { continue };
         if let Some(description) = &publication.description
             && (says_nothing(description, &tool.code) || words(description).len() < 2)
         {

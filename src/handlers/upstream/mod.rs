@@ -18,5 +18,6 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
 /// The request as text, for a dry run.
 pub fn describe_request(upstream: &Upstream, call: &Call, secrets: &[String]) -> Result<String, Failure> {
     let service = &call.snapshot.services[upstream.service];
-    service.describe(request::build(upstream, service, call)?, secrets)
+    let secrets: Vec<_> = secrets.iter().cloned().chain(upstream.written_credentials()).collect();
+    service.describe(request::build(upstream, service, call)?, &secrets)
 }

@@ -4,12 +4,13 @@ mod coerce;
 mod expected;
 mod explain;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::expected::Expected;
 use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
 use crate::diagnostic::nearest;
-use crate::plan::{Caller, Param, Route};
+use crate::handlers::Call;
+use crate::plan::{Caller, Param, Question, Route};
 
 /// The value of each param, in their order.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
@@ -19,11 +20,26 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
     for (param, given) in route.params.iter().zip(given) {
         values.push(match param.attribute() {
             Some(name) => Some(from_attribute(param, caller, name)?),
+            None if param.is_asked() => None,
             None => from_request(param, given, &mut faults),
         });
     }
     let values = Args::from_iter(values);
     check_periods(route, &values, &mut faults);
+    Failure::from_faults(faults).map(|()| values)
+}
+
+/// The call's arguments, with what a person has answered to these questions.
+pub fn with_answers(call: &Call, questions: &[Question], answers: &Map<String, Value>) -> Result<Args, Failure> {
+    let mut faults = Vec::new();
+    let value = |(index, param): (usize, &Param)| match questions.iter().any(|question| question.asks.contains(&index))
+    {
+        true => {
+            from_request(param, answers.get(&param.name).cloned().map(Given::Json).into_iter().collect(), &mut faults)
+        }
+        false => call.args.given(index).cloned(),
+    };
+    let values = call.route.params.iter().enumerate().map(value).collect();
     Failure::from_faults(faults).map(|()| values)
 }
 

@@ -1,6 +1,7 @@
 mod client;
 mod daemon;
 mod database;
+mod events;
 mod mock;
 mod probes;
 mod project;
@@ -9,6 +10,7 @@ mod server;
 pub use client::{Answer, Client, ToolAnswer};
 pub use daemon::Daemon;
 pub use database::{Database, Engine, OwnServer, SERVERS};
+pub use events::Events;
 pub use mock::{Mock, Received, respond};
 pub use probes::{OfficialClient, probe_with_official_clients};
 pub use project::{Project, Run};

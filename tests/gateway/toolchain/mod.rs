@@ -4,6 +4,7 @@ mod connect;
 mod diff;
 mod dry_run;
 mod formats;
+mod hidden_gains;
 mod mutations;
 mod rules;
 mod suites;

@@ -1,16 +1,12 @@
-//! A route's `sql` and `respond` sections.
+//! A route's `sql` section.
 
-use super::scalar::{FromNode, choice, parsed};
+use super::scalar::{FromNode, choice};
 use super::section::{Keys, Section};
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SQL: Keys =
-    Keys { of: "`sql`", known: &["source", "query", "file", "result", "must_affect", "max_affected"], reserved: &[] };
-const QUERY: Keys =
-    Keys { of: "an entry of `query`", known: &["query", "file", "must_affect", "max_affected"], reserved: &[] };
-const RESPOND: Keys =
-    Keys { of: "`respond`", known: &["template", "text", "json", "file", "status", "content_type"], reserved: &[] };
+const SQL: Keys = Keys { of: "`sql`", known: &["source", "query", "file", "result", "must_affect", "max_affected"] };
+const QUERY: Keys = Keys { of: "an entry of `query`", known: &["query", "file", "must_affect", "max_affected"] };
 
 pub struct Sql {
     pub span: Span,
@@ -90,54 +86,4 @@ impl FromNode for ResultShape {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         choice(node, "result", &[("rows", Self::Rows), ("row", Self::Row)], report)
     }
-}
-
-pub struct Respond {
-    pub span: Span,
-    pub status: Option<Spanned<u16>>,
-    pub content_type: Option<String>,
-    pub body: Option<Body>,
-    pub says_nothing: bool,
-}
-
-pub enum Body {
-    Template(Spanned<String>),
-    Text(Spanned<String>),
-    Json(Node),
-    File(Spanned<String>),
-}
-
-impl FromNode for Respond {
-    fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &RESPOND, report)?;
-        let body = match section.one_of(&["template", "text", "json", "file"]) {
-            Some("template") => section.get("template").map(Body::Template),
-            Some("text") => section.get("text").map(Body::Text),
-            Some("json") => section.get("json").map(Body::Json),
-            _ => section.get("file").map(Body::File),
-        };
-        Some(Self {
-            span: node.span,
-            status: section.node("status").and_then(|node| status(node, section.report)),
-            content_type: section.node("content_type").and_then(|node| content_type(node, section.report)),
-            body,
-            says_nothing: node
-                .entries()
-                .iter()
-                .all(|entry| &*entry.key == "content_type" || entry.key.starts_with("x-")),
-        })
-    }
-}
-
-fn status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
-    parsed(node, "an HTTP status from 200 to 599", "write the number alone, such as `201`", report, |text| {
-        Some(node.span.holding(text.parse().ok().filter(|status| (200..600).contains(status))?))
-    })
-}
-
-fn content_type(node: &Node, report: &mut Report) -> Option<String> {
-    parsed(node, "a media type", "write it as `text/csv; charset=utf-8`", report, |text| {
-        let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-        (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
-    })
 }

@@ -1,0 +1,51 @@
+//! What idle `subscriptions/listen` streams cost, and whether one that is never read holds up the others.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::support::{Events, Server};
+use crate::{catalogue, median};
+
+const LISTENERS: usize = 1000;
+const SAVES: usize = 15;
+
+pub fn run() {
+    let server = catalogue::project(50).serve();
+    server.bearer(catalogue::TOKEN).tools();
+    let before = resident_mib(&server);
+    let mut listeners: Vec<_> = (0..LISTENERS).map(|_| listen(&server, json!(5))).collect();
+    println!("{LISTENERS} idle listeners: {:.1} MiB more than none\n", resident_mib(&server) - before);
+
+    println!("| Beside them | From a save until all have heard | Memory |\n|---|---|---|");
+    let mut measure = |beside: &str| {
+        let millis = median(
+            (0..SAVES).map(|save| until_all_hear(&server, &mut listeners, &format!("{beside} {save}"))).collect(),
+        );
+        println!("| {beside} | {millis:.0} ms | {:.1} MiB |", resident_mib(&server));
+    };
+    measure("Nobody");
+    // Each event repeats the id, so this one's socket is soon full.
+    let _deaf = listen(&server, json!("x".repeat(2 << 20)));
+    measure("One that never reads");
+}
+
+fn listen(server: &Server, id: serde_json::Value) -> Events {
+    let mut events = Events::open_as(server, catalogue::TOKEN, "", json!({ "toolsListChanged": true }), id);
+    assert_eq!(events.next_method(), "notifications/subscriptions/acknowledged");
+    events
+}
+
+fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f64 {
+    let started = Instant::now();
+    server.write("routes.yaml", catalogue::map(50).replacen("One product", wording, 1));
+    listeners.iter_mut().for_each(|events| assert_eq!(events.next_method(), "notifications/tools/list_changed"));
+    started.elapsed().as_secs_f64() * 1000.0
+}
+
+fn resident_mib(server: &Server) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
+    kib.unwrap() / 1024.0
+}

@@ -1,0 +1,51 @@
+//! An answer's bytes in the forms that MCP has for them.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use super::media_type;
+
+pub struct Content<'a> {
+    pub bytes: &'a [u8],
+    pub content_type: &'a str,
+}
+
+impl Content<'_> {
+    /// Nothing for pictures, sounds and whatever is not UTF-8. SVG is text to a model.
+    pub fn as_text(&self) -> Option<&str> {
+        str::from_utf8(self.bytes).ok().filter(|_| self.medium().is_none() || self.content_type.contains("+xml"))
+    }
+
+    /// A content block. Bytes that have no block of their own become a resource named after `code`.
+    pub fn block(&self, code: &str) -> Value {
+        match (self.as_text(), self.medium()) {
+            (Some(text), _) => json!({ "type": "text", "text": text }),
+            (None, Some(medium)) => {
+                json!({ "type": medium, "data": BASE64_STANDARD.encode(self.bytes), "mimeType": media_type(self.content_type) })
+            }
+            (None, None) => self.embedded(&format!("routegate://results/{code}")),
+        }
+    }
+
+    pub fn embedded(&self, uri: &str) -> Value {
+        json!({ "type": "resource", "resource": self.resource(uri) })
+    }
+
+    pub fn resource(&self, uri: &str) -> Value {
+        let mut resource = json!({ "uri": uri });
+        if !self.content_type.is_empty() {
+            resource["mimeType"] = media_type(self.content_type).into();
+        }
+        match self.as_text() {
+            Some(text) => resource["text"] = text.into(),
+            None => resource["blob"] = BASE64_STANDARD.encode(self.bytes).into(),
+        }
+        resource
+    }
+
+    fn medium(&self) -> Option<&'static str> {
+        let (kind, _) = self.content_type.split_once('/')?;
+        ["image", "audio"].into_iter().find(|medium| kind.eq_ignore_ascii_case(medium))
+    }
+}

@@ -1,0 +1,50 @@
+//! Why a route that needs a person's word did not run.
+
+use serde_json::Value;
+
+use super::{Language, phrase};
+
+#[derive(Debug)]
+pub enum Unconfirmed {
+    /// The call came by a door that cannot carry a question.
+    NobodyToAsk,
+    /// The client could carry one, and has not said that it shows forms.
+    NoForms,
+    Asking(Box<Form>),
+    Declined,
+    /// The state is forged, expired, spent, or made for another caller or call.
+    InvalidState,
+}
+
+/// A question on its way to a person.
+#[derive(Debug)]
+pub struct Form {
+    pub key: String,
+    pub message: String,
+    pub schema: Value,
+    /// Signed. It must come back with the answer.
+    pub state: String,
+}
+
+impl Unconfirmed {
+    pub fn message(&self, language: Language) -> String {
+        match self {
+            Self::NobodyToAsk | Self::NoForms => phrase!(
+                language,
+                "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client of revision 2026-07-28 with elicitation, or `routegate call --yes`.",
+                "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP версии 2026-07-28 с поддержкой elicitation или `routegate call --yes`."
+            ),
+            Self::Asking(_) => phrase!(language, "The person is being asked.", "У человека запрошено подтверждение."),
+            Self::Declined => phrase!(
+                language,
+                "The person declined. Nothing was run.",
+                "Человек не подтвердил вызов. Ничего не выполнено."
+            ),
+            Self::InvalidState => phrase!(
+                language,
+                "This confirmation has expired, has been used, or is not for this call. Nothing was run now. Call again without it to ask afresh.",
+                "Это подтверждение истекло, уже использовано или относится к другому вызову. Сейчас ничего не выполнено. Повторите вызов без него, чтобы спросить заново."
+            ),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! `mcp.complete`: the routes that suggest values for an argument.
+
+use super::published;
+use crate::compile::Compiler;
+use crate::map;
+use crate::plan::{Completion, Route, RouteId};
+
+impl Compiler<'_> {
+    pub(super) fn completions(&mut self, section: &map::Publication, route: &Route) -> Vec<Completion> {
+        let sent = || route.params.iter().filter(|param| param.place().is_some());
+        let mut completions = Vec::new();
+        for definition in &section.completions {
+            let argument = &definition.name;
+            if !sent().any(|param| param.name == argument.value) {
+                self.unknown_parameter(argument, argument.span, sent());
+            }
+            completions.extend(definition.body.as_ref().and_then(|written| {
+                Some(Completion {
+                    argument: argument.value.clone(),
+                    route: self.suggesting_route(written)?,
+                    field: written.field.clone(),
+                    typed_as: written.argument.as_deref().cloned(),
+                })
+            }));
+        }
+        completions
+    }
+
+    /// Once every route is compiled, since one may name a later one.
+    pub(in crate::compile) fn check_completions(&mut self, routes: &[Route]) {
+        let definitions = self.map.routes.iter().filter_map(published).flat_map(|section| &section.completions);
+        for written in definitions.filter_map(|definition| definition.body.as_ref()) {
+            let Some(route) = routes.iter().find(|route| route.has_path && route.key == *written.route) else {
+                continue;
+            };
+            if route.writes || route.is_routine() || !route.questions().is_empty() {
+                self.report
+                    .error("invalid-value", written.route.span, "this route cannot be called at each keystroke")
+                    .hint("name a route of the map that only reads, and has no `confirm`");
+            }
+            let sent = || route.params.iter().filter(|param| param.place().is_some());
+            if let Some(name) = written.argument.as_ref().filter(|name| !sent().any(|param| param.name == name.value)) {
+                self.unknown_parameter(name, name.span, sent());
+            }
+        }
+    }
+
+    fn suggesting_route(&mut self, written: &map::Completion) -> Option<RouteId> {
+        let key = &written.route;
+        let keys: Vec<_> =
+            self.map.routes.iter().map(|route| Some(route.key.to_string()).filter(|_| route.has_path)).collect();
+        let id = keys.iter().position(|own| own.as_ref() == Some(key));
+        if id.is_none() {
+            let unknown = self.report.error("unknown-route", key.span, format!("the map has no route `{}`", key.value));
+            unknown.suggest(key, keys.iter().flatten().map(String::as_str), "write its key, such as `GET /customers`");
+        }
+        id
+    }
+}

@@ -1,0 +1,86 @@
+//! The MCP endpoint over HTTP: one answer in JSON, or a stream of events.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use actix_web::http::header::{AUTHORIZATION, CACHE_CONTROL, ORIGIN};
+use actix_web::web::Payload;
+use actix_web::{HttpRequest, HttpResponse};
+use bytes::Bytes;
+
+use super::{Site, arguments, header, response};
+use crate::call::{Failure, Reply};
+use crate::mcp::{self, Choice, Event, Subscription};
+use crate::pipeline::{self, Context};
+use crate::plan::{Caller, Origin, Route};
+use crate::runtime::Snapshot;
+
+pub async fn serve<'a>(
+    cx: &mut Context<'a>,
+    site: &Site,
+    route: &'a Route,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<HttpResponse, Failure> {
+    let admitted = pipeline::admit(cx, route).await?;
+    let choice = Choice::from_query(request.query_string())?;
+    let body = arguments::body(request, payload, admitted.limits).await?;
+    let headers = mcp::Headers {
+        version: header(request, "mcp-protocol-version"),
+        method: header(request, "mcp-method"),
+        name: header(request, "mcp-name"),
+    };
+    let client = mcp::Client { caller: &admitted.caller, choice: &choice, headers: Some(&headers) };
+    Ok(match mcp::serve(cx, &client, &body).await? {
+        mcp::Response::Whole { status, body } => {
+            response::from_reply(Reply { status, ..if body.is_empty() { Reply::empty() } else { Reply::json(body) } })
+        }
+        mcp::Response::Stream(subscription) => stream(subscription, Subscriber::of(request, site, cx.entry.address)),
+    })
+}
+
+/// For any method but POST.
+pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
+    pipeline::admit(cx, route).await?;
+    let allow = if cx.origin == Origin::Absent { "POST" } else { "POST, OPTIONS" };
+    Err(Failure::MethodNotAllowed { allow: allow.into() })
+}
+
+/// What let a stream's caller in, kept to try on each later snapshot.
+struct Subscriber {
+    site: Site,
+    authorization: Option<Box<[u8]>>,
+    origin: Option<Box<[u8]>>,
+    address: Option<IpAddr>,
+}
+
+impl Subscriber {
+    fn of(request: &HttpRequest, site: &Site, address: Option<IpAddr>) -> Self {
+        let [authorization, origin] = [AUTHORIZATION, ORIGIN].map(|name| header(request, name).map(Box::from));
+        Self { site: site.clone(), authorization, origin, address }
+    }
+
+    async fn admit(&self, snapshot: &Snapshot) -> Option<Arc<Caller>> {
+        let origin = self.site.judge_origin(&snapshot.plan, self.origin.as_deref());
+        let mut cx = Context::new(snapshot, origin, self.authorization.as_deref());
+        (cx.entry.address, cx.entry.is_silent) = (self.address, true);
+        pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?).await.ok()
+    }
+}
+
+fn stream(subscription: Box<Subscription>, subscriber: Subscriber) -> HttpResponse {
+    let events = futures_util::stream::unfold((subscription, subscriber), async |(mut subscription, subscriber)| {
+        let event =
+            match subscription.next(&subscriber.site.live, async |snapshot| subscriber.admit(snapshot).await).await? {
+                Event::Message(json) => [b"data: ", &json[..], b"\n\n"].concat().into(),
+                Event::Heartbeat => Bytes::from_static(b":\n\n"),
+            };
+        Some((Ok::<_, Infallible>(event), (subscription, subscriber)))
+    });
+    HttpResponse::Ok()
+        .content_type("text/event-stream")
+        .insert_header((CACHE_CONTROL, "no-cache"))
+        .insert_header(("x-accel-buffering", "no"))
+        .streaming(events)
+}

@@ -1,0 +1,124 @@
+//! A route's `respond` section.
+
+use super::scalar::{FromNode, choice, parsed};
+use super::section::{Keys, Section};
+use super::yaml::{Kind, Node};
+use crate::diagnostic::{Report, Span, Spanned};
+
+const RESPOND: Keys = Keys {
+    of: "`respond`",
+    known: &["template", "text", "json", "file", "content", "messages", "status", "content_type"],
+};
+const MESSAGE_KEYS: [&str; 9] = ["template", "text", "json", "file", "base64", "result", "content_type", "uri", "role"];
+const MESSAGE: Keys = Keys { of: "a message", known: &MESSAGE_KEYS };
+const CONTENT: Keys = Keys { of: "an item of `content`", known: MESSAGE_KEYS.split_at(8).0 };
+
+pub struct Respond {
+    pub span: Span,
+    pub status: Option<Spanned<u16>>,
+    pub content_type: Option<String>,
+    pub body: Option<Body>,
+    pub says_nothing: bool,
+}
+
+pub enum Body {
+    Template(Spanned<String>),
+    Text(Spanned<String>),
+    Json(Node),
+    File(Spanned<String>),
+    Items { key: Spanned<&'static str>, items: Vec<Item> },
+}
+
+pub struct Item {
+    pub role: Option<&'static str>,
+    pub source: ItemSource,
+    pub content_type: Option<Spanned<String>>,
+    pub uri: Option<Spanned<String>>,
+}
+
+pub enum ItemSource {
+    Body(Body),
+    Base64(Spanned<String>),
+    Result(Span),
+}
+
+impl FromNode for Respond {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &RESPOND, report)?;
+        let body = match section.one_of(&RESPOND.known[..6]) {
+            Some(key @ ("content" | "messages")) => items(key, &mut section),
+            key => body(key, &mut section),
+        };
+        Some(Self {
+            span: node.span,
+            status: section.node("status").and_then(|node| status(node, section.report)),
+            content_type: section.node("content_type").and_then(|node| content_type(node, section.report)),
+            body,
+            says_nothing: node
+                .entries()
+                .iter()
+                .all(|entry| &*entry.key == "content_type" || entry.key.starts_with("x-")),
+        })
+    }
+}
+
+fn body(key: Option<&str>, section: &mut Section) -> Option<Body> {
+    match key? {
+        "template" => section.get("template").map(Body::Template),
+        "text" => section.get("text").map(Body::Text),
+        "json" => section.get("json").map(Body::Json),
+        _ => section.get("file").map(Body::File),
+    }
+}
+
+fn items(key: &'static str, respond: &mut Section) -> Option<Body> {
+    respond.one_of(&[key, "content_type"]);
+    let (span, listed) = (respond.key(key)?, respond.node(key)?.items());
+    if listed.is_empty() {
+        respond
+            .report
+            .error("invalid-value", span, format!("`{key}` lists nothing"))
+            .hint("add an item: `- text: ...`");
+    }
+    let items = listed.iter().filter_map(|node| item(node, key == "messages", respond.report)).collect();
+    Some(Body::Items { key: span.holding(key), items })
+}
+
+fn item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
+    let usual_role = is_message.then_some("user");
+    if !matches!(node.kind, Kind::Map(_)) {
+        let source = ItemSource::Body(Body::Text(Spanned::read(node, report)?));
+        return Some(Item { role: usual_role, source, content_type: None, uri: None });
+    }
+    let mut section = Section::open(node, if is_message { &MESSAGE } else { &CONTENT }, report)?;
+    let roles = ["user", "assistant"].map(|role| (role, role));
+    let role = section.node("role").and_then(|role| choice(role, "role", &roles, section.report));
+    let source = match section.one_of(&MESSAGE_KEYS[..6]) {
+        Some("base64") => {
+            section.require::<Node>("content_type", "say what the bytes are, such as `image/png`");
+            section.get("base64").map(ItemSource::Base64)
+        }
+        Some("result") if section.get("result")? => section.key("result").map(ItemSource::Result),
+        Some("result") | None => {
+            let hint = "give it one of `text`, `template`, `json`, `file`, `base64` or `result: true`";
+            section.report.error("missing-key", node.span, "this item has nothing to show").hint(hint);
+            None
+        }
+        key => body(key, &mut section).map(ItemSource::Body),
+    };
+    let (content_type, uri) = (section.get("content_type"), section.get("uri"));
+    Some(Item { role: role.or(usual_role), source: source?, content_type, uri })
+}
+
+fn status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
+    parsed(node, "an HTTP status from 200 to 599", "write the number alone, such as `201`", report, |text| {
+        Some(node.span.holding(text.parse().ok().filter(|status| (200..600).contains(status))?))
+    })
+}
+
+fn content_type(node: &Node, report: &mut Report) -> Option<String> {
+    parsed(node, "a media type", "write it as `text/csv; charset=utf-8`", report, |text| {
+        let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+        (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
+    })
+}

@@ -1,0 +1,113 @@
+//! Runs a published route for a request, with what the client says of its person.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::Exchange;
+use super::envelope;
+use super::era::Era;
+use super::error::{Halt, RpcError};
+use crate::call::{Argument, Failure, Given, Problem, Reply, Unconfirmed, are_all_exact};
+use crate::pipeline::{self, Consent, Context};
+use crate::plan::{Limits, McpSettings, Publication, Route};
+
+pub enum Sent<'a> {
+    /// The text of a JSON object.
+    Json(&'a str),
+    /// From a URI.
+    Texts(Vec<(String, String)>),
+}
+
+/// The call itself, which `routegate call` shares.
+pub async fn run<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    publication: &'a Publication,
+    sent: Sent<'_>,
+) -> Result<Reply, Failure> {
+    let settings = &cx.snapshot.plan.mcp;
+    cx.entry.tool = Some(publication.code.as_str().into());
+    let result = pipeline::run(cx, route, async |limits| sent.read(settings, limits)).await;
+    cx.entry.end(&result);
+    result
+}
+
+/// The inner result is the route's. A confirmation that is under way halts the request.
+pub async fn for_request<'a>(
+    cx: &mut Context<'a>,
+    exchange: &Exchange<'_>,
+    (route, publication): (&'a Route, &'a Publication),
+    sent: Sent<'_>,
+) -> Result<Result<Reply, Failure>, Halt> {
+    if exchange.era == Era::Modern && !publication.questions.is_empty() {
+        cx.consent = consent(exchange)?;
+    }
+    match run(cx, route, publication, sent).await {
+        Err(Failure::Unconfirmed(Unconfirmed::Asking(form))) => Err(Halt::Asking(form)),
+        Err(Failure::Unconfirmed(Unconfirmed::NoForms)) => Err(RpcError::NoForms.into()),
+        Err(invalid @ Failure::Unconfirmed(Unconfirmed::InvalidState)) => {
+            Err(RpcError::from_failure(&invalid, cx.snapshot.plan.project.language).into())
+        }
+        result => Ok(result),
+    }
+}
+
+/// For a method whose result cannot say that it failed.
+pub fn succeeded(result: Result<Reply, Failure>, cx: &Context) -> Result<Reply, RpcError> {
+    let reply = result.map_err(|failure| RpcError::from_failure(&failure, cx.snapshot.plan.project.language))?;
+    if reply.is_error() {
+        let text = String::from_utf8_lossy(&reply.body).into();
+        return Err(RpcError::Failed { text, is_internal: reply.status >= 500 });
+    }
+    Ok(reply)
+}
+
+fn consent(Exchange { request, .. }: &Exchange) -> Result<Consent, RpcError> {
+    let capabilities: Value = envelope::field(request.meta.capabilities, "_meta")?;
+    let modes = capabilities["elicitation"].as_object();
+    if !modes.is_some_and(|modes| modes.is_empty() || modes.contains_key("form")) {
+        return Ok(Consent::NoForms);
+    }
+    let responses: BTreeMap<String, Map<String, Value>> =
+        envelope::field(request.params.input_responses, "inputResponses")?;
+    if request.params.input_responses.is_some_and(|json| !are_all_exact(json.get().as_bytes())) {
+        return Err(RpcError::BadParam("inputResponses"));
+    }
+    let state =
+        request.params.request_state.map(|state| envelope::text(state).ok_or(RpcError::BadParam("requestState")));
+    Ok(Consent::Dialogue {
+        state: state.transpose()?.map(Into::into),
+        responses: responses.into_iter().map(|(key, response)| (key, response.into())).collect(),
+    })
+}
+
+impl<'a> Sent<'a> {
+    /// `arguments`, which may be left out.
+    pub fn json(arguments: Option<&'a RawValue>) -> Result<Self, RpcError> {
+        match arguments {
+            Some(arguments) if !envelope::is_object(arguments) => Err(RpcError::BadParam("arguments")),
+            _ => Ok(Self::Json(arguments.map_or("{}", |arguments| arguments.get()))),
+        }
+    }
+
+    fn read(self, settings: &McpSettings, limits: Limits) -> Result<Vec<Argument>, Failure> {
+        let size = match &self {
+            Self::Json(json) => json.len(),
+            Self::Texts(texts) => texts.iter().map(|(_, text)| text.len()).sum(),
+        };
+        let argument = |name, value| Argument { name, place: None, value };
+        match self {
+            _ if size > limits.max_body => Err(Failure::BodyTooLarge { limit: limits.max_body }),
+            Self::Texts(texts) => Ok(texts.into_iter().map(|(name, text)| argument(name, Given::Text(text))).collect()),
+            Self::Json(json) if !are_all_exact(json.as_bytes()) => Err(Failure::invalid("arguments", Problem::Inexact)),
+            Self::Json(json) => {
+                let members: Map<String, Value> = serde_json::from_str(json)
+                    .map_err(|error| Failure::invalid("arguments", Problem::NotJson(error.to_string())))?;
+                let read = members.into_iter().filter(|(name, _)| !settings.ignore_arguments.contains(name));
+                Ok(read.map(|(name, value)| argument(name, Given::Json(value))).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! `prompts/get`.
+
+use serde_json::{Value, json};
+
+use super::error::{Halt, RpcError};
+use super::invoke::{self, Sent};
+use super::{Exchange, envelope, tools};
+use crate::call::write_json;
+use crate::pipeline::Context;
+use crate::plan::PublicationKind;
+
+pub async fn get(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+    let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
+    let name = params.name.and_then(envelope::text).ok_or(RpcError::BadParam("name"))?;
+    let found = exchange.view.find(plan, PublicationKind::Prompt, &name);
+    let (route, prompt) = found.ok_or_else(|| RpcError::UnknownPrompt(name.into()))?;
+    let result = invoke::for_request(cx, exchange, (route, prompt), Sent::json(params.arguments)?).await?;
+    let reply = invoke::succeeded(result, cx)?;
+
+    let from_user = |content: Value| json!({ "role": "user", "content": content });
+    out.extend_from_slice(b"\"description\":");
+    write_json(out, &prompt.description);
+    out.extend_from_slice(b",\"messages\":[");
+    match tools::items(&reply, route, "messages") {
+        Some(messages) => out.extend_from_slice(messages),
+        None => write_json(out, &from_user(reply.content().block(&prompt.code))),
+    }
+    if let Some(cut) = reply.cut {
+        out.push(b',');
+        write_json(out, &from_user(json!({ "type": "text", "text": cut.warning(plan.project.language) })));
+    }
+    out.push(b']');
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The part of the catalogue that a client has chosen, and how it is shown.
+
+use std::borrow::Cow;
+
+use super::error::echo;
+use super::search;
+use crate::call::{Failure, Problem};
+use crate::diagnostic::nearest;
+use crate::plan::{Catalogue, List, Plan, Publication, PublicationKind, Route};
+
+/// As the endpoint's URL or the command line says it.
+#[derive(Clone, Default)]
+pub struct Choice {
+    pub toolset: Option<String>,
+    pub search: Option<bool>,
+}
+
+/// A choice, under one plan.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub toolset: Option<usize>,
+    pub searches: bool,
+}
+
+impl Choice {
+    /// A misspelt choice is refused, since ignoring it would show the whole catalogue.
+    pub fn from_query(query: &str) -> Result<Self, Failure> {
+        let mut choice = Self::default();
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            let wrong = |expected: &str| Failure::invalid(&name, Problem::Format(expected.into()));
+            match &*name {
+                "toolset" if choice.toolset.is_none() => choice.toolset = Some(value.into()),
+                "search" => choice.search = Some(value.parse().map_err(|_| wrong("true or false"))?),
+                _ if nearest(&name, ["toolset"]).is_some() => return Err(wrong("one `toolset=NAME`")),
+                _ => {}
+            }
+        }
+        Ok(choice)
+    }
+
+    pub fn view(&self, plan: &Plan) -> Result<View, Failure> {
+        let index = |name: &String| {
+            let index = plan.toolsets.iter().position(|toolset| toolset.name == *name);
+            index.ok_or_else(|| Failure::NoToolset(echo(name).into()))
+        };
+        Ok(View {
+            toolset: self.toolset.as_ref().map(index).transpose()?,
+            searches: self.search.unwrap_or(plan.mcp.search),
+        })
+    }
+}
+
+impl View {
+    /// As a JSON array.
+    pub fn list(self, catalogue: &Catalogue, list: List) -> Cow<'_, str> {
+        match list {
+            List::Tools if self.searches => search::list(catalogue.has_writing_tool).into(),
+            _ => catalogue.list(list).into(),
+        }
+    }
+
+    /// Outside the toolset, nothing exists.
+    pub fn find<'p>(self, plan: &'p Plan, kind: PublicationKind, code: &str) -> Option<(&'p Route, &'p Publication)> {
+        plan.published(code).filter(|(route, found)| found.kind == kind && plan.is_in_toolset(route, self.toolset))
+    }
+}

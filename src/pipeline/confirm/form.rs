@@ -1,0 +1,62 @@
+//! A question as a client's form, and what the person made of it.
+
+use serde_json::{Map, Value, json};
+
+use crate::call::{Language, phrase};
+use crate::plan::{Param, Question, Route};
+
+const YES_OR_NO: &str = "ok";
+/// A client refuses a form with any other keyword or format. The whole schema is still checked here.
+const KEYWORDS: [&str; 9] =
+    ["type", "title", "description", "enum", "default", "minimum", "maximum", "minLength", "maxLength"];
+const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
+
+pub enum Response {
+    Accepted(Map<String, Value>),
+    Declined,
+    Unclear,
+}
+
+pub fn schema(question: &Question, route: &Route, language: Language) -> Value {
+    if question.asks.is_empty() {
+        let field = json!({ "type": "boolean", "title": phrase!(language, "Confirm", "Подтвердить") });
+        return json!({ "type": "object", "properties": { YES_OR_NO: field }, "required": [YES_OR_NO] });
+    }
+    let asked = || question.asks.iter().map(|index| &route.params[*index]);
+    json!({
+        "type": "object",
+        "properties": asked().map(|param| (&param.name, field(param))).collect::<Value>(),
+        "required": asked().filter(|param| param.is_needed()).map(|param| param.name.as_str()).collect::<Value>(),
+    })
+}
+
+fn field(param: &Param) -> Value {
+    let is_shown = |(keyword, value): &(&String, &Value)| match keyword.as_str() {
+        "format" => FORMATS.iter().any(|format| value == format),
+        keyword => KEYWORDS.contains(&keyword),
+    };
+    let keywords = param.schema.json.as_object().into_iter().flatten().filter(is_shown);
+    let mut field: Value = keywords.map(|(keyword, value)| (keyword, value.clone())).collect();
+    if field.get("enum").is_some() {
+        field["type"] = "string".into();
+    }
+    field
+}
+
+pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Response {
+    let Some(response) = response else { return Response::Unclear };
+    let content = &response["content"];
+    match response["action"].as_str() {
+        Some("decline" | "cancel") => Response::Declined,
+        Some("accept") if question.asks.is_empty() => match content[YES_OR_NO] {
+            Value::Bool(true) => Response::Accepted(Map::new()),
+            Value::Bool(false) => Response::Declined,
+            _ => Response::Unclear,
+        },
+        Some("accept") => {
+            let names = question.asks.iter().map(|index| &route.params[*index].name);
+            Response::Accepted(names.filter_map(|name| Some((name.clone(), content.get(name)?.clone()))).collect())
+        }
+        _ => Response::Unclear,
+    }
+}

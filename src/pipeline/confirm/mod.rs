@@ -1,0 +1,131 @@
+//! Gets a person's word before a route with `mcp.confirm` runs. Every door passes here.
+
+mod form;
+mod ticket;
+
+use serde_json::{Map, Value, json};
+
+use self::form::Response;
+use self::ticket::Ticket;
+use super::secrets::Secrets;
+use super::{Context, arguments};
+use crate::call::{Args, Argument, Failure, Form, Given, Unconfirmed, concealed};
+use crate::handlers::{Call, Renderer};
+use crate::plan::{Question, Route, digest, identity};
+
+/// What the door knows of the person behind a call.
+#[derive(Default)]
+pub enum Consent {
+    #[default]
+    NobodyToAsk,
+    /// The caller is the person, and has said yes. What a form would ask for is among the arguments.
+    Given,
+    NoForms,
+    /// The client shows forms. It sends back the state and the response of the last one.
+    Dialogue {
+        state: Option<String>,
+        responses: Map<String, Value>,
+    },
+}
+
+impl Consent {
+    /// Takes the answers out of the arguments, where the caller is the person.
+    pub(super) fn take_answers(&self, route: &Route, sent: &mut Vec<Argument>) -> Map<String, Value> {
+        let is_answer = |argument: &mut Argument| {
+            matches!(self, Self::Given)
+                && route.params.iter().any(|param| param.is_asked() && param.name == argument.name)
+        };
+        let value = |given| match given {
+            Given::Json(value) => value,
+            Given::Text(text) => text.into(),
+        };
+        sent.extract_if(.., is_answer).map(|answer| (answer.name, value(answer.value))).collect()
+    }
+}
+
+/// The call's arguments with the person's answers, once every question has been accepted.
+pub async fn obtain(cx: &Context<'_>, call: Call<'_>, answers: Map<String, Value>) -> Result<Args, Failure> {
+    match &cx.consent {
+        Consent::NobodyToAsk => Err(Failure::Unconfirmed(Unconfirmed::NobodyToAsk)),
+        Consent::NoForms => Err(Failure::Unconfirmed(Unconfirmed::NoForms)),
+        Consent::Given => arguments::with_answers(&call, call.route.questions(), &answers),
+        Consent::Dialogue { state, responses } => {
+            let caller = identity(call.caller.name.as_deref(), cx.entry.address);
+            let dialogue = Dialogue { binding: json!([caller, call.identity()]), call };
+            match state {
+                Some(state) => dialogue.resume(state, responses).await,
+                None => Err(dialogue.ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None).await?),
+            }
+        }
+    }
+}
+
+struct Dialogue<'a> {
+    call: Call<'a>,
+    binding: Value,
+}
+
+impl Dialogue<'_> {
+    async fn resume(&self, state: &str, responses: &Map<String, Value>) -> Result<Args, Failure> {
+        let Call { snapshot, route, .. } = self.call;
+        let key = snapshot.state.store().confirmation_key().await?;
+        let ticket = Ticket::verified(state, key, &self.binding).filter(|ticket| ticket.step < route.questions().len());
+        let mut ticket = ticket.ok_or(Failure::Unconfirmed(Unconfirmed::InvalidState))?;
+        let (question, message, schema) = self.question(&ticket)?;
+        if ticket.shown != fingerprint(&message, &schema) {
+            return Err(Failure::Unconfirmed(Unconfirmed::InvalidState));
+        }
+        let mut answers = ticket.answers.clone();
+        match form::read(question, route, responses.get(&question.key)) {
+            Response::Accepted(more) => answers.extend(more),
+            Response::Unclear => return Err(self.ask(ticket, None).await?),
+            Response::Declined => {
+                return self.spend(&ticket).await.and(Err(Failure::Unconfirmed(Unconfirmed::Declined)));
+            }
+        }
+        match arguments::with_answers(&self.call, &route.questions()[..=ticket.step], &answers) {
+            Err(misfit) => Err(self.ask(ticket, Some(misfit)).await?),
+            Ok(args) if ticket.step + 1 == route.questions().len() => self.spend(&ticket).await.map(|()| args),
+            Ok(_) => {
+                (ticket.step, ticket.answers) = (ticket.step + 1, answers);
+                Err(self.ask(ticket, None).await?)
+            }
+        }
+    }
+
+    /// The failure that carries the ticket's question to the client, with what was wrong in the last answer.
+    async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Failure, Failure> {
+        let snapshot = self.call.snapshot;
+        let (question, mut message, schema) = self.question(&ticket)?;
+        ticket.shown = fingerprint(&message, &schema);
+        if let Some(misfit) = misfit {
+            message = format!("{message}\n\n{}", misfit.message(snapshot.plan.project.language));
+        }
+        let state = ticket.signed(snapshot.state.store().confirmation_key().await?, &self.binding);
+        Ok(Failure::Unconfirmed(Unconfirmed::Asking(Box::new(Form {
+            key: question.key.clone(),
+            message,
+            schema,
+            state,
+        }))))
+    }
+
+    /// The question that the ticket stands at, with its message and form. The message sees the earlier answers.
+    fn question(&self, ticket: &Ticket) -> Result<(&Question, String, Value), Failure> {
+        let Call { snapshot, route, .. } = self.call;
+        let (question, secrets) = (&route.questions()[ticket.step], Secrets::of(&self.call));
+        let args = arguments::with_answers(&self.call, &route.questions()[..ticket.step], &ticket.answers)?;
+        let rendered = Renderer::for_request(&Call { args, ..self.call }).text(&question.message);
+        let message = concealed(&rendered.map_err(|failure| secrets.concealed_in(failure))?, &secrets.0);
+        Ok((question, message, form::schema(question, route, snapshot.plan.project.language)))
+    }
+
+    async fn spend(&self, ticket: &Ticket) -> Result<(), Failure> {
+        let is_first = self.call.snapshot.state.store().spend_confirmation(&ticket.nonce, ticket.expires).await?;
+        if is_first { Ok(()) } else { Err(Failure::Unconfirmed(Unconfirmed::InvalidState)) }
+    }
+}
+
+fn fingerprint(message: &str, schema: &Value) -> String {
+    hex::encode(digest(json!([message, schema]).to_string()))
+}

@@ -1,0 +1,65 @@
+//! The lists that a caller is shown, and the toolsets that shorten them.
+
+use std::collections::BTreeSet;
+
+use super::{Digest, Plan, Publication, PublicationKind, Route, RouteId, digest};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    Tools,
+    Resources,
+    ResourceTemplates,
+    Prompts,
+}
+
+pub struct Catalogue {
+    /// Each list as a JSON array, with its digest.
+    lists: [(String, Digest); 4],
+    pub has_writing_tool: bool,
+}
+
+/// A part of the catalogue that a client may choose. It gives no right.
+pub struct Toolset {
+    pub name: String,
+    pub members: BTreeSet<RouteId>,
+}
+
+impl Catalogue {
+    pub fn list(&self, list: List) -> &str {
+        &self.lists[list as usize].0
+    }
+
+    pub fn digest(&self, list: List) -> Digest {
+        self.lists[list as usize].1
+    }
+}
+
+impl Publication {
+    fn list(&self) -> List {
+        match (self.kind, &self.uri) {
+            (PublicationKind::Tool, _) => List::Tools,
+            (PublicationKind::Prompt, _) => List::Prompts,
+            (PublicationKind::Resource, Some(uri)) if uri.is_template() => List::ResourceTemplates,
+            (PublicationKind::Resource, _) => List::Resources,
+        }
+    }
+}
+
+impl Plan {
+    /// Of the published routes that `is_shown` accepts.
+    pub fn catalogue(&self, is_shown: impl Fn(&Route) -> bool) -> Catalogue {
+        let shown: Vec<_> = self.publications().filter(|(route, _)| is_shown(route)).collect();
+        let lists = [List::Tools, List::Resources, List::ResourceTemplates, List::Prompts].map(|list| {
+            let members = shown.iter().filter(|(_, publication)| publication.list() == list);
+            let json = format!("[{}]", members.map(|(_, member)| &*member.descriptor).collect::<Vec<_>>().join(","));
+            let digest = digest(&json);
+            (json, digest)
+        });
+        Catalogue { lists, has_writing_tool: shown.iter().any(|(route, _)| route.writes) }
+    }
+
+    /// With no toolset chosen, every route is.
+    pub fn is_in_toolset(&self, route: &Route, toolset: Option<usize>) -> bool {
+        toolset.is_none_or(|index| self.toolsets[index].members.contains(&route.id))
+    }
+}

@@ -1,0 +1,60 @@
+//! Takes `listOrders`, `get_orders` and "show me the order" to the same terms.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use bm25::Tokenizer;
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// A stemmer keeps `react` and `reaction` apart. Their first letters do not.
+const TERM_LENGTH: usize = 5;
+
+/// People have many words for the four things that an API does, and for its `/me`.
+const SYNONYMS: [&str; 5] = [
+    "get list read show see view find search fetch lookup what which who получить список показать найти прочитать",
+    "create add make new send start open upload setup создать добавить отправить",
+    "update edit change modify rename set изменить обновить переименовать",
+    "delete remove cancel revoke clear удалить отменить",
+    "my me i self own мой мои я",
+];
+
+static MEANINGS: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
+    let words =
+        SYNONYMS.iter().enumerate().flat_map(|(meaning, words)| words.split(' ').map(move |word| (word, meaning)));
+    words.map(|(word, meaning)| (stem(word), meaning)).collect()
+});
+static STOP_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| ["en", "ru"].into_iter().flat_map(stop_words::get).copied().collect());
+
+pub struct Terms;
+
+impl Tokenizer for Terms {
+    fn tokenize(&self, text: &str) -> Vec<String> {
+        let term = |word: &str| match stem(word) {
+            stem if let Some(meaning) = MEANINGS.get(&stem) => Some(format!("meaning {meaning}")),
+            _ if word.is_empty() || STOP_WORDS.contains(word) => None,
+            stem if stem.chars().all(char::is_alphabetic) => Some(stem.chars().take(TERM_LENGTH).collect()),
+            stem => Some(stem),
+        };
+        in_lower_case_words(text)
+            .replace("set up", "setup")
+            .split(|c: char| !c.is_alphanumeric())
+            .filter_map(term)
+            .collect()
+    }
+}
+
+fn in_lower_case_words(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    spaced.to_lowercase()
+}
+
+fn stem(word: &str) -> String {
+    Stemmer::create(if word.is_ascii() { Algorithm::English } else { Algorithm::Russian }).stem(word).into()
+}

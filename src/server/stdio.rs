@@ -1,0 +1,145 @@
+//! MCP over standard input and output, a message on each line, for one user.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Read, Write};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::task::{AbortHandle, JoinSet, LocalSet};
+
+use crate::call::Failure;
+use crate::mcp::{self, Choice, Event, Purpose, Response};
+use crate::pipeline::{self, Context};
+use crate::plan::{Caller, Origin, Route};
+use crate::runtime::{Live, Snapshot, stop_requested};
+
+/// Past this many unanswered messages, no more input is read.
+const MOST_AT_ONCE: usize = 64;
+
+struct Session {
+    live: Arc<Live>,
+    user: String,
+    choice: Choice,
+    output: mpsc::Sender<Vec<u8>>,
+}
+
+/// A message, or why it was not read.
+type Line = Result<Vec<u8>, Failure>;
+
+pub fn serve(live: Arc<Live>, user: String, choice: Choice) -> io::Result<()> {
+    let ((lines, input), (output, answers)) = (mpsc::channel(1), mpsc::channel(1));
+    let session = Session { live: live.clone(), user: user.clone(), choice, output };
+    std::thread::spawn(move || read_lines(&lines, || longest_line(&live.snapshot(), &user)));
+    let writer = std::thread::spawn(move || write_lines(answers));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    LocalSet::new().block_on(&runtime, Rc::new(session).run(input))?;
+    let _ = writer.join();
+    Ok(())
+}
+
+impl Session {
+    async fn run(self: Rc<Self>, mut input: mpsc::Receiver<Line>) -> io::Result<()> {
+        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
+        let (places, mut stop) = (Arc::new(Semaphore::new(MOST_AT_ONCE)), std::pin::pin!(stop_requested()?));
+        loop {
+            let next = async { Some((places.clone().acquire_owned().await.ok()?, input.recv().await?)) };
+            let (place, line) = tokio::select! {
+                next = next => match next { Some(next) => next, None => break },
+                () = &mut stop => break,
+                () = self.output.closed() => break,
+            };
+            while tasks.try_join_next().is_some() {}
+            running.retain(|_, task| !task.is_finished());
+            match line.as_deref().map_or(Purpose::Other, mcp::purpose) {
+                Purpose::Cancellation(id) => running.remove(&id).iter().for_each(AbortHandle::abort),
+                Purpose::Request(id) => drop(running.insert(id, tasks.spawn_local(self.clone().answer(line, place)))),
+                Purpose::Other => drop(tasks.spawn_local(self.clone().answer(line, place))),
+            }
+        }
+        self.live.stop();
+        while tasks.join_next().await.is_some() {}
+        Ok(())
+    }
+
+    async fn answer(self: Rc<Self>, line: Line, place: OwnedSemaphorePermit) {
+        let mut subscription = match self.respond(line).await {
+            Response::Whole { body, .. } if body.is_empty() => return,
+            Response::Whole { body, .. } => return drop(self.output.send(body).await),
+            Response::Stream(subscription) => subscription,
+        };
+        drop(place);
+        while let Some(event) = subscription.next(&self.live, async |snapshot| self.readmit(snapshot).await).await {
+            if let Event::Message(json) = event {
+                let _ = self.output.send(json).await;
+            }
+        }
+    }
+
+    async fn respond(&self, line: Line) -> Response {
+        let snapshot = self.live.snapshot();
+        let mut cx = Context::new(&snapshot, Origin::Absent, None);
+        let (message, unread) = line.map_or_else(|failure| (Vec::new(), Err(failure)), |message| (message, Ok(())));
+        let served = async {
+            let endpoint = self.enter(&mut cx)?;
+            let admitted = pipeline::admit(&mut cx, endpoint).await?;
+            unread?;
+            mcp::serve(
+                &mut cx,
+                &mcp::Client { caller: &admitted.caller, choice: &self.choice, headers: None },
+                &message,
+            )
+            .await
+        };
+        let result = served.await;
+        cx.entry.end(&result);
+        result.unwrap_or_else(|failure| Response::Whole {
+            status: failure.status(),
+            body: mcp::refusal(&message, &failure, snapshot.plan.project.language),
+        })
+    }
+
+    async fn readmit(&self, snapshot: &Snapshot) -> Option<Arc<Caller>> {
+        let mut cx = Context::new(snapshot, Origin::Absent, None);
+        cx.entry.is_silent = true;
+        let endpoint = self.enter(&mut cx).ok()?;
+        pipeline::check_access(&mut cx, endpoint).await.ok()
+    }
+
+    /// Signs the user in, as the map now has them. Returns the endpoint.
+    fn enter<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
+        let plan = &cx.snapshot.plan;
+        cx.entry.request = "stdio".into();
+        cx.entry.caller = Some(plan.user(&self.user).ok_or(Failure::Forbidden)?.caller.clone());
+        plan.served_endpoint().ok_or(Failure::NoRoute)
+    }
+}
+
+fn longest_line(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
+    let limits =
+        plan.served_endpoint().zip(plan.user(user)).map(|(endpoint, user)| plan.limits_for(endpoint, &user.caller));
+    limits.unwrap_or(plan.limits).max_body
+}
+
+fn read_lines(lines: &mpsc::Sender<Line>, longest: impl Fn() -> usize) -> io::Result<()> {
+    let mut input = io::stdin().lock();
+    while !input.fill_buf()?.is_empty() {
+        let (mut line, limit) = (Vec::new(), longest());
+        input.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut line)?;
+        let line = match line.len() > limit && !line.ends_with(b"\n") {
+            true => input.skip_until(b'\n').map(|_| Err(Failure::BodyTooLarge { limit }))?,
+            false if line.trim_ascii().is_empty() => continue,
+            false => Ok(line),
+        };
+        lines.blocking_send(line).map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+fn write_lines(mut answers: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
+    while let Some(mut answer) = answers.blocking_recv() {
+        answer.push(b'\n');
+        io::stdout().write_all(&answer)?;
+    }
+    Ok(())
+}

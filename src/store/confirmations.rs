@@ -1,0 +1,43 @@
+//! What replicas share of confirmations: the key that signs them, and which ones are spent.
+
+use std::time::Duration;
+
+use aws_lc_rs::hmac::{HMAC_SHA256, Key};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Store, micros, now, random_text};
+use crate::backends::Plain;
+use crate::call::Failure;
+
+/// A spent confirmation is remembered this long past its end, for a replica whose clock is behind.
+const CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
+
+impl Store {
+    /// The first replica to need it makes it.
+    pub async fn confirmation_key(&self) -> Result<&Key, Failure> {
+        #[derive(Deserialize)]
+        struct Row {
+            secret: String,
+        }
+        let fetch = async || {
+            let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) ON CONFLICT DO NOTHING";
+            self.change(vec![Plain::new(insert, [json!(random_text::<32>())])]).await?;
+            let query = Plain::new("SELECT secret FROM routegate_keys WHERE purpose = 'confirm'", []);
+            let row = self.select::<Row>(query).await?.pop().ok_or_else(|| Self::unavailable("it kept no key"))?;
+            Ok(Key::new(HMAC_SHA256, row.secret.as_bytes()))
+        };
+        self.confirmation_key.get_or_try_init(fetch).await
+    }
+
+    /// False if it was spent before, on any replica.
+    pub async fn spend_confirmation(&self, nonce: &str, expires: i64) -> Result<bool, Failure> {
+        let insert = "INSERT INTO routegate_confirmations (nonce, expires) VALUES (?, ?) ON CONFLICT DO NOTHING";
+        self.change(vec![Plain::new(insert, [json!(nonce), json!(expires)]).must_affect()]).await
+    }
+
+    pub async fn prune_confirmations(&self) -> Result<(), Failure> {
+        let removal = "DELETE FROM routegate_confirmations WHERE expires < ?";
+        self.change(vec![Plain::new(removal, [json!(now() - micros(CLOCK_SKEW))])]).await.map(drop)
+    }
+}

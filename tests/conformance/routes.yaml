@@ -1,0 +1,122 @@
+# What the official MCP conformance suite expects of a server, as a route map and nothing else.
+# The suite cannot send a token, so everything is public.
+version: 1
+mcp: { enabled: true, builtin_tools: false }
+x-open: &open { type: mcp, public: true }
+x-name: &name { type: string, required: true, description: What the person is called }
+
+routes:
+  POST /mcp: { public: true }
+
+  GET /text:
+    <<: *open
+    mcp: { code: test_simple_text, description: Answers with a text }
+    respond: { text: This is a simple text response for testing. }
+  GET /image:
+    <<: *open
+    mcp: { code: test_image_content, description: Answers with a picture }
+    respond: { file: dot.png }
+  GET /audio:
+    <<: *open
+    mcp: { code: test_audio_content, description: Answers with a sound }
+    respond: { file: hush.wav }
+  GET /embedded:
+    <<: *open
+    mcp: { code: test_embedded_resource, description: Answers with a resource }
+    respond:
+      content:
+        - { uri: "test://embedded-resource", text: This is an embedded resource content. }
+  GET /mixed:
+    <<: *open
+    mcp: { code: test_multiple_content_types, description: Answers with three items }
+    respond:
+      content:
+        - "Multiple content types test:"
+        - file: dot.png
+        - { uri: "test://mixed-content-resource", json: { test: data, value: 123 } }
+  GET /error:
+    <<: *open
+    mcp: { code: test_error_handling, description: Always fails }
+    respond: { status: 500, text: This tool intentionally returns an error for testing }
+
+  GET /resources/text:
+    <<: *open
+    mcp: { kind: resource, uri: "test://static-text", code: static_text, description: A fixed text }
+    respond: { text: This is the content of the static text resource. }
+  GET /resources/binary:
+    <<: *open
+    mcp: { kind: resource, uri: "test://static-binary", code: static_binary, description: A fixed picture }
+    respond: { file: dot.png }
+  GET /resources/template/{id}:
+    <<: *open
+    mcp: { kind: resource, uri: "test://template/{id}/data", code: template, description: Repeats its id }
+    params: { id: { description: Any text } }
+    respond: { json: { id: "{{ args.id }}", templateTest: true, data: "Data for ID: {{ args.id }}" } }
+
+  GET /prompts/simple:
+    <<: *open
+    mcp: { kind: prompt, code: test_simple_prompt, description: One fixed message }
+    respond: { text: This is a simple prompt for testing. }
+  GET /prompts/arguments:
+    <<: *open
+    mcp: { kind: prompt, code: test_prompt_with_arguments, description: Repeats its arguments }
+    params:
+      arg1: { type: string, required: true, description: The first word }
+      arg2: { type: string, required: true, description: The second word }
+    respond: { text: "Prompt with arguments: arg1='{{ args.arg1 }}', arg2='{{ args.arg2 }}'" }
+  GET /prompts/embedded:
+    <<: *open
+    mcp: { kind: prompt, code: test_prompt_with_embedded_resource, description: Holds a resource }
+    params: { resourceUri: { type: string, required: true, description: The address to give it } }
+    respond:
+      messages:
+        - { uri: "{{ args.resourceUri }}", text: Embedded resource content for testing. }
+        - Please process the embedded resource above.
+  GET /prompts/image:
+    <<: *open
+    mcp: { kind: prompt, code: test_prompt_with_image, description: Holds a picture }
+    respond: { messages: [{ file: dot.png }, Please analyze the image above.] }
+
+  GET /asks/name:
+    <<: *open
+    mcp:
+      code: test_input_required_result_elicitation
+      description: Greets the person by name
+      confirm: { key: user_name, message: "What is your name?", ask: [name] }
+    params: { name: *name }
+    respond: { text: "Hello, {{ args.name }}!" }
+  GET /asks/state:
+    <<: *open
+    mcp: { code: test_input_required_result_request_state, description: Asks yes or no, confirm: Please confirm }
+    respond: { text: state-ok }
+  GET /asks/tampered:
+    <<: *open
+    mcp: { code: test_input_required_result_tampered_state, description: Asks yes or no, confirm: Please confirm }
+    respond: { text: state-ok }
+  GET /asks/twice:
+    <<: *open
+    mcp:
+      code: test_input_required_result_multi_round
+      description: Asks two questions
+      confirm:
+        - { key: step1, message: "What is your name?", ask: [name] }
+        - { key: step2, message: "{{ args.name }}, which colour do you like?", ask: [color] }
+    params: { name: *name, color: { type: string, required: true, description: Any colour } }
+    respond: { text: "{{ args.name }} likes {{ args.color }}" }
+  GET /asks/prompt:
+    <<: *open
+    mcp:
+      kind: prompt
+      code: test_input_required_result_prompt
+      description: Asks for its subject
+      confirm: { key: user_context, message: "What should the prompt be about?", ask: [context] }
+    params: { context: { type: string, required: true, description: The subject } }
+    respond: { text: "Write about {{ args.context }}" }
+  GET /asks/stream:
+    <<: *open
+    mcp: { code: test_streaming_elicitation, description: Asks yes or no, confirm: Please confirm }
+    respond: { text: Confirmed }
+  GET /quiet:
+    <<: *open
+    mcp: { code: test_logging_tool, description: Sends no log message }
+    respond: { text: Done }

@@ -1,0 +1,123 @@
+//! Edits that widen a map by a side door, and secrets that a tool for reviewers must not print.
+
+use crate::support::Project;
+
+const HEAD: &str = "version: 1
+mcp: { enabled: true, read_only: false }
+groups: { A: {}, S: { profiles: [user] } }
+users: { sam: { groups: [S], attrs: { region: EU } } }
+sources: { db: { sqlite: a.db }, api: { http: 'http://127.0.0.1:1' } }
+";
+
+#[track_caller]
+fn widens(old: &str, before: &str, after: &str, words: &str) {
+    let old = format!("{HEAD}{old}");
+    let project = Project::new(&old.replace(before, after)).with("old.yaml", old);
+    let run = project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", "widened"]);
+    assert!(run.status == 1 && run.stdout.contains(words), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
+fn a_filter_that_falls_away_is_a_gain_whatever_else_reads_the_caller() {
+    let greeting = "routes:
+  GET /a: { groups: [S], params: { me: { from: caller.name } }, sql: { query: SELECT 1 WHERE o = :me }, respond: { text: '{{ caller.name }} {{ args.me }}' } }";
+    widens(greeting, " WHERE o = :me", "", "no longer only where `me`");
+    let cased = "params: { Me: { from: caller.name }, me: string }, sql: { query: 'SELECT :Me WHERE o = :me' }";
+    widens(
+        greeting,
+        "params: { me: { from: caller.name } }, sql: { query: SELECT 1 WHERE o = :me }",
+        cased,
+        "no longer only where `me`",
+    );
+    let upstream = "routes:
+  GET /a: { groups: [S], http: { query: { region: '{{ caller.region }}' }, headers: { X-Audit: 'in {{ caller.region }}' } } }";
+    widens(upstream, "query: { region: '{{ caller.region }}' }, ", "", "no longer only where `region`");
+    widens(upstream, "region: EU", "region: US", "rows gained");
+}
+
+#[test]
+fn requests_that_fall_to_an_overlapping_route_and_columns_that_a_write_shows_are_gains() {
+    let guard = "\n  GET /admin/{page}: { groups: [A], respond: { text: a } }";
+    widens(
+        &format!("routes:{guard}\n  GET /{{tenant}}/orders: {{ groups: [S], respond: {{ text: b }} }}"),
+        guard,
+        "",
+        "it now answers",
+    );
+    let off = ["query", "getObject", "listObjectHistory", "getMetadata", "listMetadata"]
+        .map(|tool| format!("  POST /data/{tool}: {{ enabled: false }}\n"));
+    let data = format!(
+        "data: {{ read: [S], write: [S], objects: {{ Catalog.C: {{ table: c, hide: [card] }} }} }}\nroutes:\n{}",
+        off.concat()
+    );
+    widens(&data, ", hide: [card]", "", "`card` is no longer hidden");
+}
+
+#[test]
+fn a_new_signing_key_and_a_database_in_another_folder_are_told() {
+    let map = "version: 1\nauth: { jwt: { issuer: 'https://id.example', audience: 'https://gw.example', jwks_file: keys.json } }\n";
+    let source = "sources: { db: { sqlite: a.db } }";
+    let project = Project::empty()
+        .with("old/routes.yaml", format!("{map}{source}"))
+        .with("old/keys.json", r#"{"keys":[{"kid":"a"}]}"#)
+        .with("new/routes.yaml", format!("{map}include: [sub/more.yaml]"))
+        .with("new/sub/more.yaml", source)
+        .with("new/keys.json", r#"{"keys":[{"kid":"a"},{"kid":"b"}]}"#);
+    let told = |old: &str| project.run(&["diff", old, "new/routes.yaml"]).stdout;
+    assert!(
+        ["a new key", "source db"].iter().all(|words| told("old/routes.yaml").contains(words)),
+        "{}",
+        told("old/routes.yaml")
+    );
+    assert!(told("./new/routes.yaml").starts_with("No change"));
+}
+
+#[test]
+fn a_dry_run_and_a_failed_test_print_no_credential() {
+    let map = "version: 1
+mcp: { enabled: true, read_only: false }
+users: { sam: { groups: [NATIVE_MCP_CLIENT] } }
+sources: { api: { http: 'http://127.0.0.1:1/bot${BOT}?appid=${APP}', headers: { Authorization: Bearer hush-1 } } }
+routes:
+  POST /a:
+    { type: mcp, groups: [AUTHENTICATED], mcp: { code: a, description: d }, params: { pin: { type: string, secret: true } },
+      http: { path: '/a?token=hush-2', headers: { X-Pin: '{{ args.pin | escape }}!' } } }";
+    let tests = "upstream: { POST /a: { json: 1 } }\ntests: { a: { as: sam, call: a, args: { pin: x }, sent: { headers: { authorization: other } } } }";
+    let project = Project::new(map).with("routes.test.yaml", tests).env("BOT", "hush-3").env("APP", "hush-4");
+    for (command, words) in
+        [(&["call", "a", r#"{"pin":"hush&5"}"#, "--dry-run"][..], "POST http"), (&["test"], "Bearer ***")]
+    {
+        let run = project.run(command);
+        let printed = run.stdout + &run.stderr;
+        assert!(printed.contains(words) && !printed.contains("hush"), "{printed}");
+    }
+}
+
+#[test]
+fn lint_finds_a_credential_beside_a_variable_and_passes_a_template_that_guards_itself() {
+    let count = |rest: &str, rule: &str| {
+        Project::new(&format!("version: 1\n{rest}")).diagnostics().iter().filter(|found| found["rule"] == rule).count()
+    };
+    let map = "sources:
+  a: { postgres: 'postgres://u:hunter2@${HOST}/db' }
+  b: { postgres: 'postgres://u:${PASSWORD}@${HOST}:${PORT}/db' }
+  c: { http: 'http://h', headers: { X-Key: '${K:-live}', X-Token: '${T:-}' } }
+routes:
+  GET /a: { public: true, http: { headers: { X-Api-Key: live } } }
+  GET /b: { public: true, http: { path: '/b?author=me' } }";
+    assert_eq!(count(map, "literal-secret"), 3);
+    let guarded = "routes:
+  GET /a: { public: true, respond: { text: '{% if 1 %}{% set q = 1 %}{% endif %}{{ q }} {{ caller.nick | default(1) }} {{ caller.age }}' } }";
+    assert_eq!(count(guarded, "unknown-template-name"), 1);
+}
+
+#[test]
+fn connect_lets_no_init_script_reach_another_database() {
+    let project = Project::new("version: 1\nsources: { db: { sqlite: new.db, init: init.sql } }");
+    project.database().execute_batch("CREATE TABLE t (a)").unwrap();
+    project.write(
+        "init.sql",
+        format!("ATTACH '{}' AS real; INSERT INTO real.t VALUES (1)", project.path("data.db").display()),
+    );
+    assert_eq!((project.run(&["lint", "--connect"]).status, project.count("t")), (1, 0));
+}
