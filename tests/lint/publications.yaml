@@ -11,7 +11,7 @@ x-tool: &tool { type: mcp, groups: [AUTHENTICATED] }
 routes:
   GET /1: { <<: *tool, mcp: { code: c1, description: d, kind: resource }, respond: { text: x } }
 #                      ^ missing-key: `uri`
-  GET /2: { <<: *tool, mcp: { code: c2, description: d, uri: 'a://b' }, respond: { text: x } }
+  GET /2: { <<: *tool, mcp: { code: c2, description: d, uri: 'z://b' }, respond: { text: x } }
 #                                                       ^ conflicting-keys: a tool has no
   GET /3: { <<: *tool, mcp: { code: c3, description: d, kind: prompt, destructive: true }, respond: { text: x } }
 #                                                                     ^ conflicting-keys: a prompt has no

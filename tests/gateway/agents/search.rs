@@ -90,7 +90,7 @@ fn plain_requests_find_their_discord_tool_among_the_first_five() {
         call(&server.bearer("agent"), "search=true", "search_tools", json!({ "query": request, "limit": 5 })).json()
     };
     for (labelled, least) in
-        [(include_str!("../../search/discord.tsv"), 27), (include_str!("../../search/discord_held_out.tsv"), 0)]
+        [(include_str!("../../search/discord.tsv"), 27), (include_str!("../../search/discord_held_out.tsv"), 27)]
     {
         let requests = labelled.lines().filter_map(|line| line.split_once('\t'));
         let (found, missed): (Vec<_>, Vec<_>) =
