@@ -12,6 +12,8 @@ mcp:
 groups:
   SALES:
     title: Sales desk
+  OWNERS:
+    profiles: [admin] # opens the console
 
 users:
   agent:
@@ -23,6 +25,11 @@ users:
     groups: [NATIVE_MCP_CLIENT]
     token: "${VISITOR_TOKEN}"
     read_only: true
+  owner:
+    groups: [NATIVE_MCP_CLIENT, OWNERS, SALES]
+    token: "${OWNER_TOKEN}"
+    attrs:
+      region: north
 
 sources:
   shop:

@@ -1,4 +1,8 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-export default [js.configs.recommended, { files: ['**/*.mjs'], languageOptions: { globals: globals.node } }];
+export default [
+  js.configs.recommended,
+  { files: ['**/*.mjs'], languageOptions: { globals: globals.node } },
+  { files: ['src/**/*.js', 'tests/clients/console*.mjs'], languageOptions: { globals: globals.browser } },
+];

@@ -12,7 +12,7 @@ use crate::support::Server;
 const ROUNDS: usize = 5;
 
 /// A million records of a hundred users, one every five seconds up to now.
-const RECORDS: &str = "
+pub const RECORDS: &str = "
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999999)
 INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
 SELECT 'id-' || i, (unixepoch() - (999999 - i) * 5) * 1000000, 'user' || (i % 100), 'get_product', 'GET /products/{id}',

@@ -7,6 +7,7 @@
 mod support;
 
 mod catalogue;
+mod console;
 mod cost;
 mod data;
 mod import;
@@ -16,7 +17,7 @@ mod listeners;
 mod load;
 mod reload;
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("journal", journal::run),
     ("import", import::run),
     ("data", data::run),
@@ -24,6 +25,7 @@ const PARTS: [(&str, fn()); 7] = [
     ("listeners", listeners::run),
     ("cost", cost::run),
     ("reload", reload::run),
+    ("console", console::run),
 ];
 
 fn main() {

@@ -1,5 +1,6 @@
 //! Why a route that needs a person's word did not run.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Language, phrase};
@@ -17,11 +18,12 @@ pub enum Unconfirmed {
 }
 
 /// A question on its way to a person.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Form {
     pub key: String,
     pub message: String,
     pub schema: Value,
+    pub is_yes_or_no: bool,
     /// Signed. It must come back with the answer.
     pub state: String,
 }

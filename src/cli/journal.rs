@@ -2,8 +2,6 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, moment, print_to_reader};
 use crate::runtime::push_value;
@@ -70,27 +68,9 @@ impl Journal {
     /// False once nobody reads any more.
     fn print<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Result<bool, Exit> {
         let text: String =
-            records.map(|record| if self.json { format!("{}\n", describe(record)) } else { line(record) }).collect();
+            records.map(|record| if self.json { format!("{}\n", record.to_json()) } else { line(record) }).collect();
         print_to_reader(text.as_bytes())
     }
-}
-
-fn describe(record: &Record) -> Value {
-    json!({
-        "id": record.id,
-        "time": iso_time(record.time),
-        "user": record.caller,
-        "address": record.address,
-        "event": record.event,
-        "route": record.route,
-        "metadata": record.subject,
-        "writes": record.writes != 0,
-        "level": record.level,
-        "outcome": record.outcome,
-        "duration_ms": record.duration as f64 / 1000.0,
-        "arguments": record.arguments.as_deref().and_then(|json| serde_json::from_str::<Value>(json).ok()),
-        "comment": record.comment,
-    })
 }
 
 fn line(record: &Record) -> String {

@@ -1,13 +1,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::plan::long_time;
-use crate::store::{self, Store};
+use crate::store::{self, Store, iso_second};
 
 /// Give a user a token, list tokens, or take one back
 ///
@@ -65,7 +64,7 @@ impl Action {
                 print(&format!("{token}\n"))
             }
             Self::List { json: true } => {
-                print(&format!("{}\n", store.tokens().await?.iter().map(describe).collect::<Value>()))
+                print(&format!("{}\n", store.tokens().await?.iter().map(store::Token::to_json).collect::<Value>()))
             }
             Self::List { json: false } => print(&store.tokens().await?.iter().map(line).collect::<String>()),
             Self::Revoke { id } if store.revoke_token(&id).await? => Ok(()),
@@ -75,18 +74,9 @@ impl Action {
     }
 }
 
-fn describe(token: &store::Token) -> Value {
-    let (created, expires) = (time(token.created), token.expires.map(time));
-    json!({ "id": token.id, "user": token.caller, "read_only": token.is_read_only(), "created": created, "expires": expires })
-}
-
 fn line(token: &store::Token) -> String {
     let verb = if token.has_expired() { "expired" } else { "expires" };
-    let end = token.expires.map_or("never expires".into(), |expires| format!("{verb} {}", time(expires)));
+    let end = token.expires.map_or("never expires".into(), |expires| format!("{verb} {}", iso_second(expires)));
     let rights = if token.is_read_only() { "  read-only" } else { "" };
-    format!("{}  {}  created {}  {end}{rights}\n", token.id, token.caller, time(token.created))
-}
-
-fn time(micros: i64) -> String {
-    format!("{:.0}", Timestamp::from_microsecond(micros).unwrap_or_default())
+    format!("{}  {}  created {}  {end}{rights}\n", token.id, token.caller, iso_second(token.created))
 }

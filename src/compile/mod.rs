@@ -107,6 +107,7 @@ impl<'a> Compiler<'a> {
             codes,
             published_kinds: kinds.filter(|kind| published().any(|(_, own)| own.kind == *kind)).collect(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
+            console: routes.iter().position(|route| route.is(Builtin::Console)),
             largest_tool_body: published().filter_map(|(route, _)| route.limits.max_body).max().unwrap_or(0),
             routes,
             groups: self.known_groups,

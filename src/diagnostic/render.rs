@@ -13,11 +13,14 @@ const LONGEST_EXCERPT: usize = 2000;
 impl Report {
     /// Each finding with its excerpt, in colour if the stream that it is meant for shows any.
     pub fn to_text(&self, stream: &impl RawStream) -> String {
-        let renderer = match AutoStream::choice(stream) {
-            ColorChoice::Never => Renderer::plain(),
-            _ => Renderer::styled(),
-        };
-        self.diagnostics().into_iter().map(|found| self.render(found, &renderer) + "\n\n").collect()
+        match AutoStream::choice(stream) {
+            ColorChoice::Never => self.to_plain_text(),
+            _ => self.render_all(&Renderer::styled()),
+        }
+    }
+
+    pub fn to_plain_text(&self) -> String {
+        self.render_all(&Renderer::plain())
     }
 
     pub fn to_json(&self) -> Vec<Value> {
@@ -46,6 +49,10 @@ impl Report {
         entry["file"] = json!(file.path.to_string_lossy());
         entry["line"] = json!(line);
         entry["column"] = json!(column);
+    }
+
+    fn render_all(&self, renderer: &Renderer) -> String {
+        self.diagnostics().into_iter().map(|found| self.render(found, renderer) + "\n\n").collect()
     }
 
     fn render(&self, found: &Diagnostic, renderer: &Renderer) -> String {

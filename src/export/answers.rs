@@ -34,6 +34,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
             Shape::Affected => ("200", JSON, shared("Affected")),
         },
         Handler::Http(_) => ("2XX", "*/*", json!({})),
+        Handler::Builtin(Builtin::Console) => ("200", "text/html", json!({ "type": "string" })),
         Handler::Builtin(Builtin::Metrics) => ("200", "text/plain", json!({ "type": "string" })),
         Handler::Builtin(Builtin::Data(DataTool::CallExportFunction | DataTool::CallExportProcedure)) => {
             ("2XX", "*/*", json!({}))

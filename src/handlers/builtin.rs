@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Call, Handled, data};
+use super::{Call, Handled, console, data};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
@@ -50,6 +50,9 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> 
         Builtin::DemoOrders => (200, json!({ "count": count_demo_orders(call), "demo": true })),
         // Boxed, so that every other call does not carry the room that these need.
         Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
+        Builtin::ConsoleTask(task) => return Box::pin(console::run(task, call)).await,
+        // Its page is public, so the door serves it.
+        Builtin::Console => return Ok(Reply::empty().into()),
     };
     Ok(Reply { status, ..Reply::json(body.to_string()) }.into())
 }

@@ -1,6 +1,7 @@
 //! What a route does once a call has passed every check.
 
 mod builtin;
+mod console;
 mod data;
 mod event_log;
 mod render;

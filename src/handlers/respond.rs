@@ -31,18 +31,25 @@ fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failu
         Body::Template(template) => renderer.text(template)?.into(),
         Body::Json(pattern) => renderer.value(pattern)?.unwrap_or_default().to_string().into(),
         Body::Items { key, items } => {
-            let items: Value = items.iter().map(|item| fill_item(item, renderer, result)).collect::<Result<_, _>>()?;
+            let items: Value = items
+                .iter()
+                .filter_map(|item| fill_item(item, renderer, result).transpose())
+                .collect::<Result<_, _>>()?;
             json!({ *key: items }).to_string().into()
         }
     })
 }
 
-fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Value, Failure> {
+/// Nothing where `base64` gives no bytes, as for a row with no picture.
+fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Option<Value>, Failure> {
     let bytes = match &item.source {
         ItemSource::Body(body) => fill(body, renderer, result)?,
         ItemSource::Result => result.body.clone(),
         ItemSource::Base64(template) => {
             let encoded: String = renderer.text(template)?.split_ascii_whitespace().collect();
+            if encoded.is_empty() {
+                return Ok(None);
+            }
             let decoded = BASE64_STANDARD.decode(encoded);
             decoded.map_err(|_| Failure::internal("the text of a `base64` item is not Base64"))?.into()
         }
@@ -50,9 +57,11 @@ fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Value, 
     let text = |template: &Option<Template>| template.as_ref().map(|template| renderer.text(template)).transpose();
     let content_type = text(&item.content_type)?;
     let content = Content { bytes: &bytes, content_type: content_type.as_deref().unwrap_or(&result.content_type) };
-    let block = text(&item.uri)?.map_or_else(|| content.block("item"), |uri| content.embedded(&uri));
-    Ok(match item.role {
+    let block = text(&item.uri)?
+        .filter(|uri| !uri.is_empty())
+        .map_or_else(|| content.block("item"), |uri| content.embedded(&uri));
+    Ok(Some(match item.role {
         Some(role) => json!({ "role": role, "content": block }),
         None => block,
-    })
+    }))
 }

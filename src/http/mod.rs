@@ -1,6 +1,7 @@
 //! HTTP to calls and back. This is the only layer that knows actix-web.
 
 mod arguments;
+mod console;
 mod cors;
 mod endpoint;
 mod listener;
@@ -54,13 +55,19 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
     cx.entry.address = request.peer_addr().map(|peer| plan.client_address(peer.ip(), forwarded.into_iter()));
     cx.idempotency_key = header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
     let target = Target::of(snapshot, request.method().as_str(), request.path());
-    let sharing = cors::Sharing::decide(plan, origin, request, &target);
+    let errand = console::Errand::of(plan, request);
+    let sharing = cors::Sharing::decide(plan, origin, request, &target).filter(|_| errand.is_none());
 
     let result = match target {
+        _ if let Some(errand) = errand => Box::pin(errand.run(&mut cx, request, payload)).await,
         Target::Route(route, _) if route.is(Builtin::Endpoint) => {
             endpoint::serve(&mut cx, site, route, request, payload).await
         }
-        target => answer(&mut cx, target, sharing.is_some(), request, payload).await.map(response::from_reply),
+        target => answer(&mut cx, target, sharing.is_some(), request, payload).await.map(|reply| {
+            let mut response = response::from_reply(reply);
+            cx.entry.route.inspect(|route| console::isolate_upstream_page(route, &mut response));
+            response
+        }),
     };
     cx.entry.end(&result);
     let mut response = result.unwrap_or_else(|failure| response::from_failure(&failure, snapshot));

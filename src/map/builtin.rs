@@ -7,23 +7,30 @@ use super::section::mapping;
 use super::settings::Mcp;
 use super::yaml::{self, Entry, Kind, Node};
 use crate::diagnostic::{BUILT_IN, Report};
-use crate::plan::{Builtin, DataTool, Method, RouteType};
+use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
-const HANDLERS: [(&str, Builtin); 8] = [
+const CONSOLE: &str = "/console";
+const HANDLERS: [(&str, Builtin); 9] = [
     ("endpoint", Builtin::Endpoint),
     ("endpoint_refusal", Builtin::EndpointRefusal),
     ("health", Builtin::Health),
     ("gate_state", Builtin::GateState),
     ("openapi", Builtin::OpenApi),
     ("metrics", Builtin::Metrics),
+    ("console", Builtin::Console),
     ("build", Builtin::Build),
     ("demo_orders", Builtin::DemoOrders),
 ];
 
 /// The built-in routes with the map's overrides applied, then the map's other routes.
 pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, report: &mut Report) -> Vec<Route> {
-    let text = [include_str!("builtin.yaml"), if has_data { include_str!("data.yaml") } else { "" }].concat();
+    let text = [
+        include_str!("builtin.yaml"),
+        include_str!("console.yaml"),
+        if has_data { include_str!("data.yaml") } else { "" },
+    ]
+    .concat();
     let file = report.add_file(BUILT_IN.into(), &text);
     let builtins = yaml::parse(file, report);
     let mut routes: Vec<Route> = Vec::new();
@@ -34,6 +41,10 @@ pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, repo
             continue;
         }
         let position = written.iter().position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
+        // A map that has a `/console` of its own keeps it, as the type of route that it says.
+        if key.pattern == CONSOLE && position.is_some_and(|position| is_whole(&written[position].1)) {
+            continue;
+        }
         if !mcp.builtin_tools && key.pattern.starts_with(ENDPOINT) && entry.value.get("mcp").is_some() {
             if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1)) {
                 let (key, _) = written.remove(position);
@@ -66,7 +77,9 @@ pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, repo
 }
 
 fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) -> Option<Route> {
-    let handlers = [&HANDLERS[..], &DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)))].concat();
+    let of_data = DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)));
+    let of_console = ConsoleTask::NAMED.map(|(name, task)| (name, Builtin::ConsoleTask(task)));
+    let handlers = [&HANDLERS[..], &of_data, &of_console].concat();
     let handler = builtin.get("x-handler").and_then(|name| choice(name, "handler", &handlers, report));
     let kept_handler = handler.filter(|_| !own.is_some_and(|own| gives(own, &HANDLER_KEYS)));
     let node = match own {
@@ -135,7 +148,11 @@ fn gives(route: &Node, keys: &[&str]) -> bool {
 }
 
 fn stands_alone(route: &Node) -> bool {
-    is_only_a_switch(route) || gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
+    is_only_a_switch(route) || is_whole(route)
+}
+
+fn is_whole(route: &Node) -> bool {
+    gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
 }
 
 fn is_only_a_switch(route: &Node) -> bool {

@@ -65,3 +65,8 @@ GET /metrics:
   type: service
   profile: admin
   x-handler: metrics
+
+GET /console:
+  type: service
+  profile: user
+  x-handler: console

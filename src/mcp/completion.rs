@@ -44,14 +44,18 @@ pub async fn complete(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut V
     let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
     let (route, publication) = referred(plan, exchange, envelope::field(params.reference, "ref")?)?;
     let typed: Typed = envelope::field(params.argument, "argument")?;
-    let earlier: Earlier = envelope::field(params.context, "context")?;
+    let mut earlier: Earlier = envelope::field(params.context, "context")?;
     if let Err(refusal) = plan.authorize(route, &exchange.caller.rights) {
         cx.entry.tool = Some(publication.code.as_str().into());
         cx.entry.fail(&refusal);
         return Err(RpcError::from_failure(&refusal, plan.project.language));
     }
+    // The other route would not know to keep them out of the journal.
+    let is_secret = |name: &String| route.params.iter().any(|param| param.secret && param.name == *name);
+    earlier.arguments.retain(|name, _| !is_secret(name));
     let Suggestions { mut values, is_cut } = match publication.completions.iter().find(|own| own.argument == typed.name)
     {
+        _ if is_secret(&typed.name) => Suggestions::default(),
         Some(completion) => from_route(cx, exchange, completion, &typed, earlier).await?,
         None => from_schema(route, &typed),
     };

@@ -92,7 +92,7 @@ impl<'a> Sent<'a> {
         }
     }
 
-    fn read(self, settings: &McpSettings, limits: Limits) -> Result<Vec<Argument>, Failure> {
+    pub fn read(self, settings: &McpSettings, limits: Limits) -> Result<Vec<Argument>, Failure> {
         let size = match &self {
             Self::Json(json) => json.len(),
             Self::Texts(texts) => texts.iter().map(|(_, text)| text.len()).sum(),

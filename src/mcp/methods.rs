@@ -89,7 +89,7 @@ fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Vec<
     Ok(())
 }
 
-fn write_question(Form { key, message, schema, state }: Form, out: &mut Vec<u8>) {
+fn write_question(Form { key, message, schema, state, .. }: Form, out: &mut Vec<u8>) {
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
     field("\"requestState\":", &state, out);
     field(",\"inputRequests\":", &json!({ key: { "method": "elicitation/create", "params": params } }), out);

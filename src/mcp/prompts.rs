@@ -26,7 +26,7 @@ pub async fn get(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
     if let Some(cut) = reply.cut {
-        out.push(b',');
+        out.extend((!out.ends_with(b"[")).then_some(b','));
         write_json(out, &from_user(json!({ "type": "text", "text": cut.warning(plan.project.language) })));
     }
     out.push(b']');

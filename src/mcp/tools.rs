@@ -61,7 +61,7 @@ fn write_content(reply: &Reply, route: &Route, tool: &Publication, warning: Opti
         (None, None) => write_json(out, &content.block(&tool.code)),
     }
     if let Some(warning) = warning {
-        out.push(b',');
+        out.extend((!out.ends_with(b"[")).then_some(b','));
         write_text(&warning, out);
     }
     out.push(b']');

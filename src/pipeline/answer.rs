@@ -10,7 +10,9 @@ use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
 pub async fn produce(call: &Call<'_>) -> Result<(Reply, Option<Transaction>), Failure> {
-    let produced = handlers::handle(call).await.and_then(|Handled { reply, effect }| {
+    let handled = handlers::handle(call).await;
+    call.snapshot.traffic[call.route.id].iter().for_each(|traffic| traffic.note(handled.as_ref().err()));
+    let produced = handled.and_then(|Handled { reply, effect }| {
         match (handlers::respond(call, reply).and_then(|reply| check(call, &reply).map(|()| reply)), effect) {
             (Ok(reply), Effect::Uncommitted(transaction)) => Ok((reply, Some(transaction))),
             (Err(failure), Effect::Made) => Err(failure.after_write(true)),

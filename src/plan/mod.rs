@@ -5,6 +5,7 @@
 
 mod access;
 mod catalogue;
+mod console;
 mod cors;
 mod credential;
 mod data;
@@ -30,6 +31,7 @@ mod user;
 
 pub use access::{Access, Caller, GroupId, Profile, Rights};
 pub use catalogue::{Catalogue, List, Toolset};
+pub use console::ConsoleTask;
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
 pub use data::{
@@ -50,7 +52,7 @@ pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
 pub use source::{Database, Engine, Service, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
-pub use template::Template;
+pub use template::{Template, csv_field};
 pub use upstream::{
     Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header, is_same_header,
     names_overlap,
@@ -101,6 +103,7 @@ pub struct Plan {
     /// The kinds that at least one route is published as.
     pub published_kinds: Vec<PublicationKind>,
     pub endpoint: Option<RouteId>,
+    pub console: Option<RouteId>,
     /// The greatest `max_body` that a tool's route gives.
     pub largest_tool_body: usize,
 }

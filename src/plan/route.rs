@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Access, DataTool, LimitOverrides, Param, Publication, Respond, Shape, Sql, Upstream};
+use super::{Access, ConsoleTask, DataTool, LimitOverrides, Param, Publication, Respond, Shape, Sql, Upstream};
 use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
@@ -73,6 +73,8 @@ pub enum Builtin {
     Build,
     DemoOrders,
     Data(DataTool),
+    Console,
+    ConsoleTask(ConsoleTask),
 }
 
 impl Method {

@@ -134,7 +134,7 @@ fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
 }
 
 /// One field that a spreadsheet shows as text and never runs as a formula.
-fn csv_field(text: &str) -> String {
+pub fn csv_field(text: &str) -> String {
     let is_number = text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
     let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number { "'" } else { "" };
     if text.contains([',', ';', '\t', '"', '\r', '\n']) {

@@ -36,10 +36,21 @@ struct Standing {
 impl Matrix {
     /// With `only`, the lines that concern that caller.
     pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
-        let permissions =
-            policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Published(..)));
-        let lines = permissions.map(|permission| Line::of(permission, policy, only));
+        let lines = listed(policy).map(|permission| Line::of(permission, policy, only));
         Self { rights: lines.filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0).collect() }
+    }
+
+    /// The first lines whose name or code holds `part`, in any case, and how many such there are.
+    pub fn matching(policy: &Policy, part: &str, most: usize) -> (Self, usize) {
+        let part = part.to_lowercase();
+        let code = |permission: &Permission| Some(permission.route()?.publication.as_ref()?.code.clone());
+        let names = |permission: &Permission| format!("{} {}", permission.name(), code(permission).unwrap_or_default());
+        let found: Vec<_> =
+            listed(policy).filter(|permission| names(permission).to_lowercase().contains(&part)).collect();
+        (
+            Self { rights: found.iter().take(most).map(|permission| Line::of(*permission, policy, None)).collect() },
+            found.len(),
+        )
     }
 
     pub fn to_text(&self) -> String {
@@ -124,4 +135,9 @@ impl Line {
     fn effect(&self) -> &'static str {
         if self.writes { "writes" } else { "reads" }
     }
+}
+
+/// A tool shares its route's line.
+fn listed<'a>(policy: &Policy<'a>) -> impl Iterator<Item = Permission<'a>> {
+    policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Published(..)))
 }

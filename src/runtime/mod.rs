@@ -5,6 +5,7 @@ mod cache;
 mod counters;
 mod data_check;
 mod disk;
+mod edits;
 mod entry;
 mod guesses;
 mod inspect;

@@ -25,7 +25,7 @@ const MOST_CATALOGUES: usize = 256;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Snapshot {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub state: Arc<State>,
     pub accounts: Accounts,
     pub issuer: Option<Issuer>,
@@ -78,7 +78,7 @@ impl Snapshot {
             tool_index: OnceLock::new(),
             license_file_present: AtomicBool::new(false),
             stale: AtomicBool::new(false),
-            plan,
+            plan: plan.into(),
         };
         snapshot.look_for_license_file();
         Some(snapshot)

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::edits::Edits;
 use super::guesses::Guesses;
 use super::jwt::{Keys, Location};
 use super::stored_tokens::StoredTokens;
@@ -28,6 +29,7 @@ pub struct State {
     pub journal: Journal,
     pub counters: Counters,
     pub guesses: Guesses,
+    pub edits: Edits,
     pub stored_tokens: StoredTokens,
     pub(super) stores: Stores,
     /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
@@ -55,6 +57,7 @@ impl State {
             journal: Journal::default(),
             counters: Counters::default(),
             guesses: Guesses::default(),
+            edits: Edits::default(),
             stored_tokens: StoredTokens::default(),
             stores,
             hashing_turn: Arc::new(Semaphore::new(1)),
@@ -121,7 +124,7 @@ impl State {
         format!("{}-{:x}", self.process_id, self.requests.fetch_add(1, Relaxed))
     }
 
-    pub(super) fn traffic(&self, source: &str) -> Arc<Traffic> {
+    pub fn traffic(&self, source: &str) -> Arc<Traffic> {
         self.traffic.entry(source.into()).or_default().clone()
     }
 

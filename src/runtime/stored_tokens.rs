@@ -26,6 +26,12 @@ struct Listing {
 }
 
 impl StoredTokens {
+    /// So that this replica follows its own revocation at once.
+    pub async fn forget(&self) {
+        let _reading = self.reading.lock().await;
+        self.copy.store(None);
+    }
+
     pub async fn find(&self, token: &[u8], store: &Store) -> Result<Option<Arc<Token>>, Failure> {
         let (arrived, wanted) = (Instant::now(), hex::encode(digest(token)));
         // A token that is not in the copy may have been made since.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::OK;
 use crate::call::Failure;
 
 /// Running and queued together. More would only wait until their time ran out.
@@ -13,6 +14,8 @@ const MOST_CALLS: usize = 256;
 pub struct Traffic {
     places: Semaphore,
     writes: Mutex<Writes>,
+    /// The code of the last call's failure if that was the source's, or else `ok`.
+    last_outcome: Mutex<Option<&'static str>>,
 }
 
 #[derive(Default)]
@@ -23,13 +26,25 @@ struct Writes {
 
 impl Default for Traffic {
     fn default() -> Self {
-        Self { places: Semaphore::new(MOST_CALLS), writes: Mutex::default() }
+        Self { places: Semaphore::new(MOST_CALLS), writes: Mutex::default(), last_outcome: Mutex::default() }
     }
 }
 
 impl Traffic {
     pub fn enter(&self) -> Result<SemaphorePermit<'_>, Failure> {
         self.places.try_acquire().map_err(|_| Failure::Overloaded)
+    }
+
+    pub fn running(&self) -> usize {
+        MOST_CALLS - self.places.available_permits()
+    }
+
+    pub fn note(&self, failure: Option<&Failure>) {
+        *self.last_outcome.lock() = Some(failure.filter(|failure| failure.status() > 500).map_or(OK, Failure::code));
+    }
+
+    pub fn last_outcome(&self) -> Option<&'static str> {
+        *self.last_outcome.lock()
     }
 
     /// Nothing while one may still land.

@@ -51,12 +51,14 @@ impl Reloader {
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
                 serving.state.metrics.reloads.fetch_add(1, Relaxed);
+                serving.state.edits.accept(&serving.plan, &snapshot.plan);
                 self.live.replace(snapshot.clone());
                 log.diagnostics(&report);
                 announce(&snapshot);
             }
             None => {
                 serving.state.metrics.refused_reloads.fetch_add(1, Relaxed);
+                serving.state.edits.refuse(&report);
                 serving.mark_stale();
                 log.diagnostics(&report);
                 log.notice(&format!("reload refused: still serving revision {}", serving.plan.revision));

@@ -14,7 +14,7 @@ use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
 use crate::runtime::{Live, Snapshot, stop_requested};
 
-/// Past this many unanswered messages, no more input is read.
+/// A further request waits for a place, and the input behind it with it.
 const MOST_AT_ONCE: usize = 64;
 
 struct Session {
@@ -41,21 +41,28 @@ pub fn serve(live: Arc<Live>, user: String, choice: Choice) -> io::Result<()> {
 impl Session {
     async fn run(self: Rc<Self>, mut input: mpsc::Receiver<Line>) -> io::Result<()> {
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
-        let (places, mut stop) = (Arc::new(Semaphore::new(MOST_AT_ONCE)), std::pin::pin!(stop_requested()?));
-        loop {
-            let next = async { Some((places.clone().acquire_owned().await.ok()?, input.recv().await?)) };
-            let (place, line) = tokio::select! {
-                next = next => match next { Some(next) => next, None => break },
-                () = &mut stop => break,
-                () = self.output.closed() => break,
-            };
-            while tasks.try_join_next().is_some() {}
-            running.retain(|_, task| !task.is_finished());
-            match line.as_deref().map_or(Purpose::Other, mcp::purpose) {
-                Purpose::Cancellation(id) => running.remove(&id).iter().for_each(AbortHandle::abort),
-                Purpose::Request(id) => drop(running.insert(id, tasks.spawn_local(self.clone().answer(line, place)))),
-                Purpose::Other => drop(tasks.spawn_local(self.clone().answer(line, place))),
+        let (places, stop) = (Arc::new(Semaphore::new(MOST_AT_ONCE)), stop_requested()?);
+        let reading = async {
+            while let Some(line) = input.recv().await {
+                while tasks.try_join_next().is_some() {}
+                running.retain(|_, task| !task.is_finished());
+                let id = match line.as_deref().map_or(Purpose::Other, mcp::purpose) {
+                    Purpose::Cancellation(id) => {
+                        running.remove(&id).inspect(|task| task.abort());
+                        continue;
+                    }
+                    Purpose::Request(id) => Some(id),
+                    Purpose::Other => None,
+                };
+                let Ok(place) = places.clone().acquire_owned().await else { break };
+                let task = tasks.spawn_local(self.clone().answer(line, place));
+                running.extend(id.map(|id| (id, task)));
             }
+        };
+        tokio::select! {
+            () = reading => {}
+            () = stop => {}
+            () = self.output.closed() => {}
         }
         self.live.stop();
         while tasks.join_next().await.is_some() {}

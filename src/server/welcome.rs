@@ -26,7 +26,8 @@ impl Welcome {
         log.flush();
         let tokens = self.new_tokens(snapshot);
         if !tokens.is_empty() {
-            print(&format!("\n{tokens}{}", self.client_setup(snapshot).unwrap_or_default()));
+            let (setup, console) = (self.client_setup(snapshot), self.console_address(&snapshot.plan));
+            print(&format!("\n{tokens}{}{}", setup.unwrap_or_default(), console.unwrap_or_default()));
         }
     }
 
@@ -45,6 +46,15 @@ impl Welcome {
             }
         }
         if lines.is_empty() { lines } else { format!("Throwaway tokens, good until this server stops:\n{lines}\n") }
+    }
+
+    fn console_address(&self, plan: &Plan) -> Option<String> {
+        let console = plan.served_console()?;
+        let user = plan.users.iter().find(|user| plan.allows(console, &user.caller.rights));
+        let who = user.map_or("once a user has the profile `user`".into(), |user| {
+            format!("with the token of {}", user.name.value)
+        });
+        Some(format!("The console, {who}:\n  {}{}{}\n\n", self.origin, plan.base_path, console.path))
     }
 
     /// A client configuration and a first call, for the first user who may use the endpoint.
@@ -80,14 +90,14 @@ fn needs_nothing(route: &Route) -> bool {
 }
 
 fn summary(snapshot: &Snapshot) -> String {
-    let Plan { revision, routes, mcp, .. } = &snapshot.plan;
+    let Plan { revision, routes, mcp, .. } = &*snapshot.plan;
     let tools = routes.iter().filter_map(Route::tool).count();
     let gateway = match snapshot.gate() {
         GateState::Active if mcp.read_only => format!("{tools} tools, read-only"),
         GateState::Active => format!("{tools} tools"),
         other => format!("MCP {}", other.name().replace('_', " ")),
     };
-    format!("revision {revision}, {} routes, {gateway}", routes.len())
+    format!("revision {revision}, {} routes, {gateway}", routes.iter().filter(|route| route.has_path).count())
 }
 
 /// A server does not stop because nobody reads its standard output.

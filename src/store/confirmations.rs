@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use aws_lc_rs::hmac::{HMAC_SHA256, Key};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Store, micros, now, random_text};
@@ -28,6 +29,11 @@ impl Store {
             Ok(Key::new(HMAC_SHA256, row.secret.as_bytes()))
         };
         self.confirmation_key.get_or_try_init(fetch).await
+    }
+
+    pub async fn is_confirmation_spent(&self, nonce: &str) -> Result<bool, Failure> {
+        let query = Plain::new("SELECT expires FROM routegate_confirmations WHERE nonce = ?", [json!(nonce)]);
+        Ok(!self.select::<IgnoredAny>(query).await?.is_empty())
     }
 
     /// False if it was spent before, on any replica.

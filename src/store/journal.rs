@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Store;
+use super::{Store, iso_time};
 use crate::backends::Plain;
 use crate::call::Failure;
 use crate::plan::Engine;
@@ -60,6 +60,24 @@ impl Record {
         400 + [&self.arguments, &self.comment].into_iter().flatten().map(String::len).sum::<usize>()
     }
 
+    pub fn to_json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "time": iso_time(self.time),
+            "user": self.caller,
+            "address": self.address,
+            "event": self.event,
+            "route": self.route,
+            "metadata": self.subject,
+            "writes": self.writes != 0,
+            "level": self.level,
+            "outcome": self.outcome,
+            "duration_ms": self.duration as f64 / 1000.0,
+            "arguments": self.arguments.as_deref().and_then(|json| serde_json::from_str::<Value>(json).ok()),
+            "comment": self.comment,
+        })
+    }
+
     fn values(&self) -> [Value; 13] {
         let optional = |given: &Option<String>| given.as_deref().map_or(Value::Null, text);
         [
@@ -81,7 +99,7 @@ impl Record {
 }
 
 impl Filter {
-    fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
+    pub(super) fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
         let matches = if engine == Engine::Postgres { "comment ~ ?" } else { "comment GLOB ?" };
         let parts = [
             ("time >= ?", Some(since.into())),

@@ -1,6 +1,7 @@
 //! What the gateway keeps for itself: tokens, the journal, idempotency keys and confirmations in
 //! SQLite or PostgreSQL, and what replicas count together in Redis.
 
+mod activity;
 mod confirmations;
 mod idempotency;
 mod journal;
@@ -10,9 +11,10 @@ mod time;
 mod tokens;
 
 pub use self::redis::{Redis, Verdict};
+pub use activity::Grouping;
 pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{Filter, Record, UNKNOWN};
-pub use time::{iso_time, micros, moment, now};
+pub use time::{iso_second, iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token};
 
 use std::path::{Path, PathBuf};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Store, micros, now, random_text};
+use super::{Store, iso_second, micros, now, random_text};
 use crate::backends::Plain;
 use crate::call::Failure;
 use crate::plan::digest;
@@ -26,6 +26,11 @@ pub struct Token {
 impl Token {
     pub fn is_read_only(&self) -> bool {
         self.read_only != 0
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (created, expires) = (iso_second(self.created), self.expires.map(iso_second));
+        json!({ "id": self.id, "user": self.caller, "read_only": self.is_read_only(), "created": created, "expires": expires })
     }
 
     pub fn has_expired(&self) -> bool {

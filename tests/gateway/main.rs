@@ -9,6 +9,7 @@ mod builtins;
 mod cache;
 mod chinook;
 mod commands;
+mod console;
 mod cors;
 mod data;
 mod docs;

@@ -61,3 +61,8 @@ routes:
 #                                                                                            ^ missing-key: `content_type`
   GET /26: { <<: *tool, mcp: { code: c26, description: d, kind: tool }, respond: { content: [{ uri: 'a://b' }] } }
 #                                                                                            ^ missing-key: nothing to show
+  GET /27: { groups: [AUTHENTICATED], mcp: { code: c27, description: d, confirm: Sure }, respond: { text: x } }
+#                                                                                ^ conflicting-keys: nobody would be asked
+#                                     ^ ignored-publication: type
+  GET /28: { <<: *tool, mcp: { code: c28, description: d, kind: resource, uri: 'g://a', complete: { a: { route: GET /1 } } }, params: { a: string }, respond: { text: x } }
+#                                                                                                   ^ invalid-param: only the variables

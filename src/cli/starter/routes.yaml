@@ -12,11 +12,16 @@ mcp:
 groups:
   TEAM:
     title: Everyone who works on tasks
+  OWNERS:
+    profiles: [admin] # opens the console
 
 users:
   agent:
     groups: [NATIVE_MCP_CLIENT, TEAM]
     token: "${AGENT_TOKEN}" # `serve --dev` prints a throwaway one
+  owner:
+    groups: [OWNERS, TEAM]
+    token: "${OWNER_TOKEN}"
 
 sources:
   tasks:

@@ -3,7 +3,7 @@
 use super::published;
 use crate::compile::Compiler;
 use crate::map;
-use crate::plan::{Completion, Route, RouteId};
+use crate::plan::{Completion, Publication, Route, RouteId};
 
 impl Compiler<'_> {
     pub(super) fn completions(&mut self, section: &map::Publication, route: &Route) -> Vec<Completion> {
@@ -24,6 +24,19 @@ impl Compiler<'_> {
             }));
         }
         completions
+    }
+
+    pub(super) fn check_completed_variables(&mut self, section: &map::Publication, publication: &Publication) {
+        let Some(uri) = &publication.uri else { return };
+        for name in section.completions.iter().map(|definition| &definition.name) {
+            if !uri.in_path.contains(name) && !uri.in_query.contains(name) {
+                self.misdeclared(
+                    name.span,
+                    "a client completes only the variables of the URI",
+                    "add it to the URI, or remove this",
+                );
+            }
+        }
     }
 
     /// Once every route is compiled, since one may name a later one.

@@ -16,6 +16,16 @@ use crate::plan::{Handler, Output, Publication, PublicationKind, Route, RouteId,
 
 impl Compiler<'_> {
     pub(super) fn publication(&mut self, written: &map::Route, route: &mut Route) -> Option<Publication> {
+        let question = written.publication.as_ref().and_then(|section| section.questions.first());
+        if let Some(question) = question.filter(|_| written.kind != RouteType::Mcp) {
+            self.report
+                .error(
+                    "conflicting-keys",
+                    question.message.span,
+                    "nobody would be asked, since the route is not of type `mcp`",
+                )
+                .hint("give it `type: mcp`");
+        }
         let section = published(written)?;
         let code = &section.code;
         if !is_portable_name(code) {
@@ -37,6 +47,7 @@ impl Compiler<'_> {
             questions,
             completions: self.completions(section, route),
         };
+        self.check_completed_variables(section, &publication);
         publication.descriptor = descriptor::of(&publication, section, route).to_string();
         Some(publication)
     }

@@ -13,6 +13,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 continue;
             }
             let is_typed = route.key.contains(&format!("{{{}}}", name.value))
+                || param.schema.node.text().is_some()
                 || TYPING_KEYWORDS.iter().any(|keyword| param.schema.node.get(keyword).is_some());
             if !is_typed {
                 report

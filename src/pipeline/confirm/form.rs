@@ -46,6 +46,7 @@ fn field(param: &Param) -> Value {
 pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Response {
     let Some(response) = response else { return Response::Unclear };
     let content = &response["content"];
+    let asked = || question.asks.iter().map(|index| &route.params[*index].name);
     match response["action"].as_str() {
         Some("decline" | "cancel") => Response::Declined,
         Some("accept") if question.asks.is_empty() => match content[YES_OR_NO] {
@@ -53,9 +54,9 @@ pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Res
             Value::Bool(false) => Response::Declined,
             _ => Response::Unclear,
         },
-        Some("accept") => {
-            let names = question.asks.iter().map(|index| &route.params[*index].name);
-            Response::Accepted(names.filter_map(|name| Some((name.clone(), content.get(name)?.clone()))).collect())
+        Some("accept") if content[YES_OR_NO] == false && !asked().any(|name| name == YES_OR_NO) => Response::Declined,
+        Some("accept") if content.is_object() => {
+            Response::Accepted(asked().filter_map(|name| Some((name.clone(), content.get(name)?.clone()))).collect())
         }
         _ => Response::Unclear,
     }

@@ -7,11 +7,12 @@ use serde_json::{Map, Value, json};
 
 use self::form::Response;
 use self::ticket::Ticket;
-use super::secrets::Secrets;
 use super::{Context, arguments};
-use crate::call::{Args, Argument, Failure, Form, Given, Unconfirmed, concealed};
+use crate::call::{Args, Argument, Failure, Form, Given, Unconfirmed};
 use crate::handlers::{Call, Renderer};
-use crate::plan::{Question, Route, digest, identity};
+use crate::plan::{Param, Route, digest, identity};
+
+const MASK: &str = "***";
 
 /// What the door knows of the person behind a call.
 #[derive(Default)]
@@ -51,7 +52,7 @@ pub async fn obtain(cx: &Context<'_>, call: Call<'_>, answers: Map<String, Value
         Consent::Given => arguments::with_answers(&call, call.route.questions(), &answers),
         Consent::Dialogue { state, responses } => {
             let caller = identity(call.caller.name.as_deref(), cx.entry.address);
-            let dialogue = Dialogue { binding: json!([caller, call.identity()]), call };
+            let dialogue = Dialogue { binding: json!([caller, call.identity()]), call, runs: cx.entry.route };
             match state {
                 Some(state) => dialogue.resume(state, responses).await,
                 None => Err(dialogue.ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None).await?),
@@ -63,6 +64,8 @@ pub async fn obtain(cx: &Context<'_>, call: Call<'_>, answers: Map<String, Value
 struct Dialogue<'a> {
     call: Call<'a>,
     binding: Value,
+    /// Behind `callExportProcedure`, the procedure's own route.
+    runs: Option<&'a Route>,
 }
 
 impl Dialogue<'_> {
@@ -71,8 +74,10 @@ impl Dialogue<'_> {
         let key = snapshot.state.store().confirmation_key().await?;
         let ticket = Ticket::verified(state, key, &self.binding).filter(|ticket| ticket.step < route.questions().len());
         let mut ticket = ticket.ok_or(Failure::Unconfirmed(Unconfirmed::InvalidState))?;
-        let (question, message, schema) = self.question(&ticket)?;
-        if ticket.shown != fingerprint(&message, &schema) {
+        let question = &route.questions()[ticket.step];
+        if ticket.shown != self.fingerprint(&ticket)?
+            || snapshot.state.store().is_confirmation_spent(&ticket.nonce).await?
+        {
             return Err(Failure::Unconfirmed(Unconfirmed::InvalidState));
         }
         let mut answers = ticket.answers.clone();
@@ -96,36 +101,57 @@ impl Dialogue<'_> {
     /// The failure that carries the ticket's question to the client, with what was wrong in the last answer.
     async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Failure, Failure> {
         let snapshot = self.call.snapshot;
-        let (question, mut message, schema) = self.question(&ticket)?;
-        ticket.shown = fingerprint(&message, &schema);
+        let question = &self.call.route.questions()[ticket.step];
+        let (mut message, schema) = self.shown(ticket.step, &ticket.answers)?;
+        ticket.shown = self.fingerprint(&ticket)?;
         if let Some(misfit) = misfit {
             message = format!("{message}\n\n{}", misfit.message(snapshot.plan.project.language));
         }
         let state = ticket.signed(snapshot.state.store().confirmation_key().await?, &self.binding);
         Ok(Failure::Unconfirmed(Unconfirmed::Asking(Box::new(Form {
             key: question.key.clone(),
+            is_yes_or_no: question.asks.is_empty(),
             message,
             schema,
             state,
         }))))
     }
 
-    /// The question that the ticket stands at, with its message and form. The message sees the earlier answers.
-    fn question(&self, ticket: &Ticket) -> Result<(&Question, String, Value), Failure> {
+    /// A question's message, which sees the earlier answers, and its form.
+    fn shown(&self, step: usize, answers: &Map<String, Value>) -> Result<(String, Value), Failure> {
         let Call { snapshot, route, .. } = self.call;
-        let (question, secrets) = (&route.questions()[ticket.step], Secrets::of(&self.call));
-        let args = arguments::with_answers(&self.call, &route.questions()[..ticket.step], &ticket.answers)?;
-        let rendered = Renderer::for_request(&Call { args, ..self.call }).text(&question.message);
-        let message = concealed(&rendered.map_err(|failure| secrets.concealed_in(failure))?, &secrets.0);
-        Ok((question, message, form::schema(question, route, snapshot.plan.project.language)))
+        let question = &route.questions()[step];
+        let args = self.masked(&arguments::with_answers(&self.call, &route.questions()[..step], answers)?);
+        let message = Renderer::for_request(&Call { args, ..self.call }).text(&question.message)?;
+        Ok((message, form::schema(question, route, snapshot.plan.project.language)))
+    }
+
+    /// Before the message is made. Masking its text would let an agent blank out any part, by sending that as a secret.
+    fn masked(&self, args: &Args) -> Args {
+        let route = self.call.route;
+        let is_open =
+            |name: &String| self.runs.iter().flat_map(|own| &own.params).any(|own| own.name == *name && !own.secret);
+        let mask = |(index, param): (usize, &Param)| match args.given(index)? {
+            _ if param.secret => Some(MASK.into()),
+            Value::Object(passed_on) if route.data_tool().is_some() && param.name == "args" => Some(
+                passed_on
+                    .iter()
+                    .map(|(name, value)| (name, if is_open(name) { value.clone() } else { MASK.into() }))
+                    .collect(),
+            ),
+            value => Some(value.clone()),
+        };
+        route.params.iter().enumerate().map(mask).collect()
+    }
+
+    /// Of every question so far.
+    fn fingerprint(&self, ticket: &Ticket) -> Result<String, Failure> {
+        let shown: Result<Vec<_>, _> = (0..=ticket.step).map(|step| self.shown(step, &ticket.answers)).collect();
+        Ok(hex::encode(digest(json!(shown?).to_string())))
     }
 
     async fn spend(&self, ticket: &Ticket) -> Result<(), Failure> {
         let is_first = self.call.snapshot.state.store().spend_confirmation(&ticket.nonce, ticket.expires).await?;
         if is_first { Ok(()) } else { Err(Failure::Unconfirmed(Unconfirmed::InvalidState)) }
     }
-}
-
-fn fingerprint(message: &str, schema: &Value) -> String {
-    hex::encode(digest(json!([message, schema]).to_string()))
 }

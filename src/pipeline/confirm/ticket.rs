@@ -19,7 +19,7 @@ pub struct Ticket {
     pub step: usize,
     /// What the person has filled in so far.
     pub answers: Map<String, Value>,
-    /// A digest of that question as it was shown. After a reload it may read otherwise.
+    /// A digest of the questions as they were shown. After a reload they may read otherwise.
     pub shown: String,
 }
 

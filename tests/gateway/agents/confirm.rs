@@ -153,11 +153,30 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
     assert_eq!(form(&second)["message"], "Pay 15 back?");
     ToolAnswer(result(reply(&anna, &call, &second, accept(json!({ "ok": true, "amount": 100 }))))).json();
 
-    let replayed = result(reply(&anna, &call, &first, accept(json!({ "amount": 100 }))));
-    assert_eq!(error_code(reply(&anna, &call, &replayed, yes())), -32602);
+    assert_eq!(error_code(reply(&anna, &call, &first, accept(json!({ "amount": 100 })))), -32602);
+    let second = result(reply(&anna, &call, &ask(&anna, &call), accept(json!({ "amount": 5 }))));
+    server.reload_map(
+        &MAP.replace("How much of", "How many thousands of").replace("required: true, maximum", "default: 5, maximum"),
+    );
+    assert_eq!(error_code(reply(&anna, &call, &second, yes())), -32602);
+    let first = ask(&anna, &call);
+    assert_eq!(form(&result(reply(&anna, &call, &first, accept(json!("junk"))))), form(&first));
+    ToolAnswer(result(reply(&anna, &call, &first, accept(json!({ "ok": false }))))).fails_with("declined");
     assert_eq!(done(&server), ["7 refunded 15 broken"]);
     let made = server.journal(&[]).into_iter().find(|record| record["outcome"] == "ok").unwrap();
     assert_eq!(made["arguments"], json!({ "id": 7, "amount": 15, "reason": "broken" }));
+}
+
+#[test]
+fn a_secret_is_not_shown_and_hides_nothing_else() {
+    let map = MAP.replace(
+        "args.id }}?\" }\n    params: { id: integer }",
+        "args.id }} {{ args.pin }}?\" }\n    params: { id: integer, pin: { type: string, secret: true } }",
+    );
+    let server = shop().with("routes.yaml", map).serve();
+    let asked =
+        ask(&server.bearer("anna"), &json!({ "name": "cancel_order", "arguments": { "id": 1000, "pin": "000" } }));
+    assert_eq!(form(&asked)["message"], "Cancel order 1000 ***?");
 }
 
 #[test]
@@ -177,15 +196,17 @@ fn a_business_data_tool_and_the_procedures_behind_one_can_be_made_to_ask() {
 data:
   read: [SALES]
   objects: { Catalog.Orders: { table: orders } }
-  procedures: { Sales.Close: { groups: [SALES], description: Closes the day, sql: { query: \"INSERT INTO log VALUES ('closed')\" } } }
+  procedures: { Sales.Close: { groups: [SALES], description: Closes the day, params: { day: integer, pin: { secret: true } }, sql: { query: \"INSERT INTO log VALUES ('closed')\" } } }
 routes:
-  POST /data/callExportProcedure: { mcp: { confirm: 'Run {{ args.name }}?' } }";
+  POST /data/callExportProcedure: { mcp: { confirm: 'Run {{ args.args }}?' } }";
     let map = MAP.replace("\nroutes:", sections).replace("SALES: {}", "SALES: { profiles: [user, export_functions] }");
     let server = shop().with("routes.yaml", map).serve();
-    let (anna, call) =
-        (server.bearer("anna"), json!({ "name": "callExportProcedure", "arguments": { "name": "Sales.Close" } }));
+    let (anna, call) = (
+        server.bearer("anna"),
+        json!({ "name": "callExportProcedure", "arguments": { "name": "Sales.Close", "args": { "day": 1, "pin": "77" } } }),
+    );
     let asked = ask(&anna, &call);
-    assert!(form(&asked)["message"] == "Run Sales.Close?" && done(&server).is_empty());
+    assert!(form(&asked)["message"] == r#"Run {"day":1,"pin":"***"}?"# && done(&server).is_empty());
     ToolAnswer(result(reply(&anna, &call, &asked, yes()))).json();
     assert_eq!(done(&server), ["closed"]);
 }

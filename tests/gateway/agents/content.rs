@@ -20,6 +20,7 @@ fn items_come_from_files_templates_and_rows() {
       content:
         - 'For {{ args.name }}'
         - { base64: '{{ result.bytes }}', content_type: '{{ result.type }}' }
+        - { base64: '{{ none }}', content_type: image/png }
         - file: hush.wav
         - { template: card.html.j2, uri: 'cards://{{ args.name | urlencode }}' }
         - result: true";

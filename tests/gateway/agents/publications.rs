@@ -115,6 +115,18 @@ fn completion_suggests_only_what_the_caller_could_read() {
 }
 
 #[test]
+fn completion_hands_no_secret_of_a_prompt_to_another_route() {
+    let map = MAP
+        .replace("tone: { enum: [warm, Formal, firm], default: warm }", "text: { type: string, secret: true }")
+        .replace(", argument: text", "");
+    let server = shop().with("routes.yaml", map).serve();
+    let letter = json!({ "type": "ref/prompt", "name": "letter" });
+    let params = json!({ "ref": letter, "argument": { "name": "customer", "value": "" }, "context": { "arguments": { "text": "hush" } } });
+    result(server.bearer("anna").rpc("completion/complete", params));
+    assert!(!server.journal_of(1)[0].to_string().contains("hush"));
+}
+
+#[test]
 fn diff_tells_of_a_lost_confirmation_a_moved_uri_and_a_changed_toolset() {
     let finds = |from: &str, to: &str, level: &str, words: &str| {
         let project = shop().with("new.yaml", MAP.replace(from, to));

@@ -1,0 +1,70 @@
+//! The gateway as one caller sees it.
+
+use serde_json::{Value, json};
+
+use crate::call::{Failure, Place, Problem};
+use crate::compile::input_schema;
+use crate::handlers::Call;
+use crate::plan::{Caller, GateState, Route, RouteType, User};
+
+pub fn overview(Call { snapshot, caller, .. }: &Call) -> Value {
+    let plan = &snapshot.plan;
+    let endpoint = plan.served_endpoint().filter(|endpoint| plan.allows(endpoint, &caller.rights));
+    let mut overview = json!({
+        "project": plan.project.name,
+        "user": caller.name,
+        "gate": snapshot.gate().name(),
+        "read_only": plan.mcp.read_only,
+        "is_read_only_caller": caller.rights.read_only,
+        "revision": plan.revision,
+        "stale": snapshot.is_stale(),
+        "has_journal": plan.journal.enabled,
+        "server_name": plan.mcp.server_name,
+        "endpoint": endpoint.map(|endpoint| &endpoint.path),
+    });
+    if caller.rights.sees_everyones_events() {
+        let objects =
+            plan.data.as_ref().map(|data| data.objects.iter().map(|object| object.name.as_str()).collect::<Value>());
+        overview["admin"] =
+            json!({ "users": plan.users.iter().map(|user| user.name.as_str()).collect::<Value>(), "objects": objects });
+    }
+    overview
+}
+
+/// Those of the caller or, where the route takes one, of `user`.
+pub fn routes(call: &Call) -> Result<Value, Failure> {
+    let caller: &Caller = if call.text("user").is_some() { &named_user(call)?.caller } else { call.caller };
+    let (plan, is_gate_open) = (&call.snapshot.plan, call.snapshot.gate() == GateState::Active);
+    let is_shown = |route: &&Route| {
+        route.is_in_console() && (is_gate_open || route.kind != RouteType::Mcp) && plan.allows(route, &caller.rights)
+    };
+    Ok(json!({ "routes": plan.routes.iter().filter(is_shown).map(describe).collect::<Value>() }))
+}
+
+pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
+    let user = call.argument("user").as_str().and_then(|name| call.snapshot.plan.user(name));
+    user.ok_or_else(|| Failure::invalid("user", Problem::Format("the name of a user of the map".into())))
+}
+
+fn describe(route: &Route) -> Value {
+    let publication = route.publication.as_ref();
+    let name = |place| match place {
+        Place::Path => "path",
+        Place::Query => "query",
+        Place::Header => "header",
+        Place::Body => "body",
+        Place::WholeBody => "whole_body",
+    };
+    let secret = route.params.iter().filter(|param| param.secret && param.place().is_some());
+    json!({
+        "key": route.key,
+        "kind": publication.map_or("route", |own| own.kind.name()),
+        "code": publication.map(|own| &own.code),
+        "description": publication.map(|own| &own.description),
+        "writes": route.writes,
+        "confirms": !route.questions().is_empty(),
+        "schema": input_schema(route),
+        "places": route.params.iter().filter_map(|param| Some((&param.name, name(param.place()?)))).collect::<Value>(),
+        "secret": secret.map(|param| param.name.as_str()).collect::<Value>(),
+    })
+}

@@ -1,0 +1,27 @@
+//! What the console's pages show, and the tokens that they manage.
+
+mod catalogue;
+mod journal;
+mod oversight;
+mod tokens;
+
+use super::{Call, Handled};
+use crate::call::{Failure, Reply};
+use crate::plan::ConsoleTask;
+
+pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<Handled, Failure> {
+    let answer = match task {
+        ConsoleTask::Overview => catalogue::overview(call),
+        ConsoleTask::Catalogue => catalogue::routes(call)?,
+        ConsoleTask::Journal => journal::latest(call).await?,
+        ConsoleTask::JournalCsv => return journal::csv(call).await.map(Handled::from),
+        ConsoleTask::Activity => journal::activity(call).await?,
+        ConsoleTask::Sources => oversight::sources(call).await,
+        ConsoleTask::Edits => oversight::edits(call).await?,
+        ConsoleTask::Rights => oversight::rights(call).await?,
+        ConsoleTask::Tokens => tokens::list(call).await?,
+        ConsoleTask::CreateToken => return tokens::create(call).await,
+        ConsoleTask::RevokeToken => return tokens::revoke(call).await,
+    };
+    Ok(Reply::json(answer.to_string()).into())
+}

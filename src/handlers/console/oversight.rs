@@ -1,0 +1,59 @@
+//! The state of the sources, of the map on disk, and of everyone's rights.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use crate::backends::Plain;
+use crate::call::Failure;
+use crate::handlers::Call;
+use crate::plan::GateState;
+use crate::review::{self, Matrix, Policy};
+use crate::runtime::{OK, gate_now};
+use crate::store::iso_time;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+const MOST_LINES: usize = 100;
+
+/// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
+pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
+    let line = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).running() });
+    let databases = snapshot.plan.databases.iter().zip(&snapshot.databases).map(async |(source, database)| {
+        let answer = database.select::<IgnoredAny>(Plain::new("SELECT 1 AS one", []), PATIENCE).await;
+        line(&source.name, "database", Some(answer.map_or_else(|failure| failure.code(), |_| OK)))
+    });
+    let services = snapshot.plan.services.iter();
+    let services =
+        services.map(|source| line(&source.name, "service", snapshot.state.traffic(&source.name).last_outcome()));
+    json!({ "sources": join_all(databases).await.into_iter().chain(services).collect::<Value>() })
+}
+
+pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
+    let latest = call.snapshot.state.edits.latest();
+    aside(move || {
+        let refusal = latest.refusal.map(|(time, text)| json!({ "time": iso_time(time), "diagnostics": &*text }));
+        let reload = latest.reload.map(|(time, before, after)| {
+            let [before, after] = [&before, &after].map(|plan| Policy::new(plan, gate_now(plan) == GateState::Active));
+            json!({ "time": iso_time(time), "diff": review::diff(&before, &after).to_json() })
+        });
+        json!({ "refusal": refusal, "reload": reload })
+    })
+    .await
+}
+
+pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
+    let (plan, is_licensed) = (call.snapshot.plan.clone(), call.snapshot.gate() == GateState::Active);
+    let part = call.text("search").unwrap_or_default().to_owned();
+    aside(move || {
+        let (matrix, total) = Matrix::matching(&Policy::new(&plan, is_licensed), &part, MOST_LINES);
+        json!({ "rights": matrix.rights, "total": total })
+    })
+    .await
+}
+
+/// On a large map these take long enough to hold up a worker's other callers.
+async fn aside(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)
+}

@@ -1,0 +1,35 @@
+//! Stored tokens, as `routegate token` manages them.
+
+use serde_json::{Value, json};
+
+use super::catalogue::named_user;
+use crate::call::{Failure, Problem, Reply};
+use crate::handlers::{Call, Effect, Handled};
+use crate::plan::long_time;
+use crate::store::Token;
+
+pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
+    Ok(json!({ "tokens": call.snapshot.state.store().tokens().await?.iter().map(Token::to_json).collect::<Value>() }))
+}
+
+pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
+    let wrong = || Failure::invalid("expires", Problem::Format("a time with a unit, such as 30d".into()));
+    let lifetime = call.text("expires").map(|text| long_time(text).ok_or_else(wrong)).transpose()?;
+    let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
+    let (id, token) = call.snapshot.state.store().create_token(&user.name, lifetime, read_only).await?;
+    Ok(made(json!({ "id": id, "token": token }), &id))
+}
+
+pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
+    let id = call.text("id").unwrap_or_default();
+    let existed = call.snapshot.state.store().revoke_token(id).await?;
+    call.snapshot.state.stored_tokens.forget().await;
+    if existed { Ok(made(json!({ "id": id }), id)) } else { Err(Failure::NothingChanged) }
+}
+
+fn made(answer: Value, id: &str) -> Handled {
+    Handled {
+        reply: Reply { summary: Some(format!("token {id}")), ..Reply::json(answer.to_string()) },
+        effect: Effect::Made,
+    }
+}

@@ -1,0 +1,44 @@
+//! The console's files, which are part of the binary. They hold nothing of the map but its language.
+
+use crate::call::{Language, Reply};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("web/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = &files![
+    "app.js",
+    "api.js",
+    "dom.js",
+    "words.js",
+    "russian.js",
+    "form.js",
+    "answer.js",
+    "chart.js",
+    "sign-in.js",
+    "pages/overview.js",
+    "pages/catalogue.js",
+    "pages/trial.js",
+    "pages/journal.js",
+    "pages/activity.js",
+    "pages/edits.js",
+    "pages/rights.js",
+    "pages/tokens.js",
+    "pages/history.js",
+    "pages/undo.js",
+    "style.css",
+];
+
+/// Its links are relative, so it works behind a proxy that adds a prefix.
+pub fn page(language: Language, ends_with_slash: bool) -> Reply {
+    let folder = if ends_with_slash { "assets" } else { "console/assets" };
+    let html = include_str!("web/index.html").replace("{language}", language.code()).replace("{assets}", folder);
+    Reply { content_type: "text/html; charset=utf-8".into(), ..Reply::json(html) }
+}
+
+pub fn named(name: &str) -> Option<Reply> {
+    let (_, text) = FILES.iter().find(|(own, _)| *own == name)?;
+    let content_type =
+        if name.ends_with(".css") { "text/css; charset=utf-8" } else { "text/javascript; charset=utf-8" };
+    Some(Reply { content_type: content_type.into(), ..Reply::json(*text) })
+}

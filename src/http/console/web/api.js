@@ -1,0 +1,55 @@
+// Requests to the gateway, each with the user's own credentials.
+import { t } from './words.js';
+
+const KEY = 'routegate-token';
+export const gateway = new URL('../..', import.meta.url).href.slice(0, -1);
+
+// A password stays in memory. Only a token outlives a reload of the tab.
+let authorization = sessionStorage.getItem(KEY);
+
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
+export const hasCredentials = () => authorization !== null;
+export const usesPassword = () => authorization.startsWith('Basic');
+
+export function useToken(token) {
+  authorization = `Bearer ${asBytes(token)}`;
+  sessionStorage.setItem(KEY, authorization);
+}
+
+export function usePassword(name, password) {
+  authorization = `Basic ${btoa(asBytes(`${name}:${password}`))}`;
+}
+
+export function signOut(reason) {
+  authorization = null;
+  sessionStorage.removeItem(KEY);
+  dispatchEvent(new CustomEvent('signed-out', { detail: reason }));
+}
+
+/** `body` is JSON text. */
+export async function send(task, body) {
+  // With no credentials of its own to offer, the browser shows no password box at a 401.
+  const request = { method: 'POST', body, credentials: 'omit', headers: { authorization, 'content-type': 'application/json' } };
+  const response = await fetch(`${gateway}/console/api/${task}`, request).catch(() => {
+    throw new Error(t('The gateway did not answer. Check that it is running.'));
+  });
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({ error: { message: `HTTP ${response.status}` } }));
+  const failure = Object.assign(new Error([error.message, error.hint].filter(Boolean).join(' ')), { status: response.status });
+  if (response.status === 401 && hasCredentials()) signOut(error.message);
+  throw failure;
+}
+
+export const ask = async (task, values = {}) => (await send(task, JSON.stringify(values))).json();
+
+/** Calls a route of the map. `args` is JSON text, so that no digit of a long number is lost. */
+export async function call(route, args, confirmation = {}) {
+  return (await send('call', `{"arguments":${args},${JSON.stringify({ route, ...confirmation }).slice(1)}`)).json();
+}
+
+/** Keeps a number too long for JavaScript as its digits. */
+export function parseExactly(text) {
+  const isLong = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
+  return JSON.parse(text, (_, value, context) => (isLong(value) && context ? JSON.rawJSON(context.source) : value));
+}

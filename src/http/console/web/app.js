@@ -1,0 +1,78 @@
+// The frame around the pages. The address's fragment names the page and its settings.
+import { ask, hasCredentials, signOut } from './api.js';
+import { badge, button, el, link, load, problem, show } from './dom.js';
+import activity from './pages/activity.js';
+import catalogue from './pages/catalogue.js';
+import edits from './pages/edits.js';
+import history from './pages/history.js';
+import journal from './pages/journal.js';
+import overview from './pages/overview.js';
+import rights from './pages/rights.js';
+import tokens from './pages/tokens.js';
+import undo from './pages/undo.js';
+import { signIn } from './sign-in.js';
+import { t } from './words.js';
+
+function pagesFor({ admin }) {
+  return Object.entries({
+    overview: [t('Overview'), overview],
+    catalogue: [t('Catalogue'), catalogue],
+    journal: [t('Journal'), journal],
+    activity: admin && [t('Activity'), activity],
+    edits: admin && [t('Map'), edits],
+    rights: admin && [t('Rights'), rights],
+    tokens: admin && [t('Tokens'), tokens],
+    history: admin?.objects && [t('History'), history],
+    undo: admin?.objects && [t('Undo'), undo],
+  }).filter(([, page]) => page);
+}
+
+function frame(gateway) {
+  const [, wanted, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  const pages = pagesFor(gateway);
+  const [name, [title, page]] = pages.find(([own]) => own === wanted) ?? pages[0];
+  const tab = ([own, [label]]) => el('a', { href: `#${own}`, 'aria-current': own === name && 'page' }, label);
+  document.title = `${title} · ${gateway.project}`;
+  return [
+    el(
+      'header',
+      el('strong', gateway.project),
+      el('nav', pages.map(tab)),
+      el('div.account', el('span', gateway.user), gateway.admin && badge('admin'), button(t('Sign out'), () => signOut())),
+    ),
+    el(
+      'main',
+      el('h1', { tabindex: -1 }, title),
+      gateway.stale && name !== 'edits' && staleNotice(gateway),
+      page(gateway, Object.fromEntries(new URLSearchParams(query))),
+    ),
+  ];
+}
+
+function staleNotice({ admin }) {
+  const next = admin ? link('edits', {}, t('See why')) : t('Tell whoever edits it.');
+  return problem([t('The last edit of the map was refused, and the one before it is being served.'), ' ', next]);
+}
+
+function askToSignIn(reason) {
+  show(document.body, signIn(reason, open));
+  document.querySelector('input').focus();
+}
+
+async function open() {
+  if (!hasCredentials()) return askToSignIn();
+  const make = async () => {
+    try {
+      return frame(await ask('overview'));
+    } catch (error) {
+      if (error.status === 403) signOut(t('This user may not open the console. By default it needs the profile “user”.'));
+      if (hasCredentials()) throw error;
+    }
+  };
+  await load(document.body, make, { quietly: true });
+  document.querySelector('main > h1')?.focus();
+}
+
+addEventListener('hashchange', open);
+addEventListener('signed-out', ({ detail }) => askToSignIn(detail));
+open();

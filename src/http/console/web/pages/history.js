@@ -1,0 +1,41 @@
+import { asText } from '../answer.js';
+import { call, parseExactly } from '../api.js';
+import { el, field, form, load, note, problem, section, select, submit, table } from '../dom.js';
+import { t, time } from '../words.js';
+
+export default function history({ admin }, settings) {
+  const place = el('div', note(t('Choose an object and give its key.')));
+  const look = ({ name, id = 'null' }) => load(place, async () => versionsOf(name, id));
+  const fields = [
+    field(t('Object'), select('name', admin.objects.map((name) => [name, name]), settings.name)),
+    field(t('Key (JSON for several fields, empty for a constant)'), el('input', { name: 'id', value: settings.id })),
+  ];
+  if (settings.name) look(settings);
+  return [form('filters', look, fields, submit(t('Show'))), place];
+}
+
+async function versionsOf(name, id) {
+  const key = /^(null|\{.*\})$/.test(id) ? id : JSON.stringify(id);
+  const { body, warning } = await call('POST /data/listObjectHistory', `{"name":${JSON.stringify(name)},"id":${key}}`);
+  const { rows, error } = parseExactly(body.text);
+  if (error) return problem(error.message);
+  if (rows.length === 0) return note(t('It has no versions: it was never changed through the gateway.'));
+  return [warning && note(warning), rows.map((version, index) => versionView(version, rows[index - 1])).reverse()];
+}
+
+function versionView({ version, event, user, time: moment, data }, earlier) {
+  const [before, after] = [earlier?.data, data].map((state) => new Map(leaves(state ?? {})));
+  const changed = [...new Set([...after.keys(), ...before.keys()])].filter((path) => before.get(path) !== after.get(path));
+  const row = (path) => [el('code', path), el('del', before.get(path)), el('ins', after.get(path))];
+  return section(
+    t('Version {}', version),
+    note([event, user, time(moment)].filter(Boolean).join(' · ')),
+    changed.length > 0 ? table([t('Field'), t('Before'), t('After')], changed.map(row)) : note(t('No field has changed.')),
+  );
+}
+
+/** Each plain value with its path, such as `Lines.1.qty`. */
+function leaves(value, path = []) {
+  if (value === null || typeof value !== 'object' || JSON.isRawJSON?.(value)) return [[path.join('.'), asText(value)]];
+  return Object.entries(value).flatMap(([key, member]) => leaves(member, [...path, Array.isArray(value) ? Number(key) + 1 : key]));
+}

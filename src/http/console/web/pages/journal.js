@@ -1,0 +1,79 @@
+import { parseExactly, send } from '../api.js';
+import { badge, button, code, dialog, el, facts, field, form, load, note, periods, select, table, valuesOf } from '../dom.js';
+import { millis, t, time } from '../words.js';
+
+const LOOK_EVERY_MS = 2000;
+const TONES = { info: 'good', warning: 'warn', error: 'bad' };
+
+export default function journal({ admin, has_journal: hasJournal }, settings) {
+  const [list, exported] = [el('div'), el('div')];
+  const levels = [['', t('All')], ['info', t('Done')], ['warning', t('Refused')], ['error', t('Failed')]];
+  const filters = form(
+    'filters',
+    () => turnTo(),
+    field(t('Period'), periods('since', settings.since)),
+    admin && field(t('User'), el('input', { name: 'user', value: settings.user })),
+    field(t('Tool or route'), el('input', { name: 'event', value: settings.event })),
+    field(t('Outcome'), select('level', levels)),
+    el('button.plain', t('Show')),
+    admin && button(t('Export CSV'), () => load(exported, () => download(applied))),
+  );
+  let applied, until, shown;
+
+  const page = async () => {
+    const text = await (await send('journal', JSON.stringify({ ...applied, until }))).text();
+    // Rebuilding the same rows would only take the focus away.
+    if (text === shown && list.querySelector('table')) return null;
+    shown = text;
+    const { records, has_more: hasMore } = parseExactly(text);
+    if (records.length === 0) return note(t('No calls match. Choose a longer period, or run something from the catalogue.'));
+    const newest = until && button(t('Newest'), () => turnTo());
+    return [tableOf(records, admin), el('div.actions', newest, hasMore && button(t('Older'), () => turnTo(records.at(-1).time)))];
+  };
+  function turnTo(moment) {
+    [applied, until] = [valuesOf(filters), moment];
+    load(list, () => page());
+  }
+  const follow = async () => {
+    if (!list.isConnected) return;
+    const isInUse = document.hidden || document.querySelector('dialog') || list.querySelector(':focus-visible');
+    if (!until && !isInUse) await load(list, () => page(), { quietly: true });
+    setTimeout(follow, LOOK_EVERY_MS);
+  };
+  filters.addEventListener('change', ({ target }) => target.matches('select') && turnTo());
+  turnTo();
+  setTimeout(follow, LOOK_EVERY_MS);
+  return [!hasJournal && note(t('The journal is off. Set journal.enabled to true in the map.')), filters, exported, list];
+}
+
+function tableOf(records, showsUsers) {
+  const row = (record) => [
+    button(record.event, () => open(record), 'link'),
+    badge(record.outcome, TONES[record.level]),
+    ...(showsUsers ? [record.user ?? '—'] : []),
+    el('time', time(record.time)),
+    el('span.number', millis(record.duration_ms)),
+  ];
+  return table([t('Tool or route'), t('Outcome'), ...(showsUsers ? [t('User')] : []), t('Time'), t('Took')], records.map(row));
+}
+
+function open(record) {
+  const about = facts([
+    [t('Outcome'), [badge(record.outcome, TONES[record.level]), ' ', record.comment]],
+    [t('Time'), time(record.time)],
+    [t('User'), record.user],
+    [t('Address'), record.address],
+    [t('Route'), el('code', record.route)],
+    [t('Object'), record.metadata],
+    [t('Request'), el('code', record.id)],
+  ]);
+  const args = record.arguments ? code(JSON.stringify(record.arguments, null, 2)) : note(t('It was refused before its arguments were read.'));
+  dialog(record.event, [about, el('h3', t('Arguments')), args]);
+}
+
+async function download(filter) {
+  const href = URL.createObjectURL(await (await send('journal_csv', JSON.stringify(filter))).blob());
+  el('a', { href, download: 'journal.csv' }).click();
+  URL.revokeObjectURL(href);
+  return [];
+}

@@ -1,0 +1,64 @@
+//! Sums over the journal, for charts.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Filter, Store};
+use crate::backends::Plain;
+use crate::call::Failure;
+
+/// So that a chart takes the same time however busy the gateway is.
+const MOST_SUMMED: usize = 100_000;
+const MOST_GROUPS: usize = 15;
+
+#[derive(Clone, Copy)]
+pub enum Grouping {
+    /// By the number of whole steps of this many microseconds since 1970.
+    Time(i64),
+    Event,
+    User,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Sums {
+    name: Value,
+    calls: i64,
+    refusals: i64,
+    failures: i64,
+    /// These two are in microseconds.
+    mean: i64,
+    slowest: i64,
+}
+
+impl Store {
+    /// The time of the oldest record that is summed, if that is later than `since`.
+    pub async fn start_of_sums(&self, since: i64) -> Result<Option<i64>, Failure> {
+        #[derive(Deserialize)]
+        struct Row {
+            time: i64,
+        }
+        let query = format!(
+            "SELECT time FROM routegate_journal WHERE time >= ? ORDER BY time DESC LIMIT 1 OFFSET {MOST_SUMMED}"
+        );
+        Ok(self.select::<Row>(Plain::new(query, [json!(since)])).await?.pop().map(|row| row.time))
+    }
+
+    /// Of events and users, only the busiest.
+    pub async fn sums(&self, filter: &Filter, grouping: Grouping) -> Result<Vec<Sums>, Failure> {
+        let busiest = format!("calls DESC, name LIMIT {MOST_GROUPS}");
+        let (name, order) = match grouping {
+            Grouping::Time(step) => (format!("time / {step}"), "name"),
+            Grouping::Event => ("event".into(), &*busiest),
+            // An expression, or SQLite would walk the whole index of callers to spare itself a sort.
+            Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
+        };
+        let (condition, values) = filter.condition(filter.since, self.database.engine());
+        let query = format!(
+            "SELECT {name} AS name, count(*) AS calls,
+               count(*) FILTER (WHERE level = 'warning') AS refusals, count(*) FILTER (WHERE level = 'error') AS failures,
+               CAST(avg(duration) AS BIGINT) AS mean, max(duration) AS slowest
+             FROM routegate_journal WHERE {condition} GROUP BY 1 ORDER BY {order}"
+        );
+        self.select(Plain::new(query, values)).await
+    }
+}

@@ -1,0 +1,121 @@
+//! Who reaches what, and from where.
+
+use serde_json::json;
+
+use super::{MAP, ask, call, column, shop};
+use crate::support::{Mock, Project, Server, eventually, respond};
+
+const FOR_USERS: [&str; 4] = ["overview", "catalogue", "journal", "call"];
+const FOR_ADMINS: [&str; 10] = [
+    "catalogue_of",
+    "journal_csv",
+    "activity",
+    "sources",
+    "edits",
+    "rights",
+    "tokens",
+    "create_token",
+    "revoke_token",
+    "undo",
+];
+
+#[test]
+fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
+    let server = shop().serve();
+    let page = server.anonymous().get("/console");
+    assert!(page.status == 200 && page.text.contains("console/assets/app.js") && !page.text.contains("Shop"));
+    let policy = page.header("content-security-policy").unwrap();
+    assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"));
+    for task in FOR_USERS.into_iter().chain(FOR_ADMINS) {
+        ask(&server.anonymous(), task, json!({})).fails(401, "UNAUTHORIZED");
+        ask(&server.bearer("outsider"), task, json!({})).fails(403, "FORBIDDEN");
+    }
+
+    let (clerk, olga) = (server.bearer("clerk"), server.bearer("olga"));
+    for task in FOR_ADMINS {
+        ask(&clerk, task, json!({ "user": "olga" })).fails(403, "FORBIDDEN");
+    }
+    for route in ["POST /console/api/tokens", "POST /data/undo", "POST /mcp"] {
+        call(&olga, route, json!({})).fails(404, "NOT_FOUND");
+    }
+    assert_eq!(call(&clerk, "GET /payroll", json!({})).json()["status"], 403);
+    ask(&clerk, "catalogue", json!({ "user": "olga" })).fails(400, "INVALID_ARGUMENT");
+    let own = ask(&clerk, "catalogue", json!({})).text;
+    assert!(
+        own.contains("find_notes")
+            && !own.contains("payroll")
+            && !ask(&clerk, "overview", json!({})).text.contains("olga")
+    );
+    assert_eq!(ask(&olga, "catalogue_of", json!({ "user": "clerk" })).text, own);
+    let users = column(&ask(&clerk, "journal", json!({ "user": "olga" })).json()["records"], "user");
+    assert!(!users.is_empty() && users.iter().all(|user| user == "clerk"));
+}
+
+#[test]
+fn another_origin_changes_nothing_even_if_the_map_lists_it() {
+    let server =
+        shop().with("routes.yaml", format!("{MAP}api: {{ cors: {{ origins: ['https://app.example'] }} }}")).serve();
+    let olga = server.basic("olga", "пароль");
+    let origins = ["https://app.example", "http://localhost:1", "null"].map(|origin| olga.header("Origin", origin));
+    for page in origins.iter().chain([&olga.header("Sec-Fetch-Site", "same-site")]) {
+        for answer in
+            [call(page, "POST /notes", json!({ "text": "a" })), ask(page, "create_token", json!({ "user": "olga" }))]
+        {
+            answer.fails(403, "FORBIDDEN");
+            assert_eq!(answer.header("access-control-allow-origin"), None);
+        }
+    }
+    assert_eq!((server.count("notes"), ask(&olga, "tokens", json!({})).json()), (1, json!({ "tokens": [] })));
+    let own = olga.header("Origin", &format!("http://{}", server.address));
+    assert_eq!(call(&own, "POST /notes", json!({ "text": "a" })).json()["status"], 200);
+}
+
+#[test]
+fn read_only_holds_and_a_confirmation_is_not_skipped() {
+    let server = shop().serve();
+    let (olga, auditor) = (server.bearer("olga"), server.bearer("auditor"));
+    for task in ["create_token", "revoke_token", "undo"] {
+        ask(&auditor, task, json!({})).fails(403, "READ_ONLY");
+    }
+    let unasked = json!({ "route": "DELETE /notes/{id}", "arguments": { "id": 1 }, "responses": { "confirm": { "action": "accept" } } });
+    assert_eq!(ask(&olga, "call", unasked).json()["question"]["message"], "Why?");
+    server.reload_map(&MAP.replace("read_only: false", "read_only: true"));
+    assert_eq!(call(&olga, "DELETE /notes/{id}", json!({ "id": 1 })).json()["status"], 403);
+    assert_eq!(server.count("notes"), 1);
+}
+
+#[test]
+fn the_map_decides_whether_there_is_a_console_and_for_whom() {
+    let server = shop().serve();
+    let statuses = |extra: &str| {
+        server.reload_map(&format!("{MAP}{extra}"));
+        let script = server.anonymous().get("/console/assets/app.js").status;
+        [server.anonymous().get("/console").status, script, ask(&server.bearer("clerk"), "overview", json!({})).status]
+    };
+    assert_eq!(statuses("  GET /console: { profile: admin }"), [200, 200, 403]);
+    assert_eq!(statuses("  GET /console: { enabled: false }"), [404; 3]);
+    assert_eq!(statuses("api: { service_routes: false }"), [404; 3]);
+    assert_eq!(statuses("  GET /console: { type: api, public: true, respond: { status: 202 } }"), [202, 404, 404]);
+    assert_eq!(statuses("  POST /console/api/overview: { public: true, respond: { status: 202 } }"), [200, 200, 202]);
+    assert_eq!(statuses("  GET /{a}/{b}/{c}: { public: true, respond: { status: 202 } }"), [200; 3]);
+}
+
+#[test]
+fn an_upstreams_page_gets_an_origin_of_its_own() {
+    let mock = Mock::new(|_, socket| respond(socket, 200, "Content-Type: text/html\r\n", "<script></script>"));
+    let (_server, agent) = mock.serve("\n  GET /page: { <<: *tool, http: { path: /page } }");
+    let page = agent.get("/page");
+    assert!(
+        page.header("content-security-policy")
+            .is_some_and(|policy| policy.starts_with("sandbox") && !policy.contains("same-origin"))
+    );
+}
+
+#[test]
+fn dev_mode_prints_the_address_and_who_can_sign_in() {
+    let project = Project::empty();
+    assert_eq!(project.run(&["init"]).status, 0);
+    let server = Server::start(project, &["--dev"]);
+    let wanted = format!("with the token of owner:\n  {}/console", server.url);
+    eventually("the address", || server.read("stdout.log").contains(&wanted).then_some(()));
+}
