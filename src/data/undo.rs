@@ -34,7 +34,15 @@ enum Verdict {
 
 impl Session<'_> {
     /// Says what became of each write. A preview is the same work, left uncommitted.
-    pub async fn undo(&mut self, user: &str, since: i64, language: Language) -> Result<Vec<Value>, Failure> {
+    ///
+    /// The operator at the command line has the database itself. Anyone else is held to their own rights.
+    pub async fn undo(
+        &mut self,
+        user: &str,
+        since: i64,
+        is_operator: bool,
+        language: Language,
+    ) -> Result<Vec<Value>, Failure> {
         let mut outcomes = Vec::new();
         for step in self.steps(user, since).await? {
             let identity: Row = serde_json::from_str(&step.id).map_err(Failure::internal)?;
@@ -43,7 +51,16 @@ impl Session<'_> {
                 identity.len() == entity.identity.len()
                     && entity.identity.iter().all(|name| identity.contains_key(name))
             });
+            let is_allowed = match entity {
+                Some(entity) if !is_operator => self.may_take_back(entity, &identity, step.version).await?,
+                _ => true,
+            };
             let verdict = match entity {
+                _ if !is_allowed => Verdict::Skipped(phrase!(
+                    language,
+                    "You may not change this object. `routegate undo` can take it back.",
+                    "У вас нет прав на изменение этого объекта. Отменить запись может `routegate undo`."
+                )),
                 Some(entity) => self.try_step(entity, &identity, step.version, language).await?,
                 None => Verdict::Skipped(phrase!(
                     language,
@@ -61,7 +78,7 @@ impl Session<'_> {
                 "time": iso_time(step.time),
                 "event": step.event,
                 "object": step.object,
-                "id": entity.map(|entity| entity.shown_id(&identity)),
+                "id": entity.filter(|_| is_allowed).map(|entity| entity.shown_id(&identity)),
                 "version": step.version,
                 "action": action,
                 "reason": reason,
@@ -80,6 +97,23 @@ impl Session<'_> {
             ORDER BY time DESC, version DESC"
         );
         self.select(query, binder).await
+    }
+
+    /// The object must be in the caller's scope both as the write left it and as it was before.
+    async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
+        let rights = &self.caller.rights;
+        let mut registers =
+            entity.object.movements.iter().map(|movement| &self.model.entities[movement.register].object);
+        let may_write = entity.object.authorize_write(rights).is_ok()
+            && registers.all(|register| register.authorize_movement(rights).is_ok());
+        let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
+        for number in [number, number - 1] {
+            let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;
+            if state.flatten().is_some_and(|state| !scope.admits(&state.row)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A step that the database refuses is skipped, and leaves nothing behind.

@@ -9,7 +9,7 @@ use crate::backends::{Database, Job, Role};
 use crate::call::{Cut, Failure, Refusal, Reply};
 use crate::data::{self, Entity, Model, Session};
 use crate::diagnostic::nearest;
-use crate::plan::{Data, DataTool, MAX_ROWS};
+use crate::plan::{Data, DataTool, MAX_ROWS, digest};
 
 struct DataCall<'a> {
     call: &'a Call<'a>,
@@ -104,14 +104,20 @@ impl DataCall<'_> {
             (call.text("user").unwrap_or_default(), event_log::time(call, "since")?.unwrap_or_default());
         let unversioned = event_log::unversioned_writes(call, user, since).await?;
         let mut session = self.begin(&model).await?;
-        let mut steps = session.undo(user, since, call.snapshot.plan.project.language).await?;
+        let plan = &call.snapshot.plan;
+        let mut steps =
+            session.undo(user, since, std::ptr::eq(call.caller, &*plan.local), plan.project.language).await?;
+        let fingerprint = hex::encode(digest(json!(steps).to_string()));
         let undone = steps.iter().filter(|step| step["action"] != "skip").count();
         steps.extend(unversioned);
         steps.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
 
-        let apply = *call.argument("apply") == true;
+        let apply = *call.argument("apply") == true && call.text("previewed").is_none_or(|seen| seen == fingerprint);
         let summary = Some(if apply { format!("{undone} undone") } else { "a preview".into() });
-        let reply = Reply { summary, ..Reply::json(json!({ "applied": apply, "rows": steps }).to_string()) };
+        let reply = Reply {
+            summary,
+            ..Reply::json(json!({ "applied": apply, "rows": steps, "fingerprint": fingerprint }).to_string())
+        };
         Ok(Handled {
             reply,
             effect: if apply { Effect::Uncommitted(session.into_transaction()) } else { Effect::None },

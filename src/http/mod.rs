@@ -65,7 +65,7 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
         }
         target => answer(&mut cx, target, sharing.is_some(), request, payload).await.map(|reply| {
             let mut response = response::from_reply(reply);
-            cx.entry.route.inspect(|route| console::isolate_upstream_page(route, &mut response));
+            cx.entry.route.inspect(|route| console::isolate_upstream_page(plan, route, &mut response));
             response
         }),
     };

@@ -213,5 +213,6 @@ POST /data/undo:
     user: { type: string, required: true }
     since: { type: string, required: true }
     apply: { type: boolean, default: false }
+    previewed: { type: string, description: "A preview's fingerprint. If the list now differs, nothing is applied" }
   x-handler: undo
   x-no-path: true

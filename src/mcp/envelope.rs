@@ -8,11 +8,13 @@ use serde_json::value::RawValue;
 
 use super::error::RpcError;
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and stays on the stack")]
 pub enum Body<'a> {
     Single(Message<'a>),
     Batch(Vec<&'a RawValue>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and stays on the stack")]
 pub enum Message<'a> {
     Request(Request<'a>),
     /// A notification or, with no method, a stray response. Neither is answered.

@@ -39,6 +39,13 @@ impl Plan {
         self.console.map(|id| self.route(id)).filter(|console| console.is_served)
     }
 
+    /// Whether anybody could be signed in to it.
+    pub fn has_console_users(&self) -> bool {
+        self.served_console().is_some_and(|console| {
+            self.jwt.is_some() || self.users.iter().any(|user| self.allows(console, &user.caller.rights))
+        })
+    }
+
     /// The route that a page asks for by this name.
     pub fn console_route(&self, name: &str) -> Option<&Route> {
         match name {

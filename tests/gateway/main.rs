@@ -21,6 +21,7 @@ mod import_database;
 mod import_openapi;
 mod journal;
 mod jwt;
+mod layers;
 mod limits;
 mod lint;
 mod listing;

@@ -6,7 +6,7 @@ mod assets;
 mod trial;
 
 use actix_web::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CROSS_ORIGIN_OPENER_POLICY, HOST, ORIGIN, REFERRER_POLICY,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, CROSS_ORIGIN_OPENER_POLICY, HOST, ORIGIN, REFERRER_POLICY,
 };
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
@@ -19,6 +19,7 @@ use crate::plan::{Builtin, Handler, Method, Origin, Plan, Route};
 const PATH: &str = "/console";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+const SANDBOX: &str = "sandbox allow-scripts allow-forms allow-popups allow-downloads";
 
 /// What a request asks of the console.
 pub enum Errand<'a> {
@@ -29,7 +30,7 @@ pub enum Errand<'a> {
 }
 
 impl<'a> Errand<'a> {
-    /// A route that the map itself puts under `/console` comes first.
+    /// A route of the map at exactly one of its paths comes first.
     pub fn of(plan: &'a Plan, request: &HttpRequest) -> Option<Self> {
         let rest = request.path().strip_prefix(&plan.base_path)?.strip_prefix(PATH)?;
         plan.served_console()?;
@@ -37,7 +38,7 @@ impl<'a> Errand<'a> {
         let found = plan.router.find(method, request.path()).map(|found| plan.route(found.route));
         match (method, rest) {
             _ if found.is_some_and(|route| route.is(Builtin::Console)) => Some(Self::Page),
-            _ if found.is_some_and(|route| route.path.starts_with(PATH)) => None,
+            _ if found.is_some_and(|route| route.placeholders.is_empty()) => None,
             (Method::Get, _) => assets::named(rest.strip_prefix("/assets/")?).map(Self::Asset),
             (Method::Post, "/api/call") => Some(Self::Trial),
             (Method::Post, _) => plan.console_route(rest.strip_prefix("/api/")?).map(Self::Task),
@@ -83,14 +84,15 @@ impl<'a> Errand<'a> {
 }
 
 /// An upstream's page is served on the console's origin, and must not reach what the console keeps there.
-pub fn isolate_upstream_page(route: &Route, response: &mut HttpResponse) {
-    if matches!(route.handler, Handler::Http(_)) && route.respond.as_ref().is_none_or(|respond| respond.body.is_none())
-    {
-        response::set(
-            response,
-            CONTENT_SECURITY_POLICY,
-            "sandbox allow-scripts allow-forms allow-popups allow-downloads",
-        );
+pub fn isolate_upstream_page(plan: &Plan, route: &Route, response: &mut HttpResponse) {
+    let is_page = || {
+        let content_type = response.headers().get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        content_type.is_some_and(|text| ["html", "xml"].iter().any(|kind| text.to_ascii_lowercase().contains(kind)))
+    };
+    let is_passed_on =
+        matches!(route.handler, Handler::Http(_)) && route.respond.as_ref().is_none_or(|own| own.body.is_none());
+    if is_passed_on && is_page() && plan.has_console_users() {
+        response::set(response, CONTENT_SECURITY_POLICY, SANDBOX);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who reaches what, and from where.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{MAP, ask, call, column, shop};
 use crate::support::{Mock, Project, Server, eventually, respond};
@@ -85,6 +85,42 @@ fn read_only_holds_and_a_confirmation_is_not_skipped() {
 }
 
 #[test]
+fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
+    let server = shop().serve();
+    let (olga, clerk) = (server.bearer("olga"), server.bearer("clerk"));
+    let write = |text: &str| {
+        clerk.call("putObject", json!({ "name": "Catalog.Notes", "id": 1, "data": { "text": text } })).json()
+    };
+    let undo = |previewed: &Value| {
+        ask(&olga, "undo", json!({ "user": "clerk", "since": "1h", "apply": true, "previewed": previewed })).json()
+    };
+    write("first");
+    let preview = ask(&olga, "undo", json!({ "user": "clerk", "since": "1h" })).json();
+    write("second");
+    let fresh = undo(&preview["fingerprint"]);
+    assert_eq!((&fresh["applied"], column(&fresh["rows"], "action")), (&json!(false), vec![json!("revert"); 2]));
+
+    let scoped = MAP.replace("{ table: notes }", "{ table: notes, scope: { text: caller.texts } }");
+    for map in [
+        MAP.replace("OWNERS, CLERKS]", "OWNERS]"),
+        scoped.replace("token: olga,", "token: olga, attrs: { texts: [second] },"),
+    ] {
+        server.reload_map(&map);
+        let refused = undo(&Value::Null);
+        assert_eq!(
+            (column(&refused["rows"], "action"), column(&refused["rows"], "id")),
+            (vec![json!("skip"); 2], vec![Value::Null; 2])
+        );
+    }
+    assert_eq!(server.count("notes WHERE text = 'second'"), 1);
+    server.reload_map(MAP);
+    assert_eq!(
+        (&undo(&fresh["fingerprint"])["applied"], server.count("notes WHERE text LIKE '<img%'")),
+        (&json!(true), 1)
+    );
+}
+
+#[test]
 fn the_map_decides_whether_there_is_a_console_and_for_whom() {
     let server = shop().serve();
     let statuses = |extra: &str| {
@@ -97,13 +133,15 @@ fn the_map_decides_whether_there_is_a_console_and_for_whom() {
     assert_eq!(statuses("api: { service_routes: false }"), [404; 3]);
     assert_eq!(statuses("  GET /console: { type: api, public: true, respond: { status: 202 } }"), [202, 404, 404]);
     assert_eq!(statuses("  POST /console/api/overview: { public: true, respond: { status: 202 } }"), [200, 200, 202]);
-    assert_eq!(statuses("  GET /{a}/{b}/{c}: { public: true, respond: { status: 202 } }"), [200; 3]);
+    assert_eq!(statuses("  GET /console/{a}/{b}: { public: true, respond: { status: 202 } }"), [200; 3]);
 }
 
 #[test]
 fn an_upstreams_page_gets_an_origin_of_its_own() {
     let mock = Mock::new(|_, socket| respond(socket, 200, "Content-Type: text/html\r\n", "<script></script>"));
-    let (_server, agent) = mock.serve("\n  GET /page: { <<: *tool, http: { path: /page } }");
+    let (server, agent) = mock.serve("\n  GET /page: { <<: *tool, http: { path: /page } }");
+    assert_eq!(agent.get("/page").header("content-security-policy"), None);
+    server.reload_map(&format!("{}\n  GET /console: {{ groups: [AUTHENTICATED] }}", server.read("routes.yaml")));
     let page = agent.get("/page");
     assert!(
         page.header("content-security-policy")

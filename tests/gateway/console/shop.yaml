@@ -26,7 +26,7 @@ routes:
     sql: { query: "SELECT id, text, 9007199254740993 AS big FROM notes WHERE instr(text, :text) > 0" }
   POST /notes:
     groups: [CLERKS]
-    params: { text: { type: string, required: true } }
+    params: { text: { type: string, required: true }, pin: { type: string, secret: true }, tags: { type: array, items: string, in: query } }
     sql: { query: "INSERT INTO notes (text) VALUES (:text)" }
   DELETE /notes/{id}:
     type: mcp

@@ -35,7 +35,10 @@ fn the_csv_holds_every_record_and_no_formula() {
     let csv = ask(&server.bearer("olga"), "journal_csv", json!({})).text;
     let lines: Vec<_> = csv.split_terminator("\r\n").collect();
     assert!(lines.len() == 2 && lines[0].starts_with("\u{feff}time,id,user,"), "{csv}");
-    assert!(lines[1].contains(",'=<img") && lines[1].contains(r#","{""text"":""a,\""b\""\n""}","#), "{csv}");
+    assert!(
+        lines[1].contains(",'=<img") && lines[1].contains(r#","{""text"":""a,\""b\""\n"",""limit"":100}","#),
+        "{csv}"
+    );
 }
 
 fn sums_and_health(project: Project) {

@@ -185,7 +185,7 @@ fn rights_say_who_may_call_what_and_why() {
     let shop = tea_shop();
     let text = shop.run(&["rights"]).stdout;
     for part in [
-        "GET /customers (tool my_customers, reads, only where `region` is `caller.region`)\n  + agent: in SALES\nGET",
+        "GET /customers (tool my_customers, reads, only where `region` is `caller.region`)\n  + agent: in SALES\n  + owner: in SALES\nGET",
         "POST /orders (tool place_order, writes, only where `region` is `caller.region`)\n  - agent: read-only\n",
         "GET /metrics (reads)\n  nobody\n",
         "GET /prices.csv (reads)\n  + anyone: it is public\n",

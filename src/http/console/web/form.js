@@ -39,7 +39,7 @@ function controlOf(name, property, isSecret) {
   return { control: el('textarea', { name, rows: isCompound ? 3 : 1, placeholder: isCompound && 'JSON', spellcheck: 'false' }), json };
 }
 
-function isJson(text) {
+export function isJson(text) {
   try {
     JSON.parse(text);
     return true;

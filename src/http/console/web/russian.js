@@ -163,8 +163,9 @@ export default {
   'Action': 'Действие',
   'Created': 'Создан',
   'Expires': 'Истекает',
-  'Choose an object and give its key.': 'Выберите объект и укажите его ключ.',
-  'Key (JSON for several fields, empty for a constant)': 'Ключ (JSON для нескольких полей, пусто для константы)',
+  'Choose an object and give its key: JSON for several fields, and nothing for a constant.':
+    'Выберите объект и укажите его ключ: для нескольких полей в JSON, для константы ничего.',
+  'Key': 'Ключ',
   'It has no versions: it was never changed through the gateway.': 'Версий нет: через шлюз объект не менялся.',
   'Version {}': 'Версия {}',
   'Field': 'Поле',
@@ -181,5 +182,9 @@ export default {
   'Undone: {}': 'Отменено: {}',
   'This user has no writes left to undo. Try a longer period.': 'У этого пользователя нечего откатывать. Увеличьте период.',
   'Preview': 'Показать список',
+  'Revert': 'Вернуть',
+  'Mark for deletion': 'Пометить на удаление',
+  'Remove': 'Удалить',
+  'Skip': 'Пропустить',
   'Remark': 'Примечание',
 };

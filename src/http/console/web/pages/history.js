@@ -1,21 +1,22 @@
 import { asText } from '../answer.js';
 import { call, parseExactly } from '../api.js';
 import { el, field, form, load, note, problem, section, select, submit, table } from '../dom.js';
+import { isJson } from '../form.js';
 import { t, time } from '../words.js';
 
 export default function history({ admin }, settings) {
-  const place = el('div', note(t('Choose an object and give its key.')));
+  const place = el('div', note(t('Choose an object and give its key: JSON for several fields, and nothing for a constant.')));
   const look = ({ name, id = 'null' }) => load(place, async () => versionsOf(name, id));
   const fields = [
     field(t('Object'), select('name', admin.objects.map((name) => [name, name]), settings.name)),
-    field(t('Key (JSON for several fields, empty for a constant)'), el('input', { name: 'id', value: settings.id })),
+    field(t('Key'), el('input', { name: 'id', value: settings.id })),
   ];
   if (settings.name) look(settings);
   return [form('filters', look, fields, submit(t('Show'))), place];
 }
 
 async function versionsOf(name, id) {
-  const key = /^(null|\{.*\})$/.test(id) ? id : JSON.stringify(id);
+  const key = /^(null|\{.*\})$/.test(id) && isJson(id) ? id : JSON.stringify(id);
   const { body, warning } = await call('POST /data/listObjectHistory', `{"name":${JSON.stringify(name)},"id":${key}}`);
   const { rows, error } = parseExactly(body.text);
   if (error) return problem(error.message);

@@ -2,13 +2,21 @@ import { ask } from '../api.js';
 import { badge, button, code, dialog, el, field, form, load, note, section, select, submit, table, userChoice } from '../dom.js';
 import { t, time } from '../words.js';
 
+const DOUBLE_CLICK_MS = 500;
+
 export default function tokens({ admin }) {
   const [list, outcome] = [el('div'), el('div', { 'aria-live': 'polite' })];
   const refresh = () => load(list, async () => tableOf((await ask('tokens')).tokens, revoke));
   const change = (make) => load(outcome, make, { canRetry: false }).then(refresh);
 
-  const create = (values) =>
-    change(async () => [note(t('Copy it now. It is not stored, and cannot be shown again.')), code((await ask('create_token', values)).token)]);
+  const creator = submit(t('Create'));
+  async function create(values) {
+    creator.disabled = true;
+    await change(async () => [note(t('Copy it now. It is not stored, and cannot be shown again.')), code((await ask('create_token', values)).token)]);
+    // The second half of a double click may come after a quick answer.
+    setTimeout(() => (creator.disabled = false), DOUBLE_CLICK_MS);
+    outcome.querySelector('button')?.focus();
+  }
   async function revoke({ id, user }) {
     if (!(await dialog(t('Revoke this token?'), el('p', t('Whoever uses {} as {} is shut out within a second.', id, user)), t('Revoke')))) return;
     change(() => ask('revoke_token', { id }).then(() => note(t('The token {} is revoked.', id))));
@@ -21,7 +29,7 @@ export default function tokens({ admin }) {
     field(t('Rights'), select('read_only', [['false', t('All of the user’s')], ['true', t('Only reading')]])),
   ];
   refresh();
-  return [section(t('A new token'), form('filters', create, fields, submit(t('Create'))), outcome), section(t('Stored tokens'), list)];
+  return [section(t('A new token'), form('filters', create, fields, creator), outcome), section(t('Stored tokens'), list)];
 }
 
 function tableOf(tokens, revoke) {
