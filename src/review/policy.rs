@@ -37,6 +37,8 @@ pub enum Permission<'a> {
     /// A document's rows in a register.
     Move(&'a Object, &'a Object),
     EveryonesEvents,
+    /// An admin's pages of the console, by one of their routes: those that read, or those that write.
+    Console(&'a Route),
 }
 
 /// What a permission needs: one group out of each list, and each attribute.
@@ -62,6 +64,9 @@ impl<'a> Policy<'a> {
             all.push(Permission::Route(route));
             all.extend(route.publication.as_ref().map(|tool| Permission::Published(route, tool)));
         }
+        all.extend(
+            ["tokens", "create_token"].iter().filter_map(|name| self.plan.console_route(name)).map(Permission::Console),
+        );
         let Some(data) = &self.plan.data else { return all };
         all.extend(data.exports.iter().map(|export| Permission::Export(self.plan.route(export.route), export.tool)));
         for object in &data.objects {
@@ -81,7 +86,7 @@ impl<'a> Policy<'a> {
         first.or_else(|refusal| doors.find(Result::is_ok).unwrap_or(Err(refusal)))?;
         match permission {
             Permission::Route(_) | Permission::Published(..) => Ok(()),
-            Permission::Export(route, _) => self.plan.authorize(route, rights),
+            Permission::Export(route, _) | Permission::Console(route) => self.plan.authorize(route, rights),
             Permission::Read(object) => object.authorize_read(rights),
             Permission::Write(object) => object.authorize_write(rights),
             Permission::Move(document, register) => {
@@ -105,7 +110,7 @@ impl<'a> Policy<'a> {
             self.add_route(door, &mut needs);
             match permission {
                 Permission::Route(_) | Permission::Published(..) => {}
-                Permission::Export(route, _) => self.add_route(route, &mut needs),
+                Permission::Export(route, _) | Permission::Console(route) => self.add_route(route, &mut needs),
                 Permission::Read(object) => needs.add_object(object, false),
                 Permission::Write(object) => needs.add_object(object, true),
                 Permission::Move(document, register) => {
@@ -176,6 +181,7 @@ impl<'a> Policy<'a> {
         use DataTool as T;
         let tools: &[DataTool] = match &permission {
             Permission::Route(route) | Permission::Published(route, _) => return vec![route],
+            Permission::Console(_) => return self.plan.served_console().into_iter().collect(),
             Permission::Export(_, tool) => std::slice::from_ref(tool),
             Permission::Read(_) => &[T::Query, T::GetObject, T::ListObjectHistory, T::GetMetadata, T::ListMetadata],
             Permission::Write(_) | Permission::Move(..) => &[
@@ -251,6 +257,8 @@ impl<'a> Permission<'a> {
             Self::Write(object) => format!("writing {}", object.name.value),
             Self::Move(document, register) => format!("posting {} to {}", document.name.value, register.name.value),
             Self::EveryonesEvents => "everyone's event log".into(),
+            Self::Console(route) if route.writes => "making tokens and undoing in the console".into(),
+            Self::Console(_) => "overseeing everyone in the console".into(),
         }
     }
 
@@ -262,7 +270,10 @@ impl<'a> Permission<'a> {
     }
 
     pub fn writes(self) -> bool {
-        self.route().map_or(matches!(self, Self::Write(_) | Self::Move(..)), |route| route.writes)
+        self.route().map_or(
+            matches!(self, Self::Write(_) | Self::Move(..) | Self::Console(Route { writes: true, .. })),
+            |route| route.writes,
+        )
     }
 
     /// What holds its rows to the caller: each argument or column, with the caller's attribute.
@@ -272,7 +283,7 @@ impl<'a> Permission<'a> {
             Self::Read(object) | Self::Write(object) | Self::Move(_, object) => {
                 object.layout.scope.iter().map(|(column, attribute)| (column.as_str(), attribute.as_str())).collect()
             }
-            Self::EveryonesEvents => Vec::new(),
+            Self::EveryonesEvents | Self::Console(_) => Vec::new(),
         }
     }
 

@@ -187,7 +187,7 @@ fn rights_say_who_may_call_what_and_why() {
     for part in [
         "GET /customers (tool my_customers, reads, only where `region` is `caller.region`)\n  + agent: in SALES\n  + owner: in SALES\nGET",
         "POST /orders (tool place_order, writes, only where `region` is `caller.region`)\n  - agent: read-only\n",
-        "GET /metrics (reads)\n  nobody\n",
+        "GET /metrics (reads)\n  + owner: in OWNERS, with the profile admin\n",
         "GET /prices.csv (reads)\n  + anyone: it is public\n",
     ] {
         assert!(text.contains(part), "{part}: {text}");
@@ -195,7 +195,7 @@ fn rights_say_who_may_call_what_and_why() {
     assert!(
         shop.run(&["rights", "--format", "markdown"])
             .stdout
-            .contains("| `GET /customers` | `my_customers` | reads | `agent` (in SALES) |")
+            .contains("| `GET /customers` | `my_customers` | reads | `agent` (in SALES)<br>`owner` (in SALES) |")
     );
     for user in ["agent", "visitor"] {
         let rights = shop.run(&["rights", "--as", user, "--format", "json"]).json();

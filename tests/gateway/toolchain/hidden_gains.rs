@@ -54,6 +54,11 @@ fn requests_that_fall_to_an_overlapping_route_and_columns_that_a_write_shows_are
 }
 
 #[test]
+fn an_admins_powers_in_the_console_are_gains_of_their_own() {
+    widens("routes: { GET /metrics: { enabled: false } }", "profiles: [user]", "profiles: [admin]", "making tokens");
+}
+
+#[test]
 fn a_new_signing_key_and_a_database_in_another_folder_are_told() {
     let map = "version: 1\nauth: { jwt: { issuer: 'https://id.example', audience: 'https://gw.example', jwks_file: keys.json } }\n";
     let source = "sources: { db: { sqlite: a.db } }";
