@@ -14,7 +14,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn every_map_in_the_docs_lints_clean() {
     let pages = fs::read_dir(Path::new(ROOT).join("docs"))
         .unwrap()
-        .map(|page| fs::read_to_string(page.unwrap().path()).unwrap());
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .map(|page| fs::read_to_string(page).unwrap());
     let mut linted = 0;
     for page in pages.chain([own_file("README.md")]) {
         for block in page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
