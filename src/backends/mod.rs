@@ -20,6 +20,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
 use self::pool::Pool;
@@ -75,6 +77,16 @@ pub struct Answer {
     pub truncated: bool,
     /// How many rows each statement changed, the queries left out.
     pub affected: Vec<u64>,
+}
+
+impl Answer {
+    pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>, Failure> {
+        #[derive(Deserialize)]
+        struct Rows<T> {
+            rows: Vec<T>,
+        }
+        serde_json::from_slice(&self.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+    }
 }
 
 pub enum Database {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -31,12 +30,8 @@ impl Plain {
 
 impl Database {
     pub async fn select<T: DeserializeOwned>(&self, query: Plain, limit: Duration) -> Result<Vec<T>, Failure> {
-        #[derive(Deserialize)]
-        struct Rows<T> {
-            rows: Vec<T>,
-        }
         let (answer, _) = self.run(self.job(vec![query], Role::Reader, limit), &Arc::default()).await?;
-        serde_json::from_slice(&answer.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+        answer.rows()
     }
 
     /// Runs and commits one transaction.

@@ -1,6 +1,5 @@
 //! One transaction of one caller.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Row;
@@ -51,13 +50,9 @@ impl<'a> Session<'a> {
         text: String,
         binder: Binder,
     ) -> Result<Vec<T>, Failure> {
-        #[derive(Deserialize)]
-        struct Rows<T> {
-            rows: Vec<T>,
-        }
         let job = binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline);
         let answer = self.transaction.run(job).await?;
-        serde_json::from_slice(&answer.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+        answer.rows()
     }
 
     /// `rows` is what follows FROM.

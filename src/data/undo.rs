@@ -102,10 +102,8 @@ impl Session<'_> {
     /// The object must be in the caller's scope both as the write left it and as it was before.
     async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
         let rights = &self.caller.rights;
-        let mut registers =
-            entity.object.movements.iter().map(|movement| &self.model.entities[movement.register].object);
         let may_write = entity.object.authorize_write(rights).is_ok()
-            && registers.all(|register| register.authorize_movement(rights).is_ok());
+            && self.model.registers(entity).all(|register| register.object.authorize_movement(rights).is_ok());
         let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
         for number in [number, number - 1] {
             let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;

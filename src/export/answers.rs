@@ -26,7 +26,7 @@ pub fn shared_responses() -> Value {
 
 pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let respond = route.respond.as_ref();
-    let result_stands = respond.is_none_or(|respond| respond.body.is_none());
+    let result_stands = route.result_stands();
     let (own_status, own_type, own_schema) = match &route.handler {
         Handler::Sql(sql) => match sql.shape {
             Shape::Rows { .. } => ("200", JSON, shared("Rows")),

@@ -89,7 +89,7 @@ fn referred<'p>(
 }
 
 fn from_schema(route: &Route, typed: &Typed) -> Suggestions {
-    let param = route.params.iter().find(|param| param.name == typed.name && param.place().is_some());
+    let param = route.sent_params().find(|param| param.name == typed.name);
     let choices = param.and_then(|param| param.schema.json["enum"].as_array()).into_iter().flatten();
     Suggestions { values: starting_with(&typed.value, choices.filter_map(as_text)), is_cut: false }
 }
@@ -109,7 +109,7 @@ async fn from_route(
         Some(name) => texts.insert(name.clone(), typed.value.clone()),
         None => route.has_row_limit().then(|| texts.insert("limit".into(), MAX_ROWS.to_string())).flatten(),
     };
-    texts.retain(|name, _| route.params.iter().any(|param| param.name == *name && param.place().is_some()));
+    texts.retain(|name, _| route.sent_params().any(|param| param.name == *name));
     if !route.is_served || !plan.allows(route, &exchange.caller.rights) {
         return Ok(Suggestions::default());
     }

@@ -61,6 +61,11 @@ impl Item {
 }
 
 impl Route {
+    /// Whether its answer's body is the handler's result.
+    pub fn result_stands(&self) -> bool {
+        self.respond.as_ref().is_none_or(|respond| respond.body.is_none())
+    }
+
     /// Whether its answer is already a list of content blocks or messages.
     pub fn answers_with_items(&self) -> bool {
         matches!(self.respond, Some(Respond { body: Some(Body::Items { .. }), .. }))

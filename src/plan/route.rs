@@ -108,6 +108,11 @@ impl Route {
         matches!(self.handler, Handler::Builtin(own) if own == builtin)
     }
 
+    /// The parameters whose values a caller sends.
+    pub fn sent_params(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.place().is_some())
+    }
+
     pub fn is_at_endpoint(&self) -> bool {
         self.is(Builtin::Endpoint) || self.is(Builtin::EndpointRefusal)
     }

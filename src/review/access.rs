@@ -133,7 +133,7 @@ impl<'a> Comparison<'a> {
             if !before.questions().is_empty() && after.questions().is_empty() {
                 add("no person confirms it any more".into(), "a person now confirms it".into(), keepers.into());
             }
-            let is_sent = |name: &str| after.params.iter().any(|own| own.name == name && own.place().is_some());
+            let is_sent = |name: &str| after.sent_params().any(|own| own.name == name);
             for name in
                 before.params.iter().filter(|param| param.is_asked() && is_sent(&param.name)).map(|param| &param.name)
             {

@@ -40,13 +40,13 @@ pub fn compare(old: &Plan, new: &Plan, diff: &mut Diff) {
 
 fn compare_routes(before: &Route, after: &Route, (old, new): (&Plan, &Plan), diff: &mut Diff) {
     let mut add = |impact, message: String| diff.add(impact, &after.key, message);
-    for param in sent(before) {
+    for param in before.sent_params() {
         match counterpart(param, before, after) {
             None => add(Impact::Breaking, format!("the argument `{}` is no longer taken", param.name)),
             Some(now) => compare_params(param, now, &mut add),
         }
     }
-    for param in sent(after).filter(|param| counterpart(param, after, before).is_none()) {
+    for param in after.sent_params().filter(|param| counterpart(param, after, before).is_none()) {
         let (impact, kind) =
             if param.is_needed() { (Impact::Breaking, "required") } else { (Impact::Review, "optional") };
         add(impact, format!("a new {kind} argument, `{}`", param.name));
@@ -121,16 +121,12 @@ fn compare_objects(old: &Data, engine: Engine, new: Option<&Data>, diff: &mut Di
     }
 }
 
-fn sent(route: &Route) -> impl Iterator<Item = &Param> {
-    route.params.iter().filter(|param| param.place().is_some())
-}
-
 /// Over plain HTTP a placeholder has only a position. A tool's has a name.
 fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
     match own.placeholders.iter().position(|index| own.params[*index].name == param.name) {
         Some(position) if own.publication.is_none() || other.publication.is_none() => {
             Some(&other.params[*other.placeholders.get(position)?])
         }
-        _ => sent(other).find(|other| other.name == param.name),
+        _ => other.sent_params().find(|other| other.name == param.name),
     }
 }

@@ -7,12 +7,11 @@ use crate::plan::{Completion, Publication, Route, RouteId};
 
 impl Compiler<'_> {
     pub(super) fn completions(&mut self, section: &map::Publication, route: &Route) -> Vec<Completion> {
-        let sent = || route.params.iter().filter(|param| param.place().is_some());
         let mut completions = Vec::new();
         for definition in &section.completions {
             let argument = &definition.name;
-            if !sent().any(|param| param.name == argument.value) {
-                self.unknown_parameter(argument, argument.span, sent());
+            if !route.sent_params().any(|param| param.name == argument.value) {
+                self.unknown_parameter(argument, argument.span, route.sent_params());
             }
             completions.extend(definition.body.as_ref().and_then(|written| {
                 Some(Completion {
@@ -51,9 +50,10 @@ impl Compiler<'_> {
                     .error("invalid-value", written.route.span, "this route cannot be called at each keystroke")
                     .hint("name a route of the map that only reads, and has no `confirm`");
             }
-            let sent = || route.params.iter().filter(|param| param.place().is_some());
-            if let Some(name) = written.argument.as_ref().filter(|name| !sent().any(|param| param.name == name.value)) {
-                self.unknown_parameter(name, name.span, sent());
+            if let Some(name) =
+                written.argument.as_ref().filter(|name| !route.sent_params().any(|param| param.name == name.value))
+            {
+                self.unknown_parameter(name, name.span, route.sent_params());
             }
         }
     }

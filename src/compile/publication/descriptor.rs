@@ -14,7 +14,7 @@ pub fn of(publication: &Publication, written: &map::Publication, route: &Route) 
     entry["description"] = json!(publication.description);
     match publication.kind {
         PublicationKind::Tool => describe_tool(publication, written, route, &mut entry),
-        PublicationKind::Prompt => entry["arguments"] = sent(route).map(prompt_argument).collect(),
+        PublicationKind::Prompt => entry["arguments"] = route.sent_params().map(prompt_argument).collect(),
         PublicationKind::Resource => describe_resource(publication, route, &mut entry),
     }
     entry
@@ -50,13 +50,10 @@ fn prompt_argument(param: &Param) -> Value {
     argument
 }
 
-fn sent(route: &Route) -> impl Iterator<Item = &Param> {
-    route.params.iter().filter(|param| param.place().is_some())
-}
-
 pub fn input_schema(route: &Route) -> Value {
-    let properties: Map<_, _> = sent(route).map(|param| (param.name.clone(), published_schema(param))).collect();
-    let required: Vec<_> = sent(route).filter(|param| param.required).map(|param| &param.name).collect();
+    let properties: Map<_, _> =
+        route.sent_params().map(|param| (param.name.clone(), published_schema(param))).collect();
+    let required: Vec<_> = route.sent_params().filter(|param| param.required).map(|param| &param.name).collect();
     let mut schema = json!({ "type": "object", "properties": properties });
     if !required.is_empty() {
         schema["required"] = json!(required);

@@ -110,8 +110,7 @@ impl Compiler<'_> {
     fn output(&mut self, written: &WrittenSchema, route: &Route) -> Output {
         let mut json = written.json.clone();
         let wrapped = json.entry("type").or_insert("object".into()) != "object";
-        let result_stands = route.respond.as_ref().is_none_or(|respond| respond.body.is_none());
-        if wrapped && result_stands && matches!(route.handler, Handler::Sql(_)) {
+        if wrapped && route.result_stands() && matches!(route.handler, Handler::Sql(_)) {
             self.report
                 .error("invalid-schema", written.locate("/type"), "this route always answers with an object")
                 .hint("write `type: object`; rows are the array under `properties.rows`");

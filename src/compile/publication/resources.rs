@@ -15,11 +15,11 @@ impl Compiler<'_> {
                 .hint(FORMS);
             return None;
         };
-        let sent = || route.params.iter().filter(|param| param.place().is_some());
         let variables = || uri.in_path.iter().chain(&uri.in_query);
-        let unknown: Vec<_> = variables().filter(|name| !sent().any(|param| param.name == **name)).collect();
-        unknown.iter().for_each(|name| self.unknown_parameter(name, written.span, sent()));
-        for param in sent().filter(|_| unknown.is_empty()) {
+        let unknown: Vec<_> =
+            variables().filter(|name| !route.sent_params().any(|param| param.name == **name)).collect();
+        unknown.iter().for_each(|name| self.unknown_parameter(name, written.span, route.sent_params()));
+        for param in route.sent_params().filter(|_| unknown.is_empty()) {
             let (problem, hint) = match variables().filter(|name| **name == param.name).count() {
                 0 if param.is_needed() => {
                     ("is required, and the URI does not give it", "add it to the URI, or give it a default")

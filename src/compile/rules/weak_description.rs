@@ -22,11 +22,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         }
         let is_unread =
             |name: &str| written.params.iter().any(|declared| *declared.name == name && declared.body.is_none());
-        for param in route
-            .params
-            .iter()
-            .filter(|param| param.place().is_some() && param.schema.json.is_object() && !is_unread(&param.name))
-        {
+        for param in route.sent_params().filter(|param| param.schema.json.is_object() && !is_unread(&param.name)) {
             if says_nothing(param.schema.json["description"].as_str().unwrap_or_default(), &param.name) {
                 report
                     .warning(

@@ -55,7 +55,7 @@ fn describe(route: &Route) -> Value {
         Place::Body => "body",
         Place::WholeBody => "whole_body",
     };
-    let secret = route.params.iter().filter(|param| param.secret && param.place().is_some());
+    let secret = route.sent_params().filter(|param| param.secret);
     json!({
         "key": route.key,
         "kind": publication.map_or("route", |own| own.kind.name()),

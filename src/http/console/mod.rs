@@ -89,8 +89,7 @@ pub fn isolate_upstream_page(plan: &Plan, route: &Route, response: &mut HttpResp
         let content_type = response.headers().get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
         content_type.is_some_and(|text| ["html", "xml"].iter().any(|kind| text.to_ascii_lowercase().contains(kind)))
     };
-    let is_passed_on =
-        matches!(route.handler, Handler::Http(_)) && route.respond.as_ref().is_none_or(|own| own.body.is_none());
+    let is_passed_on = matches!(route.handler, Handler::Http(_)) && route.result_stands();
     if is_passed_on && is_page() && plan.has_console_users() {
         response::set(response, CONTENT_SECURITY_POLICY, SANDBOX);
     }

@@ -6,7 +6,7 @@ use super::arguments::{Argument, Arguments};
 use super::conjunction::Conjunction;
 use super::operation::Operation;
 use super::{list, members};
-use crate::call::{Place, is_json};
+use crate::call::{Place, is_json, media_type};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -43,8 +43,8 @@ pub fn add<'a>(
     }
 }
 
-fn kind(media_type: &str) -> Kind {
-    match media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+fn kind(content_type: &str) -> Kind {
+    match media_type(content_type).to_ascii_lowercase().as_str() {
         JSON | "*/*" | "application/*" | "application/*+json" => Kind::Json,
         FORM | "application/form-data" => Kind::Form,
         other if is_json(other) => Kind::OtherJson,

@@ -15,9 +15,7 @@ type Text = fn(&Route, &Publication) -> String;
 const FIELDS: [(f32, Text); 3] = [
     (2.0, |_, tool| format!("{} {}", tool.code, tool.title.as_deref().unwrap_or_default())),
     (1.0, |_, tool| tool.description.clone()),
-    (0.5, |route, _| {
-        route.params.iter().filter(|param| param.place().is_some()).flat_map(|param| [&param.name, " "]).collect()
-    }),
+    (0.5, |route, _| route.sent_params().flat_map(|param| [&param.name, " "]).collect()),
 ];
 
 pub struct ToolIndex([Field; FIELDS.len()]);
