@@ -15,7 +15,7 @@ impl Compiler<'_> {
     /// The arguments, and the index among them of each placeholder of the path.
     pub(super) fn params(&mut self, route: &map::Route) -> (Vec<Param>, Vec<usize>) {
         let is_declared = |name: &String| route.params.iter().any(|param| param.name.value == *name);
-        let mut params = Vec::new();
+        let mut params = Vec::with_capacity(route.params.len());
         for name in route.key.placeholders.iter().filter(|name| !is_declared(name)) {
             params.push(Param { required: true, ..self.plain_param(name, Place::Path, json!({ "type": "string" })) });
         }

@@ -1,5 +1,6 @@
 //! Written schemas into validators.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -26,12 +27,14 @@ impl Compiler<'_> {
     }
 
     fn shared_schema(&mut self, json: Value) -> Result<Arc<Schema>, Box<jsonschema::ValidationError<'static>>> {
-        let text = json.to_string();
-        if let Some(known) = self.schemas.get(&text) {
-            return Ok(known.clone());
-        }
-        let schema = Arc::new(Schema::new(json)?);
-        self.schemas.insert(text, schema.clone());
-        Ok(schema)
+        let mut rules = json.clone();
+        rules.as_object_mut().map(|keywords| keywords.shift_remove("description"));
+        Ok(match self.schemas.entry(rules.to_string()) {
+            Entry::Occupied(known) if known.get().json.get("description") == json.get("description") => {
+                known.get().clone()
+            }
+            Entry::Occupied(alike) => Arc::new(Schema { json, validator: alike.get().validator.clone() }),
+            Entry::Vacant(place) => place.insert(Arc::new(Schema::new(json)?)).clone(),
+        })
     }
 }

@@ -101,6 +101,11 @@ impl Report {
         self.secrets.push(span);
     }
 
+    /// Takes over what another has found in this one's files.
+    pub fn absorb(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|found| found.severity == Severity::Error)
     }

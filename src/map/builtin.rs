@@ -33,7 +33,8 @@ pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, repo
     .concat();
     let file = report.add_file(BUILT_IN.into(), &text);
     let builtins = yaml::parse(file, report);
-    let mut routes: Vec<Route> = Vec::new();
+    let mut routes: Vec<Route> =
+        Vec::with_capacity(written.len() + builtins.as_ref().map_or(0, |all| all.entries().len()));
     for entry in builtins.iter().flat_map(Node::entries).filter(|entry| !entry.key.starts_with("x-")) {
         let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else { continue };
         if entry.value.get("x-no-path").is_some() {

@@ -56,9 +56,9 @@ impl<'a> Inputs<'a> {
         }
         let bytes = self.bytes(path, named_at, report)?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
         let file = report.add_file(path.to_owned(), &text);
-        let bad_byte = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
+        let bad_byte = if malformed { text.find(['\0', char::REPLACEMENT_CHARACTER]) } else { text.find('\0') };
         if let Some(at) = bad_byte {
             report.error("encoding", file.span(at..at), "this file is not UTF-8 text").hint("save it as UTF-8");
         }

@@ -136,12 +136,12 @@ fn params(route: &mut Section) -> Vec<Definition<Param>> {
     let declared = entries.iter().filter(|entry| {
         !entry.key.starts_with("x-") || ["in", "from"].iter().any(|key| entry.value.get(key).is_some())
     });
-    declared
-        .map(|entry| Definition {
-            name: entry.span.holding(entry.key.to_string()),
-            body: Param::read(&entry.value, route.report),
-        })
-        .collect()
+    let mut params = Vec::with_capacity(entries.len());
+    params.extend(declared.map(|entry| Definition {
+        name: entry.span.holding(entry.key.to_string()),
+        body: Param::read(&entry.value, route.report),
+    }));
+    params
 }
 
 impl FromNode for RouteType {

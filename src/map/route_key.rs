@@ -58,7 +58,7 @@ impl RouteKey {
             return Err((message, "a route's key reads `GET /orders/{id}`; its own keys are indented below it"));
         };
         let method = Method::named(&method.to_ascii_uppercase())
-            .ok_or((format!("unknown method `{method}`"), "write one of GET, POST, PUT, PATCH, DELETE"))?;
+            .ok_or_else(|| (format!("unknown method `{method}`"), "write one of GET, POST, PUT, PATCH, DELETE"))?;
         let mut key =
             Self { method, path: String::new(), placeholders: Vec::new(), pattern: String::new(), span: written.span };
         for segment in path.split('/').filter(|segment| !segment.is_empty()) {

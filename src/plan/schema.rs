@@ -1,5 +1,7 @@
 //! A JSON Schema, ready to validate with and to publish.
 
+use std::sync::Arc;
+
 use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
@@ -13,13 +15,13 @@ pub const TYPING_KEYWORDS: [&str; 7] = ["type", "enum", "const", "anyOf", "oneOf
 
 pub struct Schema {
     pub json: Value,
-    pub validator: Validator,
+    pub validator: Arc<Validator>,
 }
 
 impl Schema {
     pub fn new(json: Value) -> Result<Self, Box<ValidationError<'static>>> {
         let options = jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
-        let validator = options.offline().build(&json).map_err(Box::new)?;
+        let validator = options.offline().build(&json).map_err(Box::new)?.into();
         Ok(Self { json, validator })
     }
 

@@ -60,12 +60,12 @@ impl Compiler<'_> {
 
     fn suggesting_route(&mut self, written: &map::Completion) -> Option<RouteId> {
         let key = &written.route;
-        let keys: Vec<_> =
-            self.map.routes.iter().map(|route| Some(route.key.to_string()).filter(|_| route.has_path)).collect();
-        let id = keys.iter().position(|own| own.as_ref() == Some(key));
+        let keys = self.map.routes.iter().map(|route| route.has_path.then(|| route.key.to_string()));
+        let id = keys.clone().position(|own| own.as_ref() == Some(key));
         if id.is_none() {
+            let keys: Vec<_> = keys.flatten().collect();
             let unknown = self.report.error("unknown-route", key.span, format!("the map has no route `{}`", key.value));
-            unknown.suggest(key, keys.iter().flatten().map(String::as_str), "write its key, such as `GET /customers`");
+            unknown.suggest(key, keys.iter().map(String::as_str), "write its key, such as `GET /customers`");
         }
         id
     }

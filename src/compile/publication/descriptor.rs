@@ -1,6 +1,6 @@
 //! A publication's entry in its list.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::call::media_type;
 use crate::map;
@@ -51,10 +51,9 @@ fn prompt_argument(param: &Param) -> Value {
 }
 
 pub fn input_schema(route: &Route) -> Value {
-    let properties: Map<_, _> =
-        route.sent_params().map(|param| (param.name.clone(), published_schema(param))).collect();
     let required: Vec<_> = route.sent_params().filter(|param| param.required).map(|param| &param.name).collect();
-    let mut schema = json!({ "type": "object", "properties": properties });
+    let mut schema = json!({ "type": "object" });
+    schema["properties"] = route.sent_params().map(|param| (&param.name, published_schema(param))).collect();
     if !required.is_empty() {
         schema["required"] = json!(required);
     }

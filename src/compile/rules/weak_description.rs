@@ -10,7 +10,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         let Some((tool, publication)) = route.publication.as_ref().zip(written.publication.as_ref()) else { continue };
         if let Some(description) = &publication.description
-            && (says_nothing(description, &tool.code) || words(description).len() < 2)
+            && (says_nothing(description, &tool.code) || words(description).nth(1).is_none())
         {
             report
                 .warning(
@@ -37,16 +37,15 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
 }
 
 fn says_nothing(description: &str, name: &str) -> bool {
-    let words = words(description);
-    words.concat() == self::words(name).concat()
-        || words.iter().all(|word| STAND_INS.contains(&word.as_str()))
+    let letters = |text| words(text).flat_map(str::chars).flat_map(char::to_lowercase);
+    letters(description).eq(letters(name))
+        || words(description).all(|word| STAND_INS.iter().any(|stand_in| word.eq_ignore_ascii_case(stand_in)))
         || description.starts_with("TODO")
 }
 
-fn words(text: &str) -> Vec<String> {
+fn words(text: &str) -> impl Iterator<Item = &str> {
     // Some scripts put no space between words.
     let word_ends = |c: char| !c.is_alphanumeric() || c >= '\u{2e80}';
-    let words =
-        text.split_inclusive(word_ends).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
-    words.filter(|word| !word.is_empty()).collect()
+    let words = text.split_inclusive(word_ends).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty())
 }

@@ -36,7 +36,7 @@ pub fn lex(sql: &str, engine: Engine) -> Result<Lexed, LexError> {
     let tokens = Tokenizer::new(dialect, sql).tokenize_with_location();
     let tokens = tokens.map_err(|error| LexError { at: offsets.of(error.location), problem: error.message })?;
 
-    let mut lexed = Lexed { lexemes: Vec::new(), line_comments: Vec::new() };
+    let mut lexed = Lexed { lexemes: Vec::with_capacity(tokens.len()), line_comments: Vec::new() };
     let mut depth = 0_usize;
     for token in tokens {
         let range = offsets.of(token.span.start)..offsets.of(token.span.end);

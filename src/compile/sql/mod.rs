@@ -47,7 +47,7 @@ impl Compiler<'_> {
         let shape =
             self.shape(written, last.is_none_or(|last| last.returns_columns || answers_rows(last)), params, writes);
 
-        let mut statements = Vec::new();
+        let mut statements = Vec::with_capacity(scripts.len());
         for script in scripts.iter().flatten() {
             self.check_guards(script, written.max_affected.as_ref(), writes);
             statements.extend(script.statements.iter().map(|scanned| self.statement(script, scanned, params, writes)));

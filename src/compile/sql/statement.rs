@@ -59,6 +59,7 @@ impl Compiler<'_> {
 
         let mut statement = Statement {
             span,
+            slots: Vec::with_capacity(scanned.parameters.len()),
             target: scanned.target.clone(),
             json_columns: scanned.json_columns.clone(),
             only_queries: Verbs::of(script.engine).reading.contains(&scanned.verb.as_str()),

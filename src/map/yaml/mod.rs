@@ -1,17 +1,21 @@
 //! YAML text to a tree of values that know their place in the file.
 //!
-//! serde_yaml decides what the text means but keeps no positions and has no bounds. So `outline`
-//! reads it first, for the positions and to refuse what would harm, and `values` joins the two.
+//! serde_yaml keeps no positions and has no bounds, so `tree` builds the structure from an event
+//! parser, and `words` asks serde_yaml what each bare word means. A fuzz target holds the result to
+//! what serde_yaml reads from the whole file.
 
-mod outline;
+mod mapping;
 mod syntax;
-mod values;
+mod tree;
+mod words;
+
+pub use tree::parse;
 
 use std::rc::Rc;
 
 use serde_json::{Number, Value};
 
-use crate::diagnostic::{FileId, Report, Span};
+use crate::diagnostic::Span;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -39,15 +43,6 @@ pub struct Entry {
     pub key: Rc<str>,
     pub span: Span,
     pub value: Node,
-}
-
-/// The file's one document, or nothing after a syntax error.
-pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
-    let text = report.file(file).text.clone();
-    match outline::read(file, &text, report)? {
-        outline::Document::Empty => Some(Node { span: file.span(0..0), kind: Kind::Null }),
-        outline::Document::Content(outline) => values::read(&outline, &text, report),
-    }
 }
 
 impl Node {

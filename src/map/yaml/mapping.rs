@@ -1,0 +1,108 @@
+//! A mapping's keys and values into entries: the slips that YAML lets through, duplicates and `<<`.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Entry, Kind, Node};
+use crate::diagnostic::{Report, Span};
+
+/// Up to this many keys, comparing each pair costs less than hashing.
+const FEW_KEYS: usize = 16;
+
+pub struct Mapping<'a> {
+    pub span: Span,
+    /// Written with `{ }`.
+    pub is_flow: bool,
+    pub text: &'a str,
+    pub report: &'a mut Report,
+}
+
+impl Mapping<'_> {
+    /// Takes its keys and values in turn.
+    pub fn read(mut self, children: Vec<Node>) -> Kind {
+        if self.is_unquoted_text(&children) {
+            return Kind::Faulty;
+        }
+        let (mut entries, mut children) = (Vec::with_capacity(children.len() / 2), children.into_iter());
+        while let Some((key, value)) = children.next().zip(children.next()) {
+            entries.extend(self.entry(key, value));
+        }
+        let entries = self.without_duplicates(entries);
+        Kind::Map(self.merged(entries).into())
+    }
+
+    /// A key inside `{ }` with no colon after it: YAML allows that, and nobody means it.
+    fn is_bare(&self, key: &Node) -> bool {
+        self.is_flow && !self.text.get(key.span.end..).unwrap_or_default().trim_start().starts_with(':')
+    }
+
+    /// `{id}` and `{{ name }}` without quotes are mappings to YAML.
+    fn is_unquoted_text(&mut self, children: &[Node]) -> bool {
+        let [key, Node { kind: Kind::Null, .. }] = children else { return false };
+        if !self.is_bare(key) {
+            return false;
+        }
+        if !matches!(key.kind, Kind::Faulty) {
+            self.report
+                .error("unquoted-value", self.span, "YAML reads these braces as a mapping, not as text")
+                .hint("quote the value, as in \"{id}\" or \"{{ name }}\"; a key needs a space after its colon");
+        }
+        true
+    }
+
+    fn entry(&mut self, key: Node, mut value: Node) -> Option<Entry> {
+        let name = match &key.kind {
+            Kind::Faulty => return None,
+            Kind::Text(name) | Kind::Bool(_, name) | Kind::Number(_, name) => name.clone(),
+            Kind::Null => self.text.get(key.span.start..key.span.end)?.into(),
+            Kind::List(_) | Kind::Map(_) => {
+                self.report.error("syntax", key.span, "a key must be text").hint("quote it");
+                return None;
+            }
+        };
+        if matches!(value.kind, Kind::Null) && self.is_bare(&key) {
+            self.report
+                .error("unquoted-value", key.span, "inside `{ }` a comma ends a value, so this is read as a key")
+                .hint("quote the value that holds the comma; a key needs a colon and a space after it");
+            return None;
+        }
+        if matches!(value.kind, Kind::Null | Kind::List(_) | Kind::Map(_)) {
+            value.span = key.span;
+        }
+        Some(Entry { key: name, span: key.span, value })
+    }
+
+    fn without_duplicates(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        let is_new = |(at, entry): (usize, &Entry)| entries[..at].iter().all(|earlier| earlier.key != entry.key);
+        if entries.len() <= FEW_KEYS && entries.iter().enumerate().all(is_new) {
+            return entries;
+        }
+        let mut seen = HashMap::with_capacity(entries.len());
+        entries.retain(|entry| {
+            let first = *seen.entry(entry.key.clone()).or_insert(entry.span);
+            if first != entry.span {
+                self.report
+                    .error("duplicate", entry.span, format!("`{}` is defined twice", entry.key))
+                    .related(first, "first defined here")
+                    .hint("remove one, or join them");
+            }
+            first == entry.span
+        });
+        entries
+    }
+
+    /// Replaces `<<` by the keys that it brings and the mapping lacks.
+    fn merged(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else { return entries };
+        let merge = entries.remove(at);
+        let mut present: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
+        let mut brought = Vec::new();
+        for base in merge.value.items() {
+            if !matches!(base.kind, Kind::Map(_) | Kind::Faulty) {
+                self.report.error("syntax", merge.span, "`<<` merges only mappings").hint("write `<<: *anchor`");
+            }
+            brought.extend(base.entries().iter().filter(|entry| present.insert(entry.key.clone())).cloned());
+        }
+        entries.splice(at..at, brought);
+        entries
+    }
+}

@@ -1,0 +1,180 @@
+//! Builds a document's nodes from the parser's events, within bounds on depth and aliases.
+
+use std::collections::HashMap;
+
+use granit_parser::{ErrorKind, Event, Parser, StructureStyle, Tag};
+
+use super::mapping::Mapping;
+use super::words::Words;
+use super::{Kind, Node, syntax};
+use crate::diagnostic::{FileId, Report, Span};
+
+const DEEPEST: usize = 64;
+/// How many nodes aliases may add to a file, a long scalar counting once for each 64 bytes.
+const MOST_ALIASED: usize = 1_000_000;
+
+/// What a node comes to with its aliases written out.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    weight: usize,
+    depth: usize,
+}
+
+struct OpenCollection {
+    span: Span,
+    /// Written with `{ }` or `[ ]`.
+    is_flow: bool,
+    is_tagged: bool,
+    anchor: usize,
+    /// Where its items, or its keys and values in turn, start among the builder's `children`.
+    first_child: usize,
+    size: Size,
+}
+
+struct Builder<'a> {
+    text: &'a str,
+    /// Takes the one mistake that ends the reading.
+    report: &'a mut Report,
+    /// The others, which would only mislead beside that one.
+    slips: Report,
+    words: Words,
+    open: Vec<OpenCollection>,
+    children: Vec<Node>,
+    anchored: HashMap<usize, (Node, Size)>,
+    anchor_names: HashMap<String, Span>,
+    aliased: usize,
+}
+
+/// The file's one document, or nothing after a syntax error.
+pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
+    let text = report.file(file).text.clone();
+    let options = granit_parser::options! { emit_anchor_events: true, block_scalar_eof_without_line_feed: true };
+    let (slips, words, open, children, anchored, anchor_names, aliased) = Default::default();
+    let mut builder = Builder { text: &text, report, slips, words, open, children, anchored, anchor_names, aliased };
+    for event in Parser::new_from_str_with_options(&text, options) {
+        match event {
+            Ok((event, span)) => builder.take(event, file.span(span.byte_range().unwrap_or_default()))?,
+            Err(error) => {
+                let at = error.marker().byte_offset().unwrap_or(0);
+                match error.kind() {
+                    // The parser reads ahead, and meets its own limit first.
+                    ErrorKind::RecursionLimitExceeded => builder.refuse_depth(file.span(at..at)),
+                    _ => syntax::report(file, at, &error.info(), builder.report),
+                }
+                return None;
+            }
+        }
+    }
+    builder.report.absorb(builder.slips);
+    builder.children.pop().or(Some(Node { span: file.span(0..0), kind: Kind::Null }))
+}
+
+impl Builder<'_> {
+    fn take(&mut self, event: Event, span: Span) -> Option<()> {
+        match event {
+            Event::Scalar { value, .. } if self.open.is_empty() && (value.is_empty() || span.start == span.end) => {
+                Some(())
+            }
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let kind = match self.words.meaning(&value, style, tag.as_deref()) {
+                    Some(kind) if !tag.as_deref().is_some_and(is_local) => kind,
+                    _ => self.refuse_tag(span),
+                };
+                self.attach(Node { span, kind }, Size { weight: 1 + value.len() / 64, depth: 0 }, anchor_id)
+            }
+            Event::SequenceStart { style, anchor_id, tag, .. } | Event::MappingStart { style, anchor_id, tag, .. } => {
+                self.check_depth(1, span)?;
+                self.open.push(OpenCollection {
+                    span,
+                    is_flow: style == StructureStyle::Flow,
+                    is_tagged: tag.as_deref().is_some_and(is_local),
+                    anchor: anchor_id,
+                    first_child: self.children.len(),
+                    size: Size { weight: 1, depth: 1 },
+                });
+                Some(())
+            }
+            Event::SequenceEnd { .. } => self.close(span, false),
+            Event::MappingEnd { .. } => self.close(span, true),
+            Event::Alias { anchor_id, .. } => self.expand(anchor_id, span),
+            Event::Anchor { name, .. } => self.name_anchor(name.into_owned(), span),
+            _ => Some(()),
+        }
+    }
+
+    fn close(&mut self, end: Span, is_mapping: bool) -> Option<()> {
+        let OpenCollection { span, is_flow, is_tagged, anchor, first_child, size } = self.open.pop()?;
+        let children = self.children.split_off(first_child);
+        let span =
+            if is_flow { Span { end: end.end, ..span } } else { children.first().map_or(span, |first| first.span) };
+        let kind = match is_mapping {
+            _ if is_tagged => self.refuse_tag(span),
+            true => Mapping { span, is_flow, text: self.text, report: &mut self.slips }.read(children),
+            false => Kind::List(children.into()),
+        };
+        self.attach(Node { span, kind }, size, anchor)
+    }
+
+    fn attach(&mut self, node: Node, size: Size, anchor: usize) -> Option<()> {
+        if anchor != 0 {
+            self.anchored.insert(anchor, (node.clone(), size));
+        }
+        if let Some(OpenCollection { size: whole, .. }) = self.open.last_mut() {
+            *whole = Size { weight: whole.weight + size.weight, depth: whole.depth.max(size.depth + 1) };
+        } else if !self.children.is_empty() {
+            let hint = "remove the `---` above it, or move it to a file named in `include`";
+            self.report.error("syntax", node.span, "a second YAML document starts here").hint(hint);
+            return None;
+        }
+        self.children.push(node);
+        Some(())
+    }
+
+    fn expand(&mut self, anchor: usize, span: Span) -> Option<()> {
+        let Some((target, size)) = self.anchored.get(&anchor).cloned() else {
+            self.report.error("syntax", span, "this alias stands inside the value that it names").hint("remove it");
+            return None;
+        };
+        self.check_depth(size.depth, span)?;
+        self.aliased += size.weight;
+        if self.aliased > MOST_ALIASED {
+            let message = format!("aliases expand this file by more than {MOST_ALIASED} values");
+            self.report.error("too-large", span, message).hint("use fewer aliases of large values");
+            return None;
+        }
+        self.attach(target, size, 0)
+    }
+
+    /// YAML allows it, but readers differ on which value an alias then has.
+    fn name_anchor(&mut self, name: String, span: Span) -> Option<()> {
+        let Some(first) = self.anchor_names.insert(name.clone(), span) else { return Some(()) };
+        self.report
+            .error("duplicate", span, format!("the anchor `&{name}` is defined twice"))
+            .related(first, "first defined here")
+            .hint("give each anchor its own name");
+        None
+    }
+
+    fn check_depth(&mut self, added: usize, span: Span) -> Option<()> {
+        if self.open.len() + added > DEEPEST {
+            self.refuse_depth(span);
+            return None;
+        }
+        Some(())
+    }
+
+    fn refuse_depth(&mut self, span: Span) {
+        let message = format!("values are nested more than {DEEPEST} deep");
+        self.report.error("too-large", span, message).hint("flatten this value");
+    }
+
+    fn refuse_tag(&mut self, span: Span) -> Kind {
+        let hint = "quote text that starts with `!`; name other files in `include`, and variables as ${NAME}";
+        self.slips.error("syntax", span, "YAML tags such as `!name` are not supported").hint(hint);
+        Kind::Faulty
+    }
+}
+
+fn is_local(tag: &Tag) -> bool {
+    tag.handle().chars().chain(tag.suffix().chars()).next() == Some('!')
+}

@@ -1,0 +1,51 @@
+//! What a scalar is: text, unless it is a bare word that YAML reads as a number, a boolean or nothing.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use granit_parser::{ScalarStyle, Tag};
+use serde_json::Number;
+use serde_yaml::Value;
+
+use super::Kind;
+
+const TYPED_TAGS: [&str; 4] = ["bool", "int", "float", "null"];
+
+/// A map repeats few such words, so each is looked up once.
+#[derive(Default)]
+pub struct Words(HashMap<Rc<str>, Kind>);
+
+impl Words {
+    /// Nothing if the text cannot be what its tag says.
+    pub fn meaning(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Kind> {
+        if let Some(name) = tag.and_then(Tag::core_suffix).filter(|name| TYPED_TAGS.contains(name)) {
+            return resolved(&format!("!!{name}"), text);
+        }
+        let may_be_typed = text.len() <= "false".len() || text.starts_with(|c: char| !c.is_ascii_alphabetic());
+        if tag.is_some() || !matches!(style, ScalarStyle::Plain { .. }) || !may_be_typed {
+            return Some(Kind::Text(text.into()));
+        }
+        if !self.0.contains_key(text) {
+            self.0.insert(text.into(), resolved("", text).unwrap_or_else(|| Kind::Text(text.into())));
+        }
+        self.0.get(text).cloned()
+    }
+}
+
+/// A number that JSON cannot hold exactly stays text.
+fn resolved(tag: &str, word: &str) -> Option<Kind> {
+    word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte)).then_some(())?;
+    // As an item, so that `---` is no document's start.
+    let [value]: [Value; 1] = serde_yaml::from_str(&format!("- {tag} {word}")).ok()?;
+    Some(match value {
+        Value::Null => Kind::Null,
+        Value::Bool(flag) => Kind::Bool(flag, word.into()),
+        Value::Number(number) if let Some(number) = exact(&number) => Kind::Number(number, word.into()),
+        _ => Kind::Text(word.into()),
+    })
+}
+
+fn exact(number: &serde_yaml::Number) -> Option<Number> {
+    let whole = number.as_u64().map(Number::from).or(number.as_i64().map(Number::from));
+    whole.or_else(|| Number::from_f64(number.as_f64()?))
+}
