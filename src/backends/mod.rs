@@ -1,6 +1,7 @@
 //! The drivers: each runs a route's SQL on one kind of database and writes the result as JSON, or
 //! sends a route's request to an HTTP service.
 
+mod bulk;
 mod mysql;
 mod plain;
 mod pool;
@@ -12,6 +13,7 @@ mod tally;
 mod tls;
 mod trouble;
 
+pub use bulk::{Bulk, Field};
 pub use plain::Plain;
 pub use postgres::array_text;
 pub use rows::LARGEST_EXACT;
@@ -29,6 +31,8 @@ use self::sqlite::Pace;
 use crate::call::{Args, Failure};
 use crate::plan::{Deadline, Engine, Shape, Sql};
 
+/// To one database. SQLite has one more, which writes.
+pub const MOST_CONNECTIONS: usize = 16;
 /// How long a server may take to accept a connection before it counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -79,6 +83,14 @@ pub struct Answer {
     pub affected: Vec<u64>,
 }
 
+impl Job {
+    fn with_no_values(sql: Arc<Sql>, role: Role, deadline: Deadline) -> Self {
+        let slots = sql.statements.iter().flat_map(|statement| &statement.slots);
+        let args = (0..slots.map(|slot| slot.param + 1).max().unwrap_or(0)).map(|_| None).collect();
+        Self { sql, args, role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline }
+    }
+}
+
 impl Answer {
     pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>, Failure> {
         #[derive(Deserialize)]
@@ -116,7 +128,8 @@ impl Database {
         let writes = job.role == Role::Writer;
         let (answer, transaction) = match self {
             Self::Sqlite(database) if !writes => return Ok((database.read(job, pace).await?, None)),
-            _ => self.begin_with(job).await?,
+            // Boxed, so that a quick read does not carry the room that this needs.
+            _ => Box::pin(self.begin_with(job)).await?,
         };
         Ok((answer, writes.then_some(transaction)))
     }
@@ -124,28 +137,29 @@ impl Database {
     /// A transaction for jobs that depend on each other's answers. A reader's sees one state of the data.
     pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
         let sql = Arc::new(Sql { database: 0, statements: Vec::new(), shape: Shape::Affected, max_affected: None });
-        let job = Job { sql, args: Args::default(), role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline };
-        Ok(self.begin_with(job).await?.1)
+        Ok(self.begin_with(Job::with_no_values(sql, role, deadline)).await?.1)
     }
 
     async fn begin_with(&self, job: Job) -> Result<(Answer, Transaction), Failure> {
         match self {
-            Self::Sqlite(database) => sqlite::Transaction::begin(database, job).await,
+            Self::Sqlite(database) => {
+                let (answer, transaction) = sqlite::Transaction::begin(database, job).await?;
+                Ok((answer, Transaction::Sqlite(transaction)))
+            }
             Self::Postgres(pool) => pool.run(job).await,
             Self::Mysql(pool) => pool.run(job).await,
         }
     }
 
-    /// What the database says against each statement, or why it cannot be asked. It runs none of them.
-    pub fn check(&self, sql: &Arc<Sql>, arguments: usize) -> Result<Vec<Option<String>>, String> {
-        let (args, deadline) = ((0..arguments).map(|_| None).collect(), Deadline::after(CONNECT_TIMEOUT));
+    /// What the database says against each statement of each, or why it cannot be asked. It runs none of them.
+    pub fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, String> {
         // MySQL refuses even to prepare a write in a reader's session.
         let role = if self.engine() == Engine::Mysql { Role::Writer } else { Role::Reader };
-        let job = Job { sql: sql.clone(), args, role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline };
+        let jobs = all.iter().map(|sql| Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT)));
         let objections = match self {
-            Self::Sqlite(database) => database.check(&job),
-            Self::Postgres(pool) => BACKGROUND.block_on(pool.check(&job)),
-            Self::Mysql(pool) => BACKGROUND.block_on(pool.check(&job)),
+            Self::Sqlite(database) => database.check(all),
+            Self::Postgres(pool) => jobs.map(|job| BACKGROUND.block_on(pool.check(&job))).collect(),
+            Self::Mysql(pool) => jobs.map(|job| BACKGROUND.block_on(pool.check(&job))).collect(),
         };
         objections.map_err(|trouble| trouble.to_string())
     }

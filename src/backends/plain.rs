@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Author, Database, Job, Role};
+use super::{Author, Bulk, Database, Job, Role, sqlite};
 use crate::call::Failure;
 use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
 
@@ -40,6 +40,13 @@ impl Database {
             (_, Some(transaction)) => transaction.commit().await,
             (_, None) => Ok(()),
         }
+    }
+
+    /// In one transaction.
+    pub async fn insert(&self, rows: Arc<Bulk>, limit: Duration) -> Result<(), Failure> {
+        let Self::Sqlite(file) = self else { return self.change(rows.statements().collect(), limit).await };
+        let (_, transaction) = sqlite::Transaction::begin(file, self.job(Vec::new(), Role::Writer, limit)).await?;
+        transaction.insert(rows).await?.commit().await
     }
 
     fn job(&self, statements: Vec<Plain>, role: Role, limit: Duration) -> Job {

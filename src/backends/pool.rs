@@ -14,11 +14,10 @@ use tokio::time::timeout;
 use super::rows::RowWriter;
 use super::tally::Tally;
 use super::trouble::Trouble;
-use super::{Answer, BACKGROUND, CONNECT_TIMEOUT, Job, already_ended};
+use super::{Answer, BACKGROUND, CONNECT_TIMEOUT, Job, MOST_CONNECTIONS, already_ended};
 use crate::call::Failure;
 use crate::plan::Statement;
 
-const MOST_CONNECTIONS: u32 = 16;
 /// BEGIN and ROLLBACK are quick, so a connection that takes longer over one is given up.
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const LONGEST_COMMIT: Duration = Duration::from_secs(30);
@@ -75,7 +74,7 @@ type Caller = oneshot::Sender<Result<Answer, Failure>>;
 
 impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
-        let turns = Semaphore::new(MOST_CONNECTIONS as usize);
+        let turns = Semaphore::new(MOST_CONNECTIONS);
         Arc::new(Self { name: name.into(), settings, idle: Mutex::default(), turns, outage: Mutex::default() })
     }
 
@@ -100,13 +99,13 @@ impl<L: Link> Pool<L> {
 
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
-        (MOST_CONNECTIONS as usize - self.turns.available_permits(), self.idle.lock().len())
+        (MOST_CONNECTIONS - self.turns.available_permits(), self.idle.lock().len())
     }
 
     pub fn close(&self) {
-        if self.turns.available_permits() < MOST_CONNECTIONS as usize {
-            let _ =
-                BACKGROUND.block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS)).await });
+        if self.turns.available_permits() < MOST_CONNECTIONS {
+            let _ = BACKGROUND
+                .block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS as u32)).await });
         }
         self.idle.lock().clear();
     }

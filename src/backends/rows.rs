@@ -29,7 +29,8 @@ pub enum Cell<'a> {
 
 pub struct RowWriter {
     out: Vec<u8>,
-    keys: Vec<String>,
+    /// Each column's name as JSON, with its colon, and after the first with its comma.
+    keys: Vec<Vec<u8>>,
     shape: Shape,
     rows: usize,
     truncated: bool,
@@ -40,7 +41,7 @@ pub struct RowWriter {
 
 impl RowWriter {
     pub fn new(job: &Job) -> Self {
-        let mut out = Vec::with_capacity(256);
+        let mut out = Vec::with_capacity(1024);
         if let Shape::Rows { .. } = job.sql.shape {
             out.extend_from_slice(b"{\"rows\":[");
         }
@@ -52,13 +53,17 @@ impl RowWriter {
     /// Names the columns. A repeated name gets a number, so that no value hides another.
     pub fn set_columns(&mut self, names: &[&str]) {
         let mut taken = HashSet::new();
+        self.keys.reserve(names.len());
         for (index, name) in names.iter().enumerate() {
-            let key = if names[..index].contains(name) {
+            let mut key = Vec::with_capacity(name.len() + 4);
+            key.extend((index > 0).then_some(b','));
+            if names[..index].contains(name) {
                 let mut numbered = (2..).map(|number| format!("{name}_{number}"));
-                numbered.find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())).unwrap_or_default()
+                write_json(&mut key, &numbered.find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())));
             } else {
-                (*name).to_owned()
-            };
+                write_json(&mut key, name);
+            }
+            key.push(b':');
             self.keys.push(key);
         }
     }
@@ -83,15 +88,11 @@ impl RowWriter {
             return Ok(());
         }
         self.out.extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
-        for (index, (key, cell)) in self.keys.iter().zip(cells).enumerate() {
+        for (key, cell) in self.keys.iter().zip(cells) {
             if self.out.len() + cell.least_size() > self.max_bytes {
                 return Err(Failure::AnswerTooLarge { limit: self.max_bytes });
             }
-            if index > 0 {
-                self.out.push(b',');
-            }
-            write_json(&mut self.out, key);
-            self.out.push(b':');
+            self.out.extend_from_slice(key);
             cell.write(&mut self.out, self.is_exact);
         }
         self.out.push(b'}');

@@ -1,6 +1,7 @@
 //! What goes into a call and what comes out, whichever door it came through.
 
 mod args;
+mod bounded;
 mod conceal;
 mod content;
 mod cut;
@@ -13,6 +14,7 @@ mod unconfirmed;
 mod wording;
 
 pub use args::Args;
+pub use bounded::Bounded;
 pub use conceal::{ELLIPSIS, concealed};
 pub use content::Content;
 pub use cut::Cut;

@@ -56,7 +56,8 @@ impl Tools {
                 && caller.as_ref().is_none_or(|caller| obstacle.is_none() && plan.allows(route, &caller.rights))
         };
         if self.json {
-            return print(&format!("{{\"tools\":{}}}\n", view.list(&plan.catalogue(is_shown), List::Tools)));
+            let tools = view.list(&plan.catalogue(is_shown), List::Tools);
+            return print(&format!("{{\"tools\":{}}}\n", String::from_utf8_lossy(&tools)));
         }
         if view.searches {
             remark("note: in search mode a client is shown a few tools that find and call these\n");

@@ -25,6 +25,8 @@ pub struct Call<'a> {
     pub snapshot: &'a Snapshot,
     pub route: &'a Route,
     pub caller: &'a Caller,
+    /// The caller's name, or a stranger's address.
+    pub sender: &'a str,
     pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,
@@ -46,8 +48,9 @@ pub enum Effect {
 pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
     match &call.route.handler {
         Handler::Sql(statements) => sql::run(statements, call).await,
-        Handler::Http(request) => upstream::run(request, call).await,
-        Handler::Builtin(which) => builtin::run(*which, call).await,
+        // Boxed, so that every call does not carry the room that these need.
+        Handler::Http(request) => Box::pin(upstream::run(request, call)).await,
+        Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::Nothing => Ok(Reply::empty().into()),
     }
 }

@@ -1,16 +1,25 @@
 //! Fills a route's templates from one call, within its limits.
+//!
+//! A template gets a millisecond on the worker. One that needs more starts over on another thread,
+//! so that it holds up no other call.
 
-use std::cell::{Cell, OnceCell};
-use std::io;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::error::Error;
+use std::sync::LazyLock;
 
-use minijinja::context;
 use minijinja::value::Serde;
+use minijinja::{ErrorKind, context};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use super::Call;
-use crate::call::{Failure, Reply, is_json};
+use crate::call::{Bounded, Failure, Reply, is_json};
 use crate::plan::{Pattern, Template};
+
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+/// A thread keeps its turn to the end, even if its caller has left.
+static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
@@ -19,15 +28,32 @@ pub struct Renderer<'a> {
     scope: OnceCell<minijinja::Value>,
     /// How many more bytes all the templates together may write.
     room: Cell<usize>,
+    /// The text of each template so far, in the order in which they are asked for.
+    texts: RefCell<Vec<String>>,
+    asked: Cell<usize>,
+    /// The next one, if it needs more than the worker gives.
+    postponed: Cell<Option<Template>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn for_request(call: &'a Call) -> Self {
-        Self { call, result: None, scope: OnceCell::new(), room: Cell::new(call.limits.max_body) }
+        let (scope, texts, asked, postponed) = Default::default();
+        Self { call, result: None, scope, room: Cell::new(call.limits.max_body), texts, asked, postponed }
     }
 
     pub fn for_answer(call: &'a Call, result: &'a Reply) -> Self {
-        Self { call, result: Some(result), scope: OnceCell::new(), room: Cell::new(call.limits.max_response) }
+        Self { result: Some(result), room: Cell::new(call.limits.max_response), ..Self::for_request(call) }
+    }
+
+    /// Runs `make`, and again after each template that had to be postponed.
+    pub async fn fill<T>(self, make: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        loop {
+            let made = make(&self);
+            let Some(template) = self.postponed.take() else { return made };
+            let (rendered, out) = Box::pin(self.render_aside(template)).await?;
+            self.keep(rendered, out)?;
+            self.asked.set(0);
+        }
     }
 
     pub fn text(&self, template: &Template) -> Result<String, Failure> {
@@ -57,18 +83,42 @@ impl<'a> Renderer<'a> {
     }
 
     fn render(&self, template: &Template) -> Result<String, Failure> {
-        let mut out = Bounded { bytes: Vec::new(), limit: self.room.get(), overflowed: false };
-        let rendered = template.render(self.scope.get_or_init(|| self.scope()), &mut out);
-        self.room.set(out.limit - out.bytes.len());
-        match (rendered, self.result) {
-            _ if self.call.deadline.has_passed() => Err(self.call.deadline.failure()),
-            (Ok(()), _) => String::from_utf8(out.bytes).map_err(Failure::internal),
-            (Err(_), Some(_)) if out.overflowed => {
-                Err(Failure::AnswerTooLarge { limit: self.call.limits.max_response })
+        let index = self.asked.replace(self.asked.get() + 1);
+        if index == self.texts.borrow().len() {
+            let mut out = Bounded::new(self.room.get());
+            let rendered = template.render(self.scope.get_or_init(|| self.scope()), &mut out);
+            if rendered.as_ref().is_err_and(|error| is_out_of_fuel(error)) {
+                self.postponed.set(Some(template.with_full_fuel()));
+                return Err(Failure::internal("the template was postponed"));
             }
-            (Err(_), None) if out.overflowed => Err(Failure::BodyTooLarge { limit: self.call.limits.max_body }),
-            (Err(error), _) => Err(Failure::internal(error)),
+            self.keep(rendered, out)?;
         }
+        Ok(self.texts.borrow()[index].clone())
+    }
+
+    async fn render_aside(&self, template: Template) -> Result<(Result<(), minijinja::Error>, Bounded), Failure> {
+        let Call { snapshot, sender, deadline, .. } = *self.call;
+        let _place = snapshot.state.renderings.enter(sender, CORES.div_ceil(2), deadline).await?;
+        let (scope, mut out) = (self.scope.get_or_init(|| self.scope()).clone(), Bounded::new(self.room.get()));
+        let work = async {
+            let turn = THREADS.acquire().await.map_err(Failure::internal)?;
+            let render = move || ((template.render(&scope, &mut out), out), drop(turn)).0;
+            tokio::task::spawn_blocking(render).await.map_err(Failure::internal)
+        };
+        deadline.bound(work).await
+    }
+
+    fn keep(&self, rendered: Result<(), minijinja::Error>, out: Bounded) -> Result<(), Failure> {
+        let Call { limits, deadline, .. } = *self.call;
+        self.room.set(self.room.get() - out.bytes.len());
+        let text = match (rendered, self.result) {
+            _ if deadline.has_passed() => Err(deadline.failure()),
+            (Ok(()), _) => String::from_utf8(out.bytes).map_err(Failure::internal),
+            (Err(_), Some(_)) if out.has_overflowed => Err(Failure::AnswerTooLarge { limit: limits.max_response }),
+            (Err(_), None) if out.has_overflowed => Err(Failure::BodyTooLarge { limit: limits.max_body }),
+            (Err(error), _) => Err(Failure::internal(error)),
+        };
+        text.map(|text| self.texts.borrow_mut().push(text))
     }
 
     /// The names that a template sees.
@@ -103,20 +153,8 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
     })
 }
 
-/// Stops a template at its limit instead of measuring its output afterwards.
-struct Bounded {
-    bytes: Vec<u8>,
-    limit: usize,
-    overflowed: bool,
-}
-
-impl io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.overflowed |= self.bytes.len() + bytes.len() > self.limit;
-        if self.overflowed { Err(io::ErrorKind::FileTooLarge.into()) } else { self.bytes.write(bytes) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+/// An included template's error comes wrapped.
+fn is_out_of_fuel(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref::<minijinja::Error>().is_some_and(|error| error.kind() == ErrorKind::OutOfFuel)
+        || error.source().is_some_and(is_out_of_fuel)
 }

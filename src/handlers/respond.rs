@@ -12,10 +12,14 @@ use crate::plan::{Body, Item, ItemSource, Template};
 
 const NO_CONTENT: u16 = 204;
 
-pub fn respond(call: &Call, result: Reply) -> Result<Reply, Failure> {
+pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
     let Some(respond) = &call.route.respond else { return Ok(result) };
-    let renderer = Renderer::for_answer(call, &result);
-    let body = respond.body.as_ref().map_or(Ok(result.body.clone()), |body| fill(body, &renderer, &result))?;
+    let body = match &respond.body {
+        Some(body) => {
+            Box::pin(Renderer::for_answer(call, &result).fill(|renderer| fill(body, renderer, &result))).await?
+        }
+        None => result.body.clone(),
+    };
     let own_status = if result.status == NO_CONTENT && !body.is_empty() { 200 } else { result.status };
     Ok(Reply {
         status: respond.status.unwrap_or(own_status),

@@ -4,13 +4,14 @@ use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use actix_web::body::SizedStream;
 use actix_web::http::header::{AUTHORIZATION, CACHE_CONTROL, ORIGIN};
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 
 use super::{Site, arguments, header, response};
-use crate::call::{Failure, Reply};
+use crate::call::{Failure, JSON, Reply};
 use crate::mcp::{self, Choice, Event, Subscription};
 use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
@@ -33,8 +34,12 @@ pub async fn serve<'a>(
     };
     let client = mcp::Client { caller: &admitted.caller, choice: &choice, headers: Some(&headers) };
     Ok(match mcp::serve(cx, &client, &body).await? {
+        mcp::Response::Whole { status, body } if body.is_empty() => {
+            response::from_reply(Reply { status, ..Reply::empty() })
+        }
         mcp::Response::Whole { status, body } => {
-            response::from_reply(Reply { status, ..if body.is_empty() { Reply::empty() } else { Reply::json(body) } })
+            let (size, pieces) = (body.len() as u64, body.pieces().map(Ok::<_, Infallible>));
+            response::with_body(status, JSON, SizedStream::new(size, futures_util::stream::iter(pieces)))
         }
         mcp::Response::Stream(subscription) => stream(subscription, Subscriber::of(request, site, cx.entry.address)),
     })

@@ -21,6 +21,8 @@ use crate::runtime::{Live, stop_requested};
 /// never send a write down a connection that is being closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
+const MOST_CONNECTIONS: u64 = 50_000;
+
 pub struct Listener {
     address: SocketAddr,
     tls: Option<ServerConfig>,
@@ -66,7 +68,10 @@ impl Listener {
         };
         actix_web::rt::System::new().block_on(async {
             let stop = stop_requested()?;
-            let mut server = HttpServer::new(app)
+            let workers = workers.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+            let server = HttpServer::new(app)
+                .workers(workers)
+                .max_connections(most_connections()?.div_ceil(workers))
                 // Otherwise the work for a caller who has left would run on.
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
@@ -75,9 +80,6 @@ impl Listener {
                     stop.await;
                     live.stop();
                 });
-            if let Some(workers) = workers {
-                server = server.workers(workers.get());
-            }
             let server = match self.tls {
                 Some(tls) => server.bind_rustls_0_23(self.address, tls)?,
                 None => server.bind(self.address)?,
@@ -86,4 +88,10 @@ impl Listener {
             server.run().await
         })
     }
+}
+
+/// Raises the limit on open files as far as the system allows. Callers get half of them, so that a
+/// crowd of idle ones leaves enough for the databases and services of the others.
+fn most_connections() -> io::Result<usize> {
+    Ok((rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS)? / 2).min(MOST_CONNECTIONS) as usize)
 }

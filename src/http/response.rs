@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use actix_web::HttpResponse;
-use actix_web::body::BoxBody;
+use actix_web::body::MessageBody;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 
@@ -11,12 +11,20 @@ use crate::call::{Failure, Reply, SignInProblem};
 use crate::runtime::Snapshot;
 
 pub fn from_reply(reply: Reply) -> HttpResponse {
-    let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let status = status_code(reply.status);
     if reply.content_type.is_empty() || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
         return HttpResponse::new(status);
     }
-    let mut response = HttpResponse::with_body(status, BoxBody::new(reply.body));
-    set(&mut response, CONTENT_TYPE, reply.content_type);
+    with_body(reply.status, reply.content_type, reply.body)
+}
+
+pub fn with_body(
+    status: u16,
+    content_type: impl Into<Cow<'static, str>>,
+    body: impl MessageBody + 'static,
+) -> HttpResponse {
+    let mut response = HttpResponse::with_body(status_code(status), body.boxed());
+    set(&mut response, CONTENT_TYPE, content_type);
     // Rows are users' text, which a browser must never take for a page.
     set(&mut response, X_CONTENT_TYPE_OPTIONS, "nosniff");
     response
@@ -31,6 +39,10 @@ pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
         _ => {}
     }
     response
+}
+
+fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 fn challenge(problem: SignInProblem, snapshot: &Snapshot) -> String {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::era::{self, Era, SUPPORTED};
 use super::error::{Halt, RpcError};
-use super::{Exchange, completion, envelope, prompts, resources, tools};
+use super::{Exchange, Output, completion, envelope, prompts, resources, tools};
 use crate::call::{Form, write_json};
 use crate::pipeline::Context;
 use crate::plan::{List, McpSettings, Plan, PublicationKind};
@@ -19,10 +19,15 @@ struct ServerInfo<'a> {
     version: &'static str,
 }
 
-pub async fn dispatch(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), RpcError> {
+pub async fn dispatch(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Output) -> Result<(), RpcError> {
     let settings = &cx.snapshot.plan.mcp;
-    out.push(b'{');
-    let result_type = match write_members(cx, exchange, out).await {
+    out.end.push(b'{');
+    let written = match listed(&exchange.request.method) {
+        Some((key, which)) => Ok(list(key, which, cx, exchange, out)?),
+        None => write_members(cx, exchange, &mut out.end).await,
+    };
+    let out = &mut out.end;
+    let result_type = match written {
         Ok(()) => "complete",
         Err(Halt::Error(error)) => return Err(error),
         Err(Halt::Asking(form)) => {
@@ -46,11 +51,6 @@ async fn write_members(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut 
     let serves = |kind| plan.published_kinds.contains(&kind);
     match (&*request.method, era) {
         ("tools/call", _) => tools::answer(cx, exchange, out).await?,
-        ("tools/list", _) => list("tools", List::Tools, cx, exchange, out)?,
-        // Some clients ask for these whether or not they are offered.
-        ("resources/list", _) => list("resources", List::Resources, cx, exchange, out)?,
-        ("resources/templates/list", _) => list("resourceTemplates", List::ResourceTemplates, cx, exchange, out)?,
-        ("prompts/list", _) => list("prompts", List::Prompts, cx, exchange, out)?,
         ("resources/read", _) if serves(PublicationKind::Resource) => {
             Box::pin(resources::read(cx, exchange, out)).await?;
             forbid_caching(*era, out);
@@ -73,19 +73,28 @@ async fn write_members(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut 
     Ok(())
 }
 
+/// Some clients ask for each of these, whether or not it is offered.
+fn listed(method: &str) -> Option<(&'static str, List)> {
+    match method {
+        "tools/list" => Some(("tools", List::Tools)),
+        "resources/list" => Some(("resources", List::Resources)),
+        "resources/templates/list" => Some(("resourceTemplates", List::ResourceTemplates)),
+        "prompts/list" => Some(("prompts", List::Prompts)),
+        _ => None,
+    }
+}
+
 /// Always one page, because some clients never follow a cursor.
-fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Vec<u8>) -> Result<(), RpcError> {
+fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Output) -> Result<(), RpcError> {
     let Exchange { request, caller, view, era } = exchange;
     if request.params.cursor.is_some_and(|cursor| envelope::text(cursor).is_none_or(|cursor| !cursor.is_empty())) {
         return Err(RpcError::BadParam("cursor"));
     }
     let catalogue = cx.snapshot.catalogue(&caller.rights, view.toolset);
-    let items = view.list(&catalogue, list);
-    out.reserve(items.len() + 256);
-    write_json(out, key);
-    out.push(b':');
-    out.extend_from_slice(items.as_bytes());
-    forbid_caching(*era, out);
+    write_json(&mut out.end, key);
+    out.end.push(b':');
+    out.add_shared(view.list(&catalogue, list));
+    forbid_caching(*era, &mut out.end);
     Ok(())
 }
 

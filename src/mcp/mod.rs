@@ -9,6 +9,7 @@ mod era;
 mod error;
 mod invoke;
 mod methods;
+mod output;
 mod prompts;
 mod resources;
 mod search;
@@ -17,6 +18,7 @@ mod tools;
 mod view;
 
 pub use invoke::{Sent, run as call};
+pub use output::Output;
 pub use subscription::{Event, Subscription};
 pub use view::Choice;
 
@@ -51,7 +53,7 @@ pub enum Response {
     /// JSON, or empty when nothing is owed.
     Whole {
         status: u16,
-        body: Vec<u8>,
+        body: Output,
     },
     Stream(Box<Subscription>),
 }
@@ -74,7 +76,7 @@ struct Exchange<'a> {
 /// Answers one message or batch.
 pub async fn serve(cx: &mut Context<'_>, client: &Client<'_>, body: &[u8]) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
-    let mut out = Vec::with_capacity(512);
+    let mut out = Output::from(Vec::with_capacity(512));
     let status = match envelope::read(body) {
         Ok(Body::Single(Message::Request(request))) => match Era::of(&request, client.headers) {
             Ok(era) => {
@@ -121,17 +123,17 @@ pub fn refusal(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
     out
 }
 
-async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> u16 {
-    let (start, id) = (out.len(), Some(exchange.request.id));
-    open_response(id, out);
-    out.extend_from_slice(b"\"result\":");
+async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Output) -> u16 {
+    let (start, id) = (out.end.len(), Some(exchange.request.id));
+    open_response(id, &mut out.end);
+    out.end.extend_from_slice(b"\"result\":");
     match methods::dispatch(cx, exchange, out).await {
         Ok(()) => {
-            out.push(b'}');
+            out.end.push(b'}');
             200
         }
         Err(error) => {
-            out.truncate(start);
+            out.end.truncate(start);
             refuse(cx, id, &error, exchange.era, out)
         }
     }
@@ -142,7 +144,7 @@ async fn answer_batch(
     client: &Client<'_>,
     view: View,
     members: &[&RawValue],
-    out: &mut Vec<u8>,
+    out: &mut Output,
 ) -> u16 {
     cx.entry.rpc = Some("batch".into());
     if !era::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len()) {
@@ -155,7 +157,7 @@ async fn answer_batch(
             Ok(Message::Request(request)) => Err(Rejected { id: Some(request.id), error: RpcError::NotForBatch }),
             Err(rejected) => Err(rejected),
         };
-        out.push(if out.is_empty() { b'[' } else { b',' });
+        out.end.push(if out.is_empty() { b'[' } else { b',' });
         let mut cx = cx.fork();
         match &request {
             Ok(request) => {
@@ -169,13 +171,13 @@ async fn answer_batch(
     if out.is_empty() {
         return 202;
     }
-    out.push(b']');
+    out.end.push(b']');
     200
 }
 
-fn refuse(cx: &mut Context<'_>, id: Option<&RawValue>, error: &RpcError, era: Era, out: &mut Vec<u8>) -> u16 {
+fn refuse(cx: &mut Context<'_>, id: Option<&RawValue>, error: &RpcError, era: Era, out: &mut Output) -> u16 {
     cx.entry.conclude(error.outcome());
-    write_error(id, error, cx.snapshot.plan.project.language, out);
+    write_error(id, error, cx.snapshot.plan.project.language, &mut out.end);
     error.status(era)
 }
 

@@ -80,8 +80,7 @@ fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
     if output.wrapped {
         out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
     }
-    // A line break can stand only between tokens, and would end a message on standard output.
-    out.extend(reply.body.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+    out.extend_from_slice(&reply.body);
     out.extend(output.wrapped.then_some(b'}'));
 }
 

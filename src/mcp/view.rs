@@ -1,6 +1,6 @@
 //! The part of the catalogue that a client has chosen, and how it is shown.
 
-use std::borrow::Cow;
+use bytes::Bytes;
 
 use super::error::echo;
 use super::search;
@@ -52,10 +52,10 @@ impl Choice {
 
 impl View {
     /// As a JSON array.
-    pub fn list(self, catalogue: &Catalogue, list: List) -> Cow<'_, str> {
+    pub fn list(self, catalogue: &Catalogue, list: List) -> Bytes {
         match list {
             List::Tools if self.searches => search::list(catalogue.has_writing_tool).into(),
-            _ => catalogue.list(list).into(),
+            _ => catalogue.list(list),
         }
     }
 

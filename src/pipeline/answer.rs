@@ -10,16 +10,15 @@ use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
 pub async fn produce(call: &Call<'_>) -> Result<(Reply, Option<Transaction>), Failure> {
-    let handled = handlers::handle(call).await;
-    call.snapshot.traffic[call.route.id].iter().for_each(|traffic| traffic.note(handled.as_ref().err()));
-    let produced = handled.and_then(|Handled { reply, effect }| {
-        match (handlers::respond(call, reply).and_then(|reply| check(call, &reply).map(|()| reply)), effect) {
-            (Ok(reply), Effect::Uncommitted(transaction)) => Ok((reply, Some(transaction))),
-            (Err(failure), Effect::Made) => Err(failure.after_write(true)),
-            (reply, _) => reply.map(|reply| (reply, None)),
-        }
-    });
-    produced.map_err(|failure| Secrets::of(call).concealed_in(failure))
+    let conceal = |failure| Secrets::of(call).concealed_in(failure);
+    let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
+    let shaped = handlers::respond(call, reply).await.and_then(|reply| check(call, &reply).map(|()| reply));
+    match (shaped, effect) {
+        (Ok(reply), Effect::Uncommitted(transaction)) => Ok((reply, Some(transaction))),
+        (Ok(reply), _) => Ok((reply, None)),
+        (Err(failure), Effect::Made) => Err(conceal(failure.after_write(true))),
+        (Err(failure), _) => Err(conceal(failure)),
+    }
 }
 
 fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 use super::Context;
+use crate::backends::MOST_CONNECTIONS;
 use crate::call::Failure;
-use crate::plan::{Caller, Limits, Route};
-use crate::runtime::State;
+use crate::handlers::Call;
+use crate::plan::{Caller, Handler, Limits, Route};
+use crate::runtime::{Place, State};
 use crate::store::Verdict;
 
 /// Gives the call's place back when dropped.
@@ -45,6 +49,17 @@ pub async fn charge(
         Verdict::TooManyRunning => Err(Failure::TooManyRunning),
         Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
     }
+}
+
+/// Waits for the caller's turn at the route's source.
+pub async fn take_place<'a>(call: &Call<'a>) -> Result<Option<Place<'a>>, Failure> {
+    let Some(traffic) = &call.snapshot.traffic[call.route.id] else { return Ok(None) };
+    let at_once = match call.route.handler {
+        Handler::Http(_) => Semaphore::MAX_PERMITS,
+        // The rest of a database's connections are left for the other callers.
+        _ => MOST_CONNECTIONS * 3 / 4,
+    };
+    traffic.queue.enter(call.sender, at_once, call.deadline).await.map(Some)
 }
 
 impl Running {

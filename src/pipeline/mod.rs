@@ -21,7 +21,7 @@ use std::sync::Arc;
 use self::limits::Running;
 use crate::call::{Argument, Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Caller, Deadline, Limits, Origin, Param, Route};
+use crate::plan::{Caller, Deadline, Limits, Origin, Param, Route, identity};
 use crate::runtime::{Entry, Snapshot};
 
 /// One request on its way through the steps.
@@ -80,10 +80,12 @@ pub async fn run<'a>(
     let (named, given) = (route, arguments::check(route, &caller, sent)?);
     let (route, mut args) = business_data::resolve(cx, named, &caller, given.clone())?;
     cx.entry.args = Some(args.clone());
+    let identity = &identity(caller.name.as_deref(), cx.entry.address);
     let call = |route, args| Call {
         snapshot,
         route,
         caller: &caller,
+        sender: identity,
         args,
         limits,
         deadline: Deadline::after(limits.timeout),
@@ -94,8 +96,8 @@ pub async fn run<'a>(
             args = cx.entry.args.insert(answered).clone();
         }
     }
-    let _place = snapshot.traffic[route.id].as_ref().map(|traffic| traffic.enter()).transpose()?;
     let call = call(route, args);
+    let _place = limits::take_place(&call).await?;
     // Boxed, so that every read does not carry the room that a write needs.
     let result = match (cx.is_dry_run, route.writes) {
         (true, _) => Box::pin(rehearse::run(cx, &call)).await,

@@ -17,7 +17,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     cx.entry.is_rehearsal = true;
     let reply = match &call.route.handler {
         Handler::Http(upstream) => {
-            let request = handlers::describe_request(upstream, call, &Secrets::of(call).0)?;
+            let request = handlers::describe_request(upstream, call, &Secrets::of(call).0).await?;
             Reply { content_type: TEXT.into(), summary: Some("nothing was sent".into()), ..Reply::json(request) }
         }
         Handler::Sql(sql)

@@ -8,7 +8,7 @@ use super::{Context, answer};
 use crate::backends::Transaction;
 use crate::call::{Failure, Language, Problem, Reply};
 use crate::handlers::Call;
-use crate::plan::{Handler, identity};
+use crate::plan::Handler;
 use crate::runtime::{ABANDONED, OK, State, Traffic, concluded};
 use crate::store::{Claim, Earlier, Record};
 
@@ -39,7 +39,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let write = Write {
         state: snapshot.state.clone(),
         record: cx.entry.record(),
-        claim: cx.idempotency_key.as_deref().map(|key| claim(key, cx, call)).transpose()?,
+        claim: cx.idempotency_key.as_deref().map(|key| claim(key, call)).transpose()?,
         source: snapshot.plan.source_of(route).map(str::to_owned).zip(snapshot.traffic[route.id].clone()),
         is_irrevocable: false,
         timeout: call.limits.timeout,
@@ -70,11 +70,11 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     finished(&write.state, begun.commit(produced, Secrets::of(call))).await
 }
 
-fn claim(key: &str, cx: &Context, call: &Call) -> Result<Claim, Failure> {
+fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
     if !(1..=LONGEST_KEY).contains(&key.len()) {
         return Err(Failure::invalid("Idempotency-Key", Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes"))));
     }
-    Ok(Claim::new(&identity(call.caller.name.as_deref(), cx.entry.address), key, &call.identity()))
+    Ok(Claim::new(call.sender, key, &call.identity()))
 }
 
 /// Awaits work that goes on to its end even if the caller leaves.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
+
 use super::{Digest, Plan, Publication, PublicationKind, Route, RouteId, digest};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub enum List {
 
 pub struct Catalogue {
     /// Each list as a JSON array, with its digest.
-    lists: [(String, Digest); 4],
+    lists: [(Bytes, Digest); 4],
     pub has_writing_tool: bool,
 }
 
@@ -25,8 +27,8 @@ pub struct Toolset {
 }
 
 impl Catalogue {
-    pub fn list(&self, list: List) -> &str {
-        &self.lists[list as usize].0
+    pub fn list(&self, list: List) -> Bytes {
+        self.lists[list as usize].0.clone()
     }
 
     pub fn digest(&self, list: List) -> Digest {
@@ -53,7 +55,7 @@ impl Plan {
             let members = shown.iter().filter(|(_, publication)| publication.list() == list);
             let json = format!("[{}]", members.map(|(_, member)| &*member.descriptor).collect::<Vec<_>>().join(","));
             let digest = digest(&json);
-            (json, digest)
+            (json.into(), digest)
         });
         Catalogue { lists, has_writing_tool: shown.iter().any(|(route, _)| route.writes) }
     }

@@ -9,8 +9,10 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, Undefi
 
 use crate::diagnostic::Spanned;
 
+/// About a millisecond of the engine's steps.
+const QUICK_FUEL: u64 = 50_000;
 /// Bounds a template that loops: well under a second, and far above what 1000 rows need.
-const FUEL: u64 = 10_000_000;
+const FULL_FUEL: u64 = 10_000_000;
 const CSV: &str = "csv";
 
 /// A template with everything that it includes.
@@ -28,7 +30,7 @@ impl Template {
         static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
             let mut environment = Environment::new();
             environment.set_undefined_behavior(UndefinedBehavior::Strict);
-            environment.set_fuel(Some(FUEL));
+            environment.set_fuel(Some(QUICK_FUEL));
             environment.set_auto_escape_callback(escaping);
             environment.set_formatter(write_value);
             environment
@@ -80,6 +82,13 @@ impl Template {
 
     pub fn makes_json(&self) -> bool {
         matches!(escaping(&self.name), AutoEscape::Json)
+    }
+
+    /// Any other runs out of fuel after about a millisecond.
+    pub fn with_full_fuel(&self) -> Self {
+        let mut environment = Environment::clone(&self.environment);
+        environment.set_fuel(Some(FULL_FUEL));
+        Self { environment: Arc::new(environment), ..self.clone() }
     }
 
     pub fn render(&self, context: &Value, out: impl io::Write) -> Result<(), Error> {

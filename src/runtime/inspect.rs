@@ -91,12 +91,16 @@ fn check(
     severity: Severity,
     report: &mut Report,
 ) -> Result<(), String> {
-    for route in &plan.routes {
-        let Handler::Sql(sql) = &route.handler else { continue };
-        if sql.database != index {
-            continue;
-        }
-        for (statement, objection) in sql.statements.iter().zip(database.check(sql, route.params.len())?) {
+    let own = plan.routes.iter().filter_map(|route| match &route.handler {
+        Handler::Sql(sql) if sql.database == index => Some(sql),
+        _ => None,
+    });
+    let all: Vec<_> = own.collect();
+    if all.is_empty() {
+        return Ok(());
+    }
+    for (sql, objections) in all.iter().zip(database.check(&all)?) {
+        for (statement, objection) in sql.statements.iter().zip(objections) {
             if let Some(objection) = objection {
                 let span = culprit(&objection, statement.span, report).unwrap_or(statement.span);
                 report

@@ -15,7 +15,7 @@ use super::edits::Edits;
 use super::guesses::Guesses;
 use super::jwt::{Keys, Location};
 use super::stored_tokens::StoredTokens;
-use super::{Counters, Journal, Log, Metrics, Stores, Traffic};
+use super::{Counters, Journal, Log, Metrics, Queue, Stores, Traffic};
 use crate::backends::{BACKGROUND, Database};
 use crate::call::Failure;
 use crate::plan::{self, Engine};
@@ -31,6 +31,8 @@ pub struct State {
     pub guesses: Guesses,
     pub edits: Edits,
     pub stored_tokens: StoredTokens,
+    /// The calls whose templates are too long for a worker.
+    pub renderings: Queue,
     pub(super) stores: Stores,
     /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
     pub(super) hashing_turn: Arc<Semaphore>,
@@ -59,6 +61,7 @@ impl State {
             guesses: Guesses::default(),
             edits: Edits::default(),
             stored_tokens: StoredTokens::default(),
+            renderings: Queue::default(),
             stores,
             hashing_turn: Arc::new(Semaphore::new(1)),
             dev_tokens: dev.then(DashMap::new),

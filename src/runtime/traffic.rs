@@ -3,18 +3,15 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::OK;
+use super::{OK, Queue};
 use crate::call::Failure;
 
-/// Running and queued together. More would only wait until their time ran out.
-const MOST_CALLS: usize = 256;
-
+#[derive(Default)]
 pub struct Traffic {
-    places: Semaphore,
+    pub queue: Queue,
     writes: Mutex<Writes>,
-    /// The code of the last call's failure if that was the source's, or else `ok`.
+    /// Of an HTTP service: the code of the last call's failure if that was the service's, or else `ok`.
     last_outcome: Mutex<Option<&'static str>>,
 }
 
@@ -24,21 +21,7 @@ struct Writes {
     doubtful_until: Option<Instant>,
 }
 
-impl Default for Traffic {
-    fn default() -> Self {
-        Self { places: Semaphore::new(MOST_CALLS), writes: Mutex::default(), last_outcome: Mutex::default() }
-    }
-}
-
 impl Traffic {
-    pub fn enter(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        self.places.try_acquire().map_err(|_| Failure::Overloaded)
-    }
-
-    pub fn running(&self) -> usize {
-        MOST_CALLS - self.places.available_permits()
-    }
-
     pub fn note(&self, failure: Option<&Failure>) {
         *self.last_outcome.lock() = Some(failure.filter(|failure| failure.status() > 500).map_or(OK, Failure::code));
     }

@@ -72,7 +72,7 @@ impl Session {
     async fn answer(self: Rc<Self>, line: Line, place: OwnedSemaphorePermit) {
         let mut subscription = match self.respond(line).await {
             Response::Whole { body, .. } if body.is_empty() => return,
-            Response::Whole { body, .. } => return drop(self.output.send(body).await),
+            Response::Whole { body, .. } => return drop(self.output.send(body.pieces().flatten().collect()).await),
             Response::Stream(subscription) => subscription,
         };
         drop(place);
@@ -102,7 +102,7 @@ impl Session {
         cx.entry.end(&result);
         result.unwrap_or_else(|failure| Response::Whole {
             status: failure.status(),
-            body: mcp::refusal(&message, &failure, snapshot.plan.project.language),
+            body: mcp::refusal(&message, &failure, snapshot.plan.project.language).into(),
         })
     }
 
@@ -145,6 +145,8 @@ fn read_lines(lines: &mpsc::Sender<Line>, longest: impl Fn() -> usize) -> io::Re
 
 fn write_lines(mut answers: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
     while let Some(mut answer) = answers.blocking_recv() {
+        // A line break can stand only between tokens, and would end the message.
+        answer.retain(|byte| !matches!(byte, b'\n' | b'\r'));
         answer.push(b'\n');
         io::stdout().write_all(&answer)?;
     }

@@ -1,20 +1,20 @@
 //! The journal's rows.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Store, iso_time};
-use crate::backends::Plain;
+use super::{PATIENCE, Store, iso_time};
+use crate::backends::{Bulk, Field, Plain};
 use crate::call::Failure;
 use crate::plan::Engine;
 
 /// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
 
-const COLUMNS: &str =
-    "id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject";
-/// Few enough that every size of statement stays in SQLite's cache.
-const ROWS_AT_ONCE: usize = 64;
+const TARGET: &str = "routegate_journal \
+    (id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject)";
 const PAGE: usize = 2000;
 const PRUNED_AT_ONCE: usize = 5000;
 
@@ -78,23 +78,34 @@ impl Record {
         })
     }
 
-    fn values(&self) -> [Value; 13] {
-        let optional = |given: &Option<String>| given.as_deref().map_or(Value::Null, text);
-        [
-            text(&self.id),
-            self.time.into(),
+    /// Whether it is the outcome of a write, which takes the place of the record that the write began with.
+    pub fn replaces_another(&self) -> bool {
+        self.writes != 0 && self.arguments.is_some() && self.outcome != UNKNOWN
+    }
+
+    pub fn empty_batch() -> Bulk {
+        Bulk::new(TARGET)
+    }
+
+    pub fn add_to(&self, batch: &mut Bulk) {
+        fn optional(given: &Option<String>) -> Field<&str> {
+            given.as_deref().map_or(Field::Null, Field::Text)
+        }
+        batch.push([
+            Field::Text(&*self.id),
+            Field::Integer(self.time),
             optional(&self.caller),
             optional(&self.address),
-            text(&self.event),
-            text(&self.route),
-            self.writes.into(),
-            text(&self.level),
-            text(&self.outcome),
-            self.duration.into(),
+            Field::Text(&self.event),
+            Field::Text(&self.route),
+            Field::Integer(self.writes.into()),
+            Field::Text(&self.level),
+            Field::Text(&self.outcome),
+            Field::Integer(self.duration),
             optional(&self.arguments),
             optional(&self.comment),
             optional(&self.subject),
-        ]
+        ]);
     }
 }
 
@@ -129,28 +140,27 @@ fn in_any_case(part: &str, engine: Engine) -> String {
     if engine == Engine::Postgres { pattern } else { format!("*{pattern}*") }
 }
 
-/// PostgreSQL has no NUL in text, and one would hold back every record beside it.
+/// As it is stored, since PostgreSQL has no NUL in text.
 fn text(text: &str) -> Value {
-    Value::String(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.into() })
+    text.replace('\0', "\u{fffd}").into()
 }
 
-/// Stores the records. A write's outcome takes the place of the record that it began with.
 pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
-    let insert = |rows: &[Record]| {
-        let markers = vec!["(?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows.len()].join(",");
-        Plain::new(
-            format!("INSERT INTO routegate_journal ({COLUMNS}) VALUES {markers}"),
-            rows.iter().flat_map(Record::values).collect::<Vec<_>>(),
-        )
+    let mut batch = Record::empty_batch();
+    records.iter().for_each(|record| record.add_to(&mut batch));
+    let removal = |record: &Record| {
+        Plain::new("DELETE FROM routegate_journal WHERE time = ? AND id = ?", [json!(record.time), json!(record.id)])
     };
-    let outcomes =
-        records.iter().filter(|record| record.writes != 0 && record.arguments.is_some() && record.outcome != UNKNOWN);
-    let removal = "DELETE FROM routegate_journal WHERE time = ? AND id = ?";
-    let removals = outcomes.map(|record| Plain::new(removal, [json!(record.time), json!(record.id)]));
-    removals.chain(records.chunks(ROWS_AT_ONCE).map(insert)).collect()
+    records.iter().filter(|record| record.replaces_another()).map(removal).chain(batch.statements()).collect()
 }
 
 impl Store {
+    /// None of them may replace another.
+    pub async fn add_records(&self, batch: Arc<Bulk>) -> Result<(), Failure> {
+        self.prepare().await.map_err(Self::unavailable)?;
+        self.database.insert(batch, PATIENCE).await.map_err(|failure| Self::unavailable(failure.for_operator()))
+    }
+
     /// A page of records by time: the first, or the one that follows `last`. The last page is empty.
     pub async fn records(&self, filter: &Filter, last: Option<&Record>) -> Result<Vec<Record>, Failure> {
         let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use crate::backends::service::StandIn;
+use crate::backends::service::{Prepared, StandIn};
 use crate::diagnostic::Report;
 use crate::map::suite::{Canned, Stage};
 use crate::plan::Method;
@@ -45,9 +45,9 @@ impl Upstreams {
         let (upstreams, source) = (self.clone(), source.to_owned());
         Box::new(move |request| {
             let (path, query) =
-                (decoded(request.url().path()), request.url().query_pairs().into_owned().collect::<Vec<_>>());
+                (decoded(request.url.path()), request.url.query_pairs().into_owned().collect::<Vec<_>>());
             let fits = |(pattern, canned): &&(Pattern, Canned)| {
-                pattern.method.name() == request.method()
+                pattern.method == request.method
                     && pattern.path == path
                     && pattern.query.iter().all(|pair| query.contains(pair))
                     && canned.source.as_ref().is_none_or(|own| *own == source)
@@ -82,7 +82,7 @@ fn decoded(path: &str) -> String {
     percent_decode_str(path).decode_utf8_lossy().into()
 }
 
-fn describe(request: &reqwest::Request, path: String, query: &[(String, String)]) -> Value {
+fn describe(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
     let values = |name: &String| {
         query.iter().filter(|(own, _)| own == name).map(|(_, value)| value.as_str()).collect::<Vec<_>>()
     };
@@ -90,10 +90,10 @@ fn describe(request: &reqwest::Request, path: String, query: &[(String, String)]
         .iter()
         .map(|(name, value)| (name, if values(name).len() > 1 { json!(values(name)) } else { json!(value) }));
     let headers =
-        request.headers().iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-    let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
+        request.headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+    let body = &request.body;
     json!({
-        "method": request.method().as_str(),
+        "method": request.method.name(),
         "path": path,
         "query": query.collect::<Value>(),
         "headers": headers.collect::<Value>(),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::backends::rows::{Cell, RowWriter};
 use crate::backends::tally::Tally;
 use crate::backends::trouble::Trouble;
-use crate::backends::{Answer, Author, Job};
+use crate::backends::{Answer, Author, Bulk, Field, Job};
 use crate::call::Args;
 use crate::plan::Statement;
 
@@ -19,6 +19,26 @@ pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
         tally.add(one(connection, statement, job, is_last.then_some(&mut writer))?, statement, &job.sql)?;
     }
     Ok(writer.finish(tally)?)
+}
+
+pub fn insert(connection: &Connection, bulk: &Bulk) -> Result<(), Trouble> {
+    /// So few that SQLite copies their texts into the connection's own small store, and takes no lock for them.
+    const ROWS_AT_ONCE: usize = 8;
+    let usual = bulk.insertion(ROWS_AT_ONCE);
+    for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
+        let text = if rows == ROWS_AT_ONCE { &usual } else { &bulk.insertion(rows) };
+        let mut prepared = connection.prepare_cached(text)?;
+        for (position, field) in (1..).zip(fields) {
+            match field {
+                // The cache has cleared what was bound before.
+                Field::Null => {}
+                Field::Integer(number) => prepared.raw_bind_parameter(position, number)?,
+                Field::Text(text) => prepared.raw_bind_parameter(position, text)?,
+            }
+        }
+        prepared.raw_execute()?;
+    }
+    Ok(())
 }
 
 /// Returns how many rows the statement changed.

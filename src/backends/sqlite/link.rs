@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
@@ -25,6 +26,8 @@ const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
 pub struct Link {
     pub connection: Connection,
     file: file_id::FileId,
+    /// The last one to take it from the idle ones.
+    pub thread: Option<ThreadId>,
 }
 
 impl Link {
@@ -43,7 +46,7 @@ impl Link {
         connection.pragma_update(None, "hard_heap_limit", LARGEST_HEAP)?;
         connection.authorizer(Some(keep_settings))?;
         mathematics::add(&connection)?;
-        Ok(Self { connection, file })
+        Ok(Self { connection, file, thread: None })
     }
 
     /// A connection follows its file through a rename or deletion, so one that is no longer at

@@ -12,7 +12,7 @@ pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -20,11 +20,10 @@ use tokio::sync::Semaphore;
 
 use self::link::{Link, Stop};
 use super::trouble::Trouble;
-use super::{Answer, Job, Role};
+use super::{Answer, Job, MOST_CONNECTIONS, Role};
 use crate::call::Failure;
-use crate::plan::{Deadline, Statement};
+use crate::plan::{Deadline, Sql, Statement};
 
-const MOST_READERS: usize = 16;
 /// A read this short costs less than handing it to another thread and back.
 const QUICK: Duration = Duration::from_micros(300);
 /// How long a read that used to be quick may hold up its worker before it is moved.
@@ -39,9 +38,26 @@ pub struct Database {
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
 }
 
-/// Whether a route's last read was quick.
+/// How many more slow reads move a route off the workers. A single one may only have been preempted.
 #[derive(Default)]
-pub struct Pace(AtomicBool);
+pub struct Pace(AtomicU8);
+
+impl Pace {
+    const FULL_CREDIT: u8 = 2;
+
+    fn is_quick(&self) -> bool {
+        self.0.load(Relaxed) > 0
+    }
+
+    fn note(&self, took: Duration) {
+        let known = self.0.load(Relaxed);
+        let credit = if took < QUICK { Self::FULL_CREDIT } else { known.saturating_sub(1) };
+        // Workers share this, and reading it costs them less than writing.
+        if credit != known {
+            self.0.store(credit, Relaxed);
+        }
+    }
+}
 
 impl Database {
     /// Opens nothing yet: a file that is missing now may be there for the next call.
@@ -50,7 +66,7 @@ impl Database {
             name: name.into(),
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
-            reader_turns: Arc::new(Semaphore::new(MOST_READERS)),
+            reader_turns: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             writer: Arc::default(),
         }
     }
@@ -60,29 +76,32 @@ impl Database {
         create::if_missing(&self.path, script, readers)
     }
 
-    pub(super) fn check(&self, job: &Job) -> Result<Vec<Option<String>>, Trouble> {
-        let idle = self.idle_readers.lock().pop();
-        let link = Link::reuse(idle, &self.path, Role::Reader)?;
+    pub(super) fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, Trouble> {
+        let link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
         // A connection learns of a changed schema only when it reads.
         link.connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
         let check = |statement: &Statement| {
             Trouble::objection(link.connection.prepare(&statement.text).map(drop).map_err(Trouble::from))
         };
-        let objections = job.sql.statements.iter().map(check).collect();
+        let objections = all.iter().map(|sql| sql.statements.iter().map(check).collect()).collect();
         self.idle_readers.lock().push(link);
         objections
     }
 
     pub async fn read(self: &Arc<Self>, job: Job, pace: &Arc<Pace>) -> Result<Answer, Failure> {
-        if pace.0.load(Relaxed) {
+        if pace.is_quick() {
             match self.read_once(&job, &Stop::at(Deadline::after(WORKER_BUDGET)), pace) {
                 // A read changes nothing, so it can start over where it may wait.
                 Err(Trouble::Locked | Trouble::Stopped) => {}
                 done => return done.map_err(|trouble| trouble.into_failure(&self.name, &job)),
             }
         }
-        let (database, pace) = (self.clone(), pace.clone());
-        let deadline = job.deadline;
+        // Boxed, so that a quick read does not carry the room that this needs.
+        Box::pin(self.clone().read_off_worker(job, pace.clone())).await
+    }
+
+    async fn read_off_worker(self: Arc<Self>, job: Job, pace: Arc<Pace>) -> Result<Answer, Failure> {
+        let (database, deadline) = (self.clone(), job.deadline);
         let work = async {
             let turn = self.reader_turns.clone().acquire_owned().await.map_err(Failure::internal)?;
             off_worker(deadline, move |stop| {
@@ -98,7 +117,10 @@ impl Database {
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
         let (writing, idle_writers) = self.writer.try_lock().map_or((1, 0), |link| (0, usize::from(link.is_some())));
-        (MOST_READERS - self.reader_turns.available_permits() + writing, self.idle_readers.lock().len() + idle_writers)
+        (
+            MOST_CONNECTIONS - self.reader_turns.available_permits() + writing,
+            self.idle_readers.lock().len() + idle_writers,
+        )
     }
 
     /// The last connection to close folds a write-ahead log back into the file.
@@ -107,12 +129,20 @@ impl Database {
         drop(self.writer.try_lock().map(|mut link| link.take()));
     }
 
+    /// One that this thread used last is still in its core's cache.
+    fn idle_reader(&self) -> Option<Link> {
+        let (mut idle, thread) = (self.idle_readers.lock(), Some(std::thread::current().id()));
+        let index = idle.iter().rposition(|link| link.thread == thread).or(idle.len().checked_sub(1))?;
+        let mut link = idle.remove(index);
+        link.thread = thread;
+        Some(link)
+    }
+
     fn read_once(&self, job: &Job, stop: &Stop, pace: &Pace) -> Result<Answer, Trouble> {
-        let idle = self.idle_readers.lock().pop();
-        let mut link = Link::reuse(idle, &self.path, Role::Reader)?;
+        let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
         let started = Instant::now();
         let answer = link.read(job, stop);
-        pace.0.store(started.elapsed() < QUICK, Relaxed);
+        pace.note(started.elapsed());
         if link.reset() {
             self.idle_readers.lock().push(link);
         }

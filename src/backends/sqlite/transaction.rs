@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 
 use super::link::{Link, Stop};
-use super::{Database, off_worker};
+use super::{Database, execute, off_worker};
 use crate::backends::trouble::Trouble;
-use crate::backends::{self, Answer, Job, Role, already_ended};
+use crate::backends::{Answer, Bulk, Job, Role, already_ended};
 use crate::call::Failure;
 
 pub struct Transaction {
@@ -28,7 +28,7 @@ enum Turn {
 }
 
 impl Transaction {
-    pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(Answer, backends::Transaction), Failure> {
+    pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(Answer, Self), Failure> {
         let deadline = job.deadline;
         let work = async {
             let turn = match job.role {
@@ -42,7 +42,7 @@ impl Transaction {
                 seat.link =
                     Some(stop.waiting_for_locks(|| seat.open()).map_err(|trouble| seat.failure(trouble, &job))?);
                 let answer = seat.run(&job, stop)?;
-                Ok((answer, backends::Transaction::Sqlite(Self { first: job, seat: Some(seat) })))
+                Ok((answer, Self { first: job, seat: Some(seat) }))
             })
             .await
         };
@@ -54,6 +54,15 @@ impl Transaction {
         let (answer, seat) = deadline.bound(off_worker(deadline, move |stop| Ok((seat.run(&job, stop), seat)))).await?;
         self.seat = Some(seat);
         answer
+    }
+
+    pub async fn insert(mut self, rows: Arc<Bulk>) -> Result<Self, Failure> {
+        off_worker(self.first.deadline, move |_| {
+            let seat = self.seat.as_mut().ok_or_else(already_ended)?;
+            let inserted = execute::insert(&seat.open_link()?.connection, &rows);
+            inserted.map_err(|trouble| seat.failure(trouble, &self.first)).map(|()| self)
+        })
+        .await
     }
 
     pub async fn commit(self) -> Result<(), Failure> {
@@ -70,7 +79,7 @@ impl Transaction {
 impl Seat {
     fn open(&mut self) -> Result<Link, Trouble> {
         let (idle, role, begin) = match &mut self.turn {
-            Turn::Reader { .. } => (self.database.idle_readers.lock().pop(), Role::Reader, "BEGIN"),
+            Turn::Reader { .. } => (self.database.idle_reader(), Role::Reader, "BEGIN"),
             Turn::Writer(idle) => (idle.take(), Role::Writer, "BEGIN IMMEDIATE"),
         };
         let link = Link::reuse(idle, &self.database.path, role)?;

@@ -19,7 +19,7 @@ const MOST_LINES: usize = 100;
 
 /// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
 pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
-    let line = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).running() });
+    let line = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).queue.len() });
     let databases = snapshot.plan.databases.iter().zip(&snapshot.databases).map(async |(source, database)| {
         let answer = database.select::<IgnoredAny>(Plain::new("SELECT 1 AS one", []), PATIENCE).await;
         line(&source.name, "database", Some(answer.map_or_else(|failure| failure.code(), |_| OK)))

@@ -12,14 +12,17 @@ use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
 
-pub fn build(upstream: &Upstream, service: &Service, call: &Call) -> Result<Request, Failure> {
-    let values = Renderer::for_request(call);
+pub async fn build(upstream: &Upstream, service: &Service, call: &Call<'_>) -> Result<Request, Failure> {
+    Renderer::for_request(call).fill(|values| request(upstream, service, values)).await
+}
+
+fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<Request, Failure> {
     let fixed_query = [service.query(), &upstream.fixed_query].into_iter().filter(|part| !part.is_empty());
     let mut query: Vec<_> = fixed_query.map(str::to_owned).collect();
     let fixed_names: Vec<_> =
         url::form_urlencoded::parse(query.join("&").as_bytes()).map(|(name, _)| name.into()).collect();
     for field in &upstream.query {
-        query.extend(encoded_pairs(field, &values, &upstream.query, &fixed_names)?);
+        query.extend(encoded_pairs(field, values, &upstream.query, &fixed_names)?);
     }
     let mut headers = Vec::new();
     for field in &upstream.headers {
@@ -30,10 +33,10 @@ pub fn build(upstream: &Upstream, service: &Service, call: &Call) -> Result<Requ
     }
     Ok(Request {
         method: upstream.method,
-        path: path(&upstream.path, &values)?,
+        path: path(&upstream.path, values)?,
         query: query.join("&"),
         headers,
-        body: upstream.body.as_ref().map(|payload| body(payload, &values)).transpose()?.flatten(),
+        body: upstream.body.as_ref().map(|payload| body(payload, values)).transpose()?.flatten(),
     })
 }
 

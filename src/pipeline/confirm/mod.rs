@@ -10,7 +10,7 @@ use self::ticket::Ticket;
 use super::{Context, arguments};
 use crate::call::{Args, Argument, Failure, Form, Given, Unconfirmed};
 use crate::handlers::{Call, Renderer};
-use crate::plan::{Param, Route, digest, identity};
+use crate::plan::{Param, Route, digest};
 
 const MASK: &str = "***";
 
@@ -51,8 +51,7 @@ pub async fn obtain(cx: &Context<'_>, call: Call<'_>, answers: Map<String, Value
         Consent::NoForms => Err(Failure::Unconfirmed(Unconfirmed::NoForms)),
         Consent::Given => arguments::with_answers(&call, call.route.questions(), &answers),
         Consent::Dialogue { state, responses } => {
-            let caller = identity(call.caller.name.as_deref(), cx.entry.address);
-            let dialogue = Dialogue { binding: json!([caller, call.identity()]), call, runs: cx.entry.route };
+            let dialogue = Dialogue { binding: json!([call.sender, call.identity()]), call, runs: cx.entry.route };
             match state {
                 Some(state) => dialogue.resume(state, responses).await,
                 None => Err(dialogue.ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None).await?),
@@ -75,7 +74,7 @@ impl Dialogue<'_> {
         let ticket = Ticket::verified(state, key, &self.binding).filter(|ticket| ticket.step < route.questions().len());
         let mut ticket = ticket.ok_or(Failure::Unconfirmed(Unconfirmed::InvalidState))?;
         let question = &route.questions()[ticket.step];
-        if ticket.shown != self.fingerprint(&ticket)?
+        if ticket.shown != self.fingerprint(&ticket).await?
             || snapshot.state.store().is_confirmation_spent(&ticket.nonce).await?
         {
             return Err(Failure::Unconfirmed(Unconfirmed::InvalidState));
@@ -102,8 +101,8 @@ impl Dialogue<'_> {
     async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Failure, Failure> {
         let snapshot = self.call.snapshot;
         let question = &self.call.route.questions()[ticket.step];
-        let (mut message, schema) = self.shown(ticket.step, &ticket.answers)?;
-        ticket.shown = self.fingerprint(&ticket)?;
+        let (mut message, schema) = self.shown(ticket.step, &ticket.answers).await?;
+        ticket.shown = self.fingerprint(&ticket).await?;
         if let Some(misfit) = misfit {
             message = format!("{message}\n\n{}", misfit.message(snapshot.plan.project.language));
         }
@@ -118,11 +117,12 @@ impl Dialogue<'_> {
     }
 
     /// A question's message, which sees the earlier answers, and its form.
-    fn shown(&self, step: usize, answers: &Map<String, Value>) -> Result<(String, Value), Failure> {
+    async fn shown(&self, step: usize, answers: &Map<String, Value>) -> Result<(String, Value), Failure> {
         let Call { snapshot, route, .. } = self.call;
         let question = &route.questions()[step];
         let args = self.masked(&arguments::with_answers(&self.call, &route.questions()[..step], answers)?);
-        let message = Renderer::for_request(&Call { args, ..self.call }).text(&question.message)?;
+        let call = Call { args, ..self.call };
+        let message = Renderer::for_request(&call).fill(|renderer| renderer.text(&question.message)).await?;
         Ok((message, form::schema(question, route, snapshot.plan.project.language)))
     }
 
@@ -145,9 +145,12 @@ impl Dialogue<'_> {
     }
 
     /// Of every question so far.
-    fn fingerprint(&self, ticket: &Ticket) -> Result<String, Failure> {
-        let shown: Result<Vec<_>, _> = (0..=ticket.step).map(|step| self.shown(step, &ticket.answers)).collect();
-        Ok(hex::encode(digest(json!(shown?).to_string())))
+    async fn fingerprint(&self, ticket: &Ticket) -> Result<String, Failure> {
+        let mut shown = Vec::new();
+        for step in 0..=ticket.step {
+            shown.push(self.shown(step, &ticket.answers).await?);
+        }
+        Ok(hex::encode(digest(json!(shown).to_string())))
     }
 
     async fn spend(&self, ticket: &Ticket) -> Result<(), Failure> {

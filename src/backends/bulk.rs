@@ -1,0 +1,80 @@
+//! Many rows for one table, packed so that adding one allocates nothing and SQLite binds them as they lie.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Plain;
+
+#[derive(Clone)]
+pub struct Bulk {
+    /// The table, with its columns in brackets.
+    target: &'static str,
+    width: usize,
+    text: String,
+    fields: Vec<Field<Range<u32>>>,
+}
+
+#[derive(Clone)]
+pub enum Field<Text> {
+    Null,
+    Integer(i64),
+    Text(Text),
+}
+
+impl Bulk {
+    pub fn new(target: &'static str) -> Self {
+        Self { target, width: target.split(',').count(), text: String::new(), fields: Vec::new() }
+    }
+
+    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Field<&'a str>>) {
+        self.fields.extend(row.into_iter().map(|field| match field {
+            Field::Null => Field::Null,
+            Field::Integer(number) => Field::Integer(number),
+            Field::Text(text) => {
+                let start = self.text.len() as u32;
+                // PostgreSQL has no NUL in text, and one would hold back every row beside it.
+                match text.contains('\0') {
+                    true => self.text += &text.replace('\0', "\u{fffd}"),
+                    false => self.text += text,
+                }
+                Field::Text(start..self.text.len() as u32)
+            }
+        }));
+    }
+
+    pub fn rows(&self) -> usize {
+        self.fields.len() / self.width
+    }
+
+    pub fn size(&self) -> usize {
+        self.text.len() + size_of_val(&self.fields[..])
+    }
+
+    /// The rows as statements for any engine.
+    pub fn statements(&self) -> impl Iterator<Item = Plain> {
+        const ROWS_AT_ONCE: usize = 64;
+        let value = |field| match field {
+            Field::Null => Value::Null,
+            Field::Integer(number) => Value::from(number),
+            Field::Text(text) => Value::from(text),
+        };
+        self.groups(ROWS_AT_ONCE)
+            .map(move |(rows, fields)| Plain::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>()))
+    }
+
+    /// The fields of up to `rows` rows at a time, with the number of those rows.
+    pub(super) fn groups(&self, rows: usize) -> impl Iterator<Item = (usize, impl Iterator<Item = Field<&str>>)> {
+        let unpack = |field: &Field<Range<u32>>| match field {
+            Field::Null => Field::Null,
+            Field::Integer(number) => Field::Integer(*number),
+            Field::Text(range) => Field::Text(&self.text[range.start as usize..range.end as usize]),
+        };
+        self.fields.chunks(rows * self.width).map(move |group| (group.len() / self.width, group.iter().map(unpack)))
+    }
+
+    pub(super) fn insertion(&self, rows: usize) -> String {
+        let row = format!("({})", vec!["?"; self.width].join(","));
+        format!("INSERT INTO {} VALUES {}", self.target, vec![row; rows].join(","))
+    }
+}

@@ -1,0 +1,214 @@
+//! An HTTP service: its address, its credentials, and one request to it.
+
+mod answer;
+mod connection;
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use http_body_util::Full;
+use percent_encoding::percent_decode_str;
+use url::{Position, Url};
+
+use self::connection::Lost;
+use crate::call::{Failure, Reply, concealed};
+use crate::plan::{Deadline, Method, names_a_credential, service_url};
+
+/// Masking shorter values would only garble the text.
+const SHORTEST_SECRET: usize = 4;
+/// A webhook keeps its key in its path.
+const SHORTEST_PATH_SECRET: usize = 20;
+
+pub struct Service {
+    name: String,
+    url: Url,
+    /// The scheme, host and port, which connections are kept by.
+    origin: Arc<str>,
+    headers: HeaderMap,
+    /// Each is sent unless the map gives its own.
+    usual_headers: [(HeaderName, HeaderValue); 4],
+    /// What must not come back to a caller when the service repeats its request in an error.
+    secrets: Vec<String>,
+    /// Answers in its place, so that nothing is sent.
+    pub stand_in: Option<Box<StandIn>>,
+}
+
+/// Nothing stands for a service that cannot be reached.
+pub type StandIn = dyn Fn(&Prepared) -> Option<http::Response<Bytes>> + Send + Sync;
+
+/// Its path and query are already percent-encoded.
+pub struct Request {
+    pub method: Method,
+    pub path: String,
+    pub query: String,
+    pub headers: Vec<(String, String)>,
+    /// With the content type that it has unless a header gives another.
+    pub body: Option<(&'static str, Vec<u8>)>,
+}
+
+/// A request joined with what its service adds.
+pub struct Prepared {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Service {
+    /// The error never repeats a value.
+    pub fn new(name: &str, url: &str, headers: &[(&str, String)], mut secrets: Vec<String>) -> Result<Self, String> {
+        let mut url = service_url(url)?;
+        // `?key=${KEY:-}` with no key is no credential, as with a header.
+        let given: Vec<_> = url
+            .query()
+            .unwrap_or_default()
+            .split('&')
+            .filter(|pair| !pair.ends_with('=') || pair.matches('=').count() > 1)
+            .collect();
+        let given = given.join("&");
+        url.set_query(Some(given.as_str()).filter(|query| !query.is_empty()));
+
+        let basic = take_credentials(&mut url, &mut secrets);
+        secrets.extend(url.query_pairs().filter(|(key, _)| names_a_credential(key)).map(|(_, value)| value.into()));
+        let credentials = headers.iter().filter(|(name, _)| names_a_credential(name));
+        secrets.extend(credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)));
+        secrets
+            .extend(url.path().split('/').filter(|segment| segment.len() >= SHORTEST_PATH_SECRET).map(str::to_owned));
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+
+        let mut headers: HeaderMap =
+            headers.iter().map(|(name, value)| header(name, value.trim())).collect::<Result<_, _>>()?;
+        if let Some(basic) = basic {
+            headers.entry(AUTHORIZATION).or_insert(header("Authorization", &basic)?.1);
+        }
+        let usual_headers = [
+            header(HOST.as_str(), &url[Position::BeforeHost..Position::AfterPort])?,
+            (ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8")),
+            (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
+            (USER_AGENT, HeaderValue::from_static(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))),
+        ];
+        let origin = url[..Position::AfterPort].into();
+        Ok(Self { name: name.into(), url, origin, headers, usual_headers, secrets, stand_in: None })
+    }
+
+    pub fn concealed_in(&self, text: &str) -> String {
+        concealed(text, &self.secrets)
+    }
+
+    /// The query string that every request starts with.
+    pub fn query(&self) -> &str {
+        self.url.query().unwrap_or_default()
+    }
+
+    /// Sends it once. Dropping the future closes the connection, which is how HTTP cancels.
+    pub async fn send(
+        &self,
+        request: Request,
+        writes: bool,
+        max_bytes: usize,
+        deadline: Deadline,
+    ) -> Result<Reply, Failure> {
+        let request = self.prepare(request)?;
+        if let Some(stand_in) = &self.stand_in {
+            let cause = "it has no canned answer".into();
+            let response = stand_in(&request).ok_or_else(|| self.failure(Lost::Unsent(cause)))?;
+            return self.receive(response.map(Full::new), writes, max_bytes, deadline).await;
+        }
+        let request = self.on_the_wire(request)?;
+        let sent = async { connection::send(&self.origin, request).await.map_err(|lost| self.failure(lost)) };
+        let (response, connection) = deadline.bound(sent).await.map_err(|failure| match failure {
+            Failure::SourceUnavailable { .. } => failure,
+            _ if writes => failure.after_write(false),
+            _ => failure,
+        })?;
+        let result = self.receive(response, writes, max_bytes, deadline).await;
+        connection.release();
+        result
+    }
+
+    /// The request as it would be sent, with its credentials and `secrets` masked.
+    pub fn describe(&self, request: Request, secrets: &[String]) -> Result<String, Failure> {
+        let request = self.prepare(request)?;
+        let shown = |name: &str, value: &str| if names_a_credential(name) { "***".into() } else { value.to_owned() };
+        let mut url = request.url.clone();
+        let masked = |pair: &str| match pair.split_once('=') {
+            Some((name, value)) if self.query().split('&').any(|own| own == pair) => {
+                format!("{name}={}", shown(name, value))
+            }
+            _ => pair.into(),
+        };
+        url.set_query(
+            request.url.query().map(|query| query.split('&').map(masked).collect::<Vec<_>>().join("&")).as_deref(),
+        );
+        let mut text = format!("{} {url}", request.method.name());
+        for (name, value) in &request.headers {
+            text += &format!("\n{name}: {}", shown(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+        }
+        if !request.body.is_empty() {
+            text += &format!("\n\n{}", String::from_utf8_lossy(&request.body));
+        }
+        Ok(concealed(&text, &[secrets, &self.secrets].concat()))
+    }
+
+    fn prepare(&self, request: Request) -> Result<Prepared, Failure> {
+        let mut url = self.url.clone();
+        if !request.path.is_empty() {
+            url.set_path(&[self.url.path().trim_end_matches('/'), &request.path].concat());
+        }
+        url.set_query(Some(request.query.as_str()).filter(|query| !query.is_empty()));
+
+        let mut headers = self.headers.clone();
+        for (name, value) in &request.headers {
+            let (name, value) = header(name, value).map_err(Failure::internal)?;
+            headers.insert(name, value);
+        }
+        let (content_type, body) = request.body.unzip();
+        if let Some(content_type) = content_type {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
+        }
+        let body = body.unwrap_or_default();
+        // Some servers answer 411 to a POST that states no length.
+        if body.is_empty() && matches!(request.method, Method::Post | Method::Put | Method::Patch) {
+            headers.insert(CONTENT_LENGTH, 0.into());
+        }
+        Ok(Prepared { method: request.method, url, headers, body })
+    }
+
+    fn on_the_wire(&self, prepared: Prepared) -> Result<http::Request<Full<Bytes>>, Failure> {
+        let Prepared { method, url, mut headers, body } = prepared;
+        for (name, value) in &self.usual_headers {
+            headers.entry(name).or_insert_with(|| value.clone());
+        }
+        let head = http::Request::builder().method(method.name()).uri(&url[Position::BeforePath..]);
+        let mut request = head.body(body.into()).map_err(Failure::internal)?;
+        *request.headers_mut() = headers;
+        Ok(request)
+    }
+
+    fn failure(&self, lost: Lost) -> Failure {
+        let source = self.name.clone();
+        match lost {
+            Lost::Unsent(cause) => Failure::SourceUnavailable { source, cause },
+            Lost::Unanswered(cause) => Failure::UpstreamFailed { source, status: None, cause },
+        }
+    }
+}
+
+/// Takes the user and password out of a URL, as the value of `Authorization`.
+fn take_credentials(url: &mut Url, secrets: &mut Vec<String>) -> Option<String> {
+    let [user, password] = [url.username(), url.password().unwrap_or_default()].map(percent_decode_str);
+    let encoded = BASE64_STANDARD.encode(user.chain([b':']).chain(password.clone()).collect::<Vec<_>>());
+    url.authority().contains('@').then_some(())?;
+    secrets.extend([encoded.clone(), password.decode_utf8_lossy().into()]);
+    url.set_username("").and(url.set_password(None)).ok()?;
+    Some(format!("Basic {encoded}"))
+}
+
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
+    let parsed = name.parse().ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+    parsed.ok_or_else(|| format!("the header `{name}` holds a line break or a control character"))
+}
