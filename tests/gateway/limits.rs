@@ -1,9 +1,6 @@
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::json;
 
-use crate::support::{Client, HEAD, NOTES, Project, Server, eventually};
+use crate::support::{Client, HEAD, NOTES, Project, Server, eventually, status_of};
 
 const ROUTES: &str = "
 limits: { max_body: 1KiB, max_response: 2 kB }
@@ -28,20 +25,6 @@ fn serve() -> (Server, Client) {
     (server, agent)
 }
 
-/// Sends the head of a POST and the start of its body.
-fn begin_post(server: &Server, path: &str, header: &str, body: &str) -> TcpStream {
-    let mut stream = TcpStream::connect(&server.address).unwrap();
-    write!(stream, "POST /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n{header}\r\n\r\n{body}")
-        .unwrap();
-    stream
-}
-
-fn status_of(mut stream: TcpStream) -> String {
-    let mut start = [0; 12];
-    stream.read_exact(&mut start).unwrap();
-    String::from_utf8_lossy(&start[9..]).into()
-}
-
 #[test]
 fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
     let (server, agent) = serve();
@@ -57,7 +40,7 @@ fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
 #[test]
 fn the_work_of_a_caller_who_leaves_is_stopped_and_taken_back() {
     let (server, agent) = serve();
-    let stream = begin_post(&server, "/forever", "Content-Length: 0", "");
+    let stream = server.begin("agent", "POST /forever", "", "");
     eventually("the write to begin", || server.path("data.db-journal").exists().then_some(()));
     drop(stream);
     assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
@@ -94,10 +77,11 @@ fn the_stricter_of_a_routes_and_a_users_body_limit_wins_over_the_maps() {
 #[test]
 fn a_body_is_refused_without_waiting_for_its_end() {
     let (server, _) = serve();
-    assert_eq!(status_of(begin_post(&server, "/mcp", "Content-Length: 50000000", "")), "413");
+    let status = |request, header, body| status_of(&server.begin("agent", request, header, body));
+    assert_eq!(status("POST /mcp", "Content-Length: 50000000\r\n", ""), 413);
     let chunk = format!("800\r\n{}\r\n", "x".repeat(0x800));
-    assert_eq!(status_of(begin_post(&server, "/small", "Transfer-Encoding: chunked", &chunk)), "413");
-    assert_eq!(status_of(begin_post(&server, "/slow", "Content-Length: 10", "{")), "504");
+    assert_eq!(status("POST /small", "Transfer-Encoding: chunked\r\n", &chunk), 413);
+    assert_eq!(status("POST /slow", "Content-Length: 10\r\n", "{"), 504);
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod data;
 mod docs;
 mod engines;
 mod export;
+mod faults;
 mod gate;
 mod idempotency;
 mod import_database;

@@ -1,8 +1,5 @@
 //! `rate`, `concurrent` and overload.
 
-use std::io::Write;
-use std::net::TcpStream;
-
 use serde_json::json;
 
 use crate::support::{Client, Mock, Project, eventually};
@@ -64,12 +61,7 @@ fn running_calls_are_bounded_for_a_user_and_for_a_source() {
   GET /other: { <<: *tool, respond: { text: x } }",
     );
     let hold = |path: &str, count| {
-        let request = format!("GET /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n\r\n");
-        let open = |_| {
-            TcpStream::connect(&server.address)
-                .and_then(|mut socket| socket.write_all(request.as_bytes()).map(|()| socket))
-        };
-        let sockets: Vec<_> = (0..count).map(open).collect();
+        let sockets: Vec<_> = (0..count).map(|_| server.begin("agent", &format!("GET {path}"), "", "")).collect();
         eventually("the calls to arrive", || (mock.connections_open() == count).then_some(()));
         sockets
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{HEAD, NOTES, Project, Server, eventually};
+use crate::support::{HEAD, NOTES, Project, Server, Usage, eventually};
 
 fn saying(text: &str) -> String {
     format!("version: 1\n# ${{UNSET}}\nroutes:\n  GET /say: {{ public: true, respond: {{ text: '{text}' }} }}\n")
@@ -134,7 +134,7 @@ fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
     };
     let server = Project::new(&map(0)).with("data.sql", NOTES).serve();
     assert_eq!(server.anonymous().get("/up").status, 200);
-    let before = server.open_files();
+    let before = server.process.open_files();
     let finished = AtomicBool::new(false);
     let load = || {
         let agent = server.bearer("agent");
@@ -151,5 +151,5 @@ fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
     });
     assert!(calls > 100);
     server.reload_map(&map(101));
-    eventually("the descriptors to close", || (server.open_files() <= before).then_some(()));
+    eventually("the descriptors to close", || (server.process.open_files() <= before).then_some(()));
 }

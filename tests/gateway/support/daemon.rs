@@ -1,14 +1,16 @@
 //! Outside programs that serve on loopback until they are dropped.
 
+use std::fs::File;
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 
 use super::{Project, eventually, free_port};
 
 pub struct Daemon {
     pub process: Child,
     pub port: u16,
-    _folder: Project,
+    #[allow(dead_code, reason = "the tests only keep it, and the benchmark writes in it")]
+    pub folder: Project,
 }
 
 impl Daemon {
@@ -32,10 +34,11 @@ impl Daemon {
         Self::start(Command::new("redis-server").args(options), port, Project::empty())
     }
 
-    fn start(command: &mut Command, port: u16, folder: Project) -> Self {
-        let process = command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    pub fn start(command: &mut Command, port: u16, folder: Project) -> Self {
+        let log = File::create(folder.path("stdout.log")).unwrap();
+        let process = command.stdout(log).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         eventually("the daemon to listen", || TcpStream::connect(("127.0.0.1", port)).ok());
-        Self { process, port, _folder: folder }
+        Self { process, port, folder }
     }
 }
 

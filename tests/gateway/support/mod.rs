@@ -4,6 +4,7 @@ mod database;
 mod events;
 mod mock;
 mod probes;
+mod process;
 mod project;
 mod server;
 
@@ -11,10 +12,11 @@ pub use client::{Answer, Client, ToolAnswer};
 pub use daemon::Daemon;
 pub use database::{Database, Engine, OwnServer, SERVERS};
 pub use events::Events;
-pub use mock::{Mock, Received, respond};
+pub use mock::{Mock, Received, Socket, respond};
 pub use probes::{OfficialClient, probe_with_official_clients};
+pub use process::Usage;
 pub use project::{Project, Run};
-pub use server::{Server, eventually};
+pub use server::{Server, eventually, status_of};
 
 /// The start of a map with one database, and a user `agent` whose token is its name.
 pub const HEAD: &str = "

@@ -16,6 +16,7 @@ use super::Server;
 pub struct Project {
     folder: Arc<TempDir>,
     variables: Vec<(String, String)>,
+    prelude: Option<String>,
 }
 
 pub struct Run {
@@ -26,7 +27,7 @@ pub struct Run {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap().into(), variables: Vec::new() }
+        Self { folder: TempDir::new().unwrap().into(), variables: Vec::new(), prelude: None }
     }
 
     pub fn new(map: &str) -> Self {
@@ -41,6 +42,11 @@ impl Project {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
+    }
+
+    /// Each command is started by a shell that has run `prelude`, such as a `ulimit`.
+    pub fn after(self, prelude: &str) -> Self {
+        Self { prelude: Some(prelude.into()), ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -65,7 +71,11 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_routegate"));
+        let program = env!("CARGO_BIN_EXE_routegate");
+        let mut command = Command::new(if self.prelude.is_some() { "sh" } else { program });
+        if let Some(prelude) = &self.prelude {
+            command.args(["-c", &format!("{prelude}; exec \"$0\" \"$@\""), program]);
+        }
         command.args(arguments).current_dir(self.folder.path()).env("NO_COLOR", "1").envs(self.variables.clone());
         command
     }

@@ -1,6 +1,8 @@
 //! A running `routegate serve`.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::ops::Deref;
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -30,6 +32,14 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Of the answer that comes next.
+pub fn status_of(mut stream: &TcpStream) -> u16 {
+    let mut start = [0; 4096];
+    stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+    assert!(stream.read(&mut start).unwrap() > 0, "the connection was closed with no answer");
+    str::from_utf8(&start[9..12]).unwrap().parse().unwrap()
+}
+
 impl Server {
     pub fn start(project: Project, flags: &[&str]) -> Self {
         let mut command = project.command(&["serve", "--listen", "127.0.0.1:0"]);
@@ -57,6 +67,15 @@ impl Server {
         self.anonymous().header("Authorization", &format!("Basic {pair}"))
     }
 
+    /// Sends a request's head, with the given headers each on its line, and what there is of its body.
+    pub fn begin(&self, token: &str, request: &str, headers: &str, body: &str) -> TcpStream {
+        let (method, path) = request.split_once(' ').unwrap();
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let head = format!("{method} /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n{headers}\r\n");
+        stream.write_all((head + body).as_bytes()).unwrap();
+        stream
+    }
+
     pub fn log(&self) -> String {
         self.read("stderr.log")
     }
@@ -77,10 +96,6 @@ impl Server {
 
     pub fn refuse(&self, change: impl FnOnce(&Project)) {
         self.change_until("reload refused: ", change);
-    }
-
-    pub fn open_files(&self) -> usize {
-        fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().count()
     }
 
     fn change_until(&self, notice: &str, change: impl FnOnce(&Project)) {

@@ -1,0 +1,56 @@
+//! Faults of callers, sources and stores. Each must end soon, in a clear error, with the gateway small and serving.
+
+mod callers;
+mod maps;
+mod neighbours;
+mod queries;
+mod stores;
+mod upstreams;
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use crate::support::{Server, Usage, eventually};
+
+/// Far above what any of these needs, and below the default timeout, which must not be what ends them.
+const LONGEST: Duration = Duration::from_secs(20);
+const MOST_MIB: f64 = 100.0;
+
+const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
+const LOOP: &str = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
+
+/// Runs `fault` under the caps, while the map is saved again and again.
+#[track_caller]
+fn withstands(server: &Server, fault: impl FnOnce() + Send) {
+    let (map, is_over) = (server.read("routes.yaml"), AtomicBool::new(false));
+    std::thread::scope(|threads| {
+        let reloading = threads.spawn(|| {
+            for save in (0..).take_while(|save| *save == 0 || !is_over.load(SeqCst)) {
+                server.reload_map(&format!("{map}\n# {save}"));
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        let ended = threads.spawn(|| capped(server, fault)).join();
+        is_over.store(true, SeqCst);
+        reloading.join().and(ended).unwrap();
+    });
+}
+
+#[track_caller]
+fn capped(server: &Server, fault: impl FnOnce()) {
+    let started = Instant::now();
+    fault();
+    assert!(started.elapsed() < LONGEST, "it took {:?}", started.elapsed());
+    assert!(server.process.peak_mib() < MOST_MIB, "it took {} MiB", server.process.peak_mib());
+    assert_eq!(server.anonymous().get("/up").status, 200);
+}
+
+fn is_busy(server: &Server) -> bool {
+    let before = server.process.cpu();
+    std::thread::sleep(Duration::from_millis(400));
+    server.process.cpu() - before > Duration::from_millis(20)
+}
+
+fn comes_to_rest(server: &Server) {
+    eventually("the work to stop", || (!is_busy(server)).then_some(()));
+}

@@ -1,0 +1,108 @@
+use serde_json::json;
+
+use super::{ENDLESS, LOOP, capped, comes_to_rest, is_busy, withstands};
+use crate::support::{Database, Engine, NOTES, SERVERS, eventually, serve_routes};
+
+const OVER_A_MILLION: &str = "
+  GET /all: { <<: *tool, sql: { query: SELECT * FROM big } }
+  GET /sorted: { <<: *tool, sql: { query: 'SELECT * FROM big ORDER BY id % 1000 DESC, filler, id DESC' } }
+  GET /last: { <<: *tool, sql: { query: ['SELECT * FROM big', 'SELECT count(*) AS n FROM big'], result: row } }";
+
+fn reads_a_million_rows(engine: Engine, numbers: &str) {
+    let filler = "x".repeat(120);
+    let database =
+        Database::new(engine, &format!("CREATE TABLE big AS SELECT i AS id, '{filler}' AS filler FROM {numbers}"));
+    let (server, agent) = database.serve(OVER_A_MILLION);
+    capped(&server, || {
+        assert_eq!(agent.get("/all?limit=1000").json()["truncated"], true);
+        assert_eq!(agent.get("/sorted?limit=1").json()["rows"][0]["id"], 999_999);
+        assert_eq!(agent.get("/last").json()["n"], 1_000_000);
+    });
+}
+
+#[test]
+fn a_query_over_a_million_rows_leaves_the_gateway_small() {
+    reads_a_million_rows(Engine::Sqlite, &format!("({ENDLESS} SELECT i FROM n LIMIT 1000000)"));
+}
+
+#[test]
+#[ignore = "needs the database servers that .ci/run starts"]
+fn a_query_over_a_million_rows_of_a_server_leaves_the_gateway_small() {
+    let numbers = ["generate_series(1, 1000000) AS i", "(SELECT seq AS i FROM seq_1_to_1000000) AS n"];
+    SERVERS.into_iter().zip(numbers).for_each(|(engine, numbers)| reads_a_million_rows(engine, numbers));
+}
+
+#[test]
+fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
+    let (server, agent) = serve_routes(
+        NOTES,
+        &format!(
+            "
+  GET /endless: {{ <<: *tool, sql: {{ query: '{ENDLESS} SELECT i FROM n' }} }}
+  GET /huge: {{ <<: *tool, params: {{ size: integer }}, sql: {{ query: '{ENDLESS} SELECT zeroblob(:size) AS b FROM n' }} }}
+  GET /never: {{ <<: *tool, limits: {{ timeout: 500ms }}, sql: {{ query: '{ENDLESS} SELECT i FROM n WHERE i < 0' }} }}
+  POST /returning: {{ <<: *tool, limits: {{ timeout: 500ms }}, sql: {{ query: '{ENDLESS} INSERT INTO notes (text) SELECT i FROM n RETURNING id' }} }}"
+        ),
+    );
+    withstands(&server, || {
+        assert_eq!(agent.get("/endless").json()["truncated"], true);
+        for size in [1_000_000, 20_000_000, 900_000_000] {
+            assert!(agent.get(&format!("/huge?size={size}")).fails(413, "TOO_LARGE").contains("4"));
+        }
+        assert!(agent.get("/never").fails(504, "TIMEOUT").contains("500ms"));
+        agent.post("/returning", json!({})).fails(504, "TIMEOUT");
+    });
+    comes_to_rest(&server);
+    assert_eq!(server.count("notes"), 3);
+}
+
+#[test]
+fn a_template_that_loops_is_stopped_by_its_timeout_or_its_fuel_and_a_long_one_is_finished() {
+    let long =
+        "{% set n = namespace(sum=0) %}{% for i in range(20000) %}{% set n.sum = n.sum + 1 %}{% endfor %}{{ n.sum }}";
+    let (server, agent) = serve_routes(
+        NOTES,
+        &format!(
+            "
+  GET /hurried: {{ <<: *tool, limits: {{ timeout: 20ms }}, respond: {{ text: '{LOOP}' }} }}
+  POST /patient: {{ <<: *tool, sql: {{ query: DELETE FROM notes }}, respond: {{ text: '{LOOP}' }} }}
+  GET /long: {{ <<: *tool, respond: {{ json: ['a{{{{ 1 }}}}', 'b{long}', 'c{{{{ 2 }}}}', 'd{long}'] }} }}"
+        ),
+    );
+    server.write("templates/outer.txt.j2", "<{% include 'inner.txt.j2' %}>");
+    server.write("templates/inner.txt.j2", long);
+    server.reload_map(
+        &(server.read("routes.yaml") + "\n  GET /included: { <<: *tool, respond: { template: outer.txt.j2 } }"),
+    );
+    withstands(&server, || {
+        agent.get("/hurried").fails(504, "TIMEOUT");
+        agent.post("/patient", json!({})).fails(500, "INTERNAL");
+        assert_eq!(agent.get("/long").json(), json!(["a1", "b20000", "c2", "d20000"]));
+        assert_eq!(agent.get("/included").text, "<20000>");
+    });
+    assert!(server.logged("outcome=INTERNAL").contains("ran out of fuel"));
+    comes_to_rest(&server);
+    assert_eq!(server.count("notes"), 3);
+}
+
+#[test]
+fn the_work_of_callers_who_leave_stops_with_them() {
+    let (server, _) = serve_routes(
+        NOTES,
+        &format!(
+            "
+  GET /query: {{ <<: *tool, limits: {{ timeout: 1h }}, sql: {{ query: '{ENDLESS} SELECT count(*) FROM n' }} }}
+  GET /template: {{ <<: *tool, limits: {{ timeout: 1h }}, respond: {{ text: '{LOOP}' }} }}"
+        ),
+    );
+    for request in ["GET /query", "GET /template"] {
+        capped(&server, || {
+            let callers: Vec<_> = (0..100).map(|_| server.begin("agent", request, "", "")).collect();
+            eventually("the work to begin", || is_busy(&server).then_some(()));
+            server.reload_map(&(server.read("routes.yaml") + "\n# again"));
+            drop(callers);
+            comes_to_rest(&server);
+        });
+        server.logged(&format!("route=\"{request}\" outcome=ABANDONED"));
+    }
+}

@@ -1,0 +1,81 @@
+use std::fs;
+
+use serde_json::json;
+
+use super::withstands;
+use crate::support::{Client, HEAD, NOTES, Project, Server, eventually};
+
+const ROUTES: &str = "routes:
+  GET /notes: { <<: *tool, sql: { query: SELECT * FROM notes } }
+  GET /hurried: { <<: *tool, limits: { timeout: 300ms }, sql: { query: SELECT * FROM notes } }
+  POST /notes: { <<: *tool, sql: { query: 'INSERT INTO notes (text) VALUES (hex(randomblob(8)))' } }
+  GET /other: { <<: *tool, respond: { text: x } }";
+
+fn serve() -> (Server, Client) {
+    // A write past the limit on a file's size then fails, as it does on a full disk.
+    let server = Project::new(&format!("{HEAD}{ROUTES}")).with("data.sql", NOTES).after("trap '' XFSZ").serve();
+    let agent = server.bearer("agent");
+    (server, agent)
+}
+
+/// While the state is broken no write runs and reads go on. Their records are stored once it is mended.
+fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
+    withstands(server, || {
+        assert_eq!(
+            agent.post("/notes", json!({})).fails(503, "SOURCE_UNAVAILABLE"),
+            "The source `state` is unavailable."
+        );
+        (0..20).for_each(|_| assert_eq!(agent.get("/notes").status, 200));
+        server.logged("the journal cannot be stored");
+    });
+    assert_eq!(server.count("notes"), 3);
+    mend();
+    server.logged("the journal is being stored again");
+    assert_eq!(agent.post("/notes", json!({})).status, 200);
+    let reads = || server.journal(&[]).iter().filter(|record| record["event"] == "GET /notes").count();
+    eventually("each read's one record", || (reads() == 20).then_some(()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_state_store_stops_writes_and_loses_no_record() {
+    let served = serve();
+    let limit_files = |bytes| {
+        let limit = Some((bytes, rlimit::INFINITY));
+        rlimit::prlimit(served.0.process.id() as i32, rlimit::Resource::FSIZE, limit, None).unwrap();
+    };
+    // Its log then ends past the limit, which leaves room for the gateway's own.
+    let state = served.0.state();
+    state.execute_batch("CREATE TABLE ballast AS SELECT zeroblob(1000000)").unwrap();
+    limit_files(500_000);
+    outlives_a_broken_state(&served, || limit_files(rlimit::INFINITY));
+}
+
+#[test]
+fn a_state_store_that_is_gone_is_not_made_anew_and_is_taken_up_when_it_is_back() {
+    let served = serve();
+    let (home, away) = (served.0.path(".routegate"), served.0.path("away"));
+    fs::rename(&home, &away).unwrap();
+    outlives_a_broken_state(&served, || {
+        assert!(!home.exists());
+        fs::rename(&away, &home).unwrap();
+    });
+}
+
+#[test]
+fn a_file_that_stays_locked_fails_its_own_calls_alone() {
+    let (server, agent) = serve();
+    let holder = server.database();
+    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    withstands(&server, || {
+        std::thread::scope(|threads| {
+            threads.spawn(|| agent.get("/notes").fails(503, "SOURCE_UNAVAILABLE"));
+            threads.spawn(|| agent.post("/notes", json!({})).fails(503, "SOURCE_UNAVAILABLE"));
+            agent.get("/hurried").fails(504, "TIMEOUT");
+            assert_eq!(agent.get("/other").status, 200);
+        });
+    });
+    assert!(server.logged("outcome=SOURCE_UNAVAILABLE").contains("locked by another connection"));
+    drop(holder);
+    assert_eq!((agent.post("/notes", json!({})).status, server.count("notes")), (200, 4));
+}

@@ -1,0 +1,105 @@
+use std::io::{self, Write};
+use std::time::Duration;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::withstands;
+use crate::support::{Mock, Socket, eventually, respond};
+
+const ROUTES: &str = "
+  GET /hurried/{what}: { <<: *tool, http: { path: '/{what}' }, limits: { timeout: 500ms } }
+  GET /{what}: { <<: *tool, http: {} }";
+const GZIP: &str = "Content-Encoding: gzip\r\n";
+
+fn packed(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(bytes).and_then(|()| packer.finish()).unwrap()
+}
+
+fn forever(socket: &mut dyn Socket, start: &str, piece: &[u8], pause: Duration) -> io::Result<()> {
+    socket.write_all(start.replace('\n', "\r\n").as_bytes())?;
+    loop {
+        socket.write_all(piece)?;
+        std::thread::sleep(pause);
+    }
+}
+
+fn misbehaving() -> Mock {
+    let (drip, flood) = (Duration::from_millis(30), Duration::ZERO);
+    let (plain, packed_head) = ("HTTP/1.1 200 OK\n\n", "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n");
+    let (zeros, word) = (packed(&[0; 1 << 20]), packed(b"whole"));
+    Mock::new(move |request, socket| match &request.target["/v2/".len()..] {
+        "hangs" => socket.read_exact(&mut [0]),
+        "drips-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", b"x", drip),
+        "drips" => forever(socket, plain, b"x", drip),
+        "drips-failure" => forever(socket, "HTTP/1.1 404 No\n\n", b"x", drip),
+        "floods-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", &[b'x'; 8192], flood),
+        "floods" => forever(socket, plain, &[b'x'; 8192], flood),
+        "floods-failure" => forever(socket, "HTTP/1.1 500 No\n\n", &[b'x'; 8192], flood),
+        "floods-packed" => forever(socket, packed_head, &zeros, flood),
+        "floods-nothing-packed" => forever(socket, packed_head, &packed(b""), Duration::from_millis(1)),
+        "breaks-off" => {
+            socket.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf").and(Err(io::Error::other("")))
+        }
+        "half-packed" => respond(socket, 200, GZIP, &word[..word.len() - 4]),
+        "packed" => respond(socket, 200, GZIP, &word),
+        "empty-packed" => respond(socket, 204, GZIP, ""),
+        _ => Err(io::ErrorKind::ConnectionReset.into()),
+    })
+}
+
+#[test]
+fn an_upstream_that_hangs_drips_resets_or_never_ends_is_given_up_and_disconnected() {
+    let mock = misbehaving();
+    let (server, agent) = mock.serve(ROUTES);
+    let faults = [
+        ("/hurried/hangs", 504, "TIMEOUT"),
+        ("/hurried/drips-head", 504, "TIMEOUT"),
+        ("/hurried/drips", 504, "TIMEOUT"),
+        ("/hurried/drips-failure", 404, "NOT_FOUND"),
+        ("/hurried/floods-nothing-packed", 504, "TIMEOUT"),
+        ("/floods", 413, "TOO_LARGE"),
+        ("/floods-packed", 413, "TOO_LARGE"),
+        ("/floods-head", 502, "UPSTREAM_ERROR"),
+        ("/floods-failure", 502, "UPSTREAM_ERROR"),
+        ("/resets", 502, "UPSTREAM_ERROR"),
+        ("/breaks-off", 502, "UPSTREAM_ERROR"),
+        ("/half-packed", 502, "UPSTREAM_ERROR"),
+    ];
+    withstands(&server, || {
+        for (path, status, code) in faults {
+            agent.get(path).fails(status, code);
+            mock.take_one();
+            // An answer that came whole leaves its connection fit for the next.
+            let left = usize::from(path == "/half-packed");
+            eventually("the connection to close", || (mock.connections_open() <= left).then_some(()));
+        }
+    });
+}
+
+#[test]
+fn a_caller_who_leaves_closes_its_connection_to_the_upstream() {
+    let mock = misbehaving();
+    let (server, _) = mock.serve(ROUTES);
+    withstands(&server, || {
+        for request in ["GET /hangs", "GET /drips"] {
+            let caller = server.begin("agent", request, "", "");
+            eventually("the request", || mock.take().pop());
+            drop(caller);
+            eventually("the connection to close", || (mock.connections_open() == 0).then_some(()));
+        }
+    });
+}
+
+#[test]
+fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_been_idle() {
+    let mock = misbehaving();
+    let (_server, agent) = mock.serve(ROUTES);
+    assert_eq!((agent.get("/packed").text.as_str(), agent.get("/empty-packed").status), ("whole", 204));
+    (0..20).for_each(|_| assert_eq!(agent.get("/packed").text, "whole"));
+    assert_eq!(mock.take()[0].header("accept-encoding"), Some("gzip"));
+    assert!(mock.connections_ever() < 10, "{}", mock.connections_ever());
+    eventually("the idle connection to close", || (mock.connections_open() == 0).then_some(()));
+    assert_eq!(agent.get("/packed").text, "whole");
+}

@@ -1,0 +1,45 @@
+//! What Linux says that a process uses.
+
+use std::fs;
+use std::process::Child;
+use std::time::Duration;
+
+/// Linux reports CPU time in hundredths of a second.
+const TICK: Duration = Duration::from_millis(10);
+
+pub trait Usage {
+    fn id(&self) -> u32;
+
+    /// User and system time, of all its threads.
+    fn cpu(&self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
+        let after_name = stat.rsplit_once(") ").unwrap().1;
+        TICK * after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum()
+    }
+
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    fn resident_mib(&self) -> f64 {
+        mib(self.id(), "VmRSS:")
+    }
+
+    /// The most that was ever resident.
+    fn peak_mib(&self) -> f64 {
+        mib(self.id(), "VmHWM:")
+    }
+
+    fn open_files(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.id())).unwrap().count()
+    }
+}
+
+impl Usage for Child {
+    fn id(&self) -> u32 {
+        self.id()
+    }
+}
+
+fn mib(process: u32, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    kib.unwrap() / 1024.0
+}
