@@ -4,10 +4,10 @@ use crate::support::Project;
 
 pub const TOKEN: &str = "bench-token";
 
-const PRODUCTS: &str = "
-CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT, price REAL);
+pub const PRODUCTS: &str = "
+CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT, category TEXT, price REAL, stock INTEGER);
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-INSERT INTO products SELECT i, 'Product ' || i, i * 0.25 FROM n;
+INSERT INTO products SELECT i, 'Product ' || i, 'Category ' || (i % 20), i * 0.25, i % 300 FROM n;
 ";
 
 pub fn map(tools: usize) -> String {
@@ -33,13 +33,31 @@ routes:
         description: The product's number in list {number}
     sql:
       result: row
-      query: SELECT id, name, price FROM products WHERE id = :id
+      query: SELECT * FROM products WHERE id = :id
 "
         )
     };
     std::iter::once(head.to_owned()).chain((0..tools).map(route)).collect()
 }
 
-pub fn project(tools: usize) -> Project {
-    Project::new(&map(tools)).with("data.sql", PRODUCTS).env("TOKEN", TOKEN)
+/// With two more tools: `list_products` gives 100 rows, and `fetch_product` asks the service at `upstream`.
+pub fn mixed_map(tools: usize, upstream: u16) -> String {
+    let more = "  GET /products:
+    type: mcp
+    groups: [NATIVE_MCP_CLIENT]
+    mcp: { code: list_products, description: A hundred products that follow a number }
+    params: { id: { type: integer, required: true, description: The number to follow } }
+    sql: { query: 'SELECT * FROM products WHERE id > :id ORDER BY id LIMIT 100' }
+  GET /remote/{id}:
+    type: mcp
+    groups: [NATIVE_MCP_CLIENT]
+    mcp: { code: fetch_product, description: One product from the supplier's service }
+    params: { id: { type: integer, description: The product's number } }
+    http: { path: '/products/{id}' }
+";
+    map(tools).replace("sources:\n", &format!("sources:\n  api: {{ http: 'http://127.0.0.1:{upstream}' }}\n")) + more
+}
+
+pub fn project(map: &str) -> Project {
+    Project::new(map).with("data.sql", PRODUCTS).env("TOKEN", TOKEN)
 }

@@ -11,7 +11,7 @@ pub fn run() {
 data: { read: [OWNERS], objects: { Catalog.Products: { table: products } } }
 ";
     let map = catalogue::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1) + sections;
-    let server = catalogue::project(0).with("routes.yaml", &map).serve();
+    let server = catalogue::project(&map).serve();
     // Twenty a second, so that all of them fall in the day that the pages open with.
     server.state().execute_batch(&RECORDS.replace("* 5)", "/ 20)")).unwrap();
     server.reload_map(&map.replace("groups: [NATIVE_MCP_CLIENT]\n", "groups: [AUTHENTICATED]\n"));

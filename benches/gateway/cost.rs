@@ -1,40 +1,76 @@
-//! Server CPU for each request, beside nginx sending the same bytes.
+//! What a request costs in routegate, in MCP Toolbox, and in nginx sending the same bytes.
 
 use serde_json::json;
 
 use crate::catalogue::{self, TOKEN};
-use crate::load::Load;
-use crate::median;
-use crate::support::{Client, Daemon, Project, Server};
+use crate::load::{Cost, Load, compare, rpc, tool_call};
+use crate::support::{Daemon, Project};
+use crate::toolbox;
 
-const ROUNDS: usize = 3;
+const KEEP_ALIVE: &str = "keepalive_requests 100000000;";
+const REMOTE_PRODUCT: &str = r#"{"id":42,"name":"Product 42","category":"Category 2","price":10.5,"stock":42}"#;
 
 pub fn run() {
-    let server = Server::start(catalogue::project(50), &["--workers", "1"]);
-    let workloads = [
-        ("`tools/list`, 50 tools", "tools/list", json!({}), "get_product_49"),
-        (
-            "`tools/call`, one SQLite row",
-            "tools/call",
-            json!({ "name": "get_product_7", "arguments": { "id": 42 } }),
-            "Product 42",
-        ),
-    ];
-    println!("| Workload | Bytes | routegate | nginx | Ratio |\n|---|---|---|---|---|");
-    for (name, method, params, expected) in workloads {
-        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
-        let answer = server.bearer(TOKEN).post("/mcp", request.clone()).text;
-        assert!(answer.contains(expected), "{answer}");
-        let settings = "keepalive_requests 100000000; open_file_cache max=10;";
-        let nginx = Daemon::nginx(Project::empty().with("answer", &answer), settings, "root .;");
-        let file = format!("http://127.0.0.1:{}/answer", nginx.port);
-        assert_eq!(Client::new(&file).get("").text, answer);
-
-        let url = format!("{}/mcp", server.url);
-        let gateway = Load { process: server.process.id(), url, token: TOKEN, body: Some(request.to_string()) };
-        let floor = Load { process: nginx.process.id(), url: file, token: TOKEN, body: None };
-        let (own, least) = (0..ROUNDS).map(|_| (gateway.micros_per_request(), floor.micros_per_request())).unzip();
-        let (own, least) = (median(own), median(least));
-        println!("| {name} | {} | {own:.1} µs | {least:.1} µs | {:.2} |", answer.len(), own / least);
+    println!("| Workload | Server | CPU | routegate's share | Requests a second | p99 | Peak memory |");
+    println!("|---|---|---|---|---|---|---|");
+    for tools in [50, 500, 5000] {
+        let (name, expected) = (format!("`tools/list`, {tools} tools"), format!("get_product_{}", tools - 1));
+        let files = (catalogue::map(tools), toolbox::config(tools));
+        side_by_side(&name, files, &rpc("tools/list", json!({})), &expected, file_server);
     }
+    let upstream = upstream();
+    let files = || (catalogue::mixed_map(50, upstream.port), toolbox::mixed_config(50, upstream.port));
+    side_by_side("One SQLite row", files(), &tool_call("get_product_7"), "Product 42", file_server);
+    side_by_side("100 rows", files(), &tool_call("list_products"), "Product 142", file_server);
+    side_by_side("An HTTP upstream", files(), &tool_call("fetch_product"), "Product 42", |_| proxy(upstream.port));
+}
+
+fn side_by_side(
+    name: &str,
+    (map, config): (String, String),
+    body: &str,
+    expected: &str,
+    floor: impl Fn(&str) -> Daemon,
+) {
+    let gateway = catalogue::project(&map).serve();
+    let mut own = Load::on_gateway(&gateway, body, expected);
+    let (toolbox, nginx) = (toolbox::serve(toolbox::project(&config)), floor(&own.answer));
+    let url = |daemon: &Daemon, path| format!("http://127.0.0.1:{}{path}", daemon.port);
+    let mut peer = Load::new(&toolbox.process, url(&toolbox, "/mcp"), &[(TOKEN, body)], expected);
+    let mut least = Load::new(&nginx.process, url(&nginx, "/answer"), &[(TOKEN, "")], expected);
+
+    let costs = compare([&mut own, &mut peer, &mut least]);
+    if body.contains("tools/call") {
+        own.check_journal(&gateway, 0);
+    }
+    let labels = [(name, "routegate"), ("", "Toolbox"), ("", "nginx")];
+    for ((name, server), Cost { micros, per_second, p99_millis, peak_mib }) in labels.into_iter().zip(costs) {
+        let share = match costs[0].micros / micros {
+            _ if server == "routegate" => String::new(),
+            share @ ..1.0 => format!("1/{:.1}", 1.0 / share),
+            share => format!("x{share:.2}"),
+        };
+        println!(
+            "| {name} | {server} | {micros:.1} µs | {share} | {per_second:.0} | {p99_millis:.1} ms | {peak_mib:.0} MiB |"
+        );
+    }
+}
+
+fn file_server(answer: &str) -> Daemon {
+    Daemon::nginx(Project::empty().with("answer", answer), &format!("{KEEP_ALIVE} open_file_cache max=10;"), "root .;")
+}
+
+/// The service behind `fetch_product`.
+pub fn upstream() -> Daemon {
+    Daemon::nginx(
+        Project::empty(),
+        KEEP_ALIVE,
+        &format!("default_type application/json; return 200 '{REMOTE_PRODUCT}';"),
+    )
+}
+
+fn proxy(upstream: u16) -> Daemon {
+    let pool = format!("{KEEP_ALIVE} upstream api {{ server 127.0.0.1:{upstream}; keepalive 64; {KEEP_ALIVE} }}");
+    let pass = "proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection '';";
+    Daemon::nginx(Project::empty(), &pool, pass)
 }

@@ -2,12 +2,8 @@
 
 use std::time::Instant;
 
-use serde_json::json;
-
-use crate::catalogue::{self, TOKEN};
-use crate::load::Load;
-use crate::median;
-use crate::support::Server;
+use crate::load::{Load, compare, tool_call};
+use crate::{catalogue, median};
 
 const ROUNDS: usize = 5;
 
@@ -20,28 +16,14 @@ SELECT 'id-' || i, (unixepoch() - (999999 - i) * 5) * 1000000, 'user' || (i % 10
 
 pub fn run() {
     let [on, off] = [true, false].map(|enabled| {
-        let map = format!("{}journal: {{ enabled: {enabled} }}\n", catalogue::map(50));
-        Server::start(catalogue::project(50).with("routes.yaml", map), &["--workers", "1"])
+        catalogue::project(&format!("{}journal: {{ enabled: {enabled} }}\n", catalogue::map(50))).serve()
     });
-    let params = json!({ "name": "get_product_7", "arguments": { "id": 42 } });
-    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string();
-    let cost = |server: &Server| {
-        assert!(server.bearer(TOKEN).send("POST", "/mcp", &body).text.contains("Product 42"));
-        Load {
-            process: server.process.id(),
-            url: format!("{}/mcp", server.url),
-            token: TOKEN,
-            body: Some(body.clone()),
-        }
-        .micros_per_request()
-    };
-    let (with, without) = (0..ROUNDS).map(|_| (cost(&on), cost(&off))).unzip();
-    let (with, without) = (median(with), median(without));
-    let stored =
-        || on.state().query_row("SELECT count(*) FROM routegate_journal", [], |row| row.get::<_, i64>(0)).unwrap();
-    assert_eq!(stored(), on.log().matches("tool=get_product_7").count() as i64, "every call is in the journal");
-    println!("| One-row read | CPU |\n|---|---|\n| journal off | {without:.1} µs |\n| journal on | {with:.1} µs |");
-    println!("| ratio | {:.2} |", with / without);
+    let [mut with, mut without] =
+        [&on, &off].map(|server| Load::on_gateway(server, &tool_call("get_product_7"), "Product 42"));
+    let [dear, cheap] = compare([&mut with, &mut without]).map(|cost| cost.micros);
+    with.check_journal(&on, 0);
+    println!("| Journal off | Journal on | Ratio |\n|---|---|---|");
+    println!("| {cheap:.1} µs | {dear:.1} µs | {:.2} |", dear / cheap);
 
     off.state().execute_batch(RECORDS).unwrap();
     let look_up = |_| {

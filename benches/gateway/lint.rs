@@ -10,7 +10,7 @@ pub fn run() {
     println!("| Routes | Time | Against a tenth as many |\n|---|---|---|");
     let mut previous = None;
     for routes in [500, 5_000, 50_000] {
-        let project = catalogue::project(routes);
+        let project = catalogue::project(&catalogue::map(routes));
         let lint = |_| {
             let started = Instant::now();
             assert!(

@@ -4,25 +4,25 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::support::{Events, Server};
+use crate::support::{Events, Server, Usage};
 use crate::{catalogue, median};
 
 const LISTENERS: usize = 1000;
 const SAVES: usize = 15;
 
 pub fn run() {
-    let server = catalogue::project(50).serve();
+    let server = catalogue::project(&catalogue::map(50)).serve();
     server.bearer(catalogue::TOKEN).tools();
-    let before = resident_mib(&server);
+    let before = server.process.resident_mib();
     let mut listeners: Vec<_> = (0..LISTENERS).map(|_| listen(&server, json!(5))).collect();
-    println!("{LISTENERS} idle listeners: {:.1} MiB more than none\n", resident_mib(&server) - before);
+    println!("{LISTENERS} idle listeners: {:.1} MiB more than none\n", server.process.resident_mib() - before);
 
     println!("| Beside them | From a save until all have heard | Memory |\n|---|---|---|");
     let mut measure = |beside: &str| {
         let millis = median(
             (0..SAVES).map(|save| until_all_hear(&server, &mut listeners, &format!("{beside} {save}"))).collect(),
         );
-        println!("| {beside} | {millis:.0} ms | {:.1} MiB |", resident_mib(&server));
+        println!("| {beside} | {millis:.0} ms | {:.1} MiB |", server.process.resident_mib());
     };
     measure("Nobody");
     // Each event repeats the id, so this one's socket is soon full.
@@ -41,11 +41,4 @@ fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f
     server.write("routes.yaml", catalogue::map(50).replacen("One product", wording, 1));
     listeners.iter_mut().for_each(|events| assert_eq!(events.next_method(), "notifications/tools/list_changed"));
     started.elapsed().as_secs_f64() * 1000.0
-}
-
-fn resident_mib(server: &Server) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.unwrap() / 1024.0
 }

@@ -1,45 +1,107 @@
 //! Load from `wrk`, and what it costs the server.
 
-use std::fs;
-use std::process::Command;
+use std::process::{Child, Command};
+use std::time::Duration;
 
-use crate::support::Project;
+use serde_json::{Value, json};
+
+use crate::catalogue::TOKEN;
+use crate::median;
+use crate::support::{Client, Project, Server, Usage};
 
 const SECONDS: u32 = 3;
 const CONNECTIONS: u32 = 32;
-/// Linux reports CPU time in hundredths of a second.
-const MICROS_PER_TICK: f64 = 10_000.0;
+const ROUNDS: usize = 3;
+/// What a server does after it has answered, such as storing its journal, is counted too.
+const SETTLING: Duration = Duration::from_millis(300);
 
 pub struct Load<'a> {
-    pub process: u32,
-    pub url: String,
-    pub token: &'a str,
-    /// Without one, the requests are GETs.
-    pub body: Option<String>,
+    process: &'a Child,
+    url: String,
+    files: Project,
+    pub answer: String,
+    /// How many requests it has had answered.
+    pub answered: u64,
 }
 
-impl Load<'_> {
-    /// The CPU time, user and system, of all the server's threads for each request.
-    pub fn micros_per_request(&self) -> f64 {
-        let post = self.body.as_ref().map(|body| format!("wrk.method = 'POST'\nwrk.body = [==[{body}]==]\n"));
-        let script = Project::empty().with("request.lua", post.unwrap_or_default());
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// User and system time of all the server's threads, for each request.
+    pub micros: f64,
+    pub per_second: f64,
+    pub p99_millis: f64,
+    pub peak_mib: f64,
+}
+
+pub fn rpc(method: &str, params: Value) -> String {
+    json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string()
+}
+
+pub fn tool_call(tool: &str) -> String {
+    rpc("tools/call", json!({ "name": tool, "arguments": { "id": 42 } }))
+}
+
+impl<'a> Load<'a> {
+    /// Each request is a token and a body, which is empty for a GET. The first one's answer must hold `expected`.
+    pub fn new(process: &'a Child, url: String, requests: &[(&str, &str)], expected: &str) -> Self {
+        let (token, body) = requests[0];
+        let client = Client::new(&url).header("Authorization", &format!("Bearer {token}"));
+        let method = if body.is_empty() { "GET" } else { "POST" };
+        let answer = client.header("Content-Type", "application/json").send(method, "", body).text;
+        assert!(answer.contains(expected), "{url}: {answer}");
+        let lines: String = requests.iter().map(|(token, body)| format!("{token}\t{body}\n")).collect();
+        let files = Project::empty().with("load.lua", include_str!("load.lua")).with("requests", lines);
+        Self { process, url, files, answer, answered: 1 }
+    }
+
+    pub fn on_gateway(server: &'a Server, body: &str, expected: &str) -> Self {
+        Self::new(&server.process, format!("{}/mcp", server.url), &[(TOKEN, body)], expected)
+    }
+
+    fn measure(&mut self) -> Cost {
         let mut wrk = Command::new("wrk");
-        wrk.args(["-t1", &format!("-c{CONNECTIONS}"), &format!("-d{SECONDS}s"), "-s"]).arg(script.path("request.lua"));
-        wrk.args(["-H", &format!("Authorization: Bearer {}", self.token), "-H", "Content-Type: application/json"]);
+        wrk.args(["-t1", &format!("-c{CONNECTIONS}"), &format!("-d{SECONDS}s"), "--timeout", "10s", "-s", "load.lua"]);
+        wrk.args([&self.url, "--", "requests"]).current_dir(self.files.path(""));
 
-        let before = self.ticks();
-        let output = wrk.arg(&self.url).output().expect("wrk is on the PATH");
-        let ticks = self.ticks() - before;
+        let before = self.process.cpu();
+        let report = String::from_utf8(wrk.output().expect("wrk is on the PATH").stdout).unwrap();
+        std::thread::sleep(SETTLING);
+        let cpu = self.process.cpu() - before;
 
-        let report = String::from_utf8(output.stdout).unwrap();
-        assert!(!report.contains("Non-2xx") && !report.contains("Socket errors"), "{report}");
-        let requests = report.lines().find_map(|line| line.trim().split_once(" requests in")?.0.parse::<f64>().ok());
-        ticks * MICROS_PER_TICK / requests.expect(&report)
+        let numbers = report.lines().last().unwrap().split(' ').map(|number| number.parse().expect(&report));
+        let [requests, bytes, failed, micros, p99]: [f64; 5] = numbers.collect::<Vec<_>>().try_into().unwrap();
+        assert!(failed == 0.0 && bytes / requests > self.answer.len() as f64, "{report}");
+        self.answered += requests as u64;
+        Cost {
+            micros: cpu.as_secs_f64() * 1e6 / requests,
+            per_second: requests * 1e6 / micros,
+            p99_millis: p99 / 1000.0,
+            peak_mib: self.process.peak_mib(),
+        }
     }
 
-    fn ticks(&self) -> f64 {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.process)).unwrap();
-        let after_name = stat.rsplit_once(") ").unwrap().1;
-        after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum()
+    /// A tool's failure has status 200, so only the journal can tell that no call failed, and that none went unrecorded.
+    pub fn check_journal(&self, server: &Server, others: u64) {
+        let count = |outcomes| {
+            let query = format!("SELECT count(*) FROM routegate_journal WHERE outcome {outcomes}");
+            server.state().query_row(&query, [], |row| row.get::<_, i64>(0)).unwrap() as u64
+        };
+        // `wrk` leaves in the middle of its last requests.
+        assert_eq!(count("NOT IN ('ok', 'ABANDONED')"), 0);
+        assert!(count("= 'ok'") >= self.answered + others, "every call is in the journal");
     }
+}
+
+/// The medians of each. They take turns, so that all meet the same noise.
+pub fn compare<const N: usize>(mut loads: [&mut Load; N]) -> [Cost; N] {
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_mut().map(|load| load.measure())).collect();
+    std::array::from_fn(|index| {
+        let of = |figure: fn(&Cost) -> f64| median(rounds.iter().map(|round| figure(&round[index])).collect());
+        Cost {
+            micros: of(|cost| cost.micros),
+            per_second: of(|cost| cost.per_second),
+            p99_millis: of(|cost| cost.p99_millis),
+            peak_mib: rounds[ROUNDS - 1][index].peak_mib,
+        }
+    })
 }

@@ -16,14 +16,17 @@ mod lint;
 mod listeners;
 mod load;
 mod reload;
+mod start;
+mod toolbox;
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
+    ("cost", cost::run),
+    ("start", start::run),
     ("journal", journal::run),
     ("import", import::run),
     ("data", data::run),
     ("lint", lint::run),
     ("listeners", listeners::run),
-    ("cost", cost::run),
     ("reload", reload::run),
     ("console", console::run),
 ];

@@ -25,7 +25,7 @@ pub fn run() {
 
 fn times(tools: usize, save: Save) -> Vec<f64> {
     let map = |edit| format!("{}  GET /edit: {{ public: true, respond: {{ json: {edit} }} }}\n", catalogue::map(tools));
-    let project = catalogue::project(tools);
+    let project = catalogue::project("");
     save(&project, &map(0), 0);
     let server = project.serve();
     let client = server.anonymous();
