@@ -3,6 +3,9 @@
 //! Its public surface is the map, the routes and the command line, so the library exports only
 //! [`run`]. Each module imports only from those listed after it.
 
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
+
 mod cli;
 
 mod server;
