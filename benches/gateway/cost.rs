@@ -41,7 +41,7 @@ fn side_by_side(
 
     let costs = compare([&mut own, &mut peer, &mut least]);
     if body.contains("tools/call") {
-        own.check_journal(&gateway, 0);
+        own.check_journal(&gateway);
     }
     let labels = [(name, "routegate"), ("", "Toolbox"), ("", "nginx")];
     for ((name, server), Cost { micros, per_second, p99_millis, peak_mib }) in labels.into_iter().zip(costs) {

@@ -7,12 +7,15 @@ use crate::{catalogue, median};
 
 const ROUNDS: usize = 5;
 
-/// A million records of a hundred users, one every five seconds up to now.
-pub const RECORDS: &str = "
-WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999999)
+/// Inserts records of users who take turns, one every five seconds up to now.
+pub fn records(count: usize, users: usize) -> String {
+    format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
 INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
-SELECT 'id-' || i, (unixepoch() - (999999 - i) * 5) * 1000000, 'user' || (i % 100), 'get_product', 'GET /products/{id}',
-  0, 'info', 'ok', 50, json_object('id', i) FROM n";
+SELECT 'id-' || i, (unixepoch() - ({count} - i) * 5) * 1000000, 'user' || (i % {users}), 'get_product',
+  'GET /products/{{id}}', 0, 'info', 'ok', 50, json_object('id', i) FROM n"
+    )
+}
 
 pub fn run() {
     let [on, off] = [true, false].map(|enabled| {
@@ -21,11 +24,11 @@ pub fn run() {
     let [mut with, mut without] =
         [&on, &off].map(|server| Load::on_gateway(server, &tool_call("get_product_7"), "Product 42"));
     let [dear, cheap] = compare([&mut with, &mut without]).map(|cost| cost.micros);
-    with.check_journal(&on, 0);
+    with.check_journal(&on);
     println!("| Journal off | Journal on | Ratio |\n|---|---|---|");
     println!("| {cheap:.1} µs | {dear:.1} µs | {:.2} |", dear / cheap);
 
-    off.state().execute_batch(RECORDS).unwrap();
+    off.state().execute_batch(&records(1_000_000, 100)).unwrap();
     let look_up = |_| {
         let started = Instant::now();
         let found = off.run(&["journal", "--json", "--user", "user7", "--since", "1d"]).stdout.lines().count();

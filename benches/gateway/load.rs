@@ -81,14 +81,14 @@ impl<'a> Load<'a> {
     }
 
     /// A tool's failure has status 200, so only the journal can tell that no call failed, and that none went unrecorded.
-    pub fn check_journal(&self, server: &Server, others: u64) {
+    pub fn check_journal(&self, server: &Server) {
         let count = |outcomes| {
             let query = format!("SELECT count(*) FROM routegate_journal WHERE outcome {outcomes}");
             server.state().query_row(&query, [], |row| row.get::<_, i64>(0)).unwrap() as u64
         };
         // `wrk` leaves in the middle of its last requests.
         assert_eq!(count("NOT IN ('ok', 'ABANDONED')"), 0);
-        assert!(count("= 'ok'") >= self.answered + others, "every call is in the journal");
+        assert!(count("= 'ok'") >= self.answered, "every call is in the journal");
     }
 }
 

@@ -1,6 +1,6 @@
-//! Measures the release binary from outside. `cargo bench -- NAME` runs one part.
+//! Measures the release binary from outside. `cargo bench --bench gateway -- NAME` runs one part.
 //!
-//! Needs Linux, and `wrk` and `nginx` on the PATH. All load goes to loopback.
+//! Needs Linux, and `wrk`, `nginx` and `python3` with pip on the PATH. All load goes to loopback.
 
 #[path = "../../tests/gateway/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -16,28 +16,35 @@ mod lint;
 mod listeners;
 mod load;
 mod reload;
+mod scale;
+mod soak;
 mod start;
 mod toolbox;
 
-const PARTS: [(&str, fn()); 9] = [
-    ("cost", cost::run),
-    ("start", start::run),
+/// These run when no part is named.
+const SIDE_BY_SIDE: [(&str, fn()); 2] = [("cost", cost::run), ("start", start::run)];
+const OTHERS: [(&str, fn()); 9] = [
+    ("scale", scale::run),
+    ("soak", soak::run),
     ("journal", journal::run),
-    ("import", import::run),
-    ("data", data::run),
-    ("lint", lint::run),
-    ("listeners", listeners::run),
     ("reload", reload::run),
+    ("lint", lint::run),
+    ("import", import::run),
+    ("listeners", listeners::run),
+    ("data", data::run),
     ("console", console::run),
 ];
 
 fn main() {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in PARTS {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            println!("\n## {name}\n");
-            run();
-        }
+    let all = || SIDE_BY_SIDE.into_iter().chain(OTHERS);
+    let named = |wanted: String| {
+        let names = || all().map(|(name, _)| name).collect::<Vec<_>>();
+        all().find(|(name, _)| *name == wanted).unwrap_or_else(|| panic!("the parts are {:?}", names()))
+    };
+    let parts: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).map(named).collect();
+    for (name, run) in if parts.is_empty() { &SIDE_BY_SIDE[..] } else { &parts } {
+        println!("\n## {name}\n");
+        run();
     }
 }
 

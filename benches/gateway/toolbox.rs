@@ -15,7 +15,7 @@ static PROGRAM: LazyLock<String> = LazyLock::new(|| {
     let program = folder.join("toolbox_server/bin/toolbox");
     if !program.exists() {
         let mut pip = Command::new("python3");
-        pip.args(["-m", "pip", "install", "--quiet", "--target"])
+        pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--target"])
             .arg(&folder)
             .arg(format!("toolbox-server=={VERSION}"));
         assert!(pip.status().expect("python3 is on the PATH").success());
