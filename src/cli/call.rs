@@ -52,7 +52,7 @@ impl Call {
         }
 
         let result = local::call(&snapshot, caller, async |cx| {
-            cx.is_dry_run = self.dry_run;
+            cx.entry.is_dry_run = self.dry_run;
             cx.consent = if self.yes { Consent::Given } else { Consent::NobodyToAsk };
             mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await
         })?;

@@ -16,7 +16,6 @@ impl Compiler<'_> {
             (None, Some(http)) => self.upstream(http, written, &params).map(|http| Handler::Http(Box::new(http))),
             (None, None) => written.builtin.map(Handler::Builtin),
         };
-        let has_result = written.sql.is_some() || written.http.is_some() || written.builtin.is_some();
         let commits = writes && handler.is_some();
         let mut route = Route {
             id,
@@ -34,7 +33,7 @@ impl Compiler<'_> {
             params,
             placeholders,
             handler: handler.unwrap_or(Handler::Nothing),
-            respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits, has_result)),
+            respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits, written.has_result())),
             publication: None,
         };
         if let Some(cache) = written.cache.as_ref().filter(|_| writes || route.is_at_endpoint()) {

@@ -6,7 +6,7 @@ use super::Row;
 use super::model::Entity;
 use super::sql::{Binder, all_of, quoted};
 use super::value::{held, plain};
-use crate::call::{Failure, Refusal};
+use crate::call::{Failure, Refusal, items};
 use crate::plan::{Caller, Engine};
 
 /// Each column, with the values that it may have. The default admits every row.
@@ -22,7 +22,7 @@ impl Scope {
         let allowed = |(name, attribute): &(String, String)| {
             let missing = || Failure::MissingAttribute(attribute.clone());
             let (own, column) = caller.attributes.get(attribute).zip(entity.head.column(name)).ok_or_else(missing)?;
-            let items = own.as_array().map_or(std::slice::from_ref(own), Vec::as_slice);
+            let items = items(own);
             let values = items.iter().filter_map(|item| held(item, column, engine).ok());
             Ok((name.clone(), values.filter(|value| !value.is_null()).collect()))
         };

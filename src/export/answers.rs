@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Schemas;
+use crate::call::media_type;
 use crate::plan::{Builtin, DataTool, Handler, Route, Shape};
 
 const JSON: &str = "application/json";
@@ -42,7 +43,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
         Handler::Builtin(_) | Handler::Nothing => ("200", JSON, json!({ "type": "object" })),
     };
     let status = respond.and_then(|respond| respond.status).map_or(own_status.into(), |status| status.to_string());
-    let media_type = respond.and_then(|respond| respond.content_type.as_ref()?.split(';').next()).unwrap_or(own_type);
+    let media_type = respond.and_then(|respond| respond.content_type.as_deref()).map_or(own_type, media_type);
     let schema = match route.publication.as_ref().and_then(|tool| tool.output.as_ref()) {
         Some(output) => schemas.embed(&output.schema),
         None if result_stands => own_schema,

@@ -1,10 +1,10 @@
 //! The built-in routes, which are a map like any other, and how a user's routes override them.
 
+use super::mcp::Mcp;
 use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
 use super::route_key::RouteKey;
 use super::scalar::{FromNode, boolean, choice};
 use super::section::mapping;
-use super::settings::Mcp;
 use super::yaml::{self, Entry, Kind, Node};
 use crate::diagnostic::{BUILT_IN, Report};
 use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};

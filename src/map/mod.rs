@@ -2,13 +2,17 @@
 //!
 //! Mistakes of form are found here. Whether the parts fit together is for `compile`.
 
+mod api;
 mod builtin;
 mod data;
 mod files;
 mod http;
 mod identity;
+mod limits;
+mod mcp;
 mod param;
 mod platform;
+mod project;
 mod publication;
 mod respond;
 mod route;
@@ -16,23 +20,23 @@ mod route_key;
 mod scalar;
 mod schema;
 mod section;
-mod settings;
 mod source;
 mod sql;
 pub mod suite;
 mod yaml;
 
+pub use api::{Api, is_header_name};
 pub use data::{Data, Object};
 pub use files::{Files, Inputs};
 pub use http::Http;
 pub use identity::{Group, User, is_builtin_group};
+pub use mcp::Mcp;
 pub use param::Param;
 pub use publication::{Completion, Publication};
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Access, Route};
 pub use schema::{KEYWORDS as SCHEMA_KEYWORDS, WrittenSchema};
 pub use section::Definition;
-pub use settings::{Api, Mcp, is_header_name};
 pub use source::Source;
 pub use sql::{Query, QueryText, ResultShape, Sql};
 pub use yaml::{Entry, Kind, Node, parse as parse_yaml};

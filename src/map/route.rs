@@ -65,6 +65,11 @@ pub enum Access {
 }
 
 impl Route {
+    /// Whether it has a handler for `respond` to shape the result of.
+    pub fn has_result(&self) -> bool {
+        self.sql.is_some() || self.http.is_some() || self.builtin.is_some()
+    }
+
     /// Where the argument is declared, or else the key that has it as a placeholder.
     pub fn span_of(&self, argument: &str) -> Span {
         self.params

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use jiff::civil::Date;
 
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Spanned, quoted_list};
-use crate::plan::Setting;
+use crate::plan::{Setting, long_time};
 
 pub trait FromNode: Sized {
     /// Nothing is returned only after the mistake is reported.
@@ -135,10 +134,8 @@ impl FromNode for Date {
 
 impl FromNode for Duration {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
         parsed(node, "a time from 1ms to 24h", "give it with a unit: `500ms`, `30s` or `2m`", report, |text| {
-            let duration = text.to_ascii_lowercase().parse().ok().filter(|duration| allowed.contains(duration))?;
-            Some(SignedDuration::unsigned_abs(duration))
+            long_time(text).filter(|time| *time <= Self::from_hours(24))
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The `sources` section.
 
+use super::api::is_header_name;
 use super::scalar::FromNode;
 use super::section::{Keys, Section, mapping};
-use super::settings::is_header_name;
 use super::yaml::{Entry, Node};
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Engine, Setting, is_framing_header};

@@ -31,7 +31,6 @@ pub struct Context<'a> {
     /// The `Authorization` header.
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
-    pub is_dry_run: bool,
     pub consent: Consent,
     /// Its account, which also holds the caller once that is known.
     pub entry: Entry<'a>,
@@ -51,7 +50,6 @@ impl<'a> Context<'a> {
             origin,
             authorization,
             idempotency_key: None,
-            is_dry_run: false,
             consent: Consent::default(),
             entry: Entry::begin(snapshot),
         }
@@ -99,7 +97,7 @@ pub async fn run<'a>(
     let call = call(route, args);
     let _place = limits::take_place(&call).await?;
     // Boxed, so that every read does not carry the room that a write needs.
-    let result = match (cx.is_dry_run, route.writes) {
+    let result = match (cx.entry.is_dry_run, route.writes) {
         (true, _) => Box::pin(rehearse::run(cx, &call)).await,
         (false, true) => Box::pin(write::run(cx, &call)).await,
         (false, false) => read::run(cx, &call).await,

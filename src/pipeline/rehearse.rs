@@ -14,7 +14,6 @@ SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines U
 WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    cx.entry.is_rehearsal = true;
     let reply = match &call.route.handler {
         Handler::Http(upstream) => {
             let request = handlers::describe_request(upstream, call, &Secrets::of(call).0).await?;

@@ -50,19 +50,15 @@ impl Plan {
     pub fn console_route(&self, name: &str) -> Option<&Route> {
         match name {
             "undo" => Some(self.route(self.data.as_ref()?.undo)),
-            _ => self
-                .routes
-                .iter()
-                .find(|route| route.console_task().is_some() && route.key.rsplit('/').next() == Some(name)),
+            _ => self.routes.iter().find(|route| {
+                matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_)))
+                    && route.key.rsplit('/').next() == Some(name)
+            }),
         }
     }
 }
 
 impl Route {
-    pub fn console_task(&self) -> Option<ConsoleTask> {
-        if let Handler::Builtin(Builtin::ConsoleTask(task)) = self.handler { Some(task) } else { None }
-    }
-
     /// Whether the console lists it, and can call it.
     pub fn is_in_console(&self) -> bool {
         self.is_served && !self.is_at_endpoint() && !self.is(Builtin::Console)

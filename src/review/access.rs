@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::change::{Diff, Impact};
-use super::policy::{Permission, Policy, obstacle};
-use crate::call::Failure;
-use crate::plan::{Access, Caller, Layout, Name, Object, Plan, Route, is_same_name};
+use super::ground::{new_controls, new_ground};
+use super::permission::Permission;
+use super::policy::{Policy, obstacle};
+use crate::call::{Failure, items};
+use crate::plan::{Access, Caller, Plan, Route, is_same_name};
 
 const ANYONE: &str = "anyone";
 
@@ -153,7 +153,7 @@ impl<'a> Comparison<'a> {
                     person.from.as_ref().and_then(|caller| caller.attributes.get(attribute)),
                     person.to.attributes.get(attribute),
                 );
-                items(new).iter().any(|item| !items(old).contains(item))
+                new.map_or(&[][..], items).iter().any(|item| !old.is_some_and(|old| items(old).contains(item)))
             };
             let rows = |verb| format!("rows {verb}, as `{attribute}` has changed");
             add(rows("gained"), rows("lost"), keepers.iter().copied().filter(reaches_more).collect());
@@ -250,48 +250,4 @@ fn names(people: Vec<&Person>) -> Vec<String> {
     } else {
         people.into_iter().map(|person| person.name.clone()).collect()
     }
-}
-
-/// An attribute that is a list stands for each of its items.
-fn items(attribute: Option<&Value>) -> &[Value] {
-    attribute.map_or(&[], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
-}
-
-/// The tables and columns that `after` shows and `before` did not.
-fn new_ground(before: &Object, after: &Object) -> Vec<String> {
-    let ground = |object: &Object| {
-        let layout = &object.layout;
-        let sections = layout
-            .sections
-            .iter()
-            .map(|section| format!("the lines of `{}` by {}", section.table.value, listed(&section.owner)));
-        let constant = layout.column.iter().map(|column| format!("the column `{}`", column.value));
-        sections.chain(constant).chain([format!("the table `{}`", layout.table.value)]).collect::<Vec<_>>()
-    };
-    added(&ground(before), ground(after))
-}
-
-/// Each of these gives a writer another tool, or frees a column that one guarded.
-fn new_controls(before: &Layout, after: &Layout) -> Vec<String> {
-    let controls = |layout: &Layout| {
-        let flag = |key, column: &Option<Name>| {
-            column.as_ref().map_or(format!("no `{key}`"), |column| format!("`{key}: {}`", column.value))
-        };
-        let key: Vec<_> = layout.key.iter().chain(&layout.dimensions).chain(&layout.period).cloned().collect();
-        let key =
-            if key.is_empty() { "its primary key as the key".into() } else { format!("the key {}", listed(&key)) };
-        vec![flag("posted", &layout.posted), flag("deletion_mark", &layout.deletion_mark), key]
-    };
-    added(&controls(before), controls(after))
-}
-
-fn listed(columns: &[Name]) -> String {
-    let mut names: Vec<_> = columns.iter().map(|column| format!("`{}`", column.value)).collect();
-    names.sort();
-    names.join(", ")
-}
-
-fn added(before: &[String], mut after: Vec<String>) -> Vec<String> {
-    after.retain(|part| !before.contains(part));
-    after
 }

@@ -4,9 +4,11 @@
 
 mod access;
 mod change;
+mod ground;
 mod handler;
 mod interface;
 mod markdown;
+mod permission;
 mod policy;
 mod rights;
 mod schema;

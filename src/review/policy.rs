@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use super::permission::Permission;
 use crate::call::Failure;
-use crate::plan::{
-    AUTHENTICATED, Access, Caller, DataTool, GroupId, Object, Plan, Profile, Publication, Rights, Route, RouteType,
-};
+use crate::plan::{AUTHENTICATED, Access, Caller, DataTool, GroupId, Object, Plan, Profile, Rights, Route, RouteType};
 
 pub struct Policy<'a> {
     pub plan: &'a Plan,
@@ -23,22 +22,6 @@ pub struct Surroundings {
     pub folder: PathBuf,
     /// Those of `jwks_file`.
     pub signing_keys: Vec<Value>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Permission<'a> {
-    Route(&'a Route),
-    /// The same, under its code.
-    Published(&'a Route, &'a Publication),
-    /// A function or procedure, with the tool that calls it.
-    Export(&'a Route, DataTool),
-    Read(&'a Object),
-    Write(&'a Object),
-    /// A document's rows in a register.
-    Move(&'a Object, &'a Object),
-    EveryonesEvents,
-    /// An admin's pages of the console, by one of their routes: those that read, or those that write.
-    Console(&'a Route),
 }
 
 /// What a permission needs: one group out of each list, and each attribute.
@@ -233,67 +216,6 @@ impl<'a> Needs<'a> {
         self.groups.push(object.readers.clone());
         self.groups.extend(writes.then(|| object.writers.clone()));
         self.attributes.extend(object.layout.scope.iter().map(|(_, attribute)| attribute.as_str()));
-    }
-}
-
-impl<'a> Permission<'a> {
-    /// The same in any map that has it.
-    pub fn id(self) -> String {
-        match self {
-            Self::Route(route) => route.pattern(),
-            Self::Published(_, tool) => tool.label(),
-            other => other.name().to_lowercase(),
-        }
-    }
-
-    pub fn name(self) -> String {
-        match self {
-            Self::Route(route) => route.key.clone(),
-            Self::Published(_, tool) => tool.label(),
-            Self::Export(route, tool) => {
-                format!("{} {}", tool.name(), route.key.splitn(4, '/').last().unwrap_or_default())
-            }
-            Self::Read(object) => format!("reading {}", object.name.value),
-            Self::Write(object) => format!("writing {}", object.name.value),
-            Self::Move(document, register) => format!("posting {} to {}", document.name.value, register.name.value),
-            Self::EveryonesEvents => "everyone's event log".into(),
-            Self::Console(route) if route.writes => "making tokens and undoing in the console".into(),
-            Self::Console(_) => "overseeing everyone in the console".into(),
-        }
-    }
-
-    pub fn route(self) -> Option<&'a Route> {
-        match self {
-            Self::Route(route) | Self::Published(route, _) | Self::Export(route, _) => Some(route),
-            _ => None,
-        }
-    }
-
-    pub fn writes(self) -> bool {
-        self.route().map_or(
-            matches!(self, Self::Write(_) | Self::Move(..) | Self::Console(Route { writes: true, .. })),
-            |route| route.writes,
-        )
-    }
-
-    /// What holds its rows to the caller: each argument or column, with the caller's attribute.
-    pub fn pins(self) -> Vec<(&'a str, &'a str)> {
-        match self {
-            Self::Route(route) | Self::Published(route, _) | Self::Export(route, _) => route.pins(),
-            Self::Read(object) | Self::Write(object) | Self::Move(_, object) => {
-                object.layout.scope.iter().map(|(column, attribute)| (column.as_str(), attribute.as_str())).collect()
-            }
-            Self::EveryonesEvents | Self::Console(_) => Vec::new(),
-        }
-    }
-
-    pub fn hidden(self) -> Vec<&'a str> {
-        match self {
-            Self::Read(object) | Self::Write(object) => {
-                object.layout.hide.iter().map(|column| column.as_str()).collect()
-            }
-            _ => Vec::new(),
-        }
     }
 }
 

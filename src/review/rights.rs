@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::markdown::{code, one_line, prose};
-use super::policy::{Claims, Permission, Policy, obstacle};
+use super::permission::Permission;
+use super::policy::{Claims, Policy, obstacle};
 use crate::plan::Caller;
 
 #[derive(Serialize)]

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::call::items;
+
 const ANNOTATIONS: [&str; 10] = [
     "description",
     "title",
@@ -74,8 +76,4 @@ fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
         _ => before == after,
     };
     (!holds).then(String::new)
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

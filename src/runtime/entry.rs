@@ -36,8 +36,8 @@ pub struct Entry<'a> {
     pub subject: Option<&'a str>,
     /// A write journals itself, durably.
     pub is_journalled: bool,
-    /// A dry run, which is no write whatever its route.
-    pub is_rehearsal: bool,
+    /// Then it is no write, whatever its route.
+    pub is_dry_run: bool,
     /// The gateway's own check, which is no request.
     pub is_silent: bool,
     outcome: Option<&'static str>,
@@ -63,7 +63,7 @@ impl<'a> Entry<'a> {
             comment: None,
             subject: None,
             is_journalled: false,
-            is_rehearsal: false,
+            is_dry_run: false,
             is_silent: false,
             outcome: None,
             cause: None,
@@ -107,7 +107,7 @@ impl<'a> Entry<'a> {
             address: self.address.map(|address| address.to_string()),
             event: shortened(event),
             route: route.key.clone(),
-            writes: (route.writes && !self.is_rehearsal).into(),
+            writes: (route.writes && !self.is_dry_run).into(),
             level: level(UNKNOWN).into(),
             outcome: UNKNOWN.into(),
             duration: 0,

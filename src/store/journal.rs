@@ -5,10 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{PATIENCE, Store, iso_time};
+use super::{Filter, PATIENCE, Store, iso_time};
 use crate::backends::{Bulk, Field, Plain};
 use crate::call::Failure;
-use crate::plan::Engine;
 
 /// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
@@ -39,20 +38,6 @@ pub struct Record {
     pub comment: Option<String>,
     /// The business object, function or procedure that the call named.
     pub subject: Option<String>,
-}
-
-/// A record must meet each part that is given.
-#[derive(Default)]
-pub struct Filter {
-    pub user: Option<String>,
-    pub since: i64,
-    pub until: Option<i64>,
-    pub level: Option<String>,
-    pub event: Option<String>,
-    pub subject: Option<String>,
-    /// A part of it, in any case.
-    pub comment: Option<String>,
-    pub only_writes: bool,
 }
 
 impl Record {
@@ -107,42 +92,6 @@ impl Record {
             optional(&self.subject),
         ]);
     }
-}
-
-impl Filter {
-    pub(super) fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
-        let matches = if engine == Engine::Postgres { "comment ~ ?" } else { "comment GLOB ?" };
-        let parts = [
-            ("time >= ?", Some(since.into())),
-            ("time <= ?", self.until.map(Value::from)),
-            ("caller = ?", self.user.as_deref().map(text)),
-            ("level = ?", self.level.as_deref().map(text)),
-            ("event = ?", self.event.as_deref().map(text)),
-            ("subject = ?", self.subject.as_deref().map(text)),
-            ("writes = ?", self.only_writes.then_some(1.into())),
-            (matches, self.comment.as_deref().map(|part| text(&in_any_case(part, engine)))),
-        ];
-        let (conditions, values): (Vec<_>, _) =
-            parts.into_iter().filter_map(|(condition, value)| Some((condition, value?))).unzip();
-        (conditions.join(" AND "), values)
-    }
-}
-
-/// A pattern that lists both cases of each letter, since a database may know the cases of Latin ones alone.
-fn in_any_case(part: &str, engine: Engine) -> String {
-    let piece = |letter: char| match (letter.to_lowercase().next(), letter.to_uppercase().next()) {
-        (Some(lower), Some(upper)) if lower != upper => format!("[{letter}{lower}{upper}]"),
-        _ if engine == Engine::Postgres && letter.is_ascii_punctuation() => format!("\\{letter}"),
-        _ if matches!(letter, '*' | '?' | '[') => format!("[{letter}]"),
-        _ => letter.into(),
-    };
-    let pattern: String = part.chars().map(piece).collect();
-    if engine == Engine::Postgres { pattern } else { format!("*{pattern}*") }
-}
-
-/// As it is stored, since PostgreSQL has no NUL in text.
-fn text(text: &str) -> Value {
-    text.replace('\0', "\u{fffd}").into()
 }
 
 pub(super) fn additions(records: &[Record]) -> Vec<Plain> {

@@ -3,6 +3,7 @@
 
 mod activity;
 mod confirmations;
+mod filter;
 mod idempotency;
 mod journal;
 mod redis;
@@ -12,8 +13,9 @@ mod tokens;
 
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
+pub use filter::Filter;
 pub use idempotency::{Claim, Earlier, Settlement};
-pub use journal::{Filter, Record, UNKNOWN};
+pub use journal::{Record, UNKNOWN};
 pub use time::{iso_second, iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token};
 

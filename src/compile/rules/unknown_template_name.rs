@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Handler, Plan, Route, Template};
+use crate::plan::{Plan, Route, Template};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let attributes = plan.users.iter().flat_map(|user| user.caller.attributes.keys().map(String::as_str));
@@ -13,8 +13,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let environment = Template::environment();
     let globals: Vec<_> = environment.globals().map(|(name, _)| name).collect();
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let has_result = written.sql.is_some() || written.http.is_some() || !matches!(route.handler, Handler::Nothing);
-        let answers = route.answer_templates().into_iter().map(|template| (template, has_result));
+        let answers = route.answer_templates().into_iter().map(|template| (template, written.has_result()));
         for (template, has_result) in route.request_templates().map(|template| (template, false)).chain(answers) {
             for name in template.names.iter() {
                 let mut parts = name.split('.');

@@ -7,6 +7,7 @@
 
 mod allowed;
 mod expression;
+mod from;
 mod select;
 mod views;
 mod words;

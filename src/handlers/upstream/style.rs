@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::call::{Problem, url_encoded};
+use crate::call::{Problem, items, url_encoded};
 use crate::plan::{Field, Style};
 
 pub struct Pair {
@@ -78,7 +78,7 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
 }
 
 fn repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let items = items(value);
     let pair = |item| Pair { name: name.into(), encoded_value: url_encoded(&text(item)).into_owned() };
     pairs.extend(items.iter().filter(|item| !item.is_null()).map(pair));
 }

@@ -10,7 +10,7 @@ use super::arguments::Argument;
 use super::conjunction::Conjunction;
 use super::documents::Documents;
 use super::{brief, list};
-use crate::call::Place;
+use crate::call::{Place, items};
 use crate::plan::CHECKED_FORMATS;
 
 type Object = Map<String, Value>;
@@ -241,7 +241,7 @@ fn own_keywords(given: &Conjunction) -> Object {
 
 fn types(given: &Conjunction) -> Vec<&'static str> {
     let named = |part: &Value| -> Vec<_> {
-        let written = part["type"].as_array().map_or(std::slice::from_ref(&part["type"]), Vec::as_slice);
+        let written = items(&part["type"]);
         let is_written =
             |name: &&str| written.iter().filter_map(Value::as_str).any(|word| word.eq_ignore_ascii_case(name));
         TYPES.into_iter().filter(is_written).collect()

@@ -1,0 +1,67 @@
+//! What a database is asked to do, and what it answers.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::call::{Args, Failure};
+use crate::plan::{Deadline, Sql};
+
+/// One call's work for a database.
+#[derive(Clone)]
+pub struct Job {
+    pub sql: Arc<Sql>,
+    pub args: Args,
+    pub role: Role,
+    pub author: Author,
+    pub max_rows: usize,
+    pub max_bytes: usize,
+    pub deadline: Deadline,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The database itself refuses its writes.
+    Reader,
+    Writer,
+}
+
+/// Who wrote a job's SQL.
+#[derive(Clone)]
+pub enum Author {
+    Map,
+    /// The gateway, which must be able to write each value back as it was. Integers are never strings,
+    /// and what JSON lacks is `{"hex": ..}` or `{"real": "Infinity"}`.
+    Gateway,
+    /// A caller, who is told what the database says against it. SQLite reads only what this allows.
+    Caller(Arc<MayRead>),
+}
+
+/// Takes a table, a column, and the view or common table that asks for it.
+pub type MayRead = dyn Fn(&str, &str, Option<&str>) -> bool + Send + Sync;
+
+pub struct Answer {
+    pub json: Vec<u8>,
+    pub truncated: bool,
+    /// How many rows each statement changed, the queries left out.
+    pub affected: Vec<u64>,
+}
+
+impl Job {
+    pub(super) fn with_no_values(sql: Arc<Sql>, role: Role, deadline: Deadline) -> Self {
+        let slots = sql.statements.iter().flat_map(|statement| &statement.slots);
+        let args = (0..slots.map(|slot| slot.param + 1).max().unwrap_or(0)).map(|_| None).collect();
+        Self { sql, args, role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline }
+    }
+}
+
+impl Answer {
+    pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>, Failure> {
+        #[derive(Deserialize)]
+        struct Rows<T> {
+            rows: Vec<T>,
+        }
+        serde_json::from_slice(&self.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+    }
+}

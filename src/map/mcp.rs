@@ -1,0 +1,86 @@
+//! The `mcp` section of the map.
+
+use std::time::Duration;
+
+use super::api::FixedPath;
+use super::project::PRODUCT;
+use super::scalar::FromNode;
+use super::section::{Definition, Keys, Section};
+use super::yaml::Node;
+use crate::diagnostic::{Report, Spanned};
+use crate::plan::{Gate, License, McpSettings};
+
+const MCP: Keys = Keys {
+    of: "`mcp`",
+    known: &[
+        "enabled",
+        "read_only",
+        "license",
+        "path",
+        "server_name",
+        "instructions",
+        "builtin_tools",
+        "ignore_arguments",
+        "toolsets",
+        "search",
+        "confirm_timeout",
+    ],
+};
+const LICENSE: Keys = Keys { of: "`license`", known: &["active", "expires", "file"] };
+
+pub struct Mcp {
+    pub gate: Gate,
+    pub path: Option<Spanned<FixedPath>>,
+    pub builtin_tools: bool,
+    /// Each lists codes, or patterns of them.
+    pub toolsets: Vec<Definition<Vec<Spanned<String>>>>,
+    pub settings: McpSettings,
+}
+
+impl Default for Mcp {
+    fn default() -> Self {
+        let settings = McpSettings {
+            read_only: true,
+            server_name: PRODUCT.into(),
+            instructions: None,
+            ignore_arguments: Vec::new(),
+            search: false,
+            confirm_timeout: Duration::from_secs(5 * 60),
+        };
+        Self { gate: Gate::NotInstalled, path: None, builtin_tools: true, toolsets: Vec::new(), settings }
+    }
+}
+
+impl FromNode for Mcp {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &MCP, report)?;
+        let default = Self::default();
+        let license = section.get_or("license", License { active: true, expires: None, file: None });
+        Some(Self {
+            gate: if section.get_or("enabled", false) { Gate::Enabled(license) } else { Gate::Disabled },
+            path: section.get("path"),
+            builtin_tools: section.get_or("builtin_tools", default.builtin_tools),
+            toolsets: section.definitions("toolsets"),
+            settings: McpSettings {
+                read_only: section.get_or("read_only", default.settings.read_only),
+                server_name: section.get_or("server_name", default.settings.server_name),
+                instructions: section.get("instructions"),
+                ignore_arguments: section.get_or_default("ignore_arguments"),
+                search: section.get_or("search", default.settings.search),
+                confirm_timeout: section.get_or("confirm_timeout", default.settings.confirm_timeout),
+            },
+        })
+    }
+}
+
+impl FromNode for License {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let folder = report.file(node.span.file).folder().to_owned();
+        let mut section = Section::open(node, &LICENSE, report)?;
+        Some(Self {
+            active: section.get_or("active", true),
+            expires: section.get("expires"),
+            file: section.get::<String>("file").map(|name| folder.join(name)),
+        })
+    }
+}
