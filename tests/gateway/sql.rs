@@ -250,3 +250,14 @@ fn a_search_by_post_takes_its_limit_in_the_body_or_the_query_string() {
         assert_eq!(answer.json(), json!({ "rows": [{ "id": 1 }], "truncated": true }));
     }
 }
+
+#[test]
+fn a_search_that_cannot_be_read_is_the_callers_mistake() {
+    let (_server, agent) = serve_routes(
+        "CREATE VIRTUAL TABLE notes USING fts5(text); INSERT INTO notes VALUES ('green tea')",
+        "\n  GET /find: { <<: *tool, params: { q: string }, sql: { query: 'SELECT text FROM notes WHERE notes MATCH :q' } }",
+    );
+    assert_eq!(agent.get("/find?q=tea").json()["rows"], json!([{ "text": "green tea" }]));
+    assert!(agent.get("/find?q=tea+AND").fails(400, "INVALID_ARGUMENT").contains("syntax error"));
+    agent.get("/find?q=%22tea").fails(400, "INVALID_ARGUMENT");
+}
