@@ -1,11 +1,11 @@
 //! One program for every target, so that the gateway is linked once. `FUZZ_TARGET` chooses.
 
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
-use std::sync::LazyLock;
+#[cfg(fuzzing)]
+use {routegate::fuzz, std::sync::LazyLock};
 
-use routegate::fuzz;
-
+#[cfg(fuzzing)]
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
     Ok("map") => fuzz::map,
     Ok("yaml") => fuzz::yaml,
@@ -17,4 +17,10 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("FUZZ_
     other => panic!("FUZZ_TARGET names no target: {other:?}"),
 });
 
+#[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));
+
+#[cfg(not(fuzzing))]
+fn main() -> Result<(), &'static str> {
+    Err("this needs the instrumented build that tests/fuzz/run makes")
+}
