@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Mock, Project};
+use crate::support::{Mock, Project, respond};
 
 #[test]
 fn arguments_go_where_they_say_and_only_the_sources_credentials_go_with_them() {
@@ -176,4 +176,16 @@ routes:
     let listed = Project::new(map).run(&["tools"]).stdout;
     let effects: Vec<_> = listed.lines().skip(3).map(|line| line.split_whitespace().nth(1).unwrap()).collect();
     assert_eq!(effects, ["blocked", "reads", "blocked"]);
+}
+
+#[test]
+fn a_user_and_password_in_the_sources_url_are_sent_as_basic_credentials() {
+    let mock = Mock::new(|request, socket| respond(socket, 400, "", request.header("authorization").unwrap()));
+    let source = format!("sources: {{ up: {{ http: 'http://anna:p%40ssword@{}/база' }} }}", mock.address);
+    let server = Project::new(&format!("version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}")).serve();
+    assert!(server.anonymous().get("/x").fails(400, "INVALID_ARGUMENT").ends_with("Basic ***"));
+    let sent = mock.take_one();
+    assert_eq!(sent.target, "/%D0%B1%D0%B0%D0%B7%D0%B0/x");
+    assert_eq!(sent.header("authorization"), Some("Basic YW5uYTpwQHNzd29yZA=="));
+    assert_eq!(sent.header("host"), Some(mock.address.to_string().as_str()));
 }
