@@ -1,5 +1,7 @@
 use std::fs;
 
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
 use serde_json::{Value, json};
 
 use crate::support::{HEAD, NOTES, Project, serve_routes};
@@ -260,4 +262,30 @@ fn a_search_that_cannot_be_read_is_the_callers_mistake() {
     assert_eq!(agent.get("/find?q=tea").json()["rows"], json!([{ "text": "green tea" }]));
     assert!(agent.get("/find?q=tea+AND").fails(400, "INVALID_ARGUMENT").contains("syntax error"));
     agent.get("/find?q=%22tea").fails(400, "INVALID_ARGUMENT");
+}
+
+#[test]
+fn a_quick_read_among_many_sees_every_write_that_came_before_it() {
+    for mode in ["DELETE", "WAL"] {
+        let (server, agent) = serve_routes(
+            &format!("PRAGMA journal_mode = {mode}; CREATE TABLE counter AS SELECT 0 AS n"),
+            "
+  GET /n: { <<: *tool, sql: { query: SELECT n FROM counter, result: row } }
+  GET /bad: { <<: *tool, sql: { query: [SELECT 1, 'SELECT abs(-9223372036854775808) FROM counter'] } }",
+        );
+        let (written, outsider) = (AtomicU64::new(0), server.database());
+        std::thread::scope(|threads| {
+            let read = || {
+                while let least @ ..100 = written.load(SeqCst) {
+                    assert!(agent.get("/n").json()["n"].as_u64().unwrap() >= least);
+                    assert_eq!(agent.get("/bad").status, 500);
+                }
+            };
+            (0..8).for_each(|_| drop(threads.spawn(read)));
+            let write = |n| outsider.execute("UPDATE counter SET n = n + 1", []).map(|_| written.store(n, SeqCst));
+            let outcome = (1..=100).try_for_each(write);
+            written.store(100, SeqCst);
+            outcome.unwrap();
+        });
+    }
 }

@@ -58,9 +58,17 @@ impl Link {
         }
     }
 
+    /// From the next read until [`Self::reset`], all reads see one state of the data.
+    pub fn begin(&self) -> Result<(), Trouble> {
+        if self.connection.is_autocommit() {
+            self.connection.prepare_cached("BEGIN")?.raw_execute()?;
+        }
+        Ok(())
+    }
+
     pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
         if job.sql.statements.len() > 1 {
-            self.connection.execute_batch("BEGIN")?;
+            self.begin()?;
         }
         self.run(job, stop)
     }

@@ -4,16 +4,16 @@ mod create;
 mod execute;
 mod link;
 mod mathematics;
+mod quick;
 mod transaction;
 mod trouble;
 
 pub use create::{Readers, copy, run_script};
+pub use quick::Pace;
 pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -24,11 +24,6 @@ use super::{Answer, Job, MOST_CONNECTIONS, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
 
-/// A read this short costs less than handing it to another thread and back.
-const QUICK: Duration = Duration::from_micros(300);
-/// How long a read that used to be quick may hold up its worker before it is moved.
-const WORKER_BUDGET: Duration = Duration::from_millis(1);
-
 pub struct Database {
     name: String,
     path: PathBuf,
@@ -36,27 +31,6 @@ pub struct Database {
     reader_turns: Arc<Semaphore>,
     /// SQLite has one writer at a time; waiting here is fair, and waiting on its lock is not.
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
-}
-
-/// How many more slow reads move a route off the workers. A single one may only have been preempted.
-#[derive(Default)]
-pub struct Pace(AtomicU8);
-
-impl Pace {
-    const FULL_CREDIT: u8 = 2;
-
-    fn is_quick(&self) -> bool {
-        self.0.load(Relaxed) > 0
-    }
-
-    fn note(&self, took: Duration) {
-        let known = self.0.load(Relaxed);
-        let credit = if took < QUICK { Self::FULL_CREDIT } else { known.saturating_sub(1) };
-        // Workers share this, and reading it costs them less than writing.
-        if credit != known {
-            self.0.store(credit, Relaxed);
-        }
-    }
 }
 
 impl Database {
@@ -77,20 +51,19 @@ impl Database {
     }
 
     pub(super) fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, Trouble> {
-        let link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
-        // A connection learns of a changed schema only when it reads.
-        link.connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
-        let check = |statement: &Statement| {
-            Trouble::objection(link.connection.prepare(&statement.text).map(drop).map_err(Trouble::from))
-        };
-        let objections = all.iter().map(|sql| sql.statements.iter().map(check).collect()).collect();
-        self.idle_readers.lock().push(link);
-        objections
+        self.with_reader(|Link { connection, .. }| {
+            // A connection learns of a changed schema only when it reads.
+            connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
+            let check = |statement: &Statement| {
+                Trouble::objection(connection.prepare(&statement.text).map(drop).map_err(Trouble::from))
+            };
+            all.iter().map(|sql| sql.statements.iter().map(check).collect()).collect()
+        })
     }
 
     pub async fn read(self: &Arc<Self>, job: Job, pace: &Arc<Pace>) -> Result<Answer, Failure> {
         if pace.is_quick() {
-            match self.read_once(&job, &Stop::at(Deadline::after(WORKER_BUDGET)), pace) {
+            match quick::read(self.clone(), job.clone(), pace.clone()).await {
                 // A read changes nothing, so it can start over where it may wait.
                 Err(Trouble::Locked | Trouble::Stopped) => {}
                 done => return done.map_err(|trouble| trouble.into_failure(&self.name, &job)),
@@ -106,7 +79,8 @@ impl Database {
             let turn = self.reader_turns.clone().acquire_owned().await.map_err(Failure::internal)?;
             off_worker(deadline, move |stop| {
                 let _turn = turn;
-                let answer = stop.waiting_for_locks(|| database.read_once(&job, stop, &pace));
+                let answer =
+                    stop.waiting_for_locks(|| database.with_reader(|link| pace.timing(|| link.read(&job, stop))));
                 answer.map_err(|trouble| trouble.into_failure(&database.name, &job))
             })
             .await
@@ -138,11 +112,9 @@ impl Database {
         Some(link)
     }
 
-    fn read_once(&self, job: &Job, stop: &Stop, pace: &Pace) -> Result<Answer, Trouble> {
+    fn with_reader<T>(&self, read: impl FnOnce(&mut Link) -> Result<T, Trouble>) -> Result<T, Trouble> {
         let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
-        let started = Instant::now();
-        let answer = link.read(job, stop);
-        pace.note(started.elapsed());
+        let answer = read(&mut link);
         if link.reset() {
             self.idle_readers.lock().push(link);
         }
