@@ -46,6 +46,8 @@ pub enum Problem {
     Before(String),
     /// What the database said of it.
     Rejected(String),
+    /// The lines of a section give more different sets of fields than this.
+    TooManyShapes(usize),
     LeavesPath,
     NotHeaderText,
     HoldsDelimiter(char),
@@ -144,6 +146,11 @@ impl Problem {
             }
             Self::Date => phrase!(language, "must be a date such as 2025-01-31", "должен быть датой вида 2025-01-31"),
             Self::Format(format) => phrase!(language, "must be a valid {format}", "должен иметь формат {format}"),
+            Self::TooManyShapes(most) => phrase!(
+                language,
+                "has lines with more than {most} different sets of fields; give each line the same fields",
+                "содержит строки с более чем {most} разными наборами полей; задайте во всех строках одни и те же поля"
+            ),
             Self::Keyword(keyword) => {
                 phrase!(language, "does not meet `{keyword}` of its schema", "нарушает условие `{keyword}` своей схемы")
             }

@@ -9,7 +9,7 @@ use super::model::{Relation, Section};
 use super::rows::{counter, writable};
 use super::session::Session;
 use super::value::{part, plain};
-use crate::call::Failure;
+use crate::call::{Failure, Problem};
 use crate::catalogue::{Column, Filler};
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
@@ -61,7 +61,7 @@ impl Session<'_> {
                 |(old, line): &&mut (&Row, Row)| counter(relation).is_none() && !shows_the_same(section, old, line);
             let (displaced, moved): (Vec<_>, Vec<_>) =
                 kept.iter_mut().filter(is_displaced).map(|(old, line)| (*old, line)).unzip();
-            carry_hidden_values(section, &[gone.clone(), displaced].concat(), moved.into_iter().chain(&mut added));
+            carry_hidden_values(section, &[gone.clone(), displaced].concat(), moved.into_iter().chain(&mut added))?;
         }
 
         if kept.is_empty() && !gone.is_empty() {
@@ -128,13 +128,22 @@ pub fn omitted<'c>(columns: impl Iterator<Item = &'c Column>, row: &Row) -> Vec<
 }
 
 /// Each line takes the hidden values of one in `left` that shows the same in every field that the line gives.
-fn carry_hidden_values<'l>(section: &Section, left: &[&Row], lines: impl Iterator<Item = &'l mut Row>) {
+fn carry_hidden_values<'l>(
+    section: &Section,
+    left: &[&Row],
+    lines: impl Iterator<Item = &'l mut Row>,
+) -> Result<(), Failure> {
     let hidden = &section.lines.hidden;
     let mut lines: Vec<_> = lines.filter(|_| !hidden.is_empty()).map(|line| (compared(section, line), line)).collect();
     // Those that say the most choose first.
     lines.sort_by(|(one, _), (other, _)| (other.len(), other).cmp(&(one.len(), one)));
     let mut is_taken = vec![false; left.len()];
-    for alike in lines.chunk_by_mut(|one, next| one.0 == next.0).take(MOST_SHAPES) {
+    for (shapes, alike) in lines.chunk_by_mut(|one, next| one.0 == next.0).enumerate() {
+        if !is_taken.contains(&false) {
+            break;
+        } else if shapes == MOST_SHAPES {
+            return Err(Failure::invalid(&section.name, Problem::TooManyShapes(MOST_SHAPES)));
+        }
         let mut free: HashMap<_, VecDeque<_>> = HashMap::new();
         for index in (0..left.len()).filter(|index| !is_taken[*index]) {
             free.entry(signature(left[index], &alike[0].0)).or_default().push_back(index);
@@ -146,6 +155,7 @@ fn carry_hidden_values<'l>(section: &Section, left: &[&Row], lines: impl Iterato
             }
         }
     }
+    Ok(())
 }
 
 fn shows_the_same(section: &Section, old: &Row, line: &Row) -> bool {

@@ -80,3 +80,21 @@ fn a_table_that_resolves_conflicts_by_itself_loses_no_row() {
     shop.eva.call("putObject", about("Catalog.Things", 2, json!({ "data": { "code": "a" } }))).fails_with("CONFLICT");
     assert_eq!(shop.database.rows("SELECT * FROM things ORDER BY id"), ["1|a", "2|b"]);
 }
+
+#[test]
+fn lines_too_varied_to_match_with_their_hidden_values_are_refused() {
+    let tables = "CREATE TABLE things (id INTEGER PRIMARY KEY); INSERT INTO things VALUES (1);
+CREATE TABLE parts (thing_id INTEGER, cost INTEGER, f0 INT, f1 INT, f2 INT, f3 INT, f4 INT, f5 INT, f6 INT);
+INSERT INTO parts (thing_id, cost, f0) VALUES (1, 777, 5);";
+    let object =
+        "    Catalog.Things: { table: things, hide: [cost], sections: { Parts: { table: parts, owner: thing_id } } }";
+    let shop = Shop::extended(Engine::Sqlite, tables, object);
+    let put = |shapes: u32| {
+        let line = |bits: u32| (0..7).filter(|bit| bits >> bit & 1 == 1).map(|bit| (format!("f{bit}"), 1)).collect();
+        let lines: Vec<serde_json::Value> = (2..=shapes).map(line).chain([json!({ "f0": 5 })]).collect();
+        shop.eva.call("putObject", about("Catalog.Things", 1, json!({ "data": { "Parts": lines } })))
+    };
+    put(65).fails_with("more than 64 different sets of fields");
+    put(64).json();
+    assert_eq!(shop.database.rows("SELECT cost FROM parts WHERE f0 = 5"), ["777"]);
+}
