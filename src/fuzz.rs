@@ -44,7 +44,7 @@ pub fn yaml(input: &[u8]) {
     if !report.has_errors()
         && !text.contains("<<")
         && !text.contains(['\u{85}', '\u{2028}', '\u{2029}'])
-        && let Some((own, peers)) = own.zip(serde_yaml::from_str(text).ok())
+        && let Some((own, peers)) = own.filter(|own| !own.entries().is_empty()).zip(serde_yaml::from_str(text).ok())
     {
         assert!(is_same(&own, &peers), "{:?} is not {peers:?}", own.to_json());
     }

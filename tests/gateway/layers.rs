@@ -17,7 +17,8 @@ fn sources(folder: &Path) -> String {
 #[test]
 fn no_layer_reaches_up_and_only_one_knows_the_web_framework() {
     let manual = own_file("docs/architecture.md");
-    let layers: Vec<_> = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    let table = manual.split("\n## ").find(|section| section.starts_with("Layers")).unwrap();
+    let layers: Vec<_> = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let folders = fs::read_dir(&root).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
     assert_eq!(folders.count(), layers.len(), "each folder has a line in the manual");
@@ -34,6 +35,7 @@ fn no_layer_reaches_up_and_only_one_knows_the_web_framework() {
                 assert!(layers[depth..].contains(&name), "`{layer}` imports `{name}`");
             }
         }
+        assert!(!own_file(&format!("src/{layer}/mod.rs")).contains("super::"), "`{layer}` names the crate as `super`");
         assert_eq!(text.contains("actix_web"), *layer == "http", "{layer}");
     }
 }

@@ -182,7 +182,8 @@ routes:
 fn a_user_and_password_in_the_sources_url_are_sent_as_basic_credentials() {
     let mock = Mock::new(|request, socket| respond(socket, 400, "", request.header("authorization").unwrap()));
     let source = format!("sources: {{ up: {{ http: 'http://anna:p%40ssword@{}/база' }} }}", mock.address);
-    let server = Project::new(&format!("version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}")).serve();
+    let server =
+        Project::new(&format!("version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}")).serve();
     assert!(server.anonymous().get("/x").fails(400, "INVALID_ARGUMENT").ends_with("Basic ***"));
     let sent = mock.take_one();
     assert_eq!(sent.target, "/%D0%B1%D0%B0%D0%B7%D0%B0/x");
