@@ -40,14 +40,22 @@ pub fn yaml(input: &[u8]) {
     let Some(file) = Inputs::new(&mut TwoFiles::of(input)).text(Path::new(ROOT), None, &mut report) else { return };
     let (own, text) = (parse_yaml(file, &mut report), &report.file(file).text);
     report.to_plain_text();
-    // serde_yaml merges nothing by itself, and takes these for line breaks as YAML 1.1 did.
     if !report.has_errors()
-        && !text.contains("<<")
-        && !text.contains(['\u{85}', '\u{2028}', '\u{2029}'])
+        && !is_read_otherwise_in_yaml_1_1(text)
         && let Some((own, peers)) = own.filter(|own| !own.entries().is_empty()).zip(serde_yaml::from_str(text).ok())
     {
         assert!(is_same(&own, &peers), "{:?} is not {peers:?}", own.to_json());
     }
+}
+
+/// serde_yaml also merges nothing by itself.
+fn is_read_otherwise_in_yaml_1_1(text: &str) -> bool {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let odd_anchor = |rest: &str| rest.trim_start_matches(is_name).starts_with(['?', ':', '%', '@', '`']);
+    text.contains("<<")
+        || text.contains(['\u{85}', '\u{2028}', '\u{2029}'])
+        || text.split(['&', '*']).skip(1).any(odd_anchor)
+        || text.split('?').skip(1).any(|rest| !rest.starts_with(char::is_whitespace))
 }
 
 fn is_same(own: &Node, peers: &Yaml) -> bool {
@@ -80,9 +88,10 @@ pub fn sql(input: &[u8]) {
 
 /// No query shows its caller a hidden value.
 pub fn query(input: &[u8]) {
-    let answer = answer(query_call(&String::from_utf8_lossy(input)));
-    // The query could spell the word itself, but not guess the rest.
-    assert!(["SECRET-4111", "SECRET Diner", "SECRET vault", "SECRET-key"].iter().all(|value| !answer.contains(value)));
+    let text = String::from_utf8_lossy(input);
+    let answer = answer(query_call(&text));
+    let hidden = ["SECRET-4111", "SECRET Diner", "SECRET vault", "SECRET-key"];
+    assert!(hidden.iter().all(|value| !answer.contains(value) || text.contains(value)), "{answer}");
 }
 
 /// Whatever is sent, the answer is JSON or nothing.

@@ -115,3 +115,22 @@ routes:
     assert_eq!(server.anonymous().get("/a").text, "own");
     assert!(server.path("conf/parts/a: [b.db").exists());
 }
+
+#[test]
+fn what_yaml_would_read_otherwise_than_it_looks_is_named() {
+    let findings = |rest: &str| {
+        let route = "version: 1\nroutes:\n  GET /x:\n    respond: { text: \"a\u{2028}b\" }\n    groups: ";
+        let found = Project::new(&format!("{route}{rest}\n")).diagnostics();
+        let errors = found.iter().filter(|finding| finding["severity"] == "error");
+        errors.map(|finding| finding["message"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}"), [""; 0]);
+    for (rest, message) in [
+        ("AUTHENTICATED # all\u{2028}    limits: { rate: 1/min }", "what follows is still part of the comment"),
+        ("AUTHENTICATED\nx-a: [http:, https]", "YAML reads text that ends in a colon as a key with no value"),
+        ("AUTHENTICATED\nx-a: { : 1 }", "a key must be text"),
+        ("AUTHENTICATED\nx-a: [!!int 3, !!int x]", "this value is not what its tag says"),
+    ] {
+        assert_eq!(findings(rest), [message]);
+    }
+}

@@ -50,11 +50,12 @@ impl Mapping<'_> {
     }
 
     fn entry(&mut self, key: Node, mut value: Node) -> Option<Entry> {
+        let (spelling, rest) = self.text.get(key.span.start..)?.split_at_checked(key.span.end - key.span.start)?;
         let name = match &key.kind {
             Kind::Faulty => return None,
             Kind::Text(name) | Kind::Bool(_, name) | Kind::Number(_, name) => name.clone(),
-            Kind::Null => self.text.get(key.span.start..key.span.end)?.into(),
-            Kind::List(_) | Kind::Map(_) => {
+            Kind::Null if !matches!(spelling, "" | ":") => spelling.into(),
+            Kind::Null | Kind::List(_) | Kind::Map(_) => {
                 self.report.error("syntax", key.span, "a key must be text").hint("quote it");
                 return None;
             }
@@ -63,6 +64,15 @@ impl Mapping<'_> {
             self.report
                 .error("unquoted-value", key.span, "inside `{ }` a comma ends a value, so this is read as a key")
                 .hint("quote the value that holds the comma; a key needs a colon and a space after it");
+            return None;
+        }
+        if self.is_flow
+            && !spelling.ends_with(['"', '\''])
+            && [":,", ":]", ":}"].iter().any(|end| rest.starts_with(end))
+        {
+            self.report
+                .error("unquoted-value", key.span, "YAML reads text that ends in a colon as a key with no value")
+                .hint("quote the text, or give the key a value");
             return None;
         }
         if matches!(value.kind, Kind::Null | Kind::List(_) | Kind::Map(_)) {

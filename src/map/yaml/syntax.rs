@@ -1,6 +1,23 @@
 //! Explains a YAML syntax error by the slip that usually causes it.
 
-use crate::diagnostic::{FileId, Report};
+use crate::diagnostic::{FileId, Report, Span};
+
+/// Some editors draw these as line breaks. To YAML they are text, so one does not end a comment.
+pub const ODD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+/// Where one stands before what looks like a line of the map.
+pub fn odd_breaks(text: &str) -> impl Iterator<Item = usize> {
+    let hides_a_line = |(at, mark): (usize, &str)| {
+        let next = text[at + mark.len()..].trim_start_matches([' ', '\t']).chars().next()?;
+        (!['\n', '#'].contains(&next)).then_some(at)
+    };
+    if text.is_ascii() { "" } else { text }.match_indices(ODD_BREAKS).filter_map(hides_a_line)
+}
+
+pub fn report_odd_break(span: Span, report: &mut Report) {
+    let hint = "replace this Unicode line separator with a plain line break, or remove it";
+    report.error("syntax", span, "what follows is still part of the comment").hint(hint);
+}
 
 pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
     let text = report.file(file).text.clone();

@@ -1,6 +1,6 @@
 //! Builds a document's nodes from the parser's events, within bounds on depth and aliases.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use granit_parser::{ErrorKind, Event, Parser, StructureStyle, Tag};
 
@@ -38,6 +38,8 @@ struct Builder<'a> {
     /// The others, which would only mislead beside that one.
     slips: Report,
     words: Words,
+    /// The odd line breaks that no value has been found to hold.
+    breaks: BTreeSet<usize>,
     open: Vec<OpenCollection>,
     children: Vec<Node>,
     anchored: HashMap<usize, (Node, Size)>,
@@ -50,7 +52,9 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     let text = report.file(file).text.clone();
     let options = granit_parser::options! { emit_anchor_events: true, block_scalar_eof_without_line_feed: true };
     let (slips, words, open, children, anchored, anchor_names, aliased) = Default::default();
-    let mut builder = Builder { text: &text, report, slips, words, open, children, anchored, anchor_names, aliased };
+    let breaks = syntax::odd_breaks(&text).collect();
+    let mut builder =
+        Builder { text: &text, report, slips, words, breaks, open, children, anchored, anchor_names, aliased };
     for event in Parser::new_from_str_with_options(&text, options) {
         match event {
             Ok((event, span)) => builder.take(event, file.span(span.byte_range().unwrap_or_default()))?,
@@ -65,6 +69,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
             }
         }
     }
+    builder.breaks.iter().for_each(|at| syntax::report_odd_break(file.span(*at..*at), &mut builder.slips));
     builder.report.absorb(builder.slips);
     builder.children.pop().or(Some(Node { span: file.span(0..0), kind: Kind::Null }))
 }
@@ -76,9 +81,14 @@ impl Builder<'_> {
                 Some(())
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
+                self.breaks.extract_if(span.start..span.end, |_| true).for_each(drop);
                 let kind = match self.words.meaning(&value, style, tag.as_deref()) {
-                    Some(kind) if !tag.as_deref().is_some_and(is_local) => kind,
-                    _ => self.refuse_tag(span),
+                    _ if tag.as_deref().is_some_and(is_local) => self.refuse_tag(span),
+                    Some(kind) => kind,
+                    None => {
+                        self.slips.error("syntax", span, "this value is not what its tag says").hint("remove the tag");
+                        Kind::Faulty
+                    }
                 };
                 self.attach(Node { span, kind }, Size { weight: 1 + value.len() / 64, depth: 0 }, anchor_id)
             }

@@ -8,6 +8,7 @@ use serde_json::Number;
 use serde_yaml::Value;
 
 use super::Kind;
+use super::syntax::ODD_BREAKS;
 
 const TYPED_TAGS: [&str; 4] = ["bool", "int", "float", "null"];
 
@@ -21,8 +22,11 @@ impl Words {
         if let Some(name) = tag.and_then(Tag::core_suffix).filter(|name| TYPED_TAGS.contains(name)) {
             return resolved(&format!("!!{name}"), text);
         }
-        let may_be_typed = text.len() <= "false".len() || text.starts_with(|c: char| !c.is_ascii_alphabetic());
-        if tag.is_some() || !matches!(style, ScalarStyle::Plain { .. }) || !may_be_typed {
+        if tag.is_some() || !matches!(style, ScalarStyle::Plain { .. }) {
+            return Some(Kind::Text(text.into()));
+        }
+        let text = text.trim_matches(ODD_BREAKS);
+        if text.len() > "false".len() && text.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return Some(Kind::Text(text.into()));
         }
         if !self.0.contains_key(text) {
