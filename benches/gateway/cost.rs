@@ -57,7 +57,10 @@ fn side_by_side(
 }
 
 fn file_server(answer: &str) -> Daemon {
-    Daemon::nginx(Project::empty().with("answer", answer), &format!("{KEEP_ALIVE} open_file_cache max=10;"), "root .;")
+    // Whichever way costs nginx less.
+    let sendfile = if answer.len() > 32 << 10 { "sendfile on; tcp_nopush on;" } else { "" };
+    let settings = format!("{KEEP_ALIVE} open_file_cache max=10; {sendfile}");
+    Daemon::nginx(Project::empty().with("answer", answer), &settings, "root .;")
 }
 
 /// The service behind `fetch_product`.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::catalogue::TOKEN;
 use crate::median;
-use crate::support::{Client, Project, Server, Usage};
+use crate::support::{Answer, Client, Project, Server, Usage};
 
 const SECONDS: u32 = 3;
 const CONNECTIONS: u32 = 32;
@@ -20,6 +20,8 @@ pub struct Load<'a> {
     url: String,
     files: Project,
     pub answer: String,
+    /// Of that answer with its head.
+    size: f64,
     /// How many requests it has had answered.
     pub answered: u64,
 }
@@ -47,11 +49,14 @@ impl<'a> Load<'a> {
         let (token, body) = requests[0];
         let client = Client::new(&url).header("Authorization", &format!("Bearer {token}"));
         let method = if body.is_empty() { "GET" } else { "POST" };
-        let answer = client.header("Content-Type", "application/json").send(method, "", body).text;
+        let Answer { headers, text: answer, .. } =
+            client.header("Content-Type", "application/json").send(method, "", body);
+        let head: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len()).sum();
+        let size = ("HTTP/1.1 200 OK\r\n\r\n".len() + head + answer.len()) as f64;
         assert!(answer.contains(expected), "{url}: {answer}");
         let lines: String = requests.iter().map(|(token, body)| format!("{token}\t{body}\n")).collect();
         let files = Project::empty().with("load.lua", include_str!("load.lua")).with("requests", lines);
-        Self { process, url, files, answer, answered: 1 }
+        Self { process, url, files, answer, size, answered: 1 }
     }
 
     pub fn on_gateway(server: &'a Server, body: &str, expected: &str) -> Self {
@@ -70,17 +75,21 @@ impl<'a> Load<'a> {
 
         let numbers = report.lines().last().unwrap().split(' ').map(|number| number.parse().expect(&report));
         let [requests, bytes, failed, micros, p99]: [f64; 5] = numbers.collect::<Vec<_>>().try_into().unwrap();
-        assert!(failed == 0.0 && bytes / requests > self.answer.len() as f64, "{report}");
+        // The server has also worked on the requests that `wrk` left in the middle of.
+        let begun = requests + f64::from(CONNECTIONS);
+        // A tool's failure has status 200, but another size. Ids and chunks make a right answer a little longer.
+        let right_sizes = self.size * requests..=(self.size * 1.02 + 8.0) * begun;
+        assert!(failed == 0.0 && right_sizes.contains(&bytes), "not {right_sizes:?} bytes: {report}");
         self.answered += requests as u64;
         Cost {
-            micros: cpu.as_secs_f64() * 1e6 / requests,
+            micros: cpu.as_secs_f64() * 1e6 / begun,
             per_second: requests * 1e6 / micros,
             p99_millis: p99 / 1000.0,
             peak_mib: self.process.peak_mib(),
         }
     }
 
-    /// A tool's failure has status 200, so only the journal can tell that no call failed, and that none went unrecorded.
+    /// That no call failed, and that none went unrecorded.
     pub fn check_journal(&self, server: &Server) {
         let count = |outcomes| {
             let query = format!("SELECT count(*) FROM routegate_journal WHERE outcome {outcomes}");
