@@ -14,12 +14,15 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::Call;
+use crate::backends::MOST_CONNECTIONS;
 use crate::call::{Bounded, Failure, Reply, is_json};
-use crate::plan::{Pattern, Template};
+use crate::plan::{Handler, Pattern, Template};
 
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// A thread keeps its turn to the end, even if its caller has left.
 static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
+/// For those that keep a transaction open, and so must not wait behind the others.
+static URGENT_THREADS: Semaphore = Semaphore::const_new(MOST_CONNECTIONS);
 
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
@@ -97,11 +100,14 @@ impl<'a> Renderer<'a> {
     }
 
     async fn render_aside(&self, template: Template) -> Result<(Result<(), minijinja::Error>, Bounded), Failure> {
-        let Call { snapshot, sender, deadline, .. } = *self.call;
-        let _place = snapshot.state.renderings.enter(sender, CORES.div_ceil(2), deadline).await?;
+        let Call { snapshot, route, sender, deadline, .. } = *self.call;
+        let (threads, _place) = match route.handler {
+            Handler::Sql(_) | Handler::Builtin(_) if route.writes && self.result.is_some() => (&URGENT_THREADS, None),
+            _ => (&*THREADS, Some(snapshot.state.renderings.enter(sender, CORES.div_ceil(2), deadline).await?)),
+        };
         let (scope, mut out) = (self.scope.get_or_init(|| self.scope()).clone(), Bounded::new(self.room.get()));
         let work = async {
-            let turn = THREADS.acquire().await.map_err(Failure::internal)?;
+            let turn = threads.acquire().await.map_err(Failure::internal)?;
             let render = move || ((template.render(&scope, &mut out), out), drop(turn)).0;
             tokio::task::spawn_blocking(render).await.map_err(Failure::internal)
         };

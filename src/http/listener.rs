@@ -21,7 +21,9 @@ use crate::runtime::{Live, stop_requested};
 /// never send a write down a connection that is being closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
-const MOST_CONNECTIONS: u64 = 50_000;
+const MOST_CONNECTIONS: usize = 50_000;
+const FILES_OF_THE_GATEWAY: usize = 40;
+const FILES_OF_A_WORKER: usize = 4;
 
 pub struct Listener {
     address: SocketAddr,
@@ -71,7 +73,7 @@ impl Listener {
             let workers = workers.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
             let server = HttpServer::new(app)
                 .workers(workers)
-                .max_connections(most_connections()?.div_ceil(workers))
+                .max_connections(most_connections(workers).div_ceil(workers))
                 // Otherwise the work for a caller who has left would run on.
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
@@ -90,8 +92,10 @@ impl Listener {
     }
 }
 
-/// Raises the limit on open files as far as the system allows. Callers get half of them, so that a
-/// crowd of idle ones leaves enough for the databases and services of the others.
-fn most_connections() -> io::Result<usize> {
-    Ok((rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS)? / 2).min(MOST_CONNECTIONS) as usize)
+/// Raises the limit on open files as far as the system allows, and keeps some of them from callers,
+/// so that a crowd of idle ones leaves enough for the databases and services of the others.
+fn most_connections(workers: usize) -> usize {
+    let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS as u64).map_or(usize::MAX, |files| files as usize);
+    let kept = (files / 8).max(FILES_OF_THE_GATEWAY + FILES_OF_A_WORKER * workers);
+    files.saturating_sub(kept).clamp(workers, MOST_CONNECTIONS)
 }

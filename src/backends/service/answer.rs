@@ -1,6 +1,6 @@
 //! Reads a service's answer within the call's limits, and says what it means to the caller.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
@@ -91,10 +91,16 @@ async fn read(response: &mut Response<impl Body>, out: &mut Bounded) -> Result<(
         return copy(response.body_mut(), out).await.map(drop);
     }
     let mut unpacker = Box::new(MultiGzDecoder::new(out));
-    if copy(response.body_mut(), &mut unpacker).await? > 0 {
-        unpacker.try_finish()?;
+    let copied = copy(response.body_mut(), &mut unpacker).await;
+    match copied.and_then(|size| if size == 0 { Ok(()) } else { Ok(unpacker.try_finish()?) }) {
+        // Some servers send a line break or padding after the whole.
+        Err(error)
+            if error.is::<io::Error>() && unpacker.header().is_none() && !unpacker.get_ref().bytes.is_empty() =>
+        {
+            Ok(())
+        }
+        unpacked => unpacked,
     }
-    Ok(())
 }
 
 async fn copy(body: &mut impl Body, out: &mut impl Write) -> Result<usize, Box<dyn std::error::Error>> {

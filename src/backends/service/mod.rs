@@ -15,9 +15,11 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use self::connection::Lost;
-use crate::call::{Failure, Reply, concealed};
+use crate::call::{Failure, Problem, Reply, concealed};
 use crate::plan::{Deadline, Method, names_a_credential, service_url};
 
+/// Of a path with its query. hyper takes no more.
+const LONGEST_TARGET: usize = 65_534;
 /// Masking shorter values would only garble the text.
 const SHORTEST_SECRET: usize = 4;
 /// A webhook keeps its key in its path.
@@ -183,7 +185,11 @@ impl Service {
         for (name, value) in &self.usual_headers {
             headers.entry(name).or_insert_with(|| value.clone());
         }
-        let head = http::Request::builder().method(method.name()).uri(&url[Position::BeforePath..]);
+        let target = &url[Position::BeforePath..];
+        if target.len() > LONGEST_TARGET {
+            return Err(Failure::invalid("URL", Problem::Length { sign: "<=", limit: LONGEST_TARGET as u64 }));
+        }
+        let head = http::Request::builder().method(method.name()).uri(target);
         let mut request = head.body(body.into()).map_err(Failure::internal)?;
         *request.headers_mut() = headers;
         Ok(request)

@@ -110,7 +110,7 @@ fn more_connections_than_the_system_allows_wait_and_leave_descriptors_for_the_da
         let mut early = server.begin("agent", "GET /up", "", "");
         assert_eq!(status_of(&early), 200);
         let crowd: Vec<_> = (0..500).map(|_| server.begin("agent", "GET /up", "", "")).collect();
-        eventually("the crowd to come in", || (server.process.open_files() > 200).then_some(()));
+        eventually("the crowd to come in", || (server.process.open_files() > 300).then_some(()));
         early.write_all(b"POST /api/notes HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n\r\n").unwrap();
         assert_eq!(status_of(&early), 200);
         // Each one that leaves makes room for one that waits.

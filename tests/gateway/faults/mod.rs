@@ -46,9 +46,10 @@ fn capped(server: &Server, fault: impl FnOnce()) {
 }
 
 fn is_busy(server: &Server) -> bool {
-    let before = server.process.cpu();
-    std::thread::sleep(Duration::from_millis(400));
-    server.process.cpu() - before > Duration::from_millis(20)
+    (0..10).all(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        server.process.is_running()
+    })
 }
 
 fn comes_to_rest(server: &Server) {

@@ -62,10 +62,14 @@ fn a_slow_service_holds_up_no_database_and_its_greedy_caller_no_other() {
 }
 
 #[test]
-fn looping_templates_hold_up_no_worker() {
+fn looping_templates_hold_up_no_worker_and_no_write() {
+    let long = "sql: { query: DELETE FROM notes }, respond: { text: '{% for i in range(30000) %}{% endfor %}done' }";
     let routes = format!(
-        "{NOTE_ROUTES}\n  GET /loop: {{ <<: *tool, limits: {{ timeout: 1h }}, respond: {{ text: '{LOOP}' }} }}"
+        "{NOTE_ROUTES}\n  GET /loop: {{ <<: *tool, limits: {{ timeout: 1h }}, respond: {{ text: '{LOOP}' }} }}\n  POST /long: {{ <<: *tool, {long} }}"
     );
     let project = Project::new(&format!("{}routes:{routes}", HEAD.replace("users:", POLITE))).with("data.sql", NOTES);
-    beside_a_greedy_caller(&Server::start(project, &["--workers", "1"]), "GET /loop", |_| {});
+    let server = Server::start(project, &["--workers", "1"]);
+    beside_a_greedy_caller(&server, "GET /loop", |_| {
+        assert_eq!(server.bearer("agent").post("/long", json!({})).text, "done");
+    });
 }

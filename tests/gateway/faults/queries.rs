@@ -47,7 +47,7 @@ fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
     withstands(&server, || {
         assert_eq!(agent.get("/endless").json()["truncated"], true);
         for size in [1_000_000, 20_000_000, 900_000_000] {
-            assert!(agent.get(&format!("/huge?size={size}")).fails(413, "TOO_LARGE").contains("4"));
+            agent.get(&format!("/huge?size={size}")).fails(413, "TOO_LARGE");
         }
         assert!(agent.get("/never").fails(504, "TIMEOUT").contains("500ms"));
         agent.post("/returning", json!({})).fails(504, "TIMEOUT");

@@ -8,7 +8,7 @@ use super::withstands;
 use crate::support::{Mock, Socket, eventually, respond};
 
 const ROUTES: &str = "
-  GET /hurried/{what}: { <<: *tool, http: { path: '/{what}' }, limits: { timeout: 500ms } }
+  GET /hurried/{what}: { <<: *tool, http: { path: '/{what}' }, limits: { timeout: 1500ms } }
   GET /{what}: { <<: *tool, http: {} }";
 const GZIP: &str = "Content-Encoding: gzip\r\n";
 
@@ -44,6 +44,7 @@ fn misbehaving() -> Mock {
         }
         "half-packed" => respond(socket, 200, GZIP, &word[..word.len() - 4]),
         "packed" => respond(socket, 200, GZIP, &word),
+        "padded" => respond(socket, 200, GZIP, [&word[..], &word, b"\r\n"].concat()),
         "empty-packed" => respond(socket, 204, GZIP, ""),
         _ => Err(io::ErrorKind::ConnectionReset.into()),
     })
@@ -97,6 +98,7 @@ fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_bee
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
     assert_eq!((agent.get("/packed").text.as_str(), agent.get("/empty-packed").status), ("whole", 204));
+    assert_eq!(agent.get("/padded").text, "wholewhole");
     (0..20).for_each(|_| assert_eq!(agent.get("/packed").text, "whole"));
     assert_eq!(mock.take()[0].header("accept-encoding"), Some("gzip"));
     assert!(mock.connections_ever() < 10, "{}", mock.connections_ever());

@@ -7,6 +7,7 @@ use std::time::Duration;
 /// Linux reports CPU time in hundredths of a second.
 const TICK: Duration = Duration::from_millis(10);
 
+#[allow(dead_code, reason = "the benchmark uses the rest")]
 pub trait Usage {
     fn id(&self) -> u32;
 
@@ -17,7 +18,12 @@ pub trait Usage {
         TICK * after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum()
     }
 
-    #[allow(dead_code, reason = "the benchmark uses it")]
+    /// Whether a thread of it has a core or wants one.
+    fn is_running(&self) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().flatten();
+        threads.flat_map(|thread| fs::read_to_string(thread.path().join("stat"))).any(|stat| stat.contains(") R "))
+    }
+
     fn resident_mib(&self) -> f64 {
         mib(self.id(), "VmRSS:")
     }
