@@ -14,13 +14,25 @@ use crate::plan::{Database, Engine, Handler, Plan};
 const PATIENCE: Duration = Duration::from_secs(60);
 const SCRATCH_FILE: &str = "init.db";
 
-/// Creates each missing SQLite file, and asks it.
+/// Creates each missing SQLite file that has an `init`.
 ///
-/// What it says is only a warning: a file that is missing or a table that was renamed must not hold back
-/// a reload that takes somebody's right away. Servers are not asked, since one may take seconds to fail.
-pub fn before_serving(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
-    for (index, database) in databases.iter().enumerate().filter(|(_, database)| database.engine() == Engine::Sqlite) {
-        inspect(plan, index, database, Severity::Warning, report);
+/// Here and in [`files`], all is only a warning: a file that is missing or a table that was renamed must not hold
+/// back a reload that takes somebody's right away.
+pub fn create_files(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
+    for (source, database) in plan.databases.iter().zip(databases) {
+        if let Err(cause) = create(source, database) {
+            unavailable(source, &cause, Severity::Warning, report);
+        }
+    }
+}
+
+/// Asks each SQLite file. Servers are not asked, since one may take seconds to fail.
+pub fn files(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
+    let not_created = report.places_of(&["source-unavailable"]);
+    for (index, (source, database)) in plan.databases.iter().zip(databases).enumerate() {
+        if source.engine == Engine::Sqlite && !not_created.contains(&source.span) {
+            inspect(plan, index, database, Severity::Warning, report);
+        }
     }
 }
 
@@ -55,7 +67,7 @@ pub fn connect(plan: &Plan, report: &mut Report) {
 /// False if the database cannot be asked.
 fn inspect(plan: &Plan, index: usize, database: &backends::Database, severity: Severity, report: &mut Report) -> bool {
     let source = &plan.databases[index];
-    let asked = create(source, database).and_then(|()| check(plan, index, database, severity, report));
+    let asked = check(plan, index, database, severity, report);
     asked.inspect_err(|cause| unavailable(source, cause, severity, report)).is_ok()
 }
 

@@ -57,7 +57,7 @@ impl Snapshot {
         if report.has_errors() {
             return None;
         }
-        inspect::before_serving(&plan, &databases, report);
+        inspect::create_files(&plan, &databases, report);
         let check =
             |data: &Data| data_check::model(data, &databases[data.database], PATIENCE, Severity::Warning, report);
         let data_model = plan.data.as_ref().map(check).unwrap_or_default();
@@ -82,6 +82,11 @@ impl Snapshot {
         };
         snapshot.look_for_license_file();
         Some(snapshot)
+    }
+
+    /// Finds only warnings, so it need not hold back a reload.
+    pub fn check_statements(&self, report: &mut Report) {
+        inspect::files(&self.plan, &self.databases, report);
     }
 
     pub fn gate(&self) -> GateState {

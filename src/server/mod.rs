@@ -30,17 +30,35 @@ pub struct Loaded {
     disk: Disk,
 }
 
-/// The first load, which also settles where the state is.
-pub fn load_first(path: &Path, state_folder: Option<&Path>, log: Arc<Log>, dev: bool) -> Loaded {
-    load(path, |plan, report| Some(State::new(log, Stores::bind(&plan.state, state_folder, report)?, dev)))
+/// A map as it was read, before anything has been done about it.
+struct Compiled {
+    plan: Option<Plan>,
+    report: Report,
+    disk: Disk,
 }
 
-fn load(path: &Path, state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> Loaded {
-    let mut disk = Disk::default();
-    let (plan, mut report) = compile(path, &mut disk);
-    let snapshot =
-        plan.and_then(|plan| state(&plan, &mut report).and_then(|state| Snapshot::bind(plan, &state, &mut report)));
-    Loaded { snapshot, report, disk }
+/// The first load, which also settles where the state is.
+pub fn load_first(path: &Path, state_folder: Option<&Path>, log: Arc<Log>, dev: bool) -> Loaded {
+    let state =
+        |plan: &Plan, report: &mut Report| Some(State::new(log, Stores::bind(&plan.state, state_folder, report)?, dev));
+    let mut loaded = Compiled::of(path).bind(state);
+    loaded.snapshot.iter().for_each(|snapshot| snapshot.check_statements(&mut loaded.report));
+    loaded
+}
+
+impl Compiled {
+    fn of(path: &Path) -> Self {
+        let mut disk = Disk::default();
+        let (plan, report) = compile(path, &mut disk);
+        Self { plan, report, disk }
+    }
+
+    fn bind(self, state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> Loaded {
+        let Self { plan, mut report, disk } = self;
+        let snapshot =
+            plan.and_then(|plan| state(&plan, &mut report).and_then(|state| Snapshot::bind(plan, &state, &mut report)));
+        Loaded { snapshot, report, disk }
+    }
 }
 
 pub enum StartError {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::watch::{Wake, Watcher};
-use super::{Loaded, load};
+use super::{Compiled, Loaded};
 use crate::runtime::{Disk, Live, Snapshot};
 
 pub struct Reloader {
@@ -31,17 +31,23 @@ impl Reloader {
             if wake == Wake::Quiet && !self.disk.may_have_changed() {
                 continue;
             }
+            // Compiling changes nothing, so it can use the time in which the save is seen to be over.
+            let early = self.disk.has_changed().then(|| Compiled::of(&self.path));
+            if wake == Wake::Events {
+                self.watcher.settle();
+            }
             if self.disk.has_changed() {
-                self.reload(&mut announce);
+                let current = early.and_then(|mut early| (!early.disk.has_changed()).then_some(early));
+                self.reload(current.unwrap_or_else(|| Compiled::of(&self.path)), &mut announce);
             }
             self.follow();
         }
     }
 
-    fn reload(&mut self, announce: &mut impl FnMut(&Snapshot)) {
+    fn reload(&mut self, compiled: Compiled, announce: &mut impl FnMut(&Snapshot)) {
         let serving = self.live.snapshot();
         let log = &serving.state.log;
-        let Loaded { snapshot, report, mut disk } = load(&self.path, |_, _| Some(serving.state.clone()));
+        let Loaded { snapshot, mut report, mut disk } = compiled.bind(|_, _| Some(serving.state.clone()));
         // Half of a map can be a valid map, with wider rights than the whole.
         if self.watcher.is_mid_save() || disk.has_changed() {
             self.watcher.wake_again();
@@ -53,6 +59,7 @@ impl Reloader {
                 serving.state.metrics.reloads.fetch_add(1, Relaxed);
                 serving.state.edits.accept(&serving.plan, &snapshot.plan);
                 self.live.replace(snapshot.clone());
+                snapshot.check_statements(&mut report);
                 log.diagnostics(&report);
                 announce(&snapshot);
             }

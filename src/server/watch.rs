@@ -36,6 +36,7 @@ pub struct Watcher {
     interest: Arc<ArcSwap<Interest>>,
     folders: HashSet<PathBuf>,
     being_written: HashSet<PathBuf>,
+    last_event: Instant,
 }
 
 /// Folders are what is watched, and a database or a log beside the map must not count as an edit.
@@ -59,7 +60,8 @@ impl Watcher {
         let notifier = RecommendedWatcher::new(on_event, config)
             .map_err(|error| log.notice(&format!("cannot watch files ({error}): an edit takes up to a second to load")))
             .ok();
-        Self { notifier, events, sender, interest, folders: HashSet::new(), being_written: HashSet::new() }
+        let (folders, being_written) = Default::default();
+        Self { notifier, events, sender, interest, folders, being_written, last_event: Instant::now() }
     }
 
     pub fn follow<'a>(&mut self, files: impl Iterator<Item = &'a Path>, patterns: impl Iterator<Item = PathBuf>) {
@@ -84,23 +86,31 @@ impl Watcher {
         self.folders = folders;
     }
 
-    /// Returns once a change has settled, or after a quiet while.
+    /// Returns once a change has come and its files are closed, or after a quiet while.
     pub fn wait(&mut self) -> Wake {
         let Ok(first) = self.events.recv_timeout(LOOK_INTERVAL) else { return Wake::Quiet };
         self.note(first);
+        self.wait_for_silence(Duration::ZERO);
+        Wake::Events
+    }
+
+    /// Returns once that change is over.
+    pub fn settle(&mut self) {
+        self.wait_for_silence(SETTLE);
+    }
+
+    fn wait_for_silence(&mut self, silence: Duration) {
         let started = Instant::now();
         loop {
-            let patience = match self.being_written.is_empty() {
-                true => SETTLE.min(LONGEST_SETTLE.saturating_sub(started.elapsed())),
-                false => LONGEST_SAVE.saturating_sub(started.elapsed()),
+            let until = match self.being_written.is_empty() {
+                true => (self.last_event + silence).min(started + LONGEST_SETTLE),
+                false => started + LONGEST_SAVE,
             };
-            match self.events.recv_timeout(patience) {
-                Ok(event) if !patience.is_zero() => self.note(event),
-                _ => break,
+            match self.events.recv_timeout(until.saturating_duration_since(Instant::now())) {
+                Ok(event) if started.elapsed() < LONGEST_SAVE => self.note(event),
+                _ => return self.being_written.clear(),
             }
         }
-        self.being_written.clear();
-        Wake::Events
     }
 
     pub fn is_mid_save(&mut self) -> bool {
@@ -117,6 +127,7 @@ impl Watcher {
     }
 
     fn note(&mut self, event: Event) {
+        self.last_event = Instant::now();
         for path in event.paths {
             match event.kind {
                 EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => drop(self.being_written.insert(path)),
