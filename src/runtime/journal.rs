@@ -14,7 +14,7 @@ use crate::store::{Record, Settlement, Store};
 /// Past this many bytes, records are counted and dropped, and keys stay taken.
 const LARGEST_BACKLOG: usize = 32 << 20;
 /// Small enough that a write, which shares the store, never waits long for one.
-const LARGEST_BATCH: usize = 2048;
+const LARGEST_BATCH: usize = 4096;
 
 #[derive(Default)]
 pub struct Journal {

@@ -1,6 +1,6 @@
 //! HTTP/1.1 connections to services. Each lives on the worker that opened it, and outlives reloads.
 //!
-//! This is hyper with nothing on top, because a general client costs a sixth of a call for what is
+//! This is hyper with nothing on top, because a general client spends time at each call on what is
 //! not wanted here: redirects, retries, proxies and cookies.
 
 use std::collections::HashMap;

@@ -24,6 +24,8 @@ pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
 pub fn insert(connection: &Connection, bulk: &Bulk) -> Result<(), Trouble> {
     /// So few that SQLite copies their texts into the connection's own small store, and takes no lock for them.
     const ROWS_AT_ONCE: usize = 8;
+    // An index by caller has a growing page for each. These keep such pages in memory, and copy them from the log less often.
+    connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
     let usual = bulk.insertion(ROWS_AT_ONCE);
     for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
         let text = if rows == ROWS_AT_ONCE { &usual } else { &bulk.insertion(rows) };
