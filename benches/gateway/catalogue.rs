@@ -1,4 +1,4 @@
-//! The map that is measured: any number of like tools over one SQLite table.
+//! The map that is measured: any number of like tools over one SQLite table, each with a statement of its own.
 
 use crate::support::Project;
 
@@ -33,7 +33,7 @@ routes:
         description: The product's number in list {number}
     sql:
       result: row
-      query: SELECT * FROM products WHERE id = :id
+      query: SELECT * FROM products WHERE id = :id AND stock > -1 - {number}
 "
         )
     };

@@ -22,7 +22,7 @@ pub fn run() {
     let files = || (catalogue::mixed_map(50, upstream.port), toolbox::mixed_config(50, upstream.port));
     side_by_side("One SQLite row", files(), &tool_call("get_product_7"), "Product 42", file_server);
     side_by_side("100 rows", files(), &tool_call("list_products"), "Product 142", file_server);
-    side_by_side("An HTTP upstream", files(), &tool_call("fetch_product"), "Product 42", |_| proxy(upstream.port));
+    side_by_side("An HTTP upstream", files(), &tool_call("fetch_product"), "Product 42", |_, _| proxy(upstream.port));
 }
 
 fn side_by_side(
@@ -30,16 +30,20 @@ fn side_by_side(
     (map, config): (String, String),
     body: &str,
     expected: &str,
-    floor: impl Fn(&str) -> Daemon,
+    floor: impl Fn(&str, &str) -> Daemon,
 ) {
     let gateway = catalogue::project(&map).serve();
     let mut own = Load::on_gateway(&gateway, body, expected);
-    let (toolbox, nginx) = (toolbox::serve(toolbox::project(&config)), floor(&own.answer));
+    let toolbox = toolbox::serve(toolbox::project(&config));
+    let nginxes = ["", "sendfile on; tcp_nopush on;"].map(|tuning| floor(&own.answer, tuning));
     let url = |daemon: &Daemon, path| format!("http://127.0.0.1:{}{path}", daemon.port);
     let mut peer = Load::new(&toolbox.process, url(&toolbox, "/mcp"), &[(TOKEN, body)], expected);
-    let mut least = Load::new(&nginx.process, url(&nginx, "/answer"), &[(TOKEN, "")], expected);
+    let [mut copying, mut sending] =
+        nginxes.each_ref().map(|nginx| Load::new(&nginx.process, url(nginx, "/answer"), &[(TOKEN, "")], expected));
 
-    let costs = compare([&mut own, &mut peer, &mut least]);
+    let [ours, peers, copied, sent] = compare([&mut own, &mut peer, &mut copying, &mut sending]);
+    // Which way costs nginx less depends on the size.
+    let costs = [ours, peers, if copied.micros < sent.micros { copied } else { sent }];
     if body.contains("tools/call") {
         own.check_journal(&gateway);
     }
@@ -56,10 +60,8 @@ fn side_by_side(
     }
 }
 
-fn file_server(answer: &str) -> Daemon {
-    // Whichever way costs nginx less.
-    let sendfile = if answer.len() > 32 << 10 { "sendfile on; tcp_nopush on;" } else { "" };
-    let settings = format!("{KEEP_ALIVE} open_file_cache max=10; {sendfile}");
+fn file_server(answer: &str, tuning: &str) -> Daemon {
+    let settings = format!("{KEEP_ALIVE} open_file_cache max=10; {tuning}");
     Daemon::nginx(Project::empty().with("answer", answer), &settings, "root .;")
 }
 

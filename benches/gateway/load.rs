@@ -11,7 +11,7 @@ use crate::support::{Answer, Client, Project, Server, Usage};
 
 const SECONDS: u32 = 3;
 const CONNECTIONS: u32 = 32;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 /// What a server does after it has answered, such as storing its journal, is counted too.
 const SETTLING: Duration = Duration::from_millis(300);
 

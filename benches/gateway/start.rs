@@ -10,7 +10,7 @@ use crate::support::{Client, Usage, eventually};
 use crate::{median, toolbox};
 
 const TOOLS: usize = 5000;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 
 pub fn run() {
     let rounds: Vec<_> = (0..ROUNDS).map(|_| [own(), peer()]).collect();

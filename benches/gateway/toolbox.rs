@@ -34,7 +34,7 @@ pub fn config(tools: usize) -> String {
       - name: id
         type: integer
         description: The product's number in list {number}
-    statement: SELECT * FROM products WHERE id = ?
+    statement: SELECT * FROM products WHERE id = ? AND stock > -1 - {number}
 "
         )
     };
