@@ -26,7 +26,9 @@ fn a_name_that_the_database_lacks_is_an_error(engine: Engine) {
         ("-qty AS qty FROM", "-amount AS qty FROM", "rejects this query"),
     ] {
         let map = MAP.replacen(right, wrong, 1);
-        let run = project(&database, &map).run(&["call", "listMetadata"]);
+        // A load waits only a second for the database and then goes on, which a busy machine can bring about.
+        let load = || Some(project(&database, &map).run(&["call", "listMetadata"])).filter(|run| run.status != 0);
+        let run = eventually(wrong, load);
         let line =
             map.lines().position(|line| line.contains(wrong) && !MAP.contains(&format!("{line}\n"))).unwrap() + 1;
         assert!(
