@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 use bytes::Bytes;
 
@@ -12,34 +13,36 @@ use crate::map::Files;
 
 const LARGEST_FILE: u64 = 32 << 20;
 
+/// The first look at a file stands, so that a compilation sees one state of it, and that state is the one compared.
 #[derive(Default)]
 pub struct Disk {
     /// A file that could not be read is here too: its arrival is a change.
     files: HashMap<PathBuf, Seen>,
-    patterns: HashMap<(PathBuf, String), Option<Vec<PathBuf>>>,
+    patterns: HashMap<(PathBuf, String), Outcome<Vec<PathBuf>>>,
+    last_look: Option<Instant>,
 }
 
 struct Seen {
     stamp: Option<Stamp>,
-    contents: Option<Bytes>,
+    contents: Outcome<Bytes>,
 }
 
+type Outcome<T> = Result<T, Arc<io::Error>>;
 type Stamp = (SystemTime, u64, file_id::FileId);
 
 impl Files for Disk {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
-        if let Some(Seen { contents: Some(contents), .. }) = self.files.get(path) {
-            return Ok(contents.clone());
-        }
-        let (stamp, contents) = (stamp(path), read(path));
-        self.files.insert(path.to_owned(), Seen { stamp, contents: contents.as_ref().ok().cloned() });
-        contents
+        let seen = self.files.entry(path.to_owned()).or_insert_with(|| {
+            let seen = Seen { stamp: stamp(path), contents: read(path).map_err(Arc::new) };
+            self.last_look = Some(Instant::now());
+            seen
+        });
+        repeat(&seen.contents)
     }
 
     fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let matched = matching(folder, pattern);
-        self.patterns.insert((folder.to_owned(), pattern.to_owned()), matched.as_ref().ok().cloned());
-        matched
+        let known = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
+        repeat(known.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
     }
 }
 
@@ -48,7 +51,7 @@ impl Disk {
     pub fn has_changed(&mut self) -> bool {
         let differs = |(path, seen): (&PathBuf, &mut Seen)| {
             seen.stamp = stamp(path);
-            read(path).ok() != seen.contents
+            read(path).ok().as_ref() != seen.contents.as_ref().ok()
         };
         self.files.iter_mut().any(differs) || self.listings_differ()
     }
@@ -56,6 +59,11 @@ impl Disk {
     /// A cheaper look, which reads no file.
     pub fn may_have_changed(&self) -> bool {
         self.files.iter().any(|(path, seen)| stamp(path) != seen.stamp) || self.listings_differ()
+    }
+
+    /// When the compilation came to its last file.
+    pub fn last_look(&self) -> Option<Instant> {
+        self.last_look
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -68,8 +76,14 @@ impl Disk {
     }
 
     fn listings_differ(&self) -> bool {
-        self.patterns.iter().any(|((folder, pattern), matched)| matching(folder, pattern).ok() != *matched)
+        self.patterns
+            .iter()
+            .any(|((folder, pattern), matched)| matching(folder, pattern).ok().as_ref() != matched.as_ref().ok())
     }
+}
+
+fn repeat<T: Clone>(outcome: &Outcome<T>) -> io::Result<T> {
+    outcome.clone().map_err(|error| io::Error::new(error.kind(), error))
 }
 
 pub(super) fn read(path: &Path) -> io::Result<Bytes> {
@@ -95,4 +109,24 @@ fn matching(folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
         .filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir()))
         .map(|path| path.map_err(io::Error::other))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Through the binary, the file would have to come back in the middle of a compilation.
+    #[test]
+    fn a_file_that_arrives_between_two_looks_is_a_change() {
+        let looks: [fn(&mut Disk, &Path) -> bool; 2] = [
+            |disk, folder| disk.read(&folder.join("a.sql")).is_ok(),
+            |disk, folder| !disk.matching(folder, "*.sql").unwrap().is_empty(),
+        ];
+        for finds in looks {
+            let (folder, mut disk) = (tempfile::tempdir().unwrap(), Disk::default());
+            assert!(!finds(&mut disk, folder.path()));
+            std::fs::write(folder.path().join("a.sql"), "SELECT 1").unwrap();
+            assert!(!finds(&mut disk, folder.path()) && disk.has_changed());
+        }
+    }
 }

@@ -31,14 +31,16 @@ impl Reloader {
             if wake == Wake::Quiet && !self.disk.may_have_changed() {
                 continue;
             }
-            // Compiling changes nothing, so it can use the time in which the save is seen to be over.
-            let early = self.disk.has_changed().then(|| Compiled::of(&self.path));
-            if wake == Wake::Events {
-                self.watcher.settle();
-            }
             if self.disk.has_changed() {
-                let current = early.and_then(|mut early| (!early.disk.has_changed()).then_some(early));
-                self.reload(current.unwrap_or_else(|| Compiled::of(&self.path)), &mut announce);
+                // Compiling changes nothing, so it can use the time in which the save is seen to be over.
+                let mut compiled = Compiled::of(&self.path);
+                self.watcher.settle(compiled.disk.last_look());
+                // Half of a map can be a valid map, with wider rights than the whole.
+                if compiled.disk.has_changed() {
+                    self.watcher.wake_again();
+                } else {
+                    self.reload(compiled, &mut announce);
+                }
             }
             self.follow();
         }
@@ -47,12 +49,7 @@ impl Reloader {
     fn reload(&mut self, compiled: Compiled, announce: &mut impl FnMut(&Snapshot)) {
         let serving = self.live.snapshot();
         let log = &serving.state.log;
-        let Loaded { snapshot, mut report, mut disk } = compiled.bind(|_, _| Some(serving.state.clone()));
-        // Half of a map can be a valid map, with wider rights than the whole.
-        if self.watcher.is_mid_save() || disk.has_changed() {
-            self.watcher.wake_again();
-            return;
-        }
+        let Loaded { snapshot, mut report, disk } = compiled.bind(|_, _| Some(serving.state.clone()));
         self.disk = disk;
         match snapshot.map(Arc::new) {
             Some(snapshot) => {

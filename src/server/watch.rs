@@ -17,8 +17,7 @@ use crate::runtime::Log;
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 /// One save is several events; it is over after this much silence.
 const SETTLE: Duration = Duration::from_millis(20);
-const LONGEST_SETTLE: Duration = Duration::from_millis(100);
-/// How long a program that is writing a file in place is given to close it.
+/// How long a save is given to fall silent, and to close its files.
 const LONGEST_SAVE: Duration = Duration::from_secs(5);
 /// Only inotify says when a written file is closed.
 const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
@@ -94,8 +93,9 @@ impl Watcher {
         Wake::Events
     }
 
-    /// Returns once that change is over.
-    pub fn settle(&mut self) {
+    /// Returns once that change is over. The silence must also follow `last_look`, because events can come late or never.
+    pub fn settle(&mut self, last_look: Option<Instant>) {
+        self.last_event = last_look.map_or(self.last_event, |look| look.max(self.last_event));
         self.wait_for_silence(SETTLE);
     }
 
@@ -103,7 +103,7 @@ impl Watcher {
         let started = Instant::now();
         loop {
             let until = match self.being_written.is_empty() {
-                true => (self.last_event + silence).min(started + LONGEST_SETTLE),
+                true => self.last_event + silence,
                 false => started + LONGEST_SAVE,
             };
             match self.events.recv_timeout(until.saturating_duration_since(Instant::now())) {
@@ -111,15 +111,6 @@ impl Watcher {
                 _ => return self.being_written.clear(),
             }
         }
-    }
-
-    pub fn is_mid_save(&mut self) -> bool {
-        let pending: Vec<_> = self.events.try_iter().collect();
-        if !pending.is_empty() {
-            self.wake_again();
-        }
-        pending.into_iter().for_each(|event| self.note(event));
-        !self.being_written.is_empty()
     }
 
     pub fn wake_again(&self) {

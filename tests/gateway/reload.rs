@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -87,6 +87,33 @@ fn the_valid_first_half_of_a_slow_save_is_never_served() {
         file.write_all(saying("after").trim_start_matches("version: 1\n").as_bytes()).unwrap();
     });
     assert_eq!(says(&server), "after");
+}
+
+#[test]
+fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
+    let server = Project::new(&saying("before")).serve();
+    let is_over = AtomicBool::new(false);
+    let save = || {
+        let (mut previous, mut longest_pause) = (Instant::now(), Duration::ZERO);
+        server.write("routes.yaml", saying("half"));
+        while !is_over.load(Relaxed) {
+            std::thread::sleep(Duration::from_millis(13));
+            let started = Instant::now();
+            File::options().append(true).open(server.path("routes.yaml")).unwrap().write_all(b"# more\n").unwrap();
+            longest_pause = longest_pause.max(std::mem::replace(&mut previous, started).elapsed());
+        }
+        longest_pause
+    };
+    let (said, longest_pause) = std::thread::scope(|threads| {
+        let saving = threads.spawn(save);
+        std::thread::sleep(Duration::from_millis(800));
+        let said = says(&server);
+        is_over.store(true, Relaxed);
+        (said, saving.join().unwrap())
+    });
+    // A busy machine can make a pause that counts as the end of the save.
+    assert!(said == "before" || longest_pause >= Duration::from_millis(20), "{said} after {longest_pause:?}");
+    eventually("the whole", || (says(&server) == "half").then_some(()));
 }
 
 #[test]
