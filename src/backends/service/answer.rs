@@ -1,10 +1,10 @@
 //! Reads a service's answer within the call's limits, and says what it means to the caller.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
-use flate2::write::MultiGzDecoder;
+use flate2::write::GzDecoder;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, Response};
 use http_body_util::BodyExt;
@@ -87,30 +87,32 @@ fn is_packed(headers: &HeaderMap) -> bool {
 
 /// Unpacks the body as it comes, so a small one cannot stand for more than `out` takes.
 async fn read(response: &mut Response<impl Body>, out: &mut Bounded) -> Result<(), Box<dyn std::error::Error>> {
-    if !is_packed(response.headers()) {
-        return copy(response.body_mut(), out).await.map(drop);
+    if is_packed(response.headers()) {
+        return Box::pin(unpack(response.body_mut(), out)).await;
     }
-    let mut unpacker = Box::new(MultiGzDecoder::new(out));
-    let copied = copy(response.body_mut(), &mut unpacker).await;
-    match copied.and_then(|size| if size == 0 { Ok(()) } else { Ok(unpacker.try_finish()?) }) {
-        // Some servers send a line break or padding after the whole.
-        Err(error)
-            if error.is::<io::Error>() && unpacker.header().is_none() && !unpacker.get_ref().bytes.is_empty() =>
-        {
-            Ok(())
-        }
-        unpacked => unpacked,
+    while let Some(frame) = response.body_mut().frame().await {
+        out.write_all(&frame?.into_data().unwrap_or_default())?;
     }
+    Ok(())
 }
 
-async fn copy(body: &mut impl Body, out: &mut impl Write) -> Result<usize, Box<dyn std::error::Error>> {
-    let mut size = 0;
+/// gzip may come in several members, and some servers send a line break or zeros after one.
+async fn unpack(body: &mut impl Body, out: &mut Bounded) -> Result<(), Box<dyn std::error::Error>> {
+    let (mut member, mut is_empty) = (GzDecoder::new(out), true);
     while let Some(frame) = body.frame().await {
         let chunk = frame?.into_data().unwrap_or_default();
-        out.write_all(&chunk)?;
-        size += chunk.len();
+        let mut rest = &chunk[..];
+        is_empty &= rest.is_empty();
+        while let [first, others @ ..] = rest {
+            // A member that is over takes nothing.
+            match member.write(rest)? {
+                0 if *first == 0 || first.is_ascii_whitespace() => rest = others,
+                0 => member = GzDecoder::new(member.finish()?),
+                taken => rest = &rest[taken..],
+            }
+        }
     }
-    Ok(size)
+    if is_empty { Ok(()) } else { Ok(member.try_finish()?) }
 }
 
 /// A body with its content type, recoded if that names another character set.

@@ -16,6 +16,7 @@ use hyper::client::conn::http1::{self, SendRequest};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use parking_lot::Mutex;
+use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tower_service::Service;
 
@@ -41,8 +42,19 @@ thread_local! {
 }
 
 /// By origin, each with the time of its last use, the latest last.
-type Idle = HashMap<Arc<str>, Vec<(Instant, Sender)>>;
-type Sender = SendRequest<Full<Bytes>>;
+type Idle = HashMap<Arc<str>, Vec<(Instant, Line)>>;
+
+struct Line {
+    sender: SendRequest<Full<Bytes>>,
+    socket: AbortHandle,
+}
+
+/// hyper would keep the socket until it had sent the rest of a request, however long after its call.
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.socket.abort();
+    }
+}
 
 /// Why a request has no answer.
 pub enum Lost {
@@ -53,7 +65,7 @@ pub enum Lost {
 /// Dropping it closes it.
 pub struct Connection<'a> {
     origin: &'a Arc<str>,
-    sender: Sender,
+    line: Line,
 }
 
 /// Sends the request once. Its connection is to be released when the body has been read or dropped.
@@ -62,53 +74,53 @@ pub async fn send(
     mut request: Request<Full<Bytes>>,
 ) -> Result<(Response<Incoming>, Connection<'_>), Lost> {
     let unanswered = |error: hyper::Error| Lost::Unanswered(explained(&error));
-    while let Some(mut sender) = take_idle(origin) {
-        match sender.try_send_request(request).await {
-            Ok(response) => return Ok((response, Connection { origin, sender })),
+    while let Some(mut line) = take_idle(origin) {
+        match line.sender.try_send_request(request).await {
+            Ok(response) => return Ok((response, Connection { origin, line })),
             // hyper hands a request back only if it has written none of it.
             Err(mut error) => request = error.take_message().ok_or_else(|| unanswered(error.into_error()))?,
         }
     }
     let opened = timeout(CONNECT_TIMEOUT, Box::pin(open(origin))).await;
-    let mut sender = opened
+    let mut line = opened
         .map_err(|_| Lost::Unsent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
         .map_err(|error| Lost::Unsent(explained(&*error)))?;
-    Ok((sender.send_request(request).await.map_err(unanswered)?, Connection { origin, sender }))
+    Ok((line.sender.send_request(request).await.map_err(unanswered)?, Connection { origin, line }))
 }
 
 impl Connection<'_> {
     pub fn release(self) {
-        IDLE.with(|idle| idle.lock().entry(self.origin.clone()).or_default().push((Instant::now(), self.sender)));
+        IDLE.with(|idle| idle.lock().entry(self.origin.clone()).or_default().push((Instant::now(), self.line)));
     }
 }
 
 /// One that is not ready is closed, or is still busy with a body that nobody reads.
-fn take_idle(origin: &str) -> Option<Sender> {
+fn take_idle(origin: &str) -> Option<Line> {
     IDLE.with(|idle| {
         let mut idle = idle.lock();
-        let senders = idle.get_mut(origin)?;
-        let latest = senders.iter().rposition(|(_, sender)| sender.is_ready())?;
-        let (used, sender) = senders.remove(latest);
-        (used.elapsed() < IDLE_TIMEOUT).then_some(sender)
+        let lines = idle.get_mut(origin)?;
+        let latest = lines.iter().rposition(|(_, line)| line.sender.is_ready())?;
+        let (used, line) = lines.remove(latest);
+        (used.elapsed() < IDLE_TIMEOUT).then_some(line)
     })
 }
 
-async fn open(origin: &str) -> Result<Sender, Box<dyn std::error::Error + Send + Sync>> {
+async fn open(origin: &str) -> Result<Line, Box<dyn std::error::Error + Send + Sync>> {
     let (sender, socket) = http1::handshake(CONNECTOR.clone().call(origin.parse()?).await?).await?;
     let idle = IDLE.with(Arc::clone);
-    tokio::spawn(async move {
+    let task = tokio::spawn(async move {
         let mut socket = pin!(socket);
         while timeout(IDLE_TIMEOUT, &mut socket).await.is_err() {
             sweep(&mut idle.lock());
         }
         sweep(&mut idle.lock());
     });
-    Ok(sender)
+    Ok(Line { sender, socket: task.abort_handle() })
 }
 
 fn sweep(idle: &mut Idle) {
-    idle.retain(|_, senders| {
-        senders.retain(|(used, sender)| !sender.is_closed() && used.elapsed() < IDLE_TIMEOUT);
-        !senders.is_empty()
+    idle.retain(|_, lines| {
+        lines.retain(|(used, line)| !line.sender.is_closed() && used.elapsed() < IDLE_TIMEOUT);
+        !lines.is_empty()
     });
 }

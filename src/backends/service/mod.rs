@@ -128,7 +128,9 @@ impl Service {
             _ => failure,
         })?;
         let result = self.receive(response, writes, max_bytes, deadline).await;
-        connection.release();
+        if !deadline.has_passed() {
+            connection.release();
+        }
         result
     }
 

@@ -1,11 +1,13 @@
 use std::io::{self, Write};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use serde_json::json;
 
 use super::withstands;
-use crate::support::{Mock, Socket, eventually, respond};
+use crate::support::{Mock, Project, Socket, eventually, respond};
 
 const ROUTES: &str = "
   GET /hurried/{what}: { <<: *tool, http: { path: '/{what}' }, limits: { timeout: 1500ms } }
@@ -45,6 +47,10 @@ fn misbehaving() -> Mock {
         "half-packed" => respond(socket, 200, GZIP, &word[..word.len() - 4]),
         "packed" => respond(socket, 200, GZIP, &word),
         "padded" => respond(socket, 200, GZIP, [&word[..], &word, b"\r\n"].concat()),
+        "padded-between" => respond(socket, 200, GZIP, [&word[..], b"\n", &word, &[0; 512]].concat()),
+        "padded-nothing" => respond(socket, 200, GZIP, [&packed(b"")[..], b"\r\n"].concat()),
+        "cut-second" => respond(socket, 200, GZIP, [&word[..], &word[..6]].concat()),
+        "damaged-second" => respond(socket, 200, GZIP, [&word[..], b"\0", &word[1..]].concat()),
         "empty-packed" => respond(socket, 204, GZIP, ""),
         _ => Err(io::ErrorKind::ConnectionReset.into()),
     })
@@ -94,11 +100,40 @@ fn a_caller_who_leaves_closes_its_connection_to_the_upstream() {
 }
 
 #[test]
+fn a_write_that_the_upstream_has_not_taken_by_its_timeout_is_not_sent_later() {
+    const SIZE: usize = 8 << 20;
+    let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
+    let map = format!(
+        "version: 1
+sources: {{ up: {{ http: 'http://{}' }} }}
+routes:
+  POST /x: {{ public: true, params: {{ text: string }}, http: {{}}, limits: {{ timeout: 4s, max_body: 16MiB }} }}",
+        deaf.local_addr().unwrap()
+    );
+    let server = Project::new(&map).serve();
+    server.anonymous().post("/x", json!({ "text": "x".repeat(SIZE) })).fails(504, "TIMEOUT");
+    deaf.set_nonblocking(true).unwrap();
+    let arrived = io::copy(&mut deaf.accept().unwrap().0, &mut io::sink()).unwrap();
+    assert!((1..SIZE as u64).contains(&arrived), "{arrived}");
+}
+
+#[test]
+fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
+    let mock = misbehaving();
+    let (_server, agent) = mock.serve(ROUTES);
+    for (path, text) in [("/padded", "wholewhole"), ("/padded-between", "wholewhole"), ("/padded-nothing", "")] {
+        assert_eq!(agent.get(path).text, text, "{path}");
+    }
+    for path in ["/cut-second", "/damaged-second"] {
+        agent.get(path).fails(502, "UPSTREAM_ERROR");
+    }
+}
+
+#[test]
 fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_been_idle() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
     assert_eq!((agent.get("/packed").text.as_str(), agent.get("/empty-packed").status), ("whole", 204));
-    assert_eq!(agent.get("/padded").text, "wholewhole");
     (0..20).for_each(|_| assert_eq!(agent.get("/packed").text, "whole"));
     assert_eq!(mock.take()[0].header("accept-encoding"), Some("gzip"));
     assert!(mock.connections_ever() < 10, "{}", mock.connections_ever());
