@@ -124,7 +124,7 @@ fn what_yaml_would_read_otherwise_than_it_looks_is_named() {
         let errors = found.iter().filter(|finding| finding["severity"] == "error");
         errors.map(|finding| finding["message"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
-    assert_eq!(findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}"), [""; 0]);
+    assert_eq!(findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}\u{2028}"), [""; 0]);
     for (rest, message) in [
         ("AUTHENTICATED # all\u{2028}    limits: { rate: 1/min }", "what follows is still part of the comment"),
         ("AUTHENTICATED\nx-a: [http:, https]", "YAML reads text that ends in a colon as a key with no value"),

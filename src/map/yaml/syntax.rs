@@ -9,7 +9,7 @@ pub const ODD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 pub fn odd_breaks(text: &str) -> impl Iterator<Item = usize> {
     let hides_a_line = |(at, mark): (usize, &str)| {
         let next = text[at + mark.len()..].trim_start_matches([' ', '\t']).chars().next()?;
-        (!['\n', '#'].contains(&next)).then_some(at)
+        (!['\n', '#'].contains(&next) && !ODD_BREAKS.contains(&next)).then_some(at)
     };
     if text.is_ascii() { "" } else { text }.match_indices(ODD_BREAKS).filter_map(hides_a_line)
 }
