@@ -32,6 +32,8 @@ enum Alarm {
     Widened,
     /// A call that worked would fail
     Breaking,
+    /// A change that only a person can judge
+    Review,
 }
 
 impl Diff {
@@ -49,6 +51,7 @@ impl Diff {
         let impact = |alarm: &Alarm| match alarm {
             Alarm::Widened => Impact::Widened,
             Alarm::Breaking => Impact::Breaking,
+            Alarm::Review => Impact::Review,
         };
         if self.fail_on.iter().any(|alarm| diff.count(impact(alarm)) > 0) { Err(Exit::Findings) } else { Ok(()) }
     }

@@ -181,6 +181,17 @@ fn fail_on_decides_the_exit_status_and_markdown_keeps_names_as_text() {
 }
 
 #[test]
+fn fail_on_review_stops_only_what_a_person_must_judge() {
+    let status = |before, after, kinds| {
+        let project = Project::new(&MAP.replacen(before, after, 1)).with("old.yaml", MAP);
+        project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", kinds]).status
+    };
+    assert_eq!(status("SELECT 1", "SELECT 2", "review"), 1);
+    assert_eq!(status("SELECT 1", "SELECT 2", "widened,breaking"), 0);
+    assert_eq!(status("hide: [card]", "hide: [card, iban]", "widened,review"), 0);
+}
+
+#[test]
 fn rights_say_who_may_call_what_and_why() {
     let shop = tea_shop();
     let text = shop.run(&["rights"]).stdout;
