@@ -32,6 +32,7 @@ mod operations;
 mod outages;
 mod protocol;
 mod rates;
+mod released;
 mod reload;
 mod replicas;
 mod respond;

@@ -1,0 +1,169 @@
+//! What the first release stored opens whole. The dumps in `tests/state/format_2/` are that release's own.
+
+use serde_json::{Value, json};
+
+use crate::support::{Answer, Client, Database, Engine, Mock, Project, own_file};
+
+macro_rules! on_both_engines {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {
+            $(#[test] fn $test() { super::$test(&super::Released::restore(super::Engine::Sqlite)) })*
+        }
+        mod postgres {
+            $(#[test] #[ignore = "needs PostgreSQL"]
+            fn $test() { super::$test(&super::Released::restore(super::Engine::Postgres)) })*
+        }
+    };
+}
+
+on_both_engines!(
+    its_tokens_have_the_rights_that_they_had,
+    its_tokens_are_listed_as_they_were,
+    its_journal_reads_back,
+    its_keys_replay_and_run_nothing,
+    its_unsettled_key_stays_taken,
+    its_versions_are_listed_without_hidden_columns,
+    its_writes_are_undone,
+    what_it_undid_is_not_undone_again,
+);
+
+const TABLES: [&str; 7] = ["notes", "customers", "orders", "lines", "stock", "prices", "settings"];
+
+struct Released {
+    project: Project,
+    data: Database,
+    /// Absent on SQLite, where the state is in the project's folder.
+    state: Option<Database>,
+    bank: Mock,
+    /// What the release printed and answered.
+    seen: Value,
+}
+
+impl Released {
+    fn restore(engine: Engine) -> Self {
+        let file = |name| own_file(&format!("tests/state/format_2/{}/{name}", engine.key()));
+        let data = Database::new(engine, &file("data.sql"));
+        let state = (engine == Engine::Postgres).then(|| Database::new(engine, ""));
+        let bank = Mock::agreeable();
+        let project = Project::new(&own_file("tests/state/released.yaml").replace("ENGINE", engine.key()))
+            .with(".routegate/.gitignore", "*\n")
+            .env("DB", &data.address())
+            .env("STATE", &state.as_ref().map(Database::address).unwrap_or_default())
+            .env("BANK", &format!("http://{}", bank.address));
+        let released = Self { project, data, state, bank, seen: serde_json::from_str(&file("seen.json")).unwrap() };
+        released.change_state(&file("state.sql"));
+        // A server removes the keys that are over a day old.
+        let now = jiff::Timestamp::now().as_microsecond();
+        released.change_state(&format!("UPDATE routegate_idempotency SET created = {now}"));
+        released
+    }
+
+    fn change_state(&self, script: &str) {
+        match &self.state {
+            Some(database) => drop(database.run(script)),
+            None => self.project.state().execute_batch(script).unwrap(),
+        }
+    }
+
+    fn rows(&self) -> [Vec<String>; 7] {
+        TABLES.map(|table| self.data.rows(&format!("SELECT * FROM {table} ORDER BY 1")))
+    }
+
+    fn undo(&self, user: &str) -> Vec<Value> {
+        let run = self.project.run(&["undo", "--json", "--user", user, "--since", "2026-01-01", "--apply"]);
+        run.json()["rows"].as_array().unwrap().clone()
+    }
+
+    fn list(&self, name: &str) -> &[Value] {
+        self.seen[name].as_array().unwrap()
+    }
+}
+
+/// Sends one of the `keyed` calls again.
+fn repeat(client: &Client, call: &Value) -> Answer {
+    let path = call["request"].as_str().unwrap().strip_prefix("POST ").unwrap();
+    let body = if call["body"].is_null() { json!({}) } else { call["body"].clone() };
+    client.header("Idempotency-Key", call["key"].as_str().unwrap()).post(path, body)
+}
+
+/// Leaves out the fields that later releases have added.
+fn with_fields_of(earlier: &Value, now: &Value) -> Value {
+    earlier.as_object().unwrap().keys().map(|field| (field, now[field].clone())).collect()
+}
+
+fn its_tokens_have_the_rights_that_they_had(released: &Released) {
+    let server = released.project.clone().serve();
+    let statuses = |name: &str| {
+        let holder = server.bearer(released.seen["tokens"][name].as_str().unwrap());
+        [holder.get("/notes").status, holder.post("/notes", json!({ "text": name })).status]
+    };
+    assert_eq!(
+        ["valid", "read_only", "expired", "revoked"].map(statuses),
+        [[200, 200], [200, 403], [401, 401], [401, 401]]
+    );
+}
+
+fn its_tokens_are_listed_as_they_were(released: &Released) {
+    assert_eq!(released.project.run(&["token", "list", "--json"]).json(), released.seen["listed_tokens"]);
+}
+
+fn its_journal_reads_back(released: &Released) {
+    let records = released.project.journal(&[]);
+    assert_eq!(records.len(), released.list("journal").len());
+    for (record, earlier) in records.iter().zip(released.list("journal")) {
+        assert_eq!(with_fields_of(earlier, record), *earlier);
+    }
+}
+
+fn its_keys_replay_and_run_nothing(released: &Released) {
+    let server = released.project.clone().serve();
+    let before = released.rows();
+    assert_eq!(released.list("keyed").len(), 4);
+    for call in released.list("keyed") {
+        let answer = repeat(&server.bearer("agent"), call);
+        assert_eq!((answer.status, json!(answer.text)), (200, call["answer"].clone()));
+    }
+    assert_eq!(released.rows(), before);
+    assert_eq!(released.bank.take().len(), 0);
+}
+
+fn its_unsettled_key_stays_taken(released: &Released) {
+    let server = released.project.clone().serve();
+    let call = json!({ "key": "unsettled", "request": "POST /pay?answer=never" });
+    assert!(repeat(&server.bearer("agent"), &call).fails(409, "CONFLICT").contains("may have been made"));
+}
+
+fn its_versions_are_listed_without_hidden_columns(released: &Released) {
+    let server = released.project.clone().serve();
+    let history = server.bearer("agent").call("listObjectHistory", json!({ "name": "Document.Order", "id": 1 })).json();
+    let lines: Value = history["rows"].as_array().unwrap().iter().map(|row| row["data"]["Lines"].clone()).collect();
+    let expected = json!([
+        [{ "id": 1, "item": "sencha", "qty": 2 }, { "id": 2, "item": "assam", "qty": 1 }],
+        [{ "id": 1, "item": "sencha", "qty": 9 }],
+    ]);
+    assert_eq!(lines, expected);
+}
+
+fn its_writes_are_undone(released: &Released) {
+    let steps = released.undo("agent");
+    let versioned = steps.iter().filter(|step| !step["version"].is_null());
+    assert_eq!(
+        versioned.map(|step| &step["action"]).collect::<Vec<_>>(),
+        ["revert", "revert", "revert", "revert", "revert", "mark", "revert"]
+    );
+    let rows = |query| released.data.rows(query);
+    assert_eq!(rows("SELECT * FROM customers ORDER BY id"), ["1|Чайная|north|4111|0", "2|Corner Shop|north|5500|0"]);
+    assert_eq!(rows("SELECT id, scan, deleted FROM orders WHERE posted AND total = 12.5"), [r"1|\x00ff|0"]);
+    assert_eq!(rows("SELECT id, deleted FROM orders WHERE NOT posted"), ["2|1"]);
+    assert_eq!(
+        rows("SELECT item, qty, cost FROM lines WHERE order_id = 1 ORDER BY qty"),
+        ["assam|1|21", "sencha|2|37"]
+    );
+    assert_eq!(rows("SELECT * FROM stock ORDER BY item"), ["1|assam|-1", "1|sencha|-2"]);
+    assert_eq!(rows("SELECT * FROM prices ORDER BY item"), ["assam|700|200", "sencha|900|300"]);
+    assert_eq!(rows("SELECT * FROM settings"), ["EUR"]);
+}
+
+fn what_it_undid_is_not_undone_again(released: &Released) {
+    assert_eq!(released.undo("clerk"), [] as [Value; 0]);
+}
