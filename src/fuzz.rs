@@ -29,7 +29,7 @@ const FILE_BREAK: &str = "\n--8<--\n";
 pub fn map(input: &[u8]) {
     if let Some(plan) = compiled(TwoFiles::of(input)) {
         export::openapi(&plan, GateState::Active, None);
-        let policy = Policy::new(&plan, true);
+        let policy = Policy::new(&plan, GateState::Active);
         review::diff(&policy, &policy);
     }
 }

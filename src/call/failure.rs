@@ -23,6 +23,8 @@ pub enum Failure {
     },
     Forbidden,
     MissingAttribute(String),
+    /// The caller has the attribute, and its value is empty or does not fit the argument that it fills.
+    UnusableAttribute(String),
     ForeignOrigin,
     ReadOnly,
     WriteInReadingRoute,
@@ -132,7 +134,9 @@ impl Failure {
         match self {
             Self::InvalidArguments(_) | Self::ValueRejected(_) | Self::NoDryRun => (400, "INVALID_ARGUMENT"),
             Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
-            Self::Forbidden | Self::MissingAttribute(_) | Self::ForeignOrigin => (403, "FORBIDDEN"),
+            Self::Forbidden | Self::MissingAttribute(_) | Self::UnusableAttribute(_) | Self::ForeignOrigin => {
+                (403, "FORBIDDEN")
+            }
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
             Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),

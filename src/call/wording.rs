@@ -86,6 +86,11 @@ impl Failure {
                 "You are not allowed to call this: your account has no `{name}`.",
                 "Недостаточно прав для вызова: у вашей учётной записи нет атрибута `{name}`."
             ),
+            Self::UnusableAttribute(name) => phrase!(
+                language,
+                "You are not allowed to call this: your account's `{name}` is empty, or is not a value that it takes.",
+                "Недостаточно прав для вызова: атрибут `{name}` вашей учётной записи пуст или имеет неподходящее значение."
+            ),
             Self::ForeignOrigin => {
                 phrase!(language, "Requests from this origin are not allowed.", "Запросы с этого Origin запрещены.")
             }

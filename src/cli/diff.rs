@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Exit, Format, Outcome, plan_of, print};
-use crate::plan::{GateState, KeySet, Plan};
+use crate::plan::{KeySet, Plan};
 use crate::review::{self, Impact, Policy, Surroundings};
 use crate::runtime::has_license_file;
 
@@ -58,7 +58,7 @@ impl Diff {
 }
 
 fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
-    let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file) == GateState::Active);
+    let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file));
     let folder = map.parent().map(Path::to_owned).unwrap_or_default();
     policy.surroundings = Surroundings { folder, signing_keys: signing_keys(plan).unwrap_or_default() };
     policy

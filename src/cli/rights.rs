@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Format, Outcome, caller_named, plan_of, print};
-use crate::plan::GateState;
 use crate::review::{Matrix, Policy};
 
 /// Show who may call what, and why
@@ -25,7 +24,7 @@ impl Rights {
         let plan = plan_of(map)?;
         let caller = self.user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
         // A licence file is seldom where maps are reviewed, so it is taken to be there.
-        let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true) == GateState::Active);
+        let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true));
         let matrix = Matrix::of(&policy, caller.as_deref());
         print(&match self.format {
             Format::Text => matrix.to_text(),

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::{Exit, Outcome, caller_named, plan_of, print, remark, unknown};
 use crate::mcp::Choice;
-use crate::plan::{Caller, GateState, List, Plan, Publication, PublicationKind, Route};
+use crate::plan::{Caller, GateState, List, Plan, Publication, PublicationKind, Requirement, Route};
 use crate::runtime::gate_now;
 
 /// List the map's tools, resources and prompts, or those that one user is shown
@@ -53,7 +53,7 @@ impl Tools {
             self.selection.choice(&plan)?.view(&plan).map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let is_shown = |route: &Route| {
             plan.is_in_toolset(route, view.toolset)
-                && caller.as_ref().is_none_or(|caller| obstacle.is_none() && plan.allows(route, &caller.rights))
+                && caller.as_ref().is_none_or(|caller| obstacle.is_none() && route.allows(&caller.rights))
         };
         if self.json {
             let tools = view.list(&plan.catalogue(is_shown), List::Tools);
@@ -68,22 +68,26 @@ impl Tools {
 
 /// What would keep a client, or this caller, from the endpoint of a running server.
 pub(super) fn obstacle(plan: &Plan, caller: Option<&Caller>) -> Option<&'static str> {
-    match (gate_now(plan), plan.endpoint.map(|id| plan.route(id))) {
-        (GateState::NotInstalled, _) => Some("the map has no `mcp` section"),
-        (GateState::Disabled, _) => Some("`mcp.enabled` is not true"),
-        (GateState::Unlicensed, _) => Some("MODULE_UNAVAILABLE: `mcp.license` is inactive, expired or without its file"),
-        (GateState::Active, Some(endpoint)) if plan.api_enabled => caller
-            .filter(|caller| !plan.allows(endpoint, &caller.rights))
-            .map(|_| "FORBIDDEN: this user may not use the MCP endpoint, which by default needs the group NATIVE_MCP_CLIENT"),
-        (GateState::Active, _) => Some("the MCP endpoint is switched off"),
-    }
+    let gate = gate_now(plan);
+    let Some(endpoint) = plan.endpoint.map(|id| plan.route(id)).filter(|endpoint| endpoint.check_gate(gate).is_ok())
+    else {
+        return Some(match gate {
+            GateState::NotInstalled => "the map has no `mcp` section",
+            GateState::Disabled => "`mcp.enabled` is not true",
+            GateState::Unlicensed => "MODULE_UNAVAILABLE: `mcp.license` is inactive, expired or without its file",
+            GateState::Active => "the MCP endpoint is switched off",
+        });
+    };
+    caller.filter(|caller| !endpoint.allows(&caller.rights)).map(
+        |_| "FORBIDDEN: this user may not use the MCP endpoint, which by default needs the group NATIVE_MCP_CLIENT",
+    )
 }
 
 fn table(plan: &Plan, is_shown: impl Fn(&Route) -> bool) -> String {
     let tools: Vec<_> = plan.publications().filter(|(route, _)| is_shown(route)).collect();
     let width = tools.iter().map(|(_, tool)| tool.code.len()).max().unwrap_or(0);
     let line = |(route, tool): &(&Route, &Publication)| {
-        let effect = match (route.writes, plan.mcp.read_only) {
+        let effect = match (route.writes, route.requirements.iter().any(|own| *own == Requirement::ReadOnlyMode)) {
             (false, _) if tool.kind != PublicationKind::Tool => tool.kind.name(),
             (false, _) => "reads",
             (true, false) => "writes",

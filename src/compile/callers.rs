@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use super::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{Access, Caller, GroupId, Password, Profile, Setting, User, token_digest};
+use crate::plan::{AttributeRule, Caller, GroupId, Password, Profile, Setting, User, token_digest};
 
 /// The name of whoever runs `routegate call` without `--as`.
 const LOCAL: &str = "local";
@@ -19,20 +19,16 @@ impl Compiler<'_> {
     }
 
     pub(super) fn local_caller(&self) -> Caller {
-        let mut caller = self.known_groups.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
+        let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
         caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
+        caller.is_operator = true;
         caller
     }
 
-    /// Access that could not be read is open to nobody.
-    pub(super) fn access(&mut self, written: Option<&map::Access>) -> Access {
-        match written {
-            Some(map::Access::Public) => Access::Public,
-            Some(map::Access::Restricted { groups, profile }) => {
-                Access::Restricted { groups: groups.as_ref().map(|names| self.groups(names)), profile: *profile }
-            }
-            None => Access::Restricted { groups: Some(Vec::new()), profile: None },
-        }
+    fn caller(&self, name: &str, groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
+        let mut caller = self.known_groups.caller(name, groups, attrs);
+        caller.rights.broken_rules = AttributeRule::broken(&self.attribute_rules, &caller.attributes);
+        caller
     }
 
     fn user(&mut self, name: &Spanned<String>, written: &map::User) -> User {
@@ -43,7 +39,7 @@ impl Compiler<'_> {
         self.check_credential(written.token.as_ref(), |text| token_digest(text).err());
         self.check_credential(written.password.as_ref(), |text| Password::parse(text).err());
         let groups = self.groups(&written.groups);
-        let mut caller = self.known_groups.caller(name, groups, written.attrs.clone());
+        let mut caller = self.caller(name, groups, written.attrs.clone());
         caller.rights.read_only = written.read_only;
         caller.limits = written.limits;
         User {

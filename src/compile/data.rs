@@ -33,6 +33,7 @@ impl Compiler<'_> {
             database: source?.0,
             objects: objects.into_iter().collect::<Option<_>>()?,
             exports: written.exports.clone(),
+            tools: routes.iter().filter_map(|route| Some((route.data_tool()?, route.id))).collect(),
             undo: routes.iter().position(|route| route.data_tool() == Some(DataTool::Undo))?,
         })
     }
@@ -51,14 +52,20 @@ impl Compiler<'_> {
             let query = body.as_ref().and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
             movements.extend(register.zip(query).map(|(register, query)| Movement { register, query }));
         }
+        let register = |movement: &Movement| {
+            let Definition { name, body } = &data.objects[movement.register];
+            Some((name.as_str(), body.as_ref()?))
+        };
+        let registers: Vec<_> = movements.iter().filter_map(register).collect();
+        let [reading, writing, posting] = self.object_requirements(name, written, &registers, data);
         Object {
             name: name.clone(),
             kind: written.kind,
             title: written.title.clone().unwrap_or_else(|| name.split_once('.').unwrap_or_default().1.into()),
             layout: layout.clone(),
-            readers: self.groups(written.read.as_ref().unwrap_or(&data.read)),
-            writers: self.groups(written.write.as_ref().unwrap_or(&data.write)),
-            names_its_writers: written.write.is_some(),
+            reading,
+            writing,
+            posting,
             based_on: written.based_on.iter().filter_map(|name| self.object_named(name, data)).collect(),
             movements,
         }

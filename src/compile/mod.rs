@@ -9,6 +9,7 @@ mod data;
 mod params;
 mod pattern;
 mod publication;
+mod requirements;
 mod respond;
 mod route;
 mod routing;
@@ -29,7 +30,9 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Report, Span};
 use crate::map::{self, Files, Inputs, RouteMap};
-use crate::plan::{Builtin, Caller, Groups, Limits, Plan, PublicationKind, Schema, StateSettings, Template};
+use crate::plan::{
+    AttributeRule, Builtin, Caller, Groups, Limits, Plan, PublicationKind, Schema, StateSettings, Template,
+};
 
 /// The plan, unless the report holds an error.
 pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
@@ -60,6 +63,7 @@ struct Compiler<'a> {
     inputs: Inputs<'a>,
     report: &'a mut Report,
     known_groups: Groups,
+    attribute_rules: Vec<AttributeRule>,
     /// Routes repeat the same few schemas and templates, which are costly to compile.
     schemas: HashMap<String, Arc<Schema>>,
     templates: HashMap<PathBuf, Template>,
@@ -70,14 +74,23 @@ impl<'a> Compiler<'a> {
         let profiles = |group: &Option<map::Group>| group.iter().flat_map(|group| group.profiles.clone()).collect();
         let known_groups =
             Groups::new(map.groups.iter().map(|group| (group.name.value.clone(), profiles(&group.body))).collect());
-        Self { map, inputs, report, known_groups, schemas: HashMap::new(), templates: HashMap::new() }
+        Self {
+            map,
+            inputs,
+            report,
+            known_groups,
+            attribute_rules: Vec::new(),
+            schemas: HashMap::new(),
+            templates: HashMap::new(),
+        }
     }
 
     fn plan(mut self) -> Plan {
         let map = self.map;
-        let users = self.users();
         let (databases, services) = self.sources();
         let routes: Vec<_> = map.routes.iter().enumerate().map(|(id, route)| self.route(id, route)).collect();
+        // The routes come first, since their rules for attributes decide a part of each user's rights.
+        let users = self.users();
         self.check_completions(&routes);
         let codes = self.codes();
         let published = || routes.iter().filter_map(|route| Some((route, route.publication.as_ref()?)));
@@ -111,6 +124,7 @@ impl<'a> Compiler<'a> {
             largest_tool_body: published().filter_map(|(route, _)| route.limits.max_body).max().unwrap_or(0),
             routes,
             groups: self.known_groups,
+            attribute_rules: self.attribute_rules,
             revision: self.inputs.revision(),
         }
     }

@@ -17,6 +17,7 @@ impl Compiler<'_> {
             (None, None) => written.builtin.map(Handler::Builtin),
         };
         let commits = writes && handler.is_some();
+        let handler = handler.unwrap_or(Handler::Nothing);
         let mut route = Route {
             id,
             key: written.key.to_string(),
@@ -26,13 +27,13 @@ impl Compiler<'_> {
             kind: written.kind,
             has_path: written.has_path,
             is_served: is_served(self.map, written),
-            access: self.access(written.access.as_ref()),
+            requirements: self.route_requirements(written, &params, &handler, writes),
             writes,
             limits: written.limits,
             cache: written.cache.as_deref().copied(),
             params,
             placeholders,
-            handler: handler.unwrap_or(Handler::Nothing),
+            handler,
             respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits, written.has_result())),
             publication: None,
         };

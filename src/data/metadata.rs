@@ -23,7 +23,7 @@ pub fn list_metadata(
 ) -> Result<Reply, Failure> {
     let (kind, part) = (kind.filter(|kind| !kind.is_empty()).map(kind_named).transpose()?, part.trim().to_lowercase());
     let objects = data.objects.iter().filter(|object| object.is_readable(rights));
-    let exports = data.exports.iter().filter(|export| plan.allows(plan.route(export.route), rights));
+    let exports = data.exports.iter().filter(|export| plan.route(export.route).allows(rights));
     let mut rows: Vec<_> = objects
         .map(|object| (&object.name.value, object.kind.name(), &object.title))
         .chain(exports.map(|export| (&export.name.value, kind_of(export), &export.description)))
@@ -48,7 +48,7 @@ pub fn describe_export(plan: &Plan, export: &Export) -> Value {
 }
 
 impl Model {
-    pub fn describe(&self, entity: &Entity, rights: &Rights) -> Value {
+    pub fn describe(&self, entity: &Entity, rights: &Rights, may_write: bool) -> Value {
         let (object, head) = (&entity.object, &entity.head);
         let visible =
             |names: &[String]| names.iter().filter(|name| !head.hidden.contains(name)).cloned().collect::<Vec<_>>();
@@ -74,7 +74,7 @@ impl Model {
             "table": head.table.title(),
             "dialect": if self.engine == Engine::Postgres { "PostgreSQL" } else { "SQLite" },
             "key": entity.key,
-            "writable": writing_tool(entity).is_ok() && object.authorize_write(rights).is_ok(),
+            "writable": may_write && writing_tool(entity).is_ok(),
             "attributes": attributes.collect::<Value>(),
             "sections": sections.collect::<Value>(),
             "dimensions": visible(&entity.dimensions),

@@ -12,7 +12,7 @@ use super::state::State;
 use super::value::{is_set, part};
 use super::versions::Change;
 use crate::call::{Failure, Refusal, Reply};
-use crate::plan::{DataTool, ObjectKind};
+use crate::plan::DataTool;
 
 impl Session<'_> {
     pub async fn get_object(&mut self, entity: &Entity, id: &Value) -> Result<Reply, Failure> {
@@ -156,13 +156,10 @@ pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&State>) -
 
 /// The tool that writes this object, if any does.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
-    match entity.object.kind {
-        _ if entity.head.table.is_read_only => Err(Refusal::ReadOnlyView(entity.name()).into()),
-        ObjectKind::Catalog | ObjectKind::Document => Ok(DataTool::PutObject),
-        ObjectKind::Constant => Ok(DataTool::SetConstant),
-        _ if entity.object.is_recorded() => Err(Refusal::Recorded(entity.name()).into()),
-        _ => Ok(DataTool::WriteInformationRegister),
+    if entity.head.table.is_read_only {
+        return Err(Refusal::ReadOnlyView(entity.name()).into());
     }
+    entity.object.writing_tool().ok_or_else(|| Refusal::Recorded(entity.name()).into())
 }
 
 pub fn require_tool(entity: &Entity, used: DataTool) -> Result<(), Failure> {

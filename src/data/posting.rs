@@ -13,8 +13,8 @@ use crate::call::{Failure, Refusal};
 impl Session<'_> {
     /// Removes the movements of the document with this row, as its caller.
     pub(super) async fn unpost(&mut self, document: &Entity, row: &Row) -> Result<(), Failure> {
+        document.object.posting.check(&self.caller.rights)?;
         for register in self.model.registers(document) {
-            register.object.authorize_movement(&self.caller.rights)?;
             self.require_in_scope(register, &register.recorded_by(document, row)).await?;
         }
         self.remove_movements(document, row).await

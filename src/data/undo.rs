@@ -36,13 +36,7 @@ impl Session<'_> {
     /// Says what became of each write. A preview is the same work, left uncommitted.
     ///
     /// The operator at the command line has the database itself. Anyone else is held to their own rights.
-    pub async fn undo(
-        &mut self,
-        user: &str,
-        since: i64,
-        is_operator: bool,
-        language: Language,
-    ) -> Result<Vec<Value>, Failure> {
+    pub async fn undo(&mut self, user: &str, since: i64, language: Language) -> Result<Vec<Value>, Failure> {
         let mut outcomes = Vec::new();
         for step in self.steps(user, since).await? {
             let identity: Row = serde_json::from_str(&step.id).map_err(Failure::internal)?;
@@ -52,7 +46,7 @@ impl Session<'_> {
                     && entity.identity.iter().all(|name| identity.contains_key(name))
             });
             let is_allowed = match entity {
-                Some(entity) if !is_operator => self.may_take_back(entity, &identity, step.version).await?,
+                Some(entity) if !self.caller.is_operator => self.may_take_back(entity, &identity, step.version).await?,
                 _ => true,
             };
             let verdict = match entity {
@@ -101,9 +95,7 @@ impl Session<'_> {
 
     /// The object must be in the caller's scope both as the write left it and as it was before.
     async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
-        let rights = &self.caller.rights;
-        let may_write = entity.object.authorize_write(rights).is_ok()
-            && self.model.registers(entity).all(|register| register.object.authorize_movement(rights).is_ok());
+        let may_write = entity.object.posting.are_met(&self.caller.rights);
         let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
         for number in [number, number - 1] {
             let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;

@@ -10,16 +10,14 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::plan::{Access, Builtin, GateState, Plan, Rights, Route, RouteType, Schema};
+use crate::plan::{Builtin, GateState, Plan, Rights, Route, Schema};
 
 /// Without `rights`, every route that is switched on.
 pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
     let is_usable = |route: &&Route| {
         route.is_served
             && !route.is(Builtin::EndpointRefusal)
-            && rights.is_none_or(|rights| {
-                plan.allows(route, rights) && (route.kind != RouteType::Mcp || gate == GateState::Active)
-            })
+            && rights.is_none_or(|rights| route.authorize(gate, rights).is_ok())
     };
     let mut schemas = Schemas(answers::shared_schemas());
     let mut paths = Map::new();
@@ -54,7 +52,7 @@ fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
         operation["operationId"] = json!(tool.code);
         operation["description"] = json!(tool.description);
     }
-    if let Access::Public = route.access {
+    if route.is_public() {
         operation["security"] = json!([]);
     }
     let parameters = requests::parameters(route, path, schemas);

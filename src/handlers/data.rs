@@ -9,7 +9,7 @@ use crate::backends::{Database, Job, Role};
 use crate::call::{Cut, Failure, Refusal, Reply};
 use crate::data::{self, Entity, Model, Session};
 use crate::diagnostic::nearest;
-use crate::plan::{Data, DataTool, MAX_ROWS, digest};
+use crate::plan::{Data, DataTool, MAX_ROWS, Permission, digest};
 
 struct DataCall<'a> {
     call: &'a Call<'a>,
@@ -58,11 +58,14 @@ impl DataCall<'_> {
         let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
         let described = match self.data.export(self.name()) {
             Some(export) => {
-                plan.authorize(plan.route(export.route), rights).map(|()| data::describe_export(plan, export))?
+                plan.route(export.route).requirements.check(rights)?;
+                data::describe_export(plan, export)
             }
             None => {
                 let (index, model) = (self.object(DataTool::GetMetadata)?, self.model().await?);
-                model.describe(&model.entities[index], rights)
+                let writing = Permission::Write(&self.data.objects[index]);
+                let may_write = plan.authorize(writing, self.call.snapshot.gate(), rights).is_ok();
+                model.describe(&model.entities[index], rights, may_write)
             }
         };
         Ok(Reply::json(described.to_string()))
@@ -105,8 +108,7 @@ impl DataCall<'_> {
         let unversioned = event_log::unversioned_writes(call, user, since).await?;
         let mut session = self.begin(&model).await?;
         let plan = &call.snapshot.plan;
-        let mut steps =
-            session.undo(user, since, std::ptr::eq(call.caller, &*plan.local), plan.project.language).await?;
+        let mut steps = session.undo(user, since, plan.project.language).await?;
         let fingerprint = hex::encode(digest(json!(steps).to_string()));
         let undone = steps.iter().filter(|step| step["action"] != "skip").count();
         steps.extend(unversioned);
@@ -124,12 +126,9 @@ impl DataCall<'_> {
         })
     }
 
-    /// The index of the object that `name` names, if the caller may use `tool` on it.
+    /// The index of the object that `name` names. The pipeline has checked its requirements.
     fn object(&self, tool: DataTool) -> Result<usize, Failure> {
-        let index = self.data.position(self.name()).ok_or_else(|| self.unknown_name(tool))?;
-        let (object, rights) = (&self.data.objects[index], &self.call.caller.rights);
-        if self.call.route.writes { object.authorize_write(rights) } else { object.authorize_read(rights) }
-            .map(|()| index)
+        self.data.position(self.name()).ok_or_else(|| self.unknown_name(tool))
     }
 
     /// It suggests only what `listMetadata` would show.
@@ -137,7 +136,7 @@ impl DataCall<'_> {
         let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
         let objects =
             self.data.objects.iter().filter(|object| object.is_readable(rights)).map(|object| object.name.as_str());
-        let callable = self.data.exports.iter().filter(|export| plan.allows(plan.route(export.route), rights));
+        let callable = self.data.exports.iter().filter(|export| plan.route(export.route).allows(rights));
         if let Some(export) = callable.clone().find(|export| *export.name == self.name() && export.tool != tool) {
             return Refusal::OtherTool { name: export.name.value.clone(), tool: export.tool.name() }.into();
         }

@@ -97,9 +97,9 @@ async fn answer<'a>(
         }
         Target::OtherMethods(routes) => {
             cx.entry.request = format!("{method} {}", routes[0].path);
-            let open: Vec<_> = routes.iter().filter(|route| pipeline::check_gate(cx.snapshot, route).is_ok()).collect();
+            let open: Vec<_> = routes.iter().filter(|route| route.check_gate(cx.snapshot.gate()).is_ok()).collect();
             if open.is_empty() {
-                pipeline::check_gate(cx.snapshot, routes[0])?;
+                routes[0].check_gate(cx.snapshot.gate())?;
             }
             if is_shared && method == "OPTIONS" {
                 return Ok(Reply { status: 204, ..Reply::empty() });

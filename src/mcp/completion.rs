@@ -45,7 +45,7 @@ pub async fn complete(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut V
     let (route, publication) = referred(plan, exchange, envelope::field(params.reference, "ref")?)?;
     let typed: Typed = envelope::field(params.argument, "argument")?;
     let mut earlier: Earlier = envelope::field(params.context, "context")?;
-    if let Err(refusal) = plan.authorize(route, &exchange.caller.rights) {
+    if let Err(refusal) = route.requirements.check(&exchange.caller.rights) {
         cx.entry.tool = Some(publication.code.as_str().into());
         cx.entry.fail(&refusal);
         return Err(RpcError::from_failure(&refusal, plan.project.language));
@@ -110,7 +110,7 @@ async fn from_route(
         None => route.has_row_limit().then(|| texts.insert("limit".into(), MAX_ROWS.to_string())).flatten(),
     };
     texts.retain(|name, _| route.sent_params().any(|param| param.name == *name));
-    if !route.is_served || !plan.allows(route, &exchange.caller.rights) {
+    if route.authorize(cx.snapshot.gate(), &exchange.caller.rights).is_err() {
         return Ok(Suggestions::default());
     }
     let arguments = texts.into_iter().map(|(name, text)| Argument { name, place: None, value: Given::Text(text) });

@@ -108,7 +108,7 @@ impl Tool {
     ) -> Result<(&'p Route, &'p Publication), Refusal> {
         let language = plan.project.language;
         let found = exchange.view.find(plan, PublicationKind::Tool, name);
-        match found.filter(|(route, _)| plan.allows(route, &exchange.caller.rights)) {
+        match found.filter(|(route, _)| route.allows(&exchange.caller.rights)) {
             None => Err(("NOT_FOUND", no_such_tool(echo(name), language))),
             Some((route, _)) if self != Self::Describe && self != Self::calling(route) => {
                 let right = Self::calling(route).name();
@@ -136,9 +136,8 @@ fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     let limit = arguments["limit"].as_f64().map_or(USUAL_LIMIT, |limit| limit as usize);
     let ranked =
         cx.snapshot.tool_index().ranked(arguments["query"].as_str().unwrap_or_default()).map(|id| plan.route(id));
-    let usable = ranked.filter(|route| {
-        plan.is_in_toolset(route, exchange.view.toolset) && plan.allows(route, &exchange.caller.rights)
-    });
+    let usable = ranked
+        .filter(|route| plan.is_in_toolset(route, exchange.view.toolset) && route.allows(&exchange.caller.rights));
     let summary = |route: &Route| {
         let tool = route.tool()?;
         let opening = &tool.description[..tool.description.floor_char_boundary(LONGEST_SUMMARY)];

@@ -1,9 +1,10 @@
-//! Notes which business object a call is about, and turns the call of a function into one of its own route.
+//! Notes which business object a call is about, checks its rights, and turns the call of a function into one of its own route.
 
 use serde_json::Value;
 
 use super::{Context, arguments};
 use crate::call::{Args, Argument, Failure, Given};
+use crate::handlers::Call;
 use crate::plan::{Caller, DataTool, Param, Route};
 
 /// The route and the arguments that the remaining steps work on.
@@ -31,8 +32,16 @@ pub fn resolve<'a>(
     };
     cx.entry.tool = route.publication.as_ref().map(|tool| tool.code.as_str().into());
     cx.entry.route = Some(own);
-    plan.authorize(own, &caller.rights)?;
+    own.requirements.check(&caller.rights)?;
     let sent = route.argument(&args, "args").and_then(Value::as_object).cloned().unwrap_or_default();
     let sent = sent.into_iter().map(|(name, value)| Argument { name, place: None, value: Given::Json(value) });
     Ok((own, arguments::check(own, caller, sent.collect())?))
+}
+
+/// Checks the requirements of the object that a tool is used on. A name that is no object's is left to the handler.
+pub fn authorize(call: &Call) -> Result<(), Failure> {
+    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else { return Ok(()) };
+    let name = call.route.argument(&call.args, "name").and_then(Value::as_str).filter(|_| tool.names_an_object());
+    let Some(index) = name.and_then(|name| data.position(name)) else { return Ok(()) };
+    data.objects[index].requirements(tool).check(&call.caller.rights)
 }

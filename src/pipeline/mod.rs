@@ -5,7 +5,6 @@ mod arguments;
 mod authenticate;
 mod business_data;
 mod confirm;
-mod gate;
 mod limits;
 mod origin;
 mod read;
@@ -14,7 +13,6 @@ mod secrets;
 mod write;
 
 pub use confirm::Consent;
-pub use gate::check as check_gate;
 
 use std::sync::Arc;
 
@@ -95,6 +93,7 @@ pub async fn run<'a>(
         }
     }
     let call = call(route, args);
+    business_data::authorize(&call)?;
     let _place = limits::take_place(&call).await?;
     // Boxed, so that every read does not carry the room that a write needs.
     let result = match (cx.entry.is_dry_run, route.writes) {
@@ -118,8 +117,8 @@ pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admitte
 
 pub async fn check_access<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Arc<Caller>, Failure> {
     cx.entry.route = Some(route);
-    gate::check(cx.snapshot, route)?;
+    route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;
-    cx.snapshot.plan.authorize(route, &caller.rights).map(|()| caller)
+    route.requirements.check(&caller.rights).map(|()| caller)
 }

@@ -42,7 +42,7 @@ impl Plan {
     /// Whether anybody could be signed in to it.
     pub fn has_console_users(&self) -> bool {
         self.served_console().is_some_and(|console| {
-            self.jwt.is_some() || self.users.iter().any(|user| self.allows(console, &user.caller.rights))
+            self.jwt.is_some() || self.users.iter().any(|user| console.allows(&user.caller.rights))
         })
     }
 

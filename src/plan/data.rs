@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{GroupId, Rights, RouteId};
-use crate::call::{Failure, Refusal};
+use super::{Requirements, Rights, RouteId};
 use crate::diagnostic::{Span, Spanned};
 
 pub const VERSIONS_TABLE: &str = "routegate_versions";
@@ -16,6 +15,8 @@ pub struct Data {
     pub database: usize,
     pub objects: Vec<Arc<Object>>,
     pub exports: Vec<Export>,
+    /// The route of each tool that the map has not removed or given a handler of its own.
+    pub tools: Vec<(DataTool, RouteId)>,
     /// A route that no path leads to.
     pub undo: RouteId,
 }
@@ -25,10 +26,10 @@ pub struct Object {
     pub kind: ObjectKind,
     pub title: String,
     pub layout: Layout,
-    pub readers: Vec<GroupId>,
-    pub writers: Vec<GroupId>,
-    /// Without a `write` of its own, a register is written by whoever may post its documents.
-    pub names_its_writers: bool,
+    pub reading: Requirements,
+    pub writing: Requirements,
+    /// Those of writing it, and of each register that it moves.
+    pub posting: Requirements,
     /// Indices into the objects.
     pub based_on: Vec<usize>,
     pub movements: Vec<Movement>,
@@ -126,36 +127,42 @@ impl Data {
     }
 }
 
-/// The rule inside a tool, after the route's own has let the caller in.
 impl Object {
-    pub fn authorize_read(&self, rights: &Rights) -> Result<(), Failure> {
-        if !rights.is_in_any(&self.readers) {
-            return Err(Refusal::NotReadable(self.name.value.clone()).into());
+    /// What using `tool` on it requires, once the tool's own route has let the caller in.
+    ///
+    /// Another writing tool also needs `posting` if it finds the document posted.
+    pub fn requirements(&self, tool: DataTool) -> &Requirements {
+        match tool {
+            DataTool::SetDocumentPosted => &self.posting,
+            _ if DataTool::READING.contains(&tool) => &self.reading,
+            _ => &self.writing,
         }
-        rights.require_attributes(self.layout.scope.iter().map(|(_, attribute)| attribute.as_str()))
-    }
-
-    pub fn authorize_write(&self, rights: &Rights) -> Result<(), Failure> {
-        self.authorize_read(rights)?;
-        self.require_writer(rights)
-    }
-
-    /// For a register, whose rows change when the caller posts a document.
-    pub fn authorize_movement(&self, rights: &Rights) -> Result<(), Failure> {
-        if self.names_its_writers { self.require_writer(rights) } else { Ok(()) }
     }
 
     pub fn is_readable(&self, rights: &Rights) -> bool {
-        self.authorize_read(rights).is_ok()
+        self.reading.are_met(rights)
     }
 
-    /// Whether only posting changes it.
-    pub fn is_recorded(&self) -> bool {
-        self.kind == ObjectKind::AccumulationRegister || self.layout.recorder.is_some()
+    /// The tool that changes its content. Nothing for a register that only posting changes.
+    pub fn writing_tool(&self) -> Option<DataTool> {
+        match self.kind {
+            ObjectKind::Catalog | ObjectKind::Document => Some(DataTool::PutObject),
+            ObjectKind::Constant => Some(DataTool::SetConstant),
+            ObjectKind::InformationRegister if self.layout.recorder.is_none() => {
+                Some(DataTool::WriteInformationRegister)
+            }
+            ObjectKind::InformationRegister | ObjectKind::AccumulationRegister => None,
+        }
     }
 
-    fn require_writer(&self, rights: &Rights) -> Result<(), Failure> {
-        if rights.is_in_any(&self.writers) { Ok(()) } else { Err(Refusal::NotWritable(self.name.value.clone()).into()) }
+    /// Every tool that can write it.
+    pub fn writing_tools(&self) -> Vec<DataTool> {
+        let Some(main) = self.writing_tool() else { return Vec::new() };
+        let mut tools = vec![main, DataTool::RestoreObjectVersion];
+        tools.extend((main == DataTool::PutObject).then_some(DataTool::PostObject));
+        tools.extend(self.layout.deletion_mark.as_ref().map(|_| DataTool::SetDeletionMark));
+        tools.extend(self.layout.posted.as_ref().map(|_| DataTool::SetDocumentPosted));
+        tools
     }
 }
 
@@ -198,8 +205,17 @@ impl DataTool {
         ("undo", Self::Undo),
     ];
 
+    /// The tools that show an object's rows or its metadata.
+    pub const READING: [Self; 5] =
+        [Self::Query, Self::GetObject, Self::ListObjectHistory, Self::GetMetadata, Self::ListMetadata];
+
     pub fn name(self) -> &'static str {
         Self::NAMED[self as usize].0
+    }
+
+    /// Whether its argument `name`, if it has one, is an object that it works on.
+    pub fn names_an_object(self) -> bool {
+        !matches!(self, Self::ListMetadata | Self::CallExportFunction | Self::CallExportProcedure)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use minijinja::value::Serde;
 use serde_json::{Map, Value, json};
 
-use super::{Caller, GroupId, Profile, Rights};
+use super::{AttributeRule, Caller, GroupId, Plan, Profile, Rights};
 
 /// Every signed-in caller is in it.
 pub const AUTHENTICATED: &str = "AUTHENTICATED";
@@ -39,19 +39,6 @@ impl Groups {
         self.ids().filter(|id| self.all[*id].1.iter().any(gives)).collect()
     }
 
-    /// The bearer of a JWT, who has those claimed groups that the map knows.
-    pub fn token_holder<'n>(
-        &self,
-        name: &str,
-        groups: impl Iterator<Item = &'n str>,
-        claims: Map<String, Value>,
-        read_only: bool,
-    ) -> Caller {
-        let mut caller = self.caller(name, groups.filter_map(|name| self.id(name)).collect(), claims);
-        caller.rights.read_only = read_only;
-        caller
-    }
-
     pub fn caller(&self, name: &str, mut groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
         groups.extend(self.id(AUTHENTICATED));
         groups.sort_unstable();
@@ -68,8 +55,23 @@ impl Groups {
         attributes.insert("name".into(), name.into());
         let mut held: Vec<_> = attributes.keys().cloned().collect();
         held.sort_unstable();
-        let rights = Rights { signed_in: true, groups, profiles, read_only: false, attributes: held };
+        let rights = Rights { signed_in: true, groups, profiles, attributes: held, ..Rights::default() };
         Caller { name: Some(name.into()), rights, attributes, view, ..Caller::default() }
+    }
+}
+
+impl Plan {
+    /// The bearer of a JWT, who has those claimed groups that the map knows. Nothing if the map takes no JWTs.
+    pub fn token_holder<'n>(
+        &self,
+        name: &str,
+        groups: impl Iterator<Item = &'n str>,
+        claims: Map<String, Value>,
+    ) -> Option<Caller> {
+        let mut caller = self.groups.caller(name, groups.filter_map(|name| self.groups.id(name)).collect(), claims);
+        caller.rights.read_only = self.jwt.as_ref()?.read_only;
+        caller.rights.broken_rules = AttributeRule::broken(&self.attribute_rules, &caller.attributes);
+        Some(caller)
     }
 }
 

@@ -3,20 +3,25 @@
 //! Names are resolved to indices, schemas and templates are compiled and SQL is split around its
 //! parameters, so serving a request parses none of them again.
 
-mod access;
+mod attribute;
+mod caller;
 mod catalogue;
+pub mod coerce;
 mod console;
 mod cors;
 mod credential;
 mod data;
+mod expected;
 mod gate;
 mod groups;
 mod limits;
 mod param;
 mod pattern;
+mod permission;
 mod platform;
 mod publication;
 mod quota;
+mod requirement;
 mod respond;
 mod route;
 mod router;
@@ -29,7 +34,8 @@ mod upstream;
 mod usage;
 mod user;
 
-pub use access::{Access, Caller, GroupId, Profile, Rights};
+pub use attribute::AttributeRule;
+pub use caller::{Caller, GroupId, Profile, Rights};
 pub use catalogue::{Catalogue, List, Toolset};
 pub use console::ConsoleTask;
 pub use cors::{Cors, Origin, is_loopback};
@@ -37,14 +43,17 @@ pub use credential::{Digest, Password, digest, token_digest};
 pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
+pub use expected::Expected;
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits};
 pub use param::{Param, Supplier};
 pub use pattern::Pattern;
+pub use permission::{Permission, Way};
 pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
 pub use publication::{Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name};
 pub use quota::{Charge, Quota, Rate, identity};
+pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
@@ -84,6 +93,7 @@ pub struct Plan {
     pub state: StateSettings,
     pub groups: Groups,
     pub users: Vec<User>,
+    pub attribute_rules: Vec<AttributeRule>,
     /// Whoever sends no credentials.
     pub anonymous: Arc<Caller>,
     /// The operator at the command line, who is in every group.

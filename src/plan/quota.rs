@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use super::{Access, Caller, Plan, Route};
+use super::{Caller, Plan, Route};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Rate {
@@ -43,7 +43,7 @@ impl Plan {
             charges.push(Charge { counter: identity(caller.name.as_deref(), address), quota: general });
         }
         if own.is_set() {
-            let name = caller.name.as_deref().filter(|_| !matches!(route.access, Access::Public));
+            let name = caller.name.as_deref().filter(|_| !route.is_public());
             // Renaming a placeholder does not make it another route.
             let place: String = route.key.split(['{', '}']).step_by(2).collect();
             charges.push(Charge { counter: format!("{place}\n{}", identity(name, address)), quota: own });

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Access, ConsoleTask, DataTool, LimitOverrides, Param, Publication, Respond, Shape, Sql, Upstream};
+use super::{ConsoleTask, DataTool, LimitOverrides, Param, Publication, Requirements, Respond, Shape, Sql, Upstream};
 use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
@@ -24,7 +24,7 @@ pub struct Route {
     pub has_path: bool,
     /// False when the map switches its type of route off.
     pub is_served: bool,
-    pub access: Access,
+    pub requirements: Requirements,
     pub writes: bool,
     pub limits: LimitOverrides,
     /// How long its successes are kept.

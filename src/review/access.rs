@@ -8,7 +8,7 @@ use super::ground::{new_controls, new_ground};
 use super::permission::Permission;
 use super::policy::{Policy, obstacle};
 use crate::call::{Failure, items};
-use crate::plan::{Access, Caller, Plan, Route, is_same_name};
+use crate::plan::{Caller, Plan, Requirement, Route, is_same_name};
 
 const ANYONE: &str = "anyone";
 
@@ -180,11 +180,13 @@ impl<'a> Comparison<'a> {
 
     /// Nobody gains yet, but whoever joins such a group will.
     fn compare_empty_groups(&self, before: &Route, after: &Route, diff: &mut Diff) {
-        let (Access::Restricted { groups: Some(old), .. }, Access::Restricted { groups: Some(new), .. }) =
-            (&before.access, &after.access)
-        else {
-            return;
+        let groups = |route: &Route| {
+            route
+                .requirements
+                .iter()
+                .find_map(|own| if let Requirement::Group(ids) = own { Some(ids.clone()) } else { None })
         };
+        let Some((old, new)) = groups(before).zip(groups(after)) else { return };
         for group in new.iter().filter(|_| self.to.plan.jwt.is_none()) {
             let name = self.to.plan.groups.name(*group);
             if !old.iter().any(|own| self.from.plan.groups.name(*own) == name)

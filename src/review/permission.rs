@@ -1,22 +1,7 @@
-//! One thing that a map can let somebody do, and how it is named.
+//! How a permission is named, and what holds it to some rows and columns.
 
-use crate::plan::{DataTool, Object, Publication, Route};
-
-#[derive(Clone, Copy)]
-pub enum Permission<'a> {
-    Route(&'a Route),
-    /// The same, under its code.
-    Published(&'a Route, &'a Publication),
-    /// A function or procedure, with the tool that calls it.
-    Export(&'a Route, DataTool),
-    Read(&'a Object),
-    Write(&'a Object),
-    /// A document's rows in a register.
-    Move(&'a Object, &'a Object),
-    EveryonesEvents,
-    /// An admin's pages of the console, by one of their routes: those that read, or those that write.
-    Console(&'a Route),
-}
+pub use crate::plan::Permission;
+use crate::plan::Route;
 
 impl<'a> Permission<'a> {
     /// The same in any map that has it.

@@ -1,5 +1,7 @@
 //! Who may do what under one map, and why.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::markdown::{code, one_line, prose};
@@ -117,13 +119,16 @@ impl Line {
             blocked: Vec::new(),
         };
         let holder = |claims| Some(Caller { name: Some(Claims::holder(&claims)), ..policy.token_holder(&claims)? });
-        let holders: Vec<_> = policy.least_claims(permission).into_iter().filter_map(holder).collect();
+        let mut holders: Vec<_> = policy.least_claims(permission).into_iter().filter_map(holder).collect();
+        // Two ways may ask for the same groups and for other attributes.
+        let mut named = HashSet::new();
+        holders.retain(|holder| named.insert(holder.name.clone()));
         let everyone =
             [&*plan.anonymous].into_iter().chain(plan.users.iter().map(|user| &*user.caller)).chain(&holders);
-        let needs = policy.needs(permission);
+        let ways = plan.ways(permission);
         for caller in only.map_or_else(|| everyone.collect(), |only| vec![only]) {
             let (name, rights) = (caller.name.clone().unwrap_or_else(|| "anyone".into()), &caller.rights);
-            let has_groups = needs.iter().any(|needs| needs.groups.iter().all(|choice| rights.is_in_any(choice)));
+            let has_groups = ways.iter().any(|way| way.has_groups(rights));
             match policy.decide(permission, rights) {
                 Ok(()) => line.allowed.push(Standing { caller: name, why: policy.grounds(permission, rights) }),
                 Err(refusal) if has_groups => line.blocked.push(Standing { caller: name, why: obstacle(&refusal) }),

@@ -112,7 +112,7 @@ impl Snapshot {
         if let Some(catalogue) = known.get(rights) {
             return catalogue.clone();
         }
-        let catalogue = plan.catalogue(|route| plan.is_in_toolset(route, toolset) && plan.allows(route, rights));
+        let catalogue = plan.catalogue(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
         // The claims of JWTs can make any number of sets of rights.
         if known.len() >= MOST_CATALOGUES {
             known.clear();

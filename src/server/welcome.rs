@@ -50,7 +50,7 @@ impl Welcome {
 
     fn console_address(&self, plan: &Plan) -> Option<String> {
         let console = plan.served_console()?;
-        let user = plan.users.iter().find(|user| plan.allows(console, &user.caller.rights));
+        let user = plan.users.iter().find(|user| console.allows(&user.caller.rights));
         let who = user.map_or("once a user has the profile `user`".into(), |user| {
             format!("with the token of {}", user.name.value)
         });
@@ -61,14 +61,13 @@ impl Welcome {
     fn client_setup(&self, snapshot: &Snapshot) -> Option<String> {
         let plan = &snapshot.plan;
         let endpoint = plan.route(plan.endpoint?);
-        let user = plan.users.iter().find(|user| plan.allows(endpoint, &user.caller.rights))?;
+        let user = plan.users.iter().find(|user| endpoint.allows(&user.caller.rights))?;
         let url = format!("{}{}{}", self.origin, plan.base_path, endpoint.path);
         let bearer = format!("Bearer {}", snapshot.state.dev_token(&user.name)?);
         let server = json!({ "type": "http", "url": url, "headers": { "Authorization": bearer } });
         let configuration = json!({ "mcpServers": { &plan.mcp.server_name: server } });
 
-        let callable =
-            plan.routes.iter().filter(|route| needs_nothing(route) && plan.allows(route, &user.caller.rights));
+        let callable = plan.routes.iter().filter(|route| needs_nothing(route) && route.allows(&user.caller.rights));
         let request = match callable.filter_map(|route| route.tool()).next_back() {
             Some(tool) => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } }),
             None => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }),

@@ -134,7 +134,7 @@ fn compare_tools(
     caller: Option<&Caller>,
 ) -> Result<(), Mismatch> {
     let plan = &snapshot.plan;
-    let allowed = plan.routes.iter().filter(|route| caller.is_some_and(|caller| plan.allows(route, &caller.rights)));
+    let allowed = plan.routes.iter().filter(|route| caller.is_some_and(|caller| route.allows(&caller.rights)));
     let shown: Vec<_> = allowed.filter_map(|route| Some(route.tool()?.code.clone())).collect();
     let beyond = |all: &[String], others: &[String]| {
         quoted_list(all.iter().filter(|code| !others.contains(code)).map(String::as_str))

@@ -19,10 +19,10 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         .map(|_| plan.groups.caller("a JWT with every group", plan.groups.ids().collect(), Default::default()));
     let callers = plan.users.iter().map(|user| &*user.caller).chain([&*plan.anonymous]).chain(&every_group);
     let mut seen = HashSet::new();
-    for caller in callers.filter(|caller| plan.allows(endpoint, &caller.rights) && seen.insert(&caller.rights)) {
+    for caller in callers.filter(|caller| endpoint.allows(&caller.rights) && seen.insert(&caller.rights)) {
         let shown = plan.routes.iter().filter_map(|route| Some((route, route.tool()?)));
         let (mut count, mut bytes, mut first_too_many) = (0, 0, None);
-        for (route, tool) in shown.filter(|(route, _)| plan.allows(route, &caller.rights)) {
+        for (route, tool) in shown.filter(|(route, _)| route.allows(&caller.rights)) {
             (count, bytes) = (count + 1, bytes + tool.descriptor.len());
             first_too_many = first_too_many.or((count > MOST_TOOLS || bytes > MOST_BYTES).then_some(route.span));
         }

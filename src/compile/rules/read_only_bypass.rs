@@ -11,9 +11,9 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     if !plan.mcp.read_only || !matches!(plan.gate, Gate::Enabled(_)) {
         return;
     }
-    let clients: Vec<_> = plan.users.iter().filter(|user| plan.allows(endpoint, &user.caller.rights)).collect();
+    let clients: Vec<_> = plan.users.iter().filter(|user| endpoint.allows(&user.caller.rights)).collect();
     for route in plan.routes.iter().filter(|route| route.writes && route.is_served) {
-        let writers = clients.iter().filter(|user| plan.allows(route, &user.caller.rights));
+        let writers = clients.iter().filter(|user| route.allows(&user.caller.rights));
         let names = quoted_list(writers.take(MOST_NAMED).map(|user| user.name.as_str()));
         if !names.is_empty() {
             let message =

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Access, Gate, Plan, Rights, Route, RouteType};
+use crate::plan::{Gate, Plan, Requirement, Rights, Route, RouteType};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     if !map.complete || report.has_any(&["unknown-group"]) || map.users.iter().any(|user| user.body.is_none()) {
@@ -16,27 +16,26 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         ..plan.groups.caller("", plan.groups.ids().collect(), Default::default()).rights
     });
     // `mcp.read_only` and `enabled: false` are switches, thrown on purpose.
-    let is_open_to =
-        |route: &Route, rights: &Rights| route.access.admits(rights) && !(route.writes && rights.read_only);
-    let has_attributes = |route: &Route, rights: &Rights| {
-        rights.require_attributes(route.params.iter().filter_map(|param| param.attribute())).is_ok()
+    let lacks_only = |route: &Route, rights: &Rights, is_excused: fn(&Requirement) -> bool| {
+        route.requirements.unmet(rights).all(|unmet| *unmet == Requirement::ReadOnlyMode || is_excused(unmet))
     };
+    let is_attribute = |requirement: &Requirement| requirement.attribute().is_some();
     for (written, route) in map.routes.iter().zip(&plan.routes).filter(|(written, _)| written.access.is_some()) {
         let (problem, hint) = if !report.is_written(written.key.span) || route.is_at_endpoint() && !route.is_served {
             continue;
         } else if route.kind == RouteType::Mcp && matches!(plan.gate, Gate::NotInstalled) {
             ("the map has no `mcp` section", "add `mcp: { enabled: true }`, or remove `type: mcp`")
-        } else if matches!(route.access, Access::Public)
-            || best_token.as_ref().is_some_and(|rights| is_open_to(route, rights))
-            || users.iter().any(|rights| is_open_to(route, rights) && has_attributes(route, rights))
+        } else if route.is_public()
+            || best_token.as_ref().is_some_and(|rights| lacks_only(route, rights, is_attribute))
+            || users.iter().any(|rights| lacks_only(route, rights, |_| false))
         {
             continue;
-        } else if users.iter().any(|rights| is_open_to(route, rights)) {
+        } else if users.iter().any(|rights| lacks_only(route, rights, is_attribute)) {
             (
-                "no user in its groups has what its `from` needs",
+                "no user in its groups has the attributes that it needs",
                 "give one the attribute under `attrs`, or correct its name",
             )
-        } else if users.iter().any(|rights| route.access.admits(rights)) {
+        } else if users.iter().any(|rights| lacks_only(route, rights, |unmet| !unmet.is_membership())) {
             (
                 "it writes, and each user in its groups is read-only",
                 "say `read_only: true` on the route if it only reads",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::map::is_builtin_group;
-use crate::plan::{Access, Plan};
+use crate::plan::{Plan, Requirements};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let templates = || plan.routes.iter().flat_map(|route| route.request_templates().chain(route.answer_templates()));
@@ -16,13 +16,10 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     {
         return;
     }
-    let of_routes = plan.routes.iter().filter_map(|route| match &route.access {
-        Access::Restricted { groups, .. } => groups.as_ref(),
-        Access::Public => None,
-    });
-    let objects = plan.data.iter().flat_map(|data| &data.objects);
-    let named: HashSet<_> =
-        of_routes.chain(objects.flat_map(|object| [&object.readers, &object.writers])).flatten().collect();
+    let of_routes = plan.routes.iter().map(|route| &route.requirements);
+    let of_objects = plan.data.iter().flat_map(|data| &data.objects).map(|object| &object.writing);
+    let requirements = of_routes.chain(of_objects).flat_map(Requirements::iter);
+    let named: HashSet<_> = requirements.filter_map(|requirement| requirement.groups(&plan.groups)).flatten().collect();
     for (id, group) in map.groups.iter().enumerate() {
         if !named.contains(&id)
             && !is_builtin_group(&group.name)

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::call::{Failure, Place, Problem};
 use crate::compile::input_schema;
 use crate::handlers::Call;
-use crate::plan::{Caller, GateState, Route, RouteType, User};
+use crate::plan::{Caller, Route, User};
 
 pub fn overview(Call { snapshot, caller, .. }: &Call) -> Value {
     let plan = &snapshot.plan;
-    let endpoint = plan.served_endpoint().filter(|endpoint| plan.allows(endpoint, &caller.rights));
+    let endpoint = plan.served_endpoint().filter(|endpoint| endpoint.allows(&caller.rights));
     let mut overview = json!({
         "project": plan.project.name,
         "user": caller.name,
@@ -34,10 +34,9 @@ pub fn overview(Call { snapshot, caller, .. }: &Call) -> Value {
 /// Those of the caller or, where the route takes one, of `user`.
 pub fn routes(call: &Call) -> Result<Value, Failure> {
     let caller: &Caller = if call.text("user").is_some() { &named_user(call)?.caller } else { call.caller };
-    let (plan, is_gate_open) = (&call.snapshot.plan, call.snapshot.gate() == GateState::Active);
-    let is_shown = |route: &&Route| {
-        route.is_in_console() && (is_gate_open || route.kind != RouteType::Mcp) && plan.allows(route, &caller.rights)
-    };
+    let plan = &call.snapshot.plan;
+    let gate = call.snapshot.gate();
+    let is_shown = |route: &&Route| route.is_in_console() && route.authorize(gate, &caller.rights).is_ok();
     Ok(json!({ "routes": plan.routes.iter().filter(is_shown).map(describe).collect::<Value>() }))
 }
 

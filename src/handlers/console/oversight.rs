@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use crate::backends::Plain;
 use crate::call::Failure;
 use crate::handlers::Call;
-use crate::plan::GateState;
 use crate::review::{self, Matrix, Policy};
 use crate::runtime::{OK, gate_now};
 use crate::store::iso_time;
@@ -35,7 +34,7 @@ pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
     aside(move || {
         let refusal = latest.refusal.map(|(time, text)| json!({ "time": iso_time(time), "diagnostics": &*text }));
         let reload = latest.reload.map(|(time, before, after)| {
-            let [before, after] = [&before, &after].map(|plan| Policy::new(plan, gate_now(plan) == GateState::Active));
+            let [before, after] = [&before, &after].map(|plan| Policy::new(plan, gate_now(plan)));
             json!({ "time": iso_time(time), "diff": review::diff(&before, &after).to_json() })
         });
         json!({ "refusal": refusal, "reload": reload })
@@ -44,10 +43,10 @@ pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
 }
 
 pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
-    let (plan, is_licensed) = (call.snapshot.plan.clone(), call.snapshot.gate() == GateState::Active);
+    let (plan, gate) = (call.snapshot.plan.clone(), call.snapshot.gate());
     let part = call.text("search").unwrap_or_default().to_owned();
     aside(move || {
-        let (matrix, total) = Matrix::matching(&Policy::new(&plan, is_licensed), &part, MOST_LINES);
+        let (matrix, total) = Matrix::matching(&Policy::new(&plan, gate), &part, MOST_LINES);
         json!({ "rights": matrix.rights, "total": total })
     })
     .await

@@ -1,16 +1,13 @@
 //! Matches what a caller sent to a route's params, and names every fault at once.
 
-mod coerce;
-mod expected;
 mod explain;
 
 use serde_json::{Map, Value};
 
-use self::expected::Expected;
 use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
-use crate::plan::{Caller, Param, Question, Route};
+use crate::plan::{Caller, Expected, Param, Question, Route, coerce};
 
 /// The value of each param, in their order.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
@@ -62,13 +59,8 @@ fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fau
 }
 
 fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, Failure> {
-    let mut value = caller.attributes.get(name).ok_or_else(|| Failure::MissingAttribute(name.into()))?.clone();
-    if coerce::attribute(&mut value, Expected::of(&param.schema.json)).is_ok()
-        && param.schema.validator.is_valid(&value)
-    {
-        return Ok(value);
-    }
-    Err(Failure::internal(format!("the caller's `{name}` does not fit the schema of `{}`", param.name)))
+    let value = caller.attributes.get(name).ok_or_else(|| Failure::MissingAttribute(name.into()))?;
+    param.schema.argument_from(value).ok_or_else(|| Failure::UnusableAttribute(name.into()))
 }
 
 fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Option<Value> {

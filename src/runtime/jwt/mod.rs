@@ -24,7 +24,6 @@ pub struct Issuer {
     name: String,
     audience: String,
     groups_claim: String,
-    read_only: bool,
     keys: Arc<Keys>,
 }
 
@@ -47,13 +46,7 @@ impl Issuer {
                 Location::Url(binding.usable(jwt.keys_at.span, url)?)
             }
         };
-        Some(Self {
-            name: name?,
-            audience: audience?,
-            groups_claim,
-            read_only: jwt.read_only,
-            keys: state.keys(location),
-        })
+        Some(Self { name: name?, audience: audience?, groups_claim, keys: state.keys(location) })
     }
 
     /// Nothing for a token that is not this issuer's, for this gateway, and good now.
@@ -85,7 +78,7 @@ impl Issuer {
             Some(Value::String(names)) => names.split(' ').collect(),
             _ => Vec::new(),
         };
-        Some(plan.groups.token_holder(&format!("jwt:{subject}"), names.into_iter(), claims.clone(), self.read_only))
+        plan.token_holder(&format!("jwt:{subject}"), names.into_iter(), claims.clone())
     }
 
     /// Where a challenge sends a client, if the audience is a URL to build that from.

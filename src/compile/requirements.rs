@@ -1,0 +1,123 @@
+//! What each route and object requires of a caller.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Compiler;
+use super::pattern::only_expression;
+use crate::map;
+use crate::plan::{
+    AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema, Template,
+};
+
+impl Compiler<'_> {
+    pub(super) fn route_requirements(
+        &mut self,
+        written: &map::Route,
+        params: &[Param],
+        handler: &Handler,
+        writes: bool,
+    ) -> Requirements {
+        let mut all = self.membership(written.access.as_ref());
+        all.extend(self.attribute_requirements(params, handler));
+        if writes {
+            all.push(Requirement::WritingCaller);
+        }
+        if writes && written.kind == RouteType::Mcp && self.map.mcp.settings.read_only {
+            all.push(Requirement::ReadOnlyMode);
+        }
+        all.into_iter().collect()
+    }
+
+    /// The requirements of reading, writing and posting the object, in that order.
+    pub(super) fn object_requirements(
+        &mut self,
+        name: &str,
+        written: &map::Object,
+        registers: &[(&str, &map::Object)],
+        data: &map::Data,
+    ) -> [Requirements; 3] {
+        let readers = self.groups(written.read.as_ref().unwrap_or(&data.read));
+        let mut all = vec![Requirement::Reader { object: name.into(), groups: readers }];
+        all.extend(scope_requirements(&written.layout));
+        let reading = all.iter().cloned().collect();
+
+        let writers = self.groups(written.write.as_ref().unwrap_or(&data.write));
+        all.push(Requirement::Writer { object: name.into(), groups: writers });
+        let writing = all.iter().cloned().collect();
+
+        for (name, register) in registers {
+            // Without a `write` of its own, a register is written by whoever may post its documents.
+            if let Some(writers) = &register.write {
+                let groups = writers.iter().filter_map(|group| self.known_groups.id(group)).collect();
+                all.push(Requirement::Writer { object: (*name).into(), groups });
+            }
+            all.extend(scope_requirements(&register.layout));
+        }
+        [reading, writing, all.into_iter().collect()]
+    }
+
+    fn membership(&mut self, written: Option<&map::Access>) -> Vec<Requirement> {
+        match written {
+            Some(map::Access::Public) => Vec::new(),
+            Some(map::Access::Restricted { groups, profile }) => {
+                let groups = groups.as_ref().map(|names| Requirement::Group(self.groups(names)));
+                groups.into_iter().chain(profile.map(Requirement::Profile)).collect()
+            }
+            // Access that could not be read is open to nobody.
+            None => vec![Requirement::Group(Vec::new())],
+        }
+    }
+
+    /// Those that fill a `from` argument, and those that a request sends as they are.
+    fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
+        let sent_as_text: Vec<_> = match handler {
+            Handler::Http(upstream) => upstream.text_fields().flat_map(|field| field.value.leaves()).collect(),
+            Handler::Nothing | Handler::Sql(_) | Handler::Builtin(_) => Vec::new(),
+        };
+        let mut all = Vec::new();
+        for (index, param) in params.iter().enumerate() {
+            if let Some(attribute) = param.attribute() {
+                let is_sent = sent_as_text.iter().any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index));
+                all.push(self.attribute_requirement(attribute, param.schema.clone(), is_sent));
+            }
+        }
+        for leaf in sent_as_text {
+            if let Pattern::Json(template) = leaf
+                && let Some(attribute) = only_attribute(template)
+            {
+                let anything = self.own_schema(Value::Bool(true));
+                all.push(self.attribute_requirement(&attribute, anything, true));
+            }
+        }
+        all
+    }
+
+    /// Routes that ask the same of an attribute share one rule, so a caller's values are checked once.
+    fn attribute_requirement(&mut self, attribute: &str, schema: Arc<Schema>, refuses_empty: bool) -> Requirement {
+        let is_same = |known: &AttributeRule| {
+            known.attribute == attribute
+                && known.refuses_empty == refuses_empty
+                && Arc::ptr_eq(&known.schema.validator, &schema.validator)
+        };
+        let rule = self.attribute_rules.iter().position(is_same).unwrap_or_else(|| {
+            self.attribute_rules.push(AttributeRule { attribute: attribute.into(), schema, refuses_empty });
+            self.attribute_rules.len() - 1
+        });
+        Requirement::Attribute { name: attribute.into(), rule: Some(rule) }
+    }
+}
+
+fn scope_requirements(layout: &Layout) -> impl Iterator<Item = Requirement> {
+    layout.scope.iter().map(|(_, attribute)| Requirement::Attribute { name: attribute.clone(), rule: None })
+}
+
+/// The attribute of a template that is `{{ caller.NAME }}` and nothing else.
+fn only_attribute(template: &Template) -> Option<String> {
+    let [read] = &template.names[..] else { return None };
+    let member = read.strip_prefix("caller.").filter(|member| !["name", "groups", "attrs"].contains(member))?;
+    let attribute = member.strip_prefix("attrs.").unwrap_or(member);
+    let is_whole = |source: &String| only_expression(source).is_some_and(|inside| inside.trim() == read.value);
+    (!attribute.contains('.') && template.sources().values().all(is_whole)).then(|| attribute.into())
+}
