@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, moment, print_to_reader};
 use crate::runtime::push_value;
-use crate::store::{Filter, Record, Store, UNKNOWN, iso_time};
+use crate::store::{Filter, Record, Store, UNKNOWN, WriteOutcome, iso_time};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// Replicas do not commit in the order of their numbers, so each look goes back over this many earlier ones.
@@ -32,7 +32,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn run(self, map: &Path) -> Outcome {
-        with_store(map, &self.state, async |store| {
+        with_store(map, &self.state, async |store, _| {
             require_existing(store)?;
             let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0), ..Filter::default() };
             let end = store.last_seq().await?;
@@ -81,5 +81,6 @@ fn line(record: &Record) -> String {
     }
     let arguments = record.arguments.as_deref().unwrap_or_default().replace(char::is_control, " ");
     let comment = record.comment.as_ref().map(|comment| format!(" {comment:?}")).unwrap_or_default();
-    format!("{line} {:.3}ms {arguments}{comment}\n", record.duration as f64 / 1000.0)
+    let write = record.write_outcome.map(WriteOutcome::name).map(|name| format!(" write={name}")).unwrap_or_default();
+    format!("{line} {:.3}ms {arguments}{comment}{write}\n", record.duration as f64 / 1000.0)
 }

@@ -11,7 +11,9 @@ use crate::runtime::{Log, Snapshot};
 use crate::server;
 
 pub fn load(map: &Path, state: &StateFolder) -> Result<Snapshot, Exit> {
-    let loaded = server::load_first(map, state.path.as_deref(), Log::start(false), false);
+    let log = Log::start(false);
+    let loaded = server::load_first(map, state.place(map), log.clone(), false);
+    log.flush();
     usable(loaded.snapshot, &loaded.report)
 }
 

@@ -60,7 +60,7 @@ impl Serve {
             listener.secure(&chain, &key).map_err(unusable)?;
         }
         let log = Log::start(matches!(self.log_format, Format::Json));
-        let loaded = server::load_first(map, self.state.path.as_deref(), log.clone(), self.dev);
+        let loaded = server::load_first(map, self.state.place(map), log.clone(), self.dev);
         log.diagnostics(&loaded.report);
         let served =
             server::serve(map, loaded, listener, self.workers.and_then(|workers| NonZeroUsize::new(workers.into())));

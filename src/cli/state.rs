@@ -2,25 +2,39 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, usable};
+use super::{Exit, Outcome, remark, usable};
 use crate::backends::BACKGROUND;
 use crate::call::Failure;
 use crate::compile::state_settings;
-use crate::runtime::{Disk, Stores};
+use crate::plan::JournalSettings;
+use crate::runtime::{Disk, StatePlace, Stores};
 use crate::store::Store;
 
 #[derive(clap::Args)]
 pub struct StateFolder {
     /// The folder for tokens and the journal, unless the map has `state.postgres` [default: .routegate beside the map]
     #[arg(id = "state", long = "state", value_name = "DIR", global = true)]
-    pub path: Option<PathBuf>,
+    path: Option<PathBuf>,
 }
 
-pub fn with_store(map: &Path, folder: &StateFolder, work: impl AsyncFnOnce(&Store) -> Outcome) -> Outcome {
+impl StateFolder {
+    pub fn place<'a>(&'a self, map: &'a Path) -> StatePlace<'a> {
+        self.path.as_deref().map_or(StatePlace::BesideMap(map), StatePlace::Folder)
+    }
+}
+
+pub fn with_store(
+    map: &Path,
+    folder: &StateFolder,
+    work: impl AsyncFnOnce(&Store, JournalSettings) -> Outcome,
+) -> Outcome {
     let (settings, mut report) = state_settings(map, &mut Disk::default());
-    let stores = settings.and_then(|settings| Stores::bind(&settings, folder.path.as_deref(), &mut report));
-    let store = usable(stores, &report)?.store;
-    let outcome = BACKGROUND.block_on(work(&store));
+    let (state, journal) = usable(settings, &report)?;
+    let Stores { store, warning, .. } = usable(Stores::bind(&state, folder.place(map), &mut report), &report)?;
+    if let Some(warning) = warning {
+        remark(&format!("warning: {warning}\n"));
+    }
+    let outcome = BACKGROUND.block_on(work(&store, journal));
     store.close();
     outcome
 }

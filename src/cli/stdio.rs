@@ -24,7 +24,7 @@ pub struct Stdio {
 impl Stdio {
     pub fn run(self, map: &Path) -> Outcome {
         let log = Log::start(false);
-        let loaded = server::load_first(map, self.state.path.as_deref(), log.clone(), false);
+        let loaded = server::load_first(map, self.state.place(map), log.clone(), false);
         log.diagnostics(&loaded.report);
         log.flush();
         let plan = &loaded.snapshot.as_ref().ok_or(Exit::Findings)?.plan;

@@ -1,12 +1,15 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
-use crate::plan::long_time;
-use crate::store::{self, Store, iso_second};
+use crate::call::Failure;
+use crate::compile::LOCAL;
+use crate::plan::{JournalSettings, long_time};
+use crate::runtime::Ending;
+use crate::store::{self, Record, Reversal, Store, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back
 ///
@@ -48,18 +51,21 @@ impl Token {
         if let Action::Create { user, .. } = &self.action {
             caller_named(&plan_of(map)?, user)?;
         }
-        with_store(map, &self.state, async |store| self.action.perform(store).await)
+        with_store(map, &self.state, async |store, journal| self.action.perform(store, journal).await)
     }
 }
 
 impl Action {
-    async fn perform(self, store: &Store) -> Outcome {
+    async fn perform(self, store: &Store, journal: JournalSettings) -> Outcome {
         if !matches!(self, Self::Create { .. }) {
             require_existing(store)?;
         }
         match self {
             Self::Create { user, expires, read_only } => {
-                let (id, token) = store.create_token(&user, expires, read_only).await?;
+                let lifetime = expires.map(|lifetime| format!("{}s", lifetime.as_secs_f64()));
+                let arguments = json!({ "user": user, "expires": lifetime, "read_only": read_only });
+                let record = |id: &str| journal.enabled.then(|| made("token create", arguments, id));
+                let (id, token) = store.create_token(&user, expires, read_only, record).await?;
                 remark(&format!("To take it back: routegate token revoke {id}\n"));
                 print(&format!("{token}\n"))
             }
@@ -67,10 +73,40 @@ impl Action {
                 print(&format!("{}\n", store.tokens().await?.iter().map(store::Token::to_json).collect::<Value>()))
             }
             Self::List { json: false } => print(&store.tokens().await?.iter().map(line).collect::<String>()),
-            Self::Revoke { id } if store.revoke_token(&id).await? => Ok(()),
-            // Not the id itself, in case it is the token.
-            Self::Revoke { .. } => Err(Exit::Failure("no token has that id; `routegate token list` shows them".into())),
+            Self::Revoke { id } => revoke(&id, store, journal).await,
         }
+    }
+}
+
+async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> Outcome {
+    const EVENT: &str = "token revoke";
+    if store.revoke_token(id, journal.enabled.then(|| made(EVENT, json!({ "id": id }), id))).await? {
+        return Ok(());
+    }
+    // Neither the record nor the message has the id, in case it is the token.
+    let message = "no token has that id; `routegate token list` shows them";
+    let refused =
+        Ending::of(&Failure::NothingChanged).conclude(record(EVENT, WriteOutcome::NotMade), Some(message.into()));
+    store.conclude(journal.enabled.then_some(refused).as_slice(), &[]).await?;
+    Err(Exit::Failure(message.into()))
+}
+
+fn made(event: &str, arguments: Value, id: &str) -> Record {
+    let record = Record { arguments: Some(arguments.to_string()), ..record(event, WriteOutcome::Made) };
+    Ending::OK.conclude(record, Some(format!("token {id}")))
+}
+
+fn record(event: &str, outcome: WriteOutcome) -> Record {
+    Record {
+        id: format!("{}-0", random_text::<6>()),
+        time: now(),
+        caller: Some(LOCAL.into()),
+        event: event.into(),
+        route: event.into(),
+        writes: 1,
+        write_outcome: Some(outcome),
+        reversal: Some(Reversal::NotNeeded),
+        ..Record::default()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::map;
 use crate::plan::{AttributeRule, Caller, GroupId, Password, Profile, Setting, User, token_digest};
 
 /// The name of whoever runs `routegate call` without `--as`.
-const LOCAL: &str = "local";
+pub const LOCAL: &str = "local";
 
 impl Compiler<'_> {
     pub(super) fn users(&mut self) -> Vec<User> {

@@ -20,6 +20,7 @@ mod sql;
 mod templates;
 mod upstream;
 
+pub use callers::LOCAL;
 pub use publication::input_schema;
 pub use rules::license_expiry::check as check_license;
 pub use sql::words_of;
@@ -31,7 +32,8 @@ use std::sync::Arc;
 use crate::diagnostic::{Report, Span};
 use crate::map::{self, Files, Inputs, RouteMap};
 use crate::plan::{
-    AttributeRule, Builtin, Caller, Groups, Limits, Plan, PublicationKind, Schema, StateSettings, Template,
+    AttributeRule, Builtin, Caller, Groups, JournalSettings, Limits, Plan, PublicationKind, Schema, StateSettings,
+    Template,
 };
 
 /// The plan, unless the report holds an error.
@@ -52,10 +54,10 @@ pub fn compile_edited(path: &Path, files: &mut dyn Files, edit: impl FnOnce(&mut
     (Some(plan), report)
 }
 
-/// The map's `state` section, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.
-pub fn state_settings(path: &Path, files: &mut dyn Files) -> (Option<StateSettings>, Report) {
+/// The map's `state` and `journal`, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.
+pub fn state_settings(path: &Path, files: &mut dyn Files) -> (Option<(StateSettings, JournalSettings)>, Report) {
     let mut report = Report::default();
-    (map::load(path, &mut Inputs::new(files), &mut report).map(|map| map.state), report)
+    (map::load(path, &mut Inputs::new(files), &mut report).map(|map| (map.state, map.journal)), report)
 }
 
 struct Compiler<'a> {

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Cut, Failure, Problem, Reply, phrase};
-use crate::plan::{Data, Handler, Route};
+use crate::plan::{Builtin, Data, DataTool, Handler, Plan, Route, Statement};
 use crate::runtime::OK;
-use crate::store::{Filter, Record, iso_time, micros, moment};
+use crate::store::{Filter, Record, Reversal, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -25,7 +25,7 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
         event: text("event"),
         subject: call.text("metadata").map(|name| data.subject(name).unwrap_or(name).to_owned()),
         comment: text("comment"),
-        only_writes: false,
+        ..Filter::default()
     };
     if filter.until.is_some_and(|until| until < filter.since) {
         return Err(Failure::invalid("to", Problem::Before("from".into())));
@@ -47,18 +47,28 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
 pub async fn unversioned_writes(call: &Call<'_>, user: &str, since: i64) -> Result<Vec<Value>, Failure> {
     let (plan, store) = (&call.snapshot.plan, call.snapshot.state.store());
     let filter = Filter { user: Some(user.into()), since, only_writes: true, ..Filter::default() };
-    let reason = phrase!(
-        plan.project.language,
-        "It has no versions: take it back by hand.",
-        "У неё нет версий: отмените её вручную."
+    let language = plan.project.language;
+    let made = phrase!(language, "It has no versions: take it back by hand.", "У неё нет версий: отмените её вручную.");
+    let unknown = phrase!(
+        language,
+        "It may have been made, and has no versions: check, and take it back by hand.",
+        "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
     );
     let is_listed = |record: &&Record| {
-        let may_be_made = record.level != "warning";
-        may_be_made && plan.routes.iter().find(|route| route.key == record.route).is_none_or(may_write_unversioned)
+        record.write_outcome.is_some_and(WriteOutcome::may_have_changed_data)
+            && reversal_of(record, plan) == Reversal::Manual
     };
     let step = |record: &Record| {
+        let reason = if record.write_outcome == Some(WriteOutcome::Made) { &made } else { &unknown };
         let reason = if record.outcome == OK { reason.clone() } else { format!("{}. {reason}", record.outcome) };
-        json!({ "time": iso_time(record.time), "event": record.event, "object": record.subject, "action": "skip", "reason": reason })
+        json!({
+            "time": iso_time(record.time),
+            "event": record.event,
+            "object": record.subject,
+            "action": "skip",
+            "reason": reason,
+            "write_outcome": record.write_outcome.map(WriteOutcome::name),
+        })
     };
     let (mut steps, mut page) = (Vec::new(), store.records(&filter, None).await?);
     while !page.is_empty() {
@@ -72,15 +82,26 @@ pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
     call.text(argument).map(|text| moment(text).ok_or_else(|| Failure::invalid(argument, Problem::Time))).transpose()
 }
 
-fn may_write_unversioned(route: &Route) -> bool {
+/// What takes back a write by this route.
+pub fn reversal(plan: &Plan, route: &Route) -> Reversal {
+    let is_function = || {
+        let mut exports = plan.data.iter().flat_map(|data| &data.exports);
+        exports.any(|export| export.route == route.id && export.tool == DataTool::CallExportFunction)
+    };
+    let only_queries = |statement: &Statement| statement.only_queries && statement.after_writing_tables.is_none();
     match &route.handler {
         // A SELECT may call a function that writes, but one that is published as a function seldom does.
-        Handler::Sql(sql) if route.key.starts_with("POST /data/callExportFunction/") => {
-            !sql.statements.iter().all(|statement| statement.only_queries && statement.after_writing_tables.is_none())
-        }
-        Handler::Sql(_) | Handler::Http(_) => true,
-        Handler::Builtin(_) | Handler::Nothing => false,
+        Handler::Sql(sql) if sql.statements.iter().all(only_queries) && is_function() => Reversal::NotNeeded,
+        Handler::Sql(_) | Handler::Http(_) => Reversal::Manual,
+        Handler::Builtin(Builtin::Data(_)) => Reversal::Versions,
+        Handler::Builtin(_) | Handler::Nothing => Reversal::NotNeeded,
     }
+}
+
+/// A record of an earlier format does not say, so today's map does, if it still has the route.
+fn reversal_of(record: &Record, plan: &Plan) -> Reversal {
+    let by_map = || plan.routes.iter().find(|route| route.key == record.route).map(|route| reversal(plan, route));
+    record.reversal.or_else(by_map).unwrap_or(Reversal::Manual)
 }
 
 fn row(record: &Record) -> Value {
@@ -92,5 +113,6 @@ fn row(record: &Record) -> Value {
         "metadata": record.subject,
         "comment": record.comment,
         "outcome": record.outcome,
+        "write_outcome": record.write_outcome.map(WriteOutcome::name),
     })
 }

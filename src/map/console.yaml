@@ -4,7 +4,7 @@
 x-for-anyone: &for-anyone { type: service, groups: [AUTHENTICATED], read_only: true, limits: &roomy { max_response: 64MiB }, x-no-path: true }
 x-for-admins: &for-admins { type: service, profile: admin, read_only: true, limits: *roomy, x-no-path: true }
 x-text: &text { type: string, maxLength: 500 }
-x-records: &records { user: *text, event: *text, level: *text, since: *text, until: *text }
+x-records: &records { user: *text, event: *text, level: *text, write_outcome: *text, since: *text, until: *text }
 
 POST /console/api/overview: { <<: *for-anyone, x-handler: console_overview }
 POST /console/api/catalogue: { <<: *for-anyone, x-handler: console_catalogue }

@@ -3,19 +3,17 @@
 use serde_json::Value;
 
 use super::secrets::Secrets;
-use crate::backends::Transaction;
 use crate::call::{Failure, Reply};
 use crate::handlers::{self, Call, Effect, Handled};
 use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
-pub async fn produce(call: &Call<'_>) -> Result<(Reply, Option<Transaction>), Failure> {
+pub async fn produce(call: &Call<'_>) -> Result<Handled, Failure> {
     let conceal = |failure| Secrets::of(call).concealed_in(failure);
     let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
     let shaped = handlers::respond(call, reply).await.and_then(|reply| check(call, &reply).map(|()| reply));
     match (shaped, effect) {
-        (Ok(reply), Effect::Uncommitted(transaction)) => Ok((reply, Some(transaction))),
-        (Ok(reply), _) => Ok((reply, None)),
+        (Ok(reply), effect) => Ok(Handled { reply, effect }),
         (Err(failure), Effect::Made) => Err(conceal(failure.after_write(true))),
         (Err(failure), _) => Err(conceal(failure)),
     }

@@ -7,6 +7,7 @@ mod business_data;
 mod confirm;
 mod limits;
 mod origin;
+mod outcome;
 mod read;
 mod rehearse;
 mod secrets;

@@ -8,14 +8,20 @@ use serde_json::json;
 use super::{Context, answer};
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::digest;
+use crate::plan::{Builtin, ConsoleTask, digest};
 use crate::runtime::Kept;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
     let Call { snapshot, route, caller, .. } = call;
-    let fresh = async || answer::produce(call).await.map(|(reply, _)| reply);
+    let fresh = async || answer::produce(call).await.map(|handled| handled.reply);
     let Some(lifetime) = route.cache else {
-        return fresh().await.inspect(|reply| cx.entry.comment.clone_from(&reply.summary));
+        let reply = fresh().await?;
+        cx.entry.comment.clone_from(&reply.summary);
+        if route.is(Builtin::ConsoleTask(ConsoleTask::JournalCsv)) {
+            // An export is on record before it leaves. Boxed, so that other reads do not carry the room for that.
+            Box::pin(cx.entry.store_success()).await?;
+        }
+        return Ok(reply);
     };
     // Both are taken before the read, so a write that ends during it leaves the answer already stale.
     let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else { return fresh().await };

@@ -1,13 +1,12 @@
 //! A dry run: a database's write is made and rolled back, and a request is shown and not sent.
 
-use std::time::Duration;
-
+use super::outcome::Commit;
 use super::secrets::Secrets;
 use super::{Context, answer};
 use crate::backends::{Database, Plain};
 use crate::call::{Failure, Reply, TEXT};
 use crate::handlers::{self, Call};
-use crate::plan::{Engine, Handler, Sql};
+use crate::plan::{Engine, Handler};
 
 const WITHOUT_TRANSACTIONS: &str = "
 SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines USING (engine)
@@ -20,23 +19,22 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             Reply { content_type: TEXT.into(), summary: Some("nothing was sent".into()), ..Reply::json(request) }
         }
         Handler::Sql(sql)
-            if call.route.writes
-                && !can_roll_back(sql, &call.snapshot.databases[sql.database], call.limits.timeout).await? =>
+            if call.route.writes && !can_roll_back(call, &call.snapshot.databases[sql.database]).await? =>
         {
             return Err(Failure::NoDryRun);
         }
-        _ => answer::produce(call).await?.0,
+        _ => answer::produce(call).await?.reply,
     };
     cx.entry.comment = Some("a dry run".into());
     Ok(reply)
 }
 
 /// On MySQL a procedure may commit, and some engines keep a write whatever happens.
-async fn can_roll_back(sql: &Sql, database: &Database, limit: Duration) -> Result<bool, Failure> {
+async fn can_roll_back(call: &Call<'_>, database: &Database) -> Result<bool, Failure> {
     if database.engine() != Engine::Mysql {
         return Ok(true);
     }
-    let calls = sql.statements.iter().any(|statement| !statement.only_queries && statement.target.is_none());
-    Ok(!calls
+    let limit = call.limits.timeout;
+    Ok(Commit::of(call) == Commit::Last
         && database.select::<serde::de::IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit).await?.is_empty())
 }

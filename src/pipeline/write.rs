@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::outcome::Commit;
 use super::secrets::Secrets;
 use super::{Context, answer};
-use crate::backends::Transaction;
 use crate::call::{Failure, Language, Problem, Reply};
-use crate::handlers::Call;
-use crate::plan::Handler;
-use crate::runtime::{ABANDONED, OK, State, Traffic, concluded};
-use crate::store::{Claim, Earlier, Record};
+use crate::handlers::{self, Call, Handled};
+use crate::runtime::{Ending, State, Traffic};
+use crate::store::{Claim, Earlier, Record, WriteOutcome};
 
 const LONGEST_KEY: usize = 255;
 /// How long a repeat waits for the first call's answer, and how often it looks.
@@ -20,7 +19,10 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 const SHORTEST_DOUBT: Duration = Duration::from_secs(30);
 
 /// A write that the store knows has begun. Dropping it records that its caller left.
-struct Begun(Option<Write>);
+struct Begun {
+    write: Option<Write>,
+    if_dropped: WriteOutcome,
+}
 
 #[derive(Clone)]
 struct Write {
@@ -28,8 +30,6 @@ struct Write {
     record: Option<Record>,
     claim: Option<Claim>,
     source: Option<(String, Arc<Traffic>)>,
-    /// Whether stopping it halfway leaves its effect unknown.
-    is_irrevocable: bool,
     timeout: Duration,
     language: Language,
 }
@@ -38,10 +38,13 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let Call { snapshot, route, .. } = call;
     let write = Write {
         state: snapshot.state.clone(),
-        record: cx.entry.record(),
+        record: cx.entry.record().map(|record| Record {
+            write_outcome: Some(WriteOutcome::Unknown),
+            reversal: Some(handlers::reversal(&snapshot.plan, route)),
+            ..record
+        }),
         claim: cx.idempotency_key.as_deref().map(|key| claim(key, call)).transpose()?,
         source: snapshot.plan.source_of(route).map(str::to_owned).zip(snapshot.traffic[route.id].clone()),
-        is_irrevocable: false,
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
     };
@@ -57,6 +60,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         };
         match write.state.store().earlier(claim).await? {
             Earlier::Answered(reply) => {
+                cx.entry.write_outcome = WriteOutcome::Replayed;
                 cx.entry.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
             }
@@ -65,9 +69,10 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
-    begun.0.iter_mut().for_each(|write| write.is_irrevocable = matches!(route.handler, Handler::Http(_)));
-    let produced = answer::produce(call).await;
-    finished(&write.state, begun.commit(produced, Secrets::of(call))).await
+    let commit = Commit::of(call);
+    begun.if_dropped = commit.when_abandoned();
+    let handled = answer::produce(call).await;
+    finished(&write.state, begun.finish(commit, handled, Secrets::of(call))).await
 }
 
 fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
@@ -93,31 +98,26 @@ impl Write {
             // The store may have taken the key and failed to say so.
             self.state.journal.push_key(claim.released());
         }
-        Ok(is_first?.then(|| Begun(Some(self))))
+        Ok(is_first?.then(|| Begun { write: Some(self), if_dropped: WriteOutcome::NotMade }))
     }
 
     /// `result` is absent when the caller left before there was one.
-    async fn end(self, result: Option<&Result<Reply, Failure>>) {
-        let (outcome, comment) = match result {
-            Some(Ok(reply)) => (OK, reply.summary.clone()),
-            Some(Err(failure)) => (failure.code(), Some(failure.for_journal(self.language))),
-            None => (ABANDONED, None),
+    async fn end(self, outcome: WriteOutcome, result: Option<&Result<Reply, Failure>>) {
+        let (ending, comment) = match result {
+            Some(Ok(reply)) => (Ending::OK, reply.summary.clone()),
+            Some(Err(failure)) => (Ending::of(failure), Some(failure.for_journal(self.language))),
+            None => (Ending::ABANDONED, None),
         };
-        let is_made = match result {
-            Some(Ok(_)) => Some(true),
-            Some(Err(Failure::AfterWrite { is_known_made, .. })) => is_known_made.then_some(true),
-            None if self.is_irrevocable => None,
-            Some(Err(_)) | None => Some(false),
-        };
-        if is_made != Some(false) {
-            self.outdate_cache(is_made.is_none().then(|| self.timeout.max(SHORTEST_DOUBT))).await;
+        if outcome.may_have_changed_data() {
+            self.outdate_cache((outcome == WriteOutcome::Unknown).then(|| self.timeout.max(SHORTEST_DOUBT))).await;
         }
         // With neither an answer nor a certain failure, the key stays taken.
         let key = self.claim.and_then(|claim| match result {
             Some(Ok(reply)) => claim.answered(reply),
-            _ => (is_made == Some(false)).then(|| claim.released()),
+            _ => (!outcome.may_have_changed_data()).then(|| claim.released()),
         });
-        let record = self.record.map(|record| concluded(record, outcome, comment));
+        let record =
+            self.record.map(|record| ending.conclude(Record { write_outcome: Some(outcome), ..record }, comment));
         // The write is already on record, so its caller is told the truth even if its outcome must wait.
         if self.state.store().conclude(record.as_slice(), key.as_slice()).await.is_err() {
             key.into_iter().for_each(|key| self.state.journal.push_key(key));
@@ -136,19 +136,18 @@ impl Write {
 }
 
 impl Begun {
-    async fn commit(
+    async fn finish(
         mut self,
-        produced: Result<(Reply, Option<Transaction>), Failure>,
+        commit: Commit,
+        handled: Result<Handled, Failure>,
         secrets: Secrets,
     ) -> Result<Reply, Failure> {
-        let result = match produced {
-            Ok((reply, Some(transaction))) => {
-                transaction.commit().await.map(|()| reply).map_err(|failure| secrets.concealed_in(failure))
-            }
-            other => other.map(|(reply, _)| reply),
-        };
-        if let Some(write) = self.0.take() {
-            write.end(Some(&result)).await;
+        let was_handled = handled.is_ok();
+        let (outcome, result) = commit.finish(handled).await;
+        // A failure of the handler has been concealed already.
+        let result = result.map_err(|failure| if was_handled { secrets.concealed_in(failure) } else { failure });
+        if let Some(write) = self.write.take() {
+            write.end(outcome, Some(&result)).await;
         }
         result
     }
@@ -156,8 +155,8 @@ impl Begun {
 
 impl Drop for Begun {
     fn drop(&mut self) {
-        if let Some(write) = self.0.take() {
-            write.state.clone().detach(write.end(None));
+        if let Some(write) = self.write.take() {
+            write.state.clone().detach(write.end(self.if_dropped, None));
         }
     }
 }

@@ -41,6 +41,7 @@ impl Default for JournalSettings {
 
 #[derive(Clone, Default)]
 pub struct StateSettings {
+    /// The folder of the map, or the working directory if the map has no `state` section.
     pub folder: PathBuf,
     pub postgres: Option<Spanned<Setting>>,
     pub redis: Option<Spanned<Setting>>,

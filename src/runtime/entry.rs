@@ -6,16 +6,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Snapshot;
-use crate::call::{Args, Failure, write_json};
-use crate::plan::{Caller, Route};
-use crate::store::{self, Record, UNKNOWN};
+use crate::call::{Args, Failure, Unconfirmed, write_json};
+use crate::plan::{Builtin, Caller, Handler, Route};
+use crate::store::{self, Record, UNKNOWN, WriteOutcome, without_tokens};
 
 pub const OK: &str = "ok";
-pub const ABANDONED: &str = "ABANDONED";
+const ABANDONED: &str = "ABANDONED";
 /// The journal keeps a longer argument's size in place of its value.
 const LONGEST_ARGUMENT: usize = 16 << 10;
 /// Also within what PostgreSQL can index: a record that it refused would hold back every other.
 const LONGEST_TEXT: usize = 1000;
+
+/// How a call ended for its caller.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    code: &'static str,
+    level: &'static str,
+}
 
 /// It is given in when dropped, so a caller who leaves is accounted for too.
 pub struct Entry<'a> {
@@ -38,9 +45,11 @@ pub struct Entry<'a> {
     pub is_journalled: bool,
     /// Then it is no write, whatever its route.
     pub is_dry_run: bool,
+    /// A write that runs journals itself, so here nothing was made unless the pipeline says otherwise.
+    pub write_outcome: WriteOutcome,
     /// The gateway's own check, which is no request.
     pub is_silent: bool,
-    outcome: Option<&'static str>,
+    ending: Option<Ending>,
     cause: Option<String>,
     /// Of its failure. A tool's goes in the header too, though the status is 200.
     pub retry_after: Option<String>,
@@ -65,7 +74,8 @@ impl<'a> Entry<'a> {
             is_journalled: false,
             is_dry_run: false,
             is_silent: false,
-            outcome: None,
+            write_outcome: WriteOutcome::NotMade,
+            ending: None,
             cause: None,
             retry_after: None,
         }
@@ -73,7 +83,7 @@ impl<'a> Entry<'a> {
 
     /// The first outcome stands: a tool that fails is still answered with HTTP 200.
     pub fn conclude(&mut self, outcome: &'static str) {
-        self.outcome.get_or_insert(outcome);
+        self.ending.get_or_insert_with(|| Ending::with_code(outcome));
     }
 
     pub fn end<T>(&mut self, result: &Result<T, Failure>) {
@@ -84,14 +94,22 @@ impl<'a> Entry<'a> {
     }
 
     pub fn succeed(&mut self) {
-        self.conclude(OK);
+        self.ending.get_or_insert(Ending::OK);
     }
 
     pub fn fail(&mut self, failure: &Failure) {
-        self.conclude(failure.code());
+        self.ending.get_or_insert_with(|| Ending::of(failure));
         self.retry_after = failure.retry_after();
         self.cause = failure.cause().map(str::to_owned);
         self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
+    }
+
+    /// Stores its record as a success now, for an answer that must not be given without one.
+    pub async fn store_success(&mut self) -> Result<(), Failure> {
+        let record = self.record().map(|record| Ending::OK.conclude(record, self.comment.clone()));
+        self.snapshot.state.store().conclude(record.as_slice(), &[]).await?;
+        self.is_journalled = true;
+        Ok(())
     }
 
     /// Its record as it stands. Nothing if the journal is off.
@@ -108,18 +126,20 @@ impl<'a> Entry<'a> {
             event: shortened(event),
             route: route.key.clone(),
             writes: (route.writes && !self.is_dry_run).into(),
-            level: level(UNKNOWN).into(),
-            outcome: UNKNOWN.into(),
+            level: Ending::UNKNOWN.level.into(),
+            outcome: Ending::UNKNOWN.code.into(),
             duration: 0,
             arguments: self.args.as_ref().map(|args| masked(route, args)),
             comment: None,
             subject: self.subject.map(shortened),
+            write_outcome: route.writes.then_some(self.write_outcome),
+            reversal: None,
         })
     }
 
     /// Handshakes, lists and health checks would drown the records that matter.
     fn is_routine(&self) -> bool {
-        self.outcome == Some(OK) && self.route.is_some_and(Route::is_routine)
+        self.ending.is_some_and(|ending| ending.code == OK) && self.route.is_some_and(Route::is_routine)
     }
 }
 
@@ -128,47 +148,64 @@ impl Drop for Entry<'_> {
         if self.is_silent {
             return;
         }
-        let (state, took, outcome) = (&self.snapshot.state, self.started.elapsed(), self.outcome.unwrap_or(ABANDONED));
+        let state = &self.snapshot.state;
+        let took = self.started.elapsed();
+        let ending = self.ending.unwrap_or(Ending::ABANDONED);
         let fields = [
             ("id", Some(self.id.as_str())),
             ("caller", Some(self.caller.as_ref().and_then(|caller| caller.name.as_deref()).unwrap_or("-"))),
             ("route", Some(self.route.filter(|_| self.request.is_empty()).map_or(&self.request, |route| &route.key))),
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),
-            ("outcome", Some(outcome)),
+            ("outcome", Some(ending.code)),
             ("cause", self.cause.as_deref()),
         ];
         state.log.request(&fields, took);
-        state.metrics.count(self.route.map_or("", |route| &route.key), outcome, took);
+        state.metrics.count(self.route.map_or("", |route| &route.key), ending.code, took);
         if !self.is_journalled
             && !self.is_routine()
             && let Some(record) = self.record()
         {
-            state.journal.push(concluded(record, outcome, self.comment.take()));
+            state.journal.push(ending.conclude(record, self.comment.take()));
         }
     }
 }
 
-pub fn concluded(record: Record, outcome: &str, comment: Option<String>) -> Record {
-    Record {
-        level: level(outcome).into(),
-        outcome: outcome.into(),
-        duration: store::now() - record.time,
-        comment: comment.as_deref().map(shortened),
-        ..record
+impl Ending {
+    pub const OK: Self = Self { code: OK, level: "info" };
+    pub const ABANDONED: Self = Self { code: ABANDONED, level: "error" };
+    const UNKNOWN: Self = Self { code: UNKNOWN, level: "error" };
+
+    pub fn of(failure: &Failure) -> Self {
+        match failure {
+            // A question to a person is no refusal.
+            Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self { code: failure.code(), ..Self::OK },
+            _ => Self::with_code(failure.code()),
+        }
+    }
+
+    fn with_code(code: &'static str) -> Self {
+        let level = match code {
+            OK => "info",
+            ABANDONED | "INTERNAL" | "UPSTREAM_ERROR" | "TIMEOUT" | "SOURCE_UNAVAILABLE" => "error",
+            _ => "warning",
+        };
+        Self { code, level }
+    }
+
+    pub fn conclude(self, record: Record, comment: Option<String>) -> Record {
+        Record {
+            level: self.level.into(),
+            outcome: self.code.into(),
+            duration: store::now() - record.time,
+            comment: comment.as_deref().map(shortened),
+            ..record
+        }
     }
 }
 
 fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(LONGEST_TEXT)].into()
-}
-
-fn level(outcome: &str) -> &'static str {
-    match outcome {
-        OK => "info",
-        UNKNOWN | ABANDONED | "INTERNAL" | "UPSTREAM_ERROR" | "TIMEOUT" | "SOURCE_UNAVAILABLE" => "error",
-        _ => "warning",
-    }
 }
 
 fn masked(route: &Route, args: &Args) -> String {
@@ -189,5 +226,7 @@ fn masked(route: &Route, args: &Args) -> String {
         }
     }
     json.push(b'}');
-    String::from_utf8(json).unwrap_or_default()
+    let json = String::from_utf8(json).unwrap_or_default();
+    // The console shows a new token beside its forms, so one may be pasted into any of them.
+    if matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_))) { without_tokens(&json) } else { json }
 }

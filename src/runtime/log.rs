@@ -51,6 +51,10 @@ impl Log {
         self.write(&self.notice_line(message));
     }
 
+    pub fn warn(&self, message: &str) {
+        self.notice(&format!("warning: {message}"));
+    }
+
     pub fn diagnostics(&self, report: &Report) {
         match self.is_json {
             true => report.to_json().into_iter().for_each(|found| self.write(&json_line(found))),

@@ -19,6 +19,7 @@ mod signal;
 mod snapshot;
 mod sources;
 mod state;
+mod state_folder;
 mod stored_tokens;
 mod stores;
 mod tool_index;
@@ -27,7 +28,7 @@ mod traffic;
 pub use cache::Kept;
 pub use counters::Counters;
 pub use disk::Disk;
-pub use entry::{ABANDONED, Entry, OK, concluded};
+pub use entry::{Ending, Entry, OK};
 pub use inspect::connect;
 pub use journal::Journal;
 pub use live::Live;
@@ -37,7 +38,8 @@ pub use queue::{Place, Queue};
 pub use signal::stop_requested;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
 pub use state::State;
-pub use stores::Stores;
+pub use state_folder::note_served_map;
+pub use stores::{StatePlace, Stores};
 pub use traffic::Traffic;
 
 /// The variable's value, for `${NAME}`.

@@ -3,33 +3,45 @@
 use std::path::Path;
 
 use super::sources::Binding;
+use super::state_folder::{self, StateFolder};
 use super::variable;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Setting, StateSettings};
 use crate::store::{Redis, Store};
 
-const DEFAULT_FOLDER: &str = ".routegate";
+/// Where the state is, unless the map has `state.postgres`.
+#[derive(Clone, Copy)]
+pub enum StatePlace<'a> {
+    Folder(&'a Path),
+    BesideMap(&'a Path),
+}
 
 pub struct Stores {
     pub store: Store,
     pub redis: Option<Redis>,
+    /// About where the store was found, for the command to show.
+    pub warning: Option<String>,
     addresses: [Option<String>; 2],
 }
 
 impl Stores {
-    /// `folder` is what `--state` gives. An address that is empty counts as not given.
-    pub fn bind(settings: &StateSettings, folder: Option<&Path>, report: &mut Report) -> Option<Self> {
+    /// An address that is empty counts as not given.
+    pub fn bind(settings: &StateSettings, place: StatePlace, report: &mut Report) -> Option<Self> {
         let mut binding = Binding { name: "state", report };
         let addresses = addresses(settings, &mut binding)?;
         let span =
             |setting: &Option<Spanned<Setting>>| setting.as_ref().map(|setting| setting.span).unwrap_or_default();
-        let store = match &addresses[0] {
-            Some(url) => Store::on_postgres(url, &settings.folder),
-            None => Store::in_folder(folder.unwrap_or(&settings.folder.join(DEFAULT_FOLDER))),
+        let (store, warning) = match (&addresses[0], place) {
+            (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
+            (None, StatePlace::Folder(folder)) => (Store::in_folder(folder), None),
+            (None, StatePlace::BesideMap(map)) => {
+                let StateFolder { path, warning } = state_folder::find(map, settings);
+                (Store::in_folder(&path), warning)
+            }
         };
         let store = binding.usable(span(&settings.postgres), store)?;
         let redis = binding.usable(span(&settings.redis), addresses[1].as_deref().map(Redis::new).transpose())?;
-        Some(Self { store, redis, addresses })
+        Some(Self { store, redis, warning, addresses })
     }
 
     /// Moving would refill every limit, and could bring a revoked token back.

@@ -17,6 +17,7 @@ pub fn start(live: Arc<Live>) {
     let state = live.snapshot().state.clone();
     BACKGROUND.spawn(flush_journal(state.clone()));
     BACKGROUND.spawn(watch_redis(state.clone()));
+    BACKGROUND.spawn(backfill(state.clone()));
     BACKGROUND.spawn(prune(live, state));
 }
 
@@ -34,6 +35,11 @@ async fn flush_journal(state: Arc<State>) {
         }
         was_working = flushed.is_ok();
     }
+}
+
+/// So that the first reader of the journal does not wait for it. After a failure, that reader tries again.
+async fn backfill(state: Arc<State>) {
+    let _ = state.store().backfill().await;
 }
 
 async fn watch_redis(state: Arc<State>) {

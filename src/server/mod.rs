@@ -20,7 +20,7 @@ use crate::diagnostic::Report;
 use crate::http::Listener;
 use crate::mcp::Choice;
 use crate::plan::Plan;
-use crate::runtime::{Disk, Live, Log, Snapshot, State, Stores};
+use crate::runtime::{Disk, Live, Log, Snapshot, State, StatePlace, Stores, note_served_map};
 use crate::store::Unready;
 
 /// One attempt to load the map.
@@ -38,9 +38,14 @@ struct Compiled {
 }
 
 /// The first load, which also settles where the state is.
-pub fn load_first(path: &Path, state_folder: Option<&Path>, log: Arc<Log>, dev: bool) -> Loaded {
-    let state =
-        |plan: &Plan, report: &mut Report| Some(State::new(log, Stores::bind(&plan.state, state_folder, report)?, dev));
+pub fn load_first(path: &Path, place: StatePlace, log: Arc<Log>, dev: bool) -> Loaded {
+    let state = |plan: &Plan, report: &mut Report| {
+        let stores = Stores::bind(&plan.state, place, report)?;
+        if let Some(warning) = &stores.warning {
+            log.warn(warning);
+        }
+        Some(State::new(log, stores, dev))
+    };
     let mut loaded = Compiled::of(path).bind(state);
     loaded.snapshot.iter().for_each(|snapshot| snapshot.check_statements(&mut loaded.report));
     loaded
@@ -95,7 +100,11 @@ fn start(path: &Path, Loaded { snapshot, disk, .. }: Loaded) -> Result<(Arc<Live
     let live = Live::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
     match BACKGROUND.block_on(state.store().prepare()) {
-        Ok(()) => {}
+        Ok(()) => {
+            if let Some(warning) = BACKGROUND.block_on(note_served_map(state.store(), path)) {
+                state.log.warn(&warning);
+            }
+        }
         Err(newer @ Unready::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
         Err(away) => {
             state.log.notice(&format!("the state store is unavailable, so writes and stored tokens get 503: {away}"))

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::journal::{IS_QUESTION, WRITE_OUTCOME};
 use super::{Filter, Store};
 use crate::backends::Plain;
 use crate::call::Failure;
@@ -25,6 +26,9 @@ pub struct Sums {
     calls: i64,
     refusals: i64,
     failures: i64,
+    questions: i64,
+    made_writes: i64,
+    unknown_writes: i64,
     /// These two are in microseconds.
     mean: i64,
     slowest: i64,
@@ -53,9 +57,16 @@ impl Store {
             Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
         };
         let (condition, values) = filter.condition(filter.since, self.database.engine());
+        // A write that may have been made was not refused, whatever its caller was answered.
+        let is_refusal = format!("level = 'warning' AND coalesce({WRITE_OUTCOME}, '') NOT IN ('made', 'unknown')");
+        self.backfill().await?;
         let query = format!(
             "SELECT {name} AS name, count(*) AS calls,
-               count(*) FILTER (WHERE level = 'warning') AS refusals, count(*) FILTER (WHERE level = 'error') AS failures,
+               count(*) FILTER (WHERE {is_refusal}) AS refusals,
+               count(*) FILTER (WHERE level <> 'info' AND NOT ({is_refusal})) AS failures,
+               count(*) FILTER (WHERE {IS_QUESTION}) AS questions,
+               count(*) FILTER (WHERE {WRITE_OUTCOME} = 'made') AS made_writes,
+               count(*) FILTER (WHERE {WRITE_OUTCOME} = 'unknown') AS unknown_writes,
                CAST(avg(duration) AS BIGINT) AS mean, max(duration) AS slowest
              FROM routegate_journal WHERE {condition} GROUP BY 1 ORDER BY {order}"
         );

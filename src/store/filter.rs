@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::journal::WRITE_OUTCOME;
 use crate::plan::Engine;
 
 /// A record must meet each part that is given.
@@ -16,11 +17,13 @@ pub struct Filter {
     /// A part of it, in any case.
     pub comment: Option<String>,
     pub only_writes: bool,
+    pub write_outcome: Option<String>,
 }
 
 impl Filter {
     pub(super) fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
         let matches = if engine == Engine::Postgres { "comment ~ ?" } else { "comment GLOB ?" };
+        let has_write_outcome = format!("{WRITE_OUTCOME} = ?");
         let parts = [
             ("time >= ?", Some(since.into())),
             ("time <= ?", self.until.map(Value::from)),
@@ -29,6 +32,7 @@ impl Filter {
             ("event = ?", self.event.as_deref().map(text)),
             ("subject = ?", self.subject.as_deref().map(text)),
             ("writes = ?", self.only_writes.then_some(1.into())),
+            (&has_write_outcome, self.write_outcome.as_deref().map(text)),
             (matches, self.comment.as_deref().map(|part| text(&in_any_case(part, engine)))),
         ];
         let (conditions, values): (Vec<_>, _) =

@@ -5,19 +5,23 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Filter, PATIENCE, Store, iso_time};
+use super::{Filter, PATIENCE, Reversal, Store, WriteOutcome, iso_time};
 use crate::backends::{Bulk, Field, Plain};
 use crate::call::Failure;
 
-/// The outcome of a write that has begun. It stays if the gateway dies before it learns the real one.
+/// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
+/// A replica of an earlier release that is still running stores its writes with no outcome.
+pub(super) const WRITE_OUTCOME: &str = "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
+/// Whether the call ended by asking a person. A call that could not ask, or got a no, has the level of a refusal.
+pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND level = 'info')";
 
-const TARGET: &str = "routegate_journal \
-    (id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment, subject)";
+const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, level, outcome, duration, \
+    arguments, comment, subject, write_outcome, reversal)";
 const PAGE: usize = 2000;
 const PRUNED_AT_ONCE: usize = 5000;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Record {
     /// The order in which it was stored. Zero until then.
     pub seq: i64,
@@ -38,6 +42,10 @@ pub struct Record {
     pub comment: Option<String>,
     /// The business object, function or procedure that the call named.
     pub subject: Option<String>,
+    /// Absent for a read.
+    pub write_outcome: Option<WriteOutcome>,
+    /// Absent if no write began, and in the records of earlier formats.
+    pub reversal: Option<Reversal>,
 }
 
 impl Record {
@@ -57,6 +65,7 @@ impl Record {
             "writes": self.writes != 0,
             "level": self.level,
             "outcome": self.outcome,
+            "write_outcome": self.write_outcome.map(WriteOutcome::name),
             "duration_ms": self.duration as f64 / 1000.0,
             "arguments": self.arguments.as_deref().and_then(|json| serde_json::from_str::<Value>(json).ok()),
             "comment": self.comment,
@@ -90,6 +99,8 @@ impl Record {
             optional(&self.arguments),
             optional(&self.comment),
             optional(&self.subject),
+            self.write_outcome.map_or(Field::Null, |outcome| Field::Text(outcome.name())),
+            self.reversal.map_or(Field::Null, |reversal| Field::Text(reversal.name())),
         ]);
     }
 }
@@ -130,8 +141,7 @@ impl Store {
     }
 
     pub async fn last_seq(&self) -> Result<i64, Failure> {
-        let last: Vec<Record> =
-            self.select(Plain::new("SELECT * FROM routegate_journal ORDER BY seq DESC LIMIT 1", [])).await?;
+        let last = self.page("TRUE", "seq DESC", 1, Vec::new()).await?;
         Ok(last.first().map_or(0, |record| record.seq))
     }
 
@@ -150,10 +160,12 @@ impl Store {
         count: usize,
         values: Vec<Value>,
     ) -> Result<Vec<Record>, Failure> {
-        self.select(Plain::new(
-            format!("SELECT * FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"),
-            values,
-        ))
-        .await
+        self.backfill().await?;
+        let query = format!(
+            "SELECT seq, id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment,
+               subject, {WRITE_OUTCOME} AS write_outcome, reversal
+             FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"
+        );
+        self.select(Plain::new(query, values)).await
     }
 }

@@ -2,10 +2,13 @@
 //! SQLite or PostgreSQL, and what replicas count together in Redis.
 
 mod activity;
+mod backfill;
 mod confirmations;
 mod filter;
 mod idempotency;
 mod journal;
+mod meta;
+mod outcome;
 mod redis;
 mod schema;
 mod time;
@@ -16,8 +19,9 @@ pub use activity::Grouping;
 pub use filter::Filter;
 pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{Record, UNKNOWN};
+pub use outcome::{Reversal, WriteOutcome};
 pub use time::{iso_second, iso_time, micros, moment, now};
-pub use tokens::{TOKEN_PREFIX, Token};
+pub use tokens::{TOKEN_PREFIX, Token, without_tokens};
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -40,6 +44,8 @@ pub struct Store {
     folder: Option<PathBuf>,
     /// Set once the tables are there, in a format that this version knows.
     ready: OnceCell<()>,
+    /// Set once the records of earlier formats have their outcomes.
+    backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
 }
 
@@ -51,17 +57,30 @@ pub enum Unready {
 impl Store {
     /// Touches nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
-        let database = Database::new(NAME, Engine::Sqlite, FILE, folder)?;
-        Ok(Self { database, folder: Some(folder.into()), ready: OnceCell::new(), confirmation_key: OnceCell::new() })
+        Ok(Self::new(Database::new(NAME, Engine::Sqlite, FILE, folder)?, Some(folder.into())))
     }
 
     pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
-        Ok(Self {
-            database: Database::new(NAME, Engine::Postgres, url, folder)?,
-            folder: None,
+        Ok(Self::new(Database::new(NAME, Engine::Postgres, url, folder)?, None))
+    }
+
+    fn new(database: Database, folder: Option<PathBuf>) -> Self {
+        Self {
+            database,
+            folder,
             ready: OnceCell::new(),
+            backfilled: OnceCell::new(),
             confirmation_key: OnceCell::new(),
-        })
+        }
+    }
+
+    pub fn exists_in(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
+    /// Nothing for a store on PostgreSQL.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// The SQLite file that it would create.
@@ -91,6 +110,14 @@ impl Store {
 
     /// False, with nothing changed, if a statement that must affect a row did not.
     async fn change(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
+        self.write(statements).await.map_err(|failure| match failure {
+            Failure::AfterWrite { failure, .. } => *failure,
+            other => other,
+        })
+    }
+
+    /// A change that is itself what a caller asked for, so its failure says whether it may have been made.
+    async fn write(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
         // A write with no record and no key must not need the store.
         if statements.is_empty() {
             return Ok(true);
@@ -99,6 +126,9 @@ impl Store {
         match self.database.change(statements, PATIENCE).await {
             Ok(()) => Ok(true),
             Err(Failure::NothingChanged) => Ok(false),
+            Err(failure @ Failure::AfterWrite { .. }) => {
+                Err(Self::unavailable(failure.for_operator()).after_write(false))
+            }
             Err(failure) => Err(Self::unavailable(failure.for_operator())),
         }
     }

@@ -11,9 +11,10 @@ use crate::backends::{Database, Plain};
 use crate::call::Failure;
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
-/// Every store begins in format 1. Each upgrade may be run twice, since replicas start together.
+/// Every store begins in format 1.
 const TABLES: &str = include_str!("format_1.sql");
-const UPGRADES: [&str; 1] = [include_str!("format_2.sql")];
+/// None may take longer with more rows, since the store is unavailable until they are done.
+const UPGRADES: [&str; 2] = [include_str!("format_2.sql"), include_str!("format_3.sql")];
 /// IF NOT EXISTS alone does not settle a race in PostgreSQL.
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(hashtext('routegate_format'))";
 
@@ -23,24 +24,39 @@ struct Number {
 }
 
 pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), Unready> {
-    let found = match (database, folder) {
+    let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
+    match (database, folder) {
         (Database::Sqlite(file), Some(folder)) => {
             create_folder(folder)
                 .map_err(|error| Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display())))?;
             let tables = TABLES.replace("{counter}", "INTEGER PRIMARY KEY AUTOINCREMENT");
             let script = format!("{tables}; PRAGMA user_version = 1; PRAGMA journal_mode = WAL");
             file.create(&script, Readers::Owner).map_err(Unready::Unavailable)?;
-            number(database, "SELECT user_version AS number FROM pragma_user_version").await
         }
-        _ => prepare_postgres(database).await,
-    };
-    let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
-    match found.map_err(unavailable)? {
+        _ => create_on_postgres(database).await.map_err(unavailable)?,
+    }
+    let mut found = stored_format(database).await.map_err(unavailable)?;
+    if (1..FORMAT).contains(&found) {
+        // Of replicas that start together one upgrades, and the others fail on the columns that it has added.
+        let upgraded = upgrade(database, found).await;
+        found = stored_format(database).await.map_err(unavailable)?;
+        if found < FORMAT {
+            upgraded.map_err(unavailable)?;
+        }
+    }
+    match found {
         FORMAT => Ok(()),
-        0 => Err(Unready::Unavailable("it is not a database that routegate made".into())),
-        earlier @ ..FORMAT => upgrade(database, earlier).await.map_err(unavailable),
+        ..FORMAT => Err(Unready::Unavailable("it is not a database that routegate made".into())),
         newer => Err(Unready::NewerFormat(newer)),
     }
+}
+
+async fn stored_format(database: &Database) -> Result<u64, Failure> {
+    let query = match database {
+        Database::Sqlite(_) => "SELECT user_version AS number FROM pragma_user_version",
+        _ => "SELECT coalesce(max(version), 0) AS number FROM routegate_format",
+    };
+    number(database, query).await
 }
 
 async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
@@ -68,7 +84,7 @@ fn create_folder(folder: &Path) -> std::io::Result<()> {
     std::fs::write(folder.join(".gitignore"), "*\n")
 }
 
-async fn prepare_postgres(database: &Database) -> Result<u64, Failure> {
+async fn create_on_postgres(database: &Database) -> Result<(), Failure> {
     let takes_any_text = "SELECT 1 AS number WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
     if number(database, takes_any_text).await? == 0 {
         return Err(Failure::internal("it could not hold every caller's text; create it with ENCODING 'UTF8'"));
@@ -78,7 +94,7 @@ async fn prepare_postgres(database: &Database) -> Result<u64, Failure> {
         let mark = "CREATE TABLE IF NOT EXISTS routegate_format AS SELECT 1 AS version";
         run(database, &format!("{TAKE_TURNS}; {tables}; {mark}")).await?;
     }
-    number(database, "SELECT coalesce(max(version), 0) AS number FROM routegate_format").await
+    Ok(())
 }
 
 async fn number(database: &Database, query: &str) -> Result<u64, Failure> {

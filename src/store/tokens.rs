@@ -5,13 +5,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Store, iso_second, micros, now, random_text};
+use super::{Record, Store, iso_second, journal, micros, now, random_text};
 use crate::backends::Plain;
 use crate::call::Failure;
 use crate::plan::digest;
 
 /// Lets secret scanners find one, and spares the store every token that cannot be its own.
 pub const TOKEN_PREFIX: &str = "rg_";
+const SECRET_BYTES: usize = 32;
 
 #[derive(Deserialize)]
 pub struct Token {
@@ -39,14 +40,16 @@ impl Token {
 }
 
 impl Store {
-    /// Returns its id and the token itself, which nothing can give again.
+    /// Returns its id and the token itself, which nothing can give again. `record` is given the id, and what it
+    /// returns is stored in the same transaction.
     pub async fn create_token(
         &self,
         user: &str,
         lifetime: Option<Duration>,
         read_only: bool,
+        record: impl FnOnce(&str) -> Option<Record>,
     ) -> Result<(String, String), Failure> {
-        let (id, token) = (random_text::<6>(), format!("{TOKEN_PREFIX}{}", random_text::<32>()));
+        let (id, token) = (random_text::<6>(), format!("{TOKEN_PREFIX}{}", random_text::<SECRET_BYTES>()));
         let expires = lifetime.map(|lifetime| now() + micros(lifetime));
         let values = [
             json!(id),
@@ -58,7 +61,9 @@ impl Store {
         ];
         let insert =
             "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
-        self.change(vec![Plain::new(insert, values)]).await.map(|_| (id, token))
+        let mut statements = vec![Plain::new(insert, values)];
+        statements.extend(journal::additions(record(&id).as_slice()));
+        self.write(statements).await.map(|_| (id, token))
     }
 
     /// Those that are not revoked, oldest first.
@@ -66,9 +71,24 @@ impl Store {
         self.select(Plain::new("SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created", [])).await
     }
 
-    /// False if there never was such a token.
-    pub async fn revoke_token(&self, id: &str) -> Result<bool, Failure> {
+    /// False if there never was such a token. Otherwise `record` is stored in the same transaction.
+    pub async fn revoke_token(&self, id: &str, record: Option<Record>) -> Result<bool, Failure> {
         let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";
-        self.change(vec![Plain::new(update, [json!(now()), json!(id)]).must_affect()]).await
+        let mut statements = vec![Plain::new(update, [json!(now()), json!(id)]).must_affect()];
+        statements.extend(journal::additions(record.as_slice()));
+        self.write(statements).await
     }
+}
+
+/// Masks each stored token in `text`, such as one that was pasted into the wrong field.
+pub fn without_tokens(text: &str) -> String {
+    let mut parts = text.split(TOKEN_PREFIX);
+    let mut masked = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let rest = part.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
+        // Half of its digits are enough, so that one which was cut short is masked too.
+        let is_token = part.len() - rest.len() >= SECRET_BYTES;
+        masked.extend(if is_token { ["***", rest] } else { [TOKEN_PREFIX, part] });
+    }
+    masked
 }

@@ -13,7 +13,7 @@ use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::map::suite::Stage;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::plan::{Engine, Gate, Handler, Plan, Setting, StateSettings};
-use crate::runtime::{Disk, Log, Snapshot, State, Stores};
+use crate::runtime::{Disk, Log, Snapshot, State, StatePlace, Stores};
 
 pub struct Sandbox {
     pub snapshot: Snapshot,
@@ -42,7 +42,7 @@ impl Sandbox {
         let upstreams = Arc::new(Upstreams::new(stages, report)?);
         seeded?;
 
-        let stores = Stores::bind(&plan.state, Some(folder.path()), &mut own)?;
+        let stores = Stores::bind(&plan.state, StatePlace::Folder(folder.path()), &mut own)?;
         let Some(mut snapshot) = Snapshot::bind(plan, &State::new(Log::silent(), stores, false), &mut own) else {
             own.diagnostics()
                 .iter()

@@ -20,6 +20,10 @@ on_both_engines!(
     its_tokens_have_the_rights_that_they_had,
     its_tokens_are_listed_as_they_were,
     its_journal_reads_back,
+    its_records_get_their_outcomes,
+    undo_lists_its_unversioned_writes_that_may_have_been_made,
+    a_long_journal_is_upgraded_by_several_processes_at_once,
+    a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown,
     its_keys_replay_and_run_nothing,
     its_unsettled_key_stays_taken,
     its_versions_are_listed_without_hidden_columns,
@@ -27,6 +31,8 @@ on_both_engines!(
     what_it_undid_is_not_undone_again,
 );
 
+/// That release gave these the level of a refusal.
+const QUESTIONS: [&str; 2] = ["The person is being asked.", "У человека запрошено подтверждение."];
 const TABLES: [&str; 7] = ["notes", "customers", "orders", "lines", "stock", "prices", "settings"];
 
 struct Released {
@@ -111,8 +117,95 @@ fn its_journal_reads_back(released: &Released) {
     let records = released.project.journal(&[]);
     assert_eq!(records.len(), released.list("journal").len());
     for (record, earlier) in records.iter().zip(released.list("journal")) {
-        assert_eq!(with_fields_of(earlier, record), *earlier);
+        let mut expected = earlier.clone();
+        if QUESTIONS.iter().any(|question| earlier["comment"] == *question) {
+            expected["level"] = json!("info");
+        }
+        assert_eq!(with_fields_of(earlier, record), expected);
     }
+}
+
+fn its_records_get_their_outcomes(released: &Released) {
+    let records = released.project.journal(&[]);
+    let summary = |record: &Value| json!([record["event"], record["outcome"], record["write_outcome"]]);
+    let expected = json!([
+        ["putObject", "ok", "made"],
+        ["POST /data/undo", "ok", "not_made"],
+        ["POST /data/undo", "ok", "made"],
+        ["putObject", "ok", "made"],
+        ["postObject", "ok", "made"],
+        ["setDocumentPosted", "ok", "made"],
+        ["putObject", "ok", "made"],
+        ["setDeletionMark", "ok", "made"],
+        ["writeInformationRegister", "ok", "made"],
+        ["setConstant", "ok", "made"],
+        ["GET /notes", "ok", null],
+        ["add_note", "UNAUTHORIZED", "not_made"],
+        ["add_note", "INVALID_ARGUMENT", "not_made"],
+        ["add_note", "ok", "made"],
+        ["add_note", "CONFLICT", "not_made"],
+        ["POST /broken", "INTERNAL", "unknown"],
+        ["add_note", "ok", "not_made"],
+        ["POST /echo", "ok", "made"],
+        ["callExportFunction", "ok", "made"],
+        ["callExportProcedure", "ok", "made"],
+        ["POST /pay", "ok", "made"],
+        ["POST /pay", "ok", "replayed"],
+        ["POST /pay", "INVALID_ARGUMENT", "not_made"],
+        ["POST /pay-briefly", "TOO_LARGE", "made"],
+        ["POST /pay", "UPSTREAM_ERROR", "unknown"],
+        ["clear_notes", "CONFIRMATION_REQUIRED", "not_made"],
+        ["clear_notes", "CONFIRMATION_REQUIRED", "not_made"],
+        ["POST /pay", "ABANDONED", "unknown"],
+        ["POST /pay", "UNKNOWN", "unknown"],
+        ["POST /pay-briefly", "TOO_LARGE", "made"],
+        ["POST /pay", "UPSTREAM_ERROR", "unknown"],
+        ["clear_notes", "CONFIRMATION_REQUIRED", "not_made"],
+        ["clear_notes", "CONFIRMATION_REQUIRED", "not_made"],
+    ]);
+    assert_eq!(records.iter().map(summary).collect::<Value>(), expected);
+}
+
+fn undo_lists_its_unversioned_writes_that_may_have_been_made(released: &Released) {
+    let steps = released.undo("agent");
+    let listed = steps.iter().rev().filter(|step| step["version"].is_null());
+    let expected = json!([
+        ["add_note", "made"],
+        ["POST /broken", "unknown"],
+        ["callExportProcedure", "made"],
+        ["POST /pay", "made"],
+        ["POST /pay-briefly", "made"],
+        ["POST /pay", "unknown"],
+        ["POST /pay", "unknown"],
+        ["POST /pay", "unknown"],
+        ["POST /pay-briefly", "made"],
+        ["POST /pay", "unknown"],
+    ]);
+    assert_eq!(listed.map(|step| json!([step["event"], step["write_outcome"]])).collect::<Value>(), expected);
+}
+
+fn a_long_journal_is_upgraded_by_several_processes_at_once(released: &Released) {
+    released.change_state(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25000)
+         INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
+         SELECT 'id-' || i, i, 'busy', 'add_note', 'POST /notes', 1, 'info', 'ok', 1, '{}' FROM n",
+    );
+    std::thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| assert_eq!(released.project.journal(&["--user", "clerk"])[0]["write_outcome"], "made"));
+        }
+    });
+    let records = released.project.journal(&["--user", "busy"]);
+    assert_eq!(records.iter().filter(|record| record["write_outcome"] == "made").count(), 25000);
+}
+
+fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(released: &Released) {
+    released.project.journal(&[]);
+    released.change_state(
+        "INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
+         VALUES ('late', 1798518200000000, 'late', 'add_note', 'POST /notes', 1, 'info', 'ok', 1, '{}')",
+    );
+    assert_eq!(released.undo("late")[0]["write_outcome"], "unknown");
 }
 
 fn its_keys_replay_and_run_nothing(released: &Released) {

@@ -13,8 +13,20 @@ use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 const PAGE: usize = 100;
 const BARS: i64 = 48;
 const USUAL_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
-const CSV_COLUMNS: [&str; 11] =
-    ["time", "id", "user", "address", "event", "metadata", "writes", "outcome", "duration_ms", "arguments", "comment"];
+const CSV_COLUMNS: [&str; 12] = [
+    "time",
+    "id",
+    "user",
+    "address",
+    "event",
+    "metadata",
+    "writes",
+    "outcome",
+    "duration_ms",
+    "arguments",
+    "comment",
+    "write_outcome",
+];
 
 pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
     let records = call.snapshot.state.store().latest_records(&filter(call).await?, PAGE + 1).await?;
@@ -36,12 +48,15 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
     // Excel takes a file with no byte-order mark for a local code page.
     let mut text = format!("\u{feff}{}\r\n", CSV_COLUMNS.join(","));
     let mut page = store.records(&filter, None).await?;
+    let mut count = 0;
     // One that has grown too large is refused like any other answer.
     while !page.is_empty() && text.len() <= call.limits.max_response {
+        count += page.len();
         text.extend(page.iter().map(Record::to_json).map(line));
         page = call.deadline.bound(store.records(&filter, page.last())).await?;
     }
-    Ok(Reply { content_type: "text/csv; charset=utf-8".into(), ..Reply::json(text) })
+    let summary = Some(format!("records exported: {count}"));
+    Ok(Reply { content_type: "text/csv; charset=utf-8".into(), summary, ..Reply::json(text) })
 }
 
 pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
@@ -73,5 +88,13 @@ async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     };
     let (since, until) = (time(call, "since")?.unwrap_or(now() - micros(USUAL_PERIOD)), time(call, "until")?);
     call.snapshot.state.flush_journal().await?;
-    Ok(Filter { user, since, until, event: text("event"), level: text("level"), ..Filter::default() })
+    Ok(Filter {
+        user,
+        since,
+        until,
+        event: text("event"),
+        level: text("level"),
+        write_outcome: text("write_outcome"),
+        ..Filter::default()
+    })
 }

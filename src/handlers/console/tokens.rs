@@ -16,13 +16,13 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
     let wrong = || Failure::invalid("expires", Problem::Format("a time with a unit, such as 30d".into()));
     let lifetime = call.text("expires").map(|text| long_time(text).ok_or_else(wrong)).transpose()?;
     let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
-    let (id, token) = call.snapshot.state.store().create_token(&user.name, lifetime, read_only).await?;
+    let (id, token) = call.snapshot.state.store().create_token(&user.name, lifetime, read_only, |_| None).await?;
     Ok(made(json!({ "id": id, "token": token }), &id))
 }
 
 pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
     let id = call.text("id").unwrap_or_default();
-    let existed = call.snapshot.state.store().revoke_token(id).await?;
+    let existed = call.snapshot.state.store().revoke_token(id, None).await?;
     call.snapshot.state.stored_tokens.forget().await;
     if existed { Ok(made(json!({ "id": id }), id)) } else { Err(Failure::NothingChanged) }
 }

@@ -224,7 +224,7 @@ fn replicas_that_upgrade_one_store_share_confirmations_and_spend_each_once() {
     };
     let [one, two] =
         std::thread::scope(|threads| [(); 2].map(|()| threads.spawn(replica)).map(|started| started.join().unwrap()));
-    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["2"]);
+    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["3"]);
     let asked = ask(&one.bearer("anna"), &cancel(7));
     ToolAnswer(result(reply(&two.bearer("anna"), &cancel(7), &asked, yes()))).json();
     assert_eq!(error_code(reply(&one.bearer("anna"), &cancel(7), &asked, yes())), -32602);

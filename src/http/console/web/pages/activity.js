@@ -15,17 +15,18 @@ export default function activity(_, { since = '24h', ...only }) {
 function view(sums, settings) {
   if (sums.by_time.length === 0) return note(t('No calls in this period. Choose a longer one.'));
   const calls = [
-    { label: t('Done'), tone: 'good', value: (sum) => sum.calls - sum.refusals - sum.failures },
+    { label: t('Done'), tone: 'good', value: (sum) => sum.calls - sum.questions - sum.refusals - sum.failures },
+    { label: t('Asked a person'), tone: 'accent', value: (sum) => sum.questions },
     { label: t('Refused'), tone: 'warn', value: (sum) => sum.refusals },
     { label: t('Failed'), tone: 'bad', value: (sum) => sum.failures },
   ];
   const latency = [{ label: t('Mean'), tone: 'accent', value: (sum) => sum.mean / 1000 }];
   const busiest = (heading, key, groups) => {
-    const row = ({ name, calls, refusals, failures, mean, slowest }) => [
+    const row = ({ name, calls, refusals, failures, made_writes: made, unknown_writes: unknown, mean, slowest }) => [
       name ? link('activity', { ...settings, [key]: name }, name) : '—',
-      ...[...[calls, refusals, failures].map(number), millis(mean / 1000), millis(slowest / 1000)].map((text) => el('span.number', text)),
+      ...[...[calls, refusals, failures, made, unknown].map(number), millis(mean / 1000), millis(slowest / 1000)].map((text) => el('span.number', text)),
     ];
-    return table([heading, t('Calls'), t('Refused'), t('Failed'), t('Mean'), t('Slowest')], groups.map(row));
+    return table([heading, t('Calls'), t('Refused'), t('Failed'), t('Writes made'), t('Writes unknown'), t('Mean'), t('Slowest')], groups.map(row));
   };
   return [
     sums.cut_at && note(t('There are too many calls to sum. These are the latest, from {}.', time(sums.cut_at))),

@@ -4,10 +4,21 @@ import { millis, t, time } from '../words.js';
 
 const LOOK_EVERY_MS = 2000;
 const TONES = { info: 'good', warning: 'warn', error: 'bad' };
+const WRITES = {
+  made: [t('Made'), 'good'],
+  not_made: [t('Not made'), 'plain'],
+  unknown: [t('Unknown'), 'bad'],
+  replayed: [t('Replayed'), 'plain'],
+};
+
+const isQuestion = ({ outcome, level }) => outcome === 'CONFIRMATION_REQUIRED' && level === 'info';
+const outcomeOf = (record) => (isQuestion(record) ? badge(t('Asked a person'), 'accent') : badge(record.outcome, TONES[record.level]));
+const writeOf = (record) => (record.write_outcome ? badge(...WRITES[record.write_outcome]) : '');
 
 export default function journal({ admin, has_journal: hasJournal }, settings) {
   const [list, exported] = [el('div'), el('div')];
-  const levels = [['', t('All')], ['info', t('Done')], ['warning', t('Refused')], ['error', t('Failed')]];
+  const levels = [['', t('All')], ['info', t('Done or asked')], ['warning', t('Refused')], ['error', t('Failed')]];
+  const writes = [['', t('All')], ...Object.entries(WRITES).map(([name, [label]]) => [name, label])];
   const filters = form(
     'filters',
     () => turnTo(),
@@ -15,6 +26,7 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
     admin && field(t('User'), el('input', { name: 'user', value: settings.user })),
     field(t('Tool or route'), el('input', { name: 'event', value: settings.event })),
     field(t('Outcome'), select('level', levels)),
+    field(t('Write'), select('write_outcome', writes)),
     el('button.plain', t('Show')),
     admin && button(t('Export CSV'), () => load(exported, () => download(applied))),
   );
@@ -49,17 +61,19 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
 function tableOf(records, showsUsers) {
   const row = (record) => [
     button(record.event, () => open(record), 'link'),
-    badge(record.outcome, TONES[record.level]),
+    outcomeOf(record),
+    writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
     el('time', time(record.time)),
     el('span.number', millis(record.duration_ms)),
   ];
-  return table([t('Tool or route'), t('Outcome'), ...(showsUsers ? [t('User')] : []), t('Time'), t('Took')], records.map(row));
+  return table([t('Tool or route'), t('Outcome'), t('Write'), ...(showsUsers ? [t('User')] : []), t('Time'), t('Took')], records.map(row));
 }
 
 function open(record) {
   const about = facts([
-    [t('Outcome'), [badge(record.outcome, TONES[record.level]), ' ', record.comment]],
+    [t('Outcome'), [outcomeOf(record), ' ', record.comment]],
+    [t('Write'), writeOf(record)],
     [t('Time'), time(record.time)],
     [t('User'), record.user],
     [t('Address'), record.address],

@@ -1,0 +1,72 @@
+//! Gives the records of formats 1 and 2 their write's outcome, once.
+//!
+//! A journal may have millions of records, so this goes a little at a time, from the latest, and any replica
+//! can go on from where another stopped. Readers of the journal wait for it. Writes and tokens do not.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Store;
+use crate::backends::Plain;
+use crate::call::Failure;
+
+/// The entry of `routegate_meta` that holds the `seq` of the latest record that is still to do.
+const PROGRESS: &str = "backfill";
+const AT_ONCE: i64 = 10_000;
+
+/// The texts are those that the earlier formats stored, whatever the gateway says today. A record with no
+/// arguments ended before its handler, and a failure that leaves any doubt is unknown.
+const OUTCOMES: &str = "
+UPDATE routegate_journal SET write_outcome = CASE
+  WHEN writes = 0 OR arguments IS NULL THEN 'not_made'
+  WHEN outcome = 'ok' AND comment = 'a repeat, given the first answer' THEN 'replayed'
+  WHEN outcome = 'ok' AND comment = 'a preview' AND route = 'POST /data/undo' THEN 'not_made'
+  WHEN outcome = 'ok' THEN 'made'
+  WHEN comment LIKE '%The change itself was made: do not repeat it.'
+    OR comment LIKE '%Само изменение выполнено: не повторяйте его.' THEN 'made'
+  WHEN comment LIKE '%The change may have been made: check before you repeat it.'
+    OR comment LIKE '%Изменение могло быть выполнено: проверьте это, прежде чем повторять его.' THEN 'unknown'
+  WHEN level = 'warning' THEN 'not_made'
+  ELSE 'unknown'
+END
+WHERE seq > ? AND seq <= ? AND (writes = 1 OR comment = 'a dry run')";
+
+const QUESTIONS: &str = "
+UPDATE routegate_journal SET level = 'info'
+WHERE seq > ? AND seq <= ? AND outcome = 'CONFIRMATION_REQUIRED'
+  AND comment IN ('The person is being asked.', 'У человека запрошено подтверждение.')";
+
+#[derive(Deserialize)]
+struct Row {
+    seq: Option<i64>,
+}
+
+impl Store {
+    pub async fn backfill(&self) -> Result<(), Failure> {
+        let all = async || {
+            while let Some(progress) = self.meta(PROGRESS).await? {
+                self.backfill_batch(progress.parse().map_err(Self::unavailable)?, &progress).await?;
+            }
+            Ok(())
+        };
+        self.backfilled.get_or_try_init(all).await.copied()
+    }
+
+    async fn backfill_batch(&self, last: i64, progress: &str) -> Result<(), Failure> {
+        let before = last.saturating_sub(AT_ONCE);
+        let query = Plain::new("SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?", [json!(before)]);
+        let advance = match self.select::<Row>(query).await?.pop().and_then(|row| row.seq) {
+            Some(next) => Plain::new(
+                "UPDATE routegate_meta SET value = ? WHERE name = ? AND value = ?",
+                [json!(next.to_string()), json!(PROGRESS), json!(progress)],
+            ),
+            None => Plain::new(
+                "DELETE FROM routegate_meta WHERE name = ? AND value = ?",
+                [json!(PROGRESS), json!(progress)],
+            ),
+        };
+        let of_batch = |update| Plain::new(update, [json!(before), json!(last)]);
+        // Where another replica has done this batch, the first statement finds no row and the others do not run.
+        self.change(vec![advance.must_affect(), of_batch(OUTCOMES), of_batch(QUESTIONS)]).await.map(drop)
+    }
+}

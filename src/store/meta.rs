@@ -1,0 +1,32 @@
+//! What the store knows of itself, as named values.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Store;
+use crate::backends::Plain;
+use crate::call::Failure;
+
+const SERVED_MAP: &str = "map";
+
+impl Store {
+    /// Notes which map it is served with, and returns the one that it was last served with.
+    pub async fn replace_served_map(&self, map: &str) -> Result<Option<String>, Failure> {
+        let last = self.meta(SERVED_MAP).await?;
+        if last.as_deref() != Some(map) {
+            let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
+                          ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+            self.change(vec![Plain::new(upsert, [json!(SERVED_MAP), json!(map)])]).await?;
+        }
+        Ok(last)
+    }
+
+    pub(super) async fn meta(&self, name: &str) -> Result<Option<String>, Failure> {
+        #[derive(Deserialize)]
+        struct Row {
+            value: String,
+        }
+        let query = Plain::new("SELECT value FROM routegate_meta WHERE name = ?", [json!(name)]);
+        Ok(self.select::<Row>(query).await?.pop().map(|row| row.value))
+    }
+}
