@@ -10,9 +10,7 @@ use crate::backends::{Database, Plain};
 use crate::call::Failure;
 use crate::catalogue::{self, Filler, Kind, Reference, Table};
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::plan::{
-    Data, DataTool, Engine, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
-};
+use crate::plan::{Data, Engine, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -244,7 +242,7 @@ impl Resolver<'_> {
 
 fn settle_identity(entity: &mut Entity) {
     let primary = entity.head.primary_key();
-    if entity.key.is_empty() && entity.object.writing_tool() == Some(DataTool::WriteInformationRegister) {
+    if entity.object.is_keyed_by_dimensions() {
         entity.key = entity.dimensions.iter().chain(&entity.period).cloned().collect();
     }
     if entity.key.is_empty() && entity.object.kind != ObjectKind::Constant {

@@ -143,6 +143,19 @@ impl Object {
         self.reading.are_met(rights)
     }
 
+    /// The columns that the map makes its key. With none, its key is the table's primary key.
+    pub fn named_key(&self) -> Vec<&Name> {
+        let layout = &self.layout;
+        match self.is_keyed_by_dimensions() {
+            true => layout.dimensions.iter().chain(&layout.period).collect(),
+            false => layout.key.iter().collect(),
+        }
+    }
+
+    pub fn is_keyed_by_dimensions(&self) -> bool {
+        self.layout.key.is_empty() && self.writing_tool() == Some(DataTool::WriteInformationRegister)
+    }
+
     /// The tool that changes its content. Nothing for a register that only posting changes.
     pub fn writing_tool(&self) -> Option<DataTool> {
         match self.kind {

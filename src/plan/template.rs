@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use minijinja::machinery::{Token, tokenize};
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 
+use super::reading::{Read, Variable, reads_of};
 use crate::diagnostic::Spanned;
 
 /// About a millisecond of the engine's steps.
@@ -22,6 +24,7 @@ pub struct Template {
     name: String,
     /// Each name that it reads and does not set, such as `args.id`.
     pub names: Arc<[Spanned<String>]>,
+    reads: OnceLock<Arc<[Read]>>,
 }
 
 impl Template {
@@ -39,7 +42,7 @@ impl Template {
     }
 
     pub fn new(environment: Environment<'static>, name: &str, names: Vec<Spanned<String>>) -> Self {
-        Self { environment: Arc::new(environment), name: name.to_owned(), names: names.into() }
+        Self { environment: Arc::new(environment), name: name.to_owned(), names: names.into(), reads: OnceLock::new() }
     }
 
     /// The text of it and of what it includes, by name.
@@ -47,17 +50,40 @@ impl Template {
         self.environment.templates().map(|(name, template)| (name, template.source().to_owned())).collect()
     }
 
-    /// Whether it may read `root.name`.
-    pub fn reads(&self, root: &str, name: &str) -> bool {
-        self.names.iter().any(|read| {
-            let mut parts = read.split('.').filter(|part| (root, *part) != ("caller", "attrs"));
-            parts.next() == Some(root) && parts.next().is_none_or(|own| own == name)
-        })
+    /// The same as `sources`, without comments and the spacing inside tags.
+    pub fn tokens(&self) -> BTreeMap<&str, String> {
+        let tokens = |source: &str| {
+            let mut text = String::new();
+            for token in tokenize(source, false, self.environment.syntax().clone()) {
+                match token {
+                    Ok((Token::TemplateData(data), _)) => text.extend(data.escape_default()),
+                    // Escaped text holds no line end, so none can be taken for a token.
+                    Ok((token, _)) => text += &format!("\n{token:?}\n"),
+                    Err(_) => return source.to_owned(),
+                }
+            }
+            text
+        };
+        self.environment.templates().map(|(name, template)| (name, tokens(template.source()))).collect()
     }
 
-    pub fn caller_attributes(&self) -> impl Iterator<Item = &str> {
-        let members = self.names.iter().filter_map(|read| read.strip_prefix("caller."));
-        members.filter_map(|member| member.strip_prefix("attrs.").unwrap_or(member).split('.').next())
+    /// Each use that it may make of `caller` and `args`. The first call parses it again.
+    pub fn reads(&self) -> &[Read] {
+        self.reads.get_or_init(|| reads_of(&self.environment).into())
+    }
+
+    pub fn may_read(&self, variable: &Variable) -> bool {
+        // The usual cases are known without parsing again, which would slow every reload.
+        let is_spelt_out = |name: &Spanned<String>| match (variable, name.split_once('.')) {
+            (Variable::Argument(own), Some(("args", member))) => own == member,
+            (Variable::Caller(own), Some(("caller", member))) => own.name() == Some(member),
+            _ => false,
+        };
+        let words: &[&str] = if let Variable::Caller(_) = variable { &["caller", "debug"] } else { &["args", "debug"] };
+        let is_mentioned =
+            || self.environment.templates().any(|(_, own)| words.iter().any(|word| own.source().contains(word)));
+        self.names.iter().any(is_spelt_out)
+            || is_mentioned() && self.reads().iter().any(|read| read.variable.includes(variable))
     }
 
     /// Whether it sets the name itself, or says what to do without it.

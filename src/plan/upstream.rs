@@ -62,13 +62,9 @@ pub enum Style {
 impl Upstream {
     /// The fields that travel as text: those of the path, the query, the headers and a form.
     pub fn text_fields(&self) -> impl Iterator<Item = &Field> {
-        let in_path = self.path.iter().filter_map(|piece| match piece {
-            PathPiece::Placeholder(field) => Some(field),
-            PathPiece::Text(_) => None,
-        });
         let form = self.body.iter().filter(|body| body.encoding == Encoding::Form);
         let in_form = form.flat_map(|form| form.whole.iter().chain(&form.fields));
-        in_path.chain(&self.query).chain(&self.headers).chain(in_form)
+        self.placeholders().chain(&self.query).chain(&self.headers).chain(in_form)
     }
 }
 

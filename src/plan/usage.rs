@@ -1,6 +1,6 @@
 //! What a route's handler makes of its arguments.
 
-use super::{Body, Field, Handler, PathPiece, Pattern, Route, Shape, Template, Upstream};
+use super::{Body, CallerValue, Field, Handler, PathPiece, Pattern, Route, Shape, Template, Upstream, Variable};
 
 impl Route {
     /// Whether the argument at this index goes into a statement or a request, or a template may read it.
@@ -18,9 +18,10 @@ impl Route {
             Handler::Builtin(_) => true,
             Handler::Nothing => false,
         };
-        let is_read = |template: &Template| template.reads("args", &param.name);
-        let is_read_of_caller =
-            |template: &Template| param.attribute().is_some_and(|name| template.reads("caller", name));
+        let is_read = |template: &Template| template.may_read(&Variable::Argument(param.name.clone()));
+        let is_read_of_caller = |template: &Template| {
+            param.attribute().is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
+        };
         let answers = self.answer_templates();
         is_handled
             // What a person answers is in the journal, even if nothing else reads it.
@@ -28,36 +29,6 @@ impl Route {
             || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
             || answers.iter().copied().any(is_read)
             || matches!(self.handler, Handler::Nothing) && answers.into_iter().any(is_read_of_caller)
-    }
-
-    /// Each argument of a statement, or field of a request, that carries an attribute of the caller, with that attribute.
-    pub fn pins(&self) -> Vec<(&str, &str)> {
-        let filled = || {
-            self.params.iter().enumerate().filter_map(|(index, param)| Some((index, &*param.name, param.attribute()?)))
-        };
-        let carried = |leaf| match leaf {
-            &Pattern::Argument(index) => self.params[index].attribute().into_iter().collect(),
-            Pattern::Json(template) | Pattern::Text(template) => {
-                let through_args =
-                    filled().filter(|(_, name, _)| template.reads("args", name)).map(|(.., attribute)| attribute);
-                through_args.chain(template.caller_attributes()).collect()
-            }
-            _ => Vec::new(),
-        };
-        match &self.handler {
-            Handler::Sql(sql) => {
-                let slots = || sql.statements.iter().flat_map(|statement| &statement.slots);
-                let bound = filled().filter(|(index, ..)| slots().any(|slot| slot.param == *index));
-                bound.map(|(_, name, attribute)| (name, attribute)).collect()
-            }
-            Handler::Http(upstream) => upstream
-                .fields()
-                .flat_map(|field| {
-                    field.value.leaves().into_iter().flat_map(carried).map(|attribute| (&*field.name, attribute))
-                })
-                .collect(),
-            Handler::Builtin(_) | Handler::Nothing => Vec::new(),
-        }
     }
 
     /// Those that are filled before the handler has a result.
@@ -84,13 +55,14 @@ impl Upstream {
         pairs.filter(|(name, value)| is_surely_a_credential(name) && !value.is_empty()).map(|(_, value)| value)
     }
 
+    /// The fields of its path.
+    pub fn placeholders(&self) -> impl Iterator<Item = &Field> {
+        self.path.iter().filter_map(|piece| if let PathPiece::Placeholder(field) = piece { Some(field) } else { None })
+    }
+
     fn fields(&self) -> impl Iterator<Item = &Field> {
-        let in_path = self
-            .path
-            .iter()
-            .filter_map(|piece| if let PathPiece::Placeholder(field) = piece { Some(field) } else { None });
         let in_body = self.body.iter().flat_map(|body| body.whole.iter().chain(&body.fields));
-        in_path.chain(&self.query).chain(&self.headers).chain(in_body)
+        self.placeholders().chain(&self.query).chain(&self.headers).chain(in_body)
     }
 }
 

@@ -4,20 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::change::{Diff, Impact};
-use super::ground::{new_controls, new_ground};
+use super::empty_groups::EmptyGroups;
 use super::permission::Permission;
-use super::policy::{Policy, obstacle};
-use crate::call::{Failure, items};
-use crate::plan::{Caller, Plan, Requirement, Route, is_same_name};
-
-const ANYONE: &str = "anyone";
-
-/// One caller as two maps know them. `to` is the map whose permissions are being gone through.
-struct Person {
-    name: String,
-    from: Option<Arc<Caller>>,
-    to: Arc<Caller>,
-}
+use super::person::{ANYONE, Person, names};
+use super::policy::{Claims, Policy, obstacle};
+use super::reach::Reach;
+use crate::call::Failure;
+use crate::plan::{CallerValue, Plan, Route};
 
 /// One direction of the comparison. A loss is a gain on the way back.
 struct Comparison<'a> {
@@ -25,6 +18,10 @@ struct Comparison<'a> {
     to: &'a Policy<'a>,
     impact: Impact,
     users: Vec<Person>,
+    /// Only on the way to the new map, since such a group has nobody to lose anything.
+    empty_groups: Option<EmptyGroups<'a>>,
+    /// The groups that only one of the maps declares.
+    unshared_groups: Vec<&'a str>,
 }
 
 pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
@@ -35,14 +32,20 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
 impl<'a> Comparison<'a> {
     fn new(from: &'a Policy<'a>, to: &'a Policy<'a>, impact: Impact) -> Self {
         let earlier: HashMap<_, _> = from.plan.users.iter().map(|user| (user.name.as_str(), &user.caller)).collect();
-        let anyone =
-            Person { name: ANYONE.into(), from: Some(from.plan.anonymous.clone()), to: to.plan.anonymous.clone() };
-        let users = to.plan.users.iter().map(|user| Person {
-            name: user.name.value.clone(),
-            from: earlier.get(user.name.as_str()).map(|caller| Arc::clone(caller)),
-            to: user.caller.clone(),
+        let anyone = Person::new(ANYONE.into(), Some(from.plan.anonymous.clone()), to.plan.anonymous.clone());
+        let users = to.plan.users.iter().map(|user| {
+            let before = earlier.get(user.name.as_str()).map(|caller| Arc::clone(caller));
+            Person::new(user.name.value.clone(), before, user.caller.clone())
         });
-        Self { from, to, impact, users: std::iter::once(anyone).chain(users).collect() }
+        let groups = |plan: &'a Plan| plan.groups.ids().map(|id| plan.groups.name(id)).collect::<BTreeSet<_>>();
+        Self {
+            from,
+            to,
+            impact,
+            users: std::iter::once(anyone).chain(users).collect(),
+            empty_groups: (impact == Impact::Widened).then(|| EmptyGroups::new(from, to)),
+            unshared_groups: groups(from.plan).symmetric_difference(&groups(to.plan)).copied().collect(),
+        }
     }
 
     fn run(&self, diff: &mut Diff) {
@@ -77,15 +80,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare(&self, before: Option<Permission<'a>>, after: Permission<'a>, diff: &mut Diff) {
-        let holder = |claims| {
-            Some(Person {
-                to: self.to.token_holder(&claims)?.into(),
-                from: self.from.token_holder(&claims).map(Arc::new),
-                name: claims.holder(),
-            })
-        };
-        let holders: Vec<_> = self.to.least_claims(after).into_iter().filter_map(holder).collect();
-        let (mut gainers, mut keepers) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let holders: Vec<_> = self.to.least_claims(after).iter().filter_map(|claims| self.holder(claims)).collect();
+        let mut gainers = BTreeMap::<_, Vec<_>>::new();
+        let mut keepers = Vec::new();
         let was_public =
             before.is_some_and(|before| self.from.decide(before, &self.from.plan.anonymous.rights).is_ok());
         for person in
@@ -103,9 +100,41 @@ impl<'a> Comparison<'a> {
         for (how, gainers) in gainers {
             diff.add_for(self.impact, &subject, how, names(gainers));
         }
-        if let Some(before) = before {
-            self.compare_reach(before, after, &keepers, diff);
+        if let Some(before) = before.filter(|_| !keepers.is_empty()) {
+            let others = self.holders_of_unshared_groups(before, after);
+            keepers.extend(&others);
+            let Self { from, to, impact, .. } = *self;
+            Reach { from: from.plan, to: to.plan, impact, subject: &subject, keepers: &keepers, diff }
+                .compare(before, after);
         }
+        for group in self.empty_groups.iter().flat_map(|groups| groups.gainers(before, after)) {
+            diff.add(Impact::Review, &after.name(), format!("opened to `{group}`, which has no members"));
+        }
+    }
+
+    fn holder(&self, claims: &Claims) -> Option<Person> {
+        let before = self.from.token_holder(claims).map(Arc::new);
+        Some(Person::new(claims.holder(), before, self.to.token_holder(claims)?.into()))
+    }
+
+    /// A template sees only those groups of a JWT that the map declares, so declaring one can change what it does.
+    fn holders_of_unshared_groups(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<Person> {
+        if self.unshared_groups.is_empty() || !after.route().is_some_and(|route| route.depends_on(&CallerValue::Groups))
+        {
+            return Vec::new();
+        }
+        let mut holders = Vec::new();
+        for group in &self.unshared_groups {
+            for mut claims in self.to.least_claims(after) {
+                claims.groups.push((*group).into());
+                holders.extend(self.holder(&claims));
+            }
+        }
+        holders.retain(|person| {
+            self.to.decide(after, &person.to.rights).is_ok()
+                && person.from.as_ref().is_some_and(|caller| self.from.decide(before, &caller.rights).is_ok())
+        });
+        holders
     }
 
     fn how(&self, permission: Permission<'a>, person: &Person, refusal: Option<Failure>) -> String {
@@ -117,83 +146,6 @@ impl<'a> Comparison<'a> {
             (true, false) => format!("{what}gained (no longer {obstacle})"),
             (false, true) => "lost".into(),
             (false, false) => format!("lost (now {obstacle})"),
-        }
-    }
-
-    /// For those who have the permission under both maps: whether it reaches more.
-    fn compare_reach(&self, before: Permission<'a>, after: Permission<'a>, keepers: &[&Person], diff: &mut Diff) {
-        let subject = subject(after);
-        let mut add = |gain: String, loss: String, people: Vec<&Person>| {
-            diff.add_for(self.impact, &subject, if self.gains() { gain } else { loss }, names(people));
-        };
-        if after.writes() && !before.writes() {
-            add("it now writes".into(), "it no longer writes".into(), keepers.into());
-        }
-        if let Some((before, after)) = before.route().zip(after.route()) {
-            if !before.questions().is_empty() && after.questions().is_empty() {
-                add("no person confirms it any more".into(), "a person now confirms it".into(), keepers.into());
-            }
-            let is_sent = |name: &str| after.sent_params().any(|own| own.name == name);
-            for name in
-                before.params.iter().filter(|param| param.is_asked() && is_sent(&param.name)).map(|param| &param.name)
-            {
-                add(format!("the agent now gives `{name}`"), format!("a person now gives `{name}`"), keepers.into());
-            }
-        }
-        for (place, attribute) in before.pins() {
-            let pin = format!("`{place}` is `caller.{attribute}`");
-            // A column's name has no case, and an argument's has.
-            let is_same = |own: &str| if after.route().is_some() { own == place } else { is_same_name(own, place) };
-            if !after.pins().iter().any(|(own, own_attribute)| is_same(own) && *own_attribute == attribute) {
-                add(format!("no longer only where {pin}"), format!("now only where {pin}"), keepers.into());
-                continue;
-            }
-            let reaches_more = |person: &&Person| {
-                let (old, new) = (
-                    person.from.as_ref().and_then(|caller| caller.attributes.get(attribute)),
-                    person.to.attributes.get(attribute),
-                );
-                new.map_or(&[][..], items).iter().any(|item| !old.is_some_and(|old| items(old).contains(item)))
-            };
-            let rows = |verb| format!("rows {verb}, as `{attribute}` has changed");
-            add(rows("gained"), rows("lost"), keepers.iter().copied().filter(reaches_more).collect());
-        }
-        for column in
-            before.hidden().into_iter().filter(|column| !after.hidden().iter().any(|own| is_same_name(own, column)))
-        {
-            add(format!("`{column}` is no longer hidden"), format!("`{column}` is now hidden"), keepers.into());
-        }
-        let moved = match (before, after) {
-            (Permission::Read(before), Permission::Read(after)) => new_ground(before, after),
-            (Permission::Write(before), Permission::Write(after)) if self.gains() => {
-                new_controls(&before.layout, &after.layout)
-            }
-            _ => Vec::new(),
-        };
-        for part in moved {
-            add(format!("it now has {part}"), format!("it no longer has {part}"), keepers.into());
-        }
-        if let (Some(before), Some(after), true) = (before.route(), after.route(), self.gains()) {
-            self.compare_empty_groups(before, after, diff);
-        }
-    }
-
-    /// Nobody gains yet, but whoever joins such a group will.
-    fn compare_empty_groups(&self, before: &Route, after: &Route, diff: &mut Diff) {
-        let groups = |route: &Route| {
-            route
-                .requirements
-                .iter()
-                .find_map(|own| if let Requirement::Group(ids) = own { Some(ids.clone()) } else { None })
-        };
-        let Some((old, new)) = groups(before).zip(groups(after)) else { return };
-        for group in new.iter().filter(|_| self.to.plan.jwt.is_none()) {
-            let name = self.to.plan.groups.name(*group);
-            if !old.iter().any(|own| self.from.plan.groups.name(*own) == name)
-                && !self.users.iter().any(|person| person.to.rights.groups.contains(group))
-            {
-                diff.add(Impact::Review, &after.key, format!("opened to `{name}`, which has no members"));
-            }
         }
     }
 
@@ -209,13 +161,13 @@ impl<'a> Comparison<'a> {
         for heir in heirs.into_iter().map(|id| self.to.plan.route(id)) {
             let mut found = Diff::default();
             self.compare(Some(Permission::Route(gone)), Permission::Route(heir), &mut found);
-            diff.changes.extend(
-                found
-                    .changes
-                    .into_iter()
-                    .filter(|change| change.impact == Impact::Widened)
-                    .map(|change| change.prefixed(&format!("it now answers `{}`: ", gone.key))),
-            );
+            found.changes.retain(|change| change.impact == Impact::Widened);
+            let answers = format!("it now answers `{}`", gone.key);
+            // Whoever could call both now gets this handler's answer for a path that it never saw.
+            if found.changes.is_empty() {
+                diff.add(Impact::Review, &heir.key, &answers);
+            }
+            diff.changes.extend(found.changes.into_iter().map(|change| change.prefixed(&format!("{answers}: "))));
         }
     }
 
@@ -232,7 +184,6 @@ fn common_path(own: &str, other: &str) -> String {
         let is_open = segment.starts_with('{') && segment.ends_with('}');
         segments.push(filled(others.next().filter(|_| is_open).unwrap_or(segment)));
     }
-    segments.extend(others.filter(|_| own.contains("{*")).map(filled));
     segments.join("/")
 }
 
@@ -242,14 +193,5 @@ fn subject(permission: Permission) -> String {
             format!("{key} ({})", publication.label())
         }
         other => other.name(),
-    }
-}
-
-fn names(people: Vec<&Person>) -> Vec<String> {
-    let is_anyone = |person: &&Person| !person.to.rights.signed_in;
-    if people.iter().any(is_anyone) {
-        vec![ANYONE.into()]
-    } else {
-        people.into_iter().map(|person| person.name.clone()).collect()
     }
 }

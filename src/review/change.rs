@@ -52,6 +52,13 @@ impl Diff {
         self.changes.push(Change { impact, subject: subject.into(), message: message.into(), callers: Vec::new() });
     }
 
+    /// Puts each of the subject's parts that differs to review.
+    pub(super) fn add_changed<'p>(&mut self, subject: &str, parts: impl IntoIterator<Item = (&'p str, bool)>) {
+        for (part, _) in parts.into_iter().filter(|(_, differs)| *differs) {
+            self.add(Impact::Review, subject, format!("its {part} has changed"));
+        }
+    }
+
     /// Nothing is added if it concerns nobody.
     pub(super) fn add_for(&mut self, impact: Impact, subject: &str, message: impl Into<String>, callers: Vec<String>) {
         if !callers.is_empty() {
@@ -103,4 +110,8 @@ impl Diff {
             self.by_impact().map(|changes| format!("{} {}", changes.len(), changes[0].impact.heading().to_lowercase()));
         counts.reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "No change of meaning".into()) + "."
     }
+}
+
+pub fn are_same_set<T: PartialEq>(one: &[T], other: &[T]) -> bool {
+    one.iter().all(|item| other.contains(item)) && other.iter().all(|item| one.contains(item))
 }

@@ -1,7 +1,7 @@
 //! How a permission is named, and what holds it to some rows and columns.
 
 pub use crate::plan::Permission;
-use crate::plan::Route;
+use crate::plan::{CallerValue, Object, Route};
 
 impl<'a> Permission<'a> {
     /// The same in any map that has it.
@@ -43,15 +43,19 @@ impl<'a> Permission<'a> {
         )
     }
 
-    /// What holds its rows to the caller: each argument or column, with the caller's attribute.
-    pub fn pins(self) -> Vec<(&'a str, &'a str)> {
+    /// The object whose rows it reaches.
+    pub fn object(self) -> Option<&'a Object> {
         match self {
-            Self::Route(route) | Self::Published(route, _) | Self::Export(route, _) => route.pins(),
-            Self::Read(object) | Self::Write(object) | Self::Move(_, object) => {
-                object.layout.scope.iter().map(|(column, attribute)| (column.as_str(), attribute.as_str())).collect()
-            }
-            Self::EveryonesEvents | Self::Console(_) => Vec::new(),
+            Self::Read(object) | Self::Write(object) | Self::Move(_, object) => Some(object),
+            Self::Route(_) | Self::Published(..) | Self::Export(..) | Self::EveryonesEvents | Self::Console(_) => None,
         }
+    }
+
+    /// What holds its rows to the caller: each argument or column, with the caller's value.
+    pub fn pins(self) -> Vec<(String, CallerValue)> {
+        let scope = self.object().into_iter().flat_map(|object| &object.layout.scope);
+        let of_scope = scope.map(|(column, attribute)| (column.value.clone(), CallerValue::named(attribute)));
+        self.route().into_iter().flat_map(Route::pins).chain(of_scope).collect()
     }
 
     pub fn hidden(self) -> Vec<&'a str> {

@@ -100,10 +100,7 @@ impl Matrix {
 impl Line {
     fn of<'a>(permission: Permission<'a>, policy: &Policy<'a>, only: Option<&Caller>) -> Self {
         let plan = policy.plan;
-        let pins = permission
-            .pins()
-            .into_iter()
-            .map(|(place, attribute)| format!("only where `{place}` is `caller.{attribute}`"));
+        let pins = permission.pins().into_iter().map(|(place, value)| format!("only where `{place}` is `{value}`"));
         let publication = permission.route().and_then(|route| route.publication.as_ref());
         let confirmed = publication.filter(|own| !own.questions.is_empty()).map(|_| "a person confirms".into());
         let mut line = Self {

@@ -17,6 +17,54 @@ const ANNOTATIONS: [&str; 10] = [
     "contentMediaType",
 ];
 
+/// Keywords that change what another keyword means, so that two schemas cannot be compared one keyword at a time.
+const INTERACTING: [&str; 8] =
+    ["not", "if", "oneOf", "contains", "prefixItems", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
+
+/// The same for schemas that differ only in wording and order.
+pub fn canonical(schema: &Value) -> Value {
+    let Some(keywords) = schema.as_object() else { return schema.clone() };
+    let of_keyword = |keyword: &str, value: &Value| match keyword {
+        "properties" | "$defs" | "patternProperties" | "dependentSchemas" => {
+            value.as_object().into_iter().flatten().map(|(name, member)| (name, canonical(member))).collect()
+        }
+        "enum" | "required" | "type" => sorted(items(value).iter().cloned()),
+        "anyOf" | "oneOf" | "allOf" => sorted(items(value).iter().map(canonical)),
+        "prefixItems" => items(value).iter().map(canonical).collect(),
+        "const" | "dependentRequired" => value.clone(),
+        _ => canonical(value),
+    };
+    let meaningful = keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
+    meaningful.map(|(keyword, value)| (keyword, of_keyword(keyword, value))).collect()
+}
+
+/// A list that is the same whatever order the values come in.
+pub fn sorted(values: impl Iterator<Item = Value>) -> Value {
+    let mut values: Vec<_> = values.collect();
+    values.iter_mut().for_each(Value::sort_all_objects);
+    values.sort_by_cached_key(Value::to_string);
+    values.into()
+}
+
+/// The keyword by which `new` may take what `old` refuses.
+pub fn widening(old: &Value, new: &Value) -> Option<String> {
+    narrowing(new, old).or_else(|| {
+        let keyword = interacting(old).or_else(|| interacting(new))?;
+        (canonical(old) != canonical(new)).then(|| keyword.into())
+    })
+}
+
+fn interacting(schema: &Value) -> Option<&'static str> {
+    match schema {
+        Value::Array(items) => items.iter().find_map(interacting),
+        Value::Object(members) => {
+            let own = INTERACTING.into_iter().find(|keyword| members.contains_key(*keyword));
+            own.or_else(|| members.values().find_map(interacting))
+        }
+        _ => None,
+    }
+}
+
 /// The keyword of `new` that may refuse what `old` takes, with the path to it.
 pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
     if *old == false {

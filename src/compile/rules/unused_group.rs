@@ -1,18 +1,17 @@
 //! A group that opens nothing is left over, or a route names another by mistake.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::map::is_builtin_group;
-use crate::plan::{Plan, Requirements};
+use crate::plan::{CallerValue, Plan, Requirements, Variable};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    let templates = || plan.routes.iter().flat_map(|route| route.request_templates().chain(route.answer_templates()));
     if !map.complete
         || report.has_any(&["unknown-group", "missing-access", "route-key", "duplicate"])
         || map.data.is_some() && plan.data.is_none()
-        || templates().any(|template| template.reads("caller", "groups"))
     {
         return;
     }
@@ -20,10 +19,16 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let of_objects = plan.data.iter().flat_map(|data| &data.objects).map(|object| &object.writing);
     let requirements = of_routes.chain(of_objects).flat_map(Requirements::iter);
     let named: HashSet<_> = requirements.filter_map(|requirement| requirement.groups(&plan.groups)).flatten().collect();
+    let is_read_by_a_template = LazyCell::new(|| {
+        let mut templates =
+            plan.routes.iter().flat_map(|route| route.request_templates().chain(route.answer_templates()));
+        templates.any(|template| template.may_read(&Variable::Caller(CallerValue::Groups)))
+    });
     for (id, group) in map.groups.iter().enumerate() {
         if !named.contains(&id)
             && !is_builtin_group(&group.name)
             && group.body.as_ref().is_some_and(|group| group.profiles.is_empty())
+            && !*is_read_by_a_template
         {
             report
                 .warning("unused-group", group.name.span, format!("the group `{}` opens nothing", group.name.value))

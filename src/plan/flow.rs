@@ -1,0 +1,199 @@
+//! Where the values of a call go: each statement, request field and template of a route, with what reaches it.
+//!
+//! This is the one answer to "which of the caller's values does this route depend on, and where". It is worked out
+//! when somebody asks, so loading a map does not pay for it.
+
+use super::{
+    CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement, Supplier, Template, Upstream,
+    Usage, Use, Variable,
+};
+use crate::call::Place;
+
+pub struct Flow<'a> {
+    pub destination: Destination<'a>,
+    /// One for each use. Those of a statement or a path are in the order of its markers.
+    pub inputs: Vec<Input<'a>>,
+}
+
+pub enum Destination<'a> {
+    Statement(&'a Statement),
+    /// The path of the upstream request.
+    Path(&'a [PathPiece]),
+    /// A field of the upstream request. A member of a value is named as in `filter.region`.
+    Field(Place, String),
+    /// An argument of a built-in handler.
+    Builtin(&'a str),
+    /// All the templates of `respond`.
+    Answer,
+    /// All the messages of `confirm`.
+    Questions,
+}
+
+pub struct Input<'a> {
+    pub provider: Provider,
+    /// The argument that carries it, unless a template reads it from `caller`.
+    pub argument: Option<&'a str>,
+    pub usage: Use,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Provider {
+    Caller(CallerValue),
+    /// The caller's person, in a confirmation's form.
+    Person,
+    /// The caller chooses it.
+    Request,
+}
+
+impl Route {
+    pub fn flows(&self) -> Vec<Flow<'_>> {
+        let mut flows = match &self.handler {
+            Handler::Sql(sql) => sql.statements.iter().map(|statement| self.statement_flow(statement)).collect(),
+            Handler::Http(upstream) => self.request_flows(upstream),
+            Handler::Builtin(_) => self.params.iter().map(builtin_flow).collect(),
+            Handler::Nothing => Vec::new(),
+        };
+        let answers = self.answer_templates().into_iter().flat_map(|template| self.template_inputs(template));
+        flows.push(Flow { destination: Destination::Answer, inputs: answers.collect() });
+        let messages = self.questions().iter().flat_map(|question| self.template_inputs(&question.message));
+        flows.push(Flow { destination: Destination::Questions, inputs: messages.collect() });
+        flows
+    }
+
+    pub fn depends_on(&self, value: &CallerValue) -> bool {
+        let flows = self.flows();
+        flows.iter().flat_map(|flow| &flow.inputs).filter_map(Input::caller_value).any(|own| own.includes(value))
+    }
+
+    /// Each argument of a statement, or field of a request, that carries one value of the caller, with that value.
+    pub fn pins(&self) -> Vec<(String, CallerValue)> {
+        let mut pins = Vec::new();
+        for flow in self.flows() {
+            for input in &flow.inputs {
+                let value = input.caller_value().filter(|value| value.name().is_some()).cloned();
+                let pin = flow.name_of(input).map(str::to_owned).zip(value);
+                pins.extend(pin.filter(|pin| !pins.contains(pin)));
+            }
+        }
+        pins
+    }
+
+    pub fn template_inputs(&self, template: &Template) -> Vec<Input<'_>> {
+        let mut inputs = Vec::new();
+        for read in template.reads() {
+            // An argument has its schema's type, so a test of it may differ from that test of the attribute.
+            let through =
+                |param| Input::of(param, if read.usage.is_direct() { read.usage.clone() } else { Use::Unknown });
+            match &read.variable {
+                Variable::Caller(value) => inputs.push(Input {
+                    provider: Provider::Caller(value.clone()),
+                    argument: None,
+                    usage: read.usage.clone(),
+                }),
+                Variable::Arguments => inputs.extend(self.params.iter().map(through)),
+                Variable::Argument(name) => {
+                    inputs.extend(self.params.iter().find(|own| own.name == *name).map(through))
+                }
+            }
+        }
+        inputs
+    }
+
+    fn statement_flow<'a>(&'a self, statement: &'a Statement) -> Flow<'a> {
+        let input = |slot: &Slot| {
+            let usage = match slot.usage {
+                Usage::List if is_negated(statement, slot) => Use::Unknown,
+                Usage::List => Use::Listed,
+                Usage::Value | Usage::NullTest => Use::Written,
+            };
+            Input::of(&self.params[slot.param], usage)
+        };
+        // `:region IS NULL` compares the value with nothing.
+        let slots = statement.slots.iter().filter(|slot| slot.usage != Usage::NullTest);
+        Flow { destination: Destination::Statement(statement), inputs: slots.map(input).collect() }
+    }
+
+    fn request_flows<'a>(&'a self, upstream: &'a Upstream) -> Vec<Flow<'a>> {
+        let in_path = upstream.placeholders().flat_map(|field| self.pattern_inputs(&field.value));
+        let mut flows = vec![Flow { destination: Destination::Path(&upstream.path), inputs: in_path.collect() }];
+        let body = upstream.body.as_ref();
+        let named: [(_, &[Field]); 3] = [
+            (Place::Query, &upstream.query),
+            (Place::Header, &upstream.headers),
+            (Place::Body, body.map_or(&[], |body| &body.fields)),
+        ];
+        for (place, fields) in named {
+            fields.iter().for_each(|field| self.add_field(place, field.name.clone(), &field.value, &mut flows));
+        }
+        match body.and_then(|body| body.whole.as_ref()).map(|whole| &whole.value) {
+            Some(Pattern::Object(members)) => {
+                members.iter().for_each(|(name, member)| self.add_field(Place::Body, name.clone(), member, &mut flows));
+            }
+            Some(whole) => self.add_field(Place::WholeBody, "body".into(), whole, &mut flows),
+            None => {}
+        }
+        flows
+    }
+
+    fn add_field<'a>(&'a self, place: Place, name: String, value: &Pattern, flows: &mut Vec<Flow<'a>>) {
+        match value {
+            Pattern::Object(members) => {
+                members.iter().for_each(|(own, member)| self.add_field(place, format!("{name}.{own}"), member, flows));
+            }
+            _ => flows.push(Flow { destination: Destination::Field(place, name), inputs: self.pattern_inputs(value) }),
+        }
+    }
+
+    fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
+        let of_leaf = |leaf: &Pattern| match leaf {
+            Pattern::Argument(index) => vec![Input::of(&self.params[*index], Use::Written)],
+            Pattern::Json(template) | Pattern::Text(template) => self.template_inputs(template),
+            Pattern::Literal(_) | Pattern::List(_) | Pattern::Object(_) => Vec::new(),
+        };
+        pattern.leaves().into_iter().flat_map(of_leaf).collect()
+    }
+}
+
+impl Flow<'_> {
+    /// Whether its inputs reach the handler. The others are only shown to the caller or their person.
+    pub fn reaches_handler(&self) -> bool {
+        !matches!(self.destination, Destination::Answer | Destination::Questions)
+    }
+
+    /// What the handler knows this input as.
+    pub fn name_of<'s>(&'s self, input: &Input<'s>) -> Option<&'s str> {
+        match &self.destination {
+            Destination::Statement(_) | Destination::Path(_) => input.argument,
+            Destination::Field(_, name) => Some(name),
+            Destination::Builtin(name) => Some(name),
+            Destination::Answer | Destination::Questions => None,
+        }
+    }
+}
+
+impl<'a> Input<'a> {
+    fn of(param: &'a Param, usage: Use) -> Self {
+        let provider = match &param.supplier {
+            Supplier::Attribute(name) => Provider::Caller(CallerValue::named(name)),
+            Supplier::Person => Provider::Person,
+            Supplier::Request(_) => Provider::Request,
+        };
+        Self { provider, argument: Some(&param.name), usage }
+    }
+
+    pub fn caller_value(&self) -> Option<&CallerValue> {
+        if let Provider::Caller(value) = &self.provider { Some(value) } else { None }
+    }
+}
+
+fn builtin_flow(param: &Param) -> Flow<'_> {
+    Flow { destination: Destination::Builtin(&param.name), inputs: vec![Input::of(param, Use::Written)] }
+}
+
+/// With `NOT IN`, a shorter list gives more rows. On PostgreSQL the compiler has made it `<> ALL`.
+fn is_negated(statement: &Statement, slot: &Slot) -> bool {
+    let before = statement.text.get(..slot.at).unwrap_or_default();
+    let mut words = before.rsplit(|own: char| own.is_whitespace() || own == '(').filter(|word| !word.is_empty());
+    statement.text[before.len()..].starts_with(" <> ALL")
+        || words.nth(1).is_some_and(|word| word.eq_ignore_ascii_case("NOT"))
+}

@@ -1,0 +1,134 @@
+//! One caller as two maps know them, and what a change of their values does where a route uses one.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::call::items;
+use crate::plan::{Caller, CallerValue, Use, is_empty};
+
+pub const ANYONE: &str = "anyone";
+
+/// `to` is the map whose permissions are being gone through.
+pub struct Person {
+    pub name: String,
+    pub from: Option<Arc<Caller>>,
+    pub to: Arc<Caller>,
+    views: OnceCell<Views>,
+}
+
+/// What templates see as `caller` under each map, with the groups sorted.
+struct Views {
+    from: Value,
+    to: Value,
+    /// Templates see the groups in the order in which the map declares them.
+    has_reordered_groups: bool,
+}
+
+/// One use that a permission makes of a caller's value.
+pub struct Dependency {
+    pub value: CallerValue,
+    pub usage: Use,
+    /// False if it is only shown to the caller or their person.
+    pub reaches_handler: bool,
+}
+
+/// In rising order of danger.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    None,
+    /// Nothing shows a gain, and nothing proves that there is none.
+    Doubtful,
+    /// The value selects rows, and has an item that it lacked.
+    MoreRows,
+    /// The route takes another course.
+    OtherCourse,
+}
+
+impl Person {
+    pub fn new(name: String, from: Option<Arc<Caller>>, to: Arc<Caller>) -> Self {
+        Self { name, from, to, views: OnceCell::new() }
+    }
+
+    pub fn effect(&self, dependency: &Dependency) -> Effect {
+        let Views { from, to, has_reordered_groups } = self.views();
+        match dependency.effect(from, to) {
+            Effect::None
+                if *has_reordered_groups
+                    && dependency.usage == Use::Unknown
+                    && dependency.value.includes(&CallerValue::Groups) =>
+            {
+                Effect::Doubtful
+            }
+            effect => effect,
+        }
+    }
+
+    /// The effect of going from the second map back to the first.
+    pub fn reverse_effect(&self, dependency: &Dependency) -> Effect {
+        dependency.effect(&self.views().to, &self.views().from)
+    }
+
+    pub fn lacked(&self, value: &CallerValue) -> bool {
+        value.within(&self.views().from).is_none()
+    }
+
+    /// Whether `now` holds just what `before` held, as it does when an attribute is renamed.
+    pub fn has_same(&self, before: &CallerValue, now: &CallerValue) -> bool {
+        // Null stands for any value that a JWT may claim.
+        let earlier = before.within(&self.views().from).filter(|value| !value.is_null());
+        earlier.is_some() && earlier == now.within(&self.views().to)
+    }
+
+    fn views(&self) -> &Views {
+        self.views.get_or_init(|| {
+            let view = |caller: &Caller| serde_json::to_value(&caller.view).unwrap_or_default();
+            let mut from = self.from.as_deref().map(view).unwrap_or_default();
+            let mut to = view(&self.to);
+            let has_reordered_groups = from["groups"] != to["groups"];
+            for groups in [&mut from, &mut to].into_iter().filter_map(|view| view.get_mut("groups")?.as_array_mut()) {
+                groups.sort_by_cached_key(Value::to_string);
+            }
+            Views { from, to, has_reordered_groups }
+        })
+    }
+}
+
+impl Dependency {
+    fn effect(&self, from: &Value, to: &Value) -> Effect {
+        let old = self.value.within(from);
+        let new = self.value.within(to);
+        if old == new {
+            return Effect::None;
+        }
+        match (&self.usage, old, new) {
+            (Use::Unknown, ..) => Effect::OtherCourse,
+            (Use::Tested(test), ..) => match [old, new].map(|value| test.condition.holds_for(value?)) {
+                [Some(before), Some(after)] if before == after => Effect::None,
+                [Some(before), Some(_)] if test.opens_when == Some(before) => Effect::Doubtful,
+                _ => Effect::OtherCourse,
+            },
+            // The call now fails.
+            (Use::Listed | Use::Written, _, None) => Effect::None,
+            (_, Some(_), _) if !self.reaches_handler => Effect::Doubtful,
+            // The call used to fail.
+            (_, None, _) if !self.reaches_handler => Effect::OtherCourse,
+            (_, None, _) => Effect::MoreRows,
+            // A handler may take an empty value for no filter at all.
+            (_, _, None) => Effect::OtherCourse,
+            (Use::Written | Use::Formatted, _, Some(new)) if is_empty(new) => Effect::OtherCourse,
+            (_, Some(old), Some(new)) if items(new).iter().any(|item| !items(old).contains(item)) => Effect::MoreRows,
+            (_, Some(_), Some(_)) => Effect::Doubtful,
+        }
+    }
+}
+
+pub fn names<'p>(people: impl IntoIterator<Item = &'p Person>) -> Vec<String> {
+    let people: Vec<_> = people.into_iter().collect();
+    if people.iter().any(|person| !person.to.rights.signed_in) {
+        vec![ANYONE.into()]
+    } else {
+        people.into_iter().map(|person| person.name.clone()).collect()
+    }
+}

@@ -1,0 +1,231 @@
+//! What held a route to its caller or to a person, and no longer does.
+
+use super::arguments;
+use crate::call::Place;
+use crate::compile::words_of;
+use crate::plan::{CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Use};
+
+/// A use of a caller's value that is gone from its place.
+#[derive(PartialEq)]
+pub struct LostPin {
+    pub value: CallerValue,
+    /// The argument, field or column that it filled. Nothing for a template that shapes the answer or a question.
+    pub name: Option<String>,
+    /// Its statement, counted from 1, if the route has several.
+    pub statement: Option<usize>,
+    /// Another value of the caller that has taken its place.
+    pub successor: Option<CallerValue>,
+}
+
+/// One route as two maps have it, with each flow of the first matched to its counterpart.
+pub struct Pairing<'a> {
+    before: &'a Route,
+    after: &'a Route,
+    old: Vec<Shaped<'a>>,
+    new: Vec<Shaped<'a>>,
+    /// For each of `old`, an index into `new`.
+    counterparts: Vec<Option<usize>>,
+}
+
+struct Shaped<'a> {
+    flow: Flow<'a>,
+    /// The text around the inputs of a statement or a path. While it stays, each input keeps its position.
+    shape: Option<String>,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new((before, old_plan): (&'a Route, &Plan), (after, new_plan): (&'a Route, &Plan)) -> Self {
+        let old = shaped_flows(before, old_plan);
+        let new = shaped_flows(after, new_plan);
+        // Statements have no names, so the most alike are matched first.
+        let likenesses: [fn(&Shaped, &Shaped) -> bool; 4] = [
+            |one, other| one.shape == other.shape && one.providers().eq(other.providers()),
+            |one, other| one.shape == other.shape,
+            |one, other| one.target() == other.target(),
+            |_, _| true,
+        ];
+        let mut counterparts = vec![None; old.len()];
+        let mut is_taken = vec![false; new.len()];
+        for is_alike in likenesses {
+            for (own, counterpart) in old.iter().zip(&mut counterparts).filter(|(_, found)| found.is_none()) {
+                let fits =
+                    |index: &usize| !is_taken[*index] && own.has_place_of(&new[*index]) && is_alike(own, &new[*index]);
+                *counterpart = (0..new.len()).find(fits);
+                counterpart.iter().for_each(|index| is_taken[*index] = true);
+            }
+        }
+        Self { before, after, old, new, counterparts }
+    }
+
+    pub fn old_flows(&self) -> impl Iterator<Item = &Flow<'a>> {
+        self.old.iter().map(|own| &own.flow)
+    }
+
+    pub fn new_flows(&self) -> impl Iterator<Item = &Flow<'a>> {
+        self.new.iter().map(|own| &own.flow)
+    }
+
+    pub fn lost_pins(&self) -> Vec<LostPin> {
+        let has_several = self.old_flows().filter(|flow| is_statement(flow)).count() > 1;
+        let mut lost = Vec::new();
+        for (index, (old, new)) in self.pairs().enumerate() {
+            for (input, successor) in old.lost_inputs(new) {
+                let Some(value) = input.caller_value() else { continue };
+                if new.is_none() && self.has_only_dropped_a_statement(&old.flow, value) {
+                    continue;
+                }
+                let pin = LostPin {
+                    value: value.clone(),
+                    name: old.flow.name_of(input).map(str::to_owned),
+                    statement: (has_several && is_statement(&old.flow)).then_some(index + 1),
+                    successor: successor.and_then(Input::caller_value).cloned(),
+                };
+                lost.extend((!lost.contains(&pin)).then_some(pin));
+            }
+        }
+        lost
+    }
+
+    /// The attributes without which a call used to fail, and now may not.
+    pub fn freed_attributes(&self) -> Vec<&CallerValue> {
+        let is_needed = |flows: &[Shaped], value: &CallerValue| {
+            let inputs = flows.iter().flat_map(|own| &own.flow.inputs);
+            let mut uses = inputs.filter(|input| input.caller_value() == Some(value)).peekable();
+            uses.peek().is_some() && uses.all(|input| input.usage == Use::Written)
+        };
+        let mut freed: Vec<_> =
+            self.old_flows().flat_map(|flow| &flow.inputs).filter_map(Input::caller_value).collect();
+        freed.sort();
+        freed.dedup();
+        freed.retain(|value| is_needed(&self.old, value) && !is_needed(&self.new, value));
+        freed
+    }
+
+    /// The arguments that a person gave, and whose values the agent may now choose under any name.
+    pub fn taken_from_person(&self) -> Vec<&'a str> {
+        let agent_has_more = arguments::added(self.before, self.after).next().is_some()
+            || count_uses(&self.new, &Provider::Request) > count_uses(&self.old, &Provider::Request);
+        let person_has_less = asked(self.after).count() < asked(self.before).count()
+            || count_uses(&self.new, &Provider::Person) < count_uses(&self.old, &Provider::Person);
+        let uses_of = |flows: &[Shaped], name| {
+            let inputs = flows.iter().filter(|own| own.is_acted_on()).flat_map(|own| &own.flow.inputs);
+            inputs.filter(|input| input.argument == Some(name)).count()
+        };
+        let is_taken = |name: &&'a str| {
+            let is_sent = self.after.sent_params().any(|param| param.name == *name);
+            let is_replaced = self.pairs().flat_map(|(old, new)| old.lost_inputs(new)).any(|(input, successor)| {
+                input.argument == Some(name) && successor.is_some_and(|own| own.provider == Provider::Request)
+            });
+            let has_faded =
+                !asked(self.after).any(|own| own == *name) || uses_of(&self.new, *name) < uses_of(&self.old, *name);
+            is_sent || is_replaced || has_faded && person_has_less && agent_has_more
+        };
+        asked(self.before).filter(is_taken).collect()
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&Shaped<'a>, Option<&Shaped<'a>>)> {
+        self.old.iter().zip(self.counterparts.iter().map(|index| index.map(|index| &self.new[index])))
+    }
+
+    /// A statement that is gone reaches no row. It may have guarded the others, or have been the last to use the value.
+    fn has_only_dropped_a_statement(&self, gone: &Flow, value: &CallerValue) -> bool {
+        let mut inputs = self.new_flows().filter(|flow| is_statement(flow)).flat_map(|flow| &flow.inputs);
+        matches!(gone.destination, Destination::Statement(statement) if !statement.must_affect)
+            && inputs.any(|input| input.caller_value() == Some(value))
+    }
+}
+
+impl<'a> Shaped<'a> {
+    /// Each input that the caller could not choose and that `new` lacks, with the input that has taken its place.
+    fn lost_inputs<'s>(&'s self, new: Option<&'s Self>) -> Vec<(&'s Input<'a>, Option<&'s Input<'a>>)> {
+        let mut guards: Vec<_> = self.flow.inputs.iter().filter(|input| self.is_guard(input)).collect();
+        let Some(new) = new else { return guards.into_iter().map(|input| (input, None)).collect() };
+        if self.shape.is_some() && self.shape == new.shape && self.flow.inputs.len() == new.flow.inputs.len() {
+            let positions = self.flow.inputs.iter().zip(&new.flow.inputs);
+            let changed = positions.filter(|(old, new)| self.is_guard(old) && old.provider != new.provider);
+            return changed.map(|(old, new)| (old, Some(new))).collect();
+        }
+        // Any use can stand for an unknown one, so those choose last.
+        guards.sort_by_key(|input| input.usage == Use::Unknown);
+        let mut free: Vec<_> = new.flow.inputs.iter().filter(|input| new.is_guard(input)).collect();
+        guards.retain(|old| {
+            let has_other_provider = |own: &Input| own.argument == old.argument && own.provider != old.provider;
+            let is_reassigned = old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
+            let kept = free.iter().position(|own| own.provider == old.provider && stands_for(&own.usage, &old.usage));
+            kept.filter(|_| !is_reassigned).map(|position| free.remove(position)).is_none()
+        });
+        // A field with one input has only one place for it.
+        let successor = match (&self.flow.inputs[..], &new.flow.inputs[..]) {
+            ([old], [only]) if self.shape.is_none() && old.usage == only.usage => Some(only),
+            _ => None,
+        };
+        guards.into_iter().map(|input| (input, successor)).collect()
+    }
+
+    /// A value that is only shown back to its owner holds nothing.
+    fn is_guard(&self, input: &Input) -> bool {
+        input.provider != Provider::Request && (self.flow.reaches_handler() || !input.usage.is_direct())
+    }
+
+    fn is_acted_on(&self) -> bool {
+        !matches!(self.flow.destination, Destination::Questions)
+    }
+
+    fn has_place_of(&self, other: &Self) -> bool {
+        match (&self.flow.destination, &other.flow.destination) {
+            (Destination::Field(place, name), Destination::Field(other_place, other_name)) => {
+                let is_header = *place == Place::Header;
+                place == other_place && (name == other_name || is_header && name.eq_ignore_ascii_case(other_name))
+            }
+            (Destination::Builtin(name), Destination::Builtin(other_name)) => name == other_name,
+            (own, other) => std::mem::discriminant(own) == std::mem::discriminant(other),
+        }
+    }
+
+    fn providers(&self) -> impl Iterator<Item = &Provider> {
+        self.flow.inputs.iter().map(|input| &input.provider)
+    }
+
+    fn target(&self) -> Option<&str> {
+        if let Destination::Statement(statement) = self.flow.destination { statement.target.as_deref() } else { None }
+    }
+}
+
+fn shaped_flows<'a>(route: &'a Route, plan: &Plan) -> Vec<Shaped<'a>> {
+    let piece = |piece: &'a PathPiece| match piece {
+        PathPiece::Text(text) => text.as_str(),
+        PathPiece::Placeholder(_) => "{}",
+    };
+    let shaped = |flow: Flow<'a>| {
+        let shape = match (&flow.destination, &route.handler) {
+            (Destination::Statement(statement), Handler::Sql(sql)) => {
+                Some(words_of(&statement.text, plan.databases[sql.database].engine))
+            }
+            (Destination::Path(pieces), _) => Some(pieces.iter().map(piece).collect()),
+            _ => None,
+        };
+        Shaped { flow, shape }
+    };
+    route.flows().into_iter().map(shaped).collect()
+}
+
+/// Whether the new use holds as much as the old. A default or an `or` around a value may let another in.
+fn stands_for(new: &Use, old: &Use) -> bool {
+    match old {
+        Use::Listed | Use::Written | Use::Formatted => new.is_direct(),
+        Use::Tested(_) => new == old,
+        Use::Unknown => true,
+    }
+}
+
+fn count_uses(flows: &[Shaped], provider: &Provider) -> usize {
+    flows.iter().filter(|own| own.is_acted_on()).flat_map(Shaped::providers).filter(|own| *own == provider).count()
+}
+
+fn asked(route: &Route) -> impl Iterator<Item = &str> {
+    route.params.iter().filter(|param| param.is_asked()).map(|param| param.name.as_str())
+}
+
+fn is_statement(flow: &Flow) -> bool {
+    matches!(flow.destination, Destination::Statement(_))
+}
