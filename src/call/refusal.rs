@@ -22,6 +22,8 @@ pub enum Refusal {
     NotMarkable(String),
     Keyless(String),
     ReadOnlyView(String),
+    NoPrivilege(String),
+    SharedOwner(String),
 }
 
 impl From<Refusal> for Failure {
@@ -35,14 +37,18 @@ impl Refusal {
         match self {
             Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),
             Self::UnknownName { .. } | Self::NoObject(_) | Self::NoVersion(_) => (404, "NOT_FOUND"),
-            Self::Stale { .. } | Self::Marked | Self::Ambiguous(_) | Self::Referred | Self::SharedRecorder(_) => {
-                (409, "CONFLICT")
-            }
+            Self::Stale { .. }
+            | Self::Marked
+            | Self::Ambiguous(_)
+            | Self::Referred
+            | Self::SharedRecorder(_)
+            | Self::SharedOwner(_) => (409, "CONFLICT"),
             Self::OtherTool { .. }
             | Self::Recorded(_)
             | Self::NotPostable(_)
             | Self::NotMarkable(_)
             | Self::ReadOnlyView(_)
+            | Self::NoPrivilege(_)
             | Self::Keyless(_) => (400, "INVALID_ARGUMENT"),
         }
     }
@@ -121,6 +127,16 @@ impl Refusal {
                 language,
                 "`{name}` is a view that the database cannot write.",
                 "`{name}` — представление, в которое база данных не может писать."
+            ),
+            Self::NoPrivilege(name) => phrase!(
+                language,
+                "The database does not let the gateway make this change to `{name}`.",
+                "База данных не разрешает шлюзу такое изменение `{name}`."
+            ),
+            Self::SharedOwner(name) => phrase!(
+                language,
+                "The lines or movements of `{name}` cannot tell this key from another one.",
+                "Строки или движения `{name}` не отличают этот ключ от другого."
             ),
             Self::Keyless(name) => phrase!(
                 language,

@@ -7,6 +7,10 @@ pub struct Questions {
     /// Takes the list of the tables' ids, except on MySQL, which tells of all.
     pub columns: &'static str,
     pub references: Option<&'static str>,
+    /// Takes the list of the tables' ids. Gives each with every table under it.
+    pub underlying: Option<&'static str>,
+    /// Takes the list of the tables' ids. Gives the SQL of their constraints, indexes and triggers.
+    pub definitions: Option<&'static str>,
     pub row_functions: Option<&'static str>,
 }
 
@@ -21,9 +25,18 @@ impl Questions {
 }
 
 const SQLITE: Questions = Questions {
+    // A trigger whose event cannot be made out may be for any write.
     tables: r"
+WITH triggers AS MATERIALIZED (
+  SELECT tbl_name COLLATE NOCASE AS owner,
+    upper(substr(ltrim(substr(sql, instr(upper(sql), 'INSTEAD OF') + 10), char(32, 9, 10, 13)), 1, 6)) AS event
+  FROM sqlite_schema WHERE type = 'trigger')
 SELECT t.name AS id, t.schema, t.name, 1 AS is_visible, s.sql LIKE '%ON%CONFLICT%' AS resolves_conflicts,
-  t.type = 'view' AND t.name COLLATE NOCASE NOT IN (SELECT tbl_name FROM sqlite_schema WHERE type = 'trigger') AS is_read_only
+  t.type = 'view' AS is_view, t.type = 'virtual' AS is_spread, t.type = 'view' AS hides_new_rows,
+  t.type = 'table' AND NOT t.wr AS has_row_numbers, CASE t.type WHEN 'view' THEN s.sql END AS query,
+  t.type <> 'view' OR EXISTS (SELECT 1 FROM triggers WHERE owner = t.name AND event NOT IN ('UPDATE', 'DELETE')) AS takes_inserts,
+  t.type <> 'view' OR EXISTS (SELECT 1 FROM triggers WHERE owner = t.name AND event NOT IN ('INSERT', 'DELETE')) AS takes_updates,
+  t.type <> 'view' OR EXISTS (SELECT 1 FROM triggers WHERE owner = t.name AND event NOT IN ('INSERT', 'UPDATE')) AS takes_deletes
 FROM pragma_table_list t JOIN sqlite_schema s ON s.name = t.name AND s.type IN ('table', 'view')
 WHERE t.schema = 'main' AND t.type <> 'shadow' AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY t.name",
     // A primary key with no index of its own is the rowid.
@@ -36,24 +49,50 @@ FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY 
     references: Some(
         r#"
 SELECT f.id, s.name AS from_table, f."from" AS from_column, p.name AS to_table, c.name AS to_column,
-  f.on_delete = 'CASCADE' AS cascades
+  f.on_delete = 'CASCADE' AS cascades, f.on_delete NOT IN ('NO ACTION', 'RESTRICT') AS acts_on_delete,
+  f.on_update NOT IN ('NO ACTION', 'RESTRICT') AS acts_on_update, 1 AS is_readable
 FROM sqlite_schema s CROSS JOIN pragma_foreign_key_list(s.name) f
 CROSS JOIN sqlite_schema p ON p.type = 'table' AND p.name = f."table" COLLATE NOCASE
 CROSS JOIN pragma_table_xinfo(p.name) c ON coalesce(c.name = f."to" COLLATE NOCASE, c.pk = f.seq + 1)
 WHERE s.type = 'table' ORDER BY s.name, f.id, f.seq"#,
     ),
+    underlying: None,
+    definitions: Some(
+        r#"
+SELECT t.value AS "table", s.name, s.type AS kind, s.sql AS text
+FROM json_each(?) t JOIN sqlite_schema s ON s.tbl_name = t.value COLLATE NOCASE WHERE s.sql IS NOT NULL"#,
+    ),
     row_functions: None,
 };
 
-const POSTGRES: Questions = Questions {
-    tables: r"
-SELECT c.oid::text AS id, n.nspname AS schema, c.relname AS name, obj_description(c.oid, 'pg_class') AS comment,
-  pg_table_is_visible(c.oid) AS is_visible, CASE WHEN c.relkind IN ('v', 'm') THEN pg_relation_is_updatable(c.oid, true) = 0 END AS is_read_only
+/// The fields of a table, from the relation `c`, and the start of its FROM clause.
+///
+/// Of the rules on INSERT, only one that stands in for every row and has its own RETURNING can give the new row.
+macro_rules! postgres_table {
+    () => {
+        "c.oid::text AS id, n.nspname AS schema, c.relname AS name, obj_description(c.oid, 'pg_class') AS comment,
+  pg_table_is_visible(c.oid) AS is_visible, c.relkind IN ('v', 'm') AS is_view,
+  c.relhassubclass OR c.relkind IN ('p', 'f') AS is_spread, c.relhasrules AS has_rules,
+  c.relhasrules AND EXISTS (SELECT 1 FROM pg_rewrite r WHERE r.ev_class = c.oid AND r.ev_type = '3'
+    AND NOT (r.is_instead AND r.ev_action::text LIKE '%:returningList ({%')) AS hides_new_rows,
+  w.events & 8 > 0 AND has_any_column_privilege(c.oid, 'INSERT') AS takes_inserts,
+  w.events & 4 > 0 AND has_any_column_privilege(c.oid, 'UPDATE') AS takes_updates,
+  w.events & 16 > 0 AND has_table_privilege(c.oid, 'DELETE') AS takes_deletes
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+CROSS JOIN LATERAL (SELECT CASE WHEN c.relkind IN ('v', 'm') THEN pg_relation_is_updatable(c.oid, true) ELSE 28 END AS events) w"
+    };
+}
+
+const POSTGRES: Questions = Questions {
+    tables: concat!(
+        "SELECT ",
+        postgres_table!(),
+        r"
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%'
   AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
-ORDER BY n.nspname, c.relname",
+ORDER BY n.nspname, c.relname"
+    ),
     columns: r"
 SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid, a.attnum) AS comment,
   format_type(t.oid, greatest(a.atttypmod, own.typtypmod)) AS declared,
@@ -62,21 +101,57 @@ SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid,
   a.attnotnull OR own.typnotnull AS is_not_null, coalesce(pg_get_expr(d.adbin, d.adrelid), own.typdefault) AS default,
   EXISTS (SELECT 1 FROM pg_index WHERE indrelid = a.attrelid AND (a.attnum = ANY(indkey) OR indexprs IS NOT NULL)) AS is_indexed,
   CASE WHEN a.attgenerated <> '' THEN 'formula' WHEN a.attidentity = 'a' THEN 'strict_counter'
-    WHEN a.attidentity = 'd' THEN 'counter' END AS filler
-FROM pg_attribute a
+    WHEN a.attidentity = 'd' THEN 'counter' END AS filler,
+  (SELECT oid::regcollation::text FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) AS loose_collation,
+  NOT has_column_privilege(a.attrelid, a.attnum, 'SELECT') AS is_unreadable,
+  v.is_computed OR NOT has_column_privilege(a.attrelid, a.attnum, 'INSERT') AS refuses_inserts,
+  v.is_computed OR NOT has_column_privilege(a.attrelid, a.attnum, 'UPDATE') AS refuses_updates
+FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+CROSS JOIN LATERAL (SELECT CASE WHEN c.relkind = 'v' AND NOT c.relhastriggers
+  THEN pg_relation_is_updatable(c.oid, true) & 20 = 20 AND NOT pg_column_is_updatable(c.oid, a.attnum, true) ELSE false END AS is_computed) v
 JOIN pg_type own ON own.oid = a.atttypid
 JOIN pg_type t ON t.oid = CASE own.typtype WHEN 'd' THEN own.typbasetype ELSE own.oid END
 LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
-WHERE a.attrelid = ANY(?) AND a.attnum > 0 AND NOT a.attisdropped AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
+WHERE a.attrelid = ANY(?) AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attrelid, a.attnum",
     references: Some(
         "
 SELECT k.oid::bigint AS id, k.conrelid::text AS from_table, own.attname AS from_column, k.confrelid::text AS to_table,
-  other.attname AS to_column, k.confdeltype = 'c' AS cascades
+  other.attname AS to_column, k.conname AS name, k.confdeltype = 'c' AS cascades,
+  k.confdeltype IN ('c', 'n', 'd') AS acts_on_delete, k.confupdtype IN ('c', 'n', 'd') AS acts_on_update,
+  has_column_privilege(k.conrelid, pair.own, 'SELECT') AS is_readable, row_security_active(k.conrelid) AS is_filtered
 FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS pair (own, other, place)
 JOIN pg_attribute own ON own.attrelid = k.conrelid AND own.attnum = pair.own
 JOIN pg_attribute other ON other.attrelid = k.confrelid AND other.attnum = pair.other
 WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.oid, pair.place",
+    ),
+    // A foreign key to a partitioned table holds for each partition, so one that a view names brings its ancestors.
+    underlying: Some(concat!(
+        "
+WITH RECURSIVE under (top, id, is_part) AS (
+  SELECT oid, oid, false FROM pg_class WHERE oid = ANY(?)
+  UNION
+  SELECT under.top, next.id, next.is_part FROM under CROSS JOIN LATERAL (
+    SELECT coalesce(a.relid::oid, d.refobjid), false FROM pg_rewrite r
+    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid AND d.refclassid = 'pg_class'::regclass
+    LEFT JOIN LATERAL pg_partition_ancestors(d.refobjid) a ON true WHERE r.ev_class = under.id
+    UNION ALL SELECT inhrelid, true FROM pg_inherits WHERE inhparent = under.id) next (id, is_part))
+SELECT u.top::text, u.is_part, CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END AS query, ",
+        postgres_table!(),
+        "
+JOIN (SELECT top, id, bool_and(is_part) AS is_part FROM under GROUP BY 1, 2) u ON u.id = c.oid
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY 1, c.oid"
+    )),
+    definitions: Some(
+        "
+SELECT c.oid::text AS table, d.* FROM pg_class c CROSS JOIN LATERAL (
+  SELECT conname::text, 'table', pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('c', 'f', 'x')
+  UNION ALL SELECT i.relname, 'index', pg_get_indexdef(i.oid) FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid
+  UNION ALL SELECT attname, 'table', format('(%I AS (%s))', attname, pg_get_expr(adbin, adrelid))
+    FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum WHERE attrelid = c.oid AND attgenerated <> ''
+  UNION ALL SELECT polname, 'table', format('CHECK (%s)', pg_get_expr(coalesce(polwithcheck, polqual), polrelid))
+    FROM pg_policy WHERE polrelid = c.oid AND c.relrowsecurity AND polcmd IN ('*', 'a', 'w')
+) d (name, kind, text) WHERE c.oid = ANY(?)",
     ),
     row_functions: Some(
         "
@@ -99,5 +174,7 @@ LEFT JOIN information_schema.key_column_usage k ON k.table_schema = database() A
 WHERE c.table_schema = database() AND c.privileges LIKE '%select%'
 ORDER BY cast(c.table_name AS binary), c.ordinal_position",
     references: None,
+    underlying: None,
+    definitions: None,
     row_functions: None,
 };

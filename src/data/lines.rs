@@ -5,7 +5,8 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::Row;
-use super::model::{Relation, Section};
+use super::model::Section;
+use super::relation::Relation;
 use super::rows::{counter, writable};
 use super::session::Session;
 use super::value::{part, plain};

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::model::{Entity, Model, Relation};
+use super::model::{Entity, Model};
 use super::objects::writing_tool;
+use super::relation::Relation;
 use crate::call::{Cut, Failure, Problem, Reply};
 use crate::catalogue::{Column, Filler};
 use crate::compile::input_schema;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::relation::Relation;
 use super::resolve;
 use crate::backends::Database;
-use crate::call::Failure;
+use crate::call::{Failure, Refusal};
 use crate::catalogue::{Column, Table};
 use crate::diagnostic::Report;
 use crate::plan::{Data, Engine, Object, ObjectKind, Plan};
@@ -51,33 +52,21 @@ pub(super) struct Section {
     pub owner: Vec<String>,
 }
 
-/// A table as one object uses it.
-pub(super) struct Relation {
-    pub table: Table,
-    pub hidden: Vec<String>,
-    pub referrers: Vec<Referrer>,
-    /// Each column that refers to another table, with that table's id.
-    pub targets: Vec<(String, String)>,
-}
-
-/// A foreign key that points at a relation.
-pub(super) struct Referrer {
-    /// Absent if the connection may not read it.
-    pub table: Option<Table>,
-    pub columns: Vec<(String, String)>,
-    pub cascades: bool,
-}
-
 /// The latest model that fitted the database.
 #[derive(Default)]
 pub struct RecentModel(tokio::sync::Mutex<Option<(Instant, Arc<Model>)>>);
 
 impl RecentModel {
-    /// Asks the database now. What does not fit goes into `report`.
-    pub async fn check(&self, data: &Data, database: &Database, report: &mut Report) -> Result<(), Failure> {
-        let model = resolve::model(data, database, report).await?;
-        *self.0.lock().await = model.map(|model| (Instant::now(), Arc::new(model)));
-        Ok(())
+    /// Asks the database now. What does not fit goes into `report`, and then there is no model.
+    pub async fn check(
+        &self,
+        data: &Data,
+        database: &Database,
+        report: &mut Report,
+    ) -> Result<Option<Arc<Model>>, Failure> {
+        let model = resolve::model(data, database, report).await?.map(Arc::new);
+        *self.0.lock().await = model.clone().map(|model| (Instant::now(), model));
+        Ok(model)
     }
 
     /// One misfit fails every object: a hidden column that was renamed must not come into view.
@@ -97,6 +86,12 @@ impl RecentModel {
 }
 
 impl Model {
+    /// The indices of the plan's objects that no call can change, whatever the map allows. For a register, that is
+    /// posting to it.
+    pub fn unwritable_objects(&self) -> Vec<usize> {
+        (0..self.entities.len()).filter(|index| self.entities[*index].write_obstacle().is_some()).collect()
+    }
+
     /// The registers that a document moves.
     pub(super) fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
         document.object.movements.iter().map(|movement| &self.entities[movement.register])
@@ -105,9 +100,13 @@ impl Model {
     /// Masks the names of hidden columns in what the database says against a write.
     pub fn concealed(&self, entity: &Entity, mut failure: Failure) -> Failure {
         if matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
-            let sections = entity.sections.iter().map(|section| &section.lines);
-            let written = self.registers(entity).chain([entity]).map(|entity| &entity.head).chain(sections);
-            failure.conceal(&written.flat_map(|relation| relation.hidden.clone()).collect::<Vec<_>>());
+            let written = self.registers(entity).chain([entity]).flat_map(Entity::relations);
+            // Through a view, the database names the columns of the table under it.
+            let names = |relation: &Relation| {
+                let originals = relation.hidden.iter().filter_map(|name| relation.lineage.original(name));
+                originals.map(|(_, column)| column.to_owned()).chain(relation.hidden.clone()).collect::<Vec<_>>()
+            };
+            failure.conceal(&written.flat_map(names).collect::<Vec<_>>());
         }
         failure
     }
@@ -123,6 +122,42 @@ impl Entity {
         self.object.kind == ObjectKind::InformationRegister
     }
 
+    /// Whether only posting changes it.
+    pub(super) fn is_recorded(&self) -> bool {
+        self.object.writing_tool().is_none()
+    }
+
+    /// Its own table, and those of its sections.
+    pub(super) fn relations(&self) -> impl Iterator<Item = &Relation> {
+        [&self.head].into_iter().chain(self.sections.iter().map(|section| &section.lines))
+    }
+
+    /// Whether rows of other tables belong to it.
+    pub(super) fn has_parts(&self) -> bool {
+        !self.sections.is_empty() || !self.object.movements.is_empty()
+    }
+
+    /// Why every write of it fails, if that is so.
+    pub(super) fn write_obstacle(&self) -> Option<Refusal> {
+        let table = &self.head.table;
+        let takes_writes = match self.is_recorded() {
+            true => table.takes_inserts && table.takes_deletes,
+            false => {
+                let takes_any = |table: &Table| table.takes_inserts || table.takes_deletes;
+                table.takes_inserts
+                    || table.takes_updates
+                    || table.takes_deletes && self.is_keyed_by_fields()
+                    || self.sections.iter().any(|section| !table.is_view && takes_any(&section.lines.table))
+            }
+        };
+        let needs_a_key = self.constant.is_none() && !self.is_recorded();
+        match takes_writes {
+            false if table.is_view => Some(Refusal::ReadOnlyView(self.name())),
+            false => Some(Refusal::NoPrivilege(self.name())),
+            true => (needs_a_key && self.key.is_empty()).then(|| Refusal::Keyless(self.name())),
+        }
+    }
+
     pub(super) fn is_flag(&self, column: &str) -> bool {
         [&self.deletion_mark, &self.posted].into_iter().flatten().any(|flag| flag == column)
     }
@@ -132,19 +167,5 @@ impl Section {
     /// The columns that a line shows and takes.
     pub fn fields(&self) -> impl Iterator<Item = &Column> {
         self.lines.visible().filter(|column| !self.owner.contains(&column.name))
-    }
-}
-
-impl Relation {
-    pub fn column(&self, name: &str) -> Option<&Column> {
-        self.table.columns.iter().find(|column| column.name == name)
-    }
-
-    pub fn visible(&self) -> impl Iterator<Item = &Column> {
-        self.table.columns.iter().filter(|column| !self.hidden.contains(&column.name))
-    }
-
-    pub fn primary_key(&self) -> Vec<String> {
-        self.table.key().into_iter().map(|column| column.name.clone()).collect()
     }
 }

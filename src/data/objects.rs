@@ -22,9 +22,6 @@ impl Session<'_> {
 
     pub async fn post_object(&mut self, entity: &Entity, data: &Row) -> Result<Reply, Failure> {
         require_object(entity)?;
-        if entity.key.is_empty() {
-            return Err(Refusal::Keyless(entity.name()).into());
-        }
         let (scope, mut reader) = (self.scope(entity)?, Reader::new(self.model.engine));
         let Given { mut row, sections } = reader.data(entity, "data", data, None);
         scope.fill(&mut row);
@@ -40,6 +37,7 @@ impl Session<'_> {
 
         self.take_turn_at(entity).await?;
         let identity = part(&self.insert_one(&entity.head, &row, &entity.identity).await?, &entity.identity);
+        self.require_distinct_key(entity, &identity).await?;
         for (section, lines) in sections {
             self.replace_lines(section, &section.owned_by(entity, &identity), (&[], lines), Origin::Caller).await?;
         }
@@ -156,10 +154,8 @@ pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&State>) -
 
 /// The tool that writes this object, if any does.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
-    if entity.head.table.is_read_only {
-        return Err(Refusal::ReadOnlyView(entity.name()).into());
-    }
-    entity.object.writing_tool().ok_or_else(|| Refusal::Recorded(entity.name()).into())
+    let tool = entity.object.writing_tool().ok_or_else(|| Refusal::Recorded(entity.name()))?;
+    entity.write_obstacle().map_or(Ok(tool), |obstacle| Err(obstacle.into()))
 }
 
 pub fn require_tool(entity: &Entity, used: DataTool) -> Result<(), Failure> {

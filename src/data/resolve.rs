@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Row;
-use super::model::{Entity, Model, Referrer, Relation, Section};
+use super::model::{Entity, Model, Section};
+use super::relation::Relation;
 use super::sql::cast_like;
 use crate::backends::{Database, Plain};
 use crate::call::Failure;
-use crate::catalogue::{self, Filler, Kind, Reference, Table};
+use crate::catalogue::{self, Filler, Kind, Reference, Table, Underlying};
 use crate::diagnostic::{Report, Span, quoted_list};
 use crate::plan::{Data, Engine, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name};
 
@@ -16,8 +17,9 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 struct Resolver<'a> {
     engine: Engine,
-    /// Those that the map names have their columns.
     tables: Vec<Table>,
+    /// Those that the map names, with their columns.
+    underlying: Underlying,
     references: Vec<Reference>,
     report: &'a mut Report,
     fits: bool,
@@ -25,17 +27,15 @@ struct Resolver<'a> {
 
 /// Nothing if a misfit was reported.
 pub async fn model(data: &Data, database: &Database, report: &mut Report) -> Result<Option<Model>, Failure> {
-    let all = catalogue::tables(database).await?;
+    let tables = catalogue::tables(database).await?;
     let layouts = data.objects.iter().map(|object| &object.layout);
     let names = layouts.flat_map(|layout| layout.sections.iter().map(|section| &section.table).chain([&layout.table]));
-    let named: Vec<_> = names.filter_map(|name| Some(find_table(&all, name)?.id.clone())).collect();
-    let (mut tables, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|table| named.contains(&table.id));
-    catalogue::describe(database, &mut tables).await?;
-    tables.extend(others);
+    let named: Vec<_> = names.filter_map(|name| Some(find_table(&tables, name)?.id.clone())).collect();
+    let underlying = Underlying::ask(database, &tables, &named).await?;
 
     let has_versions = tables.iter().any(|table| table.is_visible && table.name == VERSIONS_TABLE);
     let (engine, references) = (database.engine(), catalogue::references(database).await?);
-    let mut resolver = Resolver { engine, tables, references, report, fits: true };
+    let mut resolver = Resolver { engine, tables, underlying, references, report, fits: true };
     let entities: Vec<_> = data.objects.iter().map(|object| resolver.entity(object)).collect();
     let Some(mut entities) = entities.into_iter().collect::<Option<Vec<_>>>().filter(|_| resolver.fits) else {
         return Ok(None);
@@ -46,8 +46,21 @@ pub async fn model(data: &Data, database: &Database, report: &mut Report) -> Res
             entities[index].movement_columns.push(columns);
         }
     }
+    for entity in &mut entities {
+        learn_collations(entity, database).await?;
+    }
     let row_functions = catalogue::row_functions(database).await?;
     Ok(resolver.fits.then_some(Model { engine, entities, row_functions, has_versions }))
+}
+
+/// Those of the columns by which lines and movements find their owner.
+async fn learn_collations(entity: &mut Entity, database: &Database) -> Result<(), Failure> {
+    let linked = if entity.has_parts() { &entity.key } else { entity.recorder.as_slice() };
+    catalogue::learn_collations(database, &mut entity.head.table, linked).await?;
+    for section in &mut entity.sections {
+        catalogue::learn_collations(database, &mut section.lines.table, &section.owner).await?;
+    }
+    Ok(())
 }
 
 /// The one that is spelt just so, or else the only one that differs in case.
@@ -107,7 +120,7 @@ impl Resolver<'_> {
     }
 
     fn relation(&mut self, name: &Name, hide: &[Name]) -> Option<Relation> {
-        let Some(table) = find_table(&self.tables, name) else {
+        let Some(table) = find_table(&self.tables, name).and_then(|table| self.underlying.table(&table.id)) else {
             self.fits = false;
             let titles: Vec<_> = self.tables.iter().map(Table::title).collect();
             self.report
@@ -119,20 +132,7 @@ impl Resolver<'_> {
                 );
             return None;
         };
-        let referrer = |reference: &Reference| Referrer {
-            table: self.tables.iter().find(|table| table.id == reference.from).cloned(),
-            columns: reference.columns.clone(),
-            cascades: reference.cascades,
-        };
-        let outgoing =
-            self.references.iter().filter(|reference| reference.from == table.id && reference.columns.len() == 1);
-        let names = table.columns.iter().map(|column| column.name.clone());
-        Some(Relation {
-            hidden: names.filter(|name| hide.iter().any(|hidden| is_same_name(hidden, name))).collect(),
-            referrers: self.references.iter().filter(|reference| reference.to == table.id).map(referrer).collect(),
-            targets: outgoing.map(|reference| (reference.columns[0].0.clone(), reference.to.clone())).collect(),
-            table: table.clone(),
-        })
+        Some(Relation::new(table, hide, &self.tables, &self.underlying, &self.references))
     }
 
     fn columns<'n>(&mut self, relation: &Relation, names: impl IntoIterator<Item = &'n Name>) -> Vec<String> {
@@ -163,10 +163,9 @@ impl Resolver<'_> {
     }
 
     fn check_hidden(&mut self, entity: &Entity) {
-        let relations = || entity.sections.iter().map(|section| &section.lines).chain([&entity.head]);
         for name in &entity.object.layout.hide {
             let is_it = |column: &String| is_same_name(column, name);
-            if !relations().any(|relation| relation.hidden.iter().any(is_it)) {
+            if !entity.relations().any(|relation| relation.hidden.iter().any(is_it)) {
                 self.column(&entity.head, name);
             } else if entity.key.iter().chain(&entity.constant).any(is_it) {
                 let message = format!("`{}` cannot be hidden: callers name the object's rows by it", name.value);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Row;
-use super::model::Relation;
+use super::relation::Relation;
 use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted, quoted_all, select_list};
 use super::value::part;
@@ -24,7 +24,8 @@ impl Session<'_> {
         binder: Binder,
     ) -> Result<Vec<Row>, Failure> {
         let engine = self.model.engine;
-        let lock = if engine == Engine::Postgres && self.role == Role::Writer { " FOR NO KEY UPDATE" } else { "" };
+        let locks = engine == Engine::Postgres && self.role == Role::Writer && relation.table.takes_updates;
+        let lock = if locks { " FOR NO KEY UPDATE" } else { "" };
         let (columns, table) = (select_list(&relation.table.columns, engine), full_name(&relation.table));
         self.select(format!("SELECT {columns} FROM {table} WHERE {condition}{tail}{lock}"), binder).await
     }
@@ -132,12 +133,15 @@ impl Session<'_> {
         goes: impl Fn(&str) -> bool,
     ) -> Result<(), Failure> {
         let table = full_name(&relation.table);
-        for referrer in relation.referrers.iter().filter(|referrer| referrer.columns.iter().any(|(_, own)| goes(own))) {
+        for referrer in relation.referrers.iter().filter(|referrer| {
+            referrer.reference.to == relation.table.id && referrer.reference.columns.iter().any(|(_, own)| goes(own))
+        }) {
             let mut binder = self.binder();
             let doomed = format!("SELECT * FROM {table} WHERE {}", binder.equal_to(having));
             let rows = match &referrer.table {
                 Some(other) => {
                     let pairs = referrer
+                        .reference
                         .columns
                         .iter()
                         .map(|(from, to)| format!("other.{} = doomed.{}", quoted(from), quoted(to)));
@@ -147,7 +151,7 @@ impl Session<'_> {
                     };
                     format!("({doomed}) doomed JOIN {survivors} other ON {}", all_of(pairs))
                 }
-                None if referrer.cascades => format!("({doomed}) doomed"),
+                None if referrer.reference.cascades => format!("({doomed}) doomed"),
                 None => continue,
             };
             if self.exists(&rows, binder).await? {

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use super::Row;
 use super::model::{Entity, Section};
+use super::relation::NeutralOrder;
+use super::rows::counter;
 use super::scope::Scope;
 use super::session::Session;
 use super::sql::{Binder, all_of, quoted};
@@ -40,11 +42,16 @@ impl Session<'_> {
         let mut state = State { row, sections: Lists::new(), movements: Lists::new() };
         for section in &entity.sections {
             let lines = self.read_all(&section.lines, &section.owned_by(entity, &state.row)).await?;
+            let link = self.model.link(entity, &section.lines, &section.owner);
+            self.require_sole_owner(entity, &link, &state.row, &lines).await?;
             state.sections.insert(section.name.clone(), lines);
         }
         if self.role == Role::Writer {
+            self.require_fitting_key(entity, &state.row).await?;
             for register in self.model.registers(entity) {
                 let rows = self.read_all(&register.head, &register.recorded_by(entity, &state.row)).await?;
+                let link = self.model.link(entity, &register.head, register.recorder.as_slice());
+                self.require_sole_owner(entity, &link, &state.row, &rows).await?;
                 state.movements.insert(register.name(), rows);
             }
         }
@@ -69,20 +76,16 @@ impl Session<'_> {
         }))
     }
 
-    /// Lines and movements know their owner by its key alone, so they cannot tell it from a namesake in another scope.
-    async fn shares_its_key(&mut self, entity: &Entity, row: &Row) -> Result<bool, Failure> {
-        if entity.identity == entity.key || entity.sections.is_empty() && entity.movement_columns.is_empty() {
-            return Ok(false);
-        }
-        let mut binder = self.binder();
-        Ok(self.read(&entity.head, &binder.equal_to(&part(row, &entity.key)), " LIMIT 2", binder).await?.len() > 1)
-    }
-
     /// Where no unique key would stop two writers from both creating an object, they take turns.
     pub(super) async fn take_turn_at(&mut self, entity: &Entity) -> Result<(), Failure> {
         let is_unique =
             entity.period.is_none() && entity.dimensions.is_empty() && entity.key == entity.head.primary_key();
-        if is_unique && entity.constant.is_none() { Ok(()) } else { self.take_turn(&entity.head.table.id).await }
+        let has_namesakes = self.model.links(entity).iter().any(|link| link.loose_pair().is_some());
+        if is_unique && !has_namesakes && entity.constant.is_none() {
+            Ok(())
+        } else {
+            self.take_turn(&entity.head.table.id).await
+        }
     }
 }
 
@@ -107,8 +110,11 @@ impl State {
     pub fn shown(&self, entity: &Entity) -> Value {
         let mut data = shown_row(&self.row, entity.head.visible());
         for section in &entity.sections {
-            let lines = self.lines(section).iter().map(|line| shown_row(line, section.fields()));
-            data.insert(section.name.clone(), lines.collect());
+            let mut lines: Vec<_> = self.lines(section).iter().map(|line| shown_row(line, section.fields())).collect();
+            if section.may_be_ranked() {
+                lines.sort_by_cached_key(|line| line.values().map(sort_key).collect::<Vec<_>>());
+            }
+            data.insert(section.name.clone(), lines.into());
         }
         data.into()
     }
@@ -119,6 +125,11 @@ pub fn is_same_state(one: Option<&State>, other: Option<&State>) -> bool {
         (Some(one), Some(other)) => one.has_same_content(other) && one.has_same_movements(other),
         _ => one.is_none() && other.is_none(),
     }
+}
+
+/// Whole numbers go by their size, and all else by its text.
+fn sort_key(value: &Value) -> (Option<i64>, String) {
+    (value.as_i64(), value.to_string())
 }
 
 /// A table with no key gives its rows in any order.
@@ -146,6 +157,16 @@ impl Entity {
 }
 
 impl Section {
+    /// Lines are read in the order of their key. A counter tells only which was added first.
+    fn may_be_ranked(&self) -> bool {
+        let lines = &self.lines;
+        let is_secret = |name: &String| lines.hidden.contains(name) && !self.owner.contains(name);
+        match &lines.primary_key()[..] {
+            [] => lines.hidden.iter().any(is_secret) && lines.neutral_order() != NeutralOrder::Any,
+            key => counter(lines).is_none() && key.iter().any(is_secret),
+        }
+    }
+
     /// What the lines of the object with this row have.
     pub(super) fn owned_by(&self, entity: &Entity, row: &Row) -> Row {
         self.owner.iter().cloned().zip(part(row, &entity.key).into_values()).collect()

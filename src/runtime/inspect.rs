@@ -58,7 +58,7 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         if inspect(plan, index, &database, Severity::Error, report)
             && let Some(data) = plan.data.as_ref().filter(|data| data.database == index)
         {
-            data_check::model(data, &database, PATIENCE, Severity::Error, report);
+            data_check::lint(data, &database, PATIENCE, report);
         }
         database.close();
     }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::{OWN, clause, shortened};
 use crate::backends::MayRead;
 use crate::call::Problem;
-use crate::catalogue::Kind;
-use crate::data::model::{Entity, Model, Relation, Section};
+use crate::catalogue::{Column, Kind};
+use crate::data::model::{Entity, Model, Section};
+use crate::data::relation::{NeutralOrder, Relation};
 use crate::data::resolve::find_named;
 use crate::data::scope::Scope;
 use crate::data::sql::{Binder, all_of, full_name, quoted};
@@ -17,7 +18,7 @@ use crate::plan::{Caller, Engine, is_same_name};
 pub const COMMON_TABLE: &str = "routegate_with_";
 
 pub struct Views<'a> {
-    engine: Engine,
+    model: &'a Model,
     /// An object's own table comes before any section's.
     all: Vec<View<'a>>,
 }
@@ -34,10 +35,7 @@ impl<'a> Views<'a> {
         let sections = readable().flat_map(|entity| entity.sections.iter().map(move |section| (entity, Some(section))));
         let view =
             |(entity, section)| Some(View { entity, section, scope: Scope::of(entity, caller, model.engine).ok()? });
-        Self {
-            engine: model.engine,
-            all: readable().map(|entity| (entity, None)).chain(sections).filter_map(view).collect(),
-        }
+        Self { model, all: readable().map(|entity| (entity, None)).chain(sections).filter_map(view).collect() }
     }
 
     /// What stands in FROM for a table's name, or an object's, split at its dots.
@@ -53,16 +51,24 @@ impl<'a> Views<'a> {
             return Ok(table);
         }
         let rows = format!("SELECT {} FROM {table} {OWN}row", self.columns(view));
-        let order = neutral_order(relation);
+        let sorted_by = view.sorted_by(self.model.engine);
+        let order = clause("ORDER BY", sorted_by.clone());
         if !view.scope.is_limited() {
-            // SQLite drops the order of a subquery, unless a fence costs it every index.
-            let ignores_indexes = self.engine == Engine::Sqlite && !order.is_empty();
-            return Ok(format!("({rows}{})", if ignores_indexes { " NOT INDEXED" } else { &order }));
+            // SQLite drops the order of a subquery, unless a fence costs it every index. It keeps that of a window.
+            return Ok(match (self.model.engine, relation.neutral_order()) {
+                (Engine::Sqlite, NeutralOrder::Unindexed) => format!("({rows} NOT INDEXED)"),
+                (Engine::Sqlite, NeutralOrder::Sorted) if !sorted_by.is_empty() => {
+                    let columns = self.columns(view);
+                    let window = format!("row_number() OVER (PARTITION BY {sorted_by}) AS {OWN}place");
+                    format!("(SELECT {columns} FROM (SELECT {columns}, {window} FROM {table} {OWN}row) {OWN}row)")
+                }
+                _ => format!("({rows}{order})"),
+            });
         }
         // A planner may test the caller's conditions first, and an error in one would tell of a row out
         // of scope. OFFSET forbids that. The union keeps PostgreSQL from trying them on its statistics.
-        let condition = view.condition(binder);
-        Ok(match self.engine {
+        let condition = view.condition(self.model, binder);
+        Ok(match self.model.engine {
             Engine::Postgres => format!("(({rows} WHERE {condition}{order}) UNION ALL {rows} WHERE false OFFSET 0)"),
             _ => format!("({rows} WHERE {condition}{order} LIMIT -1 OFFSET 0)"),
         })
@@ -137,8 +143,24 @@ impl View<'_> {
         self.section.map_or_else(|| self.entity.name(), |section| format!("{}.{}", self.entity.name(), section.name))
     }
 
+    /// What to sort by, where the rows could otherwise come ranked by a hidden column. The key is first.
+    fn sorted_by(&self, engine: Engine) -> String {
+        let relation = self.relation();
+        if relation.neutral_order() == NeutralOrder::Any {
+            return String::new();
+        }
+        let key = self.section.map_or(&self.entity.key, |section| &section.owner);
+        let mut columns: Vec<_> = relation.visible().collect();
+        columns.sort_by_key(|column| (column.key.wrapping_sub(1), !key.contains(&column.name)));
+        let term = |column: &&Column| {
+            let is_unsortable = engine == Engine::Postgres && matches!(column.kind, Kind::Json | Kind::Other);
+            format!("{OWN}row.{}{}", quoted(&column.name), if is_unsortable { "::text" } else { "" })
+        };
+        columns.iter().map(term).collect::<Vec<_>>().join(", ")
+    }
+
     /// A line is in scope when its owner is.
-    fn condition(&self, binder: &mut Binder) -> String {
+    fn condition(&self, model: &Model, binder: &mut Binder) -> String {
         let Some(section) = self.section else { return self.scope.condition(&format!("{OWN}row."), binder) };
         let pairs = self.entity.key.iter().zip(&section.owner);
         let owns = all_of(pairs.map(|(key, owner)| format!("{OWN}owner.{} = {OWN}row.{}", quoted(key), quoted(owner))));
@@ -146,23 +168,24 @@ impl View<'_> {
             (full_name(&self.entity.head.table), self.scope.condition(&format!("{OWN}owner."), binder));
         let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
         // Where a key may repeat across scopes, a line of two owners is neither's.
-        match self.entity.identity == self.entity.key {
-            true => format!("{owner} {scope})"),
-            false => format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)"),
+        let is_sole = format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)");
+        match model.link(self.entity, &section.lines, &section.owner).loose_pair() {
+            _ if self.entity.identity != self.entity.key => is_sole,
+            None => format!("{owner} {scope})"),
+            // Of the owners that a loose column matches, the one that it spells exactly has the line.
+            Some(_) => {
+                let exactly = if model.engine == Engine::Postgres { "\"C\"" } else { "BINARY" };
+                let spells = all_of(self.entity.key.iter().zip(&section.owner).map(|(key, owner)| {
+                    let (key, owner) = (quoted(key), quoted(owner));
+                    format!("CAST({OWN}owner.{key} AS TEXT) = CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}")
+                }));
+                let is_typed =
+                    |name: &String| self.entity.head.column(name).is_some_and(|key| key.kind != Kind::Untyped);
+                match self.entity.key.iter().all(is_typed) {
+                    true => format!("({owner} {scope} AND {spells}) OR {is_sole})"),
+                    false => is_sole,
+                }
+            }
         }
     }
-}
-
-/// Rows that are read through an index on a hidden column would come ranked by it.
-fn neutral_order(relation: &Relation) -> String {
-    if !relation.table.columns.iter().any(|column| column.is_indexed && relation.hidden.contains(&column.name)) {
-        return String::new();
-    }
-    let sortable = relation.visible().filter(|column| !matches!(column.kind, Kind::Json | Kind::Other));
-    let mut columns: Vec<_> = sortable.collect();
-    columns.sort_by_key(|column| column.key.wrapping_sub(1));
-    clause(
-        "ORDER BY",
-        columns.iter().map(|column| format!("{OWN}row.{}", quoted(&column.name))).collect::<Vec<_>>().join(", "),
-    )
 }

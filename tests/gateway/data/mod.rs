@@ -15,13 +15,16 @@ macro_rules! on_both_engines {
 mod binding;
 mod event_log;
 mod functions;
+mod hidden;
 mod journey;
 mod queries;
 mod reports;
 mod rights;
 mod schemas;
+mod site;
 mod undo;
 mod values;
+mod writable;
 mod writes;
 
 use serde_json::{Value, json};

@@ -1,0 +1,192 @@
+//! Follows the columns of a view down to those of real tables, through any views between.
+
+use sqlparser::ast::{
+    Expr, ObjectName, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins,
+};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::Parser;
+
+use super::Table;
+use super::definitions::{dialect, keyword, tokens, words};
+use crate::plan::Engine;
+
+/// Of views over views.
+const DEEPEST: usize = 16;
+/// A longer view is left unread, since its tree could be too deep for a worker's stack.
+const MOST_TOKENS: usize = 2000;
+
+/// The default is that of a view whose SQL is not understood.
+#[derive(Clone, Default)]
+pub struct Lineage {
+    /// The ids of the real tables that its rows are joined from. The first is taken for the one that it stands for.
+    pub tables: Vec<String>,
+    pub columns: Vec<Derivation>,
+    /// Whether it only picks rows and columns of one table, and leaves their order alone.
+    pub is_plain: bool,
+}
+
+/// Where one column comes from.
+#[derive(Clone)]
+pub struct Derivation {
+    pub name: String,
+    /// Each as a real table's id, and a column of it.
+    pub inputs: Vec<(String, String)>,
+    /// Whether it is its one input, unchanged.
+    pub is_copy: bool,
+}
+
+/// An item of a FROM clause, under the name that the rest of the SELECT has for it.
+struct Source {
+    alias: String,
+    lineage: Lineage,
+}
+
+struct Tracer<'a> {
+    tables: &'a [Table],
+    engine: Engine,
+    depth: usize,
+}
+
+impl Lineage {
+    pub(super) fn of(table: &Table, tables: &[Table], engine: Engine) -> Self {
+        Tracer { tables, engine, depth: 0 }.table(table).unwrap_or_default()
+    }
+
+    /// The column that shows this one of a real table.
+    pub fn copy_of(&self, table: &str, column: &str) -> Option<&str> {
+        let is_it = |own: &&Derivation| own.original() == Some((table, column));
+        self.columns.iter().find(is_it).map(|own| own.name.as_str())
+    }
+
+    /// The real table and column that this one shows.
+    pub fn original(&self, name: &str) -> Option<(&str, &str)> {
+        self.columns.iter().find(|own| own.name == name)?.original()
+    }
+}
+
+impl Derivation {
+    fn original(&self) -> Option<(&str, &str)> {
+        self.inputs.first().filter(|_| self.is_copy).map(|(table, column)| (table.as_str(), column.as_str()))
+    }
+}
+
+impl Tracer<'_> {
+    fn table(&self, table: &Table) -> Option<Lineage> {
+        let names = table.columns.iter().map(|column| column.name.clone());
+        if !table.is_view {
+            let copy =
+                |name: String| Derivation { inputs: vec![(table.id.clone(), name.clone())], name, is_copy: true };
+            return Some(Lineage {
+                tables: vec![table.id.clone()],
+                columns: names.map(copy).collect(),
+                is_plain: true,
+            });
+        }
+        let mut tokens = tokens(table.query.as_ref()?, self.engine);
+        if self.engine == Engine::Sqlite {
+            tokens.drain(..=tokens.iter().position(|token| keyword(token) == Keyword::AS)?);
+        }
+        if tokens.len() > MOST_TOKENS || self.depth == DEEPEST {
+            return None;
+        }
+        let may_reorder = tokens.iter().skip(1).map(keyword).any(|word| {
+            matches!(word, Keyword::SELECT | Keyword::ORDER | Keyword::GROUP | Keyword::DISTINCT | Keyword::OVER)
+        });
+        let query = Parser::new(dialect(self.engine)).with_tokens(tokens).parse_query().ok()?;
+        let (SetExpr::Select(select), None) = (&*query.body, &query.with) else { return None };
+        let mut lineage = Tracer { depth: self.depth + 1, ..*self }.select(select)?;
+        lineage.is_plain &= !may_reorder;
+        if lineage.columns.len() != table.columns.len() {
+            return None;
+        }
+        for (column, name) in lineage.columns.iter_mut().zip(names) {
+            column.name = name;
+        }
+        Some(lineage)
+    }
+
+    fn select(&self, select: &Select) -> Option<Lineage> {
+        let mut sources = Vec::new();
+        for joined in &select.from {
+            self.add_sources(joined, &mut sources)?;
+        }
+        let mut columns = Vec::new();
+        for item in &select.projection {
+            match item {
+                SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => {
+                    columns.push(self.expression(expr, &sources));
+                }
+                SelectItem::Wildcard(_) => columns.extend(self.columns(&sources, None).cloned()),
+                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
+                    columns.extend(self.columns(&sources, Some(parts(name)?.last()?)).cloned());
+                }
+                _ => return None,
+            }
+        }
+        let is_plain = matches!(&sources[..], [only] if only.lineage.is_plain);
+        Some(Lineage {
+            tables: sources.into_iter().flat_map(|source| source.lineage.tables).collect(),
+            columns,
+            is_plain,
+        })
+    }
+
+    fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<Source>) -> Option<()> {
+        for factor in [&joined.relation].into_iter().chain(joined.joins.iter().map(|join| &join.relation)) {
+            match factor {
+                TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                    self.add_sources(table_with_joins, sources)?;
+                }
+                TableFactor::Table { name, alias, args: None, .. } => {
+                    let table = self.named(&parts(name)?)?;
+                    let alias = alias.as_ref().map_or(&table.name, |alias| &alias.name.value).clone();
+                    sources.push(Source { alias, lineage: self.table(table)? });
+                }
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    fn expression(&self, expr: &Expr, sources: &[Source]) -> Derivation {
+        let named = |alias, name: &str| self.columns(sources, alias).find(|column| self.is_same(&column.name, name));
+        let copied = match expr {
+            Expr::Identifier(name) => named(None, &name.value),
+            Expr::CompoundIdentifier(parts) if let [.., alias, name] = &parts[..] => {
+                named(Some(&alias.value), &name.value)
+            }
+            _ => None,
+        };
+        copied.cloned().unwrap_or_else(|| {
+            let words = words(&expr.to_string(), self.engine);
+            let used = self.columns(sources, None).filter(|own| words.iter().any(|word| self.is_same(word, &own.name)));
+            Derivation {
+                name: String::new(),
+                inputs: used.flat_map(|own| own.inputs.clone()).collect(),
+                is_copy: false,
+            }
+        })
+    }
+
+    fn columns<'s>(&'s self, sources: &'s [Source], alias: Option<&'s str>) -> impl Iterator<Item = &'s Derivation> {
+        let is_meant = move |source: &&Source| alias.is_none_or(|alias| self.is_same(alias, &source.alias));
+        sources.iter().filter(is_meant).flat_map(|source| &source.lineage.columns)
+    }
+
+    fn named(&self, name: &[&str]) -> Option<&Table> {
+        self.tables.iter().find(|table| match name {
+            [own] => table.is_visible && self.is_same(own, &table.name),
+            [schema, own] => self.is_same(schema, &table.schema) && self.is_same(own, &table.name),
+            _ => false,
+        })
+    }
+
+    /// PostgreSQL prints each name as its catalogue has it.
+    fn is_same(&self, one: &str, other: &str) -> bool {
+        one == other || self.engine == Engine::Sqlite && one.eq_ignore_ascii_case(other)
+    }
+}
+
+fn parts(name: &ObjectName) -> Option<Vec<&str>> {
+    name.0.iter().map(|part| Some(part.as_ident()?.value.as_str())).collect()
+}

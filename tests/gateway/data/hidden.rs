@@ -1,0 +1,105 @@
+//! The roundabout ways to a hidden value: constraints, the order of rows, and old versions.
+
+use serde_json::{Value, json};
+
+use super::site::Site;
+use crate::support::Engine;
+
+on_both_engines!(
+    lint_warns_of_what_tells_a_hidden_value,
+    lint_accepts_constraints_that_tell_nothing,
+    rows_never_come_ranked_by_a_hidden_column,
+    lines_never_come_ranked_by_a_hidden_column,
+);
+
+const REVEALED: &str = "hidden-value-revealed";
+
+fn lint_warns_of_what_tells_a_hidden_value(engine: Engine) {
+    let script = "
+        CREATE TABLE checked (id int PRIMARY KEY, price int, cost int, CHECK (price >= cost));
+        CREATE TABLE indexed (id int PRIMARY KEY, price int, cost int); CREATE UNIQUE INDEX one ON indexed (price) WHERE cost > 5;
+        CREATE TABLE paired (id int PRIMARY KEY, price int, cost int, UNIQUE (price, cost));
+        CREATE TABLE referring (id int PRIMARY KEY, price int, cost int, FOREIGN KEY (price, cost) REFERENCES paired (price, cost));
+        CREATE TABLE generated (id int PRIMARY KEY, price int, cost int, margin int GENERATED ALWAYS AS (price - cost) STORED CHECK (margin > 0));
+        CREATE VIEW inner_view AS SELECT id, price, cost AS outlay FROM checked;
+        CREATE VIEW outer_view AS SELECT v.id, price, outlay AS cost FROM inner_view v;
+        CREATE VIEW computing AS SELECT id, cost, cost * 2 AS twice FROM checked;";
+    for (object, culprit) in [
+        ("table: checked, hide: cost", "of `checked` ties `cost`"),
+        ("table: indexed, hide: cost", "the unique key `one` of `indexed` ties `cost`"),
+        ("table: paired, hide: cost", "of `paired` ties `cost`"),
+        ("table: referring, hide: cost", "of `referring` ties `cost`"),
+        ("table: generated, hide: [cost, margin]", "of `generated` ties `cost`"),
+        ("table: generated, hide: cost, write: []", "`margin` is worked out from `cost`"),
+        ("table: outer_view, key: id, hide: cost", "of `outer_view` ties `cost`"),
+        ("table: computing, key: id, hide: cost", "`twice` is worked out from `cost`"),
+    ] {
+        let warnings = Site::open(engine, script, &format!("Catalog.P: {{ {object} }}")).warnings(REVEALED);
+        assert_eq!(
+            warnings.iter().map(|own| own.contains(culprit)).collect::<Vec<_>>(),
+            [true],
+            "{object}: {warnings:?}"
+        );
+    }
+}
+
+fn lint_accepts_constraints_that_tell_nothing(engine: Engine) {
+    let script = "
+        CREATE TABLE apart (id int PRIMARY KEY, price int CHECK (price > 0), note text CHECK (note <> 'cost'), cost int UNIQUE CHECK (cost > 0));
+        CREATE INDEX by_cost ON apart (cost, price);
+        CREATE TABLE checked (id int PRIMARY KEY, price int, cost int, CHECK (price >= cost));";
+    let objects = "Catalog.Apart: { table: apart, hide: cost }
+        Catalog.Unwritten: { table: checked, hide: cost, write: [] }";
+    assert_eq!(Site::open(engine, script, objects).warnings(REVEALED), [""; 0]);
+}
+
+fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
+    const PLAIN: &str = "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text);";
+    const INDEX: &str = "CREATE INDEX by_salary ON staff (salary, name, id);";
+    let mut schemas = vec![
+        ("people", format!("{PLAIN} {INDEX} CREATE VIEW people AS SELECT * FROM staff;")),
+        ("people", format!("{PLAIN} CREATE VIEW people AS SELECT * FROM staff ORDER BY salary;")),
+        (
+            "people",
+            format!("{PLAIN} CREATE VIEW v AS SELECT * FROM staff ORDER BY 3; CREATE VIEW people AS SELECT * FROM v;"),
+        ),
+    ];
+    let own: &[&str] = match engine {
+        Engine::Sqlite => &[
+            "CREATE TABLE staff (id int, name text, salary int, PRIMARY KEY (salary, id)) WITHOUT ROWID;",
+            "CREATE TABLE staff (id int, name text, salary integer PRIMARY KEY);",
+            "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text) WITHOUT ROWID; CREATE INDEX i ON staff (salary, name);",
+        ],
+        _ => &["CREATE TABLE staff (id int, name text, salary int) PARTITION BY RANGE (salary);
+            CREATE TABLE low PARTITION OF staff FOR VALUES FROM (0) TO (200);
+            CREATE TABLE middle PARTITION OF staff FOR VALUES FROM (200) TO (600);
+            CREATE TABLE high PARTITION OF staff DEFAULT;"],
+    };
+    schemas.extend(own.iter().map(|script| ("staff", (*script).to_owned())));
+    for (table, schema) in schemas {
+        let rows = "INSERT INTO staff (id, name, salary) VALUES (1, 'a', 900), (2, 'b', 100), (3, 'c', 500)";
+        let object = format!("Catalog.Staff: {{ table: {table}, key: id, hide: salary }}");
+        let site = Site::open(engine, &format!("{schema} {rows}"), &object);
+        for text in [
+            "SELECT name FROM Catalog.Staff",
+            "SELECT name FROM Catalog.Staff ORDER BY length(name)",
+            "SELECT name FROM (SELECT 1 AS one) o CROSS JOIN Catalog.Staff",
+        ] {
+            assert_eq!(field(&site.query("north", text), "name"), ["a", "b", "c"], "{text} over {schema}");
+        }
+    }
+}
+
+fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {
+    let script = "CREATE TABLE d (id int PRIMARY KEY); INSERT INTO d VALUES (1);
+        CREATE TABLE keyed (d int, name text, bid int, PRIMARY KEY (d, bid));
+        CREATE TABLE keyless (d int, name text, bid int); CREATE INDEX by_bid ON keyless (d, bid);
+        INSERT INTO keyed VALUES (1, 'b', 100), (1, 'c', 500), (1, 'a', 900); INSERT INTO keyless SELECT * FROM keyed;";
+    let object = "Catalog.D: { table: d, hide: bid, sections: { A: { table: keyed, owner: d }, B: { table: keyless, owner: d } } }";
+    let data = Site::open(engine, script, object).get("Catalog.D", 1).json()["data"].take();
+    assert_eq!(["A", "B"].map(|section| field(&data[section], "name")), [["a", "b", "c"]; 2]);
+}
+
+fn field(rows: &Value, name: &str) -> Vec<Value> {
+    rows.as_array().unwrap().iter().map(|row| json!(row[name])).collect()
+}
