@@ -55,6 +55,8 @@ pub enum Failure {
     Overloaded,
     /// An idempotency key that came with other arguments before.
     KeyReused,
+    /// An idempotency key whose caller had other rights at its first call.
+    KeyOfOtherRights,
     /// An idempotency key whose first call has given no answer.
     KeyUnsettled,
     NoDryRun,
@@ -140,9 +142,11 @@ impl Failure {
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
             Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
-            Self::Constraint(_) | Self::TooManyAffected { .. } | Self::KeyReused | Self::KeyUnsettled => {
-                (409, "CONFLICT")
-            }
+            Self::Constraint(_)
+            | Self::TooManyAffected { .. }
+            | Self::KeyReused
+            | Self::KeyOfOtherRights
+            | Self::KeyUnsettled => (409, "CONFLICT"),
             Self::BodyTooLarge { .. } | Self::AnswerTooLarge { .. } => (413, "TOO_LARGE"),
             Self::Unconfirmed(_) => (428, "CONFIRMATION_REQUIRED"),
             Self::Internal { .. } => (500, "INTERNAL"),

@@ -147,6 +147,11 @@ impl Failure {
                 "This idempotency key was used for another call. Nothing was written.",
                 "Этот ключ идемпотентности использован для другого вызова. Ничего не записано."
             ),
+            Self::KeyOfOtherRights => phrase!(
+                language,
+                "Your rights have changed since the first call with this idempotency key, so its answer is not given again. Nothing was run now. Its change may have been made: check before you use a new key.",
+                "После первого вызова с этим ключом идемпотентности ваши права изменились, поэтому его ответ не выдаётся повторно. Сейчас ничего не выполнено. Изменение могло быть выполнено: проверьте это, прежде чем брать новый ключ."
+            ),
             Self::KeyUnsettled => phrase!(
                 language,
                 "The first call with this idempotency key is still running, or was cut off. Its change may have been made: check before you use a new key.",

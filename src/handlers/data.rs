@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use super::{Call, Effect, Handled, event_log};
 use crate::backends::{Database, Job, Role};
@@ -40,6 +40,33 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
         _ => return own.on_object(tool).await,
     };
     Ok(reply.into())
+}
+
+/// Whether the stored answer of a write shows no more of its object than the caller may see today.
+///
+/// It must be the same as that version in the object's history, which applies today's `scope` and `hide`.
+pub async fn may_be_shown_again(call: &Call<'_>, reply: &Reply) -> Result<bool, Failure> {
+    let Some(data) = call.snapshot.plan.data.as_ref().filter(|_| call.route.data_tool().is_some()) else {
+        return Ok(true);
+    };
+    let own = DataCall { call, data, database: &call.snapshot.databases[data.database] };
+    // Only an undo names no object.
+    let Some(index) = data.position(own.name()) else { return Ok(call.route.id == data.undo) };
+    let layout = &data.objects[index].layout;
+    if layout.scope.is_empty() && layout.hide.is_empty() {
+        return Ok(true);
+    }
+    let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let Some(next) = answer["version"].as_i64().and_then(|version| version.checked_add(1)) else { return Ok(false) };
+    let model = own.model().await?;
+    let mut session = Session::begin(&model, call.caller, own.database, Role::Reader, call.deadline).await?;
+    let history: Value = match session.list_history(&model.entities[index], &answer["id"], Some(next), 1).await {
+        Ok(history) => serde_json::from_slice(&history.body).unwrap_or_default(),
+        Err(Failure::Data(_) | Failure::InvalidArguments(_)) => return Ok(false),
+        Err(failure) => return Err(failure),
+    };
+    let stored = &history["rows"][0];
+    Ok(stored["version"] == answer["version"] && stored["data"] == answer["data"])
 }
 
 impl DataCall<'_> {

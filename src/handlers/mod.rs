@@ -9,6 +9,7 @@ mod respond;
 mod sql;
 mod upstream;
 
+pub use data::may_be_shown_again;
 pub use event_log::reversal;
 pub use render::Renderer;
 pub use respond::respond;

@@ -10,6 +10,7 @@ mod origin;
 mod outcome;
 mod read;
 mod rehearse;
+mod replay;
 mod secrets;
 mod write;
 

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::outcome::Commit;
 use super::secrets::Secrets;
-use super::{Context, answer};
-use crate::call::{Failure, Language, Problem, Reply};
+use super::{Context, answer, replay};
+use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
 use crate::runtime::{Ending, State, Traffic};
 use crate::store::{Claim, Earlier, Record, WriteOutcome};
 
-const LONGEST_KEY: usize = 255;
 /// How long a repeat waits for the first call's answer, and how often it looks.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -43,7 +42,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             reversal: Some(handlers::reversal(&snapshot.plan, route)),
             ..record
         }),
-        claim: cx.idempotency_key.as_deref().map(|key| claim(key, call)).transpose()?,
+        claim: cx.idempotency_key.as_deref().map(|key| replay::claim(key, call)).transpose()?,
         source: snapshot.plan.source_of(route).map(str::to_owned).zip(snapshot.traffic[route.id].clone()),
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
@@ -59,7 +58,11 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             (None, None) => return Err(Failure::internal("the journal took no record")),
         };
         match write.state.store().earlier(claim).await? {
-            Earlier::Answered(reply) => {
+            Earlier::OtherRights => return Err(Failure::KeyOfOtherRights),
+            Earlier::AnsweredWithUnknownRights(reply) if !handlers::may_be_shown_again(call, &reply).await? => {
+                return Err(Failure::KeyOfOtherRights);
+            }
+            Earlier::Answered(reply) | Earlier::AnsweredWithUnknownRights(reply) => {
                 cx.entry.write_outcome = WriteOutcome::Replayed;
                 cx.entry.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
@@ -73,13 +76,6 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     begun.if_dropped = commit.when_abandoned();
     let handled = answer::produce(call).await;
     finished(&write.state, begun.finish(commit, handled, Secrets::of(call))).await
-}
-
-fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
-    if !(1..=LONGEST_KEY).contains(&key.len()) {
-        return Err(Failure::invalid("Idempotency-Key", Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes"))));
-    }
-    Ok(Claim::new(call.sender, key, &call.identity()))
 }
 
 /// Awaits work that goes on to its end even if the caller leaves.

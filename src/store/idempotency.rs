@@ -21,6 +21,7 @@ const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Claim {
     id: String,
     fingerprint: String,
+    rights: String,
     seal: Digest,
     /// Tells this call's row from that of a later call with the same key.
     created: i64,
@@ -37,18 +38,22 @@ pub struct Settlement {
 /// What became of the call that has the key.
 pub enum Earlier {
     Answered(Reply),
+    /// The key is from a format that kept no rights.
+    AnsweredWithUnknownRights(Reply),
     OtherArguments,
+    OtherRights,
     /// It is running, was cut off, or has just given the key back.
     Unanswered,
 }
 
 impl Claim {
-    /// `call` names the route and the arguments.
-    pub fn new(caller: &str, key: &str, call: &Value) -> Self {
+    /// `call` names the route and the arguments. `rights` is all else about the caller that its answer depends on.
+    pub fn new(caller: &str, key: &str, call: &Value, rights: &Value) -> Self {
         let of = |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
         Self {
             id: hex::encode(of("id", &Value::Null)),
             fingerprint: hex::encode(of("fingerprint", call)),
+            rights: hex::encode(of("rights", &json!([call, rights]))),
             seal: of("seal", call),
             created: now(),
         }
@@ -109,10 +114,11 @@ impl Store {
     /// Durably records that a write begins. False, with nothing recorded, if another call has its key.
     pub async fn begin_write(&self, record: Option<Record>, claim: Option<&Claim>) -> Result<bool, Failure> {
         let mut statements = journal::additions(record.as_slice());
-        if let Some(Claim { id, fingerprint, created, .. }) = claim {
-            let insert =
-                "INSERT INTO routegate_idempotency (id, fingerprint, created) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-            statements.push(Plain::new(insert, [json!(id), json!(fingerprint), json!(created)]).must_affect());
+        if let Some(Claim { id, fingerprint, rights, created, .. }) = claim {
+            let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) VALUES (?, ?, ?, ?) \
+                 ON CONFLICT DO NOTHING";
+            statements
+                .push(Plain::new(insert, [json!(id), json!(fingerprint), json!(rights), json!(created)]).must_affect());
         }
         self.change(statements).await
     }
@@ -128,15 +134,20 @@ impl Store {
         #[derive(Deserialize)]
         struct Row {
             fingerprint: String,
+            rights: Option<String>,
             answer: Option<String>,
         }
-        let query = Plain::new("SELECT fingerprint, answer FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]);
+        let query =
+            Plain::new("SELECT fingerprint, rights, answer FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]);
         Ok(match self.select::<Row>(query).await?.pop() {
             None => Earlier::Unanswered,
             Some(row) if row.fingerprint != claim.fingerprint => Earlier::OtherArguments,
-            Some(row) => {
-                row.answer.and_then(|sealed| claim.opened(&sealed)).map_or(Earlier::Unanswered, Earlier::Answered)
-            }
+            Some(Row { rights: Some(rights), .. }) if rights != claim.rights => Earlier::OtherRights,
+            Some(row) => match row.answer.and_then(|sealed| claim.opened(&sealed)) {
+                Some(reply) if row.rights.is_some() => Earlier::Answered(reply),
+                Some(reply) => Earlier::AnsweredWithUnknownRights(reply),
+                None => Earlier::Unanswered,
+            },
         })
     }
 

@@ -36,6 +36,7 @@ mod protocol;
 mod rates;
 mod released;
 mod reload;
+mod replays;
 mod replicas;
 mod respond;
 mod sql;

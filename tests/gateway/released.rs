@@ -25,6 +25,7 @@ on_both_engines!(
     a_long_journal_is_upgraded_by_several_processes_at_once,
     a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown,
     its_keys_replay_and_run_nothing,
+    its_keys_give_no_row_that_has_left_the_callers_rights,
     its_unsettled_key_stays_taken,
     its_versions_are_listed_without_hidden_columns,
     its_writes_are_undone,
@@ -218,6 +219,23 @@ fn its_keys_replay_and_run_nothing(released: &Released) {
     }
     assert_eq!(released.rows(), before);
     assert_eq!(released.bank.take().len(), 0);
+}
+
+fn its_keys_give_no_row_that_has_left_the_callers_rights(released: &Released) {
+    let map = released.project.read("routes.yaml");
+    let server = released.project.clone().serve();
+    let before = released.rows();
+    // The first two calls wrote a customer and an order.
+    let statuses = |from, to| {
+        server.reload_map(&map.replace(from, to));
+        released.list("keyed").iter().map(|call| repeat(&server.bearer("agent"), call).status).collect::<Vec<_>>()
+    };
+    assert_eq!(statuses("region: north", "region: south"), [409, 409, 200, 200]);
+    assert_eq!(statuses("region: north", "region: [south, north]"), [200, 200, 200, 200]);
+    assert_eq!(statuses("hide: [card]", "hide: [card, name]"), [409, 200, 200, 200]);
+    assert_eq!(statuses("hide: [cost]", "hide: [cost, qty]"), [200, 409, 200, 200]);
+    assert_eq!(statuses("write: [SALES]", "write: [OWNERS]"), [403, 403, 200, 200]);
+    assert_eq!(released.rows(), before);
 }
 
 fn its_unsettled_key_stays_taken(released: &Released) {

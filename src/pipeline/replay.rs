@@ -1,0 +1,78 @@
+//! What an idempotency key is tied to: its caller, its call, and the rights that its answer was made with.
+
+use serde_json::{Value, json};
+
+use crate::call::{Failure, Problem, items};
+use crate::handlers::Call;
+use crate::plan::{CallerValue, DataTool, Name, Object};
+use crate::store::Claim;
+
+const LONGEST_KEY: usize = 255;
+/// These tell one JWT from the next, and give no right even to a route that passes them on.
+const CLAIMS_OF_ONE_TOKEN: [&str; 4] = ["exp", "iat", "nbf", "jti"];
+
+pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
+    if !(1..=LONGEST_KEY).contains(&key.len()) {
+        return Err(Failure::invalid("Idempotency-Key", Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes"))));
+    }
+    Ok(Claim::new(call.sender, key, &call.identity(), &rights(call)))
+}
+
+/// Its digest is stored, so it has names and no indices, and no order that an edit or an issuer may change.
+/// A release that changes its shape refuses the repeats of earlier calls.
+fn rights(call: &Call) -> Value {
+    let Call { snapshot, caller, .. } = call;
+    let groups = caller.rights.groups.iter().map(|id| snapshot.plan.groups.name(*id));
+    let mut rights = json!({
+        "groups": sorted(groups),
+        "profiles": sorted(caller.rights.profiles.iter().map(|profile| profile.name())),
+        "attributes": attributes(call),
+        "objects": objects(call).into_iter().map(|object| (object.name.as_str(), on_object(object, call))).collect::<Value>(),
+    });
+    rights.sort_all_objects();
+    rights
+}
+
+/// The caller's attributes that the route depends on.
+fn attributes(Call { snapshot, route, caller, .. }: &Call) -> Value {
+    let flows = route.flows();
+    let used: Vec<_> = flows.iter().flat_map(|flow| &flow.inputs).filter_map(|input| input.caller_value()).collect();
+    let is_used = |name: &str| used.iter().any(|value| value.includes(&CallerValue::named(name)));
+    let has_jwt = caller.name.as_ref().is_some_and(|name| snapshot.plan.user(name).is_none());
+    let counts = |name: &str| is_used(name) && !(has_jwt && CLAIMS_OF_ONE_TOKEN.contains(&name));
+    caller.attributes.iter().filter(|(name, _)| counts(name)).map(|(name, value)| (name, value.clone())).collect()
+}
+
+/// The business objects that the call can read or write.
+fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
+    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else { return Vec::new() };
+    if tool == DataTool::Undo {
+        return data.objects.iter().map(|object| &**object).collect();
+    }
+    let name = call.route.argument(&call.args, "name").and_then(Value::as_str);
+    let Some(index) = name.and_then(|name| data.position(name)) else { return Vec::new() };
+    let registers = data.objects[index].movements.iter().map(|movement| movement.register);
+    registers.chain([index]).map(|index| &*data.objects[index]).collect()
+}
+
+fn on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
+    let allowed = |(column, attribute): &(Name, String)| {
+        let values = caller.attributes.get(attribute).map_or(&[][..], items);
+        (column.value.clone(), sorted(values.iter().map(Value::to_string)))
+    };
+    let layout = &object.layout;
+    json!({
+        "may": ([&object.reading, &object.writing, &object.posting].map(|needed| needed.are_met(&caller.rights))),
+        "table": layout.table.value,
+        "column": layout.column.as_ref().map(|column| column.as_str()),
+        "sections": sorted(layout.sections.iter().map(|section| section.table.as_str())),
+        "hide": sorted(layout.hide.iter().map(|column| column.as_str())),
+        "scope": layout.scope.iter().map(allowed).collect::<Value>(),
+    })
+}
+
+fn sorted<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values
+}
