@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Context, answer};
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Builtin, ConsoleTask, digest};
+use crate::plan::{Builtin, ConsoleTask, Handler, digest};
 use crate::runtime::Kept;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
@@ -17,7 +17,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let Some(lifetime) = route.cache else {
         let reply = fresh().await?;
         cx.entry.comment.clone_from(&reply.summary);
-        if route.is(Builtin::ConsoleTask(ConsoleTask::JournalCsv)) {
+        if is_export(call) {
             // An export is on record before it leaves. Boxed, so that other reads do not carry the room for that.
             Box::pin(cx.entry.store_success()).await?;
         }
@@ -39,6 +39,17 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         snapshot.cache.put(key, Kept { reply: kept, generation, expires });
     }
     Ok(reply)
+}
+
+/// Paging back through the journal gives as much as its CSV does. The latest page is only a look, and is often refreshed.
+fn is_export(Call { route, args, caller, .. }: &Call) -> bool {
+    match route.handler {
+        Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::JournalCsv)) => true,
+        Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::Journal)) => {
+            caller.rights.sees_everyones_events() && route.argument(args, "until").is_some()
+        }
+        _ => false,
+    }
 }
 
 /// Changes at each write to the route's source. Nothing while a write could pass unnoticed.

@@ -19,6 +19,7 @@ pub struct Metrics {
     pub reloads: AtomicU64,
     pub refused_reloads: AtomicU64,
     pub cache_hits: AtomicU64,
+    pub questions: AtomicU64,
 }
 
 #[derive(Clone, Default)]
@@ -73,6 +74,7 @@ pub fn exposition(snapshot: &Snapshot) -> String {
     page.sample("", &[("outcome", "refused")], state.metrics.refused_reloads.load(Relaxed));
     let single = [
         ("last_reload_successful", "gauge", "0 while the map on disk is refused", u64::from(!snapshot.is_stale())),
+        ("questions_total", "counter", "Calls that asked a person", state.metrics.questions.load(Relaxed)),
         ("cache_hits_total", "counter", "Answers from the cache", state.metrics.cache_hits.load(Relaxed)),
         ("cache_bytes", "gauge", "The size of the cache", snapshot.cache.size() as u64),
         ("journal_waiting", "gauge", "Records not yet stored", state.journal.waiting() as u64),

@@ -74,6 +74,11 @@ await page.getByLabel('As seen by').selectOption('outsider');
 await sees('Nothing matches');
 
 await go('Journal');
+await sees('Asked a person', page.getByRole('table'));
+await page.locator('[name=write_outcome]').selectOption('made');
+await page.getByRole('table').getByText('Asked a person').first().waitFor({ state: 'detached' });
+await sees(/^Made$/, page.getByRole('table'));
+await page.locator('[name=write_outcome]').selectOption('');
 await press('find_notes');
 await sees('"text": "<img"', dialog);
 await page.keyboard.press('Escape');
@@ -85,6 +90,7 @@ assert.match(readFileSync(await download.path(), 'utf8'), /,'=<img/);
 
 await go('Activity');
 await page.locator('svg rect').first().waitFor({ state: 'attached' });
+await sees('Writes made');
 await sees('Answers');
 await go('Rights');
 await sees('GET /payroll');

@@ -87,6 +87,14 @@ fn an_export_is_on_record_before_it_is_answered() {
 }
 
 #[test]
+fn paging_back_through_the_journal_is_recorded_and_its_latest_page_is_not() {
+    let server = Project::new(MAP).serve();
+    console(&server, "journal", json!({}));
+    console(&server, "journal", json!({ "until": "1h" }));
+    assert_eq!(summaries(&server), json!([["owner", "POST /console/api/journal", "ok", { "until": "1h" }, null]]));
+}
+
+#[test]
 fn nothing_is_exported_without_its_record() {
     let server = Project::new(MAP).serve();
     let full = "CREATE TRIGGER no_room BEFORE INSERT ON routegate_journal BEGIN SELECT RAISE(ABORT, 'full'); END";

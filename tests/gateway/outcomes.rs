@@ -210,6 +210,14 @@ fn a_question_is_no_refusal_but_a_call_that_cannot_ask_is_one() {
 }
 
 #[test]
+fn the_metrics_count_questions_apart() {
+    let shop = Shop::open();
+    shop.ask_a_person();
+    shop.agent.send("DELETE", "/notes", "");
+    assert!(shop.server.bearer("owner").get("/metrics").text.contains("\nroutegate_questions_total 1\n"));
+}
+
+#[test]
 fn a_refusal_a_question_a_dry_run_and_a_preview_are_not_made() {
     let shop = Shop::open();
     shop.server.anonymous().post("/pay", json!({})).fails(401, "UNAUTHORIZED");

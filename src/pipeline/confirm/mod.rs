@@ -3,6 +3,8 @@
 mod form;
 mod ticket;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde_json::{Map, Value, json};
 
 use self::form::Response;
@@ -107,6 +109,7 @@ impl Dialogue<'_> {
             message = format!("{message}\n\n{}", misfit.message(snapshot.plan.project.language));
         }
         let state = ticket.signed(snapshot.state.store().confirmation_key().await?, &self.binding);
+        snapshot.state.metrics.questions.fetch_add(1, Relaxed);
         Ok(Failure::Unconfirmed(Unconfirmed::Asking(Box::new(Form {
             key: question.key.clone(),
             is_yes_or_no: question.asks.is_empty(),
