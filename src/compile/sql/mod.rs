@@ -179,6 +179,10 @@ fn is_untyped(param: &Param) -> bool {
 
 /// A statement's words, whatever its layout and comments.
 pub fn words_of(sql: &str, engine: Engine) -> String {
+    // MySQL and MariaDB run what is in such a comment, if their version is as high as it says.
+    if engine == Engine::Mysql && (sql.contains("/*!") || sql.contains("/*M!")) {
+        return sql.into();
+    }
     let lexemes = lex::lex(sql, engine).map(|lexed| lexed.lexemes);
     lexemes.map_or_else(
         |_| sql.into(),
