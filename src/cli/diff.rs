@@ -13,7 +13,7 @@ use crate::runtime::has_license_file;
 /// Each map is read with its own includes and templates. Exits with 1 if either has an error.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  git worktree add /tmp/base main\n  routegate diff /tmp/base/routes.yaml routes.yaml --fail-on widened"
+    after_help = "Example:\n  git worktree add /tmp/base main\n  routegate diff /tmp/base/routes.yaml routes.yaml --fail-on widened,review"
 )]
 pub struct Diff {
     old: PathBuf,

@@ -7,16 +7,18 @@ use super::ground::Ground;
 use super::policy::Policy;
 use super::sources;
 use crate::compile::words_of;
-use crate::plan::{Data, Export, Layout, Movement, Name, Object, ObjectKind, Plan, SectionLayout, is_same_name};
+use crate::plan::{
+    Caller, Data, Export, Layout, Movement, Name, Object, ObjectKind, Permission, SectionLayout, is_same_name,
+};
 
 /// The `data` section of one map.
 #[derive(Clone, Copy)]
 struct Side<'a> {
-    plan: &'a Plan,
+    policy: &'a Policy<'a>,
     data: &'a Data,
 }
 
-pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
+pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
     let Some(earlier) = &old.plan.data else { return };
     for before in &earlier.objects {
         if new.plan.data.as_ref().is_none_or(|data| data.position(&before.name).is_none()) {
@@ -32,8 +34,8 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     if !sources::are_same((old, source), (new, &new.plan.databases[*database].name)) {
         diff.add(Impact::Widened, "data", "its objects are now those of another database");
     }
-    let old = Side { plan: old.plan, data: earlier };
-    let new = Side { plan: new.plan, data };
+    let old = Side { policy: old, data: earlier };
+    let new = Side { policy: new, data };
     for after in objects {
         let Some(before) = earlier.position(&after.name).map(|index| &earlier.objects[index]) else { continue };
         compare_objects((old, before), (new, after), diff);
@@ -105,20 +107,18 @@ fn compare_layouts(old: Ground, new: Ground, diff: &mut Diff) {
         .iter()
         .any(|(column, attribute)| earlier_pins.get(column) != Some(attribute) && !only_narrows(column));
 
-    // `access` tells of new lines. Known lines under another name break callers, and show other stored versions.
-    let section = |ground: Ground, SectionLayout { name, table, owner }: &SectionLayout| {
-        (name.value.clone(), ground.table(table), ground.columns(owner))
+    // Even a section that is removed may let a refused call through, such as one for a key that repeats.
+    let lines = |ground: Ground, sections: &[SectionLayout]| -> BTreeSet<_> {
+        let section = |SectionLayout { name, table, owner }: &SectionLayout| {
+            (name.value.clone(), ground.table(table), ground.columns(owner))
+        };
+        sections.iter().map(section).collect()
     };
-    let earlier_sections: Vec<_> = before.sections.iter().map(|own| section(old, own)).collect();
-    let has_renamed_section = sections
-        .iter()
-        .map(|own| section(new, own))
-        .any(|now| !earlier_sections.contains(&now) && earlier_sections.iter().any(|(_, table, _)| *table == now.1));
 
     let parts = [
         ("`key`", old.columns(old.object.named_key()) != key),
         ("`scope`", has_doubtful_pin),
-        ("set of `sections`", has_renamed_section),
+        ("set of `sections`", lines(old, &before.sections) != lines(new, sections)),
         ("`deletion_mark`", old.columns(&before.deletion_mark) != new.columns(deletion_mark)),
         ("`posted`", old.columns(&before.posted) != new.columns(posted)),
         ("`recorder`", old.columns(&before.recorder) != new.columns(recorder)),
@@ -136,15 +136,31 @@ fn compare_shared_tables(old: Side, new: Side, diff: &mut Diff) {
     for (table, users) in new.users_of_tables() {
         let Some(before) = earlier.get(&table).filter(|before| before.len() > 1) else { continue };
         let kept: Vec<_> = users.into_iter().filter(|user| before.contains(user)).collect();
-        if !before.starts_with(&kept) {
+        let is_passed_over = |name: &String| has_lost_a_reader(old, new, name);
+        if !before.starts_with(&kept) || kept.iter().rev().skip(1).any(is_passed_over) {
             diff.add(Impact::Review, "data", format!("in a query, `{table}` may now mean another object"));
         }
     }
 }
 
+fn has_lost_a_reader(old: Side, new: Side, name: &str) -> bool {
+    let Some((before, after)) = old.object(name).zip(new.object(name)) else { return false };
+    let has_lost =
+        |earlier: &Caller, now: &Caller| before.is_readable(&earlier.rights) && !after.is_readable(&now.rights);
+    let mut users = old.policy.plan.users.iter().filter_map(|user| Some((user, new.policy.plan.user(&user.name)?)));
+    let claims = old.policy.least_claims(Permission::Read(before));
+    let mut holders = claims.iter().filter_map(|own| old.policy.token_holder(own).zip(new.policy.token_holder(own)));
+    users.any(|(earlier, now)| has_lost(&earlier.caller, &now.caller))
+        || holders.any(|(earlier, now)| has_lost(&earlier, &now))
+}
+
 impl<'a> Side<'a> {
+    fn object(self, name: &str) -> Option<&'a Object> {
+        Some(&self.data.objects[self.data.position(name)?])
+    }
+
     fn ground(self, object: &'a Object) -> Ground<'a> {
-        Ground { object, engine: self.plan.databases[self.data.database].engine }
+        Ground { object, engine: self.policy.plan.databases[self.data.database].engine }
     }
 
     fn names(self, indices: &[usize]) -> BTreeSet<String> {

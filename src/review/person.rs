@@ -114,6 +114,8 @@ impl Dependency {
             (_, Some(_), _) if !self.reaches_handler => Effect::Doubtful,
             // The call used to fail.
             (_, None, _) if !self.reaches_handler => Effect::OtherCourse,
+            // Several values go together, and any of them may be a filter.
+            _ if self.value.name().is_none() => Effect::OtherCourse,
             (_, None, _) => Effect::MoreRows,
             // A handler may take an empty value for no filter at all.
             (_, _, None) => Effect::OtherCourse,

@@ -90,13 +90,13 @@ impl Reach<'_> {
     fn compare_values(&mut self, dependencies: impl Iterator<Item = Dependency>) {
         let mut uses = BTreeMap::<_, Vec<_>>::new();
         dependencies.for_each(|dependency| uses.entry(dependency.value.clone()).or_default().push(dependency));
-        for (value, uses) in uses {
+        let may_gain =
+            |person: &Person| uses.values().flatten().any(|own| person.reverse_effect(own) == Effect::OtherCourse);
+        for (value, uses) in &uses {
             let effect = |person: &Person| uses.iter().map(|own| person.effect(own)).max().unwrap_or(Effect::None);
             let name = value.name().map_or_else(|| value.to_string(), str::to_owned);
             if self.impact == Impact::Narrowed {
-                let is_unsure =
-                    |person: &Person| uses.iter().any(|own| person.reverse_effect(own) == Effect::OtherCourse);
-                let loses = |person: &Person| effect(person) == Effect::MoreRows && !is_unsure(person);
+                let loses = |person: &Person| effect(person) == Effect::MoreRows && !may_gain(person);
                 self.add_as(Impact::Narrowed, &format!("rows lost, as `{name}` has changed"), loses);
                 continue;
             }
