@@ -1,5 +1,11 @@
 //! `diff` and `rights`, case by case.
 
+mod caller_values;
+mod edit;
+mod harmless_edits;
+mod object_edits;
+mod to_review;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, tea_shop};

@@ -1,0 +1,306 @@
+//! `diff` follows a caller's name, groups and attributes to wherever a route uses them.
+
+use super::edit::Map;
+use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
+
+const JWT: &str = "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
+
+/// Each way to write `caller.NAME`, as what comes before a use of it, the value itself, and what comes after.
+const SPELLINGS: [[&str; 3]; 13] = [
+    ["", "caller.NAME", ""],
+    ["", "caller['NAME']", ""],
+    ["", "(caller | attr('NAME'))", ""],
+    ["{% set me = caller %}", "me.NAME", ""],
+    ["{% set me = caller %}{% set own = me['NAME'] %}", "own", ""],
+    ["{% with me = caller %}", "me.NAME", "{% endwith %}"],
+    ["{% for me in [caller] %}", "me.NAME", "{% endfor %}"],
+    ["{% macro show(me) %}", "me.NAME", "{% endmacro %}{{ show(caller) }}"],
+    ["{% macro show(me=none) %}", "me.NAME", "{% endmacro %}{{ show(me=caller) }}"],
+    ["{% set key = 'NAME' %}", "caller[key]", ""],
+    ["{% set box = namespace(me=caller) %}", "box.me.NAME", ""],
+    ["{% for me in [caller, caller] %}", "me.NAME", "{% endfor %}"],
+    ["{% filter upper %}", "caller.NAME", "{% endfilter %}"],
+];
+
+/// `usage` in each spelling of `caller.NAME`, which it calls `VALUE`.
+fn spelt(name: &str, usage: &str) -> impl Iterator<Item = String> {
+    SPELLINGS
+        .iter()
+        .map(move |[start, value, end]| format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name))
+}
+
+fn answering(template: &str) -> Map {
+    Map::route("GET /a", &format!("respond: {{ text: \"{template}\" }}"))
+}
+
+fn sending(template: &str) -> Map {
+    Map::route("GET /a", &format!("http: {{ query: {{ region: \"{template}\" }} }}"))
+}
+
+/// Each place of a route that holds a template, with this one in it.
+fn in_each_place(template: &str) -> Vec<Map> {
+    let inline = [
+        "respond: { json: { a: [\"TEXT\"] } }",
+        "http: { headers: { X-A: \"TEXT\" } }",
+        "http: { body: { a: { b: \"TEXT\" } } }",
+        "http: { form: true, body: { a: \"TEXT\" } }",
+        "type: mcp, mcp: { code: a, description: d }, respond: { content: [{ text: \"TEXT\" }] }",
+        "type: mcp, mcp: { code: a, description: d, confirm: \"TEXT\" }, respond: { text: a }",
+    ];
+    let mut maps: Vec<_> = inline.iter().map(|keys| Map::route("POST /a", &keys.replace("TEXT", template))).collect();
+    for outer in ["{% include 'b.j2' %}", "{% extends 'b.j2' %}", "{% import 'b.j2' as b %}{{ b }}"] {
+        let map = Map::route("GET /a", "respond: { template: a.j2 }");
+        maps.push(map.with("templates/a.j2", outer).with("templates/b.j2", template));
+    }
+    for kind in ["functions", "procedures"] {
+        let export = format!("{{ description: d, respond: {{ text: \"{template}\" }} }}");
+        maps.push(Map::objects(&format!("{kind}: {{ Pay.List: {export} }}"), ""));
+    }
+    maps
+}
+
+#[test]
+fn joining_a_group_that_a_template_tests_or_sends_is_widened() {
+    let test = "{% if 'HR' in VALUE %}salaries{% endif %}";
+    let tested = spelt("groups", test).map(|template| answering(&template));
+    let sent = spelt("groups", "{{ VALUE }}").chain(["{{ caller | tojson }}".into(), "{{ debug() }}".into()]);
+    let elsewhere = in_each_place(&test.replace("VALUE", "caller.groups"));
+    for map in tested.chain(sent.map(|template| sending(&template))).chain(elsewhere) {
+        map.assert_edit("[STAFF, NATIVE", "[STAFF, HR, NATIVE", Widened);
+    }
+}
+
+#[test]
+fn joining_a_group_that_no_template_looks_for_is_no_change() {
+    for template in ["{% if 'HR' in caller.groups %}salaries{% endif %}", "{{ caller.region }}"] {
+        answering(template).assert_edit("[STAFF, NATIVE", "[STAFF, IT, NATIVE", Nothing);
+    }
+}
+
+#[test]
+fn leaving_a_group_is_widened_where_that_opens_a_branch() {
+    for (template, expected) in [
+        ("{% if 'HR' not in caller.groups %}bonus{% endif %}", Widened),
+        ("{% if 'HR' in caller.groups %}no{% else %}bonus{% endif %}", Widened),
+        ("{% if 'HR' in caller.groups %}salaries{% endif %}", Review),
+        ("You are in {{ caller.groups | join(', ') }}", Review),
+    ] {
+        let map = answering(template);
+        map.edited("[STAFF, NATIVE", "[STAFF, HR, NATIVE").assert_diff(&map, expected);
+    }
+}
+
+#[test]
+fn declaring_a_group_that_a_template_tests_is_widened_for_a_jwt() {
+    let map = answering("{% if 'PAY' in caller.groups %}salaries{% endif %}");
+    map.assert_edit("IT: {}", "IT: {}, PAY: {}", Nothing);
+    let map = map.edited("sources:", JWT);
+    map.assert_edit("IT: {}", "IT: {}, PAY: {}", Widened);
+    map.assert_edit("IT: {}", "IT: {}, OTHER: {}", Nothing);
+}
+
+#[test]
+fn changing_an_attribute_that_a_template_tests_is_widened() {
+    let test = "{% if VALUE == 'manager' %}salaries{% endif %}";
+    let others = [
+        "{% if caller.attrs.role != 'clerk' %}salaries{% endif %}",
+        "{{ 'salaries' if caller.attrs['role'] in ['manager'] }}",
+        "{{ {'manager': 'salaries', 'clerk': ''}[caller.role] }}",
+        "{% set role %}{{ caller.role }}{% endset %}{% if role == 'manager' %}salaries{% endif %}",
+        "{% for key, own in caller.attrs | items if own == 'manager' %}salaries{% endfor %}",
+    ];
+    let mut maps = in_each_place(&test.replace("VALUE", "caller.role"));
+    maps.extend(spelt("role", test).chain(others.map(String::from)).map(|template| answering(&template)));
+    for value in ["args.job", "args['job']"] {
+        maps.push(
+            answering(&test.replace("VALUE", value))
+                .edited("respond:", "params: { job: { from: caller.role } }, respond:"),
+        );
+    }
+    let module = Map::route("GET /a", "respond: { template: a.j2 }")
+        .with("templates/a.j2", "{% import 'b.j2' as b %}{% if b.me.role == 'manager' %}salaries{% endif %}")
+        .with("templates/b.j2", "{% set me = caller %}");
+    for map in maps.into_iter().chain([module]) {
+        map.assert_edit("role: clerk", "role: manager", Widened);
+    }
+}
+
+#[test]
+fn changing_an_attribute_that_decides_nothing_is_only_to_review() {
+    for template in [
+        "{% if caller.role == 'manager' %}salaries{% endif %}",
+        "You are a {{ caller.role | upper }}",
+        "{% set me = caller %}{% if me.region == 'south' %}sun{% endif %}",
+        "{% macro show(me) %}{{ me.region }}{% endmacro %}{{ show(caller) }}",
+    ] {
+        answering(template).assert_edit("role: clerk", "role: intern", Review);
+    }
+}
+
+#[test]
+fn a_template_too_deep_to_follow_depends_on_everything() {
+    let sum = |terms| answering(&format!("{{{{ caller.shops[0]{} }}}}", " + 1".repeat(terms)));
+    sum(120).assert_edit("role: clerk", "role: intern", Widened);
+    sum(5).assert_edit("role: clerk", "role: intern", Review);
+}
+
+#[test]
+fn removing_an_attribute_that_a_template_can_do_without_is_widened() {
+    let others = [
+        "{{ caller.region if caller.region is defined else 'all' }}",
+        "{% if 'region' in caller.attrs %}{{ caller.region }}{% else %}all{% endif %}",
+        "{{ caller.attrs | tojson }}",
+    ];
+    for template in spelt("region", "{{ VALUE | default('all') }}").chain(others.map(String::from)) {
+        let told = sending(&template).assert_edit("region: north, ", "", Widened);
+        assert!(!told.contains("rows lost"), "{told}");
+    }
+    sending("in {{ caller.region }}").assert_edit("region: north, ", "", Review);
+}
+
+#[test]
+fn giving_a_default_for_an_attribute_is_widened() {
+    sending("in {{ caller.region }}").assert_edit("caller.region", "caller.region | default('all')", Widened);
+    sending("in {{ caller.region }}").assert_edit("caller.region", "caller.region | upper", Review);
+}
+
+#[test]
+fn a_shorter_list_is_widened_where_it_may_filter_less() {
+    let sql = |condition| {
+        let query = format!("sql: {{ query: 'SELECT 1 FROM t WHERE shop {condition} (:shops)' }}");
+        Map::route("GET /a", &format!("params: {{ shops: {{ from: caller.shops }} }}, {query}"))
+    };
+    let on_postgres = |map: Map| map.edited("sqlite: a.db", "postgres: '${DB}'");
+    for (map, shorter, expected) in [
+        (sending("{{ caller.shops | join(',') }}"), "[]", Widened),
+        (sending("{{ caller.shops | join(',') }}"), "[1]", Review),
+        (sending("{{ caller.shops[0] }}"), "[2]", Widened),
+        (sql("NOT IN"), "[1]", Widened),
+        (on_postgres(sql("NOT IN")), "[1]", Widened),
+        (sql("IN"), "[]", Review),
+        (on_postgres(sql("IN")), "[1]", Review),
+    ] {
+        map.assert_edit("[1, 2]", shorter, expected);
+    }
+}
+
+#[test]
+fn a_value_of_the_caller_that_leaves_a_request_is_widened_however_it_was_spelt() {
+    for name in ["region", "name", "groups"] {
+        for template in spelt(name, "{{ VALUE }}") {
+            sending(&template).assert_diff(&sending("all"), Widened);
+        }
+    }
+    for (before, after) in [
+        ("{{ caller.attrs['region'] }}", "all"),
+        ("{{ caller | tojson }}", "all"),
+        ("{% set r = caller.region %}{{ r }}", "{% set r = caller.region %}all"),
+        ("{{ caller.region }}", "{{ caller[args.key] }}"),
+        ("{{ caller.region }}", "{{ args.key or caller.region }}"),
+    ] {
+        sending(before).edited("http: {", "params: { key: string }, http: {").assert_edit(before, after, Widened);
+    }
+}
+
+#[test]
+fn a_value_that_moves_to_another_field_is_widened() {
+    let map = Map::route(
+        "POST /a",
+        "http: { body: { filter: { region: '{{ caller.region }}' }, note: '{{ caller.region }}' } }",
+    );
+    map.assert_edit("region: '{{ caller.region }}'", "region: all", Widened);
+    sending("{{ caller.region }}").assert_edit("query:", "headers:", Widened);
+}
+
+#[test]
+fn another_spelling_of_the_same_value_is_only_to_review() {
+    for other in ["caller['region']", "caller.attrs.region"] {
+        sending("in {{ caller.region }}").assert_edit("caller.region", other, Review);
+    }
+}
+
+#[test]
+fn a_condition_on_the_caller_that_leaves_an_answer_is_widened() {
+    let guarded = answering("{% if 'HR' in caller.groups %}salaries{% endif %}");
+    guarded.assert_diff(&answering("salaries"), Widened);
+    guarded.assert_edit("'HR' in", "'STAFF' in", Widened);
+    guarded.assert_edit("salaries", "wages", Review);
+    answering("Hello, {{ caller.name }}").assert_diff(&answering("Hello"), Review);
+}
+
+const CLOSE: &str = "'UPDATE orders SET closed = 1 WHERE id = :id AND region = :region'";
+const LOG: &str = "'INSERT INTO log (region) VALUES (:region)'";
+
+fn running(statements: &[&str]) -> String {
+    format!(
+        "params: {{ id: integer, region: {{ from: caller.region }} }}, sql: {{ query: [{}] }}",
+        statements.join(", ")
+    )
+}
+
+#[test]
+fn a_from_argument_that_leaves_one_statement_is_widened() {
+    let procedure = format!("procedures: {{ Orders.Close: {{ description: d, {} }} }}", running(&[CLOSE, LOG]));
+    let twice = "'UPDATE orders SET closed_in = :region WHERE id = :id AND region = :region'";
+    let tested = "'UPDATE orders SET closed = 1 WHERE :region IS NOT NULL AND id = :id AND region = :region'";
+    let routes =
+        [&[CLOSE, LOG][..], &[LOG, CLOSE], &[twice], &[tested]].map(|all| Map::route("POST /a", &running(all)));
+    for map in routes.into_iter().chain([Map::objects(&procedure, "")]) {
+        map.assert_edit(" AND region = :region", "", Widened);
+    }
+    let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
+    map.assert_edit("id = :id AND region = :region", "id = :region AND region = :id", Widened);
+    let reordered = Map::route("POST /a", &running(&[LOG, CLOSE])).edited(" AND region = :region", "");
+    map.assert_diff(&reordered, Widened);
+}
+
+#[test]
+fn statements_that_keep_their_from_argument_are_only_to_review() {
+    let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
+    for statements in [&[LOG, CLOSE][..], &[CLOSE], &["'DELETE FROM drafts'", CLOSE, LOG]] {
+        map.assert_diff(&Map::route("POST /a", &running(statements)), Review);
+    }
+    map.assert_edit("closed = 1", "closed = 2", Review);
+}
+
+#[test]
+fn a_new_from_argument_in_a_statement_is_narrowed() {
+    let pinned = Map::route("POST /a", &running(&[CLOSE, LOG]));
+    let told = pinned.edited(" AND region = :region", "").assert_diff(&pinned, Review);
+    assert!(told.contains("now only where `region` is `caller.region` in statement 1"), "{told}");
+    let scoped = Map::objects("", "Catalog.C: { table: c, scope: { region: caller.region } }");
+    scoped.edited(", scope: { region: caller.region }", "").assert_diff(&scoped, Narrowed);
+}
+
+fn refunding(confirm: &str, params: &str, handler: &str) -> Map {
+    let mcp = format!("type: mcp, mcp: {{ code: refund, description: d, confirm: {confirm} }}");
+    Map::route("POST /a", &format!("{mcp}, params: {{ id: integer, {params} }}, {handler}"))
+}
+
+const ASK: &str = "[{ message: 'How much?', ask: [amount] }]";
+const REFUND: &str = "sql: { query: 'INSERT INTO refunds (id, total) VALUES (:id, :amount)' }";
+
+#[test]
+fn an_asked_value_that_the_agent_gives_under_another_name_is_widened() {
+    for handler in
+        [REFUND, "http: {}", "http: { body: { total: '{{ args.amount }}' } }", "respond: { text: '{{ args.amount }}' }"]
+    {
+        let map = refunding(ASK, "amount: integer", handler);
+        map.assert_diff(&map.edited(ASK, "'Refund?'").edited("amount", "cents"), Widened);
+    }
+    let map = refunding(ASK, "amount: integer", REFUND);
+    map.assert_edit(":id, :amount", ":amount, :id", Widened);
+    map.assert_diff(
+        &map.edited("amount: integer", "amount: integer, cents: integer").edited(":amount", ":cents + 0"),
+        Widened,
+    );
+    map.assert_diff(&refunding("'Refund?'", "", REFUND).edited(":amount", ":id * 100"), Widened);
+}
+
+#[test]
+fn an_asked_value_that_the_agent_still_cannot_give_is_only_to_review() {
+    let map = refunding(ASK, "amount: integer", REFUND);
+    map.assert_edit("amount", "cents", Review);
+    map.assert_edit("id: integer,", "id: integer, note: string,", Review);
+    map.assert_diff(&refunding("'Refund?'", "", REFUND).edited(":amount", "100"), Review);
+}
