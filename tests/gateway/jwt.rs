@@ -10,23 +10,23 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, Mock, Project, Server, eventually, probe_with_official_clients, respond};
 
-const AUDIENCE: &str = "https://gw.example/api/mcp";
+pub const AUDIENCE: &str = "https://gw.example/api/mcp";
 
-struct Key(&'static str, EcdsaKeyPair);
+pub struct Key(&'static str, EcdsaKeyPair);
 
 impl Key {
-    fn new(id: &'static str) -> Self {
+    pub fn new(id: &'static str) -> Self {
         Self(id, EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap())
     }
 
-    fn set(&self) -> String {
+    pub fn set(&self) -> String {
         let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&self.1.public_key().as_ref()[part]));
         let shared = json!({ "kty": "oct", "kid": "shared", "k": BASE64_URL_SAFE_NO_PAD.encode([7; 32]) });
         json!({ "keys": [{ "kty": "new" }, shared, { "kty": "EC", "crv": "P-256", "kid": self.0, "x": x, "y": y }] })
             .to_string()
     }
 
-    fn sign(&self, changes: Value) -> String {
+    pub fn sign(&self, changes: Value) -> String {
         let header = Header { kid: Some(self.0.into()), ..Header::new(Algorithm::ES256) };
         let key = EncodingKey::from_ec_der(self.1.to_pkcs8v1().unwrap().as_ref());
         jsonwebtoken::encode(&header, &claims(changes), &key).unwrap()

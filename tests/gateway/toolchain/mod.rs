@@ -5,6 +5,7 @@ mod diff;
 mod dry_run;
 mod formats;
 mod hidden_gains;
+mod live;
 mod mutations;
 mod rules;
 mod suites;

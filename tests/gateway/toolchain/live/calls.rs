@@ -1,0 +1,201 @@
+//! Tries every action of a generated map as one caller.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::maps::ROWS;
+use crate::support::{Answer, Client, Project};
+
+const ROUTES: [&str; 4] = ["GET /rows", "GET /remote", "GET /page", "POST /write"];
+const POSTINGS: [&str; 2] =
+    ["posting Document.Order to AccumulationRegister.Stock", "posting Document.Order to InformationRegister.Visits"];
+
+/// Of several calls for one action, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// For lack of a right, or because no route does it.
+    Refused,
+    /// The caller's scope stopped the call before it came to this action.
+    Undecided,
+    Allowed,
+}
+
+#[derive(Default)]
+pub struct Observed {
+    /// Each action, as the lines of `rights` that together allow it.
+    pub actions: BTreeMap<Vec<String>, Verdict>,
+    /// Each call that succeeded, and each marked value that it showed.
+    pub gifts: BTreeSet<String>,
+}
+
+struct Observer<'a> {
+    client: &'a Client,
+    database: rusqlite::Connection,
+    observed: Observed,
+}
+
+pub fn observe(client: &Client, project: &Project, map: &Value) -> Observed {
+    let mut observer = Observer { client, database: project.database(), observed: Observed::default() };
+    observer.reset();
+    observer.routes(map);
+    observer.oversight();
+    for (name, object) in map["data"]["objects"].as_object().unwrap() {
+        observer.read(name);
+        observer.write(name, object);
+    }
+    for (tool, name) in [("callExportFunction", "Stock.Total"), ("callExportProcedure", "Stock.Clear")] {
+        let answer = observer.tool(tool, json!({ "name": name }));
+        observer.note(&[&format!("{tool} {name}")], verdict(&answer));
+        observer.reset();
+    }
+    observer.observed
+}
+
+impl Observer<'_> {
+    fn routes(&mut self, map: &Value) {
+        let is_let_in = verdict(&self.client.rpc("ping", json!({})));
+        self.note(&["POST /mcp"], is_let_in);
+        for key in ROUTES {
+            let answer = self.send(key, json!({}));
+            self.note(&[key], verdict(&answer));
+            if map["routes"][key]["type"] != "mcp" {
+                continue;
+            }
+            let code = key.rsplit('/').next().unwrap();
+            let answer = self.client.rpc("tools/call", json!({ "name": code }));
+            let succeeded = answer.status == 200 && answer.json()["result"]["isError"] == false;
+            self.note(&["POST /mcp", key], succeeded.into());
+            self.observed.gifts.extend(succeeded.then(|| format!("the tool {code}")));
+        }
+        self.reset();
+    }
+
+    fn oversight(&mut self) {
+        for (line, key, body) in [
+            ("GET /metrics", "GET /metrics", json!({})),
+            ("overseeing everyone in the console", "POST /console/api/sources", json!({})),
+            (
+                "making tokens and undoing in the console",
+                "POST /console/api/create_token",
+                json!({ "user": "witness" }),
+            ),
+        ] {
+            let answer = self.send(key, body);
+            self.note(&[line], verdict(&answer));
+        }
+        let log = self.tool("getEventLog", json!({ "user": "witness", "limit": 1 }));
+        let is_shown = log.status == 200 && log.text.contains("witness");
+        self.note(&["everyone's event log"], is_shown.into());
+        self.observed.gifts.extend(is_shown.then(|| "another user's events".into()));
+    }
+
+    fn read(&mut self, name: &str) {
+        let line = format!("reading {name}");
+        let rows = self.tool("query", json!({ "text": format!("SELECT * FROM {name}") }));
+        self.note(&[&line], (rows.status == 200).into());
+        let listed = self.tool("listMetadata", json!({ "name": name }));
+        self.note(&[&line], (listed.status == 200 && listed.text.contains(name)).into());
+        for (tool, arguments) in [
+            ("getMetadata", json!({ "name": name })),
+            ("getObject", json!({ "name": name, "id": 1 })),
+            ("getObject", json!({ "name": name, "id": 2 })),
+            ("listObjectHistory", json!({ "name": name, "id": 1 })),
+        ] {
+            let answer = self.tool(tool, arguments);
+            self.note(&[&line], verdict(&answer));
+        }
+    }
+
+    fn write(&mut self, name: &str, object: &Value) {
+        let kind = name.split('.').next().unwrap();
+        let mut calls = match kind {
+            _ if object["recorder"].is_string() => return,
+            "Constant" => vec![("setConstant", json!({ "value": "x" }))],
+            "InformationRegister" => vec![("writeInformationRegister", json!({ "record": { "product": 1 } }))],
+            _ => vec![
+                ("postObject", json!({ "data": { "id": 3, "region": "north" } })),
+                ("putObject", json!({ "id": 1, "data": {} })),
+                ("putObject", json!({ "id": 2, "data": {} })),
+            ],
+        };
+        calls.push(("restoreObjectVersion", json!({ "id": 1, "version": 1 })));
+        if object["deletion_mark"].is_string() {
+            calls.push(("setDeletionMark", json!({ "id": 1, "mark": true })));
+        }
+        if kind == "Document" {
+            calls.push(("setDocumentPosted", json!({ "id": 1, "posted": true })));
+        }
+        for (tool, mut arguments) in calls {
+            arguments["name"] = name.into();
+            let answer = self.tool(tool, arguments);
+            self.note_write(name, tool, &answer);
+            if answer.status == 200 {
+                self.reset();
+            }
+        }
+    }
+
+    /// Each stored order is posted, so every tool but `postObject` also needs the registers' rights.
+    fn note_write(&mut self, name: &str, tool: &str, answer: &Answer) {
+        let moves = name == "Document.Order" && tool != "postObject";
+        let asks_once_found = moves && tool != "setDocumentPosted";
+        let may_be_for_a_register = ["Register.", "`depot`", "`region`"].iter().any(|word| answer.text.contains(word));
+        let writing = match verdict(answer) {
+            Verdict::Refused if asks_once_found && may_be_for_a_register => Verdict::Undecided,
+            verdict => verdict,
+        };
+        self.note(&[&format!("writing {name}")], writing);
+        let posting = match verdict(answer) {
+            Verdict::Allowed if asks_once_found && answer.status == 404 => Verdict::Undecided,
+            verdict => verdict,
+        };
+        POSTINGS.iter().filter(|_| moves).for_each(|line| self.note(&[line], posting));
+    }
+
+    fn tool(&mut self, tool: &str, arguments: Value) -> Answer {
+        self.send(&format!("POST /data/{tool}"), arguments)
+    }
+
+    fn send(&mut self, key: &str, body: Value) -> Answer {
+        let (method, path) = key.split_once(' ').unwrap();
+        let answer = if method == "GET" { self.client.get(path) } else { self.client.post(path, body.clone()) };
+        if answer.status == 200 {
+            let words = answer.text.split(|character: char| !character.is_alphanumeric() && character != '_');
+            let shown = words.filter(|word| word.starts_with("mark_")).chain(["succeeds"]);
+            self.observed.gifts.extend(shown.map(|mark| format!("{key} {body} {mark}")));
+        }
+        answer
+    }
+
+    fn note(&mut self, lines: &[&str], verdict: Verdict) {
+        let lines = lines.iter().map(|line| (*line).into()).collect();
+        let known = self.observed.actions.entry(lines).or_insert(verdict);
+        *known = verdict.max(*known);
+    }
+
+    fn reset(&self) {
+        self.database.execute_batch(ROWS).unwrap();
+        if self.database.table_exists(None, "routegate_versions").unwrap() {
+            self.database.execute_batch("DELETE FROM routegate_versions").unwrap();
+        }
+    }
+}
+
+impl From<bool> for Verdict {
+    fn from(is_allowed: bool) -> Self {
+        if is_allowed { Self::Allowed } else { Self::Refused }
+    }
+}
+
+/// A row out of scope, or a value that does not fit, is no lack of a right: `rights` gives scopes as limits.
+fn verdict(answer: &Answer) -> Verdict {
+    match answer.status {
+        401 => Verdict::Refused,
+        403 => answer.text.contains("outside your scope").into(),
+        404 => (!answer.text.contains("no such route")).into(),
+        503 if answer.text.contains("MODULE_UNAVAILABLE") => Verdict::Refused,
+        200 | 400 | 409 => Verdict::Allowed,
+        _ => panic!("{answer:?}"),
+    }
+}
