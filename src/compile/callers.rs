@@ -7,10 +7,7 @@ use serde_json::{Map, Value};
 use super::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{AttributeRule, Caller, GroupId, Password, Profile, Setting, User, token_digest};
-
-/// The name of whoever runs `routegate call` without `--as`.
-pub const LOCAL: &str = "local";
+use crate::plan::{AttributeRule, Caller, GroupId, LOCAL, Password, Profile, Setting, User, token_digest};
 
 impl Compiler<'_> {
     pub(super) fn users(&mut self) -> Vec<User> {

@@ -9,6 +9,7 @@ mod data;
 mod params;
 mod pattern;
 mod publication;
+mod quoting;
 mod requirements;
 mod respond;
 mod route;
@@ -20,7 +21,6 @@ mod sql;
 mod templates;
 mod upstream;
 
-pub use callers::LOCAL;
 pub use publication::input_schema;
 pub use rules::license_expiry::check as check_license;
 pub use sql::words_of;

@@ -25,7 +25,7 @@ impl Compiler<'_> {
                         .map(Pattern::Json),
                 }
             }
-            Kind::Text(text) if text.contains("{{") || text.contains("{%") => {
+            Kind::Text(text) if is_template(text) => {
                 self.inline_template(&node.span.holding(text.to_string()), &format!("{name} text")).map(Pattern::Text)
             }
             _ => Some(Pattern::Literal(node.to_json())),
@@ -34,8 +34,12 @@ impl Compiler<'_> {
     }
 }
 
+pub(super) fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
 /// What stands between the braces of a text that is one `{{ expression }}`.
 pub(super) fn only_expression(text: &str) -> Option<&str> {
     let inside = text.trim_end_matches('\n').strip_prefix("{{")?.strip_suffix("}}")?;
-    (!inside.contains("{{") && !inside.contains("{%")).then_some(inside)
+    (!is_template(inside)).then_some(inside)
 }

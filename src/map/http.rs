@@ -2,8 +2,8 @@
 
 use super::scalar::{FromNode, choice};
 use super::section::{Keys, Section, mapping};
-use super::source;
 use super::yaml::{Entry, Node};
+use super::{source, variables};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Method, Style};
 
@@ -23,6 +23,9 @@ pub struct Http {
 impl FromNode for Http {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &HTTP, report)?;
+        for sent in ["query", "headers", "body"].map(|key| section.node(key)).into_iter().flatten() {
+            variables::warn_of_any(sent, section.report);
+        }
         let headers = section.node("headers").map(|headers| source::headers(headers, section.report));
         Some(Self {
             span: node.span,

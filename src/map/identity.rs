@@ -1,10 +1,13 @@
 //! The `groups` and `users` sections.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 use super::scalar::{FromNode, choice};
 use super::section::{Definition, Keys, Section, named};
 use super::source::conceal;
+use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
@@ -53,6 +56,8 @@ pub struct User {
     pub password: Option<Spanned<Setting>>,
     pub read_only: bool,
     pub attrs: Map<String, Value>,
+    /// Where the value of each attribute is written.
+    pub attribute_spans: HashMap<String, Span>,
     pub limits: LimitOverrides,
 }
 
@@ -60,7 +65,9 @@ impl FromNode for User {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let node = without_profiles(node, report);
         let mut section = Section::open(&node, &USER, report)?;
+        let written = section.node("attrs").map_or(&[][..], Node::entries);
         Some(Self {
+            attribute_spans: written.iter().map(|entry| (entry.key.to_string(), entry.value.span)).collect(),
             groups: section.get_or_default("groups"),
             token: credential(&mut section, "token"),
             password: credential(&mut section, "password"),
@@ -97,10 +104,10 @@ impl FromNode for Attributes {
                 report.error("invalid-value", entry.span, message).hint("rename it, for example to `full_name`");
                 continue;
             }
+            variables::warn_of_any(&entry.value, report);
             let value = match entry.value.kind {
                 // No value is no attribute: the user is refused, and nothing is compared with NULL.
                 Kind::Null => continue,
-                Kind::Text(_) => String::read(&entry.value, report).into(),
                 // `1.10` and `+7999` name things. As numbers they would match another caller's rows.
                 Kind::Number(ref number, ref spelling) if number.to_string() != **spelling => {
                     spelling.to_string().into()

@@ -23,6 +23,7 @@ mod section;
 mod source;
 mod sql;
 pub mod suite;
+mod variables;
 mod yaml;
 
 pub use api::{Api, is_header_name};
@@ -39,6 +40,7 @@ pub use schema::{KEYWORDS as SCHEMA_KEYWORDS, WrittenSchema};
 pub use section::Definition;
 pub use source::Source;
 pub use sql::{Query, QueryText, ResultShape, Sql};
+pub use variables::holds_variable;
 pub use yaml::{Entry, Kind, Node, parse as parse_yaml};
 
 use std::collections::{HashMap, HashSet};

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::scalar::{FromNode, choice, parsed};
 use super::schema::{self, WrittenSchema};
 use super::section::{Keys, Section};
+use super::variables;
 use super::yaml::Node;
 use crate::call::Place;
 use crate::diagnostic::{Report, Spanned};
@@ -44,6 +45,9 @@ impl FromNode for Param {
         let keys = Keys { of: "an argument", known: &KNOWN };
         let mut section = Section::open(node, &keys, report)?;
         section.one_of(&["from", "default"]);
+        if let Some(default) = section.node("default") {
+            variables::warn_of_any(default, section.report);
+        }
         let is_flag = section.node("required").is_some_and(schema::is_flag);
         Some(Self {
             schema: WrittenSchema { json: schema::keywords(&mut section), node: node.clone() },

@@ -2,6 +2,7 @@
 
 use super::scalar::{FromNode, choice, parsed};
 use super::section::{Keys, Section};
+use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
@@ -66,7 +67,7 @@ fn body(key: Option<&str>, section: &mut Section) -> Option<Body> {
     match key? {
         "template" => section.get("template").map(Body::Template),
         "text" => section.get("text").map(Body::Text),
-        "json" => section.get("json").map(Body::Json),
+        "json" => section.get("json").inspect(|json| variables::warn_of_any(json, section.report)).map(Body::Json),
         _ => section.get("file").map(Body::File),
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 
+use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Spanned, quoted_list};
 use crate::plan::{Setting, long_time};
@@ -87,11 +88,7 @@ impl<T: FromNode> FromNode for Vec<T> {
 impl FromNode for String {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let Some(text) = node.text() else { return mismatch(node, "text", report) };
-        if text.starts_with("${") && text.ends_with('}') {
-            report.warning("unexpanded-variable", node.span, "a variable is not expanded here").hint(
-                "write the value itself: variables work only in `sources`, `auth`, `state` and users' credentials",
-            );
-        }
+        variables::warn_if_alone(text, node.span, report);
         Some(text.to_owned())
     }
 }

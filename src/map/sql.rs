@@ -2,6 +2,7 @@
 
 use super::scalar::{FromNode, choice};
 use super::section::{Keys, Section};
+use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
@@ -38,6 +39,9 @@ impl FromNode for Sql {
         let mut section = Section::open(node, &SQL, report)?;
         let (source, result) = (section.get("source"), section.get("result"));
         let max_affected = section.get("max_affected");
+        if let Some(query) = section.node("query") {
+            variables::warn_of_any(query, section.report);
+        }
         let queries = match section.node("query") {
             Some(list) if matches!(list.kind, Kind::List(_) | Kind::Map(_)) => listed_queries(list, &mut section)?,
             _ => vec![Query { must_affect: must_affect(&mut section), text: text(&mut section)?, max_affected: None }],

@@ -4,6 +4,9 @@ use serde_json::{Map, Value};
 
 use super::LimitOverrides;
 
+/// The name of whoever runs a command without `--as`.
+pub const LOCAL: &str = "local";
+
 pub type GroupId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -26,6 +26,13 @@ impl<'a> Expected<'a> {
         self.keyword("format").as_str()
     }
 
+    /// Whether its values are no text, or text of a set form.
+    pub fn excludes_free_text(self) -> bool {
+        let is_typed = !self.keyword("type").is_null();
+        is_typed && !["string", "array", "object"].into_iter().any(|kind| self.takes(kind))
+            || ["enum", "const", "pattern", "format"].into_iter().any(|name| !self.keyword(name).is_null())
+    }
+
     pub fn item(self) -> Self {
         Self { schema: self.keyword("items"), ..self }
     }

@@ -38,7 +38,7 @@ mod usage;
 mod user;
 
 pub use attribute::{AttributeRule, is_empty};
-pub use caller::{Caller, GroupId, Profile, Rights};
+pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
 pub use catalogue::{Catalogue, List, Toolset};
 pub use console::ConsoleTask;
 pub use cors::{Cors, Origin, is_loopback};
@@ -72,6 +72,7 @@ pub use upstream::{
     Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header, is_same_header,
     names_overlap,
 };
+pub use usage::is_surely_a_credential;
 pub use user::User;
 
 use std::collections::HashMap;

@@ -60,14 +60,14 @@ impl Upstream {
         self.path.iter().filter_map(|piece| if let PathPiece::Placeholder(field) = piece { Some(field) } else { None })
     }
 
-    fn fields(&self) -> impl Iterator<Item = &Field> {
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
         let in_body = self.body.iter().flat_map(|body| body.whole.iter().chain(&body.fields));
         self.placeholders().chain(&self.query).chain(&self.headers).chain(in_body)
     }
 }
 
 /// A route has fields such as `author` and `sort_key`, which a source's looser test would take for one.
-fn is_surely_a_credential(name: &str) -> bool {
+pub fn is_surely_a_credential(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
     ["authorization", "apikey", "token", "secret", "password"].iter().any(|word| letters.ends_with(word))
 }

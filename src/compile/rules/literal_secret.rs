@@ -1,13 +1,17 @@
 //! A map is shared and committed, so a credential should not stand in it.
 
+use std::collections::HashSet;
+
+use serde_json::Value;
 use url::Url;
 
 use crate::diagnostic::Report;
-use crate::map::RouteMap;
-use crate::plan::{Handler, Plan, Setting, names_a_credential};
+use crate::map::{RouteMap, holds_variable};
+use crate::plan::{CallerValue, Handler, Plan, Route, Setting, Template, is_surely_a_credential, names_a_credential};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_users(plan, report);
+    check_attributes(map, plan, report);
     let databases = plan.databases.iter().map(|database| (&database.name, &database.address));
     let addresses = databases.chain(plan.services.iter().map(|service| (&service.name, &service.url)));
     let state = "state".to_owned();
@@ -59,4 +63,38 @@ fn check_users(plan: &Plan, report: &mut Report) {
             }
         }
     }
+}
+
+/// An attribute is a credential if its name says so, or that of a field which a request sends it in.
+fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
+    let sent = sent_as_credentials(plan);
+    for (name, user) in map.users.iter().filter_map(|user| Some((&user.name, user.body.as_ref()?))) {
+        for (key, value) in user.attrs.iter().filter(|(key, _)| is_surely_a_credential(key) || sent.contains(*key)) {
+            let is_written = match value {
+                Value::String(text) => !text.is_empty() && !holds_variable(text),
+                Value::Null | Value::Bool(_) => false,
+                Value::Number(_) | Value::Array(_) | Value::Object(_) => true,
+            };
+            if let Some(span) = user.attribute_spans.get(key).copied().filter(|_| is_written) {
+                report.conceal(span);
+                let message = format!("the attribute `{key}` of `{}` is a credential written in the map", name.value);
+                report.warning("literal-secret", span, message).hint("move it to a source's `headers`, as \"${NAME}\"");
+            }
+        }
+    }
+}
+
+fn sent_as_credentials(plan: &Plan) -> HashSet<String> {
+    // Most routes are passed over without following their values, which would slow a reload.
+    let may_send = |route: &&Route| {
+        let reads_caller = |template: &Template| template.names.iter().any(|name| name.starts_with("caller"));
+        matches!(route.handler, Handler::Http(_))
+            && (route.params.iter().any(|param| param.attribute().is_some())
+                || route.request_templates().any(reads_caller))
+    };
+    let attribute = |(place, value): (String, CallerValue)| match value {
+        CallerValue::Attribute(name) if is_surely_a_credential(&place) => Some(name),
+        _ => None,
+    };
+    plan.routes.iter().filter(may_send).flat_map(Route::pins).filter_map(attribute).collect()
 }

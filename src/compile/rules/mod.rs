@@ -6,7 +6,9 @@ mod large_catalogue;
 pub mod license_expiry;
 mod literal_secret;
 mod loose_schema;
+mod operator_name;
 mod public_write;
+mod quoted_argument;
 mod read_only_bypass;
 mod shared_recorder;
 mod shared_token;
@@ -14,6 +16,7 @@ mod unconditional_write;
 mod unknown_template_name;
 mod unportable_schema;
 mod unreachable_route;
+mod unusable_attribute;
 mod unused_argument;
 mod unused_group;
 mod unused_source;
@@ -31,7 +34,9 @@ const RULES: &[Rule] = &[
     large_catalogue::check,
     literal_secret::check,
     loose_schema::check,
+    operator_name::check,
     public_write::check,
+    quoted_argument::check,
     read_only_bypass::check,
     shared_recorder::check,
     shared_token::check,
@@ -39,6 +44,7 @@ const RULES: &[Rule] = &[
     unknown_template_name::check,
     unportable_schema::check,
     unreachable_route::check,
+    unusable_attribute::check,
     unused_argument::check,
     unused_group::check,
     unused_source::check,

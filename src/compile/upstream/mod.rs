@@ -5,7 +5,7 @@ mod path;
 
 use self::arguments::Arguments;
 use super::Compiler;
-use super::pattern::only_expression;
+use super::pattern::{is_template, only_expression};
 use super::sources::SERVICE;
 use crate::call::{JSON, Place, is_json};
 use crate::map::{self, Entry, Kind, Node, Source};
@@ -85,7 +85,7 @@ impl Compiler<'_> {
                 self.misdeclared(http.span, "a body of this Content-Type has no fields to put arguments in", hint);
             }
             if let Some(Field { value: Pattern::Argument(index), .. }) = &whole
-                && params[*index].schema.json["contentEncoding"] == "base64"
+                && is_base64(&params[*index])
             {
                 encoding = Encoding::Bytes;
             }
@@ -95,15 +95,23 @@ impl Compiler<'_> {
 
     /// A body written as text is escaped for what it is, so that no value can add to its structure.
     fn written_body(&mut self, body: &Node, encoding: Encoding, is_xml: bool, params: &[Param]) -> Option<Pattern> {
-        let Some(text) = body.text().filter(|text| only_expression(text).is_none()) else {
-            return Some(self.pattern(body, "http.body", params));
-        };
-        let template = body.span.holding(text.to_owned());
+        let Some(text) = body.text() else { return Some(self.pattern(body, "http.body", params)) };
+        // The engine drops a template's last line end, so a text body gets one more.
+        let keeps_line_end = encoding == Encoding::Text && text.ends_with('\n');
+        let template = body.span.holding(if keeps_line_end { format!("{text}\n") } else { text.to_owned() });
+        if only_expression(text).is_some() {
+            return match self.pattern(body, "http.body", params) {
+                Pattern::Argument(index) if is_base64(&params[index]) => Some(Pattern::Argument(index)),
+                _ if keeps_line_end => self.inline_template(&template, "http.body text").map(Pattern::Text),
+                value => Some(value),
+            };
+        }
         match encoding {
             Encoding::Json if text.trim_start().starts_with(['{', '[']) => {
                 self.inline_template(&template, "http.body.json").map(Pattern::Json)
             }
             Encoding::Text if is_xml => self.inline_template(&template, "http.body.xml").map(Pattern::Text),
+            Encoding::Text if is_template(text) => self.inline_template(&template, "http.body text").map(Pattern::Text),
             Encoding::Form => {
                 let hint = "write each field on its own line, as `name: \"{{ args.name }}\"`";
                 self.report.error("wrong-type", body.span, "a form's body is a section, not text").hint(hint);
@@ -117,6 +125,10 @@ impl Compiler<'_> {
 fn field(name: &str, value: Pattern, style: Style, params: &[Param]) -> Field {
     let argument = if let Pattern::Argument(index) = value { &params[index].name } else { name };
     Field { name: name.into(), argument: argument.into(), value, style, explode: style == Style::Form }
+}
+
+fn is_base64(param: &Param) -> bool {
+    param.schema.json["contentEncoding"] == "base64"
 }
 
 fn has_template_with(node: &Node, word: &str) -> bool {

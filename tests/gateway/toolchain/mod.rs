@@ -7,6 +7,8 @@ mod formats;
 mod hidden_gains;
 mod live;
 mod mutations;
+mod requests;
+mod rights;
 mod rules;
 mod suites;
 mod widening;

@@ -1,0 +1,173 @@
+//! Finds the arguments that a template writes between quotes.
+
+use std::collections::HashMap;
+
+use minijinja::machinery::{Token, tokenize};
+
+const QUOTES: [char; 2] = ['\'', '"'];
+/// After one of these filters a value holds no bare quote.
+const SAFE_FILTERS: [&str; 9] = ["urlencode", "tojson", "e", "escape", "int", "float", "bool", "length", "count"];
+
+/// A place where an argument is written.
+#[derive(Clone)]
+pub struct Insertion {
+    pub argument: String,
+    /// The one member of it that is written, as in `args.filter.name`.
+    pub member: Option<String>,
+    /// The quotes that its filters escape.
+    escaped: Vec<char>,
+}
+
+/// The text that a template writes, with every branch taken once.
+#[derive(Default)]
+pub struct Outline {
+    text: Vec<char>,
+    /// Each with the length of the text before it.
+    insertions: Vec<(usize, Insertion)>,
+}
+
+/// The arguments that each name from `set`, `with` or `for` stands for.
+type Aliases = HashMap<String, Vec<Insertion>>;
+
+impl Insertion {
+    pub fn of(argument: &str) -> Self {
+        Self { argument: argument.into(), member: None, escaped: Vec::new() }
+    }
+}
+
+impl Outline {
+    pub fn of_template(name: &str, source: &str) -> Self {
+        let mut outline = Self::default();
+        if !source.contains(QUOTES) {
+            return outline;
+        }
+        // JSON and XML have quotes of their own, which the engine escapes.
+        let is_escaped = name.ends_with(".json") || name.ends_with(".xml");
+        let tokens = tokenize(source, false, Default::default()).map_while(Result::ok).map(|(token, _)| token);
+        let tokens: Vec<_> = tokens.collect();
+        let mut aliases = Aliases::new();
+        let ends_a_part =
+            |token: &Token| matches!(token, Token::TemplateData(_) | Token::VariableEnd | Token::BlockEnd);
+        for part in tokens.split_inclusive(ends_a_part) {
+            match part {
+                [Token::TemplateData(text)] if !is_escaped => outline.add_text(text),
+                [Token::VariableStart, expression @ .., _] => outline.add_expression(expression, &aliases),
+                [Token::BlockStart, Token::Ident("set" | "with" | "for"), Token::Ident(alias), value @ .., _] => {
+                    outline.add_alias(alias, value, &mut aliases);
+                }
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    pub fn add_text(&mut self, text: &str) {
+        self.text.extend(text.chars());
+    }
+
+    pub fn add(&mut self, insertion: Insertion) {
+        self.insertions.push((self.text.len(), insertion));
+    }
+
+    /// Each insertion that stands in a pair of quotes and does not escape them, with that quote.
+    pub fn unescaped_in_quotes(&self) -> Vec<(&Insertion, char)> {
+        let mut found = Vec::new();
+        let mut open: Option<(char, Vec<&Insertion>)> = None;
+        let mut insertions = self.insertions.iter().peekable();
+        for (at, character) in self.text.iter().copied().enumerate() {
+            while let Some((_, insertion)) = insertions.next_if(|(before, _)| *before == at) {
+                open.iter_mut().for_each(|(_, inside)| inside.push(insertion));
+            }
+            if let Some((quote, inside)) = open.take_if(|(quote, _)| *quote == character) {
+                found.extend(inside.into_iter().filter(|own| !own.escaped.contains(&quote)).map(|own| (own, quote)));
+            } else if open.is_none() && QUOTES.contains(&character) {
+                // The mark in `it's` is an apostrophe, and the one in `guid'{{ args.id }}'` is a quote.
+                let follows_a_word = self.text[..at].last().is_some_and(|before| before.is_alphanumeric());
+                let precedes_a_value = insertions.peek().is_some_and(|(before, _)| *before == at + 1);
+                open = (!follows_a_word || precedes_a_value).then(|| (character, Vec::new()));
+            }
+        }
+        found
+    }
+
+    /// In `"name eq '" ~ args.name ~ "'"` the quotes are in the expression itself.
+    fn add_expression(&mut self, expression: &[Token], aliases: &Aliases) {
+        for operand in operands(expression) {
+            match insertions(operand, aliases) {
+                found if found.is_empty() => {
+                    operand.iter().find_map(text_of).into_iter().for_each(|text| self.add_text(text))
+                }
+                found => found.into_iter().for_each(|insertion| self.add(insertion)),
+            }
+        }
+    }
+
+    /// A value that is joined from parts may have quotes of its own.
+    fn add_alias(&mut self, alias: &str, value: &[Token], aliases: &mut Aliases) {
+        let mut found: Vec<_> = operands(value).flat_map(|operand| insertions(operand, aliases)).collect();
+        // A chain of aliases could otherwise double the list at each link.
+        found.sort_by(|one, other| (&one.argument, &one.escaped).cmp(&(&other.argument, &other.escaped)));
+        found.dedup_by(|later, first| later.argument == first.argument);
+        if operands(value).nth(1).is_some() {
+            self.add_expression(value, aliases);
+        }
+        aliases.insert(alias.into(), found);
+    }
+}
+
+/// The values that an expression joins or chooses from. What follows `if` is tested and not written.
+fn operands<'t, 's>(expression: &'t [Token<'s>]) -> impl Iterator<Item = &'t [Token<'s>]> {
+    let branches = expression.split(|token| matches!(token, Token::Ident("else")));
+    let values = branches.filter_map(|branch| branch.split(|token| matches!(token, Token::Ident("if"))).next());
+    values.flat_map(|value| value.split(|token| matches!(token, Token::Tilde | Token::Plus)))
+}
+
+fn insertions(operand: &[Token], aliases: &Aliases) -> Vec<Insertion> {
+    let escaped: Vec<_> = QUOTES.into_iter().filter(|quote| escapes(operand, *quote)).collect();
+    let mut found = Vec::new();
+    for (at, token) in operand.iter().enumerate() {
+        match token {
+            _ if matches!(operand[..at].last(), Some(Token::Dot | Token::Pipe)) => {}
+            Token::Ident("args") => found.extend(member_of(&operand[at + 1..]).map(|(argument, rest)| Insertion {
+                member: member_of(rest).map(|(member, _)| member.into()),
+                ..Insertion::of(argument)
+            })),
+            Token::Ident(name) => found.extend(aliases.get(*name).into_iter().flatten().cloned()),
+            _ => {}
+        }
+    }
+    for insertion in &mut found {
+        insertion.escaped =
+            QUOTES.into_iter().filter(|own| escaped.contains(own) || insertion.escaped.contains(own)).collect();
+    }
+    found
+}
+
+/// The name in a leading `.name` or `['name']`, and what follows it.
+fn member_of<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'t str, &'t [Token<'s>])> {
+    match tokens {
+        [Token::Dot, Token::Ident(name), rest @ ..] => Some((name, rest)),
+        [Token::BracketOpen, name, Token::BracketClose, rest @ ..] => Some((text_of(name)?, rest)),
+        _ => None,
+    }
+}
+
+fn escapes(operand: &[Token], quote: char) -> bool {
+    let is_quote = |token| text_of(token).is_some_and(|text| text.chars().eq([quote]));
+    (0..operand.len()).any(|at| match &operand[at..] {
+        [Token::Pipe, Token::Ident("replace"), Token::ParenOpen, replaced, ..] => is_quote(replaced),
+        [Token::Pipe, Token::Ident("map"), Token::ParenOpen, Token::Str("replace"), Token::Comma, replaced, ..] => {
+            is_quote(replaced)
+        }
+        [Token::Pipe, Token::Ident(filter), ..] => SAFE_FILTERS.contains(filter),
+        _ => false,
+    })
+}
+
+fn text_of<'t>(token: &'t Token) -> Option<&'t str> {
+    match token {
+        Token::Str(text) => Some(text),
+        Token::String(text) => Some(text),
+        _ => None,
+    }
+}
