@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Cut, Failure, Problem, Reply, phrase};
-use crate::plan::{Builtin, Data, DataTool, Handler, Plan, Route, Statement};
+use crate::plan::{Builtin, Caller, Data, DataTool, Handler, LOCAL, Plan, Route, Statement};
 use crate::runtime::OK;
 use crate::store::{Filter, Record, Reversal, WriteOutcome, iso_time, micros, moment};
 
@@ -30,11 +30,9 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     if filter.until.is_some_and(|until| until < filter.since) {
         return Err(Failure::invalid("to", Problem::Before("from".into())));
     }
-    if !call.caller.rights.sees_everyones_events() {
-        let own = call.caller.name.as_ref().ok_or(Failure::Forbidden)?;
-        if filter.user.get_or_insert_with(|| own.clone()) != own {
-            return Ok(Reply::rows(Vec::new(), None));
-        }
+    restrict(&mut filter, call.caller)?;
+    if call.text("user").is_some_and(|user| filter.user.as_deref() != Some(user)) {
+        return Ok(Reply::rows(Vec::new(), None));
     }
     let (state, limit) = (&call.snapshot.state, call.limit());
     state.flush_journal().await?;
@@ -76,6 +74,17 @@ pub async fn unversioned_writes(call: &Call<'_>, user: &str, since: i64) -> Resu
         page = store.records(&filter, page.last()).await?;
     }
     Ok(steps)
+}
+
+/// Holds the filter to the caller's own records, unless they see everyone's.
+pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
+    if !caller.rights.sees_everyones_events() {
+        let own = caller.name.clone().ok_or(Failure::Forbidden)?;
+        // A user who has the operator's name must not read the operator's records.
+        filter.only_remote = own == LOCAL;
+        filter.user = Some(own);
+    }
+    Ok(())
 }
 
 pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {

@@ -9,6 +9,8 @@ use crate::plan::Engine;
 #[derive(Default)]
 pub struct Filter {
     pub user: Option<String>,
+    /// Leaves out the calls that came from a command, which have no address.
+    pub only_remote: bool,
     pub since: i64,
     pub until: Option<i64>,
     pub level: Option<String>,
@@ -28,6 +30,7 @@ impl Filter {
             ("time >= ?", Some(since.into())),
             ("time <= ?", self.until.map(Value::from)),
             ("caller = ?", self.user.as_deref().map(text)),
+            ("address <> ?", self.only_remote.then(|| "".into())),
             ("level = ?", self.level.as_deref().map(text)),
             ("event = ?", self.event.as_deref().map(text)),
             ("subject = ?", self.subject.as_deref().map(text)),

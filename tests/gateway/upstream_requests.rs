@@ -190,3 +190,37 @@ fn a_user_and_password_in_the_sources_url_are_sent_as_basic_credentials() {
     assert_eq!(sent.header("authorization"), Some("Basic YW5uYTpwQHNzd29yZA=="));
     assert_eq!(sent.header("host"), Some(mock.address.to_string().as_str()));
 }
+
+#[test]
+fn a_text_body_keeps_its_last_line_end() {
+    let bodies = [
+        ("text/plain", r"delete {{ args.id }}\n", "delete 1\n"),
+        ("text/plain", r"delete {{ args.id }}\r\n", "delete 1\r\n"),
+        ("text/plain", r"delete {{ args.id }}", "delete 1"),
+        ("text/plain", r"{{ args.id }}\n", "1\n"),
+        ("application/x-ndjson", r"[{{ args.id }}]\n[]\n\n", "[1]\n[]\n\n"),
+        ("text/xml", r"<id>{{ args.id }}</id>\n", "<id>1</id>\n"),
+    ];
+    let route = |(index, (content_type, body, _))| {
+        let http = format!("{{ headers: {{ Content-Type: {content_type} }}, body: \"{body}\" }}");
+        format!("\n  POST /{index}: {{ <<: *tool, params: {{ id: integer }}, http: {http} }}")
+    };
+    let upstream = Mock::agreeable();
+    let (_server, agent) = upstream.serve(&(0..).zip(bodies).map(route).collect::<String>());
+    for (index, (.., sent)) in bodies.into_iter().enumerate() {
+        agent.post(&format!("/{index}"), json!({ "id": 1 }));
+        assert_eq!(upstream.take_one().text(), sent);
+    }
+}
+
+#[test]
+fn the_manuals_filter_keeps_a_quote_inside_its_text() {
+    let manual = crate::support::own_file("docs/http.md");
+    let example = manual.split("```").find(|block| block.contains("$filter: >-")).unwrap();
+    let upstream = Mock::agreeable();
+    let (_server, agent) = upstream.serve(&example.split_once("routes:").unwrap().1.replace("SALES", "AUTHENTICATED"));
+    agent.get("/customers?name=x'%20or%20region%20eq%20'south");
+    let target = upstream.take_one().target;
+    let query: Vec<_> = url::form_urlencoded::parse(target.split_once('?').unwrap().1.as_bytes()).collect();
+    assert_eq!(query, [("$filter".into(), "region eq 'EU' and name eq 'x'' or region eq ''south'".into())]);
+}

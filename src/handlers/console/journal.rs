@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::handlers::event_log::time;
+use crate::handlers::event_log::{restrict, time};
 use crate::plan::csv_field;
 use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 
@@ -79,22 +79,20 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
     }))
 }
 
-/// Held to the caller's own records, unless they see everyone's. The calls that have just ended are stored first.
+/// The calls that have just ended are stored first.
 async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
-    let user = match call.caller.rights.sees_everyones_events() {
-        true => text("user"),
-        false => Some(call.caller.name.clone().ok_or(Failure::Forbidden)?),
-    };
     let (since, until) = (time(call, "since")?.unwrap_or(now() - micros(USUAL_PERIOD)), time(call, "until")?);
     call.snapshot.state.flush_journal().await?;
-    Ok(Filter {
-        user,
+    let mut filter = Filter {
+        user: text("user"),
         since,
         until,
         event: text("event"),
         level: text("level"),
         write_outcome: text("write_outcome"),
         ..Filter::default()
-    })
+    };
+    restrict(&mut filter, call.caller)?;
+    Ok(filter)
 }

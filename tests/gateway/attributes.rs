@@ -1,0 +1,118 @@
+//! Attributes whose values a route cannot use.
+
+use serde_json::{Value, json};
+
+use crate::jwt::{AUDIENCE, Key};
+use crate::support::{Mock, Project, Server};
+
+const EMPTY_VALUES: &str = r#"[[], {}, [null], [[]], "", " ", { "id": "" }, { "id": [], "kind": "shop" }]"#;
+
+const ROUTES: &str = "
+  GET /from: { <<: *tool, mcp: { code: from, description: Rows }, params: { region: { from: caller.region } }, http: {} }
+  GET /header: { <<: *tool, params: { region: { from: caller.region, in: header } }, http: {} }
+  GET /path: { <<: *tool, params: { region: { from: caller.region } }, http: { path: '/in/{region}' } }
+  POST /form: { <<: *tool, params: { region: { from: caller.region } }, http: { form: true } }
+  GET /template: { <<: *tool, http: { query: { region: '{{ caller.region }}' } } }
+  GET /subscript: { <<: *tool, http: { query: { region: \"{{ caller['region'] }}\" } } }
+  GET /default: { <<: *tool, http: { query: { region: \"{{ caller.region | default('all') }}\" } } }
+  GET /joined: { <<: *tool, http: { headers: { X-Region: \"{{ caller.region | join(',') }}\" } } }
+  GET /loop: { <<: *tool, http: { query: { region: '{% for name in caller.region %}{{ name }},{% endfor %}' } } }
+  GET /fallback: { <<: *tool, http: { query: { region: \"{{ caller.region or 'nowhere' }}\" } } }
+  GET /omitted: { <<: *tool, http: { query: { region: '{{ caller.region or none }}' } } }
+  POST /json: { <<: *tool, params: { region: { from: caller.region } }, http: {} }
+";
+
+const DEPOTS: &str = "
+version: 1
+users:
+  agent: { token: '${TOKEN}', attrs: { depot: [1, 2] } }
+routes:
+  GET /stock: { groups: [AUTHENTICATED], params: { depot: { type: integer, from: caller.depot } }, respond: { json: '{{ args.depot }}' } }
+";
+
+fn map(upstream: &Mock, region: &Value) -> String {
+    format!(
+        "
+version: 1
+mcp: {{ enabled: true, read_only: false, builtin_tools: false }}
+auth: {{ jwt: {{ issuer: 'https://id.example', audience: '{AUDIENCE}', jwks_file: keys.json }} }}
+users:
+  agent: {{ groups: [NATIVE_MCP_CLIENT], token: agent, attrs: {{ region: {region} }} }}
+sources:
+  crm: {{ http: 'http://{}' }}
+x-tool: &tool {{ type: mcp, groups: [AUTHENTICATED] }}
+routes:{ROUTES}",
+        upstream.address
+    )
+}
+
+fn serve(region: Value) -> (Server, Mock, Key) {
+    let upstream = Mock::agreeable();
+    let key = Key::new("only");
+    (Project::new(&map(&upstream, &region)).with("keys.json", key.set()).serve(), upstream, key)
+}
+
+#[test]
+fn an_empty_attribute_never_drops_a_filter() {
+    let (server, upstream, _) = serve(json!("north"));
+    let agent = server.bearer("agent");
+    for empty in serde_json::from_str::<Vec<Value>>(EMPTY_VALUES).unwrap() {
+        server.reload_map(&map(&upstream, &empty));
+        let answers = ["/from", "/header", "/path", "/template", "/subscript", "/default"].map(|path| agent.get(path));
+        for answer in answers.into_iter().chain([agent.post("/form", json!({}))]) {
+            assert!(answer.fails(403, "FORBIDDEN").contains("`region`"), "{empty}");
+        }
+    }
+    assert_eq!(upstream.take().len(), 0);
+}
+
+#[test]
+fn a_template_that_makes_nothing_of_an_empty_list_is_refused() {
+    let (server, upstream, _) = serve(json!([]));
+    for path in ["/joined", "/loop"] {
+        server.bearer("agent").get(path).fails(403, "FORBIDDEN");
+    }
+    assert_eq!(upstream.take().len(), 0);
+}
+
+#[test]
+fn an_empty_claim_is_refused_like_an_empty_attribute() {
+    let (server, upstream, key) = serve(json!("north"));
+    server.bearer(&key.sign(json!({ "region": [] }))).get("/from").fails(403, "FORBIDDEN");
+    server.bearer(&key.sign(json!({ "region": ["north"] }))).get("/from");
+    assert_eq!(upstream.take_one().target, "/from?region=north");
+}
+
+#[test]
+fn a_tool_is_listed_only_for_a_usable_value() {
+    let (server, _upstream, key) = serve(json!("north"));
+    let names = |region| server.bearer(&key.sign(json!({ "region": region }))).tool_names();
+    assert_eq!([json!(["north"]), json!([])].map(names), [vec!["from"], vec![]]);
+}
+
+#[test]
+fn a_map_may_say_what_to_send_for_an_empty_attribute() {
+    let (server, upstream, _) = serve(json!([]));
+    let agent = server.bearer("agent");
+    agent.get("/fallback");
+    assert_eq!(upstream.take_one().target, "/fallback?region=nowhere");
+    agent.get("/omitted");
+    assert_eq!(upstream.take_one().target, "/omitted");
+    agent.post("/json", json!({}));
+    assert_eq!(upstream.take_one().json(), json!({ "region": [] }));
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_refused_by_its_name() {
+    let server = Project::new(DEPOTS).env("TOKEN", "agent").serve();
+    let message = server.bearer("agent").get("/stock").fails(403, "FORBIDDEN");
+    assert!(message.contains("`depot`"), "{message}");
+}
+
+#[test]
+fn lint_reports_a_value_of_the_wrong_type_on_its_line() {
+    let found = Project::new(DEPOTS).diagnostics();
+    let lines: Vec<_> =
+        found.iter().filter(|one| one["rule"] == "unusable-attribute").map(|one| &one["line"]).collect();
+    assert_eq!(lines, [4]);
+}
