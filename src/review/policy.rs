@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use crate::call::Failure;
+use crate::call::{Failure, Refusal};
 use crate::plan::{AUTHENTICATED, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement, Rights, Way};
 
 pub struct Policy<'a> {
     pub plan: &'a Plan,
     gate: GateState,
     pub surroundings: Surroundings,
+    /// The indices of the objects that their database cannot write. A map alone does not tell.
+    pub unwritable: Vec<usize>,
 }
 
 /// What stands on the disk around a map.
@@ -29,7 +31,7 @@ pub struct Claims {
 
 impl<'a> Policy<'a> {
     pub fn new(plan: &'a Plan, gate: GateState) -> Self {
-        Self { plan, gate, surroundings: Surroundings::default() }
+        Self { plan, gate, surroundings: Surroundings::default(), unwritable: Vec::new() }
     }
 
     pub fn permissions(&self) -> Vec<Permission<'a>> {
@@ -37,7 +39,19 @@ impl<'a> Policy<'a> {
     }
 
     pub fn decide(&self, permission: Permission, rights: &Rights) -> Result<(), Failure> {
-        self.plan.authorize(permission, self.gate, rights)
+        self.plan.authorize(permission, self.gate, rights)?;
+        let (object, movements) = match permission {
+            _ if self.unwritable.is_empty() => return Ok(()),
+            Permission::Write(object) => (object, &[][..]),
+            Permission::Move(document, _) => (document, &document.movements[..]),
+            _ => return Ok(()),
+        };
+        let index = self.plan.data.as_ref().and_then(|data| data.position(&object.name));
+        let mut written = index.into_iter().chain(movements.iter().map(|movement| movement.register));
+        if written.any(|index| self.unwritable.contains(&index)) {
+            return Err(Refusal::ReadOnlyView(object.name.value.clone()).into());
+        }
+        Ok(())
     }
 
     /// The least that a JWT must claim to get the permission: each such set of groups, with its attributes.
@@ -123,6 +137,7 @@ pub fn obstacle(refusal: &Failure) -> String {
         Failure::ReadOnly => "read-only".into(),
         Failure::MissingAttribute(name) => format!("without the attribute {name}"),
         Failure::UnusableAttribute(name) => format!("without a usable value of the attribute {name}"),
+        Failure::Data(Refusal::ReadOnlyView(_)) => "the database cannot write it".into(),
         _ => String::new(),
     }
 }

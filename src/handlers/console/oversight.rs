@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use crate::backends::Plain;
 use crate::call::Failure;
 use crate::handlers::Call;
+use crate::plan::Deadline;
 use crate::review::{self, Matrix, Policy};
-use crate::runtime::{OK, gate_now};
+use crate::runtime::{OK, Snapshot, gate_now};
 use crate::store::iso_time;
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -45,11 +46,21 @@ pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
 pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     let (plan, gate) = (call.snapshot.plan.clone(), call.snapshot.gate());
     let part = call.text("search").unwrap_or_default().to_owned();
+    let unwritable = unwritable_objects(call.snapshot).await.unwrap_or_default();
     aside(move || {
-        let (matrix, total) = Matrix::matching(&Policy::new(&plan, gate), &part, MOST_LINES);
+        let mut policy = Policy::new(&plan, gate);
+        policy.unwritable = unwritable;
+        let (matrix, total) = Matrix::matching(&policy, &part, MOST_LINES);
         json!({ "rights": matrix.rights, "total": total })
     })
     .await
+}
+
+/// Nothing while the database is away. The page then shows what the map alone says.
+async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
+    let data = snapshot.plan.data.as_ref()?;
+    let model = snapshot.data_model.get(&snapshot.plan, data, &snapshot.databases[data.database]);
+    Some(Deadline::after(PATIENCE).bound(model).await.ok()?.unwritable_objects())
 }
 
 /// On a large map these take long enough to hold up a worker's other callers.

@@ -60,3 +60,30 @@ fn posting_needs_the_attributes_of_every_register() {
     ]);
     assert_eq!(standings, [expected.clone(), expected]);
 }
+
+#[test]
+fn the_console_does_not_say_that_a_plain_view_can_be_written() {
+    let map = "
+version: 1
+mcp: { enabled: true, read_only: false }
+groups: { STAFF: { profiles: [admin] } }
+users: { owner: { groups: [STAFF], token: owner } }
+sources: { db: { sqlite: data.db, init: data.sql } }
+data:
+  read: [STAFF]
+  write: [STAFF]
+  objects:
+    Catalog.Table: { table: people }
+    Catalog.View: { table: customers, key: id }";
+    let tables = "CREATE TABLE people (id INTEGER PRIMARY KEY); CREATE VIEW customers AS SELECT 1 AS id";
+    let server = Project::new(map).with("data.sql", tables).serve();
+    let page = server.bearer("owner").post("/console/api/rights", json!({ "search": "writing" })).json();
+    let lines = page["rights"].as_array().unwrap().iter();
+    assert_eq!(
+        lines.map(|line| json!([line["name"], line["allowed"], line["blocked"]])).collect::<Value>(),
+        json!([
+            ["writing Catalog.Table", [{ "caller": "owner", "why": "in STAFF" }], []],
+            ["writing Catalog.View", [], [{ "caller": "owner", "why": "the database cannot write it" }]],
+        ])
+    );
+}
