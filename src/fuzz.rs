@@ -18,7 +18,7 @@ use crate::map::{Entry, Files, Inputs, Kind, Node, parse_yaml};
 use crate::pipeline::Context;
 use crate::plan::{GateState, Handler, Origin, Plan};
 use crate::review::{self, Policy};
-use crate::runtime::{Log, Snapshot};
+use crate::runtime::{Log, Snapshot, StatePlace};
 use crate::{backends, export, mcp, server};
 
 const ROOT: &str = "routes.yaml";
@@ -159,7 +159,8 @@ fn shop() -> (Snapshot, Runtime, TempDir) {
     let tables = include_str!("../tests/gateway/data/shop.sql").replace("{counter}", "INTEGER PRIMARY KEY");
     std::fs::write(folder.path().join("shop.sql"), tables).unwrap();
     std::fs::write(folder.path().join(ROOT), include_str!("../tests/fuzz/routes.yaml")).unwrap();
-    let loaded = server::load_first(&folder.path().join(ROOT), None, Log::silent(), false);
+    let map = folder.path().join(ROOT);
+    let loaded = server::load_first(&map, StatePlace::BesideMap(&map), Log::silent(), false);
     let snapshot = loaded.snapshot.unwrap_or_else(|| panic!("{}", loaded.report.to_plain_text()));
     (snapshot, tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(), folder)
 }

@@ -1,7 +1,8 @@
 //! A stored answer is given again only to the rights that it was made with.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::jwt::{AUDIENCE, Key};
 use crate::support::{Answer, Client, Database, Engine, Mock, Project, Server};
 
 const MAP: &str = "
@@ -13,6 +14,7 @@ users:
 sources:
   db: { ENGINE: '${DB}' }
   bank: { http: '${BANK}' }
+auth: { jwt: { issuer: 'https://id.example', audience: '${AUDIENCE}', jwks_file: keys.json } }
 state: { postgres: '${STATE:-}' }
 x-staff: &staff { groups: [STAFF] }
 routes:
@@ -39,6 +41,7 @@ struct Shop {
     map: String,
     database: Database,
     bank: Mock,
+    key: Key,
 }
 
 impl Shop {
@@ -46,12 +49,15 @@ impl Shop {
         let database = Database::new(engine, TABLES);
         let bank = Mock::agreeable();
         let map = MAP.replace("ENGINE", engine.key());
+        let key = Key::new("one");
         let server = Project::new(&map)
+            .with("keys.json", key.set())
+            .env("AUDIENCE", AUDIENCE)
             .env("DB", &database.address())
             .env("STATE", &if engine == Engine::Postgres { database.address() } else { String::new() })
             .env("BANK", &format!("http://{}", bank.address))
             .serve();
-        Self { server, map, database, bank }
+        Self { server, map, database, bank, key }
     }
 
     /// Serves the first map with one edit.
@@ -62,6 +68,13 @@ impl Shop {
 
     fn agent(&self) -> Client {
         self.server.bearer("agent")
+    }
+
+    /// The bearer of a JWT for one subject, with these claims changed.
+    fn holder(&self, changes: Value) -> Client {
+        let mut claims = json!({ "groups": ["STAFF", "HR"], "region": "north", "depot": 1, "jti": "first", "iat": 1 });
+        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        self.server.bearer(&self.key.sign(claims))
     }
 
     /// A write that ran again would take this back.
@@ -153,4 +166,40 @@ fn an_attribute_that_a_template_reads_is_one_of_the_rights() {
     shop.edit("phone: 111", "phone: 222");
     assert_eq!(pay_each_way(&shop.agent()), [200, 200, 409, 200]);
     assert_eq!(shop.bank.take().len(), 4);
+}
+
+#[test]
+fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
+    let shop = Shop::open(Engine::Sqlite);
+    assert_eq!(put(&shop.holder(json!({}))).status, 200);
+    shop.rename_by_hand();
+    let changes = [json!({ "region": "south" }), json!({ "groups": ["STAFF"] }), json!({ "region": null })];
+    assert_eq!(changes.map(|claims| put(&shop.holder(claims)).status), [409, 409, 403]);
+    assert_eq!(shop.name(), "by hand");
+}
+
+#[test]
+fn a_refreshed_jwt_gets_the_first_answer() {
+    let shop = Shop::open(Engine::Sqlite);
+    let first = put(&shop.holder(json!({}))).text;
+    let later = jsonwebtoken::get_current_timestamp() + 9000;
+    let refreshed =
+        json!({ "exp": later, "iat": 2, "jti": "second", "sid": "new", "groups": ["HR", "STAFF", "unheard of"] });
+    assert_eq!(put(&shop.holder(refreshed)).text, first);
+}
+
+#[test]
+fn a_refreshed_jwt_replays_even_where_a_template_reads_the_whole_caller() {
+    let shop = Shop::open(Engine::Sqlite);
+    pay_each_way(&shop.holder(json!({})));
+    let later = jsonwebtoken::get_current_timestamp() + 9000;
+    assert_eq!(pay_each_way(&shop.holder(json!({ "exp": later, "iat": 2, "nbf": 2, "jti": "second" }))), [200; 4]);
+    assert_eq!(shop.bank.take().len(), 4);
+}
+
+#[test]
+fn the_cache_keeps_apart_the_jwts_of_one_subject() {
+    let shop = Shop::open(Engine::Sqlite);
+    let changes = [json!({}), json!({ "depot": 2 }), json!({ "groups": ["STAFF"] })];
+    assert_eq!(changes.map(|claims| shop.holder(claims).get("/cached").text), ["1 3", "2 3", "1 2"]);
 }
