@@ -185,6 +185,16 @@ fn a_shorter_list_is_widened_where_it_may_filter_less() {
 }
 
 #[test]
+fn an_emptied_list_is_a_loss_only_where_the_call_is_then_refused() {
+    let from = |place| {
+        Map::route("POST /a", &format!("params: {{ shops: {{ from: caller.shops, in: {place} }} }}, http: {{}}"))
+    };
+    let told = from("query").assert_edit("[1, 2]", "[]", Review);
+    assert!(told.contains("lost (now without a usable value of the attribute shops)"), "{told}");
+    from("body").assert_edit("[1, 2]", "[]", Widened);
+}
+
+#[test]
 fn a_value_of_the_caller_that_leaves_a_request_is_widened_however_it_was_spelt() {
     for name in ["region", "name", "groups"] {
         for template in spelt(name, "{{ VALUE }}") {
