@@ -5,18 +5,25 @@ use super::{Failure, Language, phrase};
 /// Each `String` with no other name is an object's name.
 #[derive(Debug)]
 pub enum Refusal {
-    UnknownName { nearest: Option<String> },
+    UnknownName {
+        nearest: Option<String>,
+    },
     NotReadable(String),
     NotWritable(String),
     OutOfScope(String),
     NoObject(String),
     NoVersion(i64),
-    Stale { current: i64 },
+    Stale {
+        current: i64,
+    },
     Marked,
     Ambiguous(String),
     Referred,
     SharedRecorder(String),
-    OtherTool { name: String, tool: &'static str },
+    OtherTool {
+        name: String,
+        tool: &'static str,
+    },
     Recorded(String),
     NotPostable(String),
     NotMarkable(String),
@@ -24,6 +31,17 @@ pub enum Refusal {
     ReadOnlyView(String),
     NoPrivilege(String),
     SharedOwner(String),
+    LeftoverLines(String),
+    KeyTaken(String),
+    KeyNeeded {
+        name: String,
+        field: String,
+    },
+    /// The database gave no error, and did not make the change.
+    Ignored,
+    /// These two have a table's name.
+    Unreadable(String),
+    NotWhole(String),
 }
 
 impl From<Refusal> for Failure {
@@ -42,13 +60,19 @@ impl Refusal {
             | Self::Ambiguous(_)
             | Self::Referred
             | Self::SharedRecorder(_)
-            | Self::SharedOwner(_) => (409, "CONFLICT"),
+            | Self::SharedOwner(_)
+            | Self::LeftoverLines(_)
+            | Self::KeyTaken(_)
+            | Self::Ignored
+            | Self::Unreadable(_)
+            | Self::NotWhole(_) => (409, "CONFLICT"),
             Self::OtherTool { .. }
             | Self::Recorded(_)
             | Self::NotPostable(_)
             | Self::NotMarkable(_)
             | Self::ReadOnlyView(_)
             | Self::NoPrivilege(_)
+            | Self::KeyNeeded { .. }
             | Self::Keyless(_) => (400, "INVALID_ARGUMENT"),
         }
     }
@@ -137,6 +161,36 @@ impl Refusal {
                 language,
                 "The lines or movements of `{name}` cannot tell this key from another one.",
                 "Строки или движения `{name}` не отличают этот ключ от другого."
+            ),
+            Self::LeftoverLines(name) => phrase!(
+                language,
+                "Lines or movements are left under this key of `{name}`, and would become the object's. Nothing was written.",
+                "Под этим ключом `{name}` остались строки или движения, и они достались бы объекту. Ничего не записано."
+            ),
+            Self::KeyTaken(name) => phrase!(
+                language,
+                "A row of `{name}` already has this key. Nothing was written.",
+                "В `{name}` уже есть запись с таким ключом. Ничего не записано."
+            ),
+            Self::KeyNeeded { name, field } => phrase!(
+                language,
+                "Send `{field}`. A rule or a trigger writes the rows of `{name}`, so the database cannot tell a key that it chose.",
+                "Передайте `{field}`. Записи `{name}` пишет правило или триггер, и база данных не может сообщить выбранный ею ключ."
+            ),
+            Self::Ignored => phrase!(
+                language,
+                "The database ignored the change, as a trigger, a rule or a policy can make it do. Nothing was written.",
+                "База данных не выполнила изменение: так может действовать триггер, правило или политика. Ничего не записано."
+            ),
+            Self::Unreadable(table) => phrase!(
+                language,
+                "The gateway may not read every column of `{table}`, so a row deleted there could not be brought back whole. Nothing was written.",
+                "Шлюзу доступны не все столбцы `{table}`, и удалённую оттуда запись нельзя было бы вернуть целиком. Ничего не записано."
+            ),
+            Self::NotWhole(table) => phrase!(
+                language,
+                "A row of `{table}` cannot be brought back whole: its version does not hold each of the table's columns.",
+                "Запись `{table}` нельзя вернуть целиком: в её версии есть не все столбцы таблицы."
             ),
             Self::Keyless(name) => phrase!(
                 language,

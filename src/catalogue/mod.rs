@@ -50,6 +50,9 @@ pub struct Table {
     pub has_row_numbers: bool,
     #[serde(default, deserialize_with = "flag")]
     has_rules: bool,
+    /// Only PostgreSQL is asked.
+    #[serde(default, deserialize_with = "flag")]
+    pub has_triggers: bool,
     /// A rule or a trigger stands in for its INSERT, so RETURNING cannot give the new row.
     #[serde(default, deserialize_with = "flag")]
     pub hides_new_rows: bool,
@@ -222,6 +225,11 @@ impl Table {
             "" | "main" | "public" => self.name.clone(),
             schema => format!("{schema}.{}", self.name),
         }
+    }
+
+    /// Whether a statement's count is that of the rows that it changed here, as it need not be under a view or a rule.
+    pub fn counts_its_changes(&self) -> bool {
+        !self.is_view && !self.has_rules
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {

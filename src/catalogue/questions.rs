@@ -72,7 +72,7 @@ macro_rules! postgres_table {
     () => {
         "c.oid::text AS id, n.nspname AS schema, c.relname AS name, obj_description(c.oid, 'pg_class') AS comment,
   pg_table_is_visible(c.oid) AS is_visible, c.relkind IN ('v', 'm') AS is_view,
-  c.relhassubclass OR c.relkind IN ('p', 'f') AS is_spread, c.relhasrules AS has_rules,
+  c.relhassubclass OR c.relkind IN ('p', 'f') AS is_spread, c.relhasrules AS has_rules, c.relhastriggers AS has_triggers,
   c.relhasrules AND EXISTS (SELECT 1 FROM pg_rewrite r WHERE r.ev_class = c.oid AND r.ev_type = '3'
     AND NOT (r.is_instead AND r.ev_action::text LIKE '%:returningList ({%')) AS hides_new_rows,
   w.events & 8 > 0 AND has_any_column_privilege(c.oid, 'INSERT') AS takes_inserts,

@@ -30,7 +30,7 @@ impl Session<'_> {
                     "time": iso_time(version.time),
                     "user": version.caller,
                     "event": version.event,
-                    "data": state.map(|state| state.shown(entity)),
+                    "data": state.map(|state| state.without_once_hidden(entity, |_| false).shown(entity)),
                 }));
             }
         }

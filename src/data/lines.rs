@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use super::Row;
 use super::model::Section;
 use super::relation::Relation;
-use super::rows::{counter, writable};
+use super::rows::{counter, require_readable_whole, require_stored_whole, writable};
 use super::session::Session;
 use super::value::{part, plain};
 use crate::call::{Failure, Problem};
@@ -31,6 +31,8 @@ impl Origin {
     /// What may be written of `row` over one that exists.
     pub fn permitted(self, relation: &Relation, mut row: Row) -> Row {
         row.retain(|name, _| self == Self::Undo || !relation.hidden.contains(name));
+        // A caller is told that the database refuses a column. A version has every column, asked for or not.
+        row.retain(|name, _| self == Self::Caller || relation.column(name).is_some_and(|own| !own.refuses_updates));
         row
     }
 }
@@ -44,6 +46,10 @@ impl Session<'_> {
         origin: Origin,
     ) -> Result<(), Failure> {
         let relation = &section.lines;
+        // Writing such lines anew would lose the values that the gateway does not see.
+        if origin == Origin::Caller && !relation.unstored().is_empty() && are_unchanged(section, old, &new) {
+            return Ok(());
+        }
         let key: Vec<_> = relation.primary_key().into_iter().filter(|name| !section.owner.contains(name)).collect();
         let mut unmatched: HashMap<_, _> = old.iter().map(|line| (signature(line, &key), line)).collect();
         let (mut kept, mut added) = (Vec::new(), Vec::new());
@@ -65,11 +71,16 @@ impl Session<'_> {
             carry_hidden_values(section, &[gone.clone(), displaced].concat(), moved.into_iter().chain(&mut added))?;
         }
 
+        match origin {
+            Origin::Undo if !added.is_empty() => require_stored_whole(relation)?,
+            Origin::Caller | Origin::Version if !gone.is_empty() => require_readable_whole(relation)?,
+            _ => {}
+        }
         if kept.is_empty() && !gone.is_empty() {
             self.delete(relation, owner).await?;
         } else {
             for line in gone {
-                self.delete(relation, &part(line, &relation.primary_key())).await?;
+                self.delete(relation, &address(section, line)).await?;
             }
         }
         self.update_lines(section, kept, origin).await?;
@@ -90,7 +101,7 @@ impl Session<'_> {
         lines: Vec<(&Row, Row)>,
         origin: Origin,
     ) -> Result<(), Failure> {
-        let (relation, key) = (&section.lines, section.lines.primary_key());
+        let relation = &section.lines;
         let reset = |line: &Row| if origin == Origin::Caller { omitted(section.fields(), line) } else { Vec::new() };
         let may_collide = lines.len() > 1;
         if may_collide {
@@ -99,18 +110,18 @@ impl Session<'_> {
         let mut updated = Ok(());
         for (old, line) in &lines {
             if updated.is_ok() {
-                updated = self.update(relation, &part(old, &key), (old, line.clone()), &reset(line)).await;
+                updated = self.update(relation, &address(section, old), (old, line.clone()), &reset(line)).await;
             }
         }
         let collision = match updated {
-            Err(collision @ Failure::Constraint(_)) if may_collide => collision,
+            Err(collision @ Failure::Constraint(_)) if may_collide && relation.unreadable.is_empty() => collision,
             Ok(()) if may_collide => return self.command("RELEASE routegate_lines").await,
             other => return other,
         };
         self.command("ROLLBACK TO routegate_lines").await?;
         let mut whole = Vec::new();
         for (old, line) in lines {
-            if self.delete(relation, &part(old, &key)).await.is_err() {
+            if self.delete(relation, &address(section, old)).await.is_err() {
                 return Err(collision);
             }
             let mut row = old.clone();
@@ -120,6 +131,16 @@ impl Session<'_> {
         }
         self.insert(relation, &whole).await
     }
+}
+
+/// What finds one line. Its key alone may not, since on SQLite the lines of two objects can both have NULL there.
+fn address(section: &Section, line: &Row) -> Row {
+    part(line, &[section.lines.primary_key(), section.owner.clone()].concat())
+}
+
+fn are_unchanged(section: &Section, old: &[Row], new: &[Row]) -> bool {
+    let fields: Vec<_> = section.fields().filter(|own| !own.is_generated()).map(|own| own.name.clone()).collect();
+    old.iter().map(|line| part(line, &fields)).eq(new.iter().map(|line| part(line, &fields)))
 }
 
 /// The columns that a replaced row takes defaults for.

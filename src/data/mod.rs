@@ -3,15 +3,20 @@
 //! It knows no route or request. Each tool is a method of [`Session`], which is one transaction
 //! for one caller, and which the pipeline commits.
 
+mod creation;
 mod history;
 mod input;
+mod later_changes;
 mod lines;
 mod metadata;
 mod model;
 mod objects;
+mod once_hidden;
 mod owners;
 mod posting;
 mod query;
+mod read_back;
+mod references;
 mod registers;
 mod relation;
 mod resolve;

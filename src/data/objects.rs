@@ -36,8 +36,7 @@ impl Session<'_> {
         scope.check(&row)?;
 
         self.take_turn_at(entity).await?;
-        let identity = part(&self.insert_one(&entity.head, &row, &entity.identity).await?, &entity.identity);
-        self.require_distinct_key(entity, &identity).await?;
+        let identity = self.create(entity, row).await?;
         for (section, lines) in sections {
             self.replace_lines(section, &section.owned_by(entity, &identity), (&[], lines), Origin::Caller).await?;
         }

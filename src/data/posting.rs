@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::Row;
 use super::model::Entity;
-use super::scope::Scope;
 use super::session::Session;
 use super::sql::{cast_like, full_name, quoted};
 use super::value::{is_set, part};
@@ -22,7 +21,9 @@ impl Session<'_> {
 
     pub(super) async fn remove_movements(&mut self, document: &Entity, row: &Row) -> Result<(), Failure> {
         for register in self.model.registers(document) {
-            self.require_own_recorder(document, register, row).await?;
+            if self.has_posted_namesake(document, register, row).await? {
+                return Err(Refusal::SharedRecorder(register.name()).into());
+            }
             self.delete(&register.head, &register.recorded_by(document, row)).await?;
         }
         Ok(())
@@ -57,7 +58,12 @@ impl Session<'_> {
     }
 
     /// With no `recorder_type`, the rows under this id may be those of another type of document.
-    async fn require_own_recorder(&mut self, document: &Entity, register: &Entity, row: &Row) -> Result<(), Failure> {
+    pub(super) async fn has_posted_namesake(
+        &mut self,
+        document: &Entity,
+        register: &Entity,
+        row: &Row,
+    ) -> Result<bool, Failure> {
         let model = self.model;
         let shares_it = |other: &&Entity| {
             other.head.table.id != document.head.table.id
@@ -65,13 +71,16 @@ impl Session<'_> {
         };
         for other in model.entities.iter().filter(shares_it).filter(|_| register.recorder_type.is_none()) {
             self.take_turn(&register.head.table.id).await?;
-            let same_id: Row = other.key.iter().cloned().zip(part(row, &document.key).into_values()).collect::<Row>();
-            let namesake = self.find(other, &same_id, &Scope::default()).await?;
-            if namesake.is_some_and(|namesake| is_set(other.posted.as_ref(), &namesake.row)) {
-                return Err(Refusal::SharedRecorder(register.name()).into());
+            let same_id: Row = other.key.iter().cloned().zip(part(row, &document.key).into_values()).collect();
+            let mut binder = self.binder();
+            let condition =
+                model.link(other, &register.head, register.recorder.as_slice()).namesakes(&same_id, &mut binder);
+            let namesakes = self.read(&other.head, &condition, "", binder).await?;
+            if namesakes.iter().any(|namesake| is_set(other.posted.as_ref(), namesake)) {
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 }
 

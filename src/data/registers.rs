@@ -7,9 +7,9 @@ use super::input::Reader;
 use super::lines::omitted;
 use super::model::Entity;
 use super::objects::{answer, require_tool};
+use super::rows::require_readable_whole;
 use super::session::Session;
 use super::state::State;
-use super::value::part;
 use super::versions::Change;
 use crate::call::{Failure, Refusal, Reply};
 use crate::catalogue::Column;
@@ -49,7 +49,8 @@ impl Session<'_> {
         old: &State,
         event: DataTool,
     ) -> Result<Reply, Failure> {
-        self.delete(&entity.head, &old.identity(entity)).await?;
+        require_readable_whole(&entity.head)?;
+        self.delete_one(&entity.head, &old.identity(entity)).await?;
         let version = self.store(entity, Change { before: Some(old), after: None, event, undoes: None }).await?;
         Ok(answer(entity, &old.row, version, None))
     }
@@ -71,7 +72,7 @@ impl Session<'_> {
             }
             None => {
                 scope.fill(&mut row);
-                part(&self.insert_one(&entity.head, &row, &entity.identity).await?, &entity.identity)
+                self.create(entity, row).await?
             }
         };
         self.conclude(entity, &identity, old, event).await

@@ -43,9 +43,10 @@ impl Relation {
         let underlying: Vec<_> = all.under(&whole.id).cloned().collect();
         let mut table = whole.clone();
         table.resolves_conflicts |= underlying.iter().any(|under| under.resolves_conflicts);
-        table.hides_new_rows |= table.is_view && underlying.iter().any(|under| under.hides_new_rows);
+        let passes_inserts_on = table.is_view && lineage.is_plain && !table.has_triggers;
+        table.hides_new_rows |= passes_inserts_on && underlying.iter().any(|under| under.hides_new_rows);
         let unreadable = table.columns.extract_if(.., |column| column.is_unreadable);
-        let unreadable = unreadable.filter(|column| !column.is_generated()).map(|column| column.name).collect();
+        let unreadable = unreadable.filter(|column| column.filler.is_none()).map(|column| column.name).collect();
 
         let referrer = |reference: &Reference| {
             let own_name = |(_, to): &(String, String)| {

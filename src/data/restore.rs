@@ -6,7 +6,7 @@ use super::Row;
 use super::lines::Origin;
 use super::model::Entity;
 use super::objects::writing_tool;
-use super::rows::writable;
+use super::rows::{insertable, require_stored_whole};
 use super::scope::Scope;
 use super::session::Session;
 use super::state::State;
@@ -31,6 +31,13 @@ impl Session<'_> {
             (_, Some(_)) => return Err(Refusal::NoVersion(number).into()),
             (_, None) => return Err(Refusal::NoObject(entity.name()).into()),
         };
+
+        // A caller knows its own scope, and the flags say what is to be done.
+        let is_spared = |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
+        let wanted = wanted.without_once_hidden(entity, is_spared);
+        if old.is_none() {
+            self.require_vacant(entity, &wanted.row).await?;
+        }
 
         let is_posted = |state: &State| is_set(entity.posted.as_ref(), &state.row);
         if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
@@ -72,12 +79,18 @@ impl Session<'_> {
         // A record that was deleted and written anew has another number, and keeps it.
         row.retain(|name, _| entity.head.column(name).is_some_and(|column| column.key == 0));
         let identity = old.unwrap_or(wanted).identity(entity);
+        if old.is_none() && origin == Origin::Undo {
+            require_stored_whole(&entity.head)?;
+        }
         match old {
             Some(old) => self.update(&entity.head, &identity, (&old.row, row.clone()), &[]).await?,
             None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
                 self.reinsert(&entity.head, vec![wanted.row.clone()]).await?;
             }
-            None => self.insert(&entity.head, &[writable(&entity.head, wanted.row.clone())]).await?,
+            None => self.insert(&entity.head, &[insertable(&entity.head, wanted.row.clone())]).await?,
+        }
+        if old.is_none() {
+            self.require_distinct_key(entity, &identity).await?;
         }
         for section in &entity.sections {
             if let Some(lines) = wanted.sections.get(&section.name) {

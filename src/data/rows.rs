@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::Row;
-use super::relation::Relation;
+use super::references::Write;
+use super::relation::{Referrer, Relation};
 use super::session::Session;
-use super::sql::{Binder, all_of, full_name, quoted, quoted_all, select_list};
+use super::sql::{Binder, full_name, quoted, quoted_all, select_list};
 use super::value::part;
 use crate::backends::Role;
 use crate::call::{Failure, Refusal};
@@ -44,6 +45,7 @@ impl Session<'_> {
         row: &Row,
         returned: &[String],
     ) -> Result<Row, Failure> {
+        require_privilege(relation, relation.table.takes_inserts)?;
         let mut binder = self.binder();
         let insert = self.insertion(relation, std::slice::from_ref(row), &mut binder);
         let returned = select_list(returned.iter().filter_map(|name| relation.column(name)), self.model.engine);
@@ -52,10 +54,12 @@ impl Session<'_> {
     }
 
     pub(super) async fn insert(&mut self, relation: &Relation, rows: &[Row]) -> Result<(), Failure> {
+        require_privilege(relation, relation.table.takes_inserts || rows.is_empty())?;
         for alike in rows.chunk_by(|one, next| !one.is_empty() && one.keys().eq(next.keys())) {
             for batch in alike.chunks((MOST_VALUES_AT_ONCE / alike[0].len().max(1)).max(1)) {
                 let mut binder = self.binder();
-                self.execute(self.insertion(relation, batch, &mut binder), binder).await?;
+                let affected = self.change(self.insertion(relation, batch, &mut binder), binder).await?;
+                self.has_ignored_write |= affected < batch.len() as u64 && relation.table.counts_its_changes();
             }
         }
         Ok(())
@@ -65,7 +69,7 @@ impl Session<'_> {
     pub(super) async fn reinsert(&mut self, relation: &Relation, rows: Vec<Row>) -> Result<(), Failure> {
         let (mut numbered, mut unnumbered) = (Vec::new(), Vec::new());
         for row in rows {
-            let (mut row, mut binder) = (writable(relation, row), self.binder());
+            let (mut row, mut binder) = (insertable(relation, row), self.binder());
             if let Some(counter) = counter(relation).filter(|counter| row.contains_key(&counter.name)) {
                 let same = binder.equal_to(&part(&row, &relation.primary_key()));
                 if self.exists(&format!("{} WHERE {same}", full_name(&relation.table)), binder).await? {
@@ -94,10 +98,7 @@ impl Session<'_> {
             .iter()
             .filter(|column| column.default.is_some() || old.get(&column.name) != Some(&Value::Null))
             .collect();
-        self.require_unreferred(relation, having, |name| {
-            changed.contains_key(name) || reset.iter().any(|column| column.name == name)
-        })
-        .await?;
+        let set = changed.keys().chain(reset.iter().map(|column| &column.name)).cloned().collect();
         let mut assignments: Vec<_> =
             changed.iter().map(|(name, value)| format!("{} = {}", quoted(name), binder.value(name, value))).collect();
         for column in reset {
@@ -110,55 +111,39 @@ impl Session<'_> {
         if assignments.is_empty() {
             return Ok(());
         }
+        require_privilege(relation, relation.table.takes_updates)?;
         let (table, condition) = (full_name(&relation.table), binder.equal_to(having));
-        self.execute(
-            format!("UPDATE{} {table} SET {} WHERE {condition}", or_abort(relation), assignments.join(", ")),
-            binder,
-        )
-        .await
+        let text = format!("UPDATE{} {table} SET {} WHERE {condition}", or_abort(relation), assignments.join(", "));
+        let write = Write { relation, having, update: Some((old, set)), text, binder };
+        let affected = self.run_unless_referred(write, &Vec::from_iter(&relation.referrers)).await?;
+        self.has_ignored_write |= affected == 0 && relation.table.counts_its_changes();
+        require_one_at_most(relation, affected)
     }
 
+    /// Deletes every row that has these values.
     pub(super) async fn delete(&mut self, relation: &Relation, having: &Row) -> Result<(), Failure> {
-        self.require_unreferred(relation, having, |_| true).await?;
-        let mut binder = self.binder();
-        self.execute(format!("DELETE FROM {} WHERE {}", full_name(&relation.table), binder.equal_to(having)), binder)
-            .await
+        self.delete_unless_referred(relation, having, &Vec::from_iter(&relation.referrers)).await.map(drop)
     }
 
-    /// Refuses if other rows refer to a value that goes: a cascade would change rows that no right covers and no version holds.
-    async fn require_unreferred(
+    /// Deletes the row with this key, and sees that it is gone.
+    pub(super) async fn delete_one(&mut self, relation: &Relation, key: &Row) -> Result<(), Failure> {
+        let affected = self.delete_unless_referred(relation, key, &Vec::from_iter(&relation.referrers)).await?;
+        require_one_at_most(relation, affected)?;
+        if self.read_all(relation, key).await?.is_empty() { Ok(()) } else { Err(Refusal::Ignored.into()) }
+    }
+
+    pub(super) async fn delete_unless_referred(
         &mut self,
         relation: &Relation,
         having: &Row,
-        goes: impl Fn(&str) -> bool,
-    ) -> Result<(), Failure> {
-        let table = full_name(&relation.table);
-        for referrer in relation.referrers.iter().filter(|referrer| {
-            referrer.reference.to == relation.table.id && referrer.reference.columns.iter().any(|(_, own)| goes(own))
-        }) {
-            let mut binder = self.binder();
-            let doomed = format!("SELECT * FROM {table} WHERE {}", binder.equal_to(having));
-            let rows = match &referrer.table {
-                Some(other) => {
-                    let pairs = referrer
-                        .reference
-                        .columns
-                        .iter()
-                        .map(|(from, to)| format!("other.{} = doomed.{}", quoted(from), quoted(to)));
-                    let survivors = match other.id == relation.table.id {
-                        true => format!("(SELECT * FROM {table} WHERE ({}) IS NOT TRUE)", binder.equal_to(having)),
-                        false => full_name(other),
-                    };
-                    format!("({doomed}) doomed JOIN {survivors} other ON {}", all_of(pairs))
-                }
-                None if referrer.reference.cascades => format!("({doomed}) doomed"),
-                None => continue,
-            };
-            if self.exists(&rows, binder).await? {
-                return Err(Refusal::Referred.into());
-            }
+        referrers: &[&Referrer],
+    ) -> Result<u64, Failure> {
+        if !relation.table.takes_deletes {
+            return require_privilege(relation, self.read_all(relation, having).await?.is_empty()).map(|()| 0);
         }
-        Ok(())
+        let mut binder = self.binder();
+        let text = format!("DELETE FROM {} WHERE {}", full_name(&relation.table), binder.equal_to(having));
+        self.run_unless_referred(Write { relation, having, update: None, text, binder }, referrers).await
     }
 
     /// The start of an INSERT, up to its rows.
@@ -191,6 +176,34 @@ pub fn counter(relation: &Relation) -> Option<&Column> {
 pub fn writable(relation: &Relation, mut row: Row) -> Row {
     row.retain(|name, _| relation.column(name).is_some_and(|column| column.filler != Some(Filler::Formula)));
     row
+}
+
+/// What the connection can insert of a row that was stored whole.
+pub fn insertable(relation: &Relation, mut row: Row) -> Row {
+    row.retain(|name, _| relation.column(name).is_some_and(|column| !column.refuses_inserts));
+    writable(relation, row)
+}
+
+/// A caller may not delete what no version can hold.
+pub fn require_readable_whole(relation: &Relation) -> Result<(), Failure> {
+    if relation.unreadable.is_empty() { Ok(()) } else { Err(Refusal::Unreadable(relation.table.title()).into()) }
+}
+
+/// An undo does not pass off a part of a row as the row.
+pub fn require_stored_whole(relation: &Relation) -> Result<(), Failure> {
+    if relation.unstored().is_empty() { Ok(()) } else { Err(Refusal::NotWhole(relation.table.title()).into()) }
+}
+
+fn require_privilege(relation: &Relation, has_it: bool) -> Result<(), Failure> {
+    if has_it { Ok(()) } else { Err(Refusal::NoPrivilege(relation.table.title()).into()) }
+}
+
+/// A primary key is not always unique: it may hold NULL, or have a stricter collation than its column.
+fn require_one_at_most(relation: &Relation, affected: u64) -> Result<(), Failure> {
+    match affected > 1 && relation.table.counts_its_changes() {
+        true => Err(Refusal::Ambiguous(relation.table.title()).into()),
+        false => Ok(()),
+    }
 }
 
 /// SQLite has no `SET column = DEFAULT`. In a column's definition, a bare or double-quoted word is text.

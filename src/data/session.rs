@@ -15,6 +15,8 @@ pub struct Session<'a> {
     pub(super) caller: &'a Caller,
     pub(super) has_versions: bool,
     pub(super) role: Role,
+    /// Set when a table drops an INSERT or an UPDATE with no error, as a trigger or a policy can make it.
+    pub(super) has_ignored_write: bool,
     transaction: Transaction,
     deadline: Deadline,
 }
@@ -28,7 +30,15 @@ impl<'a> Session<'a> {
         deadline: Deadline,
     ) -> Result<Self, Failure> {
         let transaction = database.begin(role, deadline).await?;
-        let mut session = Self { model, caller, has_versions: model.has_versions, role, transaction, deadline };
+        let mut session = Self {
+            model,
+            caller,
+            has_versions: model.has_versions,
+            role,
+            has_ignored_write: false,
+            transaction,
+            deadline,
+        };
         session.prepare_versions().await?;
         Ok(session)
     }
@@ -61,7 +71,22 @@ impl<'a> Session<'a> {
     }
 
     pub(super) async fn execute(&mut self, text: String, binder: Binder) -> Result<(), Failure> {
-        self.transaction.run(binder.job(text, Shape::Affected, self.role, self.deadline)).await.map(drop)
+        self.change(text, binder).await.map(drop)
+    }
+
+    /// Returns how many rows the statement changed.
+    pub(super) async fn change(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
+        let answer = self.transaction.run(binder.job(text, Shape::Affected, self.role, self.deadline)).await?;
+        Ok(answer.affected.iter().sum())
+    }
+
+    /// Runs what PostgreSQL would otherwise leave to the commit.
+    pub(super) async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
+        if self.model.engine != Engine::Postgres {
+            return Ok(());
+        }
+        self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
+        self.command("SET CONSTRAINTS ALL DEFERRED").await
     }
 
     pub(super) async fn command(&mut self, text: &str) -> Result<(), Failure> {

@@ -46,9 +46,14 @@ impl Binder {
 
     /// The condition that each column has its value in `row`.
     pub fn equal_to(&mut self, row: &Row) -> String {
+        self.equal_to_in("", row)
+    }
+
+    /// `table` is empty, or a name and a dot.
+    pub fn equal_to_in(&mut self, table: &str, row: &Row) -> String {
         all_of(row.iter().map(|(name, value)| match value {
-            Value::Null => format!("{} IS NULL", quoted(name)),
-            value => format!("{} = {}", quoted(name), self.value(name, value)),
+            Value::Null => format!("{table}{} IS NULL", quoted(name)),
+            value => format!("{table}{} = {}", quoted(name), self.value(name, value)),
         }))
     }
 

@@ -1,6 +1,6 @@
 //! All that the database holds of one object at one moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,6 +25,8 @@ pub struct State {
     pub sections: Lists,
     /// By the register's name. A reader leaves them unread.
     pub movements: Lists,
+    /// The columns of the row and the lines that were hidden at that moment. Format 1 does not have it.
+    pub hidden: Option<Vec<String>>,
 }
 
 type Lists = BTreeMap<String, Vec<Row>>;
@@ -39,7 +41,9 @@ impl Session<'_> {
         if !rows.is_empty() || self.shares_its_key(entity, &row).await? {
             return Err(Refusal::Ambiguous(entity.name()).into());
         }
-        let mut state = State { row, sections: Lists::new(), movements: Lists::new() };
+        let hidden: BTreeSet<_> = entity.relations().flat_map(|relation| relation.hidden.clone()).collect();
+        let hidden = Some(hidden.into_iter().collect());
+        let mut state = State { row, sections: Lists::new(), movements: Lists::new(), hidden };
         for section in &entity.sections {
             let lines = self.read_all(&section.lines, &section.owned_by(entity, &state.row)).await?;
             let link = self.model.link(entity, &section.lines, &section.owner);
@@ -98,8 +102,16 @@ impl State {
         self.sections.get(&section.name).map_or(&[], Vec::as_slice)
     }
 
+    pub fn movements_in(&self, register: &Entity) -> &[Row] {
+        self.movements.get(&register.name()).map_or(&[], Vec::as_slice)
+    }
+
     pub fn has_same_content(&self, other: &Self) -> bool {
-        self.row == other.row && are_same(&self.sections, &other.sections)
+        self.row == other.row && self.has_same_lines(other)
+    }
+
+    pub fn has_same_lines(&self, other: &Self) -> bool {
+        are_same(&self.sections, &other.sections)
     }
 
     pub fn has_same_movements(&self, other: &Self) -> bool {

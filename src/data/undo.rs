@@ -4,15 +4,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Row;
+use super::later_changes::LaterChange;
 use super::lines::Origin;
-use super::model::Entity;
+use super::model::{Entity, Section};
 use super::posting::flag;
+use super::read_back::{Kept, kept_columns};
+use super::rows::require_stored_whole;
 use super::scope::Scope;
 use super::session::Session;
-use super::state::{State, is_same_state};
-use super::versions::{Change, Version};
-use crate::call::{Failure, Language, phrase};
-use crate::plan::{DataTool, Engine, VERSIONS_TABLE};
+use super::state::State;
+use super::versions::Change;
+use crate::call::{Failure, Language, Refusal, phrase};
+use crate::diagnostic::quoted_list;
+use crate::plan::{DataTool, VERSIONS_TABLE};
 use crate::store::iso_time;
 
 /// One write that has not been undone.
@@ -25,10 +29,19 @@ struct Step {
     event: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Revert,
+    Mark,
+    Remove,
+}
+
 enum Verdict {
-    Reverted,
-    Marked,
-    Removed,
+    /// `kept` names the columns in which the database has kept values of its own.
+    Done {
+        action: Action,
+        kept: Vec<String>,
+    },
     Skipped(String),
 }
 
@@ -63,9 +76,7 @@ impl Session<'_> {
                 )),
             };
             let (action, reason) = match verdict {
-                Verdict::Reverted => ("revert", None),
-                Verdict::Marked => ("mark", None),
-                Verdict::Removed => ("remove", None),
+                Verdict::Done { action, kept } => (action.name(), remark(&kept, language)),
                 Verdict::Skipped(reason) => ("skip", Some(reason)),
             };
             outcomes.push(json!({
@@ -93,13 +104,17 @@ impl Session<'_> {
         self.select(query, binder).await
     }
 
-    /// The object must be in the caller's scope both as the write left it and as it was before.
+    /// The object and its movements must be in the caller's scope, both as the write left it and as it was before.
     async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
         let may_write = entity.object.posting.are_met(&self.caller.rights);
         let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
         for number in [number, number - 1] {
             let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;
-            if state.flatten().is_some_and(|state| !scope.admits(&state.row)) {
+            let Some(state) = state.flatten() else { continue };
+            let is_in_scope = |register: &Entity| {
+                state.movements_in(register).iter().all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
+            };
+            if !scope.admits(&state.row) || !self.model.registers(entity).all(is_in_scope) {
                 return Ok(false);
             }
         }
@@ -135,18 +150,16 @@ impl Session<'_> {
     ) -> Result<Verdict, Failure> {
         self.take_turn_at(entity).await?;
         let now = self.find(entity, identity, &Scope::default()).await?;
-        let latest = self.latest_version(entity, identity).await?.ok_or(Failure::NoRow)?;
-        let is_untouched = is_same_state(latest.state()?.as_ref(), now.as_ref());
-        match self.standing(entity, identity, latest).await? {
-            Some(standing) if is_untouched && standing.version == number => {}
-            Some(Version { caller: Some(user), version, .. }) if is_untouched => {
+        match self.later_change(entity, identity, now.as_ref(), number).await? {
+            None => {}
+            Some(LaterChange::ByUser { user, version }) => {
                 return Ok(Verdict::Skipped(phrase!(
                     language,
                     "Version {version}, by {user}, came after it.",
                     "После неё записана версия {version}, автор {user}."
                 )));
             }
-            _ => {
+            Some(LaterChange::ByAnotherProgram) => {
                 return Ok(Verdict::Skipped(phrase!(
                     language,
                     "Another program has changed the object since.",
@@ -157,31 +170,52 @@ impl Session<'_> {
 
         let earlier =
             self.version(entity, identity, number - 1).await?.map(|version| version.state()).transpose()?.flatten();
-        let (wanted, verdict) = match (earlier, &now) {
+        let (wanted, action) = match (earlier, &now) {
             (None, Some(created)) => uncreated(entity, created),
-            (earlier, _) => (earlier, Verdict::Reverted),
+            (earlier, _) => (earlier, Action::Revert),
         };
-        self.revert(entity, identity, now.as_ref(), wanted.as_ref()).await?;
-        if self.model.engine == Engine::Postgres {
-            // Otherwise this step's fault would show only at the commit, and fail every other.
-            self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
-            self.command("SET CONSTRAINTS ALL DEFERRED").await?;
+        if let Some(wanted) = &wanted {
+            self.require_same_columns(entity, now.as_ref(), wanted)?;
         }
+        self.has_ignored_write = false;
+        self.revert(entity, identity, now.as_ref(), wanted.as_ref()).await.map_err(|failure| match failure {
+            // One table that refuses a statement must not keep the other objects from being put back.
+            Failure::Internal { cause } => Failure::Constraint(cause),
+            other => other,
+        })?;
+        // Otherwise this step's fault would show only at the commit, and fail every other.
+        self.check_deferred_constraints().await?;
+
         let after = self.find(entity, identity, &Scope::default()).await?;
+        let kept = match (&wanted, &after) {
+            (Some(wanted), Some(after)) => kept_columns(self.model, entity, now.as_ref(), wanted, after)?,
+            (None, None) if self.count_parts(entity, identity).await? == 0 => Vec::new(),
+            _ => return Err(Refusal::Ignored.into()),
+        };
+        if self.has_ignored_write && !kept.is_empty() {
+            return Err(Refusal::Ignored.into());
+        }
+        if action == Action::Mark {
+            self.require_unused(entity, identity).await?;
+        }
         let change =
             Change { before: now.as_ref(), after: after.as_ref(), event: DataTool::Undo, undoes: Some(number) };
-        self.store(entity, change).await.map(|_| verdict)
+        self.store(entity, change).await?;
+        let name = |column: Kept| if column.is_hidden && !self.caller.is_operator { "***".into() } else { column.name };
+        Ok(Verdict::Done { action, kept: kept.into_iter().map(name).collect() })
     }
 
-    /// The latest write that is neither an undo nor undone.
-    async fn standing(&mut self, entity: &Entity, identity: &Row, latest: Version) -> Result<Option<Version>, Failure> {
-        let mut standing = Some(latest);
-        while let Some(undone) =
-            standing.as_ref().and_then(|version| version.undoes.filter(|undone| *undone < version.version))
-        {
-            standing = self.version(entity, identity, undone - 1).await?;
+    /// A row that is still there shows a change of its table by itself. One that was deleted does not.
+    fn require_same_columns(&self, entity: &Entity, now: Option<&State>, wanted: &State) -> Result<(), Failure> {
+        let is_shorter =
+            |section: &&Section| now.map_or(0, |now| now.lines(section).len()) < wanted.lines(section).len();
+        let lines = entity.sections.iter().filter(is_shorter).map(|own| (&own.lines, wanted.lines(own).first()));
+        for (relation, row) in lines.chain([(&entity.head, now.is_none().then_some(&wanted.row))]) {
+            if row.is_some_and(|row| wanted.predates_a_rename(relation, row)) {
+                return Err(Refusal::NotWhole(relation.table.title()).into());
+            }
         }
-        Ok(standing)
+        Ok(())
     }
 
     /// Movements are put back as they were, and not worked out anew from data that may have changed.
@@ -204,25 +238,50 @@ impl Session<'_> {
             for section in &entity.sections {
                 self.delete(&section.lines, &section.owned_by(entity, identity)).await?;
             }
-            return self.delete(&entity.head, identity).await;
+            return self.delete_one(&entity.head, identity).await;
         };
         self.put_back(entity, now, wanted, Origin::Undo).await?;
         for register in self.model.registers(entity).filter(|_| moves) {
-            self.reinsert(&register.head, wanted.movements.get(&register.name()).cloned().unwrap_or_default()).await?;
+            let movements = wanted.movements_in(register);
+            if !movements.is_empty() {
+                require_stored_whole(&register.head)?;
+                self.reinsert(&register.head, movements.to_vec()).await?;
+            }
         }
         Ok(())
     }
 }
 
+impl Action {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Revert => "revert",
+            Self::Mark => "mark",
+            Self::Remove => "remove",
+        }
+    }
+}
+
+fn remark(kept: &[String], language: Language) -> Option<String> {
+    let names = quoted_list(kept.iter().map(String::as_str));
+    (!kept.is_empty()).then(|| {
+        phrase!(
+            language,
+            "The database keeps its own value in {names}.",
+            "База данных оставила своё значение в {names}."
+        )
+    })
+}
+
 /// What is left of an object whose creation is taken back.
-fn uncreated(entity: &Entity, created: &State) -> (Option<State>, Verdict) {
+fn uncreated(entity: &Entity, created: &State) -> (Option<State>, Action) {
     let mut left = State { movements: Default::default(), ..created.clone() };
     if let Some(constant) = &entity.constant {
         // Its row may hold other constants by now.
         left.row.insert(constant.clone(), Value::Null);
-        return (Some(left), Verdict::Reverted);
+        return (Some(left), Action::Revert);
     }
-    let Some(mark) = flag(entity.deletion_mark.as_ref(), true) else { return (None, Verdict::Removed) };
+    let Some(mark) = flag(entity.deletion_mark.as_ref(), true) else { return (None, Action::Remove) };
     left.row.extend(flag(entity.posted.as_ref(), false).into_iter().chain([mark]));
-    (Some(left), Verdict::Marked)
+    (Some(left), Action::Mark)
 }

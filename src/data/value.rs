@@ -4,6 +4,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
 use serde_json::{Number, Value, json};
 
 use super::Row;
@@ -81,6 +82,19 @@ pub fn is_set(flag: Option<&String>, row: &Row) -> bool {
     flag.and_then(|flag| row.get(flag)).is_some_and(|value| {
         *value == true || number(value).and_then(|number| number.as_f64()).is_some_and(|number| number != 0.0)
     })
+}
+
+/// Whether it could be the present time: a date or a time in any zone, or a count since 1970 or in Julian days.
+pub fn is_the_present(value: &Value) -> bool {
+    const DAY: f64 = 86_400.0;
+    let present = Timestamp::now().as_second() as f64;
+    let is_near = |seconds: f64| (seconds - present).abs() < 2.0 * DAY;
+    if let Some(count) = number(value).and_then(|number| number.as_f64()) {
+        return [count, count / 1e3, count / 1e6, (count - 2_440_587.5) * DAY].into_iter().any(is_near);
+    }
+    let date = value.as_str().and_then(|text| text.get(..10)?.parse::<Date>().ok());
+    date.and_then(|date| TimeZone::UTC.to_timestamp(date.into()).ok())
+        .is_some_and(|day| is_near(day.as_second() as f64))
 }
 
 /// These columns of the row.

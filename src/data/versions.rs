@@ -16,7 +16,10 @@ use crate::call::Failure;
 use crate::plan::{DataTool, Engine, VERSIONS_TABLE};
 use crate::store::now;
 
-const FORMAT: i64 = 1;
+/// The event of a version that holds what another program wrote.
+pub const EXTERNAL: &str = "external";
+/// Format 2 adds `hidden` to `data`. The table is that of format 1, and holds rows of both.
+const FORMAT: i64 = 2;
 const TABLES: &str = include_str!("versions_1.sql");
 
 #[derive(Deserialize)]
@@ -131,7 +134,7 @@ impl Session<'_> {
             rows.push(tuple(address.values().chain(&own), &mut binder));
         };
         if !is_same_state(stored.as_ref(), change.before) {
-            add(None, if latest.is_some() { "external" } else { "initial" }, None, change.before);
+            add(None, if latest.is_some() { EXTERNAL } else { "initial" }, None, change.before);
         }
         add(self.caller.name.as_deref(), change.event.name(), change.undoes, change.after);
         let columns = "object, id, version, format, time, caller, event, undoes, data";

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::about;
+use super::read_back::not_whole;
 use super::site::Site;
 use crate::support::Engine;
 
@@ -10,6 +12,10 @@ on_both_engines!(
     lint_accepts_constraints_that_tell_nothing,
     rows_never_come_ranked_by_a_hidden_column,
     lines_never_come_ranked_by_a_hidden_column,
+    a_value_stays_hidden_when_its_name_passes_to_a_visible_column,
+    a_value_stays_hidden_when_the_map_no_longer_hides_its_column,
+    a_version_of_format_1_stays_whole_when_columns_are_only_renamed_or_added,
+    an_undo_puts_no_hidden_value_into_a_visible_column,
 );
 
 const REVEALED: &str = "hidden-value-revealed";
@@ -98,6 +104,65 @@ fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {
     let object = "Catalog.D: { table: d, hide: bid, sections: { A: { table: keyed, owner: d }, B: { table: keyless, owner: d } } }";
     let data = Site::open(engine, script, object).get("Catalog.D", 1).json()["data"].take();
     assert_eq!(["A", "B"].map(|section| field(&data[section], "name")), [["a", "b", "c"]; 2]);
+}
+
+const CARDS: &str = "CREATE TABLE customers (id int PRIMARY KEY, card text, name text);
+    CREATE TABLE lines (customer int, card text, item text);
+    INSERT INTO customers VALUES (1, 'SECRET', 'a'); INSERT INTO lines VALUES (1, 'SECRET', 'tea');";
+const RENAME: &str = "ALTER TABLE customers RENAME card TO card_full; ALTER TABLE lines RENAME card TO card_full;";
+const REUSE: &str = "ALTER TABLE customers ADD card text; ALTER TABLE lines ADD card text;";
+/// Format 1 is format 2 without `hidden`.
+const AS_FORMAT_1: &str =
+    r#"UPDATE routegate_versions SET format = 1, data = replace(data, ',"hidden":["card"]', '');"#;
+
+fn hiding(columns: &str) -> String {
+    format!(
+        "Catalog.C: {{ table: customers, hide: [{columns}], sections: {{ L: {{ table: lines, owner: customer }} }} }}"
+    )
+}
+
+/// The customer gets a second version while `card` is hidden. Then the tables and the map change.
+fn changed_site(engine: Engine, change: &str, hidden: &str) -> Site {
+    let site = Site::open(engine, CARDS, &hiding("card"));
+    site.put("Catalog.C", 1, json!({ "name": "b", "L": [] })).json();
+    site.database.run(change);
+    site.reload(&hiding(hidden));
+    site
+}
+
+fn first_version(site: &Site) -> Value {
+    site.north.call("listObjectHistory", about("Catalog.C", 1, json!({}))).json()["rows"][0]["data"].take()
+}
+
+fn a_value_stays_hidden_when_its_name_passes_to_a_visible_column(engine: Engine) {
+    for format in ["", AS_FORMAT_1] {
+        let site = changed_site(engine, &[format, RENAME, REUSE].concat(), "card_full");
+        assert_eq!(first_version(&site), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
+        let restored = site.north.call("restoreObjectVersion", about("Catalog.C", 1, json!({ "version": 1 })));
+        assert_eq!(
+            restored.json()["data"],
+            json!({ "id": 1, "name": "a", "card": null, "L": [{ "item": "tea", "card": null }] })
+        );
+    }
+}
+
+fn a_value_stays_hidden_when_the_map_no_longer_hides_its_column(engine: Engine) {
+    assert_eq!(first_version(&changed_site(engine, "", "")), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
+}
+
+fn a_version_of_format_1_stays_whole_when_columns_are_only_renamed_or_added(engine: Engine) {
+    let site =
+        changed_site(engine, &[AS_FORMAT_1, RENAME, "ALTER TABLE customers ADD pin text"].concat(), "card_full, pin");
+    assert_eq!(first_version(&site), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
+}
+
+fn an_undo_puts_no_hidden_value_into_a_visible_column(engine: Engine) {
+    let change = "ALTER TABLE lines RENAME card TO card_full; ALTER TABLE lines ADD card text;";
+    let site = Site::open(engine, &CARDS.replacen("card text", "other text", 1), &hiding("card"));
+    site.put("Catalog.C", 1, json!({ "L": [] })).json();
+    site.database.run(change);
+    site.reload(&hiding("card_full"));
+    assert_eq!(site.undone(), [not_whole("lines")]);
 }
 
 fn field(rows: &Value, name: &str) -> Vec<Value> {

@@ -161,7 +161,7 @@ fn versions_of_format_1_are_read_and_undone(engine: Engine) {
         assert_eq!(shop.database.rows("SELECT * FROM stock WHERE order_id = 1"), ["1|1|-8"]);
     }
 
-    shop.database.run("UPDATE routegate_versions SET format = 2");
+    shop.database.run("UPDATE routegate_versions SET format = 3");
     let before = shop.dump();
     history().fails_with("INTERNAL");
     shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": { "Lines": [] } }))).fails_with("INTERNAL");

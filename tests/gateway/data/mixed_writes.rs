@@ -1,0 +1,248 @@
+//! Random writes of several scoped users, over random mixes of cascades, triggers, views and loose keys.
+//!
+//! Each text that a user writes starts with its region and the key of its object, so the tables themselves say whose
+//! every line is. What belongs to no object starts with `nobody`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+use super::about;
+use super::site::{Site, trigger, view};
+use crate::support::Engine;
+
+on_both_engines!(scopes_hold_and_every_line_of_an_undo_is_true);
+
+const ROUNDS: usize = 9;
+const CALLS: usize = 45;
+const ORDER: &str = "Document.Order";
+/// Each with its region.
+const USERS: [(&str, &str); 3] = [("north", "north"), ("south", "south"), ("clerk", "north")];
+const COLUMNS: [&str; 7] = ["id", "region", "code", "name", "posted", "deleted", "revision"];
+/// The key's type, the owner's type, and the keys in use. Lines and movements of nobody's are left under the last.
+const KEYS: [(&str, &str, [&str; 6]); 3] = [
+    ("integer", "integer", ["1", "2", "3", "4", "5", "9"]),
+    ("text", "integer", ["1", "01", "2", "002", "3", "9"]),
+    ("text", "text COLLATE nocase", ["a", "A", "b", "B", "c", "z"]),
+];
+
+#[derive(Debug)]
+struct Schema {
+    keys: (&'static str, &'static str, [&'static str; 6]),
+    action: &'static str,
+    is_view: bool,
+    has_mark: bool,
+    counts_revisions: bool,
+    ignores_writes: bool,
+}
+
+#[derive(Debug)]
+struct Call {
+    user: usize,
+    kind: u8,
+    key: usize,
+    lines: usize,
+    flag: bool,
+}
+
+/// All that the tables hold of one owner. A row is by column, and its lines and movements are under their table.
+type Holdings = BTreeMap<String, String>;
+/// By `region/key`, or `nobody`.
+type Tables = BTreeMap<String, Holdings>;
+
+struct Round {
+    site: Site,
+    schema: Schema,
+    tables: Tables,
+    /// By key and version, the object's owner and what the write found.
+    found: BTreeMap<(String, i64), (String, Option<Holdings>)>,
+}
+
+fn any_schema(round: usize) -> impl Strategy<Value = Schema> {
+    let action = prop::sample::select(&["CASCADE", "SET NULL", "SET DEFAULT"][..]);
+    (action, any::<[bool; 4]>()).prop_map(move |(action, [is_view, has_mark, counts_revisions, ignores_writes])| {
+        Schema { keys: KEYS[round % KEYS.len()], action, is_view, has_mark, counts_revisions, ignores_writes }
+    })
+}
+
+fn any_call() -> impl Strategy<Value = Call> {
+    (0..USERS.len(), 0..12_u8, 0..6_usize, 0..3_usize, any::<bool>()).prop_map(|(user, kind, key, lines, flag)| Call {
+        user,
+        kind,
+        key,
+        lines,
+        flag,
+    })
+}
+
+fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
+    let mut runner = TestRunner::deterministic();
+    let mut actions = BTreeSet::new();
+    for number in 0..ROUNDS {
+        let plan = (any_schema(number), prop::collection::vec(any_call(), CALLS));
+        let (schema, calls) = plan.new_tree(&mut runner).unwrap().current();
+        let mut round = Round::open(engine, schema);
+        for (turn, call) in calls.iter().enumerate() {
+            round.call(turn, call);
+        }
+        // The second pass takes back what the clerk's writes had stood in the way of.
+        for user in ["north", "south", "clerk", "north"] {
+            actions.extend(round.undo(user));
+        }
+    }
+    assert_eq!(Vec::from_iter(actions), ["mark", "remove", "revert", "skip"]);
+}
+
+impl Schema {
+    fn script(&self, engine: Engine) -> String {
+        let Self { keys: (key, owner, [.., orphan]), action, .. } = self;
+        let mut script = format!(
+            "CREATE TABLE orders (id {key} PRIMARY KEY, region text, code text UNIQUE, name text, posted int, deleted int, revision int);
+            CREATE TABLE lines (order_id {owner}, item text); CREATE TABLE stock (order_id {owner}, item text);
+            CREATE TABLE notes (code text REFERENCES orders (code) ON DELETE {action} ON UPDATE {action});
+            INSERT INTO lines VALUES ('{orphan}', 'nobody/'); INSERT INTO stock VALUES ('{orphan}', 'nobody/');"
+        );
+        script += &view(engine, "documents", "orders", &COLUMNS);
+        if self.counts_revisions {
+            let event =
+                if engine == Engine::Sqlite { "AFTER UPDATE ON orders" } else { "BEFORE INSERT OR UPDATE ON orders" };
+            let count = "revision = coalesce(old.revision, 0) + 1";
+            let update = format!("UPDATE orders SET {count} WHERE id = new.id");
+            script += &trigger(engine, event, &update, &format!("new.{count}; RETURN new"));
+        }
+        if self.ignores_writes {
+            let is_final = "old.name LIKE '%0' OR old.name LIKE '%3' OR old.name LIKE '%6'";
+            let ignore = format!("SELECT RAISE(IGNORE) WHERE {is_final}");
+            for (event, row) in [("BEFORE DELETE ON orders", "old"), ("BEFORE UPDATE ON orders", "new")] {
+                script +=
+                    &trigger(engine, event, &ignore, &format!("IF {is_final} THEN RETURN NULL; END IF; RETURN {row}"));
+            }
+        }
+        script
+    }
+
+    fn objects(&self) -> String {
+        let table = if self.is_view { "documents, key: id" } else { "orders" };
+        let mark = if self.has_mark { ", deletion_mark: deleted" } else { "" };
+        format!(
+            "{ORDER}: {{ table: {table}{mark}, posted: posted, scope: {{ region: caller.region }}, \
+            sections: {{ Lines: {{ table: lines, owner: order_id }} }}, \
+            movements: {{ AccumulationRegister.Stock: SELECT name AS item FROM orders WHERE id = :id }} }}
+            AccumulationRegister.Stock: {{ table: stock, recorder: order_id }}"
+        )
+    }
+}
+
+impl Round {
+    fn open(engine: Engine, schema: Schema) -> Self {
+        let site = Site::open(engine, &schema.script(engine), &schema.objects());
+        Self { tables: read_tables(&site), site, schema, found: BTreeMap::new() }
+    }
+
+    /// A call shows nothing of another region, and changes no object but its own.
+    fn call(&mut self, turn: usize, call: &Call) {
+        let (user, region) = USERS[call.user];
+        let key = self.schema.keys.2[call.key];
+        let owner = format!("{region}/{key}");
+        let text = format!("{owner}/{turn}");
+        let lines = vec![json!({ "item": text }); call.lines];
+        let on_it = |more| about(ORDER, key, more);
+        let (tool, arguments) = match call.kind {
+            0..=2 => (
+                "postObject",
+                json!({ "name": ORDER, "data": { "id": key, "code": text, "name": text, "Lines": lines } }),
+            ),
+            3 => ("putObject", on_it(json!({ "data": { "name": text } }))),
+            4 => ("putObject", on_it(json!({ "data": { "code": text } }))),
+            5 => ("putObject", on_it(json!({ "data": { "Lines": lines } }))),
+            6 => ("setDocumentPosted", on_it(json!({ "posted": true }))),
+            7 if call.flag => ("setDeletionMark", on_it(json!({ "mark": call.lines > 0 }))),
+            7 => ("setDocumentPosted", on_it(json!({ "posted": false }))),
+            8 => ("restoreObjectVersion", on_it(json!({ "version": call.lines + 1 }))),
+            9 => (if call.flag { "getObject" } else { "listObjectHistory" }, on_it(json!({}))),
+            10 => ("query", json!({ "text": "SELECT item FROM lines UNION ALL SELECT name FROM Document.Order" })),
+            _ => {
+                self.site.database.run(&format!("INSERT INTO notes SELECT code FROM orders WHERE id = '{key}'"));
+                self.tables = read_tables(&self.site);
+                return;
+            }
+        };
+        let answer = self.site.server.bearer(user).call(tool, arguments.clone());
+        let context = format!("{user} called {tool} {arguments} over {:?}, and got {}", self.schema, answer.text());
+        let is_shown = |mark: &&str| answer.text().contains(&format!("{mark}/")) && *mark != region;
+        assert_eq!(["north", "south", "nobody"].into_iter().find(is_shown), None, "{context}");
+        assert!(!answer.text().contains("INTERNAL"), "{context}");
+
+        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
+        let mut after = self.tables.clone();
+        if !answer.is_error() && call.kind <= 8 {
+            let version = answer.json()["version"].as_i64().unwrap();
+            after.remove(&owner);
+            self.found.insert((key.into(), version), (owner.clone(), before.remove(&owner)));
+        }
+        assert_eq!(after, before, "{context}");
+    }
+
+    /// Each object is as the last line about it says, and all else is as it was. Gives the report's actions.
+    fn undo(&mut self, user: &str) -> Vec<String> {
+        let report = self.site.undo(user);
+        let context = format!("the undo of {user} over {:?}: {report:#?}", self.schema);
+        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
+        let mut after = self.tables.clone();
+        let mut checked = BTreeSet::new();
+        for line in report.iter().rev().filter(|line| line["action"] != "skip") {
+            let key = line["id"].as_str().map_or_else(|| line["id"].to_string(), str::to_owned);
+            let (owner, found) = &self.found[&(key, line["version"].as_i64().unwrap())];
+            if checked.insert(owner) {
+                before.remove(owner);
+                self.check_line(line, found.clone(), after.remove(owner), &context);
+            }
+        }
+        assert_eq!(after, before, "{context}");
+        assert!(!context.contains("Another program"), "{context}");
+        report.iter().map(|line| line["action"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn check_line(&self, line: &Value, found: Option<Holdings>, left: Option<Holdings>, context: &str) {
+        let is_named =
+            |column: &str| line["reason"].as_str().is_some_and(|reason| reason.contains(&format!("`{column}`")));
+        let unnamed = |holdings: Option<Holdings>| {
+            holdings.map(|all| all.into_iter().filter(|(column, _)| !is_named(column)).collect::<Holdings>())
+        };
+        match line["action"].as_str().unwrap() {
+            "revert" => assert_eq!(unnamed(left), unnamed(found), "{context}"),
+            "remove" => assert_eq!(left, None, "{context}"),
+            _ => {
+                let left = left.unwrap();
+                let flags = ["deleted", "posted", "stock"].map(|name| left.get(name).map(String::as_str));
+                assert_eq!(flags, [Some("1"), Some("0"), None], "{context}");
+                let notes = self.tables["nobody"].get("notes").cloned().unwrap_or_default();
+                assert_eq!(notes.split(' ').find(|code| *code == left["code"]), None, "{context}");
+            }
+        }
+    }
+}
+
+fn read_tables(site: &Site) -> Tables {
+    let row = COLUMNS.map(|column| format!("coalesce(CAST({column} AS text), '')")).join(" || ',' || ");
+    let query = format!(
+        "SELECT 'orders', {row} FROM orders UNION ALL SELECT 'lines', item FROM lines UNION ALL SELECT 'stock', item FROM stock
+        UNION ALL SELECT 'notes', coalesce(code, 'NULL') FROM notes ORDER BY 1, 2"
+    );
+    let mut tables = Tables::new();
+    for line in site.rows(&query) {
+        let (table, text) = line.split_once('|').unwrap();
+        let values: Vec<_> = text.split(',').collect();
+        if table == "orders" {
+            let columns = COLUMNS.into_iter().zip(&values).map(|(column, value)| (column.into(), (*value).into()));
+            tables.entry(format!("{}/{}", values[1], values[0])).or_default().extend(columns);
+        } else {
+            let owner = if table == "notes" { "nobody" } else { text.rsplit_once('/').unwrap().0 };
+            *tables.entry(owner.into()).or_default().entry(table.into()).or_default() += &format!("{text} ");
+        }
+    }
+    tables
+}
