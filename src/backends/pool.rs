@@ -42,6 +42,9 @@ pub trait Link: Sized + Send + 'static {
     /// Has the database read and plan the statement, and runs nothing.
     fn check(&mut self, statement: &Statement, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
 
+    /// After a job has failed: whether a part of it may stand, whatever is rolled back now.
+    fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> impl Future<Output = bool> + Send;
+
     fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
 
     /// Forgets the settings, variables, locks and temporary tables of one call before the next.
@@ -128,9 +131,7 @@ impl<L: Link> Pool<L> {
                     self.abandon(link).await;
                     return Ok(());
                 }
-                answer = execute(&mut link, &job) => {
-                    drop(caller.send(answer.map_err(|trouble| trouble.into_failure(&self.name, &job))));
-                }
+                answer = self.answer(&mut link, &job) => drop(caller.send(answer)),
             }
             order = inbox.recv().await;
         }
@@ -146,6 +147,16 @@ impl<L: Link> Pool<L> {
             Trouble::Unreachable(_) => failure(trouble).after_write(false),
             refusal => failure(refusal),
         })
+    }
+
+    async fn answer(&self, link: &mut L, job: &Job) -> Result<Answer, Failure> {
+        let trouble = match execute(link, job).await {
+            Ok(answer) => return Ok(answer),
+            Err(trouble) => trouble,
+        };
+        let is_in_doubt = link.may_have_kept(job, &trouble).await;
+        let failure = trouble.into_failure(&self.name, job);
+        Err(if is_in_doubt { failure.after_write(false) } else { failure })
     }
 
     /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,

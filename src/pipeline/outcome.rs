@@ -1,9 +1,20 @@
 //! Works out what became of a write. The journal, the cache and idempotency keys all follow this one answer.
 
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+
+use crate::backends::{Database, Plain};
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, Handled};
 use crate::plan::{Builtin, Engine, Handler};
 use crate::store::WriteOutcome;
+
+const WITHOUT_TRANSACTIONS: &str = "
+SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines USING (engine)
+WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
+/// How long a failure waits to learn whether its write was rolled back.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// When a route's write becomes permanent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,19 +30,14 @@ pub enum Commit {
 impl Commit {
     pub fn of(call: &Call) -> Self {
         match &call.route.handler {
-            Handler::Sql(sql) => {
-                let calls =
-                    sql.statements.iter().any(|statement| !statement.only_queries && statement.target.is_none());
-                let is_mysql = call.snapshot.databases[sql.database].engine() == Engine::Mysql;
-                if calls && is_mysql { Self::InProcedure } else { Self::Last }
-            }
+            Handler::Sql(sql) if sql.may_commit() && mysql_of(call).is_some() => Self::InProcedure,
             Handler::Http(_) | Handler::Builtin(Builtin::ConsoleTask(_)) => Self::InHandler,
-            Handler::Builtin(_) | Handler::Nothing => Self::Last,
+            Handler::Sql(_) | Handler::Builtin(_) | Handler::Nothing => Self::Last,
         }
     }
 
     /// Commits what the handler left open. The outcome goes with the answer for the caller.
-    pub async fn finish(self, handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
+    pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
         let failure = match handled {
             Ok(Handled { reply, effect: Effect::None }) => return (WriteOutcome::NotMade, Ok(reply)),
             Ok(Handled { reply, effect: Effect::Made }) => return (WriteOutcome::Made, Ok(reply)),
@@ -44,11 +50,6 @@ impl Commit {
         match failure {
             Failure::AfterWrite { is_known_made: true, .. } => (WriteOutcome::Made, Err(failure)),
             Failure::AfterWrite { is_known_made: false, .. } => (WriteOutcome::Unknown, Err(failure)),
-            Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. }
-                if self == Self::InProcedure =>
-            {
-                (WriteOutcome::Unknown, Err(failure.after_write(false)))
-            }
             _ => (WriteOutcome::NotMade, Err(failure)),
         }
     }
@@ -60,4 +61,26 @@ impl Commit {
             Self::InHandler | Self::InProcedure => WriteOutcome::Unknown,
         }
     }
+}
+
+/// On MySQL a procedure may commit, and some engines keep a write whatever happens.
+pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Failure> {
+    let Some(database) = mysql_of(call) else { return Ok(true) };
+    Ok(Commit::of(call) == Commit::Last
+        && database.select::<IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit).await?.is_empty())
+}
+
+/// The driver reports on a statement that fails. It knows nothing of a timeout, or of an answer that fails later.
+pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
+    let may_follow_write =
+        matches!(failure, Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. });
+    if may_follow_write && can_roll_back(call, LOOKUP_TIMEOUT).await.is_ok_and(|can| !can) {
+        return failure.after_write(false);
+    }
+    failure
+}
+
+fn mysql_of<'a>(call: &Call<'a>) -> Option<&'a Database> {
+    let Handler::Sql(sql) = &call.route.handler else { return None };
+    Some(&*call.snapshot.databases[sql.database]).filter(|database| database.engine() == Engine::Mysql)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::outcome::Commit;
+use super::outcome::{Commit, with_doubt};
 use super::secrets::Secrets;
 use super::{Context, answer, replay};
 use crate::call::{Failure, Language, Reply};
@@ -72,10 +72,12 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
-    let commit = Commit::of(call);
-    begun.if_dropped = commit.when_abandoned();
-    let handled = answer::produce(call).await;
-    finished(&write.state, begun.finish(commit, handled, Secrets::of(call))).await
+    begun.if_dropped = Commit::of(call).when_abandoned();
+    let handled = match answer::produce(call).await {
+        Err(failure) => Err(with_doubt(call, failure).await),
+        handled => handled,
+    };
+    finished(&write.state, begun.finish(handled, Secrets::of(call))).await
 }
 
 /// Awaits work that goes on to its end even if the caller leaves.
@@ -132,14 +134,9 @@ impl Write {
 }
 
 impl Begun {
-    async fn finish(
-        mut self,
-        commit: Commit,
-        handled: Result<Handled, Failure>,
-        secrets: Secrets,
-    ) -> Result<Reply, Failure> {
+    async fn finish(mut self, handled: Result<Handled, Failure>, secrets: Secrets) -> Result<Reply, Failure> {
         let was_handled = handled.is_ok();
-        let (outcome, result) = commit.finish(handled).await;
+        let (outcome, result) = Commit::finish(handled).await;
         // A failure of the handler has been concealed already.
         let result = result.map_err(|failure| if was_handled { secrets.concealed_in(failure) } else { failure });
         if let Some(write) = self.write.take() {

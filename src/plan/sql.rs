@@ -84,6 +84,11 @@ impl Sql {
     pub fn in_order(&self) -> impl Iterator<Item = (&Statement, bool)> {
         self.statements.iter().zip((0..self.statements.len()).rev().map(|following| following == 0))
     }
+
+    /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change of schema.
+    pub fn may_commit(&self) -> bool {
+        self.statements.iter().any(|statement| !statement.only_queries && statement.target.is_none())
+    }
 }
 
 impl Statement {

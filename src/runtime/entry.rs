@@ -180,6 +180,8 @@ impl Ending {
         match failure {
             // A question to a person is no refusal.
             Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self { code: failure.code(), ..Self::OK },
+            // Nor is a write that may have been made, whatever its caller was answered.
+            Failure::AfterWrite { .. } => Self { code: failure.code(), level: "error" },
             _ => Self::with_code(failure.code()),
         }
     }

@@ -26,12 +26,18 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
     let fallback = if has_other_map { PathBuf::from(own_name(map)) } else { former.clone() };
     let [shown_beside, shown_former, shown_fallback] = [&beside, &former, &fallback].map(|path| shown(path));
 
-    if Store::exists_in(&beside) {
-        let is_hidden = Store::exists_in(&fallback) && !is_same(&fallback, &beside);
-        let warning = is_hidden.then(|| {
+    let is_writable = can_write(&beside);
+    if Store::exists_in(&beside) && is_writable {
+        // A state beside another map is taken for that map's own once this release has opened it.
+        let unused = match Store::exists_in(&fallback) {
+            true => Some(&fallback),
+            false => Some(&former).filter(|former| Store::exists_in(former) && Store::predates_format_3(former)),
+        };
+        let warning = unused.filter(|unused| !is_same(unused, &beside)).map(|unused| {
             format!(
-                "the state beside the map is in use, and not the one in `{shown_fallback}`; \
-                 if that one has this map's tokens and journal, name it with `--state`"
+                "the state beside the map is in use, and not the one in `{}`; \
+                 if that one has this map's tokens and journal, name it with `--state`",
+                shown(unused)
             )
         });
         return StateFolder { path: beside, warning };
@@ -42,14 +48,14 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
              if it has this map's tokens and journal, name it with `--state`"
         )
     });
-    if Store::exists_in(&fallback) {
+    if Store::exists_in(&fallback) && is_writable {
         let warning = format!(
             "the state in `{shown_fallback}` is found only from this working directory; stop the gateway and \
-             move that folder to `{shown_beside}`, or name it with `--state`"
+             move that folder to `{shown_beside}` (copy it if another map uses it too), or name it with `--state`"
         );
         return StateFolder { path: fallback, warning: Some(warning) };
     }
-    if can_write(&beside) {
+    if is_writable {
         return StateFolder { path: beside, warning: passed_over };
     }
     let warning = format!(

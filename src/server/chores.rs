@@ -39,7 +39,12 @@ async fn flush_journal(state: Arc<State>) {
 
 /// So that the first reader of the journal does not wait for it. After a failure, that reader tries again.
 async fn backfill(state: Arc<State>) {
-    let _ = state.store().backfill().await;
+    // A store that is away is reported by `flush_journal`.
+    if state.store().prepare().await.is_ok()
+        && let Err(failure) = state.store().backfill().await
+    {
+        state.log.notice(&format!("the journal's old records cannot be upgraded: {}", failure.for_operator()));
+    }
 }
 
 async fn watch_redis(state: Arc<State>) {

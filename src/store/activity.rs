@@ -57,13 +57,11 @@ impl Store {
             Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
         };
         let (condition, values) = filter.condition(filter.since, self.database.engine());
-        // A write that may have been made was not refused, whatever its caller was answered.
-        let is_refusal = format!("level = 'warning' AND coalesce({WRITE_OUTCOME}, '') NOT IN ('made', 'unknown')");
         self.backfill().await?;
         let query = format!(
             "SELECT {name} AS name, count(*) AS calls,
-               count(*) FILTER (WHERE {is_refusal}) AS refusals,
-               count(*) FILTER (WHERE level <> 'info' AND NOT ({is_refusal})) AS failures,
+               count(*) FILTER (WHERE level = 'warning' AND {IS_QUESTION} IS NOT TRUE) AS refusals,
+               count(*) FILTER (WHERE level = 'error') AS failures,
                count(*) FILTER (WHERE {IS_QUESTION}) AS questions,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'made') AS made_writes,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'unknown') AS unknown_writes,

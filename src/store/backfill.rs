@@ -1,7 +1,7 @@
 //! Gives the records of formats 1 and 2 their write's outcome, once.
 //!
 //! A journal may have millions of records, so this goes a little at a time, from the latest, and any replica
-//! can go on from where another stopped. Readers of the journal wait for it. Writes and tokens do not.
+//! can go on from where another stopped. Readers of the journal wait for all of it, and a write on SQLite for one batch.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -30,11 +30,6 @@ UPDATE routegate_journal SET write_outcome = CASE
   ELSE 'unknown'
 END
 WHERE seq > ? AND seq <= ? AND (writes = 1 OR comment = 'a dry run')";
-
-const QUESTIONS: &str = "
-UPDATE routegate_journal SET level = 'info'
-WHERE seq > ? AND seq <= ? AND outcome = 'CONFIRMATION_REQUIRED'
-  AND comment IN ('The person is being asked.', 'У человека запрошено подтверждение.')";
 
 #[derive(Deserialize)]
 struct Row {
@@ -65,8 +60,8 @@ impl Store {
                 [json!(PROGRESS), json!(progress)],
             ),
         };
-        let of_batch = |update| Plain::new(update, [json!(before), json!(last)]);
-        // Where another replica has done this batch, the first statement finds no row and the others do not run.
-        self.change(vec![advance.must_affect(), of_batch(OUTCOMES), of_batch(QUESTIONS)]).await.map(drop)
+        let outcomes = Plain::new(OUTCOMES, [json!(before), json!(last)]);
+        // Where another replica has done this batch, the first statement finds no row and the second does not run.
+        self.change(vec![advance.must_affect(), outcomes]).await.map(drop)
     }
 }

@@ -14,7 +14,9 @@ pub const UNKNOWN: &str = "UNKNOWN";
 /// A replica of an earlier release that is still running stores its writes with no outcome.
 pub(super) const WRITE_OUTCOME: &str = "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
 /// Whether the call ended by asking a person. A call that could not ask, or got a no, has the level of a refusal.
-pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND level = 'info')";
+/// So has a question of formats 1 and 2, which only its comment tells apart.
+pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (level = 'info' \
+    OR comment IN ('The person is being asked.', 'У человека запрошено подтверждение.')))";
 
 const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, level, outcome, duration, \
     arguments, comment, subject, write_outcome, reversal)";

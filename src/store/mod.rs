@@ -29,7 +29,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use crate::backends::{Database, Plain};
+use crate::backends::{BACKGROUND, Database, Plain};
 use crate::call::Failure;
 use crate::plan::Engine;
 
@@ -76,6 +76,15 @@ impl Store {
 
     pub fn exists_in(folder: &Path) -> bool {
         folder.join(FILE).exists()
+    }
+
+    /// Whether the folder has a state that only releases before format 3 have opened. It is left as it is.
+    pub fn predates_format_3(folder: &Path) -> bool {
+        Self::in_folder(folder).is_ok_and(|store| {
+            let format = BACKGROUND.block_on(schema::stored_format(&store.database));
+            store.close();
+            format.is_ok_and(|format| format < 3)
+        })
     }
 
     /// Nothing for a store on PostgreSQL.

@@ -18,6 +18,17 @@ const UPGRADES: [&str; 2] = [include_str!("format_2.sql"), include_str!("format_
 /// IF NOT EXISTS alone does not settle a race in PostgreSQL.
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(hashtext('routegate_format'))";
 
+/// The account that serves may not be the one that upgrades, so a new table gets the journal's grants.
+const COPY_GRANTS: &str = "
+DO $$ DECLARE own record; BEGIN
+  FOR own IN SELECT grantee, privilege_type FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+    WHERE oid = 'routegate_journal'::regclass
+  LOOP
+    EXECUTE format('GRANT %s ON routegate_meta TO %s', own.privilege_type,
+      CASE own.grantee WHEN 0 THEN 'PUBLIC' ELSE own.grantee::regrole::text END);
+  END LOOP;
+END $$";
+
 #[derive(Deserialize)]
 struct Number {
     number: u64,
@@ -41,7 +52,7 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
         let upgraded = upgrade(database, found).await;
         found = stored_format(database).await.map_err(unavailable)?;
         if found < FORMAT {
-            upgraded.map_err(unavailable)?;
+            upgraded.map_err(|failure| Unready::Unavailable(failed_upgrade(found, &failure)))?;
         }
     }
     match found {
@@ -51,7 +62,15 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
     }
 }
 
-async fn stored_format(database: &Database) -> Result<u64, Failure> {
+fn failed_upgrade(found: u64, failure: &Failure) -> String {
+    format!(
+        "it has format {found} and could not be upgraded: {}; run `routegate token list` once with an account that \
+         may write the state's folder, or that owns its tables on PostgreSQL",
+        failure.for_operator()
+    )
+}
+
+pub async fn stored_format(database: &Database) -> Result<u64, Failure> {
     let query = match database {
         Database::Sqlite(_) => "SELECT user_version AS number FROM pragma_user_version",
         _ => "SELECT coalesce(max(version), 0) AS number FROM routegate_format",
@@ -61,11 +80,11 @@ async fn stored_format(database: &Database) -> Result<u64, Failure> {
 
 async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
     let steps = UPGRADES[from as usize - 1..].join(";");
-    let script = match database {
-        Database::Sqlite(_) => format!("{steps}; PRAGMA user_version = {FORMAT}"),
-        _ => format!("{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})"),
-    };
-    run(database, &script).await
+    if let Database::Sqlite(_) = database {
+        return run(database, &format!("{steps}; PRAGMA user_version = {FORMAT}")).await;
+    }
+    let script = format!("{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})");
+    database.change(script.split(';').chain([COPY_GRANTS]).map(|text| Plain::new(text, [])).collect(), PATIENCE).await
 }
 
 /// In one transaction.

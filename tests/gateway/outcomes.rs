@@ -243,3 +243,33 @@ CREATE PROCEDURE pay() BEGIN INSERT INTO paid VALUES (1); COMMIT; INSERT INTO mi
     assert_eq!(database.count("paid"), 1);
     assert_eq!(server.journal(&[])[0]["write_outcome"], "unknown");
 }
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn a_failure_on_mysql_is_unknown_exactly_when_something_may_stand() {
+    let script = "CREATE TABLE paid (n INT); CREATE TABLE kept (n INT) ENGINE = MyISAM;
+DELIMITER //
+CREATE PROCEDURE commits() BEGIN INSERT INTO paid VALUES (1); COMMIT; END //
+CREATE PROCEDURE stays_open() BEGIN INSERT INTO paid VALUES (1); END //
+CREATE PROCEDURE refuses() BEGIN START TRANSACTION; ROLLBACK; SIGNAL SQLSTATE '45000'; END //
+CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTION_ID(); DO sleep(1); END //";
+    let misses = "{ query: 'UPDATE paid SET n = 2 WHERE n = 9', must_affect: true }";
+    let cases = [
+        (format!("[CALL commits(), {misses}]"), "unknown"),
+        (format!("[CALL stays_open(), {misses}]"), "not_made"),
+        ("CALL refuses()".into(), "not_made"),
+        ("CALL cut()".into(), "unknown"),
+        (format!("[INSERT INTO kept VALUES (1), {misses}]"), "unknown"),
+        (format!("[INSERT INTO paid VALUES (1), {misses}]"), "not_made"),
+        ("[INSERT INTO kept VALUES (1), SELECT sleep(9)] }, limits: { timeout: 500ms".into(), "unknown"),
+    ];
+    let route = |(index, (query, _)): (usize, &(String, _))| {
+        format!("\n  POST /{index}: {{ <<: *tool, sql: {{ query: {query} }} }}")
+    };
+    let database = Database::new(Engine::Mysql, script);
+    let (server, agent) = database.serve(&cases.iter().enumerate().map(route).collect::<String>());
+    for index in 0..cases.len() {
+        assert_ne!(agent.post(&format!("/{index}"), json!({})).status, 200);
+    }
+    assert_eq!(column(&server.journal(&[]), "write_outcome"), json!(cases.map(|(_, outcome)| outcome)));
+}

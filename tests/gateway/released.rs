@@ -32,8 +32,6 @@ on_both_engines!(
     what_it_undid_is_not_undone_again,
 );
 
-/// That release gave these the level of a refusal.
-const QUESTIONS: [&str; 2] = ["The person is being asked.", "У человека запрошено подтверждение."];
 const TABLES: [&str; 7] = ["notes", "customers", "orders", "lines", "stock", "prices", "settings"];
 
 struct Released {
@@ -86,6 +84,23 @@ impl Released {
     }
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_account_that_does_not_own_the_tables_goes_on_once_their_owner_has_upgraded_them() {
+    let released = Released::restore(Engine::Postgres);
+    let state = released.state.as_ref().unwrap();
+    let role = &state.name;
+    state.run(&format!(
+        "CREATE ROLE {role} LOGIN PASSWORD 'secret';
+        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
+    ));
+    let service = released.project.clone().env("STATE", &state.address().replace("tester", role));
+    let refusal = service.run(&["journal"]).stderr;
+    assert!(refusal.contains("run `routegate token list` once"), "{refusal}");
+    released.project.run(&["token", "list"]);
+    assert_eq!(service.journal(&[]).len(), released.list("journal").len());
+}
+
 /// Sends one of the `keyed` calls again.
 fn repeat(client: &Client, call: &Value) -> Answer {
     let path = call["request"].as_str().unwrap().strip_prefix("POST ").unwrap();
@@ -118,11 +133,7 @@ fn its_journal_reads_back(released: &Released) {
     let records = released.project.journal(&[]);
     assert_eq!(records.len(), released.list("journal").len());
     for (record, earlier) in records.iter().zip(released.list("journal")) {
-        let mut expected = earlier.clone();
-        if QUESTIONS.iter().any(|question| earlier["comment"] == *question) {
-            expected["level"] = json!("info");
-        }
-        assert_eq!(with_fields_of(earlier, record), expected);
+        assert_eq!(with_fields_of(earlier, record), *earlier);
     }
 }
 

@@ -1,10 +1,11 @@
 //! Where the state is when `--state` names no folder. Each command runs in a folder above its map.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::support::{NOTES, Project, Server};
+use crate::support::{NOTES, Project, Server, own_file};
 use crate::tokens::create;
 
 const MAP: &str = "
@@ -195,4 +196,30 @@ fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
     fs::rename(project.path("shop"), project.path("moved")).unwrap();
     let log = Server::start(project.after("cd moved"), &[]).log();
     assert_eq!(warnings(&log), [] as [&str; 0]);
+}
+
+#[test]
+fn a_state_beside_the_map_that_cannot_be_written_is_passed_over() {
+    let project = project();
+    create(&project, &SHOP);
+    let (project, token) = with_former_state(project);
+    let set_mode = |mode| fs::set_permissions(project.path("shop/.routegate"), fs::Permissions::from_mode(mode));
+    set_mode(0o500).unwrap();
+    // Root is held to permissions only without this capability.
+    let held = "[ $(id -u) != 0 ] || exec setpriv --bounding-set=-dac_override \"$0\" \"$@\"";
+    let server = Server::start(project.clone().after(held), &SHOP);
+    set_mode(0o700).unwrap();
+    assert_eq!(write_as(&server, &token), 200);
+    assert_warns(&server.log(), "cannot be written");
+}
+
+#[test]
+fn a_state_of_an_earlier_release_beside_another_map_is_named_until_it_is_opened() {
+    let project = project().with("routes.yaml", MAP).with(".routegate/.gitignore", "*");
+    project.state().execute_batch(&own_file("tests/state/format_2/sqlite/state.sql")).unwrap();
+    create(&project, &SHOP);
+    let list = || project.run(&[COMMANDS[4], &SHOP[..]].concat()).stderr;
+    assert_warns(&list(), &format!("not the one in `{}`", project.path(".routegate").display()));
+    project.run(COMMANDS[4]);
+    assert_eq!(warnings(&list()), [] as [&str; 0]);
 }

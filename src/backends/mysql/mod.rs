@@ -48,7 +48,8 @@ impl pool::Link for Link {
         let session = format!(
             "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
         );
-        self.command(&format!("{session}; START TRANSACTION")).await
+        let savepoint = if job.role == Role::Writer { "; SAVEPOINT routegate" } else { "" };
+        self.command(&format!("{session}; START TRANSACTION{savepoint}")).await
     }
 
     async fn execute(
@@ -98,6 +99,18 @@ impl pool::Link for Link {
 
     async fn check(&mut self, statement: &Statement, _: &Job) -> Result<(), Trouble> {
         Ok(self.connection.prep(&statement.text).await.map(drop)?)
+    }
+
+    /// A rollback warns of a table that keeps its writes, and a commit has taken the savepoint away.
+    async fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> bool {
+        if job.role == Role::Reader {
+            return false;
+        }
+        match self.command("ROLLBACK TO routegate").await {
+            Ok(()) => self.connection.get_warnings() > 0,
+            // A procedure with a transaction of its own refuses by rolling that back, which looks the same.
+            Err(_) => job.sql.may_commit() && !matches!(trouble, Trouble::Constraint(_) | Trouble::Value { .. }),
+        }
     }
 
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {

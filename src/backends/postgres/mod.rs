@@ -75,6 +75,10 @@ impl pool::Link for Link {
         self.prepare(statement, job).await.map(drop).map_err(|error| trouble::of(&error, &statement.slots))
     }
 
+    async fn may_have_kept(&mut self, _: &Job, _: &Trouble) -> bool {
+        false
+    }
+
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {
         self.client.batch_execute(text).await.map_err(|error| trouble::of(&error, &[]))
     }
