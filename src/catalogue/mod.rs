@@ -197,7 +197,7 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
 pub async fn learn_collations(database: &Database, table: &mut Table, names: &[String]) -> Result<(), Failure> {
     let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
     let is_asked = |column: &&mut Column| names.contains(&column.name) && database.engine() == Engine::Sqlite;
-    for column in table.columns.iter_mut().filter(is_asked) {
+    for column in table.columns.iter_mut().filter(is_asked).filter(|column| column.kind != Kind::Integer) {
         let none = format!("SELECT {} FROM main.{} WHERE 0", quoted(&column.name), quoted(&table.name));
         let probe = format!("{none} UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ' UNION SELECT 'a  '");
         column.loose_collation = match database.select::<Value>(Plain::new(probe, []), PATIENCE).await {
@@ -209,6 +209,11 @@ pub async fn learn_collations(database: &Database, table: &mut Table, names: &[S
         };
     }
     Ok(())
+}
+
+pub async fn may_create_tables(database: &Database) -> Result<bool, Failure> {
+    let Some(question) = Questions::of(database.engine()).no_creation else { return Ok(true) };
+    Ok(database.select::<Value>(Plain::new(question, []), PATIENCE).await?.is_empty())
 }
 
 /// The names of the PostgreSQL functions that `row.name` could call.
@@ -252,6 +257,11 @@ impl Column {
     /// Whether the database gives it a value in a row that leaves it out.
     pub fn is_automatic(&self) -> bool {
         self.filler.is_some() || self.default.is_some()
+    }
+
+    /// Whether its value says nothing that the database would not work out again for a row that is put back.
+    pub fn is_replaceable(&self) -> bool {
+        self.filler.is_some() || self.key > 0 && self.is_automatic()
     }
 
     pub fn is_generated(&self) -> bool {

@@ -7,11 +7,13 @@ pub struct Questions {
     /// Takes the list of the tables' ids, except on MySQL, which tells of all.
     pub columns: &'static str,
     pub references: Option<&'static str>,
-    /// Takes the list of the tables' ids. Gives each with every table under it.
+    /// Takes the list of the tables' ids. Gives each with the ids of the tables right under it.
     pub underlying: Option<&'static str>,
     /// Takes the list of the tables' ids. Gives the SQL of their constraints, indexes and triggers.
     pub definitions: Option<&'static str>,
     pub row_functions: Option<&'static str>,
+    /// Gives a row if the connection may not create a table.
+    pub no_creation: Option<&'static str>,
 }
 
 impl Questions {
@@ -63,6 +65,7 @@ SELECT t.value AS "table", s.name, s.type AS kind, s.sql AS text
 FROM json_each(?) t JOIN sqlite_schema s ON s.tbl_name = t.value COLLATE NOCASE WHERE s.sql IS NOT NULL"#,
     ),
     row_functions: None,
+    no_creation: None,
 };
 
 /// The fields of a table, from the relation `c`, and the start of its FROM clause.
@@ -125,22 +128,17 @@ JOIN pg_attribute own ON own.attrelid = k.conrelid AND own.attnum = pair.own
 JOIN pg_attribute other ON other.attrelid = k.confrelid AND other.attnum = pair.other
 WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.oid, pair.place",
     ),
-    // A foreign key to a partitioned table holds for each partition, so one that a view names brings its ancestors.
+    // Not one recursive query: the server would take it for costly, and spend half a second compiling it.
+    // A foreign key to a partitioned table holds for each partition, so a partition brings its parent.
     underlying: Some(concat!(
         "
-WITH RECURSIVE under (top, id, is_part) AS (
-  SELECT oid, oid, false FROM pg_class WHERE oid = ANY(?)
-  UNION
-  SELECT under.top, next.id, next.is_part FROM under CROSS JOIN LATERAL (
-    SELECT coalesce(a.relid::oid, d.refobjid), false FROM pg_rewrite r
-    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid AND d.refclassid = 'pg_class'::regclass
-    LEFT JOIN LATERAL pg_partition_ancestors(d.refobjid) a ON true WHERE r.ev_class = under.id
-    UNION ALL SELECT inhrelid, true FROM pg_inherits WHERE inhparent = under.id) next (id, is_part))
-SELECT u.top::text, u.is_part, CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END AS query, ",
+SELECT CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END AS query,
+  ARRAY(SELECT DISTINCT d.refobjid::text FROM pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass
+    AND d.objid = r.oid AND d.refclassid = 'pg_class'::regclass WHERE r.ev_class = c.oid) AS named,
+  ARRAY(SELECT inhrelid::text FROM pg_inherits WHERE inhparent = c.oid) AS parts,
+  (SELECT inhparent::text FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition) AS parent, ",
         postgres_table!(),
-        "
-JOIN (SELECT top, id, bool_and(is_part) AS is_part FROM under GROUP BY 1, 2) u ON u.id = c.oid
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY 1, c.oid"
+        " WHERE c.oid = ANY(?) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
     )),
     definitions: Some(
         "
@@ -159,6 +157,7 @@ SELECT DISTINCT p.proname FROM pg_proc p JOIN pg_type t ON t.oid IN (p.proargtyp
 WHERE CASE WHEN p.pronamespace <> 'pg_catalog'::regnamespace THEN t.typtype IN ('c', 'd', 'p')
   ELSE p.prokind = 'f' AND t.typname IN ('record', 'any', 'anyelement', 'anynonarray', 'anycompatible', 'anycompatiblenonarray') END",
     ),
+    no_creation: Some("SELECT 1 AS one WHERE has_schema_privilege(current_schema(), 'CREATE') IS NOT TRUE"),
 };
 
 const MYSQL: Questions = Questions {
@@ -177,4 +176,5 @@ ORDER BY cast(c.table_name AS binary), c.ordinal_position",
     underlying: None,
     definitions: None,
     row_functions: None,
+    no_creation: None,
 };

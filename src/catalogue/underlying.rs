@@ -1,13 +1,13 @@
 //! The tables that a write to a view or a partitioned table may reach.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::definitions::{definitions, words};
 use super::questions::Questions;
-use super::{Lineage, PATIENCE, Table, describe_whole, flag};
+use super::{Lineage, PATIENCE, Table, describe_whole};
 use crate::backends::{Database, Plain};
 use crate::call::Failure;
 use crate::plan::Engine;
@@ -19,6 +19,23 @@ pub struct Underlying {
     tables: Vec<Table>,
     /// By a table's id, the ids of those under it at any depth.
     under: HashMap<String, Vec<String>>,
+}
+
+/// A PostgreSQL table, with the ids of those that it leads to.
+#[derive(Deserialize)]
+struct Node {
+    /// Those that its SELECT or its rules name.
+    named: Vec<String>,
+    parts: Vec<String>,
+    parent: Option<String>,
+    #[serde(flatten)]
+    table: Table,
+}
+
+impl Node {
+    fn neighbours(&self) -> impl Iterator<Item = &String> {
+        self.named.iter().chain(&self.parts).chain(&self.parent)
+    }
 }
 
 impl Underlying {
@@ -55,31 +72,30 @@ impl Underlying {
         question: &str,
         tops: Vec<String>,
     ) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        struct Found {
-            top: String,
-            #[serde(deserialize_with = "flag")]
-            is_part: bool,
-            #[serde(flatten)]
-            table: Table,
+        let mut nodes: HashMap<String, Node> = HashMap::new();
+        let mut asked: HashSet<_> = tops.iter().cloned().collect();
+        let mut next = tops.clone();
+        while !next.is_empty() {
+            let level: Vec<Node> = database.select(Plain::new(question, [Value::from(next)]), PATIENCE).await?;
+            next = level.iter().flat_map(Node::neighbours).filter(|id| asked.insert((*id).clone())).cloned().collect();
+            nodes.extend(level.into_iter().map(|node| (node.table.id.clone(), node)));
         }
-        let rows: Vec<Found> = database.select(Plain::new(question, [Value::from(tops)]), PATIENCE).await?;
-        let mut wholes = HashMap::new();
-        let mut parts = HashMap::new();
-        for Found { top, is_part, table } in rows {
-            if top != table.id {
-                self.under.entry(top).or_default().push(table.id.clone());
-            }
-            match self.tables.iter_mut().find(|known| known.id == table.id) {
-                Some(known) => known.query = table.query,
-                None if is_part => drop(parts.insert(table.id.clone(), table)),
-                None => drop(wholes.insert(table.id.clone(), table)),
-            }
+        for top in tops {
+            let under =
+                reached_from(&top, |id| nodes.get(id).into_iter().flat_map(Node::neighbours).cloned().collect());
+            self.under.insert(top, under);
         }
-        parts.retain(|id, _| !wholes.contains_key(id));
-        let mut wholes: Vec<_> = wholes.into_values().collect();
-        describe_whole(database, &mut wholes).await?;
-        self.tables.extend(wholes.into_iter().chain(parts.into_values()));
+
+        for known in &mut self.tables {
+            known.query = nodes.get(&known.id).and_then(|node| node.table.query.clone());
+        }
+        let named: HashSet<_> = nodes.values().flat_map(|node| node.named.clone()).collect();
+        let new = nodes.into_values().map(|node| node.table).filter(|table| self.table(&table.id).is_none());
+        let (mut wholes, parts): (Vec<_>, Vec<_>) = new.partition(|table| named.contains(&table.id));
+        if !wholes.is_empty() {
+            describe_whole(database, &mut wholes).await?;
+        }
+        self.tables.extend(wholes.into_iter().chain(parts));
         Ok(())
     }
 
@@ -88,20 +104,13 @@ impl Underlying {
         let views = all.iter().filter(|table| table.is_view).map(|table| table.id.clone());
         let definitions = definitions(database, views.collect()).await?;
         for top in tops {
-            let mut reached = vec![top.clone()];
-            let mut next = 0;
-            while let Some(id) = reached.get(next).cloned() {
+            let under = reached_from(&top, |id| {
                 let own = definitions.iter().filter(|definition| definition.table == id);
                 let names: Vec<_> = own.flat_map(|definition| words(&definition.text, self.engine)).collect();
-                for table in all.iter().filter(|table| names.iter().any(|name| name.eq_ignore_ascii_case(&table.name)))
-                {
-                    if !reached.contains(&table.id) {
-                        reached.push(table.id.clone());
-                    }
-                }
-                next += 1;
-            }
-            for table in all.iter().filter(|table| reached.contains(&table.id)) {
+                let is_named = |table: &&Table| names.iter().any(|name| name.eq_ignore_ascii_case(&table.name));
+                all.iter().filter(is_named).map(|table| table.id.clone()).collect()
+            });
+            for table in all.iter().filter(|table| under.contains(&table.id)) {
                 if self.table(&table.id).is_none() {
                     let mut table = table.clone();
                     // A word may only look like the name of a broken view, which must not fail the map.
@@ -111,8 +120,22 @@ impl Underlying {
                     }
                 }
             }
-            self.under.insert(top, reached.split_off(1));
+            self.under.insert(top, under);
         }
         Ok(())
     }
+}
+
+/// The ids that `next` leads to from `top`, in any number of steps.
+fn reached_from(top: &str, next: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::from([top.to_owned()]);
+    let mut reached = Vec::new();
+    let mut waiting = next(top);
+    while let Some(id) = waiting.pop() {
+        if seen.insert(id.clone()) {
+            waiting.extend(next(&id));
+            reached.push(id);
+        }
+    }
+    reached
 }

@@ -97,7 +97,10 @@ impl Session<'_> {
         // The new row can be found only by a key that is known beforehand.
         for column in entity.identity.iter().filter_map(|name| head.column(name)) {
             if !row.contains_key(&column.name) {
-                let needed = || Refusal::KeyNeeded { name: entity.name(), field: column.name.clone() };
+                let needed = || match head.hidden.contains(&column.name) {
+                    true => Refusal::OutOfScope(entity.name()),
+                    false => Refusal::KeyNeeded { name: entity.name(), field: column.name.clone() },
+                };
                 row.insert(column.name.clone(), self.default_value(head, column).await?.ok_or_else(needed)?);
             }
         }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::model::{Entity, Model};
-use super::objects::writing_tool;
 use super::relation::Relation;
 use crate::call::{Cut, Failure, Problem, Reply};
 use crate::catalogue::{Column, Filler};
@@ -75,7 +74,7 @@ impl Model {
             "table": head.table.title(),
             "dialect": if self.engine == Engine::Postgres { "PostgreSQL" } else { "SQLite" },
             "key": entity.key,
-            "writable": may_write && writing_tool(entity).is_ok(),
+            "writable": may_write && !entity.is_recorded() && self.write_obstacle(entity).is_none(),
             "attributes": attributes.collect::<Value>(),
             "sections": sections.collect::<Value>(),
             "dimensions": visible(&entity.dimensions),

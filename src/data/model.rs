@@ -9,7 +9,7 @@ use crate::backends::Database;
 use crate::call::{Failure, Refusal};
 use crate::catalogue::{Column, Table};
 use crate::diagnostic::Report;
-use crate::plan::{Data, Engine, Object, ObjectKind, Plan};
+use crate::plan::{Data, Engine, Object, ObjectKind, Plan, VERSIONS_TABLE};
 
 /// How soon a change of schema is noticed.
 const FRESH: Duration = Duration::from_secs(5);
@@ -20,6 +20,8 @@ pub struct Model {
     pub entities: Vec<Entity>,
     pub(super) row_functions: Vec<String>,
     pub(super) has_versions: bool,
+    /// Whether the connection may insert into the table of versions, or create it.
+    pub(super) may_store_versions: bool,
 }
 
 /// An object, with every column under its name in the database.
@@ -89,7 +91,14 @@ impl Model {
     /// The indices of the plan's objects that no call can change, whatever the map allows. For a register, that is
     /// posting to it.
     pub fn unwritable_objects(&self) -> Vec<usize> {
-        (0..self.entities.len()).filter(|index| self.entities[*index].write_obstacle().is_some()).collect()
+        (0..self.entities.len()).filter(|index| self.write_obstacle(&self.entities[*index]).is_some()).collect()
+    }
+
+    /// Why every write of the object fails, if that is so.
+    pub(super) fn write_obstacle(&self, entity: &Entity) -> Option<Refusal> {
+        entity
+            .own_obstacle()
+            .or_else(|| (!self.may_store_versions).then(|| Refusal::NoPrivilege(VERSIONS_TABLE.into())))
     }
 
     /// The registers that a document moves.
@@ -137,8 +146,8 @@ impl Entity {
         !self.sections.is_empty() || !self.object.movements.is_empty()
     }
 
-    /// Why every write of it fails, if that is so.
-    pub(super) fn write_obstacle(&self) -> Option<Refusal> {
+    /// What in its own table or key makes every write fail.
+    pub(super) fn own_obstacle(&self) -> Option<Refusal> {
         let table = &self.head.table;
         let takes_writes = match self.is_recorded() {
             true => table.takes_inserts && table.takes_deletes,

@@ -154,7 +154,7 @@ pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&State>) -
 /// The tool that writes this object, if any does.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
     let tool = entity.object.writing_tool().ok_or_else(|| Refusal::Recorded(entity.name()))?;
-    entity.write_obstacle().map_or(Ok(tool), |obstacle| Err(obstacle.into()))
+    entity.own_obstacle().map_or(Ok(tool), |obstacle| Err(obstacle.into()))
 }
 
 pub fn require_tool(entity: &Entity, used: DataTool) -> Result<(), Failure> {

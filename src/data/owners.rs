@@ -79,8 +79,10 @@ impl Link<'_> {
             match (self.engine, Affinity::of(owner), owner.kind) {
                 _ if !self.is_loose(column, owner) => format!("{name} = {value}"),
                 // The first test can use an index on that expression, and the second drops what is no number.
+                // Without IS TRUE, SQLite would put the number in place of the column in the first.
                 (Engine::Sqlite, Affinity::Numeric, _) if is_number => {
-                    format!("CAST({name} AS NUMERIC) = CAST({value} AS NUMERIC) AND {name} = CAST({value} AS NUMERIC)")
+                    let number = format!("CAST({value} AS NUMERIC)");
+                    format!("CAST({name} AS NUMERIC) = {number} AND ({name} = {number}) IS TRUE")
                 }
                 (Engine::Sqlite, Affinity::Text, _) if Affinity::of(column) == Affinity::None => {
                     format!("CAST({name} AS TEXT) = CAST({value} AS TEXT){collate}")

@@ -99,7 +99,7 @@ impl<'a> Rows<'a> {
 
     /// Whether the column was written and did not move. A time of last change may not move within one tick.
     fn is_held(&self, name: &str) -> bool {
-        self.relation.column(name).is_some_and(|column| column.filler.is_none() && !column.refuses_updates)
+        self.relation.column(name).is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
             && are_same(self.found, self.left, &[name])
             && !holds_the_present(self.left, name)
     }

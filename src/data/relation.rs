@@ -46,7 +46,7 @@ impl Relation {
         let passes_inserts_on = table.is_view && lineage.is_plain && !table.has_triggers;
         table.hides_new_rows |= passes_inserts_on && underlying.iter().any(|under| under.hides_new_rows);
         let unreadable = table.columns.extract_if(.., |column| column.is_unreadable);
-        let unreadable = unreadable.filter(|column| column.filler.is_none()).map(|column| column.name).collect();
+        let unreadable = unreadable.filter(|column| !column.is_replaceable()).map(|column| column.name).collect();
 
         let referrer = |reference: &Reference| {
             let own_name = |(_, to): &(String, String)| {
@@ -113,7 +113,7 @@ impl Relation {
         let real = self.lineage.tables.first().filter(|_| self.table.is_view).and_then(|id| self.reached(id));
         let unshown = real.into_iter().flat_map(|table| {
             let is_unshown = |column: &&Column| self.lineage.copy_of(&table.id, &column.name).is_none();
-            table.columns.iter().filter(|column| column.filler.is_none()).filter(is_unshown)
+            table.columns.iter().filter(|column| !column.is_replaceable()).filter(is_unshown)
         });
         self.unreadable.iter().chain(unshown.map(|column| &column.name)).map(String::as_str).collect()
     }

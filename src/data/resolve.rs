@@ -33,7 +33,12 @@ pub async fn model(data: &Data, database: &Database, report: &mut Report) -> Res
     let named: Vec<_> = names.filter_map(|name| Some(find_table(&tables, name)?.id.clone())).collect();
     let underlying = Underlying::ask(database, &tables, &named).await?;
 
-    let has_versions = tables.iter().any(|table| table.is_visible && table.name == VERSIONS_TABLE);
+    let versions = tables.iter().find(|table| table.is_visible && table.name == VERSIONS_TABLE);
+    let has_versions = versions.is_some();
+    let may_store_versions = match versions {
+        Some(table) => table.takes_inserts,
+        None => catalogue::may_create_tables(database).await?,
+    };
     let (engine, references) = (database.engine(), catalogue::references(database).await?);
     let mut resolver = Resolver { engine, tables, underlying, references, report, fits: true };
     let entities: Vec<_> = data.objects.iter().map(|object| resolver.entity(object)).collect();
@@ -50,7 +55,7 @@ pub async fn model(data: &Data, database: &Database, report: &mut Report) -> Res
         learn_collations(entity, database).await?;
     }
     let row_functions = catalogue::row_functions(database).await?;
-    Ok(resolver.fits.then_some(Model { engine, entities, row_functions, has_versions }))
+    Ok(resolver.fits.then_some(Model { engine, entities, row_functions, has_versions, may_store_versions }))
 }
 
 /// Those of the columns by which lines and movements find their owner.

@@ -24,7 +24,7 @@ impl Model {
             self.warn_of_loose_owners(entity, report);
             warn_of_revealed_values(entity, is_written, &constraints, report);
             if is_written {
-                warn_of_no_writes(entity, report);
+                self.warn_of_no_writes(entity, report);
                 warn_of_unstored_columns(entity, report);
             }
         }
@@ -42,6 +42,19 @@ impl Model {
         }
     }
 
+    fn warn_of_no_writes(&self, entity: &Entity, report: &mut Report) {
+        if let Some(refusal) = self.write_obstacle(entity) {
+            let cause = Failure::from(refusal).message(Language::English);
+            report
+                .warning(
+                    "unwritable-object",
+                    entity.object.name.span,
+                    format!("the map allows writes that fail: {cause}"),
+                )
+                .hint("give the object `write: []`, or give it a key and the connection the privilege");
+        }
+    }
+
     fn warn_of_loose_owners(&self, entity: &Entity, report: &mut Report) {
         let sections = entity.object.layout.sections.iter().map(|section| section.name.span);
         let spans = sections.chain(entity.object.movements.iter().map(|movement| movement.query.span));
@@ -54,15 +67,6 @@ impl Model {
                     .hint("give both columns one type and collation; until then, objects that it cannot tell apart are refused");
             }
         }
-    }
-}
-
-fn warn_of_no_writes(entity: &Entity, report: &mut Report) {
-    if let Some(refusal) = entity.write_obstacle() {
-        let cause = Failure::from(refusal).message(Language::English);
-        report
-            .warning("unwritable-object", entity.object.name.span, format!("the map allows writes that fail: {cause}"))
-            .hint("give the object `write: []`, or a key and a table that the connection may change");
     }
 }
 

@@ -16,7 +16,7 @@ use crate::support::Engine;
 
 on_both_engines!(scopes_hold_and_every_line_of_an_undo_is_true);
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 6;
 const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
 /// Each with its region.

@@ -153,3 +153,13 @@ fn undo_marks_no_object_that_an_unreadable_table_refers_to() {
     assert_eq!(site.undone(), ["mark", REFERRED]);
     assert_eq!(site.rows("SELECT id, deleted FROM customers ORDER BY id"), ["1|0", "2|1"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn nothing_cascades_through_a_view_of_a_partition_that_the_connection_cannot_read() {
+    let script = "CREATE TABLE customers (id int, name text UNIQUE) PARTITION BY LIST (name);
+        CREATE TABLE rest PARTITION OF customers DEFAULT; CREATE VIEW clients AS SELECT * FROM rest;
+        GRANT ALL ON clients TO {role};";
+    let script = script.to_owned() + &notes("customers", "CASCADE");
+    assert_the_note_stands(&Site::open(Engine::Postgres, &script, "Catalog.Customer: { table: clients, key: id }"));
+}

@@ -79,3 +79,14 @@ fn a_row_that_a_rule_drops_is_not_reported_as_created() {
 fn a_view_that_cannot_tell_its_new_key_asks_for_it() {
     site(Engine::Sqlite).post("Catalog.Through", json!({})).fails_with("Send `id`");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn nothing_is_writable_while_no_version_can_be_stored() {
+    let script = "CREATE TABLE c (id int PRIMARY KEY); GRANT ALL ON c TO {role}; REVOKE CREATE ON SCHEMA public FROM {role}, PUBLIC";
+    let warnings = Site::open(Engine::Postgres, script, "Catalog.C: { table: c }").warnings(UNWRITABLE);
+    assert_eq!(
+        warnings.iter().map(|message| message.split('`').nth(1)).collect::<Vec<_>>(),
+        [Some("routegate_versions")]
+    );
+}
