@@ -6,6 +6,7 @@ use super::Row;
 use super::model::Entity;
 use super::relation::Relation;
 use super::rows::counter;
+use super::scope::Scope;
 use super::session::Session;
 use super::sql::{full_name, quoted, select_list};
 use super::value::part;
@@ -106,8 +107,8 @@ impl Session<'_> {
         }
         self.require_new_key(entity, &row).await?;
         self.insert(head, std::slice::from_ref(&row)).await?;
-        let new = self.read_all(head, &part(&row, &entity.identity)).await?.pop().ok_or(Refusal::Ignored)?;
-        Ok(part(&new, &entity.identity))
+        let new = self.find(entity, &part(&row, &entity.identity), &Scope::default()).await?;
+        Ok(new.ok_or(Refusal::Ignored)?.identity(entity))
     }
 
     /// A rule or a view's trigger may ignore or replace a row that is there, which would then pass for the new one.

@@ -79,10 +79,9 @@ impl Link<'_> {
             match (self.engine, Affinity::of(owner), owner.kind) {
                 _ if !self.is_loose(column, owner) => format!("{name} = {value}"),
                 // The first test can use an index on that expression, and the second drops what is no number.
-                // Without IS TRUE, SQLite would put the number in place of the column in the first.
                 (Engine::Sqlite, Affinity::Numeric, _) if is_number => {
                     let number = format!("CAST({value} AS NUMERIC)");
-                    format!("CAST({name} AS NUMERIC) = {number} AND ({name} = {number}) IS TRUE")
+                    format!("CAST({name} AS NUMERIC) = {number} AND {name} = {number}")
                 }
                 (Engine::Sqlite, Affinity::Text, _) if Affinity::of(column) == Affinity::None => {
                     format!("CAST({name} AS TEXT) = CAST({value} AS TEXT){collate}")
@@ -173,6 +172,8 @@ impl Session<'_> {
             let value = row.get(&column.name).unwrap_or(&Value::Null);
             let stored_as = match self.model.engine {
                 _ if column.declared == owner.declared || value.is_null() => continue,
+                // A text that is too long is refused by the database, unless only spaces have to go.
+                Engine::Postgres if owner.kind == Kind::Text && !plain(value).ends_with(' ') => continue,
                 Engine::Postgres if owner.declared.contains('(') => owner.declared.as_str(),
                 Engine::Sqlite if owner.kind == Kind::Number && value.as_i64().is_some_and(is_too_long_for_a_float) => {
                     &owner.declared

@@ -1,6 +1,6 @@
 //! An undo reports only what is true of the tables afterwards.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::about;
 use super::site::{Site, trigger, view};
@@ -191,6 +191,33 @@ fn a_record_deleted_through_a_narrower_view_is_not_reported_as_back(engine: Engi
     let site = Site::open(engine, &script, "InformationRegister.Prices: { table: offers, dimensions: [product] }");
     delete_price(&site).json();
     assert_eq!(site.undone(), [not_whole("offers")]);
+}
+
+/// The first line of an undo in the console, by an admin of the north.
+fn console_undo(site: &Site, user: &str) -> Value {
+    let arguments = json!({ "user": user, "since": "1h", "apply": true });
+    site.server.bearer("admin").post("/console/api/undo", arguments).json()["rows"][0].take()
+}
+
+#[test]
+fn the_console_does_not_name_a_hidden_column_that_is_kept() {
+    let script = [TABLES, &stamping(Engine::Sqlite)].concat();
+    let site = Site::open(Engine::Sqlite, &script, "Catalog.Customer: { table: customers, hide: changed }");
+    site.put(CUSTOMER, 1, json!({ "name": "b" })).json();
+    assert_eq!(console_undo(&site, "north")["reason"], "The database keeps its own value in `***`.");
+}
+
+#[test]
+fn the_console_takes_back_no_movements_of_another_scope() {
+    let script =
+        "CREATE TABLE orders (id int PRIMARY KEY, posted int); CREATE TABLE stock (doc int, qty int, region text);
+        INSERT INTO orders VALUES (1, 0)";
+    let objects = "Document.Order: { table: orders, posted: posted, movements: { AccumulationRegister.Stock: SELECT 1 AS qty FROM orders WHERE id = :id } }
+        AccumulationRegister.Stock: { table: stock, recorder: doc, scope: { region: caller.region } }";
+    let site = Site::open(Engine::Sqlite, script, objects);
+    site.server.bearer("south").call("setDocumentPosted", about("Document.Order", 1, json!({ "posted": true }))).json();
+    assert_eq!(console_undo(&site, "south")["action"], "skip");
+    assert_eq!(site.rows("SELECT region FROM stock"), ["south"]);
 }
 
 pub fn not_whole(table: &str) -> String {

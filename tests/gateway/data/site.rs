@@ -8,11 +8,12 @@ use crate::support::{Client, Database, Engine, Project, Server, ToolAnswer};
 const HEAD: &str = "
 version: 1
 mcp: { enabled: true, read_only: false, builtin_tools: false }
-groups: { STAFF: { profiles: [user] } }
+groups: { STAFF: { profiles: [user] }, ADMINS: { profiles: [admin] } }
 users:
   north: { groups: [NATIVE_MCP_CLIENT, STAFF], token: north, attrs: { region: north } }
   south: { groups: [NATIVE_MCP_CLIENT, STAFF], token: south, attrs: { region: south } }
   clerk: { groups: [NATIVE_MCP_CLIENT, STAFF], token: clerk, attrs: { region: north } }
+  admin: { groups: [STAFF, ADMINS], token: admin, attrs: { region: north } }
 sources:
   db: { ENGINE: '${DB}' }
 data:
