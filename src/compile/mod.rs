@@ -16,6 +16,7 @@ mod route;
 mod routing;
 mod rules;
 mod schemas;
+mod sent_attribute;
 mod sources;
 mod sql;
 mod templates;

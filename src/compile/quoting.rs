@@ -41,8 +41,7 @@ impl Outline {
         if !source.contains(QUOTES) {
             return outline;
         }
-        // JSON and XML have quotes of their own, which the engine escapes.
-        let is_escaped = name.ends_with(".json") || name.ends_with(".xml");
+        let mut is_in_tag = false;
         let tokens = tokenize(source, false, Default::default()).map_while(Result::ok).map(|(token, _)| token);
         let tokens: Vec<_> = tokens.collect();
         let mut aliases = Aliases::new();
@@ -50,10 +49,18 @@ impl Outline {
             |token: &Token| matches!(token, Token::TemplateData(_) | Token::VariableEnd | Token::BlockEnd);
         for part in tokens.split_inclusive(ends_a_part) {
             match part {
-                [Token::TemplateData(text)] if !is_escaped => outline.add_text(text),
+                // The quotes of JSON and of an XML tag are the body's own, and the engine escapes them.
+                [Token::TemplateData(_)] if name.ends_with(".json") => {}
+                [Token::TemplateData(text)] if name.ends_with(".xml") => {
+                    for piece in text.split_inclusive(['<', '>']) {
+                        outline.add_text(if is_in_tag { " " } else { piece });
+                        is_in_tag = piece.ends_with('<') || is_in_tag && !piece.ends_with('>');
+                    }
+                }
+                [Token::TemplateData(text)] => outline.add_text(text),
                 [Token::VariableStart, expression @ .., _] => outline.add_expression(expression, &aliases),
-                [Token::BlockStart, Token::Ident("set" | "with" | "for"), Token::Ident(alias), value @ .., _] => {
-                    outline.add_alias(alias, value, &mut aliases);
+                [Token::BlockStart, Token::Ident("set" | "with" | "for"), assignment @ .., _] => {
+                    outline.add_aliases(assignment, &mut aliases);
                 }
                 _ => {}
             }
@@ -81,13 +88,19 @@ impl Outline {
             if let Some((quote, inside)) = open.take_if(|(quote, _)| *quote == character) {
                 found.extend(inside.into_iter().filter(|own| !own.escaped.contains(&quote)).map(|own| (own, quote)));
             } else if open.is_none() && QUOTES.contains(&character) {
-                // The mark in `it's` is an apostrophe, and the one in `guid'{{ args.id }}'` is a quote.
-                let follows_a_word = self.text[..at].last().is_some_and(|before| before.is_alphanumeric());
                 let precedes_a_value = insertions.peek().is_some_and(|(before, _)| *before == at + 1);
-                open = (!follows_a_word || precedes_a_value).then(|| (character, Vec::new()));
+                open = (precedes_a_value || !self.is_apostrophe(at)).then(|| (character, Vec::new()));
             }
         }
         found
+    }
+
+    /// The mark in `it's` is an apostrophe, and the one in `N'%` is a quote.
+    fn is_apostrophe(&self, at: usize) -> bool {
+        let before = self.text[..at].last();
+        let after = self.text.get(at + 1);
+        before.is_some_and(|own| own.is_alphabetic())
+            && after.is_none_or(|own| own.is_alphabetic() || own.is_whitespace())
     }
 
     /// In `"name eq '" ~ args.name ~ "'"` the quotes are in the expression itself.
@@ -103,7 +116,9 @@ impl Outline {
     }
 
     /// A value that is joined from parts may have quotes of its own.
-    fn add_alias(&mut self, alias: &str, value: &[Token], aliases: &mut Aliases) {
+    fn add_aliases(&mut self, assignment: &[Token], aliases: &mut Aliases) {
+        let sign = assignment.iter().position(|token| matches!(token, Token::Assign | Token::Ident("in")));
+        let (targets, value) = assignment.split_at(sign.unwrap_or(assignment.len()));
         let mut found: Vec<_> = operands(value).flat_map(|operand| insertions(operand, aliases)).collect();
         // A chain of aliases could otherwise double the list at each link.
         found.sort_by(|one, other| (&one.argument, &one.escaped).cmp(&(&other.argument, &other.escaped)));
@@ -111,7 +126,11 @@ impl Outline {
         if operands(value).nth(1).is_some() {
             self.add_expression(value, aliases);
         }
-        aliases.insert(alias.into(), found);
+        for target in targets {
+            if let Token::Ident(alias) = target {
+                aliases.insert((*alias).into(), found.clone());
+            }
+        }
     }
 }
 

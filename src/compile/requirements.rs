@@ -5,11 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Compiler;
-use super::pattern::only_expression;
+use super::sent_attribute::{SentAttribute, sent_attribute};
 use crate::map;
-use crate::plan::{
-    AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema, Template,
-};
+use crate::plan::{AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema};
 
 impl Compiler<'_> {
     pub(super) fn route_requirements(
@@ -70,7 +68,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// Those that fill a `from` argument, and those that a request sends as they are.
+    /// Those that fill a `from` argument, and those that are a whole field of a request.
     fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
         let sent_as_text: Vec<_> = match handler {
             Handler::Http(upstream) => upstream.text_fields().flat_map(|field| field.value.leaves()).collect(),
@@ -80,22 +78,24 @@ impl Compiler<'_> {
         for (index, param) in params.iter().enumerate() {
             if let Some(attribute) = param.attribute() {
                 let is_sent = sent_as_text.iter().any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index));
-                all.push(self.attribute_requirement(attribute, param.schema.clone(), is_sent));
+                all.push(Requirement::Attribute(attribute.into()));
+                all.push(self.value_requirement(attribute, param.schema.clone(), is_sent));
             }
         }
         for leaf in sent_as_text {
             if let Pattern::Json(template) = leaf
-                && let Some(attribute) = only_attribute(template)
+                && let Some(SentAttribute { name, has_default }) = sent_attribute(template)
             {
                 let anything = self.own_schema(Value::Bool(true));
-                all.push(self.attribute_requirement(&attribute, anything, true));
+                all.extend((!has_default).then(|| Requirement::Attribute(name.clone())));
+                all.push(self.value_requirement(&name, anything, true));
             }
         }
         all
     }
 
     /// Routes that ask the same of an attribute share one rule, so a caller's values are checked once.
-    fn attribute_requirement(&mut self, attribute: &str, schema: Arc<Schema>, refuses_empty: bool) -> Requirement {
+    fn value_requirement(&mut self, attribute: &str, schema: Arc<Schema>, refuses_empty: bool) -> Requirement {
         let is_same = |known: &AttributeRule| {
             known.attribute == attribute
                 && known.refuses_empty == refuses_empty
@@ -105,19 +105,10 @@ impl Compiler<'_> {
             self.attribute_rules.push(AttributeRule { attribute: attribute.into(), schema, refuses_empty });
             self.attribute_rules.len() - 1
         });
-        Requirement::Attribute { name: attribute.into(), rule: Some(rule) }
+        Requirement::Value { attribute: attribute.into(), rule }
     }
 }
 
 fn scope_requirements(layout: &Layout) -> impl Iterator<Item = Requirement> {
-    layout.scope.iter().map(|(_, attribute)| Requirement::Attribute { name: attribute.clone(), rule: None })
-}
-
-/// The attribute of a template that is `{{ caller.NAME }}` and nothing else.
-fn only_attribute(template: &Template) -> Option<String> {
-    let [read] = &template.names[..] else { return None };
-    let member = read.strip_prefix("caller.").filter(|member| !["name", "groups", "attrs"].contains(member))?;
-    let attribute = member.strip_prefix("attrs.").unwrap_or(member);
-    let is_whole = |source: &String| only_expression(source).is_some_and(|inside| inside.trim() == read.value);
-    (!attribute.contains('.') && template.sources().values().all(is_whole)).then(|| attribute.into())
+    layout.scope.iter().map(|(_, attribute)| Requirement::Attribute(attribute.clone()))
 }

@@ -1,4 +1,4 @@
-//! The business-data tools: each takes its arguments, and asks the object's rights before it asks the database.
+//! The business-data tools. The pipeline has checked the requirements of the object that a call names.
 
 use std::sync::Arc;
 

@@ -89,7 +89,10 @@ pub async fn run<'a>(
         deadline: Deadline::after(limits.timeout),
     };
     if !named.questions().is_empty() {
-        let answered = Box::pin(confirm::obtain(cx, call(named, given), answers)).await?;
+        // Nobody is asked about a call that would be refused. An answer may name another object, so it is checked again.
+        let unconfirmed = call(named, given);
+        business_data::authorize(&unconfirmed)?;
+        let answered = Box::pin(confirm::obtain(cx, unconfirmed, answers)).await?;
         if named.params.iter().any(Param::is_asked) {
             args = cx.entry.args.insert(answered).clone();
         }

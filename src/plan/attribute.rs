@@ -36,12 +36,15 @@ impl Schema {
     }
 }
 
-/// Whether it, or any member of it, would be sent as no text. Each member of an object may be a filter of its own.
+/// Whether it, or any part of it, would be sent as no text. A service may read each part as a filter of its own.
 pub fn is_empty(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::String(text) => text.trim().is_empty(),
-        Value::Array(items) => items.iter().all(is_empty),
+        // A null is left out of a list, which only narrows it.
+        Value::Array(items) => {
+            items.iter().all(Value::is_null) || items.iter().any(|item| !item.is_null() && is_empty(item))
+        }
         Value::Object(members) => members.is_empty() || members.values().any(is_empty),
         Value::Bool(_) | Value::Number(_) => false,
     }

@@ -26,13 +26,6 @@ impl<'a> Expected<'a> {
         self.keyword("format").as_str()
     }
 
-    /// Whether its values are no text, or text of a set form.
-    pub fn excludes_free_text(self) -> bool {
-        let is_typed = !self.keyword("type").is_null();
-        is_typed && !["string", "array", "object"].into_iter().any(|kind| self.takes(kind))
-            || ["enum", "const", "pattern", "format"].into_iter().any(|name| !self.keyword(name).is_null())
-    }
-
     pub fn item(self) -> Self {
         Self { schema: self.keyword("items"), ..self }
     }
@@ -55,7 +48,7 @@ impl<'a> Expected<'a> {
     }
 
     /// Its own keyword, or that of the only branch which has it.
-    fn keyword(self, name: &str) -> &'a Value {
+    pub fn keyword(self, name: &str) -> &'a Value {
         self.schema.get(name).unwrap_or_else(|| {
             let mut found = self.branches().filter_map(|branch| branch.get(name));
             found.next().filter(|_| found.next().is_none()).unwrap_or(&Value::Null)

@@ -69,7 +69,7 @@ impl Route {
     pub fn pins(&self) -> Vec<(String, CallerValue)> {
         let mut pins = Vec::new();
         for flow in self.flows() {
-            for input in &flow.inputs {
+            for input in flow.inputs.iter().filter(|input| !matches!(input.usage, Use::Tested(_))) {
                 let value = input.caller_value().filter(|value| value.name().is_some()).cloned();
                 let pin = flow.name_of(input).map(str::to_owned).zip(value);
                 pins.extend(pin.filter(|pin| !pins.contains(pin)));

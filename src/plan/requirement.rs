@@ -21,10 +21,12 @@ pub enum Requirement {
         object: String,
         groups: Vec<GroupId>,
     },
-    /// An attribute. `rule` is an index into the plan's attribute rules, and without one any value will do.
-    Attribute {
-        name: String,
-        rule: Option<usize>,
+    /// An attribute with this name, whatever its value.
+    Attribute(String),
+    /// The attribute, if the caller has it, keeps the plan's attribute rule at this index.
+    Value {
+        attribute: String,
+        rule: usize,
     },
     /// Credentials that are not read-only.
     WritingCaller,
@@ -41,9 +43,8 @@ impl Requirement {
         match self {
             Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => rights.is_in_any(groups),
             Self::Profile(profile) => rights.profiles.contains(profile),
-            Self::Attribute { name, rule } => {
-                rights.attributes.contains(name) && rule.is_none_or(|rule| !rights.broken_rules.contains(&rule))
-            }
+            Self::Attribute(name) => rights.attributes.contains(name),
+            Self::Value { rule, .. } => !rights.broken_rules.contains(rule),
             Self::WritingCaller => !rights.read_only,
             Self::ReadOnlyMode => false,
         }
@@ -54,7 +55,7 @@ impl Requirement {
         match self {
             Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => Some(groups.clone()),
             Self::Profile(profile) => Some(all.giving(*profile)),
-            Self::Attribute { .. } | Self::WritingCaller | Self::ReadOnlyMode => None,
+            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => None,
         }
     }
 
@@ -62,12 +63,12 @@ impl Requirement {
     pub fn is_membership(&self) -> bool {
         match self {
             Self::Group(_) | Self::Profile(_) | Self::Reader { .. } | Self::Writer { .. } => true,
-            Self::Attribute { .. } | Self::WritingCaller | Self::ReadOnlyMode => false,
+            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => false,
         }
     }
 
     pub fn attribute(&self) -> Option<&str> {
-        if let Self::Attribute { name, .. } = self { Some(name) } else { None }
+        if let Self::Attribute(name) | Self::Value { attribute: name, .. } = self { Some(name) } else { None }
     }
 
     fn refusal(&self, rights: &Rights) -> Failure {
@@ -76,10 +77,8 @@ impl Requirement {
             Self::Group(_) | Self::Profile(_) => Failure::Unauthorized(SignInProblem::Missing),
             Self::Reader { object, .. } => Refusal::NotReadable(object.clone()).into(),
             Self::Writer { object, .. } => Refusal::NotWritable(object.clone()).into(),
-            Self::Attribute { name, .. } if rights.attributes.contains(name) => {
-                Failure::UnusableAttribute(name.clone())
-            }
-            Self::Attribute { name, .. } => Failure::MissingAttribute(name.clone()),
+            Self::Attribute(name) => Failure::MissingAttribute(name.clone()),
+            Self::Value { attribute, .. } => Failure::UnusableAttribute(attribute.clone()),
             Self::WritingCaller | Self::ReadOnlyMode => Failure::ReadOnly,
         }
     }

@@ -69,5 +69,6 @@ impl Upstream {
 /// A route has fields such as `author` and `sort_key`, which a source's looser test would take for one.
 pub fn is_surely_a_credential(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
-    ["authorization", "apikey", "token", "secret", "password"].iter().any(|word| letters.ends_with(word))
+    let keys = ["apikey", "accesskey", "authkey", "privatekey", "secretkey"];
+    ["authorization", "token", "secret", "password"].iter().chain(&keys).any(|word| letters.ends_with(word))
 }

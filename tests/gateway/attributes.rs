@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::jwt::{AUDIENCE, Key};
 use crate::support::{Mock, Project, Server};
 
-const EMPTY_VALUES: &str = r#"[[], {}, [null], [[]], "", " ", { "id": "" }, { "id": [], "kind": "shop" }]"#;
+const EMPTY_VALUES: &str =
+    r#"[[], {}, [null], [[]], ["north", ""], "", " ", { "id": "" }, { "id": [], "kind": "shop" }]"#;
 
 const ROUTES: &str = "
   GET /from: { <<: *tool, mcp: { code: from, description: Rows }, params: { region: { from: caller.region } }, http: {} }
@@ -73,6 +74,29 @@ fn a_template_that_makes_nothing_of_an_empty_list_is_refused() {
         server.bearer("agent").get(path).fails(403, "FORBIDDEN");
     }
     assert_eq!(upstream.take().len(), 0);
+}
+
+#[test]
+fn a_field_is_refused_only_where_the_empty_value_itself_would_be_written() {
+    let cases = [
+        (json!({ "id": null }), "{{ caller.region.id | default('nowhere') }}", 403),
+        (json!({ "id": null }), "{{ caller.region.id if caller.name == 'agent' else 'all' }}", 403),
+        (json!([null]), "{{ caller.region | first }}", 403),
+        (json!([]), "{{ caller.region | join(',') if caller.region }}", 403),
+        (json!([]), "{{ caller.region | map(attribute='id') | join(',') }}", 403),
+        (json!("[]"), "{{ args.list | join(',') }}", 403),
+        (json!({ "id": "north", "note": "" }), "{% if caller.region.id == 'south' %}yes{% endif %}", 200),
+        (json!([]), "{% if caller.region %}on{% endif %}", 200),
+        (json!(""), "{% if caller.name == 'manager' %}{{ caller.region }}{% endif %}", 200),
+    ];
+    let (server, upstream, _) = serve(json!("north"));
+    for (region, template, status) in cases {
+        let params = if template.contains("args.") { "{ list: { type: array, from: caller.region } }" } else { "{}" };
+        let route =
+            format!("  GET /case: {{ <<: *tool, params: {params}, http: {{ query: {{ a: \"{template}\" }} }} }}");
+        server.reload_map(&(map(&upstream, &region) + &route));
+        assert_eq!(server.bearer("agent").get("/case").status, status, "{region} {template}");
+    }
 }
 
 #[test]

@@ -69,18 +69,27 @@ fn check_users(plan: &Plan, report: &mut Report) {
 fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let sent = sent_as_credentials(plan);
     for (name, user) in map.users.iter().filter_map(|user| Some((&user.name, user.body.as_ref()?))) {
-        for (key, value) in user.attrs.iter().filter(|(key, _)| is_surely_a_credential(key) || sent.contains(*key)) {
-            let is_written = match value {
-                Value::String(text) => !text.is_empty() && !holds_variable(text),
-                Value::Null | Value::Bool(_) => false,
-                Value::Number(_) | Value::Array(_) | Value::Object(_) => true,
-            };
+        for (key, value) in &user.attrs {
+            let is_written = if sent.contains(key) { is_literal(value) } else { holds_credential(key, value) };
             if let Some(span) = user.attribute_spans.get(key).copied().filter(|_| is_written) {
                 report.conceal(span);
                 let message = format!("the attribute `{key}` of `{}` is a credential written in the map", name.value);
                 report.warning("literal-secret", span, message).hint("move it to a source's `headers`, as \"${NAME}\"");
             }
         }
+    }
+}
+
+fn holds_credential(key: &str, value: &Value) -> bool {
+    let mut members = value.as_object().into_iter().flatten();
+    is_surely_a_credential(key) && is_literal(value) || members.any(|(key, own)| holds_credential(key, own))
+}
+
+fn is_literal(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty() && !holds_variable(text),
+        Value::Null | Value::Bool(_) => false,
+        Value::Number(_) | Value::Array(_) | Value::Object(_) => true,
     }
 }
 

@@ -2,12 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
+use crate::call::items;
 use crate::compile::quoting::{Insertion, Outline};
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::plan::{Expected, Handler, Param, PathPiece, Plan, Upstream};
+
+const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "null", "array", "object"];
+const FORMATS_WITHOUT_QUOTES: [&str; 8] = ["date", "date-time", "time", "duration", "hostname", "ipv4", "ipv6", "uuid"];
+/// A list's schema may refer to itself.
+const MAX_DEPTH: usize = 8;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
@@ -50,11 +56,39 @@ fn path_outline(upstream: &Upstream) -> Outline {
 
 fn may_hold(param: &Param, member: Option<&str>, quote: char) -> bool {
     let schema = Expected::of(&param.schema.json);
-    if schema.takes("object") {
-        return !member.is_some_and(|member| schema.member(member).excludes_free_text());
+    allows(member.filter(|_| schema.takes("object")).map_or(schema, |member| schema.member(member)), quote, 0)
+}
+
+/// A schema allows a quote unless something in it rules one out.
+fn allows(schema: Expected, quote: char, depth: usize) -> bool {
+    let listed = [schema.keyword("enum"), schema.keyword("const")].into_iter().find(|values| !values.is_null());
+    if let Some(values) = listed {
+        return items(values).iter().any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
     }
-    // One sample for each usual bound of length, and for the formats that allow a quote.
-    let samples = ["Q", "aQa", "aaaaaaaaaaaaaaaaQ", "aQa@example.com", "https://example.com/aQa"];
-    let texts = samples.map(|sample| Value::from(sample.replace('Q', &quote.to_string())));
-    texts.iter().any(|text| param.schema.validator.is_valid(text) || param.schema.validator.is_valid(&json!([text])))
+    let is_typed = TYPES.iter().any(|name| schema.takes(name));
+    let is_plain = schema.format().is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
+    let pattern = schema.keyword("pattern").as_str();
+    (schema.takes("string") || !is_typed) && !is_plain && pattern.is_none_or(|pattern| pattern_allows(pattern, quote))
+        || schema.takes("array") && (depth == MAX_DEPTH || allows(schema.item(), quote, depth + 1))
+        || schema.takes("object")
+}
+
+/// A pattern that is not anchored at both ends lets anything stand beside its match.
+fn pattern_allows(pattern: &str, quote: char) -> bool {
+    let Ok(tree) = regex_syntax::parse(pattern) else { return true };
+    let properties = tree.properties();
+    !properties.look_set_prefix().contains(Look::Start)
+        || !properties.look_set_suffix().contains(Look::End)
+        || matches_character(&tree, quote)
+}
+
+fn matches_character(tree: &Hir, wanted: char) -> bool {
+    match tree.kind() {
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(wanted),
+        HirKind::Class(Class::Unicode(class)) => {
+            class.iter().any(|range| (range.start()..=range.end()).contains(&wanted))
+        }
+        HirKind::Class(Class::Bytes(_)) => true,
+        other => other.subs().iter().any(|part| matches_character(part, wanted)),
+    }
 }

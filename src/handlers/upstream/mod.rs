@@ -1,5 +1,6 @@
 //! The `http` handler.
 
+mod empty_fields;
 mod request;
 mod style;
 

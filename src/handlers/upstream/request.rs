@@ -5,40 +5,17 @@ use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::empty_fields;
 use super::style::{self, Pair};
 use crate::backends::service::{Request, Service};
 use crate::call::{Failure, Problem, url_encoded};
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
-use crate::plan::{CallerValue, Encoding, Field, PathPiece, Payload, Upstream, Use, is_empty, names_overlap};
+use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
 
 pub async fn build(upstream: &Upstream, service: &Service, call: &Call<'_>) -> Result<Request, Failure> {
-    let make = |values: &Renderer| {
-        refuse_emptied_fields(upstream, call, values)?;
-        request(upstream, service, values)
-    };
-    Renderer::for_request(call).fill(make).await
-}
-
-/// A route's requirements cover an attribute that is sent as it is. What a template makes of one shows only now.
-fn refuse_emptied_fields(upstream: &Upstream, call: &Call, values: &Renderer) -> Result<(), Failure> {
-    for (name, _) in call.caller.attributes.iter().filter(|(_, value)| is_empty(value)) {
-        let attribute = CallerValue::named(name);
-        for leaf in upstream.text_fields().flat_map(|field| field.value.leaves()) {
-            let mut inputs: Vec<_> = leaf.templates().flat_map(|own| call.route.template_inputs(own)).collect();
-            inputs.retain(|input| input.caller_value().is_some_and(|own| own.includes(&attribute)));
-            if inputs.iter().all(|input| matches!(input.usage, Use::Tested(_))) {
-                continue;
-            }
-            let value = values.value(leaf)?.unwrap_or_default();
-            // A template that chooses `none` leaves the field out on purpose.
-            let is_meant = value.is_null() && inputs.iter().any(|input| !input.usage.is_direct());
-            if is_empty(&value) && !is_meant {
-                return Err(Failure::UnusableAttribute(name.clone()));
-            }
-        }
-    }
-    Ok(())
+    empty_fields::refuse(upstream, call).await?;
+    Renderer::for_request(call).fill(|values| request(upstream, service, values)).await
 }
 
 fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<Request, Failure> {

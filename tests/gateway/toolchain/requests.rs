@@ -36,6 +36,8 @@ fn free_text_between_quotes_is_reported_however_it_gets_there() {
         ("{% set wanted = args.name | lower %}name eq '{{ wanted }}'", true),
         ("{% for word in args.name | split %}name eq '{{ word }}' or {% endfor %}false", true),
         ("name eq \"{{ args.name | replace(\"'\", \"''\") }}\"", true),
+        ("name like N'%{{ args.name }}%'", true),
+        ("{% for key, value in args.name | items %}{{ key }} eq '{{ value }}'{% endfor %}", true),
         ("name eq '{{ args.name | replace(\"'\", \"''\") }}'", false),
         ("{% set wanted = args.name | replace(\"'\", \"''\") %}name eq '{{ wanted }}'", false),
         ("region eq 'north' and {{ args.name }} eq 'x'", false),
@@ -51,6 +53,12 @@ fn an_argument_that_cannot_hold_a_quote_may_stand_between_quotes() {
     for (schema, is_reported) in [
         (json!({ "type": "string", "pattern": "^.{1,50}$" }), true),
         (json!({ "type": "string", "format": "email" }), true),
+        (json!({ "type": "string", "minLength": 4, "maxLength": 10 }), true),
+        (json!({ "type": "string", "pattern": "^ORD-" }), true),
+        (json!({ "type": "string", "pattern": "^\\S+ \\S+$" }), true),
+        (json!({ "type": "array", "items": { "type": "object" } }), true),
+        (json!({ "type": "array", "items": { "type": "integer" } }), false),
+        (json!({ "type": "string", "pattern": "^(ORD|INV)-\\d+$" }), false),
         (json!({ "type": "array", "items": { "type": "string" } }), true),
         (json!({ "type": "string", "pattern": "^[^']*$" }), false),
         (json!({ "type": "string", "format": "date" }), false),
@@ -70,6 +78,7 @@ fn quotes_count_in_a_path_a_header_and_a_body() {
         (json!({ "body": { "query": "{ customer(name: \"{{ args.name }}\") { id } }" } }), true),
         (json!({ "body": "{ \"name\": {{ args.name }}, \"kind\": \"a\" }" }), false),
         (json!({ "headers": { "Content-Type": "text/xml" }, "body": "<a name=\"{{ args.name }}\"/>" }), false),
+        (json!({ "headers": { "Content-Type": "text/xml" }, "body": "<q>name = '{{ args.name }}'</q>" }), true),
     ] {
         let project = project(json!({}), json!({ "name": { "type": "string", "required": true } }), http.clone());
         assert_eq!(reports(&project, "quoted-argument"), is_reported, "{http}");
@@ -84,11 +93,18 @@ fn an_attribute_that_is_a_credential_is_reported() {
         ("crm", json!({}), in_header("X-Api-Key", "{{ caller.crm }}"), true),
         ("crm", json!({}), in_header("Authorization", "Bearer {{ caller['crm'] }}"), true),
         ("crm", json!({ "access_token": { "from": "caller.crm" } }), json!({}), true),
+        ("secret_key", json!({}), json!({}), true),
+        ("crm", json!({}), in_header("X-Token", "{% if caller.crm == 'a' %}1{% endif %}"), false),
         ("crm", json!({}), in_header("X-Author", "{{ caller.crm }}"), false),
     ] {
         let project = project(json!({ attribute: "example-0123456789abcdef" }), params, http.clone());
         assert_eq!(reports(&project, "literal-secret"), is_reported, "{attribute} {http}");
     }
+}
+
+#[test]
+fn a_credential_inside_an_attribute_is_reported() {
+    assert!(reports(&project(json!({ "crm": { "api_key": "example" } }), json!({}), json!({})), "literal-secret"));
 }
 
 #[test]

@@ -172,7 +172,7 @@ fn a_shorter_list_is_widened_where_it_may_filter_less() {
     };
     let on_postgres = |map: Map| map.edited("sqlite: a.db", "postgres: '${DB}'");
     for (map, shorter, expected) in [
-        (sending("{{ caller.shops | join(',') }}"), "[]", Widened),
+        (sending("in({{ caller.shops | join(',') }})"), "[]", Widened),
         (sending("{{ caller.shops | join(',') }}"), "[1]", Review),
         (sending("{{ caller.shops[0] }}"), "[2]", Widened),
         (sql("NOT IN"), "[1]", Widened),

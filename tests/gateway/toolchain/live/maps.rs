@@ -137,6 +137,8 @@ impl Genes<'_> {
                 { "params": { "region": region }, "http": {} },
                 remote("{{ caller.region }}"),
                 remote("{{ caller.region | default('all', true) }}"),
+                remote("{{ caller['region'] | join(',') }}"),
+                remote("{{ caller.attrs.region | default('all') }}"),
                 remote("north"),
             ],
             "GET /page": [
