@@ -114,6 +114,10 @@ impl State {
         are_same(&self.sections, &other.sections)
     }
 
+    pub fn has_movements(&self) -> bool {
+        self.movements.values().any(|rows| !rows.is_empty())
+    }
+
     pub fn has_same_movements(&self, other: &Self) -> bool {
         are_same(&self.movements, &other.movements)
     }

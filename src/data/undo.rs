@@ -13,6 +13,7 @@ use super::rows::require_stored_whole;
 use super::scope::Scope;
 use super::session::Session;
 use super::state::State;
+use super::value::is_set;
 use super::versions::Change;
 use crate::call::{Failure, Language, Refusal, phrase};
 use crate::diagnostic::quoted_list;
@@ -106,7 +107,8 @@ impl Session<'_> {
 
     /// The object and its movements must be in the caller's scope, both as the write left it and as it was before.
     async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
-        let may_write = entity.object.posting.are_met(&self.caller.rights);
+        let may_write = entity.object.writing.are_met(&self.caller.rights);
+        let may_post = entity.object.posting.are_met(&self.caller.rights);
         let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
         for number in [number, number - 1] {
             let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;
@@ -114,7 +116,8 @@ impl Session<'_> {
             let is_in_scope = |register: &Entity| {
                 state.movements_in(register).iter().all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
             };
-            if !scope.admits(&state.row) || !self.model.registers(entity).all(is_in_scope) {
+            let is_posted = is_set(entity.posted.as_ref(), &state.row) || state.has_movements();
+            if is_posted && !may_post || !scope.admits(&state.row) || !self.model.registers(entity).all(is_in_scope) {
                 return Ok(false);
             }
         }
@@ -226,11 +229,10 @@ impl Session<'_> {
         now: Option<&State>,
         wanted: Option<&State>,
     ) -> Result<(), Failure> {
-        let has_moves = |state: &State| state.movements.values().any(|rows| !rows.is_empty());
         let moves = !now
             .zip(wanted)
             .is_some_and(|(now, wanted)| now.has_same_movements(wanted) && now.sections == wanted.sections)
-            && now.into_iter().chain(wanted).any(has_moves);
+            && now.into_iter().chain(wanted).any(State::has_movements);
         if moves {
             self.remove_movements(entity, identity).await?;
         }

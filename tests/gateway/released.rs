@@ -101,6 +101,24 @@ fn an_account_that_does_not_own_the_tables_goes_on_once_their_owner_has_upgraded
     assert_eq!(service.journal(&[]).len(), released.list("journal").len());
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn its_writes_are_undone_by_an_account_that_may_only_read_and_add_versions() {
+    let [owned, granted] = [(); 2].map(|()| Released::restore(Engine::Postgres));
+    let role = &granted.data.name;
+    granted.data.run(&format!(
+        "CREATE ROLE {role} LOGIN PASSWORD 'secret';
+        GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}; GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {role};
+        REVOKE ALL ON routegate_versions FROM {role}; GRANT SELECT, INSERT ON routegate_versions TO {role}"
+    ));
+    let project = granted.project.clone().env("DB", &granted.data.address().replace("tester", role));
+    let granted = Released { project, ..granted };
+    let before = granted.rows();
+    assert_eq!(granted.undo("agent"), owned.undo("agent"));
+    assert_eq!(granted.rows(), owned.rows());
+    assert_ne!(granted.rows(), before);
+}
+
 /// Sends one of the `keyed` calls again.
 fn repeat(client: &Client, call: &Value) -> Answer {
     let path = call["request"].as_str().unwrap().strip_prefix("POST ").unwrap();

@@ -220,6 +220,17 @@ fn the_console_takes_back_no_movements_of_another_scope() {
     assert_eq!(site.rows("SELECT region FROM stock"), ["south"]);
 }
 
+#[test]
+fn the_console_needs_a_registers_rights_only_for_a_posted_document() {
+    let script = "CREATE TABLE orders (id int PRIMARY KEY, note text, posted int); CREATE TABLE stock (doc int, qty int, depot int);
+        INSERT INTO orders VALUES (1, 'a', 0)";
+    let objects = "Document.Order: { table: orders, posted: posted, movements: { AccumulationRegister.Stock: SELECT 1 AS qty FROM orders WHERE id = :id } }
+        AccumulationRegister.Stock: { table: stock, recorder: doc, scope: { depot: caller.depot } }";
+    let site = Site::open(Engine::Sqlite, script, objects);
+    site.put("Document.Order", 1, json!({ "note": "b" })).json();
+    assert_eq!(console_undo(&site, "north")["action"], "revert");
+}
+
 pub fn not_whole(table: &str) -> String {
     format!(
         "skip: A row of `{table}` cannot be brought back whole: its version does not hold each of the table's columns."
