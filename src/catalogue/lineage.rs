@@ -1,10 +1,13 @@
 //! Follows the columns of a view down to those of real tables, through any views between.
 
+use std::collections::BTreeSet;
+
 use sqlparser::ast::{
-    Expr, ObjectName, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins,
+    Expr, ObjectName, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins,
 };
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Token;
 
 use super::Table;
 use super::definitions::{dialect, keyword, tokens, words};
@@ -23,6 +26,8 @@ pub struct Lineage {
     pub columns: Vec<Derivation>,
     /// Whether it only picks rows and columns of one table, and leaves their order alone.
     pub is_plain: bool,
+    /// The real columns by which its SQL may put rows in order, each after its table's id.
+    pub ordered_by: Vec<(String, String)>,
 }
 
 /// Where one column comes from.
@@ -50,6 +55,17 @@ struct Tracer<'a> {
 impl Lineage {
     pub(super) fn of(table: &Table, tables: &[Table], engine: Engine) -> Self {
         Tracer { tables, engine, depth: 0 }.table(table).unwrap_or_default()
+    }
+
+    /// Takes the table that `column` comes from for the one that it stands for, unless that is `other`.
+    pub fn stand_for(&mut self, column: &str, other: Option<&String>) {
+        let own = self.original(column).map(|(table, _)| table.to_owned()).filter(|own| Some(own) != other);
+        self.tables.sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
+    }
+
+    /// The real columns that this one is made from. Nothing if the view's SQL is not understood.
+    pub fn inputs(&self, name: &str) -> Option<&[(String, String)]> {
+        self.columns.iter().find(|own| own.name == name).map(|own| &own.inputs[..])
     }
 
     /// The column that shows this one of a real table.
@@ -80,6 +96,7 @@ impl Tracer<'_> {
                 tables: vec![table.id.clone()],
                 columns: names.map(copy).collect(),
                 is_plain: true,
+                ordered_by: Vec::new(),
             });
         }
         let mut tokens = tokens(table.query.as_ref()?, self.engine);
@@ -89,13 +106,30 @@ impl Tracer<'_> {
         if tokens.len() > MOST_TOKENS || self.depth == DEEPEST {
             return None;
         }
-        let may_reorder = tokens.iter().skip(1).map(keyword).any(|word| {
-            matches!(word, Keyword::SELECT | Keyword::ORDER | Keyword::GROUP | Keyword::DISTINCT | Keyword::OVER)
-        });
+        let has = |wanted: &[Keyword]| tokens.iter().skip(1).map(keyword).any(|word| wanted.contains(&word));
+        let may_order_by_anything = has(&[Keyword::SELECT, Keyword::DISTINCT, Keyword::OVER, Keyword::NATURAL]);
+        let may_reorder = may_order_by_anything || has(&[Keyword::ORDER, Keyword::GROUP]);
         let query = Parser::new(dialect(self.engine)).with_tokens(tokens).parse_query().ok()?;
         let (SetExpr::Select(select), None) = (&*query.body, &query.with) else { return None };
-        let mut lineage = Tracer { depth: self.depth + 1, ..*self }.select(select)?;
-        lineage.is_plain &= !may_reorder;
+        let inner = Tracer { depth: self.depth + 1, ..*self };
+        let mut sources = Vec::new();
+        for joined in &select.from {
+            inner.add_sources(joined, &mut sources)?;
+        }
+        let columns = inner.projection(select, &sources)?;
+        let is_plain = !may_reorder && matches!(&sources[..], [only] if only.lineage.is_plain);
+        let ordering = match may_order_by_anything {
+            true => inner.columns(&sources, None).collect(),
+            false => inner.ordering_columns(&query, select, &sources, &columns),
+        };
+        let own_order = ordering.into_iter().filter(|_| !is_plain).flat_map(|column| &column.inputs);
+        let ordered_by = sources.iter().flat_map(|source| &source.lineage.ordered_by).chain(own_order);
+        let mut lineage = Lineage {
+            ordered_by: ordered_by.cloned().collect::<BTreeSet<_>>().into_iter().collect(),
+            tables: sources.into_iter().flat_map(|source| source.lineage.tables).collect(),
+            columns,
+            is_plain,
+        };
         if lineage.columns.len() != table.columns.len() {
             return None;
         }
@@ -105,30 +139,42 @@ impl Tracer<'_> {
         Some(lineage)
     }
 
-    fn select(&self, select: &Select) -> Option<Lineage> {
-        let mut sources = Vec::new();
-        for joined in &select.from {
-            self.add_sources(joined, &mut sources)?;
-        }
+    fn projection(&self, select: &Select, sources: &[Source]) -> Option<Vec<Derivation>> {
         let mut columns = Vec::new();
         for item in &select.projection {
             match item {
-                SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => {
-                    columns.push(self.expression(expr, &sources));
+                SelectItem::UnnamedExpr(expr) => columns.push(self.expression(expr, sources)),
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    columns.push(Derivation { name: alias.value.clone(), ..self.expression(expr, sources) });
                 }
-                SelectItem::Wildcard(_) => columns.extend(self.columns(&sources, None).cloned()),
+                SelectItem::Wildcard(_) => columns.extend(self.columns(sources, None).cloned()),
                 SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
-                    columns.extend(self.columns(&sources, Some(parts(name)?.last()?)).cloned());
+                    columns.extend(self.columns(sources, Some(parts(name)?.last()?)).cloned());
                 }
                 _ => return None,
             }
         }
-        let is_plain = matches!(&sources[..], [only] if only.lineage.is_plain);
-        Some(Lineage {
-            tables: sources.into_iter().flat_map(|source| source.lineage.tables).collect(),
-            columns,
-            is_plain,
-        })
+        Some(columns)
+    }
+
+    /// Those that are named outside the select list. A number in ORDER BY or GROUP BY may mean any that is selected.
+    fn ordering_columns<'s>(
+        &'s self,
+        query: &Query,
+        select: &Select,
+        sources: &'s [Source],
+        selected: &'s [Derivation],
+    ) -> Vec<&'s Derivation> {
+        let order = query.order_by.as_ref().map(ToString::to_string).unwrap_or_default();
+        let sorting = format!("{order} {}", select.group_by);
+        let has_number = tokens(&sorting, self.engine).iter().any(|token| matches!(token, Token::Number(..)));
+        let joins = select.from.iter().map(ToString::to_string);
+        let clauses: Vec<_> =
+            joins.chain(select.selection.as_ref().map(ToString::to_string)).chain([sorting]).collect();
+        let words = words(&clauses.join(" "), self.engine);
+        let is_named = |column: &&Derivation| words.iter().any(|word| self.is_same(word, &column.name));
+        let of_select_list = selected.iter().filter(|column| has_number || is_named(column));
+        self.columns(sources, None).filter(is_named).chain(of_select_list).collect()
     }
 
     fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<Source>) -> Option<()> {

@@ -68,6 +68,19 @@ async fn learn_collations(entity: &mut Entity, database: &Database) -> Result<()
     Ok(())
 }
 
+/// A view that joins tables stands for one of them, whatever their order in its FROM clause.
+fn choose_real_tables(entity: &mut Entity) {
+    // A register's key may be shown from the catalog that it refers to.
+    if let Some(column) = entity.resources.first().or(entity.key.first()) {
+        entity.head.lineage.stand_for(column, None);
+    }
+    for section in &mut entity.sections {
+        if let Some(owner) = section.owner.first() {
+            section.lines.lineage.stand_for(owner, entity.head.lineage.tables.first());
+        }
+    }
+}
+
 /// The one that is spelt just so, or else the only one that differs in case.
 pub(super) fn find_named<T>(
     all: impl Iterator<Item = T> + Clone,
@@ -112,6 +125,7 @@ impl Resolver<'_> {
             head,
             sections,
         };
+        choose_real_tables(&mut entity);
         settle_identity(&mut entity);
         self.check_hidden(&entity);
         self.check_key(&entity);

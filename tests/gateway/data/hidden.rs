@@ -11,6 +11,7 @@ on_both_engines!(
     lint_warns_of_what_tells_a_hidden_value,
     lint_accepts_constraints_that_tell_nothing,
     rows_never_come_ranked_by_a_hidden_column,
+    a_view_keeps_an_order_that_no_hidden_column_decides,
     lines_never_come_ranked_by_a_hidden_column,
     a_value_stays_hidden_when_its_name_passes_to_a_visible_column,
     a_value_stays_hidden_when_the_map_no_longer_hides_its_column,
@@ -67,6 +68,18 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
         ("people", format!("{PLAIN} CREATE VIEW people AS SELECT * FROM staff ORDER BY salary;")),
         (
             "people",
+            format!(
+                "{PLAIN} CREATE VIEW people AS SELECT id, name, salary * 2 AS salary FROM staff ORDER BY staff.salary;"
+            ),
+        ),
+        (
+            "people",
+            format!(
+                "{PLAIN} CREATE VIEW people (id, name, salary) AS SELECT id, name, salary AS pay FROM staff ORDER BY pay;"
+            ),
+        ),
+        (
+            "people",
             format!("{PLAIN} CREATE VIEW v AS SELECT * FROM staff ORDER BY 3; CREATE VIEW people AS SELECT * FROM v;"),
         ),
     ];
@@ -94,6 +107,15 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
             assert_eq!(field(&site.query("north", text), "name"), ["a", "b", "c"], "{text} over {schema}");
         }
     }
+}
+
+fn a_view_keeps_an_order_that_no_hidden_column_decides(engine: Engine) {
+    let script = "CREATE TABLE teams (id int PRIMARY KEY, title text); INSERT INTO teams VALUES (1, 't');
+        CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, team int);
+        INSERT INTO staff VALUES (1, 'c', 900, 1), (2, 'a', 100, 1), (3, 'b', 500, 1);
+        CREATE VIEW people AS SELECT s.id, name, salary, title FROM staff s JOIN teams t ON t.id = s.team ORDER BY name;";
+    let site = Site::open(engine, script, "Catalog.Staff: { table: people, key: id, hide: salary }");
+    assert_eq!(field(&site.query("north", "SELECT name FROM Catalog.Staff"), "name"), ["a", "b", "c"]);
 }
 
 fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {

@@ -16,6 +16,7 @@ mod binding;
 mod event_log;
 mod functions;
 mod hidden;
+mod joined_views;
 mod journey;
 mod mixed_writes;
 mod owners;
