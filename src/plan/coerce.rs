@@ -1,5 +1,8 @@
 //! Turns unambiguous near misses into what a schema asks for. All else is left for it to refuse.
 
+use std::collections::HashSet;
+use std::ptr;
+
 use jiff::civil::Date;
 use serde_json::{Number, Value};
 
@@ -61,6 +64,42 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
         _ => {}
     }
     Ok(())
+}
+
+/// Whether this module turns each value into the same thing under both schemas.
+pub fn is_alike(one: Expected, other: Expected) -> bool {
+    let mut pairs = vec![(one, other)];
+    // A schema may refer to itself.
+    let mut seen = HashSet::new();
+    while let Some((one, other)) = pairs.pop() {
+        if conversions(one) != conversions(other) {
+            return false;
+        }
+        let items = [one, other].map(|schema| schema.keyword("items"));
+        if seen.insert(("items", items.map(ptr::from_ref))) {
+            pairs.push((one.item(), other.item()));
+        }
+        let members = [one, other].map(|schema| schema.keyword("properties"));
+        if seen.insert(("properties", members.map(ptr::from_ref))) {
+            let names = members.into_iter().filter_map(Value::as_object).flat_map(|own| own.keys());
+            pairs.extend(names.map(|name| (one.member(name), other.member(name))));
+        }
+    }
+    true
+}
+
+/// Each thing that `gather`, `near_misses` and `from_text` ask of a schema.
+fn conversions(schema: Expected) -> [bool; 7] {
+    let parses = |wanted| schema.takes(wanted) && !schema.takes("string");
+    [
+        schema.format() == Some("date"),
+        schema.takes("array"),
+        schema.takes("integer") && !schema.takes("number"),
+        parses("integer") || parses("number"),
+        parses("boolean"),
+        parses("array"),
+        parses("object"),
+    ]
 }
 
 fn from_text(text: &str, schema: Expected) -> Option<Value> {

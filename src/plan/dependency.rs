@@ -1,6 +1,7 @@
 //! The values of a caller that a route can depend on, and the ways in which it can use one.
 
 use std::fmt;
+use std::sync::Arc;
 
 use minijinja::value::Serde;
 use serde_json::Value;
@@ -24,23 +25,34 @@ pub enum Use {
     Written,
     /// It is written in another spelling, such as `join` gives.
     Formatted,
+    /// It is written, or a constant is written in its place.
+    Defaulted,
     Tested(Test),
     /// Anything may follow from its value, or from its absence.
     Unknown,
 }
 
-/// A comparison with a constant.
-#[derive(Clone, PartialEq)]
+/// A condition of a template.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Test {
     pub condition: Condition,
+    /// Whether the template asks for the opposite.
+    pub is_negated: bool,
     /// The outcome that adds text, if the other outcome adds none.
     pub opens_when: Option<bool>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Equals(minijinja::Value),
+    Below(minijinja::Value),
+    AtMost(minijinja::Value),
+    Above(minijinja::Value),
+    AtLeast(minijinja::Value),
     Contains(minijinja::Value),
+    Among(Vec<minijinja::Value>),
+    /// Only the engine can tell its outcome. The text tells it from other conditions.
+    Other(Arc<str>),
 }
 
 impl CallerValue {
@@ -99,7 +111,17 @@ impl Use {
     pub fn is_direct(&self) -> bool {
         match self {
             Self::Listed | Self::Written | Self::Formatted => true,
-            Self::Tested(_) | Self::Unknown => false,
+            Self::Defaulted | Self::Tested(_) | Self::Unknown => false,
+        }
+    }
+
+    /// The same use of an argument that the value fills. Its schema may give it another type, and a test another outcome.
+    pub(super) fn through_argument(&self) -> Self {
+        match self {
+            Self::Tested(test) => {
+                Self::Tested(Test { condition: Condition::Other(format!("{:?}", test.condition).into()), ..*test })
+            }
+            other => other.clone(),
         }
     }
 }
@@ -107,10 +129,16 @@ impl Use {
 impl Condition {
     /// Nothing if only the engine could tell.
     pub fn holds_for(&self, value: &Value) -> Option<bool> {
-        let is = |value: &Value, constant: &minijinja::Value| minijinja::Value::from(Serde(value)) == *constant;
-        match self {
-            Self::Equals(constant) => Some(is(value, constant)),
-            Self::Contains(constant) => Some(value.as_array()?.iter().any(|item| is(item, constant))),
-        }
+        let seen = |value: &Value| minijinja::Value::from(Serde(value));
+        Some(match self {
+            Self::Equals(constant) => seen(value) == *constant,
+            Self::Below(constant) => seen(value) < *constant,
+            Self::AtMost(constant) => seen(value) <= *constant,
+            Self::Above(constant) => seen(value) > *constant,
+            Self::AtLeast(constant) => seen(value) >= *constant,
+            Self::Contains(constant) => value.as_array()?.iter().any(|item| seen(item) == *constant),
+            Self::Among(constants) => constants.contains(&seen(value)),
+            Self::Other(_) => return None,
+        })
     }
 }

@@ -3,6 +3,7 @@
 //! This is the one answer to "which of the caller's values does this route depend on, and where". It is worked out
 //! when somebody asks, so loading a map does not pay for it.
 
+use super::listing::use_of_list;
 use super::{
     CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement, Supplier, Template, Upstream,
     Usage, Use, Variable,
@@ -34,6 +35,8 @@ pub struct Input<'a> {
     /// The argument that carries it, unless a template reads it from `caller`.
     pub argument: Option<&'a str>,
     pub usage: Use,
+    /// How many branches and loops of a template it stands in. Each of them may pass it over.
+    pub branches: usize,
 }
 
 #[derive(Clone, PartialEq)]
@@ -81,14 +84,13 @@ impl Route {
     pub fn template_inputs(&self, template: &Template) -> Vec<Input<'_>> {
         let mut inputs = Vec::new();
         for read in template.reads() {
-            // An argument has its schema's type, so a test of it may differ from that test of the attribute.
-            let through =
-                |param| Input::of(param, if read.usage.is_direct() { read.usage.clone() } else { Use::Unknown });
+            let through = |param| Input { branches: read.branches, ..Input::of(param, read.usage.through_argument()) };
             match &read.variable {
                 Variable::Caller(value) => inputs.push(Input {
                     provider: Provider::Caller(value.clone()),
                     argument: None,
                     usage: read.usage.clone(),
+                    branches: read.branches,
                 }),
                 Variable::Arguments => inputs.extend(self.params.iter().map(through)),
                 Variable::Argument(name) => {
@@ -102,8 +104,7 @@ impl Route {
     fn statement_flow<'a>(&'a self, statement: &'a Statement) -> Flow<'a> {
         let input = |slot: &Slot| {
             let usage = match slot.usage {
-                Usage::List if is_negated(statement, slot) => Use::Unknown,
-                Usage::List => Use::Listed,
+                Usage::List => use_of_list(&statement.text, slot.at),
                 Usage::Value | Usage::NullTest => Use::Written,
             };
             Input::of(&self.params[slot.param], usage)
@@ -178,7 +179,7 @@ impl<'a> Input<'a> {
             Supplier::Person => Provider::Person,
             Supplier::Request(_) => Provider::Request,
         };
-        Self { provider, argument: Some(&param.name), usage }
+        Self { provider, argument: Some(&param.name), usage, branches: 0 }
     }
 
     pub fn caller_value(&self) -> Option<&CallerValue> {
@@ -188,12 +189,4 @@ impl<'a> Input<'a> {
 
 fn builtin_flow(param: &Param) -> Flow<'_> {
     Flow { destination: Destination::Builtin(&param.name), inputs: vec![Input::of(param, Use::Written)] }
-}
-
-/// With `NOT IN`, a shorter list gives more rows. On PostgreSQL the compiler has made it `<> ALL`.
-fn is_negated(statement: &Statement, slot: &Slot) -> bool {
-    let before = statement.text.get(..slot.at).unwrap_or_default();
-    let mut words = before.rsplit(|own: char| own.is_whitespace() || own == '(').filter(|word| !word.is_empty());
-    statement.text[before.len()..].starts_with(" <> ALL")
-        || words.nth(1).is_some_and(|word| word.eq_ignore_ascii_case("NOT"))
 }

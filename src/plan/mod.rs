@@ -17,6 +17,7 @@ mod flow;
 mod gate;
 mod groups;
 mod limits;
+mod listing;
 mod param;
 mod pattern;
 mod permission;

@@ -69,7 +69,7 @@ impl Template {
 
     /// Each use that it may make of `caller` and `args`. The first call parses it again.
     pub fn reads(&self) -> &[Read] {
-        self.reads.get_or_init(|| reads_of(&self.environment).into())
+        self.reads.get_or_init(|| reads_of(&self.environment, &self.name).into())
     }
 
     pub fn may_read(&self, variable: &Variable) -> bool {

@@ -22,6 +22,8 @@ struct Comparison<'a> {
     empty_groups: Option<EmptyGroups<'a>>,
     /// The groups that only one of the maps declares.
     unshared_groups: Vec<&'a str>,
+    /// Whether both maps declare the same groups in the same order.
+    has_same_groups: bool,
 }
 
 pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
@@ -37,7 +39,7 @@ impl<'a> Comparison<'a> {
             let before = earlier.get(user.name.as_str()).map(|caller| Arc::clone(caller));
             Person::new(user.name.value.clone(), before, user.caller.clone())
         });
-        let groups = |plan: &'a Plan| plan.groups.ids().map(|id| plan.groups.name(id)).collect::<BTreeSet<_>>();
+        let groups = |plan| group_names(plan).collect::<BTreeSet<_>>();
         Self {
             from,
             to,
@@ -45,6 +47,7 @@ impl<'a> Comparison<'a> {
             users: std::iter::once(anyone).chain(users).collect(),
             empty_groups: (impact == Impact::Widened).then(|| EmptyGroups::new(from, to)),
             unshared_groups: groups(from.plan).symmetric_difference(&groups(to.plan)).copied().collect(),
+            has_same_groups: group_names(from.plan).eq(group_names(to.plan)),
         }
     }
 
@@ -97,18 +100,22 @@ impl<'a> Comparison<'a> {
             }
         }
         let subject = subject(after);
+        let is_unused = gainers.is_empty() && keepers.is_empty();
         for (how, gainers) in gainers {
             diff.add_for(self.impact, &subject, how, names(gainers));
         }
         if let Some(before) = before.filter(|_| !keepers.is_empty()) {
-            let others = self.holders_of_unshared_groups(before, after);
+            let others = self.holders_of_more_groups(before, after);
             keepers.extend(&others);
             let Self { from, to, impact, .. } = *self;
-            Reach { from: from.plan, to: to.plan, impact, subject: &subject, keepers: &keepers, diff }
-                .compare(before, after);
+            Reach { from, to, impact, subject: &subject, keepers: &keepers, diff }.compare(before, after);
         }
-        for group in self.empty_groups.iter().flat_map(|groups| groups.gainers(before, after)) {
+        let Some(empty_groups) = &self.empty_groups else { return };
+        for group in empty_groups.gainers(before, after) {
             diff.add(Impact::Review, &after.name(), format!("opened to `{group}`, which has no members"));
+        }
+        if let Some(before) = before.filter(|_| is_unused) {
+            empty_groups.compare_reach(before, after, &subject, diff);
         }
     }
 
@@ -117,9 +124,11 @@ impl<'a> Comparison<'a> {
         Some(Person::new(claims.holder(), before, self.to.token_holder(claims)?.into()))
     }
 
-    /// A template sees only those groups of a JWT that the map declares, so declaring one can change what it does.
-    fn holders_of_unshared_groups(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<Person> {
-        if self.unshared_groups.is_empty() || !after.route().is_some_and(|route| route.depends_on(&CallerValue::Groups))
+    /// A template sees only those groups of a JWT that the map declares, and in the map's order.
+    fn holders_of_more_groups(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<Person> {
+        if self.has_same_groups
+            || self.to.plan.jwt.is_none()
+            || !after.route().is_some_and(|route| route.depends_on(&CallerValue::Groups))
         {
             return Vec::new();
         }
@@ -129,6 +138,11 @@ impl<'a> Comparison<'a> {
                 claims.groups.push((*group).into());
                 holders.extend(self.holder(&claims));
             }
+        }
+        // Any two groups that have changed places have done so for this one.
+        if let Some(mut claims) = self.to.least_claims(after).pop() {
+            claims.groups = group_names(self.from.plan).chain(group_names(self.to.plan)).map(str::to_owned).collect();
+            holders.extend(self.holder(&claims).map(|holder| holder.named("a JWT with every group")));
         }
         holders.retain(|person| {
             self.to.decide(after, &person.to.rights).is_ok()
@@ -174,6 +188,10 @@ impl<'a> Comparison<'a> {
     fn gains(&self) -> bool {
         self.impact == Impact::Widened
     }
+}
+
+fn group_names(plan: &Plan) -> impl Iterator<Item = &str> {
+    plan.groups.ids().map(|id| plan.groups.name(id))
 }
 
 /// A path that `own` matches, and that `other` matches too if any does.

@@ -1,14 +1,28 @@
 //! The arguments that a caller sends to a route.
 
+use serde_json::Value;
+
 use super::change::Impact;
 use super::schema::{narrowing, widening};
-use crate::plan::{Param, Route};
+use crate::plan::{Expected, Param, Route, coerce};
 
 pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, String)) {
     for param in before.sent_params() {
-        match counterpart(param, before, after) {
-            None => add(Impact::Breaking, format!("the argument `{}` is no longer taken", param.name)),
+        let name = &param.name;
+        let kept = counterpart(param, before, after);
+        match kept {
+            None => add(Impact::Breaking, format!("the argument `{name}` is no longer taken")),
             Some(now) => compare_params(param, now, add),
+        }
+        // A tool's placeholder is also a segment of a path, and the handler knows it as that.
+        match (kept, in_same_segment(param, before, after)) {
+            (Some(now), Some(other)) if now.name != other.name => {
+                add(Impact::Review, format!("the segment of the path that was `{name}` is now `{}`", other.name));
+            }
+            (None, Some(renamed)) => compare_params(param, renamed, add),
+            // Even one that the handler never saw kept out those who did not know a value for it.
+            (None, None) if param.is_needed() => add(Impact::Review, format!("a call no longer needs `{name}`")),
+            _ => {}
         }
     }
     for param in added(before, after) {
@@ -28,15 +42,14 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
     let Param { name, supplier, schema, required: _, default, secret, not_before, also_in_body } = after;
     if before.supplier != *supplier {
         add(Impact::Breaking, format!("the argument `{name}` has moved to another part of the request"));
+        // A body keeps the types of JSON, and the other parts of a request have only text.
+        add(Impact::Review, format!("the argument `{name}` may now arrive with another type"));
     }
     if after.is_needed() && !before.is_needed() {
         add(Impact::Breaking, format!("the argument `{name}` is now required"));
     }
-    if let Some(keyword) = narrowing(&before.schema.json, &schema.json) {
-        add(Impact::Breaking, format!("the argument `{name}` takes less, by its `{keyword}`"));
-    }
-    if let Some(keyword) = widening(&before.schema.json, &schema.json) {
-        add(Impact::Review, format!("the argument `{name}` takes more, by its `{keyword}`"));
+    if before.schema.json != schema.json {
+        compare_schemas(name, &before.schema.json, &schema.json, add);
     }
     if before.is_needed() && !after.is_needed() || before.default != *default {
         add(Impact::Review, format!("leaving out the argument `{name}` now means something else"));
@@ -50,12 +63,30 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
     }
 }
 
+fn compare_schemas(name: &str, before: &Value, after: &Value, add: &mut impl FnMut(Impact, String)) {
+    if let Some(keyword) = narrowing(before, after) {
+        add(Impact::Breaking, format!("the argument `{name}` takes less, by its `{keyword}`"));
+    }
+    if let Some(keyword) = widening(before, after) {
+        add(Impact::Review, format!("the argument `{name}` takes more, by its `{keyword}`"));
+    } else if !coerce::is_alike(Expected::of(before), Expected::of(after)) {
+        add(Impact::Review, format!("the argument `{name}` is converted in another way"));
+    }
+}
+
 /// Over plain HTTP a placeholder has only a position. A tool's has a name.
 fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    match own.placeholders.iter().position(|index| own.params[*index].name == param.name) {
-        Some(position) if own.publication.is_none() || other.publication.is_none() => {
-            Some(&other.params[*other.placeholders.get(position)?])
-        }
-        _ => other.sent_params().find(|other| other.name == param.name),
+    if position(param, own).is_some() && (own.publication.is_none() || other.publication.is_none()) {
+        return in_same_segment(param, own, other);
     }
+    other.sent_params().find(|other| other.name == param.name)
+}
+
+fn in_same_segment<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
+    Some(&other.params[*other.placeholders.get(position(param, own)?)?])
+}
+
+/// Which of the route's placeholders it is.
+pub fn position(param: &Param, route: &Route) -> Option<usize> {
+    route.placeholders.iter().position(|index| route.params[*index].name == param.name)
 }

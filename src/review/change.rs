@@ -45,6 +45,12 @@ impl Change {
     pub(super) fn prefixed(self, words: &str) -> Self {
         Self { message: format!("{words}{}", self.message), ..self }
     }
+
+    /// The same for a right that nobody has, so that it is no gain yet.
+    pub(super) fn for_nobody_yet(self) -> Self {
+        let message = format!("{}, though nobody has this right yet", self.message);
+        Self { impact: Impact::Review, subject: self.subject, message, callers: Vec::new() }
+    }
 }
 
 impl Diff {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::arguments::position;
 use super::schema::{canonical, sorted};
 use crate::compile::words_of;
 use crate::plan::{
@@ -113,13 +114,12 @@ fn of_unsent(param: &Param) -> Value {
         secret,
         not_before,
     } = param;
-    json!([canonical(&schema.json), *required && param.is_asked(), default, secret, not_before.is_some()])
+    json!([canonical(&schema.json), *required && param.is_asked(), default.as_slice(), secret, not_before.is_some()])
 }
 
 /// Where its value comes from. The name of a placeholder or a `from` argument is the map's own affair.
 fn of_argument(param: &Param, route: &Route) -> Value {
-    let position = route.placeholders.iter().position(|index| route.params[*index].name == param.name);
-    match (&param.supplier, position) {
+    match (&param.supplier, position(param, route)) {
         (Supplier::Attribute(name), _) => json!(["from", name, canonical(&param.schema.json)]),
         (Supplier::Request(_), Some(position)) => json!(["placeholder", position]),
         (Supplier::Request(_), None) => json!(["argument", param.name]),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::call::items;
-use crate::plan::{Caller, CallerValue, Use, is_empty};
+use crate::plan::{Caller, CallerValue, Condition, Flow, Input, Test, Use, is_empty};
 
 pub const ANYONE: &str = "anyone";
 
@@ -22,11 +22,12 @@ pub struct Person {
 struct Views {
     from: Value,
     to: Value,
-    /// Templates see the groups in the order in which the map declares them.
-    has_reordered_groups: bool,
+    /// Another order counts, since templates see the groups in the order in which the map declares them.
+    has_other_groups: bool,
 }
 
 /// One use that a permission makes of a caller's value.
+#[derive(PartialEq)]
 pub struct Dependency {
     pub value: CallerValue,
     pub usage: Use,
@@ -51,16 +52,14 @@ impl Person {
         Self { name, from, to, views: OnceCell::new() }
     }
 
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
     pub fn effect(&self, dependency: &Dependency) -> Effect {
-        let Views { from, to, has_reordered_groups } = self.views();
+        let Views { from, to, has_other_groups } = self.views();
         match dependency.effect(from, to) {
-            Effect::None
-                if *has_reordered_groups
-                    && dependency.usage == Use::Unknown
-                    && dependency.value.includes(&CallerValue::Groups) =>
-            {
-                Effect::Doubtful
-            }
+            Effect::None if *has_other_groups && dependency.sees_order_of_groups() => Effect::Doubtful,
             effect => effect,
         }
     }
@@ -68,6 +67,26 @@ impl Person {
     /// The effect of going from the second map back to the first.
     pub fn reverse_effect(&self, dependency: &Dependency) -> Effect {
         dependency.effect(&self.views().to, &self.views().from)
+    }
+
+    /// Whether they have a name in the map, and so may have stored tokens.
+    pub fn is_user(&self) -> bool {
+        self.to.name.as_ref().is_some_and(|name| !name.is_empty())
+    }
+
+    pub fn has_other_groups(&self) -> bool {
+        self.views().has_other_groups
+    }
+
+    /// Whether a condition that has taken the place of another may give them more.
+    pub fn may_gain_by(&self, before: &Test, now: &Dependency) -> bool {
+        let Views { from, to, has_other_groups: _ } = self.views();
+        // The holder of a JWT stands for many, whose other claims are not known.
+        let is_known = self.is_user() || !self.to.rights.signed_in;
+        let Use::Tested(test) = &now.usage else { return true };
+        let outcomes =
+            [(before, from), (test, to)].map(|(test, view)| test.condition.holds_for(now.value.within(view)?));
+        !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherCourse
     }
 
     pub fn lacked(&self, value: &CallerValue) -> bool {
@@ -86,16 +105,43 @@ impl Person {
             let view = |caller: &Caller| serde_json::to_value(&caller.view).unwrap_or_default();
             let mut from = self.from.as_deref().map(view).unwrap_or_default();
             let mut to = view(&self.to);
-            let has_reordered_groups = from["groups"] != to["groups"];
+            let has_other_groups = from["groups"] != to["groups"];
             for groups in [&mut from, &mut to].into_iter().filter_map(|view| view.get_mut("groups")?.as_array_mut()) {
                 groups.sort_by_cached_key(Value::to_string);
             }
-            Views { from, to, has_reordered_groups }
+            Views { from, to, has_other_groups }
         })
     }
 }
 
 impl Dependency {
+    /// Nothing unless the input is a value of the caller.
+    pub fn of(input: &Input, flow: &Flow) -> Option<Self> {
+        Some(Self {
+            value: input.caller_value()?.clone(),
+            usage: input.usage.clone(),
+            reaches_handler: flow.reaches_handler(),
+        })
+    }
+
+    fn sees_order_of_groups(&self) -> bool {
+        self.value.includes(&CallerValue::Groups)
+            && match &self.usage {
+                Use::Unknown => true,
+                Use::Tested(test) => !matches!(test.condition, Condition::Contains(_)),
+                Use::Listed | Use::Written | Use::Formatted | Use::Defaulted => self.reaches_handler,
+            }
+    }
+
+    fn effect_of_outcomes(&self, test: &Test, outcomes: [Option<bool>; 2]) -> Effect {
+        match outcomes {
+            [Some(before), Some(after)] if before == after => Effect::None,
+            // In a request, the text that is left out may have been a filter.
+            [Some(before), Some(_)] if test.opens_when == Some(before) && !self.reaches_handler => Effect::Doubtful,
+            _ => Effect::OtherCourse,
+        }
+    }
+
     fn effect(&self, from: &Value, to: &Value) -> Effect {
         let old = self.value.within(from);
         let new = self.value.within(to);
@@ -104,11 +150,11 @@ impl Dependency {
         }
         match (&self.usage, old, new) {
             (Use::Unknown, ..) => Effect::OtherCourse,
-            (Use::Tested(test), ..) => match [old, new].map(|value| test.condition.holds_for(value?)) {
-                [Some(before), Some(after)] if before == after => Effect::None,
-                [Some(before), Some(_)] if test.opens_when == Some(before) => Effect::Doubtful,
-                _ => Effect::OtherCourse,
-            },
+            (Use::Tested(test), ..) => {
+                self.effect_of_outcomes(test, [old, new].map(|value| test.condition.holds_for(value?)))
+            }
+            (Use::Defaulted, ..) if self.reaches_handler => Effect::OtherCourse,
+            (Use::Defaulted, ..) => Effect::Doubtful,
             // The call now fails.
             (Use::Listed | Use::Written, _, None) => Effect::None,
             (_, Some(_), _) if !self.reaches_handler => Effect::Doubtful,

@@ -1,9 +1,10 @@
 //! What held a route to its caller or to a person, and no longer does.
 
 use super::arguments;
+use super::person::Dependency;
 use crate::call::Place;
 use crate::compile::words_of;
-use crate::plan::{CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Use};
+use crate::plan::{CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Test, Use};
 
 /// A use of a caller's value that is gone from its place.
 #[derive(PartialEq)]
@@ -15,6 +16,8 @@ pub struct LostPin {
     pub statement: Option<usize>,
     /// Another value of the caller that has taken its place.
     pub successor: Option<CallerValue>,
+    /// The condition that it was, and another condition on the same value that has taken its place.
+    pub retested: Option<(Test, Dependency)>,
 }
 
 /// One route as two maps have it, with each flow of the first matched to its counterpart.
@@ -35,8 +38,10 @@ struct Shaped<'a> {
 
 impl<'a> Pairing<'a> {
     pub fn new((before, old_plan): (&'a Route, &Plan), (after, new_plan): (&'a Route, &Plan)) -> Self {
-        let old = shaped_flows(before, old_plan);
-        let new = shaped_flows(after, new_plan);
+        // Most routes keep their SQL to the letter, and then its layout need not be taken out.
+        let has_same_sql = statement_texts(before).eq(statement_texts(after));
+        let old = shaped_flows(before, old_plan, has_same_sql);
+        let new = shaped_flows(after, new_plan, has_same_sql);
         // Statements have no names, so the most alike are matched first.
         let likenesses: [fn(&Shaped, &Shaped) -> bool; 4] = [
             |one, other| one.shape == other.shape && one.providers().eq(other.providers()),
@@ -74,11 +79,18 @@ impl<'a> Pairing<'a> {
                 if new.is_none() && self.has_only_dropped_a_statement(&old.flow, value) {
                     continue;
                 }
+                let retested = match (&input.usage, successor) {
+                    (Use::Tested(test), Some(now)) if is_retest(now, input) => {
+                        Some(test.clone()).zip(Dependency::of(now, &old.flow))
+                    }
+                    _ => None,
+                };
                 let pin = LostPin {
                     value: value.clone(),
                     name: old.flow.name_of(input).map(str::to_owned),
                     statement: (has_several && is_statement(&old.flow)).then_some(index + 1),
-                    successor: successor.and_then(Input::caller_value).cloned(),
+                    successor: successor.and_then(Input::caller_value).filter(|now| *now != value).cloned(),
+                    retested,
                 };
                 lost.extend((!lost.contains(&pin)).then_some(pin));
             }
@@ -142,16 +154,17 @@ impl<'a> Shaped<'a> {
         let Some(new) = new else { return guards.into_iter().map(|input| (input, None)).collect() };
         if self.shape.is_some() && self.shape == new.shape && self.flow.inputs.len() == new.flow.inputs.len() {
             let positions = self.flow.inputs.iter().zip(&new.flow.inputs);
-            let changed = positions.filter(|(old, new)| self.is_guard(old) && old.provider != new.provider);
+            let is_kept = |old: &Input, new: &Input| old.provider == new.provider && stands_for(new, old);
+            let changed = positions.filter(|(old, new)| self.is_guard(old) && !is_kept(old, new));
             return changed.map(|(old, new)| (old, Some(new))).collect();
         }
         // Any use can stand for an unknown one, so those choose last.
-        guards.sort_by_key(|input| input.usage == Use::Unknown);
+        guards.sort_by_key(|input| (matches!(input.usage, Use::Unknown | Use::Defaulted), input.branches));
         let mut free: Vec<_> = new.flow.inputs.iter().filter(|input| new.is_guard(input)).collect();
         guards.retain(|old| {
             let has_other_provider = |own: &Input| own.argument == old.argument && own.provider != old.provider;
             let is_reassigned = old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
-            let kept = free.iter().position(|own| own.provider == old.provider && stands_for(&own.usage, &old.usage));
+            let kept = free.iter().position(|own| own.provider == old.provider && stands_for(own, old));
             kept.filter(|_| !is_reassigned).map(|position| free.remove(position)).is_none()
         });
         // A field with one input has only one place for it.
@@ -159,12 +172,17 @@ impl<'a> Shaped<'a> {
             ([old], [only]) if self.shape.is_none() && old.usage == only.usage => Some(only),
             _ => None,
         };
-        guards.into_iter().map(|input| (input, successor)).collect()
+        let with_successor = |old| {
+            let retest = free.iter().position(|own| is_retest(own, old)).map(|position| free.remove(position));
+            (old, retest.or(successor))
+        };
+        guards.into_iter().map(with_successor).collect()
     }
 
     /// A value that is only shown back to its owner holds nothing.
     fn is_guard(&self, input: &Input) -> bool {
-        input.provider != Provider::Request && (self.flow.reaches_handler() || !input.usage.is_direct())
+        let is_only_written = input.usage.is_direct() || input.usage == Use::Defaulted;
+        input.provider != Provider::Request && (self.flow.reaches_handler() || !is_only_written)
     }
 
     fn is_acted_on(&self) -> bool {
@@ -191,13 +209,19 @@ impl<'a> Shaped<'a> {
     }
 }
 
-fn shaped_flows<'a>(route: &'a Route, plan: &Plan) -> Vec<Shaped<'a>> {
+fn statement_texts(route: &Route) -> impl Iterator<Item = &str> {
+    let statements = if let Handler::Sql(sql) = &route.handler { &sql.statements[..] } else { &[] };
+    statements.iter().map(|statement| statement.text.as_str())
+}
+
+fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Shaped<'a>> {
     let piece = |piece: &'a PathPiece| match piece {
         PathPiece::Text(text) => text.as_str(),
         PathPiece::Placeholder(_) => "{}",
     };
     let shaped = |flow: Flow<'a>| {
         let shape = match (&flow.destination, &route.handler) {
+            (Destination::Statement(statement), _) if keeps_layout => Some(statement.text.clone()),
             (Destination::Statement(statement), Handler::Sql(sql)) => {
                 Some(words_of(&statement.text, plan.databases[sql.database].engine))
             }
@@ -209,13 +233,20 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan) -> Vec<Shaped<'a>> {
     route.flows().into_iter().map(shaped).collect()
 }
 
-/// Whether the new use holds as much as the old. A default or an `or` around a value may let another in.
-fn stands_for(new: &Use, old: &Use) -> bool {
-    match old {
-        Use::Listed | Use::Written | Use::Formatted => new.is_direct(),
-        Use::Tested(_) => new == old,
-        Use::Unknown => true,
+/// Whether the new use holds as much as the old. A default, an `or` or a branch around a value may let another in.
+fn stands_for(new: &Input, old: &Input) -> bool {
+    match old.usage {
+        Use::Listed | Use::Written | Use::Formatted => new.usage.is_direct() && new.branches <= old.branches,
+        Use::Tested(_) => new.usage == old.usage,
+        Use::Defaulted | Use::Unknown => true,
     }
+}
+
+/// Whether both are conditions on one value, which add text in the same way.
+fn is_retest(new: &Input, old: &Input) -> bool {
+    new.provider == old.provider
+        && matches!((&new.usage, &old.usage), (Use::Tested(new), Use::Tested(old)) 
+            if new.opens_when == old.opens_when && new.is_negated == old.is_negated)
 }
 
 fn count_uses(flows: &[Shaped], provider: &Provider) -> usize {

@@ -7,12 +7,13 @@ use super::ground::Ground;
 use super::permission::Permission;
 use super::person::{Dependency, Effect, Person, names};
 use super::pins::{LostPin, Pairing};
-use crate::plan::{CallerValue, Flow, Input, Name, Object, Plan, Route, Use, is_same_name};
+use super::policy::Policy;
+use crate::plan::{CallerValue, Flow, Name, Object, Requirement, Rights, Route, Use, is_same_name};
 
 /// One direction of the comparison, for one permission.
 pub struct Reach<'a> {
-    pub from: &'a Plan,
-    pub to: &'a Plan,
+    pub from: &'a Policy<'a>,
+    pub to: &'a Policy<'a>,
     /// Widened, or narrowed on the way back.
     pub impact: Impact,
     pub subject: &'a str,
@@ -25,6 +26,7 @@ impl Reach<'_> {
         if after.writes() && !before.writes() {
             self.add("it now writes", "it no longer writes", |_| true);
         }
+        self.compare_read_only_tokens(before, after);
         if let Some((before, after)) = before.route().zip(after.route()) {
             self.compare_routes(before, after);
         }
@@ -38,15 +40,33 @@ impl Reach<'_> {
         }
     }
 
+    /// Any user may have a stored token that is read-only, and no map shows it.
+    fn compare_read_only_tokens(&mut self, before: Permission, after: Permission) {
+        let (from, to) = (self.from, self.to);
+        if !has_way(from, before, true) || !has_way(to, after, false) {
+            return;
+        }
+        let allows = |policy: &Policy, permission, rights: &Rights| {
+            policy.decide(permission, &Rights { read_only: true, ..rights.clone() }).is_ok()
+        };
+        let gains = |person: &Person| {
+            person.is_user()
+                && allows(to, after, &person.to.rights)
+                && person.from.as_ref().is_some_and(|caller| !allows(from, before, &caller.rights))
+        };
+        self.add("a read-only token may now call it", "a read-only token can no longer call it", gains);
+    }
+
     fn compare_routes(&mut self, before: &Route, after: &Route) {
         if !before.questions().is_empty() && after.questions().is_empty() {
             self.add("no person confirms it any more", "a person now confirms it", |_| true);
         }
-        let pairing = Pairing::new((before, self.from), (after, self.to));
+        let pairing = Pairing::new((before, self.from.plan), (after, self.to.plan));
         for name in pairing.taken_from_person() {
             self.add(&format!("the agent now gives `{name}`"), &format!("a person now gives `{name}`"), |_| true);
         }
-        pairing.lost_pins().iter().for_each(|pin| self.add_lost_pin(pin));
+        let lost_pins = pairing.lost_pins();
+        lost_pins.iter().for_each(|pin| self.add_lost_pin(pin));
         for value in pairing.freed_attributes() {
             let gain = format!("it no longer fails without `{value}`");
             self.add(&gain, &format!("it now fails without `{value}`"), |person| person.lacked(value));
@@ -55,7 +75,14 @@ impl Reach<'_> {
         let was_used = |now: &Dependency| {
             earlier.iter().any(|own| own.value.includes(&now.value) || now.value.includes(&own.value))
         };
-        self.compare_values(pairing.new_flows().flat_map(dependencies).filter(was_used));
+        let mut kept: Vec<_> = pairing.new_flows().flat_map(dependencies).filter(was_used).collect();
+        // A condition that has replaced another is already judged, with each map's own values.
+        for (_, judged) in lost_pins.iter().filter_map(|pin| pin.retested.as_ref()) {
+            if let Some(position) = kept.iter().position(|own| own == judged) {
+                kept.remove(position);
+            }
+        }
+        self.compare_values(kept.into_iter());
     }
 
     fn compare_scopes(&mut self, before: &Object, after: &Object) {
@@ -69,14 +96,22 @@ impl Reach<'_> {
                 kept.push(Dependency { value, usage: Use::Listed, reaches_handler: true });
             } else {
                 let name = Some(column.value.clone());
-                self.add_lost_pin(&LostPin { value, name, statement: None, successor: now.into_iter().next() });
+                self.add_lost_pin(&LostPin {
+                    value,
+                    name,
+                    statement: None,
+                    successor: now.into_iter().next(),
+                    retested: None,
+                });
             }
         }
         self.compare_values(kept.into_iter());
     }
 
     fn compare_grounds(&mut self, before: &Object, after: &Object, is_written: bool) {
-        let Some((before, after)) = Ground::of(before, self.from).zip(Ground::of(after, self.to)) else { return };
+        let Some((before, after)) = Ground::of(before, self.from.plan).zip(Ground::of(after, self.to.plan)) else {
+            return;
+        };
         let mut parts = after.new_data(before);
         if is_written && self.impact == Impact::Widened {
             parts.extend(after.new_controls(before));
@@ -90,8 +125,14 @@ impl Reach<'_> {
     fn compare_values(&mut self, dependencies: impl Iterator<Item = Dependency>) {
         let mut uses = BTreeMap::<_, Vec<_>>::new();
         dependencies.for_each(|dependency| uses.entry(dependency.value.clone()).or_default().push(dependency));
-        let may_gain =
-            |person: &Person| uses.values().flatten().any(|own| person.reverse_effect(own) == Effect::OtherCourse);
+        let may_gain = |person: &Person| {
+            uses.values().flatten().any(|own| match person.reverse_effect(own) {
+                Effect::OtherCourse => true,
+                // A shorter list may be one of things to leave out.
+                Effect::Doubtful => own.reaches_handler && own.usage != Use::Listed,
+                Effect::None | Effect::MoreRows => false,
+            })
+        };
         for (value, uses) in &uses {
             let effect = |person: &Person| uses.iter().map(|own| person.effect(own)).max().unwrap_or(Effect::None);
             let name = value.name().map_or_else(|| value.to_string(), str::to_owned);
@@ -107,17 +148,27 @@ impl Reach<'_> {
             // A change of attributes is put to review for the user, and one of groups is not.
             if value.includes(&CallerValue::Groups) {
                 let doubt = "it reads `caller.groups`, which has changed";
-                self.add_as(Impact::Review, doubt, |person| effect(person) == Effect::Doubtful);
+                self.add_as(Impact::Review, doubt, |person| {
+                    person.has_other_groups() && effect(person) == Effect::Doubtful
+                });
             }
         }
     }
 
-    fn add_lost_pin(&mut self, LostPin { value, name, statement, successor }: &LostPin) {
+    fn add_lost_pin(&mut self, LostPin { value, name, statement, successor, retested }: &LostPin) {
         let place = statement.map(|number| format!(" in statement {number}")).unwrap_or_default();
         let [gain, loss] = ["no longer", "now"].map(|when| match name {
             Some(name) => format!("{when} only where `{name}` is `{value}`{place}"),
             None => format!("a condition on `{value}` {when} shapes what it says"),
         });
+        if let Some((before, now)) = retested {
+            // The edit of the template is to review in any case, and no loss is certain.
+            if self.impact == Impact::Widened {
+                let gain = format!("it may give more, as a condition on `{value}` has changed");
+                self.add_as(Impact::Widened, &gain, |person| person.may_gain_by(before, now));
+            }
+            return;
+        }
         self.add(&gain, &loss, |person| !successor.as_ref().is_some_and(|now| person.has_same(value, now)));
     }
 
@@ -132,9 +183,11 @@ impl Reach<'_> {
 }
 
 fn dependencies(flow: &Flow) -> Vec<Dependency> {
-    let reaches_handler = flow.reaches_handler();
-    let dependency = |input: &Input| {
-        Some(Dependency { value: input.caller_value()?.clone(), usage: input.usage.clone(), reaches_handler })
-    };
-    flow.inputs.iter().filter_map(dependency).collect()
+    flow.inputs.iter().filter_map(|input| Dependency::of(input, flow)).collect()
+}
+
+/// Whether some way to the permission refuses a read-only caller, or whether some way does not.
+fn has_way(policy: &Policy, permission: Permission, refuses: bool) -> bool {
+    let mut ways = policy.plan.ways(permission).into_iter();
+    ways.any(|way| way.requirements().any(|own| *own == Requirement::WritingCaller) == refuses)
 }

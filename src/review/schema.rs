@@ -1,5 +1,7 @@
 //! Whether one JSON Schema refuses a value that another takes. Where it cannot tell, it says so too.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use crate::call::items;
@@ -23,16 +25,43 @@ const INTERACTING: [&str; 8] =
 
 /// The same for schemas that differ only in wording and order.
 pub fn canonical(schema: &Value) -> Value {
+    if has_loose_reference(schema) { schema.clone() } else { without_wording(schema) }
+}
+
+/// A reference to anything but a whole member of `$defs` may mean what is elsewhere only wording or order.
+fn has_loose_reference(schema: &Value) -> bool {
+    let is_plain =
+        |target: &str| target == "#" || target.strip_prefix("#/$defs/").is_some_and(|name| !name.contains(['/', '%']));
+    match schema {
+        Value::Array(items) => items.iter().any(has_loose_reference),
+        Value::Object(members) => members.iter().any(|(key, member)| match (key.as_str(), member) {
+            ("$ref" | "$dynamicRef", Value::String(target)) => !is_plain(target),
+            _ => has_loose_reference(member),
+        }),
+        _ => false,
+    }
+}
+
+fn without_wording(schema: &Value) -> Value {
     let Some(keywords) = schema.as_object() else { return schema.clone() };
     let of_keyword = |keyword: &str, value: &Value| match keyword {
         "properties" | "$defs" | "patternProperties" | "dependentSchemas" => {
-            value.as_object().into_iter().flatten().map(|(name, member)| (name, canonical(member))).collect()
+            value.as_object().into_iter().flatten().map(|(name, member)| (name, without_wording(member))).collect()
         }
         "enum" | "required" | "type" => sorted(items(value).iter().cloned()),
-        "anyOf" | "oneOf" | "allOf" => sorted(items(value).iter().map(canonical)),
-        "prefixItems" => items(value).iter().map(canonical).collect(),
-        "const" | "dependentRequired" => value.clone(),
-        _ => canonical(value),
+        "anyOf" | "oneOf" | "allOf" => sorted(items(value).iter().map(without_wording)),
+        "prefixItems" => items(value).iter().map(without_wording).collect(),
+        "items"
+        | "additionalProperties"
+        | "propertyNames"
+        | "contains"
+        | "not"
+        | "if"
+        | "then"
+        | "else"
+        | "unevaluatedItems"
+        | "unevaluatedProperties" => without_wording(value),
+        _ => value.clone(),
     };
     let meaningful = keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
     meaningful.map(|(keyword, value)| (keyword, of_keyword(keyword, value))).collect()
@@ -49,7 +78,8 @@ pub fn sorted(values: impl Iterator<Item = Value>) -> Value {
 /// The keyword by which `new` may take what `old` refuses.
 pub fn widening(old: &Value, new: &Value) -> Option<String> {
     narrowing(new, old).or_else(|| {
-        let keyword = interacting(old).or_else(|| interacting(new))?;
+        let reference = || (has_loose_reference(old) || has_loose_reference(new)).then_some("$ref");
+        let keyword = interacting(old).or_else(|| interacting(new)).or_else(reference)?;
         (canonical(old) != canonical(new)).then(|| keyword.into())
     })
 }
@@ -86,16 +116,15 @@ pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
 /// Empty if it is the keyword itself, and not something below it.
 fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
     let before = &old[keyword];
-    let bound = |holds: fn(&f64, &f64) -> bool| {
-        before.as_f64().zip(after.as_f64()).is_some_and(|(before, after)| holds(&after, &before))
-    };
+    let bound = |holds: fn(Ordering) -> bool| order(after, before).is_some_and(holds);
     let holds = match keyword {
         "items" | "additionalProperties" | "propertyNames" => {
             return narrowing(before, after).map(|below| format!(".{below}"));
         }
         "properties" | "$defs" | "patternProperties" => {
+            let otherwise = if keyword == "$defs" { &Value::Null } else { &old["additionalProperties"] };
             let member = |(name, after): (&String, &Value)| {
-                Some(format!(".{name}.{}", narrowing(before.get(name).unwrap_or(&old["additionalProperties"]), after)?))
+                Some(format!(".{name}.{}", narrowing(before.get(name).unwrap_or(otherwise), after)?))
             };
             return after.as_object()?.iter().find_map(member);
         }
@@ -106,22 +135,34 @@ fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
         }
         "enum" => old
             .get("enum")
-            .or(old.get("const"))
-            .is_some_and(|before| items(before).iter().all(|own| items(after).contains(own))),
+            .map(items)
+            .or(old.get("const").map(std::slice::from_ref))
+            .is_some_and(|before| before.iter().all(|own| items(after).contains(own))),
         "required" => items(after).iter().all(|name| items(before).contains(name)),
-        "anyOf" | "oneOf" | "allOf" => {
-            let is_same =
-                |one, other| narrowing(one, other).is_none() && (keyword == "anyOf" || narrowing(other, one).is_none());
-            let is_kept = |own| items(after).iter().any(|other| is_same(own, other));
-            !before.is_null()
-                && items(before).iter().all(is_kept)
-                && (keyword == "anyOf" || items(before).len() == items(after).len())
+        "anyOf" => {
+            let is_kept = |own| items(after).iter().any(|other| narrowing(own, other).is_none());
+            !before.is_null() && items(before).iter().all(is_kept)
         }
-        "minimum" | "exclusiveMinimum" => bound(f64::le),
-        "minLength" | "minItems" | "minProperties" => *after == 0 || bound(f64::le),
-        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => bound(f64::ge),
+        "allOf" => items(after).iter().all(|other| items(before).iter().any(|own| narrowing(own, other).is_none())),
+        // A value must fit exactly one member, so even a repeated member counts.
+        "oneOf" => {
+            sorted(items(before).iter().map(without_wording)) == sorted(items(after).iter().map(without_wording))
+        }
+        "minimum" | "exclusiveMinimum" => bound(Ordering::is_le),
+        "minLength" | "minItems" | "minProperties" => *after == 0 || bound(Ordering::is_le),
+        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => bound(Ordering::is_ge),
         "uniqueItems" => *after == false || before == after,
-        _ => before == after,
+        // Null is a value of `const`, so an absent keyword is not taken for it.
+        _ => old.get(keyword) == Some(after),
     };
     (!holds).then(String::new)
+}
+
+/// A float does not tell large integers apart.
+fn order(one: &Value, other: &Value) -> Option<Ordering> {
+    let (one, other) = one.as_number().zip(other.as_number())?;
+    match one.as_i128().zip(other.as_i128()) {
+        Some((one, other)) => Some(one.cmp(&other)),
+        None => one.as_f64()?.partial_cmp(&other.as_f64()?),
+    }
 }

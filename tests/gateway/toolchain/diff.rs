@@ -1,6 +1,8 @@
 //! `diff` and `rights`, case by case.
 
+mod arguments;
 mod caller_values;
+mod conditions;
 mod edit;
 mod harmless_edits;
 mod object_edits;
@@ -132,6 +134,14 @@ fn each_edit_is_told_with_whom_it_concerns() {
     assert!(
         changes(&with_file, &with_file.replace("[card]", "[]"))[0].starts_with("widened"),
         "a missing licence file hides no gain"
+    );
+}
+
+#[test]
+fn a_route_that_becomes_read_only_is_widened_for_read_only_tokens() {
+    assert_eq!(
+        changes(&MAP.replace("read_only: true, sql", "sql"), MAP)[0],
+        "widened POST /search: a read-only token may now call it [\"boris\"]"
     );
 }
 

@@ -3,7 +3,7 @@
 use super::edit::Map;
 use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
 
-const JWT: &str = "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
+pub const JWT: &str = "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
 
 /// Each way to write `caller.NAME`, as what comes before a use of it, the value itself, and what comes after.
 const SPELLINGS: [[&str; 3]; 13] = [
@@ -29,11 +29,11 @@ fn spelt(name: &str, usage: &str) -> impl Iterator<Item = String> {
         .map(move |[start, value, end]| format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name))
 }
 
-fn answering(template: &str) -> Map {
+pub fn answering(template: &str) -> Map {
     Map::route("GET /a", &format!("respond: {{ text: \"{template}\" }}"))
 }
 
-fn sending(template: &str) -> Map {
+pub fn sending(template: &str) -> Map {
     Map::route("GET /a", &format!("http: {{ query: {{ region: \"{template}\" }} }}"))
 }
 

@@ -110,3 +110,20 @@ fn what_a_group_with_no_members_gains_is_to_review() {
     map.assert_edit("[STAFF, READERS]", "[STAFF]", Nothing);
     map.assert_edit("PLAIN: {}", "PLAIN: {}, UNUSED: {}", Nothing);
 }
+
+#[test]
+fn what_a_right_that_nobody_has_reaches_more_is_to_review() {
+    let object = "Catalog.C: { table: c, read: [GUESTS], hide: [card], scope: { region: caller.region } }";
+    let with_guests = |map: Map| map.edited("HR: {}", "GUESTS: { profiles: [user] }, HR: {}");
+    let read = with_guests(Map::objects("", object));
+    // Nobody is in `HR` and has the profile too.
+    for map in [read.edited("[GUESTS]", "[HR]"), read] {
+        map.assert_edit("hide: [card], ", "", Review);
+        map.assert_edit(", scope: { region: caller.region }", "", Review);
+        map.assert_edit("table: c", "table: salaries", Review);
+        map.assert_edit("[card]", "[card, iban]", Nothing);
+    }
+    let route =
+        with_guests(Map::route("POST /a", "http: {}")).edited("groups: [STAFF], http", "groups: [GUESTS], http");
+    route.assert_edit("http: {}", "read_only: true, http: {}", Review);
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::maps::ROWS;
 use crate::support::{Answer, Client, Project};
 
-const ROUTES: [&str; 4] = ["GET /rows", "GET /remote", "GET /page", "POST /write"];
+const ROUTES: [&str; 5] = ["GET /rows", "GET /remote", "GET /page", "POST /write", "POST /send"];
 const POSTINGS: [&str; 2] =
     ["posting Document.Order to AccumulationRegister.Stock", "posting Document.Order to InformationRegister.Visits"];
 

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 pub const GENES: usize = 130;
 /// The first ones.
 pub const USER_GENES: usize = 18;
+/// The last one, which says whether `POST /send` is read-only.
+pub const READ_ONLY_GENE: usize = GENES - 1;
 pub const USERS: [&str; 3] = ["u0", "u1", "u2"];
 #[rustfmt::skip]
 const TOOLS: [&str; 15] = [
@@ -52,11 +54,12 @@ struct Genes<'a>(std::slice::Iter<'a, u8>);
 
 /// Each gene picks one of a few values for one key. The open values are repeated, or most calls would be refused.
 pub fn map(genes: &[u8]) -> Value {
-    let mut genes = Genes(genes.iter());
+    let is_read_only = genes[READ_ONLY_GENE].is_multiple_of(2);
+    let mut genes = Genes(genes[..READ_ONLY_GENE].iter());
     let mut users: Value = USERS.into_iter().map(|name| (name, genes.user(name))).collect();
     users["witness"] = json!({ "token": "witness" });
     let jwt = |read_only| json!({ "jwt": { "issuer": "https://id.example", "audience": crate::jwt::AUDIENCE, "jwks_file": "keys.json", "read_only": read_only } });
-    let map = json!({
+    let mut map = json!({
         "version": 1,
         "api": { "service_routes": genes.mostly(true, false) },
         "mcp": {
@@ -76,6 +79,8 @@ pub fn map(genes: &[u8]) -> Value {
         "routes": genes.routes(),
         "data": genes.data(),
     });
+    // It has no other gene, so that an edit of this one is always seen.
+    map["routes"]["POST /send"] = json!({ "groups": ["AUTHENTICATED"], "read_only": is_read_only, "http": {} });
     without_nulls(&map)
 }
 

@@ -13,7 +13,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use self::calls::{Observed, Verdict};
-use self::maps::{GENES, USER_GENES, USERS};
+use self::maps::{GENES, READ_ONLY_GENE, USER_GENES, USERS};
 use crate::jwt::Key;
 use crate::support::{Client, Mock, Project, Server, respond};
 
@@ -32,6 +32,8 @@ struct Caller {
 struct Gateway {
     server: Server,
     callers: Vec<Caller>,
+    /// `rights` does not know of stored tokens, so only `diff` is judged by this one.
+    read_only_token: Client,
     _upstream: Mock,
 }
 
@@ -55,10 +57,11 @@ fn rights_and_diff_agree_with_a_live_server() {
         let mut old = maps::map(&genes);
         let mut before = gateway.judge_rights(&old, &mut tally);
         // Every third edit is of a user, since that changes no route and so is the easiest to miss.
-        for editable in [USER_GENES, GENES, GENES].into_iter().cycle().take(EDITS_OF_ONE_MAP) {
+        let editable = [0..USER_GENES, 0..GENES, 0..GENES].into_iter().cycle().take(EDITS_OF_ONE_MAP);
+        for editable in editable.chain(std::iter::once(READ_ONLY_GENE..GENES)) {
             let mut new = old.clone();
             while new == old {
-                let (gene, value) = (0..editable, any::<u8>()).new_tree(&mut runner).unwrap().current();
+                let (gene, value) = (editable.clone(), any::<u8>()).new_tree(&mut runner).unwrap().current();
                 genes[gene] = value;
                 new = maps::map(&genes);
             }
@@ -82,7 +85,7 @@ impl Gateway {
             respond(socket, 200, "", regions.iter().map(|name| format!("mark_remote_{name} ")).collect::<String>())
         });
         let key = Key::new("only");
-        let project = Project::new("version: 1").with("keys.json", key.set());
+        let project = Project::new("version: 1\nusers: { u0: {} }").with("keys.json", key.set());
         project.database().execute_batch(maps::TABLES).unwrap();
         let server = project.env("UPSTREAM", &format!("http://{}", upstream.address)).serve();
 
@@ -93,7 +96,13 @@ impl Gateway {
             let client = server.bearer(&key.sign(claims));
             Caller { name: format!("jwt:{}", groups[0]), client, claimed_groups: Some(groups) }
         });
-        Self { callers: [anyone].into_iter().chain(users).chain(holders).collect(), server, _upstream: upstream }
+        let read_only_token = server.bearer(server.run(&["token", "create", "u0", "--read-only"]).stdout.trim());
+        Self {
+            callers: [anyone].into_iter().chain(users).chain(holders).collect(),
+            read_only_token,
+            server,
+            _upstream: upstream,
+        }
     }
 
     /// Serves the map, and checks each caller's answers against `rights`. Returns all that anyone was given.
@@ -113,6 +122,8 @@ impl Gateway {
             }
             given.extend(gifts.iter().map(|gift| format!("{}: {gift}", caller.name)));
         }
+        let gifts = calls::observe(&self.read_only_token, &self.server, map).gifts;
+        given.extend(gifts.iter().map(|gift| format!("a read-only token: {gift}")));
         given
     }
 

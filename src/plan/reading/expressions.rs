@@ -1,0 +1,156 @@
+//! The expressions of a template: which values each stands for, and which it uses up.
+
+use minijinja::Value;
+use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Filter};
+
+use super::conditions::{term_of, test_of};
+use super::{Read, Reference, Walk, name_of};
+use crate::plan::Use;
+
+/// Filters that change how a value is spelt, and keep each item of a list.
+const FORMATTING_FILTERS: [&str; 17] = [
+    "capitalize",
+    "e",
+    "escape",
+    "float",
+    "int",
+    "join",
+    "list",
+    "lower",
+    "replace",
+    "safe",
+    "sort",
+    "string",
+    "title",
+    "tojson",
+    "trim",
+    "upper",
+    "urlencode",
+];
+
+impl<'t> Walk<'t> {
+    pub(super) fn read(&mut self, expr: &Expr<'t>, usage: Use) {
+        let is_output = matches!(usage, Use::Written | Use::Formatted);
+        self.descend(|walk| match expr {
+            Expr::BinOp(both) if is_output && matches!(both.op, BinOpKind::Concat) => {
+                walk.read(&both.left, Use::Formatted);
+                walk.read(&both.right, Use::Formatted);
+            }
+            Expr::Filter(filter) if is_output && let Some(usage) = use_by(filter) => {
+                filter.expr.iter().for_each(|subject| walk.read(subject, usage.clone()));
+            }
+            _ => {
+                for Reference { variable, is_part } in walk.follow(expr) {
+                    let usage = if is_part && !is_output { Use::Unknown } else { usage.clone() };
+                    walk.reads.push(Read { variable, usage, branches: walk.branches });
+                }
+            }
+        });
+    }
+
+    pub(super) fn unknown<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'t>>)
+    where
+        't: 'e,
+    {
+        all.into_iter().for_each(|expr| self.read(expr, Use::Unknown));
+    }
+
+    /// What the expression may stand for. If it makes a new value, each of its operands is read.
+    pub(super) fn follow(&mut self, expr: &Expr<'t>) -> Vec<Reference> {
+        self.terms.extend(term_of(expr));
+        match expr {
+            Expr::Var(variable) => return self.aliases.get(variable.id).cloned().unwrap_or_default(),
+            Expr::GetAttr(get) => return self.members(&get.expr, get.name),
+            Expr::GetItem(get) if let Some(name) = text_of(&get.subscript_expr) => {
+                return self.members(&get.expr, &name);
+            }
+            Expr::Filter(filter)
+                if let ("attr", Some(subject), [CallArg::Pos(name)]) =
+                    (filter.name, &filter.expr, &filter.args[..])
+                    && let Some(name) = text_of(name) =>
+            {
+                return self.members(subject, &name);
+            }
+            Expr::Const(_) => {}
+            Expr::GetItem(get) => self.unknown([&get.expr, &get.subscript_expr]),
+            Expr::Slice(slice) => {
+                self.unknown([&slice.expr]);
+                self.unknown([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
+            }
+            Expr::UnaryOp(one) => self.unknown([&one.expr]),
+            Expr::BinOp(both) if let Some((subject, test)) = test_of(both, None) => {
+                self.terms.push(format!("{test:?}"));
+                self.comparison(subject, test);
+            }
+            Expr::BinOp(both) => self.unknown([&both.left, &both.right]),
+            Expr::Compare(chain) => self.unknown(chain.ops.iter().map(|next| &next.expr).chain([&chain.expr])),
+            Expr::IfExpr(choice) => {
+                self.condition(&choice.test_expr, None);
+                self.unknown(choice.false_expr.iter().chain([&choice.true_expr]));
+            }
+            Expr::Filter(filter) => self.unknown(filter.args.iter().map(value_of).chain(&filter.expr)),
+            Expr::Test(test) => self.unknown(test.args.iter().map(value_of).chain([&test.expr])),
+            Expr::Call(call) => self.call(call),
+            Expr::List(list) => self.unknown(&list.items),
+            Expr::Tuple(tuple) => self.unknown(&tuple.items),
+            Expr::Map(map) => self.unknown(map.keys.iter().chain(&map.values)),
+        }
+        Vec::new()
+    }
+
+    fn members(&mut self, owner: &Expr<'t>, name: &str) -> Vec<Reference> {
+        let mut owners = Vec::new();
+        self.descend(|walk| owners = walk.follow(owner));
+        owners.into_iter().map(|owner| owner.member(name)).collect()
+    }
+
+    pub(super) fn call(&mut self, call: &Call<'t>) {
+        match &call.expr {
+            // In a macro, `caller()` is the body of the `call` block.
+            Expr::Var(variable) if variable.id == "caller" => {}
+            Expr::GetAttr(method) => self.unknown([&method.expr]),
+            function => self.unknown([function]),
+        }
+        let has_splat = call.args.iter().any(|own| matches!(own, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
+        let Some(signatures) = self.macros_called(&call.expr).filter(|_| !has_splat).cloned() else {
+            return self.unknown(call.args.iter().map(value_of));
+        };
+        for (position, argument) in call.args.iter().enumerate() {
+            let names = match argument {
+                CallArg::Kwarg(name, _) => vec![*name],
+                _ => signatures.iter().filter_map(|parameters| parameters.get(position).copied()).collect(),
+            };
+            self.alias(&names, value_of(argument));
+        }
+    }
+
+    /// The parameters of each macro that `function` may be. Nothing if it may be anything else.
+    fn macros_called(&self, function: &Expr<'t>) -> Option<&Vec<Vec<&'t str>>> {
+        let is_module = |name| self.modules.contains(name) && !self.assigned.contains(name);
+        let name = match function {
+            Expr::GetAttr(member) if name_of(&member.expr).is_some_and(is_module) => member.name,
+            other => name_of(other)?,
+        };
+        self.macros.get(name).filter(|_| name != "caller" && !self.assigned.contains(name))
+    }
+}
+
+/// How the filter passes its subject on to the output. Nothing if it may do anything else.
+fn use_by(filter: &Filter) -> Option<Use> {
+    let usage = match filter.name {
+        "default" | "d" => Use::Defaulted,
+        name if FORMATTING_FILTERS.contains(&name) => Use::Formatted,
+        _ => return None,
+    };
+    filter.args.iter().all(|argument| value_of(argument).as_const().is_some()).then_some(usage)
+}
+
+fn text_of(expr: &Expr) -> Option<String> {
+    expr.as_const().as_ref().and_then(Value::as_str).map(str::to_owned)
+}
+
+fn value_of<'e, 't>(argument: &'e CallArg<'t>) -> &'e Expr<'t> {
+    match argument {
+        CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value) => value,
+    }
+}

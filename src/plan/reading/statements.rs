@@ -1,0 +1,156 @@
+//! The statements of a template: what they write, and the names that they give to values.
+
+use minijinja::machinery::ast::{Expr, IfCond, Macro, Stmt};
+
+use super::{Walk, name_of};
+use crate::plan::Use;
+
+impl<'t> Walk<'t> {
+    pub(super) fn statements(&mut self, statements: &[Stmt<'t>]) {
+        for statement in statements {
+            self.descend(|walk| walk.statement(statement));
+        }
+    }
+
+    fn statement(&mut self, statement: &Stmt<'t>) {
+        match statement {
+            Stmt::Template(template) => self.statements(&template.children),
+            Stmt::Block(block) => self.statements(&block.body),
+            Stmt::EmitExpr(emit) => self.read(&emit.expr, if self.is_captured { Use::Unknown } else { Use::Written }),
+            Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
+            Stmt::IfCond(first) => self.choice(first),
+            Stmt::ForLoop(each) => {
+                match &each.iter {
+                    // With more items, `loop.previtem` would be another way to them.
+                    Expr::List(list) if let [only] = &list.items[..] => self.assign(&each.target, only),
+                    items => {
+                        self.declare(&each.target);
+                        self.unknown([items]);
+                    }
+                }
+                each.filter_expr.iter().for_each(|filter| self.condition(filter, Some(true)));
+                self.branch(&each.body);
+                self.branch(&each.else_body);
+            }
+            Stmt::WithBlock(with) => {
+                with.assignments.iter().for_each(|(target, value)| self.assign(target, value));
+                self.statements(&with.body);
+            }
+            // What a template sets is also a member of the module that `import` makes of it.
+            Stmt::Set(set) if self.has_imports => {
+                self.declare(&set.target);
+                self.unknown([&set.expr]);
+            }
+            Stmt::Set(set) => self.assign(&set.target, &set.expr),
+            Stmt::SetBlock(set) => {
+                self.declare(&set.target);
+                self.unknown(&set.filter);
+                self.captured(&set.body);
+            }
+            Stmt::FilterBlock(block) => {
+                self.unknown([&block.filter]);
+                self.captured(&block.body);
+            }
+            Stmt::AutoEscape(block) => {
+                self.unknown([&block.enabled]);
+                self.statements(&block.body);
+            }
+            Stmt::Extends(extends) => self.unknown([&extends.name]),
+            Stmt::Include(include) => {
+                self.has_learnt |= self.branches > 0 && !std::mem::replace(&mut self.has_optional_include, true);
+                self.unknown([&include.name]);
+            }
+            Stmt::Import(import) => {
+                self.import(&import.expr);
+                self.has_learnt |= name_of(&import.name).is_some_and(|name| self.modules.insert(name));
+            }
+            Stmt::FromImport(import) => {
+                self.import(&import.expr);
+                import.names.iter().flat_map(|(_, alias)| alias).for_each(|alias| self.declare(alias));
+            }
+            Stmt::Macro(definition) => {
+                let parameters: Vec<_> = definition.args.iter().filter_map(name_of).collect();
+                let known = self.macros.entry(definition.name).or_default();
+                if !known.contains(&parameters) {
+                    known.push(parameters);
+                    self.has_learnt = true;
+                }
+                self.macro_body(definition);
+            }
+            Stmt::CallBlock(block) => {
+                self.call(&block.call);
+                self.macro_body(&block.macro_decl);
+            }
+            Stmt::Do(statement) => self.call(&statement.call),
+        }
+    }
+
+    /// The parser nests each `elif` in the one before. A loop keeps a long chain from counting as depth.
+    fn choice(&mut self, mut arm: &IfCond<'t>) {
+        let outer = self.branches;
+        loop {
+            self.condition(&arm.expr, arm.false_body.is_empty().then_some(true));
+            self.branch(&arm.true_body);
+            let [Stmt::IfCond(next)] = &arm.false_body[..] else { break };
+            self.branches += 1;
+            arm = next;
+        }
+        self.branch(&arm.false_body);
+        self.branches = outer;
+    }
+
+    fn branch(&mut self, body: &[Stmt<'t>]) {
+        self.branches += 1;
+        self.statements(body);
+        self.branches -= 1;
+    }
+
+    fn import(&mut self, template: &Expr<'t>) {
+        self.has_learnt |= !std::mem::replace(&mut self.has_imports, true);
+        self.unknown([template]);
+    }
+
+    fn macro_body(&mut self, definition: &Macro<'t>) {
+        definition.args.iter().for_each(|parameter| self.declare(parameter));
+        for (parameter, default) in definition.args.iter().rev().zip(definition.defaults.iter().rev()) {
+            self.assign(parameter, default);
+        }
+        self.captured(&definition.body);
+    }
+
+    fn captured(&mut self, body: &[Stmt<'t>]) {
+        let outer = std::mem::replace(&mut self.is_captured, true);
+        self.statements(body);
+        self.is_captured = outer;
+    }
+
+    fn assign(&mut self, target: &Expr<'t>, value: &Expr<'t>) {
+        self.declare(target);
+        match name_of(target) {
+            Some(name) => self.alias(&[name], value),
+            None => self.unknown([value]),
+        }
+    }
+
+    fn declare(&mut self, target: &Expr<'t>) {
+        match target {
+            Expr::Var(variable) => self.has_learnt |= self.assigned.insert(variable.id),
+            Expr::List(list) => list.items.iter().for_each(|item| self.declare(item)),
+            Expr::Tuple(tuple) => tuple.items.iter().for_each(|item| self.declare(item)),
+            _ => {}
+        }
+    }
+
+    /// Naming a value is no use of it. Each use of the name is.
+    pub(super) fn alias(&mut self, names: &[&'t str], value: &Expr<'t>) {
+        for reference in self.follow(value) {
+            for name in names {
+                let known = self.aliases.entry(name).or_default();
+                if !known.contains(&reference) {
+                    known.push(reference.clone());
+                    self.has_learnt = true;
+                }
+            }
+        }
+    }
+}
