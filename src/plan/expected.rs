@@ -26,6 +26,12 @@ impl<'a> Expected<'a> {
         self.keyword("format").as_str()
     }
 
+    /// The branches of its `anyOf` and `oneOf`.
+    pub fn alternatives(self) -> Vec<Self> {
+        let branches = ["anyOf", "oneOf"].into_iter().filter_map(|name| self.schema[name].as_array()).flatten();
+        branches.map(|schema| Self { schema, ..self }).collect()
+    }
+
     pub fn item(self) -> Self {
         Self { schema: self.keyword("items"), ..self }
     }

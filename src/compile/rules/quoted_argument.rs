@@ -61,6 +61,13 @@ fn may_hold(param: &Param, member: Option<&str>, quote: char) -> bool {
 
 /// A schema allows a quote unless something in it rules one out.
 fn allows(schema: Expected, quote: char, depth: usize) -> bool {
+    if depth == MAX_DEPTH {
+        return true;
+    }
+    let alternatives = schema.alternatives();
+    if !alternatives.is_empty() {
+        return alternatives.into_iter().any(|branch| allows(branch, quote, depth + 1));
+    }
     let listed = [schema.keyword("enum"), schema.keyword("const")].into_iter().find(|values| !values.is_null());
     if let Some(values) = listed {
         return items(values).iter().any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
@@ -69,7 +76,7 @@ fn allows(schema: Expected, quote: char, depth: usize) -> bool {
     let is_plain = schema.format().is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
     let pattern = schema.keyword("pattern").as_str();
     (schema.takes("string") || !is_typed) && !is_plain && pattern.is_none_or(|pattern| pattern_allows(pattern, quote))
-        || schema.takes("array") && (depth == MAX_DEPTH || allows(schema.item(), quote, depth + 1))
+        || schema.takes("array") && allows(schema.item(), quote, depth + 1)
         || schema.takes("object")
 }
 

@@ -3,30 +3,32 @@
 //! A route's requirements cover a field that is one attribute and nothing else. What any other template makes of
 //! an attribute may depend on the arguments, and so shows only during the call.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
-use crate::plan::{Caller, CallerValue, Input, Param, Pattern, Template, Upstream, is_empty};
-
-/// It stands in for each empty value. It is all digits, so that no change of case or type loses it.
-const MARKER: &str = "7391846205";
+use crate::plan::{Caller, CallerValue, Input, Pattern, Template, Upstream, Use, is_empty};
 
 pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
     for leaf in upstream.text_fields().flat_map(|field| field.value.leaves()) {
         let Some(template) = leaf.templates().next() else { continue };
         let inputs = call.route.template_inputs(template);
-        let is_read = |name: &str| {
-            inputs.iter().filter_map(Input::caller_value).any(|own| own.includes(&CallerValue::named(name)))
-        };
-        for name in call.caller.attributes.keys().filter(|name| is_read(name) && has_gap_in(name, call)) {
+        for name in call.caller.attributes.keys().filter(|name| has_gap_in(name, call)) {
+            let attribute = CallerValue::named(name);
+            let is_written = |input: &&Input| {
+                !matches!(input.usage, Use::Tested(_))
+                    && input.caller_value().is_some_and(|own| own.includes(&attribute))
+            };
+            if !inputs.iter().any(|input| is_written(&input)) {
+                continue;
+            }
             let value = render(leaf, call).await?;
-            let is_left_out_on_purpose = value.is_null() && has_word(template, "none");
-            if !is_empty(&value) || is_left_out_on_purpose {
+            if !is_empty(&value) || value.is_null() && falls_back_to_none(template) {
                 break;
             }
-            if !has_word(template, "if") || writes_gap(leaf, name, call).await {
+            let is_an_argument = inputs.iter().filter(is_written).any(|input| input.argument.is_some());
+            if is_an_argument || render_without_gaps(leaf, name, call).await.ok() != Some(value) {
                 return Err(Failure::UnusableAttribute(name.clone()));
             }
         }
@@ -40,31 +42,29 @@ fn has_gap_in(attribute: &str, call: &Call) -> bool {
     filled.map(|(_, value)| value).chain(call.caller.attributes.get(attribute)).any(has_gap)
 }
 
-/// Renders it again with a marker in each empty place of the attribute. If the marker comes out, the field is empty
-/// because of the attribute, and not because of a branch that was not taken. A failure leaves that in doubt.
-async fn writes_gap(leaf: &Pattern, attribute: &str, call: &Call<'_>) -> bool {
-    let mut attributes = call.caller.attributes.clone();
-    attributes.shift_remove("name");
-    attributes.entry(attribute).and_modify(|value| *value = marked(value));
-    let Caller { name, rights, .. } = call.caller;
-    let caller =
-        call.snapshot.plan.groups.caller(name.as_deref().unwrap_or_default(), rights.groups.clone(), attributes);
-    let argument = |(index, param): (usize, &Param)| {
-        let value = call.args.given(index)?;
-        Some(if param.attribute() == Some(attribute) { marked(value) } else { value.clone() })
+/// Templates are strict, so this fails if the template reads an empty part of the attribute. If it gives the same
+/// value, the field is empty for another reason, such as a branch that was not taken.
+async fn render_without_gaps(leaf: &Pattern, attribute: &str, call: &Call<'_>) -> Result<Value, Failure> {
+    let Caller { name, rights, attributes, .. } = call.caller;
+    let keep = |(key, value): (&String, &Value)| {
+        Some((key.clone(), if key == attribute { without_gaps(value)? } else { value.clone() }))
     };
-    let args = call.route.params.iter().enumerate().map(argument).collect();
-    let again = render(leaf, &Call { caller: &caller, args, ..*call }).await;
-    again.map_or(true, |value| value.to_string().contains(MARKER))
+    let attrs = attributes.iter().filter(|(key, _)| *key != "name").filter_map(keep).collect();
+    let caller = call.snapshot.plan.groups.caller(name.as_deref().unwrap_or_default(), rights.groups.clone(), attrs);
+    render(leaf, &Call { caller: &caller, args: call.args.clone(), ..*call }).await
 }
 
 async fn render(leaf: &Pattern, call: &Call<'_>) -> Result<Value, Failure> {
     Ok(Renderer::for_request(call).fill(|values| values.value(leaf)).await?.unwrap_or_default())
 }
 
-fn has_word(template: &Template, wanted: &str) -> bool {
-    let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
-    template.sources().values().any(|text| text.split(is_separator).any(|word| word.eq_ignore_ascii_case(wanted)))
+/// Such a template leaves its field out on purpose.
+fn falls_back_to_none(template: &Template) -> bool {
+    let has_fallback = |text: &String| {
+        let text = text.replace(char::is_whitespace, "").to_ascii_lowercase();
+        text.ends_with("ornone}}") || text.ends_with("elsenone}}")
+    };
+    template.sources().values().any(has_fallback)
 }
 
 fn has_gap(value: &Value) -> bool {
@@ -75,13 +75,9 @@ fn has_gap(value: &Value) -> bool {
     }
 }
 
-fn marked(value: &Value) -> Value {
-    match value {
-        Value::Array(items) if items.is_empty() => json!([MARKER]),
-        Value::Array(items) => items.iter().map(marked).collect(),
-        Value::Object(members) if members.is_empty() => json!({ MARKER: MARKER }),
-        Value::Object(members) => members.iter().map(|(name, member)| (name, marked(member))).collect(),
-        other if is_empty(other) => MARKER.into(),
-        other => other.clone(),
-    }
+/// An object loses its empty members. Any other value that has a gap is lost whole.
+fn without_gaps(value: &Value) -> Option<Value> {
+    let Value::Object(members) = value else { return (!has_gap(value)).then(|| value.clone()) };
+    let kept = members.iter().filter_map(|(name, member)| Some((name.clone(), without_gaps(member)?)));
+    Some(Value::Object(kept.collect())).filter(|kept| !has_gap(kept))
 }

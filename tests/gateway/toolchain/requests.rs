@@ -62,6 +62,8 @@ fn an_argument_that_cannot_hold_a_quote_may_stand_between_quotes() {
         (json!({ "type": "array", "items": { "type": "string" } }), true),
         (json!({ "type": "string", "pattern": "^[^']*$" }), false),
         (json!({ "type": "string", "format": "date" }), false),
+        (json!({ "anyOf": [{ "enum": ["a"] }, { "type": "string" }] }), true),
+        (json!({ "anyOf": [{ "enum": ["a"] }, { "type": "integer" }] }), false),
         (json!({ "enum": ["a", "b"] }), false),
         (json!("integer"), false),
         (json!({ "from": "caller.name" }), false),
