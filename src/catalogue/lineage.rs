@@ -17,6 +17,9 @@ use crate::plan::Engine;
 const DEEPEST: usize = 16;
 /// A longer view is left unread, since its tree could be too deep for a worker's stack.
 const MOST_TOKENS: usize = 2000;
+/// With one of these, any column may decide the order. After LIMIT, SQLite may read stored rows through an index of them all.
+const ORDERING_WORDS: [Keyword; 6] =
+    [Keyword::SELECT, Keyword::DISTINCT, Keyword::OVER, Keyword::NATURAL, Keyword::GROUP, Keyword::LIMIT];
 
 /// The default is that of a view whose SQL is not understood.
 #[derive(Clone, Default)]
@@ -63,11 +66,6 @@ impl Lineage {
         self.tables.sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
     }
 
-    /// The real columns that this one is made from. Nothing if the view's SQL is not understood.
-    pub fn inputs(&self, name: &str) -> Option<&[(String, String)]> {
-        self.columns.iter().find(|own| own.name == name).map(|own| &own.inputs[..])
-    }
-
     /// The column that shows this one of a real table.
     pub fn copy_of(&self, table: &str, column: &str) -> Option<&str> {
         let is_it = |own: &&Derivation| own.original() == Some((table, column));
@@ -107,8 +105,8 @@ impl Tracer<'_> {
             return None;
         }
         let has = |wanted: &[Keyword]| tokens.iter().skip(1).map(keyword).any(|word| wanted.contains(&word));
-        let may_order_by_anything = has(&[Keyword::SELECT, Keyword::DISTINCT, Keyword::OVER, Keyword::NATURAL]);
-        let may_reorder = may_order_by_anything || has(&[Keyword::ORDER, Keyword::GROUP]);
+        let may_order_by_anything = has(&ORDERING_WORDS);
+        let may_reorder = may_order_by_anything || has(&[Keyword::ORDER]);
         let query = Parser::new(dialect(self.engine)).with_tokens(tokens).parse_query().ok()?;
         let (SetExpr::Select(select), None) = (&*query.body, &query.with) else { return None };
         let inner = Tracer { depth: self.depth + 1, ..*self };
@@ -157,7 +155,7 @@ impl Tracer<'_> {
         Some(columns)
     }
 
-    /// Those that are named outside the select list. A number in ORDER BY or GROUP BY may mean any that is selected.
+    /// Those that are named outside the select list. A number or a whole row in ORDER BY may stand for any.
     fn ordering_columns<'s>(
         &'s self,
         query: &Query,
@@ -165,16 +163,16 @@ impl Tracer<'_> {
         sources: &'s [Source],
         selected: &'s [Derivation],
     ) -> Vec<&'s Derivation> {
-        let order = query.order_by.as_ref().map(ToString::to_string).unwrap_or_default();
-        let sorting = format!("{order} {}", select.group_by);
-        let has_number = tokens(&sorting, self.engine).iter().any(|token| matches!(token, Token::Number(..)));
+        let sorting = query.order_by.as_ref().map(ToString::to_string).unwrap_or_default();
+        if tokens(&sorting, self.engine).iter().any(|token| matches!(token, Token::Number(..) | Token::Mul)) {
+            return self.columns(sources, None).collect();
+        }
         let joins = select.from.iter().map(ToString::to_string);
         let clauses: Vec<_> =
             joins.chain(select.selection.as_ref().map(ToString::to_string)).chain([sorting]).collect();
         let words = words(&clauses.join(" "), self.engine);
         let is_named = |column: &&Derivation| words.iter().any(|word| self.is_same(word, &column.name));
-        let of_select_list = selected.iter().filter(|column| has_number || is_named(column));
-        self.columns(sources, None).filter(is_named).chain(of_select_list).collect()
+        self.columns(sources, None).chain(selected).filter(is_named).collect()
     }
 
     fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<Source>) -> Option<()> {

@@ -119,22 +119,16 @@ impl Relation {
     }
 
     pub fn neutral_order(&self) -> NeutralOrder {
-        // Where a view's SQL is not understood, any column may be the cause.
-        let comes_from = |name: &String, is_cause: &dyn Fn(&Table, &Column) -> bool| {
-            let real = |(table, column): &(String, String)| {
-                let table = self.reached(table)?;
-                Some((table, table.column(column)?))
-            };
-            let is_it = |input| real(input).is_none_or(|(table, column)| is_cause(table, column));
-            self.lineage.inputs(name).is_none_or(|inputs| inputs.iter().any(is_it))
+        let is_ordered_by = |table: &Table, column: &Column| {
+            let mut ordering = self.lineage.ordered_by.iter().filter(|(id, _)| *id == table.id);
+            // A generated column may be made from any other of its table.
+            ordering.any(|(_, name)| *name == column.name || table.column(name).is_some_and(Column::is_generated))
         };
-        let lays_out_rows = |table: &Table, column: &Column| {
-            let is_ordered_by =
-                self.lineage.ordered_by.iter().any(|(id, name)| *id == table.id && *name == column.name);
-            table.is_spread || column.key > 0 || is_ordered_by
+        let is_laid_out_by = |name: &String| {
+            self.original(name)
+                .is_none_or(|(table, column)| table.is_spread || column.key > 0 || is_ordered_by(table, column))
         };
-        let is_laid_out_by = |name: &String| comes_from(name, &lays_out_rows);
-        let is_indexed = |name: &String| comes_from(name, &|_, column| column.is_indexed);
+        let is_indexed = |name: &String| self.original(name).is_some_and(|(_, column)| column.is_indexed);
         match self.hidden.iter().any(is_indexed) {
             _ if self.hidden.iter().any(is_laid_out_by) => NeutralOrder::Sorted,
             true if self.table.has_row_numbers => NeutralOrder::Unindexed,

@@ -70,8 +70,9 @@ async fn learn_collations(entity: &mut Entity, database: &Database) -> Result<()
 
 /// A view that joins tables stands for one of them, whatever their order in its FROM clause.
 fn choose_real_tables(entity: &mut Entity) {
-    // A register's key may be shown from the catalog that it refers to.
-    if let Some(column) = entity.resources.first().or(entity.key.first()) {
+    // A register's columns may be shown from the catalogs that they refer to, so it keeps the first table.
+    let is_object = matches!(entity.object.kind, ObjectKind::Catalog | ObjectKind::Document);
+    if let Some(column) = entity.key.first().filter(|_| is_object) {
         entity.head.lineage.stand_for(column, None);
     }
     for section in &mut entity.sections {

@@ -83,6 +83,21 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
             format!("{PLAIN} CREATE VIEW v AS SELECT * FROM staff ORDER BY 3; CREATE VIEW people AS SELECT * FROM v;"),
         ),
     ];
+    let generated = PLAIN.replace("note text", "yearly int GENERATED ALWAYS AS (salary * 12) STORED");
+    schemas.push((
+        "people",
+        format!("{generated} CREATE VIEW people AS SELECT id, name, salary FROM staff ORDER BY yearly;"),
+    ));
+    let counted = "SELECT id, name, count(*) AS salary FROM staff JOIN steps ON step <= salary GROUP BY id, name ORDER BY count(*)";
+    let steps = "CREATE TABLE steps (step int); INSERT INTO steps VALUES (100), (500), (900);";
+    schemas.push(("people", format!("{PLAIN} {steps} CREATE VIEW people AS {counted};")));
+    if engine == Engine::Postgres {
+        let score = "CREATE FUNCTION score(staff) RETURNS int LANGUAGE sql AS 'SELECT $1.salary';";
+        schemas.push((
+            "people",
+            format!("{PLAIN} {score} CREATE VIEW people AS SELECT * FROM staff s ORDER BY score(s);"),
+        ));
+    }
     let own: &[&str] = match engine {
         Engine::Sqlite => &[
             "CREATE TABLE staff (id int, name text, salary int, PRIMARY KEY (salary, id)) WITHOUT ROWID;",
