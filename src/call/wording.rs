@@ -197,7 +197,10 @@ impl Failure {
                 "The service `{source}` gave no whole answer.",
                 "Сервис `{source}` не дал полного ответа."
             ),
-            Self::AfterWrite { failure, .. } => failure.message(language),
+            Self::AfterWrite { failure, .. } => {
+                let untrue = phrase!(language, " Nothing was written.", " Ничего не записано.");
+                failure.message(language).trim_end_matches(&untrue).to_owned()
+            }
         }
     }
 

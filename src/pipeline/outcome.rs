@@ -74,7 +74,7 @@ pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Fai
 pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
     let may_follow_write =
         matches!(failure, Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. });
-    if may_follow_write && can_roll_back(call, LOOKUP_TIMEOUT).await.is_ok_and(|can| !can) {
+    if may_follow_write && !can_roll_back(call, LOOKUP_TIMEOUT).await.unwrap_or(false) {
         return failure.after_write(false);
     }
     failure

@@ -99,7 +99,7 @@ fn own_name(map: &Path) -> String {
 /// Only trying tells, since permissions say nothing of a read-only mount.
 fn can_write(folder: &Path) -> bool {
     let place = if folder.symlink_metadata().is_ok() { folder } else { folder_of(folder) };
-    tempfile::Builder::new().prefix(".routegate-probe-").tempfile_in(place).is_ok()
+    tempfile::Builder::new().prefix(".routegate-probe-").tempfile_in(place).is_ok() && !Store::is_read_only_in(folder)
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

@@ -78,6 +78,11 @@ impl Store {
         folder.join(FILE).exists()
     }
 
+    /// Only for a state that this process has not opened: closing a file drops all the process's locks on it.
+    pub fn is_read_only_in(folder: &Path) -> bool {
+        Self::exists_in(folder) && std::fs::File::options().write(true).open(folder.join(FILE)).is_err()
+    }
+
     /// Whether the folder has a state that only releases before format 3 have opened. It is left as it is.
     pub fn predates_format_3(folder: &Path) -> bool {
         Self::in_folder(folder).is_ok_and(|store| {

@@ -257,6 +257,7 @@ CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTIO
     let cases = [
         (format!("[CALL commits(), {misses}]"), "unknown"),
         (format!("[CALL stays_open(), {misses}]"), "not_made"),
+        ("[CALL commits(), CALL refuses()]".into(), "unknown"),
         ("CALL refuses()".into(), "not_made"),
         ("CALL cut()".into(), "unknown"),
         (format!("[INSERT INTO kept VALUES (1), {misses}]"), "unknown"),
@@ -268,8 +269,10 @@ CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTIO
     };
     let database = Database::new(Engine::Mysql, script);
     let (server, agent) = database.serve(&cases.iter().enumerate().map(route).collect::<String>());
-    for index in 0..cases.len() {
-        assert_ne!(agent.post(&format!("/{index}"), json!({})).status, 200);
+    for (index, (_, outcome)) in cases.iter().enumerate() {
+        let answer = agent.post(&format!("/{index}"), json!({}));
+        assert_ne!(answer.status, 200);
+        assert_eq!(answer.text.contains("Nothing was written"), *outcome == "not_made", "{answer:?}");
     }
     assert_eq!(column(&server.journal(&[]), "write_outcome"), json!(cases.map(|(_, outcome)| outcome)));
 }

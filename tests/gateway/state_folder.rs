@@ -200,10 +200,14 @@ fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
 
 #[test]
 fn a_state_beside_the_map_that_cannot_be_written_is_passed_over() {
+    ["shop/.routegate", "shop/.routegate/state.db"].into_iter().for_each(assert_passed_over_if_read_only);
+}
+
+fn assert_passed_over_if_read_only(path: &str) {
     let project = project();
     create(&project, &SHOP);
     let (project, token) = with_former_state(project);
-    let set_mode = |mode| fs::set_permissions(project.path("shop/.routegate"), fs::Permissions::from_mode(mode));
+    let set_mode = |mode| fs::set_permissions(project.path(path), fs::Permissions::from_mode(mode));
     set_mode(0o500).unwrap();
     // Root is held to permissions only without this capability.
     let held = "[ $(id -u) != 0 ] || exec setpriv --bounding-set=-dac_override \"$0\" \"$@\"";

@@ -109,7 +109,8 @@ impl pool::Link for Link {
         match self.command("ROLLBACK TO routegate").await {
             Ok(()) => self.connection.get_warnings() > 0,
             // A procedure with a transaction of its own refuses by rolling that back, which looks the same.
-            Err(_) => job.sql.may_commit() && !matches!(trouble, Trouble::Constraint(_) | Trouble::Value { .. }),
+            Err(_) if job.sql.statements.len() == 1 && matches!(trouble, Trouble::Constraint(_)) => false,
+            Err(_) => job.sql.may_commit(),
         }
     }
 
