@@ -173,10 +173,20 @@ impl<'a> Shaped<'a> {
             _ => None,
         };
         let with_successor = |old| {
-            let retest = free.iter().position(|own| is_retest(own, old)).map(|position| free.remove(position));
+            // Only its place among the tests of that value says that a new test guards the same text.
+            let has_its_place = |own: &Input| new.place_among_tests(own) == self.place_among_tests(old);
+            let retest = free.iter().position(|own| is_retest(own, old) && has_its_place(own));
+            let retest = retest.map(|position| free.remove(position));
             (old, retest.or(successor))
         };
         guards.into_iter().map(with_successor).collect()
+    }
+
+    /// Which of its provider's tests this input is, and how many there are.
+    fn place_among_tests(&self, input: &Input) -> (Option<usize>, usize) {
+        let is_test = |own: &&Input| own.provider == input.provider && matches!(own.usage, Use::Tested(_));
+        let tests = || self.flow.inputs.iter().filter(is_test);
+        (tests().position(|own| std::ptr::eq(own, input)), tests().count())
     }
 
     /// A value that is only shown back to its owner holds nothing.
@@ -235,9 +245,12 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
 
 /// Whether the new use holds as much as the old. A default, an `or` or a branch around a value may let another in.
 fn stands_for(new: &Input, old: &Input) -> bool {
-    match old.usage {
+    match &old.usage {
         Use::Listed | Use::Written | Use::Formatted => new.usage.is_direct() && new.branches <= old.branches,
-        Use::Tested(_) => new.usage == old.usage,
+        // An `else` that is added or removed leaves the test as it was.
+        Use::Tested(old) => {
+            matches!(&new.usage, Use::Tested(new) if new.condition == old.condition && new.is_negated == old.is_negated)
+        }
         Use::Defaulted | Use::Unknown => true,
     }
 }

@@ -2,7 +2,7 @@
 
 use minijinja::machinery::ast::{Expr, IfCond, Macro, Stmt};
 
-use super::{Walk, name_of};
+use super::{MAX_DEPTH, Walk, name_of};
 use crate::plan::Use;
 
 impl<'t> Walk<'t> {
@@ -87,16 +87,14 @@ impl<'t> Walk<'t> {
 
     /// The parser nests each `elif` in the one before. A loop keeps a long chain from counting as depth.
     fn choice(&mut self, mut arm: &IfCond<'t>) {
-        let outer = self.branches;
         loop {
-            self.condition(&arm.expr, arm.false_body.is_empty().then_some(true));
+            let only_adds_text = arm.false_body.is_empty() && !self.is_captured && only_writes(&arm.true_body, 0);
+            self.condition(&arm.expr, only_adds_text.then_some(true));
             self.branch(&arm.true_body);
             let [Stmt::IfCond(next)] = &arm.false_body[..] else { break };
-            self.branches += 1;
             arm = next;
         }
         self.branch(&arm.false_body);
-        self.branches = outer;
     }
 
     fn branch(&mut self, body: &[Stmt<'t>]) {
@@ -153,4 +151,15 @@ impl<'t> Walk<'t> {
             }
         }
     }
+}
+
+/// A body that sets a name, leaves a loop or runs another template may take text away from elsewhere.
+fn only_writes(body: &[Stmt], depth: usize) -> bool {
+    let all_write = |bodies: [&[Stmt]; 2]| depth < MAX_DEPTH && bodies.iter().all(|body| only_writes(body, depth + 1));
+    body.iter().all(|statement| match statement {
+        Stmt::EmitRaw(_) | Stmt::EmitExpr(_) => true,
+        Stmt::IfCond(choice) => all_write([&choice.true_body, &choice.false_body]),
+        Stmt::ForLoop(each) => all_write([&each.body, &each.else_body]),
+        _ => false,
+    })
 }

@@ -314,3 +314,41 @@ fn an_asked_value_that_the_agent_still_cannot_give_is_only_to_review() {
     map.assert_edit("id: integer,", "id: integer, note: string,", Review);
     map.assert_diff(&refunding("'Refund?'", "", REFUND).edited(":amount", "100"), Review);
 }
+
+fn saying(text: &str) -> Map {
+    Map::route("GET /a", &format!("respond: {{ text: \"{text}\" }}"))
+}
+
+#[test]
+fn a_changed_test_is_not_taken_for_its_neighbour() {
+    let part = |role: &str, text: &str| format!("{{% if caller.role == '{role}' %}}{text}{{% endif %}}");
+    let salaries = part("manager", "salaries");
+    saying(&salaries).assert_diff(&saying(&(part("boss", "Hi") + &part("clerk", "salaries"))), Widened);
+    let after = part("intern", "menu") + &part("clerk", "salaries");
+    saying(&(part("clerk", "menu") + &salaries)).assert_diff(&saying(&after), Widened);
+}
+
+#[test]
+fn closing_a_branch_that_hides_other_text_is_widened() {
+    for template in [
+        "{% set show = true %}{% if caller.role == 'clerk' %}{% set show = false %}{% endif %}{% if show %}pay{% endif %}",
+        "{% for part in ['menu', 'pay'] %}{{ part }}{% if caller.role == 'clerk' %}{% break %}{% endif %}{% endfor %}",
+    ] {
+        saying(template).assert_edit("role: clerk", "role: manager", Widened);
+    }
+}
+
+#[test]
+fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
+    saying("{% if caller.region is defined %}Yours{% endif %}").assert_edit(
+        "{% endif",
+        "{% else %}None{% endif",
+        Review,
+    );
+    let region = "{{ caller.region }}";
+    sending(&format!("{{% if project.name %}}{region}{{% else %}}{region}!{{% endif %}}")).assert_edit(
+        "{% else",
+        &format!("{{% elif project.language %}}{region}?{{% else"),
+        Review,
+    );
+}
