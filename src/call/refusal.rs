@@ -19,6 +19,7 @@ pub enum Refusal {
     Marked,
     Ambiguous(String),
     Referred,
+    InUse,
     SharedRecorder(String),
     OtherTool {
         name: String,
@@ -59,6 +60,7 @@ impl Refusal {
             | Self::Marked
             | Self::Ambiguous(_)
             | Self::Referred
+            | Self::InUse
             | Self::SharedRecorder(_)
             | Self::SharedOwner(_)
             | Self::LeftoverLines(_)
@@ -124,6 +126,11 @@ impl Refusal {
                 language,
                 "More than one row of `{name}` has this key.",
                 "В `{name}` больше одной записи с таким ключом."
+            ),
+            Self::InUse => phrase!(
+                language,
+                "Other rows refer to the object, so it is not marked for deletion.",
+                "На объект ссылаются другие записи, поэтому он не помечен на удаление."
             ),
             Self::Referred => phrase!(
                 language,

@@ -1,11 +1,11 @@
 //! Finds out whether anyone has changed an object after the write that an undo would take back.
 
 use super::Row;
-use super::model::Entity;
+use super::reversal::Reversal;
 use super::session::Session;
 use super::sql::{full_name, quoted};
 use super::state::{State, is_same_state};
-use super::value::is_the_present;
+use super::value::{is_the_present, is_time_since};
 use super::versions::{EXTERNAL, Version};
 use crate::call::Failure;
 
@@ -18,11 +18,10 @@ impl Session<'_> {
     /// The latest change that stands after version `number`. A column that a trigger stamps is no change.
     pub(super) async fn later_change(
         &mut self,
-        entity: &Entity,
-        identity: &Row,
-        now: Option<&State>,
+        reversal: &Reversal<'_>,
         number: i64,
     ) -> Result<Option<LaterChange>, Failure> {
+        let Reversal { entity, identity, found: now, .. } = *reversal;
         // Each column that changed outside the gateway, with a value that it had before.
         let mut drifted = Row::new();
         let mut next = now.cloned();
@@ -46,7 +45,7 @@ impl Session<'_> {
         }
         let is_untouched = match now {
             _ if drifted.is_empty() => true,
-            Some(now) => self.are_stamped(entity, now, drifted).await?,
+            Some(now) => self.are_stamped(reversal, now, drifted).await?,
             None => false,
         };
         Ok(match version {
@@ -57,23 +56,40 @@ impl Session<'_> {
     }
 
     /// Whether a trigger keeps each of these columns as a time or a count of changes. It tries, and rolls back.
-    async fn are_stamped(&mut self, entity: &Entity, now: &State, mut earlier: Row) -> Result<bool, Failure> {
-        earlier.retain(|name, _| entity.head.column(name).is_some_and(|column| !column.is_generated()));
+    async fn are_stamped(&mut self, reversal: &Reversal<'_>, now: &State, mut earlier: Row) -> Result<bool, Failure> {
+        let head = &reversal.entity.head;
+        earlier.retain(|name, _| head.column(name).is_some_and(|column| !column.is_generated()));
         if earlier.is_empty() {
             return Ok(false);
         }
+        for (name, _) in now.row.iter().filter(|(_, value)| is_time_since(value, reversal.time)) {
+            if earlier.contains_key(name) && self.is_set_from_another_table(head, name).await? {
+                earlier.remove(name);
+            }
+        }
+        if earlier.is_empty() {
+            return Ok(true);
+        }
         self.command("SAVEPOINT routegate_trial").await?;
-        let stamped = self.try_stamping(entity, now, earlier).await;
+        let stamped = self.try_stamping(reversal, now, earlier).await;
         self.command("ROLLBACK TO routegate_trial").await?;
         self.command("RELEASE routegate_trial").await?;
         stamped.or_else(|failure| if failure.status() <= 500 { Ok(false) } else { Err(failure) })
     }
 
-    async fn try_stamping(&mut self, entity: &Entity, now: &State, mut earlier: Row) -> Result<bool, Failure> {
-        let head = &entity.head;
-        let identity = now.identity(entity);
-        let settable = head.table.columns.iter().filter(|own| own.filler.is_none() && !own.refuses_updates);
-        let unchanged: Vec<_> = settable.map(|column| format!("{0} = {0}", quoted(&column.name))).collect();
+    async fn try_stamping(&mut self, reversal: &Reversal<'_>, now: &State, mut earlier: Row) -> Result<bool, Failure> {
+        let head = &reversal.entity.head;
+        let identity = now.identity(reversal.entity);
+        let is_settable =
+            |name: &String| head.column(name).is_some_and(|own| own.filler.is_none() && !own.refuses_updates);
+        // A trigger that only other columns fire says nothing about this step.
+        let mut set: Vec<_> = reversal.columns_to_set().into_iter().filter(is_settable).collect();
+        if set.is_empty() {
+            set.extend(earlier.keys().chain(now.row.keys()).find(|name| is_settable(name)).cloned());
+        }
+        let unchanged: Vec<_> = set.iter().map(|name| format!("{0} = {0}", quoted(name))).collect();
+        // A time from before the write is no stamp of a later change, whatever a trigger would do with it.
+        let is_recent = |name: &String| now.row.get(name).is_some_and(|value| is_time_since(value, reversal.time));
         let mut binder = self.binder();
         let row = binder.equal_to(&identity);
         self.execute(format!("UPDATE {} SET {} WHERE {row}", full_name(&head.table), unchanged.join(", ")), binder)
@@ -83,13 +99,13 @@ impl Session<'_> {
         earlier.retain(|name, _| {
             let Some((old, new)) = now.row.get(name).zip(touched.get(name)) else { return true };
             let is_counted = old.as_i64().is_some_and(|old| old.checked_add(1) == new.as_i64());
-            !(is_counted || new != old && is_the_present(new))
+            !(is_counted || new != old && is_the_present(new) && is_recent(name))
         });
         if earlier.is_empty() {
             return Ok(true);
         }
         // A clock may not have moved since. Then the sign is that the column does not take an earlier time.
-        if !head.table.counts_its_changes() || earlier.values().any(|value| value.is_null()) {
+        if !head.table.counts_its_changes() || earlier.iter().any(|(name, old)| old.is_null() || !is_recent(name)) {
             return Ok(false);
         }
         self.has_ignored_write = false;

@@ -10,7 +10,7 @@ use super::relation::Relation;
 use super::rows::{counter, require_readable_whole, require_stored_whole, writable};
 use super::session::Session;
 use super::value::{part, plain};
-use crate::call::{Failure, Problem};
+use crate::call::{Failure, Problem, Refusal};
 use crate::catalogue::{Column, Filler};
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
@@ -18,16 +18,16 @@ const MOST_SHAPES: usize = 64;
 
 /// Where the rows to be written come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum Origin<'a> {
     /// Only the fields that were sent.
     Caller,
-    /// Whole, but hidden values that exist now are kept.
-    Version,
+    /// Whole, but hidden values that exist now are kept. The lines come without these columns, which were hidden then.
+    Version(&'a [String]),
     /// Whole, and put back exactly.
     Undo,
 }
 
-impl Origin {
+impl Origin<'_> {
     /// What may be written of `row` over one that exists.
     pub fn permitted(self, relation: &Relation, mut row: Row) -> Row {
         row.retain(|name, _| self == Self::Undo || !relation.hidden.contains(name));
@@ -43,13 +43,17 @@ impl Session<'_> {
         section: &Section,
         owner: &Row,
         (old, new): (&[Row], Vec<Row>),
-        origin: Origin,
+        origin: Origin<'_>,
     ) -> Result<(), Failure> {
         let relation = &section.lines;
         // Writing such lines anew would lose the values that the gateway does not see.
         if origin == Origin::Caller && !relation.unstored().is_empty() && are_unchanged(section, old, &new) {
             return Ok(());
         }
+        // A version lacks the columns that were hidden then, and those that the table has gained.
+        let is_lacking = |name: &String| origin != Origin::Caller && new.iter().any(|line| !line.contains_key(name));
+        let lacking = section.fields().map(|column| column.name.clone()).filter(is_lacking);
+        let carried: Vec<_> = lacking.chain(relation.hidden.clone()).collect();
         let key: Vec<_> = relation.primary_key().into_iter().filter(|name| !section.owner.contains(name)).collect();
         let mut unmatched: HashMap<_, _> = old.iter().map(|line| (signature(line, &key), line)).collect();
         let (mut kept, mut added) = (Vec::new(), Vec::new());
@@ -68,12 +72,22 @@ impl Session<'_> {
                 |(old, line): &&mut (&Row, Row)| counter(relation).is_none() && !shows_the_same(section, old, line);
             let (displaced, moved): (Vec<_>, Vec<_>) =
                 kept.iter_mut().filter(is_displaced).map(|(old, line)| (*old, line)).unzip();
-            carry_hidden_values(section, &[gone.clone(), displaced].concat(), moved.into_iter().chain(&mut added))?;
+            let left = [gone.clone(), displaced].concat();
+            let is_taken = carry_values(section, &carried, &left, moved.into_iter().chain(&mut added))?;
+            // A line that has changed since cannot be told from a new one, and its value would turn into NULL.
+            let is_lost = |name: &String| {
+                let holds_one = |line: &Row| line.get(name).is_some_and(|value| !value.is_null());
+                added.iter().any(|line| !line.contains_key(name))
+                    && gone.iter().zip(&is_taken).any(|(line, is_taken)| !is_taken && holds_one(line))
+            };
+            if matches!(origin, Origin::Version(withheld) if withheld.iter().any(is_lost)) {
+                return Err(Refusal::NotWhole(relation.table.title()).into());
+            }
         }
 
         match origin {
             Origin::Undo if !added.is_empty() => require_stored_whole(relation)?,
-            Origin::Caller | Origin::Version if !gone.is_empty() => require_readable_whole(relation)?,
+            Origin::Caller | Origin::Version(_) if !gone.is_empty() => require_readable_whole(relation)?,
             _ => {}
         }
         if kept.is_empty() && !gone.is_empty() {
@@ -99,7 +113,7 @@ impl Session<'_> {
         &mut self,
         section: &Section,
         lines: Vec<(&Row, Row)>,
-        origin: Origin,
+        origin: Origin<'_>,
     ) -> Result<(), Failure> {
         let relation = &section.lines;
         let reset = |line: &Row| if origin == Origin::Caller { omitted(section.fields(), line) } else { Vec::new() };
@@ -149,14 +163,15 @@ pub fn omitted<'c>(columns: impl Iterator<Item = &'c Column>, row: &Row) -> Vec<
     columns.filter(is_settable).filter(|column| !row.contains_key(&column.name)).collect()
 }
 
-/// Each line takes the hidden values of one in `left` that shows the same in every field that the line gives.
-fn carry_hidden_values<'l>(
+/// Each line takes the `carried` columns of one in `left` that shows the same in every field that the line gives.
+/// Returns, for each of `left`, whether a line took them.
+fn carry_values<'l>(
     section: &Section,
+    carried: &[String],
     left: &[&Row],
     lines: impl Iterator<Item = &'l mut Row>,
-) -> Result<(), Failure> {
-    let hidden = &section.lines.hidden;
-    let mut lines: Vec<_> = lines.filter(|_| !hidden.is_empty()).map(|line| (compared(section, line), line)).collect();
+) -> Result<Vec<bool>, Failure> {
+    let mut lines: Vec<_> = lines.filter(|_| !carried.is_empty()).map(|line| (compared(section, line), line)).collect();
     // Those that say the most choose first.
     lines.sort_by(|(one, _), (other, _)| (other.len(), other).cmp(&(one.len(), one)));
     let mut is_taken = vec![false; left.len()];
@@ -173,11 +188,11 @@ fn carry_hidden_values<'l>(
         for (fields, line) in alike {
             if let Some(index) = free.get_mut(&signature(line, fields)).and_then(VecDeque::pop_front) {
                 is_taken[index] = true;
-                line.extend(part(left[index], hidden));
+                line.extend(part(left[index], carried));
             }
         }
     }
-    Ok(())
+    Ok(is_taken)
 }
 
 fn shows_the_same(section: &Section, old: &Row, line: &Row) -> bool {

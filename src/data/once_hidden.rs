@@ -21,6 +21,12 @@ impl State {
         self
     }
 
+    /// The columns that [`Self::without_once_hidden`] takes from its lines.
+    pub fn once_hidden_in_lines(&self, entity: &Entity) -> Vec<String> {
+        let first_lines = entity.sections.iter().filter_map(|own| Some((&own.lines, self.lines(own).first()?)));
+        first_lines.flat_map(|(relation, line)| exposed_columns(relation, line, self.hidden.as_deref())).collect()
+    }
+
     /// Whether a column seems to have been renamed since `row` was stored, so that its value would go astray.
     pub fn predates_a_rename(&self, relation: &Relation, row: &Row) -> bool {
         let is_exposed = !exposed_columns(relation, row, self.hidden.as_deref()).is_empty();

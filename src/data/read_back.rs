@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Row;
-use super::model::{Entity, Model};
+use super::model::Model;
 use super::relation::Relation;
+use super::reversal::Reversal;
 use super::state::State;
 use super::value::{is_set, is_the_present};
 use crate::call::Refusal;
@@ -18,23 +19,19 @@ pub struct Kept {
     pub is_hidden: bool,
 }
 
-/// One table's rows of the object: as the step found them, as it wanted them, and as they are.
+/// One table's rows of the object: as the write made them, as the step found them, as it wanted them, and as they are.
 struct Rows<'a> {
     relation: &'a Relation,
     prefix: String,
+    made: &'a [Row],
     found: &'a [Row],
     wanted: &'a [Row],
     left: &'a [Row],
 }
 
 /// Gives the columns in which the database has kept values of its own. Refuses if the object is not back but for those.
-pub fn kept_columns(
-    model: &Model,
-    entity: &Entity,
-    found: Option<&State>,
-    wanted: &State,
-    left: &State,
-) -> Result<Vec<Kept>, Refusal> {
+pub fn kept_columns(model: &Model, reversal: &Reversal, wanted: &State, left: &State) -> Result<Vec<Kept>, Refusal> {
+    let Reversal { entity, found, .. } = *reversal;
     let flags = [&entity.deletion_mark, &entity.posted].map(Option::as_ref);
     if flags.iter().any(|flag| is_set(*flag, &wanted.row) != is_set(*flag, &left.row))
         || entity.scope.iter().any(|(name, _)| wanted.row.get(name) != left.row.get(name))
@@ -44,7 +41,7 @@ pub fn kept_columns(
     let mut kept = Vec::new();
     let mut is_any_held = false;
     let mut is_any_back = false;
-    for rows in tables(model, entity, found, wanted, left) {
+    for rows in tables(model, reversal, wanted, left) {
         let is_flag = |name: &str| rows.prefix.is_empty() && entity.is_flag(name);
         let (differing, same): (Vec<_>, Vec<_>) =
             rows.columns().filter(|name| !is_flag(name)).partition(|name| !are_same(rows.wanted, rows.left, &[name]));
@@ -64,16 +61,12 @@ pub fn kept_columns(
     if is_any_held && !is_any_back { Err(Refusal::Ignored) } else { Ok(kept) }
 }
 
-fn tables<'a>(
-    model: &'a Model,
-    entity: &'a Entity,
-    found: Option<&'a State>,
-    wanted: &'a State,
-    left: &'a State,
-) -> Vec<Rows<'a>> {
+fn tables<'a>(model: &'a Model, reversal: &Reversal<'a>, wanted: &'a State, left: &'a State) -> Vec<Rows<'a>> {
+    let Reversal { entity, made, found, .. } = *reversal;
     let rows = |relation, prefix, of: &dyn Fn(&'a State) -> &'a [Row]| Rows {
         relation,
         prefix,
+        made: made.map(of).unwrap_or_default(),
         found: found.map(of).unwrap_or_default(),
         wanted: of(wanted),
         left: of(left),
@@ -97,11 +90,11 @@ impl<'a> Rows<'a> {
         names.filter(move |name| stored.contains(name)).map(String::as_str)
     }
 
-    /// Whether the column was written and did not move. A time of last change may not move within one tick.
+    /// Whether the column still holds what the write gave it, though the step has set it.
     fn is_held(&self, name: &str) -> bool {
         self.relation.column(name).is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
             && are_same(self.found, self.left, &[name])
-            && !holds_the_present(self.left, name)
+            && are_same(self.made, self.left, &[name])
     }
 }
 

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::Row;
-use super::model::Entity;
 use super::relation::{Referrer, Relation};
 use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted, quoted_all};
@@ -28,6 +27,13 @@ pub(super) struct Write<'a> {
     pub update: Option<(&'a Row, Vec<String>)>,
     pub text: String,
     pub binder: Binder,
+}
+
+/// How many rows a write is for, and how many of them show the only row that refers to them.
+#[derive(Default, Deserialize)]
+struct Joined {
+    written: u64,
+    own: u64,
 }
 
 impl Write<'_> {
@@ -64,7 +70,9 @@ impl Session<'_> {
             if write.is_acted_on_by(&referrer.reference) {
                 self.lock_against_referrers(relation, having).await?;
             }
-            self.require_no_referring_row(relation, having, referrer, Vec::new()).await?;
+            if self.has_referring_row(relation, having, referrer, Vec::new()).await? {
+                return Err(Refusal::Referred.into());
+            }
         }
         let watched: Vec<_> = referrers.iter().copied().filter(|referrer| write.needs_watching(referrer)).collect();
         match self.model.engine {
@@ -72,72 +80,6 @@ impl Session<'_> {
             Engine::Postgres => self.run_counting(write, &watched).await,
             _ => self.run_under_triggers(write, &watched).await,
         }
-    }
-
-    /// Refuses if other rows refer to the object. An object that is marked for deletion no longer counts, nor do its lines.
-    pub(super) async fn require_unused(&mut self, entity: &Entity, identity: &Row) -> Result<(), Failure> {
-        let head = &entity.head;
-        let joined = head.lineage.tables.get(1..).unwrap_or_default();
-        let is_own = |id: &String| head.lineage.tables.first() == Some(id) || !joined.contains(id);
-        let mut unseen = Vec::new();
-        for referrer in head.referrers.iter().filter(|referrer| is_own(&referrer.reference.to)) {
-            let is_seen = referrer.table.is_some() && referrer.own_columns.is_some();
-            if is_seen {
-                self.require_no_referring_row(head, identity, referrer, self.unmarked(&referrer.reference)).await?;
-            }
-            if !is_seen || referrer.reference.is_filtered {
-                unseen.push(referrer);
-            }
-        }
-        if unseen.is_empty() {
-            return Ok(());
-        }
-        // Only the database knows of these, and it tells when the row is deleted.
-        self.command("SAVEPOINT routegate_trial").await?;
-        let deleted = self.try_deleting(entity, identity, &unseen).await;
-        self.command("ROLLBACK TO routegate_trial").await?;
-        self.command("RELEASE routegate_trial").await?;
-        let is_named = |message: &str| {
-            unseen.iter().any(|referrer| message.contains(referrer.reference.name.as_deref().unwrap_or("FOREIGN KEY")))
-        };
-        match deleted {
-            Err(Failure::Constraint(message)) if is_named(&message) => Err(Refusal::Referred.into()),
-            Err(failure @ Failure::Data(Refusal::Referred)) => Err(failure),
-            Err(failure) if failure.status() > 500 => Err(failure),
-            _ => Ok(()),
-        }
-    }
-
-    async fn try_deleting(&mut self, entity: &Entity, identity: &Row, referrers: &[&Referrer]) -> Result<(), Failure> {
-        for section in &entity.sections {
-            self.delete_unless_referred(&section.lines, &section.owned_by(entity, identity), &[]).await?;
-        }
-        self.delete_unless_referred(&entity.head, identity, referrers).await?;
-        self.check_deferred_constraints().await
-    }
-
-    /// The conditions that the referring row `other` is no part of an object that is marked for deletion.
-    fn unmarked(&self, reference: &Reference) -> Vec<String> {
-        let condition = |entity: &Entity, relation: &Relation, link: &[String]| {
-            let pair = |(key, own): (&String, &String)| {
-                let (table, column) = relation.original(own)?;
-                let cast = if entity.head.column(key)?.kind == column.kind { "" } else { "::text" };
-                let cast = if self.model.engine == Engine::Postgres { cast } else { "" };
-                (table.id == reference.from && !column.is_unreadable)
-                    .then(|| format!("marked.{}{cast} = other.{}{cast}", quoted(key), quoted(&column.name)))
-            };
-            let pairs: Vec<_> = entity.key.iter().zip(link).map(pair).collect::<Option<_>>()?;
-            let (table, mark) = (full_name(&entity.head.table), quoted(entity.deletion_mark.as_ref()?));
-            let is_marked = format!("CAST(marked.{mark} AS integer) <> 0");
-            (!pairs.is_empty())
-                .then(|| format!("NOT EXISTS (SELECT 1 FROM {table} marked WHERE {} AND {is_marked})", all_of(pairs)))
-        };
-        let mut conditions = Vec::new();
-        for entity in &self.model.entities {
-            conditions.extend(condition(entity, &entity.head, &entity.key));
-            conditions.extend(entity.sections.iter().filter_map(|own| condition(entity, &own.lines, &own.owner)));
-        }
-        conditions
     }
 
     /// A writer's usual lock lets another transaction add a referring row between the look and the write.
@@ -151,38 +93,75 @@ impl Session<'_> {
     }
 
     /// Only a referring row that meets `conditions` counts, under the name `other`.
-    async fn require_no_referring_row(
+    pub(super) async fn has_referring_row(
         &mut self,
         relation: &Relation,
         having: &Row,
         referrer: &Referrer,
         mut conditions: Vec<String>,
-    ) -> Result<(), Failure> {
-        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else { return Ok(()) };
+    ) -> Result<bool, Failure> {
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else { return Ok(false) };
         let mut binder = self.binder();
         let table = full_name(&relation.table);
         let doomed = format!("SELECT {} FROM {table} WHERE {}", quoted_all(own), binder.equal_to(having));
-        // The referred column stands first, because a foreign key compares by its collation.
-        let pairs = own.iter().zip(&referrer.reference.columns);
-        conditions.extend(pairs.map(|(own, (from, _))| format!("doomed.{} = other.{}", quoted(own), quoted(from))));
+        conditions.push(referring_to(own, &referrer.reference));
         if other.id == relation.table.id {
             conditions.push(format!("({}) IS NOT TRUE", binder.equal_to_in("other.", having)));
         }
         let rows = format!("({doomed}) doomed JOIN {} other ON {}", full_name(other), all_of(conditions));
-        if self.exists(&rows, binder).await? { Err(Refusal::Referred.into()) } else { Ok(()) }
+        self.exists(&rows, binder).await
+    }
+
+    /// A view may join the referring table in. The row that it shows from there is the object's own, and may change with it.
+    async fn joined_rows(&mut self, write: &Write<'_>, referrer: &Referrer) -> Result<Joined, Failure> {
+        let (relation, reference) = (write.relation, &referrer.reference);
+        let shown = relation.table.columns.iter().filter_map(|column| {
+            let (table, original) = relation.original(&column.name)?;
+            (table.id == reference.from).then(|| (format!("doomed.{}", quoted(&column.name)), original))
+        });
+        let shown: Vec<_> = shown.collect();
+        if shown.is_empty() || reference.from == reference.to {
+            return Ok(Joined::default());
+        }
+        // An outer join that finds no row shows only NULL.
+        let values: Vec<_> = shown.iter().map(|(name, _)| format!("CAST({name} AS text)")).collect();
+        let mut is_own = format!("coalesce({}, NULL) IS NOT NULL", values.join(", "));
+        match (&referrer.table, &referrer.own_columns) {
+            (Some(other), Some(own)) => {
+                let readable = values.iter().zip(&shown).filter(|(_, (_, column))| !column.is_unreadable);
+                let same = all_of(readable.map(|(value, (_, column))| {
+                    format!("{value} IS NOT DISTINCT FROM CAST(other.{} AS text)", quoted(&column.name))
+                }));
+                let referring =
+                    format!("SELECT 1 FROM {} other WHERE {}", full_name(other), referring_to(own, reference));
+                is_own +=
+                    &format!(" AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)");
+            }
+            // PostgreSQL's count will tell if more rows than this one have changed.
+            _ if self.model.engine == Engine::Postgres => {}
+            _ => return Ok(Joined::default()),
+        }
+        let mut binder = self.binder();
+        let rows =
+            format!("{} doomed WHERE {}", full_name(&relation.table), binder.equal_to_in("doomed.", write.having));
+        let query = format!("SELECT count(*) AS written, count(CASE WHEN {is_own} THEN 1 END) AS own FROM {rows}");
+        Ok(self.select(query, binder).await?.pop().unwrap_or_default())
     }
 
     /// PostgreSQL counts the rows that a transaction changes in each table, and tells it with no privilege.
     async fn run_counting(&mut self, write: Write<'_>, watched: &[&Referrer]) -> Result<u64, Failure> {
+        let mut own_rows = Vec::new();
+        for referrer in watched {
+            own_rows.push(self.joined_rows(&write, referrer).await?.own);
+        }
         let Write { relation, having, update, text, binder } = write;
         let before = self.changed_rows(watched).await?;
         let affected = self.change(text, binder).await?;
         let after = self.changed_rows(watched).await?;
         let count =
             |id: &String| after.get(id).zip(before.get(id)).map(|(after, before)| after.saturating_sub(*before));
-        for Referrer { reference, own_columns, .. } in watched {
-            let is_written = reference.from == reference.to || is_part_of_the_row(relation, reference);
-            let expected = if is_written { affected.max(1) } else { 0 };
+        for (Referrer { reference, own_columns, .. }, own_rows) in watched.iter().zip(own_rows) {
+            let expected = if reference.from == reference.to { affected.max(1) } else { own_rows };
             if count(&reference.to) == Some(0) || count(&reference.from).is_some_and(|rows| rows <= expected) {
                 continue;
             }
@@ -220,9 +199,13 @@ impl Session<'_> {
 
     /// On SQLite, a temporary trigger on each referred table looks for referring rows, whatever leads there.
     async fn run_under_triggers(&mut self, write: Write<'_>, watched: &[&Referrer]) -> Result<u64, Failure> {
-        let references = watched.iter().map(|referrer| &referrer.reference);
-        let references: Vec<_> =
-            references.filter(|reference| !is_part_of_the_row(write.relation, reference)).collect();
+        let mut references = Vec::new();
+        for referrer in watched {
+            let Joined { written, own } = self.joined_rows(&write, referrer).await?;
+            if own < written.max(1) {
+                references.push(&referrer.reference);
+            }
+        }
         for (index, reference) in references.iter().enumerate() {
             self.command(&watching_trigger(&write, reference, index)).await?;
         }
@@ -268,8 +251,9 @@ fn can_look(relation: &Relation, referrer: &Referrer) -> bool {
     referrer.reference.to == relation.table.id && referrer.table.is_some() && referrer.own_columns.is_some()
 }
 
-/// Whether the referring table is joined into a view that shows its columns, so that its row is the object's own.
-fn is_part_of_the_row(relation: &Relation, reference: &Reference) -> bool {
-    let shows_it = |name: &String| relation.lineage.original(name).is_some_and(|(table, _)| table == reference.from);
-    reference.from != reference.to && relation.table.columns.iter().any(|column| shows_it(&column.name))
+/// The condition that the row `other` refers to the row `doomed`, in which `own` are the referred columns.
+pub(super) fn referring_to(own: &[String], reference: &Reference) -> String {
+    // The referred column stands first, because a foreign key compares by its collation.
+    let pairs = own.iter().zip(&reference.columns);
+    all_of(pairs.map(|(own, (from, _))| format!("doomed.{} = other.{}", quoted(own), quoted(from))))
 }

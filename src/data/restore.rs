@@ -34,6 +34,7 @@ impl Session<'_> {
 
         // A caller knows its own scope, and the flags say what is to be done.
         let is_spared = |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
+        let withheld = wanted.once_hidden_in_lines(entity);
         let wanted = wanted.without_once_hidden(entity, is_spared);
         if old.is_none() {
             self.require_vacant(entity, &wanted.row).await?;
@@ -43,7 +44,7 @@ impl Session<'_> {
         if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
             self.unpost(entity, &identity).await?;
         }
-        self.put_back(entity, old.as_ref(), &wanted, Origin::Version).await?;
+        self.put_back(entity, old.as_ref(), &wanted, Origin::Version(&withheld)).await?;
         if is_posted(&wanted) {
             self.post(entity, &identity).await?;
         }
@@ -72,7 +73,7 @@ impl Session<'_> {
         entity: &Entity,
         old: Option<&State>,
         wanted: &State,
-        origin: Origin,
+        origin: Origin<'_>,
     ) -> Result<(), Failure> {
         let mut row = origin.permitted(&entity.head, wanted.row.clone());
         row.extend(wanted.row.clone().into_iter().filter(|(name, _)| entity.is_flag(name)));
@@ -96,7 +97,8 @@ impl Session<'_> {
             if let Some(lines) = wanted.sections.get(&section.name) {
                 let (owner, old) =
                     (section.owned_by(entity, &wanted.row), old.map_or(&[][..], |old| old.lines(section)));
-                if old != lines {
+                let agrees = |(old, line): (&Row, &Row)| line.iter().all(|(name, value)| old.get(name) == Some(value));
+                if old.len() != lines.len() || !old.iter().zip(lines).all(agrees) {
                     self.replace_lines(section, &owner, (old, lines.clone()), origin).await?;
                 }
             }
@@ -105,7 +107,10 @@ impl Session<'_> {
         if !entity.sections.is_empty()
             && let Some(now) = self.read_all(&entity.head, &identity).await?.pop()
         {
+            // It may set nothing but a stamp, and a table is free to drop such an update.
+            let has_ignored_write = self.has_ignored_write;
             self.update(&entity.head, &identity, (&now, row), &[]).await?;
+            self.has_ignored_write = has_ignored_write;
         }
         Ok(())
     }

@@ -5,17 +5,16 @@ use serde_json::{Value, json};
 
 use super::Row;
 use super::later_changes::LaterChange;
-use super::lines::Origin;
-use super::model::{Entity, Section};
+use super::model::Entity;
 use super::posting::flag;
-use super::read_back::{Kept, kept_columns};
-use super::rows::require_stored_whole;
+use super::read_back::Kept;
+use super::reversal::Reversal;
 use super::scope::Scope;
 use super::session::Session;
 use super::state::State;
 use super::value::is_set;
 use super::versions::Change;
-use crate::call::{Failure, Language, Refusal, phrase};
+use crate::call::{Failure, Language, phrase};
 use crate::diagnostic::quoted_list;
 use crate::plan::{DataTool, VERSIONS_TABLE};
 use crate::store::iso_time;
@@ -153,7 +152,24 @@ impl Session<'_> {
     ) -> Result<Verdict, Failure> {
         self.take_turn_at(entity).await?;
         let now = self.find(entity, identity, &Scope::default()).await?;
-        match self.later_change(entity, identity, now.as_ref(), number).await? {
+        let write = self.version(entity, identity, number).await?.ok_or(Failure::NoRow)?;
+        let made = write.state()?;
+        let earlier =
+            self.version(entity, identity, number - 1).await?.map(|version| version.state()).transpose()?.flatten();
+        let (wanted, action) = match (earlier, &now) {
+            (None, Some(created)) => uncreated(entity, created),
+            (earlier, _) => (earlier, Action::Revert),
+        };
+        let reversal = Reversal {
+            entity,
+            identity,
+            time: write.time,
+            made: made.as_ref(),
+            found: now.as_ref(),
+            wanted: wanted.as_ref(),
+            is_mark: action == Action::Mark,
+        };
+        match self.later_change(&reversal, number).await? {
             None => {}
             Some(LaterChange::ByUser { user, version }) => {
                 return Ok(Verdict::Skipped(phrase!(
@@ -171,33 +187,7 @@ impl Session<'_> {
             }
         }
 
-        let earlier =
-            self.version(entity, identity, number - 1).await?.map(|version| version.state()).transpose()?.flatten();
-        let (wanted, action) = match (earlier, &now) {
-            (None, Some(created)) => uncreated(entity, created),
-            (earlier, _) => (earlier, Action::Revert),
-        };
-        if let Some(wanted) = &wanted {
-            self.require_same_columns(entity, now.as_ref(), wanted)?;
-        }
-        self.has_ignored_write = false;
-        self.revert(entity, identity, now.as_ref(), wanted.as_ref()).await.map_err(|failure| match failure {
-            // One table that refuses a statement must not keep the other objects from being put back.
-            Failure::Internal { cause } => Failure::Constraint(cause),
-            other => other,
-        })?;
-        // Otherwise this step's fault would show only at the commit, and fail every other.
-        self.check_deferred_constraints().await?;
-
-        let after = self.find(entity, identity, &Scope::default()).await?;
-        let kept = match (&wanted, &after) {
-            (Some(wanted), Some(after)) => kept_columns(self.model, entity, now.as_ref(), wanted, after)?,
-            (None, None) if self.count_parts(entity, identity).await? == 0 => Vec::new(),
-            _ => return Err(Refusal::Ignored.into()),
-        };
-        if self.has_ignored_write && !kept.is_empty() {
-            return Err(Refusal::Ignored.into());
-        }
+        let (after, kept) = self.reverse(&reversal).await?;
         if action == Action::Mark {
             self.require_unused(entity, identity).await?;
         }
@@ -206,51 +196,6 @@ impl Session<'_> {
         self.store(entity, change).await?;
         let name = |column: Kept| if column.is_hidden && !self.caller.is_operator { "***".into() } else { column.name };
         Ok(Verdict::Done { action, kept: kept.into_iter().map(name).collect() })
-    }
-
-    /// A row that is still there shows a change of its table by itself. One that was deleted does not.
-    fn require_same_columns(&self, entity: &Entity, now: Option<&State>, wanted: &State) -> Result<(), Failure> {
-        let is_shorter =
-            |section: &&Section| now.map_or(0, |now| now.lines(section).len()) < wanted.lines(section).len();
-        let lines = entity.sections.iter().filter(is_shorter).map(|own| (&own.lines, wanted.lines(own).first()));
-        for (relation, row) in lines.chain([(&entity.head, now.is_none().then_some(&wanted.row))]) {
-            if row.is_some_and(|row| wanted.predates_a_rename(relation, row)) {
-                return Err(Refusal::NotWhole(relation.table.title()).into());
-            }
-        }
-        Ok(())
-    }
-
-    /// Movements are put back as they were, and not worked out anew from data that may have changed.
-    async fn revert(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        now: Option<&State>,
-        wanted: Option<&State>,
-    ) -> Result<(), Failure> {
-        let moves = !now
-            .zip(wanted)
-            .is_some_and(|(now, wanted)| now.has_same_movements(wanted) && now.sections == wanted.sections)
-            && now.into_iter().chain(wanted).any(State::has_movements);
-        if moves {
-            self.remove_movements(entity, identity).await?;
-        }
-        let Some(wanted) = wanted else {
-            for section in &entity.sections {
-                self.delete(&section.lines, &section.owned_by(entity, identity)).await?;
-            }
-            return self.delete_one(&entity.head, identity).await;
-        };
-        self.put_back(entity, now, wanted, Origin::Undo).await?;
-        for register in self.model.registers(entity).filter(|_| moves) {
-            let movements = wanted.movements_in(register);
-            if !movements.is_empty() {
-                require_stored_whole(&register.head)?;
-                self.reinsert(&register.head, movements.to_vec()).await?;
-            }
-        }
-        Ok(())
     }
 }
 

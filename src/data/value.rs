@@ -84,11 +84,16 @@ pub fn is_set(flag: Option<&String>, row: &Row) -> bool {
     })
 }
 
-/// Whether it could be the present time: a date or a time in any zone, or a count since 1970 or in Julian days.
 pub fn is_the_present(value: &Value) -> bool {
+    is_time_since(value, Timestamp::now().as_microsecond())
+}
+
+/// Whether it could be a time between `start`, in microseconds, and now: a date or a time in any zone, or a count since
+/// 1970 or in Julian days.
+pub fn is_time_since(value: &Value, start: i64) -> bool {
     const DAY: f64 = 86_400.0;
-    let present = Timestamp::now().as_second() as f64;
-    let is_near = |seconds: f64| (seconds - present).abs() < 2.0 * DAY;
+    let span = start as f64 / 1e6 - 2.0 * DAY..Timestamp::now().as_second() as f64 + 2.0 * DAY;
+    let is_near = |seconds: f64| span.contains(&seconds);
     if let Some(count) = number(value).and_then(|number| number.as_f64()) {
         return [count, count / 1e3, count / 1e6, (count - 2_440_587.5) * DAY].into_iter().any(is_near);
     }

@@ -1,7 +1,8 @@
 //! Random writes of several scoped users, over random mixes of cascades, triggers, views and loose keys.
 //!
 //! Each text that a user writes starts with its region and the key of its object, so the tables themselves say whose
-//! every line is. What belongs to no object starts with `nobody`.
+//! every line is. What belongs to no object starts with `nobody`, and so does what another program writes into
+//! the hidden column `secret`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +22,7 @@ const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
 /// Each with its region.
 const USERS: [(&str, &str); 3] = [("north", "north"), ("south", "south"), ("clerk", "north")];
-const COLUMNS: [&str; 7] = ["id", "region", "code", "name", "posted", "deleted", "revision"];
+const COLUMNS: [&str; 9] = ["id", "region", "code", "name", "posted", "deleted", "revision", "changed", "secret"];
 /// The key's type, the owner's type, and the keys in use. Lines and movements of nobody's are left under the last.
 const KEYS: [(&str, &str, [&str; 6]); 3] = [
     ("integer", "integer", ["1", "2", "3", "4", "5", "9"]),
@@ -100,7 +101,8 @@ impl Schema {
     fn script(&self, engine: Engine) -> String {
         let Self { keys: (key, owner, [.., orphan]), action, .. } = self;
         let mut script = format!(
-            "CREATE TABLE orders (id {key} PRIMARY KEY, region text, code text UNIQUE, name text, posted int, deleted int, revision int);
+            "CREATE TABLE orders (id {key} PRIMARY KEY, region text, code text UNIQUE, name text, posted int, deleted int, revision int,
+                changed text, secret text);
             CREATE TABLE lines (order_id {owner}, item text); CREATE TABLE stock (order_id {owner}, item text);
             CREATE TABLE notes (code text REFERENCES orders (code) ON DELETE {action} ON UPDATE {action});
             INSERT INTO lines VALUES ('{orphan}', 'nobody/'); INSERT INTO stock VALUES ('{orphan}', 'nobody/');"
@@ -110,8 +112,9 @@ impl Schema {
             let event =
                 if engine == Engine::Sqlite { "AFTER UPDATE ON orders" } else { "BEFORE INSERT OR UPDATE ON orders" };
             let count = "revision = coalesce(old.revision, 0) + 1";
-            let update = format!("UPDATE orders SET {count} WHERE id = new.id");
-            script += &trigger(engine, event, &update, &format!("new.{count}; RETURN new"));
+            let update =
+                format!("UPDATE orders SET {count}, changed = strftime('%Y-%m-%d %H:%M:%f') WHERE id = new.id");
+            script += &trigger(engine, event, &update, &format!("new.{count}; new.changed = now(); RETURN new"));
         }
         if self.ignores_writes {
             let is_final = "old.name LIKE '%0' OR old.name LIKE '%3' OR old.name LIKE '%6'";
@@ -128,7 +131,7 @@ impl Schema {
         let table = if self.is_view { "documents, key: id" } else { "orders" };
         let mark = if self.has_mark { ", deletion_mark: deleted" } else { "" };
         format!(
-            "{ORDER}: {{ table: {table}{mark}, posted: posted, scope: {{ region: caller.region }}, \
+            "{ORDER}: {{ table: {table}{mark}, posted: posted, hide: [secret], scope: {{ region: caller.region }}, \
             sections: {{ Lines: {{ table: lines, owner: order_id }} }}, \
             movements: {{ AccumulationRegister.Stock: SELECT name AS item FROM orders WHERE id = :id }} }}
             AccumulationRegister.Stock: {{ table: stock, recorder: order_id }}"
@@ -165,7 +168,10 @@ impl Round {
             9 => (if call.flag { "getObject" } else { "listObjectHistory" }, on_it(json!({}))),
             10 => ("query", json!({ "text": "SELECT item FROM lines UNION ALL SELECT name FROM Document.Order" })),
             _ => {
-                self.site.database.run(&format!("INSERT INTO notes SELECT code FROM orders WHERE id = '{key}'"));
+                self.site.database.run(&match call.flag {
+                    true => format!("INSERT INTO notes SELECT code FROM orders WHERE id = '{key}'"),
+                    false => format!("UPDATE orders SET secret = 'nobody/{turn}' WHERE id = '{key}'"),
+                });
                 self.tables = read_tables(&self.site);
                 return;
             }
@@ -192,18 +198,25 @@ impl Round {
         let context = format!("the undo of {user} over {:?}: {report:#?}", self.schema);
         let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
         let mut after = self.tables.clone();
+        assert_eq!(secrets(&after), secrets(&before), "{context}");
         let mut checked = BTreeSet::new();
         for line in report.iter().rev().filter(|line| line["action"] != "skip") {
-            let key = line["id"].as_str().map_or_else(|| line["id"].to_string(), str::to_owned);
-            let (owner, found) = &self.found[&(key, line["version"].as_i64().unwrap())];
+            let (owner, found) = self.write_of(line);
             if checked.insert(owner) {
                 before.remove(owner);
                 self.check_line(line, found.clone(), after.remove(owner), &context);
             }
         }
         assert_eq!(after, before, "{context}");
-        assert!(!context.contains("Another program"), "{context}");
+        for line in report.iter().filter(|line| line["reason"].to_string().contains("Another program")) {
+            assert!(secrets(&self.tables).contains_key(&self.write_of(line).0), "{context}");
+        }
         report.iter().map(|line| line["action"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn write_of(&self, line: &Value) -> &(String, Option<Holdings>) {
+        let key = line["id"].as_str().map_or_else(|| line["id"].to_string(), str::to_owned);
+        &self.found[&(key, line["version"].as_i64().unwrap())]
     }
 
     fn check_line(&self, line: &Value, found: Option<Holdings>, left: Option<Holdings>, context: &str) {
@@ -224,6 +237,12 @@ impl Round {
             }
         }
     }
+}
+
+/// By owner, what another program has written.
+fn secrets(tables: &Tables) -> BTreeMap<&String, &String> {
+    let all = tables.iter().filter_map(|(owner, holdings)| Some((owner, holdings.get("secret")?)));
+    all.filter(|(_, secret)| !secret.is_empty()).collect()
 }
 
 fn read_tables(site: &Site) -> Tables {

@@ -24,7 +24,7 @@ const OBJECT: &str = "Catalog.Customer: { table: customers, sections: { Lines: {
 const TABLES: &str = "CREATE TABLE customers (id int PRIMARY KEY, name text, changed text, deleted int DEFAULT 0);
     CREATE TABLE lines (id int PRIMARY KEY, customer int, qty int);
     INSERT INTO customers VALUES (1, 'a', '2001-01-01', 0); INSERT INTO lines VALUES (1, 1, 1);";
-const IGNORED: &str =
+pub const IGNORED: &str =
     "skip: The database ignored the change, as a trigger, a rule or a policy can make it do. Nothing was written.";
 const STAMPED: &str = "revert: The database keeps its own value in `changed`.";
 

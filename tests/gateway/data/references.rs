@@ -10,6 +10,8 @@ on_both_engines!(
     a_view_takes_the_writes_that_nothing_refers_to,
     nothing_cascades_to_rows_of_the_same_table_through_a_view,
     nothing_cascades_from_a_generated_column,
+    nothing_cascades_to_a_row_that_a_joined_view_does_not_show,
+    undo_marks_an_object_that_only_its_own_log_refers_to,
     undo_marks_no_object_that_is_in_use,
     undo_marks_an_object_that_only_marked_ones_refer_to,
 );
@@ -17,6 +19,7 @@ on_both_engines!(
 const CUSTOMER: &str = "Catalog.Customer";
 const CUSTOMERS: &str = "CREATE TABLE customers (id int PRIMARY KEY, name text UNIQUE, deleted int DEFAULT 0);";
 const REFERRED: &str = "skip: Other rows refer to a row or value that this would remove. Nothing was written.";
+const IN_USE: &str = "skip: Other rows refer to the object, so it is not marked for deletion.";
 const ACTIONS: [&str; 3] = ["CASCADE", "SET NULL", "SET DEFAULT"];
 
 fn notes(table: &str, action: &str) -> String {
@@ -130,7 +133,7 @@ fn undo_marks_no_object_that_is_in_use(engine: Engine) {
     {
         let site = site_with_orders(engine, table);
         site.server.bearer("clerk").call("postObject", json!({ "name": "Document.Order", "data": order })).json();
-        assert_eq!(site.undone(), [REFERRED]);
+        assert_eq!(site.undone(), [IN_USE]);
         assert_eq!(site.rows("SELECT deleted FROM customers"), ["0"]);
     }
 }
@@ -150,7 +153,7 @@ fn undo_marks_no_object_that_an_unreadable_table_refers_to() {
         site.post(CUSTOMER, json!({ "id": id })).json();
     }
     site.database.run("INSERT INTO orders VALUES (1, 1)");
-    assert_eq!(site.undone(), ["mark", REFERRED]);
+    assert_eq!(site.undone(), ["mark", IN_USE]);
     assert_eq!(site.rows("SELECT id, deleted FROM customers ORDER BY id"), ["1|0", "2|1"]);
 }
 
@@ -162,4 +165,68 @@ fn nothing_cascades_through_a_view_of_a_partition_that_the_connection_cannot_rea
         GRANT ALL ON clients TO {role};";
     let script = script.to_owned() + &notes("customers", "CASCADE");
     assert_the_note_stands(&Site::open(Engine::Postgres, &script, "Catalog.Customer: { table: clients, key: id }"));
+}
+
+fn nothing_cascades_to_a_row_that_a_joined_view_does_not_show(engine: Engine) {
+    let tables = "CREATE TABLE addresses (customer text REFERENCES customers (name) ON DELETE CASCADE ON UPDATE CASCADE, main int, city text);
+        CREATE VIEW clients AS SELECT c.id, c.name, a.city FROM customers c LEFT JOIN addresses a ON a.customer = c.name AND a.main = 1;";
+    let instead = |event: &str, body: &str, row: &str| {
+        trigger(engine, &format!("INSTEAD OF {event} ON clients"), body, &format!("{body}; RETURN {row}"))
+    };
+    let insert = "INSERT INTO customers (id, name) VALUES (new.id, new.name);
+        INSERT INTO addresses SELECT new.name, 1, new.city WHERE new.city IS NOT NULL";
+    let mut triggers =
+        instead("INSERT", insert, "new") + &instead("DELETE", "DELETE FROM customers WHERE id = old.id", "old");
+    // PostgreSQL cannot lock the rows of an outer join, which the gateway does in a view that takes updates.
+    let takes_updates = engine == Engine::Sqlite;
+    if takes_updates {
+        triggers += &instead("UPDATE", "UPDATE customers SET name = new.name WHERE id = old.id", "new");
+    }
+    let site =
+        Site::open(engine, &[CUSTOMERS, tables, &triggers].concat(), "Catalog.Customer: { table: clients, key: id }");
+    for (id, name, city) in [(1, "a", None), (2, "b", Some("own")), (3, "c", Some("own"))] {
+        site.post(CUSTOMER, json!({ "id": id, "name": name, "city": city })).json();
+    }
+    site.database.run("INSERT INTO addresses VALUES ('a', 0, NULL), ('b', 0, 'own')");
+    if takes_updates {
+        site.put(CUSTOMER, 1, json!({ "name": "x" })).fails_with("Other rows refer");
+        site.put(CUSTOMER, 2, json!({ "name": "y" })).fails_with("Other rows refer");
+        site.put(CUSTOMER, 3, json!({ "name": "z" })).json();
+    }
+    assert_eq!(site.undone().last_chunk::<3>().unwrap(), &["remove", REFERRED, REFERRED]);
+    assert_eq!(site.rows("SELECT customer, main FROM addresses ORDER BY 1, 2"), ["a|0", "b|0", "b|1"]);
+}
+
+const MARKED: &str = "Catalog.Customer: { table: customers, deletion_mark: deleted }
+    Document.Order: { table: orders, deletion_mark: deleted }";
+
+fn undo_marks_an_object_that_only_its_own_log_refers_to(engine: Engine) {
+    let log =
+        "INSERT INTO customer_log VALUES (new.id); INSERT INTO orders SELECT 9, new.id, 0 WHERE new.name = 'served'";
+    let logging = |event| trigger(engine, event, log, &format!("{log}; RETURN NULL"));
+    let table = "CREATE TABLE customer_log (customer int REFERENCES customers);";
+    let script =
+        [CUSTOMERS, ORDERS, table, &logging("AFTER INSERT ON customers"), &logging("AFTER UPDATE ON customers")];
+    let site = Site::open(engine, &script.concat(), MARKED);
+    for id in [1, 2] {
+        site.post(CUSTOMER, json!({ "id": id })).json();
+    }
+    site.put(CUSTOMER, 2, json!({ "name": "b" })).json();
+    site.database.run("INSERT INTO orders VALUES (1, 1, 0)");
+    assert_eq!(site.undone(), ["revert", "mark", IN_USE]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn under_row_security_undo_tells_a_marked_order_from_an_unseen_one() {
+    let policy = "ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON orders USING (id < 100);
+        GRANT ALL ON customers, orders, lines TO {role}";
+    let site = Site::open(Engine::Postgres, &[CUSTOMERS, ORDERS, policy].concat(), MARKED);
+    for id in [1, 2] {
+        site.post(CUSTOMER, json!({ "id": id })).json();
+        site.post("Document.Order", json!({ "id": id, "customer": id })).json();
+    }
+    site.database.run("INSERT INTO orders VALUES (100, 1, 0)");
+    assert_eq!(site.undone(), ["mark", "mark", "mark", IN_USE]);
+    assert_eq!(site.database.count("orders"), 3);
 }

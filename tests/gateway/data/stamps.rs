@@ -1,0 +1,113 @@
+//! A column that a trigger keeps stops no undo, and nobody's change passes for such a column.
+
+use serde_json::json;
+
+use super::read_back::IGNORED;
+use super::site::{Site, trigger};
+use crate::support::Engine;
+
+on_both_engines!(
+    a_trigger_on_another_column_makes_no_correction_a_stamp,
+    a_time_from_before_the_write_is_no_stamp,
+    a_held_date_of_today_is_no_stamp,
+    a_time_that_another_tables_trigger_sets_is_kept_and_named,
+    a_revision_that_a_trigger_guards_stops_no_undo,
+    a_refused_number_is_not_left_out_as_a_revision,
+);
+
+const ORDER: &str = "Document.Order";
+const OBJECT: &str =
+    "Document.Order: { table: orders, deletion_mark: deleted, sections: { Lines: { table: lines, owner: order_id } } }";
+const TABLES: &str = "
+    CREATE TABLE orders (id int PRIMARY KEY, note text, status text, qty int, revision int DEFAULT 1, stamp timestamp, deleted int);
+    CREATE TABLE lines (order_id int, item text);
+    INSERT INTO orders VALUES (1, 'a', 'new', 1, 1, '2001-01-01 00:00:00', 0);";
+const CHANGED: &str = "skip: Another program has changed the object since.";
+const STAMPED: &str = "revert: The database keeps its own value in `stamp`.";
+
+/// A trigger that gives a column of the updated order a value. `event` is `UPDATE`, or `UPDATE OF` some columns.
+fn setting(engine: Engine, event: &str, assignment: &str) -> String {
+    let event = format!("{} {event} ON orders", if engine == Engine::Sqlite { "AFTER" } else { "BEFORE" });
+    let update = format!("UPDATE orders SET {assignment} WHERE id = new.id");
+    trigger(engine, &event, &update, &format!("new.{assignment}; RETURN new"))
+}
+
+fn shipping(engine: Engine) -> Site {
+    Site::open(engine, &[TABLES, &setting(engine, "UPDATE OF status", "stamp = current_timestamp")].concat(), OBJECT)
+}
+
+fn a_trigger_on_another_column_makes_no_correction_a_stamp(engine: Engine) {
+    let site = shipping(engine);
+    site.put(ORDER, 1, json!({ "note": "b" })).json();
+    site.database.run("UPDATE orders SET stamp = current_date");
+    assert_eq!(site.undone(), [CHANGED]);
+}
+
+fn a_time_from_before_the_write_is_no_stamp(engine: Engine) {
+    let site = shipping(engine);
+    site.put(ORDER, 1, json!({ "status": "shipped" })).json();
+    site.database.run("UPDATE orders SET stamp = '2002-02-02 00:00:00'");
+    assert_eq!(site.undone(), [CHANGED]);
+}
+
+fn a_held_date_of_today_is_no_stamp(engine: Engine) {
+    let site = Site::open(engine, TABLES, OBJECT);
+    site.put(ORDER, 1, json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] })).json();
+    site.database.run(&setting(engine, "UPDATE", "stamp = old.stamp"));
+    assert_eq!(site.undone(), [IGNORED]);
+}
+
+fn a_time_that_another_tables_trigger_sets_is_kept_and_named(engine: Engine) {
+    let touch = "UPDATE orders SET stamp = current_timestamp WHERE id = new.id";
+    let touching = trigger(engine, "AFTER INSERT ON payments", touch, &format!("{touch}; RETURN NULL"));
+    let script = [TABLES, "CREATE TABLE payments (id int PRIMARY KEY);", &touching].concat();
+    let site = Site::open(engine, &script, &format!("{OBJECT}\nDocument.Payment: {{ table: payments }}"));
+    for note in ["b", "c"] {
+        site.put(ORDER, 1, json!({ "note": note })).json();
+    }
+    site.post("Document.Payment", json!({ "id": 1 })).json();
+    let stamp = site.rows("SELECT stamp FROM orders");
+    assert_eq!(site.undone(), ["remove", STAMPED, STAMPED]);
+    assert_eq!(site.rows("SELECT stamp FROM orders WHERE note = 'a'"), stamp);
+}
+
+/// A trigger that refuses to lower this column.
+fn guarding(engine: Engine, column: &str) -> String {
+    let is_stale = format!("new.{column} < old.{column}");
+    let sqlite = format!("SELECT RAISE(ABORT, 'stale') WHERE {is_stale}");
+    let postgres = format!("IF {is_stale} THEN RAISE 'stale'; END IF; RETURN new");
+    trigger(engine, "BEFORE UPDATE ON orders", &sqlite, &postgres)
+}
+
+fn a_revision_that_a_trigger_guards_stops_no_undo(engine: Engine) {
+    let mut script = [TABLES, &guarding(engine, "revision")].concat();
+    // PostgreSQL fires triggers in the order of their names, and the guard must see the value that was sent.
+    script += &setting(engine, "UPDATE OF note, qty, deleted", "revision = old.revision + 1")
+        .replace("after_update_of_note,_qty,_deleted", "counting")
+        .replace("before_update_of_note,_qty,_deleted", "counting");
+    let site = Site::open(engine, &script, OBJECT);
+    site.post(ORDER, json!({ "id": 2 })).json();
+    site.put(ORDER, 1, json!({ "note": "b" })).json();
+    site.put(ORDER, 1, json!({ "qty": 2 })).json();
+    let counted = "The database keeps its own value in `revision`.";
+    assert_eq!(site.undone(), ["revert", "revert", "mark"].map(|action| format!("{action}: {counted}")));
+    assert_eq!(site.rows("SELECT note, qty, revision FROM orders WHERE id = 1"), ["a|1|5"]);
+}
+
+fn a_refused_number_is_not_left_out_as_a_revision(engine: Engine) {
+    let site = Site::open(engine, &[TABLES, &guarding(engine, "qty")].concat(), OBJECT);
+    site.put(ORDER, 1, json!({ "note": "b", "qty": 2 })).json();
+    assert_eq!(site.undo("north")[0]["action"], "skip");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_table_that_drops_redundant_updates_stops_no_undo() {
+    let stamping = setting(Engine::Postgres, "UPDATE", "stamp = now()");
+    let dropping = "CREATE TRIGGER last BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()";
+    let site = Site::open(Engine::Postgres, &[TABLES, &stamping, dropping].concat(), OBJECT);
+    for note in ["b", "c"] {
+        site.put(ORDER, 1, json!({ "note": note })).json();
+    }
+    assert_eq!(site.undone(), [STAMPED; 2]);
+}
