@@ -17,7 +17,6 @@ use crate::support::Engine;
 
 on_both_engines!(scopes_hold_and_every_line_of_an_undo_is_true);
 
-const ROUNDS: usize = 6;
 const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
 /// Each with its region.
@@ -82,7 +81,9 @@ fn any_call() -> impl Strategy<Value = Call> {
 fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
     let mut runner = TestRunner::deterministic();
     let mut actions = BTreeSet::new();
-    for number in 0..ROUNDS {
+    // Each look at PostgreSQL's tables starts a client, so it gets one round for each kind of key.
+    let rounds = KEYS.len() * if engine == Engine::Sqlite { 2 } else { 1 };
+    for number in 0..rounds {
         let plan = (any_schema(number), prop::collection::vec(any_call(), CALLS));
         let (schema, calls) = plan.new_tree(&mut runner).unwrap().current();
         let mut round = Round::open(engine, schema);
