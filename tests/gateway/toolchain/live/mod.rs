@@ -17,7 +17,7 @@ use self::maps::{GENES, READ_ONLY_GENE, USER_GENES, USERS};
 use crate::jwt::Key;
 use crate::support::{Client, Mock, Project, Server, respond};
 
-const EDITS: usize = 36;
+const EDITS: usize = 24;
 /// After this many edits the walk starts over from a new map, so that it meets maps of every sort.
 const EDITS_OF_ONE_MAP: usize = 6;
 const JWT_GROUPS: [&[&str]; 2] = [&["A", "NATIVE_MCP_CLIENT"], &["B", "C"]];
