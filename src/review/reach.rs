@@ -156,6 +156,10 @@ impl Reach<'_> {
     }
 
     fn add_lost_pin(&mut self, LostPin { value, name, statement, successor, retested }: &LostPin) {
+        // A new condition in an answer may guard new text, so it is no certain loss.
+        if name.is_none() && self.impact == Impact::Narrowed {
+            return;
+        }
         let place = statement.map(|number| format!(" in statement {number}")).unwrap_or_default();
         let [gain, loss] = ["no longer", "now"].map(|when| match name {
             Some(name) => format!("{when} only where `{name}` is `{value}`{place}"),

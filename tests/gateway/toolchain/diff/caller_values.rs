@@ -352,3 +352,10 @@ fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
         Review,
     );
 }
+
+#[test]
+fn a_new_test_in_an_answer_is_not_called_a_loss() {
+    let map = saying("{% if caller.region == 'hq' %}secret{% endif %}");
+    let told = map.assert_edit("{% endif", "{% elif caller.region == 'north' %}secret{% endif", Review);
+    assert!(told.contains("\"narrowed\":0"), "{told}");
+}
