@@ -2,7 +2,7 @@
 //!
 //! A line that keeps its key is updated in place, so it keeps its hidden values and whatever refers to it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Row;
 use super::model::Section;
@@ -67,9 +67,10 @@ impl Session<'_> {
         }
         let gone: Vec<_> = old.iter().filter(|line| unmatched.contains_key(&signature(line, &key))).collect();
         if origin != Origin::Undo {
-            // A line's number is only its place, unless the database gave it.
-            let is_displaced =
-                |(old, line): &&mut (&Row, Row)| counter(relation).is_none() && !shows_the_same(section, old, line);
+            let withheld = if let Origin::Version(withheld) = origin { withheld } else { &[] };
+            // A line's number is only its place, unless the database gave it. It may have given that one again since.
+            let is_only_a_place = counter(relation).is_none() || !withheld.is_empty();
+            let is_displaced = |(old, line): &&mut (&Row, Row)| is_only_a_place && !shows_the_same(section, old, line);
             let (displaced, moved): (Vec<_>, Vec<_>) =
                 kept.iter_mut().filter(is_displaced).map(|(old, line)| (*old, line)).unzip();
             let left = [gone.clone(), displaced].concat();
@@ -80,7 +81,17 @@ impl Session<'_> {
                 added.iter().any(|line| !line.contains_key(name))
                     && gone.iter().zip(&is_taken).any(|(line, is_taken)| !is_taken && holds_one(line))
             };
-            if matches!(origin, Origin::Version(withheld) if withheld.iter().any(is_lost)) {
+            // A line that stays in its place must not keep a value that has moved to another.
+            let taken: HashSet<_> = left
+                .iter()
+                .zip(&is_taken)
+                .filter(|(_, is_taken)| **is_taken)
+                .map(|(line, _)| signature(line, &key))
+                .collect();
+            let is_doubled = |name: &String| {
+                kept.iter().any(|(old, line)| !line.contains_key(name) && taken.contains(&signature(old, &key)))
+            };
+            if withheld.iter().any(|name| is_lost(name) || is_doubled(name)) {
                 return Err(Refusal::NotWhole(relation.table.title()).into());
             }
         }

@@ -9,7 +9,7 @@ use super::model::Model;
 use super::relation::Relation;
 use super::reversal::Reversal;
 use super::state::State;
-use super::value::{is_set, is_the_present};
+use super::value::{is_set, is_time_since};
 use crate::call::Refusal;
 
 /// A column that did not get its old value back.
@@ -23,6 +23,8 @@ pub struct Kept {
 struct Rows<'a> {
     relation: &'a Relation,
     prefix: String,
+    /// When the write was made, in microseconds.
+    time: i64,
     made: &'a [Row],
     found: &'a [Row],
     wanted: &'a [Row],
@@ -48,9 +50,8 @@ pub fn kept_columns(model: &Model, reversal: &Reversal, wanted: &State, left: &S
         if !are_same(rows.wanted, rows.left, &same) {
             return Err(Refusal::Ignored);
         }
-        let content: Vec<_> = same.into_iter().filter(|name| !holds_the_present(rows.found, name)).collect();
-        is_any_back |= !are_same(rows.found, rows.left, &content);
-        is_any_held |= differing.iter().any(|name| rows.is_held(name));
+        is_any_back |= !are_same(rows.found, rows.left, &same);
+        is_any_held |= differing.iter().any(|name| rows.is_held(name) || rows.was_overwritten(name));
         kept.extend(differing.into_iter().map(|name| Kept {
             name: format!("{}{name}", rows.prefix),
             is_hidden: rows.relation.hidden.iter().any(|hidden| hidden == name),
@@ -66,6 +67,7 @@ fn tables<'a>(model: &'a Model, reversal: &Reversal<'a>, wanted: &'a State, left
     let rows = |relation, prefix, of: &dyn Fn(&'a State) -> &'a [Row]| Rows {
         relation,
         prefix,
+        time: reversal.time,
         made: made.map(of).unwrap_or_default(),
         found: found.map(of).unwrap_or_default(),
         wanted: of(wanted),
@@ -96,10 +98,13 @@ impl<'a> Rows<'a> {
             && are_same(self.found, self.left, &[name])
             && are_same(self.made, self.left, &[name])
     }
-}
 
-fn holds_the_present(rows: &[Row], name: &str) -> bool {
-    rows.iter().filter_map(|row| row.get(name)).any(is_the_present)
+    /// Whether the write gave the column a value that is no stamp, and something else has replaced that since.
+    fn was_overwritten(&self, name: &str) -> bool {
+        !are_same(self.made, self.wanted, &[name])
+            && !are_same(self.made, self.found, &[name])
+            && !self.made.iter().filter_map(|row| row.get(name)).any(|value| is_time_since(value, self.time))
+    }
 }
 
 /// Whether both have the same rows in any order, as far as these columns tell.

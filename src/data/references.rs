@@ -123,24 +123,17 @@ impl Session<'_> {
         if shown.is_empty() || reference.from == reference.to {
             return Ok(Joined::default());
         }
+        // A row that cannot be read may be any row of that table.
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else { return Ok(Joined::default()) };
         // An outer join that finds no row shows only NULL.
         let values: Vec<_> = shown.iter().map(|(name, _)| format!("CAST({name} AS text)")).collect();
         let mut is_own = format!("coalesce({}, NULL) IS NOT NULL", values.join(", "));
-        match (&referrer.table, &referrer.own_columns) {
-            (Some(other), Some(own)) => {
-                let readable = values.iter().zip(&shown).filter(|(_, (_, column))| !column.is_unreadable);
-                let same = all_of(readable.map(|(value, (_, column))| {
-                    format!("{value} IS NOT DISTINCT FROM CAST(other.{} AS text)", quoted(&column.name))
-                }));
-                let referring =
-                    format!("SELECT 1 FROM {} other WHERE {}", full_name(other), referring_to(own, reference));
-                is_own +=
-                    &format!(" AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)");
-            }
-            // PostgreSQL's count will tell if more rows than this one have changed.
-            _ if self.model.engine == Engine::Postgres => {}
-            _ => return Ok(Joined::default()),
-        }
+        let readable = values.iter().zip(&shown).filter(|(_, (_, column))| !column.is_unreadable);
+        let same = all_of(readable.map(|(value, (_, column))| {
+            format!("{value} IS NOT DISTINCT FROM CAST(other.{} AS text)", quoted(&column.name))
+        }));
+        let referring = format!("SELECT 1 FROM {} other WHERE {}", full_name(other), referring_to(own, reference));
+        is_own += &format!(" AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)");
         let mut binder = self.binder();
         let rows =
             format!("{} doomed WHERE {}", full_name(&relation.table), binder.equal_to_in("doomed.", write.having));

@@ -60,7 +60,7 @@ impl Reversal<'_> {
 
 impl Session<'_> {
     /// A trigger that keeps a column may refuse its old value. So a step that is refused is tried again without such
-    /// columns: all together, and then each alone.
+    /// columns.
     pub(super) async fn reverse(&mut self, reversal: &Reversal<'_>) -> Result<Outcome, Failure> {
         if let Some(wanted) = reversal.wanted {
             self.require_same_columns(reversal.entity, reversal.found, wanted)?;
@@ -69,10 +69,8 @@ impl Session<'_> {
             Ok(outcome) => return Ok(outcome),
             Err(refusal) => refusal,
         };
-        let stamps = reversal.possible_stamps();
-        let together = Some(&stamps[..]).filter(|all| all.len() > 1);
-        for left_out in together.into_iter().chain(stamps.chunks(1)) {
-            if let Ok(outcome) = self.attempt(reversal, left_out).await? {
+        for left_out in combinations(&reversal.possible_stamps()) {
+            if let Ok(outcome) = self.attempt(reversal, &left_out).await? {
                 return Ok(outcome);
             }
         }
@@ -169,4 +167,12 @@ impl Session<'_> {
         }
         Ok(())
     }
+}
+
+/// All of them, then all but one, and then each alone.
+fn combinations(names: &[String]) -> Vec<Vec<String>> {
+    let all = Some(names.to_vec()).filter(|_| names.len() > 1);
+    let without = |name: &String| names.iter().filter(|own| *own != name).cloned().collect();
+    let all_but_one = names.iter().filter(|_| names.len() > 2).map(without);
+    all.into_iter().chain(all_but_one).chain(names.chunks(1).map(<[_]>::to_vec)).collect()
 }

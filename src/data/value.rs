@@ -97,7 +97,10 @@ pub fn is_time_since(value: &Value, start: i64) -> bool {
     if let Some(count) = number(value).and_then(|number| number.as_f64()) {
         return [count, count / 1e3, count / 1e6, (count - 2_440_587.5) * DAY].into_iter().any(is_near);
     }
-    let date = value.as_str().and_then(|text| text.get(..10)?.parse::<Date>().ok());
+    // A note may start with a date too.
+    let is_clock = |rest: &str| rest.trim_end_matches("UTC").chars().all(|own| "0123456789:.,+- TZ".contains(own));
+    let parts = value.as_str().and_then(|text| text.split_at_checked(10)).filter(|(_, rest)| is_clock(rest));
+    let date = parts.and_then(|(date, _)| date.parse::<Date>().ok());
     date.and_then(|date| TimeZone::UTC.to_timestamp(date.into()).ok())
         .is_some_and(|day| is_near(day.as_second() as f64))
 }

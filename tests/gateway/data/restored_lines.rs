@@ -1,6 +1,6 @@
 //! A restored line keeps the values of today that its version cannot give.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::about;
 use super::site::Site;
@@ -10,6 +10,7 @@ on_both_engines!(
     a_line_keeps_a_value_that_was_hidden_in_its_version,
     a_line_keeps_a_column_that_its_table_has_gained,
     a_changed_line_does_not_lose_a_value_that_was_hidden,
+    a_value_that_was_hidden_is_not_copied_to_a_second_line,
 );
 
 const ORDER: &str = "Document.Order";
@@ -49,4 +50,28 @@ fn a_changed_line_does_not_lose_a_value_that_was_hidden(engine: Engine) {
     site.put(ORDER, 1, json!({ "Lines": [{ "item": "z", "cost": 37 }] })).json();
     restore(&site).fails_with("cannot be brought back whole");
     assert_eq!(site.rows("SELECT item, cost FROM lines"), ["z|37"]);
+}
+
+/// Version 1 has `x` and `y`. Then `lines` replace them, and their costs come into view.
+fn rearranged(engine: Engine, columns: &str, lines: Value) -> Site {
+    let script = format!(
+        "CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE lines (order_id int, item text, cost int, {columns});
+        INSERT INTO orders VALUES (1); INSERT INTO lines VALUES (1, 'x', 37, 1), (1, 'y', 5, 2);"
+    );
+    let site = Site::open(engine, &script, &OBJECT.replace("sections", "hide: [cost], sections"));
+    site.put(ORDER, 1, json!({ "Lines": lines })).json();
+    site.reload(OBJECT);
+    site
+}
+
+fn a_value_that_was_hidden_is_not_copied_to_a_second_line(engine: Engine) {
+    let site = rearranged(engine, "n int, PRIMARY KEY (order_id, n)", json!([{ "n": 1, "item": "y" }]));
+    restore(&site).fails_with("cannot be brought back whole");
+}
+
+#[test]
+fn lines_whose_numbers_were_given_again_keep_their_own_values() {
+    let site = rearranged(Engine::Sqlite, "id integer PRIMARY KEY", json!([{ "item": "y" }, { "item": "x" }]));
+    restore(&site).json();
+    assert_eq!(site.rows("SELECT item, cost FROM lines ORDER BY item"), ["x|37", "y|5"]);
 }

@@ -13,6 +13,10 @@ on_both_engines!(
     a_time_that_another_tables_trigger_sets_is_kept_and_named,
     a_revision_that_a_trigger_guards_stops_no_undo,
     a_refused_number_is_not_left_out_as_a_revision,
+    a_note_that_starts_with_a_date_is_no_stamp,
+    a_write_whose_only_change_was_overwritten_is_skipped,
+    a_date_of_today_comes_back_beside_a_kept_column,
+    a_guarded_revision_and_time_are_told_from_a_number_that_grew,
 );
 
 const ORDER: &str = "Document.Order";
@@ -110,4 +114,49 @@ fn a_table_that_drops_redundant_updates_stops_no_undo() {
         site.put(ORDER, 1, json!({ "note": note })).json();
     }
     assert_eq!(site.undone(), [STAMPED; 2]);
+}
+
+/// Another table's trigger sets `note`.
+fn with_calls(engine: Engine) -> Site {
+    let update = "UPDATE orders SET note = new.note";
+    let copying = trigger(engine, "AFTER INSERT ON calls", update, &format!("{update}; RETURN NULL"));
+    Site::open(engine, &[TABLES, "CREATE TABLE calls (note text);", &copying].concat(), OBJECT)
+}
+
+fn a_note_that_starts_with_a_date_is_no_stamp(engine: Engine) {
+    let site = with_calls(engine);
+    site.put(ORDER, 1, json!({ "qty": 2 })).json();
+    site.database.run("UPDATE orders SET note = CAST(current_date AS text) || ' paid in cash'");
+    assert_eq!(site.undone(), [CHANGED]);
+}
+
+fn a_write_whose_only_change_was_overwritten_is_skipped(engine: Engine) {
+    let site = with_calls(engine);
+    site.put(ORDER, 1, json!({ "note": "b" })).json();
+    site.database.run("UPDATE orders SET note = CAST(current_date AS text)");
+    assert_eq!(site.undo("north")[0]["action"], "skip");
+}
+
+fn a_date_of_today_comes_back_beside_a_kept_column(engine: Engine) {
+    let site = Site::open(engine, &[TABLES, &setting(engine, "UPDATE", "status = 'edited'")].concat(), OBJECT);
+    site.put(ORDER, 1, json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] })).json();
+    assert_eq!(site.undone(), ["revert: The database keeps its own value in `status`."]);
+}
+
+fn a_guarded_revision_and_time_are_told_from_a_number_that_grew(engine: Engine) {
+    let is_stale = "new.revision < old.revision OR new.stamp < old.stamp";
+    let guard = trigger(
+        engine,
+        "BEFORE UPDATE ON orders",
+        &format!("SELECT raise(ABORT, 'stale') WHERE {is_stale}"),
+        &format!(
+            "IF {is_stale} THEN RAISE 'stale'; END IF; new.revision = old.revision + 1; new.stamp = now(); RETURN new"
+        ),
+    );
+    let stamping = "UPDATE orders SET revision = old.revision + 1, stamp = strftime('%Y-%m-%d %H:%M:%f')";
+    let stamping = (engine == Engine::Sqlite).then(|| trigger(engine, "AFTER UPDATE OF qty ON orders", stamping, ""));
+    let site = Site::open(engine, &[TABLES, &guard, &stamping.unwrap_or_default()].concat(), OBJECT);
+    site.put(ORDER, 1, json!({ "qty": 7 })).json();
+    site.undone();
+    assert_eq!(site.rows("SELECT qty FROM orders"), ["1"]);
 }
