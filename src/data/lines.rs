@@ -12,6 +12,7 @@ use super::session::Session;
 use super::value::{part, plain};
 use crate::call::{Failure, Problem, Refusal};
 use crate::catalogue::{Column, Filler};
+use crate::plan::Engine;
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
 const MOST_SHAPES: usize = 64;
@@ -68,9 +69,13 @@ impl Session<'_> {
         let gone: Vec<_> = old.iter().filter(|line| unmatched.contains_key(&signature(line, &key))).collect();
         if origin != Origin::Undo {
             let withheld = if let Origin::Version(withheld) = origin { withheld } else { &[] };
-            // A line's number is only its place, unless the database gave it. It may have given that one again since.
-            let is_only_a_place = counter(relation).is_none() || !withheld.is_empty();
-            let is_displaced = |(old, line): &&mut (&Row, Row)| is_only_a_place && !shows_the_same(section, old, line);
+            let may_reuse_numbers = self.model.engine == Engine::Sqlite && counter(relation).is_some();
+            if may_reuse_numbers && !withheld.is_empty() && seem_to_have_moved(section, old, &kept) {
+                return Err(Refusal::NotWhole(relation.table.title()).into());
+            }
+            // A line's number is only its place, unless the database gave it.
+            let is_displaced =
+                |(old, line): &&mut (&Row, Row)| counter(relation).is_none() && !shows_the_same(section, old, line);
             let (displaced, moved): (Vec<_>, Vec<_>) =
                 kept.iter_mut().filter(is_displaced).map(|(old, line)| (*old, line)).unzip();
             let left = [gone.clone(), displaced].concat();
@@ -204,6 +209,15 @@ fn carry_values<'l>(
         }
     }
     Ok(is_taken)
+}
+
+/// Whether a line differs from the one of today that has its number, and shows the same as another.
+/// SQLite gives a deleted line's number to the next, so either of the two may be that line.
+fn seem_to_have_moved(section: &Section, today: &[Row], kept: &[(&Row, Row)]) -> bool {
+    let Some((_, first)) = kept.first() else { return false };
+    let fields = compared(section, first);
+    let shown: HashSet<_> = today.iter().map(|line| signature(line, &fields)).collect();
+    kept.iter().any(|(old, line)| !shows_the_same(section, old, line) && shown.contains(&signature(line, &fields)))
 }
 
 fn shows_the_same(section: &Section, old: &Row, line: &Row) -> bool {

@@ -70,8 +70,17 @@ fn a_value_that_was_hidden_is_not_copied_to_a_second_line(engine: Engine) {
 }
 
 #[test]
-fn lines_whose_numbers_were_given_again_keep_their_own_values() {
+fn lines_whose_numbers_were_given_again_do_not_swap_their_values() {
     let site = rearranged(Engine::Sqlite, "id integer PRIMARY KEY", json!([{ "item": "y" }, { "item": "x" }]));
-    restore(&site).json();
+    restore(&site).fails_with("cannot be brought back whole");
     assert_eq!(site.rows("SELECT item, cost FROM lines ORDER BY item"), ["x|37", "y|5"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_line_with_an_id_from_a_sequence_keeps_its_own_value() {
+    let swapped = json!([{ "id": 1, "item": "y" }, { "id": 2, "item": "x" }]);
+    let site = rearranged(Engine::Postgres, "id serial PRIMARY KEY", swapped);
+    restore(&site).json();
+    assert_eq!(site.rows("SELECT item, cost FROM lines ORDER BY id"), ["x|37", "y|5"]);
 }
