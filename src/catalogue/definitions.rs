@@ -105,7 +105,8 @@ fn bracketed(tokens: &[Token]) -> &[Token] {
     &tokens[..end.unwrap_or(tokens.len())]
 }
 
-pub(super) fn dialect(engine: Engine) -> &'static dyn Dialect {
+/// The parser's dialect for an engine that `data` works on.
+pub fn dialect(engine: Engine) -> &'static dyn Dialect {
     if engine == Engine::Postgres { &PostgreSqlDialect {} } else { &SQLiteDialect {} }
 }
 

@@ -6,7 +6,7 @@ mod lineage;
 mod questions;
 mod underlying;
 
-pub use definitions::{Constraint, constraints};
+pub use definitions::{Constraint, constraints, dialect};
 pub use kind::Kind;
 pub use lineage::Lineage;
 pub use underlying::Underlying;
@@ -195,7 +195,6 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
 
 /// Fills in `loose_collation` for these columns of an SQLite table, by asking each how many of four texts differ.
 pub async fn learn_collations(database: &Database, table: &mut Table, names: &[String]) -> Result<(), Failure> {
-    let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
     let is_asked = |column: &&mut Column| names.contains(&column.name) && database.engine() == Engine::Sqlite;
     for column in table.columns.iter_mut().filter(is_asked).filter(|column| column.kind != Kind::Integer) {
         let none = format!("SELECT {} FROM main.{} WHERE 0", quoted(&column.name), quoted(&table.name));
@@ -209,6 +208,11 @@ pub async fn learn_collations(database: &Database, table: &mut Table, names: &[S
         };
     }
     Ok(())
+}
+
+/// A name as SQLite and PostgreSQL read it, whatever it holds.
+pub fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 pub async fn may_create_tables(database: &Database) -> Result<bool, Failure> {

@@ -70,10 +70,7 @@ impl Session<'_> {
         if earlier.is_empty() {
             return Ok(true);
         }
-        self.command("SAVEPOINT routegate_trial").await?;
-        let stamped = self.try_stamping(reversal, now, earlier).await;
-        self.command("ROLLBACK TO routegate_trial").await?;
-        self.command("RELEASE routegate_trial").await?;
+        let stamped = self.trial(async |session| session.try_stamping(reversal, now, earlier).await).await?;
         stamped.or_else(|failure| if failure.status() <= 500 { Ok(false) } else { Err(failure) })
     }
 

@@ -65,12 +65,12 @@ impl Session<'_> {
         if let Some(wanted) = reversal.wanted {
             self.require_same_columns(reversal.entity, reversal.found, wanted)?;
         }
-        let refusal = match self.attempt(reversal, &[]).await? {
+        let refusal = match self.try_without(reversal, &[]).await? {
             Ok(outcome) => return Ok(outcome),
             Err(refusal) => refusal,
         };
         for left_out in combinations(&reversal.possible_stamps()) {
-            if let Ok(outcome) = self.attempt(reversal, &left_out).await? {
+            if let Ok(outcome) = self.try_without(reversal, &left_out).await? {
                 return Ok(outcome);
             }
         }
@@ -78,21 +78,12 @@ impl Session<'_> {
     }
 
     /// The inner failure is a refusal, which leaves nothing behind.
-    async fn attempt(
+    async fn try_without(
         &mut self,
         reversal: &Reversal<'_>,
         left_out: &[String],
     ) -> Result<Result<Outcome, Failure>, Failure> {
-        self.command("SAVEPOINT routegate_attempt").await?;
-        let outcome = match self.write_and_read_back(reversal, left_out).await {
-            Err(refusal) if refusal.status() < 500 => {
-                self.command("ROLLBACK TO routegate_attempt").await?;
-                Err(refusal)
-            }
-            other => Ok(other?),
-        };
-        self.command("RELEASE routegate_attempt").await?;
-        Ok(outcome)
+        self.attempt("routegate_attempt", async |session| session.write_and_read_back(reversal, left_out).await).await
     }
 
     async fn write_and_read_back(&mut self, reversal: &Reversal<'_>, left_out: &[String]) -> Result<Outcome, Failure> {

@@ -93,6 +93,33 @@ impl<'a> Session<'a> {
         self.execute(text.into(), self.binder()).await
     }
 
+    /// Runs `work` to see what the database does, and takes all of it back. The inner result is its own.
+    pub(super) async fn trial<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
+        self.command("SAVEPOINT routegate_trial").await?;
+        let result = work(self).await;
+        self.command("ROLLBACK TO routegate_trial").await?;
+        self.command("RELEASE routegate_trial").await?;
+        Ok(result)
+    }
+
+    /// Runs `work` under the savepoint `name`. The inner failure is a refusal, which leaves nothing behind.
+    pub(super) async fn attempt<T>(
+        &mut self,
+        name: &str,
+        work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<Result<T, Failure>, Failure> {
+        self.command(&format!("SAVEPOINT {name}")).await?;
+        let result = match work(self).await {
+            Err(refusal) if refusal.status() < 500 => {
+                self.command(&format!("ROLLBACK TO {name}")).await?;
+                Err(refusal)
+            }
+            other => Ok(other?),
+        };
+        self.command(&format!("RELEASE {name}")).await?;
+        Ok(result)
+    }
+
     /// Makes writers that give the same name take turns. On SQLite all do.
     pub(super) async fn take_turn(&mut self, name: &str) -> Result<(), Failure> {
         if self.model.engine != Engine::Postgres || self.role == Role::Reader {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Row;
 use super::value::plain;
 use crate::backends::{Author, Job, Role};
+pub use crate::catalogue::quoted;
 use crate::catalogue::{Column, Kind, Table};
 use crate::plan::{Deadline, Engine, Shape, Slot, Sql, Statement, Usage};
 
@@ -72,10 +73,6 @@ impl Binder {
             deadline,
         }
     }
-}
-
-pub fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 pub fn quoted_all<'a>(names: impl IntoIterator<Item = &'a String>) -> String {

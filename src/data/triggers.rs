@@ -1,13 +1,13 @@
 //! Reads from the text of triggers what they write. It does not follow the functions that they call.
 
 use serde::Deserialize;
-use sqlparser::dialect::{Dialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::model::Entity;
 use super::relation::Relation;
 use super::session::Session;
 use crate::call::Failure;
+use crate::catalogue::dialect;
 use crate::plan::Engine;
 
 /// A trigger whose text has the name of some table in it.
@@ -71,13 +71,17 @@ impl Session<'_> {
 impl Trigger {
     /// Its words and signs in lower case, with no quotes around names.
     fn words(&self, engine: Engine) -> Vec<String> {
-        let dialect: &dyn Dialect = if engine == Engine::Postgres { &PostgreSqlDialect {} } else { &SQLiteDialect {} };
         let word = |token| match token {
             Token::Whitespace(_) => None,
             Token::Word(word) => Some(word.value.to_lowercase()),
             other => Some(other.to_string()),
         };
-        Tokenizer::new(dialect, &self.text).tokenize().unwrap_or_default().into_iter().filter_map(word).collect()
+        Tokenizer::new(dialect(engine), &self.text)
+            .tokenize()
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(word)
+            .collect()
     }
 
     /// What follows each place where the target is named after `keyword`.

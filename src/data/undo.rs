@@ -131,16 +131,9 @@ impl Session<'_> {
         number: i64,
         language: Language,
     ) -> Result<Verdict, Failure> {
-        self.command("SAVEPOINT routegate_step").await?;
-        let verdict = match self.step(entity, identity, number, language).await {
-            Err(refusal) if refusal.status() < 500 => {
-                self.command("ROLLBACK TO routegate_step").await?;
-                Verdict::Skipped(self.model.concealed(entity, refusal).message(language))
-            }
-            other => other?,
-        };
-        self.command("RELEASE routegate_step").await?;
-        Ok(verdict)
+        let step = async |session: &mut Self| session.step(entity, identity, number, language).await;
+        let verdict = self.attempt("routegate_step", step).await?;
+        Ok(verdict.unwrap_or_else(|refusal| Verdict::Skipped(self.model.concealed(entity, refusal).message(language))))
     }
 
     async fn step(

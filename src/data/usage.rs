@@ -32,10 +32,7 @@ impl Session<'_> {
             return Ok(());
         }
         // Only the database knows of these, and it tells when the row is deleted.
-        self.command("SAVEPOINT routegate_trial").await?;
-        let deleted = self.try_deleting(entity, identity, &unseen).await;
-        self.command("ROLLBACK TO routegate_trial").await?;
-        self.command("RELEASE routegate_trial").await?;
+        let deleted = self.trial(async |session| session.try_deleting(entity, identity, &unseen).await).await?;
         let is_named = |message: &str| {
             unseen.iter().any(|referrer| message.contains(referrer.reference.name.as_deref().unwrap_or("FOREIGN KEY")))
         };

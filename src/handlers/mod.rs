@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::backends::Transaction;
 use crate::call::{Args, Failure, Reply};
-use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Route};
+use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route};
 use crate::runtime::Snapshot;
 
 /// A call that is allowed, with its arguments checked.
@@ -63,13 +63,20 @@ impl From<Reply> for Handled {
     }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     /// The same for two calls exactly when they are of one route with the same arguments.
     pub fn identity(&self) -> Value {
         let mut arguments: Value =
             self.route.given(&self.args).map(|(param, value)| (&param.name, value.clone())).collect();
         arguments.sort_all_objects();
         json!([self.route.key, arguments])
+    }
+
+    /// The business object that its tool works on. Nothing for another route, or a name that is no object's.
+    pub fn object(&self) -> Option<&'a Object> {
+        self.route.data_tool().filter(|tool| tool.names_an_object())?;
+        let data = self.snapshot.plan.data.as_ref()?;
+        Some(&data.objects[data.position(self.text("name")?)?])
     }
 
     /// Null if it is absent.

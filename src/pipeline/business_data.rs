@@ -40,8 +40,6 @@ pub fn resolve<'a>(
 
 /// Checks the requirements of the object that a tool is used on. A name that is no object's is left to the handler.
 pub fn authorize(call: &Call) -> Result<(), Failure> {
-    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else { return Ok(()) };
-    let name = call.route.argument(&call.args, "name").and_then(Value::as_str).filter(|_| tool.names_an_object());
-    let Some(index) = name.and_then(|name| data.position(name)) else { return Ok(()) };
-    data.objects[index].requirements(tool).check(&call.caller.rights)
+    let Some((tool, object)) = call.route.data_tool().zip(call.object()) else { return Ok(()) };
+    object.requirements(tool).check(&call.caller.rights)
 }

@@ -16,57 +16,43 @@ WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
 /// How long a failure waits to learn whether its write was rolled back.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// When a route's write becomes permanent.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Commit {
-    /// When the pipeline commits its transaction, after every other step.
-    Last,
-    /// While its handler runs, which says of each failure whether it came after the write.
-    InHandler,
-    /// A MySQL procedure may commit at any time, and does not say so.
-    InProcedure,
+/// Commits what the handler left open. The outcome goes with the answer for the caller.
+pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
+    let failure = match handled {
+        Ok(Handled { reply, effect: Effect::None }) => return (WriteOutcome::NotMade, Ok(reply)),
+        Ok(Handled { reply, effect: Effect::Made }) => return (WriteOutcome::Made, Ok(reply)),
+        Ok(Handled { reply, effect: Effect::Uncommitted(transaction) }) => match transaction.commit().await {
+            Ok(()) => return (WriteOutcome::Made, Ok(reply)),
+            Err(failure) => failure,
+        },
+        Err(failure) => failure,
+    };
+    match failure {
+        Failure::AfterWrite { is_known_made: true, .. } => (WriteOutcome::Made, Err(failure)),
+        Failure::AfterWrite { is_known_made: false, .. } => (WriteOutcome::Unknown, Err(failure)),
+        _ => (WriteOutcome::NotMade, Err(failure)),
+    }
 }
 
-impl Commit {
-    pub fn of(call: &Call) -> Self {
-        match &call.route.handler {
-            Handler::Sql(sql) if sql.may_commit() && mysql_of(call).is_some() => Self::InProcedure,
-            Handler::Http(_) | Handler::Builtin(Builtin::ConsoleTask(_)) => Self::InHandler,
-            Handler::Sql(_) | Handler::Builtin(_) | Handler::Nothing => Self::Last,
-        }
-    }
+/// The outcome of a write whose caller left while its handler ran.
+pub fn when_abandoned(call: &Call) -> WriteOutcome {
+    if commits_last(call) { WriteOutcome::NotMade } else { WriteOutcome::Unknown }
+}
 
-    /// Commits what the handler left open. The outcome goes with the answer for the caller.
-    pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
-        let failure = match handled {
-            Ok(Handled { reply, effect: Effect::None }) => return (WriteOutcome::NotMade, Ok(reply)),
-            Ok(Handled { reply, effect: Effect::Made }) => return (WriteOutcome::Made, Ok(reply)),
-            Ok(Handled { reply, effect: Effect::Uncommitted(transaction) }) => match transaction.commit().await {
-                Ok(()) => return (WriteOutcome::Made, Ok(reply)),
-                Err(failure) => failure,
-            },
-            Err(failure) => failure,
-        };
-        match failure {
-            Failure::AfterWrite { is_known_made: true, .. } => (WriteOutcome::Made, Err(failure)),
-            Failure::AfterWrite { is_known_made: false, .. } => (WriteOutcome::Unknown, Err(failure)),
-            _ => (WriteOutcome::NotMade, Err(failure)),
-        }
-    }
-
-    /// The outcome of a write whose caller left while its handler ran.
-    pub fn when_abandoned(self) -> WriteOutcome {
-        match self {
-            Self::Last => WriteOutcome::NotMade,
-            Self::InHandler | Self::InProcedure => WriteOutcome::Unknown,
-        }
+/// Whether nothing is permanent until the pipeline commits, after every other step.
+fn commits_last(call: &Call) -> bool {
+    match &call.route.handler {
+        // A MySQL procedure may commit at any time, and does not say so.
+        Handler::Sql(sql) => !(sql.may_commit() && mysql_of(call).is_some()),
+        Handler::Http(_) | Handler::Builtin(Builtin::ConsoleTask(_)) => false,
+        Handler::Builtin(_) | Handler::Nothing => true,
     }
 }
 
 /// On MySQL a procedure may commit, and some engines keep a write whatever happens.
 pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Failure> {
     let Some(database) = mysql_of(call) else { return Ok(true) };
-    Ok(Commit::of(call) == Commit::Last
+    Ok(commits_last(call)
         && database.select::<IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit).await?.is_empty())
 }
 

@@ -49,10 +49,8 @@ fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
     if tool == DataTool::Undo {
         return data.objects.iter().map(|object| &**object).collect();
     }
-    let name = call.route.argument(&call.args, "name").and_then(Value::as_str);
-    let Some(index) = name.and_then(|name| data.position(name)) else { return Vec::new() };
-    let registers = data.objects[index].movements.iter().map(|movement| movement.register);
-    registers.chain([index]).map(|index| &*data.objects[index]).collect()
+    let Some(object) = call.object() else { return Vec::new() };
+    object.movements.iter().map(|movement| &*data.objects[movement.register]).chain([object]).collect()
 }
 
 fn on_object(object: &Object, Call { caller, .. }: &Call) -> Value {

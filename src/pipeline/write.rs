@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::outcome::{Commit, with_doubt};
 use super::secrets::Secrets;
-use super::{Context, answer, replay};
+use super::{Context, answer, outcome, replay};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
 use crate::runtime::{Ending, State, Traffic};
@@ -72,9 +71,9 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
-    begun.if_dropped = Commit::of(call).when_abandoned();
+    begun.if_dropped = outcome::when_abandoned(call);
     let handled = match answer::produce(call).await {
-        Err(failure) => Err(with_doubt(call, failure).await),
+        Err(failure) => Err(outcome::with_doubt(call, failure).await),
         handled => handled,
     };
     finished(&write.state, begun.finish(handled, Secrets::of(call))).await
@@ -136,7 +135,7 @@ impl Write {
 impl Begun {
     async fn finish(mut self, handled: Result<Handled, Failure>, secrets: Secrets) -> Result<Reply, Failure> {
         let was_handled = handled.is_ok();
-        let (outcome, result) = Commit::finish(handled).await;
+        let (outcome, result) = outcome::finish(handled).await;
         // A failure of the handler has been concealed already.
         let result = result.map_err(|failure| if was_handled { secrets.concealed_in(failure) } else { failure });
         if let Some(write) = self.write.take() {

@@ -13,7 +13,6 @@ mod views;
 mod words;
 
 use sqlparser::ast::{Query, Statement};
-use sqlparser::dialect::{Dialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
@@ -24,6 +23,7 @@ use super::model::Model;
 use super::sql::Binder;
 use crate::backends::{Author, Job, Role};
 use crate::call::{Failure, Problem};
+use crate::catalogue::dialect;
 use crate::plan::{Caller, Deadline, Engine, Shape};
 
 const MOST_TOKENS: usize = 8000;
@@ -83,7 +83,7 @@ fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failur
 }
 
 fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
-    let dialect: &dyn Dialect = if engine == Engine::Postgres { &PostgreSqlDialect {} } else { &SQLiteDialect {} };
+    let dialect = dialect(engine);
     let tokens =
         Tokenizer::new(dialect, text).tokenize_with_location().map_err(|error| Problem::NotSql(error.to_string()))?;
     check_tokens(&tokens, engine)?;
