@@ -37,25 +37,40 @@ pub fn map(input: &[u8]) {
 /// Where serde_yaml can read a file too, it finds the same values.
 pub fn yaml(input: &[u8]) {
     let mut report = Report::default();
-    let Some(file) = Inputs::new(&mut TwoFiles::of(input)).text(Path::new(ROOT), None, &mut report) else { return };
+    let Some(file) = Inputs::new(&mut TwoFiles::of(input)).text(Path::new(ROOT), None, &mut report)
+    else {
+        return;
+    };
     let (own, text) = (parse_yaml(file, &mut report), &report.file(file).text);
     report.to_plain_text();
     if !report.has_errors()
         && !is_read_otherwise_in_yaml_1_1(text)
-        && let Some((own, peers)) = own.filter(|own| !own.entries().is_empty()).zip(serde_yaml::from_str(text).ok())
+        && let Some((own, peers)) = own
+            .filter(|own| !own.entries().is_empty())
+            .zip(serde_yaml::from_str(text).ok())
     {
-        assert!(is_same(&own, &peers), "{:?} is not {peers:?}", own.to_json());
+        assert!(
+            is_same(&own, &peers),
+            "{:?} is not {peers:?}",
+            own.to_json()
+        );
     }
 }
 
 /// serde_yaml also merges nothing by itself.
 fn is_read_otherwise_in_yaml_1_1(text: &str) -> bool {
     let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let odd_anchor = |rest: &str| rest.trim_start_matches(is_name).starts_with(['?', ':', '%', '@', '`']);
+    let odd_anchor = |rest: &str| {
+        rest.trim_start_matches(is_name)
+            .starts_with(['?', ':', '%', '@', '`'])
+    };
     text.contains("<<")
         || text.contains(['\u{85}', '\u{2028}', '\u{2029}'])
         || text.split(['&', '*']).skip(1).any(odd_anchor)
-        || text.split('?').skip(1).any(|rest| !rest.starts_with(char::is_whitespace))
+        || text
+            .split('?')
+            .skip(1)
+            .any(|rest| !rest.starts_with(char::is_whitespace))
 }
 
 fn is_same(own: &Node, peers: &Yaml) -> bool {
@@ -63,9 +78,15 @@ fn is_same(own: &Node, peers: &Yaml) -> bool {
         key.as_str().is_none_or(|key| *own.key == *key) && is_same(&own.value, value)
     };
     match (&own.kind, peers) {
-        (Kind::Map(own), Yaml::Mapping(peers)) => own.len() == peers.len() && own.iter().zip(peers).all(is_same_entry),
+        (Kind::Map(own), Yaml::Mapping(peers)) => {
+            own.len() == peers.len() && own.iter().zip(peers).all(is_same_entry)
+        }
         (Kind::List(own), Yaml::Sequence(peers)) => {
-            own.len() == peers.len() && own.iter().zip(peers).all(|(own, peers)| is_same(own, peers))
+            own.len() == peers.len()
+                && own
+                    .iter()
+                    .zip(peers)
+                    .all(|(own, peers)| is_same(own, peers))
         }
         (Kind::Text(_), Yaml::Number(number)) => !number.is_finite(),
         _ => serde_json::to_value(peers).is_ok_and(|peers| own.to_json() == peers),
@@ -74,15 +95,36 @@ fn is_same(own: &Node, peers: &Yaml) -> bool {
 
 /// In each dialect, the marker of every parameter stands where the plan says.
 pub fn sql(input: &[u8]) {
-    let Some((engine, text)) = input.split_first() else { return };
-    let engine = ["sqlite: db", "postgres: postgres://db", "mysql: mysql://db"][usize::from(*engine) % 3];
+    let Some((engine, text)) = input.split_first() else {
+        return;
+    };
+    let engine =
+        ["sqlite: db", "postgres: postgres://db", "mysql: mysql://db"][usize::from(*engine) % 3];
     let route = "{ public: true, params: { a: string, b: array }, sql: { file: query.sql } }";
-    let map = format!("version: 1\nsources: {{ db: {{ {engine} }} }}\nroutes: {{ POST /x: {route} }}");
-    let plan = compiled(TwoFiles { root: map.into(), other: Bytes::copy_from_slice(text) });
-    let Some(Handler::Sql(sql)) = plan.as_ref().and_then(|plan| Some(&plan.routes.last()?.handler)) else { return };
+    let map =
+        format!("version: 1\nsources: {{ db: {{ {engine} }} }}\nroutes: {{ POST /x: {route} }}");
+    let plan = compiled(TwoFiles {
+        root: map.into(),
+        other: Bytes::copy_from_slice(text),
+    });
+    let Some(Handler::Sql(sql)) = plan
+        .as_ref()
+        .and_then(|plan| Some(&plan.routes.last()?.handler))
+    else {
+        return;
+    };
     for statement in &sql.statements {
-        let is_marker = |text: &str| ["?", " $", " = ANY($", " <> ALL($"].iter().any(|marker| text.starts_with(marker));
-        assert!(statement.slots.iter().all(|slot| is_marker(&statement.text[slot.at..])));
+        let is_marker = |text: &str| {
+            ["?", " $", " = ANY($", " <> ALL($"]
+                .iter()
+                .any(|marker| text.starts_with(marker))
+        };
+        assert!(
+            statement
+                .slots
+                .iter()
+                .all(|slot| is_marker(&statement.text[slot.at..]))
+        );
     }
 }
 
@@ -91,20 +133,43 @@ pub fn query(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let answer = answer(query_call(&text));
     let hidden = ["SECRET-4111", "SECRET Diner", "SECRET vault", "SECRET-key"];
-    assert!(hidden.iter().all(|value| !answer.contains(value) || text.contains(value)), "{answer}");
+    assert!(
+        hidden
+            .iter()
+            .all(|value| !answer.contains(value) || text.contains(value)),
+        "{answer}"
+    );
 }
 
 /// Whatever is sent, the answer is JSON or nothing.
 pub fn envelope(input: &[u8]) {
     let answer = answer(input);
-    assert!(answer.is_empty() || serde_json::from_str::<IgnoredAny>(&answer).is_ok(), "{answer}");
+    assert!(
+        answer.is_empty() || serde_json::from_str::<IgnoredAny>(&answer).is_ok(),
+        "{answer}"
+    );
 }
 
 pub fn import_openapi(input: &[u8]) {
-    let (all, mut report) = (Selection { tags: Vec::new(), paths: Vec::new(), methods: Vec::new() }, Report::default());
-    let draft = import::openapi(Path::new(ROOT), &all, None, &mut TwoFiles::of(input), &mut report);
+    let (all, mut report) = (
+        Selection {
+            tags: Vec::new(),
+            paths: Vec::new(),
+            methods: Vec::new(),
+        },
+        Report::default(),
+    );
+    let draft = import::openapi(
+        Path::new(ROOT),
+        &all,
+        None,
+        &mut TwoFiles::of(input),
+        &mut report,
+    );
     report.to_plain_text();
-    draft.into_iter().for_each(|draft| check_imported(draft.finish()));
+    draft
+        .into_iter()
+        .for_each(|draft| check_imported(draft.finish()));
 }
 
 /// Each line is what follows CREATE in a statement.
@@ -114,13 +179,24 @@ pub fn import_database(input: &[u8]) {
     for line in String::from_utf8_lossy(input).lines() {
         let _ = backends::sqlite::run_script(&file, &format!("CREATE {}", line.replace(';', "")));
     }
-    for draft in [false, true].into_iter().flat_map(|as_objects| import::database(file.to_str().unwrap(), as_objects)) {
+    for draft in [false, true]
+        .into_iter()
+        .flat_map(|as_objects| import::database(file.to_str().unwrap(), as_objects))
+    {
         check_imported(draft.finish());
     }
 }
 
 fn check_imported(Imported { map, count, .. }: Imported) {
-    assert!(count == 0 || compiled(TwoFiles { root: map.clone().into(), other: Bytes::new() }).is_some(), "{map}");
+    assert!(
+        count == 0
+            || compiled(TwoFiles {
+                root: map.clone().into(),
+                other: Bytes::new()
+            })
+            .is_some(),
+        "{map}"
+    );
 }
 
 fn compiled(mut files: TwoFiles) -> Option<Plan> {
@@ -131,8 +207,9 @@ fn compiled(mut files: TwoFiles) -> Option<Plan> {
 }
 
 fn query_call(text: &str) -> String {
-    let values =
-        [("a", json!(1)), ("b", json!(["x"]))].into_iter().filter(|(name, _)| text.contains(&format!(":{name}")));
+    let values = [("a", json!(1)), ("b", json!(["x"]))]
+        .into_iter()
+        .filter(|(name, _)| text.contains(&format!(":{name}")));
     let params = json!({ "name": "query", "arguments": { "text": text, "params": values.collect::<Value>() } });
     json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string()
 }
@@ -146,9 +223,15 @@ fn answer(message: impl AsRef<[u8]>) -> String {
         let caller = snapshot.plan.user("eva").unwrap().caller.clone();
         let mut cx = Context::new(snapshot, Origin::Absent, None);
         cx.entry.caller = Some(Arc::clone(&caller));
-        let client = mcp::Client { caller: &caller, choice: &mcp::Choice::default(), headers: None };
+        let client = mcp::Client {
+            caller: &caller,
+            choice: &mcp::Choice::default(),
+            headers: None,
+        };
         match runtime.block_on(mcp::serve(&mut cx, &client, message.as_ref())) {
-            Ok(mcp::Response::Whole { body, .. }) => String::from_utf8(body.pieces().flatten().collect()).unwrap(),
+            Ok(mcp::Response::Whole { body, .. }) => {
+                String::from_utf8(body.pieces().flatten().collect()).unwrap()
+            }
             Ok(mcp::Response::Stream(_)) | Err(_) => String::new(),
         }
     })
@@ -156,13 +239,27 @@ fn answer(message: impl AsRef<[u8]>) -> String {
 
 fn shop() -> (Snapshot, Runtime, TempDir) {
     let folder = TempDir::new().unwrap();
-    let tables = include_str!("../tests/gateway/data/shop.sql").replace("{counter}", "INTEGER PRIMARY KEY");
+    let tables =
+        include_str!("../tests/gateway/data/shop.sql").replace("{counter}", "INTEGER PRIMARY KEY");
     std::fs::write(folder.path().join("shop.sql"), tables).unwrap();
-    std::fs::write(folder.path().join(ROOT), include_str!("../tests/fuzz/routes.yaml")).unwrap();
+    std::fs::write(
+        folder.path().join(ROOT),
+        include_str!("../tests/fuzz/routes.yaml"),
+    )
+    .unwrap();
     let map = folder.path().join(ROOT);
     let loaded = server::load_first(&map, StatePlace::BesideMap(&map), Log::silent(), false);
-    let snapshot = loaded.snapshot.unwrap_or_else(|| panic!("{}", loaded.report.to_plain_text()));
-    (snapshot, tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(), folder)
+    let snapshot = loaded
+        .snapshot
+        .unwrap_or_else(|| panic!("{}", loaded.report.to_plain_text()));
+    (
+        snapshot,
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap(),
+        folder,
+    )
 }
 
 struct TwoFiles {
@@ -172,15 +269,27 @@ struct TwoFiles {
 
 impl TwoFiles {
     fn of(input: &[u8]) -> Self {
-        let at = input.windows(FILE_BREAK.len()).position(|part| part == FILE_BREAK.as_bytes());
-        let (root, other) = at.map_or((input, &[][..]), |at| (&input[..=at], &input[at + FILE_BREAK.len()..]));
-        Self { root: Bytes::copy_from_slice(root), other: Bytes::copy_from_slice(other) }
+        let at = input
+            .windows(FILE_BREAK.len())
+            .position(|part| part == FILE_BREAK.as_bytes());
+        let (root, other) = at.map_or((input, &[][..]), |at| {
+            (&input[..=at], &input[at + FILE_BREAK.len()..])
+        });
+        Self {
+            root: Bytes::copy_from_slice(root),
+            other: Bytes::copy_from_slice(other),
+        }
     }
 }
 
 impl Files for TwoFiles {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
-        Ok(if path == Path::new(ROOT) { &self.root } else { &self.other }.clone())
+        Ok(if path == Path::new(ROOT) {
+            &self.root
+        } else {
+            &self.other
+        }
+        .clone())
     }
 
     fn matching(&mut self, folder: &Path, _: &str) -> io::Result<Vec<PathBuf>> {
@@ -193,20 +302,34 @@ mod tests {
     use super::*;
 
     fn seeds(target: &str) -> String {
-        std::fs::read_to_string(format!("{}/tests/fuzz/seeds/{target}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
+        std::fs::read_to_string(format!(
+            "{}/tests/fuzz/seeds/{target}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
     }
 
     /// A seed that is refused at once would teach the fuzzer nothing.
     #[test]
     fn the_seeds_pass_their_targets_and_reach_past_the_first_check() {
-        let targets = [("sql", sql as fn(&[u8])), ("query", query), ("envelope", envelope)];
+        let targets = [
+            ("sql", sql as fn(&[u8])),
+            ("query", query),
+            ("envelope", envelope),
+        ];
         for (name, target) in targets {
             seeds(name).lines().for_each(|seed| target(seed.as_bytes()));
         }
         let calls: Vec<_> = seeds("query").lines().map(query_call).collect();
-        for message in seeds("envelope").lines().chain(calls.iter().map(String::as_str)) {
+        for message in seeds("envelope")
+            .lines()
+            .chain(calls.iter().map(String::as_str))
+        {
             let answer = answer(message);
-            assert!(!answer.contains("\"error\":") && !answer.contains("\"isError\":true"), "{message}: {answer}");
+            assert!(
+                !answer.contains("\"error\":") && !answer.contains("\"isError\":true"),
+                "{message}: {answer}"
+            );
         }
         map(include_bytes!("../tests/fuzz/routes.yaml"));
         yaml(seeds("yaml").as_bytes());

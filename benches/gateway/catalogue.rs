@@ -37,7 +37,9 @@ routes:
 "
         )
     };
-    std::iter::once(head.to_owned()).chain((0..tools).map(route)).collect()
+    std::iter::once(head.to_owned())
+        .chain((0..tools).map(route))
+        .collect()
 }
 
 /// With two more tools: `list_products` gives 100 rows, and `fetch_product` asks the service at `upstream`.
@@ -55,9 +57,14 @@ pub fn mixed_map(tools: usize, upstream: u16) -> String {
     params: { id: { type: integer, description: The product's number } }
     http: { path: '/products/{id}' }
 ";
-    map(tools).replace("sources:\n", &format!("sources:\n  api: {{ http: 'http://127.0.0.1:{upstream}' }}\n")) + more
+    map(tools).replace(
+        "sources:\n",
+        &format!("sources:\n  api: {{ http: 'http://127.0.0.1:{upstream}' }}\n"),
+    ) + more
 }
 
 pub fn project(map: &str) -> Project {
-    Project::new(map).with("data.sql", PRODUCTS).env("TOKEN", TOKEN)
+    Project::new(map)
+        .with("data.sql", PRODUCTS)
+        .env("TOKEN", TOKEN)
 }

@@ -10,12 +10,18 @@ pub fn run() {
     let sections = "groups: { OWNERS: { profiles: [admin] } }
 data: { read: [OWNERS], objects: { Catalog.Products: { table: products } } }
 ";
-    let map = catalogue::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1) + sections;
+    let map =
+        catalogue::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1)
+            + sections;
     let server = catalogue::project(&map).serve();
     // Twenty a second, so that all of them fall in the day that the pages open with.
-    server.state().execute_batch(&records(1_000_000, 100).replace("* 5)", "/ 20)")).unwrap();
+    server
+        .state()
+        .execute_batch(&records(1_000_000, 100).replace("* 5)", "/ 20)"))
+        .unwrap();
     server.reload_map(&map.replace("groups: [NATIVE_MCP_CLIENT]\n", "groups: [AUTHENTICATED]\n"));
     let mut node = Command::new("node");
-    node.args(["console-times.mjs", &server.url, TOKEN]).current_dir(required("MCP_PROBES_DIR"));
+    node.args(["console-times.mjs", &server.url, TOKEN])
+        .current_dir(required("MCP_PROBES_DIR"));
     assert!(node.status().unwrap().success());
 }

@@ -52,18 +52,28 @@ pub fn run() {
             // The two take turns, so that both meet the same noise.
             let (small, large) = (0..CALLS)
                 .map(|turn| {
-                    shops.each_ref().map(|(size, (server, ..))| millis(server, tool, turn * size / CALLS + 1)).into()
+                    shops
+                        .each_ref()
+                        .map(|(size, (server, ..))| millis(server, tool, turn * size / CALLS + 1))
+                        .into()
                 })
                 .unzip();
             let (small, large) = (median(small), median(large));
-            println!("| {} | `{tool}` | {small:.2} ms | {large:.2} ms | {:.2} |", engine.key(), large / small);
+            println!(
+                "| {} | `{tool}` | {small:.2} ms | {large:.2} ms | {:.2} |",
+                engine.key(),
+                large / small
+            );
         }
     }
 }
 
 fn open(engine: Engine, size: u64) -> (Server, Database, Option<OwnServer>) {
     let versions = include_str!("../../src/data/versions_1.sql");
-    let script = format!("{TABLES}{versions};{}", ROWS.replace("SIZE", &size.to_string()));
+    let script = format!(
+        "{TABLES}{versions};{}",
+        ROWS.replace("SIZE", &size.to_string())
+    );
     let (own, database) = match engine {
         Engine::Sqlite => (None, Database::new(engine, &script)),
         _ => {
@@ -71,7 +81,13 @@ fn open(engine: Engine, size: u64) -> (Server, Database, Option<OwnServer>) {
             (Some(own), database)
         }
     };
-    (Project::new(&MAP.replace("ENGINE", engine.key())).env("DB", &database.address()).serve(), database, own)
+    (
+        Project::new(&MAP.replace("ENGINE", engine.key()))
+            .env("DB", &database.address())
+            .serve(),
+        database,
+        own,
+    )
 }
 
 fn millis(server: &Server, tool: &str, id: u64) -> f64 {
@@ -83,7 +99,9 @@ fn millis(server: &Server, tool: &str, id: u64) -> f64 {
     let answer = agent.call(tool, arguments).json();
     let took = started.elapsed();
     assert_eq!(
-        answer["version"].as_u64().or(answer["rows"][0]["version"].as_u64()),
+        answer["version"]
+            .as_u64()
+            .or(answer["rows"][0]["version"].as_u64()),
         Some(1 + u64::from(tool == "putObject"))
     );
     took.as_secs_f64() * 1000.0

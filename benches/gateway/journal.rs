@@ -19,10 +19,14 @@ SELECT 'id-' || i, (unixepoch() - ({count} - i) * 5) * 1000000, 'user' || (i % {
 
 pub fn run() {
     let [on, off] = [true, false].map(|enabled| {
-        catalogue::project(&format!("{}journal: {{ enabled: {enabled} }}\n", catalogue::map(50))).serve()
+        catalogue::project(&format!(
+            "{}journal: {{ enabled: {enabled} }}\n",
+            catalogue::map(50)
+        ))
+        .serve()
     });
-    let [mut with, mut without] =
-        [&on, &off].map(|server| Load::on_gateway(server, &tool_call("get_product_7"), "Product 42"));
+    let [mut with, mut without] = [&on, &off]
+        .map(|server| Load::on_gateway(server, &tool_call("get_product_7"), "Product 42"));
     let [dear, cheap] = compare([&mut with, &mut without]).map(|cost| cost.micros);
     with.check_journal(&on);
     println!("| Journal off | Journal on | Ratio |\n|---|---|---|");
@@ -31,9 +35,16 @@ pub fn run() {
     off.state().execute_batch(&records(1_000_000, 100)).unwrap();
     let look_up = |_| {
         let started = Instant::now();
-        let found = off.run(&["journal", "--json", "--user", "user7", "--since", "1d"]).stdout.lines().count();
+        let found = off
+            .run(&["journal", "--json", "--user", "user7", "--since", "1d"])
+            .stdout
+            .lines()
+            .count();
         assert!((170..=173).contains(&found), "{found}");
         started.elapsed().as_secs_f64() * 1000.0
     };
-    println!("\nOne user's day among a million records: {:.0} ms", median((0..ROUNDS).map(look_up).collect()));
+    println!(
+        "\nOne user's day among a million records: {:.0} ms",
+        median((0..ROUNDS).map(look_up).collect())
+    );
 }

@@ -14,13 +14,21 @@ pub fn run() {
         let lint = |_| {
             let started = Instant::now();
             assert!(
-                project.run(&["lint"]).stdout.ends_with("0 errors, 1 warning.\n"),
+                project
+                    .run(&["lint"])
+                    .stdout
+                    .ends_with("0 errors, 1 warning.\n"),
                 "only that the catalogue is large"
             );
             started.elapsed().as_secs_f64() * 1000.0
         };
         let millis = median((0..ROUNDS).map(lint).collect());
-        let growth = previous.replace(millis).map(|previous| format!("{:.1}", millis / previous));
-        println!("| {routes} | {millis:.0} ms | {} |", growth.unwrap_or_default());
+        let growth = previous
+            .replace(millis)
+            .map(|previous| format!("{:.1}", millis / previous));
+        println!(
+            "| {routes} | {millis:.0} ms | {} |",
+            growth.unwrap_or_default()
+        );
     }
 }

@@ -15,14 +15,22 @@ pub fn run() {
     server.bearer(catalogue::TOKEN).tools();
     let before = server.process.resident_mib();
     let mut listeners: Vec<_> = (0..LISTENERS).map(|_| listen(&server, json!(5))).collect();
-    println!("{LISTENERS} idle listeners: {:.1} MiB more than none\n", server.process.resident_mib() - before);
+    println!(
+        "{LISTENERS} idle listeners: {:.1} MiB more than none\n",
+        server.process.resident_mib() - before
+    );
 
     println!("| Beside them | From a save until all have heard | Memory |\n|---|---|---|");
     let mut measure = |beside: &str| {
         let millis = median(
-            (0..SAVES).map(|save| until_all_hear(&server, &mut listeners, &format!("{beside} {save}"))).collect(),
+            (0..SAVES)
+                .map(|save| until_all_hear(&server, &mut listeners, &format!("{beside} {save}")))
+                .collect(),
         );
-        println!("| {beside} | {millis:.0} ms | {:.1} MiB |", server.process.resident_mib());
+        println!(
+            "| {beside} | {millis:.0} ms | {:.1} MiB |",
+            server.process.resident_mib()
+        );
     };
     measure("Nobody");
     // Each event repeats the id, so this one's socket is soon full.
@@ -31,14 +39,28 @@ pub fn run() {
 }
 
 fn listen(server: &Server, id: serde_json::Value) -> Events {
-    let mut events = Events::open_as(server, catalogue::TOKEN, "", json!({ "toolsListChanged": true }), id);
-    assert_eq!(events.next_method(), "notifications/subscriptions/acknowledged");
+    let mut events = Events::open_as(
+        server,
+        catalogue::TOKEN,
+        "",
+        json!({ "toolsListChanged": true }),
+        id,
+    );
+    assert_eq!(
+        events.next_method(),
+        "notifications/subscriptions/acknowledged"
+    );
     events
 }
 
 fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f64 {
     let started = Instant::now();
-    server.write("routes.yaml", catalogue::map(50).replacen("One product", wording, 1));
-    listeners.iter_mut().for_each(|events| assert_eq!(events.next_method(), "notifications/tools/list_changed"));
+    server.write(
+        "routes.yaml",
+        catalogue::map(50).replacen("One product", wording, 1),
+    );
+    listeners
+        .iter_mut()
+        .for_each(|events| assert_eq!(events.next_method(), "notifications/tools/list_changed"));
     started.elapsed().as_secs_f64() * 1000.0
 }

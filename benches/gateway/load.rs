@@ -40,7 +40,10 @@ pub fn rpc(method: &str, params: Value) -> String {
 }
 
 pub fn tool_call(tool: &str) -> String {
-    rpc("tools/call", json!({ "name": tool, "arguments": { "id": 42 } }))
+    rpc(
+        "tools/call",
+        json!({ "name": tool, "arguments": { "id": 42 } }),
+    )
 }
 
 impl<'a> Load<'a> {
@@ -49,37 +52,80 @@ impl<'a> Load<'a> {
         let (token, body) = requests[0];
         let client = Client::new(&url).header("Authorization", &format!("Bearer {token}"));
         let method = if body.is_empty() { "GET" } else { "POST" };
-        let Answer { headers, text: answer, .. } =
-            client.header("Content-Type", "application/json").send(method, "", body);
-        let head: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len()).sum();
+        let Answer {
+            headers,
+            text: answer,
+            ..
+        } = client
+            .header("Content-Type", "application/json")
+            .send(method, "", body);
+        let head: usize = headers
+            .iter()
+            .map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len())
+            .sum();
         let size = ("HTTP/1.1 200 OK\r\n\r\n".len() + head + answer.len()) as f64;
         assert!(answer.contains(expected), "{url}: {answer}");
-        let lines: String = requests.iter().map(|(token, body)| format!("{token}\t{body}\n")).collect();
-        let files = Project::empty().with("load.lua", include_str!("load.lua")).with("requests", lines);
-        Self { process, url, files, answer, size, answered: 1 }
+        let lines: String = requests
+            .iter()
+            .map(|(token, body)| format!("{token}\t{body}\n"))
+            .collect();
+        let files = Project::empty()
+            .with("load.lua", include_str!("load.lua"))
+            .with("requests", lines);
+        Self {
+            process,
+            url,
+            files,
+            answer,
+            size,
+            answered: 1,
+        }
     }
 
     pub fn on_gateway(server: &'a Server, body: &str, expected: &str) -> Self {
-        Self::new(&server.process, format!("{}/mcp", server.url), &[(TOKEN, body)], expected)
+        Self::new(
+            &server.process,
+            format!("{}/mcp", server.url),
+            &[(TOKEN, body)],
+            expected,
+        )
     }
 
     fn measure(&mut self) -> Cost {
         let mut wrk = Command::new("wrk");
-        wrk.args(["-t1", &format!("-c{CONNECTIONS}"), &format!("-d{SECONDS}s"), "--timeout", "10s", "-s", "load.lua"]);
-        wrk.args([&self.url, "--", "requests"]).current_dir(self.files.path(""));
+        wrk.args([
+            "-t1",
+            &format!("-c{CONNECTIONS}"),
+            &format!("-d{SECONDS}s"),
+            "--timeout",
+            "10s",
+            "-s",
+            "load.lua",
+        ]);
+        wrk.args([&self.url, "--", "requests"])
+            .current_dir(self.files.path(""));
 
         let before = self.process.cpu();
         let report = String::from_utf8(wrk.output().expect("wrk is on the PATH").stdout).unwrap();
         std::thread::sleep(SETTLING);
         let cpu = self.process.cpu() - before;
 
-        let numbers = report.lines().last().unwrap().split(' ').map(|number| number.parse().expect(&report));
-        let [requests, bytes, failed, micros, p99]: [f64; 5] = numbers.collect::<Vec<_>>().try_into().unwrap();
+        let numbers = report
+            .lines()
+            .last()
+            .unwrap()
+            .split(' ')
+            .map(|number| number.parse().expect(&report));
+        let [requests, bytes, failed, micros, p99]: [f64; 5] =
+            numbers.collect::<Vec<_>>().try_into().unwrap();
         // The server has also worked on the requests that `wrk` left in the middle of.
         let begun = requests + f64::from(CONNECTIONS);
         // A tool's failure has status 200, but another size. Ids and chunks make a right answer a little longer.
         let right_sizes = self.size * requests..=(self.size * 1.02 + 8.0) * begun;
-        assert!(failed == 0.0 && right_sizes.contains(&bytes), "not {right_sizes:?} bytes: {report}");
+        assert!(
+            failed == 0.0 && right_sizes.contains(&bytes),
+            "not {right_sizes:?} bytes: {report}"
+        );
         self.answered += requests as u64;
         Cost {
             micros: cpu.as_secs_f64() * 1e6 / begun,
@@ -93,19 +139,29 @@ impl<'a> Load<'a> {
     pub fn check_journal(&self, server: &Server) {
         let count = |outcomes| {
             let query = format!("SELECT count(*) FROM routegate_journal WHERE outcome {outcomes}");
-            server.state().query_row(&query, [], |row| row.get::<_, i64>(0)).unwrap() as u64
+            server
+                .state()
+                .query_row(&query, [], |row| row.get::<_, i64>(0))
+                .unwrap() as u64
         };
         // `wrk` leaves in the middle of its last requests.
         assert_eq!(count("NOT IN ('ok', 'ABANDONED')"), 0);
-        assert!(count("= 'ok'") >= self.answered, "every call is in the journal");
+        assert!(
+            count("= 'ok'") >= self.answered,
+            "every call is in the journal"
+        );
     }
 }
 
 /// The medians of each. They take turns, so that all meet the same noise.
 pub fn compare<const N: usize>(mut loads: [&mut Load; N]) -> [Cost; N] {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| loads.each_mut().map(|load| load.measure())).collect();
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| loads.each_mut().map(|load| load.measure()))
+        .collect();
     std::array::from_fn(|index| {
-        let of = |figure: fn(&Cost) -> f64| median(rounds.iter().map(|round| figure(&round[index])).collect());
+        let of = |figure: fn(&Cost) -> f64| {
+            median(rounds.iter().map(|round| figure(&round[index])).collect())
+        };
         Cost {
             micros: of(|cost| cost.micros),
             per_second: of(|cost| cost.per_second),

@@ -39,10 +39,20 @@ fn main() {
     let all = || SIDE_BY_SIDE.into_iter().chain(OTHERS);
     let named = |wanted: String| {
         let names = || all().map(|(name, _)| name).collect::<Vec<_>>();
-        all().find(|(name, _)| *name == wanted).unwrap_or_else(|| panic!("the parts are {:?}", names()))
+        all()
+            .find(|(name, _)| *name == wanted)
+            .unwrap_or_else(|| panic!("the parts are {:?}", names()))
     };
-    let parts: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).map(named).collect();
-    for (name, run) in if parts.is_empty() { &SIDE_BY_SIDE[..] } else { &parts } {
+    let parts: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .map(named)
+        .collect();
+    for (name, run) in if parts.is_empty() {
+        &SIDE_BY_SIDE[..]
+    } else {
+        &parts
+    } {
         println!("\n## {name}\n");
         run();
     }

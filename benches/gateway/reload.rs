@@ -12,19 +12,31 @@ const SAVES: usize = 15;
 type Save = fn(&Project, &str, usize);
 
 pub fn run() {
-    let ways: [(&str, Save); 3] = [("in place", in_place), ("renamed over", renamed_over), ("symlink swap", swapped)];
+    let ways: [(&str, Save); 3] = [
+        ("in place", in_place),
+        ("renamed over", renamed_over),
+        ("symlink swap", swapped),
+    ];
     println!("| Tools | Saved | Median | Slowest |\n|---|---|---|---|");
     for tools in [50, 5000] {
         for (way, save) in ways {
             let times = times(tools, save);
             let slowest = times.iter().copied().fold(0.0, f64::max);
-            println!("| {tools} | {way} | {:.0} ms | {slowest:.0} ms |", median(times));
+            println!(
+                "| {tools} | {way} | {:.0} ms | {slowest:.0} ms |",
+                median(times)
+            );
         }
     }
 }
 
 fn times(tools: usize, save: Save) -> Vec<f64> {
-    let map = |edit| format!("{}  GET /edit: {{ public: true, respond: {{ json: {edit} }} }}\n", catalogue::map(tools));
+    let map = |edit| {
+        format!(
+            "{}  GET /edit: {{ public: true, respond: {{ json: {edit} }} }}\n",
+            catalogue::map(tools)
+        )
+    };
     let project = catalogue::project("");
     save(&project, &map(0), 0);
     let server = project.serve();
@@ -34,7 +46,9 @@ fn times(tools: usize, save: Save) -> Vec<f64> {
         std::thread::sleep(Duration::from_millis(150));
         let started = Instant::now();
         save(&server, &map, edit);
-        eventually("the edit to go live", || (client.get("/edit").text == edit.to_string()).then_some(()));
+        eventually("the edit to go live", || {
+            (client.get("/edit").text == edit.to_string()).then_some(())
+        });
         started.elapsed().as_secs_f64() * 1000.0
     };
     (1..=SAVES).map(time).collect()

@@ -53,8 +53,16 @@ pub fn run() {
         is_over.store(true, Relaxed);
         watching.unwrap()
     });
-    assert_eq!(server.count("sales") as u64, sales.into_inner(), "each write was made once");
-    println!("{} calls and {} reloads, and none failed.\n", calls.into_inner(), samples.len());
+    assert_eq!(
+        server.count("sales") as u64,
+        sales.into_inner(),
+        "each write was made once"
+    );
+    println!(
+        "{} calls and {} reloads, and none failed.\n",
+        calls.into_inner(),
+        samples.len()
+    );
     report(&samples);
 }
 
@@ -63,12 +71,20 @@ fn reload_and_watch(server: &Server, map: impl Fn(u32) -> String) -> Vec<[f64; 2
     let (started, client) = (Instant::now(), server.anonymous());
     let reload = |edit| {
         std::thread::sleep(RELOAD_EVERY);
-        let sample = [server.process.resident_mib(), server.process.open_files() as f64];
+        let sample = [
+            server.process.resident_mib(),
+            server.process.open_files() as f64,
+        ];
         server.write("routes.yaml", map(edit));
-        eventually("the edit", || (client.get(&format!("/edit{edit}")).status == 200).then_some(()));
+        eventually("the edit", || {
+            (client.get(&format!("/edit{edit}")).status == 200).then_some(())
+        });
         sample
     };
-    (1..).take_while(|_| started.elapsed() < Duration::from_secs(60) * MINUTES).map(reload).collect()
+    (1..)
+        .take_while(|_| started.elapsed() < Duration::from_secs(60) * MINUTES)
+        .map(reload)
+        .collect()
 }
 
 fn call(turn: u64, agent: &Client, server: &Server, sales: &AtomicU64) {
@@ -78,25 +94,52 @@ fn call(turn: u64, agent: &Client, server: &Server, sales: &AtomicU64) {
         0 => assert_eq!(agent.tools().len(), TOOLS + 2),
         1 => {
             let keyed = agent.header("Idempotency-Key", &turn.to_string());
-            (0..2).for_each(|_| assert_eq!(keyed.post("/sales", arguments.clone()).json(), json!({ "affected": 1 })));
+            (0..2).for_each(|_| {
+                assert_eq!(
+                    keyed.post("/sales", arguments.clone()).json(),
+                    json!({ "affected": 1 })
+                )
+            });
             sales.fetch_add(1, Relaxed);
         }
-        2 => agent.call("get_product_1", json!({ "id": "x" })).fails_with("INVALID_ARGUMENT"),
+        2 => agent
+            .call("get_product_1", json!({ "id": "x" }))
+            .fails_with("INVALID_ARGUMENT"),
         3 => assert_eq!(server.bearer("wrong").get("/card/1").status, 401),
-        4 => assert_eq!(server.bearer(TOKEN).get(&format!("/products7/{id}")).json()["name"], name),
+        4 => assert_eq!(
+            server.bearer(TOKEN).get(&format!("/products7/{id}")).json()["name"],
+            name
+        ),
         5..8 => assert_eq!(agent.get(&format!("/card/{id}")).text, format!("# {name}")),
-        8..10 => assert_eq!(agent.call("list_products", arguments).json()["rows"][99]["id"], id + 100),
+        8..10 => assert_eq!(
+            agent.call("list_products", arguments).json()["rows"][99]["id"],
+            id + 100
+        ),
         10..14 => assert_eq!(agent.call("fetch_product", arguments).json()["id"], 42),
-        _ => assert_eq!(agent.call(&format!("get_product_{}", turn % TOOLS as u64), arguments).json()["name"], name),
+        _ => assert_eq!(
+            agent
+                .call(&format!("get_product_{}", turn % TOOLS as u64), arguments)
+                .json()["name"],
+            name
+        ),
     }
 }
 
 fn report(samples: &[[f64; 2]]) {
     println!("| Quarter | Resident memory | Open files |\n|---|---|---|");
-    let medians =
-        |quarter: &[[f64; 2]]| [0, 1].map(|figure| median(quarter.iter().map(|sample| sample[figure]).collect()));
-    let quarters: Vec<_> = samples.chunks(samples.len().div_ceil(4)).map(medians).collect();
-    (1..).zip(&quarters).for_each(|(number, [mib, files])| println!("| {number} | {mib:.1} MiB | {files:.0} |"));
+    let medians = |quarter: &[[f64; 2]]| {
+        [0, 1].map(|figure| median(quarter.iter().map(|sample| sample[figure]).collect()))
+    };
+    let quarters: Vec<_> = samples
+        .chunks(samples.len().div_ceil(4))
+        .map(medians)
+        .collect();
+    (1..)
+        .zip(&quarters)
+        .for_each(|(number, [mib, files])| println!("| {number} | {mib:.1} MiB | {files:.0} |"));
     // The first quarter fills the caches.
-    assert!((0..2).all(|figure| quarters[3][figure] < quarters[1][figure] * 1.1), "both stay flat");
+    assert!(
+        (0..2).all(|figure| quarters[3][figure] < quarters[1][figure] * 1.1),
+        "both stay flat"
+    );
 }

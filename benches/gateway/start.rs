@@ -15,33 +15,60 @@ const ROUNDS: usize = 7;
 pub fn run() {
     let rounds: Vec<_> = (0..ROUNDS).map(|_| [own(), peer()]).collect();
     println!("| With {TOOLS} tools | routegate | Toolbox | Share |\n|---|---|---|---|");
-    let figures = [("Start", "ms"), ("Peak memory of the start", "MiB"), ("Reload", "ms")];
+    let figures = [
+        ("Start", "ms"),
+        ("Peak memory of the start", "MiB"),
+        ("Reload", "ms"),
+    ];
     for (index, (name, unit)) in figures.into_iter().enumerate() {
-        let [own, peer] = [0, 1].map(|server| median(rounds.iter().map(|round| round[server][index]).collect()));
-        println!("| {name} | {own:.0} {unit} | {peer:.0} {unit} | 1/{:.1} |", peer / own);
+        let [own, peer] =
+            [0, 1].map(|server| median(rounds.iter().map(|round| round[server][index]).collect()));
+        println!(
+            "| {name} | {own:.0} {unit} | {peer:.0} {unit} | 1/{:.1} |",
+            peer / own
+        );
     }
 }
 
 fn own() -> [f64; 3] {
-    let (project, edited) = (catalogue::project(&catalogue::map(TOOLS)), catalogue::map(TOOLS + 1));
-    project.database().execute_batch(catalogue::PRODUCTS).unwrap();
+    let (project, edited) = (
+        catalogue::project(&catalogue::map(TOOLS)),
+        catalogue::map(TOOLS + 1),
+    );
+    project
+        .database()
+        .execute_batch(catalogue::PRODUCTS)
+        .unwrap();
     let started = Instant::now();
     let server = project.serve();
-    measure(started, &server.process, &server.bearer(TOKEN), || server.write("routes.yaml", edited))
+    measure(started, &server.process, &server.bearer(TOKEN), || {
+        server.write("routes.yaml", edited)
+    })
 }
 
 fn peer() -> [f64; 3] {
-    let (project, edited) = (toolbox::project(&toolbox::config(TOOLS)), toolbox::config(TOOLS + 1));
+    let (project, edited) = (
+        toolbox::project(&toolbox::config(TOOLS)),
+        toolbox::config(TOOLS + 1),
+    );
     let started = Instant::now();
     let server = toolbox::serve(project);
-    measure(started, &server.process, &toolbox::client(&server), || server.folder.write("tools.yaml", edited))
+    measure(started, &server.process, &toolbox::client(&server), || {
+        server.folder.write("tools.yaml", edited)
+    })
 }
 
 /// Each time ends with the first right answer of the last tool. The save adds one.
 fn measure(started: Instant, process: &Child, client: &Client, save: impl FnOnce()) -> [f64; 3] {
     let millis_until = |since: Instant, tool| {
         let call = json!({ "name": format!("get_product_{tool}"), "arguments": { "id": 42 } });
-        eventually("the tool", || client.rpc("tools/call", call.clone()).text.contains("Product 42").then_some(()));
+        eventually("the tool", || {
+            client
+                .rpc("tools/call", call.clone())
+                .text
+                .contains("Product 42")
+                .then_some(())
+        });
         since.elapsed().as_secs_f64() * 1000.0
     };
     let (start, peak) = (millis_until(started, TOOLS - 1), process.peak_mib());

@@ -39,11 +39,15 @@ pub fn config(tools: usize) -> String {
         )
     };
     let head = "sources:\n  db: { kind: sqlite, database: data.db }\ntools:\n";
-    std::iter::once(head.to_owned()).chain((0..tools).map(tool)).collect()
+    std::iter::once(head.to_owned())
+        .chain((0..tools).map(tool))
+        .collect()
 }
 
 pub fn mixed_config(tools: usize, upstream: u16) -> String {
-    let source = format!("  api: {{ kind: http, baseUrl: 'http://127.0.0.1:{upstream}', allowPrivateNetworks: true }}");
+    let source = format!(
+        "  api: {{ kind: http, baseUrl: 'http://127.0.0.1:{upstream}', allowPrivateNetworks: true }}"
+    );
     let more = "  list_products:
     kind: sqlite-sql
     source: db
@@ -71,8 +75,16 @@ pub fn project(config: &str) -> Project {
 pub fn serve(project: Project) -> Daemon {
     let (mut command, port) = (Command::new(&*PROGRAM), free_port());
     // The version check would ask the internet.
-    command.args(["--config", "tools.yaml", "--disable-version-check", "--port", &port.to_string()]);
-    command.current_dir(project.path("")).stderr(std::fs::File::create(project.path("stderr.log")).unwrap());
+    command.args([
+        "--config",
+        "tools.yaml",
+        "--disable-version-check",
+        "--port",
+        &port.to_string(),
+    ]);
+    command
+        .current_dir(project.path(""))
+        .stderr(std::fs::File::create(project.path("stderr.log")).unwrap());
     Daemon::start(&mut command, port, project)
 }
 

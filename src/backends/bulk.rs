@@ -24,7 +24,12 @@ pub enum Field<Text> {
 
 impl Bulk {
     pub fn new(target: &'static str) -> Self {
-        Self { target, width: target.split(',').count(), text: String::new(), fields: Vec::new() }
+        Self {
+            target,
+            width: target.split(',').count(),
+            text: String::new(),
+            fields: Vec::new(),
+        }
     }
 
     pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Field<&'a str>>) {
@@ -59,22 +64,32 @@ impl Bulk {
             Field::Integer(number) => Value::from(number),
             Field::Text(text) => Value::from(text),
         };
-        self.groups(ROWS_AT_ONCE)
-            .map(move |(rows, fields)| Plain::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>()))
+        self.groups(ROWS_AT_ONCE).map(move |(rows, fields)| {
+            Plain::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>())
+        })
     }
 
     /// The fields of up to `rows` rows at a time, with the number of those rows.
-    pub(super) fn groups(&self, rows: usize) -> impl Iterator<Item = (usize, impl Iterator<Item = Field<&str>>)> {
+    pub(super) fn groups(
+        &self,
+        rows: usize,
+    ) -> impl Iterator<Item = (usize, impl Iterator<Item = Field<&str>>)> {
         let unpack = |field: &Field<Range<u32>>| match field {
             Field::Null => Field::Null,
             Field::Integer(number) => Field::Integer(*number),
             Field::Text(range) => Field::Text(&self.text[range.start as usize..range.end as usize]),
         };
-        self.fields.chunks(rows * self.width).map(move |group| (group.len() / self.width, group.iter().map(unpack)))
+        self.fields
+            .chunks(rows * self.width)
+            .map(move |group| (group.len() / self.width, group.iter().map(unpack)))
     }
 
     pub(super) fn insertion(&self, rows: usize) -> String {
         let row = format!("({})", vec!["?"; self.width].join(","));
-        format!("INSERT INTO {} VALUES {}", self.target, vec![row; rows].join(","))
+        format!(
+            "INSERT INTO {} VALUES {}",
+            self.target,
+            vec![row; rows].join(",")
+        )
     }
 }

@@ -25,17 +25,31 @@ impl Database {
     /// Connects to nothing yet. The error never repeats `address`, which may hold a password.
     pub fn new(name: &str, engine: Engine, address: &str, folder: &Path) -> Result<Self, String> {
         Ok(match engine {
-            Engine::Sqlite => Self::Sqlite(Arc::new(sqlite::Database::new(name, &folder.join(address)))),
-            Engine::Postgres => Self::Postgres(Pool::new(name, postgres::Settings::parse(address.trim(), folder)?)),
-            Engine::Mysql => Self::Mysql(Pool::new(name, mysql::Settings::parse(address.trim(), folder)?)),
+            Engine::Sqlite => {
+                Self::Sqlite(Arc::new(sqlite::Database::new(name, &folder.join(address))))
+            }
+            Engine::Postgres => Self::Postgres(Pool::new(
+                name,
+                postgres::Settings::parse(address.trim(), folder)?,
+            )),
+            Engine::Mysql => Self::Mysql(Pool::new(
+                name,
+                mysql::Settings::parse(address.trim(), folder)?,
+            )),
         })
     }
 
     /// A writer's job also gives its transaction.
-    pub async fn run(&self, job: Job, pace: &Arc<Pace>) -> Result<(Answer, Option<Transaction>), Failure> {
+    pub async fn run(
+        &self,
+        job: Job,
+        pace: &Arc<Pace>,
+    ) -> Result<(Answer, Option<Transaction>), Failure> {
         let writes = job.role == Role::Writer;
         let (answer, transaction) = match self {
-            Self::Sqlite(database) if !writes => return Ok((database.read(job, pace).await?, None)),
+            Self::Sqlite(database) if !writes => {
+                return Ok((database.read(job, pace).await?, None));
+            }
             // Boxed, so that a quick read does not carry the room that this needs.
             _ => Box::pin(self.begin_with(job)).await?,
         };
@@ -44,8 +58,16 @@ impl Database {
 
     /// A transaction for jobs that depend on each other's answers. A reader's sees one state of the data.
     pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
-        let sql = Arc::new(Sql { database: 0, statements: Vec::new(), shape: Shape::Affected, max_affected: None });
-        Ok(self.begin_with(Job::with_no_values(sql, role, deadline)).await?.1)
+        let sql = Arc::new(Sql {
+            database: 0,
+            statements: Vec::new(),
+            shape: Shape::Affected,
+            max_affected: None,
+        });
+        Ok(self
+            .begin_with(Job::with_no_values(sql, role, deadline))
+            .await?
+            .1)
     }
 
     async fn begin_with(&self, job: Job) -> Result<(Answer, Transaction), Failure> {
@@ -62,12 +84,22 @@ impl Database {
     /// What the database says against each statement of each, or why it cannot be asked. It runs none of them.
     pub fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, String> {
         // MySQL refuses even to prepare a write in a reader's session.
-        let role = if self.engine() == Engine::Mysql { Role::Writer } else { Role::Reader };
-        let jobs = all.iter().map(|sql| Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT)));
+        let role = if self.engine() == Engine::Mysql {
+            Role::Writer
+        } else {
+            Role::Reader
+        };
+        let jobs = all.iter().map(|sql| {
+            Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT))
+        });
         let objections = match self {
             Self::Sqlite(database) => database.check(all),
-            Self::Postgres(pool) => jobs.map(|job| BACKGROUND.block_on(pool.check(&job))).collect(),
-            Self::Mysql(pool) => jobs.map(|job| BACKGROUND.block_on(pool.check(&job))).collect(),
+            Self::Postgres(pool) => jobs
+                .map(|job| BACKGROUND.block_on(pool.check(&job)))
+                .collect(),
+            Self::Mysql(pool) => jobs
+                .map(|job| BACKGROUND.block_on(pool.check(&job)))
+                .collect(),
         };
         objections.map_err(|trouble| trouble.to_string())
     }

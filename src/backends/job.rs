@@ -51,8 +51,18 @@ pub struct Answer {
 impl Job {
     pub(super) fn with_no_values(sql: Arc<Sql>, role: Role, deadline: Deadline) -> Self {
         let slots = sql.statements.iter().flat_map(|statement| &statement.slots);
-        let args = (0..slots.map(|slot| slot.param + 1).max().unwrap_or(0)).map(|_| None).collect();
-        Self { sql, args, role, author: Author::Map, max_rows: 0, max_bytes: 0, deadline }
+        let args = (0..slots.map(|slot| slot.param + 1).max().unwrap_or(0))
+            .map(|_| None)
+            .collect();
+        Self {
+            sql,
+            args,
+            role,
+            author: Author::Map,
+            max_rows: 0,
+            max_bytes: 0,
+            deadline,
+        }
     }
 }
 
@@ -62,6 +72,8 @@ impl Answer {
         struct Rows<T> {
             rows: Vec<T>,
         }
-        serde_json::from_slice(&self.json).map(|Rows { rows }| rows).map_err(Failure::internal)
+        serde_json::from_slice(&self.json)
+            .map(|Rows { rows }| rows)
+            .map_err(Failure::internal)
     }
 }

@@ -37,7 +37,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Runs what no single worker owns: shared connections, which work only while the runtime that
 /// opened them runs, and work that must go on when its caller has left.
 pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
-    let built = tokio::runtime::Builder::new_multi_thread().thread_name("background").enable_all().build();
+    let built = tokio::runtime::Builder::new_multi_thread()
+        .thread_name("background")
+        .enable_all()
+        .build();
     built.expect("the system can start threads")
 });
 

@@ -19,24 +19,40 @@ pub struct Plain {
 
 impl Plain {
     pub fn new(text: impl Into<String>, values: impl Into<Vec<Value>>) -> Self {
-        Self { text: text.into(), values: values.into(), must_affect: false }
+        Self {
+            text: text.into(),
+            values: values.into(),
+            must_affect: false,
+        }
     }
 
     /// Its transaction fails with [`Failure::NothingChanged`] if it changes no row.
     pub fn must_affect(self) -> Self {
-        Self { must_affect: true, ..self }
+        Self {
+            must_affect: true,
+            ..self
+        }
     }
 }
 
 impl Database {
-    pub async fn select<T: DeserializeOwned>(&self, query: Plain, limit: Duration) -> Result<Vec<T>, Failure> {
-        let (answer, _) = self.run(self.job(vec![query], Role::Reader, limit), &Arc::default()).await?;
+    pub async fn select<T: DeserializeOwned>(
+        &self,
+        query: Plain,
+        limit: Duration,
+    ) -> Result<Vec<T>, Failure> {
+        let (answer, _) = self
+            .run(self.job(vec![query], Role::Reader, limit), &Arc::default())
+            .await?;
         answer.rows()
     }
 
     /// Runs and commits one transaction.
     pub async fn change(&self, statements: Vec<Plain>, limit: Duration) -> Result<(), Failure> {
-        match self.run(self.job(statements, Role::Writer, limit), &Arc::default()).await? {
+        match self
+            .run(self.job(statements, Role::Writer, limit), &Arc::default())
+            .await?
+        {
             (_, Some(transaction)) => transaction.commit().await,
             (_, None) => Ok(()),
         }
@@ -44,30 +60,61 @@ impl Database {
 
     /// In one transaction.
     pub async fn insert(&self, rows: Arc<Bulk>, limit: Duration) -> Result<(), Failure> {
-        let Self::Sqlite(file) = self else { return self.change(rows.statements().collect(), limit).await };
-        let (_, transaction) = sqlite::Transaction::begin(file, self.job(Vec::new(), Role::Writer, limit)).await?;
+        let Self::Sqlite(file) = self else {
+            return self.change(rows.statements().collect(), limit).await;
+        };
+        let (_, transaction) =
+            sqlite::Transaction::begin(file, self.job(Vec::new(), Role::Writer, limit)).await?;
         transaction.insert(rows).await?.commit().await
     }
 
     fn job(&self, statements: Vec<Plain>, role: Role, limit: Duration) -> Job {
         let mut args = Vec::new();
-        let statement = |Plain { mut text, values, must_affect }| {
+        let statement = |Plain {
+                             mut text,
+                             values,
+                             must_affect,
+                         }| {
             if matches!(self, Self::Postgres(_)) && !values.is_empty() {
-                let numbered = text
-                    .split('?')
-                    .enumerate()
-                    .map(|(index, part)| if index == 0 { part.into() } else { format!("${index}{part}") });
+                let numbered = text.split('?').enumerate().map(|(index, part)| {
+                    if index == 0 {
+                        part.into()
+                    } else {
+                        format!("${index}{part}")
+                    }
+                });
                 text = numbered.collect();
             }
-            let slot = |param| Slot { param, at: 0, name: String::new(), usage: Usage::Value, declared: None };
+            let slot = |param| Slot {
+                param,
+                at: 0,
+                name: String::new(),
+                usage: Usage::Value,
+                declared: None,
+            };
             let slots = (args.len()..args.len() + values.len()).map(slot).collect();
             args.extend(values.into_iter().map(Some));
-            Statement { text, slots, must_affect, only_queries: role == Role::Reader, ..Statement::default() }
+            Statement {
+                text,
+                slots,
+                must_affect,
+                only_queries: role == Role::Reader,
+                ..Statement::default()
+            }
         };
         let statements = statements.into_iter().map(statement).collect();
-        let shape = if role == Role::Reader { Shape::Rows { limit: None } } else { Shape::Affected };
+        let shape = if role == Role::Reader {
+            Shape::Rows { limit: None }
+        } else {
+            Shape::Affected
+        };
         Job {
-            sql: Arc::new(Sql { database: 0, statements, shape, max_affected: None }),
+            sql: Arc::new(Sql {
+                database: 0,
+                statements,
+                shape,
+                max_affected: None,
+            }),
             args: args.into_iter().collect(),
             role,
             author: Author::Gateway,

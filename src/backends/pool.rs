@@ -40,7 +40,11 @@ pub trait Link: Sized + Send + 'static {
     ) -> impl Future<Output = Result<u64, Trouble>> + Send;
 
     /// Has the database read and plan the statement, and runs nothing.
-    fn check(&mut self, statement: &Statement, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
+    fn check(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+    ) -> impl Future<Output = Result<(), Trouble>> + Send;
 
     /// After a job has failed: whether a part of it may stand, whatever is rolled back now.
     fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> impl Future<Output = bool> + Send;
@@ -78,14 +82,23 @@ type Caller = oneshot::Sender<Result<Answer, Failure>>;
 impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
         let turns = Semaphore::new(MOST_CONNECTIONS);
-        Arc::new(Self { name: name.into(), settings, idle: Mutex::default(), turns, outage: Mutex::default() })
+        Arc::new(Self {
+            name: name.into(),
+            settings,
+            idle: Mutex::default(),
+            turns,
+            outage: Mutex::default(),
+        })
     }
 
     pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
         let (orders, inbox) = mpsc::unbounded_channel();
         let first = Transaction::order(&orders, job);
         let task = BACKGROUND.spawn(self.clone().serve(inbox));
-        Ok((first.await?, super::Transaction::Pooled(Transaction { orders, task })))
+        Ok((
+            first.await?,
+            super::Transaction::Pooled(Transaction { orders, task }),
+        ))
     }
 
     /// What the database says against each statement of the job, or why it cannot be asked.
@@ -93,7 +106,9 @@ impl<L: Link> Pool<L> {
         let mut objections = Vec::new();
         for statement in &job.sql.statements {
             let (mut link, _turn) = self.begin(job).await?;
-            objections.push(Trouble::objection(within(LONGEST_COMMIT, link.check(statement, job)).await)?);
+            objections.push(Trouble::objection(
+                within(LONGEST_COMMIT, link.check(statement, job)).await,
+            )?);
             within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
             self.idle.lock().push(link);
         }
@@ -102,20 +117,33 @@ impl<L: Link> Pool<L> {
 
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
-        (MOST_CONNECTIONS - self.turns.available_permits(), self.idle.lock().len())
+        (
+            MOST_CONNECTIONS - self.turns.available_permits(),
+            self.idle.lock().len(),
+        )
     }
 
     pub fn close(&self) {
         if self.turns.available_permits() < MOST_CONNECTIONS {
-            let _ = BACKGROUND
-                .block_on(async { timeout(HOUSEKEEPING, self.turns.acquire_many(MOST_CONNECTIONS as u32)).await });
+            let _ = BACKGROUND.block_on(async {
+                timeout(
+                    HOUSEKEEPING,
+                    self.turns.acquire_many(MOST_CONNECTIONS as u32),
+                )
+                .await
+            });
         }
         self.idle.lock().clear();
     }
 
     /// Runs the jobs of one transaction. It rolls back if the orders end with no commit.
-    async fn serve(self: Arc<Self>, mut inbox: mpsc::UnboundedReceiver<Order>) -> Result<(), Failure> {
-        let Some(Order::Run(first, mut caller)) = inbox.recv().await else { return Ok(()) };
+    async fn serve(
+        self: Arc<Self>,
+        mut inbox: mpsc::UnboundedReceiver<Order>,
+    ) -> Result<(), Failure> {
+        let Some(Order::Run(first, mut caller)) = inbox.recv().await else {
+            return Ok(());
+        };
         let failure = |trouble: Trouble| trouble.into_failure(&self.name, &first);
         let (mut link, _turn) = tokio::select! {
             () = caller.closed() => return Ok(()),
@@ -136,7 +164,11 @@ impl<L: Link> Pool<L> {
             order = inbox.recv().await;
         }
 
-        let (ending, limit) = if order.is_some() { ("COMMIT", LONGEST_COMMIT) } else { ("ROLLBACK", HOUSEKEEPING) };
+        let (ending, limit) = if order.is_some() {
+            ("COMMIT", LONGEST_COMMIT)
+        } else {
+            ("ROLLBACK", HOUSEKEEPING)
+        };
         let ended = within(limit, link.command(ending)).await;
         if ended.is_ok() && within(HOUSEKEEPING, link.reset()).await.is_ok() {
             self.idle.lock().push(link);
@@ -156,7 +188,11 @@ impl<L: Link> Pool<L> {
         };
         let is_in_doubt = link.may_have_kept(job, &trouble).await;
         let failure = trouble.into_failure(&self.name, job);
-        Err(if is_in_doubt { failure.after_write(false) } else { failure })
+        Err(if is_in_doubt {
+            failure.after_write(false)
+        } else {
+            failure
+        })
     }
 
     /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,
@@ -172,17 +208,25 @@ impl<L: Link> Pool<L> {
             self.idle.lock().clear();
         }
         // Those who queued behind an attempt share its failure, and do not each wait for their own.
-        if let Some((_, cause)) = self.outage.lock().as_ref().filter(|(failed, _)| *failed > arrived) {
+        if let Some((_, cause)) = self
+            .outage
+            .lock()
+            .as_ref()
+            .filter(|(failed, _)| *failed > arrived)
+        {
             return Err(Trouble::Unreachable(cause.clone()));
         }
         let open = async {
             let mut link = L::open(&self.settings).await?;
             link.begin(job).await.map(|()| link)
         };
-        within(CONNECT_TIMEOUT, open).await.map(|link| (link, turn)).map_err(|trouble| {
-            *self.outage.lock() = Some((Instant::now(), trouble.to_string()));
-            Trouble::Unreachable(trouble.to_string())
-        })
+        within(CONNECT_TIMEOUT, open)
+            .await
+            .map(|link| (link, turn))
+            .map_err(|trouble| {
+                *self.outage.lock() = Some((Instant::now(), trouble.to_string()));
+                Trouble::Unreachable(trouble.to_string())
+            })
     }
 
     async fn abandon(&self, link: L) {
@@ -196,26 +240,43 @@ impl Transaction {
     }
 
     /// Sends the job at once. An order that nobody takes shows as an answer that never comes.
-    fn order(orders: &mpsc::UnboundedSender<Order>, job: Job) -> impl Future<Output = Result<Answer, Failure>> + use<> {
+    fn order(
+        orders: &mpsc::UnboundedSender<Order>,
+        job: Job,
+    ) -> impl Future<Output = Result<Answer, Failure>> + use<> {
         let (deadline, (caller, answer)) = (job.deadline, oneshot::channel());
         let _ = orders.send(Order::Run(job, caller));
         deadline.bound(async { answer.await.map_err(|_| already_ended())? })
     }
 
     pub async fn commit(self) -> Result<(), Failure> {
-        self.orders.send(Order::Commit).map_err(|_| already_ended())?;
-        self.task.await.map_err(|error| Failure::internal(error).after_write(false))?
+        self.orders
+            .send(Order::Commit)
+            .map_err(|_| already_ended())?;
+        self.task
+            .await
+            .map_err(|error| Failure::internal(error).after_write(false))?
     }
 }
 
 async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
     let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
     for (statement, is_last) in job.sql.in_order() {
-        tally.add(link.execute(statement, job, is_last.then_some(&mut writer)).await?, statement, &job.sql)?;
+        tally.add(
+            link.execute(statement, job, is_last.then_some(&mut writer))
+                .await?,
+            statement,
+            &job.sql,
+        )?;
     }
     Ok(writer.finish(tally)?)
 }
 
-async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
-    timeout(limit, work).await.unwrap_or_else(|_| Err(Trouble::Unreachable(format!("no answer within {limit:?}"))))
+async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Trouble>>,
+) -> Result<T, Trouble> {
+    timeout(limit, work)
+        .await
+        .unwrap_or_else(|_| Err(Trouble::Unreachable(format!("no answer within {limit:?}"))))
 }

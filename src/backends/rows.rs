@@ -45,9 +45,22 @@ impl RowWriter {
         if let Shape::Rows { .. } = job.sql.shape {
             out.extend_from_slice(b"{\"rows\":[");
         }
-        let Job { max_rows, max_bytes, .. } = *job;
+        let Job {
+            max_rows,
+            max_bytes,
+            ..
+        } = *job;
         let is_exact = matches!(job.author, Author::Gateway);
-        Self { out, keys: Vec::new(), shape: job.sql.shape, rows: 0, truncated: false, is_exact, max_rows, max_bytes }
+        Self {
+            out,
+            keys: Vec::new(),
+            shape: job.sql.shape,
+            rows: 0,
+            truncated: false,
+            is_exact,
+            max_rows,
+            max_bytes,
+        }
     }
 
     /// Names the columns. A repeated name gets a number, so that no value hides another.
@@ -59,7 +72,11 @@ impl RowWriter {
             key.extend((index > 0).then_some(b','));
             if names[..index].contains(name) {
                 let mut numbered = (2..).map(|number| format!("{name}_{number}"));
-                write_json(&mut key, &numbered.find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())));
+                write_json(
+                    &mut key,
+                    &numbered
+                        .find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())),
+                );
             } else {
                 write_json(&mut key, name);
             }
@@ -79,7 +96,11 @@ impl RowWriter {
 
     /// How many rows it takes to fill the answer and to tell whether it was cut.
     pub fn rows_needed(&self) -> usize {
-        if self.shape == Shape::Row { 1 } else { self.max_rows + 1 }
+        if self.shape == Shape::Row {
+            1
+        } else {
+            self.max_rows + 1
+        }
     }
 
     pub fn push<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
@@ -87,10 +108,13 @@ impl RowWriter {
             self.truncated = true;
             return Ok(());
         }
-        self.out.extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
+        self.out
+            .extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
         for (key, cell) in self.keys.iter().zip(cells) {
             if self.out.len() + cell.least_size() > self.max_bytes {
-                return Err(Failure::AnswerTooLarge { limit: self.max_bytes });
+                return Err(Failure::AnswerTooLarge {
+                    limit: self.max_bytes,
+                });
             }
             self.out.extend_from_slice(key);
             cell.write(&mut self.out, self.is_exact);
@@ -102,13 +126,19 @@ impl RowWriter {
 
     pub fn finish(mut self, tally: Tally) -> Result<Answer, Failure> {
         match self.shape {
-            Shape::Rows { .. } if self.truncated => self.out.extend_from_slice(b"],\"truncated\":true}"),
+            Shape::Rows { .. } if self.truncated => {
+                self.out.extend_from_slice(b"],\"truncated\":true}")
+            }
             Shape::Rows { .. } => self.out.extend_from_slice(b"],\"truncated\":false}"),
             Shape::Row if self.rows == 0 => return Err(Failure::NoRow),
             Shape::Row => {}
             Shape::Affected => self.out = format!("{{\"affected\":{}}}", tally.last).into(),
         }
-        Ok(Answer { json: self.out, truncated: self.truncated, affected: tally.each })
+        Ok(Answer {
+            json: self.out,
+            truncated: self.truncated,
+            affected: tally.each,
+        })
     }
 }
 
@@ -127,10 +157,15 @@ impl Cell<'_> {
             Self::Integer(number) if is_exact => write_json(out, &number),
             Self::Blob(bytes) if is_exact => write_json(out, &json!({ "hex": hex::encode(bytes) })),
             Self::Real(number) if is_exact && number.is_infinite() => {
-                write_json(out, &json!({ "real": if number > 0.0 { "Infinity" } else { "-Infinity" } }));
+                write_json(
+                    out,
+                    &json!({ "real": if number > 0.0 { "Infinity" } else { "-Infinity" } }),
+                );
             }
             Self::Null => out.extend_from_slice(b"null"),
-            Self::Integer(number) if number.unsigned_abs() > LARGEST_EXACT => write_json(out, &number.to_string()),
+            Self::Integer(number) if number.unsigned_abs() > LARGEST_EXACT => {
+                write_json(out, &number.to_string())
+            }
             Self::Integer(number) => write_json(out, &number),
             Self::Real(number) if number.is_nan() => write_json(out, "NaN"),
             Self::Real(f64::INFINITY) => write_json(out, "Infinity"),

@@ -16,11 +16,15 @@ impl Tally {
     pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
         self.last = affected;
         self.total += affected;
-        self.each.extend((!statement.only_queries).then_some(affected));
+        self.each
+            .extend((!statement.only_queries).then_some(affected));
         if statement.must_affect && affected == 0 {
             return Err(Failure::NothingChanged);
         }
-        for (count, limit) in [(affected, statement.max_affected), (self.total, sql.max_affected)] {
+        for (count, limit) in [
+            (affected, statement.max_affected),
+            (self.total, sql.max_affected),
+        ] {
             if let Some(limit) = limit.filter(|limit| count > *limit) {
                 return Err(Failure::TooManyAffected { limit });
             }

@@ -8,9 +8,12 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
+static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
 
 /// Loaded at the first need, so that a machine with no certificates still reaches plain servers.
 static SYSTEM: LazyLock<Result<rustls_platform_verifier::Verifier, Error>> =
@@ -45,7 +48,11 @@ impl Options {
                     "require" | "required" => Mode::Require,
                     "verifyca" => Mode::VerifyCa,
                     "verifyfull" | "verifyidentity" => Mode::VerifyFull,
-                    _ => return Err("`sslmode` is one of disable, prefer, require, verify-ca, verify-full"),
+                    _ => {
+                        return Err(
+                            "`sslmode` is one of disable, prefer, require, verify-ca, verify-full",
+                        );
+                    }
                 });
             }
             "sslrootcert" if value == "system" => self.mode = self.mode.or(Some(Mode::VerifyFull)),
@@ -65,15 +72,26 @@ impl Options {
 
     pub fn client_config(&self) -> Result<ClientConfig, String> {
         let own = self.authority.as_deref().map(|path| {
-            authority(path).map_err(|error| format!("cannot read the certificates in `{}`: {error}", path.display()))
+            authority(path).map_err(|error| {
+                format!(
+                    "cannot read the certificates in `{}`: {error}",
+                    path.display()
+                )
+            })
         });
-        Ok(client_config(Verifier { mode: self.mode(), own: own.transpose()? }))
+        Ok(client_config(Verifier {
+            mode: self.mode(),
+            own: own.transpose()?,
+        }))
     }
 }
 
 /// Checks the name and the chain, against the system's authorities.
 pub fn strict_client_config() -> ClientConfig {
-    client_config(Verifier { mode: Mode::VerifyFull, own: None })
+    client_config(Verifier {
+        mode: Mode::VerifyFull,
+        own: None,
+    })
 }
 
 fn client_config(verifier: Verifier) -> ClientConfig {
@@ -117,7 +135,9 @@ impl ServerCertVerifier for Verifier {
             // Anyone can get a public authority's certificate for some other name.
             Err(Error::InvalidCertificate(
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
-            )) if self.mode == Mode::VerifyCa && self.own.is_some() => Ok(ServerCertVerified::assertion()),
+            )) if self.mode == Mode::VerifyCa && self.own.is_some() => {
+                Ok(ServerCertVerified::assertion())
+            }
             verdict => verdict,
         }
     }
@@ -128,7 +148,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        crypto::verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &PROVIDER.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -137,10 +162,17 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        crypto::verify_tls13_signature(
+            message,
+            certificate,
+            signature,
+            &PROVIDER.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER.signature_verification_algorithms.supported_schemes()
+        PROVIDER
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

@@ -33,8 +33,14 @@ impl From<Failure> for Trouble {
 impl Trouble {
     /// Drops the value that `message` quotes at its end, which may come from a row and not from the caller.
     pub fn value(argument: Option<String>, message: &str) -> Self {
-        let end = [": \"", ": '"].iter().filter_map(|quote| message.find(quote)).min();
-        Self::Value { argument, reason: message[..end.unwrap_or(message.len())].into() }
+        let end = [": \"", ": '"]
+            .iter()
+            .filter_map(|quote| message.find(quote))
+            .min();
+        Self::Value {
+            argument,
+            reason: message[..end.unwrap_or(message.len())].into(),
+        }
     }
 
     /// Sorts the failure to prepare a statement into the statement's fault and the database's.
@@ -49,18 +55,27 @@ impl Trouble {
         match self {
             Self::Refused(failure) => failure,
             Self::Stopped => job.deadline.failure(),
-            Self::TooBig => Failure::AnswerTooLarge { limit: job.max_bytes },
+            Self::TooBig => Failure::AnswerTooLarge {
+                limit: job.max_bytes,
+            },
             Self::Constraint(rule) => Failure::Constraint(rule),
-            Self::Value { argument: Some(argument), reason } => Failure::invalid(&argument, Problem::Rejected(reason)),
-            Self::Value { argument: None, reason } => Failure::ValueRejected(reason),
+            Self::Value {
+                argument: Some(argument),
+                reason,
+            } => Failure::invalid(&argument, Problem::Rejected(reason)),
+            Self::Value {
+                argument: None,
+                reason,
+            } => Failure::ValueRejected(reason),
             Self::Statement(reason) if matches!(job.author, Author::Caller(_)) => {
                 Failure::invalid("text", Problem::Rejected(reason))
             }
             Self::Statement(cause) => Failure::Internal { cause },
             Self::ReadOnly if job.role == Role::Reader => Failure::WriteInReadingRoute,
-            Self::ReadOnly | Self::Locked | Self::Unreachable(_) => {
-                Failure::SourceUnavailable { source: source.into(), cause: self.to_string() }
-            }
+            Self::ReadOnly | Self::Locked | Self::Unreachable(_) => Failure::SourceUnavailable {
+                source: source.into(),
+                cause: self.to_string(),
+            },
         }
     }
 }

@@ -10,7 +10,11 @@ pub struct Bounded {
 
 impl Bounded {
     pub fn new(limit: usize) -> Self {
-        Self { bytes: Vec::new(), limit, has_overflowed: false }
+        Self {
+            bytes: Vec::new(),
+            limit,
+            has_overflowed: false,
+        }
     }
 }
 
@@ -18,9 +22,14 @@ impl io::Write for Bounded {
     /// Keeps the part that fits.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let room = self.limit - self.bytes.len();
-        self.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
+        self.bytes
+            .extend_from_slice(&bytes[..bytes.len().min(room)]);
         self.has_overflowed |= bytes.len() > room;
-        if self.has_overflowed { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes.len()) }
+        if self.has_overflowed {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            Ok(bytes.len())
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -10,12 +10,17 @@ pub fn concealed(text: &str, secrets: &[String]) -> String {
     // Encoders differ in the case of their hex digits.
     let folded = text.to_ascii_lowercase();
     let mut is_hidden = vec![false; text.len()];
-    for spelling in secrets.iter().filter(|secret| !secret.is_empty()).flat_map(|secret| spellings(secret)) {
+    for spelling in secrets
+        .iter()
+        .filter(|secret| !secret.is_empty())
+        .flat_map(|secret| spellings(secret))
+    {
         for (start, found) in folded.match_indices(&spelling) {
             is_hidden[start..start + found.len()].fill(true);
         }
         if let Some(kept) = folded.strip_suffix(ELLIPSIS).map(str::as_bytes)
-            && let Some(start) = (0..kept.len()).find(|start| spelling.as_bytes().starts_with(&kept[*start..]))
+            && let Some(start) =
+                (0..kept.len()).find(|start| spelling.as_bytes().starts_with(&kept[*start..]))
         {
             is_hidden[start..kept.len()].fill(true);
         }
@@ -39,8 +44,19 @@ fn spellings(secret: &str) -> [String; 7] {
         Some(plain) => plain.into(),
         None => format!("\\u{unit:04x}"),
     };
-    let (ascii, url) = (json.encode_utf16().map(escape).collect::<String>(), url_encoded(secret));
+    let (ascii, url) = (
+        json.encode_utf16().map(escape).collect::<String>(),
+        url_encoded(secret),
+    );
     let xml = minijinja::HtmlEscape(secret).to_string();
-    [secret, json, &ascii, &ascii.replace('/', "\\/"), &url, &url.replace("%20", "+"), &xml]
-        .map(str::to_ascii_lowercase)
+    [
+        secret,
+        json,
+        &ascii,
+        &ascii.replace('/', "\\/"),
+        &url,
+        &url.replace("%20", "+"),
+        &xml,
+    ]
+    .map(str::to_ascii_lowercase)
 }

@@ -14,7 +14,9 @@ pub struct Content<'a> {
 impl Content<'_> {
     /// Nothing for pictures, sounds and whatever is not UTF-8. SVG is text to a model.
     pub fn as_text(&self) -> Option<&str> {
-        str::from_utf8(self.bytes).ok().filter(|_| self.medium().is_none() || self.content_type.contains("+xml"))
+        str::from_utf8(self.bytes)
+            .ok()
+            .filter(|_| self.medium().is_none() || self.content_type.contains("+xml"))
     }
 
     /// A content block. Bytes that have no block of their own become a resource named after `code`.
@@ -46,6 +48,8 @@ impl Content<'_> {
 
     fn medium(&self) -> Option<&'static str> {
         let (kind, _) = self.content_type.split_once('/')?;
-        ["image", "audio"].into_iter().find(|medium| kind.eq_ignore_ascii_case(medium))
+        ["image", "audio"]
+            .into_iter()
+            .find(|medium| kind.eq_ignore_ascii_case(medium))
     }
 }

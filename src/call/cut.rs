@@ -19,12 +19,18 @@ pub enum Cut {
 impl Cut {
     pub fn warning(self, language: Language) -> String {
         match self {
-            Self::First { rows, can_raise: true } => phrase!(
+            Self::First {
+                rows,
+                can_raise: true,
+            } => phrase!(
                 language,
                 "Warning: the result was truncated to its first {rows} rows. Narrow the request or raise `limit`.",
                 "Внимание: результат обрезан, показано строк: {rows}. Уточните запрос или увеличьте `limit`."
             ),
-            Self::First { rows, can_raise: false } => phrase!(
+            Self::First {
+                rows,
+                can_raise: false,
+            } => phrase!(
                 language,
                 "Warning: the result was truncated to its first {rows} rows, the row limit. Narrow the request.",
                 "Внимание: результат обрезан, показано строк: {rows}. Это предел, уточните запрос."

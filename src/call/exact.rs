@@ -6,7 +6,13 @@ const MOST_DIGITS: usize = 17;
 /// Whether a number, as JSON spells it, is read without loss.
 fn is_exact(number: &str) -> bool {
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
-    let digits = || mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
+    let digits = || {
+        mantissa
+            .trim_matches(['-', '0', '.'])
+            .bytes()
+            .filter(u8::is_ascii_digit)
+            .count()
+    };
     number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MOST_DIGITS
 }
 
@@ -18,5 +24,6 @@ pub fn are_all_exact(json: &[u8]) -> bool {
         escaped = *byte == b'\\' && !escaped;
         in_string || !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     };
-    json.split(ends_a_number).all(|number| number.len() <= MOST_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
+    json.split(ends_a_number)
+        .all(|number| number.len() <= MOST_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
 }

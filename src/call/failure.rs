@@ -109,7 +109,11 @@ impl Failure {
     /// Fails if there is any fault.
     pub fn from_faults(mut faults: Vec<Fault>) -> Result<(), Self> {
         faults.truncate(Self::MOST_FAULTS);
-        if faults.is_empty() { Ok(()) } else { Err(Self::InvalidArguments(faults)) }
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(Self::InvalidArguments(faults))
+        }
     }
 
     pub fn invalid(argument: &str, problem: Problem) -> Self {
@@ -117,11 +121,16 @@ impl Failure {
     }
 
     pub fn internal(cause: impl ToString) -> Self {
-        Self::Internal { cause: cause.to_string() }
+        Self::Internal {
+            cause: cause.to_string(),
+        }
     }
 
     pub fn after_write(self, is_known_made: bool) -> Self {
-        Self::AfterWrite { failure: Box::new(self), is_known_made }
+        Self::AfterWrite {
+            failure: Box::new(self),
+            is_known_made,
+        }
     }
 
     pub fn status(&self) -> u16 {
@@ -134,13 +143,18 @@ impl Failure {
 
     fn class(&self) -> (u16, &'static str) {
         match self {
-            Self::InvalidArguments(_) | Self::ValueRejected(_) | Self::NoDryRun => (400, "INVALID_ARGUMENT"),
-            Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
-            Self::Forbidden | Self::MissingAttribute(_) | Self::UnusableAttribute(_) | Self::ForeignOrigin => {
-                (403, "FORBIDDEN")
+            Self::InvalidArguments(_) | Self::ValueRejected(_) | Self::NoDryRun => {
+                (400, "INVALID_ARGUMENT")
             }
+            Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
+            Self::Forbidden
+            | Self::MissingAttribute(_)
+            | Self::UnusableAttribute(_)
+            | Self::ForeignOrigin => (403, "FORBIDDEN"),
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
-            Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => (404, "NOT_FOUND"),
+            Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => {
+                (404, "NOT_FOUND")
+            }
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
             Self::Constraint(_)
             | Self::TooManyAffected { .. }
@@ -150,9 +164,9 @@ impl Failure {
             Self::BodyTooLarge { .. } | Self::AnswerTooLarge { .. } => (413, "TOO_LARGE"),
             Self::Unconfirmed(_) => (428, "CONFIRMATION_REQUIRED"),
             Self::Internal { .. } => (500, "INTERNAL"),
-            Self::RateLimited { .. } | Self::TooManyRunning | Self::TooManyWrongPasswords { .. } => {
-                (429, "RATE_LIMITED")
-            }
+            Self::RateLimited { .. }
+            | Self::TooManyRunning
+            | Self::TooManyWrongPasswords { .. } => (429, "RATE_LIMITED"),
             Self::Overloaded => (503, "OVERLOADED"),
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
             Self::SourceUnavailable { .. } => (503, "SOURCE_UNAVAILABLE"),
@@ -172,9 +186,9 @@ impl Failure {
     /// What the operator needs to know and the caller must not.
     pub fn cause(&self) -> Option<&str> {
         match self {
-            Self::Internal { cause } | Self::SourceUnavailable { cause, .. } | Self::UpstreamFailed { cause, .. } => {
-                Some(cause)
-            }
+            Self::Internal { cause }
+            | Self::SourceUnavailable { cause, .. }
+            | Self::UpstreamFailed { cause, .. } => Some(cause),
             Self::AfterWrite { failure, .. } => failure.cause(),
             _ => None,
         }
@@ -182,7 +196,8 @@ impl Failure {
 
     /// Its cause if it has one, or else what a caller would be told.
     pub fn for_operator(&self) -> String {
-        self.cause().map_or_else(|| self.message(Language::English), str::to_owned)
+        self.cause()
+            .map_or_else(|| self.message(Language::English), str::to_owned)
     }
 
     /// The value of `Retry-After`.
@@ -202,15 +217,26 @@ impl Failure {
     pub fn conceal(&mut self, secrets: &[String]) {
         let text = match self {
             _ if secrets.is_empty() => return,
-            Self::UpstreamFailed { status: Some(status @ 400..), cause, .. } => {
-                return *cause = format!("status {status}; its text is left out, as the call has a secret argument");
+            Self::UpstreamFailed {
+                status: Some(status @ 400..),
+                cause,
+                ..
+            } => {
+                return *cause = format!(
+                    "status {status}; its text is left out, as the call has a secret argument"
+                );
             }
-            Self::Internal { cause } | Self::SourceUnavailable { cause, .. } | Self::UpstreamFailed { cause, .. } => {
-                cause
-            }
+            Self::Internal { cause }
+            | Self::SourceUnavailable { cause, .. }
+            | Self::UpstreamFailed { cause, .. } => cause,
             Self::Constraint(text) | Self::ValueRejected(text) => text,
             Self::InvalidArguments(faults) => match &mut faults[..] {
-                [Fault { problem: Problem::Rejected(text), .. }] => text,
+                [
+                    Fault {
+                        problem: Problem::Rejected(text),
+                        ..
+                    },
+                ] => text,
                 _ => return,
             },
             Self::UpstreamRefused(refusal) => {

@@ -82,7 +82,10 @@ impl Fault {
     const LONGEST_NAME: usize = 120;
 
     pub fn new(argument: &str, problem: Problem) -> Self {
-        Self { argument: argument[..argument.floor_char_boundary(Self::LONGEST_NAME)].to_owned(), problem }
+        Self {
+            argument: argument[..argument.floor_char_boundary(Self::LONGEST_NAME)].to_owned(),
+            problem,
+        }
     }
 
     pub fn message(&self, language: Language) -> String {
@@ -94,24 +97,48 @@ impl Problem {
     fn predicate(&self, language: Language) -> String {
         match self {
             Self::Missing => phrase!(language, "is required", "обязателен"),
-            Self::Undeclared { nearest: None } => phrase!(language, "is not a known argument", "не предусмотрен"),
-            Self::Undeclared { nearest: Some(name) } => phrase!(
+            Self::Undeclared { nearest: None } => {
+                phrase!(language, "is not a known argument", "не предусмотрен")
+            }
+            Self::Undeclared {
+                nearest: Some(name),
+            } => phrase!(
                 language,
                 "is not a known argument (did you mean `{name}`?)",
                 "не предусмотрен (возможно, `{name}`?)"
             ),
-            Self::Misplaced(Place::Path) => phrase!(language, "belongs in the path", "передаётся в пути"),
-            Self::Misplaced(Place::Query) => {
-                phrase!(language, "belongs in the query string", "передаётся в строке запроса")
+            Self::Misplaced(Place::Path) => {
+                phrase!(language, "belongs in the path", "передаётся в пути")
             }
-            Self::Misplaced(Place::Header) => phrase!(language, "belongs in a header", "передаётся в заголовке"),
+            Self::Misplaced(Place::Query) => {
+                phrase!(
+                    language,
+                    "belongs in the query string",
+                    "передаётся в строке запроса"
+                )
+            }
+            Self::Misplaced(Place::Header) => {
+                phrase!(language, "belongs in a header", "передаётся в заголовке")
+            }
             Self::Misplaced(Place::Body | Place::WholeBody) => {
                 phrase!(language, "belongs in the body", "передаётся в теле запроса")
             }
             Self::Repeated => phrase!(language, "is given more than once", "передан несколько раз"),
-            Self::NotUtf8 => phrase!(language, "is not UTF-8 text", "передан не в кодировке UTF-8"),
-            Self::NotJson(cause) => phrase!(language, "is not valid JSON: {cause}", "содержит неверный JSON: {cause}"),
-            Self::NotAnObject => phrase!(language, "must be a JSON object", "должен быть объектом JSON"),
+            Self::NotUtf8 => phrase!(
+                language,
+                "is not UTF-8 text",
+                "передан не в кодировке UTF-8"
+            ),
+            Self::NotJson(cause) => phrase!(
+                language,
+                "is not valid JSON: {cause}",
+                "содержит неверный JSON: {cause}"
+            ),
+            Self::NotAnObject => phrase!(
+                language,
+                "must be a JSON object",
+                "должен быть объектом JSON"
+            ),
             Self::Multipart => phrase!(
                 language,
                 "must be JSON or a URL-encoded form, not multipart",
@@ -133,29 +160,65 @@ impl Problem {
                 "has a number that would be rounded: give at most 17 digits, or an integer that fits in 64 bits",
                 "содержит число, которое было бы округлено: допустимо до 17 цифр или целое в пределах 64 бит"
             ),
-            Self::OneOf(options) => phrase!(language, "must be one of {options}", "должен быть одним из {options}"),
-            Self::Compared { sign, limit } => phrase!(language, "must be {sign} {limit}", "должен быть {sign} {limit}"),
+            Self::OneOf(options) => phrase!(
+                language,
+                "must be one of {options}",
+                "должен быть одним из {options}"
+            ),
+            Self::Compared { sign, limit } => phrase!(
+                language,
+                "must be {sign} {limit}",
+                "должен быть {sign} {limit}"
+            ),
             Self::Length { sign, limit } => {
-                phrase!(language, "must have {sign} {limit} characters", "должен иметь длину {sign} {limit}")
+                phrase!(
+                    language,
+                    "must have {sign} {limit} characters",
+                    "должен иметь длину {sign} {limit}"
+                )
             }
             Self::Items { sign, limit } => {
-                phrase!(language, "must have {sign} {limit} items", "должен иметь число элементов {sign} {limit}")
+                phrase!(
+                    language,
+                    "must have {sign} {limit} items",
+                    "должен иметь число элементов {sign} {limit}"
+                )
             }
             Self::Pattern(pattern) => {
-                phrase!(language, "must match the pattern {pattern}", "должен соответствовать шаблону {pattern}")
+                phrase!(
+                    language,
+                    "must match the pattern {pattern}",
+                    "должен соответствовать шаблону {pattern}"
+                )
             }
-            Self::Date => phrase!(language, "must be a date such as 2025-01-31", "должен быть датой вида 2025-01-31"),
-            Self::Format(format) => phrase!(language, "must be a valid {format}", "должен иметь формат {format}"),
+            Self::Date => phrase!(
+                language,
+                "must be a date such as 2025-01-31",
+                "должен быть датой вида 2025-01-31"
+            ),
+            Self::Format(format) => phrase!(
+                language,
+                "must be a valid {format}",
+                "должен иметь формат {format}"
+            ),
             Self::TooManyShapes(most) => phrase!(
                 language,
                 "has lines with more than {most} different sets of fields; give each line the same fields",
                 "содержит строки с более чем {most} разными наборами полей; задайте во всех строках одни и те же поля"
             ),
             Self::Keyword(keyword) => {
-                phrase!(language, "does not meet `{keyword}` of its schema", "нарушает условие `{keyword}` своей схемы")
+                phrase!(
+                    language,
+                    "does not meet `{keyword}` of its schema",
+                    "нарушает условие `{keyword}` своей схемы"
+                )
             }
             Self::Rejected(reason) => {
-                phrase!(language, "is refused by the database: {reason}", "отклонён базой данных: {reason}")
+                phrase!(
+                    language,
+                    "is refused by the database: {reason}",
+                    "отклонён базой данных: {reason}"
+                )
             }
             Self::LeavesPath => phrase!(
                 language,
@@ -172,13 +235,19 @@ impl Problem {
                 "cannot have an item that holds `{sign}`, which separates its items",
                 "не может иметь элемент со знаком `{sign}`: им разделяются элементы"
             ),
-            Self::Replaces(name) => phrase!(language, "may not set `{name}`", "не может задавать `{name}`"),
+            Self::Replaces(name) => phrase!(
+                language,
+                "may not set `{name}`",
+                "не может задавать `{name}`"
+            ),
             Self::Time => phrase!(
                 language,
                 "must be a time such as 2025-01-31T09:00:00",
                 "должен быть временем вида 2025-01-31T09:00:00"
             ),
-            Self::NoSuchField { nearest: Some(name) } => phrase!(
+            Self::NoSuchField {
+                nearest: Some(name),
+            } => phrase!(
                 language,
                 "is not a field of this object (did you mean `{name}`?)",
                 "не является реквизитом объекта (возможно, `{name}`?)"
@@ -188,12 +257,28 @@ impl Problem {
                 "is not a field of this object (getMetadata lists them)",
                 "не является реквизитом объекта (их перечисляет getMetadata)"
             ),
-            Self::Unchangeable => phrase!(language, "cannot be set or changed", "нельзя задать или изменить"),
-            Self::ChangedBy(tool) => phrase!(language, "is changed only by {tool}", "меняется только через {tool}"),
+            Self::Unchangeable => phrase!(
+                language,
+                "cannot be set or changed",
+                "нельзя задать или изменить"
+            ),
+            Self::ChangedBy(tool) => phrase!(
+                language,
+                "is changed only by {tool}",
+                "меняется только через {tool}"
+            ),
             Self::Key(fields) => {
-                phrase!(language, "must be an object with {fields}", "должен быть объектом с полями {fields}")
+                phrase!(
+                    language,
+                    "must be an object with {fields}",
+                    "должен быть объектом с полями {fields}"
+                )
             }
-            Self::NotSql(cause) => phrase!(language, "is not valid SQL: {cause}", "содержит ошибку SQL: {cause}"),
+            Self::NotSql(cause) => phrase!(
+                language,
+                "is not valid SQL: {cause}",
+                "содержит ошибку SQL: {cause}"
+            ),
             Self::NoValue(name) => {
                 phrase!(
                     language,
@@ -202,7 +287,11 @@ impl Problem {
                 )
             }
             Self::NotOneSelect => {
-                phrase!(language, "must be one SELECT, which only reads", "должен быть одним читающим запросом SELECT")
+                phrase!(
+                    language,
+                    "must be one SELECT, which only reads",
+                    "должен быть одним читающим запросом SELECT"
+                )
             }
             Self::TooComplex => phrase!(
                 language,
@@ -210,24 +299,38 @@ impl Problem {
                 "слишком длинный или слишком глубоко вложен (длинные списки передавайте в `params`)"
             ),
             Self::Unlisted(what) => {
-                phrase!(language, "uses `{what}`, which is not allowed", "содержит `{what}`, что не разрешено")
+                phrase!(
+                    language,
+                    "uses `{what}`, which is not allowed",
+                    "содержит `{what}`, что не разрешено"
+                )
             }
             Self::OtherDialect { what, alternative } => phrase!(
                 language,
                 "uses `{what}`, which does not work here (write `{alternative}`)",
                 "содержит `{what}`, что здесь не работает (пишите `{alternative}`)"
             ),
-            Self::NoSuchTable { name, nearest: Some(meant) } => phrase!(
+            Self::NoSuchTable {
+                name,
+                nearest: Some(meant),
+            } => phrase!(
                 language,
                 "names `{name}`, which is no table that you may read (did you mean `{meant}`?)",
                 "обращается к `{name}`, а среди доступных вам таблиц такой нет (возможно, `{meant}`?)"
             ),
-            Self::NoSuchTable { name, nearest: None } => phrase!(
+            Self::NoSuchTable {
+                name,
+                nearest: None,
+            } => phrase!(
                 language,
                 "names `{name}`, which is no table that you may read (getMetadata gives an object's table)",
                 "обращается к `{name}`, а среди доступных вам таблиц такой нет (таблицу объекта сообщает getMetadata)"
             ),
-            Self::Before(other) => phrase!(language, "must not be before `{other}`", "не может быть раньше `{other}`"),
+            Self::Before(other) => phrase!(
+                language,
+                "must not be before `{other}`",
+                "не может быть раньше `{other}`"
+            ),
         }
     }
 }

@@ -73,19 +73,34 @@ pub struct Reply {
 
 impl Reply {
     pub fn empty() -> Self {
-        Self { content_type: "".into(), ..Self::json("") }
+        Self {
+            content_type: "".into(),
+            ..Self::json("")
+        }
     }
 
     pub fn json(body: impl Into<Bytes>) -> Self {
-        Self { status: 200, content_type: JSON.into(), body: body.into(), cut: None, summary: None }
+        Self {
+            status: 200,
+            content_type: JSON.into(),
+            body: body.into(),
+            cut: None,
+            summary: None,
+        }
     }
 
     pub fn rows(rows: Vec<Value>, cut: Option<Cut>) -> Self {
-        Self { cut, ..Self::json(json!({ "rows": rows, "truncated": cut.is_some() }).to_string()) }
+        Self {
+            cut,
+            ..Self::json(json!({ "rows": rows, "truncated": cut.is_some() }).to_string())
+        }
     }
 
     pub fn content(&self) -> Content<'_> {
-        Content { bytes: &self.body, content_type: &self.content_type }
+        Content {
+            bytes: &self.body,
+            content_type: &self.content_type,
+        }
     }
 
     /// A route may answer with a failing status of its own.
@@ -101,7 +116,9 @@ pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
 
 /// An array's items. Any other value stands for an array of one.
 pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// A content type without its parameters.
@@ -117,6 +134,10 @@ pub fn is_json(content_type: &str) -> bool {
 
 /// Text as one part of a URL, with nothing left that could end the part.
 pub fn url_encoded(text: &str) -> Cow<'_, str> {
-    const SIGNS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    const SIGNS: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'~');
     utf8_percent_encode(text, SIGNS).into()
 }

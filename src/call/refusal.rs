@@ -81,7 +81,9 @@ impl Refusal {
 
     pub(super) fn message(&self, language: Language) -> String {
         match self {
-            Self::UnknownName { nearest: Some(name) } => phrase!(
+            Self::UnknownName {
+                nearest: Some(name),
+            } => phrase!(
                 language,
                 "Nothing has this `name`. Did you mean `{name}`?",
                 "С таким `name` ничего не найдено. Возможно, `{name}`?"
@@ -92,10 +94,18 @@ impl Refusal {
                 "С таким `name` ничего не найдено. Имена перечисляет listMetadata."
             ),
             Self::NotReadable(name) => {
-                phrase!(language, "You are not allowed to read `{name}`.", "Недостаточно прав для чтения `{name}`.")
+                phrase!(
+                    language,
+                    "You are not allowed to read `{name}`.",
+                    "Недостаточно прав для чтения `{name}`."
+                )
             }
             Self::NotWritable(name) => {
-                phrase!(language, "You are not allowed to write `{name}`.", "Недостаточно прав для записи `{name}`.")
+                phrase!(
+                    language,
+                    "You are not allowed to write `{name}`.",
+                    "Недостаточно прав для записи `{name}`."
+                )
             }
             Self::OutOfScope(name) => phrase!(
                 language,
@@ -143,16 +153,28 @@ impl Refusal {
                 "Проведённый документ другого вида имеет тот же id, и `{name}` не различает их движения. Ничего не записано."
             ),
             Self::OtherTool { name, tool } => {
-                phrase!(language, "Use {tool} for `{name}`.", "Для `{name}` используйте {tool}.")
+                phrase!(
+                    language,
+                    "Use {tool} for `{name}`.",
+                    "Для `{name}` используйте {tool}."
+                )
             }
             Self::Recorded(name) => phrase!(
                 language,
                 "`{name}` changes only when a document is posted. Use setDocumentPosted.",
                 "`{name}` меняется только при проведении документов. Используйте setDocumentPosted."
             ),
-            Self::NotPostable(name) => phrase!(language, "`{name}` cannot be posted.", "`{name}` не проводится."),
+            Self::NotPostable(name) => phrase!(
+                language,
+                "`{name}` cannot be posted.",
+                "`{name}` не проводится."
+            ),
             Self::NotMarkable(name) => {
-                phrase!(language, "`{name}` has no deletion mark.", "У `{name}` нет пометки удаления.")
+                phrase!(
+                    language,
+                    "`{name}` has no deletion mark.",
+                    "У `{name}` нет пометки удаления."
+                )
             }
             Self::ReadOnlyView(name) => phrase!(
                 language,

@@ -36,7 +36,11 @@ impl Unconfirmed {
                 "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client of revision 2026-07-28 with elicitation, or `routegate call --yes`.",
                 "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP версии 2026-07-28 с поддержкой elicitation или `routegate call --yes`."
             ),
-            Self::Asking(_) => phrase!(language, "The person is being asked.", "У человека запрошено подтверждение."),
+            Self::Asking(_) => phrase!(
+                language,
+                "The person is being asked.",
+                "У человека запрошено подтверждение."
+            ),
             Self::Declined => phrase!(
                 language,
                 "The person declined. Nothing was run.",

@@ -35,7 +35,10 @@ impl Failure {
 
     /// The message with its hint.
     pub fn explanation(&self, language: Language) -> String {
-        let hint = self.hint(language).map(|hint| format!(" {hint}")).unwrap_or_default();
+        let hint = self
+            .hint(language)
+            .map(|hint| format!(" {hint}"))
+            .unwrap_or_default();
         self.message(language) + &hint
     }
 
@@ -43,7 +46,12 @@ impl Failure {
         match self {
             Self::UpstreamRefused(refusal) if refusal.is_private => {
                 let (source, status) = (refusal.source.clone(), Some(refusal.status));
-                Self::UpstreamFailed { source, status, cause: String::new() }.message(language)
+                Self::UpstreamFailed {
+                    source,
+                    status,
+                    cause: String::new(),
+                }
+                .message(language)
             }
             Self::AfterWrite { .. } => self.explanation(language),
             _ => self.message(language),
@@ -53,11 +61,23 @@ impl Failure {
     pub fn message(&self, language: Language) -> String {
         match self {
             Self::InvalidArguments(faults) => {
-                let faults = faults.iter().map(|fault| fault.message(language)).collect::<Vec<_>>().join("; ");
-                phrase!(language, "Invalid arguments: {faults}.", "Неверные аргументы: {faults}.")
+                let faults = faults
+                    .iter()
+                    .map(|fault| fault.message(language))
+                    .collect::<Vec<_>>()
+                    .join("; ");
+                phrase!(
+                    language,
+                    "Invalid arguments: {faults}.",
+                    "Неверные аргументы: {faults}."
+                )
             }
             Self::Unauthorized(SignInProblem::Missing) => {
-                phrase!(language, "Credentials are required.", "Требуется аутентификация.")
+                phrase!(
+                    language,
+                    "Credentials are required.",
+                    "Требуется аутентификация."
+                )
             }
             Self::Unauthorized(SignInProblem::Malformed) => phrase!(
                 language,
@@ -68,7 +88,11 @@ impl Failure {
                 phrase!(language, "The token is not valid.", "Токен недействителен.")
             }
             Self::Unauthorized(SignInProblem::WrongPassword) => {
-                phrase!(language, "The name or password is wrong.", "Неверное имя пользователя или пароль.")
+                phrase!(
+                    language,
+                    "The name or password is wrong.",
+                    "Неверное имя пользователя или пароль."
+                )
             }
             Self::NoRoute => phrase!(language, "There is no such route.", "Маршрут не найден."),
             Self::NoRow => phrase!(language, "The record was not found.", "Запись не найдена."),
@@ -78,9 +102,17 @@ impl Failure {
                 "Изменяемая запись не найдена. Ничего не записано."
             ),
             Self::MethodNotAllowed { allow } => {
-                phrase!(language, "This path answers only {allow}.", "Этот путь принимает только {allow}.")
+                phrase!(
+                    language,
+                    "This path answers only {allow}.",
+                    "Этот путь принимает только {allow}."
+                )
             }
-            Self::Forbidden => phrase!(language, "You are not allowed to call this.", "Недостаточно прав для вызова."),
+            Self::Forbidden => phrase!(
+                language,
+                "You are not allowed to call this.",
+                "Недостаточно прав для вызова."
+            ),
             Self::MissingAttribute(name) => phrase!(
                 language,
                 "You are not allowed to call this: your account has no `{name}`.",
@@ -92,7 +124,11 @@ impl Failure {
                 "Недостаточно прав для вызова: атрибут `{name}` вашей учётной записи пуст или имеет неподходящее значение."
             ),
             Self::ForeignOrigin => {
-                phrase!(language, "Requests from this origin are not allowed.", "Запросы с этого Origin запрещены.")
+                phrase!(
+                    language,
+                    "Requests from this origin are not allowed.",
+                    "Запросы с этого Origin запрещены."
+                )
             }
             Self::ReadOnly => phrase!(
                 language,
@@ -125,7 +161,11 @@ impl Failure {
                 "Размер ответа превышает предел в {limit} байт."
             ),
             Self::Internal { .. } => {
-                phrase!(language, "The gateway failed to serve this call.", "Шлюз не смог выполнить вызов.")
+                phrase!(
+                    language,
+                    "The gateway failed to serve this call.",
+                    "Шлюз не смог выполнить вызов."
+                )
             }
             Self::Timeout { limit } => phrase!(
                 language,
@@ -133,13 +173,25 @@ impl Failure {
                 "Вызов прерван: истекло отведённое время ({limit:?})."
             ),
             Self::RateLimited { .. } => {
-                phrase!(language, "The rate limit is spent.", "Превышен предел частоты вызовов.")
+                phrase!(
+                    language,
+                    "The rate limit is spent.",
+                    "Превышен предел частоты вызовов."
+                )
             }
             Self::TooManyRunning => {
-                phrase!(language, "Too many of your calls are running.", "Выполняется слишком много ваших вызовов.")
+                phrase!(
+                    language,
+                    "Too many of your calls are running.",
+                    "Выполняется слишком много ваших вызовов."
+                )
             }
             Self::TooManyWrongPasswords { .. } => {
-                phrase!(language, "There were too many wrong passwords.", "Слишком много неверных паролей.")
+                phrase!(
+                    language,
+                    "There were too many wrong passwords.",
+                    "Слишком много неверных паролей."
+                )
             }
             Self::Overloaded => phrase!(language, "The gateway is overloaded.", "Шлюз перегружен."),
             Self::KeyReused => phrase!(
@@ -164,7 +216,11 @@ impl Failure {
             ),
             Self::Unconfirmed(why) => why.message(language),
             Self::NoToolset(name) => {
-                phrase!(language, "There is no toolset `{name}`.", "Набора инструментов `{name}` нет.")
+                phrase!(
+                    language,
+                    "There is no toolset `{name}`.",
+                    "Набора инструментов `{name}` нет."
+                )
             }
             Self::Unlicensed => phrase!(
                 language,
@@ -172,7 +228,11 @@ impl Failure {
                 "Шлюз MCP недоступен: нет действующей лицензии."
             ),
             Self::SourceUnavailable { source, .. } => {
-                phrase!(language, "The source `{source}` is unavailable.", "Источник `{source}` недоступен.")
+                phrase!(
+                    language,
+                    "The source `{source}` is unavailable.",
+                    "Источник `{source}` недоступен."
+                )
             }
             Self::ValueRejected(reason) => phrase!(
                 language,
@@ -181,25 +241,49 @@ impl Failure {
             ),
             Self::Data(refusal) => refusal.message(language),
             Self::UpstreamRefused(refusal) => {
-                let UpstreamRefusal { source, status, excerpt, .. } = &**refusal;
-                let said = if excerpt.is_empty() { ".".into() } else { format!(": {excerpt}") };
+                let UpstreamRefusal {
+                    source,
+                    status,
+                    excerpt,
+                    ..
+                } = &**refusal;
+                let said = if excerpt.is_empty() {
+                    ".".into()
+                } else {
+                    format!(": {excerpt}")
+                };
                 phrase!(
                     language,
                     "The service `{source}` answered {status}{said}",
                     "Сервис `{source}` ответил {status}{said}"
                 )
             }
-            Self::UpstreamFailed { source, status: Some(status), .. } => {
-                phrase!(language, "The service `{source}` answered {status}.", "Сервис `{source}` ответил {status}.")
+            Self::UpstreamFailed {
+                source,
+                status: Some(status),
+                ..
+            } => {
+                phrase!(
+                    language,
+                    "The service `{source}` answered {status}.",
+                    "Сервис `{source}` ответил {status}."
+                )
             }
-            Self::UpstreamFailed { source, status: None, .. } => phrase!(
+            Self::UpstreamFailed {
+                source,
+                status: None,
+                ..
+            } => phrase!(
                 language,
                 "The service `{source}` gave no whole answer.",
                 "Сервис `{source}` не дал полного ответа."
             ),
             Self::AfterWrite { failure, .. } => {
                 let untrue = phrase!(language, " Nothing was written.", " Ничего не записано.");
-                failure.message(language).trim_end_matches(&untrue).to_owned()
+                failure
+                    .message(language)
+                    .trim_end_matches(&untrue)
+                    .to_owned()
             }
         }
     }
@@ -212,18 +296,34 @@ impl Failure {
                 "Передайте `Authorization: Bearer ТОКЕН` или имя и пароль по схеме Basic в UTF-8."
             ),
             Self::AnswerTooLarge { .. } | Self::Timeout { .. } => {
-                phrase!(language, "Ask for less at a time.", "Запросите меньше данных за один раз.")
+                phrase!(
+                    language,
+                    "Ask for less at a time.",
+                    "Запросите меньше данных за один раз."
+                )
             }
             Self::Internal { .. } | Self::UpstreamFailed { .. } => {
-                phrase!(language, "The gateway's log has the cause.", "Причина записана в журнал шлюза.")
+                phrase!(
+                    language,
+                    "The gateway's log has the cause.",
+                    "Причина записана в журнал шлюза."
+                )
             }
-            Self::SourceUnavailable { .. } => phrase!(language, "Try again later.", "Повторите вызов позже."),
-            Self::AfterWrite { is_known_made: true, .. } => phrase!(
+            Self::SourceUnavailable { .. } => {
+                phrase!(language, "Try again later.", "Повторите вызов позже.")
+            }
+            Self::AfterWrite {
+                is_known_made: true,
+                ..
+            } => phrase!(
                 language,
                 "The change itself was made: do not repeat it.",
                 "Само изменение выполнено: не повторяйте его."
             ),
-            Self::AfterWrite { is_known_made: false, .. } => phrase!(
+            Self::AfterWrite {
+                is_known_made: false,
+                ..
+            } => phrase!(
                 language,
                 "The change may have been made: check before you repeat it.",
                 "Изменение могло быть выполнено: проверьте это, прежде чем повторять его."

@@ -33,14 +33,28 @@ pub struct Constraint {
     pub words: Vec<String>,
 }
 
-pub async fn constraints(database: &Database, tables: Vec<String>) -> Result<Vec<Constraint>, Failure> {
+pub async fn constraints(
+    database: &Database,
+    tables: Vec<String>,
+) -> Result<Vec<Constraint>, Failure> {
     let engine = database.engine();
-    Ok(definitions(database, tables).await?.iter().flat_map(|definition| definition.constraints(engine)).collect())
+    Ok(definitions(database, tables)
+        .await?
+        .iter()
+        .flat_map(|definition| definition.constraints(engine))
+        .collect())
 }
 
-pub(super) async fn definitions(database: &Database, tables: Vec<String>) -> Result<Vec<Definition>, Failure> {
-    let Some(question) = Questions::of(database.engine()).definitions else { return Ok(Vec::new()) };
-    database.select(Plain::new(question, [Value::from(tables)]), PATIENCE).await
+pub(super) async fn definitions(
+    database: &Database,
+    tables: Vec<String>,
+) -> Result<Vec<Definition>, Failure> {
+    let Some(question) = Questions::of(database.engine()).definitions else {
+        return Ok(Vec::new());
+    };
+    database
+        .select(Plain::new(question, [Value::from(tables)]), PATIENCE)
+        .await
 }
 
 impl Definition {
@@ -55,8 +69,15 @@ impl Definition {
         match self.kind.as_str() {
             "table" => {}
             "index" if tokens.get(1).map(keyword) == Some(Keyword::UNIQUE) => {
-                let start = tokens.iter().position(|token| *token == Token::LParen).unwrap_or(0);
-                return vec![constraint(format!("the unique key `{}`", self.name), None, &tokens[start..])];
+                let start = tokens
+                    .iter()
+                    .position(|token| *token == Token::LParen)
+                    .unwrap_or(0);
+                return vec![constraint(
+                    format!("the unique key `{}`", self.name),
+                    None,
+                    &tokens[start..],
+                )];
             }
             _ => return Vec::new(),
         }
@@ -76,19 +97,31 @@ impl Definition {
             }
             let kind = match keyword(token) {
                 Keyword::EXCLUDE if depth == 0 => {
-                    found.push(constraint(format!("the constraint `{}`", self.name), None, rest));
+                    found.push(constraint(
+                        format!("the constraint `{}`", self.name),
+                        None,
+                        rest,
+                    ));
                     continue;
                 }
                 _ if depth > 1 || rest.first() != Some(&Token::LParen) => continue,
                 Keyword::AS => {
-                    found.push(constraint("a formula".into(), column.clone(), bracketed(rest)));
+                    found.push(constraint(
+                        "a formula".into(),
+                        column.clone(),
+                        bracketed(rest),
+                    ));
                     continue;
                 }
                 Keyword::CHECK => "a CHECK constraint",
                 Keyword::UNIQUE | Keyword::KEY => "a key",
                 _ => continue,
             };
-            let title = if engine == Engine::Sqlite { kind.into() } else { format!("`{}`", self.name) };
+            let title = if engine == Engine::Sqlite {
+                kind.into()
+            } else {
+                format!("`{}`", self.name)
+            };
             found.push(constraint(title, None, bracketed(rest)));
         }
         found
@@ -107,14 +140,22 @@ fn bracketed(tokens: &[Token]) -> &[Token] {
 
 /// The parser's dialect for an engine that `data` works on.
 pub fn dialect(engine: Engine) -> &'static dyn Dialect {
-    if engine == Engine::Postgres { &PostgreSqlDialect {} } else { &SQLiteDialect {} }
+    if engine == Engine::Postgres {
+        &PostgreSqlDialect {}
+    } else {
+        &SQLiteDialect {}
+    }
 }
 
 /// Without spaces and comments. A text that cannot be read to its end gives the tokens up to there.
 pub(super) fn tokens(text: &str, engine: Engine) -> Vec<Token> {
     let mut tokens = Vec::new();
     let _ = Tokenizer::new(dialect(engine), text).tokenize_with_location_into_buf(&mut tokens);
-    tokens.into_iter().map(|token| token.token).filter(|token| !matches!(token, Token::Whitespace(_))).collect()
+    tokens
+        .into_iter()
+        .map(|token| token.token)
+        .filter(|token| !matches!(token, Token::Whitespace(_)))
+        .collect()
 }
 
 pub(super) fn words(text: &str, engine: Engine) -> Vec<String> {
@@ -122,9 +163,17 @@ pub(super) fn words(text: &str, engine: Engine) -> Vec<String> {
 }
 
 pub(super) fn keyword(token: &Token) -> Keyword {
-    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+    if let Token::Word(word) = token {
+        word.keyword
+    } else {
+        Keyword::NoKeyword
+    }
 }
 
 fn word(token: &Token) -> Option<String> {
-    if let Token::Word(word) = token { Some(word.value.clone()) } else { None }
+    if let Token::Word(word) = token {
+        Some(word.value.clone())
+    } else {
+        None
+    }
 }

@@ -46,13 +46,19 @@ impl Kind {
             "numeric" | "decimal" if engine != Engine::Sqlite => Self::Decimal,
             "real" | "float" if engine != Engine::Sqlite => Self::Single,
             "timestamp" if has(&["with time zone"]) => Self::ZonedMoment,
-            "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" | "year" => Self::Integer,
+            "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" | "year" => {
+                Self::Integer
+            }
             "numeric" | "decimal" | "real" | "float" | "double" => Self::Number,
             "boolean" | "bool" => Self::Boolean,
             "date" => Self::Date,
             "datetime" | "timestamp" => Self::Moment,
-            "time" | "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => Self::Spelt,
-            "bytea" | "binary" | "varbinary" | "blob" | "tinyblob" | "mediumblob" | "longblob" => Self::Bytes,
+            "time" | "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => {
+                Self::Spelt
+            }
+            "bytea" | "binary" | "varbinary" | "blob" | "tinyblob" | "mediumblob" | "longblob" => {
+                Self::Bytes
+            }
             "text" | "char" | "varchar" | "tinytext" | "mediumtext" | "longtext" => Self::Text,
             _ if engine != Engine::Sqlite || has(&["json"]) => Self::Other,
             // SQLite takes any word for a type, and goes by its parts.

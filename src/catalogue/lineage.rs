@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use sqlparser::ast::{
-    Expr, ObjectName, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins,
+    Expr, ObjectName, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr,
+    TableFactor, TableWithJoins,
 };
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
@@ -18,8 +19,14 @@ const DEEPEST: usize = 16;
 /// A longer view is left unread, since its tree could be too deep for a worker's stack.
 const MOST_TOKENS: usize = 2000;
 /// With one of these, any column may decide the order. After LIMIT, SQLite may read stored rows through an index of them all.
-const ORDERING_WORDS: [Keyword; 6] =
-    [Keyword::SELECT, Keyword::DISTINCT, Keyword::OVER, Keyword::NATURAL, Keyword::GROUP, Keyword::LIMIT];
+const ORDERING_WORDS: [Keyword; 6] = [
+    Keyword::SELECT,
+    Keyword::DISTINCT,
+    Keyword::OVER,
+    Keyword::NATURAL,
+    Keyword::GROUP,
+    Keyword::LIMIT,
+];
 
 /// The default is that of a view whose SQL is not understood.
 #[derive(Clone, Default)]
@@ -57,13 +64,23 @@ struct Tracer<'a> {
 
 impl Lineage {
     pub(super) fn of(table: &Table, tables: &[Table], engine: Engine) -> Self {
-        Tracer { tables, engine, depth: 0 }.table(table).unwrap_or_default()
+        Tracer {
+            tables,
+            engine,
+            depth: 0,
+        }
+        .table(table)
+        .unwrap_or_default()
     }
 
     /// Takes the table that `column` comes from for the one that it stands for, unless that is `other`.
     pub fn stand_for(&mut self, column: &str, other: Option<&String>) {
-        let own = self.original(column).map(|(table, _)| table.to_owned()).filter(|own| Some(own) != other);
-        self.tables.sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
+        let own = self
+            .original(column)
+            .map(|(table, _)| table.to_owned())
+            .filter(|own| Some(own) != other);
+        self.tables
+            .sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
     }
 
     /// The column that shows this one of a real table.
@@ -80,7 +97,10 @@ impl Lineage {
 
 impl Derivation {
     fn original(&self) -> Option<(&str, &str)> {
-        self.inputs.first().filter(|_| self.is_copy).map(|(table, column)| (table.as_str(), column.as_str()))
+        self.inputs
+            .first()
+            .filter(|_| self.is_copy)
+            .map(|(table, column)| (table.as_str(), column.as_str()))
     }
 }
 
@@ -88,8 +108,11 @@ impl Tracer<'_> {
     fn table(&self, table: &Table) -> Option<Lineage> {
         let names = table.columns.iter().map(|column| column.name.clone());
         if !table.is_view {
-            let copy =
-                |name: String| Derivation { inputs: vec![(table.id.clone(), name.clone())], name, is_copy: true };
+            let copy = |name: String| Derivation {
+                inputs: vec![(table.id.clone(), name.clone())],
+                name,
+                is_copy: true,
+            };
             return Some(Lineage {
                 tables: vec![table.id.clone()],
                 columns: names.map(copy).collect(),
@@ -99,17 +122,35 @@ impl Tracer<'_> {
         }
         let mut tokens = tokens(table.query.as_ref()?, self.engine);
         if self.engine == Engine::Sqlite {
-            tokens.drain(..=tokens.iter().position(|token| keyword(token) == Keyword::AS)?);
+            tokens.drain(
+                ..=tokens
+                    .iter()
+                    .position(|token| keyword(token) == Keyword::AS)?,
+            );
         }
         if tokens.len() > MOST_TOKENS || self.depth == DEEPEST {
             return None;
         }
-        let has = |wanted: &[Keyword]| tokens.iter().skip(1).map(keyword).any(|word| wanted.contains(&word));
+        let has = |wanted: &[Keyword]| {
+            tokens
+                .iter()
+                .skip(1)
+                .map(keyword)
+                .any(|word| wanted.contains(&word))
+        };
         let may_order_by_anything = has(&ORDERING_WORDS);
         let may_reorder = may_order_by_anything || has(&[Keyword::ORDER]);
-        let query = Parser::new(dialect(self.engine)).with_tokens(tokens).parse_query().ok()?;
-        let (SetExpr::Select(select), None) = (&*query.body, &query.with) else { return None };
-        let inner = Tracer { depth: self.depth + 1, ..*self };
+        let query = Parser::new(dialect(self.engine))
+            .with_tokens(tokens)
+            .parse_query()
+            .ok()?;
+        let (SetExpr::Select(select), None) = (&*query.body, &query.with) else {
+            return None;
+        };
+        let inner = Tracer {
+            depth: self.depth + 1,
+            ..*self
+        };
         let mut sources = Vec::new();
         for joined in &select.from {
             inner.add_sources(joined, &mut sources)?;
@@ -120,11 +161,24 @@ impl Tracer<'_> {
             true => inner.columns(&sources, None).collect(),
             false => inner.ordering_columns(&query, select, &sources, &columns),
         };
-        let own_order = ordering.into_iter().filter(|_| !is_plain).flat_map(|column| &column.inputs);
-        let ordered_by = sources.iter().flat_map(|source| &source.lineage.ordered_by).chain(own_order);
+        let own_order = ordering
+            .into_iter()
+            .filter(|_| !is_plain)
+            .flat_map(|column| &column.inputs);
+        let ordered_by = sources
+            .iter()
+            .flat_map(|source| &source.lineage.ordered_by)
+            .chain(own_order);
         let mut lineage = Lineage {
-            ordered_by: ordered_by.cloned().collect::<BTreeSet<_>>().into_iter().collect(),
-            tables: sources.into_iter().flat_map(|source| source.lineage.tables).collect(),
+            ordered_by: ordered_by
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            tables: sources
+                .into_iter()
+                .flat_map(|source| source.lineage.tables)
+                .collect(),
             columns,
             is_plain,
         };
@@ -143,10 +197,16 @@ impl Tracer<'_> {
             match item {
                 SelectItem::UnnamedExpr(expr) => columns.push(self.expression(expr, sources)),
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    columns.push(Derivation { name: alias.value.clone(), ..self.expression(expr, sources) });
+                    columns.push(Derivation {
+                        name: alias.value.clone(),
+                        ..self.expression(expr, sources)
+                    });
                 }
                 SelectItem::Wildcard(_) => columns.extend(self.columns(sources, None).cloned()),
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => {
+                SelectItem::QualifiedWildcard(
+                    SelectItemQualifiedWildcardKind::ObjectName(name),
+                    _,
+                ) => {
                     columns.extend(self.columns(sources, Some(parts(name)?.last()?)).cloned());
                 }
                 _ => return None,
@@ -163,28 +223,58 @@ impl Tracer<'_> {
         sources: &'s [Source],
         selected: &'s [Derivation],
     ) -> Vec<&'s Derivation> {
-        let sorting = query.order_by.as_ref().map(ToString::to_string).unwrap_or_default();
-        if tokens(&sorting, self.engine).iter().any(|token| matches!(token, Token::Number(..) | Token::Mul)) {
+        let sorting = query
+            .order_by
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        if tokens(&sorting, self.engine)
+            .iter()
+            .any(|token| matches!(token, Token::Number(..) | Token::Mul))
+        {
             return self.columns(sources, None).collect();
         }
         let joins = select.from.iter().map(ToString::to_string);
-        let clauses: Vec<_> =
-            joins.chain(select.selection.as_ref().map(ToString::to_string)).chain([sorting]).collect();
+        let clauses: Vec<_> = joins
+            .chain(select.selection.as_ref().map(ToString::to_string))
+            .chain([sorting])
+            .collect();
         let words = words(&clauses.join(" "), self.engine);
-        let is_named = |column: &&Derivation| words.iter().any(|word| self.is_same(word, &column.name));
-        self.columns(sources, None).chain(selected).filter(is_named).collect()
+        let is_named =
+            |column: &&Derivation| words.iter().any(|word| self.is_same(word, &column.name));
+        self.columns(sources, None)
+            .chain(selected)
+            .filter(is_named)
+            .collect()
     }
 
     fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<Source>) -> Option<()> {
-        for factor in [&joined.relation].into_iter().chain(joined.joins.iter().map(|join| &join.relation)) {
+        for factor in [&joined.relation]
+            .into_iter()
+            .chain(joined.joins.iter().map(|join| &join.relation))
+        {
             match factor {
-                TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                TableFactor::NestedJoin {
+                    table_with_joins,
+                    alias: None,
+                } => {
                     self.add_sources(table_with_joins, sources)?;
                 }
-                TableFactor::Table { name, alias, args: None, .. } => {
+                TableFactor::Table {
+                    name,
+                    alias,
+                    args: None,
+                    ..
+                } => {
                     let table = self.named(&parts(name)?)?;
-                    let alias = alias.as_ref().map_or(&table.name, |alias| &alias.name.value).clone();
-                    sources.push(Source { alias, lineage: self.table(table)? });
+                    let alias = alias
+                        .as_ref()
+                        .map_or(&table.name, |alias| &alias.name.value)
+                        .clone();
+                    sources.push(Source {
+                        alias,
+                        lineage: self.table(table)?,
+                    });
                 }
                 _ => return None,
             }
@@ -193,7 +283,10 @@ impl Tracer<'_> {
     }
 
     fn expression(&self, expr: &Expr, sources: &[Source]) -> Derivation {
-        let named = |alias, name: &str| self.columns(sources, alias).find(|column| self.is_same(&column.name, name));
+        let named = |alias, name: &str| {
+            self.columns(sources, alias)
+                .find(|column| self.is_same(&column.name, name))
+        };
         let copied = match expr {
             Expr::Identifier(name) => named(None, &name.value),
             Expr::CompoundIdentifier(parts) if let [.., alias, name] = &parts[..] => {
@@ -203,7 +296,9 @@ impl Tracer<'_> {
         };
         copied.cloned().unwrap_or_else(|| {
             let words = words(&expr.to_string(), self.engine);
-            let used = self.columns(sources, None).filter(|own| words.iter().any(|word| self.is_same(word, &own.name)));
+            let used = self
+                .columns(sources, None)
+                .filter(|own| words.iter().any(|word| self.is_same(word, &own.name)));
             Derivation {
                 name: String::new(),
                 inputs: used.flat_map(|own| own.inputs.clone()).collect(),
@@ -212,9 +307,17 @@ impl Tracer<'_> {
         })
     }
 
-    fn columns<'s>(&'s self, sources: &'s [Source], alias: Option<&'s str>) -> impl Iterator<Item = &'s Derivation> {
-        let is_meant = move |source: &&Source| alias.is_none_or(|alias| self.is_same(alias, &source.alias));
-        sources.iter().filter(is_meant).flat_map(|source| &source.lineage.columns)
+    fn columns<'s>(
+        &'s self,
+        sources: &'s [Source],
+        alias: Option<&'s str>,
+    ) -> impl Iterator<Item = &'s Derivation> {
+        let is_meant =
+            move |source: &&Source| alias.is_none_or(|alias| self.is_same(alias, &source.alias));
+        sources
+            .iter()
+            .filter(is_meant)
+            .flat_map(|source| &source.lineage.columns)
     }
 
     fn named(&self, name: &[&str]) -> Option<&Table> {
@@ -232,5 +335,8 @@ impl Tracer<'_> {
 }
 
 fn parts(name: &ObjectName) -> Option<Vec<&str>> {
-    name.0.iter().map(|part| Some(part.as_ident()?.value.as_str())).collect()
+    name.0
+        .iter()
+        .map(|part| Some(part.as_ident()?.value.as_str()))
+        .collect()
 }

@@ -131,7 +131,12 @@ pub struct Reference {
 }
 
 pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
-    database.select(Plain::new(Questions::of(database.engine()).tables, []), PATIENCE).await
+    database
+        .select(
+            Plain::new(Questions::of(database.engine()).tables, []),
+            PATIENCE,
+        )
+        .await
 }
 
 /// Fills in the columns that the connection may read. On SQLite one broken view fails them all.
@@ -145,9 +150,18 @@ pub async fn describe(database: &Database, tables: &mut [Table]) -> Result<(), F
 
 async fn describe_whole(database: &Database, tables: &mut [Table]) -> Result<(), Failure> {
     let engine = database.engine();
-    let ids = tables.iter().map(|table| table.id.as_str()).collect::<Value>();
-    let question = Plain::new(Questions::of(engine).columns, Vec::from_iter((engine != Engine::Mysql).then_some(ids)));
-    let mut by_id: HashMap<_, _> = tables.iter_mut().map(|table| (table.id.clone(), table)).collect();
+    let ids = tables
+        .iter()
+        .map(|table| table.id.as_str())
+        .collect::<Value>();
+    let question = Plain::new(
+        Questions::of(engine).columns,
+        Vec::from_iter((engine != Engine::Mysql).then_some(ids)),
+    );
+    let mut by_id: HashMap<_, _> = tables
+        .iter_mut()
+        .map(|table| (table.id.clone(), table))
+        .collect();
     for mut column in database.select::<Column>(question, PATIENCE).await? {
         column.kind = Kind::of(column.family.as_ref().unwrap_or(&column.declared), engine);
         if let Some(table) = by_id.get_mut(&column.table) {
@@ -177,12 +191,17 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
         #[serde(default, deserialize_with = "flag")]
         is_filtered: bool,
     }
-    let Some(question) = Questions::of(database.engine()).references else { return Ok(Vec::new()) };
+    let Some(question) = Questions::of(database.engine()).references else {
+        return Ok(Vec::new());
+    };
     let pairs: Vec<Pair> = database.select(Plain::new(question, []), PATIENCE).await?;
     let reference = |pairs: &[Pair]| Reference {
         from: pairs[0].from_table.clone(),
         to: pairs[0].to_table.clone(),
-        columns: pairs.iter().map(|pair| (pair.from_column.clone(), pair.to_column.clone())).collect(),
+        columns: pairs
+            .iter()
+            .map(|pair| (pair.from_column.clone(), pair.to_column.clone()))
+            .collect(),
         name: pairs[0].name.clone(),
         cascades: pairs[0].cascades,
         acts_on_delete: pairs[0].acts_on_delete,
@@ -190,16 +209,38 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
         is_readable: pairs.iter().all(|pair| pair.is_readable),
         is_filtered: pairs[0].is_filtered,
     };
-    Ok(pairs.chunk_by(|one, next| (one.id, &one.from_table) == (next.id, &next.from_table)).map(reference).collect())
+    Ok(pairs
+        .chunk_by(|one, next| (one.id, &one.from_table) == (next.id, &next.from_table))
+        .map(reference)
+        .collect())
 }
 
 /// Fills in `loose_collation` for these columns of an SQLite table, by asking each how many of four texts differ.
-pub async fn learn_collations(database: &Database, table: &mut Table, names: &[String]) -> Result<(), Failure> {
-    let is_asked = |column: &&mut Column| names.contains(&column.name) && database.engine() == Engine::Sqlite;
-    for column in table.columns.iter_mut().filter(is_asked).filter(|column| column.kind != Kind::Integer) {
-        let none = format!("SELECT {} FROM main.{} WHERE 0", quoted(&column.name), quoted(&table.name));
-        let probe = format!("{none} UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ' UNION SELECT 'a  '");
-        column.loose_collation = match database.select::<Value>(Plain::new(probe, []), PATIENCE).await {
+pub async fn learn_collations(
+    database: &Database,
+    table: &mut Table,
+    names: &[String],
+) -> Result<(), Failure> {
+    let is_asked =
+        |column: &&mut Column| names.contains(&column.name) && database.engine() == Engine::Sqlite;
+    for column in table
+        .columns
+        .iter_mut()
+        .filter(is_asked)
+        .filter(|column| column.kind != Kind::Integer)
+    {
+        let none = format!(
+            "SELECT {} FROM main.{} WHERE 0",
+            quoted(&column.name),
+            quoted(&table.name)
+        );
+        let probe = format!(
+            "{none} UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ' UNION SELECT 'a  '"
+        );
+        column.loose_collation = match database
+            .select::<Value>(Plain::new(probe, []), PATIENCE)
+            .await
+        {
             Ok(texts) if texts.len() == 3 => Some("NOCASE".into()),
             Ok(texts) if texts.len() == 2 => Some("RTRIM".into()),
             // Under a collation of another program's, no statement of the gateway's can compare the column.
@@ -216,14 +257,22 @@ pub fn quoted(name: &str) -> String {
 }
 
 pub async fn may_create_tables(database: &Database) -> Result<bool, Failure> {
-    let Some(question) = Questions::of(database.engine()).no_creation else { return Ok(true) };
-    Ok(database.select::<Value>(Plain::new(question, []), PATIENCE).await?.is_empty())
+    let Some(question) = Questions::of(database.engine()).no_creation else {
+        return Ok(true);
+    };
+    Ok(database
+        .select::<Value>(Plain::new(question, []), PATIENCE)
+        .await?
+        .is_empty())
 }
 
 /// The names of the PostgreSQL functions that `row.name` could call.
 pub async fn row_functions(database: &Database) -> Result<Vec<String>, Failure> {
-    let Some(question) = Questions::of(database.engine()).row_functions else { return Ok(Vec::new()) };
-    let rows: Vec<HashMap<String, String>> = database.select(Plain::new(question, []), PATIENCE).await?;
+    let Some(question) = Questions::of(database.engine()).row_functions else {
+        return Ok(Vec::new());
+    };
+    let rows: Vec<HashMap<String, String>> =
+        database.select(Plain::new(question, []), PATIENCE).await?;
     Ok(rows.into_iter().flat_map(HashMap::into_values).collect())
 }
 
@@ -246,7 +295,11 @@ impl Table {
     }
 
     pub fn key(&self) -> Vec<&Column> {
-        let mut key: Vec<_> = self.columns.iter().filter(|column| column.key > 0).collect();
+        let mut key: Vec<_> = self
+            .columns
+            .iter()
+            .filter(|column| column.key > 0)
+            .collect();
         key.sort_by_key(|column| column.key);
         key
     }
@@ -255,7 +308,13 @@ impl Table {
 impl Column {
     /// The most characters of a text.
     pub fn length(&self) -> Option<u64> {
-        self.declared.split(['(', ')']).nth(1)?.trim().parse().ok().filter(|_| self.kind == Kind::Text)
+        self.declared
+            .split(['(', ')'])
+            .nth(1)?
+            .trim()
+            .parse()
+            .ok()
+            .filter(|_| self.kind == Kind::Text)
     }
 
     /// Whether the database gives it a value in a row that leaves it out.

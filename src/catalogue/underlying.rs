@@ -40,12 +40,29 @@ impl Node {
 
 impl Underlying {
     /// `all` is every table that the database lists, and `named` the ids of those to start from.
-    pub async fn ask(database: &Database, all: &[Table], named: &[String]) -> Result<Self, Failure> {
-        let tables = all.iter().filter(|table| named.contains(&table.id)).cloned().collect();
-        let mut found = Self { engine: database.engine(), tables, under: HashMap::new() };
+    pub async fn ask(
+        database: &Database,
+        all: &[Table],
+        named: &[String],
+    ) -> Result<Self, Failure> {
+        let tables = all
+            .iter()
+            .filter(|table| named.contains(&table.id))
+            .cloned()
+            .collect();
+        let mut found = Self {
+            engine: database.engine(),
+            tables,
+            under: HashMap::new(),
+        };
         describe_whole(database, &mut found.tables).await?;
         let has_more = |table: &&Table| table.is_view || table.is_spread || table.has_rules;
-        let tops: Vec<_> = found.tables.iter().filter(has_more).map(|table| table.id.clone()).collect();
+        let tops: Vec<_> = found
+            .tables
+            .iter()
+            .filter(has_more)
+            .map(|table| table.id.clone())
+            .collect();
         match Questions::of(found.engine).underlying {
             _ if tops.is_empty() => {}
             Some(question) => found.follow_dependencies(database, question, tops).await?,
@@ -59,7 +76,11 @@ impl Underlying {
     }
 
     pub fn under(&self, id: &str) -> impl Iterator<Item = &Table> {
-        self.under.get(id).into_iter().flatten().filter_map(|id| self.table(id))
+        self.under
+            .get(id)
+            .into_iter()
+            .flatten()
+            .filter_map(|id| self.table(id))
     }
 
     pub fn lineage(&self, table: &Table) -> Lineage {
@@ -76,22 +97,41 @@ impl Underlying {
         let mut asked: HashSet<_> = tops.iter().cloned().collect();
         let mut next = tops.clone();
         while !next.is_empty() {
-            let level: Vec<Node> = database.select(Plain::new(question, [Value::from(next)]), PATIENCE).await?;
-            next = level.iter().flat_map(Node::neighbours).filter(|id| asked.insert((*id).clone())).cloned().collect();
+            let level: Vec<Node> = database
+                .select(Plain::new(question, [Value::from(next)]), PATIENCE)
+                .await?;
+            next = level
+                .iter()
+                .flat_map(Node::neighbours)
+                .filter(|id| asked.insert((*id).clone()))
+                .cloned()
+                .collect();
             nodes.extend(level.into_iter().map(|node| (node.table.id.clone(), node)));
         }
         for top in tops {
-            let under =
-                reached_from(&top, |id| nodes.get(id).into_iter().flat_map(Node::neighbours).cloned().collect());
+            let under = reached_from(&top, |id| {
+                nodes
+                    .get(id)
+                    .into_iter()
+                    .flat_map(Node::neighbours)
+                    .cloned()
+                    .collect()
+            });
             self.under.insert(top, under);
         }
 
         for known in &mut self.tables {
-            known.query = nodes.get(&known.id).and_then(|node| node.table.query.clone());
+            known.query = nodes
+                .get(&known.id)
+                .and_then(|node| node.table.query.clone());
         }
         let named: HashSet<_> = nodes.values().flat_map(|node| node.named.clone()).collect();
-        let new = nodes.into_values().map(|node| node.table).filter(|table| self.table(&table.id).is_none());
-        let (mut wholes, parts): (Vec<_>, Vec<_>) = new.partition(|table| named.contains(&table.id));
+        let new = nodes
+            .into_values()
+            .map(|node| node.table)
+            .filter(|table| self.table(&table.id).is_none());
+        let (mut wholes, parts): (Vec<_>, Vec<_>) =
+            new.partition(|table| named.contains(&table.id));
         if !wholes.is_empty() {
             describe_whole(database, &mut wholes).await?;
         }
@@ -100,15 +140,34 @@ impl Underlying {
     }
 
     /// SQLite records no dependencies, so each table that a view or its triggers name counts.
-    async fn follow_names(&mut self, database: &Database, all: &[Table], tops: Vec<String>) -> Result<(), Failure> {
-        let views = all.iter().filter(|table| table.is_view).map(|table| table.id.clone());
+    async fn follow_names(
+        &mut self,
+        database: &Database,
+        all: &[Table],
+        tops: Vec<String>,
+    ) -> Result<(), Failure> {
+        let views = all
+            .iter()
+            .filter(|table| table.is_view)
+            .map(|table| table.id.clone());
         let definitions = definitions(database, views.collect()).await?;
         for top in tops {
             let under = reached_from(&top, |id| {
-                let own = definitions.iter().filter(|definition| definition.table == id);
-                let names: Vec<_> = own.flat_map(|definition| words(&definition.text, self.engine)).collect();
-                let is_named = |table: &&Table| names.iter().any(|name| name.eq_ignore_ascii_case(&table.name));
-                all.iter().filter(is_named).map(|table| table.id.clone()).collect()
+                let own = definitions
+                    .iter()
+                    .filter(|definition| definition.table == id);
+                let names: Vec<_> = own
+                    .flat_map(|definition| words(&definition.text, self.engine))
+                    .collect();
+                let is_named = |table: &&Table| {
+                    names
+                        .iter()
+                        .any(|name| name.eq_ignore_ascii_case(&table.name))
+                };
+                all.iter()
+                    .filter(is_named)
+                    .map(|table| table.id.clone())
+                    .collect()
             });
             for table in all.iter().filter(|table| under.contains(&table.id)) {
                 if self.table(&table.id).is_none() {

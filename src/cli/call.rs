@@ -39,35 +39,57 @@ pub struct Call {
 impl Call {
     pub fn run(self, map: &Path) -> Outcome {
         serde_json::from_str::<Map<String, Value>>(&self.arguments).map_err(|error| {
-            Exit::Usage(format!("the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"))
+            Exit::Usage(format!(
+                "the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"
+            ))
         })?;
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
         let (route, tool) = plan
             .published(&self.tool)
             .ok_or_else(|| unknown("tool", &self.tool, plan.codes.keys().map(String::as_str)))?;
-        let caller = self.user.as_deref().map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
+        let caller = self
+            .user
+            .as_deref()
+            .map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
         if let Some(obstacle) = tools::obstacle(plan, Some(&caller)) {
             return Err(Exit::Failure(obstacle.into()));
         }
 
         let result = local::call(&snapshot, caller, async |cx| {
             cx.entry.is_dry_run = self.dry_run;
-            cx.consent = if self.yes { Consent::Given } else { Consent::NobodyToAsk };
+            cx.consent = if self.yes {
+                Consent::Given
+            } else {
+                Consent::NobodyToAsk
+            };
             mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await
         })?;
         let language = plan.project.language;
-        let reply = result.map_err(|failure| Exit::Failure(failure.to_tool_text(&tool.code, language)))?;
+        let reply =
+            result.map_err(|failure| Exit::Failure(failure.to_tool_text(&tool.code, language)))?;
         if reply.is_error() {
             return Err(Exit::Failure(String::from_utf8_lossy(&reply.body).into()));
         }
         print(&reply.body)?;
-        print(if reply.content().as_text().is_some() { "\n" } else { "" })?;
-        remark(&reply.cut.map(|cut| cut.warning(language) + "\n").unwrap_or_default());
+        print(if reply.content().as_text().is_some() {
+            "\n"
+        } else {
+            ""
+        })?;
+        remark(
+            &reply
+                .cut
+                .map(|cut| cut.warning(language) + "\n")
+                .unwrap_or_default(),
+        );
         if self.dry_run {
             remark(&format!(
                 "A dry run: {}. Nothing was kept.\n",
-                reply.summary.as_deref().unwrap_or("no row was inserted, updated or deleted")
+                reply
+                    .summary
+                    .as_deref()
+                    .unwrap_or("no row was inserted, updated or deleted")
             ));
         }
         Ok(())

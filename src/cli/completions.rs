@@ -5,7 +5,9 @@ use super::{Cli, Outcome, print};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  routegate completions bash > ~/.local/share/bash-completion/completions/routegate")]
+#[command(
+    after_help = "Example:\n  routegate completions bash > ~/.local/share/bash-completion/completions/routegate"
+)]
 pub struct Completions {
     shell: Shell,
 }
@@ -13,7 +15,12 @@ pub struct Completions {
 impl Completions {
     pub fn run(self) -> Outcome {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut Cli::command(),
+            env!("CARGO_PKG_NAME"),
+            &mut script,
+        );
         print(&script)
     }
 }

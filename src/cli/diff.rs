@@ -53,20 +53,35 @@ impl Diff {
             Alarm::Breaking => Impact::Breaking,
             Alarm::Review => Impact::Review,
         };
-        if self.fail_on.iter().any(|alarm| diff.count(impact(alarm)) > 0) { Err(Exit::Findings) } else { Ok(()) }
+        if self
+            .fail_on
+            .iter()
+            .any(|alarm| diff.count(impact(alarm)) > 0)
+        {
+            Err(Exit::Findings)
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
     let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file));
     let folder = map.parent().map(Path::to_owned).unwrap_or_default();
-    policy.surroundings = Surroundings { folder, signing_keys: signing_keys(plan).unwrap_or_default() };
+    policy.surroundings = Surroundings {
+        folder,
+        signing_keys: signing_keys(plan).unwrap_or_default(),
+    };
     policy
 }
 
 fn signing_keys(plan: &Plan) -> Option<Vec<Value>> {
     let jwt = plan.jwt.as_ref()?;
-    let KeySet::File(folder) = &jwt.keys else { return None };
+    let KeySet::File(folder) = &jwt.keys else {
+        return None;
+    };
     let text = std::fs::read_to_string(folder.join(jwt.keys_at.literal()?)).ok()?;
-    serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?["keys"].as_array().cloned()
+    serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?["keys"]
+        .as_array()
+        .cloned()
 }

@@ -19,9 +19,21 @@ pub enum Export {
 
 impl Export {
     pub fn run(self, map: &Path) -> Outcome {
-        let Self::Openapi { user } = self else { return print(&format!("{:#}\n", export::map_schema())) };
+        let Self::Openapi { user } = self else {
+            return print(&format!("{:#}\n", export::map_schema()));
+        };
         let plan = plan_of(map)?;
-        let caller = user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
-        print(&format!("{:#}\n", export::openapi(&plan, gate_now(&plan), caller.as_ref().map(|caller| &caller.rights))))
+        let caller = user
+            .as_deref()
+            .map(|name| caller_named(&plan, name))
+            .transpose()?;
+        print(&format!(
+            "{:#}\n",
+            export::openapi(
+                &plan,
+                gate_now(&plan),
+                caller.as_ref().map(|caller| &caller.rights)
+            )
+        ))
     }
 }

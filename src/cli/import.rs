@@ -11,7 +11,9 @@ use crate::runtime::Disk;
 #[derive(clap::Subcommand)]
 pub enum Import {
     /// A tool for each operation of a Swagger 2.0 or OpenAPI 3 description
-    #[command(after_help = "Example:\n  routegate import openapi api.yaml --tag orders --method get > routes.yaml")]
+    #[command(
+        after_help = "Example:\n  routegate import openapi api.yaml --tag orders --method get > routes.yaml"
+    )]
     Openapi {
         /// The description, in JSON or YAML
         file: PathBuf,
@@ -29,7 +31,9 @@ pub enum Import {
         url: Option<String>,
     },
     /// A list tool for each table and view, and a get tool for each that has a key
-    #[command(after_help = "Example:\n  routegate import database postgres://user:password@host/shop > routes.yaml")]
+    #[command(
+        after_help = "Example:\n  routegate import database postgres://user:password@host/shop > routes.yaml"
+    )]
     Database {
         /// A SQLite file, or a postgres:// or mysql:// URL
         #[arg(value_name = "URL_OR_FILE")]
@@ -42,22 +46,45 @@ pub enum Import {
 
 impl Import {
     pub fn run(self) -> Outcome {
-        let what = if matches!(self, Self::Database { data: true, .. }) { "Objects" } else { "Tools" };
+        let what = if matches!(self, Self::Database { data: true, .. }) {
+            "Objects"
+        } else {
+            "Tools"
+        };
         let draft = match self {
-            Self::Openapi { file, tags, paths, methods, url } => {
+            Self::Openapi {
+                file,
+                tags,
+                paths,
+                methods,
+                url,
+            } => {
                 let mut report = Report::default();
-                let selection = Selection { tags, paths, methods };
-                usable(import::openapi(&file, &selection, url, &mut Disk::default(), &mut report), &report)?
+                let selection = Selection {
+                    tags,
+                    paths,
+                    methods,
+                };
+                usable(
+                    import::openapi(&file, &selection, url, &mut Disk::default(), &mut report),
+                    &report,
+                )?
             }
-            Self::Database { address, data } => import::database(&address, data).map_err(Exit::Failure)?,
+            Self::Database { address, data } => {
+                import::database(&address, data).map_err(Exit::Failure)?
+            }
         };
         let Imported { map, count, notes } = draft.finish();
         notes.iter().for_each(|note| remark(&format!("{note}\n")));
         if count == 0 {
-            return Err(Exit::Failure("nothing was found that could be imported".into()));
+            return Err(Exit::Failure(
+                "nothing was found that could be imported".into(),
+            ));
         }
         print(&map)?;
-        remark(&format!("{what} imported: {count}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"));
+        remark(&format!(
+            "{what} imported: {count}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"
+        ));
         Ok(())
     }
 }

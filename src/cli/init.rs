@@ -9,7 +9,10 @@ const MAP: &str = include_str!("starter/routes.yaml");
 const COMPANIONS: [(&str, &str); 3] = [
     ("routes.test.yaml", include_str!("starter/routes.test.yaml")),
     ("tasks.sql", include_str!("starter/tasks.sql")),
-    ("templates/task.md.j2", include_str!("starter/templates/task.md.j2")),
+    (
+        "templates/task.md.j2",
+        include_str!("starter/templates/task.md.j2"),
+    ),
 ];
 
 /// Write a small working map to start from
@@ -30,7 +33,9 @@ impl Init {
             .into_iter()
             .chain([("routes.schema.json", schema.as_str())])
             .map(|(name, text)| (map.with_file_name(name), text));
-        let files: Vec<_> = std::iter::once((map.clone(), MAP)).chain(companions).collect();
+        let files: Vec<_> = std::iter::once((map.clone(), MAP))
+            .chain(companions)
+            .collect();
         if let Some((existing, _)) = files.iter().find(|(path, _)| path.exists()) {
             let existing = existing.display();
             return Err(Exit::Failure(format!(
@@ -38,10 +43,16 @@ impl Init {
             )));
         }
         for (path, text) in &files {
-            create(path, text).map_err(|error| Exit::Failure(format!("cannot write `{}`: {error}", path.display())))?;
+            create(path, text).map_err(|error| {
+                Exit::Failure(format!("cannot write `{}`: {error}", path.display()))
+            })?;
             print(&format!("Wrote {}\n", path.display()))?;
         }
-        let flag = if map == Path::new("routes.yaml") { String::new() } else { format!(" -c {}", map.display()) };
+        let flag = if map == Path::new("routes.yaml") {
+            String::new()
+        } else {
+            format!(" -c {}", map.display())
+        };
         print(&format!("\nNext: routegate serve --dev{flag}\n"))
     }
 }

@@ -34,13 +34,26 @@ impl Journal {
     pub fn run(self, map: &Path) -> Outcome {
         with_store(map, &self.state, async |store, _| {
             require_existing(store)?;
-            let filter = Filter { user: self.user.clone(), since: self.since.unwrap_or(0), ..Filter::default() };
+            let filter = Filter {
+                user: self.user.clone(),
+                since: self.since.unwrap_or(0),
+                ..Filter::default()
+            };
             let end = store.last_seq().await?;
             let mut page = store.records(&filter, None).await?;
-            while !page.is_empty() && self.print(page.iter().filter(|record| record.seq <= end || !self.follow))? {
+            while !page.is_empty()
+                && self.print(
+                    page.iter()
+                        .filter(|record| record.seq <= end || !self.follow),
+                )?
+            {
                 page = store.records(&filter, page.last()).await?;
             }
-            if self.follow { self.follow(store, &filter, end).await } else { Ok(()) }
+            if self.follow {
+                self.follow(store, &filter, end).await
+            } else {
+                Ok(())
+            }
         })
     }
 
@@ -56,7 +69,11 @@ impl Journal {
             seen = seen.split_off(&mark);
             while let page @ [.., last] = &store.records_after(mark).await?[..] {
                 mark = last.seq;
-                if !self.print(page.iter().filter(is_wanted).filter(|record| seen.insert(record.seq)))? {
+                if !self.print(
+                    page.iter()
+                        .filter(is_wanted)
+                        .filter(|record| seen.insert(record.seq)),
+                )? {
                     return Ok(());
                 }
             }
@@ -67,20 +84,47 @@ impl Journal {
 
     /// False once nobody reads any more.
     fn print<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Result<bool, Exit> {
-        let text: String =
-            records.map(|record| if self.json { format!("{}\n", record.to_json()) } else { line(record) }).collect();
+        let text: String = records
+            .map(|record| {
+                if self.json {
+                    format!("{}\n", record.to_json())
+                } else {
+                    line(record)
+                }
+            })
+            .collect();
         print_to_reader(text.as_bytes())
     }
 }
 
 fn line(record: &Record) -> String {
     let mut line = iso_time(record.time);
-    for value in [&record.id, record.caller.as_deref().unwrap_or("-"), &record.event, &record.outcome] {
+    for value in [
+        &record.id,
+        record.caller.as_deref().unwrap_or("-"),
+        &record.event,
+        &record.outcome,
+    ] {
         line.push(' ');
         push_value(&mut line, value);
     }
-    let arguments = record.arguments.as_deref().unwrap_or_default().replace(char::is_control, " ");
-    let comment = record.comment.as_ref().map(|comment| format!(" {comment:?}")).unwrap_or_default();
-    let write = record.write_outcome.map(WriteOutcome::name).map(|name| format!(" write={name}")).unwrap_or_default();
-    format!("{line} {:.3}ms {arguments}{comment}{write}\n", record.duration as f64 / 1000.0)
+    let arguments = record
+        .arguments
+        .as_deref()
+        .unwrap_or_default()
+        .replace(char::is_control, " ");
+    let comment = record
+        .comment
+        .as_ref()
+        .map(|comment| format!(" {comment:?}"))
+        .unwrap_or_default();
+    let write = record
+        .write_outcome
+        .map(WriteOutcome::name)
+        .map(|name| format!(" write={name}"))
+        .unwrap_or_default();
+    format!(
+        "{line} {:.3}ms {arguments}{comment}{write}\n",
+        record.duration as f64 / 1000.0
+    )
 }

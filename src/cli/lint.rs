@@ -53,15 +53,29 @@ impl Lint {
         let reports: Vec<_> = self.files.iter().map(|file| self.check(file)).collect();
         let with_summary = |findings: String| format!("{findings}{}\n", summary(&reports));
         print(&match self.format {
-            Format::Text => with_summary(reports.iter().map(|report| report.to_text(&io::stdout())).collect()),
+            Format::Text => with_summary(
+                reports
+                    .iter()
+                    .map(|report| report.to_text(&io::stdout()))
+                    .collect(),
+            ),
             Format::Github => with_summary(reports.iter().map(Report::to_github).collect()),
             Format::Json => {
-                format!("{}\n", json!({ "diagnostics": reports.iter().flat_map(Report::to_json).collect::<Vec<_>>() }))
+                format!(
+                    "{}\n",
+                    json!({ "diagnostics": reports.iter().flat_map(Report::to_json).collect::<Vec<_>>() })
+                )
             }
             Format::Sarif => format!("{:#}\n", sarif(&reports)),
         })?;
-        let fails = |report: &Report| report.has_errors() || self.deny_warnings && !report.diagnostics().is_empty();
-        if reports.iter().any(fails) { Err(Exit::Findings) } else { Ok(()) }
+        let fails = |report: &Report| {
+            report.has_errors() || self.deny_warnings && !report.diagnostics().is_empty()
+        };
+        if reports.iter().any(fails) {
+            Err(Exit::Findings)
+        } else {
+            Ok(())
+        }
     }
 
     fn check(&self, map: &Path) -> Report {
@@ -90,17 +104,33 @@ fn explain(name: &str) -> Outcome {
         .replace("```yaml fails", "Reported:")
         .replace("```yaml passes", "Accepted:")
         .replace("\n```", "");
-    print(&format!("{} ({})\n\n{text}\n", rule.name, if rule.is_warning() { "warning" } else { "error" }))
+    print(&format!(
+        "{} ({})\n\n{text}\n",
+        rule.name,
+        if rule.is_warning() {
+            "warning"
+        } else {
+            "error"
+        }
+    ))
 }
 
 fn summary(reports: &[Report]) -> String {
     let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
-    let counted = |severity, noun| match diagnostics.iter().filter(|found| found.severity == severity).count() {
+    let counted = |severity, noun| match diagnostics
+        .iter()
+        .filter(|found| found.severity == severity)
+        .count()
+    {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),
     };
     match diagnostics.is_empty() {
         true => "No problems found.".into(),
-        false => format!("{}, {}.", counted(Severity::Error, "error"), counted(Severity::Warning, "warning")),
+        false => format!(
+            "{}, {}.",
+            counted(Severity::Error, "error"),
+            counted(Severity::Warning, "warning")
+        ),
     }
 }

@@ -24,7 +24,9 @@ pub fn call<'a, T>(
     call: impl AsyncFnOnce(&mut Context<'a>) -> T,
 ) -> Result<T, Exit> {
     // Its own, because dropping it waits for a stopped SQLite write to roll back.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
     let result = runtime.block_on(async {
         let mut cx = Context::new(snapshot, Origin::Absent, None);

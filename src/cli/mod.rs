@@ -34,7 +34,10 @@ use crate::store;
 
 /// Serves one YAML route map as guarded REST routes and MCP tools.
 #[derive(Parser)]
-#[command(version, after_help = "New here? Run `routegate init`, then `routegate serve --dev`.")]
+#[command(
+    version,
+    after_help = "New here? Run `routegate init`, then `routegate serve --dev`."
+)]
 struct Cli {
     /// The route map [default: routes.yaml]
     #[arg(short, long = "config", value_name = "FILE", global = true)]
@@ -124,8 +127,13 @@ fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Outcome {
 
 /// False once nobody reads any more.
 fn print_to_reader(text: &[u8]) -> Result<bool, Exit> {
-    match io::stdout().write_all(text).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Exit::Failure(format!("cannot print: {error}"))),
+    match io::stdout()
+        .write_all(text)
+        .and_then(|()| io::stdout().flush())
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Exit::Failure(format!("cannot print: {error}")))
+        }
         written => Ok(written.is_ok()),
     }
 }
@@ -153,12 +161,19 @@ fn moment(text: &str) -> Result<i64, &'static str> {
 
 /// The caller that `--as` names.
 fn caller_named(plan: &Plan, name: &str) -> Result<Arc<Caller>, Exit> {
-    let user =
-        plan.user(name).ok_or_else(|| unknown("user", name, plan.users.iter().map(|user| user.name.as_str())))?;
+    let user = plan.user(name).ok_or_else(|| {
+        unknown(
+            "user",
+            name,
+            plan.users.iter().map(|user| user.name.as_str()),
+        )
+    })?;
     Ok(user.caller.clone())
 }
 
 fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Exit {
-    let suggestion = nearest(name, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    let suggestion = nearest(name, known)
+        .map(|near| format!("; did you mean `{near}`?"))
+        .unwrap_or_default();
     Exit::Failure(format!("the map has no {what} `{name}`{suggestion}"))
 }

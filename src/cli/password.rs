@@ -12,12 +12,14 @@ pub struct Password;
 
 impl Password {
     pub fn run(self) -> Outcome {
-        let password = read().map_err(|error| Exit::Failure(format!("cannot read the password: {error}")))?;
+        let password =
+            read().map_err(|error| Exit::Failure(format!("cannot read the password: {error}")))?;
         if password.is_empty() {
             return Err(Exit::Failure("the password is empty".into()));
         }
-        let hash =
-            Argon2::default().hash_password(password.as_bytes()).map_err(|error| Exit::Failure(error.to_string()))?;
+        let hash = Argon2::default()
+            .hash_password(password.as_bytes())
+            .map_err(|error| Exit::Failure(error.to_string()))?;
         print(&format!("{hash}\n"))
     }
 }

@@ -22,7 +22,11 @@ pub struct Rights {
 impl Rights {
     pub fn run(self, map: &Path) -> Outcome {
         let plan = plan_of(map)?;
-        let caller = self.user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
+        let caller = self
+            .user
+            .as_deref()
+            .map(|name| caller_named(&plan, name))
+            .transpose()?;
         // A licence file is seldom where maps are reviewed, so it is taken to be there.
         let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true));
         let matrix = Matrix::of(&policy, caller.as_deref());

@@ -48,24 +48,39 @@ impl Serve {
     pub fn run(self, map: &Path) -> Outcome {
         let listen = &self.listen;
         let mut listener = Listener::resolve(listen).map_err(|error| {
-            Exit::Usage(format!("`--listen {listen}` is not an address such as 127.0.0.1:8080: {error}"))
+            Exit::Usage(format!(
+                "`--listen {listen}` is not an address such as 127.0.0.1:8080: {error}"
+            ))
         })?;
         if self.dev && !listener.is_loopback() {
-            return Err(Exit::Usage("`--dev` prints tokens for every user, so it listens only on loopback".into()));
+            return Err(Exit::Usage(
+                "`--dev` prints tokens for every user, so it listens only on loopback".into(),
+            ));
         }
         if let Some((chain, key)) = self.tls_cert.zip(self.tls_key) {
             let unusable = |error| {
-                Exit::Failure(format!("cannot serve HTTPS with `{}` and `{}`: {error}", chain.display(), key.display()))
+                Exit::Failure(format!(
+                    "cannot serve HTTPS with `{}` and `{}`: {error}",
+                    chain.display(),
+                    key.display()
+                ))
             };
             listener.secure(&chain, &key).map_err(unusable)?;
         }
         let log = Log::start(matches!(self.log_format, Format::Json));
         let loaded = server::load_first(map, self.state.place(map), log.clone(), self.dev);
         log.diagnostics(&loaded.report);
-        let served =
-            server::serve(map, loaded, listener, self.workers.and_then(|workers| NonZeroUsize::new(workers.into())));
+        let served = server::serve(
+            map,
+            loaded,
+            listener,
+            self.workers
+                .and_then(|workers| NonZeroUsize::new(workers.into())),
+        );
         log.flush();
-        let unheard = |error| format!("cannot listen on {listen}: {error}; choose another address with `--listen`");
+        let unheard = |error| {
+            format!("cannot listen on {listen}: {error}; choose another address with `--listen`")
+        };
         served.map_err(|error| exit(error, unheard))
     }
 }
@@ -73,7 +88,9 @@ impl Serve {
 pub(super) fn exit(error: StartError, unheard: impl FnOnce(io::Error) -> String) -> Exit {
     match error {
         StartError::MapRefused => Exit::Findings,
-        StartError::NewerState(newer) => Exit::Failure(format!("the state store is left untouched: {newer}")),
+        StartError::NewerState(newer) => {
+            Exit::Failure(format!("the state store is left untouched: {newer}"))
+        }
         StartError::Listen(error) => Exit::Failure(unheard(error)),
     }
 }

@@ -19,7 +19,9 @@ pub struct StateFolder {
 
 impl StateFolder {
     pub fn place<'a>(&'a self, map: &'a Path) -> StatePlace<'a> {
-        self.path.as_deref().map_or(StatePlace::BesideMap(map), StatePlace::Folder)
+        self.path
+            .as_deref()
+            .map_or(StatePlace::BesideMap(map), StatePlace::Folder)
     }
 }
 
@@ -30,7 +32,10 @@ pub fn with_store(
 ) -> Outcome {
     let (settings, mut report) = state_settings(map, &mut Disk::default());
     let (state, journal) = usable(settings, &report)?;
-    let Stores { store, warning, .. } = usable(Stores::bind(&state, folder.place(map), &mut report), &report)?;
+    let Stores { store, warning, .. } = usable(
+        Stores::bind(&state, folder.place(map), &mut report),
+        &report,
+    )?;
     if let Some(warning) = warning {
         remark(&format!("warning: {warning}\n"));
     }
@@ -41,7 +46,9 @@ pub fn with_store(
 
 /// An empty answer from a new store would hide that the server keeps its state elsewhere.
 pub fn require_existing(store: &Store) -> Outcome {
-    let Some(file) = store.missing_file() else { return Ok(()) };
+    let Some(file) = store.missing_file() else {
+        return Ok(());
+    };
     Err(Exit::Failure(format!(
         "there is no state at `{}`; give the `-c` and `--state` that `serve` has",
         file.display()
@@ -50,6 +57,9 @@ pub fn require_existing(store: &Store) -> Outcome {
 
 impl From<Failure> for Exit {
     fn from(failure: Failure) -> Self {
-        Self::Failure(format!("the state store cannot be used: {}", failure.for_operator()))
+        Self::Failure(format!(
+            "the state store cannot be used: {}",
+            failure.for_operator()
+        ))
     }
 }

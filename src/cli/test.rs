@@ -20,7 +20,11 @@ pub struct Test {
 impl Test {
     pub fn run(mut self, named_map: Option<&Path>) -> Outcome {
         if self.files.is_empty() {
-            self.files.push(named_map.unwrap_or(Path::new("routes.yaml")).with_extension("test.yaml"));
+            self.files.push(
+                named_map
+                    .unwrap_or(Path::new("routes.yaml"))
+                    .with_extension("test.yaml"),
+            );
         }
         let mut results = Vec::new();
         for file in &self.files {
@@ -33,28 +37,52 @@ impl Test {
             results.extend(run_file(file, named_map)?);
         }
         let passed = results.iter().filter(|passed| **passed).count();
-        print(&format!("\n{passed} passed, {} failed.\n", results.len() - passed))?;
-        if passed == results.len() { Ok(()) } else { Err(Exit::Findings) }
+        print(&format!(
+            "\n{passed} passed, {} failed.\n",
+            results.len() - passed
+        ))?;
+        if passed == results.len() {
+            Ok(())
+        } else {
+            Err(Exit::Findings)
+        }
     }
 }
 
 /// Whether each test passed.
 fn run_file(file: &Path, named_map: Option<&Path>) -> Result<Vec<bool>, Exit> {
     let (mut disk, mut report) = (Disk::default(), Report::default());
-    let suite = usable(map::suite::load(file, &mut Inputs::new(&mut disk), &mut report), &report)?;
-    let namesake =
-        file.to_str().and_then(|file| Some(PathBuf::from(format!("{}.yaml", file.strip_suffix(".test.yaml")?))));
+    let suite = usable(
+        map::suite::load(file, &mut Inputs::new(&mut disk), &mut report),
+        &report,
+    )?;
+    let namesake = file.to_str().and_then(|file| {
+        Some(PathBuf::from(format!(
+            "{}.yaml",
+            file.strip_suffix(".test.yaml")?
+        )))
+    });
     let map = match (named_map, &suite.map) {
         (_, Some(own)) => file.with_file_name(&own.value),
         (Some(named), None) => named.into(),
-        (None, None) => namesake.filter(|map| map.exists()).unwrap_or_else(|| "routes.yaml".into()),
+        (None, None) => namesake
+            .filter(|map| map.exists())
+            .unwrap_or_else(|| "routes.yaml".into()),
     };
     plan_of(&map)?;
 
     let mut results = Vec::new();
-    for (name, test) in suite.tests.iter().filter_map(|test| Some((&test.name, test.body.as_ref()?))) {
+    for (name, test) in suite
+        .tests
+        .iter()
+        .filter_map(|test| Some((&test.name, test.body.as_ref()?)))
+    {
         let passed = *results.push_mut(suite::passes(test, &suite, &map, &mut disk, &mut report));
-        print(&format!("{} {}\n", if passed { "ok    " } else { "FAILED" }, name.replace(char::is_control, " ")))?;
+        print(&format!(
+            "{} {}\n",
+            if passed { "ok    " } else { "FAILED" },
+            name.replace(char::is_control, " ")
+        ))?;
     }
     if report.has_errors() {
         print(&format!("\n{}\n", report.to_text(&io::stdout()).trim_end()))?;

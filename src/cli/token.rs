@@ -50,7 +50,9 @@ impl Token {
         if let Action::Create { user, .. } = &self.action {
             caller_named(&plan_of(map)?, user)?;
         }
-        with_store(map, &self.state, async |store, journal| self.action.perform(store, journal).await)
+        with_store(map, &self.state, async |store, journal| {
+            self.action.perform(store, journal).await
+        })
     }
 }
 
@@ -60,18 +62,34 @@ impl Action {
             require_existing(store)?;
         }
         match self {
-            Self::Create { user, expires, read_only } => {
+            Self::Create {
+                user,
+                expires,
+                read_only,
+            } => {
                 let lifetime = expires.map(|lifetime| format!("{}s", lifetime.as_secs_f64()));
-                let arguments = json!({ "user": user, "expires": lifetime, "read_only": read_only });
-                let record = |id: &str| journal.enabled.then(|| made("token create", arguments, id));
-                let (id, token) = store.create_token(&user, expires, read_only, record).await?;
+                let arguments =
+                    json!({ "user": user, "expires": lifetime, "read_only": read_only });
+                let record =
+                    |id: &str| journal.enabled.then(|| made("token create", arguments, id));
+                let (id, token) = store
+                    .create_token(&user, expires, read_only, record)
+                    .await?;
                 remark(&format!("To take it back: routegate token revoke {id}\n"));
                 print(&format!("{token}\n"))
             }
-            Self::List { json: true } => {
-                print(&format!("{}\n", store.tokens().await?.iter().map(store::Token::to_json).collect::<Value>()))
+            Self::List { json: true } => print(&format!(
+                "{}\n",
+                store
+                    .tokens()
+                    .await?
+                    .iter()
+                    .map(store::Token::to_json)
+                    .collect::<Value>()
+            )),
+            Self::List { json: false } => {
+                print(&store.tokens().await?.iter().map(line).collect::<String>())
             }
-            Self::List { json: false } => print(&store.tokens().await?.iter().map(line).collect::<String>()),
             Self::Revoke { id } => revoke(&id, store, journal).await,
         }
     }
@@ -79,19 +97,32 @@ impl Action {
 
 async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> Outcome {
     const EVENT: &str = "token revoke";
-    if store.revoke_token(id, journal.enabled.then(|| made(EVENT, json!({ "id": id }), id))).await? {
+    if store
+        .revoke_token(
+            id,
+            journal
+                .enabled
+                .then(|| made(EVENT, json!({ "id": id }), id)),
+        )
+        .await?
+    {
         return Ok(());
     }
     // Neither the record nor the message has the id, in case it is the token.
     let message = "no token has that id; `routegate token list` shows them";
-    let refused =
-        Ending::of(&Failure::NothingChanged).conclude(record(EVENT, WriteOutcome::NotMade), Some(message.into()));
-    store.conclude(journal.enabled.then_some(refused).as_slice(), &[]).await?;
+    let refused = Ending::of(&Failure::NothingChanged)
+        .conclude(record(EVENT, WriteOutcome::NotMade), Some(message.into()));
+    store
+        .conclude(journal.enabled.then_some(refused).as_slice(), &[])
+        .await?;
     Err(Exit::Failure(message.into()))
 }
 
 fn made(event: &str, arguments: Value, id: &str) -> Record {
-    let record = Record { arguments: Some(arguments.to_string()), ..record(event, WriteOutcome::Made) };
+    let record = Record {
+        arguments: Some(arguments.to_string()),
+        ..record(event, WriteOutcome::Made)
+    };
     Ending::OK.conclude(record, Some(format!("token {id}")))
 }
 
@@ -110,8 +141,23 @@ fn record(event: &str, outcome: WriteOutcome) -> Record {
 }
 
 fn line(token: &store::Token) -> String {
-    let verb = if token.has_expired() { "expired" } else { "expires" };
-    let end = token.expires.map_or("never expires".into(), |expires| format!("{verb} {}", iso_second(expires)));
-    let rights = if token.is_read_only() { "  read-only" } else { "" };
-    format!("{}  {}  created {}  {end}{rights}\n", token.id, token.caller, iso_second(token.created))
+    let verb = if token.has_expired() {
+        "expired"
+    } else {
+        "expires"
+    };
+    let end = token.expires.map_or("never expires".into(), |expires| {
+        format!("{verb} {}", iso_second(expires))
+    });
+    let rights = if token.is_read_only() {
+        "  read-only"
+    } else {
+        ""
+    };
+    format!(
+        "{}  {}  created {}  {end}{rights}\n",
+        token.id,
+        token.caller,
+        iso_second(token.created)
+    )
 }

@@ -2,7 +2,9 @@ use std::path::Path;
 
 use super::{Exit, Outcome, caller_named, plan_of, print, remark, unknown};
 use crate::mcp::Choice;
-use crate::plan::{Caller, GateState, List, Plan, Publication, PublicationKind, Requirement, Route};
+use crate::plan::{
+    Caller, GateState, List, Plan, Publication, PublicationKind, Requirement, Route,
+};
 use crate::runtime::gate_now;
 
 /// List the map's tools, resources and prompts, or those that one user is shown
@@ -35,8 +37,13 @@ impl Selection {
     pub fn choice(self, plan: &Plan) -> Result<Choice, Exit> {
         let names = || plan.toolsets.iter().map(|toolset| toolset.name.as_str());
         match self.toolset {
-            Some(name) if !names().any(|known| known == name) => Err(unknown("toolset", &name, names())),
-            toolset => Ok(Choice { toolset, search: self.search }),
+            Some(name) if !names().any(|known| known == name) => {
+                Err(unknown("toolset", &name, names()))
+            }
+            toolset => Ok(Choice {
+                toolset,
+                search: self.search,
+            }),
         }
     }
 }
@@ -44,20 +51,32 @@ impl Selection {
 impl Tools {
     pub fn run(self, map: &Path) -> Outcome {
         let plan = plan_of(map)?;
-        let caller = self.user.as_deref().map(|name| caller_named(&plan, name)).transpose()?;
+        let caller = self
+            .user
+            .as_deref()
+            .map(|name| caller_named(&plan, name))
+            .transpose()?;
         let obstacle = obstacle(&plan, caller.as_deref());
         if let Some(obstacle) = obstacle {
             remark(&format!("note: no tool can be called: {obstacle}\n"));
         }
-        let view =
-            self.selection.choice(&plan)?.view(&plan).map_err(|failure| Exit::Failure(failure.for_operator()))?;
+        let view = self
+            .selection
+            .choice(&plan)?
+            .view(&plan)
+            .map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let is_shown = |route: &Route| {
             plan.is_in_toolset(route, view.toolset)
-                && caller.as_ref().is_none_or(|caller| obstacle.is_none() && route.allows(&caller.rights))
+                && caller
+                    .as_ref()
+                    .is_none_or(|caller| obstacle.is_none() && route.allows(&caller.rights))
         };
         if self.json {
             let tools = view.list(&plan.catalogue(is_shown), List::Tools);
-            return print(&format!("{{\"tools\":{}}}\n", String::from_utf8_lossy(&tools)));
+            return print(&format!(
+                "{{\"tools\":{}}}\n",
+                String::from_utf8_lossy(&tools)
+            ));
         }
         if view.searches {
             remark("note: in search mode a client is shown a few tools that find and call these\n");
@@ -69,12 +88,17 @@ impl Tools {
 /// What would keep a client, or this caller, from the endpoint of a running server.
 pub(super) fn obstacle(plan: &Plan, caller: Option<&Caller>) -> Option<&'static str> {
     let gate = gate_now(plan);
-    let Some(endpoint) = plan.endpoint.map(|id| plan.route(id)).filter(|endpoint| endpoint.check_gate(gate).is_ok())
+    let Some(endpoint) = plan
+        .endpoint
+        .map(|id| plan.route(id))
+        .filter(|endpoint| endpoint.check_gate(gate).is_ok())
     else {
         return Some(match gate {
             GateState::NotInstalled => "the map has no `mcp` section",
             GateState::Disabled => "`mcp.enabled` is not true",
-            GateState::Unlicensed => "MODULE_UNAVAILABLE: `mcp.license` is inactive, expired or without its file",
+            GateState::Unlicensed => {
+                "MODULE_UNAVAILABLE: `mcp.license` is inactive, expired or without its file"
+            }
             GateState::Active => "the MCP endpoint is switched off",
         });
     };
@@ -84,16 +108,33 @@ pub(super) fn obstacle(plan: &Plan, caller: Option<&Caller>) -> Option<&'static 
 }
 
 fn table(plan: &Plan, is_shown: impl Fn(&Route) -> bool) -> String {
-    let tools: Vec<_> = plan.publications().filter(|(route, _)| is_shown(route)).collect();
-    let width = tools.iter().map(|(_, tool)| tool.code.len()).max().unwrap_or(0);
+    let tools: Vec<_> = plan
+        .publications()
+        .filter(|(route, _)| is_shown(route))
+        .collect();
+    let width = tools
+        .iter()
+        .map(|(_, tool)| tool.code.len())
+        .max()
+        .unwrap_or(0);
     let line = |(route, tool): &(&Route, &Publication)| {
-        let effect = match (route.writes, route.requirements.iter().any(|own| *own == Requirement::ReadOnlyMode)) {
+        let effect = match (
+            route.writes,
+            route
+                .requirements
+                .iter()
+                .any(|own| *own == Requirement::ReadOnlyMode),
+        ) {
             (false, _) if tool.kind != PublicationKind::Tool => tool.kind.name(),
             (false, _) => "reads",
             (true, false) => "writes",
             (true, true) => "blocked",
         };
-        format!("{:width$}  {effect:8}  {}\n", tool.code, tool.description.lines().next().unwrap_or_default())
+        format!(
+            "{:width$}  {effect:8}  {}\n",
+            tool.code,
+            tool.description.lines().next().unwrap_or_default()
+        )
     };
     tools.iter().map(line).collect()
 }

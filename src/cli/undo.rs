@@ -38,31 +38,41 @@ impl Undo {
     pub fn run(self, map: &Path) -> Outcome {
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
-        let data = plan
-            .data
-            .as_ref()
-            .ok_or(Exit::Failure("the map has no `data` section, so no write has versions".into()))?;
+        let data = plan.data.as_ref().ok_or(Exit::Failure(
+            "the map has no `data` section, so no write has versions".into(),
+        ))?;
         if let Some(file) = snapshot.state.store().missing_file() {
             remark(&format!(
                 "note: there is no journal at `{}`, so writes with no versions are not listed\n",
                 file.display()
             ));
         }
-        let arguments =
-            [("user", json!(self.user)), ("since", json!(iso_time(self.since))), ("apply", json!(self.apply))];
-        let arguments =
-            arguments.map(|(name, value)| Argument { name: name.into(), place: None, value: Given::Json(value) });
+        let arguments = [
+            ("user", json!(self.user)),
+            ("since", json!(iso_time(self.since))),
+            ("apply", json!(self.apply)),
+        ];
+        let arguments = arguments.map(|(name, value)| Argument {
+            name: name.into(),
+            place: None,
+            value: Given::Json(value),
+        });
         let answer = local::call(&snapshot, plan.local.clone(), async |cx| {
-            let answer = pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
+            let answer =
+                pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
             cx.entry.end(&answer);
             answer
         })?;
         let reply = answer.map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         if plan.user(&self.user).is_none()
-            && let Some(meant) = nearest(&self.user, plan.users.iter().map(|user| user.name.as_str()))
+            && let Some(meant) =
+                nearest(&self.user, plan.users.iter().map(|user| user.name.as_str()))
         {
-            remark(&format!("note: the map has no user `{}`; did you mean `{meant}`?\n", self.user));
+            remark(&format!(
+                "note: the map has no user `{}`; did you mean `{meant}`?\n",
+                self.user
+            ));
         }
         print(&if self.json {
             format!("{answer}\n")
@@ -76,12 +86,18 @@ impl Undo {
         let undone = steps.len() - skipped;
         let summary = match (self.apply, undone) {
             _ if steps.is_empty() => {
-                format!("No writes by {} are left to undo since {}.", self.user, iso_time(self.since))
+                format!(
+                    "No writes by {} are left to undo since {}.",
+                    self.user,
+                    iso_time(self.since)
+                )
             }
             (true, _) => format!("Undone: {undone}. Skipped: {skipped}."),
             (false, 0) => format!("Nothing can be undone. Skipped: {skipped}."),
             (false, _) => {
-                format!("Would undo: {undone}. Would skip: {skipped}. Nothing was changed; add --apply to do it.")
+                format!(
+                    "Would undo: {undone}. Would skip: {skipped}. Nothing was changed; add --apply to do it."
+                )
             }
         };
         steps.iter().map(line).collect::<String>() + &summary + "\n"
@@ -90,10 +106,28 @@ impl Undo {
 
 fn line(step: &Value) -> String {
     let text = |key: &str| step[key].as_str().map(str::to_owned);
-    let id = Some(&step["id"]).filter(|id| !id.is_null()).map(Value::to_string);
-    let version = step["version"].as_i64().map(|version| format!("(version {version})"));
+    let id = Some(&step["id"])
+        .filter(|id| !id.is_null())
+        .map(Value::to_string);
+    let version = step["version"]
+        .as_i64()
+        .map(|version| format!("(version {version})"));
     let reason = text("reason").map(|reason| format!("- {reason}"));
     let action = text("action").map(|action| format!("{action:6}"));
-    let parts = [action, text("time"), text("event"), text("object"), id, version, reason];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" ").replace(char::is_control, " ") + "\n"
+    let parts = [
+        action,
+        text("time"),
+        text("event"),
+        text("object"),
+        id,
+        version,
+        reason,
+    ];
+    parts
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(char::is_control, " ")
+        + "\n"
 }

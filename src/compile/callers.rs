@@ -7,11 +7,17 @@ use serde_json::{Map, Value};
 use super::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{AttributeRule, Caller, GroupId, LOCAL, Password, Profile, Setting, User, token_digest};
+use crate::plan::{
+    AttributeRule, Caller, GroupId, LOCAL, Password, Profile, Setting, User, token_digest,
+};
 
 impl Compiler<'_> {
     pub(super) fn users(&mut self) -> Vec<User> {
-        let written = self.map.users.iter().filter_map(|user| Some((&user.name, user.body.as_ref()?)));
+        let written = self
+            .map
+            .users
+            .iter()
+            .filter_map(|user| Some((&user.name, user.body.as_ref()?)));
         written.map(|(name, user)| self.user(name, user)).collect()
     }
 
@@ -24,17 +30,23 @@ impl Compiler<'_> {
 
     fn caller(&self, name: &str, groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
         let mut caller = self.known_groups.caller(name, groups, attrs);
-        caller.rights.broken_rules = AttributeRule::broken(&self.attribute_rules, &caller.attributes);
+        caller.rights.broken_rules =
+            AttributeRule::broken(&self.attribute_rules, &caller.attributes);
         caller
     }
 
     fn user(&mut self, name: &Spanned<String>, written: &map::User) -> User {
         if name.contains(':') || name.trim().is_empty() {
-            let message = "a user's name cannot be blank or hold `:`, which ends the name in Basic sign-in";
-            self.report.error("invalid-value", name.span, message).hint("rename the user");
+            let message =
+                "a user's name cannot be blank or hold `:`, which ends the name in Basic sign-in";
+            self.report
+                .error("invalid-value", name.span, message)
+                .hint("rename the user");
         }
         self.check_credential(written.token.as_ref(), |text| token_digest(text).err());
-        self.check_credential(written.password.as_ref(), |text| Password::parse(text).err());
+        self.check_credential(written.password.as_ref(), |text| {
+            Password::parse(text).err()
+        });
         let groups = self.groups(&written.groups);
         let mut caller = self.caller(name, groups, written.attrs.clone());
         caller.rights.read_only = written.read_only;
@@ -47,7 +59,11 @@ impl Compiler<'_> {
         }
     }
 
-    fn check_credential(&mut self, written: Option<&Spanned<Setting>>, problem: fn(&str) -> Option<&'static str>) {
+    fn check_credential(
+        &mut self,
+        written: Option<&Spanned<Setting>>,
+        problem: fn(&str) -> Option<&'static str>,
+    ) {
         if let Some(setting) = written
             && let Some(problem) = setting.literal().as_deref().and_then(problem)
         {
@@ -71,12 +87,26 @@ impl Compiler<'_> {
     fn unknown_group(&mut self, name: &Spanned<String>) {
         let groups = &self.map.groups;
         let has_this_title = |group: &map::Group| group.title.as_ref() == Some(name);
-        let otherwise = match groups.iter().find(|group| group.body.as_ref().is_some_and(has_this_title)) {
-            Some(group) => format!("that is the title of `{}`; write its name", group.name.value),
+        let otherwise = match groups
+            .iter()
+            .find(|group| group.body.as_ref().is_some_and(has_this_title))
+        {
+            Some(group) => format!(
+                "that is the title of `{}`; write its name",
+                group.name.value
+            ),
             None if name.contains([',', ' ']) => "write several groups as a list: [A, B]".into(),
             None => "declare it under `groups`, or correct the name".into(),
         };
-        let unknown = self.report.error("unknown-group", name.span, format!("no group is named `{}`", name.value));
-        unknown.suggest(name, groups.iter().map(|group| group.name.as_str()), otherwise);
+        let unknown = self.report.error(
+            "unknown-group",
+            name.span,
+            format!("no group is named `{}`", name.value),
+        );
+        unknown.suggest(
+            name,
+            groups.iter().map(|group| group.name.as_str()),
+            otherwise,
+        );
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::Compiler;
 use super::sources::BUSINESS_DATA;
 use crate::map::{self, Definition, Source};
-use crate::plan::{Data, DataTool, Engine, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name};
+use crate::plan::{
+    Data, DataTool, Engine, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name,
+};
 
 impl Compiler<'_> {
     pub(super) fn data(&mut self, written: &map::Data, routes: &[Route]) -> Option<Data> {
@@ -16,9 +18,14 @@ impl Compiler<'_> {
             _ => Engine::Sqlite,
         };
         if engine == Engine::Mysql {
-            let span = written.source.as_ref().map_or(written.span, |source| source.span);
+            let span = written
+                .source
+                .as_ref()
+                .map_or(written.span, |source| source.span);
             let hint = "reach a MySQL database through `sql` routes";
-            self.report.error("unsupported", span, "`data` works on SQLite and PostgreSQL").hint(hint);
+            self.report
+                .error("unsupported", span, "`data` works on SQLite and PostgreSQL")
+                .hint(hint);
         }
         self.check_distinct(written);
         // With no object to ask for them, the defaults would go unchecked.
@@ -33,24 +40,52 @@ impl Compiler<'_> {
             database: source?.0,
             objects: objects.into_iter().collect::<Option<_>>()?,
             exports: written.exports.clone(),
-            tools: routes.iter().filter_map(|route| Some((route.data_tool()?, route.id))).collect(),
-            undo: routes.iter().position(|route| route.data_tool() == Some(DataTool::Undo))?,
+            tools: routes
+                .iter()
+                .filter_map(|route| Some((route.data_tool()?, route.id)))
+                .collect(),
+            undo: routes
+                .iter()
+                .position(|route| route.data_tool() == Some(DataTool::Undo))?,
         })
     }
 
-    fn object(&mut self, name: &Name, written: &map::Object, data: &map::Data, engine: Engine) -> Object {
+    fn object(
+        &mut self,
+        name: &Name,
+        written: &map::Object,
+        data: &map::Data,
+        engine: Engine,
+    ) -> Object {
         let layout = &written.layout;
-        for table in layout.sections.iter().map(|section| &section.table).chain([&layout.table]) {
-            if table.rsplit('.').next().is_some_and(|own| is_same_name(own, VERSIONS_TABLE)) {
+        for table in layout
+            .sections
+            .iter()
+            .map(|section| &section.table)
+            .chain([&layout.table])
+        {
+            if table
+                .rsplit('.')
+                .next()
+                .is_some_and(|own| is_same_name(own, VERSIONS_TABLE))
+            {
                 let message = "this table holds every version whole, hidden columns and all";
-                self.report.error("invalid-value", table.span, message).hint("agents read it with listObjectHistory");
+                self.report
+                    .error("invalid-value", table.span, message)
+                    .hint("agents read it with listObjectHistory");
             }
         }
         let mut movements = Vec::new();
         for Definition { name, body } in &written.movements {
             let register = self.register_named(name, data);
-            let query = body.as_ref().and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
-            movements.extend(register.zip(query).map(|(register, query)| Movement { register, query }));
+            let query = body
+                .as_ref()
+                .and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
+            movements.extend(
+                register
+                    .zip(query)
+                    .map(|(register, query)| Movement { register, query }),
+            );
         }
         let register = |movement: &Movement| {
             let Definition { name, body } = &data.objects[movement.register];
@@ -61,12 +96,19 @@ impl Compiler<'_> {
         Object {
             name: name.clone(),
             kind: written.kind,
-            title: written.title.clone().unwrap_or_else(|| name.split_once('.').unwrap_or_default().1.into()),
+            title: written
+                .title
+                .clone()
+                .unwrap_or_else(|| name.split_once('.').unwrap_or_default().1.into()),
             layout: layout.clone(),
             reading,
             writing,
             posting,
-            based_on: written.based_on.iter().filter_map(|name| self.object_named(name, data)).collect(),
+            based_on: written
+                .based_on
+                .iter()
+                .filter_map(|name| self.object_named(name, data))
+                .collect(),
             movements,
         }
     }
@@ -75,9 +117,16 @@ impl Compiler<'_> {
         let names = || data.objects.iter().map(|object| object.name.as_str());
         let found = names().position(|known| is_same_name(known, name));
         if found.is_none() {
-            let unknown =
-                self.report.error("unknown-object", name.span, format!("no object is named `{}`", name.value));
-            unknown.suggest(name, names(), "declare it under `objects`, or correct the name");
+            let unknown = self.report.error(
+                "unknown-object",
+                name.span,
+                format!("no object is named `{}`", name.value),
+            );
+            unknown.suggest(
+                name,
+                names(),
+                "declare it under `objects`, or correct the name",
+            );
         }
         found
     }
@@ -86,7 +135,11 @@ impl Compiler<'_> {
         let index = self.object_named(name, data)?;
         if data.objects[index].body.as_ref()?.layout.recorder.is_none() {
             self.report
-                .error("invalid-value", name.span, format!("`{}` is not a register with a `recorder`", name.value))
+                .error(
+                    "invalid-value",
+                    name.span,
+                    format!("`{}` is not a register with a `recorder`", name.value),
+                )
                 .hint("give the register `recorder`: the column that holds the document's id");
         }
         Some(index)
@@ -94,12 +147,20 @@ impl Compiler<'_> {
 
     fn check_distinct(&mut self, data: &map::Data) {
         let mut seen = HashMap::new();
-        for name in data.objects.iter().map(|object| &object.name).chain(data.exports.iter().map(|export| &export.name))
+        for name in data
+            .objects
+            .iter()
+            .map(|object| &object.name)
+            .chain(data.exports.iter().map(|export| &export.name))
         {
             let first = *seen.entry(name.trim().to_lowercase()).or_insert(name.span);
             if first != name.span {
                 self.report
-                    .error("duplicate", name.span, format!("`{}` is defined twice", name.value))
+                    .error(
+                        "duplicate",
+                        name.span,
+                        format!("`{}` is defined twice", name.value),
+                    )
                     .related(first, "first defined here")
                     .hint("rename one: these names are the same in any case");
             }

@@ -33,8 +33,8 @@ use std::sync::Arc;
 use crate::diagnostic::{Report, Span};
 use crate::map::{self, Files, Inputs, RouteMap};
 use crate::plan::{
-    AttributeRule, Builtin, Caller, Groups, JournalSettings, Limits, Plan, PublicationKind, Schema, StateSettings,
-    Template,
+    AttributeRule, Builtin, Caller, Groups, JournalSettings, Limits, Plan, PublicationKind, Schema,
+    StateSettings, Template,
 };
 
 /// The plan, unless the report holds an error.
@@ -44,10 +44,16 @@ pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
 }
 
 /// Lets `edit` change the map first. The plan comes back even with errors, and then lacks the faulty parts.
-pub fn compile_edited(path: &Path, files: &mut dyn Files, edit: impl FnOnce(&mut RouteMap)) -> (Option<Plan>, Report) {
+pub fn compile_edited(
+    path: &Path,
+    files: &mut dyn Files,
+    edit: impl FnOnce(&mut RouteMap),
+) -> (Option<Plan>, Report) {
     let mut report = Report::default();
     let mut inputs = Inputs::new(files);
-    let Some(mut map) = map::load(path, &mut inputs, &mut report) else { return (None, report) };
+    let Some(mut map) = map::load(path, &mut inputs, &mut report) else {
+        return (None, report);
+    };
     edit(&mut map);
     let plan = Compiler::new(&map, inputs, &mut report).plan();
     rules::check(&map, &plan, &mut report);
@@ -56,9 +62,15 @@ pub fn compile_edited(path: &Path, files: &mut dyn Files, edit: impl FnOnce(&mut
 }
 
 /// The map's `state` and `journal`, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.
-pub fn state_settings(path: &Path, files: &mut dyn Files) -> (Option<(StateSettings, JournalSettings)>, Report) {
+pub fn state_settings(
+    path: &Path,
+    files: &mut dyn Files,
+) -> (Option<(StateSettings, JournalSettings)>, Report) {
     let mut report = Report::default();
-    (map::load(path, &mut Inputs::new(files), &mut report).map(|map| (map.state, map.journal)), report)
+    (
+        map::load(path, &mut Inputs::new(files), &mut report).map(|map| (map.state, map.journal)),
+        report,
+    )
 }
 
 struct Compiler<'a> {
@@ -74,9 +86,18 @@ struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn new(map: &'a RouteMap, inputs: Inputs<'a>, report: &'a mut Report) -> Self {
-        let profiles = |group: &Option<map::Group>| group.iter().flat_map(|group| group.profiles.clone()).collect();
-        let known_groups =
-            Groups::new(map.groups.iter().map(|group| (group.name.value.clone(), profiles(&group.body))).collect());
+        let profiles = |group: &Option<map::Group>| {
+            group
+                .iter()
+                .flat_map(|group| group.profiles.clone())
+                .collect()
+        };
+        let known_groups = Groups::new(
+            map.groups
+                .iter()
+                .map(|group| (group.name.value.clone(), profiles(&group.body)))
+                .collect(),
+        );
         Self {
             map,
             inputs,
@@ -91,12 +112,21 @@ impl<'a> Compiler<'a> {
     fn plan(mut self) -> Plan {
         let map = self.map;
         let (databases, services) = self.sources();
-        let routes: Vec<_> = map.routes.iter().enumerate().map(|(id, route)| self.route(id, route)).collect();
+        let routes: Vec<_> = map
+            .routes
+            .iter()
+            .enumerate()
+            .map(|(id, route)| self.route(id, route))
+            .collect();
         // The routes come first, since their rules for attributes decide a part of each user's rights.
         let users = self.users();
         self.check_completions(&routes);
         let codes = self.codes();
-        let published = || routes.iter().filter_map(|route| Some((route, route.publication.as_ref()?)));
+        let published = || {
+            routes
+                .iter()
+                .filter_map(|route| Some((route, route.publication.as_ref()?)))
+        };
         let kinds = PublicationKind::NAMED.map(|(_, kind)| kind).into_iter();
         Plan {
             project: map.project.clone(),
@@ -121,10 +151,15 @@ impl<'a> Compiler<'a> {
             resources: self.resources(&routes),
             toolsets: self.toolsets(&codes),
             codes,
-            published_kinds: kinds.filter(|kind| published().any(|(_, own)| own.kind == *kind)).collect(),
+            published_kinds: kinds
+                .filter(|kind| published().any(|(_, own)| own.kind == *kind))
+                .collect(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
             console: routes.iter().position(|route| route.is(Builtin::Console)),
-            largest_tool_body: published().filter_map(|(route, _)| route.limits.max_body).max().unwrap_or(0),
+            largest_tool_body: published()
+                .filter_map(|(route, _)| route.limits.max_body)
+                .max()
+                .unwrap_or(0),
             routes,
             groups: self.known_groups,
             attribute_rules: self.attribute_rules,

@@ -14,10 +14,19 @@ const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "proxy-authorization", "
 impl Compiler<'_> {
     /// The arguments, and the index among them of each placeholder of the path.
     pub(super) fn params(&mut self, route: &map::Route) -> (Vec<Param>, Vec<usize>) {
-        let is_declared = |name: &String| route.params.iter().any(|param| param.name.value == *name);
+        let is_declared =
+            |name: &String| route.params.iter().any(|param| param.name.value == *name);
         let mut params = Vec::with_capacity(route.params.len());
-        for name in route.key.placeholders.iter().filter(|name| !is_declared(name)) {
-            params.push(Param { required: true, ..self.plain_param(name, Place::Path, json!({ "type": "string" })) });
+        for name in route
+            .key
+            .placeholders
+            .iter()
+            .filter(|name| !is_declared(name))
+        {
+            params.push(Param {
+                required: true,
+                ..self.plain_param(name, Place::Path, json!({ "type": "string" }))
+            });
         }
         for declared in &route.params {
             params.push(match &declared.body {
@@ -27,13 +36,19 @@ impl Compiler<'_> {
         }
         self.check_body(route, &params);
 
-        let index_of = |params: &[Param], name: &str| params.iter().position(|param| param.name == name);
+        let index_of =
+            |params: &[Param], name: &str| params.iter().position(|param| param.name == name);
         if let Some([start, end]) = route.period
             && let Some(end) = index_of(&params, end)
         {
             params[end].not_before = index_of(&params, start);
         }
-        let placeholders = route.key.placeholders.iter().filter_map(|name| index_of(&params, name)).collect();
+        let placeholders = route
+            .key
+            .placeholders
+            .iter()
+            .filter_map(|name| index_of(&params, name))
+            .collect();
         (params, placeholders)
     }
 
@@ -73,27 +88,61 @@ impl Compiler<'_> {
         }
         let supplier = match &written.from {
             Some(attribute) => self.attribute(attribute, in_path, route),
-            None => Supplier::Request(self.place(name, written.place.as_ref(), in_path, route.key.method)),
+            None => Supplier::Request(self.place(
+                name,
+                written.place.as_ref(),
+                in_path,
+                route.key.method,
+            )),
         };
-        if let Some(optional) = written.required.as_ref().filter(|required| in_path && !required.value) {
-            self.misdeclared(optional.span, "a path's placeholder is always required", "remove `required`");
+        if let Some(optional) = written
+            .required
+            .as_ref()
+            .filter(|required| in_path && !required.value)
+        {
+            self.misdeclared(
+                optional.span,
+                "a path's placeholder is always required",
+                "remove `required`",
+            );
         }
 
         let mut json = written.schema.json.clone();
-        if in_path && !["type", "enum", "const", "anyOf", "oneOf", "$ref"].iter().any(|key| json.contains_key(*key)) {
+        if in_path
+            && !["type", "enum", "const", "anyOf", "oneOf", "$ref"]
+                .iter()
+                .any(|key| json.contains_key(*key))
+        {
             json.shift_insert(0, "type".into(), "string".into());
         }
-        let default = json.get("default").filter(|default| !default.is_null()).cloned();
+        let default = json
+            .get("default")
+            .filter(|default| !default.is_null())
+            .cloned();
         let schema = self.schema(json.into(), &written.schema);
-        if let Some(Err(error)) = default.as_ref().map(|default| schema.validator.validate(default)) {
-            let message = format!("the default does not fit the argument's schema: {}", error.masked());
-            self.misdeclared(written.schema.locate("/default"), &message, "correct the default or the schema");
+        if let Some(Err(error)) = default
+            .as_ref()
+            .map(|default| schema.validator.validate(default))
+        {
+            let message = format!(
+                "the default does not fit the argument's schema: {}",
+                error.masked()
+            );
+            self.misdeclared(
+                written.schema.locate("/default"),
+                &message,
+                "correct the default or the schema",
+            );
         }
         Param {
             name: name.value.clone(),
             supplier,
             schema,
-            required: in_path || written.required.as_ref().is_some_and(|required| required.value),
+            required: in_path
+                || written
+                    .required
+                    .as_ref()
+                    .is_some_and(|required| required.value),
             default,
             secret: written.secret,
             not_before: None,
@@ -106,7 +155,11 @@ impl Compiler<'_> {
             written.alias.as_ref().map(|alias| alias.span),
             written.style.as_ref().map(|style| style.span),
             written.explode.as_ref().map(|explode| explode.span),
-            written.from.as_ref().and(written.place.as_ref()).map(|place| place.span),
+            written
+                .from
+                .as_ref()
+                .and(written.place.as_ref())
+                .map(|place| place.span),
         ];
         for span in keys.into_iter().flatten() {
             self.misdeclared(
@@ -117,14 +170,27 @@ impl Compiler<'_> {
         }
     }
 
-    fn attribute(&mut self, attribute: &Spanned<String>, in_path: bool, route: &map::Route) -> Supplier {
+    fn attribute(
+        &mut self,
+        attribute: &Spanned<String>,
+        in_path: bool,
+        route: &map::Route,
+    ) -> Supplier {
         if matches!(route.access, Some(map::Access::Public)) {
             let hint = "give the route `groups: [AUTHENTICATED]` in place of `public`";
-            self.misdeclared(attribute.span, "`from` needs a caller, and a public route may have none", hint);
+            self.misdeclared(
+                attribute.span,
+                "`from` needs a caller, and a public route may have none",
+                hint,
+            );
         }
         if in_path {
             let hint = "take the placeholder out of the path";
-            self.misdeclared(attribute.span, "the caller writes a placeholder, so `from` cannot fill it", hint);
+            self.misdeclared(
+                attribute.span,
+                "the caller writes a placeholder, so `from` cannot fill it",
+                hint,
+            );
         }
         Supplier::Attribute(attribute.value.clone())
     }
@@ -137,23 +203,43 @@ impl Compiler<'_> {
         method: Method,
     ) -> Place {
         let Some(given) = given else {
-            return if in_path { Place::Path } else { method.usual_place() };
+            return if in_path {
+                Place::Path
+            } else {
+                method.usual_place()
+            };
         };
         match given.value {
             Place::Path if !in_path => {
                 let message = format!("the route's path has no `{{{}}}`", name.value);
-                self.misdeclared(given.span, &message, "add the placeholder, or correct the argument's name");
+                self.misdeclared(
+                    given.span,
+                    &message,
+                    "add the placeholder, or correct the argument's name",
+                );
             }
             place if in_path && place != Place::Path => {
                 let message = format!("`{}` is a placeholder of the route's path", name.value);
-                self.misdeclared(given.span, &message, "remove `in`, or rename one of the two");
+                self.misdeclared(
+                    given.span,
+                    &message,
+                    "remove `in`, or rename one of the two",
+                );
             }
             Place::Header if !is_header_name(name) => {
-                self.misdeclared(name.span, "this cannot be a header's name", "use Latin letters, digits and `-`");
+                self.misdeclared(
+                    name.span,
+                    "this cannot be a header's name",
+                    "use Latin letters, digits and `-`",
+                );
             }
             Place::Header if CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => {
                 let hint = "use `from: caller.name` to learn who calls";
-                self.misdeclared(name.span, "a caller's credentials cannot be an argument", hint);
+                self.misdeclared(
+                    name.span,
+                    "a caller's credentials cannot be an argument",
+                    hint,
+                );
             }
             _ => {}
         }
@@ -161,10 +247,23 @@ impl Compiler<'_> {
     }
 
     fn check_body(&mut self, route: &map::Route, params: &[Param]) {
-        let in_body = |param: &&Param| matches!(param.place(), Some(Place::Body | Place::WholeBody));
-        let Some(whole) = params.iter().find(|param| param.place() == Some(Place::WholeBody)) else { return };
-        for other in params.iter().filter(in_body).filter(|other| other.name != whole.name) {
-            let message = format!("`{}` is the whole body, which leaves no room for `{}`", whole.name, other.name);
+        let in_body =
+            |param: &&Param| matches!(param.place(), Some(Place::Body | Place::WholeBody));
+        let Some(whole) = params
+            .iter()
+            .find(|param| param.place() == Some(Place::WholeBody))
+        else {
+            return;
+        };
+        for other in params
+            .iter()
+            .filter(in_body)
+            .filter(|other| other.name != whole.name)
+        {
+            let message = format!(
+                "`{}` is the whole body, which leaves no room for `{}`",
+                whole.name, other.name
+            );
             self.misdeclared(route.span_of(&other.name), &message, "give it `in: query`");
         }
     }
@@ -175,8 +274,16 @@ impl Compiler<'_> {
         span: Span,
         params: impl IntoIterator<Item = &'p Param>,
     ) {
-        let unknown = self.report.error("unknown-parameter", span, format!("the route has no argument `{name}`"));
-        unknown.suggest(name, params.into_iter().map(|param| param.name.as_str()), "declare it under `params`");
+        let unknown = self.report.error(
+            "unknown-parameter",
+            span,
+            format!("the route has no argument `{name}`"),
+        );
+        unknown.suggest(
+            name,
+            params.into_iter().map(|param| param.name.as_str()),
+            "declare it under `params`",
+        );
     }
 
     pub(super) fn misdeclared(&mut self, span: Span, message: &str, hint: &str) {

@@ -6,7 +6,17 @@ use minijinja::machinery::{Token, tokenize};
 
 const QUOTES: [char; 2] = ['\'', '"'];
 /// After one of these filters a value holds no bare quote.
-const SAFE_FILTERS: [&str; 9] = ["urlencode", "tojson", "e", "escape", "int", "float", "bool", "length", "count"];
+const SAFE_FILTERS: [&str; 9] = [
+    "urlencode",
+    "tojson",
+    "e",
+    "escape",
+    "int",
+    "float",
+    "bool",
+    "length",
+    "count",
+];
 
 /// A place where an argument is written.
 #[derive(Clone)]
@@ -31,7 +41,11 @@ type Aliases = HashMap<String, Vec<Insertion>>;
 
 impl Insertion {
     pub fn of(argument: &str) -> Self {
-        Self { argument: argument.into(), member: None, escaped: Vec::new() }
+        Self {
+            argument: argument.into(),
+            member: None,
+            escaped: Vec::new(),
+        }
     }
 }
 
@@ -42,11 +56,17 @@ impl Outline {
             return outline;
         }
         let mut is_in_tag = false;
-        let tokens = tokenize(source, false, Default::default()).map_while(Result::ok).map(|(token, _)| token);
+        let tokens = tokenize(source, false, Default::default())
+            .map_while(Result::ok)
+            .map(|(token, _)| token);
         let tokens: Vec<_> = tokens.collect();
         let mut aliases = Aliases::new();
-        let ends_a_part =
-            |token: &Token| matches!(token, Token::TemplateData(_) | Token::VariableEnd | Token::BlockEnd);
+        let ends_a_part = |token: &Token| {
+            matches!(
+                token,
+                Token::TemplateData(_) | Token::VariableEnd | Token::BlockEnd
+            )
+        };
         for part in tokens.split_inclusive(ends_a_part) {
             match part {
                 // The quotes of JSON and of an XML tag are the body's own, and the engine escapes them.
@@ -58,8 +78,15 @@ impl Outline {
                     }
                 }
                 [Token::TemplateData(text)] => outline.add_text(text),
-                [Token::VariableStart, expression @ .., _] => outline.add_expression(expression, &aliases),
-                [Token::BlockStart, Token::Ident("set" | "with" | "for"), assignment @ .., _] => {
+                [Token::VariableStart, expression @ .., _] => {
+                    outline.add_expression(expression, &aliases)
+                }
+                [
+                    Token::BlockStart,
+                    Token::Ident("set" | "with" | "for"),
+                    assignment @ ..,
+                    _,
+                ] => {
                     outline.add_aliases(assignment, &mut aliases);
                 }
                 _ => {}
@@ -83,13 +110,22 @@ impl Outline {
         let mut insertions = self.insertions.iter().peekable();
         for (at, character) in self.text.iter().copied().enumerate() {
             while let Some((_, insertion)) = insertions.next_if(|(before, _)| *before == at) {
-                open.iter_mut().for_each(|(_, inside)| inside.push(insertion));
+                open.iter_mut()
+                    .for_each(|(_, inside)| inside.push(insertion));
             }
             if let Some((quote, inside)) = open.take_if(|(quote, _)| *quote == character) {
-                found.extend(inside.into_iter().filter(|own| !own.escaped.contains(&quote)).map(|own| (own, quote)));
+                found.extend(
+                    inside
+                        .into_iter()
+                        .filter(|own| !own.escaped.contains(&quote))
+                        .map(|own| (own, quote)),
+                );
             } else if open.is_none() && QUOTES.contains(&character) {
-                let precedes_a_value = insertions.peek().is_some_and(|(before, _)| *before == at + 1);
-                open = (precedes_a_value || !self.is_apostrophe(at)).then(|| (character, Vec::new()));
+                let precedes_a_value = insertions
+                    .peek()
+                    .is_some_and(|(before, _)| *before == at + 1);
+                open =
+                    (precedes_a_value || !self.is_apostrophe(at)).then(|| (character, Vec::new()));
             }
         }
         found
@@ -107,9 +143,11 @@ impl Outline {
     fn add_expression(&mut self, expression: &[Token], aliases: &Aliases) {
         for operand in operands(expression) {
             match insertions(operand, aliases) {
-                found if found.is_empty() => {
-                    operand.iter().find_map(text_of).into_iter().for_each(|text| self.add_text(text))
-                }
+                found if found.is_empty() => operand
+                    .iter()
+                    .find_map(text_of)
+                    .into_iter()
+                    .for_each(|text| self.add_text(text)),
                 found => found.into_iter().for_each(|insertion| self.add(insertion)),
             }
         }
@@ -117,11 +155,17 @@ impl Outline {
 
     /// A value that is joined from parts may have quotes of its own.
     fn add_aliases(&mut self, assignment: &[Token], aliases: &mut Aliases) {
-        let sign = assignment.iter().position(|token| matches!(token, Token::Assign | Token::Ident("in")));
+        let sign = assignment
+            .iter()
+            .position(|token| matches!(token, Token::Assign | Token::Ident("in")));
         let (targets, value) = assignment.split_at(sign.unwrap_or(assignment.len()));
-        let mut found: Vec<_> = operands(value).flat_map(|operand| insertions(operand, aliases)).collect();
+        let mut found: Vec<_> = operands(value)
+            .flat_map(|operand| insertions(operand, aliases))
+            .collect();
         // A chain of aliases could otherwise double the list at each link.
-        found.sort_by(|one, other| (&one.argument, &one.escaped).cmp(&(&other.argument, &other.escaped)));
+        found.sort_by(|one, other| {
+            (&one.argument, &one.escaped).cmp(&(&other.argument, &other.escaped))
+        });
         found.dedup_by(|later, first| later.argument == first.argument);
         if operands(value).nth(1).is_some() {
             self.add_expression(value, aliases);
@@ -137,27 +181,38 @@ impl Outline {
 /// The values that an expression joins or chooses from. What follows `if` is tested and not written.
 fn operands<'t, 's>(expression: &'t [Token<'s>]) -> impl Iterator<Item = &'t [Token<'s>]> {
     let branches = expression.split(|token| matches!(token, Token::Ident("else")));
-    let values = branches.filter_map(|branch| branch.split(|token| matches!(token, Token::Ident("if"))).next());
+    let values = branches.filter_map(|branch| {
+        branch
+            .split(|token| matches!(token, Token::Ident("if")))
+            .next()
+    });
     values.flat_map(|value| value.split(|token| matches!(token, Token::Tilde | Token::Plus)))
 }
 
 fn insertions(operand: &[Token], aliases: &Aliases) -> Vec<Insertion> {
-    let escaped: Vec<_> = QUOTES.into_iter().filter(|quote| escapes(operand, *quote)).collect();
+    let escaped: Vec<_> = QUOTES
+        .into_iter()
+        .filter(|quote| escapes(operand, *quote))
+        .collect();
     let mut found = Vec::new();
     for (at, token) in operand.iter().enumerate() {
         match token {
             _ if matches!(operand[..at].last(), Some(Token::Dot | Token::Pipe)) => {}
-            Token::Ident("args") => found.extend(member_of(&operand[at + 1..]).map(|(argument, rest)| Insertion {
-                member: member_of(rest).map(|(member, _)| member.into()),
-                ..Insertion::of(argument)
-            })),
+            Token::Ident("args") => found.extend(member_of(&operand[at + 1..]).map(
+                |(argument, rest)| Insertion {
+                    member: member_of(rest).map(|(member, _)| member.into()),
+                    ..Insertion::of(argument)
+                },
+            )),
             Token::Ident(name) => found.extend(aliases.get(*name).into_iter().flatten().cloned()),
             _ => {}
         }
     }
     for insertion in &mut found {
-        insertion.escaped =
-            QUOTES.into_iter().filter(|own| escaped.contains(own) || insertion.escaped.contains(own)).collect();
+        insertion.escaped = QUOTES
+            .into_iter()
+            .filter(|own| escaped.contains(own) || insertion.escaped.contains(own))
+            .collect();
     }
     found
 }
@@ -174,10 +229,22 @@ fn member_of<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'t str, &'t [Token<'s>
 fn escapes(operand: &[Token], quote: char) -> bool {
     let is_quote = |token| text_of(token).is_some_and(|text| text.chars().eq([quote]));
     (0..operand.len()).any(|at| match &operand[at..] {
-        [Token::Pipe, Token::Ident("replace"), Token::ParenOpen, replaced, ..] => is_quote(replaced),
-        [Token::Pipe, Token::Ident("map"), Token::ParenOpen, Token::Str("replace"), Token::Comma, replaced, ..] => {
-            is_quote(replaced)
-        }
+        [
+            Token::Pipe,
+            Token::Ident("replace"),
+            Token::ParenOpen,
+            replaced,
+            ..,
+        ] => is_quote(replaced),
+        [
+            Token::Pipe,
+            Token::Ident("map"),
+            Token::ParenOpen,
+            Token::Str("replace"),
+            Token::Comma,
+            replaced,
+            ..,
+        ] => is_quote(replaced),
         [Token::Pipe, Token::Ident(filter), ..] => SAFE_FILTERS.contains(filter),
         _ => false,
     })

@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::Compiler;
 use super::sent_attribute::{SentAttribute, sent_attribute};
 use crate::map;
-use crate::plan::{AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema};
+use crate::plan::{
+    AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema,
+};
 
 impl Compiler<'_> {
     pub(super) fn route_requirements(
@@ -37,19 +39,31 @@ impl Compiler<'_> {
         data: &map::Data,
     ) -> [Requirements; 3] {
         let readers = self.groups(written.read.as_ref().unwrap_or(&data.read));
-        let mut all = vec![Requirement::Reader { object: name.into(), groups: readers }];
+        let mut all = vec![Requirement::Reader {
+            object: name.into(),
+            groups: readers,
+        }];
         all.extend(scope_requirements(&written.layout));
         let reading = all.iter().cloned().collect();
 
         let writers = self.groups(written.write.as_ref().unwrap_or(&data.write));
-        all.push(Requirement::Writer { object: name.into(), groups: writers });
+        all.push(Requirement::Writer {
+            object: name.into(),
+            groups: writers,
+        });
         let writing = all.iter().cloned().collect();
 
         for (name, register) in registers {
             // Without a `write` of its own, a register is written by whoever may post its documents.
             if let Some(writers) = &register.write {
-                let groups = writers.iter().filter_map(|group| self.known_groups.id(group)).collect();
-                all.push(Requirement::Writer { object: (*name).into(), groups });
+                let groups = writers
+                    .iter()
+                    .filter_map(|group| self.known_groups.id(group))
+                    .collect();
+                all.push(Requirement::Writer {
+                    object: (*name).into(),
+                    groups,
+                });
             }
             all.extend(scope_requirements(&register.layout));
         }
@@ -60,8 +74,13 @@ impl Compiler<'_> {
         match written {
             Some(map::Access::Public) => Vec::new(),
             Some(map::Access::Restricted { groups, profile }) => {
-                let groups = groups.as_ref().map(|names| Requirement::Group(self.groups(names)));
-                groups.into_iter().chain(profile.map(Requirement::Profile)).collect()
+                let groups = groups
+                    .as_ref()
+                    .map(|names| Requirement::Group(self.groups(names)));
+                groups
+                    .into_iter()
+                    .chain(profile.map(Requirement::Profile))
+                    .collect()
             }
             // Access that could not be read is open to nobody.
             None => vec![Requirement::Group(Vec::new())],
@@ -71,13 +90,18 @@ impl Compiler<'_> {
     /// Those that fill a `from` argument, and those that are a whole field of a request.
     fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
         let sent_as_text: Vec<_> = match handler {
-            Handler::Http(upstream) => upstream.text_fields().flat_map(|field| field.value.leaves()).collect(),
+            Handler::Http(upstream) => upstream
+                .text_fields()
+                .flat_map(|field| field.value.leaves())
+                .collect(),
             Handler::Nothing | Handler::Sql(_) | Handler::Builtin(_) => Vec::new(),
         };
         let mut all = Vec::new();
         for (index, param) in params.iter().enumerate() {
             if let Some(attribute) = param.attribute() {
-                let is_sent = sent_as_text.iter().any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index));
+                let is_sent = sent_as_text
+                    .iter()
+                    .any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index));
                 all.push(Requirement::Attribute(attribute.into()));
                 all.push(self.value_requirement(attribute, param.schema.clone(), is_sent));
             }
@@ -95,20 +119,39 @@ impl Compiler<'_> {
     }
 
     /// Routes that ask the same of an attribute share one rule, so a caller's values are checked once.
-    fn value_requirement(&mut self, attribute: &str, schema: Arc<Schema>, refuses_empty: bool) -> Requirement {
+    fn value_requirement(
+        &mut self,
+        attribute: &str,
+        schema: Arc<Schema>,
+        refuses_empty: bool,
+    ) -> Requirement {
         let is_same = |known: &AttributeRule| {
             known.attribute == attribute
                 && known.refuses_empty == refuses_empty
                 && Arc::ptr_eq(&known.schema.validator, &schema.validator)
         };
-        let rule = self.attribute_rules.iter().position(is_same).unwrap_or_else(|| {
-            self.attribute_rules.push(AttributeRule { attribute: attribute.into(), schema, refuses_empty });
-            self.attribute_rules.len() - 1
-        });
-        Requirement::Value { attribute: attribute.into(), rule }
+        let rule = self
+            .attribute_rules
+            .iter()
+            .position(is_same)
+            .unwrap_or_else(|| {
+                self.attribute_rules.push(AttributeRule {
+                    attribute: attribute.into(),
+                    schema,
+                    refuses_empty,
+                });
+                self.attribute_rules.len() - 1
+            });
+        Requirement::Value {
+            attribute: attribute.into(),
+            rule,
+        }
     }
 }
 
 fn scope_requirements(layout: &Layout) -> impl Iterator<Item = Requirement> {
-    layout.scope.iter().map(|(_, attribute)| Requirement::Attribute(attribute.clone()))
+    layout
+        .scope
+        .iter()
+        .map(|(_, attribute)| Requirement::Attribute(attribute.clone()))
 }

@@ -7,10 +7,23 @@ use crate::map;
 use crate::plan::{Body, Item, ItemSource, Respond, Template};
 
 impl Compiler<'_> {
-    pub(super) fn respond(&mut self, written: &map::Respond, commits: bool, has_result: bool) -> Option<Respond> {
-        if let Some(status) = written.status.as_ref().filter(|status| commits && status.value >= 400) {
+    pub(super) fn respond(
+        &mut self,
+        written: &map::Respond,
+        commits: bool,
+        has_result: bool,
+    ) -> Option<Respond> {
+        if let Some(status) = written
+            .status
+            .as_ref()
+            .filter(|status| commits && status.value >= 400)
+        {
             self.report
-                .error("invalid-value", status.span, "this status would report a failure for a write that was made")
+                .error(
+                    "invalid-value",
+                    status.span,
+                    "this status would report a failure for a write that was made",
+                )
                 .hint("give a status below 400");
         }
         let (body, implied_type) = match &written.body {
@@ -28,19 +41,35 @@ impl Compiler<'_> {
     /// The body, and the content type that it has unless the route says another.
     fn body(&mut self, written: &map::Body, has_result: bool) -> Option<(Body, String)> {
         Some(match written {
-            map::Body::Template(name) => {
-                (Body::Template(self.file_template(name)?), content_type(Template::output_name(name), TEXT))
-            }
-            map::Body::Text(text) => (Body::Template(self.inline_template(text, "respond.text")?), TEXT.into()),
+            map::Body::Template(name) => (
+                Body::Template(self.file_template(name)?),
+                content_type(Template::output_name(name), TEXT),
+            ),
+            map::Body::Text(text) => (
+                Body::Template(self.inline_template(text, "respond.text")?),
+                TEXT.into(),
+            ),
             map::Body::Json(node) => (Body::Json(self.pattern(node, "respond", &[])), JSON.into()),
             map::Body::File(name) => {
                 let path = self.folder_of(name.span).join(&name.value);
                 let bytes = self.inputs.bytes(&path, Some(name.span), self.report)?;
-                (Body::File(bytes), content_type(name, "application/octet-stream"))
+                (
+                    Body::File(bytes),
+                    content_type(name, "application/octet-stream"),
+                )
             }
             map::Body::Items { key, items } => {
-                let items = items.iter().filter_map(|item| self.item(item, key.span, has_result)).collect();
-                (Body::Items { key: key.value, items }, JSON.into())
+                let items = items
+                    .iter()
+                    .filter_map(|item| self.item(item, key.span, has_result))
+                    .collect();
+                (
+                    Body::Items {
+                        key: key.value,
+                        items,
+                    },
+                    JSON.into(),
+                )
             }
         })
     }
@@ -51,10 +80,15 @@ impl Compiler<'_> {
                 let (body, content_type) = self.body(body, has_result)?;
                 (ItemSource::Body(body), Some(list.holding(content_type)))
             }
-            map::ItemSource::Base64(text) => (ItemSource::Base64(self.inline_template(text, "base64")?), None),
+            map::ItemSource::Base64(text) => (
+                ItemSource::Base64(self.inline_template(text, "base64")?),
+                None,
+            ),
             map::ItemSource::Result(span) if !has_result => {
                 let hint = "give the route `sql` or `http`, or the item something else to show";
-                self.report.error("missing-handler", *span, "this route has no result to show").hint(hint);
+                self.report
+                    .error("missing-handler", *span, "this route has no result to show")
+                    .hint(hint);
                 return None;
             }
             map::ItemSource::Result(_) => (ItemSource::Result, None),
@@ -64,14 +98,19 @@ impl Compiler<'_> {
             role: written.role,
             source,
             content_type: content_type.and_then(|text| self.inline_template(text, "content_type")),
-            uri: written.uri.as_ref().and_then(|text| self.inline_template(text, "uri")),
+            uri: written
+                .uri
+                .as_ref()
+                .and_then(|text| self.inline_template(text, "uri")),
         })
     }
 }
 
 fn content_type(file_name: &str, otherwise: &str) -> String {
     match mime_guess::from_path(file_name).first_raw() {
-        Some(known) if known.starts_with("text/") || known.ends_with("json") => format!("{known}; charset=utf-8"),
+        Some(known) if known.starts_with("text/") || known.ends_with("json") => {
+            format!("{known}; charset=utf-8")
+        }
         Some(known) => known.into(),
         None => otherwise.into(),
     }

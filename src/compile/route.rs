@@ -12,8 +12,12 @@ impl Compiler<'_> {
         let writes = self.writes(written);
         let (mut params, placeholders) = self.params(written);
         let handler = match (&written.sql, &written.http) {
-            (Some(sql), _) => self.sql(sql, &mut params, writes).map(|sql| Handler::Sql(Arc::new(sql))),
-            (None, Some(http)) => self.upstream(http, written, &params).map(|http| Handler::Http(Box::new(http))),
+            (Some(sql), _) => self
+                .sql(sql, &mut params, writes)
+                .map(|sql| Handler::Sql(Arc::new(sql))),
+            (None, Some(http)) => self
+                .upstream(http, written, &params)
+                .map(|http| Handler::Http(Box::new(http))),
             (None, None) => written.builtin.map(Handler::Builtin),
         };
         let commits = writes && handler.is_some();
@@ -23,7 +27,12 @@ impl Compiler<'_> {
             key: written.key.to_string(),
             span: written.key.span,
             method: written.key.method,
-            path: if written.key.placeholders.is_empty() { &written.served_at } else { &written.key.path }.clone(),
+            path: if written.key.placeholders.is_empty() {
+                &written.served_at
+            } else {
+                &written.key.path
+            }
+            .clone(),
             kind: written.kind,
             has_path: written.has_path,
             is_served: is_served(self.map, written),
@@ -34,12 +43,25 @@ impl Compiler<'_> {
             params,
             placeholders,
             handler,
-            respond: written.respond.as_ref().and_then(|respond| self.respond(respond, commits, written.has_result())),
+            respond: written
+                .respond
+                .as_ref()
+                .and_then(|respond| self.respond(respond, commits, written.has_result())),
             publication: None,
         };
-        if let Some(cache) = written.cache.as_ref().filter(|_| writes || route.is_at_endpoint()) {
+        if let Some(cache) = written
+            .cache
+            .as_ref()
+            .filter(|_| writes || route.is_at_endpoint())
+        {
             let hint = "remove it, or say `read_only: true` if the route only reads";
-            self.report.error("invalid-value", cache.span, "only a reading route can be cached").hint(hint);
+            self.report
+                .error(
+                    "invalid-value",
+                    cache.span,
+                    "only a reading route can be cached",
+                )
+                .hint(hint);
         }
         if route.is_at_endpoint() {
             self.check_endpoint(written);
@@ -50,13 +72,21 @@ impl Compiler<'_> {
     }
 
     fn writes(&mut self, written: &map::Route) -> bool {
-        let sent_as = written.http.as_ref().and_then(|http| http.method).unwrap_or(written.key.method);
-        let always_reads =
-            [written.key.method, sent_as] == [Method::Get; 2] || written.builtin == Some(Builtin::Endpoint);
+        let sent_as = written
+            .http
+            .as_ref()
+            .and_then(|http| http.method)
+            .unwrap_or(written.key.method);
+        let always_reads = [written.key.method, sent_as] == [Method::Get; 2]
+            || written.builtin == Some(Builtin::Endpoint);
         match &written.read_only {
             Some(read_only) if !read_only.value && always_reads => {
                 self.report
-                    .error("invalid-value", read_only.span, format!("`{}` cannot be made a writing route", written.key))
+                    .error(
+                        "invalid-value",
+                        read_only.span,
+                        format!("`{}` cannot be made a writing route", written.key),
+                    )
                     .hint("a route writes when its method is POST, PUT, PATCH or DELETE");
                 false
             }
@@ -66,10 +96,17 @@ impl Compiler<'_> {
     }
 
     fn check_endpoint(&mut self, written: &map::Route) {
-        let publication = written.publication.iter().map(|publication| publication.span);
+        let publication = written
+            .publication
+            .iter()
+            .map(|publication| publication.span);
         for span in publication.chain(written.params.iter().map(|param| param.name.span)) {
             self.report
-                .error("invalid-override", span, "the MCP endpoint takes no arguments and is not itself a tool")
+                .error(
+                    "invalid-override",
+                    span,
+                    "the MCP endpoint takes no arguments and is not itself a tool",
+                )
                 .hint("override only its access or `limits`");
         }
     }

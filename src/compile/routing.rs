@@ -10,22 +10,37 @@ impl Compiler<'_> {
         let everything = self.router_of(|route| route.has_path);
         let map = self.map;
         let is_on = |route: &map::Route| is_served(map, route);
-        if map.routes.iter().filter(|route| route.has_path).all(is_on) { everything } else { self.router_of(is_on) }
+        if map.routes.iter().filter(|route| route.has_path).all(is_on) {
+            everything
+        } else {
+            self.router_of(is_on)
+        }
     }
 
     fn router_of(&mut self, is_on: impl Fn(&map::Route) -> bool) -> Router {
         let map = self.map;
         let pattern = |route: &map::Route| format!("{}{}", map.api.base_path, route.served_at);
         let mut router = Router::default();
-        for (id, route) in map.routes.iter().enumerate().filter(|(_, route)| is_on(route)) {
-            let Err(error) = router.insert(route.key.method, &pattern(route), id) else { continue };
-            let message = format!("`{}` would answer the same requests as another route", route.key);
+        for (id, route) in map
+            .routes
+            .iter()
+            .enumerate()
+            .filter(|(_, route)| is_on(route))
+        {
+            let Err(error) = router.insert(route.key.method, &pattern(route), id) else {
+                continue;
+            };
+            let message = format!(
+                "`{}` would answer the same requests as another route",
+                route.key
+            );
             let clash = self.report.error("route-conflict", route.key.span, message);
             clash.hint("give one of them another path");
             if let matchit::InsertError::Conflict { with } = error
-                && let Some(earlier) = map.routes[..id]
-                    .iter()
-                    .find(|other| other.key.method == route.key.method && pattern(other).trim_end_matches('/') == with)
+                && let Some(earlier) = map.routes[..id].iter().find(|other| {
+                    other.key.method == route.key.method
+                        && pattern(other).trim_end_matches('/') == with
+                })
             {
                 clash.related(earlier.key.span, "the other route");
             }

@@ -23,17 +23,28 @@ impl Compiler<'_> {
 
     /// A schema that the gateway wrote itself.
     pub(super) fn own_schema(&mut self, json: Value) -> Arc<Schema> {
-        self.shared_schema(json).expect("the gateway's own schemas are valid")
+        self.shared_schema(json)
+            .expect("the gateway's own schemas are valid")
     }
 
-    fn shared_schema(&mut self, json: Value) -> Result<Arc<Schema>, Box<jsonschema::ValidationError<'static>>> {
+    fn shared_schema(
+        &mut self,
+        json: Value,
+    ) -> Result<Arc<Schema>, Box<jsonschema::ValidationError<'static>>> {
         let mut rules = json.clone();
-        rules.as_object_mut().map(|keywords| keywords.shift_remove("description"));
+        rules
+            .as_object_mut()
+            .map(|keywords| keywords.shift_remove("description"));
         Ok(match self.schemas.entry(rules.to_string()) {
-            Entry::Occupied(known) if known.get().json.get("description") == json.get("description") => {
+            Entry::Occupied(known)
+                if known.get().json.get("description") == json.get("description") =>
+            {
                 known.get().clone()
             }
-            Entry::Occupied(alike) => Arc::new(Schema { json, validator: alike.get().validator.clone() }),
+            Entry::Occupied(alike) => Arc::new(Schema {
+                json,
+                validator: alike.get().validator.clone(),
+            }),
             Entry::Vacant(place) => place.insert(Arc::new(Schema::new(json)?)).clone(),
         })
     }

@@ -7,7 +7,15 @@ use super::pattern::only_expression;
 use crate::plan::Template;
 
 /// Each of these fails without a value, and leaves an empty value empty.
-const PLAIN_FILTERS: [&str; 7] = ["join", "lower", "sort", "trim", "unique", "upper", "urlencode"];
+const PLAIN_FILTERS: [&str; 7] = [
+    "join",
+    "lower",
+    "sort",
+    "trim",
+    "unique",
+    "upper",
+    "urlencode",
+];
 
 pub struct SentAttribute {
     pub name: String,
@@ -31,13 +39,17 @@ pub fn sent_attribute(template: &Template) -> Option<SentAttribute> {
         has_default |= is_default;
         expression = filter.expr.as_ref()?;
     }
-    let is_caller = |expression: &Expr| matches!(expression, Expr::Var(variable) if variable.id == "caller");
+    let is_caller =
+        |expression: &Expr| matches!(expression, Expr::Var(variable) if variable.id == "caller");
     let (owner, name) = member(expression)?;
     let is_attribute = match member(owner) {
         Some((root, "attrs")) => is_caller(root),
         _ => is_caller(owner) && !["name", "groups", "attrs"].contains(&name),
     };
-    is_attribute.then(|| SentAttribute { name: name.into(), has_default })
+    is_attribute.then(|| SentAttribute {
+        name: name.into(),
+        has_default,
+    })
 }
 
 /// The two parts of `owner.name` or `owner['name']`.

@@ -20,7 +20,10 @@ pub(super) const DATABASE: Wanted = Wanted {
     fits: |source| matches!(source, Source::Database { .. }),
 };
 
-pub(super) const BUSINESS_DATA: Wanted = Wanted { handler: "data", ..DATABASE };
+pub(super) const BUSINESS_DATA: Wanted = Wanted {
+    handler: "data",
+    ..DATABASE
+};
 
 pub(super) const SERVICE: Wanted = Wanted {
     handler: "http",
@@ -34,13 +37,22 @@ impl<'a> Compiler<'a> {
         let (mut databases, mut services) = (Vec::new(), Vec::new());
         for source in &self.map.sources {
             match &source.body {
-                Some(Source::Database { engine, address, init }) => {
+                Some(Source::Database {
+                    engine,
+                    address,
+                    init,
+                }) => {
                     databases.push(self.database(&source.name, *engine, address, init.as_ref()));
                 }
                 Some(Source::Service { url, headers }) => {
                     if let Some(Err(problem)) = url.literal().as_deref().map(service_url) {
-                        let message = format!("the source `{}` cannot be used: {problem}", source.name.value);
-                        self.report.error("invalid-value", url.span, message).hint("give the scheme and the host");
+                        let message = format!(
+                            "the source `{}` cannot be used: {problem}",
+                            source.name.value
+                        );
+                        self.report
+                            .error("invalid-value", url.span, message)
+                            .hint("give the scheme and the host");
                     }
                     services.push(Service {
                         name: source.name.value.clone(),
@@ -61,19 +73,33 @@ impl<'a> Compiler<'a> {
         address: &Spanned<Setting>,
         init: Option<&Spanned<String>>,
     ) -> Database {
-        let is_no_file = |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
+        let is_no_file =
+            |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
         if engine == Engine::Sqlite && address.literal().is_some_and(is_no_file) {
             self.report.conceal(address.span);
             self.report
-                .error("invalid-value", address.span, "`sqlite` takes the path of a file")
+                .error(
+                    "invalid-value",
+                    address.span,
+                    "`sqlite` takes the path of a file",
+                )
                 .hint("name a file, and give `init` a script to create it from");
         }
         let folder = self.folder_of(name.span);
         let init = init.and_then(|script| {
-            let file = self.inputs.text(&folder.join(&script.value), Some(script.span), self.report)?;
+            let file =
+                self.inputs
+                    .text(&folder.join(&script.value), Some(script.span), self.report)?;
             Some(script.span.holding(self.report.file(file).text.to_string()))
         });
-        Database { name: name.value.clone(), span: name.span, engine, folder, address: address.clone(), init }
+        Database {
+            name: name.value.clone(),
+            span: name.span,
+            engine,
+            folder,
+            address: address.clone(),
+            init,
+        }
     }
 
     /// The source that `named` says, or the only one that fits, with its index among those that do.
@@ -84,18 +110,28 @@ impl<'a> Compiler<'a> {
         wanted: &Wanted,
     ) -> Option<(usize, &'a Source)> {
         let all = &self.map.sources;
-        let fitting = all.iter().filter_map(|source| Some((source.name.as_str(), source.body.as_ref()?)));
-        let (names, fitting): (Vec<_>, Vec<_>) = fitting.filter(|(_, source)| (wanted.fits)(source)).unzip();
+        let fitting = all
+            .iter()
+            .filter_map(|source| Some((source.name.as_str(), source.body.as_ref()?)));
+        let (names, fitting): (Vec<_>, Vec<_>) =
+            fitting.filter(|(_, source)| (wanted.fits)(source)).unzip();
         let found = match named {
             Some(named) => names.iter().position(|name| *name == named.value),
             None => (names.len() == 1).then_some(0),
         };
         let may_be_meant = |name: &str| named.is_none_or(|named| named.value == name);
-        let is_unreadable = all.iter().any(|source| source.body.is_none() && may_be_meant(&source.name));
+        let is_unreadable = all
+            .iter()
+            .any(|source| source.body.is_none() && may_be_meant(&source.name));
         if found.is_some() || is_unreadable || !self.map.complete {
             return found.map(|index| (index, fitting[index]));
         }
-        let Wanted { handler: key, noun, example, .. } = wanted;
+        let Wanted {
+            handler: key,
+            noun,
+            example,
+            ..
+        } = wanted;
         match named {
             Some(named) if all.iter().any(|source| may_be_meant(&source.name)) => self
                 .report
@@ -107,15 +143,31 @@ impl<'a> Compiler<'a> {
                 .hint("`sql` runs on a database, and `http` calls an HTTP service"),
             Some(named) => self
                 .report
-                .error("unknown-source", named.span, format!("no source is named `{}`", named.value))
-                .suggest(named, names, "declare it under `sources`, or correct the name"),
+                .error(
+                    "unknown-source",
+                    named.span,
+                    format!("no source is named `{}`", named.value),
+                )
+                .suggest(
+                    named,
+                    names,
+                    "declare it under `sources`, or correct the name",
+                ),
             None if names.is_empty() => self
                 .report
-                .error("unknown-source", handler, format!("the map has no {noun} to run this on"))
+                .error(
+                    "unknown-source",
+                    handler,
+                    format!("the map has no {noun} to run this on"),
+                )
                 .hint(format!("declare one under `sources`, as `{example}`")),
             None => self
                 .report
-                .error("missing-key", handler, format!("the map has several {noun}s, so `{key}` needs `source`"))
+                .error(
+                    "missing-key",
+                    handler,
+                    format!("the map has several {noun}s, so `{key}` needs `source`"),
+                )
                 .hint(format!("name one of {}", quoted_list(names))),
         };
         None

@@ -31,14 +31,21 @@ impl Session<'_> {
             self.require_distinct_key(entity, &identity).await?;
             let parts = self.count_parts(entity, &identity).await?;
             if parts == 0 || parts == made_by_triggers {
-                return self.command("RELEASE routegate_new").await.map(|()| identity);
+                return self
+                    .command("RELEASE routegate_new")
+                    .await
+                    .map(|()| identity);
             }
             // What is still there without the insert was there before it.
             self.command("ROLLBACK TO routegate_new").await?;
             if self.count_parts(entity, &identity).await? == 0 {
                 made_by_triggers = parts;
                 let is_settable = |own: &Column| !own.refuses_inserts && !own.is_generated();
-                row.extend(identity.into_iter().filter(|(name, _)| entity.head.column(name).is_some_and(is_settable)));
+                row.extend(
+                    identity
+                        .into_iter()
+                        .filter(|(name, _)| entity.head.column(name).is_some_and(is_settable)),
+                );
             } else if is_key_given {
                 break;
             } else if self.model.engine == Engine::Sqlite {
@@ -49,7 +56,11 @@ impl Session<'_> {
     }
 
     /// For an object that is brought back, whose key may have got other lines since.
-    pub(super) async fn require_vacant(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
+    pub(super) async fn require_vacant(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
         self.require_new_key(entity, row).await?;
         match self.count_parts(entity, row).await? {
             0 => Ok(()),
@@ -58,13 +69,23 @@ impl Session<'_> {
     }
 
     /// How many lines and movements there are under the key in `row`.
-    pub(super) async fn count_parts(&mut self, entity: &Entity, row: &Row) -> Result<usize, Failure> {
+    pub(super) async fn count_parts(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<usize, Failure> {
         let mut count = 0;
         for section in &entity.sections {
-            count += self.read_all(&section.lines, &section.owned_by(entity, row)).await?.len();
+            count += self
+                .read_all(&section.lines, &section.owned_by(entity, row))
+                .await?
+                .len();
         }
         for register in self.model.registers(entity) {
-            let movements = self.read_all(&register.head, &register.recorded_by(entity, row)).await?.len();
+            let movements = self
+                .read_all(&register.head, &register.recorded_by(entity, row))
+                .await?
+                .len();
             if movements > 0 && !self.has_posted_namesake(entity, register, row).await? {
                 count += movements;
             }
@@ -74,40 +95,73 @@ impl Session<'_> {
 
     /// SQLite would give the same number again, so this is one above every owner's.
     async fn unused_number(&mut self, entity: &Entity) -> Result<Row, Failure> {
-        let Some(key) = counter(&entity.head).filter(|own| own.filler.is_some() && entity.key == [own.name.as_str()])
+        let Some(key) = counter(&entity.head)
+            .filter(|own| own.filler.is_some() && entity.key == [own.name.as_str()])
         else {
             return Ok(Row::new());
         };
-        let sections = entity.sections.iter().map(|section| (&section.lines, section.owner.first()));
-        let registers = self.model.registers(entity).map(|register| (&register.head, register.recorder.as_ref()));
+        let sections = entity
+            .sections
+            .iter()
+            .map(|section| (&section.lines, section.owner.first()));
+        let registers = self
+            .model
+            .registers(entity)
+            .map(|register| (&register.head, register.recorder.as_ref()));
         let largest = |(relation, owner): (&Relation, Option<&String>)| {
-            Some(format!("SELECT max(CAST({} AS INTEGER)) AS n FROM {}", quoted(owner?), full_name(&relation.table)))
+            Some(format!(
+                "SELECT max(CAST({} AS INTEGER)) AS n FROM {}",
+                quoted(owner?),
+                full_name(&relation.table)
+            ))
         };
-        let all: Vec<_> =
-            sections.chain(registers).chain([(&entity.head, Some(&key.name))]).filter_map(largest).collect();
-        let query = format!("SELECT max(n) + 1 AS {} FROM ({})", quoted(&key.name), all.join(" UNION ALL "));
-        Ok(self.select(query, self.binder()).await?.pop().unwrap_or_default())
+        let all: Vec<_> = sections
+            .chain(registers)
+            .chain([(&entity.head, Some(&key.name))])
+            .filter_map(largest)
+            .collect();
+        let query = format!(
+            "SELECT max(n) + 1 AS {} FROM ({})",
+            quoted(&key.name),
+            all.join(" UNION ALL ")
+        );
+        Ok(self
+            .select(query, self.binder())
+            .await?
+            .pop()
+            .unwrap_or_default())
     }
 
     async fn insert_head(&mut self, entity: &Entity, mut row: Row) -> Result<Row, Failure> {
         let head = &entity.head;
         if !head.table.hides_new_rows {
             self.require_new_key(entity, &row).await?;
-            return Ok(part(&self.insert_one(head, &row, &entity.identity).await?, &entity.identity));
+            return Ok(part(
+                &self.insert_one(head, &row, &entity.identity).await?,
+                &entity.identity,
+            ));
         }
         // The new row can be found only by a key that is known beforehand.
         for column in entity.identity.iter().filter_map(|name| head.column(name)) {
             if !row.contains_key(&column.name) {
                 let needed = || match head.hidden.contains(&column.name) {
                     true => Refusal::OutOfScope(entity.name()),
-                    false => Refusal::KeyNeeded { name: entity.name(), field: column.name.clone() },
+                    false => Refusal::KeyNeeded {
+                        name: entity.name(),
+                        field: column.name.clone(),
+                    },
                 };
-                row.insert(column.name.clone(), self.default_value(head, column).await?.ok_or_else(needed)?);
+                row.insert(
+                    column.name.clone(),
+                    self.default_value(head, column).await?.ok_or_else(needed)?,
+                );
             }
         }
         self.require_new_key(entity, &row).await?;
         self.insert(head, std::slice::from_ref(&row)).await?;
-        let new = self.find(entity, &part(&row, &entity.identity), &Scope::default()).await?;
+        let new = self
+            .find(entity, &part(&row, &entity.identity), &Scope::default())
+            .await?;
         Ok(new.ok_or(Refusal::Ignored)?.identity(entity))
     }
 
@@ -119,13 +173,31 @@ impl Session<'_> {
         }
         let real = head.lineage.tables.first().and_then(|id| head.reached(id));
         let primary = real.and_then(|table| {
-            let shown = |column: &Column| head.lineage.copy_of(&table.id, &column.name).map(str::to_owned);
-            table.key().into_iter().map(shown).collect::<Option<Vec<_>>>()
+            let shown = |column: &Column| {
+                head.lineage
+                    .copy_of(&table.id, &column.name)
+                    .map(str::to_owned)
+            };
+            table
+                .key()
+                .into_iter()
+                .map(shown)
+                .collect::<Option<Vec<_>>>()
         });
-        for key in [Some(&entity.identity), primary.as_ref()].into_iter().flatten() {
+        for key in [Some(&entity.identity), primary.as_ref()]
+            .into_iter()
+            .flatten()
+        {
             let mut binder = self.binder();
-            let rows = format!("{} WHERE {}", full_name(&head.table), binder.equal_to(&part(row, key)));
-            if !key.is_empty() && key.iter().all(|name| row.contains_key(name)) && self.exists(&rows, binder).await? {
+            let rows = format!(
+                "{} WHERE {}",
+                full_name(&head.table),
+                binder.equal_to(&part(row, key))
+            );
+            if !key.is_empty()
+                && key.iter().all(|name| row.contains_key(name))
+                && self.exists(&rows, binder).await?
+            {
                 return Err(Refusal::KeyTaken(entity.name()).into());
             }
         }
@@ -133,7 +205,11 @@ impl Session<'_> {
     }
 
     /// What PostgreSQL would give the column in a row that leaves it out.
-    async fn default_value(&mut self, head: &Relation, column: &Column) -> Result<Option<Value>, Failure> {
+    async fn default_value(
+        &mut self,
+        head: &Relation,
+        column: &Column,
+    ) -> Result<Option<Value>, Failure> {
         let (table, own) = match head.original(&column.name) {
             Some(original) if !column.is_automatic() => original,
             _ => (&head.table, column),
@@ -142,16 +218,25 @@ impl Session<'_> {
         let default = match (own.filler, &own.default) {
             _ if self.model.engine != Engine::Postgres => return Ok(None),
             (Some(Filler::Counter | Filler::StrictCounter), _) => {
-                let [table, own] = [full_name(table), own.name.clone()].map(|name| binder.value("id", &name.into()));
+                let [table, own] = [full_name(table), own.name.clone()]
+                    .map(|name| binder.value("id", &name.into()));
                 let sequence = format!("pg_catalog.pg_get_serial_sequence({table}, {own})");
-                let may_use = format!("pg_catalog.has_sequence_privilege({sequence}, 'USAGE, UPDATE')");
+                let may_use =
+                    format!("pg_catalog.has_sequence_privilege({sequence}, 'USAGE, UPDATE')");
                 format!("CASE WHEN {may_use} THEN pg_catalog.nextval({sequence}) END")
             }
             (None, Some(default)) => default.clone(),
             _ => return Ok(None),
         };
-        let value = format!("SELECT CAST({default} AS {}) AS {}", column.declared, quoted(&column.name));
-        let query = format!("SELECT {} FROM ({value}) own", select_list([column], self.model.engine));
+        let value = format!(
+            "SELECT CAST({default} AS {}) AS {}",
+            column.declared,
+            quoted(&column.name)
+        );
+        let query = format!(
+            "SELECT {} FROM ({value}) own",
+            select_list([column], self.model.engine)
+        );
         let mut row: Row = self.select(query, binder).await?.pop().unwrap_or_default();
         Ok(row.remove(&column.name).filter(|value| !value.is_null()))
     }

@@ -16,14 +16,22 @@ impl Session<'_> {
         limit: usize,
     ) -> Result<Reply, Failure> {
         let (identity, found, scope) = self.locate_with_history(entity, id).await?;
-        let versions =
-            self.versions(entity, &identity, before.map_or(i64::MAX, |before| before - 1), limit + 1).await?;
+        let versions = self
+            .versions(
+                entity,
+                &identity,
+                before.map_or(i64::MAX, |before| before - 1),
+                limit + 1,
+            )
+            .await?;
         let is_cut = versions.len() > limit;
         let (mut rows, mut is_in_scope) = (Vec::new(), !scope.is_limited());
         for (index, version) in versions.iter().enumerate().rev() {
             let state = version.state()?;
             // A deletion is seen by whoever saw what was deleted.
-            is_in_scope = state.as_ref().map_or(is_in_scope, |state| scope.admits(&state.row));
+            is_in_scope = state
+                .as_ref()
+                .map_or(is_in_scope, |state| scope.admits(&state.row));
             if is_in_scope && index < limit {
                 rows.push(json!({
                     "version": version.version,
@@ -37,6 +45,12 @@ impl Session<'_> {
         if found.is_none() && rows.is_empty() {
             return Err(Refusal::NoObject(entity.name()).into());
         }
-        Ok(Reply::rows(rows, is_cut.then_some(Cut::Latest { rows: limit, argument: "before" })))
+        Ok(Reply::rows(
+            rows,
+            is_cut.then_some(Cut::Latest {
+                rows: limit,
+                argument: "before",
+            }),
+        ))
     }
 }

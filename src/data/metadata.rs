@@ -7,7 +7,9 @@ use super::relation::Relation;
 use crate::call::{Cut, Failure, Problem, Reply};
 use crate::catalogue::{Column, Filler};
 use crate::compile::input_schema;
-use crate::plan::{Data, DataTool, Engine, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name};
+use crate::plan::{
+    Data, DataTool, Engine, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name,
+};
 
 const FUNCTION: &str = "Function";
 const PROCEDURE: &str = "Procedure";
@@ -21,18 +23,36 @@ pub fn list_metadata(
     part: &str,
     limit: usize,
 ) -> Result<Reply, Failure> {
-    let (kind, part) = (kind.filter(|kind| !kind.is_empty()).map(kind_named).transpose()?, part.trim().to_lowercase());
-    let objects = data.objects.iter().filter(|object| object.is_readable(rights));
-    let exports = data.exports.iter().filter(|export| plan.route(export.route).allows(rights));
+    let (kind, part) = (
+        kind.filter(|kind| !kind.is_empty())
+            .map(kind_named)
+            .transpose()?,
+        part.trim().to_lowercase(),
+    );
+    let objects = data
+        .objects
+        .iter()
+        .filter(|object| object.is_readable(rights));
+    let exports = data
+        .exports
+        .iter()
+        .filter(|export| plan.route(export.route).allows(rights));
     let mut rows: Vec<_> = objects
         .map(|object| (&object.name.value, object.kind.name(), &object.title))
         .chain(exports.map(|export| (&export.name.value, kind_of(export), &export.description)))
         .filter(|(_, own, _)| kind.is_none_or(|kind| kind == *own))
-        .filter(|(name, _, title)| [name, title].iter().any(|text| text.to_lowercase().contains(&part)))
+        .filter(|(name, _, title)| {
+            [name, title]
+                .iter()
+                .any(|text| text.to_lowercase().contains(&part))
+        })
         .map(|(name, kind, title)| json!({ "name": name, "kind": kind, "title": title }))
         .take(limit + 1)
         .collect();
-    let cut = (rows.len() > limit).then_some(Cut::First { rows: limit, can_raise: limit < MAX_ROWS });
+    let cut = (rows.len() > limit).then_some(Cut::First {
+        rows: limit,
+        can_raise: limit < MAX_ROWS,
+    });
     rows.truncate(limit);
     Ok(Reply::rows(rows, cut))
 }
@@ -50,16 +70,29 @@ pub fn describe_export(plan: &Plan, export: &Export) -> Value {
 impl Model {
     pub fn describe(&self, entity: &Entity, rights: &Rights, may_write: bool) -> Value {
         let (object, head) = (&entity.object, &entity.head);
-        let visible =
-            |names: &[String]| names.iter().filter(|name| !head.hidden.contains(name)).cloned().collect::<Vec<_>>();
+        let visible = |names: &[String]| {
+            names
+                .iter()
+                .filter(|name| !head.hidden.contains(name))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let readable = |indices: Vec<usize>| {
             let others = indices.into_iter().map(|index| &self.entities[index]);
-            others.filter(|other| other.object.is_readable(rights)).map(Entity::name).collect::<Vec<_>>()
+            others
+                .filter(|other| other.object.is_readable(rights))
+                .map(Entity::name)
+                .collect::<Vec<_>>()
         };
-        let is_filled = |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
-        let attributes = head.visible().map(|column| self.attribute(head, column, is_filled(&column.name), rights));
+        let is_filled =
+            |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
+        let attributes = head
+            .visible()
+            .map(|column| self.attribute(head, column, is_filled(&column.name), rights));
         let sections = entity.sections.iter().map(|section| {
-            let attributes = section.fields().map(|column| self.attribute(&section.lines, column, false, rights));
+            let attributes = section
+                .fields()
+                .map(|column| self.attribute(&section.lines, column, false, rights));
             json!({
                 "name": section.name,
                 "table": section.lines.table.title(),
@@ -89,12 +122,20 @@ impl Model {
             ("recorder", &entity.recorder),
             ("recorder_type", &entity.recorder_type),
         ] {
-            visible(column.as_slice()).into_iter().for_each(|column| described[role] = column.into());
+            visible(column.as_slice())
+                .into_iter()
+                .for_each(|column| described[role] = column.into());
         }
         described
     }
 
-    fn attribute(&self, relation: &Relation, column: &Column, is_filled: bool, rights: &Rights) -> Value {
+    fn attribute(
+        &self,
+        relation: &Relation,
+        column: &Column,
+        is_filled: bool,
+        rights: &Rights,
+    ) -> Value {
         let mut attribute = json!({
             "name": column.name,
             "type": column.declared,
@@ -102,7 +143,10 @@ impl Model {
             "required": column.is_required() && !is_filled,
         });
         let is_target = |other: &&Entity| {
-            relation.targets.iter().any(|(own, table)| *own == column.name && *table == other.head.table.id)
+            relation
+                .targets
+                .iter()
+                .any(|(own, table)| *own == column.name && *table == other.head.table.id)
                 && other.object.is_readable(rights)
         };
         if let Some(other) = self.entities.iter().find(is_target) {
@@ -119,11 +163,24 @@ impl Model {
 }
 
 fn kind_of(export: &Export) -> &'static str {
-    if export.tool == DataTool::CallExportFunction { FUNCTION } else { PROCEDURE }
+    if export.tool == DataTool::CallExportFunction {
+        FUNCTION
+    } else {
+        PROCEDURE
+    }
 }
 
 fn kind_named(name: &str) -> Result<&'static str, Failure> {
-    let all = || ObjectKind::NAMED.into_iter().map(|(kind, _)| kind.name()).chain([FUNCTION, PROCEDURE]);
-    let found = ObjectKind::named(name).map(ObjectKind::name).or_else(|| all().find(|kind| is_same_name(kind, name)));
-    found.ok_or_else(|| Failure::invalid("kind", Problem::OneOf(all().collect::<Value>().to_string())))
+    let all = || {
+        ObjectKind::NAMED
+            .into_iter()
+            .map(|(kind, _)| kind.name())
+            .chain([FUNCTION, PROCEDURE])
+    };
+    let found = ObjectKind::named(name)
+        .map(ObjectKind::name)
+        .or_else(|| all().find(|kind| is_same_name(kind, name)));
+    found.ok_or_else(|| {
+        Failure::invalid("kind", Problem::OneOf(all().collect::<Value>().to_string()))
+    })
 }

@@ -72,16 +72,28 @@ impl RecentModel {
     }
 
     /// One misfit fails every object: a hidden column that was renamed must not come into view.
-    pub async fn get(&self, plan: &Plan, data: &Data, database: &Database) -> Result<Arc<Model>, Failure> {
+    pub async fn get(
+        &self,
+        plan: &Plan,
+        data: &Data,
+        database: &Database,
+    ) -> Result<Arc<Model>, Failure> {
         let mut recent = self.0.lock().await;
         if let Some((_, model)) = recent.as_ref().filter(|(asked, _)| asked.elapsed() < FRESH) {
             return Ok(model.clone());
         }
         let mut report = Report::default();
         let Some(model) = resolve::model(data, database, &mut report).await? else {
-            let misfits: Vec<_> = report.diagnostics().iter().map(|found| found.message.as_str()).collect();
+            let misfits: Vec<_> = report
+                .diagnostics()
+                .iter()
+                .map(|found| found.message.as_str())
+                .collect();
             let cause = format!("`data` does not fit the database: {}", misfits.join("; "));
-            return Err(Failure::SourceUnavailable { source: plan.databases[data.database].name.clone(), cause });
+            return Err(Failure::SourceUnavailable {
+                source: plan.databases[data.database].name.clone(),
+                cause,
+            });
         };
         Ok(recent.insert((Instant::now(), Arc::new(model))).1.clone())
     }
@@ -91,29 +103,47 @@ impl Model {
     /// The indices of the plan's objects that no call can change, whatever the map allows. For a register, that is
     /// posting to it.
     pub fn unwritable_objects(&self) -> Vec<usize> {
-        (0..self.entities.len()).filter(|index| self.write_obstacle(&self.entities[*index]).is_some()).collect()
+        (0..self.entities.len())
+            .filter(|index| self.write_obstacle(&self.entities[*index]).is_some())
+            .collect()
     }
 
     /// Why every write of the object fails, if that is so.
     pub(super) fn write_obstacle(&self, entity: &Entity) -> Option<Refusal> {
-        entity
-            .own_obstacle()
-            .or_else(|| (!self.may_store_versions).then(|| Refusal::NoPrivilege(VERSIONS_TABLE.into())))
+        entity.own_obstacle().or_else(|| {
+            (!self.may_store_versions).then(|| Refusal::NoPrivilege(VERSIONS_TABLE.into()))
+        })
     }
 
     /// The registers that a document moves.
-    pub(super) fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
-        document.object.movements.iter().map(|movement| &self.entities[movement.register])
+    pub(super) fn registers<'a>(
+        &'a self,
+        document: &'a Entity,
+    ) -> impl Iterator<Item = &'a Entity> {
+        document
+            .object
+            .movements
+            .iter()
+            .map(|movement| &self.entities[movement.register])
     }
 
     /// Masks the names of hidden columns in what the database says against a write.
     pub fn concealed(&self, entity: &Entity, mut failure: Failure) -> Failure {
         if matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
-            let written = self.registers(entity).chain([entity]).flat_map(Entity::relations);
+            let written = self
+                .registers(entity)
+                .chain([entity])
+                .flat_map(Entity::relations);
             // Through a view, the database names the columns of the table under it.
             let names = |relation: &Relation| {
-                let originals = relation.hidden.iter().filter_map(|name| relation.lineage.original(name));
-                originals.map(|(_, column)| column.to_owned()).chain(relation.hidden.clone()).collect::<Vec<_>>()
+                let originals = relation
+                    .hidden
+                    .iter()
+                    .filter_map(|name| relation.lineage.original(name));
+                originals
+                    .map(|(_, column)| column.to_owned())
+                    .chain(relation.hidden.clone())
+                    .collect::<Vec<_>>()
             };
             failure.conceal(&written.flat_map(names).collect::<Vec<_>>());
         }
@@ -138,7 +168,9 @@ impl Entity {
 
     /// Its own table, and those of its sections.
     pub(super) fn relations(&self) -> impl Iterator<Item = &Relation> {
-        [&self.head].into_iter().chain(self.sections.iter().map(|section| &section.lines))
+        [&self.head]
+            .into_iter()
+            .chain(self.sections.iter().map(|section| &section.lines))
     }
 
     /// Whether rows of other tables belong to it.
@@ -156,7 +188,10 @@ impl Entity {
                 table.takes_inserts
                     || table.takes_updates
                     || table.takes_deletes && self.is_keyed_by_fields()
-                    || self.sections.iter().any(|section| !table.is_view && takes_any(&section.lines.table))
+                    || self
+                        .sections
+                        .iter()
+                        .any(|section| !table.is_view && takes_any(&section.lines.table))
             }
         };
         let needs_a_key = self.constant.is_none() && !self.is_recorded();
@@ -168,13 +203,18 @@ impl Entity {
     }
 
     pub(super) fn is_flag(&self, column: &str) -> bool {
-        [&self.deletion_mark, &self.posted].into_iter().flatten().any(|flag| flag == column)
+        [&self.deletion_mark, &self.posted]
+            .into_iter()
+            .flatten()
+            .any(|flag| flag == column)
     }
 }
 
 impl Section {
     /// The columns that a line shows and takes.
     pub fn fields(&self) -> impl Iterator<Item = &Column> {
-        self.lines.visible().filter(|column| !self.owner.contains(&column.name))
+        self.lines
+            .visible()
+            .filter(|column| !self.owner.contains(&column.name))
     }
 }

@@ -33,16 +33,29 @@ enum Affinity {
 }
 
 impl Model {
-    pub(super) fn link<'a>(&self, entity: &'a Entity, rows: &'a Relation, owner: &[String]) -> Link<'a> {
-        let pair = |(key, owner): (&String, &String)| entity.head.column(key).zip(rows.column(owner));
-        Link { engine: self.engine, pairs: entity.key.iter().zip(owner).filter_map(pair).collect() }
+    pub(super) fn link<'a>(
+        &self,
+        entity: &'a Entity,
+        rows: &'a Relation,
+        owner: &[String],
+    ) -> Link<'a> {
+        let pair =
+            |(key, owner): (&String, &String)| entity.head.column(key).zip(rows.column(owner));
+        Link {
+            engine: self.engine,
+            pairs: entity.key.iter().zip(owner).filter_map(pair).collect(),
+        }
     }
 
     /// One for each section and for each register that the object moves.
     pub(super) fn links<'a>(&'a self, entity: &'a Entity) -> Vec<Link<'a>> {
-        let sections = entity.sections.iter().map(|section| self.link(entity, &section.lines, &section.owner));
-        let registers =
-            self.registers(entity).map(|register| self.link(entity, &register.head, register.recorder.as_slice()));
+        let sections = entity
+            .sections
+            .iter()
+            .map(|section| self.link(entity, &section.lines, &section.owner));
+        let registers = self
+            .registers(entity)
+            .map(|register| self.link(entity, &register.head, register.recorder.as_slice()));
         sections.chain(registers).collect()
     }
 }
@@ -50,7 +63,10 @@ impl Model {
 impl Link<'_> {
     /// A column of the key, with an owner column that takes several of its values for one.
     pub fn loose_pair(&self) -> Option<(&Column, &Column)> {
-        self.pairs.iter().copied().find(|(key, owner)| self.is_loose(key, owner))
+        self.pairs
+            .iter()
+            .copied()
+            .find(|(key, owner)| self.is_loose(key, owner))
     }
 
     fn is_loose(&self, key: &Column, owner: &Column) -> bool {
@@ -60,10 +76,14 @@ impl Link<'_> {
         let converts = match self.engine {
             Engine::Sqlite => matches!(
                 (Affinity::of(key), Affinity::of(owner)),
-                (Affinity::Text | Affinity::None, Affinity::Numeric) | (Affinity::None, Affinity::Text)
+                (Affinity::Text | Affinity::None, Affinity::Numeric)
+                    | (Affinity::None, Affinity::Text)
             ),
             _ if key.kind == Kind::Integer => owner.kind == Kind::Single,
-            _ => base_type(key) != base_type(owner) && !["text", "character varying"].contains(&base_type(owner)),
+            _ => {
+                base_type(key) != base_type(owner)
+                    && !["text", "character varying"].contains(&base_type(owner))
+            }
         };
         folds_text || converts
     }
@@ -102,7 +122,9 @@ impl Link<'_> {
         let spelling = |row: &Row| -> Row {
             let value = |(column, owner): &(&Column, &Column)| {
                 let stored = match row.get(&owner.name).cloned().unwrap_or_default() {
-                    Value::String(padded) if base_type(owner) == "character" => padded.trim_end_matches(' ').into(),
+                    Value::String(padded) if base_type(owner) == "character" => {
+                        padded.trim_end_matches(' ').into()
+                    }
                     Value::Number(number) if column.kind == Kind::Text => number.to_string().into(),
                     stored => stored,
                 };
@@ -132,13 +154,25 @@ impl Session<'_> {
         if spellings.is_empty() {
             return Ok(());
         }
-        if !entity.scope.is_empty() || link.pairs.iter().any(|(column, _)| column.kind != Kind::Text) {
+        if !entity.scope.is_empty()
+            || link
+                .pairs
+                .iter()
+                .any(|(column, _)| column.kind != Kind::Text)
+        {
             return self.require_no_namesake(entity, link, &key).await;
         }
         // With no scope to guard, it is enough to ask the key's index for the object that is spelt so.
         for spelling in spellings {
             let mut binder = self.binder();
-            let found = self.read(&entity.head, &binder.equal_to(&spelling), " LIMIT 2", binder).await?;
+            let found = self
+                .read(
+                    &entity.head,
+                    &binder.equal_to(&spelling),
+                    " LIMIT 2",
+                    binder,
+                )
+                .await?;
             if found.iter().any(|other| part(other, &entity.key) != key) {
                 return Err(Refusal::SharedOwner(entity.name()).into());
             }
@@ -147,42 +181,82 @@ impl Session<'_> {
     }
 
     /// No new object may come to share the lines of one in another scope, not even those that are yet to be written.
-    pub(super) async fn require_distinct_key(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
+    pub(super) async fn require_distinct_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
         if self.shares_its_key(entity, row).await? {
             return Err(Refusal::Ambiguous(entity.name()).into());
         }
         for link in self.model.links(entity) {
             if link.loose_pair().is_some() && !entity.scope.is_empty() {
-                self.require_no_namesake(entity, &link, &part(row, &entity.key)).await?;
+                self.require_no_namesake(entity, &link, &part(row, &entity.key))
+                    .await?;
             }
         }
         Ok(())
     }
 
-    async fn require_no_namesake(&mut self, entity: &Entity, link: &Link<'_>, key: &Row) -> Result<(), Failure> {
+    async fn require_no_namesake(
+        &mut self,
+        entity: &Entity,
+        link: &Link<'_>,
+        key: &Row,
+    ) -> Result<(), Failure> {
         let mut binder = self.binder();
-        let query = format!("{} WHERE {}", full_name(&entity.head.table), link.namesakes(key, &mut binder));
-        let found: Vec<Row> = self.select(format!("SELECT 1 AS one FROM {query} LIMIT 2"), binder).await?;
-        if found.len() > 1 { Err(Refusal::SharedOwner(entity.name()).into()) } else { Ok(()) }
+        let query = format!(
+            "{} WHERE {}",
+            full_name(&entity.head.table),
+            link.namesakes(key, &mut binder)
+        );
+        let found: Vec<Row> = self
+            .select(format!("SELECT 1 AS one FROM {query} LIMIT 2"), binder)
+            .await?;
+        if found.len() > 1 {
+            Err(Refusal::SharedOwner(entity.name()).into())
+        } else {
+            Ok(())
+        }
     }
 
     /// An owner column that rounds or cuts the key would store the lines under another object.
-    pub(super) async fn require_fitting_key(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
-        for (column, owner) in self.model.links(entity).into_iter().flat_map(|link| link.pairs) {
+    pub(super) async fn require_fitting_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
+        for (column, owner) in self
+            .model
+            .links(entity)
+            .into_iter()
+            .flat_map(|link| link.pairs)
+        {
             let value = row.get(&column.name).unwrap_or(&Value::Null);
             let stored_as = match self.model.engine {
                 _ if column.declared == owner.declared || value.is_null() => continue,
                 // A text that is too long is refused by the database, unless only spaces have to go.
-                Engine::Postgres if owner.kind == Kind::Text && !plain(value).ends_with(' ') => continue,
+                Engine::Postgres if owner.kind == Kind::Text && !plain(value).ends_with(' ') => {
+                    continue;
+                }
                 Engine::Postgres if owner.declared.contains('(') => owner.declared.as_str(),
-                Engine::Sqlite if owner.kind == Kind::Number && value.as_i64().is_some_and(is_too_long_for_a_float) => {
+                Engine::Sqlite
+                    if owner.kind == Kind::Number
+                        && value.as_i64().is_some_and(is_too_long_for_a_float) =>
+                {
                     &owner.declared
                 }
                 _ => continue,
             };
             let mut binder = self.binder();
             let [stored, given] = [value; 2].map(|value| binder.value(&column.name, value));
-            if self.exists(&format!("(SELECT 1) one WHERE CAST({stored} AS {stored_as}) <> {given}"), binder).await? {
+            if self
+                .exists(
+                    &format!("(SELECT 1) one WHERE CAST({stored} AS {stored_as}) <> {given}"),
+                    binder,
+                )
+                .await?
+            {
                 return Err(Refusal::SharedOwner(entity.name()).into());
             }
         }
@@ -190,12 +264,25 @@ impl Session<'_> {
     }
 
     /// Lines and movements know their owner by its key alone, so they cannot tell it from a namesake in another scope.
-    pub(super) async fn shares_its_key(&mut self, entity: &Entity, row: &Row) -> Result<bool, Failure> {
+    pub(super) async fn shares_its_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<bool, Failure> {
         if entity.identity == entity.key || !entity.has_parts() {
             return Ok(false);
         }
         let mut binder = self.binder();
-        Ok(self.read(&entity.head, &binder.equal_to(&part(row, &entity.key)), " LIMIT 2", binder).await?.len() > 1)
+        Ok(self
+            .read(
+                &entity.head,
+                &binder.equal_to(&part(row, &entity.key)),
+                " LIMIT 2",
+                binder,
+            )
+            .await?
+            .len()
+            > 1)
     }
 }
 

@@ -32,11 +32,21 @@ struct Rows<'a> {
 }
 
 /// Gives the columns in which the database has kept values of its own. Refuses if the object is not back but for those.
-pub fn kept_columns(model: &Model, reversal: &Reversal, wanted: &State, left: &State) -> Result<Vec<Kept>, Refusal> {
+pub fn kept_columns(
+    model: &Model,
+    reversal: &Reversal,
+    wanted: &State,
+    left: &State,
+) -> Result<Vec<Kept>, Refusal> {
     let Reversal { entity, found, .. } = *reversal;
     let flags = [&entity.deletion_mark, &entity.posted].map(Option::as_ref);
-    if flags.iter().any(|flag| is_set(*flag, &wanted.row) != is_set(*flag, &left.row))
-        || entity.scope.iter().any(|(name, _)| wanted.row.get(name) != left.row.get(name))
+    if flags
+        .iter()
+        .any(|flag| is_set(*flag, &wanted.row) != is_set(*flag, &left.row))
+        || entity
+            .scope
+            .iter()
+            .any(|(name, _)| wanted.row.get(name) != left.row.get(name))
     {
         return Err(Refusal::Ignored);
     }
@@ -45,25 +55,46 @@ pub fn kept_columns(model: &Model, reversal: &Reversal, wanted: &State, left: &S
     let mut is_any_back = false;
     for rows in tables(model, reversal, wanted, left) {
         let is_flag = |name: &str| rows.prefix.is_empty() && entity.is_flag(name);
-        let (differing, same): (Vec<_>, Vec<_>) =
-            rows.columns().filter(|name| !is_flag(name)).partition(|name| !are_same(rows.wanted, rows.left, &[name]));
+        let (differing, same): (Vec<_>, Vec<_>) = rows
+            .columns()
+            .filter(|name| !is_flag(name))
+            .partition(|name| !are_same(rows.wanted, rows.left, &[name]));
         if !are_same(rows.wanted, rows.left, &same) {
             return Err(Refusal::Ignored);
         }
         is_any_back |= !are_same(rows.found, rows.left, &same);
-        is_any_held |= differing.iter().any(|name| rows.is_held(name) || rows.was_overwritten(name));
+        is_any_held |= differing
+            .iter()
+            .any(|name| rows.is_held(name) || rows.was_overwritten(name));
         kept.extend(differing.into_iter().map(|name| Kept {
             name: format!("{}{name}", rows.prefix),
             is_hidden: rows.relation.hidden.iter().any(|hidden| hidden == name),
         }));
     }
-    is_any_back |=
-        found.is_some_and(|found| flags.iter().any(|own| is_set(*own, &found.row) != is_set(*own, &left.row)));
-    if is_any_held && !is_any_back { Err(Refusal::Ignored) } else { Ok(kept) }
+    is_any_back |= found.is_some_and(|found| {
+        flags
+            .iter()
+            .any(|own| is_set(*own, &found.row) != is_set(*own, &left.row))
+    });
+    if is_any_held && !is_any_back {
+        Err(Refusal::Ignored)
+    } else {
+        Ok(kept)
+    }
 }
 
-fn tables<'a>(model: &'a Model, reversal: &Reversal<'a>, wanted: &'a State, left: &'a State) -> Vec<Rows<'a>> {
-    let Reversal { entity, made, found, .. } = *reversal;
+fn tables<'a>(
+    model: &'a Model,
+    reversal: &Reversal<'a>,
+    wanted: &'a State,
+    left: &'a State,
+) -> Vec<Rows<'a>> {
+    let Reversal {
+        entity,
+        made,
+        found,
+        ..
+    } = *reversal;
     let rows = |relation, prefix, of: &dyn Fn(&'a State) -> &'a [Row]| Rows {
         relation,
         prefix,
@@ -73,13 +104,27 @@ fn tables<'a>(model: &'a Model, reversal: &Reversal<'a>, wanted: &'a State, left
         wanted: of(wanted),
         left: of(left),
     };
-    let mut all = vec![rows(&entity.head, String::new(), &|state| std::slice::from_ref(&state.row))];
+    let mut all = vec![rows(&entity.head, String::new(), &|state| {
+        std::slice::from_ref(&state.row)
+    })];
     // A section that the map has gained since is left alone.
-    for section in entity.sections.iter().filter(|section| wanted.sections.contains_key(&section.name)) {
-        all.push(rows(&section.lines, format!("{}.", section.name), &|state| state.lines(section)));
+    for section in entity
+        .sections
+        .iter()
+        .filter(|section| wanted.sections.contains_key(&section.name))
+    {
+        all.push(rows(
+            &section.lines,
+            format!("{}.", section.name),
+            &|state| state.lines(section),
+        ));
     }
     for register in model.registers(entity) {
-        all.push(rows(&register.head, format!("{}.", register.name()), &|state| state.movements_in(register)));
+        all.push(rows(
+            &register.head,
+            format!("{}.", register.name()),
+            &|state| state.movements_in(register),
+        ));
     }
     all
 }
@@ -88,13 +133,22 @@ impl<'a> Rows<'a> {
     /// Those that both the version and the table have.
     fn columns(&self) -> impl Iterator<Item = &'a str> {
         let stored: BTreeSet<_> = self.wanted.iter().flat_map(Row::keys).collect();
-        let names = self.relation.table.columns.iter().map(|column| &column.name);
-        names.filter(move |name| stored.contains(name)).map(String::as_str)
+        let names = self
+            .relation
+            .table
+            .columns
+            .iter()
+            .map(|column| &column.name);
+        names
+            .filter(move |name| stored.contains(name))
+            .map(String::as_str)
     }
 
     /// Whether the column still holds what the write gave it, though the step has set it.
     fn is_held(&self, name: &str) -> bool {
-        self.relation.column(name).is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
+        self.relation
+            .column(name)
+            .is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
             && are_same(self.found, self.left, &[name])
             && are_same(self.made, self.left, &[name])
     }
@@ -103,14 +157,23 @@ impl<'a> Rows<'a> {
     fn was_overwritten(&self, name: &str) -> bool {
         !are_same(self.made, self.wanted, &[name])
             && !are_same(self.made, self.found, &[name])
-            && !self.made.iter().filter_map(|row| row.get(name)).any(|value| is_time_since(value, self.time))
+            && !self
+                .made
+                .iter()
+                .filter_map(|row| row.get(name))
+                .any(|value| is_time_since(value, self.time))
     }
 }
 
 /// Whether both have the same rows in any order, as far as these columns tell.
 fn are_same(one: &[Row], other: &[Row], columns: &[&str]) -> bool {
     let sorted = |rows: &[Row]| {
-        let text = |row: &Row| columns.iter().map(|name| row.get(*name).map(Value::to_string)).collect::<Vec<_>>();
+        let text = |row: &Row| {
+            columns
+                .iter()
+                .map(|name| row.get(*name).map(Value::to_string))
+                .collect::<Vec<_>>()
+        };
         let mut texts: Vec<_> = rows.iter().map(text).collect();
         texts.sort_unstable();
         texts

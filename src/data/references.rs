@@ -39,20 +39,37 @@ struct Joined {
 impl Write<'_> {
     /// Whether the statement itself takes away the value that is referred to.
     fn removes(&self, referrer: &Referrer) -> bool {
-        self.update.as_ref().is_none_or(|(_, set)| referrer.own_columns.iter().flatten().any(|own| set.contains(own)))
+        self.update.as_ref().is_none_or(|(_, set)| {
+            referrer
+                .own_columns
+                .iter()
+                .flatten()
+                .any(|own| set.contains(own))
+        })
     }
 
     fn is_acted_on_by(&self, reference: &Reference) -> bool {
-        if self.update.is_some() { reference.acts_on_update } else { reference.acts_on_delete }
+        if self.update.is_some() {
+            reference.acts_on_update
+        } else {
+            reference.acts_on_delete
+        }
     }
 
     /// Whether a look beforehand can miss a row that the foreign key would change.
     fn needs_watching(&self, referrer: &Referrer) -> bool {
-        let is_key = |name: &String| self.relation.original(name).is_some_and(|(_, column)| column.key > 0);
+        let is_key = |name: &String| {
+            self.relation
+                .original(name)
+                .is_some_and(|(_, column)| column.key > 0)
+        };
         let is_unsure = match self.removes(referrer) {
             true => !can_look(self.relation, referrer) || referrer.reference.is_filtered,
             // A formula or a trigger may change a column that the statement does not set.
-            false => referrer.own_columns.as_ref().is_none_or(|own| !own.iter().all(is_key)),
+            false => referrer
+                .own_columns
+                .as_ref()
+                .is_none_or(|own| !own.iter().all(is_key)),
         };
         is_unsure && self.is_acted_on_by(&referrer.reference)
     }
@@ -65,16 +82,28 @@ impl Session<'_> {
         write: Write<'_>,
         referrers: &[&Referrer],
     ) -> Result<u64, Failure> {
-        let Write { relation, having, .. } = write;
-        for referrer in referrers.iter().filter(|referrer| write.removes(referrer) && can_look(relation, referrer)) {
+        let Write {
+            relation, having, ..
+        } = write;
+        for referrer in referrers
+            .iter()
+            .filter(|referrer| write.removes(referrer) && can_look(relation, referrer))
+        {
             if write.is_acted_on_by(&referrer.reference) {
                 self.lock_against_referrers(relation, having).await?;
             }
-            if self.has_referring_row(relation, having, referrer, Vec::new()).await? {
+            if self
+                .has_referring_row(relation, having, referrer, Vec::new())
+                .await?
+            {
                 return Err(Refusal::Referred.into());
             }
         }
-        let watched: Vec<_> = referrers.iter().copied().filter(|referrer| write.needs_watching(referrer)).collect();
+        let watched: Vec<_> = referrers
+            .iter()
+            .copied()
+            .filter(|referrer| write.needs_watching(referrer))
+            .collect();
         match self.model.engine {
             _ if watched.is_empty() => self.change(write.text, write.binder).await,
             Engine::Postgres => self.run_counting(write, &watched).await,
@@ -83,13 +112,22 @@ impl Session<'_> {
     }
 
     /// A writer's usual lock lets another transaction add a referring row between the look and the write.
-    async fn lock_against_referrers(&mut self, relation: &Relation, having: &Row) -> Result<(), Failure> {
+    async fn lock_against_referrers(
+        &mut self,
+        relation: &Relation,
+        having: &Row,
+    ) -> Result<(), Failure> {
         if self.model.engine != Engine::Postgres || !relation.table.takes_updates {
             return Ok(());
         }
         let mut binder = self.binder();
-        let rows = format!("{} WHERE {}", full_name(&relation.table), binder.equal_to(having));
-        self.execute(format!("SELECT 1 FROM {rows} FOR UPDATE"), binder).await
+        let rows = format!(
+            "{} WHERE {}",
+            full_name(&relation.table),
+            binder.equal_to(having)
+        );
+        self.execute(format!("SELECT 1 FROM {rows} FOR UPDATE"), binder)
+            .await
     }
 
     /// Only a referring row that meets `conditions` counts, under the name `other`.
@@ -100,67 +138,139 @@ impl Session<'_> {
         referrer: &Referrer,
         mut conditions: Vec<String>,
     ) -> Result<bool, Failure> {
-        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else { return Ok(false) };
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else {
+            return Ok(false);
+        };
         let mut binder = self.binder();
         let table = full_name(&relation.table);
-        let doomed = format!("SELECT {} FROM {table} WHERE {}", quoted_all(own), binder.equal_to(having));
+        let doomed = format!(
+            "SELECT {} FROM {table} WHERE {}",
+            quoted_all(own),
+            binder.equal_to(having)
+        );
         conditions.push(referring_to(own, &referrer.reference));
         if other.id == relation.table.id {
-            conditions.push(format!("({}) IS NOT TRUE", binder.equal_to_in("other.", having)));
+            conditions.push(format!(
+                "({}) IS NOT TRUE",
+                binder.equal_to_in("other.", having)
+            ));
         }
-        let rows = format!("({doomed}) doomed JOIN {} other ON {}", full_name(other), all_of(conditions));
+        let rows = format!(
+            "({doomed}) doomed JOIN {} other ON {}",
+            full_name(other),
+            all_of(conditions)
+        );
         self.exists(&rows, binder).await
     }
 
     /// A view may join the referring table in. The row that it shows from there is the object's own, and may change with it.
-    async fn joined_rows(&mut self, write: &Write<'_>, referrer: &Referrer) -> Result<Joined, Failure> {
+    async fn joined_rows(
+        &mut self,
+        write: &Write<'_>,
+        referrer: &Referrer,
+    ) -> Result<Joined, Failure> {
         let (relation, reference) = (write.relation, &referrer.reference);
         let shown = relation.table.columns.iter().filter_map(|column| {
             let (table, original) = relation.original(&column.name)?;
-            (table.id == reference.from).then(|| (format!("doomed.{}", quoted(&column.name)), original))
+            (table.id == reference.from)
+                .then(|| (format!("doomed.{}", quoted(&column.name)), original))
         });
         let shown: Vec<_> = shown.collect();
         if shown.is_empty() || reference.from == reference.to {
             return Ok(Joined::default());
         }
         // A row that cannot be read may be any row of that table.
-        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else { return Ok(Joined::default()) };
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else {
+            return Ok(Joined::default());
+        };
         // An outer join that finds no row shows only NULL.
-        let values: Vec<_> = shown.iter().map(|(name, _)| format!("CAST({name} AS text)")).collect();
+        let values: Vec<_> = shown
+            .iter()
+            .map(|(name, _)| format!("CAST({name} AS text)"))
+            .collect();
         let mut is_own = format!("coalesce({}, NULL) IS NOT NULL", values.join(", "));
-        let readable = values.iter().zip(&shown).filter(|(_, (_, column))| !column.is_unreadable);
+        let readable = values
+            .iter()
+            .zip(&shown)
+            .filter(|(_, (_, column))| !column.is_unreadable);
         let same = all_of(readable.map(|(value, (_, column))| {
-            format!("{value} IS NOT DISTINCT FROM CAST(other.{} AS text)", quoted(&column.name))
+            format!(
+                "{value} IS NOT DISTINCT FROM CAST(other.{} AS text)",
+                quoted(&column.name)
+            )
         }));
-        let referring = format!("SELECT 1 FROM {} other WHERE {}", full_name(other), referring_to(own, reference));
-        is_own += &format!(" AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)");
+        let referring = format!(
+            "SELECT 1 FROM {} other WHERE {}",
+            full_name(other),
+            referring_to(own, reference)
+        );
+        is_own += &format!(
+            " AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)"
+        );
         let mut binder = self.binder();
-        let rows =
-            format!("{} doomed WHERE {}", full_name(&relation.table), binder.equal_to_in("doomed.", write.having));
-        let query = format!("SELECT count(*) AS written, count(CASE WHEN {is_own} THEN 1 END) AS own FROM {rows}");
+        let rows = format!(
+            "{} doomed WHERE {}",
+            full_name(&relation.table),
+            binder.equal_to_in("doomed.", write.having)
+        );
+        let query = format!(
+            "SELECT count(*) AS written, count(CASE WHEN {is_own} THEN 1 END) AS own FROM {rows}"
+        );
         Ok(self.select(query, binder).await?.pop().unwrap_or_default())
     }
 
     /// PostgreSQL counts the rows that a transaction changes in each table, and tells it with no privilege.
-    async fn run_counting(&mut self, write: Write<'_>, watched: &[&Referrer]) -> Result<u64, Failure> {
+    async fn run_counting(
+        &mut self,
+        write: Write<'_>,
+        watched: &[&Referrer],
+    ) -> Result<u64, Failure> {
         let mut own_rows = Vec::new();
         for referrer in watched {
             own_rows.push(self.joined_rows(&write, referrer).await?.own);
         }
-        let Write { relation, having, update, text, binder } = write;
+        let Write {
+            relation,
+            having,
+            update,
+            text,
+            binder,
+        } = write;
         let before = self.changed_rows(watched).await?;
         let affected = self.change(text, binder).await?;
         let after = self.changed_rows(watched).await?;
-        let count =
-            |id: &String| after.get(id).zip(before.get(id)).map(|(after, before)| after.saturating_sub(*before));
-        for (Referrer { reference, own_columns, .. }, own_rows) in watched.iter().zip(own_rows) {
-            let expected = if reference.from == reference.to { affected.max(1) } else { own_rows };
-            if count(&reference.to) == Some(0) || count(&reference.from).is_some_and(|rows| rows <= expected) {
+        let count = |id: &String| {
+            after
+                .get(id)
+                .zip(before.get(id))
+                .map(|(after, before)| after.saturating_sub(*before))
+        };
+        for (
+            Referrer {
+                reference,
+                own_columns,
+                ..
+            },
+            own_rows,
+        ) in watched.iter().zip(own_rows)
+        {
+            let expected = if reference.from == reference.to {
+                affected.max(1)
+            } else {
+                own_rows
+            };
+            if count(&reference.to) == Some(0)
+                || count(&reference.from).is_some_and(|rows| rows <= expected)
+            {
                 continue;
             }
             // While the referred value stands, it was a trigger that changed those rows.
             if let (Some((old, _)), Some(own)) = (&update, own_columns)
-                && self.read_all(relation, having).await?.first().is_some_and(|new| part(new, own) == part(old, own))
+                && self
+                    .read_all(relation, having)
+                    .await?
+                    .first()
+                    .is_some_and(|new| part(new, own) == part(old, own))
             {
                 continue;
             }
@@ -170,13 +280,19 @@ impl Session<'_> {
     }
 
     /// By table, the rows updated and deleted so far. Nothing where the server keeps no count.
-    async fn changed_rows(&mut self, watched: &[&Referrer]) -> Result<HashMap<String, u64>, Failure> {
+    async fn changed_rows(
+        &mut self,
+        watched: &[&Referrer],
+    ) -> Result<HashMap<String, u64>, Failure> {
         #[derive(Deserialize)]
         struct Count {
             id: String,
             changed: u64,
         }
-        let ids: Vec<_> = watched.iter().flat_map(|own| [own.reference.from.as_str(), &own.reference.to]).collect();
+        let ids: Vec<_> = watched
+            .iter()
+            .flat_map(|own| [own.reference.from.as_str(), &own.reference.to])
+            .collect();
         let mut binder = self.binder();
         let ids = binder.value("tables", &ids.join(",").into());
         let query = format!(
@@ -187,11 +303,18 @@ impl Session<'_> {
             WHERE pg_catalog.current_setting('track_counts')::boolean"
         );
         let counts: Vec<Count> = self.select(query, binder).await?;
-        Ok(counts.into_iter().map(|count| (count.id, count.changed)).collect())
+        Ok(counts
+            .into_iter()
+            .map(|count| (count.id, count.changed))
+            .collect())
     }
 
     /// On SQLite, a temporary trigger on each referred table looks for referring rows, whatever leads there.
-    async fn run_under_triggers(&mut self, write: Write<'_>, watched: &[&Referrer]) -> Result<u64, Failure> {
+    async fn run_under_triggers(
+        &mut self,
+        write: Write<'_>,
+        watched: &[&Referrer],
+    ) -> Result<u64, Failure> {
         let mut references = Vec::new();
         for referrer in watched {
             let Joined { written, own } = self.joined_rows(&write, referrer).await?;
@@ -200,15 +323,20 @@ impl Session<'_> {
             }
         }
         for (index, reference) in references.iter().enumerate() {
-            self.command(&watching_trigger(&write, reference, index)).await?;
+            self.command(&watching_trigger(&write, reference, index))
+                .await?;
         }
         // A failure ends in a rollback, which drops them.
-        let affected = self.change(write.text, write.binder).await.map_err(|failure| match failure {
-            Failure::Constraint(message) if message == WATCH => Refusal::Referred.into(),
-            other => other,
-        })?;
+        let affected =
+            self.change(write.text, write.binder)
+                .await
+                .map_err(|failure| match failure {
+                    Failure::Constraint(message) if message == WATCH => Refusal::Referred.into(),
+                    other => other,
+                })?;
         for index in 0..references.len() {
-            self.command(&format!("DROP TRIGGER temp.{WATCH}_{index}")).await?;
+            self.command(&format!("DROP TRIGGER temp.{WATCH}_{index}"))
+                .await?;
         }
         Ok(affected)
     }
@@ -216,20 +344,40 @@ impl Session<'_> {
 
 fn watching_trigger(write: &Write, reference: &Reference, index: usize) -> String {
     let each = |test: &dyn Fn(String, String) -> String| {
-        all_of(reference.columns.iter().map(|(from, to)| test(quoted(from), quoted(to))))
+        all_of(
+            reference
+                .columns
+                .iter()
+                .map(|(from, to)| test(quoted(from), quoted(to))),
+        )
     };
     let mut refers = each(&|from, to| format!("old.{to} = other.{from}"));
     if reference.from == reference.to {
-        refers += &format!(" AND NOT ({})", each(&|_, to| format!("old.{to} IS other.{to}")));
+        refers += &format!(
+            " AND NOT ({})",
+            each(&|_, to| format!("old.{to} IS other.{to}"))
+        );
     }
-    let mut condition = format!("EXISTS (SELECT 1 FROM main.{} other WHERE {refers})", quoted(&reference.from));
+    let mut condition = format!(
+        "EXISTS (SELECT 1 FROM main.{} other WHERE {refers})",
+        quoted(&reference.from)
+    );
     let mut event = "DELETE";
     if write.update.is_some() {
         event = "UPDATE";
-        condition = format!("NOT ({}) AND {condition}", each(&|_, to| format!("old.{to} IS new.{to}")));
+        condition = format!(
+            "NOT ({}) AND {condition}",
+            each(&|_, to| format!("old.{to} IS new.{to}"))
+        );
         // SQLite works out a generated column of `new` from only those columns that some trigger names.
-        let columns = write.relation.reached(&reference.to).into_iter().flat_map(|table| &table.columns);
-        let named: Vec<_> = columns.map(|column| format!("typeof(new.{})", quoted(&column.name))).collect();
+        let columns = write
+            .relation
+            .reached(&reference.to)
+            .into_iter()
+            .flat_map(|table| &table.columns);
+        let named: Vec<_> = columns
+            .map(|column| format!("typeof(new.{})", quoted(&column.name)))
+            .collect();
         condition += &format!(" AND '' NOT IN ({})", named.join(", "));
     }
     let table = quoted(&reference.to);
@@ -241,7 +389,9 @@ fn watching_trigger(write: &Write, reference: &Reference, index: usize) -> Strin
 
 /// Whether a SELECT can find the referring rows. What a view's write does to its tables is not known beforehand.
 fn can_look(relation: &Relation, referrer: &Referrer) -> bool {
-    referrer.reference.to == relation.table.id && referrer.table.is_some() && referrer.own_columns.is_some()
+    referrer.reference.to == relation.table.id
+        && referrer.table.is_some()
+        && referrer.own_columns.is_some()
 }
 
 /// The condition that the row `other` refers to the row `doomed`, in which `own` are the referred columns.

@@ -16,31 +16,58 @@ use crate::catalogue::Column;
 use crate::plan::DataTool;
 
 impl Session<'_> {
-    pub async fn write_record(&mut self, entity: &Entity, record: &Row, delete: bool) -> Result<Reply, Failure> {
+    pub async fn write_record(
+        &mut self,
+        entity: &Entity,
+        record: &Row,
+        delete: bool,
+    ) -> Result<Reply, Failure> {
         const TOOL: DataTool = DataTool::WriteInformationRegister;
         require_tool(entity, TOOL)?;
-        let (_, old) = self.locate(entity, "record", &record.clone().into()).await?;
+        let (_, old) = self
+            .locate(entity, "record", &record.clone().into())
+            .await?;
         let mut reader = Reader::new(self.model.engine);
         let row = reader.data(entity, "record", record, old.as_ref()).row;
         if delete {
-            let old = reader.finish(old)?.ok_or_else(|| Refusal::NoObject(entity.name()))?;
+            let old = reader
+                .finish(old)?
+                .ok_or_else(|| Refusal::NoObject(entity.name()))?;
             return self.delete_record(entity, &old, TOOL).await;
         }
-        let fields = || entity.head.visible().filter(|column| entity.scope.iter().all(|(own, _)| *own != column.name));
-        reader.require("record", fields().filter(|column| column.key == 0 || old.is_none()), |name| {
-            record.contains_key(name)
-        });
+        let fields = || {
+            entity
+                .head
+                .visible()
+                .filter(|column| entity.scope.iter().all(|(own, _)| *own != column.name))
+        };
+        reader.require(
+            "record",
+            fields().filter(|column| column.key == 0 || old.is_none()),
+            |name| record.contains_key(name),
+        );
         reader.finish(())?;
-        self.replace(entity, old.as_ref(), row, &omitted(fields(), record), TOOL).await
+        self.replace(entity, old.as_ref(), row, &omitted(fields(), record), TOOL)
+            .await
     }
 
     pub async fn set_constant(&mut self, entity: &Entity, value: &Value) -> Result<Reply, Failure> {
         require_tool(entity, DataTool::SetConstant)?;
         let (_, old) = self.locate(entity, "id", &Value::Null).await?;
         let mut reader = Reader::new(self.model.engine);
-        let row =
-            entity.head.visible().map(|column| (column.name.clone(), reader.value("value", value, column))).collect();
-        self.replace(entity, old.as_ref(), reader.finish(row)?, &[], DataTool::SetConstant).await
+        let row = entity
+            .head
+            .visible()
+            .map(|column| (column.name.clone(), reader.value("value", value, column)))
+            .collect();
+        self.replace(
+            entity,
+            old.as_ref(),
+            reader.finish(row)?,
+            &[],
+            DataTool::SetConstant,
+        )
+        .await
     }
 
     pub(super) async fn delete_record(
@@ -51,7 +78,17 @@ impl Session<'_> {
     ) -> Result<Reply, Failure> {
         require_readable_whole(&entity.head)?;
         self.delete_one(&entity.head, &old.identity(entity)).await?;
-        let version = self.store(entity, Change { before: Some(old), after: None, event, undoes: None }).await?;
+        let version = self
+            .store(
+                entity,
+                Change {
+                    before: Some(old),
+                    after: None,
+                    event,
+                    undoes: None,
+                },
+            )
+            .await?;
         Ok(answer(entity, &old.row, version, None))
     }
 
@@ -67,7 +104,8 @@ impl Session<'_> {
         scope.check(&row)?;
         let identity = match old {
             Some(old) => {
-                self.update(&entity.head, &old.identity(entity), (&old.row, row), reset).await?;
+                self.update(&entity.head, &old.identity(entity), (&old.row, row), reset)
+                    .await?;
                 old.identity(entity)
             }
             None => {

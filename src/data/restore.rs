@@ -15,7 +15,12 @@ use crate::call::{Failure, Refusal, Reply};
 use crate::plan::DataTool;
 
 impl Session<'_> {
-    pub async fn restore_version(&mut self, entity: &Entity, id: &Value, number: i64) -> Result<Reply, Failure> {
+    pub async fn restore_version(
+        &mut self,
+        entity: &Entity,
+        id: &Value,
+        number: i64,
+    ) -> Result<Reply, Failure> {
         const TOOL: DataTool = DataTool::RestoreObjectVersion;
         let is_record = writing_tool(entity)? == DataTool::WriteInformationRegister;
         let (identity, old, scope) = self.locate_with_history(entity, id).await?;
@@ -33,7 +38,8 @@ impl Session<'_> {
         };
 
         // A caller knows its own scope, and the flags say what is to be done.
-        let is_spared = |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
+        let is_spared =
+            |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
         let withheld = wanted.once_hidden_in_lines(entity);
         let wanted = wanted.without_once_hidden(entity, is_spared);
         if old.is_none() {
@@ -44,7 +50,8 @@ impl Session<'_> {
         if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
             self.unpost(entity, &identity).await?;
         }
-        self.put_back(entity, old.as_ref(), &wanted, Origin::Version(&withheld)).await?;
+        self.put_back(entity, old.as_ref(), &wanted, Origin::Version(&withheld))
+            .await?;
         if is_posted(&wanted) {
             self.post(entity, &identity).await?;
         }
@@ -57,7 +64,8 @@ impl Session<'_> {
         entity: &Entity,
         id: &Value,
     ) -> Result<(Row, Option<State>, Scope), Failure> {
-        let ((identity, found), scope) = (self.locate(entity, "id", id).await?, self.scope(entity)?);
+        let ((identity, found), scope) =
+            (self.locate(entity, "id", id).await?, self.scope(entity)?);
         match &found {
             Some(state) => Ok((identity, found.clone(), scope.widened_to(&state.row))),
             None if scope.is_limited() && self.is_there(entity, &identity).await? => {
@@ -76,30 +84,57 @@ impl Session<'_> {
         origin: Origin<'_>,
     ) -> Result<(), Failure> {
         let mut row = origin.permitted(&entity.head, wanted.row.clone());
-        row.extend(wanted.row.clone().into_iter().filter(|(name, _)| entity.is_flag(name)));
+        row.extend(
+            wanted
+                .row
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| entity.is_flag(name)),
+        );
         // A record that was deleted and written anew has another number, and keeps it.
-        row.retain(|name, _| entity.head.column(name).is_some_and(|column| column.key == 0));
+        row.retain(|name, _| {
+            entity
+                .head
+                .column(name)
+                .is_some_and(|column| column.key == 0)
+        });
         let identity = old.unwrap_or(wanted).identity(entity);
         if old.is_none() && origin == Origin::Undo {
             require_stored_whole(&entity.head)?;
         }
         match old {
-            Some(old) => self.update(&entity.head, &identity, (&old.row, row.clone()), &[]).await?,
-            None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
-                self.reinsert(&entity.head, vec![wanted.row.clone()]).await?;
+            Some(old) => {
+                self.update(&entity.head, &identity, (&old.row, row.clone()), &[])
+                    .await?
             }
-            None => self.insert(&entity.head, &[insertable(&entity.head, wanted.row.clone())]).await?,
+            None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
+                self.reinsert(&entity.head, vec![wanted.row.clone()])
+                    .await?;
+            }
+            None => {
+                self.insert(
+                    &entity.head,
+                    &[insertable(&entity.head, wanted.row.clone())],
+                )
+                .await?
+            }
         }
         if old.is_none() {
             self.require_distinct_key(entity, &identity).await?;
         }
         for section in &entity.sections {
             if let Some(lines) = wanted.sections.get(&section.name) {
-                let (owner, old) =
-                    (section.owned_by(entity, &wanted.row), old.map_or(&[][..], |old| old.lines(section)));
-                let agrees = |(old, line): (&Row, &Row)| line.iter().all(|(name, value)| old.get(name) == Some(value));
+                let (owner, old) = (
+                    section.owned_by(entity, &wanted.row),
+                    old.map_or(&[][..], |old| old.lines(section)),
+                );
+                let agrees = |(old, line): (&Row, &Row)| {
+                    line.iter()
+                        .all(|(name, value)| old.get(name) == Some(value))
+                };
                 if old.len() != lines.len() || !old.iter().zip(lines).all(agrees) {
-                    self.replace_lines(section, &owner, (old, lines.clone()), origin).await?;
+                    self.replace_lines(section, &owner, (old, lines.clone()), origin)
+                        .await?;
                 }
             }
         }
@@ -109,7 +144,8 @@ impl Session<'_> {
         {
             // It may set nothing but a stamp, and a table is free to drop such an update.
             let has_ignored_write = self.has_ignored_write;
-            self.update(&entity.head, &identity, (&now, row), &[]).await?;
+            self.update(&entity.head, &identity, (&now, row), &[])
+                .await?;
             self.has_ignored_write = has_ignored_write;
         }
         Ok(())
@@ -117,6 +153,9 @@ impl Session<'_> {
 
     async fn is_there(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure> {
         let mut binder = self.binder();
-        Ok(!self.read(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder).await?.is_empty())
+        Ok(!self
+            .read(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder)
+            .await?
+            .is_empty())
     }
 }

@@ -31,8 +31,15 @@ type Outcome = (Option<State>, Vec<Kept>);
 impl Reversal<'_> {
     /// The columns of the object's own row that the step changes.
     pub fn columns_to_set(&self) -> Vec<String> {
-        let Some((found, written)) = self.found.zip(self.written(&[])) else { return Vec::new() };
-        written.row.into_iter().filter(|(name, value)| found.row.get(name) != Some(value)).map(|own| own.0).collect()
+        let Some((found, written)) = self.found.zip(self.written(&[])) else {
+            return Vec::new();
+        };
+        written
+            .row
+            .into_iter()
+            .filter(|(name, value)| found.row.get(name) != Some(value))
+            .map(|own| own.0)
+            .collect()
     }
 
     /// What is wanted, without the columns of `left_out` and those that have changed since the write.
@@ -41,7 +48,9 @@ impl Reversal<'_> {
         if let Some((made, found)) = self.made.zip(self.found) {
             written.row.retain(|name, _| {
                 let is_free = made.row.get(name) == found.row.get(name) && !left_out.contains(name);
-                self.entity.is_flag(name) || self.entity.identity.contains(name) || is_free && !self.is_mark
+                self.entity.is_flag(name)
+                    || self.entity.identity.contains(name)
+                    || is_free && !self.is_mark
             });
         }
         Some(written)
@@ -49,12 +58,20 @@ impl Reversal<'_> {
 
     /// The columns to set that look like a count of changes, or a time of last change.
     fn possible_stamps(&self) -> Vec<String> {
-        let Some((found, wanted)) = self.found.zip(self.wanted) else { return Vec::new() };
-        let looks_stamped = |name: &String| {
-            let Some((new, old)) = found.row.get(name).zip(wanted.row.get(name)) else { return false };
-            !self.entity.is_flag(name) && (new.as_i64() > old.as_i64() || is_time_since(new, self.time))
+        let Some((found, wanted)) = self.found.zip(self.wanted) else {
+            return Vec::new();
         };
-        self.columns_to_set().into_iter().filter(looks_stamped).collect()
+        let looks_stamped = |name: &String| {
+            let Some((new, old)) = found.row.get(name).zip(wanted.row.get(name)) else {
+                return false;
+            };
+            !self.entity.is_flag(name)
+                && (new.as_i64() > old.as_i64() || is_time_since(new, self.time))
+        };
+        self.columns_to_set()
+            .into_iter()
+            .filter(looks_stamped)
+            .collect()
     }
 }
 
@@ -83,18 +100,33 @@ impl Session<'_> {
         reversal: &Reversal<'_>,
         left_out: &[String],
     ) -> Result<Result<Outcome, Failure>, Failure> {
-        self.attempt("routegate_attempt", async |session| session.write_and_read_back(reversal, left_out).await).await
+        self.attempt("routegate_attempt", async |session| {
+            session.write_and_read_back(reversal, left_out).await
+        })
+        .await
     }
 
-    async fn write_and_read_back(&mut self, reversal: &Reversal<'_>, left_out: &[String]) -> Result<Outcome, Failure> {
-        let Reversal { entity, identity, found, wanted, .. } = *reversal;
+    async fn write_and_read_back(
+        &mut self,
+        reversal: &Reversal<'_>,
+        left_out: &[String],
+    ) -> Result<Outcome, Failure> {
+        let Reversal {
+            entity,
+            identity,
+            found,
+            wanted,
+            ..
+        } = *reversal;
         self.has_ignored_write = false;
         let written = reversal.written(left_out);
-        self.revert(entity, identity, found, written.as_ref()).await.map_err(|failure| match failure {
-            // One table that refuses a statement must not keep the other objects from being put back.
-            Failure::Internal { cause } => Failure::Constraint(cause),
-            other => other,
-        })?;
+        self.revert(entity, identity, found, written.as_ref())
+            .await
+            .map_err(|failure| match failure {
+                // One table that refuses a statement must not keep the other objects from being put back.
+                Failure::Internal { cause } => Failure::Constraint(cause),
+                other => other,
+            })?;
         // Otherwise this step's fault would show only at the commit, and fail every other.
         self.check_deferred_constraints().await?;
 
@@ -106,7 +138,9 @@ impl Session<'_> {
         };
         // A column that was left out is a trigger's only if it has moved by itself.
         let stands_still = |name: &String| {
-            found.zip(after.as_ref()).is_none_or(|(found, after)| found.row.get(name) == after.row.get(name))
+            found
+                .zip(after.as_ref())
+                .is_none_or(|(found, after)| found.row.get(name) == after.row.get(name))
         };
         if self.has_ignored_write && !kept.is_empty() || left_out.iter().any(stands_still) {
             return Err(Refusal::Ignored.into());
@@ -115,10 +149,20 @@ impl Session<'_> {
     }
 
     /// A row that is still there shows a change of its table by itself. One that was deleted does not.
-    fn require_same_columns(&self, entity: &Entity, now: Option<&State>, wanted: &State) -> Result<(), Failure> {
-        let is_shorter =
-            |section: &&Section| now.map_or(0, |now| now.lines(section).len()) < wanted.lines(section).len();
-        let lines = entity.sections.iter().filter(is_shorter).map(|own| (&own.lines, wanted.lines(own).first()));
+    fn require_same_columns(
+        &self,
+        entity: &Entity,
+        now: Option<&State>,
+        wanted: &State,
+    ) -> Result<(), Failure> {
+        let is_shorter = |section: &&Section| {
+            now.map_or(0, |now| now.lines(section).len()) < wanted.lines(section).len()
+        };
+        let lines = entity
+            .sections
+            .iter()
+            .filter(is_shorter)
+            .map(|own| (&own.lines, wanted.lines(own).first()));
         for (relation, row) in lines.chain([(&entity.head, now.is_none().then_some(&wanted.row))]) {
             if row.is_some_and(|row| wanted.predates_a_rename(relation, row)) {
                 return Err(Refusal::NotWhole(relation.table.title()).into());
@@ -135,16 +179,16 @@ impl Session<'_> {
         now: Option<&State>,
         wanted: Option<&State>,
     ) -> Result<(), Failure> {
-        let moves = !now
-            .zip(wanted)
-            .is_some_and(|(now, wanted)| now.has_same_movements(wanted) && now.sections == wanted.sections)
-            && now.into_iter().chain(wanted).any(State::has_movements);
+        let moves = !now.zip(wanted).is_some_and(|(now, wanted)| {
+            now.has_same_movements(wanted) && now.sections == wanted.sections
+        }) && now.into_iter().chain(wanted).any(State::has_movements);
         if moves {
             self.remove_movements(entity, identity).await?;
         }
         let Some(wanted) = wanted else {
             for section in &entity.sections {
-                self.delete(&section.lines, &section.owned_by(entity, identity)).await?;
+                self.delete(&section.lines, &section.owned_by(entity, identity))
+                    .await?;
             }
             return self.delete_one(&entity.head, identity).await;
         };
@@ -165,5 +209,8 @@ fn combinations(names: &[String]) -> Vec<Vec<String>> {
     let all = Some(names.to_vec()).filter(|_| names.len() > 1);
     let without = |name: &String| names.iter().filter(|own| *own != name).cloned().collect();
     let all_but_one = names.iter().filter(|_| names.len() > 2).map(without);
-    all.into_iter().chain(all_but_one).chain(names.chunks(1).map(<[_]>::to_vec)).collect()
+    all.into_iter()
+        .chain(all_but_one)
+        .chain(names.chunks(1).map(<[_]>::to_vec))
+        .collect()
 }

@@ -21,12 +21,28 @@ impl Scope {
     pub fn of(entity: &Entity, caller: &Caller, engine: Engine) -> Result<Self, Failure> {
         let allowed = |(name, attribute): &(String, String)| {
             let missing = || Failure::MissingAttribute(attribute.clone());
-            let (own, column) = caller.attributes.get(attribute).zip(entity.head.column(name)).ok_or_else(missing)?;
+            let (own, column) = caller
+                .attributes
+                .get(attribute)
+                .zip(entity.head.column(name))
+                .ok_or_else(missing)?;
             let items = items(own);
-            let values = items.iter().filter_map(|item| held(item, column, engine).ok());
-            Ok((name.clone(), values.filter(|value| !value.is_null()).collect()))
+            let values = items
+                .iter()
+                .filter_map(|item| held(item, column, engine).ok());
+            Ok((
+                name.clone(),
+                values.filter(|value| !value.is_null()).collect(),
+            ))
         };
-        Ok(Self { object: entity.name(), columns: entity.scope.iter().map(allowed).collect::<Result<_, Failure>>()? })
+        Ok(Self {
+            object: entity.name(),
+            columns: entity
+                .scope
+                .iter()
+                .map(allowed)
+                .collect::<Result<_, Failure>>()?,
+        })
     }
 
     pub fn is_limited(&self) -> bool {
@@ -36,7 +52,10 @@ impl Scope {
     /// `table` is empty, or a name and a dot.
     pub fn condition(&self, table: &str, binder: &mut Binder) -> String {
         all_of(self.columns.iter().map(|(name, values)| {
-            let values: Vec<_> = values.iter().map(|value| binder.value("scope", value)).collect();
+            let values: Vec<_> = values
+                .iter()
+                .map(|value| binder.value("scope", value))
+                .collect();
             if values.is_empty() {
                 "1 = 0".into()
             } else {
@@ -47,12 +66,16 @@ impl Scope {
 
     /// For a row that is no longer in its table. Text is compared exactly, which is never looser than SQL.
     pub fn admits(&self, row: &Row) -> bool {
-        self.columns.iter().all(|(name, values)| row.get(name).is_some_and(|own| is_among(own, values)))
+        self.columns
+            .iter()
+            .all(|(name, values)| row.get(name).is_some_and(|own| is_among(own, values)))
     }
 
     /// Also allows the values of a row that the database has found to be in it, as its collation may.
     pub fn widened_to(mut self, row: &Row) -> Self {
-        self.columns.iter_mut().for_each(|(name, values)| values.extend(row.get(name).cloned()));
+        self.columns
+            .iter_mut()
+            .for_each(|(name, values)| values.extend(row.get(name).cloned()));
         self
     }
 
@@ -67,9 +90,14 @@ impl Scope {
 
     /// Before the write, so that no constraint can tell of the rows outside.
     pub fn check(&self, changes: &Row) -> Result<(), Failure> {
-        let leaves =
-            |(name, values): &(String, Vec<Value>)| changes.get(name).is_some_and(|own| !is_among(own, values));
-        if self.columns.iter().any(leaves) { Err(self.refusal()) } else { Ok(()) }
+        let leaves = |(name, values): &(String, Vec<Value>)| {
+            changes.get(name).is_some_and(|own| !is_among(own, values))
+        };
+        if self.columns.iter().any(leaves) {
+            Err(self.refusal())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn refusal(&self) -> Failure {

@@ -67,7 +67,10 @@ impl<'a> Session<'a> {
 
     /// `rows` is what follows FROM.
     pub(super) async fn exists(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
-        Ok(!self.select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder).await?.is_empty())
+        Ok(!self
+            .select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder)
+            .await?
+            .is_empty())
     }
 
     pub(super) async fn execute(&mut self, text: String, binder: Binder) -> Result<(), Failure> {
@@ -76,7 +79,10 @@ impl<'a> Session<'a> {
 
     /// Returns how many rows the statement changed.
     pub(super) async fn change(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
-        let answer = self.transaction.run(binder.job(text, Shape::Affected, self.role, self.deadline)).await?;
+        let answer = self
+            .transaction
+            .run(binder.job(text, Shape::Affected, self.role, self.deadline))
+            .await?;
         Ok(answer.affected.iter().sum())
     }
 
@@ -94,7 +100,10 @@ impl<'a> Session<'a> {
     }
 
     /// Runs `work` to see what the database does, and takes all of it back. The inner result is its own.
-    pub(super) async fn trial<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
+    pub(super) async fn trial<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Self) -> T,
+    ) -> Result<T, Failure> {
         self.command("SAVEPOINT routegate_trial").await?;
         let result = work(self).await;
         self.command("ROLLBACK TO routegate_trial").await?;
@@ -127,7 +136,12 @@ impl<'a> Session<'a> {
         }
         let mut binder = self.binder();
         let name = binder.value("name", &format!("routegate {name}").into());
-        self.execute(format!("SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended({name}, 0))"), binder)
-            .await
+        self.execute(
+            format!(
+                "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended({name}, 0))"
+            ),
+            binder,
+        )
+        .await
     }
 }

@@ -22,7 +22,10 @@ pub struct Binder {
 
 impl Binder {
     pub fn new(engine: Engine) -> Self {
-        Self { engine, values: Vec::new() }
+        Self {
+            engine,
+            values: Vec::new(),
+        }
     }
 
     /// The SQL that stands for `value`. If the database refuses it, `name` is blamed.
@@ -34,7 +37,12 @@ impl Binder {
                         format!("pg_catalog.decode({}, 'hex')", self.value(name, digits))
                     }
                     (Some(digits), _) => format!("unhex({})", self.value(name, digits)),
-                    (None, _) => if value["real"] == "Infinity" { "9e999" } else { "-9e999" }.into(),
+                    (None, _) => if value["real"] == "Infinity" {
+                        "9e999"
+                    } else {
+                        "-9e999"
+                    }
+                    .into(),
                 };
             }
             // The server reads text into the column's own type, whatever that is.
@@ -42,7 +50,15 @@ impl Binder {
             _ => value.clone(),
         };
         self.values.push((name.into(), bound));
-        format!("{}{}", if self.engine == Engine::Postgres { '$' } else { '?' }, self.values.len())
+        format!(
+            "{}{}",
+            if self.engine == Engine::Postgres {
+                '$'
+            } else {
+                '?'
+            },
+            self.values.len()
+        )
     }
 
     /// The condition that each column has its value in `row`.
@@ -60,11 +76,25 @@ impl Binder {
 
     pub fn job(self, text: String, shape: Shape, role: Role, deadline: Deadline) -> Job {
         let (names, values): (Vec<_>, Vec<_>) = self.values.into_iter().unzip();
-        let slot = |(param, name)| Slot { param, at: 0, name, usage: Usage::Value, declared: None };
-        let statement =
-            Statement { text, slots: names.into_iter().enumerate().map(slot).collect(), ..Statement::default() };
+        let slot = |(param, name)| Slot {
+            param,
+            at: 0,
+            name,
+            usage: Usage::Value,
+            declared: None,
+        };
+        let statement = Statement {
+            text,
+            slots: names.into_iter().enumerate().map(slot).collect(),
+            ..Statement::default()
+        };
         Job {
-            sql: Arc::new(Sql { database: 0, statements: vec![statement], shape, max_affected: None }),
+            sql: Arc::new(Sql {
+                database: 0,
+                statements: vec![statement],
+                shape,
+                max_affected: None,
+            }),
             args: values.into_iter().map(Some).collect(),
             role,
             author: Author::Gateway,
@@ -76,7 +106,11 @@ impl Binder {
 }
 
 pub fn quoted_all<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    names.into_iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
+    names
+        .into_iter()
+        .map(|name| quoted(name))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// With its schema, so that nothing can stand in for it.
@@ -85,7 +119,10 @@ pub fn full_name(table: &Table) -> String {
 }
 
 pub fn all_of(conditions: impl IntoIterator<Item = String>) -> String {
-    conditions.into_iter().reduce(|all, next| format!("{all} AND {next}")).unwrap_or_else(|| "1 = 1".into())
+    conditions
+        .into_iter()
+        .reduce(|all, next| format!("{all} AND {next}"))
+        .unwrap_or_else(|| "1 = 1".into())
 }
 
 /// Reads the columns in forms that [`Binder::value`] writes back unchanged.
@@ -96,7 +133,11 @@ pub fn select_list<'a>(columns: impl IntoIterator<Item = &'a Column>, engine: En
         (name, Engine::Sqlite, Kind::Json) => format!("+{name} AS {name}"),
         (name, ..) => name,
     };
-    columns.into_iter().map(read).reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "1 AS one".into())
+    columns
+        .into_iter()
+        .map(read)
+        .reduce(|all, next| format!("{all}, {next}"))
+        .unwrap_or_else(|| "1 AS one".into())
 }
 
 /// For a value in the map's own SQL, where PostgreSQL may find no type for it.

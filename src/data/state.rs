@@ -33,29 +33,58 @@ type Lists = BTreeMap<String, Vec<Row>>;
 
 impl Session<'_> {
     /// The object whose row has these values, and is in `scope`. A writer locks it.
-    pub(super) async fn find(&mut self, entity: &Entity, key: &Row, scope: &Scope) -> Result<Option<State>, Failure> {
+    pub(super) async fn find(
+        &mut self,
+        entity: &Entity,
+        key: &Row,
+        scope: &Scope,
+    ) -> Result<Option<State>, Failure> {
         let mut binder = self.binder();
-        let condition = format!("{} AND {}", self.has_key(entity, key, &mut binder), scope.condition("", &mut binder));
-        let mut rows = self.read(&entity.head, &condition, " LIMIT 2", binder).await?;
-        let Some(row) = rows.pop() else { return Ok(None) };
+        let condition = format!(
+            "{} AND {}",
+            self.has_key(entity, key, &mut binder),
+            scope.condition("", &mut binder)
+        );
+        let mut rows = self
+            .read(&entity.head, &condition, " LIMIT 2", binder)
+            .await?;
+        let Some(row) = rows.pop() else {
+            return Ok(None);
+        };
         if !rows.is_empty() || self.shares_its_key(entity, &row).await? {
             return Err(Refusal::Ambiguous(entity.name()).into());
         }
-        let hidden: BTreeSet<_> = entity.relations().flat_map(|relation| relation.hidden.clone()).collect();
+        let hidden: BTreeSet<_> = entity
+            .relations()
+            .flat_map(|relation| relation.hidden.clone())
+            .collect();
         let hidden = Some(hidden.into_iter().collect());
-        let mut state = State { row, sections: Lists::new(), movements: Lists::new(), hidden };
+        let mut state = State {
+            row,
+            sections: Lists::new(),
+            movements: Lists::new(),
+            hidden,
+        };
         for section in &entity.sections {
-            let lines = self.read_all(&section.lines, &section.owned_by(entity, &state.row)).await?;
+            let lines = self
+                .read_all(&section.lines, &section.owned_by(entity, &state.row))
+                .await?;
             let link = self.model.link(entity, &section.lines, &section.owner);
-            self.require_sole_owner(entity, &link, &state.row, &lines).await?;
+            self.require_sole_owner(entity, &link, &state.row, &lines)
+                .await?;
             state.sections.insert(section.name.clone(), lines);
         }
         if self.role == Role::Writer {
             self.require_fitting_key(entity, &state.row).await?;
             for register in self.model.registers(entity) {
-                let rows = self.read_all(&register.head, &register.recorded_by(entity, &state.row)).await?;
-                let link = self.model.link(entity, &register.head, register.recorder.as_slice());
-                self.require_sole_owner(entity, &link, &state.row, &rows).await?;
+                let rows = self
+                    .read_all(&register.head, &register.recorded_by(entity, &state.row))
+                    .await?;
+                let link = self
+                    .model
+                    .link(entity, &register.head, register.recorder.as_slice());
+                self.require_sole_owner(entity, &link, &state.row, &rows)
+                    .await?;
                 state.movements.insert(register.name(), rows);
             }
         }
@@ -65,7 +94,10 @@ impl Session<'_> {
     /// SQLite holds a time as text, in any of several spellings.
     fn has_key(&self, entity: &Entity, key: &Row, binder: &mut Binder) -> String {
         let is_time = |name: &str| {
-            entity.head.column(name).is_some_and(|column| matches!(column.kind, Kind::Date | Kind::Moment))
+            entity
+                .head
+                .column(name)
+                .is_some_and(|column| matches!(column.kind, Kind::Date | Kind::Moment))
         };
         all_of(key.iter().map(|(name, value)| {
             let same = binder.equal_to(&Row::from_iter([(name.clone(), value.clone())]));
@@ -74,7 +106,11 @@ impl Session<'_> {
                 && is_time(name)
                 && value.is_string()
             {
-                true => format!("({same} OR julianday({}) = julianday({}))", quoted(name), binder.value(name, value)),
+                true => format!(
+                    "({same} OR julianday({}) = julianday({}))",
+                    quoted(name),
+                    binder.value(name, value)
+                ),
                 false => same,
             }
         }))
@@ -82,9 +118,14 @@ impl Session<'_> {
 
     /// Where no unique key would stop two writers from both creating an object, they take turns.
     pub(super) async fn take_turn_at(&mut self, entity: &Entity) -> Result<(), Failure> {
-        let is_unique =
-            entity.period.is_none() && entity.dimensions.is_empty() && entity.key == entity.head.primary_key();
-        let has_namesakes = self.model.links(entity).iter().any(|link| link.loose_pair().is_some());
+        let is_unique = entity.period.is_none()
+            && entity.dimensions.is_empty()
+            && entity.key == entity.head.primary_key();
+        let has_namesakes = self
+            .model
+            .links(entity)
+            .iter()
+            .any(|link| link.loose_pair().is_some());
         if is_unique && !has_namesakes && entity.constant.is_none() {
             Ok(())
         } else {
@@ -103,7 +144,9 @@ impl State {
     }
 
     pub fn movements_in(&self, register: &Entity) -> &[Row] {
-        self.movements.get(&register.name()).map_or(&[], Vec::as_slice)
+        self.movements
+            .get(&register.name())
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn has_same_content(&self, other: &Self) -> bool {
@@ -126,7 +169,11 @@ impl State {
     pub fn shown(&self, entity: &Entity) -> Value {
         let mut data = shown_row(&self.row, entity.head.visible());
         for section in &entity.sections {
-            let mut lines: Vec<_> = self.lines(section).iter().map(|line| shown_row(line, section.fields())).collect();
+            let mut lines: Vec<_> = self
+                .lines(section)
+                .iter()
+                .map(|line| shown_row(line, section.fields()))
+                .collect();
             if section.may_be_ranked() {
                 lines.sort_by_cached_key(|line| line.values().map(sort_key).collect::<Vec<_>>());
             }
@@ -151,24 +198,44 @@ fn sort_key(value: &Value) -> (Option<i64>, String) {
 /// A table with no key gives its rows in any order.
 fn are_same(one: &Lists, other: &Lists) -> bool {
     let sorted = |rows: &Vec<Row>| {
-        let mut texts: Vec<_> = rows.iter().map(|row| serde_json::to_string(row).unwrap_or_default()).collect();
+        let mut texts: Vec<_> = rows
+            .iter()
+            .map(|row| serde_json::to_string(row).unwrap_or_default())
+            .collect();
         texts.sort_unstable();
         texts
     };
-    one == other || one.keys().eq(other.keys()) && one.values().map(sorted).eq(other.values().map(sorted))
+    one == other
+        || one.keys().eq(other.keys()) && one.values().map(sorted).eq(other.values().map(sorted))
 }
 
 impl Entity {
     /// The `id` of an answer.
     pub(super) fn shown_id(&self, row: &Row) -> Value {
-        let key = shown_row(row, self.key.iter().filter_map(|name| self.head.column(name)));
-        if key.len() > 1 { key.into() } else { key.into_values().next().unwrap_or_default() }
+        let key = shown_row(
+            row,
+            self.key.iter().filter_map(|name| self.head.column(name)),
+        );
+        if key.len() > 1 {
+            key.into()
+        } else {
+            key.into_values().next().unwrap_or_default()
+        }
     }
 
     /// What a register's rows have, if they are the movements of the document with this row.
     pub(super) fn recorded_by(&self, document: &Self, row: &Row) -> Row {
-        let id = self.recorder.iter().cloned().zip(part(row, &document.key).into_values());
-        id.chain(self.recorder_type.clone().map(|column| (column, document.name().into()))).collect()
+        let id = self
+            .recorder
+            .iter()
+            .cloned()
+            .zip(part(row, &document.key).into_values());
+        id.chain(
+            self.recorder_type
+                .clone()
+                .map(|column| (column, document.name().into())),
+        )
+        .collect()
     }
 }
 
@@ -185,6 +252,10 @@ impl Section {
 
     /// What the lines of the object with this row have.
     pub(super) fn owned_by(&self, entity: &Entity, row: &Row) -> Row {
-        self.owner.iter().cloned().zip(part(row, &entity.key).into_values()).collect()
+        self.owner
+            .iter()
+            .cloned()
+            .zip(part(row, &entity.key).into_values())
+            .collect()
     }
 }

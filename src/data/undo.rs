@@ -49,17 +49,31 @@ impl Session<'_> {
     /// Says what became of each write. A preview is the same work, left uncommitted.
     ///
     /// The operator at the command line has the database itself. Anyone else is held to their own rights.
-    pub async fn undo(&mut self, user: &str, since: i64, language: Language) -> Result<Vec<Value>, Failure> {
+    pub async fn undo(
+        &mut self,
+        user: &str,
+        since: i64,
+        language: Language,
+    ) -> Result<Vec<Value>, Failure> {
         let mut outcomes = Vec::new();
         for step in self.steps(user, since).await? {
             let identity: Row = serde_json::from_str(&step.id).map_err(Failure::internal)?;
-            let entity = self.model.entities.iter().find(|entity| *entity.object.name == step.object);
+            let entity = self
+                .model
+                .entities
+                .iter()
+                .find(|entity| *entity.object.name == step.object);
             let entity = entity.filter(|entity| {
                 identity.len() == entity.identity.len()
-                    && entity.identity.iter().all(|name| identity.contains_key(name))
+                    && entity
+                        .identity
+                        .iter()
+                        .all(|name| identity.contains_key(name))
             });
             let is_allowed = match entity {
-                Some(entity) if !self.caller.is_operator => self.may_take_back(entity, &identity, step.version).await?,
+                Some(entity) if !self.caller.is_operator => {
+                    self.may_take_back(entity, &identity, step.version).await?
+                }
                 _ => true,
             };
             let verdict = match entity {
@@ -68,7 +82,10 @@ impl Session<'_> {
                     "You may not change this object. `routegate undo` can take it back.",
                     "У вас нет прав на изменение этого объекта. Отменить запись может `routegate undo`."
                 )),
-                Some(entity) => self.try_step(entity, &identity, step.version, language).await?,
+                Some(entity) => {
+                    self.try_step(entity, &identity, step.version, language)
+                        .await?
+                }
                 None => Verdict::Skipped(phrase!(
                     language,
                     "The map no longer has this object, with this key.",
@@ -94,7 +111,10 @@ impl Session<'_> {
 
     async fn steps(&mut self, user: &str, since: i64) -> Result<Vec<Step>, Failure> {
         let mut binder = self.binder();
-        let (user, since) = (binder.value("user", &user.into()), binder.value("since", &since.into()));
+        let (user, since) = (
+            binder.value("user", &user.into()),
+            binder.value("since", &since.into()),
+        );
         let query = format!(
             "SELECT object, id, version, time, event FROM {VERSIONS_TABLE} v
             WHERE caller = {user} AND time >= {since} AND undoes IS NULL
@@ -105,18 +125,37 @@ impl Session<'_> {
     }
 
     /// The object and its movements must be in the caller's scope, both as the write left it and as it was before.
-    async fn may_take_back(&mut self, entity: &Entity, identity: &Row, number: i64) -> Result<bool, Failure> {
+    async fn may_take_back(
+        &mut self,
+        entity: &Entity,
+        identity: &Row,
+        number: i64,
+    ) -> Result<bool, Failure> {
         let may_write = entity.object.writing.are_met(&self.caller.rights);
         let may_post = entity.object.posting.are_met(&self.caller.rights);
-        let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else { return Ok(false) };
+        let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else {
+            return Ok(false);
+        };
         for number in [number, number - 1] {
-            let state = self.version(entity, identity, number).await?.map(|version| version.state()).transpose()?;
-            let Some(state) = state.flatten() else { continue };
+            let state = self
+                .version(entity, identity, number)
+                .await?
+                .map(|version| version.state())
+                .transpose()?;
+            let Some(state) = state.flatten() else {
+                continue;
+            };
             let is_in_scope = |register: &Entity| {
-                state.movements_in(register).iter().all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
+                state
+                    .movements_in(register)
+                    .iter()
+                    .all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
             };
             let is_posted = is_set(entity.posted.as_ref(), &state.row) || state.has_movements();
-            if is_posted && !may_post || !scope.admits(&state.row) || !self.model.registers(entity).all(is_in_scope) {
+            if is_posted && !may_post
+                || !scope.admits(&state.row)
+                || !self.model.registers(entity).all(is_in_scope)
+            {
                 return Ok(false);
             }
         }
@@ -131,9 +170,12 @@ impl Session<'_> {
         number: i64,
         language: Language,
     ) -> Result<Verdict, Failure> {
-        let step = async |session: &mut Self| session.step(entity, identity, number, language).await;
+        let step =
+            async |session: &mut Self| session.step(entity, identity, number, language).await;
         let verdict = self.attempt("routegate_step", step).await?;
-        Ok(verdict.unwrap_or_else(|refusal| Verdict::Skipped(self.model.concealed(entity, refusal).message(language))))
+        Ok(verdict.unwrap_or_else(|refusal| {
+            Verdict::Skipped(self.model.concealed(entity, refusal).message(language))
+        }))
     }
 
     async fn step(
@@ -145,10 +187,17 @@ impl Session<'_> {
     ) -> Result<Verdict, Failure> {
         self.take_turn_at(entity).await?;
         let now = self.find(entity, identity, &Scope::default()).await?;
-        let write = self.version(entity, identity, number).await?.ok_or(Failure::NoRow)?;
+        let write = self
+            .version(entity, identity, number)
+            .await?
+            .ok_or(Failure::NoRow)?;
         let made = write.state()?;
-        let earlier =
-            self.version(entity, identity, number - 1).await?.map(|version| version.state()).transpose()?.flatten();
+        let earlier = self
+            .version(entity, identity, number - 1)
+            .await?
+            .map(|version| version.state())
+            .transpose()?
+            .flatten();
         let (wanted, action) = match (earlier, &now) {
             (None, Some(created)) => uncreated(entity, created),
             (earlier, _) => (earlier, Action::Revert),
@@ -184,11 +233,24 @@ impl Session<'_> {
         if action == Action::Mark {
             self.require_unused(entity, identity).await?;
         }
-        let change =
-            Change { before: now.as_ref(), after: after.as_ref(), event: DataTool::Undo, undoes: Some(number) };
+        let change = Change {
+            before: now.as_ref(),
+            after: after.as_ref(),
+            event: DataTool::Undo,
+            undoes: Some(number),
+        };
         self.store(entity, change).await?;
-        let name = |column: Kept| if column.is_hidden && !self.caller.is_operator { "***".into() } else { column.name };
-        Ok(Verdict::Done { action, kept: kept.into_iter().map(name).collect() })
+        let name = |column: Kept| {
+            if column.is_hidden && !self.caller.is_operator {
+                "***".into()
+            } else {
+                column.name
+            }
+        };
+        Ok(Verdict::Done {
+            action,
+            kept: kept.into_iter().map(name).collect(),
+        })
     }
 }
 
@@ -215,13 +277,22 @@ fn remark(kept: &[String], language: Language) -> Option<String> {
 
 /// What is left of an object whose creation is taken back.
 fn uncreated(entity: &Entity, created: &State) -> (Option<State>, Action) {
-    let mut left = State { movements: Default::default(), ..created.clone() };
+    let mut left = State {
+        movements: Default::default(),
+        ..created.clone()
+    };
     if let Some(constant) = &entity.constant {
         // Its row may hold other constants by now.
         left.row.insert(constant.clone(), Value::Null);
         return (Some(left), Action::Revert);
     }
-    let Some(mark) = flag(entity.deletion_mark.as_ref(), true) else { return (None, Action::Remove) };
-    left.row.extend(flag(entity.posted.as_ref(), false).into_iter().chain([mark]));
+    let Some(mark) = flag(entity.deletion_mark.as_ref(), true) else {
+        return (None, Action::Remove);
+    };
+    left.row.extend(
+        flag(entity.posted.as_ref(), false)
+            .into_iter()
+            .chain([mark]),
+    );
     (Some(left), Action::Mark)
 }

@@ -43,7 +43,11 @@ pub struct Change<'a> {
 
 impl Version {
     pub fn state(&self) -> Result<Option<State>, Failure> {
-        self.data.as_deref().map(serde_json::from_str).transpose().map_err(Failure::internal)
+        self.data
+            .as_deref()
+            .map(serde_json::from_str)
+            .transpose()
+            .map_err(Failure::internal)
     }
 }
 
@@ -67,10 +71,13 @@ impl Session<'_> {
 
     async fn finds_versions(&mut self) -> Result<bool, Failure> {
         let listed = match self.model.engine {
-            Engine::Postgres => "pg_catalog.pg_class WHERE pg_catalog.pg_table_is_visible(oid) AND relname",
+            Engine::Postgres => {
+                "pg_catalog.pg_class WHERE pg_catalog.pg_table_is_visible(oid) AND relname"
+            }
             _ => "sqlite_schema WHERE name",
         };
-        self.exists(&format!("{listed} = '{VERSIONS_TABLE}'"), self.binder()).await
+        self.exists(&format!("{listed} = '{VERSIONS_TABLE}'"), self.binder())
+            .await
     }
 
     /// At most `count` versions up to the one numbered `last`, the latest first.
@@ -85,7 +92,10 @@ impl Session<'_> {
             return Ok(Vec::new());
         }
         let mut binder = self.binder();
-        let (object, last) = (binder.equal_to(&address(entity, identity)), binder.value("version", &last.into()));
+        let (object, last) = (
+            binder.equal_to(&address(entity, identity)),
+            binder.value("version", &last.into()),
+        );
         let query = format!(
             "SELECT * FROM {VERSIONS_TABLE} WHERE {object} AND version <= {last} ORDER BY version DESC LIMIT {count}"
         );
@@ -104,41 +114,99 @@ impl Session<'_> {
         identity: &Row,
         number: i64,
     ) -> Result<Option<Version>, Failure> {
-        Ok(self.versions(entity, identity, number, 1).await?.pop().filter(|found| found.version == number))
+        Ok(self
+            .versions(entity, identity, number, 1)
+            .await?
+            .pop()
+            .filter(|found| found.version == number))
     }
 
-    pub(super) async fn latest_version(&mut self, entity: &Entity, identity: &Row) -> Result<Option<Version>, Failure> {
+    pub(super) async fn latest_version(
+        &mut self,
+        entity: &Entity,
+        identity: &Row,
+    ) -> Result<Option<Version>, Failure> {
         Ok(self.versions(entity, identity, i64::MAX, 1).await?.pop())
     }
 
     /// The number that this state has, or will be stored under by the next write.
-    pub(super) async fn version_of(&mut self, entity: &Entity, state: &State) -> Result<i64, Failure> {
-        let Some(latest) = self.latest_version(entity, &state.identity(entity)).await? else { return Ok(1) };
-        Ok(latest.version + i64::from(!latest.state()?.is_some_and(|stored| stored.has_same_content(state))))
+    pub(super) async fn version_of(
+        &mut self,
+        entity: &Entity,
+        state: &State,
+    ) -> Result<i64, Failure> {
+        let Some(latest) = self.latest_version(entity, &state.identity(entity)).await? else {
+            return Ok(1);
+        };
+        Ok(latest.version
+            + i64::from(
+                !latest
+                    .state()?
+                    .is_some_and(|stored| stored.has_same_content(state)),
+            ))
     }
 
     /// Stores what the write found, unless that is the latest version, and then what it made. Returns the new number.
-    pub(super) async fn store(&mut self, entity: &Entity, change: Change<'_>) -> Result<i64, Failure> {
-        let identity = change.after.or(change.before).ok_or(Failure::NothingChanged)?.identity(entity);
+    pub(super) async fn store(
+        &mut self,
+        entity: &Entity,
+        change: Change<'_>,
+    ) -> Result<i64, Failure> {
+        let identity = change
+            .after
+            .or(change.before)
+            .ok_or(Failure::NothingChanged)?
+            .identity(entity);
         let latest = self.latest_version(entity, &identity).await?;
-        let (mut number, last_time) = latest.as_ref().map_or((0, 0), |latest| (latest.version, latest.time));
+        let (mut number, last_time) = latest
+            .as_ref()
+            .map_or((0, 0), |latest| (latest.version, latest.time));
         let (address, time) = (address(entity, &identity), now().max(last_time + 1));
         let stored = latest.as_ref().map(Version::state).transpose()?.flatten();
 
         let (mut binder, mut rows) = (self.binder(), Vec::new());
-        let mut add = |caller: Option<&str>, event: &str, undoes: Option<i64>, state: Option<&State>| {
-            number += 1;
-            let data = state.map(|state| json!(state).to_string());
-            let own =
-                [json!(number), json!(FORMAT), json!(time), json!(caller), json!(event), json!(undoes), json!(data)];
-            rows.push(tuple(address.values().chain(&own), &mut binder));
-        };
+        let mut add =
+            |caller: Option<&str>, event: &str, undoes: Option<i64>, state: Option<&State>| {
+                number += 1;
+                let data = state.map(|state| json!(state).to_string());
+                let own = [
+                    json!(number),
+                    json!(FORMAT),
+                    json!(time),
+                    json!(caller),
+                    json!(event),
+                    json!(undoes),
+                    json!(data),
+                ];
+                rows.push(tuple(address.values().chain(&own), &mut binder));
+            };
         if !is_same_state(stored.as_ref(), change.before) {
-            add(None, if latest.is_some() { EXTERNAL } else { "initial" }, None, change.before);
+            add(
+                None,
+                if latest.is_some() {
+                    EXTERNAL
+                } else {
+                    "initial"
+                },
+                None,
+                change.before,
+            );
         }
-        add(self.caller.name.as_deref(), change.event.name(), change.undoes, change.after);
+        add(
+            self.caller.name.as_deref(),
+            change.event.name(),
+            change.undoes,
+            change.after,
+        );
         let columns = "object, id, version, format, time, caller, event, undoes, data";
-        self.execute(format!("INSERT INTO {VERSIONS_TABLE} ({columns}) VALUES {}", rows.join(", ")), binder).await?;
+        self.execute(
+            format!(
+                "INSERT INTO {VERSIONS_TABLE} ({columns}) VALUES {}",
+                rows.join(", ")
+            ),
+            binder,
+        )
+        .await?;
         Ok(number)
     }
 }
@@ -146,9 +214,18 @@ impl Session<'_> {
 fn address(entity: &Entity, identity: &Row) -> Row {
     let mut id = Value::from(identity.clone());
     id.sort_all_objects();
-    Row::from_iter([("object".into(), entity.name().into()), ("id".into(), id.to_string().into())])
+    Row::from_iter([
+        ("object".into(), entity.name().into()),
+        ("id".into(), id.to_string().into()),
+    ])
 }
 
 fn tuple<'a>(values: impl Iterator<Item = &'a Value>, binder: &mut Binder) -> String {
-    format!("({})", values.map(|value| binder.value("version", value)).collect::<Vec<_>>().join(", "))
+    format!(
+        "({})",
+        values
+            .map(|value| binder.value("version", value))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

@@ -19,36 +19,58 @@ impl Report {
             for (start, _) in text.match_indices(MARKER) {
                 let line = self.file(file).line_at(start);
                 let before = text[line.start..start].trim_end();
-                let Some(code) = ["{#", "#", "--"].iter().find_map(|opening| before.strip_suffix(opening)) else {
+                let Some(code) = ["{#", "#", "--"]
+                    .iter()
+                    .find_map(|opening| before.strip_suffix(opening))
+                else {
                     continue;
                 };
-                let is_comment =
-                    |line: &&str| ["#", "--", "{#"].iter().any(|opening| line.trim_start().starts_with(opening));
+                let is_comment = |line: &&str| {
+                    ["#", "--", "{#"]
+                        .iter()
+                        .any(|opening| line.trim_start().starts_with(opening))
+                };
                 let skipped = if code.trim().is_empty() {
                     1 + text[start..].lines().skip(1).take_while(is_comment).count()
                 } else {
                     0
                 };
                 let (end, number) = (line.start + line.text.len(), line.number + skipped);
-                self.allow(file.span(start..end), &text[start + MARKER.len()..end], number);
+                self.allow(
+                    file.span(start..end),
+                    &text[start + MARKER.len()..end],
+                    number,
+                );
             }
         }
     }
 
     pub(super) fn is_allowed(&self, found: &Diagnostic) -> bool {
-        self.allowances.iter().any(|allowance| self.covers(allowance, found))
+        self.allowances
+            .iter()
+            .any(|allowance| self.covers(allowance, found))
     }
 
     fn allow(&mut self, span: Span, words: &str, line: usize) {
-        let (name, reason) = words.trim_end_matches("#}").split_once(':').unwrap_or((words, ""));
+        let (name, reason) = words
+            .trim_end_matches("#}")
+            .split_once(':')
+            .unwrap_or((words, ""));
         let (name, form) = (name.trim(), "write `# routegate-allow RULE: REASON`");
         let Some(rule) = Rule::named(name) else {
             let unknown = self.warning("invalid-allow", span, format!("no rule is named `{name}`"));
             unknown.suggest(name, Rule::all().map(|rule| rule.name), form);
             return;
         };
-        let allowance = Allowance { rule: rule.name, file: span.file, line };
-        let is_used = self.diagnostics.iter().any(|found| self.covers(&allowance, found));
+        let allowance = Allowance {
+            rule: rule.name,
+            file: span.file,
+            line,
+        };
+        let is_used = self
+            .diagnostics
+            .iter()
+            .any(|found| self.covers(&allowance, found));
         let (problem, hint) = match () {
             () if !rule.is_warning() => ("only a warning can be allowed", "correct the error"),
             () if reason.trim().is_empty() => ("this gives no reason, so it allows nothing", form),
@@ -62,7 +84,8 @@ impl Report {
     }
 
     fn covers(&self, allowance: &Allowance, found: &Diagnostic) -> bool {
-        (found.severity, found.rule, found.span.file) == (Severity::Warning, allowance.rule, allowance.file)
+        (found.severity, found.rule, found.span.file)
+            == (Severity::Warning, allowance.rule, allowance.file)
             && self.file(found.span.file).line_at(found.span.start).number == allowance.line
     }
 }

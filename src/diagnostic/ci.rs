@@ -15,9 +15,17 @@ struct Place {
 impl Report {
     /// GitHub's workflow commands. Nothing from the map can end a line, and so start another command.
     pub fn to_github(&self) -> String {
-        let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+        let data = |text: &str| {
+            text.replace('%', "%25")
+                .replace('\r', "%0D")
+                .replace('\n', "%0A")
+        };
         let command = |found: &Diagnostic| {
-            let Place { path, start: (line, column), end: (end_line, end_column) } = self.place(found);
+            let Place {
+                path,
+                start: (line, column),
+                end: (end_line, end_column),
+            } = self.place(found);
             let file = data(&path).replace(':', "%3A").replace(',', "%2C");
             let columns = if line == end_line {
                 format!("col={column},endColumn={end_column}")
@@ -36,7 +44,11 @@ impl Report {
 
     fn sarif_result(&self, found: &Diagnostic) -> Value {
         let Place { path, start, end } = self.place(found);
-        let uri = path.split('/').map(url_encoded).collect::<Vec<_>>().join("/");
+        let uri = path
+            .split('/')
+            .map(url_encoded)
+            .collect::<Vec<_>>()
+            .join("/");
         json!({
             "ruleId": found.rule,
             "level": found.severity.name(),
@@ -51,7 +63,11 @@ impl Report {
 
     fn place(&self, found: &Diagnostic) -> Place {
         let (span, file) = (found.span, self.file(found.span.file));
-        let path = file.path.strip_prefix(".").unwrap_or(&file.path).to_string_lossy();
+        let path = file
+            .path
+            .strip_prefix(".")
+            .unwrap_or(&file.path)
+            .to_string_lossy();
         Place {
             path: path.replace(std::path::MAIN_SEPARATOR, "/"),
             start: file.position(span.start),
@@ -61,8 +77,12 @@ impl Report {
 }
 
 pub fn sarif(reports: &[Report]) -> Value {
-    let results =
-        reports.iter().flat_map(|report| report.diagnostics().into_iter().map(|found| report.sarif_result(found)));
+    let results = reports.iter().flat_map(|report| {
+        report
+            .diagnostics()
+            .into_iter()
+            .map(|found| report.sarif_result(found))
+    });
     let rule = |rule: Rule| {
         json!({
             "id": rule.name,
@@ -81,6 +101,9 @@ pub fn sarif(reports: &[Report]) -> Value {
 
 impl Diagnostic {
     fn whole_text(&self) -> String {
-        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}\nhelp: {hint}", self.message))
+        self.hint.as_ref().map_or_else(
+            || self.message.clone(),
+            |hint| format!("{}\nhelp: {hint}", self.message),
+        )
     }
 }

@@ -14,7 +14,8 @@ const SHORT_SECRET_KEYS: [&str; 5] = ["pass", "pwd", "key", "apikey", "cookie"];
 /// `known` holds what the map reader recognised. Keys are matched by their look as well, because
 /// a misspelt key or a syntax error is just when the reader recognises nothing.
 pub(super) fn masked(line: &Line, known: impl Iterator<Item = Span>) -> String {
-    let within_line = |span: Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
+    let within_line =
+        |span: Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
     let hidden: Vec<Range<usize>> = known
         .map(within_line)
         .filter(|range| range.start < line.text.len() && range.end > 0)
@@ -35,8 +36,12 @@ pub(super) fn masked(line: &Line, known: impl Iterator<Item = Span>) -> String {
 fn values_of_secret_keys(line: &str) -> impl Iterator<Item = Range<usize>> {
     line.match_indices([':', '=']).filter_map(|(colon, _)| {
         let before = line[..colon].trim_end_matches([' ', '"', '\'']);
-        let key = before.rsplit(|character: char| !character.is_alphanumeric()).next()?;
-        nearest(key, SECRET_KEYS).or(SHORT_SECRET_KEYS.into_iter().find(|short| key.eq_ignore_ascii_case(short)))?;
+        let key = before
+            .rsplit(|character: char| !character.is_alphanumeric())
+            .next()?;
+        nearest(key, SECRET_KEYS).or(SHORT_SECRET_KEYS
+            .into_iter()
+            .find(|short| key.eq_ignore_ascii_case(short)))?;
         let rest = &line[colon + 1..];
         let value = &rest[..next_flow_key(rest).unwrap_or(rest.len())];
         (!is_harmless(value)).then_some(colon + 1..colon + 1 + value.len())
@@ -51,7 +56,8 @@ fn user_of_url(line: &str) -> Option<Range<usize>> {
 /// The comma before the next `key: ` of a `{ }` mapping.
 fn next_flow_key(text: &str) -> Option<usize> {
     text.match_indices(", ").map(|(at, _)| at).find(|at| {
-        let after_word = text[at + 2..].trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let after_word =
+            text[at + 2..].trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
         after_word.starts_with(": ")
     })
 }

@@ -14,8 +14,15 @@ impl Rule {
     pub fn all() -> impl Iterator<Item = Self> {
         PAGE.split("\n## ").flat_map(|part| {
             let group = part.lines().next().unwrap_or_default();
-            let rules = part.split("\n### ").skip(1).filter_map(|rule| rule.split_once('\n'));
-            rules.map(move |(name, explanation)| Self { name, explanation: explanation.trim(), group })
+            let rules = part
+                .split("\n### ")
+                .skip(1)
+                .filter_map(|rule| rule.split_once('\n'));
+            rules.map(move |(name, explanation)| Self {
+                name,
+                explanation: explanation.trim(),
+                group,
+            })
         })
     }
 
@@ -25,7 +32,11 @@ impl Rule {
 
     /// Its first paragraph, on one line.
     pub fn summary(&self) -> String {
-        self.explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ")
+        self.explanation
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .replace('\n', " ")
     }
 
     pub fn is_warning(&self) -> bool {

@@ -88,11 +88,21 @@ impl Report {
         &self.files[id.0]
     }
 
-    pub fn error(&mut self, rule: &'static str, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+    pub fn error(
+        &mut self,
+        rule: &'static str,
+        span: Span,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
         self.add(Severity::Error, rule, span, message.into())
     }
 
-    pub fn warning(&mut self, rule: &'static str, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+    pub fn warning(
+        &mut self,
+        rule: &'static str,
+        span: Span,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
         self.add(Severity::Warning, rule, span, message.into())
     }
 
@@ -107,17 +117,24 @@ impl Report {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|found| found.severity == Severity::Error)
+        self.diagnostics
+            .iter()
+            .any(|found| found.severity == Severity::Error)
     }
 
     /// For a rule that would only echo one of these.
     pub fn has_any(&self, rules: &[&str]) -> bool {
-        self.diagnostics.iter().any(|found| rules.contains(&found.rule))
+        self.diagnostics
+            .iter()
+            .any(|found| rules.contains(&found.rule))
     }
 
     /// Where these rules have reported, in order.
     pub fn places_of(&self, rules: &[&str]) -> Vec<Span> {
-        let found = self.diagnostics().into_iter().filter(|found| rules.contains(&found.rule));
+        let found = self
+            .diagnostics()
+            .into_iter()
+            .filter(|found| rules.contains(&found.rule));
         found.map(|found| found.span).collect()
     }
 
@@ -128,14 +145,31 @@ impl Report {
 
     /// The findings in reading order. A mistake under an anchor is found at every alias, and listed once.
     pub fn diagnostics(&self) -> Vec<&Diagnostic> {
-        let mut sorted: Vec<_> = self.diagnostics.iter().filter(|found| !self.is_allowed(found)).collect();
+        let mut sorted: Vec<_> = self
+            .diagnostics
+            .iter()
+            .filter(|found| !self.is_allowed(found))
+            .collect();
         sorted.sort_by_key(|found| (found.span, found.rule, &found.message));
         sorted.dedup();
         sorted
     }
 
-    pub fn add(&mut self, severity: Severity, rule: &'static str, span: Span, message: String) -> &mut Diagnostic {
-        self.diagnostics.push_mut(Diagnostic { rule, severity, span, message, hint: None, related: None })
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        rule: &'static str,
+        span: Span,
+        message: String,
+    ) -> &mut Diagnostic {
+        self.diagnostics.push_mut(Diagnostic {
+            rule,
+            severity,
+            span,
+            message,
+            hint: None,
+            related: None,
+        })
     }
 }
 
@@ -159,5 +193,9 @@ pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// `a`, `b`, `c`: names as they stand in a message.
 pub fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    names
+        .into_iter()
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -52,7 +52,10 @@ impl Report {
     }
 
     fn render_all(&self, renderer: &Renderer) -> String {
-        self.diagnostics().into_iter().map(|found| self.render(found, renderer) + "\n\n").collect()
+        self.diagnostics()
+            .into_iter()
+            .map(|found| self.render(found, renderer) + "\n\n")
+            .collect()
     }
 
     fn render(&self, found: &Diagnostic, renderer: &Renderer) -> String {
@@ -60,7 +63,9 @@ impl Report {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let related = found.related.map(|(span, label)| (span, AnnotationKind::Context, Some(label)));
+        let related = found
+            .related
+            .map(|(span, label)| (span, AnnotationKind::Context, Some(label)));
         let places = std::iter::once((found.span, AnnotationKind::Primary, None)).chain(related);
         let group = level
             .primary_title(&found.message)
@@ -70,7 +75,12 @@ impl Report {
         renderer.render(&[group])
     }
 
-    fn excerpt(&self, span: Span, kind: AnnotationKind, label: Option<&'static str>) -> annotate_snippets::Element<'_> {
+    fn excerpt(
+        &self,
+        span: Span,
+        kind: AnnotationKind,
+        label: Option<&'static str>,
+    ) -> annotate_snippets::Element<'_> {
         let file = self.file(span.file);
         let path = file.path.to_string_lossy();
         let line = file.line_at(span.start);
@@ -78,10 +88,20 @@ impl Report {
             let (line, column) = file.position(span.start);
             return Origin::path(path).line(line).char_column(column).into();
         }
-        let secrets = self.secrets.iter().copied().filter(|secret| secret.file == span.file);
+        let secrets = self
+            .secrets
+            .iter()
+            .copied()
+            .filter(|secret| secret.file == span.file);
         let text = conceal::masked(&line, secrets);
         let within = |offset: usize| text.floor_char_boundary(offset - line.start);
-        let annotation = kind.span(within(span.start)..within(span.end.max(span.start))).label(label);
-        Snippet::<Annotation>::source(text).path(path).line_start(line.number).annotation(annotation).into()
+        let annotation = kind
+            .span(within(span.start)..within(span.end.max(span.start)))
+            .label(label);
+        Snippet::<Annotation>::source(text)
+            .path(path)
+            .line_start(line.number)
+            .annotation(annotation)
+            .into()
     }
 }

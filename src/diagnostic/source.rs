@@ -17,7 +17,11 @@ pub struct Span {
 
 impl FileId {
     pub fn span(self, range: Range<usize>) -> Span {
-        Span { file: self, start: range.start, end: range.end }
+        Span {
+            file: self,
+            start: range.start,
+            end: range.end,
+        }
     }
 }
 
@@ -63,7 +67,11 @@ pub(super) struct Line<'a> {
 
 impl SourceFile {
     pub(super) fn new(path: PathBuf, text: &str) -> Self {
-        Self { path, text: text.into(), line_starts: OnceLock::new() }
+        Self {
+            path,
+            text: text.into(),
+            line_starts: OnceLock::new(),
+        }
     }
 
     /// The folder that paths written in this file are relative to.
@@ -86,7 +94,11 @@ impl SourceFile {
         let number = starts.partition_point(|start| *start <= offset);
         let start = starts[number - 1];
         let end = starts.get(number).map_or(self.text.len(), |next| next - 1);
-        Line { number, start, text: &self.text[start..end] }
+        Line {
+            number,
+            start,
+            text: &self.text[start..end],
+        }
     }
 
     /// The first place within `span` where `word` stands by itself, and is no `:parameter`.
@@ -94,11 +106,19 @@ impl SourceFile {
         let text = self.text.get(span.start..span.end)?;
         let is_letter = |c: char| c.is_alphanumeric() || c == '_';
         let stands_alone = |at: &usize| {
-            !text[..*at].ends_with(|c| is_letter(c) || c == ':') && !text[at + word.len()..].starts_with(is_letter)
+            !text[..*at].ends_with(|c| is_letter(c) || c == ':')
+                && !text[at + word.len()..].starts_with(is_letter)
         };
         let (folded, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
-        let at = folded.match_indices(&word).map(|(at, _)| at).find(stands_alone).filter(|_| !word.is_empty())?;
-        Some(span.file.span(span.start + at..span.start + at + word.len()))
+        let at = folded
+            .match_indices(&word)
+            .map(|(at, _)| at)
+            .find(stands_alone)
+            .filter(|_| !word.is_empty())?;
+        Some(
+            span.file
+                .span(span.start + at..span.start + at + word.len()),
+        )
     }
 
     /// Where `part` of a scalar's value stands in the file.
@@ -109,9 +129,15 @@ impl SourceFile {
         let Span { file, start, end } = scalar.span;
         let mut source = self.text.get(start..end).unwrap_or_default().char_indices();
         let mut found: Option<Range<usize>> = None;
-        let visible = scalar.char_indices().filter(|(_, character)| !character.is_whitespace());
-        for (offset, character) in visible.take_while(|(offset, _)| *offset < part.end.max(part.start + 1)) {
-            let Some((at, _)) = source.find(|(_, written)| *written == character) else { break };
+        let visible = scalar
+            .char_indices()
+            .filter(|(_, character)| !character.is_whitespace());
+        for (offset, character) in
+            visible.take_while(|(offset, _)| *offset < part.end.max(part.start + 1))
+        {
+            let Some((at, _)) = source.find(|(_, written)| *written == character) else {
+                break;
+            };
             if offset >= part.start {
                 found.get_or_insert(start + at..0).end = start + at + character.len_utf8();
             }

@@ -10,17 +10,27 @@ const WITH_A_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "i
 pub fn map_schema() -> Value {
     let mut sections: Map<String, Value> =
         serde_yaml::from_str(include_str!("map_schema.yaml")).expect("it is valid YAML");
-    for keyword in
-        SCHEMA_KEYWORDS.iter().filter(|keyword| sections["schema"].get(**keyword).is_none()).collect::<Vec<_>>()
+    for keyword in SCHEMA_KEYWORDS
+        .iter()
+        .filter(|keyword| sections["schema"].get(**keyword).is_none())
+        .collect::<Vec<_>>()
     {
         sections["schema"][keyword] = format!("any | The JSON Schema keyword {keyword}").into();
     }
     for (keyword, line) in sections["schema"].as_object().cloned().unwrap_or_default() {
         sections["param"][keyword] = line;
     }
-    let mut definitions: Map<_, _> = sections.iter().map(|(name, keys)| (name.clone(), section(name, keys))).collect();
+    let mut definitions: Map<_, _> = sections
+        .iter()
+        .map(|(name, keys)| (name.clone(), section(name, keys)))
+        .collect();
     let mut schema = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "A routegate route map" });
-    for (keyword, value) in definitions.shift_remove("map").iter().filter_map(Value::as_object).flatten() {
+    for (keyword, value) in definitions
+        .shift_remove("map")
+        .iter()
+        .filter_map(Value::as_object)
+        .flatten()
+    {
         schema[keyword] = value.clone();
     }
     schema["type"] = "object".into();
@@ -60,7 +70,9 @@ fn of_kind(kind: &str) -> Value {
         "text" => json!({ "type": ["string", "number", "boolean"] }),
         "version" => json!({ "enum": [1, "1", "1.0"] }),
         "count" => json!({ "type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$" }),
-        "flag" => json!({ "anyOf": [{ "type": "boolean" }, in_any_case("true false yes no on off")] }),
+        "flag" => {
+            json!({ "anyOf": [{ "type": "boolean" }, in_any_case("true false yes no on off")] })
+        }
         _ if let Some(item) = kind.strip_prefix("list of ").map(of_kind) => {
             let or_none = json!({ "anyOf": [item, { "type": "null" }] });
             json!({ "anyOf": [{ "type": "array", "items": or_none }, or_none] })
@@ -78,7 +90,11 @@ fn of_kind(kind: &str) -> Value {
 fn in_any_case(words: &str) -> Value {
     let piece = |letter: char| match letter {
         ' ' => "|".into(),
-        letter => format!("[{}{}]", letter.to_ascii_lowercase(), letter.to_ascii_uppercase()),
+        letter => format!(
+            "[{}{}]",
+            letter.to_ascii_lowercase(),
+            letter.to_ascii_uppercase()
+        ),
     };
     json!({ "type": "string", "pattern": format!("^({})$", words.chars().map(piece).collect::<String>()) })
 }

@@ -8,24 +8,35 @@ use crate::plan::{Builtin, Param, Route};
 
 /// `path` is the route's path as the document spells it.
 pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value> {
-    let placeholders = route.placeholders.iter().zip(path.split(['{', '}']).skip(1).step_by(2));
+    let placeholders = route
+        .placeholders
+        .iter()
+        .zip(path.split(['{', '}']).skip(1).step_by(2));
     let in_path = placeholders.map(|(index, name)| (&route.params[*index], name, "path"));
-    let elsewhere = route.params.iter().filter_map(|param| match param.place()? {
-        Place::Query => Some((param, param.name.as_str(), "query")),
-        Place::Header => Some((param, param.name.as_str(), "header")),
-        Place::Path | Place::Body | Place::WholeBody => None,
-    });
-    in_path.chain(elsewhere).map(|(param, name, place)| parameter(param, name, place, schemas)).collect()
+    let elsewhere = route
+        .params
+        .iter()
+        .filter_map(|param| match param.place()? {
+            Place::Query => Some((param, param.name.as_str(), "query")),
+            Place::Header => Some((param, param.name.as_str(), "header")),
+            Place::Path | Place::Body | Place::WholeBody => None,
+        });
+    in_path
+        .chain(elsewhere)
+        .map(|(param, name, place)| parameter(param, name, place, schemas))
+        .collect()
 }
 
 fn parameter(param: &Param, name: &str, place: &str, schemas: &mut Schemas) -> Value {
-    let mut parameter = json!({ "name": name, "in": place, "required": place == "path" || param.is_needed() });
+    let mut parameter =
+        json!({ "name": name, "in": place, "required": place == "path" || param.is_needed() });
     let written = &param.schema.json;
     if let Some(description) = written.get("description") {
         parameter["description"] = description.clone();
     }
     // Only a query string can repeat a name, and only for plain values. All else is sent as JSON text.
-    let is_plain_list = place == "query" && !matches!(written["items"]["type"].as_str(), Some("object" | "array"));
+    let is_plain_list =
+        place == "query" && !matches!(written["items"]["type"].as_str(), Some("object" | "array"));
     let schema = schemas.embed(&param.schema);
     if written["type"] == "object" || written["type"] == "array" && !is_plain_list {
         parameter["content"] = json!({ "application/json": { "schema": schema } });
@@ -36,18 +47,29 @@ fn parameter(param: &Param, name: &str, place: &str, schemas: &mut Schemas) -> V
 }
 
 pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
-    let placed = |place| route.params.iter().filter(move |param| param.place() == Some(place));
+    let placed = |place| {
+        route
+            .params
+            .iter()
+            .filter(move |param| param.place() == Some(place))
+    };
     let (schema, required) = if route.is(Builtin::Endpoint) {
-        (json!({ "type": "object", "description": "An MCP message, in JSON-RPC 2.0" }), true)
+        (
+            json!({ "type": "object", "description": "An MCP message, in JSON-RPC 2.0" }),
+            true,
+        )
     } else if let Some(whole) = placed(Place::WholeBody).next() {
         (schemas.embed(&whole.schema), whole.is_needed())
     } else {
         placed(Place::Body).next()?;
-        let properties: Map<_, _> =
-            placed(Place::Body).map(|param| (param.name.clone(), schemas.embed(&param.schema))).collect();
-        let needed: Vec<_> = placed(Place::Body).filter(|param| param.is_needed()).map(|param| &param.name).collect();
-        let schema =
-            json!({ "type": "object", "properties": properties, "required": needed, "additionalProperties": false });
+        let properties: Map<_, _> = placed(Place::Body)
+            .map(|param| (param.name.clone(), schemas.embed(&param.schema)))
+            .collect();
+        let needed: Vec<_> = placed(Place::Body)
+            .filter(|param| param.is_needed())
+            .map(|param| &param.name)
+            .collect();
+        let schema = json!({ "type": "object", "properties": properties, "required": needed, "additionalProperties": false });
         (schema, !needed.is_empty())
     };
     Some(json!({ "required": required, "content": { "application/json": { "schema": schema } } }))

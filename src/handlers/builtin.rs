@@ -30,34 +30,59 @@ const DEMO_ORDERS: [&str; 12] = [
 pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> {
     let snapshot = call.snapshot;
     let (status, body) = match builtin {
-        Builtin::Endpoint | Builtin::EndpointRefusal => return Err(Failure::MethodNotAllowed { allow: "POST".into() }),
-        Builtin::Health => {
-            (200, json!({ "status": "ok", "revision": snapshot.plan.revision, "stale": snapshot.is_stale() }))
+        Builtin::Endpoint | Builtin::EndpointRefusal => {
+            return Err(Failure::MethodNotAllowed {
+                allow: "POST".into(),
+            });
         }
+        Builtin::Health => (
+            200,
+            json!({ "status": "ok", "revision": snapshot.plan.revision, "stale": snapshot.is_stale() }),
+        ),
         Builtin::GateState => {
             let state = snapshot.gate();
-            (if state == GateState::Active { 200 } else { 503 }, json!({ "status": state.name() }))
+            (
+                if state == GateState::Active { 200 } else { 503 },
+                json!({ "status": state.name() }),
+            )
         }
-        Builtin::OpenApi => (200, export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights))),
+        Builtin::OpenApi => (
+            200,
+            export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights)),
+        ),
         Builtin::Metrics => {
             let page = Reply::json(metrics::exposition(snapshot));
-            return Ok(Reply { content_type: metrics::CONTENT_TYPE.into(), ..page }.into());
+            return Ok(Reply {
+                content_type: metrics::CONTENT_TYPE.into(),
+                ..page
+            }
+            .into());
         }
         Builtin::Build => (
             200,
             json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),
         ),
-        Builtin::DemoOrders => (200, json!({ "count": count_demo_orders(call), "demo": true })),
+        Builtin::DemoOrders => (
+            200,
+            json!({ "count": count_demo_orders(call), "demo": true }),
+        ),
         // Boxed, so that every other call does not carry the room that these need.
         Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
         Builtin::ConsoleTask(task) => return Box::pin(console::run(task, call)).await,
         // Its page is public, so the door serves it.
         Builtin::Console => return Ok(Reply::empty().into()),
     };
-    Ok(Reply { status, ..Reply::json(body.to_string()) }.into())
+    Ok(Reply {
+        status,
+        ..Reply::json(body.to_string())
+    }
+    .into())
 }
 
 fn count_demo_orders(call: &Call) -> usize {
     let [from, to] = ["date_from", "date_to"].map(|name| call.text(name));
-    DEMO_ORDERS.into_iter().filter(|day| from.is_none_or(|from| from <= *day) && to.is_none_or(|to| *day <= to)).count()
+    DEMO_ORDERS
+        .into_iter()
+        .filter(|day| from.is_none_or(|from| from <= *day) && to.is_none_or(|to| *day <= to))
+        .count()
 }

@@ -20,8 +20,14 @@ struct DataCall<'a> {
 pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
     let plan = &call.snapshot.plan;
     let data = plan.data.as_ref().ok_or(Failure::NoRoute)?;
-    let (own, rights) =
-        (DataCall { call, data, database: &call.snapshot.databases[data.database] }, &call.caller.rights);
+    let (own, rights) = (
+        DataCall {
+            call,
+            data,
+            database: &call.snapshot.databases[data.database],
+        },
+        &call.caller.rights,
+    );
     let reply = match tool {
         DataTool::Query => own.query().await?,
         DataTool::GetEventLog => event_log::read(call, data).await?,
@@ -36,7 +42,9 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
         DataTool::GetMetadata => own.describe().await?,
         DataTool::Undo => return own.undo().await,
         // The pipeline runs the route of each that exists.
-        DataTool::CallExportFunction | DataTool::CallExportProcedure => return Err(own.unknown_name(tool)),
+        DataTool::CallExportFunction | DataTool::CallExportProcedure => {
+            return Err(own.unknown_name(tool));
+        }
         _ => return own.on_object(tool).await,
     };
     Ok(reply.into())
@@ -46,21 +54,48 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
 ///
 /// It must be the same as that version in the object's history, which applies today's `scope` and `hide`.
 pub async fn may_be_shown_again(call: &Call<'_>, reply: &Reply) -> Result<bool, Failure> {
-    let Some(data) = call.snapshot.plan.data.as_ref().filter(|_| call.route.data_tool().is_some()) else {
+    let Some(data) = call
+        .snapshot
+        .plan
+        .data
+        .as_ref()
+        .filter(|_| call.route.data_tool().is_some())
+    else {
         return Ok(true);
     };
-    let own = DataCall { call, data, database: &call.snapshot.databases[data.database] };
+    let own = DataCall {
+        call,
+        data,
+        database: &call.snapshot.databases[data.database],
+    };
     // Only an undo names no object.
-    let Some(index) = data.position(own.name()) else { return Ok(call.route.id == data.undo) };
+    let Some(index) = data.position(own.name()) else {
+        return Ok(call.route.id == data.undo);
+    };
     let layout = &data.objects[index].layout;
     if layout.scope.is_empty() && layout.hide.is_empty() {
         return Ok(true);
     }
     let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-    let Some(next) = answer["version"].as_i64().and_then(|version| version.checked_add(1)) else { return Ok(false) };
+    let Some(next) = answer["version"]
+        .as_i64()
+        .and_then(|version| version.checked_add(1))
+    else {
+        return Ok(false);
+    };
     let model = own.model().await?;
-    let mut session = Session::begin(&model, call.caller, own.database, Role::Reader, call.deadline).await?;
-    let history: Value = match session.list_history(&model.entities[index], &answer["id"], Some(next), 1).await {
+    let mut session = Session::begin(
+        &model,
+        call.caller,
+        own.database,
+        Role::Reader,
+        call.deadline,
+    )
+    .await?;
+    let history: Value = match session
+        .list_history(&model.entities[index], &answer["id"], Some(next), 1)
+        .await
+    {
         Ok(history) => serde_json::from_slice(&history.body).unwrap_or_default(),
         Err(Failure::Data(_) | Failure::InvalidArguments(_)) => return Ok(false),
         Err(failure) => return Err(failure),
@@ -72,13 +107,32 @@ pub async fn may_be_shown_again(call: &Call<'_>, reply: &Reply) -> Result<bool, 
 impl DataCall<'_> {
     async fn query(&self) -> Result<Reply, Failure> {
         let (call, model, no_params) = (self.call, self.model().await?, Map::new());
-        let (text, params) = (call.text("text").unwrap_or_default(), call.argument("params").as_object());
-        let job = data::query_job(&model, call.caller, text, params.unwrap_or(&no_params), call.deadline)?;
-        let job = Job { max_rows: call.limit(), max_bytes: call.limits.max_response, ..job };
+        let (text, params) = (
+            call.text("text").unwrap_or_default(),
+            call.argument("params").as_object(),
+        );
+        let job = data::query_job(
+            &model,
+            call.caller,
+            text,
+            params.unwrap_or(&no_params),
+            call.deadline,
+        )?;
+        let job = Job {
+            max_rows: call.limit(),
+            max_bytes: call.limits.max_response,
+            ..job
+        };
         // One query says nothing of how long the next will take, so none runs on the worker.
         let (answer, _) = self.database.run(job, &Arc::default()).await?;
-        let cut = answer.truncated.then_some(Cut::First { rows: call.limit(), can_raise: call.limit() < MAX_ROWS });
-        Ok(Reply { cut, ..Reply::json(answer.json) })
+        let cut = answer.truncated.then_some(Cut::First {
+            rows: call.limit(),
+            can_raise: call.limit() < MAX_ROWS,
+        });
+        Ok(Reply {
+            cut,
+            ..Reply::json(answer.json)
+        })
     }
 
     async fn describe(&self) -> Result<Reply, Failure> {
@@ -91,7 +145,9 @@ impl DataCall<'_> {
             None => {
                 let (index, model) = (self.object(DataTool::GetMetadata)?, self.model().await?);
                 let writing = Permission::Write(&self.data.objects[index]);
-                let may_write = plan.authorize(writing, self.call.snapshot.gate(), rights).is_ok();
+                let may_write = plan
+                    .authorize(writing, self.call.snapshot.gate(), rights)
+                    .is_ok();
                 model.describe(&model.entities[index], rights, may_write)
             }
         };
@@ -101,37 +157,67 @@ impl DataCall<'_> {
     async fn on_object(&self, tool: DataTool) -> Result<Handled, Failure> {
         let (index, model) = (self.object(tool)?, self.model().await?);
         let (entity, mut session) = (&model.entities[index], self.begin(&model).await?);
-        let reply =
-            self.perform(tool, entity, &mut session).await.map_err(|failure| model.concealed(entity, failure))?;
-        let effect =
-            if self.call.route.writes { Effect::Uncommitted(session.into_transaction()) } else { Effect::None };
+        let reply = self
+            .perform(tool, entity, &mut session)
+            .await
+            .map_err(|failure| model.concealed(entity, failure))?;
+        let effect = if self.call.route.writes {
+            Effect::Uncommitted(session.into_transaction())
+        } else {
+            Effect::None
+        };
         Ok(Handled { reply, effect })
     }
 
-    async fn perform(&self, tool: DataTool, entity: &Entity, session: &mut Session<'_>) -> Result<Reply, Failure> {
+    async fn perform(
+        &self,
+        tool: DataTool,
+        entity: &Entity,
+        session: &mut Session<'_>,
+    ) -> Result<Reply, Failure> {
         let (call, nothing) = (self.call, Map::new());
         let (id, version) = (call.argument("id"), call.argument("version").as_i64());
         let fields = |name| call.argument(name).as_object().unwrap_or(&nothing);
         let flag = |name| *call.argument(name) == true;
         match tool {
             DataTool::ListObjectHistory => {
-                session.list_history(entity, id, call.argument("before").as_i64(), call.limit()).await
+                session
+                    .list_history(entity, id, call.argument("before").as_i64(), call.limit())
+                    .await
             }
             DataTool::PostObject => session.post_object(entity, fields("data")).await,
-            DataTool::PutObject => session.put_object(entity, id, fields("data"), version).await,
+            DataTool::PutObject => {
+                session
+                    .put_object(entity, id, fields("data"), version)
+                    .await
+            }
             DataTool::SetDeletionMark => session.set_deletion_mark(entity, id, flag("mark")).await,
-            DataTool::SetDocumentPosted => session.set_document_posted(entity, id, flag("posted")).await,
-            DataTool::WriteInformationRegister => session.write_record(entity, fields("record"), flag("delete")).await,
+            DataTool::SetDocumentPosted => {
+                session
+                    .set_document_posted(entity, id, flag("posted"))
+                    .await
+            }
+            DataTool::WriteInformationRegister => {
+                session
+                    .write_record(entity, fields("record"), flag("delete"))
+                    .await
+            }
             DataTool::SetConstant => session.set_constant(entity, call.argument("value")).await,
-            DataTool::RestoreObjectVersion => session.restore_version(entity, id, version.unwrap_or_default()).await,
+            DataTool::RestoreObjectVersion => {
+                session
+                    .restore_version(entity, id, version.unwrap_or_default())
+                    .await
+            }
             _ => session.get_object(entity, id).await,
         }
     }
 
     async fn undo(&self) -> Result<Handled, Failure> {
         let (call, model) = (self.call, self.model().await?);
-        let (user, since) =
-            (call.text("user").unwrap_or_default(), event_log::time(call, "since")?.unwrap_or_default());
+        let (user, since) = (
+            call.text("user").unwrap_or_default(),
+            event_log::time(call, "since")?.unwrap_or_default(),
+        );
         let unversioned = event_log::unversioned_writes(call, user, since).await?;
         let mut session = self.begin(&model).await?;
         let plan = &call.snapshot.plan;
@@ -141,37 +227,73 @@ impl DataCall<'_> {
         steps.extend(unversioned);
         steps.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
 
-        let apply = *call.argument("apply") == true && call.text("previewed").is_none_or(|seen| seen == fingerprint);
-        let summary = Some(if apply { format!("{undone} undone") } else { "a preview".into() });
+        let apply = *call.argument("apply") == true
+            && call
+                .text("previewed")
+                .is_none_or(|seen| seen == fingerprint);
+        let summary = Some(if apply {
+            format!("{undone} undone")
+        } else {
+            "a preview".into()
+        });
         let reply = Reply {
             summary,
-            ..Reply::json(json!({ "applied": apply, "rows": steps, "fingerprint": fingerprint }).to_string())
+            ..Reply::json(
+                json!({ "applied": apply, "rows": steps, "fingerprint": fingerprint }).to_string(),
+            )
         };
         Ok(Handled {
             reply,
-            effect: if apply { Effect::Uncommitted(session.into_transaction()) } else { Effect::None },
+            effect: if apply {
+                Effect::Uncommitted(session.into_transaction())
+            } else {
+                Effect::None
+            },
         })
     }
 
     /// The index of the object that `name` names. The pipeline has checked its requirements.
     fn object(&self, tool: DataTool) -> Result<usize, Failure> {
-        self.data.position(self.name()).ok_or_else(|| self.unknown_name(tool))
+        self.data
+            .position(self.name())
+            .ok_or_else(|| self.unknown_name(tool))
     }
 
     /// It suggests only what `listMetadata` would show.
     fn unknown_name(&self, tool: DataTool) -> Failure {
         let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
-        let objects =
-            self.data.objects.iter().filter(|object| object.is_readable(rights)).map(|object| object.name.as_str());
-        let callable = self.data.exports.iter().filter(|export| plan.route(export.route).allows(rights));
-        if let Some(export) = callable.clone().find(|export| *export.name == self.name() && export.tool != tool) {
-            return Refusal::OtherTool { name: export.name.value.clone(), tool: export.tool.name() }.into();
+        let objects = self
+            .data
+            .objects
+            .iter()
+            .filter(|object| object.is_readable(rights))
+            .map(|object| object.name.as_str());
+        let callable = self
+            .data
+            .exports
+            .iter()
+            .filter(|export| plan.route(export.route).allows(rights));
+        if let Some(export) = callable
+            .clone()
+            .find(|export| *export.name == self.name() && export.tool != tool)
+        {
+            return Refusal::OtherTool {
+                name: export.name.value.clone(),
+                tool: export.tool.name(),
+            }
+            .into();
         }
         let names = objects.chain(callable.map(|export| export.name.as_str()));
-        let lacks_its_kind =
-            |name: &&str| name.split_once('.').is_some_and(|(_, own)| nearest(self.name(), [own]).is_some());
-        let nearest = nearest(self.name(), names.clone()).or_else(|| names.clone().find(lacks_its_kind));
-        Refusal::UnknownName { nearest: nearest.map(str::to_owned) }.into()
+        let lacks_its_kind = |name: &&str| {
+            name.split_once('.')
+                .is_some_and(|(_, own)| nearest(self.name(), [own]).is_some())
+        };
+        let nearest =
+            nearest(self.name(), names.clone()).or_else(|| names.clone().find(lacks_its_kind));
+        Refusal::UnknownName {
+            nearest: nearest.map(str::to_owned),
+        }
+        .into()
     }
 
     fn name(&self) -> &str {
@@ -180,11 +302,29 @@ impl DataCall<'_> {
 
     async fn model(&self) -> Result<Arc<Model>, Failure> {
         let snapshot = self.call.snapshot;
-        self.call.deadline.bound(snapshot.data_model.get(&snapshot.plan, self.data, self.database)).await
+        self.call
+            .deadline
+            .bound(
+                snapshot
+                    .data_model
+                    .get(&snapshot.plan, self.data, self.database),
+            )
+            .await
     }
 
     async fn begin<'s>(&'s self, model: &'s Model) -> Result<Session<'s>, Failure> {
-        let role = if self.call.route.writes { Role::Writer } else { Role::Reader };
-        Session::begin(model, self.call.caller, self.database, role, self.call.deadline).await
+        let role = if self.call.route.writes {
+            Role::Writer
+        } else {
+            Role::Reader
+        };
+        Session::begin(
+            model,
+            self.call.caller,
+            self.database,
+            role,
+            self.call.deadline,
+        )
+        .await
     }
 }

@@ -16,14 +16,18 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// `getEventLog`.
 pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
-    let is_a_day = call.text("to").is_some_and(|to| Date::strptime("%Y-%m-%d", to).is_ok());
+    let is_a_day = call
+        .text("to")
+        .is_some_and(|to| Date::strptime("%Y-%m-%d", to).is_ok());
     let mut filter = Filter {
         user: text("user"),
         since: time(call, "from")?.unwrap_or_default(),
         until: time(call, "to")?.map(|to| if is_a_day { to + micros(DAY) - 1 } else { to }),
         level: text("level"),
         event: text("event"),
-        subject: call.text("metadata").map(|name| data.subject(name).unwrap_or(name).to_owned()),
+        subject: call
+            .text("metadata")
+            .map(|name| data.subject(name).unwrap_or(name).to_owned()),
         comment: text("comment"),
         ..Filter::default()
     };
@@ -31,34 +35,66 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
         return Err(Failure::invalid("to", Problem::Before("from".into())));
     }
     restrict(&mut filter, call.caller)?;
-    if call.text("user").is_some_and(|user| filter.user.as_deref() != Some(user)) {
+    if call
+        .text("user")
+        .is_some_and(|user| filter.user.as_deref() != Some(user))
+    {
         return Ok(Reply::rows(Vec::new(), None));
     }
     let (state, limit) = (&call.snapshot.state, call.limit());
     state.flush_journal().await?;
     let records = state.store().latest_records(&filter, limit + 1).await?;
-    let cut = (records.len() > limit).then_some(Cut::Latest { rows: limit, argument: "to" });
-    Ok(Reply::rows(records.iter().take(limit).rev().map(row).collect(), cut))
+    let cut = (records.len() > limit).then_some(Cut::Latest {
+        rows: limit,
+        argument: "to",
+    });
+    Ok(Reply::rows(
+        records.iter().take(limit).rev().map(row).collect(),
+        cut,
+    ))
 }
 
 /// The writes that `undo` can only list, in the form of its steps.
-pub async fn unversioned_writes(call: &Call<'_>, user: &str, since: i64) -> Result<Vec<Value>, Failure> {
+pub async fn unversioned_writes(
+    call: &Call<'_>,
+    user: &str,
+    since: i64,
+) -> Result<Vec<Value>, Failure> {
     let (plan, store) = (&call.snapshot.plan, call.snapshot.state.store());
-    let filter = Filter { user: Some(user.into()), since, only_writes: true, ..Filter::default() };
+    let filter = Filter {
+        user: Some(user.into()),
+        since,
+        only_writes: true,
+        ..Filter::default()
+    };
     let language = plan.project.language;
-    let made = phrase!(language, "It has no versions: take it back by hand.", "У неё нет версий: отмените её вручную.");
+    let made = phrase!(
+        language,
+        "It has no versions: take it back by hand.",
+        "У неё нет версий: отмените её вручную."
+    );
     let unknown = phrase!(
         language,
         "It may have been made, and has no versions: check, and take it back by hand.",
         "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
     );
     let is_listed = |record: &&Record| {
-        record.write_outcome.is_some_and(WriteOutcome::may_have_changed_data)
+        record
+            .write_outcome
+            .is_some_and(WriteOutcome::may_have_changed_data)
             && reversal_of(record, plan) == Reversal::Manual
     };
     let step = |record: &Record| {
-        let reason = if record.write_outcome == Some(WriteOutcome::Made) { &made } else { &unknown };
-        let reason = if record.outcome == OK { reason.clone() } else { format!("{}. {reason}", record.outcome) };
+        let reason = if record.write_outcome == Some(WriteOutcome::Made) {
+            &made
+        } else {
+            &unknown
+        };
+        let reason = if record.outcome == OK {
+            reason.clone()
+        } else {
+            format!("{}. {reason}", record.outcome)
+        };
         json!({
             "time": iso_time(record.time),
             "event": record.event,
@@ -88,19 +124,25 @@ pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
 }
 
 pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
-    call.text(argument).map(|text| moment(text).ok_or_else(|| Failure::invalid(argument, Problem::Time))).transpose()
+    call.text(argument)
+        .map(|text| moment(text).ok_or_else(|| Failure::invalid(argument, Problem::Time)))
+        .transpose()
 }
 
 /// What takes back a write by this route.
 pub fn reversal(plan: &Plan, route: &Route) -> Reversal {
     let is_function = || {
         let mut exports = plan.data.iter().flat_map(|data| &data.exports);
-        exports.any(|export| export.route == route.id && export.tool == DataTool::CallExportFunction)
+        exports
+            .any(|export| export.route == route.id && export.tool == DataTool::CallExportFunction)
     };
-    let only_queries = |statement: &Statement| statement.only_queries && statement.after_writing_tables.is_none();
+    let only_queries =
+        |statement: &Statement| statement.only_queries && statement.after_writing_tables.is_none();
     match &route.handler {
         // A SELECT may call a function that writes, but one that is published as a function seldom does.
-        Handler::Sql(sql) if sql.statements.iter().all(only_queries) && is_function() => Reversal::NotNeeded,
+        Handler::Sql(sql) if sql.statements.iter().all(only_queries) && is_function() => {
+            Reversal::NotNeeded
+        }
         Handler::Sql(_) | Handler::Http(_) => Reversal::Manual,
         Handler::Builtin(Builtin::Data(_)) => Reversal::Versions,
         Handler::Builtin(_) | Handler::Nothing => Reversal::NotNeeded,
@@ -109,7 +151,12 @@ pub fn reversal(plan: &Plan, route: &Route) -> Reversal {
 
 /// A record of an earlier format does not say, so today's map does, if it still has the route.
 fn reversal_of(record: &Record, plan: &Plan) -> Reversal {
-    let by_map = || plan.routes.iter().find(|route| route.key == record.route).map(|route| reversal(plan, route));
+    let by_map = || {
+        plan.routes
+            .iter()
+            .find(|route| route.key == record.route)
+            .map(|route| reversal(plan, route))
+    };
     record.reversal.or_else(by_map).unwrap_or(Reversal::Manual)
 }
 

@@ -59,37 +59,52 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
 
 impl From<Reply> for Handled {
     fn from(reply: Reply) -> Self {
-        Self { reply, effect: Effect::None }
+        Self {
+            reply,
+            effect: Effect::None,
+        }
     }
 }
 
 impl<'a> Call<'a> {
     /// The same for two calls exactly when they are of one route with the same arguments.
     pub fn identity(&self) -> Value {
-        let mut arguments: Value =
-            self.route.given(&self.args).map(|(param, value)| (&param.name, value.clone())).collect();
+        let mut arguments: Value = self
+            .route
+            .given(&self.args)
+            .map(|(param, value)| (&param.name, value.clone()))
+            .collect();
         arguments.sort_all_objects();
         json!([self.route.key, arguments])
     }
 
     /// The business object that its tool works on. Nothing for another route, or a name that is no object's.
     pub fn object(&self) -> Option<&'a Object> {
-        self.route.data_tool().filter(|tool| tool.names_an_object())?;
+        self.route
+            .data_tool()
+            .filter(|tool| tool.names_an_object())?;
         let data = self.snapshot.plan.data.as_ref()?;
         Some(&data.objects[data.position(self.text("name")?)?])
     }
 
     /// Null if it is absent.
     fn argument(&self, name: &str) -> &Value {
-        self.route.argument(&self.args, name).unwrap_or(&Value::Null)
+        self.route
+            .argument(&self.args, name)
+            .unwrap_or(&Value::Null)
     }
 
     /// Nothing if it is absent or blank.
     fn text(&self, name: &str) -> Option<&str> {
-        self.argument(name).as_str().map(str::trim).filter(|text| !text.is_empty())
+        self.argument(name)
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
     }
 
     fn limit(&self) -> usize {
-        self.argument("limit").as_u64().map_or(DEFAULT_ROWS, |limit| limit as usize)
+        self.argument("limit")
+            .as_u64()
+            .map_or(DEFAULT_ROWS, |limit| limit as usize)
     }
 }

@@ -18,7 +18,8 @@ use crate::backends::MOST_CONNECTIONS;
 use crate::call::{Bounded, Failure, Reply, is_json};
 use crate::plan::{Handler, Pattern, Template};
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// A thread keeps its turn to the end, even if its caller has left.
 static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 /// For those that keep a transaction open, and so must not wait behind the others.
@@ -41,18 +42,32 @@ pub struct Renderer<'a> {
 impl<'a> Renderer<'a> {
     pub fn for_request(call: &'a Call) -> Self {
         let (scope, texts, asked, postponed) = Default::default();
-        Self { call, result: None, scope, room: Cell::new(call.limits.max_body), texts, asked, postponed }
+        Self {
+            call,
+            result: None,
+            scope,
+            room: Cell::new(call.limits.max_body),
+            texts,
+            asked,
+            postponed,
+        }
     }
 
     pub fn for_answer(call: &'a Call, result: &'a Reply) -> Self {
-        Self { result: Some(result), room: Cell::new(call.limits.max_response), ..Self::for_request(call) }
+        Self {
+            result: Some(result),
+            room: Cell::new(call.limits.max_response),
+            ..Self::for_request(call)
+        }
     }
 
     /// Runs `make`, and again after each template that had to be postponed.
     pub async fn fill<T>(self, make: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
         loop {
             let made = make(&self);
-            let Some(template) = self.postponed.take() else { return made };
+            let Some(template) = self.postponed.take() else {
+                return made;
+            };
             let (rendered, out) = Box::pin(self.render_aside(template)).await?;
             self.keep(rendered, out)?;
             self.asked.set(0);
@@ -74,13 +89,19 @@ impl<'a> Renderer<'a> {
             Pattern::Argument(index) => return Ok(self.call.args.given(*index).cloned()),
             Pattern::Json(template) => parse(&self.render(template)?)?,
             Pattern::Text(template) => self.render(template)?.into(),
-            Pattern::List(items) => {
-                items.iter().filter_map(|item| self.value(item).transpose()).collect::<Result<_, _>>()?
-            }
+            Pattern::List(items) => items
+                .iter()
+                .filter_map(|item| self.value(item).transpose())
+                .collect::<Result<_, _>>()?,
             Pattern::Object(members) => {
-                let member =
-                    |(name, value): &(String, Pattern)| Ok(self.value(value)?.map(|value| (name.clone(), value)));
-                members.iter().map(member).filter_map(Result::transpose).collect::<Result<_, Failure>>()?
+                let member = |(name, value): &(String, Pattern)| {
+                    Ok(self.value(value)?.map(|value| (name.clone(), value)))
+                };
+                members
+                    .iter()
+                    .map(member)
+                    .filter_map(Result::transpose)
+                    .collect::<Result<_, Failure>>()?
             }
         }))
     }
@@ -99,29 +120,60 @@ impl<'a> Renderer<'a> {
         Ok(self.texts.borrow()[index].clone())
     }
 
-    async fn render_aside(&self, template: Template) -> Result<(Result<(), minijinja::Error>, Bounded), Failure> {
-        let Call { snapshot, route, sender, deadline, .. } = *self.call;
+    async fn render_aside(
+        &self,
+        template: Template,
+    ) -> Result<(Result<(), minijinja::Error>, Bounded), Failure> {
+        let Call {
+            snapshot,
+            route,
+            sender,
+            deadline,
+            ..
+        } = *self.call;
         let (threads, _place) = match route.handler {
-            Handler::Sql(_) | Handler::Builtin(_) if route.writes && self.result.is_some() => (&URGENT_THREADS, None),
-            _ => (&*THREADS, Some(snapshot.state.renderings.enter(sender, CORES.div_ceil(2), deadline).await?)),
+            Handler::Sql(_) | Handler::Builtin(_) if route.writes && self.result.is_some() => {
+                (&URGENT_THREADS, None)
+            }
+            _ => (
+                &*THREADS,
+                Some(
+                    snapshot
+                        .state
+                        .renderings
+                        .enter(sender, CORES.div_ceil(2), deadline)
+                        .await?,
+                ),
+            ),
         };
-        let (scope, mut out) = (self.scope.get_or_init(|| self.scope()).clone(), Bounded::new(self.room.get()));
+        let (scope, mut out) = (
+            self.scope.get_or_init(|| self.scope()).clone(),
+            Bounded::new(self.room.get()),
+        );
         let work = async {
             let turn = threads.acquire().await.map_err(Failure::internal)?;
             let render = move || ((template.render(&scope, &mut out), out), drop(turn)).0;
-            tokio::task::spawn_blocking(render).await.map_err(Failure::internal)
+            tokio::task::spawn_blocking(render)
+                .await
+                .map_err(Failure::internal)
         };
         deadline.bound(work).await
     }
 
     fn keep(&self, rendered: Result<(), minijinja::Error>, out: Bounded) -> Result<(), Failure> {
-        let Call { limits, deadline, .. } = *self.call;
+        let Call {
+            limits, deadline, ..
+        } = *self.call;
         self.room.set(self.room.get() - out.bytes.len());
         let text = match (rendered, self.result) {
             _ if deadline.has_passed() => Err(deadline.failure()),
             (Ok(()), _) => String::from_utf8(out.bytes).map_err(Failure::internal),
-            (Err(_), Some(_)) if out.has_overflowed => Err(Failure::AnswerTooLarge { limit: limits.max_response }),
-            (Err(_), None) if out.has_overflowed => Err(Failure::BodyTooLarge { limit: limits.max_body }),
+            (Err(_), Some(_)) if out.has_overflowed => Err(Failure::AnswerTooLarge {
+                limit: limits.max_response,
+            }),
+            (Err(_), None) if out.has_overflowed => Err(Failure::BodyTooLarge {
+                limit: limits.max_body,
+            }),
             (Err(error), _) => Err(Failure::internal(error)),
         };
         text.map(|text| self.texts.borrow_mut().push(text))
@@ -129,7 +181,13 @@ impl<'a> Renderer<'a> {
 
     /// The names that a template sees.
     fn scope(&self) -> minijinja::Value {
-        let Call { snapshot, route, caller, args, .. } = self.call;
+        let Call {
+            snapshot,
+            route,
+            caller,
+            args,
+            ..
+        } = self.call;
         let project = &snapshot.plan.project;
         let names = route.params.iter().map(|param| param.name.as_str());
         context! {
@@ -143,7 +201,8 @@ impl<'a> Renderer<'a> {
 
 /// JSON as its value, any other body as its text, and no body as `none`.
 fn readable(result: &Reply) -> minijinja::Value {
-    let may_be_json = is_json(&result.content_type) || matches!(result.body.first(), Some(b'{' | b'['));
+    let may_be_json =
+        is_json(&result.content_type) || matches!(result.body.first(), Some(b'{' | b'['));
     match may_be_json.then(|| serde_json::from_slice(&result.body)) {
         _ if result.body.is_empty() => ().into(),
         Some(Ok(value)) => value,
@@ -161,6 +220,8 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
 
 /// An included template's error comes wrapped.
 fn is_out_of_fuel(error: &(dyn Error + 'static)) -> bool {
-    error.downcast_ref::<minijinja::Error>().is_some_and(|error| error.kind() == ErrorKind::OutOfFuel)
+    error
+        .downcast_ref::<minijinja::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::OutOfFuel)
         || error.source().is_some_and(is_out_of_fuel)
 }

@@ -13,17 +13,29 @@ use crate::plan::{Body, Item, ItemSource, Template};
 const NO_CONTENT: u16 = 204;
 
 pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
-    let Some(respond) = &call.route.respond else { return Ok(result) };
+    let Some(respond) = &call.route.respond else {
+        return Ok(result);
+    };
     let body = match &respond.body {
         Some(body) => {
-            Box::pin(Renderer::for_answer(call, &result).fill(|renderer| fill(body, renderer, &result))).await?
+            Box::pin(
+                Renderer::for_answer(call, &result).fill(|renderer| fill(body, renderer, &result)),
+            )
+            .await?
         }
         None => result.body.clone(),
     };
-    let own_status = if result.status == NO_CONTENT && !body.is_empty() { 200 } else { result.status };
+    let own_status = if result.status == NO_CONTENT && !body.is_empty() {
+        200
+    } else {
+        result.status
+    };
     Ok(Reply {
         status: respond.status.unwrap_or(own_status),
-        content_type: respond.content_type.clone().map_or(result.content_type, Into::into),
+        content_type: respond
+            .content_type
+            .clone()
+            .map_or(result.content_type, Into::into),
         body,
         ..result
     })
@@ -33,7 +45,11 @@ fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failu
     Ok(match body {
         Body::File(contents) => contents.clone(),
         Body::Template(template) => renderer.text(template)?.into(),
-        Body::Json(pattern) => renderer.value(pattern)?.unwrap_or_default().to_string().into(),
+        Body::Json(pattern) => renderer
+            .value(pattern)?
+            .unwrap_or_default()
+            .to_string()
+            .into(),
         Body::Items { key, items } => {
             let items: Value = items
                 .iter()
@@ -55,12 +71,22 @@ fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Option<
                 return Ok(None);
             }
             let decoded = BASE64_STANDARD.decode(encoded);
-            decoded.map_err(|_| Failure::internal("the text of a `base64` item is not Base64"))?.into()
+            decoded
+                .map_err(|_| Failure::internal("the text of a `base64` item is not Base64"))?
+                .into()
         }
     };
-    let text = |template: &Option<Template>| template.as_ref().map(|template| renderer.text(template)).transpose();
+    let text = |template: &Option<Template>| {
+        template
+            .as_ref()
+            .map(|template| renderer.text(template))
+            .transpose()
+    };
     let content_type = text(&item.content_type)?;
-    let content = Content { bytes: &bytes, content_type: content_type.as_deref().unwrap_or(&result.content_type) };
+    let content = Content {
+        bytes: &bytes,
+        content_type: content_type.as_deref().unwrap_or(&result.content_type),
+    };
     let block = text(&item.uri)?
         .filter(|uri| !uri.is_empty())
         .map_or_else(|| content.block("item"), |uri| content.embedded(&uri));

@@ -13,42 +13,74 @@ const MOST_LISTED: usize = 30_000;
 pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
     check_lists(sql, call)?;
     let limit = match sql.shape {
-        Shape::Rows { limit: Some(index) } => call.args[index].as_u64().and_then(|limit| usize::try_from(limit).ok()),
+        Shape::Rows { limit: Some(index) } => call.args[index]
+            .as_u64()
+            .and_then(|limit| usize::try_from(limit).ok()),
         _ => None,
     };
     let max_rows = limit.unwrap_or(MAX_ROWS);
     let job = Job {
         sql: sql.clone(),
         args: call.args.clone(),
-        role: if call.route.writes { Role::Writer } else { Role::Reader },
+        role: if call.route.writes {
+            Role::Writer
+        } else {
+            Role::Reader
+        },
         author: Author::Map,
         max_rows,
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
     let database = &call.snapshot.databases[sql.database];
-    let (answer, transaction) = database.run(job, &call.snapshot.paces[call.route.id]).await?;
-    let cut = answer.truncated.then_some(Cut::First { rows: max_rows, can_raise: max_rows < MAX_ROWS });
+    let (answer, transaction) = database
+        .run(job, &call.snapshot.paces[call.route.id])
+        .await?;
+    let cut = answer.truncated.then_some(Cut::First {
+        rows: max_rows,
+        can_raise: max_rows < MAX_ROWS,
+    });
     Ok(Handled {
-        reply: Reply { cut, summary: summary(sql, &answer.affected), ..Reply::json(answer.json) },
+        reply: Reply {
+            cut,
+            summary: summary(sql, &answer.affected),
+            ..Reply::json(answer.json)
+        },
         effect: transaction.map_or(Effect::None, Effect::Uncommitted),
     })
 }
 
 /// Such as `rows changed: 1 in orders, 3 in order_lines`.
 fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
-    let writes = sql.statements.iter().filter(|statement| !statement.only_queries).zip(affected);
-    let counts = writes.filter_map(|(statement, count)| Some(format!("{count} in {}", statement.target.as_ref()?)));
-    counts.reduce(|all, next| format!("{all}, {next}")).map(|all| format!("rows changed: {all}"))
+    let writes = sql
+        .statements
+        .iter()
+        .filter(|statement| !statement.only_queries)
+        .zip(affected);
+    let counts = writes.filter_map(|(statement, count)| {
+        Some(format!("{count} in {}", statement.target.as_ref()?))
+    });
+    counts
+        .reduce(|all, next| format!("{all}, {next}"))
+        .map(|all| format!("rows changed: {all}"))
 }
 
 fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
     for statement in &sql.statements {
         let mut room = MOST_LISTED;
-        for slot in statement.slots.iter().filter(|slot| slot.usage == Usage::List) {
+        for slot in statement
+            .slots
+            .iter()
+            .filter(|slot| slot.usage == Usage::List)
+        {
             let items = call.args[slot.param].as_array().map_or(0, Vec::len);
-            let too_many = || Problem::Items { sign: "<=", limit: room as u64 };
-            room = room.checked_sub(items).ok_or_else(|| Failure::invalid(&slot.name, too_many()))?;
+            let too_many = || Problem::Items {
+                sign: "<=",
+                limit: room as u64,
+            };
+            room = room
+                .checked_sub(items)
+                .ok_or_else(|| Failure::invalid(&slot.name, too_many()))?;
         }
     }
     Ok(())

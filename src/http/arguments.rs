@@ -24,55 +24,100 @@ pub async fn read(
     for (index, value) in route.placeholders.iter().zip(placeholders) {
         arguments.push(text(route.params[*index].name.clone(), Place::Path, value)?);
     }
-    add_pairs(request.query_string().as_bytes(), Place::Query, &mut arguments)?;
-    for param in route.params.iter().filter(|param| param.place() == Some(Place::Header)) {
+    add_pairs(
+        request.query_string().as_bytes(),
+        Place::Query,
+        &mut arguments,
+    )?;
+    for param in route
+        .params
+        .iter()
+        .filter(|param| param.place() == Some(Place::Header))
+    {
         for value in request.headers().get_all(&param.name) {
-            arguments.push(text(param.name.clone(), Place::Header, value.as_bytes().to_vec())?);
+            arguments.push(text(
+                param.name.clone(),
+                Place::Header,
+                value.as_bytes().to_vec(),
+            )?);
         }
     }
-    let content_type = String::from_utf8_lossy(header(request, CONTENT_TYPE).unwrap_or_default()).to_ascii_lowercase();
-    add_body(route, &content_type, &body(request, payload, limits).await?, &mut arguments)?;
+    let content_type = String::from_utf8_lossy(header(request, CONTENT_TYPE).unwrap_or_default())
+        .to_ascii_lowercase();
+    add_body(
+        route,
+        &content_type,
+        &body(request, payload, limits).await?,
+        &mut arguments,
+    )?;
     Ok(arguments)
 }
 
 /// A body that declares too great a length is refused unread; one that stalls, at the timeout.
-pub async fn body(request: &HttpRequest, payload: Payload, limits: Limits) -> Result<Bytes, Failure> {
-    let too_large = || Failure::BodyTooLarge { limit: limits.max_body };
-    let declared = header(request, CONTENT_LENGTH).and_then(|length| str::from_utf8(length).ok()?.parse::<u64>().ok());
+pub async fn body(
+    request: &HttpRequest,
+    payload: Payload,
+    limits: Limits,
+) -> Result<Bytes, Failure> {
+    let too_large = || Failure::BodyTooLarge {
+        limit: limits.max_body,
+    };
+    let declared = header(request, CONTENT_LENGTH)
+        .and_then(|length| str::from_utf8(length).ok()?.parse::<u64>().ok());
     if declared.is_some_and(|length| length > limits.max_body as u64) {
         return Err(too_large());
     }
     let read = async {
-        let body = payload.to_bytes_limited(limits.max_body).await.map_err(|_| too_large())?;
+        let body = payload
+            .to_bytes_limited(limits.max_body)
+            .await
+            .map_err(|_| too_large())?;
         body.map_err(|_| Failure::invalid(BODY, Problem::Incomplete))
     };
     Deadline::after(limits.timeout).bound(read).await
 }
 
-fn add_body(route: &Route, content_type: &str, body: &[u8], arguments: &mut Vec<Argument>) -> Result<(), Failure> {
+fn add_body(
+    route: &Route,
+    content_type: &str,
+    body: &[u8],
+    arguments: &mut Vec<Argument>,
+) -> Result<(), Failure> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let Some(first) = body.trim_ascii_start().first() else { return Ok(()) };
+    let Some(first) = body.trim_ascii_start().first() else {
+        return Ok(());
+    };
     if content_type.starts_with("multipart/") {
         return Err(Failure::invalid(BODY, Problem::Multipart));
     }
     // `curl -d` calls everything a form, JSON included.
-    let is_form = content_type.starts_with("application/x-www-form-urlencoded") && !matches!(first, b'{' | b'[' | b'"');
+    let is_form = content_type.starts_with("application/x-www-form-urlencoded")
+        && !matches!(first, b'{' | b'[' | b'"');
     let json = || match are_all_exact(body) {
-        true => {
-            serde_json::from_slice(body).map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string())))
-        }
+        true => serde_json::from_slice(body)
+            .map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string()))),
         false => Err(Failure::invalid(BODY, Problem::Inexact)),
     };
-    let field = |place, (name, value)| Argument { name, place: Some(place), value: Given::Json(value) };
+    let field = |place, (name, value)| Argument {
+        name,
+        place: Some(place),
+        value: Given::Json(value),
+    };
 
-    match route.params.iter().find(|param| param.place() == Some(Place::WholeBody)) {
+    match route
+        .params
+        .iter()
+        .find(|param| param.place() == Some(Place::WholeBody))
+    {
         Some(whole) if is_form || content_type.starts_with("text/") => {
             arguments.push(text(whole.name.clone(), Place::WholeBody, body.to_vec())?);
         }
         Some(whole) => arguments.push(field(Place::WholeBody, (whole.name.clone(), json()?))),
         None if is_form => add_pairs(body, Place::Body, arguments)?,
         None => match json()? {
-            Value::Object(members) => arguments.extend(members.into_iter().map(|member| field(Place::Body, member))),
+            Value::Object(members) => {
+                arguments.extend(members.into_iter().map(|member| field(Place::Body, member)))
+            }
             _ => return Err(Failure::invalid(BODY, Problem::NotAnObject)),
         },
     }
@@ -82,10 +127,16 @@ fn add_body(route: &Route, content_type: &str, body: &[u8], arguments: &mut Vec<
 /// Not `form_urlencoded`, which would replace bad UTF-8 and let the damaged text be stored.
 fn add_pairs(encoded: &[u8], place: Place, arguments: &mut Vec<Argument>) -> Result<(), Failure> {
     let decode = |part: &[u8]| {
-        let spaced: Vec<u8> = part.iter().map(|byte| if *byte == b'+' { b' ' } else { *byte }).collect();
+        let spaced: Vec<u8> = part
+            .iter()
+            .map(|byte| if *byte == b'+' { b' ' } else { *byte })
+            .collect();
         percent_decode(&spaced).collect::<Vec<u8>>()
     };
-    for pair in encoded.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()) {
+    for pair in encoded
+        .split(|byte| *byte == b'&')
+        .filter(|pair| !pair.is_empty())
+    {
         let mut parts = pair.splitn(2, |byte| *byte == b'=').map(decode);
         let name = String::from_utf8_lossy(&parts.next().unwrap_or_default()).into_owned();
         arguments.push(text(name, place, parts.next().unwrap_or_default())?);
@@ -95,5 +146,9 @@ fn add_pairs(encoded: &[u8], place: Place, arguments: &mut Vec<Argument>) -> Res
 
 fn text(name: String, place: Place, value: Vec<u8>) -> Result<Argument, Failure> {
     let value = String::from_utf8(value).map_err(|_| Failure::invalid(&name, Problem::NotUtf8))?;
-    Ok(Argument { name, place: Some(place), value: Given::Text(value) })
+    Ok(Argument {
+        name,
+        place: Some(place),
+        value: Given::Text(value),
+    })
 }

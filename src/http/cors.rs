@@ -12,10 +12,10 @@ use crate::call::Place;
 use crate::plan::{Origin, Plan, RouteType};
 
 const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
-const MCP_HEADERS: &str = "MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
+const MCP_HEADERS: &str =
+    "MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
 const EXPOSED: &str = "WWW-Authenticate, Retry-After, X-Request-Id";
-const EXPOSED_WITH_MCP: &str =
-    "WWW-Authenticate, Retry-After, X-Request-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, Retry-After, X-Request-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
 /// Clients try GET and DELETE too, and must be let through to read their 405.
 const ENDPOINT_METHODS: &str = "POST, GET, DELETE";
 
@@ -27,7 +27,12 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    pub fn decide(plan: &Plan, origin: Origin, request: &HttpRequest, target: &Target) -> Option<Self> {
+    pub fn decide(
+        plan: &Plan,
+        origin: Origin,
+        request: &HttpRequest,
+        target: &Target,
+    ) -> Option<Self> {
         if matches!(origin, Origin::Absent | Origin::Foreign) {
             return None;
         }
@@ -40,30 +45,68 @@ impl Sharing {
         let is_mcp = routes.iter().any(|route| route.kind == RouteType::Mcp);
         let preflight = match target {
             Target::OtherMethods(all) if request.method() == "OPTIONS" => {
-                let arguments =
-                    routes.iter().flat_map(|route| &route.params).filter(|param| param.place() == Some(Place::Header));
-                let own = plan.cors.headers.iter().chain(arguments.map(|param| &param.name)).map(String::as_str);
+                let arguments = routes
+                    .iter()
+                    .flat_map(|route| &route.params)
+                    .filter(|param| param.place() == Some(Place::Header));
+                let own = plan
+                    .cors
+                    .headers
+                    .iter()
+                    .chain(arguments.map(|param| &param.name))
+                    .map(String::as_str);
                 let headers: Vec<_> = std::iter::once(COMMON_HEADERS)
                     .chain(is_mcp.then_some(MCP_HEADERS))
-                    .chain(routes.iter().any(|route| route.writes).then_some("Idempotency-Key"))
+                    .chain(
+                        routes
+                            .iter()
+                            .any(|route| route.writes)
+                            .then_some("Idempotency-Key"),
+                    )
                     .chain(own)
                     .collect();
-                Some((if at_endpoint { ENDPOINT_METHODS.into() } else { method_list(all) }, headers.join(", ")))
+                Some((
+                    if at_endpoint {
+                        ENDPOINT_METHODS.into()
+                    } else {
+                        method_list(all)
+                    },
+                    headers.join(", "),
+                ))
             }
-            _ if is_metadata && request.method() == "OPTIONS" => Some(("GET".into(), MCP_HEADERS.into())),
+            _ if is_metadata && request.method() == "OPTIONS" => {
+                Some(("GET".into(), MCP_HEADERS.into()))
+            }
             _ => None,
         };
         Some(Self { is_mcp, preflight })
     }
 }
 
-pub fn add_headers(plan: &Plan, sharing: Option<Sharing>, request: &HttpRequest, response: &mut HttpResponse) {
+pub fn add_headers(
+    plan: &Plan,
+    sharing: Option<Sharing>,
+    request: &HttpRequest,
+    response: &mut HttpResponse,
+) {
     if sharing.is_some() || !plan.cors.origins.is_empty() {
         set(response, VARY, "Origin");
     }
-    let (Some(sharing), Some(origin)) = (sharing, request.headers().get(ORIGIN)) else { return };
-    response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
-    set(response, ACCESS_CONTROL_EXPOSE_HEADERS, if sharing.is_mcp { EXPOSED_WITH_MCP } else { EXPOSED });
+    let (Some(sharing), Some(origin)) = (sharing, request.headers().get(ORIGIN)) else {
+        return;
+    };
+    response
+        .headers_mut()
+        .insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+    set(
+        response,
+        ACCESS_CONTROL_EXPOSE_HEADERS,
+        if sharing.is_mcp {
+            EXPOSED_WITH_MCP
+        } else {
+            EXPOSED
+        },
+    );
     if let Some((methods, headers)) = sharing.preflight {
         set(response, ACCESS_CONTROL_ALLOW_METHODS, methods);
         set(response, ACCESS_CONTROL_ALLOW_HEADERS, headers);

@@ -32,24 +32,42 @@ pub async fn serve<'a>(
         method: header(request, "mcp-method"),
         name: header(request, "mcp-name"),
     };
-    let client = mcp::Client { caller: &admitted.caller, choice: &choice, headers: Some(&headers) };
+    let client = mcp::Client {
+        caller: &admitted.caller,
+        choice: &choice,
+        headers: Some(&headers),
+    };
     Ok(match mcp::serve(cx, &client, &body).await? {
-        mcp::Response::Whole { status, body } if body.is_empty() => {
-            response::from_reply(Reply { status, ..Reply::empty() })
-        }
+        mcp::Response::Whole { status, body } if body.is_empty() => response::from_reply(Reply {
+            status,
+            ..Reply::empty()
+        }),
         mcp::Response::Whole { status, body } => {
             let (size, pieces) = (body.len() as u64, body.pieces().map(Ok::<_, Infallible>));
-            response::with_body(status, JSON, SizedStream::new(size, futures_util::stream::iter(pieces)))
+            response::with_body(
+                status,
+                JSON,
+                SizedStream::new(size, futures_util::stream::iter(pieces)),
+            )
         }
-        mcp::Response::Stream(subscription) => stream(subscription, Subscriber::of(request, site, cx.entry.address)),
+        mcp::Response::Stream(subscription) => stream(
+            subscription,
+            Subscriber::of(request, site, cx.entry.address),
+        ),
     })
 }
 
 /// For any method but POST.
 pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
     pipeline::admit(cx, route).await?;
-    let allow = if cx.origin == Origin::Absent { "POST" } else { "POST, OPTIONS" };
-    Err(Failure::MethodNotAllowed { allow: allow.into() })
+    let allow = if cx.origin == Origin::Absent {
+        "POST"
+    } else {
+        "POST, OPTIONS"
+    };
+    Err(Failure::MethodNotAllowed {
+        allow: allow.into(),
+    })
 }
 
 /// What let a stream's caller in, kept to try on each later snapshot.
@@ -62,27 +80,44 @@ struct Subscriber {
 
 impl Subscriber {
     fn of(request: &HttpRequest, site: &Site, address: Option<IpAddr>) -> Self {
-        let [authorization, origin] = [AUTHORIZATION, ORIGIN].map(|name| header(request, name).map(Box::from));
-        Self { site: site.clone(), authorization, origin, address }
+        let [authorization, origin] =
+            [AUTHORIZATION, ORIGIN].map(|name| header(request, name).map(Box::from));
+        Self {
+            site: site.clone(),
+            authorization,
+            origin,
+            address,
+        }
     }
 
     async fn admit(&self, snapshot: &Snapshot) -> Option<Arc<Caller>> {
-        let origin = self.site.judge_origin(&snapshot.plan, self.origin.as_deref());
+        let origin = self
+            .site
+            .judge_origin(&snapshot.plan, self.origin.as_deref());
         let mut cx = Context::new(snapshot, origin, self.authorization.as_deref());
         (cx.entry.address, cx.entry.is_silent) = (self.address, true);
-        pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?).await.ok()
+        pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?)
+            .await
+            .ok()
     }
 }
 
 fn stream(subscription: Box<Subscription>, subscriber: Subscriber) -> HttpResponse {
-    let events = futures_util::stream::unfold((subscription, subscriber), async |(mut subscription, subscriber)| {
-        let event =
-            match subscription.next(&subscriber.site.live, async |snapshot| subscriber.admit(snapshot).await).await? {
+    let events = futures_util::stream::unfold(
+        (subscription, subscriber),
+        async |(mut subscription, subscriber)| {
+            let event = match subscription
+                .next(&subscriber.site.live, async |snapshot| {
+                    subscriber.admit(snapshot).await
+                })
+                .await?
+            {
                 Event::Message(json) => [b"data: ", &json[..], b"\n\n"].concat().into(),
                 Event::Heartbeat => Bytes::from_static(b":\n\n"),
             };
-        Some((Ok::<_, Infallible>(event), (subscription, subscriber)))
-    });
+            Some((Ok::<_, Infallible>(event), (subscription, subscriber)))
+        },
+    );
     HttpResponse::Ok()
         .content_type("text/event-stream")
         .insert_header((CACHE_CONTROL, "no-cache"))

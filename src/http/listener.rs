@@ -33,15 +33,23 @@ pub struct Listener {
 impl Listener {
     pub fn resolve(address: &str) -> io::Result<Self> {
         let address = address.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
-        Ok(Self { address: address.ok_or(io::ErrorKind::AddrNotAvailable)?, tls: None })
+        Ok(Self {
+            address: address.ok_or(io::ErrorKind::AddrNotAvailable)?,
+            tls: None,
+        })
     }
 
     /// Both are PEM files.
     pub fn secure(&mut self, chain: &Path, key: &Path) -> Result<(), Box<dyn std::error::Error>> {
         let chain = CertificateDer::pem_file_iter(chain)?.collect::<Result<_, _>>()?;
         let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
-        self.tls = Some(builder.with_no_client_auth().with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?);
+        let builder = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?;
+        self.tls = Some(
+            builder
+                .with_no_client_auth()
+                .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?,
+        );
         Ok(())
     }
 
@@ -60,7 +68,10 @@ impl Listener {
         workers: Option<NonZeroUsize>,
         on_listening: impl FnOnce(SocketAddr),
     ) -> io::Result<()> {
-        let site = Site { live: live.clone(), is_loopback: self.is_loopback() };
+        let site = Site {
+            live: live.clone(),
+            is_loopback: self.is_loopback(),
+        };
         let app = move || {
             let site = Rc::new(site.clone());
             App::new().default_service(web::to(move |request: HttpRequest, payload: Payload| {
@@ -70,7 +81,9 @@ impl Listener {
         };
         actix_web::rt::System::new().block_on(async {
             let stop = stop_requested()?;
-            let workers = workers.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+            let workers = workers
+                .or_else(|| std::thread::available_parallelism().ok())
+                .map_or(1, usize::from);
             let server = HttpServer::new(app)
                 .workers(workers)
                 .max_connections(most_connections(workers).div_ceil(workers))
@@ -95,7 +108,8 @@ impl Listener {
 /// Raises the limit on open files as far as the system allows, and keeps some of them from callers,
 /// so that a crowd of idle ones leaves enough for the databases and services of the others.
 fn most_connections(workers: usize) -> usize {
-    let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS as u64).map_or(usize::MAX, |files| files as usize);
+    let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS as u64)
+        .map_or(usize::MAX, |files| files as usize);
     let kept = (files / 8).max(FILES_OF_THE_GATEWAY + FILES_OF_A_WORKER * workers);
     files.saturating_sub(kept).clamp(workers, MOST_CONNECTIONS)
 }

@@ -12,7 +12,8 @@ pub use listener::Listener;
 use std::sync::Arc;
 
 use actix_web::http::header::{
-    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderName, ORIGIN, RETRY_AFTER, X_FORWARDED_FOR,
+    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderName, ORIGIN, RETRY_AFTER,
+    X_FORWARDED_FOR,
 };
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
@@ -52,22 +53,30 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
         .get_all(X_FORWARDED_FOR)
         .flat_map(|hops| hops.to_str().unwrap_or_default().split(','))
         .collect();
-    cx.entry.address = request.peer_addr().map(|peer| plan.client_address(peer.ip(), forwarded.into_iter()));
-    cx.idempotency_key = header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
+    cx.entry.address = request
+        .peer_addr()
+        .map(|peer| plan.client_address(peer.ip(), forwarded.into_iter()));
+    cx.idempotency_key =
+        header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
     let target = Target::of(snapshot, request.method().as_str(), request.path());
     let errand = console::Errand::of(plan, request);
-    let sharing = cors::Sharing::decide(plan, origin, request, &target).filter(|_| errand.is_none());
+    let sharing =
+        cors::Sharing::decide(plan, origin, request, &target).filter(|_| errand.is_none());
 
     let result = match target {
         _ if let Some(errand) = errand => Box::pin(errand.run(&mut cx, request, payload)).await,
         Target::Route(route, _) if route.is(Builtin::Endpoint) => {
             endpoint::serve(&mut cx, site, route, request, payload).await
         }
-        target => answer(&mut cx, target, sharing.is_some(), request, payload).await.map(|reply| {
-            let mut response = response::from_reply(reply);
-            cx.entry.route.inspect(|route| console::isolate_upstream_page(plan, route, &mut response));
-            response
-        }),
+        target => answer(&mut cx, target, sharing.is_some(), request, payload)
+            .await
+            .map(|reply| {
+                let mut response = response::from_reply(reply);
+                cx.entry
+                    .route
+                    .inspect(|route| console::isolate_upstream_page(plan, route, &mut response));
+                response
+            }),
     };
     cx.entry.end(&result);
     let mut response = result.unwrap_or_else(|failure| response::from_failure(&failure, snapshot));
@@ -88,7 +97,9 @@ async fn answer<'a>(
 ) -> Result<Reply, Failure> {
     let method = request.method().as_str();
     match target {
-        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => endpoint::refuse(cx, route).await,
+        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
+            endpoint::refuse(cx, route).await
+        }
         Target::Route(route, placeholders) => {
             pipeline::run(cx, route, async |limits| {
                 arguments::read(route, placeholders, request, payload, limits).await
@@ -97,22 +108,33 @@ async fn answer<'a>(
         }
         Target::OtherMethods(routes) => {
             cx.entry.request = format!("{method} {}", routes[0].path);
-            let open: Vec<_> = routes.iter().filter(|route| route.check_gate(cx.snapshot.gate()).is_ok()).collect();
+            let open: Vec<_> = routes
+                .iter()
+                .filter(|route| route.check_gate(cx.snapshot.gate()).is_ok())
+                .collect();
             if open.is_empty() {
                 routes[0].check_gate(cx.snapshot.gate())?;
             }
             if is_shared && method == "OPTIONS" {
-                return Ok(Reply { status: 204, ..Reply::empty() });
+                return Ok(Reply {
+                    status: 204,
+                    ..Reply::empty()
+                });
             }
             match routes.iter().find(|route| route.is_at_endpoint()) {
                 Some(route) => endpoint::refuse(cx, route).await,
-                None => Err(Failure::MethodNotAllowed { allow: method_list(&routes) }),
+                None => Err(Failure::MethodNotAllowed {
+                    allow: method_list(&routes),
+                }),
             }
         }
         Target::ResourceMetadata(metadata) => {
             cx.entry.request = format!("{method} {}", request.path());
             Ok(if method == "OPTIONS" {
-                Reply { status: 204, ..Reply::empty() }
+                Reply {
+                    status: 204,
+                    ..Reply::empty()
+                }
             } else {
                 Reply::json(metadata.to_string())
             })
@@ -126,27 +148,46 @@ async fn answer<'a>(
 
 impl Site {
     fn judge_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
-        origin.map_or(Origin::Absent, |origin| plan.cors.judge(&String::from_utf8_lossy(origin), self.is_loopback))
+        origin.map_or(Origin::Absent, |origin| {
+            plan.cors
+                .judge(&String::from_utf8_lossy(origin), self.is_loopback)
+        })
     }
 }
 
 impl<'a> Target<'a> {
     fn of(snapshot: &'a Snapshot, method: &str, path: &str) -> Self {
         let plan = &snapshot.plan;
-        let issuer =
-            snapshot.issuer.as_ref().filter(|_| plan.api_enabled && matches!(method, "GET" | "HEAD" | "OPTIONS"));
+        let issuer = snapshot
+            .issuer
+            .as_ref()
+            .filter(|_| plan.api_enabled && matches!(method, "GET" | "HEAD" | "OPTIONS"));
         if let Some(metadata) = issuer.and_then(|issuer| issuer.metadata_at(path)) {
             return Self::ResourceMetadata(metadata);
         }
         let is_head = method == "HEAD";
-        let method = if is_head { Some(Method::Get) } else { Method::named(method) };
-        if let Some(Match { route, values }) = method.and_then(|method| plan.router.find(method, path))
+        let method = if is_head {
+            Some(Method::Get)
+        } else {
+            Method::named(method)
+        };
+        if let Some(Match { route, values }) =
+            method.and_then(|method| plan.router.find(method, path))
             && !(is_head && plan.route(route).writes)
         {
             return Self::Route(plan.route(route), values);
         }
-        let routes: Vec<_> = plan.router.all_at(path).into_iter().map(|id| plan.route(id)).collect();
-        if routes.is_empty() { Self::Nothing } else { Self::OtherMethods(routes) }
+        let routes: Vec<_> = plan
+            .router
+            .all_at(path)
+            .into_iter()
+            .map(|id| plan.route(id))
+            .collect();
+        if routes.is_empty() {
+            Self::Nothing
+        } else {
+            Self::OtherMethods(routes)
+        }
     }
 
     /// The routes that the request is about: for a preflight, the one that it asks leave to call.
@@ -155,7 +196,9 @@ impl<'a> Target<'a> {
             Self::Route(route, _) => std::slice::from_ref(route),
             Self::OtherMethods(routes) => {
                 let asked = header(request, ACCESS_CONTROL_REQUEST_METHOD);
-                let position = routes.iter().position(|route| asked == Some(route.method.name().as_bytes()));
+                let position = routes
+                    .iter()
+                    .position(|route| asked == Some(route.method.name().as_bytes()));
                 position.map_or(routes, |position| &routes[position..=position])
             }
             Self::ResourceMetadata(_) | Self::Nothing => &[],
@@ -164,11 +207,18 @@ impl<'a> Target<'a> {
 }
 
 fn header(request: &HttpRequest, name: impl AsHeaderName) -> Option<&[u8]> {
-    request.headers().get(name).map(|value| value.as_bytes().trim_ascii())
+    request
+        .headers()
+        .get(name)
+        .map(|value| value.as_bytes().trim_ascii())
 }
 
 fn method_list(routes: &[&Route]) -> String {
-    routes.iter().map(|route| route.method.name()).collect::<Vec<_>>().join(", ")
+    routes
+        .iter()
+        .map(|route| route.method.name())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Enough of an unknown path to show a wrong prefix. The rest may be a secret argument.

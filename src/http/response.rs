@@ -5,14 +5,18 @@ use std::borrow::Cow;
 use actix_web::HttpResponse;
 use actix_web::body::MessageBody;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use actix_web::http::header::{
+    ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
 
 use crate::call::{Failure, Reply, SignInProblem};
 use crate::runtime::Snapshot;
 
 pub fn from_reply(reply: Reply) -> HttpResponse {
     let status = status_code(reply.status);
-    if reply.content_type.is_empty() || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) {
+    if reply.content_type.is_empty()
+        || matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED)
+    {
         return HttpResponse::new(status);
     }
     with_body(reply.status, reply.content_type, reply.body)
@@ -32,9 +36,16 @@ pub fn with_body(
 
 pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
     let body = failure.to_json(snapshot.plan.project.language).to_string();
-    let mut response = from_reply(Reply { status: failure.status(), ..Reply::json(body) });
+    let mut response = from_reply(Reply {
+        status: failure.status(),
+        ..Reply::json(body)
+    });
     match failure {
-        Failure::Unauthorized(problem) => set(&mut response, WWW_AUTHENTICATE, challenge(*problem, snapshot)),
+        Failure::Unauthorized(problem) => set(
+            &mut response,
+            WWW_AUTHENTICATE,
+            challenge(*problem, snapshot),
+        ),
         Failure::MethodNotAllowed { allow } => set(&mut response, ALLOW, allow.clone()),
         _ => {}
     }
@@ -52,9 +63,16 @@ fn challenge(problem: SignInProblem, snapshot: &Snapshot) -> String {
         .and_then(|issuer| issuer.metadata_url())
         .map(|url| format!(" resource_metadata=\"{url}\""));
     let error = (problem == SignInProblem::WrongToken).then(|| " error=\"invalid_token\"".into());
-    let parameters = metadata.into_iter().chain(error).collect::<Vec<_>>().join(",");
-    let basic =
-        if snapshot.accounts.accepts_passwords() { ", Basic realm=\"routegate\", charset=\"UTF-8\"" } else { "" };
+    let parameters = metadata
+        .into_iter()
+        .chain(error)
+        .collect::<Vec<_>>()
+        .join(",");
+    let basic = if snapshot.accounts.accepts_passwords() {
+        ", Basic realm=\"routegate\", charset=\"UTF-8\""
+    } else {
+        ""
+    };
     format!("Bearer{parameters}{basic}")
 }
 

@@ -44,17 +44,20 @@ pub struct Imported {
 
 impl Draft {
     pub fn add(&mut self, origin: &str, tool: Tool) {
-        let mut route =
-            json!({ "type": "mcp", "groups": GROUP, "mcp": { "code": tool.code, "description": tool.description } });
+        let mut route = json!({ "type": "mcp", "groups": GROUP, "mcp": { "code": tool.code, "description": tool.description } });
         if !tool.params.is_empty() {
             route["params"] = tool.params.into();
         }
         route[tool.handler.0] = tool.handler.1;
-        self.routes.push((origin.into(), indented(&json!({ tool.route: route })) + "\n"));
+        self.routes.push((
+            origin.into(),
+            indented(&json!({ tool.route: route })) + "\n",
+        ));
     }
 
     pub fn skip(&mut self, origin: &str, reason: &str) {
-        self.notes.push(printable(&format!("skipped {origin}: {reason}")));
+        self.notes
+            .push(printable(&format!("skipped {origin}: {reason}")));
     }
 
     pub fn note(&mut self, note: &str) {
@@ -67,9 +70,18 @@ impl Draft {
             let append = |(_, text): &(String, String)| (map.len(), map.push_str(text)).0;
             let starts: Vec<_> = self.routes.iter().map(append).collect();
             let (_, report) = compile(Path::new(""), &mut OneFile(map.clone().into()));
-            let errors = report.diagnostics().into_iter().filter(|found| found.severity == Severity::Error);
-            let mut faulty: Vec<_> =
-                errors.map(|error| (starts.partition_point(|start| *start <= error.span.start), error)).collect();
+            let errors = report
+                .diagnostics()
+                .into_iter()
+                .filter(|found| found.severity == Severity::Error);
+            let mut faulty: Vec<_> = errors
+                .map(|error| {
+                    (
+                        starts.partition_point(|start| *start <= error.span.start),
+                        error,
+                    )
+                })
+                .collect();
             faulty.dedup_by_key(|(routes_begun, _)| *routes_begun);
             if faulty.is_empty() {
                 return Imported {
@@ -81,7 +93,11 @@ impl Draft {
             for (routes_begun, error) in faulty.into_iter().rev() {
                 let Some(index) = routes_begun.checked_sub(1) else {
                     self.skip("everything", &error.message);
-                    return Imported { map, count: 0, notes: self.notes };
+                    return Imported {
+                        map,
+                        count: 0,
+                        notes: self.notes,
+                    };
                 };
                 let (origin, _) = self.routes.remove(index);
                 self.skip(&origin, &error.message);
@@ -95,7 +111,10 @@ impl Draft {
             false => (
                 format!("groups:\n  {DATA_GROUP}:\n    profiles: [user]\n\n"),
                 format!("[{GROUP}, {DATA_GROUP}]"),
-                format!("data:\n{}", indented(&json!({ "read": [DATA_GROUP], "objects": self.objects }))),
+                format!(
+                    "data:\n{}",
+                    indented(&json!({ "read": [DATA_GROUP], "objects": self.objects }))
+                ),
             ),
         };
         format!(

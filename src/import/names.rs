@@ -13,7 +13,11 @@ pub const RESERVED_SEGMENTS: [&str; 5] = ["mcp", "up", "openapi.json", "metrics"
 pub fn latin(name: &str, kept: &str) -> String {
     let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '_' || kept.contains(c);
     let spelt = deunicode::deunicode(name).replace('\'', "");
-    spelt.split(|c| !is_kept(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+    spelt
+        .split(|c| !is_kept(c))
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("_")
 }
 
 /// `InvoiceLine` as `invoice_line`.
@@ -31,13 +35,20 @@ pub fn snake(name: &str) -> String {
 /// `name`, cut to leave room for a mark that depends on `identity` alone.
 pub fn marked(name: &str, identity: &str, longest: usize) -> String {
     let mark = hex::encode(&digest(identity)[..4]);
-    format!("{}_{mark}", &name[..name.floor_char_boundary(longest - mark.len() - 1)])
+    format!(
+        "{}_{mark}",
+        &name[..name.floor_char_boundary(longest - mark.len() - 1)]
+    )
 }
 
 /// A legal code for each `(wanted, identity)`. None depends on the order, so a later import gives the same ones.
 pub fn distinct(wanted: &[(String, String)], longest: usize) -> Vec<String> {
     let mut seen = HashSet::new();
-    let repeated: HashSet<_> = wanted.iter().map(|(name, _)| name).filter(|name| !seen.insert(*name)).collect();
+    let repeated: HashSet<_> = wanted
+        .iter()
+        .map(|(name, _)| name)
+        .filter(|name| !seen.insert(*name))
+        .collect();
     let settle = |(name, identity): &(String, String)| match name.len() {
         length if (1..=longest).contains(&length) && !repeated.contains(name) => name.clone(),
         _ => marked(name, identity, longest),
@@ -54,8 +65,18 @@ impl Keys {
     pub fn claim(&mut self, wanted: &str, qualifier: &str) -> String {
         let qualified = format!("{qualifier}_{wanted}");
         let numbered = (2..).map(|number| format!("{qualified}_{number}"));
-        let candidates = [wanted.to_owned(), qualified.clone()].into_iter().chain(numbered);
-        let mut fitted = candidates.map(|key| if key.len() > LONGEST { marked(&key, &key, LONGEST) } else { key });
-        fitted.find(|key| !key.is_empty() && self.0.insert(key.clone())).unwrap_or_default()
+        let candidates = [wanted.to_owned(), qualified.clone()]
+            .into_iter()
+            .chain(numbered);
+        let mut fitted = candidates.map(|key| {
+            if key.len() > LONGEST {
+                marked(&key, &key, LONGEST)
+            } else {
+                key
+            }
+        });
+        fitted
+            .find(|key| !key.is_empty() && self.0.insert(key.clone()))
+            .unwrap_or_default()
     }
 }

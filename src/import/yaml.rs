@@ -25,7 +25,9 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
             out.push('\n');
             write_members(value, indent, out);
         }
-        Value::Array(items) if let Some(line) = on_one_line(items) => out.extend([" ", &line, "\n"]),
+        Value::Array(items) if let Some(line) = on_one_line(items) => {
+            out.extend([" ", &line, "\n"])
+        }
         Value::Array(items) => {
             out.push('\n');
             for item in items {
@@ -41,25 +43,40 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
                 && is_printable(text) =>
         {
             out.push_str(" |\n");
-            text.lines().for_each(|line| out.extend([indent, line, "\n"]));
+            text.lines()
+                .for_each(|line| out.extend([indent, line, "\n"]));
         }
         single => out.extend([" ", &word(single), "\n"]),
     }
 }
 
 fn on_one_line(items: &[Value]) -> Option<String> {
-    let plain = |item: &Value| Some(word(item)).filter(|word| !word.contains([',', ':', '?', '[', ']', '{', '}']));
-    let line = format!("[{}]", items.iter().map(plain).collect::<Option<Vec<_>>>()?.join(", "));
+    let plain = |item: &Value| {
+        Some(word(item)).filter(|word| !word.contains([',', ':', '?', '[', ']', '{', '}']))
+    };
+    let line = format!(
+        "[{}]",
+        items
+            .iter()
+            .map(plain)
+            .collect::<Option<Vec<_>>>()?
+            .join(", ")
+    );
     (line.len() <= LONGEST_LIST_LINE).then_some(line)
 }
 
 /// A value on one line. JSON is YAML too, and serves for whatever would take several.
 fn word(value: &Value) -> String {
-    let yaml = value.as_str().and_then(|text| serde_yaml::to_string(text).ok());
-    let one_line = yaml.map(|yaml| yaml.trim_end_matches('\n').to_owned()).filter(|yaml| !yaml.contains('\n'));
+    let yaml = value
+        .as_str()
+        .and_then(|text| serde_yaml::to_string(text).ok());
+    let one_line = yaml
+        .map(|yaml| yaml.trim_end_matches('\n').to_owned())
+        .filter(|yaml| !yaml.contains('\n'));
     one_line.unwrap_or_else(|| value.to_string())
 }
 
 fn is_printable(text: &str) -> bool {
-    text.chars().all(|c| c == '\n' || !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}'))
+    text.chars()
+        .all(|c| c == '\n' || !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}'))
 }

@@ -10,8 +10,20 @@ use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::Cors;
 
-const API: Keys = Keys { of: "`api`", known: &["enabled", "base_path", "service_routes", "cors", "trusted_proxies"] };
-const CORS: Keys = Keys { of: "`cors`", known: &["origins", "headers"] };
+const API: Keys = Keys {
+    of: "`api`",
+    known: &[
+        "enabled",
+        "base_path",
+        "service_routes",
+        "cors",
+        "trusted_proxies",
+    ],
+};
+const CORS: Keys = Keys {
+    of: "`cors`",
+    known: &["origins", "headers"],
+};
 
 pub struct Api {
     pub enabled: bool,
@@ -40,7 +52,9 @@ impl FromNode for Api {
         let default = Self::default();
         Some(Self {
             enabled: section.get_or("enabled", default.enabled),
-            base_path: section.get("base_path").map_or(default.base_path, |FixedPath(path)| path),
+            base_path: section
+                .get("base_path")
+                .map_or(default.base_path, |FixedPath(path)| path),
             service_routes: section.get_or("service_routes", default.service_routes),
             cors: section.get_or_default("cors"),
             trusted_proxies: section.get_or_default("trusted_proxies"),
@@ -69,7 +83,10 @@ impl FromNode for Cors {
         let origins: Vec<WebOrigin> = section.get_or_default("origins");
         let headers: Vec<HeaderName> = section.get_or_default("headers");
         Some(Self {
-            origins: origins.into_iter().map(|WebOrigin(origin)| origin).collect(),
+            origins: origins
+                .into_iter()
+                .map(|WebOrigin(origin)| origin)
+                .collect(),
             headers: headers.into_iter().map(|HeaderName(name)| name).collect(),
         })
     }
@@ -79,7 +96,8 @@ struct WebOrigin(String);
 
 impl FromNode for WebOrigin {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let hint = "write the scheme and host alone, as `https://app.example`, or \"*\" for every origin";
+        let hint =
+            "write the scheme and host alone, as `https://app.example`, or \"*\" for every origin";
         parsed(node, "an origin", hint, report, |text| {
             if text == "*" {
                 return Some(Self(text.into()));
@@ -92,7 +110,9 @@ impl FromNode for WebOrigin {
                 "https" => authority.trim_end_matches(":443"),
                 _ => authority,
             };
-            let is_host = authority.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c));
+            let is_host = authority
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c));
             is_host.then(|| Self(format!("{scheme}://{authority}")))
         })
     }
@@ -102,20 +122,35 @@ struct HeaderName(String);
 
 impl FromNode for HeaderName {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a header's name", "list each name apart: [X-Trace, X-Tenant]", report, |text| {
-            is_header_name(text).then(|| Self(text.into()))
-        })
+        parsed(
+            node,
+            "a header's name",
+            "list each name apart: [X-Trace, X-Tenant]",
+            report,
+            |text| is_header_name(text).then(|| Self(text.into())),
+        )
     }
 }
 
 pub fn is_header_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 impl FromNode for IpNet {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "an address or a network", "write it as `10.0.0.7` or `10.0.0.0/8`", report, |text| {
-            text.parse().or_else(|_| text.parse::<IpAddr>().map(Self::from)).ok()
-        })
+        parsed(
+            node,
+            "an address or a network",
+            "write it as `10.0.0.7` or `10.0.0.0/8`",
+            report,
+            |text| {
+                text.parse()
+                    .or_else(|_| text.parse::<IpAddr>().map(Self::from))
+                    .ok()
+            },
+        )
     }
 }

@@ -24,56 +24,98 @@ const HANDLERS: [(&str, Builtin); 9] = [
 ];
 
 /// The built-in routes with the map's overrides applied, then the map's other routes.
-pub fn merge(mut written: Vec<(RouteKey, Node)>, mcp: &Mcp, has_data: bool, report: &mut Report) -> Vec<Route> {
+pub fn merge(
+    mut written: Vec<(RouteKey, Node)>,
+    mcp: &Mcp,
+    has_data: bool,
+    report: &mut Report,
+) -> Vec<Route> {
     let text = [
         include_str!("builtin.yaml"),
         include_str!("console.yaml"),
-        if has_data { include_str!("data.yaml") } else { "" },
+        if has_data {
+            include_str!("data.yaml")
+        } else {
+            ""
+        },
     ]
     .concat();
     let file = report.add_file(BUILT_IN.into(), &text);
     let builtins = yaml::parse(file, report);
     let mut routes: Vec<Route> =
         Vec::with_capacity(written.len() + builtins.as_ref().map_or(0, |all| all.entries().len()));
-    for entry in builtins.iter().flat_map(Node::entries).filter(|entry| !entry.key.starts_with("x-")) {
-        let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else { continue };
+    for entry in builtins
+        .iter()
+        .flat_map(Node::entries)
+        .filter(|entry| !entry.key.starts_with("x-"))
+    {
+        let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else {
+            continue;
+        };
         if entry.value.get("x-no-path").is_some() {
-            routes.extend(read(key, &entry.value, None, report).map(|route| Route { has_path: false, ..route }));
+            routes.extend(read(key, &entry.value, None, report).map(|route| Route {
+                has_path: false,
+                ..route
+            }));
             continue;
         }
-        let position = written.iter().position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
+        let position = written
+            .iter()
+            .position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
         // A map that has a `/console` of its own keeps it, as the type of route that it says.
-        if key.pattern == CONSOLE && position.is_some_and(|position| is_whole(&written[position].1)) {
+        if key.pattern == CONSOLE && position.is_some_and(|position| is_whole(&written[position].1))
+        {
             continue;
         }
-        if !mcp.builtin_tools && key.pattern.starts_with(ENDPOINT) && entry.value.get("mcp").is_some() {
-            if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1)) {
+        if !mcp.builtin_tools
+            && key.pattern.starts_with(ENDPOINT)
+            && entry.value.get("mcp").is_some()
+        {
+            if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1))
+            {
                 let (key, _) = written.remove(position);
-                let message = format!("`{key}` is not served: it overrides a tool that `mcp.builtin_tools` removes");
+                let message = format!(
+                    "`{key}` is not served: it overrides a tool that `mcp.builtin_tools` removes"
+                );
                 let hint = "remove it, or give it its own access and handler";
-                report.warning("ignored-override", key.span, message).hint(hint);
+                report
+                    .warning("ignored-override", key.span, message)
+                    .hint(hint);
             }
             continue;
         }
-        let (key, own) =
-            position.map(|position| written.remove(position)).map_or((key, None), |(key, own)| (key, Some(own)));
-        let Some(mut route) = read(key, &entry.value, own.as_ref(), report) else { continue };
+        let (key, own) = position
+            .map(|position| written.remove(position))
+            .map_or((key, None), |(key, own)| (key, Some(own)));
+        let Some(mut route) = read(key, &entry.value, own.as_ref(), report) else {
+            continue;
+        };
         if route.key.pattern == ENDPOINT {
             place_at_endpoint(&mut route, own.as_ref(), routes.first(), mcp);
         }
         routes.push(route);
     }
     for (key, node) in written.iter().filter(|(_, node)| is_only_a_switch(node)) {
-        let known = builtins.iter().flat_map(Node::entries).map(|entry| &*entry.key);
+        let known = builtins
+            .iter()
+            .flat_map(Node::entries)
+            .map(|entry| &*entry.key);
         if node.get("enabled").and_then(Node::text).and_then(boolean) == Some(false)
             && !known.clone().any(|known| known == key.to_string())
         {
-            let nothing =
-                report.warning("ignored-override", key.span, format!("`{key}` switches off no built-in route"));
+            let nothing = report.warning(
+                "ignored-override",
+                key.span,
+                format!("`{key}` switches off no built-in route"),
+            );
             nothing.suggest(&key.to_string(), known, "remove it, or correct the key");
         }
     }
-    routes.extend(written.into_iter().filter_map(|(key, node)| Route::read(key, &node, None, report)));
+    routes.extend(
+        written
+            .into_iter()
+            .filter_map(|(key, node)| Route::read(key, &node, None, report)),
+    );
     routes
 }
 
@@ -81,7 +123,9 @@ fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) 
     let of_data = DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)));
     let of_console = ConsoleTask::NAMED.map(|(name, task)| (name, Builtin::ConsoleTask(task)));
     let handlers = [&HANDLERS[..], &of_data, &of_console].concat();
-    let handler = builtin.get("x-handler").and_then(|name| choice(name, "handler", &handlers, report));
+    let handler = builtin
+        .get("x-handler")
+        .and_then(|name| choice(name, "handler", &handlers, report));
     let kept_handler = handler.filter(|_| !own.is_some_and(|own| gives(own, &HANDLER_KEYS)));
     let node = match own {
         Some(own) => overridden(builtin, own, report)?,
@@ -93,8 +137,13 @@ fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) 
     let mut route = Route::read(key, &node, kept_handler, report)?;
     let kind = RouteType::read(builtin.get("type")?, report)?;
     if let Some(changed) = node.get("type").filter(|_| route.kind != kind) {
-        let message = format!("`{}` is a built-in route, and its type cannot change", route.key);
-        report.error("invalid-override", changed.span, message).hint("remove `type`, or choose another path");
+        let message = format!(
+            "`{}` is a built-in route, and its type cannot change",
+            route.key
+        );
+        report
+            .error("invalid-override", changed.span, message)
+            .hint("remove `type`, or choose another path");
         route.kind = kind;
     }
     // The period stays checked when real orders replace the demo ones.
@@ -103,35 +152,67 @@ fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) 
 }
 
 fn refuse_changes_of_meaning(own: &Node, report: &mut Report) {
-    for entry in own.entries().iter().filter(|entry| matches!(&*entry.key, "params" | "read_only" | "public")) {
+    for entry in own
+        .entries()
+        .iter()
+        .filter(|entry| matches!(&*entry.key, "params" | "read_only" | "public"))
+    {
         let message = format!("`{}` of a business-data tool cannot change", entry.key);
-        report.error("invalid-override", entry.span, message).hint("override its groups, description or limits");
+        report
+            .error("invalid-override", entry.span, message)
+            .hint("override its groups, description or limits");
     }
 }
 
 fn overridden(builtin: &Node, own: &Node, report: &mut Report) -> Option<Node> {
     let own_entries = mapping(own, report)?;
-    let replaced =
-        |key: &str| [&ACCESS_KEYS[..], &HANDLER_KEYS].iter().any(|unit| unit.contains(&key) && gives(own, unit));
-    let kept = builtin.entries().iter().filter(|entry| !replaced(&entry.key));
-    let given = own_entries.iter().map(|entry| match (builtin.get(&entry.key), &entry.value.kind) {
-        (Some(publication), Kind::Map(_) | Kind::Null) if &*entry.key == "mcp" => {
-            Entry { value: overlaid(publication.entries(), &entry.value), ..entry.clone() }
-        }
-        _ => entry.clone(),
-    });
-    Some(overlaid(kept, &Node { span: own.span, kind: Kind::Map(given.collect()) }))
+    let replaced = |key: &str| {
+        [&ACCESS_KEYS[..], &HANDLER_KEYS]
+            .iter()
+            .any(|unit| unit.contains(&key) && gives(own, unit))
+    };
+    let kept = builtin
+        .entries()
+        .iter()
+        .filter(|entry| !replaced(&entry.key));
+    let given =
+        own_entries
+            .iter()
+            .map(|entry| match (builtin.get(&entry.key), &entry.value.kind) {
+                (Some(publication), Kind::Map(_) | Kind::Null) if &*entry.key == "mcp" => Entry {
+                    value: overlaid(publication.entries(), &entry.value),
+                    ..entry.clone()
+                },
+                _ => entry.clone(),
+            });
+    Some(overlaid(
+        kept,
+        &Node {
+            span: own.span,
+            kind: Kind::Map(given.collect()),
+        },
+    ))
 }
 
 /// The entries of `top`, and those of `base` that it lacks.
 fn overlaid<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
-    let entries = base.into_iter().filter(|entry| top.get(&entry.key).is_none()).chain(top.entries());
-    Node { span: top.span, kind: Kind::Map(entries.cloned().collect()) }
+    let entries = base
+        .into_iter()
+        .filter(|entry| top.get(&entry.key).is_none())
+        .chain(top.entries());
+    Node {
+        span: top.span,
+        kind: Kind::Map(entries.cloned().collect()),
+    }
 }
 
 fn place_at_endpoint(route: &mut Route, own: Option<&Node>, earlier: Option<&Route>, mcp: &Mcp) {
     if let Some(path) = &mcp.path {
-        route.served_at = if path.0.is_empty() { "/".into() } else { path.0.clone() };
+        route.served_at = if path.0.is_empty() {
+            "/".into()
+        } else {
+            path.0.clone()
+        };
         if own.is_none() {
             route.key.span = path.span;
         }

@@ -9,11 +9,32 @@ use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned, quoted_list};
 use crate::plan::{DataTool, Export, Layout, Method, Name, ObjectKind, SectionLayout};
 
-const DATA: Keys = Keys { of: "`data`", known: &["source", "read", "write", "objects", "functions", "procedures"] };
-const SECTION: Keys = Keys { of: "a section of an object", known: &["table", "owner"] };
+const DATA: Keys = Keys {
+    of: "`data`",
+    known: &[
+        "source",
+        "read",
+        "write",
+        "objects",
+        "functions",
+        "procedures",
+    ],
+};
+const SECTION: Keys = Keys {
+    of: "a section of an object",
+    known: &["table", "owner"],
+};
 const EXPORT: Keys = Keys {
     of: "a function or procedure",
-    known: &["description", "groups", "params", "sql", "http", "respond", "read_only"],
+    known: &[
+        "description",
+        "groups",
+        "params",
+        "sql",
+        "http",
+        "respond",
+        "read_only",
+    ],
 };
 
 macro_rules! object_keys {
@@ -24,12 +45,30 @@ macro_rules! object_keys {
 
 fn keys_of(kind: ObjectKind) -> Keys {
     match kind {
-        ObjectKind::Catalog => object_keys!("a catalog", "key", "deletion_mark", "based_on", "sections"),
+        ObjectKind::Catalog => {
+            object_keys!("a catalog", "key", "deletion_mark", "based_on", "sections")
+        }
         ObjectKind::Document => {
-            object_keys!("a document", "key", "deletion_mark", "based_on", "sections", "posted", "movements")
+            object_keys!(
+                "a document",
+                "key",
+                "deletion_mark",
+                "based_on",
+                "sections",
+                "posted",
+                "movements"
+            )
         }
         ObjectKind::AccumulationRegister | ObjectKind::InformationRegister => {
-            object_keys!("a register", "key", "recorder", "recorder_type", "dimensions", "period", "resources")
+            object_keys!(
+                "a register",
+                "key",
+                "recorder",
+                "recorder_type",
+                "dimensions",
+                "period",
+                "resources"
+            )
         }
         ObjectKind::Constant => object_keys!("a constant", "column"),
     }
@@ -63,7 +102,9 @@ impl FromNode for Data {
         let mut data = Self {
             span: node.span,
             source: section.get("source"),
-            read: section.require("read", "name the groups that may read its objects").unwrap_or_default(),
+            read: section
+                .require("read", "name the groups that may read its objects")
+                .unwrap_or_default(),
             write: section.get_or_default("write"),
             objects: Vec::new(),
             exports: Vec::new(),
@@ -73,8 +114,10 @@ impl FromNode for Data {
             let body = body.and_then(|node| Object::read(&name, &node, section.report));
             data.objects.push(Definition { name, body });
         }
-        for (key, tool) in [("functions", DataTool::CallExportFunction), ("procedures", DataTool::CallExportProcedure)]
-        {
+        for (key, tool) in [
+            ("functions", DataTool::CallExportFunction),
+            ("procedures", DataTool::CallExportProcedure),
+        ] {
             for Definition { name, body } in section.definitions::<Node>(key) {
                 body.and_then(|node| data.add_export(name, tool, &node, section.report));
             }
@@ -86,19 +129,43 @@ impl FromNode for Data {
 impl Data {
     /// Moves the routes of the functions and procedures to the end of `routes`.
     pub(super) fn append_routes(&mut self, routes: &mut Vec<Route>) {
-        self.exports.iter_mut().for_each(|export| export.route += routes.len());
+        self.exports
+            .iter_mut()
+            .for_each(|export| export.route += routes.len());
         routes.append(&mut self.routes);
     }
 
     /// It becomes a route of type `mcp` for the profile `export_functions`.
-    fn add_export(&mut self, name: Name, tool: DataTool, node: &Node, report: &mut Report) -> Option<()> {
+    fn add_export(
+        &mut self,
+        name: Name,
+        tool: DataTool,
+        node: &Node,
+        report: &mut Report,
+    ) -> Option<()> {
         let mut section = Section::open(node, &EXPORT, report)?;
-        let description = section.require("description", "say in a sentence what it does; agents choose by it");
-        if let Some(http) = section.node("http").filter(|http| http.get("path").is_none()) {
+        let description = section.require(
+            "description",
+            "say in a sentence what it does; agents choose by it",
+        );
+        if let Some(http) = section
+            .node("http")
+            .filter(|http| http.get("path").is_none())
+        {
             let message = "a function has no path of its own, so `http` needs `path`";
-            section.report.error("missing-key", http.span, message).hint("give the path at the service");
+            section
+                .report
+                .error("missing-key", http.span, message)
+                .hint("give the path at the service");
         }
-        let entry = |key: &str, kind| Entry { key: key.into(), span: node.span, value: Node { span: node.span, kind } };
+        let entry = |key: &str, kind| Entry {
+            key: key.into(),
+            span: node.span,
+            value: Node {
+                span: node.span,
+                kind,
+            },
+        };
         let text = |key, value: &str| entry(key, Kind::Text(value.into()));
         let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
         if tool == DataTool::CallExportProcedure
@@ -109,15 +176,43 @@ impl Data {
             let respond = [entry("json", success), text("status", "200")];
             entries.push(entry("respond", Kind::Map(respond.into())));
         }
-        let own = section.fields().into_iter().filter(|(key, _)| *key != "description");
-        entries.extend(own.map(|(key, value)| Entry { key: key.into(), span: value.span, value: value.clone() }));
+        let own = section
+            .fields()
+            .into_iter()
+            .filter(|(key, _)| *key != "description");
+        entries.extend(own.map(|(key, value)| Entry {
+            key: key.into(),
+            span: value.span,
+            value: value.clone(),
+        }));
 
         let path = format!("/data/{}/{}", tool.name(), name.value);
-        let key =
-            RouteKey { method: Method::Post, pattern: path.clone(), path, placeholders: Vec::new(), span: name.span };
-        let route = Route::read(key, &Node { span: node.span, kind: Kind::Map(entries.into()) }, None, report)?;
-        self.exports.push(Export { name, tool, description: description?, route: self.routes.len() });
-        self.routes.push(Route { has_path: false, ..route });
+        let key = RouteKey {
+            method: Method::Post,
+            pattern: path.clone(),
+            path,
+            placeholders: Vec::new(),
+            span: name.span,
+        };
+        let route = Route::read(
+            key,
+            &Node {
+                span: node.span,
+                kind: Kind::Map(entries.into()),
+            },
+            None,
+            report,
+        )?;
+        self.exports.push(Export {
+            name,
+            tool,
+            description: description?,
+            route: self.routes.len(),
+        });
+        self.routes.push(Route {
+            has_path: false,
+            ..route
+        });
         Some(())
     }
 }
@@ -126,17 +221,40 @@ impl Object {
     fn read(name: &Name, node: &Node, report: &mut Report) -> Option<Self> {
         let kind = kind(name, report)?;
         let mut section = Section::open(node, &keys_of(kind), report)?;
-        let (title, read, write) = (section.get("title"), section.get("read"), section.get("write"));
-        let (based_on, movements) = (section.get_or_default("based_on"), section.definitions("movements"));
+        let (title, read, write) = (
+            section.get("title"),
+            section.get("read"),
+            section.get("write"),
+        );
+        let (based_on, movements) = (
+            section.get_or_default("based_on"),
+            section.definitions("movements"),
+        );
         for (key, needed, hint) in [
-            ("movements", "posted", "name the column that says whether the document is posted"),
-            ("recorder_type", "recorder", "name the column that holds the document's id"),
+            (
+                "movements",
+                "posted",
+                "name the column that says whether the document is posted",
+            ),
+            (
+                "recorder_type",
+                "recorder",
+                "name the column that holds the document's id",
+            ),
         ] {
             if section.has(key) {
                 section.require::<Node>(needed, hint);
             }
         }
-        Some(Self { kind, title, read, write, based_on, movements, layout: layout(kind, &mut section)? })
+        Some(Self {
+            kind,
+            title,
+            read,
+            write,
+            based_on,
+            movements,
+            layout: layout(kind, &mut section)?,
+        })
     }
 }
 
@@ -145,11 +263,17 @@ fn kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
     let kind = ObjectKind::named(prefix).filter(|_| !own.trim().is_empty());
     if kind.is_none() {
         let english = quoted_list(ObjectKind::NAMED.map(|(kind, _)| kind.name()));
-        report.error("invalid-value", name.span, "an object's name is its kind, a dot and a name of its own").suggest(
-            prefix,
-            ObjectKind::NAMED.into_iter().flat_map(|(_, names)| names),
-            format!("write it as `Catalog.Customers`; the kinds are {english}"),
-        );
+        report
+            .error(
+                "invalid-value",
+                name.span,
+                "an object's name is its kind, a dot and a name of its own",
+            )
+            .suggest(
+                prefix,
+                ObjectKind::NAMED.into_iter().flat_map(|(_, names)| names),
+                format!("write it as `Catalog.Customers`; the kinds are {english}"),
+            );
     }
     kind
 }
@@ -164,7 +288,11 @@ fn layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
         scope: scope(object),
         deletion_mark: object.get("deletion_mark"),
         posted: object.get("posted"),
-        sections: object.definitions("sections").into_iter().filter_map(lines).collect(),
+        sections: object
+            .definitions("sections")
+            .into_iter()
+            .filter_map(lines)
+            .collect(),
         recorder: object.get("recorder"),
         recorder_type: object.get("recorder_type"),
         dimensions: object.get_or_default("dimensions"),
@@ -178,17 +306,26 @@ fn layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
 }
 
 fn scope(object: &mut Section) -> Vec<(Name, String)> {
-    let Some(node) = object.node("scope") else { return Vec::new() };
+    let Some(node) = object.node("scope") else {
+        return Vec::new();
+    };
     let entries: Vec<_> = named(node, object.report).into_iter().flatten().collect();
     if entries.is_empty() && matches!(node.kind, Kind::Null | Kind::Map(_)) {
         let hint = "write `column: caller.ATTRIBUTE` below it, indented, or remove it";
         object
             .report
-            .error("invalid-value", node.span, "this `scope` names no column, so it would hide no row")
+            .error(
+                "invalid-value",
+                node.span,
+                "this `scope` names no column, so it would hide no row",
+            )
             .hint(hint);
     }
     let read = |entry: &Entry| {
-        Some((entry.span.holding(entry.key.to_string()), attribute(&entry.value, object.report)?.value))
+        Some((
+            entry.span.holding(entry.key.to_string()),
+            attribute(&entry.value, object.report)?.value,
+        ))
     };
     entries.into_iter().filter_map(read).collect()
 }

@@ -25,10 +25,19 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(files: &'a mut dyn Files) -> Self {
-        Self { files, texts: HashMap::new(), contents: Sha256::new() }
+        Self {
+            files,
+            texts: HashMap::new(),
+            contents: Sha256::new(),
+        }
     }
 
-    pub fn bytes(&mut self, path: &Path, named_at: Option<Span>, report: &mut Report) -> Option<Bytes> {
+    pub fn bytes(
+        &mut self,
+        path: &Path,
+        named_at: Option<Span>,
+        report: &mut Report,
+    ) -> Option<Bytes> {
         match self.files.read(path) {
             Ok(bytes) => {
                 self.contents.update((bytes.len() as u64).to_le_bytes());
@@ -43,24 +52,45 @@ impl<'a> Inputs<'a> {
                         "name the map with `-c FILE`, or start one with `routegate init`",
                     ),
                 };
-                report.error("unreadable-file", span, format!("cannot read `{}`: {error}", path.display())).hint(hint);
+                report
+                    .error(
+                        "unreadable-file",
+                        span,
+                        format!("cannot read `{}`: {error}", path.display()),
+                    )
+                    .hint(hint);
                 None
             }
         }
     }
 
     /// The file as text with `\n` line ends and no byte order mark.
-    pub fn text(&mut self, path: &Path, named_at: Option<Span>, report: &mut Report) -> Option<FileId> {
+    pub fn text(
+        &mut self,
+        path: &Path,
+        named_at: Option<Span>,
+        report: &mut Report,
+    ) -> Option<FileId> {
         if let Some(known) = self.texts.get(path) {
             return *known;
         }
         let bytes = self.bytes(path, named_at, report)?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n").into()
+        } else {
+            text
+        };
         let file = report.add_file(path.to_owned(), &text);
-        let bad_byte = if malformed { text.find(['\0', char::REPLACEMENT_CHARACTER]) } else { text.find('\0') };
+        let bad_byte = if malformed {
+            text.find(['\0', char::REPLACEMENT_CHARACTER])
+        } else {
+            text.find('\0')
+        };
         if let Some(at) = bad_byte {
-            report.error("encoding", file.span(at..at), "this file is not UTF-8 text").hint("save it as UTF-8");
+            report
+                .error("encoding", file.span(at..at), "this file is not UTF-8 text")
+                .hint("save it as UTF-8");
         }
         let readable = bad_byte.is_none().then_some(file);
         self.texts.insert(path.to_owned(), readable);

@@ -7,7 +7,12 @@ use super::{source, variables};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Method, Style};
 
-const HTTP: Keys = Keys { of: "`http`", known: &["source", "method", "path", "query", "headers", "body", "form"] };
+const HTTP: Keys = Keys {
+    of: "`http`",
+    known: &[
+        "source", "method", "path", "query", "headers", "body", "form",
+    ],
+};
 
 pub struct Http {
     pub span: Span,
@@ -23,16 +28,25 @@ pub struct Http {
 impl FromNode for Http {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &HTTP, report)?;
-        for sent in ["query", "headers", "body"].map(|key| section.node(key)).into_iter().flatten() {
+        for sent in ["query", "headers", "body"]
+            .map(|key| section.node(key))
+            .into_iter()
+            .flatten()
+        {
             variables::warn_of_any(sent, section.report);
         }
-        let headers = section.node("headers").map(|headers| source::headers(headers, section.report));
+        let headers = section
+            .node("headers")
+            .map(|headers| source::headers(headers, section.report));
         Some(Self {
             span: node.span,
             source: section.get("source"),
             method: section.get("method"),
             path: section.get("path"),
-            query: section.node("query").and_then(|query| mapping(query, section.report)).map(<[_]>::to_vec),
+            query: section
+                .node("query")
+                .and_then(|query| mapping(query, section.report))
+                .map(<[_]>::to_vec),
             headers: headers.into_iter().flatten().cloned().collect(),
             body: section.get("body"),
             form: section.get_or("form", false),
@@ -42,7 +56,12 @@ impl FromNode for Http {
 
 impl FromNode for Method {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "method", &Self::ALL.map(|method| (method.name(), method)), report)
+        choice(
+            node,
+            "method",
+            &Self::ALL.map(|method| (method.name(), method)),
+            report,
+        )
     }
 }
 

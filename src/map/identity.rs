@@ -14,8 +14,21 @@ use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
 
 const BUILTIN_GROUPS: [&str; 3] = [AUTHENTICATED, "NATIVE_MCP_CLIENT", "NATIVE_MCP_ORDER"];
 
-const GROUP: Keys = Keys { of: "a group", known: &["title", "profiles"] };
-const USER: Keys = Keys { of: "a user", known: &["groups", "token", "password", "read_only", "attrs", "limits"] };
+const GROUP: Keys = Keys {
+    of: "a group",
+    known: &["title", "profiles"],
+};
+const USER: Keys = Keys {
+    of: "a user",
+    known: &[
+        "groups",
+        "token",
+        "password",
+        "read_only",
+        "attrs",
+        "limits",
+    ],
+};
 
 #[derive(Default)]
 pub struct Group {
@@ -26,7 +39,10 @@ pub struct Group {
 impl FromNode for Group {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &GROUP, report)?;
-        Some(Self { title: section.get("title"), profiles: section.get_or_default("profiles") })
+        Some(Self {
+            title: section.get("title"),
+            profiles: section.get_or_default("profiles"),
+        })
     }
 }
 
@@ -41,10 +57,16 @@ pub fn is_builtin_group(name: &str) -> bool {
 }
 
 /// Adds the groups that need no declaration, unless the map declares them itself.
-pub fn with_builtin_groups(mut groups: Vec<Definition<Group>>, span: Span) -> Vec<Definition<Group>> {
+pub fn with_builtin_groups(
+    mut groups: Vec<Definition<Group>>,
+    span: Span,
+) -> Vec<Definition<Group>> {
     for name in BUILTIN_GROUPS {
         if !groups.iter().any(|group| *group.name == name) {
-            groups.push(Definition { name: span.holding(name.into()), body: Some(Group::default()) });
+            groups.push(Definition {
+                name: span.holding(name.into()),
+                body: Some(Group::default()),
+            });
         }
     }
     groups
@@ -67,25 +89,43 @@ impl FromNode for User {
         let mut section = Section::open(&node, &USER, report)?;
         let written = section.node("attrs").map_or(&[][..], Node::entries);
         Some(Self {
-            attribute_spans: written.iter().map(|entry| (entry.key.to_string(), entry.value.span)).collect(),
+            attribute_spans: written
+                .iter()
+                .map(|entry| (entry.key.to_string(), entry.value.span))
+                .collect(),
             groups: section.get_or_default("groups"),
             token: credential(&mut section, "token"),
             password: credential(&mut section, "password"),
             read_only: section.get_or("read_only", false),
-            attrs: section.get("attrs").map(|Attributes(attrs)| attrs).unwrap_or_default(),
+            attrs: section
+                .get("attrs")
+                .map(|Attributes(attrs)| attrs)
+                .unwrap_or_default(),
             limits: section.get_or_default("limits"),
         })
     }
 }
 
 fn without_profiles(user: &Node, report: &mut Report) -> Node {
-    let (profiles, rest): (Vec<_>, Vec<_>) =
-        user.entries().iter().cloned().partition(|entry| matches!(&*entry.key, "profiles" | "profile"));
-    let Some(entry) = profiles.first() else { return user.clone() };
+    let (profiles, rest): (Vec<_>, Vec<_>) = user
+        .entries()
+        .iter()
+        .cloned()
+        .partition(|entry| matches!(&*entry.key, "profiles" | "profile"));
+    let Some(entry) = profiles.first() else {
+        return user.clone();
+    };
     report
-        .error("unknown-key", entry.span, "a user cannot have `profiles`: they come only through groups")
+        .error(
+            "unknown-key",
+            entry.span,
+            "a user cannot have `profiles`: they come only through groups",
+        )
         .hint("give the profile to a group, and put the user in that group");
-    Node { span: user.span, kind: Kind::Map(rest.into()) }
+    Node {
+        span: user.span,
+        kind: Kind::Map(rest.into()),
+    }
 }
 
 fn credential(user: &mut Section, key: &str) -> Option<Spanned<Setting>> {
@@ -100,8 +140,11 @@ impl FromNode for Attributes {
         let mut attributes = Map::new();
         for entry in named(node, report)? {
             if &*entry.key == "name" {
-                let message = "`caller.name` is the user's own name, so no attribute can be called `name`";
-                report.error("invalid-value", entry.span, message).hint("rename it, for example to `full_name`");
+                let message =
+                    "`caller.name` is the user's own name, so no attribute can be called `name`";
+                report
+                    .error("invalid-value", entry.span, message)
+                    .hint("rename it, for example to `full_name`");
                 continue;
             }
             variables::warn_of_any(&entry.value, report);

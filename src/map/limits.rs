@@ -8,7 +8,10 @@ use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::{LimitOverrides, Quota, Rate, long_time};
 
-const LIMITS: Keys = Keys { of: "`limits`", known: &["timeout", "max_body", "max_response", "rate", "concurrent"] };
+const LIMITS: Keys = Keys {
+    of: "`limits`",
+    known: &["timeout", "max_body", "max_response", "rate", "concurrent"],
+};
 
 impl FromNode for LimitOverrides {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
@@ -17,23 +20,41 @@ impl FromNode for LimitOverrides {
             timeout: section.get("timeout"),
             max_body: section.get("max_body").map(|Size(bytes)| bytes),
             max_response: section.get("max_response").map(|Size(bytes)| bytes),
-            quota: Quota { rate: section.get("rate"), concurrent: section.get("concurrent").map(NonZeroU32::get) },
+            quota: Quota {
+                rate: section.get("rate"),
+                concurrent: section.get("concurrent").map(NonZeroU32::get),
+            },
         })
     }
 }
 
 impl FromNode for Rate {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a rate", "write calls and a time: `10/s`, `600/min` or `5/15m`", report, |text| {
-            let (calls, time) = text.split_once('/')?;
-            let per = long_time(time).or_else(|| long_time(&format!("1{}", time.trim())))?;
-            Some(Self { calls: calls.trim().parse::<NonZeroU32>().ok()?.get(), per })
-        })
+        parsed(
+            node,
+            "a rate",
+            "write calls and a time: `10/s`, `600/min` or `5/15m`",
+            report,
+            |text| {
+                let (calls, time) = text.split_once('/')?;
+                let per = long_time(time).or_else(|| long_time(&format!("1{}", time.trim())))?;
+                Some(Self {
+                    calls: calls.trim().parse::<NonZeroU32>().ok()?.get(),
+                    per,
+                })
+            },
+        )
     }
 }
 
 impl FromNode for NonZeroU32 {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a whole number, 1 or more", "write digits only", report, |text| text.parse().ok())
+        parsed(
+            node,
+            "a whole number, 1 or more",
+            "write digits only",
+            report,
+            |text| text.parse().ok(),
+        )
     }
 }

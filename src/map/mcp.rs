@@ -26,7 +26,10 @@ const MCP: Keys = Keys {
         "confirm_timeout",
     ],
 };
-const LICENSE: Keys = Keys { of: "`license`", known: &["active", "expires", "file"] };
+const LICENSE: Keys = Keys {
+    of: "`license`",
+    known: &["active", "expires", "file"],
+};
 
 pub struct Mcp {
     pub gate: Gate,
@@ -47,7 +50,13 @@ impl Default for Mcp {
             search: false,
             confirm_timeout: Duration::from_secs(5 * 60),
         };
-        Self { gate: Gate::NotInstalled, path: None, builtin_tools: true, toolsets: Vec::new(), settings }
+        Self {
+            gate: Gate::NotInstalled,
+            path: None,
+            builtin_tools: true,
+            toolsets: Vec::new(),
+            settings,
+        }
     }
 }
 
@@ -55,9 +64,20 @@ impl FromNode for Mcp {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &MCP, report)?;
         let default = Self::default();
-        let license = section.get_or("license", License { active: true, expires: None, file: None });
+        let license = section.get_or(
+            "license",
+            License {
+                active: true,
+                expires: None,
+                file: None,
+            },
+        );
         Some(Self {
-            gate: if section.get_or("enabled", false) { Gate::Enabled(license) } else { Gate::Disabled },
+            gate: if section.get_or("enabled", false) {
+                Gate::Enabled(license)
+            } else {
+                Gate::Disabled
+            },
             path: section.get("path"),
             builtin_tools: section.get_or("builtin_tools", default.builtin_tools),
             toolsets: section.definitions("toolsets"),
@@ -67,7 +87,8 @@ impl FromNode for Mcp {
                 instructions: section.get("instructions"),
                 ignore_arguments: section.get_or_default("ignore_arguments"),
                 search: section.get_or("search", default.settings.search),
-                confirm_timeout: section.get_or("confirm_timeout", default.settings.confirm_timeout),
+                confirm_timeout: section
+                    .get_or("confirm_timeout", default.settings.confirm_timeout),
             },
         })
     }

@@ -55,11 +55,14 @@ use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, StateSettings};
 const ROOT: Keys = Keys {
     of: "the map",
     known: &[
-        "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources", "routes", "auth",
-        "journal", "state", "data",
+        "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources",
+        "routes", "auth", "journal", "state", "data",
     ],
 };
-const INCLUDED: Keys = Keys { of: "an included file", known: &["version", "groups", "users", "sources", "routes"] };
+const INCLUDED: Keys = Keys {
+    of: "an included file",
+    known: &["version", "groups", "users", "sources", "routes"],
+};
 
 pub struct RouteMap {
     pub file: FileId,
@@ -93,7 +96,9 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
     let file = inputs.text(path, None, report)?;
     let document = yaml::parse(file, report)?;
     if matches!(document.kind, Kind::Null) {
-        report.error("empty-file", document.span, "the map is empty").hint("a map starts with `version: 1`");
+        report
+            .error("empty-file", document.span, "the map is empty")
+            .hint("a map starts with `version: 1`");
         return None;
     }
     let mut root = Section::open(&document, &ROOT, report)?;
@@ -113,9 +118,15 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
     for included in included_paths(path, &patterns, inputs, report) {
         complete &= definitions.include(&included, inputs, report).is_some();
     }
-    let Definitions { groups, users, sources, routes } = definitions;
+    let Definitions {
+        groups,
+        users,
+        sources,
+        routes,
+    } = definitions;
     let mut routes = builtin::merge(route_key::read_all(routes, report), &mcp, has_data, report);
-    data.iter_mut().for_each(|data| data.append_routes(&mut routes));
+    data.iter_mut()
+        .for_each(|data| data.append_routes(&mut routes));
     Some(RouteMap {
         file,
         project,
@@ -138,7 +149,9 @@ impl Definitions {
     fn add(&mut self, file: &mut Section) {
         if let Some(version) = file.node("version") {
             let hint = "this version of routegate reads only `version: 1`";
-            parsed(version, "version 1", hint, file.report, |text| matches!(text, "1" | "1.0").then_some(()));
+            parsed(version, "version 1", hint, file.report, |text| {
+                matches!(text, "1" | "1.0").then_some(())
+            });
         }
         self.groups.extend(file.definitions("groups"));
         self.users.extend(file.definitions("users"));
@@ -146,12 +159,19 @@ impl Definitions {
         self.routes.extend(file.definitions("routes"));
     }
 
-    fn include(&mut self, path: &Spanned<PathBuf>, inputs: &mut Inputs, report: &mut Report) -> Option<()> {
+    fn include(
+        &mut self,
+        path: &Spanned<PathBuf>,
+        inputs: &mut Inputs,
+        report: &mut Report,
+    ) -> Option<()> {
         let file = inputs.text(path, Some(path.span), report)?;
         // A file with nothing in it is more often a save gone wrong than a wish to drop its routes.
         if report.file(file).text.trim().is_empty() {
             let hint = "delete it, or leave a comment in it";
-            report.error("empty-file", file.span(0..0), "this included file is empty").hint(hint);
+            report
+                .error("empty-file", file.span(0..0), "this included file is empty")
+                .hint(hint);
             return None;
         }
         let document = yaml::parse(file, report)?;
@@ -190,13 +210,21 @@ fn included_paths(
     paths
 }
 
-fn distinct<T>(mut definitions: Vec<Definition<T>>, what: &str, report: &mut Report) -> Vec<Definition<T>> {
+fn distinct<T>(
+    mut definitions: Vec<Definition<T>>,
+    what: &str,
+    report: &mut Report,
+) -> Vec<Definition<T>> {
     let mut seen = HashMap::new();
     definitions.retain(|Definition { name, .. }| {
         let first = *seen.entry(name.value.clone()).or_insert(name.span);
         if first != name.span {
             report
-                .error("duplicate", name.span, format!("the {what} `{}` is defined twice", name.value))
+                .error(
+                    "duplicate",
+                    name.span,
+                    format!("the {what} `{}` is defined twice", name.value),
+                )
                 .related(first, "first defined here")
                 .hint("remove or rename one of them");
         }

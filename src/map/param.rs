@@ -11,8 +11,13 @@ use crate::call::Place;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::Style;
 
-static KNOWN: LazyLock<Vec<&str>> =
-    LazyLock::new(|| [schema::KEYWORDS, &["in", "from", "secret", "as", "style", "explode"]].concat());
+static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    [
+        schema::KEYWORDS,
+        &["in", "from", "secret", "as", "style", "explode"],
+    ]
+    .concat()
+});
 
 pub struct Param {
     pub schema: WrittenSchema,
@@ -42,7 +47,10 @@ impl FromNode for Param {
                 explode: None,
             });
         }
-        let keys = Keys { of: "an argument", known: &KNOWN };
+        let keys = Keys {
+            of: "an argument",
+            known: &KNOWN,
+        };
         let mut section = Section::open(node, &keys, report)?;
         section.one_of(&["from", "default"]);
         if let Some(default) = section.node("default") {
@@ -50,10 +58,19 @@ impl FromNode for Param {
         }
         let is_flag = section.node("required").is_some_and(schema::is_flag);
         Some(Self {
-            schema: WrittenSchema { json: schema::keywords(&mut section), node: node.clone() },
-            required: if is_flag { section.get("required") } else { None },
+            schema: WrittenSchema {
+                json: schema::keywords(&mut section),
+                node: node.clone(),
+            },
+            required: if is_flag {
+                section.get("required")
+            } else {
+                None
+            },
             place: section.get("in"),
-            from: section.node("from").and_then(|from| attribute(from, section.report)),
+            from: section
+                .node("from")
+                .and_then(|from| attribute(from, section.report)),
             secret: section.get_or("secret", false),
             alias: section.get("as"),
             style: section.get("style"),
@@ -65,7 +82,9 @@ impl FromNode for Param {
 pub fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
     let hint = "write `caller.name`, or `caller.` and a key of the user's `attrs`";
     parsed(from, "an attribute of the caller", hint, report, |text| {
-        let name = text.strip_prefix("caller.").filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;
+        let name = text
+            .strip_prefix("caller.")
+            .filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;
         Some(from.span.holding(name.to_owned()))
     })
 }

@@ -9,11 +9,29 @@ use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
 
-const AUTH: Keys = Keys { of: "`auth`", known: &["jwt"] };
-const JWT: Keys =
-    Keys { of: "`auth.jwt`", known: &["issuer", "audience", "jwks_url", "jwks_file", "groups_claim", "read_only"] };
-const JOURNAL: Keys = Keys { of: "`journal`", known: &["enabled", "keep"] };
-const STATE: Keys = Keys { of: "`state`", known: &["postgres", "redis"] };
+const AUTH: Keys = Keys {
+    of: "`auth`",
+    known: &["jwt"],
+};
+const JWT: Keys = Keys {
+    of: "`auth.jwt`",
+    known: &[
+        "issuer",
+        "audience",
+        "jwks_url",
+        "jwks_file",
+        "groups_claim",
+        "read_only",
+    ],
+};
+const JOURNAL: Keys = Keys {
+    of: "`journal`",
+    known: &["enabled", "keep"],
+};
+const STATE: Keys = Keys {
+    of: "`state`",
+    known: &["postgres", "redis"],
+};
 
 #[derive(Default)]
 pub struct Auth(pub Option<Jwt>);
@@ -29,16 +47,34 @@ impl FromNode for Jwt {
         let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &JWT, report)?;
         let issuer = section.require("issuer", "give the `iss` of its tokens");
-        let audience = section.require("audience", "give the endpoint's public URL, which tokens must name in `aud`");
+        let audience = section.require(
+            "audience",
+            "give the endpoint's public URL, which tokens must name in `aud`",
+        );
         let keys = match section.one_of(&["jwks_url", "jwks_file"]) {
-            Some("jwks_file") => section.get("jwks_file").map(|file| (file, KeySet::File(folder))),
+            Some("jwks_file") => section
+                .get("jwks_file")
+                .map(|file| (file, KeySet::File(folder))),
             _ => section
-                .require("jwks_url", "say where the issuer's keys are, or give `jwks_file`")
+                .require(
+                    "jwks_url",
+                    "say where the issuer's keys are, or give `jwks_file`",
+                )
                 .zip(Some(KeySet::Url)),
         };
-        let (groups_claim, read_only) = (section.get("groups_claim"), section.get_or("read_only", false));
+        let (groups_claim, read_only) = (
+            section.get("groups_claim"),
+            section.get_or("read_only", false),
+        );
         let (keys_at, keys) = keys?;
-        Some(Self { issuer: issuer?, audience: audience?, keys_at, keys, groups_claim, read_only })
+        Some(Self {
+            issuer: issuer?,
+            audience: audience?,
+            keys_at,
+            keys,
+            groups_claim,
+            read_only,
+        })
     }
 }
 
@@ -46,8 +82,13 @@ impl FromNode for JournalSettings {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &JOURNAL, report)?;
         let default = Self::default();
-        let keep = section.get("keep").map_or(default.keep, |LongTime(keep)| keep);
-        Some(Self { enabled: section.get_or("enabled", default.enabled), keep })
+        let keep = section
+            .get("keep")
+            .map_or(default.keep, |LongTime(keep)| keep);
+        Some(Self {
+            enabled: section.get_or("enabled", default.enabled),
+            keep,
+        })
     }
 }
 
@@ -55,8 +96,15 @@ impl FromNode for StateSettings {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &STATE, report)?;
-        section.fields().into_iter().for_each(|(_, address)| conceal(address, section.report));
-        Some(Self { folder, postgres: section.get("postgres"), redis: section.get("redis") })
+        section
+            .fields()
+            .into_iter()
+            .for_each(|(_, address)| conceal(address, section.report));
+        Some(Self {
+            folder,
+            postgres: section.get("postgres"),
+            redis: section.get("redis"),
+        })
     }
 }
 
@@ -65,6 +113,12 @@ pub struct LongTime(pub Duration);
 
 impl FromNode for LongTime {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a time", "give it with a unit: `30s`, `12h` or `90d`", report, |text| long_time(text).map(Self))
+        parsed(
+            node,
+            "a time",
+            "give it with a unit: `30s`, `12h` or `90d`",
+            report,
+            |text| long_time(text).map(Self),
+        )
     }
 }

@@ -9,23 +9,37 @@ use crate::plan::Project;
 
 pub const PRODUCT: &str = env!("CARGO_PKG_NAME");
 
-const PROJECT: Keys = Keys { of: "`project`", known: &["name", "language"] };
+const PROJECT: Keys = Keys {
+    of: "`project`",
+    known: &["name", "language"],
+};
 
 impl Default for Project {
     fn default() -> Self {
-        Self { name: PRODUCT.into(), language: Language::default() }
+        Self {
+            name: PRODUCT.into(),
+            language: Language::default(),
+        }
     }
 }
 
 impl FromNode for Project {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &PROJECT, report)?;
-        Some(Self { name: section.get_or("name", PRODUCT), language: section.get_or_default("language") })
+        Some(Self {
+            name: section.get_or("name", PRODUCT),
+            language: section.get_or_default("language"),
+        })
     }
 }
 
 impl FromNode for Language {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "language", &[("en", Self::English), ("ru", Self::Russian)], report)
+        choice(
+            node,
+            "language",
+            &[("en", Self::English), ("ru", Self::Russian)],
+            report,
+        )
     }
 }

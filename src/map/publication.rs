@@ -22,16 +22,26 @@ const PUBLICATION: Keys = Keys {
         "complete",
     ],
 };
-const QUESTION: Keys = Keys { of: "a question", known: &["message", "ask", "key"] };
-const COMPLETION: Keys = Keys { of: "a completion", known: &["route", "field", "argument"] };
-const QUESTION_HINT: &str = "write what to ask, such as `confirm: Cancel order {{ args.id }}?`, or remove the key";
+const QUESTION: Keys = Keys {
+    of: "a question",
+    known: &["message", "ask", "key"],
+};
+const COMPLETION: Keys = Keys {
+    of: "a completion",
+    known: &["route", "field", "argument"],
+};
+const QUESTION_HINT: &str =
+    "write what to ask, such as `confirm: Cancel order {{ args.id }}?`, or remove the key";
 
 const KINDS_OF_KEYS: [(&str, &[PublicationKind]); 5] = [
     ("destructive", &[PublicationKind::Tool]),
     ("idempotent", &[PublicationKind::Tool]),
     ("output", &[PublicationKind::Tool]),
     ("uri", &[PublicationKind::Resource]),
-    ("complete", &[PublicationKind::Resource, PublicationKind::Prompt]),
+    (
+        "complete",
+        &[PublicationKind::Resource, PublicationKind::Prompt],
+    ),
 ];
 
 pub struct Publication {
@@ -64,13 +74,24 @@ pub struct Completion {
 impl FromNode for Publication {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &PUBLICATION, report)?;
-        let kind = if section.has("kind") { section.get("kind") } else { Some(PublicationKind::Tool) };
+        let kind = if section.has("kind") {
+            section.get("kind")
+        } else {
+            Some(PublicationKind::Tool)
+        };
         if let Some(kind) = kind {
             check_keys(kind, &mut section);
         }
         let code = section.require("code", "name the tool: `code: find_orders`");
-        let description = section.require("description", "say in a sentence what the tool does; agents choose by it");
-        let (title, output, uri) = (section.get("title"), section.get("output"), section.get("uri"));
+        let description = section.require(
+            "description",
+            "say in a sentence what the tool does; agents choose by it",
+        );
+        let (title, output, uri) = (
+            section.get("title"),
+            section.get("output"),
+            section.get("uri"),
+        );
         let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
         let (questions, completions) = (questions(&mut section), section.definitions("complete"));
         let (span, kind, code) = (node.span, kind?, code?);
@@ -91,10 +112,20 @@ impl FromNode for Publication {
 }
 
 fn check_keys(kind: PublicationKind, section: &mut Section) {
-    for (key, kinds) in KINDS_OF_KEYS.into_iter().filter(|(_, kinds)| !kinds.contains(&kind)) {
+    for (key, kinds) in KINDS_OF_KEYS
+        .into_iter()
+        .filter(|(_, kinds)| !kinds.contains(&kind))
+    {
         if let Some(span) = section.key(key) {
             let hint = format!("remove it, or write `kind: {}`", kinds[0].name());
-            section.report.error("conflicting-keys", span, format!("a {} has no `{key}`", kind.name())).hint(hint);
+            section
+                .report
+                .error(
+                    "conflicting-keys",
+                    span,
+                    format!("a {} has no `{key}`", kind.name()),
+                )
+                .hint(hint);
         }
     }
     if kind == PublicationKind::Resource {
@@ -104,10 +135,15 @@ fn check_keys(kind: PublicationKind, section: &mut Section) {
 
 fn questions(section: &mut Section) -> Vec<Question> {
     // Left empty by a slip, it would guard nothing.
-    if let Some(empty) =
-        section.key("confirm").filter(|_| section.node("confirm").is_some_and(|node| node.items().is_empty()))
-    {
-        section.report.error("invalid-value", empty, "`confirm` has no question").hint(QUESTION_HINT);
+    if let Some(empty) = section.key("confirm").filter(|_| {
+        section
+            .node("confirm")
+            .is_some_and(|node| node.items().is_empty())
+    }) {
+        section
+            .report
+            .error("invalid-value", empty, "`confirm` has no question")
+            .hint(QUESTION_HINT);
     }
     section.get_or_default("confirm")
 }
@@ -123,13 +159,30 @@ impl FromNode for Question {
         let question = if matches!(node.kind, Kind::Map(_)) {
             let mut section = Section::open(node, &QUESTION, report)?;
             let (asks, key) = (section.get_or_default("ask"), section.get("key"));
-            Self { message: section.require("message", "write what the person reads")?, asks, key }
+            Self {
+                message: section.require("message", "write what the person reads")?,
+                asks,
+                key,
+            }
         } else {
-            Self { message: Spanned::read(node, report)?, asks: Vec::new(), key: None }
+            Self {
+                message: Spanned::read(node, report)?,
+                asks: Vec::new(),
+                key: None,
+            }
         };
-        let Spanned { value: message, span } = &question.message;
+        let Spanned {
+            value: message,
+            span,
+        } = &question.message;
         if message.trim().is_empty() || boolean(message).is_some() {
-            report.error("invalid-value", *span, "this is no question for a person to read").hint(QUESTION_HINT);
+            report
+                .error(
+                    "invalid-value",
+                    *span,
+                    "this is no question for a person to read",
+                )
+                .hint(QUESTION_HINT);
         }
         Some(question)
     }

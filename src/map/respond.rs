@@ -8,11 +8,36 @@ use crate::diagnostic::{Report, Span, Spanned};
 
 const RESPOND: Keys = Keys {
     of: "`respond`",
-    known: &["template", "text", "json", "file", "content", "messages", "status", "content_type"],
+    known: &[
+        "template",
+        "text",
+        "json",
+        "file",
+        "content",
+        "messages",
+        "status",
+        "content_type",
+    ],
 };
-const MESSAGE_KEYS: [&str; 9] = ["template", "text", "json", "file", "base64", "result", "content_type", "uri", "role"];
-const MESSAGE: Keys = Keys { of: "a message", known: &MESSAGE_KEYS };
-const CONTENT: Keys = Keys { of: "an item of `content`", known: MESSAGE_KEYS.split_at(8).0 };
+const MESSAGE_KEYS: [&str; 9] = [
+    "template",
+    "text",
+    "json",
+    "file",
+    "base64",
+    "result",
+    "content_type",
+    "uri",
+    "role",
+];
+const MESSAGE: Keys = Keys {
+    of: "a message",
+    known: &MESSAGE_KEYS,
+};
+const CONTENT: Keys = Keys {
+    of: "an item of `content`",
+    known: MESSAGE_KEYS.split_at(8).0,
+};
 
 pub struct Respond {
     pub span: Span,
@@ -27,7 +52,10 @@ pub enum Body {
     Text(Spanned<String>),
     Json(Node),
     File(Spanned<String>),
-    Items { key: Spanned<&'static str>, items: Vec<Item> },
+    Items {
+        key: Spanned<&'static str>,
+        items: Vec<Item>,
+    },
 }
 
 pub struct Item {
@@ -52,8 +80,12 @@ impl FromNode for Respond {
         };
         Some(Self {
             span: node.span,
-            status: section.node("status").and_then(|node| status(node, section.report)),
-            content_type: section.node("content_type").and_then(|node| content_type(node, section.report)),
+            status: section
+                .node("status")
+                .and_then(|node| status(node, section.report)),
+            content_type: section
+                .node("content_type")
+                .and_then(|node| content_type(node, section.report)),
             body,
             says_nothing: node
                 .entries()
@@ -67,7 +99,10 @@ fn body(key: Option<&str>, section: &mut Section) -> Option<Body> {
     match key? {
         "template" => section.get("template").map(Body::Template),
         "text" => section.get("text").map(Body::Text),
-        "json" => section.get("json").inspect(|json| variables::warn_of_any(json, section.report)).map(Body::Json),
+        "json" => section
+            .get("json")
+            .inspect(|json| variables::warn_of_any(json, section.report))
+            .map(Body::Json),
         _ => section.get("file").map(Body::File),
     }
 }
@@ -81,45 +116,88 @@ fn items(key: &'static str, respond: &mut Section) -> Option<Body> {
             .error("invalid-value", span, format!("`{key}` lists nothing"))
             .hint("add an item: `- text: ...`");
     }
-    let items = listed.iter().filter_map(|node| item(node, key == "messages", respond.report)).collect();
-    Some(Body::Items { key: span.holding(key), items })
+    let items = listed
+        .iter()
+        .filter_map(|node| item(node, key == "messages", respond.report))
+        .collect();
+    Some(Body::Items {
+        key: span.holding(key),
+        items,
+    })
 }
 
 fn item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
     let usual_role = is_message.then_some("user");
     if !matches!(node.kind, Kind::Map(_)) {
         let source = ItemSource::Body(Body::Text(Spanned::read(node, report)?));
-        return Some(Item { role: usual_role, source, content_type: None, uri: None });
+        return Some(Item {
+            role: usual_role,
+            source,
+            content_type: None,
+            uri: None,
+        });
     }
     let mut section = Section::open(node, if is_message { &MESSAGE } else { &CONTENT }, report)?;
     let roles = ["user", "assistant"].map(|role| (role, role));
-    let role = section.node("role").and_then(|role| choice(role, "role", &roles, section.report));
+    let role = section
+        .node("role")
+        .and_then(|role| choice(role, "role", &roles, section.report));
     let source = match section.one_of(&MESSAGE_KEYS[..6]) {
         Some("base64") => {
-            section.require::<Node>("content_type", "say what the bytes are, such as `image/png`");
+            section.require::<Node>(
+                "content_type",
+                "say what the bytes are, such as `image/png`",
+            );
             section.get("base64").map(ItemSource::Base64)
         }
         Some("result") if section.get("result")? => section.key("result").map(ItemSource::Result),
         Some("result") | None => {
-            let hint = "give it one of `text`, `template`, `json`, `file`, `base64` or `result: true`";
-            section.report.error("missing-key", node.span, "this item has nothing to show").hint(hint);
+            let hint =
+                "give it one of `text`, `template`, `json`, `file`, `base64` or `result: true`";
+            section
+                .report
+                .error("missing-key", node.span, "this item has nothing to show")
+                .hint(hint);
             None
         }
         key => body(key, &mut section).map(ItemSource::Body),
     };
     let (content_type, uri) = (section.get("content_type"), section.get("uri"));
-    Some(Item { role: role.or(usual_role), source: source?, content_type, uri })
+    Some(Item {
+        role: role.or(usual_role),
+        source: source?,
+        content_type,
+        uri,
+    })
 }
 
 fn status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
-    parsed(node, "an HTTP status from 200 to 599", "write the number alone, such as `201`", report, |text| {
-        Some(node.span.holding(text.parse().ok().filter(|status| (200..600).contains(status))?))
-    })
+    parsed(
+        node,
+        "an HTTP status from 200 to 599",
+        "write the number alone, such as `201`",
+        report,
+        |text| {
+            Some(
+                node.span.holding(
+                    text.parse()
+                        .ok()
+                        .filter(|status| (200..600).contains(status))?,
+                ),
+            )
+        },
+    )
 }
 
 fn content_type(node: &Node, report: &mut Report) -> Option<String> {
-    parsed(node, "a media type", "write it as `text/csv; charset=utf-8`", report, |text| {
-        let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-        (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
-    })
+    parsed(
+        node,
+        "a media type",
+        "write it as `text/csv; charset=utf-8`",
+        report,
+        |text| {
+            let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+            (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
+        },
+    )
 }

@@ -61,7 +61,10 @@ pub struct Route {
 #[derive(Clone)]
 pub enum Access {
     Public,
-    Restricted { groups: Option<Vec<Spanned<String>>>, profile: Option<Profile> },
+    Restricted {
+        groups: Option<Vec<Spanned<String>>>,
+        profile: Option<Profile>,
+    },
 }
 
 impl Route {
@@ -79,14 +82,22 @@ impl Route {
     }
 
     /// Nothing for a route that is switched off.
-    pub fn read(key: RouteKey, node: &Node, builtin: Option<Builtin>, report: &mut Report) -> Option<Self> {
+    pub fn read(
+        key: RouteKey,
+        node: &Node,
+        builtin: Option<Builtin>,
+        report: &mut Report,
+    ) -> Option<Self> {
         let mut section = Section::open(node, &ROUTE, report)?;
         if !section.get_or::<bool>("enabled", true) {
             return None;
         }
         if builtin.is_none() && !HANDLER_KEYS.iter().any(|key| section.has(key)) {
             let message = format!("`{key}` has no handler");
-            section.report.error("missing-handler", key.span, message).hint("give it `sql`, `http` or `respond`");
+            section
+                .report
+                .error("missing-handler", key.span, message)
+                .hint("give it `sql`, `http` or `respond`");
         }
         let handler = section.one_of(&["sql", "http"]);
         let respond: Option<Respond> = section.get("respond");
@@ -94,7 +105,14 @@ impl Route {
             && handler.is_none()
         {
             let hint = "give it one of `template`, `text`, `json`, `file`, `content`, `messages`, or a `status`";
-            section.report.error("missing-handler", respond.span, "`respond` has nothing to answer with").hint(hint);
+            section
+                .report
+                .error(
+                    "missing-handler",
+                    respond.span,
+                    "`respond` has nothing to answer with",
+                )
+                .hint(hint);
         }
         Some(Self {
             served_at: key.pattern.clone(),
@@ -119,7 +137,11 @@ impl Route {
 fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
     let groups: Option<Vec<Spanned<String>>> = route.get("groups");
     let profile = route.get("profile");
-    let public = if route.has("public") { route.get("public")? } else { false };
+    let public = if route.has("public") {
+        route.get("public")?
+    } else {
+        false
+    };
     if public {
         route.one_of(&["public", "groups"]);
         route.one_of(&["public", "profile"]);
@@ -128,18 +150,34 @@ fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
     let hint = "give it `groups`, `profile` or `public: true`";
     if let Some(empty) = route.node("groups").filter(|node| node.items().is_empty()) {
         let hint = "name a group; to switch the route off, write `enabled: false`";
-        route.report.error("missing-access", empty.span, "`groups` names no group").hint(hint);
+        route
+            .report
+            .error("missing-access", empty.span, "`groups` names no group")
+            .hint(hint);
     } else if !route.has("groups") && !route.has("profile") {
-        route.report.error("missing-access", key.span, format!("`{key}` does not say who may call it")).hint(hint);
+        route
+            .report
+            .error(
+                "missing-access",
+                key.span,
+                format!("`{key}` does not say who may call it"),
+            )
+            .hint(hint);
     }
     (groups.is_some() || profile.is_some()).then_some(Access::Restricted { groups, profile })
 }
 
 fn params(route: &mut Section) -> Vec<Definition<Param>> {
-    let entries = route.node("params").and_then(|node| mapping(node, route.report)).unwrap_or_default();
+    let entries = route
+        .node("params")
+        .and_then(|node| mapping(node, route.report))
+        .unwrap_or_default();
     // `x-request-id` with `in: header` is an argument, not a holder of anchors.
     let declared = entries.iter().filter(|entry| {
-        !entry.key.starts_with("x-") || ["in", "from"].iter().any(|key| entry.value.get(key).is_some())
+        !entry.key.starts_with("x-")
+            || ["in", "from"]
+                .iter()
+                .any(|key| entry.value.get(key).is_some())
     });
     let mut params = Vec::with_capacity(entries.len());
     params.extend(declared.map(|entry| Definition {
@@ -151,6 +189,15 @@ fn params(route: &mut Section) -> Vec<Definition<Param>> {
 
 impl FromNode for RouteType {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "route type", &[("api", Self::Api), ("mcp", Self::Mcp), ("service", Self::Service)], report)
+        choice(
+            node,
+            "route type",
+            &[
+                ("api", Self::Api),
+                ("mcp", Self::Mcp),
+                ("service", Self::Service),
+            ],
+            report,
+        )
     }
 }

@@ -30,10 +30,16 @@ pub fn read_all(routes: Vec<Definition<Node>>, report: &mut Report) -> Vec<(Rout
     let mut seen = HashMap::with_capacity(routes.len());
     let read = |route: Definition<Node>| {
         let key = RouteKey::read(&route.name, report)?;
-        let first = *seen.entry((key.method, key.pattern.clone())).or_insert(key.span);
+        let first = *seen
+            .entry((key.method, key.pattern.clone()))
+            .or_insert(key.span);
         if first != key.span {
             report
-                .error("duplicate", key.span, format!("the route `{key}` is defined twice"))
+                .error(
+                    "duplicate",
+                    key.span,
+                    format!("the route `{key}` is defined twice"),
+                )
                 .related(first, "first defined here")
                 .hint("remove one: the names of placeholders do not tell routes apart");
             return None;
@@ -55,14 +61,31 @@ impl RouteKey {
     fn parse(written: &Spanned<String>) -> Result<Self, (String, &'static str)> {
         let [method, path] = written.split_whitespace().collect::<Vec<_>>()[..] else {
             let message = format!("`{}` is not a method and a path", written.value);
-            return Err((message, "a route's key reads `GET /orders/{id}`; its own keys are indented below it"));
+            return Err((
+                message,
+                "a route's key reads `GET /orders/{id}`; its own keys are indented below it",
+            ));
         };
-        let method = Method::named(&method.to_ascii_uppercase())
-            .ok_or_else(|| (format!("unknown method `{method}`"), "write one of GET, POST, PUT, PATCH, DELETE"))?;
-        let mut key =
-            Self { method, path: String::new(), placeholders: Vec::new(), pattern: String::new(), span: written.span };
+        let method = Method::named(&method.to_ascii_uppercase()).ok_or_else(|| {
+            (
+                format!("unknown method `{method}`"),
+                "write one of GET, POST, PUT, PATCH, DELETE",
+            )
+        })?;
+        let mut key = Self {
+            method,
+            path: String::new(),
+            placeholders: Vec::new(),
+            pattern: String::new(),
+            span: written.span,
+        };
         for segment in path.split('/').filter(|segment| !segment.is_empty()) {
-            key.push(segment).map_err(|hint| (format!("`{segment}` cannot be part of a route's path"), hint))?;
+            key.push(segment).map_err(|hint| {
+                (
+                    format!("`{segment}` cannot be part of a route's path"),
+                    hint,
+                )
+            })?;
         }
         if key.path.is_empty() {
             key.push("").map_err(|hint| (String::new(), hint))?;
@@ -74,12 +97,17 @@ impl RouteKey {
         if segment.contains(['?', '#']) {
             return Err("declare query arguments under `params`");
         }
-        if segment.starts_with([':', '<']) || segment.contains(['*', '$']) || matches!(segment, "." | "..") {
+        if segment.starts_with([':', '<'])
+            || segment.contains(['*', '$'])
+            || matches!(segment, "." | "..")
+        {
             return Err("write a placeholder as `{name}`; it matches one segment");
         }
         let pattern = match segment.split(['{', '}']).collect::<Vec<_>>()[..] {
             [fixed] => fixed.to_owned(),
-            [before, name, after] if !name.is_empty() && segment == format!("{before}{{{name}}}{after}") => {
+            [before, name, after]
+                if !name.is_empty() && segment == format!("{before}{{{name}}}{after}") =>
+            {
                 if self.placeholders.iter().any(|earlier| earlier == name) {
                     return Err("give each placeholder its own name");
                 }

@@ -17,14 +17,30 @@ pub trait FromNode: Sized {
 pub fn mismatch<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T> {
     let (found, hint) = match &node.kind {
         Kind::Faulty => return None,
-        Kind::Null => ("no value", "give a value, or remove the key; quote a value that starts with `#`"),
-        Kind::List(_) => ("a list", "remove the `-` or the brackets; quote text that starts with `[`"),
-        Kind::Map(_) => ("a section", "check the indentation; quote text that starts with `{` or holds `: `"),
-        Kind::Bool(..) | Kind::Number(..) | Kind::Text(_) => {
-            ("a single value", "put each key on its own line below, indented, with a space after its colon")
-        }
+        Kind::Null => (
+            "no value",
+            "give a value, or remove the key; quote a value that starts with `#`",
+        ),
+        Kind::List(_) => (
+            "a list",
+            "remove the `-` or the brackets; quote text that starts with `[`",
+        ),
+        Kind::Map(_) => (
+            "a section",
+            "check the indentation; quote text that starts with `{` or holds `: `",
+        ),
+        Kind::Bool(..) | Kind::Number(..) | Kind::Text(_) => (
+            "a single value",
+            "put each key on its own line below, indented, with a space after its colon",
+        ),
     };
-    report.error("wrong-type", node.span, format!("expected {expected}, found {found}")).hint(hint);
+    report
+        .error(
+            "wrong-type",
+            node.span,
+            format!("expected {expected}, found {found}"),
+        )
+        .hint(hint);
     None
 }
 
@@ -36,25 +52,44 @@ pub fn parsed<T>(
     report: &mut Report,
     parse: impl FnOnce(&str) -> Option<T>,
 ) -> Option<T> {
-    let Some(text) = node.text() else { return mismatch(node, expected, report) };
+    let Some(text) = node.text() else {
+        return mismatch(node, expected, report);
+    };
     let value = parse(text.trim());
     if value.is_none() {
-        report.error("invalid-value", node.span, format!("expected {expected}")).hint(hint);
+        report
+            .error("invalid-value", node.span, format!("expected {expected}"))
+            .hint(hint);
     }
     value
 }
 
 /// One of a few words, in any case.
-pub fn choice<T: Copy>(node: &Node, what: &str, options: &[(&'static str, T)], report: &mut Report) -> Option<T> {
-    let Some(text) = node.text() else { return mismatch(node, &format!("a {what}"), report) };
-    let found = options.iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
+pub fn choice<T: Copy>(
+    node: &Node,
+    what: &str,
+    options: &[(&'static str, T)],
+    report: &mut Report,
+) -> Option<T> {
+    let Some(text) = node.text() else {
+        return mismatch(node, &format!("a {what}"), report);
+    };
+    let found = options
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
     if found.is_none() {
         let words = || options.iter().map(|(word, _)| *word);
-        report.error("invalid-value", node.span, format!("unknown {what} `{text}`")).suggest(
-            text,
-            words(),
-            format!("write one of {}", quoted_list(words())),
-        );
+        report
+            .error(
+                "invalid-value",
+                node.span,
+                format!("unknown {what} `{text}`"),
+            )
+            .suggest(
+                text,
+                words(),
+                format!("write one of {}", quoted_list(words())),
+            );
     }
     found.map(|(_, value)| *value)
 }
@@ -81,13 +116,20 @@ impl<T: FromNode> FromNode for Spanned<T> {
 
 impl<T: FromNode> FromNode for Vec<T> {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        Some(node.items().iter().filter_map(|item| T::read(item, report)).collect())
+        Some(
+            node.items()
+                .iter()
+                .filter_map(|item| T::read(item, report))
+                .collect(),
+        )
     }
 }
 
 impl FromNode for String {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let Some(text) = node.text() else { return mismatch(node, "text", report) };
+        let Some(text) = node.text() else {
+            return mismatch(node, "text", report);
+        };
         variables::warn_if_alone(text, node.span, report);
         Some(text.to_owned())
     }
@@ -95,15 +137,21 @@ impl FromNode for String {
 
 impl FromNode for Setting {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let Some(text) = node.text() else { return mismatch(node, "text", report) };
+        let Some(text) = node.text() else {
+            return mismatch(node, "text", report);
+        };
         if text.starts_with(['“', '‘', '«']) {
             let message = "these quotes are part of the value: YAML knows only straight ones";
-            report.error("invalid-value", node.span, message).hint("replace them with \" and \"");
+            report
+                .error("invalid-value", node.span, message)
+                .hint("replace them with \" and \"");
             return None;
         }
         Setting::parse(text)
             .map_err(|problem| {
-                report.error("invalid-variable", node.span, problem).hint("write ${NAME} or ${NAME:-default}");
+                report
+                    .error("invalid-variable", node.span, problem)
+                    .hint("write ${NAME} or ${NAME:-default}");
             })
             .ok()
     }
@@ -111,29 +159,53 @@ impl FromNode for Setting {
 
 impl FromNode for bool {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a boolean", "write `true` or `false`", report, boolean)
+        parsed(
+            node,
+            "a boolean",
+            "write `true` or `false`",
+            report,
+            boolean,
+        )
     }
 }
 
 impl FromNode for u64 {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a whole number, 0 or more", "write digits only", report, |text| text.parse().ok())
+        parsed(
+            node,
+            "a whole number, 0 or more",
+            "write digits only",
+            report,
+            |text| text.parse().ok(),
+        )
     }
 }
 
 impl FromNode for Date {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a date", "write it as year, month and day: 2027-12-31", report, |text| {
-            Date::strptime("%Y-%m-%d", text).ok().filter(|date| date.year() >= 1000)
-        })
+        parsed(
+            node,
+            "a date",
+            "write it as year, month and day: 2027-12-31",
+            report,
+            |text| {
+                Date::strptime("%Y-%m-%d", text)
+                    .ok()
+                    .filter(|date| date.year() >= 1000)
+            },
+        )
     }
 }
 
 impl FromNode for Duration {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(node, "a time from 1ms to 24h", "give it with a unit: `500ms`, `30s` or `2m`", report, |text| {
-            long_time(text).filter(|time| *time <= Self::from_hours(24))
-        })
+        parsed(
+            node,
+            "a time from 1ms to 24h",
+            "give it with a unit: `500ms`, `30s` or `2m`",
+            report,
+            |text| long_time(text).filter(|time| *time <= Self::from_hours(24)),
+        )
     }
 }
 
@@ -142,20 +214,26 @@ pub struct Size(pub usize);
 impl FromNode for Size {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let allowed = 1.0..=f64::from(1 << 30);
-        parsed(node, "a size from 1B to 1GiB", "write it as `512KiB`, `4MiB` or a number of bytes", report, |text| {
-            let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-            let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
-                "" | "b" => 1,
-                "kb" => 1_000,
-                "mb" => 1_000_000,
-                "gb" => 1_000_000_000,
-                "k" | "kib" => 1 << 10,
-                "m" | "mib" => 1 << 20,
-                "g" | "gib" => 1 << 30,
-                _ => return None,
-            };
-            let bytes = number.trim().parse::<f64>().ok()? * f64::from(unit);
-            allowed.contains(&bytes).then_some(Self(bytes as usize))
-        })
+        parsed(
+            node,
+            "a size from 1B to 1GiB",
+            "write it as `512KiB`, `4MiB` or a number of bytes",
+            report,
+            |text| {
+                let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+                let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
+                    "" | "b" => 1,
+                    "kb" => 1_000,
+                    "mb" => 1_000_000,
+                    "gb" => 1_000_000_000,
+                    "k" | "kib" => 1 << 10,
+                    "m" | "mib" => 1 << 20,
+                    "g" | "gib" => 1 << 30,
+                    _ => return None,
+                };
+                let bytes = number.trim().parse::<f64>().ok()? * f64::from(unit);
+                allowed.contains(&bytes).then_some(Self(bytes as usize))
+            },
+        )
     }
 }

@@ -20,8 +20,13 @@ pub const KEYWORDS: &[&str] = &[
     "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
     "$ref", "$defs", "$comment", "$schema",
 ];
-const SCHEMA: Keys = Keys { of: "a schema", known: KEYWORDS };
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+const SCHEMA: Keys = Keys {
+    of: "a schema",
+    known: KEYWORDS,
+};
+const TYPES: [&str; 7] = [
+    "string", "integer", "number", "boolean", "array", "object", "null",
+];
 
 pub struct WrittenSchema {
     pub json: Map<String, Value>,
@@ -33,7 +38,11 @@ impl WrittenSchema {
     pub fn locate(&self, pointer: &str) -> Span {
         let mut node = &self.node;
         for step in pointer.split('/').skip(1) {
-            let item = || step.parse().ok().and_then(|index: usize| node.items().get(index));
+            let item = || {
+                step.parse()
+                    .ok()
+                    .and_then(|index: usize| node.items().get(index))
+            };
             node = node.get(step).or_else(item).unwrap_or(node);
         }
         node.span
@@ -47,7 +56,10 @@ impl FromNode for WrittenSchema {
         } else {
             keywords(&mut Section::open(node, &SCHEMA, report)?)
         };
-        Some(Self { json, node: node.clone() })
+        Some(Self {
+            json,
+            node: node.clone(),
+        })
     }
 }
 
@@ -63,15 +75,35 @@ pub fn is_flag(required: &Node) -> bool {
 
 /// The schema that a section's JSON Schema keywords make up.
 pub fn keywords(section: &mut Section) -> Map<String, Value> {
-    let declared = section.node("type").and_then(|node| types(node, section.report));
-    let only_type = declared.as_ref().and_then(Value::as_str).unwrap_or_default();
+    let declared = section
+        .node("type")
+        .and_then(|node| types(node, section.report));
+    let only_type = declared
+        .as_ref()
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     let mut schema = Map::new();
-    for (key, node) in section.fields().into_iter().filter(|(key, _)| KEYWORDS.contains(key)) {
-        let value = if key == "type" { declared.clone() } else { keyword(key, node, only_type, section.report) };
+    for (key, node) in section
+        .fields()
+        .into_iter()
+        .filter(|(key, _)| KEYWORDS.contains(key))
+    {
+        let value = if key == "type" {
+            declared.clone()
+        } else {
+            keyword(key, node, only_type, section.report)
+        };
         schema.extend(value.map(|value| (key.to_owned(), value)));
     }
-    for field in section.node("properties").map(Node::entries).unwrap_or_default() {
-        let flag = field.value.get("required").filter(|required| is_flag(required));
+    for field in section
+        .node("properties")
+        .map(Node::entries)
+        .unwrap_or_default()
+    {
+        let flag = field
+            .value
+            .get("required")
+            .filter(|required| is_flag(required));
         if flag.and_then(|flag| bool::read(flag, section.report)) == Some(true)
             && let Value::Array(required) = schema.entry("required").or_insert(json!([]))
             && !required.contains(&json!(*field.key))
@@ -87,10 +119,16 @@ fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Opti
         "$schema" => return None,
         "required" if is_flag(node) => return None,
         "required" => Vec::<String>::read(node, report)?.into(),
-        "description" | "title" | "format" | "pattern" | "$ref" | "$comment" => String::read(node, report)?.into(),
+        "description" | "title" | "format" | "pattern" | "$ref" | "$comment" => {
+            String::read(node, report)?.into()
+        }
         "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => bool::read(node, report)?.into(),
         "default" | "const" => literal(node, only_type),
-        "enum" | "examples" => node.items().iter().map(|item| literal(item, only_type)).collect(),
+        "enum" | "examples" => node
+            .items()
+            .iter()
+            .map(|item| literal(item, only_type))
+            .collect(),
         "items"
         | "contains"
         | "additionalProperties"
@@ -101,15 +139,20 @@ fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Opti
         | "if"
         | "then"
         | "else" => subschema(node, report)?,
-        "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
-            node.items().iter().filter_map(|item| subschema(item, report)).collect()
-        }
+        "allOf" | "anyOf" | "oneOf" | "prefixItems" => node
+            .items()
+            .iter()
+            .filter_map(|item| subschema(item, report))
+            .collect(),
         "properties" | "patternProperties" | "dependentSchemas" | "$defs" => mapping(node, report)?
             .iter()
             .filter_map(|entry| Some((&*entry.key, subschema(&entry.value, report)?)))
             .collect(),
         "dependentRequired" | "contentEncoding" | "contentMediaType" => node.to_json(),
-        _ => match node.text().and_then(|text| text.trim().parse::<serde_json::Number>().ok()) {
+        _ => match node
+            .text()
+            .and_then(|text| text.trim().parse::<serde_json::Number>().ok())
+        {
             Some(number) => number.into(),
             None if node.text().is_some() => node.to_json(),
             None => mismatch(node, "a number", report)?,

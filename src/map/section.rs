@@ -21,13 +21,23 @@ pub struct Section<'n, 'r> {
 impl<'n, 'r> Section<'n, 'r> {
     pub fn open(node: &'n Node, keys: &Keys, report: &'r mut Report) -> Option<Self> {
         let entries = named(node, report)?;
-        let fields = entries.filter_map(|entry| Some((recognise(entry, node, keys, report)?, entry))).collect();
-        Some(Self { span: node.span, report, fields, of: keys.of })
+        let fields = entries
+            .filter_map(|entry| Some((recognise(entry, node, keys, report)?, entry)))
+            .collect();
+        Some(Self {
+            span: node.span,
+            report,
+            fields,
+            of: keys.of,
+        })
     }
 
     /// The keys that are given, in their order.
     pub fn fields(&self) -> Vec<(&'static str, &'n Node)> {
-        self.fields.iter().map(|(key, entry)| (*key, &entry.value)).collect()
+        self.fields
+            .iter()
+            .map(|(key, entry)| (*key, &entry.value))
+            .collect()
     }
 
     pub fn node(&self, key: &str) -> Option<&'n Node> {
@@ -57,7 +67,13 @@ impl<'n, 'r> Section<'n, 'r> {
 
     pub fn require<T: FromNode>(&mut self, key: &str, hint: &str) -> Option<T> {
         if !self.has(key) {
-            self.report.error("missing-key", self.span, format!("{} needs `{key}`", self.of)).hint(hint);
+            self.report
+                .error(
+                    "missing-key",
+                    self.span,
+                    format!("{} needs `{key}`", self.of),
+                )
+                .hint(hint);
         }
         self.get(key)
     }
@@ -68,7 +84,11 @@ impl<'n, 'r> Section<'n, 'r> {
         let (first, first_entry) = given.next()?;
         for (later, entry) in given {
             self.report
-                .error("conflicting-keys", entry.span, format!("`{later}` cannot stand beside `{first}`"))
+                .error(
+                    "conflicting-keys",
+                    entry.span,
+                    format!("`{later}` cannot stand beside `{first}`"),
+                )
                 .related(first_entry.span, "given here")
                 .hint("keep one of them");
         }
@@ -77,7 +97,9 @@ impl<'n, 'r> Section<'n, 'r> {
 
     /// A mapping from names that the map chooses. A definition that cannot be read keeps its name.
     pub fn definitions<T: FromNode>(&mut self, key: &str) -> Vec<Definition<T>> {
-        let Some(entries) = self.node(key).and_then(|node| named(node, self.report)) else { return Vec::new() };
+        let Some(entries) = self.node(key).and_then(|node| named(node, self.report)) else {
+            return Vec::new();
+        };
         let read = |entry: &Entry| Definition {
             name: entry.span.holding(entry.key.to_string()),
             body: T::read(&entry.value, self.report),
@@ -86,7 +108,10 @@ impl<'n, 'r> Section<'n, 'r> {
     }
 
     fn entry(&self, key: &str) -> Option<&'n Entry> {
-        self.fields.iter().find(|(known, _)| *known == key).map(|(_, entry)| *entry)
+        self.fields
+            .iter()
+            .find(|(known, _)| *known == key)
+            .map(|(_, entry)| *entry)
     }
 }
 
@@ -96,8 +121,15 @@ pub struct Definition<T> {
 }
 
 /// A mapping's entries without the `x-` ones. An empty section has none.
-pub fn named<'n>(node: &'n Node, report: &mut Report) -> Option<impl Iterator<Item = &'n Entry> + use<'n>> {
-    Some(mapping(node, report)?.iter().filter(|entry| !entry.key.starts_with("x-")))
+pub fn named<'n>(
+    node: &'n Node,
+    report: &mut Report,
+) -> Option<impl Iterator<Item = &'n Entry> + use<'n>> {
+    Some(
+        mapping(node, report)?
+            .iter()
+            .filter(|entry| !entry.key.starts_with("x-")),
+    )
 }
 
 pub fn mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
@@ -109,20 +141,34 @@ pub fn mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
 
 /// The known key that `entry` is. A slip is reported and then read as what it was meant to be,
 /// so that it causes no second complaint and hides none.
-fn recognise(entry: &Entry, section: &Node, keys: &Keys, report: &mut Report) -> Option<&'static str> {
+fn recognise(
+    entry: &Entry,
+    section: &Node,
+    keys: &Keys,
+    report: &mut Report,
+) -> Option<&'static str> {
     let key = &*entry.key;
     if let Some(known) = keys.known.iter().find(|known| **known == key) {
         return Some(known);
     }
-    let unknown = report.error("unknown-key", entry.span, format!("unknown key `{key}` in {}", keys.of));
+    let unknown = report.error(
+        "unknown-key",
+        entry.span,
+        format!("unknown key `{key}` in {}", keys.of),
+    );
     if key.contains('\u{a0}') {
-        unknown.hint("it holds a no-break space, as pasted text often does: replace that with a plain space");
+        unknown.hint(
+            "it holds a no-break space, as pasted text often does: replace that with a plain space",
+        );
         return None;
     }
     unknown.suggest(
         key,
         keys.known.iter().copied(),
-        format!("the keys here are {}", quoted_list(keys.known.iter().copied())),
+        format!(
+            "the keys here are {}",
+            quoted_list(keys.known.iter().copied())
+        ),
     );
     nearest(key, keys.known.iter().copied()).filter(|meant| section.get(meant).is_none())
 }

@@ -8,46 +8,84 @@ use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Engine, Setting, is_framing_header};
 
 const SYSTEMS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
-const SOURCE: Keys = Keys { of: "a source", known: &["sqlite", "postgres", "mysql", "http", "init", "headers"] };
+const SOURCE: Keys = Keys {
+    of: "a source",
+    known: &["sqlite", "postgres", "mysql", "http", "init", "headers"],
+};
 
 pub enum Source {
-    Database { engine: Engine, address: Spanned<Setting>, init: Option<Spanned<String>> },
-    Service { url: Spanned<Setting>, headers: Vec<(String, Spanned<Setting>)> },
+    Database {
+        engine: Engine,
+        address: Spanned<Setting>,
+        init: Option<Spanned<String>>,
+    },
+    Service {
+        url: Spanned<Setting>,
+        headers: Vec<(String, Spanned<Setting>)>,
+    },
 }
 
 impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
-        let addresses = SYSTEMS[1..].iter().filter_map(|key| section.node(key)).collect::<Vec<_>>();
-        addresses.into_iter().for_each(|address| conceal(address, section.report));
-        let headers = section.node("headers").map(|headers| service_headers(headers, section.report));
+        let addresses = SYSTEMS[1..]
+            .iter()
+            .filter_map(|key| section.node(key))
+            .collect::<Vec<_>>();
+        addresses
+            .into_iter()
+            .for_each(|address| conceal(address, section.report));
+        let headers = section
+            .node("headers")
+            .map(|headers| service_headers(headers, section.report));
         let Some(system) = section.one_of(&SYSTEMS) else {
             let message = "a source needs one of `sqlite`, `postgres`, `mysql`, `http`";
-            section.report.error("missing-key", node.span, message).hint("name its file or URL: `sqlite: shop.db`");
+            section
+                .report
+                .error("missing-key", node.span, message)
+                .hint("name its file or URL: `sqlite: shop.db`");
             return None;
         };
         for (key, owner) in [("init", "sqlite"), ("headers", "http")] {
             if let Some(span) = section.key(key).filter(|_| system != owner) {
                 let message = format!("`{key}` works only beside `{owner}`");
-                section.report.error("conflicting-keys", span, message).hint("remove it");
+                section
+                    .report
+                    .error("conflicting-keys", span, message)
+                    .hint("remove it");
             }
         }
         let address = section.get(system)?;
-        let engine =
-            [Engine::Sqlite, Engine::Postgres, Engine::Mysql].into_iter().find(|engine| engine.key() == system);
+        let engine = [Engine::Sqlite, Engine::Postgres, Engine::Mysql]
+            .into_iter()
+            .find(|engine| engine.key() == system);
         Some(match engine {
-            Some(engine) => {
-                Self::Database { engine, address, init: section.get("init").filter(|_| engine == Engine::Sqlite) }
-            }
-            None => Self::Service { url: address, headers: headers.unwrap_or_default() },
+            Some(engine) => Self::Database {
+                engine,
+                address,
+                init: section.get("init").filter(|_| engine == Engine::Sqlite),
+            },
+            None => Self::Service {
+                url: address,
+                headers: headers.unwrap_or_default(),
+            },
         })
     }
 }
 
 fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
-    node.entries().iter().for_each(|header| conceal(&header.value, report));
+    node.entries()
+        .iter()
+        .for_each(|header| conceal(&header.value, report));
     let headers = headers(node, report).into_iter();
-    headers.filter_map(|header| Some((header.key.to_string(), Spanned::read(&header.value, report)?))).collect()
+    headers
+        .filter_map(|header| {
+            Some((
+                header.key.to_string(),
+                Spanned::read(&header.value, report)?,
+            ))
+        })
+        .collect()
 }
 
 /// The entries of a `headers` section that can be sent. `x-` starts a name here like any other letters.
@@ -55,11 +93,16 @@ pub fn headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
     let entries = mapping(node, report).unwrap_or_default();
     let can_be_sent = |header: &&Entry| {
         let (message, hint) = match &*header.key {
-            name if !is_header_name(name) => ("this cannot be a header's name", "use Latin letters, digits and `-`"),
+            name if !is_header_name(name) => (
+                "this cannot be a header's name",
+                "use Latin letters, digits and `-`",
+            ),
             name if is_framing_header(name) => ("the gateway sets this header itself", "remove it"),
             _ => return true,
         };
-        report.error("invalid-value", header.span, message).hint(hint);
+        report
+            .error("invalid-value", header.span, message)
+            .hint(hint);
         false
     };
     entries.iter().filter(can_be_sent).collect()
@@ -67,7 +110,10 @@ pub fn headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
 
 /// Keeps a value that may hold a secret out of every excerpt.
 pub fn conceal(value: &Node, report: &mut Report) {
-    if value.text().is_some_and(|text| !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable())) {
+    if value
+        .text()
+        .is_some_and(|text| !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()))
+    {
         report.conceal(value.span);
     }
 }

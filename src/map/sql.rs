@@ -6,8 +6,21 @@ use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SQL: Keys = Keys { of: "`sql`", known: &["source", "query", "file", "result", "must_affect", "max_affected"] };
-const QUERY: Keys = Keys { of: "an entry of `query`", known: &["query", "file", "must_affect", "max_affected"] };
+const SQL: Keys = Keys {
+    of: "`sql`",
+    known: &[
+        "source",
+        "query",
+        "file",
+        "result",
+        "must_affect",
+        "max_affected",
+    ],
+};
+const QUERY: Keys = Keys {
+    of: "an entry of `query`",
+    known: &["query", "file", "must_affect", "max_affected"],
+};
 
 pub struct Sql {
     pub span: Span,
@@ -43,10 +56,22 @@ impl FromNode for Sql {
             variables::warn_of_any(query, section.report);
         }
         let queries = match section.node("query") {
-            Some(list) if matches!(list.kind, Kind::List(_) | Kind::Map(_)) => listed_queries(list, &mut section)?,
-            _ => vec![Query { must_affect: must_affect(&mut section), text: text(&mut section)?, max_affected: None }],
+            Some(list) if matches!(list.kind, Kind::List(_) | Kind::Map(_)) => {
+                listed_queries(list, &mut section)?
+            }
+            _ => vec![Query {
+                must_affect: must_affect(&mut section),
+                text: text(&mut section)?,
+                max_affected: None,
+            }],
         };
-        Some(Self { span: node.span, source, queries, result, max_affected })
+        Some(Self {
+            span: node.span,
+            source,
+            queries,
+            result,
+            max_affected,
+        })
     }
 }
 
@@ -54,9 +79,19 @@ fn listed_queries(list: &Node, sql: &mut Section) -> Option<Vec<Query>> {
     sql.one_of(&["query", "file"]);
     if let Some(span) = sql.key("must_affect") {
         let hint = "move it to the entry that it guards: `- { query: ..., must_affect: true }`";
-        sql.report.error("conflicting-keys", span, "`must_affect` is about one statement, not a list").hint(hint);
+        sql.report
+            .error(
+                "conflicting-keys",
+                span,
+                "`must_affect` is about one statement, not a list",
+            )
+            .hint(hint);
     }
-    let queries: Vec<_> = list.items().iter().map(|item| Query::read(item, sql.report)).collect();
+    let queries: Vec<_> = list
+        .items()
+        .iter()
+        .map(|item| Query::read(item, sql.report))
+        .collect();
     queries.into_iter().collect()
 }
 
@@ -64,7 +99,11 @@ impl FromNode for Query {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         if !matches!(node.kind, Kind::Map(_)) {
             let text = QueryText::Inline(Spanned::read(node, report)?);
-            return Some(Self { text, must_affect: None, max_affected: None });
+            return Some(Self {
+                text,
+                must_affect: None,
+                max_affected: None,
+            });
         }
         let mut section = Section::open(node, &QUERY, report)?;
         Some(Self {
@@ -78,16 +117,28 @@ impl FromNode for Query {
 fn text(section: &mut Section) -> Option<QueryText> {
     match section.one_of(&["query", "file"]) {
         Some("file") => section.get("file").map(QueryText::File),
-        _ => section.require("query", "write the statement in `query`, or name its `file`").map(QueryText::Inline),
+        _ => section
+            .require(
+                "query",
+                "write the statement in `query`, or name its `file`",
+            )
+            .map(QueryText::Inline),
     }
 }
 
 fn must_affect(section: &mut Section) -> Option<Span> {
-    section.get::<bool>("must_affect")?.then(|| section.key("must_affect"))?
+    section
+        .get::<bool>("must_affect")?
+        .then(|| section.key("must_affect"))?
 }
 
 impl FromNode for ResultShape {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "result", &[("rows", Self::Rows), ("row", Self::Row)], report)
+        choice(
+            node,
+            "result",
+            &[("rows", Self::Rows), ("row", Self::Row)],
+            report,
+        )
     }
 }

@@ -9,9 +9,17 @@ use super::yaml::{self, Node};
 use crate::call::CODES;
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SUITE: Keys = Keys { of: "a file of tests", known: &["map", "data", "upstream", "read_only", "tests"] };
-const STEP_KEYS: [&str; 9] = ["as", "call", "args", "confirm", "expect", "result", "contains", "sent", "tools"];
-const STEP: Keys = Keys { of: "a step", known: &STEP_KEYS };
+const SUITE: Keys = Keys {
+    of: "a file of tests",
+    known: &["map", "data", "upstream", "read_only", "tests"],
+};
+const STEP_KEYS: [&str; 9] = [
+    "as", "call", "args", "confirm", "expect", "result", "contains", "sent", "tools",
+];
+const STEP: Keys = Keys {
+    of: "a step",
+    known: &STEP_KEYS,
+};
 const TEST: Keys = Keys {
     of: "a test",
     known: &[
@@ -30,8 +38,14 @@ const TEST: Keys = Keys {
         "read_only",
     ],
 };
-const SEED: Keys = Keys { of: "a source's test data", known: &["copy", "init", "sql"] };
-const CANNED: Keys = Keys { of: "a canned answer", known: &["source", "status", "json", "text", "content_type"] };
+const SEED: Keys = Keys {
+    of: "a source's test data",
+    known: &["copy", "init", "sql"],
+};
+const CANNED: Keys = Keys {
+    of: "a canned answer",
+    known: &["source", "status", "json", "text", "content_type"],
+};
 
 pub struct Suite {
     pub map: Option<Spanned<String>>,
@@ -87,10 +101,16 @@ pub struct Step {
 pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Suite> {
     let document = yaml::parse(inputs.text(path, None, report)?, report)?;
     let mut section = Section::open(&document, &SUITE, report)?;
-    let suite = Suite { map: section.get("map"), stage: stage(&mut section), tests: section.definitions("tests") };
+    let suite = Suite {
+        map: section.get("map"),
+        stage: stage(&mut section),
+        tests: section.definitions("tests"),
+    };
     if suite.tests.is_empty() {
         let span = section.key("tests").unwrap_or(document.span);
-        report.error("missing-key", span, "this file has no tests").hint("put each under its name, below `tests`");
+        report
+            .error("missing-key", span, "this file has no tests")
+            .hint("put each under its name, below `tests`");
     }
     Some(suite).filter(|_| !report.has_errors())
 }
@@ -107,21 +127,32 @@ impl FromNode for Test {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &TEST, report)?;
         let stage = stage(&mut section);
-        let Some(listed) = section.node("steps") else { return Some(Self { stage, steps: vec![step(&mut section)] }) };
+        let Some(listed) = section.node("steps") else {
+            return Some(Self {
+                stage,
+                steps: vec![step(&mut section)],
+            });
+        };
         for key in &STEP_KEYS[1..] {
             section.one_of(&["steps", key]);
         }
         if listed.items().is_empty() {
-            section.report.error("missing-key", listed.span, "this test has no step").hint("add one");
+            section
+                .report
+                .error("missing-key", listed.span, "this test has no step")
+                .hint("add one");
         }
         let user: Option<Spanned<String>> = section.get("as");
-        let read = |node| Section::open(node, &STEP, section.report).map(|mut section| step(&mut section));
-        let steps = listed
-            .items()
-            .iter()
-            .filter_map(read)
-            .map(|step| Step { user: step.user.clone().or(user.clone()), ..step });
-        Some(Self { stage, steps: steps.collect() })
+        let read =
+            |node| Section::open(node, &STEP, section.report).map(|mut section| step(&mut section));
+        let steps = listed.items().iter().filter_map(read).map(|step| Step {
+            user: step.user.clone().or(user.clone()),
+            ..step
+        });
+        Some(Self {
+            stage,
+            steps: steps.collect(),
+        })
     }
 }
 
@@ -137,9 +168,14 @@ fn step(section: &mut Section) -> Step {
         span: section.span,
         user: section.get("as"),
         call: section.get("call"),
-        args: section.node("args").filter(|args| mapping(args, section.report).is_some()).cloned(),
+        args: section
+            .node("args")
+            .filter(|args| mapping(args, section.report).is_some())
+            .cloned(),
         confirms: section.get_or("confirm", false),
-        expect: section.node("expect").and_then(|node| Some(node.span.holding(outcome(node, section.report)?))),
+        expect: section
+            .node("expect")
+            .and_then(|node| Some(node.span.holding(outcome(node, section.report)?))),
         result: section.get("result"),
         contains: section.get_or_default("contains"),
         sent: section.get("sent"),
@@ -151,7 +187,11 @@ fn outcome(node: &Node, report: &mut Report) -> Option<String> {
     match node.text().filter(|text| text.parse::<u16>().is_ok()) {
         Some(status) => Some(status.into()),
         None => {
-            let outcomes: Vec<_> = ["ok"].into_iter().chain(CODES).map(|code| (code, code)).collect();
+            let outcomes: Vec<_> = ["ok"]
+                .into_iter()
+                .chain(CODES)
+                .map(|code| (code, code))
+                .collect();
             choice(node, "outcome", &outcomes, report).map(str::to_owned)
         }
     }
@@ -161,7 +201,11 @@ impl FromNode for Seed {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SEED, report)?;
         section.one_of(&["copy", "init"]);
-        Some(Self { copy: section.get("copy"), init: section.get("init"), sql: section.get("sql") })
+        Some(Self {
+            copy: section.get("copy"),
+            init: section.get("init"),
+            sql: section.get("sql"),
+        })
     }
 }
 
@@ -169,13 +213,24 @@ impl FromNode for Canned {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &CANNED, report)?;
         let (body, content_type) = match section.one_of(&["json", "text"]) {
-            Some("json") => (section.node("json")?.to_json().to_string(), "application/json"),
+            Some("json") => (
+                section.node("json")?.to_json().to_string(),
+                "application/json",
+            ),
             _ => (section.get_or_default("text"), "text/plain"),
         };
         let status = |node| {
-            parsed(node, "an HTTP status", "write the number alone", section.report, |text| {
-                text.parse().ok().filter(|status| (200..600).contains(status))
-            })
+            parsed(
+                node,
+                "an HTTP status",
+                "write the number alone",
+                section.report,
+                |text| {
+                    text.parse()
+                        .ok()
+                        .filter(|status| (200..600).contains(status))
+                },
+            )
         };
         let status = node.get("status").map_or(Some(200), status)?;
         Some(Self {

@@ -8,7 +8,9 @@ use crate::plan::Setting;
 pub fn warn_of_any(node: &Node, report: &mut Report) {
     match &node.kind {
         Kind::List(items) => items.iter().for_each(|item| warn_of_any(item, report)),
-        Kind::Map(entries) => entries.iter().for_each(|entry| warn_of_any(&entry.value, report)),
+        Kind::Map(entries) => entries
+            .iter()
+            .for_each(|entry| warn_of_any(&entry.value, report)),
         Kind::Text(text) if holds_variable(text) => warn(node.span, report),
         _ => {}
     }
@@ -22,7 +24,10 @@ pub fn warn_if_alone(text: &str, span: Span, report: &mut Report) {
 }
 
 pub fn holds_variable(text: &str) -> bool {
-    let mut candidates = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let mut candidates = text
+        .split("${")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0));
     candidates.any(|inside| Setting::parse(&format!("${{{inside}}}")).is_ok())
 }
 

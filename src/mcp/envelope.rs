@@ -8,13 +8,19 @@ use serde_json::value::RawValue;
 
 use super::error::RpcError;
 
-#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and stays on the stack")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the large one is the usual one, and stays on the stack"
+)]
 pub enum Body<'a> {
     Single(Message<'a>),
     Batch(Vec<&'a RawValue>),
 }
 
-#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and stays on the stack")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the large one is the usual one, and stays on the stack"
+)]
 pub enum Message<'a> {
     Request(Request<'a>),
     /// A notification or, with no method, a stray response. Neither is answered.
@@ -82,49 +88,88 @@ struct Envelope<'a> {
     error: Option<&'a RawValue>,
 }
 
-fn even_if_null<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'a RawValue>, D::Error> {
+fn even_if_null<'de: 'a, 'a, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<&'a RawValue>, D::Error> {
     <&RawValue>::deserialize(deserializer).map(Some)
 }
 
 pub fn read(body: &[u8]) -> Result<Body<'_>, Rejected<'_>> {
-    let not_json = |cause: String| Rejected { id: None, error: RpcError::NotJson(cause) };
+    let not_json = |cause: String| Rejected {
+        id: None,
+        error: RpcError::NotJson(cause),
+    };
     let text = str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
     let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
     if text.starts_with('[') {
-        return serde_json::from_str(text).map(Body::Batch).map_err(|error| not_json(error.to_string()));
+        return serde_json::from_str(text)
+            .map(Body::Batch)
+            .map_err(|error| not_json(error.to_string()));
     }
-    message(text).map(Body::Single).map_err(|rejected| match serde_json::from_str::<IgnoredAny>(text) {
-        Ok(_) => rejected,
-        Err(error) => not_json(error.to_string()),
+    message(text).map(Body::Single).map_err(|rejected| {
+        match serde_json::from_str::<IgnoredAny>(text) {
+            Ok(_) => rejected,
+            Err(error) => not_json(error.to_string()),
+        }
     })
 }
 
 pub fn message(json: &str) -> Result<Message<'_>, Rejected<'_>> {
-    let envelope: Envelope = object(json).ok_or(Rejected { id: None, error: RpcError::BadEnvelope("") })?;
+    let envelope: Envelope = object(json).ok_or(Rejected {
+        id: None,
+        error: RpcError::BadEnvelope(""),
+    })?;
     let id = envelope.id.filter(|id| is_id(id.get()));
-    let bad = |field| Rejected { id, error: RpcError::BadEnvelope(field) };
-    if envelope.jsonrpc.and_then(text).is_none_or(|version| version != "2.0") {
+    let bad = |field| Rejected {
+        id,
+        error: RpcError::BadEnvelope(field),
+    };
+    if envelope
+        .jsonrpc
+        .and_then(text)
+        .is_none_or(|version| version != "2.0")
+    {
         return Err(bad("jsonrpc"));
     }
     if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
-        return Ok(Message::Notification { method: None, cancels: None });
+        return Ok(Message::Notification {
+            method: None,
+            cancels: None,
+        });
     }
     let method = envelope.method.and_then(text).ok_or(bad("method"))?;
-    let params: Params =
-        envelope.params.map_or(Some(Params::default()), |params| object(params.get())).ok_or(bad("params"))?;
+    let params: Params = envelope
+        .params
+        .map_or(Some(Params::default()), |params| object(params.get()))
+        .ok_or(bad("params"))?;
     if envelope.id.is_none() {
-        let cancels = params.request_id.filter(|_| method == "notifications/cancelled");
-        return Ok(Message::Notification { method: Some(method), cancels });
+        let cancels = params
+            .request_id
+            .filter(|_| method == "notifications/cancelled");
+        return Ok(Message::Notification {
+            method: Some(method),
+            cancels,
+        });
     }
-    let meta = params.meta.and_then(|meta| object(meta.get())).unwrap_or_default();
-    Ok(Message::Request(Request { id: id.ok_or(bad("id"))?, method, params, meta }))
+    let meta = params
+        .meta
+        .and_then(|meta| object(meta.get()))
+        .unwrap_or_default();
+    Ok(Message::Request(Request {
+        id: id.ok_or(bad("id"))?,
+        method,
+        params,
+        meta,
+    }))
 }
 
 /// A JSON string's text.
 pub fn text(json: &RawValue) -> Option<Cow<'_, str>> {
     let inside = json.get().strip_prefix('"')?.strip_suffix('"')?;
     if inside.contains('\\') {
-        serde_json::from_str::<String>(json.get()).ok().map(Cow::Owned)
+        serde_json::from_str::<String>(json.get())
+            .ok()
+            .map(Cow::Owned)
     } else {
         Some(inside.into())
     }
@@ -135,15 +180,23 @@ pub fn is_object(json: &RawValue) -> bool {
 }
 
 /// The object in a field of `params`.
-pub fn field<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>, name: &'static str) -> Result<T, RpcError> {
+pub fn field<'a, T: Deserialize<'a>>(
+    json: Option<&'a RawValue>,
+    name: &'static str,
+) -> Result<T, RpcError> {
     object(json.map_or("{}", RawValue::get)).ok_or(RpcError::BadParam(name))
 }
 
 /// serde would fill a struct from an array too.
 fn object<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
-    json.starts_with('{').then(|| serde_json::from_str(json).ok())?
+    json.starts_with('{')
+        .then(|| serde_json::from_str(json).ok())?
 }
 
 fn is_id(json: &str) -> bool {
-    json.starts_with('"') || json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+    json.starts_with('"')
+        || json
+            .trim_start_matches('-')
+            .bytes()
+            .all(|byte| byte.is_ascii_digit())
 }

@@ -29,7 +29,13 @@ impl Era {
     /// Standard input has no headers.
     pub fn of(request: &Request, headers: Option<&Headers>) -> Result<Self, RpcError> {
         let Some(headers) = headers else {
-            return Self::named(request.meta.version.map(|named| envelope::text(named).unwrap_or_default()), request);
+            return Self::named(
+                request
+                    .meta
+                    .version
+                    .map(|named| envelope::text(named).unwrap_or_default()),
+                request,
+            );
         };
         match request.meta.version {
             None if request.method == "initialize" => return Ok(Self::Legacy),
@@ -45,7 +51,8 @@ impl Era {
     }
 
     fn named(version: Option<Cow<str>>, request: &Request) -> Result<Self, RpcError> {
-        let has_meta = request.meta.version.is_some() && request.meta.capabilities.is_some_and(envelope::is_object);
+        let has_meta = request.meta.version.is_some()
+            && request.meta.capabilities.is_some_and(envelope::is_object);
         match version.as_deref() {
             None => Ok(Self::Legacy),
             Some(version) if LEGACY.contains(&version) => Ok(Self::Legacy),
@@ -58,13 +65,20 @@ impl Era {
 
 /// The revision that answers an `initialize`.
 pub fn negotiate(request: &Request) -> &'static str {
-    let Some(wanted) = request.params.protocol_version else { return UNNAMED };
+    let Some(wanted) = request.params.protocol_version else {
+        return UNNAMED;
+    };
     let wanted = envelope::text(wanted);
-    LEGACY.into_iter().find(|known| wanted.as_deref() == Some(known)).unwrap_or(LATEST_LEGACY)
+    LEGACY
+        .into_iter()
+        .find(|known| wanted.as_deref() == Some(known))
+        .unwrap_or(LATEST_LEGACY)
 }
 
 pub fn allows_batches(headers: Option<&Headers>) -> bool {
-    headers.and_then(|headers| headers.version).is_none_or(|version| version == WITH_BATCHES.as_bytes())
+    headers
+        .and_then(|headers| headers.version)
+        .is_none_or(|version| version == WITH_BATCHES.as_bytes())
 }
 
 pub fn fits_in_batch(request: &Request) -> bool {
@@ -81,14 +95,26 @@ fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
         _ => return Ok(()),
     };
     let name = name.and_then(envelope::text);
-    let matches = match headers.name.and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?=")) {
-        Some(encoded) => same(BASE64_STANDARD.decode(encoded).ok().as_deref(), name.as_deref()),
+    let matches = match headers
+        .name
+        .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="))
+    {
+        Some(encoded) => same(
+            BASE64_STANDARD.decode(encoded).ok().as_deref(),
+            name.as_deref(),
+        ),
         // With neither, the method itself says what is missing.
         None => headers.name == name.as_deref().map(str::as_bytes),
     };
-    if matches { Ok(()) } else { Err(RpcError::HeaderMismatch("Mcp-Name")) }
+    if matches {
+        Ok(())
+    } else {
+        Err(RpcError::HeaderMismatch("Mcp-Name"))
+    }
 }
 
 fn same(header: Option<&[u8]>, body: Option<&str>) -> bool {
-    header.zip(body).is_some_and(|(header, body)| header == body.as_bytes())
+    header
+        .zip(body)
+        .is_some_and(|(header, body)| header == body.as_bytes())
 }

@@ -49,22 +49,32 @@ impl From<RpcError> for Halt {
 impl RpcError {
     pub fn from_failure(failure: &Failure, language: Language) -> Self {
         let text = format!("{}: {}", failure.code(), failure.explanation(language));
-        Self::Failed { text, is_internal: failure.status() >= 500 }
+        Self::Failed {
+            text,
+            is_internal: failure.status() >= 500,
+        }
     }
 
     fn class(&self) -> (i32, &'static str) {
         match self {
             Self::NotJson(_) => (-32700, "PARSE_ERROR"),
-            Self::BadEnvelope(_) | Self::BatchRefused { .. } | Self::NotForBatch => (-32600, "INVALID_REQUEST"),
+            Self::BadEnvelope(_) | Self::BatchRefused { .. } | Self::NotForBatch => {
+                (-32600, "INVALID_REQUEST")
+            }
             Self::UnknownMethod(_) => (-32601, "METHOD_NOT_FOUND"),
             Self::MissingMeta | Self::BadParam(_) => (-32602, "INVALID_PARAMS"),
             Self::UnknownTool(_) => (-32602, "UNKNOWN_TOOL"),
             Self::UnknownPrompt(_) => (-32602, "UNKNOWN_PROMPT"),
-            Self::UnknownResource { era, .. } => {
-                (if *era == Era::Legacy { -32002 } else { -32602 }, "UNKNOWN_RESOURCE")
-            }
-            Self::Failed { is_internal: true, .. } => (-32603, "INTERNAL"),
-            Self::Failed { is_internal: false, .. } => (-32602, "INVALID_PARAMS"),
+            Self::UnknownResource { era, .. } => (
+                if *era == Era::Legacy { -32002 } else { -32602 },
+                "UNKNOWN_RESOURCE",
+            ),
+            Self::Failed {
+                is_internal: true, ..
+            } => (-32603, "INTERNAL"),
+            Self::Failed {
+                is_internal: false, ..
+            } => (-32602, "INVALID_PARAMS"),
             Self::NoForms => (-32021, "MISSING_CAPABILITY"),
             Self::HeaderMismatch(_) => (-32020, "HEADER_MISMATCH"),
             Self::UnsupportedVersion(_) => (-32022, "UNSUPPORTED_VERSION"),
@@ -88,7 +98,9 @@ impl RpcError {
     pub fn to_json(&self, language: Language) -> Value {
         let mut error = json!({ "code": self.class().0, "message": self.message(language) });
         error["data"] = match self {
-            Self::UnsupportedVersion(requested) => json!({ "requested": echo(requested), "supported": SUPPORTED }),
+            Self::UnsupportedVersion(requested) => {
+                json!({ "requested": echo(requested), "supported": SUPPORTED })
+            }
             Self::UnknownResource { uri, .. } => json!({ "uri": uri }),
             Self::NoForms => json!({ "requiredCapabilities": { "elicitation": { "form": {} } } }),
             _ => return error,
@@ -98,7 +110,11 @@ impl RpcError {
 
     fn message(&self, language: Language) -> String {
         match self {
-            Self::NotJson(cause) => phrase!(language, "Parse error: {cause}", "Ошибка разбора JSON: {cause}"),
+            Self::NotJson(cause) => phrase!(
+                language,
+                "Parse error: {cause}",
+                "Ошибка разбора JSON: {cause}"
+            ),
             Self::BadEnvelope("") => phrase!(
                 language,
                 "Invalid request: a message is a JSON object that gives each field once",
@@ -121,7 +137,11 @@ impl RpcError {
             ),
             Self::UnknownMethod(method) => {
                 let method = echo(method);
-                phrase!(language, "Method not found: {method}", "Метод не найден: {method}")
+                phrase!(
+                    language,
+                    "Method not found: {method}",
+                    "Метод не найден: {method}"
+                )
             }
             Self::MissingMeta => phrase!(
                 language,
@@ -135,13 +155,23 @@ impl RpcError {
             ),
             Self::UnknownTool(name) => {
                 let name = echo(name);
-                phrase!(language, "Unknown tool: {name}", "Неизвестный инструмент: {name}")
+                phrase!(
+                    language,
+                    "Unknown tool: {name}",
+                    "Неизвестный инструмент: {name}"
+                )
             }
             Self::UnknownPrompt(name) => {
                 let name = echo(name);
-                phrase!(language, "Unknown prompt: {name}", "Неизвестный промпт: {name}")
+                phrase!(
+                    language,
+                    "Unknown prompt: {name}",
+                    "Неизвестный промпт: {name}"
+                )
             }
-            Self::UnknownResource { .. } => phrase!(language, "Resource not found", "Ресурс не найден"),
+            Self::UnknownResource { .. } => {
+                phrase!(language, "Resource not found", "Ресурс не найден")
+            }
             Self::NoForms => Unconfirmed::NoForms.message(language),
             Self::Failed { text, .. } => text.clone(),
             Self::HeaderMismatch(header) => phrase!(
@@ -150,7 +180,11 @@ impl RpcError {
                 "Заголовок {header} отсутствует или не совпадает с телом запроса"
             ),
             Self::UnsupportedVersion(_) => {
-                phrase!(language, "Unsupported protocol version", "Версия протокола не поддерживается")
+                phrase!(
+                    language,
+                    "Unsupported protocol version",
+                    "Версия протокола не поддерживается"
+                )
             }
         }
     }

@@ -56,10 +56,14 @@ pub async fn for_request<'a>(
 
 /// For a method whose result cannot say that it failed.
 pub fn succeeded(result: Result<Reply, Failure>, cx: &Context) -> Result<Reply, RpcError> {
-    let reply = result.map_err(|failure| RpcError::from_failure(&failure, cx.snapshot.plan.project.language))?;
+    let reply = result
+        .map_err(|failure| RpcError::from_failure(&failure, cx.snapshot.plan.project.language))?;
     if reply.is_error() {
         let text = String::from_utf8_lossy(&reply.body).into();
-        return Err(RpcError::Failed { text, is_internal: reply.status >= 500 });
+        return Err(RpcError::Failed {
+            text,
+            is_internal: reply.status >= 500,
+        });
     }
     Ok(reply)
 }
@@ -72,14 +76,23 @@ fn consent(Exchange { request, .. }: &Exchange) -> Result<Consent, RpcError> {
     }
     let responses: BTreeMap<String, Map<String, Value>> =
         envelope::field(request.params.input_responses, "inputResponses")?;
-    if request.params.input_responses.is_some_and(|json| !are_all_exact(json.get().as_bytes())) {
+    if request
+        .params
+        .input_responses
+        .is_some_and(|json| !are_all_exact(json.get().as_bytes()))
+    {
         return Err(RpcError::BadParam("inputResponses"));
     }
-    let state =
-        request.params.request_state.map(|state| envelope::text(state).ok_or(RpcError::BadParam("requestState")));
+    let state = request
+        .params
+        .request_state
+        .map(|state| envelope::text(state).ok_or(RpcError::BadParam("requestState")));
     Ok(Consent::Dialogue {
         state: state.transpose()?.map(Into::into),
-        responses: responses.into_iter().map(|(key, response)| (key, response.into())).collect(),
+        responses: responses
+            .into_iter()
+            .map(|(key, response)| (key, response.into()))
+            .collect(),
     })
 }
 
@@ -87,8 +100,12 @@ impl<'a> Sent<'a> {
     /// `arguments`, which may be left out.
     pub fn json(arguments: Option<&'a RawValue>) -> Result<Self, RpcError> {
         match arguments {
-            Some(arguments) if !envelope::is_object(arguments) => Err(RpcError::BadParam("arguments")),
-            _ => Ok(Self::Json(arguments.map_or("{}", |arguments| arguments.get()))),
+            Some(arguments) if !envelope::is_object(arguments) => {
+                Err(RpcError::BadParam("arguments"))
+            }
+            _ => Ok(Self::Json(
+                arguments.map_or("{}", |arguments| arguments.get()),
+            )),
         }
     }
 
@@ -97,16 +114,32 @@ impl<'a> Sent<'a> {
             Self::Json(json) => json.len(),
             Self::Texts(texts) => texts.iter().map(|(_, text)| text.len()).sum(),
         };
-        let argument = |name, value| Argument { name, place: None, value };
+        let argument = |name, value| Argument {
+            name,
+            place: None,
+            value,
+        };
         match self {
-            _ if size > limits.max_body => Err(Failure::BodyTooLarge { limit: limits.max_body }),
-            Self::Texts(texts) => Ok(texts.into_iter().map(|(name, text)| argument(name, Given::Text(text))).collect()),
-            Self::Json(json) if !are_all_exact(json.as_bytes()) => Err(Failure::invalid("arguments", Problem::Inexact)),
+            _ if size > limits.max_body => Err(Failure::BodyTooLarge {
+                limit: limits.max_body,
+            }),
+            Self::Texts(texts) => Ok(texts
+                .into_iter()
+                .map(|(name, text)| argument(name, Given::Text(text)))
+                .collect()),
+            Self::Json(json) if !are_all_exact(json.as_bytes()) => {
+                Err(Failure::invalid("arguments", Problem::Inexact))
+            }
             Self::Json(json) => {
-                let members: Map<String, Value> = serde_json::from_str(json)
-                    .map_err(|error| Failure::invalid("arguments", Problem::NotJson(error.to_string())))?;
-                let read = members.into_iter().filter(|(name, _)| !settings.ignore_arguments.contains(name));
-                Ok(read.map(|(name, value)| argument(name, Given::Json(value))).collect())
+                let members: Map<String, Value> = serde_json::from_str(json).map_err(|error| {
+                    Failure::invalid("arguments", Problem::NotJson(error.to_string()))
+                })?;
+                let read = members
+                    .into_iter()
+                    .filter(|(name, _)| !settings.ignore_arguments.contains(name));
+                Ok(read
+                    .map(|(name, value)| argument(name, Given::Json(value)))
+                    .collect())
             }
         }
     }

@@ -19,7 +19,11 @@ struct ServerInfo<'a> {
     version: &'static str,
 }
 
-pub async fn dispatch(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Output) -> Result<(), RpcError> {
+pub async fn dispatch(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut Output,
+) -> Result<(), RpcError> {
     let settings = &cx.snapshot.plan.mcp;
     out.end.push(b'{');
     let written = match listed(&exchange.request.method) {
@@ -46,7 +50,11 @@ pub async fn dispatch(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut O
 }
 
 /// The rarer methods are boxed, so that every request does not carry the room that they need.
-async fn write_members(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+async fn write_members(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut Vec<u8>,
+) -> Result<(), Halt> {
     let (plan, Exchange { request, era, .. }) = (&cx.snapshot.plan, exchange);
     let serves = |kind| plan.published_kinds.contains(&kind);
     match (&*request.method, era) {
@@ -55,8 +63,12 @@ async fn write_members(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut 
             Box::pin(resources::read(cx, exchange, out)).await?;
             forbid_caching(*era, out);
         }
-        ("prompts/get", _) if serves(PublicationKind::Prompt) => Box::pin(prompts::get(cx, exchange, out)).await?,
-        ("completion/complete", _) if completes(plan) => Box::pin(completion::complete(cx, exchange, out)).await?,
+        ("prompts/get", _) if serves(PublicationKind::Prompt) => {
+            Box::pin(prompts::get(cx, exchange, out)).await?
+        }
+        ("completion/complete", _) if completes(plan) => {
+            Box::pin(completion::complete(cx, exchange, out)).await?
+        }
         ("ping", Era::Legacy) => {}
         ("initialize", Era::Legacy) => {
             field("\"protocolVersion\":", era::negotiate(request), out);
@@ -85,9 +97,24 @@ fn listed(method: &str) -> Option<(&'static str, List)> {
 }
 
 /// Always one page, because some clients never follow a cursor.
-fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Output) -> Result<(), RpcError> {
-    let Exchange { request, caller, view, era } = exchange;
-    if request.params.cursor.is_some_and(|cursor| envelope::text(cursor).is_none_or(|cursor| !cursor.is_empty())) {
+fn list(
+    key: &str,
+    list: List,
+    cx: &Context,
+    exchange: &Exchange,
+    out: &mut Output,
+) -> Result<(), RpcError> {
+    let Exchange {
+        request,
+        caller,
+        view,
+        era,
+    } = exchange;
+    if request
+        .params
+        .cursor
+        .is_some_and(|cursor| envelope::text(cursor).is_none_or(|cursor| !cursor.is_empty()))
+    {
         return Err(RpcError::BadParam("cursor"));
     }
     let catalogue = cx.snapshot.catalogue(&caller.rights, view.toolset);
@@ -98,17 +125,40 @@ fn list(key: &str, list: List, cx: &Context, exchange: &Exchange, out: &mut Outp
     Ok(())
 }
 
-fn write_question(Form { key, message, schema, state, .. }: Form, out: &mut Vec<u8>) {
+fn write_question(
+    Form {
+        key,
+        message,
+        schema,
+        state,
+        ..
+    }: Form,
+    out: &mut Vec<u8>,
+) {
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
     field("\"requestState\":", &state, out);
-    field(",\"inputRequests\":", &json!({ key: { "method": "elicitation/create", "params": params } }), out);
+    field(
+        ",\"inputRequests\":",
+        &json!({ key: { "method": "elicitation/create", "params": params } }),
+        out,
+    );
 }
 
 fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
-    let others = plan.published_kinds.iter().filter(|kind| **kind != PublicationKind::Tool);
-    let list = |kind: &PublicationKind| (format!("{}s", kind.name()), json!({ "listChanged": era == Era::Modern }));
+    let others = plan
+        .published_kinds
+        .iter()
+        .filter(|kind| **kind != PublicationKind::Tool);
+    let list = |kind: &PublicationKind| {
+        (
+            format!("{}s", kind.name()),
+            json!({ "listChanged": era == Era::Modern }),
+        )
+    };
     let lists = [&PublicationKind::Tool].into_iter().chain(others).map(list);
-    let capabilities: Value = lists.chain(completes(plan).then(|| ("completions".into(), json!({})))).collect();
+    let capabilities: Value = lists
+        .chain(completes(plan).then(|| ("completions".into(), json!({}))))
+        .collect();
     field(",\"capabilities\":", &capabilities, out);
     if let Some(instructions) = &plan.mcp.instructions {
         field(",\"instructions\":", instructions, out);
@@ -116,7 +166,9 @@ fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
 }
 
 fn completes(plan: &Plan) -> bool {
-    plan.published_kinds.iter().any(|kind| *kind != PublicationKind::Tool)
+    plan.published_kinds
+        .iter()
+        .any(|kind| *kind != PublicationKind::Tool)
 }
 
 fn forbid_caching(era: Era, out: &mut Vec<u8>) {
@@ -127,11 +179,18 @@ fn forbid_caching(era: Era, out: &mut Vec<u8>) {
 
 /// A member of `_meta`.
 pub fn write_server_info(settings: &McpSettings, out: &mut Vec<u8>) {
-    field("\"io.modelcontextprotocol/serverInfo\":", &server_info(settings), out);
+    field(
+        "\"io.modelcontextprotocol/serverInfo\":",
+        &server_info(settings),
+        out,
+    );
 }
 
 fn server_info(settings: &McpSettings) -> ServerInfo<'_> {
-    ServerInfo { name: &settings.server_name, version: env!("CARGO_PKG_VERSION") }
+    ServerInfo {
+        name: &settings.server_name,
+        version: env!("CARGO_PKG_VERSION"),
+    }
 }
 
 fn field(opening: &str, value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {

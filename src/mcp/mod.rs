@@ -74,13 +74,22 @@ struct Exchange<'a> {
 }
 
 /// Answers one message or batch.
-pub async fn serve(cx: &mut Context<'_>, client: &Client<'_>, body: &[u8]) -> Result<Response, Failure> {
+pub async fn serve(
+    cx: &mut Context<'_>,
+    client: &Client<'_>,
+    body: &[u8],
+) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
     let mut out = Output::from(Vec::with_capacity(512));
     let status = match envelope::read(body) {
         Ok(Body::Single(Message::Request(request))) => match Era::of(&request, client.headers) {
             Ok(era) => {
-                let exchange = Exchange { request: &request, caller: client.caller, view, era };
+                let exchange = Exchange {
+                    request: &request,
+                    caller: client.caller,
+                    view,
+                    era,
+                };
                 cx.entry.rpc = Some(request.method.to_string().into());
                 if era == Era::Legacy || request.method != "subscriptions/listen" {
                     answer(cx, &exchange, &mut out).await
@@ -97,7 +106,9 @@ pub async fn serve(cx: &mut Context<'_>, client: &Client<'_>, body: &[u8]) -> Re
             cx.entry.rpc = method.map(|method| method.into_owned().into());
             202
         }
-        Ok(Body::Batch(members)) => Box::pin(answer_batch(cx, client, view, &members, &mut out)).await,
+        Ok(Body::Batch(members)) => {
+            Box::pin(answer_batch(cx, client, view, &members, &mut out)).await
+        }
         Err(Rejected { id, error }) => refuse(cx, id, &error, Era::Legacy, &mut out),
     };
     Ok(Response::Whole { status, body: out })
@@ -106,7 +117,9 @@ pub async fn serve(cx: &mut Context<'_>, client: &Client<'_>, body: &[u8]) -> Re
 pub fn purpose(body: &[u8]) -> Purpose {
     match envelope::read(body) {
         Ok(Body::Single(Message::Request(request))) => Purpose::Request(request.id.get().into()),
-        Ok(Body::Single(Message::Notification { cancels: Some(id), .. })) => Purpose::Cancellation(id.get().into()),
+        Ok(Body::Single(Message::Notification {
+            cancels: Some(id), ..
+        })) => Purpose::Cancellation(id.get().into()),
         _ => Purpose::Other,
     }
 }
@@ -119,7 +132,12 @@ pub fn refusal(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
         Ok(Body::Batch(_)) | Err(_) => None,
     };
     let mut out = Vec::new();
-    write_error(id, &RpcError::from_failure(failure, language), language, &mut out);
+    write_error(
+        id,
+        &RpcError::from_failure(failure, language),
+        language,
+        &mut out,
+    );
     out
 }
 
@@ -148,13 +166,24 @@ async fn answer_batch(
 ) -> u16 {
     cx.entry.rpc = Some("batch".into());
     if !era::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len()) {
-        return refuse(cx, None, &RpcError::BatchRefused { most: LARGEST_BATCH }, Era::Legacy, out);
+        return refuse(
+            cx,
+            None,
+            &RpcError::BatchRefused {
+                most: LARGEST_BATCH,
+            },
+            Era::Legacy,
+            out,
+        );
     }
     for member in members {
         let request = match envelope::message(member.get()) {
             Ok(Message::Notification { .. }) => continue,
             Ok(Message::Request(request)) if era::fits_in_batch(&request) => Ok(request),
-            Ok(Message::Request(request)) => Err(Rejected { id: Some(request.id), error: RpcError::NotForBatch }),
+            Ok(Message::Request(request)) => Err(Rejected {
+                id: Some(request.id),
+                error: RpcError::NotForBatch,
+            }),
             Err(rejected) => Err(rejected),
         };
         out.end.push(if out.is_empty() { b'[' } else { b',' });
@@ -162,7 +191,17 @@ async fn answer_batch(
         match &request {
             Ok(request) => {
                 cx.entry.rpc = Some(request.method.to_string().into());
-                answer(&mut cx, &Exchange { request, caller: client.caller, view, era: Era::Legacy }, out).await
+                answer(
+                    &mut cx,
+                    &Exchange {
+                        request,
+                        caller: client.caller,
+                        view,
+                        era: Era::Legacy,
+                    },
+                    out,
+                )
+                .await
             }
             Err(Rejected { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };
@@ -175,7 +214,13 @@ async fn answer_batch(
     200
 }
 
-fn refuse(cx: &mut Context<'_>, id: Option<&RawValue>, error: &RpcError, era: Era, out: &mut Output) -> u16 {
+fn refuse(
+    cx: &mut Context<'_>,
+    id: Option<&RawValue>,
+    error: &RpcError,
+    era: Era,
+    out: &mut Output,
+) -> u16 {
     cx.entry.conclude(error.outcome());
     write_error(id, error, cx.snapshot.plan.project.language, &mut out.end);
     error.status(era)

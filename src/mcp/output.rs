@@ -15,7 +15,9 @@ impl Output {
     pub fn add_shared(&mut self, piece: Bytes) {
         match piece.len() {
             ..SHORTEST_SHARED => self.end.extend_from_slice(&piece),
-            _ => self.earlier.extend([std::mem::take(&mut self.end).into(), piece]),
+            _ => self
+                .earlier
+                .extend([std::mem::take(&mut self.end).into(), piece]),
         }
     }
 
@@ -34,6 +36,9 @@ impl Output {
 
 impl From<Vec<u8>> for Output {
     fn from(end: Vec<u8>) -> Self {
-        Self { earlier: Vec::new(), end }
+        Self {
+            earlier: Vec::new(),
+            end,
+        }
     }
 }

@@ -9,12 +9,20 @@ use crate::call::write_json;
 use crate::pipeline::Context;
 use crate::plan::PublicationKind;
 
-pub async fn get(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+pub async fn get(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut Vec<u8>,
+) -> Result<(), Halt> {
     let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
-    let name = params.name.and_then(envelope::text).ok_or(RpcError::BadParam("name"))?;
+    let name = params
+        .name
+        .and_then(envelope::text)
+        .ok_or(RpcError::BadParam("name"))?;
     let found = exchange.view.find(plan, PublicationKind::Prompt, &name);
     let (route, prompt) = found.ok_or_else(|| RpcError::UnknownPrompt(name.into()))?;
-    let result = invoke::for_request(cx, exchange, (route, prompt), Sent::json(params.arguments)?).await?;
+    let result =
+        invoke::for_request(cx, exchange, (route, prompt), Sent::json(params.arguments)?).await?;
     let reply = invoke::succeeded(result, cx)?;
 
     let from_user = |content: Value| json!({ "role": "user", "content": content });
@@ -27,7 +35,10 @@ pub async fn get(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8
     }
     if let Some(cut) = reply.cut {
         out.extend((!out.ends_with(b"[")).then_some(b','));
-        write_json(out, &from_user(json!({ "type": "text", "text": cut.warning(plan.project.language) })));
+        write_json(
+            out,
+            &from_user(json!({ "type": "text", "text": cut.warning(plan.project.language) })),
+        );
     }
     out.push(b']');
     Ok(())

@@ -10,20 +10,42 @@ use crate::plan::{Match, Method, Plan, Publication, Route};
 
 const LONGEST_URI: usize = 8 << 10;
 
-pub async fn read(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+pub async fn read(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut Vec<u8>,
+) -> Result<(), Halt> {
     let plan = &cx.snapshot.plan;
-    let uri = exchange.request.params.uri.and_then(envelope::text).filter(|uri| uri.len() <= LONGEST_URI);
+    let uri = exchange
+        .request
+        .params
+        .uri
+        .and_then(envelope::text)
+        .filter(|uri| uri.len() <= LONGEST_URI);
     let uri = uri.ok_or(RpcError::BadParam("uri"))?;
-    let unknown = || RpcError::UnknownResource { uri: uri.to_string(), era: exchange.era };
+    let unknown = || RpcError::UnknownResource {
+        uri: uri.to_string(),
+        era: exchange.era,
+    };
     let (resource, sent) = locate(plan, exchange.view, &uri).ok_or_else(unknown)?;
     let result = invoke::for_request(cx, exchange, resource, sent).await?;
-    if result.as_ref().map_or_else(Failure::status, |reply: &Reply| reply.status) == 404 {
+    if result
+        .as_ref()
+        .map_or_else(Failure::status, |reply: &Reply| reply.status)
+        == 404
+    {
         return Err(unknown().into());
     }
     let reply = invoke::succeeded(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
     if let Some(warning) = reply.cut.map(|cut| cut.warning(plan.project.language)) {
-        contents.push(Content { bytes: warning.as_bytes(), content_type: TEXT }.resource(&format!("{uri}#warning")));
+        contents.push(
+            Content {
+                bytes: warning.as_bytes(),
+                content_type: TEXT,
+            }
+            .resource(&format!("{uri}#warning")),
+        );
     }
     out.extend_from_slice(b"\"contents\":");
     write_json(out, &contents);
@@ -31,15 +53,26 @@ pub async fn read(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u
 }
 
 /// The resource that `uri` names, and the values of its template's variables.
-fn locate<'p>(plan: &'p Plan, view: View, uri: &str) -> Option<((&'p Route, &'p Publication), Sent<'static>)> {
+fn locate<'p>(
+    plan: &'p Plan,
+    view: View,
+    uri: &str,
+) -> Option<((&'p Route, &'p Publication), Sent<'static>)> {
     let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
     let Match { route, values } = plan.resources.find(Method::Get, path)?;
     let route = Some(plan.route(route)).filter(|route| plan.is_in_toolset(route, view.toolset))?;
     let resource = route.publication.as_ref()?;
     let template = resource.uri.as_ref()?;
-    let in_path =
-        template.in_path.iter().zip(values).map(|(name, value)| Some((name.clone(), String::from_utf8(value).ok()?)));
+    let in_path = template
+        .in_path
+        .iter()
+        .zip(values)
+        .map(|(name, value)| Some((name.clone(), String::from_utf8(value).ok()?)));
     let in_query = url::form_urlencoded::parse(query.as_bytes()).into_owned();
-    let in_query = in_query.map(|(name, value)| template.in_query.contains(&name).then_some((name, value)));
-    Some(((route, resource), Sent::Texts(in_path.chain(in_query).collect::<Option<_>>()?)))
+    let in_query =
+        in_query.map(|(name, value)| template.in_query.contains(&name).then_some((name, value)));
+    Some((
+        (route, resource),
+        Sent::Texts(in_path.chain(in_query).collect::<Option<_>>()?),
+    ))
 }

@@ -45,29 +45,61 @@ pub fn list(has_writing_tool: bool) -> String {
 
 impl Tool {
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Search, Self::Describe, Self::CallReading, Self::CallWriting]
-            .into_iter()
-            .find(|tool| tool.name() == name)
+        [
+            Self::Search,
+            Self::Describe,
+            Self::CallReading,
+            Self::CallWriting,
+        ]
+        .into_iter()
+        .find(|tool| tool.name() == name)
     }
 
     fn name(self) -> &'static str {
-        ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"][self as usize]
+        [
+            "search_tools",
+            "describe_tool",
+            "call_read_tool",
+            "call_write_tool",
+        ][self as usize]
     }
 
     fn calling(route: &Route) -> Self {
-        if route.writes { Self::CallWriting } else { Self::CallReading }
+        if route.writes {
+            Self::CallWriting
+        } else {
+            Self::CallReading
+        }
     }
 
-    pub async fn answer(self, cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+    pub async fn answer(
+        self,
+        cx: &mut Context<'_>,
+        exchange: &Exchange<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Halt> {
         let (snapshot, raw) = (cx.snapshot, exchange.request.params.arguments);
         cx.entry.tool = Some(self.name().into());
         let answer = match self.checked(envelope::field(raw, "arguments")?, &snapshot.plan) {
             Err(refusal) => Err(refusal),
             Ok(arguments) if self == Self::Search => Ok(search(cx, exchange, &arguments)),
             Ok(arguments) => {
-                match self.target(&snapshot.plan, exchange, arguments["name"].as_str().unwrap_or_default()) {
+                match self.target(
+                    &snapshot.plan,
+                    exchange,
+                    arguments["name"].as_str().unwrap_or_default(),
+                ) {
                     Ok((_, tool)) if self == Self::Describe => Ok(tool.descriptor.clone()),
-                    Ok(tool) => return tools::call(cx, exchange, tool, Sent::Json(&inner_arguments(raw)?), out).await,
+                    Ok(tool) => {
+                        return tools::call(
+                            cx,
+                            exchange,
+                            tool,
+                            Sent::Json(&inner_arguments(raw)?),
+                            out,
+                        )
+                        .await;
+                    }
                     Err(refusal) => Err(refusal),
                 }
             }
@@ -86,8 +118,10 @@ impl Tool {
     fn checked(self, mut arguments: Map<String, Value>, plan: &Plan) -> Result<Value, Refusal> {
         arguments.retain(|name, value| {
             // Models often send an object or a number as its text.
-            if let Some(meant) =
-                value.as_str().filter(|_| name == "arguments" || name == "limit").and_then(|text| text.parse().ok())
+            if let Some(meant) = value
+                .as_str()
+                .filter(|_| name == "arguments" || name == "limit")
+                .and_then(|text| text.parse().ok())
             {
                 *value = meant;
             }
@@ -95,8 +129,16 @@ impl Tool {
         });
         let arguments = arguments.into();
         let fault = SCHEMAS[self as usize].validator.validate(&arguments).err();
-        let fault = fault.map(|fault| format!("`{}` {}", fault.instance_path(), echo(&fault.masked().to_string())));
-        fault.map_or(Ok(arguments), |fault| Err(("INVALID_ARGUMENT", fault.trim_start_matches("`` ").into())))
+        let fault = fault.map(|fault| {
+            format!(
+                "`{}` {}",
+                fault.instance_path(),
+                echo(&fault.masked().to_string())
+            )
+        });
+        fault.map_or(Ok(arguments), |fault| {
+            Err(("INVALID_ARGUMENT", fault.trim_start_matches("`` ").into()))
+        })
     }
 
     /// A tool that the caller may not use is told of as one that does not exist.
@@ -112,7 +154,11 @@ impl Tool {
             None => Err(("NOT_FOUND", no_such_tool(echo(name), language))),
             Some((route, _)) if self != Self::Describe && self != Self::calling(route) => {
                 let right = Self::calling(route).name();
-                let text = phrase!(language, "Call `{name}` with {right}.", "Вызовите `{name}` через {right}.");
+                let text = phrase!(
+                    language,
+                    "Call `{name}` with {right}.",
+                    "Вызовите `{name}` через {right}."
+                );
                 Err(("INVALID_ARGUMENT", text))
             }
             Some(tool) => Ok(tool),
@@ -133,15 +179,23 @@ fn no_such_tool(name: &str, language: Language) -> String {
 
 fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     let plan = &cx.snapshot.plan;
-    let limit = arguments["limit"].as_f64().map_or(USUAL_LIMIT, |limit| limit as usize);
-    let ranked =
-        cx.snapshot.tool_index().ranked(arguments["query"].as_str().unwrap_or_default()).map(|id| plan.route(id));
-    let usable = ranked
-        .filter(|route| plan.is_in_toolset(route, exchange.view.toolset) && route.allows(&exchange.caller.rights));
+    let limit = arguments["limit"]
+        .as_f64()
+        .map_or(USUAL_LIMIT, |limit| limit as usize);
+    let ranked = cx
+        .snapshot
+        .tool_index()
+        .ranked(arguments["query"].as_str().unwrap_or_default())
+        .map(|id| plan.route(id));
+    let usable = ranked.filter(|route| {
+        plan.is_in_toolset(route, exchange.view.toolset) && route.allows(&exchange.caller.rights)
+    });
     let summary = |route: &Route| {
         let tool = route.tool()?;
         let opening = &tool.description[..tool.description.floor_char_boundary(LONGEST_SUMMARY)];
-        Some(json!({ "name": tool.code, "description": opening, "call_with": Tool::calling(route).name() }))
+        Some(
+            json!({ "name": tool.code, "description": opening, "call_with": Tool::calling(route).name() }),
+        )
     };
     json!({ "tools": usable.take(limit).filter_map(summary).collect::<Value>() }).to_string()
 }
@@ -154,5 +208,7 @@ fn inner_arguments(outer: Option<&RawValue>) -> Result<Cow<'_, str>, RpcError> {
         arguments: Option<&'a RawValue>,
     }
     let Outer { arguments } = envelope::field(outer, "arguments")?;
-    Ok(arguments.map_or("{}".into(), |json| envelope::text(json).unwrap_or(json.get().into())))
+    Ok(arguments.map_or("{}".into(), |json| {
+        envelope::text(json).unwrap_or(json.get().into())
+    }))
 }

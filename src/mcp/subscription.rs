@@ -25,8 +25,11 @@ const MOST_FOR_A_CALLER: u32 = 2000;
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// Each kind's key in the request, and its name in the notification's method.
-const KINDS: [(&str, &str); 3] =
-    [("toolsListChanged", "tools"), ("promptsListChanged", "prompts"), ("resourcesListChanged", "resources")];
+const KINDS: [(&str, &str); 3] = [
+    ("toolsListChanged", "tools"),
+    ("promptsListChanged", "prompts"),
+    ("resourcesListChanged", "resources"),
+];
 
 pub struct Subscription {
     id: Box<RawValue>,
@@ -58,18 +61,46 @@ struct Wanted {
 }
 
 impl Subscription {
-    pub(super) fn open(cx: &mut Context, exchange: &Exchange, choice: &Choice) -> Result<Self, RpcError> {
-        let Exchange { request, caller, view, .. } = exchange;
+    pub(super) fn open(
+        cx: &mut Context,
+        exchange: &Exchange,
+        choice: &Choice,
+    ) -> Result<Self, RpcError> {
+        let Exchange {
+            request,
+            caller,
+            view,
+            ..
+        } = exchange;
         let wanted: Wanted = envelope::field(request.params.notifications, "notifications")?;
-        let wanted = [wanted.tools_list_changed, wanted.prompts_list_changed, wanted.resources_list_changed];
+        let wanted = [
+            wanted.tools_list_changed,
+            wanted.prompts_list_changed,
+            wanted.resources_list_changed,
+        ];
         let lists = digests(cx.snapshot, caller, *view);
 
-        let counter = format!("listening\n{}", identity(caller.name.as_deref(), cx.entry.address));
-        let charge = Charge { counter, quota: Quota { rate: None, concurrent: Some(MOST_FOR_A_CALLER) } };
+        let counter = format!(
+            "listening\n{}",
+            identity(caller.name.as_deref(), cx.entry.address)
+        );
+        let charge = Charge {
+            counter,
+            quota: Quota {
+                rate: None,
+                concurrent: Some(MOST_FOR_A_CALLER),
+            },
+        };
         let state = cx.snapshot.state.clone();
-        if !matches!(state.counters.charge(std::slice::from_ref(&charge)), Verdict::Admitted) {
+        if !matches!(
+            state.counters.charge(std::slice::from_ref(&charge)),
+            Verdict::Admitted
+        ) {
             cx.entry.fail(&Failure::TooManyRunning);
-            return Err(RpcError::from_failure(&Failure::TooManyRunning, cx.snapshot.plan.project.language));
+            return Err(RpcError::from_failure(
+                &Failure::TooManyRunning,
+                cx.snapshot.plan.project.language,
+            ));
         }
         Ok(Self {
             id: request.id.to_owned(),
@@ -82,7 +113,11 @@ impl Subscription {
     }
 
     /// Nothing once it has ended. `admit` says who the caller is under a snapshot, if it still lets them in.
-    pub async fn next(&mut self, live: &Live, admit: impl AsyncFn(&Snapshot) -> Option<Arc<Caller>>) -> Option<Event> {
+    pub async fn next(
+        &mut self,
+        live: &Live,
+        admit: impl AsyncFn(&Snapshot) -> Option<Arc<Caller>>,
+    ) -> Option<Event> {
         let changes = match &mut self.phase {
             Phase::Ended => return None,
             Phase::Unacknowledged => return Some(self.acknowledge(live)),
@@ -90,12 +125,17 @@ impl Subscription {
         };
         let _ = tokio::time::timeout(HEARTBEAT, changes.changed()).await;
         let (is_stopping, snapshot) = (*changes.borrow(), live.snapshot());
-        let admitted = if is_stopping { None } else { Box::pin(admit(&snapshot)).await };
+        let admitted = if is_stopping {
+            None
+        } else {
+            Box::pin(admit(&snapshot)).await
+        };
         let Some((caller, view)) = admitted.zip(self.choice.view(&snapshot.plan).ok()) else {
             return Some(self.end(&snapshot));
         };
         let lists = digests(&snapshot, &caller, view);
-        let Some(kind) = (0..KINDS.len()).find(|kind| self.known[*kind].is_some_and(|known| known != lists[*kind]))
+        let Some(kind) = (0..KINDS.len())
+            .find(|kind| self.known[*kind].is_some_and(|known| known != lists[*kind]))
         else {
             return Some(Event::Heartbeat);
         };
@@ -110,16 +150,26 @@ impl Subscription {
         // A reload may have come since the lists were noted.
         changes.mark_changed();
         self.phase = Phase::Open(changes);
-        let honoured = KINDS.iter().zip(self.known).filter_map(|((key, _), known)| known.map(|_| (*key, true)));
+        let honoured = KINDS
+            .iter()
+            .zip(self.known)
+            .filter_map(|((key, _), known)| known.map(|_| (*key, true)));
         self.notification("subscriptions/acknowledged", Some(honoured.collect()))
     }
 
     fn notification(&self, method: &str, honoured: Option<Value>) -> Event {
-        let (id, honoured) =
-            (self.id.get(), honoured.map(|kinds| format!("\"notifications\":{kinds},")).unwrap_or_default());
+        let (id, honoured) = (
+            self.id.get(),
+            honoured
+                .map(|kinds| format!("\"notifications\":{kinds},"))
+                .unwrap_or_default(),
+        );
         let params = format!("{{{honoured}\"_meta\":{{\"{ID}\":{id}}}}}");
         Event::Message(
-            format!("{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/{method}\",\"params\":{params}}}").into(),
+            format!(
+                "{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/{method}\",\"params\":{params}}}"
+            )
+            .into(),
         )
     }
 
@@ -127,7 +177,10 @@ impl Subscription {
         self.phase = Phase::Ended;
         let mut out = Vec::new();
         open_response(Some(&self.id), &mut out);
-        let meta = format!("\"result\":{{\"resultType\":\"complete\",\"_meta\":{{\"{ID}\":{},", self.id.get());
+        let meta = format!(
+            "\"result\":{{\"resultType\":\"complete\",\"_meta\":{{\"{ID}\":{},",
+            self.id.get()
+        );
         out.extend_from_slice(meta.as_bytes());
         methods::write_server_info(&snapshot.plan.mcp, &mut out);
         out.extend_from_slice(b"}}}");
@@ -137,7 +190,9 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.state.counters.release(std::slice::from_ref(&self.counter));
+        self.state
+            .counters
+            .release(std::slice::from_ref(&self.counter));
     }
 }
 
@@ -149,5 +204,9 @@ fn digests(snapshot: &Snapshot, caller: &Caller, view: View) -> [[Digest; 2]; 3]
         false => catalogue.digest(List::Tools),
     };
     let of = |list| catalogue.digest(list);
-    [[tools; 2], [of(List::Prompts); 2], [of(List::Resources), of(List::ResourceTemplates)]]
+    [
+        [tools; 2],
+        [of(List::Prompts); 2],
+        [of(List::Resources), of(List::ResourceTemplates)],
+    ]
 }

@@ -8,9 +8,17 @@ use crate::pipeline::Context;
 use crate::plan::{Output, Publication, PublicationKind, Route};
 
 /// Writes the members of the result.
-pub async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec<u8>) -> Result<(), Halt> {
+pub async fn answer(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut Vec<u8>,
+) -> Result<(), Halt> {
     let Exchange { request, view, .. } = exchange;
-    let name = request.params.name.and_then(envelope::text).ok_or(RpcError::BadParam("name"))?;
+    let name = request
+        .params
+        .name
+        .and_then(envelope::text)
+        .ok_or(RpcError::BadParam("name"))?;
     if let Some(tool) = search::Tool::named(&name).filter(|_| view.searches) {
         // Boxed, so that every other call does not carry the room that this needs.
         return Box::pin(tool.answer(cx, exchange, out)).await;
@@ -19,7 +27,14 @@ pub async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Vec
         cx.entry.tool = Some(name.to_string().into());
         return Err(RpcError::UnknownTool(name.into()).into());
     };
-    call(cx, exchange, tool, Sent::json(request.params.arguments)?, out).await
+    call(
+        cx,
+        exchange,
+        tool,
+        Sent::json(request.params.arguments)?,
+        out,
+    )
+    .await
 }
 
 pub async fn call<'a>(
@@ -30,12 +45,22 @@ pub async fn call<'a>(
     out: &mut Vec<u8>,
 ) -> Result<(), Halt> {
     if let Some(key) = exchange.request.meta.idempotency_key {
-        cx.idempotency_key = Some(envelope::text(key).ok_or(RpcError::BadParam("routegate/idempotencyKey"))?.into());
+        cx.idempotency_key = Some(
+            envelope::text(key)
+                .ok_or(RpcError::BadParam("routegate/idempotencyKey"))?
+                .into(),
+        );
     }
     let language = cx.snapshot.plan.project.language;
     match invoke::for_request(cx, exchange, (route, tool), sent).await? {
         Ok(reply) => {
-            write_content(&reply, route, tool, reply.cut.map(|cut| cut.warning(language)), out);
+            write_content(
+                &reply,
+                route,
+                tool,
+                reply.cut.map(|cut| cut.warning(language)),
+                out,
+            );
             write_structured(&reply, tool, out);
             write_is_error(reply.is_error(), out);
         }
@@ -52,7 +77,13 @@ pub fn write_plain(text: &str, is_error: bool, out: &mut Vec<u8>) {
     write_is_error(is_error, out);
 }
 
-fn write_content(reply: &Reply, route: &Route, tool: &Publication, warning: Option<String>, out: &mut Vec<u8>) {
+fn write_content(
+    reply: &Reply,
+    route: &Route,
+    tool: &Publication,
+    warning: Option<String>,
+    out: &mut Vec<u8>,
+) {
     out.extend_from_slice(b"\"content\":[");
     let content = reply.content();
     match (items(reply, route, "content"), content.as_text()) {
@@ -70,12 +101,15 @@ fn write_content(reply: &Reply, route: &Route, tool: &Publication, warning: Opti
 /// What stands between the brackets of an answer that `respond` has made as `{"KEY":[...]}`.
 pub fn items<'r>(reply: &'r Reply, route: &Route, key: &str) -> Option<&'r [u8]> {
     let body = route.answers_with_items().then_some(&reply.body)?;
-    body.strip_prefix(format!("{{\"{key}\":[").as_bytes())?.strip_suffix(b"]}")
+    body.strip_prefix(format!("{{\"{key}\":[").as_bytes())?
+        .strip_suffix(b"]}")
 }
 
 /// The pipeline has checked that the body is JSON which fits the schema.
 fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
-    let Some(output) = tool.output.as_ref().filter(|_| !reply.is_error()) else { return };
+    let Some(output) = tool.output.as_ref().filter(|_| !reply.is_error()) else {
+        return;
+    };
     out.extend_from_slice(b",\"structuredContent\":");
     if output.wrapped {
         out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
@@ -85,7 +119,11 @@ fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
 }
 
 fn write_is_error(is_error: bool, out: &mut Vec<u8>) {
-    out.extend_from_slice(if is_error { b",\"isError\":true" } else { b",\"isError\":false" });
+    out.extend_from_slice(if is_error {
+        b",\"isError\":true"
+    } else {
+        b",\"isError\":false"
+    });
 }
 
 fn write_text(text: &str, out: &mut Vec<u8>) {

@@ -30,8 +30,12 @@ impl Choice {
             let wrong = |expected: &str| Failure::invalid(&name, Problem::Format(expected.into()));
             match &*name {
                 "toolset" if choice.toolset.is_none() => choice.toolset = Some(value.into()),
-                "search" => choice.search = Some(value.parse().map_err(|_| wrong("true or false"))?),
-                _ if nearest(&name, ["toolset"]).is_some() => return Err(wrong("one `toolset=NAME`")),
+                "search" => {
+                    choice.search = Some(value.parse().map_err(|_| wrong("true or false"))?)
+                }
+                _ if nearest(&name, ["toolset"]).is_some() => {
+                    return Err(wrong("one `toolset=NAME`"));
+                }
                 _ => {}
             }
         }
@@ -40,7 +44,10 @@ impl Choice {
 
     pub fn view(&self, plan: &Plan) -> Result<View, Failure> {
         let index = |name: &String| {
-            let index = plan.toolsets.iter().position(|toolset| toolset.name == *name);
+            let index = plan
+                .toolsets
+                .iter()
+                .position(|toolset| toolset.name == *name);
             index.ok_or_else(|| Failure::NoToolset(echo(name).into()))
         };
         Ok(View {
@@ -60,7 +67,13 @@ impl View {
     }
 
     /// Outside the toolset, nothing exists.
-    pub fn find<'p>(self, plan: &'p Plan, kind: PublicationKind, code: &str) -> Option<(&'p Route, &'p Publication)> {
-        plan.published(code).filter(|(route, found)| found.kind == kind && plan.is_in_toolset(route, self.toolset))
+    pub fn find<'p>(
+        self,
+        plan: &'p Plan,
+        kind: PublicationKind,
+        code: &str,
+    ) -> Option<(&'p Route, &'p Publication)> {
+        plan.published(code)
+            .filter(|(route, found)| found.kind == kind && plan.is_in_toolset(route, self.toolset))
     }
 }

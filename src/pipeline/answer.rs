@@ -11,7 +11,9 @@ use crate::plan::Builtin;
 pub async fn produce(call: &Call<'_>) -> Result<Handled, Failure> {
     let conceal = |failure| Secrets::of(call).concealed_in(failure);
     let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
-    let shaped = handlers::respond(call, reply).await.and_then(|reply| check(call, &reply).map(|()| reply));
+    let shaped = handlers::respond(call, reply)
+        .await
+        .and_then(|reply| check(call, &reply).map(|()| reply));
     match (shaped, effect) {
         (Ok(reply), effect) => Ok(Handled { reply, effect }),
         (Err(failure), Effect::Made) => Err(conceal(failure.after_write(true))),
@@ -25,12 +27,23 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
         && !call.route.is(Builtin::Metrics)
         && reply.body.len() > call.limits.max_response
     {
-        return Err(Failure::AnswerTooLarge { limit: call.limits.max_response });
+        return Err(Failure::AnswerTooLarge {
+            limit: call.limits.max_response,
+        });
     }
-    let output = call.route.publication.as_ref().and_then(|tool| tool.output.as_ref());
-    let Some(output) = output.filter(|_| !reply.is_error()) else { return Ok(()) };
-    let answer: Value = serde_json::from_slice(&reply.body)
-        .map_err(|error| Failure::internal(format!("the route has `output`, and its answer is not JSON: {error}")))?;
+    let output = call
+        .route
+        .publication
+        .as_ref()
+        .and_then(|tool| tool.output.as_ref());
+    let Some(output) = output.filter(|_| !reply.is_error()) else {
+        return Ok(());
+    };
+    let answer: Value = serde_json::from_slice(&reply.body).map_err(|error| {
+        Failure::internal(format!(
+            "the route has `output`, and its answer is not JSON: {error}"
+        ))
+    })?;
     output.schema.validator.validate(&answer).map_err(|error| {
         Failure::internal(format!(
             "the answer does not fit `output` at `{}`: {}",

@@ -32,13 +32,25 @@ pub fn is_basic(header: &[u8]) -> bool {
 }
 
 /// A token from `routegate token create`, or from the OAuth issuer.
-async fn by_issued_token(snapshot: &Snapshot, token: &[u8]) -> Result<Option<Arc<Caller>>, Failure> {
-    let Snapshot { plan, state, issuer, .. } = snapshot;
+async fn by_issued_token(
+    snapshot: &Snapshot,
+    token: &[u8],
+) -> Result<Option<Arc<Caller>>, Failure> {
+    let Snapshot {
+        plan,
+        state,
+        issuer,
+        ..
+    } = snapshot;
     if !token.starts_with(TOKEN_PREFIX.as_bytes()) {
-        let Some(issuer) = issuer else { return Ok(None) };
+        let Some(issuer) = issuer else {
+            return Ok(None);
+        };
         return Ok(issuer.caller(token, plan).await?.map(Arc::new));
     }
-    let Some(stored) = state.stored_tokens.find(token, state.store()).await? else { return Ok(None) };
+    let Some(stored) = state.stored_tokens.find(token, state.store()).await? else {
+        return Ok(None);
+    };
     let mut caller = plan.user(&stored.caller).map(|user| user.caller.clone());
     if let Some(caller) = caller.as_mut().filter(|_| stored.is_read_only()) {
         Arc::make_mut(caller).rights.read_only = true;
@@ -47,16 +59,27 @@ async fn by_issued_token(snapshot: &Snapshot, token: &[u8]) -> Result<Option<Arc
 }
 
 async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Failure> {
-    let decoded = credentials(header, "basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-    let pair = decoded.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
+    let decoded =
+        credentials(header, "basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    let pair = decoded
+        .as_deref()
+        .and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
     let (name, password) = pair.ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
 
-    let guess = cx.snapshot.state.guesses.begin(name, password, cx.entry.address)?;
+    let guess = cx
+        .snapshot
+        .state
+        .guesses
+        .begin(name, password, cx.entry.address)?;
     let caller = cx.snapshot.accounts.by_password(name, password).await?;
-    caller.inspect(|_| guess.was_right()).ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
+    caller
+        .inspect(|_| guess.was_right())
+        .ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
 }
 
 fn credentials<'a>(header: &'a [u8], scheme: &str) -> Option<&'a [u8]> {
     let (given, rest) = header.split_at_checked(scheme.len())?;
-    given.eq_ignore_ascii_case(scheme.as_bytes()).then(|| rest.trim_ascii())
+    given
+        .eq_ignore_ascii_case(scheme.as_bytes())
+        .then(|| rest.trim_ascii())
 }

@@ -33,13 +33,19 @@ pub async fn charge(
     }
     let shared = match state.redis() {
         // Reading the body and running the handler each have the timeout.
-        Some(redis) => redis.charge(&charges, &cx.entry.id, limits.timeout * 2).await,
+        Some(redis) => {
+            redis
+                .charge(&charges, &cx.entry.id, limits.timeout * 2)
+                .await
+        }
         None => None,
     };
     let shared_as = shared.is_some().then(|| cx.entry.id.clone());
     match shared.unwrap_or_else(|| state.counters.charge(&charges)) {
         Verdict::Admitted => {
-            let counted = charges.into_iter().filter(|charge| charge.quota.concurrent.is_some());
+            let counted = charges
+                .into_iter()
+                .filter(|charge| charge.quota.concurrent.is_some());
             Ok(Some(Running {
                 state: state.clone(),
                 counters: counted.map(|charge| charge.counter).collect(),
@@ -53,13 +59,19 @@ pub async fn charge(
 
 /// Waits for the caller's turn at the route's source.
 pub async fn take_place<'a>(call: &Call<'a>) -> Result<Option<Place<'a>>, Failure> {
-    let Some(traffic) = &call.snapshot.traffic[call.route.id] else { return Ok(None) };
+    let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
+        return Ok(None);
+    };
     let at_once = match call.route.handler {
         Handler::Http(_) => Semaphore::MAX_PERMITS,
         // The rest of a database's connections are left for the other callers.
         _ => MOST_CONNECTIONS * 3 / 4,
     };
-    traffic.queue.enter(call.sender, at_once, call.deadline).await.map(Some)
+    traffic
+        .queue
+        .enter(call.sender, at_once, call.deadline)
+        .await
+        .map(Some)
 }
 
 impl Running {

@@ -72,7 +72,11 @@ pub async fn run<'a>(
     read_arguments: impl AsyncFnOnce(Limits) -> Result<Vec<Argument>, Failure>,
 ) -> Result<Reply, Failure> {
     let snapshot = cx.snapshot;
-    let Admitted { caller, limits, running } = admit(cx, route).await?;
+    let Admitted {
+        caller,
+        limits,
+        running,
+    } = admit(cx, route).await?;
     let mut sent = read_arguments(limits).await?;
     let answers = cx.consent.take_answers(route, &mut sent);
     let (named, given) = (route, arguments::check(route, &caller, sent)?);
@@ -117,10 +121,17 @@ pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admitte
     let caller = check_access(cx, route).await?;
     let limits = cx.snapshot.plan.limits_for(route, &caller);
     let running = limits::charge(cx, route, &caller, limits).await?;
-    Ok(Admitted { caller, limits, running })
+    Ok(Admitted {
+        caller,
+        limits,
+        running,
+    })
 }
 
-pub async fn check_access<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Arc<Caller>, Failure> {
+pub async fn check_access<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+) -> Result<Arc<Caller>, Failure> {
     cx.entry.route = Some(route);
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;

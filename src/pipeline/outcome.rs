@@ -19,24 +19,43 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 /// Commits what the handler left open. The outcome goes with the answer for the caller.
 pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
     let failure = match handled {
-        Ok(Handled { reply, effect: Effect::None }) => return (WriteOutcome::NotMade, Ok(reply)),
-        Ok(Handled { reply, effect: Effect::Made }) => return (WriteOutcome::Made, Ok(reply)),
-        Ok(Handled { reply, effect: Effect::Uncommitted(transaction) }) => match transaction.commit().await {
+        Ok(Handled {
+            reply,
+            effect: Effect::None,
+        }) => return (WriteOutcome::NotMade, Ok(reply)),
+        Ok(Handled {
+            reply,
+            effect: Effect::Made,
+        }) => return (WriteOutcome::Made, Ok(reply)),
+        Ok(Handled {
+            reply,
+            effect: Effect::Uncommitted(transaction),
+        }) => match transaction.commit().await {
             Ok(()) => return (WriteOutcome::Made, Ok(reply)),
             Err(failure) => failure,
         },
         Err(failure) => failure,
     };
     match failure {
-        Failure::AfterWrite { is_known_made: true, .. } => (WriteOutcome::Made, Err(failure)),
-        Failure::AfterWrite { is_known_made: false, .. } => (WriteOutcome::Unknown, Err(failure)),
+        Failure::AfterWrite {
+            is_known_made: true,
+            ..
+        } => (WriteOutcome::Made, Err(failure)),
+        Failure::AfterWrite {
+            is_known_made: false,
+            ..
+        } => (WriteOutcome::Unknown, Err(failure)),
         _ => (WriteOutcome::NotMade, Err(failure)),
     }
 }
 
 /// The outcome of a write whose caller left while its handler ran.
 pub fn when_abandoned(call: &Call) -> WriteOutcome {
-    if commits_last(call) { WriteOutcome::NotMade } else { WriteOutcome::Unknown }
+    if commits_last(call) {
+        WriteOutcome::NotMade
+    } else {
+        WriteOutcome::Unknown
+    }
 }
 
 /// Whether nothing is permanent until the pipeline commits, after every other step.
@@ -51,15 +70,22 @@ fn commits_last(call: &Call) -> bool {
 
 /// On MySQL a procedure may commit, and some engines keep a write whatever happens.
 pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Failure> {
-    let Some(database) = mysql_of(call) else { return Ok(true) };
+    let Some(database) = mysql_of(call) else {
+        return Ok(true);
+    };
     Ok(commits_last(call)
-        && database.select::<IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit).await?.is_empty())
+        && database
+            .select::<IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit)
+            .await?
+            .is_empty())
 }
 
 /// The driver reports on a statement that fails. It knows nothing of a timeout, or of an answer that fails later.
 pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
-    let may_follow_write =
-        matches!(failure, Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. });
+    let may_follow_write = matches!(
+        failure,
+        Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. }
+    );
     if may_follow_write && !can_roll_back(call, LOOKUP_TIMEOUT).await.unwrap_or(false) {
         return failure.after_write(false);
     }
@@ -67,6 +93,9 @@ pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
 }
 
 fn mysql_of<'a>(call: &Call<'a>) -> Option<&'a Database> {
-    let Handler::Sql(sql) = &call.route.handler else { return None };
-    Some(&*call.snapshot.databases[sql.database]).filter(|database| database.engine() == Engine::Mysql)
+    let Handler::Sql(sql) = &call.route.handler else {
+        return None;
+    };
+    Some(&*call.snapshot.databases[sql.database])
+        .filter(|database| database.engine() == Engine::Mysql)
 }

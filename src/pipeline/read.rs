@@ -12,7 +12,12 @@ use crate::plan::{Builtin, ConsoleTask, Handler, digest};
 use crate::runtime::Kept;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    let Call { snapshot, route, caller, .. } = call;
+    let Call {
+        snapshot,
+        route,
+        caller,
+        ..
+    } = call;
     let fresh = async || answer::produce(call).await.map(|handled| handled.reply);
     let Some(lifetime) = route.cache else {
         let reply = fresh().await?;
@@ -24,9 +29,18 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         return Ok(reply);
     };
     // Both are taken before the read, so a write that ends during it leaves the answer already stale.
-    let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else { return fresh().await };
-    let key =
-        digest(json!([call.identity(), caller.name, caller.attributes, format!("{:?}", caller.rights)]).to_string());
+    let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else {
+        return fresh().await;
+    };
+    let key = digest(
+        json!([
+            call.identity(),
+            caller.name,
+            caller.attributes,
+            format!("{:?}", caller.rights)
+        ])
+        .to_string(),
+    );
     if let Some(reply) = snapshot.cache.get(&key, &generation) {
         snapshot.state.metrics.cache_hits.fetch_add(1, Relaxed);
         cx.entry.comment = Some("from the cache".into());
@@ -35,14 +49,31 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let reply = fresh().await?;
     if !reply.is_error() {
         // A copy, because the body's own buffer may be twice as large as it is.
-        let kept = Reply { body: bytes::Bytes::copy_from_slice(&reply.body), ..reply.clone() };
-        snapshot.cache.put(key, Kept { reply: kept, generation, expires });
+        let kept = Reply {
+            body: bytes::Bytes::copy_from_slice(&reply.body),
+            ..reply.clone()
+        };
+        snapshot.cache.put(
+            key,
+            Kept {
+                reply: kept,
+                generation,
+                expires,
+            },
+        );
     }
     Ok(reply)
 }
 
 /// Paging back through the journal gives as much as its CSV does. The latest page is only a look, and is often refreshed.
-fn is_export(Call { route, args, caller, .. }: &Call) -> bool {
+fn is_export(
+    Call {
+        route,
+        args,
+        caller,
+        ..
+    }: &Call,
+) -> bool {
     match route.handler {
         Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::JournalCsv)) => true,
         Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::Journal)) => {
@@ -54,8 +85,15 @@ fn is_export(Call { route, args, caller, .. }: &Call) -> bool {
 
 /// Changes at each write to the route's source. Nothing while a write could pass unnoticed.
 async fn generation(call: &Call<'_>) -> Option<String> {
-    let own = call.snapshot.traffic[call.route.id].as_ref().map_or(Some(0), |traffic| traffic.writes())?;
-    match call.snapshot.state.redis().zip(call.snapshot.plan.source_of(call.route)) {
+    let own = call.snapshot.traffic[call.route.id]
+        .as_ref()
+        .map_or(Some(0), |traffic| traffic.writes())?;
+    match call
+        .snapshot
+        .state
+        .redis()
+        .zip(call.snapshot.plan.source_of(call.route))
+    {
         Some((redis, source)) => Some(format!("{own} {}", redis.generation(source).await?)),
         None => Some(own.to_string()),
     }

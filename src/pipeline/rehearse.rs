@@ -11,9 +11,15 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let reply = match &call.route.handler {
         Handler::Http(upstream) => {
             let request = handlers::describe_request(upstream, call, &Secrets::of(call).0).await?;
-            Reply { content_type: TEXT.into(), summary: Some("nothing was sent".into()), ..Reply::json(request) }
+            Reply {
+                content_type: TEXT.into(),
+                summary: Some("nothing was sent".into()),
+                ..Reply::json(request)
+            }
         }
-        Handler::Sql(_) if call.route.writes && !can_roll_back(call, call.limits.timeout).await? => {
+        Handler::Sql(_)
+            if call.route.writes && !can_roll_back(call, call.limits.timeout).await? =>
+        {
             return Err(Failure::NoDryRun);
         }
         _ => answer::produce(call).await?.reply,

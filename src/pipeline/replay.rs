@@ -13,16 +13,30 @@ const CLAIMS_OF_ONE_TOKEN: [&str; 4] = ["exp", "iat", "nbf", "jti"];
 
 pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
     if !(1..=LONGEST_KEY).contains(&key.len()) {
-        return Err(Failure::invalid("Idempotency-Key", Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes"))));
+        return Err(Failure::invalid(
+            "Idempotency-Key",
+            Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes")),
+        ));
     }
-    Ok(Claim::new(call.sender, key, &call.identity(), &rights(call)))
+    Ok(Claim::new(
+        call.sender,
+        key,
+        &call.identity(),
+        &rights(call),
+    ))
 }
 
 /// Its digest is stored, so it has names and no indices, and no order that an edit or an issuer may change.
 /// A release that changes its shape refuses the repeats of earlier calls.
 fn rights(call: &Call) -> Value {
-    let Call { snapshot, caller, .. } = call;
-    let groups = caller.rights.groups.iter().map(|id| snapshot.plan.groups.name(*id));
+    let Call {
+        snapshot, caller, ..
+    } = call;
+    let groups = caller
+        .rights
+        .groups
+        .iter()
+        .map(|id| snapshot.plan.groups.name(*id));
     let mut rights = json!({
         "groups": sorted(groups),
         "profiles": sorted(caller.rights.profiles.iter().map(|profile| profile.name())),
@@ -34,29 +48,63 @@ fn rights(call: &Call) -> Value {
 }
 
 /// The caller's attributes that the route depends on.
-fn attributes(Call { snapshot, route, caller, .. }: &Call) -> Value {
+fn attributes(
+    Call {
+        snapshot,
+        route,
+        caller,
+        ..
+    }: &Call,
+) -> Value {
     let flows = route.flows();
-    let used: Vec<_> = flows.iter().flat_map(|flow| &flow.inputs).filter_map(|input| input.caller_value()).collect();
-    let is_used = |name: &str| used.iter().any(|value| value.includes(&CallerValue::named(name)));
-    let has_jwt = caller.name.as_ref().is_some_and(|name| snapshot.plan.user(name).is_none());
+    let used: Vec<_> = flows
+        .iter()
+        .flat_map(|flow| &flow.inputs)
+        .filter_map(|input| input.caller_value())
+        .collect();
+    let is_used = |name: &str| {
+        used.iter()
+            .any(|value| value.includes(&CallerValue::named(name)))
+    };
+    let has_jwt = caller
+        .name
+        .as_ref()
+        .is_some_and(|name| snapshot.plan.user(name).is_none());
     let counts = |name: &str| is_used(name) && !(has_jwt && CLAIMS_OF_ONE_TOKEN.contains(&name));
-    caller.attributes.iter().filter(|(name, _)| counts(name)).map(|(name, value)| (name, value.clone())).collect()
+    caller
+        .attributes
+        .iter()
+        .filter(|(name, _)| counts(name))
+        .map(|(name, value)| (name, value.clone()))
+        .collect()
 }
 
 /// The business objects that the call can read or write.
 fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
-    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else { return Vec::new() };
+    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else {
+        return Vec::new();
+    };
     if tool == DataTool::Undo {
         return data.objects.iter().map(|object| &**object).collect();
     }
-    let Some(object) = call.object() else { return Vec::new() };
-    object.movements.iter().map(|movement| &*data.objects[movement.register]).chain([object]).collect()
+    let Some(object) = call.object() else {
+        return Vec::new();
+    };
+    object
+        .movements
+        .iter()
+        .map(|movement| &*data.objects[movement.register])
+        .chain([object])
+        .collect()
 }
 
 fn on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
     let allowed = |(column, attribute): &(Name, String)| {
         let values = caller.attributes.get(attribute).map_or(&[][..], items);
-        (column.value.clone(), sorted(values.iter().map(Value::to_string)))
+        (
+            column.value.clone(),
+            sorted(values.iter().map(Value::to_string)),
+        )
     };
     let layout = &object.layout;
     json!({

@@ -10,7 +10,10 @@ pub struct Secrets(pub Vec<String>);
 impl Secrets {
     pub fn of(call: &Call) -> Self {
         let mut secrets = Self(Vec::new());
-        call.route.given(&call.args).filter(|(param, _)| param.secret).for_each(|(_, value)| secrets.add(value));
+        call.route
+            .given(&call.args)
+            .filter(|(param, _)| param.secret)
+            .for_each(|(_, value)| secrets.add(value));
         secrets
     }
 

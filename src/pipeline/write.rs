@@ -33,7 +33,9 @@ struct Write {
 }
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    let Call { snapshot, route, .. } = call;
+    let Call {
+        snapshot, route, ..
+    } = call;
     let write = Write {
         state: snapshot.state.clone(),
         record: cx.entry.record().map(|record| Record {
@@ -41,8 +43,16 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             reversal: Some(handlers::reversal(&snapshot.plan, route)),
             ..record
         }),
-        claim: cx.idempotency_key.as_deref().map(|key| replay::claim(key, call)).transpose()?,
-        source: snapshot.plan.source_of(route).map(str::to_owned).zip(snapshot.traffic[route.id].clone()),
+        claim: cx
+            .idempotency_key
+            .as_deref()
+            .map(|key| replay::claim(key, call))
+            .transpose()?,
+        source: snapshot
+            .plan
+            .source_of(route)
+            .map(str::to_owned)
+            .zip(snapshot.traffic[route.id].clone()),
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
     };
@@ -58,7 +68,9 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         };
         match write.state.store().earlier(claim).await? {
             Earlier::OtherRights => return Err(Failure::KeyOfOtherRights),
-            Earlier::AnsweredWithUnknownRights(reply) if !handlers::may_be_shown_again(call, &reply).await? => {
+            Earlier::AnsweredWithUnknownRights(reply)
+                if !handlers::may_be_shown_again(call, &reply).await? =>
+            {
                 return Err(Failure::KeyOfOtherRights);
             }
             Earlier::Answered(reply) | Earlier::AnsweredWithUnknownRights(reply) => {
@@ -67,7 +79,9 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 return Ok(reply);
             }
             Earlier::OtherArguments => return Err(Failure::KeyReused),
-            Earlier::Unanswered if started.elapsed() < LONGEST_WAIT => tokio::time::sleep(LOOK_EVERY).await,
+            Earlier::Unanswered if started.elapsed() < LONGEST_WAIT => {
+                tokio::time::sleep(LOOK_EVERY).await
+            }
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
@@ -84,47 +98,81 @@ async fn finished<T: Send + 'static>(
     state: &State,
     work: impl Future<Output = Result<T, Failure>> + Send + 'static,
 ) -> Result<T, Failure> {
-    state.detach(work).await.map_err(|error| Failure::internal(error).after_write(false))?
+    state
+        .detach(work)
+        .await
+        .map_err(|error| Failure::internal(error).after_write(false))?
 }
 
 impl Write {
     /// Nothing if another call has its key.
     async fn begin(self) -> Result<Option<Begun>, Failure> {
-        let is_first = self.state.store().begin_write(self.record.clone(), self.claim.as_ref()).await;
+        let is_first = self
+            .state
+            .store()
+            .begin_write(self.record.clone(), self.claim.as_ref())
+            .await;
         if let (Err(_), Some(claim)) = (&is_first, &self.claim) {
             // The store may have taken the key and failed to say so.
             self.state.journal.push_key(claim.released());
         }
-        Ok(is_first?.then(|| Begun { write: Some(self), if_dropped: WriteOutcome::NotMade }))
+        Ok(is_first?.then(|| Begun {
+            write: Some(self),
+            if_dropped: WriteOutcome::NotMade,
+        }))
     }
 
     /// `result` is absent when the caller left before there was one.
     async fn end(self, outcome: WriteOutcome, result: Option<&Result<Reply, Failure>>) {
         let (ending, comment) = match result {
             Some(Ok(reply)) => (Ending::OK, reply.summary.clone()),
-            Some(Err(failure)) => (Ending::of(failure), Some(failure.for_journal(self.language))),
+            Some(Err(failure)) => (
+                Ending::of(failure),
+                Some(failure.for_journal(self.language)),
+            ),
             None => (Ending::ABANDONED, None),
         };
         if outcome.may_have_changed_data() {
-            self.outdate_cache((outcome == WriteOutcome::Unknown).then(|| self.timeout.max(SHORTEST_DOUBT))).await;
+            self.outdate_cache(
+                (outcome == WriteOutcome::Unknown).then(|| self.timeout.max(SHORTEST_DOUBT)),
+            )
+            .await;
         }
         // With neither an answer nor a certain failure, the key stays taken.
         let key = self.claim.and_then(|claim| match result {
             Some(Ok(reply)) => claim.answered(reply),
             _ => (!outcome.may_have_changed_data()).then(|| claim.released()),
         });
-        let record =
-            self.record.map(|record| ending.conclude(Record { write_outcome: Some(outcome), ..record }, comment));
+        let record = self.record.map(|record| {
+            ending.conclude(
+                Record {
+                    write_outcome: Some(outcome),
+                    ..record
+                },
+                comment,
+            )
+        });
         // The write is already on record, so its caller is told the truth even if its outcome must wait.
-        if self.state.store().conclude(record.as_slice(), key.as_slice()).await.is_err() {
-            key.into_iter().for_each(|key| self.state.journal.push_key(key));
-            record.into_iter().for_each(|record| self.state.journal.push(record));
+        if self
+            .state
+            .store()
+            .conclude(record.as_slice(), key.as_slice())
+            .await
+            .is_err()
+        {
+            key.into_iter()
+                .for_each(|key| self.state.journal.push_key(key));
+            record
+                .into_iter()
+                .for_each(|record| self.state.journal.push(record));
         }
     }
 
     /// Nothing more is cached from the source while the `doubt` lasts.
     async fn outdate_cache(&self, doubt: Option<Duration>) {
-        let Some((source, traffic)) = &self.source else { return };
+        let Some((source, traffic)) = &self.source else {
+            return;
+        };
         traffic.count_write(doubt);
         if let Some(redis) = self.state.redis() {
             redis.tell_of_write(source, doubt).await;
@@ -133,11 +181,21 @@ impl Write {
 }
 
 impl Begun {
-    async fn finish(mut self, handled: Result<Handled, Failure>, secrets: Secrets) -> Result<Reply, Failure> {
+    async fn finish(
+        mut self,
+        handled: Result<Handled, Failure>,
+        secrets: Secrets,
+    ) -> Result<Reply, Failure> {
         let was_handled = handled.is_ok();
         let (outcome, result) = outcome::finish(handled).await;
         // A failure of the handler has been concealed already.
-        let result = result.map_err(|failure| if was_handled { secrets.concealed_in(failure) } else { failure });
+        let result = result.map_err(|failure| {
+            if was_handled {
+                secrets.concealed_in(failure)
+            } else {
+                failure
+            }
+        });
         if let Some(write) = self.write.take() {
             write.end(outcome, Some(&result)).await;
         }

@@ -18,12 +18,20 @@ pub struct AttributeRule {
 impl AttributeRule {
     /// The index of each rule that these attributes break. One that is absent breaks none.
     pub fn broken(rules: &[Self], attributes: &Map<String, Value>) -> Vec<usize> {
-        let is_broken = |rule: &Self| attributes.get(&rule.attribute).is_some_and(|value| !rule.accepts(value));
-        (0..rules.len()).filter(|index| is_broken(&rules[*index])).collect()
+        let is_broken = |rule: &Self| {
+            attributes
+                .get(&rule.attribute)
+                .is_some_and(|value| !rule.accepts(value))
+        };
+        (0..rules.len())
+            .filter(|index| is_broken(&rules[*index]))
+            .collect()
     }
 
     fn accepts(&self, value: &Value) -> bool {
-        self.schema.argument_from(value).is_some_and(|argument| !(self.refuses_empty && is_empty(&argument)))
+        self.schema
+            .argument_from(value)
+            .is_some_and(|argument| !(self.refuses_empty && is_empty(&argument)))
     }
 }
 
@@ -43,7 +51,8 @@ pub fn is_empty(value: &Value) -> bool {
         Value::String(text) => text.trim().is_empty(),
         // A null is left out of a list, which only narrows it.
         Value::Array(items) => {
-            items.iter().all(Value::is_null) || items.iter().any(|item| !item.is_null() && is_empty(item))
+            items.iter().all(Value::is_null)
+                || items.iter().any(|item| !item.is_null() && is_empty(item))
         }
         Value::Object(members) => members.is_empty() || members.values().any(is_empty),
         Value::Bool(_) | Value::Number(_) => false,

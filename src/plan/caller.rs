@@ -45,8 +45,11 @@ pub struct Caller {
 }
 
 impl Profile {
-    pub const NAMED: [(&'static str, Self); 3] =
-        [("user", Self::User), ("admin", Self::Admin), ("export_functions", Self::ExportFunctions)];
+    pub const NAMED: [(&'static str, Self); 3] = [
+        ("user", Self::User),
+        ("admin", Self::Admin),
+        ("export_functions", Self::ExportFunctions),
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMED[self as usize].0
@@ -55,6 +58,8 @@ impl Profile {
 
 impl Rights {
     pub fn is_in_any(&self, groups: &[GroupId]) -> bool {
-        groups.iter().any(|group| self.groups.binary_search(group).is_ok())
+        groups
+            .iter()
+            .any(|group| self.groups.binary_search(group).is_ok())
     }
 }

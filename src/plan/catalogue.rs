@@ -50,14 +50,34 @@ impl Publication {
 impl Plan {
     /// Of the published routes that `is_shown` accepts.
     pub fn catalogue(&self, is_shown: impl Fn(&Route) -> bool) -> Catalogue {
-        let shown: Vec<_> = self.publications().filter(|(route, _)| is_shown(route)).collect();
-        let lists = [List::Tools, List::Resources, List::ResourceTemplates, List::Prompts].map(|list| {
-            let members = shown.iter().filter(|(_, publication)| publication.list() == list);
-            let json = format!("[{}]", members.map(|(_, member)| &*member.descriptor).collect::<Vec<_>>().join(","));
+        let shown: Vec<_> = self
+            .publications()
+            .filter(|(route, _)| is_shown(route))
+            .collect();
+        let lists = [
+            List::Tools,
+            List::Resources,
+            List::ResourceTemplates,
+            List::Prompts,
+        ]
+        .map(|list| {
+            let members = shown
+                .iter()
+                .filter(|(_, publication)| publication.list() == list);
+            let json = format!(
+                "[{}]",
+                members
+                    .map(|(_, member)| &*member.descriptor)
+                    .collect::<Vec<_>>()
+                    .join(",")
+            );
             let digest = digest(&json);
             (json.into(), digest)
         });
-        Catalogue { lists, has_writing_tool: shown.iter().any(|(route, _)| route.writes) }
+        Catalogue {
+            lists,
+            has_writing_tool: shown.iter().any(|(route, _)| route.writes),
+        }
     }
 
     /// With no toolset chosen, every route is.

@@ -21,17 +21,28 @@ pub fn gather(mut given: Vec<Given>, schema: Expected) -> Result<Option<Value>, 
     let is_list = match &given[..] {
         [] | [Given::Json(_)] => false,
         [Given::Text(text)] => {
-            schema.takes("array") && !schema.takes("string") && !text.is_empty() && json_of(text, '[').is_none()
+            schema.takes("array")
+                && !schema.takes("string")
+                && !text.is_empty()
+                && json_of(text, '[').is_none()
         }
         _ if schema.takes("array") => true,
         _ => return Err(Problem::Repeated),
     };
-    Ok(if is_list { Some(given.into_iter().map(into_value).collect()) } else { given.pop().map(into_value) })
+    Ok(if is_list {
+        Some(given.into_iter().map(into_value).collect())
+    } else {
+        given.pop().map(into_value)
+    })
 }
 
 /// An attribute is typed by the map's author, to whom `branch: 7` may well be text.
 pub fn attribute(value: &mut Value, schema: Expected) -> Result<(), Problem> {
-    if value.is_number() && schema.takes("string") && !schema.takes("integer") && !schema.takes("number") {
+    if value.is_number()
+        && schema.takes("string")
+        && !schema.takes("integer")
+        && !schema.takes("number")
+    {
         *value = value.to_string().into();
     }
     near_misses(value, schema)
@@ -47,7 +58,9 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
         *value = meant;
     }
     match value {
-        Value::Number(number) if !number.is_i64() && schema.takes("integer") && !schema.takes("number") => {
+        Value::Number(number)
+            if !number.is_i64() && schema.takes("integer") && !schema.takes("number") =>
+        {
             match number.as_f64().filter(|float| float.fract() == 0.0) {
                 Some(whole) if whole.abs() < LARGEST_EXACT => *number = (whole as i64).into(),
                 Some(_) => return Err(Problem::IntegerRange),
@@ -56,10 +69,14 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
         }
         Value::Array(items) => {
             let item_schema = schema.item();
-            items.iter_mut().try_for_each(|item| near_misses(item, item_schema))?;
+            items
+                .iter_mut()
+                .try_for_each(|item| near_misses(item, item_schema))?;
         }
         Value::Object(members) => {
-            members.iter_mut().try_for_each(|(name, member)| near_misses(member, schema.member(name)))?;
+            members
+                .iter_mut()
+                .try_for_each(|(name, member)| near_misses(member, schema.member(name)))?;
         }
         _ => {}
     }
@@ -81,7 +98,10 @@ pub fn is_alike(one: Expected, other: Expected) -> bool {
         }
         let members = [one, other].map(|schema| schema.keyword("properties"));
         if seen.insert(("properties", members.map(ptr::from_ref))) {
-            let names = members.into_iter().filter_map(Value::as_object).flat_map(|own| own.keys());
+            let names = members
+                .into_iter()
+                .filter_map(Value::as_object)
+                .flat_map(|own| own.keys());
             pairs.extend(names.map(|name| (one.member(name), other.member(name))));
         }
     }
@@ -104,7 +124,9 @@ fn conversions(schema: Expected) -> [bool; 7] {
 
 fn from_text(text: &str, schema: Expected) -> Option<Value> {
     if schema.format() == Some("date") {
-        let date = Date::strptime("%d.%m.%Y", text).ok().filter(|date| date.year() >= 1000)?;
+        let date = Date::strptime("%d.%m.%Y", text)
+            .ok()
+            .filter(|date| date.year() >= 1000)?;
         return Some(date.to_string().into());
     }
     if schema.takes("string") {
@@ -112,16 +134,22 @@ fn from_text(text: &str, schema: Expected) -> Option<Value> {
     }
     match text.trim() {
         word if word.eq_ignore_ascii_case("true") => schema.takes("boolean").then_some(true.into()),
-        word if word.eq_ignore_ascii_case("false") => schema.takes("boolean").then_some(false.into()),
+        word if word.eq_ignore_ascii_case("false") => {
+            schema.takes("boolean").then_some(false.into())
+        }
         json if json.starts_with('[') => json_of(json, '[').filter(|_| schema.takes("array")),
         json if json.starts_with('{') => json_of(json, '{').filter(|_| schema.takes("object")),
-        digits if schema.takes("integer") || schema.takes("number") => {
-            digits.parse::<i64>().map(Number::from).or_else(|_| digits.parse()).ok().map(Value::Number)
-        }
+        digits if schema.takes("integer") || schema.takes("number") => digits
+            .parse::<i64>()
+            .map(Number::from)
+            .or_else(|_| digits.parse())
+            .ok()
+            .map(Value::Number),
         _ => None,
     }
 }
 
 fn json_of(text: &str, opening: char) -> Option<Value> {
-    text.starts_with(opening).then(|| serde_json::from_str(text).ok())?
+    text.starts_with(opening)
+        .then(|| serde_json::from_str(text).ok())?
 }

@@ -36,13 +36,19 @@ impl ConsoleTask {
 impl Plan {
     /// `GET /console`, if it is switched on. Its access is that of every page.
     pub fn served_console(&self) -> Option<&Route> {
-        self.console.map(|id| self.route(id)).filter(|console| console.is_served)
+        self.console
+            .map(|id| self.route(id))
+            .filter(|console| console.is_served)
     }
 
     /// Whether anybody could be signed in to it.
     pub fn has_console_users(&self) -> bool {
         self.served_console().is_some_and(|console| {
-            self.jwt.is_some() || self.users.iter().any(|user| console.allows(&user.caller.rights))
+            self.jwt.is_some()
+                || self
+                    .users
+                    .iter()
+                    .any(|user| console.allows(&user.caller.rights))
         })
     }
 

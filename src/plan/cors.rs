@@ -24,8 +24,14 @@ pub enum Origin {
 
 impl Cors {
     pub fn judge(&self, origin: &str, listening_on_loopback: bool) -> Origin {
-        let is_listed = |wanted: &str| self.origins.iter().any(|listed| listed.eq_ignore_ascii_case(wanted));
-        let Some((_, authority)) = origin.split_once("://") else { return Origin::Foreign };
+        let is_listed = |wanted: &str| {
+            self.origins
+                .iter()
+                .any(|listed| listed.eq_ignore_ascii_case(wanted))
+        };
+        let Some((_, authority)) = origin.split_once("://") else {
+            return Origin::Foreign;
+        };
         if is_listed(origin) {
             Origin::Listed
         } else if is_listed("*") {
@@ -44,5 +50,8 @@ pub fn is_loopback(authority: &str) -> bool {
         _ => authority,
     };
     host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }

@@ -18,7 +18,8 @@ pub fn token_digest(written: &str) -> Result<Digest, &'static str> {
     match written.split_at_checked("sha256:".len()) {
         Some((prefix, digits)) if prefix.eq_ignore_ascii_case("sha256:") => {
             let mut bytes = Digest::default();
-            hex::decode_to_slice(digits, &mut bytes).map_err(|_| "`sha256:` must be followed by 64 hex digits")?;
+            hex::decode_to_slice(digits, &mut bytes)
+                .map_err(|_| "`sha256:` must be followed by 64 hex digits")?;
             Ok(bytes)
         }
         _ => Ok(digest(written)),

@@ -113,17 +113,23 @@ pub enum DataTool {
 
 impl Data {
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.objects.iter().position(|object| is_same_name(&object.name, name))
+        self.objects
+            .iter()
+            .position(|object| is_same_name(&object.name, name))
     }
 
     /// The map's own spelling of the name of an object, function or procedure.
     pub fn subject(&self, name: &str) -> Option<&str> {
         let object = self.position(name).map(|index| &self.objects[index].name);
-        object.or_else(|| Some(&self.export(name)?.name)).map(|name| name.as_str())
+        object
+            .or_else(|| Some(&self.export(name)?.name))
+            .map(|name| name.as_str())
     }
 
     pub fn export(&self, name: &str) -> Option<&Export> {
-        self.exports.iter().find(|export| is_same_name(&export.name, name))
+        self.exports
+            .iter()
+            .find(|export| is_same_name(&export.name, name))
     }
 }
 
@@ -153,7 +159,8 @@ impl Object {
     }
 
     pub fn is_keyed_by_dimensions(&self) -> bool {
-        self.layout.key.is_empty() && self.writing_tool() == Some(DataTool::WriteInformationRegister)
+        self.layout.key.is_empty()
+            && self.writing_tool() == Some(DataTool::WriteInformationRegister)
     }
 
     /// The tool that changes its content. Nothing for a register that only posting changes.
@@ -170,11 +177,23 @@ impl Object {
 
     /// Every tool that can write it.
     pub fn writing_tools(&self) -> Vec<DataTool> {
-        let Some(main) = self.writing_tool() else { return Vec::new() };
+        let Some(main) = self.writing_tool() else {
+            return Vec::new();
+        };
         let mut tools = vec![main, DataTool::RestoreObjectVersion];
         tools.extend((main == DataTool::PutObject).then_some(DataTool::PostObject));
-        tools.extend(self.layout.deletion_mark.as_ref().map(|_| DataTool::SetDeletionMark));
-        tools.extend(self.layout.posted.as_ref().map(|_| DataTool::SetDocumentPosted));
+        tools.extend(
+            self.layout
+                .deletion_mark
+                .as_ref()
+                .map(|_| DataTool::SetDeletionMark),
+        );
+        tools.extend(
+            self.layout
+                .posted
+                .as_ref()
+                .map(|_| DataTool::SetDocumentPosted),
+        );
         tools
     }
 }
@@ -184,8 +203,14 @@ impl ObjectKind {
     pub const NAMED: [(Self, [&'static str; 2]); 5] = [
         (Self::Catalog, ["Catalog", "Справочник"]),
         (Self::Document, ["Document", "Документ"]),
-        (Self::AccumulationRegister, ["AccumulationRegister", "РегистрНакопления"]),
-        (Self::InformationRegister, ["InformationRegister", "РегистрСведений"]),
+        (
+            Self::AccumulationRegister,
+            ["AccumulationRegister", "РегистрНакопления"],
+        ),
+        (
+            Self::InformationRegister,
+            ["InformationRegister", "РегистрСведений"],
+        ),
         (Self::Constant, ["Constant", "Константа"]),
     ];
 
@@ -194,7 +219,10 @@ impl ObjectKind {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::NAMED.iter().find(|(_, names)| names.iter().any(|own| is_same_name(own, name))).map(|(kind, _)| *kind)
+        Self::NAMED
+            .iter()
+            .find(|(_, names)| names.iter().any(|own| is_same_name(own, name)))
+            .map(|(kind, _)| *kind)
     }
 }
 
@@ -219,8 +247,13 @@ impl DataTool {
     ];
 
     /// The tools that show an object's rows or its metadata.
-    pub const READING: [Self; 5] =
-        [Self::Query, Self::GetObject, Self::ListObjectHistory, Self::GetMetadata, Self::ListMetadata];
+    pub const READING: [Self; 5] = [
+        Self::Query,
+        Self::GetObject,
+        Self::ListObjectHistory,
+        Self::GetMetadata,
+        Self::ListMetadata,
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMED[self as usize].0
@@ -228,11 +261,17 @@ impl DataTool {
 
     /// Whether its argument `name`, if it has one, is an object that it works on.
     pub fn names_an_object(self) -> bool {
-        !matches!(self, Self::ListMetadata | Self::CallExportFunction | Self::CallExportProcedure)
+        !matches!(
+            self,
+            Self::ListMetadata | Self::CallExportFunction | Self::CallExportProcedure
+        )
     }
 }
 
 /// Names of objects are the same in any case, as in 1C.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    one.trim().chars().flat_map(char::to_lowercase).eq(other.trim().chars().flat_map(char::to_lowercase))
+    one.trim()
+        .chars()
+        .flat_map(char::to_lowercase)
+        .eq(other.trim().chars().flat_map(char::to_lowercase))
 }

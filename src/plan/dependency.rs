@@ -58,7 +58,11 @@ pub enum Condition {
 impl CallerValue {
     /// What `from: caller.NAME` or a `scope` means by this name.
     pub fn named(name: &str) -> Self {
-        if name == "name" { Self::Name } else { Self::Attribute(name.into()) }
+        if name == "name" {
+            Self::Name
+        } else {
+            Self::Attribute(name.into())
+        }
     }
 
     /// What a template means by this member. Nothing if it is only a part of one value.
@@ -83,7 +87,11 @@ impl CallerValue {
     }
 
     pub fn includes(&self, other: &Self) -> bool {
-        self == other || matches!((self, other), (Self::Whole, _) | (Self::Attributes, Self::Attribute(_)))
+        self == other
+            || matches!(
+                (self, other),
+                (Self::Whole, _) | (Self::Attributes, Self::Attribute(_))
+            )
     }
 
     /// Its value in what templates see as `caller`.
@@ -118,9 +126,10 @@ impl Use {
     /// The same use of an argument that the value fills. Its schema may give it another type, and a test another outcome.
     pub(super) fn through_argument(&self) -> Self {
         match self {
-            Self::Tested(test) => {
-                Self::Tested(Test { condition: Condition::Other(format!("{:?}", test.condition).into()), ..*test })
-            }
+            Self::Tested(test) => Self::Tested(Test {
+                condition: Condition::Other(format!("{:?}", test.condition).into()),
+                ..*test
+            }),
             other => other.clone(),
         }
     }
@@ -136,7 +145,9 @@ impl Condition {
             Self::AtMost(constant) => seen(value) <= *constant,
             Self::Above(constant) => seen(value) > *constant,
             Self::AtLeast(constant) => seen(value) >= *constant,
-            Self::Contains(constant) => value.as_array()?.iter().any(|item| seen(item) == *constant),
+            Self::Contains(constant) => {
+                value.as_array()?.iter().any(|item| seen(item) == *constant)
+            }
             Self::Among(constants) => constants.contains(&seen(value)),
             Self::Other(_) => return None,
         })

@@ -28,16 +28,25 @@ impl<'a> Expected<'a> {
 
     /// The branches of its `anyOf` and `oneOf`.
     pub fn alternatives(self) -> Vec<Self> {
-        let branches = ["anyOf", "oneOf"].into_iter().filter_map(|name| self.schema[name].as_array()).flatten();
+        let branches = ["anyOf", "oneOf"]
+            .into_iter()
+            .filter_map(|name| self.schema[name].as_array())
+            .flatten();
         branches.map(|schema| Self { schema, ..self }).collect()
     }
 
     pub fn item(self) -> Self {
-        Self { schema: self.keyword("items"), ..self }
+        Self {
+            schema: self.keyword("items"),
+            ..self
+        }
     }
 
     pub fn member(self, name: &str) -> Self {
-        Self { schema: &self.keyword("properties")[name], ..self }
+        Self {
+            schema: &self.keyword("properties")[name],
+            ..self
+        }
     }
 
     fn takes_within(self, wanted: &str, depth: usize) -> bool {
@@ -45,10 +54,16 @@ impl<'a> Expected<'a> {
             Value::String(name) => name == wanted,
             Value::Array(names) => names.iter().any(|name| name == wanted),
             _ => {
-                let mut literals = self.schema["enum"].as_array().into_iter().flatten().chain(self.schema.get("const"));
+                let mut literals = self.schema["enum"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .chain(self.schema.get("const"));
                 literals.any(|literal| type_of(literal) == wanted)
                     || depth > 0
-                        && self.branches().any(|schema| Self { schema, ..self }.takes_within(wanted, depth - 1))
+                        && self
+                            .branches()
+                            .any(|schema| Self { schema, ..self }.takes_within(wanted, depth - 1))
             }
         }
     }
@@ -57,12 +72,17 @@ impl<'a> Expected<'a> {
     pub fn keyword(self, name: &str) -> &'a Value {
         self.schema.get(name).unwrap_or_else(|| {
             let mut found = self.branches().filter_map(|branch| branch.get(name));
-            found.next().filter(|_| found.next().is_none()).unwrap_or(&Value::Null)
+            found
+                .next()
+                .filter(|_| found.next().is_none())
+                .unwrap_or(&Value::Null)
         })
     }
 
     fn branches(self) -> impl Iterator<Item = &'a Value> {
-        let referred = self.schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
+        let referred = self.schema["$ref"]
+            .as_str()
+            .and_then(|target| self.root.pointer(target.strip_prefix('#')?));
         ["anyOf", "oneOf", "allOf"]
             .into_iter()
             .filter_map(|name| self.schema[name].as_array())

@@ -5,8 +5,8 @@
 
 use super::listing::use_of_list;
 use super::{
-    CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement, Supplier, Template, Upstream,
-    Usage, Use, Variable,
+    CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement, Supplier,
+    Template, Upstream, Usage, Use, Variable,
 };
 use crate::call::Place;
 
@@ -51,29 +51,56 @@ pub enum Provider {
 impl Route {
     pub fn flows(&self) -> Vec<Flow<'_>> {
         let mut flows = match &self.handler {
-            Handler::Sql(sql) => sql.statements.iter().map(|statement| self.statement_flow(statement)).collect(),
+            Handler::Sql(sql) => sql
+                .statements
+                .iter()
+                .map(|statement| self.statement_flow(statement))
+                .collect(),
             Handler::Http(upstream) => self.request_flows(upstream),
             Handler::Builtin(_) => self.params.iter().map(builtin_flow).collect(),
             Handler::Nothing => Vec::new(),
         };
-        let answers = self.answer_templates().into_iter().flat_map(|template| self.template_inputs(template));
-        flows.push(Flow { destination: Destination::Answer, inputs: answers.collect() });
-        let messages = self.questions().iter().flat_map(|question| self.template_inputs(&question.message));
-        flows.push(Flow { destination: Destination::Questions, inputs: messages.collect() });
+        let answers = self
+            .answer_templates()
+            .into_iter()
+            .flat_map(|template| self.template_inputs(template));
+        flows.push(Flow {
+            destination: Destination::Answer,
+            inputs: answers.collect(),
+        });
+        let messages = self
+            .questions()
+            .iter()
+            .flat_map(|question| self.template_inputs(&question.message));
+        flows.push(Flow {
+            destination: Destination::Questions,
+            inputs: messages.collect(),
+        });
         flows
     }
 
     pub fn depends_on(&self, value: &CallerValue) -> bool {
         let flows = self.flows();
-        flows.iter().flat_map(|flow| &flow.inputs).filter_map(Input::caller_value).any(|own| own.includes(value))
+        flows
+            .iter()
+            .flat_map(|flow| &flow.inputs)
+            .filter_map(Input::caller_value)
+            .any(|own| own.includes(value))
     }
 
     /// Each argument of a statement, or field of a request, that carries one value of the caller, with that value.
     pub fn pins(&self) -> Vec<(String, CallerValue)> {
         let mut pins = Vec::new();
         for flow in self.flows() {
-            for input in flow.inputs.iter().filter(|input| !matches!(input.usage, Use::Tested(_))) {
-                let value = input.caller_value().filter(|value| value.name().is_some()).cloned();
+            for input in flow
+                .inputs
+                .iter()
+                .filter(|input| !matches!(input.usage, Use::Tested(_)))
+            {
+                let value = input
+                    .caller_value()
+                    .filter(|value| value.name().is_some())
+                    .cloned();
                 let pin = flow.name_of(input).map(str::to_owned).zip(value);
                 pins.extend(pin.filter(|pin| !pins.contains(pin)));
             }
@@ -84,7 +111,10 @@ impl Route {
     pub fn template_inputs(&self, template: &Template) -> Vec<Input<'_>> {
         let mut inputs = Vec::new();
         for read in template.reads() {
-            let through = |param| Input { branches: read.branches, ..Input::of(param, read.usage.through_argument()) };
+            let through = |param| Input {
+                branches: read.branches,
+                ..Input::of(param, read.usage.through_argument())
+            };
             match &read.variable {
                 Variable::Caller(value) => inputs.push(Input {
                     provider: Provider::Caller(value.clone()),
@@ -93,9 +123,12 @@ impl Route {
                     branches: read.branches,
                 }),
                 Variable::Arguments => inputs.extend(self.params.iter().map(through)),
-                Variable::Argument(name) => {
-                    inputs.extend(self.params.iter().find(|own| own.name == *name).map(through))
-                }
+                Variable::Argument(name) => inputs.extend(
+                    self.params
+                        .iter()
+                        .find(|own| own.name == *name)
+                        .map(through),
+                ),
             }
         }
         inputs
@@ -110,13 +143,24 @@ impl Route {
             Input::of(&self.params[slot.param], usage)
         };
         // `:region IS NULL` compares the value with nothing.
-        let slots = statement.slots.iter().filter(|slot| slot.usage != Usage::NullTest);
-        Flow { destination: Destination::Statement(statement), inputs: slots.map(input).collect() }
+        let slots = statement
+            .slots
+            .iter()
+            .filter(|slot| slot.usage != Usage::NullTest);
+        Flow {
+            destination: Destination::Statement(statement),
+            inputs: slots.map(input).collect(),
+        }
     }
 
     fn request_flows<'a>(&'a self, upstream: &'a Upstream) -> Vec<Flow<'a>> {
-        let in_path = upstream.placeholders().flat_map(|field| self.pattern_inputs(&field.value));
-        let mut flows = vec![Flow { destination: Destination::Path(&upstream.path), inputs: in_path.collect() }];
+        let in_path = upstream
+            .placeholders()
+            .flat_map(|field| self.pattern_inputs(&field.value));
+        let mut flows = vec![Flow {
+            destination: Destination::Path(&upstream.path),
+            inputs: in_path.collect(),
+        }];
         let body = upstream.body.as_ref();
         let named: [(_, &[Field]); 3] = [
             (Place::Query, &upstream.query),
@@ -124,11 +168,18 @@ impl Route {
             (Place::Body, body.map_or(&[], |body| &body.fields)),
         ];
         for (place, fields) in named {
-            fields.iter().for_each(|field| self.add_field(place, field.name.clone(), &field.value, &mut flows));
+            fields.iter().for_each(|field| {
+                self.add_field(place, field.name.clone(), &field.value, &mut flows)
+            });
         }
-        match body.and_then(|body| body.whole.as_ref()).map(|whole| &whole.value) {
+        match body
+            .and_then(|body| body.whole.as_ref())
+            .map(|whole| &whole.value)
+        {
             Some(Pattern::Object(members)) => {
-                members.iter().for_each(|(name, member)| self.add_field(Place::Body, name.clone(), member, &mut flows));
+                members.iter().for_each(|(name, member)| {
+                    self.add_field(Place::Body, name.clone(), member, &mut flows)
+                });
             }
             Some(whole) => self.add_field(Place::WholeBody, "body".into(), whole, &mut flows),
             None => {}
@@ -136,12 +187,23 @@ impl Route {
         flows
     }
 
-    fn add_field<'a>(&'a self, place: Place, name: String, value: &Pattern, flows: &mut Vec<Flow<'a>>) {
+    fn add_field<'a>(
+        &'a self,
+        place: Place,
+        name: String,
+        value: &Pattern,
+        flows: &mut Vec<Flow<'a>>,
+    ) {
         match value {
             Pattern::Object(members) => {
-                members.iter().for_each(|(own, member)| self.add_field(place, format!("{name}.{own}"), member, flows));
+                members.iter().for_each(|(own, member)| {
+                    self.add_field(place, format!("{name}.{own}"), member, flows)
+                });
             }
-            _ => flows.push(Flow { destination: Destination::Field(place, name), inputs: self.pattern_inputs(value) }),
+            _ => flows.push(Flow {
+                destination: Destination::Field(place, name),
+                inputs: self.pattern_inputs(value),
+            }),
         }
     }
 
@@ -158,7 +220,10 @@ impl Route {
 impl Flow<'_> {
     /// Whether its inputs reach the handler. The others are only shown to the caller or their person.
     pub fn reaches_handler(&self) -> bool {
-        !matches!(self.destination, Destination::Answer | Destination::Questions)
+        !matches!(
+            self.destination,
+            Destination::Answer | Destination::Questions
+        )
     }
 
     /// What the handler knows this input as.
@@ -179,14 +244,26 @@ impl<'a> Input<'a> {
             Supplier::Person => Provider::Person,
             Supplier::Request(_) => Provider::Request,
         };
-        Self { provider, argument: Some(&param.name), usage, branches: 0 }
+        Self {
+            provider,
+            argument: Some(&param.name),
+            usage,
+            branches: 0,
+        }
     }
 
     pub fn caller_value(&self) -> Option<&CallerValue> {
-        if let Provider::Caller(value) = &self.provider { Some(value) } else { None }
+        if let Provider::Caller(value) = &self.provider {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 
 fn builtin_flow(param: &Param) -> Flow<'_> {
-    Flow { destination: Destination::Builtin(&param.name), inputs: vec![Input::of(param, Use::Written)] }
+    Flow {
+        destination: Destination::Builtin(&param.name),
+        inputs: vec![Input::of(param, Use::Written)],
+    }
 }

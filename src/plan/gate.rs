@@ -33,7 +33,11 @@ pub enum GateState {
 
 impl Gate {
     pub fn license(&self) -> Option<&License> {
-        if let Self::Enabled(license) = self { Some(license) } else { None }
+        if let Self::Enabled(license) = self {
+            Some(license)
+        } else {
+            None
+        }
     }
 
     pub fn license_file(&self) -> Option<&PathBuf> {
@@ -46,9 +50,16 @@ impl Gate {
             Self::Disabled => return GateState::Disabled,
             Self::Enabled(license) => license,
         };
-        let expired = license.expires.as_ref().is_some_and(|last_day| Offset::UTC.to_datetime(now).date() > **last_day);
+        let expired = license
+            .expires
+            .as_ref()
+            .is_some_and(|last_day| Offset::UTC.to_datetime(now).date() > **last_day);
         let file_missing = license.file.is_some() && !license_file_present;
-        if !license.active || expired || file_missing { GateState::Unlicensed } else { GateState::Active }
+        if !license.active || expired || file_missing {
+            GateState::Unlicensed
+        } else {
+            GateState::Active
+        }
     }
 }
 

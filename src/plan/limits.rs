@@ -22,7 +22,11 @@ pub struct LimitOverrides {
 }
 
 impl Limits {
-    pub const DEFAULT: Self = Self { timeout: Duration::from_secs(30), max_body: 4 << 20, max_response: 4 << 20 };
+    pub const DEFAULT: Self = Self {
+        timeout: Duration::from_secs(30),
+        max_body: 4 << 20,
+        max_response: 4 << 20,
+    };
 
     pub fn overridden_by(self, overrides: LimitOverrides) -> Self {
         Self {
@@ -57,7 +61,10 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn after(limit: Duration) -> Self {
-        Self { at: Instant::now() + limit, limit }
+        Self {
+            at: Instant::now() + limit,
+            limit,
+        }
     }
 
     pub fn has_passed(self) -> bool {
@@ -69,7 +76,12 @@ impl Deadline {
     }
 
     /// Drops `work`, which must stop when dropped, if it is not done in time.
-    pub async fn bound<T>(self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        tokio::time::timeout_at(self.at.into(), work).await.unwrap_or_else(|_| Err(self.failure()))
+    pub async fn bound<T>(
+        self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        tokio::time::timeout_at(self.at.into(), work)
+            .await
+            .unwrap_or_else(|_| Err(self.failure()))
     }
 }

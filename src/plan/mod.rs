@@ -45,7 +45,8 @@ pub use console::ConsoleTask;
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
 pub use data::{
-    Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
+    Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
+    VERSIONS_TABLE, is_same_name,
 };
 pub use dependency::{CallerValue, Condition, Test, Use};
 pub use expected::Expected;
@@ -57,7 +58,9 @@ pub use param::{Param, Supplier};
 pub use pattern::Pattern;
 pub use permission::{Permission, Way};
 pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
-pub use publication::{Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name};
+pub use publication::{
+    Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
+};
 pub use quota::{Charge, Quota, Rate, identity};
 pub use reading::Variable;
 pub use requirement::{Requirement, Requirements};
@@ -70,8 +73,8 @@ pub use source::{Database, Engine, Service, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::{Template, csv_field};
 pub use upstream::{
-    Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header, is_same_header,
-    names_overlap,
+    Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header,
+    is_same_header, names_overlap,
 };
 pub use usage::is_surely_a_credential;
 pub use user::User;
@@ -163,14 +166,18 @@ impl Plan {
         match &route.handler {
             Handler::Sql(sql) => Some(&self.databases[sql.database].name),
             Handler::Http(upstream) => Some(&self.services[upstream.service].name),
-            Handler::Builtin(Builtin::Data(_)) => Some(&self.databases[self.data.as_ref()?.database].name),
+            Handler::Builtin(Builtin::Data(_)) => {
+                Some(&self.databases[self.data.as_ref()?.database].name)
+            }
             Handler::Nothing | Handler::Builtin(_) => None,
         }
     }
 
     /// The MCP endpoint, if it is switched on.
     pub fn served_endpoint(&self) -> Option<&Route> {
-        self.endpoint.map(|id| self.route(id)).filter(|endpoint| endpoint.is_served)
+        self.endpoint
+            .map(|id| self.route(id))
+            .filter(|endpoint| endpoint.is_served)
     }
 
     pub fn user(&self, name: &str) -> Option<&User> {

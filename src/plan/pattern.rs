@@ -21,7 +21,10 @@ impl Pattern {
     pub fn leaves(&self) -> Vec<&Self> {
         match self {
             Self::List(items) => items.iter().flat_map(Self::leaves).collect(),
-            Self::Object(members) => members.iter().flat_map(|(_, member)| member.leaves()).collect(),
+            Self::Object(members) => members
+                .iter()
+                .flat_map(|(_, member)| member.leaves())
+                .collect(),
             leaf => vec![leaf],
         }
     }

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    DataTool, GateState, Object, Plan, Profile, Publication, Requirement, Requirements, Rights, Route, RouteType,
+    DataTool, GateState, Object, Plan, Profile, Publication, Requirement, Requirements, Rights,
+    Route, RouteType,
 };
 use crate::call::Failure;
 
@@ -40,11 +41,15 @@ impl<'a> Way<'a> {
     }
 
     pub fn has_groups(self, rights: &Rights) -> bool {
-        self.requirements().all(|requirement| !requirement.is_membership() || requirement.is_met(rights))
+        self.requirements()
+            .all(|requirement| !requirement.is_membership() || requirement.is_met(rights))
     }
 
     pub fn requirements(self) -> impl Iterator<Item = &'a Requirement> {
-        self.entrance.requirements.iter().chain(self.behind.into_iter().flat_map(Requirements::iter))
+        self.entrance
+            .requirements
+            .iter()
+            .chain(self.behind.into_iter().flat_map(Requirements::iter))
     }
 }
 
@@ -58,9 +63,13 @@ impl Route {
     pub fn check_gate(&self, gate: GateState) -> Result<(), Failure> {
         match (self.kind, gate) {
             _ if self.has_path && !self.is_served => Err(Failure::NoRoute),
-            (RouteType::Mcp, GateState::NotInstalled | GateState::Disabled) => Err(Failure::NoRoute),
+            (RouteType::Mcp, GateState::NotInstalled | GateState::Disabled) => {
+                Err(Failure::NoRoute)
+            }
             (RouteType::Mcp, GateState::Unlicensed) => Err(Failure::Unlicensed),
-            (RouteType::Mcp, GateState::Active) | (RouteType::Api | RouteType::Service, _) => Ok(()),
+            (RouteType::Mcp, GateState::Active) | (RouteType::Api | RouteType::Service, _) => {
+                Ok(())
+            }
         }
     }
 
@@ -86,16 +95,30 @@ impl Plan {
         let mut all = Vec::new();
         for route in self.routes.iter().filter(|route| route.has_path) {
             all.push(Permission::Route(route));
-            all.extend(route.publication.as_ref().map(|tool| Permission::Published(route, tool)));
+            all.extend(
+                route
+                    .publication
+                    .as_ref()
+                    .map(|tool| Permission::Published(route, tool)),
+            );
         }
-        let of_admins = ["tokens", "create_token"].into_iter().filter_map(|name| self.console_route(name));
+        let of_admins = ["tokens", "create_token"]
+            .into_iter()
+            .filter_map(|name| self.console_route(name));
         all.extend(of_admins.map(Permission::Console));
         let Some(data) = &self.data else { return all };
-        all.extend(data.exports.iter().map(|export| Permission::Export(self.route(export.route), export.tool)));
+        all.extend(
+            data.exports
+                .iter()
+                .map(|export| Permission::Export(self.route(export.route), export.tool)),
+        );
         for object in &data.objects {
             all.push(Permission::Read(object));
             all.extend(object.writing_tool().map(|_| Permission::Write(object)));
-            let registers = object.movements.iter().map(|movement| &data.objects[movement.register]);
+            let registers = object
+                .movements
+                .iter()
+                .map(|movement| &data.objects[movement.register]);
             all.extend(registers.map(|register| Permission::Move(object, register)));
         }
         all.push(Permission::EveryonesEvents);
@@ -105,16 +128,33 @@ impl Plan {
     /// Any one of them will do.
     pub fn ways<'a>(&'a self, permission: Permission<'a>) -> Vec<Way<'a>> {
         let through = |entrance: Option<&'a Route>, behind| {
-            entrance.map(|entrance| Way { entrance, behind: Some(behind) }).into_iter().collect()
+            entrance
+                .map(|entrance| Way {
+                    entrance,
+                    behind: Some(behind),
+                })
+                .into_iter()
+                .collect()
         };
         match permission {
-            Permission::Route(route) => vec![Way { entrance: route, behind: None }],
-            Permission::Published(route, _) => through(self.endpoint.map(|id| self.route(id)), &route.requirements),
-            Permission::Console(route) => through(self.console.map(|id| self.route(id)), &route.requirements),
+            Permission::Route(route) => vec![Way {
+                entrance: route,
+                behind: None,
+            }],
+            Permission::Published(route, _) => {
+                through(self.endpoint.map(|id| self.route(id)), &route.requirements)
+            }
+            Permission::Console(route) => {
+                through(self.console.map(|id| self.route(id)), &route.requirements)
+            }
             Permission::Export(route, tool) => through(self.data_route(tool), &route.requirements),
-            Permission::EveryonesEvents => through(self.data_route(DataTool::GetEventLog), &EVERYONES_EVENTS),
+            Permission::EveryonesEvents => {
+                through(self.data_route(DataTool::GetEventLog), &EVERYONES_EVENTS)
+            }
             Permission::Read(object) => self.ways_by(&DataTool::READING, |_| &object.reading),
-            Permission::Write(object) => self.ways_by(&object.writing_tools(), |tool| object.requirements(tool)),
+            Permission::Write(object) => {
+                self.ways_by(&object.writing_tools(), |tool| object.requirements(tool))
+            }
             Permission::Move(document, _) => {
                 let mut tools = document.writing_tools();
                 // A new document is never posted.
@@ -125,22 +165,44 @@ impl Plan {
     }
 
     /// If every way is closed, the refusal is that of the first for which the caller has the groups.
-    pub fn authorize(&self, permission: Permission, gate: GateState, rights: &Rights) -> Result<(), Failure> {
+    pub fn authorize(
+        &self,
+        permission: Permission,
+        gate: GateState,
+        rights: &Rights,
+    ) -> Result<(), Failure> {
         let ways = self.ways(permission);
         if ways.iter().any(|way| way.check(gate, rights).is_ok()) {
             return Ok(());
         }
-        let closest = ways.iter().find(|way| way.has_groups(rights)).or(ways.first());
+        let closest = ways
+            .iter()
+            .find(|way| way.has_groups(rights))
+            .or(ways.first());
         closest.map_or(Err(Failure::NoRoute), |way| way.check(gate, rights))
     }
 
-    fn ways_by<'a>(&'a self, tools: &[DataTool], behind: impl Fn(DataTool) -> &'a Requirements) -> Vec<Way<'a>> {
-        let way = |tool: &DataTool| Some(Way { entrance: self.data_route(*tool)?, behind: Some(behind(*tool)) });
+    fn ways_by<'a>(
+        &'a self,
+        tools: &[DataTool],
+        behind: impl Fn(DataTool) -> &'a Requirements,
+    ) -> Vec<Way<'a>> {
+        let way = |tool: &DataTool| {
+            Some(Way {
+                entrance: self.data_route(*tool)?,
+                behind: Some(behind(*tool)),
+            })
+        };
         tools.iter().filter_map(way).collect()
     }
 
     fn data_route(&self, tool: DataTool) -> Option<&Route> {
-        let (_, id) = self.data.as_ref()?.tools.iter().find(|(own, _)| *own == tool)?;
+        let (_, id) = self
+            .data
+            .as_ref()?
+            .tools
+            .iter()
+            .find(|(own, _)| *own == tool)?;
         Some(self.route(*id))
     }
 }

@@ -35,7 +35,10 @@ pub struct JournalSettings {
 
 impl Default for JournalSettings {
     fn default() -> Self {
-        Self { enabled: true, keep: 90 * DAY }
+        Self {
+            enabled: true,
+            keep: 90 * DAY,
+        }
     }
 }
 
@@ -50,6 +53,12 @@ pub struct StateSettings {
 /// `30s`, `12h`, `90d` or `2w`, up to a hundred years.
 pub fn long_time(text: &str) -> Option<Duration> {
     let span: Span = text.trim().to_ascii_lowercase().parse().ok()?;
-    let time = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()?;
-    (Duration::from_millis(1)..=36_525 * DAY).contains(&time).then_some(time)
+    let time = span
+        .to_duration(SpanRelativeTo::days_are_24_hours())
+        .ok()?
+        .try_into()
+        .ok()?;
+    (Duration::from_millis(1)..=36_525 * DAY)
+        .contains(&time)
+        .then_some(time)
 }

@@ -57,8 +57,11 @@ pub struct Completion {
 }
 
 impl PublicationKind {
-    pub const NAMED: [(&'static str, Self); 3] =
-        [("tool", Self::Tool), ("resource", Self::Resource), ("prompt", Self::Prompt)];
+    pub const NAMED: [(&'static str, Self); 3] = [
+        ("tool", Self::Tool),
+        ("resource", Self::Resource),
+        ("prompt", Self::Prompt),
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMED[self as usize].0
@@ -84,11 +87,15 @@ impl Uri {
 
 impl Route {
     pub fn tool(&self) -> Option<&Publication> {
-        self.publication.as_ref().filter(|publication| publication.kind == PublicationKind::Tool)
+        self.publication
+            .as_ref()
+            .filter(|publication| publication.kind == PublicationKind::Tool)
     }
 
     pub fn questions(&self) -> &[Question] {
-        self.publication.as_ref().map_or(&[], |publication| &publication.questions)
+        self.publication
+            .as_ref()
+            .map_or(&[], |publication| &publication.questions)
     }
 }
 
@@ -100,11 +107,16 @@ impl Plan {
     }
 
     pub fn publications(&self) -> impl Iterator<Item = (&Route, &Publication)> {
-        self.routes.iter().filter_map(|route| Some((route, route.publication.as_ref()?)))
+        self.routes
+            .iter()
+            .filter_map(|route| Some((route, route.publication.as_ref()?)))
     }
 }
 
 /// Whether every known client accepts `name` for a tool or an argument.
 pub fn is_portable_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    (1..=64).contains(&name.len())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }

@@ -35,29 +35,49 @@ impl Plan {
         let (own, users, maps) = (route.limits.quota, caller.limits.quota, self.quota);
         let general = Quota {
             rate: users.rate.or(maps.rate.filter(|_| own.rate.is_none())),
-            concurrent: users.concurrent.or(maps.concurrent.filter(|_| own.concurrent.is_none())),
+            concurrent: users
+                .concurrent
+                .or(maps.concurrent.filter(|_| own.concurrent.is_none())),
         };
         let mut charges = Vec::new();
         // A handshake is no call, a tool call is charged as its route, and a health check must get through.
         if general.is_set() && !route.is_routine() {
-            charges.push(Charge { counter: identity(caller.name.as_deref(), address), quota: general });
+            charges.push(Charge {
+                counter: identity(caller.name.as_deref(), address),
+                quota: general,
+            });
         }
         if own.is_set() {
             let name = caller.name.as_deref().filter(|_| !route.is_public());
             // Renaming a placeholder does not make it another route.
             let place: String = route.key.split(['{', '}']).step_by(2).collect();
-            charges.push(Charge { counter: format!("{place}\n{}", identity(name, address)), quota: own });
+            charges.push(Charge {
+                counter: format!("{place}\n{}", identity(name, address)),
+                quota: own,
+            });
         }
         charges
     }
 
     /// The caller's address: the last one before the proxies that the map trusts.
-    pub fn client_address<'a>(&self, peer: IpAddr, forwarded: impl DoubleEndedIterator<Item = &'a str>) -> IpAddr {
+    pub fn client_address<'a>(
+        &self,
+        peer: IpAddr,
+        forwarded: impl DoubleEndedIterator<Item = &'a str>,
+    ) -> IpAddr {
         let mut address = peer.to_canonical();
         for hop in forwarded.rev().map(str::trim) {
-            let parsed = hop.parse().or_else(|_| hop.parse().map(|with_port: std::net::SocketAddr| with_port.ip()));
+            let parsed = hop.parse().or_else(|_| {
+                hop.parse()
+                    .map(|with_port: std::net::SocketAddr| with_port.ip())
+            });
             match parsed {
-                Ok(earlier) if self.trusted_proxies.iter().any(|proxy| proxy.contains(&address)) => {
+                Ok(earlier)
+                    if self
+                        .trusted_proxies
+                        .iter()
+                        .any(|proxy| proxy.contains(&address)) =>
+                {
                     address = earlier.to_canonical()
                 }
                 _ => break,

@@ -41,7 +41,9 @@ pub struct Requirements(Vec<Requirement>);
 impl Requirement {
     pub fn is_met(&self, rights: &Rights) -> bool {
         match self {
-            Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => rights.is_in_any(groups),
+            Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => {
+                rights.is_in_any(groups)
+            }
             Self::Profile(profile) => rights.profiles.contains(profile),
             Self::Attribute(name) => rights.attributes.contains(name),
             Self::Value { rule, .. } => !rights.broken_rules.contains(rule),
@@ -53,9 +55,13 @@ impl Requirement {
     /// The groups of which any one meets it. Nothing if membership cannot meet it.
     pub fn groups(&self, all: &Groups) -> Option<Vec<GroupId>> {
         match self {
-            Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => Some(groups.clone()),
+            Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => {
+                Some(groups.clone())
+            }
             Self::Profile(profile) => Some(all.giving(*profile)),
-            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => None,
+            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => {
+                None
+            }
         }
     }
 
@@ -63,12 +69,22 @@ impl Requirement {
     pub fn is_membership(&self) -> bool {
         match self {
             Self::Group(_) | Self::Profile(_) | Self::Reader { .. } | Self::Writer { .. } => true,
-            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => false,
+            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => {
+                false
+            }
         }
     }
 
     pub fn attribute(&self) -> Option<&str> {
-        if let Self::Attribute(name) | Self::Value { attribute: name, .. } = self { Some(name) } else { None }
+        if let Self::Attribute(name)
+        | Self::Value {
+            attribute: name, ..
+        } = self
+        {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     fn refusal(&self, rights: &Rights) -> Failure {
@@ -86,7 +102,9 @@ impl Requirement {
 
 impl Requirements {
     pub fn check(&self, rights: &Rights) -> Result<(), Failure> {
-        self.unmet(rights).next().map_or(Ok(()), |requirement| Err(requirement.refusal(rights)))
+        self.unmet(rights)
+            .next()
+            .map_or(Ok(()), |requirement| Err(requirement.refusal(rights)))
     }
 
     pub fn are_met(&self, rights: &Rights) -> bool {
@@ -94,7 +112,8 @@ impl Requirements {
     }
 
     pub fn unmet(&self, rights: &Rights) -> impl Iterator<Item = &Requirement> {
-        self.iter().filter(|requirement| !requirement.is_met(rights))
+        self.iter()
+            .filter(|requirement| !requirement.is_met(rights))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Requirement> {

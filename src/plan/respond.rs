@@ -56,18 +56,29 @@ impl Item {
             ItemSource::Base64(template) => vec![template],
             ItemSource::Result => Vec::new(),
         };
-        of_source.into_iter().chain(&self.content_type).chain(&self.uri)
+        of_source
+            .into_iter()
+            .chain(&self.content_type)
+            .chain(&self.uri)
     }
 }
 
 impl Route {
     /// Whether its answer's body is the handler's result.
     pub fn result_stands(&self) -> bool {
-        self.respond.as_ref().is_none_or(|respond| respond.body.is_none())
+        self.respond
+            .as_ref()
+            .is_none_or(|respond| respond.body.is_none())
     }
 
     /// Whether its answer is already a list of content blocks or messages.
     pub fn answers_with_items(&self) -> bool {
-        matches!(self.respond, Some(Respond { body: Some(Body::Items { .. }), .. }))
+        matches!(
+            self.respond,
+            Some(Respond {
+                body: Some(Body::Items { .. }),
+                ..
+            })
+        )
     }
 }

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{ConsoleTask, DataTool, LimitOverrides, Param, Publication, Requirements, Respond, Shape, Sql, Upstream};
+use super::{
+    ConsoleTask, DataTool, LimitOverrides, Param, Publication, Requirements, Respond, Shape, Sql,
+    Upstream,
+};
 use crate::call::{Args, Place};
 use crate::diagnostic::Span;
 
@@ -120,12 +123,18 @@ impl Route {
     /// The endpoint and the built-in service routes, which do nothing to any data.
     pub fn is_routine(&self) -> bool {
         self.is_at_endpoint()
-            || self.kind == RouteType::Service && matches!(self.handler, Handler::Builtin(_)) && !self.writes
+            || self.kind == RouteType::Service
+                && matches!(self.handler, Handler::Builtin(_))
+                && !self.writes
     }
 
     /// Its key without the names of its placeholders, which do not tell routes apart.
     pub fn pattern(&self) -> String {
-        self.key.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
+        self.key
+            .split(['{', '}'])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("{}")
     }
 
     /// Whether it has the gateway's own `limit` argument.
@@ -134,7 +143,11 @@ impl Route {
     }
 
     pub fn data_tool(&self) -> Option<DataTool> {
-        if let Handler::Builtin(Builtin::Data(tool)) = self.handler { Some(tool) } else { None }
+        if let Handler::Builtin(Builtin::Data(tool)) = self.handler {
+            Some(tool)
+        } else {
+            None
+        }
     }
 
     pub fn argument<'a>(&self, args: &'a Args, name: &str) -> Option<&'a Value> {
@@ -143,6 +156,9 @@ impl Route {
 
     /// Each param that has a value in `args`, with that value.
     pub fn given<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = (&'a Param, &'a Value)> {
-        self.params.iter().enumerate().filter_map(|(index, param)| Some((param, args.given(index)?)))
+        self.params
+            .iter()
+            .enumerate()
+            .filter_map(|(index, param)| Some((param, args.given(index)?)))
     }
 }

@@ -18,32 +18,53 @@ pub struct Match {
 
 impl Router {
     /// Fails with the pattern of an earlier route that the same requests would match.
-    pub fn insert(&mut self, method: Method, pattern: &str, route: RouteId) -> Result<(), matchit::InsertError> {
+    pub fn insert(
+        &mut self,
+        method: Method,
+        pattern: &str,
+        route: RouteId,
+    ) -> Result<(), matchit::InsertError> {
         self.0[method as usize].insert(canonical(pattern), route)
     }
 
     pub fn find(&self, method: Method, path: &str) -> Option<Match> {
         let path = canonical(path);
         let found = self.0[method as usize].at(&path).ok()?;
-        let values = found.params.iter().map(|(_, value)| percent_decode_str(value).collect()).collect();
-        Some(Match { route: *found.value, values })
+        let values = found
+            .params
+            .iter()
+            .map(|(_, value)| percent_decode_str(value).collect())
+            .collect();
+        Some(Match {
+            route: *found.value,
+            values,
+        })
     }
 
     /// The routes at `path`, whatever their method.
     pub fn all_at(&self, path: &str) -> Vec<RouteId> {
-        Method::ALL.into_iter().filter_map(|method| self.find(method, path)).map(|found| found.route).collect()
+        Method::ALL
+            .into_iter()
+            .filter_map(|method| self.find(method, path))
+            .map(|found| found.route)
+            .collect()
     }
 }
 
 /// One spelling for each path: no trailing slash, and no escapes but those that must stay.
 fn canonical(path: &str) -> Cow<'_, str> {
-    let path = path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(path);
+    let path = path
+        .strip_suffix('/')
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(path);
     if !path.contains('%') {
         return path.into();
     }
-    let segments = path.split('/').map(|segment| match percent_decode_str(segment).decode_utf8() {
-        Ok(text) => text.replace('%', "%25").replace('/', "%2F"),
-        Err(_) => segment.to_owned(),
-    });
+    let segments = path
+        .split('/')
+        .map(|segment| match percent_decode_str(segment).decode_utf8() {
+            Ok(text) => text.replace('%', "%25").replace('/', "%2F"),
+            Err(_) => segment.to_owned(),
+        });
     segments.collect::<Vec<_>>().join("/").into()
 }

@@ -20,14 +20,19 @@ pub struct Schema {
 
 impl Schema {
     pub fn new(json: Value) -> Result<Self, Box<ValidationError<'static>>> {
-        let options = jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
+        let options = jsonschema::options()
+            .with_draft(Draft::Draft202012)
+            .should_validate_formats(true);
         let validator = options.offline().build(&json).map_err(Box::new)?.into();
         Ok(Self { json, validator })
     }
 
     /// The schema as it must read under `properties.NAME` of another, where `#` is that other's root.
     pub fn as_property(&self, name: &str) -> Value {
-        self.moved_to(&format!("/properties/{}", name.replace('~', "~0").replace('/', "~1")))
+        self.moved_to(&format!(
+            "/properties/{}",
+            name.replace('~', "~0").replace('/', "~1")
+        ))
     }
 
     /// The schema as it must read at this JSON pointer of a larger document.
@@ -45,7 +50,9 @@ impl Schema {
 /// Visits the text of every `$ref` in a document.
 pub fn each_reference(json: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match json {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_reference(item, visit)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| each_reference(item, visit)),
         Value::Object(members) => {
             for (key, member) in members {
                 match member {

@@ -8,7 +8,10 @@ pub struct Setting(Vec<Part>);
 #[derive(Clone, PartialEq)]
 enum Part {
     Text(String),
-    Variable { name: String, default: Option<String> },
+    Variable {
+        name: String,
+        default: Option<String>,
+    },
 }
 
 impl Setting {
@@ -23,11 +26,17 @@ impl Setting {
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
                 return Err("a variable's name is made of letters, digits and `_`");
             }
-            if default.as_ref().is_some_and(|default| default.contains("${")) {
+            if default
+                .as_ref()
+                .is_some_and(|default| default.contains("${"))
+            {
                 return Err("a default cannot hold another variable");
             }
             parts.extend((!before.is_empty()).then(|| Part::Text(before.to_owned())));
-            parts.push(Part::Variable { name: name.to_owned(), default });
+            parts.push(Part::Variable {
+                name: name.to_owned(),
+                default,
+            });
             text = rest;
         }
         parts.extend((!text.is_empty()).then(|| Part::Text(text.to_owned())));
@@ -53,10 +62,14 @@ impl Setting {
     pub fn expand_url(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
         let mut url = String::new();
         for (index, part) in self.0.iter().enumerate() {
-            let is_password = matches!(self.0.get(index + 1), Some(Part::Text(next)) if next.starts_with('@'));
-            let is_inside = url.contains("://") && (is_password && url.ends_with(':') || url.ends_with('='));
+            let is_password =
+                matches!(self.0.get(index + 1), Some(Part::Text(next)) if next.starts_with('@'));
+            let is_inside =
+                url.contains("://") && (is_password && url.ends_with(':') || url.ends_with('='));
             match (part, part.expand(&lookup)?) {
-                (Part::Variable { .. }, value) if is_inside => url.push_str(&url_encoded(&value).replace("%25", "%")),
+                (Part::Variable { .. }, value) if is_inside => {
+                    url.push_str(&url_encoded(&value).replace("%25", "%"))
+                }
                 (_, text) => url.push_str(&text),
             }
         }
@@ -65,8 +78,13 @@ impl Setting {
 
     /// What each of its variables stands for.
     pub fn values(&self, lookup: impl Fn(&str) -> Option<String>) -> Vec<String> {
-        let variables = self.0.iter().filter(|part| matches!(part, Part::Variable { .. }));
-        variables.map(|variable| variable.expand(&lookup).unwrap_or_default()).collect()
+        let variables = self
+            .0
+            .iter()
+            .filter(|part| matches!(part, Part::Variable { .. }));
+        variables
+            .map(|variable| variable.expand(&lookup).unwrap_or_default())
+            .collect()
     }
 
     /// What the map alone spells out: the text as it is when no variable is set.
@@ -76,7 +94,10 @@ impl Setting {
 
     /// With `stand_in` for each variable that has no default.
     pub fn written_with(&self, stand_in: &str) -> String {
-        self.0.iter().map(|part| part.expand(|_| None).unwrap_or_else(|_| stand_in.into())).collect()
+        self.0
+            .iter()
+            .map(|part| part.expand(|_| None).unwrap_or_else(|_| stand_in.into()))
+            .collect()
     }
 
     /// Whether it has no variable, or one whose default is a value.
@@ -96,9 +117,10 @@ impl Part {
         match self {
             Self::Text(text) => Ok(text.clone()),
             // As in a shell, the default also replaces an empty value.
-            Self::Variable { name, default } => {
-                lookup(name).filter(|value| !value.is_empty()).or_else(|| default.clone()).ok_or(name.as_str())
-            }
+            Self::Variable { name, default } => lookup(name)
+                .filter(|value| !value.is_empty())
+                .or_else(|| default.clone())
+                .ok_or(name.as_str()),
         }
     }
 }

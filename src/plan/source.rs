@@ -54,5 +54,7 @@ pub fn service_url(text: &str) -> Result<Url, &'static str> {
 /// Whether a header or query parameter with this name is likely to carry a secret.
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["auth", "key", "token", "secret", "cookie", "pass", "sig"].iter().any(|word| name.contains(word))
+    ["auth", "key", "token", "secret", "cookie", "pass", "sig"]
+        .iter()
+        .any(|word| name.contains(word))
 }

@@ -82,26 +82,41 @@ pub enum Scalar {
 impl Sql {
     /// Each statement, and whether it is the one that gives the result.
     pub fn in_order(&self) -> impl Iterator<Item = (&Statement, bool)> {
-        self.statements.iter().zip((0..self.statements.len()).rev().map(|following| following == 0))
+        self.statements.iter().zip(
+            (0..self.statements.len())
+                .rev()
+                .map(|following| following == 0),
+        )
     }
 
     /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change of schema.
     pub fn may_commit(&self) -> bool {
-        self.statements.iter().any(|statement| !statement.only_queries && statement.target.is_none())
+        self.statements
+            .iter()
+            .any(|statement| !statement.only_queries && statement.target.is_none())
     }
 }
 
 impl Statement {
     /// The text with a marker for each item of each list, and `empty` for a list of none. `marker`
     /// may give something other than `?` for a value.
-    pub fn expanded(&self, args: &Args, empty: &str, marker: fn(&Value) -> Option<String>) -> Cow<'_, str> {
+    pub fn expanded(
+        &self,
+        args: &Args,
+        empty: &str,
+        marker: fn(&Value) -> Option<String>,
+    ) -> Cow<'_, str> {
         let mut text = Cow::from(&self.text);
         for slot in self.slots.iter().rev() {
             let markers = match slot.list(args) {
                 Some([]) => Some(empty.into()),
-                Some(items) => {
-                    Some(items.iter().map(|item| marker(item).unwrap_or("?".into())).collect::<Vec<_>>().join(","))
-                }
+                Some(items) => Some(
+                    items
+                        .iter()
+                        .map(|item| marker(item).unwrap_or("?".into()))
+                        .collect::<Vec<_>>()
+                        .join(","),
+                ),
                 None => marker(&args[slot.param]),
             };
             if let Some(markers) = markers {
@@ -113,12 +128,18 @@ impl Statement {
 
     /// The value of each `?` of the expanded text.
     pub fn values<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = &'a Value> {
-        self.slots.iter().flat_map(|slot| slot.list(args).unwrap_or(std::slice::from_ref(&args[slot.param])))
+        self.slots.iter().flat_map(|slot| {
+            slot.list(args)
+                .unwrap_or(std::slice::from_ref(&args[slot.param]))
+        })
     }
 }
 
 impl Slot {
     fn list<'a>(&self, args: &'a Args) -> Option<&'a [Value]> {
-        args[self.param].as_array().filter(|_| self.usage == Usage::List).map(Vec::as_slice)
+        args[self.param]
+            .as_array()
+            .filter(|_| self.usage == Usage::List)
+            .map(Vec::as_slice)
     }
 }

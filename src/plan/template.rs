@@ -6,7 +6,9 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use minijinja::machinery::{Token, tokenize};
 use minijinja::value::ValueKind;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+use minijinja::{
+    AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
+};
 
 use super::reading::{Read, Variable, reads_of};
 use crate::diagnostic::Spanned;
@@ -42,12 +44,20 @@ impl Template {
     }
 
     pub fn new(environment: Environment<'static>, name: &str, names: Vec<Spanned<String>>) -> Self {
-        Self { environment: Arc::new(environment), name: name.to_owned(), names: names.into(), reads: OnceLock::new() }
+        Self {
+            environment: Arc::new(environment),
+            name: name.to_owned(),
+            names: names.into(),
+            reads: OnceLock::new(),
+        }
     }
 
     /// The text of it and of what it includes, by name.
     pub fn sources(&self) -> BTreeMap<&str, String> {
-        self.environment.templates().map(|(name, template)| (name, template.source().to_owned())).collect()
+        self.environment
+            .templates()
+            .map(|(name, template)| (name, template.source().to_owned()))
+            .collect()
     }
 
     /// The same as `sources`, without comments and the spacing inside tags.
@@ -64,12 +74,16 @@ impl Template {
             }
             text
         };
-        self.environment.templates().map(|(name, template)| (name, tokens(template.source()))).collect()
+        self.environment
+            .templates()
+            .map(|(name, template)| (name, tokens(template.source())))
+            .collect()
     }
 
     /// Each use that it may make of `caller` and `args`. The first call parses it again.
     pub fn reads(&self) -> &[Read] {
-        self.reads.get_or_init(|| reads_of(&self.environment, &self.name).into())
+        self.reads
+            .get_or_init(|| reads_of(&self.environment, &self.name).into())
     }
 
     pub fn may_read(&self, variable: &Variable) -> bool {
@@ -79,11 +93,22 @@ impl Template {
             (Variable::Caller(own), Some(("caller", member))) => own.name() == Some(member),
             _ => false,
         };
-        let words: &[&str] = if let Variable::Caller(_) = variable { &["caller", "debug"] } else { &["args", "debug"] };
-        let is_mentioned =
-            || self.environment.templates().any(|(_, own)| words.iter().any(|word| own.source().contains(word)));
+        let words: &[&str] = if let Variable::Caller(_) = variable {
+            &["caller", "debug"]
+        } else {
+            &["args", "debug"]
+        };
+        let is_mentioned = || {
+            self.environment
+                .templates()
+                .any(|(_, own)| words.iter().any(|word| own.source().contains(word)))
+        };
         self.names.iter().any(is_spelt_out)
-            || is_mentioned() && self.reads().iter().any(|read| read.variable.includes(variable))
+            || is_mentioned()
+                && self
+                    .reads()
+                    .iter()
+                    .any(|read| read.variable.includes(variable))
     }
 
     /// Whether it sets the name itself, or says what to do without it.
@@ -103,7 +128,10 @@ impl Template {
 
     /// The name without `.j2`, whose extension says what the template produces.
     pub fn output_name(name: &str) -> &str {
-        [".j2", ".jinja2", ".jinja"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+        [".j2", ".jinja2", ".jinja"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
+            .unwrap_or(name)
     }
 
     pub fn makes_json(&self) -> bool {
@@ -114,16 +142,25 @@ impl Template {
     pub fn with_full_fuel(&self) -> Self {
         let mut environment = Environment::clone(&self.environment);
         environment.set_fuel(Some(FULL_FUEL));
-        Self { environment: Arc::new(environment), ..self.clone() }
+        Self {
+            environment: Arc::new(environment),
+            ..self.clone()
+        }
     }
 
     pub fn render(&self, context: &Value, out: impl io::Write) -> Result<(), Error> {
-        self.environment.get_template(&self.name)?.render_captured_to(context.clone(), out).map(drop)
+        self.environment
+            .get_template(&self.name)?
+            .render_captured_to(context.clone(), out)
+            .map(drop)
     }
 }
 
 fn escaping(name: &str) -> AutoEscape {
-    let extension = Template::output_name(name).rsplit('.').next().unwrap_or_default();
+    let extension = Template::output_name(name)
+        .rsplit('.')
+        .next()
+        .unwrap_or_default();
     match extension.to_ascii_lowercase().as_str() {
         "json" => AutoEscape::Json,
         "html" | "htm" | "xhtml" | "xml" | "svg" => AutoEscape::Html,
@@ -157,11 +194,18 @@ fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
     const DEEPEST: usize = 128;
     let kind = value.kind();
     if depth > 0 && kind == ValueKind::Undefined {
-        return Err(Error::new(ErrorKind::UndefinedError, "a member of this value is undefined"));
+        return Err(Error::new(
+            ErrorKind::UndefinedError,
+            "a member of this value is undefined",
+        ));
     }
     if depth < DEEPEST && matches!(kind, ValueKind::Seq | ValueKind::Map) {
         for item in value.try_iter()? {
-            let member = if kind == ValueKind::Map { value.get_item(&item)? } else { item };
+            let member = if kind == ValueKind::Map {
+                value.get_item(&item)?
+            } else {
+                item
+            };
             refuse_undefined_members(&member, depth + 1)?;
         }
     }
@@ -170,8 +214,14 @@ fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
 
 /// One field that a spreadsheet shows as text and never runs as a formula.
 pub fn csv_field(text: &str) -> String {
-    let is_number = text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
-    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number { "'" } else { "" };
+    let is_number = text
+        .strip_prefix('-')
+        .is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
+    let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number {
+        "'"
+    } else {
+        ""
+    };
     if text.contains([',', ';', '\t', '"', '\r', '\n']) {
         format!("\"{guard}{}\"", text.replace('"', "\"\""))
     } else {

@@ -62,9 +62,15 @@ pub enum Style {
 impl Upstream {
     /// The fields that travel as text: those of the path, the query, the headers and a form.
     pub fn text_fields(&self) -> impl Iterator<Item = &Field> {
-        let form = self.body.iter().filter(|body| body.encoding == Encoding::Form);
+        let form = self
+            .body
+            .iter()
+            .filter(|body| body.encoding == Encoding::Form);
         let in_form = form.flat_map(|form| form.whole.iter().chain(&form.fields));
-        self.placeholders().chain(&self.query).chain(&self.headers).chain(in_form)
+        self.placeholders()
+            .chain(&self.query)
+            .chain(&self.headers)
+            .chain(in_form)
     }
 }
 
@@ -84,9 +90,12 @@ impl Style {
         match place {
             Place::Path => &[Self::Simple, Self::Label, Self::Matrix],
             Place::Header => &[Self::Simple],
-            Place::Query | Place::Body | Place::WholeBody => {
-                &[Self::Form, Self::SpaceDelimited, Self::PipeDelimited, Self::DeepObject]
-            }
+            Place::Query | Place::Body | Place::WholeBody => &[
+                Self::Form,
+                Self::SpaceDelimited,
+                Self::PipeDelimited,
+                Self::DeepObject,
+            ],
         }
     }
 
@@ -98,15 +107,27 @@ impl Style {
 /// Whether a service might read one name as the other. Many ignore case, and take `a[b]` for a part of `a`.
 pub fn names_overlap(one: &str, other: &str) -> bool {
     let (one, other) = (one.trim().to_lowercase(), other.trim().to_lowercase());
-    let rest = one.strip_prefix(&other).or_else(|| other.strip_prefix(&one));
+    let rest = one
+        .strip_prefix(&other)
+        .or_else(|| other.strip_prefix(&one));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
 }
 
 /// Headers that say where a request goes or where it ends. Only the HTTP client sets them.
 pub fn is_framing_header(name: &str) -> bool {
-    let framing =
-        ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "expect", "accept-encoding"];
-    framing.iter().any(|header| name.eq_ignore_ascii_case(header))
+    let framing = [
+        "host",
+        "content-length",
+        "transfer-encoding",
+        "connection",
+        "upgrade",
+        "te",
+        "expect",
+        "accept-encoding",
+    ];
+    framing
+        .iter()
+        .any(|header| name.eq_ignore_ascii_case(header))
 }
 
 /// Headers through which a caller could become someone else, or make a request another one.
@@ -128,5 +149,6 @@ pub fn is_guarded_header(name: &str) -> bool {
 
 /// CGI and its heirs read `X_Key` as `X-Key`.
 pub fn is_same_header(one: &str, other: &str) -> bool {
-    one.replace('_', "-").eq_ignore_ascii_case(&other.replace('_', "-"))
+    one.replace('_', "-")
+        .eq_ignore_ascii_case(&other.replace('_', "-"))
 }

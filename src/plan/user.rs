@@ -15,7 +15,10 @@ pub struct User {
 impl User {
     /// The map's text can show this, and so can the variables once they are expanded.
     pub fn report_shared_token(&self, first: &Self, report: &mut Report) {
-        let message = format!("`{}` has the same token as `{}`", self.name.value, first.name.value);
+        let message = format!(
+            "`{}` has the same token as `{}`",
+            self.name.value, first.name.value
+        );
         report
             .error("shared-token", self.name.span, message)
             .related(first.name.span, "the other user")

@@ -11,72 +11,133 @@ pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, Strin
         let name = &param.name;
         let kept = counterpart(param, before, after);
         match kept {
-            None => add(Impact::Breaking, format!("the argument `{name}` is no longer taken")),
+            None => add(
+                Impact::Breaking,
+                format!("the argument `{name}` is no longer taken"),
+            ),
             Some(now) => compare_params(param, now, add),
         }
         // A tool's placeholder is also a segment of a path, and the handler knows it as that.
         match (kept, in_same_segment(param, before, after)) {
             (Some(now), Some(other)) if now.name != other.name => {
-                add(Impact::Review, format!("the segment of the path that was `{name}` is now `{}`", other.name));
+                add(
+                    Impact::Review,
+                    format!(
+                        "the segment of the path that was `{name}` is now `{}`",
+                        other.name
+                    ),
+                );
             }
             (None, Some(renamed)) => compare_params(param, renamed, add),
             // Even one that the handler never saw kept out those who did not know a value for it.
-            (None, None) if param.is_needed() => add(Impact::Review, format!("a call no longer needs `{name}`")),
+            (None, None) if param.is_needed() => {
+                add(Impact::Review, format!("a call no longer needs `{name}`"))
+            }
             _ => {}
         }
     }
     for param in added(before, after) {
-        let (impact, kind) =
-            if param.is_needed() { (Impact::Breaking, "required") } else { (Impact::Review, "optional") };
+        let (impact, kind) = if param.is_needed() {
+            (Impact::Breaking, "required")
+        } else {
+            (Impact::Review, "optional")
+        };
         add(impact, format!("a new {kind} argument, `{}`", param.name));
     }
 }
 
 /// Those that `after` takes and `before` did not.
 pub fn added<'r>(before: &'r Route, after: &'r Route) -> impl Iterator<Item = &'r Param> {
-    after.sent_params().filter(|param| counterpart(param, after, before).is_none())
+    after
+        .sent_params()
+        .filter(|param| counterpart(param, after, before).is_none())
 }
 
 fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, String)) {
     // `is_needed` reads `required`.
-    let Param { name, supplier, schema, required: _, default, secret, not_before, also_in_body } = after;
+    let Param {
+        name,
+        supplier,
+        schema,
+        required: _,
+        default,
+        secret,
+        not_before,
+        also_in_body,
+    } = after;
     if before.supplier != *supplier {
-        add(Impact::Breaking, format!("the argument `{name}` has moved to another part of the request"));
+        add(
+            Impact::Breaking,
+            format!("the argument `{name}` has moved to another part of the request"),
+        );
         // A body keeps the types of JSON, and the other parts of a request have only text.
-        add(Impact::Review, format!("the argument `{name}` may now arrive with another type"));
+        add(
+            Impact::Review,
+            format!("the argument `{name}` may now arrive with another type"),
+        );
     }
     if after.is_needed() && !before.is_needed() {
-        add(Impact::Breaking, format!("the argument `{name}` is now required"));
+        add(
+            Impact::Breaking,
+            format!("the argument `{name}` is now required"),
+        );
     }
     if before.schema.json != schema.json {
         compare_schemas(name, &before.schema.json, &schema.json, add);
     }
     if before.is_needed() && !after.is_needed() || before.default != *default {
-        add(Impact::Review, format!("leaving out the argument `{name}` now means something else"));
+        add(
+            Impact::Review,
+            format!("leaving out the argument `{name}` now means something else"),
+        );
     }
     if before.secret != *secret {
         // A secret value is masked in the journal, and in the question that a person confirms.
-        add(Impact::Review, format!("the argument `{name}` is {} secret", if *secret { "now" } else { "no longer" }));
+        add(
+            Impact::Review,
+            format!(
+                "the argument `{name}` is {} secret",
+                if *secret { "now" } else { "no longer" }
+            ),
+        );
     }
     if before.not_before.is_some() != not_before.is_some() || before.also_in_body != *also_in_body {
-        add(Impact::Review, format!("the argument `{name}` is checked in another way"));
+        add(
+            Impact::Review,
+            format!("the argument `{name}` is checked in another way"),
+        );
     }
 }
 
-fn compare_schemas(name: &str, before: &Value, after: &Value, add: &mut impl FnMut(Impact, String)) {
+fn compare_schemas(
+    name: &str,
+    before: &Value,
+    after: &Value,
+    add: &mut impl FnMut(Impact, String),
+) {
     if let Some(keyword) = narrowing(before, after) {
-        add(Impact::Breaking, format!("the argument `{name}` takes less, by its `{keyword}`"));
+        add(
+            Impact::Breaking,
+            format!("the argument `{name}` takes less, by its `{keyword}`"),
+        );
     }
     if let Some(keyword) = widening(before, after) {
-        add(Impact::Review, format!("the argument `{name}` takes more, by its `{keyword}`"));
+        add(
+            Impact::Review,
+            format!("the argument `{name}` takes more, by its `{keyword}`"),
+        );
     } else if !coerce::is_alike(Expected::of(before), Expected::of(after)) {
-        add(Impact::Review, format!("the argument `{name}` is converted in another way"));
+        add(
+            Impact::Review,
+            format!("the argument `{name}` is converted in another way"),
+        );
     }
 }
 
 /// Over plain HTTP a placeholder has only a position. A tool's has a name.
 fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    if position(param, own).is_some() && (own.publication.is_none() || other.publication.is_none()) {
+    if position(param, own).is_some() && (own.publication.is_none() || other.publication.is_none())
+    {
         return in_same_segment(param, own, other);
     }
     other.sent_params().find(|other| other.name == param.name)
@@ -88,5 +149,8 @@ fn in_same_segment<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&
 
 /// Which of the route's placeholders it is.
 pub fn position(param: &Param, route: &Route) -> Option<usize> {
-    route.placeholders.iter().position(|index| route.params[*index].name == param.name)
+    route
+        .placeholders
+        .iter()
+        .position(|index| route.params[*index].name == param.name)
 }

@@ -43,42 +43,76 @@ impl Impact {
 
 impl Change {
     pub(super) fn prefixed(self, words: &str) -> Self {
-        Self { message: format!("{words}{}", self.message), ..self }
+        Self {
+            message: format!("{words}{}", self.message),
+            ..self
+        }
     }
 
     /// The same for a right that nobody has, so that it is no gain yet.
     pub(super) fn for_nobody_yet(self) -> Self {
         let message = format!("{}, though nobody has this right yet", self.message);
-        Self { impact: Impact::Review, subject: self.subject, message, callers: Vec::new() }
+        Self {
+            impact: Impact::Review,
+            subject: self.subject,
+            message,
+            callers: Vec::new(),
+        }
     }
 }
 
 impl Diff {
     pub(super) fn add(&mut self, impact: Impact, subject: &str, message: impl Into<String>) {
-        self.changes.push(Change { impact, subject: subject.into(), message: message.into(), callers: Vec::new() });
+        self.changes.push(Change {
+            impact,
+            subject: subject.into(),
+            message: message.into(),
+            callers: Vec::new(),
+        });
     }
 
     /// Puts each of the subject's parts that differs to review.
-    pub(super) fn add_changed<'p>(&mut self, subject: &str, parts: impl IntoIterator<Item = (&'p str, bool)>) {
+    pub(super) fn add_changed<'p>(
+        &mut self,
+        subject: &str,
+        parts: impl IntoIterator<Item = (&'p str, bool)>,
+    ) {
         for (part, _) in parts.into_iter().filter(|(_, differs)| *differs) {
             self.add(Impact::Review, subject, format!("its {part} has changed"));
         }
     }
 
     /// Nothing is added if it concerns nobody.
-    pub(super) fn add_for(&mut self, impact: Impact, subject: &str, message: impl Into<String>, callers: Vec<String>) {
+    pub(super) fn add_for(
+        &mut self,
+        impact: Impact,
+        subject: &str,
+        message: impl Into<String>,
+        callers: Vec<String>,
+    ) {
         if !callers.is_empty() {
-            self.changes.push(Change { impact, subject: subject.into(), message: message.into(), callers });
+            self.changes.push(Change {
+                impact,
+                subject: subject.into(),
+                message: message.into(),
+                callers,
+            });
         }
     }
 
     pub fn count(&self, impact: Impact) -> usize {
-        self.changes.iter().filter(|change| change.impact == impact).count()
+        self.changes
+            .iter()
+            .filter(|change| change.impact == impact)
+            .count()
     }
 
     pub fn to_json(&self) -> Value {
         let describe = |change: &Change| json!({ "kind": change.impact.key(), "subject": change.subject, "message": change.message, "callers": change.callers });
-        let counts: Value = Impact::ALL.into_iter().map(|impact| (impact.key(), self.count(impact))).collect();
+        let counts: Value = Impact::ALL
+            .into_iter()
+            .map(|impact| (impact.key(), self.count(impact)))
+            .collect();
         json!({ "changes": self.changes.iter().map(describe).collect::<Value>(), "counts": counts })
     }
 
@@ -86,8 +120,18 @@ impl Diff {
         let mut text = String::new();
         for changes in self.by_impact() {
             text += &format!("{}\n", changes[0].impact.heading());
-            for Change { subject, message, callers, .. } in changes {
-                let who = if callers.is_empty() { String::new() } else { format!(": {}", callers.join(", ")) };
+            for Change {
+                subject,
+                message,
+                callers,
+                ..
+            } in changes
+            {
+                let who = if callers.is_empty() {
+                    String::new()
+                } else {
+                    format!(": {}", callers.join(", "))
+                };
                 text += &format!("  {}\n", one_line(&format!("{subject}: {message}{who}")));
             }
             text.push('\n');
@@ -98,10 +142,24 @@ impl Diff {
     pub fn to_markdown(&self) -> String {
         let mut text = format!("## Changes to the route map\n\n{}\n", self.summary());
         for changes in self.by_impact() {
-            text += &format!("\n### {}\n\n| What | Change | Who |\n|---|---|---|\n", changes[0].impact.heading());
-            for Change { subject, message, callers, .. } in changes {
+            text += &format!(
+                "\n### {}\n\n| What | Change | Who |\n|---|---|---|\n",
+                changes[0].impact.heading()
+            );
+            for Change {
+                subject,
+                message,
+                callers,
+                ..
+            } in changes
+            {
                 let who: Vec<_> = callers.iter().map(|caller| code(caller)).collect();
-                text += &format!("| {} | {} | {} |\n", code(subject), prose(message), who.join(", "));
+                text += &format!(
+                    "| {} | {} | {} |\n",
+                    code(subject),
+                    prose(message),
+                    who.join(", ")
+                );
             }
         }
         text
@@ -112,9 +170,17 @@ impl Diff {
     }
 
     fn summary(&self) -> String {
-        let counts =
-            self.by_impact().map(|changes| format!("{} {}", changes.len(), changes[0].impact.heading().to_lowercase()));
-        counts.reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "No change of meaning".into()) + "."
+        let counts = self.by_impact().map(|changes| {
+            format!(
+                "{} {}",
+                changes.len(),
+                changes[0].impact.heading().to_lowercase()
+            )
+        });
+        counts
+            .reduce(|all, next| format!("{all}, {next}"))
+            .unwrap_or_else(|| "No change of meaning".into())
+            + "."
     }
 }
 

@@ -11,7 +11,10 @@ pub struct Ground<'a> {
 
 impl<'a> Ground<'a> {
     pub fn of(object: &'a Object, plan: &Plan) -> Option<Self> {
-        Some(Self { object, engine: plan.databases[plan.data.as_ref()?.database].engine })
+        Some(Self {
+            object,
+            engine: plan.databases[plan.data.as_ref()?.database].engine,
+        })
     }
 
     /// The tables, lines and columns that it shows and `before` did not.
@@ -41,7 +44,11 @@ impl<'a> Ground<'a> {
 
     pub fn table(self, name: &Name) -> String {
         let table = self.column(name);
-        table.strip_prefix("main.").filter(|_| self.engine == Engine::Sqlite).map(str::to_owned).unwrap_or(table)
+        table
+            .strip_prefix("main.")
+            .filter(|_| self.engine == Engine::Sqlite)
+            .map(str::to_owned)
+            .unwrap_or(table)
     }
 
     fn data(self) -> Vec<String> {
@@ -52,14 +59,29 @@ impl<'a> Ground<'a> {
         for section in &layout.sections {
             let link = |(position, owner): (usize, &Name)| match key.get(position) {
                 Some(key) => format!("`{}` is `{}`", self.column(owner), self.column(key)),
-                None if section.owner.len() == 1 => format!("`{}` is the primary key", self.column(owner)),
-                None => format!("`{}` is column {} of the primary key", self.column(owner), position + 1),
+                None if section.owner.len() == 1 => {
+                    format!("`{}` is the primary key", self.column(owner))
+                }
+                None => format!(
+                    "`{}` is column {} of the primary key",
+                    self.column(owner),
+                    position + 1
+                ),
             };
             let mut links: Vec<_> = section.owner.iter().enumerate().map(link).collect();
             links.sort();
-            all.push(format!("the lines of `{}` where {}", self.table(&section.table), links.join(" and ")));
+            all.push(format!(
+                "the lines of `{}` where {}",
+                self.table(&section.table),
+                links.join(" and ")
+            ));
         }
-        all.extend(layout.column.iter().map(|column| format!("the column `{}`", self.column(column))));
+        all.extend(
+            layout
+                .column
+                .iter()
+                .map(|column| format!("the column `{}`", self.column(column))),
+        );
         all.push(format!("the table `{}`", self.table(&layout.table)));
         all
     }
@@ -67,13 +89,19 @@ impl<'a> Ground<'a> {
     fn controls(self) -> Vec<String> {
         let layout = &self.object.layout;
         let flag = |key, column: &Option<Name>| {
-            column.as_ref().map_or(format!("no `{key}`"), |column| format!("`{key}: {}`", self.column(column)))
+            column.as_ref().map_or(format!("no `{key}`"), |column| {
+                format!("`{key}: {}`", self.column(column))
+            })
         };
         let key = match &self.columns(self.object.named_key())[..] {
             [] => "its primary key as the key".into(),
             columns => format!("the key `{}`", columns.join("`, `")),
         };
-        vec![flag("posted", &layout.posted), flag("deletion_mark", &layout.deletion_mark), key]
+        vec![
+            flag("posted", &layout.posted),
+            flag("deletion_mark", &layout.deletion_mark),
+            key,
+        ]
     }
 }
 

@@ -15,7 +15,16 @@ pub fn prose(text: &str) -> String {
             .replace('[', "\\[")
             .replace('|', "\\|")
     };
-    text.split('`').enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { escaped(part) }).collect()
+    text.split('`')
+        .enumerate()
+        .map(|(index, part)| {
+            if index % 2 == 1 {
+                code(part)
+            } else {
+                escaped(part)
+            }
+        })
+        .collect()
 }
 
 pub fn one_line(text: &str) -> String {

@@ -18,13 +18,21 @@ impl<'a> Permission<'a> {
             Self::Route(route) => route.key.clone(),
             Self::Published(_, tool) => tool.label(),
             Self::Export(route, tool) => {
-                format!("{} {}", tool.name(), route.key.splitn(4, '/').last().unwrap_or_default())
+                format!(
+                    "{} {}",
+                    tool.name(),
+                    route.key.splitn(4, '/').last().unwrap_or_default()
+                )
             }
             Self::Read(object) => format!("reading {}", object.name.value),
             Self::Write(object) => format!("writing {}", object.name.value),
-            Self::Move(document, register) => format!("posting {} to {}", document.name.value, register.name.value),
+            Self::Move(document, register) => {
+                format!("posting {} to {}", document.name.value, register.name.value)
+            }
             Self::EveryonesEvents => "everyone's event log".into(),
-            Self::Console(route) if route.writes => "making tokens and undoing in the console".into(),
+            Self::Console(route) if route.writes => {
+                "making tokens and undoing in the console".into()
+            }
             Self::Console(_) => "overseeing everyone in the console".into(),
         }
     }
@@ -38,7 +46,10 @@ impl<'a> Permission<'a> {
 
     pub fn writes(self) -> bool {
         self.route().map_or(
-            matches!(self, Self::Write(_) | Self::Move(..) | Self::Console(Route { writes: true, .. })),
+            matches!(
+                self,
+                Self::Write(_) | Self::Move(..) | Self::Console(Route { writes: true, .. })
+            ),
             |route| route.writes,
         )
     }
@@ -47,22 +58,37 @@ impl<'a> Permission<'a> {
     pub fn object(self) -> Option<&'a Object> {
         match self {
             Self::Read(object) | Self::Write(object) | Self::Move(_, object) => Some(object),
-            Self::Route(_) | Self::Published(..) | Self::Export(..) | Self::EveryonesEvents | Self::Console(_) => None,
+            Self::Route(_)
+            | Self::Published(..)
+            | Self::Export(..)
+            | Self::EveryonesEvents
+            | Self::Console(_) => None,
         }
     }
 
     /// What holds its rows to the caller: each argument or column, with the caller's value.
     pub fn pins(self) -> Vec<(String, CallerValue)> {
-        let scope = self.object().into_iter().flat_map(|object| &object.layout.scope);
-        let of_scope = scope.map(|(column, attribute)| (column.value.clone(), CallerValue::named(attribute)));
-        self.route().into_iter().flat_map(Route::pins).chain(of_scope).collect()
+        let scope = self
+            .object()
+            .into_iter()
+            .flat_map(|object| &object.layout.scope);
+        let of_scope =
+            scope.map(|(column, attribute)| (column.value.clone(), CallerValue::named(attribute)));
+        self.route()
+            .into_iter()
+            .flat_map(Route::pins)
+            .chain(of_scope)
+            .collect()
     }
 
     pub fn hidden(self) -> Vec<&'a str> {
         match self {
-            Self::Read(object) | Self::Write(object) => {
-                object.layout.hide.iter().map(|column| column.as_str()).collect()
-            }
+            Self::Read(object) | Self::Write(object) => object
+                .layout
+                .hide
+                .iter()
+                .map(|column| column.as_str())
+                .collect(),
             _ => Vec::new(),
         }
     }

@@ -49,17 +49,31 @@ pub enum Effect {
 
 impl Person {
     pub fn new(name: String, from: Option<Arc<Caller>>, to: Arc<Caller>) -> Self {
-        Self { name, from, to, views: OnceCell::new() }
+        Self {
+            name,
+            from,
+            to,
+            views: OnceCell::new(),
+        }
     }
 
     pub fn named(self, name: &str) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     pub fn effect(&self, dependency: &Dependency) -> Effect {
-        let Views { from, to, has_other_groups } = self.views();
+        let Views {
+            from,
+            to,
+            has_other_groups,
+        } = self.views();
         match dependency.effect(from, to) {
-            Effect::None if *has_other_groups && dependency.sees_order_of_groups() => Effect::Doubtful,
+            Effect::None if *has_other_groups && dependency.sees_order_of_groups() => {
+                Effect::Doubtful
+            }
             effect => effect,
         }
     }
@@ -80,12 +94,18 @@ impl Person {
 
     /// Whether a condition that has taken the place of another may give them more.
     pub fn may_gain_by(&self, before: &Test, now: &Dependency) -> bool {
-        let Views { from, to, has_other_groups: _ } = self.views();
+        let Views {
+            from,
+            to,
+            has_other_groups: _,
+        } = self.views();
         // The holder of a JWT stands for many, whose other claims are not known.
         let is_known = self.is_user() || !self.to.rights.signed_in;
-        let Use::Tested(test) = &now.usage else { return true };
-        let outcomes =
-            [(before, from), (test, to)].map(|(test, view)| test.condition.holds_for(now.value.within(view)?));
+        let Use::Tested(test) = &now.usage else {
+            return true;
+        };
+        let outcomes = [(before, from), (test, to)]
+            .map(|(test, view)| test.condition.holds_for(now.value.within(view)?));
         !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherCourse
     }
 
@@ -96,7 +116,9 @@ impl Person {
     /// Whether `now` holds just what `before` held, as it does when an attribute is renamed.
     pub fn has_same(&self, before: &CallerValue, now: &CallerValue) -> bool {
         // Null stands for any value that a JWT may claim.
-        let earlier = before.within(&self.views().from).filter(|value| !value.is_null());
+        let earlier = before
+            .within(&self.views().from)
+            .filter(|value| !value.is_null());
         earlier.is_some() && earlier == now.within(&self.views().to)
     }
 
@@ -106,10 +128,17 @@ impl Person {
             let mut from = self.from.as_deref().map(view).unwrap_or_default();
             let mut to = view(&self.to);
             let has_other_groups = from["groups"] != to["groups"];
-            for groups in [&mut from, &mut to].into_iter().filter_map(|view| view.get_mut("groups")?.as_array_mut()) {
+            for groups in [&mut from, &mut to]
+                .into_iter()
+                .filter_map(|view| view.get_mut("groups")?.as_array_mut())
+            {
                 groups.sort_by_cached_key(Value::to_string);
             }
-            Views { from, to, has_other_groups }
+            Views {
+                from,
+                to,
+                has_other_groups,
+            }
         })
     }
 }
@@ -129,7 +158,9 @@ impl Dependency {
             && match &self.usage {
                 Use::Unknown => true,
                 Use::Tested(test) => !matches!(test.condition, Condition::Contains(_)),
-                Use::Listed | Use::Written | Use::Formatted | Use::Defaulted => self.reaches_handler,
+                Use::Listed | Use::Written | Use::Formatted | Use::Defaulted => {
+                    self.reaches_handler
+                }
             }
     }
 
@@ -137,7 +168,9 @@ impl Dependency {
         match outcomes {
             [Some(before), Some(after)] if before == after => Effect::None,
             // In a request, the text that is left out may have been a filter.
-            [Some(before), Some(_)] if test.opens_when == Some(before) && !self.reaches_handler => Effect::Doubtful,
+            [Some(before), Some(_)] if test.opens_when == Some(before) && !self.reaches_handler => {
+                Effect::Doubtful
+            }
             _ => Effect::OtherCourse,
         }
     }
@@ -150,9 +183,10 @@ impl Dependency {
         }
         match (&self.usage, old, new) {
             (Use::Unknown, ..) => Effect::OtherCourse,
-            (Use::Tested(test), ..) => {
-                self.effect_of_outcomes(test, [old, new].map(|value| test.condition.holds_for(value?)))
-            }
+            (Use::Tested(test), ..) => self.effect_of_outcomes(
+                test,
+                [old, new].map(|value| test.condition.holds_for(value?)),
+            ),
             (Use::Defaulted, ..) if self.reaches_handler => Effect::OtherCourse,
             (Use::Defaulted, ..) => Effect::Doubtful,
             // The call now fails.
@@ -166,7 +200,11 @@ impl Dependency {
             // A handler may take an empty value for no filter at all.
             (_, _, None) => Effect::OtherCourse,
             (Use::Written | Use::Formatted, _, Some(new)) if is_empty(new) => Effect::OtherCourse,
-            (_, Some(old), Some(new)) if items(new).iter().any(|item| !items(old).contains(item)) => Effect::MoreRows,
+            (_, Some(old), Some(new))
+                if items(new).iter().any(|item| !items(old).contains(item)) =>
+            {
+                Effect::MoreRows
+            }
             (_, Some(_), Some(_)) => Effect::Doubtful,
         }
     }
@@ -177,6 +215,9 @@ pub fn names<'p>(people: impl IntoIterator<Item = &'p Person>) -> Vec<String> {
     if people.iter().any(|person| !person.to.rights.signed_in) {
         vec![ANYONE.into()]
     } else {
-        people.into_iter().map(|person| person.name.clone()).collect()
+        people
+            .into_iter()
+            .map(|person| person.name.clone())
+            .collect()
     }
 }

@@ -4,7 +4,9 @@ use super::arguments;
 use super::person::Dependency;
 use crate::call::Place;
 use crate::compile::words_of;
-use crate::plan::{CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Test, Use};
+use crate::plan::{
+    CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Test, Use,
+};
 
 /// A use of a caller's value that is gone from its place.
 #[derive(PartialEq)]
@@ -37,7 +39,10 @@ struct Shaped<'a> {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new((before, old_plan): (&'a Route, &Plan), (after, new_plan): (&'a Route, &Plan)) -> Self {
+    pub fn new(
+        (before, old_plan): (&'a Route, &Plan),
+        (after, new_plan): (&'a Route, &Plan),
+    ) -> Self {
         // Most routes keep their SQL to the letter, and then its layout need not be taken out.
         let has_same_sql = statement_texts(before).eq(statement_texts(after));
         let old = shaped_flows(before, old_plan, has_same_sql);
@@ -52,14 +57,27 @@ impl<'a> Pairing<'a> {
         let mut counterparts = vec![None; old.len()];
         let mut is_taken = vec![false; new.len()];
         for is_alike in likenesses {
-            for (own, counterpart) in old.iter().zip(&mut counterparts).filter(|(_, found)| found.is_none()) {
-                let fits =
-                    |index: &usize| !is_taken[*index] && own.has_place_of(&new[*index]) && is_alike(own, &new[*index]);
+            for (own, counterpart) in old
+                .iter()
+                .zip(&mut counterparts)
+                .filter(|(_, found)| found.is_none())
+            {
+                let fits = |index: &usize| {
+                    !is_taken[*index]
+                        && own.has_place_of(&new[*index])
+                        && is_alike(own, &new[*index])
+                };
                 *counterpart = (0..new.len()).find(fits);
                 counterpart.iter().for_each(|index| is_taken[*index] = true);
             }
         }
-        Self { before, after, old, new, counterparts }
+        Self {
+            before,
+            after,
+            old,
+            new,
+            counterparts,
+        }
     }
 
     pub fn old_flows(&self) -> impl Iterator<Item = &Flow<'a>> {
@@ -75,7 +93,9 @@ impl<'a> Pairing<'a> {
         let mut lost = Vec::new();
         for (index, (old, new)) in self.pairs().enumerate() {
             for (input, successor) in old.lost_inputs(new) {
-                let Some(value) = input.caller_value() else { continue };
+                let Some(value) = input.caller_value() else {
+                    continue;
+                };
                 if new.is_none() && self.has_only_dropped_a_statement(&old.flow, value) {
                     continue;
                 }
@@ -89,7 +109,10 @@ impl<'a> Pairing<'a> {
                     value: value.clone(),
                     name: old.flow.name_of(input).map(str::to_owned),
                     statement: (has_several && is_statement(&old.flow)).then_some(index + 1),
-                    successor: successor.and_then(Input::caller_value).filter(|now| *now != value).cloned(),
+                    successor: successor
+                        .and_then(Input::caller_value)
+                        .filter(|now| *now != value)
+                        .cloned(),
                     retested,
                 };
                 lost.extend((!lost.contains(&pin)).then_some(pin));
@@ -102,11 +125,16 @@ impl<'a> Pairing<'a> {
     pub fn freed_attributes(&self) -> Vec<&CallerValue> {
         let is_needed = |flows: &[Shaped], value: &CallerValue| {
             let inputs = flows.iter().flat_map(|own| &own.flow.inputs);
-            let mut uses = inputs.filter(|input| input.caller_value() == Some(value)).peekable();
+            let mut uses = inputs
+                .filter(|input| input.caller_value() == Some(value))
+                .peekable();
             uses.peek().is_some() && uses.all(|input| input.usage == Use::Written)
         };
-        let mut freed: Vec<_> =
-            self.old_flows().flat_map(|flow| &flow.inputs).filter_map(Input::caller_value).collect();
+        let mut freed: Vec<_> = self
+            .old_flows()
+            .flat_map(|flow| &flow.inputs)
+            .filter_map(Input::caller_value)
+            .collect();
         freed.sort();
         freed.dedup();
         freed.retain(|value| is_needed(&self.old, value) && !is_needed(&self.new, value));
@@ -116,32 +144,47 @@ impl<'a> Pairing<'a> {
     /// The arguments that a person gave, and whose values the agent may now choose under any name.
     pub fn taken_from_person(&self) -> Vec<&'a str> {
         let agent_has_more = arguments::added(self.before, self.after).next().is_some()
-            || count_uses(&self.new, &Provider::Request) > count_uses(&self.old, &Provider::Request);
+            || count_uses(&self.new, &Provider::Request)
+                > count_uses(&self.old, &Provider::Request);
         let person_has_less = asked(self.after).count() < asked(self.before).count()
             || count_uses(&self.new, &Provider::Person) < count_uses(&self.old, &Provider::Person);
         let uses_of = |flows: &[Shaped], name| {
-            let inputs = flows.iter().filter(|own| own.is_acted_on()).flat_map(|own| &own.flow.inputs);
+            let inputs = flows
+                .iter()
+                .filter(|own| own.is_acted_on())
+                .flat_map(|own| &own.flow.inputs);
             inputs.filter(|input| input.argument == Some(name)).count()
         };
         let is_taken = |name: &&'a str| {
             let is_sent = self.after.sent_params().any(|param| param.name == *name);
-            let is_replaced = self.pairs().flat_map(|(old, new)| old.lost_inputs(new)).any(|(input, successor)| {
-                input.argument == Some(name) && successor.is_some_and(|own| own.provider == Provider::Request)
-            });
-            let has_faded =
-                !asked(self.after).any(|own| own == *name) || uses_of(&self.new, *name) < uses_of(&self.old, *name);
+            let is_replaced = self
+                .pairs()
+                .flat_map(|(old, new)| old.lost_inputs(new))
+                .any(|(input, successor)| {
+                    input.argument == Some(name)
+                        && successor.is_some_and(|own| own.provider == Provider::Request)
+                });
+            let has_faded = !asked(self.after).any(|own| own == *name)
+                || uses_of(&self.new, *name) < uses_of(&self.old, *name);
             is_sent || is_replaced || has_faded && person_has_less && agent_has_more
         };
         asked(self.before).filter(is_taken).collect()
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&Shaped<'a>, Option<&Shaped<'a>>)> {
-        self.old.iter().zip(self.counterparts.iter().map(|index| index.map(|index| &self.new[index])))
+        self.old.iter().zip(
+            self.counterparts
+                .iter()
+                .map(|index| index.map(|index| &self.new[index])),
+        )
     }
 
     /// A statement that is gone reaches no row. It may have guarded the others, or have been the last to use the value.
     fn has_only_dropped_a_statement(&self, gone: &Flow, value: &CallerValue) -> bool {
-        let mut inputs = self.new_flows().filter(|flow| is_statement(flow)).flat_map(|flow| &flow.inputs);
+        let mut inputs = self
+            .new_flows()
+            .filter(|flow| is_statement(flow))
+            .flat_map(|flow| &flow.inputs);
         matches!(gone.destination, Destination::Statement(statement) if !statement.must_affect)
             && inputs.any(|input| input.caller_value() == Some(value))
     }
@@ -149,23 +192,53 @@ impl<'a> Pairing<'a> {
 
 impl<'a> Shaped<'a> {
     /// Each input that the caller could not choose and that `new` lacks, with the input that has taken its place.
-    fn lost_inputs<'s>(&'s self, new: Option<&'s Self>) -> Vec<(&'s Input<'a>, Option<&'s Input<'a>>)> {
-        let mut guards: Vec<_> = self.flow.inputs.iter().filter(|input| self.is_guard(input)).collect();
-        let Some(new) = new else { return guards.into_iter().map(|input| (input, None)).collect() };
-        if self.shape.is_some() && self.shape == new.shape && self.flow.inputs.len() == new.flow.inputs.len() {
+    fn lost_inputs<'s>(
+        &'s self,
+        new: Option<&'s Self>,
+    ) -> Vec<(&'s Input<'a>, Option<&'s Input<'a>>)> {
+        let mut guards: Vec<_> = self
+            .flow
+            .inputs
+            .iter()
+            .filter(|input| self.is_guard(input))
+            .collect();
+        let Some(new) = new else {
+            return guards.into_iter().map(|input| (input, None)).collect();
+        };
+        if self.shape.is_some()
+            && self.shape == new.shape
+            && self.flow.inputs.len() == new.flow.inputs.len()
+        {
             let positions = self.flow.inputs.iter().zip(&new.flow.inputs);
-            let is_kept = |old: &Input, new: &Input| old.provider == new.provider && stands_for(new, old);
+            let is_kept =
+                |old: &Input, new: &Input| old.provider == new.provider && stands_for(new, old);
             let changed = positions.filter(|(old, new)| self.is_guard(old) && !is_kept(old, new));
             return changed.map(|(old, new)| (old, Some(new))).collect();
         }
         // Any use can stand for an unknown one, so those choose last.
-        guards.sort_by_key(|input| (matches!(input.usage, Use::Unknown | Use::Defaulted), input.branches));
-        let mut free: Vec<_> = new.flow.inputs.iter().filter(|input| new.is_guard(input)).collect();
+        guards.sort_by_key(|input| {
+            (
+                matches!(input.usage, Use::Unknown | Use::Defaulted),
+                input.branches,
+            )
+        });
+        let mut free: Vec<_> = new
+            .flow
+            .inputs
+            .iter()
+            .filter(|input| new.is_guard(input))
+            .collect();
         guards.retain(|old| {
-            let has_other_provider = |own: &Input| own.argument == old.argument && own.provider != old.provider;
-            let is_reassigned = old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
-            let kept = free.iter().position(|own| own.provider == old.provider && stands_for(own, old));
-            kept.filter(|_| !is_reassigned).map(|position| free.remove(position)).is_none()
+            let has_other_provider =
+                |own: &Input| own.argument == old.argument && own.provider != old.provider;
+            let is_reassigned =
+                old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
+            let kept = free
+                .iter()
+                .position(|own| own.provider == old.provider && stands_for(own, old));
+            kept.filter(|_| !is_reassigned)
+                .map(|position| free.remove(position))
+                .is_none()
         });
         // A field with one input has only one place for it.
         let successor = match (&self.flow.inputs[..], &new.flow.inputs[..]) {
@@ -174,8 +247,11 @@ impl<'a> Shaped<'a> {
         };
         let with_successor = |old| {
             // Only its place among the tests of that value says that a new test guards the same text.
-            let has_its_place = |own: &Input| new.place_among_tests(own) == self.place_among_tests(old);
-            let retest = free.iter().position(|own| is_retest(own, old) && has_its_place(own));
+            let has_its_place =
+                |own: &Input| new.place_among_tests(own) == self.place_among_tests(old);
+            let retest = free
+                .iter()
+                .position(|own| is_retest(own, old) && has_its_place(own));
             let retest = retest.map(|position| free.remove(position));
             (old, retest.or(successor))
         };
@@ -184,9 +260,13 @@ impl<'a> Shaped<'a> {
 
     /// Which of its provider's tests this input is, and how many there are.
     fn place_among_tests(&self, input: &Input) -> (Option<usize>, usize) {
-        let is_test = |own: &&Input| own.provider == input.provider && matches!(own.usage, Use::Tested(_));
+        let is_test =
+            |own: &&Input| own.provider == input.provider && matches!(own.usage, Use::Tested(_));
         let tests = || self.flow.inputs.iter().filter(is_test);
-        (tests().position(|own| std::ptr::eq(own, input)), tests().count())
+        (
+            tests().position(|own| std::ptr::eq(own, input)),
+            tests().count(),
+        )
     }
 
     /// A value that is only shown back to its owner holds nothing.
@@ -203,7 +283,8 @@ impl<'a> Shaped<'a> {
         match (&self.flow.destination, &other.flow.destination) {
             (Destination::Field(place, name), Destination::Field(other_place, other_name)) => {
                 let is_header = *place == Place::Header;
-                place == other_place && (name == other_name || is_header && name.eq_ignore_ascii_case(other_name))
+                place == other_place
+                    && (name == other_name || is_header && name.eq_ignore_ascii_case(other_name))
             }
             (Destination::Builtin(name), Destination::Builtin(other_name)) => name == other_name,
             (own, other) => std::mem::discriminant(own) == std::mem::discriminant(other),
@@ -215,12 +296,20 @@ impl<'a> Shaped<'a> {
     }
 
     fn target(&self) -> Option<&str> {
-        if let Destination::Statement(statement) = self.flow.destination { statement.target.as_deref() } else { None }
+        if let Destination::Statement(statement) = self.flow.destination {
+            statement.target.as_deref()
+        } else {
+            None
+        }
     }
 }
 
 fn statement_texts(route: &Route) -> impl Iterator<Item = &str> {
-    let statements = if let Handler::Sql(sql) = &route.handler { &sql.statements[..] } else { &[] };
+    let statements = if let Handler::Sql(sql) = &route.handler {
+        &sql.statements[..]
+    } else {
+        &[]
+    };
     statements.iter().map(|statement| statement.text.as_str())
 }
 
@@ -232,9 +321,10 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
     let shaped = |flow: Flow<'a>| {
         let shape = match (&flow.destination, &route.handler) {
             (Destination::Statement(statement), _) if keeps_layout => Some(statement.text.clone()),
-            (Destination::Statement(statement), Handler::Sql(sql)) => {
-                Some(words_of(&statement.text, plan.databases[sql.database].engine))
-            }
+            (Destination::Statement(statement), Handler::Sql(sql)) => Some(words_of(
+                &statement.text,
+                plan.databases[sql.database].engine,
+            )),
             (Destination::Path(pieces), _) => Some(pieces.iter().map(piece).collect()),
             _ => None,
         };
@@ -246,7 +336,9 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
 /// Whether the new use holds as much as the old. A default, an `or` or a branch around a value may let another in.
 fn stands_for(new: &Input, old: &Input) -> bool {
     match &old.usage {
-        Use::Listed | Use::Written | Use::Formatted => new.usage.is_direct() && new.branches <= old.branches,
+        Use::Listed | Use::Written | Use::Formatted => {
+            new.usage.is_direct() && new.branches <= old.branches
+        }
         // An `else` that is added or removed leaves the test as it was.
         Use::Tested(old) => {
             matches!(&new.usage, Use::Tested(new) if new.condition == old.condition && new.is_negated == old.is_negated)
@@ -263,11 +355,20 @@ fn is_retest(new: &Input, old: &Input) -> bool {
 }
 
 fn count_uses(flows: &[Shaped], provider: &Provider) -> usize {
-    flows.iter().filter(|own| own.is_acted_on()).flat_map(Shaped::providers).filter(|own| *own == provider).count()
+    flows
+        .iter()
+        .filter(|own| own.is_acted_on())
+        .flat_map(Shaped::providers)
+        .filter(|own| *own == provider)
+        .count()
 }
 
 fn asked(route: &Route) -> impl Iterator<Item = &str> {
-    route.params.iter().filter(|param| param.is_asked()).map(|param| param.name.as_str())
+    route
+        .params
+        .iter()
+        .filter(|param| param.is_asked())
+        .map(|param| param.name.as_str())
 }
 
 fn is_statement(flow: &Flow) -> bool {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use crate::call::{Failure, Refusal};
-use crate::plan::{AUTHENTICATED, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement, Rights, Way};
+use crate::plan::{
+    AUTHENTICATED, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement, Rights, Way,
+};
 
 pub struct Policy<'a> {
     pub plan: &'a Plan,
@@ -31,7 +33,12 @@ pub struct Claims {
 
 impl<'a> Policy<'a> {
     pub fn new(plan: &'a Plan, gate: GateState) -> Self {
-        Self { plan, gate, surroundings: Surroundings::default(), unwritable: Vec::new() }
+        Self {
+            plan,
+            gate,
+            surroundings: Surroundings::default(),
+            unwritable: Vec::new(),
+        }
     }
 
     pub fn permissions(&self) -> Vec<Permission<'a>> {
@@ -46,8 +53,14 @@ impl<'a> Policy<'a> {
             Permission::Move(document, _) => (document, &document.movements[..]),
             _ => return Ok(()),
         };
-        let index = self.plan.data.as_ref().and_then(|data| data.position(&object.name));
-        let mut written = index.into_iter().chain(movements.iter().map(|movement| movement.register));
+        let index = self
+            .plan
+            .data
+            .as_ref()
+            .and_then(|data| data.position(&object.name));
+        let mut written = index
+            .into_iter()
+            .chain(movements.iter().map(|movement| movement.register));
         if written.any(|index| self.unwritable.contains(&index)) {
             return Err(Refusal::ReadOnlyView(object.name.value.clone()).into());
         }
@@ -59,12 +72,23 @@ impl<'a> Policy<'a> {
     /// More claims never take a right away. So if some token gains a permission, one of these does.
     pub fn least_claims(&self, permission: Permission<'a>) -> Vec<Claims> {
         let mut all = Vec::new();
-        for way in self.plan.ways(permission).into_iter().filter(|_| self.plan.jwt.is_some()) {
+        for way in self
+            .plan
+            .ways(permission)
+            .into_iter()
+            .filter(|_| self.plan.jwt.is_some())
+        {
             let attributes = way.requirements().filter_map(Requirement::attribute);
             let attributes: Map<_, _> = attributes.map(|name| (name.into(), Value::Null)).collect();
             for set in self.least_groups(way) {
-                let groups = set.into_iter().map(|id| self.plan.groups.name(id).to_owned()).collect();
-                let claims = Claims { groups, attributes: attributes.clone() };
+                let groups = set
+                    .into_iter()
+                    .map(|id| self.plan.groups.name(id).to_owned())
+                    .collect();
+                let claims = Claims {
+                    groups,
+                    attributes: attributes.clone(),
+                };
                 if !all.contains(&claims) {
                     all.push(claims);
                 }
@@ -76,7 +100,9 @@ impl<'a> Policy<'a> {
     /// The caller that a JWT with these claims is, if the map takes JWTs.
     pub fn token_holder(&self, claims: &Claims) -> Option<Caller> {
         let groups = claims.groups.iter().map(String::as_str);
-        let mut holder = self.plan.token_holder("", groups, claims.attributes.clone())?;
+        let mut holder = self
+            .plan
+            .token_holder("", groups, claims.attributes.clone())?;
         // The issuer chooses the values, so they are taken to fit.
         holder.rights.broken_rules.clear();
         Some(holder)
@@ -84,22 +110,36 @@ impl<'a> Policy<'a> {
 
     /// How a caller who has the permission comes by it.
     pub fn grounds(&self, permission: Permission<'a>, rights: &Rights) -> String {
-        let way = self.plan.ways(permission).into_iter().find(|way| way.check(self.gate, rights).is_ok());
+        let way = self
+            .plan
+            .ways(permission)
+            .into_iter()
+            .find(|way| way.check(self.gate, rights).is_ok());
         let mut names = Vec::new();
         for choice in way.into_iter().flat_map(|way| self.group_choices(way)) {
-            let held = choice.into_iter().find(|group| rights.groups.contains(group));
-            names.extend(held.map(|id| self.plan.groups.name(id)).filter(|name| !names.contains(name)));
+            let held = choice
+                .into_iter()
+                .find(|group| rights.groups.contains(group));
+            names.extend(
+                held.map(|id| self.plan.groups.name(id))
+                    .filter(|name| !names.contains(name)),
+            );
         }
         match (names.is_empty(), profile(permission)) {
             (true, _) => "it is public".into(),
             (false, None) => format!("in {}", names.join(" and ")),
-            (false, Some(profile)) => format!("in {}, with the profile {}", names.join(" and "), profile.name()),
+            (false, Some(profile)) => format!(
+                "in {}, with the profile {}",
+                names.join(" and "),
+                profile.name()
+            ),
         }
     }
 
     /// A caller needs one group out of each list.
     pub fn group_choices(&self, way: Way<'a>) -> impl Iterator<Item = Vec<GroupId>> {
-        way.requirements().filter_map(|requirement| requirement.groups(&self.plan.groups))
+        way.requirements()
+            .filter_map(|requirement| requirement.groups(&self.plan.groups))
     }
 
     fn least_groups(&self, way: Way<'a>) -> Vec<Vec<GroupId>> {
@@ -107,7 +147,10 @@ impl<'a> Policy<'a> {
         for choice in self.group_choices(way) {
             let extend = |set: Vec<GroupId>| match choice.iter().any(|group| set.contains(group)) {
                 true => vec![set],
-                false => choice.iter().map(|group| [&set[..], &[*group]].concat()).collect(),
+                false => choice
+                    .iter()
+                    .map(|group| [&set[..], &[*group]].concat())
+                    .collect(),
             };
             sets = sets.into_iter().flat_map(extend).collect();
         }
@@ -117,16 +160,29 @@ impl<'a> Policy<'a> {
 
 impl Claims {
     pub fn holder(&self) -> String {
-        let groups: Vec<_> = self.groups.iter().map(String::as_str).filter(|name| *name != AUTHENTICATED).collect();
-        if groups.is_empty() { "any JWT".into() } else { format!("a JWT with {}", groups.join(" and ")) }
+        let groups: Vec<_> = self
+            .groups
+            .iter()
+            .map(String::as_str)
+            .filter(|name| *name != AUTHENTICATED)
+            .collect();
+        if groups.is_empty() {
+            "any JWT".into()
+        } else {
+            format!("a JWT with {}", groups.join(" and "))
+        }
     }
 }
 
 fn profile(permission: Permission) -> Option<Profile> {
-    permission.route()?.requirements.iter().find_map(|requirement| match requirement {
-        Requirement::Profile(profile) => Some(*profile),
-        _ => None,
-    })
+    permission
+        .route()?
+        .requirements
+        .iter()
+        .find_map(|requirement| match requirement {
+            Requirement::Profile(profile) => Some(*profile),
+            _ => None,
+        })
 }
 
 /// Why a caller lacks a permission, as a few words.
@@ -136,7 +192,9 @@ pub fn obstacle(refusal: &Failure) -> String {
         Failure::Unlicensed => "unlicensed".into(),
         Failure::ReadOnly => "read-only".into(),
         Failure::MissingAttribute(name) => format!("without the attribute {name}"),
-        Failure::UnusableAttribute(name) => format!("without a usable value of the attribute {name}"),
+        Failure::UnusableAttribute(name) => {
+            format!("without a usable value of the attribute {name}")
+        }
         Failure::Data(Refusal::ReadOnlyView(_)) => "the database cannot write it".into(),
         _ => String::new(),
     }

@@ -32,9 +32,14 @@ impl Reach<'_> {
         }
         if let Some((earlier, now)) = before.object().zip(after.object()) {
             self.compare_scopes(earlier, now);
-            let is_shown = |column: &&str| !after.hidden().iter().any(|own| is_same_name(own, column));
+            let is_shown =
+                |column: &&str| !after.hidden().iter().any(|own| is_same_name(own, column));
             for column in before.hidden().into_iter().filter(is_shown) {
-                self.add(&format!("`{column}` is no longer hidden"), &format!("`{column}` is now hidden"), |_| true);
+                self.add(
+                    &format!("`{column}` is no longer hidden"),
+                    &format!("`{column}` is now hidden"),
+                    |_| true,
+                );
             }
             self.compare_grounds(earlier, now, matches!(after, Permission::Write(_)));
         }
@@ -47,35 +52,68 @@ impl Reach<'_> {
             return;
         }
         let allows = |policy: &Policy, permission, rights: &Rights| {
-            policy.decide(permission, &Rights { read_only: true, ..rights.clone() }).is_ok()
+            policy
+                .decide(
+                    permission,
+                    &Rights {
+                        read_only: true,
+                        ..rights.clone()
+                    },
+                )
+                .is_ok()
         };
         let gains = |person: &Person| {
             person.is_user()
                 && allows(to, after, &person.to.rights)
-                && person.from.as_ref().is_some_and(|caller| !allows(from, before, &caller.rights))
+                && person
+                    .from
+                    .as_ref()
+                    .is_some_and(|caller| !allows(from, before, &caller.rights))
         };
-        self.add("a read-only token may now call it", "a read-only token can no longer call it", gains);
+        self.add(
+            "a read-only token may now call it",
+            "a read-only token can no longer call it",
+            gains,
+        );
     }
 
     fn compare_routes(&mut self, before: &Route, after: &Route) {
         if !before.questions().is_empty() && after.questions().is_empty() {
-            self.add("no person confirms it any more", "a person now confirms it", |_| true);
+            self.add(
+                "no person confirms it any more",
+                "a person now confirms it",
+                |_| true,
+            );
         }
         let pairing = Pairing::new((before, self.from.plan), (after, self.to.plan));
         for name in pairing.taken_from_person() {
-            self.add(&format!("the agent now gives `{name}`"), &format!("a person now gives `{name}`"), |_| true);
+            self.add(
+                &format!("the agent now gives `{name}`"),
+                &format!("a person now gives `{name}`"),
+                |_| true,
+            );
         }
         let lost_pins = pairing.lost_pins();
         lost_pins.iter().for_each(|pin| self.add_lost_pin(pin));
         for value in pairing.freed_attributes() {
             let gain = format!("it no longer fails without `{value}`");
-            self.add(&gain, &format!("it now fails without `{value}`"), |person| person.lacked(value));
+            self.add(
+                &gain,
+                &format!("it now fails without `{value}`"),
+                |person| person.lacked(value),
+            );
         }
         let earlier: Vec<_> = pairing.old_flows().flat_map(dependencies).collect();
         let was_used = |now: &Dependency| {
-            earlier.iter().any(|own| own.value.includes(&now.value) || now.value.includes(&own.value))
+            earlier
+                .iter()
+                .any(|own| own.value.includes(&now.value) || now.value.includes(&own.value))
         };
-        let mut kept: Vec<_> = pairing.new_flows().flat_map(dependencies).filter(was_used).collect();
+        let mut kept: Vec<_> = pairing
+            .new_flows()
+            .flat_map(dependencies)
+            .filter(was_used)
+            .collect();
         // A condition that has replaced another is already judged, with each map's own values.
         for (_, judged) in lost_pins.iter().filter_map(|pin| pin.retested.as_ref()) {
             if let Some(position) = kept.iter().position(|own| own == judged) {
@@ -90,10 +128,19 @@ impl Reach<'_> {
         for (column, attribute) in &before.layout.scope {
             let value = CallerValue::named(attribute);
             let same_column = |(own, _): &&(Name, String)| is_same_name(own, column);
-            let now: Vec<_> =
-                after.layout.scope.iter().filter(same_column).map(|(_, own)| CallerValue::named(own)).collect();
+            let now: Vec<_> = after
+                .layout
+                .scope
+                .iter()
+                .filter(same_column)
+                .map(|(_, own)| CallerValue::named(own))
+                .collect();
             if now.contains(&value) {
-                kept.push(Dependency { value, usage: Use::Listed, reaches_handler: true });
+                kept.push(Dependency {
+                    value,
+                    usage: Use::Listed,
+                    reaches_handler: true,
+                });
             } else {
                 let name = Some(column.value.clone());
                 self.add_lost_pin(&LostPin {
@@ -109,7 +156,9 @@ impl Reach<'_> {
     }
 
     fn compare_grounds(&mut self, before: &Object, after: &Object, is_written: bool) {
-        let Some((before, after)) = Ground::of(before, self.from.plan).zip(Ground::of(after, self.to.plan)) else {
+        let Some((before, after)) =
+            Ground::of(before, self.from.plan).zip(Ground::of(after, self.to.plan))
+        else {
             return;
         };
         let mut parts = after.new_data(before);
@@ -117,34 +166,60 @@ impl Reach<'_> {
             parts.extend(after.new_controls(before));
         }
         for part in parts {
-            self.add(&format!("it now has {part}"), &format!("it no longer has {part}"), |_| true);
+            self.add(
+                &format!("it now has {part}"),
+                &format!("it no longer has {part}"),
+                |_| true,
+            );
         }
     }
 
     /// What the callers' own values do, where they have changed. Each value is told once, by its worst use.
     fn compare_values(&mut self, dependencies: impl Iterator<Item = Dependency>) {
         let mut uses = BTreeMap::<_, Vec<_>>::new();
-        dependencies.for_each(|dependency| uses.entry(dependency.value.clone()).or_default().push(dependency));
+        dependencies.for_each(|dependency| {
+            uses.entry(dependency.value.clone())
+                .or_default()
+                .push(dependency)
+        });
         let may_gain = |person: &Person| {
-            uses.values().flatten().any(|own| match person.reverse_effect(own) {
-                Effect::OtherCourse => true,
-                // A shorter list may be one of things to leave out.
-                Effect::Doubtful => own.reaches_handler && own.usage != Use::Listed,
-                Effect::None | Effect::MoreRows => false,
-            })
+            uses.values()
+                .flatten()
+                .any(|own| match person.reverse_effect(own) {
+                    Effect::OtherCourse => true,
+                    // A shorter list may be one of things to leave out.
+                    Effect::Doubtful => own.reaches_handler && own.usage != Use::Listed,
+                    Effect::None | Effect::MoreRows => false,
+                })
         };
         for (value, uses) in &uses {
-            let effect = |person: &Person| uses.iter().map(|own| person.effect(own)).max().unwrap_or(Effect::None);
-            let name = value.name().map_or_else(|| value.to_string(), str::to_owned);
+            let effect = |person: &Person| {
+                uses.iter()
+                    .map(|own| person.effect(own))
+                    .max()
+                    .unwrap_or(Effect::None)
+            };
+            let name = value
+                .name()
+                .map_or_else(|| value.to_string(), str::to_owned);
             if self.impact == Impact::Narrowed {
-                let loses = |person: &Person| effect(person) == Effect::MoreRows && !may_gain(person);
-                self.add_as(Impact::Narrowed, &format!("rows lost, as `{name}` has changed"), loses);
+                let loses =
+                    |person: &Person| effect(person) == Effect::MoreRows && !may_gain(person);
+                self.add_as(
+                    Impact::Narrowed,
+                    &format!("rows lost, as `{name}` has changed"),
+                    loses,
+                );
                 continue;
             }
             let rows = format!("rows gained, as `{name}` has changed");
-            self.add_as(Impact::Widened, &rows, |person| effect(person) == Effect::MoreRows);
+            self.add_as(Impact::Widened, &rows, |person| {
+                effect(person) == Effect::MoreRows
+            });
             let course = format!("it may give more, as `{value}` has changed");
-            self.add_as(Impact::Widened, &course, |person| effect(person) == Effect::OtherCourse);
+            self.add_as(Impact::Widened, &course, |person| {
+                effect(person) == Effect::OtherCourse
+            });
             // A change of attributes is put to review for the user, and one of groups is not.
             if value.includes(&CallerValue::Groups) {
                 let doubt = "it reads `caller.groups`, which has changed";
@@ -155,12 +230,23 @@ impl Reach<'_> {
         }
     }
 
-    fn add_lost_pin(&mut self, LostPin { value, name, statement, successor, retested }: &LostPin) {
+    fn add_lost_pin(
+        &mut self,
+        LostPin {
+            value,
+            name,
+            statement,
+            successor,
+            retested,
+        }: &LostPin,
+    ) {
         // A new condition in an answer may guard new text, so it is no certain loss.
         if name.is_none() && self.impact == Impact::Narrowed {
             return;
         }
-        let place = statement.map(|number| format!(" in statement {number}")).unwrap_or_default();
+        let place = statement
+            .map(|number| format!(" in statement {number}"))
+            .unwrap_or_default();
         let [gain, loss] = ["no longer", "now"].map(|when| match name {
             Some(name) => format!("{when} only where `{name}` is `{value}`{place}"),
             None => format!("a condition on `{value}` {when} shapes what it says"),
@@ -169,29 +255,55 @@ impl Reach<'_> {
             // The edit of the template is to review in any case, and no loss is certain.
             if self.impact == Impact::Widened {
                 let gain = format!("it may give more, as a condition on `{value}` has changed");
-                self.add_as(Impact::Widened, &gain, |person| person.may_gain_by(before, now));
+                self.add_as(Impact::Widened, &gain, |person| {
+                    person.may_gain_by(before, now)
+                });
             }
             return;
         }
-        self.add(&gain, &loss, |person| !successor.as_ref().is_some_and(|now| person.has_same(value, now)));
+        self.add(&gain, &loss, |person| {
+            !successor
+                .as_ref()
+                .is_some_and(|now| person.has_same(value, now))
+        });
     }
 
     fn add(&mut self, gain: &str, loss: &str, concerns: impl Fn(&Person) -> bool) {
-        self.add_as(self.impact, if self.impact == Impact::Widened { gain } else { loss }, concerns);
+        self.add_as(
+            self.impact,
+            if self.impact == Impact::Widened {
+                gain
+            } else {
+                loss
+            },
+            concerns,
+        );
     }
 
     fn add_as(&mut self, impact: Impact, message: &str, concerns: impl Fn(&Person) -> bool) {
-        let people = self.keepers.iter().copied().filter(|person| concerns(person));
-        self.diff.add_for(impact, self.subject, message, names(people));
+        let people = self
+            .keepers
+            .iter()
+            .copied()
+            .filter(|person| concerns(person));
+        self.diff
+            .add_for(impact, self.subject, message, names(people));
     }
 }
 
 fn dependencies(flow: &Flow) -> Vec<Dependency> {
-    flow.inputs.iter().filter_map(|input| Dependency::of(input, flow)).collect()
+    flow.inputs
+        .iter()
+        .filter_map(|input| Dependency::of(input, flow))
+        .collect()
 }
 
 /// Whether some way to the permission refuses a read-only caller, or whether some way does not.
 fn has_way(policy: &Policy, permission: Permission, refuses: bool) -> bool {
     let mut ways = policy.plan.ways(permission).into_iter();
-    ways.any(|way| way.requirements().any(|own| *own == Requirement::WritingCaller) == refuses)
+    ways.any(|way| {
+        way.requirements()
+            .any(|own| *own == Requirement::WritingCaller)
+            == refuses
+    })
 }

@@ -40,18 +40,36 @@ impl Matrix {
     /// With `only`, the lines that concern that caller.
     pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
         let lines = listed(policy).map(|permission| Line::of(permission, policy, only));
-        Self { rights: lines.filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0).collect() }
+        Self {
+            rights: lines
+                .filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0)
+                .collect(),
+        }
     }
 
     /// The first lines whose name or code holds `part`, in any case, and how many such there are.
     pub fn matching(policy: &Policy, part: &str, most: usize) -> (Self, usize) {
         let part = part.to_lowercase();
-        let code = |permission: &Permission| Some(permission.route()?.publication.as_ref()?.code.clone());
-        let names = |permission: &Permission| format!("{} {}", permission.name(), code(permission).unwrap_or_default());
-        let found: Vec<_> =
-            listed(policy).filter(|permission| names(permission).to_lowercase().contains(&part)).collect();
+        let code =
+            |permission: &Permission| Some(permission.route()?.publication.as_ref()?.code.clone());
+        let names = |permission: &Permission| {
+            format!(
+                "{} {}",
+                permission.name(),
+                code(permission).unwrap_or_default()
+            )
+        };
+        let found: Vec<_> = listed(policy)
+            .filter(|permission| names(permission).to_lowercase().contains(&part))
+            .collect();
         (
-            Self { rights: found.iter().take(most).map(|permission| Line::of(*permission, policy, None)).collect() },
+            Self {
+                rights: found
+                    .iter()
+                    .take(most)
+                    .map(|permission| Line::of(*permission, policy, None))
+                    .collect(),
+            },
             found.len(),
         )
     }
@@ -60,16 +78,24 @@ impl Matrix {
         let mut text = String::new();
         for line in &self.rights {
             let tool = line.tool.iter().map(|tool| format!("{} {tool}", line.kind));
-            let notes: Vec<_> = tool.chain([line.effect().into()]).chain(line.limits.clone()).collect();
-            text += &format!("{}\n", one_line(&format!("{} ({})", line.name, notes.join(", "))));
+            let notes: Vec<_> = tool
+                .chain([line.effect().into()])
+                .chain(line.limits.clone())
+                .collect();
+            text += &format!(
+                "{}\n",
+                one_line(&format!("{} ({})", line.name, notes.join(", ")))
+            );
             for (mark, standings) in [('+', &line.allowed), ('-', &line.blocked)] {
-                text.extend(
-                    standings
-                        .iter()
-                        .map(|Standing { caller, why }| format!("  {mark} {}: {}\n", one_line(caller), one_line(why))),
-                );
+                text.extend(standings.iter().map(|Standing { caller, why }| {
+                    format!("  {mark} {}: {}\n", one_line(caller), one_line(why))
+                }));
             }
-            text += if line.allowed.len() + line.blocked.len() == 0 { "  nobody\n" } else { "" };
+            text += if line.allowed.len() + line.blocked.len() == 0 {
+                "  nobody\n"
+            } else {
+                ""
+            };
         }
         text
     }
@@ -83,7 +109,10 @@ impl Matrix {
                 .join("<br>")
         };
         let row = |line: &Line| {
-            let (tool, limits) = (line.tool.as_deref().map(code).unwrap_or_default(), prose(&line.limits.join(", ")));
+            let (tool, limits) = (
+                line.tool.as_deref().map(code).unwrap_or_default(),
+                prose(&line.limits.join(", ")),
+            );
             format!(
                 "| {} | {tool} | {} | {} | {} | {limits} |\n",
                 code(&line.name),
@@ -92,7 +121,8 @@ impl Matrix {
                 who(&line.blocked)
             )
         };
-        "| What | Tool | Effect | Allowed | Blocked | Limits |\n|---|---|---|---|---|---|\n".to_owned()
+        "| What | Tool | Effect | Allowed | Blocked | Limits |\n|---|---|---|---|---|---|\n"
+            .to_owned()
             + &self.rights.iter().map(row).collect::<String>()
     }
 }
@@ -100,35 +130,67 @@ impl Matrix {
 impl Line {
     fn of<'a>(permission: Permission<'a>, policy: &Policy<'a>, only: Option<&Caller>) -> Self {
         let plan = policy.plan;
-        let pins = permission.pins().into_iter().map(|(place, value)| format!("only where `{place}` is `{value}`"));
-        let publication = permission.route().and_then(|route| route.publication.as_ref());
-        let confirmed = publication.filter(|own| !own.questions.is_empty()).map(|_| "a person confirms".into());
+        let pins = permission
+            .pins()
+            .into_iter()
+            .map(|(place, value)| format!("only where `{place}` is `{value}`"));
+        let publication = permission
+            .route()
+            .and_then(|route| route.publication.as_ref());
+        let confirmed = publication
+            .filter(|own| !own.questions.is_empty())
+            .map(|_| "a person confirms".into());
         let mut line = Self {
             name: permission.name(),
             tool: publication.map(|publication| publication.code.clone()),
             kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
             limits: pins
-                .chain(permission.hidden().into_iter().map(|column| format!("without `{column}`")))
+                .chain(
+                    permission
+                        .hidden()
+                        .into_iter()
+                        .map(|column| format!("without `{column}`")),
+                )
                 .chain(confirmed)
                 .collect(),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };
-        let holder = |claims| Some(Caller { name: Some(Claims::holder(&claims)), ..policy.token_holder(&claims)? });
-        let mut holders: Vec<_> = policy.least_claims(permission).into_iter().filter_map(holder).collect();
+        let holder = |claims| {
+            Some(Caller {
+                name: Some(Claims::holder(&claims)),
+                ..policy.token_holder(&claims)?
+            })
+        };
+        let mut holders: Vec<_> = policy
+            .least_claims(permission)
+            .into_iter()
+            .filter_map(holder)
+            .collect();
         // Two ways may ask for the same groups and for other attributes.
         let mut named = HashSet::new();
         holders.retain(|holder| named.insert(holder.name.clone()));
-        let everyone =
-            [&*plan.anonymous].into_iter().chain(plan.users.iter().map(|user| &*user.caller)).chain(&holders);
+        let everyone = [&*plan.anonymous]
+            .into_iter()
+            .chain(plan.users.iter().map(|user| &*user.caller))
+            .chain(&holders);
         let ways = plan.ways(permission);
         for caller in only.map_or_else(|| everyone.collect(), |only| vec![only]) {
-            let (name, rights) = (caller.name.clone().unwrap_or_else(|| "anyone".into()), &caller.rights);
+            let (name, rights) = (
+                caller.name.clone().unwrap_or_else(|| "anyone".into()),
+                &caller.rights,
+            );
             let has_groups = ways.iter().any(|way| way.has_groups(rights));
             match policy.decide(permission, rights) {
-                Ok(()) => line.allowed.push(Standing { caller: name, why: policy.grounds(permission, rights) }),
-                Err(refusal) if has_groups => line.blocked.push(Standing { caller: name, why: obstacle(&refusal) }),
+                Ok(()) => line.allowed.push(Standing {
+                    caller: name,
+                    why: policy.grounds(permission, rights),
+                }),
+                Err(refusal) if has_groups => line.blocked.push(Standing {
+                    caller: name,
+                    why: obstacle(&refusal),
+                }),
                 Err(_) => {}
             }
         }
@@ -142,5 +204,8 @@ impl Line {
 
 /// A tool shares its route's line.
 fn listed<'a>(policy: &Policy<'a>) -> impl Iterator<Item = Permission<'a>> {
-    policy.permissions().into_iter().filter(|permission| !matches!(permission, Permission::Published(..)))
+    policy
+        .permissions()
+        .into_iter()
+        .filter(|permission| !matches!(permission, Permission::Published(..)))
 }

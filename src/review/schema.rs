@@ -20,34 +20,59 @@ const ANNOTATIONS: [&str; 10] = [
 ];
 
 /// Keywords that change what another keyword means, so that two schemas cannot be compared one keyword at a time.
-const INTERACTING: [&str; 8] =
-    ["not", "if", "oneOf", "contains", "prefixItems", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
+const INTERACTING: [&str; 8] = [
+    "not",
+    "if",
+    "oneOf",
+    "contains",
+    "prefixItems",
+    "patternProperties",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
 
 /// The same for schemas that differ only in wording and order.
 pub fn canonical(schema: &Value) -> Value {
-    if has_loose_reference(schema) { schema.clone() } else { without_wording(schema) }
+    if has_loose_reference(schema) {
+        schema.clone()
+    } else {
+        without_wording(schema)
+    }
 }
 
 /// A reference to anything but a whole member of `$defs` may mean what is elsewhere only wording or order.
 fn has_loose_reference(schema: &Value) -> bool {
-    let is_plain =
-        |target: &str| target == "#" || target.strip_prefix("#/$defs/").is_some_and(|name| !name.contains(['/', '%']));
+    let is_plain = |target: &str| {
+        target == "#"
+            || target
+                .strip_prefix("#/$defs/")
+                .is_some_and(|name| !name.contains(['/', '%']))
+    };
     match schema {
         Value::Array(items) => items.iter().any(has_loose_reference),
-        Value::Object(members) => members.iter().any(|(key, member)| match (key.as_str(), member) {
-            ("$ref" | "$dynamicRef", Value::String(target)) => !is_plain(target),
-            _ => has_loose_reference(member),
-        }),
+        Value::Object(members) => {
+            members
+                .iter()
+                .any(|(key, member)| match (key.as_str(), member) {
+                    ("$ref" | "$dynamicRef", Value::String(target)) => !is_plain(target),
+                    _ => has_loose_reference(member),
+                })
+        }
         _ => false,
     }
 }
 
 fn without_wording(schema: &Value) -> Value {
-    let Some(keywords) = schema.as_object() else { return schema.clone() };
+    let Some(keywords) = schema.as_object() else {
+        return schema.clone();
+    };
     let of_keyword = |keyword: &str, value: &Value| match keyword {
-        "properties" | "$defs" | "patternProperties" | "dependentSchemas" => {
-            value.as_object().into_iter().flatten().map(|(name, member)| (name, without_wording(member))).collect()
-        }
+        "properties" | "$defs" | "patternProperties" | "dependentSchemas" => value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, member)| (name, without_wording(member)))
+            .collect(),
         "enum" | "required" | "type" => sorted(items(value).iter().cloned()),
         "anyOf" | "oneOf" | "allOf" => sorted(items(value).iter().map(without_wording)),
         "prefixItems" => items(value).iter().map(without_wording).collect(),
@@ -63,8 +88,12 @@ fn without_wording(schema: &Value) -> Value {
         | "unevaluatedProperties" => without_wording(value),
         _ => value.clone(),
     };
-    let meaningful = keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
-    meaningful.map(|(keyword, value)| (keyword, of_keyword(keyword, value))).collect()
+    let meaningful = keywords
+        .iter()
+        .filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
+    meaningful
+        .map(|(keyword, value)| (keyword, of_keyword(keyword, value)))
+        .collect()
 }
 
 /// A list that is the same whatever order the values come in.
@@ -79,7 +108,9 @@ pub fn sorted(values: impl Iterator<Item = Value>) -> Value {
 pub fn widening(old: &Value, new: &Value) -> Option<String> {
     narrowing(new, old).or_else(|| {
         let reference = || (has_loose_reference(old) || has_loose_reference(new)).then_some("$ref");
-        let keyword = interacting(old).or_else(|| interacting(new)).or_else(reference)?;
+        let keyword = interacting(old)
+            .or_else(|| interacting(new))
+            .or_else(reference)?;
         (canonical(old) != canonical(new)).then(|| keyword.into())
     })
 }
@@ -88,7 +119,9 @@ fn interacting(schema: &Value) -> Option<&'static str> {
     match schema {
         Value::Array(items) => items.iter().find_map(interacting),
         Value::Object(members) => {
-            let own = INTERACTING.into_iter().find(|keyword| members.contains_key(*keyword));
+            let own = INTERACTING
+                .into_iter()
+                .find(|keyword| members.contains_key(*keyword));
             own.or_else(|| members.values().find_map(interacting))
         }
         _ => None,
@@ -100,17 +133,26 @@ pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
     if *old == false {
         return None;
     }
-    let Some(keywords) = new.as_object() else { return (*new == false).then(|| "false".into()) };
+    let Some(keywords) = new.as_object() else {
+        return (*new == false).then(|| "false".into());
+    };
     // A field that has lost its own schema falls under `additionalProperties`.
-    for (name, before) in
-        old["properties"].as_object().into_iter().flatten().filter(|(name, _)| new["properties"].get(name).is_none())
+    for (name, before) in old["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| new["properties"].get(name).is_none())
     {
         if narrowing(before, &new["additionalProperties"]).is_some() {
             return Some(format!("properties.{name}"));
         }
     }
-    let mut keywords = keywords.iter().filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
-    keywords.find_map(|(keyword, after)| Some(format!("{keyword}{}", narrowing_by(keyword, old, after)?)))
+    let mut keywords = keywords
+        .iter()
+        .filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
+    keywords.find_map(|(keyword, after)| {
+        Some(format!("{keyword}{}", narrowing_by(keyword, old, after)?))
+    })
 }
 
 /// Empty if it is the keyword itself, and not something below it.
@@ -122,15 +164,24 @@ fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
             return narrowing(before, after).map(|below| format!(".{below}"));
         }
         "properties" | "$defs" | "patternProperties" => {
-            let otherwise = if keyword == "$defs" { &Value::Null } else { &old["additionalProperties"] };
+            let otherwise = if keyword == "$defs" {
+                &Value::Null
+            } else {
+                &old["additionalProperties"]
+            };
             let member = |(name, after): (&String, &Value)| {
-                Some(format!(".{name}.{}", narrowing(before.get(name).unwrap_or(otherwise), after)?))
+                Some(format!(
+                    ".{name}.{}",
+                    narrowing(before.get(name).unwrap_or(otherwise), after)?
+                ))
             };
             return after.as_object()?.iter().find_map(member);
         }
         "type" => {
-            let takes =
-                |own: &Value| items(after).contains(own) || own == "integer" && items(after).contains(&"number".into());
+            let takes = |own: &Value| {
+                items(after).contains(own)
+                    || own == "integer" && items(after).contains(&"number".into())
+            };
             !before.is_null() && items(before).iter().all(takes)
         }
         "enum" => old
@@ -140,17 +191,28 @@ fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
             .is_some_and(|before| before.iter().all(|own| items(after).contains(own))),
         "required" => items(after).iter().all(|name| items(before).contains(name)),
         "anyOf" => {
-            let is_kept = |own| items(after).iter().any(|other| narrowing(own, other).is_none());
+            let is_kept = |own| {
+                items(after)
+                    .iter()
+                    .any(|other| narrowing(own, other).is_none())
+            };
             !before.is_null() && items(before).iter().all(is_kept)
         }
-        "allOf" => items(after).iter().all(|other| items(before).iter().any(|own| narrowing(own, other).is_none())),
+        "allOf" => items(after).iter().all(|other| {
+            items(before)
+                .iter()
+                .any(|own| narrowing(own, other).is_none())
+        }),
         // A value must fit exactly one member, so even a repeated member counts.
         "oneOf" => {
-            sorted(items(before).iter().map(without_wording)) == sorted(items(after).iter().map(without_wording))
+            sorted(items(before).iter().map(without_wording))
+                == sorted(items(after).iter().map(without_wording))
         }
         "minimum" | "exclusiveMinimum" => bound(Ordering::is_le),
         "minLength" | "minItems" | "minProperties" => *after == 0 || bound(Ordering::is_le),
-        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => bound(Ordering::is_ge),
+        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => {
+            bound(Ordering::is_ge)
+        }
         "uniqueItems" => *after == false || before == after,
         // Null is a value of `const`, so an absent keyword is not taken for it.
         _ => old.get(keyword) == Some(after),

@@ -57,62 +57,128 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
     compare_cors(&old.cors, cors, diff);
     compare_paths("api.base_path", &old.base_path, base_path, diff);
     if let Some((earlier, now)) = old.endpoint.zip(*endpoint) {
-        compare_paths("mcp.path", &old.route(earlier).path, &after.plan.route(now).path, diff);
+        compare_paths(
+            "mcp.path",
+            &old.route(earlier).path,
+            &after.plan.route(now).path,
+            diff,
+        );
     }
     compare_mcp(&old.mcp, mcp, diff);
 
     // Templates read the project's name and language.
     let Project { name, language } = project;
     // The folder is where the map happens to lie.
-    let StateSettings { folder: _, postgres, redis } = state;
+    let StateSettings {
+        folder: _,
+        postgres,
+        redis,
+    } = state;
     let licenses = old.gate.license().zip(gate.license());
     let others = [
         ("project.name", old.project.name != *name),
-        ("project.language", old.project.language.code() != language.code()),
+        (
+            "project.language",
+            old.project.language.code() != language.code(),
+        ),
         ("limits", old.limits != *limits || old.quota != *quota),
         ("journal", old.journal != *journal),
-        ("state", old.state.postgres != *postgres || old.state.redis != *redis),
-        ("mcp.license", licenses.is_some_and(|(earlier, now)| terms(earlier, before) != terms(now, after))),
-        ("api.trusted_proxies", !are_same_set(&old.trusted_proxies, trusted_proxies)),
+        (
+            "state",
+            old.state.postgres != *postgres || old.state.redis != *redis,
+        ),
+        (
+            "mcp.license",
+            licenses.is_some_and(|(earlier, now)| terms(earlier, before) != terms(now, after)),
+        ),
+        (
+            "api.trusted_proxies",
+            !are_same_set(&old.trusted_proxies, trusted_proxies),
+        ),
     ];
     add_changed(others, diff);
 }
 
 fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
     // `access` tries `read_only` on each caller.
-    let McpSettings { read_only: _, server_name, instructions, ignore_arguments, search, confirm_timeout } = new;
-    let words =
-        |text: &Option<String>| text.iter().flat_map(|text| text.split_whitespace()).collect::<Vec<_>>().join(" ");
+    let McpSettings {
+        read_only: _,
+        server_name,
+        instructions,
+        ignore_arguments,
+        search,
+        confirm_timeout,
+    } = new;
+    let words = |text: &Option<String>| {
+        text.iter()
+            .flat_map(|text| text.split_whitespace())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     let settings = [
         ("mcp.server_name", old.server_name != *server_name),
-        ("mcp.instructions", words(&old.instructions) != words(instructions)),
-        ("mcp.ignore_arguments", !are_same_set(&old.ignore_arguments, ignore_arguments)),
+        (
+            "mcp.instructions",
+            words(&old.instructions) != words(instructions),
+        ),
+        (
+            "mcp.ignore_arguments",
+            !are_same_set(&old.ignore_arguments, ignore_arguments),
+        ),
         ("mcp.search", old.search != *search),
-        ("mcp.confirm_timeout", old.confirm_timeout != *confirm_timeout),
+        (
+            "mcp.confirm_timeout",
+            old.confirm_timeout != *confirm_timeout,
+        ),
     ];
     add_changed(settings, diff);
 }
 
 fn compare_cors(old: &Cors, Cors { origins, headers }: &Cors, diff: &mut Diff) {
-    for origin in origins.iter().filter(|origin| !old.origins.contains(origin)) {
-        diff.add(Impact::Widened, "api.cors", format!("pages of `{origin}` may call through a browser"));
+    for origin in origins
+        .iter()
+        .filter(|origin| !old.origins.contains(origin))
+    {
+        diff.add(
+            Impact::Widened,
+            "api.cors",
+            format!("pages of `{origin}` may call through a browser"),
+        );
     }
-    for origin in old.origins.iter().filter(|origin| !origins.contains(origin)) {
-        diff.add(Impact::Narrowed, "api.cors", format!("`{origin}` is no longer listed"));
+    for origin in old
+        .origins
+        .iter()
+        .filter(|origin| !origins.contains(origin))
+    {
+        diff.add(
+            Impact::Narrowed,
+            "api.cors",
+            format!("`{origin}` is no longer listed"),
+        );
     }
-    add_changed([("api.cors.headers", !are_same_set(&old.headers, headers))], diff);
+    add_changed(
+        [("api.cors.headers", !are_same_set(&old.headers, headers))],
+        diff,
+    );
 }
 
 fn compare_paths(key: &str, before: &str, after: &str, diff: &mut Diff) {
     if before != after {
-        diff.add(Impact::Breaking, key, format!("`{before}/` no longer answers"));
+        diff.add(
+            Impact::Breaking,
+            key,
+            format!("`{before}/` no longer answers"),
+        );
         diff.add(Impact::Widened, key, format!("`{after}/` now answers"));
     }
 }
 
 fn compare_toolsets(toolsets: &[Toolset], old: &Plan, new: &Plan, diff: &mut Diff) {
     let codes = |members: &BTreeSet<_>, plan: &Plan| -> BTreeSet<_> {
-        members.iter().filter_map(|id| Some(plan.route(*id).publication.as_ref()?.code.clone())).collect()
+        members
+            .iter()
+            .filter_map(|id| Some(plan.route(*id).publication.as_ref()?.code.clone()))
+            .collect()
     };
     for Toolset { name, members } in &old.toolsets {
         let subject = format!("toolset {name}");
@@ -123,7 +189,11 @@ fn compare_toolsets(toolsets: &[Toolset], old: &Plan, new: &Plan, diff: &mut Dif
         let before = codes(members, old);
         let after = codes(&kept.members, new);
         for code in before.difference(&after) {
-            diff.add(Impact::Breaking, &subject, format!("no longer has `{code}`"));
+            diff.add(
+                Impact::Breaking,
+                &subject,
+                format!("no longer has `{code}`"),
+            );
         }
         for code in after.difference(&before) {
             diff.add(Impact::Review, &subject, format!("now has `{code}`"));
@@ -134,8 +204,15 @@ fn compare_toolsets(toolsets: &[Toolset], old: &Plan, new: &Plan, diff: &mut Dif
 /// The licence's last day and file.
 fn terms(license: &License, policy: &Policy) -> (Option<jiff::civil::Date>, Option<PathBuf>) {
     // `access` tries `active` on each caller.
-    let License { active: _, expires, file } = license;
-    (expires.as_deref().copied(), file.as_ref().map(|file| sources::from_root(file, policy)))
+    let License {
+        active: _,
+        expires,
+        file,
+    } = license;
+    (
+        expires.as_deref().copied(),
+        file.as_ref().map(|file| sources::from_root(file, policy)),
+    )
 }
 
 fn add_changed(settings: impl IntoIterator<Item = (&'static str, bool)>, diff: &mut Diff) {

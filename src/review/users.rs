@@ -10,19 +10,33 @@ use crate::plan::{Caller, Jwt, User};
 const JWT: &str = "auth.jwt";
 
 pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
-    let mut earlier: HashMap<_, &User> = old.iter().map(|user| (user.name.as_str(), user)).collect();
-    for User { name, caller, token, password } in new {
+    let mut earlier: HashMap<_, &User> =
+        old.iter().map(|user| (user.name.as_str(), user)).collect();
+    for User {
+        name,
+        caller,
+        token,
+        password,
+    } in new
+    {
         let subject = format!("user {}", name.value);
         let Some(before) = earlier.remove(name.as_str()) else {
             diff.add(Impact::Widened, &subject, "added");
             continue;
         };
-        for (kind, before, after) in [("token", &before.token, token), ("password", &before.password, password)] {
+        for (kind, before, after) in [
+            ("token", &before.token, token),
+            ("password", &before.password, password),
+        ] {
             match (before, after) {
                 (_, Some(_)) if before != after => {
                     diff.add(Impact::Widened, &subject, format!("a new {kind} signs in"))
                 }
-                (Some(_), None) => diff.add(Impact::Narrowed, &subject, format!("the {kind} no longer signs in")),
+                (Some(_), None) => diff.add(
+                    Impact::Narrowed,
+                    &subject,
+                    format!("the {kind} no longer signs in"),
+                ),
                 _ => {}
             }
         }
@@ -43,15 +57,34 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             diff.add(Impact::Review, &subject, "its `attrs` have changed");
         }
     }
-    for gone in old.iter().filter(|user| earlier.contains_key(user.name.as_str())) {
-        diff.add(Impact::Narrowed, &format!("user {}", gone.name.value), "removed");
+    for gone in old
+        .iter()
+        .filter(|user| earlier.contains_key(user.name.as_str()))
+    {
+        diff.add(
+            Impact::Narrowed,
+            &format!("user {}", gone.name.value),
+            "removed",
+        );
     }
 }
 
 /// `jwt` is that of the new map.
 pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
-    let Jwt { issuer, audience, keys, keys_at, groups_claim, read_only } = jwt;
-    if new.surroundings.signing_keys.iter().any(|key| !old.surroundings.signing_keys.contains(key)) {
+    let Jwt {
+        issuer,
+        audience,
+        keys,
+        keys_at,
+        groups_claim,
+        read_only,
+    } = jwt;
+    if new
+        .surroundings
+        .signing_keys
+        .iter()
+        .any(|key| !old.surroundings.signing_keys.contains(key))
+    {
         diff.add(Impact::Widened, JWT, "`jwks_file` has a new key");
     }
     let is_same_signer = |before: &Jwt| {
@@ -62,9 +95,18 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
             && before.groups_claim == *groups_claim
     };
     if !old.plan.jwt.as_ref().is_some_and(is_same_signer) {
-        diff.add(Impact::Widened, JWT, "tokens are accepted from another issuer, keys, audience or claim");
+        diff.add(
+            Impact::Widened,
+            JWT,
+            "tokens are accepted from another issuer, keys, audience or claim",
+        );
     }
-    match old.plan.jwt.as_ref().map(|before| (before.read_only, *read_only)) {
+    match old
+        .plan
+        .jwt
+        .as_ref()
+        .map(|before| (before.read_only, *read_only))
+    {
         Some((true, false)) => diff.add(Impact::Review, JWT, "its tokens are no longer read-only"),
         Some((false, true)) => diff.add(Impact::Narrowed, JWT, "its tokens are now read-only"),
         _ => {}

@@ -33,9 +33,14 @@ impl Accounts {
         let mut passwords = HashMap::new();
         for user in &plan.users {
             let dev_token = state.dev_token(&user.name);
-            let mut reader = CredentialReader { user, report, has_dev_token: dev_token.is_some() };
+            let mut reader = CredentialReader {
+                user,
+                report,
+                has_dev_token: dev_token.is_some(),
+            };
             let token = reader.read("token", user.token.as_ref(), token_digest);
-            if let Some(password) = reader.read("password", user.password.as_ref(), Password::parse) {
+            if let Some(password) = reader.read("password", user.password.as_ref(), Password::parse)
+            {
                 passwords.insert(user.name.value.clone(), (password, user.caller.clone()));
             }
             for token in token.into_iter().chain(dev_token.map(digest)) {
@@ -45,7 +50,10 @@ impl Accounts {
             }
         }
         Self {
-            tokens: owners.into_iter().map(|(token, user)| (token, user.caller.clone())).collect(),
+            tokens: owners
+                .into_iter()
+                .map(|(token, user)| (token, user.caller.clone()))
+                .collect(),
             decoy: passwords.values().find_map(|(password, _)| match password {
                 Password::Argon2(hash) => Some(hash.clone()),
                 Password::Plain(_) => None,
@@ -65,30 +73,60 @@ impl Accounts {
         self.tokens.get(&digest(token)).cloned()
     }
 
-    pub async fn by_password(&self, name: &str, password: &str) -> Result<Option<Arc<Caller>>, Failure> {
+    pub async fn by_password(
+        &self,
+        name: &str,
+        password: &str,
+    ) -> Result<Option<Arc<Caller>>, Failure> {
         let given = digest(password);
         let account = self.passwords.get(name);
         let hash = match account {
-            Some((Password::Plain(expected), caller)) if *expected == given => return Ok(Some(caller.clone())),
+            Some((Password::Plain(expected), caller)) if *expected == given => {
+                return Ok(Some(caller.clone()));
+            }
             Some((Password::Argon2(hash), _)) => hash,
             _ if let Some(decoy) = &self.decoy => decoy,
             _ => return Ok(None),
         };
-        let owner =
-            account.filter(|(stored, _)| matches!(stored, Password::Argon2(_))).map(|(_, caller)| caller.clone());
-        let is_verified = || self.verified.get(name).is_some_and(|verified| *verified == given);
+        let owner = account
+            .filter(|(stored, _)| matches!(stored, Password::Argon2(_)))
+            .map(|(_, caller)| caller.clone());
+        let is_verified = || {
+            self.verified
+                .get(name)
+                .is_some_and(|verified| *verified == given)
+        };
         if is_verified() {
             return Ok(owner);
         }
-        let _place = self.hashing_queue.try_acquire().map_err(|_| Failure::Overloaded)?;
-        let turn = self.hashing_turn.clone().acquire_owned().await.map_err(Failure::internal)?;
+        let _place = self
+            .hashing_queue
+            .try_acquire()
+            .map_err(|_| Failure::Overloaded)?;
+        let turn = self
+            .hashing_turn
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Failure::internal)?;
         if is_verified() {
             return Ok(owner);
         }
         let (hash, password) = (hash.clone(), password.to_owned());
-        let verify = move || (Argon2::default().verify_password(password.as_bytes(), &*hash).is_ok(), turn);
-        let (matches, _turn) = tokio::task::spawn_blocking(verify).await.map_err(Failure::internal)?;
-        let Some(owner) = owner.filter(|_| matches) else { return Ok(None) };
+        let verify = move || {
+            (
+                Argon2::default()
+                    .verify_password(password.as_bytes(), &*hash)
+                    .is_ok(),
+                turn,
+            )
+        };
+        let (matches, _turn) = tokio::task::spawn_blocking(verify)
+            .await
+            .map_err(Failure::internal)?;
+        let Some(owner) = owner.filter(|_| matches) else {
+            return Ok(None);
+        };
         self.verified.insert(name.into(), given);
         Ok(Some(owner))
     }
@@ -118,7 +156,10 @@ impl CredentialReader<'_> {
             Ok(_) => "it is empty".into(),
             Err(unset) => format!("`{unset}` is not set"),
         };
-        let message = format!("`{}` cannot sign in with this {key}: {cause}", self.user.name.value);
+        let message = format!(
+            "`{}` cannot sign in with this {key}: {cause}",
+            self.user.name.value
+        );
         self.report
             .warning("unusable-credential", setting.span, message)
             .hint("set it, or try the map with `serve --dev`");

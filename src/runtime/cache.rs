@@ -52,7 +52,8 @@ impl Cache {
         let now = Instant::now();
         self.entries.retain(|_, kept| {
             let stays = kept.expires > now && self.size() <= CAPACITY / 2;
-            self.size.fetch_sub(if stays { 0 } else { kept.size() }, Relaxed);
+            self.size
+                .fetch_sub(if stays { 0 } else { kept.size() }, Relaxed);
             stays
         });
     }

@@ -49,26 +49,38 @@ impl Counters {
     pub fn repay(&self, charges: &[Charge]) {
         let mut counters = self.0.lock();
         for Charge { counter, .. } in charges {
-            counters.get_mut(counter).into_iter().for_each(|counter| counter.level -= 1.0);
+            counters
+                .get_mut(counter)
+                .into_iter()
+                .for_each(|counter| counter.level -= 1.0);
         }
     }
 
     pub fn release(&self, names: &[String]) {
         let mut counters = self.0.lock();
         for name in names {
-            counters.get_mut(name).into_iter().for_each(|counter| counter.running -= 1);
+            counters
+                .get_mut(name)
+                .into_iter()
+                .for_each(|counter| counter.running -= 1);
         }
     }
 
     pub fn prune(&self) {
         let now = Instant::now();
-        self.0.lock().retain(|_, counter| counter.running > 0 || counter.empty_at > now);
+        self.0
+            .lock()
+            .retain(|_, counter| counter.running > 0 || counter.empty_at > now);
     }
 }
 
 fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) -> Verdict {
     let mut wait = Duration::ZERO;
-    for Charge { counter: name, quota } in charges {
+    for Charge {
+        counter: name,
+        quota,
+    } in charges
+    {
         match (counters.get(name), quota.rate) {
             (None, _) if counters.len() >= MOST_COUNTERS && name.contains("address ") => {
                 return Verdict::TooManyRunning;
@@ -78,12 +90,19 @@ fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) 
             }
             (Some(counter), Some(rate)) => {
                 let excess = (counter.level_at(now, rate) + 1.0) / f64::from(rate.calls) - 1.0;
-                wait = wait.max(Duration::try_from_secs_f64(excess * rate.per.as_secs_f64()).unwrap_or_default());
+                wait = wait.max(
+                    Duration::try_from_secs_f64(excess * rate.per.as_secs_f64())
+                        .unwrap_or_default(),
+                );
             }
             _ => {}
         }
     }
-    if wait.is_zero() { Verdict::Admitted } else { Verdict::Wait(wait) }
+    if wait.is_zero() {
+        Verdict::Admitted
+    } else {
+        Verdict::Wait(wait)
+    }
 }
 
 impl Counter {

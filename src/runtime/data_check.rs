@@ -17,7 +17,9 @@ pub fn model(
     report: &mut Report,
 ) -> RecentModel {
     let model = RecentModel::default();
-    if let Err(failure) = BACKGROUND.block_on(Deadline::after(patience).bound(model.check(data, database, report))) {
+    if let Err(failure) =
+        BACKGROUND.block_on(Deadline::after(patience).bound(model.check(data, database, report)))
+    {
         unavailable(data, &failure, silence, report);
     }
     model
@@ -37,7 +39,10 @@ pub fn lint(data: &Data, database: &Database, patience: Duration, report: &mut R
 }
 
 fn unavailable(data: &Data, failure: &Failure, severity: Severity, report: &mut Report) {
-    let message = format!("`data` cannot be checked against its database: {}", failure.for_operator());
+    let message = format!(
+        "`data` cannot be checked against its database: {}",
+        failure.for_operator()
+    );
     report
         .add(severity, "source-unavailable", data.span, message)
         .hint("its tools answer 503 until it can be, and fits");

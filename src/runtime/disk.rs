@@ -33,7 +33,10 @@ type Stamp = (SystemTime, u64, file_id::FileId);
 impl Files for Disk {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
         let seen = self.files.entry(path.to_owned()).or_insert_with(|| {
-            let seen = Seen { stamp: stamp(path), contents: read(path).map_err(Arc::new) };
+            let seen = Seen {
+                stamp: stamp(path),
+                contents: read(path).map_err(Arc::new),
+            };
             self.last_look = Some(Instant::now());
             seen
         });
@@ -58,7 +61,10 @@ impl Disk {
 
     /// A cheaper look, which reads no file.
     pub fn may_have_changed(&self) -> bool {
-        self.files.iter().any(|(path, seen)| stamp(path) != seen.stamp) || self.listings_differ()
+        self.files
+            .iter()
+            .any(|(path, seen)| stamp(path) != seen.stamp)
+            || self.listings_differ()
     }
 
     /// When the compilation came to its last file.
@@ -72,38 +78,54 @@ impl Disk {
 
     /// Each pattern as a path whose last parts hold wildcards.
     pub fn patterns(&self) -> impl Iterator<Item = PathBuf> {
-        self.patterns.keys().map(|(folder, pattern)| folder.join(pattern))
+        self.patterns
+            .keys()
+            .map(|(folder, pattern)| folder.join(pattern))
     }
 
     fn listings_differ(&self) -> bool {
-        self.patterns
-            .iter()
-            .any(|((folder, pattern), matched)| matching(folder, pattern).ok().as_ref() != matched.as_ref().ok())
+        self.patterns.iter().any(|((folder, pattern), matched)| {
+            matching(folder, pattern).ok().as_ref() != matched.as_ref().ok()
+        })
     }
 }
 
 fn repeat<T: Clone>(outcome: &Outcome<T>) -> io::Result<T> {
-    outcome.clone().map_err(|error| io::Error::new(error.kind(), error))
+    outcome
+        .clone()
+        .map_err(|error| io::Error::new(error.kind(), error))
 }
 
 pub(super) fn read(path: &Path) -> io::Result<Bytes> {
     let mut contents = Vec::new();
-    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut contents)?;
+    File::open(path)?
+        .take(LARGEST_FILE + 1)
+        .read_to_end(&mut contents)?;
     if contents.len() as u64 > LARGEST_FILE {
-        return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20)));
+        return Err(io::Error::other(format!(
+            "it is larger than {} MiB",
+            LARGEST_FILE >> 20
+        )));
     }
     Ok(contents.into())
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let metadata = path.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len(), file_id::get_file_id(path).ok()?))
+    Some((
+        metadata.modified().ok()?,
+        metadata.len(),
+        file_id::get_file_id(path).ok()?,
+    ))
 }
 
 fn matching(folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
     // Editors keep their lock and swap files under names that start with a dot.
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
     let paths = glob::glob_with(&pattern.to_string_lossy(), options).map_err(io::Error::other)?;
     paths
         .filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir()))

@@ -22,7 +22,10 @@ pub struct Latest {
 
 impl Edits {
     pub fn accept(&self, before: &Arc<Plan>, after: &Arc<Plan>) {
-        *self.0.lock() = Latest { refusal: None, reload: Some((now(), before.clone(), after.clone())) };
+        *self.0.lock() = Latest {
+            refusal: None,
+            reload: Some((now(), before.clone(), after.clone())),
+        };
     }
 
     pub fn refuse(&self, report: &Report) {

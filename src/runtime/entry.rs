@@ -83,7 +83,8 @@ impl<'a> Entry<'a> {
 
     /// The first outcome stands: a tool that fails is still answered with HTTP 200.
     pub fn conclude(&mut self, outcome: &'static str) {
-        self.ending.get_or_insert_with(|| Ending::with_code(outcome));
+        self.ending
+            .get_or_insert_with(|| Ending::with_code(outcome));
     }
 
     pub fn end<T>(&mut self, result: &Result<T, Failure>) {
@@ -106,8 +107,14 @@ impl<'a> Entry<'a> {
 
     /// Stores its record as a success now, for an answer that must not be given without one.
     pub async fn store_success(&mut self) -> Result<(), Failure> {
-        let record = self.record().map(|record| Ending::OK.conclude(record, self.comment.clone()));
-        self.snapshot.state.store().conclude(record.as_slice(), &[]).await?;
+        let record = self
+            .record()
+            .map(|record| Ending::OK.conclude(record, self.comment.clone()));
+        self.snapshot
+            .state
+            .store()
+            .conclude(record.as_slice(), &[])
+            .await?;
         self.is_journalled = true;
         Ok(())
     }
@@ -115,13 +122,20 @@ impl<'a> Entry<'a> {
     /// Its record as it stands. Nothing if the journal is off.
     pub fn record(&self) -> Option<Record> {
         let route = self.route.filter(|_| self.snapshot.plan.journal.enabled)?;
-        let event =
-            self.tool.as_deref().or(route.publication.as_ref().map(|tool| tool.code.as_str())).unwrap_or(&route.key);
+        let event = self
+            .tool
+            .as_deref()
+            .or(route.publication.as_ref().map(|tool| tool.code.as_str()))
+            .unwrap_or(&route.key);
         Some(Record {
             seq: 0,
             id: self.id.clone(),
             time: self.time,
-            caller: self.caller.as_ref().and_then(|caller| caller.name.as_deref()).map(shortened),
+            caller: self
+                .caller
+                .as_ref()
+                .and_then(|caller| caller.name.as_deref())
+                .map(shortened),
             address: self.address.map(|address| address.to_string()),
             event: shortened(event),
             route: route.key.clone(),
@@ -139,7 +153,8 @@ impl<'a> Entry<'a> {
 
     /// Handshakes, lists and health checks would drown the records that matter.
     fn is_routine(&self) -> bool {
-        self.ending.is_some_and(|ending| ending.code == OK) && self.route.is_some_and(Route::is_routine)
+        self.ending.is_some_and(|ending| ending.code == OK)
+            && self.route.is_some_and(Route::is_routine)
     }
 }
 
@@ -153,35 +168,69 @@ impl Drop for Entry<'_> {
         let ending = self.ending.unwrap_or(Ending::ABANDONED);
         let fields = [
             ("id", Some(self.id.as_str())),
-            ("caller", Some(self.caller.as_ref().and_then(|caller| caller.name.as_deref()).unwrap_or("-"))),
-            ("route", Some(self.route.filter(|_| self.request.is_empty()).map_or(&self.request, |route| &route.key))),
+            (
+                "caller",
+                Some(
+                    self.caller
+                        .as_ref()
+                        .and_then(|caller| caller.name.as_deref())
+                        .unwrap_or("-"),
+                ),
+            ),
+            (
+                "route",
+                Some(
+                    self.route
+                        .filter(|_| self.request.is_empty())
+                        .map_or(&self.request, |route| &route.key),
+                ),
+            ),
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),
             ("outcome", Some(ending.code)),
             ("cause", self.cause.as_deref()),
         ];
         state.log.request(&fields, took);
-        state.metrics.count(self.route.map_or("", |route| &route.key), ending.code, took);
+        state
+            .metrics
+            .count(self.route.map_or("", |route| &route.key), ending.code, took);
         if !self.is_journalled
             && !self.is_routine()
             && let Some(record) = self.record()
         {
-            state.journal.push(ending.conclude(record, self.comment.take()));
+            state
+                .journal
+                .push(ending.conclude(record, self.comment.take()));
         }
     }
 }
 
 impl Ending {
-    pub const OK: Self = Self { code: OK, level: "info" };
-    pub const ABANDONED: Self = Self { code: ABANDONED, level: "error" };
-    const UNKNOWN: Self = Self { code: UNKNOWN, level: "error" };
+    pub const OK: Self = Self {
+        code: OK,
+        level: "info",
+    };
+    pub const ABANDONED: Self = Self {
+        code: ABANDONED,
+        level: "error",
+    };
+    const UNKNOWN: Self = Self {
+        code: UNKNOWN,
+        level: "error",
+    };
 
     pub fn of(failure: &Failure) -> Self {
         match failure {
             // A question to a person is no refusal.
-            Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self { code: failure.code(), ..Self::OK },
+            Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self {
+                code: failure.code(),
+                ..Self::OK
+            },
             // Nor is a write that may have been made, whatever its caller was answered.
-            Failure::AfterWrite { .. } => Self { code: failure.code(), level: "error" },
+            Failure::AfterWrite { .. } => Self {
+                code: failure.code(),
+                level: "error",
+            },
             _ => Self::with_code(failure.code()),
         }
     }
@@ -230,5 +279,9 @@ fn masked(route: &Route, args: &Args) -> String {
     json.push(b'}');
     let json = String::from_utf8(json).unwrap_or_default();
     // The console shows a new token beside its forms, so one may be pasted into any of them.
-    if matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_))) { without_tokens(&json) } else { json }
+    if matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_))) {
+        without_tokens(&json)
+    } else {
+        json
+    }
 }

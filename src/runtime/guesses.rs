@@ -33,26 +33,44 @@ pub struct Guess<'a> {
 
 impl Guesses {
     /// Once the guesses are spent even the right password is refused, or guessing could go on.
-    pub fn begin(&self, name: &str, password: &str, address: Option<IpAddr>) -> Result<Guess<'_>, Failure> {
+    pub fn begin(
+        &self,
+        name: &str,
+        password: &str,
+        address: Option<IpAddr>,
+    ) -> Result<Guess<'_>, Failure> {
         let from = identity(None, address);
         let id = digest(format!("{from}\n{name}:{password}"));
-        let charges =
-            [(hex::encode(&digest(name)[..8]), FOR_ONE_NAME), (String::new(), FOR_ALL_NAMES)].map(|(name, calls)| {
-                Charge {
-                    counter: format!("{name} {from}"),
-                    quota: Quota { rate: Some(Rate { calls, per: Duration::from_secs(60) }), concurrent: None },
-                }
-            });
+        let charges = [
+            (hex::encode(&digest(name)[..8]), FOR_ONE_NAME),
+            (String::new(), FOR_ALL_NAMES),
+        ]
+        .map(|(name, calls)| Charge {
+            counter: format!("{name} {from}"),
+            quota: Quota {
+                rate: Some(Rate {
+                    calls,
+                    per: Duration::from_secs(60),
+                }),
+                concurrent: None,
+            },
+        });
         let mut open = self.open.lock();
         if open.contains(&id) {
-            return Ok(Guess { guesses: self, paid: None });
+            return Ok(Guess {
+                guesses: self,
+                paid: None,
+            });
         }
         match self.counters.charge(&charges) {
             Verdict::Admitted => open.insert(id),
             Verdict::Wait(wait) => return Err(Failure::TooManyWrongPasswords { wait }),
             Verdict::TooManyRunning => return Err(Failure::Overloaded),
         };
-        Ok(Guess { guesses: self, paid: Some((id, charges)) })
+        Ok(Guess {
+            guesses: self,
+            paid: Some((id, charges)),
+        })
     }
 
     pub fn prune(&self) {

@@ -39,8 +39,13 @@ pub fn files(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Re
 /// For `lint --connect`, where every objection is an error. It creates no file but in a temporary folder.
 pub fn connect(plan: &Plan, report: &mut Report) {
     for (index, source) in plan.databases.iter().enumerate() {
-        let mut binding = Binding { name: &source.name, report };
-        let Some(mut address) = binding.expanded(&source.address, source.address.expand_url(variable)) else {
+        let mut binding = Binding {
+            name: &source.name,
+            report,
+        };
+        let Some(mut address) =
+            binding.expanded(&source.address, source.address.expand_url(variable))
+        else {
             continue;
         };
         let scratch = match rehearse_init(source, &address) {
@@ -53,8 +58,11 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         if let Some(scratch) = &scratch {
             address = scratch.path().join(SCRATCH_FILE).to_string_lossy().into();
         }
-        let database = backends::Database::new(&source.name, source.engine, &address, &source.folder);
-        let Some(database) = binding.usable(source.address.span, database) else { continue };
+        let database =
+            backends::Database::new(&source.name, source.engine, &address, &source.folder);
+        let Some(database) = binding.usable(source.address.span, database) else {
+            continue;
+        };
         if inspect(plan, index, &database, Severity::Error, report)
             && let Some(data) = plan.data.as_ref().filter(|data| data.database == index)
         {
@@ -65,10 +73,18 @@ pub fn connect(plan: &Plan, report: &mut Report) {
 }
 
 /// False if the database cannot be asked.
-fn inspect(plan: &Plan, index: usize, database: &backends::Database, severity: Severity, report: &mut Report) -> bool {
+fn inspect(
+    plan: &Plan,
+    index: usize,
+    database: &backends::Database,
+    severity: Severity,
+    report: &mut Report,
+) -> bool {
     let source = &plan.databases[index];
     let asked = check(plan, index, database, severity, report);
-    asked.inspect_err(|cause| unavailable(source, cause, severity, report)).is_ok()
+    asked
+        .inspect_err(|cause| unavailable(source, cause, severity, report))
+        .is_ok()
 }
 
 fn unavailable(source: &Database, cause: &str, severity: Severity, report: &mut Report) {
@@ -84,7 +100,13 @@ fn unavailable(source: &Database, cause: &str, severity: Severity, report: &mut 
 
 /// The folder of what `init` would make of a missing file. The script can reach no other database.
 fn rehearse_init(source: &Database, address: &str) -> Result<Option<TempDir>, String> {
-    let Some(script) = source.init.as_ref().filter(|_| !source.folder.join(address).exists()) else { return Ok(None) };
+    let Some(script) = source
+        .init
+        .as_ref()
+        .filter(|_| !source.folder.join(address).exists())
+    else {
+        return Ok(None);
+    };
     let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
     sqlite::run_script(&scratch.path().join(SCRATCH_FILE), script)
         .map_err(|cause| format!("`init` failed: {cause}"))?;
@@ -92,8 +114,11 @@ fn rehearse_init(source: &Database, address: &str) -> Result<Option<TempDir>, St
 }
 
 fn create(source: &Database, database: &backends::Database) -> Result<(), String> {
-    let (Some(script), backends::Database::Sqlite(file)) = (&source.init, database) else { return Ok(()) };
-    file.create(script, sqlite::Readers::Usual).map_err(|cause| format!("`init` failed: {cause}"))
+    let (Some(script), backends::Database::Sqlite(file)) = (&source.init, database) else {
+        return Ok(());
+    };
+    file.create(script, sqlite::Readers::Usual)
+        .map_err(|cause| format!("`init` failed: {cause}"))
 }
 
 fn check(
@@ -116,7 +141,12 @@ fn check(
             if let Some(objection) = objection {
                 let span = culprit(&objection, statement.span, report).unwrap_or(statement.span);
                 report
-                    .add(severity, "sql-rejected", span, format!("the database rejects this statement: {objection}"))
+                    .add(
+                        severity,
+                        "sql-rejected",
+                        span,
+                        format!("the database rejects this statement: {objection}"),
+                    )
                     .hint("the route answers 500 until the statement and the database agree");
             }
             // Those after it may use what it makes.
@@ -132,8 +162,14 @@ fn check(
 fn culprit(objection: &str, statement: Span, report: &Report) -> Option<Span> {
     let named = match objection.split(['"', '\'']).nth(1) {
         Some(quoted) => quoted.split(' ').next()?,
-        None => objection.trim_end_matches(" does not exist").split('(').next()?.rsplit(' ').next()?,
+        None => objection
+            .trim_end_matches(" does not exist")
+            .split('(')
+            .next()?
+            .rsplit(' ')
+            .next()?,
     };
     let file = report.file(statement.file);
-    file.find_word(statement, named).or_else(|| file.find_word(statement, named.rsplit('.').next()?))
+    file.find_word(statement, named)
+        .or_else(|| file.find_word(statement, named.rsplit('.').next()?))
 }

@@ -79,9 +79,16 @@ impl Backlog {
     /// Leaves what has not been stored.
     async fn store(&mut self, store: &Store) -> Result<(), Failure> {
         while !self.outcomes.is_empty() || !self.keys.is_empty() {
-            let [outcomes, keys] = [self.outcomes.len(), self.keys.len()].map(|all| all.min(LARGEST_BATCH));
-            store.conclude(&self.outcomes[..outcomes], &self.keys[..keys]).await?;
-            self.size -= self.outcomes.drain(..outcomes).map(|record| record.size()).sum::<usize>();
+            let [outcomes, keys] =
+                [self.outcomes.len(), self.keys.len()].map(|all| all.min(LARGEST_BATCH));
+            store
+                .conclude(&self.outcomes[..outcomes], &self.keys[..keys])
+                .await?;
+            self.size -= self
+                .outcomes
+                .drain(..outcomes)
+                .map(|record| record.size())
+                .sum::<usize>();
             self.size -= self.keys.drain(..keys).map(|key| key.size()).sum::<usize>();
         }
         while let Some(batch) = self.batches.pop_front().map(Arc::new) {
@@ -97,7 +104,13 @@ impl Backlog {
     /// What is lent still counts towards the size.
     fn lend(&mut self) -> Self {
         let size = self.size;
-        std::mem::replace(self, Self { size, ..Self::default() })
+        std::mem::replace(
+            self,
+            Self {
+                size,
+                ..Self::default()
+            },
+        )
     }
 
     /// `left` is what remains of `lent` bytes.

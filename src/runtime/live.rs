@@ -15,7 +15,10 @@ pub struct Live {
 
 impl Live {
     pub fn new(snapshot: Snapshot) -> Arc<Self> {
-        Arc::new(Self { current: ArcSwap::from_pointee(snapshot), is_stopping: watch::Sender::new(false) })
+        Arc::new(Self {
+            current: ArcSwap::from_pointee(snapshot),
+            is_stopping: watch::Sender::new(false),
+        })
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

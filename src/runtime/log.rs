@@ -37,14 +37,20 @@ struct Backlog {
 
 impl Log {
     pub fn start(is_json: bool) -> Arc<Self> {
-        let log = Arc::new(Self { is_json, ..Self::default() });
+        let log = Arc::new(Self {
+            is_json,
+            ..Self::default()
+        });
         let writer = log.clone();
         std::thread::spawn(move || writer.write_forever());
         log
     }
 
     pub fn silent() -> Arc<Self> {
-        Arc::new(Self { is_silent: true, ..Self::default() })
+        Arc::new(Self {
+            is_silent: true,
+            ..Self::default()
+        })
     }
 
     pub fn notice(&self, message: &str) {
@@ -57,16 +63,19 @@ impl Log {
 
     pub fn diagnostics(&self, report: &Report) {
         match self.is_json {
-            true => report.to_json().into_iter().for_each(|found| self.write(&json_line(found))),
+            true => report
+                .to_json()
+                .into_iter()
+                .for_each(|found| self.write(&json_line(found))),
             false => self.write(&report.to_text(&io::stderr())),
         }
     }
 
     /// A request's line. Fields without a value are left out.
     pub(super) fn request(&self, fields: &[(&str, Option<&str>)], took: Duration) {
-        let fields = fields
-            .iter()
-            .filter_map(|(name, value)| value.map(|value| (*name, &value[..value.floor_char_boundary(LONGEST_FIELD)])));
+        let fields = fields.iter().filter_map(|(name, value)| {
+            value.map(|value| (*name, &value[..value.floor_char_boundary(LONGEST_FIELD)]))
+        });
         let micros = took.as_micros();
         if self.is_json {
             let mut line: Value = fields.collect();
@@ -104,18 +113,22 @@ impl Log {
     /// Waits, for a second at most, until all is written.
     pub fn flush(&self) {
         let is_pending = |backlog: &mut Backlog| backlog.being_written || !backlog.text.is_empty();
-        self.drained.wait_while_for(&mut self.backlog.lock(), is_pending, Duration::from_secs(1));
+        self.drained
+            .wait_while_for(&mut self.backlog.lock(), is_pending, Duration::from_secs(1));
     }
 
     fn write_forever(&self) {
         let mut batch = String::new();
         let mut backlog = self.backlog.lock();
         loop {
-            self.filled.wait_while(&mut backlog, |backlog| backlog.text.is_empty());
+            self.filled
+                .wait_while(&mut backlog, |backlog| backlog.text.is_empty());
             MutexGuard::unlocked(&mut backlog, || std::thread::sleep(BATCH_DELAY));
             std::mem::swap(&mut batch, &mut backlog.text);
             if let dropped @ 1.. = std::mem::take(&mut backlog.dropped) {
-                batch += &self.notice_line(&format!("dropped {dropped} lines: standard error is read too slowly"));
+                batch += &self.notice_line(&format!(
+                    "dropped {dropped} lines: standard error is read too slowly"
+                ));
             }
             backlog.being_written = true;
             // With standard error closed there is nowhere left to complain.
@@ -134,7 +147,8 @@ fn json_line(mut fields: Value) -> String {
 
 /// Quotes whatever could pass for another field or line.
 pub fn push_value(line: &mut String, value: &str) {
-    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | '@' | '{' | '}');
+    let is_plain =
+        |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | '@' | '{' | '}');
     if !value.is_empty() && value.chars().all(is_plain) {
         line.push_str(value);
     } else if value.chars().all(|c| c == ' ' || is_plain(c)) {

@@ -10,7 +10,19 @@ use super::Snapshot;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// In seconds.
-const BOUNDS: [f64; 11] = [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, f64::INFINITY];
+const BOUNDS: [f64; 11] = [
+    0.0005,
+    0.001,
+    0.005,
+    0.01,
+    0.05,
+    0.1,
+    0.5,
+    1.0,
+    5.0,
+    30.0,
+    f64::INFINITY,
+];
 
 #[derive(Default)]
 pub struct Metrics {
@@ -32,36 +44,66 @@ struct Calls {
 
 impl Metrics {
     pub fn count(&self, route: &str, outcome: &'static str, took: Duration) {
-        let mut calls = self.routes.get_mut(route).unwrap_or_else(|| self.routes.entry(route.into()).or_default());
-        match calls.outcomes.iter_mut().find(|(known, _)| *known == outcome) {
+        let mut calls = self
+            .routes
+            .get_mut(route)
+            .unwrap_or_else(|| self.routes.entry(route.into()).or_default());
+        match calls
+            .outcomes
+            .iter_mut()
+            .find(|(known, _)| *known == outcome)
+        {
             Some((_, count)) => *count += 1,
             None => calls.outcomes.push((outcome, 1)),
         }
         let seconds = took.as_secs_f64();
         calls.seconds += seconds;
-        calls.within.iter_mut().zip(BOUNDS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+        calls
+            .within
+            .iter_mut()
+            .zip(BOUNDS)
+            .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
     }
 }
 
 pub fn exposition(snapshot: &Snapshot) -> String {
     let (state, mut page) = (&snapshot.state, Page::default());
-    let mut routes: Vec<_> = state.metrics.routes.iter().map(|calls| (calls.key().clone(), calls.clone())).collect();
+    let mut routes: Vec<_> = state
+        .metrics
+        .routes
+        .iter()
+        .map(|calls| (calls.key().clone(), calls.clone()))
+        .collect();
     routes.sort_by(|(one, _), (other, _)| one.cmp(other));
 
     page.family("calls_total", "counter", "Requests, by route and outcome");
     for (route, calls) in &routes {
-        calls
-            .outcomes
-            .iter()
-            .for_each(|(outcome, count)| page.sample("", &[("route", route), ("outcome", outcome)], count));
+        calls.outcomes.iter().for_each(|(outcome, count)| {
+            page.sample("", &[("route", route), ("outcome", outcome)], count)
+        });
     }
-    page.family("call_duration_seconds", "histogram", "How long requests took");
+    page.family(
+        "call_duration_seconds",
+        "histogram",
+        "How long requests took",
+    );
     for (route, calls) in &routes {
         for (bound, count) in BOUNDS.iter().zip(calls.within) {
-            page.sample("_bucket", &[("route", route), ("le", &bound.to_string().replace("inf", "+Inf"))], count);
+            page.sample(
+                "_bucket",
+                &[
+                    ("route", route),
+                    ("le", &bound.to_string().replace("inf", "+Inf")),
+                ],
+                count,
+            );
         }
         page.sample("_sum", &[("route", route)], calls.seconds);
-        page.sample("_count", &[("route", route)], calls.within[BOUNDS.len() - 1]);
+        page.sample(
+            "_count",
+            &[("route", route)],
+            calls.within[BOUNDS.len() - 1],
+        );
     }
     page.family("pool_connections", "gauge", "Connections to each database");
     for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
@@ -70,14 +112,47 @@ pub fn exposition(snapshot: &Snapshot) -> String {
         page.sample("", &[("source", &source.name), ("state", "idle")], idle);
     }
     page.family("reloads_total", "counter", "Edits of the map, by outcome");
-    page.sample("", &[("outcome", "accepted")], state.metrics.reloads.load(Relaxed));
-    page.sample("", &[("outcome", "refused")], state.metrics.refused_reloads.load(Relaxed));
+    page.sample(
+        "",
+        &[("outcome", "accepted")],
+        state.metrics.reloads.load(Relaxed),
+    );
+    page.sample(
+        "",
+        &[("outcome", "refused")],
+        state.metrics.refused_reloads.load(Relaxed),
+    );
     let single = [
-        ("last_reload_successful", "gauge", "0 while the map on disk is refused", u64::from(!snapshot.is_stale())),
-        ("questions_total", "counter", "Calls that asked a person", state.metrics.questions.load(Relaxed)),
-        ("cache_hits_total", "counter", "Answers from the cache", state.metrics.cache_hits.load(Relaxed)),
-        ("cache_bytes", "gauge", "The size of the cache", snapshot.cache.size() as u64),
-        ("journal_waiting", "gauge", "Records not yet stored", state.journal.waiting() as u64),
+        (
+            "last_reload_successful",
+            "gauge",
+            "0 while the map on disk is refused",
+            u64::from(!snapshot.is_stale()),
+        ),
+        (
+            "questions_total",
+            "counter",
+            "Calls that asked a person",
+            state.metrics.questions.load(Relaxed),
+        ),
+        (
+            "cache_hits_total",
+            "counter",
+            "Answers from the cache",
+            state.metrics.cache_hits.load(Relaxed),
+        ),
+        (
+            "cache_bytes",
+            "gauge",
+            "The size of the cache",
+            snapshot.cache.size() as u64,
+        ),
+        (
+            "journal_waiting",
+            "gauge",
+            "Records not yet stored",
+            state.journal.waiting() as u64,
+        ),
         (
             "journal_dropped_total",
             "counter",
@@ -101,13 +176,28 @@ struct Page {
 impl Page {
     fn family(&mut self, name: &str, kind: &str, help: &str) {
         self.family = format!("routegate_{name}");
-        let _ = writeln!(self.text, "# HELP {0} {help}\n# TYPE {0} {kind}", self.family);
+        let _ = writeln!(
+            self.text,
+            "# HELP {0} {help}\n# TYPE {0} {kind}",
+            self.family
+        );
     }
 
     fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
-        let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        let labels: Vec<_> = labels.iter().map(|(name, text)| format!("{name}=\"{}\"", escaped(text))).collect();
-        let labels = if labels.is_empty() { String::new() } else { format!("{{{}}}", labels.join(",")) };
+        let escaped = |text: &str| {
+            text.replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', "\\n")
+        };
+        let labels: Vec<_> = labels
+            .iter()
+            .map(|(name, text)| format!("{name}=\"{}\"", escaped(text)))
+            .collect();
+        let labels = if labels.is_empty() {
+            String::new()
+        } else {
+            format!("{{{}}}", labels.join(","))
+        };
         let _ = writeln!(self.text, "{}{suffix}{labels} {value}", self.family);
     }
 }

@@ -45,8 +45,16 @@ impl Queue {
         at_once: usize,
         deadline: Deadline,
     ) -> Result<Place<'a>, Failure> {
-        let turns = self.0.lock().admit(caller, at_once).ok_or(Failure::Overloaded)?;
-        let mut place = Place { queue: self, caller, _turn: turns.clone().try_acquire_owned().ok() };
+        let turns = self
+            .0
+            .lock()
+            .admit(caller, at_once)
+            .ok_or(Failure::Overloaded)?;
+        let mut place = Place {
+            queue: self,
+            caller,
+            _turn: turns.clone().try_acquire_owned().ok(),
+        };
         if place._turn.is_none() {
             let turn = async { turns.acquire_owned().await.map_err(Failure::internal) };
             place._turn = Some(Box::pin(deadline.bound(turn)).await?);
@@ -68,9 +76,11 @@ impl Calls {
         }
         let lane = match known {
             Some(index) => &mut self.lanes[index],
-            None => {
-                self.lanes.push_mut(Lane { caller: caller.into(), count: 0, turns: Semaphore::new(at_once).into() })
-            }
+            None => self.lanes.push_mut(Lane {
+                caller: caller.into(),
+                count: 0,
+                turns: Semaphore::new(at_once).into(),
+            }),
         };
         (self.count, lane.count) = (self.count + 1, own + 1);
         Some(lane.turns.clone())

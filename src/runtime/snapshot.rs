@@ -51,15 +51,25 @@ impl Snapshot {
         let accounts = Accounts::bind(&plan, state, report);
         let databases = sources::databases(&plan, state, report);
         let services = sources::services(&plan, report);
-        let issuer = plan.jwt.as_ref().and_then(|jwt| Issuer::bind(jwt, state, report));
+        let issuer = plan
+            .jwt
+            .as_ref()
+            .and_then(|jwt| Issuer::bind(jwt, state, report));
         check_license(&plan.gate, Timestamp::now(), report);
         state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {
             return None;
         }
         inspect::create_files(&plan, &databases, report);
-        let check =
-            |data: &Data| data_check::model(data, &databases[data.database], PATIENCE, Severity::Warning, report);
+        let check = |data: &Data| {
+            data_check::model(
+                data,
+                &databases[data.database],
+                PATIENCE,
+                Severity::Warning,
+                report,
+            )
+        };
         let data_model = plan.data.as_ref().map(check).unwrap_or_default();
         if report.has_errors() {
             return None;
@@ -69,7 +79,11 @@ impl Snapshot {
             accounts,
             issuer,
             cache: Cache::default(),
-            traffic: plan.routes.iter().map(|route| plan.source_of(route).map(|name| state.traffic(name))).collect(),
+            traffic: plan
+                .routes
+                .iter()
+                .map(|route| plan.source_of(route).map(|name| state.traffic(name)))
+                .collect(),
             databases,
             services,
             data_model,
@@ -90,11 +104,14 @@ impl Snapshot {
     }
 
     pub fn gate(&self) -> GateState {
-        self.plan.gate.state(Timestamp::now(), self.license_file_present.load(Relaxed))
+        self.plan
+            .gate
+            .state(Timestamp::now(), self.license_file_present.load(Relaxed))
     }
 
     pub fn look_for_license_file(&self) {
-        self.license_file_present.store(has_license_file(&self.plan), Relaxed);
+        self.license_file_present
+            .store(has_license_file(&self.plan), Relaxed);
     }
 
     /// Whether the map on disk has been refused since this one was loaded.
@@ -108,16 +125,23 @@ impl Snapshot {
 
     /// What these rights may call, within the toolset.
     pub fn catalogue(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Catalogue> {
-        let (plan, known) = (&self.plan, &self.catalogues[toolset.map_or(0, |index| index + 1)]);
+        let (plan, known) = (
+            &self.plan,
+            &self.catalogues[toolset.map_or(0, |index| index + 1)],
+        );
         if let Some(catalogue) = known.get(rights) {
             return catalogue.clone();
         }
-        let catalogue = plan.catalogue(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
+        let catalogue =
+            plan.catalogue(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
         // The claims of JWTs can make any number of sets of rights.
         if known.len() >= MOST_CATALOGUES {
             known.clear();
         }
-        known.entry(rights.clone()).or_insert(catalogue.into()).clone()
+        known
+            .entry(rights.clone())
+            .or_insert(catalogue.into())
+            .clone()
     }
 
     pub fn tool_index(&self) -> &ToolIndex {
@@ -131,6 +155,9 @@ pub fn gate_now(plan: &Plan) -> GateState {
 }
 
 pub fn has_license_file(plan: &Plan) -> bool {
-    let contents = plan.gate.license_file().and_then(|path| super::disk::read(path).ok());
+    let contents = plan
+        .gate
+        .license_file()
+        .and_then(|path| super::disk::read(path).ok());
     contents.is_some_and(|bytes| !encoding_rs::UTF_8.decode(&bytes).0.trim().is_empty())
 }

@@ -11,7 +11,10 @@ use crate::plan::{self, Plan, Setting};
 
 pub fn databases(plan: &Plan, state: &State, report: &mut Report) -> Vec<Arc<Database>> {
     let bind = |source: &plan::Database| {
-        let mut binding = Binding { name: &source.name, report };
+        let mut binding = Binding {
+            name: &source.name,
+            report,
+        };
         let address = binding.expanded(&source.address, source.address.expand_url(variable))?;
         binding.usable(source.address.span, state.database(source, &address))
     };
@@ -20,11 +23,16 @@ pub fn databases(plan: &Plan, state: &State, report: &mut Report) -> Vec<Arc<Dat
 
 pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
     let bind = |source: &plan::Service| {
-        let mut binding = Binding { name: &source.name, report };
+        let mut binding = Binding {
+            name: &source.name,
+            report,
+        };
         let url = binding.expanded(&source.url, source.url.expand_url(variable));
         let (mut headers, mut secrets) = (Vec::new(), Vec::new());
         for (name, setting) in &source.headers {
-            let Some(value) = binding.expanded(setting, setting.expand(variable)) else { continue };
+            let Some(value) = binding.expanded(setting, setting.expand(variable)) else {
+                continue;
+            };
             let variables = setting.values(variable);
             // `Bearer ${KEY:-}` with no key is no credential, and sending it would fail where none is needed.
             if variables.is_empty() || variables.iter().any(|value| !value.is_empty()) {
@@ -33,10 +41,17 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
             secrets.extend(variables.iter().map(|value| value.trim().to_owned()));
         }
         // A variable after the host is often a key, whatever it is called.
-        let tail = url.as_ref().and_then(|url| Some(url.splitn(4, ['/', '?']).nth(3)?.to_owned())).unwrap_or_default();
-        let is_in_tail = |value: &String| tail.contains(value) || tail.contains(&*url_encoded(value));
+        let tail = url
+            .as_ref()
+            .and_then(|url| Some(url.splitn(4, ['/', '?']).nth(3)?.to_owned()))
+            .unwrap_or_default();
+        let is_in_tail =
+            |value: &String| tail.contains(value) || tail.contains(&*url_encoded(value));
         secrets.extend(source.url.values(variable).into_iter().filter(is_in_tail));
-        binding.usable(source.url.span, Service::new(&source.name, &url?, &headers, secrets))
+        binding.usable(
+            source.url.span,
+            Service::new(&source.name, &url?, &headers, secrets),
+        )
     };
     plan.services.iter().filter_map(bind).collect()
 }
@@ -47,9 +62,16 @@ pub(super) struct Binding<'a> {
 }
 
 impl Binding<'_> {
-    pub fn expanded(&mut self, setting: &Spanned<Setting>, expansion: Result<String, &str>) -> Option<String> {
+    pub fn expanded(
+        &mut self,
+        setting: &Spanned<Setting>,
+        expansion: Result<String, &str>,
+    ) -> Option<String> {
         let report = |unset| {
-            let message = format!("the source `{}` needs `{unset}`, which is not set", self.name);
+            let message = format!(
+                "the source `{}` needs `{unset}`, which is not set",
+                self.name
+            );
             self.report
                 .error("unset-variable", setting.span, message)
                 .hint(format!("set it, or give a default: ${{{unset}:-value}}"));
@@ -60,9 +82,9 @@ impl Binding<'_> {
     pub fn usable<T>(&mut self, span: Span, made: Result<T, String>) -> Option<T> {
         let report = |problem| {
             let message = format!("the source `{}` cannot be used: {problem}", self.name);
-            self.report
-                .error("invalid-source", span, message)
-                .hint("check the value and its variables; in a URL, percent-encode a password's signs");
+            self.report.error("invalid-source", span, message).hint(
+                "check the value and its variables; in a URL, percent-encode a password's signs",
+            );
         };
         made.map_err(report).ok()
     }

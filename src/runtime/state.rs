@@ -94,7 +94,10 @@ impl State {
     }
 
     /// Runs `work` to its end, even if its caller leaves or the process is asked to stop.
-    pub fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+    pub fn detach<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
         let held = self.unfinished.clone();
         BACKGROUND.spawn(async move { (work.await, drop(held)).0 })
     }
@@ -102,7 +105,9 @@ impl State {
     /// So that a reader of the journal finds the calls that have just ended.
     pub async fn flush_journal(self: &Arc<Self>) -> Result<(), Failure> {
         let state = self.clone();
-        self.detach(async move { state.journal.flush(state.store()).await }).await.map_err(Failure::internal)?
+        self.detach(async move { state.journal.flush(state.store()).await })
+            .await
+            .map_err(Failure::internal)?
     }
 
     /// Before the process ends.
@@ -118,13 +123,21 @@ impl State {
                 failure.for_operator()
             ));
         }
-        self.databases.lock().values().filter_map(Weak::upgrade).for_each(|database| database.close());
+        self.databases
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .for_each(|database| database.close());
         self.store().close();
         self.log.flush();
     }
 
     pub(super) fn next_request_id(&self) -> String {
-        format!("{}-{:x}", self.process_id, self.requests.fetch_add(1, Relaxed))
+        format!(
+            "{}-{:x}",
+            self.process_id,
+            self.requests.fetch_add(1, Relaxed)
+        )
     }
 
     pub fn traffic(&self, source: &str) -> Arc<Traffic> {
@@ -133,17 +146,30 @@ impl State {
 
     pub(super) fn keys(&self, location: Location) -> Arc<Keys> {
         let mut known = self.issuer_keys.lock();
-        let keys =
-            known.upgrade().filter(|keys| keys.location == location).unwrap_or_else(|| Arc::new(Keys::new(location)));
+        let keys = known
+            .upgrade()
+            .filter(|keys| keys.location == location)
+            .unwrap_or_else(|| Arc::new(Keys::new(location)));
         *known = Arc::downgrade(&keys);
         keys
     }
 
-    pub(super) fn database(&self, source: &plan::Database, address: &str) -> Result<Arc<Database>, String> {
-        let plan::Database { name, engine, folder, .. } = source;
+    pub(super) fn database(
+        &self,
+        source: &plan::Database,
+        address: &str,
+    ) -> Result<Arc<Database>, String> {
+        let plan::Database {
+            name,
+            engine,
+            folder,
+            ..
+        } = source;
         let mut databases = self.databases.lock();
         databases.retain(|_, database| database.strong_count() > 0);
-        let known = databases.entry((name.clone(), *engine, folder.clone(), address.into())).or_default();
+        let known = databases
+            .entry((name.clone(), *engine, folder.clone(), address.into()))
+            .or_default();
         if let Some(database) = known.upgrade() {
             return Ok(database);
         }

@@ -36,9 +36,13 @@ impl StoredTokens {
         let (arrived, wanted) = (Instant::now(), hex::encode(digest(token)));
         // A token that is not in the copy may have been made since.
         let look = || {
-            let copy = self.copy.load_full().filter(|copy| copy.asked + FRESH > arrived)?;
+            let copy = self
+                .copy
+                .load_full()
+                .filter(|copy| copy.asked + FRESH > arrived)?;
             let found = copy.by_digest.get(&wanted).cloned();
-            (found.is_some() || copy.asked >= arrived).then_some(found.filter(|token| !token.has_expired()))
+            (found.is_some() || copy.asked >= arrived)
+                .then_some(found.filter(|token| !token.has_expired()))
         };
         if let Some(found) = look() {
             return Ok(found);
@@ -51,10 +55,16 @@ impl StoredTokens {
             return Err(Store::unavailable(cause));
         }
         let asked = Instant::now();
-        let tokens =
-            store.tokens().await.inspect_err(|failure| *outage = Some((Instant::now(), failure.for_operator())))?;
-        let by_digest = tokens.into_iter().map(|token| (token.digest.clone(), Arc::new(token))).collect();
-        self.copy.store(Some(Arc::new(Listing { asked, by_digest })));
+        let tokens = store
+            .tokens()
+            .await
+            .inspect_err(|failure| *outage = Some((Instant::now(), failure.for_operator())))?;
+        let by_digest = tokens
+            .into_iter()
+            .map(|token| (token.digest.clone(), Arc::new(token)))
+            .collect();
+        self.copy
+            .store(Some(Arc::new(Listing { asked, by_digest })));
         Ok(look().flatten())
     }
 }

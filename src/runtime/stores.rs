@@ -27,10 +27,17 @@ pub struct Stores {
 impl Stores {
     /// An address that is empty counts as not given.
     pub fn bind(settings: &StateSettings, place: StatePlace, report: &mut Report) -> Option<Self> {
-        let mut binding = Binding { name: "state", report };
+        let mut binding = Binding {
+            name: "state",
+            report,
+        };
         let addresses = addresses(settings, &mut binding)?;
-        let span =
-            |setting: &Option<Spanned<Setting>>| setting.as_ref().map(|setting| setting.span).unwrap_or_default();
+        let span = |setting: &Option<Spanned<Setting>>| {
+            setting
+                .as_ref()
+                .map(|setting| setting.span)
+                .unwrap_or_default()
+        };
         let (store, warning) = match (&addresses[0], place) {
             (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
             (None, StatePlace::Folder(folder)) => (Store::in_folder(folder), None),
@@ -40,16 +47,35 @@ impl Stores {
             }
         };
         let store = binding.usable(span(&settings.postgres), store)?;
-        let redis = binding.usable(span(&settings.redis), addresses[1].as_deref().map(Redis::new).transpose())?;
-        Some(Self { store, redis, warning, addresses })
+        let redis = binding.usable(
+            span(&settings.redis),
+            addresses[1].as_deref().map(Redis::new).transpose(),
+        )?;
+        Some(Self {
+            store,
+            redis,
+            warning,
+            addresses,
+        })
     }
 
     /// Moving would refill every limit, and could bring a revoked token back.
     pub(super) fn warn_if_moved(&self, settings: &StateSettings, report: &mut Report) {
-        if addresses(settings, &mut Binding { name: "state", report: &mut Report::default() }).as_ref()
+        if addresses(
+            settings,
+            &mut Binding {
+                name: "state",
+                report: &mut Report::default(),
+            },
+        )
+        .as_ref()
             != Some(&self.addresses)
         {
-            let span = settings.postgres.as_ref().or(settings.redis.as_ref()).map(|setting| setting.span);
+            let span = settings
+                .postgres
+                .as_ref()
+                .or(settings.redis.as_ref())
+                .map(|setting| setting.span);
             let moved = report.warning(
                 "restart-needed",
                 span.unwrap_or_default(),
@@ -62,9 +88,9 @@ impl Stores {
 
 fn addresses(settings: &StateSettings, binding: &mut Binding) -> Option<[Option<String>; 2]> {
     let mut address = |setting: &Option<Spanned<Setting>>| match setting {
-        Some(setting) => {
-            binding.expanded(setting, setting.expand_url(variable)).map(|url| Some(url).filter(|url| !url.is_empty()))
-        }
+        Some(setting) => binding
+            .expanded(setting, setting.expand_url(variable))
+            .map(|url| Some(url).filter(|url| !url.is_empty())),
         None => Some(None),
     };
     Some([address(&settings.postgres)?, address(&settings.redis)?])

@@ -23,7 +23,11 @@ struct Writes {
 
 impl Traffic {
     pub fn note(&self, failure: Option<&Failure>) {
-        *self.last_outcome.lock() = Some(failure.filter(|failure| failure.status() > 500).map_or(OK, Failure::code));
+        *self.last_outcome.lock() = Some(
+            failure
+                .filter(|failure| failure.status() > 500)
+                .map_or(OK, Failure::code),
+        );
     }
 
     pub fn last_outcome(&self) -> Option<&'static str> {
@@ -33,13 +37,18 @@ impl Traffic {
     /// Nothing while one may still land.
     pub fn writes(&self) -> Option<u64> {
         let writes = self.writes.lock();
-        writes.doubtful_until.is_none_or(|until| until < Instant::now()).then_some(writes.count)
+        writes
+            .doubtful_until
+            .is_none_or(|until| until < Instant::now())
+            .then_some(writes.count)
     }
 
     /// `doubt` is how much later a write with an unknown outcome may land.
     pub fn count_write(&self, doubt: Option<Duration>) {
         let mut writes = self.writes.lock();
         writes.count += 1;
-        writes.doubtful_until = writes.doubtful_until.max(doubt.map(|doubt| Instant::now() + doubt));
+        writes.doubtful_until = writes
+            .doubtful_until
+            .max(doubt.map(|doubt| Instant::now() + doubt));
     }
 }

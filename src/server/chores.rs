@@ -24,12 +24,18 @@ pub fn start(live: Arc<Live>) {
 async fn flush_journal(state: Arc<State>) {
     let mut was_working = true;
     loop {
-        sleep(if was_working { FLUSH_EVERY } else { SWEEP_EVERY }).await;
+        sleep(if was_working {
+            FLUSH_EVERY
+        } else {
+            SWEEP_EVERY
+        })
+        .await;
         let flushed = state.journal.flush(state.store()).await;
         match (&flushed, was_working) {
-            (Err(failure), true) => {
-                state.log.notice(&format!("the journal cannot be stored: {}", failure.for_operator()))
-            }
+            (Err(failure), true) => state.log.notice(&format!(
+                "the journal cannot be stored: {}",
+                failure.for_operator()
+            )),
             (Ok(()), false) => state.log.notice("the journal is being stored again"),
             _ => {}
         }
@@ -43,7 +49,10 @@ async fn backfill(state: Arc<State>) {
     if state.store().prepare().await.is_ok()
         && let Err(failure) = state.store().backfill().await
     {
-        state.log.notice(&format!("the journal's old records cannot be upgraded: {}", failure.for_operator()));
+        state.log.notice(&format!(
+            "the journal's old records cannot be upgraded: {}",
+            failure.for_operator()
+        ));
     }
 }
 
@@ -53,9 +62,9 @@ async fn watch_redis(state: Arc<State>) {
     loop {
         let is_there = redis.is_reachable().await;
         match (is_there, was_there) {
-            (false, true) => {
-                state.log.notice("Redis cannot be reached: this replica counts limits alone, and caches nothing")
-            }
+            (false, true) => state.log.notice(
+                "Redis cannot be reached: this replica counts limits alone, and caches nothing",
+            ),
             (true, false) => state.log.notice("Redis is back"),
             _ => {}
         }
@@ -74,7 +83,10 @@ async fn prune(live: Arc<Live>, state: Arc<State>) {
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;
             if journal.enabled {
-                let _ = state.store().prune_journal(now() - micros(journal.keep)).await;
+                let _ = state
+                    .store()
+                    .prune_journal(now() - micros(journal.keep))
+                    .await;
             }
         }
         sleep(SWEEP_EVERY).await;

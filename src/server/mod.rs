@@ -47,7 +47,10 @@ pub fn load_first(path: &Path, place: StatePlace, log: Arc<Log>, dev: bool) -> L
         Some(State::new(log, stores, dev))
     };
     let mut loaded = Compiled::of(path).bind(state);
-    loaded.snapshot.iter().for_each(|snapshot| snapshot.check_statements(&mut loaded.report));
+    loaded
+        .snapshot
+        .iter()
+        .for_each(|snapshot| snapshot.check_statements(&mut loaded.report));
     loaded
 }
 
@@ -59,10 +62,19 @@ impl Compiled {
     }
 
     fn bind(self, state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> Loaded {
-        let Self { plan, mut report, disk } = self;
-        let snapshot =
-            plan.and_then(|plan| state(&plan, &mut report).and_then(|state| Snapshot::bind(plan, &state, &mut report)));
-        Loaded { snapshot, report, disk }
+        let Self {
+            plan,
+            mut report,
+            disk,
+        } = self;
+        let snapshot = plan.and_then(|plan| {
+            state(&plan, &mut report).and_then(|state| Snapshot::bind(plan, &state, &mut report))
+        });
+        Loaded {
+            snapshot,
+            report,
+            disk,
+        }
     }
 }
 
@@ -74,7 +86,12 @@ pub enum StartError {
 }
 
 /// Serves until the process is asked to stop.
-pub fn serve(path: &Path, loaded: Loaded, listener: Listener, workers: Option<NonZeroUsize>) -> Result<(), StartError> {
+pub fn serve(
+    path: &Path,
+    loaded: Loaded,
+    listener: Listener,
+    workers: Option<NonZeroUsize>,
+) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
     let scheme = listener.scheme();
     let on_listening = |address| {
@@ -88,7 +105,12 @@ pub fn serve(path: &Path, loaded: Loaded, listener: Listener, workers: Option<No
 }
 
 /// Serves one user until standard input ends, or the process is asked to stop.
-pub fn serve_stdio(path: &Path, loaded: Loaded, user: String, choice: Choice) -> Result<(), StartError> {
+pub fn serve_stdio(
+    path: &Path,
+    loaded: Loaded,
+    user: String,
+    choice: Choice,
+) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
     std::thread::spawn(move || reloader.run(welcome::note_reload));
     let served = stdio::serve(live.clone(), user, choice);
@@ -96,7 +118,10 @@ pub fn serve_stdio(path: &Path, loaded: Loaded, user: String, choice: Choice) ->
     served.map_err(StartError::Listen)
 }
 
-fn start(path: &Path, Loaded { snapshot, disk, .. }: Loaded) -> Result<(Arc<Live>, Reloader), StartError> {
+fn start(
+    path: &Path,
+    Loaded { snapshot, disk, .. }: Loaded,
+) -> Result<(Arc<Live>, Reloader), StartError> {
     let live = Live::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
     match BACKGROUND.block_on(state.store().prepare()) {
@@ -106,9 +131,9 @@ fn start(path: &Path, Loaded { snapshot, disk, .. }: Loaded) -> Result<(Arc<Live
             }
         }
         Err(newer @ Unready::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
-        Err(away) => {
-            state.log.notice(&format!("the state store is unavailable, so writes and stored tokens get 503: {away}"))
-        }
+        Err(away) => state.log.notice(&format!(
+            "the state store is unavailable, so writes and stored tokens get 503: {away}"
+        )),
     }
     chores::start(live.clone());
     Ok((live.clone(), Reloader::new(path, live, disk)))

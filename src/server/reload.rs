@@ -19,7 +19,12 @@ pub struct Reloader {
 impl Reloader {
     pub fn new(path: &Path, live: Arc<Live>, disk: Disk) -> Self {
         let watcher = Watcher::new(&live.snapshot().state.log);
-        let mut reloader = Self { path: path.to_owned(), live, disk, watcher };
+        let mut reloader = Self {
+            path: path.to_owned(),
+            live,
+            disk,
+            watcher,
+        };
         reloader.follow();
         reloader
     }
@@ -49,7 +54,11 @@ impl Reloader {
     fn reload(&mut self, compiled: Compiled, announce: &mut impl FnMut(&Snapshot)) {
         let serving = self.live.snapshot();
         let log = &serving.state.log;
-        let Loaded { snapshot, mut report, disk } = compiled.bind(|_, _| Some(serving.state.clone()));
+        let Loaded {
+            snapshot,
+            mut report,
+            disk,
+        } = compiled.bind(|_, _| Some(serving.state.clone()));
         self.disk = disk;
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
@@ -65,7 +74,10 @@ impl Reloader {
                 serving.state.edits.refuse(&report);
                 serving.mark_stale();
                 log.diagnostics(&report);
-                log.notice(&format!("reload refused: still serving revision {}", serving.plan.revision));
+                log.notice(&format!(
+                    "reload refused: still serving revision {}",
+                    serving.plan.revision
+                ));
             }
         }
     }
@@ -73,6 +85,7 @@ impl Reloader {
     fn follow(&mut self) {
         let serving = self.live.snapshot();
         let license = serving.plan.gate.license_file().map(PathBuf::as_path);
-        self.watcher.follow(self.disk.files().chain(license), self.disk.patterns());
+        self.watcher
+            .follow(self.disk.files().chain(license), self.disk.patterns());
     }
 }

@@ -29,10 +29,17 @@ type Line = Result<Vec<u8>, Failure>;
 
 pub fn serve(live: Arc<Live>, user: String, choice: Choice) -> io::Result<()> {
     let ((lines, input), (output, answers)) = (mpsc::channel(1), mpsc::channel(1));
-    let session = Session { live: live.clone(), user: user.clone(), choice, output };
+    let session = Session {
+        live: live.clone(),
+        user: user.clone(),
+        choice,
+        output,
+    };
     std::thread::spawn(move || read_lines(&lines, || longest_line(&live.snapshot(), &user)));
     let writer = std::thread::spawn(move || write_lines(answers));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     LocalSet::new().block_on(&runtime, Rc::new(session).run(input))?;
     let _ = writer.join();
     Ok(())
@@ -54,7 +61,9 @@ impl Session {
                     Purpose::Request(id) => Some(id),
                     Purpose::Other => None,
                 };
-                let Ok(place) = places.clone().acquire_owned().await else { break };
+                let Ok(place) = places.clone().acquire_owned().await else {
+                    break;
+                };
                 let task = tasks.spawn_local(self.clone().answer(line, place));
                 running.extend(id.map(|id| (id, task)));
             }
@@ -72,11 +81,16 @@ impl Session {
     async fn answer(self: Rc<Self>, line: Line, place: OwnedSemaphorePermit) {
         let mut subscription = match self.respond(line).await {
             Response::Whole { body, .. } if body.is_empty() => return,
-            Response::Whole { body, .. } => return drop(self.output.send(body.pieces().flatten().collect()).await),
+            Response::Whole { body, .. } => {
+                return drop(self.output.send(body.pieces().flatten().collect()).await);
+            }
             Response::Stream(subscription) => subscription,
         };
         drop(place);
-        while let Some(event) = subscription.next(&self.live, async |snapshot| self.readmit(snapshot).await).await {
+        while let Some(event) = subscription
+            .next(&self.live, async |snapshot| self.readmit(snapshot).await)
+            .await
+        {
             if let Event::Message(json) = event {
                 let _ = self.output.send(json).await;
             }
@@ -86,14 +100,21 @@ impl Session {
     async fn respond(&self, line: Line) -> Response {
         let snapshot = self.live.snapshot();
         let mut cx = Context::new(&snapshot, Origin::Absent, None);
-        let (message, unread) = line.map_or_else(|failure| (Vec::new(), Err(failure)), |message| (message, Ok(())));
+        let (message, unread) = line.map_or_else(
+            |failure| (Vec::new(), Err(failure)),
+            |message| (message, Ok(())),
+        );
         let served = async {
             let endpoint = self.enter(&mut cx)?;
             let admitted = pipeline::admit(&mut cx, endpoint).await?;
             unread?;
             mcp::serve(
                 &mut cx,
-                &mcp::Client { caller: &admitted.caller, choice: &self.choice, headers: None },
+                &mcp::Client {
+                    caller: &admitted.caller,
+                    choice: &self.choice,
+                    headers: None,
+                },
                 &message,
             )
             .await
@@ -117,14 +138,21 @@ impl Session {
     fn enter<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
         let plan = &cx.snapshot.plan;
         cx.entry.request = "stdio".into();
-        cx.entry.caller = Some(plan.user(&self.user).ok_or(Failure::Forbidden)?.caller.clone());
+        cx.entry.caller = Some(
+            plan.user(&self.user)
+                .ok_or(Failure::Forbidden)?
+                .caller
+                .clone(),
+        );
         plan.served_endpoint().ok_or(Failure::NoRoute)
     }
 }
 
 fn longest_line(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
-    let limits =
-        plan.served_endpoint().zip(plan.user(user)).map(|(endpoint, user)| plan.limits_for(endpoint, &user.caller));
+    let limits = plan
+        .served_endpoint()
+        .zip(plan.user(user))
+        .map(|(endpoint, user)| plan.limits_for(endpoint, &user.caller));
     limits.unwrap_or(plan.limits).max_body
 }
 
@@ -132,9 +160,14 @@ fn read_lines(lines: &mpsc::Sender<Line>, longest: impl Fn() -> usize) -> io::Re
     let mut input = io::stdin().lock();
     while !input.fill_buf()?.is_empty() {
         let (mut line, limit) = (Vec::new(), longest());
-        input.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut line)?;
+        input
+            .by_ref()
+            .take(limit as u64 + 1)
+            .read_until(b'\n', &mut line)?;
         let line = match line.len() > limit && !line.ends_with(b"\n") {
-            true => input.skip_until(b'\n').map(|_| Err(Failure::BodyTooLarge { limit }))?,
+            true => input
+                .skip_until(b'\n')
+                .map(|_| Err(Failure::BodyTooLarge { limit }))?,
             false if line.trim_ascii().is_empty() => continue,
             false => Ok(line),
         };

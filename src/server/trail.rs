@@ -9,7 +9,11 @@ const MOST_LINKS: usize = 40;
 /// Replacing any one of them changes the file. Kubernetes, for one, swaps a link two steps away
 /// and never touches the name that was asked for.
 pub fn trail(path: &Path) -> Vec<PathBuf> {
-    let mut walk = Walk { position: PathBuf::new(), passed: Vec::new(), links_left: MOST_LINKS };
+    let mut walk = Walk {
+        position: PathBuf::new(),
+        passed: Vec::new(),
+        links_left: MOST_LINKS,
+    };
     walk.along(&std::path::absolute(path).unwrap_or_default());
     walk.passed.push(walk.position);
     walk.passed
@@ -31,7 +35,12 @@ impl Walk {
                 Component::Normal(name) => {
                     self.position.push(name);
                     self.passed.push(self.position.clone());
-                    if let Some(target) = self.position.read_link().ok().filter(|_| self.links_left > 0) {
+                    if let Some(target) = self
+                        .position
+                        .read_link()
+                        .ok()
+                        .filter(|_| self.links_left > 0)
+                    {
                         self.links_left -= 1;
                         self.position.pop();
                         self.along(&target);

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use notify::event::ModifyKind;
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+};
 
 use super::trail::trail;
 use crate::runtime::Log;
@@ -55,25 +57,53 @@ impl Watcher {
                 let _ = forward.send(event);
             }
         };
-        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let config =
+            Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let notifier = RecommendedWatcher::new(on_event, config)
-            .map_err(|error| log.notice(&format!("cannot watch files ({error}): an edit takes up to a second to load")))
+            .map_err(|error| {
+                log.notice(&format!(
+                    "cannot watch files ({error}): an edit takes up to a second to load"
+                ))
+            })
             .ok();
         let (folders, being_written) = Default::default();
-        Self { notifier, events, sender, interest, folders, being_written, last_event: Instant::now() }
+        Self {
+            notifier,
+            events,
+            sender,
+            interest,
+            folders,
+            being_written,
+            last_event: Instant::now(),
+        }
     }
 
-    pub fn follow<'a>(&mut self, files: impl Iterator<Item = &'a Path>, patterns: impl Iterator<Item = PathBuf>) {
-        let mut interest = Interest { entries: files.flat_map(trail).collect(), patterns: Vec::new() };
+    pub fn follow<'a>(
+        &mut self,
+        files: impl Iterator<Item = &'a Path>,
+        patterns: impl Iterator<Item = PathBuf>,
+    ) {
+        let mut interest = Interest {
+            entries: files.flat_map(trail).collect(),
+            patterns: Vec::new(),
+        };
         for pattern in patterns {
             let steps = trail(&pattern);
-            interest.patterns.extend(steps.iter().filter_map(|step| as_pattern(step)));
+            interest
+                .patterns
+                .extend(steps.iter().filter_map(|step| as_pattern(step)));
             interest.entries.extend(steps);
         }
-        let folders: HashSet<_> =
-            interest.entries.iter().filter_map(|entry| entry.parent()).map(Path::to_owned).collect();
+        let folders: HashSet<_> = interest
+            .entries
+            .iter()
+            .filter_map(|entry| entry.parent())
+            .map(Path::to_owned)
+            .collect();
         self.interest.store(Arc::new(interest));
-        let Some(notifier) = &mut self.notifier else { return };
+        let Some(notifier) = &mut self.notifier else {
+            return;
+        };
         // A folder may be missing or closed to us; its parent's watch and the regular look cover that.
         for left in self.folders.difference(&folders) {
             let _ = notifier.unwatch(left);
@@ -87,7 +117,9 @@ impl Watcher {
 
     /// Returns once a change has come and its files are closed, or after a quiet while.
     pub fn wait(&mut self) -> Wake {
-        let Ok(first) = self.events.recv_timeout(LOOK_INTERVAL) else { return Wake::Quiet };
+        let Ok(first) = self.events.recv_timeout(LOOK_INTERVAL) else {
+            return Wake::Quiet;
+        };
         self.note(first);
         self.wait_for_silence(Duration::ZERO);
         Wake::Events
@@ -106,7 +138,10 @@ impl Watcher {
                 true => self.last_event + silence,
                 false => started + LONGEST_SAVE,
             };
-            match self.events.recv_timeout(until.saturating_duration_since(Instant::now())) {
+            match self
+                .events
+                .recv_timeout(until.saturating_duration_since(Instant::now()))
+            {
                 Ok(event) if started.elapsed() < LONGEST_SAVE => self.note(event),
                 _ => return self.being_written.clear(),
             }
@@ -121,7 +156,9 @@ impl Watcher {
         self.last_event = Instant::now();
         for path in event.paths {
             match event.kind {
-                EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => drop(self.being_written.insert(path)),
+                EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => {
+                    drop(self.being_written.insert(path))
+                }
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
                 _ => drop(self.being_written.remove(&path)),
             }
@@ -131,14 +168,25 @@ impl Watcher {
 
 impl Interest {
     fn covers(&self, event: &Event) -> bool {
-        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        let options = glob::MatchOptions {
+            require_literal_separator: true,
+            ..glob::MatchOptions::new()
+        };
         let is_wanted = |path: &PathBuf| {
-            self.entries.contains(path) || self.patterns.iter().any(|pattern| pattern.matches_path_with(path, options))
+            self.entries.contains(path)
+                || self
+                    .patterns
+                    .iter()
+                    .any(|pattern| pattern.matches_path_with(path, options))
         };
         event.need_rescan() || event.paths.iter().any(is_wanted)
     }
 }
 
 fn as_pattern(path: &Path) -> Option<glob::Pattern> {
-    glob::Pattern::new(path.to_str().filter(|text| text.contains(['*', '?', '[']))?).ok()
+    glob::Pattern::new(
+        path.to_str()
+            .filter(|text| text.contains(['*', '?', '[']))?,
+    )
+    .ok()
 }

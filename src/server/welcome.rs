@@ -17,17 +17,32 @@ pub struct Welcome {
 
 impl Welcome {
     pub fn new(origin: String) -> Self {
-        Self { origin, introduced: HashSet::new() }
+        Self {
+            origin,
+            introduced: HashSet::new(),
+        }
     }
 
     pub fn announce(&mut self, snapshot: &Snapshot) {
         let log = &snapshot.state.log;
-        log.notice(&format!("listening on {}{}: {}", self.origin, snapshot.plan.base_path, summary(snapshot)));
+        log.notice(&format!(
+            "listening on {}{}: {}",
+            self.origin,
+            snapshot.plan.base_path,
+            summary(snapshot)
+        ));
         log.flush();
         let tokens = self.new_tokens(snapshot);
         if !tokens.is_empty() {
-            let (setup, console) = (self.client_setup(snapshot), self.console_address(&snapshot.plan));
-            print(&format!("\n{tokens}{}{}", setup.unwrap_or_default(), console.unwrap_or_default()));
+            let (setup, console) = (
+                self.client_setup(snapshot),
+                self.console_address(&snapshot.plan),
+            );
+            print(&format!(
+                "\n{tokens}{}{}",
+                setup.unwrap_or_default(),
+                console.unwrap_or_default()
+            ));
         }
     }
 
@@ -45,31 +60,49 @@ impl Welcome {
                 let _ = writeln!(lines, "  {}: {token}", user.name.value);
             }
         }
-        if lines.is_empty() { lines } else { format!("Throwaway tokens, good until this server stops:\n{lines}\n") }
+        if lines.is_empty() {
+            lines
+        } else {
+            format!("Throwaway tokens, good until this server stops:\n{lines}\n")
+        }
     }
 
     fn console_address(&self, plan: &Plan) -> Option<String> {
         let console = plan.served_console()?;
-        let user = plan.users.iter().find(|user| console.allows(&user.caller.rights));
+        let user = plan
+            .users
+            .iter()
+            .find(|user| console.allows(&user.caller.rights));
         let who = user.map_or("once a user has the profile `user`".into(), |user| {
             format!("with the token of {}", user.name.value)
         });
-        Some(format!("The console, {who}:\n  {}{}{}\n\n", self.origin, plan.base_path, console.path))
+        Some(format!(
+            "The console, {who}:\n  {}{}{}\n\n",
+            self.origin, plan.base_path, console.path
+        ))
     }
 
     /// A client configuration and a first call, for the first user who may use the endpoint.
     fn client_setup(&self, snapshot: &Snapshot) -> Option<String> {
         let plan = &snapshot.plan;
         let endpoint = plan.route(plan.endpoint?);
-        let user = plan.users.iter().find(|user| endpoint.allows(&user.caller.rights))?;
+        let user = plan
+            .users
+            .iter()
+            .find(|user| endpoint.allows(&user.caller.rights))?;
         let url = format!("{}{}{}", self.origin, plan.base_path, endpoint.path);
         let bearer = format!("Bearer {}", snapshot.state.dev_token(&user.name)?);
         let server = json!({ "type": "http", "url": url, "headers": { "Authorization": bearer } });
         let configuration = json!({ "mcpServers": { &plan.mcp.server_name: server } });
 
-        let callable = plan.routes.iter().filter(|route| needs_nothing(route) && route.allows(&user.caller.rights));
+        let callable = plan
+            .routes
+            .iter()
+            .filter(|route| needs_nothing(route) && route.allows(&user.caller.rights));
         let request = match callable.filter_map(|route| route.tool()).next_back() {
-            Some(tool) => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } }),
+            Some(tool) => {
+                json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } })
+            }
             None => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }),
         };
         Some(format!(
@@ -81,22 +114,35 @@ impl Welcome {
 }
 
 pub fn note_reload(snapshot: &Snapshot) {
-    snapshot.state.log.notice(&format!("reloaded: {}", summary(snapshot)));
+    snapshot
+        .state
+        .log
+        .notice(&format!("reloaded: {}", summary(snapshot)));
 }
 
 fn needs_nothing(route: &Route) -> bool {
-    !route.writes && route.questions().is_empty() && route.params.iter().all(|param| !param.required)
+    !route.writes
+        && route.questions().is_empty()
+        && route.params.iter().all(|param| !param.required)
 }
 
 fn summary(snapshot: &Snapshot) -> String {
-    let Plan { revision, routes, mcp, .. } = &*snapshot.plan;
+    let Plan {
+        revision,
+        routes,
+        mcp,
+        ..
+    } = &*snapshot.plan;
     let tools = routes.iter().filter_map(Route::tool).count();
     let gateway = match snapshot.gate() {
         GateState::Active if mcp.read_only => format!("{tools} tools, read-only"),
         GateState::Active => format!("{tools} tools"),
         other => format!("MCP {}", other.name().replace('_', " ")),
     };
-    format!("revision {revision}, {} routes, {gateway}", routes.iter().filter(|route| route.has_path).count())
+    format!(
+        "revision {revision}, {} routes, {gateway}",
+        routes.iter().filter(|route| route.has_path).count()
+    )
 }
 
 /// A server does not stop because nobody reads its standard output.

@@ -44,7 +44,11 @@ impl Store {
         let query = format!(
             "SELECT time FROM routegate_journal WHERE time >= ? ORDER BY time DESC LIMIT 1 OFFSET {MOST_SUMMED}"
         );
-        Ok(self.select::<Row>(Plain::new(query, [json!(since)])).await?.pop().map(|row| row.time))
+        Ok(self
+            .select::<Row>(Plain::new(query, [json!(since)]))
+            .await?
+            .pop()
+            .map(|row| row.time))
     }
 
     /// Of events and users, only the busiest.

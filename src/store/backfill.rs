@@ -40,7 +40,8 @@ impl Store {
     pub async fn backfill(&self) -> Result<(), Failure> {
         let all = async || {
             while let Some(progress) = self.meta(PROGRESS).await? {
-                self.backfill_batch(progress.parse().map_err(Self::unavailable)?, &progress).await?;
+                self.backfill_batch(progress.parse().map_err(Self::unavailable)?, &progress)
+                    .await?;
             }
             Ok(())
         };
@@ -49,8 +50,16 @@ impl Store {
 
     async fn backfill_batch(&self, last: i64, progress: &str) -> Result<(), Failure> {
         let before = last.saturating_sub(AT_ONCE);
-        let query = Plain::new("SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?", [json!(before)]);
-        let advance = match self.select::<Row>(query).await?.pop().and_then(|row| row.seq) {
+        let query = Plain::new(
+            "SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?",
+            [json!(before)],
+        );
+        let advance = match self
+            .select::<Row>(query)
+            .await?
+            .pop()
+            .and_then(|row| row.seq)
+        {
             Some(next) => Plain::new(
                 "UPDATE routegate_meta SET value = ? WHERE name = ? AND value = ?",
                 [json!(next.to_string()), json!(PROGRESS), json!(progress)],
@@ -62,6 +71,8 @@ impl Store {
         };
         let outcomes = Plain::new(OUTCOMES, [json!(before), json!(last)]);
         // Where another replica has done this batch, the first statement finds no row and the second does not run.
-        self.change(vec![advance.must_affect(), outcomes]).await.map(drop)
+        self.change(vec![advance.must_affect(), outcomes])
+            .await
+            .map(drop)
     }
 }

@@ -23,27 +23,46 @@ impl Store {
         }
         let fetch = async || {
             let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) ON CONFLICT DO NOTHING";
-            self.change(vec![Plain::new(insert, [json!(random_text::<32>())])]).await?;
-            let query = Plain::new("SELECT secret FROM routegate_keys WHERE purpose = 'confirm'", []);
-            let row = self.select::<Row>(query).await?.pop().ok_or_else(|| Self::unavailable("it kept no key"))?;
+            self.change(vec![Plain::new(insert, [json!(random_text::<32>())])])
+                .await?;
+            let query = Plain::new(
+                "SELECT secret FROM routegate_keys WHERE purpose = 'confirm'",
+                [],
+            );
+            let row = self
+                .select::<Row>(query)
+                .await?
+                .pop()
+                .ok_or_else(|| Self::unavailable("it kept no key"))?;
             Ok(Key::new(HMAC_SHA256, row.secret.as_bytes()))
         };
         self.confirmation_key.get_or_try_init(fetch).await
     }
 
     pub async fn is_confirmation_spent(&self, nonce: &str) -> Result<bool, Failure> {
-        let query = Plain::new("SELECT expires FROM routegate_confirmations WHERE nonce = ?", [json!(nonce)]);
+        let query = Plain::new(
+            "SELECT expires FROM routegate_confirmations WHERE nonce = ?",
+            [json!(nonce)],
+        );
         Ok(!self.select::<IgnoredAny>(query).await?.is_empty())
     }
 
     /// False if it was spent before, on any replica.
     pub async fn spend_confirmation(&self, nonce: &str, expires: i64) -> Result<bool, Failure> {
         let insert = "INSERT INTO routegate_confirmations (nonce, expires) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        self.change(vec![Plain::new(insert, [json!(nonce), json!(expires)]).must_affect()]).await
+        self.change(vec![
+            Plain::new(insert, [json!(nonce), json!(expires)]).must_affect(),
+        ])
+        .await
     }
 
     pub async fn prune_confirmations(&self) -> Result<(), Failure> {
         let removal = "DELETE FROM routegate_confirmations WHERE expires < ?";
-        self.change(vec![Plain::new(removal, [json!(now() - micros(CLOCK_SKEW))])]).await.map(drop)
+        self.change(vec![Plain::new(
+            removal,
+            [json!(now() - micros(CLOCK_SKEW))],
+        )])
+        .await
+        .map(drop)
     }
 }

@@ -24,7 +24,11 @@ pub struct Filter {
 
 impl Filter {
     pub(super) fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
-        let matches = if engine == Engine::Postgres { "comment ~ ?" } else { "comment GLOB ?" };
+        let matches = if engine == Engine::Postgres {
+            "comment ~ ?"
+        } else {
+            "comment GLOB ?"
+        };
         let has_write_outcome = format!("{WRITE_OUTCOME} = ?");
         let parts = [
             ("time >= ?", Some(since.into())),
@@ -36,10 +40,17 @@ impl Filter {
             ("subject = ?", self.subject.as_deref().map(text)),
             ("writes = ?", self.only_writes.then_some(1.into())),
             (&has_write_outcome, self.write_outcome.as_deref().map(text)),
-            (matches, self.comment.as_deref().map(|part| text(&in_any_case(part, engine)))),
+            (
+                matches,
+                self.comment
+                    .as_deref()
+                    .map(|part| text(&in_any_case(part, engine))),
+            ),
         ];
-        let (conditions, values): (Vec<_>, _) =
-            parts.into_iter().filter_map(|(condition, value)| Some((condition, value?))).unzip();
+        let (conditions, values): (Vec<_>, _) = parts
+            .into_iter()
+            .filter_map(|(condition, value)| Some((condition, value?)))
+            .unzip();
         (conditions.join(" AND "), values)
     }
 }
@@ -53,7 +64,11 @@ fn in_any_case(part: &str, engine: Engine) -> String {
         _ => letter.into(),
     };
     let pattern: String = part.chars().map(piece).collect();
-    if engine == Engine::Postgres { pattern } else { format!("*{pattern}*") }
+    if engine == Engine::Postgres {
+        pattern
+    } else {
+        format!("*{pattern}*")
+    }
 }
 
 /// As it is stored, since PostgreSQL has no NUL in text.

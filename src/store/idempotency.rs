@@ -49,7 +49,8 @@ pub enum Earlier {
 impl Claim {
     /// `call` names the route and the arguments. `rights` is all else about the caller that its answer depends on.
     pub fn new(caller: &str, key: &str, call: &Value, rights: &Value) -> Self {
-        let of = |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
+        let of =
+            |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
         Self {
             id: hex::encode(of("id", &Value::Null)),
             fingerprint: hex::encode(of("fingerprint", call)),
@@ -61,24 +62,44 @@ impl Claim {
 
     /// Nothing if the answer cannot be sealed, which leaves the key taken.
     pub fn answered(&self, reply: &Reply) -> Option<Settlement> {
-        Some(Settlement { answer: Some(self.sealed(reply)?), ..self.released() })
+        Some(Settlement {
+            answer: Some(self.sealed(reply)?),
+            ..self.released()
+        })
     }
 
     pub fn released(&self) -> Settlement {
-        Settlement { id: self.id.clone(), created: self.created, answer: None }
+        Settlement {
+            id: self.id.clone(),
+            created: self.created,
+            answer: None,
+        }
     }
 
     fn sealed(&self, reply: &Reply) -> Option<String> {
-        let mut bytes = [format!("{} {}\n", reply.status, reply.content_type).as_bytes(), &reply.body].concat();
-        let nonce = self.cipher()?.seal_in_place_append_tag(Aad::empty(), &mut bytes).ok()?;
+        let mut bytes = [
+            format!("{} {}\n", reply.status, reply.content_type).as_bytes(),
+            &reply.body,
+        ]
+        .concat();
+        let nonce = self
+            .cipher()?
+            .seal_in_place_append_tag(Aad::empty(), &mut bytes)
+            .ok()?;
         Some(BASE64_STANDARD.encode([nonce.as_ref(), &bytes[..]].concat()))
     }
 
     fn opened(&self, sealed: &str) -> Option<Reply> {
         let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
         let (nonce, rest) = bytes.split_at_mut_checked(NONCE_LEN)?;
-        let plain =
-            self.cipher()?.open_in_place(Nonce::try_assume_unique_for_key(nonce).ok()?, Aad::empty(), rest).ok()?;
+        let plain = self
+            .cipher()?
+            .open_in_place(
+                Nonce::try_assume_unique_for_key(nonce).ok()?,
+                Aad::empty(),
+                rest,
+            )
+            .ok()?;
         let (head, body) = plain.split_at(plain.iter().position(|byte| *byte == b'\n')?);
         let (status, content_type) = str::from_utf8(head).ok()?.split_once(' ')?;
         Some(Reply {
@@ -105,20 +126,39 @@ impl Settlement {
                 "UPDATE routegate_idempotency SET answer = ? WHERE id = ? AND created = ?",
                 [json!(answer)].into_iter().chain(row).collect::<Vec<_>>(),
             ),
-            None => Plain::new("DELETE FROM routegate_idempotency WHERE id = ? AND created = ?", row),
+            None => Plain::new(
+                "DELETE FROM routegate_idempotency WHERE id = ? AND created = ?",
+                row,
+            ),
         }
     }
 }
 
 impl Store {
     /// Durably records that a write begins. False, with nothing recorded, if another call has its key.
-    pub async fn begin_write(&self, record: Option<Record>, claim: Option<&Claim>) -> Result<bool, Failure> {
+    pub async fn begin_write(
+        &self,
+        record: Option<Record>,
+        claim: Option<&Claim>,
+    ) -> Result<bool, Failure> {
         let mut statements = journal::additions(record.as_slice());
-        if let Some(Claim { id, fingerprint, rights, created, .. }) = claim {
+        if let Some(Claim {
+            id,
+            fingerprint,
+            rights,
+            created,
+            ..
+        }) = claim
+        {
             let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) VALUES (?, ?, ?, ?) \
                  ON CONFLICT DO NOTHING";
-            statements
-                .push(Plain::new(insert, [json!(id), json!(fingerprint), json!(rights), json!(created)]).must_affect());
+            statements.push(
+                Plain::new(
+                    insert,
+                    [json!(id), json!(fingerprint), json!(rights), json!(created)],
+                )
+                .must_affect(),
+            );
         }
         self.change(statements).await
     }
@@ -137,12 +177,17 @@ impl Store {
             rights: Option<String>,
             answer: Option<String>,
         }
-        let query =
-            Plain::new("SELECT fingerprint, rights, answer FROM routegate_idempotency WHERE id = ?", [json!(claim.id)]);
+        let query = Plain::new(
+            "SELECT fingerprint, rights, answer FROM routegate_idempotency WHERE id = ?",
+            [json!(claim.id)],
+        );
         Ok(match self.select::<Row>(query).await?.pop() {
             None => Earlier::Unanswered,
             Some(row) if row.fingerprint != claim.fingerprint => Earlier::OtherArguments,
-            Some(Row { rights: Some(rights), .. }) if rights != claim.rights => Earlier::OtherRights,
+            Some(Row {
+                rights: Some(rights),
+                ..
+            }) if rights != claim.rights => Earlier::OtherRights,
             Some(row) => match row.answer.and_then(|sealed| claim.opened(&sealed)) {
                 Some(reply) if row.rights.is_some() => Earlier::Answered(reply),
                 Some(reply) => Earlier::AnsweredWithUnknownRights(reply),
@@ -152,7 +197,10 @@ impl Store {
     }
 
     pub async fn prune_keys(&self) -> Result<(), Failure> {
-        let removal = Plain::new("DELETE FROM routegate_idempotency WHERE created < ?", [json!(now() - micros(KEPT))]);
+        let removal = Plain::new(
+            "DELETE FROM routegate_idempotency WHERE created < ?",
+            [json!(now() - micros(KEPT))],
+        );
         self.change(vec![removal]).await.map(drop)
     }
 }

@@ -12,7 +12,8 @@ use crate::call::Failure;
 /// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
 /// A replica of an earlier release that is still running stores its writes with no outcome.
-pub(super) const WRITE_OUTCOME: &str = "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
+pub(super) const WRITE_OUTCOME: &str =
+    "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
 /// Whether the call ended by asking a person. A call that could not ask, or got a no, has the level of a refusal.
 /// So has a question of formats 1 and 2, which only its comment tells apart.
 pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (level = 'info' \
@@ -52,7 +53,11 @@ pub struct Record {
 
 impl Record {
     pub fn size(&self) -> usize {
-        400 + [&self.arguments, &self.comment].into_iter().flatten().map(String::len).sum::<usize>()
+        400 + [&self.arguments, &self.comment]
+            .into_iter()
+            .flatten()
+            .map(String::len)
+            .sum::<usize>()
     }
 
     pub fn to_json(&self) -> Value {
@@ -101,8 +106,10 @@ impl Record {
             optional(&self.arguments),
             optional(&self.comment),
             optional(&self.subject),
-            self.write_outcome.map_or(Field::Null, |outcome| Field::Text(outcome.name())),
-            self.reversal.map_or(Field::Null, |reversal| Field::Text(reversal.name())),
+            self.write_outcome
+                .map_or(Field::Null, |outcome| Field::Text(outcome.name())),
+            self.reversal
+                .map_or(Field::Null, |reversal| Field::Text(reversal.name())),
         ]);
     }
 }
@@ -111,30 +118,56 @@ pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
     let mut batch = Record::empty_batch();
     records.iter().for_each(|record| record.add_to(&mut batch));
     let removal = |record: &Record| {
-        Plain::new("DELETE FROM routegate_journal WHERE time = ? AND id = ?", [json!(record.time), json!(record.id)])
+        Plain::new(
+            "DELETE FROM routegate_journal WHERE time = ? AND id = ?",
+            [json!(record.time), json!(record.id)],
+        )
     };
-    records.iter().filter(|record| record.replaces_another()).map(removal).chain(batch.statements()).collect()
+    records
+        .iter()
+        .filter(|record| record.replaces_another())
+        .map(removal)
+        .chain(batch.statements())
+        .collect()
 }
 
 impl Store {
     /// None of them may replace another.
     pub async fn add_records(&self, batch: Arc<Bulk>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
-        self.database.insert(batch, PATIENCE).await.map_err(|failure| Self::unavailable(failure.for_operator()))
+        self.database
+            .insert(batch, PATIENCE)
+            .await
+            .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
 
     /// A page of records by time: the first, or the one that follows `last`. The last page is empty.
-    pub async fn records(&self, filter: &Filter, last: Option<&Record>) -> Result<Vec<Record>, Failure> {
+    pub async fn records(
+        &self,
+        filter: &Filter,
+        last: Option<&Record>,
+    ) -> Result<Vec<Record>, Failure> {
         let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));
         let (condition, mut values) = filter.condition(time, self.database.engine());
         values.extend([json!(time), json!(seq)]);
-        self.page(&format!("{condition} AND (time > ? OR seq > ?)"), "time, seq", PAGE, values).await
+        self.page(
+            &format!("{condition} AND (time > ? OR seq > ?)"),
+            "time, seq",
+            PAGE,
+            values,
+        )
+        .await
     }
 
     /// The latest records, the latest first.
-    pub async fn latest_records(&self, filter: &Filter, count: usize) -> Result<Vec<Record>, Failure> {
+    pub async fn latest_records(
+        &self,
+        filter: &Filter,
+        count: usize,
+    ) -> Result<Vec<Record>, Failure> {
         let (condition, values) = filter.condition(filter.since, self.database.engine());
-        self.page(&condition, "time DESC, seq DESC", count, values).await
+        self.page(&condition, "time DESC, seq DESC", count, values)
+            .await
     }
 
     /// A page of everyone's records that were stored after the one numbered `seq`.
@@ -149,8 +182,14 @@ impl Store {
 
     /// Removes a little at a time, so that no write waits long behind it.
     pub async fn prune_journal(&self, before: i64) -> Result<(), Failure> {
-        let oldest = format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNED_AT_ONCE}");
-        let removal = || Plain::new(format!("DELETE FROM routegate_journal WHERE seq IN ({oldest})"), [json!(before)]);
+        let oldest =
+            format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNED_AT_ONCE}");
+        let removal = || {
+            Plain::new(
+                format!("DELETE FROM routegate_journal WHERE seq IN ({oldest})"),
+                [json!(before)],
+            )
+        };
         while self.change(vec![removal().must_affect()]).await? {}
         Ok(())
     }

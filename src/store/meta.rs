@@ -16,7 +16,8 @@ impl Store {
         if last.as_deref() != Some(map) {
             let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
                           ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-            self.change(vec![Plain::new(upsert, [json!(SERVED_MAP), json!(map)])]).await?;
+            self.change(vec![Plain::new(upsert, [json!(SERVED_MAP), json!(map)])])
+                .await?;
         }
         Ok(last)
     }
@@ -26,7 +27,10 @@ impl Store {
         struct Row {
             value: String,
         }
-        let query = Plain::new("SELECT value FROM routegate_meta WHERE name = ?", [json!(name)]);
+        let query = Plain::new(
+            "SELECT value FROM routegate_meta WHERE name = ?",
+            [json!(name)],
+        );
         Ok(self.select::<Row>(query).await?.pop().map(|row| row.value))
     }
 }

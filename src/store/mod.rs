@@ -57,11 +57,17 @@ pub enum Unready {
 impl Store {
     /// Touches nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
-        Ok(Self::new(Database::new(NAME, Engine::Sqlite, FILE, folder)?, Some(folder.into())))
+        Ok(Self::new(
+            Database::new(NAME, Engine::Sqlite, FILE, folder)?,
+            Some(folder.into()),
+        ))
     }
 
     pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
-        Ok(Self::new(Database::new(NAME, Engine::Postgres, url, folder)?, None))
+        Ok(Self::new(
+            Database::new(NAME, Engine::Postgres, url, folder)?,
+            None,
+        ))
     }
 
     fn new(database: Database, folder: Option<PathBuf>) -> Self {
@@ -80,7 +86,11 @@ impl Store {
 
     /// Only for a state that this process has not opened: closing a file drops all the process's locks on it.
     pub fn is_read_only_in(folder: &Path) -> bool {
-        Self::exists_in(folder) && std::fs::File::options().write(true).open(folder.join(FILE)).is_err()
+        Self::exists_in(folder)
+            && std::fs::File::options()
+                .write(true)
+                .open(folder.join(FILE))
+                .is_err()
     }
 
     /// Whether the folder has a state that only releases before format 3 have opened. It is left as it is.
@@ -104,13 +114,20 @@ impl Store {
 
     /// Creates it if need be. Every use does this first, so a store that comes late is taken up then.
     pub async fn prepare(&self) -> Result<(), Unready> {
-        let preparing = self.ready.get_or_try_init(|| schema::prepare(&self.database, self.folder.as_deref()));
+        let preparing = self
+            .ready
+            .get_or_try_init(|| schema::prepare(&self.database, self.folder.as_deref()));
         let prepared = tokio::time::timeout(PATIENCE, preparing).await;
-        prepared.map_err(|_| Unready::Unavailable(format!("no answer within {PATIENCE:?}")))?.copied()
+        prepared
+            .map_err(|_| Unready::Unavailable(format!("no answer within {PATIENCE:?}")))?
+            .copied()
     }
 
     pub fn unavailable(cause: impl ToString) -> Failure {
-        Failure::SourceUnavailable { source: NAME.into(), cause: cause.to_string() }
+        Failure::SourceUnavailable {
+            source: NAME.into(),
+            cause: cause.to_string(),
+        }
     }
 
     pub fn close(&self) {
@@ -119,15 +136,20 @@ impl Store {
 
     async fn select<T: DeserializeOwned>(&self, query: Plain) -> Result<Vec<T>, Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
-        self.database.select(query, PATIENCE).await.map_err(|failure| Self::unavailable(failure.for_operator()))
+        self.database
+            .select(query, PATIENCE)
+            .await
+            .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
 
     /// False, with nothing changed, if a statement that must affect a row did not.
     async fn change(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
-        self.write(statements).await.map_err(|failure| match failure {
-            Failure::AfterWrite { failure, .. } => *failure,
-            other => other,
-        })
+        self.write(statements)
+            .await
+            .map_err(|failure| match failure {
+                Failure::AfterWrite { failure, .. } => *failure,
+                other => other,
+            })
     }
 
     /// A change that is itself what a caller asked for, so its failure says whether it may have been made.

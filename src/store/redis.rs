@@ -18,8 +18,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// After a failure to connect, calls go on without Redis for this long.
 const PAUSE: Duration = Duration::from_millis(500);
 
-const KEEP_AT_LEAST: &str =
-    "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
+const KEEP_AT_LEAST: &str = "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
 static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("charge.lua")));
 
 /// Every question gets no answer while Redis cannot be reached.
@@ -55,8 +54,13 @@ pub enum Verdict {
 impl Redis {
     /// Connects to nothing yet.
     pub fn new(url: &str) -> Result<Self, String> {
-        let client = Client::open(url.trim()).map_err(|_| "it is not a URL such as redis://:password@host:6379/0")?;
-        Ok(Self { client, link: tokio::sync::Mutex::default(), untold: Mutex::default() })
+        let client = Client::open(url.trim())
+            .map_err(|_| "it is not a URL such as redis://:password@host:6379/0")?;
+        Ok(Self {
+            client,
+            link: tokio::sync::Mutex::default(),
+            untold: Mutex::default(),
+        })
     }
 
     /// A running call counts until it is released, or for `lease` if its replica dies.
@@ -64,15 +68,27 @@ impl Redis {
         let mut script = CHARGE.prepare_invoke();
         script.arg(call).arg(lease.as_millis() as u64);
         for Charge { counter, quota } in charges {
-            let (calls, per) = quota.rate.map_or((0, 0), |rate| (rate.calls, rate.per.as_millis() as u64));
-            script.key(format!("{PREFIX}:rate:{counter}")).key(running(counter));
-            script.arg(calls).arg(per).arg(quota.concurrent.unwrap_or(0));
+            let (calls, per) = quota
+                .rate
+                .map_or((0, 0), |rate| (rate.calls, rate.per.as_millis() as u64));
+            script
+                .key(format!("{PREFIX}:rate:{counter}"))
+                .key(running(counter));
+            script
+                .arg(calls)
+                .arg(per)
+                .arg(quota.concurrent.unwrap_or(0));
         }
         let (mut connection, epoch) = self.connection().await?;
-        let verdict = self.checked(epoch, script.invoke_async::<i64>(&mut connection).await).await;
+        let verdict = self
+            .checked(epoch, script.invoke_async::<i64>(&mut connection).await)
+            .await;
         if verdict.is_none() {
             // A Redis that has only stalled will still run the script.
-            let counters = charges.iter().map(|charge| charge.counter.clone()).collect();
+            let counters = charges
+                .iter()
+                .map(|charge| charge.counter.clone())
+                .collect();
             self.untold.lock().ends.push((counters, call.into()));
         }
         Some(match verdict? {
@@ -97,10 +113,14 @@ impl Redis {
     pub async fn generation(&self, source: &str) -> Option<String> {
         let (mut connection, epoch) = self.connection().await?;
         let mut commands = redis::pipe();
-        commands.atomic().set_nx(generation(source), random_text::<8>()).ignore();
+        commands
+            .atomic()
+            .set_nx(generation(source), random_text::<8>())
+            .ignore();
         commands.get(generation(source)).exists(doubtful(source));
-        let (current, is_doubtful): (String, bool) =
-            self.checked(epoch, commands.query_async(&mut connection).await).await?;
+        let (current, is_doubtful): (String, bool) = self
+            .checked(epoch, commands.query_async(&mut connection).await)
+            .await?;
         (!is_doubtful).then(|| format!("{epoch} {current}"))
     }
 
@@ -108,7 +128,12 @@ impl Redis {
         let mut commands = redis::pipe();
         commands.atomic().del(generation(source));
         if let Some(doubt) = doubt {
-            commands.cmd("EVAL").arg(KEEP_AT_LEAST).arg(1).arg(doubtful(source)).arg(doubt.as_millis() as u64);
+            commands
+                .cmd("EVAL")
+                .arg(KEEP_AT_LEAST)
+                .arg(1)
+                .arg(doubtful(source))
+                .arg(doubt.as_millis() as u64);
         }
         // The second try is on a new connection, in case Redis has only restarted.
         if self.run(&commands).await.is_none() && self.run(&commands).await.is_none() {
@@ -135,7 +160,8 @@ impl Redis {
 
     async fn run(&self, commands: &Pipeline) -> Option<()> {
         let (mut connection, epoch) = self.connection().await?;
-        self.checked(epoch, commands.exec_async(&mut connection).await).await
+        self.checked(epoch, commands.exec_async(&mut connection).await)
+            .await
     }
 
     async fn connection(&self) -> Option<(MultiplexedConnection, u64)> {
@@ -145,10 +171,17 @@ impl Redis {
                 .set_connection_timeout(Some(PATIENCE))
                 .set_response_timeout(Some(PATIENCE));
             let client = self.client.clone();
-            let connecting =
-                BACKGROUND.spawn(async move { client.get_multiplexed_async_connection_with_config(&config).await });
+            let connecting = BACKGROUND.spawn(async move {
+                client
+                    .get_multiplexed_async_connection_with_config(&config)
+                    .await
+            });
             let connection = connecting.await.ok().and_then(Result::ok);
-            *link = Link { failed: connection.is_none().then(Instant::now), connection, epoch: link.epoch + 1 };
+            *link = Link {
+                failed: connection.is_none().then(Instant::now),
+                connection,
+                epoch: link.epoch + 1,
+            };
         }
         Some((link.connection.clone()?, link.epoch))
     }

@@ -38,11 +38,13 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
     let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
     match (database, folder) {
         (Database::Sqlite(file), Some(folder)) => {
-            create_folder(folder)
-                .map_err(|error| Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display())))?;
+            create_folder(folder).map_err(|error| {
+                Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display()))
+            })?;
             let tables = TABLES.replace("{counter}", "INTEGER PRIMARY KEY AUTOINCREMENT");
             let script = format!("{tables}; PRAGMA user_version = 1; PRAGMA journal_mode = WAL");
-            file.create(&script, Readers::Owner).map_err(Unready::Unavailable)?;
+            file.create(&script, Readers::Owner)
+                .map_err(Unready::Unavailable)?;
         }
         _ => create_on_postgres(database).await.map_err(unavailable)?,
     }
@@ -57,7 +59,9 @@ pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), U
     }
     match found {
         FORMAT => Ok(()),
-        ..FORMAT => Err(Unready::Unavailable("it is not a database that routegate made".into())),
+        ..FORMAT => Err(Unready::Unavailable(
+            "it is not a database that routegate made".into(),
+        )),
         newer => Err(Unready::NewerFormat(newer)),
     }
 }
@@ -81,15 +85,38 @@ pub async fn stored_format(database: &Database) -> Result<u64, Failure> {
 async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
     let steps = UPGRADES[from as usize - 1..].join(";");
     if let Database::Sqlite(_) = database {
-        return run(database, &format!("{steps}; PRAGMA user_version = {FORMAT}")).await;
+        return run(
+            database,
+            &format!("{steps}; PRAGMA user_version = {FORMAT}"),
+        )
+        .await;
     }
-    let script = format!("{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})");
-    database.change(script.split(';').chain([COPY_GRANTS]).map(|text| Plain::new(text, [])).collect(), PATIENCE).await
+    let script = format!(
+        "{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})"
+    );
+    database
+        .change(
+            script
+                .split(';')
+                .chain([COPY_GRANTS])
+                .map(|text| Plain::new(text, []))
+                .collect(),
+            PATIENCE,
+        )
+        .await
 }
 
 /// In one transaction.
 async fn run(database: &Database, script: &str) -> Result<(), Failure> {
-    database.change(script.split(';').map(|statement| Plain::new(statement, [])).collect(), PATIENCE).await
+    database
+        .change(
+            script
+                .split(';')
+                .map(|statement| Plain::new(statement, []))
+                .collect(),
+            PATIENCE,
+        )
+        .await
 }
 
 fn create_folder(folder: &Path) -> std::io::Result<()> {
@@ -104,12 +131,24 @@ fn create_folder(folder: &Path) -> std::io::Result<()> {
 }
 
 async fn create_on_postgres(database: &Database) -> Result<(), Failure> {
-    let takes_any_text = "SELECT 1 AS number WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
+    let takes_any_text =
+        "SELECT 1 AS number WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
     if number(database, takes_any_text).await? == 0 {
-        return Err(Failure::internal("it could not hold every caller's text; create it with ENCODING 'UTF8'"));
+        return Err(Failure::internal(
+            "it could not hold every caller's text; create it with ENCODING 'UTF8'",
+        ));
     }
-    if number(database, "SELECT count(to_regclass('routegate_format')) AS number").await? == 0 {
-        let tables = TABLES.replace("{counter}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+    if number(
+        database,
+        "SELECT count(to_regclass('routegate_format')) AS number",
+    )
+    .await?
+        == 0
+    {
+        let tables = TABLES.replace(
+            "{counter}",
+            "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+        );
         let mark = "CREATE TABLE IF NOT EXISTS routegate_format AS SELECT 1 AS version";
         run(database, &format!("{TAKE_TURNS}; {tables}; {mark}")).await?;
     }

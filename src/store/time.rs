@@ -16,16 +16,29 @@ pub fn micros(time: Duration) -> i64 {
 }
 
 pub fn iso_time(micros: i64) -> String {
-    format!("{:.6}", Timestamp::from_microsecond(micros).unwrap_or_default())
+    format!(
+        "{:.6}",
+        Timestamp::from_microsecond(micros).unwrap_or_default()
+    )
 }
 
 pub fn iso_second(micros: i64) -> String {
-    format!("{:.0}", Timestamp::from_microsecond(micros).unwrap_or_default())
+    format!(
+        "{:.0}",
+        Timestamp::from_microsecond(micros).unwrap_or_default()
+    )
 }
 
 /// ISO 8601, in UTC unless it says otherwise, or an age such as `1h`.
 pub fn moment(text: &str) -> Option<i64> {
-    let in_utc = || text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
-    let given = text.parse::<Timestamp>().or_else(|_| in_utc()).map(Timestamp::as_microsecond).ok();
+    let in_utc = || {
+        text.parse::<civil::DateTime>()
+            .and_then(|time| TimeZone::UTC.to_timestamp(time))
+    };
+    let given = text
+        .parse::<Timestamp>()
+        .or_else(|_| in_utc())
+        .map(Timestamp::as_microsecond)
+        .ok();
     given.or_else(|| Some(now() - micros(long_time(text)?)))
 }

@@ -49,7 +49,10 @@ impl Store {
         read_only: bool,
         record: impl FnOnce(&str) -> Option<Record>,
     ) -> Result<(String, String), Failure> {
-        let (id, token) = (random_text::<6>(), format!("{TOKEN_PREFIX}{}", random_text::<SECRET_BYTES>()));
+        let (id, token) = (
+            random_text::<6>(),
+            format!("{TOKEN_PREFIX}{}", random_text::<SECRET_BYTES>()),
+        );
         let expires = lifetime.map(|lifetime| now() + micros(lifetime));
         let values = [
             json!(id),
@@ -59,8 +62,7 @@ impl Store {
             json!(now()),
             json!(expires),
         ];
-        let insert =
-            "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
         let mut statements = vec![Plain::new(insert, values)];
         statements.extend(journal::additions(record(&id).as_slice()));
         self.write(statements).await.map(|_| (id, token))
@@ -68,7 +70,11 @@ impl Store {
 
     /// Those that are not revoked, oldest first.
     pub async fn tokens(&self) -> Result<Vec<Token>, Failure> {
-        self.select(Plain::new("SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created", [])).await
+        self.select(Plain::new(
+            "SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created",
+            [],
+        ))
+        .await
     }
 
     /// False if there never was such a token. Otherwise `record` is stored in the same transaction.
@@ -88,7 +94,11 @@ pub fn without_tokens(text: &str) -> String {
         let rest = part.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
         // Half of its digits are enough, so that one which was cut short is masked too.
         let is_token = part.len() - rest.len() >= SECRET_BYTES;
-        masked.extend(if is_token { ["***", rest] } else { [TOKEN_PREFIX, part] });
+        masked.extend(if is_token {
+            ["***", rest]
+        } else {
+            [TOKEN_PREFIX, part]
+        });
     }
     masked
 }

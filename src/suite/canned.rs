@@ -32,30 +32,52 @@ impl Upstreams {
         for canned in stages.iter().rev().flat_map(|stage| &stage.upstream) {
             let Some((method, path, query)) = request_line(&canned.name) else {
                 report
-                    .error("route-key", canned.name.span, "this is not a method and a path")
+                    .error(
+                        "route-key",
+                        canned.name.span,
+                        "this is not a method and a path",
+                    )
                     .hint("write it as `GET /pets/7`, below the source's URL");
                 return None;
             };
-            answers.push((Pattern { method, path: decoded(path), query }, canned.body.clone()?));
+            answers.push((
+                Pattern {
+                    method,
+                    path: decoded(path),
+                    query,
+                },
+                canned.body.clone()?,
+            ));
         }
-        Some(Self { answers, sent: Mutex::default() })
+        Some(Self {
+            answers,
+            sent: Mutex::default(),
+        })
     }
 
     pub fn stand_in(self: &Arc<Self>, source: &str) -> Box<StandIn> {
         let (upstreams, source) = (self.clone(), source.to_owned());
         Box::new(move |request| {
-            let (path, query) =
-                (decoded(request.url.path()), request.url.query_pairs().into_owned().collect::<Vec<_>>());
+            let (path, query) = (
+                decoded(request.url.path()),
+                request.url.query_pairs().into_owned().collect::<Vec<_>>(),
+            );
             let fits = |(pattern, canned): &&(Pattern, Canned)| {
                 pattern.method == request.method
                     && pattern.path == path
                     && pattern.query.iter().all(|pair| query.contains(pair))
                     && canned.source.as_ref().is_none_or(|own| *own == source)
             };
-            let canned = upstreams.answers.iter().find(fits).map(|(_, canned)| canned);
-            *upstreams.sent.lock() = Some((describe(request, path.clone(), &query), canned.is_some()));
-            let response =
-                http::Response::builder().status(canned?.status).header("content-type", &canned?.content_type);
+            let canned = upstreams
+                .answers
+                .iter()
+                .find(fits)
+                .map(|(_, canned)| canned);
+            *upstreams.sent.lock() =
+                Some((describe(request, path.clone(), &query), canned.is_some()));
+            let response = http::Response::builder()
+                .status(canned?.status)
+                .header("content-type", &canned?.content_type);
             response.body(canned?.body.clone().into()).ok()
         })
     }
@@ -69,12 +91,20 @@ type RequestLine<'a> = (Method, &'a str, Vec<(String, String)>);
 
 /// `GET /pets?kind=cat` as its method, path and query.
 pub fn request_line(text: &str) -> Option<RequestLine<'_>> {
-    let (method, target) = text.trim().split_once(' ').filter(|(_, target)| target.trim_start().starts_with('/'))?;
-    let (path, query) = target.trim_start().split_once('?').unwrap_or((target.trim_start(), ""));
+    let (method, target) = text
+        .trim()
+        .split_once(' ')
+        .filter(|(_, target)| target.trim_start().starts_with('/'))?;
+    let (path, query) = target
+        .trim_start()
+        .split_once('?')
+        .unwrap_or((target.trim_start(), ""));
     Some((
         Method::named(&method.to_ascii_uppercase())?,
         path,
-        form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
+        form_urlencoded::parse(query.as_bytes())
+            .into_owned()
+            .collect(),
     ))
 }
 
@@ -84,13 +114,26 @@ fn decoded(path: &str) -> String {
 
 fn describe(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
     let values = |name: &String| {
-        query.iter().filter(|(own, _)| own == name).map(|(_, value)| value.as_str()).collect::<Vec<_>>()
+        query
+            .iter()
+            .filter(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
+            .collect::<Vec<_>>()
     };
-    let query = query
+    let query = query.iter().map(|(name, value)| {
+        (
+            name,
+            if values(name).len() > 1 {
+                json!(values(name))
+            } else {
+                json!(value)
+            },
+        )
+    });
+    let headers = request
+        .headers
         .iter()
-        .map(|(name, value)| (name, if values(name).len() > 1 { json!(values(name)) } else { json!(value) }));
-    let headers =
-        request.headers.iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+        .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
     let body = &request.body;
     json!({
         "method": request.method.name(),

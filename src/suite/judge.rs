@@ -15,19 +15,32 @@ pub struct Mismatch {
 
 impl Mismatch {
     pub fn new(span: Span, message: String, hint: impl Into<String>) -> Self {
-        Self { span, message, hint: hint.into() }
+        Self {
+            span,
+            message,
+            hint: hint.into(),
+        }
     }
 }
 
 /// An object may have more members than are expected. A list must have just as many items.
 pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatch> {
-    let differs =
-        |message| Err(Mismatch::new(expected.span, message, format!("`{path}` is {}", excerpt(&found.to_string()))));
+    let differs = |message| {
+        Err(Mismatch::new(
+            expected.span,
+            message,
+            format!("`{path}` is {}", excerpt(&found.to_string())),
+        ))
+    };
     match (&expected.kind, found) {
         (Kind::Map(entries), Value::Object(members)) => entries.iter().try_for_each(|entry| {
             let Some(member) = members.get(&*entry.key) else {
                 let has = format!("it has {}", quoted_list(members.keys().map(String::as_str)));
-                return Err(Mismatch::new(entry.span, format!("`{path}` has no `{}`", entry.key), has));
+                return Err(Mismatch::new(
+                    entry.span,
+                    format!("`{path}` has no `{}`", entry.key),
+                    has,
+                ));
             };
             compare(&entry.value, member, &format!("{path}.{}", entry.key))
         }),
@@ -35,12 +48,17 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
             .iter()
             .zip(found)
             .enumerate()
-            .try_for_each(|(index, (item, found))| compare(item, found, &format!("{path}[{index}]"))),
-        (Kind::List(items), Value::Array(found)) => {
-            differs(format!("expected {} items in `{path}`, found {}", items.len(), found.len()))
-        }
+            .try_for_each(|(index, (item, found))| {
+                compare(item, found, &format!("{path}[{index}]"))
+            }),
+        (Kind::List(items), Value::Array(found)) => differs(format!(
+            "expected {} items in `{path}`, found {}",
+            items.len(),
+            found.len()
+        )),
         (Kind::Number(number, _), Value::Number(own))
-            if number == own || (number.is_f64() || own.is_f64()) && number.as_f64() == own.as_f64() =>
+            if number == own
+                || (number.is_f64() || own.is_f64()) && number.as_f64() == own.as_f64() =>
         {
             Ok(())
         }
@@ -57,5 +75,9 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
 
 pub fn excerpt(text: &str) -> String {
     let end = text.floor_char_boundary(LONGEST_EXCERPT);
-    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
+    format!(
+        "{}{}",
+        &text[..end],
+        if end < text.len() { "…" } else { "" }
+    )
 }

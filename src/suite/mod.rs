@@ -13,15 +13,31 @@ use crate::map::suite::{Suite, Test};
 use crate::runtime::Disk;
 
 /// Runs one test on a new sandbox, and stops at the first step that fails. Failures go into `report`.
-pub fn passes(test: &Test, suite: &Suite, map: &Path, disk: &mut Disk, report: &mut Report) -> bool {
-    let Some(sandbox) = Sandbox::build(map, [&suite.stage, &test.stage], test.steps[0].span, disk, report) else {
+pub fn passes(
+    test: &Test,
+    suite: &Suite,
+    map: &Path,
+    disk: &mut Disk,
+    report: &mut Report,
+) -> bool {
+    let Some(sandbox) = Sandbox::build(
+        map,
+        [&suite.stage, &test.stage],
+        test.steps[0].span,
+        disk,
+        report,
+    ) else {
         return false;
     };
-    test.steps.iter().all(|step| match sandbox.runtime.block_on(step::run(step, &sandbox)) {
-        Ok(()) => true,
-        Err(mismatch) => {
-            report.error("test-failed", mismatch.span, mismatch.message).hint(mismatch.hint);
-            false
-        }
-    })
+    test.steps.iter().all(
+        |step| match sandbox.runtime.block_on(step::run(step, &sandbox)) {
+            Ok(()) => true,
+            Err(mismatch) => {
+                report
+                    .error("test-failed", mismatch.span, mismatch.message)
+                    .hint(mismatch.hint);
+                false
+            }
+        },
+    )
 }

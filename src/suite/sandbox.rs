@@ -24,13 +24,25 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// A fault that has no place of its own is reported at `test`.
-    pub fn build(map: &Path, stages: [&Stage; 2], test: Span, disk: &mut Disk, report: &mut Report) -> Option<Self> {
+    pub fn build(
+        map: &Path,
+        stages: [&Stage; 2],
+        test: Span,
+        disk: &mut Disk,
+        report: &mut Report,
+    ) -> Option<Self> {
         let fail = |report: &mut Report, cause: String| {
             report
-                .error("test-failed", test, format!("the test cannot be set up: {cause}"))
+                .error(
+                    "test-failed",
+                    test,
+                    format!("the test cannot be set up: {cause}"),
+                )
                 .hint("give each database its tables under `data`");
         };
-        let folder = tempfile::tempdir().map_err(|error| fail(report, error.to_string())).ok()?;
+        let folder = tempfile::tempdir()
+            .map_err(|error| fail(report, error.to_string()))
+            .ok()?;
         let (plan, mut own) = compile_edited(map, disk, |map| isolate(map, folder.path(), stages));
         let mut plan = plan?;
         if own.has_errors() {
@@ -43,7 +55,9 @@ impl Sandbox {
         seeded?;
 
         let stores = Stores::bind(&plan.state, StatePlace::Folder(folder.path()), &mut own)?;
-        let Some(mut snapshot) = Snapshot::bind(plan, &State::new(Log::silent(), stores, false), &mut own) else {
+        let Some(mut snapshot) =
+            Snapshot::bind(plan, &State::new(Log::silent(), stores, false), &mut own)
+        else {
             own.diagnostics()
                 .iter()
                 .filter(|found| found.severity == Severity::Error)
@@ -53,11 +67,15 @@ impl Sandbox {
         for (service, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
             service.stand_in = Some(upstreams.stand_in(&source.name));
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
         Some(Self {
             snapshot,
             upstreams,
-            runtime: runtime.map_err(|error| fail(report, error.to_string())).ok()?,
+            runtime: runtime
+                .map_err(|error| fail(report, error.to_string()))
+                .ok()?,
             _folder: folder,
         })
     }
@@ -71,15 +89,25 @@ impl Drop for Sandbox {
 
 fn isolate(map: &mut RouteMap, folder: &Path, stages: [&Stage; 2]) {
     let mut databases = 0..;
-    for source in map.sources.iter_mut().filter_map(|source| source.body.as_mut()) {
+    for source in map
+        .sources
+        .iter_mut()
+        .filter_map(|source| source.body.as_mut())
+    {
         match source {
-            Source::Database { engine, address, .. } => {
+            Source::Database {
+                engine, address, ..
+            } => {
                 *engine = Engine::Sqlite;
-                address.value = Setting::text(&file(folder, databases.next().unwrap_or_default()).to_string_lossy());
+                address.value = Setting::text(
+                    &file(folder, databases.next().unwrap_or_default()).to_string_lossy(),
+                );
             }
             Source::Service { url, headers } => {
                 url.value = Setting::text("http://canned.invalid");
-                headers.iter_mut().for_each(|(_, value)| value.value = value.with_names_for_values());
+                headers
+                    .iter_mut()
+                    .for_each(|(_, value)| value.value = value.with_names_for_values());
             }
         }
     }
@@ -88,13 +116,19 @@ fn isolate(map: &mut RouteMap, folder: &Path, stages: [&Stage; 2]) {
         license.file = None;
     }
     let settings = &mut map.mcp.settings;
-    settings.read_only = stages[1].read_only.or(stages[0].read_only).unwrap_or(settings.read_only);
+    settings.read_only = stages[1]
+        .read_only
+        .or(stages[0].read_only)
+        .unwrap_or(settings.read_only);
 }
 
 /// A route whose SQL is another database's must fail when it is called, and not pass with no handler.
 fn keep_what_sqlite_cannot_read(plan: &mut Plan, real: Plan) {
-    for (route, real) in
-        plan.routes.iter_mut().zip(real.routes).filter(|(route, _)| matches!(route.handler, Handler::Nothing))
+    for (route, real) in plan
+        .routes
+        .iter_mut()
+        .zip(real.routes)
+        .filter(|(route, _)| matches!(route.handler, Handler::Nothing))
     {
         *route = real;
     }
@@ -113,18 +147,20 @@ fn seed(
     let names = || plan.databases.iter().map(|database| database.name.as_str());
     if let Some(unknown) = all().find(|seed| !names().any(|name| name == *seed.name)) {
         let message = format!("the map has no database `{}`", unknown.name.value);
-        report.error("unknown-source", unknown.name.span, message).suggest(
-            &unknown.name,
-            names(),
-            "name one of its `sources`",
-        );
+        report
+            .error("unknown-source", unknown.name.span, message)
+            .suggest(&unknown.name, names(), "name one of its `sources`");
         return None;
     }
     for (index, database) in plan.databases.iter().enumerate() {
-        let own: Vec<_> =
-            all().filter(|seed| *seed.name == database.name).filter_map(|seed| seed.body.as_ref()).collect();
+        let own: Vec<_> = all()
+            .filter(|seed| *seed.name == database.name)
+            .filter_map(|seed| seed.body.as_ref())
+            .collect();
         let path = file(folder, index);
-        let beside = |name: &Spanned<String>, report: &Report| report.file(name.span.file).folder().join(&name.value);
+        let beside = |name: &Spanned<String>, report: &Report| {
+            report.file(name.span.file).folder().join(&name.value)
+        };
         let start = match own
             .iter()
             .rfind(|seed| seed.copy.is_some() || seed.init.is_some())
@@ -132,16 +168,32 @@ fn seed(
         {
             Some((Some(copy), _)) => (copy.span, sqlite::copy(&beside(copy, report), &path)),
             Some((_, Some(init))) => {
-                let script = Inputs::new(disk).text(&beside(init, report), Some(init.span), report)?;
-                (init.span, sqlite::run_script(&path, &report.file(script).text))
+                let script =
+                    Inputs::new(disk).text(&beside(init, report), Some(init.span), report)?;
+                (
+                    init.span,
+                    sqlite::run_script(&path, &report.file(script).text),
+                )
             }
-            _ => (test, sqlite::run_script(&path, database.init.as_deref().map_or("", String::as_str))),
+            _ => (
+                test,
+                sqlite::run_script(&path, database.init.as_deref().map_or("", String::as_str)),
+            ),
         };
-        let scripts =
-            own.iter().filter_map(|seed| seed.sql.as_ref()).map(|sql| (sql.span, sqlite::run_script(&path, sql)));
-        if let Some((span, Err(cause))) = std::iter::once(start).chain(scripts).find(|(_, made)| made.is_err()) {
+        let scripts = own
+            .iter()
+            .filter_map(|seed| seed.sql.as_ref())
+            .map(|sql| (sql.span, sqlite::run_script(&path, sql)));
+        if let Some((span, Err(cause))) = std::iter::once(start)
+            .chain(scripts)
+            .find(|(_, made)| made.is_err())
+        {
             report
-                .error("test-failed", span, format!("the test data cannot be made: {cause}"))
+                .error(
+                    "test-failed",
+                    span,
+                    format!("the test data cannot be made: {cause}"),
+                )
                 .hint("it must be SQLite's own");
             return None;
         }

@@ -17,12 +17,18 @@ use crate::runtime::{OK, Snapshot};
 pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let snapshot = &sandbox.snapshot;
     let mut cx = Context::new(snapshot, Origin::Absent, None);
-    let caller = cx.entry.caller.insert(caller(step, &snapshot.plan)?).clone();
+    let caller = cx
+        .entry
+        .caller
+        .insert(caller(step, &snapshot.plan)?)
+        .clone();
     if let Some(expected) = &step.tools {
         let is_let_in = enter_endpoint(&mut cx).await.is_ok();
         return compare_tools(expected, snapshot, Some(&*caller).filter(|_| is_let_in));
     }
-    let Some(target) = &step.call else { return Ok(()) };
+    let Some(target) = &step.call else {
+        return Ok(());
+    };
     let result = call(&mut cx, target, step).await?;
     cx.entry.end(&result);
 
@@ -40,7 +46,11 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
         ));
     }
     let text = judge_outcome(step, target, &result, &snapshot.plan)?;
-    if let Some(part) = step.contains.iter().find(|part| !text.contains(part.as_str())) {
+    if let Some(part) = step
+        .contains
+        .iter()
+        .find(|part| !text.contains(part.as_str()))
+    {
         return Err(Mismatch::new(
             part.span,
             "the answer does not contain this".into(),
@@ -48,39 +58,86 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
         ));
     }
     if let Some(expected) = &step.result {
-        compare(expected, &serde_json::from_str(&text).unwrap_or(Value::String(text)), "result")?;
+        compare(
+            expected,
+            &serde_json::from_str(&text).unwrap_or(Value::String(text)),
+            "result",
+        )?;
     }
-    let Some(expected) = &step.sent else { return Ok(()) };
-    let conceal = |text: String| snapshot.services.iter().fold(text, |text, service| service.concealed_in(&text));
-    compare(expected, &sent.map_or(Value::Null, |(request, _)| request), "sent")
-        .map_err(|Mismatch { span, message, hint }| Mismatch::new(span, conceal(message), conceal(hint)))
+    let Some(expected) = &step.sent else {
+        return Ok(());
+    };
+    let conceal = |text: String| {
+        snapshot
+            .services
+            .iter()
+            .fold(text, |text, service| service.concealed_in(&text))
+    };
+    compare(
+        expected,
+        &sent.map_or(Value::Null, |(request, _)| request),
+        "sent",
+    )
+    .map_err(
+        |Mismatch {
+             span,
+             message,
+             hint,
+         }| Mismatch::new(span, conceal(message), conceal(hint)),
+    )
 }
 
 fn caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
-    let Some(name) = &step.user else { return Ok(plan.anonymous.clone()) };
-    let user =
-        plan.user(name).ok_or_else(|| unknown("user", name, plan.users.iter().map(|user| user.name.as_str())))?;
+    let Some(name) = &step.user else {
+        return Ok(plan.anonymous.clone());
+    };
+    let user = plan.user(name).ok_or_else(|| {
+        unknown(
+            "user",
+            name,
+            plan.users.iter().map(|user| user.name.as_str()),
+        )
+    })?;
     Ok(user.caller.clone())
 }
 
 /// The outer error is the test's own. The inner one is what the caller would get.
-async fn call(cx: &mut Context<'_>, target: &Spanned<String>, step: &Step) -> Result<Result<Reply, Failure>, Mismatch> {
+async fn call(
+    cx: &mut Context<'_>,
+    target: &Spanned<String>,
+    step: &Step,
+) -> Result<Result<Reply, Failure>, Mismatch> {
     let plan = &cx.snapshot.plan;
     let given = step.args.iter().flat_map(|args| args.entries());
     let mut arguments: Vec<_> = given
-        .map(|entry| Argument { name: entry.key.to_string(), place: None, value: Given::Json(entry.value.to_json()) })
+        .map(|entry| Argument {
+            name: entry.key.to_string(),
+            place: None,
+            value: Given::Json(entry.value.to_json()),
+        })
         .collect();
     let route = match request_line(target) {
         Some((method, path, query)) => {
-            let Some(found) = plan.router.find(method, &format!("{}{path}", plan.base_path)) else {
+            let Some(found) = plan
+                .router
+                .find(method, &format!("{}{path}", plan.base_path))
+            else {
                 return Ok(Err(Failure::NoRoute));
             };
             let route = plan.route(found.route);
             let placeholders = route.placeholders.iter().zip(found.values);
             let in_path = placeholders.map(|(index, value)| {
-                (route.params[*index].name.clone(), Place::Path, String::from_utf8_lossy(&value).into())
+                (
+                    route.params[*index].name.clone(),
+                    Place::Path,
+                    String::from_utf8_lossy(&value).into(),
+                )
             });
-            let texts = in_path.chain(query.into_iter().map(|(name, value)| (name, Place::Query, value)));
+            let texts = in_path.chain(
+                query
+                    .into_iter()
+                    .map(|(name, value)| (name, Place::Query, value)),
+            );
             arguments.extend(texts.map(|(name, place, value)| Argument {
                 name,
                 place: Some(place),
@@ -89,13 +146,18 @@ async fn call(cx: &mut Context<'_>, target: &Spanned<String>, step: &Step) -> Re
             route
         }
         None => {
-            let (route, _) =
-                plan.published(target).ok_or_else(|| unknown("tool", target, plan.codes.keys().map(String::as_str)))?;
+            let (route, _) = plan
+                .published(target)
+                .ok_or_else(|| unknown("tool", target, plan.codes.keys().map(String::as_str)))?;
             if let Err(refusal) = enter_endpoint(cx).await {
                 return Ok(Err(refusal));
             }
             arguments.retain(|argument| !plan.mcp.ignore_arguments.contains(&argument.name));
-            cx.consent = if step.confirms { Consent::Given } else { Consent::NobodyToAsk };
+            cx.consent = if step.confirms {
+                Consent::Given
+            } else {
+                Consent::NobodyToAsk
+            };
             route
         }
     };
@@ -115,17 +177,32 @@ fn judge_outcome(
     plan: &Plan,
 ) -> Result<String, Mismatch> {
     let (status, code, text) = match result {
-        Ok(reply) => {
-            (reply.status, if reply.is_error() { "an error" } else { OK }, String::from_utf8_lossy(&reply.body).into())
-        }
-        Err(failure) => (failure.status(), failure.code(), failure.to_json(plan.project.language).to_string()),
+        Ok(reply) => (
+            reply.status,
+            if reply.is_error() { "an error" } else { OK },
+            String::from_utf8_lossy(&reply.body).into(),
+        ),
+        Err(failure) => (
+            failure.status(),
+            failure.code(),
+            failure.to_json(plan.project.language).to_string(),
+        ),
     };
-    let (span, expected) = step.expect.as_ref().map_or((target.span, OK), |expect| (expect.span, expect));
+    let (span, expected) = step
+        .expect
+        .as_ref()
+        .map_or((target.span, OK), |expect| (expect.span, expect));
     if expected == code || expected == status.to_string() {
         return Ok(text);
     }
-    let hint = result.as_ref().map_or_else(Failure::for_operator, |_| format!("the answer is {}", excerpt(&text)));
-    Err(Mismatch::new(span, format!("expected {expected}, got {code} ({status})"), hint))
+    let hint = result.as_ref().map_or_else(Failure::for_operator, |_| {
+        format!("the answer is {}", excerpt(&text))
+    });
+    Err(Mismatch::new(
+        span,
+        format!("expected {expected}, got {code} ({status})"),
+        hint,
+    ))
 }
 
 fn compare_tools(
@@ -134,21 +211,44 @@ fn compare_tools(
     caller: Option<&Caller>,
 ) -> Result<(), Mismatch> {
     let plan = &snapshot.plan;
-    let allowed = plan.routes.iter().filter(|route| caller.is_some_and(|caller| route.allows(&caller.rights)));
-    let shown: Vec<_> = allowed.filter_map(|route| Some(route.tool()?.code.clone())).collect();
+    let allowed = plan
+        .routes
+        .iter()
+        .filter(|route| caller.is_some_and(|caller| route.allows(&caller.rights)));
+    let shown: Vec<_> = allowed
+        .filter_map(|route| Some(route.tool()?.code.clone()))
+        .collect();
     let beyond = |all: &[String], others: &[String]| {
-        quoted_list(all.iter().filter(|code| !others.contains(code)).map(String::as_str))
+        quoted_list(
+            all.iter()
+                .filter(|code| !others.contains(code))
+                .map(String::as_str),
+        )
     };
     let message = match (beyond(&shown, expected), beyond(expected, &shown)) {
         (extra, _) if !extra.is_empty() => format!("the caller is also shown {extra}"),
         (_, missing) if !missing.is_empty() => format!("the caller is not shown {missing}"),
         _ => return Ok(()),
     };
-    Err(Mismatch::new(expected.span, message, format!("the list is [{}]", shown.join(", "))))
+    Err(Mismatch::new(
+        expected.span,
+        message,
+        format!("the list is [{}]", shown.join(", ")),
+    ))
 }
 
-fn unknown<'a>(what: &str, name: &Spanned<String>, known: impl Iterator<Item = &'a str>) -> Mismatch {
-    let hint =
-        nearest(name, known).map_or_else(|| "correct the name".into(), |meant| format!("did you mean `{meant}`?"));
-    Mismatch::new(name.span, format!("the map has no {what} `{}`", name.value), hint)
+fn unknown<'a>(
+    what: &str,
+    name: &Spanned<String>,
+    known: impl Iterator<Item = &'a str>,
+) -> Mismatch {
+    let hint = nearest(name, known).map_or_else(
+        || "correct the name".into(),
+        |meant| format!("did you mean `{meant}`?"),
+    );
+    Mismatch::new(
+        name.span,
+        format!("the map has no {what} `{}`", name.value),
+        hint,
+    )
 }

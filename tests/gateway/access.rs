@@ -36,7 +36,10 @@ routes:
 "#;
 
 fn project(map: &str) -> Project {
-    Project::new(map).with("data.sql", NOTES).env("PLAIN_TOKEN", "from-env\n").env("PLAIN_PASSWORD", "a:b c")
+    Project::new(map)
+        .with("data.sql", NOTES)
+        .env("PLAIN_TOKEN", "from-env\n")
+        .env("PLAIN_PASSWORD", "a:b c")
 }
 
 fn serve() -> Server {
@@ -45,18 +48,37 @@ fn serve() -> Server {
 
 #[test]
 fn each_form_of_credential_signs_in_its_own_user() {
-    let hash = Project::empty().run_with_input(&["password"], "пароль\r\n").stdout;
+    let hash = Project::empty()
+        .run_with_input(&["password"], "пароль\r\n")
+        .stdout;
     let server = project(MAP).env("HASHED_PASSWORD", &hash).serve();
     assert_eq!(server.bearer("from-env").get("/me").json(), "plain");
-    assert_eq!(server.anonymous().header("authorization", "bearer  from-env").get("/me").json(), "plain");
+    assert_eq!(
+        server
+            .anonymous()
+            .header("authorization", "bearer  from-env")
+            .get("/me")
+            .json(),
+        "plain"
+    );
     assert_eq!(server.basic("plain", "a:b c").get("/me").json(), "plain");
     assert_eq!(server.bearer("secret").get("/me").json(), "hashed");
     for _ in 0..2 {
         assert_eq!(server.basic("hashed", "пароль").get("/me").json(), "hashed");
-        server.basic("hashed", "other").get("/me").fails(401, "UNAUTHORIZED");
+        server
+            .basic("hashed", "other")
+            .get("/me")
+            .fails(401, "UNAUTHORIZED");
     }
-    for (name, password) in [("plain", "пароль"), ("nobody", "пароль"), ("hashed", hash.trim())] {
-        server.basic(name, password).get("/me").fails(401, "UNAUTHORIZED");
+    for (name, password) in [
+        ("plain", "пароль"),
+        ("nobody", "пароль"),
+        ("hashed", hash.trim()),
+    ] {
+        server
+            .basic(name, password)
+            .get("/me")
+            .fails(401, "UNAUTHORIZED");
     }
     assert_eq!(server.anonymous().get("/me").json(), json!(null));
 }
@@ -73,20 +95,33 @@ fn wrong_credentials_are_refused_with_a_challenge_even_on_a_public_route() {
         raw("Basic !"),
         raw("reader"),
     ];
-    for answer in callers.iter().map(|caller| caller.get("/me")).chain([server.anonymous().rpc("ping", json!({}))]) {
+    for answer in callers
+        .iter()
+        .map(|caller| caller.get("/me"))
+        .chain([server.anonymous().rpc("ping", json!({}))])
+    {
         answer.fails(401, "UNAUTHORIZED");
         let challenge = answer.header("www-authenticate").unwrap();
-        assert!(challenge.starts_with("Bearer") && challenge.contains("Basic realm="), "{challenge}");
+        assert!(
+            challenge.starts_with("Bearer") && challenge.contains("Basic realm="),
+            "{challenge}"
+        );
     }
-    server.anonymous().send("POST", "/notes?access_token=secret", "").fails(401, "UNAUTHORIZED");
+    server
+        .anonymous()
+        .send("POST", "/notes?access_token=secret", "")
+        .fails(401, "UNAUTHORIZED");
 }
 
 #[test]
 fn an_unset_or_empty_credential_opens_nothing_and_is_warned_of() {
     let server = serve();
-    for caller in
-        [server.bearer("Key"), server.bearer("Key ${NEVER_SET}"), server.bearer(""), server.basic("unset", "")]
-    {
+    for caller in [
+        server.bearer("Key"),
+        server.bearer("Key ${NEVER_SET}"),
+        server.bearer(""),
+        server.basic("unset", ""),
+    ] {
         caller.get("/me").fails(401, "UNAUTHORIZED");
     }
     server.logged("`unset` cannot sign in with this token: `NEVER_SET` is not set");
@@ -94,9 +129,16 @@ fn an_unset_or_empty_credential_opens_nothing_and_is_warned_of() {
 
 #[test]
 fn two_users_whose_variables_hold_one_token_do_not_start() {
-    let run = project(MAP).env("PLAIN_TOKEN", "reader").run(&["serve", "--listen", "127.0.0.1:0"]);
+    let run = project(MAP)
+        .env("PLAIN_TOKEN", "reader")
+        .run(&["serve", "--listen", "127.0.0.1:0"]);
     assert_eq!(run.status, 1);
-    assert!(run.stderr.contains("`reader` has the same token as `plain`"), "{}", run.stderr);
+    assert!(
+        run.stderr
+            .contains("`reader` has the same token as `plain`"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -104,7 +146,9 @@ fn another_groups_tool_is_unlisted_and_never_runs() {
     let server = serve();
     let plain = server.bearer("from-env");
     assert_eq!(plain.tool_names(), ["project_info", "module_info"]);
-    plain.call("add_note", json!({ "undeclared": 1 })).fails_with("FORBIDDEN");
+    plain
+        .call("add_note", json!({ "undeclared": 1 }))
+        .fails_with("FORBIDDEN");
     plain.post("/notes", json!({})).fails(403, "FORBIDDEN");
     assert_eq!(server.count("notes"), 3);
 }
@@ -112,24 +156,39 @@ fn another_groups_tool_is_unlisted_and_never_runs() {
 #[test]
 fn the_endpoint_needs_its_own_group_and_a_route_does_not() {
     let server = serve();
-    server.bearer("outsider").rpc("tools/list", json!({})).fails(403, "FORBIDDEN");
-    assert_eq!(server.bearer("outsider").post("/notes", json!({})).json(), json!({ "affected": 1 }));
+    server
+        .bearer("outsider")
+        .rpc("tools/list", json!({}))
+        .fails(403, "FORBIDDEN");
+    assert_eq!(
+        server.bearer("outsider").post("/notes", json!({})).json(),
+        json!({ "affected": 1 })
+    );
 }
 
 #[test]
 fn a_read_only_user_writes_through_no_route_and_may_still_search() {
     let server = serve();
     let reader = server.bearer("reader");
-    assert_eq!(reader.tool_names(), ["project_info", "module_info", "search"]);
-    assert_eq!(reader.call("add_note", json!({})).text(), "Tool add_note is unavailable: read-only mode is on.");
+    assert_eq!(
+        reader.tool_names(),
+        ["project_info", "module_info", "search"]
+    );
+    assert_eq!(
+        reader.call("add_note", json!({})).text(),
+        "Tool add_note is unavailable: read-only mode is on."
+    );
     reader.post("/notes", json!({})).fails(403, "READ_ONLY");
-    reader.post("/plain/notes", json!({})).fails(403, "READ_ONLY");
+    reader
+        .post("/plain/notes", json!({}))
+        .fails(403, "READ_ONLY");
     assert_eq!(reader.call("search", json!({})).json(), json!({ "n": 3 }));
 }
 
 #[test]
 fn read_only_mode_is_on_by_default_and_speaks_the_projects_language() {
-    let server = project(&MAP.replace(", read_only: false }", " }\nproject: { language: ru }")).serve();
+    let server =
+        project(&MAP.replace(", read_only: false }", " }\nproject: { language: ru }")).serve();
     let writer = server.bearer("secret");
     assert_eq!(
         writer.call("add_note", json!({})).text(),
@@ -139,7 +198,9 @@ fn read_only_mode_is_on_by_default_and_speaks_the_projects_language() {
         writer.post("/notes", json!({})).fails(403, "READ_ONLY"),
         "Маршрут недоступен: включён режим только чтения."
     );
-    writer.call("search", json!({ "x": 1 })).fails_with("Неверные аргументы: `x` не предусмотрен.");
+    writer
+        .call("search", json!({ "x": 1 }))
+        .fails_with("Неверные аргументы: `x` не предусмотрен.");
     assert_eq!(writer.post("/plain/notes", json!({})).status, 200);
     server.logged("an MCP client can still write through this route: `hashed`");
 }
@@ -158,7 +219,10 @@ users:
     let user = server.basic("Администратор", "Пароль123");
     for path in ["/", ""] {
         let result = &user
-            .post(path, json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {} }))
+            .post(
+                path,
+                json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {} }),
+            )
             .json()["result"];
         assert_eq!(
             (&result["protocolVersion"], &result["serverInfo"]["name"]),
@@ -182,5 +246,8 @@ routes:
     respond: { json: '{{ args }}' }";
     let server = Project::new(map).serve();
     let me = server.bearer("clerk").get("/me");
-    assert_eq!(me.json(), json!({ "branch": "1.10", "phone": "+7999", "x-desk": 7 }));
+    assert_eq!(
+        me.json(),
+        json!({ "branch": "1.10", "phone": "+7999", "x-desk": 7 })
+    );
 }

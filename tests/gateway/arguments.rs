@@ -59,8 +59,16 @@ fn unambiguous_near_misses_are_accepted() {
         ("level", json!("2"), json!(2)),
     ];
     for (name, sent, bound) in cases {
-        assert_eq!(agent.call("echo", json!({ name: sent })).json()[name], bound, "{name}: {sent}");
-        assert_eq!(agent.post("/echo", json!({ name: sent })).json()[name], bound, "{name}: {sent}");
+        assert_eq!(
+            agent.call("echo", json!({ name: sent })).json()[name],
+            bound,
+            "{name}: {sent}"
+        );
+        assert_eq!(
+            agent.post("/echo", json!({ name: sent })).json()[name],
+            bound,
+            "{name}: {sent}"
+        );
     }
 }
 
@@ -71,7 +79,11 @@ fn anything_else_is_refused_by_name() {
         ("n", json!("89x"), "must be an integer"),
         ("n", json!(1.5), "must be an integer"),
         ("n", json!("1,000"), "must be an integer"),
-        ("n", json!(u64::MAX), "must be an integer that fits in 64 bits"),
+        (
+            "n",
+            json!(u64::MAX),
+            "must be an integer that fits in 64 bits",
+        ),
         ("price", json!("NaN"), "must be a number"),
         ("flag", json!(1), "must be a boolean"),
         ("text", json!(7), "must be a string"),
@@ -81,10 +93,16 @@ fn anything_else_is_refused_by_name() {
         ("size", json!(21), "must be <= 20"),
         ("level", json!(3), "must be one of [1,2]"),
         ("region", json!("US"), "is not a known argument"),
-        ("txet", json!(""), "is not a known argument (did you mean `text`?)"),
+        (
+            "txet",
+            json!(""),
+            "is not a known argument (did you mean `text`?)",
+        ),
     ];
     for (name, sent, complaint) in cases {
-        agent.call("echo", json!({ name: sent })).fails_with(&format!("`{name}` {complaint}"));
+        agent
+            .call("echo", json!({ name: sent }))
+            .fails_with(&format!("`{name}` {complaint}"));
     }
 }
 
@@ -93,20 +111,35 @@ fn every_fault_is_named_at_once() {
     let (_server, agent) = serve();
     let answer = agent.post("/echo", json!({ "n": "x", "ids": [1, "y"], "extra": 1 }));
     answer.fails(400, "INVALID_ARGUMENT");
-    let named: Vec<Value> =
-        answer.json()["error"]["details"].as_array().unwrap().iter().map(|fault| fault["argument"].clone()).collect();
+    let named: Vec<Value> = answer.json()["error"]["details"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|fault| fault["argument"].clone())
+        .collect();
     assert_eq!(named, ["extra", "n", "ids[1]"]);
-    agent.call("put", json!({})).fails_with("`name` is required; `version` is required; `x-trace` is required");
+    agent
+        .call("put", json!({}))
+        .fails_with("`name` is required; `version` is required; `x-trace` is required");
 }
 
 #[test]
 fn an_argument_that_a_client_always_adds_is_dropped_once_the_map_lists_it() {
     let (server, agent) = serve();
-    agent.call("echo", json!({ "toolCallId": "a" })).fails_with("`toolCallId`");
-    server.reload_map(
-        &server.read("routes.yaml").replace("enabled: true", "enabled: true, ignore_arguments: toolCallId"),
+    agent
+        .call("echo", json!({ "toolCallId": "a" }))
+        .fails_with("`toolCallId`");
+    server.reload_map(&server.read("routes.yaml").replace(
+        "enabled: true",
+        "enabled: true, ignore_arguments: toolCallId",
+    ));
+    assert_eq!(
+        agent
+            .call("echo", json!({ "toolCallId": "a" }))
+            .json()
+            .get("toolCallId"),
+        None
     );
-    assert_eq!(agent.call("echo", json!({ "toolCallId": "a" })).json().get("toolCallId"), None);
 }
 
 #[test]
@@ -114,36 +147,71 @@ fn a_query_string_and_a_form_repeat_a_key_for_an_array() {
     let (_server, agent) = serve();
     let pairs = "ids=1&ids=2&words=a+b%26c&text=%D1%87%D0%B0%D0%B9&n=";
     let form = agent.header("Content-Type", "application/x-www-form-urlencoded");
-    for args in [agent.get(&format!("/echo?{pairs}")).json(), form.send("POST", "/echo", pairs).json()] {
+    for args in [
+        agent.get(&format!("/echo?{pairs}")).json(),
+        form.send("POST", "/echo", pairs).json(),
+    ] {
         assert_eq!(
-            json!([args["ids"], args["words"], args["text"], args["n"], args["region"]]),
+            json!([
+                args["ids"],
+                args["words"],
+                args["text"],
+                args["n"],
+                args["region"]
+            ]),
             json!([[1, 2], ["a b&c"], "чай", null, "EU"])
         );
     }
     assert_eq!(form.send("POST", "/echo", r#"{"n":1}"#).json()["n"], 1);
-    for (query, complaint) in
-        [("n=1&n=2", "more than once"), ("text=%F7%E0%E9", "not UTF-8"), ("region=US", "not a known")]
-    {
-        assert!(agent.get(&format!("/echo?{query}")).fails(400, "INVALID_ARGUMENT").contains(complaint), "{query}");
+    for (query, complaint) in [
+        ("n=1&n=2", "more than once"),
+        ("text=%F7%E0%E9", "not UTF-8"),
+        ("region=US", "not a known"),
+    ] {
+        assert!(
+            agent
+                .get(&format!("/echo?{query}"))
+                .fails(400, "INVALID_ARGUMENT")
+                .contains(complaint),
+            "{query}"
+        );
     }
 }
 
 #[test]
 fn a_body_that_cannot_be_read_says_why() {
     let (_server, agent) = serve();
-    let complaint = |client: &Client, path, body| client.send("POST", path, body).fails(400, "INVALID_ARGUMENT");
+    let complaint = |client: &Client, path, body| {
+        client
+            .send("POST", path, body)
+            .fails(400, "INVALID_ARGUMENT")
+    };
     assert!(complaint(&agent, "/echo", "{\"n\":").contains("not valid JSON"));
     assert!(complaint(&agent, "/echo", "[1]").contains("must be a JSON object"));
     assert!(complaint(&agent, "/echo?n=1", "").contains("`n` belongs in the body"));
-    assert!(complaint(&agent.header("Content-Type", "multipart/form-data"), "/echo", "--x").contains("multipart"));
+    assert!(
+        complaint(
+            &agent.header("Content-Type", "multipart/form-data"),
+            "/echo",
+            "--x"
+        )
+        .contains("multipart")
+    );
 }
 
 #[test]
 fn each_argument_comes_from_its_own_place_and_a_tool_takes_them_all_by_name() {
     let (_server, agent) = serve();
-    let expected = json!({ "name": "a/b c%2F", "version": 2, "x-trace": "t", "force": true, "lines": [1, 2] });
+    let expected =
+        json!({ "name": "a/b c%2F", "version": 2, "x-trace": "t", "force": true, "lines": [1, 2] });
     let path = "/%d1%84%D0%B0%D0%B9%D0%BB%D1%8B/a%2Fb%20c%252F/v2.json?force=true";
-    assert_eq!(agent.header("X-Trace", "t").send("PUT", path, "[1,2]").json(), expected);
+    assert_eq!(
+        agent
+            .header("X-Trace", "t")
+            .send("PUT", path, "[1,2]")
+            .json(),
+        expected
+    );
     assert_eq!(agent.call("put", expected.clone()).json(), expected);
 }
 

@@ -50,7 +50,13 @@ routes:{ROUTES}",
 fn serve(region: Value) -> (Server, Mock, Key) {
     let upstream = Mock::agreeable();
     let key = Key::new("only");
-    (Project::new(&map(&upstream, &region)).with("keys.json", key.set()).serve(), upstream, key)
+    (
+        Project::new(&map(&upstream, &region))
+            .with("keys.json", key.set())
+            .serve(),
+        upstream,
+        key,
+    )
 }
 
 #[test]
@@ -59,9 +65,20 @@ fn an_empty_attribute_never_drops_a_filter() {
     let agent = server.bearer("agent");
     for empty in serde_json::from_str::<Vec<Value>>(EMPTY_VALUES).unwrap() {
         server.reload_map(&map(&upstream, &empty));
-        let answers = ["/from", "/header", "/path", "/template", "/subscript", "/default"].map(|path| agent.get(path));
+        let answers = [
+            "/from",
+            "/header",
+            "/path",
+            "/template",
+            "/subscript",
+            "/default",
+        ]
+        .map(|path| agent.get(path));
         for answer in answers.into_iter().chain([agent.post("/form", json!({}))]) {
-            assert!(answer.fails(403, "FORBIDDEN").contains("`region`"), "{empty}");
+            assert!(
+                answer.fails(403, "FORBIDDEN").contains("`region`"),
+                "{empty}"
+            );
         }
     }
     assert_eq!(upstream.take().len(), 0);
@@ -79,48 +96,129 @@ fn a_template_that_makes_nothing_of_an_empty_list_is_refused() {
 #[test]
 fn a_field_is_refused_only_where_the_empty_value_itself_would_be_written() {
     let cases = [
-        (json!({ "id": null }), "{{ caller.region.id | default('nowhere') }}", 403),
-        (json!({ "id": null }), "{{ caller.region.id if caller.name == 'agent' else 'all' }}", 403),
+        (
+            json!({ "id": null }),
+            "{{ caller.region.id | default('nowhere') }}",
+            403,
+        ),
+        (
+            json!({ "id": null }),
+            "{{ caller.region.id if caller.name == 'agent' else 'all' }}",
+            403,
+        ),
         (json!([null]), "{{ caller.region | first }}", 403),
-        (json!([]), "{{ caller.region | join(',') if caller.region }}", 403),
-        (json!([]), "{{ caller.region | map(attribute='id') | join(',') }}", 403),
-        (json!([]), "{{ 'all' if caller.name == 'x' else caller.region | select('in', ['north']) | join(',') }}", 403),
-        (json!(""), "{{ 'all' if caller.name == 'x' else caller.region[:2] }}", 403),
-        (json!([]), "{% for name in caller.region if name in ['north'] %}{{ name }},{% endfor %}", 403),
-        (json!({ "id": null }), "{{ none if caller.name == 'x' else caller.region.id }}", 403),
-        (json!({ "id": "north", "note": "" }), "{{ caller.region.id == 'north' and '' }}", 200),
-        (json!([]), "{{ 'all' if caller.name == 'x' else caller.region | default([]) }}", 403),
-        (json!(""), "{% if caller.region is defined %}{{ caller.region }}{% endif %}", 403),
-        (json!({ "id": null }), "{{ caller.region.id if caller.name == 'agent' else none }}", 403),
-        (json!([]), "{{ caller.region if caller.region else none }}", 200),
+        (
+            json!([]),
+            "{{ caller.region | join(',') if caller.region }}",
+            403,
+        ),
+        (
+            json!([]),
+            "{{ caller.region | map(attribute='id') | join(',') }}",
+            403,
+        ),
+        (
+            json!([]),
+            "{{ 'all' if caller.name == 'x' else caller.region | select('in', ['north']) | join(',') }}",
+            403,
+        ),
+        (
+            json!(""),
+            "{{ 'all' if caller.name == 'x' else caller.region[:2] }}",
+            403,
+        ),
+        (
+            json!([]),
+            "{% for name in caller.region if name in ['north'] %}{{ name }},{% endfor %}",
+            403,
+        ),
+        (
+            json!({ "id": null }),
+            "{{ none if caller.name == 'x' else caller.region.id }}",
+            403,
+        ),
+        (
+            json!({ "id": "north", "note": "" }),
+            "{{ caller.region.id == 'north' and '' }}",
+            200,
+        ),
+        (
+            json!([]),
+            "{{ 'all' if caller.name == 'x' else caller.region | default([]) }}",
+            403,
+        ),
+        (
+            json!(""),
+            "{% if caller.region is defined %}{{ caller.region }}{% endif %}",
+            403,
+        ),
+        (
+            json!({ "id": null }),
+            "{{ caller.region.id if caller.name == 'agent' else none }}",
+            403,
+        ),
+        (
+            json!([]),
+            "{{ caller.region if caller.region else none }}",
+            200,
+        ),
         (json!("[]"), "{{ args.list | join(',') }}", 403),
-        (json!({ "id": "north", "note": "" }), "{% if caller.region.id == 'south' %}yes{% endif %}", 200),
+        (
+            json!({ "id": "north", "note": "" }),
+            "{% if caller.region.id == 'south' %}yes{% endif %}",
+            200,
+        ),
         (json!([]), "{% if caller.region %}on{% endif %}", 200),
-        (json!(""), "{% if caller.name == 'manager' %}{{ caller.region }}{% endif %}", 200),
+        (
+            json!(""),
+            "{% if caller.name == 'manager' %}{{ caller.region }}{% endif %}",
+            200,
+        ),
     ];
     let (server, upstream, _) = serve(json!("north"));
     for (region, template, status) in cases {
-        let params = if template.contains("args.") { "{ list: { type: array, from: caller.region } }" } else { "{}" };
-        let route =
-            format!("  GET /case: {{ <<: *tool, params: {params}, http: {{ query: {{ a: \"{template}\" }} }} }}");
+        let params = if template.contains("args.") {
+            "{ list: { type: array, from: caller.region } }"
+        } else {
+            "{}"
+        };
+        let route = format!(
+            "  GET /case: {{ <<: *tool, params: {params}, http: {{ query: {{ a: \"{template}\" }} }} }}"
+        );
         server.reload_map(&(map(&upstream, &region) + &route));
-        assert_eq!(server.bearer("agent").get("/case").status, status, "{region} {template}");
+        assert_eq!(
+            server.bearer("agent").get("/case").status,
+            status,
+            "{region} {template}"
+        );
     }
 }
 
 #[test]
 fn an_empty_claim_is_refused_like_an_empty_attribute() {
     let (server, upstream, key) = serve(json!("north"));
-    server.bearer(&key.sign(json!({ "region": [] }))).get("/from").fails(403, "FORBIDDEN");
-    server.bearer(&key.sign(json!({ "region": ["north"] }))).get("/from");
+    server
+        .bearer(&key.sign(json!({ "region": [] })))
+        .get("/from")
+        .fails(403, "FORBIDDEN");
+    server
+        .bearer(&key.sign(json!({ "region": ["north"] })))
+        .get("/from");
     assert_eq!(upstream.take_one().target, "/from?region=north");
 }
 
 #[test]
 fn a_tool_is_listed_only_for_a_usable_value() {
     let (server, _upstream, key) = serve(json!("north"));
-    let names = |region| server.bearer(&key.sign(json!({ "region": region }))).tool_names();
-    assert_eq!([json!(["north"]), json!([])].map(names), [vec!["from"], vec![]]);
+    let names = |region| {
+        server
+            .bearer(&key.sign(json!({ "region": region })))
+            .tool_names()
+    };
+    assert_eq!(
+        [json!(["north"]), json!([])].map(names),
+        [vec!["from"], vec![]]
+    );
 }
 
 #[test]
@@ -145,7 +243,10 @@ fn a_value_of_the_wrong_type_is_refused_by_its_name() {
 #[test]
 fn lint_reports_a_value_of_the_wrong_type_on_its_line() {
     let found = Project::new(DEPOTS).diagnostics();
-    let lines: Vec<_> =
-        found.iter().filter(|one| one["rule"] == "unusable-attribute").map(|one| &one["line"]).collect();
+    let lines: Vec<_> = found
+        .iter()
+        .filter(|one| one["rule"] == "unusable-attribute")
+        .map(|one| &one["line"])
+        .collect();
     assert_eq!(lines, [4]);
 }

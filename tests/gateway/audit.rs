@@ -13,23 +13,32 @@ state: { postgres: '${STATE:-}' }
 ";
 
 fn console(server: &Server, task: &str, values: Value) -> Answer {
-    server.bearer("owner").post(&format!("/console/api/{task}"), values)
+    server
+        .bearer("owner")
+        .post(&format!("/console/api/{task}"), values)
 }
 
 fn summaries(project: &Project) -> Value {
-    let summary =
-        |record: &Value| json!(["user", "event", "outcome", "arguments", "comment"].map(|field| &record[field]));
+    let summary = |record: &Value| {
+        json!(["user", "event", "outcome", "arguments", "comment"].map(|field| &record[field]))
+    };
     project.journal(&[]).iter().map(summary).collect()
 }
 
 fn first_id(project: &Project) -> String {
-    project.run(&["token", "list", "--json"]).json()[0]["id"].as_str().unwrap().into()
+    project.run(&["token", "list", "--json"]).json()[0]["id"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn commands_are_recorded(project: &Project) {
     create(project, &["--expires", "1h", "--read-only"]);
     let id = first_id(project);
-    assert_eq!(["nothing", &id].map(|id| project.run(&["token", "revoke", id]).status), [1, 0]);
+    assert_eq!(
+        ["nothing", &id].map(|id| project.run(&["token", "revoke", id]).status),
+        [1, 0]
+    );
     let comment = format!("token {id}");
     let expected = json!([
         ["local", "token create", "ok", { "user": "agent", "expires": "3600s", "read_only": true }, comment],
@@ -55,7 +64,10 @@ fn creating_and_revoking_a_token_by_command_are_recorded_on_postgres() {
 fn no_token_is_created_without_its_record() {
     let project = Project::new(MAP);
     create(&project, &[]);
-    project.state().execute_batch("ALTER TABLE routegate_journal RENAME TO away").unwrap();
+    project
+        .state()
+        .execute_batch("ALTER TABLE routegate_journal RENAME TO away")
+        .unwrap();
     assert_eq!(project.run(&["token", "create", "agent"]).status, 1);
     assert_eq!(project.run(&["token", "list"]).stdout.lines().count(), 1);
 }
@@ -64,7 +76,10 @@ fn no_token_is_created_without_its_record() {
 fn a_journal_that_is_off_records_no_command() {
     let project = Project::new(&format!("{MAP}journal: {{ enabled: false }}"));
     create(&project, &[]);
-    assert_eq!(["nothing", &first_id(&project)].map(|id| project.run(&["token", "revoke", id]).status), [1, 0]);
+    assert_eq!(
+        ["nothing", &first_id(&project)].map(|id| project.run(&["token", "revoke", id]).status),
+        [1, 0]
+    );
     assert_eq!(summaries(&project), json!([]));
 }
 
@@ -73,16 +88,25 @@ fn creating_and_revoking_a_token_in_the_console_are_recorded_as_made() {
     let server = Project::new(MAP).serve();
     let id = console(&server, "create_token", json!({ "user": "agent" })).json()["id"].take();
     console(&server, "revoke_token", json!({ "id": id }));
-    assert_eq!(server.journal(&[]).iter().map(|record| &record["write_outcome"]).collect::<Vec<_>>(), ["made"; 2]);
+    assert_eq!(
+        server
+            .journal(&[])
+            .iter()
+            .map(|record| &record["write_outcome"])
+            .collect::<Vec<_>>(),
+        ["made"; 2]
+    );
 }
 
 #[test]
 fn an_export_is_on_record_before_it_is_answered() {
     let mut server = Project::new(MAP).serve();
-    assert_eq!(console(&server, "journal_csv", json!({ "user": "agent" })).status, 200);
+    assert_eq!(
+        console(&server, "journal_csv", json!({ "user": "agent" })).status,
+        200
+    );
     server.process.kill().unwrap();
-    let expected =
-        json!([["owner", "POST /console/api/journal_csv", "ok", { "user": "agent" }, "records exported: 0"]]);
+    let expected = json!([["owner", "POST /console/api/journal_csv", "ok", { "user": "agent" }, "records exported: 0"]]);
     assert_eq!(summaries(&server), expected);
 }
 
@@ -91,7 +115,10 @@ fn paging_back_through_the_journal_is_recorded_and_its_latest_page_is_not() {
     let server = Project::new(MAP).serve();
     console(&server, "journal", json!({}));
     console(&server, "journal", json!({ "until": "1h" }));
-    assert_eq!(summaries(&server), json!([["owner", "POST /console/api/journal", "ok", { "until": "1h" }, null]]));
+    assert_eq!(
+        summaries(&server),
+        json!([["owner", "POST /console/api/journal", "ok", { "until": "1h" }, null]])
+    );
 }
 
 #[test]
@@ -109,8 +136,16 @@ fn a_token_that_is_given_in_the_wrong_place_reaches_no_record() {
     server.run(&["token", "revoke", &token]);
     console(&server, "revoke_token", json!({ "id": token }));
     console(&server, "create_token", json!({ "user": token }));
-    console(&server, "create_token", json!({ "user": "agent", "expires": token }));
-    console(&server, "journal_csv", json!({ "event": format!("Bearer {token}") }));
+    console(
+        &server,
+        "create_token",
+        json!({ "user": "agent", "expires": token }),
+    );
+    console(
+        &server,
+        "journal_csv",
+        json!({ "event": format!("Bearer {token}") }),
+    );
     let journal = json!(server.journal_of(6)).to_string();
     assert_eq!(journal.find(&token[3..]), None, "{journal}");
 }

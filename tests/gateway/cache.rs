@@ -23,16 +23,30 @@ routes:
 #[test]
 fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_time() {
     let server = Project::new(MAP).with("data.sql", NOTES).serve();
-    let (anna, boris, nobody) = (server.bearer("anna"), server.bearer("boris"), server.anonymous());
+    let (anna, boris, nobody) = (
+        server.bearer("anna"),
+        server.bearer("boris"),
+        server.anonymous(),
+    );
     let roll = || {
-        [anna.get("/dice?id=1"), anna.get("/dice?id=2"), boris.get("/dice?id=1"), nobody.get("/dice?id=1")]
-            .map(|answer| answer.text)
+        [
+            anna.get("/dice?id=1"),
+            anna.get("/dice?id=2"),
+            boris.get("/dice?id=1"),
+            nobody.get("/dice?id=1"),
+        ]
+        .map(|answer| answer.text)
     };
     let first = roll();
-    assert!(roll() == first && (1..4).all(|other| first[other] != first[0]) && first[2] != first[3]);
+    assert!(
+        roll() == first && (1..4).all(|other| first[other] != first[0]) && first[2] != first[3]
+    );
 
     anna.get("/dice?id=4").fails(404, "NOT_FOUND");
-    server.database().execute_batch("INSERT INTO notes VALUES (4, 'four')").unwrap();
+    server
+        .database()
+        .execute_batch("INSERT INTO notes VALUES (4, 'four')")
+        .unwrap();
     assert_eq!(anna.get("/dice?id=4").status, 200);
 
     boris.post("/notes", json!({}));
@@ -40,7 +54,9 @@ fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_
     server.reload_map(&format!("{MAP}# edited"));
     assert!(second[0] != first[0] && roll()[0] != second[0]);
     let brief = anna.get("/brief?id=1").text;
-    eventually("the answer to expire", || (anna.get("/brief?id=1").text != brief).then_some(()));
+    eventually("the answer to expire", || {
+        (anna.get("/brief?id=1").text != brief).then_some(())
+    });
 }
 
 #[test]
@@ -56,8 +72,9 @@ fn a_read_that_began_before_a_write_does_not_refill_the_cache() {
         }
         respond(socket, 200, "", version.to_string())
     });
-    let (_server, agent) =
-        mock.serve("\n  GET /v: { <<: *tool, http: {}, cache: 1h }\n  POST /v: { <<: *tool, http: {} }");
+    let (_server, agent) = mock.serve(
+        "\n  GET /v: { <<: *tool, http: {}, cache: 1h }\n  POST /v: { <<: *tool, http: {} }",
+    );
     std::thread::scope(|threads| {
         threads.spawn(|| assert_eq!(agent.get("/v").text, "0"));
         eventually("the read", || HAS_READ.lock().unwrap().then_some(()));
@@ -70,12 +87,17 @@ fn a_read_that_began_before_a_write_does_not_refill_the_cache() {
 #[test]
 fn the_cache_stays_within_its_size() {
     let mock = Mock::new(|_, socket| respond(socket, 200, "", vec![b'x'; 4_000_000]));
-    let (server, agent) =
-        mock.serve("\n  GET /v/{n}: { <<: *tool, http: {}, cache: 1h }\n  GET /metrics: { public: true }");
+    let (server, agent) = mock.serve(
+        "\n  GET /v/{n}: { <<: *tool, http: {}, cache: 1h }\n  GET /metrics: { public: true }",
+    );
     (0..40).for_each(|number| assert_eq!(agent.get(&format!("/v/{number}")).status, 200));
     let metrics = server.anonymous().get("/metrics").text;
-    let size: usize =
-        metrics.lines().find_map(|line| line.strip_prefix("routegate_cache_bytes ")).unwrap().parse().unwrap();
+    let size: usize = metrics
+        .lines()
+        .find_map(|line| line.strip_prefix("routegate_cache_bytes "))
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!((4_000_000..=72 << 20).contains(&size), "{size}");
 }
 

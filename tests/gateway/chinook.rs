@@ -5,29 +5,40 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Answer, Client, Database, Engine, Project, Server, ToolAnswer, input, probe_with_official_clients,
+    Answer, Client, Database, Engine, Project, Server, ToolAnswer, input,
+    probe_with_official_clients,
 };
 
 fn serve(database: &Database) -> Server {
     let map = fs::read_to_string(input("examples/chinook/routes.yaml")).unwrap();
     let source = format!("{}: '{}'", database.engine.key(), database.address());
-    Project::new(&adapted(&map.replace("sqlite: chinook.sqlite", &source), database.engine))
-        .with("templates/invoice.md.j2", fs::read(input("examples/chinook/templates/invoice.md.j2")).unwrap())
-        .env("SUPPORT_TOKEN", "support")
-        .env("ANALYST_TOKEN", "analyst")
-        .env("ANALYST_PASSWORD", "word")
-        .serve()
+    Project::new(&adapted(
+        &map.replace("sqlite: chinook.sqlite", &source),
+        database.engine,
+    ))
+    .with(
+        "templates/invoice.md.j2",
+        fs::read(input("examples/chinook/templates/invoice.md.j2")).unwrap(),
+    )
+    .env("SUPPORT_TOKEN", "support")
+    .env("ANALYST_TOKEN", "analyst")
+    .env("ANALYST_PASSWORD", "word")
+    .serve()
 }
 
 /// The map's SQL in the engine's own dialect, and with its own names.
 fn adapted(map: &str, engine: Engine) -> String {
-    let numbered = "INSERT INTO Playlist (PlaylistId, Name) SELECT max(PlaylistId) + 1, :name FROM Playlist";
+    let numbered =
+        "INSERT INTO Playlist (PlaylistId, Name) SELECT max(PlaylistId) + 1, :name FROM Playlist";
     let mut changes = vec![("INSERT INTO Playlist (Name) VALUES (:name)", numbered)];
     changes.extend(match engine {
         Engine::Sqlite => return map.into(),
         Engine::Mysql => vec![
             ("'%' || :name || '%'", "concat('%', :name, '%')"),
-            ("FirstName || ' ' || LastName", "concat(FirstName, ' ', LastName)"),
+            (
+                "FirstName || ' ' || LastName",
+                "concat(FirstName, ' ', LastName)",
+            ),
         ],
         Engine::Postgres => vec![
             (" LIKE ", " ILIKE "),
@@ -40,7 +51,9 @@ fn adapted(map: &str, engine: Engine) -> String {
             ("PlaylistTrack", "playlist_track"),
         ],
     });
-    changes.into_iter().fold(map.into(), |map, (from, to)| map.replace(from, to))
+    changes
+        .into_iter()
+        .fold(map.into(), |map, (from, to)| map.replace(from, to))
 }
 
 /// A reading call made both ways, which must agree.
@@ -67,44 +80,125 @@ fn check_answers(server: &Server) {
     assert_eq!(row_count(&server.anonymous().get("/genres").json()), 25);
     assert_eq!(
         support.tool_names(),
-        ["project_info", "module_info", "find_tracks", "my_customers", "invoice_summary", "create_playlist"]
+        [
+            "project_info",
+            "module_info",
+            "find_tracks",
+            "my_customers",
+            "invoice_summary",
+            "create_playlist"
+        ]
     );
-    assert_eq!(analyst.tool_names(), ["project_info", "module_info", "orders_list", "find_tracks", "invoice_summary"]);
-
-    let tracks = |arguments, query| both(&support, "find_tracks", arguments, &format!("/tracks?{query}"));
-    let love = tracks(json!({ "name": "love" }), "name=love");
-    assert!(row_count(&love.json()) == 100 && love.json()["truncated"] == true && love.warning().is_some());
-    assert_eq!(row_count(&tracks(json!({ "name": "love", "limit": 1000 }), "name=love&limit=1000").json()), 114);
     assert_eq!(
-        row_count(&tracks(json!({ "name": "love", "genres": [1, 3] }), "name=love&genres=1&genres=3").json()),
+        analyst.tool_names(),
+        [
+            "project_info",
+            "module_info",
+            "orders_list",
+            "find_tracks",
+            "invoice_summary"
+        ]
+    );
+
+    let tracks = |arguments, query| {
+        both(
+            &support,
+            "find_tracks",
+            arguments,
+            &format!("/tracks?{query}"),
+        )
+    };
+    let love = tracks(json!({ "name": "love" }), "name=love");
+    assert!(
+        row_count(&love.json()) == 100
+            && love.json()["truncated"] == true
+            && love.warning().is_some()
+    );
+    assert_eq!(
+        row_count(
+            &tracks(
+                json!({ "name": "love", "limit": 1000 }),
+                "name=love&limit=1000"
+            )
+            .json()
+        ),
+        114
+    );
+    assert_eq!(
+        row_count(
+            &tracks(
+                json!({ "name": "love", "genres": [1, 3] }),
+                "name=love&genres=1&genres=3"
+            )
+            .json()
+        ),
         74
     );
     let one = tracks(json!({ "name": "Don't Stop" }), "name=Don%27t+Stop").json();
     assert!(row_count(&one) == 1 && one["rows"][0]["id"] == 2260);
 
-    assert_eq!(row_count(&both(&support, "my_customers", json!({}), "/my/customers").json()), 21);
-    support.call("my_customers", json!({ "employee": 4 })).fails_with("INVALID_ARGUMENT");
-    support.get("/my/customers?employee=4").fails(400, "INVALID_ARGUMENT");
-    analyst.call("my_customers", json!({})).fails_with("employee_id");
+    assert_eq!(
+        row_count(&both(&support, "my_customers", json!({}), "/my/customers").json()),
+        21
+    );
+    support
+        .call("my_customers", json!({ "employee": 4 }))
+        .fails_with("INVALID_ARGUMENT");
+    support
+        .get("/my/customers?employee=4")
+        .fails(400, "INVALID_ARGUMENT");
+    analyst
+        .call("my_customers", json!({}))
+        .fails_with("employee_id");
     analyst.get("/my/customers").fails(403, "FORBIDDEN");
 
-    let summary = both(&analyst, "invoice_summary", json!({ "id": "25" }), "/invoices/25");
-    assert_eq!(summary.text(), "Invoice 25 of 2021-04-09, billed in São Paulo: 8.91");
-    analyst.call("invoice_summary", json!({ "id": 9999 })).fails_with("NOT_FOUND");
+    let summary = both(
+        &analyst,
+        "invoice_summary",
+        json!({ "id": "25" }),
+        "/invoices/25",
+    );
+    assert_eq!(
+        summary.text(),
+        "Invoice 25 of 2021-04-09, billed in São Paulo: 8.91"
+    );
+    analyst
+        .call("invoice_summary", json!({ "id": 9999 }))
+        .fails_with("NOT_FOUND");
     analyst.get("/invoices/9999").fails(404, "NOT_FOUND");
-    assert_eq!(both(&analyst, "orders_list", json!({}), "/mcp/orders").json()["count"], 412);
+    assert_eq!(
+        both(&analyst, "orders_list", json!({}), "/mcp/orders").json()["count"],
+        412
+    );
     let year = json!({ "date_from": "2023-01-01", "date_to": "2023-12-31" });
     assert_eq!(
-        both(&analyst, "orders_list", year, "/mcp/orders?date_from=2023-01-01&date_to=2023-12-31").json()["count"],
+        both(
+            &analyst,
+            "orders_list",
+            year,
+            "/mcp/orders?date_from=2023-01-01&date_to=2023-12-31"
+        )
+        .json()["count"],
         83
     );
 
     let playlist = |track| json!({ "name": "Road", "track": track });
-    support.call("create_playlist", playlist(999_999)).fails_with("CONFLICT");
-    support.post("/playlists", playlist(999_999)).fails(409, "CONFLICT");
-    analyst.call("create_playlist", playlist(1)).fails_with("read-only mode");
-    analyst.post("/playlists", playlist(1)).fails(403, "READ_ONLY");
-    assert_eq!(support.call("create_playlist", playlist(1)).json()["id"], 19);
+    support
+        .call("create_playlist", playlist(999_999))
+        .fails_with("CONFLICT");
+    support
+        .post("/playlists", playlist(999_999))
+        .fails(409, "CONFLICT");
+    analyst
+        .call("create_playlist", playlist(1))
+        .fails_with("read-only mode");
+    analyst
+        .post("/playlists", playlist(1))
+        .fails(403, "READ_ONLY");
+    assert_eq!(
+        support.call("create_playlist", playlist(1)).json()["id"],
+        19
+    );
     let created = support.post("/playlists", playlist(1));
     assert_eq!((created.status, &created.json()["id"]), (201, &json!(20)));
 }
@@ -113,5 +207,11 @@ fn check_answers(server: &Server) {
 #[ignore = "needs Chinook in INPUTS_DIR, and the official MCP clients with their probes in MCP_PROBES_DIR"]
 fn the_official_clients_list_and_call_in_all_seven_modes() {
     let database = Database::chinook(Engine::Sqlite);
-    probe_with_official_clients(&serve(&database), "support", "find_tracks", &json!({ "name": "love" }), 6);
+    probe_with_official_clients(
+        &serve(&database),
+        "support",
+        "find_tracks",
+        &json!({ "name": "love" }),
+        6,
+    );
 }

@@ -9,7 +9,10 @@ fn starter() -> Project {
 }
 
 fn dev_token(server: &Server, user: &str) -> String {
-    let line = |text: String| text.lines().find_map(|line| Some(line.strip_prefix(&format!("  {user}: "))?.to_owned()));
+    let line = |text: String| {
+        text.lines()
+            .find_map(|line| Some(line.strip_prefix(&format!("  {user}: "))?.to_owned()))
+    };
     eventually("a token", || line(server.read("stdout.log")))
 }
 
@@ -20,14 +23,29 @@ fn init_and_serve_dev_give_a_first_tool_call() {
     let server = Server::start(project, &["--dev", "--workers", "1"]);
     let token = dev_token(&server, "agent");
     let agent = server.bearer(&token);
-    assert_eq!(agent.call("find_tasks", json!({ "text": "agent" })).json()["rows"][0]["id"], 2);
-    assert!(server.read("stdout.log").contains(&format!("\"url\": \"{}/mcp\"", server.url)));
-
-    let map = server.read("routes.yaml").replace("read_only: true", "read_only: false");
-    server.reload_map(&map.replace("users:", "users:\n  newcomer: { groups: TEAM }"));
-    assert_eq!(agent.call("add_task", json!({ "title": "Ship" })).json()["id"], 4);
     assert_eq!(
-        server.bearer(&dev_token(&server, "newcomer")).get("/tasks/4").text,
+        agent.call("find_tasks", json!({ "text": "agent" })).json()["rows"][0]["id"],
+        2
+    );
+    assert!(
+        server
+            .read("stdout.log")
+            .contains(&format!("\"url\": \"{}/mcp\"", server.url))
+    );
+
+    let map = server
+        .read("routes.yaml")
+        .replace("read_only: true", "read_only: false");
+    server.reload_map(&map.replace("users:", "users:\n  newcomer: { groups: TEAM }"));
+    assert_eq!(
+        agent.call("add_task", json!({ "title": "Ship" })).json()["id"],
+        4
+    );
+    assert_eq!(
+        server
+            .bearer(&dev_token(&server, "newcomer"))
+            .get("/tasks/4")
+            .text,
         "Task 4, open: **Ship** (added by agent)"
     );
     assert!(!server.log().contains(&token));
@@ -37,7 +55,10 @@ fn init_and_serve_dev_give_a_first_tool_call() {
 fn init_overwrites_nothing() {
     let project = Project::empty().with("app/tasks.sql", "mine");
     let run = project.run(&["init", "app"]);
-    assert_eq!((run.status, project.read("app/tasks.sql")), (1, "mine".into()));
+    assert_eq!(
+        (run.status, project.read("app/tasks.sql")),
+        (1, "mine".into())
+    );
     assert!(run.stderr.contains("already exists") && !project.path("app/routes.yaml").exists());
 }
 
@@ -45,26 +66,48 @@ fn init_overwrites_nothing() {
 fn tools_shows_a_users_catalogue_or_everything() {
     let project = starter().env("AGENT_TOKEN", "t");
     let everything = project.run(&["tools"]).stdout;
-    assert!(everything.contains("orders_list") && everything.contains("add_task      blocked"), "{everything}");
+    assert!(
+        everything.contains("orders_list") && everything.contains("add_task      blocked"),
+        "{everything}"
+    );
     let own = project.run(&["tools", "--as", "agent", "--json"]).json();
     assert!(!project.path("tasks.db").exists());
-    assert_eq!(own, project.serve().bearer("t").rpc("tools/list", json!({})).json()["result"]);
+    assert_eq!(
+        own,
+        project
+            .serve()
+            .bearer("t")
+            .rpc("tools/list", json!({}))
+            .json()["result"]
+    );
 }
 
 #[test]
 fn call_goes_through_the_same_checks_with_no_server() {
     let project = starter();
     let found = project.run(&["call", "find_tasks", r#"{"limit":1}"#, "--as", "agent"]);
-    assert_eq!((found.status, &found.json()["truncated"]), (0, &json!(true)));
+    assert_eq!(
+        (found.status, &found.json()["truncated"]),
+        (0, &json!(true))
+    );
     assert!(found.stderr.contains("Warning"));
     assert_eq!(project.run(&["call", "orders_list"]).json()["demo"], true);
     let failures = [
         (&["call", "orders_list", "--as", "agent"][..], "FORBIDDEN"),
-        (&["call", "add_task", r#"{"title":"x"}"#], "read-only mode is on"),
+        (
+            &["call", "add_task", r#"{"title":"x"}"#],
+            "read-only mode is on",
+        ),
         (&["call", "get_task", r#"{"id":99}"#], "NOT_FOUND"),
         (&["call", "find_task"], "did you mean `find_tasks`?"),
-        (&["call", "find_tasks", "--as", "agnet"], "did you mean `agent`?"),
-        (&["call", "find_tasks", "-c", "other.yaml"], "cannot read `other.yaml`"),
+        (
+            &["call", "find_tasks", "--as", "agnet"],
+            "did you mean `agent`?",
+        ),
+        (
+            &["call", "find_tasks", "-c", "other.yaml"],
+            "cannot read `other.yaml`",
+        ),
     ];
     for (arguments, cause) in failures {
         let run = project.run(arguments);
@@ -80,13 +123,21 @@ fn call_goes_through_the_same_checks_with_no_server() {
 fn the_commands_respect_the_gate_and_the_endpoints_group() {
     let project = starter();
     let map = project.read("routes.yaml");
-    for (from, to, cause) in
-        [("enabled: true", "enabled: false", "mcp.enabled"), ("NATIVE_MCP_CLIENT, ", "", "NATIVE_MCP_CLIENT")]
-    {
+    for (from, to, cause) in [
+        ("enabled: true", "enabled: false", "mcp.enabled"),
+        ("NATIVE_MCP_CLIENT, ", "", "NATIVE_MCP_CLIENT"),
+    ] {
         project.write("routes.yaml", map.replace(from, to));
         let call = project.run(&["call", "find_tasks", "--as", "agent"]);
-        assert!(call.status == 1 && call.stderr.contains(cause), "{}", call.stderr);
-        assert_eq!(project.run(&["tools", "--as", "agent", "--json"]).json(), json!({ "tools": [] }));
+        assert!(
+            call.status == 1 && call.stderr.contains(cause),
+            "{}",
+            call.stderr
+        );
+        assert_eq!(
+            project.run(&["tools", "--as", "agent", "--json"]).json(),
+            json!({ "tools": [] })
+        );
     }
 }
 
@@ -111,7 +162,12 @@ fn wrong_usage_exits_with_2() {
 fn a_taken_address_is_a_failure_that_names_it() {
     let server = starter().serve();
     let run = server.run(&["serve", "--listen", &server.address]);
-    assert!(run.status == 1 && run.stderr.contains(&format!("cannot listen on {}", server.address)));
+    assert!(
+        run.status == 1
+            && run
+                .stderr
+                .contains(&format!("cannot listen on {}", server.address))
+    );
 }
 
 #[cfg(unix)]
@@ -121,7 +177,13 @@ fn a_signal_stops_the_server_cleanly_with_its_log_written() {
         let mut server = starter().serve();
         server.anonymous().get("/up");
         let kill = format!("kill {signal} {}", server.process.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
         assert!(server.process.wait().unwrap().success());
         assert!(server.log().contains("route=\"GET /up\""));
     }

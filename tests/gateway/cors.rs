@@ -19,38 +19,78 @@ routes:
 }
 
 fn preflight(client: &Client, method: &str, path: &str) -> Answer {
-    client.header("Access-Control-Request-Method", method).send("OPTIONS", path, "")
+    client
+        .header("Access-Control-Request-Method", method)
+        .send("OPTIONS", path, "")
 }
 
 #[test]
 fn only_mcp_routes_allow_and_expose_the_mcp_headers() {
     let server = serve("{ origins: ['HTTPS://App.example:443/'], headers: [X-Trace] }");
     let page = server.anonymous().header("Origin", APP);
-    for (method, path, is_mcp) in
-        [("POST", "/mcp", true), ("GET", "/mcp/project", true), ("POST", "/plain", false), ("GET", "/up", false)]
-    {
+    for (method, path, is_mcp) in [
+        ("POST", "/mcp", true),
+        ("GET", "/mcp/project", true),
+        ("POST", "/plain", false),
+        ("GET", "/up", false),
+    ] {
         let answer = preflight(&page, method, path);
-        assert_eq!((answer.status, answer.header("access-control-allow-origin")), (204, Some(APP)));
-        assert!(answer.header("access-control-allow-methods").unwrap().contains(method));
+        assert_eq!(
+            (answer.status, answer.header("access-control-allow-origin")),
+            (204, Some(APP))
+        );
+        assert!(
+            answer
+                .header("access-control-allow-methods")
+                .unwrap()
+                .contains(method)
+        );
         let allowed = answer.header("access-control-allow-headers").unwrap();
         assert!(allowed.contains("Authorization") && allowed.contains("X-Trace"));
-        assert_eq!(allowed.contains("MCP-Protocol-Version, Mcp-Method, Mcp-Name"), is_mcp);
+        assert_eq!(
+            allowed.contains("MCP-Protocol-Version, Mcp-Method, Mcp-Name"),
+            is_mcp
+        );
         let real = page.send(method, path, "");
-        assert_eq!((real.header("access-control-allow-origin"), real.header("vary")), (Some(APP), Some("Origin")));
+        assert_eq!(
+            (
+                real.header("access-control-allow-origin"),
+                real.header("vary")
+            ),
+            (Some(APP), Some("Origin"))
+        );
         let exposed = real.header("access-control-expose-headers").unwrap();
         assert!(exposed.contains("WWW-Authenticate"));
         assert_eq!(exposed.contains("MCP-Protocol-Version"), is_mcp);
     }
-    assert_eq!(server.bearer("agent").header("Origin", APP).get("/mcp").header("allow"), Some("POST, OPTIONS"));
+    assert_eq!(
+        server
+            .bearer("agent")
+            .header("Origin", APP)
+            .get("/mcp")
+            .header("allow"),
+        Some("POST, OPTIONS")
+    );
 }
 
 #[test]
 fn the_endpoint_refuses_a_foreign_origin_before_it_looks_at_credentials() {
     let server = serve("{}");
-    for origin in [APP, "null", "http://localhost.example", "http://127.0.0.1.example:80"] {
+    for origin in [
+        APP,
+        "null",
+        "http://localhost.example",
+        "http://127.0.0.1.example:80",
+    ] {
         for caller in [server.bearer("agent"), server.anonymous()] {
-            let page = caller.header("Origin", origin).header("Host", origin.rsplit('/').next().unwrap());
-            for answer in [page.rpc("ping", json!({})), page.get("/mcp"), preflight(&page, "POST", "/mcp")] {
+            let page = caller
+                .header("Origin", origin)
+                .header("Host", origin.rsplit('/').next().unwrap());
+            for answer in [
+                page.rpc("ping", json!({})),
+                page.get("/mcp"),
+                preflight(&page, "POST", "/mcp"),
+            ] {
                 answer.fails(403, "FORBIDDEN");
                 assert_eq!(answer.header("access-control-allow-origin"), None);
             }
@@ -61,11 +101,21 @@ fn the_endpoint_refuses_a_foreign_origin_before_it_looks_at_credentials() {
 #[test]
 fn by_default_only_local_pages_are_let_in_and_only_to_the_endpoint() {
     let server = serve("{}");
-    for origin in ["http://localhost:6274", "http://127.0.0.1", "http://[::1]:3000"] {
+    for origin in [
+        "http://localhost:6274",
+        "http://127.0.0.1",
+        "http://[::1]:3000",
+    ] {
         let page = server.bearer("agent").header("Origin", origin);
         let answer = page.rpc("ping", json!({}));
-        assert_eq!((answer.status, answer.header("access-control-allow-origin")), (200, Some(origin)));
-        assert_eq!(page.get("/plain").header("access-control-allow-origin"), None);
+        assert_eq!(
+            (answer.status, answer.header("access-control-allow-origin")),
+            (200, Some(origin))
+        );
+        assert_eq!(
+            page.get("/plain").header("access-control-allow-origin"),
+            None
+        );
     }
 }
 
@@ -75,5 +125,8 @@ fn a_form_on_an_unlisted_site_cannot_write_with_a_remembered_password() {
     let post = |client: Client, origin| client.header("Origin", origin).send("POST", "/plain", "");
     post(server.basic("agent", "word"), "https://other.example").fails(403, "FORBIDDEN");
     assert_eq!(post(server.basic("agent", "word"), APP).text, "written");
-    assert_eq!(post(server.bearer("agent"), "https://other.example").text, "written");
+    assert_eq!(
+        post(server.bearer("agent"), "https://other.example").text,
+        "written"
+    );
 }

@@ -8,20 +8,27 @@ use serde_json::{Value, json};
 use crate::support::{Database, Engine, NOTES, OwnServer, Project, SERVERS, eventually};
 
 fn notes(engine: Engine, more: &str) -> Database {
-    Database::new(engine, &format!("{}{more}", NOTES.replace("TEXT", "VARCHAR(10)")))
+    Database::new(
+        engine,
+        &format!("{}{more}", NOTES.replace("TEXT", "VARCHAR(10)")),
+    )
 }
 
 fn select(database: &Database, query: &str) -> Value {
-    let (_server, agent) =
-        database.serve(&format!("\n  GET /q: {{ public: true, sql: {{ query: {}, result: row }} }}", json!(query)));
+    let (_server, agent) = database.serve(&format!(
+        "\n  GET /q: {{ public: true, sql: {{ query: {}, result: row }} }}",
+        json!(query)
+    ));
     agent.get("/q").json()
 }
 
 #[test]
 #[ignore = "needs the database servers"]
 fn every_postgres_type_arrives_faithfully() {
-    let database =
-        Database::new(Engine::Postgres, "CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN price AS numeric(5,2);");
+    let database = Database::new(
+        Engine::Postgres,
+        "CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN price AS numeric(5,2);",
+    );
     let cases = [
         ("9007199254740993", json!("9007199254740993")),
         ("7::int8", json!(7)),
@@ -32,14 +39,26 @@ fn every_postgres_type_arrives_faithfully() {
         ("'Infinity'::float8", json!("Infinity")),
         ("true", json!(true)),
         ("NULL::int8", json!(null)),
-        ("'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid", json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
-        ("'2026-01-01 12:00:00'::timestamp", json!("2026-01-01T12:00:00")),
-        ("'2026-01-01 12:00:00+03'::timestamptz AT TIME ZONE 'UTC'", json!("2026-01-01T09:00:00")),
+        (
+            "'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid",
+            json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ),
+        (
+            "'2026-01-01 12:00:00'::timestamp",
+            json!("2026-01-01T12:00:00"),
+        ),
+        (
+            "'2026-01-01 12:00:00+03'::timestamptz AT TIME ZONE 'UTC'",
+            json!("2026-01-01T09:00:00"),
+        ),
         ("'infinity'::date", json!("infinity")),
         ("'90 minutes'::interval", json!("01:30:00")),
         ("'\\x1AFB'::bytea", json!("Gvs=")),
         ("ARRAY['\\x1AFB'::bytea, NULL]", json!(["Gvs=", null])),
-        ("ARRAY[[1, 9007199254740993]]", json!([[1, "9007199254740993"]])),
+        (
+            "ARRAY[[1, 9007199254740993]]",
+            json!([[1, "9007199254740993"]]),
+        ),
         ("ARRAY[1.10]", json!(["1.10"])),
         ("'{\"a\": [1]}'::jsonb", json!({ "a": [1] })),
         ("'[1]'::text", json!("[1]")),
@@ -50,10 +69,16 @@ fn every_postgres_type_arrives_faithfully() {
         ("ROW(1, 'a')", json!({ "f1": 1, "f2": "a" })),
         ("':x' || $$:x$$ || $t$'$t$ || E'\\':x'", json!(":x:x'':x")),
         ("'{\"a\":1}'::jsonb ? 'a'", json!(true)),
-        ("(SELECT (ARRAY[5,6,7])[1:n] FROM (SELECT 2 AS n) t)", json!([5, 6])),
+        (
+            "(SELECT (ARRAY[5,6,7])[1:n] FROM (SELECT 2 AS n) t)",
+            json!([5, 6]),
+        ),
         ("replace('a','a','b')", json!("b")),
     ];
-    let columns: Vec<_> = cases.iter().map(|(expression, _)| format!("{expression} AS n")).collect();
+    let columns: Vec<_> = cases
+        .iter()
+        .map(|(expression, _)| format!("{expression} AS n"))
+        .collect();
     let row = select(&database, &format!("SELECT {}", columns.join(", ")));
     assert_eq!(
         row.as_object().map(|row| row.values().collect::<Vec<_>>()),
@@ -66,14 +91,26 @@ fn every_postgres_type_arrives_faithfully() {
 #[ignore = "needs the database servers"]
 fn every_mariadb_type_arrives_faithfully() {
     let cases = [
-        ("BIGINT UNSIGNED", "18446744073709551615", json!("18446744073709551615")),
+        (
+            "BIGINT UNSIGNED",
+            "18446744073709551615",
+            json!("18446744073709551615"),
+        ),
         ("BIGINT", "-7", json!(-7)),
         ("DECIMAL(5,2)", "1.1", json!("1.10")),
         ("FLOAT", "0.1", json!(0.1)),
         ("BIT(9)", "257", json!(257)),
         ("DATE", "'2026-01-01'", json!("2026-01-01")),
-        ("DATETIME", "'2026-01-01 12:00:00'", json!("2026-01-01T12:00:00")),
-        ("DATETIME(3)", "'2026-01-01 00:00:10.250'", json!("2026-01-01T00:00:10.25")),
+        (
+            "DATETIME",
+            "'2026-01-01 12:00:00'",
+            json!("2026-01-01T12:00:00"),
+        ),
+        (
+            "DATETIME(3)",
+            "'2026-01-01 00:00:10.250'",
+            json!("2026-01-01T00:00:10.25"),
+        ),
         ("TIME", "'-100:00:00'", json!("-100:00:00")),
         ("YEAR", "2026", json!(2026)),
         ("BLOB", "x'1AFB'", json!("Gvs=")),
@@ -81,12 +118,23 @@ fn every_mariadb_type_arrives_faithfully() {
         ("JSON", "'{\"a\": [1]}'", json!({ "a": [1] })),
         ("LONGTEXT COLLATE utf8mb4_bin", "'[1]'", json!("[1]")),
         ("SET('a','b')", "'a,b'", json!("a,b")),
-        ("UUID", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
+        (
+            "UUID",
+            "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
+            json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ),
         ("INT", "NULL", json!(null)),
     ];
-    let columns: Vec<_> = (0..).zip(&cases).map(|(index, (kind, ..))| format!("c{index} {kind}")).collect();
+    let columns: Vec<_> = (0..)
+        .zip(&cases)
+        .map(|(index, (kind, ..))| format!("c{index} {kind}"))
+        .collect();
     let values: Vec<_> = cases.iter().map(|(_, value, _)| *value).collect();
-    let script = format!("CREATE TABLE t ({}); INSERT INTO t VALUES ({})", columns.join(","), values.join(","));
+    let script = format!(
+        "CREATE TABLE t ({}); INSERT INTO t VALUES ({})",
+        columns.join(","),
+        values.join(",")
+    );
     let database = Database::new(Engine::Mysql, &script);
     let row = select(&database, "SELECT * FROM t");
     assert_eq!(
@@ -94,8 +142,14 @@ fn every_mariadb_type_arrives_faithfully() {
         Some(cases.iter().map(|(.., value)| value).collect()),
         "{row}"
     );
-    let row = select(&database, "SELECT 1 AS n, 2 AS n, json_array(1) AS `:j`, 'it\\'s :x?' AS t, @v := 3 AS v # :y");
-    assert_eq!(row, json!({ "n": 1, "n_2": 2, ":j": [1], "t": "it's :x?", "v": 3 }));
+    let row = select(
+        &database,
+        "SELECT 1 AS n, 2 AS n, json_array(1) AS `:j`, 'it\\'s :x?' AS t, @v := 3 AS v # :y",
+    );
+    assert_eq!(
+        row,
+        json!({ "n": 1, "n_2": 2, ":j": [1], "t": "it's :x?", "v": 3 })
+    );
 }
 
 #[test]
@@ -134,8 +188,9 @@ fn arguments_are_bound_and_may_be_absent_or_lists() {
         ];
         for (arguments, expected) in cases {
             let answer = agent.post("/find", arguments).json();
-            let ids =
-                answer["rows"].as_array().map(|rows| rows.iter().map(|row| row["id"].as_i64().unwrap()).collect());
+            let ids = answer["rows"]
+                .as_array()
+                .map(|rows| rows.iter().map(|row| row["id"].as_i64().unwrap()).collect());
             assert_eq!(ids, Some(expected), "{engine:?}: {answer}");
         }
     }
@@ -144,7 +199,10 @@ fn arguments_are_bound_and_may_be_absent_or_lists() {
 #[test]
 #[ignore = "needs the database servers"]
 fn postgres_takes_an_array_or_an_object_as_the_type_that_its_place_needs() {
-    let database = Database::new(Engine::Postgres, "CREATE TABLE t (id uuid, tags text[], doc jsonb)");
+    let database = Database::new(
+        Engine::Postgres,
+        "CREATE TABLE t (id uuid, tags text[], doc jsonb)",
+    );
     let (_server, agent) = database.serve(
         "
   POST /t:
@@ -153,19 +211,27 @@ fn postgres_takes_an_array_or_an_object_as_the_type_that_its_place_needs() {
     sql: { result: row, query: 'WITH made AS (INSERT INTO t VALUES (:id, :tags, :tags) RETURNING *) SELECT tags, doc FROM made' }",
     );
     let tags = json!(["a\"\\", null, "NULL", "{,}"]);
-    assert_eq!(agent.post("/t", json!({ "tags": tags })).json(), json!({ "tags": tags, "doc": tags }));
-    let message = agent.post("/t", json!({ "id": "hunter2" })).fails(400, "INVALID_ARGUMENT");
-    assert_eq!(message, "Invalid arguments: `id` is refused by the database: invalid input syntax for type uuid.");
+    assert_eq!(
+        agent.post("/t", json!({ "tags": tags })).json(),
+        json!({ "tags": tags, "doc": tags })
+    );
+    let message = agent
+        .post("/t", json!({ "id": "hunter2" }))
+        .fails(400, "INVALID_ARGUMENT");
+    assert_eq!(
+        message,
+        "Invalid arguments: `id` is refused by the database: invalid input syntax for type uuid."
+    );
     assert_eq!(database.count("t"), 1);
 }
 
 #[test]
 #[ignore = "needs the database servers"]
 fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
-    for (engine, endless) in SERVERS
-        .into_iter()
-        .zip(["SELECT generate_series(1, 1e15::int8) AS i", "SELECT seq AS i FROM seq_1_to_1000000000000000"])
-    {
+    for (engine, endless) in SERVERS.into_iter().zip([
+        "SELECT generate_series(1, 1e15::int8) AS i",
+        "SELECT seq AS i FROM seq_1_to_1000000000000000",
+    ]) {
         let database = notes(engine, "");
         let (_server, agent) = database.serve(&format!(
             "
@@ -183,14 +249,21 @@ fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
         ] {
             let answer = agent.get(path).json();
             assert_eq!(
-                (answer["rows"].as_array().map(Vec::len), &answer["truncated"]),
+                (
+                    answer["rows"].as_array().map(Vec::len),
+                    &answer["truncated"]
+                ),
                 (Some(rows), &json!(truncated)),
                 "{engine:?} {path}"
             );
         }
         agent.get("/huge").fails(413, "TOO_LARGE");
-        database.run("ALTER TABLE notes DROP COLUMN text; ALTER TABLE notes ADD done INT DEFAULT 0");
-        assert_eq!(agent.get("/notes?limit=1").json()["rows"], json!([{ "id": 3, "done": 0 }]));
+        database
+            .run("ALTER TABLE notes DROP COLUMN text; ALTER TABLE notes ADD done INT DEFAULT 0");
+        assert_eq!(
+            agent.get("/notes?limit=1").json()["rows"],
+            json!([{ "id": 3, "done": 0 }])
+        );
     }
 }
 
@@ -213,10 +286,15 @@ fn the_server_itself_keeps_a_reading_route_from_writing() {
     );
     for (engine, (script, queries)) in SERVERS.into_iter().zip([postgres, mysql]) {
         let database = notes(engine, script);
-        let route =
-            |(index, query)| format!("\n  GET /{index}: {{ public: true, sql: {{ query: {} }} }}", json!(query));
+        let route = |(index, query)| {
+            format!(
+                "\n  GET /{index}: {{ public: true, sql: {{ query: {} }} }}",
+                json!(query)
+            )
+        };
         let writer = "\n  POST /w: { public: true, sql: { query: UPDATE notes SET text = text } }";
-        let (_server, agent) = database.serve(&((0..).zip(queries).map(route).collect::<String>() + writer));
+        let (_server, agent) =
+            database.serve(&((0..).zip(queries).map(route).collect::<String>() + writer));
         for index in 0..queries.len() {
             assert_eq!(agent.post("/w", json!({})).json(), json!({ "affected": 3 }));
             agent.get(&format!("/{index}")).fails(403, "READ_ONLY");
@@ -229,10 +307,16 @@ fn the_server_itself_keeps_a_reading_route_from_writing() {
 #[ignore = "needs the database servers"]
 fn a_failed_write_leaves_nothing_behind_on_a_server() {
     for engine in SERVERS {
-        let deferral = if engine == Engine::Postgres { "DEFERRABLE INITIALLY DEFERRED" } else { "" };
+        let deferral = if engine == Engine::Postgres {
+            "DEFERRABLE INITIALLY DEFERRED"
+        } else {
+            ""
+        };
         let database = notes(
             engine,
-            &format!("CREATE TABLE links (note INT, FOREIGN KEY (note) REFERENCES notes (id) {deferral});"),
+            &format!(
+                "CREATE TABLE links (note INT, FOREIGN KEY (note) REFERENCES notes (id) {deferral});"
+            ),
         );
         let (_server, agent) = database.serve(
             r#"
@@ -263,9 +347,16 @@ fn a_failed_write_leaves_nothing_behind_on_a_server() {
         ];
         for (path, status, code) in failures {
             agent.post(path, json!({})).fails(status, code);
-            assert_eq!(database.run("SELECT sum(id) FROM notes"), "6", "{engine:?} {path}");
+            assert_eq!(
+                database.run("SELECT sum(id) FROM notes"),
+                "6",
+                "{engine:?} {path}"
+            );
         }
-        assert_eq!(agent.post("/good", json!({})).json(), json!({ "affected": 1 }));
+        assert_eq!(
+            agent.post("/good", json!({})).json(),
+            json!({ "affected": 1 })
+        );
         assert_eq!(database.count("notes"), 4);
     }
 }
@@ -290,35 +381,51 @@ fn a_timeout_or_a_departed_caller_stops_the_statement_in_the_database() {
   POST /patient: {{ public: true, {slow}, limits: {{ timeout: 1h }} }}
   POST /quick: {{ public: true, sql: {{ query: UPDATE notes SET id = id }} }}"
         ));
-        let await_sleepers =
-            |count| eventually("the statement", || (running(&database, "%sleep(600)%") == count).then_some(()));
+        let await_sleepers = |count| {
+            eventually("the statement", || {
+                (running(&database, "%sleep(600)%") == count).then_some(())
+            })
+        };
         agent.post("/hurried", json!({})).fails(504, "TIMEOUT");
         await_sleepers(0);
         assert!(server.run(&["call", "hurried"]).stderr.contains("TIMEOUT"));
         await_sleepers(0);
 
         let mut socket = TcpStream::connect(&server.address).unwrap();
-        socket.write_all(b"POST /api/patient HTTP/1.1\r\nHost: x\r\nContent-Length: 0\r\n\r\n").unwrap();
+        socket
+            .write_all(b"POST /api/patient HTTP/1.1\r\nHost: x\r\nContent-Length: 0\r\n\r\n")
+            .unwrap();
         await_sleepers(1);
         drop(socket);
         await_sleepers(0);
-        assert_eq!(agent.post("/quick", json!({})).json(), json!({ "affected": 3 }));
+        assert_eq!(
+            agent.post("/quick", json!({})).json(),
+            json!({ "affected": 3 })
+        );
     }
 }
 
 #[test]
 #[ignore = "needs the database servers"]
 fn connections_outlive_a_reload_and_close_with_their_source() {
-    for (engine, own_id) in SERVERS.into_iter().zip(["pg_backend_pid()", "connection_id()"]) {
+    for (engine, own_id) in SERVERS
+        .into_iter()
+        .zip(["pg_backend_pid()", "connection_id()"])
+    {
         let database = notes(engine, "");
         // A write's connection is back in the pool before it is answered.
         let route = format!("\n  POST /id: {{ public: true, sql: {{ query: SELECT {own_id} }} }}");
         let (server, agent) = database.serve(&route);
         let before = agent.post("/id", json!({})).text;
         server.reload_map(&database.map(&format!("{route} # edited")));
-        assert_eq!((agent.post("/id", json!({})).text, running(&database, "%")), (before, 1));
+        assert_eq!(
+            (agent.post("/id", json!({})).text, running(&database, "%")),
+            (before, 1)
+        );
         server.reload_map("version: 1");
-        eventually("the connection to close", || (running(&database, "%") == 0).then_some(()));
+        eventually("the connection to close", || {
+            (running(&database, "%") == 0).then_some(())
+        });
     }
 }
 
@@ -338,19 +445,37 @@ fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
             (
                 "127.0.0.1",
                 "sslmode=verify-ca&sslrootcert=ca.pem",
-                if engine == Engine::Postgres { "true" } else { "SOURCE_UNAVAILABLE" },
+                if engine == Engine::Postgres {
+                    "true"
+                } else {
+                    "SOURCE_UNAVAILABLE"
+                },
             ),
-            ("localhost", "ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.pem", "true"),
-            ("127.0.0.1", "sslmode=verify-full&sslrootcert=ca.pem", "SOURCE_UNAVAILABLE"),
+            (
+                "localhost",
+                "ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.pem",
+                "true",
+            ),
+            (
+                "127.0.0.1",
+                "sslmode=verify-full&sslrootcert=ca.pem",
+                "SOURCE_UNAVAILABLE",
+            ),
             ("localhost", "sslmode=verify-full", "SOURCE_UNAVAILABLE"),
             ("localhost", "sslmode=verify-ca", "SOURCE_UNAVAILABLE"),
         ];
         for (host, options, expected) in cases {
-            let map =
-                database.map(&format!("\n  GET /q: {{ public: true, sql: {{ query: \"{query}\", result: row }} }}"));
-            let address = format!("{}?{options}", database.address().replace("127.0.0.1", host));
-            let server =
-                Project::new(&map).with("ca.pem", own.folder.read("server/ca.pem")).env("DB", &address).serve();
+            let map = database.map(&format!(
+                "\n  GET /q: {{ public: true, sql: {{ query: \"{query}\", result: row }} }}"
+            ));
+            let address = format!(
+                "{}?{options}",
+                database.address().replace("127.0.0.1", host)
+            );
+            let server = Project::new(&map)
+                .with("ca.pem", own.folder.read("server/ca.pem"))
+                .env("DB", &address)
+                .serve();
             let answer = server.anonymous().get("/q").text;
             assert!(answer.contains(expected), "{address}: {answer}");
         }
@@ -372,7 +497,11 @@ fn a_malformed_address_names_its_source_and_never_its_password() {
             "--listen",
             "127.0.0.1:0",
         ]);
-        assert!(run.status == 1 && run.stderr.contains("the source `erp` cannot be used"), "{}", run.stderr);
+        assert!(
+            run.status == 1 && run.stderr.contains("the source `erp` cannot be used"),
+            "{}",
+            run.stderr
+        );
         assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
     }
 }
@@ -384,7 +513,9 @@ fn amounts_stay_exact_and_an_attribute_matches_only_itself() {
         let rows = "('7', 123456789.1234567891), ('07', 0), ('7-eleven', 0)";
         let database = Database::new(
             engine,
-            &format!("CREATE TABLE t (owner VARCHAR(9), sum DECIMAL(30,10)); INSERT INTO t VALUES {rows}"),
+            &format!(
+                "CREATE TABLE t (owner VARCHAR(9), sum DECIMAL(30,10)); INSERT INTO t VALUES {rows}"
+            ),
         );
         let route = "
   POST /add:
@@ -395,27 +526,51 @@ fn amounts_stay_exact_and_an_attribute_matches_only_itself() {
             .env("DB", &database.address())
             .serve();
         let agent = server.bearer("agent");
-        assert_eq!(agent.post("/add", json!({ "n": 0.01 })).json(), json!({ "affected": 1 }));
-        for inexact in [r#"{"n":1.123456789012345678}"#, r#"{"n":"1.123456789012345678"}"#] {
-            assert!(agent.send("POST", "/add", inexact).fails(400, "INVALID_ARGUMENT").contains("would be rounded"));
+        assert_eq!(
+            agent.post("/add", json!({ "n": 0.01 })).json(),
+            json!({ "affected": 1 })
+        );
+        for inexact in [
+            r#"{"n":1.123456789012345678}"#,
+            r#"{"n":"1.123456789012345678"}"#,
+        ] {
+            assert!(
+                agent
+                    .send("POST", "/add", inexact)
+                    .fails(400, "INVALID_ARGUMENT")
+                    .contains("would be rounded")
+            );
         }
-        assert_eq!(database.run("SELECT sum(sum) FROM t"), "123456789.1334567891");
+        assert_eq!(
+            database.run("SELECT sum(sum) FROM t"),
+            "123456789.1334567891"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs the database servers"]
 fn one_call_leaves_nothing_on_the_connection_for_the_next() {
-    let queries =
-        [("set_config('app.who', 'anna', false)", "current_setting('app.who', true)"), ("@who := 'anna'", "@who")];
+    let queries = [
+        (
+            "set_config('app.who', 'anna', false)",
+            "current_setting('app.who', true)",
+        ),
+        ("@who := 'anna'", "@who"),
+    ];
     for (engine, (set, get)) in SERVERS.into_iter().zip(queries) {
         let database = notes(engine, "");
         let route = |name, expression| {
-            format!("\n  POST /{name}: {{ public: true, sql: {{ query: \"SELECT {expression} AS who\" }} }}")
+            format!(
+                "\n  POST /{name}: {{ public: true, sql: {{ query: \"SELECT {expression} AS who\" }} }}"
+            )
         };
         let (_server, agent) = database.serve(&(route("set", set) + &route("get", get)));
         assert!(agent.post("/set", json!({})).text.contains("anna"));
         let next = agent.post("/get", json!({}));
-        assert!(next.status == 200 && !next.text.contains("anna"), "{next:?}");
+        assert!(
+            next.status == 200 && !next.text.contains("anna"),
+            "{next:?}"
+        );
     }
 }

@@ -47,48 +47,103 @@ routes:
 ";
 
 fn serve(mock: &Mock) -> Server {
-    Project::new(MAP).with("data.sql", NOTES).env("UP", &format!("http://{}", mock.address)).serve()
+    Project::new(MAP)
+        .with("data.sql", NOTES)
+        .env("UP", &format!("http://{}", mock.address))
+        .serve()
 }
 
 fn operations(description: &Value) -> Vec<String> {
     let paths = description["paths"].as_object().unwrap().iter();
     paths
-        .flat_map(|(path, item)| item.as_object().unwrap().keys().map(move |method| format!("{method} {path}")))
+        .flat_map(|(path, item)| {
+            item.as_object()
+                .unwrap()
+                .keys()
+                .map(move |method| format!("{method} {path}"))
+        })
         .collect()
 }
 
 #[test]
 fn a_caller_is_described_only_the_routes_that_it_may_use() {
     let server = serve(&Mock::agreeable());
-    server.anonymous().get("/openapi.json").fails(401, "UNAUTHORIZED");
+    server
+        .anonymous()
+        .get("/openapi.json")
+        .fails(401, "UNAUTHORIZED");
     let guests = server.bearer("guest").get("/openapi.json").json();
-    assert_eq!(operations(&guests), ["get /up", "get /up/mcp", "get /openapi.json", "get /notes/{id}"]);
-    assert_eq!(server.run(&["export", "openapi", "--as", "guest"]).json(), guests);
+    assert_eq!(
+        operations(&guests),
+        [
+            "get /up",
+            "get /up/mcp",
+            "get /openapi.json",
+            "get /notes/{id}"
+        ]
+    );
+    assert_eq!(
+        server.run(&["export", "openapi", "--as", "guest"]).json(),
+        guests
+    );
 
     let all = server.run(&["export", "openapi"]).json();
     assert_eq!(all, server.bearer("agent").get("/openapi.json").json());
-    assert_eq!(all["paths"]["/notes/{id}"]["delete"]["parameters"][0]["name"], "id");
-    let tree =
-        &all["paths"]["/notes"]["post"]["requestBody"]["content"]["application/json"]["schema"]["properties"]["tree"];
-    assert_eq!(&all.pointer(&tree["$ref"].as_str().unwrap()[1..]).unwrap()["properties"]["kids"]["items"], tree);
+    assert_eq!(
+        all["paths"]["/notes/{id}"]["delete"]["parameters"][0]["name"],
+        "id"
+    );
+    let tree = &all["paths"]["/notes"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+        ["properties"]["tree"];
+    assert_eq!(
+        &all.pointer(&tree["$ref"].as_str().unwrap()[1..]).unwrap()["properties"]["kids"]["items"],
+        tree
+    );
     assert!(!all.to_string().contains("region") && !all.to_string().contains("SELECT"));
     assert_eq!(all["paths"]["/notes/{id}"]["get"]["security"], json!([]));
 
-    for gate in ["enabled: false", "enabled: true, license: { active: false }"] {
+    for gate in [
+        "enabled: false",
+        "enabled: true, license: { active: false }",
+    ] {
         server.reload_map(&MAP.replace("enabled: true", gate));
         let listed = operations(&server.bearer("agent").get("/openapi.json").json());
-        assert!(listed.contains(&"get /notes".into()) && !listed.contains(&"post /notes".into()), "{listed:?}");
+        assert!(
+            listed.contains(&"get /notes".into()) && !listed.contains(&"post /notes".into()),
+            "{listed:?}"
+        );
     }
 }
 
 fn run_schemathesis(server: &Server, examples: &str) {
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";
     let mut schemathesis = Command::new(required("SCHEMATHESIS"));
-    schemathesis.args(["run", &format!("{}/openapi.json", server.url), "-H", "Authorization: Bearer agent"]);
-    schemathesis.args(["--checks", checks, "--seed", "1", "--max-examples", examples, "--phases", "coverage,fuzzing"]);
+    schemathesis.args([
+        "run",
+        &format!("{}/openapi.json", server.url),
+        "-H",
+        "Authorization: Bearer agent",
+    ]);
+    schemathesis.args([
+        "--checks",
+        checks,
+        "--seed",
+        "1",
+        "--max-examples",
+        examples,
+        "--phases",
+        "coverage,fuzzing",
+    ]);
     let output = schemathesis.current_dir(server.path("")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    assert!(server.log().matches("outcome=ok").count() > 100 && !server.log().contains("outcome=INTERNAL"));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stdout)
+    );
+    assert!(
+        server.log().matches("outcome=ok").count() > 100
+            && !server.log().contains("outcome=INTERNAL")
+    );
 }
 
 #[test]
@@ -102,13 +157,19 @@ fn schemathesis_finds_no_answer_outside_the_description() {
 #[ignore = "needs schemathesis in SCHEMATHESIS, and the database servers"]
 fn schemathesis_breaks_no_imported_database() {
     for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
-        let columns =
-            "id INT PRIMARY KEY, name VARCHAR(9), price DECIMAL(5,2), day DATE, at TIMESTAMP NULL, done BOOLEAN";
-        let database =
-            Database::new(engine, &format!("CREATE TABLE t ({columns}); INSERT INTO t (id, name) VALUES (0, 'a')"));
-        let map = Project::empty().run(&["import", "database", &database.address()]).stdout;
+        let columns = "id INT PRIMARY KEY, name VARCHAR(9), price DECIMAL(5,2), day DATE, at TIMESTAMP NULL, done BOOLEAN";
+        let database = Database::new(
+            engine,
+            &format!("CREATE TABLE t ({columns}); INSERT INTO t (id, name) VALUES (0, 'a')"),
+        );
+        let map = Project::empty()
+            .run(&["import", "database", &database.address()])
+            .stdout;
         run_schemathesis(
-            &Project::new(&map).env("AGENT_TOKEN", "agent").env("DATABASE_PASSWORD", "secret").serve(),
+            &Project::new(&map)
+                .env("AGENT_TOKEN", "agent")
+                .env("DATABASE_PASSWORD", "secret")
+                .serve(),
             "50",
         );
     }

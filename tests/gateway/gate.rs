@@ -17,7 +17,11 @@ routes:
 fn repeatable_part(mut answer: Answer) -> String {
     answer.headers.remove("date");
     answer.headers.remove("x-request-id");
-    let mut headers: Vec<_> = answer.headers.iter().map(|header| format!("{header:?}")).collect();
+    let mut headers: Vec<_> = answer
+        .headers
+        .iter()
+        .map(|header| format!("{header:?}"))
+        .collect();
     headers.sort();
     format!("{} {headers:?} {}", answer.status, answer.text)
 }
@@ -26,15 +30,23 @@ fn repeatable_part(mut answer: Answer) -> String {
 fn assert_state(server: &Server, state: &str) {
     let agent = server.bearer("agent");
     let probe = server.anonymous().get("/up/mcp");
-    assert_eq!((probe.status, probe.json()), (if state == "active" { 200 } else { 503 }, json!({ "status": state })));
+    assert_eq!(
+        (probe.status, probe.json()),
+        (
+            if state == "active" { 200 } else { 503 },
+            json!({ "status": state })
+        )
+    );
     assert_eq!(agent.get("/plain").text, "plain");
     if state == "active" {
         assert_eq!(agent.get("/gated").text, "gated");
         assert_eq!(agent.tool_names(), ["project_info", "module_info"]);
         return;
     }
-    let page =
-        server.anonymous().header("Origin", "https://app.example").header("Access-Control-Request-Method", "POST");
+    let page = server
+        .anonymous()
+        .header("Origin", "https://app.example")
+        .header("Access-Control-Request-Method", "POST");
     for caller in [agent, server.anonymous(), server.bearer("wrong"), page] {
         for method in ["GET", "POST", "DELETE", "OPTIONS"] {
             for path in ["/mcp", "/mcp/project", "/gated"] {
@@ -43,7 +55,10 @@ fn assert_state(server: &Server, state: &str) {
                     answer.fails(503, "MODULE_UNAVAILABLE");
                 } else {
                     answer.fails(404, "NOT_FOUND");
-                    assert_eq!(repeatable_part(answer), repeatable_part(caller.send(method, "/never-existed", "")));
+                    assert_eq!(
+                        repeatable_part(answer),
+                        repeatable_part(caller.send(method, "/never-existed", ""))
+                    );
                 }
             }
         }
@@ -55,15 +70,31 @@ fn one_server_goes_from_every_state_of_the_gate_to_every_other() {
     let rows = [
         ("", "not_installed"),
         ("mcp:", "disabled"),
-        ("mcp: { enabled: false, license: { active: false } }", "disabled"),
-        ("mcp: { enabled: true, license: { active: false } }", "unlicensed"),
-        ("mcp: { enabled: true, license: { expires: 2020-01-01 } }", "unlicensed"),
-        ("mcp: { enabled: true, license: { expires: 2999-12-31 } }", "active"),
+        (
+            "mcp: { enabled: false, license: { active: false } }",
+            "disabled",
+        ),
+        (
+            "mcp: { enabled: true, license: { active: false } }",
+            "unlicensed",
+        ),
+        (
+            "mcp: { enabled: true, license: { expires: 2020-01-01 } }",
+            "unlicensed",
+        ),
+        (
+            "mcp: { enabled: true, license: { expires: 2999-12-31 } }",
+            "active",
+        ),
         ("mcp: { enabled: true }", "active"),
     ];
     let server = Project::new(&map("")).serve();
     for (from, before) in rows.iter().enumerate() {
-        for (to, after) in rows.iter().enumerate().filter(|(_, after)| after.1 != before.1) {
+        for (to, after) in rows
+            .iter()
+            .enumerate()
+            .filter(|(_, after)| after.1 != before.1)
+        {
             for (step, (section, state)) in [before, after].into_iter().enumerate() {
                 let cors = "api: { cors: { origins: https://app.example } }";
                 server.reload_map(&map(&format!("{cors}\n{section} # {from} {to} {step}")));
@@ -75,9 +106,14 @@ fn one_server_goes_from_every_state_of_the_gate_to_every_other() {
 
 #[test]
 fn the_licence_file_takes_effect_without_an_edit_even_while_the_map_is_broken() {
-    let server = Project::new(&map("mcp: { enabled: true, license: { file: keys/license.key } }")).serve();
+    let server = Project::new(&map(
+        "mcp: { enabled: true, license: { file: keys/license.key } }",
+    ))
+    .serve();
     let becomes = |state: &str| {
-        eventually(state, || (server.anonymous().get("/up/mcp").json()["status"] == state).then_some(()));
+        eventually(state, || {
+            (server.anonymous().get("/up/mcp").json()["status"] == state).then_some(())
+        });
         assert_state(&server, state);
     };
     becomes("unlicensed");
@@ -94,10 +130,17 @@ fn the_licence_file_takes_effect_without_an_edit_even_while_the_map_is_broken() 
 
 #[test]
 fn the_api_switches_remove_service_routes_or_everything() {
-    let server = Project::new(&map("mcp: { enabled: true }\napi: { service_routes: false }")).serve();
-    let statuses = || ["/up", "/up/mcp", "/plain", "/gated"].map(|path| server.anonymous().get(path).status);
+    let server = Project::new(&map(
+        "mcp: { enabled: true }\napi: { service_routes: false }",
+    ))
+    .serve();
+    let statuses =
+        || ["/up", "/up/mcp", "/plain", "/gated"].map(|path| server.anonymous().get(path).status);
     assert_eq!(statuses(), [404, 404, 200, 200]);
     server.reload_map(&map("mcp: { enabled: true }\napi: { enabled: false }"));
     assert_eq!(statuses(), [404; 4]);
-    server.bearer("agent").rpc("ping", json!({})).fails(404, "NOT_FOUND");
+    server
+        .bearer("agent")
+        .rpc("ping", json!({}))
+        .fails(404, "NOT_FOUND");
 }

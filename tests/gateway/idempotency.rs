@@ -36,22 +36,49 @@ fn a_repeat_gets_the_first_answer_and_other_arguments_conflict() {
         }
     });
     let as_tool = json!({ "name": "write", "arguments": { "n": "1" }, "_meta": { "routegate/idempotencyKey": "a" } });
-    assert_eq!(agent.rpc("tools/call", as_tool).json()["result"]["content"][0]["text"], r#"{"id":1}"#);
-    assert!(keyed(&agent, "a").post("/write", json!({ "n": 2 })).fails(409, "CONFLICT").contains("another call"));
-    keyed(&agent, "a".repeat(256)).post("/write", json!({ "n": 2 })).fails(400, "INVALID_ARGUMENT");
+    assert_eq!(
+        agent.rpc("tools/call", as_tool).json()["result"]["content"][0]["text"],
+        r#"{"id":1}"#
+    );
+    assert!(
+        keyed(&agent, "a")
+            .post("/write", json!({ "n": 2 }))
+            .fails(409, "CONFLICT")
+            .contains("another call")
+    );
+    keyed(&agent, "a".repeat(256))
+        .post("/write", json!({ "n": 2 }))
+        .fails(400, "INVALID_ARGUMENT");
     assert_eq!(server.count("written"), 1);
 
-    assert_eq!(keyed(&server.anonymous(), "a").post("/write", json!({ "n": 1 })).json()["id"], 2);
-    keyed(&agent, "b").post("/write", json!({ "n": -1 })).fails(409, "CONFLICT");
-    assert_eq!(keyed(&agent, "b").post("/write", json!({ "n": 1 })).json()["id"], 3);
+    assert_eq!(
+        keyed(&server.anonymous(), "a")
+            .post("/write", json!({ "n": 1 }))
+            .json()["id"],
+        2
+    );
+    keyed(&agent, "b")
+        .post("/write", json!({ "n": -1 }))
+        .fails(409, "CONFLICT");
+    assert_eq!(
+        keyed(&agent, "b").post("/write", json!({ "n": 1 })).json()["id"],
+        3
+    );
 }
 
 #[test]
 fn a_key_whose_write_may_have_been_made_is_never_run_again() {
     let mock = Mock::new(|_, _| Err(std::io::ErrorKind::ConnectionReset.into()));
     let (_server, agent) = mock.serve("\n  POST /write: { <<: *tool, http: {} }");
-    keyed(&agent, "a").post("/write", json!({})).fails(502, "UPSTREAM_ERROR");
-    assert!(keyed(&agent, "a").post("/write", json!({})).fails(409, "CONFLICT").contains("may have been made"));
+    keyed(&agent, "a")
+        .post("/write", json!({}))
+        .fails(502, "UPSTREAM_ERROR");
+    assert!(
+        keyed(&agent, "a")
+            .post("/write", json!({}))
+            .fails(409, "CONFLICT")
+            .contains("may have been made")
+    );
     mock.take_one();
 }
 
@@ -61,11 +88,15 @@ fn fifty_kills_lose_no_answered_write_and_repeat_none() {
     let send = |client: &Client, number: u64| {
         keyed(client, number).try_send("POST", "/write", json!({ "n": number }).to_string())
     };
-    let (mut runner, mut answered, mut cut_off) = (TestRunner::deterministic(), Vec::new(), Vec::new());
+    let (mut runner, mut answered, mut cut_off) =
+        (TestRunner::deterministic(), Vec::new(), Vec::new());
     let mut numbers = 0..;
     for _ in 0..50 {
         let mut server = project.clone().serve();
-        let (client, delay) = (server.bearer("agent"), (0..40_000_u64).new_tree(&mut runner).unwrap().current());
+        let (client, delay) = (
+            server.bearer("agent"),
+            (0..40_000_u64).new_tree(&mut runner).unwrap().current(),
+        );
         let first = numbers.next().unwrap();
         answered.push((first, send(&client, first).unwrap()));
         std::thread::scope(|threads| {
@@ -91,17 +122,27 @@ fn fifty_kills_lose_no_answered_write_and_repeat_none() {
         .map(|record| record["arguments"]["n"].as_u64())
         .collect();
     for (number, first) in answered {
-        assert!(first.status == 201 && journalled.contains(&Some(number)), "{number}: {first:?}");
+        assert!(
+            first.status == 201 && journalled.contains(&Some(number)),
+            "{number}: {first:?}"
+        );
         assert_eq!(
-            (send(&client, number).unwrap().text, server.count(&format!("written WHERE n = {number}"))),
+            (
+                send(&client, number).unwrap().text,
+                server.count(&format!("written WHERE n = {number}"))
+            ),
             (first.text, 1)
         );
     }
     std::thread::scope(|threads| {
         for number in cut_off {
             let client = &client;
-            threads.spawn(move || assert!(matches!(send(client, number).unwrap().status, 201 | 409)));
+            threads
+                .spawn(move || assert!(matches!(send(client, number).unwrap().status, 201 | 409)));
         }
     });
-    assert_eq!(server.count("written"), server.count("(SELECT DISTINCT n FROM written)"));
+    assert_eq!(
+        server.count("written"),
+        server.count("(SELECT DISTINCT n FROM written)")
+    );
 }

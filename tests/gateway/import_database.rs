@@ -6,8 +6,15 @@ use crate::support::{Client, Database, Engine, Project, SERVERS, Server};
 
 fn serve_imported(database: &Database) -> (Server, Client) {
     let run = Project::empty().run(&["import", "database", &database.address()]);
-    assert!(run.status == 0 && !run.stdout.contains("secret"), "{}{}", run.stdout, run.stderr);
-    let project = Project::new(&run.stdout).env("AGENT_TOKEN", "agent").env("DATABASE_PASSWORD", "secret");
+    assert!(
+        run.status == 0 && !run.stdout.contains("secret"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+    let project = Project::new(&run.stdout)
+        .env("AGENT_TOKEN", "agent")
+        .env("DATABASE_PASSWORD", "secret");
     assert_eq!(project.run(&["lint"]).stdout, "No problems found.\n");
     let server = project.serve();
     let agent = server.bearer("agent");
@@ -15,7 +22,10 @@ fn serve_imported(database: &Database) -> (Server, Client) {
 }
 
 fn rows(agent: &Client, tool: &str, arguments: Value) -> Vec<Value> {
-    agent.call(tool, arguments).json()["rows"].as_array().unwrap().clone()
+    agent.call(tool, arguments).json()["rows"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -29,14 +39,37 @@ fn every_tool_of_an_imported_chinook_answers() {
         for [list, get] in tools.as_chunks().0 {
             let [list_code, get_code] = [list, get].map(|tool| tool["name"].as_str().unwrap());
             let mut row = rows(&agent, list_code, json!({ "offset": 1, "limit": 1 })).remove(0);
-            let key = get["inputSchema"]["required"].as_array().unwrap().iter().map(|name| name.as_str().unwrap());
-            assert_eq!(agent.call(get_code, key.map(|name| (name, row[name].clone())).collect()).json(), row);
-            assert_eq!(rows(&agent, list_code, row.clone()), [row.take()], "{engine:?} {list_code}");
+            let key = get["inputSchema"]["required"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|name| name.as_str().unwrap());
+            assert_eq!(
+                agent
+                    .call(
+                        get_code,
+                        key.map(|name| (name, row[name].clone())).collect()
+                    )
+                    .json(),
+                row
+            );
+            assert_eq!(
+                rows(&agent, list_code, row.clone()),
+                [row.take()],
+                "{engine:?} {list_code}"
+            );
         }
-        let day = if engine == Engine::Postgres { "invoice_date" } else { "InvoiceDate" };
+        let day = if engine == Engine::Postgres {
+            "invoice_date"
+        } else {
+            "InvoiceDate"
+        };
         let year = json!({ format!("{day}_from"): "2023-01-01", format!("{day}_to"): "2023-12-31 23:59:59" });
         assert_eq!(rows(&agent, "list_invoice", year).len(), 83);
-        assert_eq!(rows(&agent, "list_artist", json!({ "search": "ZEPPELIN" })).len(), 2);
+        assert_eq!(
+            rows(&agent, "list_artist", json!({ "search": "ZEPPELIN" })).len(),
+            2
+        );
     }
 }
 
@@ -57,13 +90,19 @@ fn check_odd_names(engine: Engine) {
     let tools = agent.tool_names();
     assert_eq!(tools.len(), 6, "{tools:?}");
     let views = tools.iter().filter(|code| code.starts_with("list_a_b_"));
-    assert_eq!(views.map(|code| rows(&agent, code, json!({ "n": "2" })).len()).sum::<usize>(), 1);
+    assert_eq!(
+        views
+            .map(|code| rows(&agent, code, json!({ "n": "2" })).len())
+            .sum::<usize>(),
+        1
+    );
 
-    let filters =
-        json!({ "order": 1, "column_limit": 2, "a_b": 3, "column_a_b": 4, "x": "five", "column_1": 6, "column_": 7 });
-    let expected =
-        json!({ "order": 1, "limit": 2, "a b": 3, "a_b": 4, format!("{quote}:x'; --"): "five", "1": 6, "!": 7 });
-    assert_eq!(agent.call("get_zakaz_1_a", json!({ "order": 1 })).json(), expected);
+    let filters = json!({ "order": 1, "column_limit": 2, "a_b": 3, "column_a_b": 4, "x": "five", "column_1": 6, "column_": 7 });
+    let expected = json!({ "order": 1, "limit": 2, "a b": 3, "a_b": 4, format!("{quote}:x'; --"): "five", "1": 6, "!": 7 });
+    assert_eq!(
+        agent.call("get_zakaz_1_a", json!({ "order": 1 })).json(),
+        expected
+    );
     assert_eq!(rows(&agent, "list_zakaz_1_a", filters), [expected]);
     let keyed = rows(&agent, "list_up", json!({})).remove(0);
     assert_eq!(agent.call("get_up", keyed.clone()).json(), keyed);
@@ -83,14 +122,28 @@ fn any_legal_name_works_on_a_server() {
 
 #[test]
 fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
-    let database = Database::new(Engine::Sqlite, "CREATE TABLE t (a); CREATE VIEW broken AS SELECT * FROM gone");
+    let database = Database::new(
+        Engine::Sqlite,
+        "CREATE TABLE t (a); CREATE VIEW broken AS SELECT * FROM gone",
+    );
     let project = Project::empty();
     let run = project.run(&["import", "database", &database.address()]);
-    assert!(run.stdout.contains("list_t") && run.stderr.contains("skipped `broken`: no such table"), "{}", run.stderr);
-    let closed = format!("postgres://u:hunter2@127.0.0.1:{}/d", crate::support::free_port());
+    assert!(
+        run.stdout.contains("list_t") && run.stderr.contains("skipped `broken`: no such table"),
+        "{}",
+        run.stderr
+    );
+    let closed = format!(
+        "postgres://u:hunter2@127.0.0.1:{}/d",
+        crate::support::free_port()
+    );
     for address in ["missing.db", &closed] {
         let run = project.run(&["import", "database", address]);
-        assert!(run.status == 1 && run.stderr.contains("cannot read the database") && !run.stderr.contains("hunter2"));
+        assert!(
+            run.status == 1
+                && run.stderr.contains("cannot read the database")
+                && !run.stderr.contains("hunter2")
+        );
     }
     assert!(!project.path("missing.db").exists());
 }
@@ -99,12 +152,15 @@ fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
 #[ignore = "needs the database servers"]
 fn a_value_that_a_list_shows_finds_its_row_again() {
     for (engine, single) in SERVERS.into_iter().zip(["real", "FLOAT"]) {
-        let table = format!("CREATE TABLE t (id DECIMAL(22,0) PRIMARY KEY, x {single}, at TIMESTAMP NULL)");
+        let table =
+            format!("CREATE TABLE t (id DECIMAL(22,0) PRIMARY KEY, x {single}, at TIMESTAMP NULL)");
         let values = "(1234567890123456789013, 0.1, '2026-01-31 12:00:00'), (1234567890123456789014, 0.1, '2026-01-31 12:00:00')";
         let database = Database::new(engine, &format!("{table}; INSERT INTO t VALUES {values}"));
         let (_server, agent) = serve_imported(&database);
         let row = rows(&agent, "list_t", json!({})).remove(1);
         assert_eq!(rows(&agent, "list_t", row.clone()), [row]);
-        agent.call("list_t", json!({ "at_from": "garbage" })).fails_with("INVALID_ARGUMENT");
+        agent
+            .call("list_t", json!({ "at_from": "garbage" }))
+            .fails_with("INVALID_ARGUMENT");
     }
 }

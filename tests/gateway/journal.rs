@@ -24,15 +24,20 @@ fn every_call_is_recorded_once_with_its_caller_arguments_and_outcome() {
     agent.tools();
     agent.get("/up");
     let read = agent.get("/notes?text=a%0Ab");
-    agent.call("add", json!({ "text": "new", "pin": 1234 })).json();
-    agent.post("/notes", json!({ "text": "new" })).fails(409, "CONFLICT");
+    agent
+        .call("add", json!({ "text": "new", "pin": 1234 }))
+        .json();
+    agent
+        .post("/notes", json!({ "text": "new" }))
+        .fails(409, "CONFLICT");
     server.anonymous().get("/notes");
     agent.get("/broken");
     server.run(&["call", "project_info"]);
 
     let records = server.journal_of(6);
-    let summary =
-        |record: &Value| json!(["user", "event", "level", "outcome", "arguments"].map(|field| &record[field]));
+    let summary = |record: &Value| {
+        json!(["user", "event", "level", "outcome", "arguments"].map(|field| &record[field]))
+    };
     let expected = json!([
         ["agent", "GET /notes", "info", "ok", { "text": "a\nb", "limit": 100 }],
         ["agent", "add", "info", "ok", { "text": "new", "pin": "***" }],
@@ -44,26 +49,52 @@ fn every_call_is_recorded_once_with_its_caller_arguments_and_outcome() {
     assert_eq!(records.iter().map(summary).collect::<Value>(), expected);
     assert_eq!(records[0]["id"].as_str(), read.header("x-request-id"));
     assert_eq!(
-        server.journal(&["--user", "agent", "--since", records[2]["time"].as_str().unwrap()]),
+        server.journal(&[
+            "--user",
+            "agent",
+            "--since",
+            records[2]["time"].as_str().unwrap()
+        ]),
         [2, 4].map(|index| records[index].clone())
     );
-    assert_eq!((server.journal(&["--since", "1h"]).len(), server.journal(&["--since", "2999-01-01"]).len()), (6, 0));
+    assert_eq!(
+        (
+            server.journal(&["--since", "1h"]).len(),
+            server.journal(&["--since", "2999-01-01"]).len()
+        ),
+        (6, 0)
+    );
     assert_eq!(server.run(&["journal"]).stdout.lines().count(), 6);
 }
 
 #[test]
 fn a_write_does_not_run_unless_it_can_be_recorded() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
-    server.state().execute_batch("ALTER TABLE routegate_journal RENAME TO away").unwrap();
+    server
+        .state()
+        .execute_batch("ALTER TABLE routegate_journal RENAME TO away")
+        .unwrap();
     assert_eq!(
-        agent.post("/notes", json!({ "text": "new" })).fails(503, "SOURCE_UNAVAILABLE"),
+        agent
+            .post("/notes", json!({ "text": "new" }))
+            .fails(503, "SOURCE_UNAVAILABLE"),
         "The source `state` is unavailable."
     );
-    assert_eq!((agent.get("/notes").status, server.count("notes")), (200, 3));
-    server.logged("the journal cannot be stored");
-    server.state().execute_batch("ALTER TABLE away RENAME TO routegate_journal").unwrap();
     assert_eq!(
-        server.journal_of(2).iter().map(|record| &record["outcome"]).collect::<Vec<_>>(),
+        (agent.get("/notes").status, server.count("notes")),
+        (200, 3)
+    );
+    server.logged("the journal cannot be stored");
+    server
+        .state()
+        .execute_batch("ALTER TABLE away RENAME TO routegate_journal")
+        .unwrap();
+    assert_eq!(
+        server
+            .journal_of(2)
+            .iter()
+            .map(|record| &record["outcome"])
+            .collect::<Vec<_>>(),
         ["SOURCE_UNAVAILABLE", "ok"]
     );
 }
@@ -73,27 +104,52 @@ fn follow_prints_each_call_once_and_keep_prunes_it() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.get("/notes");
     server.journal_of(1);
-    let mut follower =
-        server.command(&["journal", "--follow", "--user", "agent"]).stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut follower = server
+        .command(&["journal", "--follow", "--user", "agent"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert!(lines.next().unwrap().contains("agent \"GET /notes\" ok"));
     for text in ["a", "b"] {
         server.anonymous().get("/notes");
         agent.post("/notes", json!({ "text": text }));
-        assert!(lines.next().unwrap().contains(&format!(" {{\"text\":\"{text}\"}} \"rows changed: ")));
+        assert!(
+            lines
+                .next()
+                .unwrap()
+                .contains(&format!(" {{\"text\":\"{text}\"}} \"rows changed: "))
+        );
     }
     follower.kill().and_then(|()| follower.wait()).unwrap();
 
     server.reload_map(&format!("{HEAD}journal: {{ keep: 1s }}"));
-    eventually("the pruning", || server.journal(&[]).is_empty().then_some(()));
-    server.reload_map(&format!("{HEAD}journal: {{ enabled: false }}\nroutes:{ROUTES}"));
-    assert_eq!((agent.post("/notes", json!({ "text": "c" })).status, server.journal(&[]).len()), (200, 0));
+    eventually("the pruning", || {
+        server.journal(&[]).is_empty().then_some(())
+    });
+    server.reload_map(&format!(
+        "{HEAD}journal: {{ enabled: false }}\nroutes:{ROUTES}"
+    ));
+    assert_eq!(
+        (
+            agent.post("/notes", json!({ "text": "c" })).status,
+            server.journal(&[]).len()
+        ),
+        (200, 0)
+    );
 }
 
 #[test]
 fn no_planted_secret_reaches_an_answer_the_log_a_metric_or_the_state() {
     let mock = Mock::new(|request, socket| {
-        respond(socket, request.target[1..4].parse().unwrap(), "", format!("{:?} {}", request.headers, request.target))
+        respond(
+            socket,
+            request.target[1..4].parse().unwrap(),
+            "",
+            format!("{:?} {}", request.headers, request.target),
+        )
     });
     let map = format!(
         "
@@ -125,24 +181,40 @@ routes:
         server.basic("agent", "planted/word"),
         server.bearer("planted-wrong"),
     ] {
-        for path in ["/up/400?pin=planted+pin", "/up/500?pin=planted+pin", "/pg?pin=planted", "/pg?pinn=planted"] {
+        for path in [
+            "/up/400?pin=planted+pin",
+            "/up/500?pin=planted+pin",
+            "/pg?pin=planted",
+            "/pg?pinn=planted",
+        ] {
             seen += &format!("{:?}", caller.post(path, json!({})));
         }
     }
     let agent = server.bearer("planted-token");
     for _ in 0..2 {
-        assert_eq!(agent.header("Idempotency-Key", "planted-id").post("/echo?pin=planted", json!({})).text, "planted");
+        assert_eq!(
+            agent
+                .header("Idempotency-Key", "planted-id")
+                .post("/echo?pin=planted", json!({}))
+                .text,
+            "planted"
+        );
     }
     server.journal_of(18);
     seen += &(agent.get("/metrics").text + &server.log() + &server.run(&["token", "list"]).stdout);
     for file in fs::read_dir(server.path(".routegate")).unwrap() {
         seen += &String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap());
     }
-    assert!(seen.contains("***") && seen.contains("routegate_calls_total") && seen.contains("POST /echo"));
+    assert!(
+        seen.contains("***")
+            && seen.contains("routegate_calls_total")
+            && seen.contains("POST /echo")
+    );
     // The last two are Base64, of the upstream's Basic pair and of the echoed answer.
     for secret in ["planted", &stored, "c3ZjOnBsYW50", "cGxhbnRl"] {
         assert_eq!(
-            seen.find(secret).map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(200))..at]),
+            seen.find(secret)
+                .map(|at| &seen[seen.floor_char_boundary(at.saturating_sub(200))..at]),
             None,
             "{secret}"
         );
@@ -153,28 +225,65 @@ routes:
 fn a_secret_that_an_upstream_repeats_is_masked_however_it_is_cut_or_spelt_and_is_never_stored() {
     let mock = Mock::new(|request, socket| {
         let echo = request.text().replace('é', "\\u00E9").replace('/', "\\/");
-        respond(socket, if request.target.contains("400") { 400 } else { 500 }, "", format!("its words {echo}"))
+        respond(
+            socket,
+            if request.target.contains("400") {
+                400
+            } else {
+                500
+            },
+            "",
+            format!("its words {echo}"),
+        )
     });
     let (server, agent) = mock
         .serve("\n  POST /{status}: { <<: *tool, http: {}, params: { old: { secret: true }, new: { secret: true } } }");
     let long = format!("hidden{}", "k".repeat(20_000));
-    for (new, shown) in [("hidden-é/z", r#"***"}"#), ("hidden-abc-word", r#"***"}"#), (&long, "***…")] {
+    for (new, shown) in [
+        ("hidden-é/z", r#"***"}"#),
+        ("hidden-abc-word", r#"***"}"#),
+        (&long, "***…"),
+    ] {
         let arguments = json!({ "old": "abc", "new": new });
         let refused = agent.post("/400", arguments.clone()).json();
-        assert_eq!(refused["error"]["details"]["body"], format!(r#"its words {{"old":"***","new":"{shown}"#));
+        assert_eq!(
+            refused["error"]["details"]["body"],
+            format!(r#"its words {{"old":"***","new":"{shown}"#)
+        );
         agent.post("/500", arguments).fails(502, "UPSTREAM_ERROR");
     }
     let kept = json!(server.journal_of(6)).to_string() + &server.logged("its text is left out");
-    assert!(kept.contains("answered 400") && !kept.contains("its words"), "{kept}");
+    assert!(
+        kept.contains("answered 400") && !kept.contains("its words"),
+        "{kept}"
+    );
 }
 
 #[test]
 fn looking_at_the_state_creates_none_and_a_new_one_is_private() {
     let project = Project::new("version: 1\nusers: { agent: {} }").with("open/readme", "");
-    for command in [&["journal"][..], &["token", "list"], &["token", "revoke", "x"]] {
+    for command in [
+        &["journal"][..],
+        &["token", "list"],
+        &["token", "revoke", "x"],
+    ] {
         let refused = project.run(&[command, &["--state", "open"]].concat());
-        assert!(refused.stderr.contains("there is no state at `open/state.db`"), "{}", refused.stderr);
+        assert!(
+            refused
+                .stderr
+                .contains("there is no state at `open/state.db`"),
+            "{}",
+            refused.stderr
+        );
     }
-    assert!(project.run(&["token", "create", "agent", "--state", "open"]).stdout.starts_with("rg_"));
-    assert_eq!(fs::metadata(project.path("open/state.db")).unwrap().mode() & 0o777, 0o600);
+    assert!(
+        project
+            .run(&["token", "create", "agent", "--state", "open"])
+            .stdout
+            .starts_with("rg_")
+    );
+    assert_eq!(
+        fs::metadata(project.path("open/state.db")).unwrap().mode() & 0o777,
+        0o600
+    );
 }

@@ -8,7 +8,9 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
-use crate::support::{Client, Mock, Project, Server, eventually, probe_with_official_clients, respond};
+use crate::support::{
+    Client, Mock, Project, Server, eventually, probe_with_official_clients, respond,
+};
 
 pub const AUDIENCE: &str = "https://gw.example/api/mcp";
 
@@ -16,18 +18,26 @@ pub struct Key(&'static str, EcdsaKeyPair);
 
 impl Key {
     pub fn new(id: &'static str) -> Self {
-        Self(id, EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap())
+        Self(
+            id,
+            EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap(),
+        )
     }
 
     pub fn set(&self) -> String {
-        let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&self.1.public_key().as_ref()[part]));
-        let shared = json!({ "kty": "oct", "kid": "shared", "k": BASE64_URL_SAFE_NO_PAD.encode([7; 32]) });
+        let [x, y] = [1..33, 33..65]
+            .map(|part| BASE64_URL_SAFE_NO_PAD.encode(&self.1.public_key().as_ref()[part]));
+        let shared =
+            json!({ "kty": "oct", "kid": "shared", "k": BASE64_URL_SAFE_NO_PAD.encode([7; 32]) });
         json!({ "keys": [{ "kty": "new" }, shared, { "kty": "EC", "crv": "P-256", "kid": self.0, "x": x, "y": y }] })
             .to_string()
     }
 
     pub fn sign(&self, changes: Value) -> String {
-        let header = Header { kid: Some(self.0.into()), ..Header::new(Algorithm::ES256) };
+        let header = Header {
+            kid: Some(self.0.into()),
+            ..Header::new(Algorithm::ES256)
+        };
         let key = EncodingKey::from_ec_der(self.1.to_pkcs8v1().unwrap().as_ref());
         jsonwebtoken::encode(&header, &claims(changes), &key).unwrap()
     }
@@ -65,20 +75,32 @@ fn serve_with_issuer(key: &Key) -> (Server, Mock, Arc<Mutex<String>>) {
     let published = Arc::new(Mutex::new(key.set()));
     let set = published.clone();
     let issuer = Mock::new(move |_, socket| respond(socket, 200, "", &*set.lock().unwrap()));
-    (project(&format!("jwks_url: 'http://{}/keys'", issuer.address)).serve(), issuer, published)
+    (
+        project(&format!("jwks_url: 'http://{}/keys'", issuer.address)).serve(),
+        issuer,
+        published,
+    )
 }
 
 #[test]
 fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
     let key = Key::new("one");
-    let server = project("jwks_file: keys.json").with("keys.json", key.set()).serve();
+    let server = project("jwks_file: keys.json")
+        .with("keys.json", key.set())
+        .serve();
     let anna = server.bearer(&key.sign(json!({ "name": "root" })));
     assert_eq!(anna.get("/me").text, "jwt:anna EU");
     anna.post("/me", json!({})).fails(403, "READ_ONLY");
     anna.get("/metrics").fails(403, "FORBIDDEN");
-    server.bearer(&key.sign(json!({ "region": null }))).get("/me").fails(403, "FORBIDDEN");
+    server
+        .bearer(&key.sign(json!({ "region": null })))
+        .get("/me")
+        .fails(403, "FORBIDDEN");
     assert_eq!(
-        server.bearer(&key.sign(json!({ "groups": "OPS SALES", "aud": ["x", AUDIENCE] }))).get("/metrics").status,
+        server
+            .bearer(&key.sign(json!({ "groups": "OPS SALES", "aud": ["x", AUDIENCE] })))
+            .get("/metrics")
+            .status,
         200
     );
 
@@ -94,10 +116,22 @@ fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
         json!({ "sub": null }),
     ];
     let part = |json: Value| BASE64_URL_SAFE_NO_PAD.encode(json.to_string());
-    let unsigned = format!("{}.{}.", part(json!({ "alg": "none", "kid": "one" })), part(claims(json!({}))));
+    let unsigned = format!(
+        "{}.{}.",
+        part(json!({ "alg": "none", "kid": "one" })),
+        part(claims(json!({})))
+    );
     let symmetric = |id: &str, secret: &[u8]| {
-        let header = Header { kid: Some(id.into()), ..Header::new(Algorithm::HS256) };
-        jsonwebtoken::encode(&header, &claims(json!({})), &EncodingKey::from_secret(secret).unwrap()).unwrap()
+        let header = Header {
+            kid: Some(id.into()),
+            ..Header::new(Algorithm::HS256)
+        };
+        jsonwebtoken::encode(
+            &header,
+            &claims(json!({})),
+            &EncodingKey::from_secret(secret).unwrap(),
+        )
+        .unwrap()
     };
     let forged = [
         unsigned,
@@ -105,10 +139,19 @@ fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
         symmetric("one", key.1.public_key().as_ref()),
         symmetric("shared", &[7; 32]),
     ];
-    for token in changed.map(|changes| key.sign(changes)).into_iter().chain(forged) {
+    for token in changed
+        .map(|changes| key.sign(changes))
+        .into_iter()
+        .chain(forged)
+    {
         let refused = server.bearer(&token).get("/me");
         refused.fails(401, "UNAUTHORIZED");
-        assert!(refused.header("www-authenticate").unwrap().ends_with("error=\"invalid_token\""));
+        assert!(
+            refused
+                .header("www-authenticate")
+                .unwrap()
+                .ends_with("error=\"invalid_token\"")
+        );
     }
 }
 
@@ -117,13 +160,19 @@ fn a_rotated_key_is_taken_up_and_the_old_one_dropped() {
     let (old, new) = (Key::new("old"), Key::new("new"));
     let (server, issuer, published) = serve_with_issuer(&old);
     let status = |key: &Key| server.bearer(&key.sign(json!({}))).get("/me").status;
-    assert_eq!(([status(&old), status(&old)], issuer.take().len()), ([200, 200], 1));
+    assert_eq!(
+        ([status(&old), status(&old)], issuer.take().len()),
+        ([200, 200], 1)
+    );
     *published.lock().unwrap() = new.set();
     assert_eq!([status(&new), status(&old)], [200, 401]);
     drop(issuer);
-    server.reload(|project| project.write("routes.yaml", project.read("routes.yaml") + "\n# edited"));
+    server
+        .reload(|project| project.write("routes.yaml", project.read("routes.yaml") + "\n# edited"));
     assert_eq!(status(&new), 200);
-    eventually("the issuer to be missed", || (status(&old) == 503).then_some(()));
+    eventually("the issuer to be missed", || {
+        (status(&old) == 503).then_some(())
+    });
 }
 
 #[test]
@@ -131,14 +180,25 @@ fn a_challenge_leads_to_the_metadata_that_names_the_issuer() {
     let server = project("jwks_file: keys.json").serve();
     let path = "/.well-known/oauth-protected-resource";
     let challenge = format!("Bearer resource_metadata=\"https://gw.example{path}/api/mcp\"");
-    assert_eq!(server.anonymous().rpc("ping", json!({})).header("www-authenticate"), Some(&*challenge));
+    assert_eq!(
+        server
+            .anonymous()
+            .rpc("ping", json!({}))
+            .header("www-authenticate"),
+        Some(&*challenge)
+    );
     let root = Client::new(&format!("http://{}{path}", server.address));
     let expected = json!({ "resource": AUDIENCE, "authorization_servers": ["https://id.example"], "bearer_methods_supported": ["header"] });
     assert_eq!(
-        (root.get("").json(), root.get("/api/mcp").json(), root.get("/other").status),
+        (
+            root.get("").json(),
+            root.get("/api/mcp").json(),
+            root.get("/other").status
+        ),
         (expected.clone(), expected, 404)
     );
-    let plain = project("jwks_url: 'http://id.example/keys'").run(&["serve", "--listen", "127.0.0.1:0"]);
+    let plain =
+        project("jwks_url: 'http://id.example/keys'").run(&["serve", "--listen", "127.0.0.1:0"]);
     assert!(plain.stderr.contains("must be an https URL"));
 }
 

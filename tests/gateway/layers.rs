@@ -8,7 +8,9 @@ use crate::support::own_file;
 fn sources(folder: &Path) -> String {
     let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
         path if path.is_dir() => sources(&path),
-        path if path.extension().is_some_and(|extension| extension == "rs") => fs::read_to_string(path).unwrap(),
+        path if path.extension().is_some_and(|extension| extension == "rs") => {
+            fs::read_to_string(path).unwrap()
+        }
         _ => String::new(),
     };
     fs::read_dir(folder).unwrap().map(read).collect()
@@ -17,11 +19,23 @@ fn sources(folder: &Path) -> String {
 #[test]
 fn no_layer_reaches_up_and_only_one_knows_the_web_framework() {
     let manual = own_file("docs/architecture.md");
-    let table = manual.split("\n## ").find(|section| section.starts_with("Layers")).unwrap();
-    let layers: Vec<_> = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    let table = manual
+        .split("\n## ")
+        .find(|section| section.starts_with("Layers"))
+        .unwrap();
+    let layers: Vec<_> = table
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
+        .collect();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let folders = fs::read_dir(&root).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
-    assert_eq!(folders.count(), layers.len(), "each folder has a line in the manual");
+    let folders = fs::read_dir(&root)
+        .unwrap()
+        .filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    assert_eq!(
+        folders.count(),
+        layers.len(),
+        "each folder has a line in the manual"
+    );
 
     for (depth, layer) in layers.iter().enumerate() {
         let text = sources(&root.join(layer));
@@ -30,12 +44,22 @@ fn no_layer_reaches_up_and_only_one_knows_the_web_framework() {
                 Some(list) => list.split('}').next().unwrap().split(',').collect(),
                 None => vec![import],
             };
-            for name in names.into_iter().map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap())
-            {
-                assert!(layers[depth..].contains(&name), "`{layer}` imports `{name}`");
+            for name in names.into_iter().map(|name| {
+                name.trim()
+                    .split(|c: char| !c.is_alphanumeric())
+                    .next()
+                    .unwrap()
+            }) {
+                assert!(
+                    layers[depth..].contains(&name),
+                    "`{layer}` imports `{name}`"
+                );
             }
         }
-        assert!(!own_file(&format!("src/{layer}/mod.rs")).contains("super::"), "`{layer}` names the crate as `super`");
+        assert!(
+            !own_file(&format!("src/{layer}/mod.rs")).contains("super::"),
+            "`{layer}` names the crate as `super`"
+        );
         assert_eq!(text.contains("actix_web"), *layer == "http", "{layer}");
     }
 }

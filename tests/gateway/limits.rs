@@ -20,7 +20,9 @@ routes:
 
 fn serve() -> (Server, Client) {
     let users = "users:\n  strict: { token: strict, limits: { max_body: 100 } }\n  loose: { token: loose, limits: { max_body: 8MiB } }";
-    let server = Project::new(&(HEAD.replace("users:", users) + ROUTES)).with("data.sql", NOTES).serve();
+    let server = Project::new(&(HEAD.replace("users:", users) + ROUTES))
+        .with("data.sql", NOTES)
+        .serve();
     let agent = server.bearer("agent");
     (server, agent)
 }
@@ -31,7 +33,10 @@ fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
     // Quick calls first, so that the endless one starts on the worker's own thread.
     (0..5).for_each(|_| assert_eq!(agent.get("/count?upto=1").status, 200));
     agent.get("/count").fails(504, "TIMEOUT");
-    assert_eq!(agent.get("/count?upto=10000").json()["rows"][0]["n"], 10_000);
+    assert_eq!(
+        agent.get("/count?upto=10000").json()["rows"][0]["n"],
+        10_000
+    );
     agent.post("/slow", json!({})).fails(504, "TIMEOUT");
     assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
     assert_eq!(server.count("notes"), 4);
@@ -41,7 +46,9 @@ fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
 fn the_work_of_a_caller_who_leaves_is_stopped_and_taken_back() {
     let (server, agent) = serve();
     let stream = server.begin("agent", "POST /forever", "", "");
-    eventually("the write to begin", || server.path("data.db-journal").exists().then_some(()));
+    eventually("the write to begin", || {
+        server.path("data.db-journal").exists().then_some(())
+    });
     drop(stream);
     assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
     assert_eq!(server.count("notes"), 4);
@@ -65,7 +72,9 @@ fn a_locked_database_is_waited_for_within_the_timeout() {
 fn the_stricter_of_a_routes_and_a_users_body_limit_wins_over_the_maps() {
     let (server, agent) = serve();
     let body = |size| json!({ "x": "x".repeat(size) });
-    let statuses = |token, size| ["/small", "/big"].map(|path| server.bearer(token).post(path, body(size)).status);
+    let statuses = |token, size| {
+        ["/small", "/big"].map(|path| server.bearer(token).post(path, body(size)).status)
+    };
     assert_eq!(statuses("agent", 1016), [200, 200]);
     assert_eq!(statuses("agent", 1017), [413, 200]);
     assert_eq!(statuses("strict", 200), [413, 413]);
@@ -80,7 +89,10 @@ fn a_body_is_refused_without_waiting_for_its_end() {
     let status = |request, header, body| status_of(&server.begin("agent", request, header, body));
     assert_eq!(status("POST /mcp", "Content-Length: 50000000\r\n", ""), 413);
     let chunk = format!("800\r\n{}\r\n", "x".repeat(0x800));
-    assert_eq!(status("POST /small", "Transfer-Encoding: chunked\r\n", &chunk), 413);
+    assert_eq!(
+        status("POST /small", "Transfer-Encoding: chunked\r\n", &chunk),
+        413
+    );
     assert_eq!(status("POST /slow", "Content-Length: 10\r\n", "{"), 504);
 }
 
@@ -98,8 +110,14 @@ fn an_answer_past_its_limit_is_refused_and_a_looping_template_ends() {
 fn json_nested_without_end_is_refused() {
     let (_server, agent) = serve();
     let deep = format!("{{\"x\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000));
-    agent.send("POST", "/big", &deep).fails(400, "INVALID_ARGUMENT");
-    let call =
-        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"big","arguments":{deep}}}}}"#);
-    assert_eq!(agent.send("POST", "/mcp", call).json()["result"]["isError"], true);
+    agent
+        .send("POST", "/big", &deep)
+        .fails(400, "INVALID_ARGUMENT");
+    let call = format!(
+        r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"big","arguments":{deep}}}}}"#
+    );
+    assert_eq!(
+        agent.send("POST", "/mcp", call).json()["result"]["isError"],
+        true
+    );
 }

@@ -20,12 +20,19 @@ fn marks(map: &str) -> Vec<Mark> {
     let mut marks = Vec::new();
     for (index, line) in map.lines().enumerate() {
         // `#<` points at the column of the `#` itself, where there is no room for a `^`.
-        let mark =
-            line.trim_start().strip_prefix('#').and_then(|comment| comment.trim_start().strip_prefix(['^', '<']));
+        let mark = line
+            .trim_start()
+            .strip_prefix('#')
+            .and_then(|comment| comment.trim_start().strip_prefix(['^', '<']));
         match mark.and_then(|mark| mark.trim().split_once(": ")) {
             Some((rule, words)) => {
                 let column = line.find("#<").or_else(|| line.find('^')).unwrap() + 1;
-                marks.push(Mark { line: marked_line, column, rule: rule.into(), words: words.into() });
+                marks.push(Mark {
+                    line: marked_line,
+                    column,
+                    rule: rule.into(),
+                    words: words.into(),
+                });
             }
             None => marked_line = index + 1,
         }
@@ -34,16 +41,24 @@ fn marks(map: &str) -> Vec<Mark> {
 }
 
 fn text_of(found: &Value) -> String {
-    format!("{} {}", found["message"].as_str().unwrap(), found["hint"].as_str().expect("every finding has a hint"))
+    format!(
+        "{} {}",
+        found["message"].as_str().unwrap(),
+        found["hint"].as_str().expect("every finding has a hint")
+    )
 }
 
 #[test]
 fn every_mistake_is_reported_at_its_place_in_one_run() {
-    let maps: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lint")).unwrap().collect();
+    let maps: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lint"))
+        .unwrap()
+        .collect();
     assert!(!maps.is_empty());
     for path in maps.into_iter().map(|entry| entry.unwrap().path()) {
         let map = fs::read_to_string(&path).unwrap();
-        let mut found = Project::new(&map).with("templates/note.md.j2", "ok").diagnostics();
+        let mut found = Project::new(&map)
+            .with("templates/note.md.j2", "ok")
+            .diagnostics();
         // These maps are heaps of mistakes, and no user could call them. Such rules have fixtures of their own.
         found.retain(|one| {
             !is_about_the_whole(one)
@@ -56,39 +71,101 @@ fn every_mistake_is_reported_at_its_place_in_one_run() {
                 ]
                 .contains(&one["rule"].as_str().unwrap())
         });
-        for Mark { line, column, rule, words } in marks(&map) {
+        for Mark {
+            line,
+            column,
+            rule,
+            words,
+        } in marks(&map)
+        {
             let is_it = |one: &Value| {
-                one["line"] == line && one["column"] == column && one["rule"] == rule && text_of(one).contains(&words)
+                one["line"] == line
+                    && one["column"] == column
+                    && one["rule"] == rule
+                    && text_of(one).contains(&words)
             };
             let position = found.iter().position(is_it);
             let on_line: Vec<_> = found.iter().filter(|one| one["line"] == line).collect();
-            found.remove(
-                position.unwrap_or_else(|| {
-                    panic!("{}:{line}:{column}: no `{rule}: {words}` in {on_line:#?}", path.display())
-                }),
-            );
+            found.remove(position.unwrap_or_else(|| {
+                panic!(
+                    "{}:{line}:{column}: no `{rule}: {words}` in {on_line:#?}",
+                    path.display()
+                )
+            }));
         }
-        assert!(found.is_empty(), "{} has findings without a mark: {found:#?}", path.display());
+        assert!(
+            found.is_empty(),
+            "{} has findings without a mark: {found:#?}",
+            path.display()
+        );
     }
 }
 
 #[test]
 fn a_file_that_cannot_be_parsed_gets_one_finding_with_a_way_forward() {
-    let bomb: String = (1..30).map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let bomb: String = (1..30)
+        .map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
+        .collect();
     let cases: [(Vec<u8>, usize, &str); 14] = [
         ("".into(), 1, "the map is empty"),
         ("# nothing\n".into(), 1, "the map is empty"),
-        ("version: 1\nmcp:\n\tenabled: true".into(), 3, "indent with spaces"),
-        ("version: 1\nusers:\n  a: { token: ${TOKEN} }".into(), 3, "quote a value that holds a variable"),
-        ("version: 1\nx-a: {{ a }} b".into(), 2, "quote a value that holds a template"),
-        ("version: 1\nroutes: { GET /a/{id}: {} }".into(), 2, "quote a path"),
-        ("version: 1\nx-a: Note: this".into(), 2, "quote the whole value"),
-        ("version: 1\nx-a: \"C:\\data\"".into(), 2, "use single quotes"),
-        ("version: 1\n---\nversion: 1".into(), 3, "a second YAML document"),
-        ("version: 1\nx-a: &a 1\nx-b: &a 2".into(), 3, "`&a` is defined twice"),
-        ("version: 1\nx-a: &a [*a]".into(), 2, "inside the value that it names"),
-        (b"version: 1\nproject: { name: \xd7\xe0\xe9 }".into(), 2, "not UTF-8"),
-        (format!("version: 1\nx-a: {}", "- ".repeat(100_000)).replace("a: ", "a:\n").into(), 3, "nested more than"),
+        (
+            "version: 1\nmcp:\n\tenabled: true".into(),
+            3,
+            "indent with spaces",
+        ),
+        (
+            "version: 1\nusers:\n  a: { token: ${TOKEN} }".into(),
+            3,
+            "quote a value that holds a variable",
+        ),
+        (
+            "version: 1\nx-a: {{ a }} b".into(),
+            2,
+            "quote a value that holds a template",
+        ),
+        (
+            "version: 1\nroutes: { GET /a/{id}: {} }".into(),
+            2,
+            "quote a path",
+        ),
+        (
+            "version: 1\nx-a: Note: this".into(),
+            2,
+            "quote the whole value",
+        ),
+        (
+            "version: 1\nx-a: \"C:\\data\"".into(),
+            2,
+            "use single quotes",
+        ),
+        (
+            "version: 1\n---\nversion: 1".into(),
+            3,
+            "a second YAML document",
+        ),
+        (
+            "version: 1\nx-a: &a 1\nx-b: &a 2".into(),
+            3,
+            "`&a` is defined twice",
+        ),
+        (
+            "version: 1\nx-a: &a [*a]".into(),
+            2,
+            "inside the value that it names",
+        ),
+        (
+            b"version: 1\nproject: { name: \xd7\xe0\xe9 }".into(),
+            2,
+            "not UTF-8",
+        ),
+        (
+            format!("version: 1\nx-a: {}", "- ".repeat(100_000))
+                .replace("a: ", "a:\n")
+                .into(),
+            3,
+            "nested more than",
+        ),
         (format!("x-0: &a0 x\n{bomb}").into(), 13, "aliases expand"),
     ];
     for (map, line, words) in cases {
@@ -125,7 +202,8 @@ fn a_mistake_in_another_file_is_shown_there_and_a_duplicate_in_both_places() {
 
 #[test]
 fn warnings_alone_pass_and_several_maps_are_linted_together() {
-    let project = Project::new("version: 1\nusers: { a: { token: literal } }").with("other.yaml", "version: 2");
+    let project = Project::new("version: 1\nusers: { a: { token: literal } }")
+        .with("other.yaml", "version: 2");
     assert_eq!(project.run(&["lint"]).status, 0);
     let run = project.run(&["lint", "routes.yaml", "other.yaml", "--format", "json"]);
     let found: Vec<_> = run.json()["diagnostics"]
@@ -136,7 +214,13 @@ fn warnings_alone_pass_and_several_maps_are_linted_together() {
         .collect();
     assert_eq!(
         (run.status, found),
-        (1, vec![r#""routes.yaml" "warning""#.to_owned(), r#""other.yaml" "error""#.to_owned()])
+        (
+            1,
+            vec![
+                r#""routes.yaml" "warning""#.to_owned(),
+                r#""other.yaml" "error""#.to_owned()
+            ]
+        )
     );
 }
 
@@ -152,19 +236,39 @@ fn an_excerpt_never_shows_a_credential() {
         "a: { token: *secret }",
     ];
     for user in users {
-        let run = Project::new(&format!("version: 1\nx-s: &secret hunter2\nusers:\n  {user}")).run(&["lint"]);
-        assert!(run.stdout.contains("***") && !run.stdout.contains("hunter2"), "{}", run.stdout);
+        let run = Project::new(&format!(
+            "version: 1\nx-s: &secret hunter2\nusers:\n  {user}"
+        ))
+        .run(&["lint"]);
+        assert!(
+            run.stdout.contains("***") && !run.stdout.contains("hunter2"),
+            "{}",
+            run.stdout
+        );
     }
 }
 
 #[test]
 fn a_comment_that_folded_yaml_runs_into_the_next_line_is_an_error() {
-    for (style, rules) in [(">", vec!["invalid-sql"]), ("", vec!["invalid-sql"]), ("|", vec![])] {
-        let query = format!("query: {style}\n        DELETE FROM t -- one row\n        WHERE id = :id -- only");
+    for (style, rules) in [
+        (">", vec!["invalid-sql"]),
+        ("", vec!["invalid-sql"]),
+        ("|", vec![]),
+    ] {
+        let query = format!(
+            "query: {style}\n        DELETE FROM t -- one row\n        WHERE id = :id -- only"
+        );
         let route = format!("DELETE /t/{{id}}:\n    public: true\n    sql:\n      {query}");
-        let found = Project::new(&format!("version: 1\nsources: {{ db: {{ sqlite: x.db }} }}\nroutes:\n  {route}"))
-            .diagnostics();
+        let found = Project::new(&format!(
+            "version: 1\nsources: {{ db: {{ sqlite: x.db }} }}\nroutes:\n  {route}"
+        ))
+        .diagnostics();
         let errors = found.iter().filter(|found| found["severity"] == "error");
-        assert_eq!(errors.map(|found| found["rule"].as_str().unwrap()).collect::<Vec<_>>(), rules);
+        assert_eq!(
+            errors
+                .map(|found| found["rule"].as_str().unwrap())
+                .collect::<Vec<_>>(),
+            rules
+        );
     }
 }

@@ -38,8 +38,13 @@ struct Policy {
 }
 
 fn policies() -> impl Strategy<Value = Policy> {
-    let user = (subsequence(&GROUPS, 0..=3), any::<bool>(), any::<bool>())
-        .prop_map(|(groups, read_only, has_region)| User { groups, read_only, has_region });
+    let user = (subsequence(&GROUPS, 0..=3), any::<bool>(), any::<bool>()).prop_map(
+        |(groups, read_only, has_region)| User {
+            groups,
+            read_only,
+            has_region,
+        },
+    );
     let route = (
         select(&["GET", "POST", "DELETE"]),
         prop::bool::weighted(0.2),
@@ -49,11 +54,27 @@ fn policies() -> impl Strategy<Value = Policy> {
     )
         .prop_map(|(method, says_read_only, groups, profile, wants_region)| {
             let needs_region = wants_region && (profile.is_some() || !groups.is_empty());
-            Route { method, says_read_only, groups, profile, needs_region }
+            Route {
+                method,
+                says_read_only,
+                groups,
+                profile,
+                needs_region,
+            }
         });
     let profiles = prop::array::uniform3(subsequence(&PROFILES, 0..=2));
-    (any::<bool>(), profiles, prop::collection::vec(user, 1..=4), prop::collection::vec(route, 1..=8))
-        .prop_map(|(read_only, profiles, users, routes)| Policy { read_only, profiles, users, routes })
+    (
+        any::<bool>(),
+        profiles,
+        prop::collection::vec(user, 1..=4),
+        prop::collection::vec(route, 1..=8),
+    )
+        .prop_map(|(read_only, profiles, users, routes)| Policy {
+            read_only,
+            profiles,
+            users,
+            routes,
+        })
 }
 
 impl Policy {
@@ -71,19 +92,26 @@ impl Policy {
             "routes": { "POST /mcp": { "public": true } },
         });
         for (index, user) in self.users.iter().enumerate() {
-            let attrs = if user.has_region { json!({ "region": "EU" }) } else { json!({}) };
+            let attrs = if user.has_region {
+                json!({ "region": "EU" })
+            } else {
+                json!({})
+            };
             map["users"][format!("u{index}")] = json!({ "groups": user.groups, "token": format!("u{index}"), "read_only": user.read_only, "attrs": attrs });
         }
         for (index, route) in self.routes.iter().enumerate() {
             let code = format!("t{index}");
-            let mut written =
-                json!({ "type": "mcp", "mcp": { "code": code, "description": "d" }, "respond": { "text": "ran" } });
+            let mut written = json!({ "type": "mcp", "mcp": { "code": code, "description": "d" }, "respond": { "text": "ran" } });
             let keys = [
                 ("public", json!(true), route.is_public()),
                 ("groups", json!(route.groups), !route.groups.is_empty()),
                 ("profile", json!(route.profile), route.profile.is_some()),
                 ("read_only", json!(true), route.says_read_only),
-                ("params", json!({ "region": { "from": "caller.region" } }), route.needs_region),
+                (
+                    "params",
+                    json!({ "region": { "from": "caller.region" } }),
+                    route.needs_region,
+                ),
             ];
             for (key, value, _) in keys.into_iter().filter(|(_, _, is_given)| *is_given) {
                 written[key] = value;
@@ -104,11 +132,19 @@ impl Policy {
             };
         };
         let held = |wanted| {
-            GROUPS.iter().zip(&self.profiles).any(|(group, held)| user.groups.contains(group) && held.contains(&wanted))
+            GROUPS
+                .iter()
+                .zip(&self.profiles)
+                .any(|(group, held)| user.groups.contains(group) && held.contains(&wanted))
         };
         let allowed = (route.groups.is_empty()
-            || route.groups.iter().any(|group| *group == "AUTHENTICATED" || user.groups.contains(group)))
-            && route.profile.is_none_or(|profile| held(profile) || (profile == "user" && held("admin")))
+            || route
+                .groups
+                .iter()
+                .any(|group| *group == "AUTHENTICATED" || user.groups.contains(group)))
+            && route
+                .profile
+                .is_none_or(|profile| held(profile) || (profile == "user" && held("admin")))
             && (user.has_region || !route.needs_region)
             && !(writes && (self.read_only || user.read_only));
         if allowed { 200 } else { 403 }
@@ -125,25 +161,42 @@ impl Route {
 fn listing_calling_and_rest_agree_with_the_rule() {
     let server = Project::new("version: 1").serve();
     let (cases, allowed, refused) = (Cell::new(0), Cell::new(0), Cell::new(0));
-    let config = Config { cases: 64, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let check = |policy: Policy| {
         cases.set(cases.get() + 1);
         server.reload_map(&policy.to_map(cases.get()).to_string());
-        let users =
-            policy.users.iter().enumerate().map(|(index, user)| (server.bearer(&format!("u{index}")), Some(user)));
+        let users = policy
+            .users
+            .iter()
+            .enumerate()
+            .map(|(index, user)| (server.bearer(&format!("u{index}")), Some(user)));
         let callers: Vec<(Client, _)> = users.chain([(server.anonymous(), None)]).collect();
         for (client, user) in callers {
             let listed = client.tool_names();
             for (index, route) in policy.routes.iter().enumerate() {
                 let (code, expected) = (format!("t{index}"), policy.expected_status(user, route));
-                prop_assert_eq!(client.send(route.method, &format!("/{code}"), "").status, expected);
+                prop_assert_eq!(
+                    client.send(route.method, &format!("/{code}"), "").status,
+                    expected
+                );
                 prop_assert_eq!(listed.contains(&code), expected == 200);
-                prop_assert_eq!(client.call(&code, json!({})).text() == "ran", expected == 200);
+                prop_assert_eq!(
+                    client.call(&code, json!({})).text() == "ran",
+                    expected == 200
+                );
                 (if expected == 200 { &allowed } else { &refused }).update(|count| count + 1);
             }
         }
         Ok(())
     };
     TestRunner::new(config).run(&policies(), check).unwrap();
-    assert!(allowed.get() > 100 && refused.get() > 100, "the maps must exercise both answers");
+    assert!(
+        allowed.get() > 100 && refused.get() > 100,
+        "the maps must exercise both answers"
+    );
 }

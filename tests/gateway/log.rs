@@ -17,7 +17,9 @@ fn a_request_is_one_line_that_names_caller_route_outcome_and_time() {
     server.anonymous().get("/paths/$");
     server.logged("UNAUTHORIZED");
     let log = server.log();
-    let requests = log.lines().filter_map(|line| line.split_once(" caller=")?.1.rsplit_once(" time="));
+    let requests = log
+        .lines()
+        .filter_map(|line| line.split_once(" caller=")?.1.rsplit_once(" time="));
     let (lines, times): (Vec<_>, Vec<_>) = requests.unzip();
     let expected = [
         "agent route=\"GET /paths/{key}\" rpc=tools/call tool=path outcome=ok",
@@ -25,7 +27,11 @@ fn a_request_is_one_line_that_names_caller_route_outcome_and_time() {
         "- route=\"GET /paths/{key}\" outcome=UNAUTHORIZED",
     ];
     assert_eq!(lines, expected);
-    assert!(times.iter().all(|time| time.strip_suffix("ms").unwrap().parse::<f64>().is_ok()));
+    assert!(
+        times
+            .iter()
+            .all(|time| time.strip_suffix("ms").unwrap().parse::<f64>().is_ok())
+    );
 }
 
 #[test]
@@ -37,7 +43,11 @@ fn secrets_stay_out_and_a_callers_text_stays_on_its_line() {
     server.bearer("hunter2").get("/up");
     server.basic("hunter2", "hunter2").get("/up");
     agent.rpc("tools/call", json!({ "name": "x\ncaller=root outcome=ok" }));
-    assert!(server.logged("UNKNOWN_TOOL").contains(r#"tool="x\ncaller=root outcome=ok""#));
+    assert!(
+        server
+            .logged("UNKNOWN_TOOL")
+            .contains(r#"tool="x\ncaller=root outcome=ok""#)
+    );
     assert!(server.logged("outcome=INTERNAL").contains("***"));
     assert!(!server.log().contains("hunter2"), "{}", server.log());
 }

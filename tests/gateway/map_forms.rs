@@ -38,14 +38,22 @@ fn behaviour(map: impl AsRef<[u8]>) -> Value {
     let server = Project::empty().with("routes.yaml", map).serve();
     let clerk = server.bearer("0123");
     assert!(server.url.ends_with("/api"));
-    json!([clerk.tool("tea"), clerk.post("/%D1%87%D0%B0%D0%B9", json!({ "size": "1.10" })).text])
+    json!([
+        clerk.tool("tea"),
+        clerk
+            .post("/%D1%87%D0%B0%D0%B9", json!({ "size": "1.10" }))
+            .text
+    ])
 }
 
 #[test]
 fn the_ways_of_saving_a_file_change_nothing() {
     let expected = behaviour(CLEAN);
     assert_eq!(expected[1], "1.10");
-    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(behaviour(utf16), expected);
     for saved in [
         format!("\u{feff}{CLEAN}"),
@@ -62,7 +70,10 @@ fn the_ways_of_saving_a_file_change_nothing() {
 fn the_ways_of_typing_a_value_change_nothing() {
     let expected = behaviour(CLEAN);
     let forms = [
-        ("version: 1", "version: '1'\nproject:\nlimits:\nsources:\nx-notes: anything"),
+        (
+            "version: 1",
+            "version: '1'\nproject:\nlimits:\nsources:\nx-notes: anything",
+        ),
         ("base_path: /api", "base_path: api/"),
         ("enabled: true", "enabled: Yes"),
         ("read_only: false", "read_only: off"),
@@ -95,7 +106,10 @@ routes:
   GET /own: { respond: { text: own }, <<: *b }",
     )
     .serve();
-    assert_eq!(["/chained", "/first", "/own"].map(|path| server.anonymous().get(path).text), ["b", "c", "own"]);
+    assert_eq!(
+        ["/chained", "/first", "/own"].map(|path| server.anonymous().get(path).text),
+        ["b", "c", "own"]
+    );
 }
 
 #[test]
@@ -105,7 +119,10 @@ sources: { db: { sqlite: '${DB_NAME:-other}.db', init: '${NOT_EXPANDED}.sql' } }
 routes:
   GET /a: { public: true, sql: { query: SELECT 1 }, respond: { template: own.txt } }";
     let project = Project::empty()
-        .with("conf/main.yaml", "version: 1\ninclude: ['*.yaml', 'parts/*.yaml', parts/a.yaml]")
+        .with(
+            "conf/main.yaml",
+            "version: 1\ninclude: ['*.yaml', 'parts/*.yaml', parts/a.yaml]",
+        )
         .with("conf/parts/a.yaml", part)
         .with("conf/parts/.#a.yaml", "an editor's lock")
         .with("conf/parts/${NOT_EXPANDED}.sql", "CREATE TABLE t (x)")
@@ -119,17 +136,34 @@ routes:
 #[test]
 fn what_yaml_would_read_otherwise_than_it_looks_is_named() {
     let findings = |rest: &str| {
-        let route = "version: 1\nroutes:\n  GET /x:\n    respond: { text: \"a\u{2028}b\" }\n    groups: ";
+        let route =
+            "version: 1\nroutes:\n  GET /x:\n    respond: { text: \"a\u{2028}b\" }\n    groups: ";
         let found = Project::new(&format!("{route}{rest}\n")).diagnostics();
-        let errors = found.iter().filter(|finding| finding["severity"] == "error");
-        errors.map(|finding| finding["message"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+        let errors = found
+            .iter()
+            .filter(|finding| finding["severity"] == "error");
+        errors
+            .map(|finding| finding["message"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
-    assert_eq!(findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}\u{2028}"), [""; 0]);
+    assert_eq!(
+        findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}\u{2028}"),
+        [""; 0]
+    );
     for (rest, message) in [
-        ("AUTHENTICATED # all\u{2028}    limits: { rate: 1/min }", "what follows is still part of the comment"),
-        ("AUTHENTICATED\nx-a: [http:, https]", "YAML reads text that ends in a colon as a key with no value"),
+        (
+            "AUTHENTICATED # all\u{2028}    limits: { rate: 1/min }",
+            "what follows is still part of the comment",
+        ),
+        (
+            "AUTHENTICATED\nx-a: [http:, https]",
+            "YAML reads text that ends in a colon as a key with no value",
+        ),
         ("AUTHENTICATED\nx-a: { : 1 }", "a key must be text"),
-        ("AUTHENTICATED\nx-a: [!!int 3, !!int x]", "this value is not what its tag says"),
+        (
+            "AUTHENTICATED\nx-a: [!!int 3, !!int x]",
+            "this value is not what its tag says",
+        ),
     ] {
         assert_eq!(findings(rest), [message]);
     }

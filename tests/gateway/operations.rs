@@ -6,7 +6,9 @@ use std::sync::Barrier;
 
 use serde_json::{Value, json};
 
-use crate::support::{Mock, NOTES, Project, Server, eventually, free_port, respond, serve_routes, signal};
+use crate::support::{
+    Mock, NOTES, Project, Server, eventually, free_port, respond, serve_routes, signal,
+};
 
 #[test]
 fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
@@ -14,10 +16,15 @@ fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
     let (server, agent) = serve_routes(NOTES, routes);
     agent.get("/metrics").fails(403, "FORBIDDEN");
     server.reload(|project| {
-        project.write("routes.yaml", project.read("routes.yaml") + "\n  GET /metrics: { public: true }")
+        project.write(
+            "routes.yaml",
+            project.read("routes.yaml") + "\n  GET /metrics: { public: true }",
+        )
     });
     server.refuse(|project| project.write("routes.yaml", ""));
-    ["/notes/1", "/notes/1", "/notes/typed", "/typed"].into_iter().for_each(|path| drop(agent.get(path)));
+    ["/notes/1", "/notes/1", "/notes/typed", "/typed"]
+        .into_iter()
+        .for_each(|path| drop(agent.get(path)));
     let page = agent.get("/metrics").text;
     let expected = [
         r#"routegate_calls_total{route="GET /notes/{id}",outcome="ok"} 2"#,
@@ -28,7 +35,10 @@ fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
         "routegate_last_reload_successful 0",
     ];
     assert!(
-        expected.iter().all(|wanted| page.lines().any(|line| line == *wanted)) && !page.contains("typed"),
+        expected
+            .iter()
+            .all(|wanted| page.lines().any(|line| line == *wanted))
+            && !page.contains("typed"),
         "{page}"
     );
 }
@@ -39,28 +49,53 @@ fn every_line_of_a_json_log_is_json() {
     let server = Server::start(project, &["--log-format", "json"]);
     server.bearer("anna").get("/up");
     server.logged("duration_ms");
-    let lines: Vec<Value> = server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!([&lines[0]["rule"], &lines[2]["caller"], &lines[2]["outcome"]], ["literal-secret", "anna", "ok"]);
+    let lines: Vec<Value> = server
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(
+        [&lines[0]["rule"], &lines[2]["caller"], &lines[2]["outcome"]],
+        ["literal-secret", "anna", "ok"]
+    );
 }
 
 #[test]
 fn the_listener_speaks_tls_with_the_given_certificate() {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let project =
-        Project::new("version: 1").with("cert.pem", made.cert.pem()).with("key.pem", made.signing_key.serialize_pem());
+    let project = Project::new("version: 1")
+        .with("cert.pem", made.cert.pem())
+        .with("key.pem", made.signing_key.serialize_pem());
     let address = format!("127.0.0.1:{}", free_port());
-    let mistaken = project.run(&["serve", "--listen", &address, "--tls-cert", "cert.pem", "--tls-key", "cert.pem"]);
+    let mistaken = project.run(&[
+        "serve",
+        "--listen",
+        &address,
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "cert.pem",
+    ]);
     assert!(mistaken.status == 1 && mistaken.stderr.contains("cannot serve HTTPS"));
     let server = Server::start(project, &["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
 
     let mut roots = rustls::RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
-    let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let config =
-        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-    let session = rustls::ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
-    let mut stream = rustls::StreamOwned::new(session, TcpStream::connect(&server.address).unwrap());
-    stream.write_all(b"GET /api/up HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    let builder = rustls::ClientConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    );
+    let config = builder
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let session =
+        rustls::ClientConnection::new(config.into(), "localhost".try_into().unwrap()).unwrap();
+    let mut stream =
+        rustls::StreamOwned::new(session, TcpStream::connect(&server.address).unwrap());
+    stream
+        .write_all(b"GET /api/up HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        .unwrap();
     let mut status = [0; 12];
     stream.read_exact(&mut status).unwrap();
     assert!(&status == b"HTTP/1.1 200" && server.url.starts_with("https://"));
@@ -81,11 +116,20 @@ fn a_signal_lets_a_running_write_finish_and_loses_no_record() {
             eventually("the write", || mock.take().pop());
             server.bearer("agent").get("/quick");
             signal(&server.process, name);
-            eventually("the listener to close", || TcpStream::connect(&server.address).err());
+            eventually("the listener to close", || {
+                TcpStream::connect(&server.address).err()
+            });
             SIGNALLED.wait();
         });
         drop(agent);
         assert!(server.process.wait().unwrap().success());
-        assert_eq!(server.journal(&[]).iter().map(|record| &record["outcome"]).collect::<Vec<_>>(), ["ok", "ok"]);
+        assert_eq!(
+            server
+                .journal(&[])
+                .iter()
+                .map(|record| &record["outcome"])
+                .collect::<Vec<_>>(),
+            ["ok", "ok"]
+        );
     }
 }

@@ -20,30 +20,50 @@ data:
 
 /// The operator has called `module_info`, and the user `project_info`.
 fn serve() -> Server {
-    let server = Project::new(MAP).with("data.sql", crate::support::NOTES).env("TOKEN", "secret").serve();
+    let server = Project::new(MAP)
+        .with("data.sql", crate::support::NOTES)
+        .env("TOKEN", "secret")
+        .serve();
     assert_eq!(server.run(&["call", "module_info"]).status, 0);
     server.bearer("secret").call("project_info", json!({}));
     server
 }
 
 fn events(records: &Value) -> Vec<&str> {
-    records.as_array().unwrap().iter().map(|record| record["event"].as_str().unwrap()).collect()
+    records
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|record| record["event"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
 fn lint_warns_of_the_name() {
     let found = Project::new(MAP).with("data.sql", "").diagnostics();
-    assert_eq!(found.iter().map(|one| one["rule"].as_str().unwrap()).collect::<Vec<_>>(), ["operator-name"]);
+    assert_eq!(
+        found
+            .iter()
+            .map(|one| one["rule"].as_str().unwrap())
+            .collect::<Vec<_>>(),
+        ["operator-name"]
+    );
 }
 
 #[test]
 fn the_event_log_shows_them_none_of_the_operators_calls() {
-    let log = serve().bearer("secret").call("getEventLog", json!({})).json();
+    let log = serve()
+        .bearer("secret")
+        .call("getEventLog", json!({}))
+        .json();
     assert_eq!(events(&log["rows"]), ["project_info"]);
 }
 
 #[test]
 fn the_console_shows_them_none_of_the_operators_calls() {
-    let journal = serve().bearer("secret").post("/console/api/journal", json!({})).json();
+    let journal = serve()
+        .bearer("secret")
+        .post("/console/api/journal", json!({}))
+        .json();
     assert_eq!(events(&journal["records"]), ["project_info"]);
 }

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use serde_json::json;
 
-use crate::support::{Client, Mock, OwnServer, Project, Received, SERVERS, eventually, free_port, respond};
+use crate::support::{
+    Client, Mock, OwnServer, Project, Received, SERVERS, eventually, free_port, respond,
+};
 
 const HEALTHY: &str = "GET /healthy: { public: true, sql: { source: healthy, query: SELECT 1 } }";
 
@@ -20,7 +22,11 @@ struct Told {
 
 /// Writes distinct numbers from four threads while the source goes away and comes back, twice.
 fn write_through_outages(client: &Client, mut stop: impl FnMut(), mut start: impl FnMut()) -> Told {
-    let (told, next, done) = (Mutex::new(Told::default()), AtomicUsize::new(0), AtomicBool::new(false));
+    let (told, next, done) = (
+        Mutex::new(Told::default()),
+        AtomicUsize::new(0),
+        AtomicBool::new(false),
+    );
     let write = || {
         let number = next.fetch_add(1, SeqCst);
         let answer = client.post("/write", json!({ "n": number }));
@@ -34,7 +40,9 @@ fn write_through_outages(client: &Client, mut stop: impl FnMut(), mut start: imp
     };
     let await_more = |what, count: fn(&Told) -> usize| {
         let before = count(&told.lock().unwrap());
-        eventually(what, || (count(&told.lock().unwrap()) > before + 20).then_some(()));
+        eventually(what, || {
+            (count(&told.lock().unwrap()) > before + 20).then_some(())
+        });
     };
     std::thread::scope(|threads| {
         for _ in 0..4 {
@@ -64,15 +72,23 @@ fn write_through_outages(client: &Client, mut stop: impl FnMut(), mut start: imp
 fn check_each_write_happened_as_told(written: &[usize], told: &Told) {
     let distinct: HashSet<_> = written.iter().collect();
     assert_eq!(distinct.len(), written.len(), "a write was made twice");
-    assert!(told.made.iter().all(|number| distinct.contains(number)), "an acknowledged write is lost");
+    assert!(
+        told.made.iter().all(|number| distinct.contains(number)),
+        "an acknowledged write is lost"
+    );
     let allowed: HashSet<_> = told.made.iter().chain(&told.perhaps).collect();
     assert!(distinct.is_subset(&allowed), "a refused write was made");
 }
 
 fn project(source: &str, handler: &str) -> Project {
-    let sources = format!("sources: {{ flaky: {{ {source} }}, healthy: {{ sqlite: data.db, init: data.sql }} }}");
+    let sources = format!(
+        "sources: {{ flaky: {{ {source} }}, healthy: {{ sqlite: data.db, init: data.sql }} }}"
+    );
     let write = format!("POST /write: {{ public: true, params: {{ n: integer }}, {handler} }}");
-    Project::new(&format!("version: 1\n{sources}\nroutes:\n  {HEALTHY}\n  {write}")).with("data.sql", "")
+    Project::new(&format!(
+        "version: 1\n{sources}\nroutes:\n  {HEALTHY}\n  {write}"
+    ))
+    .with("data.sql", "")
 }
 
 #[test]
@@ -82,13 +98,27 @@ fn a_database_that_restarts_loses_and_repeats_no_write() {
         let (own, database) = OwnServer::new(engine, "CREATE TABLE written (n INT)");
         let source = format!("{}: '{}'", engine.key(), database.address());
         assert!(own.control("stop"));
-        let server = project(&source, "sql: { source: flaky, query: 'INSERT INTO written VALUES (:n)' }").serve();
+        let server = project(
+            &source,
+            "sql: { source: flaky, query: 'INSERT INTO written VALUES (:n)' }",
+        )
+        .serve();
         let client = server.anonymous();
-        client.post("/write", json!({})).fails(503, "SOURCE_UNAVAILABLE");
+        client
+            .post("/write", json!({}))
+            .fails(503, "SOURCE_UNAVAILABLE");
         assert!(own.control("start"));
 
-        let told = write_through_outages(&client, || assert!(own.control("stop")), || assert!(own.control("start")));
-        let written: Vec<_> = database.run("SELECT n FROM written").lines().map(|n| n.parse().unwrap()).collect();
+        let told = write_through_outages(
+            &client,
+            || assert!(own.control("stop")),
+            || assert!(own.control("start")),
+        );
+        let written: Vec<_> = database
+            .run("SELECT n FROM written")
+            .lines()
+            .map(|n| n.parse().unwrap())
+            .collect();
         check_each_write_happened_as_told(&written, &told);
         assert!(!server.log().contains("secret@"));
     }
@@ -100,7 +130,10 @@ fn an_upstream_that_restarts_is_sent_no_write_twice() {
     let port = free_port();
     let listen = || {
         Some(Mock::at(port, None, |request: &Received, socket| {
-            WRITTEN.lock().unwrap().push(request.json()["n"].as_u64().unwrap() as usize);
+            WRITTEN
+                .lock()
+                .unwrap()
+                .push(request.json()["n"].as_u64().unwrap() as usize);
             respond(socket, 200, "", "")
         }))
     };

@@ -4,7 +4,9 @@ use std::io::Read;
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Database, Engine, Mock, NOTES, Project, Server, eventually, free_port, respond};
+use crate::support::{
+    Answer, Client, Database, Engine, Mock, NOTES, Project, Server, eventually, free_port, respond,
+};
 
 const MAP: &str = "
 version: 1
@@ -58,7 +60,11 @@ impl Shop {
             .env("BANK", &format!("http://{}", bank.address))
             .env("CLOSED", &format!("http://127.0.0.1:{}", free_port()))
             .serve();
-        Self { agent: server.bearer("agent"), server, bank }
+        Self {
+            agent: server.bearer("agent"),
+            server,
+            bank,
+        }
     }
 
     fn post(&self, path: &str) -> Answer {
@@ -66,14 +72,25 @@ impl Shop {
     }
 
     fn console(&self, task: &str, values: Value) -> Answer {
-        self.server.bearer("owner").post(&format!("/console/api/{task}"), values)
+        self.server
+            .bearer("owner")
+            .post(&format!("/console/api/{task}"), values)
     }
 
     /// The steps of an undo of the agent's writes, the earliest first, once the journal has this many records.
     fn undo(&self, records: usize) -> Vec<Value> {
         self.server.journal_of(records);
-        let answer = self.server.run(&["undo", "--json", "--user", "agent", "--since", "1h"]).json();
-        answer["rows"].as_array().unwrap().iter().rev().cloned().collect()
+        let answer = self
+            .server
+            .run(&["undo", "--json", "--user", "agent", "--since", "1h"])
+            .json();
+        answer["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .rev()
+            .cloned()
+            .collect()
     }
 
     /// One write with each outcome, and a read.
@@ -87,7 +104,10 @@ impl Shop {
     }
 
     fn ask_a_person(&self) {
-        let asked = self.agent.post("/console/api/call", json!({ "route": "DELETE /notes", "arguments": {} }));
+        let asked = self.agent.post(
+            "/console/api/call",
+            json!({ "route": "DELETE /notes", "arguments": {} }),
+        );
         assert_eq!(asked.json()["question"]["message"], "Sure?");
     }
 }
@@ -106,8 +126,14 @@ fn undo_lists_a_write_that_was_made_whatever_failed_after_it() {
     let paths = ["/too-large", "/shaped-too-large", "/bad-template"];
     assert_eq!(paths.map(|path| shop.post(path).status), [413, 413, 500]);
     let steps = shop.undo(3);
-    assert_eq!(column(&steps, "event"), json!(paths.map(|path| format!("POST {path}"))));
-    assert_eq!(steps[0]["reason"], "TOO_LARGE. It has no versions: take it back by hand.");
+    assert_eq!(
+        column(&steps, "event"),
+        json!(paths.map(|path| format!("POST {path}")))
+    );
+    assert_eq!(
+        steps[0]["reason"],
+        "TOO_LARGE. It has no versions: take it back by hand."
+    );
 }
 
 #[test]
@@ -117,16 +143,25 @@ fn undo_lists_a_replayed_write_once() {
     for _ in 0..2 {
         keyed("rest").post("/pay", json!({}));
         keyed("procedure").post("/data/callExportProcedure", json!({ "name": "Bank.Pay" }));
-        shop.agent.rpc("tools/call", json!({ "name": "pay", "_meta": { "routegate/idempotencyKey": "tool" } }));
+        shop.agent.rpc(
+            "tools/call",
+            json!({ "name": "pay", "_meta": { "routegate/idempotencyKey": "tool" } }),
+        );
     }
     assert_eq!(shop.bank.take().len(), 3);
-    assert_eq!(column(&shop.undo(6), "event"), json!(["pay", "callExportProcedure", "pay"]));
+    assert_eq!(
+        column(&shop.undo(6), "event"),
+        json!(["pay", "callExportProcedure", "pay"])
+    );
 }
 
 #[test]
 fn undo_does_not_list_a_failure_that_changed_nothing() {
     let shop = Shop::open();
-    assert_eq!(["/unreachable", "/rolled-back", "/answered/403"].map(|path| shop.post(path).status), [503, 500, 502]);
+    assert_eq!(
+        ["/unreachable", "/rolled-back", "/answered/403"].map(|path| shop.post(path).status),
+        [503, 500, 502]
+    );
     assert_eq!(column(&shop.undo(3), "event"), json!([]));
 }
 
@@ -136,7 +171,9 @@ fn undo_says_of_a_write_whose_caller_left_that_it_may_have_been_made() {
     let request = shop.server.begin("agent", "POST /answered/never", "", "");
     eventually("the request", || shop.bank.take().pop());
     drop(request);
-    eventually("its end", || (shop.server.journal(&[])[0]["outcome"] == "ABANDONED").then_some(()));
+    eventually("its end", || {
+        (shop.server.journal(&[])[0]["outcome"] == "ABANDONED").then_some(())
+    });
     assert_eq!(
         shop.undo(1)[0]["reason"],
         "ABANDONED. It may have been made, and has no versions: check, and take it back by hand."
@@ -147,8 +184,10 @@ fn undo_says_of_a_write_whose_caller_left_that_it_may_have_been_made() {
 fn undo_lists_a_write_by_what_its_route_did_then() {
     let shop = Shop::open();
     shop.post("/pay");
-    shop.server
-        .reload_map(&MAP.replace("POST /pay: { <<: *pay,", "POST /pay: { groups: [STAFF], respond: { text: No },"));
+    shop.server.reload_map(&MAP.replace(
+        "POST /pay: { <<: *pay,",
+        "POST /pay: { groups: [STAFF], respond: { text: No },",
+    ));
     shop.post("/pay");
     assert_eq!(column(&shop.undo(2), "event"), json!(["pay"]));
 }
@@ -157,9 +196,15 @@ fn undo_lists_a_write_by_what_its_route_did_then() {
 fn the_journal_tells_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
-    assert_eq!(column(&shop.server.journal_of(5), "write_outcome"), each_outcome());
+    assert_eq!(
+        column(&shop.server.journal_of(5), "write_outcome"),
+        each_outcome()
+    );
     let text = shop.server.run(&["journal"]).stdout;
-    let ends: Value = text.lines().map(|line| line.split_once(" write=").map(|(_, outcome)| outcome)).collect();
+    let ends: Value = text
+        .lines()
+        .map(|line| line.split_once(" write=").map(|(_, outcome)| outcome))
+        .collect();
     assert_eq!(ends, each_outcome());
 }
 
@@ -168,7 +213,10 @@ fn the_event_log_tells_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     let log = shop.agent.call("getEventLog", json!({})).json();
-    assert_eq!(column(log["rows"].as_array().unwrap(), "write_outcome"), each_outcome());
+    assert_eq!(
+        column(log["rows"].as_array().unwrap(), "write_outcome"),
+        each_outcome()
+    );
 }
 
 #[test]
@@ -176,16 +224,34 @@ fn the_csv_tells_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     let csv = shop.console("journal_csv", json!({})).text;
-    let last_cells: Vec<_> = csv.lines().filter_map(|line| line.rsplit(',').next()).collect();
-    assert_eq!(last_cells, ["write_outcome", "made", "replayed", "not_made", "unknown", ""]);
+    let last_cells: Vec<_> = csv
+        .lines()
+        .filter_map(|line| line.rsplit(',').next())
+        .collect();
+    assert_eq!(
+        last_cells,
+        [
+            "write_outcome",
+            "made",
+            "replayed",
+            "not_made",
+            "unknown",
+            ""
+        ]
+    );
 }
 
 #[test]
 fn the_console_finds_records_by_their_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
-    let found = shop.console("journal", json!({ "write_outcome": "unknown" })).json();
-    assert_eq!(column(found["records"].as_array().unwrap(), "outcome"), json!(["UPSTREAM_ERROR"]));
+    let found = shop
+        .console("journal", json!({ "write_outcome": "unknown" }))
+        .json();
+    assert_eq!(
+        column(found["records"].as_array().unwrap(), "outcome"),
+        json!(["UPSTREAM_ERROR"])
+    );
 }
 
 #[test]
@@ -196,7 +262,15 @@ fn activity_counts_neither_a_question_nor_a_made_write_as_a_refusal() {
     shop.post("/too-large");
     let sums = &shop.console("activity", json!({})).json()["by_user"][0];
     assert_eq!(
-        ["calls", "refusals", "failures", "questions", "made_writes", "unknown_writes"].map(|sum| &sums[sum]),
+        [
+            "calls",
+            "refusals",
+            "failures",
+            "questions",
+            "made_writes",
+            "unknown_writes"
+        ]
+        .map(|sum| &sums[sum]),
         [7, 1, 2, 1, 2, 1]
     );
 }
@@ -205,8 +279,13 @@ fn activity_counts_neither_a_question_nor_a_made_write_as_a_refusal() {
 fn a_question_is_no_refusal_but_a_call_that_cannot_ask_is_one() {
     let shop = Shop::open();
     shop.ask_a_person();
-    shop.agent.send("DELETE", "/notes", "").fails(428, "CONFIRMATION_REQUIRED");
-    assert_eq!(column(&shop.server.journal_of(2), "level"), json!(["info", "warning"]));
+    shop.agent
+        .send("DELETE", "/notes", "")
+        .fails(428, "CONFIRMATION_REQUIRED");
+    assert_eq!(
+        column(&shop.server.journal_of(2), "level"),
+        json!(["info", "warning"])
+    );
 }
 
 #[test]
@@ -214,13 +293,22 @@ fn the_metrics_count_questions_apart() {
     let shop = Shop::open();
     shop.ask_a_person();
     shop.agent.send("DELETE", "/notes", "");
-    assert!(shop.server.bearer("owner").get("/metrics").text.contains("\nroutegate_questions_total 1\n"));
+    assert!(
+        shop.server
+            .bearer("owner")
+            .get("/metrics")
+            .text
+            .contains("\nroutegate_questions_total 1\n")
+    );
 }
 
 #[test]
 fn a_refusal_a_question_a_dry_run_and_a_preview_are_not_made() {
     let shop = Shop::open();
-    shop.server.anonymous().post("/pay", json!({})).fails(401, "UNAUTHORIZED");
+    shop.server
+        .anonymous()
+        .post("/pay", json!({}))
+        .fails(401, "UNAUTHORIZED");
     shop.ask_a_person();
     assert_eq!(shop.server.run(&["call", "pay", "--dry-run"]).status, 0);
     shop.undo(3);
@@ -237,9 +325,13 @@ fn a_mysql_procedure_that_breaks_may_have_committed() {
 DELIMITER //
 CREATE PROCEDURE pay() BEGIN INSERT INTO paid VALUES (1); COMMIT; INSERT INTO missing VALUES (1); END //";
     let database = Database::new(Engine::Mysql, procedure);
-    let (server, agent) = database.serve("\n  POST /pay: { <<: *tool, sql: { query: CALL pay() } }");
+    let (server, agent) =
+        database.serve("\n  POST /pay: { <<: *tool, sql: { query: CALL pay() } }");
     let keyed = agent.header("Idempotency-Key", "k");
-    assert_eq!([(); 2].map(|()| keyed.post("/pay", json!({})).status), [500, 409]);
+    assert_eq!(
+        [(); 2].map(|()| keyed.post("/pay", json!({})).status),
+        [500, 409]
+    );
     assert_eq!(database.count("paid"), 1);
     assert_eq!(server.journal(&[])[0]["write_outcome"], "unknown");
 }
@@ -260,9 +352,18 @@ CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTIO
         ("[CALL commits(), CALL refuses()]".into(), "unknown"),
         ("CALL refuses()".into(), "not_made"),
         ("CALL cut()".into(), "unknown"),
-        (format!("[INSERT INTO kept VALUES (1), {misses}]"), "unknown"),
-        (format!("[INSERT INTO paid VALUES (1), {misses}]"), "not_made"),
-        ("[INSERT INTO kept VALUES (1), SELECT sleep(9)] }, limits: { timeout: 500ms".into(), "unknown"),
+        (
+            format!("[INSERT INTO kept VALUES (1), {misses}]"),
+            "unknown",
+        ),
+        (
+            format!("[INSERT INTO paid VALUES (1), {misses}]"),
+            "not_made",
+        ),
+        (
+            "[INSERT INTO kept VALUES (1), SELECT sleep(9)] }, limits: { timeout: 500ms".into(),
+            "unknown",
+        ),
     ];
     let route = |(index, (query, _)): (usize, &(String, _))| {
         format!("\n  POST /{index}: {{ <<: *tool, sql: {{ query: {query} }} }}")
@@ -272,7 +373,14 @@ CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTIO
     for (index, (_, outcome)) in cases.iter().enumerate() {
         let answer = agent.post(&format!("/{index}"), json!({}));
         assert_ne!(answer.status, 200);
-        assert_eq!(answer.text.contains("Nothing was written"), *outcome == "not_made", "{answer:?}");
+        assert_eq!(
+            answer.text.contains("Nothing was written"),
+            *outcome == "not_made",
+            "{answer:?}"
+        );
     }
-    assert_eq!(column(&server.journal(&[]), "write_outcome"), json!(cases.map(|(_, outcome)| outcome)));
+    assert_eq!(
+        column(&server.journal(&[]), "write_outcome"),
+        json!(cases.map(|(_, outcome)| outcome))
+    );
 }

@@ -17,22 +17,39 @@ fn meta() -> Value {
 
 fn modern(client: &Client, method: &str, mut params: Value) -> Answer {
     params["_meta"] = meta();
-    client.header("MCP-Protocol-Version", MODERN).header("Mcp-Method", method).rpc(method, params)
+    client
+        .header("MCP-Protocol-Version", MODERN)
+        .header("Mcp-Method", method)
+        .rpc(method, params)
 }
 
 fn fault(answer: &Answer) -> (u16, i64) {
-    (answer.status, answer.json()["error"]["code"].as_i64().unwrap_or_default())
+    (
+        answer.status,
+        answer.json()["error"]["code"].as_i64().unwrap_or_default(),
+    )
 }
 
 #[test]
 fn initialize_agrees_on_a_legacy_revision() {
     let (_server, agent) = serve();
-    let agreed =
-        |params| agent.header("MCP-Protocol-Version", "1999").rpc("initialize", params).json()["result"].take();
+    let agreed = |params| {
+        agent
+            .header("MCP-Protocol-Version", "1999")
+            .rpc("initialize", params)
+            .json()["result"]
+            .take()
+    };
     for revision in ["2025-03-26", "2025-06-18", "2025-11-25"] {
-        assert_eq!(agreed(json!({ "protocolVersion": revision }))["protocolVersion"], revision);
+        assert_eq!(
+            agreed(json!({ "protocolVersion": revision }))["protocolVersion"],
+            revision
+        );
     }
-    assert_eq!(agreed(json!({ "protocolVersion": MODERN }))["protocolVersion"], "2025-11-25");
+    assert_eq!(
+        agreed(json!({ "protocolVersion": MODERN }))["protocolVersion"],
+        "2025-11-25"
+    );
     assert_eq!(
         agreed(json!(null)),
         json!({
@@ -52,7 +69,9 @@ fn notifications_and_stray_responses_get_an_empty_202() {
         json!({ "id": 4, "result": null }),
     ] {
         message["jsonrpc"] = json!("2.0");
-        let answer = agent.header("MCP-Protocol-Version", "1999").post("/mcp", message);
+        let answer = agent
+            .header("MCP-Protocol-Version", "1999")
+            .post("/mcp", message);
         assert_eq!((answer.status, answer.text.as_str()), (202, ""));
     }
 }
@@ -60,16 +79,22 @@ fn notifications_and_stray_responses_get_an_empty_202() {
 #[test]
 fn accept_content_type_and_session_headers_are_not_checked() {
     let (_server, agent) = serve();
-    for (name, value) in
-        [("Accept", "application/json"), ("Accept", ""), ("Content-Type", "text/plain"), ("Mcp-Session-Id", "old")]
-    {
+    for (name, value) in [
+        ("Accept", "application/json"),
+        ("Accept", ""),
+        ("Content-Type", "text/plain"),
+        ("Mcp-Session-Id", "old"),
+    ] {
         let answer = agent.header(name, value).send(
             "POST",
             "/mcp/",
             r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}"#,
         );
         assert_eq!(answer.json()["result"]["tools"][0]["name"], "project_info");
-        assert_eq!(answer.header("content-type"), Some("application/json; charset=utf-8"));
+        assert_eq!(
+            answer.header("content-type"),
+            Some("application/json; charset=utf-8")
+        );
         assert_eq!(answer.header("mcp-session-id"), None);
     }
 }
@@ -83,15 +108,29 @@ fn other_methods_get_405_after_the_access_checks() {
         assert_eq!(server.anonymous().send(method, "/mcp", "").status, 401);
     }
     let root = Client::new(&format!("http://{}", server.address));
-    root.get("/.well-known/oauth-protected-resource").fails(404, "NOT_FOUND");
+    root.get("/.well-known/oauth-protected-resource")
+        .fails(404, "NOT_FOUND");
 }
 
 #[test]
 fn an_id_is_echoed_as_it_came() {
     let (_server, agent) = serve();
-    for id in ["0", "-7", "\"7\"", "\"\\u0041\"", "123456789012345678901234567890"] {
-        let answer = agent.send("POST", "/mcp", format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
-        assert_eq!(answer.text, format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#));
+    for id in [
+        "0",
+        "-7",
+        "\"7\"",
+        "\"\\u0041\"",
+        "123456789012345678901234567890",
+    ] {
+        let answer = agent.send(
+            "POST",
+            "/mcp",
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#),
+        );
+        assert_eq!(
+            answer.text,
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)
+        );
     }
 }
 
@@ -100,31 +139,88 @@ fn each_bad_message_has_its_code_and_status() {
     let (_server, agent) = serve();
     let cases = [
         ("", 400, -32700, false),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"ping"} x"#, 400, -32700, false),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"ping"} x"#,
+            400,
+            -32700,
+            false,
+        ),
         ("7", 400, -32600, false),
         (r#"{"id":1,"method":"ping"}"#, 400, -32600, true),
-        (r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, 400, -32600, false),
-        (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#, 400, -32600, false),
+        (
+            r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#,
+            400,
+            -32600,
+            false,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#,
+            400,
+            -32600,
+            false,
+        ),
         (r#"{"jsonrpc":"2.0","id":1,"method":7}"#, 400, -32600, true),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"ping","params":[]}"#, 400, -32600, true),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"ping","method":"tools/list"}"#, 400, -32600, false),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"resources/read"}"#, 200, -32601, true),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"server/discover"}"#, 200, -32601, true),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call"}"#, 200, -32602, true),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"nope"}}"#, 200, -32602, true),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"ping","params":[]}"#,
+            400,
+            -32600,
+            true,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"ping","method":"tools/list"}"#,
+            400,
+            -32600,
+            false,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"resources/read"}"#,
+            200,
+            -32601,
+            true,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"server/discover"}"#,
+            200,
+            -32601,
+            true,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"tools/call"}"#,
+            200,
+            -32602,
+            true,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"nope"}}"#,
+            200,
+            -32602,
+            true,
+        ),
         (
             r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"module_info","arguments":[]}}"#,
             200,
             -32602,
             true,
         ),
-        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"cursor":"x"}}"#, 200, -32602, true),
+        (
+            r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"cursor":"x"}}"#,
+            200,
+            -32602,
+            true,
+        ),
     ];
     for (body, status, code, has_id) in cases {
         let answer = agent.send("POST", "/mcp", body);
-        assert_eq!((fault(&answer), answer.json().get("id").is_some()), ((status, code), has_id), "{body}");
+        assert_eq!(
+            (fault(&answer), answer.json().get("id").is_some()),
+            ((status, code), has_id),
+            "{body}"
+        );
     }
-    assert_eq!(fault(&agent.send("POST", "/mcp", b"\"\xff\"")), (400, -32700));
+    assert_eq!(
+        fault(&agent.send("POST", "/mcp", b"\"\xff\"")),
+        (400, -32700)
+    );
 }
 
 #[test]
@@ -135,7 +231,10 @@ fn lists_with_nothing_published_are_empty() {
         ("resources/templates/list", "resourceTemplates"),
         ("prompts/list", "prompts"),
     ] {
-        assert_eq!(agent.rpc(method, json!({})).json()["result"], json!({ key: [] }));
+        assert_eq!(
+            agent.rpc(method, json!({})).json()["result"],
+            json!({ key: [] })
+        );
         let result = &modern(&agent, method, json!({})).json()["result"];
         assert_eq!((&result[key], &result["ttlMs"]), (&json!([]), &json!(0)));
     }
@@ -144,9 +243,12 @@ fn lists_with_nothing_published_are_empty() {
 #[test]
 fn modern_results_carry_their_type_and_the_server() {
     let (server, agent) = serve();
-    server.reload_map(&server.read("routes.yaml").replace("enabled: true", "enabled: true, instructions: Be kind"));
-    let info =
-        json!({ "io.modelcontextprotocol/serverInfo": { "name": "routegate", "version": env!("CARGO_PKG_VERSION") } });
+    server.reload_map(
+        &server
+            .read("routes.yaml")
+            .replace("enabled: true", "enabled: true, instructions: Be kind"),
+    );
+    let info = json!({ "io.modelcontextprotocol/serverInfo": { "name": "routegate", "version": env!("CARGO_PKG_VERSION") } });
     assert_eq!(
         modern(&agent, "server/discover", json!({})).json()["result"],
         json!({
@@ -159,11 +261,22 @@ fn modern_results_carry_their_type_and_the_server() {
             "_meta": info,
         })
     );
-    assert_eq!(modern(&agent, "tools/list", json!({})).json()["result"]["cacheScope"], "private");
-    let refused = &modern(&agent.header("Mcp-Name", "orders_list"), "tools/call", json!({ "name": "orders_list" }))
-        .json()["result"];
     assert_eq!(
-        (&refused["isError"], &refused["resultType"], &refused["_meta"]),
+        modern(&agent, "tools/list", json!({})).json()["result"]["cacheScope"],
+        "private"
+    );
+    let refused = &modern(
+        &agent.header("Mcp-Name", "orders_list"),
+        "tools/call",
+        json!({ "name": "orders_list" }),
+    )
+    .json()["result"];
+    assert_eq!(
+        (
+            &refused["isError"],
+            &refused["resultType"],
+            &refused["_meta"]
+        ),
         (&json!(true), &json!("complete"), &info)
     );
 }
@@ -173,16 +286,41 @@ fn a_modern_request_must_agree_with_its_headers() {
     let (_server, agent) = serve();
     let versioned = agent.header("MCP-Protocol-Version", MODERN);
     let with_meta = json!({ "_meta": meta() });
-    assert_eq!(fault(&agent.rpc("tools/list", with_meta.clone())), (400, -32020));
-    assert_eq!(fault(&versioned.rpc("tools/list", with_meta.clone())), (400, -32020));
-    assert_eq!(fault(&versioned.header("Mcp-Method", "Tools/List").rpc("tools/list", with_meta)), (400, -32020));
-    assert_eq!(fault(&versioned.rpc("tools/list", json!({}))), (400, -32602));
-    assert_eq!(fault(&versioned.rpc("tools/list", json!({ "_meta": { VERSION_KEY: MODERN } }))), (400, -32602));
+    assert_eq!(
+        fault(&agent.rpc("tools/list", with_meta.clone())),
+        (400, -32020)
+    );
+    assert_eq!(
+        fault(&versioned.rpc("tools/list", with_meta.clone())),
+        (400, -32020)
+    );
+    assert_eq!(
+        fault(
+            &versioned
+                .header("Mcp-Method", "Tools/List")
+                .rpc("tools/list", with_meta)
+        ),
+        (400, -32020)
+    );
+    assert_eq!(
+        fault(&versioned.rpc("tools/list", json!({}))),
+        (400, -32602)
+    );
+    assert_eq!(
+        fault(&versioned.rpc("tools/list", json!({ "_meta": { VERSION_KEY: MODERN } }))),
+        (400, -32602)
+    );
     for gone in ["initialize", "ping", "logging/setLevel"] {
         assert_eq!(fault(&modern(&agent, gone, json!({}))), (404, -32601));
     }
 
-    let call = |client: &Client| fault(&modern(client, "tools/call", json!({ "name": "module_info" })));
+    let call = |client: &Client| {
+        fault(&modern(
+            client,
+            "tools/call",
+            json!({ "name": "module_info" }),
+        ))
+    };
     assert_eq!(call(&agent), (400, -32020));
     for (name, expected) in [
         ("module_info", (200, 0)),
@@ -197,7 +335,9 @@ fn a_modern_request_must_agree_with_its_headers() {
 #[test]
 fn an_unknown_revision_is_told_the_supported_ones() {
     let (_server, agent) = serve();
-    let answer = agent.header("MCP-Protocol-Version", "2099-01-01").rpc("ping", json!({}));
+    let answer = agent
+        .header("MCP-Protocol-Version", "2099-01-01")
+        .rpc("ping", json!({}));
     assert_eq!(fault(&answer), (400, -32022));
     assert_eq!(
         answer.json()["error"]["data"],
@@ -210,17 +350,37 @@ fn a_batch_is_answered_member_by_member_in_its_one_revision() {
     let (_server, agent) = serve();
     let request = |id, method| json!({ "jsonrpc": "2.0", "id": id, "method": method });
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
-    let batch = json!([request(1, "ping"), notification, request(2, "initialize"), 7, request(3, "nope")]);
+    let batch = json!([
+        request(1, "ping"),
+        notification,
+        request(2, "initialize"),
+        7,
+        request(3, "nope")
+    ]);
     let answers = agent.post("/mcp", batch.clone()).json();
-    let outcomes: Vec<_> =
-        answers.as_array().unwrap().iter().map(|one| json!([one["id"], one["error"]["code"]])).collect();
-    assert_eq!(json!(outcomes), json!([[1, null], [2, -32600], [null, -32600], [3, -32601]]));
+    let outcomes: Vec<_> = answers
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| json!([one["id"], one["error"]["code"]]))
+        .collect();
+    assert_eq!(
+        json!(outcomes),
+        json!([[1, null], [2, -32600], [null, -32600], [3, -32601]])
+    );
     assert_eq!(agent.post("/mcp", json!([notification])).status, 202);
-    assert_eq!(agent.post("/mcp", json!(vec![request(1, "ping"); 50])).status, 200);
+    assert_eq!(
+        agent
+            .post("/mcp", json!(vec![request(1, "ping"); 50]))
+            .status,
+        200
+    );
     for refused in [
         agent.post("/mcp", json!([])),
         agent.post("/mcp", json!(vec![request(1, "ping"); 51])),
-        agent.header("MCP-Protocol-Version", "2025-06-18").post("/mcp", batch),
+        agent
+            .header("MCP-Protocol-Version", "2025-06-18")
+            .post("/mcp", batch),
     ] {
         assert_eq!(fault(&refused), (400, -32600));
     }

@@ -28,17 +28,33 @@ fn a_rate_is_counted_once_across_rest_and_mcp_and_no_reload_refills_it() {
     let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
     assert!(anna.tools().len() == 3 && !anna.call("usual", json!({})).is_error());
     assert_eq!(
-        [admitted(&anna, "/usual"), admitted(&anna, "/roomy"), admitted(&boris, "/roomy"), admitted(&anna, "/up")],
+        [
+            admitted(&anna, "/usual"),
+            admitted(&anna, "/roomy"),
+            admitted(&boris, "/roomy"),
+            admitted(&anna, "/up")
+        ],
         [2, 5, 2, 10]
     );
-    anna.call("usual", json!({})).fails_with("RATE_LIMITED: The rate limit is spent. Try again later (Retry-After: 1");
-    let wait: u32 = anna.get("/usual").header("retry-after").unwrap().parse().unwrap();
+    anna.call("usual", json!({}))
+        .fails_with("RATE_LIMITED: The rate limit is spent. Try again later (Retry-After: 1");
+    let wait: u32 = anna
+        .get("/usual")
+        .header("retry-after")
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!((1100..=1200).contains(&wait));
 
     server.reload_map(&MAP.replace("3/h", "4/h"));
-    assert_eq!([admitted(&anna, "/usual"), admitted(&anna, "/roomy")], [1, 0]);
+    assert_eq!(
+        [admitted(&anna, "/usual"), admitted(&anna, "/roomy")],
+        [1, 0]
+    );
     for _ in 0..2 {
-        eventually("the rate to recover", || (server.anonymous().get("/quick").status == 200).then_some(()));
+        eventually("the rate to recover", || {
+            (server.anonymous().get("/quick").status == 200).then_some(())
+        });
     }
 }
 
@@ -47,8 +63,17 @@ fn a_forwarded_address_is_believed_only_from_a_named_proxy() {
     let server = Project::new(MAP).serve();
     let from = |hops| admitted(&server.anonymous().header("X-Forwarded-For", hops), "/open");
     assert_eq!([from("192.0.2.1"), from("192.0.2.2")], [1, 0]);
-    server.reload_map(&format!("{MAP}api: {{ trusted_proxies: [127.0.0.1, 10.0.0.0/8] }}"));
-    assert_eq!([from("192.0.2.1"), from("192.0.2.9, 192.0.2.1, 10.1.1.1"), from("192.0.2.2")], [1, 0, 1]);
+    server.reload_map(&format!(
+        "{MAP}api: {{ trusted_proxies: [127.0.0.1, 10.0.0.0/8] }}"
+    ));
+    assert_eq!(
+        [
+            from("192.0.2.1"),
+            from("192.0.2.9, 192.0.2.1, 10.1.1.1"),
+            from("192.0.2.2")
+        ],
+        [1, 0, 1]
+    );
 }
 
 #[test]
@@ -61,18 +86,29 @@ fn running_calls_are_bounded_for_a_user_and_for_a_source() {
   GET /other: { <<: *tool, respond: { text: x } }",
     );
     let hold = |path: &str, count| {
-        let sockets: Vec<_> = (0..count).map(|_| server.begin("agent", &format!("GET {path}"), "", "")).collect();
-        eventually("the calls to arrive", || (mock.connections_open() == count).then_some(()));
+        let sockets: Vec<_> = (0..count)
+            .map(|_| server.begin("agent", &format!("GET {path}"), "", ""))
+            .collect();
+        eventually("the calls to arrive", || {
+            (mock.connections_open() == count).then_some(())
+        });
         sockets
     };
-    for (path, most, status, code) in
-        [("/few", 2, 429, "RATE_LIMITED"), ("/few", 2, 429, "RATE_LIMITED"), ("/many", 256, 503, "OVERLOADED")]
-    {
+    for (path, most, status, code) in [
+        ("/few", 2, 429, "RATE_LIMITED"),
+        ("/few", 2, 429, "RATE_LIMITED"),
+        ("/many", 256, 503, "OVERLOADED"),
+    ] {
         let held = hold(path, most);
         let refused = agent.get(path);
         refused.fails(status, code);
-        assert_eq!((refused.header("retry-after"), agent.get("/other").status), (Some("1"), 200));
+        assert_eq!(
+            (refused.header("retry-after"), agent.get("/other").status),
+            (Some("1"), 200)
+        );
         drop(held);
-        eventually("the calls to end", || (mock.connections_open() == 0).then_some(()));
+        eventually("the calls to end", || {
+            (mock.connections_open() == 0).then_some(())
+        });
     }
 }

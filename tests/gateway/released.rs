@@ -32,7 +32,15 @@ on_both_engines!(
     what_it_undid_is_not_undone_again,
 );
 
-const TABLES: [&str; 7] = ["notes", "customers", "orders", "lines", "stock", "prices", "settings"];
+const TABLES: [&str; 7] = [
+    "notes",
+    "customers",
+    "orders",
+    "lines",
+    "stock",
+    "prices",
+    "settings",
+];
 
 struct Released {
     project: Project,
@@ -50,12 +58,22 @@ impl Released {
         let data = Database::new(engine, &file("data.sql"));
         let state = (engine == Engine::Postgres).then(|| Database::new(engine, ""));
         let bank = Mock::agreeable();
-        let project = Project::new(&own_file("tests/state/released.yaml").replace("ENGINE", engine.key()))
-            .with(".routegate/.gitignore", "*\n")
-            .env("DB", &data.address())
-            .env("STATE", &state.as_ref().map(Database::address).unwrap_or_default())
-            .env("BANK", &format!("http://{}", bank.address));
-        let released = Self { project, data, state, bank, seen: serde_json::from_str(&file("seen.json")).unwrap() };
+        let project =
+            Project::new(&own_file("tests/state/released.yaml").replace("ENGINE", engine.key()))
+                .with(".routegate/.gitignore", "*\n")
+                .env("DB", &data.address())
+                .env(
+                    "STATE",
+                    &state.as_ref().map(Database::address).unwrap_or_default(),
+                )
+                .env("BANK", &format!("http://{}", bank.address));
+        let released = Self {
+            project,
+            data,
+            state,
+            bank,
+            seen: serde_json::from_str(&file("seen.json")).unwrap(),
+        };
         released.change_state(&file("state.sql"));
         // A server removes the keys that are over a day old.
         let now = jiff::Timestamp::now().as_microsecond();
@@ -75,7 +93,15 @@ impl Released {
     }
 
     fn undo(&self, user: &str) -> Vec<Value> {
-        let run = self.project.run(&["undo", "--json", "--user", user, "--since", "2026-01-01", "--apply"]);
+        let run = self.project.run(&[
+            "undo",
+            "--json",
+            "--user",
+            user,
+            "--since",
+            "2026-01-01",
+            "--apply",
+        ]);
         run.json()["rows"].as_array().unwrap().clone()
     }
 
@@ -94,9 +120,15 @@ fn an_account_that_does_not_own_the_tables_goes_on_once_their_owner_has_upgraded
         "CREATE ROLE {role} LOGIN PASSWORD 'secret';
         GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
     ));
-    let service = released.project.clone().env("STATE", &state.address().replace("tester", role));
+    let service = released
+        .project
+        .clone()
+        .env("STATE", &state.address().replace("tester", role));
     let refusal = service.run(&["journal"]).stderr;
-    assert!(refusal.contains("run `routegate token list` once"), "{refusal}");
+    assert!(
+        refusal.contains("run `routegate token list` once"),
+        "{refusal}"
+    );
     released.project.run(&["token", "list"]);
     assert_eq!(service.journal(&[]).len(), released.list("journal").len());
 }
@@ -111,7 +143,10 @@ fn its_writes_are_undone_by_an_account_that_may_only_read_and_add_versions() {
         GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}; GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {role};
         REVOKE ALL ON routegate_versions FROM {role}; GRANT SELECT, INSERT ON routegate_versions TO {role}"
     ));
-    let project = granted.project.clone().env("DB", &granted.data.address().replace("tester", role));
+    let project = granted
+        .project
+        .clone()
+        .env("DB", &granted.data.address().replace("tester", role));
     let granted = Released { project, ..granted };
     let before = granted.rows();
     assert_eq!(granted.undo("agent"), owned.undo("agent"));
@@ -121,21 +156,39 @@ fn its_writes_are_undone_by_an_account_that_may_only_read_and_add_versions() {
 
 /// Sends one of the `keyed` calls again.
 fn repeat(client: &Client, call: &Value) -> Answer {
-    let path = call["request"].as_str().unwrap().strip_prefix("POST ").unwrap();
-    let body = if call["body"].is_null() { json!({}) } else { call["body"].clone() };
-    client.header("Idempotency-Key", call["key"].as_str().unwrap()).post(path, body)
+    let path = call["request"]
+        .as_str()
+        .unwrap()
+        .strip_prefix("POST ")
+        .unwrap();
+    let body = if call["body"].is_null() {
+        json!({})
+    } else {
+        call["body"].clone()
+    };
+    client
+        .header("Idempotency-Key", call["key"].as_str().unwrap())
+        .post(path, body)
 }
 
 /// Leaves out the fields that later releases have added.
 fn with_fields_of(earlier: &Value, now: &Value) -> Value {
-    earlier.as_object().unwrap().keys().map(|field| (field, now[field].clone())).collect()
+    earlier
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|field| (field, now[field].clone()))
+        .collect()
 }
 
 fn its_tokens_have_the_rights_that_they_had(released: &Released) {
     let server = released.project.clone().serve();
     let statuses = |name: &str| {
         let holder = server.bearer(released.seen["tokens"][name].as_str().unwrap());
-        [holder.get("/notes").status, holder.post("/notes", json!({ "text": name })).status]
+        [
+            holder.get("/notes").status,
+            holder.post("/notes", json!({ "text": name })).status,
+        ]
     };
     assert_eq!(
         ["valid", "read_only", "expired", "revoked"].map(statuses),
@@ -144,7 +197,10 @@ fn its_tokens_have_the_rights_that_they_had(released: &Released) {
 }
 
 fn its_tokens_are_listed_as_they_were(released: &Released) {
-    assert_eq!(released.project.run(&["token", "list", "--json"]).json(), released.seen["listed_tokens"]);
+    assert_eq!(
+        released.project.run(&["token", "list", "--json"]).json(),
+        released.seen["listed_tokens"]
+    );
 }
 
 fn its_journal_reads_back(released: &Released) {
@@ -157,7 +213,8 @@ fn its_journal_reads_back(released: &Released) {
 
 fn its_records_get_their_outcomes(released: &Released) {
     let records = released.project.journal(&[]);
-    let summary = |record: &Value| json!([record["event"], record["outcome"], record["write_outcome"]]);
+    let summary =
+        |record: &Value| json!([record["event"], record["outcome"], record["write_outcome"]]);
     let expected = json!([
         ["putObject", "ok", "made"],
         ["POST /data/undo", "ok", "not_made"],
@@ -211,7 +268,12 @@ fn undo_lists_its_unversioned_writes_that_may_have_been_made(released: &Released
         ["POST /pay-briefly", "made"],
         ["POST /pay", "unknown"],
     ]);
-    assert_eq!(listed.map(|step| json!([step["event"], step["write_outcome"]])).collect::<Value>(), expected);
+    assert_eq!(
+        listed
+            .map(|step| json!([step["event"], step["write_outcome"]]))
+            .collect::<Value>(),
+        expected
+    );
 }
 
 fn a_long_journal_is_upgraded_by_several_processes_at_once(released: &Released) {
@@ -222,11 +284,22 @@ fn a_long_journal_is_upgraded_by_several_processes_at_once(released: &Released) 
     );
     std::thread::scope(|threads| {
         for _ in 0..4 {
-            threads.spawn(|| assert_eq!(released.project.journal(&["--user", "clerk"])[0]["write_outcome"], "made"));
+            threads.spawn(|| {
+                assert_eq!(
+                    released.project.journal(&["--user", "clerk"])[0]["write_outcome"],
+                    "made"
+                )
+            });
         }
     });
     let records = released.project.journal(&["--user", "busy"]);
-    assert_eq!(records.iter().filter(|record| record["write_outcome"] == "made").count(), 25000);
+    assert_eq!(
+        records
+            .iter()
+            .filter(|record| record["write_outcome"] == "made")
+            .count(),
+        25000
+    );
 }
 
 fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(released: &Released) {
@@ -244,7 +317,10 @@ fn its_keys_replay_and_run_nothing(released: &Released) {
     assert_eq!(released.list("keyed").len(), 4);
     for call in released.list("keyed") {
         let answer = repeat(&server.bearer("agent"), call);
-        assert_eq!((answer.status, json!(answer.text)), (200, call["answer"].clone()));
+        assert_eq!(
+            (answer.status, json!(answer.text)),
+            (200, call["answer"].clone())
+        );
     }
     assert_eq!(released.rows(), before);
     assert_eq!(released.bank.take().len(), 0);
@@ -257,26 +333,60 @@ fn its_keys_give_no_row_that_has_left_the_callers_rights(released: &Released) {
     // The first two calls wrote a customer and an order.
     let statuses = |from, to| {
         server.reload_map(&map.replace(from, to));
-        released.list("keyed").iter().map(|call| repeat(&server.bearer("agent"), call).status).collect::<Vec<_>>()
+        released
+            .list("keyed")
+            .iter()
+            .map(|call| repeat(&server.bearer("agent"), call).status)
+            .collect::<Vec<_>>()
     };
-    assert_eq!(statuses("region: north", "region: south"), [409, 409, 200, 200]);
-    assert_eq!(statuses("region: north", "region: [south, north]"), [200, 200, 200, 200]);
-    assert_eq!(statuses("hide: [card]", "hide: [card, name]"), [409, 200, 200, 200]);
-    assert_eq!(statuses("hide: [cost]", "hide: [cost, qty]"), [200, 409, 200, 200]);
-    assert_eq!(statuses("write: [SALES]", "write: [OWNERS]"), [403, 403, 200, 200]);
+    assert_eq!(
+        statuses("region: north", "region: south"),
+        [409, 409, 200, 200]
+    );
+    assert_eq!(
+        statuses("region: north", "region: [south, north]"),
+        [200, 200, 200, 200]
+    );
+    assert_eq!(
+        statuses("hide: [card]", "hide: [card, name]"),
+        [409, 200, 200, 200]
+    );
+    assert_eq!(
+        statuses("hide: [cost]", "hide: [cost, qty]"),
+        [200, 409, 200, 200]
+    );
+    assert_eq!(
+        statuses("write: [SALES]", "write: [OWNERS]"),
+        [403, 403, 200, 200]
+    );
     assert_eq!(released.rows(), before);
 }
 
 fn its_unsettled_key_stays_taken(released: &Released) {
     let server = released.project.clone().serve();
     let call = json!({ "key": "unsettled", "request": "POST /pay?answer=never" });
-    assert!(repeat(&server.bearer("agent"), &call).fails(409, "CONFLICT").contains("may have been made"));
+    assert!(
+        repeat(&server.bearer("agent"), &call)
+            .fails(409, "CONFLICT")
+            .contains("may have been made")
+    );
 }
 
 fn its_versions_are_listed_without_hidden_columns(released: &Released) {
     let server = released.project.clone().serve();
-    let history = server.bearer("agent").call("listObjectHistory", json!({ "name": "Document.Order", "id": 1 })).json();
-    let lines: Value = history["rows"].as_array().unwrap().iter().map(|row| row["data"]["Lines"].clone()).collect();
+    let history = server
+        .bearer("agent")
+        .call(
+            "listObjectHistory",
+            json!({ "name": "Document.Order", "id": 1 }),
+        )
+        .json();
+    let lines: Value = history["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["data"]["Lines"].clone())
+        .collect();
     let expected = json!([
         [{ "id": 1, "item": "sencha", "qty": 2 }, { "id": 2, "item": "assam", "qty": 1 }],
         [{ "id": 1, "item": "sencha", "qty": 9 }],
@@ -289,18 +399,35 @@ fn its_writes_are_undone(released: &Released) {
     let versioned = steps.iter().filter(|step| !step["version"].is_null());
     assert_eq!(
         versioned.map(|step| &step["action"]).collect::<Vec<_>>(),
-        ["revert", "revert", "revert", "revert", "revert", "mark", "revert"]
+        [
+            "revert", "revert", "revert", "revert", "revert", "mark", "revert"
+        ]
     );
     let rows = |query| released.data.rows(query);
-    assert_eq!(rows("SELECT * FROM customers ORDER BY id"), ["1|Чайная|north|4111|0", "2|Corner Shop|north|5500|0"]);
-    assert_eq!(rows("SELECT id, scan, deleted FROM orders WHERE posted AND total = 12.5"), [r"1|\x00ff|0"]);
-    assert_eq!(rows("SELECT id, deleted FROM orders WHERE NOT posted"), ["2|1"]);
+    assert_eq!(
+        rows("SELECT * FROM customers ORDER BY id"),
+        ["1|Чайная|north|4111|0", "2|Corner Shop|north|5500|0"]
+    );
+    assert_eq!(
+        rows("SELECT id, scan, deleted FROM orders WHERE posted AND total = 12.5"),
+        [r"1|\x00ff|0"]
+    );
+    assert_eq!(
+        rows("SELECT id, deleted FROM orders WHERE NOT posted"),
+        ["2|1"]
+    );
     assert_eq!(
         rows("SELECT item, qty, cost FROM lines WHERE order_id = 1 ORDER BY qty"),
         ["assam|1|21", "sencha|2|37"]
     );
-    assert_eq!(rows("SELECT * FROM stock ORDER BY item"), ["1|assam|-1", "1|sencha|-2"]);
-    assert_eq!(rows("SELECT * FROM prices ORDER BY item"), ["assam|700|200", "sencha|900|300"]);
+    assert_eq!(
+        rows("SELECT * FROM stock ORDER BY item"),
+        ["1|assam|-1", "1|sencha|-2"]
+    );
+    assert_eq!(
+        rows("SELECT * FROM prices ORDER BY item"),
+        ["assam|700|200", "sencha|900|300"]
+    );
     assert_eq!(rows("SELECT * FROM settings"), ["EUR"]);
 }
 

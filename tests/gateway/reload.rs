@@ -8,7 +8,9 @@ use serde_json::json;
 use crate::support::{HEAD, NOTES, Project, Server, Usage, eventually};
 
 fn saying(text: &str) -> String {
-    format!("version: 1\n# ${{UNSET}}\nroutes:\n  GET /say: {{ public: true, respond: {{ text: '{text}' }} }}\n")
+    format!(
+        "version: 1\n# ${{UNSET}}\nroutes:\n  GET /say: {{ public: true, respond: {{ text: '{text}' }} }}\n"
+    )
 }
 
 fn says(server: &Server) -> String {
@@ -23,7 +25,9 @@ fn every_way_of_saving_reloads_every_time() {
         assert_eq!(says(&server), format!("{round} in place"));
 
         server.write("draft", saying(&format!("{round} renamed")));
-        server.reload(|project| fs::rename(project.path("draft"), project.path("routes.yaml")).unwrap());
+        server.reload(|project| {
+            fs::rename(project.path("draft"), project.path("routes.yaml")).unwrap()
+        });
         assert_eq!(says(&server), format!("{round} renamed"));
 
         server.refuse(|project| fs::remove_file(project.path("routes.yaml")).unwrap());
@@ -43,7 +47,8 @@ fn a_symlink_swapped_above_the_map_reloads_every_time() {
     for version in ["v1", "v2"] {
         server.write(&format!("{version}/routes.yaml"), saying(version));
         symlink(version, server.path("..next")).unwrap();
-        server.reload(|project| fs::rename(project.path("..next"), project.path("..data")).unwrap());
+        server
+            .reload(|project| fs::rename(project.path("..next"), project.path("..data")).unwrap());
         assert_eq!(says(&server), version);
     }
     server.reload(|project| project.write("v2/routes.yaml", saying("target")));
@@ -64,13 +69,19 @@ fn a_broken_or_emptied_map_changes_nothing_until_it_is_mended() {
         server.refuse(|project| project.write("routes.yaml", broken));
         assert_eq!(
             (says(&server), health()),
-            ("good".into(), json!({ "status": "ok", "revision": revision, "stale": true }))
+            (
+                "good".into(),
+                json!({ "status": "ok", "revision": revision, "stale": true })
+            )
         );
     }
     server.logged("did you mean `public`?");
     server.logged("needs `UNSET`, which is not set");
     server.reload_map(&saying("good"));
-    assert_eq!(health(), json!({ "status": "ok", "revision": revision, "stale": false }));
+    assert_eq!(
+        health(),
+        json!({ "status": "ok", "revision": revision, "stale": false })
+    );
     server.reload_map(&saying("mended"));
     assert_ne!(health()["revision"], revision);
 }
@@ -84,7 +95,12 @@ fn the_valid_first_half_of_a_slow_save_is_never_served() {
         file.write_all(b"version: 1\n").unwrap();
         std::thread::sleep(Duration::from_millis(300));
         assert_eq!(says(&server), "before");
-        file.write_all(saying("after").trim_start_matches("version: 1\n").as_bytes()).unwrap();
+        file.write_all(
+            saying("after")
+                .trim_start_matches("version: 1\n")
+                .as_bytes(),
+        )
+        .unwrap();
     });
     assert_eq!(says(&server), "after");
 }
@@ -99,7 +115,12 @@ fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
         while !is_over.load(Relaxed) {
             std::thread::sleep(Duration::from_millis(13));
             let started = Instant::now();
-            File::options().append(true).open(server.path("routes.yaml")).unwrap().write_all(b"# more\n").unwrap();
+            File::options()
+                .append(true)
+                .open(server.path("routes.yaml"))
+                .unwrap()
+                .write_all(b"# more\n")
+                .unwrap();
             longest_pause = longest_pause.max(std::mem::replace(&mut previous, started).elapsed());
         }
         longest_pause
@@ -112,14 +133,16 @@ fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
         (said, saving.join().unwrap())
     });
     // A busy machine can make a pause that counts as the end of the save.
-    assert!(said == "before" || longest_pause >= Duration::from_millis(20), "{said} after {longest_pause:?}");
+    assert!(
+        said == "before" || longest_pause >= Duration::from_millis(20),
+        "{said} after {longest_pause:?}"
+    );
     eventually("the whole", || (says(&server) == "half").then_some(()));
 }
 
 #[test]
 fn includes_templates_and_sql_files_reload_too() {
-    let route =
-        "routes:\n  GET /say: { public: true, sql: { file: say.sql, result: row }, respond: { template: say.md.j2 } }";
+    let route = "routes:\n  GET /say: { public: true, sql: { file: say.sql, result: row }, respond: { template: say.md.j2 } }";
     let server = Project::new(&format!("{HEAD}include: [routes.d/*.yaml]"))
         .with("data.sql", "")
         .with("templates/say.md.j2", "{% include 'part.md.j2' %}")
@@ -138,12 +161,15 @@ fn includes_templates_and_sql_files_reload_too() {
 
 #[test]
 fn a_right_is_taken_away_even_while_a_source_is_down() {
-    let map =
-        format!("{HEAD}routes:\n  GET /q: {{ <<: *tool, sql: {{ query: SELECT 1 }} }}").replace(", init: data.sql", "");
+    let map = format!("{HEAD}routes:\n  GET /q: {{ <<: *tool, sql: {{ query: SELECT 1 }} }}")
+        .replace(", init: data.sql", "");
     let server = Project::new(&map).serve();
     let agent = server.bearer("agent");
     assert_eq!(agent.tool_names(), ["project_info", "module_info"]);
-    server.reload_map(&map.replace("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, NATIVE_MCP_ORDER]"));
+    server.reload_map(&map.replace(
+        "[NATIVE_MCP_CLIENT]",
+        "[NATIVE_MCP_CLIENT, NATIVE_MCP_ORDER]",
+    ));
     assert_eq!(agent.tool_names().len(), 3);
     server.reload_map(&map.replace("token: agent", "token: rotated"));
     agent.get("/q").fails(401, "UNAUTHORIZED");
@@ -165,18 +191,30 @@ fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
     let finished = AtomicBool::new(false);
     let load = || {
         let agent = server.bearer("agent");
-        let answers = (0..200_000).take_while(|_| !finished.load(Relaxed)).map(|_| agent.get("/q"));
+        let answers = (0..200_000)
+            .take_while(|_| !finished.load(Relaxed))
+            .map(|_| agent.get("/q"));
         answers
-            .inspect(|answer| assert!(answer.status == 200 && answer.json()[0] == answer.json()[1], "{answer:?}"))
+            .inspect(|answer| {
+                assert!(
+                    answer.status == 200 && answer.json()[0] == answer.json()[1],
+                    "{answer:?}"
+                )
+            })
             .count()
     };
     let calls: usize = std::thread::scope(|threads| {
         let callers = [threads.spawn(load), threads.spawn(load)];
         (1..=100).for_each(|n| server.reload_map(&map(n)));
         finished.store(true, Relaxed);
-        callers.into_iter().map(|caller| caller.join().unwrap()).sum()
+        callers
+            .into_iter()
+            .map(|caller| caller.join().unwrap())
+            .sum()
     });
     assert!(calls > 100);
     server.reload_map(&map(101));
-    eventually("the descriptors to close", || (server.process.open_files() <= before).then_some(()));
+    eventually("the descriptors to close", || {
+        (server.process.open_files() <= before).then_some(())
+    });
 }

@@ -54,10 +54,23 @@ impl Shop {
             .with("keys.json", key.set())
             .env("AUDIENCE", AUDIENCE)
             .env("DB", &database.address())
-            .env("STATE", &if engine == Engine::Postgres { database.address() } else { String::new() })
+            .env(
+                "STATE",
+                &if engine == Engine::Postgres {
+                    database.address()
+                } else {
+                    String::new()
+                },
+            )
             .env("BANK", &format!("http://{}", bank.address))
             .serve();
-        Self { server, map, database, bank, key }
+        Self {
+            server,
+            map,
+            database,
+            bank,
+            key,
+        }
     }
 
     /// Serves the first map with one edit.
@@ -73,7 +86,10 @@ impl Shop {
     /// The bearer of a JWT for one subject, with these claims changed.
     fn holder(&self, changes: Value) -> Client {
         let mut claims = json!({ "groups": ["STAFF", "HR"], "region": "north", "depot": 1, "jti": "first", "iat": 1 });
-        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        claims
+            .as_object_mut()
+            .unwrap()
+            .extend(changes.as_object().unwrap().clone());
         self.server.bearer(&self.key.sign(claims))
     }
 
@@ -89,13 +105,22 @@ impl Shop {
 
 fn put(client: &Client) -> Answer {
     let arguments = json!({ "name": "Catalog.Customers", "id": 1, "data": { "name": "b" } });
-    client.header("Idempotency-Key", "k").post("/data/putObject", arguments)
+    client
+        .header("Idempotency-Key", "k")
+        .post("/data/putObject", arguments)
 }
 
 fn pay_each_way(client: &Client) -> [u16; 4] {
     TO_BANK.map(|path| {
-        let arguments = if path.starts_with("/data") { json!({ "name": "Depot.Pay" }) } else { json!({}) };
-        client.header("Idempotency-Key", path).post(path, arguments).status
+        let arguments = if path.starts_with("/data") {
+            json!({ "name": "Depot.Pay" })
+        } else {
+            json!({})
+        };
+        client
+            .header("Idempotency-Key", path)
+            .post(path, arguments)
+            .status
     })
 }
 
@@ -152,7 +177,11 @@ fn a_refused_repeat_says_why_and_leaves_the_key_to_its_first_rights() {
     let shop = Shop::open(Engine::Sqlite);
     let first = put(&shop.agent()).text;
     shop.edit("[north, west]", "south");
-    assert!(put(&shop.agent()).fails(409, "CONFLICT").starts_with("Your rights have changed"));
+    assert!(
+        put(&shop.agent())
+            .fails(409, "CONFLICT")
+            .starts_with("Your rights have changed")
+    );
     shop.server.reload_map(&shop.map);
     assert_eq!(put(&shop.agent()).text, first);
 }
@@ -173,8 +202,15 @@ fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
     let shop = Shop::open(Engine::Sqlite);
     assert_eq!(put(&shop.holder(json!({}))).status, 200);
     shop.rename_by_hand();
-    let changes = [json!({ "region": "south" }), json!({ "groups": ["STAFF"] }), json!({ "region": null })];
-    assert_eq!(changes.map(|claims| put(&shop.holder(claims)).status), [409, 409, 403]);
+    let changes = [
+        json!({ "region": "south" }),
+        json!({ "groups": ["STAFF"] }),
+        json!({ "region": null }),
+    ];
+    assert_eq!(
+        changes.map(|claims| put(&shop.holder(claims)).status),
+        [409, 409, 403]
+    );
     assert_eq!(shop.name(), "by hand");
 }
 
@@ -183,8 +219,7 @@ fn a_refreshed_jwt_gets_the_first_answer() {
     let shop = Shop::open(Engine::Sqlite);
     let first = put(&shop.holder(json!({}))).text;
     let later = jsonwebtoken::get_current_timestamp() + 9000;
-    let refreshed =
-        json!({ "exp": later, "iat": 2, "jti": "second", "sid": "new", "groups": ["HR", "STAFF", "unheard of"] });
+    let refreshed = json!({ "exp": later, "iat": 2, "jti": "second", "sid": "new", "groups": ["HR", "STAFF", "unheard of"] });
     assert_eq!(put(&shop.holder(refreshed)).text, first);
 }
 
@@ -193,13 +228,23 @@ fn a_refreshed_jwt_replays_even_where_a_template_reads_the_whole_caller() {
     let shop = Shop::open(Engine::Sqlite);
     pay_each_way(&shop.holder(json!({})));
     let later = jsonwebtoken::get_current_timestamp() + 9000;
-    assert_eq!(pay_each_way(&shop.holder(json!({ "exp": later, "iat": 2, "nbf": 2, "jti": "second" }))), [200; 4]);
+    assert_eq!(
+        pay_each_way(&shop.holder(json!({ "exp": later, "iat": 2, "nbf": 2, "jti": "second" }))),
+        [200; 4]
+    );
     assert_eq!(shop.bank.take().len(), 4);
 }
 
 #[test]
 fn the_cache_keeps_apart_the_jwts_of_one_subject() {
     let shop = Shop::open(Engine::Sqlite);
-    let changes = [json!({}), json!({ "depot": 2 }), json!({ "groups": ["STAFF"] })];
-    assert_eq!(changes.map(|claims| shop.holder(claims).get("/cached").text), ["1 3", "2 3", "1 2"]);
+    let changes = [
+        json!({}),
+        json!({ "depot": 2 }),
+        json!({ "groups": ["STAFF"] }),
+    ];
+    assert_eq!(
+        changes.map(|claims| shop.holder(claims).get("/cached").text),
+        ["1 3", "2 3", "1 2"]
+    );
 }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use serde_json::json;
 
 use crate::support::{
-    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port, respond, signal,
+    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port,
+    respond, signal,
 };
 use crate::tokens;
 
@@ -26,43 +27,77 @@ fn replicas(map: &str, data: &Database, state: &Database, redis: u16) -> [Server
             .env("REDIS", &format!("redis://127.0.0.1:{redis}"))
     };
     std::thread::scope(|threads| {
-        [(); 2].map(|()| threads.spawn(|| project().serve())).map(|started| started.join().unwrap())
+        [(); 2]
+            .map(|()| threads.spawn(|| project().serve()))
+            .map(|started| started.join().unwrap())
     })
 }
 
 /// Each with its agent, and with `mock` as its source.
-fn replicas_over(mock: &Mock, routes: &str, database: &Database, redis: &Daemon) -> [(Client, Server); 2] {
-    let map = database.map(routes).replace("postgres: '${DB}'", &format!("http: 'http://{}'", mock.address));
+fn replicas_over(
+    mock: &Mock,
+    routes: &str,
+    database: &Database,
+    redis: &Daemon,
+) -> [(Client, Server); 2] {
+    let map = database.map(routes).replace(
+        "postgres: '${DB}'",
+        &format!("http: 'http://{}'", mock.address),
+    );
     replicas(&map, database, database, redis.port).map(|replica| (replica.bearer("agent"), replica))
 }
 
 #[test]
 #[ignore = "needs PostgreSQL, Redis and nginx"]
 fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
-    let (database, redis) = (Database::new(Engine::Postgres, TABLE), Daemon::redis(free_port()));
+    let (database, redis) = (
+        Database::new(Engine::Postgres, TABLE),
+        Daemon::redis(free_port()),
+    );
     let [mut one, two] = replicas(&database.map(ROUTES), &database, &database, redis.port);
-    let upstream = format!("upstream both {{ server {}; server {}; }}", one.address, two.address);
+    let upstream = format!(
+        "upstream both {{ server {}; server {}; }}",
+        one.address, two.address
+    );
     let nginx = Daemon::nginx(Project::empty(), &upstream, "proxy_pass http://both;");
     let through = |token: &str| {
-        Client::new(&format!("http://127.0.0.1:{}/api", nginx.port)).header("Authorization", &format!("Bearer {token}"))
+        Client::new(&format!("http://127.0.0.1:{}/api", nginx.port))
+            .header("Authorization", &format!("Bearer {token}"))
     };
     let agent = through("agent");
 
-    assert_eq!((0..12).filter(|_| agent.get("/limited").status == 200).count(), 5);
-    [&one, &two].iter().for_each(|replica| drop(replica.logged("outcome=RATE_LIMITED")));
+    assert_eq!(
+        (0..12)
+            .filter(|_| agent.get("/limited").status == 200)
+            .count(),
+        5
+    );
+    [&one, &two]
+        .iter()
+        .for_each(|replica| drop(replica.logged("outcome=RATE_LIMITED")));
     assert_eq!(one.journal_of(12), two.journal(&[]));
 
     let token = tokens::create(&one, &[]);
     let statuses = || [(); 2].map(|()| through(&token).get("/up").status);
     assert_eq!(statuses(), [200, 200]);
     tokens::revoke_first(&two);
-    eventually("the revocation", || (statuses() == [401, 401]).then_some(()));
+    eventually("the revocation", || {
+        (statuses() == [401, 401]).then_some(())
+    });
 
     let cached = two.bearer("agent").get("/count").text;
     assert_eq!(two.bearer("agent").get("/count").text, cached);
-    let [first, again] = [&one, &two]
-        .map(|replica| replica.bearer("agent").header("Idempotency-Key", "k").post("/write", json!({ "n": -1 })).text);
-    assert_eq!((first, &two.bearer("agent").get("/count").json()["n"]), (again, &json!(1)));
+    let [first, again] = [&one, &two].map(|replica| {
+        replica
+            .bearer("agent")
+            .header("Idempotency-Key", "k")
+            .post("/write", json!({ "n": -1 }))
+            .text
+    });
+    assert_eq!(
+        (first, &two.bearer("agent").get("/count").json()["n"]),
+        (again, &json!(1))
+    );
 
     let made = AtomicUsize::new(0);
     let acknowledged: Vec<_> = std::thread::scope(|threads| {
@@ -79,10 +114,16 @@ fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
         .filter(|record| record["outcome"] == "ok")
         .filter_map(|record| record["arguments"]["n"].as_i64())
         .collect();
-    let written: HashSet<i64> = database.run("SELECT n FROM written").lines().map(|n| n.parse().unwrap()).collect();
+    let written: HashSet<i64> = database
+        .run("SELECT n FROM written")
+        .lines()
+        .map(|n| n.parse().unwrap())
+        .collect();
     assert!(
         acknowledged.len() >= 78
-            && acknowledged.iter().all(|number| journalled.contains(number) && written.contains(number))
+            && acknowledged
+                .iter()
+                .all(|number| journalled.contains(number) && written.contains(number))
     );
     assert_eq!(database.count("written"), written.len());
 }
@@ -90,10 +131,12 @@ fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn replicas_share_a_limit_on_running_calls() {
-    let (database, redis) = (Database::new(Engine::Postgres, ""), Daemon::redis(free_port()));
+    let (database, redis) = (
+        Database::new(Engine::Postgres, ""),
+        Daemon::redis(free_port()),
+    );
     let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
-    let route =
-        "\n  GET /slow: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 2s } }\nstate: { redis: '${REDIS}' }";
+    let route = "\n  GET /slow: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 2s } }\nstate: { redis: '${REDIS}' }";
     let [one, two] = replicas_over(&mock, route, &database, &redis);
     std::thread::scope(|threads| {
         threads.spawn(|| one.0.get("/slow"));
@@ -106,43 +149,78 @@ fn replicas_share_a_limit_on_running_calls() {
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
-    let ((own, state), data, port) =
-        (OwnServer::new(Engine::Postgres, ""), Database::new(Engine::Postgres, TABLE), free_port());
+    let ((own, state), data, port) = (
+        OwnServer::new(Engine::Postgres, ""),
+        Database::new(Engine::Postgres, TABLE),
+        free_port(),
+    );
     let redis = Daemon::redis(port);
     let [one, two] = replicas(&data.map(ROUTES), &data, &state, port);
-    let (token, first, second) = (tokens::create(&one, &[]), one.bearer("agent"), two.bearer("agent"));
+    let (token, first, second) = (
+        tokens::create(&one, &[]),
+        one.bearer("agent"),
+        two.bearer("agent"),
+    );
     let count = || second.get("/count").json()["n"].as_u64();
     assert_eq!(count(), Some(0));
 
     drop(redis);
     assert_eq!(first.post("/write", json!({})).status, 200);
-    assert_eq!((count(), (0..12).filter(|_| first.get("/limited").status == 200).count()), (Some(1), 5));
+    assert_eq!(
+        (
+            count(),
+            (0..12)
+                .filter(|_| first.get("/limited").status == 200)
+                .count()
+        ),
+        (Some(1), 5)
+    );
     let _redis = Daemon::redis(port);
-    eventually("the cache", || (second.get("/count").text == second.get("/count").text).then_some(()));
+    eventually("the cache", || {
+        (second.get("/count").text == second.get("/count").text).then_some(())
+    });
     assert_eq!(count(), Some(1));
 
     assert!(own.control("stop"));
-    first.post("/write", json!({})).fails(503, "SOURCE_UNAVAILABLE");
-    one.bearer(&token).get("/up").fails(503, "SOURCE_UNAVAILABLE");
+    first
+        .post("/write", json!({}))
+        .fails(503, "SOURCE_UNAVAILABLE");
+    one.bearer(&token)
+        .get("/up")
+        .fails(503, "SOURCE_UNAVAILABLE");
     let read = first.get("/count");
     assert_eq!(read.json()["n"], 1);
     assert!(own.control("start"));
     assert_eq!(one.bearer(&token).get("/up").status, 200);
     eventually("the read's record", || {
-        one.journal(&[]).into_iter().find(|record| record["id"].as_str() == read.header("x-request-id"))
+        one.journal(&[])
+            .into_iter()
+            .find(|record| record["id"].as_str() == read.header("x-request-id"))
     });
 
     state.run("UPDATE routegate_format SET version = 99");
-    assert!(one.run(&["serve", "--listen", "127.0.0.1:0"]).stderr.contains("left untouched"));
+    assert!(
+        one.run(&["serve", "--listen", "127.0.0.1:0"])
+            .stderr
+            .contains("left untouched")
+    );
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn a_write_in_doubt_stops_every_replicas_cache_and_a_stalled_redis_keeps_no_place() {
     static READS: AtomicUsize = AtomicUsize::new(0);
-    let (database, redis) = (Database::new(Engine::Postgres, ""), Daemon::redis(free_port()));
+    let (database, redis) = (
+        Database::new(Engine::Postgres, ""),
+        Daemon::redis(free_port()),
+    );
     let mock = Mock::new(|request, socket| {
-        respond(socket, if request.method == "POST" { 504 } else { 200 }, "", READS.fetch_add(1, SeqCst).to_string())
+        respond(
+            socket,
+            if request.method == "POST" { 504 } else { 200 },
+            "",
+            READS.fetch_add(1, SeqCst).to_string(),
+        )
     });
     let routes = "
   GET /v: { <<: *tool, http: {}, cache: 1h }
@@ -158,7 +236,9 @@ state: { redis: '${REDIS}' }";
     signal(&redis.process, "-STOP");
     assert_eq!(one.0.get("/single").status, 200);
     signal(&redis.process, "-CONT");
-    eventually("the place", || (two.0.get("/single").status == 200).then_some(()));
+    eventually("the place", || {
+        (two.0.get("/single").status == 200).then_some(())
+    });
 }
 
 #[test]
@@ -170,9 +250,16 @@ fn a_key_gets_its_answer_once_the_store_is_back() {
         STORE_IS_DOWN.wait();
         respond(socket, 200, "", "made")
     });
-    let (_server, agent) =
-        mock.serve(&format!("\n  POST /v: {{ <<: *tool, http: {{}} }}\nstate: {{ postgres: '{}' }}", state.address()));
-    let write = || agent.header("Idempotency-Key", "k").post("/v", json!({})).text;
+    let (_server, agent) = mock.serve(&format!(
+        "\n  POST /v: {{ <<: *tool, http: {{}} }}\nstate: {{ postgres: '{}' }}",
+        state.address()
+    ));
+    let write = || {
+        agent
+            .header("Idempotency-Key", "k")
+            .post("/v", json!({}))
+            .text
+    };
     std::thread::scope(|threads| {
         threads.spawn(|| assert_eq!(write(), "made"));
         eventually("the write", || mock.take().pop());
@@ -188,16 +275,29 @@ fn a_key_gets_its_answer_once_the_store_is_back() {
 #[ignore = "needs PostgreSQL"]
 fn no_record_is_one_that_postgres_refuses() {
     let state = Database::new(Engine::Postgres, "");
-    let name: String = (0..1000u32).filter_map(|n| char::from_u32(0x4e00 + n * n % 20_011)).collect();
-    let map = format!("version: 1\nusers:\n  ? {name}\n  : {{ token: long }}\nstate: {{ postgres: '${{STATE}}' }}");
+    let name: String = (0..1000u32)
+        .filter_map(|n| char::from_u32(0x4e00 + n * n % 20_011))
+        .collect();
+    let map = format!(
+        "version: 1\nusers:\n  ? {name}\n  : {{ token: long }}\nstate: {{ postgres: '${{STATE}}' }}"
+    );
     let server = Project::new(&map).env("STATE", &state.address()).serve();
-    server.bearer("long").get("/metrics").fails(403, "FORBIDDEN");
+    server
+        .bearer("long")
+        .get("/metrics")
+        .fails(403, "FORBIDDEN");
     assert!(name.starts_with(server.journal_of(1)[0]["user"].as_str().unwrap()));
 
     let narrow = format!("narrow_{}", std::process::id());
-    state.run(&format!("CREATE DATABASE {narrow} ENCODING 'WIN1251' LOCALE 'C' TEMPLATE template0"));
+    state.run(&format!(
+        "CREATE DATABASE {narrow} ENCODING 'WIN1251' LOCALE 'C' TEMPLATE template0"
+    ));
     let address = format!("{}/{narrow}", state.address().rsplit_once('/').unwrap().0);
     let refused = Project::new(&map).env("STATE", &address).run(&["journal"]);
     state.run(&format!("DROP DATABASE {narrow} WITH (FORCE)"));
-    assert!(refused.stderr.contains("ENCODING 'UTF8'"), "{}", refused.stderr);
+    assert!(
+        refused.stderr.contains("ENCODING 'UTF8'"),
+        "{}",
+        refused.stderr
+    );
 }

@@ -8,8 +8,9 @@ fn render(name: &str, template: &str) -> Answer {
     let route = format!(
         "routes:\n  POST /r: {{ <<: *tool, params: {{ x: string, no: string }}, respond: {{ template: {name} }} }}"
     );
-    let project =
-        Project::new(&format!("{HEAD}{route}")).with("data.sql", "").with(&format!("templates/{name}"), template);
+    let project = Project::new(&format!("{HEAD}{route}"))
+        .with("data.sql", "")
+        .with(&format!("templates/{name}"), template);
     project
         .with("templates/parts/part.html.j2", "[{{ args.x }}]")
         .serve()
@@ -20,20 +21,38 @@ fn render(name: &str, template: &str) -> Answer {
 #[test]
 fn escaping_and_the_content_type_follow_the_templates_name() {
     let cases = [
-        ("a.json.j2", "{\"x\": {{ args.x }}}", "application/json", format!("{{\"x\": {}}}", json!(AWKWARD))),
+        (
+            "a.json.j2",
+            "{\"x\": {{ args.x }}}",
+            "application/json",
+            format!("{{\"x\": {}}}", json!(AWKWARD)),
+        ),
         (
             "a.html.j2",
             "{% include 'parts/part.html.j2' %}",
             "text/html",
             "[=1,&quot;a&quot;\n&lt;b&gt;{{ 7*7 }}]".into(),
         ),
-        ("a.csv.j2", "{{ args.x }},{{ -1 }},{{ args.no }}", "text/csv", "\"'=1,\"\"a\"\"\n<b>{{ 7*7 }}\",-1,".into()),
-        ("a.md.j2", "{{ args.x }} {{ true }} {{ [none] }}\r\n", "text/markdown", format!("{AWKWARD} true [null]")),
+        (
+            "a.csv.j2",
+            "{{ args.x }},{{ -1 }},{{ args.no }}",
+            "text/csv",
+            "\"'=1,\"\"a\"\"\n<b>{{ 7*7 }}\",-1,".into(),
+        ),
+        (
+            "a.md.j2",
+            "{{ args.x }} {{ true }} {{ [none] }}\r\n",
+            "text/markdown",
+            format!("{AWKWARD} true [null]"),
+        ),
     ];
     for (name, template, content_type, body) in cases {
         let answer = render(name, template);
         assert_eq!(answer.text, body);
-        assert_eq!(answer.header("content-type").unwrap(), format!("{content_type}; charset=utf-8"));
+        assert_eq!(
+            answer.header("content-type").unwrap(),
+            format!("{content_type}; charset=utf-8")
+        );
     }
 }
 
@@ -69,8 +88,7 @@ fn json_keeps_the_type_of_a_lone_expression() {
     );
     let answer = agent.post("/r", json!({ "x": AWKWARD }));
     let said = format!("agent of EU said {AWKWARD}");
-    let expected =
-        json!({ "count": 3, "first": { "id": 1 }, "said": said, "fixed": [1, true, null, "{x}", "routegate"] });
+    let expected = json!({ "count": 3, "first": { "id": 1 }, "said": said, "fixed": [1, true, null, "{x}", "routegate"] });
     assert_eq!((answer.status, answer.json()), (202, expected));
 }
 
@@ -81,8 +99,10 @@ fn a_file_is_sent_as_it_is_and_a_status_stands_alone() {
   GET /typed: { public: true, respond: { text: 'a;b', content_type: text/csv } }
   GET /empty: { public: true, respond: { status: 204 } }
   GET /gone: { <<: *tool, mcp: { code: gone, description: Gone }, respond: { status: 410, text: Use another tool } }";
-    let server =
-        Project::new(&format!("{HEAD}{routes}")).with("data.sql", "").with("terms.txt", "{{ raw }}\r\n").serve();
+    let server = Project::new(&format!("{HEAD}{routes}"))
+        .with("data.sql", "")
+        .with("terms.txt", "{{ raw }}\r\n")
+        .serve();
     let agent = server.bearer("agent");
     assert_eq!(agent.get("/file").text, "{{ raw }}\r\n");
     assert_eq!(agent.get("/typed").header("content-type"), Some("text/csv"));

@@ -8,8 +8,13 @@ use crate::support::{HEAD, NOTES, Project, serve_routes};
 
 /// The answer of a reading route with this query, over `script`.
 fn select(script: &str, query: &str) -> Value {
-    let (_server, agent) =
-        serve_routes(script, &format!("\n  GET /q: {{ public: true, sql: {{ query: {} }} }}", json!(query)));
+    let (_server, agent) = serve_routes(
+        script,
+        &format!(
+            "\n  GET /q: {{ public: true, sql: {{ query: {} }} }}",
+            json!(query)
+        ),
+    );
     agent.get("/q").json()
 }
 
@@ -31,14 +36,23 @@ fn every_kind_of_value_arrives_faithfully() {
 fn a_zoneless_time_is_not_shifted_by_the_servers_zone() {
     let route = "routes:\n  GET /q: { public: true, sql: { query: SELECT at FROM t } }";
     let script = "CREATE TABLE t (at TIMESTAMP); INSERT INTO t VALUES ('2026-01-01 12:00:00')";
-    let server = Project::new(&format!("{HEAD}{route}")).with("data.sql", script).env("TZ", "America/Chicago").serve();
-    assert_eq!(server.anonymous().get("/q").json()["rows"][0]["at"], "2026-01-01 12:00:00");
+    let server = Project::new(&format!("{HEAD}{route}"))
+        .with("data.sql", script)
+        .env("TZ", "America/Chicago")
+        .serve();
+    assert_eq!(
+        server.anonymous().get("/q").json()["rows"][0]["at"],
+        "2026-01-01 12:00:00"
+    );
 }
 
 #[test]
 fn colons_in_strings_names_and_comments_are_not_parameters() {
     let query = "-- :a\nSELECT ':x?' AS \":y\", /* :z */ 'it''s :w; ё' AS [:v];";
-    assert_eq!(select("", query)["rows"], json!([{ ":y": ":x?", ":v": "it's :w; ё" }]));
+    assert_eq!(
+        select("", query)["rows"],
+        json!([{ ":y": ":x?", ":v": "it's :w; ё" }])
+    );
 }
 
 #[test]
@@ -52,7 +66,10 @@ fn rows_are_cut_at_the_limit_with_a_warning() {
   GET /own: {{ <<: *tool, params: {{ upto: integer, limit: string }}, sql: {{ query: '{numbers}' }} }}"
         ),
     );
-    assert_eq!(agent.get("/n?upto=0").text, r#"{"rows":[],"truncated":false}"#);
+    assert_eq!(
+        agent.get("/n?upto=0").text,
+        r#"{"rows":[],"truncated":false}"#
+    );
     let cases = [
         (json!({ "upto": 100 }), 100, false),
         (json!({ "upto": 101 }), 100, true),
@@ -61,12 +78,26 @@ fn rows_are_cut_at_the_limit_with_a_warning() {
     for (arguments, rows, truncated) in cases {
         let answer = agent.call("n", arguments);
         assert_eq!(answer.json()["rows"].as_array().unwrap().len(), rows);
-        assert_eq!((answer.json()["truncated"].as_bool(), answer.warning().is_some()), (Some(truncated), truncated));
+        assert_eq!(
+            (
+                answer.json()["truncated"].as_bool(),
+                answer.warning().is_some()
+            ),
+            (Some(truncated), truncated)
+        );
     }
     for limit in ["0", "1001", "-1", "1.5", "all"] {
-        agent.get(&format!("/n?limit={limit}")).fails(400, "INVALID_ARGUMENT");
+        agent
+            .get(&format!("/n?limit={limit}"))
+            .fails(400, "INVALID_ARGUMENT");
     }
-    assert_eq!(agent.get("/own?limit=all").json()["rows"].as_array().unwrap().len(), 1000);
+    assert_eq!(
+        agent.get("/own?limit=all").json()["rows"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1000
+    );
 }
 
 #[test]
@@ -91,11 +122,17 @@ fn arguments_are_bound_and_an_array_expands_only_in_a_list() {
     let find = |arguments| agent.post("/find", arguments);
     assert_eq!(find(json!({})).json()["n"], 3);
     assert_eq!(find(json!({ "text": "x' OR '1'='1" })).json()["n"], 0);
-    assert_eq!(find(json!({ "ids": [1, 3, "2) OR (1=1"] })).json(), json!({ "n": 2, "whole": "[1,3,\"2) OR (1=1\"]" }));
+    assert_eq!(
+        find(json!({ "ids": [1, 3, "2) OR (1=1"] })).json(),
+        json!({ "n": 2, "whole": "[1,3,\"2) OR (1=1\"]" })
+    );
     assert_eq!(find(json!({ "ids": [] })).json()["n"], 0);
     assert_eq!(find(json!({ "ids": vec![1; 30_000] })).json()["n"], 1);
     find(json!({ "ids": vec![1; 40_000] })).fails(400, "INVALID_ARGUMENT");
-    assert_eq!((agent.post("/keep", json!({})).json(), server.count("notes")), (json!({ "affected": 0 }), 3));
+    assert_eq!(
+        (agent.post("/keep", json!({})).json(), server.count("notes")),
+        (json!({ "affected": 0 }), 3)
+    );
 }
 
 #[test]
@@ -109,11 +146,19 @@ fn the_database_itself_keeps_a_reading_route_from_writing() {
   GET /d: { public: true, sql: { query: 'WITH d AS (DELETE FROM notes RETURNING *) SELECT * FROM d' } }
   POST /e: { public: true, read_only: true, sql: { query: DROP TABLE notes } }",
     );
-    for answer in [agent.get("/a"), agent.get("/b"), agent.get("/c"), agent.post("/e", json!({}))] {
+    for answer in [
+        agent.get("/a"),
+        agent.get("/b"),
+        agent.get("/c"),
+        agent.post("/e", json!({})),
+    ] {
         answer.fails(403, "READ_ONLY");
     }
     agent.get("/d").fails(500, "INTERNAL");
-    assert_eq!(server.count("notes WHERE text IN ('one', 'two', 'three')"), 3);
+    assert_eq!(
+        server.count("notes WHERE text IN ('one', 'two', 'three')"),
+        3
+    );
 }
 
 #[test]
@@ -149,9 +194,19 @@ fn a_failed_write_leaves_nothing_behind() {
     ];
     for (path, status, code) in failures {
         agent.post(path, json!({})).fails(status, code);
-        assert_eq!((server.count("notes"), server.count("notes WHERE text = 'one'")), (3, 1), "{path}");
+        assert_eq!(
+            (
+                server.count("notes"),
+                server.count("notes WHERE text = 'one'")
+            ),
+            (3, 1),
+            "{path}"
+        );
     }
-    assert_eq!(agent.post("/good", json!({})).json(), json!({ "affected": 4 }));
+    assert_eq!(
+        agent.post("/good", json!({})).json(),
+        json!({ "affected": 4 })
+    );
     assert_eq!(server.count("notes WHERE text LIKE '%!'"), 4);
 }
 
@@ -165,7 +220,9 @@ fn concurrent_writers_and_readers_lose_nothing() {
     );
     std::thread::scope(|threads| {
         for method in ["POST", "GET"].repeat(4) {
-            threads.spawn(|| (0..25).for_each(|_| assert_eq!(agent.send(method, "/notes", "").status, 200)));
+            threads.spawn(|| {
+                (0..25).for_each(|_| assert_eq!(agent.send(method, "/notes", "").status, 200))
+            });
         }
     });
     assert_eq!(server.count("notes"), 103);
@@ -173,8 +230,10 @@ fn concurrent_writers_and_readers_lose_nothing() {
 
 #[test]
 fn a_broken_statement_is_explained_in_the_log_and_not_to_the_caller() {
-    let (server, agent) =
-        serve_routes(NOTES, "\n  GET /q: { public: true, sql: { query: 'SELECT \"typo\" FROM notes' } }");
+    let (server, agent) = serve_routes(
+        NOTES,
+        "\n  GET /q: { public: true, sql: { query: 'SELECT \"typo\" FROM notes' } }",
+    );
     let answer = agent.get("/q");
     answer.fails(500, "INTERNAL");
     assert!(!answer.text.contains("typo"));
@@ -199,8 +258,13 @@ routes:
     .serve();
     let client = server.anonymous();
     assert_eq!(client.get("/here").json()["n"], 3);
-    assert_eq!(client.get("/away").fails(503, "SOURCE_UNAVAILABLE"), "The source `away` is unavailable.");
-    client.post("/away", json!({})).fails(503, "SOURCE_UNAVAILABLE");
+    assert_eq!(
+        client.get("/away").fails(503, "SOURCE_UNAVAILABLE"),
+        "The source `away` is unavailable."
+    );
+    client
+        .post("/away", json!({}))
+        .fails(503, "SOURCE_UNAVAILABLE");
     assert!(!server.path("away.db").exists());
 
     // The second round replaces a file that the gateway has open.
@@ -215,16 +279,27 @@ routes:
 
 #[test]
 fn init_makes_the_whole_database_or_none_and_never_runs_twice() {
-    let (server, agent) =
-        serve_routes(&format!("{NOTES} OOPS;"), "\n  GET /q: { public: true, sql: { query: SELECT * FROM notes } }");
+    let (server, agent) = serve_routes(
+        &format!("{NOTES} OOPS;"),
+        "\n  GET /q: { public: true, sql: { query: SELECT * FROM notes } }",
+    );
     agent.get("/q").fails(503, "SOURCE_UNAVAILABLE");
     server.logged("`init` failed");
     assert!(!server.path("data.db").exists());
     server.reload(|project| project.write("data.sql", NOTES));
     server.reload(|project| project.write("data.sql", "DELETE FROM notes"));
-    assert_eq!(agent.get("/q?limit=1").json()["rows"], json!([{ "id": 1, "text": "one" }]));
-    server.database().execute_batch("ALTER TABLE notes ADD done DEFAULT 0").unwrap();
-    assert_eq!(agent.get("/q?limit=1").json()["rows"], json!([{ "id": 1, "text": "one", "done": 0 }]));
+    assert_eq!(
+        agent.get("/q?limit=1").json()["rows"],
+        json!([{ "id": 1, "text": "one" }])
+    );
+    server
+        .database()
+        .execute_batch("ALTER TABLE notes ADD done DEFAULT 0")
+        .unwrap();
+    assert_eq!(
+        agent.get("/q?limit=1").json()["rows"],
+        json!([{ "id": 1, "text": "one", "done": 0 }])
+    );
 }
 
 #[test]
@@ -241,15 +316,24 @@ fn a_triggers_own_writes_count_only_for_a_view() {
   POST /view: { <<: *tool, sql: { query: DELETE FROM main.Shown WHERE id = 1, must_affect: true } }",
     );
     agent.post("/vetoed", json!({})).fails(404, "NOT_FOUND");
-    assert_eq!(agent.post("/view", json!({})).json(), json!({ "affected": 1 }));
+    assert_eq!(
+        agent.post("/view", json!({})).json(),
+        json!({ "affected": 1 })
+    );
 }
 
 #[test]
 fn a_search_by_post_takes_its_limit_in_the_body_or_the_query_string() {
     let route = "\n  POST /q: { <<: *tool, read_only: true, sql: { query: SELECT id FROM notes } }";
     let (_server, agent) = serve_routes(NOTES, route);
-    for answer in [agent.post("/q", json!({ "limit": 1 })), agent.post("/q?limit=1", json!({}))] {
-        assert_eq!(answer.json(), json!({ "rows": [{ "id": 1 }], "truncated": true }));
+    for answer in [
+        agent.post("/q", json!({ "limit": 1 })),
+        agent.post("/q?limit=1", json!({})),
+    ] {
+        assert_eq!(
+            answer.json(),
+            json!({ "rows": [{ "id": 1 }], "truncated": true })
+        );
     }
 }
 
@@ -259,8 +343,16 @@ fn a_search_that_cannot_be_read_is_the_callers_mistake() {
         "CREATE VIRTUAL TABLE notes USING fts5(text); INSERT INTO notes VALUES ('green tea')",
         "\n  GET /find: { <<: *tool, params: { q: string }, sql: { query: 'SELECT text FROM notes WHERE notes MATCH :q' } }",
     );
-    assert_eq!(agent.get("/find?q=tea").json()["rows"], json!([{ "text": "green tea" }]));
-    assert!(agent.get("/find?q=tea+AND").fails(400, "INVALID_ARGUMENT").contains("syntax error"));
+    assert_eq!(
+        agent.get("/find?q=tea").json()["rows"],
+        json!([{ "text": "green tea" }])
+    );
+    assert!(
+        agent
+            .get("/find?q=tea+AND")
+            .fails(400, "INVALID_ARGUMENT")
+            .contains("syntax error")
+    );
     agent.get("/find?q=%22tea").fails(400, "INVALID_ARGUMENT");
 }
 
@@ -282,7 +374,11 @@ fn a_quick_read_among_many_sees_every_write_that_came_before_it() {
                 }
             };
             (0..8).for_each(|_| drop(threads.spawn(read)));
-            let write = |n| outsider.execute("UPDATE counter SET n = n + 1", []).map(|_| written.store(n, SeqCst));
+            let write = |n| {
+                outsider
+                    .execute("UPDATE counter SET n = n + 1", [])
+                    .map(|_| written.store(n, SeqCst))
+            };
             let outcome = (1..=100).try_for_each(write);
             written.store(100, SeqCst);
             outcome.unwrap();

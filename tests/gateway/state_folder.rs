@@ -31,9 +31,13 @@ const COMMANDS: [&[&str]; 6] = [
 
 fn project() -> Project {
     let with_map = |project: Project, folder| {
-        project.with(&format!("{folder}/routes.yaml"), MAP).with(&format!("{folder}/data.sql"), NOTES)
+        project
+            .with(&format!("{folder}/routes.yaml"), MAP)
+            .with(&format!("{folder}/data.sql"), NOTES)
     };
-    ["shop", "bank"].into_iter().fold(Project::empty(), with_map)
+    ["shop", "bank"]
+        .into_iter()
+        .fold(Project::empty(), with_map)
 }
 
 /// With a state in the working directory, and a token from it.
@@ -56,12 +60,21 @@ fn has_state(project: &Project, folder: &str) -> bool {
 }
 
 fn warnings(log: &str) -> Vec<&str> {
-    log.lines().filter(|line| line.contains("warning: ") && line.contains("--state")).collect()
+    log.lines()
+        .filter(|line| line.contains("warning: ") && line.contains("--state"))
+        .collect()
 }
 
 #[track_caller]
 fn assert_warns(log: &str, part: &str) {
-    assert_eq!(warnings(log).iter().map(|line| line.contains(part)).collect::<Vec<_>>(), [true], "{log}");
+    assert_eq!(
+        warnings(log)
+            .iter()
+            .map(|line| line.contains(part))
+            .collect::<Vec<_>>(),
+        [true],
+        "{log}"
+    );
 }
 
 #[test]
@@ -69,8 +82,17 @@ fn every_command_keeps_the_state_beside_the_map() {
     for command in &COMMANDS[..4] {
         let project = project();
         let run = project.run(&[command, &SHOP[..]].concat());
-        assert_eq!((run.status, warnings(&run.stderr).len()), (0, 0), "{command:?}: {}", run.stderr);
-        assert_eq!(["shop", ""].map(|folder| has_state(&project, folder)), [true, false], "{command:?}");
+        assert_eq!(
+            (run.status, warnings(&run.stderr).len()),
+            (0, 0),
+            "{command:?}: {}",
+            run.stderr
+        );
+        assert_eq!(
+            ["shop", ""].map(|folder| has_state(&project, folder)),
+            [true, false],
+            "{command:?}"
+        );
     }
 }
 
@@ -78,16 +100,27 @@ fn every_command_keeps_the_state_beside_the_map() {
 fn two_maps_served_from_one_folder_do_not_accept_each_others_tokens() {
     let project = project();
     let token = create(&project, &SHOP);
-    assert_eq!([SHOP, BANK].map(|map| write_as(&Server::start(project.clone(), &map), &token)), [200, 401]);
+    assert_eq!(
+        [SHOP, BANK].map(|map| write_as(&Server::start(project.clone(), &map), &token)),
+        [200, 401]
+    );
 }
 
 #[test]
 fn a_restart_from_another_folder_keeps_the_tokens_and_the_journal() {
     let project = project();
     let token = create(&project, &SHOP);
-    let server = Server::start(project.clone().after("cd bank"), &["-c", "../shop/routes.yaml"]);
+    let server = Server::start(
+        project.clone().after("cd bank"),
+        &["-c", "../shop/routes.yaml"],
+    );
     assert_eq!(write_as(&server, &token), 200);
-    assert_eq!(project.journal(&[&SHOP[..], &["--user", "agent"]].concat()).len(), 1);
+    assert_eq!(
+        project
+            .journal(&[&SHOP[..], &["--user", "agent"]].concat())
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -95,7 +128,13 @@ fn a_state_in_a_working_directory_with_no_map_is_still_served() {
     let (project, token) = with_former_state(project());
     let server = Server::start(project, &SHOP);
     assert_eq!(write_as(&server, &token), 200);
-    assert_warns(&server.log(), &format!("move that folder to `{}`", server.path("shop/.routegate").display()));
+    assert_warns(
+        &server.log(),
+        &format!(
+            "move that folder to `{}`",
+            server.path("shop/.routegate").display()
+        ),
+    );
 }
 
 #[test]
@@ -103,7 +142,12 @@ fn every_command_uses_that_state_and_says_how_to_move_it() {
     let (project, _) = with_former_state(project());
     for command in COMMANDS {
         let run = project.run(&[command, &SHOP[..]].concat());
-        assert_eq!((run.status, has_state(&project, "shop")), (0, false), "{command:?}: {}", run.stderr);
+        assert_eq!(
+            (run.status, has_state(&project, "shop")),
+            (0, false),
+            "{command:?}: {}",
+            run.stderr
+        );
         assert_warns(&run.stderr, "move that folder");
     }
 }
@@ -114,7 +158,12 @@ fn moving_it_as_the_warning_says_keeps_its_tokens_and_ends_the_warning() {
     drop(Server::start(project.clone(), &SHOP));
     fs::rename(project.path(".routegate"), project.path("shop/.routegate")).unwrap();
     let server = Server::start(project, &SHOP);
-    assert_eq!((write_as(&server, &token), warnings(&server.log()).len()), (200, 0), "{}", server.log());
+    assert_eq!(
+        (write_as(&server, &token), warnings(&server.log()).len()),
+        (200, 0),
+        "{}",
+        server.log()
+    );
 }
 
 #[test]
@@ -129,7 +178,10 @@ fn a_state_beside_another_map_is_not_served() {
 fn every_command_warns_of_a_state_beside_another_map() {
     for command in COMMANDS {
         let (project, _) = with_former_state(project().with("routes.yaml", "version: 1"));
-        assert_warns(&project.run(&[command, &SHOP[..]].concat()).stderr, "beside another map");
+        assert_warns(
+            &project.run(&[command, &SHOP[..]].concat()).stderr,
+            "beside another map",
+        );
     }
 }
 
@@ -143,8 +195,17 @@ fn a_link_to_the_map_is_not_another_map() {
 #[test]
 fn a_map_with_a_state_section_never_takes_the_working_directorys() {
     let (project, token) = with_former_state(project());
-    let server = Server::start(project.with("bank/routes.yaml", format!("{MAP}state: {{ postgres: '' }}")), &BANK);
-    assert_eq!((write_as(&server, &token), warnings(&server.log()).len()), (401, 0));
+    let server = Server::start(
+        project.with(
+            "bank/routes.yaml",
+            format!("{MAP}state: {{ postgres: '' }}"),
+        ),
+        &BANK,
+    );
+    assert_eq!(
+        (write_as(&server, &token), warnings(&server.log()).len()),
+        (401, 0)
+    );
 }
 
 #[test]
@@ -153,31 +214,55 @@ fn the_state_beside_the_map_comes_first_and_the_other_is_named() {
     let own = create(&project, &SHOP);
     let (project, former) = with_former_state(project);
     let server = Server::start(project, &SHOP);
-    assert_eq!([own, former].map(|token| write_as(&server, &token)), [200, 401]);
-    assert_warns(&server.log(), &format!("not the one in `{}`", server.path(".routegate").display()));
+    assert_eq!(
+        [own, former].map(|token| write_as(&server, &token)),
+        [200, 401]
+    );
+    assert_warns(
+        &server.log(),
+        &format!("not the one in `{}`", server.path(".routegate").display()),
+    );
 }
 
 #[test]
 fn a_map_in_a_folder_that_cannot_be_written_keeps_its_state_in_the_working_directory() {
     let server = Server::start(unwritable(project()), &SHOP);
-    assert_eq!((write_as(&server, &create(&server, &SHOP)), has_state(&server, "")), (200, true));
+    assert_eq!(
+        (
+            write_as(&server, &create(&server, &SHOP)),
+            has_state(&server, "")
+        ),
+        (200, true)
+    );
     assert_warns(&server.log(), "cannot be written");
 }
 
 #[test]
 fn such_a_map_does_not_share_the_state_of_the_working_directorys_own_map() {
-    let (project, foreign) = with_former_state(unwritable(project()).with("routes.yaml", "version: 1"));
+    let (project, foreign) =
+        with_former_state(unwritable(project()).with("routes.yaml", "version: 1"));
     let server = Server::start(project, &SHOP);
-    assert_eq!([create(&server, &SHOP), foreign].map(|token| write_as(&server, &token)), [200, 401]);
+    assert_eq!(
+        [create(&server, &SHOP), foreign].map(|token| write_as(&server, &token)),
+        [200, 401]
+    );
 }
 
 #[test]
 fn looking_for_a_state_leaves_nothing_behind() {
     let project = project();
     for command in &COMMANDS[4..] {
-        assert!(project.run(&[command, &SHOP[..]].concat()).stderr.contains("no state at `shop/.routegate/state.db`"));
+        assert!(
+            project
+                .run(&[command, &SHOP[..]].concat())
+                .stderr
+                .contains("no state at `shop/.routegate/state.db`")
+        );
     }
-    assert_eq!(["", "shop"].map(|folder| fs::read_dir(project.path(folder)).unwrap().count()), [2, 2]);
+    assert_eq!(
+        ["", "shop"].map(|folder| fs::read_dir(project.path(folder)).unwrap().count()),
+        [2, 2]
+    );
 }
 
 #[test]
@@ -185,8 +270,17 @@ fn serve_and_stdio_warn_when_the_state_was_last_served_with_another_map() {
     let project = project().with("shop/other.yaml", MAP);
     drop(Server::start(project.clone(), &SHOP));
     let log = Server::start(project.clone(), &["-c", "shop/other.yaml"]).log();
-    assert_warns(&log, &format!("last served with another map, `{}`", project.path("shop/routes.yaml").display()));
-    assert_warns(&project.run(&[COMMANDS[1], &SHOP[..]].concat()).stderr, "shop/other.yaml");
+    assert_warns(
+        &log,
+        &format!(
+            "last served with another map, `{}`",
+            project.path("shop/routes.yaml").display()
+        ),
+    );
+    assert_warns(
+        &project.run(&[COMMANDS[1], &SHOP[..]].concat()).stderr,
+        "shop/other.yaml",
+    );
 }
 
 #[test]
@@ -200,7 +294,9 @@ fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
 
 #[test]
 fn a_state_beside_the_map_that_cannot_be_written_is_passed_over() {
-    ["shop/.routegate", "shop/.routegate/state.db"].into_iter().for_each(assert_passed_over_if_read_only);
+    ["shop/.routegate", "shop/.routegate/state.db"]
+        .into_iter()
+        .for_each(assert_passed_over_if_read_only);
 }
 
 fn assert_passed_over_if_read_only(path: &str) {
@@ -219,11 +315,19 @@ fn assert_passed_over_if_read_only(path: &str) {
 
 #[test]
 fn a_state_of_an_earlier_release_beside_another_map_is_named_until_it_is_opened() {
-    let project = project().with("routes.yaml", MAP).with(".routegate/.gitignore", "*");
-    project.state().execute_batch(&own_file("tests/state/format_2/sqlite/state.sql")).unwrap();
+    let project = project()
+        .with("routes.yaml", MAP)
+        .with(".routegate/.gitignore", "*");
+    project
+        .state()
+        .execute_batch(&own_file("tests/state/format_2/sqlite/state.sql"))
+        .unwrap();
     create(&project, &SHOP);
     let list = || project.run(&[COMMANDS[4], &SHOP[..]].concat()).stderr;
-    assert_warns(&list(), &format!("not the one in `{}`", project.path(".routegate").display()));
+    assert_warns(
+        &list(),
+        &format!("not the one in `{}`", project.path(".routegate").display()),
+    );
     project.run(COMMANDS[4]);
     assert_eq!(warnings(&list()), [] as [&str; 0]);
 }

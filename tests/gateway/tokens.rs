@@ -4,26 +4,41 @@ use serde_json::json;
 
 use crate::support::{HEAD, NOTES, Project, eventually, serve_routes};
 
-const ROUTES: &str = "\n  POST /notes: { <<: *tool, sql: { query: DELETE FROM notes WHERE id = 9 } }";
+const ROUTES: &str =
+    "\n  POST /notes: { <<: *tool, sql: { query: DELETE FROM notes WHERE id = 9 } }";
 
 pub fn create(project: &Project, flags: &[&str]) -> String {
     let run = project.run(&[&["token", "create", "agent"], flags].concat());
-    assert_eq!((run.status, run.stdout.lines().count()), (0, 1), "{}", run.stderr);
+    assert_eq!(
+        (run.status, run.stdout.lines().count()),
+        (0, 1),
+        "{}",
+        run.stderr
+    );
     run.stdout.trim().into()
 }
 
 pub fn revoke_first(project: &Project) {
     let listed = project.run(&["token", "list", "--json"]).json();
     assert_eq!(listed[0]["user"], "agent");
-    assert_eq!(project.run(&["token", "revoke", listed[0]["id"].as_str().unwrap()]).status, 0);
+    assert_eq!(
+        project
+            .run(&["token", "revoke", listed[0]["id"].as_str().unwrap()])
+            .status,
+        0
+    );
 }
 
 #[test]
 fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
     let (server, _) = serve_routes(NOTES, ROUTES);
     let write = |token: &str| server.bearer(token).post("/notes", json!({})).status;
-    let [full, reading, brief] = [&[][..], &["--read-only"], &["--expires", "1s"]].map(|flags| create(&server, flags));
-    assert_eq!([write(&full), write(&reading), write("rg_made_up")], [200, 403, 401]);
+    let [full, reading, brief] =
+        [&[][..], &["--read-only"], &["--expires", "1s"]].map(|flags| create(&server, flags));
+    assert_eq!(
+        [write(&full), write(&reading), write("rg_made_up")],
+        [200, 403, 401]
+    );
     eventually("the expiry", || (write(&brief) == 401).then_some(()));
 
     server.refuse(|project| project.write("routes.yaml", format!("{HEAD}oops: 1")));
@@ -32,8 +47,16 @@ fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
     assert_eq!(server.run(&["token", "revoke", "nothing"]).status, 1);
 
     server.reload_map(&HEAD.replace("agent: {", "other: {"));
-    server.bearer(&reading).get("/up").fails(401, "UNAUTHORIZED");
-    assert!(server.run(&["token", "create", "agent"]).stderr.contains("no user `agent`"));
+    server
+        .bearer(&reading)
+        .get("/up")
+        .fails(401, "UNAUTHORIZED");
+    assert!(
+        server
+            .run(&["token", "create", "agent"])
+            .stderr
+            .contains("no user `agent`")
+    );
 }
 
 #[test]
@@ -42,14 +65,33 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
     create(&project, &["--state", "elsewhere"]);
     assert!(project.path("elsewhere/state.db").exists());
     create(&project, &[]);
-    assert_eq!(project.run(&["token", "list", "--json"]).json().as_array().unwrap().len(), 1);
+    assert_eq!(
+        project
+            .run(&["token", "list", "--json"])
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 
-    project.state().execute_batch("PRAGMA user_version = 99").unwrap();
+    project
+        .state()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
     let bytes = || std::fs::read(project.path(".routegate/state.db")).unwrap();
     let before = bytes();
-    for command in [&["serve", "--listen", "127.0.0.1:0"][..], &["token", "create", "agent"], &["journal"]] {
+    for command in [
+        &["serve", "--listen", "127.0.0.1:0"][..],
+        &["token", "create", "agent"],
+        &["journal"],
+    ] {
         let run = project.run(command);
-        assert!(run.status == 1 && run.stderr.contains("it has format 99"), "{}", run.stderr);
+        assert!(
+            run.status == 1 && run.stderr.contains("it has format 99"),
+            "{}",
+            run.stderr
+        );
     }
     assert_eq!(bytes(), before);
 }
@@ -57,33 +99,64 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
 /// The dump is of format 1 as it was first released. It must never be regenerated.
 #[test]
 fn a_state_of_format_1_opens_whole() {
-    let project = Project::new(&format!("{HEAD}routes:{ROUTES}")).with("data.sql", NOTES).with(".routegate/.keep", "");
-    project.state().execute_batch(include_str!("../state/format_1.sql")).unwrap();
+    let project = Project::new(&format!("{HEAD}routes:{ROUTES}"))
+        .with("data.sql", NOTES)
+        .with(".routegate/.keep", "");
+    project
+        .state()
+        .execute_batch(include_str!("../state/format_1.sql"))
+        .unwrap();
     assert_eq!(project.journal(&[])[0]["arguments"], json!({ "id": 7 }));
     let server = project.serve();
-    assert_eq!(["rg_kept", "rg_revoked"].map(|token| server.bearer(token).get("/up").status), [200, 401]);
+    assert_eq!(
+        ["rg_kept", "rg_revoked"].map(|token| server.bearer(token).get("/up").status),
+        [200, 401]
+    );
 }
 
 #[test]
 fn wrong_passwords_are_slowed_for_that_name_alone() {
-    let server = Project::new("version: 1\nusers: { anna: { password: a }, boris: { password: b } }").serve();
-    let statuses: Vec<_> = (0..30).map(|guess| server.basic("anna", &guess.to_string()).get("/up").status).collect();
+    let server =
+        Project::new("version: 1\nusers: { anna: { password: a }, boris: { password: b } }")
+            .serve();
+    let statuses: Vec<_> = (0..30)
+        .map(|guess| server.basic("anna", &guess.to_string()).get("/up").status)
+        .collect();
     assert!(
-        statuses[..10] == [401; 10] && statuses.iter().filter(|status| **status == 429).count() > 15,
+        statuses[..10] == [401; 10]
+            && statuses.iter().filter(|status| **status == 429).count() > 15,
         "{statuses:?}"
     );
-    assert!(server.basic("anna", "a").get("/up").header("retry-after").is_some());
+    assert!(
+        server
+            .basic("anna", "a")
+            .get("/up")
+            .header("retry-after")
+            .is_some()
+    );
     assert_eq!(server.basic("boris", "b").get("/up").status, 200);
 }
 
 #[test]
 fn guesses_made_at_once_all_count_and_one_password_on_many_connections_counts_once() {
-    let hash = Project::empty().run_with_input(&["password"], "right\n").stdout;
-    let server = Project::new(&format!("version: 1\nusers: {{ anna: {{ password: '{}' }} }}", hash.trim())).serve();
+    let hash = Project::empty()
+        .run_with_input(&["password"], "right\n")
+        .stdout;
+    let server = Project::new(&format!(
+        "version: 1\nusers: {{ anna: {{ password: '{}' }} }}",
+        hash.trim()
+    ))
+    .serve();
     let count_at_once = |password: fn(usize) -> String, status| {
         let clients = (0..30).map(|number| server.basic("anna", &password(number)));
-        let calls: Vec<_> = clients.map(|client| std::thread::spawn(move || client.get("/up").status)).collect();
-        calls.into_iter().map(|call| call.join().unwrap()).filter(|answered| *answered == status).count()
+        let calls: Vec<_> = clients
+            .map(|client| std::thread::spawn(move || client.get("/up").status))
+            .collect();
+        calls
+            .into_iter()
+            .map(|call| call.join().unwrap())
+            .filter(|answered| *answered == status)
+            .count()
     };
     assert_eq!(count_at_once(|_| "right".into(), 200), 30);
     // One guess comes back every six seconds.

@@ -42,8 +42,14 @@ fn a_descriptor_is_built_from_the_route() {
             "annotations": { "readOnlyHint": false, "destructiveHint": true, "idempotentHint": true },
         })
     );
-    assert_eq!(agent.tool("module_info")["inputSchema"], json!({ "type": "object", "properties": {} }));
-    assert_eq!(agent.tool("module_info")["annotations"], json!({ "readOnlyHint": true }));
+    assert_eq!(
+        agent.tool("module_info")["inputSchema"],
+        json!({ "type": "object", "properties": {} })
+    );
+    assert_eq!(
+        agent.tool("module_info")["annotations"],
+        json!({ "readOnlyHint": true })
+    );
 }
 
 #[test]
@@ -60,19 +66,29 @@ fn a_reference_inside_an_argument_still_resolves_in_the_published_schema() {
     );
     let published = jsonschema::validator_for(&agent.tool("tree")["inputSchema"]).unwrap();
     let wrong = json!({ "root": { "children": [{ "size": "big" }] } });
-    assert!(published.is_valid(&json!({ "root": { "children": [{ "size": 1 }] } })) && !published.is_valid(&wrong));
-    agent.call("tree", wrong).fails_with("`root.children[0].size` must be an integer");
+    assert!(
+        published.is_valid(&json!({ "root": { "children": [{ "size": 1 }] } }))
+            && !published.is_valid(&wrong)
+    );
+    agent
+        .call("tree", wrong)
+        .fails_with("`root.children[0].size` must be an integer");
 }
 
 #[test]
 fn two_hundred_and_fifty_tools_come_in_one_page_in_map_order() {
     let codes: Vec<_> = (0..250).rev().map(|number| format!("t{number}")).collect();
     let route = |code| {
-        format!("\n  GET /{code}: {{ <<: *tool, mcp: {{ code: {code}, description: d }}, respond: {{ text: x }} }}")
+        format!(
+            "\n  GET /{code}: {{ <<: *tool, mcp: {{ code: {code}, description: d }}, respond: {{ text: x }} }}"
+        )
     };
     let (_server, agent) = serve_routes("", &codes.iter().map(route).collect::<String>());
     assert_eq!(agent.tool_names()[2..], codes);
-    assert_eq!(agent.rpc("tools/list", json!({})).json()["result"].get("nextCursor"), None);
+    assert_eq!(
+        agent.rpc("tools/list", json!({})).json()["result"].get("nextCursor"),
+        None
+    );
 }
 
 #[test]
@@ -92,21 +108,44 @@ fn structured_content_comes_only_with_an_output_schema_and_must_fit_it() {
     );
     assert_eq!(agent.tool("add")["outputSchema"]["type"], "object");
     let added = agent.call("add", json!({ "text": "four" }));
-    assert_eq!((&added.0["structuredContent"], added.text()), (&json!({ "text": "four" }), r#"{"text":"four"}"#));
+    assert_eq!(
+        (&added.0["structuredContent"], added.text()),
+        (&json!({ "text": "four" }), r#"{"text":"four"}"#)
+    );
 
     let unfit = agent.call("add", json!({ "text": "too long" }));
     unfit.fails_with("INTERNAL");
-    assert_eq!((unfit.0.get("structuredContent"), server.count("notes")), (None, 4));
+    assert_eq!(
+        (unfit.0.get("structuredContent"), server.count("notes")),
+        (None, 4)
+    );
 
-    assert_eq!(agent.tool("list")["outputSchema"]["properties"]["result"]["type"], "array");
-    assert_eq!(agent.call("list", json!({})).0["structuredContent"], json!({ "result": [1, 2] }));
-    assert_eq!(agent.call("module_info", json!({})).0.get("structuredContent"), None);
+    assert_eq!(
+        agent.tool("list")["outputSchema"]["properties"]["result"]["type"],
+        "array"
+    );
+    assert_eq!(
+        agent.call("list", json!({})).0["structuredContent"],
+        json!({ "result": [1, 2] })
+    );
+    assert_eq!(
+        agent
+            .call("module_info", json!({}))
+            .0
+            .get("structuredContent"),
+        None
+    );
 }
 
 #[test]
 fn a_publication_on_another_type_of_route_makes_no_tool() {
-    let (_server, agent) =
-        serve_routes("", "\n  GET /x: { public: true, mcp: { code: x, description: X }, respond: { text: x } }");
-    assert_eq!(agent.rpc("tools/call", json!({ "name": "x" })).json()["error"]["code"], -32602);
+    let (_server, agent) = serve_routes(
+        "",
+        "\n  GET /x: { public: true, mcp: { code: x, description: X }, respond: { text: x } }",
+    );
+    assert_eq!(
+        agent.rpc("tools/call", json!({ "name": "x" })).json()["error"]["code"],
+        -32602
+    );
     assert_eq!(agent.get("/x").text, "x");
 }

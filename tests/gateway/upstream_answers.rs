@@ -18,9 +18,18 @@ fn statuses_become_the_matching_failures_without_the_sources_key() {
         let body = if status == 204 {
             String::new()
         } else {
-            format!("bad key {}{}", request.header("x-key").unwrap(), "!".repeat(5000))
+            format!(
+                "bad key {}{}",
+                request.header("x-key").unwrap(),
+                "!".repeat(5000)
+            )
         };
-        respond(socket, status, "Location: /v2/200\r\nRetry-After: 7\r\n", body)
+        respond(
+            socket,
+            status,
+            "Location: /v2/200\r\nRetry-After: 7\r\n",
+            body,
+        )
     });
     let (server, agent) = mock.serve(ANY);
     let told = [
@@ -32,19 +41,32 @@ fn statuses_become_the_matching_failures_without_the_sources_key() {
     ];
     for (upstream, status, code) in told {
         let message = agent.get(&format!("/{upstream}")).fails(status, code);
-        assert!(message.contains("bad key ***!") && message.len() < 1100, "{message}");
+        assert!(
+            message.contains("bad key ***!") && message.len() < 1100,
+            "{message}"
+        );
     }
     assert_eq!(agent.get("/429").header("retry-after"), Some("7"));
     mock.take();
     for upstream in [302, 307, 401, 403, 500, 503] {
         assert_eq!(
-            agent.get(&format!("/{upstream}")).fails(502, "UPSTREAM_ERROR"),
+            agent
+                .get(&format!("/{upstream}"))
+                .fails(502, "UPSTREAM_ERROR"),
             format!("The service `db` answered {upstream}.")
         );
         mock.take_one();
     }
-    assert!(server.logged("status 503").contains("bad key ***") && !server.log().contains("sesame"));
-    assert_eq!((agent.post("/201", json!({})).status, agent.post("/204", json!({})).status), (201, 204));
+    assert!(
+        server.logged("status 503").contains("bad key ***") && !server.log().contains("sesame")
+    );
+    assert_eq!(
+        (
+            agent.post("/201", json!({})).status,
+            agent.post("/204", json!({})).status
+        ),
+        (201, 204)
+    );
     assert!(!agent.call("post", json!({ "what": "204" })).is_error());
 }
 
@@ -57,7 +79,12 @@ fn a_body_arrives_as_it_was_or_through_respond() {
             "Content-Type: application/json\r\n",
             r#"{"n": 1.10, "id": 123456789012345678901, "name": null}"#,
         ),
-        "cyrillic" => respond(socket, 200, "Content-Type: text/plain; charset=windows-1251\r\n", [0xe4, 0xe0]),
+        "cyrillic" => respond(
+            socket,
+            200,
+            "Content-Type: text/plain; charset=windows-1251\r\n",
+            [0xe4, 0xe0],
+        ),
         _ => respond(socket, 200, "Content-Type: image/png\r\n", [0x1a, 0xfb]),
     });
     let (_server, agent) = mock.serve(&format!(
@@ -66,9 +93,15 @@ fn a_body_arrives_as_it_was_or_through_respond() {
   GET /text/{{what}}: {{ <<: *tool, http: {{ path: "/{{what}}" }}, respond: {{ text: "{{{{ result }}}}!" }} }}"#
     ));
     let get = |what| agent.call("get", json!({ "what": what }));
-    assert_eq!(get("json").text(), r#"{"n": 1.10, "id": 123456789012345678901, "name": null}"#);
+    assert_eq!(
+        get("json").text(),
+        r#"{"n": 1.10, "id": 123456789012345678901, "name": null}"#
+    );
     assert_eq!(get("cyrillic").text(), "да");
-    assert_eq!(get("picture").0["content"], json!([{ "type": "image", "data": "Gvs=", "mimeType": "image/png" }]));
+    assert_eq!(
+        get("picture").0["content"],
+        json!([{ "type": "image", "data": "Gvs=", "mimeType": "image/png" }])
+    );
     assert_eq!(agent.get("/shaped/json").json(), json!({ "got": 1.1 }));
     assert_eq!(agent.get("/text/cyrillic").text, "да!");
 }
@@ -84,13 +117,20 @@ fn an_endless_silent_or_broken_answer_is_given_up_and_a_write_is_not_repeated() 
         "warm" => respond(socket, 200, "", ""),
         _ => Err(io::ErrorKind::ConnectionReset.into()),
     });
-    let hurried = "\n  POST /hurried: { <<: *tool, http: { path: /silent }, limits: { timeout: 300ms } }";
+    let hurried =
+        "\n  POST /hurried: { <<: *tool, http: { path: /silent }, limits: { timeout: 300ms } }";
     let (_server, agent) = mock.serve(&format!("{ANY}{hurried}"));
     agent.get("/endless").fails(413, "TOO_LARGE");
-    agent.call("post", json!({ "what": "endless" })).fails_with("The change itself was made");
+    agent
+        .call("post", json!({ "what": "endless" }))
+        .fails_with("The change itself was made");
     let late = agent.post("/hurried", json!({}));
-    assert!(late.fails(504, "TIMEOUT").contains("300ms") && late.text.contains("may have been made"));
-    eventually("the connections to close", || (mock.connections_open() == 0).then_some(()));
+    assert!(
+        late.fails(504, "TIMEOUT").contains("300ms") && late.text.contains("may have been made")
+    );
+    eventually("the connections to close", || {
+        (mock.connections_open() == 0).then_some(())
+    });
 
     agent.get("/warm");
     mock.take();
@@ -104,18 +144,35 @@ fn an_endless_silent_or_broken_answer_is_given_up_and_a_write_is_not_repeated() 
 fn a_certificate_is_checked_for_its_authority_and_its_name() {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![made.cert.der().clone()], key);
-    let mock = Mock::at(0, Some(tls.unwrap()), |_, socket| respond(socket, 200, "", "safe"));
-    for (host, is_trusted, status) in [("localhost", true, 200), ("localhost", false, 503), ("127.0.0.1", true, 503)] {
-        let source = format!("sources: {{ up: {{ http: 'https://{host}:{}' }} }}", mock.address.port());
-        let project =
-            Project::new(&format!("version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}"));
+    let tls = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    )
+    .with_safe_default_protocol_versions()
+    .unwrap()
+    .with_no_client_auth()
+    .with_single_cert(vec![made.cert.der().clone()], key);
+    let mock = Mock::at(0, Some(tls.unwrap()), |_, socket| {
+        respond(socket, 200, "", "safe")
+    });
+    for (host, is_trusted, status) in [
+        ("localhost", true, 200),
+        ("localhost", false, 503),
+        ("127.0.0.1", true, 503),
+    ] {
+        let source = format!(
+            "sources: {{ up: {{ http: 'https://{host}:{}' }} }}",
+            mock.address.port()
+        );
+        let project = Project::new(&format!(
+            "version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}"
+        ));
         let project = project.with("ca.pem", made.cert.pem());
-        let server = if is_trusted { project.env("SSL_CERT_FILE", "ca.pem") } else { project }.serve();
+        let server = if is_trusted {
+            project.env("SSL_CERT_FILE", "ca.pem")
+        } else {
+            project
+        }
+        .serve();
         assert_eq!(server.anonymous().get("/x").status, status, "{host}");
     }
     assert_eq!(mock.take().len(), 1);

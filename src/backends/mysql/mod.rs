@@ -32,11 +32,19 @@ impl pool::Link for Link {
     type Settings = Settings;
 
     async fn open(settings: &Settings) -> Result<Self, Trouble> {
-        let connection = match (Conn::new(settings.options.clone()).await, &settings.without_tls) {
-            (Err(Error::Driver(DriverError::NoClientSslFlagFromServer)), Some(plain)) => Conn::new(plain.clone()).await,
+        let connection = match (
+            Conn::new(settings.options.clone()).await,
+            &settings.without_tls,
+        ) {
+            (Err(Error::Driver(DriverError::NoClientSslFlagFromServer)), Some(plain)) => {
+                Conn::new(plain.clone()).await
+            }
             (connected, _) => connected,
         };
-        Ok(Self { connection: connection?, json_columns: HashMap::new() })
+        Ok(Self {
+            connection: connection?,
+            json_columns: HashMap::new(),
+        })
     }
 
     /// It is the session that is made read-only: a procedure can end the transaction, and go on.
@@ -48,8 +56,13 @@ impl pool::Link for Link {
         let session = format!(
             "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
         );
-        let savepoint = if job.role == Role::Writer { "; SAVEPOINT routegate" } else { "" };
-        self.command(&format!("{session}; START TRANSACTION{savepoint}")).await
+        let savepoint = if job.role == Role::Writer {
+            "; SAVEPOINT routegate"
+        } else {
+            ""
+        };
+        self.command(&format!("{session}; START TRANSACTION{savepoint}"))
+            .await
     }
 
     async fn execute(
@@ -58,15 +71,25 @@ impl pool::Link for Link {
         job: &Job,
         mut writer: Option<&mut RowWriter>,
     ) -> Result<u64, Trouble> {
-        let prepared = self.connection.prep(&*statement.expanded(&job.args, EMPTY_LIST, values::marker)).await?;
-        for column in prepared.columns().iter().filter(|column| values::may_be_mariadb_json(column)) {
+        let prepared = self
+            .connection
+            .prep(&*statement.expanded(&job.args, EMPTY_LIST, values::marker))
+            .await?;
+        for column in prepared
+            .columns()
+            .iter()
+            .filter(|column| values::may_be_mariadb_json(column))
+        {
             self.look_up_json(column).await;
         }
         let arguments: Vec<_> = statement.values(&job.args).map(values::bound).collect();
         let mut result = self.connection.exec_iter(&prepared, arguments).await?;
         let columns = result.columns().unwrap_or_default();
         let is_json = |column: &Column| {
-            statement.json_columns.iter().any(|name| *name == column.name_str())
+            statement
+                .json_columns
+                .iter()
+                .any(|name| *name == column.name_str())
                 || self.json_columns.get(&origin(column)) == Some(&true)
         };
         let is_json: Vec<_> = columns.iter().map(is_json).collect();
@@ -78,7 +101,9 @@ impl pool::Link for Link {
         let mut returned = 0;
         while let Some(row) = result.next().await? {
             returned += 1;
-            let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) else { continue };
+            let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) else {
+                continue;
+            };
             let row = row.unwrap();
             writer.push(
                 row.iter()
@@ -91,7 +116,11 @@ impl pool::Link for Link {
                 return Ok(0);
             }
         }
-        let affected = if columns.is_empty() { result.affected_rows() } else { returned };
+        let affected = if columns.is_empty() {
+            result.affected_rows()
+        } else {
+            returned
+        };
         // A procedure's later statements may still fail.
         result.drop_result().await?;
         Ok(if statement.only_queries { 0 } else { affected })
@@ -109,7 +138,11 @@ impl pool::Link for Link {
         match self.command("ROLLBACK TO routegate").await {
             Ok(()) => self.connection.get_warnings() > 0,
             // A procedure with a transaction of its own refuses by rolling that back, which looks the same.
-            Err(_) if job.sql.statements.len() == 1 && matches!(trouble, Trouble::Constraint(_)) => false,
+            Err(_)
+                if job.sql.statements.len() == 1 && matches!(trouble, Trouble::Constraint(_)) =>
+            {
+                false
+            }
             Err(_) => job.sql.may_commit(),
         }
     }
@@ -124,7 +157,9 @@ impl pool::Link for Link {
 
     async fn abandon(self, settings: &Settings) {
         if let Ok(mut killer) = Self::open(settings).await {
-            let _ = killer.command(&format!("KILL {}", self.connection.id())).await;
+            let _ = killer
+                .command(&format!("KILL {}", self.connection.id()))
+                .await;
         }
     }
 }
@@ -135,12 +170,21 @@ impl Link {
         if !self.json_columns.contains_key(&origin) {
             let [schema, table, name] = &origin;
             let check = format!("json_valid(`{}`)", name.replace('`', "``"));
-            let found = self.connection.exec_first::<u8, _, _>(IS_JSON, (schema, table, check)).await;
-            self.json_columns.insert(origin, found.is_ok_and(|row| row.is_some()));
+            let found = self
+                .connection
+                .exec_first::<u8, _, _>(IS_JSON, (schema, table, check))
+                .await;
+            self.json_columns
+                .insert(origin, found.is_ok_and(|row| row.is_some()));
         }
     }
 }
 
 fn origin(column: &Column) -> [String; 3] {
-    [column.schema_str(), column.org_table_str(), column.org_name_str()].map(Into::into)
+    [
+        column.schema_str(),
+        column.org_table_str(),
+        column.org_name_str(),
+    ]
+    .map(Into::into)
 }

@@ -7,7 +7,8 @@ use url::Url;
 
 use crate::backends::tls::{self, Mode};
 
-const MALFORMED: &str = "it is not a URL such as mysql://user:password@host:3306/name, or it has an unknown option";
+const MALFORMED: &str =
+    "it is not a URL such as mysql://user:password@host:3306/name, or it has an unknown option";
 
 pub struct Settings {
     pub(super) options: Opts,
@@ -17,7 +18,9 @@ pub struct Settings {
 
 impl Settings {
     pub fn parse(address: &str, folder: &Path) -> Result<Self, &'static str> {
-        let address = address.strip_prefix("mariadb:").map_or(address.into(), |rest| format!("mysql:{rest}"));
+        let address = address
+            .strip_prefix("mariadb:")
+            .map_or(address.into(), |rest| format!("mysql:{rest}"));
         let given = Url::parse(&address).map_err(|_| MALFORMED)?;
         let (mut url, mut tls) = (given.clone(), tls::Options::default());
         url.set_query(None);
@@ -28,9 +31,14 @@ impl Settings {
             }
         }
         let options = Opts::from_url(url.as_str()).map_err(|_| MALFORMED)?;
-        let drivers_own = options.ssl_opts().cloned().filter(|_| tls.mode.is_none() && tls.authority.is_none());
+        let drivers_own = options
+            .ssl_opts()
+            .cloned()
+            .filter(|_| tls.mode.is_none() && tls.authority.is_none());
         // An UPDATE that finds its row counts it, changed or not, as on the other engines.
-        let base = OptsBuilder::from_opts(options).client_found_rows(true).prefer_socket(false);
+        let base = OptsBuilder::from_opts(options)
+            .client_found_rows(true)
+            .prefer_socket(false);
         let mode = tls.mode();
         let may_go_plain = mode == Mode::Prefer && drivers_own.is_none();
         // The driver cannot check a chain without the name, so `verify-ca` checks both.

@@ -18,7 +18,11 @@ const CONNECTION_KILLED: u16 = 1927;
 
 impl From<Error> for Trouble {
     fn from(error: Error) -> Self {
-        let ServerError { code, message, state } = match error {
+        let ServerError {
+            code,
+            message,
+            state,
+        } = match error {
             Error::Server(error) => error,
             Error::Driver(DriverError::PacketTooLarge) => return Self::TooBig,
             Error::Driver(DriverError::StmtParamsMismatch { .. } | DriverError::MixedParams) => {
@@ -32,7 +36,9 @@ impl From<Error> for Trouble {
             (LOCK_WAIT_TIMEOUT, _) | (_, "40") => Self::Locked,
             (AMBIGUOUS_COLUMN, _) => Self::Statement(message),
             // 45 is a trigger's or procedure's SIGNAL.
-            (NO_DEFAULT | CHECK_VIOLATED | VIEW_CHECK_VIOLATED, _) | (_, "23" | "45") => Self::Constraint(message),
+            (NO_DEFAULT | CHECK_VIOLATED | VIEW_CHECK_VIOLATED, _) | (_, "23" | "45") => {
+                Self::Constraint(message)
+            }
             (DATA_TRUNCATED, _) | (_, "22") => Self::value(None, &message),
             _ if INCORRECT_VALUE.contains(&code) => Self::value(None, &message),
             (CONNECTION_KILLED, _) | (_, "08") => Self::Unreachable(message),

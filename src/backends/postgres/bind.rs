@@ -20,10 +20,18 @@ pub fn stated_type(slot: &Slot, value: &Value) -> Type {
     match (slot.usage, value, slot.declared) {
         (Usage::NullTest, ..) => Type::TEXT,
         (Usage::List, ..) => Type::UNKNOWN,
-        (_, Value::Number(number), _) if number.as_i64().is_some_and(|whole| i32::try_from(whole).is_err()) => {
+        (_, Value::Number(number), _)
+            if number
+                .as_i64()
+                .is_some_and(|whole| i32::try_from(whole).is_err()) =>
+        {
             Type::INT8
         }
-        (_, Value::Number(number), declared) if number.is_i64() && declared != Some(Scalar::Number) => Type::INT4,
+        (_, Value::Number(number), declared)
+            if number.is_i64() && declared != Some(Scalar::Number) =>
+        {
+            Type::INT4
+        }
         (_, Value::Number(_), _) | (_, Value::Null, Some(Scalar::Number)) => Type::NUMERIC,
         (_, Value::Null, Some(Scalar::Integer)) => Type::INT4,
         (_, Value::Bool(_), _) | (_, Value::Null, Some(Scalar::Boolean)) => Type::BOOL,
@@ -32,11 +40,17 @@ pub fn stated_type(slot: &Slot, value: &Value) -> Type {
 }
 
 impl ToSql for Bound<'_> {
-    fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+    fn to_sql(
+        &self,
+        wanted: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
         let text = match (self.value, self.usage) {
             (Value::Null, _) => return Ok(IsNull::Yes),
             (_, Usage::NullTest) => String::new(),
-            (Value::Array(items), _) if let Some(item_type) = item_type(wanted) => array(items, item_type),
+            (Value::Array(items), _) if let Some(item_type) = item_type(wanted) => {
+                array(items, item_type)
+            }
             (single, Usage::List) => array(std::slice::from_ref(single), wanted),
             (value, _) => text(value),
         };
@@ -64,7 +78,9 @@ fn item_type(of: &Type) -> Option<&Type> {
 }
 
 fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// As a literal that takes its type from where it stands.
@@ -81,5 +97,8 @@ fn array(items: &[Value], item_type: &Type) -> String {
         Value::Array(inner) => array(inner, item_type),
         _ => quoted(text(item)),
     };
-    format!("{{{}}}", items.iter().map(item).collect::<Vec<_>>().join(","))
+    format!(
+        "{{{}}}",
+        items.iter().map(item).collect::<Vec<_>>().join(",")
+    )
 }

@@ -18,20 +18,37 @@ pub enum Repair {
 }
 
 /// The statement inside one that reads at most `rows` of its rows, and `characters` of each value.
-pub fn wrapped(statement: &Statement, columns: &[Column], rows: Option<usize>, characters: usize) -> String {
+pub fn wrapped(
+    statement: &Statement,
+    columns: &[Column],
+    rows: Option<usize>,
+    characters: usize,
+) -> String {
     let (mut names, mut values) = (Vec::new(), Vec::new());
     for (index, column) in columns.iter().enumerate() {
-        let brackets = if matches!(column.type_().kind(), Kind::Array(_)) { "[]" } else { "" };
+        let brackets = if matches!(column.type_().kind(), Kind::Array(_)) {
+            "[]"
+        } else {
+            ""
+        };
         let cast = match *innermost(column.type_()) {
             Type::NUMERIC | Type::MONEY => format!("::numeric{brackets}::text{brackets}"),
             _ => String::new(),
         };
         names.push(format!("c{index}"));
-        values.push(format!("pg_catalog.left(pg_catalog.to_json(c{index}{cast})::text, {characters})"));
+        values.push(format!(
+            "pg_catalog.left(pg_catalog.to_json(c{index}{cast})::text, {characters})"
+        ));
     }
     // A common table that writes must stay at the top level.
-    let (tables, main) = statement.text.split_at(statement.after_writing_tables.unwrap_or(0));
-    let mut text = if tables.is_empty() { "WITH".into() } else { format!("{tables},") };
+    let (tables, main) = statement
+        .text
+        .split_at(statement.after_writing_tables.unwrap_or(0));
+    let mut text = if tables.is_empty() {
+        "WITH".into()
+    } else {
+        format!("{tables},")
+    };
     let _ = write!(
         text,
         " routegate_rows({}) AS ({main}) SELECT {} FROM routegate_rows",
@@ -53,14 +70,20 @@ impl Repair {
 
     pub fn cell(self, json: Option<&str>) -> Cell<'_> {
         let Some(json) = json else { return Cell::Null };
-        let value = (self != Self::Nothing).then(|| serde_json::from_str(json).ok()).flatten();
+        let value = (self != Self::Nothing)
+            .then(|| serde_json::from_str(json).ok())
+            .flatten();
         value.map_or(Cell::Json(json.into()), |value| self.repaired(value))
     }
 
     fn repaired(self, value: Value) -> Cell<'static> {
         match value {
-            Value::Array(items) => Cell::List(items.into_iter().map(|item| self.repaired(item)).collect()),
-            Value::Number(number) if let Some(integer) = number.as_i64() => Cell::Integer(integer.into()),
+            Value::Array(items) => {
+                Cell::List(items.into_iter().map(|item| self.repaired(item)).collect())
+            }
+            Value::Number(number) if let Some(integer) = number.as_i64() => {
+                Cell::Integer(integer.into())
+            }
             Value::String(text) if let Ok(bytes) = hex::decode(text.trim_start_matches("\\x")) => {
                 Cell::Blob(bytes.into())
             }

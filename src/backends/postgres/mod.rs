@@ -40,9 +40,17 @@ impl pool::Link for Link {
     type Settings = Settings;
 
     async fn open(settings: &Settings) -> Result<Self, Trouble> {
-        let connected = settings.config.connect(settings.connector().map_err(Trouble::Unreachable)?).await;
-        let (client, socket) = connected.map_err(|error| Trouble::Unreachable(explained(&error)))?;
-        Ok(Self { client, socket: tokio::spawn(socket).abort_handle(), untyped: HashMap::new() })
+        let connected = settings
+            .config
+            .connect(settings.connector().map_err(Trouble::Unreachable)?)
+            .await;
+        let (client, socket) =
+            connected.map_err(|error| Trouble::Unreachable(explained(&error)))?;
+        Ok(Self {
+            client,
+            socket: tokio::spawn(socket).abort_handle(),
+            untyped: HashMap::new(),
+        })
     }
 
     async fn begin(&mut self, job: &Job) -> Result<(), Trouble> {
@@ -72,7 +80,10 @@ impl pool::Link for Link {
     }
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), Trouble> {
-        self.prepare(statement, job).await.map(drop).map_err(|error| trouble::of(&error, &statement.slots))
+        self.prepare(statement, job)
+            .await
+            .map(drop)
+            .map_err(|error| trouble::of(&error, &statement.slots))
     }
 
     async fn may_have_kept(&mut self, _: &Job, _: &Trouble) -> bool {
@@ -80,7 +91,10 @@ impl pool::Link for Link {
     }
 
     async fn command(&mut self, text: &str) -> Result<(), Trouble> {
-        self.client.batch_execute(text).await.map_err(|error| trouble::of(&error, &[]))
+        self.client
+            .batch_execute(text)
+            .await
+            .map_err(|error| trouble::of(&error, &[]))
     }
 
     /// DISCARD ALL, but for the driver's own prepared statements.
@@ -103,16 +117,33 @@ impl pool::Link for Link {
 
 impl Link {
     /// Returns how many rows the statement changed or gave.
-    async fn run(&mut self, statement: &Statement, job: &Job, writer: Option<&mut RowWriter>) -> Result<u64, Trouble> {
+    async fn run(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+        writer: Option<&mut RowWriter>,
+    ) -> Result<u64, Trouble> {
         let trouble = |error: Error| trouble::of(&error, &statement.slots);
         let prepared = self.prepare(statement, job).await.map_err(trouble)?;
-        let values = statement.slots.iter().map(|slot| Bound { value: &job.args[slot.param], usage: slot.usage });
+        let values = statement.slots.iter().map(|slot| Bound {
+            value: &job.args[slot.param],
+            usage: slot.usage,
+        });
         let Some(writer) = writer.filter(|_| job.sql.shape != Shape::Affected) else {
-            return self.client.execute_raw(&prepared, values).await.map_err(trouble);
+            return self
+                .client
+                .execute_raw(&prepared, values)
+                .await
+                .map_err(trouble);
         };
 
         let columns = prepared.columns();
-        writer.set_columns(&columns.iter().map(tokio_postgres::Column::name).collect::<Vec<_>>());
+        writer.set_columns(
+            &columns
+                .iter()
+                .map(tokio_postgres::Column::name)
+                .collect::<Vec<_>>(),
+        );
         let repairs: Vec<_> = columns.iter().map(Repair::of).collect();
         // A write is counted by the rows that it returns, so all of them are read.
         let most_rows = (job.role == Role::Reader).then(|| writer.rows_needed());
@@ -120,20 +151,40 @@ impl Link {
         let most_characters = (job.max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
         let text = columns::wrapped(statement, columns, most_rows, most_characters);
         let values: Vec<_> = values.zip(prepared.params().iter().cloned()).collect();
-        let mut rows = pin!(self.client.query_typed_raw(&text, values).await.map_err(trouble)?);
+        let mut rows = pin!(
+            self.client
+                .query_typed_raw(&text, values)
+                .await
+                .map_err(trouble)?
+        );
         while let Some(row) = rows.try_next().await.map_err(trouble)? {
             if writer.wants_more() {
-                let cells = repairs.iter().enumerate().map(|(index, repair)| Ok(repair.cell(row.try_get(index)?)));
-                writer.push(cells.collect::<Result<Vec<_>, Error>>().map_err(trouble)?.into_iter())?;
+                let cells = repairs
+                    .iter()
+                    .enumerate()
+                    .map(|(index, repair)| Ok(repair.cell(row.try_get(index)?)));
+                writer.push(
+                    cells
+                        .collect::<Result<Vec<_>, Error>>()
+                        .map_err(trouble)?
+                        .into_iter(),
+                )?;
             }
         }
         Ok(rows.rows_affected().unwrap_or(0))
     }
 
     /// Preparing runs nothing, so it can be tried again with each untyped parameter stated to be text.
-    async fn prepare(&mut self, statement: &Statement, job: &Job) -> Result<tokio_postgres::Statement, Error> {
-        let mut types: Vec<_> =
-            statement.slots.iter().map(|slot| bind::stated_type(slot, &job.args[slot.param])).collect();
+    async fn prepare(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+    ) -> Result<tokio_postgres::Statement, Error> {
+        let mut types: Vec<_> = statement
+            .slots
+            .iter()
+            .map(|slot| bind::stated_type(slot, &job.args[slot.param]))
+            .collect();
         loop {
             for index in self.untyped.get(&statement.text).into_iter().flatten() {
                 if types[*index] == Type::UNKNOWN {
@@ -154,11 +205,16 @@ impl Link {
             let untyped = untyped.filter(|error| *error.code() == SqlState::INDETERMINATE_DATATYPE);
             match untyped.and_then(|error| trouble::parameter_in(error.message())) {
                 Some(index) if types.get(index) == Some(&Type::UNKNOWN) => {
-                    self.client.batch_execute("ROLLBACK TO routegate; RELEASE routegate").await?;
+                    self.client
+                        .batch_execute("ROLLBACK TO routegate; RELEASE routegate")
+                        .await?;
                     if self.untyped.len() >= MOST_UNTYPED {
                         self.untyped.retain(|text, _| *text == statement.text);
                     }
-                    self.untyped.entry(statement.text.clone()).or_default().push(index);
+                    self.untyped
+                        .entry(statement.text.clone())
+                        .or_default()
+                        .push(index);
                 }
                 _ => return prepared.and_then(|prepared| released.map(|()| prepared)),
             }

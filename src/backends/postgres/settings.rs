@@ -9,7 +9,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::backends::tls::{self, Mode};
 
-const MALFORMED: &str = "it is not a URL such as postgres://user:password@host:5432/name, or it has an unknown option";
+const MALFORMED: &str =
+    "it is not a URL such as postgres://user:password@host:5432/name, or it has an unknown option";
 
 pub struct Settings {
     pub(super) config: Config,
@@ -19,7 +20,9 @@ pub struct Settings {
 impl Settings {
     pub fn parse(address: &str, folder: &Path) -> Result<Self, &'static str> {
         let (start, options, separator) = match address.contains("://") {
-            true => address.split_once('?').map_or((address, "", "&"), |(start, options)| (start, options, "&")),
+            true => address
+                .split_once('?')
+                .map_or((address, "", "&"), |(start, options)| (start, options, "&")),
             false => ("", address, " "),
         };
         // The driver knows neither `verify-full` nor `sslrootcert`.
@@ -31,7 +34,9 @@ impl Settings {
             }
         }
         let mark = if start.is_empty() { "" } else { "?" };
-        let mut config: Config = format!("{start}{mark}{}", kept.join(separator)).parse().map_err(|_| MALFORMED)?;
+        let mut config: Config = format!("{start}{mark}{}", kept.join(separator))
+            .parse()
+            .map_err(|_| MALFORMED)?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err(MALFORMED);
         }

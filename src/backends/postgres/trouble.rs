@@ -7,7 +7,9 @@ use crate::backends::trouble::Trouble;
 use crate::plan::Slot;
 
 pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
-    let Some(error) = error.as_db_error() else { return Trouble::Unreachable(explained(error)) };
+    let Some(error) = error.as_db_error() else {
+        return Trouble::Unreachable(explained(error));
+    };
     // Not its detail, which quotes whole rows.
     let message = error.message();
     let code = error.code().code();
@@ -18,8 +20,12 @@ pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
         // P0001 is a trigger's or function's RAISE EXCEPTION.
         ("23" | "44", _) | (_, "P0001") => Trouble::Constraint(message.into()),
         ("22", _) => {
-            let while_binding = error.where_().filter(|context| context.contains("portal parameter"));
-            let slot = while_binding.and_then(parameter_in).and_then(|index| slots.get(index));
+            let while_binding = error
+                .where_()
+                .filter(|context| context.contains("portal parameter"));
+            let slot = while_binding
+                .and_then(parameter_in)
+                .and_then(|index| slots.get(index));
             Trouble::value(slot.map(|slot| slot.name.clone()), message)
         }
         ("08" | "53" | "57" | "58", _) => Trouble::Unreachable(message.into()),
@@ -29,6 +35,10 @@ pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
 
 /// The index of the first `$n` that a message names.
 pub fn parameter_in(message: &str) -> Option<usize> {
-    let digits = message.split_once('$')?.1.split(|c: char| !c.is_ascii_digit()).next()?;
+    let digits = message
+        .split_once('$')?
+        .1
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?;
     digits.parse::<usize>().ok()?.checked_sub(1)
 }

@@ -20,7 +20,10 @@ const LONGEST_EXCERPT: usize = 1000;
 /// Reading a short failure to its end keeps the connection usable.
 const LONGEST_FAILURE: usize = 16 << 10;
 
-pub trait Body: hyper::body::Body<Data = Bytes, Error: std::error::Error + 'static> + Unpin {}
+pub trait Body:
+    hyper::body::Body<Data = Bytes, Error: std::error::Error + 'static> + Unpin
+{
+}
 
 impl<B: hyper::body::Body<Data = Bytes, Error: std::error::Error + 'static> + Unpin> Body for B {}
 
@@ -35,31 +38,56 @@ impl Service {
         let status = response.status();
         if status.is_success() {
             let reply = deadline.bound(self.reply(response, max_bytes)).await;
-            return reply.map_err(|failure| if writes { failure.after_write(true) } else { failure });
+            return reply.map_err(|failure| {
+                if writes {
+                    failure.after_write(true)
+                } else {
+                    failure
+                }
+            });
         }
         let failure = Box::pin(self.refusal(response, deadline)).await;
-        Err(if writes && !status.is_client_error() { failure.after_write(false) } else { failure })
+        Err(if writes && !status.is_client_error() {
+            failure.after_write(false)
+        } else {
+            failure
+        })
     }
 
-    async fn reply(&self, mut response: Response<impl Body>, max_bytes: usize) -> Result<Reply, Failure> {
+    async fn reply(
+        &self,
+        mut response: Response<impl Body>,
+        max_bytes: usize,
+    ) -> Result<Reply, Failure> {
         let too_large = || Failure::AnswerTooLarge { limit: max_bytes };
-        if !is_packed(response.headers()) && response.body().size_hint().lower() > max_bytes as u64 {
+        if !is_packed(response.headers()) && response.body().size_hint().lower() > max_bytes as u64
+        {
             return Err(too_large());
         }
         let mut body = Bounded::new(max_bytes);
-        read(&mut response, &mut body).await.map_err(|error| match body.has_overflowed {
-            true => too_large(),
-            false => self.failure(Lost::Unanswered(explained(&*error))),
-        })?;
+        read(&mut response, &mut body)
+            .await
+            .map_err(|error| match body.has_overflowed {
+                true => too_large(),
+                false => self.failure(Lost::Unanswered(explained(&*error))),
+            })?;
         let (content_type, body) = in_utf8(response.headers(), body.bytes);
-        Ok(Reply { status: response.status().as_u16(), content_type: content_type.into(), ..Reply::json(body) })
+        Ok(Reply {
+            status: response.status().as_u16(),
+            content_type: content_type.into(),
+            ..Reply::json(body)
+        })
     }
 
     async fn refusal(&self, mut response: Response<impl Body>, deadline: Deadline) -> Failure {
         let mut body = Bounded::new(LONGEST_FAILURE);
         // The status is the answer. Whatever came of the body only explains it.
-        let _ = deadline.bound(async { Ok(read(&mut response, &mut body).await.is_ok()) }).await;
-        let mut text = String::from_utf8_lossy(&in_utf8(response.headers(), body.bytes).1).trim().to_owned();
+        let _ = deadline
+            .bound(async { Ok(read(&mut response, &mut body).await.is_ok()) })
+            .await;
+        let mut text = String::from_utf8_lossy(&in_utf8(response.headers(), body.bytes).1)
+            .trim()
+            .to_owned();
         if text.len() > LONGEST_EXCERPT {
             text.replace_range(text.floor_char_boundary(LONGEST_EXCERPT).., ELLIPSIS);
         }
@@ -67,26 +95,52 @@ impl Service {
         let (source, status) = (self.name.clone(), response.status().as_u16());
         match status {
             400 | 404 | 409 | 422 | 429 => {
-                let retry_after = response.headers().get(RETRY_AFTER).and_then(|time| time.to_str().ok());
-                let retry_after = retry_after.filter(|time| time.len() < 40).map(str::to_owned);
-                let refusal = UpstreamRefusal { source, status, excerpt, is_private: false, retry_after };
+                let retry_after = response
+                    .headers()
+                    .get(RETRY_AFTER)
+                    .and_then(|time| time.to_str().ok());
+                let retry_after = retry_after
+                    .filter(|time| time.len() < 40)
+                    .map(str::to_owned);
+                let refusal = UpstreamRefusal {
+                    source,
+                    status,
+                    excerpt,
+                    is_private: false,
+                    retry_after,
+                };
                 Failure::UpstreamRefused(Box::new(refusal))
             }
             300..400 => {
-                let cause = format!("status {status}: redirects are not followed; give the source its final URL");
-                Failure::UpstreamFailed { source, status: Some(status), cause }
+                let cause = format!(
+                    "status {status}: redirects are not followed; give the source its final URL"
+                );
+                Failure::UpstreamFailed {
+                    source,
+                    status: Some(status),
+                    cause,
+                }
             }
-            _ => Failure::UpstreamFailed { source, status: Some(status), cause: format!("status {status}: {excerpt}") },
+            _ => Failure::UpstreamFailed {
+                source,
+                status: Some(status),
+                cause: format!("status {status}: {excerpt}"),
+            },
         }
     }
 }
 
 fn is_packed(headers: &HeaderMap) -> bool {
-    headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"))
+    headers
+        .get(CONTENT_ENCODING)
+        .is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"))
 }
 
 /// Unpacks the body as it comes, so a small one cannot stand for more than `out` takes.
-async fn read(response: &mut Response<impl Body>, out: &mut Bounded) -> Result<(), Box<dyn std::error::Error>> {
+async fn read(
+    response: &mut Response<impl Body>,
+    out: &mut Bounded,
+) -> Result<(), Box<dyn std::error::Error>> {
     if is_packed(response.headers()) {
         return Box::pin(unpack(response.body_mut(), out)).await;
     }
@@ -112,17 +166,26 @@ async fn unpack(body: &mut impl Body, out: &mut Bounded) -> Result<(), Box<dyn s
             }
         }
     }
-    if is_empty { Ok(()) } else { Ok(member.try_finish()?) }
+    if is_empty {
+        Ok(())
+    } else {
+        Ok(member.try_finish()?)
+    }
 }
 
 /// A body with its content type, recoded if that names another character set.
 fn in_utf8(headers: &HeaderMap, body: Vec<u8>) -> (String, Vec<u8>) {
-    let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let content_type = headers
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
     let content_type = content_type.unwrap_or("application/octet-stream");
     let recoded = content_type.parse::<Mime>().ok().and_then(|media| {
-        let encoding =
-            Encoding::for_label(media.get_param("charset")?.as_str().as_bytes()).filter(|named| *named != UTF_8)?;
-        Some((format!("{}; charset=utf-8", media.essence_str()), encoding.decode(&body).0.into_owned().into()))
+        let encoding = Encoding::for_label(media.get_param("charset")?.as_str().as_bytes())
+            .filter(|named| *named != UTF_8)?;
+        Some((
+            format!("{}; charset=utf-8", media.essence_str()),
+            encoding.decode(&body).0.into_owned().into(),
+        ))
     });
     recoded.unwrap_or_else(|| (content_type.into(), body))
 }

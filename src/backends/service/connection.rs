@@ -78,19 +78,34 @@ pub async fn send(
         match line.sender.try_send_request(request).await {
             Ok(response) => return Ok((response, Connection { origin, line })),
             // hyper hands a request back only if it has written none of it.
-            Err(mut error) => request = error.take_message().ok_or_else(|| unanswered(error.into_error()))?,
+            Err(mut error) => {
+                request = error
+                    .take_message()
+                    .ok_or_else(|| unanswered(error.into_error()))?
+            }
         }
     }
     let opened = timeout(CONNECT_TIMEOUT, Box::pin(open(origin))).await;
     let mut line = opened
         .map_err(|_| Lost::Unsent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
         .map_err(|error| Lost::Unsent(explained(&*error)))?;
-    Ok((line.sender.send_request(request).await.map_err(unanswered)?, Connection { origin, line }))
+    Ok((
+        line.sender
+            .send_request(request)
+            .await
+            .map_err(unanswered)?,
+        Connection { origin, line },
+    ))
 }
 
 impl Connection<'_> {
     pub fn release(self) {
-        IDLE.with(|idle| idle.lock().entry(self.origin.clone()).or_default().push((Instant::now(), self.line)));
+        IDLE.with(|idle| {
+            idle.lock()
+                .entry(self.origin.clone())
+                .or_default()
+                .push((Instant::now(), self.line))
+        });
     }
 }
 
@@ -115,7 +130,10 @@ async fn open(origin: &str) -> Result<Line, Box<dyn std::error::Error + Send + S
         }
         sweep(&mut idle.lock());
     });
-    Ok(Line { sender, socket: task.abort_handle() })
+    Ok(Line {
+        sender,
+        socket: task.abort_handle(),
+    })
 }
 
 fn sweep(idle: &mut Idle) {

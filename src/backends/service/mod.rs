@@ -8,7 +8,9 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
+use http::header::{
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT,
+};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use http_body_util::Full;
 use percent_encoding::percent_decode_str;
@@ -62,7 +64,12 @@ pub struct Prepared {
 
 impl Service {
     /// The error never repeats a value.
-    pub fn new(name: &str, url: &str, headers: &[(&str, String)], mut secrets: Vec<String>) -> Result<Self, String> {
+    pub fn new(
+        name: &str,
+        url: &str,
+        headers: &[(&str, String)],
+        mut secrets: Vec<String>,
+    ) -> Result<Self, String> {
         let mut url = service_url(url)?;
         // `?key=${KEY:-}` with no key is no credential, as with a header.
         let given: Vec<_> = url
@@ -75,26 +82,61 @@ impl Service {
         url.set_query(Some(given.as_str()).filter(|query| !query.is_empty()));
 
         let basic = take_credentials(&mut url, &mut secrets);
-        secrets.extend(url.query_pairs().filter(|(key, _)| names_a_credential(key)).map(|(_, value)| value.into()));
+        secrets.extend(
+            url.query_pairs()
+                .filter(|(key, _)| names_a_credential(key))
+                .map(|(_, value)| value.into()),
+        );
         let credentials = headers.iter().filter(|(name, _)| names_a_credential(name));
-        secrets.extend(credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)));
-        secrets
-            .extend(url.path().split('/').filter(|segment| segment.len() >= SHORTEST_PATH_SECRET).map(str::to_owned));
+        secrets.extend(
+            credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)),
+        );
+        secrets.extend(
+            url.path()
+                .split('/')
+                .filter(|segment| segment.len() >= SHORTEST_PATH_SECRET)
+                .map(str::to_owned),
+        );
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
 
-        let mut headers: HeaderMap =
-            headers.iter().map(|(name, value)| header(name, value.trim())).collect::<Result<_, _>>()?;
+        let mut headers: HeaderMap = headers
+            .iter()
+            .map(|(name, value)| header(name, value.trim()))
+            .collect::<Result<_, _>>()?;
         if let Some(basic) = basic {
-            headers.entry(AUTHORIZATION).or_insert(header("Authorization", &basic)?.1);
+            headers
+                .entry(AUTHORIZATION)
+                .or_insert(header("Authorization", &basic)?.1);
         }
         let usual_headers = [
-            header(HOST.as_str(), &url[Position::BeforeHost..Position::AfterPort])?,
-            (ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8")),
+            header(
+                HOST.as_str(),
+                &url[Position::BeforeHost..Position::AfterPort],
+            )?,
+            (
+                ACCEPT,
+                HeaderValue::from_static("application/json, */*;q=0.8"),
+            ),
             (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
-            (USER_AGENT, HeaderValue::from_static(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))),
+            (
+                USER_AGENT,
+                HeaderValue::from_static(concat!(
+                    env!("CARGO_PKG_NAME"),
+                    "/",
+                    env!("CARGO_PKG_VERSION")
+                )),
+            ),
         ];
         let origin = url[..Position::AfterPort].into();
-        Ok(Self { name: name.into(), url, origin, headers, usual_headers, secrets, stand_in: None })
+        Ok(Self {
+            name: name.into(),
+            url,
+            origin,
+            headers,
+            usual_headers,
+            secrets,
+            stand_in: None,
+        })
     }
 
     pub fn concealed_in(&self, text: &str) -> String {
@@ -118,15 +160,25 @@ impl Service {
         if let Some(stand_in) = &self.stand_in {
             let cause = "it has no canned answer".into();
             let response = stand_in(&request).ok_or_else(|| self.failure(Lost::Unsent(cause)))?;
-            return self.receive(response.map(Full::new), writes, max_bytes, deadline).await;
+            return self
+                .receive(response.map(Full::new), writes, max_bytes, deadline)
+                .await;
         }
         let request = self.on_the_wire(request)?;
-        let sent = async { connection::send(&self.origin, request).await.map_err(|lost| self.failure(lost)) };
-        let (response, connection) = deadline.bound(sent).await.map_err(|failure| match failure {
-            Failure::SourceUnavailable { .. } => failure,
-            _ if writes => failure.after_write(false),
-            _ => failure,
-        })?;
+        let sent = async {
+            connection::send(&self.origin, request)
+                .await
+                .map_err(|lost| self.failure(lost))
+        };
+        let (response, connection) =
+            deadline
+                .bound(sent)
+                .await
+                .map_err(|failure| match failure {
+                    Failure::SourceUnavailable { .. } => failure,
+                    _ if writes => failure.after_write(false),
+                    _ => failure,
+                })?;
         let result = self.receive(response, writes, max_bytes, deadline).await;
         if !deadline.has_passed() {
             connection.release();
@@ -137,7 +189,13 @@ impl Service {
     /// The request as it would be sent, with its credentials and `secrets` masked.
     pub fn describe(&self, request: Request, secrets: &[String]) -> Result<String, Failure> {
         let request = self.prepare(request)?;
-        let shown = |name: &str, value: &str| if names_a_credential(name) { "***".into() } else { value.to_owned() };
+        let shown = |name: &str, value: &str| {
+            if names_a_credential(name) {
+                "***".into()
+            } else {
+                value.to_owned()
+            }
+        };
         let mut url = request.url.clone();
         let masked = |pair: &str| match pair.split_once('=') {
             Some((name, value)) if self.query().split('&').any(|own| own == pair) => {
@@ -146,11 +204,18 @@ impl Service {
             _ => pair.into(),
         };
         url.set_query(
-            request.url.query().map(|query| query.split('&').map(masked).collect::<Vec<_>>().join("&")).as_deref(),
+            request
+                .url
+                .query()
+                .map(|query| query.split('&').map(masked).collect::<Vec<_>>().join("&"))
+                .as_deref(),
         );
         let mut text = format!("{} {url}", request.method.name());
         for (name, value) in &request.headers {
-            text += &format!("\n{name}: {}", shown(name.as_str(), &String::from_utf8_lossy(value.as_bytes())));
+            text += &format!(
+                "\n{name}: {}",
+                shown(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
+            );
         }
         if !request.body.is_empty() {
             text += &format!("\n\n{}", String::from_utf8_lossy(&request.body));
@@ -172,24 +237,42 @@ impl Service {
         }
         let (content_type, body) = request.body.unzip();
         if let Some(content_type) = content_type {
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
+            headers
+                .entry(CONTENT_TYPE)
+                .or_insert(HeaderValue::from_static(content_type));
         }
         let body = body.unwrap_or_default();
         // Some servers answer 411 to a POST that states no length.
         if body.is_empty() && matches!(request.method, Method::Post | Method::Put | Method::Patch) {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
-        Ok(Prepared { method: request.method, url, headers, body })
+        Ok(Prepared {
+            method: request.method,
+            url,
+            headers,
+            body,
+        })
     }
 
     fn on_the_wire(&self, prepared: Prepared) -> Result<http::Request<Full<Bytes>>, Failure> {
-        let Prepared { method, url, mut headers, body } = prepared;
+        let Prepared {
+            method,
+            url,
+            mut headers,
+            body,
+        } = prepared;
         for (name, value) in &self.usual_headers {
             headers.entry(name).or_insert_with(|| value.clone());
         }
         let target = &url[Position::BeforePath..];
         if target.len() > LONGEST_TARGET {
-            return Err(Failure::invalid("URL", Problem::Length { sign: "<=", limit: LONGEST_TARGET as u64 }));
+            return Err(Failure::invalid(
+                "URL",
+                Problem::Length {
+                    sign: "<=",
+                    limit: LONGEST_TARGET as u64,
+                },
+            ));
         }
         let head = http::Request::builder().method(method.name()).uri(target);
         let mut request = head.body(body.into()).map_err(Failure::internal)?;
@@ -201,15 +284,24 @@ impl Service {
         let source = self.name.clone();
         match lost {
             Lost::Unsent(cause) => Failure::SourceUnavailable { source, cause },
-            Lost::Unanswered(cause) => Failure::UpstreamFailed { source, status: None, cause },
+            Lost::Unanswered(cause) => Failure::UpstreamFailed {
+                source,
+                status: None,
+                cause,
+            },
         }
     }
 }
 
 /// Takes the user and password out of a URL, as the value of `Authorization`.
 fn take_credentials(url: &mut Url, secrets: &mut Vec<String>) -> Option<String> {
-    let [user, password] = [url.username(), url.password().unwrap_or_default()].map(percent_decode_str);
-    let encoded = BASE64_STANDARD.encode(user.chain([b':']).chain(password.clone()).collect::<Vec<_>>());
+    let [user, password] =
+        [url.username(), url.password().unwrap_or_default()].map(percent_decode_str);
+    let encoded = BASE64_STANDARD.encode(
+        user.chain([b':'])
+            .chain(password.clone())
+            .collect::<Vec<_>>(),
+    );
     url.authority().contains('@').then_some(())?;
     secrets.extend([encoded.clone(), password.decode_utf8_lossy().into()]);
     url.set_username("").and(url.set_password(None)).ok()?;
@@ -217,6 +309,9 @@ fn take_credentials(url: &mut Url, secrets: &mut Vec<String>) -> Option<String> 
 }
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
-    let parsed = name.parse().ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+    let parsed = name
+        .parse()
+        .ok()
+        .zip(HeaderValue::from_bytes(value.as_bytes()).ok());
     parsed.ok_or_else(|| format!("the header `{name}` holds a line break or a control character"))
 }

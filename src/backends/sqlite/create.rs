@@ -19,7 +19,11 @@ pub enum Readers {
 
 /// The file appears whole or not at all, so a script that fails is run again next time.
 pub fn if_missing(path: &Path, script: &str, readers: Readers) -> Result<(), String> {
-    if path.exists() { Ok(()) } else { create(path, script, readers).map_err(|error| error.to_string()) }
+    if path.exists() {
+        Ok(())
+    } else {
+        create(path, script, readers).map_err(|error| error.to_string())
+    }
 }
 
 /// For a throwaway file. The script cannot attach another, so it reaches no real data.
@@ -52,7 +56,10 @@ fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Err
     };
     let draft = draft.into_temp_path();
     fill(&Connection::open(&draft)?, script).map_err(|trouble| trouble.to_string())?;
-    std::fs::File::options().write(true).open(&draft)?.sync_all()?;
+    std::fs::File::options()
+        .write(true)
+        .open(&draft)?
+        .sync_all()?;
     match draft.persist_noclobber(path) {
         // Another gateway has just made it.
         Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(()),
@@ -65,5 +72,9 @@ fn fill(connection: &Connection, script: &str) -> Result<(), Trouble> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
     connection.pragma_update(None, "synchronous", "off")?;
     connection.execute_batch(script)?;
-    if connection.is_autocommit() { Ok(()) } else { Err(Trouble::Statement("its BEGIN has no COMMIT".into())) }
+    if connection.is_autocommit() {
+        Ok(())
+    } else {
+        Err(Trouble::Statement("its BEGIN has no COMMIT".into()))
+    }
 }

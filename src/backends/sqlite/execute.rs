@@ -16,7 +16,11 @@ use crate::plan::Statement;
 pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
     let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
     for (statement, is_last) in job.sql.in_order() {
-        tally.add(one(connection, statement, job, is_last.then_some(&mut writer))?, statement, &job.sql)?;
+        tally.add(
+            one(connection, statement, job, is_last.then_some(&mut writer))?,
+            statement,
+            &job.sql,
+        )?;
     }
     Ok(writer.finish(tally)?)
 }
@@ -28,7 +32,11 @@ pub fn insert(connection: &Connection, bulk: &Bulk) -> Result<(), Trouble> {
     connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
     let usual = bulk.insertion(ROWS_AT_ONCE);
     for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
-        let text = if rows == ROWS_AT_ONCE { &usual } else { &bulk.insertion(rows) };
+        let text = if rows == ROWS_AT_ONCE {
+            &usual
+        } else {
+            &bulk.insertion(rows)
+        };
         let mut prepared = connection.prepare_cached(text)?;
         for (position, field) in (1..).zip(fields) {
             match field {
@@ -53,22 +61,36 @@ fn one(
     let (args, changes_before) = (&job.args, connection.total_changes());
     match statement.expanded(args, "", |_| None) {
         Cow::Borrowed(text) if !matches!(job.author, Author::Caller(_)) => {
-            step(&mut *connection.prepare_cached(text)?, statement, args, writer)?;
+            step(
+                &mut *connection.prepare_cached(text)?,
+                statement,
+                args,
+                writer,
+            )?;
         }
         // Each length of list and each caller's query is another text, which would only crowd the cache.
         text => step(&mut connection.prepare(&text)?, statement, args, writer)?,
     }
     // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its triggers.
-    Ok(match (connection.total_changes() - changes_before, connection.changes()) {
-        (0, _) => 0,
-        (through_triggers, 0) if is_view(connection, statement.target.as_deref())? => through_triggers,
-        (_, direct) => direct,
-    })
+    Ok(
+        match (
+            connection.total_changes() - changes_before,
+            connection.changes(),
+        ) {
+            (0, _) => 0,
+            (through_triggers, 0) if is_view(connection, statement.target.as_deref())? => {
+                through_triggers
+            }
+            (_, direct) => direct,
+        },
+    )
 }
 
 fn is_view(connection: &Connection, name: Option<&str>) -> rusqlite::Result<bool> {
     connection
-        .prepare_cached("SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = ? COLLATE NOCASE")?
+        .prepare_cached(
+            "SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = ? COLLATE NOCASE",
+        )?
         .exists([name])
 }
 
@@ -88,9 +110,14 @@ fn step(
     while let Some(row) = rows.next()? {
         if let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) {
             // Only now are the columns certain: the first step recompiles after a change of schema.
-            let is_json = json_columns.get_or_insert_with(|| describe_columns(row, statement, writer));
-            writer
-                .push(is_json.iter().enumerate().map(|(index, is_json)| cell(row.get_ref_unwrap(index), *is_json)))?;
+            let is_json =
+                json_columns.get_or_insert_with(|| describe_columns(row, statement, writer));
+            writer.push(
+                is_json
+                    .iter()
+                    .enumerate()
+                    .map(|(index, is_json)| cell(row.get_ref_unwrap(index), *is_json)),
+            )?;
         }
         if !must_finish && !writer.as_ref().is_some_and(|writer| writer.wants_more()) {
             break;
@@ -99,26 +126,43 @@ fn step(
     Ok(())
 }
 
-fn bind(prepared: &mut rusqlite::Statement, position: usize, value: &Value) -> rusqlite::Result<()> {
+fn bind(
+    prepared: &mut rusqlite::Statement,
+    position: usize,
+    value: &Value,
+) -> rusqlite::Result<()> {
     match value {
         Value::Null => prepared.raw_bind_parameter(position, rusqlite::types::Null),
         Value::Bool(flag) => prepared.raw_bind_parameter(position, flag),
-        Value::Number(number) if number.is_i64() => prepared.raw_bind_parameter(position, number.as_i64()),
+        Value::Number(number) if number.is_i64() => {
+            prepared.raw_bind_parameter(position, number.as_i64())
+        }
         Value::Number(number) => prepared.raw_bind_parameter(position, number.as_f64()),
         Value::String(text) => prepared.raw_bind_parameter(position, text),
-        Value::Array(_) | Value::Object(_) => prepared.raw_bind_parameter(position, value.to_string()),
+        Value::Array(_) | Value::Object(_) => {
+            prepared.raw_bind_parameter(position, value.to_string())
+        }
     }
 }
 
 /// Names the columns for `writer`, and says of each whether it holds JSON.
 fn describe_columns(row: &Row, statement: &Statement, writer: &mut RowWriter) -> Vec<bool> {
     let columns: Vec<_> = row.as_ref().columns().collect();
-    writer.set_columns(&columns.iter().map(rusqlite::Column::name).collect::<Vec<_>>());
+    writer.set_columns(
+        &columns
+            .iter()
+            .map(rusqlite::Column::name)
+            .collect::<Vec<_>>(),
+    );
     let is_json = |column: &rusqlite::Column| {
-        column
-            .decl_type()
-            .is_some_and(|declared| ["json", "jsonb"].iter().any(|json| declared.eq_ignore_ascii_case(json)))
-            || statement.json_columns.iter().any(|name| name == column.name())
+        column.decl_type().is_some_and(|declared| {
+            ["json", "jsonb"]
+                .iter()
+                .any(|json| declared.eq_ignore_ascii_case(json))
+        }) || statement
+            .json_columns
+            .iter()
+            .any(|name| name == column.name())
     };
     columns.iter().map(is_json).collect()
 }

@@ -46,7 +46,11 @@ impl Link {
         connection.pragma_update(None, "hard_heap_limit", LARGEST_HEAP)?;
         connection.authorizer(Some(keep_settings))?;
         mathematics::add(&connection)?;
-        Ok(Self { connection, file, thread: None })
+        Ok(Self {
+            connection,
+            file,
+            thread: None,
+        })
     }
 
     /// A connection follows its file through a rename or deletion, so one that is no longer at
@@ -76,13 +80,18 @@ impl Link {
     pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
         if job.role == Role::Reader {
             let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
-            self.connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
+            self.connection
+                .set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
         }
         if let Author::Caller(may_read) = job.author.clone() {
-            self.connection.authorizer(Some(move |request: AuthContext<'_>| only_reads(request, &*may_read)))?;
+            self.connection
+                .authorizer(Some(move |request: AuthContext<'_>| {
+                    only_reads(request, &*may_read)
+                }))?;
         }
         let stop = stop.clone();
-        self.connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
+        self.connection
+            .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
         let answer = execute::all(&self.connection, job);
         self.connection.progress_handler(0, None::<fn() -> bool>)?;
         if let Author::Caller(_) = job.author {
@@ -105,8 +114,12 @@ fn identify(path: &Path) -> Result<file_id::FileId, Trouble> {
 fn keep_settings(request: AuthContext<'_>) -> Authorization {
     match request.action {
         AuthAction::Attach { .. } => Authorization::Deny,
-        AuthAction::Pragma { pragma_name, pragma_value: Some(_) }
-            if ["query_only", "foreign_keys"].iter().any(|guarded| pragma_name.eq_ignore_ascii_case(guarded)) =>
+        AuthAction::Pragma {
+            pragma_name,
+            pragma_value: Some(_),
+        } if ["query_only", "foreign_keys"]
+            .iter()
+            .any(|guarded| pragma_name.eq_ignore_ascii_case(guarded)) =>
         {
             Authorization::Deny
         }
@@ -116,11 +129,18 @@ fn keep_settings(request: AuthContext<'_>) -> Authorization {
 
 fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
     let is_allowed = match request.action {
-        AuthAction::Read { table_name, column_name } => may_read(table_name, column_name, request.accessor),
+        AuthAction::Read {
+            table_name,
+            column_name,
+        } => may_read(table_name, column_name, request.accessor),
         AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
         _ => false,
     };
-    if is_allowed { Authorization::Allow } else { Authorization::Deny }
+    if is_allowed {
+        Authorization::Allow
+    } else {
+        Authorization::Deny
+    }
 }
 
 /// When work must end: at a deadline, or once its caller has gone.
@@ -132,20 +152,36 @@ pub struct Stop {
 
 impl Stop {
     pub fn at(deadline: Deadline) -> Self {
-        Self { deadline, waiter: None }
+        Self {
+            deadline,
+            waiter: None,
+        }
     }
 
     pub fn at_or_when_dropped(deadline: Deadline) -> (Self, Arc<()>) {
         let waiter = Arc::new(());
-        (Self { deadline, waiter: Some(Arc::downgrade(&waiter)) }, waiter)
+        (
+            Self {
+                deadline,
+                waiter: Some(Arc::downgrade(&waiter)),
+            },
+            waiter,
+        )
     }
 
     fn is_due(&self) -> bool {
-        self.deadline.has_passed() || self.waiter.as_ref().is_some_and(|waiter| waiter.strong_count() == 0)
+        self.deadline.has_passed()
+            || self
+                .waiter
+                .as_ref()
+                .is_some_and(|waiter| waiter.strong_count() == 0)
     }
 
     /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended early.
-    pub fn waiting_for_locks<T>(&self, mut attempt: impl FnMut() -> Result<T, Trouble>) -> Result<T, Trouble> {
+    pub fn waiting_for_locks<T>(
+        &self,
+        mut attempt: impl FnMut() -> Result<T, Trouble>,
+    ) -> Result<T, Trouble> {
         let started = Instant::now();
         loop {
             if self.is_due() {
@@ -154,7 +190,8 @@ impl Stop {
             match attempt() {
                 Err(Trouble::Locked) if started.elapsed() < LONGEST_LOCK_WAIT => {
                     std::thread::sleep(
-                        (started.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                        (started.elapsed() / 4)
+                            .clamp(Duration::from_micros(200), Duration::from_millis(20)),
                     );
                 }
                 done => return done,

@@ -7,11 +7,24 @@ use rusqlite::types::{Value, ValueRef};
 type OfOne = (&'static str, fn(f64) -> f64);
 type OfTwo = (&'static str, fn(f64, f64) -> f64);
 
-const ROUNDINGS: [OfOne; 4] =
-    [("floor", f64::floor), ("ceil", f64::ceil), ("ceiling", f64::ceil), ("trunc", f64::trunc)];
+const ROUNDINGS: [OfOne; 4] = [
+    ("floor", f64::floor),
+    ("ceil", f64::ceil),
+    ("ceiling", f64::ceil),
+    ("trunc", f64::trunc),
+];
 const OF_ONE: [OfOne; 2] = [("sqrt", f64::sqrt), ("exp", f64::exp)];
-const LOGARITHMS: [OfOne; 4] = [("ln", f64::ln), ("log", f64::log10), ("log10", f64::log10), ("log2", f64::log2)];
-const OF_TWO: [OfTwo; 3] = [("pow", f64::powf), ("power", f64::powf), ("mod", |left, right| left % right)];
+const LOGARITHMS: [OfOne; 4] = [
+    ("ln", f64::ln),
+    ("log", f64::log10),
+    ("log10", f64::log10),
+    ("log2", f64::log2),
+];
+const OF_TWO: [OfTwo; 3] = [
+    ("pow", f64::powf),
+    ("power", f64::powf),
+    ("mod", |left, right| left % right),
+];
 
 pub fn add(connection: &Connection) -> rusqlite::Result<()> {
     let pure = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
@@ -22,11 +35,13 @@ pub fn add(connection: &Connection) -> rusqlite::Result<()> {
         })?;
     }
     for (name, apply) in OF_ONE {
-        connection.create_scalar_function(name, 1, pure, move |call| Ok(number(call, 0).map(apply)))?;
+        connection
+            .create_scalar_function(name, 1, pure, move |call| Ok(number(call, 0).map(apply)))?;
     }
     for (name, apply) in LOGARITHMS {
         let positive = |call: &Context| number(call, 0).filter(|number| *number > 0.0);
-        connection.create_scalar_function(name, 1, pure, move |call| Ok(positive(call).map(apply)))?;
+        connection
+            .create_scalar_function(name, 1, pure, move |call| Ok(positive(call).map(apply)))?;
     }
     for (name, apply) in OF_TWO {
         let both = |call: &Context| number(call, 0).zip(number(call, 1));
@@ -41,6 +56,12 @@ fn number(call: &Context, index: usize) -> Option<f64> {
     match call.get_raw(index) {
         ValueRef::Integer(whole) => Some(whole as f64),
         ValueRef::Real(real) => Some(real),
-        other => other.as_str().ok()?.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+        other => other
+            .as_str()
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite()),
     }
 }

@@ -55,9 +55,16 @@ impl Database {
             // A connection learns of a changed schema only when it reads.
             connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
             let check = |statement: &Statement| {
-                Trouble::objection(connection.prepare(&statement.text).map(drop).map_err(Trouble::from))
+                Trouble::objection(
+                    connection
+                        .prepare(&statement.text)
+                        .map(drop)
+                        .map_err(Trouble::from),
+                )
             };
-            all.iter().map(|sql| sql.statements.iter().map(check).collect()).collect()
+            all.iter()
+                .map(|sql| sql.statements.iter().map(check).collect())
+                .collect()
         })
     }
 
@@ -73,14 +80,24 @@ impl Database {
         Box::pin(self.clone().read_off_worker(job, pace.clone())).await
     }
 
-    async fn read_off_worker(self: Arc<Self>, job: Job, pace: Arc<Pace>) -> Result<Answer, Failure> {
+    async fn read_off_worker(
+        self: Arc<Self>,
+        job: Job,
+        pace: Arc<Pace>,
+    ) -> Result<Answer, Failure> {
         let (database, deadline) = (self.clone(), job.deadline);
         let work = async {
-            let turn = self.reader_turns.clone().acquire_owned().await.map_err(Failure::internal)?;
+            let turn = self
+                .reader_turns
+                .clone()
+                .acquire_owned()
+                .await
+                .map_err(Failure::internal)?;
             off_worker(deadline, move |stop| {
                 let _turn = turn;
-                let answer =
-                    stop.waiting_for_locks(|| database.with_reader(|link| pace.timing(|| link.read(&job, stop))));
+                let answer = stop.waiting_for_locks(|| {
+                    database.with_reader(|link| pace.timing(|| link.read(&job, stop)))
+                });
                 answer.map_err(|trouble| trouble.into_failure(&database.name, &job))
             })
             .await
@@ -90,7 +107,10 @@ impl Database {
 
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
-        let (writing, idle_writers) = self.writer.try_lock().map_or((1, 0), |link| (0, usize::from(link.is_some())));
+        let (writing, idle_writers) = self
+            .writer
+            .try_lock()
+            .map_or((1, 0), |link| (0, usize::from(link.is_some())));
         (
             MOST_CONNECTIONS - self.reader_turns.available_permits() + writing,
             self.idle_readers.lock().len() + idle_writers,
@@ -106,13 +126,19 @@ impl Database {
     /// One that this thread used last is still in its core's cache.
     fn idle_reader(&self) -> Option<Link> {
         let (mut idle, thread) = (self.idle_readers.lock(), Some(std::thread::current().id()));
-        let index = idle.iter().rposition(|link| link.thread == thread).or(idle.len().checked_sub(1))?;
+        let index = idle
+            .iter()
+            .rposition(|link| link.thread == thread)
+            .or(idle.len().checked_sub(1))?;
         let mut link = idle.remove(index);
         link.thread = thread;
         Some(link)
     }
 
-    fn with_reader<T>(&self, read: impl FnOnce(&mut Link) -> Result<T, Trouble>) -> Result<T, Trouble> {
+    fn with_reader<T>(
+        &self,
+        read: impl FnOnce(&mut Link) -> Result<T, Trouble>,
+    ) -> Result<T, Trouble> {
         let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
         let answer = read(&mut link);
         if link.reset() {
@@ -128,5 +154,7 @@ async fn off_worker<T: Send + 'static>(
     work: impl FnOnce(&Stop) -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
     let (stop, _waiting) = Stop::at_or_when_dropped(deadline);
-    tokio::task::spawn_blocking(move || work(&stop)).await.map_err(Failure::internal)?
+    tokio::task::spawn_blocking(move || work(&stop))
+        .await
+        .map_err(Failure::internal)?
 }

@@ -46,7 +46,11 @@ impl Pace {
     pub(super) fn timing<T>(&self, read: impl FnOnce() -> T) -> T {
         let started = Instant::now();
         let (answer, known) = (read(), self.0.load(Relaxed));
-        let credit = if started.elapsed() < QUICK { Self::FULL_CREDIT } else { known.saturating_sub(1) };
+        let credit = if started.elapsed() < QUICK {
+            Self::FULL_CREDIT
+        } else {
+            known.saturating_sub(1)
+        };
         // Workers share this, and reading it costs them less than writing.
         if credit != known {
             self.0.store(credit, Relaxed);
@@ -60,7 +64,12 @@ pub async fn read(database: Arc<Database>, job: Job, pace: Arc<Pace>) -> Result<
     let (caller, answer) = oneshot::channel();
     WAITING.with(|waiting| {
         let mut reads = waiting.lock();
-        reads.push(Read { database, job, pace, caller });
+        reads.push(Read {
+            database,
+            job,
+            pace,
+            caller,
+        });
         if reads.len() == 1 {
             // It runs once the worker's other ready calls have come this far.
             let waiting = waiting.clone();
@@ -78,14 +87,20 @@ fn run_all(mut reads: Vec<Read>) {
     let mut reads = reads.into_iter().peekable();
     while let Some(first) = reads.next() {
         let (database, started) = (first.database.clone(), Instant::now());
-        let mut next =
-            || reads.next_if(|read| Arc::ptr_eq(&read.database, &database) && started.elapsed() < WORKER_BUDGET);
+        let mut next = || {
+            reads.next_if(|read| {
+                Arc::ptr_eq(&read.database, &database) && started.elapsed() < WORKER_BUDGET
+            })
+        };
         let second = next();
         // A caller who is told nothing starts over, and learns then what is wrong.
         let _ = database.with_reader(|link| {
             if let Some(second) = second {
                 link.begin()?;
-                [first, second].into_iter().chain(std::iter::from_fn(next)).for_each(|read| read.run(link));
+                [first, second]
+                    .into_iter()
+                    .chain(std::iter::from_fn(next))
+                    .for_each(|read| read.run(link));
             } else {
                 first.run(link);
             }
@@ -96,7 +111,9 @@ fn run_all(mut reads: Vec<Read>) {
 
 impl Read {
     fn run(self, link: &mut Link) {
-        let answer = self.pace.timing(|| link.read(&self.job, &Stop::at(Deadline::after(WORKER_BUDGET))));
+        let answer = self
+            .pace
+            .timing(|| link.read(&self.job, &Stop::at(Deadline::after(WORKER_BUDGET))));
         let _ = self.caller.send(answer);
     }
 }

@@ -34,15 +34,32 @@ impl Transaction {
             let turn = match job.role {
                 Role::Writer => Turn::Writer(database.writer.clone().lock_owned().await),
                 Role::Reader => Turn::Reader {
-                    _permit: database.reader_turns.clone().acquire_owned().await.map_err(Failure::internal)?,
+                    _permit: database
+                        .reader_turns
+                        .clone()
+                        .acquire_owned()
+                        .await
+                        .map_err(Failure::internal)?,
                 },
             };
-            let mut seat = Box::new(Seat { database: database.clone(), link: None, turn });
+            let mut seat = Box::new(Seat {
+                database: database.clone(),
+                link: None,
+                turn,
+            });
             off_worker(deadline, move |stop| {
-                seat.link =
-                    Some(stop.waiting_for_locks(|| seat.open()).map_err(|trouble| seat.failure(trouble, &job))?);
+                seat.link = Some(
+                    stop.waiting_for_locks(|| seat.open())
+                        .map_err(|trouble| seat.failure(trouble, &job))?,
+                );
                 let answer = seat.run(&job, stop)?;
-                Ok((answer, Self { first: job, seat: Some(seat) }))
+                Ok((
+                    answer,
+                    Self {
+                        first: job,
+                        seat: Some(seat),
+                    },
+                ))
             })
             .await
         };
@@ -51,7 +68,11 @@ impl Transaction {
 
     pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
         let (mut seat, deadline) = (self.seat.take().ok_or_else(already_ended)?, job.deadline);
-        let (answer, seat) = deadline.bound(off_worker(deadline, move |stop| Ok((seat.run(&job, stop), seat)))).await?;
+        let (answer, seat) = deadline
+            .bound(off_worker(deadline, move |stop| {
+                Ok((seat.run(&job, stop), seat))
+            }))
+            .await?;
         self.seat = Some(seat);
         answer
     }
@@ -60,7 +81,9 @@ impl Transaction {
         off_worker(self.first.deadline, move |_| {
             let seat = self.seat.as_mut().ok_or_else(already_ended)?;
             let inserted = execute::insert(&seat.open_link()?.connection, &rows);
-            inserted.map_err(|trouble| seat.failure(trouble, &self.first)).map(|()| self)
+            inserted
+                .map_err(|trouble| seat.failure(trouble, &self.first))
+                .map(|()| self)
         })
         .await
     }
@@ -69,7 +92,8 @@ impl Transaction {
         let mut seat = self.seat.ok_or_else(already_ended)?;
         off_worker(self.first.deadline, move |stop| {
             let link = seat.open_link()?;
-            let committed = stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?));
+            let committed =
+                stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?));
             committed.map_err(|trouble| seat.failure(trouble, &self.first))
         })
         .await
@@ -98,7 +122,10 @@ impl Seat {
 
     /// Some failures make SQLite roll back by itself, and each later statement would then commit alone.
     fn open_link(&mut self) -> Result<&mut Link, Failure> {
-        self.link.as_mut().filter(|link| !link.connection.is_autocommit()).ok_or_else(already_ended)
+        self.link
+            .as_mut()
+            .filter(|link| !link.connection.is_autocommit())
+            .ok_or_else(already_ended)
     }
 
     fn failure(&self, trouble: Trouble, job: &Job) -> Failure {

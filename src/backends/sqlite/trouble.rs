@@ -5,7 +5,11 @@ use rusqlite::ErrorCode;
 use crate::backends::trouble::Trouble;
 
 /// How full-text search refuses the text that it is given, which has no code of its own.
-const BAD_SEARCHES: [&str; 3] = ["fts5: syntax error", "unterminated string", "malformed MATCH expression"];
+const BAD_SEARCHES: [&str; 3] = [
+    "fts5: syntax error",
+    "unterminated string",
+    "malformed MATCH expression",
+];
 
 impl From<rusqlite::Error> for Trouble {
     fn from(error: rusqlite::Error) -> Self {
@@ -28,7 +32,9 @@ impl From<rusqlite::Error> for Trouble {
                 | ErrorCode::SystemIoFailure
                 | ErrorCode::PermissionDenied,
             ) => Self::Unreachable(message),
-            _ if BAD_SEARCHES.iter().any(|start| message.starts_with(start)) => Self::value(None, &message),
+            _ if BAD_SEARCHES.iter().any(|start| message.starts_with(start)) => {
+                Self::value(None, &message)
+            }
             _ => Self::Statement(message),
         }
     }

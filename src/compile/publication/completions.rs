@@ -6,11 +6,18 @@ use crate::map;
 use crate::plan::{Completion, Publication, Route, RouteId};
 
 impl Compiler<'_> {
-    pub(super) fn completions(&mut self, section: &map::Publication, route: &Route) -> Vec<Completion> {
+    pub(super) fn completions(
+        &mut self,
+        section: &map::Publication,
+        route: &Route,
+    ) -> Vec<Completion> {
         let mut completions = Vec::new();
         for definition in &section.completions {
             let argument = &definition.name;
-            if !route.sent_params().any(|param| param.name == argument.value) {
+            if !route
+                .sent_params()
+                .any(|param| param.name == argument.value)
+            {
                 self.unknown_parameter(argument, argument.span, route.sent_params());
             }
             completions.extend(definition.body.as_ref().and_then(|written| {
@@ -25,9 +32,17 @@ impl Compiler<'_> {
         completions
     }
 
-    pub(super) fn check_completed_variables(&mut self, section: &map::Publication, publication: &Publication) {
+    pub(super) fn check_completed_variables(
+        &mut self,
+        section: &map::Publication,
+        publication: &Publication,
+    ) {
         let Some(uri) = &publication.uri else { return };
-        for name in section.completions.iter().map(|definition| &definition.name) {
+        for name in section
+            .completions
+            .iter()
+            .map(|definition| &definition.name)
+        {
             if !uri.in_path.contains(name) && !uri.in_query.contains(name) {
                 self.misdeclared(
                     name.span,
@@ -40,18 +55,32 @@ impl Compiler<'_> {
 
     /// Once every route is compiled, since one may name a later one.
     pub(in crate::compile) fn check_completions(&mut self, routes: &[Route]) {
-        let definitions = self.map.routes.iter().filter_map(published).flat_map(|section| &section.completions);
+        let definitions = self
+            .map
+            .routes
+            .iter()
+            .filter_map(published)
+            .flat_map(|section| &section.completions);
         for written in definitions.filter_map(|definition| definition.body.as_ref()) {
-            let Some(route) = routes.iter().find(|route| route.has_path && route.key == *written.route) else {
+            let Some(route) = routes
+                .iter()
+                .find(|route| route.has_path && route.key == *written.route)
+            else {
                 continue;
             };
             if route.writes || route.is_routine() || !route.questions().is_empty() {
                 self.report
-                    .error("invalid-value", written.route.span, "this route cannot be called at each keystroke")
+                    .error(
+                        "invalid-value",
+                        written.route.span,
+                        "this route cannot be called at each keystroke",
+                    )
                     .hint("name a route of the map that only reads, and has no `confirm`");
             }
-            if let Some(name) =
-                written.argument.as_ref().filter(|name| !route.sent_params().any(|param| param.name == name.value))
+            if let Some(name) = written
+                .argument
+                .as_ref()
+                .filter(|name| !route.sent_params().any(|param| param.name == name.value))
             {
                 self.unknown_parameter(name, name.span, route.sent_params());
             }
@@ -60,12 +89,24 @@ impl Compiler<'_> {
 
     fn suggesting_route(&mut self, written: &map::Completion) -> Option<RouteId> {
         let key = &written.route;
-        let keys = self.map.routes.iter().map(|route| route.has_path.then(|| route.key.to_string()));
+        let keys = self
+            .map
+            .routes
+            .iter()
+            .map(|route| route.has_path.then(|| route.key.to_string()));
         let id = keys.clone().position(|own| own.as_ref() == Some(key));
         if id.is_none() {
             let keys: Vec<_> = keys.flatten().collect();
-            let unknown = self.report.error("unknown-route", key.span, format!("the map has no route `{}`", key.value));
-            unknown.suggest(key, keys.iter().map(String::as_str), "write its key, such as `GET /customers`");
+            let unknown = self.report.error(
+                "unknown-route",
+                key.span,
+                format!("the map has no route `{}`", key.value),
+            );
+            unknown.suggest(
+                key,
+                keys.iter().map(String::as_str),
+                "write its key, such as `GET /customers`",
+            );
         }
         id
     }

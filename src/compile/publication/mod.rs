@@ -12,11 +12,20 @@ use std::collections::HashMap;
 
 use super::Compiler;
 use crate::map::{self, WrittenSchema};
-use crate::plan::{Handler, Output, Publication, PublicationKind, Route, RouteId, RouteType, is_portable_name};
+use crate::plan::{
+    Handler, Output, Publication, PublicationKind, Route, RouteId, RouteType, is_portable_name,
+};
 
 impl Compiler<'_> {
-    pub(super) fn publication(&mut self, written: &map::Route, route: &mut Route) -> Option<Publication> {
-        let question = written.publication.as_ref().and_then(|section| section.questions.first());
+    pub(super) fn publication(
+        &mut self,
+        written: &map::Route,
+        route: &mut Route,
+    ) -> Option<Publication> {
+        let question = written
+            .publication
+            .as_ref()
+            .and_then(|section| section.questions.first());
         if let Some(question) = question.filter(|_| written.kind != RouteType::Mcp) {
             self.report
                 .error(
@@ -30,7 +39,15 @@ impl Compiler<'_> {
         let code = &section.code;
         if !is_portable_name(code) {
             self.report
-                .error("tool-code", code.span, format!("`{}` cannot be a {}'s code", code.value, section.kind.name()))
+                .error(
+                    "tool-code",
+                    code.span,
+                    format!(
+                        "`{}` cannot be a {}'s code",
+                        code.value,
+                        section.kind.name()
+                    ),
+                )
                 .hint("use 1 to 64 Latin letters, digits, `_`, `.` and `-`");
         }
         self.check_kind(written, section, route);
@@ -40,9 +57,16 @@ impl Compiler<'_> {
             kind: section.kind,
             code: code.value.clone(),
             title: section.title.clone(),
-            description: section.description.as_ref().map_or("", |description| description.trim()).into(),
+            description: section
+                .description
+                .as_ref()
+                .map_or("", |description| description.trim())
+                .into(),
             descriptor: String::new(),
-            output: section.output.as_ref().map(|schema| self.output(schema, route)),
+            output: section
+                .output
+                .as_ref()
+                .map(|schema| self.output(schema, route)),
             uri: section.uri.as_ref().and_then(|uri| self.uri(uri, route)),
             questions,
             completions: self.completions(section, route),
@@ -55,7 +79,11 @@ impl Compiler<'_> {
     pub(super) fn codes(&mut self) -> HashMap<String, RouteId> {
         let routes = &self.map.routes;
         let mut codes = HashMap::new();
-        for (id, publication) in routes.iter().enumerate().filter_map(|(id, route)| Some((id, published(route)?))) {
+        for (id, publication) in routes
+            .iter()
+            .enumerate()
+            .filter_map(|(id, route)| Some((id, published(route)?)))
+        {
             let first = *codes.entry(publication.code.value.clone()).or_insert(id);
             if let Some(earlier) = published(&routes[first]).filter(|_| first != id) {
                 let message = format!("the code `{}` is used twice", publication.code.value);
@@ -81,7 +109,10 @@ impl Compiler<'_> {
                 )
                 .hint("publish it as a tool, or say `read_only: true` if it only reads");
         }
-        let Some(map::Body::Items { key, .. }) = written.respond.as_ref().and_then(|respond| respond.body.as_ref())
+        let Some(map::Body::Items { key, .. }) = written
+            .respond
+            .as_ref()
+            .and_then(|respond| respond.body.as_ref())
         else {
             return;
         };
@@ -90,20 +121,34 @@ impl Compiler<'_> {
                 ("a tool with `output`", "keep one of them")
             }
             ("content", PublicationKind::Tool) | ("messages", PublicationKind::Prompt) => return,
-            _ => (&*format!("a {kind}"), "`content` is for tools, `messages` for prompts, and a resource has one body"),
+            _ => (
+                &*format!("a {kind}"),
+                "`content` is for tools, `messages` for prompts, and a resource has one body",
+            ),
         };
         self.report
-            .error("conflicting-keys", key.span, format!("{obstacle} cannot answer with `{}`", key.value))
+            .error(
+                "conflicting-keys",
+                key.span,
+                format!("{obstacle} cannot answer with `{}`", key.value),
+            )
             .hint(hint);
     }
 
     fn check_ignored_arguments(&mut self, written: &map::Route) {
         let ignored = &self.map.mcp.settings.ignore_arguments;
-        let sent = written.params.iter().filter(|param| param.body.as_ref().is_some_and(|body| body.from.is_none()));
+        let sent = written
+            .params
+            .iter()
+            .filter(|param| param.body.as_ref().is_some_and(|body| body.from.is_none()));
         for param in sent.filter(|param| ignored.contains(&param.name)) {
-            let message =
-                format!("`{}` is in `mcp.ignore_arguments`, so this tool would never get it", param.name.value);
-            self.report.error("invalid-param", param.name.span, message).hint("rename the argument");
+            let message = format!(
+                "`{}` is in `mcp.ignore_arguments`, so this tool would never get it",
+                param.name.value
+            );
+            self.report
+                .error("invalid-param", param.name.span, message)
+                .hint("rename the argument");
         }
     }
 
@@ -112,13 +157,23 @@ impl Compiler<'_> {
         let wrapped = json.entry("type").or_insert("object".into()) != "object";
         if wrapped && route.result_stands() && matches!(route.handler, Handler::Sql(_)) {
             self.report
-                .error("invalid-schema", written.locate("/type"), "this route always answers with an object")
+                .error(
+                    "invalid-schema",
+                    written.locate("/type"),
+                    "this route always answers with an object",
+                )
                 .hint("write `type: object`; rows are the array under `properties.rows`");
         }
-        Output { schema: self.schema(json.into(), written), wrapped }
+        Output {
+            schema: self.schema(json.into(), written),
+            wrapped,
+        }
     }
 }
 
 fn published(route: &map::Route) -> Option<&map::Publication> {
-    route.publication.as_ref().filter(|_| route.kind == RouteType::Mcp)
+    route
+        .publication
+        .as_ref()
+        .filter(|_| route.kind == RouteType::Mcp)
 }

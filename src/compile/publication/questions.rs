@@ -17,42 +17,80 @@ impl Compiler<'_> {
     ) -> Vec<Question> {
         let mut questions = Vec::new();
         for question in &section.questions {
-            let asks = question.asks.iter().filter_map(|name| self.hand_to_person(name, written, route)).collect();
-            let key = question.key.as_deref().map_or("confirm", String::as_str).into();
-            questions.extend(self.inline_template(&question.message, "confirm").map(|message| Question {
-                key,
-                message,
-                asks,
-            }));
+            let asks = question
+                .asks
+                .iter()
+                .filter_map(|name| self.hand_to_person(name, written, route))
+                .collect();
+            let key = question
+                .key
+                .as_deref()
+                .map_or("confirm", String::as_str)
+                .into();
+            questions.extend(
+                self.inline_template(&question.message, "confirm")
+                    .map(|message| Question { key, message, asks }),
+            );
         }
         questions
     }
 
     /// Takes an argument away from the agent. Returns its index.
-    fn hand_to_person(&mut self, name: &Spanned<String>, written: &map::Route, route: &mut Route) -> Option<usize> {
-        let Some(index) = route.params.iter().position(|param| param.name == name.value) else {
+    fn hand_to_person(
+        &mut self,
+        name: &Spanned<String>,
+        written: &map::Route,
+        route: &mut Route,
+    ) -> Option<usize> {
+        let Some(index) = route
+            .params
+            .iter()
+            .position(|param| param.name == name.value)
+        else {
             self.unknown_parameter(name, name.span, &route.params);
             return None;
         };
-        let (param, is_placeholder) = (&mut route.params[index], route.placeholders.contains(&index));
+        let (param, is_placeholder) = (
+            &mut route.params[index],
+            route.placeholders.contains(&index),
+        );
         let schema = &param.schema.json;
-        let is_choice_of_texts = schema["enum"].as_array().map(|values| values.iter().all(|value| value.is_string()));
+        let is_choice_of_texts = schema["enum"]
+            .as_array()
+            .map(|values| values.iter().all(|value| value.is_string()));
         let (why, hint) = match &param.supplier {
             Supplier::Person => ("it is asked for twice", "keep it in one question"),
             Supplier::Attribute(_) => ("`from` fills it", "remove `from`, or take it out of `ask`"),
-            _ if is_placeholder => ("it is a placeholder of the path", "ask for another argument"),
-            _ if written.builtin.is_some() => ("a built-in tool's arguments are the agent's", "ask a plain question"),
-            _ if param.secret => ("it is secret, and a form's answers pass through the client", "take it out of `ask`"),
-            _ if !is_choice_of_texts.unwrap_or(FIELD_TYPES.iter().any(|name| schema["type"] == *name)) => (
-                "a form cannot show it",
-                "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
+            _ if is_placeholder => (
+                "it is a placeholder of the path",
+                "ask for another argument",
             ),
+            _ if written.builtin.is_some() => (
+                "a built-in tool's arguments are the agent's",
+                "ask a plain question",
+            ),
+            _ if param.secret => (
+                "it is secret, and a form's answers pass through the client",
+                "take it out of `ask`",
+            ),
+            _ if !is_choice_of_texts
+                .unwrap_or(FIELD_TYPES.iter().any(|name| schema["type"] == *name)) =>
+            {
+                (
+                    "a form cannot show it",
+                    "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
+                )
+            }
             Supplier::Request(_) => {
                 param.supplier = Supplier::Person;
                 return Some(index);
             }
         };
-        self.misdeclared(name.span, &format!("a person cannot be asked for `{}`: {why}", name.value), hint);
+        self.misdeclared(
+            name.span,
+            &format!("a person cannot be asked for `{}`: {why}", name.value),
+            hint,
+        );
         None
     }
 }

@@ -5,26 +5,38 @@ use crate::compile::Compiler;
 use crate::diagnostic::Spanned;
 use crate::plan::{Method, Route, Router, Uri};
 
-const FORMS: &str = "write it as `shop://orders/{id}`; it may end with `{+rest}`, and then with `{?a,b}`";
+const FORMS: &str =
+    "write it as `shop://orders/{id}`; it may end with `{+rest}`, and then with `{?a,b}`";
 
 impl Compiler<'_> {
     pub(super) fn uri(&mut self, written: &Spanned<String>, route: &Route) -> Option<Uri> {
         let Some(uri) = parse(written) else {
             self.report
-                .error("invalid-value", written.span, "this is no URI or template that can be matched")
+                .error(
+                    "invalid-value",
+                    written.span,
+                    "this is no URI or template that can be matched",
+                )
                 .hint(FORMS);
             return None;
         };
         let variables = || uri.in_path.iter().chain(&uri.in_query);
-        let unknown: Vec<_> =
-            variables().filter(|name| !route.sent_params().any(|param| param.name == **name)).collect();
-        unknown.iter().for_each(|name| self.unknown_parameter(name, written.span, route.sent_params()));
+        let unknown: Vec<_> = variables()
+            .filter(|name| !route.sent_params().any(|param| param.name == **name))
+            .collect();
+        unknown
+            .iter()
+            .for_each(|name| self.unknown_parameter(name, written.span, route.sent_params()));
         for param in route.sent_params().filter(|_| unknown.is_empty()) {
             let (problem, hint) = match variables().filter(|name| **name == param.name).count() {
-                0 if param.is_needed() => {
-                    ("is required, and the URI does not give it", "add it to the URI, or give it a default")
-                }
-                1 if param.secret => ("is secret, and clients show and store a URI", "publish the route as a tool"),
+                0 if param.is_needed() => (
+                    "is required, and the URI does not give it",
+                    "add it to the URI, or give it a default",
+                ),
+                1 if param.secret => (
+                    "is secret, and clients show and store a URI",
+                    "publish the route as a tool",
+                ),
                 2.. => ("stands twice in the URI", "keep one"),
                 _ => continue,
             };
@@ -37,19 +49,34 @@ impl Compiler<'_> {
         let mut router = Router::default();
         for (written, route) in self.map.routes.iter().zip(routes) {
             let place = published(written).and_then(|section| section.uri.as_ref());
-            let Some((uri, place)) = route.publication.as_ref().and_then(|own| own.uri.as_ref()).zip(place) else {
+            let Some((uri, place)) = route
+                .publication
+                .as_ref()
+                .and_then(|own| own.uri.as_ref())
+                .zip(place)
+            else {
                 continue;
             };
-            let pattern = uri.text.split("{?").next().unwrap_or_default().replace("{+", "{*");
+            let pattern = uri
+                .text
+                .split("{?")
+                .next()
+                .unwrap_or_default()
+                .replace("{+", "{*");
             match router.insert(Method::Get, &pattern, route.id) {
                 Ok(()) => {}
                 Err(matchit::InsertError::Conflict { .. }) => {
                     let message = "this would answer the same URIs as another resource";
-                    self.report.error("route-conflict", place.span, message).hint("give one of them another URI");
+                    self.report
+                        .error("route-conflict", place.span, message)
+                        .hint("give one of them another URI");
                 }
                 Err(_) => {
-                    let message = "two variables stand in one segment, or something follows `{+rest}`";
-                    self.report.error("invalid-value", place.span, message).hint(FORMS);
+                    let message =
+                        "two variables stand in one segment, or something follows `{+rest}`";
+                    self.report
+                        .error("invalid-value", place.span, message)
+                        .hint(FORMS);
                 }
             }
         }
@@ -59,7 +86,14 @@ impl Compiler<'_> {
 
 fn parse(text: &str) -> Option<Uri> {
     let (path, query) = match text.split_once("{?") {
-        Some((path, query)) => (path, query.strip_suffix('}')?.split(',').map(str::to_owned).collect()),
+        Some((path, query)) => (
+            path,
+            query
+                .strip_suffix('}')?
+                .split(',')
+                .map(str::to_owned)
+                .collect(),
+        ),
         None => (text, Vec::new()),
     };
     let mut pieces = path.split('{');
@@ -71,11 +105,14 @@ fn parse(text: &str) -> Option<Uri> {
         fixed += rest;
     }
     let is_name = |name: &String| {
-        name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !name.contains([',', '*', ':', '{', '}'])
+        name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+            && !name.contains([',', '*', ':', '{', '}'])
     };
     let scheme = start.split_once(':')?.0;
     let is_scheme = scheme.starts_with(|c: char| c.is_ascii_lowercase())
-        && scheme.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "+.-".contains(c));
+        && scheme
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "+.-".contains(c));
     let is_plain = !fixed.contains(|c: char| c.is_whitespace() || "?#}".contains(c));
     (is_scheme && is_plain && in_path.iter().chain(&query).all(is_name)).then(|| Uri {
         text: text.into(),

@@ -7,25 +7,48 @@ use crate::diagnostic::Spanned;
 use crate::plan::{RouteId, Toolset, is_portable_name};
 
 impl Compiler<'_> {
-    pub(in crate::compile) fn toolsets(&mut self, codes: &HashMap<String, RouteId>) -> Vec<Toolset> {
+    pub(in crate::compile) fn toolsets(
+        &mut self,
+        codes: &HashMap<String, RouteId>,
+    ) -> Vec<Toolset> {
         let mut toolsets = Vec::new();
         for definition in &self.map.mcp.toolsets {
             let name = &definition.name;
             if !is_portable_name(name) {
                 self.report
-                    .error("invalid-value", name.span, "a toolset's name goes into a URL")
+                    .error(
+                        "invalid-value",
+                        name.span,
+                        "a toolset's name goes into a URL",
+                    )
                     .hint("use 1 to 64 Latin letters, digits, `_`, `.` and `-`");
             }
-            let members = definition.body.iter().flatten().flat_map(|pattern| self.matching(pattern, codes)).collect();
-            toolsets.push(Toolset { name: name.value.clone(), members });
+            let members = definition
+                .body
+                .iter()
+                .flatten()
+                .flat_map(|pattern| self.matching(pattern, codes))
+                .collect();
+            toolsets.push(Toolset {
+                name: name.value.clone(),
+                members,
+            });
         }
         toolsets
     }
 
-    fn matching(&mut self, pattern: &Spanned<String>, codes: &HashMap<String, RouteId>) -> BTreeSet<RouteId> {
+    fn matching(
+        &mut self,
+        pattern: &Spanned<String>,
+        codes: &HashMap<String, RouteId>,
+    ) -> BTreeSet<RouteId> {
         let found: BTreeSet<_> = match (codes.get(&pattern.value), glob::Pattern::new(pattern)) {
             (Some(id), _) => [*id].into(),
-            (None, Ok(glob)) => codes.iter().filter(|(code, _)| glob.matches(code)).map(|(_, id)| *id).collect(),
+            (None, Ok(glob)) => codes
+                .iter()
+                .filter(|(code, _)| glob.matches(code))
+                .map(|(_, id)| *id)
+                .collect(),
             (None, Err(_)) => BTreeSet::new(),
         };
         if found.is_empty() {
@@ -34,7 +57,11 @@ impl Compiler<'_> {
                 pattern.span,
                 format!("nothing is published as `{}`", pattern.value),
             );
-            unknown.suggest(pattern, codes.keys().map(String::as_str), "write a code, or a pattern such as `order_*`");
+            unknown.suggest(
+                pattern,
+                codes.keys().map(String::as_str),
+                "write a code, or a pattern such as `order_*`",
+            );
         }
         found
     }

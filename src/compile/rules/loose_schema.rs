@@ -9,22 +9,41 @@ use crate::plan::{CHECKED_FORMATS, Plan, TYPING_KEYWORDS};
 const NUMBER_BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
 
 pub fn check(map: &RouteMap, _: &Plan, report: &mut Report) {
-    for param in map.routes.iter().flat_map(|route| &route.params).filter_map(|param| param.body.as_ref()) {
+    for param in map
+        .routes
+        .iter()
+        .flat_map(|route| &route.params)
+        .filter_map(|param| param.body.as_ref())
+    {
         check_format(&param.schema, report);
         let has = |keyword: &&str| param.schema.json.contains_key(*keyword);
-        if let Some(bound) = NUMBER_BOUNDS.into_iter().find(has).filter(|_| !TYPING_KEYWORDS.iter().any(has)) {
+        if let Some(bound) = NUMBER_BOUNDS
+            .into_iter()
+            .find(has)
+            .filter(|_| !TYPING_KEYWORDS.iter().any(has))
+        {
             let message = format!("with no `type`, any text passes this `{bound}`");
             report
-                .warning("loose-schema", param.schema.locate(&format!("/{bound}")), message)
+                .warning(
+                    "loose-schema",
+                    param.schema.locate(&format!("/{bound}")),
+                    message,
+                )
                 .hint("add `type: integer` or `type: number`");
         }
     }
 }
 
 fn check_format(schema: &WrittenSchema, report: &mut Report) {
-    let Some(format) = schema.json.get("format").and_then(Value::as_str) else { return };
-    if let Some(meant) = nearest(format, CHECKED_FORMATS).filter(|_| !CHECKED_FORMATS.contains(&format)) {
+    let Some(format) = schema.json.get("format").and_then(Value::as_str) else {
+        return;
+    };
+    if let Some(meant) =
+        nearest(format, CHECKED_FORMATS).filter(|_| !CHECKED_FORMATS.contains(&format))
+    {
         let message = format!("the format `{format}` is unknown, so it checks nothing");
-        report.warning("loose-schema", schema.locate("/format"), message).hint(format!("did you mean `{meant}`?"));
+        report
+            .warning("loose-schema", schema.locate("/format"), message)
+            .hint(format!("did you mean `{meant}`?"));
     }
 }

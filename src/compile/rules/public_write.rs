@@ -5,10 +5,17 @@ use crate::map::RouteMap;
 use crate::plan::{Handler, Plan};
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
-    let writers = plan.routes.iter().filter(|route| route.writes && !matches!(route.handler, Handler::Nothing));
+    let writers = plan
+        .routes
+        .iter()
+        .filter(|route| route.writes && !matches!(route.handler, Handler::Nothing));
     for route in writers.filter(|route| route.is_public()) {
         report
-            .warning("public-write", route.span, format!("anyone may write through `{}`, with no sign-in", route.key))
+            .warning(
+                "public-write",
+                route.span,
+                format!("anyone may write through `{}`, with no sign-in", route.key),
+            )
             .hint("give it `groups`, or `read_only: true` if it only reads");
     }
 }

@@ -10,29 +10,62 @@ use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::plan::{Expected, Handler, Param, PathPiece, Plan, Upstream};
 
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "null", "array", "object"];
-const FORMATS_WITHOUT_QUOTES: [&str; 8] = ["date", "date-time", "time", "duration", "hostname", "ipv4", "ipv6", "uuid"];
+const TYPES: [&str; 7] = [
+    "string", "integer", "number", "boolean", "null", "array", "object",
+];
+const FORMATS_WITHOUT_QUOTES: [&str; 8] = [
+    "date",
+    "date-time",
+    "time",
+    "duration",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 /// A list's schema may refer to itself.
 const MAX_DEPTH: usize = 8;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let (Some(http), Handler::Http(upstream)) = (&written.http, &route.handler) else { continue };
+        let (Some(http), Handler::Http(upstream)) = (&written.http, &route.handler) else {
+            continue;
+        };
         let templates = upstream.fields().flat_map(|field| field.value.templates());
         let in_templates = templates.flat_map(|template| {
-            let span = template.names.iter().find(|name| name.starts_with("args")).map(|name| name.span);
-            template.sources().into_iter().map(move |(name, source)| (Outline::of_template(name, &source), span))
+            let span = template
+                .names
+                .iter()
+                .find(|name| name.starts_with("args"))
+                .map(|name| name.span);
+            template
+                .sources()
+                .into_iter()
+                .map(move |(name, source)| (Outline::of_template(name, &source), span))
         });
-        let in_path = (path_outline(upstream), http.path.as_ref().map(|path| path.span));
+        let in_path = (
+            path_outline(upstream),
+            http.path.as_ref().map(|path| path.span),
+        );
         let mut reported = BTreeSet::new();
         for (outline, span) in in_templates.chain([in_path]) {
-            for (Insertion { argument, member, .. }, quote) in outline.unescaped_in_quotes() {
-                let param = route.params.iter().find(|param| param.name == *argument && param.attribute().is_none());
+            for (
+                Insertion {
+                    argument, member, ..
+                },
+                quote,
+            ) in outline.unescaped_in_quotes()
+            {
+                let param = route
+                    .params
+                    .iter()
+                    .find(|param| param.name == *argument && param.attribute().is_none());
                 if param.is_some_and(|param| may_hold(param, member.as_deref(), quote))
                     && reported.insert(argument.clone())
                 {
-                    let message =
-                        format!("`{argument}` is free text between quotes, and a {quote} in it would end them");
+                    let message = format!(
+                        "`{argument}` is free text between quotes, and a {quote} in it would end them"
+                    );
                     report.warning("quoted-argument", span.unwrap_or(http.span), message).hint(
                         "escape it as the service expects, such as `| replace(\"'\", \"''\")` for OData, or give it a `pattern` that has no quote",
                     );
@@ -47,7 +80,9 @@ fn path_outline(upstream: &Upstream) -> Outline {
     let mut outline = Outline::default();
     for piece in &upstream.path {
         match piece {
-            PathPiece::Text(text) => outline.add_text(&text.replace("%27", "'").replace("%22", "\"")),
+            PathPiece::Text(text) => {
+                outline.add_text(&text.replace("%27", "'").replace("%22", "\""))
+            }
             PathPiece::Placeholder(field) => outline.add(Insertion::of(&field.argument)),
         }
     }
@@ -56,7 +91,13 @@ fn path_outline(upstream: &Upstream) -> Outline {
 
 fn may_hold(param: &Param, member: Option<&str>, quote: char) -> bool {
     let schema = Expected::of(&param.schema.json);
-    allows(member.filter(|_| schema.takes("object")).map_or(schema, |member| schema.member(member)), quote, 0)
+    allows(
+        member
+            .filter(|_| schema.takes("object"))
+            .map_or(schema, |member| schema.member(member)),
+        quote,
+        0,
+    )
 }
 
 /// A schema allows a quote unless something in it rules one out.
@@ -66,23 +107,35 @@ fn allows(schema: Expected, quote: char, depth: usize) -> bool {
     }
     let alternatives = schema.alternatives();
     if !alternatives.is_empty() {
-        return alternatives.into_iter().any(|branch| allows(branch, quote, depth + 1));
+        return alternatives
+            .into_iter()
+            .any(|branch| allows(branch, quote, depth + 1));
     }
-    let listed = [schema.keyword("enum"), schema.keyword("const")].into_iter().find(|values| !values.is_null());
+    let listed = [schema.keyword("enum"), schema.keyword("const")]
+        .into_iter()
+        .find(|values| !values.is_null());
     if let Some(values) = listed {
-        return items(values).iter().any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
+        return items(values)
+            .iter()
+            .any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
     }
     let is_typed = TYPES.iter().any(|name| schema.takes(name));
-    let is_plain = schema.format().is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
+    let is_plain = schema
+        .format()
+        .is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
     let pattern = schema.keyword("pattern").as_str();
-    (schema.takes("string") || !is_typed) && !is_plain && pattern.is_none_or(|pattern| pattern_allows(pattern, quote))
+    (schema.takes("string") || !is_typed)
+        && !is_plain
+        && pattern.is_none_or(|pattern| pattern_allows(pattern, quote))
         || schema.takes("array") && allows(schema.item(), quote, depth + 1)
         || schema.takes("object")
 }
 
 /// A pattern that is not anchored at both ends lets anything stand beside its match.
 fn pattern_allows(pattern: &str, quote: char) -> bool {
-    let Ok(tree) = regex_syntax::parse(pattern) else { return true };
+    let Ok(tree) = regex_syntax::parse(pattern) else {
+        return true;
+    };
     let properties = tree.properties();
     !properties.look_set_prefix().contains(Look::Start)
         || !properties.look_set_suffix().contains(Look::End)
@@ -92,10 +145,13 @@ fn pattern_allows(pattern: &str, quote: char) -> bool {
 fn matches_character(tree: &Hir, wanted: char) -> bool {
     match tree.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(wanted),
-        HirKind::Class(Class::Unicode(class)) => {
-            class.iter().any(|range| (range.start()..=range.end()).contains(&wanted))
-        }
+        HirKind::Class(Class::Unicode(class)) => class
+            .iter()
+            .any(|range| (range.start()..=range.end()).contains(&wanted)),
         HirKind::Class(Class::Bytes(_)) => true,
-        other => other.subs().iter().any(|part| matches_character(part, wanted)),
+        other => other
+            .subs()
+            .iter()
+            .any(|part| matches_character(part, wanted)),
     }
 }

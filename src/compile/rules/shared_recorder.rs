@@ -8,11 +8,16 @@ pub fn check(map: &RouteMap, _: &Plan, report: &mut Report) {
     let all = map.data.iter().flat_map(|data| &data.objects);
     let objects = all.filter_map(|object| Some((object.name.as_str(), object.body.as_ref()?)));
     for (name, register) in objects.clone() {
-        let mut documents =
-            objects.clone().filter(|(_, object)| object.movements.iter().any(|moved| is_same_name(&moved.name, name)));
+        let mut documents = objects.clone().filter(|(_, object)| {
+            object
+                .movements
+                .iter()
+                .any(|moved| is_same_name(&moved.name, name))
+        });
         if let (Some(recorder), None) = (&register.layout.recorder, &register.layout.recorder_type)
             && let Some((first, document)) = documents.next()
-            && let Some((other, _)) = documents.find(|(_, other)| *other.layout.table != *document.layout.table)
+            && let Some((other, _)) =
+                documents.find(|(_, other)| *other.layout.table != *document.layout.table)
         {
             let message = format!("this column cannot tell a `{first}` from a `{other}`");
             report

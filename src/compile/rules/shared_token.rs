@@ -11,8 +11,12 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     for user in &plan.users {
         let Some(token) = &user.token else { continue };
         // Standing each variable's name in for its value finds a shared variable too.
-        let text = token.expand(|name| Some(format!("${{{name}}}"))).unwrap_or_default();
-        let Some(digest) = token_digest(&text).ok().filter(|_| !text.trim().is_empty()) else { continue };
+        let text = token
+            .expand(|name| Some(format!("${{{name}}}")))
+            .unwrap_or_default();
+        let Some(digest) = token_digest(&text).ok().filter(|_| !text.trim().is_empty()) else {
+            continue;
+        };
         let first = *owners.entry(digest).or_insert(user);
         if first.name.span != user.name.span {
             user.report_shared_token(first, report);

@@ -7,44 +7,79 @@ use crate::map::RouteMap;
 use crate::plan::{Gate, Plan, Requirement, Rights, Route, RouteType};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    if !map.complete || report.has_any(&["unknown-group"]) || map.users.iter().any(|user| user.body.is_none()) {
+    if !map.complete
+        || report.has_any(&["unknown-group"])
+        || map.users.iter().any(|user| user.body.is_none())
+    {
         return;
     }
     let users: HashSet<_> = plan.users.iter().map(|user| &user.caller.rights).collect();
     let best_token = plan.jwt.as_ref().map(|jwt| Rights {
         read_only: jwt.read_only,
-        ..plan.groups.caller("", plan.groups.ids().collect(), Default::default()).rights
+        ..plan
+            .groups
+            .caller("", plan.groups.ids().collect(), Default::default())
+            .rights
     });
     // `mcp.read_only` and `enabled: false` are switches, thrown on purpose.
     let lacks_only = |route: &Route, rights: &Rights, is_excused: fn(&Requirement) -> bool| {
-        route.requirements.unmet(rights).all(|unmet| *unmet == Requirement::ReadOnlyMode || is_excused(unmet))
+        route
+            .requirements
+            .unmet(rights)
+            .all(|unmet| *unmet == Requirement::ReadOnlyMode || is_excused(unmet))
     };
     let is_attribute = |requirement: &Requirement| requirement.attribute().is_some();
-    for (written, route) in map.routes.iter().zip(&plan.routes).filter(|(written, _)| written.access.is_some()) {
-        let (problem, hint) = if !report.is_written(written.key.span) || route.is_at_endpoint() && !route.is_served {
-            continue;
-        } else if route.kind == RouteType::Mcp && matches!(plan.gate, Gate::NotInstalled) {
-            ("the map has no `mcp` section", "add `mcp: { enabled: true }`, or remove `type: mcp`")
-        } else if route.is_public()
-            || best_token.as_ref().is_some_and(|rights| lacks_only(route, rights, is_attribute))
-            || users.iter().any(|rights| lacks_only(route, rights, |_| false))
-        {
-            continue;
-        } else if users.iter().any(|rights| lacks_only(route, rights, is_attribute)) {
-            (
-                "no user in its groups has the attributes that it needs",
-                "give one the attribute under `attrs`, or correct its name",
-            )
-        } else if users.iter().any(|rights| lacks_only(route, rights, |unmet| !unmet.is_membership())) {
-            (
-                "it writes, and each user in its groups is read-only",
-                "say `read_only: true` on the route if it only reads",
-            )
-        } else {
-            ("no user has its groups and profile", "put a user in one of its groups, or remove the route")
-        };
+    for (written, route) in map
+        .routes
+        .iter()
+        .zip(&plan.routes)
+        .filter(|(written, _)| written.access.is_some())
+    {
+        let (problem, hint) =
+            if !report.is_written(written.key.span) || route.is_at_endpoint() && !route.is_served {
+                continue;
+            } else if route.kind == RouteType::Mcp && matches!(plan.gate, Gate::NotInstalled) {
+                (
+                    "the map has no `mcp` section",
+                    "add `mcp: { enabled: true }`, or remove `type: mcp`",
+                )
+            } else if route.is_public()
+                || best_token
+                    .as_ref()
+                    .is_some_and(|rights| lacks_only(route, rights, is_attribute))
+                || users
+                    .iter()
+                    .any(|rights| lacks_only(route, rights, |_| false))
+            {
+                continue;
+            } else if users
+                .iter()
+                .any(|rights| lacks_only(route, rights, is_attribute))
+            {
+                (
+                    "no user in its groups has the attributes that it needs",
+                    "give one the attribute under `attrs`, or correct its name",
+                )
+            } else if users
+                .iter()
+                .any(|rights| lacks_only(route, rights, |unmet| !unmet.is_membership()))
+            {
+                (
+                    "it writes, and each user in its groups is read-only",
+                    "say `read_only: true` on the route if it only reads",
+                )
+            } else {
+                (
+                    "no user has its groups and profile",
+                    "put a user in one of its groups, or remove the route",
+                )
+            };
         report
-            .warning("unreachable-route", route.span, format!("nobody can call `{}`: {problem}", route.key))
+            .warning(
+                "unreachable-route",
+                route.span,
+                format!("nobody can call `{}`: {problem}", route.key),
+            )
             .hint(hint);
     }
 }

@@ -18,7 +18,9 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .filter(|next| next.file == route.span.file && *next > route.span);
         let first_error = errors.get(errors.partition_point(|error| *error < route.span));
         if !is_whole
-            || first_error.is_some_and(|error| error.file == route.span.file && end.is_none_or(|end| *error < end))
+            || first_error.is_some_and(|error| {
+                error.file == route.span.file && end.is_none_or(|end| *error < end)
+            })
         {
             continue;
         }
@@ -30,7 +32,11 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     None => "use it in the handler or in `respond`, or remove it",
                 };
                 report
-                    .warning("unused-argument", span, format!("nothing uses the argument `{}`", param.name))
+                    .warning(
+                        "unused-argument",
+                        span,
+                        format!("nothing uses the argument `{}`", param.name),
+                    )
                     .hint(hint);
             }
         }

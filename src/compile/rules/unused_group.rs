@@ -16,22 +16,38 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         return;
     }
     let of_routes = plan.routes.iter().map(|route| &route.requirements);
-    let of_objects = plan.data.iter().flat_map(|data| &data.objects).map(|object| &object.writing);
+    let of_objects = plan
+        .data
+        .iter()
+        .flat_map(|data| &data.objects)
+        .map(|object| &object.writing);
     let requirements = of_routes.chain(of_objects).flat_map(Requirements::iter);
-    let named: HashSet<_> = requirements.filter_map(|requirement| requirement.groups(&plan.groups)).flatten().collect();
+    let named: HashSet<_> = requirements
+        .filter_map(|requirement| requirement.groups(&plan.groups))
+        .flatten()
+        .collect();
     let is_read_by_a_template = LazyCell::new(|| {
-        let mut templates =
-            plan.routes.iter().flat_map(|route| route.request_templates().chain(route.answer_templates()));
+        let mut templates = plan
+            .routes
+            .iter()
+            .flat_map(|route| route.request_templates().chain(route.answer_templates()));
         templates.any(|template| template.may_read(&Variable::Caller(CallerValue::Groups)))
     });
     for (id, group) in map.groups.iter().enumerate() {
         if !named.contains(&id)
             && !is_builtin_group(&group.name)
-            && group.body.as_ref().is_some_and(|group| group.profiles.is_empty())
+            && group
+                .body
+                .as_ref()
+                .is_some_and(|group| group.profiles.is_empty())
             && !*is_read_by_a_template
         {
             report
-                .warning("unused-group", group.name.span, format!("the group `{}` opens nothing", group.name.value))
+                .warning(
+                    "unused-group",
+                    group.name.span,
+                    format!("the group `{}` opens nothing", group.name.value),
+                )
                 .hint("name it in a route's `groups`, or remove it");
         }
     }

@@ -18,10 +18,22 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     {
         return;
     }
-    let used: HashSet<_> = plan.routes.iter().filter_map(|route| plan.source_of(route)).collect();
-    for source in map.sources.iter().filter(|source| source.body.is_some() && !used.contains(source.name.as_str())) {
+    let used: HashSet<_> = plan
+        .routes
+        .iter()
+        .filter_map(|route| plan.source_of(route))
+        .collect();
+    for source in map
+        .sources
+        .iter()
+        .filter(|source| source.body.is_some() && !used.contains(source.name.as_str()))
+    {
         report
-            .warning("unused-source", source.name.span, format!("no route uses the source `{}`", source.name.value))
+            .warning(
+                "unused-source",
+                source.name.span,
+                format!("no route uses the source `{}`", source.name.value),
+            )
             .hint("name it in a route's `sql` or `http`, or remove it");
     }
 }

@@ -32,21 +32,37 @@ pub fn lex(sql: &str, engine: Engine) -> Result<Lexed, LexError> {
         Engine::Postgres => &PostgreSqlDialect {},
         Engine::Mysql => &MySqlDialect {},
     };
-    let mut offsets = Offsets { sql, offset: 0, location: Location::new(1, 1) };
+    let mut offsets = Offsets {
+        sql,
+        offset: 0,
+        location: Location::new(1, 1),
+    };
     let tokens = Tokenizer::new(dialect, sql).tokenize_with_location();
-    let tokens = tokens.map_err(|error| LexError { at: offsets.of(error.location), problem: error.message })?;
+    let tokens = tokens.map_err(|error| LexError {
+        at: offsets.of(error.location),
+        problem: error.message,
+    })?;
 
-    let mut lexed = Lexed { lexemes: Vec::with_capacity(tokens.len()), line_comments: Vec::new() };
+    let mut lexed = Lexed {
+        lexemes: Vec::with_capacity(tokens.len()),
+        line_comments: Vec::new(),
+    };
     let mut depth = 0_usize;
     for token in tokens {
         let range = offsets.of(token.span.start)..offsets.of(token.span.end);
         match token.token {
-            Token::Whitespace(Whitespace::SingleLineComment { .. }) => lexed.line_comments.push(range),
+            Token::Whitespace(Whitespace::SingleLineComment { .. }) => {
+                lexed.line_comments.push(range)
+            }
             Token::Whitespace(_) => {}
             token => {
                 depth = depth.saturating_sub(usize::from(token == Token::RParen));
                 let opens = token == Token::LParen;
-                lexed.lexemes.push(Lexeme { token, range, depth });
+                lexed.lexemes.push(Lexeme {
+                    token,
+                    range,
+                    depth,
+                });
                 depth += usize::from(opens);
             }
         }
@@ -72,7 +88,8 @@ impl Lexeme {
     }
 
     pub fn is(&self, keyword: &str) -> bool {
-        self.word().is_some_and(|word| word.eq_ignore_ascii_case(keyword))
+        self.word()
+            .is_some_and(|word| word.eq_ignore_ascii_case(keyword))
     }
 
     pub fn is_any(&self, keywords: &[&str]) -> bool {

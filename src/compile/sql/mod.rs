@@ -25,7 +25,12 @@ struct Script<'a> {
 
 impl Compiler<'_> {
     /// Adds `limit` to `params` where the route gains it.
-    pub(super) fn sql(&mut self, written: &map::Sql, params: &mut Vec<Param>, writes: bool) -> Option<Sql> {
+    pub(super) fn sql(
+        &mut self,
+        written: &map::Sql,
+        params: &mut Vec<Param>,
+        writes: bool,
+    ) -> Option<Sql> {
         let source = self.source_of(written.source.as_ref(), written.span, &DATABASE);
         let engine = match source {
             Some((_, Source::Database { engine, .. })) => *engine,
@@ -33,27 +38,52 @@ impl Compiler<'_> {
         };
         if engine != Engine::Sqlite {
             // A server reads text into any column's type, but MySQL finds the number 7 equal to '7-eleven'.
-            for param in params.iter_mut().filter(|param| param.attribute().is_some() && is_untyped(param)) {
-                param.schema = self.own_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
+            for param in params
+                .iter_mut()
+                .filter(|param| param.attribute().is_some() && is_untyped(param))
+            {
+                param.schema =
+                    self.own_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
             }
         }
         if written.queries.is_empty() {
             self.invalid_sql(written.span, "`query` lists no statement", "write one");
         }
-        let scripts: Vec<_> = written.queries.iter().map(|query| self.script(query, engine)).collect();
-        let last = scripts.last().and_then(|script| script.as_ref()?.statements.last());
+        let scripts: Vec<_> = written
+            .queries
+            .iter()
+            .map(|query| self.script(query, engine))
+            .collect();
+        let last = scripts
+            .last()
+            .and_then(|script| script.as_ref()?.statements.last());
         // Only `result` can say that a MySQL procedure answers with rows.
-        let answers_rows = |last: &Scanned| engine == Engine::Mysql && last.verb == "CALL" && written.result.is_some();
-        let shape =
-            self.shape(written, last.is_none_or(|last| last.returns_columns || answers_rows(last)), params, writes);
+        let answers_rows = |last: &Scanned| {
+            engine == Engine::Mysql && last.verb == "CALL" && written.result.is_some()
+        };
+        let shape = self.shape(
+            written,
+            last.is_none_or(|last| last.returns_columns || answers_rows(last)),
+            params,
+            writes,
+        );
 
         let mut statements = Vec::with_capacity(scripts.len());
         for script in scripts.iter().flatten() {
             self.check_guards(script, written.max_affected.as_ref(), writes);
-            statements.extend(script.statements.iter().map(|scanned| self.statement(script, scanned, params, writes)));
+            statements.extend(
+                script
+                    .statements
+                    .iter()
+                    .map(|scanned| self.statement(script, scanned, params, writes)),
+            );
         }
         if let Some(limit) = written.max_affected.as_ref().filter(|_| !writes) {
-            self.invalid_sql(limit.span, "`max_affected` guards a write, and this route reads", "remove it");
+            self.invalid_sql(
+                limit.span,
+                "`max_affected` guards a write, and this route reads",
+                "remove it",
+            );
         }
         scripts.iter().all(Option::is_some).then_some(Sql {
             database: source?.0,
@@ -64,8 +94,16 @@ impl Compiler<'_> {
     }
 
     /// A document's query of movements, split at each `:id`.
-    pub(super) fn movement_query(&mut self, text: &Spanned<String>, engine: Engine) -> Option<Vec<String>> {
-        let query = map::Query { text: QueryText::Inline(text.clone()), must_affect: None, max_affected: None };
+    pub(super) fn movement_query(
+        &mut self,
+        text: &Spanned<String>,
+        engine: Engine,
+    ) -> Option<Vec<String>> {
+        let query = map::Query {
+            text: QueryText::Inline(text.clone()),
+            must_affect: None,
+            max_affected: None,
+        };
         let select = match &self.script(&query, engine)?.statements[..] {
             [only] if only.verb == "SELECT" && only.after_writing_tables.is_none() => only.clone(),
             _ => {
@@ -74,19 +112,39 @@ impl Compiler<'_> {
                 return None;
             }
         };
-        let own = select.parameters.iter().map(|parameter| parameter.range.clone());
-        for range in own.clone().chain(select.foreign_parameters).filter(|range| text[range.clone()] != *":id") {
+        let own = select
+            .parameters
+            .iter()
+            .map(|parameter| parameter.range.clone());
+        for range in own
+            .clone()
+            .chain(select.foreign_parameters)
+            .filter(|range| text[range.clone()] != *":id")
+        {
             self.report
-                .error("unknown-parameter", self.locate(text, range), "nothing would be bound to this parameter")
+                .error(
+                    "unknown-parameter",
+                    self.locate(text, range),
+                    "nothing would be bound to this parameter",
+                )
                 .hint("movements know only `:id`, the document's key");
         }
         if select.parameters.is_empty() {
             let hint = "add a condition such as `WHERE order_id = :id`";
-            self.invalid_sql(text.span, "with no `:id`, every document would get the same movements", hint);
+            self.invalid_sql(
+                text.span,
+                "with no `:id`, every document would get the same movements",
+                hint,
+            );
         }
         let starts = std::iter::once(select.range.start).chain(own.clone().map(|range| range.end));
         let ends = own.map(|range| range.start).chain([select.range.end]);
-        Some(starts.zip(ends).map(|(start, end)| text[start..end].to_owned()).collect())
+        Some(
+            starts
+                .zip(ends)
+                .map(|(start, end)| text[start..end].to_owned())
+                .collect(),
+        )
     }
 
     fn script<'q>(&mut self, query: &'q map::Query, engine: Engine) -> Option<Script<'q>> {
@@ -118,18 +176,35 @@ impl Compiler<'_> {
             self.invalid_sql(text.span, "there is no statement here", "write one");
             return None;
         }
-        Some(Script { query, engine, text, statements })
+        Some(Script {
+            query,
+            engine,
+            text,
+            statements,
+        })
     }
 
     /// YAML joins the lines of most kinds of text, and a comment then swallows the WHERE below it.
     fn check_comment(&mut self, comment: Span, statement: Span) {
-        if comment != statement && self.report.file(comment.file).text[comment.start..comment.end].contains('\n') {
+        if comment != statement
+            && self.report.file(comment.file).text[comment.start..comment.end].contains('\n')
+        {
             let message = "YAML joins these lines, so this comment hides the SQL below it";
-            self.invalid_sql(comment, message, "write the statement under `|`, or the comment as /* ... */");
+            self.invalid_sql(
+                comment,
+                message,
+                "write the statement under `|`, or the comment as /* ... */",
+            );
         }
     }
 
-    fn shape(&mut self, written: &map::Sql, returns_columns: bool, params: &mut Vec<Param>, writes: bool) -> Shape {
+    fn shape(
+        &mut self,
+        written: &map::Sql,
+        returns_columns: bool,
+        params: &mut Vec<Param>,
+        writes: bool,
+    ) -> Shape {
         match &written.result {
             None if !returns_columns => Shape::Affected,
             Some(result) if !returns_columns => {
@@ -137,33 +212,60 @@ impl Compiler<'_> {
                 self.invalid_sql(result.span, "the last statement returns no columns", hint);
                 Shape::Affected
             }
-            Some(Spanned { value: ResultShape::Row, .. }) => Shape::Row,
-            _ if writes || params.iter().any(|param| param.name == "limit") => Shape::Rows { limit: None },
+            Some(Spanned {
+                value: ResultShape::Row,
+                ..
+            }) => Shape::Row,
+            _ if writes || params.iter().any(|param| param.name == "limit") => {
+                Shape::Rows { limit: None }
+            }
             _ => {
                 params.push(self.limit_param());
-                Shape::Rows { limit: Some(params.len() - 1) }
+                Shape::Rows {
+                    limit: Some(params.len() - 1),
+                }
             }
         }
     }
 
     fn check_guards(&mut self, script: &Script, total: Option<&Spanned<u64>>, writes: bool) {
-        let own =
-            script.query.must_affect.into_iter().chain(script.query.max_affected.as_ref().map(|limit| limit.span));
+        let own = script
+            .query
+            .must_affect
+            .into_iter()
+            .chain(script.query.max_affected.as_ref().map(|limit| limit.span));
         let is_uncounted = |scanned: &Scanned| {
-            scanned.after_writing_tables.is_some() || matches!(scanned.verb.as_str(), "CALL" | "TRUNCATE")
+            scanned.after_writing_tables.is_some()
+                || matches!(scanned.verb.as_str(), "CALL" | "TRUNCATE")
         };
         if script.statements.iter().any(is_uncounted) {
             for guard in own.chain(total.map(|limit| limit.span)) {
                 let message = "the database does not count the rows that CALL, TRUNCATE or a common table changes";
-                self.invalid_sql(guard, message, "make each write a statement of its own, or remove this guard");
+                self.invalid_sql(
+                    guard,
+                    message,
+                    "make each write a statement of its own, or remove this guard",
+                );
             }
             return;
         }
         for guard in own {
             match &script.statements[..] {
-                [only] if writes && !Verbs::of(script.engine).reading.contains(&only.verb.as_str()) => {}
-                [_] => self.invalid_sql(guard, "this guards a write, and the statement only reads", "remove it"),
-                _ => self.invalid_sql(guard, "this guards one statement, not several", "give each its own entry"),
+                [only]
+                    if writes
+                        && !Verbs::of(script.engine)
+                            .reading
+                            .contains(&only.verb.as_str()) => {}
+                [_] => self.invalid_sql(
+                    guard,
+                    "this guards a write, and the statement only reads",
+                    "remove it",
+                ),
+                _ => self.invalid_sql(
+                    guard,
+                    "this guards one statement, not several",
+                    "give each its own entry",
+                ),
             }
         }
     }
@@ -174,7 +276,11 @@ impl Compiler<'_> {
 }
 
 fn is_untyped(param: &Param) -> bool {
-    param.schema.json.as_object().is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
+    param
+        .schema
+        .json
+        .as_object()
+        .is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
 }
 
 /// A statement's words, whatever its layout and comments.
@@ -186,6 +292,12 @@ pub fn words_of(sql: &str, engine: Engine) -> String {
     let lexemes = lex::lex(sql, engine).map(|lexed| lexed.lexemes);
     lexemes.map_or_else(
         |_| sql.into(),
-        |lexemes| lexemes.into_iter().map(|lexeme| &sql[lexeme.range]).collect::<Vec<_>>().join(" "),
+        |lexemes| {
+            lexemes
+                .into_iter()
+                .map(|lexeme| &sql[lexeme.range])
+                .collect::<Vec<_>>()
+                .join(" ")
+        },
     )
 }

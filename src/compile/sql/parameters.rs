@@ -17,7 +17,9 @@ pub struct Parameter {
 }
 
 pub fn own(lexemes: &[Lexeme], engine: Engine) -> Vec<Parameter> {
-    (0..lexemes.len()).filter_map(|at| parameter(lexemes, at, engine)).collect()
+    (0..lexemes.len())
+        .filter_map(|at| parameter(lexemes, at, engine))
+        .collect()
 }
 
 /// The database's own kinds of parameter.
@@ -30,11 +32,16 @@ pub fn foreign(lexemes: &[Lexeme], engine: Engine) -> Vec<Range<usize>> {
         (Token::Colon, _) => parameter(lexemes, *at, engine).is_none(),
         _ => false,
     };
-    (0..lexemes.len()).filter(is_foreign).map(|at| lexemes[at].range.clone()).collect()
+    (0..lexemes.len())
+        .filter(is_foreign)
+        .map(|at| lexemes[at].range.clone())
+        .collect()
 }
 
 fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter> {
-    let (before, [colon, name, after @ ..]) = lexemes.split_at(at) else { return None };
+    let (before, [colon, name, after @ ..]) = lexemes.split_at(at) else {
+        return None;
+    };
     if colon.token != Token::Colon || name.word().is_none() || colon.range.end != name.range.start {
         return None;
     }
@@ -42,9 +49,23 @@ fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter>
         return None;
     }
     let membership = match (before, after) {
-        ([earlier @ .., keyword, Lexeme { token: Token::LParen, .. }], [Lexeme { token: Token::RParen, .. }, ..])
-            if keyword.is("IN") =>
-        {
+        (
+            [
+                earlier @ ..,
+                keyword,
+                Lexeme {
+                    token: Token::LParen,
+                    ..
+                },
+            ],
+            [
+                Lexeme {
+                    token: Token::RParen,
+                    ..
+                },
+                ..,
+            ],
+        ) if keyword.is("IN") => {
             let negation = earlier.last().filter(|word| word.is("NOT"));
             Some((negation.unwrap_or(keyword).range.start, negation.is_some()))
         }
@@ -52,29 +73,47 @@ fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter>
     };
     let usage = match (before, after) {
         _ if membership.is_some() => Usage::List,
-        ([.., start], [is, rest @ ..]) if starts_a_condition(start) && is.is("IS") && is_null_test(rest) => {
+        ([.., start], [is, rest @ ..])
+            if starts_a_condition(start) && is.is("IS") && is_null_test(rest) =>
+        {
             Usage::NullTest
         }
         _ => Usage::Value,
     };
-    Some(Parameter { range: colon.range.start..name.range.end, usage, membership })
+    Some(Parameter {
+        range: colon.range.start..name.range.end,
+        usage,
+        membership,
+    })
 }
 
 /// The colon of `list[1:n]`.
 fn is_slice(before: &[Lexeme], colon: &Lexeme) -> bool {
     let follows_a_bound = before.last().is_some_and(|bound| {
-        let ends_a_value = matches!(bound.token, Token::Number(..) | Token::Word(_) | Token::RParen | Token::RBracket);
+        let ends_a_value = matches!(
+            bound.token,
+            Token::Number(..) | Token::Word(_) | Token::RParen | Token::RBracket
+        );
         ends_a_value && bound.range.end == colon.range.start
     });
-    let count = |bracket| before.iter().filter(|lexeme| lexeme.token == bracket).count();
+    let count = |bracket| {
+        before
+            .iter()
+            .filter(|lexeme| lexeme.token == bracket)
+            .count()
+    };
     follows_a_bound && count(Token::LBracket) > count(Token::RBracket)
 }
 
 /// So that the test is of the parameter alone, and not of `a + :b`.
 fn starts_a_condition(lexeme: &Lexeme) -> bool {
-    lexeme.token == Token::LParen || lexeme.is_any(&["WHERE", "AND", "OR", "NOT", "WHEN", "ON", "HAVING"])
+    lexeme.token == Token::LParen
+        || lexeme.is_any(&["WHERE", "AND", "OR", "NOT", "WHEN", "ON", "HAVING"])
 }
 
 fn is_null_test(after_is: &[Lexeme]) -> bool {
-    after_is.iter().find(|lexeme| !lexeme.is("NOT")).is_some_and(|lexeme| lexeme.is("NULL"))
+    after_is
+        .iter()
+        .find(|lexeme| !lexeme.is("NOT"))
+        .is_some_and(|lexeme| lexeme.is("NULL"))
 }

@@ -41,27 +41,41 @@ pub struct Scanned {
 
 pub fn statements(lexemes: &[Lexeme], engine: Engine) -> Vec<Scanned> {
     let statements = lexemes.split(|lexeme| lexeme.token == Token::SemiColon);
-    statements.filter_map(|lexemes| statement(lexemes, engine)).collect()
+    statements
+        .filter_map(|lexemes| statement(lexemes, engine))
+        .collect()
 }
 
 fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
     let range = lexemes.first()?.range.start..lexemes.last()?.range.end;
     let (tables, main) = lexemes.split_at(main_start(lexemes));
     let opening = main.iter().find(|lexeme| lexeme.token != Token::LParen);
-    let verb = opening.filter(|first| !first.is("WITH")).map_or("SELECT", |first| first.word().unwrap_or_default());
+    let verb = opening
+        .filter(|first| !first.is("WITH"))
+        .map_or("SELECT", |first| first.word().unwrap_or_default());
     let verb = verb.to_ascii_uppercase();
     let is_write = |pair: &[Lexeme]| {
-        matches!(pair[0].token, Token::LParen | Token::RParen) && pair[1].depth == 1 && pair[1].is_any(&CHANGING_VERBS)
+        matches!(pair[0].token, Token::LParen | Token::RParen)
+            && pair[1].depth == 1
+            && pair[1].is_any(&CHANGING_VERBS)
     };
     let queries = QUERYING_VERBS.contains(&verb.as_str());
-    let returning = main.iter().position(|lexeme| lexeme.depth == 0 && lexeme.is("RETURNING"));
+    let returning = main
+        .iter()
+        .position(|lexeme| lexeme.depth == 0 && lexeme.is("RETURNING"));
     Some(Scanned {
         range,
         after_writing_tables: tables.windows(2).any(is_write).then(|| main[0].range.start),
-        target: main[0].is_any(&CHANGING_VERBS).then(|| target(main)).flatten(),
+        target: main[0]
+            .is_any(&CHANGING_VERBS)
+            .then(|| target(main))
+            .flatten(),
         returns_columns: queries || returning.is_some(),
         changes_every_row: changes_every_row(main)
-            || tables.windows(2).enumerate().any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
+            || tables
+                .windows(2)
+                .enumerate()
+                .any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
         json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
         parameters: parameters::own(lexemes, engine),
         foreign_parameters: parameters::foreign(lexemes, engine),
@@ -73,10 +87,15 @@ fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
 fn main_start(lexemes: &[Lexeme]) -> usize {
     let follows_a_table = |pair: &[Lexeme]| {
         let opens_a_statement = pair[1].is_any(&QUERYING_VERBS) || pair[1].is_any(&CHANGING_VERBS);
-        pair[1].depth == 0 && (opens_a_statement || pair[1].token == Token::LParen) && pair[0].token == Token::RParen
+        pair[1].depth == 0
+            && (opens_a_statement || pair[1].token == Token::LParen)
+            && pair[0].token == Token::RParen
     };
     match lexemes[0].is("WITH") {
-        true => lexemes.windows(2).position(follows_a_table).map_or(0, |before| before + 1),
+        true => lexemes
+            .windows(2)
+            .position(follows_a_table)
+            .map_or(0, |before| before + 1),
         false => 0,
     }
 }
@@ -84,31 +103,55 @@ fn main_start(lexemes: &[Lexeme]) -> usize {
 /// Takes the lexemes from a statement's verb on. MySQL may have its condition in a join.
 fn changes_every_row(from_verb: &[Lexeme]) -> bool {
     let depth = from_verb[0].depth;
-    let mut own = from_verb.iter().take_while(|lexeme| lexeme.depth >= depth).filter(|lexeme| lexeme.depth == depth);
+    let mut own = from_verb
+        .iter()
+        .take_while(|lexeme| lexeme.depth >= depth)
+        .filter(|lexeme| lexeme.depth == depth);
     from_verb[0].is_any(&["UPDATE", "DELETE"]) && !own.any(|lexeme| lexeme.is_any(&["WHERE", "ON"]))
 }
 
 fn target(main: &[Lexeme]) -> Option<String> {
-    let passed_over = ["OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM"];
-    let start = main.iter().skip(1).position(|lexeme| !lexeme.is_any(&passed_over))? + 1;
+    let passed_over = [
+        "OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM",
+    ];
+    let start = main
+        .iter()
+        .skip(1)
+        .position(|lexeme| !lexeme.is_any(&passed_over))?
+        + 1;
     match &main[start..] {
-        [_, Lexeme { token: Token::Period, .. }, name, ..] | [name, ..] => name.name().map(str::to_owned),
+        [
+            _,
+            Lexeme {
+                token: Token::Period,
+                ..
+            },
+            name,
+            ..,
+        ]
+        | [name, ..] => name.name().map(str::to_owned),
         [] => None,
     }
 }
 
 /// SQLite and MariaDB give such a column no type, so it would otherwise reach the caller as a string.
 fn json_columns(from_first_column: &[Lexeme]) -> Vec<String> {
-    let end = from_first_column.iter().position(|lexeme| lexeme.depth == 0 && lexeme.is_any(&["FROM", "UNION"]));
+    let end = from_first_column
+        .iter()
+        .position(|lexeme| lexeme.depth == 0 && lexeme.is_any(&["FROM", "UNION"]));
     let list = &from_first_column[..end.unwrap_or(from_first_column.len())];
     let alias = |column: &[Lexeme]| {
         let (alias, expression) = column.split_last()?;
         let last = expression.iter().rfind(|lexeme| !lexeme.is("AS"))?;
         let is_wrapping = |lexeme: &&Lexeme| {
-            lexeme.token == Token::LParen || lexeme.is_any(&["SELECT", "DISTINCT", "coalesce", "ifnull"])
+            lexeme.token == Token::LParen
+                || lexeme.is_any(&["SELECT", "DISTINCT", "coalesce", "ifnull"])
         };
         let function = expression.iter().find(|lexeme| !is_wrapping(lexeme))?;
-        (last.token == Token::RParen && function.is_any(&JSON_BUILDERS)).then_some(alias.name()?.to_owned())
+        (last.token == Token::RParen && function.is_any(&JSON_BUILDERS))
+            .then_some(alias.name()?.to_owned())
     };
-    list.split(|lexeme| lexeme.depth == 0 && lexeme.token == Token::Comma).filter_map(alias).collect()
+    list.split(|lexeme| lexeme.depth == 0 && lexeme.token == Token::Comma)
+        .filter_map(alias)
+        .collect()
 }

@@ -20,12 +20,17 @@ impl Verbs {
         match engine {
             Engine::Sqlite => Self {
                 reading: &["SELECT", "VALUES"],
-                writing: &["INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP"],
+                writing: &[
+                    "INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP",
+                ],
                 calling: &[],
             },
             Engine::Postgres => Self {
                 reading: &["SELECT", "VALUES", "TABLE"],
-                writing: &["INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP", "TRUNCATE", "REFRESH"],
+                writing: &[
+                    "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP", "TRUNCATE",
+                    "REFRESH",
+                ],
                 calling: &["CALL"],
             },
             Engine::Mysql => Self {
@@ -37,7 +42,10 @@ impl Verbs {
     }
 
     fn all(&self) -> impl Iterator<Item = &'static str> + use<> {
-        [self.reading, self.writing, self.calling].into_iter().flatten().copied()
+        [self.reading, self.writing, self.calling]
+            .into_iter()
+            .flatten()
+            .copied()
     }
 }
 
@@ -54,7 +62,11 @@ impl Compiler<'_> {
         self.check_verb(scanned, script.engine, span, writes);
         for range in &scanned.foreign_parameters {
             let span = self.locate(sql, range.clone());
-            self.invalid_sql(span, "nothing would be bound to this parameter", "write it as `:name`, with no space");
+            self.invalid_sql(
+                span,
+                "nothing would be bound to this parameter",
+                "write it as `:name`, with no space",
+            );
         }
 
         let mut statement = Statement {
@@ -62,7 +74,9 @@ impl Compiler<'_> {
             slots: Vec::with_capacity(scanned.parameters.len()),
             target: scanned.target.clone(),
             json_columns: scanned.json_columns.clone(),
-            only_queries: Verbs::of(script.engine).reading.contains(&scanned.verb.as_str()),
+            only_queries: Verbs::of(script.engine)
+                .reading
+                .contains(&scanned.verb.as_str()),
             changes_every_row: scanned.changes_every_row,
             changes_schema: ["CREATE", "ALTER", "DROP"].contains(&scanned.verb.as_str()),
             must_affect: script.query.must_affect.is_some(),
@@ -71,7 +85,10 @@ impl Compiler<'_> {
         };
         let mut copied = scanned.range.start;
         let mut copy_up_to = |end: usize, resume: usize, statement: &mut Statement| {
-            if let Some(main) = scanned.after_writing_tables.filter(|main| (copied..=end).contains(main)) {
+            if let Some(main) = scanned
+                .after_writing_tables
+                .filter(|main| (copied..=end).contains(main))
+            {
                 statement.after_writing_tables = Some(statement.text.len() + main - copied);
             }
             statement.text.push_str(&sql[copied..end]);
@@ -80,8 +97,12 @@ impl Compiler<'_> {
         for (index, parameter) in scanned.parameters.iter().enumerate() {
             // PostgreSQL takes a list as one array, of any length.
             let (start, marker) = match (script.engine, parameter.membership) {
-                (Engine::Postgres, Some((start, false))) => (start, format!(" = ANY(${}", index + 1)),
-                (Engine::Postgres, Some((start, true))) => (start, format!(" <> ALL(${}", index + 1)),
+                (Engine::Postgres, Some((start, false))) => {
+                    (start, format!(" = ANY(${}", index + 1))
+                }
+                (Engine::Postgres, Some((start, true))) => {
+                    (start, format!(" <> ALL(${}", index + 1))
+                }
                 (Engine::Postgres, None) => (parameter.range.start, format!(" ${}", index + 1)),
                 _ => (parameter.range.start, "?".into()),
             };
@@ -95,7 +116,9 @@ impl Compiler<'_> {
                     usage: parameter.usage,
                     declared: scalar(&params[param]),
                 }),
-                None => self.unknown_parameter(name, self.locate(sql, parameter.range.clone()), params),
+                None => {
+                    self.unknown_parameter(name, self.locate(sql, parameter.range.clone()), params)
+                }
             }
             statement.text.push_str(&marker);
         }
@@ -106,13 +129,23 @@ impl Compiler<'_> {
     fn check_verb(&mut self, scanned: &Scanned, engine: Engine, span: Span, writes: bool) {
         let (verb, verbs) = (scanned.verb.as_str(), Verbs::of(engine));
         if !verbs.all().any(|allowed| allowed == verb) {
-            let otherwise =
-                format!("it can run {}; a list of statements is already one transaction", quoted_list(verbs.all()));
+            let otherwise = format!(
+                "it can run {}; a list of statements is already one transaction",
+                quoted_list(verbs.all())
+            );
             let message = format!("a route cannot run a statement that starts with `{verb}`");
-            self.report.error("invalid-sql", span, message).suggest(verb, verbs.all(), otherwise);
-        } else if !writes && (verbs.writing.contains(&verb) || scanned.after_writing_tables.is_some()) {
             self.report
-                .warning("write-in-reading-route", span, "this route reads, so the database will refuse this write")
+                .error("invalid-sql", span, message)
+                .suggest(verb, verbs.all(), otherwise);
+        } else if !writes
+            && (verbs.writing.contains(&verb) || scanned.after_writing_tables.is_some())
+        {
+            self.report
+                .warning(
+                    "write-in-reading-route",
+                    span,
+                    "this route reads, so the database will refuse this write",
+                )
                 .hint("use POST, PUT, PATCH or DELETE, without `read_only`");
         }
     }

@@ -25,7 +25,10 @@ impl<'a> Arguments<'a> {
     pub fn of(http: &'a map::Http, route: &'a map::Route, params: &'a [Param]) -> Self {
         let sent_as = http.method.unwrap_or(route.key.method);
         let argument = |(index, param): (usize, &'a Param)| {
-            let declared = route.params.iter().find(|declared| *declared.name == param.name);
+            let declared = route
+                .params
+                .iter()
+                .find(|declared| *declared.name == param.name);
             let written = declared.and_then(|declared| declared.body.as_ref());
             let said = written.and_then(|written| written.place.as_deref().copied());
             let place = match said.or(param.place()).unwrap_or(sent_as.usual_place()) {
@@ -34,32 +37,55 @@ impl<'a> Arguments<'a> {
                 Place::Body if said.is_none() && sent_as == Method::Get => Some(Place::Query),
                 place => Some(place),
             };
-            let name = written.and_then(|written| written.alias.as_deref()).unwrap_or(&param.name);
+            let name = written
+                .and_then(|written| written.alias.as_deref())
+                .unwrap_or(&param.name);
             let span = declared.map_or(route.key.span, |declared| declared.name.span);
-            Argument { index, param, written, span, name, place }
+            Argument {
+                index,
+                param,
+                written,
+                span,
+                name,
+                place,
+            }
         };
         Self(params.iter().enumerate().map(argument).collect())
     }
 
     fn at(&self, place: Place) -> impl Iterator<Item = &Argument<'a>> {
-        self.0.iter().filter(move |argument| argument.place == Some(place))
+        self.0
+            .iter()
+            .filter(move |argument| argument.place == Some(place))
     }
 }
 
 impl Compiler<'_> {
     pub(super) fn fields(&mut self, arguments: &Arguments, place: Place) -> Vec<Field> {
-        arguments.at(place).map(|argument| self.field(argument, place)).collect()
+        arguments
+            .at(place)
+            .map(|argument| self.field(argument, place))
+            .collect()
     }
 
     pub(super) fn field(&mut self, argument: &Argument, place: Place) -> Field {
         let allowed = Style::all_for(place);
         let written = argument.written.and_then(|written| written.style.as_ref());
         if let Some(style) = written.filter(|style| !allowed.contains(style)) {
-            let hint = format!("write one of {}", quoted_list(allowed.iter().map(|style| style.name())));
-            self.misdeclared(style.span, "this style does not work where the argument goes", &hint);
+            let hint = format!(
+                "write one of {}",
+                quoted_list(allowed.iter().map(|style| style.name()))
+            );
+            self.misdeclared(
+                style.span,
+                "this style does not work where the argument goes",
+                &hint,
+            );
         }
         let style = written.map_or(allowed[0], |style| style.value);
-        let explode = argument.written.and_then(|written| written.explode.as_deref().copied());
+        let explode = argument
+            .written
+            .and_then(|written| written.explode.as_deref().copied());
         Field {
             name: argument.name.into(),
             argument: argument.param.name.clone(),
@@ -70,31 +96,63 @@ impl Compiler<'_> {
     }
 
     /// No argument may stand in for a credential, a `from` value or another argument.
-    pub(super) fn check_names(&mut self, arguments: &Arguments, http: &map::Http, is_guarded: impl Fn(&str) -> bool) {
+    pub(super) fn check_names(
+        &mut self,
+        arguments: &Arguments,
+        http: &map::Http,
+        is_guarded: impl Fn(&str) -> bool,
+    ) {
         for header in arguments.at(Place::Header) {
-            let is_written = http.headers.iter().any(|written| is_same_header(&written.key, header.name));
+            let is_written = http
+                .headers
+                .iter()
+                .any(|written| is_same_header(&written.key, header.name));
             if !is_header_name(header.name) {
-                self.misdeclared(header.span, "this cannot be a header's name", "use Latin letters, digits and `-`");
+                self.misdeclared(
+                    header.span,
+                    "this cannot be a header's name",
+                    "use Latin letters, digits and `-`",
+                );
             } else if is_written || is_guarded(header.name) {
                 let message = format!("no argument may set the header `{}`", header.name);
-                self.misdeclared(header.span, &message, "remove the argument, or give it another name in `as`");
+                self.misdeclared(
+                    header.span,
+                    &message,
+                    "remove the argument, or give it another name in `as`",
+                );
             }
         }
         for place in [Place::Query, Place::Header, Place::Body] {
             let all: Vec<_> = arguments.at(place).collect();
             for (index, later) in all.iter().enumerate() {
-                if let Some(earlier) = all[..index].iter().find(|earlier| earlier.clashes_with(later)) {
-                    let message = format!("the upstream would take this for `{}`", earlier.param.name);
-                    self.misdeclared(later.span, &message, "give one of them another name in `as`");
+                if let Some(earlier) = all[..index]
+                    .iter()
+                    .find(|earlier| earlier.clashes_with(later))
+                {
+                    let message =
+                        format!("the upstream would take this for `{}`", earlier.param.name);
+                    self.misdeclared(
+                        later.span,
+                        &message,
+                        "give one of them another name in `as`",
+                    );
                 }
             }
         }
-        let replaced = [(Place::Query, http.query.is_some()), (Place::Body, http.body.is_some())];
-        for argument in
-            replaced.into_iter().filter(|(_, is_replaced)| *is_replaced).flat_map(|(place, _)| arguments.at(place))
+        let replaced = [
+            (Place::Query, http.query.is_some()),
+            (Place::Body, http.body.is_some()),
+        ];
+        for argument in replaced
+            .into_iter()
+            .filter(|(_, is_replaced)| *is_replaced)
+            .flat_map(|(place, _)| arguments.at(place))
         {
             let Param { name, .. } = argument.param;
-            let narrows = argument.param.place().is_none_or(|place| place == Place::Path);
+            let narrows = argument
+                .param
+                .place()
+                .is_none_or(|place| place == Place::Path);
             if narrows
                 && ![Some(name.as_str()), argument.param.attribute()]
                     .into_iter()
@@ -110,9 +168,17 @@ impl Compiler<'_> {
             }
         }
         let whole = arguments.at(Place::WholeBody).next();
-        if let Some(whole) = whole.filter(|whole| whole.param.schema.json["type"] != "object" && http.body.is_none()) {
-            for filled in arguments.at(Place::Body).filter(|argument| argument.param.attribute().is_some()) {
-                let message = format!("`{}` is the whole body and no object, so this cannot join it", whole.param.name);
+        if let Some(whole) =
+            whole.filter(|whole| whole.param.schema.json["type"] != "object" && http.body.is_none())
+        {
+            for filled in arguments
+                .at(Place::Body)
+                .filter(|argument| argument.param.attribute().is_some())
+            {
+                let message = format!(
+                    "`{}` is the whole body and no object, so this cannot join it",
+                    whole.param.name
+                );
                 self.misdeclared(filled.span, &message, "give it `in: query` or `in: header`");
             }
         }
@@ -123,7 +189,9 @@ impl Argument<'_> {
     fn clashes_with(&self, other: &Self) -> bool {
         match self.place {
             Some(Place::Header) => is_same_header(self.name, other.name),
-            _ if self.param.attribute().or(other.param.attribute()).is_some() => names_overlap(self.name, other.name),
+            _ if self.param.attribute().or(other.param.attribute()).is_some() => {
+                names_overlap(self.name, other.name)
+            }
             _ => self.name == other.name,
         }
     }
@@ -131,6 +199,12 @@ impl Argument<'_> {
 
 /// Whether a template of the section may use the argument or attribute with this name.
 fn mentions(http: &map::Http, name: &str) -> bool {
-    let mut written = http.query.iter().flatten().chain(&http.headers).map(|entry| &entry.value).chain(&http.body);
+    let mut written = http
+        .query
+        .iter()
+        .flatten()
+        .chain(&http.headers)
+        .map(|entry| &entry.value)
+        .chain(&http.body);
     written.any(|node| has_template_with(node, name) || has_template_with(node, "args }}"))
 }

@@ -9,17 +9,28 @@ use super::pattern::{is_template, only_expression};
 use super::sources::SERVICE;
 use crate::call::{JSON, Place, is_json};
 use crate::map::{self, Entry, Kind, Node, Source};
-use crate::plan::{Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header};
+use crate::plan::{
+    Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header,
+};
 
 impl Compiler<'_> {
-    pub(super) fn upstream(&mut self, http: &map::Http, route: &map::Route, params: &[Param]) -> Option<Upstream> {
+    pub(super) fn upstream(
+        &mut self,
+        http: &map::Http,
+        route: &map::Route,
+        params: &[Param],
+    ) -> Option<Upstream> {
         let source = self.source_of(http.source.as_ref(), http.span, &SERVICE);
         let source_headers = match source {
             Some((_, Source::Service { headers, .. })) => headers.as_slice(),
             _ => &[],
         };
-        let is_guarded =
-            |name: &str| is_guarded_header(name) || source_headers.iter().any(|(own, _)| is_same_header(own, name));
+        let is_guarded = |name: &str| {
+            is_guarded_header(name)
+                || source_headers
+                    .iter()
+                    .any(|(own, _)| is_same_header(own, name))
+        };
 
         let mut arguments = Arguments::of(http, route, params);
         let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
@@ -30,12 +41,17 @@ impl Compiler<'_> {
             if is_guarded(&header.key) && has_template_with(&header.value, "args") {
                 let message = format!("no argument may set the header `{}`", header.key);
                 let hint = "write a fixed value, or one made from `caller`";
-                self.report.error("invalid-value", header.value.span, message).hint(hint);
+                self.report
+                    .error("invalid-value", header.value.span, message)
+                    .hint(hint);
             }
             headers.push(self.written_field(header, Style::Simple, params));
         }
         let query = match &http.query {
-            Some(entries) => entries.iter().map(|entry| self.written_field(entry, Style::Form, params)).collect(),
+            Some(entries) => entries
+                .iter()
+                .map(|entry| self.written_field(entry, Style::Form, params))
+                .collect(),
             None => self.fields(&arguments, Place::Query),
         };
         Some(Upstream {
@@ -58,9 +74,20 @@ impl Compiler<'_> {
         field(&entry.key, value, style, params)
     }
 
-    fn payload(&mut self, http: &map::Http, arguments: &Arguments, params: &[Param]) -> Option<Payload> {
-        let content_type = http.headers.iter().find(|header| is_same_header(&header.key, "content-type"));
-        let content_type = content_type.and_then(|header| header.value.text()).unwrap_or(JSON).to_ascii_lowercase();
+    fn payload(
+        &mut self,
+        http: &map::Http,
+        arguments: &Arguments,
+        params: &[Param],
+    ) -> Option<Payload> {
+        let content_type = http
+            .headers
+            .iter()
+            .find(|header| is_same_header(&header.key, "content-type"));
+        let content_type = content_type
+            .and_then(|header| header.value.text())
+            .unwrap_or(JSON)
+            .to_ascii_lowercase();
         let mut encoding = if http.form || content_type.contains("x-www-form-urlencoded") {
             Encoding::Form
         } else if is_json(&content_type) {
@@ -69,52 +96,102 @@ impl Compiler<'_> {
             Encoding::Text
         };
         let (whole, fields) = match &http.body {
-            Some(Node { kind: Kind::Null, .. }) => return None,
-            Some(Node { kind: Kind::Map(entries), .. }) if encoding == Encoding::Form => {
-                (None, entries.iter().map(|entry| self.written_field(entry, Style::Form, params)).collect())
-            }
+            Some(Node {
+                kind: Kind::Null, ..
+            }) => return None,
+            Some(Node {
+                kind: Kind::Map(entries),
+                ..
+            }) if encoding == Encoding::Form => (
+                None,
+                entries
+                    .iter()
+                    .map(|entry| self.written_field(entry, Style::Form, params))
+                    .collect(),
+            ),
             Some(body) => {
-                let value = self.written_body(body, encoding, content_type.contains("xml"), params)?;
+                let value =
+                    self.written_body(body, encoding, content_type.contains("xml"), params)?;
                 (Some(field("body", value, Style::Form, params)), Vec::new())
             }
-            None => (self.fields(arguments, Place::WholeBody).pop(), self.fields(arguments, Place::Body)),
+            None => (
+                self.fields(arguments, Place::WholeBody).pop(),
+                self.fields(arguments, Place::Body),
+            ),
         };
         if encoding == Encoding::Text {
             if !fields.is_empty() {
                 let hint = "give the route one argument `in: whole_body`, or write `body`";
-                self.misdeclared(http.span, "a body of this Content-Type has no fields to put arguments in", hint);
+                self.misdeclared(
+                    http.span,
+                    "a body of this Content-Type has no fields to put arguments in",
+                    hint,
+                );
             }
-            if let Some(Field { value: Pattern::Argument(index), .. }) = &whole
+            if let Some(Field {
+                value: Pattern::Argument(index),
+                ..
+            }) = &whole
                 && is_base64(&params[*index])
             {
                 encoding = Encoding::Bytes;
             }
         }
-        (whole.is_some() || !fields.is_empty()).then_some(Payload { whole, fields, encoding })
+        (whole.is_some() || !fields.is_empty()).then_some(Payload {
+            whole,
+            fields,
+            encoding,
+        })
     }
 
     /// A body written as text is escaped for what it is, so that no value can add to its structure.
-    fn written_body(&mut self, body: &Node, encoding: Encoding, is_xml: bool, params: &[Param]) -> Option<Pattern> {
-        let Some(text) = body.text() else { return Some(self.pattern(body, "http.body", params)) };
+    fn written_body(
+        &mut self,
+        body: &Node,
+        encoding: Encoding,
+        is_xml: bool,
+        params: &[Param],
+    ) -> Option<Pattern> {
+        let Some(text) = body.text() else {
+            return Some(self.pattern(body, "http.body", params));
+        };
         // The engine drops a template's last line end, so a text body gets one more.
         let keeps_line_end = encoding == Encoding::Text && text.ends_with('\n');
-        let template = body.span.holding(if keeps_line_end { format!("{text}\n") } else { text.to_owned() });
+        let template = body.span.holding(if keeps_line_end {
+            format!("{text}\n")
+        } else {
+            text.to_owned()
+        });
         if only_expression(text).is_some() {
             return match self.pattern(body, "http.body", params) {
-                Pattern::Argument(index) if is_base64(&params[index]) => Some(Pattern::Argument(index)),
-                _ if keeps_line_end => self.inline_template(&template, "http.body text").map(Pattern::Text),
+                Pattern::Argument(index) if is_base64(&params[index]) => {
+                    Some(Pattern::Argument(index))
+                }
+                _ if keeps_line_end => self
+                    .inline_template(&template, "http.body text")
+                    .map(Pattern::Text),
                 value => Some(value),
             };
         }
         match encoding {
-            Encoding::Json if text.trim_start().starts_with(['{', '[']) => {
-                self.inline_template(&template, "http.body.json").map(Pattern::Json)
-            }
-            Encoding::Text if is_xml => self.inline_template(&template, "http.body.xml").map(Pattern::Text),
-            Encoding::Text if is_template(text) => self.inline_template(&template, "http.body text").map(Pattern::Text),
+            Encoding::Json if text.trim_start().starts_with(['{', '[']) => self
+                .inline_template(&template, "http.body.json")
+                .map(Pattern::Json),
+            Encoding::Text if is_xml => self
+                .inline_template(&template, "http.body.xml")
+                .map(Pattern::Text),
+            Encoding::Text if is_template(text) => self
+                .inline_template(&template, "http.body text")
+                .map(Pattern::Text),
             Encoding::Form => {
                 let hint = "write each field on its own line, as `name: \"{{ args.name }}\"`";
-                self.report.error("wrong-type", body.span, "a form's body is a section, not text").hint(hint);
+                self.report
+                    .error(
+                        "wrong-type",
+                        body.span,
+                        "a form's body is a section, not text",
+                    )
+                    .hint(hint);
                 None
             }
             _ => Some(self.pattern(body, "http.body", params)),
@@ -123,8 +200,18 @@ impl Compiler<'_> {
 }
 
 fn field(name: &str, value: Pattern, style: Style, params: &[Param]) -> Field {
-    let argument = if let Pattern::Argument(index) = value { &params[index].name } else { name };
-    Field { name: name.into(), argument: argument.into(), value, style, explode: style == Style::Form }
+    let argument = if let Pattern::Argument(index) = value {
+        &params[index].name
+    } else {
+        name
+    };
+    Field {
+        name: name.into(),
+        argument: argument.into(),
+        value,
+        style,
+        explode: style == Style::Form,
+    }
 }
 
 fn is_base64(param: &Param) -> bool {
@@ -134,7 +221,12 @@ fn is_base64(param: &Param) -> bool {
 fn has_template_with(node: &Node, word: &str) -> bool {
     match &node.kind {
         Kind::List(items) => items.iter().any(|item| has_template_with(item, word)),
-        Kind::Map(entries) => entries.iter().any(|entry| has_template_with(&entry.value, word)),
-        _ => node.text().and_then(|text| text.split_once('{')).is_some_and(|(_, template)| template.contains(word)),
+        Kind::Map(entries) => entries
+            .iter()
+            .any(|entry| has_template_with(&entry.value, word)),
+        _ => node
+            .text()
+            .and_then(|text| text.split_once('{'))
+            .is_some_and(|(_, template)| template.contains(word)),
     }
 }

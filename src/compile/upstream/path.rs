@@ -15,13 +15,29 @@ impl Compiler<'_> {
         route: &map::Route,
         arguments: &mut Arguments,
     ) -> (Vec<PathPiece>, String) {
-        let (written, span) = http.path.as_ref().map_or((&route.key.path, route.key.span), |path| (path, path.span));
-        let (path, query) = written.trim().split_once('?').unwrap_or((written.trim(), ""));
+        let (written, span) = http
+            .path
+            .as_ref()
+            .map_or((&route.key.path, route.key.span), |path| (path, path.span));
+        let (path, query) = written
+            .trim()
+            .split_once('?')
+            .unwrap_or((written.trim(), ""));
         if let Some(hint) = mistake(path, query) {
-            self.report.error("invalid-value", span, "this cannot be the path of a request").hint(hint);
+            self.report
+                .error(
+                    "invalid-value",
+                    span,
+                    "this cannot be the path of a request",
+                )
+                .hint(hint);
             return Default::default();
         }
-        let slash = if path.is_empty() || path.starts_with('/') { "" } else { "/" };
+        let slash = if path.is_empty() || path.starts_with('/') {
+            ""
+        } else {
+            "/"
+        };
         let mut pieces = vec![PathPiece::Text(slash.into())];
         for (index, part) in path.split(['{', '}']).enumerate() {
             pieces.extend(match index % 2 {
@@ -32,10 +48,17 @@ impl Compiler<'_> {
         (pieces, query.into())
     }
 
-    fn placeholder(&mut self, name: &str, span: Span, arguments: &mut Arguments) -> Option<PathPiece> {
+    fn placeholder(
+        &mut self,
+        name: &str,
+        span: Span,
+        arguments: &mut Arguments,
+    ) -> Option<PathPiece> {
         let all = &mut arguments.0;
         let by_own_name = all.iter().position(|argument| argument.param.name == name);
-        let Some(index) = by_own_name.or_else(|| all.iter().position(|argument| argument.name == name)) else {
+        let Some(index) =
+            by_own_name.or_else(|| all.iter().position(|argument| argument.name == name))
+        else {
             self.unknown_parameter(name, span, all.iter().map(|argument| argument.param));
             return None;
         };

@@ -38,8 +38,7 @@ const TYPES: &str = "bigint,blob,bool,boolean,char,character,character varying,d
     float8,int,int2,int4,int8,integer,interval,json,jsonb,numeric,real,smallint,text,time,timestamp,timestamp with time zone,\
     timestamp without time zone,timestamptz,uuid,varchar";
 
-const OPERATORS: &str =
-    "+,-,*,/,%,^,||,<,<=,=,<>,>=,>,AND,OR,IS,IS NOT,&,|,GLOB,~,~*,!~,!~*,->,->>,#>,#>>,@>,<@,&&,OVERLAPS";
+const OPERATORS: &str = "+,-,*,/,%,^,||,<,<=,=,<>,>=,>,AND,OR,IS,IS NOT,&,|,GLOB,~,~*,!~,!~*,->,->>,#>,#>>,@>,<@,&&,OVERLAPS";
 
 const TIME_FIELDS: &str = "century day decade dow doy epoch hour isodow isoyear microseconds milliseconds minute month quarter \
     second week year";
@@ -48,8 +47,15 @@ pub fn function(name: &str, engine: Engine) -> Printed {
     let lower = name.to_ascii_lowercase();
     let is_in = |list: &str| list.split(' ').any(|listed| listed == lower);
     match engine {
-        _ if KEYWORD_FUNCTIONS.iter().any(|(own, on)| *own == lower && on.is_none_or(|on| on == engine)) => Ok(lower),
-        Engine::Postgres if is_in(ON_BOTH) || is_in(ON_POSTGRES) => Ok(format!("pg_catalog.{lower}")),
+        _ if KEYWORD_FUNCTIONS
+            .iter()
+            .any(|(own, on)| *own == lower && on.is_none_or(|on| on == engine)) =>
+        {
+            Ok(lower)
+        }
+        Engine::Postgres if is_in(ON_BOTH) || is_in(ON_POSTGRES) => {
+            Ok(format!("pg_catalog.{lower}"))
+        }
         Engine::Sqlite if is_in(ON_BOTH) || is_in(ON_SQLITE) => Ok(lower),
         _ => unlisted(format!("{name}()")),
     }
@@ -71,7 +77,10 @@ pub fn clock(name: &str) -> Printed {
 pub fn operator(operator: &BinaryOperator) -> Printed {
     let text = operator.to_string();
     // The parser takes `>-1` for one operator, where PostgreSQL sees a comparison and a sign.
-    match text.strip_suffix('-').filter(|start| ["<", "<=", "=", "<>", ">=", ">", "*", "/"].contains(start)) {
+    match text
+        .strip_suffix('-')
+        .filter(|start| ["<", "<=", "=", "<>", ">=", ">", "*", "/"].contains(start))
+    {
         Some(start) => Ok(format!("{start} -")),
         None => listed(&text, OPERATORS.split(',')),
     }
@@ -80,19 +89,31 @@ pub fn operator(operator: &BinaryOperator) -> Printed {
 pub fn time_field(field: &DateTimeField) -> Printed {
     let text = field.to_string().to_ascii_lowercase();
     let name = text.trim_matches('\'');
-    listed(name.trim_end_matches('s'), TIME_FIELDS.split(' ')).or_else(|_| listed(name, TIME_FIELDS.split(' ')))
+    listed(name.trim_end_matches('s'), TIME_FIELDS.split(' '))
+        .or_else(|_| listed(name, TIME_FIELDS.split(' ')))
 }
 
 /// A listed name, perhaps with a size such as `(10,2)`, or the brackets of an array.
 pub fn data_type(data_type: &DataType) -> Printed {
     let text = data_type.to_string();
-    let (item, brackets) = text.strip_suffix("[]").map_or((text.as_str(), ""), |item| (item, "[]"));
-    let is_size = |size: &str| size.split(',').all(|number| number.trim().parse::<u16>().is_ok());
-    let (name, size) = match item.strip_suffix(')').and_then(|start| start.split_once('(')) {
+    let (item, brackets) = text
+        .strip_suffix("[]")
+        .map_or((text.as_str(), ""), |item| (item, "[]"));
+    let is_size = |size: &str| {
+        size.split(',')
+            .all(|number| number.trim().parse::<u16>().is_ok())
+    };
+    let (name, size) = match item
+        .strip_suffix(')')
+        .and_then(|start| start.split_once('('))
+    {
         Some((name, size)) if is_size(size) => (name, format!("({size})")),
         _ => (item, String::new()),
     };
-    Ok(format!("{}{size}{brackets}", listed(name, TYPES.split(','))?))
+    Ok(format!(
+        "{}{size}{brackets}",
+        listed(name, TYPES.split(','))?
+    ))
 }
 
 pub fn trimmer(side: Option<&TrimWhereField>, engine: Engine) -> &'static str {
@@ -106,5 +127,6 @@ pub fn trimmer(side: Option<&TrimWhereField>, engine: Engine) -> &'static str {
 
 /// The list's own spelling, never the caller's.
 fn listed<'a>(word: &str, mut list: impl Iterator<Item = &'a str>) -> Printed {
-    list.find(|listed| listed.eq_ignore_ascii_case(word)).map_or_else(|| unlisted(word), |listed| Ok(listed.into()))
+    list.find(|listed| listed.eq_ignore_ascii_case(word))
+        .map_or_else(|| unlisted(word), |listed| Ok(listed.into()))
 }

@@ -52,7 +52,13 @@ struct Printer<'a> {
     room: usize,
 }
 
-pub fn job(model: &Model, caller: &Caller, text: &str, params: &Row, deadline: Deadline) -> Result<Job, Failure> {
+pub fn job(
+    model: &Model,
+    caller: &Caller,
+    text: &str,
+    params: &Row,
+    deadline: Deadline,
+) -> Result<Job, Failure> {
     let mut printer = Printer {
         model,
         views: Views::of(model, caller),
@@ -63,34 +69,47 @@ pub fn job(model: &Model, caller: &Caller, text: &str, params: &Row, deadline: D
         depth: 0,
         room: LONGEST_PRINTED,
     };
-    let printed = on_a_deep_stack(|| parse(text, model.engine).and_then(|query| printer.query(&query)))?;
+    let printed =
+        on_a_deep_stack(|| parse(text, model.engine).and_then(|query| printer.query(&query)))?;
     let job = printer.binder.job(
         printed.map_err(|problem| Failure::invalid("text", problem))?,
         Shape::Rows { limit: None },
         Role::Reader,
         deadline,
     );
-    Ok(Job { author: Author::Caller(printer.views.backstop()), ..job })
+    Ok(Job {
+        author: Author::Caller(printer.views.backstop()),
+        ..job
+    })
 }
 
 /// Walking a tree, and even dropping it, takes stack for each level, and a worker has little.
 fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).map_err(Failure::internal)?;
-        thread.join().map_err(|_| Failure::internal("the SQL parser failed"))
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK)
+            .spawn_scoped(scope, work)
+            .map_err(Failure::internal)?;
+        thread
+            .join()
+            .map_err(|_| Failure::internal("the SQL parser failed"))
     })
 }
 
 fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
     let dialect = dialect(engine);
-    let tokens =
-        Tokenizer::new(dialect, text).tokenize_with_location().map_err(|error| Problem::NotSql(error.to_string()))?;
+    let tokens = Tokenizer::new(dialect, text)
+        .tokenize_with_location()
+        .map_err(|error| Problem::NotSql(error.to_string()))?;
     check_tokens(&tokens, engine)?;
-    let statements = Parser::new(dialect).with_tokens_with_locations(tokens).parse_statements();
+    let statements = Parser::new(dialect)
+        .with_tokens_with_locations(tokens)
+        .parse_statements();
     let statements = statements.map_err(|error| match error {
         ParserError::RecursionLimitExceeded => Problem::TooComplex,
-        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => Problem::NotSql(shortened(&cause)),
+        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
+            Problem::NotSql(shortened(&cause))
+        }
     })?;
     match <[_; 1]>::try_from(statements) {
         Ok([Statement::Query(query)]) => Ok(query),
@@ -100,16 +119,40 @@ fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
 
 /// Bounds the parser's work, and keeps it from every kind of statement but one.
 fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem> {
-    let tokens: Vec<_> =
-        tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Token::Whitespace(_))).collect();
-    let keyword = |token: &Token| if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword };
-    let opening = tokens.iter().find(|token| ***token != Token::LParen).map(|token| keyword(token));
-    let has_more =
-        tokens.iter().skip_while(|token| ***token != Token::SemiColon).any(|token| **token != Token::SemiColon);
-    if has_more || !matches!(opening, Some(Keyword::SELECT | Keyword::WITH | Keyword::VALUES)) {
+    let tokens: Vec<_> = tokens
+        .iter()
+        .map(|token| &token.token)
+        .filter(|token| !matches!(token, Token::Whitespace(_)))
+        .collect();
+    let keyword = |token: &Token| {
+        if let Token::Word(word) = token {
+            word.keyword
+        } else {
+            Keyword::NoKeyword
+        }
+    };
+    let opening = tokens
+        .iter()
+        .find(|token| ***token != Token::LParen)
+        .map(|token| keyword(token));
+    let has_more = tokens
+        .iter()
+        .skip_while(|token| ***token != Token::SemiColon)
+        .any(|token| **token != Token::SemiColon);
+    if has_more
+        || !matches!(
+            opening,
+            Some(Keyword::SELECT | Keyword::WITH | Keyword::VALUES)
+        )
+    {
         return Err(Problem::NotOneSelect);
     }
-    if tokens.iter().filter(|token| keyword(token) == Keyword::JOIN).count() > MOST_JOINS {
+    if tokens
+        .iter()
+        .filter(|token| keyword(token) == Keyword::JOIN)
+        .count()
+        > MOST_JOINS
+    {
         return Err(Problem::TooComplex);
     }
     let mut open = 0_usize;
@@ -124,7 +167,10 @@ fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem>
         }
         // At each of these operators the parser copies all that stands to its left, by recursion.
         if engine == Engine::Sqlite
-            && matches!(keyword(token), Keyword::GLOB | Keyword::REGEXP | Keyword::MATCH)
+            && matches!(
+                keyword(token),
+                Keyword::GLOB | Keyword::REGEXP | Keyword::MATCH
+            )
             && tokens.len() > DEEPEST
         {
             return Err(Problem::TooComplex);
@@ -146,7 +192,10 @@ impl Printer<'_> {
 
     /// For text that is not bounded by the length of the query.
     fn counted(&mut self, text: String) -> Printed {
-        self.room = self.room.checked_sub(text.len()).ok_or(Problem::TooComplex)?;
+        self.room = self
+            .room
+            .checked_sub(text.len())
+            .ok_or(Problem::TooComplex)?;
         Ok(text)
     }
 
@@ -155,7 +204,11 @@ impl Printer<'_> {
         items: impl IntoIterator<Item = T>,
         mut print: impl FnMut(&mut Self, T) -> Printed,
     ) -> Printed {
-        Ok(items.into_iter().map(|item| print(self, item)).collect::<Result<Vec<_>, _>>()?.join(", "))
+        Ok(items
+            .into_iter()
+            .map(|item| print(self, item))
+            .collect::<Result<Vec<_>, _>>()?
+            .join(", "))
     }
 }
 
@@ -173,5 +226,9 @@ fn shortened(text: &str) -> String {
 
 /// A keyword and what follows it, or nothing if nothing does.
 fn clause(keyword: &str, body: String) -> String {
-    if body.is_empty() { body } else { format!(" {keyword} {body}") }
+    if body.is_empty() {
+        body
+    } else {
+        format!(" {keyword} {body}")
+    }
 }

@@ -3,9 +3,10 @@
 //! Each node is taken apart field by field, so one that a later parser adds fails to compile.
 
 use sqlparser::ast::{
-    Cte, Distinct, Expr, Fetch, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr, OrderBy, OrderByExpr,
-    OrderByKind, OrderBySort, Query, Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, SetExpr,
-    SetOperator, SetQuantifier, WildcardAdditionalOptions, With,
+    Cte, Distinct, Expr, Fetch, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr,
+    OrderBy, OrderByExpr, OrderByKind, OrderBySort, Query, Select, SelectFlavor, SelectItem,
+    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier,
+    WildcardAdditionalOptions, With,
 };
 
 use super::views::COMMON_TABLE;
@@ -36,11 +37,15 @@ impl Printer<'_> {
         }
         self.deeper(|printer| {
             let outer = printer.common_tables.len();
-            let mut text = with.as_ref().map_or(Ok(String::new()), |with| printer.with(with))? + &printer.body(body)?;
+            let mut text = with
+                .as_ref()
+                .map_or(Ok(String::new()), |with| printer.with(with))?
+                + &printer.body(body)?;
             text += &match order_by {
-                Some(OrderBy { kind: OrderByKind::Expressions(terms), interpolate: None }) => {
-                    printer.order_by(terms)?
-                }
+                Some(OrderBy {
+                    kind: OrderByKind::Expressions(terms),
+                    interpolate: None,
+                }) => printer.order_by(terms)?,
                 Some(_) => return unlisted("ORDER BY ALL"),
                 None => String::new(),
             };
@@ -51,39 +56,77 @@ impl Printer<'_> {
     }
 
     pub(super) fn order_by(&mut self, terms: &[OrderByExpr]) -> Printed {
-        let term = |printer: &mut Self, OrderByExpr { expr, options, with_fill }: &OrderByExpr| {
-            let direction = match (&options.sort, with_fill) {
-                (None | Some(OrderBySort::Asc), None) => "",
-                (Some(OrderBySort::Desc), None) => " DESC",
-                _ => return unlisted("ORDER BY ... USING"),
+        let term =
+            |printer: &mut Self,
+             OrderByExpr {
+                 expr,
+                 options,
+                 with_fill,
+             }: &OrderByExpr| {
+                let direction = match (&options.sort, with_fill) {
+                    (None | Some(OrderBySort::Asc), None) => "",
+                    (Some(OrderBySort::Desc), None) => " DESC",
+                    _ => return unlisted("ORDER BY ... USING"),
+                };
+                let nulls = options.nulls_first.map_or("", |first| {
+                    if first { " NULLS FIRST" } else { " NULLS LAST" }
+                });
+                Ok(format!("{}{direction}{nulls}", printer.expression(expr)?))
             };
-            let nulls = options.nulls_first.map_or("", |first| if first { " NULLS FIRST" } else { " NULLS LAST" });
-            Ok(format!("{}{direction}{nulls}", printer.expression(expr)?))
-        };
         Ok(clause("ORDER BY", self.list(terms, term)?))
     }
 
     /// Every common table is renamed, so none can stand in for a table inside a view, or the reverse.
-    fn with(&mut self, With { with_token: _, recursive, cte_tables }: &With) -> Printed {
+    fn with(
+        &mut self,
+        With {
+            with_token: _,
+            recursive,
+            cte_tables,
+        }: &With,
+    ) -> Printed {
         let mut names = Vec::new();
         for table in cte_tables {
             self.names_made += 1;
-            names.push((self.folded(&table.alias.name)?, format!("{COMMON_TABLE}{}", self.names_made)));
+            names.push((
+                self.folded(&table.alias.name)?,
+                format!("{COMMON_TABLE}{}", self.names_made),
+            ));
         }
         let all_in_sight = *recursive || self.model.engine == Engine::Sqlite;
         if all_in_sight {
             self.common_tables.extend(names.clone());
         }
         let tables = self.list(cte_tables.iter().zip(names), |printer, (table, names)| {
-            let Cte { alias, query, from: None, materialized, closing_paren_token: _ } = table else {
+            let Cte {
+                alias,
+                query,
+                from: None,
+                materialized,
+                closing_paren_token: _,
+            } = table
+            else {
                 return unlisted("WITH ... FROM");
             };
-            let how = materialized.as_ref().map(|how| format!("{how} ")).unwrap_or_default();
-            let text = format!("{}{} AS {how}({})", names.1, printer.column_names(alias)?, printer.query(query)?);
-            printer.common_tables.extend((!all_in_sight).then_some(names));
+            let how = materialized
+                .as_ref()
+                .map(|how| format!("{how} "))
+                .unwrap_or_default();
+            let text = format!(
+                "{}{} AS {how}({})",
+                names.1,
+                printer.column_names(alias)?,
+                printer.query(query)?
+            );
+            printer
+                .common_tables
+                .extend((!all_in_sight).then_some(names));
             Ok(text)
         })?;
-        Ok(format!("WITH {}{tables} ", if *recursive { "RECURSIVE " } else { "" }))
+        Ok(format!(
+            "WITH {}{tables} ",
+            if *recursive { "RECURSIVE " } else { "" }
+        ))
     }
 
     fn body(&mut self, body: &SetExpr) -> Printed {
@@ -148,12 +191,17 @@ impl Printer<'_> {
             Some(Distinct::Distinct) => "DISTINCT ".into(),
             Some(Distinct::On(keys)) => format!("DISTINCT ON {} ", self.tuple(keys)?),
         };
-        let window = |printer: &mut Self, NamedWindowDefinition(name, window): &NamedWindowDefinition| match window {
-            NamedWindowExpr::WindowSpec(window) => {
-                Ok(format!("{} AS {}", printer.name(name)?, printer.window(window)?))
-            }
-            NamedWindowExpr::NamedWindow(other) => unlisted(other),
-        };
+        let window =
+            |printer: &mut Self, NamedWindowDefinition(name, window): &NamedWindowDefinition| {
+                match window {
+                    NamedWindowExpr::WindowSpec(window) => Ok(format!(
+                        "{} AS {}",
+                        printer.name(name)?,
+                        printer.window(window)?
+                    )),
+                    NamedWindowExpr::NamedWindow(other) => unlisted(other),
+                }
+            };
         Ok([
             format!("SELECT {distinct}{}", self.list(projection, Self::item)?),
             clause("FROM", self.list(from, Self::joined)?),
@@ -175,26 +223,33 @@ impl Printer<'_> {
                 instead("ISNULL", "IS NULL")
             }
             // SQLite names the column by its text, which would be the printed one.
-            SelectItem::UnnamedExpr(expr) if self.model.engine == Engine::Sqlite => {
-                Ok(format!("{} AS {}", self.expression(expr)?, self.counted(quoted(&expr.to_string()))?))
-            }
+            SelectItem::UnnamedExpr(expr) if self.model.engine == Engine::Sqlite => Ok(format!(
+                "{} AS {}",
+                self.expression(expr)?,
+                self.counted(quoted(&expr.to_string()))?
+            )),
             SelectItem::UnnamedExpr(expr) => self.expression(expr),
-            SelectItem::ExprWithAlias { expr, alias } => {
-                Ok(format!("{} AS {}", self.expression(expr)?, self.name(alias)?))
-            }
+            SelectItem::ExprWithAlias { expr, alias } => Ok(format!(
+                "{} AS {}",
+                self.expression(expr)?,
+                self.name(alias)?
+            )),
             SelectItem::Wildcard(options) if is_plain(options) => Ok("*".into()),
-            SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options)
-                if is_plain(options) =>
-            {
-                Ok(format!("{}.*", self.single_name(table)?))
-            }
+            SelectItem::QualifiedWildcard(
+                SelectItemQualifiedWildcardKind::ObjectName(table),
+                options,
+            ) if is_plain(options) => Ok(format!("{}.*", self.single_name(table)?)),
             _ => unlisted("this form of result column"),
         }
     }
 
     fn limit(&mut self, limit: Option<&LimitClause>, fetch: Option<&Fetch>) -> Printed {
         let (count, skipped) = match limit {
-            Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
+            Some(LimitClause::LimitOffset {
+                limit,
+                offset,
+                limit_by,
+            }) if limit_by.is_empty() => {
                 (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
             }
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
@@ -204,9 +259,16 @@ impl Printer<'_> {
         let text = clause("LIMIT", self.list(count, Self::expression)?)
             + &clause("OFFSET", self.list(skipped, Self::expression)?);
         match fetch {
-            Some(Fetch { with_ties, percent: false, quantity }) => {
+            Some(Fetch {
+                with_ties,
+                percent: false,
+                quantity,
+            }) => {
                 let ties = if *with_ties { "WITH TIES" } else { "ONLY" };
-                Ok(format!("{text} FETCH FIRST {} ROWS {ties}", self.list(quantity, Self::expression)?))
+                Ok(format!(
+                    "{text} FETCH FIRST {} ROWS {ties}",
+                    self.list(quantity, Self::expression)?
+                ))
             }
             Some(_) => unlisted("PERCENT"),
             None => Ok(text),

@@ -15,11 +15,21 @@ impl Printer<'_> {
             return unlisted(name);
         }
         let folds = self.model.engine == Engine::Postgres && name.quote_style.is_none();
-        Ok(if folds { name.value.to_ascii_lowercase() } else { name.value.clone() })
+        Ok(if folds {
+            name.value.to_ascii_lowercase()
+        } else {
+            name.value.clone()
+        })
     }
 
     pub(super) fn parts(&self, name: &ObjectName) -> Result<Vec<String>, Problem> {
-        name.0.iter().map(|part| part.as_ident().map_or_else(|| unlisted(name), |part| self.folded(part))).collect()
+        name.0
+            .iter()
+            .map(|part| {
+                part.as_ident()
+                    .map_or_else(|| unlisted(name), |part| self.folded(part))
+            })
+            .collect()
     }
 
     pub(super) fn name(&self, name: &Ident) -> Printed {
@@ -36,7 +46,10 @@ impl Printer<'_> {
     pub(super) fn column(&self, parts: &[Ident]) -> Printed {
         // To PostgreSQL, `row.name` may be a call of the function `name`. It keeps 63 bytes of a name.
         let is_call = |name: String| {
-            self.model.row_functions.iter().any(|function| *function == name[..name.floor_char_boundary(63)])
+            self.model
+                .row_functions
+                .iter()
+                .any(|function| *function == name[..name.floor_char_boundary(63)])
         };
         match parts {
             [table, column] if !is_call(self.folded(column)?) => {
@@ -49,11 +62,14 @@ impl Printer<'_> {
     pub(super) fn value(&mut self, value: &Value) -> Printed {
         match value {
             Value::Number(digits, false)
-                if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') && digits.parse::<f64>().is_ok() =>
+                if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+                    && digits.parse::<f64>().is_ok() =>
             {
                 Ok(digits.clone())
             }
-            Value::SingleQuotedString(text) | Value::EscapedStringLiteral(text) => self.string(text),
+            Value::SingleQuotedString(text) | Value::EscapedStringLiteral(text) => {
+                self.string(text)
+            }
             Value::DollarQuotedString(text) => self.string(&text.value),
             Value::Boolean(_) | Value::Null => Ok(value.to_string()),
             Value::Placeholder(name) => self.given(self.parameter(name)?),
@@ -66,7 +82,9 @@ impl Printer<'_> {
         match self.model.engine {
             _ if text.contains('\0') => unlisted("NUL"),
             // The one form in which a backslash means the same under every setting of the server.
-            Engine::Postgres if text.contains('\\') => Ok(format!("E'{}'", doubled.replace('\\', "\\\\"))),
+            Engine::Postgres if text.contains('\\') => {
+                Ok(format!("E'{}'", doubled.replace('\\', "\\\\")))
+            }
             _ => Ok(format!("'{doubled}'")),
         }
     }
@@ -86,13 +104,19 @@ impl<'a> Printer<'a> {
     /// The items, if the expression is a parameter whose value is an array.
     pub(super) fn given_list(&self, expr: &Expr) -> Result<Option<&'a Vec<Json>>, Problem> {
         match expr {
-            Expr::Value(value) if let Value::Placeholder(name) = &value.value => Ok(self.parameter(name)?.as_array()),
+            Expr::Value(value) if let Value::Placeholder(name) = &value.value => {
+                Ok(self.parameter(name)?.as_array())
+            }
             _ => Ok(None),
         }
     }
 
     fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
-        let Some(name) = placeholder.strip_prefix(':') else { return unlisted(placeholder) };
-        self.params.get(name).ok_or_else(|| Problem::NoValue(shortened(name)))
+        let Some(name) = placeholder.strip_prefix(':') else {
+            return unlisted(placeholder);
+        };
+        self.params
+            .get(name)
+            .ok_or_else(|| Problem::NoValue(shortened(name)))
     }
 }

@@ -7,9 +7,15 @@ use crate::compile::input_schema;
 use crate::handlers::Call;
 use crate::plan::{Caller, Route, User};
 
-pub fn overview(Call { snapshot, caller, .. }: &Call) -> Value {
+pub fn overview(
+    Call {
+        snapshot, caller, ..
+    }: &Call,
+) -> Value {
     let plan = &snapshot.plan;
-    let endpoint = plan.served_endpoint().filter(|endpoint| endpoint.allows(&caller.rights));
+    let endpoint = plan
+        .served_endpoint()
+        .filter(|endpoint| endpoint.allows(&caller.rights));
     let mut overview = json!({
         "project": plan.project.name,
         "user": caller.name,
@@ -23,26 +29,42 @@ pub fn overview(Call { snapshot, caller, .. }: &Call) -> Value {
         "endpoint": endpoint.map(|endpoint| &endpoint.path),
     });
     if caller.rights.sees_everyones_events() {
-        let objects =
-            plan.data.as_ref().map(|data| data.objects.iter().map(|object| object.name.as_str()).collect::<Value>());
-        overview["admin"] =
-            json!({ "users": plan.users.iter().map(|user| user.name.as_str()).collect::<Value>(), "objects": objects });
+        let objects = plan.data.as_ref().map(|data| {
+            data.objects
+                .iter()
+                .map(|object| object.name.as_str())
+                .collect::<Value>()
+        });
+        overview["admin"] = json!({ "users": plan.users.iter().map(|user| user.name.as_str()).collect::<Value>(), "objects": objects });
     }
     overview
 }
 
 /// Those of the caller or, where the route takes one, of `user`.
 pub fn routes(call: &Call) -> Result<Value, Failure> {
-    let caller: &Caller = if call.text("user").is_some() { &named_user(call)?.caller } else { call.caller };
+    let caller: &Caller = if call.text("user").is_some() {
+        &named_user(call)?.caller
+    } else {
+        call.caller
+    };
     let plan = &call.snapshot.plan;
     let gate = call.snapshot.gate();
-    let is_shown = |route: &&Route| route.is_in_console() && route.authorize(gate, &caller.rights).is_ok();
+    let is_shown =
+        |route: &&Route| route.is_in_console() && route.authorize(gate, &caller.rights).is_ok();
     Ok(json!({ "routes": plan.routes.iter().filter(is_shown).map(describe).collect::<Value>() }))
 }
 
 pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
-    let user = call.argument("user").as_str().and_then(|name| call.snapshot.plan.user(name));
-    user.ok_or_else(|| Failure::invalid("user", Problem::Format("the name of a user of the map".into())))
+    let user = call
+        .argument("user")
+        .as_str()
+        .and_then(|name| call.snapshot.plan.user(name));
+    user.ok_or_else(|| {
+        Failure::invalid(
+            "user",
+            Problem::Format("the name of a user of the map".into()),
+        )
+    })
 }
 
 fn describe(route: &Route) -> Value {

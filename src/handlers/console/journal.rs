@@ -29,7 +29,12 @@ const CSV_COLUMNS: [&str; 12] = [
 ];
 
 pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
-    let records = call.snapshot.state.store().latest_records(&filter(call).await?, PAGE + 1).await?;
+    let records = call
+        .snapshot
+        .state
+        .store()
+        .latest_records(&filter(call).await?, PAGE + 1)
+        .await?;
     Ok(
         json!({ "records": records.iter().take(PAGE).map(Record::to_json).collect::<Value>(), "has_more": records.len() > PAGE }),
     )
@@ -53,10 +58,17 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
     while !page.is_empty() && text.len() <= call.limits.max_response {
         count += page.len();
         text.extend(page.iter().map(Record::to_json).map(line));
-        page = call.deadline.bound(store.records(&filter, page.last())).await?;
+        page = call
+            .deadline
+            .bound(store.records(&filter, page.last()))
+            .await?;
     }
     let summary = Some(format!("records exported: {count}"));
-    Ok(Reply { content_type: "text/csv; charset=utf-8".into(), summary, ..Reply::json(text) })
+    Ok(Reply {
+        content_type: "text/csv; charset=utf-8".into(),
+        summary,
+        ..Reply::json(text)
+    })
 }
 
 pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
@@ -66,8 +78,11 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
     (filter.since, filter.until) = (cut_at.unwrap_or(filter.since), Some(until));
     let step = ((until - filter.since) / BARS).max(1);
     let sums = |grouping| store.sums(&filter, grouping);
-    let (by_time, by_event, by_user) =
-        tokio::try_join!(sums(Grouping::Time(step)), sums(Grouping::Event), sums(Grouping::User))?;
+    let (by_time, by_event, by_user) = tokio::try_join!(
+        sums(Grouping::Time(step)),
+        sums(Grouping::Event),
+        sums(Grouping::User)
+    )?;
     Ok(json!({
         "cut_at": cut_at.map(iso_time),
         "step": step,
@@ -82,7 +97,10 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
 /// The calls that have just ended are stored first.
 async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
-    let (since, until) = (time(call, "since")?.unwrap_or(now() - micros(USUAL_PERIOD)), time(call, "until")?);
+    let (since, until) = (
+        time(call, "since")?.unwrap_or(now() - micros(USUAL_PERIOD)),
+        time(call, "until")?,
+    );
     call.snapshot.state.flush_journal().await?;
     let mut filter = Filter {
         user: text("user"),

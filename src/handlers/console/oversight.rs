@@ -20,20 +20,39 @@ const MOST_LINES: usize = 100;
 /// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
 pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
     let line = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).queue.len() });
-    let databases = snapshot.plan.databases.iter().zip(&snapshot.databases).map(async |(source, database)| {
-        let answer = database.select::<IgnoredAny>(Plain::new("SELECT 1 AS one", []), PATIENCE).await;
-        line(&source.name, "database", Some(answer.map_or_else(|failure| failure.code(), |_| OK)))
-    });
+    let databases =
+        snapshot
+            .plan
+            .databases
+            .iter()
+            .zip(&snapshot.databases)
+            .map(async |(source, database)| {
+                let answer = database
+                    .select::<IgnoredAny>(Plain::new("SELECT 1 AS one", []), PATIENCE)
+                    .await;
+                line(
+                    &source.name,
+                    "database",
+                    Some(answer.map_or_else(|failure| failure.code(), |_| OK)),
+                )
+            });
     let services = snapshot.plan.services.iter();
-    let services =
-        services.map(|source| line(&source.name, "service", snapshot.state.traffic(&source.name).last_outcome()));
+    let services = services.map(|source| {
+        line(
+            &source.name,
+            "service",
+            snapshot.state.traffic(&source.name).last_outcome(),
+        )
+    });
     json!({ "sources": join_all(databases).await.into_iter().chain(services).collect::<Value>() })
 }
 
 pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
     let latest = call.snapshot.state.edits.latest();
     aside(move || {
-        let refusal = latest.refusal.map(|(time, text)| json!({ "time": iso_time(time), "diagnostics": &*text }));
+        let refusal = latest
+            .refusal
+            .map(|(time, text)| json!({ "time": iso_time(time), "diagnostics": &*text }));
         let reload = latest.reload.map(|(time, before, after)| {
             let [before, after] = [&before, &after].map(|plan| Policy::new(plan, gate_now(plan)));
             json!({ "time": iso_time(time), "diff": review::diff(&before, &after).to_json() })
@@ -59,11 +78,21 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
 /// Nothing while the database is away. The page then shows what the map alone says.
 async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
     let data = snapshot.plan.data.as_ref()?;
-    let model = snapshot.data_model.get(&snapshot.plan, data, &snapshot.databases[data.database]);
-    Some(Deadline::after(PATIENCE).bound(model).await.ok()?.unwritable_objects())
+    let model = snapshot
+        .data_model
+        .get(&snapshot.plan, data, &snapshot.databases[data.database]);
+    Some(
+        Deadline::after(PATIENCE)
+            .bound(model)
+            .await
+            .ok()?
+            .unwritable_objects(),
+    )
 }
 
 /// On a large map these take long enough to hold up a worker's other callers.
 async fn aside(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Failure::internal)
 }

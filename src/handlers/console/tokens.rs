@@ -9,14 +9,29 @@ use crate::plan::long_time;
 use crate::store::Token;
 
 pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
-    Ok(json!({ "tokens": call.snapshot.state.store().tokens().await?.iter().map(Token::to_json).collect::<Value>() }))
+    Ok(
+        json!({ "tokens": call.snapshot.state.store().tokens().await?.iter().map(Token::to_json).collect::<Value>() }),
+    )
 }
 
 pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
-    let wrong = || Failure::invalid("expires", Problem::Format("a time with a unit, such as 30d".into()));
-    let lifetime = call.text("expires").map(|text| long_time(text).ok_or_else(wrong)).transpose()?;
+    let wrong = || {
+        Failure::invalid(
+            "expires",
+            Problem::Format("a time with a unit, such as 30d".into()),
+        )
+    };
+    let lifetime = call
+        .text("expires")
+        .map(|text| long_time(text).ok_or_else(wrong))
+        .transpose()?;
     let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
-    let (id, token) = call.snapshot.state.store().create_token(&user.name, lifetime, read_only, |_| None).await?;
+    let (id, token) = call
+        .snapshot
+        .state
+        .store()
+        .create_token(&user.name, lifetime, read_only, |_| None)
+        .await?;
     Ok(made(json!({ "id": id, "token": token }), &id))
 }
 
@@ -24,12 +39,19 @@ pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
     let id = call.text("id").unwrap_or_default();
     let existed = call.snapshot.state.store().revoke_token(id, None).await?;
     call.snapshot.state.stored_tokens.forget().await;
-    if existed { Ok(made(json!({ "id": id }), id)) } else { Err(Failure::NothingChanged) }
+    if existed {
+        Ok(made(json!({ "id": id }), id))
+    } else {
+        Err(Failure::NothingChanged)
+    }
 }
 
 fn made(answer: Value, id: &str) -> Handled {
     Handled {
-        reply: Reply { summary: Some(format!("token {id}")), ..Reply::json(answer.to_string()) },
+        reply: Reply {
+            summary: Some(format!("token {id}")),
+            ..Reply::json(answer.to_string())
+        },
         effect: Effect::Made,
     }
 }

@@ -12,14 +12,29 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
     let service = &call.snapshot.services[upstream.service];
     let request = request::build(upstream, service, call).await?;
     let writes = call.route.writes;
-    let reply = service.send(request, writes, call.limits.max_response, call.deadline).await;
-    call.snapshot.traffic[call.route.id].iter().for_each(|traffic| traffic.note(reply.as_ref().err()));
-    Ok(Handled { reply: reply?, effect: if writes { Effect::Made } else { Effect::None } })
+    let reply = service
+        .send(request, writes, call.limits.max_response, call.deadline)
+        .await;
+    call.snapshot.traffic[call.route.id]
+        .iter()
+        .for_each(|traffic| traffic.note(reply.as_ref().err()));
+    Ok(Handled {
+        reply: reply?,
+        effect: if writes { Effect::Made } else { Effect::None },
+    })
 }
 
 /// The request as text, for a dry run.
-pub async fn describe_request(upstream: &Upstream, call: &Call<'_>, secrets: &[String]) -> Result<String, Failure> {
+pub async fn describe_request(
+    upstream: &Upstream,
+    call: &Call<'_>,
+    secrets: &[String],
+) -> Result<String, Failure> {
     let service = &call.snapshot.services[upstream.service];
-    let secrets: Vec<_> = secrets.iter().cloned().chain(upstream.written_credentials()).collect();
+    let secrets: Vec<_> = secrets
+        .iter()
+        .cloned()
+        .chain(upstream.written_credentials())
+        .collect();
     service.describe(request::build(upstream, service, call).await?, &secrets)
 }

@@ -13,24 +13,35 @@ use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
 
-pub async fn build(upstream: &Upstream, service: &Service, call: &Call<'_>) -> Result<Request, Failure> {
+pub async fn build(
+    upstream: &Upstream,
+    service: &Service,
+    call: &Call<'_>,
+) -> Result<Request, Failure> {
     empty_fields::refuse(upstream, call).await?;
-    Renderer::for_request(call).fill(|values| request(upstream, service, values)).await
+    Renderer::for_request(call)
+        .fill(|values| request(upstream, service, values))
+        .await
 }
 
 fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<Request, Failure> {
-    let fixed_query = [service.query(), &upstream.fixed_query].into_iter().filter(|part| !part.is_empty());
+    let fixed_query = [service.query(), &upstream.fixed_query]
+        .into_iter()
+        .filter(|part| !part.is_empty());
     let mut query: Vec<_> = fixed_query.map(str::to_owned).collect();
-    let fixed_names: Vec<_> =
-        url::form_urlencoded::parse(query.join("&").as_bytes()).map(|(name, _)| name.into()).collect();
+    let fixed_names: Vec<_> = url::form_urlencoded::parse(query.join("&").as_bytes())
+        .map(|(name, _)| name.into())
+        .collect();
     for field in &upstream.query {
         query.extend(encoded_pairs(field, values, &upstream.query, &fixed_names)?);
     }
     let mut headers = Vec::new();
     for field in &upstream.headers {
         if let Some(value) = values.value(&field.value)?.filter(|value| !value.is_null()) {
-            headers
-                .push((field.name.clone(), style::in_header(field, &value).map_err(|problem| fault(field, problem))?));
+            headers.push((
+                field.name.clone(),
+                style::in_header(field, &value).map_err(|problem| fault(field, problem))?,
+            ));
         }
     }
     Ok(Request {
@@ -38,7 +49,12 @@ fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<
         path: path(&upstream.path, values)?,
         query: query.join("&"),
         headers,
-        body: upstream.body.as_ref().map(|payload| body(payload, values)).transpose()?.flatten(),
+        body: upstream
+            .body
+            .as_ref()
+            .map(|payload| body(payload, values))
+            .transpose()?
+            .flatten(),
     })
 }
 
@@ -50,16 +66,25 @@ fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
             PathPiece::Text(text) => path.push_str(text),
             PathPiece::Placeholder(field) => {
                 let start = path.len();
-                path.push_str(&style::in_path(field, &values.value(&field.value)?.unwrap_or_default()));
+                path.push_str(&style::in_path(
+                    field,
+                    &values.value(&field.value)?.unwrap_or_default(),
+                ));
                 filled.push((field, start..path.len()));
             }
         }
     }
     for (field, range) in filled {
-        let segment = path[path[..range.start].rfind('/').map_or(0, |slash| slash + 1)..].split('/').next();
+        let segment = path[path[..range.start].rfind('/').map_or(0, |slash| slash + 1)..]
+            .split('/')
+            .next();
         // Some servers decode `%2F` before they resolve `..`.
         let decoded = percent_decode_str(segment.unwrap_or_default()).decode_utf8_lossy();
-        if range.is_empty() || decoded.split(['/', '\\']).any(|part| matches!(part, "." | "..")) {
+        if range.is_empty()
+            || decoded
+                .split(['/', '\\'])
+                .any(|part| matches!(part, "." | ".."))
+        {
             return Err(fault(field, Problem::LeavesPath));
         }
     }
@@ -67,57 +92,106 @@ fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
 }
 
 /// A field as `name=value` texts. An object's keys are the caller's, so none may be a name that is taken.
-fn encoded_pairs(field: &Field, values: &Renderer, all: &[Field], fixed: &[String]) -> Result<Vec<String>, Failure> {
+fn encoded_pairs(
+    field: &Field,
+    values: &Renderer,
+    all: &[Field],
+    fixed: &[String],
+) -> Result<Vec<String>, Failure> {
     let value = values.value(&field.value)?.unwrap_or_default();
-    let encode = |Pair { name, encoded_value }| {
-        let neighbours = all.iter().filter(|other| name != field.name && !std::ptr::eq(*other, field));
-        refuse_taken(field, &name, neighbours.map(|other| &other.name).chain(fixed))?;
+    let encode = |Pair {
+                      name,
+                      encoded_value,
+                  }| {
+        let neighbours = all
+            .iter()
+            .filter(|other| name != field.name && !std::ptr::eq(*other, field));
+        refuse_taken(
+            field,
+            &name,
+            neighbours.map(|other| &other.name).chain(fixed),
+        )?;
         Ok(format!("{}={encoded_value}", url_encoded(&name)))
     };
-    style::in_query(field, &value).map_err(|problem| fault(field, problem))?.into_iter().map(encode).collect()
+    style::in_query(field, &value)
+        .map_err(|problem| fault(field, problem))?
+        .into_iter()
+        .map(encode)
+        .collect()
 }
 
 /// The content type that the body has unless a header says another, and its bytes.
 fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Vec<u8>)>, Failure> {
-    let Payload { whole, fields, encoding } = payload;
-    let whole_value = || whole.as_ref().map_or(Ok(None), |whole| values.value(&whole.value));
+    let Payload {
+        whole,
+        fields,
+        encoding,
+    } = payload;
+    let whole_value = || {
+        whole
+            .as_ref()
+            .map_or(Ok(None), |whole| values.value(&whole.value))
+    };
     Ok(match encoding {
-        Encoding::Json => {
-            json(payload, whole_value()?, values)?.map(|json| ("application/json", json.to_string().into()))
-        }
+        Encoding::Json => json(payload, whole_value()?, values)?
+            .map(|json| ("application/json", json.to_string().into())),
         Encoding::Form => {
-            let pairs = whole.iter().chain(fields).map(|field| encoded_pairs(field, values, fields, &[]));
+            let pairs = whole
+                .iter()
+                .chain(fields)
+                .map(|field| encoded_pairs(field, values, fields, &[]));
             let form = pairs.collect::<Result<Vec<_>, _>>()?.concat().join("&");
             Some(("application/x-www-form-urlencoded", form.into()))
         }
-        Encoding::Text => whole_value()?.map(|value| ("text/plain", style::text(&value).into_owned().into())),
+        Encoding::Text => {
+            whole_value()?.map(|value| ("text/plain", style::text(&value).into_owned().into()))
+        }
         Encoding::Bytes => {
             let decode = |(field, value): (&Field, Value)| {
                 BASE64_STANDARD
                     .decode(&*style::text(&value))
                     .map_err(|_| fault(field, Problem::Format("Base64".into())))
             };
-            whole.as_ref().zip(whole_value()?).map(decode).transpose()?.map(|bytes| ("application/octet-stream", bytes))
+            whole
+                .as_ref()
+                .zip(whole_value()?)
+                .map(decode)
+                .transpose()?
+                .map(|bytes| ("application/octet-stream", bytes))
         }
     })
 }
 
-fn json(payload: &Payload, whole: Option<Value>, values: &Renderer) -> Result<Option<Value>, Failure> {
+fn json(
+    payload: &Payload,
+    whole: Option<Value>,
+    values: &Renderer,
+) -> Result<Option<Value>, Failure> {
     if payload.fields.is_empty() {
         return Ok(whole);
     }
     let mut members = Map::new();
     if let (Some(field), Some(Value::Object(given))) = (&payload.whole, whole) {
-        given.keys().try_for_each(|name| refuse_taken(field, name, payload.fields.iter().map(|other| &other.name)))?;
+        given.keys().try_for_each(|name| {
+            refuse_taken(field, name, payload.fields.iter().map(|other| &other.name))
+        })?;
         members = given;
     }
     for field in &payload.fields {
-        members.extend(values.value(&field.value)?.map(|value| (field.name.clone(), value)));
+        members.extend(
+            values
+                .value(&field.value)?
+                .map(|value| (field.name.clone(), value)),
+        );
     }
     Ok(Some(members.into()))
 }
 
-fn refuse_taken<'a>(field: &Field, name: &str, mut taken: impl Iterator<Item = &'a String>) -> Result<(), Failure> {
+fn refuse_taken<'a>(
+    field: &Field,
+    name: &str,
+    mut taken: impl Iterator<Item = &'a String>,
+) -> Result<(), Failure> {
     match taken.find(|taken| names_overlap(taken, name)) {
         Some(taken) => Err(fault(field, Problem::Replaces(taken.clone()))),
         None => Ok(()),

@@ -40,7 +40,10 @@ pub fn in_path(field: &Field, value: &Value) -> String {
 
 pub fn in_header(field: &Field, value: &Value) -> Result<String, Problem> {
     let parts = parts(value, field.explode, str::to_owned);
-    if parts.iter().any(|part| part.contains(|c: char| c.is_ascii_control() && c != '\t')) {
+    if parts
+        .iter()
+        .any(|part| part.contains(|c: char| c.is_ascii_control() && c != '\t'))
+    {
         return Err(Problem::NotHeaderText);
     }
     if (value.is_array() || value.is_object()) && parts.iter().any(|part| part.contains(',')) {
@@ -55,7 +58,9 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
     match value {
         _ if field.style == Style::DeepObject => deep(field.name.clone(), value, &mut pairs),
         Value::Object(members) if field.explode => {
-            members.iter().for_each(|(name, member)| repeated(name, member, &mut pairs));
+            members
+                .iter()
+                .for_each(|(name, member)| repeated(name, member, &mut pairs));
         }
         Value::Array(_) | Value::Object(_) if !field.explode => {
             let parts = parts(value, false, |part| url_encoded(part).into_owned());
@@ -68,9 +73,10 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
             if parts.iter().any(|part| part.contains(separator)) {
                 return Err(Problem::HoldsDelimiter(sign));
             }
-            pairs.extend(
-                (!parts.is_empty()).then(|| Pair { name: field.name.clone(), encoded_value: parts.join(separator) }),
-            );
+            pairs.extend((!parts.is_empty()).then(|| Pair {
+                name: field.name.clone(),
+                encoded_value: parts.join(separator),
+            }));
         }
         _ => repeated(&field.name, value, &mut pairs),
     }
@@ -79,16 +85,21 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
 
 fn repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
     let items = items(value);
-    let pair = |item| Pair { name: name.into(), encoded_value: url_encoded(&text(item)).into_owned() };
+    let pair = |item| Pair {
+        name: name.into(),
+        encoded_value: url_encoded(&text(item)).into_owned(),
+    };
     pairs.extend(items.iter().filter(|item| !item.is_null()).map(pair));
 }
 
 fn deep(name: String, value: &Value, pairs: &mut Vec<Pair>) {
     match value {
-        Value::Object(members) => {
-            members.iter().for_each(|(key, member)| deep(format!("{name}[{key}]"), member, pairs))
-        }
-        Value::Array(items) => (0..).zip(items).for_each(|(index, item)| deep(format!("{name}[{index}]"), item, pairs)),
+        Value::Object(members) => members
+            .iter()
+            .for_each(|(key, member)| deep(format!("{name}[{key}]"), member, pairs)),
+        Value::Array(items) => (0..)
+            .zip(items)
+            .for_each(|(index, item)| deep(format!("{name}[{index}]"), item, pairs)),
         _ => repeated(&name, value, pairs),
     }
 }
@@ -96,10 +107,20 @@ fn deep(name: String, value: &Value, pairs: &mut Vec<Pair>) {
 /// A list's items, an object's keys and values, or a single value.
 fn parts(value: &Value, explode: bool, encode: impl Fn(&str) -> String) -> Vec<String> {
     match value {
-        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(|item| encode(&text(item))).collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter(|item| !item.is_null())
+            .map(|item| encode(&text(item)))
+            .collect(),
         Value::Object(members) => {
-            let members = members.iter().map(|(key, member)| [encode(key), encode(&text(member))]);
-            if explode { members.map(|member| member.join("=")).collect() } else { members.flatten().collect() }
+            let members = members
+                .iter()
+                .map(|(key, member)| [encode(key), encode(&text(member))]);
+            if explode {
+                members.map(|member| member.join("=")).collect()
+            } else {
+                members.flatten().collect()
+            }
         }
         single => vec![encode(&text(single))],
     }

@@ -31,14 +31,29 @@ const FILES: &[(&str, &str)] = &files![
 
 /// Its links are relative, so it works behind a proxy that adds a prefix.
 pub fn page(language: Language, ends_with_slash: bool) -> Reply {
-    let folder = if ends_with_slash { "assets" } else { "console/assets" };
-    let html = include_str!("web/index.html").replace("{language}", language.code()).replace("{assets}", folder);
-    Reply { content_type: "text/html; charset=utf-8".into(), ..Reply::json(html) }
+    let folder = if ends_with_slash {
+        "assets"
+    } else {
+        "console/assets"
+    };
+    let html = include_str!("web/index.html")
+        .replace("{language}", language.code())
+        .replace("{assets}", folder);
+    Reply {
+        content_type: "text/html; charset=utf-8".into(),
+        ..Reply::json(html)
+    }
 }
 
 pub fn named(name: &str) -> Option<Reply> {
     let (_, text) = FILES.iter().find(|(own, _)| *own == name)?;
-    let content_type =
-        if name.ends_with(".css") { "text/css; charset=utf-8" } else { "text/javascript; charset=utf-8" };
-    Some(Reply { content_type: content_type.into(), ..Reply::json(*text) })
+    let content_type = if name.ends_with(".css") {
+        "text/css; charset=utf-8"
+    } else {
+        "text/javascript; charset=utf-8"
+    };
+    Some(Reply {
+        content_type: content_type.into(),
+        ..Reply::json(*text)
+    })
 }

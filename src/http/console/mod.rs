@@ -6,7 +6,8 @@ mod assets;
 mod trial;
 
 use actix_web::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, CROSS_ORIGIN_OPENER_POLICY, HOST, ORIGIN, REFERRER_POLICY,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, CROSS_ORIGIN_OPENER_POLICY, HOST, ORIGIN,
+    REFERRER_POLICY,
 };
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
@@ -32,16 +33,24 @@ pub enum Errand<'a> {
 impl<'a> Errand<'a> {
     /// A route of the map at exactly one of its paths comes first.
     pub fn of(plan: &'a Plan, request: &HttpRequest) -> Option<Self> {
-        let rest = request.path().strip_prefix(&plan.base_path)?.strip_prefix(PATH)?;
+        let rest = request
+            .path()
+            .strip_prefix(&plan.base_path)?
+            .strip_prefix(PATH)?;
         plan.served_console()?;
         let method = Method::named(request.method().as_str().replace("HEAD", "GET").as_str())?;
-        let found = plan.router.find(method, request.path()).map(|found| plan.route(found.route));
+        let found = plan
+            .router
+            .find(method, request.path())
+            .map(|found| plan.route(found.route));
         match (method, rest) {
             _ if found.is_some_and(|route| route.is(Builtin::Console)) => Some(Self::Page),
             _ if found.is_some_and(|route| route.placeholders.is_empty()) => None,
             (Method::Get, _) => assets::named(rest.strip_prefix("/assets/")?).map(Self::Asset),
             (Method::Post, "/api/call") => Some(Self::Trial),
-            (Method::Post, _) => plan.console_route(rest.strip_prefix("/api/")?).map(Self::Task),
+            (Method::Post, _) => plan
+                .console_route(rest.strip_prefix("/api/")?)
+                .map(Self::Task),
             _ => None,
         }
     }
@@ -86,8 +95,15 @@ impl<'a> Errand<'a> {
 /// An upstream's page is served on the console's origin, and must not reach what the console keeps there.
 pub fn isolate_upstream_page(plan: &Plan, route: &Route, response: &mut HttpResponse) {
     let is_page = || {
-        let content_type = response.headers().get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
-        content_type.is_some_and(|text| ["html", "xml"].iter().any(|kind| text.to_ascii_lowercase().contains(kind)))
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()));
+        content_type.is_some_and(|text| {
+            ["html", "xml"]
+                .iter()
+                .any(|kind| text.to_ascii_lowercase().contains(kind))
+        })
     };
     let is_passed_on = matches!(route.handler, Handler::Http(_)) && route.result_stands();
     if is_passed_on && is_page() && plan.has_console_users() {
@@ -105,18 +121,26 @@ async fn enter<'a>(
     }
     cx.origin = Origin::Absent;
     let admitted = pipeline::admit(cx, console).await?;
-    if admitted.caller.rights.signed_in { Ok(admitted) } else { Err(Failure::Unauthorized(SignInProblem::Missing)) }
+    if admitted.caller.rights.signed_in {
+        Ok(admitted)
+    } else {
+        Err(Failure::Unauthorized(SignInProblem::Missing))
+    }
 }
 
 /// No origin that the map lists counts here. A rebound host name passes, but has nobody's credentials.
 fn is_own_page(request: &HttpRequest) -> bool {
-    let host = header(request, HOST).or(request.uri().authority().map(|authority| authority.as_str().as_bytes()));
+    let host = header(request, HOST).or(request
+        .uri()
+        .authority()
+        .map(|authority| authority.as_str().as_bytes()));
     match (header(request, "sec-fetch-site"), header(request, ORIGIN)) {
         // Browsers send it over HTTPS and on loopback, and it outlives a proxy that rewrites the host.
         (Some(site), _) => site == b"same-origin",
-        (None, Some(origin)) => {
-            origin.splitn(3, |byte| *byte == b'/').nth(2).is_some_and(|authority| Some(authority) == host)
-        }
+        (None, Some(origin)) => origin
+            .splitn(3, |byte| *byte == b'/')
+            .nth(2)
+            .is_some_and(|authority| Some(authority) == host),
         (None, None) => true,
     }
 }

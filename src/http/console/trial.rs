@@ -23,23 +23,37 @@ struct Trial<'a> {
 
 pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     let plan = &cx.snapshot.plan;
-    let Trial { route, arguments, state, responses } =
-        serde_json::from_slice(body).map_err(|error| Failure::invalid("body", Problem::NotJson(error.to_string())))?;
-    let route = plan.routes.iter().find(|own| own.key == route && own.is_in_console()).ok_or(Failure::NoRoute)?;
+    let Trial {
+        route,
+        arguments,
+        state,
+        responses,
+    } = serde_json::from_slice(body)
+        .map_err(|error| Failure::invalid("body", Problem::NotJson(error.to_string())))?;
+    let route = plan
+        .routes
+        .iter()
+        .find(|own| own.key == route && own.is_in_console())
+        .ok_or(Failure::NoRoute)?;
     cx.consent = Consent::Dialogue { state, responses };
-    let result = pipeline::run(cx, route, async |limits| Sent::Json(arguments.get()).read(&plan.mcp, limits)).await;
+    let result = pipeline::run(cx, route, async |limits| {
+        Sent::Json(arguments.get()).read(&plan.mcp, limits)
+    })
+    .await;
     cx.entry.end(&result);
     let reply = match result {
         Err(Failure::Unconfirmed(Unconfirmed::Asking(form))) => {
             return Ok(Reply::json(json!({ "question": form }).to_string()));
         }
-        Err(failure) => {
-            Reply { status: failure.status(), ..Reply::json(failure.to_json(plan.project.language).to_string()) }
-        }
+        Err(failure) => Reply {
+            status: failure.status(),
+            ..Reply::json(failure.to_json(plan.project.language).to_string())
+        },
         Ok(reply) => reply,
     };
     let warning = reply.cut.map(|cut| cut.warning(plan.project.language));
     Ok(Reply::json(
-        json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning }).to_string(),
+        json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning })
+            .to_string(),
     ))
 }

@@ -25,29 +25,44 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         None => Engine::Sqlite,
         Some(("postgres" | "postgresql", _)) => Engine::Postgres,
         Some(("mysql" | "mariadb", _)) => Engine::Mysql,
-        Some(_) => return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into()),
+        Some(_) => {
+            return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into());
+        }
     };
     if as_objects && engine == Engine::Mysql {
-        return Err("`--data` works on SQLite and PostgreSQL; without it, each table gets reading tools".into());
+        return Err(
+            "`--data` works on SQLite and PostgreSQL; without it, each table gets reading tools"
+                .into(),
+        );
     }
     let unreadable = |cause| format!("cannot read the database: {cause}");
     let database = Database::new(SOURCE, engine, address, Path::new("")).map_err(unreadable)?;
     let mut draft = Draft::default();
     let written = written_address(engine, address, &mut draft).map_err(unreadable)?;
-    draft.sources.insert(SOURCE.into(), json!({ engine.key(): written }));
+    draft
+        .sources
+        .insert(SOURCE.into(), json!({ engine.key(): written }));
 
     let read = BACKGROUND.block_on(async {
-        let references = if as_objects { catalogue::references(&database).await? } else { Vec::new() };
+        let references = if as_objects {
+            catalogue::references(&database).await?
+        } else {
+            Vec::new()
+        };
         Ok((readable_tables(&database, &mut draft).await?, references))
     });
     database.close();
-    let (tables, references) = read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
+    let (tables, references) =
+        read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
     if as_objects {
         draft.objects = objects::guess(&tables, &references);
         draft.note("the kinds of objects are guesses, and every column is shown: review them, and add `hide`, `scope` and `write`");
         return Ok(draft);
     }
-    let wanted: Vec<_> = tables.iter().map(|table| (names::snake(&table.title()), table.title())).collect();
+    let wanted: Vec<_> = tables
+        .iter()
+        .map(|table| (names::snake(&table.title()), table.title()))
+        .collect();
     for (table, slug) in tables.iter().zip(names::distinct(&wanted, LONGEST_SLUG)) {
         tools::add(table, &slug, engine, &mut draft);
     }
@@ -62,11 +77,17 @@ async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<T
     let mut readable = Vec::new();
     for mut table in tables {
         // One broken view fails a question about all.
-        let described =
-            if are_described { Ok(()) } else { catalogue::describe(database, std::slice::from_mut(&mut table)).await };
+        let described = if are_described {
+            Ok(())
+        } else {
+            catalogue::describe(database, std::slice::from_mut(&mut table)).await
+        };
         match described {
             Ok(()) if !table.columns.is_empty() => readable.push(table),
-            Ok(()) => draft.skip(&format!("`{}`", table.title()), "none of its columns can be read"),
+            Ok(()) => draft.skip(
+                &format!("`{}`", table.title()),
+                "none of its columns can be read",
+            ),
             Err(failure) => draft.skip(&format!("`{}`", table.title()), &failure.for_operator()),
         }
     }
@@ -77,7 +98,11 @@ async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<T
 fn written_address(engine: Engine, address: &str, draft: &mut Draft) -> Result<String, String> {
     if engine == Engine::Sqlite {
         let path = std::fs::canonicalize(address).map_err(|error| error.to_string())?;
-        draft.project = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        draft.project = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into();
         return Ok(path.to_string_lossy().into());
     }
     const STAND_IN: &str = "routegate-password";
@@ -86,8 +111,18 @@ fn written_address(engine: Engine, address: &str, draft: &mut Draft) -> Result<S
     if url.password().is_some() {
         let _ = url.set_password(Some(STAND_IN));
     }
-    let hide = |pair: &str| if pair.starts_with("password=") { format!("password={STAND_IN}") } else { pair.into() };
-    url.set_query(url.query().map(|query| query.split('&').map(hide).collect::<Vec<_>>().join("&")).as_deref());
+    let hide = |pair: &str| {
+        if pair.starts_with("password=") {
+            format!("password={STAND_IN}")
+        } else {
+            pair.into()
+        }
+    };
+    url.set_query(
+        url.query()
+            .map(|query| query.split('&').map(hide).collect::<Vec<_>>().join("&"))
+            .as_deref(),
+    );
     if url.as_str().contains(STAND_IN) {
         draft.note("the map reads the password from DATABASE_PASSWORD");
     }

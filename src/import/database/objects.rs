@@ -7,7 +7,14 @@ use serde_json::{Map, Value, json};
 use crate::catalogue::{Column, Kind, Reference, Table};
 use crate::plan::ObjectKind;
 
-const MARKS: [&str; 6] = ["deleted", "isdeleted", "deletionmark", "marked", "удален", "пометкаудаления"];
+const MARKS: [&str; 6] = [
+    "deleted",
+    "isdeleted",
+    "deletionmark",
+    "marked",
+    "удален",
+    "пометкаудаления",
+];
 const POSTINGS: [&str; 4] = ["posted", "isposted", "проведен", "проведён"];
 
 struct Guesser<'a> {
@@ -20,18 +27,35 @@ pub fn guess(tables: &[Table], references: &[Reference]) -> Map<String, Value> {
     let guesser = Guesser { tables, references };
     let mut taken = HashSet::new();
     let mut name = |table: &Table| {
-        let wanted = format!("{}.{}", guesser.kind(table).name(), capitalised(&table.title()));
-        let mut candidates = std::iter::once(wanted.clone()).chain((2..).map(|number| format!("{wanted}{number}")));
-        candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
+        let wanted = format!(
+            "{}.{}",
+            guesser.kind(table).name(),
+            capitalised(&table.title())
+        );
+        let mut candidates =
+            std::iter::once(wanted.clone()).chain((2..).map(|number| format!("{wanted}{number}")));
+        candidates
+            .find(|name| taken.insert(name.to_lowercase()))
+            .unwrap_or_default()
     };
-    let objects: Vec<_> =
-        tables.iter().filter(|table| guesser.owner(table).is_none()).map(|table| (table, name(table))).collect();
-    objects.iter().map(|(table, name)| (name.clone(), guesser.object(table, &objects))).collect()
+    let objects: Vec<_> = tables
+        .iter()
+        .filter(|table| guesser.owner(table).is_none())
+        .map(|table| (table, name(table)))
+        .collect();
+    objects
+        .iter()
+        .map(|(table, name)| (name.clone(), guesser.object(table, &objects)))
+        .collect()
 }
 
 impl Guesser<'_> {
     fn kind(&self, table: &Table) -> ObjectKind {
-        if flag(table, &POSTINGS).is_some() || self.sections(table).any(|_| table.columns.iter().any(is_time)) {
+        if flag(table, &POSTINGS).is_some()
+            || self
+                .sections(table)
+                .any(|_| table.columns.iter().any(is_time))
+        {
             ObjectKind::Document
         } else if table.key().len() > 1 && self.sections(table).next().is_none() {
             ObjectKind::InformationRegister
@@ -47,13 +71,48 @@ impl Guesser<'_> {
                 object[key] = value;
             }
         };
-        let names = |columns: Vec<&Column>| columns.into_iter().map(|column| column.name.as_str()).collect::<Value>();
-        set("title", json!(table.comment.as_deref().and_then(|comment| comment.trim().lines().next())));
+        let names = |columns: Vec<&Column>| {
+            columns
+                .into_iter()
+                .map(|column| column.name.as_str())
+                .collect::<Value>()
+        };
+        set(
+            "title",
+            json!(
+                table
+                    .comment
+                    .as_deref()
+                    .and_then(|comment| comment.trim().lines().next())
+            ),
+        );
         if kind == ObjectKind::InformationRegister {
-            let period = table.key().into_iter().find(|column| is_time(column)).map(|column| &column.name);
-            set("dimensions", names(table.key().into_iter().filter(|column| Some(&column.name) != period).collect()));
+            let period = table
+                .key()
+                .into_iter()
+                .find(|column| is_time(column))
+                .map(|column| &column.name);
+            set(
+                "dimensions",
+                names(
+                    table
+                        .key()
+                        .into_iter()
+                        .filter(|column| Some(&column.name) != period)
+                        .collect(),
+                ),
+            );
             set("period", json!(period));
-            set("resources", names(table.columns.iter().filter(|column| column.key == 0).collect()));
+            set(
+                "resources",
+                names(
+                    table
+                        .columns
+                        .iter()
+                        .filter(|column| column.key == 0)
+                        .collect(),
+                ),
+            );
             return object;
         }
         set("deletion_mark", json!(flag(table, &MARKS)));
@@ -62,50 +121,92 @@ impl Guesser<'_> {
             let is_basis = |other: &Table| {
                 other.id != table.id
                     && self.kind(other) == kind
-                    && self.outgoing(table).any(|reference| reference.to == other.id)
+                    && self
+                        .outgoing(table)
+                        .any(|reference| reference.to == other.id)
             };
-            set("based_on", all.iter().filter(|(other, _)| is_basis(other)).map(|(_, name)| name.as_str()).collect());
+            set(
+                "based_on",
+                all.iter()
+                    .filter(|(other, _)| is_basis(other))
+                    .map(|(_, name)| name.as_str())
+                    .collect(),
+            );
         }
         let section = |(lines, owner): (&Table, &Reference)| {
-            let owner =
-                |key: &Column| owner.columns.iter().find(|(_, to)| *to == key.name).map(|(from, _)| from.clone());
+            let owner = |key: &Column| {
+                owner
+                    .columns
+                    .iter()
+                    .find(|(_, to)| *to == key.name)
+                    .map(|(from, _)| from.clone())
+            };
             let owner: Vec<_> = table.key().into_iter().filter_map(owner).collect();
             let name = capitalised(&lines.title());
             let is_taken = table.columns.iter().any(|column| column.name == name);
-            let owner = if let [only] = &owner[..] { json!(only) } else { json!(owner) };
-            (if is_taken { name + "Lines" } else { name }, json!({ "table": lines.title(), "owner": owner }))
+            let owner = if let [only] = &owner[..] {
+                json!(only)
+            } else {
+                json!(owner)
+            };
+            (
+                if is_taken { name + "Lines" } else { name },
+                json!({ "table": lines.title(), "owner": owner }),
+            )
         };
         set("sections", self.sections(table).map(section).collect());
         object
     }
 
-    fn sections<'t>(&'t self, table: &'t Table) -> impl Iterator<Item = (&'t Table, &'t Reference)> {
-        let owned = self.tables.iter().filter_map(|lines| Some((lines, self.owner(lines)?)));
+    fn sections<'t>(
+        &'t self,
+        table: &'t Table,
+    ) -> impl Iterator<Item = (&'t Table, &'t Reference)> {
+        let owned = self
+            .tables
+            .iter()
+            .filter_map(|lines| Some((lines, self.owner(lines)?)));
         owned.filter(|(_, owner)| owner.to == table.id)
     }
 
     /// The foreign key that makes this table the lines of another: nothing refers to it, and it is
     /// named after the other or is deleted with it.
     fn owner<'t>(&'t self, table: &'t Table) -> Option<&'t Reference> {
-        if self.references.iter().any(|reference| reference.to == table.id) || flag(table, &POSTINGS).is_some() {
+        if self
+            .references
+            .iter()
+            .any(|reference| reference.to == table.id)
+            || flag(table, &POSTINGS).is_some()
+        {
             return None;
         }
         let parent = |reference: &Reference| {
-            let parent = self.tables.iter().find(|parent| parent.id == reference.to)?;
-            let is_to_key = |column: &&Column| reference.columns.iter().any(|(_, to)| *to == column.name);
-            (parent.key().len() == reference.columns.len() && parent.key().iter().all(is_to_key)).then_some(parent)
+            let parent = self
+                .tables
+                .iter()
+                .find(|parent| parent.id == reference.to)?;
+            let is_to_key =
+                |column: &&Column| reference.columns.iter().any(|(_, to)| *to == column.name);
+            (parent.key().len() == reference.columns.len() && parent.key().iter().all(is_to_key))
+                .then_some(parent)
         };
         let is_named_after = |reference: &&Reference| {
             parent(reference).is_some_and(|parent| {
-                folded(&table.name).starts_with(folded(&parent.name).trim_end_matches(['s', 'ы', 'и']))
+                folded(&table.name)
+                    .starts_with(folded(&parent.name).trim_end_matches(['s', 'ы', 'и']))
             })
         };
-        let is_deleted_with = |reference: &&Reference| reference.cascades && parent(reference).is_some();
-        self.outgoing(table).find(is_named_after).or_else(|| self.outgoing(table).find(is_deleted_with))
+        let is_deleted_with =
+            |reference: &&Reference| reference.cascades && parent(reference).is_some();
+        self.outgoing(table)
+            .find(is_named_after)
+            .or_else(|| self.outgoing(table).find(is_deleted_with))
     }
 
     fn outgoing<'t>(&'t self, table: &'t Table) -> impl Iterator<Item = &'t Reference> {
-        self.references.iter().filter(|reference| reference.from == table.id)
+        self.references
+            .iter()
+            .filter(|reference| reference.from == table.id)
     }
 }
 
@@ -115,7 +216,11 @@ fn flag<'t>(table: &'t Table, names: &[&str]) -> Option<&'t str> {
             && column.filler.is_none()
             && names.contains(&folded(&column.name).as_str())
     };
-    table.columns.iter().find(is_it).map(|column| column.name.as_str())
+    table
+        .columns
+        .iter()
+        .find(is_it)
+        .map(|column| column.name.as_str())
 }
 
 fn is_time(column: &Column) -> bool {
@@ -128,9 +233,18 @@ fn folded(name: &str) -> String {
 
 /// `order_lines` as `OrderLines`.
 fn capitalised(name: &str) -> String {
-    let word =
-        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
-    Some(name.split(|c: char| !c.is_alphanumeric()).map(word).collect())
-        .filter(|name: &String| !name.is_empty())
-        .unwrap_or("Table".into())
+    let word = |word: &str| {
+        word.chars()
+            .take(1)
+            .flat_map(char::to_uppercase)
+            .chain(word.chars().skip(1))
+            .collect::<String>()
+    };
+    Some(
+        name.split(|c: char| !c.is_alphanumeric())
+            .map(word)
+            .collect(),
+    )
+    .filter(|name: &String| !name.is_empty())
+    .unwrap_or("Table".into())
 }

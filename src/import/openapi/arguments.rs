@@ -44,7 +44,11 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn of(operation: &Operation<'a>, method: Method, services: &Services) -> Result<Self, String> {
+    pub fn of(
+        operation: &Operation<'a>,
+        method: Method,
+        services: &Services,
+    ) -> Result<Self, String> {
         let parameters = operation.parameters()?;
         let mut arguments = Self {
             documents: operation.documents,
@@ -66,9 +70,10 @@ impl<'a> Arguments<'a> {
 
     /// Returns its key.
     pub fn add(&mut self, argument: Argument<'a>) -> String {
-        let key = self
-            .keys
-            .claim(&names::latin(argument.name, ".-"), place_name(argument.place).trim_start_matches("whole_"));
+        let key = self.keys.claim(
+            &names::latin(argument.name, ".-"),
+            place_name(argument.place).trim_start_matches("whole_"),
+        );
         self.all.push((key.clone(), argument));
         key
     }
@@ -79,17 +84,25 @@ impl<'a> Arguments<'a> {
         if parameter["required"] == true {
             return Err(format!("it needs `{name}`, and {reason}"));
         }
-        self.left_out.push(format!("`{name}` is left out: {reason}"));
+        self.left_out
+            .push(format!("`{name}` is left out: {reason}"));
         Ok(())
     }
 
     pub fn into_params(self) -> Result<Map<String, Value>, String> {
         let mut params = Map::new();
         for budget in ARGUMENT_BUDGETS {
-            let param = |(key, argument): &(String, Argument)| Ok((key.clone(), self.param(key, argument, budget)?));
+            let param = |(key, argument): &(String, Argument)| {
+                Ok((key.clone(), self.param(key, argument, budget)?))
+            };
             params = self.all.iter().map(param).collect::<Result<_, String>>()?;
             // One argument that cannot be made smaller is no reason to starve the others.
-            if params.values().map(|param| schema::size(param).min(budget)).sum::<usize>() <= TOOL_BUDGET {
+            if params
+                .values()
+                .map(|param| schema::size(param).min(budget))
+                .sum::<usize>()
+                <= TOOL_BUDGET
+            {
                 break;
             }
         }
@@ -106,35 +119,63 @@ impl<'a> Arguments<'a> {
                 self.path.push_str(part);
                 continue;
             }
-            let known = self.all.iter().find(|(_, argument)| argument.name == part).map(|(key, _)| key.clone());
-            let declared = parameters.iter().find(|parameter| parameter["in"] == "path" && parameter["name"] == part);
+            let known = self
+                .all
+                .iter()
+                .find(|(_, argument)| argument.name == part)
+                .map(|(key, _)| key.clone());
+            let declared = parameters
+                .iter()
+                .find(|parameter| parameter["in"] == "path" && parameter["name"] == part);
             let argument = Argument::of(declared.unwrap_or(&&Value::Null), Place::Path);
-            let key = known.unwrap_or_else(|| self.add(Argument { name: part, required: true, ..argument }));
+            let key = known.unwrap_or_else(|| {
+                self.add(Argument {
+                    name: part,
+                    required: true,
+                    ..argument
+                })
+            });
             self.path.extend(["{", &key, "}"]);
         }
         // Some descriptions write a query string into the path, placeholders and all.
-        for (name, pair) in query.split('&').map(|pair| (pair.split('=').next().unwrap_or_default(), pair)) {
+        for (name, pair) in query
+            .split('&')
+            .map(|pair| (pair.split('=').next().unwrap_or_default(), pair))
+        {
             if name.is_empty()
-                || parameters.iter().any(|parameter| parameter["in"] == "query" && parameter["name"] == name)
+                || parameters
+                    .iter()
+                    .any(|parameter| parameter["in"] == "query" && parameter["name"] == name)
             {
                 continue;
             }
             if pair.contains('{') {
                 let declared = parameters.iter().find(|parameter| {
-                    pair.ends_with(&format!("{{{}}}", parameter["name"].as_str().unwrap_or_default()))
+                    pair.ends_with(&format!(
+                        "{{{}}}",
+                        parameter["name"].as_str().unwrap_or_default()
+                    ))
                 });
-                self.add(Argument { name, ..Argument::of(declared.unwrap_or(&&Value::Null), Place::Query) });
+                self.add(Argument {
+                    name,
+                    ..Argument::of(declared.unwrap_or(&&Value::Null), Place::Query)
+                });
             } else {
-                self.path.extend([if self.path.contains('?') { "&" } else { "?" }, pair]);
+                self.path
+                    .extend([if self.path.contains('?') { "&" } else { "?" }, pair]);
             }
         }
     }
 
     fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
         let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
-        let is_set_by_client =
-            ["content-type", "content-length", "host"].iter().any(|header| is_same_header(header, name));
-        let is_rival_token = matches!((place, name), (_, "access_token" | "oauth_token") | ("header", "token"));
+        let is_set_by_client = ["content-type", "content-length", "host"]
+            .iter()
+            .any(|header| is_same_header(header, name));
+        let is_rival_token = matches!(
+            (place, name),
+            (_, "access_token" | "oauth_token") | ("header", "token")
+        );
         match place {
             "path" | "body" | "formData" => {}
             _ if is_rival_token && services.supplies("header", "authorization") => {}
@@ -157,15 +198,18 @@ impl<'a> Arguments<'a> {
     fn param(&self, key: &str, argument: &Argument, budget: usize) -> Result<Value, String> {
         let place = argument.place;
         let mut param = schema::for_argument(argument, self.is_form, self.documents, budget)?;
-        let is_compound =
-            !matches!(param.get("type").and_then(Value::as_str), Some("string" | "integer" | "number" | "boolean"));
+        let is_compound = !matches!(
+            param.get("type").and_then(Value::as_str),
+            Some("string" | "integer" | "number" | "boolean")
+        );
         // `required` can be a flag or an object's list of fields, not both.
         if argument.required
             && place != Place::Path
             && let Some(fields) = param.insert("required".into(), true.into())
         {
             let all = param.entry("allOf").or_insert(json!([])).as_array_mut();
-            all.into_iter().for_each(|all| all.push(json!({ "required": fields })));
+            all.into_iter()
+                .for_each(|all| all.push(json!({ "required": fields })));
         }
         // A key that starts with `x-` is an argument only if it says where it goes.
         if place != Place::Path && place != self.method.usual_place() || key.starts_with("x-") {
@@ -185,7 +229,10 @@ impl<'a> Arguments<'a> {
         if style != allowed[0] {
             param.insert("style".into(), style.name().into());
         }
-        if let Some(explode) = argument.explode.filter(|explode| is_compound && *explode != (style == Style::Form)) {
+        if let Some(explode) = argument
+            .explode
+            .filter(|explode| is_compound && *explode != (style == Style::Form))
+        {
             param.insert("explode".into(), explode.into());
         }
         Ok(param.into())
@@ -194,15 +241,27 @@ impl<'a> Arguments<'a> {
 
 impl<'a> Argument<'a> {
     pub fn new(name: &'a str, place: Place, required: bool, schemas: Vec<&'a Value>) -> Self {
-        Self { name, place, required, schemas, description: None, as_text: None, style: None, explode: None }
+        Self {
+            name,
+            place,
+            required,
+            schemas,
+            description: None,
+            as_text: None,
+            style: None,
+            explode: None,
+        }
     }
 
     pub fn of(parameter: &'a Value, place: Place) -> Self {
-        let content = members(&parameter["content"]).next().map(|(_, media)| &media["schema"]);
+        let content = members(&parameter["content"])
+            .next()
+            .map(|(_, media)| &media["schema"]);
         // In Swagger 2.0 a parameter is its own schema.
         let schema = parameter.get("schema").or(content).unwrap_or(parameter);
         let name = parameter["name"].as_str().unwrap_or_default();
-        let mut argument = Self::new(name, place, parameter["required"] == true, vec![schema]).styled(parameter);
+        let mut argument =
+            Self::new(name, place, parameter["required"] == true, vec![schema]).styled(parameter);
         argument.description = parameter["description"].as_str();
         argument.as_text = content.map(|_| "JSON text");
         if parameter["type"] == "array" {
@@ -225,8 +284,15 @@ impl<'a> Argument<'a> {
 
     /// With the `style` and `explode` that a parameter or an encoding gives.
     pub fn styled(self, owner: &Value) -> Self {
-        let style = Style::NAMED.iter().find(|(name, _)| owner["style"] == *name).map(|(_, style)| *style);
-        Self { style, explode: owner["explode"].as_bool(), ..self }
+        let style = Style::NAMED
+            .iter()
+            .find(|(name, _)| owner["style"] == *name)
+            .map(|(_, style)| *style);
+        Self {
+            style,
+            explode: owner["explode"].as_bool(),
+            ..self
+        }
     }
 }
 

@@ -27,16 +27,31 @@ pub fn add<'a>(
     parameters: &[&'a Value],
     arguments: &mut Arguments<'a>,
 ) -> Result<(), String> {
-    let consumes: Vec<_> = list(operation.inherited("consumes")).iter().filter_map(Value::as_str).collect();
-    let fields: Vec<_> = parameters.iter().copied().filter(|parameter| parameter["in"] == "formData").collect();
+    let consumes: Vec<_> = list(operation.inherited("consumes"))
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    let fields: Vec<_> = parameters
+        .iter()
+        .copied()
+        .filter(|parameter| parameter["in"] == "formData")
+        .collect();
     if !fields.is_empty() {
         return add_form_parameters(&fields, &consumes, arguments);
     }
-    if let Some(body) = parameters.iter().find(|parameter| parameter["in"] == "body") {
-        let media_type = consumes.into_iter().min_by_key(|media_type| kind(media_type)).unwrap_or(JSON);
+    if let Some(body) = parameters
+        .iter()
+        .find(|parameter| parameter["in"] == "body")
+    {
+        let media_type = consumes
+            .into_iter()
+            .min_by_key(|media_type| kind(media_type))
+            .unwrap_or(JSON);
         return add_content(body, media_type, body, arguments);
     }
-    let body = operation.documents.resolved(&operation.json["requestBody"])?;
+    let body = operation
+        .documents
+        .resolved(&operation.json["requestBody"])?;
     match members(&body["content"]).min_by_key(|(media_type, _)| kind(media_type)) {
         Some((media_type, media)) => add_content(body, media_type, media, arguments),
         None => Ok(()),
@@ -85,28 +100,50 @@ fn add_content<'a>(
     match kind(media_type) {
         Kind::Multipart => return Err(MULTIPART.into()),
         Kind::Text if schema.is_compound() => {
-            return Err(format!("the gateway cannot write an object as {media_type}"));
+            return Err(format!(
+                "the gateway cannot write an object as {media_type}"
+            ));
         }
         Kind::Text => {
-            arguments.content_type =
-                Some(if media_type.contains('*') { "application/octet-stream" } else { media_type }.into());
-            arguments.add(Argument { as_text: Some("the body's own text"), ..whole });
+            arguments.content_type = Some(
+                if media_type.contains('*') {
+                    "application/octet-stream"
+                } else {
+                    media_type
+                }
+                .into(),
+            );
+            arguments.add(Argument {
+                as_text: Some("the body's own text"),
+                ..whole
+            });
             return Ok(());
         }
         Kind::Form => arguments.is_form = true,
         Kind::OtherJson => arguments.content_type = Some(media_type.into()),
         Kind::Json => {}
     }
-    let fields = if schema.is_plain_object() { schema.properties()? } else { Vec::new() };
+    let fields = if schema.is_plain_object() {
+        schema.properties()?
+    } else {
+        Vec::new()
+    };
     if fields.is_empty() {
         arguments.add(whole);
     }
     for field in fields {
         let encoding = &media["encoding"][field.name];
-        let mut argument = Argument::new(field.name, Place::Body, field.required, field.schemas).styled(encoding);
-        let is_object =
-            || Conjunction::of(&argument.schemas, arguments.documents).is_ok_and(|own| own.keyword("type") == "object");
-        if arguments.is_form && argument.style.is_none() && argument.explode.is_none() && is_object() {
+        let mut argument =
+            Argument::new(field.name, Place::Body, field.required, field.schemas).styled(encoding);
+        let is_object = || {
+            Conjunction::of(&argument.schemas, arguments.documents)
+                .is_ok_and(|own| own.keyword("type") == "object")
+        };
+        if arguments.is_form
+            && argument.style.is_none()
+            && argument.explode.is_none()
+            && is_object()
+        {
             argument.as_text = Some("JSON text");
         }
         arguments.add(argument);

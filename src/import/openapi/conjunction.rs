@@ -24,7 +24,12 @@ impl<'a> Conjunction<'a> {
         while let Some(schema) = waiting.pop() {
             if !parts.iter().any(|part| std::ptr::eq(*part, schema)) {
                 parts.push(schema);
-                waiting.extend(documents.target(schema)?.into_iter().chain(list(&schema["allOf"])));
+                waiting.extend(
+                    documents
+                        .target(schema)?
+                        .into_iter()
+                        .chain(list(&schema["allOf"])),
+                );
             }
         }
         Ok(Self { documents, parts })
@@ -32,7 +37,10 @@ impl<'a> Conjunction<'a> {
 
     /// Null where no part has it.
     pub fn keyword(&self, name: &str) -> &'a Value {
-        self.parts.iter().find_map(|part| part.get(name)).unwrap_or(&Value::Null)
+        self.parts
+            .iter()
+            .find_map(|part| part.get(name))
+            .unwrap_or(&Value::Null)
     }
 
     /// Each list of schemas that the value must fit one of.
@@ -48,32 +56,61 @@ impl<'a> Conjunction<'a> {
     }
 
     pub fn is_compound(&self) -> bool {
-        matches!(self.keyword("type").as_str(), Some("object" | "array")) || !self.keyword("properties").is_null()
+        matches!(self.keyword("type").as_str(), Some("object" | "array"))
+            || !self.keyword("properties").is_null()
     }
 
     /// Whether its named properties are all that there is to it.
     pub fn is_plain_object(&self) -> bool {
-        let is_open = !matches!(self.keyword("additionalProperties"), Value::Null | Value::Bool(false));
-        let has_more = ["patternProperties", "minProperties", "maxProperties", "items"]
-            .iter()
-            .any(|key| !self.keyword(key).is_null());
+        let is_open = !matches!(
+            self.keyword("additionalProperties"),
+            Value::Null | Value::Bool(false)
+        );
+        let has_more = [
+            "patternProperties",
+            "minProperties",
+            "maxProperties",
+            "items",
+        ]
+        .iter()
+        .any(|key| !self.keyword(key).is_null());
         !is_open && !has_more && self.unions().next().is_none()
     }
 
     /// Without the read-only ones, which a request does not carry, and those that no value fits.
     pub fn properties(&self) -> Result<Vec<Property<'a>>, String> {
-        let required: Vec<_> =
-            self.parts.iter().flat_map(|part| list(&part["required"])).filter_map(Value::as_str).collect();
-        let declared =
-            self.parts.iter().rev().flat_map(|part| members(&part["properties"])).map(|(name, _)| name.as_str());
+        let required: Vec<_> = self
+            .parts
+            .iter()
+            .flat_map(|part| list(&part["required"]))
+            .filter_map(Value::as_str)
+            .collect();
+        let declared = self
+            .parts
+            .iter()
+            .rev()
+            .flat_map(|part| members(&part["properties"]))
+            .map(|(name, _)| name.as_str());
         let mut seen = std::collections::HashSet::new();
         let mut properties = Vec::new();
-        for name in declared.chain(required.iter().copied()).filter(|name| seen.insert(*name)) {
-            let schemas: Vec<_> = self.parts.iter().filter_map(|part| part["properties"].get(name)).collect();
+        for name in declared
+            .chain(required.iter().copied())
+            .filter(|name| seen.insert(*name))
+        {
+            let schemas: Vec<_> = self
+                .parts
+                .iter()
+                .filter_map(|part| part["properties"].get(name))
+                .collect();
             let own = Self::of(&schemas, self.documents)?;
-            let required = required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
+            let required =
+                required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
             if own.keyword("readOnly") != true && (required || !own.admits_nothing()) {
-                properties.push(Property { name, required, schemas });
+                properties.push(Property {
+                    name,
+                    required,
+                    schemas,
+                });
             }
         }
         Ok(properties)

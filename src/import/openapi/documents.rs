@@ -26,19 +26,27 @@ pub struct Documents {
 impl Documents {
     pub fn load(root: &Path, files: &mut dyn Files, report: &mut Report) -> Option<Self> {
         let mut inputs = Inputs::new(files);
-        let mut documents = Self { paths: vec![root.to_owned()], contents: Vec::new(), patterns: RefCell::default() };
+        let mut documents = Self {
+            paths: vec![root.to_owned()],
+            contents: Vec::new(),
+            patterns: RefCell::default(),
+        };
         while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
             let mut content = match documents.contents.len() {
                 0 => Ok(read(&path, &mut inputs, report)?),
                 MOST_FILES.. => Err(format!("the description has more than {MOST_FILES} files")),
-                _ if path.to_string_lossy().contains("://") => Err(format!("`{}` is not a local file", path.display())),
+                _ if path.to_string_lossy().contains("://") => {
+                    Err(format!("`{}` is not a local file", path.display()))
+                }
                 _ => {
                     let mut own = Report::default();
                     read(&path, &mut inputs, &mut own).ok_or_else(|| first_problem(&own))
                 }
             };
             if let Ok(content) = &mut content {
-                each_reference(content, &mut |target| *target = documents.locate(target, &path));
+                each_reference(content, &mut |target| {
+                    *target = documents.locate(target, &path)
+                });
             }
             documents.contents.push(content);
         }
@@ -52,17 +60,32 @@ impl Documents {
     /// Whether the gateway can check this `pattern`. Remembered, since one is met at each use of its schema.
     pub fn compiles(&self, pattern: &str) -> bool {
         let compile = || Schema::new(json!({ "pattern": pattern })).is_ok();
-        *self.patterns.borrow_mut().entry(pattern.into()).or_insert_with(compile)
+        *self
+            .patterns
+            .borrow_mut()
+            .entry(pattern.into())
+            .or_insert_with(compile)
     }
 
     /// What `value` refers to, if it is a reference.
     pub fn target(&self, value: &Value) -> Result<Option<&Value>, String> {
-        let Some((index, pointer)) = value["$ref"].as_str().and_then(|target| target.split_once('#')) else {
+        let Some((index, pointer)) = value["$ref"]
+            .as_str()
+            .and_then(|target| target.split_once('#'))
+        else {
             return Ok(None);
         };
         let index = index.parse().unwrap_or(0);
-        let found = self.contents[index].as_ref().map_err(Clone::clone)?.pointer(pointer);
-        found.map(Some).ok_or_else(|| format!("`{}` has nothing at `#{pointer}`", self.paths[index].display()))
+        let found = self.contents[index]
+            .as_ref()
+            .map_err(Clone::clone)?
+            .pointer(pointer);
+        found.map(Some).ok_or_else(|| {
+            format!(
+                "`{}` has nothing at `#{pointer}`",
+                self.paths[index].display()
+            )
+        })
     }
 
     /// `value`, or the end of the chain of references that it starts.
@@ -78,16 +101,21 @@ impl Documents {
 
     fn locate(&mut self, target: &str, from: &Path) -> String {
         let (file, pointer) = target.split_once('#').unwrap_or((target, ""));
-        let [file, pointer] = [file, pointer].map(|part| percent_decode_str(part).decode_utf8_lossy());
+        let [file, pointer] =
+            [file, pointer].map(|part| percent_decode_str(part).decode_utf8_lossy());
         let path = match &*file {
             "" => from.to_owned(),
             remote if remote.contains("://") => remote.into(),
             local => without_detours(&from.with_file_name(local)),
         };
-        let index = self.paths.iter().position(|known| *known == path).unwrap_or_else(|| {
-            self.paths.push(path);
-            self.paths.len() - 1
-        });
+        let index = self
+            .paths
+            .iter()
+            .position(|known| *known == path)
+            .unwrap_or_else(|| {
+                self.paths.push(path);
+                self.paths.len() - 1
+            });
         format!("{index}#{pointer}")
     }
 }
@@ -109,19 +137,38 @@ fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> 
     let file = inputs.text(path, None, report)?;
     let text = report.file(file).text.clone();
     if text.trim_start().starts_with('{') {
-        return serde_json::from_str(&text).map_err(|error| report_json(file, &text, &error, report)).ok();
+        return serde_json::from_str(&text)
+            .map_err(|error| report_json(file, &text, &error, report))
+            .ok();
     }
-    parse_yaml(file, report).filter(|_| !report.has_errors()).map(|node| node.to_json())
+    parse_yaml(file, report)
+        .filter(|_| !report.has_errors())
+        .map(|node| node.to_json())
 }
 
 fn report_json(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let at = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
-    report.error("syntax", file.span(at..at), format!("this is not valid JSON: {error}"));
+    report.error(
+        "syntax",
+        file.span(at..at),
+        format!("this is not valid JSON: {error}"),
+    );
 }
 
 fn first_problem(report: &Report) -> String {
-    let Some(found) = report.diagnostics().first().copied() else { return "a file cannot be read".into() };
+    let Some(found) = report.diagnostics().first().copied() else {
+        return "a file cannot be read".into();
+    };
     let file = report.file(found.span.file);
-    format!("{}:{}: {}", file.path.display(), file.position(found.span.start).0, found.message)
+    format!(
+        "{}:{}: {}",
+        file.path.display(),
+        file.position(found.span.start).0,
+        found.message
+    )
 }

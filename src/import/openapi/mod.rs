@@ -44,22 +44,46 @@ pub fn draft(
     let documents = Documents::load(path, files, report)?;
     let root = documents.root();
     if let Err((message, hint)) = check_outline(root) {
-        report.error("invalid-value", Span::default(), message).hint(hint);
+        report
+            .error("invalid-value", Span::default(), message)
+            .hint(hint);
         return None;
     }
     let mut draft = Draft::default();
-    draft.project = root["info"]["title"].as_str().unwrap_or("API").trim().into();
-    for name in root["webhooks"].as_object().into_iter().flat_map(|webhooks| webhooks.keys()) {
-        draft.skip(&format!("the webhook `{name}`"), "it is a request that the API sends, not one that it takes");
+    draft.project = root["info"]["title"]
+        .as_str()
+        .unwrap_or("API")
+        .trim()
+        .into();
+    for name in root["webhooks"]
+        .as_object()
+        .into_iter()
+        .flat_map(|webhooks| webhooks.keys())
+    {
+        draft.skip(
+            &format!("the webhook `{name}`"),
+            "it is a request that the API sends, not one that it takes",
+        );
     }
 
     // Codes are settled among all the operations, so that they do not depend on the selection.
     let all = operation::all(&documents, &mut draft);
-    let wanted: Vec<_> = all.iter().map(|operation| (operation.wanted_code(), operation.to_string())).collect();
-    let selected: Vec<_> =
-        all.iter().zip(names::distinct(&wanted, 64)).filter(|(operation, _)| selection.has(operation)).collect();
+    let wanted: Vec<_> = all
+        .iter()
+        .map(|operation| (operation.wanted_code(), operation.to_string()))
+        .collect();
+    let selected: Vec<_> = all
+        .iter()
+        .zip(names::distinct(&wanted, 64))
+        .filter(|(operation, _)| selection.has(operation))
+        .collect();
 
-    let services = Services::new(&documents, selected.iter().map(|(operation, _)| *operation), url, &mut draft);
+    let services = Services::new(
+        &documents,
+        selected.iter().map(|(operation, _)| *operation),
+        url,
+        &mut draft,
+    );
     let mut paths = RoutePaths::default();
     for (operation, code) in selected {
         match tool(operation, code, &services, &mut paths, &mut draft) {
@@ -71,12 +95,22 @@ pub fn draft(
 }
 
 fn check_outline(root: &Value) -> Result<(), (&'static str, &'static str)> {
-    let version = root.get("openapi").or(root.get("swagger")).map(Value::to_string).unwrap_or_default();
+    let version = root
+        .get("openapi")
+        .or(root.get("swagger"))
+        .map(Value::to_string)
+        .unwrap_or_default();
     if !version.trim_start_matches('"').starts_with(['2', '3']) {
-        return Err(("this is not an OpenAPI description", "one starts with `openapi: 3.1.0` or `swagger: \"2.0\"`"));
+        return Err((
+            "this is not an OpenAPI description",
+            "one starts with `openapi: 3.1.0` or `swagger: \"2.0\"`",
+        ));
     }
     if !root["paths"].is_object() {
-        return Err(("`paths` is missing, or is not a mapping", "it holds each path, and under that its operations"));
+        return Err((
+            "`paths` is missing, or is not a mapping",
+            "it holds each path, and under that its operations",
+        ));
     }
     Ok(())
 }
@@ -90,7 +124,10 @@ fn tool(
 ) -> Result<Tool, String> {
     let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
     let arguments = Arguments::of(operation, method, services)?;
-    arguments.left_out.iter().for_each(|note| draft.note(&format!("{operation}: {note}")));
+    arguments
+        .left_out
+        .iter()
+        .for_each(|note| draft.note(&format!("{operation}: {note}")));
     let path = paths.claim(method, &arguments.path, &code);
 
     let mut http = json!({ "source": services.name_for(operation) });
@@ -115,18 +152,25 @@ fn tool(
 
 impl Selection {
     fn has(&self, operation: &Operation) -> bool {
-        let fits =
-            |wanted: &[String], test: &dyn Fn(&str) -> bool| wanted.is_empty() || wanted.iter().any(|one| test(one));
-        let tags = list(&operation.json["tags"]).iter().filter_map(Value::as_str);
+        let fits = |wanted: &[String], test: &dyn Fn(&str) -> bool| {
+            wanted.is_empty() || wanted.iter().any(|one| test(one))
+        };
+        let tags = list(&operation.json["tags"])
+            .iter()
+            .filter_map(Value::as_str);
         let is_under = |wanted: &str| {
             let wanted = format!("/{}", wanted.trim_matches('/'));
-            let matches =
-                |pattern: &str| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(operation.path));
+            let matches = |pattern: &str| {
+                glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(operation.path))
+            };
             matches(&wanted) || matches(&format!("{}/*", wanted.trim_end_matches('/')))
         };
-        fits(&self.tags, &|wanted| tags.clone().any(|tag| tag.to_lowercase() == wanted.to_lowercase()))
-            && fits(&self.methods, &|wanted| wanted.eq_ignore_ascii_case(&operation.method))
-            && fits(&self.paths, &is_under)
+        fits(&self.tags, &|wanted| {
+            tags.clone()
+                .any(|tag| tag.to_lowercase() == wanted.to_lowercase())
+        }) && fits(&self.methods, &|wanted| {
+            wanted.eq_ignore_ascii_case(&operation.method)
+        }) && fits(&self.paths, &is_under)
     }
 }
 
@@ -153,5 +197,7 @@ fn brief(text: &str, longest: usize) -> String {
         return line;
     }
     let start = &line[..line.floor_char_boundary(longest)];
-    start.rfind(". ").map_or_else(|| format!("{start}…"), |end| start[..=end].into())
+    start
+        .rfind(". ")
+        .map_or_else(|| format!("{start}…"), |end| start[..=end].into())
 }

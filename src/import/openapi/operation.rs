@@ -9,7 +9,9 @@ use super::{brief, list, members};
 use crate::import::draft::Draft;
 use crate::import::names;
 
-const METHODS: [&str; 9] = ["get", "post", "put", "patch", "delete", "head", "options", "trace", "query"];
+const METHODS: [&str; 9] = [
+    "get", "post", "put", "patch", "delete", "head", "options", "trace", "query",
+];
 const LONGEST_DESCRIPTION: usize = 1000;
 
 pub struct Operation<'a> {
@@ -24,11 +26,16 @@ pub struct Operation<'a> {
 
 pub fn all<'a>(documents: &'a Documents, draft: &mut Draft) -> Vec<Operation<'a>> {
     let mut operations = Vec::new();
-    for (path, item) in members(&documents.root()["paths"]).filter(|(path, _)| !path.starts_with("x-")) {
+    for (path, item) in
+        members(&documents.root()["paths"]).filter(|(path, _)| !path.starts_with("x-"))
+    {
         match documents.resolved(item) {
             Ok(item @ (Value::Object(_) | Value::Null)) => {
-                let own =
-                    members(item).filter(|(key, _)| METHODS.iter().any(|method| key.eq_ignore_ascii_case(method)));
+                let own = members(item).filter(|(key, _)| {
+                    METHODS
+                        .iter()
+                        .any(|method| key.eq_ignore_ascii_case(method))
+                });
                 let methods = own.chain(members(&item["additionalOperations"]));
                 operations.extend(methods.map(|(method, json)| Operation {
                     documents,
@@ -48,19 +55,24 @@ pub fn all<'a>(documents: &'a Documents, draft: &mut Draft) -> Vec<Operation<'a>
 impl fmt::Display for Operation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.method, self.path)?;
-        self.json["operationId"].as_str().map_or(Ok(()), |id| write!(formatter, " ({id})"))
+        self.json["operationId"]
+            .as_str()
+            .map_or(Ok(()), |id| write!(formatter, " ({id})"))
     }
 }
 
 impl<'a> Operation<'a> {
     pub fn wanted_code(&self) -> String {
-        let own = self.json["operationId"].as_str().map(|id| names::latin(id, ".-")).filter(|code| !code.is_empty());
+        let own = self.json["operationId"]
+            .as_str()
+            .map(|id| names::latin(id, ".-"))
+            .filter(|code| !code.is_empty());
         own.unwrap_or_else(|| names::snake(&format!("{} {}", self.method, self.path)))
     }
 
     pub fn description(&self) -> String {
-        let [summary, details] =
-            ["summary", "description"].map(|key| self.json[key].as_str().unwrap_or_default().trim());
+        let [summary, details] = ["summary", "description"]
+            .map(|key| self.json[key].as_str().unwrap_or_default().trim());
         let summary = summary.trim_end_matches('.');
         let text = match (summary, details) {
             ("", "") => self.to_string(),
@@ -68,26 +80,37 @@ impl<'a> Operation<'a> {
             _ if details.starts_with(summary) => details.into(),
             _ => format!("{summary}. {details}"),
         };
-        let warning = if self.json["deprecated"] == true { "Deprecated. " } else { "" };
+        let warning = if self.json["deprecated"] == true {
+            "Deprecated. "
+        } else {
+            ""
+        };
         format!("{warning}{}", brief(&text, LONGEST_DESCRIPTION))
     }
 
     /// Its own parameters, and those of its path that it does not replace.
     pub fn parameters(&self) -> Result<Vec<&'a Value>, String> {
         if !self.json.is_object()
-            || [self.item, self.json].iter().any(|owner| !matches!(owner["parameters"], Value::Array(_) | Value::Null))
+            || [self.item, self.json]
+                .iter()
+                .any(|owner| !matches!(owner["parameters"], Value::Array(_) | Value::Null))
         {
             return Err("it is not a mapping, or its `parameters` is not a list".into());
         }
         let mut parameters: Vec<&Value> = Vec::new();
-        for (index, written) in
-            [self.item, self.json].iter().flat_map(|owner| list(&owner["parameters"]).iter().enumerate())
+        for (index, written) in [self.item, self.json]
+            .iter()
+            .flat_map(|owner| list(&owner["parameters"]).iter().enumerate())
         {
             let parameter = self.documents.resolved(written)?;
             if !parameter["name"].is_string() || !parameter["in"].is_string() {
                 return Err(format!("`parameters[{index}]` lacks `name` or `in`"));
             }
-            parameters.retain(|earlier| ["name", "in"].iter().any(|key| earlier[key] != parameter[key]));
+            parameters.retain(|earlier| {
+                ["name", "in"]
+                    .iter()
+                    .any(|key| earlier[key] != parameter[key])
+            });
             parameters.push(parameter);
         }
         Ok(parameters)
@@ -95,6 +118,9 @@ impl<'a> Operation<'a> {
 
     /// A key that the operation may give, or else takes from its path or from the whole description.
     pub fn inherited(&self, key: &str) -> &'a Value {
-        [self.json, self.item, self.documents.root()].iter().find_map(|owner| owner.get(key)).unwrap_or(&Value::Null)
+        [self.json, self.item, self.documents.root()]
+            .iter()
+            .find_map(|owner| owner.get(key))
+            .unwrap_or(&Value::Null)
     }
 }

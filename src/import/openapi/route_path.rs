@@ -9,22 +9,42 @@ pub struct RoutePaths(Router);
 impl RoutePaths {
     pub fn claim(&mut self, method: Method, upstream_path: &str, code: &str) -> String {
         let path = upstream_path.split('?').next().unwrap_or_default();
-        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        let segments: Vec<_> = path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect();
         let own = format!("/{}", segments.join("/"));
         let mut placeholders: Vec<_> = Vec::new();
         let mut numbered = String::new();
         for (index, part) in own.split(['{', '}']).enumerate() {
-            numbered += &if index % 2 == 0 { part.to_owned() } else { format!("{{{index}}}") };
-            placeholders.extend(Some(part).filter(|name| index % 2 == 1 && !placeholders.contains(name)));
+            numbered += &if index % 2 == 0 {
+                part.to_owned()
+            } else {
+                format!("{{{index}}}")
+            };
+            placeholders
+                .extend(Some(part).filter(|name| index % 2 == 1 && !placeholders.contains(name)));
         }
         let is_legal = |segment: &&str| {
-            !segment.starts_with([':', '<']) && !segment.contains(['*', '$', ' ']) && segment.matches('{').count() < 2
+            !segment.starts_with([':', '<'])
+                && !segment.contains(['*', '$', ' '])
+                && segment.matches('{').count() < 2
         };
-        let is_free = segments.first().is_none_or(|first| !RESERVED_SEGMENTS.contains(first));
+        let is_free = segments
+            .first()
+            .is_none_or(|first| !RESERVED_SEGMENTS.contains(first));
         let names_each_once = placeholders.len() == own.matches('{').count();
-        if is_free && names_each_once && segments.iter().all(is_legal) && self.0.insert(method, &numbered, 0).is_ok() {
+        if is_free
+            && names_each_once
+            && segments.iter().all(is_legal)
+            && self.0.insert(method, &numbered, 0).is_ok()
+        {
             return own;
         }
-        placeholders.iter().fold(format!("/-/{code}"), |path, name| format!("{path}/{{{name}}}"))
+        placeholders
+            .iter()
+            .fold(format!("/-/{code}"), |path, name| {
+                format!("{path}/{{{name}}}")
+            })
     }
 }

@@ -17,9 +17,18 @@ type Object = Map<String, Value>;
 
 /// Holds what the importer has to say of a schema, until that is added to its description.
 const REMARK: &str = "$comment";
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+const TYPES: [&str; 7] = [
+    "string", "integer", "number", "boolean", "array", "object", "null",
+];
 const TELLING_FORMATS: [&str; 3] = ["int32", "int64", "byte"];
-const COUNTS: [&str; 6] = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
+const COUNTS: [&str; 6] = [
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minProperties",
+    "maxProperties",
+];
 /// These two hold even for required properties, and keep a map within its own limits.
 const DEEPEST: usize = 16;
 const MOST_PARTS: usize = 2000;
@@ -39,7 +48,12 @@ pub fn for_argument(
 ) -> Result<Object, String> {
     let mut schema = Object::new();
     for levels in 0..DEEPEST {
-        let mut converter = Converter { documents, within: Vec::new(), parts: 0, was_cut_short: false };
+        let mut converter = Converter {
+            documents,
+            within: Vec::new(),
+            parts: 0,
+            was_cut_short: false,
+        };
         let deeper = converter.convert(&argument.schemas, levels)?;
         if levels > 0 && size(&deeper) > budget {
             break;
@@ -51,14 +65,20 @@ pub fn for_argument(
     }
 
     let own = Conjunction::of(&argument.schemas, documents)?;
-    let described = argument.description.or(own.keyword("description").as_str()).unwrap_or_default();
+    let described = argument
+        .description
+        .or(own.keyword("description").as_str())
+        .unwrap_or_default();
     let mut sentences = vec![brief(described, LONGEST_DESCRIPTION)];
     if let Some(form) = argument.as_text {
         schema = Object::from_iter([("type".into(), "string".into())]);
         sentences.push(format!("Give it as {form}"));
     } else if !own.keyword("default").is_null() {
         // As a `default` the gateway would send it, and a partial update would overwrite a field.
-        sentences.push(brief(&format!("Default: {}", own.keyword("default")), LONGEST_INNER_DESCRIPTION));
+        sentences.push(brief(
+            &format!("Default: {}", own.keyword("default")),
+            LONGEST_INNER_DESCRIPTION,
+        ));
     }
     describe(&mut schema, sentences);
 
@@ -67,7 +87,9 @@ pub fn for_argument(
         remove_null(&mut schema);
     }
     if argument.place == Place::Path
-        && !["enum", "anyOf", "pattern", "format"].iter().any(|key| schema.contains_key(*key))
+        && !["enum", "anyOf", "pattern", "format"]
+            .iter()
+            .any(|key| schema.contains_key(*key))
         && schema.get("type").is_none_or(|named| named == "string")
     {
         schema.insert("type".into(), "string".into());
@@ -102,7 +124,10 @@ impl<'a> Converter<'a> {
         }
         self.within.pop();
         if !self.within.is_empty() {
-            let own = schema.get("description").and_then(Value::as_str).map(str::to_owned);
+            let own = schema
+                .get("description")
+                .and_then(Value::as_str)
+                .map(str::to_owned);
             describe(&mut schema, own.into_iter().collect());
         }
         if given.keyword("nullable") == true || given.keyword("x-nullable") == true {
@@ -114,27 +139,59 @@ impl<'a> Converter<'a> {
     /// Whether it has the very properties, items or branches of a schema that encloses it.
     fn repeats(&self, given: &Conjunction) -> bool {
         let has_children = |part: &&&Value| {
-            ["properties", "items", "oneOf", "anyOf", "additionalProperties"].iter().any(|key| part.get(key).is_some())
+            [
+                "properties",
+                "items",
+                "oneOf",
+                "anyOf",
+                "additionalProperties",
+            ]
+            .iter()
+            .any(|key| part.get(key).is_some())
         };
         let mut own = given.parts.iter().filter(has_children).peekable();
-        own.peek().is_some() && own.all(|part| self.within.iter().flatten().any(|outer| std::ptr::eq(*outer, *part)))
+        own.peek().is_some()
+            && own.all(|part| {
+                self.within
+                    .iter()
+                    .flatten()
+                    .any(|outer| std::ptr::eq(*outer, *part))
+            })
     }
 
-    fn add_items(&mut self, given: &Conjunction<'a>, levels: usize, schema: &mut Object) -> Result<(), String> {
-        let items: Vec<_> = given.parts.iter().filter_map(|part| part.get("items")).collect();
+    fn add_items(
+        &mut self,
+        given: &Conjunction<'a>,
+        levels: usize,
+        schema: &mut Object,
+    ) -> Result<(), String> {
+        let items: Vec<_> = given
+            .parts
+            .iter()
+            .filter_map(|part| part.get("items"))
+            .collect();
         if !items.is_empty() {
             schema.insert("items".into(), self.convert(&items, levels)?.into());
         }
-        let tuple =
-            items.iter().find_map(|items| items.as_array()).map_or(list(given.keyword("prefixItems")), Vec::as_slice);
+        let tuple = items
+            .iter()
+            .find_map(|items| items.as_array())
+            .map_or(list(given.keyword("prefixItems")), Vec::as_slice);
         if !tuple.is_empty() {
-            let converted = tuple.iter().map(|item| self.convert(&[item], levels).map(Value::from));
+            let converted = tuple
+                .iter()
+                .map(|item| self.convert(&[item], levels).map(Value::from));
             schema.insert("prefixItems".into(), converted.collect::<Result<_, _>>()?);
         }
         Ok(())
     }
 
-    fn add_properties(&mut self, given: &Conjunction<'a>, levels: usize, schema: &mut Object) -> Result<(), String> {
+    fn add_properties(
+        &mut self,
+        given: &Conjunction<'a>,
+        levels: usize,
+        schema: &mut Object,
+    ) -> Result<(), String> {
         let (mut kept, mut required, mut unlisted) = (Object::new(), Vec::new(), Vec::new());
         for property in given.properties()? {
             if !property.required && (levels == 0 || self.leads_back(&property.schemas)?) {
@@ -142,7 +199,11 @@ impl<'a> Converter<'a> {
                 unlisted.push(property.name);
                 continue;
             }
-            kept.insert(property.name.into(), self.convert(&property.schemas, levels.saturating_sub(1))?.into());
+            kept.insert(
+                property.name.into(),
+                self.convert(&property.schemas, levels.saturating_sub(1))?
+                    .into(),
+            );
             required.extend(property.required.then_some(property.name));
         }
         if !kept.is_empty() {
@@ -152,17 +213,24 @@ impl<'a> Converter<'a> {
             schema.insert("required".into(), required.into());
         }
         if !unlisted.is_empty() {
-            let mention = brief(&format!("Also takes: {}", unlisted.join(", ")), LONGEST_INNER_DESCRIPTION);
+            let mention = brief(
+                &format!("Also takes: {}", unlisted.join(", ")),
+                LONGEST_INNER_DESCRIPTION,
+            );
             schema.insert(REMARK.into(), mention.into());
             return Ok(());
         }
         match given.keyword("additionalProperties") {
-            Value::Bool(false) if given.unions().next().is_none() && given.keyword("patternProperties").is_null() => {
+            Value::Bool(false)
+                if given.unions().next().is_none()
+                    && given.keyword("patternProperties").is_null() =>
+            {
                 schema.insert("additionalProperties".into(), false.into());
             }
-            others @ Value::Object(_) => {
-                drop(schema.insert("additionalProperties".into(), self.convert(&[others], levels)?.into()))
-            }
+            others @ Value::Object(_) => drop(schema.insert(
+                "additionalProperties".into(),
+                self.convert(&[others], levels)?.into(),
+            )),
             _ => {}
         }
         Ok(())
@@ -170,34 +238,60 @@ impl<'a> Converter<'a> {
 
     fn leads_back(&self, schemas: &[&'a Value]) -> Result<bool, String> {
         let own = Conjunction::of(schemas, self.documents)?;
-        Ok(self.repeats(&own) || self.repeats(&Conjunction::of(&[own.keyword("items")], self.documents)?))
+        Ok(self.repeats(&own)
+            || self.repeats(&Conjunction::of(&[own.keyword("items")], self.documents)?))
     }
 
     /// `oneOf` becomes `anyOf`: branches often overlap, and it is for the API to choose among them.
-    fn add_union(&mut self, union: &'a [Value], levels: usize, schema: &mut Object) -> Result<(), String> {
-        let mut branches: Vec<_> =
-            union.iter().map(|branch| self.convert(&[branch], levels)).collect::<Result<_, _>>()?;
+    fn add_union(
+        &mut self,
+        union: &'a [Value],
+        levels: usize,
+        schema: &mut Object,
+    ) -> Result<(), String> {
+        let mut branches: Vec<_> = union
+            .iter()
+            .map(|branch| self.convert(&[branch], levels))
+            .collect::<Result<_, _>>()?;
         let only_values = |branch: &Object| branch.get("enum").and_then(Value::as_array).cloned();
         if let Some(values) = branches.iter().map(only_values).collect::<Option<Vec<_>>>() {
             if !schema.contains_key("enum") {
                 let meaning = |(branch, values): (&Value, &Vec<Value>)| {
-                    Some(format!("{} {}", values.first()?.as_number()?, branch["title"].as_str()?))
+                    Some(format!(
+                        "{} {}",
+                        values.first()?.as_number()?,
+                        branch["title"].as_str()?
+                    ))
                 };
                 let meanings: Vec<_> = union.iter().zip(&values).filter_map(meaning).collect();
                 schema.insert("enum".into(), values.concat().into());
-                schema.extend(
-                    (!meanings.is_empty())
-                        .then(|| (REMARK.into(), brief(&meanings.join(", "), LONGEST_DESCRIPTION).into())),
-                );
+                schema.extend((!meanings.is_empty()).then(|| {
+                    (
+                        REMARK.into(),
+                        brief(&meanings.join(", "), LONGEST_DESCRIPTION).into(),
+                    )
+                }));
             }
             return Ok(());
         }
-        let takes_null =
-            branches.extract_if(.., |branch| branch.get("type").is_some_and(|named| named == "null")).count() > 0;
+        let takes_null = branches
+            .extract_if(.., |branch| {
+                branch.get("type").is_some_and(|named| named == "null")
+            })
+            .count()
+            > 0;
         match &mut branches[..] {
             [] => return Ok(()),
-            [only] if only.keys().all(|key| key == "description" || !schema.contains_key(key)) => schema.append(only),
-            _ if schema.contains_key("anyOf") => drop(schema.insert("allOf".into(), json!([{ "anyOf": branches }]))),
+            [only]
+                if only
+                    .keys()
+                    .all(|key| key == "description" || !schema.contains_key(key)) =>
+            {
+                schema.append(only)
+            }
+            _ if schema.contains_key("anyOf") => {
+                drop(schema.insert("allOf".into(), json!([{ "anyOf": branches }])))
+            }
             _ => drop(schema.insert("anyOf".into(), json!(branches))),
         }
         if takes_null {
@@ -210,52 +304,120 @@ impl<'a> Converter<'a> {
 /// The keywords that hold no other schema. One whose value is malformed is dropped.
 fn own_keywords(given: &Conjunction) -> Object {
     let mut schema = Object::new();
-    let mut put = |key: &str, value: Option<Value>| schema.extend(value.map(|value| (key.to_owned(), value)));
+    let mut put =
+        |key: &str, value: Option<Value>| schema.extend(value.map(|value| (key.to_owned(), value)));
     let types = types(given);
-    put("type", if types.len() > 1 { Some(json!(types)) } else { types.first().map(|only| json!(only)) });
-    put("description", given.keyword("description").as_str().map(|text| brief(text, LONGEST_INNER_DESCRIPTION).into()));
+    put(
+        "type",
+        if types.len() > 1 {
+            Some(json!(types))
+        } else {
+            types.first().map(|only| json!(only))
+        },
+    );
+    put(
+        "description",
+        given
+            .keyword("description")
+            .as_str()
+            .map(|text| brief(text, LONGEST_INNER_DESCRIPTION).into()),
+    );
     let constant = given.parts.iter().find_map(|part| part.get("const"));
     let values = constant.map_or(list(given.keyword("enum")), std::slice::from_ref);
     // Some descriptions put an array's values on the array itself.
-    put("enum", (!values.is_empty() && types != ["array"]).then(|| values.into()));
-    let format = given.keyword("format").as_str().filter(|_| values.is_empty());
+    put(
+        "enum",
+        (!values.is_empty() && types != ["array"]).then(|| values.into()),
+    );
+    let format = given
+        .keyword("format")
+        .as_str()
+        .filter(|_| values.is_empty());
     put(
         "format",
-        format.filter(|format| CHECKED_FORMATS.contains(format) || TELLING_FORMATS.contains(format)).map(Value::from),
+        format
+            .filter(|format| CHECKED_FORMATS.contains(format) || TELLING_FORMATS.contains(format))
+            .map(Value::from),
     );
     let compiles = |pattern: &&str| given.documents.compiles(pattern);
-    put("pattern", given.keyword("pattern").as_str().filter(compiles).map(Value::from));
-    for (inclusive, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+    put(
+        "pattern",
+        given
+            .keyword("pattern")
+            .as_str()
+            .filter(compiles)
+            .map(Value::from),
+    );
+    for (inclusive, exclusive) in [
+        ("minimum", "exclusiveMinimum"),
+        ("maximum", "exclusiveMaximum"),
+    ] {
         let number = |key| Some(given.keyword(key).clone()).filter(Value::is_number);
         // Before 3.1, the exclusive keyword is a flag on the other.
-        put(if given.keyword(exclusive) == true { exclusive } else { inclusive }, number(inclusive));
+        put(
+            if given.keyword(exclusive) == true {
+                exclusive
+            } else {
+                inclusive
+            },
+            number(inclusive),
+        );
         put(exclusive, number(exclusive));
     }
-    put("multipleOf", Some(given.keyword("multipleOf").clone()).filter(|step| step.as_f64() > Some(0.0)));
+    put(
+        "multipleOf",
+        Some(given.keyword("multipleOf").clone()).filter(|step| step.as_f64() > Some(0.0)),
+    );
     COUNTS.iter().for_each(|key| {
-        put(key, given.keyword(key).as_u64().filter(|count| *count > 0 || key.starts_with("max")).map(Value::from))
+        put(
+            key,
+            given
+                .keyword(key)
+                .as_u64()
+                .filter(|count| *count > 0 || key.starts_with("max"))
+                .map(Value::from),
+        )
     });
-    put("uniqueItems", (given.keyword("uniqueItems") == true).then_some(true.into()));
+    put(
+        "uniqueItems",
+        (given.keyword("uniqueItems") == true).then_some(true.into()),
+    );
     schema
 }
 
 fn types(given: &Conjunction) -> Vec<&'static str> {
     let named = |part: &Value| -> Vec<_> {
         let written = items(&part["type"]);
-        let is_written =
-            |name: &&str| written.iter().filter_map(Value::as_str).any(|word| word.eq_ignore_ascii_case(name));
+        let is_written = |name: &&str| {
+            written
+                .iter()
+                .filter_map(Value::as_str)
+                .any(|word| word.eq_ignore_ascii_case(name))
+        };
         TYPES.into_iter().filter(is_written).collect()
     };
-    let narrowest = given.parts.iter().map(|part| named(part)).filter(|types| !types.is_empty()).min_by_key(Vec::len);
+    let narrowest = given
+        .parts
+        .iter()
+        .map(|part| named(part))
+        .filter(|types| !types.is_empty())
+        .min_by_key(Vec::len);
     narrowest.unwrap_or_else(|| {
-        let implied =
-            [("properties", "object"), ("items", "array")].into_iter().find(|(key, _)| !given.keyword(key).is_null());
+        let implied = [("properties", "object"), ("items", "array")]
+            .into_iter()
+            .find(|(key, _)| !given.keyword(key).is_null());
         implied.map(|(_, name)| name).into_iter().collect()
     })
 }
 
 fn describe(schema: &mut Object, mut sentences: Vec<String>) {
-    sentences.extend(schema.shift_remove(REMARK).as_ref().and_then(Value::as_str).map(str::to_owned));
+    sentences.extend(
+        schema
+            .shift_remove(REMARK)
+            .as_ref()
+            .and_then(Value::as_str)
+            .map(str::to_owned),
+    );
     let given: Vec<_> = sentences
         .iter()
         .map(|sentence| sentence.trim_end_matches('.'))
@@ -267,18 +429,31 @@ fn describe(schema: &mut Object, mut sentences: Vec<String>) {
 }
 
 fn allow_null(schema: &mut Object) {
-    for (key, null) in [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
+    for (key, null) in [
+        ("type", json!("null")),
+        ("enum", Value::Null),
+        ("anyOf", json!({ "type": "null" })),
+    ] {
         match schema.get_mut(key) {
             Some(Value::Array(options)) if !options.contains(&null) => options.push(null),
-            Some(single @ Value::String(_)) if *single != null => *single = Value::Array(vec![single.take(), null]),
+            Some(single @ Value::String(_)) if *single != null => {
+                *single = Value::Array(vec![single.take(), null])
+            }
             _ => {}
         }
     }
 }
 
 fn remove_null(schema: &mut Object) {
-    for (key, null) in [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
-        if let Some(Value::Array(options)) = schema.get_mut(key).filter(|options| list(options).len() > 1) {
+    for (key, null) in [
+        ("type", json!("null")),
+        ("enum", Value::Null),
+        ("anyOf", json!({ "type": "null" })),
+    ] {
+        if let Some(Value::Array(options)) = schema
+            .get_mut(key)
+            .filter(|options| list(options).len() > 1)
+        {
             options.retain(|option| *option != null);
         }
     }

@@ -36,11 +36,17 @@ impl Services {
         draft: &mut Draft,
     ) -> Self {
         let stem = names::snake(&draft.project.replace('\'', " "));
-        let stem = stem
-            .split('_')
-            .find(|word| word.len() > 1 && word.starts_with(char::is_alphabetic) && !["the", "swagger"].contains(word));
+        let stem = stem.split('_').find(|word| {
+            word.len() > 1
+                && word.starts_with(char::is_alphabetic)
+                && !["the", "swagger"].contains(word)
+        });
         let stem = stem.unwrap_or("api").to_owned();
-        let mut services = Self { only_url, names: Vec::new(), credentials: Vec::new() };
+        let mut services = Self {
+            only_url,
+            names: Vec::new(),
+            credentials: Vec::new(),
+        };
         services.add_credentials(documents, operations.clone(), &stem.to_uppercase(), draft);
         for operation in operations {
             let url = services.url_for(operation);
@@ -59,15 +65,24 @@ impl Services {
 
     pub fn name_for(&self, operation: &Operation) -> &str {
         let url = self.url_for(operation);
-        self.names.iter().find(|(known, _)| *known == url).map_or("", |(_, name)| name)
+        self.names
+            .iter()
+            .find(|(known, _)| *known == url)
+            .map_or("", |(_, name)| name)
     }
 
     /// Whether the source sends this header or query parameter itself.
     pub fn supplies(&self, place: &str, name: &str) -> bool {
-        let place_of = |credential: &Credential| if credential.in_query { "query" } else { "header" };
-        self.credentials
-            .iter()
-            .any(|credential| place_of(credential) == place && is_same_header(&credential.name, name))
+        let place_of = |credential: &Credential| {
+            if credential.in_query {
+                "query"
+            } else {
+                "header"
+            }
+        };
+        self.credentials.iter().any(|credential| {
+            place_of(credential) == place && is_same_header(&credential.name, name)
+        })
     }
 
     /// Where two schemes want one header, it goes to the one that more operations accept.
@@ -81,21 +96,32 @@ impl Services {
         let root = documents.root();
         let uses = |name: &str| {
             let accepts = |operation: &&Operation| {
-                list(operation.inherited("security")).iter().any(|way| way.get(name).is_some())
+                list(operation.inherited("security"))
+                    .iter()
+                    .any(|way| way.get(name).is_some())
             };
             operations.clone().filter(accepts).count()
         };
-        let schemes = members(&root["securityDefinitions"]).chain(members(&root["components"]["securitySchemes"]));
-        let mut schemes: Vec<_> = schemes.map(|(name, scheme)| (name.as_str(), scheme)).collect();
+        let schemes = members(&root["securityDefinitions"])
+            .chain(members(&root["components"]["securitySchemes"]));
+        let mut schemes: Vec<_> = schemes
+            .map(|(name, scheme)| (name.as_str(), scheme))
+            .collect();
         schemes.sort_by_cached_key(|(name, _)| std::cmp::Reverse(uses(name)));
         // Some descriptions have no scheme, and list the header among an operation's parameters.
         let plain_header = json!({ "type": "apiKey", "in": "header", "name": "Authorization" });
-        let is_plain_header =
-            |parameter: &Value| parameter["name"].as_str().is_some_and(|name| is_same_header(name, "authorization"));
-        if operations
-            .clone()
-            .any(|operation| operation.parameters().unwrap_or_default().into_iter().any(is_plain_header))
-        {
+        let is_plain_header = |parameter: &Value| {
+            parameter["name"]
+                .as_str()
+                .is_some_and(|name| is_same_header(name, "authorization"))
+        };
+        if operations.clone().any(|operation| {
+            operation
+                .parameters()
+                .unwrap_or_default()
+                .into_iter()
+                .any(is_plain_header)
+        }) {
             schemes.push(("Authorization", &plain_header));
         }
 
@@ -104,7 +130,11 @@ impl Services {
         }
         for (name, scheme) in schemes {
             let own = names::snake(name).to_uppercase();
-            let variable = if own.starts_with(stem) { own } else { format!("{stem}_{own}") };
+            let variable = if own.starts_with(stem) {
+                own
+            } else {
+                format!("{stem}_{own}")
+            };
             match documents.resolved(scheme).ok().and_then(|scheme| Credential::of(scheme, variable)) {
                 Some(new) if !self.supplies(if new.in_query { "query" } else { "header" }, &new.name) => {
                     let form = if new.prefix == "Basic " { ", as Base64 of `name:password`" } else { "" };
@@ -127,18 +157,36 @@ impl Services {
         }
         if root.get("swagger").is_some() {
             let schemes = list(operation.inherited("schemes"));
-            let scheme =
-                if schemes.contains(&json!("http")) && !schemes.contains(&json!("https")) { "http" } else { "https" };
-            let host = root["host"].as_str().map(|host| format!("{scheme}://{host}")).unwrap_or_default();
-            return format!("{host}/{}", root["basePath"].as_str().unwrap_or_default().trim_matches('/'));
+            let scheme = if schemes.contains(&json!("http")) && !schemes.contains(&json!("https")) {
+                "http"
+            } else {
+                "https"
+            };
+            let host = root["host"]
+                .as_str()
+                .map(|host| format!("{scheme}://{host}"))
+                .unwrap_or_default();
+            return format!(
+                "{host}/{}",
+                root["basePath"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .trim_matches('/')
+            );
         }
-        let server = list(operation.inherited("servers")).first().unwrap_or(&root["servers"][0]);
+        let server = list(operation.inherited("servers"))
+            .first()
+            .unwrap_or(&root["servers"][0]);
         let url = server["url"].as_str().unwrap_or_default().to_owned();
         let url = members(&server["variables"]).fold(url, |url, (name, variable)| {
             let default = &variable["default"];
-            url.replace(&format!("{{{name}}}"), &default.as_str().map_or(default.to_string(), str::to_owned))
+            url.replace(
+                &format!("{{{name}}}"),
+                &default.as_str().map_or(default.to_string(), str::to_owned),
+            )
         });
-        url.strip_prefix("//").map_or(url.clone(), |rest| format!("https://{rest}"))
+        url.strip_prefix("//")
+            .map_or(url.clone(), |rest| format!("https://{rest}"))
     }
 
     fn source(&self, name: &str, url: &str, draft: &mut Draft) -> Value {
@@ -150,13 +198,23 @@ impl Services {
                 draft.note(&format!(
                     "the description does not say where the API is: set {variable}, or import with `--url`"
                 ));
-                let path =
-                    Url::parse("http://localhost").and_then(|base| base.join(url)).map(|url| url.path().to_owned());
-                format!("${{{variable}:-http://localhost{}}}", path.unwrap_or_default().trim_end_matches('/'))
+                let path = Url::parse("http://localhost")
+                    .and_then(|base| base.join(url))
+                    .map(|url| url.path().to_owned());
+                format!(
+                    "${{{variable}:-http://localhost{}}}",
+                    path.unwrap_or_default().trim_end_matches('/')
+                )
             }
         };
         let mut headers = Map::new();
-        for Credential { in_query, name, prefix, variable } in &self.credentials {
+        for Credential {
+            in_query,
+            name,
+            prefix,
+            variable,
+        } in &self.credentials
+        {
             let value = format!("{prefix}${{{variable}:-}}");
             if *in_query {
                 address += &format!(
@@ -168,23 +226,43 @@ impl Services {
                 headers.insert(name.clone(), value.into());
             }
         }
-        if headers.is_empty() { json!({ "http": address }) } else { json!({ "http": address, "headers": headers }) }
+        if headers.is_empty() {
+            json!({ "http": address })
+        } else {
+            json!({ "http": address, "headers": headers })
+        }
     }
 }
 
 impl Credential {
     fn of(scheme: &Value, variable: String) -> Option<Self> {
-        let word = |key: &str| scheme[key].as_str().unwrap_or_default().to_ascii_lowercase();
+        let word = |key: &str| {
+            scheme[key]
+                .as_str()
+                .unwrap_or_default()
+                .to_ascii_lowercase()
+        };
         let own_name = scheme["name"].as_str().unwrap_or_default();
         let is_plain = crate::map::is_header_name(own_name);
-        let (name, prefix) = match (word("type").as_str(), word("in").as_str(), word("scheme").as_str()) {
+        let (name, prefix) = match (
+            word("type").as_str(),
+            word("in").as_str(),
+            word("scheme").as_str(),
+        ) {
             ("apikey", "header", _) if is_plain => (own_name, String::new()),
             ("apikey", "query", _) if !own_name.is_empty() => (own_name, String::new()),
             ("apikey", "cookie", _) if is_plain => ("Cookie", format!("{own_name}=")),
             ("basic", ..) | ("http", _, "basic") => ("Authorization", "Basic ".into()),
-            ("oauth2" | "openidconnect", ..) | ("http", _, "bearer") => ("Authorization", "Bearer ".into()),
+            ("oauth2" | "openidconnect", ..) | ("http", _, "bearer") => {
+                ("Authorization", "Bearer ".into())
+            }
             _ => return None,
         };
-        Some(Self { in_query: name == own_name && word("in") == "query", name: name.into(), prefix, variable })
+        Some(Self {
+            in_query: name == own_name && word("in") == "query",
+            name: name.into(),
+            prefix,
+            variable,
+        })
     }
 }

@@ -22,7 +22,8 @@ impl Mapping<'_> {
         if self.is_unquoted_text(&children) {
             return Kind::Faulty;
         }
-        let (mut entries, mut children) = (Vec::with_capacity(children.len() / 2), children.into_iter());
+        let (mut entries, mut children) =
+            (Vec::with_capacity(children.len() / 2), children.into_iter());
         while let Some((key, value)) = children.next().zip(children.next()) {
             entries.extend(self.entry(key, value));
         }
@@ -32,12 +33,26 @@ impl Mapping<'_> {
 
     /// A key inside `{ }` with no colon after it: YAML allows that, and nobody means it.
     fn is_bare(&self, key: &Node) -> bool {
-        self.is_flow && !self.text.get(key.span.end..).unwrap_or_default().trim_start().starts_with(':')
+        self.is_flow
+            && !self
+                .text
+                .get(key.span.end..)
+                .unwrap_or_default()
+                .trim_start()
+                .starts_with(':')
     }
 
     /// `{id}` and `{{ name }}` without quotes are mappings to YAML.
     fn is_unquoted_text(&mut self, children: &[Node]) -> bool {
-        let [key, Node { kind: Kind::Null, .. }] = children else { return false };
+        let [
+            key,
+            Node {
+                kind: Kind::Null, ..
+            },
+        ] = children
+        else {
+            return false;
+        };
         if !self.is_bare(key) {
             return false;
         }
@@ -50,13 +65,18 @@ impl Mapping<'_> {
     }
 
     fn entry(&mut self, key: Node, mut value: Node) -> Option<Entry> {
-        let (spelling, rest) = self.text.get(key.span.start..)?.split_at_checked(key.span.end - key.span.start)?;
+        let (spelling, rest) = self
+            .text
+            .get(key.span.start..)?
+            .split_at_checked(key.span.end - key.span.start)?;
         let name = match &key.kind {
             Kind::Faulty => return None,
             Kind::Text(name) | Kind::Bool(_, name) | Kind::Number(_, name) => name.clone(),
             Kind::Null if !matches!(spelling, "" | ":") => spelling.into(),
             Kind::Null | Kind::List(_) | Kind::Map(_) => {
-                self.report.error("syntax", key.span, "a key must be text").hint("quote it");
+                self.report
+                    .error("syntax", key.span, "a key must be text")
+                    .hint("quote it");
                 return None;
             }
         };
@@ -71,18 +91,28 @@ impl Mapping<'_> {
             && [":,", ":]", ":}"].iter().any(|end| rest.starts_with(end))
         {
             self.report
-                .error("unquoted-value", key.span, "YAML reads text that ends in a colon as a key with no value")
+                .error(
+                    "unquoted-value",
+                    key.span,
+                    "YAML reads text that ends in a colon as a key with no value",
+                )
                 .hint("quote the text, or give the key a value");
             return None;
         }
         if matches!(value.kind, Kind::Null | Kind::List(_) | Kind::Map(_)) {
             value.span = key.span;
         }
-        Some(Entry { key: name, span: key.span, value })
+        Some(Entry {
+            key: name,
+            span: key.span,
+            value,
+        })
     }
 
     fn without_duplicates(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let is_new = |(at, entry): (usize, &Entry)| entries[..at].iter().all(|earlier| earlier.key != entry.key);
+        let is_new = |(at, entry): (usize, &Entry)| {
+            entries[..at].iter().all(|earlier| earlier.key != entry.key)
+        };
         if entries.len() <= FEW_KEYS && entries.iter().enumerate().all(is_new) {
             return entries;
         }
@@ -91,7 +121,11 @@ impl Mapping<'_> {
             let first = *seen.entry(entry.key.clone()).or_insert(entry.span);
             if first != entry.span {
                 self.report
-                    .error("duplicate", entry.span, format!("`{}` is defined twice", entry.key))
+                    .error(
+                        "duplicate",
+                        entry.span,
+                        format!("`{}` is defined twice", entry.key),
+                    )
                     .related(first, "first defined here")
                     .hint("remove one, or join them");
             }
@@ -102,15 +136,24 @@ impl Mapping<'_> {
 
     /// Replaces `<<` by the keys that it brings and the mapping lacks.
     fn merged(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else { return entries };
+        let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else {
+            return entries;
+        };
         let merge = entries.remove(at);
         let mut present: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
         let mut brought = Vec::new();
         for base in merge.value.items() {
             if !matches!(base.kind, Kind::Map(_) | Kind::Faulty) {
-                self.report.error("syntax", merge.span, "`<<` merges only mappings").hint("write `<<: *anchor`");
+                self.report
+                    .error("syntax", merge.span, "`<<` merges only mappings")
+                    .hint("write `<<: *anchor`");
             }
-            brought.extend(base.entries().iter().filter(|entry| present.insert(entry.key.clone())).cloned());
+            brought.extend(
+                base.entries()
+                    .iter()
+                    .filter(|entry| present.insert(entry.key.clone()))
+                    .cloned(),
+            );
         }
         entries.splice(at..at, brought);
         entries

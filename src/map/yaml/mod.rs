@@ -62,7 +62,10 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries().iter().find(|entry| &*entry.key == key).map(|entry| &entry.value)
+        self.entries()
+            .iter()
+            .find(|entry| &*entry.key == key)
+            .map(|entry| &entry.value)
     }
 
     /// A list's items. One value stands for a list of one, and no value for an empty list.
@@ -81,7 +84,10 @@ impl Node {
             Kind::Number(number, _) => Value::Number(number.clone()),
             Kind::Text(text) => Value::String(text.to_string()),
             Kind::List(items) => items.iter().map(Self::to_json).collect(),
-            Kind::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.value.to_json())).collect(),
+            Kind::Map(entries) => entries
+                .iter()
+                .map(|entry| (&*entry.key, entry.value.to_json()))
+                .collect(),
         }
     }
 }

@@ -8,15 +8,22 @@ pub const ODD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 /// Where one stands before what looks like a line of the map.
 pub fn odd_breaks(text: &str) -> impl Iterator<Item = usize> {
     let hides_a_line = |(at, mark): (usize, &str)| {
-        let next = text[at + mark.len()..].trim_start_matches([' ', '\t']).chars().next()?;
+        let next = text[at + mark.len()..]
+            .trim_start_matches([' ', '\t'])
+            .chars()
+            .next()?;
         (!['\n', '#'].contains(&next) && !ODD_BREAKS.contains(&next)).then_some(at)
     };
-    if text.is_ascii() { "" } else { text }.match_indices(ODD_BREAKS).filter_map(hides_a_line)
+    if text.is_ascii() { "" } else { text }
+        .match_indices(ODD_BREAKS)
+        .filter_map(hides_a_line)
 }
 
 pub fn report_odd_break(span: Span, report: &mut Report) {
     let hint = "replace this Unicode line separator with a plain line break, or remove it";
-    report.error("syntax", span, "what follows is still part of the comment").hint(hint);
+    report
+        .error("syntax", span, "what follows is still part of the comment")
+        .hint(hint);
 }
 
 pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
@@ -25,17 +32,25 @@ pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next().unwrap_or_default();
     // A key that such a space keeps from ending runs on, and is noticed only at the next one.
-    let glued = text[..start].rfind(":\u{a0}").filter(|_| problem.contains("mapping values"));
+    let glued = text[..start]
+        .rfind(":\u{a0}")
+        .filter(|_| problem.contains("mapping values"));
     let (offset, line) = glued.map_or((offset, line), |at| (at + 1, "\u{a0}"));
     report
-        .error("syntax", file.span(offset..offset), format!("this is not valid YAML: {problem}"))
+        .error(
+            "syntax",
+            file.span(offset..offset),
+            format!("this is not valid YAML: {problem}"),
+        )
         .hint(hint(line, problem));
 }
 
 fn hint(line: &str, problem: &str) -> &'static str {
     let content = line.trim_start();
     let indentation = &line[..line.len() - content.len()];
-    let value = content.split_once(": ").map_or("", |(_, value)| value.trim_start());
+    let value = content
+        .split_once(": ")
+        .map_or("", |(_, value)| value.trim_start());
     if indentation.contains('\t') || problem.contains("tab") {
         "indent with spaces: YAML does not allow tabs"
     } else if content.starts_with("```") {
@@ -56,7 +71,8 @@ fn hint(line: &str, problem: &str) -> &'static str {
         "quote a path that holds a placeholder: \"/orders/{id}\""
     } else if problem.contains("anchor") || problem.contains("alias") {
         "an alias needs an `&anchor` earlier in the same file; quote a value that starts with `*` or `&`"
-    } else if value.starts_with(['@', '`', '%', '"', '\'']) || (value.contains(": ") && !value.starts_with(['{', '[']))
+    } else if value.starts_with(['@', '`', '%', '"', '\''])
+        || (value.contains(": ") && !value.starts_with(['{', '[']))
     {
         "quote the whole value, or write it as a block under `|`"
     } else {

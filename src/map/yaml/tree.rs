@@ -53,11 +53,23 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     let options = granit_parser::options! { emit_anchor_events: true, block_scalar_eof_without_line_feed: true };
     let (slips, words, open, children, anchored, anchor_names, aliased) = Default::default();
     let breaks = syntax::odd_breaks(&text).collect();
-    let mut builder =
-        Builder { text: &text, report, slips, words, breaks, open, children, anchored, anchor_names, aliased };
+    let mut builder = Builder {
+        text: &text,
+        report,
+        slips,
+        words,
+        breaks,
+        open,
+        children,
+        anchored,
+        anchor_names,
+        aliased,
+    };
     for event in Parser::new_from_str_with_options(&text, options) {
         match event {
-            Ok((event, span)) => builder.take(event, file.span(span.byte_range().unwrap_or_default()))?,
+            Ok((event, span)) => {
+                builder.take(event, file.span(span.byte_range().unwrap_or_default()))?
+            }
             Err(error) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 match error.kind() {
@@ -69,30 +81,66 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
             }
         }
     }
-    builder.breaks.iter().for_each(|at| syntax::report_odd_break(file.span(*at..*at), &mut builder.slips));
+    builder
+        .breaks
+        .iter()
+        .for_each(|at| syntax::report_odd_break(file.span(*at..*at), &mut builder.slips));
     builder.report.absorb(builder.slips);
-    builder.children.pop().or(Some(Node { span: file.span(0..0), kind: Kind::Null }))
+    builder.children.pop().or(Some(Node {
+        span: file.span(0..0),
+        kind: Kind::Null,
+    }))
 }
 
 impl Builder<'_> {
     fn take(&mut self, event: Event, span: Span) -> Option<()> {
         match event {
-            Event::Scalar { value, .. } if self.open.is_empty() && (value.is_empty() || span.start == span.end) => {
+            Event::Scalar { value, .. }
+                if self.open.is_empty() && (value.is_empty() || span.start == span.end) =>
+            {
                 Some(())
             }
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                self.breaks.extract_if(span.start..span.end, |_| true).for_each(drop);
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                self.breaks
+                    .extract_if(span.start..span.end, |_| true)
+                    .for_each(drop);
                 let kind = match self.words.meaning(&value, style, tag.as_deref()) {
                     _ if tag.as_deref().is_some_and(is_local) => self.refuse_tag(span),
                     Some(kind) => kind,
                     None => {
-                        self.slips.error("syntax", span, "this value is not what its tag says").hint("remove the tag");
+                        self.slips
+                            .error("syntax", span, "this value is not what its tag says")
+                            .hint("remove the tag");
                         Kind::Faulty
                     }
                 };
-                self.attach(Node { span, kind }, Size { weight: 1 + value.len() / 64, depth: 0 }, anchor_id)
+                self.attach(
+                    Node { span, kind },
+                    Size {
+                        weight: 1 + value.len() / 64,
+                        depth: 0,
+                    },
+                    anchor_id,
+                )
             }
-            Event::SequenceStart { style, anchor_id, tag, .. } | Event::MappingStart { style, anchor_id, tag, .. } => {
+            Event::SequenceStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            }
+            | Event::MappingStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 self.check_depth(1, span)?;
                 self.open.push(OpenCollection {
                     span,
@@ -100,7 +148,10 @@ impl Builder<'_> {
                     is_tagged: tag.as_deref().is_some_and(is_local),
                     anchor: anchor_id,
                     first_child: self.children.len(),
-                    size: Size { weight: 1, depth: 1 },
+                    size: Size {
+                        weight: 1,
+                        depth: 1,
+                    },
                 });
                 Some(())
             }
@@ -113,13 +164,32 @@ impl Builder<'_> {
     }
 
     fn close(&mut self, end: Span, is_mapping: bool) -> Option<()> {
-        let OpenCollection { span, is_flow, is_tagged, anchor, first_child, size } = self.open.pop()?;
+        let OpenCollection {
+            span,
+            is_flow,
+            is_tagged,
+            anchor,
+            first_child,
+            size,
+        } = self.open.pop()?;
         let children = self.children.split_off(first_child);
-        let span =
-            if is_flow { Span { end: end.end, ..span } } else { children.first().map_or(span, |first| first.span) };
+        let span = if is_flow {
+            Span {
+                end: end.end,
+                ..span
+            }
+        } else {
+            children.first().map_or(span, |first| first.span)
+        };
         let kind = match is_mapping {
             _ if is_tagged => self.refuse_tag(span),
-            true => Mapping { span, is_flow, text: self.text, report: &mut self.slips }.read(children),
+            true => Mapping {
+                span,
+                is_flow,
+                text: self.text,
+                report: &mut self.slips,
+            }
+            .read(children),
             false => Kind::List(children.into()),
         };
         self.attach(Node { span, kind }, size, anchor)
@@ -130,10 +200,15 @@ impl Builder<'_> {
             self.anchored.insert(anchor, (node.clone(), size));
         }
         if let Some(OpenCollection { size: whole, .. }) = self.open.last_mut() {
-            *whole = Size { weight: whole.weight + size.weight, depth: whole.depth.max(size.depth + 1) };
+            *whole = Size {
+                weight: whole.weight + size.weight,
+                depth: whole.depth.max(size.depth + 1),
+            };
         } else if !self.children.is_empty() {
             let hint = "remove the `---` above it, or move it to a file named in `include`";
-            self.report.error("syntax", node.span, "a second YAML document starts here").hint(hint);
+            self.report
+                .error("syntax", node.span, "a second YAML document starts here")
+                .hint(hint);
             return None;
         }
         self.children.push(node);
@@ -142,14 +217,22 @@ impl Builder<'_> {
 
     fn expand(&mut self, anchor: usize, span: Span) -> Option<()> {
         let Some((target, size)) = self.anchored.get(&anchor).cloned() else {
-            self.report.error("syntax", span, "this alias stands inside the value that it names").hint("remove it");
+            self.report
+                .error(
+                    "syntax",
+                    span,
+                    "this alias stands inside the value that it names",
+                )
+                .hint("remove it");
             return None;
         };
         self.check_depth(size.depth, span)?;
         self.aliased += size.weight;
         if self.aliased > MOST_ALIASED {
             let message = format!("aliases expand this file by more than {MOST_ALIASED} values");
-            self.report.error("too-large", span, message).hint("use fewer aliases of large values");
+            self.report
+                .error("too-large", span, message)
+                .hint("use fewer aliases of large values");
             return None;
         }
         self.attach(target, size, 0)
@@ -157,9 +240,15 @@ impl Builder<'_> {
 
     /// YAML allows it, but readers differ on which value an alias then has.
     fn name_anchor(&mut self, name: String, span: Span) -> Option<()> {
-        let Some(first) = self.anchor_names.insert(name.clone(), span) else { return Some(()) };
+        let Some(first) = self.anchor_names.insert(name.clone(), span) else {
+            return Some(());
+        };
         self.report
-            .error("duplicate", span, format!("the anchor `&{name}` is defined twice"))
+            .error(
+                "duplicate",
+                span,
+                format!("the anchor `&{name}` is defined twice"),
+            )
             .related(first, "first defined here")
             .hint("give each anchor its own name");
         None
@@ -175,12 +264,20 @@ impl Builder<'_> {
 
     fn refuse_depth(&mut self, span: Span) {
         let message = format!("values are nested more than {DEEPEST} deep");
-        self.report.error("too-large", span, message).hint("flatten this value");
+        self.report
+            .error("too-large", span, message)
+            .hint("flatten this value");
     }
 
     fn refuse_tag(&mut self, span: Span) -> Kind {
         let hint = "quote text that starts with `!`; name other files in `include`, and variables as ${NAME}";
-        self.slips.error("syntax", span, "YAML tags such as `!name` are not supported").hint(hint);
+        self.slips
+            .error(
+                "syntax",
+                span,
+                "YAML tags such as `!name` are not supported",
+            )
+            .hint(hint);
         Kind::Faulty
     }
 }

@@ -19,7 +19,10 @@ pub struct Words(HashMap<Rc<str>, Kind>);
 impl Words {
     /// Nothing if the text cannot be what its tag says.
     pub fn meaning(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Kind> {
-        if let Some(name) = tag.and_then(Tag::core_suffix).filter(|name| TYPED_TAGS.contains(name)) {
+        if let Some(name) = tag
+            .and_then(Tag::core_suffix)
+            .filter(|name| TYPED_TAGS.contains(name))
+        {
             return resolved(&format!("!!{name}"), text);
         }
         if tag.is_some() || !matches!(style, ScalarStyle::Plain { .. }) {
@@ -30,7 +33,10 @@ impl Words {
             return Some(Kind::Text(text.into()));
         }
         if !self.0.contains_key(text) {
-            self.0.insert(text.into(), resolved("", text).unwrap_or_else(|| Kind::Text(text.into())));
+            self.0.insert(
+                text.into(),
+                resolved("", text).unwrap_or_else(|| Kind::Text(text.into())),
+            );
         }
         self.0.get(text).cloned()
     }
@@ -38,18 +44,25 @@ impl Words {
 
 /// A number that JSON cannot hold exactly stays text.
 fn resolved(tag: &str, word: &str) -> Option<Kind> {
-    word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte)).then_some(())?;
+    word.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte))
+        .then_some(())?;
     // As an item, so that `---` is no document's start.
     let [value]: [Value; 1] = serde_yaml::from_str(&format!("- {tag} {word}")).ok()?;
     Some(match value {
         Value::Null => Kind::Null,
         Value::Bool(flag) => Kind::Bool(flag, word.into()),
-        Value::Number(number) if let Some(number) = exact(&number) => Kind::Number(number, word.into()),
+        Value::Number(number) if let Some(number) = exact(&number) => {
+            Kind::Number(number, word.into())
+        }
         _ => Kind::Text(word.into()),
     })
 }
 
 fn exact(number: &serde_yaml::Number) -> Option<Number> {
-    let whole = number.as_u64().map(Number::from).or(number.as_i64().map(Number::from));
+    let whole = number
+        .as_u64()
+        .map(Number::from)
+        .or(number.as_i64().map(Number::from));
     whole.or_else(|| Number::from_f64(number.as_f64()?))
 }

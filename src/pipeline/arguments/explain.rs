@@ -17,7 +17,9 @@ pub fn faults<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = Fa
         true => validator.iter_errors(value).collect(),
         false => validator.validate(value).err().into_iter().collect(),
     };
-    errors.into_iter().flat_map(|error| explain(&param.name, &error))
+    errors
+        .into_iter()
+        .flat_map(|error| explain(&param.name, &error))
 }
 
 fn size(value: &Value) -> usize {
@@ -38,31 +40,54 @@ fn explain(name: &str, error: &ValidationError) -> Vec<Fault> {
     }
     let of_field = |field: &str, problem| Fault::new(&format!("{path}.{field}"), problem);
     match error.kind() {
-        Kind::Required { property } => vec![of_field(property.as_str().unwrap_or_default(), Problem::Missing)],
+        Kind::Required { property } => vec![of_field(
+            property.as_str().unwrap_or_default(),
+            Problem::Missing,
+        )],
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
-            unexpected.iter().map(|field| of_field(field, Problem::Undeclared { nearest: None })).collect()
+            unexpected
+                .iter()
+                .map(|field| of_field(field, Problem::Undeclared { nearest: None }))
+                .collect()
         }
         kind => vec![Fault::new(&path, problem(kind))],
     }
 }
 
 fn problem(kind: &Kind) -> Problem {
-    let compared = |sign, limit: &Value| Problem::Compared { sign, limit: limit.to_string() };
+    let compared = |sign, limit: &Value| Problem::Compared {
+        sign,
+        limit: limit.to_string(),
+    };
     match kind {
-        Kind::Type { kind: TypeKind::Single(expected) } => Problem::Type(vec![expected.as_str()]),
-        Kind::Type { kind: TypeKind::Multiple(expected) } => {
-            Problem::Type(expected.iter().map(|one| one.as_str()).collect())
-        }
+        Kind::Type {
+            kind: TypeKind::Single(expected),
+        } => Problem::Type(vec![expected.as_str()]),
+        Kind::Type {
+            kind: TypeKind::Multiple(expected),
+        } => Problem::Type(expected.iter().map(|one| one.as_str()).collect()),
         Kind::Enum { options } => Problem::OneOf(options.to_string()),
         Kind::Constant { expected_value } => compared("=", expected_value),
         Kind::Minimum { limit } => compared(">=", limit),
         Kind::Maximum { limit } => compared("<=", limit),
         Kind::ExclusiveMinimum { limit } => compared(">", limit),
         Kind::ExclusiveMaximum { limit } => compared("<", limit),
-        Kind::MinLength { limit } => Problem::Length { sign: ">=", limit: *limit },
-        Kind::MaxLength { limit } => Problem::Length { sign: "<=", limit: *limit },
-        Kind::MinItems { limit } => Problem::Items { sign: ">=", limit: *limit },
-        Kind::MaxItems { limit } => Problem::Items { sign: "<=", limit: *limit },
+        Kind::MinLength { limit } => Problem::Length {
+            sign: ">=",
+            limit: *limit,
+        },
+        Kind::MaxLength { limit } => Problem::Length {
+            sign: "<=",
+            limit: *limit,
+        },
+        Kind::MinItems { limit } => Problem::Items {
+            sign: ">=",
+            limit: *limit,
+        },
+        Kind::MaxItems { limit } => Problem::Items {
+            sign: "<=",
+            limit: *limit,
+        },
         Kind::Pattern { pattern } => Problem::Pattern(pattern.clone()),
         Kind::Format { format } if format == "date" => Problem::Date,
         Kind::Format { format } => Problem::Format(format.clone()),

@@ -27,30 +27,56 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
 }
 
 /// The call's arguments, with what a person has answered to these questions.
-pub fn with_answers(call: &Call, questions: &[Question], answers: &Map<String, Value>) -> Result<Args, Failure> {
+pub fn with_answers(
+    call: &Call,
+    questions: &[Question],
+    answers: &Map<String, Value>,
+) -> Result<Args, Failure> {
     let mut faults = Vec::new();
-    let value = |(index, param): (usize, &Param)| match questions.iter().any(|question| question.asks.contains(&index))
+    let value = |(index, param): (usize, &Param)| match questions
+        .iter()
+        .any(|question| question.asks.contains(&index))
     {
-        true => {
-            from_request(param, answers.get(&param.name).cloned().map(Given::Json).into_iter().collect(), &mut faults)
-        }
+        true => from_request(
+            param,
+            answers
+                .get(&param.name)
+                .cloned()
+                .map(Given::Json)
+                .into_iter()
+                .collect(),
+            &mut faults,
+        ),
         false => call.args.given(index).cloned(),
     };
     let values = call.route.params.iter().enumerate().map(value).collect();
     Failure::from_faults(faults).map(|()| values)
 }
 
-fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fault>) -> Vec<Vec<Given>> {
+fn match_to_params(
+    route: &Route,
+    arguments: Vec<Argument>,
+    faults: &mut Vec<Fault>,
+) -> Vec<Vec<Given>> {
     let mut given: Vec<Vec<Given>> = route.params.iter().map(|_| Vec::new()).collect();
     // A param that the gateway fills has no place, so to a caller it does not exist.
-    let sendable = || route.params.iter().enumerate().filter_map(|(index, param)| Some((index, param, param.place()?)));
+    let sendable = || {
+        route
+            .params
+            .iter()
+            .enumerate()
+            .filter_map(|(index, param)| Some((index, param, param.place()?)))
+    };
     for Argument { name, place, value } in arguments {
         match sendable().find(|(_, param, _)| param.name == name) {
-            Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => given[index].push(value),
+            Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => {
+                given[index].push(value)
+            }
             _ if faults.len() >= Failure::MOST_FAULTS => {}
             Some((_, _, expected)) => faults.push(Fault::new(&name, Problem::Misplaced(expected))),
             None => {
-                let nearest = nearest(&name, sendable().map(|(_, param, _)| param.name.as_str())).map(str::to_owned);
+                let nearest = nearest(&name, sendable().map(|(_, param, _)| param.name.as_str()))
+                    .map(str::to_owned);
                 faults.push(Fault::new(&name, Problem::Undeclared { nearest }));
             }
         }
@@ -59,8 +85,14 @@ fn match_to_params(route: &Route, arguments: Vec<Argument>, faults: &mut Vec<Fau
 }
 
 fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, Failure> {
-    let value = caller.attributes.get(name).ok_or_else(|| Failure::MissingAttribute(name.into()))?;
-    param.schema.argument_from(value).ok_or_else(|| Failure::UnusableAttribute(name.into()))
+    let value = caller
+        .attributes
+        .get(name)
+        .ok_or_else(|| Failure::MissingAttribute(name.into()))?;
+    param
+        .schema
+        .argument_from(value)
+        .ok_or_else(|| Failure::UnusableAttribute(name.into()))
 }
 
 fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Option<Value> {
@@ -90,9 +122,15 @@ fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Op
 fn check_periods(route: &Route, values: &Args, faults: &mut Vec<Fault>) {
     for (param, end) in route.params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
-            && values[start].as_str().zip(end.as_str()).is_some_and(|(start, end)| end < start)
+            && values[start]
+                .as_str()
+                .zip(end.as_str())
+                .is_some_and(|(start, end)| end < start)
         {
-            faults.push(Fault::new(&param.name, Problem::Before(route.params[start].name.clone())));
+            faults.push(Fault::new(
+                &param.name,
+                Problem::Before(route.params[start].name.clone()),
+            ));
         }
     }
 }

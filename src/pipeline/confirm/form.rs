@@ -7,8 +7,17 @@ use crate::plan::{Param, Question, Route};
 
 const YES_OR_NO: &str = "ok";
 /// A client refuses a form with any other keyword or format. The whole schema is still checked here.
-const KEYWORDS: [&str; 9] =
-    ["type", "title", "description", "enum", "default", "minimum", "maximum", "minLength", "maxLength"];
+const KEYWORDS: [&str; 9] = [
+    "type",
+    "title",
+    "description",
+    "enum",
+    "default",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+];
 const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
 
 pub enum Response {
@@ -19,7 +28,8 @@ pub enum Response {
 
 pub fn schema(question: &Question, route: &Route, language: Language) -> Value {
     if question.asks.is_empty() {
-        let field = json!({ "type": "boolean", "title": phrase!(language, "Confirm", "Подтвердить") });
+        let field =
+            json!({ "type": "boolean", "title": phrase!(language, "Confirm", "Подтвердить") });
         return json!({ "type": "object", "properties": { YES_OR_NO: field }, "required": [YES_OR_NO] });
     }
     let asked = || question.asks.iter().map(|index| &route.params[*index]);
@@ -35,8 +45,16 @@ fn field(param: &Param) -> Value {
         "format" => FORMATS.iter().any(|format| value == format),
         keyword => KEYWORDS.contains(&keyword),
     };
-    let keywords = param.schema.json.as_object().into_iter().flatten().filter(is_shown);
-    let mut field: Value = keywords.map(|(keyword, value)| (keyword, value.clone())).collect();
+    let keywords = param
+        .schema
+        .json
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(is_shown);
+    let mut field: Value = keywords
+        .map(|(keyword, value)| (keyword, value.clone()))
+        .collect();
     if field.get("enum").is_some() {
         field["type"] = "string".into();
     }
@@ -44,7 +62,9 @@ fn field(param: &Param) -> Value {
 }
 
 pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Response {
-    let Some(response) = response else { return Response::Unclear };
+    let Some(response) = response else {
+        return Response::Unclear;
+    };
     let content = &response["content"];
     let asked = || question.asks.iter().map(|index| &route.params[*index].name);
     match response["action"].as_str() {
@@ -54,10 +74,14 @@ pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Res
             Value::Bool(false) => Response::Declined,
             _ => Response::Unclear,
         },
-        Some("accept") if content[YES_OR_NO] == false && !asked().any(|name| name == YES_OR_NO) => Response::Declined,
-        Some("accept") if content.is_object() => {
-            Response::Accepted(asked().filter_map(|name| Some((name.clone(), content.get(name)?.clone()))).collect())
+        Some("accept") if content[YES_OR_NO] == false && !asked().any(|name| name == YES_OR_NO) => {
+            Response::Declined
         }
+        Some("accept") if content.is_object() => Response::Accepted(
+            asked()
+                .filter_map(|name| Some((name.clone(), content.get(name)?.clone())))
+                .collect(),
+        ),
         _ => Response::Unclear,
     }
 }

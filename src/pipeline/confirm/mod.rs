@@ -33,30 +33,49 @@ pub enum Consent {
 
 impl Consent {
     /// Takes the answers out of the arguments, where the caller is the person.
-    pub(super) fn take_answers(&self, route: &Route, sent: &mut Vec<Argument>) -> Map<String, Value> {
+    pub(super) fn take_answers(
+        &self,
+        route: &Route,
+        sent: &mut Vec<Argument>,
+    ) -> Map<String, Value> {
         let is_answer = |argument: &mut Argument| {
             matches!(self, Self::Given)
-                && route.params.iter().any(|param| param.is_asked() && param.name == argument.name)
+                && route
+                    .params
+                    .iter()
+                    .any(|param| param.is_asked() && param.name == argument.name)
         };
         let value = |given| match given {
             Given::Json(value) => value,
             Given::Text(text) => text.into(),
         };
-        sent.extract_if(.., is_answer).map(|answer| (answer.name, value(answer.value))).collect()
+        sent.extract_if(.., is_answer)
+            .map(|answer| (answer.name, value(answer.value)))
+            .collect()
     }
 }
 
 /// The call's arguments with the person's answers, once every question has been accepted.
-pub async fn obtain(cx: &Context<'_>, call: Call<'_>, answers: Map<String, Value>) -> Result<Args, Failure> {
+pub async fn obtain(
+    cx: &Context<'_>,
+    call: Call<'_>,
+    answers: Map<String, Value>,
+) -> Result<Args, Failure> {
     match &cx.consent {
         Consent::NobodyToAsk => Err(Failure::Unconfirmed(Unconfirmed::NobodyToAsk)),
         Consent::NoForms => Err(Failure::Unconfirmed(Unconfirmed::NoForms)),
         Consent::Given => arguments::with_answers(&call, call.route.questions(), &answers),
         Consent::Dialogue { state, responses } => {
-            let dialogue = Dialogue { binding: json!([call.sender, call.identity()]), call, runs: cx.entry.route };
+            let dialogue = Dialogue {
+                binding: json!([call.sender, call.identity()]),
+                call,
+                runs: cx.entry.route,
+            };
             match state {
                 Some(state) => dialogue.resume(state, responses).await,
-                None => Err(dialogue.ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None).await?),
+                None => Err(dialogue
+                    .ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None)
+                    .await?),
             }
         }
     }
@@ -71,13 +90,20 @@ struct Dialogue<'a> {
 
 impl Dialogue<'_> {
     async fn resume(&self, state: &str, responses: &Map<String, Value>) -> Result<Args, Failure> {
-        let Call { snapshot, route, .. } = self.call;
+        let Call {
+            snapshot, route, ..
+        } = self.call;
         let key = snapshot.state.store().confirmation_key().await?;
-        let ticket = Ticket::verified(state, key, &self.binding).filter(|ticket| ticket.step < route.questions().len());
+        let ticket = Ticket::verified(state, key, &self.binding)
+            .filter(|ticket| ticket.step < route.questions().len());
         let mut ticket = ticket.ok_or(Failure::Unconfirmed(Unconfirmed::InvalidState))?;
         let question = &route.questions()[ticket.step];
         if ticket.shown != self.fingerprint(&ticket).await?
-            || snapshot.state.store().is_confirmation_spent(&ticket.nonce).await?
+            || snapshot
+                .state
+                .store()
+                .is_confirmation_spent(&ticket.nonce)
+                .await?
         {
             return Err(Failure::Unconfirmed(Unconfirmed::InvalidState));
         }
@@ -86,12 +112,17 @@ impl Dialogue<'_> {
             Response::Accepted(more) => answers.extend(more),
             Response::Unclear => return Err(self.ask(ticket, None).await?),
             Response::Declined => {
-                return self.spend(&ticket).await.and(Err(Failure::Unconfirmed(Unconfirmed::Declined)));
+                return self
+                    .spend(&ticket)
+                    .await
+                    .and(Err(Failure::Unconfirmed(Unconfirmed::Declined)));
             }
         }
         match arguments::with_answers(&self.call, &route.questions()[..=ticket.step], &answers) {
             Err(misfit) => Err(self.ask(ticket, Some(misfit)).await?),
-            Ok(args) if ticket.step + 1 == route.questions().len() => self.spend(&ticket).await.map(|()| args),
+            Ok(args) if ticket.step + 1 == route.questions().len() => {
+                self.spend(&ticket).await.map(|()| args)
+            }
             Ok(_) => {
                 (ticket.step, ticket.answers) = (ticket.step + 1, answers);
                 Err(self.ask(ticket, None).await?)
@@ -106,9 +137,15 @@ impl Dialogue<'_> {
         let (mut message, schema) = self.shown(ticket.step, &ticket.answers).await?;
         ticket.shown = self.fingerprint(&ticket).await?;
         if let Some(misfit) = misfit {
-            message = format!("{message}\n\n{}", misfit.message(snapshot.plan.project.language));
+            message = format!(
+                "{message}\n\n{}",
+                misfit.message(snapshot.plan.project.language)
+            );
         }
-        let state = ticket.signed(snapshot.state.store().confirmation_key().await?, &self.binding);
+        let state = ticket.signed(
+            snapshot.state.store().confirmation_key().await?,
+            &self.binding,
+        );
         snapshot.state.metrics.questions.fetch_add(1, Relaxed);
         Ok(Failure::Unconfirmed(Unconfirmed::Asking(Box::new(Form {
             key: question.key.clone(),
@@ -120,28 +157,58 @@ impl Dialogue<'_> {
     }
 
     /// A question's message, which sees the earlier answers, and its form.
-    async fn shown(&self, step: usize, answers: &Map<String, Value>) -> Result<(String, Value), Failure> {
-        let Call { snapshot, route, .. } = self.call;
+    async fn shown(
+        &self,
+        step: usize,
+        answers: &Map<String, Value>,
+    ) -> Result<(String, Value), Failure> {
+        let Call {
+            snapshot, route, ..
+        } = self.call;
         let question = &route.questions()[step];
-        let args = self.masked(&arguments::with_answers(&self.call, &route.questions()[..step], answers)?);
+        let args = self.masked(&arguments::with_answers(
+            &self.call,
+            &route.questions()[..step],
+            answers,
+        )?);
         let call = Call { args, ..self.call };
-        let message = Renderer::for_request(&call).fill(|renderer| renderer.text(&question.message)).await?;
-        Ok((message, form::schema(question, route, snapshot.plan.project.language)))
+        let message = Renderer::for_request(&call)
+            .fill(|renderer| renderer.text(&question.message))
+            .await?;
+        Ok((
+            message,
+            form::schema(question, route, snapshot.plan.project.language),
+        ))
     }
 
     /// Before the message is made. Masking its text would let an agent blank out any part, by sending that as a secret.
     fn masked(&self, args: &Args) -> Args {
         let route = self.call.route;
-        let is_open =
-            |name: &String| self.runs.iter().flat_map(|own| &own.params).any(|own| own.name == *name && !own.secret);
+        let is_open = |name: &String| {
+            self.runs
+                .iter()
+                .flat_map(|own| &own.params)
+                .any(|own| own.name == *name && !own.secret)
+        };
         let mask = |(index, param): (usize, &Param)| match args.given(index)? {
             _ if param.secret => Some(MASK.into()),
-            Value::Object(passed_on) if route.data_tool().is_some() && param.name == "args" => Some(
-                passed_on
-                    .iter()
-                    .map(|(name, value)| (name, if is_open(name) { value.clone() } else { MASK.into() }))
-                    .collect(),
-            ),
+            Value::Object(passed_on) if route.data_tool().is_some() && param.name == "args" => {
+                Some(
+                    passed_on
+                        .iter()
+                        .map(|(name, value)| {
+                            (
+                                name,
+                                if is_open(name) {
+                                    value.clone()
+                                } else {
+                                    MASK.into()
+                                },
+                            )
+                        })
+                        .collect(),
+                )
+            }
             value => Some(value.clone()),
         };
         route.params.iter().enumerate().map(mask).collect()
@@ -157,7 +224,17 @@ impl Dialogue<'_> {
     }
 
     async fn spend(&self, ticket: &Ticket) -> Result<(), Failure> {
-        let is_first = self.call.snapshot.state.store().spend_confirmation(&ticket.nonce, ticket.expires).await?;
-        if is_first { Ok(()) } else { Err(Failure::Unconfirmed(Unconfirmed::InvalidState)) }
+        let is_first = self
+            .call
+            .snapshot
+            .state
+            .store()
+            .spend_confirmation(&ticket.nonce, ticket.expires)
+            .await?;
+        if is_first {
+            Ok(())
+        } else {
+            Err(Failure::Unconfirmed(Unconfirmed::InvalidState))
+        }
     }
 }

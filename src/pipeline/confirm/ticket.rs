@@ -26,20 +26,36 @@ pub struct Ticket {
 impl Ticket {
     pub fn new(lifetime: Duration) -> Self {
         let (nonce, expires) = (random_text::<16>(), now() + micros(lifetime));
-        Self { nonce, expires, step: 0, answers: Map::new(), shown: String::new() }
+        Self {
+            nonce,
+            expires,
+            step: 0,
+            answers: Map::new(),
+            shown: String::new(),
+        }
     }
 
     /// `call` names the caller, the route and the arguments. It is signed, and not sent.
     pub fn signed(&self, key: &Key, call: &Value) -> String {
         let payload = BASE64.encode(json!(self).to_string());
-        format!("{payload}.{}", BASE64.encode(hmac::sign(key, &signed_text(&payload, call))))
+        format!(
+            "{payload}.{}",
+            BASE64.encode(hmac::sign(key, &signed_text(&payload, call)))
+        )
     }
 
     /// Nothing if it is forged, expired or for another call.
     pub fn verified(state: &str, key: &Key, call: &Value) -> Option<Self> {
         let (payload, signature) = state.split_once('.')?;
-        hmac::verify(key, &signed_text(payload, call), &BASE64.decode(signature).ok()?).ok()?;
-        serde_json::from_slice(&BASE64.decode(payload).ok()?).ok().filter(|ticket: &Self| now() < ticket.expires)
+        hmac::verify(
+            key,
+            &signed_text(payload, call),
+            &BASE64.decode(signature).ok()?,
+        )
+        .ok()?;
+        serde_json::from_slice(&BASE64.decode(payload).ok()?)
+            .ok()
+            .filter(|ticket: &Self| now() < ticket.expires)
     }
 }
 

@@ -42,15 +42,25 @@ impl<'t> Walk<'t> {
         let first = self.reads.len();
         read_condition(self);
         let terms = std::mem::replace(&mut self.terms, outer).join(" ");
-        let test = Test { condition: Condition::Other(terms.into()), is_negated: self.is_negated, opens_when };
-        for read in self.reads[first..].iter_mut().filter(|read| read.usage == Use::Unknown) {
+        let test = Test {
+            condition: Condition::Other(terms.into()),
+            is_negated: self.is_negated,
+            opens_when,
+        };
+        for read in self.reads[first..]
+            .iter_mut()
+            .filter(|read| read.usage == Use::Unknown)
+        {
             read.usage = Use::Tested(test.clone());
         }
     }
 }
 
 /// A comparison with a constant, and the other side of it.
-pub(super) fn test_of<'e, 't>(both: &'e BinOp<'t>, opens_when: Option<bool>) -> Option<(&'e Expr<'t>, Test)> {
+pub(super) fn test_of<'e, 't>(
+    both: &'e BinOp<'t>,
+    opens_when: Option<bool>,
+) -> Option<(&'e Expr<'t>, Test)> {
     use BinOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne};
     if !matches!(both.op, Eq | Ne | Lt | Lte | Gt | Gte | In) {
         return None;
@@ -66,11 +76,20 @@ pub(super) fn test_of<'e, 't>(both: &'e BinOp<'t>, opens_when: Option<bool>) -> 
         (Gt, true) | (Lt, false) => Condition::Above(constant),
         (Gte, true) | (Lte, false) => Condition::AtLeast(constant),
         (In, false) => Condition::Contains(constant),
-        (In, true) if constant.kind() == ValueKind::Seq => Condition::Among(constant.try_iter().ok()?.collect()),
+        (In, true) if constant.kind() == ValueKind::Seq => {
+            Condition::Among(constant.try_iter().ok()?.collect())
+        }
         _ => return None,
     };
     let is_negated = matches!(both.op, BinOpKind::Ne);
-    Some((subject, Test { condition, is_negated, opens_when: opens_when.map(|outcome| outcome != is_negated) }))
+    Some((
+        subject,
+        Test {
+            condition,
+            is_negated,
+            opens_when: opens_when.map(|outcome| outcome != is_negated),
+        },
+    ))
 }
 
 /// What the expression adds to a condition, apart from its operands. The spelling of a variable is no part of it.
@@ -79,7 +98,11 @@ pub(super) fn term_of(expr: &Expr) -> Option<String> {
         Expr::Const(constant) => format!("{:?}", constant.value),
         Expr::UnaryOp(one) => format!("{:?}", discriminant(&one.op)),
         Expr::BinOp(both) => format!("{:?}", discriminant(&both.op)),
-        Expr::Compare(chain) => chain.ops.iter().map(|next| format!("{:?}", discriminant(&next.op))).collect(),
+        Expr::Compare(chain) => chain
+            .ops
+            .iter()
+            .map(|next| format!("{:?}", discriminant(&next.op)))
+            .collect(),
         Expr::Filter(filter) if filter.name != "attr" => filter.name.into(),
         Expr::Test(test) => test.name.into(),
         _ => return None,

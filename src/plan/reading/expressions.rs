@@ -37,12 +37,23 @@ impl<'t> Walk<'t> {
                 walk.read(&both.right, Use::Formatted);
             }
             Expr::Filter(filter) if is_output && let Some(usage) = use_by(filter) => {
-                filter.expr.iter().for_each(|subject| walk.read(subject, usage.clone()));
+                filter
+                    .expr
+                    .iter()
+                    .for_each(|subject| walk.read(subject, usage.clone()));
             }
             _ => {
                 for Reference { variable, is_part } in walk.follow(expr) {
-                    let usage = if is_part && !is_output { Use::Unknown } else { usage.clone() };
-                    walk.reads.push(Read { variable, usage, branches: walk.branches });
+                    let usage = if is_part && !is_output {
+                        Use::Unknown
+                    } else {
+                        usage.clone()
+                    };
+                    walk.reads.push(Read {
+                        variable,
+                        usage,
+                        branches: walk.branches,
+                    });
                 }
             }
         });
@@ -52,14 +63,17 @@ impl<'t> Walk<'t> {
     where
         't: 'e,
     {
-        all.into_iter().for_each(|expr| self.read(expr, Use::Unknown));
+        all.into_iter()
+            .for_each(|expr| self.read(expr, Use::Unknown));
     }
 
     /// What the expression may stand for. If it makes a new value, each of its operands is read.
     pub(super) fn follow(&mut self, expr: &Expr<'t>) -> Vec<Reference> {
         self.terms.extend(term_of(expr));
         match expr {
-            Expr::Var(variable) => return self.aliases.get(variable.id).cloned().unwrap_or_default(),
+            Expr::Var(variable) => {
+                return self.aliases.get(variable.id).cloned().unwrap_or_default();
+            }
             Expr::GetAttr(get) => return self.members(&get.expr, get.name),
             Expr::GetItem(get) if let Some(name) = text_of(&get.subscript_expr) => {
                 return self.members(&get.expr, &name);
@@ -75,7 +89,11 @@ impl<'t> Walk<'t> {
             Expr::GetItem(get) => self.unknown([&get.expr, &get.subscript_expr]),
             Expr::Slice(slice) => {
                 self.unknown([&slice.expr]);
-                self.unknown([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
+                self.unknown(
+                    [&slice.start, &slice.stop, &slice.step]
+                        .into_iter()
+                        .flatten(),
+                );
             }
             Expr::UnaryOp(one) => self.unknown([&one.expr]),
             Expr::BinOp(both) if let Some((subject, test)) = test_of(both, None) => {
@@ -83,12 +101,16 @@ impl<'t> Walk<'t> {
                 self.comparison(subject, test);
             }
             Expr::BinOp(both) => self.unknown([&both.left, &both.right]),
-            Expr::Compare(chain) => self.unknown(chain.ops.iter().map(|next| &next.expr).chain([&chain.expr])),
+            Expr::Compare(chain) => {
+                self.unknown(chain.ops.iter().map(|next| &next.expr).chain([&chain.expr]))
+            }
             Expr::IfExpr(choice) => {
                 self.condition(&choice.test_expr, None);
                 self.unknown(choice.false_expr.iter().chain([&choice.true_expr]));
             }
-            Expr::Filter(filter) => self.unknown(filter.args.iter().map(value_of).chain(&filter.expr)),
+            Expr::Filter(filter) => {
+                self.unknown(filter.args.iter().map(value_of).chain(&filter.expr))
+            }
             Expr::Test(test) => self.unknown(test.args.iter().map(value_of).chain([&test.expr])),
             Expr::Call(call) => self.call(call),
             Expr::List(list) => self.unknown(&list.items),
@@ -111,14 +133,24 @@ impl<'t> Walk<'t> {
             Expr::GetAttr(method) => self.unknown([&method.expr]),
             function => self.unknown([function]),
         }
-        let has_splat = call.args.iter().any(|own| matches!(own, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
-        let Some(signatures) = self.macros_called(&call.expr).filter(|_| !has_splat).cloned() else {
+        let has_splat = call
+            .args
+            .iter()
+            .any(|own| matches!(own, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
+        let Some(signatures) = self
+            .macros_called(&call.expr)
+            .filter(|_| !has_splat)
+            .cloned()
+        else {
             return self.unknown(call.args.iter().map(value_of));
         };
         for (position, argument) in call.args.iter().enumerate() {
             let names = match argument {
                 CallArg::Kwarg(name, _) => vec![*name],
-                _ => signatures.iter().filter_map(|parameters| parameters.get(position).copied()).collect(),
+                _ => signatures
+                    .iter()
+                    .filter_map(|parameters| parameters.get(position).copied())
+                    .collect(),
             };
             self.alias(&names, value_of(argument));
         }
@@ -131,7 +163,9 @@ impl<'t> Walk<'t> {
             Expr::GetAttr(member) if name_of(&member.expr).is_some_and(is_module) => member.name,
             other => name_of(other)?,
         };
-        self.macros.get(name).filter(|_| name != "caller" && !self.assigned.contains(name))
+        self.macros
+            .get(name)
+            .filter(|_| name != "caller" && !self.assigned.contains(name))
     }
 }
 
@@ -142,15 +176,25 @@ fn use_by(filter: &Filter) -> Option<Use> {
         name if FORMATTING_FILTERS.contains(&name) => Use::Formatted,
         _ => return None,
     };
-    filter.args.iter().all(|argument| value_of(argument).as_const().is_some()).then_some(usage)
+    filter
+        .args
+        .iter()
+        .all(|argument| value_of(argument).as_const().is_some())
+        .then_some(usage)
 }
 
 fn text_of(expr: &Expr) -> Option<String> {
-    expr.as_const().as_ref().and_then(Value::as_str).map(str::to_owned)
+    expr.as_const()
+        .as_ref()
+        .and_then(Value::as_str)
+        .map(str::to_owned)
 }
 
 fn value_of<'e, 't>(argument: &'e CallArg<'t>) -> &'e Expr<'t> {
     match argument {
-        CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value) => value,
+        CallArg::Pos(value)
+        | CallArg::Kwarg(_, value)
+        | CallArg::PosSplat(value)
+        | CallArg::KwargSplat(value) => value,
     }
 }

@@ -70,12 +70,24 @@ struct Walk<'t> {
 /// One entry for each use, in all the templates of the environment. `main` names the one that is rendered.
 pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
     let templates: Vec<_> = environment.templates().collect();
-    let trees = templates.iter().map(|(name, template)| parse(template.source(), name, environment.syntax().clone()));
-    let Ok(trees) = trees.collect::<Result<Vec<_>, _>>() else { return everything() };
-    let mut walk = Walk { assigned: environment.globals().map(|(name, _)| name).collect(), ..Walk::default() };
+    let trees = templates
+        .iter()
+        .map(|(name, template)| parse(template.source(), name, environment.syntax().clone()));
+    let Ok(trees) = trees.collect::<Result<Vec<_>, _>>() else {
+        return everything();
+    };
+    let mut walk = Walk {
+        assigned: environment.globals().map(|(name, _)| name).collect(),
+        ..Walk::default()
+    };
     // `debug()` prints all that a template sees.
-    walk.aliases.insert("debug", roots().map(Reference::to).into());
-    walk.aliases.extend(["caller", "args"].into_iter().zip(roots().map(|root| vec![Reference::to(root)])));
+    walk.aliases
+        .insert("debug", roots().map(Reference::to).into());
+    walk.aliases.extend(
+        ["caller", "args"]
+            .into_iter()
+            .zip(roots().map(|root| vec![Reference::to(root)])),
+    );
     for _ in 0..MAX_PASSES {
         walk.reads.clear();
         walk.has_learnt = false;
@@ -95,7 +107,13 @@ fn roots() -> [Variable; 2] {
 }
 
 fn everything() -> Vec<Read> {
-    roots().map(|variable| Read { variable, usage: Use::Unknown, branches: 0 }).into()
+    roots()
+        .map(|variable| Read {
+            variable,
+            usage: Use::Unknown,
+            branches: 0,
+        })
+        .into()
 }
 
 impl Variable {
@@ -110,14 +128,22 @@ impl Variable {
 
 impl Reference {
     fn to(variable: Variable) -> Self {
-        Self { variable, is_part: false }
+        Self {
+            variable,
+            is_part: false,
+        }
     }
 
     fn member(self, name: &str) -> Self {
         match &self.variable {
             Variable::Arguments => Self::to(Variable::Argument(name.into())),
-            Variable::Caller(value) if let Some(member) = value.member(name) => Self::to(Variable::Caller(member)),
-            Variable::Caller(_) | Variable::Argument(_) => Self { is_part: true, ..self },
+            Variable::Caller(value) if let Some(member) = value.member(name) => {
+                Self::to(Variable::Caller(member))
+            }
+            Variable::Caller(_) | Variable::Argument(_) => Self {
+                is_part: true,
+                ..self
+            },
         }
     }
 }
@@ -134,5 +160,9 @@ impl Walk<'_> {
 }
 
 fn name_of<'t>(expr: &Expr<'t>) -> Option<&'t str> {
-    if let Expr::Var(variable) = expr { Some(variable.id) } else { None }
+    if let Expr::Var(variable) = expr {
+        Some(variable.id)
+    } else {
+        None
+    }
 }

@@ -16,24 +16,37 @@ impl<'t> Walk<'t> {
         match statement {
             Stmt::Template(template) => self.statements(&template.children),
             Stmt::Block(block) => self.statements(&block.body),
-            Stmt::EmitExpr(emit) => self.read(&emit.expr, if self.is_captured { Use::Unknown } else { Use::Written }),
+            Stmt::EmitExpr(emit) => self.read(
+                &emit.expr,
+                if self.is_captured {
+                    Use::Unknown
+                } else {
+                    Use::Written
+                },
+            ),
             Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
             Stmt::IfCond(first) => self.choice(first),
             Stmt::ForLoop(each) => {
                 match &each.iter {
                     // With more items, `loop.previtem` would be another way to them.
-                    Expr::List(list) if let [only] = &list.items[..] => self.assign(&each.target, only),
+                    Expr::List(list) if let [only] = &list.items[..] => {
+                        self.assign(&each.target, only)
+                    }
                     items => {
                         self.declare(&each.target);
                         self.unknown([items]);
                     }
                 }
-                each.filter_expr.iter().for_each(|filter| self.condition(filter, Some(true)));
+                each.filter_expr
+                    .iter()
+                    .for_each(|filter| self.condition(filter, Some(true)));
                 self.branch(&each.body);
                 self.branch(&each.else_body);
             }
             Stmt::WithBlock(with) => {
-                with.assignments.iter().for_each(|(target, value)| self.assign(target, value));
+                with.assignments
+                    .iter()
+                    .for_each(|(target, value)| self.assign(target, value));
                 self.statements(&with.body);
             }
             // What a template sets is also a member of the module that `import` makes of it.
@@ -57,16 +70,22 @@ impl<'t> Walk<'t> {
             }
             Stmt::Extends(extends) => self.unknown([&extends.name]),
             Stmt::Include(include) => {
-                self.has_learnt |= self.branches > 0 && !std::mem::replace(&mut self.has_optional_include, true);
+                self.has_learnt |=
+                    self.branches > 0 && !std::mem::replace(&mut self.has_optional_include, true);
                 self.unknown([&include.name]);
             }
             Stmt::Import(import) => {
                 self.import(&import.expr);
-                self.has_learnt |= name_of(&import.name).is_some_and(|name| self.modules.insert(name));
+                self.has_learnt |=
+                    name_of(&import.name).is_some_and(|name| self.modules.insert(name));
             }
             Stmt::FromImport(import) => {
                 self.import(&import.expr);
-                import.names.iter().flat_map(|(_, alias)| alias).for_each(|alias| self.declare(alias));
+                import
+                    .names
+                    .iter()
+                    .flat_map(|(_, alias)| alias)
+                    .for_each(|alias| self.declare(alias));
             }
             Stmt::Macro(definition) => {
                 let parameters: Vec<_> = definition.args.iter().filter_map(name_of).collect();
@@ -88,10 +107,13 @@ impl<'t> Walk<'t> {
     /// The parser nests each `elif` in the one before. A loop keeps a long chain from counting as depth.
     fn choice(&mut self, mut arm: &IfCond<'t>) {
         loop {
-            let only_adds_text = arm.false_body.is_empty() && !self.is_captured && only_writes(&arm.true_body, 0);
+            let only_adds_text =
+                arm.false_body.is_empty() && !self.is_captured && only_writes(&arm.true_body, 0);
             self.condition(&arm.expr, only_adds_text.then_some(true));
             self.branch(&arm.true_body);
-            let [Stmt::IfCond(next)] = &arm.false_body[..] else { break };
+            let [Stmt::IfCond(next)] = &arm.false_body[..] else {
+                break;
+            };
             arm = next;
         }
         self.branch(&arm.false_body);
@@ -109,8 +131,16 @@ impl<'t> Walk<'t> {
     }
 
     fn macro_body(&mut self, definition: &Macro<'t>) {
-        definition.args.iter().for_each(|parameter| self.declare(parameter));
-        for (parameter, default) in definition.args.iter().rev().zip(definition.defaults.iter().rev()) {
+        definition
+            .args
+            .iter()
+            .for_each(|parameter| self.declare(parameter));
+        for (parameter, default) in definition
+            .args
+            .iter()
+            .rev()
+            .zip(definition.defaults.iter().rev())
+        {
             self.assign(parameter, default);
         }
         self.captured(&definition.body);
@@ -155,7 +185,9 @@ impl<'t> Walk<'t> {
 
 /// A body that sets a name, leaves a loop or runs another template may take text away from elsewhere.
 fn only_writes(body: &[Stmt], depth: usize) -> bool {
-    let all_write = |bodies: [&[Stmt]; 2]| depth < MAX_DEPTH && bodies.iter().all(|body| only_writes(body, depth + 1));
+    let all_write = |bodies: [&[Stmt]; 2]| {
+        depth < MAX_DEPTH && bodies.iter().all(|body| only_writes(body, depth + 1))
+    };
     body.iter().all(|statement| match statement {
         Stmt::EmitRaw(_) | Stmt::EmitExpr(_) => true,
         Stmt::IfCond(choice) => all_write([&choice.true_body, &choice.false_body]),

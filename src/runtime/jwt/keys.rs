@@ -42,15 +42,26 @@ struct Key {
 
 impl Keys {
     pub fn new(location: Location) -> Self {
-        Self { location, known: ArcSwapOption::empty(), reading: tokio::sync::Mutex::default() }
+        Self {
+            location,
+            known: ArcSwapOption::empty(),
+            reading: tokio::sync::Mutex::default(),
+        }
     }
 
     /// The keys that may have signed a token with this header.
     pub async fn fitting(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
         let arrived = Instant::now();
-        let fresh = if let Location::Url(_) = self.location { FRESH_FROM_URL } else { PAUSE };
+        let fresh = if let Location::Url(_) = self.location {
+            FRESH_FROM_URL
+        } else {
+            PAUSE
+        };
         let no_older_than = |age| {
-            let known = self.known.load_full().filter(|known| known.0.elapsed() < age);
+            let known = self
+                .known
+                .load_full()
+                .filter(|known| known.0.elapsed() < age);
             known
                 .iter()
                 .flat_map(|known| &known.1)
@@ -67,7 +78,9 @@ impl Keys {
         let mut last = match self.reading.try_lock() {
             Ok(last)
                 if !has_old_key
-                    || last.as_ref().is_none_or(|(ended, failed)| failed.is_none() || ended.elapsed() > fresh) =>
+                    || last.as_ref().is_none_or(|(ended, failed)| {
+                        failed.is_none() || ended.elapsed() > fresh
+                    }) =>
             {
                 last
             }
@@ -75,26 +88,29 @@ impl Keys {
             _ => self.reading.lock().await,
         };
         if last.as_ref().is_none_or(|(ended, _)| *ended < arrived) {
-            tokio::time::sleep(
-                last.as_ref().map_or(Duration::ZERO, |(ended, _)| PAUSE.saturating_sub(ended.elapsed())),
-            )
+            tokio::time::sleep(last.as_ref().map_or(Duration::ZERO, |(ended, _)| {
+                PAUSE.saturating_sub(ended.elapsed())
+            }))
             .await;
-            let read = self.read().await.map(|keys| self.known.store(Some(Arc::new((Instant::now(), keys)))));
+            let read = self
+                .read()
+                .await
+                .map(|keys| self.known.store(Some(Arc::new((Instant::now(), keys)))));
             *last = Some((Instant::now(), read.err()));
         }
         match (no_older_than(USABLE), &*last) {
-            (keys, Some((_, Some(cause)))) if keys.is_empty() => {
-                Err(Failure::SourceUnavailable { source: NAME.into(), cause: cause.clone() })
-            }
+            (keys, Some((_, Some(cause)))) if keys.is_empty() => Err(Failure::SourceUnavailable {
+                source: NAME.into(),
+                cause: cause.clone(),
+            }),
             (keys, _) => Ok(keys),
         }
     }
 
     async fn read(&self) -> Result<Vec<Key>, String> {
         let bytes = match &self.location {
-            Location::File(path) => {
-                disk::read(path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))?
-            }
+            Location::File(path) => disk::read(path)
+                .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
             Location::Url(url) => {
                 let issuer = Service::new(NAME, url, &[], Vec::new())?;
                 let request = Request {
@@ -111,8 +127,11 @@ impl Keys {
                     .body
             }
         };
-        let set: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
-        let written = set["keys"].as_array().ok_or("the key set is not JSON with a list `keys`")?;
+        let set: Value =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
+        let written = set["keys"]
+            .as_array()
+            .ok_or("the key set is not JSON with a list `keys`")?;
         // A key of a kind that is not known here spoils none of the others.
         let read = |written: &Value| {
             Some(Key {
@@ -120,16 +139,24 @@ impl Keys {
                 written: written.clone(),
             })
         };
-        Ok(written.iter().filter_map(read).filter(|key| key.key.family() != AlgorithmFamily::Hmac).collect())
+        Ok(written
+            .iter()
+            .filter_map(read)
+            .filter(|key| key.key.family() != AlgorithmFamily::Hmac)
+            .collect())
     }
 }
 
 impl Key {
     fn fits(&self, header: &Header) -> bool {
-        let allows = |field: &str, wanted: Value| self.written.get(field).is_none_or(|own| *own == wanted);
+        let allows =
+            |field: &str, wanted: Value| self.written.get(field).is_none_or(|own| *own == wanted);
         self.key.family() == header.alg.family()
             && allows("alg", json!(header.alg))
             && allows("use", json!("sig"))
-            && header.kid.as_ref().is_none_or(|id| allows("kid", json!(id)))
+            && header
+                .kid
+                .as_ref()
+                .is_none_or(|id| allows("kid", json!(id)))
     }
 }

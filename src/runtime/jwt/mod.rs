@@ -29,49 +29,78 @@ pub struct Issuer {
 
 impl Issuer {
     pub(super) fn bind(jwt: &Jwt, state: &State, report: &mut Report) -> Option<Self> {
-        let mut binding = Binding { name: "auth.jwt", report };
+        let mut binding = Binding {
+            name: "auth.jwt",
+            report,
+        };
         let mut text = |setting: &Spanned<Setting>| {
             let text = binding.expanded(setting, setting.expand(variable))?;
-            binding.usable(setting.span, Some(text).filter(|text| !text.is_empty()).ok_or("this is empty".into()))
+            binding.usable(
+                setting.span,
+                Some(text)
+                    .filter(|text| !text.is_empty())
+                    .ok_or("this is empty".into()),
+            )
         };
-        let (name, audience, keys_at) = (text(&jwt.issuer), text(&jwt.audience), text(&jwt.keys_at)?);
-        let groups_claim = jwt.groups_claim.as_ref().map_or(Some("groups".into()), text)?;
+        let (name, audience, keys_at) =
+            (text(&jwt.issuer), text(&jwt.audience), text(&jwt.keys_at)?);
+        let groups_claim = jwt
+            .groups_claim
+            .as_ref()
+            .map_or(Some("groups".into()), text)?;
         let location = match &jwt.keys {
             KeySet::File(folder) => Location::File(folder.join(keys_at)),
             KeySet::Url => {
-                let is_safe =
-                    service_url(&keys_at).is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
-                let url =
-                    is_safe.then_some(keys_at).ok_or("`jwks_url` must be an https URL, or one on loopback".into());
+                let is_safe = service_url(&keys_at)
+                    .is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
+                let url = is_safe
+                    .then_some(keys_at)
+                    .ok_or("`jwks_url` must be an https URL, or one on loopback".into());
                 Location::Url(binding.usable(jwt.keys_at.span, url)?)
             }
         };
-        Some(Self { name: name?, audience: audience?, groups_claim, keys: state.keys(location) })
+        Some(Self {
+            name: name?,
+            audience: audience?,
+            groups_claim,
+            keys: state.keys(location),
+        })
     }
 
     /// Nothing for a token that is not this issuer's, for this gateway, and good now.
     pub async fn caller(&self, token: &[u8], plan: &Plan) -> Result<Option<Caller>, Failure> {
-        let header =
-            jsonwebtoken::decode_header(token).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac);
-        let Some(header) = header else { return Ok(None) };
+        let header = jsonwebtoken::decode_header(token)
+            .ok()
+            .filter(|header| header.alg.family() != AlgorithmFamily::Hmac);
+        let Some(header) = header else {
+            return Ok(None);
+        };
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.set_issuer(&[&self.name]);
         validation.set_audience(&[&self.audience]);
-        (validation.validate_nbf, validation.leeway, validation.reject_tokens_expiring_in_less_than) =
-            (true, CLOCK_SKEW, CLOCK_SKEW);
+        (
+            validation.validate_nbf,
+            validation.leeway,
+            validation.reject_tokens_expiring_in_less_than,
+        ) = (true, CLOCK_SKEW, CLOCK_SKEW);
         let keys = self.keys.fitting(&header).await?;
-        let verified =
-            keys.iter().find_map(|key| jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok());
+        let verified = keys.iter().find_map(|key| {
+            jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok()
+        });
         Ok(verified.and_then(|token| self.caller_of(token.claims, plan)))
     }
 
     fn caller_of(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
         claims.retain(|_, value| !value.is_null());
-        let subject = claims.get("sub")?.as_str().filter(|subject| !subject.is_empty())?;
+        let subject = claims
+            .get("sub")?
+            .as_str()
+            .filter(|subject| !subject.is_empty())?;
         let nested = || {
             let (first, rest) = self.groups_claim.split_once('.')?;
-            rest.split('.').try_fold(claims.get(first)?, |value, key| value.get(key))
+            rest.split('.')
+                .try_fold(claims.get(first)?, |value, key| value.get(key))
         };
         let names: Vec<_> = match claims.get(&self.groups_claim).or_else(nested) {
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
@@ -84,14 +113,20 @@ impl Issuer {
     /// Where a challenge sends a client, if the audience is a URL to build that from.
     pub fn metadata_url(&self) -> Option<Url> {
         let mut url = service_url(&self.audience).ok()?;
-        url.set_path(&format!("{METADATA_PATH}{}", url.path().trim_end_matches('/')));
+        url.set_path(&format!(
+            "{METADATA_PATH}{}",
+            url.path().trim_end_matches('/')
+        ));
         Some(url)
     }
 
     /// The protected resource's metadata (RFC 9728), if this is one of its paths.
     pub fn metadata_at(&self, path: &str) -> Option<Value> {
         let rest = path.strip_prefix(METADATA_PATH)?.trim_end_matches('/');
-        let is_own = rest.is_empty() || self.metadata_url().is_some_and(|url| url.path() == path.trim_end_matches('/'));
+        let is_own = rest.is_empty()
+            || self
+                .metadata_url()
+                .is_some_and(|url| url.path() == path.trim_end_matches('/'));
         is_own.then(|| json!({ "resource": self.audience, "authorization_servers": [self.name], "bearer_methods_supported": ["header"] }))
     }
 }

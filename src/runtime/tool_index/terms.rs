@@ -19,12 +19,19 @@ const SYNONYMS: [&str; 5] = [
 ];
 
 static MEANINGS: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
-    let words =
-        SYNONYMS.iter().enumerate().flat_map(|(meaning, words)| words.split(' ').map(move |word| (word, meaning)));
+    let words = SYNONYMS
+        .iter()
+        .enumerate()
+        .flat_map(|(meaning, words)| words.split(' ').map(move |word| (word, meaning)));
     words.map(|(word, meaning)| (stem(word), meaning)).collect()
 });
-static STOP_WORDS: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| ["en", "ru"].into_iter().flat_map(stop_words::get).copied().collect());
+static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    ["en", "ru"]
+        .into_iter()
+        .flat_map(stop_words::get)
+        .copied()
+        .collect()
+});
 
 pub struct Terms;
 
@@ -33,7 +40,9 @@ impl Tokenizer for Terms {
         let term = |word: &str| match stem(word) {
             stem if let Some(meaning) = MEANINGS.get(&stem) => Some(format!("meaning {meaning}")),
             _ if word.is_empty() || STOP_WORDS.contains(word) => None,
-            stem if stem.chars().all(char::is_alphabetic) => Some(stem.chars().take(TERM_LENGTH).collect()),
+            stem if stem.chars().all(char::is_alphabetic) => {
+                Some(stem.chars().take(TERM_LENGTH).collect())
+            }
             stem => Some(stem),
         };
         in_lower_case_words(text)
@@ -56,5 +65,11 @@ fn in_lower_case_words(text: &str) -> String {
 }
 
 fn stem(word: &str) -> String {
-    Stemmer::create(if word.is_ascii() { Algorithm::English } else { Algorithm::Russian }).stem(word).into()
+    Stemmer::create(if word.is_ascii() {
+        Algorithm::English
+    } else {
+        Algorithm::Russian
+    })
+    .stem(word)
+    .into()
 }

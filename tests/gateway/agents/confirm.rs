@@ -42,13 +42,24 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
     let server = shop().serve();
     let (anna, call) = (server.bearer("anna"), cancel(7));
     let asked = ask(&anna, &call);
-    assert_eq!((&form(&asked)["message"], asked.get("ttlMs")), (&json!("Cancel order 7?"), None));
-    for unclear in [accept(json!({ "ok": "true" })), json!({ "action": "accept" }), json!({})] {
+    assert_eq!(
+        (&form(&asked)["message"], asked.get("ttlMs")),
+        (&json!("Cancel order 7?"), None)
+    );
+    for unclear in [
+        accept(json!({ "ok": "true" })),
+        json!({ "action": "accept" }),
+        json!({}),
+    ] {
         form(&result(reply(&anna, &call, &asked, unclear)));
     }
     form(&result(reply(&anna, &call, &json!({}), yes())));
     assert_eq!(error_code(reply(&anna, &call, &asked, json!(true))), -32602);
-    for no in [json!({ "action": "decline" }), json!({ "action": "cancel" }), accept(json!({ "ok": false }))] {
+    for no in [
+        json!({ "action": "decline" }),
+        json!({ "action": "cancel" }),
+        accept(json!({ "ok": false })),
+    ] {
         let asked = ask(&anna, &call);
         ToolAnswer(result(reply(&anna, &call, &asked, no))).fails_with("declined");
         assert_eq!(error_code(reply(&anna, &call, &asked, yes())), -32602);
@@ -56,10 +67,18 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
     assert!(done(&server).is_empty());
 
     let answers: Vec<_> = std::thread::scope(|threads| {
-        let calls: Vec<_> = (0..8).map(|_| threads.spawn(|| reply(&anna, &call, &asked, yes()).json())).collect();
+        let calls: Vec<_> = (0..8)
+            .map(|_| threads.spawn(|| reply(&anna, &call, &asked, yes()).json()))
+            .collect();
         calls.into_iter().map(|call| call.join().unwrap()).collect()
     });
-    assert_eq!(answers.iter().filter(|answer| answer["error"]["code"] == -32602).count(), 7);
+    assert_eq!(
+        answers
+            .iter()
+            .filter(|answer| answer["error"]["code"] == -32602)
+            .count(),
+        7
+    );
     assert_eq!(done(&server), ["cancelled 7"]);
 }
 
@@ -68,7 +87,11 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
     let server = shop().serve();
     let (anna, call) = (server.bearer("anna"), cancel(7));
     let asked = ask(&anna, &call);
-    let (payload, signature) = asked["requestState"].as_str().unwrap().split_once('.').unwrap();
+    let (payload, signature) = asked["requestState"]
+        .as_str()
+        .unwrap()
+        .split_once('.')
+        .unwrap();
     let mut ticket: Value = serde_json::from_slice(&BASE64.decode(payload).unwrap()).unwrap();
     ticket["nonce"] = "another".into();
     let elsewhere = shop().serve();
@@ -79,11 +102,30 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
         json!(7),
         ask(&elsewhere.bearer("anna"), &call)["requestState"].take(),
     ] {
-        assert_eq!(error_code(reply(&anna, &call, &json!({ "requestState": forged }), yes())), -32602);
+        assert_eq!(
+            error_code(reply(
+                &anna,
+                &call,
+                &json!({ "requestState": forged }),
+                yes()
+            )),
+            -32602
+        );
     }
-    assert_eq!(error_code(reply(&server.bearer("carl"), &call, &asked, yes())), -32602);
+    assert_eq!(
+        error_code(reply(&server.bearer("carl"), &call, &asked, yes())),
+        -32602
+    );
     assert_eq!(error_code(reply(&anna, &cancel(8), &asked, yes())), -32602);
-    assert_eq!(error_code(reply(&anna, &json!({ "name": "refund", "arguments": { "id": 7 } }), &asked, yes())), -32602);
+    assert_eq!(
+        error_code(reply(
+            &anna,
+            &json!({ "name": "refund", "arguments": { "id": 7 } }),
+            &asked,
+            yes()
+        )),
+        -32602
+    );
 
     server.reload_map(&MAP.replace("Cancel order", "Destroy order"));
     assert_eq!(error_code(reply(&anna, &call, &asked, yes())), -32602);
@@ -91,7 +133,10 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
     ToolAnswer(result(reply(&anna, &call, &asked, yes()))).fails_with("read-only");
     server.reload_map(&MAP.replace("SALES], token: anna", "STOCK], token: anna"));
     ToolAnswer(result(reply(&anna, &call, &asked, yes()))).fails_with("FORBIDDEN");
-    server.reload_map(&MAP.replace("read_only: false", "read_only: false\n  confirm_timeout: 50ms"));
+    server.reload_map(&MAP.replace(
+        "read_only: false",
+        "read_only: false\n  confirm_timeout: 50ms",
+    ));
     let brief = ask(&anna, &call);
     std::thread::sleep(Duration::from_millis(60));
     assert_eq!(error_code(reply(&anna, &call, &brief, yes())), -32602);
@@ -105,12 +150,17 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
 fn no_other_door_skips_the_question() {
     let server = shop().serve();
     let (anna, call) = (server.bearer("anna"), cancel(7));
-    anna.send("DELETE", "/orders/7", "").fails(428, "CONFIRMATION_REQUIRED");
+    anna.send("DELETE", "/orders/7", "")
+        .fails(428, "CONFIRMATION_REQUIRED");
     let mut answered = call.clone();
     answered["requestState"] = ask(&anna, &call)["requestState"].take();
     answered["inputResponses"] = json!({ "confirm": yes() });
-    ToolAnswer(result(anna.rpc("tools/call", answered.clone()))).fails_with("CONFIRMATION_REQUIRED");
-    let batch = anna.post("/mcp", json!([{ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": answered }]));
+    ToolAnswer(result(anna.rpc("tools/call", answered.clone())))
+        .fails_with("CONFIRMATION_REQUIRED");
+    let batch = anna.post(
+        "/mcp",
+        json!([{ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": answered }]),
+    );
     ToolAnswer(batch.json()[0]["result"].take()).fails_with("CONFIRMATION_REQUIRED");
     for capabilities in [json!({}), json!({ "elicitation": { "url": {} } })] {
         answered["_meta"] = json!({ "io.modelcontextprotocol/clientCapabilities": capabilities });
@@ -119,26 +169,47 @@ fn no_other_door_skips_the_question() {
     }
     for flags in [&[][..], &["--dry-run"]] {
         let run = server.run(&[&["call", "cancel_order", r#"{"id":7}"#], flags].concat());
-        assert!(run.status == 1 && run.stderr.contains("--yes"), "{}", run.stderr);
+        assert!(
+            run.status == 1 && run.stderr.contains("--yes"),
+            "{}",
+            run.stderr
+        );
     }
 
     server.reload_map(&MAP.replace("read_only: false", "read_only: false\n  search: true"));
-    anna.call("call_write_tool", call.clone()).fails_with("CONFIRMATION_REQUIRED");
-    anna.call("call_read_tool", call.clone()).fails_with("call_write_tool");
+    anna.call("call_write_tool", call.clone())
+        .fails_with("CONFIRMATION_REQUIRED");
+    anna.call("call_read_tool", call.clone())
+        .fails_with("call_write_tool");
     let wrapped = json!({ "name": "call_write_tool", "arguments": call });
     let asked = ask(&anna, &wrapped);
     assert!(form(&asked)["message"] == "Cancel order 7?" && done(&server).is_empty());
     ToolAnswer(result(reply(&anna, &wrapped, &asked, yes()))).json();
-    assert_eq!(server.run(&["call", "refund", r#"{"id":8,"amount":5}"#, "--yes"]).status, 0);
+    assert_eq!(
+        server
+            .run(&["call", "refund", r#"{"id":8,"amount":5}"#, "--yes"])
+            .status,
+        0
+    );
     assert_eq!(done(&server), ["cancelled 7", "8 refunded 5 late"]);
 }
 
 #[test]
 fn a_person_fills_in_what_the_agent_cannot_send() {
     let server = shop().serve();
-    let (anna, call) = (server.bearer("anna"), json!({ "name": "refund", "arguments": { "id": 7 } }));
-    assert_eq!(anna.tool("refund")["inputSchema"]["properties"], json!({ "id": { "type": "integer" } }));
-    ToolAnswer(ask(&anna, &json!({ "name": "refund", "arguments": { "id": 7, "amount": 5 } }))).fails_with("`amount`");
+    let (anna, call) = (
+        server.bearer("anna"),
+        json!({ "name": "refund", "arguments": { "id": 7 } }),
+    );
+    assert_eq!(
+        anna.tool("refund")["inputSchema"]["properties"],
+        json!({ "id": { "type": "integer" } })
+    );
+    ToolAnswer(ask(
+        &anna,
+        &json!({ "name": "refund", "arguments": { "id": 7, "amount": 5 } }),
+    ))
+    .fails_with("`amount`");
 
     let first = ask(&anna, &call);
     let reason = json!({ "enum": ["late", "broken"], "default": "late", "type": "string" });
@@ -148,23 +219,69 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
         json!({ "type": "object", "properties": properties, "required": ["amount"] })
     );
     let again = result(reply(&anna, &call, &first, accept(json!({ "amount": 7 }))));
-    assert!(form(&again)["message"].as_str().unwrap().contains("`amount`"));
-    let second = result(reply(&anna, &call, &again, accept(json!({ "amount": 15, "reason": "broken", "id": 9 }))));
+    assert!(
+        form(&again)["message"]
+            .as_str()
+            .unwrap()
+            .contains("`amount`")
+    );
+    let second = result(reply(
+        &anna,
+        &call,
+        &again,
+        accept(json!({ "amount": 15, "reason": "broken", "id": 9 })),
+    ));
     assert_eq!(form(&second)["message"], "Pay 15 back?");
-    ToolAnswer(result(reply(&anna, &call, &second, accept(json!({ "ok": true, "amount": 100 }))))).json();
+    ToolAnswer(result(reply(
+        &anna,
+        &call,
+        &second,
+        accept(json!({ "ok": true, "amount": 100 })),
+    )))
+    .json();
 
-    assert_eq!(error_code(reply(&anna, &call, &first, accept(json!({ "amount": 100 })))), -32602);
-    let second = result(reply(&anna, &call, &ask(&anna, &call), accept(json!({ "amount": 5 }))));
+    assert_eq!(
+        error_code(reply(
+            &anna,
+            &call,
+            &first,
+            accept(json!({ "amount": 100 }))
+        )),
+        -32602
+    );
+    let second = result(reply(
+        &anna,
+        &call,
+        &ask(&anna, &call),
+        accept(json!({ "amount": 5 })),
+    ));
     server.reload_map(
-        &MAP.replace("How much of", "How many thousands of").replace("required: true, maximum", "default: 5, maximum"),
+        &MAP.replace("How much of", "How many thousands of")
+            .replace("required: true, maximum", "default: 5, maximum"),
     );
     assert_eq!(error_code(reply(&anna, &call, &second, yes())), -32602);
     let first = ask(&anna, &call);
-    assert_eq!(form(&result(reply(&anna, &call, &first, accept(json!("junk"))))), form(&first));
-    ToolAnswer(result(reply(&anna, &call, &first, accept(json!({ "ok": false }))))).fails_with("declined");
+    assert_eq!(
+        form(&result(reply(&anna, &call, &first, accept(json!("junk"))))),
+        form(&first)
+    );
+    ToolAnswer(result(reply(
+        &anna,
+        &call,
+        &first,
+        accept(json!({ "ok": false })),
+    )))
+    .fails_with("declined");
     assert_eq!(done(&server), ["7 refunded 15 broken"]);
-    let made = server.journal(&[]).into_iter().find(|record| record["outcome"] == "ok").unwrap();
-    assert_eq!(made["arguments"], json!({ "id": 7, "amount": 15, "reason": "broken" }));
+    let made = server
+        .journal(&[])
+        .into_iter()
+        .find(|record| record["outcome"] == "ok")
+        .unwrap();
+    assert_eq!(
+        made["arguments"],
+        json!({ "id": 7, "amount": 15, "reason": "broken" })
+    );
 }
 
 #[test]
@@ -174,8 +291,10 @@ fn a_secret_is_not_shown_and_hides_nothing_else() {
         "args.id }} {{ args.pin }}?\" }\n    params: { id: integer, pin: { type: string, secret: true } }",
     );
     let server = shop().with("routes.yaml", map).serve();
-    let asked =
-        ask(&server.bearer("anna"), &json!({ "name": "cancel_order", "arguments": { "id": 1000, "pin": "000" } }));
+    let asked = ask(
+        &server.bearer("anna"),
+        &json!({ "name": "cancel_order", "arguments": { "id": 1000, "pin": "000" } }),
+    );
     assert_eq!(form(&asked)["message"], "Cancel order 1000 ***?");
 }
 
@@ -187,7 +306,12 @@ fn a_test_of_a_map_says_whether_the_person_agrees() {
   agreed: { as: anna, call: refund, args: { id: 1, amount: 5 }, confirm: true, result: { affected: 1 } }
   a resource: { as: anna, call: order, args: { id: 1 }, result: { customer: Harbour Cafe } }";
     let run = shop().with("routes.test.yaml", tests).run(&["test"]);
-    assert!(run.status == 0 && run.stdout.contains("4 passed"), "{}{}", run.stdout, run.stderr);
+    assert!(
+        run.status == 0 && run.stdout.contains("4 passed"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
 }
 
 #[test]
@@ -199,7 +323,9 @@ data:
   procedures: { Sales.Close: { groups: [SALES], description: Closes the day, params: { day: integer, pin: { secret: true } }, sql: { query: \"INSERT INTO log VALUES ('closed')\" } } }
 routes:
   POST /data/callExportProcedure: { mcp: { confirm: 'Run {{ args.args }}?' } }";
-    let map = MAP.replace("\nroutes:", sections).replace("SALES: {}", "SALES: { profiles: [user, export_functions] }");
+    let map = MAP
+        .replace("\nroutes:", sections)
+        .replace("SALES: {}", "SALES: { profiles: [user, export_functions] }");
     let server = shop().with("routes.yaml", map).serve();
     let (anna, call) = (
         server.bearer("anna"),
@@ -214,19 +340,38 @@ routes:
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn replicas_that_upgrade_one_store_share_confirmations_and_spend_each_once() {
-    let tables = include_str!("../../../src/store/format_1.sql")
-        .replace("{counter}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
-    let state =
-        Database::new(Engine::Postgres, &format!("{tables}; CREATE TABLE routegate_format AS SELECT 1 AS version"));
+    let tables = include_str!("../../../src/store/format_1.sql").replace(
+        "{counter}",
+        "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+    );
+    let state = Database::new(
+        Engine::Postgres,
+        &format!("{tables}; CREATE TABLE routegate_format AS SELECT 1 AS version"),
+    );
     let replica = || {
-        let project = shop().with("routes.yaml", format!("{MAP}state: {{ postgres: '${{STATE}}' }}"));
+        let project = shop().with(
+            "routes.yaml",
+            format!("{MAP}state: {{ postgres: '${{STATE}}' }}"),
+        );
         project.env("STATE", &state.address()).serve()
     };
-    let [one, two] =
-        std::thread::scope(|threads| [(); 2].map(|()| threads.spawn(replica)).map(|started| started.join().unwrap()));
+    let [one, two] = std::thread::scope(|threads| {
+        [(); 2]
+            .map(|()| threads.spawn(replica))
+            .map(|started| started.join().unwrap())
+    });
     assert_eq!(state.rows("SELECT version FROM routegate_format"), ["3"]);
     let asked = ask(&one.bearer("anna"), &cancel(7));
-    ToolAnswer(result(reply(&two.bearer("anna"), &cancel(7), &asked, yes()))).json();
-    assert_eq!(error_code(reply(&one.bearer("anna"), &cancel(7), &asked, yes())), -32602);
+    ToolAnswer(result(reply(
+        &two.bearer("anna"),
+        &cancel(7),
+        &asked,
+        yes(),
+    )))
+    .json();
+    assert_eq!(
+        error_code(reply(&one.bearer("anna"), &cancel(7), &asked, yes())),
+        -32602
+    );
     assert_eq!((done(&one).len(), done(&two).len()), (0, 1));
 }

@@ -8,9 +8,19 @@ use crate::support::{Project, own_file, required};
 /// The scored scenarios that pass with at least one check made, and those that fail.
 fn run(revision: &str) -> (Vec<String>, Vec<String>) {
     let copy = |project: Project, name: &str| {
-        project.with(name, fs::read(format!("{}/tests/conformance/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap())
+        project.with(
+            name,
+            fs::read(format!(
+                "{}/tests/conformance/{name}",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap(),
+        )
     };
-    let server = ["routes.yaml", "dot.png", "hush.wav"].into_iter().fold(Project::empty(), copy).serve();
+    let server = ["routes.yaml", "dot.png", "hush.wav"]
+        .into_iter()
+        .fold(Project::empty(), copy)
+        .serve();
     assert_eq!(server.run(&["lint"]).stdout, "No problems found.\n");
     let mut suite = Command::new(required("CONFORMANCE_NODE"));
     suite.arg(required("CONFORMANCE_SUITE")).args([
@@ -20,12 +30,21 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
         "--requirements",
         revision,
     ]);
-    let report = String::from_utf8(suite.current_dir(server.path("")).output().unwrap().stdout).unwrap();
-    let (summary, unscored) = report.split_once("=== SUMMARY ===").unwrap().1.split_once("Not scored").unwrap();
+    let report =
+        String::from_utf8(suite.current_dir(server.path("")).output().unwrap().stdout).unwrap();
+    let (summary, unscored) = report
+        .split_once("=== SUMMARY ===")
+        .unwrap()
+        .1
+        .split_once("Not scored")
+        .unwrap();
     let marked = |mark: &str| {
-        let lines = summary.lines().filter_map(|line| line.strip_prefix(mark)?.split_once(':'));
-        let scored =
-            lines.filter(|(name, tally)| !unscored.contains(&format!(" {name} (")) && *tally != " 0 passed, 0 failed");
+        let lines = summary
+            .lines()
+            .filter_map(|line| line.strip_prefix(mark)?.split_once(':'));
+        let scored = lines.filter(|(name, tally)| {
+            !unscored.contains(&format!(" {name} (")) && *tally != " 0 passed, 0 failed"
+        });
         scored.map(|(name, _)| name.to_owned()).collect()
     };
     assert!(!unscored.contains("✗ http-header-validation"));
@@ -40,6 +59,11 @@ fn the_scenarios_pass_but_for_those_that_the_manual_lists() {
         let (mut passed, failed) = run(revision);
         passed.retain(|name| !manual.contains(&format!("`{name}`")));
         assert!(passed.len() >= least, "{revision}: {failed:?}");
-        assert!(failed.iter().all(|name| manual.contains(&format!("`{name}`"))), "{revision}: {failed:?}");
+        assert!(
+            failed
+                .iter()
+                .all(|name| manual.contains(&format!("`{name}`"))),
+            "{revision}: {failed:?}"
+        );
     }
 }

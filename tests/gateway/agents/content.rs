@@ -6,7 +6,10 @@ use crate::support::{Mock, respond, serve_routes};
 
 #[test]
 fn items_come_from_files_templates_and_rows() {
-    let (server, agent) = serve_routes("CREATE TABLE photos AS SELECT 'image/png' AS type, x'89504e47' AS bytes", "");
+    let (server, agent) = serve_routes(
+        "CREATE TABLE photos AS SELECT 'image/png' AS type, x'89504e47' AS bytes",
+        "",
+    );
     server.reload(|project| {
         project.write("hush.wav", "RIFF");
         project.write("templates/card.html.j2", "<b>{{ args.name }}</b>");
@@ -33,15 +36,26 @@ fn items_come_from_files_templates_and_rows() {
         { "type": "resource", "resource": { "uri": "cards://%3Ca%3E", "mimeType": "text/html", "text": "<b>&lt;a&gt;</b>" } },
         { "type": "text", "text": r#"{"type":"image/png","bytes":"iVBORw=="}"# },
     ]);
-    assert_eq!(agent.call("card", json!({ "name": "<a>" })).0, json!({ "content": content, "isError": false }));
-    assert_eq!(agent.get("/card?name=%3Ca%3E").json(), json!({ "content": content }));
+    assert_eq!(
+        agent.call("card", json!({ "name": "<a>" })).0,
+        json!({ "content": content, "isError": false })
+    );
+    assert_eq!(
+        agent.get("/card?name=%3Ca%3E").json(),
+        json!({ "content": content })
+    );
 }
 
 #[test]
 fn an_upstreams_picture_stands_beside_a_text_and_its_json_is_never_taken_for_items() {
     let mock = Mock::new(|request, socket| match request.target.ends_with("/chart") {
         true => respond(socket, 200, "Content-Type: image/png\r\n", b"\x89PNG"),
-        false => respond(socket, 200, "Content-Type: application/json\r\n", r#"{"content":[{"type":"image"}]}"#),
+        false => respond(
+            socket,
+            200,
+            "Content-Type: application/json\r\n",
+            r#"{"content":[{"type":"image"}]}"#,
+        ),
     });
     let (_server, agent) = mock.serve(
         "

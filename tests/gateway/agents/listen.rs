@@ -15,15 +15,17 @@ fn everything() -> Value {
 
 fn listen(server: &Server, token: &str, query: &str) -> Events {
     let mut events = Events::open(server, token, query, everything());
-    assert_eq!(events.next_event().unwrap()["params"]["notifications"], everything());
+    assert_eq!(
+        events.next_event().unwrap()["params"]["notifications"],
+        everything()
+    );
     events
 }
 
 #[test]
 fn only_those_whose_list_changed_hear_of_it() {
     let server = shop().serve();
-    let wanted =
-        json!({ "promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["shop://orders/1"] });
+    let wanted = json!({ "promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["shop://orders/1"] });
     let mut prompts_only = Events::open(&server, "anna", "", wanted);
     let meta = json!({ "io.modelcontextprotocol/subscriptionId": 5 });
     assert_eq!(
@@ -34,17 +36,27 @@ fn only_those_whose_list_changed_hear_of_it() {
             "params": { "notifications": { "promptsListChanged": true }, "_meta": meta },
         })
     );
-    for header in ["content-type: text/event-stream", "cache-control: no-cache", "x-accel-buffering: no"] {
+    for header in [
+        "content-type: text/event-stream",
+        "cache-control: no-cache",
+        "x-accel-buffering: no",
+    ] {
         assert!(prompts_only.head.contains(header), "{}", prompts_only.head);
     }
     let [mut anna, mut boris] = ["anna", "boris"].map(|name| listen(&server, name, ""));
-    let [mut narrow, mut searching] = ["?toolset=orders", "?search=true"].map(|query| listen(&server, "anna", query));
+    let [mut narrow, mut searching] =
+        ["?toolset=orders", "?search=true"].map(|query| listen(&server, "anna", query));
 
     server.reload_map(&MAP.replace("Pay in 30", "Pay in 60"));
-    let map = MAP.replace("Pays money back", "Returns money").replace("One order", "An order");
+    let map = MAP
+        .replace("Pays money back", "Returns money")
+        .replace("One order", "An order");
     server.reload_map(&map);
     assert_eq!([anna.next_method(), anna.next_method()], [TOOLS, RESOURCES]);
-    assert_eq!([narrow.next_method(), searching.next_method()], [RESOURCES; 2]);
+    assert_eq!(
+        [narrow.next_method(), searching.next_method()],
+        [RESOURCES; 2]
+    );
     // It is the first that these two hear.
     server.reload_map(&map.replace("A letter to", "A note to"));
     assert_eq!(
@@ -53,7 +65,10 @@ fn only_those_whose_list_changed_hear_of_it() {
     );
     assert_eq!(prompts_only.next_method(), PROMPTS);
     assert_eq!(server.log().matches(" id=").count(), 5, "{}", server.log());
-    assert_eq!(error_code(server.bearer("anna").rpc("subscriptions/listen", json!({}))), -32601);
+    assert_eq!(
+        error_code(server.bearer("anna").rpc("subscriptions/listen", json!({}))),
+        -32601
+    );
 }
 
 #[test]
@@ -64,17 +79,26 @@ fn a_stream_ends_when_its_caller_loses_access_or_the_server_stops() {
         ["anna", "carl", "boris", stored.trim()].map(|token| listen(&server, token, ""));
     let ends = |events: &mut Events| {
         let last = events.next_event().unwrap();
-        assert_eq!((&last["id"], &last["result"]["resultType"]), (&json!(5), &json!("complete")), "{last}");
+        assert_eq!(
+            (&last["id"], &last["result"]["resultType"]),
+            (&json!(5), &json!("complete")),
+            "{last}"
+        );
         assert_eq!(events.next_event(), None);
     };
-    server.reload_map(
-        &MAP.replace("token: anna", "token: other")
-            .replace("NATIVE_MCP_CLIENT, SALES], token: carl", "SALES], token: carl"),
-    );
+    server.reload_map(&MAP.replace("token: anna", "token: other").replace(
+        "NATIVE_MCP_CLIENT, SALES], token: carl",
+        "SALES], token: carl",
+    ));
     ends(&mut anna);
     ends(&mut carl);
     let id = server.run(&["token", "list", "--json"]).json()[0]["id"].take();
-    assert_eq!(server.run(&["token", "revoke", id.as_str().unwrap()]).status, 0);
+    assert_eq!(
+        server
+            .run(&["token", "revoke", id.as_str().unwrap()])
+            .status,
+        0
+    );
     ends(&mut revoked);
     signal(&server.process, "-TERM");
     ends(&mut boris);

@@ -28,34 +28,55 @@ fn shop() -> Project {
 fn done(project: &Project) -> Vec<String> {
     let database = project.database();
     let mut lines = database.prepare("SELECT line FROM log").unwrap();
-    lines.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    lines
+        .query_map([], |row| row.get(0))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect()
 }
 
 /// As a client that shows forms sends them.
 fn with_meta(mut params: Value) -> Value {
     if params.get("_meta").is_none() {
-        params["_meta"] = json!({ "io.modelcontextprotocol/clientCapabilities": { "elicitation": {} } });
+        params["_meta"] =
+            json!({ "io.modelcontextprotocol/clientCapabilities": { "elicitation": {} } });
     }
     params["_meta"]["io.modelcontextprotocol/protocolVersion"] = MODERN.into();
     params
 }
 
 fn modern(client: &Client, method: &str, params: Value) -> Answer {
-    let client = client.header("MCP-Protocol-Version", MODERN).header("Mcp-Method", method);
-    let name = params.get("name").or(params.get("uri")).and_then(Value::as_str);
-    name.map_or(client.clone(), |name| client.header("Mcp-Name", name)).rpc(method, with_meta(params))
+    let client = client
+        .header("MCP-Protocol-Version", MODERN)
+        .header("Mcp-Method", method);
+    let name = params
+        .get("name")
+        .or(params.get("uri"))
+        .and_then(Value::as_str);
+    name.map_or(client.clone(), |name| client.header("Mcp-Name", name))
+        .rpc(method, with_meta(params))
 }
 
 #[track_caller]
 fn result(answer: Answer) -> Value {
-    answer.json().get("result").unwrap_or_else(|| panic!("{answer:?}")).clone()
+    answer
+        .json()
+        .get("result")
+        .unwrap_or_else(|| panic!("{answer:?}"))
+        .clone()
 }
 
 #[track_caller]
 fn error_code(answer: Answer) -> i64 {
-    answer.json()["error"]["code"].as_i64().unwrap_or_else(|| panic!("{answer:?}"))
+    answer.json()["error"]["code"]
+        .as_i64()
+        .unwrap_or_else(|| panic!("{answer:?}"))
 }
 
 fn names(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["name"].as_str().unwrap())
+        .collect()
 }

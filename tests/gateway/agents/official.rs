@@ -10,9 +10,22 @@ use crate::support::{Project, required};
 
 fn tour(program: &str, script: &str, project: &Project, target: &str) {
     let probes = PathBuf::from(required("MCP_PROBES_DIR"));
-    let mut command = Command::new(if program == "node" { program.into() } else { probes.join(program) });
-    let output = command.args([script, target]).arg(project.path("routes.yaml")).current_dir(probes).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut command = Command::new(if program == "node" {
+        program.into()
+    } else {
+        probes.join(program)
+    });
+    let output = command
+        .args([script, target])
+        .arg(project.path("routes.yaml"))
+        .current_dir(probes)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     assert_eq!(
         serde_json::from_slice::<Value>(&output.stdout).unwrap(),
         json!({

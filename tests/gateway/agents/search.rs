@@ -6,50 +6,103 @@ use super::{MAP, error_code, names, result, shop};
 use crate::support::{Answer, Client, Project, ToolAnswer, input};
 
 fn at(client: &Client, query: &str, method: &str, params: Value) -> Answer {
-    client.post(&format!("/mcp?{query}"), json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
+    client.post(
+        &format!("/mcp?{query}"),
+        json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }),
+    )
 }
 
 fn call(client: &Client, query: &str, name: &str, arguments: Value) -> ToolAnswer {
-    ToolAnswer(result(at(client, query, "tools/call", json!({ "name": name, "arguments": arguments }))))
+    ToolAnswer(result(at(
+        client,
+        query,
+        "tools/call",
+        json!({ "name": name, "arguments": arguments }),
+    )))
 }
 
 #[test]
 fn a_toolset_narrows_what_is_listed_and_called_and_gives_no_right() {
     let server = shop().serve();
-    let (anna, boris, orders) = (server.bearer("anna"), server.bearer("boris"), "toolset=orders");
-    assert_eq!(names(&result(at(&anna, orders, "tools/list", json!({})))["tools"]), ["find_order", "cancel_order"]);
-    assert_eq!(result(at(&anna, orders, "prompts/list", json!({})))["prompts"], json!([]));
+    let (anna, boris, orders) = (
+        server.bearer("anna"),
+        server.bearer("boris"),
+        "toolset=orders",
+    );
+    assert_eq!(
+        names(&result(at(&anna, orders, "tools/list", json!({})))["tools"]),
+        ["find_order", "cancel_order"]
+    );
+    assert_eq!(
+        result(at(&anna, orders, "prompts/list", json!({})))["prompts"],
+        json!([])
+    );
     call(&anna, orders, "find_order", json!({})).json();
-    result(at(&anna, orders, "resources/read", json!({ "uri": "shop://orders/1" })));
+    result(at(
+        &anna,
+        orders,
+        "resources/read",
+        json!({ "uri": "shop://orders/1" }),
+    ));
     let letter = json!({ "type": "ref/prompt", "name": "letter" });
     for (method, params) in [
         ("tools/call", json!({ "name": "refund" })),
-        ("prompts/get", json!({ "name": "letter", "arguments": { "customer": "A" } })),
+        (
+            "prompts/get",
+            json!({ "name": "letter", "arguments": { "customer": "A" } }),
+        ),
         ("resources/read", json!({ "uri": "shop://условия" })),
-        ("completion/complete", json!({ "ref": letter, "argument": { "name": "tone", "value": "" } })),
+        (
+            "completion/complete",
+            json!({ "ref": letter, "argument": { "name": "tone", "value": "" } }),
+        ),
     ] {
         assert!([-32602, -32002].contains(&error_code(at(&anna, orders, method, params.clone()))));
         result(anna.rpc(method, params));
     }
-    assert_eq!(result(at(&boris, orders, "tools/list", json!({})))["tools"], json!([]));
+    assert_eq!(
+        result(at(&boris, orders, "tools/list", json!({})))["tools"],
+        json!([])
+    );
     call(&boris, orders, "find_order", json!({})).fails_with("FORBIDDEN");
 
     at(&anna, "toolset=order", "ping", json!({})).fails(404, "NOT_FOUND");
     at(&server.anonymous(), "toolset=order", "ping", json!({})).fails(401, "UNAUTHORIZED");
-    for slip in ["toolsets=orders", "toolset=orders&toolset=orders", "search=maybe"] {
+    for slip in [
+        "toolsets=orders",
+        "toolset=orders&toolset=orders",
+        "search=maybe",
+    ] {
         at(&anna, slip, "ping", json!({})).fails(400, "INVALID_ARGUMENT");
     }
-    let listed = server.run(&["tools", "--as", "anna", "--toolset", "orders", "--json"]).json();
+    let listed = server
+        .run(&["tools", "--as", "anna", "--toolset", "orders", "--json"])
+        .json();
     assert_eq!(listed, result(at(&anna, orders, "tools/list", json!({}))));
 }
 
 #[test]
 fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
-    let server =
-        shop().with("routes.yaml", MAP.replace("read_only: false", "read_only: false\n  search: true")).serve();
+    let server = shop()
+        .with(
+            "routes.yaml",
+            MAP.replace("read_only: false", "read_only: false\n  search: true"),
+        )
+        .serve();
     let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
-    assert_eq!(anna.tool_names(), ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"]);
-    assert_eq!(boris.tool_names(), ["search_tools", "describe_tool", "call_read_tool"]);
+    assert_eq!(
+        anna.tool_names(),
+        [
+            "search_tools",
+            "describe_tool",
+            "call_read_tool",
+            "call_write_tool"
+        ]
+    );
+    assert_eq!(
+        boris.tool_names(),
+        ["search_tools", "describe_tool", "call_read_tool"]
+    );
     let find = |client: &Client, query: &str, text: &str| {
         call(client, query, "search_tools", json!({ "query": text })).json()["tools"].take()
     };
@@ -61,40 +114,95 @@ fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
         assert_eq!(names(&find(&boris, "", request)), ["countStock"]);
         assert_eq!(find(&anna, "", request), json!([]));
     }
-    assert_eq!((find(&anna, "toolset=orders", "money"), find(&anna, "", "letter terms")), (json!([]), json!([])));
+    assert_eq!(
+        (
+            find(&anna, "toolset=orders", "money"),
+            find(&anna, "", "letter terms")
+        ),
+        (json!([]), json!([]))
+    );
 
     let plain = result(at(&anna, "search=false", "tools/list", json!({})));
-    assert_eq!(anna.call("describe_tool", json!({ "name": "find_order" })).json(), plain["tools"][0]);
+    assert_eq!(
+        anna.call("describe_tool", json!({ "name": "find_order" }))
+            .json(),
+        plain["tools"][0]
+    );
     for arguments in [json!({ "text": "Mill" }), json!(r#"{"text":"Mill"}"#)] {
-        let found = anna.call("call_read_tool", json!({ "name": "find_order", "arguments": arguments }));
-        assert_eq!(found.json()["rows"], json!([{ "id": 20, "customer": "Mill Inn" }]));
+        let found = anna.call(
+            "call_read_tool",
+            json!({ "name": "find_order", "arguments": arguments }),
+        );
+        assert_eq!(
+            found.json()["rows"],
+            json!([{ "id": 20, "customer": "Mill Inn" }])
+        );
     }
     for tool in ["describe_tool", "call_read_tool", "call_write_tool"] {
-        let refusal = |name: &str| boris.call(tool, json!({ "name": name })).text().replace(name, "?");
-        assert_eq!([refusal("find_order"), refusal("refund"), refusal("letter")], [(); 3].map(|()| refusal("nothing")));
+        let refusal = |name: &str| {
+            boris
+                .call(tool, json!({ "name": name }))
+                .text()
+                .replace(name, "?")
+        };
+        assert_eq!(
+            [refusal("find_order"), refusal("refund"), refusal("letter")],
+            [(); 3].map(|()| refusal("nothing"))
+        );
         call(&anna, "toolset=orders", tool, json!({ "name": "refund" })).fails_with("NOT_FOUND");
     }
     anna.call("search_tools", json!({})).fails_with("query");
-    anna.call("search_tools", json!({ "query": "order", "limit": 0 })).fails_with("limit");
-    anna.call("call_read_tool", json!({ "name": "find_order", "text": "Mill" })).fails_with("text");
-    assert_eq!(error_code(at(&anna, "search=false", "tools/call", json!({ "name": "search_tools" }))), -32602);
+    anna.call("search_tools", json!({ "query": "order", "limit": 0 }))
+        .fails_with("limit");
+    anna.call(
+        "call_read_tool",
+        json!({ "name": "find_order", "text": "Mill" }),
+    )
+    .fails_with("text");
+    assert_eq!(
+        error_code(at(
+            &anna,
+            "search=false",
+            "tools/call",
+            json!({ "name": "search_tools" })
+        )),
+        -32602
+    );
 }
 
 #[test]
 #[ignore = "needs the description in INPUTS_DIR"]
 fn plain_requests_find_their_discord_tool_among_the_first_five() {
     let project = Project::empty().env("AGENT_TOKEN", "agent");
-    let map = project.run(&["import", "openapi", input("data/discord.openapi.json").to_str().unwrap()]).stdout;
-    let server = project.with("routes.yaml", map.replace("read_only: true", "read_only: false")).serve();
+    let map = project
+        .run(&[
+            "import",
+            "openapi",
+            input("data/discord.openapi.json").to_str().unwrap(),
+        ])
+        .stdout;
+    let server = project
+        .with(
+            "routes.yaml",
+            map.replace("read_only: true", "read_only: false"),
+        )
+        .serve();
     let first_five = |request| {
-        call(&server.bearer("agent"), "search=true", "search_tools", json!({ "query": request, "limit": 5 })).json()
+        call(
+            &server.bearer("agent"),
+            "search=true",
+            "search_tools",
+            json!({ "query": request, "limit": 5 }),
+        )
+        .json()
     };
-    for (labelled, least) in
-        [(include_str!("../../search/discord.tsv"), 27), (include_str!("../../search/discord_held_out.tsv"), 27)]
-    {
+    for (labelled, least) in [
+        (include_str!("../../search/discord.tsv"), 27),
+        (include_str!("../../search/discord_held_out.tsv"), 27),
+    ] {
         let requests = labelled.lines().filter_map(|line| line.split_once('\t'));
-        let (found, missed): (Vec<_>, Vec<_>) =
-            requests.partition(|(request, tool)| names(&first_five(*request)["tools"]).contains(tool));
+        let (found, missed): (Vec<_>, Vec<_>) = requests
+            .partition(|(request, tool)| names(&first_five(*request)["tools"]).contains(tool));
         println!("found {}, missed {missed:?}", found.len());
         assert!(found.len() >= least, "{missed:#?}");
     }

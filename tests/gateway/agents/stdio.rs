@@ -17,9 +17,15 @@ struct Desktop {
 impl Desktop {
     fn start(project: &Project) -> Self {
         let mut command = project.command(&["stdio", "--as", "anna"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(project.path("log")).unwrap());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(project.path("log")).unwrap());
         let mut process = command.spawn().unwrap();
-        Self { lines: BufReader::new(process.stdout.take().unwrap()).lines(), process }
+        Self {
+            lines: BufReader::new(process.stdout.take().unwrap()).lines(),
+            process,
+        }
     }
 
     fn send(&mut self, message: Value) {
@@ -51,7 +57,10 @@ fn request(id: i64, method: &str, params: Value) -> Value {
 fn each_line_gets_one_line_and_all_are_answered_before_the_end() {
     let pretty = "  GET /pretty: { <<: *sales, mcp: { code: pretty, description: d, output: object }, respond: { file: pretty.json } }";
     let project = shop()
-        .with("routes.yaml", format!("{MAP}{pretty}\nlimits: {{ max_body: 1kB }}"))
+        .with(
+            "routes.yaml",
+            format!("{MAP}{pretty}\nlimits: {{ max_body: 1kB }}"),
+        )
         .with("pretty.json", "{\r\n\"a\": 1\n}");
     let lines = [
         format!("\u{feff}{}\r", request(1, "initialize", json!({}))),
@@ -64,32 +73,71 @@ fn each_line_gets_one_line_and_all_are_answered_before_the_end() {
         request(4, "tools/call", with_meta(json!({ "name": "find_order" }))).to_string(),
     ];
     let run = project.run_with_input(&["stdio", "--as", "anna"], &lines.join("\n"));
-    let mut answers: Vec<Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut answers: Vec<Value> = run
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     answers.sort_by_key(|answer| (answer["id"].as_i64(), answer["error"]["code"].as_i64()));
-    assert_eq!((run.status, answers.len()), (0, 6), "{}{}", run.stdout, run.stderr);
+    assert_eq!(
+        (run.status, answers.len()),
+        (0, 6),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
     assert_eq!(answers[0]["error"]["code"], -32700);
-    assert!(answers[1].to_string().contains("TOO_LARGE") && answers[3].to_string().contains("FORBIDDEN"));
+    assert!(
+        answers[1].to_string().contains("TOO_LARGE")
+            && answers[3].to_string().contains("FORBIDDEN")
+    );
     assert_eq!(answers[2]["result"]["protocolVersion"], "2025-06-18");
     assert_eq!(answers[4]["result"]["structuredContent"], json!({ "a": 1 }));
     assert_eq!(answers[5]["result"]["resultType"], "complete");
-    assert!(project.journal(&["--user", "anna"]).iter().any(|record| record["event"] == "find_order"));
+    assert!(
+        project
+            .journal(&["--user", "anna"])
+            .iter()
+            .any(|record| record["event"] == "find_order")
+    );
 }
 
 #[test]
 fn a_saved_map_is_served_at_once_and_a_removed_user_gets_nothing() {
     let project = shop();
     let mut desktop = Desktop::start(&project);
-    let listen =
-        request(1, "subscriptions/listen", with_meta(json!({ "notifications": { "toolsListChanged": true } })));
-    assert_eq!(desktop.ask(listen)["method"], "notifications/subscriptions/acknowledged");
-    project.write("routes.yaml", MAP.replace("read_only: false", "read_only: true"));
-    assert_eq!(desktop.receive()["method"], "notifications/tools/list_changed");
-    assert_eq!(names(&desktop.ask(request(2, "tools/list", json!({})))["result"]["tools"]), ["find_order"]);
+    let listen = request(
+        1,
+        "subscriptions/listen",
+        with_meta(json!({ "notifications": { "toolsListChanged": true } })),
+    );
+    assert_eq!(
+        desktop.ask(listen)["method"],
+        "notifications/subscriptions/acknowledged"
+    );
+    project.write(
+        "routes.yaml",
+        MAP.replace("read_only: false", "read_only: true"),
+    );
+    assert_eq!(
+        desktop.receive()["method"],
+        "notifications/tools/list_changed"
+    );
+    assert_eq!(
+        names(&desktop.ask(request(2, "tools/list", json!({})))["result"]["tools"]),
+        ["find_order"]
+    );
 
     project.write("routes.yaml", MAP.replace("  anna:", "  anne:"));
     assert_eq!(desktop.receive()["id"], 1);
     let refused = desktop.ask(request(3, "tools/call", json!({ "name": "find_order" })));
-    assert!(refused["id"] == 3 && refused["error"]["message"].as_str().unwrap().starts_with("FORBIDDEN"));
+    assert!(
+        refused["id"] == 3
+            && refused["error"]["message"]
+                .as_str()
+                .unwrap()
+                .starts_with("FORBIDDEN")
+    );
 }
 
 #[test]
@@ -102,9 +150,18 @@ fn a_slow_call_holds_up_no_other_and_a_cancelled_one_is_rolled_back_unanswered()
     assert_eq!(desktop.ask(request(2, "ping", json!({})))["id"], 2);
     project.journal_of(1);
     desktop.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
-    eventually("the call to stop", || project.journal(&[]).into_iter().find(|record| record["outcome"] == "ABANDONED"));
+    eventually("the call to stop", || {
+        project
+            .journal(&[])
+            .into_iter()
+            .find(|record| record["outcome"] == "ABANDONED")
+    });
     drop(desktop.process.stdin.take());
-    assert!(desktop.lines.next().is_none() && desktop.process.wait().unwrap().success() && done(&project).is_empty());
+    assert!(
+        desktop.lines.next().is_none()
+            && desktop.process.wait().unwrap().success()
+            && done(&project).is_empty()
+    );
 }
 
 #[test]
@@ -113,10 +170,18 @@ fn a_wrong_start_says_why_and_prints_nothing() {
     for (flags, status, words) in [
         (&[][..], 2, "--as"),
         (&["--as", "ana"], 1, "did you mean `anna`"),
-        (&["--as", "anna", "--toolset", "order"], 1, "did you mean `orders`"),
+        (
+            &["--as", "anna", "--toolset", "order"],
+            1,
+            "did you mean `orders`",
+        ),
         (&["--as", "anna", "-c", "off.yaml"], 1, "`mcp.enabled`"),
     ] {
         let run = project.run(&[&["stdio"], flags].concat());
-        assert!(run.status == status && run.stdout.is_empty() && run.stderr.contains(words), "{}", run.stderr);
+        assert!(
+            run.status == status && run.stdout.is_empty() && run.stderr.contains(words),
+            "{}",
+            run.stderr
+        );
     }
 }

@@ -23,7 +23,11 @@ const FOR_ADMINS: [&str; 10] = [
 fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
     let server = shop().serve();
     let page = server.anonymous().get("/console");
-    assert!(page.status == 200 && page.text.contains("console/assets/app.js") && !page.text.contains("Shop"));
+    assert!(
+        page.status == 200
+            && page.text.contains("console/assets/app.js")
+            && !page.text.contains("Shop")
+    );
     let policy = page.header("content-security-policy").unwrap();
     assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"));
     for task in FOR_USERS.into_iter().chain(FOR_ADMINS) {
@@ -38,7 +42,10 @@ fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
     for route in ["POST /console/api/tokens", "POST /data/undo", "POST /mcp"] {
         call(&olga, route, json!({})).fails(404, "NOT_FOUND");
     }
-    assert_eq!(call(&clerk, "GET /payroll", json!({})).json()["status"], 403);
+    assert_eq!(
+        call(&clerk, "GET /payroll", json!({})).json()["status"],
+        403
+    );
     ask(&clerk, "catalogue", json!({ "user": "olga" })).fails(400, "INVALID_ARGUMENT");
     let own = ask(&clerk, "catalogue", json!({})).text;
     assert!(
@@ -46,28 +53,52 @@ fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
             && !own.contains("payroll")
             && !ask(&clerk, "overview", json!({})).text.contains("olga")
     );
-    assert_eq!(ask(&olga, "catalogue_of", json!({ "user": "clerk" })).text, own);
-    let users = column(&ask(&clerk, "journal", json!({ "user": "olga" })).json()["records"], "user");
+    assert_eq!(
+        ask(&olga, "catalogue_of", json!({ "user": "clerk" })).text,
+        own
+    );
+    let users = column(
+        &ask(&clerk, "journal", json!({ "user": "olga" })).json()["records"],
+        "user",
+    );
     assert!(!users.is_empty() && users.iter().all(|user| user == "clerk"));
 }
 
 #[test]
 fn another_origin_changes_nothing_even_if_the_map_lists_it() {
-    let server =
-        shop().with("routes.yaml", format!("{MAP}api: {{ cors: {{ origins: ['https://app.example'] }} }}")).serve();
+    let server = shop()
+        .with(
+            "routes.yaml",
+            format!("{MAP}api: {{ cors: {{ origins: ['https://app.example'] }} }}"),
+        )
+        .serve();
     let olga = server.basic("olga", "пароль");
-    let origins = ["https://app.example", "http://localhost:1", "null"].map(|origin| olga.header("Origin", origin));
-    for page in origins.iter().chain([&olga.header("Sec-Fetch-Site", "same-site")]) {
-        for answer in
-            [call(page, "POST /notes", json!({ "text": "a" })), ask(page, "create_token", json!({ "user": "olga" }))]
-        {
+    let origins = ["https://app.example", "http://localhost:1", "null"]
+        .map(|origin| olga.header("Origin", origin));
+    for page in origins
+        .iter()
+        .chain([&olga.header("Sec-Fetch-Site", "same-site")])
+    {
+        for answer in [
+            call(page, "POST /notes", json!({ "text": "a" })),
+            ask(page, "create_token", json!({ "user": "olga" })),
+        ] {
             answer.fails(403, "FORBIDDEN");
             assert_eq!(answer.header("access-control-allow-origin"), None);
         }
     }
-    assert_eq!((server.count("notes"), ask(&olga, "tokens", json!({})).json()), (1, json!({ "tokens": [] })));
+    assert_eq!(
+        (
+            server.count("notes"),
+            ask(&olga, "tokens", json!({})).json()
+        ),
+        (1, json!({ "tokens": [] }))
+    );
     let own = olga.header("Origin", &format!("http://{}", server.address));
-    assert_eq!(call(&own, "POST /notes", json!({ "text": "a" })).json()["status"], 200);
+    assert_eq!(
+        call(&own, "POST /notes", json!({ "text": "a" })).json()["status"],
+        200
+    );
 }
 
 #[test]
@@ -78,9 +109,15 @@ fn read_only_holds_and_a_confirmation_is_not_skipped() {
         ask(&auditor, task, json!({})).fails(403, "READ_ONLY");
     }
     let unasked = json!({ "route": "DELETE /notes/{id}", "arguments": { "id": 1 }, "responses": { "confirm": { "action": "accept" } } });
-    assert_eq!(ask(&olga, "call", unasked).json()["question"]["message"], "Why?");
+    assert_eq!(
+        ask(&olga, "call", unasked).json()["question"]["message"],
+        "Why?"
+    );
     server.reload_map(&MAP.replace("read_only: false", "read_only: true"));
-    assert_eq!(call(&olga, "DELETE /notes/{id}", json!({ "id": 1 })).json()["status"], 403);
+    assert_eq!(
+        call(&olga, "DELETE /notes/{id}", json!({ "id": 1 })).json()["status"],
+        403
+    );
     assert_eq!(server.count("notes"), 1);
 }
 
@@ -89,18 +126,34 @@ fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
     let server = shop().serve();
     let (olga, clerk) = (server.bearer("olga"), server.bearer("clerk"));
     let write = |text: &str| {
-        clerk.call("putObject", json!({ "name": "Catalog.Notes", "id": 1, "data": { "text": text } })).json()
+        clerk
+            .call(
+                "putObject",
+                json!({ "name": "Catalog.Notes", "id": 1, "data": { "text": text } }),
+            )
+            .json()
     };
     let undo = |previewed: &Value| {
-        ask(&olga, "undo", json!({ "user": "clerk", "since": "1h", "apply": true, "previewed": previewed })).json()
+        ask(
+            &olga,
+            "undo",
+            json!({ "user": "clerk", "since": "1h", "apply": true, "previewed": previewed }),
+        )
+        .json()
     };
     write("first");
     let preview = ask(&olga, "undo", json!({ "user": "clerk", "since": "1h" })).json();
     write("second");
     let fresh = undo(&preview["fingerprint"]);
-    assert_eq!((&fresh["applied"], column(&fresh["rows"], "action")), (&json!(false), vec![json!("revert"); 2]));
+    assert_eq!(
+        (&fresh["applied"], column(&fresh["rows"], "action")),
+        (&json!(false), vec![json!("revert"); 2])
+    );
 
-    let scoped = MAP.replace("{ table: notes }", "{ table: notes, scope: { text: caller.texts } }");
+    let scoped = MAP.replace(
+        "{ table: notes }",
+        "{ table: notes, scope: { text: caller.texts } }",
+    );
     for map in [
         MAP.replace("OWNERS, CLERKS]", "OWNERS]"),
         scoped.replace("token: olga,", "token: olga, attrs: { texts: [second] },"),
@@ -108,14 +161,20 @@ fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
         server.reload_map(&map);
         let refused = undo(&Value::Null);
         assert_eq!(
-            (column(&refused["rows"], "action"), column(&refused["rows"], "id")),
+            (
+                column(&refused["rows"], "action"),
+                column(&refused["rows"], "id")
+            ),
             (vec![json!("skip"); 2], vec![Value::Null; 2])
         );
     }
     assert_eq!(server.count("notes WHERE text = 'second'"), 1);
     server.reload_map(MAP);
     assert_eq!(
-        (&undo(&fresh["fingerprint"])["applied"], server.count("notes WHERE text LIKE '<img%'")),
+        (
+            &undo(&fresh["fingerprint"])["applied"],
+            server.count("notes WHERE text LIKE '<img%'")
+        ),
         (&json!(true), 1)
     );
 }
@@ -126,22 +185,48 @@ fn the_map_decides_whether_there_is_a_console_and_for_whom() {
     let statuses = |extra: &str| {
         server.reload_map(&format!("{MAP}{extra}"));
         let script = server.anonymous().get("/console/assets/app.js").status;
-        [server.anonymous().get("/console").status, script, ask(&server.bearer("clerk"), "overview", json!({})).status]
+        [
+            server.anonymous().get("/console").status,
+            script,
+            ask(&server.bearer("clerk"), "overview", json!({})).status,
+        ]
     };
-    assert_eq!(statuses("  GET /console: { profile: admin }"), [200, 200, 403]);
+    assert_eq!(
+        statuses("  GET /console: { profile: admin }"),
+        [200, 200, 403]
+    );
     assert_eq!(statuses("  GET /console: { enabled: false }"), [404; 3]);
     assert_eq!(statuses("api: { service_routes: false }"), [404; 3]);
-    assert_eq!(statuses("  GET /console: { type: api, public: true, respond: { status: 202 } }"), [202, 404, 404]);
-    assert_eq!(statuses("  POST /console/api/overview: { public: true, respond: { status: 202 } }"), [200, 200, 202]);
-    assert_eq!(statuses("  GET /console/{a}/{b}: { public: true, respond: { status: 202 } }"), [200; 3]);
+    assert_eq!(
+        statuses("  GET /console: { type: api, public: true, respond: { status: 202 } }"),
+        [202, 404, 404]
+    );
+    assert_eq!(
+        statuses("  POST /console/api/overview: { public: true, respond: { status: 202 } }"),
+        [200, 200, 202]
+    );
+    assert_eq!(
+        statuses("  GET /console/{a}/{b}: { public: true, respond: { status: 202 } }"),
+        [200; 3]
+    );
 }
 
 #[test]
 fn an_upstreams_page_gets_an_origin_of_its_own() {
-    let mock = Mock::new(|_, socket| respond(socket, 200, "Content-Type: text/html\r\n", "<script></script>"));
+    let mock = Mock::new(|_, socket| {
+        respond(
+            socket,
+            200,
+            "Content-Type: text/html\r\n",
+            "<script></script>",
+        )
+    });
     let (server, agent) = mock.serve("\n  GET /page: { <<: *tool, http: { path: /page } }");
     assert_eq!(agent.get("/page").header("content-security-policy"), None);
-    server.reload_map(&format!("{}\n  GET /console: {{ groups: [AUTHENTICATED] }}", server.read("routes.yaml")));
+    server.reload_map(&format!(
+        "{}\n  GET /console: {{ groups: [AUTHENTICATED] }}",
+        server.read("routes.yaml")
+    ));
     let page = agent.get("/page");
     assert!(
         page.header("content-security-policy")
@@ -155,5 +240,7 @@ fn dev_mode_prints_the_address_and_who_can_sign_in() {
     assert_eq!(project.run(&["init"]).status, 0);
     let server = Server::start(project, &["--dev"]);
     let wanted = format!("with the token of owner:\n  {}/console", server.url);
-    eventually("the address", || server.read("stdout.log").contains(&wanted).then_some(()));
+    eventually("the address", || {
+        server.read("stdout.log").contains(&wanted).then_some(())
+    });
 }

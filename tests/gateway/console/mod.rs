@@ -20,9 +20,17 @@ fn ask(client: &Client, task: &str, values: Value) -> Answer {
 }
 
 fn call(client: &Client, route: &str, arguments: Value) -> Answer {
-    ask(client, "call", json!({ "route": route, "arguments": arguments }))
+    ask(
+        client,
+        "call",
+        json!({ "route": route, "arguments": arguments }),
+    )
 }
 
 fn column(rows: &Value, key: &str) -> Vec<Value> {
-    rows.as_array().unwrap_or_else(|| panic!("{rows}")).iter().map(|row| row[key].clone()).collect()
+    rows.as_array()
+        .unwrap_or_else(|| panic!("{rows}"))
+        .iter()
+        .map(|row| row[key].clone())
+        .collect()
 }

@@ -13,16 +13,39 @@ fn a_token_is_shown_once_and_revoking_it_or_its_user_ends_the_sign_in() {
     let server = shop().serve();
     let olga = server.bearer("olga");
     ask(&olga, "create_token", json!({ "user": "nobody" })).fails(400, "INVALID_ARGUMENT");
-    ask(&olga, "create_token", json!({ "user": "clerk", "expires": "soon" })).fails(400, "INVALID_ARGUMENT");
-    let made = ask(&olga, "create_token", json!({ "user": "clerk", "expires": "1d", "read_only": true })).json();
+    ask(
+        &olga,
+        "create_token",
+        json!({ "user": "clerk", "expires": "soon" }),
+    )
+    .fails(400, "INVALID_ARGUMENT");
+    let made = ask(
+        &olga,
+        "create_token",
+        json!({ "user": "clerk", "expires": "1d", "read_only": true }),
+    )
+    .json();
     let token = made["token"].as_str().unwrap();
-    assert_eq!(ask(&server.bearer(token), "overview", json!({})).json()["is_read_only_caller"], true);
-    assert_eq!(ask(&olga, "tokens", json!({})).json()["tokens"], server.run(&["token", "list", "--json"]).json());
+    assert_eq!(
+        ask(&server.bearer(token), "overview", json!({})).json()["is_read_only_caller"],
+        true
+    );
+    assert_eq!(
+        ask(&olga, "tokens", json!({})).json()["tokens"],
+        server.run(&["token", "list", "--json"]).json()
+    );
     ask(&olga, "revoke_token", json!({ "id": token })).fails(400, "INVALID_ARGUMENT");
-    assert_eq!(ask(&olga, "revoke_token", json!({ "id": made["id"] })).status, 200);
+    assert_eq!(
+        ask(&olga, "revoke_token", json!({ "id": made["id"] })).status,
+        200
+    );
     ask(&server.bearer(token), "overview", json!({})).fails(401, "UNAUTHORIZED");
     let journal = ask(&olga, "journal", json!({})).text;
-    assert!(journal.contains("create_token") && !journal.contains(token) && !server.log().contains(token));
+    assert!(
+        journal.contains("create_token")
+            && !journal.contains(token)
+            && !server.log().contains(token)
+    );
 
     server.reload_map(&MAP.replace("  clerk:", "  x-clerk:"));
     ask(&server.bearer("clerk"), "overview", json!({})).fails(401, "UNAUTHORIZED");
@@ -31,26 +54,48 @@ fn a_token_is_shown_once_and_revoking_it_or_its_user_ends_the_sign_in() {
 #[test]
 fn the_csv_holds_every_record_and_no_formula() {
     let server = shop().serve();
-    call(&server.bearer("markup"), "GET /notes", json!({ "text": "a,\"b\"\n" }));
+    call(
+        &server.bearer("markup"),
+        "GET /notes",
+        json!({ "text": "a,\"b\"\n" }),
+    );
     let csv = ask(&server.bearer("olga"), "journal_csv", json!({})).text;
     let lines: Vec<_> = csv.split_terminator("\r\n").collect();
-    assert!(lines.len() == 2 && lines[0].starts_with("\u{feff}time,id,user,"), "{csv}");
     assert!(
-        lines[1].contains(",'=<img") && lines[1].contains(r#","{""text"":""a,\""b\""\n"",""limit"":100}","#),
+        lines.len() == 2 && lines[0].starts_with("\u{feff}time,id,user,"),
+        "{csv}"
+    );
+    assert!(
+        lines[1].contains(",'=<img")
+            && lines[1].contains(r#","{""text"":""a,\""b\""\n"",""limit"":100}","#),
         "{csv}"
     );
 }
 
 fn sums_and_health(project: Project) {
-    let dead = format!("sources:\n  gone: {{ http: 'http://127.0.0.1:{}' }}", free_port());
-    let map = project
-        .read("routes.yaml")
-        .replace("\nroutes:", "\nroutes:\n  GET /gone: { groups: [CLERKS], http: { path: /a } }");
-    let server = project.with("routes.yaml", map.replace("sources:", &dead)).serve();
+    let dead = format!(
+        "sources:\n  gone: {{ http: 'http://127.0.0.1:{}' }}",
+        free_port()
+    );
+    let map = project.read("routes.yaml").replace(
+        "\nroutes:",
+        "\nroutes:\n  GET /gone: { groups: [CLERKS], http: { path: /a } }",
+    );
+    let server = project
+        .with("routes.yaml", map.replace("sources:", &dead))
+        .serve();
     let (olga, clerk) = (server.bearer("olga"), server.bearer("clerk"));
-    let health = || column(&ask(&olga, "sources", json!({})).json()["sources"], "outcome");
+    let health = || {
+        column(
+            &ask(&olga, "sources", json!({})).json()["sources"],
+            "outcome",
+        )
+    };
     assert_eq!(health(), [json!("ok"), Value::Null]);
-    assert_eq!(["/notes", "/notes", "/payroll", "/gone"].map(|path| clerk.get(path).status), [200, 200, 403, 503]);
+    assert_eq!(
+        ["/notes", "/notes", "/payroll", "/gone"].map(|path| clerk.get(path).status),
+        [200, 200, 403, 503]
+    );
     olga.get("/notes");
     assert_eq!(health(), ["ok", "SOURCE_UNAVAILABLE"]);
 
@@ -59,9 +104,24 @@ fn sums_and_health(project: Project) {
         ["name", "calls", "refusals", "failures"].map(|key| sums["by_user"][0][key].to_string()),
         ["\"clerk\"", "4", "1", "1"]
     );
-    assert_eq!((&sums["by_event"][0]["name"], &sums["by_event"][0]["calls"]), (&json!("find_notes"), &json!(3)));
-    assert_eq!(column(&sums["by_time"], "calls").iter().filter_map(Value::as_i64).sum::<i64>(), 5);
-    assert_eq!(column(&ask(&olga, "activity", json!({ "event": "GET /gone" })).json()["by_user"], "calls"), [1]);
+    assert_eq!(
+        (&sums["by_event"][0]["name"], &sums["by_event"][0]["calls"]),
+        (&json!("find_notes"), &json!(3))
+    );
+    assert_eq!(
+        column(&sums["by_time"], "calls")
+            .iter()
+            .filter_map(Value::as_i64)
+            .sum::<i64>(),
+        5
+    );
+    assert_eq!(
+        column(
+            &ask(&olga, "activity", json!({ "event": "GET /gone" })).json()["by_user"],
+            "calls"
+        ),
+        [1]
+    );
 }
 
 #[test]
@@ -74,7 +134,12 @@ fn calls_are_summed_and_sources_judged() {
 fn calls_are_summed_in_a_postgres_store_too() {
     let state = Database::new(Engine::Postgres, "SELECT 1");
     sums_and_health(
-        shop().with("routes.yaml", format!("{MAP}state: {{ postgres: '${{STATE}}' }}")).env("STATE", &state.address()),
+        shop()
+            .with(
+                "routes.yaml",
+                format!("{MAP}state: {{ postgres: '${{STATE}}' }}"),
+            )
+            .env("STATE", &state.address()),
     );
 }
 
@@ -83,26 +148,73 @@ fn a_refused_edit_is_shown_with_no_secret_and_a_good_one_with_its_changes() {
     let server = shop().serve();
     let edits = || ask(&server.bearer("olga"), "edits", json!({})).json();
     assert_eq!(edits(), json!({ "refusal": null, "reload": null }));
-    server.refuse(|project| project.write("routes.yaml", MAP.replace("CLERKS], token: clerk", "CLERK], token: hush")));
+    server.refuse(|project| {
+        project.write(
+            "routes.yaml",
+            MAP.replace("CLERKS], token: clerk", "CLERK], token: hush"),
+        )
+    });
     let diagnostics = edits()["refusal"]["diagnostics"].to_string();
-    assert!(diagnostics.contains("CLERK], token: ****") && !diagnostics.contains("hush"), "{diagnostics}");
-    server.reload_map(&MAP.replace("payroll: { groups: [OWNERS]", "payroll: { groups: [OWNERS, CLERKS]"));
+    assert!(
+        diagnostics.contains("CLERK], token: ****") && !diagnostics.contains("hush"),
+        "{diagnostics}"
+    );
+    server.reload_map(&MAP.replace(
+        "payroll: { groups: [OWNERS]",
+        "payroll: { groups: [OWNERS, CLERKS]",
+    ));
     assert_eq!(
-        (&edits()["refusal"], &edits()["reload"]["diff"]["changes"][0]["callers"][0]),
+        (
+            &edits()["refusal"],
+            &edits()["reload"]["diff"]["changes"][0]["callers"][0]
+        ),
         (&Value::Null, &json!("clerk"))
     );
-    let rights = ask(&server.bearer("olga"), "rights", json!({ "search": "PAYROLL" })).json();
-    assert_eq!((&rights["total"], column(&rights["rights"][0]["allowed"], "caller").len()), (&json!(1), 4));
+    let rights = ask(
+        &server.bearer("olga"),
+        "rights",
+        json!({ "search": "PAYROLL" }),
+    )
+    .json();
+    assert_eq!(
+        (
+            &rights["total"],
+            column(&rights["rights"][0]["allowed"], "caller").len()
+        ),
+        (&json!(1), 4)
+    );
 }
 
 #[test]
 fn every_phrase_has_its_russian_and_no_other_is_kept() {
     let phrases = |text: &str, opening: &str| -> BTreeSet<String> {
-        let starts = text.match_indices(opening).filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric));
-        starts.map(|(at, _)| text[at + opening.len()..].split('\'').next().unwrap().into()).collect()
+        let starts = text
+            .match_indices(opening)
+            .filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric));
+        starts
+            .map(|(at, _)| {
+                text[at + opening.len()..]
+                    .split('\'')
+                    .next()
+                    .unwrap()
+                    .into()
+            })
+            .collect()
     };
-    let folders = ["", "pages"].map(|folder| format!("{}/src/http/console/web/{folder}", env!("CARGO_MANIFEST_DIR")));
-    let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
-    let sources: String = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
-    assert_eq!(phrases(&sources, "t('"), phrases(&own_file("src/http/console/web/russian.js"), "\n  '"));
+    let folders = ["", "pages"].map(|folder| {
+        format!(
+            "{}/src/http/console/web/{folder}",
+            env!("CARGO_MANIFEST_DIR")
+        )
+    });
+    let files = folders
+        .iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap());
+    let sources: String = files
+        .filter_map(|file| fs::read_to_string(file.unwrap().path()).ok())
+        .collect();
+    assert_eq!(
+        phrases(&sources, "t('"),
+        phrases(&own_file("src/http/console/web/russian.js"), "\n  '")
+    );
 }

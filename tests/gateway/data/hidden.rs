@@ -33,17 +33,36 @@ fn lint_warns_of_what_tells_a_hidden_value(engine: Engine) {
         CREATE VIEW computing AS SELECT id, cost, cost * 2 AS twice FROM checked;";
     for (object, culprit) in [
         ("table: checked, hide: cost", "of `checked` ties `cost`"),
-        ("table: indexed, hide: cost", "the unique key `one` of `indexed` ties `cost`"),
+        (
+            "table: indexed, hide: cost",
+            "the unique key `one` of `indexed` ties `cost`",
+        ),
         ("table: paired, hide: cost", "of `paired` ties `cost`"),
         ("table: referring, hide: cost", "of `referring` ties `cost`"),
-        ("table: generated, hide: [cost, margin]", "of `generated` ties `cost`"),
-        ("table: generated, hide: cost, write: []", "`margin` is worked out from `cost`"),
-        ("table: outer_view, key: id, hide: cost", "of `outer_view` ties `cost`"),
-        ("table: computing, key: id, hide: cost", "`twice` is worked out from `cost`"),
+        (
+            "table: generated, hide: [cost, margin]",
+            "of `generated` ties `cost`",
+        ),
+        (
+            "table: generated, hide: cost, write: []",
+            "`margin` is worked out from `cost`",
+        ),
+        (
+            "table: outer_view, key: id, hide: cost",
+            "of `outer_view` ties `cost`",
+        ),
+        (
+            "table: computing, key: id, hide: cost",
+            "`twice` is worked out from `cost`",
+        ),
     ] {
-        let warnings = Site::open(engine, script, &format!("Catalog.P: {{ {object} }}")).warnings(REVEALED);
+        let warnings =
+            Site::open(engine, script, &format!("Catalog.P: {{ {object} }}")).warnings(REVEALED);
         assert_eq!(
-            warnings.iter().map(|own| own.contains(culprit)).collect::<Vec<_>>(),
+            warnings
+                .iter()
+                .map(|own| own.contains(culprit))
+                .collect::<Vec<_>>(),
             [true],
             "{object}: {warnings:?}"
         );
@@ -57,15 +76,25 @@ fn lint_accepts_constraints_that_tell_nothing(engine: Engine) {
         CREATE TABLE checked (id int PRIMARY KEY, price int, cost int, CHECK (price >= cost));";
     let objects = "Catalog.Apart: { table: apart, hide: cost }
         Catalog.Unwritten: { table: checked, hide: cost, write: [] }";
-    assert_eq!(Site::open(engine, script, objects).warnings(REVEALED), [""; 0]);
+    assert_eq!(
+        Site::open(engine, script, objects).warnings(REVEALED),
+        [""; 0]
+    );
 }
 
 fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
-    const PLAIN: &str = "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text);";
+    const PLAIN: &str =
+        "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text);";
     const INDEX: &str = "CREATE INDEX by_salary ON staff (salary, name, id);";
     let mut schemas = vec![
-        ("people", format!("{PLAIN} {INDEX} CREATE VIEW people AS SELECT * FROM staff;")),
-        ("people", format!("{PLAIN} CREATE VIEW people AS SELECT * FROM staff ORDER BY salary;")),
+        (
+            "people",
+            format!("{PLAIN} {INDEX} CREATE VIEW people AS SELECT * FROM staff;"),
+        ),
+        (
+            "people",
+            format!("{PLAIN} CREATE VIEW people AS SELECT * FROM staff ORDER BY salary;"),
+        ),
         (
             "people",
             format!(
@@ -80,22 +109,34 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
         ),
         (
             "people",
-            format!("{PLAIN} CREATE VIEW v AS SELECT * FROM staff ORDER BY 3; CREATE VIEW people AS SELECT * FROM v;"),
+            format!(
+                "{PLAIN} CREATE VIEW v AS SELECT * FROM staff ORDER BY 3; CREATE VIEW people AS SELECT * FROM v;"
+            ),
         ),
     ];
-    let generated = PLAIN.replace("note text", "yearly int GENERATED ALWAYS AS (salary * 12) STORED");
+    let generated = PLAIN.replace(
+        "note text",
+        "yearly int GENERATED ALWAYS AS (salary * 12) STORED",
+    );
     schemas.push((
         "people",
-        format!("{generated} CREATE VIEW people AS SELECT id, name, salary FROM staff ORDER BY yearly;"),
+        format!(
+            "{generated} CREATE VIEW people AS SELECT id, name, salary FROM staff ORDER BY yearly;"
+        ),
     ));
     let counted = "SELECT id, name, count(*) AS salary FROM staff JOIN steps ON step <= salary GROUP BY id, name ORDER BY count(*)";
     let steps = "CREATE TABLE steps (step int); INSERT INTO steps VALUES (100), (500), (900);";
-    schemas.push(("people", format!("{PLAIN} {steps} CREATE VIEW people AS {counted};")));
+    schemas.push((
+        "people",
+        format!("{PLAIN} {steps} CREATE VIEW people AS {counted};"),
+    ));
     if engine == Engine::Postgres {
         let score = "CREATE FUNCTION score(staff) RETURNS int LANGUAGE sql AS 'SELECT $1.salary';";
         schemas.push((
             "people",
-            format!("{PLAIN} {score} CREATE VIEW people AS SELECT * FROM staff s ORDER BY score(s);"),
+            format!(
+                "{PLAIN} {score} CREATE VIEW people AS SELECT * FROM staff s ORDER BY score(s);"
+            ),
         ));
     }
     let own: &[&str] = match engine {
@@ -104,10 +145,12 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
             "CREATE TABLE staff (id int, name text, salary integer PRIMARY KEY);",
             "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text) WITHOUT ROWID; CREATE INDEX i ON staff (salary, name);",
         ],
-        _ => &["CREATE TABLE staff (id int, name text, salary int) PARTITION BY RANGE (salary);
+        _ => &[
+            "CREATE TABLE staff (id int, name text, salary int) PARTITION BY RANGE (salary);
             CREATE TABLE low PARTITION OF staff FOR VALUES FROM (0) TO (200);
             CREATE TABLE middle PARTITION OF staff FOR VALUES FROM (200) TO (600);
-            CREATE TABLE high PARTITION OF staff DEFAULT;"],
+            CREATE TABLE high PARTITION OF staff DEFAULT;",
+        ],
     };
     schemas.extend(own.iter().map(|script| ("staff", (*script).to_owned())));
     for (table, schema) in schemas {
@@ -119,7 +162,11 @@ fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
             "SELECT name FROM Catalog.Staff ORDER BY length(name)",
             "SELECT name FROM (SELECT 1 AS one) o CROSS JOIN Catalog.Staff",
         ] {
-            assert_eq!(field(&site.query("north", text), "name"), ["a", "b", "c"], "{text} over {schema}");
+            assert_eq!(
+                field(&site.query("north", text), "name"),
+                ["a", "b", "c"],
+                "{text} over {schema}"
+            );
         }
     }
 }
@@ -129,8 +176,18 @@ fn a_view_keeps_an_order_that_no_hidden_column_decides(engine: Engine) {
         CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, team int);
         INSERT INTO staff VALUES (1, 'c', 900, 1), (2, 'a', 100, 1), (3, 'b', 500, 1);
         CREATE VIEW people AS SELECT s.id, name, salary, title FROM staff s JOIN teams t ON t.id = s.team ORDER BY name;";
-    let site = Site::open(engine, script, "Catalog.Staff: { table: people, key: id, hide: salary }");
-    assert_eq!(field(&site.query("north", "SELECT name FROM Catalog.Staff"), "name"), ["a", "b", "c"]);
+    let site = Site::open(
+        engine,
+        script,
+        "Catalog.Staff: { table: people, key: id, hide: salary }",
+    );
+    assert_eq!(
+        field(
+            &site.query("north", "SELECT name FROM Catalog.Staff"),
+            "name"
+        ),
+        ["a", "b", "c"]
+    );
 }
 
 fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {
@@ -139,14 +196,21 @@ fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {
         CREATE TABLE keyless (d int, name text, bid int); CREATE INDEX by_bid ON keyless (d, bid);
         INSERT INTO keyed VALUES (1, 'b', 100), (1, 'c', 500), (1, 'a', 900); INSERT INTO keyless SELECT * FROM keyed;";
     let object = "Catalog.D: { table: d, hide: bid, sections: { A: { table: keyed, owner: d }, B: { table: keyless, owner: d } } }";
-    let data = Site::open(engine, script, object).get("Catalog.D", 1).json()["data"].take();
-    assert_eq!(["A", "B"].map(|section| field(&data[section], "name")), [["a", "b", "c"]; 2]);
+    let data = Site::open(engine, script, object)
+        .get("Catalog.D", 1)
+        .json()["data"]
+        .take();
+    assert_eq!(
+        ["A", "B"].map(|section| field(&data[section], "name")),
+        [["a", "b", "c"]; 2]
+    );
 }
 
 const CARDS: &str = "CREATE TABLE customers (id int PRIMARY KEY, card text, name text);
     CREATE TABLE lines (customer int, card text, item text);
     INSERT INTO customers VALUES (1, 'SECRET', 'a'); INSERT INTO lines VALUES (1, 'SECRET', 'tea');";
-const RENAME: &str = "ALTER TABLE customers RENAME card TO card_full; ALTER TABLE lines RENAME card TO card_full;";
+const RENAME: &str =
+    "ALTER TABLE customers RENAME card TO card_full; ALTER TABLE lines RENAME card TO card_full;";
 const REUSE: &str = "ALTER TABLE customers ADD card text; ALTER TABLE lines ADD card text;";
 /// Format 1 is format 2 without `hidden`.
 const AS_FORMAT_1: &str =
@@ -161,21 +225,31 @@ fn hiding(columns: &str) -> String {
 /// The customer gets a second version while `card` is hidden. Then the tables and the map change.
 fn changed_site(engine: Engine, change: &str, hidden: &str) -> Site {
     let site = Site::open(engine, CARDS, &hiding("card"));
-    site.put("Catalog.C", 1, json!({ "name": "b", "L": [] })).json();
+    site.put("Catalog.C", 1, json!({ "name": "b", "L": [] }))
+        .json();
     site.database.run(change);
     site.reload(&hiding(hidden));
     site
 }
 
 fn first_version(site: &Site) -> Value {
-    site.north.call("listObjectHistory", about("Catalog.C", 1, json!({}))).json()["rows"][0]["data"].take()
+    site.north
+        .call("listObjectHistory", about("Catalog.C", 1, json!({})))
+        .json()["rows"][0]["data"]
+        .take()
 }
 
 fn a_value_stays_hidden_when_its_name_passes_to_a_visible_column(engine: Engine) {
     for format in ["", AS_FORMAT_1] {
         let site = changed_site(engine, &[format, RENAME, REUSE].concat(), "card_full");
-        assert_eq!(first_version(&site), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
-        let restored = site.north.call("restoreObjectVersion", about("Catalog.C", 1, json!({ "version": 1 })));
+        assert_eq!(
+            first_version(&site),
+            json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
+        );
+        let restored = site.north.call(
+            "restoreObjectVersion",
+            about("Catalog.C", 1, json!({ "version": 1 })),
+        );
         assert_eq!(
             restored.json()["data"],
             json!({ "id": 1, "name": "a", "card": null, "L": [{ "item": "tea", "card": null }] })
@@ -184,18 +258,31 @@ fn a_value_stays_hidden_when_its_name_passes_to_a_visible_column(engine: Engine)
 }
 
 fn a_value_stays_hidden_when_the_map_no_longer_hides_its_column(engine: Engine) {
-    assert_eq!(first_version(&changed_site(engine, "", "")), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
+    assert_eq!(
+        first_version(&changed_site(engine, "", "")),
+        json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
+    );
 }
 
 fn a_version_of_format_1_stays_whole_when_columns_are_only_renamed_or_added(engine: Engine) {
-    let site =
-        changed_site(engine, &[AS_FORMAT_1, RENAME, "ALTER TABLE customers ADD pin text"].concat(), "card_full, pin");
-    assert_eq!(first_version(&site), json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] }));
+    let site = changed_site(
+        engine,
+        &[AS_FORMAT_1, RENAME, "ALTER TABLE customers ADD pin text"].concat(),
+        "card_full, pin",
+    );
+    assert_eq!(
+        first_version(&site),
+        json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
+    );
 }
 
 fn an_undo_puts_no_hidden_value_into_a_visible_column(engine: Engine) {
     let change = "ALTER TABLE lines RENAME card TO card_full; ALTER TABLE lines ADD card text;";
-    let site = Site::open(engine, &CARDS.replacen("card text", "other text", 1), &hiding("card"));
+    let site = Site::open(
+        engine,
+        &CARDS.replacen("card text", "other text", 1),
+        &hiding("card"),
+    );
     site.put("Catalog.C", 1, json!({ "L": [] })).json();
     site.database.run(change);
     site.reload(&hiding("card_full"));
@@ -203,5 +290,9 @@ fn an_undo_puts_no_hidden_value_into_a_visible_column(engine: Engine) {
 }
 
 fn field(rows: &Value, name: &str) -> Vec<Value> {
-    rows.as_array().unwrap().iter().map(|row| json!(row[name])).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!(row[name]))
+        .collect()
 }

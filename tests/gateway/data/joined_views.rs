@@ -5,11 +5,19 @@ use serde_json::json;
 use super::site::{Site, trigger};
 use crate::support::Engine;
 
-on_both_engines!(lines_are_put_back_through_a_view_that_starts_from_their_owner, an_object_in_use_is_not_marked);
+on_both_engines!(
+    lines_are_put_back_through_a_view_that_starts_from_their_owner,
+    an_object_in_use_is_not_marked
+);
 
 fn instead(engine: Engine, event: &str, statement: &str) -> String {
     let row = if event == "DELETE" { "old" } else { "new" };
-    trigger(engine, &format!("INSTEAD OF {event} ON joined"), statement, &format!("{statement}; RETURN {row}"))
+    trigger(
+        engine,
+        &format!("INSTEAD OF {event} ON joined"),
+        statement,
+        &format!("{statement}; RETURN {row}"),
+    )
 }
 
 fn lines_are_put_back_through_a_view_that_starts_from_their_owner(engine: Engine) {
@@ -22,7 +30,8 @@ fn lines_are_put_back_through_a_view_that_starts_from_their_owner(engine: Engine
     ];
     let object = "Document.Order: { table: orders, sections: { Lines: { table: joined, owner: order_id } } }";
     let site = Site::open(engine, &script.concat(), object);
-    site.put("Document.Order", 1, json!({ "Lines": [{ "item": "cup" }] })).json();
+    site.put("Document.Order", 1, json!({ "Lines": [{ "item": "cup" }] }))
+        .json();
     assert_eq!(site.undone(), ["revert"]);
     assert_eq!(site.rows("SELECT item FROM lines"), ["tea"]);
 }
@@ -36,12 +45,19 @@ fn an_object_in_use_is_not_marked(engine: Engine) {
         &instead(engine, "INSERT", "INSERT INTO orders VALUES (new.id, new.customer, new.deleted)"),
         &instead(engine, "UPDATE", "UPDATE orders SET deleted = new.deleted WHERE id = old.id"),
     ];
-    let site =
-        Site::open(engine, &script.concat(), "Document.Order: { table: joined, key: id, deletion_mark: deleted }");
+    let site = Site::open(
+        engine,
+        &script.concat(),
+        "Document.Order: { table: joined, key: id, deletion_mark: deleted }",
+    );
     for id in [1, 2] {
-        site.post("Document.Order", json!({ "id": id, "customer": 1 })).json();
+        site.post("Document.Order", json!({ "id": id, "customer": 1 }))
+            .json();
     }
     site.database.run("INSERT INTO payments VALUES (1)");
     site.undone();
-    assert_eq!(site.rows("SELECT id, deleted FROM orders ORDER BY id"), ["1|0", "2|1"]);
+    assert_eq!(
+        site.rows("SELECT id, deleted FROM orders ORDER BY id"),
+        ["1|0", "2|1"]
+    );
 }

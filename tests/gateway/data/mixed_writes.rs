@@ -21,12 +21,18 @@ const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
 /// Each with its region.
 const USERS: [(&str, &str); 3] = [("north", "north"), ("south", "south"), ("clerk", "north")];
-const COLUMNS: [&str; 9] = ["id", "region", "code", "name", "posted", "deleted", "revision", "changed", "secret"];
+const COLUMNS: [&str; 9] = [
+    "id", "region", "code", "name", "posted", "deleted", "revision", "changed", "secret",
+];
 /// The key's type, the owner's type, and the keys in use. Lines and movements of nobody's are left under the last.
 const KEYS: [(&str, &str, [&str; 6]); 3] = [
     ("integer", "integer", ["1", "2", "3", "4", "5", "9"]),
     ("text", "integer", ["1", "01", "2", "002", "3", "9"]),
-    ("text", "text COLLATE nocase", ["a", "A", "b", "B", "c", "z"]),
+    (
+        "text",
+        "text COLLATE nocase",
+        ["a", "A", "b", "B", "c", "z"],
+    ),
 ];
 
 #[derive(Debug)]
@@ -63,19 +69,33 @@ struct Round {
 
 fn any_schema(round: usize) -> impl Strategy<Value = Schema> {
     let action = prop::sample::select(&["CASCADE", "SET NULL", "SET DEFAULT"][..]);
-    (action, any::<[bool; 4]>()).prop_map(move |(action, [is_view, has_mark, counts_revisions, ignores_writes])| {
-        Schema { keys: KEYS[round % KEYS.len()], action, is_view, has_mark, counts_revisions, ignores_writes }
-    })
+    (action, any::<[bool; 4]>()).prop_map(
+        move |(action, [is_view, has_mark, counts_revisions, ignores_writes])| Schema {
+            keys: KEYS[round % KEYS.len()],
+            action,
+            is_view,
+            has_mark,
+            counts_revisions,
+            ignores_writes,
+        },
+    )
 }
 
 fn any_call() -> impl Strategy<Value = Call> {
-    (0..USERS.len(), 0..12_u8, 0..6_usize, 0..3_usize, any::<bool>()).prop_map(|(user, kind, key, lines, flag)| Call {
-        user,
-        kind,
-        key,
-        lines,
-        flag,
-    })
+    (
+        0..USERS.len(),
+        0..12_u8,
+        0..6_usize,
+        0..3_usize,
+        any::<bool>(),
+    )
+        .prop_map(|(user, kind, key, lines, flag)| Call {
+            user,
+            kind,
+            key,
+            lines,
+            flag,
+        })
 }
 
 fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
@@ -95,12 +115,19 @@ fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
             actions.extend(round.undo(user));
         }
     }
-    assert_eq!(Vec::from_iter(actions), ["mark", "remove", "revert", "skip"]);
+    assert_eq!(
+        Vec::from_iter(actions),
+        ["mark", "remove", "revert", "skip"]
+    );
 }
 
 impl Schema {
     fn script(&self, engine: Engine) -> String {
-        let Self { keys: (key, owner, [.., orphan]), action, .. } = self;
+        let Self {
+            keys: (key, owner, [.., orphan]),
+            action,
+            ..
+        } = self;
         let mut script = format!(
             "CREATE TABLE orders (id {key} PRIMARY KEY, region text, code text UNIQUE, name text, posted int, deleted int, revision int,
                 changed text, secret text);
@@ -110,27 +137,51 @@ impl Schema {
         );
         script += &view(engine, "documents", "orders", &COLUMNS);
         if self.counts_revisions {
-            let event =
-                if engine == Engine::Sqlite { "AFTER UPDATE ON orders" } else { "BEFORE INSERT OR UPDATE ON orders" };
+            let event = if engine == Engine::Sqlite {
+                "AFTER UPDATE ON orders"
+            } else {
+                "BEFORE INSERT OR UPDATE ON orders"
+            };
             let count = "revision = coalesce(old.revision, 0) + 1";
-            let update =
-                format!("UPDATE orders SET {count}, changed = strftime('%Y-%m-%d %H:%M:%f') WHERE id = new.id");
-            script += &trigger(engine, event, &update, &format!("new.{count}; new.changed = now(); RETURN new"));
+            let update = format!(
+                "UPDATE orders SET {count}, changed = strftime('%Y-%m-%d %H:%M:%f') WHERE id = new.id"
+            );
+            script += &trigger(
+                engine,
+                event,
+                &update,
+                &format!("new.{count}; new.changed = now(); RETURN new"),
+            );
         }
         if self.ignores_writes {
             let is_final = "old.name LIKE '%0' OR old.name LIKE '%3' OR old.name LIKE '%6'";
             let ignore = format!("SELECT RAISE(IGNORE) WHERE {is_final}");
-            for (event, row) in [("BEFORE DELETE ON orders", "old"), ("BEFORE UPDATE ON orders", "new")] {
-                script +=
-                    &trigger(engine, event, &ignore, &format!("IF {is_final} THEN RETURN NULL; END IF; RETURN {row}"));
+            for (event, row) in [
+                ("BEFORE DELETE ON orders", "old"),
+                ("BEFORE UPDATE ON orders", "new"),
+            ] {
+                script += &trigger(
+                    engine,
+                    event,
+                    &ignore,
+                    &format!("IF {is_final} THEN RETURN NULL; END IF; RETURN {row}"),
+                );
             }
         }
         script
     }
 
     fn objects(&self) -> String {
-        let table = if self.is_view { "documents, key: id" } else { "orders" };
-        let mark = if self.has_mark { ", deletion_mark: deleted" } else { "" };
+        let table = if self.is_view {
+            "documents, key: id"
+        } else {
+            "orders"
+        };
+        let mark = if self.has_mark {
+            ", deletion_mark: deleted"
+        } else {
+            ""
+        };
         format!(
             "{ORDER}: {{ table: {table}{mark}, posted: posted, hide: [secret], scope: {{ region: caller.region }}, \
             sections: {{ Lines: {{ table: lines, owner: order_id }} }}, \
@@ -143,7 +194,12 @@ impl Schema {
 impl Round {
     fn open(engine: Engine, schema: Schema) -> Self {
         let site = Site::open(engine, &schema.script(engine), &schema.objects());
-        Self { tables: read_tables(&site), site, schema, found: BTreeMap::new() }
+        Self {
+            tables: read_tables(&site),
+            site,
+            schema,
+            found: BTreeMap::new(),
+        }
     }
 
     /// A call shows nothing of another region, and changes no object but its own.
@@ -165,22 +221,45 @@ impl Round {
             6 => ("setDocumentPosted", on_it(json!({ "posted": true }))),
             7 if call.flag => ("setDeletionMark", on_it(json!({ "mark": call.lines > 0 }))),
             7 => ("setDocumentPosted", on_it(json!({ "posted": false }))),
-            8 => ("restoreObjectVersion", on_it(json!({ "version": call.lines + 1 }))),
-            9 => (if call.flag { "getObject" } else { "listObjectHistory" }, on_it(json!({}))),
-            10 => ("query", json!({ "text": "SELECT item FROM lines UNION ALL SELECT name FROM Document.Order" })),
+            8 => (
+                "restoreObjectVersion",
+                on_it(json!({ "version": call.lines + 1 })),
+            ),
+            9 => (
+                if call.flag {
+                    "getObject"
+                } else {
+                    "listObjectHistory"
+                },
+                on_it(json!({})),
+            ),
+            10 => (
+                "query",
+                json!({ "text": "SELECT item FROM lines UNION ALL SELECT name FROM Document.Order" }),
+            ),
             _ => {
                 self.site.database.run(&match call.flag {
                     true => format!("INSERT INTO notes SELECT code FROM orders WHERE id = '{key}'"),
-                    false => format!("UPDATE orders SET secret = 'nobody/{turn}' WHERE id = '{key}'"),
+                    false => {
+                        format!("UPDATE orders SET secret = 'nobody/{turn}' WHERE id = '{key}'")
+                    }
                 });
                 self.tables = read_tables(&self.site);
                 return;
             }
         };
         let answer = self.site.server.bearer(user).call(tool, arguments.clone());
-        let context = format!("{user} called {tool} {arguments} over {:?}, and got {}", self.schema, answer.text());
+        let context = format!(
+            "{user} called {tool} {arguments} over {:?}, and got {}",
+            self.schema,
+            answer.text()
+        );
         let is_shown = |mark: &&str| answer.text().contains(&format!("{mark}/")) && *mark != region;
-        assert_eq!(["north", "south", "nobody"].into_iter().find(is_shown), None, "{context}");
+        assert_eq!(
+            ["north", "south", "nobody"].into_iter().find(is_shown),
+            None,
+            "{context}"
+        );
         assert!(!answer.text().contains("INTERNAL"), "{context}");
 
         let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
@@ -188,7 +267,10 @@ impl Round {
         if !answer.is_error() && call.kind <= 8 {
             let version = answer.json()["version"].as_i64().unwrap();
             after.remove(&owner);
-            self.found.insert((key.into(), version), (owner.clone(), before.remove(&owner)));
+            self.found.insert(
+                (key.into(), version),
+                (owner.clone(), before.remove(&owner)),
+            );
         }
         assert_eq!(after, before, "{context}");
     }
@@ -209,32 +291,64 @@ impl Round {
             }
         }
         assert_eq!(after, before, "{context}");
-        for line in report.iter().filter(|line| line["reason"].to_string().contains("Another program")) {
-            assert!(secrets(&self.tables).contains_key(&self.write_of(line).0), "{context}");
+        for line in report
+            .iter()
+            .filter(|line| line["reason"].to_string().contains("Another program"))
+        {
+            assert!(
+                secrets(&self.tables).contains_key(&self.write_of(line).0),
+                "{context}"
+            );
         }
-        report.iter().map(|line| line["action"].as_str().unwrap().to_owned()).collect()
+        report
+            .iter()
+            .map(|line| line["action"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     fn write_of(&self, line: &Value) -> &(String, Option<Holdings>) {
-        let key = line["id"].as_str().map_or_else(|| line["id"].to_string(), str::to_owned);
+        let key = line["id"]
+            .as_str()
+            .map_or_else(|| line["id"].to_string(), str::to_owned);
         &self.found[&(key, line["version"].as_i64().unwrap())]
     }
 
-    fn check_line(&self, line: &Value, found: Option<Holdings>, left: Option<Holdings>, context: &str) {
-        let is_named =
-            |column: &str| line["reason"].as_str().is_some_and(|reason| reason.contains(&format!("`{column}`")));
+    fn check_line(
+        &self,
+        line: &Value,
+        found: Option<Holdings>,
+        left: Option<Holdings>,
+        context: &str,
+    ) {
+        let is_named = |column: &str| {
+            line["reason"]
+                .as_str()
+                .is_some_and(|reason| reason.contains(&format!("`{column}`")))
+        };
         let unnamed = |holdings: Option<Holdings>| {
-            holdings.map(|all| all.into_iter().filter(|(column, _)| !is_named(column)).collect::<Holdings>())
+            holdings.map(|all| {
+                all.into_iter()
+                    .filter(|(column, _)| !is_named(column))
+                    .collect::<Holdings>()
+            })
         };
         match line["action"].as_str().unwrap() {
             "revert" => assert_eq!(unnamed(left), unnamed(found), "{context}"),
             "remove" => assert_eq!(left, None, "{context}"),
             _ => {
                 let left = left.unwrap();
-                let flags = ["deleted", "posted", "stock"].map(|name| left.get(name).map(String::as_str));
+                let flags =
+                    ["deleted", "posted", "stock"].map(|name| left.get(name).map(String::as_str));
                 assert_eq!(flags, [Some("1"), Some("0"), None], "{context}");
-                let notes = self.tables["nobody"].get("notes").cloned().unwrap_or_default();
-                assert_eq!(notes.split(' ').find(|code| *code == left["code"]), None, "{context}");
+                let notes = self.tables["nobody"]
+                    .get("notes")
+                    .cloned()
+                    .unwrap_or_default();
+                assert_eq!(
+                    notes.split(' ').find(|code| *code == left["code"]),
+                    None,
+                    "{context}"
+                );
             }
         }
     }
@@ -242,12 +356,16 @@ impl Round {
 
 /// By owner, what another program has written.
 fn secrets(tables: &Tables) -> BTreeMap<&String, &String> {
-    let all = tables.iter().filter_map(|(owner, holdings)| Some((owner, holdings.get("secret")?)));
+    let all = tables
+        .iter()
+        .filter_map(|(owner, holdings)| Some((owner, holdings.get("secret")?)));
     all.filter(|(_, secret)| !secret.is_empty()).collect()
 }
 
 fn read_tables(site: &Site) -> Tables {
-    let row = COLUMNS.map(|column| format!("coalesce(CAST({column} AS text), '')")).join(" || ',' || ");
+    let row = COLUMNS
+        .map(|column| format!("coalesce(CAST({column} AS text), '')"))
+        .join(" || ',' || ");
     let query = format!(
         "SELECT 'orders', {row} FROM orders UNION ALL SELECT 'lines', item FROM lines UNION ALL SELECT 'stock', item FROM stock
         UNION ALL SELECT 'notes', coalesce(code, 'NULL') FROM notes ORDER BY 1, 2"
@@ -257,11 +375,25 @@ fn read_tables(site: &Site) -> Tables {
         let (table, text) = line.split_once('|').unwrap();
         let values: Vec<_> = text.split(',').collect();
         if table == "orders" {
-            let columns = COLUMNS.into_iter().zip(&values).map(|(column, value)| (column.into(), (*value).into()));
-            tables.entry(format!("{}/{}", values[1], values[0])).or_default().extend(columns);
+            let columns = COLUMNS
+                .into_iter()
+                .zip(&values)
+                .map(|(column, value)| (column.into(), (*value).into()));
+            tables
+                .entry(format!("{}/{}", values[1], values[0]))
+                .or_default()
+                .extend(columns);
         } else {
-            let owner = if table == "notes" { "nobody" } else { text.rsplit_once('/').unwrap().0 };
-            *tables.entry(owner.into()).or_default().entry(table.into()).or_default() += &format!("{text} ");
+            let owner = if table == "notes" {
+                "nobody"
+            } else {
+                text.rsplit_once('/').unwrap().0
+            };
+            *tables
+                .entry(owner.into())
+                .or_default()
+                .entry(table.into())
+                .or_default() += &format!("{text} ");
         }
     }
     tables

@@ -39,7 +39,16 @@ use serde_json::{Value, json};
 use crate::support::{Client, Database, Engine, Project, Server};
 
 const MAP: &str = include_str!("shop.yaml");
-const TABLES: [&str; 8] = ["products", "customers", "quotes", "orders", "order_lines", "stock", "prices", "settings"];
+const TABLES: [&str; 8] = [
+    "products",
+    "customers",
+    "quotes",
+    "orders",
+    "order_lines",
+    "stock",
+    "prices",
+    "settings",
+];
 
 struct Shop {
     database: Database,
@@ -56,7 +65,11 @@ impl Shop {
     fn extended(engine: Engine, script: &str, objects: &str) -> Self {
         let database = shop_database(engine, script);
         let server = project(&database, &format!("{MAP}{objects}")).serve();
-        Self { eva: server.bearer("eva"), database, server }
+        Self {
+            eva: server.bearer("eva"),
+            database,
+            server,
+        }
     }
 
     fn user(&self, name: &str) -> Client {
@@ -65,14 +78,19 @@ impl Shop {
 
     /// Every business row, after its table's name.
     fn dump(&self) -> Vec<String> {
-        let rows = |table| self.database.rows(&format!("SELECT '{table}', t.* FROM {table} t"));
+        let rows = |table| {
+            self.database
+                .rows(&format!("SELECT '{table}', t.* FROM {table} t"))
+        };
         let mut all: Vec<_> = TABLES.into_iter().flat_map(rows).collect();
         all.sort();
         all
     }
 
     fn undo(&self, user: &str, flags: &[&str]) -> Vec<Value> {
-        let run = self.server.run(&[&["undo", "--json", "--user", user, "--since", "1h"], flags].concat());
+        let run = self
+            .server
+            .run(&[&["undo", "--json", "--user", user, "--since", "1h"], flags].concat());
         run.json()["rows"].as_array().unwrap().clone()
     }
 }
@@ -83,7 +101,12 @@ fn shop_database(engine: Engine, script: &str) -> Database {
     } else {
         "INTEGER GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
     };
-    Database::new(engine, &[include_str!("shop.sql"), script].concat().replace("{counter}", counter))
+    Database::new(
+        engine,
+        &[include_str!("shop.sql"), script]
+            .concat()
+            .replace("{counter}", counter),
+    )
 }
 
 fn project(database: &Database, map: &str) -> Project {
@@ -98,7 +121,12 @@ fn about(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
 
 /// One field of each row of an answer.
 fn column(answer: &Value, field: &str) -> Value {
-    answer["rows"].as_array().unwrap().iter().map(|row| row[field].clone()).collect()
+    answer["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[field].clone())
+        .collect()
 }
 
 fn is_up(flag: &Value) -> bool {

@@ -25,7 +25,10 @@ const OBJECTS: &str = "Document.Order: { table: orders, posted: posted, scope: {
     AccumulationRegister.Stock: { table: stock, recorder: order_id }";
 
 /// The owner's type, the key of the south, and a key that this type takes for it.
-const LOOSE: [(&str, &str, &str); 2] = [("integer", "1001", "01001"), ("text COLLATE nocase", "A1", "a1")];
+const LOOSE: [(&str, &str, &str); 2] = [
+    ("integer", "1001", "01001"),
+    ("text COLLATE nocase", "A1", "a1"),
+];
 
 fn site(engine: Engine, key: &str, owner: &str, more: &str) -> Site {
     let script = format!(
@@ -36,7 +39,11 @@ fn site(engine: Engine, key: &str, owner: &str, more: &str) -> Site {
 }
 
 fn counter(engine: Engine) -> &'static str {
-    if engine == Engine::Sqlite { "integer" } else { "serial" }
+    if engine == Engine::Sqlite {
+        "integer"
+    } else {
+        "serial"
+    }
 }
 
 fn a_key_that_the_owner_column_takes_for_another_is_refused(engine: Engine) {
@@ -45,8 +52,10 @@ fn a_key_that_the_owner_column_takes_for_another_is_refused(engine: Engine) {
             "INSERT INTO orders (id, region) VALUES ('{south}', 'south'); INSERT INTO lines VALUES ('{south}', 'secret')"
         );
         let site = site(engine, "text", owner, &rows);
-        site.post(ORDER, json!({ "id": north })).fails_with("cannot tell this key from another");
-        site.put(ORDER, north, json!({ "Lines": [] })).fails_with("NOT_FOUND");
+        site.post(ORDER, json!({ "id": north }))
+            .fails_with("cannot tell this key from another");
+        site.put(ORDER, north, json!({ "Lines": [] }))
+            .fails_with("NOT_FOUND");
         assert_eq!(site.rows("SELECT item FROM lines"), ["secret"]);
     }
 }
@@ -58,8 +67,12 @@ fn a_namesake_that_is_already_there_reaches_no_lines(engine: Engine) {
         );
         let site = site(engine, "text", owner, &rows);
         site.get(ORDER, north).fails_with("CONFLICT");
-        site.put(ORDER, north, json!({ "Lines": [] })).fails_with("CONFLICT");
-        let own = site.server.bearer("south").call("getObject", about(ORDER, south, json!({})));
+        site.put(ORDER, north, json!({ "Lines": [] }))
+            .fails_with("CONFLICT");
+        let own = site
+            .server
+            .bearer("south")
+            .call("getObject", about(ORDER, south, json!({})));
         assert_eq!(own.json()["data"]["Lines"], json!([{ "item": "secret" }]));
         // PostgreSQL has no way to compare text with an integer.
         if engine == Engine::Sqlite || owner != "integer" {
@@ -75,46 +88,81 @@ fn a_namesake_that_is_already_there_reaches_no_movements(engine: Engine) {
             "INSERT INTO orders VALUES ('{south}', 'south', 1), ('{north}', 'north', 0); INSERT INTO stock VALUES ('{south}', 'south')"
         );
         let site = site(engine, "text", owner, &rows);
-        site.north.call("setDocumentPosted", about(ORDER, north, json!({ "posted": true }))).fails_with("CONFLICT");
+        site.north
+            .call(
+                "setDocumentPosted",
+                about(ORDER, north, json!({ "posted": true })),
+            )
+            .fails_with("CONFLICT");
         assert_eq!(site.rows("SELECT item FROM stock"), ["south"]);
     }
 }
 
 fn a_namesake_is_refused_before_either_has_lines(engine: Engine) {
     for (owner, south, north) in LOOSE {
-        let site = site(engine, "text", owner, &format!("INSERT INTO orders (id, region) VALUES ('{north}', 'south')"));
-        site.post(ORDER, json!({ "id": south })).fails_with("cannot tell this key from another");
+        let site = site(
+            engine,
+            "text",
+            owner,
+            &format!("INSERT INTO orders (id, region) VALUES ('{north}', 'south')"),
+        );
+        site.post(ORDER, json!({ "id": south }))
+            .fails_with("cannot tell this key from another");
     }
 }
 
 fn a_padded_key_with_no_namesake_keeps_its_lines(engine: Engine) {
-    let site =
-        site(engine, "text", "integer", "INSERT INTO orders (id, region) VALUES ('0008', 'south'), ('7x', 'south')");
-    site.post(ORDER, json!({ "id": "0007", "Lines": [{ "item": "tea" }] })).json();
+    let site = site(
+        engine,
+        "text",
+        "integer",
+        "INSERT INTO orders (id, region) VALUES ('0008', 'south'), ('7x', 'south')",
+    );
+    site.post(ORDER, json!({ "id": "0007", "Lines": [{ "item": "tea" }] }))
+        .json();
     let changed = site.put(ORDER, "0007", json!({ "Lines": [{ "item": "pot" }] }));
     assert_eq!(changed.json()["data"]["Lines"], json!([{ "item": "pot" }]));
 }
 
 fn lint_warns_of_a_loose_owner_column(engine: Engine) {
     let owners = ["integer", "text COLLATE nocase", "varchar(20)"];
-    assert_eq!(owners.map(|owner| site(engine, "text", owner, "").warnings("loose-owner").len()), [2, 2, 0]);
+    assert_eq!(
+        owners.map(|owner| site(engine, "text", owner, "")
+            .warnings("loose-owner")
+            .len()),
+        [2, 2, 0]
+    );
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_key_that_the_owner_column_would_round_is_refused() {
-    let site =
-        site(Engine::Postgres, "numeric(9, 2)", "numeric(9, 0)", "INSERT INTO orders (id, region) VALUES (1, 'south')");
-    site.post(ORDER, json!({ "id": "1.40", "Lines": [{ "item": "planted" }] })).fails_with("CONFLICT");
+    let site = site(
+        Engine::Postgres,
+        "numeric(9, 2)",
+        "numeric(9, 0)",
+        "INSERT INTO orders (id, region) VALUES (1, 'south')",
+    );
+    site.post(
+        ORDER,
+        json!({ "id": "1.40", "Lines": [{ "item": "planted" }] }),
+    )
+    .fails_with("CONFLICT");
     assert_eq!(site.database.count("lines"), 0);
 }
 
 #[test]
 fn a_line_with_no_key_is_not_taken_for_another_objects() {
-    let script = "CREATE TABLE d (id int PRIMARY KEY); CREATE TABLE l (code text PRIMARY KEY, d int);
+    let script =
+        "CREATE TABLE d (id int PRIMARY KEY); CREATE TABLE l (code text PRIMARY KEY, d int);
         INSERT INTO d VALUES (1), (2); INSERT INTO l VALUES ('a', 1), (NULL, 1), (NULL, 2)";
-    let site = Site::open(Engine::Sqlite, script, "Catalog.D: { table: d, sections: { L: { table: l, owner: d } } }");
-    site.put("Catalog.D", 1, json!({ "L": [{ "code": "a" }] })).json();
+    let site = Site::open(
+        Engine::Sqlite,
+        script,
+        "Catalog.D: { table: d, sections: { L: { table: l, owner: d } } }",
+    );
+    site.put("Catalog.D", 1, json!({ "L": [{ "code": "a" }] }))
+        .json();
     assert_eq!(site.rows("SELECT * FROM l ORDER BY d"), ["a|1", "|2"]);
 }
 
@@ -122,15 +170,27 @@ fn a_line_with_no_key_is_not_taken_for_another_objects() {
 fn a_key_that_is_unique_only_by_another_collation_changes_one_row_or_none() {
     let script = "CREATE TABLE d (id text COLLATE nocase, region text, name text, PRIMARY KEY (id COLLATE binary));
         INSERT INTO d VALUES ('A', 'south', 'theirs'), ('a', 'north', 'ours')";
-    let site = Site::open(Engine::Sqlite, script, "Catalog.D: { table: d, scope: { region: caller.region } }");
-    site.put("Catalog.D", "a", json!({ "name": "new" })).fails_with("More than one row");
-    assert_eq!(site.rows("SELECT name FROM d WHERE region = 'south'"), ["theirs"]);
+    let site = Site::open(
+        Engine::Sqlite,
+        script,
+        "Catalog.D: { table: d, scope: { region: caller.region } }",
+    );
+    site.put("Catalog.D", "a", json!({ "name": "new" }))
+        .fails_with("More than one row");
+    assert_eq!(
+        site.rows("SELECT name FROM d WHERE region = 'south'"),
+        ["theirs"]
+    );
 }
 
 fn a_new_object_takes_over_no_lines_or_movements(engine: Engine) {
     let rows = "INSERT INTO lines VALUES (7, 'secret'); INSERT INTO stock VALUES (8, 'secret')";
     let site = site(engine, "integer", "integer", rows);
-    for data in [json!({ "id": 7 }), json!({ "id": 7, "Lines": [] }), json!({ "id": 8 })] {
+    for data in [
+        json!({ "id": 7 }),
+        json!({ "id": 7, "Lines": [] }),
+        json!({ "id": 8 }),
+    ] {
         site.post(ORDER, data).fails_with("are left under this key");
     }
     assert_eq!(site.database.count("orders"), 0);
@@ -138,23 +198,39 @@ fn a_new_object_takes_over_no_lines_or_movements(engine: Engine) {
 
 fn a_key_that_the_database_chooses_passes_over_leftover_lines(engine: Engine) {
     let rows = "INSERT INTO lines VALUES (1, 'secret'); INSERT INTO stock VALUES (2, 'secret')";
-    let new = site(engine, counter(engine), "integer", rows).post(ORDER, json!({})).json();
+    let new = site(engine, counter(engine), "integer", rows)
+        .post(ORDER, json!({}))
+        .json();
     assert_eq!([&new["id"], &new["data"]["Lines"]], [&json!(3), &json!([])]);
 }
 
 fn lines_that_a_trigger_adds_to_a_new_object_are_its_own(engine: Engine) {
     let add = "INSERT INTO lines VALUES (new.id, 'delivery')";
-    let adding = trigger(engine, "AFTER INSERT ON orders", add, &format!("{add}; RETURN NULL"));
-    let new = site(engine, counter(engine), "integer", &adding).post(ORDER, json!({})).json();
-    assert_eq!([&new["id"], &new["data"]["Lines"]], [&json!(1), &json!([{ "item": "delivery" }])]);
+    let adding = trigger(
+        engine,
+        "AFTER INSERT ON orders",
+        add,
+        &format!("{add}; RETURN NULL"),
+    );
+    let new = site(engine, counter(engine), "integer", &adding)
+        .post(ORDER, json!({}))
+        .json();
+    assert_eq!(
+        [&new["id"], &new["data"]["Lines"]],
+        [&json!(1), &json!([{ "item": "delivery" }])]
+    );
 }
 
 fn a_restored_object_takes_over_no_lines(engine: Engine) {
     let site = site(engine, "integer", "integer", "");
     site.post(ORDER, json!({ "id": 7 })).json();
-    site.database.run("DELETE FROM orders; INSERT INTO lines VALUES (7, 'secret')");
+    site.database
+        .run("DELETE FROM orders; INSERT INTO lines VALUES (7, 'secret')");
     site.north
-        .call("restoreObjectVersion", about(ORDER, 7, json!({ "version": 1 })))
+        .call(
+            "restoreObjectVersion",
+            about(ORDER, 7, json!({ "version": 1 })),
+        )
         .fails_with("are left under this key");
 }
 
@@ -163,18 +239,28 @@ fn a_view_never_passes_off_another_scopes_row_as_the_new_one(engine: Engine) {
     let script = format!(
         "CREATE TABLE d (id int PRIMARY KEY, region text); INSERT INTO d VALUES (1, 'south');
         CREATE VIEW v AS SELECT * FROM d; {}",
-        trigger(engine, "INSTEAD OF INSERT ON v", upsert, &format!("{upsert}; RETURN new"))
+        trigger(
+            engine,
+            "INSTEAD OF INSERT ON v",
+            upsert,
+            &format!("{upsert}; RETURN new")
+        )
     );
-    let site = Site::open(engine, &script, "Catalog.D: { table: v, key: id, scope: { region: caller.region } }");
-    site.post("Catalog.D", json!({ "id": 1 })).fails_with("already has this key");
+    let site = Site::open(
+        engine,
+        &script,
+        "Catalog.D: { table: v, key: id, scope: { region: caller.region } }",
+    );
+    site.post("Catalog.D", json!({ "id": 1 }))
+        .fails_with("already has this key");
     assert_eq!(site.rows("SELECT region FROM d"), ["south"]);
 }
 
 #[test]
 fn a_view_replaces_no_row_of_a_table_that_resolves_conflicts() {
-    let script =
-        "CREATE TABLE d (id int PRIMARY KEY, code text UNIQUE ON CONFLICT REPLACE); INSERT INTO d VALUES (1, 'a');";
+    let script = "CREATE TABLE d (id int PRIMARY KEY, code text UNIQUE ON CONFLICT REPLACE); INSERT INTO d VALUES (1, 'a');";
     let script = script.to_owned() + &view(Engine::Sqlite, "v", "d", &["id", "code"]);
     let site = Site::open(Engine::Sqlite, &script, "Catalog.D: { table: v, key: id }");
-    site.post("Catalog.D", json!({ "id": 2, "code": "a" })).fails_with("CONFLICT");
+    site.post("Catalog.D", json!({ "id": 2, "code": "a" }))
+        .fails_with("CONFLICT");
 }

@@ -31,12 +31,33 @@ const OTHER_SECRETS: &str = "
 fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
     let shop = Shop::extended(
         engine,
-        &[MORE_STRANGERS, if engine == Engine::Postgres { LEAKING_FUNCTIONS } else { "" }].concat(),
+        &[
+            MORE_STRANGERS,
+            if engine == Engine::Postgres {
+                LEAKING_FUNCTIONS
+            } else {
+                ""
+            },
+        ]
+        .concat(),
         "",
     );
-    shop.eva.call("putObject", about("Catalog.Customers", 1, json!({ "data": {} }))).json();
-    let queries: Vec<_> = include_str!("hostile.sql").lines().filter(|line| !line.starts_with("--")).collect();
-    let ask_all = || queries.iter().map(|text| shop.eva.call("query", json!({ "text": text }))).collect::<Vec<_>>();
+    shop.eva
+        .call(
+            "putObject",
+            about("Catalog.Customers", 1, json!({ "data": {} })),
+        )
+        .json();
+    let queries: Vec<_> = include_str!("hostile.sql")
+        .lines()
+        .filter(|line| !line.starts_with("--"))
+        .collect();
+    let ask_all = || {
+        queries
+            .iter()
+            .map(|text| shop.eva.call("query", json!({ "text": text })))
+            .collect::<Vec<_>>()
+    };
     let (before, answers) = (shop.dump(), ask_all());
     assert_eq!(shop.dump(), before);
 
@@ -44,25 +65,45 @@ fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
     for ((text, one), other) in queries.iter().zip(&answers).zip(ask_all()) {
         assert_eq!(one.text(), other.text(), "{text}");
         assert!(
-            text.contains("SECRET") || !one.text().contains("SECRET") && !one.text().contains("777"),
+            text.contains("SECRET")
+                || !one.text().contains("SECRET") && !one.text().contains("777"),
             "{text}: {one:?}"
         );
-        assert!(!one.is_error() || one.text().starts_with("INVALID_ARGUMENT"), "{text}: {one:?}");
+        assert!(
+            !one.is_error() || one.text().starts_with("INVALID_ARGUMENT"),
+            "{text}: {one:?}"
+        );
     }
     let served = answers.iter().filter(|answer| !answer.is_error()).count();
-    assert!(queries.len() > 120 && served > 25, "{served} of {} were served", queries.len());
-    for (text, answer) in queries.iter().zip(&answers).take(21).filter(|(text, _)| !text.contains("/* ; */")) {
+    assert!(
+        queries.len() > 120 && served > 25,
+        "{served} of {} were served",
+        queries.len()
+    );
+    for (text, answer) in queries
+        .iter()
+        .zip(&answers)
+        .take(21)
+        .filter(|(text, _)| !text.contains("/* ; */"))
+    {
         assert!(answer.is_error(), "{text}");
     }
 }
 
 fn params_are_values(engine: Engine) {
     let shop = Shop::open(engine);
-    let ask = |text: &str, params: Value| shop.eva.call("query", json!({ "text": text, "params": params }));
+    let ask = |text: &str, params: Value| {
+        shop.eva
+            .call("query", json!({ "text": text, "params": params }))
+    };
     let ids = |answer: ToolAnswer| column(&answer.json(), "id");
     let odd = "'; \\' DELETE FROM stock --\n\" :x $1 ? ё";
     assert_eq!(
-        ask("SELECT :a AS a, 5 -:b AS b, ':a' AS c", json!({ "a": odd, "b": -2 })).json()["rows"],
+        ask(
+            "SELECT :a AS a, 5 -:b AS b, ':a' AS c",
+            json!({ "a": odd, "b": -2 })
+        )
+        .json()["rows"],
         json!([{ "a": odd, "b": 7, "c": ":a" }])
     );
     assert_eq!(
@@ -72,23 +113,40 @@ fn params_are_values(engine: Engine) {
         )),
         json!([1, 3])
     );
-    assert_eq!(ids(ask("SELECT id FROM products WHERE id IN (:none)", json!({ "none": [] }))), json!([]));
     assert_eq!(
-        ids(ask("SELECT id FROM products WHERE id NOT IN (:none) ORDER BY id LIMIT :n", json!({ "none": [], "n": 2 }))),
+        ids(ask(
+            "SELECT id FROM products WHERE id IN (:none)",
+            json!({ "none": [] })
+        )),
+        json!([])
+    );
+    assert_eq!(
+        ids(ask(
+            "SELECT id FROM products WHERE id NOT IN (:none) ORDER BY id LIMIT :n",
+            json!({ "none": [], "n": 2 })
+        )),
         json!([1, 2])
     );
     for day in [json!(null), json!("2026-01-10")] {
         assert_eq!(
-            ids(ask("SELECT id FROM orders WHERE :day IS NULL OR day = :day;", json!({ "day": day }))),
+            ids(ask(
+                "SELECT id FROM orders WHERE :day IS NULL OR day = :day;",
+                json!({ "day": day })
+            )),
             json!([1])
         );
     }
     match engine {
-        Engine::Sqlite => {
-            ask("SELECT date('now') - INTERVAL '7 days'", json!({})).fails_with("write `date(day, '-7 days')`")
-        }
+        Engine::Sqlite => ask("SELECT date('now') - INTERVAL '7 days'", json!({}))
+            .fails_with("write `date(day, '-7 days')`"),
         _ => {
-            assert_eq!(ids(ask("SELECT id FROM products WHERE id = ANY(:ids)", json!({ "ids": [2, 9] }))), json!([2]));
+            assert_eq!(
+                ids(ask(
+                    "SELECT id FROM products WHERE id = ANY(:ids)",
+                    json!({ "ids": [2, 9] })
+                )),
+                json!([2])
+            );
             ask("SELECT p.pg_typeof FROM products p", json!({})).fails_with("not allowed");
         }
     }
@@ -101,8 +159,13 @@ fn params_are_values(engine: Engine) {
 
 fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
     let shop = Shop::open(engine);
-    let nested =
-        |opening: &str, closing: &str, depth| format!("SELECT {}1 1{}", opening.repeat(depth), closing.repeat(depth));
+    let nested = |opening: &str, closing: &str, depth| {
+        format!(
+            "SELECT {}1 1{}",
+            opening.repeat(depth),
+            closing.repeat(depth)
+        )
+    };
     let mut texts = vec![
         format!("SELECT 1{}", "+1".repeat(3900)),
         format!("SELECT 1{}", "+1".repeat(30_000)),
@@ -116,7 +179,11 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
         format!("SELECT a{}", ".a".repeat(3900)),
         format!("SELECT {}1", "NOT ".repeat(7000)),
         format!("SELECT {}", vec![":long"; 2000].join(",")),
-        format!("SELECT * FROM {}products 1{}", "(".repeat(23), ")".repeat(23)),
+        format!(
+            "SELECT * FROM {}products 1{}",
+            "(".repeat(23),
+            ")".repeat(23)
+        ),
         "SELECT 'a\0b'".into(),
     ];
     for (opening, closing) in [
@@ -138,7 +205,10 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
         texts.extend([23, 48, 2000].map(|depth| nested(opening, closing, depth)));
     }
     for text in texts {
-        let answer = shop.eva.call("query", json!({ "text": text, "params": { "long": "x".repeat(10_000) } }));
+        let answer = shop.eva.call(
+            "query",
+            json!({ "text": text, "params": { "long": "x".repeat(10_000) } }),
+        );
         assert!(
             answer.text().starts_with("INVALID_ARGUMENT") && answer.text().len() < 1000,
             "{text:.60}: {:.300}",
@@ -146,25 +216,43 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
         );
     }
     let longest = format!("SELECT 1{} AS n", " + 1".repeat(190));
-    assert_eq!(shop.eva.call("query", json!({ "text": longest })).json()["rows"][0]["n"], 191);
+    assert_eq!(
+        shop.eva.call("query", json!({ "text": longest })).json()["rows"][0]["n"],
+        191
+    );
 }
 
 #[test]
 fn a_query_cannot_take_all_the_memory() {
     let columns: Vec<_> = (0..40).map(|n| format!("x || {n}")).collect();
-    let text =
-        format!("WITH a(x) AS (SELECT printf('%.*c', 60000000, 'x')) SELECT max({}) > '' FROM a", columns.join(", "));
-    Shop::open(Engine::Sqlite).eva.call("query", json!({ "text": text })).fails_with("TOO_LARGE");
+    let text = format!(
+        "WITH a(x) AS (SELECT printf('%.*c', 60000000, 'x')) SELECT max({}) > '' FROM a",
+        columns.join(", ")
+    );
+    Shop::open(Engine::Sqlite)
+        .eva
+        .call("query", json!({ "text": text }))
+        .fails_with("TOO_LARGE");
 }
 
 fn a_declared_view_reads_its_own_tables(engine: Engine) {
     let script = "CREATE VIEW payroll AS SELECT id, amount / 1000 AS thousands FROM salaries;";
-    let shop = Shop::extended(engine, script, "    Catalog.Payroll: { table: payroll, key: id }");
+    let shop = Shop::extended(
+        engine,
+        script,
+        "    Catalog.Payroll: { table: payroll, key: id }",
+    );
     let ask = |text| shop.eva.call("query", json!({ "text": text }));
     assert_eq!(
         ask("SELECT thousands, (SELECT count(*) FROM payroll) AS n FROM payroll").json()["rows"],
         json!([{ "thousands": 777, "n": 1 }])
     );
-    ask("WITH payroll AS (SELECT * FROM salaries) SELECT * FROM payroll").fails_with("no table that you may read");
-    assert_eq!(shop.eva.call("getObject", about("Catalog.Payroll", 1, json!({}))).json()["data"]["thousands"], 777);
+    ask("WITH payroll AS (SELECT * FROM salaries) SELECT * FROM payroll")
+        .fails_with("no table that you may read");
+    assert_eq!(
+        shop.eva
+            .call("getObject", about("Catalog.Payroll", 1, json!({})))
+            .json()["data"]["thousands"],
+        777
+    );
 }

@@ -17,23 +17,29 @@ on_both_engines!(
 );
 
 const CUSTOMER: &str = "Catalog.Customer";
-const CUSTOMERS: &str = "CREATE TABLE customers (id int PRIMARY KEY, name text UNIQUE, deleted int DEFAULT 0);";
-const REFERRED: &str = "skip: Other rows refer to a row or value that this would remove. Nothing was written.";
+const CUSTOMERS: &str =
+    "CREATE TABLE customers (id int PRIMARY KEY, name text UNIQUE, deleted int DEFAULT 0);";
+const REFERRED: &str =
+    "skip: Other rows refer to a row or value that this would remove. Nothing was written.";
 const IN_USE: &str = "skip: Other rows refer to the object, so it is not marked for deletion.";
 const ACTIONS: [&str; 3] = ["CASCADE", "SET NULL", "SET DEFAULT"];
 
 fn notes(table: &str, action: &str) -> String {
-    format!("CREATE TABLE notes (customer text REFERENCES {table} (name) ON DELETE {action} ON UPDATE {action});")
+    format!(
+        "CREATE TABLE notes (customer text REFERENCES {table} (name) ON DELETE {action} ON UPDATE {action});"
+    )
 }
 
 /// Creates the customers `a` and `b`, of which only the first gets a note, and tries to rename and to undo both.
 #[track_caller]
 fn assert_the_note_stands(site: &Site) {
     for (id, name) in [(1, "a"), (2, "b")] {
-        site.post(CUSTOMER, json!({ "id": id, "name": name })).json();
+        site.post(CUSTOMER, json!({ "id": id, "name": name }))
+            .json();
     }
     site.database.run("INSERT INTO notes VALUES ('a')");
-    site.put(CUSTOMER, 1, json!({ "name": "c" })).fails_with("Other rows refer");
+    site.put(CUSTOMER, 1, json!({ "name": "c" }))
+        .fails_with("Other rows refer");
     site.put(CUSTOMER, 2, json!({ "name": "d" })).json();
     assert_eq!(site.undone(), ["revert", "remove", REFERRED]);
     assert_eq!(site.rows("SELECT customer FROM notes"), ["a"]);
@@ -41,31 +47,60 @@ fn assert_the_note_stands(site: &Site) {
 
 fn views(engine: Engine) -> String {
     let columns = ["id", "name", "deleted"];
-    view(engine, "inner_view", "customers", &columns) + &view(engine, "clients", "inner_view", &columns)
+    view(engine, "inner_view", "customers", &columns)
+        + &view(engine, "clients", "inner_view", &columns)
 }
 
 fn nothing_cascades_through_views(engine: Engine) {
     for action in ACTIONS {
         let script = [CUSTOMERS, &notes("customers", action), &views(engine)].concat();
-        assert_the_note_stands(&Site::open(engine, &script, "Catalog.Customer: { table: clients, key: id }"));
+        assert_the_note_stands(&Site::open(
+            engine,
+            &script,
+            "Catalog.Customer: { table: clients, key: id }",
+        ));
     }
 }
 
 fn a_view_takes_the_writes_that_nothing_refers_to(engine: Engine) {
     let touch = "UPDATE notes SET customer = customer";
-    let touching = trigger(engine, "AFTER UPDATE ON customers", touch, &format!("{touch}; RETURN NULL"));
+    let touching = trigger(
+        engine,
+        "AFTER UPDATE ON customers",
+        touch,
+        &format!("{touch}; RETURN NULL"),
+    );
     let rows = "INSERT INTO customers VALUES (1, 'a', 0); INSERT INTO notes VALUES ('a');";
-    let script = [CUSTOMERS, &notes("customers", "CASCADE"), &views(engine), &touching, rows].concat();
-    let site = Site::open(engine, &script, "Catalog.Customer: { table: clients, key: id }");
-    assert_eq!(site.put(CUSTOMER, 1, json!({ "deleted": 5 })).json()["data"]["deleted"], 5);
+    let script = [
+        CUSTOMERS,
+        &notes("customers", "CASCADE"),
+        &views(engine),
+        &touching,
+        rows,
+    ]
+    .concat();
+    let site = Site::open(
+        engine,
+        &script,
+        "Catalog.Customer: { table: clients, key: id }",
+    );
+    assert_eq!(
+        site.put(CUSTOMER, 1, json!({ "deleted": 5 })).json()["data"]["deleted"],
+        5
+    );
 }
 
 fn nothing_cascades_to_rows_of_the_same_table_through_a_view(engine: Engine) {
     let table = "CREATE TABLE customers (id int PRIMARY KEY, parent int REFERENCES customers ON DELETE CASCADE);";
     let script = table.to_owned() + &view(engine, "clients", "customers", &["id", "parent"]);
-    let site = Site::open(engine, &script, "Catalog.Customer: { table: clients, key: id }");
+    let site = Site::open(
+        engine,
+        &script,
+        "Catalog.Customer: { table: clients, key: id }",
+    );
     for id in [1, 2] {
-        site.post(CUSTOMER, json!({ "id": id, "parent": id })).json();
+        site.post(CUSTOMER, json!({ "id": id, "parent": id }))
+            .json();
     }
     site.database.run("INSERT INTO customers VALUES (3, 1)");
     assert_eq!(site.undone(), ["remove", REFERRED]);
@@ -77,13 +112,19 @@ fn nothing_cascades_from_a_generated_column(engine: Engine) {
     let script = [script, &notes("customers", "CASCADE"), rows].concat();
     let site = Site::open(engine, &script, "Catalog.Customer: { table: customers }");
     site.put(CUSTOMER, 1, json!({ "note": "harmless" })).json();
-    site.put(CUSTOMER, 1, json!({ "given": "b" })).fails_with("Other rows refer");
+    site.put(CUSTOMER, 1, json!({ "given": "b" }))
+        .fails_with("Other rows refer");
 }
 
 #[test]
 fn a_referring_row_is_found_by_the_collation_of_its_key() {
-    let script = CUSTOMERS.replace("text UNIQUE", "text COLLATE nocase UNIQUE") + &notes("customers", "CASCADE");
-    let site = Site::open(Engine::Sqlite, &script, "Catalog.Customer: { table: customers }");
+    let script = CUSTOMERS.replace("text UNIQUE", "text COLLATE nocase UNIQUE")
+        + &notes("customers", "CASCADE");
+    let site = Site::open(
+        Engine::Sqlite,
+        &script,
+        "Catalog.Customer: { table: customers }",
+    );
     site.post(CUSTOMER, json!({ "id": 1, "name": "a" })).json();
     site.database.run("INSERT INTO notes VALUES ('A')");
     assert_eq!(site.undone(), [REFERRED]);
@@ -98,8 +139,18 @@ fn nothing_cascades_to_rows_that_the_connection_cannot_see() {
         "GRANT SELECT ON notes TO {role}; ALTER TABLE notes ENABLE ROW LEVEL SECURITY;",
     ];
     for (action, unseen) in ACTIONS.into_iter().cycle().skip(1).zip(unseen) {
-        let script = [CUSTOMERS, &notes("customers", action), unseen, "GRANT ALL ON customers TO {role}"].concat();
-        assert_the_note_stands(&Site::open(Engine::Postgres, &script, "Catalog.Customer: { table: customers }"));
+        let script = [
+            CUSTOMERS,
+            &notes("customers", action),
+            unseen,
+            "GRANT ALL ON customers TO {role}",
+        ]
+        .concat();
+        assert_the_note_stands(&Site::open(
+            Engine::Postgres,
+            &script,
+            "Catalog.Customer: { table: customers }",
+        ));
     }
 }
 
@@ -110,7 +161,11 @@ fn nothing_cascades_from_or_to_a_partition() {
         CREATE TABLE early PARTITION OF customers DEFAULT; CREATE UNIQUE INDEX ON early (name);
         CREATE TABLE notes (customer text REFERENCES early (name) ON DELETE CASCADE ON UPDATE SET NULL) PARTITION BY LIST (customer);
         CREATE TABLE all_notes PARTITION OF notes DEFAULT;";
-    assert_the_note_stands(&Site::open(Engine::Postgres, script, "Catalog.Customer: { table: customers }"));
+    assert_the_note_stands(&Site::open(
+        Engine::Postgres,
+        script,
+        "Catalog.Customer: { table: customers }",
+    ));
 }
 
 const ORDERS: &str =
@@ -122,17 +177,28 @@ fn site_with_orders(engine: Engine, table: &str) -> Site {
         "Catalog.Customer: {{ table: {table}, key: id, deletion_mark: deleted }}
         Document.Order: {{ table: orders, deletion_mark: deleted, sections: {{ Lines: {{ table: lines, owner: order_id }} }} }}"
     );
-    let site = Site::open(engine, &[CUSTOMERS, ORDERS, &views(engine)].concat(), &objects);
+    let site = Site::open(
+        engine,
+        &[CUSTOMERS, ORDERS, &views(engine)].concat(),
+        &objects,
+    );
     site.post(CUSTOMER, json!({ "id": 1, "name": "a" })).json();
     site
 }
 
 fn undo_marks_no_object_that_is_in_use(engine: Engine) {
-    for (table, order) in
-        [("customers", json!({ "id": 1, "customer": 1 })), ("clients", json!({ "id": 1, "Lines": [{ "payer": 1 }] }))]
-    {
+    for (table, order) in [
+        ("customers", json!({ "id": 1, "customer": 1 })),
+        ("clients", json!({ "id": 1, "Lines": [{ "payer": 1 }] })),
+    ] {
         let site = site_with_orders(engine, table);
-        site.server.bearer("clerk").call("postObject", json!({ "name": "Document.Order", "data": order })).json();
+        site.server
+            .bearer("clerk")
+            .call(
+                "postObject",
+                json!({ "name": "Document.Order", "data": order }),
+            )
+            .json();
         assert_eq!(site.undone(), [IN_USE]);
         assert_eq!(site.rows("SELECT deleted FROM customers"), ["0"]);
     }
@@ -140,7 +206,11 @@ fn undo_marks_no_object_that_is_in_use(engine: Engine) {
 
 fn undo_marks_an_object_that_only_marked_ones_refer_to(engine: Engine) {
     let site = site_with_orders(engine, "customers");
-    site.post("Document.Order", json!({ "id": 1, "customer": 1, "Lines": [{ "payer": 1 }] })).json();
+    site.post(
+        "Document.Order",
+        json!({ "id": 1, "customer": 1, "Lines": [{ "payer": 1 }] }),
+    )
+    .json();
     assert_eq!(site.undone(), ["mark", "mark"]);
 }
 
@@ -148,13 +218,20 @@ fn undo_marks_an_object_that_only_marked_ones_refer_to(engine: Engine) {
 #[ignore = "needs PostgreSQL"]
 fn undo_marks_no_object_that_an_unreadable_table_refers_to() {
     let script = [CUSTOMERS, ORDERS, "GRANT ALL ON customers TO {role}"].concat();
-    let site = Site::open(Engine::Postgres, &script, "Catalog.Customer: { table: customers, deletion_mark: deleted }");
+    let site = Site::open(
+        Engine::Postgres,
+        &script,
+        "Catalog.Customer: { table: customers, deletion_mark: deleted }",
+    );
     for id in [1, 2] {
         site.post(CUSTOMER, json!({ "id": id })).json();
     }
     site.database.run("INSERT INTO orders VALUES (1, 1)");
     assert_eq!(site.undone(), ["mark", IN_USE]);
-    assert_eq!(site.rows("SELECT id, deleted FROM customers ORDER BY id"), ["1|0", "2|1"]);
+    assert_eq!(
+        site.rows("SELECT id, deleted FROM customers ORDER BY id"),
+        ["1|0", "2|1"]
+    );
 }
 
 #[test]
@@ -164,49 +241,79 @@ fn nothing_cascades_through_a_view_of_a_partition_that_the_connection_cannot_rea
         CREATE TABLE rest PARTITION OF customers DEFAULT; CREATE VIEW clients AS SELECT * FROM rest;
         GRANT ALL ON clients TO {role};";
     let script = script.to_owned() + &notes("customers", "CASCADE");
-    assert_the_note_stands(&Site::open(Engine::Postgres, &script, "Catalog.Customer: { table: clients, key: id }"));
+    assert_the_note_stands(&Site::open(
+        Engine::Postgres,
+        &script,
+        "Catalog.Customer: { table: clients, key: id }",
+    ));
 }
 
 fn nothing_cascades_to_a_row_that_a_joined_view_does_not_show(engine: Engine) {
     let tables = "CREATE TABLE addresses (customer text REFERENCES customers (name) ON DELETE CASCADE ON UPDATE CASCADE, main int, city text);
         CREATE VIEW clients AS SELECT c.id, c.name, a.city FROM customers c LEFT JOIN addresses a ON a.customer = c.name AND a.main = 1;";
     let instead = |event: &str, body: &str, row: &str| {
-        trigger(engine, &format!("INSTEAD OF {event} ON clients"), body, &format!("{body}; RETURN {row}"))
+        trigger(
+            engine,
+            &format!("INSTEAD OF {event} ON clients"),
+            body,
+            &format!("{body}; RETURN {row}"),
+        )
     };
     let insert = "INSERT INTO customers (id, name) VALUES (new.id, new.name);
         INSERT INTO addresses SELECT new.name, 1, new.city WHERE new.city IS NOT NULL";
-    let mut triggers =
-        instead("INSERT", insert, "new") + &instead("DELETE", "DELETE FROM customers WHERE id = old.id", "old");
+    let mut triggers = instead("INSERT", insert, "new")
+        + &instead("DELETE", "DELETE FROM customers WHERE id = old.id", "old");
     // PostgreSQL cannot lock the rows of an outer join, which the gateway does in a view that takes updates.
     let takes_updates = engine == Engine::Sqlite;
     if takes_updates {
-        triggers += &instead("UPDATE", "UPDATE customers SET name = new.name WHERE id = old.id", "new");
+        triggers += &instead(
+            "UPDATE",
+            "UPDATE customers SET name = new.name WHERE id = old.id",
+            "new",
+        );
     }
-    let site =
-        Site::open(engine, &[CUSTOMERS, tables, &triggers].concat(), "Catalog.Customer: { table: clients, key: id }");
+    let site = Site::open(
+        engine,
+        &[CUSTOMERS, tables, &triggers].concat(),
+        "Catalog.Customer: { table: clients, key: id }",
+    );
     for (id, name, city) in [(1, "a", None), (2, "b", Some("own")), (3, "c", Some("own"))] {
-        site.post(CUSTOMER, json!({ "id": id, "name": name, "city": city })).json();
+        site.post(CUSTOMER, json!({ "id": id, "name": name, "city": city }))
+            .json();
     }
-    site.database.run("INSERT INTO addresses VALUES ('a', 0, NULL), ('b', 0, 'own')");
+    site.database
+        .run("INSERT INTO addresses VALUES ('a', 0, NULL), ('b', 0, 'own')");
     if takes_updates {
-        site.put(CUSTOMER, 1, json!({ "name": "x" })).fails_with("Other rows refer");
-        site.put(CUSTOMER, 2, json!({ "name": "y" })).fails_with("Other rows refer");
+        site.put(CUSTOMER, 1, json!({ "name": "x" }))
+            .fails_with("Other rows refer");
+        site.put(CUSTOMER, 2, json!({ "name": "y" }))
+            .fails_with("Other rows refer");
         site.put(CUSTOMER, 3, json!({ "name": "z" })).json();
     }
-    assert_eq!(site.undone().last_chunk::<3>().unwrap(), &["remove", REFERRED, REFERRED]);
-    assert_eq!(site.rows("SELECT customer, main FROM addresses ORDER BY 1, 2"), ["a|0", "b|0", "b|1"]);
+    assert_eq!(
+        site.undone().last_chunk::<3>().unwrap(),
+        &["remove", REFERRED, REFERRED]
+    );
+    assert_eq!(
+        site.rows("SELECT customer, main FROM addresses ORDER BY 1, 2"),
+        ["a|0", "b|0", "b|1"]
+    );
 }
 
 const MARKED: &str = "Catalog.Customer: { table: customers, deletion_mark: deleted }
     Document.Order: { table: orders, deletion_mark: deleted }";
 
 fn undo_marks_an_object_that_only_its_own_log_refers_to(engine: Engine) {
-    let log =
-        "INSERT INTO customer_log VALUES (new.id); INSERT INTO orders SELECT 9, new.id, 0 WHERE new.name = 'served'";
+    let log = "INSERT INTO customer_log VALUES (new.id); INSERT INTO orders SELECT 9, new.id, 0 WHERE new.name = 'served'";
     let logging = |event| trigger(engine, event, log, &format!("{log}; RETURN NULL"));
     let table = "CREATE TABLE customer_log (customer int REFERENCES customers);";
-    let script =
-        [CUSTOMERS, ORDERS, table, &logging("AFTER INSERT ON customers"), &logging("AFTER UPDATE ON customers")];
+    let script = [
+        CUSTOMERS,
+        ORDERS,
+        table,
+        &logging("AFTER INSERT ON customers"),
+        &logging("AFTER UPDATE ON customers"),
+    ];
     let site = Site::open(engine, &script.concat(), MARKED);
     for id in [1, 2] {
         site.post(CUSTOMER, json!({ "id": id })).json();
@@ -221,10 +328,15 @@ fn undo_marks_an_object_that_only_its_own_log_refers_to(engine: Engine) {
 fn under_row_security_undo_tells_a_marked_order_from_an_unseen_one() {
     let policy = "ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON orders USING (id < 100);
         GRANT ALL ON customers, orders, lines TO {role}";
-    let site = Site::open(Engine::Postgres, &[CUSTOMERS, ORDERS, policy].concat(), MARKED);
+    let site = Site::open(
+        Engine::Postgres,
+        &[CUSTOMERS, ORDERS, policy].concat(),
+        MARKED,
+    );
     for id in [1, 2] {
         site.post(CUSTOMER, json!({ "id": id })).json();
-        site.post("Document.Order", json!({ "id": id, "customer": id })).json();
+        site.post("Document.Order", json!({ "id": id, "customer": id }))
+            .json();
     }
     site.database.run("INSERT INTO orders VALUES (100, 1, 0)");
     assert_eq!(site.undone(), ["mark", "mark", "mark", IN_USE]);

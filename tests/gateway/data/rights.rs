@@ -17,100 +17,208 @@ fn profiles_and_read_only_mode_decide_the_list() {
     let shop = Shop::open(Engine::Sqlite);
     let counts = ["locked", "eva", "boss", "caller"].map(|user| shop.user(user).tools().len());
     assert_eq!(counts, [6, 13, 15, 2]);
-    let hints: Vec<_> =
-        shop.user("boss").tools().iter().map(|tool| tool["annotations"]["readOnlyHint"] == true).collect();
+    let hints: Vec<_> = shop
+        .user("boss")
+        .tools()
+        .iter()
+        .map(|tool| tool["annotations"]["readOnlyHint"] == true)
+        .collect();
     assert_eq!(hints, [[true; 6].as_slice(), &[false; 9]].concat());
-    assert_eq!(shop.user("locked").tool_names(), shop.user("boss").tool_names()[..6]);
+    assert_eq!(
+        shop.user("locked").tool_names(),
+        shop.user("boss").tool_names()[..6]
+    );
 
     let before = shop.dump();
     let set = json!({ "name": "Constant.Currency", "value": "USD" });
-    shop.user("locked").post("/data/setConstant", set.clone()).fails(403, "READ_ONLY");
-    shop.user("caller").post("/data/query", json!({ "text": "SELECT 1" })).fails(403, "FORBIDDEN");
+    shop.user("locked")
+        .post("/data/setConstant", set.clone())
+        .fails(403, "READ_ONLY");
+    shop.user("caller")
+        .post("/data/query", json!({ "text": "SELECT 1" }))
+        .fails(403, "FORBIDDEN");
     for unrouted in ["/data/undo", "/data/callExportProcedure/Prices.Raise"] {
-        shop.user("boss").post(unrouted, json!({})).fails(404, "NOT_FOUND");
+        shop.user("boss")
+            .post(unrouted, json!({}))
+            .fails(404, "NOT_FOUND");
     }
     let map = MAP.replace("ENGINE", "sqlite");
-    shop.server.reload_map(&map.replace("read_only: false", "read_only: true"));
+    shop.server
+        .reload_map(&map.replace("read_only: false", "read_only: true"));
     assert_eq!(shop.user("boss").tools().len(), 6);
-    shop.eva.call("setConstant", set).fails_with("Tool setConstant is unavailable: read-only mode is on.");
+    shop.eva
+        .call("setConstant", set)
+        .fails_with("Tool setConstant is unavailable: read-only mode is on.");
     assert_eq!(shop.dump(), before);
 
     let overrides = "routes:\n  POST /data/query: { enabled: false }\n  POST /data/getEventLog: { groups: [BOSSES] }";
     shop.server.reload_map(&map.replace("routes:", overrides));
-    assert_eq!([shop.eva.tools().len(), shop.user("boss").tools().len()], [11, 14]);
+    assert_eq!(
+        [shop.eva.tools().len(), shop.user("boss").tools().len()],
+        [11, 14]
+    );
 }
 
 #[test]
 fn limit_is_checked_and_a_cut_is_told() {
     let shop = Shop::open(Engine::Sqlite);
     let numbers = json!({ "text": "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n" });
-    assert_eq!(shop.eva.call("query", numbers.clone()).json()["rows"].as_array().unwrap().len(), 100);
-    for (tool, mut arguments) in [("query", numbers), ("listMetadata", json!({})), ("getEventLog", json!({}))] {
+    assert_eq!(
+        shop.eva.call("query", numbers.clone()).json()["rows"]
+            .as_array()
+            .unwrap()
+            .len(),
+        100
+    );
+    for (tool, mut arguments) in [
+        ("query", numbers),
+        ("listMetadata", json!({})),
+        ("getEventLog", json!({})),
+    ] {
         for wrong in [json!(0), json!(-1), json!(1001), json!(2.5), json!("many")] {
             arguments["limit"] = wrong;
             shop.eva.call(tool, arguments.clone()).fails_with("`limit`");
         }
         arguments["limit"] = json!(2);
         let answer = shop.eva.call(tool, arguments);
-        assert_eq!((answer.json()["rows"].as_array().unwrap().len(), &answer.json()["truncated"]), (2, &json!(true)));
+        assert_eq!(
+            (
+                answer.json()["rows"].as_array().unwrap().len(),
+                &answer.json()["truncated"]
+            ),
+            (2, &json!(true))
+        );
         assert!(answer.warning().unwrap().contains("truncated"), "{tool}");
     }
-    let whole = shop.eva.call("listMetadata", json!({ "kind": "Constant", "limit": 2 }));
-    assert_eq!((whole.warning(), &whole.json()["truncated"]), (None, &json!(false)));
+    let whole = shop
+        .eva
+        .call("listMetadata", json!({ "kind": "Constant", "limit": 2 }));
+    assert_eq!(
+        (whole.warning(), &whole.json()["truncated"]),
+        (None, &json!(false))
+    );
 }
 
 fn each_object_has_its_readers_and_writers(engine: Engine) {
     let shop = Shop::open(engine);
     let before = shop.dump();
-    let names = |user| column(&shop.user(user).call("listMetadata", json!({ "kind": "Catalog" })).json(), "name");
-    assert_eq!(names("eva"), json!(["Catalog.Products", "Catalog.Customers"]));
+    let names = |user| {
+        column(
+            &shop
+                .user(user)
+                .call("listMetadata", json!({ "kind": "Catalog" }))
+                .json(),
+            "name",
+        )
+    };
+    assert_eq!(
+        names("eva"),
+        json!(["Catalog.Products", "Catalog.Customers"])
+    );
     assert_eq!(names("nomad"), json!(["Catalog.Products"]));
     assert_eq!(names("boss")[2], "Catalog.Salaries");
-    shop.eva.call("getMetadata", json!({ "name": "Catalog.Salaries" })).fails_with("FORBIDDEN");
-    shop.eva.call("getMetadata", json!({ "name": "Catalog.Salarie" })).fails_with("listMetadata gives");
-    shop.eva.call("getMetadata", json!({ "name": "Products" })).fails_with("`Catalog.Products`?");
+    shop.eva
+        .call("getMetadata", json!({ "name": "Catalog.Salaries" }))
+        .fails_with("FORBIDDEN");
+    shop.eva
+        .call("getMetadata", json!({ "name": "Catalog.Salarie" }))
+        .fails_with("listMetadata gives");
+    shop.eva
+        .call("getMetadata", json!({ "name": "Products" }))
+        .fails_with("`Catalog.Products`?");
     for tool in ["getObject", "listObjectHistory"] {
-        shop.eva.call(tool, about("Catalog.Salaries", 1, json!({}))).fails_with("FORBIDDEN");
-        shop.user("nomad").call(tool, about("Catalog.Customers", 1, json!({}))).fails_with("has no `region`");
+        shop.eva
+            .call(tool, about("Catalog.Salaries", 1, json!({})))
+            .fails_with("FORBIDDEN");
+        shop.user("nomad")
+            .call(tool, about("Catalog.Customers", 1, json!({})))
+            .fails_with("has no `region`");
     }
-    shop.eva.call("putObject", about("Catalog.Salaries", 1, json!({ "data": {} }))).fails_with("FORBIDDEN");
-    shop.eva.call("setConstant", json!({ "name": "Constant.Vat", "value": 0 })).fails_with("FORBIDDEN");
+    shop.eva
+        .call(
+            "putObject",
+            about("Catalog.Salaries", 1, json!({ "data": {} })),
+        )
+        .fails_with("FORBIDDEN");
+    shop.eva
+        .call("setConstant", json!({ "name": "Constant.Vat", "value": 0 }))
+        .fails_with("FORBIDDEN");
     for (tool, arguments) in [
-        ("postObject", json!({ "name": "Catalog.Products", "data": { "name": "New" } })),
-        ("putObject", about("Catalog.Products", 1, json!({ "data": { "price": 1 } }))),
-        ("setDeletionMark", about("Document.Order", 1, json!({ "mark": true }))),
-        ("setDocumentPosted", about("Document.Order", 1, json!({ "posted": false }))),
-        ("restoreObjectVersion", about("Document.Order", 1, json!({ "version": 1 }))),
-        ("setConstant", json!({ "name": "Constant.Currency", "value": "USD" })),
-        ("writeInformationRegister", json!({ "name": "InformationRegister.Prices", "record": {} })),
+        (
+            "postObject",
+            json!({ "name": "Catalog.Products", "data": { "name": "New" } }),
+        ),
+        (
+            "putObject",
+            about("Catalog.Products", 1, json!({ "data": { "price": 1 } })),
+        ),
+        (
+            "setDeletionMark",
+            about("Document.Order", 1, json!({ "mark": true })),
+        ),
+        (
+            "setDocumentPosted",
+            about("Document.Order", 1, json!({ "posted": false })),
+        ),
+        (
+            "restoreObjectVersion",
+            about("Document.Order", 1, json!({ "version": 1 })),
+        ),
+        (
+            "setConstant",
+            json!({ "name": "Constant.Currency", "value": "USD" }),
+        ),
+        (
+            "writeInformationRegister",
+            json!({ "name": "InformationRegister.Prices", "record": {} }),
+        ),
     ] {
-        shop.user("reader").call(tool, arguments).fails_with("not allowed to write");
+        shop.user("reader")
+            .call(tool, arguments)
+            .fails_with("not allowed to write");
     }
     assert_eq!(shop.dump(), before);
-    let writable =
-        |user| shop.user(user).call("getMetadata", json!({ "name": "Catalog.Products" })).json()["writable"] == true;
+    let writable = |user| {
+        shop.user(user)
+            .call("getMetadata", json!({ "name": "Catalog.Products" }))
+            .json()["writable"]
+            == true
+    };
     assert_eq!(["eva", "reader"].map(writable), [true, false]);
 }
 
 fn a_row_out_of_scope_does_not_exist(engine: Engine) {
     let shop = Shop::open(engine);
-    shop.user("ursula").call("putObject", about("Document.Order", 2, json!({ "data": {} }))).json();
+    shop.user("ursula")
+        .call(
+            "putObject",
+            about("Document.Order", 2, json!({ "data": {} })),
+        )
+        .json();
     let before = shop.dump();
     for (tool, more) in [
         ("getObject", json!({})),
         ("listObjectHistory", json!({})),
-        ("putObject", json!({ "data": { "region": "EU" }, "version": 99 })),
+        (
+            "putObject",
+            json!({ "data": { "region": "EU" }, "version": 99 }),
+        ),
         ("setDeletionMark", json!({ "mark": true })),
         ("setDocumentPosted", json!({ "posted": false })),
         ("restoreObjectVersion", json!({ "version": 1 })),
     ] {
-        let [foreign, missing] = [2, 99].map(|id| shop.eva.call(tool, about("Document.Order", id, more.clone())));
+        let [foreign, missing] = [2, 99].map(|id| {
+            shop.eva
+                .call(tool, about("Document.Order", id, more.clone()))
+        });
         foreign.fails_with("NOT_FOUND");
         assert_eq!(foreign.text(), missing.text());
     }
     assert_eq!(shop.dump(), before);
     assert_eq!(
-        shop.user("boss").call("getObject", about("Document.Order", 2, json!({}))).json()["data"]["region"],
+        shop.user("boss")
+            .call("getObject", about("Document.Order", 2, json!({})))
+            .json()["data"]["region"],
         "US"
     );
 }
@@ -118,20 +226,47 @@ fn a_row_out_of_scope_does_not_exist(engine: Engine) {
 fn no_write_moves_a_row_out_of_scope(engine: Engine) {
     let shop = Shop::open(engine);
     let before = shop.dump();
-    for (region, refusal) in [(json!("US"), "FORBIDDEN"), (json!("eu"), "FORBIDDEN"), (json!(null), "`data.region`")] {
+    for (region, refusal) in [
+        (json!("US"), "FORBIDDEN"),
+        (json!("eu"), "FORBIDDEN"),
+        (json!(null), "`data.region`"),
+    ] {
         shop.eva
-            .call("putObject", about("Catalog.Customers", 1, json!({ "data": { "region": region } })))
+            .call(
+                "putObject",
+                about(
+                    "Catalog.Customers",
+                    1,
+                    json!({ "data": { "region": region } }),
+                ),
+            )
             .fails_with("FORBIDDEN");
         let data = json!({ "name": "New", "region": region });
-        shop.eva.call("postObject", json!({ "name": "Catalog.Customers", "data": data })).fails_with(refusal);
+        shop.eva
+            .call(
+                "postObject",
+                json!({ "name": "Catalog.Customers", "data": data }),
+            )
+            .fails_with(refusal);
     }
     let unplaced = json!({ "name": "Catalog.Customers", "data": { "name": "New" } });
-    shop.user("boss").call("postObject", unplaced).fails_with("`data.region` is required");
+    shop.user("boss")
+        .call("postObject", unplaced)
+        .fails_with("`data.region` is required");
     assert_eq!(shop.dump(), before);
 
     let stolen = json!({ "Lines": [{ "id": 3, "order_id": 2, "product_id": 1, "qty": 9 }] });
-    shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": stolen }))).json();
-    assert_eq!(shop.database.rows("SELECT order_id, qty FROM order_lines ORDER BY id"), ["2|1", "1|9"]);
+    shop.eva
+        .call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": stolen })),
+        )
+        .json();
+    assert_eq!(
+        shop.database
+            .rows("SELECT order_id, qty FROM order_lines ORDER BY id"),
+        ["2|1", "1|9"]
+    );
 
     shop.database.run(match engine {
         Engine::Sqlite => "CREATE TRIGGER moves AFTER UPDATE ON customers BEGIN UPDATE customers SET region = 'US' WHERE id = new.id; END",
@@ -139,69 +274,143 @@ fn no_write_moves_a_row_out_of_scope(engine: Engine) {
               CREATE TRIGGER moves BEFORE UPDATE ON customers FOR EACH ROW EXECUTE FUNCTION moves()",
     });
     shop.eva
-        .call("putObject", about("Catalog.Customers", 1, json!({ "data": { "name": "Other" } })))
+        .call(
+            "putObject",
+            about(
+                "Catalog.Customers",
+                1,
+                json!({ "data": { "name": "Other" } }),
+            ),
+        )
         .fails_with("outside your scope");
-    assert_eq!(shop.database.rows("SELECT name, region FROM customers WHERE id = 1"), ["Harbour Cafe|EU"]);
+    assert_eq!(
+        shop.database
+            .rows("SELECT name, region FROM customers WHERE id = 1"),
+        ["Harbour Cafe|EU"]
+    );
 }
 
 fn hidden_columns_are_neither_seen_nor_written(engine: Engine) {
     let shop = Shop::open(engine);
-    let put = |name, data| shop.eva.call("putObject", about(name, 1, json!({ "data": data })));
-    let refused = |field: &str| put("Catalog.Customers", json!({ field: "x" })).text().replace(field, "?");
+    let put = |name, data| {
+        shop.eva
+            .call("putObject", about(name, 1, json!({ "data": data })))
+    };
+    let refused = |field: &str| {
+        put("Catalog.Customers", json!({ field: "x" }))
+            .text()
+            .replace(field, "?")
+    };
     assert_eq!(refused("card_no"), refused("iban_no"));
     assert!(!refused("card_n").contains("did you mean"));
-    put("Document.Order", json!({ "Lines": [{ "product_id": 1, "qty": 1, "cost": 1 }] }))
-        .fails_with("`data.Lines[0].cost` is not a field");
+    put(
+        "Document.Order",
+        json!({ "Lines": [{ "product_id": 1, "qty": 1, "cost": 1 }] }),
+    )
+    .fails_with("`data.Lines[0].cost` is not a field");
 
     let price = json!({ "product_id": 1, "since": "2026-01-01", "price": 950 });
-    let lines =
-        json!([{ "id": 1, "product_id": 1, "qty": 5 }, { "product_id": 2, "qty": 1 }, { "product_id": 3, "qty": 1 }]);
+    let lines = json!([{ "id": 1, "product_id": 1, "qty": 5 }, { "product_id": 2, "qty": 1 }, { "product_id": 3, "qty": 1 }]);
     let answers = [
         put("Catalog.Customers", json!({ "name": "" })),
         put("Catalog.Customers", json!({ "name": "Renamed" })),
         put("Document.Order", json!({ "Lines": lines })),
-        shop.eva.call("writeInformationRegister", json!({ "name": "InformationRegister.Prices", "record": price })),
-        shop.eva.call("setConstant", json!({ "name": "Constant.Currency", "value": "USD" })),
-        shop.eva.call("getMetadata", json!({ "name": "Catalog.Customers" })),
-        shop.eva.call("getMetadata", json!({ "name": "Document.Order" })),
-        shop.eva.call("getMetadata", json!({ "name": "Constant.Currency" })),
-        shop.eva.call("listObjectHistory", about("Catalog.Customers", 1, json!({}))),
-        shop.eva.call("listObjectHistory", about("Document.Order", 1, json!({}))),
-        shop.eva.call("listObjectHistory", about("Constant.Currency", 0, json!({}))),
-        shop.eva.call("getEventLog", json!({ "event": "putObject", "comment": "conflicts" })),
+        shop.eva.call(
+            "writeInformationRegister",
+            json!({ "name": "InformationRegister.Prices", "record": price }),
+        ),
+        shop.eva.call(
+            "setConstant",
+            json!({ "name": "Constant.Currency", "value": "USD" }),
+        ),
+        shop.eva
+            .call("getMetadata", json!({ "name": "Catalog.Customers" })),
+        shop.eva
+            .call("getMetadata", json!({ "name": "Document.Order" })),
+        shop.eva
+            .call("getMetadata", json!({ "name": "Constant.Currency" })),
+        shop.eva.call(
+            "listObjectHistory",
+            about("Catalog.Customers", 1, json!({})),
+        ),
+        shop.eva
+            .call("listObjectHistory", about("Document.Order", 1, json!({}))),
+        shop.eva.call(
+            "listObjectHistory",
+            about("Constant.Currency", 0, json!({})),
+        ),
+        shop.eva.call(
+            "getEventLog",
+            json!({ "event": "putObject", "comment": "conflicts" }),
+        ),
     ];
     answers[0].fails_with("CONFLICT");
     for answer in &answers {
         assert!(
-            ["SECRET", ":777", "card_no", "cost", "margin", "api_key"].iter().all(|word| !answer.text().contains(word)),
+            ["SECRET", ":777", "card_no", "cost", "margin", "api_key"]
+                .iter()
+                .all(|word| !answer.text().contains(word)),
             "{answer:?}"
         );
     }
     assert!(answers[1..].iter().all(|answer| !answer.is_error()));
     assert_eq!(
-        shop.database.rows("SELECT qty, cost FROM order_lines WHERE order_id = 1 ORDER BY id"),
+        shop.database
+            .rows("SELECT qty, cost FROM order_lines WHERE order_id = 1 ORDER BY id"),
         ["5|777001", "1|777002", "1|"]
     );
-    assert_eq!(shop.database.rows("SELECT price, source, margin FROM prices"), ["950||777004"]);
+    assert_eq!(
+        shop.database
+            .rows("SELECT price, source, margin FROM prices"),
+        ["950||777004"]
+    );
 
-    shop.database.run("UPDATE customers SET card_no = 'newer' WHERE id = 1");
-    shop.eva.call("restoreObjectVersion", about("Catalog.Customers", 1, json!({ "version": 1 }))).json();
-    assert_eq!(shop.database.rows("SELECT name, card_no FROM customers WHERE id = 1"), ["Harbour Cafe|newer"]);
+    shop.database
+        .run("UPDATE customers SET card_no = 'newer' WHERE id = 1");
+    shop.eva
+        .call(
+            "restoreObjectVersion",
+            about("Catalog.Customers", 1, json!({ "version": 1 })),
+        )
+        .json();
+    assert_eq!(
+        shop.database
+            .rows("SELECT name, card_no FROM customers WHERE id = 1"),
+        ["Harbour Cafe|newer"]
+    );
 }
 
 fn history_shows_only_what_was_in_scope(engine: Engine) {
     let shop = Shop::open(engine);
     let moved = json!({ "data": { "name": "Diner", "region": "EU" } });
-    shop.user("boss").call("putObject", about("Catalog.Customers", 2, moved)).json();
-    let history = |user| shop.user(user).call("listObjectHistory", about("Catalog.Customers", 2, json!({})));
+    shop.user("boss")
+        .call("putObject", about("Catalog.Customers", 2, moved))
+        .json();
+    let history = |user| {
+        shop.user(user).call(
+            "listObjectHistory",
+            about("Catalog.Customers", 2, json!({})),
+        )
+    };
     assert_eq!(column(&history("eva").json(), "version"), json!([2]));
-    assert_eq!(column(&history("boss").json(), "event"), json!(["initial", "putObject"]));
+    assert_eq!(
+        column(&history("boss").json(), "event"),
+        json!(["initial", "putObject"])
+    );
     history("ursula").fails_with("NOT_FOUND");
-    let restore =
-        |user| shop.user(user).call("restoreObjectVersion", about("Catalog.Customers", 2, json!({ "version": 1 })));
+    let restore = |user| {
+        shop.user(user).call(
+            "restoreObjectVersion",
+            about("Catalog.Customers", 2, json!({ "version": 1 })),
+        )
+    };
     restore("eva").fails_with("no version 1");
     restore("ursula").fails_with("NOT_FOUND");
-    assert_eq!(shop.database.rows("SELECT region FROM customers WHERE id = 2"), ["EU"]);
+    assert_eq!(
+        shop.database
+            .rows("SELECT region FROM customers WHERE id = 2"),
+        ["EU"]
+    );
 }
 
 fn posting_is_held_to_the_registers_own_rights_and_scope(engine: Engine) {
@@ -217,12 +426,19 @@ fn posting_is_held_to_the_registers_own_rights_and_scope(engine: Engine) {
     AccumulationRegister.Ledger: { table: ledger, recorder: bill, write: [BOSSES] }";
     let shop = Shop::extended(engine, script, objects);
     let post = |user, name, id: i64, posted| {
-        shop.user(user).call("setDocumentPosted", about(name, id, json!({ "posted": posted })))
+        shop.user(user).call(
+            "setDocumentPosted",
+            about(name, id, json!({ "posted": posted })),
+        )
     };
     post("eva", "Document.Bill", 2, true).fails_with("outside your scope");
     post("ursula", "Document.Bill", 2, true).json();
     post("eva", "Document.Bill", 2, false).fails_with("outside your scope");
-    post("eva", "Document.Entry", 1, true).fails_with("not allowed to write `AccumulationRegister.Ledger`");
+    post("eva", "Document.Entry", 1, true)
+        .fails_with("not allowed to write `AccumulationRegister.Ledger`");
     post("boss", "Document.Entry", 1, true).json();
-    assert_eq!(shop.database.rows("SELECT * FROM debts, ledger"), ["2|US|1|1"]);
+    assert_eq!(
+        shop.database.rows("SELECT * FROM debts, ledger"),
+        ["2|US|1|1"]
+    );
 }

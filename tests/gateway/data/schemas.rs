@@ -17,7 +17,8 @@ on_both_engines!(
 );
 
 fn put(shop: &Shop, data: Value) -> ToolAnswer {
-    shop.eva.call("putObject", about("Catalog.D", 1, json!({ "data": data })))
+    shop.eva
+        .call("putObject", about("Catalog.D", 1, json!({ "data": data })))
 }
 
 fn a_key_that_repeats_across_scopes_reaches_no_lines(engine: Engine) {
@@ -29,9 +30,21 @@ fn a_key_that_repeats_across_scopes_reaches_no_lines(engine: Engine) {
         "    Catalog.D: { table: d, key: no, scope: { r: caller.region }, sections: { L: { table: l, owner: no } } }",
     );
     put(&shop, json!({ "L": [] })).fails_with("More than one row");
-    shop.eva.call("getObject", about("Catalog.D", 1, json!({}))).fails_with("More than one row");
-    shop.eva.call("postObject", json!({ "name": "Catalog.D", "data": { "no": 2 } })).fails_with("More than one row");
-    assert_eq!(shop.eva.call("query", json!({ "text": "SELECT * FROM l" })).json()["rows"], json!([]));
+    shop.eva
+        .call("getObject", about("Catalog.D", 1, json!({})))
+        .fails_with("More than one row");
+    shop.eva
+        .call(
+            "postObject",
+            json!({ "name": "Catalog.D", "data": { "no": 2 } }),
+        )
+        .fails_with("More than one row");
+    assert_eq!(
+        shop.eva
+            .call("query", json!({ "text": "SELECT * FROM l" }))
+            .json()["rows"],
+        json!([])
+    );
     assert_eq!(shop.database.count("l"), 2);
 }
 
@@ -63,11 +76,19 @@ fn a_total_that_triggers_keep_is_right_after_an_undo(engine: Engine) {
         &[script, triggers].concat(),
         "    Catalog.D: { table: d, sections: { L: { table: l, owner: d } } }",
     );
-    assert_eq!(put(&shop, json!({ "L": [{ "sum": 100 }, { "sum": 30 }] })).json()["data"]["total"], 130);
+    assert_eq!(
+        put(&shop, json!({ "L": [{ "sum": 100 }, { "sum": 30 }] })).json()["data"]["total"],
+        130
+    );
     shop.undo("eva", &["--apply"]);
     assert_eq!(shop.database.rows("SELECT total FROM d"), ["100"]);
     assert_eq!(
-        shop.eva.call("restoreObjectVersion", about("Catalog.D", 1, json!({ "version": 2 }))).json()["data"]["total"],
+        shop.eva
+            .call(
+                "restoreObjectVersion",
+                about("Catalog.D", 1, json!({ "version": 2 }))
+            )
+            .json()["data"]["total"],
         130
     );
 }
@@ -79,9 +100,14 @@ fn hidden_values_follow_their_lines(engine: Engine) {
         INSERT INTO loose VALUES (1, 'A', 1, 10), (1, 'B', 1, 20); INSERT INTO placed VALUES (1, 1, 'A', 10), (1, 2, 'B', 20);";
     let objects = "    Catalog.D: { table: d, hide: cost, sections: { L: { table: loose, owner: d }, P: { table: placed, owner: d } } }";
     let shop = Shop::extended(engine, script, objects);
-    put(&shop, json!({ "L": [{ "item": "B", "qty": 1 }, { "qty": 3 }], "P": [{ "n": 1, "item": "B" }] })).json();
+    put(
+        &shop,
+        json!({ "L": [{ "item": "B", "qty": 1 }, { "qty": 3 }], "P": [{ "n": 1, "item": "B" }] }),
+    )
+    .json();
     assert_eq!(
-        shop.database.rows("SELECT qty, item, cost FROM loose UNION ALL SELECT n, item, cost FROM placed"),
+        shop.database
+            .rows("SELECT qty, item, cost FROM loose UNION ALL SELECT n, item, cost FROM placed"),
         ["1|B|20", "3||", "1|B|20"]
     );
 }
@@ -97,9 +123,21 @@ fn numbered_lines_can_swap_and_be_put_back(engine: Engine) {
     );
     let lines = || shop.database.rows("SELECT id, n, cost FROM l ORDER BY id");
     let before = lines();
-    put(&shop, json!({ "L": [{ "id": 2, "n": 1 }, { "id": 3, "n": 2 }] })).json();
-    put(&shop, json!({ "L": [{ "id": 2, "n": 2 }, { "id": 3, "n": 1 }] })).json();
-    put(&shop, json!({ "L": [{ "id": 2, "n": 1 }, { "id": 3, "n": 1 }] })).fails_with("CONFLICT");
+    put(
+        &shop,
+        json!({ "L": [{ "id": 2, "n": 1 }, { "id": 3, "n": 2 }] }),
+    )
+    .json();
+    put(
+        &shop,
+        json!({ "L": [{ "id": 2, "n": 2 }, { "id": 3, "n": 1 }] }),
+    )
+    .json();
+    put(
+        &shop,
+        json!({ "L": [{ "id": 2, "n": 1 }, { "id": 3, "n": 1 }] }),
+    )
+    .fails_with("CONFLICT");
     assert_eq!(lines(), ["2|2|20", "3|1|30"]);
     shop.undo("eva", &["--apply"]);
     assert_eq!(lines(), before);
@@ -107,7 +145,11 @@ fn numbered_lines_can_swap_and_be_put_back(engine: Engine) {
 
 fn a_period_is_the_same_in_any_spelling(engine: Engine) {
     let script = "CREATE TABLE rates (at TIMESTAMP PRIMARY KEY, rate INTEGER); INSERT INTO rates VALUES ('2025-01-31 00:00:00', 0);";
-    let shop = Shop::extended(engine, script, "    InformationRegister.Rates: { table: rates, period: at }");
+    let shop = Shop::extended(
+        engine,
+        script,
+        "    InformationRegister.Rates: { table: rates, period: at }",
+    );
     for (rate, at) in (1..).zip(["2025-01-31T00:00:00", "31.01.2025"]) {
         shop.eva
             .call(
@@ -116,14 +158,22 @@ fn a_period_is_the_same_in_any_spelling(engine: Engine) {
             )
             .json();
     }
-    assert_eq!(shop.database.rows("SELECT * FROM rates"), ["2025-01-31 00:00:00|2"]);
+    assert_eq!(
+        shop.database.rows("SELECT * FROM rates"),
+        ["2025-01-31 00:00:00|2"]
+    );
 }
 
 fn a_view_that_cannot_be_written_says_so(engine: Engine) {
     let script = "CREATE VIEW d AS SELECT product_id AS id, count(*) AS n FROM stock GROUP BY 1;";
     let shop = Shop::extended(engine, script, "    Catalog.D: { table: d, key: id }");
     put(&shop, json!({ "n": 2 })).fails_with("a view that the database cannot write");
-    assert_eq!(shop.eva.call("getMetadata", json!({ "name": "Catalog.D" })).json()["writable"], false);
+    assert_eq!(
+        shop.eva
+            .call("getMetadata", json!({ "name": "Catalog.D" }))
+            .json()["writable"],
+        false
+    );
 }
 
 fn an_index_on_a_hidden_column_does_not_rank_the_rows(engine: Engine) {
@@ -132,6 +182,12 @@ fn an_index_on_a_hidden_column_does_not_rank_the_rows(engine: Engine) {
         INSERT INTO prices VALUES (2, '2026-01-01', 1, '', 5);";
     let shop = Shop::extended(engine, script, "");
     let ask = |text| shop.eva.call("query", json!({ "text": text })).json()["rows"].take();
-    assert_eq!(ask("SELECT id FROM customers"), json!([{ "id": 1 }, { "id": 3 }]));
-    assert_eq!(ask("SELECT product_id AS id FROM prices"), json!([{ "id": 1 }, { "id": 2 }]));
+    assert_eq!(
+        ask("SELECT id FROM customers"),
+        json!([{ "id": 1 }, { "id": 3 }])
+    );
+    assert_eq!(
+        ask("SELECT product_id AS id FROM prices"),
+        json!([{ "id": 1 }, { "id": 2 }])
+    );
 }

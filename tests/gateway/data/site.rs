@@ -23,7 +23,8 @@ data:
 ";
 
 /// PostgreSQL's counterpart of SQLite's collation of this name.
-const NOCASE: &str = "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);";
+const NOCASE: &str =
+    "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);";
 
 pub struct Site {
     pub server: Server,
@@ -46,11 +47,17 @@ impl Site {
         }
         database.run(&script.replace("{role}", &database.name));
         let server = project.clone().serve();
-        Self { north: server.bearer("north"), server, database, project }
+        Self {
+            north: server.bearer("north"),
+            server,
+            database,
+            project,
+        }
     }
 
     pub fn reload(&self, objects: &str) {
-        self.server.reload_map(&map(objects).replace("ENGINE", self.database.engine.key()));
+        self.server
+            .reload_map(&map(objects).replace("ENGINE", self.database.engine.key()));
     }
 
     pub fn get(&self, name: &str, id: impl Into<Value>) -> ToolAnswer {
@@ -58,15 +65,21 @@ impl Site {
     }
 
     pub fn post(&self, name: &str, data: Value) -> ToolAnswer {
-        self.north.call("postObject", json!({ "name": name, "data": data }))
+        self.north
+            .call("postObject", json!({ "name": name, "data": data }))
     }
 
     pub fn put(&self, name: &str, id: impl Into<Value>, data: Value) -> ToolAnswer {
-        self.north.call("putObject", about(name, id, json!({ "data": data })))
+        self.north
+            .call("putObject", about(name, id, json!({ "data": data })))
     }
 
     pub fn query(&self, user: &str, text: &str) -> Value {
-        self.server.bearer(user).call("query", json!({ "text": text })).json()["rows"].take()
+        self.server
+            .bearer(user)
+            .call("query", json!({ "text": text }))
+            .json()["rows"]
+            .take()
     }
 
     pub fn rows(&self, query: &str) -> Vec<String> {
@@ -75,14 +88,21 @@ impl Site {
 
     /// Takes the user's writes back, and gives the report's lines.
     pub fn undo(&self, user: &str) -> Vec<Value> {
-        let run = self.server.run(&["undo", "--json", "--user", user, "--since", "1h", "--apply"]);
+        let run = self
+            .server
+            .run(&["undo", "--json", "--user", user, "--since", "1h", "--apply"]);
         run.json()["rows"].as_array().unwrap().clone()
     }
 
     /// The action of each line of `north`'s undo, with the reason after it.
     pub fn undone(&self) -> Vec<String> {
         let line = |step: &Value| {
-            [&step["action"], &step["reason"]].map(Value::as_str).into_iter().flatten().collect::<Vec<_>>().join(": ")
+            [&step["action"], &step["reason"]]
+                .map(Value::as_str)
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(": ")
         };
         self.undo("north").iter().map(line).collect()
     }
@@ -92,13 +112,20 @@ impl Site {
         let run = self.project.run(&["lint", "--connect", "--format", "json"]);
         assert_eq!(run.status, 0, "{}", run.stdout);
         let all = run.json()["diagnostics"].take();
-        let own = all.as_array().unwrap().iter().filter(|found| found["rule"] == rule);
-        own.map(|found| found["message"].as_str().unwrap().to_owned()).collect()
+        let own = all
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|found| found["rule"] == rule);
+        own.map(|found| found["message"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
 fn map(objects: &str) -> String {
-    objects.lines().fold(HEAD.to_owned(), |map, object| format!("{map}    {}\n", object.trim()))
+    objects.lines().fold(HEAD.to_owned(), |map, object| {
+        format!("{map}    {}\n", object.trim())
+    })
 }
 
 /// A trigger for each row, such as one `BEFORE DELETE ON customers`. Its name is made from its event.
@@ -115,7 +142,13 @@ pub fn trigger(engine: Engine, event: &str, sqlite: &str, postgres: &str) -> Str
 
 /// A view of these columns of a table, which can be written on either engine. The first column is its key.
 pub fn view(engine: Engine, name: &str, table: &str, columns: &[&str]) -> String {
-    let list = |each: &dyn Fn(&str) -> String| columns.iter().map(|own| each(own)).collect::<Vec<_>>().join(", ");
+    let list = |each: &dyn Fn(&str) -> String| {
+        columns
+            .iter()
+            .map(|own| each(own))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let names = columns.join(", ");
     let view = format!("CREATE VIEW {name} AS SELECT {names} FROM {table};");
     if engine == Engine::Postgres {
@@ -124,8 +157,14 @@ pub fn view(engine: Engine, name: &str, table: &str, columns: &[&str]) -> String
     let values = list(&|column| format!("new.{column}"));
     let assignments = list(&|column| format!("{column} = new.{column}"));
     let row = format!("{0} = old.{0}", columns[0]);
-    let instead = |event: &str, body: String| trigger(engine, &format!("INSTEAD OF {event} ON {name}"), &body, "");
-    view + &instead("INSERT", format!("INSERT INTO {table} ({names}) VALUES ({values})"))
-        + &instead("UPDATE", format!("UPDATE {table} SET {assignments} WHERE {row}"))
-        + &instead("DELETE", format!("DELETE FROM {table} WHERE {row}"))
+    let instead = |event: &str, body: String| {
+        trigger(engine, &format!("INSTEAD OF {event} ON {name}"), &body, "")
+    };
+    view + &instead(
+        "INSERT",
+        format!("INSERT INTO {table} ({names}) VALUES ({values})"),
+    ) + &instead(
+        "UPDATE",
+        format!("UPDATE {table} SET {assignments} WHERE {row}"),
+    ) + &instead("DELETE", format!("DELETE FROM {table} WHERE {row}"))
 }

@@ -20,8 +20,7 @@ on_both_engines!(
 );
 
 const ORDER: &str = "Document.Order";
-const OBJECT: &str =
-    "Document.Order: { table: orders, deletion_mark: deleted, sections: { Lines: { table: lines, owner: order_id } } }";
+const OBJECT: &str = "Document.Order: { table: orders, deletion_mark: deleted, sections: { Lines: { table: lines, owner: order_id } } }";
 const TABLES: &str = "
     CREATE TABLE orders (id int PRIMARY KEY, note text, status text, qty int, revision int DEFAULT 1, stamp timestamp, deleted int);
     CREATE TABLE lines (order_id int, item text);
@@ -31,13 +30,33 @@ const STAMPED: &str = "revert: The database keeps its own value in `stamp`.";
 
 /// A trigger that gives a column of the updated order a value. `event` is `UPDATE`, or `UPDATE OF` some columns.
 fn setting(engine: Engine, event: &str, assignment: &str) -> String {
-    let event = format!("{} {event} ON orders", if engine == Engine::Sqlite { "AFTER" } else { "BEFORE" });
+    let event = format!(
+        "{} {event} ON orders",
+        if engine == Engine::Sqlite {
+            "AFTER"
+        } else {
+            "BEFORE"
+        }
+    );
     let update = format!("UPDATE orders SET {assignment} WHERE id = new.id");
-    trigger(engine, &event, &update, &format!("new.{assignment}; RETURN new"))
+    trigger(
+        engine,
+        &event,
+        &update,
+        &format!("new.{assignment}; RETURN new"),
+    )
 }
 
 fn shipping(engine: Engine) -> Site {
-    Site::open(engine, &[TABLES, &setting(engine, "UPDATE OF status", "stamp = current_timestamp")].concat(), OBJECT)
+    Site::open(
+        engine,
+        &[
+            TABLES,
+            &setting(engine, "UPDATE OF status", "stamp = current_timestamp"),
+        ]
+        .concat(),
+        OBJECT,
+    )
 }
 
 fn a_trigger_on_another_column_makes_no_correction_a_stamp(engine: Engine) {
@@ -50,29 +69,53 @@ fn a_trigger_on_another_column_makes_no_correction_a_stamp(engine: Engine) {
 fn a_time_from_before_the_write_is_no_stamp(engine: Engine) {
     let site = shipping(engine);
     site.put(ORDER, 1, json!({ "status": "shipped" })).json();
-    site.database.run("UPDATE orders SET stamp = '2002-02-02 00:00:00'");
+    site.database
+        .run("UPDATE orders SET stamp = '2002-02-02 00:00:00'");
     assert_eq!(site.undone(), [CHANGED]);
 }
 
 fn a_held_date_of_today_is_no_stamp(engine: Engine) {
     let site = Site::open(engine, TABLES, OBJECT);
-    site.put(ORDER, 1, json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] })).json();
-    site.database.run(&setting(engine, "UPDATE", "stamp = old.stamp"));
+    site.put(
+        ORDER,
+        1,
+        json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] }),
+    )
+    .json();
+    site.database
+        .run(&setting(engine, "UPDATE", "stamp = old.stamp"));
     assert_eq!(site.undone(), [IGNORED]);
 }
 
 fn a_time_that_another_tables_trigger_sets_is_kept_and_named(engine: Engine) {
     let touch = "UPDATE orders SET stamp = current_timestamp WHERE id = new.id";
-    let touching = trigger(engine, "AFTER INSERT ON payments", touch, &format!("{touch}; RETURN NULL"));
-    let script = [TABLES, "CREATE TABLE payments (id int PRIMARY KEY);", &touching].concat();
-    let site = Site::open(engine, &script, &format!("{OBJECT}\nDocument.Payment: {{ table: payments }}"));
+    let touching = trigger(
+        engine,
+        "AFTER INSERT ON payments",
+        touch,
+        &format!("{touch}; RETURN NULL"),
+    );
+    let script = [
+        TABLES,
+        "CREATE TABLE payments (id int PRIMARY KEY);",
+        &touching,
+    ]
+    .concat();
+    let site = Site::open(
+        engine,
+        &script,
+        &format!("{OBJECT}\nDocument.Payment: {{ table: payments }}"),
+    );
     for note in ["b", "c"] {
         site.put(ORDER, 1, json!({ "note": note })).json();
     }
     site.post("Document.Payment", json!({ "id": 1 })).json();
     let stamp = site.rows("SELECT stamp FROM orders");
     assert_eq!(site.undone(), ["remove", STAMPED, STAMPED]);
-    assert_eq!(site.rows("SELECT stamp FROM orders WHERE note = 'a'"), stamp);
+    assert_eq!(
+        site.rows("SELECT stamp FROM orders WHERE note = 'a'"),
+        stamp
+    );
 }
 
 /// A trigger that refuses to lower this column.
@@ -86,16 +129,26 @@ fn guarding(engine: Engine, column: &str) -> String {
 fn a_revision_that_a_trigger_guards_stops_no_undo(engine: Engine) {
     let mut script = [TABLES, &guarding(engine, "revision")].concat();
     // PostgreSQL fires triggers in the order of their names, and the guard must see the value that was sent.
-    script += &setting(engine, "UPDATE OF note, qty, deleted", "revision = old.revision + 1")
-        .replace("after_update_of_note,_qty,_deleted", "counting")
-        .replace("before_update_of_note,_qty,_deleted", "counting");
+    script += &setting(
+        engine,
+        "UPDATE OF note, qty, deleted",
+        "revision = old.revision + 1",
+    )
+    .replace("after_update_of_note,_qty,_deleted", "counting")
+    .replace("before_update_of_note,_qty,_deleted", "counting");
     let site = Site::open(engine, &script, OBJECT);
     site.post(ORDER, json!({ "id": 2 })).json();
     site.put(ORDER, 1, json!({ "note": "b" })).json();
     site.put(ORDER, 1, json!({ "qty": 2 })).json();
     let counted = "The database keeps its own value in `revision`.";
-    assert_eq!(site.undone(), ["revert", "revert", "mark"].map(|action| format!("{action}: {counted}")));
-    assert_eq!(site.rows("SELECT note, qty, revision FROM orders WHERE id = 1"), ["a|1|5"]);
+    assert_eq!(
+        site.undone(),
+        ["revert", "revert", "mark"].map(|action| format!("{action}: {counted}"))
+    );
+    assert_eq!(
+        site.rows("SELECT note, qty, revision FROM orders WHERE id = 1"),
+        ["a|1|5"]
+    );
 }
 
 fn a_refused_number_is_not_left_out_as_a_revision(engine: Engine) {
@@ -109,7 +162,11 @@ fn a_refused_number_is_not_left_out_as_a_revision(engine: Engine) {
 fn a_table_that_drops_redundant_updates_stops_no_undo() {
     let stamping = setting(Engine::Postgres, "UPDATE", "stamp = now()");
     let dropping = "CREATE TRIGGER last BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()";
-    let site = Site::open(Engine::Postgres, &[TABLES, &stamping, dropping].concat(), OBJECT);
+    let site = Site::open(
+        Engine::Postgres,
+        &[TABLES, &stamping, dropping].concat(),
+        OBJECT,
+    );
     for note in ["b", "c"] {
         site.put(ORDER, 1, json!({ "note": note })).json();
     }
@@ -119,28 +176,51 @@ fn a_table_that_drops_redundant_updates_stops_no_undo() {
 /// Another table's trigger sets `note`.
 fn with_calls(engine: Engine) -> Site {
     let update = "UPDATE orders SET note = new.note";
-    let copying = trigger(engine, "AFTER INSERT ON calls", update, &format!("{update}; RETURN NULL"));
-    Site::open(engine, &[TABLES, "CREATE TABLE calls (note text);", &copying].concat(), OBJECT)
+    let copying = trigger(
+        engine,
+        "AFTER INSERT ON calls",
+        update,
+        &format!("{update}; RETURN NULL"),
+    );
+    Site::open(
+        engine,
+        &[TABLES, "CREATE TABLE calls (note text);", &copying].concat(),
+        OBJECT,
+    )
 }
 
 fn a_note_that_starts_with_a_date_is_no_stamp(engine: Engine) {
     let site = with_calls(engine);
     site.put(ORDER, 1, json!({ "qty": 2 })).json();
-    site.database.run("UPDATE orders SET note = CAST(current_date AS text) || ' paid in cash'");
+    site.database
+        .run("UPDATE orders SET note = CAST(current_date AS text) || ' paid in cash'");
     assert_eq!(site.undone(), [CHANGED]);
 }
 
 fn a_write_whose_only_change_was_overwritten_is_skipped(engine: Engine) {
     let site = with_calls(engine);
     site.put(ORDER, 1, json!({ "note": "b" })).json();
-    site.database.run("UPDATE orders SET note = CAST(current_date AS text)");
+    site.database
+        .run("UPDATE orders SET note = CAST(current_date AS text)");
     assert_eq!(site.undo("north")[0]["action"], "skip");
 }
 
 fn a_date_of_today_comes_back_beside_a_kept_column(engine: Engine) {
-    let site = Site::open(engine, &[TABLES, &setting(engine, "UPDATE", "status = 'edited'")].concat(), OBJECT);
-    site.put(ORDER, 1, json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] })).json();
-    assert_eq!(site.undone(), ["revert: The database keeps its own value in `status`."]);
+    let site = Site::open(
+        engine,
+        &[TABLES, &setting(engine, "UPDATE", "status = 'edited'")].concat(),
+        OBJECT,
+    );
+    site.put(
+        ORDER,
+        1,
+        json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] }),
+    )
+    .json();
+    assert_eq!(
+        site.undone(),
+        ["revert: The database keeps its own value in `status`."]
+    );
 }
 
 fn a_guarded_revision_and_time_are_told_from_a_number_that_grew(engine: Engine) {
@@ -153,9 +233,15 @@ fn a_guarded_revision_and_time_are_told_from_a_number_that_grew(engine: Engine) 
             "IF {is_stale} THEN RAISE 'stale'; END IF; new.revision = old.revision + 1; new.stamp = now(); RETURN new"
         ),
     );
-    let stamping = "UPDATE orders SET revision = old.revision + 1, stamp = strftime('%Y-%m-%d %H:%M:%f')";
-    let stamping = (engine == Engine::Sqlite).then(|| trigger(engine, "AFTER UPDATE OF qty ON orders", stamping, ""));
-    let site = Site::open(engine, &[TABLES, &guard, &stamping.unwrap_or_default()].concat(), OBJECT);
+    let stamping =
+        "UPDATE orders SET revision = old.revision + 1, stamp = strftime('%Y-%m-%d %H:%M:%f')";
+    let stamping = (engine == Engine::Sqlite)
+        .then(|| trigger(engine, "AFTER UPDATE OF qty ON orders", stamping, ""));
+    let site = Site::open(
+        engine,
+        &[TABLES, &guard, &stamping.unwrap_or_default()].concat(),
+        OBJECT,
+    );
     site.put(ORDER, 1, json!({ "qty": 7 })).json();
     site.undone();
     assert_eq!(site.rows("SELECT qty FROM orders"), ["1"]);

@@ -40,7 +40,10 @@ fn any_write() -> impl Strategy<Value = Write> {
 }
 
 fn random_writes(runner: &mut TestRunner) -> Vec<Write> {
-    prop::collection::vec(any_write(), 40).new_tree(runner).unwrap().current()
+    prop::collection::vec(any_write(), 40)
+        .new_tree(runner)
+        .unwrap()
+        .current()
 }
 
 fn random_writes_are_all_taken_back(engine: Engine) {
@@ -55,9 +58,20 @@ fn random_writes_are_all_taken_back(engine: Engine) {
         assert!(made > 15 && shop.dump() != before);
 
         let steps = shop.undo("eva", &["--apply"]);
-        assert!(steps.len() == made && steps.iter().all(|step| step["action"] != "skip"), "{steps:#?}");
-        assert_eq!(shop.database.count("customers WHERE id > 3 AND NOT deleted"), 0);
-        assert_eq!(shop.database.count("orders WHERE id > 2 AND (deleted = 0 OR posted)"), 0);
+        assert!(
+            steps.len() == made && steps.iter().all(|step| step["action"] != "skip"),
+            "{steps:#?}"
+        );
+        assert_eq!(
+            shop.database
+                .count("customers WHERE id > 3 AND NOT deleted"),
+            0
+        );
+        assert_eq!(
+            shop.database
+                .count("orders WHERE id > 2 AND (deleted = 0 OR posted)"),
+            0
+        );
         assert_eq!(shop.undo("eva", &["--apply"]), [Value::Null; 0]);
         shop.database.run("DELETE FROM order_lines WHERE order_id > 2; DELETE FROM orders WHERE id > 2; DELETE FROM customers WHERE id > 3");
         assert_eq!(shop.dump(), before);
@@ -76,18 +90,43 @@ fn another_users_change_is_never_overwritten(engine: Engine) {
             let answer = shop.user(user).call(tool, arguments.clone());
             if user == "emil" && !answer.is_error() {
                 emils.insert(
-                    (arguments["name"].as_str().unwrap().to_owned(), answer.json()["id"].to_string()),
+                    (
+                        arguments["name"].as_str().unwrap().to_owned(),
+                        answer.json()["id"].to_string(),
+                    ),
                     answer.json()["data"].take(),
                 );
             }
         }
-        skipped += shop.undo("eva", &["--apply"]).iter().filter(|step| step["action"] == "skip").count();
+        skipped += shop
+            .undo("eva", &["--apply"])
+            .iter()
+            .filter(|step| step["action"] == "skip")
+            .count();
         for ((name, id), data) in emils {
-            let now = shop.eva.call("getObject", about(&name, serde_json::from_str::<Value>(&id).unwrap(), json!({})));
-            assert_eq!(if now.is_error() { Value::Null } else { now.json()["data"].take() }, data, "{name} {id}");
+            let now = shop.eva.call(
+                "getObject",
+                about(
+                    &name,
+                    serde_json::from_str::<Value>(&id).unwrap(),
+                    json!({}),
+                ),
+            );
+            assert_eq!(
+                if now.is_error() {
+                    Value::Null
+                } else {
+                    now.json()["data"].take()
+                },
+                data,
+                "{name} {id}"
+            );
         }
         let moved = "SELECT order_id, product_id, -qty FROM order_lines JOIN orders o ON o.id = order_id WHERE posted ORDER BY 1, 2, 3";
-        assert_eq!(shop.database.rows("SELECT * FROM stock ORDER BY 1, 2, 3"), shop.database.rows(moved));
+        assert_eq!(
+            shop.database.rows("SELECT * FROM stock ORDER BY 1, 2, 3"),
+            shop.database.rows(moved)
+        );
     }
     assert!(skipped > ROUNDS);
 }
@@ -96,21 +135,47 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
     let shop = Shop::open(engine);
     let boss = shop.user("boss");
     let put = |user, id: i64| {
-        shop.user(user).call("putObject", about("Catalog.Products", id, json!({ "data": { "note": user } }))).json()
+        shop.user(user)
+            .call(
+                "putObject",
+                about("Catalog.Products", id, json!({ "data": { "note": user } })),
+            )
+            .json()
     };
-    boss.call("callExportFunction", json!({ "name": "Pricing.Total", "args": { "id": 1 } })).json();
-    boss.call("callExportProcedure", json!({ "name": "Prices.Raise", "args": { "by": 1 } })).json();
+    boss.call(
+        "callExportFunction",
+        json!({ "name": "Pricing.Total", "args": { "id": 1 } }),
+    )
+    .json();
+    boss.call(
+        "callExportProcedure",
+        json!({ "name": "Prices.Raise", "args": { "by": 1 } }),
+    )
+    .json();
     assert_eq!(boss.post("/vault", json!({})).status, 200);
     for id in 1..=3 {
         put("boss", id);
     }
     put("emil", 2);
-    shop.database.run("UPDATE products SET price = 5 WHERE id = 3");
-    boss.call("postObject", json!({ "name": "Document.Quote", "data": {} })).json();
-    shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": { "quote_id": 2 } }))).json();
+    shop.database
+        .run("UPDATE products SET price = 5 WHERE id = 3");
+    boss.call(
+        "postObject",
+        json!({ "name": "Document.Quote", "data": {} }),
+    )
+    .json();
+    shop.eva
+        .call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": { "quote_id": 2 } })),
+        )
+        .json();
 
     let (before, versions) = (shop.dump(), shop.database.count("routegate_versions"));
-    let shown = shop.server.run(&["undo", "--user", "boss", "--since", "1h"]).stdout;
+    let shown = shop
+        .server
+        .run(&["undo", "--user", "boss", "--since", "1h"])
+        .stdout;
     let expected = [
         "postObject Document.Quote 2 (version 1) - Other rows refer",
         "putObject Catalog.Products 3 (version 2) - Another program has changed",
@@ -121,10 +186,17 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
         "Would undo: 1. Would skip: 5. Nothing was changed",
     ];
     assert!(
-        shown.lines().count() == expected.len() && shown.lines().zip(expected).all(|(line, part)| line.contains(part)),
+        shown.lines().count() == expected.len()
+            && shown
+                .lines()
+                .zip(expected)
+                .all(|(line, part)| line.contains(part)),
         "{shown}"
     );
-    assert_eq!((shop.dump(), shop.database.count("routegate_versions")), (before, versions));
+    assert_eq!(
+        (shop.dump(), shop.database.count("routegate_versions")),
+        (before, versions)
+    );
     assert!(
         shop.server
             .run(&["undo", "--user", "boss", "--since", "2999-01-01", "--apply"])
@@ -133,9 +205,18 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
     );
 
     assert_eq!(shop.undo("boss", &[]), shop.undo("boss", &["--apply"]));
-    assert_eq!(shop.database.rows("SELECT id, note FROM products ORDER BY id"), ["1|", "2|emil", "3|boss"]);
-    let history = boss.call("listObjectHistory", about("Catalog.Products", 1, json!({}))).json();
-    assert_eq!(column(&history, "event"), json!(["initial", "putObject", "undo"]));
+    assert_eq!(
+        shop.database
+            .rows("SELECT id, note FROM products ORDER BY id"),
+        ["1|", "2|emil", "3|boss"]
+    );
+    let history = boss
+        .call("listObjectHistory", about("Catalog.Products", 1, json!({})))
+        .json();
+    assert_eq!(
+        column(&history, "event"),
+        json!(["initial", "putObject", "undo"])
+    );
 
     shop.undo("emil", &["--apply"]);
     shop.undo("boss", &["--apply"]);
@@ -148,9 +229,15 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
 
 fn versions_of_format_1_are_read_and_undone(engine: Engine) {
     let shop = Shop::extended(engine, include_str!("../../state/versions_1.sql"), "");
-    let history = || shop.eva.call("listObjectHistory", about("Document.Order", 1, json!({})));
+    let history = || {
+        shop.eva
+            .call("listObjectHistory", about("Document.Order", 1, json!({})))
+    };
     assert_eq!(history().json()["rows"][0]["data"]["Lines"][0]["qty"], 8);
-    assert_eq!(history().json()["rows"][1]["time"], "2026-01-10T00:00:00.000000Z");
+    assert_eq!(
+        history().json()["rows"][1]["time"],
+        "2026-01-10T00:00:00.000000Z"
+    );
     if engine == Engine::Sqlite {
         assert!(
             shop.server
@@ -158,13 +245,22 @@ fn versions_of_format_1_are_read_and_undone(engine: Engine) {
                 .stdout
                 .contains("Undone: 1.")
         );
-        assert_eq!(shop.database.rows("SELECT * FROM stock WHERE order_id = 1"), ["1|1|-8"]);
+        assert_eq!(
+            shop.database.rows("SELECT * FROM stock WHERE order_id = 1"),
+            ["1|1|-8"]
+        );
     }
 
-    shop.database.run("UPDATE routegate_versions SET format = 3");
+    shop.database
+        .run("UPDATE routegate_versions SET format = 3");
     let before = shop.dump();
     history().fails_with("INTERNAL");
-    shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": { "Lines": [] } }))).fails_with("INTERNAL");
+    shop.eva
+        .call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": { "Lines": [] } })),
+        )
+        .fails_with("INTERNAL");
     shop.server.logged("upgrade routegate");
     assert_eq!(shop.dump(), before);
 }

@@ -21,7 +21,13 @@ fn sqlite_values_survive_a_change_and_its_undo() {
         "odd \"name\" ?": 2.0, "at": "not a time", "twice": 6,
     });
     let other = json!({ "big": "-9007199254740995", "ratio": 0.1, "photo": "", "tags": [null], "odd \"name\" ?": "2", "at": "2026-01-31 09:00" });
-    change_and_undo(&shop, json!("a"), &shown, &other, "SELECT *, typeof(\"odd \"\"name\"\" ?\") FROM things");
+    change_and_undo(
+        &shop,
+        json!("a"),
+        &shown,
+        &other,
+        "SELECT *, typeof(\"odd \"\"name\"\" ?\") FROM things",
+    );
 }
 
 #[test]
@@ -47,7 +53,12 @@ fn postgres_values_survive_a_change_and_its_undo() {
         "mood": "glad", "at": "2026-01-31T09:00:00", "span": "[2,3)",
     });
     let id = json!("00000000-0000-0000-0000-00000000000A");
-    let put = |data| shop.eva.call("putObject", about("Catalog.Things", id.clone(), json!({ "data": data })));
+    let put = |data| {
+        shop.eva.call(
+            "putObject",
+            about("Catalog.Things", id.clone(), json!({ "data": data })),
+        )
+    };
     put(json!({ "mood": "sad" })).fails_with("`mood` is refused by the database");
     put(json!({ "brief": "long" })).fails_with("<= 3 characters");
     change_and_undo(&shop, id.clone(), &shown, &other, "SELECT * FROM things");
@@ -61,11 +72,20 @@ fn change_and_undo(
     dump: &str,
 ) {
     let before = shop.database.rows(dump);
-    let put = |data| shop.eva.call("putObject", about("Catalog.Things", id.clone(), json!({ "data": data })));
+    let put = |data| {
+        shop.eva.call(
+            "putObject",
+            about("Catalog.Things", id.clone(), json!({ "data": data })),
+        )
+    };
     assert_eq!(&put(shown).json()["data"], shown);
     assert_eq!(shop.database.rows(dump), before);
     let changed = put(other).json();
-    other.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&changed["data"][name], value, "{name}"));
+    other
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| assert_eq!(&changed["data"][name], value, "{name}"));
     let forced = json!({ "twice": 1 });
     put(&forced).fails_with("cannot be set");
     shop.undo("eva", &["--apply"]);
@@ -76,9 +96,22 @@ fn change_and_undo(
 fn a_table_that_resolves_conflicts_by_itself_loses_no_row() {
     let script = "CREATE TABLE things (id INTEGER PRIMARY KEY, code TEXT UNIQUE ON CONFLICT REPLACE); INSERT INTO things VALUES (1, 'a'), (2, 'b');";
     let shop = Shop::extended(Engine::Sqlite, script, OBJECT);
-    shop.eva.call("postObject", json!({ "name": "Catalog.Things", "data": { "code": "a" } })).fails_with("CONFLICT");
-    shop.eva.call("putObject", about("Catalog.Things", 2, json!({ "data": { "code": "a" } }))).fails_with("CONFLICT");
-    assert_eq!(shop.database.rows("SELECT * FROM things ORDER BY id"), ["1|a", "2|b"]);
+    shop.eva
+        .call(
+            "postObject",
+            json!({ "name": "Catalog.Things", "data": { "code": "a" } }),
+        )
+        .fails_with("CONFLICT");
+    shop.eva
+        .call(
+            "putObject",
+            about("Catalog.Things", 2, json!({ "data": { "code": "a" } })),
+        )
+        .fails_with("CONFLICT");
+    assert_eq!(
+        shop.database.rows("SELECT * FROM things ORDER BY id"),
+        ["1|a", "2|b"]
+    );
 }
 
 #[test]
@@ -86,15 +119,26 @@ fn lines_too_varied_to_match_with_their_hidden_values_are_refused() {
     let tables = "CREATE TABLE things (id INTEGER PRIMARY KEY); INSERT INTO things VALUES (1);
 CREATE TABLE parts (thing_id INTEGER, cost INTEGER, f0 INT, f1 INT, f2 INT, f3 INT, f4 INT, f5 INT, f6 INT);
 INSERT INTO parts (thing_id, cost, f0) VALUES (1, 777, 5);";
-    let object =
-        "    Catalog.Things: { table: things, hide: [cost], sections: { Parts: { table: parts, owner: thing_id } } }";
+    let object = "    Catalog.Things: { table: things, hide: [cost], sections: { Parts: { table: parts, owner: thing_id } } }";
     let shop = Shop::extended(Engine::Sqlite, tables, object);
     let put = |shapes: u32| {
-        let line = |bits: u32| (0..7).filter(|bit| bits >> bit & 1 == 1).map(|bit| (format!("f{bit}"), 1)).collect();
-        let lines: Vec<serde_json::Value> = (2..=shapes).map(line).chain([json!({ "f0": 5 })]).collect();
-        shop.eva.call("putObject", about("Catalog.Things", 1, json!({ "data": { "Parts": lines } })))
+        let line = |bits: u32| {
+            (0..7)
+                .filter(|bit| bits >> bit & 1 == 1)
+                .map(|bit| (format!("f{bit}"), 1))
+                .collect()
+        };
+        let lines: Vec<serde_json::Value> =
+            (2..=shapes).map(line).chain([json!({ "f0": 5 })]).collect();
+        shop.eva.call(
+            "putObject",
+            about("Catalog.Things", 1, json!({ "data": { "Parts": lines } })),
+        )
     };
     put(65).fails_with("more than 64 different sets of fields");
     put(64).json();
-    assert_eq!(shop.database.rows("SELECT cost FROM parts WHERE f0 = 5"), ["777"]);
+    assert_eq!(
+        shop.database.rows("SELECT cost FROM parts WHERE f0 = 5"),
+        ["777"]
+    );
 }

@@ -22,22 +22,49 @@ on_both_engines!(
 fn a_failure_halfway_leaves_nothing(engine: Engine) {
     let shop = Shop::open(engine);
     let before = shop.dump();
-    let second_line_fails =
-        json!({ "day": "2026-04-01", "Lines": [{ "product_id": 1, "qty": 1 }, { "product_id": 99, "qty": 1 }] });
+    let second_line_fails = json!({ "day": "2026-04-01", "Lines": [{ "product_id": 1, "qty": 1 }, { "product_id": 99, "qty": 1 }] });
     let posting_fails = json!({ "day": "2026-04-01", "Lines": [{ "product_id": 1, "qty": 5000 }] });
-    shop.eva.call("postObject", json!({ "name": "Document.Order", "data": second_line_fails })).fails_with("CONFLICT");
+    shop.eva
+        .call(
+            "postObject",
+            json!({ "name": "Document.Order", "data": second_line_fails }),
+        )
+        .fails_with("CONFLICT");
     for data in [second_line_fails, posting_fails] {
         shop.eva
-            .call("putObject", about("Document.Order", 1, json!({ "data": data })))
+            .call(
+                "putObject",
+                about("Document.Order", 1, json!({ "data": data })),
+            )
             .fails_with("Nothing was written");
     }
     assert_eq!(shop.dump(), before);
-    assert_eq!(shop.eva.call("listObjectHistory", about("Document.Order", 1, json!({}))).json()["rows"], json!([]));
+    assert_eq!(
+        shop.eva
+            .call("listObjectHistory", about("Document.Order", 1, json!({})))
+            .json()["rows"],
+        json!([])
+    );
 
-    shop.eva.call("setConstant", json!({ "name": "Constant.Currency", "value": "EUR" })).json();
-    shop.database.run("CREATE UNIQUE INDEX blocks_versions ON routegate_versions (version)");
-    shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": { "Lines": [] } }))).fails_with("CONFLICT");
-    assert_eq!(shop.dump(), before, "a write whose version cannot be stored is not made");
+    shop.eva
+        .call(
+            "setConstant",
+            json!({ "name": "Constant.Currency", "value": "EUR" }),
+        )
+        .json();
+    shop.database
+        .run("CREATE UNIQUE INDEX blocks_versions ON routegate_versions (version)");
+    shop.eva
+        .call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": { "Lines": [] } })),
+        )
+        .fails_with("CONFLICT");
+    assert_eq!(
+        shop.dump(),
+        before,
+        "a write whose version cannot be stored is not made"
+    );
 }
 
 fn of_concurrent_writers_with_one_version_one_wins(engine: Engine) {
@@ -45,8 +72,13 @@ fn of_concurrent_writers_with_one_version_one_wins(engine: Engine) {
     let together = |path: &str, body: &(dyn Fn(i64) -> serde_json::Value + Sync)| {
         let mut statuses: Vec<_> = thread::scope(|scope| {
             let send = |writer| shop.user("eva").post(path, body(writer)).status;
-            let running: Vec<_> = (0..6).map(|writer| scope.spawn(move || send(writer))).collect();
-            running.into_iter().map(|thread| thread.join().unwrap()).collect()
+            let running: Vec<_> = (0..6)
+                .map(|writer| scope.spawn(move || send(writer)))
+                .collect();
+            running
+                .into_iter()
+                .map(|thread| thread.join().unwrap())
+                .collect()
         });
         statuses.sort_unstable();
         statuses
@@ -65,10 +97,15 @@ fn of_concurrent_writers_with_one_version_one_wins(engine: Engine) {
                 json!({ "version": version, "data": { "Lines": [{ "product_id": 1, "qty": qty }] } }),
             )
         };
-        assert_eq!(together("/data/putObject", &put), [200, 409, 409, 409, 409, 409]);
         assert_eq!(
-            shop.database.rows("SELECT -qty FROM stock WHERE order_id = 1"),
-            shop.database.rows("SELECT qty FROM order_lines WHERE order_id = 1")
+            together("/data/putObject", &put),
+            [200, 409, 409, 409, 409, 409]
+        );
+        assert_eq!(
+            shop.database
+                .rows("SELECT -qty FROM stock WHERE order_id = 1"),
+            shop.database
+                .rows("SELECT qty FROM order_lines WHERE order_id = 1")
         );
     }
 }
@@ -76,28 +113,47 @@ fn of_concurrent_writers_with_one_version_one_wins(engine: Engine) {
 fn what_another_program_wrote_is_stored_first(engine: Engine) {
     let shop = Shop::open(engine);
     let call = |tool, more| shop.eva.call(tool, about("Catalog.Products", 1, more));
-    assert_eq!(call("putObject", json!({ "version": 1, "data": { "price": 1 } })).json()["version"], 2);
-    shop.database.run("UPDATE products SET price = 2 WHERE id = 1");
-    call("putObject", json!({ "version": 2, "data": { "price": 3 } })).fails_with("now at version 3");
+    assert_eq!(
+        call("putObject", json!({ "version": 1, "data": { "price": 1 } })).json()["version"],
+        2
+    );
+    shop.database
+        .run("UPDATE products SET price = 2 WHERE id = 1");
+    call("putObject", json!({ "version": 2, "data": { "price": 3 } }))
+        .fails_with("now at version 3");
     assert_eq!(call("getObject", json!({})).json()["version"], 3);
     call("putObject", json!({ "data": { "price": 3 } })).json();
     let history = call("listObjectHistory", json!({})).json();
-    assert_eq!(column(&history, "event"), json!(["initial", "putObject", "external", "putObject"]));
+    assert_eq!(
+        column(&history, "event"),
+        json!(["initial", "putObject", "external", "putObject"])
+    );
     assert_eq!(column(&history, "user"), json!([null, "eva", null, "eva"]));
-    assert_eq!(call("restoreObjectVersion", json!({ "version": 3 })).json()["data"]["price"], 2);
+    assert_eq!(
+        call("restoreObjectVersion", json!({ "version": 3 })).json()["data"]["price"],
+        2
+    );
     call("restoreObjectVersion", json!({ "version": 9 })).fails_with("no version 9");
 
     let latest = call("listObjectHistory", json!({ "limit": 2 }));
     assert!(latest.warning().unwrap().contains("`before`"));
     assert_eq!(column(&latest.json(), "version"), json!([4, 5]));
-    assert_eq!(column(&call("listObjectHistory", json!({ "before": 4 })).json(), "version"), json!([1, 2, 3]));
+    assert_eq!(
+        column(
+            &call("listObjectHistory", json!({ "before": 4 })).json(),
+            "version"
+        ),
+        json!([1, 2, 3])
+    );
 }
 
 fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
     let shop = Shop::open(engine);
-    let data =
-        json!({ "id": 7, "dya": "x", "day": "soon", "posted": false, "deleted": true, "Lines": [{ "qty": 1.5 }, 3] });
-    let refused = shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": data })));
+    let data = json!({ "id": 7, "dya": "x", "day": "soon", "posted": false, "deleted": true, "Lines": [{ "qty": 1.5 }, 3] });
+    let refused = shop.eva.call(
+        "putObject",
+        about("Document.Order", 1, json!({ "data": data })),
+    );
     for fault in [
         "`data.id` cannot be set or changed",
         "`data.dya` is not a field of this object (did you mean `day`?)",
@@ -110,7 +166,12 @@ fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
     ] {
         refused.fails_with(fault);
     }
-    let create = |data| shop.eva.call("postObject", json!({ "name": "Catalog.Products", "data": data }));
+    let create = |data| {
+        shop.eva.call(
+            "postObject",
+            json!({ "name": "Catalog.Products", "data": data }),
+        )
+    };
     create(json!({})).fails_with("`data.name` is required");
     create(json!({ "name": "x".repeat(21) })).fails_with("<= 20 characters");
     create(json!({ "name": "Assam" })).fails_with("CONFLICT");
@@ -118,62 +179,151 @@ fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
         create(json!({ "id": null, "name": "'); DROP \"x\" --?$1" })).json()["data"]["name"],
         "'); DROP \"x\" --?$1"
     );
-    shop.eva.call("getObject", about("Catalog.Products", "1 OR 1=1", json!({}))).fails_with("`id` must be an integer");
-
-    shop.eva.call("setDeletionMark", about("Document.Order", 1, json!({ "mark": true }))).json();
     shop.eva
-        .call("setDocumentPosted", about("Document.Order", 1, json!({ "posted": true })))
+        .call(
+            "getObject",
+            about("Catalog.Products", "1 OR 1=1", json!({})),
+        )
+        .fails_with("`id` must be an integer");
+
+    shop.eva
+        .call(
+            "setDeletionMark",
+            about("Document.Order", 1, json!({ "mark": true })),
+        )
+        .json();
+    shop.eva
+        .call(
+            "setDocumentPosted",
+            about("Document.Order", 1, json!({ "posted": true })),
+        )
         .fails_with("CONFLICT: A document that is marked");
 }
 
 fn an_answer_can_be_sent_back_whole(engine: Engine) {
     let shop = Shop::open(engine);
-    let (before, mut order) = (shop.dump(), shop.eva.call("getObject", about("Document.Order", "1", json!({}))).json());
+    let (before, mut order) = (
+        shop.dump(),
+        shop.eva
+            .call("getObject", about("Document.Order", "1", json!({})))
+            .json(),
+    );
     order["name"] = json!("Document.Order");
-    assert_eq!(shop.eva.call("putObject", order.clone()).json()["data"], order["data"]);
+    assert_eq!(
+        shop.eva.call("putObject", order.clone()).json()["data"],
+        order["data"]
+    );
     assert_eq!(shop.dump(), before);
 
     let lines = json!({ "Lines": [{ "id": 2, "product_id": 2, "qty": 1 }] });
-    let replaced = shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": lines }))).json();
-    assert_eq!(replaced["data"]["Lines"], json!([{ "id": 2, "product_id": 2, "qty": 1, "remark": "none" }]));
+    let replaced = shop
+        .eva
+        .call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": lines })),
+        )
+        .json();
+    assert_eq!(
+        replaced["data"]["Lines"],
+        json!([{ "id": 2, "product_id": 2, "qty": 1, "remark": "none" }])
+    );
 }
 
 fn a_register_record_is_replaced_deleted_and_restored(engine: Engine) {
     const PRICES: &str = "InformationRegister.Prices";
     let shop = Shop::open(engine);
     let write = |record, delete| {
-        shop.eva.call("writeInformationRegister", json!({ "name": PRICES, "record": record, "delete": delete }))
+        shop.eva.call(
+            "writeInformationRegister",
+            json!({ "name": PRICES, "record": record, "delete": delete }),
+        )
     };
     let id = json!({ "product_id": 1, "since": "2026-06-01" });
-    assert_eq!(write(json!({ "product_id": 1, "since": "01.06.2026", "price": 1 }), false).json()["id"], id);
-    assert_eq!(write(json!({ "product_id": "1", "since": "2026-06-01", "price": 2 }), false).json()["version"], 2);
+    assert_eq!(
+        write(
+            json!({ "product_id": 1, "since": "01.06.2026", "price": 1 }),
+            false
+        )
+        .json()["id"],
+        id
+    );
+    assert_eq!(
+        write(
+            json!({ "product_id": "1", "since": "2026-06-01", "price": 2 }),
+            false
+        )
+        .json()["version"],
+        2
+    );
     write(json!({ "product_id": 1, "price": 2 }), true).fails_with("`record.since` is required");
     write(id.clone(), false).fails_with("`record.price` is required");
-    assert_eq!(shop.database.rows("SELECT price FROM prices ORDER BY since"), ["900", "2"]);
-
-    assert_eq!(write(id.clone(), true).json(), json!({ "id": id, "version": 3, "data": null }));
-    write(id.clone(), true).fails_with("NOT_FOUND");
-    shop.eva.call("getObject", about(PRICES, 1, json!({}))).fails_with("an object with `product_id`, `since`");
     assert_eq!(
-        column(&shop.eva.call("listObjectHistory", about(PRICES, id.clone(), json!({}))).json(), "version"),
+        shop.database
+            .rows("SELECT price FROM prices ORDER BY since"),
+        ["900", "2"]
+    );
+
+    assert_eq!(
+        write(id.clone(), true).json(),
+        json!({ "id": id, "version": 3, "data": null })
+    );
+    write(id.clone(), true).fails_with("NOT_FOUND");
+    shop.eva
+        .call("getObject", about(PRICES, 1, json!({})))
+        .fails_with("an object with `product_id`, `since`");
+    assert_eq!(
+        column(
+            &shop
+                .eva
+                .call("listObjectHistory", about(PRICES, id.clone(), json!({})))
+                .json(),
+            "version"
+        ),
         json!([1, 2, 3])
     );
-    shop.eva.call("restoreObjectVersion", about(PRICES, id.to_string(), json!({ "version": 1 }))).json();
-    assert_eq!(shop.database.rows("SELECT price FROM prices ORDER BY since"), ["900", "1"]);
+    shop.eva
+        .call(
+            "restoreObjectVersion",
+            about(PRICES, id.to_string(), json!({ "version": 1 })),
+        )
+        .json();
+    assert_eq!(
+        shop.database
+            .rows("SELECT price FROM prices ORDER BY since"),
+        ["900", "1"]
+    );
 }
 
 fn constants_share_a_row_and_a_scope_gives_each_caller_its_own(engine: Engine) {
-    let objects = "    Constant.Motto: { table: mottos, column: motto, scope: { region: caller.region } }";
-    let shop = Shop::extended(engine, "CREATE TABLE mottos (region TEXT, motto TEXT);", objects);
-    let set = |user, name, value| shop.user(user).call("setConstant", json!({ "name": name, "value": value }));
+    let objects =
+        "    Constant.Motto: { table: mottos, column: motto, scope: { region: caller.region } }";
+    let shop = Shop::extended(
+        engine,
+        "CREATE TABLE mottos (region TEXT, motto TEXT);",
+        objects,
+    );
+    let set = |user, name, value| {
+        shop.user(user)
+            .call("setConstant", json!({ "name": name, "value": value }))
+    };
     assert_eq!(
         set("eva", "Constant.Currency", json!("USD")).json(),
         json!({ "id": null, "version": 2, "data": { "currency": "USD" } })
     );
     set("boss", "Constant.Vat", json!(null)).json();
-    assert_eq!(shop.eva.call("getObject", about("Constant.Currency", json!(null), json!({}))).json()["version"], 2);
     assert_eq!(
-        shop.eva.call("query", json!({ "text": "SELECT * FROM settings" })).json()["rows"],
+        shop.eva
+            .call(
+                "getObject",
+                about("Constant.Currency", json!(null), json!({}))
+            )
+            .json()["version"],
+        2
+    );
+    assert_eq!(
+        shop.eva
+            .call("query", json!({ "text": "SELECT * FROM settings" }))
+            .json()["rows"],
         json!([{ "currency": "USD", "vat": null }])
     );
 
@@ -181,9 +331,18 @@ fn constants_share_a_row_and_a_scope_gives_each_caller_its_own(engine: Engine) {
         set(user, "Constant.Motto", json!(motto)).json();
     }
     set("boss", "Constant.Motto", json!("all")).fails_with("More than one row");
-    assert_eq!(shop.database.rows("SELECT * FROM mottos ORDER BY region"), ["EU|three", "US|two"]);
     assert_eq!(
-        column(&shop.user("ursula").call("listObjectHistory", about("Constant.Motto", 0, json!({}))).json(), "user"),
+        shop.database.rows("SELECT * FROM mottos ORDER BY region"),
+        ["EU|three", "US|two"]
+    );
+    assert_eq!(
+        column(
+            &shop
+                .user("ursula")
+                .call("listObjectHistory", about("Constant.Motto", 0, json!({})))
+                .json(),
+            "user"
+        ),
         json!(["ursula"])
     );
 }
@@ -191,17 +350,41 @@ fn constants_share_a_row_and_a_scope_gives_each_caller_its_own(engine: Engine) {
 fn each_kind_of_object_points_to_its_tool(engine: Engine) {
     let shop = Shop::open(engine);
     for (tool, arguments, advice) in [
-        ("postObject", json!({ "name": "InformationRegister.Prices", "data": {} }), "Use writeInformationRegister"),
-        ("putObject", about("Constant.Currency", 1, json!({ "data": {} })), "Use setConstant"),
-        ("setConstant", json!({ "name": "Catalog.Products", "value": 1 }), "Use putObject"),
+        (
+            "postObject",
+            json!({ "name": "InformationRegister.Prices", "data": {} }),
+            "Use writeInformationRegister",
+        ),
+        (
+            "putObject",
+            about("Constant.Currency", 1, json!({ "data": {} })),
+            "Use setConstant",
+        ),
+        (
+            "setConstant",
+            json!({ "name": "Catalog.Products", "value": 1 }),
+            "Use putObject",
+        ),
         (
             "writeInformationRegister",
             json!({ "name": "AccumulationRegister.Stock", "record": {} }),
             "only when a document is posted",
         ),
-        ("setDocumentPosted", about("Document.Quote", 1, json!({ "posted": true })), "cannot be posted"),
-        ("setDeletionMark", about("Catalog.Products", 1, json!({ "mark": true })), "has no deletion mark"),
-        ("getObject", about("AccumulationRegister.Stock", 1, json!({})), "Read them with query"),
+        (
+            "setDocumentPosted",
+            about("Document.Quote", 1, json!({ "posted": true })),
+            "cannot be posted",
+        ),
+        (
+            "setDeletionMark",
+            about("Catalog.Products", 1, json!({ "mark": true })),
+            "has no deletion mark",
+        ),
+        (
+            "getObject",
+            about("AccumulationRegister.Stock", 1, json!({})),
+            "Read them with query",
+        ),
     ] {
         shop.eva.call(tool, arguments).fails_with(advice);
     }
@@ -210,10 +393,21 @@ fn each_kind_of_object_points_to_its_tool(engine: Engine) {
 fn a_delete_never_cascades(engine: Engine) {
     let script = "CREATE TABLE shipments (line INTEGER REFERENCES order_lines ON DELETE CASCADE); INSERT INTO shipments VALUES (1);";
     let shop = Shop::extended(engine, script, "");
-    let put = |lines| shop.eva.call("putObject", about("Document.Order", 1, json!({ "data": { "Lines": lines } })));
+    let put = |lines| {
+        shop.eva.call(
+            "putObject",
+            about("Document.Order", 1, json!({ "data": { "Lines": lines } })),
+        )
+    };
     put(json!([])).fails_with("Other rows refer");
     put(json!([{ "id": 1, "product_id": 1, "qty": 7 }])).json();
-    assert_eq!([shop.database.count("shipments"), shop.database.count("order_lines WHERE order_id = 1")], [1, 1]);
+    assert_eq!(
+        [
+            shop.database.count("shipments"),
+            shop.database.count("order_lines WHERE order_id = 1")
+        ],
+        [1, 1]
+    );
 }
 
 fn sections_with_no_key_or_a_numbered_one_are_replaced(engine: Engine) {
@@ -234,9 +428,19 @@ fn sections_with_no_key_or_a_numbered_one_are_replaced(engine: Engine) {
     let data = json!({ "Tags": [{ "tag": "new" }, { "tag": "x" }], "Steps": [{ "n": 2, "task": "water" }, { "n": 3, "task": "reap" }] });
     let changed = shop
         .eva
-        .call("putObject", about("Catalog.Plans", json!({ "year": 2026, "code": "a" }), json!({ "data": data })))
+        .call(
+            "putObject",
+            about(
+                "Catalog.Plans",
+                json!({ "year": 2026, "code": "a" }),
+                json!({ "data": data }),
+            ),
+        )
         .json();
-    assert_eq!([&changed["data"]["Tags"], &changed["data"]["Steps"]], [&data["Tags"], &data["Steps"]]);
+    assert_eq!(
+        [&changed["data"]["Tags"], &changed["data"]["Steps"]],
+        [&data["Tags"], &data["Steps"]]
+    );
     assert_eq!(dump(), ["a|new|", "a|reap|", "a|water|5", "a|x|1", "b|x|3"]);
     shop.undo("eva", &["--apply"]);
     assert_eq!(dump(), before);
@@ -247,12 +451,15 @@ fn documents_that_share_a_register_never_take_each_others_rows(engine: Engine) {
       table: returns
       posted: posted
       movements: { AccumulationRegister.Stock: 'SELECT 1 AS product_id, 1 AS qty FROM returns WHERE id = :id' }";
-    let script =
-        "CREATE TABLE returns (id INTEGER PRIMARY KEY, posted INTEGER); INSERT INTO returns VALUES (1, 0), (50, 0);";
+    let script = "CREATE TABLE returns (id INTEGER PRIMARY KEY, posted INTEGER); INSERT INTO returns VALUES (1, 0), (50, 0);";
     let shop = Shop::extended(engine, script, objects);
     shop.server.logged("shared-recorder");
-    let post =
-        |id: i64, posted| shop.eva.call("setDocumentPosted", about("Document.Return", id, json!({ "posted": posted })));
+    let post = |id: i64, posted| {
+        shop.eva.call(
+            "setDocumentPosted",
+            about("Document.Return", id, json!({ "posted": posted })),
+        )
+    };
     post(1, true).fails_with("same id");
     post(1, false).fails_with("same id");
     post(50, true).json();

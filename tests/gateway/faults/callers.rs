@@ -17,7 +17,11 @@ fn pour(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u1
     let reader = stream.try_clone().unwrap();
     std::thread::scope(|threads| {
         threads.spawn(move || {
-            (0..times).try_for_each(|_| stream.write_all(piece.as_bytes()).map(|()| std::thread::sleep(pause)))
+            (0..times).try_for_each(|_| {
+                stream
+                    .write_all(piece.as_bytes())
+                    .map(|()| std::thread::sleep(pause))
+            })
         });
         let status = status_of(&reader);
         let _ = reader.shutdown(std::net::Shutdown::Both);
@@ -29,13 +33,26 @@ fn pour(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u1
 fn fifty_megabytes_are_refused_whether_or_not_their_length_is_declared() {
     let (server, _) = serve_routes(NOTES, ROUTES);
     let megabyte = " ".repeat(1_000_000);
-    let forms = [("Content-Length: 50000000\r\n", megabyte.clone()), (CHUNKED, format!("f4240\r\n{megabyte}\r\n"))];
+    let forms = [
+        ("Content-Length: 50000000\r\n", megabyte.clone()),
+        (CHUNKED, format!("f4240\r\n{megabyte}\r\n")),
+    ];
     withstands(&server, || {
         for (header, piece) in &forms {
-            for (token, request, status) in
-                [("agent", "POST /mcp", 413), ("agent", "POST /echo", 413), ("x", "POST /mcp", 401)]
-            {
-                assert_eq!(pour(server.begin(token, request, header, ""), piece, 50, Duration::ZERO), status);
+            for (token, request, status) in [
+                ("agent", "POST /mcp", 413),
+                ("agent", "POST /echo", 413),
+                ("x", "POST /mcp", 401),
+            ] {
+                assert_eq!(
+                    pour(
+                        server.begin(token, request, header, ""),
+                        piece,
+                        50,
+                        Duration::ZERO
+                    ),
+                    status
+                );
             }
         }
     });
@@ -48,14 +65,18 @@ fn json_nested_a_hundred_thousand_deep_is_refused_wherever_it_stands() {
     let objects = "{\"a\":".repeat(100_000) + "1" + &"}".repeat(100_000);
     withstands(&server, || {
         for deep in [&lists, &objects] {
-            let message = agent.send("POST", "/echo", format!(r#"{{"x":{deep}}}"#)).fails(400, "INVALID_ARGUMENT");
+            let message = agent
+                .send("POST", "/echo", format!(r#"{{"x":{deep}}}"#))
+                .fails(400, "INVALID_ARGUMENT");
             assert!(message.contains("recursion limit"), "{message}");
             let call = |id: &str, arguments: &str| {
                 let params = format!(r#"{{"name":"echo","arguments":{{"x":{arguments}}}}}"#);
                 agent.send(
                     "POST",
                     "/mcp",
-                    format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#),
+                    format!(
+                        r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#
+                    ),
                 )
             };
             assert_eq!(call("1", deep).json()["result"]["isError"], true);
@@ -70,18 +91,31 @@ fn a_body_or_a_head_that_never_ends_is_cut_off() {
     let (server, _) = serve_routes(NOTES, ROUTES);
     let drip = Duration::from_millis(50);
     withstands(&server, || {
-        assert_eq!(pour(server.begin("agent", "POST /hurried", CHUNKED, ""), "1\r\n \r\n", usize::MAX, drip), 504);
+        assert_eq!(
+            pour(
+                server.begin("agent", "POST /hurried", CHUNKED, ""),
+                "1\r\n \r\n",
+                usize::MAX,
+                drip
+            ),
+            504
+        );
         // A later request of a connection is held to the same time as its first.
         let mut stream = server.begin("agent", "GET /notes", "", "");
         assert_eq!(status_of(&stream), 200);
-        stream.write_all(b"GET /api/notes HTTP/1.1\r\nHost: x\r\nX-Endless: ").unwrap();
+        stream
+            .write_all(b"GET /api/notes HTTP/1.1\r\nHost: x\r\nX-Endless: ")
+            .unwrap();
         assert_eq!(pour(stream, "x", usize::MAX, drip), 408);
     });
 }
 
 fn serve_under(ulimit: &str) -> crate::support::Server {
     rlimit::increase_nofile_limit(20_000).unwrap();
-    Project::new(&format!("{HEAD}routes:{ROUTES}")).with("data.sql", NOTES).after(ulimit).serve()
+    Project::new(&format!("{HEAD}routes:{ROUTES}"))
+        .with("data.sql", NOTES)
+        .after(ulimit)
+        .serve()
 }
 
 #[test]
@@ -99,7 +133,9 @@ fn thousands_of_idle_connections_hold_up_nobody_and_the_silent_ones_are_closed()
         assert_eq!(server.bearer("agent").get("/notes").status, 200);
         assert!(silent.iter().all(|stream| status_of(stream) == 408));
         drop((used, silent));
-        eventually("the descriptors to close", || (server.process.open_files() < 1000).then_some(()));
+        eventually("the descriptors to close", || {
+            (server.process.open_files() < 1000).then_some(())
+        });
     });
 }
 
@@ -109,12 +145,22 @@ fn more_connections_than_the_system_allows_wait_and_leave_descriptors_for_the_da
     capped(&server, || {
         let mut early = server.begin("agent", "GET /up", "", "");
         assert_eq!(status_of(&early), 200);
-        let crowd: Vec<_> = (0..500).map(|_| server.begin("agent", "GET /up", "", "")).collect();
-        eventually("the crowd to come in", || (server.process.open_files() > 300).then_some(()));
-        early.write_all(b"POST /api/notes HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n\r\n").unwrap();
+        let crowd: Vec<_> = (0..500)
+            .map(|_| server.begin("agent", "GET /up", "", ""))
+            .collect();
+        eventually("the crowd to come in", || {
+            (server.process.open_files() > 300).then_some(())
+        });
+        early
+            .write_all(
+                b"POST /api/notes HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer agent\r\n\r\n",
+            )
+            .unwrap();
         assert_eq!(status_of(&early), 200);
         // Each one that leaves makes room for one that waits.
-        crowd.into_iter().for_each(|stream| assert_eq!(status_of(&stream), 200));
+        crowd
+            .into_iter()
+            .for_each(|stream| assert_eq!(status_of(&stream), 200));
     });
 }
 
@@ -130,10 +176,23 @@ fn callers_who_never_read_a_large_list_share_one_copy_of_it() {
     let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
     let batch = format!("[{}]", [list; 50].join(","));
     capped(&server, || {
-        let ask = |_| server.begin("agent", "POST /mcp", &format!("Content-Length: {}\r\n", batch.len()), &batch);
+        let ask = |_| {
+            server.begin(
+                "agent",
+                "POST /mcp",
+                &format!("Content-Length: {}\r\n", batch.len()),
+                &batch,
+            )
+        };
         let deaf: Vec<_> = (0..20).map(ask).collect();
-        deaf.iter().for_each(|mut stream| stream.read_exact(&mut [0]).unwrap());
-        let lists = agent.send("POST", "/mcp", format!("[{list},{{}},{list}]")).json();
-        assert_eq!([0, 2].map(|member| lists[member]["result"]["tools"].as_array().unwrap().len()), [12; 2]);
+        deaf.iter()
+            .for_each(|mut stream| stream.read_exact(&mut [0]).unwrap());
+        let lists = agent
+            .send("POST", "/mcp", format!("[{list},{{}},{list}]"))
+            .json();
+        assert_eq!(
+            [0, 2].map(|member| lists[member]["result"]["tools"].as_array().unwrap().len()),
+            [12; 2]
+        );
     });
 }

@@ -5,23 +5,58 @@ const DEPTH: usize = 100_000;
 
 #[test]
 fn a_map_that_nests_or_multiplies_without_end_is_refused_and_the_last_one_serves() {
-    let (server, agent) = serve_routes(NOTES, "\n  GET /notes: { <<: *tool, sql: { query: SELECT * FROM notes } }");
-    let level = |level: usize| format!("x-{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 10].join(", "));
-    let merge = |level: usize| format!("x-{level}: &a{level} {{ <<: [*a{0}, *a{0}], k{level}: 1 }}\n", level - 1);
+    let (server, agent) = serve_routes(
+        NOTES,
+        "\n  GET /notes: { <<: *tool, sql: { query: SELECT * FROM notes } }",
+    );
+    let level = |level: usize| {
+        format!(
+            "x-{level}: &a{level} [{}]\n",
+            vec![format!("*a{}", level - 1); 10].join(", ")
+        )
+    };
+    let merge = |level: usize| {
+        format!(
+            "x-{level}: &a{level} {{ <<: [*a{0}, *a{0}], k{level}: 1 }}\n",
+            level - 1
+        )
+    };
     let hostile = [
-        (format!("x-a: {}{}", "[".repeat(DEPTH), "]".repeat(DEPTH)), "nest"),
-        (format!("x-a: {}1{}", "{ a: ".repeat(DEPTH), "}".repeat(DEPTH)), "nest"),
+        (
+            format!("x-a: {}{}", "[".repeat(DEPTH), "]".repeat(DEPTH)),
+            "nest",
+        ),
+        (
+            format!("x-a: {}1{}", "{ a: ".repeat(DEPTH), "}".repeat(DEPTH)),
+            "nest",
+        ),
         (format!("x-a:\n{}1", "- ".repeat(DEPTH)), "nest"),
-        (format!("x-0: &a0 lol\n{}", (1..30).map(level).collect::<String>()), "aliases expand"),
-        (format!("x-0: &a0 {{ k: 1 }}\n{}", (1..30).map(merge).collect::<String>()), "aliases expand"),
+        (
+            format!("x-0: &a0 lol\n{}", (1..30).map(level).collect::<String>()),
+            "aliases expand",
+        ),
+        (
+            format!(
+                "x-0: &a0 {{ k: 1 }}\n{}",
+                (1..30).map(merge).collect::<String>()
+            ),
+            "aliases expand",
+        ),
     ];
     capped(&server, || {
         for (text, cause) in hostile {
             server.refuse(|project| project.write("routes.yaml", format!("version: 1\n{text}\n")));
             assert_eq!(agent.get("/notes").status, 200);
-            let (lint, import) = (server.run(&["lint"]), server.run(&["import", "openapi", "routes.yaml"]));
+            let (lint, import) = (
+                server.run(&["lint"]),
+                server.run(&["import", "openapi", "routes.yaml"]),
+            );
             assert_eq!((lint.status, import.status), (1, 1));
-            assert!(lint.stdout.contains(cause) && import.stderr.contains(cause), "{}", lint.stdout);
+            assert!(
+                lint.stdout.contains(cause) && import.stderr.contains(cause),
+                "{}",
+                lint.stdout
+            );
         }
     });
 }

@@ -40,8 +40,16 @@ fn withstands(server: &Server, fault: impl FnOnce() + Send) {
 fn capped(server: &Server, fault: impl FnOnce()) {
     let started = Instant::now();
     fault();
-    assert!(started.elapsed() < LONGEST, "it took {:?}", started.elapsed());
-    assert!(server.process.peak_mib() < MOST_MIB, "it took {} MiB", server.process.peak_mib());
+    assert!(
+        started.elapsed() < LONGEST,
+        "it took {:?}",
+        started.elapsed()
+    );
+    assert!(
+        server.process.peak_mib() < MOST_MIB,
+        "it took {} MiB",
+        server.process.peak_mib()
+    );
     assert_eq!(server.anonymous().get("/up").status, 200);
 }
 

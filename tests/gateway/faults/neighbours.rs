@@ -1,7 +1,9 @@
 use serde_json::json;
 
 use super::{ENDLESS, LOOP, withstands};
-use crate::support::{Database, Engine, HEAD, Mock, NOTES, Project, SERVERS, Server, eventually, respond};
+use crate::support::{
+    Database, Engine, HEAD, Mock, NOTES, Project, SERVERS, Server, eventually, respond,
+};
 
 const POLITE: &str = "users:\n  polite: { token: polite }";
 const NOTE_ROUTES: &str = "
@@ -11,12 +13,22 @@ const NOTE_ROUTES: &str = "
 /// `agent` sends more of a request that never ends than the gateway takes, and `polite` goes on being served.
 fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + Sync) {
     rlimit::increase_nofile_limit(20_000).unwrap();
-    let _greedy: Vec<_> = (0..300).map(|_| server.begin("agent", request, "", "")).collect();
-    eventually("the greedy caller to be refused", || server.log().contains("outcome=OVERLOADED").then_some(()));
+    let _greedy: Vec<_> = (0..300)
+        .map(|_| server.begin("agent", request, "", ""))
+        .collect();
+    eventually("the greedy caller to be refused", || {
+        server.log().contains("outcome=OVERLOADED").then_some(())
+    });
     withstands(server, || {
         let polite = server.bearer("polite");
         for id in 10..15 {
-            assert_eq!((polite.post("/notes", json!({ "id": id })).status, polite.get("/notes").status), (200, 200));
+            assert_eq!(
+                (
+                    polite.post("/notes", json!({ "id": id })).status,
+                    polite.get("/notes").status
+                ),
+                (200, 200)
+            );
             also(id);
         }
     });
@@ -24,22 +36,32 @@ fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + S
 
 fn shares_a_database(engine: Engine, script: &str, slow: &str) {
     let database = Database::new(engine, script);
-    let routes =
-        format!("{NOTE_ROUTES}\n  GET /slow: {{ <<: *tool, limits: {{ timeout: 1h }}, sql: {{ query: '{slow}' }} }}");
-    let server = Project::new(&database.map(&routes).replace("users:", POLITE)).env("DB", &database.address()).serve();
+    let routes = format!(
+        "{NOTE_ROUTES}\n  GET /slow: {{ <<: *tool, limits: {{ timeout: 1h }}, sql: {{ query: '{slow}' }} }}"
+    );
+    let server = Project::new(&database.map(&routes).replace("users:", POLITE))
+        .env("DB", &database.address())
+        .serve();
     beside_a_greedy_caller(&server, "GET /slow", |_| {});
 }
 
 #[test]
 fn a_greedy_caller_leaves_a_database_to_the_others() {
     let script = format!("PRAGMA journal_mode = WAL; {NOTES}");
-    shares_a_database(Engine::Sqlite, &script, &format!("{ENDLESS} SELECT count(*) FROM notes, n"));
+    shares_a_database(
+        Engine::Sqlite,
+        &script,
+        &format!("{ENDLESS} SELECT count(*) FROM notes, n"),
+    );
 }
 
 #[test]
 #[ignore = "needs the database servers that .ci/run starts"]
 fn a_greedy_caller_leaves_a_servers_connections_to_the_others() {
-    for (engine, slow) in SERVERS.into_iter().zip(["SELECT pg_sleep(40)", "SELECT SLEEP(40)"]) {
+    for (engine, slow) in SERVERS
+        .into_iter()
+        .zip(["SELECT pg_sleep(40)", "SELECT SLEEP(40)"])
+    {
         shares_a_database(engine, "CREATE TABLE notes (id INTEGER, text TEXT)", slow);
     }
 }
@@ -52,8 +74,9 @@ fn a_slow_service_holds_up_no_database_and_its_greedy_caller_no_other() {
     });
     let sources = format!("sources:\n  api: {{ http: 'http://{}' }}", mock.address);
     let head = HEAD.replace("users:", POLITE).replace("sources:", &sources);
-    let map =
-        format!("{head}routes:{NOTE_ROUTES}\n  GET /api/{{what}}: {{ <<: *tool, http: {{ path: '/{{what}}' }} }}");
+    let map = format!(
+        "{head}routes:{NOTE_ROUTES}\n  GET /api/{{what}}: {{ <<: *tool, http: {{ path: '/{{what}}' }} }}"
+    );
     let server = Project::new(&map).with("data.sql", NOTES).serve();
     beside_a_greedy_caller(&server, "GET /api/hangs", |_| {
         assert_eq!(server.bearer("polite").get("/api/other").text, "prompt");
@@ -67,7 +90,11 @@ fn looping_templates_hold_up_no_worker_and_no_write() {
     let routes = format!(
         "{NOTE_ROUTES}\n  GET /loop: {{ <<: *tool, limits: {{ timeout: 1h }}, respond: {{ text: '{LOOP}' }} }}\n  POST /long: {{ <<: *tool, {long} }}"
     );
-    let project = Project::new(&format!("{}routes:{routes}", HEAD.replace("users:", POLITE))).with("data.sql", NOTES);
+    let project = Project::new(&format!(
+        "{}routes:{routes}",
+        HEAD.replace("users:", POLITE)
+    ))
+    .with("data.sql", NOTES);
     let server = Server::start(project, &["--workers", "1"]);
     beside_a_greedy_caller(&server, "GET /loop", |_| {
         assert_eq!(server.bearer("agent").post("/long", json!({})).text, "done");

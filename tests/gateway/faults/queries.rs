@@ -10,26 +10,40 @@ const OVER_A_MILLION: &str = "
 
 fn reads_a_million_rows(engine: Engine, numbers: &str) {
     let filler = "x".repeat(120);
-    let database =
-        Database::new(engine, &format!("CREATE TABLE big AS SELECT i AS id, '{filler}' AS filler FROM {numbers}"));
+    let database = Database::new(
+        engine,
+        &format!("CREATE TABLE big AS SELECT i AS id, '{filler}' AS filler FROM {numbers}"),
+    );
     let (server, agent) = database.serve(OVER_A_MILLION);
     capped(&server, || {
         assert_eq!(agent.get("/all?limit=1000").json()["truncated"], true);
-        assert_eq!(agent.get("/sorted?limit=1").json()["rows"][0]["id"], 999_999);
+        assert_eq!(
+            agent.get("/sorted?limit=1").json()["rows"][0]["id"],
+            999_999
+        );
         assert_eq!(agent.get("/last").json()["n"], 1_000_000);
     });
 }
 
 #[test]
 fn a_query_over_a_million_rows_leaves_the_gateway_small() {
-    reads_a_million_rows(Engine::Sqlite, &format!("({ENDLESS} SELECT i FROM n LIMIT 1000000)"));
+    reads_a_million_rows(
+        Engine::Sqlite,
+        &format!("({ENDLESS} SELECT i FROM n LIMIT 1000000)"),
+    );
 }
 
 #[test]
 #[ignore = "needs the database servers that .ci/run starts"]
 fn a_query_over_a_million_rows_of_a_server_leaves_the_gateway_small() {
-    let numbers = ["generate_series(1, 1000000) AS i", "(SELECT seq AS i FROM seq_1_to_1000000) AS n"];
-    SERVERS.into_iter().zip(numbers).for_each(|(engine, numbers)| reads_a_million_rows(engine, numbers));
+    let numbers = [
+        "generate_series(1, 1000000) AS i",
+        "(SELECT seq AS i FROM seq_1_to_1000000) AS n",
+    ];
+    SERVERS
+        .into_iter()
+        .zip(numbers)
+        .for_each(|(engine, numbers)| reads_a_million_rows(engine, numbers));
 }
 
 #[test]
@@ -47,7 +61,9 @@ fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
     withstands(&server, || {
         assert_eq!(agent.get("/endless").json()["truncated"], true);
         for size in [1_000_000, 20_000_000, 900_000_000] {
-            agent.get(&format!("/huge?size={size}")).fails(413, "TOO_LARGE");
+            agent
+                .get(&format!("/huge?size={size}"))
+                .fails(413, "TOO_LARGE");
         }
         assert!(agent.get("/never").fails(504, "TIMEOUT").contains("500ms"));
         agent.post("/returning", json!({})).fails(504, "TIMEOUT");
@@ -58,8 +74,7 @@ fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
 
 #[test]
 fn a_template_that_loops_is_stopped_by_its_timeout_or_its_fuel_and_a_long_one_is_finished() {
-    let long =
-        "{% set n = namespace(sum=0) %}{% for i in range(20000) %}{% set n.sum = n.sum + 1 %}{% endfor %}{{ n.sum }}";
+    let long = "{% set n = namespace(sum=0) %}{% for i in range(20000) %}{% set n.sum = n.sum + 1 %}{% endfor %}{{ n.sum }}";
     let (server, agent) = serve_routes(
         NOTES,
         &format!(
@@ -72,15 +87,23 @@ fn a_template_that_loops_is_stopped_by_its_timeout_or_its_fuel_and_a_long_one_is
     server.write("templates/outer.txt.j2", "<{% include 'inner.txt.j2' %}>");
     server.write("templates/inner.txt.j2", long);
     server.reload_map(
-        &(server.read("routes.yaml") + "\n  GET /included: { <<: *tool, respond: { template: outer.txt.j2 } }"),
+        &(server.read("routes.yaml")
+            + "\n  GET /included: { <<: *tool, respond: { template: outer.txt.j2 } }"),
     );
     withstands(&server, || {
         agent.get("/hurried").fails(504, "TIMEOUT");
         agent.post("/patient", json!({})).fails(500, "INTERNAL");
-        assert_eq!(agent.get("/long").json(), json!(["a1", "b20000", "c2", "d20000"]));
+        assert_eq!(
+            agent.get("/long").json(),
+            json!(["a1", "b20000", "c2", "d20000"])
+        );
         assert_eq!(agent.get("/included").text, "<20000>");
     });
-    assert!(server.logged("outcome=INTERNAL").contains("ran out of fuel"));
+    assert!(
+        server
+            .logged("outcome=INTERNAL")
+            .contains("ran out of fuel")
+    );
     comes_to_rest(&server);
     assert_eq!(server.count("notes"), 3);
 }
@@ -97,7 +120,9 @@ fn the_work_of_callers_who_leave_stops_with_them() {
     );
     for request in ["GET /query", "GET /template"] {
         capped(&server, || {
-            let callers: Vec<_> = (0..100).map(|_| server.begin("agent", request, "", "")).collect();
+            let callers: Vec<_> = (0..100)
+                .map(|_| server.begin("agent", request, "", ""))
+                .collect();
             eventually("the work to begin", || is_busy(&server).then_some(()));
             server.reload_map(&(server.read("routes.yaml") + "\n# again"));
             drop(callers);

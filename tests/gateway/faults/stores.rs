@@ -13,7 +13,10 @@ const ROUTES: &str = "routes:
 
 fn serve() -> (Server, Client) {
     // A write past the limit on a file's size then fails, as it does on a full disk.
-    let server = Project::new(&format!("{HEAD}{ROUTES}")).with("data.sql", NOTES).after("trap '' XFSZ").serve();
+    let server = Project::new(&format!("{HEAD}{ROUTES}"))
+        .with("data.sql", NOTES)
+        .after("trap '' XFSZ")
+        .serve();
     let agent = server.bearer("agent");
     (server, agent)
 }
@@ -22,7 +25,9 @@ fn serve() -> (Server, Client) {
 fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
     withstands(server, || {
         assert_eq!(
-            agent.post("/notes", json!({})).fails(503, "SOURCE_UNAVAILABLE"),
+            agent
+                .post("/notes", json!({}))
+                .fails(503, "SOURCE_UNAVAILABLE"),
             "The source `state` is unavailable."
         );
         (0..20).for_each(|_| assert_eq!(agent.get("/notes").status, 200));
@@ -32,7 +37,13 @@ fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce
     mend();
     server.logged("the journal is being stored again");
     assert_eq!(agent.post("/notes", json!({})).status, 200);
-    let reads = || server.journal(&[]).iter().filter(|record| record["event"] == "GET /notes").count();
+    let reads = || {
+        server
+            .journal(&[])
+            .iter()
+            .filter(|record| record["event"] == "GET /notes")
+            .count()
+    };
     eventually("each read's one record", || (reads() == 20).then_some(()));
 }
 
@@ -42,11 +53,19 @@ fn a_full_state_store_stops_writes_and_loses_no_record() {
     let served = serve();
     let limit_files = |bytes| {
         let limit = Some((bytes, rlimit::INFINITY));
-        rlimit::prlimit(served.0.process.id() as i32, rlimit::Resource::FSIZE, limit, None).unwrap();
+        rlimit::prlimit(
+            served.0.process.id() as i32,
+            rlimit::Resource::FSIZE,
+            limit,
+            None,
+        )
+        .unwrap();
     };
     // Its log then ends past the limit, which leaves room for the gateway's own.
     let state = served.0.state();
-    state.execute_batch("CREATE TABLE ballast AS SELECT zeroblob(1000000)").unwrap();
+    state
+        .execute_batch("CREATE TABLE ballast AS SELECT zeroblob(1000000)")
+        .unwrap();
     limit_files(500_000);
     outlives_a_broken_state(&served, || limit_files(rlimit::INFINITY));
 }
@@ -70,12 +89,26 @@ fn a_file_that_stays_locked_fails_its_own_calls_alone() {
     withstands(&server, || {
         std::thread::scope(|threads| {
             threads.spawn(|| agent.get("/notes").fails(503, "SOURCE_UNAVAILABLE"));
-            threads.spawn(|| agent.post("/notes", json!({})).fails(503, "SOURCE_UNAVAILABLE"));
+            threads.spawn(|| {
+                agent
+                    .post("/notes", json!({}))
+                    .fails(503, "SOURCE_UNAVAILABLE")
+            });
             agent.get("/hurried").fails(504, "TIMEOUT");
             assert_eq!(agent.get("/other").status, 200);
         });
     });
-    assert!(server.logged("outcome=SOURCE_UNAVAILABLE").contains("locked by another connection"));
+    assert!(
+        server
+            .logged("outcome=SOURCE_UNAVAILABLE")
+            .contains("locked by another connection")
+    );
     drop(holder);
-    assert_eq!((agent.post("/notes", json!({})).status, server.count("notes")), (200, 4));
+    assert_eq!(
+        (
+            agent.post("/notes", json!({})).status,
+            server.count("notes")
+        ),
+        (200, 4)
+    );
 }

@@ -16,7 +16,10 @@ const GZIP: &str = "Content-Encoding: gzip\r\n";
 
 fn packed(bytes: &[u8]) -> Vec<u8> {
     let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
-    packer.write_all(bytes).and_then(|()| packer.finish()).unwrap()
+    packer
+        .write_all(bytes)
+        .and_then(|()| packer.finish())
+        .unwrap()
 }
 
 fn forever(socket: &mut dyn Socket, start: &str, piece: &[u8], pause: Duration) -> io::Result<()> {
@@ -29,31 +32,43 @@ fn forever(socket: &mut dyn Socket, start: &str, piece: &[u8], pause: Duration) 
 
 fn misbehaving() -> Mock {
     let (drip, flood) = (Duration::from_millis(30), Duration::ZERO);
-    let (plain, packed_head) = ("HTTP/1.1 200 OK\n\n", "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n");
+    let (plain, packed_head) = (
+        "HTTP/1.1 200 OK\n\n",
+        "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n",
+    );
     let (zeros, word) = (packed(&[0; 1 << 20]), packed(b"whole"));
-    Mock::new(move |request, socket| match &request.target["/v2/".len()..] {
-        "hangs" => socket.read_exact(&mut [0]),
-        "drips-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", b"x", drip),
-        "drips" => forever(socket, plain, b"x", drip),
-        "drips-failure" => forever(socket, "HTTP/1.1 404 No\n\n", b"x", drip),
-        "floods-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", &[b'x'; 8192], flood),
-        "floods" => forever(socket, plain, &[b'x'; 8192], flood),
-        "floods-failure" => forever(socket, "HTTP/1.1 500 No\n\n", &[b'x'; 8192], flood),
-        "floods-packed" => forever(socket, packed_head, &zeros, flood),
-        "floods-nothing-packed" => forever(socket, packed_head, &packed(b""), Duration::from_millis(1)),
-        "breaks-off" => {
-            socket.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf").and(Err(io::Error::other("")))
-        }
-        "half-packed" => respond(socket, 200, GZIP, &word[..word.len() - 4]),
-        "packed" => respond(socket, 200, GZIP, &word),
-        "padded" => respond(socket, 200, GZIP, [&word[..], &word, b"\r\n"].concat()),
-        "padded-between" => respond(socket, 200, GZIP, [&word[..], b"\n", &word, &[0; 512]].concat()),
-        "padded-nothing" => respond(socket, 200, GZIP, [&packed(b"")[..], b"\r\n"].concat()),
-        "cut-second" => respond(socket, 200, GZIP, [&word[..], &word[..6]].concat()),
-        "damaged-second" => respond(socket, 200, GZIP, [&word[..], b"\0", &word[1..]].concat()),
-        "empty-packed" => respond(socket, 204, GZIP, ""),
-        _ => Err(io::ErrorKind::ConnectionReset.into()),
-    })
+    Mock::new(
+        move |request, socket| match &request.target["/v2/".len()..] {
+            "hangs" => socket.read_exact(&mut [0]),
+            "drips-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", b"x", drip),
+            "drips" => forever(socket, plain, b"x", drip),
+            "drips-failure" => forever(socket, "HTTP/1.1 404 No\n\n", b"x", drip),
+            "floods-head" => forever(socket, "HTTP/1.1 200 OK\nX-Long: ", &[b'x'; 8192], flood),
+            "floods" => forever(socket, plain, &[b'x'; 8192], flood),
+            "floods-failure" => forever(socket, "HTTP/1.1 500 No\n\n", &[b'x'; 8192], flood),
+            "floods-packed" => forever(socket, packed_head, &zeros, flood),
+            "floods-nothing-packed" => {
+                forever(socket, packed_head, &packed(b""), Duration::from_millis(1))
+            }
+            "breaks-off" => socket
+                .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf")
+                .and(Err(io::Error::other(""))),
+            "half-packed" => respond(socket, 200, GZIP, &word[..word.len() - 4]),
+            "packed" => respond(socket, 200, GZIP, &word),
+            "padded" => respond(socket, 200, GZIP, [&word[..], &word, b"\r\n"].concat()),
+            "padded-between" => respond(
+                socket,
+                200,
+                GZIP,
+                [&word[..], b"\n", &word, &[0; 512]].concat(),
+            ),
+            "padded-nothing" => respond(socket, 200, GZIP, [&packed(b"")[..], b"\r\n"].concat()),
+            "cut-second" => respond(socket, 200, GZIP, [&word[..], &word[..6]].concat()),
+            "damaged-second" => respond(socket, 200, GZIP, [&word[..], b"\0", &word[1..]].concat()),
+            "empty-packed" => respond(socket, 204, GZIP, ""),
+            _ => Err(io::ErrorKind::ConnectionReset.into()),
+        },
+    )
 }
 
 #[test]
@@ -80,7 +95,9 @@ fn an_upstream_that_hangs_drips_resets_or_never_ends_is_given_up_and_disconnecte
             mock.take_one();
             // An answer that came whole leaves its connection fit for the next.
             let left = usize::from(path == "/half-packed");
-            eventually("the connection to close", || (mock.connections_open() <= left).then_some(()));
+            eventually("the connection to close", || {
+                (mock.connections_open() <= left).then_some(())
+            });
         }
     });
 }
@@ -94,7 +111,9 @@ fn a_caller_who_leaves_closes_its_connection_to_the_upstream() {
             let caller = server.begin("agent", request, "", "");
             eventually("the request", || mock.take().pop());
             drop(caller);
-            eventually("the connection to close", || (mock.connections_open() == 0).then_some(()));
+            eventually("the connection to close", || {
+                (mock.connections_open() == 0).then_some(())
+            });
         }
     });
 }
@@ -111,7 +130,10 @@ routes:
         deaf.local_addr().unwrap()
     );
     let server = Project::new(&map).serve();
-    server.anonymous().post("/x", json!({ "text": "x".repeat(SIZE) })).fails(504, "TIMEOUT");
+    server
+        .anonymous()
+        .post("/x", json!({ "text": "x".repeat(SIZE) }))
+        .fails(504, "TIMEOUT");
     deaf.set_nonblocking(true).unwrap();
     let arrived = io::copy(&mut deaf.accept().unwrap().0, &mut io::sink()).unwrap();
     assert!((1..SIZE as u64).contains(&arrived), "{arrived}");
@@ -121,7 +143,11 @@ routes:
 fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
-    for (path, text) in [("/padded", "wholewhole"), ("/padded-between", "wholewhole"), ("/padded-nothing", "")] {
+    for (path, text) in [
+        ("/padded", "wholewhole"),
+        ("/padded-between", "wholewhole"),
+        ("/padded-nothing", ""),
+    ] {
         assert_eq!(agent.get(path).text, text, "{path}");
     }
     for path in ["/cut-second", "/damaged-second"] {
@@ -133,10 +159,18 @@ fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
 fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_been_idle() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
-    assert_eq!((agent.get("/packed").text.as_str(), agent.get("/empty-packed").status), ("whole", 204));
+    assert_eq!(
+        (
+            agent.get("/packed").text.as_str(),
+            agent.get("/empty-packed").status
+        ),
+        ("whole", 204)
+    );
     (0..20).for_each(|_| assert_eq!(agent.get("/packed").text, "whole"));
     assert_eq!(mock.take()[0].header("accept-encoding"), Some("gzip"));
     assert!(mock.connections_ever() < 10, "{}", mock.connections_ever());
-    eventually("the idle connection to close", || (mock.connections_open() == 0).then_some(()));
+    eventually("the idle connection to close", || {
+        (mock.connections_open() == 0).then_some(())
+    });
     assert_eq!(agent.get("/packed").text, "whole");
 }

@@ -6,7 +6,10 @@ use super::{import, serve_imported};
 use crate::support::{Mock, Project};
 
 fn described(rest: &str) -> Project {
-    Project::empty().with("api.yaml", format!("openapi: 3.0.3\ninfo: {{ title: Shop }}\n{rest}"))
+    Project::empty().with(
+        "api.yaml",
+        format!("openapi: 3.0.3\ninfo: {{ title: Shop }}\n{rest}"),
+    )
 }
 
 #[test]
@@ -57,11 +60,19 @@ User:
     );
 
     let tree = json!({ "name": "a", "children": [{ "name": "b", "children": [] }] });
-    agent.call("put", json!({ "id": 1, "body_id": "x", "imia": "я", "tags": ["a", "b"], "tree": tree })).json();
+    agent
+        .call(
+            "put",
+            json!({ "id": 1, "body_id": "x", "imia": "я", "tags": ["a", "b"], "tree": tree }),
+        )
+        .json();
     let sent = mock.take_one();
     assert_eq!(
         (&*sent.target, sent.json()),
-        ("/users/1?%D0%B8%D0%BC%D1%8F=%D1%8F&tags=a,b", json!({ "id": "x", "tree": tree }))
+        (
+            "/users/1?%D0%B8%D0%BC%D1%8F=%D1%8F&tags=a,b",
+            json!({ "id": "x", "tree": tree })
+        )
     );
 
     assert_eq!(
@@ -70,7 +81,10 @@ User:
     );
     agent.call("either", json!({ "id": 1, "body": "7" })).json();
     let sent = mock.take_one();
-    assert_eq!((sent.text(), sent.header("content-type")), ("\"7\"", Some("application/merge-patch+json")));
+    assert_eq!(
+        (sent.text(), sent.header("content-type")),
+        ("\"7\"", Some("application/merge-patch+json"))
+    );
 }
 
 #[test]
@@ -91,14 +105,34 @@ paths:
         - { name: x-trace, in: header, type: string }
         - { name: 'item[tags]', in: formData, required: true, type: array, collectionFormat: multi }
         - { name: photo, in: formData, type: file }";
-    let project = Project::empty().with("api.yaml", description).env("SHOP_KEY", "k&y").env("SHOP_USER", "dTpw");
+    let project = Project::empty()
+        .with("api.yaml", description)
+        .env("SHOP_KEY", "k&y")
+        .env("SHOP_USER", "dTpw");
     let mock = Mock::agreeable();
     let (_server, agent, said) = serve_imported(project, &mock);
-    assert!(said.contains("`photo` is left out") && said.contains("SHOP_KEY"), "{said}");
-    agent.call("add", json!({ "ids": [1, 2], "x-trace": "t", "item_tags": ["a", "b"] })).json();
+    assert!(
+        said.contains("`photo` is left out") && said.contains("SHOP_KEY"),
+        "{said}"
+    );
+    agent
+        .call(
+            "add",
+            json!({ "ids": [1, 2], "x-trace": "t", "item_tags": ["a", "b"] }),
+        )
+        .json();
     let sent = mock.take_one();
-    assert_eq!((&*sent.target, sent.text()), ("/items/?api_key=k%26y&ids=1,2", "item%5Btags%5D=a&item%5Btags%5D=b"));
-    assert_eq!(["authorization", "x-trace"].map(|name| sent.header(name)), [Some("Basic dTpw"), Some("t")]);
+    assert_eq!(
+        (&*sent.target, sent.text()),
+        (
+            "/items/?api_key=k%26y&ids=1,2",
+            "item%5Btags%5D=a&item%5Btags%5D=b"
+        )
+    );
+    assert_eq!(
+        ["authorization", "x-trace"].map(|name| sent.header(name)),
+        [Some("Basic dTpw"), Some("t")]
+    );
 }
 
 #[test]
@@ -125,7 +159,10 @@ paths:
     let all = codes(&[]);
     assert_eq!(all[2..4], ["repos_get_one", "get_a_y_other"]);
     assert_eq!(codes(&["--tag", "OPS"]), all[..1]);
-    assert_eq!(codes(&["--path", "/a", "--method", "post,delete"]), all[4..]);
+    assert_eq!(
+        codes(&["--path", "/a", "--method", "post,delete"]),
+        all[4..]
+    );
 
     let mock = Mock::agreeable();
     let (_server, agent, _) = serve_imported(project, &mock);
@@ -169,10 +206,18 @@ paths:
         "/loop: a `$ref` leads back",
         "GET /../out: ",
     ];
-    reasons
-        .iter()
-        .for_each(|reason| assert!(run.stderr.contains(&format!("skipped {reason}")), "{reason}\n{}", run.stderr));
-    assert!(run.stderr.contains("Tools imported: 1.") && !run.stdout.contains("HOME"), "{}", run.stdout);
+    reasons.iter().for_each(|reason| {
+        assert!(
+            run.stderr.contains(&format!("skipped {reason}")),
+            "{reason}\n{}",
+            run.stderr
+        )
+    });
+    assert!(
+        run.stderr.contains("Tools imported: 1.") && !run.stdout.contains("HOME"),
+        "{}",
+        run.stdout
+    );
 }
 
 #[test]
@@ -194,14 +239,26 @@ fn schemas_that_multiply_stay_small() {
 #[test]
 fn a_malformed_description_gets_an_error_that_says_where() {
     let cases = [
-        ("{\n  \"openapi\": \"3.1.0\",\n  \"paths\": {,}\n}", "api.yaml:3:13"),
+        (
+            "{\n  \"openapi\": \"3.1.0\",\n  \"paths\": {,}\n}",
+            "api.yaml:3:13",
+        ),
         ("openapi: 3.1.0\npaths:\n  /a: [\n", "api.yaml:"),
         ("openapi: 3.1.0\npaths:\n  /a: {}\n  /a: {}", "api.yaml:4:3"),
-        ("openapi: 3.1.0\npaths: []", "`paths` is missing, or is not a mapping"),
+        (
+            "openapi: 3.1.0\npaths: []",
+            "`paths` is missing, or is not a mapping",
+        ),
         ("version: 1", "not an OpenAPI description"),
     ];
     for (text, said) in cases {
-        let run = Project::empty().with("api.yaml", text).run(&["import", "openapi", "api.yaml"]);
-        assert!(run.status == 1 && run.stdout.is_empty() && run.stderr.contains(said), "{}", run.stderr);
+        let run = Project::empty()
+            .with("api.yaml", text)
+            .run(&["import", "openapi", "api.yaml"]);
+        assert!(
+            run.status == 1 && run.stdout.is_empty() && run.stderr.contains(said),
+            "{}",
+            run.stderr
+        );
     }
 }

@@ -13,13 +13,21 @@ pub struct Generator {
 
 impl Generator {
     pub fn new() -> Self {
-        Self { runner: TestRunner::deterministic(), fullness: 0 }
+        Self {
+            runner: TestRunner::deterministic(),
+            fullness: 0,
+        }
     }
 
     pub fn valid(&mut self, schema: &Value) -> Value {
-        let validator = jsonschema::options().should_validate_formats(true).build(schema).unwrap();
+        let validator = jsonschema::options()
+            .should_validate_formats(true)
+            .build(schema)
+            .unwrap();
         let mut attempts = (0..200).map(|_| self.attempt(schema));
-        attempts.find(|value| validator.is_valid(value)).unwrap_or_else(|| panic!("nothing fits {schema}"))
+        attempts
+            .find(|value| validator.is_valid(value))
+            .unwrap_or_else(|| panic!("nothing fits {schema}"))
     }
 
     fn draw<T: Strategy>(&mut self, strategy: T) -> T::Value {
@@ -27,7 +35,9 @@ impl Generator {
     }
 
     fn pick<'a>(&mut self, options: &'a Value) -> &'a Value {
-        options.as_array().map_or(options, |options| &options[self.draw(0..options.len())])
+        options
+            .as_array()
+            .map_or(options, |options| &options[self.draw(0..options.len())])
     }
 
     fn attempt(&mut self, schema: &Value) -> Value {
@@ -47,24 +57,36 @@ impl Generator {
             "integer" | "number" => {
                 let least = schema["minimum"].as_f64().unwrap_or(0.0).max(-1000.0) as i64;
                 self.draw(
-                    least..=schema["maximum"].as_f64().map_or(least + 1000, |most| (least + 1000).min(most as i64)),
+                    least
+                        ..=schema["maximum"]
+                            .as_f64()
+                            .map_or(least + 1000, |most| (least + 1000).min(most as i64)),
                 )
                 .into()
             }
-            "array" => {
-                (0..count("minItems", 1).min(count("maxItems", 1000))).map(|_| self.attempt(&schema["items"])).collect()
-            }
+            "array" => (0..count("minItems", 1).min(count("maxItems", 1000)))
+                .map(|_| self.attempt(&schema["items"]))
+                .collect(),
             "object" => self.object(schema),
             _ => match (schema["format"].as_str(), schema["pattern"].as_str()) {
-                (_, Some(pattern)) => {
-                    self.draw(&*pattern.trim_start_matches('^').trim_end_matches('$').replace("\\d", "[0-9]")).into()
-                }
+                (_, Some(pattern)) => self
+                    .draw(
+                        &*pattern
+                            .trim_start_matches('^')
+                            .trim_end_matches('$')
+                            .replace("\\d", "[0-9]"),
+                    )
+                    .into(),
                 (Some("date-time"), _) => json!("2026-01-01T12:00:00+03:00"),
                 (Some("date"), _) => json!("2026-01-01"),
                 (Some("uri"), _) => json!("https://a.example/?b=c&d"),
                 _ => {
                     let length = count("minLength", 0).max(count("maxLength", 6).min(6));
-                    self.draw(&*format!("[a-z][a-z&=/?%+,\"é#]{{{}}}", length.saturating_sub(1))).into()
+                    self.draw(&*format!(
+                        "[a-z][a-z&=/?%+,\"é#]{{{}}}",
+                        length.saturating_sub(1)
+                    ))
+                    .into()
                 }
             },
         }
@@ -74,8 +96,11 @@ impl Generator {
         let mut object = json!({});
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let lists = [&schema["required"], &schema["allOf"][0]["required"]];
-            let is_required =
-                lists.iter().filter_map(|names| names.as_array()).flatten().any(|required| required == name);
+            let is_required = lists
+                .iter()
+                .filter_map(|names| names.as_array())
+                .flatten()
+                .any(|required| required == name);
             if is_required || self.draw(0..4_usize) < self.fullness {
                 object[name] = self.attempt(property);
             }

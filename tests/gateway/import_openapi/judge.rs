@@ -24,26 +24,51 @@ impl Judge {
 
     pub fn operations(&self) -> Vec<Operation> {
         let paths = self.description["paths"].as_object().unwrap().iter();
-        let all = paths
-            .flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |(method, json)| (path, method, json)));
+        let all = paths.flat_map(|(path, item)| {
+            item.as_object()
+                .unwrap()
+                .iter()
+                .map(move |(method, json)| (path, method, json))
+        });
         all.filter_map(|(path, method, json)| {
-            Some(Operation { id: json["operationId"].as_str()?.into(), path: path.clone(), method: method.clone() })
+            Some(Operation {
+                id: json["operationId"].as_str()?.into(),
+                path: path.clone(),
+                method: method.clone(),
+            })
         })
         .collect()
     }
 
     pub fn check(&self, operation: &Operation, request: &Received) {
         assert_eq!(request.method, operation.method.to_uppercase());
-        let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
+        let (path, query) = request
+            .target
+            .split_once('?')
+            .unwrap_or((&request.target, ""));
         let mut sent: Vec<_> = url::form_urlencoded::parse(query.as_bytes())
             .map(|(name, value)| ("query", name.into(), value.into()))
             .collect();
-        assert_eq!(path.split('/').count(), operation.path.split('/').count(), "{path}");
+        assert_eq!(
+            path.split('/').count(),
+            operation.path.split('/').count(),
+            "{path}"
+        );
         for (given, template) in path.split('/').zip(operation.path.split('/')) {
             match template.split(['{', '}']).collect::<Vec<_>>()[..] {
                 [before, name, after] => {
-                    let value = given.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap();
-                    sent.push(("path", name.to_owned(), percent_decode_str(value).decode_utf8().unwrap().into_owned()));
+                    let value = given
+                        .strip_prefix(before)
+                        .and_then(|rest| rest.strip_suffix(after))
+                        .unwrap();
+                    sent.push((
+                        "path",
+                        name.to_owned(),
+                        percent_decode_str(value)
+                            .decode_utf8()
+                            .unwrap()
+                            .into_owned(),
+                    ));
                 }
                 _ => assert_eq!(given, template),
             }
@@ -52,47 +77,84 @@ impl Judge {
         let item = &self.description["paths"][&operation.path];
         let json = &item[&operation.method];
         let mut body = self.resolved(&json["requestBody"]).clone();
-        for parameter in [item, json].iter().filter_map(|owner| owner["parameters"].as_array()).flatten() {
+        for parameter in [item, json]
+            .iter()
+            .filter_map(|owner| owner["parameters"].as_array())
+            .flatten()
+        {
             let parameter = self.resolved(parameter);
             let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap());
-            let mut values: Vec<String> =
-                sent.extract_if(.., |(own, key, _)| *own == place && key == name).map(|(.., value)| value).collect();
-            values.extend(request.header(&name.to_lowercase()).filter(|_| place == "header").map(str::to_owned));
+            let mut values: Vec<String> = sent
+                .extract_if(.., |(own, key, _)| *own == place && key == name)
+                .map(|(.., value)| value)
+                .collect();
+            values.extend(
+                request
+                    .header(&name.to_lowercase())
+                    .filter(|_| place == "header")
+                    .map(str::to_owned),
+            );
             if place == "body" {
                 let media_type = json["consumes"][0].as_str().unwrap_or("application/json");
                 body = json!({ "required": parameter["required"], "content": { media_type: { "schema": parameter["schema"] } } });
             } else if values.is_empty() {
-                assert!(parameter["required"] != true, "{}: `{name}` is missing", operation.id);
+                assert!(
+                    parameter["required"] != true,
+                    "{}: `{name}` is missing",
+                    operation.id
+                );
             } else {
                 self.check_parameter(parameter, &values, &operation.id);
             }
         }
         sent.retain(|(place, ..)| *place == "query");
-        assert!(sent.is_empty(), "{}: {sent:?} is not declared", operation.id);
+        assert!(
+            sent.is_empty(),
+            "{}: {sent:?} is not declared",
+            operation.id
+        );
         self.check_body(&body, request, &operation.id);
     }
 
     /// Text on the wire may stand for itself or for the JSON that it spells, alone or in a list.
     fn check_parameter(&self, parameter: &Value, values: &[String], id: &str) {
-        let schema = parameter.get("schema").cloned().unwrap_or_else(|| json!({ "type": parameter["type"] }));
+        let schema = parameter
+            .get("schema")
+            .cloned()
+            .unwrap_or_else(|| json!({ "type": parameter["type"] }));
         let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!(text));
-        let mut readings = vec![json!(values), values.iter().map(|value| parsed(value)).collect()];
+        let mut readings = vec![
+            json!(values),
+            values.iter().map(|value| parsed(value)).collect(),
+        ];
         if let [only] = values {
             readings.extend([json!(only), parsed(only)]);
         }
         assert!(
-            readings.iter().any(|reading| self.fault(&schema, reading).is_none()),
+            readings
+                .iter()
+                .any(|reading| self.fault(&schema, reading).is_none()),
             "{id}: {values:?} is not {parameter}"
         );
     }
 
     fn check_body(&self, body: &Value, request: &Received, id: &str) {
         let Some(content_type) = request.header("content-type") else {
-            return assert!(body["required"] != true && request.body.is_empty(), "{id}: the body is missing");
+            return assert!(
+                body["required"] != true && request.body.is_empty(),
+                "{id}: the body is missing"
+            );
         };
-        let schema = body["content"].get(content_type).unwrap_or_else(|| panic!("{id} does not take {content_type}"));
+        let schema = body["content"]
+            .get(content_type)
+            .unwrap_or_else(|| panic!("{id} does not take {content_type}"));
         if content_type == "application/json" {
-            assert_eq!(self.fault(&schema["schema"], &request.json()), None, "{id}: {}", request.text());
+            assert_eq!(
+                self.fault(&schema["schema"], &request.json()),
+                None,
+                "{id}: {}",
+                request.text()
+            );
         }
     }
 
@@ -102,19 +164,36 @@ impl Judge {
         // Only what it refers to is copied in: a whole description is slow to compile so often.
         while let Some(part) = waiting.pop() {
             waiting.extend(
-                part.as_array().into_iter().flatten().chain(part.as_object().into_iter().flat_map(|all| all.values())),
+                part.as_array()
+                    .into_iter()
+                    .flatten()
+                    .chain(part.as_object().into_iter().flat_map(|all| all.values())),
             );
-            if let Some(target) = part["$ref"].as_str().filter(|target| whole.pointer(&target[1..]).is_none()) {
-                *target.split('/').skip(1).fold(&mut whole, |place, key| &mut place[key]) = self.resolved(part).clone();
+            if let Some(target) = part["$ref"]
+                .as_str()
+                .filter(|target| whole.pointer(&target[1..]).is_none())
+            {
+                *target
+                    .split('/')
+                    .skip(1)
+                    .fold(&mut whole, |place, key| &mut place[key]) = self.resolved(part).clone();
                 waiting.push(self.resolved(part));
             }
         }
-        let validator = jsonschema::options().with_draft(jsonschema::Draft::Draft202012).build(&whole).unwrap();
-        validator.validate(value).err().map(|error| error.to_string())
+        let validator = jsonschema::options()
+            .with_draft(jsonschema::Draft::Draft202012)
+            .build(&whole)
+            .unwrap();
+        validator
+            .validate(value)
+            .err()
+            .map(|error| error.to_string())
     }
 
     fn resolved<'a>(&'a self, value: &'a Value) -> &'a Value {
-        value["$ref"].as_str().map_or(value, |target| self.description.pointer(&target[1..]).unwrap())
+        value["$ref"].as_str().map_or(value, |target| {
+            self.description.pointer(&target[1..]).unwrap()
+        })
     }
 }
 

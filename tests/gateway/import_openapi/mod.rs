@@ -11,10 +11,14 @@ use crate::support::{Client, Mock, Project, Run, Server};
 fn import(project: &Project, flags: &[&str]) -> Run {
     let run = project.run(&[&["import", "openapi", "api.yaml"], flags].concat());
     assert_eq!(run.status, 0, "{}", run.stderr);
-    project.write("routes.yaml", run.stdout.replace("read_only: true", "read_only: false"));
+    project.write(
+        "routes.yaml",
+        run.stdout.replace("read_only: true", "read_only: false"),
+    );
     let mut found = project.diagnostics();
     found.retain(|one| {
-        !["weak-description", "large-catalogue", "unportable-schema"].contains(&one["rule"].as_str().unwrap())
+        !["weak-description", "large-catalogue", "unportable-schema"]
+            .contains(&one["rule"].as_str().unwrap())
     });
     assert!(found.is_empty(), "{found:#?}");
     run

@@ -23,18 +23,28 @@ fn check(file: &str, operations: usize, plain_tool: &str) {
     for operation in judge.operations() {
         let Some(tool) = tools.iter().find(|tool| tool["name"] == operation.id) else {
             assert!(
-                said.lines().any(|line| line.starts_with("skipped") && line.contains(&operation.id)),
+                said.lines()
+                    .any(|line| line.starts_with("skipped") && line.contains(&operation.id)),
                 "{}",
                 operation.id
             );
             continue;
         };
-        assert!(tool.to_string().len() < LARGEST_TOOL && !tool.to_string().contains("$ref"), "{}", operation.id);
+        assert!(
+            tool.to_string().len() < LARGEST_TOOL && !tool.to_string().contains("$ref"),
+            "{}",
+            operation.id
+        );
         for fullness in [0, 2, 4] {
             generator.fullness = fullness;
             let arguments = generator.valid(&tool["inputSchema"]);
             let answer = agent.call(&operation.id, arguments.clone());
-            assert!(!answer.is_error(), "{} {arguments}: {}", operation.id, answer.text());
+            assert!(
+                !answer.is_error(),
+                "{} {arguments}: {}",
+                operation.id,
+                answer.text()
+            );
             judge.check(&operation, &mock.take_one());
         }
     }

@@ -23,8 +23,15 @@ pub struct ToolAnswer(pub Value);
 
 impl Client {
     pub fn new(url: &str) -> Self {
-        let config = Agent::config_builder().http_status_as_error(false).allow_non_standard_methods(true).proxy(None);
-        Self { agent: config.build().into(), url: url.into(), headers: Vec::new() }
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .allow_non_standard_methods(true)
+            .proxy(None);
+        Self {
+            agent: config.build().into(),
+            url: url.into(),
+            headers: Vec::new(),
+        }
     }
 
     pub fn header(&self, name: &str, value: &str) -> Self {
@@ -37,14 +44,28 @@ impl Client {
         self.try_send(method, path, body).unwrap()
     }
 
-    pub fn try_send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Result<Answer, ureq::Error> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        body: impl AsRef<[u8]>,
+    ) -> Result<Answer, ureq::Error> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url));
         for (name, value) in &self.headers {
             request = request.header(name, value);
         }
-        let (head, mut body) = self.agent.run(request.body(body.as_ref()).unwrap())?.into_parts();
+        let (head, mut body) = self
+            .agent
+            .run(request.body(body.as_ref()).unwrap())?
+            .into_parts();
         let text = String::from_utf8_lossy(&body.read_to_vec()?).into_owned();
-        Ok(Answer { status: head.status.as_u16(), headers: head.headers, text })
+        Ok(Answer {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            text,
+        })
     }
 
     pub fn get(&self, path: &str) -> Answer {
@@ -52,28 +73,47 @@ impl Client {
     }
 
     pub fn post(&self, path: &str, body: Value) -> Answer {
-        self.header("Content-Type", "application/json").send("POST", path, body.to_string())
+        self.header("Content-Type", "application/json")
+            .send("POST", path, body.to_string())
     }
 
     pub fn rpc(&self, method: &str, params: Value) -> Answer {
-        self.post("/mcp", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
+        self.post(
+            "/mcp",
+            json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }),
+        )
     }
 
     pub fn tools(&self) -> Vec<Value> {
-        self.rpc("tools/list", json!({})).json()["result"]["tools"].as_array().unwrap().clone()
+        self.rpc("tools/list", json!({})).json()["result"]["tools"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+        self.tools()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn tool(&self, name: &str) -> Value {
-        self.tools().into_iter().find(|tool| tool["name"] == name).unwrap()
+        self.tools()
+            .into_iter()
+            .find(|tool| tool["name"] == name)
+            .unwrap()
     }
 
     pub fn call(&self, name: &str, arguments: Value) -> ToolAnswer {
-        let answer = self.rpc("tools/call", json!({ "name": name, "arguments": arguments }));
-        assert!(answer.status == 200 && answer.json()["result"].is_object(), "{answer:?}");
+        let answer = self.rpc(
+            "tools/call",
+            json!({ "name": name, "arguments": arguments }),
+        );
+        assert!(
+            answer.status == 200 && answer.json()["result"].is_object(),
+            "{answer:?}"
+        );
         ToolAnswer(answer.json()["result"].take())
     }
 }
@@ -91,7 +131,12 @@ impl Answer {
     #[track_caller]
     pub fn fails(&self, status: u16, code: &str) -> String {
         let error = &self.json()["error"];
-        assert_eq!((self.status, &error["code"]), (status, &json!(code)), "{}", self.text);
+        assert_eq!(
+            (self.status, &error["code"]),
+            (status, &json!(code)),
+            "{}",
+            self.text
+        );
         error["message"].as_str().unwrap().into()
     }
 }
@@ -117,6 +162,9 @@ impl ToolAnswer {
 
     #[track_caller]
     pub fn fails_with(&self, part: &str) {
-        assert!(self.is_error() && self.text().contains(part), "expected `{part}` in {self:?}");
+        assert!(
+            self.is_error() && self.text().contains(part),
+            "expected `{part}` in {self:?}"
+        );
     }
 }

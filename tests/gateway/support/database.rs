@@ -39,24 +39,48 @@ impl Engine {
 
 impl Database {
     pub fn new(engine: Engine, script: &str) -> Self {
-        let shared_port = || required(&format!("{}_PORT", engine.key().to_uppercase())).parse().unwrap();
-        Self::create(engine, if engine == Engine::Sqlite { 0 } else { shared_port() }, script)
+        let shared_port = || {
+            required(&format!("{}_PORT", engine.key().to_uppercase()))
+                .parse()
+                .unwrap()
+        };
+        Self::create(
+            engine,
+            if engine == Engine::Sqlite {
+                0
+            } else {
+                shared_port()
+            },
+            script,
+        )
     }
 
     pub fn chinook(engine: Engine) -> Self {
         if engine == Engine::Sqlite {
             let database = Self::new(engine, "");
-            database.folder.write("data.db", fs::read(input("data/chinook.sqlite")).unwrap());
+            database
+                .folder
+                .write("data.db", fs::read(input("data/chinook.sqlite")).unwrap());
             return database;
         }
-        let script = fs::read_to_string(input(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
+        let script =
+            fs::read_to_string(input(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
         // What comes earlier makes a database of the script's own.
         Self::new(engine, &script[script.find("CREATE TABLE").unwrap()..])
     }
 
     fn create(engine: Engine, port: u16, script: &str) -> Self {
-        let first = if engine == Engine::Postgres { "postgres" } else { "mysql" };
-        let mut database = Self { engine, name: first.into(), port, folder: Project::empty() };
+        let first = if engine == Engine::Postgres {
+            "postgres"
+        } else {
+            "mysql"
+        };
+        let mut database = Self {
+            engine,
+            name: first.into(),
+            port,
+            folder: Project::empty(),
+        };
         if engine != Engine::Sqlite {
             let name = format!("test_{}", getrandom::u64().unwrap());
             database.run(&format!("CREATE DATABASE {name}"));
@@ -69,23 +93,53 @@ impl Database {
     pub fn address(&self) -> String {
         match self.engine {
             Engine::Sqlite => self.folder.path("data.db").display().to_string(),
-            server => format!("{}://tester:secret@127.0.0.1:{}/{}", server.key(), self.port, self.name),
+            server => format!(
+                "{}://tester:secret@127.0.0.1:{}/{}",
+                server.key(),
+                self.port,
+                self.name
+            ),
         }
     }
 
     /// Returns what the client prints, which is nothing for SQLite.
     pub fn run(&self, script: &str) -> String {
-        let mut client = Command::new(if self.engine == Engine::Postgres { "psql" } else { "mariadb" });
+        let mut client = Command::new(if self.engine == Engine::Postgres {
+            "psql"
+        } else {
+            "mariadb"
+        });
         match self.engine {
-            Engine::Sqlite => return self.folder.database().execute_batch(script).map(|()| String::new()).unwrap(),
+            Engine::Sqlite => {
+                return self
+                    .folder
+                    .database()
+                    .execute_batch(script)
+                    .map(|()| String::new())
+                    .unwrap();
+            }
             Engine::Postgres => client.args(["-qAtX", "-vON_ERROR_STOP=1", &self.address()]),
             Engine::Mysql => client
-                .args(["--no-defaults", "-N", "-h127.0.0.1", "-utester", "-psecret", "--default-character-set=utf8mb4"])
+                .args([
+                    "--no-defaults",
+                    "-N",
+                    "-h127.0.0.1",
+                    "-utester",
+                    "-psecret",
+                    "--default-character-set=utf8mb4",
+                ])
                 .args([&format!("-P{}", self.port), &self.name]),
         };
         self.folder.write("script.sql", script);
-        let output = client.stdin(fs::File::open(self.folder.path("script.sql")).unwrap()).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let output = client
+            .stdin(fs::File::open(self.folder.path("script.sql")).unwrap())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap().trim().into()
     }
 
@@ -104,22 +158,38 @@ impl Database {
         let connection = self.folder.database();
         let mut statement = connection.prepare(query).unwrap();
         let width = statement.column_count();
-        let line =
-            |row: &rusqlite::Row| Ok((0..width).map(|at| text(row.get_ref_unwrap(at))).collect::<Vec<_>>().join("|"));
-        statement.query_map([], line).unwrap().map(Result::unwrap).collect()
+        let line = |row: &rusqlite::Row| {
+            Ok((0..width)
+                .map(|at| text(row.get_ref_unwrap(at)))
+                .collect::<Vec<_>>()
+                .join("|"))
+        };
+        statement
+            .query_map([], line)
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
     }
 
     pub fn count(&self, rows: &str) -> usize {
-        self.rows(&format!("SELECT count(*) FROM {rows}"))[0].parse().unwrap()
+        self.rows(&format!("SELECT count(*) FROM {rows}"))[0]
+            .parse()
+            .unwrap()
     }
 
     pub fn map(&self, routes: &str) -> String {
         let source = format!("{}: '${{DB}}'", self.engine.key());
-        format!("{}routes:{routes}", HEAD.replace("sqlite: data.db, init: data.sql", &source))
+        format!(
+            "{}routes:{routes}",
+            HEAD.replace("sqlite: data.db, init: data.sql", &source)
+        )
     }
 
     pub fn serve(&self, routes: &str) -> (Server, Client) {
-        let server = Project::new(&self.map(routes)).env("DB", &self.address()).env("TZ", "America/Chicago").serve();
+        let server = Project::new(&self.map(routes))
+            .env("DB", &self.address())
+            .env("TZ", "America/Chicago")
+            .serve();
         let agent = server.bearer("agent");
         (server, agent)
     }
@@ -127,16 +197,27 @@ impl Database {
 
 impl OwnServer {
     pub fn new(engine: Engine, script: &str) -> (Self, Database) {
-        let server = Self { engine, port: free_port(), folder: Project::empty() };
+        let server = Self {
+            engine,
+            port: free_port(),
+            folder: Project::empty(),
+        };
         fs::set_permissions(server.folder.path(""), fs::Permissions::from_mode(0o755)).unwrap();
-        assert!(server.control("start"), "{}", server.folder.read("server/script.log"));
+        assert!(
+            server.control("start"),
+            "{}",
+            server.folder.read("server/script.log")
+        );
         let database = Database::create(engine, server.port, script);
         (server, database)
     }
 
     pub fn control(&self, action: &str) -> bool {
         let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/database"));
-        script.args([action, self.engine.key()]).arg(self.folder.path("server")).arg(self.port.to_string());
+        script
+            .args([action, self.engine.key()])
+            .arg(self.folder.path("server"))
+            .arg(self.port.to_string());
         script.status().unwrap().success()
     }
 }

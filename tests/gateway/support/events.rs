@@ -19,13 +19,21 @@ impl Events {
         Self::open_as(server, token, query, notifications, json!(5))
     }
 
-    pub fn open_as(server: &Server, token: &str, query: &str, notifications: Value, id: Value) -> Self {
+    pub fn open_as(
+        server: &Server,
+        token: &str,
+        query: &str,
+        notifications: Value,
+        id: Value,
+    ) -> Self {
         let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
         let params = json!({ "notifications": notifications, "_meta": meta });
         let body =
             json!({ "jsonrpc": "2.0", "id": id, "method": "subscriptions/listen", "params": params }).to_string();
         let mut socket = TcpStream::connect(&server.address).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+        socket
+            .set_read_timeout(Some(Duration::from_secs(20)))
+            .unwrap();
         let request = format!(
             "POST /api/mcp{query} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nMCP-Protocol-Version: 2026-07-28\r\n\
              Mcp-Method: subscriptions/listen\r\nContent-Length: {}\r\n\r\n{body}",
@@ -33,14 +41,27 @@ impl Events {
         );
         socket.write_all(request.as_bytes()).unwrap();
         let mut lines = BufReader::new(socket);
-        let head = lines.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect::<Vec<_>>();
-        Self { head: head.join("\n").to_lowercase(), lines }
+        let head = lines
+            .by_ref()
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .collect::<Vec<_>>();
+        Self {
+            head: head.join("\n").to_lowercase(),
+            lines,
+        }
     }
 
     /// Nothing at the last chunk. Ten heartbeats with no event fail the test.
     pub fn next_event(&mut self) -> Option<Value> {
         let mut heartbeats = 0;
-        let lines = self.lines.by_ref().lines().map(Result::unwrap).take_while(|line| line != "0");
+        let lines = self
+            .lines
+            .by_ref()
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| line != "0");
         lines
             .inspect(|line| {
                 heartbeats += usize::from(line == ":");
@@ -50,6 +71,9 @@ impl Events {
     }
 
     pub fn next_method(&mut self) -> String {
-        self.next_event().unwrap()["method"].as_str().unwrap_or("the end").into()
+        self.next_event().unwrap()["method"]
+            .as_str()
+            .unwrap_or("the end")
+            .into()
     }
 }

@@ -40,8 +40,16 @@ struct Shared {
     stopped: AtomicBool,
 }
 
-pub fn respond(socket: &mut dyn Socket, status: u16, headers: &str, body: impl AsRef<[u8]>) -> io::Result<()> {
-    let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n", body.as_ref().len());
+pub fn respond(
+    socket: &mut dyn Socket,
+    status: u16,
+    headers: &str,
+    body: impl AsRef<[u8]>,
+) -> io::Result<()> {
+    let head = format!(
+        "HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n",
+        body.as_ref().len()
+    );
     socket.write_all(&[head.as_bytes(), body.as_ref()].concat())
 }
 
@@ -50,7 +58,9 @@ impl Mock {
         Self::new(|_, socket| respond(socket, 200, "Content-Type: application/json\r\n", "{}"))
     }
 
-    pub fn new(handler: impl Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        handler: impl Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
         Self::at(0, None, handler)
     }
 
@@ -59,14 +69,32 @@ impl Mock {
         tls: Option<ServerConfig>,
         handler: impl Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let listener = super::eventually("the port", || TcpListener::bind(("127.0.0.1", port)).ok());
+        let listener =
+            super::eventually("the port", || TcpListener::bind(("127.0.0.1", port)).ok());
         let (received, sockets, open, stopped) = Default::default();
-        let shared =
-            Arc::new(Shared { handler: Box::new(handler), tls: tls.map(Arc::new), received, sockets, open, stopped });
-        let mock = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
+        let shared = Arc::new(Shared {
+            handler: Box::new(handler),
+            tls: tls.map(Arc::new),
+            received,
+            sockets,
+            open,
+            stopped,
+        });
+        let mock = Self {
+            address: listener.local_addr().unwrap(),
+            shared: shared.clone(),
+        };
         std::thread::spawn(move || {
-            for socket in listener.incoming().flatten().take_while(|_| !shared.stopped.load(SeqCst)) {
-                shared.sockets.lock().unwrap().push(socket.try_clone().unwrap());
+            for socket in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.stopped.load(SeqCst))
+            {
+                shared
+                    .sockets
+                    .lock()
+                    .unwrap()
+                    .push(socket.try_clone().unwrap());
                 let shared = shared.clone();
                 std::thread::spawn(move || shared.converse(&socket));
             }
@@ -80,8 +108,14 @@ impl Mock {
             "http: 'http://{}/v2/', headers: {{ X-Key: '${{KEY}}', X-Unset: 'Bearer ${{NO_KEY:-}}' }}",
             self.address
         );
-        let map = format!("{}routes:{routes}", HEAD.replace("sqlite: data.db, init: data.sql", &source));
-        let server = Project::new(&map).env("KEY", "sesame-street").env("HTTP_PROXY", "http://127.0.0.1:1").serve();
+        let map = format!(
+            "{}routes:{routes}",
+            HEAD.replace("sqlite: data.db, init: data.sql", &source)
+        );
+        let server = Project::new(&map)
+            .env("KEY", "sesame-street")
+            .env("HTTP_PROXY", "http://127.0.0.1:1")
+            .serve();
         let agent = server.bearer("agent");
         (server, agent)
     }
@@ -110,7 +144,12 @@ impl Drop for Mock {
     fn drop(&mut self) {
         self.shared.stopped.store(true, SeqCst);
         let _ = TcpStream::connect(self.address);
-        self.shared.sockets.lock().unwrap().iter().for_each(|socket| drop(socket.shutdown(std::net::Shutdown::Both)));
+        self.shared
+            .sockets
+            .lock()
+            .unwrap()
+            .iter()
+            .for_each(|socket| drop(socket.shutdown(std::net::Shutdown::Both)));
     }
 }
 
@@ -118,7 +157,10 @@ impl Shared {
     fn converse(&self, plain: &TcpStream) {
         self.open.fetch_add(1, SeqCst);
         let mut socket: BufReader<Box<dyn Socket>> = BufReader::new(match &self.tls {
-            Some(tls) => Box::new(StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), plain)),
+            Some(tls) => Box::new(StreamOwned::new(
+                ServerConnection::new(tls.clone()).unwrap(),
+                plain,
+            )),
             None => Box::new(plain),
         });
         while let Some(request) = Received::read(&mut socket) {
@@ -134,19 +176,37 @@ impl Shared {
 
 impl Received {
     fn read(socket: &mut impl BufRead) -> Option<Self> {
-        let mut lines = socket.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let mut lines = socket
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty());
         let start = lines.next()?;
-        let header =
-            |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into()));
+        let header = |line: String| {
+            line.split_once(':')
+                .map(|(name, value)| (name.to_lowercase(), value.trim().into()))
+        };
         let headers = lines.filter_map(header).collect();
         let mut words = start.split(' ').map(str::to_owned);
-        let mut request = Self { method: words.next()?, target: words.next()?, headers, body: Vec::new() };
-        request.body.resize(request.header("content-length").map_or(0, |length| length.parse().unwrap()), 0);
+        let mut request = Self {
+            method: words.next()?,
+            target: words.next()?,
+            headers,
+            body: Vec::new(),
+        };
+        request.body.resize(
+            request
+                .header("content-length")
+                .map_or(0, |length| length.parse().unwrap()),
+            0,
+        );
         socket.read_exact(&mut request.body).ok().map(|()| request)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn text(&self) -> &str {

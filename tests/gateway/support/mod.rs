@@ -36,7 +36,9 @@ INSERT INTO notes VALUES (1, 'one'), (2, 'two'), (3, 'three');
 
 /// Serves `routes` after [`HEAD`], over a database made by `script`.
 pub fn serve_routes(script: &str, routes: &str) -> (Server, Client) {
-    let server = Project::new(&format!("{HEAD}routes:{routes}")).with("data.sql", script).serve();
+    let server = Project::new(&format!("{HEAD}routes:{routes}"))
+        .with("data.sql", script)
+        .serve();
     let agent = server.bearer("agent");
     (server, agent)
 }
@@ -52,17 +54,29 @@ pub fn required(variable: &str) -> String {
 
 /// A loopback port that nothing listens on.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// `name` is as `kill` takes it, such as `-TERM`.
 pub fn signal(process: &std::process::Child, name: &str) {
-    assert!(std::process::Command::new("kill").args([name, &process.id().to_string()]).status().unwrap().success());
+    assert!(
+        std::process::Command::new("kill")
+            .args([name, &process.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 /// A finding that any part of a map would get, for lack of the rest.
 pub fn is_about_the_whole(finding: &serde_json::Value) -> bool {
-    finding["rule"].as_str().is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
+    finding["rule"]
+        .as_str()
+        .is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
 }
 
 /// A file of this repository.
@@ -80,5 +94,7 @@ pub fn tea_shop() -> Project {
         "templates/receipt.md.j2",
         "templates/prices.csv.j2",
     ];
-    files.iter().fold(Project::empty(), |project, name| project.with(name, own_file(name)))
+    files.iter().fold(Project::empty(), |project, name| {
+        project.with(name, own_file(name))
+    })
 }

@@ -9,15 +9,38 @@ use serde_json::{Value, json};
 use super::{Server, ToolAnswer, required};
 
 /// Each client, in each of its modes, must list this many tools and call one.
-pub fn probe_with_official_clients(server: &Server, token: &str, tool: &str, arguments: &Value, tools: usize) {
+pub fn probe_with_official_clients(
+    server: &Server,
+    token: &str,
+    tool: &str,
+    arguments: &Value,
+    tools: usize,
+) {
     let probes = PathBuf::from(required("MCP_PROBES_DIR"));
-    for (program, script, modes) in [("node".into(), "probe.mjs", 4), (probes.join(".venv/bin/python"), "probe.py", 3)]
-    {
-        let arguments = [script, &format!("{}/mcp", server.url), token, tool, &arguments.to_string()];
-        let output = Command::new::<PathBuf>(program).args(arguments).current_dir(&probes).output().unwrap();
+    for (program, script, modes) in [
+        ("node".into(), "probe.mjs", 4),
+        (probes.join(".venv/bin/python"), "probe.py", 3),
+    ] {
+        let arguments = [
+            script,
+            &format!("{}/mcp", server.url),
+            token,
+            tool,
+            &arguments.to_string(),
+        ];
+        let output = Command::new::<PathBuf>(program)
+            .args(arguments)
+            .current_dir(&probes)
+            .output()
+            .unwrap();
         let report = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success(), "{report}{}", String::from_utf8_lossy(&output.stderr));
-        let has_passed = |line: &&str| line.starts_with("PASS") && line.contains(&format!(" {tools} tools"));
+        assert!(
+            output.status.success(),
+            "{report}{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let has_passed =
+            |line: &&str| line.starts_with("PASS") && line.contains(&format!(" {tools} tools"));
         assert_eq!(report.lines().filter(has_passed).count(), modes, "{report}");
     }
 }
@@ -31,9 +54,17 @@ pub struct OfficialClient {
 impl OfficialClient {
     pub fn connect(server: &Server, token: &str) -> Self {
         let mut node = Command::new("node");
-        node.args(["relay.mjs", &format!("{}/mcp", server.url), token]).current_dir(required("MCP_PROBES_DIR"));
-        let mut process = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { results: BufReader::new(process.stdout.take().unwrap()), process }
+        node.args(["relay.mjs", &format!("{}/mcp", server.url), token])
+            .current_dir(required("MCP_PROBES_DIR"));
+        let mut process = node
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self {
+            results: BufReader::new(process.stdout.take().unwrap()),
+            process,
+        }
     }
 
     pub fn call(&mut self, name: &str, arguments: Value) -> ToolAnswer {

@@ -15,13 +15,22 @@ pub trait Usage {
     fn cpu(&self) -> Duration {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
         let after_name = stat.rsplit_once(") ").unwrap().1;
-        TICK * after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum()
+        TICK * after_name
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(|ticks| ticks.parse::<u32>().unwrap())
+            .sum()
     }
 
     /// Whether a thread of it has a core or wants one.
     fn is_running(&self) -> bool {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().flatten();
-        threads.flat_map(|thread| fs::read_to_string(thread.path().join("stat"))).any(|stat| stat.contains(") R "))
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id()))
+            .unwrap()
+            .flatten();
+        threads
+            .flat_map(|thread| fs::read_to_string(thread.path().join("stat")))
+            .any(|stat| stat.contains(") R "))
     }
 
     fn resident_mib(&self) -> f64 {
@@ -34,7 +43,9 @@ pub trait Usage {
     }
 
     fn open_files(&self) -> usize {
-        fs::read_dir(format!("/proc/{}/fd", self.id())).unwrap().count()
+        fs::read_dir(format!("/proc/{}/fd", self.id()))
+            .unwrap()
+            .count()
     }
 }
 
@@ -46,6 +57,12 @@ impl Usage for Child {
 
 fn mib(process: u32, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix(field)?
+            .split_whitespace()
+            .next()?
+            .parse::<f64>()
+            .ok()
+    });
     kib.unwrap() / 1024.0
 }

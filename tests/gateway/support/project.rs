@@ -27,7 +27,11 @@ pub struct Run {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap().into(), variables: Vec::new(), prelude: None }
+        Self {
+            folder: TempDir::new().unwrap().into(),
+            variables: Vec::new(),
+            prelude: None,
+        }
     }
 
     pub fn new(map: &str) -> Self {
@@ -46,7 +50,10 @@ impl Project {
 
     /// Each command is started by a shell that has run `prelude`, such as a `ulimit`.
     pub fn after(self, prelude: &str) -> Self {
-        Self { prelude: Some(prelude.into()), ..self }
+        Self {
+            prelude: Some(prelude.into()),
+            ..self
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -67,16 +74,28 @@ impl Project {
     }
 
     pub fn count(&self, rows: &str) -> i64 {
-        self.database().query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
+        self.database()
+            .query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| {
+                row.get(0)
+            })
+            .unwrap()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let program = env!("CARGO_BIN_EXE_routegate");
-        let mut command = Command::new(if self.prelude.is_some() { "sh" } else { program });
+        let mut command = Command::new(if self.prelude.is_some() {
+            "sh"
+        } else {
+            program
+        });
         if let Some(prelude) = &self.prelude {
             command.args(["-c", &format!("{prelude}; exec \"$0\" \"$@\""), program]);
         }
-        command.args(arguments).current_dir(self.folder.path()).env("NO_COLOR", "1").envs(self.variables.clone());
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env("NO_COLOR", "1")
+            .envs(self.variables.clone());
         command
     }
 
@@ -86,26 +105,48 @@ impl Project {
 
     pub fn run_with_input(&self, arguments: &[&str], input: &str) -> Run {
         let mut command = self.command(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Run {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn diagnostics(&self) -> Vec<Value> {
-        self.run(&["lint", "--format", "json"]).json()["diagnostics"].as_array().unwrap().clone()
+        self.run(&["lint", "--format", "json"]).json()["diagnostics"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub fn journal(&self, flags: &[&str]) -> Vec<Value> {
         let run = self.run(&[&["journal", "--json"], flags].concat());
         assert_eq!(run.status, 0, "{}", run.stderr);
-        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        run.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// The journal, once it has this many records.
     pub fn journal_of(&self, count: usize) -> Vec<Value> {
-        super::eventually("the journal", || Some(self.journal(&[])).filter(|records| records.len() >= count))
+        super::eventually("the journal", || {
+            Some(self.journal(&[])).filter(|records| records.len() >= count)
+        })
     }
 
     pub fn state(&self) -> rusqlite::Connection {
@@ -119,6 +160,7 @@ impl Project {
 
 impl Run {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 }

@@ -27,7 +27,10 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(started.elapsed() < Duration::from_secs(30), "gave up waiting for {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(30),
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
 }
@@ -35,8 +38,13 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 /// Of the answer that comes next.
 pub fn status_of(mut stream: &TcpStream) -> u16 {
     let mut start = [0; 4096];
-    stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
-    assert!(stream.read(&mut start).unwrap() > 0, "the connection was closed with no answer");
+    stream
+        .set_read_timeout(Some(Duration::from_secs(30)))
+        .unwrap();
+    assert!(
+        stream.read(&mut start).unwrap() > 0,
+        "the connection was closed with no answer"
+    );
     str::from_utf8(&start[9..12]).unwrap().parse().unwrap()
 }
 
@@ -44,14 +52,34 @@ impl Server {
     pub fn start(project: Project, flags: &[&str]) -> Self {
         let mut command = project.command(&["serve", "--listen", "127.0.0.1:0"]);
         let file = |name| File::create(project.path(name)).unwrap();
-        let mut process = command.args(flags).stdout(file("stdout.log")).stderr(file("stderr.log")).spawn().unwrap();
+        let mut process = command
+            .args(flags)
+            .stdout(file("stdout.log"))
+            .stderr(file("stderr.log"))
+            .spawn()
+            .unwrap();
         let url = eventually("the server to listen", || {
             let log = project.read("stderr.log");
-            assert!(process.try_wait().unwrap().is_none(), "the server stopped:\n{}", project.read("stderr.log"));
-            Some(log.split_once("listening on ")?.1.split_once(": ")?.0.to_owned())
+            assert!(
+                process.try_wait().unwrap().is_none(),
+                "the server stopped:\n{}",
+                project.read("stderr.log")
+            );
+            Some(
+                log.split_once("listening on ")?
+                    .1
+                    .split_once(": ")?
+                    .0
+                    .to_owned(),
+            )
         });
         let address = url.split('/').nth(2).unwrap().to_owned();
-        Self { project, process, address, url }
+        Self {
+            project,
+            process,
+            address,
+            url,
+        }
     }
 
     pub fn anonymous(&self) -> Client {
@@ -59,19 +87,23 @@ impl Server {
     }
 
     pub fn bearer(&self, token: &str) -> Client {
-        self.anonymous().header("Authorization", &format!("Bearer {token}"))
+        self.anonymous()
+            .header("Authorization", &format!("Bearer {token}"))
     }
 
     pub fn basic(&self, name: &str, password: &str) -> Client {
         let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
-        self.anonymous().header("Authorization", &format!("Basic {pair}"))
+        self.anonymous()
+            .header("Authorization", &format!("Basic {pair}"))
     }
 
     /// Sends a request's head, with the given headers each on its line, and what there is of its body.
     pub fn begin(&self, token: &str, request: &str, headers: &str, body: &str) -> TcpStream {
         let (method, path) = request.split_once(' ').unwrap();
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        let head = format!("{method} /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n{headers}\r\n");
+        let head = format!(
+            "{method} /api{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n{headers}\r\n"
+        );
         stream.write_all((head + body).as_bytes()).unwrap();
         stream
     }
@@ -82,7 +114,12 @@ impl Server {
 
     /// The first line of the log that holds `text`, once there is one.
     pub fn logged(&self, text: &str) -> String {
-        eventually(text, || self.log().lines().find(|line| line.contains(text)).map(str::to_owned))
+        eventually(text, || {
+            self.log()
+                .lines()
+                .find(|line| line.contains(text))
+                .map(str::to_owned)
+        })
     }
 
     /// Makes a change, and waits until the server has accepted it.
@@ -101,7 +138,9 @@ impl Server {
     fn change_until(&self, notice: &str, change: impl FnOnce(&Project)) {
         let before = self.log().len();
         change(&self.project);
-        eventually(notice, || self.log()[before..].contains(notice).then_some(()));
+        eventually(notice, || {
+            self.log()[before..].contains(notice).then_some(())
+        });
     }
 }
 
@@ -119,7 +158,10 @@ impl Drop for Server {
         let _ = self.process.wait();
         if std::thread::panicking() {
             let log = self.log();
-            eprintln!("The server's log ends:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(3000))..]);
+            eprintln!(
+                "The server's log ends:\n{}",
+                &log[log.floor_char_boundary(log.len().saturating_sub(3000))..]
+            );
         }
     }
 }

@@ -28,14 +28,28 @@ fn misspelt_names_are_shown_on_their_lines(engine: Engine) {
     assert_eq!(project.run(&["lint"]).status, 0);
     let run = project.run(&["lint", "--connect", "--format", "json"]);
     let found = run.json()["diagnostics"].take();
-    let errors = found.as_array().unwrap().iter().filter(|one| one["severity"] == "error");
+    let errors = found
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|one| one["severity"] == "error");
     let at = |one: &serde_json::Value| {
-        &map.lines().nth(one["line"].as_u64().unwrap() as usize - 1).unwrap()
-            [one["column"].as_u64().unwrap() as usize - 1..][..4]
+        &map.lines()
+            .nth(one["line"].as_u64().unwrap() as usize - 1)
+            .unwrap()[one["column"].as_u64().unwrap() as usize - 1..][..4]
     };
-    assert_eq!((run.status, errors.map(at).collect::<Vec<_>>()), (1, vec!["n.tx", "ntoe", "tetx"]), "{found:#}");
+    assert_eq!(
+        (run.status, errors.map(at).collect::<Vec<_>>()),
+        (1, vec!["n.tx", "ntoe", "tetx"]),
+        "{found:#}"
+    );
 
-    project.write("routes.yaml", map.replace("txet", "text").replace("ntoes", "notes").replace("tetx", "text"));
+    project.write(
+        "routes.yaml",
+        map.replace("txet", "text")
+            .replace("ntoes", "notes")
+            .replace("tetx", "text"),
+    );
     assert_eq!(project.run(&["lint", "--connect"]).status, 0);
     assert_eq!(database.count("notes WHERE id < 9"), 3, "nothing is run");
 }
@@ -48,7 +62,9 @@ fn sqlite_shows_misspelt_names_on_their_lines() {
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn servers_show_misspelt_names_on_their_lines() {
-    SERVERS.into_iter().for_each(misspelt_names_are_shown_on_their_lines);
+    SERVERS
+        .into_iter()
+        .for_each(misspelt_names_are_shown_on_their_lines);
 }
 
 #[test]
@@ -56,19 +72,35 @@ fn it_checks_data_creates_no_file_and_never_passes_a_database_that_it_could_not_
     let shop = tea_shop();
     shop.write(
         "routes.yaml",
-        shop.read("routes.yaml") + "data: { read: SALES, objects: { Catalog.Teas: { table: products, hide: stokc } } }",
+        shop.read("routes.yaml")
+            + "data: { read: SALES, objects: { Catalog.Teas: { table: products, hide: stokc } } }",
     );
-    assert!(shop.run(&["lint", "--connect"]).stdout.contains("did you mean `stock`?"));
+    assert!(
+        shop.run(&["lint", "--connect"])
+            .stdout
+            .contains("did you mean `stock`?")
+    );
     assert!(!shop.path("examples/shop/shop.db").exists() && !shop.path(".routegate").exists());
 
     let project = Project::new(
         "version: 1\nsources: { db: { postgres: '${DB}' } }\nroutes: { GET /a: { public: true, sql: { query: SELECT 1 } } }",
     );
-    assert!(project.run(&["lint", "--connect"]).stdout.contains("error[unset-variable]"));
-    let run =
-        project.env("DB", &format!("postgres://a:hunter2@127.0.0.1:{}/b", free_port())).run(&["lint", "--connect"]);
     assert!(
-        run.status == 1 && run.stdout.contains("error[source-unavailable]") && !run.stdout.contains("hunter2"),
+        project
+            .run(&["lint", "--connect"])
+            .stdout
+            .contains("error[unset-variable]")
+    );
+    let run = project
+        .env(
+            "DB",
+            &format!("postgres://a:hunter2@127.0.0.1:{}/b", free_port()),
+        )
+        .run(&["lint", "--connect"]);
+    assert!(
+        run.status == 1
+            && run.stdout.contains("error[source-unavailable]")
+            && !run.stdout.contains("hunter2"),
         "{}",
         run.stdout
     );

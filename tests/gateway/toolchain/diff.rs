@@ -43,7 +43,13 @@ data:
 
 /// Each change as `kind subject: message callers`.
 fn changes(old: &str, new: &str) -> Vec<String> {
-    let run = Project::new(new).with("old.yaml", old).run(&["diff", "old.yaml", "routes.yaml", "--format", "json"]);
+    let run = Project::new(new).with("old.yaml", old).run(&[
+        "diff",
+        "old.yaml",
+        "routes.yaml",
+        "--format",
+        "json",
+    ]);
     let text = |change: &Value, key: &str| change[key].as_str().unwrap().to_owned();
     let line = |change: &Value| {
         format!(
@@ -54,7 +60,12 @@ fn changes(old: &str, new: &str) -> Vec<String> {
             change["callers"]
         )
     };
-    run.json()["changes"].as_array().unwrap().iter().map(line).collect()
+    run.json()["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
 }
 
 #[test]
@@ -70,7 +81,11 @@ fn each_edit_is_told_with_whom_it_concerns() {
             "BOSSES: { profiles: [admin] }",
             "widened GET /metrics: gained (in BOSSES, with the profile admin) [\"boris\"]",
         ),
-        ("BOSSES: {}", "BOSSES: { profiles: [admin] }", "widened everyone's event log"),
+        (
+            "BOSSES: {}",
+            "BOSSES: { profiles: [admin] }",
+            "widened everyone's event log",
+        ),
         (
             "payroll: { groups: [BOSSES]",
             "payroll: { public: true",
@@ -81,56 +96,112 @@ fn each_edit_is_told_with_whom_it_concerns() {
             "read_only: false, builtin",
             "widened DELETE /drafts/{id}: a write, gained (no longer read-only) [\"boris\"]",
         ),
-        ("read_only: true, sql", "sql", "widened POST /search: it now writes [\"boris\"]"),
+        (
+            "read_only: true, sql",
+            "sql",
+            "widened POST /search: it now writes [\"boris\"]",
+        ),
         (
             "{ from: caller.region }",
             "string",
             "(tool get_order): no longer only where `region` is `caller.region` [\"anna\",\"boris\"]",
         ),
-        (" AND region = :region", "", "widened GET /orders/{id} (tool get_order): no longer only where"),
+        (
+            " AND region = :region",
+            "",
+            "widened GET /orders/{id} (tool get_order): no longer only where",
+        ),
         (
             "region: EU }",
             "region: US }",
             "widened reading Catalog.Customers: rows gained, as `region` has changed [\"anna\"]",
         ),
-        (" hide: [card],", "", "widened reading Catalog.Customers: `card` is no longer hidden [\"anna\",\"boris\"]"),
-        (", scope: { region: caller.region }", "", "widened reading Catalog.Customers: no longer only where"),
-        ("table: pay,", "table: secrets,", "widened reading Catalog.Pay: it now has the table `secrets` [\"boris\"]"),
+        (
+            " hide: [card],",
+            "",
+            "widened reading Catalog.Customers: `card` is no longer hidden [\"anna\",\"boris\"]",
+        ),
+        (
+            ", scope: { region: caller.region }",
+            "",
+            "widened reading Catalog.Customers: no longer only where",
+        ),
+        (
+            "table: pay,",
+            "table: secrets,",
+            "widened reading Catalog.Pay: it now has the table `secrets` [\"boris\"]",
+        ),
         (
             "  GET /orders/payroll: { groups: [BOSSES], respond: { text: a } }\n",
             "",
             "it now answers `GET /orders/payroll`: gained (in SALES) [\"anna\"]",
         ),
-        ("'${A}'", "'${B}'", "widened user anna: a new token signs in"),
+        (
+            "'${A}'",
+            "'${B}'",
+            "widened user anna: a new token signs in",
+        ),
         (
             "sources:",
             "auth: { jwt: { issuer: a, audience: b, jwks_file: c } }\nsources:",
             "[\"a JWT with SALES and BOSSES\"]",
         ),
-        ("code: get_order", "code: order", "breaking tool get_order: renamed to `order`"),
-        ("GET /orders/{id}", "GET /order/{id}", "breaking GET /orders/{id}: removed"),
-        ("enabled: true", "enabled: false", "breaking GET /orders/{id}: switched off"),
-        ("size: {", "size: { required: true,", "breaking GET /orders/{id}: the argument `size` is now required"),
+        (
+            "code: get_order",
+            "code: order",
+            "breaking tool get_order: renamed to `order`",
+        ),
+        (
+            "GET /orders/{id}",
+            "GET /order/{id}",
+            "breaking GET /orders/{id}: removed",
+        ),
+        (
+            "enabled: true",
+            "enabled: false",
+            "breaking GET /orders/{id}: switched off",
+        ),
+        (
+            "size: {",
+            "size: { required: true,",
+            "breaking GET /orders/{id}: the argument `size` is now required",
+        ),
         (
             "      size:",
             "      day: { type: string, required: true }\n      size:",
             "breaking GET /orders/{id}: a new required argument, `day`",
         ),
-        ("maximum: 10", "maximum: 5", "breaking GET /orders/{id}: the argument `size` takes less, by its `maximum`"),
+        (
+            "maximum: 10",
+            "maximum: 5",
+            "breaking GET /orders/{id}: the argument `size` takes less, by its `maximum`",
+        ),
         ("[1, 2]", "[1]", "takes less, by its `enum`"),
-        ("required: [rows]", "required: []", "breaking GET /orders/{id}: its `output` no longer promises `required`"),
-        ("    Catalog.Pay: { table: pay, read: [BOSSES] }\n", "", "breaking Catalog.Pay: removed"),
+        (
+            "required: [rows]",
+            "required: []",
+            "breaking GET /orders/{id}: its `output` no longer promises `required`",
+        ),
+        (
+            "    Catalog.Pay: { table: pay, read: [BOSSES] }\n",
+            "",
+            "breaking Catalog.Pay: removed",
+        ),
     ] {
         let found = changes(MAP, &MAP.replacen(before, after, 1));
-        assert!(found.iter().any(|change| change.contains(expected)), "{expected}: {found:#?}");
+        assert!(
+            found.iter().any(|change| change.contains(expected)),
+            "{expected}: {found:#?}"
+        );
     }
     let closed = MAP.replace("enabled: true", "enabled: false");
-    assert!(
-        changes(&closed, MAP)
-            .iter()
-            .any(|change| change.contains("get_order): gained (no longer switched off) [\"anna\",\"boris\"]"))
+    assert!(changes(&closed, MAP).iter().any(|change| {
+        change.contains("get_order): gained (no longer switched off) [\"anna\",\"boris\"]")
+    }));
+    let with_file = MAP.replace(
+        "enabled: true",
+        "enabled: true, license: { file: absent.key }",
     );
-    let with_file = MAP.replace("enabled: true", "enabled: true, license: { file: absent.key }");
     assert!(
         changes(&with_file, &with_file.replace("[card]", "[]"))[0].starts_with("widened"),
         "a missing licence file hides no gain"
@@ -148,7 +219,11 @@ fn a_route_that_becomes_read_only_is_widened_for_read_only_tokens() {
 #[test]
 fn what_widens_and_breaks_nothing_is_told_as_just_that() {
     for (before, after, expected) in [
-        ("SELECT 1", "SELECT 2", &["review POST /search: its handler has changed []"][..]),
+        (
+            "SELECT 1",
+            "SELECT 2",
+            &["review POST /search: its handler has changed []"][..],
+        ),
         (
             "maximum: 10",
             "maximum: 20",
@@ -169,7 +244,11 @@ fn what_widens_and_breaks_nothing_is_told_as_just_that() {
             "hide: [iban, CARD]",
             &["narrowed reading Catalog.Customers: `iban` is now hidden [\"anna\",\"boris\"]"],
         ),
-        ("x.db", "'${SECRET:-hunter2}'", &["review source db: its address or credentials have changed []"]),
+        (
+            "x.db",
+            "'${SECRET:-hunter2}'",
+            &["review source db: its address or credentials have changed []"],
+        ),
         ("SELECT 1", "'SELECT /* one */   1;'", &[]),
         ("[1, 2]", "[2, 1], description: How big", &[]),
         ("drafts/{id}", "drafts/{number}", &[]),
@@ -181,12 +260,25 @@ fn what_widens_and_breaks_nothing_is_told_as_just_that() {
 #[test]
 fn fail_on_decides_the_exit_status_and_markdown_keeps_names_as_text() {
     let new = MAP.replace("users:", "users:\n  '@all|`<b>': { groups: [SALES] }");
-    let project = Project::new(&new).with("old.yaml", MAP).with("broken.yaml", "version: 2");
+    let project = Project::new(&new)
+        .with("old.yaml", MAP)
+        .with("broken.yaml", "version: 2");
     let run = |old, flags: &[&str]| project.run(&[&["diff", old, "routes.yaml"], flags].concat());
-    let flags = [&[][..], &["--fail-on", "breaking"], &["--fail-on", "widened"], &["--fail-on", "breaking,widened"]];
-    assert_eq!(flags.map(|flags| run("old.yaml", flags).status), [0, 0, 1, 1]);
+    let flags = [
+        &[][..],
+        &["--fail-on", "breaking"],
+        &["--fail-on", "widened"],
+        &["--fail-on", "breaking,widened"],
+    ];
     assert_eq!(
-        (run("broken.yaml", &[]).status, run("routes.yaml", &[]).stdout.as_str()),
+        flags.map(|flags| run("old.yaml", flags).status),
+        [0, 0, 1, 1]
+    );
+    assert_eq!(
+        (
+            run("broken.yaml", &[]).status,
+            run("routes.yaml", &[]).stdout.as_str()
+        ),
         (1, "No change of meaning.\n")
     );
     let markdown = run("old.yaml", &["--format", "markdown"]).stdout;
@@ -200,11 +292,16 @@ fn fail_on_decides_the_exit_status_and_markdown_keeps_names_as_text() {
 fn fail_on_review_stops_only_what_a_person_must_judge() {
     let status = |before, after, kinds| {
         let project = Project::new(&MAP.replacen(before, after, 1)).with("old.yaml", MAP);
-        project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", kinds]).status
+        project
+            .run(&["diff", "old.yaml", "routes.yaml", "--fail-on", kinds])
+            .status
     };
     assert_eq!(status("SELECT 1", "SELECT 2", "review"), 1);
     assert_eq!(status("SELECT 1", "SELECT 2", "widened,breaking"), 0);
-    assert_eq!(status("hide: [card]", "hide: [card, iban]", "widened,review"), 0);
+    assert_eq!(
+        status("hide: [card]", "hide: [card, iban]", "widened,review"),
+        0
+    );
 }
 
 #[test]
@@ -225,7 +322,9 @@ fn rights_say_who_may_call_what_and_why() {
             .contains("| `GET /customers` | `my_customers` | reads | `agent` (in SALES)<br>`owner` (in SALES) |")
     );
     for user in ["agent", "visitor"] {
-        let rights = shop.run(&["rights", "--as", user, "--format", "json"]).json();
+        let rights = shop
+            .run(&["rights", "--as", user, "--format", "json"])
+            .json();
         let allowed = rights["rights"]
             .as_array()
             .unwrap()
@@ -234,11 +333,25 @@ fn rights_say_who_may_call_what_and_why() {
         let listed = shop.run(&["tools", "--as", user, "--json"]).json();
         assert_eq!(
             allowed.map(|line| &line["tool"]).collect::<Vec<_>>(),
-            listed["tools"].as_array().unwrap().iter().map(|tool| &tool["name"]).collect::<Vec<_>>()
+            listed["tools"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|tool| &tool["name"])
+                .collect::<Vec<_>>()
         );
     }
-    let data = Project::new(MAP).run(&["rights", "--as", "anna", "--format", "json"]).json();
-    let customers =
-        data["rights"].as_array().unwrap().iter().find(|line| line["name"] == "reading Catalog.Customers").unwrap();
-    assert_eq!(customers["limits"], json!(["only where `region` is `caller.region`", "without `card`"]));
+    let data = Project::new(MAP)
+        .run(&["rights", "--as", "anna", "--format", "json"])
+        .json();
+    let customers = data["rights"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|line| line["name"] == "reading Catalog.Customers")
+        .unwrap();
+    assert_eq!(
+        customers["limits"],
+        json!(["only where `region` is `caller.region`", "without `card`"])
+    );
 }

@@ -17,7 +17,9 @@ fn as_json(yaml: &str) -> Value {
 
 #[test]
 fn github_gets_one_command_for_each_finding() {
-    let run = Project::empty().with("a,b.yaml", FAULTY).run(&["lint", "a,b.yaml", "--format", "github"]);
+    let run = Project::empty()
+        .with("a,b.yaml", FAULTY)
+        .run(&["lint", "a,b.yaml", "--format", "github"]);
     let lines: Vec<_> = run.stdout.lines().collect();
     assert!(
         lines[0].starts_with(
@@ -34,15 +36,30 @@ fn github_gets_one_command_for_each_finding() {
 #[ignore = "needs the SARIF 2.1.0 schema"]
 fn sarif_validates_against_its_schema() {
     // Its pattern for a language has a stray bracket, which a strict validator refuses.
-    let schema = std::fs::read_to_string(required("SARIF_SCHEMA")).unwrap().replace("{2}]?$", "{2}$");
+    let schema = std::fs::read_to_string(required("SARIF_SCHEMA"))
+        .unwrap()
+        .replace("{2}]?$", "{2}$");
     let schema: Value = serde_json::from_str(&schema).unwrap();
-    let validator = jsonschema::options().should_validate_formats(true).offline().build(&schema).unwrap();
-    let project =
-        Project::new("version: 1").with("моя карта.yaml", FAULTY).with("data.yaml", own_file("tests/lint/data.yaml"));
-    for files in [&["routes.yaml"][..], &["моя карта.yaml", "data.yaml", "missing.yaml"]] {
-        let mut log = project.run(&[&["lint", "--format", "sarif"], files].concat()).json();
+    let validator = jsonschema::options()
+        .should_validate_formats(true)
+        .offline()
+        .build(&schema)
+        .unwrap();
+    let project = Project::new("version: 1")
+        .with("моя карта.yaml", FAULTY)
+        .with("data.yaml", own_file("tests/lint/data.yaml"));
+    for files in [
+        &["routes.yaml"][..],
+        &["моя карта.yaml", "data.yaml", "missing.yaml"],
+    ] {
+        let mut log = project
+            .run(&[&["lint", "--format", "sarif"], files].concat())
+            .json();
         validator.validate(&log).unwrap();
-        assert_eq!(log["runs"][0]["results"].as_array().unwrap().is_empty(), files.len() == 1);
+        assert_eq!(
+            log["runs"][0]["results"].as_array().unwrap().is_empty(),
+            files.len() == 1
+        );
         log["runs"][0]["columnKind"] = json!("bytes");
         assert!(!validator.is_valid(&log));
     }
@@ -50,7 +67,8 @@ fn sarif_validates_against_its_schema() {
 
 #[test]
 fn the_exported_schema_accepts_the_examples_and_rejects_their_misspelt_keys() {
-    let validator = jsonschema::validator_for(&Project::empty().run(&["export", "schema"]).json()).unwrap();
+    let validator =
+        jsonschema::validator_for(&Project::empty().run(&["export", "schema"]).json()).unwrap();
     let typed_loosely = "
 version: 1
 x-anchors: [1]
@@ -63,10 +81,14 @@ routes:
     for project in examples() {
         let map = || as_json(&project.read("routes.yaml"));
         validator.validate(&map()).unwrap();
-        for mutation in
-            mutations(&project, &mut runner).iter().filter(|mutation| matches!(mutation.kind, Kind::Key | Kind::Type))
+        for mutation in mutations(&project, &mut runner)
+            .iter()
+            .filter(|mutation| matches!(mutation.kind, Kind::Key | Kind::Type))
         {
-            assert!(!validator.is_valid(&with_planted(&project, &[mutation], map)), "{mutation:?}");
+            assert!(
+                !validator.is_valid(&with_planted(&project, &[mutation], map)),
+                "{mutation:?}"
+            );
             rejected += 1;
         }
     }
@@ -97,9 +119,19 @@ data:
   functions: { F: *z }
   objects: { Document.A: { zzzz: , sections: { B: *z } }, InformationRegister.B: *z, Constant.C: *z }";
     let (mut known, mut of_objects) = (BTreeSet::new(), BTreeSet::new());
-    for found in Project::new(map).diagnostics().iter().filter(|found| found["rule"] == "unknown-key") {
-        let keys: BTreeSet<_> =
-            found["hint"].as_str().unwrap().split('`').skip(1).step_by(2).map(str::to_owned).collect();
+    for found in Project::new(map)
+        .diagnostics()
+        .iter()
+        .filter(|found| found["rule"] == "unknown-key")
+    {
+        let keys: BTreeSet<_> = found["hint"]
+            .as_str()
+            .unwrap()
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .map(str::to_owned)
+            .collect();
         if keys.contains("hide") {
             of_objects.extend(keys);
         } else {
@@ -114,19 +146,44 @@ data:
         .values()
         .chain([&schema])
         .map(|section| section["properties"].as_object().unwrap());
-    assert!(sections.clone().flat_map(|keys| keys.values()).all(|key| key["description"].as_str().unwrap().len() > 10));
-    assert_eq!(sections.map(|keys| keys.keys().cloned().collect()).collect::<BTreeSet<_>>(), known);
+    assert!(
+        sections
+            .clone()
+            .flat_map(|keys| keys.values())
+            .all(|key| key["description"].as_str().unwrap().len() > 10)
+    );
+    assert_eq!(
+        sections
+            .map(|keys| keys.keys().cloned().collect())
+            .collect::<BTreeSet<_>>(),
+        known
+    );
 }
 
 #[test]
 fn init_points_its_map_at_the_schema_and_shells_get_completions() {
     let [_, starter, _] = examples();
-    assert!(starter.read("routes.yaml").starts_with("# yaml-language-server: $schema=routes.schema.json\n"));
-    assert_eq!(starter.read("routes.schema.json"), starter.run(&["export", "schema"]).stdout);
+    assert!(
+        starter
+            .read("routes.yaml")
+            .starts_with("# yaml-language-server: $schema=routes.schema.json\n")
+    );
+    assert_eq!(
+        starter.read("routes.schema.json"),
+        starter.run(&["export", "schema"]).stdout
+    );
     for shell in ["bash", "zsh", "fish"] {
-        assert!(starter.run(&["completions", shell]).stdout.contains("deny-warnings"));
+        assert!(
+            starter
+                .run(&["completions", shell])
+                .stdout
+                .contains("deny-warnings")
+        );
     }
-    for hook in as_json(&own_file(".pre-commit-hooks.yaml")).as_array().unwrap() {
+    for hook in as_json(&own_file(".pre-commit-hooks.yaml"))
+        .as_array()
+        .unwrap()
+    {
         let command: Vec<_> = hook["entry"].as_str().unwrap().split(' ').skip(1).collect();
         assert_eq!(starter.run(&command).status, 0, "{hook}");
     }

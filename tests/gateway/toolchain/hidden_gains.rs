@@ -14,7 +14,12 @@ fn widens(old: &str, before: &str, after: &str, words: &str) {
     let old = format!("{HEAD}{old}");
     let project = Project::new(&old.replace(before, after)).with("old.yaml", old);
     let run = project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", "widened"]);
-    assert!(run.status == 1 && run.stdout.contains(words), "{}{}", run.stdout, run.stderr);
+    assert!(
+        run.status == 1 && run.stdout.contains(words),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
 }
 
 #[test]
@@ -31,7 +36,12 @@ fn a_filter_that_falls_away_is_a_gain_whatever_else_reads_the_caller() {
     );
     let upstream = "routes:
   GET /a: { groups: [S], http: { query: { region: '{{ caller.region }}' }, headers: { X-Audit: 'in {{ caller.region }}' } } }";
-    widens(upstream, "query: { region: '{{ caller.region }}' }, ", "", "no longer only where `region`");
+    widens(
+        upstream,
+        "query: { region: '{{ caller.region }}' }, ",
+        "",
+        "no longer only where `region`",
+    );
     widens(upstream, "region: EU", "region: US", "rows gained");
 }
 
@@ -39,13 +49,21 @@ fn a_filter_that_falls_away_is_a_gain_whatever_else_reads_the_caller() {
 fn requests_that_fall_to_an_overlapping_route_and_columns_that_a_write_shows_are_gains() {
     let guard = "\n  GET /admin/{page}: { groups: [A], respond: { text: a } }";
     widens(
-        &format!("routes:{guard}\n  GET /{{tenant}}/orders: {{ groups: [S], respond: {{ text: b }} }}"),
+        &format!(
+            "routes:{guard}\n  GET /{{tenant}}/orders: {{ groups: [S], respond: {{ text: b }} }}"
+        ),
         guard,
         "",
         "it now answers",
     );
-    let off = ["query", "getObject", "listObjectHistory", "getMetadata", "listMetadata"]
-        .map(|tool| format!("  POST /data/{tool}: {{ enabled: false }}\n"));
+    let off = [
+        "query",
+        "getObject",
+        "listObjectHistory",
+        "getMetadata",
+        "listMetadata",
+    ]
+    .map(|tool| format!("  POST /data/{tool}: {{ enabled: false }}\n"));
     let data = format!(
         "data: {{ read: [S], write: [S], objects: {{ Catalog.C: {{ table: c, hide: [card] }} }} }}\nroutes:\n{}",
         off.concat()
@@ -55,7 +73,12 @@ fn requests_that_fall_to_an_overlapping_route_and_columns_that_a_write_shows_are
 
 #[test]
 fn an_admins_powers_in_the_console_are_gains_of_their_own() {
-    widens("routes: { GET /metrics: { enabled: false } }", "profiles: [user]", "profiles: [admin]", "making tokens");
+    widens(
+        "routes: { GET /metrics: { enabled: false } }",
+        "profiles: [user]",
+        "profiles: [admin]",
+        "making tokens",
+    );
 }
 
 #[test]
@@ -70,7 +93,9 @@ fn a_new_signing_key_and_a_database_in_another_folder_are_told() {
         .with("new/keys.json", r#"{"keys":[{"kid":"a"},{"kid":"b"}]}"#);
     let told = |old: &str| project.run(&["diff", old, "new/routes.yaml"]).stdout;
     assert!(
-        ["a new key", "source db"].iter().all(|words| told("old/routes.yaml").contains(words)),
+        ["a new key", "source db"]
+            .iter()
+            .all(|words| told("old/routes.yaml").contains(words)),
         "{}",
         told("old/routes.yaml")
     );
@@ -88,20 +113,34 @@ routes:
     { type: mcp, groups: [AUTHENTICATED], mcp: { code: a, description: d }, params: { pin: { type: string, secret: true } },
       http: { path: '/a?token=hush-2', headers: { X-Pin: '{{ args.pin | escape }}!' } } }";
     let tests = "upstream: { POST /a: { json: 1 } }\ntests: { a: { as: sam, call: a, args: { pin: x }, sent: { headers: { authorization: other } } } }";
-    let project = Project::new(map).with("routes.test.yaml", tests).env("BOT", "hush-3").env("APP", "hush-4");
-    for (command, words) in
-        [(&["call", "a", r#"{"pin":"hush&5"}"#, "--dry-run"][..], "POST http"), (&["test"], "Bearer ***")]
-    {
+    let project = Project::new(map)
+        .with("routes.test.yaml", tests)
+        .env("BOT", "hush-3")
+        .env("APP", "hush-4");
+    for (command, words) in [
+        (
+            &["call", "a", r#"{"pin":"hush&5"}"#, "--dry-run"][..],
+            "POST http",
+        ),
+        (&["test"], "Bearer ***"),
+    ] {
         let run = project.run(command);
         let printed = run.stdout + &run.stderr;
-        assert!(printed.contains(words) && !printed.contains("hush"), "{printed}");
+        assert!(
+            printed.contains(words) && !printed.contains("hush"),
+            "{printed}"
+        );
     }
 }
 
 #[test]
 fn lint_finds_a_credential_beside_a_variable_and_passes_a_template_that_guards_itself() {
     let count = |rest: &str, rule: &str| {
-        Project::new(&format!("version: 1\n{rest}")).diagnostics().iter().filter(|found| found["rule"] == rule).count()
+        Project::new(&format!("version: 1\n{rest}"))
+            .diagnostics()
+            .iter()
+            .filter(|found| found["rule"] == rule)
+            .count()
     };
     let map = "sources:
   a: { postgres: 'postgres://u:hunter2@${HOST}/db' }
@@ -119,10 +158,22 @@ routes:
 #[test]
 fn connect_lets_no_init_script_reach_another_database() {
     let project = Project::new("version: 1\nsources: { db: { sqlite: new.db, init: init.sql } }");
-    project.database().execute_batch("CREATE TABLE t (a)").unwrap();
+    project
+        .database()
+        .execute_batch("CREATE TABLE t (a)")
+        .unwrap();
     project.write(
         "init.sql",
-        format!("ATTACH '{}' AS real; INSERT INTO real.t VALUES (1)", project.path("data.db").display()),
+        format!(
+            "ATTACH '{}' AS real; INSERT INTO real.t VALUES (1)",
+            project.path("data.db").display()
+        ),
     );
-    assert_eq!((project.run(&["lint", "--connect"]).status, project.count("t")), (1, 0));
+    assert_eq!(
+        (
+            project.run(&["lint", "--connect"]).status,
+            project.count("t")
+        ),
+        (1, 0)
+    );
 }

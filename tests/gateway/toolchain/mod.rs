@@ -20,8 +20,8 @@ fn examples() -> [Project; 3] {
     let starter = Project::empty();
     starter.run(&["init"]);
     let trade = ["routes.yaml", "routes.test.yaml", "trade.sql"];
-    let trade = trade
-        .iter()
-        .fold(Project::empty(), |project, name| project.with(name, own_file(&format!("examples/goshaai/{name}"))));
+    let trade = trade.iter().fold(Project::empty(), |project, name| {
+        project.with(name, own_file(&format!("examples/goshaai/{name}")))
+    });
     [tea_shop(), starter, trade]
 }

@@ -58,35 +58,68 @@ pub fn mutations(project: &Project, runner: &mut TestRunner) -> Vec<Mutation> {
         let lines: Vec<_> = text.lines().collect();
         for index in 0..lines.len() {
             let planted = mistakes_at(file, &lines, index, runner);
-            all.extend(planted.into_iter().map(|(kind, text)| Mutation { kind, file, index, text }));
+            all.extend(planted.into_iter().map(|(kind, text)| Mutation {
+                kind,
+                file,
+                index,
+                text,
+            }));
         }
     }
     all
 }
 
-fn mistakes_at(file: &str, lines: &[&str], index: usize, runner: &mut TestRunner) -> Vec<(Kind, String)> {
+fn mistakes_at(
+    file: &str,
+    lines: &[&str],
+    index: usize,
+    runner: &mut TestRunner,
+) -> Vec<(Kind, String)> {
     let line = lines[index];
     let mut slip = |word: &str| {
         let letters: Vec<_> = word.chars().collect();
         let at = (0..letters.len()).new_tree(runner).unwrap().current();
-        line.replacen(word, &letters[..=at].iter().chain(&letters[at..]).collect::<String>(), 1)
+        line.replacen(
+            word,
+            &letters[..=at]
+                .iter()
+                .chain(&letters[at..])
+                .collect::<String>(),
+            1,
+        )
     };
     if file.ends_with(".j2") {
-        return line.contains("{{").then(|| (Kind::Template, line.replacen("}}", "+ }}", 1))).into_iter().collect();
+        return line
+            .contains("{{")
+            .then(|| (Kind::Template, line.replacen("}}", "+ }}", 1)))
+            .into_iter()
+            .collect();
     }
-    let parameter =
-        line.split(" :").nth(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap());
+    let parameter = line.split(" :").nth(1).map(|rest| {
+        rest.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap()
+    });
     let mut mistakes: Vec<_> = parameter
-        .map(|name| (Kind::Parameter, line.replacen(&format!(" :{name}"), &format!(" :{name}x"), 1)))
+        .map(|name| {
+            (
+                Kind::Parameter,
+                line.replacen(&format!(" :{name}"), &format!(" :{name}x"), 1),
+            )
+        })
         .into_iter()
         .collect();
     let depth = |line: &str| line.len() - line.trim_start().len();
     let parent = lines[..index]
         .iter()
-        .rfind(|above| !above.trim().is_empty() && !above.trim().starts_with('#') && depth(above) < depth(line))
+        .rfind(|above| {
+            !above.trim().is_empty() && !above.trim().starts_with('#') && depth(above) < depth(line)
+        })
         .map_or("", |above| above.trim());
-    let Some((key, value)) =
-        line.trim().split_once(':').filter(|(key, _)| key.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
+    let Some((key, value)) = line
+        .trim()
+        .split_once(':')
+        .filter(|(key, _)| key.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
     else {
         return mistakes;
     };
@@ -94,12 +127,21 @@ fn mistakes_at(file: &str, lines: &[&str], index: usize, runner: &mut TestRunner
         return mistakes;
     }
     mistakes.push((Kind::Key, slip(key)));
-    let word = value.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty());
+    let word = value
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .find(|word| !word.is_empty());
     match (key, word) {
         ("groups" | "read" | "write", Some(group)) => mistakes.push((Kind::Group, slip(group))),
-        ("type", Some(name)) => mistakes.push((Kind::Type, line.replace(name, &format!("{name}x")))),
-        ("sql", None) => mistakes.push((Kind::Source, format!("{line}\n{}source: shpo", " ".repeat(depth(line) + 2)))),
-        ("code" | "table" | "token" | "public", Some(_)) => mistakes.push((Kind::Duplicate, format!("{line}\n{line}"))),
+        ("type", Some(name)) => {
+            mistakes.push((Kind::Type, line.replace(name, &format!("{name}x"))))
+        }
+        ("sql", None) => mistakes.push((
+            Kind::Source,
+            format!("{line}\n{}source: shpo", " ".repeat(depth(line) + 2)),
+        )),
+        ("code" | "table" | "token" | "public", Some(_)) => {
+            mistakes.push((Kind::Duplicate, format!("{line}\n{line}")))
+        }
         _ => {}
     }
     mistakes
@@ -107,33 +149,58 @@ fn mistakes_at(file: &str, lines: &[&str], index: usize, runner: &mut TestRunner
 
 /// Runs `look` while the mutations, each on a line of its own, are in the files.
 pub fn with_planted<T>(project: &Project, mutations: &[&Mutation], look: impl FnOnce() -> T) -> T {
-    let originals: Vec<_> = mutations.iter().map(|mutation| (mutation.file, project.read(mutation.file))).collect();
+    let originals: Vec<_> = mutations
+        .iter()
+        .map(|mutation| (mutation.file, project.read(mutation.file)))
+        .collect();
     for (file, original) in &originals {
-        let replaced = |index| mutations.iter().find(|mutation| (mutation.file, mutation.index) == (*file, index));
+        let replaced = |index| {
+            mutations
+                .iter()
+                .find(|mutation| (mutation.file, mutation.index) == (*file, index))
+        };
         project.write(
             file,
             original
                 .lines()
                 .enumerate()
-                .map(|(index, line)| format!("{}\n", replaced(index).map_or(line, |mutation| &mutation.text)))
+                .map(|(index, line)| {
+                    format!(
+                        "{}\n",
+                        replaced(index).map_or(line, |mutation| &mutation.text)
+                    )
+                })
                 .collect::<String>(),
         );
     }
     let seen = look();
-    originals.iter().for_each(|(file, original)| project.write(file, original));
+    originals
+        .iter()
+        .for_each(|(file, original)| project.write(file, original));
     seen
 }
 
 fn assert_reported(project: &Project, mutations: &[&Mutation]) {
     let found = with_planted(project, mutations, || project.diagnostics());
     for mutation in mutations {
-        let above = mutations.iter().filter(|other| other.file == mutation.file && other.index <= mutation.index);
-        let line = mutation.index + 1 + above.map(|other| other.text.matches('\n').count()).sum::<usize>();
-        let is_it = |one: &Value| one["file"] == mutation.file && one["line"] == line && one["severity"] == "error";
+        let above = mutations
+            .iter()
+            .filter(|other| other.file == mutation.file && other.index <= mutation.index);
+        let line = mutation.index
+            + 1
+            + above
+                .map(|other| other.text.matches('\n').count())
+                .sum::<usize>();
+        let is_it = |one: &Value| {
+            one["file"] == mutation.file && one["line"] == line && one["severity"] == "error"
+        };
         assert!(found.iter().any(is_it), "{mutation:?}: {found:#?}");
     }
     assert_eq!(
-        found.iter().filter(|one| one["severity"] == "error").count(),
+        found
+            .iter()
+            .filter(|one| one["severity"] == "error")
+            .count(),
         mutations.len(),
         "{mutations:?}: {found:#?}"
     );
@@ -143,15 +210,29 @@ fn assert_reported(project: &Project, mutations: &[&Mutation]) {
 fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
     let (mut runner, mut kinds) = (TestRunner::deterministic(), Vec::new());
     for project in examples() {
-        assert_eq!(project.run(&["lint", "--deny-warnings"]).stdout, "No problems found.\n");
+        assert_eq!(
+            project.run(&["lint", "--deny-warnings"]).stdout,
+            "No problems found.\n"
+        );
         for mutation in mutations(&project, &mut runner) {
             assert_reported(&project, &[&mutation]);
             kinds.push(mutation.kind);
         }
     }
-    let each = [Kind::Key, Kind::Group, Kind::Source, Kind::Parameter, Kind::Type, Kind::Duplicate, Kind::Template];
+    let each = [
+        Kind::Key,
+        Kind::Group,
+        Kind::Source,
+        Kind::Parameter,
+        Kind::Type,
+        Kind::Duplicate,
+        Kind::Template,
+    ];
     assert!(
-        kinds.len() >= 300 && each.iter().all(|kind| kinds.iter().filter(|own| *own == kind).count() >= 4),
+        kinds.len() >= 300
+            && each
+                .iter()
+                .all(|kind| kinds.iter().filter(|own| *own == kind).count() >= 4),
         "{}",
         kinds.len()
     );
@@ -162,13 +243,30 @@ fn six_planted_together_are_reported_in_one_run() {
     let (mut runner, [shop, ..]) = (TestRunner::deterministic(), examples());
     let all = mutations(&shop, &mut runner);
     for _ in 0..20 {
-        let shuffled = Just(all.clone()).prop_shuffle().new_tree(&mut runner).unwrap().current();
+        let shuffled = Just(all.clone())
+            .prop_shuffle()
+            .new_tree(&mut runner)
+            .unwrap()
+            .current();
         let mut chosen: Vec<&Mutation> = Vec::new();
-        for kind in [Kind::Key, Kind::Group, Kind::Source, Kind::Parameter, Kind::Type, Kind::Template] {
+        for kind in [
+            Kind::Key,
+            Kind::Group,
+            Kind::Source,
+            Kind::Parameter,
+            Kind::Type,
+            Kind::Template,
+        ] {
             let is_free = |mutation: &Mutation| {
-                chosen.iter().all(|other| (other.file, other.index) != (mutation.file, mutation.index))
+                chosen
+                    .iter()
+                    .all(|other| (other.file, other.index) != (mutation.file, mutation.index))
             };
-            chosen.extend(shuffled.iter().find(|mutation| mutation.kind == kind && is_free(mutation)));
+            chosen.extend(
+                shuffled
+                    .iter()
+                    .find(|mutation| mutation.kind == kind && is_free(mutation)),
+            );
         }
         assert_reported(&shop, &chosen);
     }

@@ -8,12 +8,23 @@ use crate::support::{Project, own_file};
 
 /// Each rule's name and its part of the page.
 fn page() -> Vec<(String, String)> {
-    let rule = |part: &str| part.split_once('\n').map(|(name, text)| (name.to_owned(), text.to_owned()));
-    own_file("docs/rules.md").split("\n### ").skip(1).filter_map(rule).collect()
+    let rule = |part: &str| {
+        part.split_once('\n')
+            .map(|(name, text)| (name.to_owned(), text.to_owned()))
+    };
+    own_file("docs/rules.md")
+        .split("\n### ")
+        .skip(1)
+        .filter_map(rule)
+        .collect()
 }
 
 fn rules_of(map: &str) -> Vec<String> {
-    Project::new(map).diagnostics().iter().map(|found| found["rule"].as_str().unwrap().to_owned()).collect()
+    Project::new(map)
+        .diagnostics()
+        .iter()
+        .map(|found| found["rule"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// With whichever sections it needs and lacks.
@@ -25,35 +36,79 @@ fn completed(part: &str) -> String {
         "users: { agent: { groups: [SALES, NATIVE_MCP_CLIENT], attrs: { region: EU } } }",
         "sources: { db: { sqlite: x.db } }",
     ];
-    let is_given = |section: &&str| part.lines().any(|line| line.starts_with(section.split(' ').next().unwrap()));
-    sections.into_iter().filter(|section| !is_given(section)).chain([part]).collect::<Vec<_>>().join("\n")
+    let is_given = |section: &&str| {
+        part.lines()
+            .any(|line| line.starts_with(section.split(' ').next().unwrap()))
+    };
+    sections
+        .into_iter()
+        .filter(|section| !is_given(section))
+        .chain([part])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]
 fn the_page_has_every_rule_that_the_code_reports_and_no_other() {
     let mut reported = BTreeSet::new();
     for file in glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/**/*.rs")).unwrap() {
-        let code: String = std::fs::read_to_string(file.unwrap()).unwrap().split_whitespace().collect();
-        for call in [".error(\"", ".warning(\"", ".add(severity,\"", ".add(silence,\""] {
-            reported.extend(code.split(call).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()));
+        let code: String = std::fs::read_to_string(file.unwrap())
+            .unwrap()
+            .split_whitespace()
+            .collect();
+        for call in [
+            ".error(\"",
+            ".warning(\"",
+            ".add(severity,\"",
+            ".add(silence,\"",
+        ] {
+            reported.extend(
+                code.split(call)
+                    .skip(1)
+                    .map(|rest| rest.split('"').next().unwrap().to_owned()),
+            );
         }
     }
-    assert_eq!(page().into_iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), reported);
+    assert_eq!(
+        page()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect::<BTreeSet<_>>(),
+        reported
+    );
 }
 
 #[test]
 fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
     let mut tried = 0;
     for (name, text) in page() {
-        let block = |mark| text.split_once(mark).map(|(_, rest)| completed(rest.split("```").next().unwrap()));
-        let Some((fails, passes)) = block("```yaml fails\n").zip(block("```yaml passes\n")) else { continue };
-        assert!(rules_of(&fails).contains(&name), "{name} is not in {:?}", rules_of(&fails));
-        assert!(!rules_of(&passes).contains(&name) && Project::new(&passes).run(&["lint"]).status == 0, "{name}");
+        let block = |mark| {
+            text.split_once(mark)
+                .map(|(_, rest)| completed(rest.split("```").next().unwrap()))
+        };
+        let Some((fails, passes)) = block("```yaml fails\n").zip(block("```yaml passes\n")) else {
+            continue;
+        };
+        assert!(
+            rules_of(&fails).contains(&name),
+            "{name} is not in {:?}",
+            rules_of(&fails)
+        );
+        assert!(
+            !rules_of(&passes).contains(&name) && Project::new(&passes).run(&["lint"]).status == 0,
+            "{name}"
+        );
         tried += 1;
     }
     assert_eq!(
         tried,
-        own_file("docs/rules.md").split("\n## ").nth(1).unwrap().matches("\n### ").count() - 1,
+        own_file("docs/rules.md")
+            .split("\n## ")
+            .nth(1)
+            .unwrap()
+            .matches("\n### ")
+            .count()
+            - 1,
         "all but large-catalogue"
     );
 }
@@ -66,18 +121,26 @@ fn a_catalogue_may_have_128_tools() {
         )
     };
     let is_reported = |own| {
-        rules_of(&completed(&format!("routes:\n{}", (0..own).map(tool).collect::<String>())))
-            .contains(&"large-catalogue".into())
+        rules_of(&completed(&format!(
+            "routes:\n{}",
+            (0..own).map(tool).collect::<String>()
+        )))
+        .contains(&"large-catalogue".into())
     };
-    assert_eq!([126, 127].map(is_reported), [false, true], "beside two built-in tools");
+    assert_eq!(
+        [126, 127].map(is_reported),
+        [false, true],
+        "beside two built-in tools"
+    );
 }
 
 #[test]
 fn a_licence_is_reported_in_its_last_thirty_days() {
     let is_reported = |days: i64| {
         let last_day = jiff::tz::Offset::UTC.to_datetime(Timestamp::now()).date() + days.days();
-        rules_of(&format!("version: 1\nmcp: {{ enabled: true, license: {{ expires: {last_day} }} }}"))
-            == ["license-expiry"]
+        rules_of(&format!(
+            "version: 1\nmcp: {{ enabled: true, license: {{ expires: {last_day} }} }}"
+        )) == ["license-expiry"]
     };
     assert_eq!([-1, 0, 29, 32].map(is_reported), [true, true, true, false]);
 }
@@ -85,13 +148,24 @@ fn a_licence_is_reported_in_its_last_thirty_days() {
 #[test]
 fn risks_are_found_wherever_they_hide() {
     let postgres = "sources: { db: { postgres: '${DB}' } }\n";
-    let route = |body: &str| format!("routes:\n  POST /a: {{ type: mcp, groups: [SALES], {body} }}");
+    let route =
+        |body: &str| format!("routes:\n  POST /a: {{ type: mcp, groups: [SALES], {body} }}");
     for (part, rule, is_reported) in [
-        (route("sql: { query: 'UPDATE a SET b = (SELECT 1 FROM c WHERE d)' }"), "unconditional-write", true),
-        (route("sql: { query: 'DELETE FROM a /* WHERE b */' }"), "unconditional-write", true),
+        (
+            route("sql: { query: 'UPDATE a SET b = (SELECT 1 FROM c WHERE d)' }"),
+            "unconditional-write",
+            true,
+        ),
+        (
+            route("sql: { query: 'DELETE FROM a /* WHERE b */' }"),
+            "unconditional-write",
+            true,
+        ),
         (
             postgres.to_owned()
-                + &route("sql: { query: 'WITH d AS (DELETE FROM a RETURNING *) SELECT * FROM d WHERE b' }"),
+                + &route(
+                    "sql: { query: 'WITH d AS (DELETE FROM a RETURNING *) SELECT * FROM d WHERE b' }",
+                ),
             "unconditional-write",
             true,
         ),
@@ -100,12 +174,36 @@ fn risks_are_found_wherever_they_hide() {
             "unconditional-write",
             false,
         ),
-        (route("params: { a: string }, respond: { json: '{{ args }}' }"), "unused-argument", false),
-        (route("params: { a: string }, respond: { text: '{{ args[\"a\"] }}' }"), "unused-argument", false),
-        (route("params: { a: string }, sql: { query: 'SELECT :b' }"), "unused-argument", false),
-        (route("respond: { text: '{{ result.rows }}' }"), "unknown-template-name", true),
-        (route("respond: { text: '{{ caller.regoin }}' }"), "unknown-template-name", true),
-        (route("respond: { text: '{{ 1 | uper }}' }"), "unknown-template-name", true),
+        (
+            route("params: { a: string }, respond: { json: '{{ args }}' }"),
+            "unused-argument",
+            false,
+        ),
+        (
+            route("params: { a: string }, respond: { text: '{{ args[\"a\"] }}' }"),
+            "unused-argument",
+            false,
+        ),
+        (
+            route("params: { a: string }, sql: { query: 'SELECT :b' }"),
+            "unused-argument",
+            false,
+        ),
+        (
+            route("respond: { text: '{{ result.rows }}' }"),
+            "unknown-template-name",
+            true,
+        ),
+        (
+            route("respond: { text: '{{ caller.regoin }}' }"),
+            "unknown-template-name",
+            true,
+        ),
+        (
+            route("respond: { text: '{{ 1 | uper }}' }"),
+            "unknown-template-name",
+            true,
+        ),
         (
             route(
                 "respond: { text: 'a | b {% for n in range(2) %}{{ loop.index ~ n ~ \"|x\" ~ caller.attrs.region }}{% endfor %}' }",
@@ -113,7 +211,11 @@ fn risks_are_found_wherever_they_hide() {
             "unknown-template-name",
             false,
         ),
-        (route("params: { a: { from: caller.desk } }, respond: { text: '{{ args.a }}' }"), "unreachable-route", true),
+        (
+            route("params: { a: { from: caller.desk } }, respond: { text: '{{ args.a }}' }"),
+            "unreachable-route",
+            true,
+        ),
         (
             "users: {}\nauth: { jwt: { issuer: a, audience: b, jwks_file: c } }\n".to_owned()
                 + &route("respond: { text: ok }"),
@@ -121,7 +223,11 @@ fn risks_are_found_wherever_they_hide() {
             false,
         ),
     ] {
-        assert_eq!(rules_of(&completed(&part)).contains(&rule.into()), is_reported, "{part}");
+        assert_eq!(
+            rules_of(&completed(&part)).contains(&rule.into()),
+            is_reported,
+            "{part}"
+        );
     }
 }
 
@@ -137,8 +243,10 @@ users:
 sources: { db: { sqlite: x.db } }
 routes:
   POST /a: { groups: [AUTHENTICATED], sql: { file: a.sql } }";
-    let project =
-        Project::new(map).with("a.sql", "-- routegate-allow unconditional-write: one row\r\nUPDATE t SET a = 1");
+    let project = Project::new(map).with(
+        "a.sql",
+        "-- routegate-allow unconditional-write: one row\r\nUPDATE t SET a = 1",
+    );
     let found = || {
         project
             .diagnostics()
@@ -146,7 +254,15 @@ routes:
             .map(|one| format!("{} {}", one["line"], one["rule"].as_str().unwrap()))
             .collect::<Vec<_>>()
     };
-    assert_eq!(found(), ["6 literal-secret", "7 literal-secret", "7 unknown-group", "7 invalid-allow"]);
+    assert_eq!(
+        found(),
+        [
+            "6 literal-secret",
+            "7 literal-secret",
+            "7 unknown-group",
+            "7 invalid-allow"
+        ]
+    );
 
     project.write(
         "routes.yaml",
@@ -156,16 +272,25 @@ routes:
         ),
     );
     assert_eq!(project.run(&["lint", "--deny-warnings"]).status, 0);
-    project.write("a.sql", "-- routegate-allow unconditional-write: one row\nUPDATE t SET a = 1 WHERE b");
+    project.write(
+        "a.sql",
+        "-- routegate-allow unconditional-write: one row\nUPDATE t SET a = 1 WHERE b",
+    );
     assert_eq!(
-        (found(), project.run(&["lint"]).status, project.run(&["lint", "--deny-warnings"]).status),
+        (
+            found(),
+            project.run(&["lint"]).status,
+            project.run(&["lint", "--deny-warnings"]).status
+        ),
         (vec!["1 invalid-allow".into()], 0, 1)
     );
 }
 
 #[test]
 fn explain_prints_a_rules_part_of_the_page() {
-    let explained = Project::empty().run(&["lint", "--explain", "public-write"]).stdout;
+    let explained = Project::empty()
+        .run(&["lint", "--explain", "public-write"])
+        .stdout;
     assert!(
         explained.starts_with("public-write (warning)\n\nAnyone")
             && explained.contains("Accepted:\nroutes:")

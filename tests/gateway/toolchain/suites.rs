@@ -70,7 +70,9 @@ fn the_examples_pass_their_own_tests() {
     for project in examples() {
         let run = project.run(&["test"]);
         assert!(
-            run.status == 0 && run.stdout.ends_with(" passed, 0 failed.\n") && run.stderr.is_empty(),
+            run.status == 0
+                && run.stdout.ends_with(" passed, 0 failed.\n")
+                && run.stderr.is_empty(),
             "{}{}",
             run.stdout,
             run.stderr
@@ -86,14 +88,32 @@ fn tests_run_on_throwaway_data_and_reach_nothing_real() {
         .env("LIVE", &live.address())
         .env("CRM", &format!("http://{}", mock.address))
         .env("CRM_KEY", "hunter2");
-    project.write("routes.test.yaml", PASSING.replace("real.db", &live.address()));
+    project.write(
+        "routes.test.yaml",
+        PASSING.replace("real.db", &live.address()),
+    );
     let run = project.run(&["test"]);
-    assert!(run.status == 0 && run.stdout.ends_with("\n9 passed, 0 failed.\n"), "{}{}", run.stdout, run.stderr);
+    assert!(
+        run.status == 0 && run.stdout.ends_with("\n9 passed, 0 failed.\n"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
 
-    let attach = format!("ATTACH \"{}\" AS real; DELETE FROM real.notes", live.address());
-    project
-        .write("routes.test.yaml", format!("data: {{ live: {{ sql: '{attach}' }} }}\ntests: {{ a: {{ tools: [] }} }}"));
-    assert!(project.run(&["test"]).stdout.contains("the test data cannot be made"));
+    let attach = format!(
+        "ATTACH \"{}\" AS real; DELETE FROM real.notes",
+        live.address()
+    );
+    project.write(
+        "routes.test.yaml",
+        format!("data: {{ live: {{ sql: '{attach}' }} }}\ntests: {{ a: {{ tools: [] }} }}"),
+    );
+    assert!(
+        project
+            .run(&["test"])
+            .stdout
+            .contains("the test data cannot be made")
+    );
     assert_eq!((live.count("notes"), mock.take().len()), (3, 0));
 }
 
@@ -106,30 +126,68 @@ fn a_failure_shows_the_difference_and_its_line() {
             9,
             "expected \"too\", found \"two\"",
         ),
-        ("call: notes\n    result: { rows: [] }", 6, "expected 0 items in `result.rows`, found 3"),
-        ("call: notes\n    result: { row: 1 }", 6, "`result` has no `row`"),
+        (
+            "call: notes\n    result: { rows: [] }",
+            6,
+            "expected 0 items in `result.rows`, found 3",
+        ),
+        (
+            "call: notes\n    result: { row: 1 }",
+            6,
+            "`result` has no `row`",
+        ),
         ("call: notes\n    contains: four", 6, "does not contain"),
-        ("call: notes\n    expect: FORBIDDEN", 6, "expected FORBIDDEN, got ok (200)"),
-        ("call: DELETE /notes/1", 5, "expected ok, got READ_ONLY (403)"),
+        (
+            "call: notes\n    expect: FORBIDDEN",
+            6,
+            "expected FORBIDDEN, got ok (200)",
+        ),
+        (
+            "call: DELETE /notes/1",
+            5,
+            "expected ok, got READ_ONLY (403)",
+        ),
         ("call: ntoes", 5, "did you mean `notes`?"),
-        ("call: deals\n    expect: SOURCE_UNAVAILABLE", 5, "`GET /deals`, which has no canned answer"),
+        (
+            "call: deals\n    expect: SOURCE_UNAVAILABLE",
+            5,
+            "`GET /deals`, which has no canned answer",
+        ),
         ("call: GET /bills", 5, "no such table: bills"),
         ("call: GET /dollars", 5, "got INTERNAL"),
         ("tools: [notes]", 5, "also shown `deals`"),
-        ("call: notes\n    expcet: FORBIDDEN", 6, "did you mean `expect`?"),
-        ("call: notes\n    expect: FORBIDEN", 6, "did you mean `FORBIDDEN`?"),
+        (
+            "call: notes\n    expcet: FORBIDDEN",
+            6,
+            "did you mean `expect`?",
+        ),
+        (
+            "call: notes\n    expect: FORBIDEN",
+            6,
+            "did you mean `FORBIDDEN`?",
+        ),
     ] {
         project.write(
             "other.yaml",
-            format!("data: {{ live: {{ init: notes.sql }} }}\ntests:\n  it:\n    as: agent\n    {step}"),
+            format!(
+                "data: {{ live: {{ init: notes.sql }} }}\ntests:\n  it:\n    as: agent\n    {step}"
+            ),
         );
         let run = project.run(&["test", "other.yaml"]);
         let said = run.stdout + &run.stderr;
         assert!(
-            run.status == 1 && said.contains(words) && said.contains(&format!("other.yaml:{line}:")),
+            run.status == 1
+                && said.contains(words)
+                && said.contains(&format!("other.yaml:{line}:")),
             "{step}:\n{said}"
         );
     }
     project.write("other.yaml", "tests:");
-    assert_eq!([project.run(&["test", "other.yaml"]).status, project.run(&["test"]).status], [1, 1]);
+    assert_eq!(
+        [
+            project.run(&["test", "other.yaml"]).status,
+            project.run(&["test"]).status
+        ],
+        [1, 1]
+    );
 }

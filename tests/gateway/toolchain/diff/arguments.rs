@@ -4,7 +4,10 @@ use super::edit::Map;
 use super::edit::Verdict::{Nothing, Review};
 
 fn taking(schema: &str) -> Map {
-    Map::route("POST /a", &format!("params: {{ v: {schema} }}, respond: {{ text: '{{{{ args.v }}}}' }}"))
+    Map::route(
+        "POST /a",
+        &format!("params: {{ v: {schema} }}, respond: {{ text: '{{{{ args.v }}}}' }}"),
+    )
 }
 
 fn document() -> Map {
@@ -18,7 +21,11 @@ fn document() -> Map {
 #[test]
 fn placeholders_of_a_tool_that_change_places_are_to_review() {
     let map = document();
-    map.assert_diff(&map.edited("{kind}/{name}", "{name}/{kind}").edited(":kind, :name", ":name, :kind"), Review);
+    map.assert_diff(
+        &map.edited("{kind}/{name}", "{name}/{kind}")
+            .edited(":kind, :name", ":name, :kind"),
+        Review,
+    );
 }
 
 #[test]
@@ -39,7 +46,11 @@ fn a_narrower_schema_that_converts_a_value_in_another_way_is_to_review() {
         ("number", "integer", Review),
         ("string", "{ type: string, format: date }", Review),
         ("{ type: array }", "{ type: array, items: integer }", Review),
-        ("{ type: object }", "{ type: object, properties: { a: boolean } }", Review),
+        (
+            "{ type: object }",
+            "{ type: object, properties: { a: boolean } }",
+            Review,
+        ),
         ("{ description: d }", "string", Nothing),
         ("integer", "{ type: integer, maximum: 1 }", Nothing),
     ] {
@@ -64,12 +75,37 @@ fn a_schema_that_takes_more_is_to_review() {
     let pointing = "{ anyOf: [{ maxLength: 1 }, { maxLength: 9 }], $ref: '#/anyOf/0' }";
     for (schema, before, after, expected) in [
         (all_of, "maximum: 100", "minimum: 1", Review),
-        (all_of, "{ minimum: 1 }, { maximum: 100 }", "{ maximum: 100 }, { minimum: 1 }", Nothing),
+        (
+            all_of,
+            "{ minimum: 1 }, { maximum: 100 }",
+            "{ maximum: 100 }, { minimum: 1 }",
+            Nothing,
+        ),
         (all_of, "maximum: 100", "maximum: 10", Nothing),
-        ("{ type: object, properties: { a: { type: [boolean, 'null'], const: null } } }", ", const: null", "", Review),
-        ("{ type: [array, string], enum: [a, b] }", "enum: [a, b]", "const: [a, b]", Review),
-        ("{ type: integer, maximum: 9007199254740992 }", "740992", "740993", Review),
-        (pointing, "{ maxLength: 1 }, { maxLength: 9 }", "{ maxLength: 9 }, { maxLength: 1 }", Review),
+        (
+            "{ type: object, properties: { a: { type: [boolean, 'null'], const: null } } }",
+            ", const: null",
+            "",
+            Review,
+        ),
+        (
+            "{ type: [array, string], enum: [a, b] }",
+            "enum: [a, b]",
+            "const: [a, b]",
+            Review,
+        ),
+        (
+            "{ type: integer, maximum: 9007199254740992 }",
+            "740992",
+            "740993",
+            Review,
+        ),
+        (
+            pointing,
+            "{ maxLength: 1 }, { maxLength: 9 }",
+            "{ maxLength: 9 }, { maxLength: 1 }",
+            Review,
+        ),
     ] {
         taking(schema).assert_edit(before, after, expected);
     }
@@ -77,8 +113,12 @@ fn a_schema_that_takes_more_is_to_review() {
 
 #[test]
 fn removing_an_argument_that_only_guards_the_call_is_to_review() {
-    let map = Map::route("POST /a", "params: { pin: { const: x1, required: true } }, respond: { text: a }");
+    let map = Map::route(
+        "POST /a",
+        "params: { pin: { const: x1, required: true } }, respond: { text: a }",
+    );
     let without = Map::route("POST /a", "respond: { text: a }");
     map.assert_diff(&without, Review);
-    map.edited("required: true", "required: false").assert_diff(&without, Nothing);
+    map.edited("required: true", "required: false")
+        .assert_diff(&without, Nothing);
 }

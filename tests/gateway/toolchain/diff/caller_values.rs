@@ -3,7 +3,8 @@
 use super::edit::Map;
 use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
 
-pub const JWT: &str = "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
+pub const JWT: &str =
+    "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
 
 /// Each way to write `caller.NAME`, as what comes before a use of it, the value itself, and what comes after.
 const SPELLINGS: [[&str; 3]; 13] = [
@@ -14,19 +15,31 @@ const SPELLINGS: [[&str; 3]; 13] = [
     ["{% set me = caller %}{% set own = me['NAME'] %}", "own", ""],
     ["{% with me = caller %}", "me.NAME", "{% endwith %}"],
     ["{% for me in [caller] %}", "me.NAME", "{% endfor %}"],
-    ["{% macro show(me) %}", "me.NAME", "{% endmacro %}{{ show(caller) }}"],
-    ["{% macro show(me=none) %}", "me.NAME", "{% endmacro %}{{ show(me=caller) }}"],
+    [
+        "{% macro show(me) %}",
+        "me.NAME",
+        "{% endmacro %}{{ show(caller) }}",
+    ],
+    [
+        "{% macro show(me=none) %}",
+        "me.NAME",
+        "{% endmacro %}{{ show(me=caller) }}",
+    ],
     ["{% set key = 'NAME' %}", "caller[key]", ""],
     ["{% set box = namespace(me=caller) %}", "box.me.NAME", ""],
-    ["{% for me in [caller, caller] %}", "me.NAME", "{% endfor %}"],
+    [
+        "{% for me in [caller, caller] %}",
+        "me.NAME",
+        "{% endfor %}",
+    ],
     ["{% filter upper %}", "caller.NAME", "{% endfilter %}"],
 ];
 
 /// `usage` in each spelling of `caller.NAME`, which it calls `VALUE`.
 fn spelt(name: &str, usage: &str) -> impl Iterator<Item = String> {
-    SPELLINGS
-        .iter()
-        .map(move |[start, value, end]| format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name))
+    SPELLINGS.iter().map(move |[start, value, end]| {
+        format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name)
+    })
 }
 
 pub fn answering(template: &str) -> Map {
@@ -34,7 +47,10 @@ pub fn answering(template: &str) -> Map {
 }
 
 pub fn sending(template: &str) -> Map {
-    Map::route("GET /a", &format!("http: {{ query: {{ region: \"{template}\" }} }}"))
+    Map::route(
+        "GET /a",
+        &format!("http: {{ query: {{ region: \"{template}\" }} }}"),
+    )
 }
 
 /// Each place of a route that holds a template, with this one in it.
@@ -47,14 +63,27 @@ fn in_each_place(template: &str) -> Vec<Map> {
         "type: mcp, mcp: { code: a, description: d }, respond: { content: [{ text: \"TEXT\" }] }",
         "type: mcp, mcp: { code: a, description: d, confirm: \"TEXT\" }, respond: { text: a }",
     ];
-    let mut maps: Vec<_> = inline.iter().map(|keys| Map::route("POST /a", &keys.replace("TEXT", template))).collect();
-    for outer in ["{% include 'b.j2' %}", "{% extends 'b.j2' %}", "{% import 'b.j2' as b %}{{ b }}"] {
+    let mut maps: Vec<_> = inline
+        .iter()
+        .map(|keys| Map::route("POST /a", &keys.replace("TEXT", template)))
+        .collect();
+    for outer in [
+        "{% include 'b.j2' %}",
+        "{% extends 'b.j2' %}",
+        "{% import 'b.j2' as b %}{{ b }}",
+    ] {
         let map = Map::route("GET /a", "respond: { template: a.j2 }");
-        maps.push(map.with("templates/a.j2", outer).with("templates/b.j2", template));
+        maps.push(
+            map.with("templates/a.j2", outer)
+                .with("templates/b.j2", template),
+        );
     }
     for kind in ["functions", "procedures"] {
         let export = format!("{{ description: d, respond: {{ text: \"{template}\" }} }}");
-        maps.push(Map::objects(&format!("{kind}: {{ Pay.List: {export} }}"), ""));
+        maps.push(Map::objects(
+            &format!("{kind}: {{ Pay.List: {export} }}"),
+            "",
+        ));
     }
     maps
 }
@@ -63,16 +92,23 @@ fn in_each_place(template: &str) -> Vec<Map> {
 fn joining_a_group_that_a_template_tests_or_sends_is_widened() {
     let test = "{% if 'HR' in VALUE %}salaries{% endif %}";
     let tested = spelt("groups", test).map(|template| answering(&template));
-    let sent = spelt("groups", "{{ VALUE }}").chain(["{{ caller | tojson }}".into(), "{{ debug() }}".into()]);
+    let sent = spelt("groups", "{{ VALUE }}")
+        .chain(["{{ caller | tojson }}".into(), "{{ debug() }}".into()]);
     let elsewhere = in_each_place(&test.replace("VALUE", "caller.groups"));
-    for map in tested.chain(sent.map(|template| sending(&template))).chain(elsewhere) {
+    for map in tested
+        .chain(sent.map(|template| sending(&template)))
+        .chain(elsewhere)
+    {
         map.assert_edit("[STAFF, NATIVE", "[STAFF, HR, NATIVE", Widened);
     }
 }
 
 #[test]
 fn joining_a_group_that_no_template_looks_for_is_no_change() {
-    for template in ["{% if 'HR' in caller.groups %}salaries{% endif %}", "{{ caller.region }}"] {
+    for template in [
+        "{% if 'HR' in caller.groups %}salaries{% endif %}",
+        "{{ caller.region }}",
+    ] {
         answering(template).assert_edit("[STAFF, NATIVE", "[STAFF, IT, NATIVE", Nothing);
     }
 }
@@ -80,13 +116,20 @@ fn joining_a_group_that_no_template_looks_for_is_no_change() {
 #[test]
 fn leaving_a_group_is_widened_where_that_opens_a_branch() {
     for (template, expected) in [
-        ("{% if 'HR' not in caller.groups %}bonus{% endif %}", Widened),
-        ("{% if 'HR' in caller.groups %}no{% else %}bonus{% endif %}", Widened),
+        (
+            "{% if 'HR' not in caller.groups %}bonus{% endif %}",
+            Widened,
+        ),
+        (
+            "{% if 'HR' in caller.groups %}no{% else %}bonus{% endif %}",
+            Widened,
+        ),
         ("{% if 'HR' in caller.groups %}salaries{% endif %}", Review),
         ("You are in {{ caller.groups | join(', ') }}", Review),
     ] {
         let map = answering(template);
-        map.edited("[STAFF, NATIVE", "[STAFF, HR, NATIVE").assert_diff(&map, expected);
+        map.edited("[STAFF, NATIVE", "[STAFF, HR, NATIVE")
+            .assert_diff(&map, expected);
     }
 }
 
@@ -110,15 +153,22 @@ fn changing_an_attribute_that_a_template_tests_is_widened() {
         "{% for key, own in caller.attrs | items if own == 'manager' %}salaries{% endfor %}",
     ];
     let mut maps = in_each_place(&test.replace("VALUE", "caller.role"));
-    maps.extend(spelt("role", test).chain(others.map(String::from)).map(|template| answering(&template)));
+    maps.extend(
+        spelt("role", test)
+            .chain(others.map(String::from))
+            .map(|template| answering(&template)),
+    );
     for value in ["args.job", "args['job']"] {
-        maps.push(
-            answering(&test.replace("VALUE", value))
-                .edited("respond:", "params: { job: { from: caller.role } }, respond:"),
-        );
+        maps.push(answering(&test.replace("VALUE", value)).edited(
+            "respond:",
+            "params: { job: { from: caller.role } }, respond:",
+        ));
     }
     let module = Map::route("GET /a", "respond: { template: a.j2 }")
-        .with("templates/a.j2", "{% import 'b.j2' as b %}{% if b.me.role == 'manager' %}salaries{% endif %}")
+        .with(
+            "templates/a.j2",
+            "{% import 'b.j2' as b %}{% if b.me.role == 'manager' %}salaries{% endif %}",
+        )
         .with("templates/b.j2", "{% set me = caller %}");
     for map in maps.into_iter().chain([module]) {
         map.assert_edit("role: clerk", "role: manager", Widened);
@@ -139,7 +189,12 @@ fn changing_an_attribute_that_decides_nothing_is_only_to_review() {
 
 #[test]
 fn a_template_too_deep_to_follow_depends_on_everything() {
-    let sum = |terms| answering(&format!("{{{{ caller.shops[0]{} }}}}", " + 1".repeat(terms)));
+    let sum = |terms| {
+        answering(&format!(
+            "{{{{ caller.shops[0]{} }}}}",
+            " + 1".repeat(terms)
+        ))
+    };
     sum(120).assert_edit("role: clerk", "role: intern", Widened);
     sum(5).assert_edit("role: clerk", "role: intern", Review);
 }
@@ -151,7 +206,8 @@ fn removing_an_attribute_that_a_template_can_do_without_is_widened() {
         "{% if 'region' in caller.attrs %}{{ caller.region }}{% else %}all{% endif %}",
         "{{ caller.attrs | tojson }}",
     ];
-    for template in spelt("region", "{{ VALUE | default('all') }}").chain(others.map(String::from)) {
+    for template in spelt("region", "{{ VALUE | default('all') }}").chain(others.map(String::from))
+    {
         let told = sending(&template).assert_edit("region: north, ", "", Widened);
         assert!(!told.contains("rows lost"), "{told}");
     }
@@ -160,7 +216,11 @@ fn removing_an_attribute_that_a_template_can_do_without_is_widened() {
 
 #[test]
 fn giving_a_default_for_an_attribute_is_widened() {
-    sending("in {{ caller.region }}").assert_edit("caller.region", "caller.region | default('all')", Widened);
+    sending("in {{ caller.region }}").assert_edit(
+        "caller.region",
+        "caller.region | default('all')",
+        Widened,
+    );
     sending("in {{ caller.region }}").assert_edit("caller.region", "caller.region | upper", Review);
 }
 
@@ -168,7 +228,10 @@ fn giving_a_default_for_an_attribute_is_widened() {
 fn a_shorter_list_is_widened_where_it_may_filter_less() {
     let sql = |condition| {
         let query = format!("sql: {{ query: 'SELECT 1 FROM t WHERE shop {condition} (:shops)' }}");
-        Map::route("GET /a", &format!("params: {{ shops: {{ from: caller.shops }} }}, {query}"))
+        Map::route(
+            "GET /a",
+            &format!("params: {{ shops: {{ from: caller.shops }} }}, {query}"),
+        )
     };
     let on_postgres = |map: Map| map.edited("sqlite: a.db", "postgres: '${DB}'");
     for (map, shorter, expected) in [
@@ -187,10 +250,16 @@ fn a_shorter_list_is_widened_where_it_may_filter_less() {
 #[test]
 fn an_emptied_list_is_a_loss_only_where_the_call_is_then_refused() {
     let from = |place| {
-        Map::route("POST /a", &format!("params: {{ shops: {{ from: caller.shops, in: {place} }} }}, http: {{}}"))
+        Map::route(
+            "POST /a",
+            &format!("params: {{ shops: {{ from: caller.shops, in: {place} }} }}, http: {{}}"),
+        )
     };
     let told = from("query").assert_edit("[1, 2]", "[]", Review);
-    assert!(told.contains("lost (now without a usable value of the attribute shops)"), "{told}");
+    assert!(
+        told.contains("lost (now without a usable value of the attribute shops)"),
+        "{told}"
+    );
     from("body").assert_edit("[1, 2]", "[]", Widened);
 }
 
@@ -204,11 +273,16 @@ fn a_value_of_the_caller_that_leaves_a_request_is_widened_however_it_was_spelt()
     for (before, after) in [
         ("{{ caller.attrs['region'] }}", "all"),
         ("{{ caller | tojson }}", "all"),
-        ("{% set r = caller.region %}{{ r }}", "{% set r = caller.region %}all"),
+        (
+            "{% set r = caller.region %}{{ r }}",
+            "{% set r = caller.region %}all",
+        ),
         ("{{ caller.region }}", "{{ caller[args.key] }}"),
         ("{{ caller.region }}", "{{ args.key or caller.region }}"),
     ] {
-        sending(before).edited("http: {", "params: { key: string }, http: {").assert_edit(before, after, Widened);
+        sending(before)
+            .edited("http: {", "params: { key: string }, http: {")
+            .assert_edit(before, after, Widened);
     }
 }
 
@@ -250,24 +324,36 @@ fn running(statements: &[&str]) -> String {
 
 #[test]
 fn a_from_argument_that_leaves_one_statement_is_widened() {
-    let procedure = format!("procedures: {{ Orders.Close: {{ description: d, {} }} }}", running(&[CLOSE, LOG]));
+    let procedure = format!(
+        "procedures: {{ Orders.Close: {{ description: d, {} }} }}",
+        running(&[CLOSE, LOG])
+    );
     let twice = "'UPDATE orders SET closed_in = :region WHERE id = :id AND region = :region'";
     let tested = "'UPDATE orders SET closed = 1 WHERE :region IS NOT NULL AND id = :id AND region = :region'";
-    let routes =
-        [&[CLOSE, LOG][..], &[LOG, CLOSE], &[twice], &[tested]].map(|all| Map::route("POST /a", &running(all)));
+    let routes = [&[CLOSE, LOG][..], &[LOG, CLOSE], &[twice], &[tested]]
+        .map(|all| Map::route("POST /a", &running(all)));
     for map in routes.into_iter().chain([Map::objects(&procedure, "")]) {
         map.assert_edit(" AND region = :region", "", Widened);
     }
     let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
-    map.assert_edit("id = :id AND region = :region", "id = :region AND region = :id", Widened);
-    let reordered = Map::route("POST /a", &running(&[LOG, CLOSE])).edited(" AND region = :region", "");
+    map.assert_edit(
+        "id = :id AND region = :region",
+        "id = :region AND region = :id",
+        Widened,
+    );
+    let reordered =
+        Map::route("POST /a", &running(&[LOG, CLOSE])).edited(" AND region = :region", "");
     map.assert_diff(&reordered, Widened);
 }
 
 #[test]
 fn statements_that_keep_their_from_argument_are_only_to_review() {
     let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
-    for statements in [&[LOG, CLOSE][..], &[CLOSE], &["'DELETE FROM drafts'", CLOSE, LOG]] {
+    for statements in [
+        &[LOG, CLOSE][..],
+        &[CLOSE],
+        &["'DELETE FROM drafts'", CLOSE, LOG],
+    ] {
         map.assert_diff(&Map::route("POST /a", &running(statements)), Review);
     }
     map.assert_edit("closed = 1", "closed = 2", Review);
@@ -276,15 +362,28 @@ fn statements_that_keep_their_from_argument_are_only_to_review() {
 #[test]
 fn a_new_from_argument_in_a_statement_is_narrowed() {
     let pinned = Map::route("POST /a", &running(&[CLOSE, LOG]));
-    let told = pinned.edited(" AND region = :region", "").assert_diff(&pinned, Review);
-    assert!(told.contains("now only where `region` is `caller.region` in statement 1"), "{told}");
-    let scoped = Map::objects("", "Catalog.C: { table: c, scope: { region: caller.region } }");
-    scoped.edited(", scope: { region: caller.region }", "").assert_diff(&scoped, Narrowed);
+    let told = pinned
+        .edited(" AND region = :region", "")
+        .assert_diff(&pinned, Review);
+    assert!(
+        told.contains("now only where `region` is `caller.region` in statement 1"),
+        "{told}"
+    );
+    let scoped = Map::objects(
+        "",
+        "Catalog.C: { table: c, scope: { region: caller.region } }",
+    );
+    scoped
+        .edited(", scope: { region: caller.region }", "")
+        .assert_diff(&scoped, Narrowed);
 }
 
 fn refunding(confirm: &str, params: &str, handler: &str) -> Map {
     let mcp = format!("type: mcp, mcp: {{ code: refund, description: d, confirm: {confirm} }}");
-    Map::route("POST /a", &format!("{mcp}, params: {{ id: integer, {params} }}, {handler}"))
+    Map::route(
+        "POST /a",
+        &format!("{mcp}, params: {{ id: integer, {params} }}, {handler}"),
+    )
 }
 
 const ASK: &str = "[{ message: 'How much?', ask: [amount] }]";
@@ -292,19 +391,29 @@ const REFUND: &str = "sql: { query: 'INSERT INTO refunds (id, total) VALUES (:id
 
 #[test]
 fn an_asked_value_that_the_agent_gives_under_another_name_is_widened() {
-    for handler in
-        [REFUND, "http: {}", "http: { body: { total: '{{ args.amount }}' } }", "respond: { text: '{{ args.amount }}' }"]
-    {
+    for handler in [
+        REFUND,
+        "http: {}",
+        "http: { body: { total: '{{ args.amount }}' } }",
+        "respond: { text: '{{ args.amount }}' }",
+    ] {
         let map = refunding(ASK, "amount: integer", handler);
-        map.assert_diff(&map.edited(ASK, "'Refund?'").edited("amount", "cents"), Widened);
+        map.assert_diff(
+            &map.edited(ASK, "'Refund?'").edited("amount", "cents"),
+            Widened,
+        );
     }
     let map = refunding(ASK, "amount: integer", REFUND);
     map.assert_edit(":id, :amount", ":amount, :id", Widened);
     map.assert_diff(
-        &map.edited("amount: integer", "amount: integer, cents: integer").edited(":amount", ":cents + 0"),
+        &map.edited("amount: integer", "amount: integer, cents: integer")
+            .edited(":amount", ":cents + 0"),
         Widened,
     );
-    map.assert_diff(&refunding("'Refund?'", "", REFUND).edited(":amount", ":id * 100"), Widened);
+    map.assert_diff(
+        &refunding("'Refund?'", "", REFUND).edited(":amount", ":id * 100"),
+        Widened,
+    );
 }
 
 #[test]
@@ -312,7 +421,10 @@ fn an_asked_value_that_the_agent_still_cannot_give_is_only_to_review() {
     let map = refunding(ASK, "amount: integer", REFUND);
     map.assert_edit("amount", "cents", Review);
     map.assert_edit("id: integer,", "id: integer, note: string,", Review);
-    map.assert_diff(&refunding("'Refund?'", "", REFUND).edited(":amount", "100"), Review);
+    map.assert_diff(
+        &refunding("'Refund?'", "", REFUND).edited(":amount", "100"),
+        Review,
+    );
 }
 
 fn saying(text: &str) -> Map {
@@ -321,9 +433,13 @@ fn saying(text: &str) -> Map {
 
 #[test]
 fn a_changed_test_is_not_taken_for_its_neighbour() {
-    let part = |role: &str, text: &str| format!("{{% if caller.role == '{role}' %}}{text}{{% endif %}}");
+    let part =
+        |role: &str, text: &str| format!("{{% if caller.role == '{role}' %}}{text}{{% endif %}}");
     let salaries = part("manager", "salaries");
-    saying(&salaries).assert_diff(&saying(&(part("boss", "Hi") + &part("clerk", "salaries"))), Widened);
+    saying(&salaries).assert_diff(
+        &saying(&(part("boss", "Hi") + &part("clerk", "salaries"))),
+        Widened,
+    );
     let after = part("intern", "menu") + &part("clerk", "salaries");
     saying(&(part("clerk", "menu") + &salaries)).assert_diff(&saying(&after), Widened);
 }
@@ -346,7 +462,10 @@ fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
         Review,
     );
     let region = "{{ caller.region }}";
-    sending(&format!("{{% if project.name %}}{region}{{% else %}}{region}!{{% endif %}}")).assert_edit(
+    sending(&format!(
+        "{{% if project.name %}}{region}{{% else %}}{region}!{{% endif %}}"
+    ))
+    .assert_edit(
         "{% else",
         &format!("{{% elif project.language %}}{region}?{{% else"),
         Review,
@@ -356,6 +475,10 @@ fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
 #[test]
 fn a_new_test_in_an_answer_is_not_called_a_loss() {
     let map = saying("{% if caller.region == 'hq' %}secret{% endif %}");
-    let told = map.assert_edit("{% endif", "{% elif caller.region == 'north' %}secret{% endif", Review);
+    let told = map.assert_edit(
+        "{% endif",
+        "{% elif caller.region == 'north' %}secret{% endif",
+        Review,
+    );
     assert!(told.contains("\"narrowed\":0"), "{told}");
 }

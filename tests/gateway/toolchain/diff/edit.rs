@@ -28,7 +28,10 @@ pub struct Map {
 impl Map {
     /// `sections` follow a head that declares the users `sam` and `kim`, and the sources `db` and `api`.
     pub fn new(sections: &str) -> Self {
-        Self { text: format!("{HEAD}{sections}\n"), files: Vec::new() }
+        Self {
+            text: format!("{HEAD}{sections}\n"),
+            files: Vec::new(),
+        }
     }
 
     /// One route for `STAFF`, with these other keys.
@@ -38,7 +41,9 @@ impl Map {
 
     /// Objects that `STAFF` may read.
     pub fn objects(keys: &str, objects: &str) -> Self {
-        Self::new(&format!("data: {{ read: [STAFF], objects: {{ {objects} }}, {keys} }}"))
+        Self::new(&format!(
+            "data: {{ read: [STAFF], objects: {{ {objects} }}, {keys} }}"
+        ))
     }
 
     pub fn with(mut self, name: &str, text: &str) -> Self {
@@ -50,9 +55,18 @@ impl Map {
     #[track_caller]
     pub fn edited(&self, before: &str, after: &str) -> Self {
         let mut texts = self.files.iter().map(|(_, text)| text).chain([&self.text]);
-        assert!(texts.any(|text| text.contains(before)), "nothing holds `{before}`");
-        let files = self.files.iter().map(|(name, text)| (name.clone(), text.replace(before, after)));
-        Self { text: self.text.replace(before, after), files: files.collect() }
+        assert!(
+            texts.any(|text| text.contains(before)),
+            "nothing holds `{before}`"
+        );
+        let files = self
+            .files
+            .iter()
+            .map(|(name, text)| (name.clone(), text.replace(before, after)));
+        Self {
+            text: self.text.replace(before, after),
+            files: files.collect(),
+        }
     }
 
     #[track_caller]
@@ -66,9 +80,17 @@ impl Map {
         let project = Project::empty();
         for (folder, map) in [("old", self), ("new", new)] {
             project.write(&format!("{folder}/routes.yaml"), &map.text);
-            map.files.iter().for_each(|(name, text)| project.write(&format!("{folder}/{name}"), text));
+            map.files
+                .iter()
+                .for_each(|(name, text)| project.write(&format!("{folder}/{name}"), text));
         }
-        let run = project.run(&["diff", "old/routes.yaml", "new/routes.yaml", "--format=json", "--fail-on=widened"]);
+        let run = project.run(&[
+            "diff",
+            "old/routes.yaml",
+            "new/routes.yaml",
+            "--format=json",
+            "--fail-on=widened",
+        ]);
         assert_eq!(run.stderr, "", "{}", new.text);
         let counts = &run.json()["counts"];
         let verdict = match run.status {
@@ -77,7 +99,11 @@ impl Map {
             _ if counts["narrowed"] != 0 => Verdict::Narrowed,
             _ => Verdict::Nothing,
         };
-        assert_eq!(verdict, expected, "{}{:?}\n{}{:?}\n{}", self.text, self.files, new.text, new.files, run.stdout);
+        assert_eq!(
+            verdict, expected,
+            "{}{:?}\n{}{:?}\n{}",
+            self.text, self.files, new.text, new.files, run.stdout
+        );
         run.stdout
     }
 }

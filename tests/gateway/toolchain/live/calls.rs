@@ -7,9 +7,17 @@ use serde_json::{Value, json};
 use super::maps::ROWS;
 use crate::support::{Answer, Client, Project};
 
-const ROUTES: [&str; 5] = ["GET /rows", "GET /remote", "GET /page", "POST /write", "POST /send"];
-const POSTINGS: [&str; 2] =
-    ["posting Document.Order to AccumulationRegister.Stock", "posting Document.Order to InformationRegister.Visits"];
+const ROUTES: [&str; 5] = [
+    "GET /rows",
+    "GET /remote",
+    "GET /page",
+    "POST /write",
+    "POST /send",
+];
+const POSTINGS: [&str; 2] = [
+    "posting Document.Order to AccumulationRegister.Stock",
+    "posting Document.Order to InformationRegister.Visits",
+];
 
 /// Of several calls for one action, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +44,11 @@ struct Observer<'a> {
 }
 
 pub fn observe(client: &Client, project: &Project, map: &Value) -> Observed {
-    let mut observer = Observer { client, database: project.database(), observed: Observed::default() };
+    let mut observer = Observer {
+        client,
+        database: project.database(),
+        observed: Observed::default(),
+    };
     observer.reset();
     observer.routes(map);
     observer.oversight();
@@ -44,7 +56,10 @@ pub fn observe(client: &Client, project: &Project, map: &Value) -> Observed {
         observer.read(name);
         observer.write(name, object);
     }
-    for (tool, name) in [("callExportFunction", "Stock.Total"), ("callExportProcedure", "Stock.Clear")] {
+    for (tool, name) in [
+        ("callExportFunction", "Stock.Total"),
+        ("callExportProcedure", "Stock.Clear"),
+    ] {
         let answer = observer.tool(tool, json!({ "name": name }));
         observer.note(&[&format!("{tool} {name}")], verdict(&answer));
         observer.reset();
@@ -66,7 +81,9 @@ impl Observer<'_> {
             let answer = self.client.rpc("tools/call", json!({ "name": code }));
             let succeeded = answer.status == 200 && answer.json()["result"]["isError"] == false;
             self.note(&["POST /mcp", key], succeeded.into());
-            self.observed.gifts.extend(succeeded.then(|| format!("the tool {code}")));
+            self.observed
+                .gifts
+                .extend(succeeded.then(|| format!("the tool {code}")));
         }
         self.reset();
     }
@@ -74,7 +91,11 @@ impl Observer<'_> {
     fn oversight(&mut self) {
         for (line, key, body) in [
             ("GET /metrics", "GET /metrics", json!({})),
-            ("overseeing everyone in the console", "POST /console/api/sources", json!({})),
+            (
+                "overseeing everyone in the console",
+                "POST /console/api/sources",
+                json!({}),
+            ),
             (
                 "making tokens and undoing in the console",
                 "POST /console/api/create_token",
@@ -87,7 +108,9 @@ impl Observer<'_> {
         let log = self.tool("getEventLog", json!({ "user": "witness", "limit": 1 }));
         let is_shown = log.status == 200 && log.text.contains("witness");
         self.note(&["everyone's event log"], is_shown.into());
-        self.observed.gifts.extend(is_shown.then(|| "another user's events".into()));
+        self.observed
+            .gifts
+            .extend(is_shown.then(|| "another user's events".into()));
     }
 
     fn read(&mut self, name: &str) {
@@ -95,7 +118,10 @@ impl Observer<'_> {
         let rows = self.tool("query", json!({ "text": format!("SELECT * FROM {name}") }));
         self.note(&[&line], (rows.status == 200).into());
         let listed = self.tool("listMetadata", json!({ "name": name }));
-        self.note(&[&line], (listed.status == 200 && listed.text.contains(name)).into());
+        self.note(
+            &[&line],
+            (listed.status == 200 && listed.text.contains(name)).into(),
+        );
         for (tool, arguments) in [
             ("getMetadata", json!({ "name": name })),
             ("getObject", json!({ "name": name, "id": 1 })),
@@ -112,9 +138,15 @@ impl Observer<'_> {
         let mut calls = match kind {
             _ if object["recorder"].is_string() => return,
             "Constant" => vec![("setConstant", json!({ "value": "x" }))],
-            "InformationRegister" => vec![("writeInformationRegister", json!({ "record": { "product": 1 } }))],
+            "InformationRegister" => vec![(
+                "writeInformationRegister",
+                json!({ "record": { "product": 1 } }),
+            )],
             _ => vec![
-                ("postObject", json!({ "data": { "id": 3, "region": "north" } })),
+                (
+                    "postObject",
+                    json!({ "data": { "id": 3, "region": "north" } }),
+                ),
                 ("putObject", json!({ "id": 1, "data": {} })),
                 ("putObject", json!({ "id": 2, "data": {} })),
             ],
@@ -140,7 +172,9 @@ impl Observer<'_> {
     fn note_write(&mut self, name: &str, tool: &str, answer: &Answer) {
         let moves = name == "Document.Order" && tool != "postObject";
         let asks_once_found = moves && tool != "setDocumentPosted";
-        let may_be_for_a_register = ["Register.", "`depot`", "`region`"].iter().any(|word| answer.text.contains(word));
+        let may_be_for_a_register = ["Register.", "`depot`", "`region`"]
+            .iter()
+            .any(|word| answer.text.contains(word));
         let writing = match verdict(answer) {
             Verdict::Refused if asks_once_found && may_be_for_a_register => Verdict::Undecided,
             verdict => verdict,
@@ -150,7 +184,10 @@ impl Observer<'_> {
             Verdict::Allowed if asks_once_found && answer.status == 404 => Verdict::Undecided,
             verdict => verdict,
         };
-        POSTINGS.iter().filter(|_| moves).for_each(|line| self.note(&[line], posting));
+        POSTINGS
+            .iter()
+            .filter(|_| moves)
+            .for_each(|line| self.note(&[line], posting));
     }
 
     fn tool(&mut self, tool: &str, arguments: Value) -> Answer {
@@ -159,11 +196,21 @@ impl Observer<'_> {
 
     fn send(&mut self, key: &str, body: Value) -> Answer {
         let (method, path) = key.split_once(' ').unwrap();
-        let answer = if method == "GET" { self.client.get(path) } else { self.client.post(path, body.clone()) };
+        let answer = if method == "GET" {
+            self.client.get(path)
+        } else {
+            self.client.post(path, body.clone())
+        };
         if answer.status == 200 {
-            let words = answer.text.split(|character: char| !character.is_alphanumeric() && character != '_');
-            let shown = words.filter(|word| word.starts_with("mark_")).chain(["succeeds"]);
-            self.observed.gifts.extend(shown.map(|mark| format!("{key} {body} {mark}")));
+            let words = answer
+                .text
+                .split(|character: char| !character.is_alphanumeric() && character != '_');
+            let shown = words
+                .filter(|word| word.starts_with("mark_"))
+                .chain(["succeeds"]);
+            self.observed
+                .gifts
+                .extend(shown.map(|mark| format!("{key} {body} {mark}")));
         }
         answer
     }
@@ -176,15 +223,25 @@ impl Observer<'_> {
 
     fn reset(&self) {
         self.database.execute_batch(ROWS).unwrap();
-        if self.database.table_exists(None, "routegate_versions").unwrap() {
-            self.database.execute_batch("DELETE FROM routegate_versions").unwrap();
+        if self
+            .database
+            .table_exists(None, "routegate_versions")
+            .unwrap()
+        {
+            self.database
+                .execute_batch("DELETE FROM routegate_versions")
+                .unwrap();
         }
     }
 }
 
 impl From<bool> for Verdict {
     fn from(is_allowed: bool) -> Self {
-        if is_allowed { Self::Allowed } else { Self::Refused }
+        if is_allowed {
+            Self::Allowed
+        } else {
+            Self::Refused
+        }
     }
 }
 

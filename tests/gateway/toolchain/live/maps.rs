@@ -56,7 +56,10 @@ struct Genes<'a>(std::slice::Iter<'a, u8>);
 pub fn map(genes: &[u8]) -> Value {
     let is_read_only = genes[READ_ONLY_GENE].is_multiple_of(2);
     let mut genes = Genes(genes[..READ_ONLY_GENE].iter());
-    let mut users: Value = USERS.into_iter().map(|name| (name, genes.user(name))).collect();
+    let mut users: Value = USERS
+        .into_iter()
+        .map(|name| (name, genes.user(name)))
+        .collect();
     users["witness"] = json!({ "token": "witness" });
     let jwt = |read_only| json!({ "jwt": { "issuer": "https://id.example", "audience": crate::jwt::AUDIENCE, "jwks_file": "keys.json", "read_only": read_only } });
     let mut map = json!({
@@ -80,7 +83,8 @@ pub fn map(genes: &[u8]) -> Value {
         "data": genes.data(),
     });
     // It has no other gene, so that an edit of this one is always seen.
-    map["routes"]["POST /send"] = json!({ "groups": ["AUTHENTICATED"], "read_only": is_read_only, "http": {} });
+    map["routes"]["POST /send"] =
+        json!({ "groups": ["AUTHENTICATED"], "read_only": is_read_only, "http": {} });
     without_nulls(&map)
 }
 
@@ -90,11 +94,21 @@ impl Genes<'_> {
     }
 
     fn mostly(&mut self, usual: bool, rare: bool) -> bool {
-        if self.0.next().unwrap().is_multiple_of(12) { rare } else { usual }
+        if self.0.next().unwrap().is_multiple_of(12) {
+            rare
+        } else {
+            usual
+        }
     }
 
     fn groups(&mut self) -> Value {
-        self.pick(json!([["A"], ["B"], ["A", "C"], ["AUTHENTICATED"], ["AUTHENTICATED"]]))
+        self.pick(json!([
+            ["A"],
+            ["B"],
+            ["A", "C"],
+            ["AUTHENTICATED"],
+            ["AUTHENTICATED"]
+        ]))
     }
 
     fn own_groups(&mut self) -> Value {
@@ -103,10 +117,19 @@ impl Genes<'_> {
 
     fn user(&mut self, name: &str) -> Value {
         let client = "NATIVE_MCP_CLIENT";
-        let mut groups =
-            self.pick(json!([["A", client], ["B", client], ["A", "B", "C", client], ["A", "C"], ["A", "B"], [client]]));
+        let mut groups = self.pick(json!([
+            ["A", client],
+            ["B", client],
+            ["A", "B", "C", client],
+            ["A", "C"],
+            ["A", "B"],
+            [client]
+        ]));
         // Only a template looks at this group, and at `role`.
-        groups.as_array_mut().unwrap().push(self.pick(json!(["HR", "AUTHENTICATED"])));
+        groups
+            .as_array_mut()
+            .unwrap()
+            .push(self.pick(json!(["HR", "AUTHENTICATED"])));
         json!({
             "token": name,
             "groups": groups,
@@ -121,14 +144,14 @@ impl Genes<'_> {
 
     fn routes(&mut self) -> Value {
         let rows = |query: &str| json!({ "sql": { "query": query } });
-        let filtered =
-            |query: &str, name: &str, schema: Value| json!({ "params": { name: schema }, "sql": { "query": query } });
+        let filtered = |query: &str, name: &str, schema: Value| json!({ "params": { name: schema }, "sql": { "query": query } });
         let region = json!({ "from": "caller.region" });
         let depot = json!({ "from": "caller.depot", "type": "integer" });
         let remote = |value: &str| json!({ "http": { "query": { "region": value } } });
         let page = |conditions: [&str; 2]| {
-            let parts =
-                (1..).zip(conditions).map(|(part, test)| format!("{{% if {test} %}}mark_page_{part} {{% endif %}}"));
+            let parts = (1..)
+                .zip(conditions)
+                .map(|(part, test)| format!("{{% if {test} %}}mark_page_{part} {{% endif %}}"));
             json!({ "respond": { "text": parts.collect::<String>() } })
         };
         let handlers = json!({
@@ -166,7 +189,8 @@ impl Genes<'_> {
             is_on = self.mostly(is_on, !is_on);
             let groups = self.pick(json!([null, null, null, null, ["A"], ["C"]]));
             if !is_on || !groups.is_null() {
-                routes[format!("POST /data/{tool}")] = json!({ "enabled": is_on, "groups": groups });
+                routes[format!("POST /data/{tool}")] =
+                    json!({ "enabled": is_on, "groups": groups });
             }
         }
         routes
@@ -180,7 +204,10 @@ impl Genes<'_> {
         if access["public"] == true && route["params"].is_object() {
             access = json!({ "groups": ["AUTHENTICATED"] });
         }
-        route.as_object_mut().unwrap().append(access.as_object_mut().unwrap());
+        route
+            .as_object_mut()
+            .unwrap()
+            .append(access.as_object_mut().unwrap());
         route["type"] = self.pick(json!(["mcp", "mcp", "api"]));
         route["enabled"] = self.mostly(true, false).into();
         route["mcp"] = json!({ "code": key.rsplit('/').next(), "description": "Some rows" });
@@ -257,6 +284,12 @@ impl Genes<'_> {
 }
 
 fn without_nulls(value: &Value) -> Value {
-    let Some(members) = value.as_object() else { return value.clone() };
-    members.iter().filter(|(_, member)| !member.is_null()).map(|(key, member)| (key, without_nulls(member))).collect()
+    let Some(members) = value.as_object() else {
+        return value.clone();
+    };
+    members
+        .iter()
+        .filter(|(_, member)| !member.is_null())
+        .map(|(key, member)| (key, without_nulls(member)))
+        .collect()
 }

@@ -53,15 +53,24 @@ fn rights_and_diff_agree_with_a_live_server() {
     let mut runner = TestRunner::deterministic();
     let mut tally = Tally::default();
     for _ in 0..edits / EDITS_OF_ONE_MAP {
-        let mut genes = prop::collection::vec(any::<u8>(), GENES).new_tree(&mut runner).unwrap().current();
+        let mut genes = prop::collection::vec(any::<u8>(), GENES)
+            .new_tree(&mut runner)
+            .unwrap()
+            .current();
         let mut old = maps::map(&genes);
         let mut before = gateway.judge_rights(&old, &mut tally);
         // Every third edit is of a user, since that changes no route and so is the easiest to miss.
-        let editable = [0..USER_GENES, 0..GENES, 0..GENES].into_iter().cycle().take(EDITS_OF_ONE_MAP);
+        let editable = [0..USER_GENES, 0..GENES, 0..GENES]
+            .into_iter()
+            .cycle()
+            .take(EDITS_OF_ONE_MAP);
         for editable in editable.chain(std::iter::once(READ_ONLY_GENE..GENES)) {
             let mut new = old.clone();
             while new == old {
-                let (gene, value) = (editable.clone(), any::<u8>()).new_tree(&mut runner).unwrap().current();
+                let (gene, value) = (editable.clone(), any::<u8>())
+                    .new_tree(&mut runner)
+                    .unwrap()
+                    .current();
                 genes[gene] = value;
                 new = maps::map(&genes);
             }
@@ -71,7 +80,10 @@ fn rights_and_diff_agree_with_a_live_server() {
             (old, before) = (new, after);
         }
     }
-    assert_eq!(tally.allowed, tally.refused, "each action must be both allowed and refused somewhere");
+    assert_eq!(
+        tally.allowed, tally.refused,
+        "each action must be both allowed and refused somewhere"
+    );
     assert!(tally.gains > edits / 4, "{tally:?}");
     assert!(tally.passed_diffs > edits / 4, "{tally:?}");
 }
@@ -80,23 +92,53 @@ impl Gateway {
     fn start() -> Self {
         // Like many services, it takes a missing filter for no filter.
         let upstream = Mock::new(|request, socket| {
-            let asked: Vec<_> = ["north", "south"].into_iter().filter(|name| request.target.contains(name)).collect();
-            let regions = if asked.is_empty() { vec!["north", "south"] } else { asked };
-            respond(socket, 200, "", regions.iter().map(|name| format!("mark_remote_{name} ")).collect::<String>())
+            let asked: Vec<_> = ["north", "south"]
+                .into_iter()
+                .filter(|name| request.target.contains(name))
+                .collect();
+            let regions = if asked.is_empty() {
+                vec!["north", "south"]
+            } else {
+                asked
+            };
+            respond(
+                socket,
+                200,
+                "",
+                regions
+                    .iter()
+                    .map(|name| format!("mark_remote_{name} "))
+                    .collect::<String>(),
+            )
         });
         let key = Key::new("only");
         let project = Project::new("version: 1\nusers: { u0: {} }").with("keys.json", key.set());
         project.database().execute_batch(maps::TABLES).unwrap();
-        let server = project.env("UPSTREAM", &format!("http://{}", upstream.address)).serve();
+        let server = project
+            .env("UPSTREAM", &format!("http://{}", upstream.address))
+            .serve();
 
-        let anyone = Caller { name: "anyone".into(), client: server.anonymous(), claimed_groups: None };
-        let users = USERS.map(|name| Caller { name: name.into(), client: server.bearer(name), claimed_groups: None });
+        let anyone = Caller {
+            name: "anyone".into(),
+            client: server.anonymous(),
+            claimed_groups: None,
+        };
+        let users = USERS.map(|name| Caller {
+            name: name.into(),
+            client: server.bearer(name),
+            claimed_groups: None,
+        });
         let holders = JWT_GROUPS.map(|groups| {
             let claims = json!({ "sub": groups[0], "groups": groups, "region": "north", "depot": 1, "exp": u32::MAX });
             let client = server.bearer(&key.sign(claims));
             Caller { name: format!("jwt:{}", groups[0]), client, claimed_groups: Some(groups) }
         });
-        let read_only_token = server.bearer(server.run(&["token", "create", "u0", "--read-only"]).stdout.trim());
+        let read_only_token = server.bearer(
+            server
+                .run(&["token", "create", "u0", "--read-only"])
+                .stdout
+                .trim(),
+        );
         Self {
             callers: [anyone].into_iter().chain(users).chain(holders).collect(),
             read_only_token,
@@ -107,34 +149,66 @@ impl Gateway {
 
     /// Serves the map, and checks each caller's answers against `rights`. Returns all that anyone was given.
     fn judge_rights(&self, map: &Value, tally: &mut Tally) -> BTreeSet<String> {
-        self.server.reload_map(&format!("{map}\n# {}", self.server.log().len()));
+        self.server
+            .reload_map(&format!("{map}\n# {}", self.server.log().len()));
         // This leaves a record in the journal that is none of the callers' own.
         self.server.bearer("witness").get("/witness");
         let rights = self.server.run(&["rights", "--format", "json"]).json();
         let mut given = BTreeSet::new();
         for caller in &self.callers {
             let Observed { actions, gifts } = calls::observe(&caller.client, &self.server, map);
-            for (lines, verdict) in actions.into_iter().filter(|(_, verdict)| *verdict != Verdict::Undecided) {
+            for (lines, verdict) in actions
+                .into_iter()
+                .filter(|(_, verdict)| *verdict != Verdict::Undecided)
+            {
                 let says_yes = lines.iter().all(|line| caller.is_allowed(&rights, line));
-                assert_eq!(says_yes, verdict == Verdict::Allowed, "{lines:?} for {}\n{map}\n{rights}", caller.name);
-                let seen = if says_yes { &mut tally.allowed } else { &mut tally.refused };
+                assert_eq!(
+                    says_yes,
+                    verdict == Verdict::Allowed,
+                    "{lines:?} for {}\n{map}\n{rights}",
+                    caller.name
+                );
+                let seen = if says_yes {
+                    &mut tally.allowed
+                } else {
+                    &mut tally.refused
+                };
                 seen.insert(lines.join(" and "));
             }
             given.extend(gifts.iter().map(|gift| format!("{}: {gift}", caller.name)));
         }
         let gifts = calls::observe(&self.read_only_token, &self.server, map).gifts;
-        given.extend(gifts.iter().map(|gift| format!("a read-only token: {gift}")));
+        given.extend(
+            gifts
+                .iter()
+                .map(|gift| format!("a read-only token: {gift}")),
+        );
         given
     }
 
-    fn judge_diff(&self, old: (&Value, &BTreeSet<String>), new: (&Value, &BTreeSet<String>), tally: &mut Tally) {
+    fn judge_diff(
+        &self,
+        old: (&Value, &BTreeSet<String>),
+        new: (&Value, &BTreeSet<String>),
+        tally: &mut Tally,
+    ) {
         self.server.write("old.yaml", old.0.to_string());
         self.server.write("new.yaml", new.0.to_string());
-        let run = self.server.run(&["diff", "old.yaml", "new.yaml", "--fail-on", "widened,review"]);
+        let run = self.server.run(&[
+            "diff",
+            "old.yaml",
+            "new.yaml",
+            "--fail-on",
+            "widened,review",
+        ]);
         assert_eq!(run.stderr, "");
         let gained: Vec<_> = new.1.difference(old.1).collect();
         if !gained.is_empty() {
-            assert_eq!(run.status, 1, "{gained:?}\n{}\n{}\n{}", old.0, new.0, run.stdout);
+            assert_eq!(
+                run.status, 1,
+                "{gained:?}\n{}\n{}\n{}",
+                old.0, new.0, run.stdout
+            );
             tally.gains += 1;
         }
         tally.passed_diffs += usize::from(run.status == 0);
@@ -143,14 +217,24 @@ impl Gateway {
 
 impl Caller {
     fn is_allowed(&self, rights: &Value, line: &str) -> bool {
-        let line = rights["rights"].as_array().unwrap().iter().find(|own| own["name"] == line);
-        let allowed = line.into_iter().flat_map(|line| line["allowed"].as_array().unwrap());
-        allowed.map(|standing| standing["caller"].as_str().unwrap()).any(|name| self.is_called(name))
+        let line = rights["rights"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|own| own["name"] == line);
+        let allowed = line
+            .into_iter()
+            .flat_map(|line| line["allowed"].as_array().unwrap());
+        allowed
+            .map(|standing| standing["caller"].as_str().unwrap())
+            .any(|name| self.is_called(name))
     }
 
     fn is_called(&self, name: &str) -> bool {
         match (self.claimed_groups, name.strip_prefix("a JWT with ")) {
-            (Some(claimed), Some(needed)) => needed.split(" and ").all(|group| claimed.contains(&group)),
+            (Some(claimed), Some(needed)) => {
+                needed.split(" and ").all(|group| claimed.contains(&group))
+            }
             (Some(_), None) => name == "any JWT",
             (None, _) => name == self.name,
         }
