@@ -1,6 +1,6 @@
 //! The rules' page of the docs, which is also what `--explain` prints and the list of their names.
 
-const PAGE: &str = include_str!("../../docs/rules.md");
+const PAGE: &str = include_str!("../../docs/reference/rules.md");
 
 pub struct Rule {
     pub name: &'static str,

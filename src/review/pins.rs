@@ -350,7 +350,7 @@ fn stands_for(new: &Input, old: &Input) -> bool {
 /// Whether both are conditions on one value, which add text in the same way.
 fn is_retest(new: &Input, old: &Input) -> bool {
     new.provider == old.provider
-        && matches!((&new.usage, &old.usage), (Use::Tested(new), Use::Tested(old)) 
+        && matches!((&new.usage, &old.usage), (Use::Tested(new), Use::Tested(old))
             if new.opens_when == old.opens_when && new.is_negated == old.is_negated)
 }
 

@@ -1,7 +1,6 @@
 //! The maps that the project shows its users.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::json;
 
@@ -12,11 +11,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Every YAML block is a whole map, or top-level sections of one.
 #[test]
 fn every_map_in_the_docs_lints_clean() {
-    let pages = fs::read_dir(Path::new(ROOT).join("docs"))
+    let pages = glob::glob(&format!("{ROOT}/docs/**/*.md"))
         .unwrap()
-        .map(|file| file.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-        .map(|page| fs::read_to_string(page).unwrap());
+        .map(|page| fs::read_to_string(page.unwrap()).unwrap());
     let mut linted = 0;
     for page in pages.chain([own_file("README.md")]) {
         for block in page

@@ -18,7 +18,7 @@ fn sources(folder: &Path) -> String {
 
 #[test]
 fn no_layer_reaches_up_and_only_one_knows_the_web_framework() {
-    let manual = own_file("docs/architecture.md");
+    let manual = own_file("docs/internals/architecture.md");
     let table = manual
         .split("\n## ")
         .find(|section| section.starts_with("Layers"))

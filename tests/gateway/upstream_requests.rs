@@ -330,7 +330,7 @@ fn a_text_body_keeps_its_last_line_end() {
 
 #[test]
 fn the_manuals_filter_keeps_a_quote_inside_its_text() {
-    let manual = crate::support::own_file("docs/http.md");
+    let manual = crate::support::own_file("docs/reference/http.md");
     let example = manual
         .split("```")
         .find(|block| block.contains("$filter: >-"))

@@ -12,7 +12,7 @@ fn page() -> Vec<(String, String)> {
         part.split_once('\n')
             .map(|(name, text)| (name.to_owned(), text.to_owned()))
     };
-    own_file("docs/rules.md")
+    own_file("docs/reference/rules.md")
         .split("\n### ")
         .skip(1)
         .filter_map(rule)
@@ -102,7 +102,7 @@ fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
     }
     assert_eq!(
         tried,
-        own_file("docs/rules.md")
+        own_file("docs/reference/rules.md")
             .split("\n## ")
             .nth(1)
             .unwrap()
