@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::{Call, Handled, console, data};
+use super::{Call, Handled, console, data, metrics};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
-use crate::runtime::metrics;
 
 /// The day on which the version in `Cargo.toml` was set.
 const VERSION_DATE: &str = "2026-12-25";
@@ -50,14 +49,7 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> 
             200,
             export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights)),
         ),
-        Builtin::Metrics => {
-            let page = Reply::json(metrics::exposition(snapshot));
-            return Ok(Reply {
-                content_type: metrics::CONTENT_TYPE.into(),
-                ..page
-            }
-            .into());
-        }
+        Builtin::Metrics => return Ok(metrics::run(snapshot).into()),
         Builtin::Build => (
             200,
             json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Call;
 use crate::call::{Cut, Failure, Problem, Reply, phrase};
 use crate::plan::{Builtin, Caller, Data, DataTool, Handler, LOCAL, Plan, Route, Statement};
-use crate::runtime::OK;
+use crate::store::OK;
 use crate::store::{Filter, Record, Reversal, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);

@@ -4,6 +4,7 @@ mod builtin;
 mod console;
 mod data;
 mod event_log;
+mod metrics;
 mod render;
 mod respond;
 mod sql;

@@ -15,7 +15,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::Site;
-use crate::runtime::{Live, stop_requested};
+use crate::runtime::Live;
 
 /// Longer than the idle time of common proxies and client pools, so that they close first and
 /// never send a write down a connection that is being closed.
@@ -62,10 +62,11 @@ impl Listener {
     }
 
     /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
-    pub fn serve(
+    pub fn serve<Stop: Future<Output = ()> + Send + 'static>(
         self,
         live: Arc<Live>,
         workers: Option<NonZeroUsize>,
+        stop_requested: impl FnOnce() -> io::Result<Stop>,
         on_listening: impl FnOnce(SocketAddr),
     ) -> io::Result<()> {
         let site = Site {

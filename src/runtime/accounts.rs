@@ -8,7 +8,8 @@ use argon2::{Argon2, PasswordVerifier};
 use dashmap::DashMap;
 use tokio::sync::Semaphore;
 
-use super::{State, variable};
+use super::auth_state::AuthState;
+use super::binding::variable;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
@@ -28,7 +29,7 @@ pub struct Accounts {
 }
 
 impl Accounts {
-    pub(super) fn bind(plan: &Plan, state: &State, report: &mut Report) -> Self {
+    pub fn bind(plan: &Plan, state: &AuthState, report: &mut Report) -> Self {
         let mut owners = HashMap::new();
         let mut passwords = HashMap::new();
         for user in &plan.users {

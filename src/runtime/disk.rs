@@ -96,7 +96,7 @@ fn repeat<T: Clone>(outcome: &Outcome<T>) -> io::Result<T> {
         .map_err(|error| io::Error::new(error.kind(), error))
 }
 
-pub(super) fn read(path: &Path) -> io::Result<Bytes> {
+pub fn read(path: &Path) -> io::Result<Bytes> {
     let mut contents = Vec::new();
     File::open(path)?
         .take(LARGEST_FILE + 1)

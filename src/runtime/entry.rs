@@ -8,9 +8,8 @@ use std::time::Instant;
 use super::Snapshot;
 use crate::call::{Args, Failure, Unconfirmed, write_json};
 use crate::plan::{Builtin, Caller, Handler, Route};
-use crate::store::{self, Record, UNKNOWN, WriteOutcome, without_tokens};
+use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
 
-pub const OK: &str = "ok";
 const ABANDONED: &str = "ABANDONED";
 /// The journal keeps a longer argument's size in place of its value.
 const LONGEST_ARGUMENT: usize = 16 << 10;

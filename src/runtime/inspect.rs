@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::sources::Binding;
-use super::{data_check, variable};
+use super::binding::{Binding, variable};
+use super::data_check;
 use crate::backends::{self, sqlite};
 use crate::diagnostic::{Report, Severity, Span};
 use crate::plan::{Database, Engine, Handler, Plan};

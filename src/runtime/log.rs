@@ -72,7 +72,7 @@ impl Log {
     }
 
     /// A request's line. Fields without a value are left out.
-    pub(super) fn request(&self, fields: &[(&str, Option<&str>)], took: Duration) {
+    pub fn request(&self, fields: &[(&str, Option<&str>)], took: Duration) {
         let fields = fields.iter().filter_map(|(name, value)| {
             value.map(|value| (*name, &value[..value.floor_char_boundary(LONGEST_FIELD)]))
         });

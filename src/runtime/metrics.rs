@@ -1,14 +1,11 @@
 //! What `GET /metrics` tells, in Prometheus's text format.
 
 use std::fmt::{Display, Write as _};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use dashmap::DashMap;
 
-use super::Snapshot;
-
-pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// In seconds.
 const BOUNDS: [f64; 11] = [
     0.0005,
@@ -64,117 +61,57 @@ impl Metrics {
             .zip(BOUNDS)
             .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
     }
-}
 
-pub fn exposition(snapshot: &Snapshot) -> String {
-    let (state, mut page) = (&snapshot.state, Page::default());
-    let mut routes: Vec<_> = state
-        .metrics
-        .routes
-        .iter()
-        .map(|calls| (calls.key().clone(), calls.clone()))
-        .collect();
-    routes.sort_by(|(one, _), (other, _)| one.cmp(other));
+    /// Writes the count and the durations of the calls to each route.
+    pub fn write_calls(&self, page: &mut Page) {
+        let mut routes: Vec<_> = self
+            .routes
+            .iter()
+            .map(|calls| (calls.key().clone(), calls.clone()))
+            .collect();
+        routes.sort_by(|(one, _), (other, _)| one.cmp(other));
 
-    page.family("calls_total", "counter", "Requests, by route and outcome");
-    for (route, calls) in &routes {
-        calls.outcomes.iter().for_each(|(outcome, count)| {
-            page.sample("", &[("route", route), ("outcome", outcome)], count)
-        });
-    }
-    page.family(
-        "call_duration_seconds",
-        "histogram",
-        "How long requests took",
-    );
-    for (route, calls) in &routes {
-        for (bound, count) in BOUNDS.iter().zip(calls.within) {
+        page.family("calls_total", "counter", "Requests, by route and outcome");
+        for (route, calls) in &routes {
+            calls.outcomes.iter().for_each(|(outcome, count)| {
+                page.sample("", &[("route", route), ("outcome", outcome)], count)
+            });
+        }
+        page.family(
+            "call_duration_seconds",
+            "histogram",
+            "How long requests took",
+        );
+        for (route, calls) in &routes {
+            for (bound, count) in BOUNDS.iter().zip(calls.within) {
+                page.sample(
+                    "_bucket",
+                    &[
+                        ("route", route),
+                        ("le", &bound.to_string().replace("inf", "+Inf")),
+                    ],
+                    count,
+                );
+            }
+            page.sample("_sum", &[("route", route)], calls.seconds);
             page.sample(
-                "_bucket",
-                &[
-                    ("route", route),
-                    ("le", &bound.to_string().replace("inf", "+Inf")),
-                ],
-                count,
+                "_count",
+                &[("route", route)],
+                calls.within[BOUNDS.len() - 1],
             );
         }
-        page.sample("_sum", &[("route", route)], calls.seconds);
-        page.sample(
-            "_count",
-            &[("route", route)],
-            calls.within[BOUNDS.len() - 1],
-        );
     }
-    page.family("pool_connections", "gauge", "Connections to each database");
-    for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
-        let (busy, idle) = database.connections();
-        page.sample("", &[("source", &source.name), ("state", "busy")], busy);
-        page.sample("", &[("source", &source.name), ("state", "idle")], idle);
-    }
-    page.family("reloads_total", "counter", "Edits of the map, by outcome");
-    page.sample(
-        "",
-        &[("outcome", "accepted")],
-        state.metrics.reloads.load(Relaxed),
-    );
-    page.sample(
-        "",
-        &[("outcome", "refused")],
-        state.metrics.refused_reloads.load(Relaxed),
-    );
-    let single = [
-        (
-            "last_reload_successful",
-            "gauge",
-            "0 while the map on disk is refused",
-            u64::from(!snapshot.is_stale()),
-        ),
-        (
-            "questions_total",
-            "counter",
-            "Calls that asked a person",
-            state.metrics.questions.load(Relaxed),
-        ),
-        (
-            "cache_hits_total",
-            "counter",
-            "Answers from the cache",
-            state.metrics.cache_hits.load(Relaxed),
-        ),
-        (
-            "cache_bytes",
-            "gauge",
-            "The size of the cache",
-            snapshot.cache.size() as u64,
-        ),
-        (
-            "journal_waiting",
-            "gauge",
-            "Records not yet stored",
-            state.journal.waiting() as u64,
-        ),
-        (
-            "journal_dropped_total",
-            "counter",
-            "Records lost while the store was away",
-            state.journal.dropped.load(Relaxed),
-        ),
-    ];
-    for (name, kind, help, value) in single {
-        page.family(name, kind, help);
-        page.sample("", &[], value);
-    }
-    page.text
 }
 
+/// A response in Prometheus's text format.
 #[derive(Default)]
-struct Page {
-    text: String,
+pub struct Page {
+    pub text: String,
     family: String,
 }
 
 impl Page {
-    fn family(&mut self, name: &str, kind: &str, help: &str) {
+    pub fn family(&mut self, name: &str, kind: &str, help: &str) {
         self.family = format!("routegate_{name}");
         let _ = writeln!(
             self.text,
@@ -183,7 +120,7 @@ impl Page {
         );
     }
 
-    fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
+    pub fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
         let escaped = |text: &str| {
             text.replace('\\', "\\\\")
                 .replace('"', "\\\"")

@@ -1,6 +1,8 @@
 //! A plan brought to life: a `Snapshot` for each reload, over one `State` that outlives them.
 
 mod accounts;
+mod auth_state;
+mod binding;
 mod cache;
 mod counters;
 mod data_check;
@@ -28,7 +30,7 @@ mod traffic;
 pub use cache::Kept;
 pub use counters::Counters;
 pub use disk::Disk;
-pub use entry::{Ending, Entry, OK};
+pub use entry::{Ending, Entry};
 pub use inspect::connect;
 pub use journal::Journal;
 pub use live::Live;
@@ -41,8 +43,3 @@ pub use state::State;
 pub use state_folder::note_served_map;
 pub use stores::{StatePlace, Stores};
 pub use traffic::Traffic;
-
-/// The variable's value, for `${NAME}`.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok()
-}

@@ -48,13 +48,13 @@ pub struct Snapshot {
 impl Snapshot {
     /// Nothing when the environment leaves the plan with an error.
     pub fn bind(plan: Plan, state: &Arc<State>, report: &mut Report) -> Option<Self> {
-        let accounts = Accounts::bind(&plan, state, report);
+        let accounts = Accounts::bind(&plan, &state.auth, report);
         let databases = sources::databases(&plan, state, report);
         let services = sources::services(&plan, report);
         let issuer = plan
             .jwt
             .as_ref()
-            .and_then(|jwt| Issuer::bind(jwt, state, report));
+            .and_then(|jwt| Issuer::bind(jwt, &state.auth, report));
         check_license(&plan.gate, Timestamp::now(), report);
         state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {

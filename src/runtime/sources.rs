@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{State, variable};
+use super::State;
+use super::binding::{Binding, variable};
 use crate::backends::Database;
 use crate::backends::service::Service;
 use crate::call::url_encoded;
-use crate::diagnostic::{Report, Span, Spanned};
-use crate::plan::{self, Plan, Setting};
+use crate::diagnostic::Report;
+use crate::plan::{self, Plan};
 
 pub fn databases(plan: &Plan, state: &State, report: &mut Report) -> Vec<Arc<Database>> {
     let bind = |source: &plan::Database| {
@@ -54,38 +55,4 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
         )
     };
     plan.services.iter().filter_map(bind).collect()
-}
-
-pub(super) struct Binding<'a> {
-    pub name: &'a str,
-    pub report: &'a mut Report,
-}
-
-impl Binding<'_> {
-    pub fn expanded(
-        &mut self,
-        setting: &Spanned<Setting>,
-        expansion: Result<String, &str>,
-    ) -> Option<String> {
-        let report = |unset| {
-            let message = format!(
-                "the source `{}` needs `{unset}`, which is not set",
-                self.name
-            );
-            self.report
-                .error("unset-variable", setting.span, message)
-                .hint(format!("set it, or give a default: ${{{unset}:-value}}"));
-        };
-        expansion.map_err(report).ok()
-    }
-
-    pub fn usable<T>(&mut self, span: Span, made: Result<T, String>) -> Option<T> {
-        let report = |problem| {
-            let message = format!("the source `{}` cannot be used: {problem}", self.name);
-            self.report.error("invalid-source", span, message).hint(
-                "check the value and its variables; in a URL, percent-encode a password's signs",
-            );
-        };
-        made.map_err(report).ok()
-    }
 }

@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::auth_state::AuthState;
 use super::edits::Edits;
 use super::guesses::Guesses;
-use super::jwt::{Keys, Location};
 use super::stored_tokens::StoredTokens;
 use super::{Counters, Journal, Log, Metrics, Queue, Stores, Traffic};
 use crate::backends::{BACKGROUND, Database};
@@ -28,20 +27,16 @@ pub struct State {
     pub metrics: Metrics,
     pub journal: Journal,
     pub counters: Counters,
+    pub auth: AuthState,
     pub guesses: Guesses,
     pub edits: Edits,
     pub stored_tokens: StoredTokens,
     /// The calls whose templates are too long for a worker.
     pub renderings: Queue,
     pub(super) stores: Stores,
-    /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
-    pub(super) hashing_turn: Arc<Semaphore>,
-    /// Each user's throwaway token, under `serve --dev`.
-    dev_tokens: Option<DashMap<String, String>>,
     /// Weak, so that a database closes with the last snapshot that names it.
     databases: Mutex<HashMap<DatabaseKey, Weak<Database>>>,
     traffic: DashMap<String, Arc<Traffic>>,
-    issuer_keys: Mutex<Weak<Keys>>,
     process_id: String,
     requests: AtomicU64,
     /// Each task that must end before the process does holds a clone.
@@ -58,16 +53,14 @@ impl State {
             metrics: Metrics::default(),
             journal: Journal::default(),
             counters: Counters::default(),
+            auth: AuthState::new(dev),
             guesses: Guesses::default(),
             edits: Edits::default(),
             stored_tokens: StoredTokens::default(),
             renderings: Queue::default(),
             stores,
-            hashing_turn: Arc::new(Semaphore::new(1)),
-            dev_tokens: dev.then(DashMap::new),
             databases: Mutex::default(),
             traffic: DashMap::new(),
-            issuer_keys: Mutex::default(),
             process_id: random_text::<6>(),
             requests: AtomicU64::new(0),
             unfinished: Arc::default(),
@@ -80,17 +73,6 @@ impl State {
 
     pub fn redis(&self) -> Option<&Redis> {
         self.stores.redis.as_ref()
-    }
-
-    /// The same for as long as the process runs.
-    pub fn dev_token(&self, user: &str) -> Option<String> {
-        Some(
-            self.dev_tokens
-                .as_ref()?
-                .entry(user.into())
-                .or_insert_with(|| format!("dev_{}", random_text::<16>()))
-                .clone(),
-        )
     }
 
     /// Runs `work` to its end, even if its caller leaves or the process is asked to stop.
@@ -132,7 +114,7 @@ impl State {
         self.log.flush();
     }
 
-    pub(super) fn next_request_id(&self) -> String {
+    pub fn next_request_id(&self) -> String {
         format!(
             "{}-{:x}",
             self.process_id,
@@ -142,16 +124,6 @@ impl State {
 
     pub fn traffic(&self, source: &str) -> Arc<Traffic> {
         self.traffic.entry(source.into()).or_default().clone()
-    }
-
-    pub(super) fn keys(&self, location: Location) -> Arc<Keys> {
-        let mut known = self.issuer_keys.lock();
-        let keys = known
-            .upgrade()
-            .filter(|keys| keys.location == location)
-            .unwrap_or_else(|| Arc::new(Keys::new(location)));
-        *known = Arc::downgrade(&keys);
-        keys
     }
 
     pub(super) fn database(

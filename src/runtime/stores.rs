@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::sources::Binding;
+use super::binding::Binding;
+use super::binding::variable;
 use super::state_folder::{self, StateFolder};
-use super::variable;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Setting, StateSettings};
 use crate::store::{Redis, Store};

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{OK, Queue};
+use super::Queue;
 use crate::call::Failure;
+use crate::store::OK;
 
 #[derive(Default)]
 pub struct Traffic {

@@ -99,7 +99,12 @@ pub fn serve(
         welcome.announce(&live.snapshot());
         std::thread::spawn(move || reloader.run(|snapshot| welcome.announce_reload(snapshot)));
     };
-    let served = listener.serve(live.clone(), workers, on_listening);
+    let served = listener.serve(
+        live.clone(),
+        workers,
+        crate::runtime::stop_requested,
+        on_listening,
+    );
     live.snapshot().state.close();
     served.map_err(StartError::Listen)
 }

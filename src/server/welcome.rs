@@ -54,7 +54,7 @@ impl Welcome {
     fn new_tokens(&mut self, snapshot: &Snapshot) -> String {
         let mut lines = String::new();
         for user in &snapshot.plan.users {
-            if let Some(token) = snapshot.state.dev_token(&user.name)
+            if let Some(token) = snapshot.state.auth.dev_token(&user.name)
                 && self.introduced.insert(user.name.value.clone())
             {
                 let _ = writeln!(lines, "  {}: {token}", user.name.value);
@@ -91,7 +91,7 @@ impl Welcome {
             .iter()
             .find(|user| endpoint.allows(&user.caller.rights))?;
         let url = format!("{}{}{}", self.origin, plan.base_path, endpoint.path);
-        let bearer = format!("Bearer {}", snapshot.state.dev_token(&user.name)?);
+        let bearer = format!("Bearer {}", snapshot.state.auth.dev_token(&user.name)?);
         let server = json!({ "type": "http", "url": url, "headers": { "Authorization": bearer } });
         let configuration = json!({ "mcpServers": { &plan.mcp.server_name: server } });
 

@@ -11,6 +11,8 @@ use crate::call::Failure;
 
 /// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
+/// The outcome of a call that succeeded.
+pub const OK: &str = "ok";
 /// A replica of an earlier release that is still running stores its writes with no outcome.
 pub(super) const WRITE_OUTCOME: &str =
     "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";

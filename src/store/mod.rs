@@ -18,7 +18,7 @@ pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
 pub use filter::Filter;
 pub use idempotency::{Claim, Earlier, Settlement};
-pub use journal::{Record, UNKNOWN};
+pub use journal::{OK, Record, UNKNOWN};
 pub use outcome::{Reversal, WriteOutcome};
 pub use time::{iso_second, iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token, without_tokens};

@@ -12,7 +12,8 @@ use crate::diagnostic::{Spanned, nearest, quoted_list};
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
 use crate::plan::{Caller, Origin, Plan};
-use crate::runtime::{OK, Snapshot};
+use crate::runtime::Snapshot;
+use crate::store::OK;
 
 pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let snapshot = &sandbox.snapshot;

@@ -11,7 +11,8 @@ use crate::call::Failure;
 use crate::handlers::Call;
 use crate::plan::Deadline;
 use crate::review::{self, Matrix, Policy};
-use crate::runtime::{OK, Snapshot, gate_now};
+use crate::runtime::{Snapshot, gate_now};
+use crate::store::OK;
 use crate::store::iso_time;
 
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -10,8 +10,9 @@ use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::sources::Binding;
-use super::{State, variable};
+use super::auth_state::AuthState;
+use super::binding::Binding;
+use super::binding::variable;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
@@ -28,7 +29,7 @@ pub struct Issuer {
 }
 
 impl Issuer {
-    pub(super) fn bind(jwt: &Jwt, state: &State, report: &mut Report) -> Option<Self> {
+    pub fn bind(jwt: &Jwt, state: &AuthState, report: &mut Report) -> Option<Self> {
         let mut binding = Binding {
             name: "auth.jwt",
             report,

@@ -1,0 +1,78 @@
+//! The handler of `GET /metrics`.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::call::Reply;
+use crate::runtime::Snapshot;
+use crate::runtime::metrics::Page;
+
+const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+pub fn run(snapshot: &Snapshot) -> Reply {
+    let state = &snapshot.state;
+    let mut page = Page::default();
+    state.metrics.write_calls(&mut page);
+    page.family("pool_connections", "gauge", "Connections to each database");
+    for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
+        let (busy, idle) = database.connections();
+        page.sample("", &[("source", &source.name), ("state", "busy")], busy);
+        page.sample("", &[("source", &source.name), ("state", "idle")], idle);
+    }
+    page.family("reloads_total", "counter", "Edits of the map, by outcome");
+    page.sample(
+        "",
+        &[("outcome", "accepted")],
+        state.metrics.reloads.load(Relaxed),
+    );
+    page.sample(
+        "",
+        &[("outcome", "refused")],
+        state.metrics.refused_reloads.load(Relaxed),
+    );
+    let single = [
+        (
+            "last_reload_successful",
+            "gauge",
+            "0 while the map on disk is refused",
+            u64::from(!snapshot.is_stale()),
+        ),
+        (
+            "questions_total",
+            "counter",
+            "Calls that asked a person",
+            state.metrics.questions.load(Relaxed),
+        ),
+        (
+            "cache_hits_total",
+            "counter",
+            "Answers from the cache",
+            state.metrics.cache_hits.load(Relaxed),
+        ),
+        (
+            "cache_bytes",
+            "gauge",
+            "The size of the cache",
+            snapshot.cache.size() as u64,
+        ),
+        (
+            "journal_waiting",
+            "gauge",
+            "Records not yet stored",
+            state.journal.waiting() as u64,
+        ),
+        (
+            "journal_dropped_total",
+            "counter",
+            "Records lost while the store was away",
+            state.journal.dropped.load(Relaxed),
+        ),
+    ];
+    for (name, kind, help, value) in single {
+        page.family(name, kind, help);
+        page.sample("", &[], value);
+    }
+    Reply {
+        content_type: CONTENT_TYPE.into(),
+        ..Reply::json(page.text)
+    }
+}
