@@ -13,13 +13,17 @@ use tokio::runtime::Runtime;
 
 use crate::compile::compile;
 use crate::diagnostic::Report;
+use crate::export;
 use crate::import::{self, Imported, Selection};
 use crate::map::{Entry, Files, Inputs, Kind, Node, parse_yaml};
+use crate::mcp;
+use crate::observe::Log;
 use crate::pipeline::Context;
 use crate::plan::{GateState, Handler, Origin, Plan};
 use crate::review::{self, Policy};
-use crate::runtime::{Log, Snapshot, StatePlace};
-use crate::{backends, export, mcp, server};
+use crate::runtime::{Snapshot, StatePlace};
+use crate::server;
+use crate::sources::sql;
 
 const ROOT: &str = "routes.yaml";
 /// What stands before it is the root file, and what follows is every other.
@@ -177,7 +181,7 @@ pub fn import_database(input: &[u8]) {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("shop.db");
     for line in String::from_utf8_lossy(input).lines() {
-        let _ = backends::sqlite::run_script(&file, &format!("CREATE {}", line.replace(';', "")));
+        let _ = sql::sqlite::run_script(&file, &format!("CREATE {}", line.replace(';', "")));
     }
     for draft in [false, true]
         .into_iter()

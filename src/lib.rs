@@ -1,46 +1,38 @@
 //! routegate compiles one YAML route map into guarded REST routes and MCP tools.
 //!
 //! Its public surface is the map, the routes and the command line, so the library exports only
-//! [`run`]. Each module imports only from those listed after it.
+//! [`run`]. `docs/internals/architecture.md` lists the modules as layers.
 
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 
-mod cli;
-
-mod server;
-
-mod http;
-mod suite;
-
-mod mcp;
-
-mod pipeline;
-
-mod handlers;
-
-mod runtime;
-
-mod import;
-
-mod data;
-
-mod catalogue;
-mod store;
-
-mod backends;
-
-mod review;
-
-mod compile;
-mod export;
-
-mod map;
-
-mod plan;
-
+mod auth;
+mod cache;
 mod call;
+mod cli;
+mod compile;
+mod console;
 mod diagnostic;
+mod export;
+mod files;
+mod handlers;
+mod http;
+mod import;
+mod limits;
+mod map;
+mod mcp;
+mod objects;
+mod observe;
+mod pipeline;
+mod plan;
+mod review;
+mod runtime;
+mod search;
+mod server;
+mod sources;
+mod store;
+mod suite;
+mod writes;
 
 use std::process::ExitCode;
 

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use super::{Exit, Outcome, print, remark, usable};
 use crate::diagnostic::Report;
+use crate::files::Disk;
 use crate::import::{self, Imported, Selection};
-use crate::runtime::Disk;
 
 /// Print a whole map made from an API's description or from a database
 ///

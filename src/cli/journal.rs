@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, moment, print_to_reader};
-use crate::runtime::push_value;
+use crate::observe::push_value;
 use crate::store::{Filter, Record, Store, UNKNOWN, WriteOutcome, iso_time};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);

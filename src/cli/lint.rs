@@ -7,7 +7,8 @@ use serde_json::json;
 use super::{Exit, Outcome, print};
 use crate::compile::{check_license, compile_edited};
 use crate::diagnostic::{Report, Rule, Severity, nearest, sarif};
-use crate::runtime::{Disk, connect};
+use crate::files::Disk;
+use crate::runtime::connect;
 
 /// Check maps and report every mistake, with no server, database or secret
 ///

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::state::StateFolder;
 use super::{Exit, usable};
+use crate::observe::Log;
 use crate::pipeline::Context;
 use crate::plan::{Caller, Origin};
-use crate::runtime::{Log, Snapshot};
+use crate::runtime::Snapshot;
 use crate::server;
 
 pub fn load(map: &Path, state: &StateFolder) -> Result<Snapshot, Exit> {

@@ -28,8 +28,8 @@ use clap::{Parser, Subcommand};
 
 use crate::compile::compile;
 use crate::diagnostic::{Report, nearest};
+use crate::files::Disk;
 use crate::plan::{Caller, Plan};
-use crate::runtime::Disk;
 use crate::store;
 
 /// Serves one YAML route map as guarded REST routes and MCP tools.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::state::StateFolder;
 use super::{Exit, Outcome};
 use crate::http::Listener;
-use crate::runtime::Log;
+use crate::observe::Log;
 use crate::server::{self, StartError};
 
 /// Serve the map, and reload it whenever it is saved

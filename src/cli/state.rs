@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, remark, usable};
-use crate::backends::BACKGROUND;
 use crate::call::Failure;
 use crate::compile::state_settings;
+use crate::files::Disk;
 use crate::plan::JournalSettings;
-use crate::runtime::{Disk, StatePlace, Stores};
+use crate::runtime::{StatePlace, Stores};
+use crate::sources::BACKGROUND;
 use crate::store::Store;
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@ use std::path::Path;
 use super::state::StateFolder;
 use super::tools::{Selection, obstacle};
 use super::{Exit, Outcome, caller_named, serve};
-use crate::runtime::Log;
+use crate::observe::Log;
 use crate::server;
 
 /// Serve MCP over standard input and output, for a desktop client

@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, Outcome, plan_of, print, usable};
 use crate::diagnostic::Report;
+use crate::files::Disk;
 use crate::map::{self, Inputs};
-use crate::runtime::Disk;
 use crate::suite;
 
 /// Run a map's tests, on throwaway SQLite data and canned upstream answers

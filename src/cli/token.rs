@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::call::Failure;
+use crate::pipeline::Ending;
 use crate::plan::{JournalSettings, LOCAL, long_time};
-use crate::runtime::Ending;
 use crate::store::{self, Record, Reversal, Store, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::{Call, Effect, Handled, event_log};
-use crate::backends::{Database, Job, Role};
 use crate::call::{Cut, Failure, Refusal, Reply};
-use crate::data::{self, Entity, Model, Session};
 use crate::diagnostic::nearest;
+use crate::objects::{self, Entity, Model, Session};
 use crate::plan::{Data, DataTool, MAX_ROWS, Permission, digest};
+use crate::sources::sql::{Database, Job, Role};
 
 struct DataCall<'a> {
     call: &'a Call<'a>,
@@ -31,7 +31,7 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
     let reply = match tool {
         DataTool::Query => own.query().await?,
         DataTool::GetEventLog => event_log::read(call, data).await?,
-        DataTool::ListMetadata => data::list_metadata(
+        DataTool::ListMetadata => objects::list_metadata(
             plan,
             data,
             rights,
@@ -111,7 +111,7 @@ impl DataCall<'_> {
             call.text("text").unwrap_or_default(),
             call.argument("params").as_object(),
         );
-        let job = data::query_job(
+        let job = objects::query_job(
             &model,
             call.caller,
             text,
@@ -140,7 +140,7 @@ impl DataCall<'_> {
         let described = match self.data.export(self.name()) {
             Some(export) => {
                 plan.route(export.route).requirements.check(rights)?;
-                data::describe_export(plan, export)
+                objects::describe_export(plan, export)
             }
             None => {
                 let (index, model) = (self.object(DataTool::GetMetadata)?, self.model().await?);

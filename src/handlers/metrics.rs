@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::call::Reply;
+use crate::observe::Page;
 use crate::runtime::Snapshot;
-use crate::runtime::metrics::Page;
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

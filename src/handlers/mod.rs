@@ -18,10 +18,10 @@ pub use upstream::describe_request;
 
 use serde_json::{Value, json};
 
-use crate::backends::Transaction;
 use crate::call::{Args, Failure, Reply};
 use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route};
 use crate::runtime::Snapshot;
+use crate::sources::sql::Transaction;
 
 /// A call that is allowed, with its arguments checked.
 pub struct Call<'a> {

@@ -14,9 +14,9 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::Call;
-use crate::backends::MOST_CONNECTIONS;
 use crate::call::{Bounded, Failure, Reply, is_json};
 use crate::plan::{Handler, Pattern, Template};
+use crate::sources::sql::MOST_CONNECTIONS;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));

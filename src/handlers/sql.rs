@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Call, Effect, Handled};
-use crate::backends::{Author, Job, Role};
 use crate::call::{Cut, Failure, Problem, Reply};
 use crate::plan::{MAX_ROWS, Shape, Sql, Usage};
+use crate::sources::sql::{Author, Job, Role};
 
 /// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
 const MOST_LISTED: usize = 30_000;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::Context;
-use crate::backends::MOST_CONNECTIONS;
 use crate::call::Failure;
 use crate::handlers::Call;
+use crate::limits::Place;
 use crate::plan::{Caller, Handler, Limits, Route};
-use crate::runtime::{Place, State};
+use crate::runtime::State;
+use crate::sources::sql::MOST_CONNECTIONS;
 use crate::store::Verdict;
 
 /// Gives the call's place back when dropped.

@@ -11,10 +11,12 @@ mod outcome;
 mod read;
 mod rehearse;
 mod replay;
+mod request_record;
 mod secrets;
 mod write;
 
 pub use confirm::Consent;
+pub use request_record::{Ending, Entry};
 
 use std::sync::Arc;
 
@@ -22,7 +24,7 @@ use self::limits::Running;
 use crate::call::{Argument, Failure, Reply};
 use crate::handlers::Call;
 use crate::plan::{Caller, Deadline, Limits, Origin, Param, Route, identity};
-use crate::runtime::{Entry, Snapshot};
+use crate::runtime::Snapshot;
 
 /// One request on its way through the steps.
 pub struct Context<'a> {

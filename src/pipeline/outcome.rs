@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
-use crate::backends::{Database, Plain};
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, Handled};
 use crate::plan::{Builtin, Engine, Handler};
+use crate::sources::sql::{Database, Plain};
 use crate::store::WriteOutcome;
 
 const WITHOUT_TRANSACTIONS: &str = "

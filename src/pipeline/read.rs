@@ -6,10 +6,10 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::{Context, answer};
+use crate::cache::Kept;
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
 use crate::plan::{Builtin, ConsoleTask, Handler, digest};
-use crate::runtime::Kept;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
     let Call {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::secrets::Secrets;
-use super::{Context, answer, outcome, replay};
+use super::{Context, Ending, answer, outcome, replay};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
-use crate::runtime::{Ending, State, Traffic};
+use crate::limits::Traffic;
+use crate::runtime::State;
 use crate::store::{Claim, Earlier, Record, WriteOutcome};
 
 /// How long a repeat waits for the first call's answer, and how often it looks.

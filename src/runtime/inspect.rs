@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::binding::{Binding, variable};
-use super::data_check;
-use crate::backends::{self, sqlite};
 use crate::diagnostic::{Report, Severity, Span};
+use crate::objects::check;
 use crate::plan::{Database, Engine, Handler, Plan};
+use crate::sources::sql::{self, sqlite};
+use crate::sources::{Binding, variable};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const SCRATCH_FILE: &str = "init.db";
@@ -18,7 +18,7 @@ const SCRATCH_FILE: &str = "init.db";
 ///
 /// Here and in [`files`], all is only a warning: a file that is missing or a table that was renamed must not hold
 /// back a reload that takes somebody's right away.
-pub fn create_files(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
+pub fn create_files(plan: &Plan, databases: &[Arc<sql::Database>], report: &mut Report) {
     for (source, database) in plan.databases.iter().zip(databases) {
         if let Err(cause) = create(source, database) {
             unavailable(source, &cause, Severity::Warning, report);
@@ -27,7 +27,7 @@ pub fn create_files(plan: &Plan, databases: &[Arc<backends::Database>], report: 
 }
 
 /// Asks each SQLite file. Servers are not asked, since one may take seconds to fail.
-pub fn files(plan: &Plan, databases: &[Arc<backends::Database>], report: &mut Report) {
+pub fn files(plan: &Plan, databases: &[Arc<sql::Database>], report: &mut Report) {
     let not_created = report.places_of(&["source-unavailable"]);
     for (index, (source, database)) in plan.databases.iter().zip(databases).enumerate() {
         if source.engine == Engine::Sqlite && !not_created.contains(&source.span) {
@@ -58,15 +58,14 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         if let Some(scratch) = &scratch {
             address = scratch.path().join(SCRATCH_FILE).to_string_lossy().into();
         }
-        let database =
-            backends::Database::new(&source.name, source.engine, &address, &source.folder);
+        let database = sql::Database::new(&source.name, source.engine, &address, &source.folder);
         let Some(database) = binding.usable(source.address.span, database) else {
             continue;
         };
         if inspect(plan, index, &database, Severity::Error, report)
             && let Some(data) = plan.data.as_ref().filter(|data| data.database == index)
         {
-            data_check::lint(data, &database, PATIENCE, report);
+            check::lint(data, &database, PATIENCE, report);
         }
         database.close();
     }
@@ -76,7 +75,7 @@ pub fn connect(plan: &Plan, report: &mut Report) {
 fn inspect(
     plan: &Plan,
     index: usize,
-    database: &backends::Database,
+    database: &sql::Database,
     severity: Severity,
     report: &mut Report,
 ) -> bool {
@@ -113,8 +112,8 @@ fn rehearse_init(source: &Database, address: &str) -> Result<Option<TempDir>, St
     Ok(Some(scratch))
 }
 
-fn create(source: &Database, database: &backends::Database) -> Result<(), String> {
-    let (Some(script), backends::Database::Sqlite(file)) = (&source.init, database) else {
+fn create(source: &Database, database: &sql::Database) -> Result<(), String> {
+    let (Some(script), sql::Database::Sqlite(file)) = (&source.init, database) else {
         return Ok(());
     };
     file.create(script, sqlite::Readers::Usual)
@@ -124,7 +123,7 @@ fn create(source: &Database, database: &backends::Database) -> Result<(), String
 fn check(
     plan: &Plan,
     index: usize,
-    database: &backends::Database,
+    database: &sql::Database,
     severity: Severity,
     report: &mut Report,
 ) -> Result<(), String> {

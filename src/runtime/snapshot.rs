@@ -7,18 +7,18 @@ use std::time::Duration;
 use dashmap::DashMap;
 use jiff::Timestamp;
 
-use super::accounts::Accounts;
-use super::cache::Cache;
-use super::jwt::Issuer;
-use super::tool_index::ToolIndex;
-use super::{State, Traffic, data_check, inspect, sources};
-use crate::backends::Database;
-use crate::backends::service::Service;
-use crate::backends::sqlite::Pace;
+use super::{State, inspect, sources};
+use crate::auth::{Accounts, Issuer};
+use crate::cache::Cache;
 use crate::compile::check_license;
-use crate::data::RecentModel;
 use crate::diagnostic::{Report, Severity};
+use crate::limits::Traffic;
+use crate::objects::{RecentModel, check};
 use crate::plan::{Catalogue, Data, GateState, Plan, Rights};
+use crate::search::ToolIndex;
+use crate::sources::http::Service;
+use crate::sources::sql::Database;
+use crate::sources::sql::sqlite::Pace;
 
 const MOST_CATALOGUES: usize = 256;
 /// A database that is slower than this does not hold back a reload. Each call then checks for itself.
@@ -62,7 +62,7 @@ impl Snapshot {
         }
         inspect::create_files(&plan, &databases, report);
         let check = |data: &Data| {
-            data_check::model(
+            check::model(
                 data,
                 &databases[data.database],
                 PATIENCE,
@@ -158,6 +158,6 @@ pub fn has_license_file(plan: &Plan) -> bool {
     let contents = plan
         .gate
         .license_file()
-        .and_then(|path| super::disk::read(path).ok());
+        .and_then(|path| crate::files::read(path).ok());
     contents.is_some_and(|bytes| !encoding_rs::UTF_8.decode(&bytes).0.trim().is_empty())
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::State;
-use super::binding::{Binding, variable};
-use crate::backends::Database;
-use crate::backends::service::Service;
 use crate::call::url_encoded;
 use crate::diagnostic::Report;
 use crate::plan::{self, Plan};
+use crate::sources::http::Service;
+use crate::sources::sql::Database;
+use crate::sources::{Binding, variable};
 
 pub fn databases(plan: &Plan, state: &State, report: &mut Report) -> Vec<Arc<Database>> {
     let bind = |source: &plan::Database| {

@@ -10,15 +10,16 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use super::auth_state::AuthState;
-use super::edits::Edits;
-use super::guesses::Guesses;
-use super::stored_tokens::StoredTokens;
-use super::{Counters, Journal, Log, Metrics, Queue, Stores, Traffic};
-use crate::backends::{BACKGROUND, Database};
+use super::Stores;
+use crate::auth::{AuthState, Guesses, StoredTokens};
 use crate::call::Failure;
+use crate::limits::{Counters, Queue, Traffic};
+use crate::observe::{Edits, Log, Metrics};
 use crate::plan::{self, Engine};
+use crate::sources::BACKGROUND;
+use crate::sources::sql::Database;
 use crate::store::{Redis, Store, random_text};
+use crate::writes::Journal;
 
 const LONGEST_CLOSING: Duration = Duration::from_secs(10);
 

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::binding::Binding;
-use super::binding::variable;
-use super::state_folder::{self, StateFolder};
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Setting, StateSettings};
+use crate::sources::{Binding, variable};
+use crate::store::folder::{self, StateFolder};
 use crate::store::{Redis, Store};
 
 /// Where the state is, unless the map has `state.postgres`.
@@ -42,7 +41,7 @@ impl Stores {
             (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
             (None, StatePlace::Folder(folder)) => (Store::in_folder(folder), None),
             (None, StatePlace::BesideMap(map)) => {
-                let StateFolder { path, warning } = state_folder::find(map, settings);
+                let StateFolder { path, warning } = folder::find(map, settings);
                 (Store::in_folder(&path), warning)
             }
         };

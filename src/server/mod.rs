@@ -1,7 +1,8 @@
 //! A running gateway: loads the map, listens, and swaps in each good edit.
 
-mod chores;
+mod maintenance;
 mod reload;
+mod signal;
 mod stdio;
 mod trail;
 mod watch;
@@ -14,14 +15,17 @@ use std::sync::Arc;
 
 use self::reload::Reloader;
 use self::welcome::Welcome;
-use crate::backends::BACKGROUND;
 use crate::compile::compile;
 use crate::diagnostic::Report;
+use crate::files::Disk;
 use crate::http::Listener;
 use crate::mcp::Choice;
+use crate::observe::Log;
 use crate::plan::Plan;
-use crate::runtime::{Disk, Live, Log, Snapshot, State, StatePlace, Stores, note_served_map};
+use crate::runtime::{Live, Snapshot, State, StatePlace, Stores};
+use crate::sources::BACKGROUND;
 use crate::store::Unready;
+use crate::store::folder::note_served_map;
 
 /// One attempt to load the map.
 pub struct Loaded {
@@ -99,12 +103,7 @@ pub fn serve(
         welcome.announce(&live.snapshot());
         std::thread::spawn(move || reloader.run(|snapshot| welcome.announce_reload(snapshot)));
     };
-    let served = listener.serve(
-        live.clone(),
-        workers,
-        crate::runtime::stop_requested,
-        on_listening,
-    );
+    let served = listener.serve(live.clone(), workers, signal::stop_requested, on_listening);
     live.snapshot().state.close();
     served.map_err(StartError::Listen)
 }
@@ -140,6 +139,6 @@ fn start(
             "the state store is unavailable, so writes and stored tokens get 503: {away}"
         )),
     }
-    chores::start(live.clone());
+    maintenance::start(live.clone());
     Ok((live.clone(), Reloader::new(path, live, disk)))
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::watch::{Wake, Watcher};
 use super::{Compiled, Loaded};
-use crate::runtime::{Disk, Live, Snapshot};
+use crate::files::Disk;
+use crate::runtime::{Live, Snapshot};
 
 pub struct Reloader {
     path: PathBuf,

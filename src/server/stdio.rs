@@ -8,11 +8,12 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet, LocalSet};
 
+use super::signal::stop_requested;
 use crate::call::Failure;
 use crate::mcp::{self, Choice, Event, Purpose, Response};
 use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
-use crate::runtime::{Live, Snapshot, stop_requested};
+use crate::runtime::{Live, Snapshot};
 
 /// A further request waits for a place, and the input behind it with it.
 const MOST_AT_ONCE: usize = 64;

@@ -13,7 +13,7 @@ use notify::{
 };
 
 use super::trail::trail;
-use crate::runtime::Log;
+use crate::observe::Log;
 
 /// Network and container mounts send no events, so the files are also looked at this often.
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -157,10 +157,12 @@ impl Watcher {
         for path in event.paths {
             match event.kind {
                 EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => {
-                    drop(self.being_written.insert(path))
+                    self.being_written.insert(path);
                 }
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
-                _ => drop(self.being_written.remove(&path)),
+                _ => {
+                    self.being_written.remove(&path);
+                }
             }
         }
     }

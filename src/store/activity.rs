@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::journal::{IS_QUESTION, WRITE_OUTCOME};
 use super::{Filter, Store};
-use crate::backends::Plain;
 use crate::call::Failure;
+use crate::sources::sql::Plain;
 
 /// So that a chart takes the same time however busy the gateway is.
 const MOST_SUMMED: usize = 100_000;

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Store;
-use crate::backends::Plain;
 use crate::call::Failure;
+use crate::sources::sql::Plain;
 
 /// The entry of `routegate_meta` that holds the `seq` of the latest record that is still to do.
 const PROGRESS: &str = "backfill";

@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Store, micros, now, random_text};
-use crate::backends::Plain;
 use crate::call::Failure;
+use crate::sources::sql::Plain;
 
 /// A spent confirmation is remembered this long past its end, for a replica whose clock is behind.
 const CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Record, Store, journal, micros, now};
-use crate::backends::Plain;
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
+use crate::sources::sql::Plain;
 
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Filter, PATIENCE, Reversal, Store, WriteOutcome, iso_time};
-use crate::backends::{Bulk, Field, Plain};
 use crate::call::Failure;
+use crate::sources::sql::{Bulk, Field, Plain};
 
 /// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";

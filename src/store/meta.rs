@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Store;
-use crate::backends::Plain;
 use crate::call::Failure;
+use crate::sources::sql::Plain;
 
 const SERVED_MAP: &str = "map";
 

@@ -5,6 +5,7 @@ mod activity;
 mod backfill;
 mod confirmations;
 mod filter;
+pub mod folder;
 mod idempotency;
 mod journal;
 mod meta;
@@ -29,9 +30,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use crate::backends::{BACKGROUND, Database, Plain};
 use crate::call::Failure;
 use crate::plan::Engine;
+use crate::sources::BACKGROUND;
+use crate::sources::sql::{Database, Plain};
 
 /// What callers and the log call it.
 const NAME: &str = "state";

@@ -9,8 +9,8 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, Pipeline, RedisResult, Script};
 
 use super::random_text;
-use crate::backends::BACKGROUND;
 use crate::plan::Charge;
+use crate::sources::BACKGROUND;
 
 /// Its number is the format's. A later format takes other keys, so it never misreads these.
 const PREFIX: &str = "routegate:1";

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{PATIENCE, Unready};
-use crate::backends::sqlite::Readers;
-use crate::backends::{Database, Plain};
 use crate::call::Failure;
+use crate::sources::sql::sqlite::Readers;
+use crate::sources::sql::{Database, Plain};
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
 /// Every store begins in format 1.

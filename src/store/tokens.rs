@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Record, Store, iso_second, journal, micros, now, random_text};
-use crate::backends::Plain;
 use crate::call::Failure;
 use crate::plan::digest;
+use crate::sources::sql::Plain;
 
 /// Lets secret scanners find one, and spares the store every token that cannot be its own.
 pub const TOKEN_PREFIX: &str = "rg_";

@@ -7,10 +7,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use crate::backends::service::{Prepared, StandIn};
 use crate::diagnostic::Report;
 use crate::map::suite::{Canned, Stage};
 use crate::plan::Method;
+use crate::sources::http::{Prepared, StandIn};
 
 pub struct Upstreams {
     /// A test's own come before its file's.

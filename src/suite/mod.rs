@@ -9,8 +9,8 @@ use std::path::Path;
 
 use self::sandbox::Sandbox;
 use crate::diagnostic::Report;
+use crate::files::Disk;
 use crate::map::suite::{Suite, Test};
-use crate::runtime::Disk;
 
 /// Runs one test on a new sandbox, and stops at the first step that fails. Failures go into `report`.
 pub fn passes(

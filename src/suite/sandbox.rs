@@ -7,13 +7,15 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::canned::Upstreams;
-use crate::backends::sqlite;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
+use crate::files::Disk;
 use crate::map::suite::Stage;
 use crate::map::{Inputs, RouteMap, Source};
+use crate::observe::Log;
 use crate::plan::{Engine, Gate, Handler, Plan, Setting, StateSettings};
-use crate::runtime::{Disk, Log, Snapshot, State, StatePlace, Stores};
+use crate::runtime::{Snapshot, State, StatePlace, Stores};
+use crate::sources::sql::sqlite;
 
 pub struct Sandbox {
     pub snapshot: Snapshot,

@@ -6,14 +6,13 @@ use futures_util::future::join_all;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::backends::Plain;
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::plan::Deadline;
 use crate::review::{self, Matrix, Policy};
 use crate::runtime::{Snapshot, gate_now};
-use crate::store::OK;
-use crate::store::iso_time;
+use crate::sources::sql::Plain;
+use crate::store::{OK, iso_time};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 const MOST_LINES: usize = 100;

@@ -7,11 +7,11 @@ use serde_json::{Map, Value};
 
 use super::empty_fields;
 use super::style::{self, Pair};
-use crate::backends::service::{Request, Service};
 use crate::call::{Failure, Problem, url_encoded};
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
+use crate::sources::http::{Request, Service};
 
 pub async fn build(
     upstream: &Upstream,

@@ -10,10 +10,11 @@ use url::Url;
 
 use super::draft::Draft;
 use super::names;
-use crate::backends::{BACKGROUND, Database};
 use crate::call::Failure;
-use crate::catalogue::{self, Table};
 use crate::plan::{Engine, VERSIONS_TABLE};
+use crate::sources::BACKGROUND;
+use crate::sources::sql::Database;
+use crate::sources::sql::schema::{self, Table};
 
 const SOURCE: &str = "db";
 const PASSWORD: &str = "${DATABASE_PASSWORD:-}";
@@ -45,7 +46,7 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
 
     let read = BACKGROUND.block_on(async {
         let references = if as_objects {
-            catalogue::references(&database).await?
+            schema::references(&database).await?
         } else {
             Vec::new()
         };
@@ -70,17 +71,17 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
 }
 
 async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<Table>, Failure> {
-    let mut tables = catalogue::tables(database).await?;
+    let mut tables = schema::tables(database).await?;
     // It holds every version whole, hidden columns and all.
     tables.retain(|table| table.name != VERSIONS_TABLE);
-    let are_described = catalogue::describe(database, &mut tables).await.is_ok();
+    let are_described = schema::describe(database, &mut tables).await.is_ok();
     let mut readable = Vec::new();
     for mut table in tables {
         // One broken view fails a question about all.
         let described = if are_described {
             Ok(())
         } else {
-            catalogue::describe(database, std::slice::from_mut(&mut table)).await
+            schema::describe(database, std::slice::from_mut(&mut table)).await
         };
         match described {
             Ok(()) if !table.columns.is_empty() => readable.push(table),

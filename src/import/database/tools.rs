@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::catalogue::{Column, Kind, Table};
 use crate::import::draft::{Draft, Tool};
 use crate::import::names::{self, Keys, RESERVED_SEGMENTS};
 use crate::plan::{Engine, MAX_ROWS};
+use crate::sources::sql::schema::{Column, Kind, Table};
 
 /// More arguments would only bury the useful ones.
 const MOST_FILTERED: usize = 60;

@@ -201,12 +201,8 @@ fn every_phrase_has_its_russian_and_no_other_is_kept() {
             })
             .collect()
     };
-    let folders = ["", "pages"].map(|folder| {
-        format!(
-            "{}/src/http/console/web/{folder}",
-            env!("CARGO_MANIFEST_DIR")
-        )
-    });
+    let folders = ["", "pages"]
+        .map(|folder| format!("{}/src/console/web/{folder}", env!("CARGO_MANIFEST_DIR")));
     let files = folders
         .iter()
         .flat_map(|folder| fs::read_dir(folder).unwrap());
@@ -215,6 +211,6 @@ fn every_phrase_has_its_russian_and_no_other_is_kept() {
         .collect();
     assert_eq!(
         phrases(&sources, "t('"),
-        phrases(&own_file("src/http/console/web/russian.js"), "\n  '")
+        phrases(&own_file("src/console/web/russian.js"), "\n  '")
     );
 }

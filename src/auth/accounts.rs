@@ -1,0 +1,169 @@
+//! The credentials that a snapshot accepts.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use argon2::password_hash::phc::PasswordHash;
+use argon2::{Argon2, PasswordVerifier};
+use dashmap::DashMap;
+use tokio::sync::Semaphore;
+
+use super::AuthState;
+use crate::call::Failure;
+use crate::diagnostic::{Report, Spanned};
+use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
+use crate::sources::variable;
+
+/// About a second of work.
+const LONGEST_HASHING_QUEUE: usize = 48;
+
+pub struct Accounts {
+    tokens: HashMap<Digest, Arc<Caller>>,
+    passwords: HashMap<String, (Password, Arc<Caller>)>,
+    /// Each user's password once it has passed Argon2, because Basic sends it with every request.
+    verified: DashMap<String, Digest>,
+    /// Checked for a name that nobody has, so that the time taken does not tell which names exist.
+    decoy: Option<Box<PasswordHash>>,
+    hashing_turn: Arc<Semaphore>,
+    hashing_queue: Semaphore,
+}
+
+impl Accounts {
+    pub fn bind(plan: &Plan, state: &AuthState, report: &mut Report) -> Self {
+        let mut owners = HashMap::new();
+        let mut passwords = HashMap::new();
+        for user in &plan.users {
+            let dev_token = state.dev_token(&user.name);
+            let mut reader = CredentialReader {
+                user,
+                report,
+                has_dev_token: dev_token.is_some(),
+            };
+            let token = reader.read("token", user.token.as_ref(), token_digest);
+            if let Some(password) = reader.read("password", user.password.as_ref(), Password::parse)
+            {
+                passwords.insert(user.name.value.clone(), (password, user.caller.clone()));
+            }
+            for token in token.into_iter().chain(dev_token.map(digest)) {
+                if let Some(first) = owners.insert(token, user) {
+                    user.report_shared_token(first, report);
+                }
+            }
+        }
+        Self {
+            tokens: owners
+                .into_iter()
+                .map(|(token, user)| (token, user.caller.clone()))
+                .collect(),
+            decoy: passwords.values().find_map(|(password, _)| match password {
+                Password::Argon2(hash) => Some(hash.clone()),
+                Password::Plain(_) => None,
+            }),
+            passwords,
+            verified: DashMap::new(),
+            hashing_turn: state.hashing_turn.clone(),
+            hashing_queue: Semaphore::new(LONGEST_HASHING_QUEUE),
+        }
+    }
+
+    pub fn accepts_passwords(&self) -> bool {
+        !self.passwords.is_empty()
+    }
+
+    pub fn by_token(&self, token: &[u8]) -> Option<Arc<Caller>> {
+        self.tokens.get(&digest(token)).cloned()
+    }
+
+    pub async fn by_password(
+        &self,
+        name: &str,
+        password: &str,
+    ) -> Result<Option<Arc<Caller>>, Failure> {
+        let given = digest(password);
+        let account = self.passwords.get(name);
+        let hash = match account {
+            Some((Password::Plain(expected), caller)) if *expected == given => {
+                return Ok(Some(caller.clone()));
+            }
+            Some((Password::Argon2(hash), _)) => hash,
+            _ if let Some(decoy) = &self.decoy => decoy,
+            _ => return Ok(None),
+        };
+        let owner = account
+            .filter(|(stored, _)| matches!(stored, Password::Argon2(_)))
+            .map(|(_, caller)| caller.clone());
+        let is_verified = || {
+            self.verified
+                .get(name)
+                .is_some_and(|verified| *verified == given)
+        };
+        if is_verified() {
+            return Ok(owner);
+        }
+        let _place = self
+            .hashing_queue
+            .try_acquire()
+            .map_err(|_| Failure::Overloaded)?;
+        let turn = self
+            .hashing_turn
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Failure::internal)?;
+        if is_verified() {
+            return Ok(owner);
+        }
+        let (hash, password) = (hash.clone(), password.to_owned());
+        let verify = move || {
+            (
+                Argon2::default()
+                    .verify_password(password.as_bytes(), &*hash)
+                    .is_ok(),
+                turn,
+            )
+        };
+        let (matches, _turn) = tokio::task::spawn_blocking(verify)
+            .await
+            .map_err(Failure::internal)?;
+        let Some(owner) = owner.filter(|_| matches) else {
+            return Ok(None);
+        };
+        self.verified.insert(name.into(), given);
+        Ok(Some(owner))
+    }
+}
+
+struct CredentialReader<'a> {
+    user: &'a User,
+    report: &'a mut Report,
+    has_dev_token: bool,
+}
+
+impl CredentialReader<'_> {
+    /// A credential that is unset, empty or malformed opens nothing, and stops nobody else.
+    fn read<T>(
+        &mut self,
+        key: &str,
+        setting: Option<&Spanned<Setting>>,
+        parse: fn(&str) -> Result<T, &'static str>,
+    ) -> Option<T> {
+        let setting = setting?;
+        let cause = match setting.expand(variable) {
+            Ok(text) if !text.trim().is_empty() => match parse(&text) {
+                Ok(credential) => return Some(credential),
+                Err(problem) => problem.into(),
+            },
+            _ if self.has_dev_token => return None,
+            Ok(_) => "it is empty".into(),
+            Err(unset) => format!("`{unset}` is not set"),
+        };
+        let message = format!(
+            "`{}` cannot sign in with this {key}: {cause}",
+            self.user.name.value
+        );
+        self.report
+            .warning("unusable-credential", setting.span, message)
+            .hint("set it, or try the map with `serve --dev`");
+        None
+    }
+}

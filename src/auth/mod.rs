@@ -1,0 +1,15 @@
+//! Authentication: the credentials that the gateway accepts, and the caller that each belongs to.
+//!
+//! What a caller may do is decided by the requirements in `plan`.
+
+mod accounts;
+mod jwt;
+mod password_throttle;
+mod state;
+mod stored_tokens;
+
+pub use accounts::Accounts;
+pub use jwt::Issuer;
+pub use password_throttle::Guesses;
+pub use state::AuthState;
+pub use stored_tokens::StoredTokens;

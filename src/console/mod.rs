@@ -1,0 +1,4 @@
+//! The web console: its files, and the form that tries a route.
+
+pub mod assets;
+pub mod trial;

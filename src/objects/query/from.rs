@@ -1,0 +1,179 @@
+//! Prints the allowed forms of a FROM clause: joins, tables and their aliases.
+
+use sqlparser::ast::{
+    FunctionArg, FunctionArgExpr, Join, JoinConstraint, JoinOperator, TableAlias, TableFactor,
+    TableWithJoins,
+};
+
+use super::{Printed, Printer, allowed, clause, unlisted};
+use crate::objects::sql::quoted;
+use crate::plan::Engine;
+
+impl Printer<'_> {
+    pub(super) fn joined(
+        &mut self,
+        TableWithJoins { relation, joins }: &TableWithJoins,
+    ) -> Printed {
+        let mut text = self.table(relation)?;
+        for Join {
+            relation,
+            global: _,
+            join_operator,
+        } in joins
+        {
+            let (kind, constraint) = match join_operator {
+                JoinOperator::Join(constraint) | JoinOperator::Inner(constraint) => {
+                    ("", constraint)
+                }
+                JoinOperator::Left(constraint) | JoinOperator::LeftOuter(constraint) => {
+                    (" LEFT", constraint)
+                }
+                JoinOperator::Right(constraint) | JoinOperator::RightOuter(constraint) => {
+                    (" RIGHT", constraint)
+                }
+                JoinOperator::FullOuter(constraint) => (" FULL", constraint),
+                JoinOperator::CrossJoin(constraint) => (" CROSS", constraint),
+                _ => return unlisted("this kind of JOIN"),
+            };
+            let join = format!("{kind} JOIN {}", self.table(relation)?);
+            text += &match constraint {
+                JoinConstraint::On(condition) => {
+                    format!("{join} ON {}", self.expression(condition)?)
+                }
+                JoinConstraint::Using(columns) => {
+                    format!(
+                        "{join} USING ({})",
+                        self.list(columns, |printer, column| printer.single_name(column))?
+                    )
+                }
+                JoinConstraint::Natural => format!(" NATURAL{join}"),
+                JoinConstraint::None => join,
+                JoinConstraint::UsingAlias(..) => return unlisted("USING ... AS"),
+            };
+        }
+        Ok(text)
+    }
+
+    /// The only place where a table is printed.
+    fn table(&mut self, table: &TableFactor) -> Printed {
+        self.deeper(|printer| match table {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                version: None,
+                with_ordinality: false,
+                partitions,
+                json_path: None,
+                sample: None,
+                index_directives,
+                inheritance: None,
+            } if with_hints.len() + partitions.len() + index_directives.len() == 0 => {
+                let name = printer.parts(name)?;
+                let source = match printer.common_table(&name) {
+                    Some(renamed) => renamed,
+                    None => printer.views.sql(&name, &mut printer.binder)?,
+                };
+                Ok(printer.counted(source)? + &printer.alias(alias.as_ref(), name.last())?)
+            }
+            TableFactor::Derived {
+                lateral,
+                subquery,
+                alias,
+                sample: None,
+            } => {
+                let lateral = if *lateral { "LATERAL " } else { "" };
+                Ok(format!(
+                    "{lateral}({}){}",
+                    printer.query(subquery)?,
+                    printer.alias(alias.as_ref(), None)?
+                ))
+            }
+            TableFactor::NestedJoin {
+                table_with_joins,
+                alias,
+            } => Ok(format!(
+                "({}){}",
+                printer.joined(table_with_joins)?,
+                printer.alias(alias.as_ref(), None)?
+            )),
+            TableFactor::Table {
+                name,
+                alias,
+                args: Some(given),
+                with_ordinality: false,
+                ..
+            } => {
+                let arguments = printer.list(&given.args, |printer, argument| match argument {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
+                    _ => unlisted("a named argument"),
+                });
+                printer.series(&printer.parts(name)?, &arguments?, alias.as_ref())
+            }
+            TableFactor::UNNEST {
+                alias,
+                array_exprs,
+                with_offset: false,
+                with_ordinality: false,
+                ..
+            } => {
+                let arguments = printer.list(array_exprs, Self::expression)?;
+                printer.series(&["unnest".into()], &arguments, alias.as_ref())
+            }
+            _ => unlisted("this form of table"),
+        })
+    }
+
+    /// Inside a subquery, so that `alias.name` is never a call of the function `name` on its value.
+    fn series(&mut self, name: &[String], arguments: &str, alias: Option<&TableAlias>) -> Printed {
+        let function = allowed::series(name, self.model.engine)?;
+        let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;
+        Ok(format!(
+            "LATERAL (SELECT pg_catalog.{function}({arguments}) AS {column}){}",
+            self.alias(alias, Some(&function))?
+        ))
+    }
+
+    fn common_table(&self, name: &[String]) -> Option<String> {
+        let [name] = name else { return None };
+        let is_it = |own: &String| {
+            own == name || self.model.engine == Engine::Sqlite && own.eq_ignore_ascii_case(name)
+        };
+        self.common_tables
+            .iter()
+            .rfind(|(own, _)| is_it(own))
+            .map(|(_, renamed)| renamed.clone())
+    }
+
+    fn alias(&mut self, alias: Option<&TableAlias>, otherwise: Option<&String>) -> Printed {
+        match alias {
+            Some(alias) => Ok(format!(
+                " AS {}{}",
+                self.name(&alias.name)?,
+                self.column_names(alias)?
+            )),
+            None => Ok(clause(
+                "AS",
+                otherwise.map(|name| quoted(name)).unwrap_or_default(),
+            )),
+        }
+    }
+
+    pub(super) fn column_names(&mut self, alias: &TableAlias) -> Printed {
+        if alias.at.is_some()
+            || alias
+                .columns
+                .iter()
+                .any(|column| column.data_type.is_some())
+        {
+            return unlisted("a type in an alias");
+        }
+        let names = self.list(&alias.columns, |printer, column| printer.name(&column.name))?;
+        Ok(if names.is_empty() {
+            names
+        } else {
+            format!(" ({names})")
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! The guarded `query`.
+//!
+//! A caller's text never reaches the database. It is parsed, and a new statement is printed from
+//! the tree by code that knows only the allowed forms, quotes every name and string itself, and
+//! takes each table from `views`. So it does not matter where the parser and the database would
+//! read a text differently. The database's read-only mode and SQLite's authorizer stand behind it.
+
+mod allowed;
+mod expression;
+mod from;
+mod select;
+mod views;
+mod words;
+
+use sqlparser::ast::{Query, Statement};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use self::views::Views;
+use super::Row;
+use super::model::Model;
+use super::sql::Binder;
+use crate::call::{Failure, Problem};
+use crate::plan::{Caller, Deadline, Engine, Shape};
+use crate::sources::sql::schema::dialect;
+use crate::sources::sql::{Author, Job, Role};
+
+const MOST_TOKENS: usize = 8000;
+/// The parser recurses at each, with no bound of its own.
+const MOST_JOINS: usize = 100;
+const MOST_BRACKETS_OPEN: usize = 24;
+/// Of the tree, in which each operator of a chain is a level.
+const DEEPEST: usize = 200;
+const STACK: usize = 16 << 20;
+const LONGEST_PRINTED: usize = 1 << 20;
+/// Starts the names that the printer makes, and no name of the caller's.
+const OWN: &str = "routegate_";
+
+type Printed = Result<String, Problem>;
+
+struct Printer<'a> {
+    model: &'a Model,
+    views: Views<'a>,
+    binder: Binder,
+    params: &'a Row,
+    /// The common tables in sight, the innermost last: each one's name, and the name that it is printed under.
+    common_tables: Vec<(String, String)>,
+    names_made: usize,
+    depth: usize,
+    /// How much more text values and tables may add.
+    room: usize,
+}
+
+pub fn job(
+    model: &Model,
+    caller: &Caller,
+    text: &str,
+    params: &Row,
+    deadline: Deadline,
+) -> Result<Job, Failure> {
+    let mut printer = Printer {
+        model,
+        views: Views::of(model, caller),
+        binder: Binder::new(model.engine),
+        params,
+        common_tables: Vec::new(),
+        names_made: 0,
+        depth: 0,
+        room: LONGEST_PRINTED,
+    };
+    let printed =
+        on_a_deep_stack(|| parse(text, model.engine).and_then(|query| printer.query(&query)))?;
+    let job = printer.binder.job(
+        printed.map_err(|problem| Failure::invalid("text", problem))?,
+        Shape::Rows { limit: None },
+        Role::Reader,
+        deadline,
+    );
+    Ok(Job {
+        author: Author::Caller(printer.views.backstop()),
+        ..job
+    })
+}
+
+/// Walking a tree, and even dropping it, takes stack for each level, and a worker has little.
+fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK)
+            .spawn_scoped(scope, work)
+            .map_err(Failure::internal)?;
+        thread
+            .join()
+            .map_err(|_| Failure::internal("the SQL parser failed"))
+    })
+}
+
+fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
+    let dialect = dialect(engine);
+    let tokens = Tokenizer::new(dialect, text)
+        .tokenize_with_location()
+        .map_err(|error| Problem::NotSql(error.to_string()))?;
+    check_tokens(&tokens, engine)?;
+    let statements = Parser::new(dialect)
+        .with_tokens_with_locations(tokens)
+        .parse_statements();
+    let statements = statements.map_err(|error| match error {
+        ParserError::RecursionLimitExceeded => Problem::TooComplex,
+        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
+            Problem::NotSql(shortened(&cause))
+        }
+    })?;
+    match <[_; 1]>::try_from(statements) {
+        Ok([Statement::Query(query)]) => Ok(query),
+        _ => Err(Problem::NotOneSelect),
+    }
+}
+
+/// Bounds the parser's work, and keeps it from every kind of statement but one.
+fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem> {
+    let tokens: Vec<_> = tokens
+        .iter()
+        .map(|token| &token.token)
+        .filter(|token| !matches!(token, Token::Whitespace(_)))
+        .collect();
+    let keyword = |token: &Token| {
+        if let Token::Word(word) = token {
+            word.keyword
+        } else {
+            Keyword::NoKeyword
+        }
+    };
+    let opening = tokens
+        .iter()
+        .find(|token| ***token != Token::LParen)
+        .map(|token| keyword(token));
+    let has_more = tokens
+        .iter()
+        .skip_while(|token| ***token != Token::SemiColon)
+        .any(|token| **token != Token::SemiColon);
+    if has_more
+        || !matches!(
+            opening,
+            Some(Keyword::SELECT | Keyword::WITH | Keyword::VALUES)
+        )
+    {
+        return Err(Problem::NotOneSelect);
+    }
+    if tokens
+        .iter()
+        .filter(|token| keyword(token) == Keyword::JOIN)
+        .count()
+        > MOST_JOINS
+    {
+        return Err(Problem::TooComplex);
+    }
+    let mut open = 0_usize;
+    for (index, token) in tokens.iter().enumerate() {
+        open = match token {
+            Token::LParen | Token::LBracket => open + 1,
+            Token::RParen | Token::RBracket => open.saturating_sub(1),
+            _ => open,
+        };
+        if open > MOST_BRACKETS_OPEN || index >= MOST_TOKENS {
+            return Err(Problem::TooComplex);
+        }
+        // At each of these operators the parser copies all that stands to its left, by recursion.
+        if engine == Engine::Sqlite
+            && matches!(
+                keyword(token),
+                Keyword::GLOB | Keyword::REGEXP | Keyword::MATCH
+            )
+            && tokens.len() > DEEPEST
+        {
+            return Err(Problem::TooComplex);
+        }
+    }
+    Ok(())
+}
+
+impl Printer<'_> {
+    fn deeper(&mut self, print: impl FnOnce(&mut Self) -> Printed) -> Printed {
+        if self.depth == DEEPEST {
+            return Err(Problem::TooComplex);
+        }
+        self.depth += 1;
+        let printed = print(self);
+        self.depth -= 1;
+        printed
+    }
+
+    /// For text that is not bounded by the length of the query.
+    fn counted(&mut self, text: String) -> Printed {
+        self.room = self
+            .room
+            .checked_sub(text.len())
+            .ok_or(Problem::TooComplex)?;
+        Ok(text)
+    }
+
+    fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T) -> Printed,
+    ) -> Printed {
+        Ok(items
+            .into_iter()
+            .map(|item| print(self, item))
+            .collect::<Result<Vec<_>, _>>()?
+            .join(", "))
+    }
+}
+
+fn unlisted<T>(what: impl ToString) -> Result<T, Problem> {
+    Err(Problem::Unlisted(shortened(&what.to_string())))
+}
+
+fn instead<T>(what: &'static str, alternative: &'static str) -> Result<T, Problem> {
+    Err(Problem::OtherDialect { what, alternative })
+}
+
+fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(200)].into()
+}
+
+/// A keyword and what follows it, or nothing if nothing does.
+fn clause(keyword: &str, body: String) -> String {
+    if body.is_empty() {
+        body
+    } else {
+        format!(" {keyword} {body}")
+    }
+}

@@ -1,0 +1,285 @@
+//! Prints the allowed forms of a query.
+//!
+//! Each node is taken apart field by field, so one that a later parser adds fails to compile.
+
+use sqlparser::ast::{
+    Cte, Distinct, Expr, Fetch, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr,
+    OrderBy, OrderByExpr, OrderByKind, OrderBySort, Query, Select, SelectFlavor, SelectItem,
+    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier,
+    WildcardAdditionalOptions, With,
+};
+
+use super::views::COMMON_TABLE;
+use super::{Printed, Printer, clause, instead, unlisted};
+use crate::call::Problem;
+use crate::objects::sql::quoted;
+use crate::plan::Engine;
+
+impl Printer<'_> {
+    pub(super) fn query(&mut self, query: &Query) -> Printed {
+        let Query {
+            with,
+            body,
+            order_by,
+            limit_clause,
+            fetch,
+            locks,
+            for_clause: None,
+            settings: None,
+            format_clause: None,
+            pipe_operators,
+        } = query
+        else {
+            return unlisted("FOR, SETTINGS or FORMAT");
+        };
+        if !locks.is_empty() || !pipe_operators.is_empty() {
+            return Err(Problem::NotOneSelect);
+        }
+        self.deeper(|printer| {
+            let outer = printer.common_tables.len();
+            let mut text = with
+                .as_ref()
+                .map_or(Ok(String::new()), |with| printer.with(with))?
+                + &printer.body(body)?;
+            text += &match order_by {
+                Some(OrderBy {
+                    kind: OrderByKind::Expressions(terms),
+                    interpolate: None,
+                }) => printer.order_by(terms)?,
+                Some(_) => return unlisted("ORDER BY ALL"),
+                None => String::new(),
+            };
+            text += &printer.limit(limit_clause.as_ref(), fetch.as_ref())?;
+            printer.common_tables.truncate(outer);
+            Ok(text)
+        })
+    }
+
+    pub(super) fn order_by(&mut self, terms: &[OrderByExpr]) -> Printed {
+        let term =
+            |printer: &mut Self,
+             OrderByExpr {
+                 expr,
+                 options,
+                 with_fill,
+             }: &OrderByExpr| {
+                let direction = match (&options.sort, with_fill) {
+                    (None | Some(OrderBySort::Asc), None) => "",
+                    (Some(OrderBySort::Desc), None) => " DESC",
+                    _ => return unlisted("ORDER BY ... USING"),
+                };
+                let nulls = options.nulls_first.map_or("", |first| {
+                    if first { " NULLS FIRST" } else { " NULLS LAST" }
+                });
+                Ok(format!("{}{direction}{nulls}", printer.expression(expr)?))
+            };
+        Ok(clause("ORDER BY", self.list(terms, term)?))
+    }
+
+    /// Every common table is renamed, so none can stand in for a table inside a view, or the reverse.
+    fn with(
+        &mut self,
+        With {
+            with_token: _,
+            recursive,
+            cte_tables,
+        }: &With,
+    ) -> Printed {
+        let mut names = Vec::new();
+        for table in cte_tables {
+            self.names_made += 1;
+            names.push((
+                self.folded(&table.alias.name)?,
+                format!("{COMMON_TABLE}{}", self.names_made),
+            ));
+        }
+        let all_in_sight = *recursive || self.model.engine == Engine::Sqlite;
+        if all_in_sight {
+            self.common_tables.extend(names.clone());
+        }
+        let tables = self.list(cte_tables.iter().zip(names), |printer, (table, names)| {
+            let Cte {
+                alias,
+                query,
+                from: None,
+                materialized,
+                closing_paren_token: _,
+            } = table
+            else {
+                return unlisted("WITH ... FROM");
+            };
+            let how = materialized
+                .as_ref()
+                .map(|how| format!("{how} "))
+                .unwrap_or_default();
+            let text = format!(
+                "{}{} AS {how}({})",
+                names.1,
+                printer.column_names(alias)?,
+                printer.query(query)?
+            );
+            printer
+                .common_tables
+                .extend((!all_in_sight).then_some(names));
+            Ok(text)
+        })?;
+        Ok(format!(
+            "WITH {}{tables} ",
+            if *recursive { "RECURSIVE " } else { "" }
+        ))
+    }
+
+    fn body(&mut self, body: &SetExpr) -> Printed {
+        self.deeper(|printer| match body {
+            SetExpr::Select(select) => printer.select(select),
+            SetExpr::Query(query) => Ok(format!("({})", printer.query(query)?)),
+            SetExpr::SetOperation {
+                left,
+                op: operator @ (SetOperator::Union | SetOperator::Except | SetOperator::Intersect),
+                set_quantifier: quantifier @ (SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None),
+                right,
+            } => Ok(format!("{} {operator} {quantifier} {}", printer.body(left)?, printer.body(right)?)),
+            SetExpr::Values(values) => {
+                Ok(format!("VALUES {}", printer.list(&values.rows, |printer, row| printer.tuple(&row.content))?))
+            }
+            _ => Err(Problem::NotOneSelect),
+        })
+    }
+
+    fn select(&mut self, select: &Select) -> Printed {
+        let Select {
+            select_token: _,
+            optimizer_hints: _,
+            distinct,
+            select_modifiers: None,
+            top: None,
+            top_before_distinct: _,
+            projection,
+            exclude: None,
+            into: None,
+            from,
+            lateral_views,
+            prewhere: None,
+            selection,
+            connect_by,
+            group_by: GroupByExpr::Expressions(groups, modifiers),
+            cluster_by,
+            distribute_by,
+            sort_by,
+            having,
+            named_window,
+            qualify: None,
+            window_before_qualify: _,
+            value_table_mode: None,
+            flavor: SelectFlavor::Standard,
+        } = select
+        else {
+            return unlisted("INTO, TOP, QUALIFY or the like");
+        };
+        if lateral_views.len()
+            + connect_by.len()
+            + modifiers.len()
+            + cluster_by.len()
+            + distribute_by.len()
+            + sort_by.len()
+            > 0
+        {
+            return unlisted("a clause of another dialect");
+        }
+        let distinct = match distinct {
+            None | Some(Distinct::All) => String::new(),
+            Some(Distinct::Distinct) => "DISTINCT ".into(),
+            Some(Distinct::On(keys)) => format!("DISTINCT ON {} ", self.tuple(keys)?),
+        };
+        let window =
+            |printer: &mut Self, NamedWindowDefinition(name, window): &NamedWindowDefinition| {
+                match window {
+                    NamedWindowExpr::WindowSpec(window) => Ok(format!(
+                        "{} AS {}",
+                        printer.name(name)?,
+                        printer.window(window)?
+                    )),
+                    NamedWindowExpr::NamedWindow(other) => unlisted(other),
+                }
+            };
+        Ok([
+            format!("SELECT {distinct}{}", self.list(projection, Self::item)?),
+            clause("FROM", self.list(from, Self::joined)?),
+            clause("WHERE", self.list(selection, Self::expression)?),
+            clause("GROUP BY", self.list(groups, Self::expression)?),
+            clause("HAVING", self.list(having, Self::expression)?),
+            clause("WINDOW", self.list(named_window, window)?),
+        ]
+        .concat())
+    }
+
+    fn item(&mut self, item: &SelectItem) -> Printed {
+        let is_plain = |options: &WildcardAdditionalOptions| options.to_string().is_empty();
+        match item {
+            SelectItem::UnnamedExpr(expr) if is_column(expr) => self.expression(expr),
+            SelectItem::ExprWithAlias { alias, .. }
+                if alias.quote_style.is_none() && alias.value.eq_ignore_ascii_case("isnull") =>
+            {
+                instead("ISNULL", "IS NULL")
+            }
+            // SQLite names the column by its text, which would be the printed one.
+            SelectItem::UnnamedExpr(expr) if self.model.engine == Engine::Sqlite => Ok(format!(
+                "{} AS {}",
+                self.expression(expr)?,
+                self.counted(quoted(&expr.to_string()))?
+            )),
+            SelectItem::UnnamedExpr(expr) => self.expression(expr),
+            SelectItem::ExprWithAlias { expr, alias } => Ok(format!(
+                "{} AS {}",
+                self.expression(expr)?,
+                self.name(alias)?
+            )),
+            SelectItem::Wildcard(options) if is_plain(options) => Ok("*".into()),
+            SelectItem::QualifiedWildcard(
+                SelectItemQualifiedWildcardKind::ObjectName(table),
+                options,
+            ) if is_plain(options) => Ok(format!("{}.*", self.single_name(table)?)),
+            _ => unlisted("this form of result column"),
+        }
+    }
+
+    fn limit(&mut self, limit: Option<&LimitClause>, fetch: Option<&Fetch>) -> Printed {
+        let (count, skipped) = match limit {
+            Some(LimitClause::LimitOffset {
+                limit,
+                offset,
+                limit_by,
+            }) if limit_by.is_empty() => {
+                (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
+            }
+            Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
+            Some(_) => return unlisted("LIMIT BY"),
+            None => (None, None),
+        };
+        let text = clause("LIMIT", self.list(count, Self::expression)?)
+            + &clause("OFFSET", self.list(skipped, Self::expression)?);
+        match fetch {
+            Some(Fetch {
+                with_ties,
+                percent: false,
+                quantity,
+            }) => {
+                let ties = if *with_ties { "WITH TIES" } else { "ONLY" };
+                Ok(format!(
+                    "{text} FETCH FIRST {} ROWS {ties}",
+                    self.list(quantity, Self::expression)?
+                ))
+            }
+            Some(_) => unlisted("PERCENT"),
+            None => Ok(text),
+        }
+    }
+}
+
+/// SQLite sees through brackets and COLLATE when it names a result column.
+fn is_column(mut expr: &Expr) -> bool {
+    while let Expr::Nested(inner) | Expr::Collate { expr: inner, .. } = expr {
+        expr = inner;
+    }
+    matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+}

@@ -1,0 +1,279 @@
+//! The tables that one caller may name, and what each stands for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{OWN, clause, shortened};
+use crate::call::Problem;
+use crate::diagnostic::nearest;
+use crate::objects::model::{Entity, Model, Section};
+use crate::objects::relation::{NeutralOrder, Relation};
+use crate::objects::resolve::find_named;
+use crate::objects::scope::Scope;
+use crate::objects::sql::{Binder, all_of, full_name, quoted};
+use crate::plan::{Caller, Engine, is_same_name};
+use crate::sources::sql::MayRead;
+use crate::sources::sql::schema::{Column, Kind};
+
+pub const COMMON_TABLE: &str = "routegate_with_";
+
+pub struct Views<'a> {
+    model: &'a Model,
+    /// An object's own table comes before any section's.
+    all: Vec<View<'a>>,
+}
+
+struct View<'a> {
+    entity: &'a Entity,
+    section: Option<&'a Section>,
+    scope: Scope,
+}
+
+impl<'a> Views<'a> {
+    pub fn of(model: &'a Model, caller: &Caller) -> Self {
+        let readable = || {
+            model
+                .entities
+                .iter()
+                .filter(|entity| entity.object.is_readable(&caller.rights))
+        };
+        let sections = readable().flat_map(|entity| {
+            entity
+                .sections
+                .iter()
+                .map(move |section| (entity, Some(section)))
+        });
+        let view = |(entity, section)| {
+            Some(View {
+                entity,
+                section,
+                scope: Scope::of(entity, caller, model.engine).ok()?,
+            })
+        };
+        Self {
+            model,
+            all: readable()
+                .map(|entity| (entity, None))
+                .chain(sections)
+                .filter_map(view)
+                .collect(),
+        }
+    }
+
+    /// What stands in FROM for a table's name, or an object's, split at its dots.
+    pub fn sql(&self, name: &[String], binder: &mut Binder) -> Result<String, Problem> {
+        let view = self.named(name).ok_or_else(|| {
+            let (name, titles) = (
+                name.join("."),
+                self.all
+                    .iter()
+                    .map(|view| view.relation().table.title())
+                    .collect::<Vec<_>>(),
+            );
+            let nearest = nearest(&name, titles.iter().map(String::as_str)).map(str::to_owned);
+            Problem::NoSuchTable {
+                name: shortened(&name),
+                nearest,
+            }
+        })?;
+        let (relation, table) = (view.relation(), full_name(&view.relation().table));
+        if relation.hidden.is_empty() && !view.scope.is_limited() && view.entity.constant.is_none()
+        {
+            return Ok(table);
+        }
+        let rows = format!("SELECT {} FROM {table} {OWN}row", self.columns(view));
+        let sorted_by = view.sorted_by(self.model.engine);
+        let order = clause("ORDER BY", sorted_by.clone());
+        if !view.scope.is_limited() {
+            // SQLite drops the order of a subquery, unless a fence costs it every index. It keeps that of a window.
+            return Ok(match (self.model.engine, relation.neutral_order()) {
+                (Engine::Sqlite, NeutralOrder::Unindexed) => format!("({rows} NOT INDEXED)"),
+                (Engine::Sqlite, NeutralOrder::Sorted) if !sorted_by.is_empty() => {
+                    let columns = self.columns(view);
+                    let window =
+                        format!("row_number() OVER (PARTITION BY {sorted_by}) AS {OWN}place");
+                    format!(
+                        "(SELECT {columns} FROM (SELECT {columns}, {window} FROM {table} {OWN}row) {OWN}row)"
+                    )
+                }
+                _ => format!("({rows}{order})"),
+            });
+        }
+        // A planner may test the caller's conditions first, and an error in one would tell of a row out
+        // of scope. OFFSET forbids that. The union keeps PostgreSQL from trying them on its statistics.
+        let condition = view.condition(self.model, binder);
+        Ok(match self.model.engine {
+            Engine::Postgres => {
+                format!("(({rows} WHERE {condition}{order}) UNION ALL {rows} WHERE false OFFSET 0)")
+            }
+            _ => format!("({rows} WHERE {condition}{order} LIMIT -1 OFFSET 0)"),
+        })
+    }
+
+    /// For SQLite's authorizer: only what some view reads, or what a view of the database's own reads for it.
+    pub fn backstop(&self) -> Arc<MayRead> {
+        let mut needed: HashMap<String, Vec<String>> = HashMap::new();
+        for view in &self.all {
+            let filtered_by = view.section.map_or_else(
+                || {
+                    view.entity
+                        .scope
+                        .iter()
+                        .map(|(name, _)| name.clone())
+                        .collect()
+                },
+                |section| section.owner.clone(),
+            );
+            let columns = view
+                .relation()
+                .visible()
+                .map(|column| column.name.clone())
+                .chain(filtered_by);
+            needed
+                .entry(view.relation().table.name.clone())
+                .or_default()
+                .extend(columns);
+        }
+        Arc::new(move |table, column, asked_by| {
+            // Counting rows asks for no column, and names no view even where there is one.
+            column.is_empty()
+                || needed
+                    .get(table)
+                    .is_some_and(|columns| columns.iter().any(|own| own == column))
+                || asked_by.is_some_and(|view| !view.starts_with(COMMON_TABLE))
+        })
+    }
+
+    fn named(&self, name: &[String]) -> Option<&View<'a>> {
+        let first_of_its_table = |view: &&View| {
+            self.all
+                .iter()
+                .find(|other| other.relation().table.id == view.relation().table.id)
+                .is_some_and(|first| std::ptr::eq(first, *view))
+        };
+        let as_table = |view: &&View, is_same: fn(&str, &str) -> bool| {
+            let table = &view.relation().table;
+            let is_named = match name {
+                [own] => table.is_visible && is_same(&table.name, own),
+                [schema, own] => is_same(&table.schema, schema) && is_same(&table.name, own),
+                _ => false,
+            };
+            is_named && first_of_its_table(view)
+        };
+        let dotted = name.join(".");
+        find_named(self.all.iter(), as_table).or_else(|| {
+            self.all
+                .iter()
+                .find(|view| is_same_name(&view.title(), &dotted))
+        })
+    }
+
+    /// The constants of one table and scope are the columns of one view.
+    fn columns(&self, view: &View) -> String {
+        let is_beside = |other: &&View| {
+            let [own, others] = [view, other].map(|view| view.entity);
+            own.constant.is_some()
+                && others.constant.is_some()
+                && own.head.table.id == others.head.table.id
+                && own.scope == others.scope
+        };
+        let mut names = Vec::new();
+        for column in self
+            .all
+            .iter()
+            .filter(is_beside)
+            .chain([view])
+            .flat_map(|view| view.relation().visible())
+        {
+            let name = format!("{OWN}row.{0} AS {0}", quoted(&column.name));
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names.join(", ")
+    }
+}
+
+impl View<'_> {
+    fn relation(&self) -> &Relation {
+        self.section
+            .map_or(&self.entity.head, |section| &section.lines)
+    }
+
+    fn title(&self) -> String {
+        self.section.map_or_else(
+            || self.entity.name(),
+            |section| format!("{}.{}", self.entity.name(), section.name),
+        )
+    }
+
+    /// What to sort by, where the rows could otherwise come ranked by a hidden column. The key is first.
+    fn sorted_by(&self, engine: Engine) -> String {
+        let relation = self.relation();
+        if relation.neutral_order() == NeutralOrder::Any {
+            return String::new();
+        }
+        let key = self
+            .section
+            .map_or(&self.entity.key, |section| &section.owner);
+        let mut columns: Vec<_> = relation.visible().collect();
+        columns.sort_by_key(|column| (column.key.wrapping_sub(1), !key.contains(&column.name)));
+        let term = |column: &&Column| {
+            let is_unsortable =
+                engine == Engine::Postgres && matches!(column.kind, Kind::Json | Kind::Other);
+            format!(
+                "{OWN}row.{}{}",
+                quoted(&column.name),
+                if is_unsortable { "::text" } else { "" }
+            )
+        };
+        columns.iter().map(term).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A line is in scope when its owner is.
+    fn condition(&self, model: &Model, binder: &mut Binder) -> String {
+        let Some(section) = self.section else {
+            return self.scope.condition(&format!("{OWN}row."), binder);
+        };
+        let pairs = self.entity.key.iter().zip(&section.owner);
+        let owns = all_of(pairs.map(|(key, owner)| {
+            format!("{OWN}owner.{} = {OWN}row.{}", quoted(key), quoted(owner))
+        }));
+        let (owners, scope) = (
+            full_name(&self.entity.head.table),
+            self.scope.condition(&format!("{OWN}owner."), binder),
+        );
+        let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
+        // Where a key may repeat across scopes, a line of two owners is neither's.
+        let is_sole = format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)");
+        match model
+            .link(self.entity, &section.lines, &section.owner)
+            .loose_pair()
+        {
+            _ if self.entity.identity != self.entity.key => is_sole,
+            None => format!("{owner} {scope})"),
+            // Of the owners that a loose column matches, the one that it spells exactly has the line.
+            Some(_) => {
+                let exactly = if model.engine == Engine::Postgres {
+                    "\"C\""
+                } else {
+                    "BINARY"
+                };
+                let spells = all_of(self.entity.key.iter().zip(&section.owner).map(|(key, owner)| {
+                    let (key, owner) = (quoted(key), quoted(owner));
+                    format!("CAST({OWN}owner.{key} AS TEXT) = CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}")
+                }));
+                let is_typed = |name: &String| {
+                    self.entity
+                        .head
+                        .column(name)
+                        .is_some_and(|key| key.kind != Kind::Untyped)
+                };
+                match self.entity.key.iter().all(is_typed) {
+                    true => format!("({owner} {scope} AND {spells}) OR {is_sole})"),
+                    false => is_sole,
+                }
+            }
+        }
+    }
+}

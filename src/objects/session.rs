@@ -1,0 +1,147 @@
+//! One transaction of one caller.
+
+use serde::de::DeserializeOwned;
+
+use super::Row;
+use super::model::{Entity, Model};
+use super::scope::Scope;
+use super::sql::Binder;
+use crate::call::Failure;
+use crate::plan::{Caller, Deadline, Engine, Shape};
+use crate::sources::sql::{Database, Role, Transaction};
+
+pub struct Session<'a> {
+    pub(super) model: &'a Model,
+    pub(super) caller: &'a Caller,
+    pub(super) has_versions: bool,
+    pub(super) role: Role,
+    /// Set when a table drops an INSERT or an UPDATE with no error, as a trigger or a policy can make it.
+    pub(super) has_ignored_write: bool,
+    transaction: Transaction,
+    deadline: Deadline,
+}
+
+impl<'a> Session<'a> {
+    pub async fn begin(
+        model: &'a Model,
+        caller: &'a Caller,
+        database: &Database,
+        role: Role,
+        deadline: Deadline,
+    ) -> Result<Self, Failure> {
+        let transaction = database.begin(role, deadline).await?;
+        let mut session = Self {
+            model,
+            caller,
+            has_versions: model.has_versions,
+            role,
+            has_ignored_write: false,
+            transaction,
+            deadline,
+        };
+        session.prepare_versions().await?;
+        Ok(session)
+    }
+
+    pub fn into_transaction(self) -> Transaction {
+        self.transaction
+    }
+
+    pub(super) fn binder(&self) -> Binder {
+        Binder::new(self.model.engine)
+    }
+
+    pub(super) fn scope(&self, entity: &Entity) -> Result<Scope, Failure> {
+        Scope::of(entity, self.caller, self.model.engine)
+    }
+
+    pub(super) async fn select<T: DeserializeOwned>(
+        &mut self,
+        text: String,
+        binder: Binder,
+    ) -> Result<Vec<T>, Failure> {
+        let job = binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline);
+        let answer = self.transaction.run(job).await?;
+        answer.rows()
+    }
+
+    /// `rows` is what follows FROM.
+    pub(super) async fn exists(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
+        Ok(!self
+            .select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder)
+            .await?
+            .is_empty())
+    }
+
+    pub(super) async fn execute(&mut self, text: String, binder: Binder) -> Result<(), Failure> {
+        self.change(text, binder).await.map(drop)
+    }
+
+    /// Returns how many rows the statement changed.
+    pub(super) async fn change(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
+        let answer = self
+            .transaction
+            .run(binder.job(text, Shape::Affected, self.role, self.deadline))
+            .await?;
+        Ok(answer.affected.iter().sum())
+    }
+
+    /// Runs what PostgreSQL would otherwise leave to the commit.
+    pub(super) async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
+        if self.model.engine != Engine::Postgres {
+            return Ok(());
+        }
+        self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
+        self.command("SET CONSTRAINTS ALL DEFERRED").await
+    }
+
+    pub(super) async fn command(&mut self, text: &str) -> Result<(), Failure> {
+        self.execute(text.into(), self.binder()).await
+    }
+
+    /// Runs `work` to see what the database does, and takes all of it back. The inner result is its own.
+    pub(super) async fn trial<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Self) -> T,
+    ) -> Result<T, Failure> {
+        self.command("SAVEPOINT routegate_trial").await?;
+        let result = work(self).await;
+        self.command("ROLLBACK TO routegate_trial").await?;
+        self.command("RELEASE routegate_trial").await?;
+        Ok(result)
+    }
+
+    /// Runs `work` under the savepoint `name`. The inner failure is a refusal, which leaves nothing behind.
+    pub(super) async fn attempt<T>(
+        &mut self,
+        name: &str,
+        work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<Result<T, Failure>, Failure> {
+        self.command(&format!("SAVEPOINT {name}")).await?;
+        let result = match work(self).await {
+            Err(refusal) if refusal.status() < 500 => {
+                self.command(&format!("ROLLBACK TO {name}")).await?;
+                Err(refusal)
+            }
+            other => Ok(other?),
+        };
+        self.command(&format!("RELEASE {name}")).await?;
+        Ok(result)
+    }
+
+    /// Makes writers that give the same name take turns. On SQLite all do.
+    pub(super) async fn take_turn(&mut self, name: &str) -> Result<(), Failure> {
+        if self.model.engine != Engine::Postgres || self.role == Role::Reader {
+            return Ok(());
+        }
+        let mut binder = self.binder();
+        let name = binder.value("name", &format!("routegate {name}").into());
+        self.execute(
+            format!(
+                "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended({name}, 0))"
+            ),
+            binder,
+        )
+        .await
+    }
+}

@@ -1,0 +1,286 @@
+//! The account of one request, for the log, the metrics and the journal.
+
+use std::borrow::Cow;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::call::{Args, Failure, Unconfirmed, write_json};
+use crate::plan::{Builtin, Caller, Handler, Route};
+use crate::runtime::Snapshot;
+use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
+
+const ABANDONED: &str = "ABANDONED";
+/// The journal keeps a longer argument's size in place of its value.
+const LONGEST_ARGUMENT: usize = 16 << 10;
+/// Also within what PostgreSQL can index: a record that it refused would hold back every other.
+const LONGEST_TEXT: usize = 1000;
+
+/// How a call ended for its caller.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    code: &'static str,
+    level: &'static str,
+}
+
+/// It is given in when dropped, so a caller who leaves is accounted for too.
+pub struct Entry<'a> {
+    snapshot: &'a Snapshot,
+    started: Instant,
+    time: i64,
+    pub id: String,
+    pub address: Option<IpAddr>,
+    pub caller: Option<Arc<Caller>>,
+    pub route: Option<&'a Route>,
+    /// What the log shows where no route matched.
+    pub request: String,
+    pub rpc: Option<Cow<'a, str>>,
+    pub tool: Option<Cow<'a, str>>,
+    /// Only once they are checked: until then a secret may stand under any name.
+    pub args: Option<Args>,
+    pub comment: Option<String>,
+    pub subject: Option<&'a str>,
+    /// A write journals itself, durably.
+    pub is_journalled: bool,
+    /// Then it is no write, whatever its route.
+    pub is_dry_run: bool,
+    /// A write that runs journals itself, so here nothing was made unless the pipeline says otherwise.
+    pub write_outcome: WriteOutcome,
+    /// The gateway's own check, which is no request.
+    pub is_silent: bool,
+    ending: Option<Ending>,
+    cause: Option<String>,
+    /// Of its failure. A tool's goes in the header too, though the status is 200.
+    pub retry_after: Option<String>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn begin(snapshot: &'a Snapshot) -> Self {
+        Self {
+            snapshot,
+            started: Instant::now(),
+            time: store::now(),
+            id: snapshot.state.next_request_id(),
+            address: None,
+            caller: None,
+            route: None,
+            request: String::new(),
+            rpc: None,
+            tool: None,
+            args: None,
+            comment: None,
+            subject: None,
+            is_journalled: false,
+            is_dry_run: false,
+            is_silent: false,
+            write_outcome: WriteOutcome::NotMade,
+            ending: None,
+            cause: None,
+            retry_after: None,
+        }
+    }
+
+    /// The first outcome stands: a tool that fails is still answered with HTTP 200.
+    pub fn conclude(&mut self, outcome: &'static str) {
+        self.ending
+            .get_or_insert_with(|| Ending::with_code(outcome));
+    }
+
+    pub fn end<T>(&mut self, result: &Result<T, Failure>) {
+        match result {
+            Ok(_) => self.succeed(),
+            Err(failure) => self.fail(failure),
+        }
+    }
+
+    pub fn succeed(&mut self) {
+        self.ending.get_or_insert(Ending::OK);
+    }
+
+    pub fn fail(&mut self, failure: &Failure) {
+        self.ending.get_or_insert_with(|| Ending::of(failure));
+        self.retry_after = failure.retry_after();
+        self.cause = failure.cause().map(str::to_owned);
+        self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
+    }
+
+    /// Stores its record as a success now, for an answer that must not be given without one.
+    pub async fn store_success(&mut self) -> Result<(), Failure> {
+        let record = self
+            .record()
+            .map(|record| Ending::OK.conclude(record, self.comment.clone()));
+        self.snapshot
+            .state
+            .store()
+            .conclude(record.as_slice(), &[])
+            .await?;
+        self.is_journalled = true;
+        Ok(())
+    }
+
+    /// Its record as it stands. Nothing if the journal is off.
+    pub fn record(&self) -> Option<Record> {
+        let route = self.route.filter(|_| self.snapshot.plan.journal.enabled)?;
+        let event = self
+            .tool
+            .as_deref()
+            .or(route.publication.as_ref().map(|tool| tool.code.as_str()))
+            .unwrap_or(&route.key);
+        Some(Record {
+            seq: 0,
+            id: self.id.clone(),
+            time: self.time,
+            caller: self
+                .caller
+                .as_ref()
+                .and_then(|caller| caller.name.as_deref())
+                .map(shortened),
+            address: self.address.map(|address| address.to_string()),
+            event: shortened(event),
+            route: route.key.clone(),
+            writes: (route.writes && !self.is_dry_run).into(),
+            level: Ending::UNKNOWN.level.into(),
+            outcome: Ending::UNKNOWN.code.into(),
+            duration: 0,
+            arguments: self.args.as_ref().map(|args| masked(route, args)),
+            comment: None,
+            subject: self.subject.map(shortened),
+            write_outcome: route.writes.then_some(self.write_outcome),
+            reversal: None,
+        })
+    }
+
+    /// Handshakes, lists and health checks would drown the records that matter.
+    fn is_routine(&self) -> bool {
+        self.ending.is_some_and(|ending| ending.code == OK)
+            && self.route.is_some_and(Route::is_routine)
+    }
+}
+
+impl Drop for Entry<'_> {
+    fn drop(&mut self) {
+        if self.is_silent {
+            return;
+        }
+        let state = &self.snapshot.state;
+        let took = self.started.elapsed();
+        let ending = self.ending.unwrap_or(Ending::ABANDONED);
+        let fields = [
+            ("id", Some(self.id.as_str())),
+            (
+                "caller",
+                Some(
+                    self.caller
+                        .as_ref()
+                        .and_then(|caller| caller.name.as_deref())
+                        .unwrap_or("-"),
+                ),
+            ),
+            (
+                "route",
+                Some(
+                    self.route
+                        .filter(|_| self.request.is_empty())
+                        .map_or(&self.request, |route| &route.key),
+                ),
+            ),
+            ("rpc", self.rpc.as_deref()),
+            ("tool", self.tool.as_deref()),
+            ("outcome", Some(ending.code)),
+            ("cause", self.cause.as_deref()),
+        ];
+        state.log.request(&fields, took);
+        state
+            .metrics
+            .count(self.route.map_or("", |route| &route.key), ending.code, took);
+        if !self.is_journalled
+            && !self.is_routine()
+            && let Some(record) = self.record()
+        {
+            state
+                .journal
+                .push(ending.conclude(record, self.comment.take()));
+        }
+    }
+}
+
+impl Ending {
+    pub const OK: Self = Self {
+        code: OK,
+        level: "info",
+    };
+    pub const ABANDONED: Self = Self {
+        code: ABANDONED,
+        level: "error",
+    };
+    const UNKNOWN: Self = Self {
+        code: UNKNOWN,
+        level: "error",
+    };
+
+    pub fn of(failure: &Failure) -> Self {
+        match failure {
+            // A question to a person is no refusal.
+            Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self {
+                code: failure.code(),
+                ..Self::OK
+            },
+            // Nor is a write that may have been made, whatever its caller was answered.
+            Failure::AfterWrite { .. } => Self {
+                code: failure.code(),
+                level: "error",
+            },
+            _ => Self::with_code(failure.code()),
+        }
+    }
+
+    fn with_code(code: &'static str) -> Self {
+        let level = match code {
+            OK => "info",
+            ABANDONED | "INTERNAL" | "UPSTREAM_ERROR" | "TIMEOUT" | "SOURCE_UNAVAILABLE" => "error",
+            _ => "warning",
+        };
+        Self { code, level }
+    }
+
+    pub fn conclude(self, record: Record, comment: Option<String>) -> Record {
+        Record {
+            level: self.level.into(),
+            outcome: self.code.into(),
+            duration: store::now() - record.time,
+            comment: comment.as_deref().map(shortened),
+            ..record
+        }
+    }
+}
+
+fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(LONGEST_TEXT)].into()
+}
+
+fn masked(route: &Route, args: &Args) -> String {
+    let mut json = vec![b'{'];
+    for (param, value) in route.given(args) {
+        json.extend((json.len() > 1).then_some(b','));
+        write_json(&mut json, &param.name);
+        json.push(b':');
+        let start = json.len();
+        if param.secret {
+            write_json(&mut json, "***")
+        } else {
+            write_json(&mut json, value)
+        }
+        if let size @ LONGEST_ARGUMENT.. = json.len() - start {
+            json.truncate(start);
+            write_json(&mut json, &format!("({size} bytes)"));
+        }
+    }
+    json.push(b'}');
+    let json = String::from_utf8(json).unwrap_or_default();
+    // The console shows a new token beside its forms, so one may be pasted into any of them.
+    if matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_))) {
+        without_tokens(&json)
+    } else {
+        json
+    }
+}

@@ -1,0 +1,94 @@
+//! What a server does by the clock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use crate::runtime::{Live, State};
+use crate::sources::BACKGROUND;
+use crate::store::{micros, now};
+
+const FLUSH_EVERY: Duration = Duration::from_millis(100);
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const SWEEPS_BETWEEN_PRUNINGS: u32 = 60;
+
+pub fn start(live: Arc<Live>) {
+    let state = live.snapshot().state.clone();
+    BACKGROUND.spawn(flush_journal(state.clone()));
+    BACKGROUND.spawn(watch_redis(state.clone()));
+    BACKGROUND.spawn(backfill(state.clone()));
+    BACKGROUND.spawn(prune(live, state));
+}
+
+async fn flush_journal(state: Arc<State>) {
+    let mut was_working = true;
+    loop {
+        sleep(if was_working {
+            FLUSH_EVERY
+        } else {
+            SWEEP_EVERY
+        })
+        .await;
+        let flushed = state.journal.flush(state.store()).await;
+        match (&flushed, was_working) {
+            (Err(failure), true) => state.log.notice(&format!(
+                "the journal cannot be stored: {}",
+                failure.for_operator()
+            )),
+            (Ok(()), false) => state.log.notice("the journal is being stored again"),
+            _ => {}
+        }
+        was_working = flushed.is_ok();
+    }
+}
+
+/// So that the first reader of the journal does not wait for it. After a failure, that reader tries again.
+async fn backfill(state: Arc<State>) {
+    // A store that is away is reported by `flush_journal`.
+    if state.store().prepare().await.is_ok()
+        && let Err(failure) = state.store().backfill().await
+    {
+        state.log.notice(&format!(
+            "the journal's old records cannot be upgraded: {}",
+            failure.for_operator()
+        ));
+    }
+}
+
+async fn watch_redis(state: Arc<State>) {
+    let Some(redis) = state.redis() else { return };
+    let mut was_there = true;
+    loop {
+        let is_there = redis.is_reachable().await;
+        match (is_there, was_there) {
+            (false, true) => state.log.notice(
+                "Redis cannot be reached: this replica counts limits alone, and caches nothing",
+            ),
+            (true, false) => state.log.notice("Redis is back"),
+            _ => {}
+        }
+        was_there = is_there;
+        sleep(SWEEP_EVERY).await;
+    }
+}
+
+async fn prune(live: Arc<Live>, state: Arc<State>) {
+    for sweep in (0..SWEEPS_BETWEEN_PRUNINGS).cycle() {
+        let journal = live.snapshot().plan.journal;
+        if sweep == 0 || journal.keep < SWEEP_EVERY * SWEEPS_BETWEEN_PRUNINGS {
+            state.counters.prune();
+            state.guesses.prune();
+            // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
+            let _ = state.store().prune_keys().await;
+            let _ = state.store().prune_confirmations().await;
+            if journal.enabled {
+                let _ = state
+                    .store()
+                    .prune_journal(now() - micros(journal.keep))
+                    .await;
+            }
+        }
+        sleep(SWEEP_EVERY).await;
+    }
+}

@@ -1,0 +1,34 @@
+//! The drivers for the systems behind the routes: SQL databases and HTTP services.
+
+mod binding;
+pub mod http;
+pub mod sql;
+mod tls;
+
+pub use binding::{Binding, variable};
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+
+/// How long a server may take to accept a connection before it counts as down.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Runs what no single worker owns: shared connections, which work only while the runtime that
+/// opened them runs, and work that must go on when its caller has left.
+pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let built = tokio::runtime::Builder::new_multi_thread()
+        .thread_name("background")
+        .enable_all()
+        .build();
+    built.expect("the system can start threads")
+});
+
+/// An error with its causes, which these libraries leave out of its own text.
+fn explained(error: &dyn std::error::Error) -> String {
+    match error.source().map(explained) {
+        Some(cause) if !error.to_string().contains(&cause) => format!("{error}: {cause}"),
+        _ => error.to_string(),
+    }
+}

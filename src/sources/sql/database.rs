@@ -1,0 +1,151 @@
+//! A database of any engine, and a transaction on one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::pool::{self, Pool};
+use super::sqlite::{self, Pace};
+use super::{Answer, Job, Role, mysql, postgres};
+use crate::call::Failure;
+use crate::plan::{Deadline, Engine, Shape, Sql};
+use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
+
+pub enum Database {
+    Sqlite(Arc<sqlite::Database>),
+    Postgres(Arc<Pool<postgres::Link>>),
+    Mysql(Arc<Pool<mysql::Link>>),
+}
+
+/// Changes that are made and not yet committed. Dropping it takes them back.
+pub enum Transaction {
+    Sqlite(sqlite::Transaction),
+    Pooled(pool::Transaction),
+}
+
+impl Database {
+    /// Connects to nothing yet. The error never repeats `address`, which may hold a password.
+    pub fn new(name: &str, engine: Engine, address: &str, folder: &Path) -> Result<Self, String> {
+        Ok(match engine {
+            Engine::Sqlite => {
+                Self::Sqlite(Arc::new(sqlite::Database::new(name, &folder.join(address))))
+            }
+            Engine::Postgres => Self::Postgres(Pool::new(
+                name,
+                postgres::Settings::parse(address.trim(), folder)?,
+            )),
+            Engine::Mysql => Self::Mysql(Pool::new(
+                name,
+                mysql::Settings::parse(address.trim(), folder)?,
+            )),
+        })
+    }
+
+    /// A writer's job also gives its transaction.
+    pub async fn run(
+        &self,
+        job: Job,
+        pace: &Arc<Pace>,
+    ) -> Result<(Answer, Option<Transaction>), Failure> {
+        let writes = job.role == Role::Writer;
+        let (answer, transaction) = match self {
+            Self::Sqlite(database) if !writes => {
+                return Ok((database.read(job, pace).await?, None));
+            }
+            // Boxed, so that a quick read does not carry the room that this needs.
+            _ => Box::pin(self.begin_with(job)).await?,
+        };
+        Ok((answer, writes.then_some(transaction)))
+    }
+
+    /// A transaction for jobs that depend on each other's answers. A reader's sees one state of the data.
+    pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
+        let sql = Arc::new(Sql {
+            database: 0,
+            statements: Vec::new(),
+            shape: Shape::Affected,
+            max_affected: None,
+        });
+        Ok(self
+            .begin_with(Job::with_no_values(sql, role, deadline))
+            .await?
+            .1)
+    }
+
+    async fn begin_with(&self, job: Job) -> Result<(Answer, Transaction), Failure> {
+        match self {
+            Self::Sqlite(database) => {
+                let (answer, transaction) = sqlite::Transaction::begin(database, job).await?;
+                Ok((answer, Transaction::Sqlite(transaction)))
+            }
+            Self::Postgres(pool) => pool.run(job).await,
+            Self::Mysql(pool) => pool.run(job).await,
+        }
+    }
+
+    /// What the database says against each statement of each, or why it cannot be asked. It runs none of them.
+    pub fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, String> {
+        // MySQL refuses even to prepare a write in a reader's session.
+        let role = if self.engine() == Engine::Mysql {
+            Role::Writer
+        } else {
+            Role::Reader
+        };
+        let jobs = all.iter().map(|sql| {
+            Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT))
+        });
+        let objections = match self {
+            Self::Sqlite(database) => database.check(all),
+            Self::Postgres(pool) => jobs
+                .map(|job| BACKGROUND.block_on(pool.check(&job)))
+                .collect(),
+            Self::Mysql(pool) => jobs
+                .map(|job| BACKGROUND.block_on(pool.check(&job)))
+                .collect(),
+        };
+        objections.map_err(|trouble| trouble.to_string())
+    }
+
+    pub fn engine(&self) -> Engine {
+        match self {
+            Self::Sqlite(_) => Engine::Sqlite,
+            Self::Postgres(_) => Engine::Postgres,
+            Self::Mysql(_) => Engine::Mysql,
+        }
+    }
+
+    /// How many connections are in use, and how many idle.
+    pub fn connections(&self) -> (usize, usize) {
+        match self {
+            Self::Sqlite(database) => database.connections(),
+            Self::Postgres(pool) => pool.connections(),
+            Self::Mysql(pool) => pool.connections(),
+        }
+    }
+
+    /// Before the process ends: lets a statement that is being stopped stop, and closes the connections.
+    pub fn close(&self) {
+        match self {
+            Self::Sqlite(database) => database.close(),
+            Self::Postgres(pool) => pool.close(),
+            Self::Mysql(pool) => pool.close(),
+        }
+    }
+}
+
+impl Transaction {
+    /// After a failure it must be dropped, or rolled back to a savepoint.
+    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+        match self {
+            Self::Sqlite(transaction) => transaction.run(job).await,
+            Self::Pooled(transaction) => transaction.run(job).await,
+        }
+    }
+
+    /// Not raced against the deadline: the caller must learn what really happened.
+    pub async fn commit(self) -> Result<(), Failure> {
+        match self {
+            Self::Sqlite(transaction) => transaction.commit().await,
+            Self::Pooled(transaction) => transaction.commit().await,
+        }
+    }
+}

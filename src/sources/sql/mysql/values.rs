@@ -1,0 +1,106 @@
+//! Arguments as MySQL's values, and its values as cells.
+
+use mysql_async::consts::{ColumnFlags, ColumnType};
+use mysql_async::{Column, Value};
+use serde_json::Value as Json;
+
+use crate::sources::sql::rows::Cell;
+
+/// The character set of bytes that are not text. Numbers, dates and MySQL's JSON have it too.
+const BINARY: u16 = 63;
+
+pub fn bound(argument: &Json) -> Value {
+    match argument {
+        Json::Null => Value::NULL,
+        Json::Bool(flag) => (*flag).into(),
+        Json::Number(number) => (number
+            .as_i64()
+            .map(Value::Int)
+            .or(number.as_u64().map(Value::UInt)))
+        .unwrap_or_else(|| number.as_f64().into()),
+        Json::String(text) => text.into(),
+        Json::Array(_) | Json::Object(_) => argument.to_string().into(),
+    }
+}
+
+/// A fraction is an exact decimal, as its literal would be. As a double it would round any sum that it is in.
+pub fn marker(argument: &Json) -> Option<String> {
+    const LARGEST_SCALE: usize = 30;
+    let digits = argument
+        .as_f64()
+        .filter(|number| argument.is_f64() && number.abs() < 1e30)?
+        .to_string();
+    let scale = digits
+        .split_once('.')
+        .map_or(0, |(_, fraction)| fraction.len());
+    (scale <= LARGEST_SCALE).then(|| format!("CAST(? AS DECIMAL(65, {scale}))"))
+}
+
+/// MariaDB's JSON is a LONGTEXT with a binary collation, and only the table's checks tell the two apart.
+pub fn may_be_mariadb_json(column: &Column) -> bool {
+    column.character_set() != BINARY
+        && column
+            .flags()
+            .contains(ColumnFlags::BINARY_FLAG | ColumnFlags::BLOB_FLAG)
+        && !column.org_table_ref().is_empty()
+}
+
+pub fn cell<'a>(value: &'a Value, column: &Column, is_json: bool) -> Cell<'a> {
+    let kind = column.column_type();
+    match *value {
+        Value::NULL => Cell::Null,
+        Value::Int(number) => Cell::Integer(number.into()),
+        Value::UInt(number) => Cell::Integer(number.into()),
+        // Widening would turn 0.1 into 0.10000000149011612.
+        Value::Float(number) => Cell::Real(number.to_string().parse().unwrap_or(number.into())),
+        Value::Double(number) => Cell::Real(number),
+        Value::Date(year, month, day, ..) if kind == ColumnType::MYSQL_TYPE_DATE => {
+            Cell::Text(format!("{year:04}-{month:02}-{day:02}").into())
+        }
+        Value::Date(year, month, day, hours, minutes, seconds, micros) => Cell::Text(
+            format!(
+                "{year:04}-{month:02}-{day:02}T{}",
+                clock(hours.into(), minutes, seconds, micros)
+            )
+            .into(),
+        ),
+        Value::Time(is_negative, days, hours, minutes, seconds, micros) => {
+            let sign = if is_negative { "-" } else { "" };
+            Cell::Text(
+                format!(
+                    "{sign}{}",
+                    clock(
+                        u64::from(days) * 24 + u64::from(hours),
+                        minutes,
+                        seconds,
+                        micros
+                    )
+                )
+                .into(),
+            )
+        }
+        Value::Bytes(ref bytes) => match kind {
+            _ if is_json || kind == ColumnType::MYSQL_TYPE_JSON => {
+                Cell::Json(String::from_utf8_lossy(bytes))
+            }
+            ColumnType::MYSQL_TYPE_BIT => Cell::Integer(
+                bytes
+                    .iter()
+                    .fold(0, |bits, byte| bits << 8 | i128::from(*byte)),
+            ),
+            ColumnType::MYSQL_TYPE_DECIMAL | ColumnType::MYSQL_TYPE_NEWDECIMAL => {
+                Cell::Text(String::from_utf8_lossy(bytes))
+            }
+            _ if column.character_set() == BINARY => Cell::Blob(bytes.into()),
+            _ => Cell::Text(String::from_utf8_lossy(bytes)),
+        },
+    }
+}
+
+fn clock(hours: u64, minutes: u8, seconds: u8, micros: u32) -> String {
+    let fraction = format!(".{micros:06}");
+    format!(
+        "{hours:02}:{minutes:02}:{seconds:02}{}",
+        fraction.trim_end_matches('0').trim_end_matches('.')
+    )
+}

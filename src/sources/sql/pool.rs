@@ -1,0 +1,283 @@
+//! Connections to a database server, and the life of a job on one.
+//!
+//! A job runs as a task of its own, so it outlives a caller who leaves for long enough to stop its
+//! statement in the database and to put its connection right.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::rows::RowWriter;
+use super::tally::Tally;
+use super::trouble::Trouble;
+use super::{Answer, Job, MOST_CONNECTIONS, already_ended};
+use crate::call::Failure;
+use crate::plan::Statement;
+use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
+
+/// BEGIN and ROLLBACK are quick, so a connection that takes longer over one is given up.
+const HOUSEKEEPING: Duration = Duration::from_secs(2);
+const LONGEST_COMMIT: Duration = Duration::from_secs(30);
+
+/// One connection to a server.
+pub trait Link: Sized + Send + 'static {
+    type Settings: Send + Sync;
+
+    fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, Trouble>> + Send;
+
+    /// Starts a transaction in which the database holds the job to its role.
+    fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Returns how many rows the statement changed.
+    fn execute(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+        writer: Option<&mut RowWriter>,
+    ) -> impl Future<Output = Result<u64, Trouble>> + Send;
+
+    /// Has the database read and plan the statement, and runs nothing.
+    fn check(
+        &mut self,
+        statement: &Statement,
+        job: &Job,
+    ) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// After a job has failed: whether a part of it may stand, whatever is rolled back now.
+    fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> impl Future<Output = bool> + Send;
+
+    fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Forgets the settings, variables, locks and temporary tables of one call before the next.
+    fn reset(&mut self) -> impl Future<Output = Result<(), Trouble>> + Send;
+
+    /// Stops whatever it is running in the database, and closes it.
+    fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
+}
+
+pub struct Pool<L: Link> {
+    name: String,
+    settings: L::Settings,
+    idle: Mutex<Vec<L>>,
+    turns: Semaphore,
+    /// When and why connecting last failed.
+    outage: Mutex<Option<(Instant, String)>>,
+}
+
+pub struct Transaction {
+    orders: mpsc::UnboundedSender<Order>,
+    task: JoinHandle<Result<(), Failure>>,
+}
+
+enum Order {
+    Run(Job, Caller),
+    Commit,
+}
+
+type Caller = oneshot::Sender<Result<Answer, Failure>>;
+
+impl<L: Link> Pool<L> {
+    pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
+        let turns = Semaphore::new(MOST_CONNECTIONS);
+        Arc::new(Self {
+            name: name.into(),
+            settings,
+            idle: Mutex::default(),
+            turns,
+            outage: Mutex::default(),
+        })
+    }
+
+    pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
+        let (orders, inbox) = mpsc::unbounded_channel();
+        let first = Transaction::order(&orders, job);
+        let task = BACKGROUND.spawn(self.clone().serve(inbox));
+        Ok((
+            first.await?,
+            super::Transaction::Pooled(Transaction { orders, task }),
+        ))
+    }
+
+    /// What the database says against each statement of the job, or why it cannot be asked.
+    pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, Trouble> {
+        let mut objections = Vec::new();
+        for statement in &job.sql.statements {
+            let (mut link, _turn) = self.begin(job).await?;
+            objections.push(Trouble::objection(
+                within(LONGEST_COMMIT, link.check(statement, job)).await,
+            )?);
+            within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
+            self.idle.lock().push(link);
+        }
+        Ok(objections)
+    }
+
+    /// How many connections are in use, and how many idle.
+    pub fn connections(&self) -> (usize, usize) {
+        (
+            MOST_CONNECTIONS - self.turns.available_permits(),
+            self.idle.lock().len(),
+        )
+    }
+
+    pub fn close(&self) {
+        if self.turns.available_permits() < MOST_CONNECTIONS {
+            let _ = BACKGROUND.block_on(async {
+                timeout(
+                    HOUSEKEEPING,
+                    self.turns.acquire_many(MOST_CONNECTIONS as u32),
+                )
+                .await
+            });
+        }
+        self.idle.lock().clear();
+    }
+
+    /// Runs the jobs of one transaction. It rolls back if the orders end with no commit.
+    async fn serve(
+        self: Arc<Self>,
+        mut inbox: mpsc::UnboundedReceiver<Order>,
+    ) -> Result<(), Failure> {
+        let Some(Order::Run(first, mut caller)) = inbox.recv().await else {
+            return Ok(());
+        };
+        let failure = |trouble: Trouble| trouble.into_failure(&self.name, &first);
+        let (mut link, _turn) = tokio::select! {
+            () = caller.closed() => return Ok(()),
+            begun = self.begin(&first) => match begun {
+                Ok(begun) => begun,
+                Err(trouble) => return caller.send(Err(failure(trouble))).or(Ok(())),
+            },
+        };
+        let mut order = Some(Order::Run(first.clone(), caller));
+        while let Some(Order::Run(job, mut caller)) = order {
+            tokio::select! {
+                () = caller.closed() => {
+                    self.abandon(link).await;
+                    return Ok(());
+                }
+                answer = self.answer(&mut link, &job) => drop(caller.send(answer)),
+            }
+            order = inbox.recv().await;
+        }
+
+        let (ending, limit) = if order.is_some() {
+            ("COMMIT", LONGEST_COMMIT)
+        } else {
+            ("ROLLBACK", HOUSEKEEPING)
+        };
+        let ended = within(limit, link.command(ending)).await;
+        if ended.is_ok() && within(HOUSEKEEPING, link.reset()).await.is_ok() {
+            self.idle.lock().push(link);
+        } else {
+            self.abandon(link).await;
+        }
+        ended.map_err(|trouble| match trouble {
+            Trouble::Unreachable(_) => failure(trouble).after_write(false),
+            refusal => failure(refusal),
+        })
+    }
+
+    async fn answer(&self, link: &mut L, job: &Job) -> Result<Answer, Failure> {
+        let trouble = match execute(link, job).await {
+            Ok(answer) => return Ok(answer),
+            Err(trouble) => trouble,
+        };
+        let is_in_doubt = link.may_have_kept(job, &trouble).await;
+        let failure = trouble.into_failure(&self.name, job);
+        Err(if is_in_doubt {
+            failure.after_write(false)
+        } else {
+            failure
+        })
+    }
+
+    /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,
+    /// so this is the one place where trying again is safe.
+    async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), Trouble> {
+        let arrived = Instant::now();
+        let turn = self.turns.acquire().await.map_err(Failure::internal)?;
+        let idle = self.idle.lock().pop();
+        if let Some(mut link) = idle {
+            if within(HOUSEKEEPING, link.begin(job)).await.is_ok() {
+                return Ok((link, turn));
+            }
+            self.idle.lock().clear();
+        }
+        // Those who queued behind an attempt share its failure, and do not each wait for their own.
+        if let Some((_, cause)) = self
+            .outage
+            .lock()
+            .as_ref()
+            .filter(|(failed, _)| *failed > arrived)
+        {
+            return Err(Trouble::Unreachable(cause.clone()));
+        }
+        let open = async {
+            let mut link = L::open(&self.settings).await?;
+            link.begin(job).await.map(|()| link)
+        };
+        within(CONNECT_TIMEOUT, open)
+            .await
+            .map(|link| (link, turn))
+            .map_err(|trouble| {
+                *self.outage.lock() = Some((Instant::now(), trouble.to_string()));
+                Trouble::Unreachable(trouble.to_string())
+            })
+    }
+
+    async fn abandon(&self, link: L) {
+        let _ = timeout(CONNECT_TIMEOUT, link.abandon(&self.settings)).await;
+    }
+}
+
+impl Transaction {
+    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+        Self::order(&self.orders, job).await
+    }
+
+    /// Sends the job at once. An order that nobody takes shows as an answer that never comes.
+    fn order(
+        orders: &mpsc::UnboundedSender<Order>,
+        job: Job,
+    ) -> impl Future<Output = Result<Answer, Failure>> + use<> {
+        let (deadline, (caller, answer)) = (job.deadline, oneshot::channel());
+        let _ = orders.send(Order::Run(job, caller));
+        deadline.bound(async { answer.await.map_err(|_| already_ended())? })
+    }
+
+    pub async fn commit(self) -> Result<(), Failure> {
+        self.orders
+            .send(Order::Commit)
+            .map_err(|_| already_ended())?;
+        self.task
+            .await
+            .map_err(|error| Failure::internal(error).after_write(false))?
+    }
+}
+
+async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
+    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+    for (statement, is_last) in job.sql.in_order() {
+        tally.add(
+            link.execute(statement, job, is_last.then_some(&mut writer))
+                .await?,
+            statement,
+            &job.sql,
+        )?;
+    }
+    Ok(writer.finish(tally)?)
+}
+
+async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Trouble>>,
+) -> Result<T, Trouble> {
+    timeout(limit, work)
+        .await
+        .unwrap_or_else(|_| Err(Trouble::Unreachable(format!("no answer within {limit:?}"))))
+}

@@ -1,0 +1,100 @@
+//! Has the server write each column as JSON, which it can do for every type, an extension's too.
+
+use std::fmt::Write as _;
+
+use serde_json::Value;
+use tokio_postgres::Column;
+use tokio_postgres::types::{Kind, Type};
+
+use crate::plan::Statement;
+use crate::sources::sql::rows::Cell;
+
+/// What the server's JSON gets wrong about a column, or about the items of an array.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repair {
+    Nothing,
+    LargeIntegers,
+    HexBytes,
+}
+
+/// The statement inside one that reads at most `rows` of its rows, and `characters` of each value.
+pub fn wrapped(
+    statement: &Statement,
+    columns: &[Column],
+    rows: Option<usize>,
+    characters: usize,
+) -> String {
+    let (mut names, mut values) = (Vec::new(), Vec::new());
+    for (index, column) in columns.iter().enumerate() {
+        let brackets = if matches!(column.type_().kind(), Kind::Array(_)) {
+            "[]"
+        } else {
+            ""
+        };
+        let cast = match *innermost(column.type_()) {
+            Type::NUMERIC | Type::MONEY => format!("::numeric{brackets}::text{brackets}"),
+            _ => String::new(),
+        };
+        names.push(format!("c{index}"));
+        values.push(format!(
+            "pg_catalog.left(pg_catalog.to_json(c{index}{cast})::text, {characters})"
+        ));
+    }
+    // A common table that writes must stay at the top level.
+    let (tables, main) = statement
+        .text
+        .split_at(statement.after_writing_tables.unwrap_or(0));
+    let mut text = if tables.is_empty() {
+        "WITH".into()
+    } else {
+        format!("{tables},")
+    };
+    let _ = write!(
+        text,
+        " routegate_rows({}) AS ({main}) SELECT {} FROM routegate_rows",
+        names.join(","),
+        values.join(",")
+    );
+    text.extend(rows.map(|rows| format!(" LIMIT {rows}")));
+    text
+}
+
+impl Repair {
+    pub fn of(column: &Column) -> Self {
+        match *innermost(column.type_()) {
+            Type::INT8 => Self::LargeIntegers,
+            Type::BYTEA => Self::HexBytes,
+            _ => Self::Nothing,
+        }
+    }
+
+    pub fn cell(self, json: Option<&str>) -> Cell<'_> {
+        let Some(json) = json else { return Cell::Null };
+        let value = (self != Self::Nothing)
+            .then(|| serde_json::from_str(json).ok())
+            .flatten();
+        value.map_or(Cell::Json(json.into()), |value| self.repaired(value))
+    }
+
+    fn repaired(self, value: Value) -> Cell<'static> {
+        match value {
+            Value::Array(items) => {
+                Cell::List(items.into_iter().map(|item| self.repaired(item)).collect())
+            }
+            Value::Number(number) if let Some(integer) = number.as_i64() => {
+                Cell::Integer(integer.into())
+            }
+            Value::String(text) if let Ok(bytes) = hex::decode(text.trim_start_matches("\\x")) => {
+                Cell::Blob(bytes.into())
+            }
+            other => Cell::Json(other.to_string().into()),
+        }
+    }
+}
+
+fn innermost(of: &Type) -> &Type {
+    match of.kind() {
+        Kind::Array(inner) | Kind::Domain(inner) => innermost(inner),
+        _ => of,
+    }
+}

@@ -1,0 +1,57 @@
+//! A PostgreSQL connection string, as a URL or as `key=value` words.
+
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+use tokio_postgres::Config;
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::sources::tls::{self, Mode};
+
+const MALFORMED: &str =
+    "it is not a URL such as postgres://user:password@host:5432/name, or it has an unknown option";
+
+pub struct Settings {
+    pub(super) config: Config,
+    tls: tls::Options,
+}
+
+impl Settings {
+    pub fn parse(address: &str, folder: &Path) -> Result<Self, &'static str> {
+        let (start, options, separator) = match address.contains("://") {
+            true => address
+                .split_once('?')
+                .map_or((address, "", "&"), |(start, options)| (start, options, "&")),
+            false => ("", address, " "),
+        };
+        // The driver knows neither `verify-full` nor `sslrootcert`.
+        let (mut tls, mut kept) = (tls::Options::default(), Vec::new());
+        for option in options.split(separator) {
+            let (key, value) = option.split_once('=').unwrap_or_default();
+            if !tls.take(key, &percent_decode_str(value).decode_utf8_lossy(), folder)? {
+                kept.push(option);
+            }
+        }
+        let mark = if start.is_empty() { "" } else { "?" };
+        let mut config: Config = format!("{start}{mark}{}", kept.join(separator))
+            .parse()
+            .map_err(|_| MALFORMED)?;
+        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
+            return Err(MALFORMED);
+        }
+        config.ssl_mode(match tls.mode() {
+            Mode::Disable => SslMode::Disable,
+            Mode::Prefer => SslMode::Prefer,
+            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
+        });
+        if config.get_application_name().is_none() {
+            config.application_name(env!("CARGO_PKG_NAME"));
+        }
+        Ok(Self { config, tls })
+    }
+
+    pub(super) fn connector(&self) -> Result<MakeRustlsConnect, String> {
+        self.tls.client_config().map(MakeRustlsConnect::new)
+    }
+}

@@ -1,0 +1,44 @@
+//! PostgreSQL's error codes, sorted by what they mean.
+
+use tokio_postgres::Error;
+
+use crate::plan::Slot;
+use crate::sources::explained;
+use crate::sources::sql::trouble::Trouble;
+
+pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
+    let Some(error) = error.as_db_error() else {
+        return Trouble::Unreachable(explained(error));
+    };
+    // Not its detail, which quotes whole rows.
+    let message = error.message();
+    let code = error.code().code();
+    match (code.get(..2).unwrap_or_default(), code) {
+        (_, "25006") => Trouble::ReadOnly,
+        (_, "57014") => Trouble::Stopped,
+        (_, "55P03") | ("40", _) => Trouble::Locked,
+        // P0001 is a trigger's or function's RAISE EXCEPTION.
+        ("23" | "44", _) | (_, "P0001") => Trouble::Constraint(message.into()),
+        ("22", _) => {
+            let while_binding = error
+                .where_()
+                .filter(|context| context.contains("portal parameter"));
+            let slot = while_binding
+                .and_then(parameter_in)
+                .and_then(|index| slots.get(index));
+            Trouble::value(slot.map(|slot| slot.name.clone()), message)
+        }
+        ("08" | "53" | "57" | "58", _) => Trouble::Unreachable(message.into()),
+        _ => Trouble::Statement(message.into()),
+    }
+}
+
+/// The index of the first `$n` that a message names.
+pub fn parameter_in(message: &str) -> Option<usize> {
+    let digits = message
+        .split_once('$')?
+        .1
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?;
+    digits.parse::<usize>().ok()?.checked_sub(1)
+}

@@ -1,0 +1,200 @@
+//! The tables that a write to a view or a partitioned table may reach.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::definitions::{definitions, words};
+use super::questions::Questions;
+use super::{Lineage, PATIENCE, Table, describe_whole};
+use crate::call::Failure;
+use crate::plan::Engine;
+use crate::sources::sql::{Database, Plain};
+
+/// Some tables and all that lie under them, with every column, whether or not the connection may read it.
+pub struct Underlying {
+    engine: Engine,
+    /// A partition has no columns here, since they are those of its parent.
+    tables: Vec<Table>,
+    /// By a table's id, the ids of those under it at any depth.
+    under: HashMap<String, Vec<String>>,
+}
+
+/// A PostgreSQL table, with the ids of those that it leads to.
+#[derive(Deserialize)]
+struct Node {
+    /// Those that its SELECT or its rules name.
+    named: Vec<String>,
+    parts: Vec<String>,
+    parent: Option<String>,
+    #[serde(flatten)]
+    table: Table,
+}
+
+impl Node {
+    fn neighbours(&self) -> impl Iterator<Item = &String> {
+        self.named.iter().chain(&self.parts).chain(&self.parent)
+    }
+}
+
+impl Underlying {
+    /// `all` is every table that the database lists, and `named` the ids of those to start from.
+    pub async fn ask(
+        database: &Database,
+        all: &[Table],
+        named: &[String],
+    ) -> Result<Self, Failure> {
+        let tables = all
+            .iter()
+            .filter(|table| named.contains(&table.id))
+            .cloned()
+            .collect();
+        let mut found = Self {
+            engine: database.engine(),
+            tables,
+            under: HashMap::new(),
+        };
+        describe_whole(database, &mut found.tables).await?;
+        let has_more = |table: &&Table| table.is_view || table.is_spread || table.has_rules;
+        let tops: Vec<_> = found
+            .tables
+            .iter()
+            .filter(has_more)
+            .map(|table| table.id.clone())
+            .collect();
+        match Questions::of(found.engine).underlying {
+            _ if tops.is_empty() => {}
+            Some(question) => found.follow_dependencies(database, question, tops).await?,
+            None => found.follow_names(database, all, tops).await?,
+        }
+        Ok(found)
+    }
+
+    pub fn table(&self, id: &str) -> Option<&Table> {
+        self.tables.iter().find(|table| table.id == id)
+    }
+
+    pub fn under(&self, id: &str) -> impl Iterator<Item = &Table> {
+        self.under
+            .get(id)
+            .into_iter()
+            .flatten()
+            .filter_map(|id| self.table(id))
+    }
+
+    pub fn lineage(&self, table: &Table) -> Lineage {
+        Lineage::of(table, &self.tables, self.engine)
+    }
+
+    async fn follow_dependencies(
+        &mut self,
+        database: &Database,
+        question: &str,
+        tops: Vec<String>,
+    ) -> Result<(), Failure> {
+        let mut nodes: HashMap<String, Node> = HashMap::new();
+        let mut asked: HashSet<_> = tops.iter().cloned().collect();
+        let mut next = tops.clone();
+        while !next.is_empty() {
+            let level: Vec<Node> = database
+                .select(Plain::new(question, [Value::from(next)]), PATIENCE)
+                .await?;
+            next = level
+                .iter()
+                .flat_map(Node::neighbours)
+                .filter(|id| asked.insert((*id).clone()))
+                .cloned()
+                .collect();
+            nodes.extend(level.into_iter().map(|node| (node.table.id.clone(), node)));
+        }
+        for top in tops {
+            let under = reached_from(&top, |id| {
+                nodes
+                    .get(id)
+                    .into_iter()
+                    .flat_map(Node::neighbours)
+                    .cloned()
+                    .collect()
+            });
+            self.under.insert(top, under);
+        }
+
+        for known in &mut self.tables {
+            known.query = nodes
+                .get(&known.id)
+                .and_then(|node| node.table.query.clone());
+        }
+        let named: HashSet<_> = nodes.values().flat_map(|node| node.named.clone()).collect();
+        let new = nodes
+            .into_values()
+            .map(|node| node.table)
+            .filter(|table| self.table(&table.id).is_none());
+        let (mut wholes, parts): (Vec<_>, Vec<_>) =
+            new.partition(|table| named.contains(&table.id));
+        if !wholes.is_empty() {
+            describe_whole(database, &mut wholes).await?;
+        }
+        self.tables.extend(wholes.into_iter().chain(parts));
+        Ok(())
+    }
+
+    /// SQLite records no dependencies, so each table that a view or its triggers name counts.
+    async fn follow_names(
+        &mut self,
+        database: &Database,
+        all: &[Table],
+        tops: Vec<String>,
+    ) -> Result<(), Failure> {
+        let views = all
+            .iter()
+            .filter(|table| table.is_view)
+            .map(|table| table.id.clone());
+        let definitions = definitions(database, views.collect()).await?;
+        for top in tops {
+            let under = reached_from(&top, |id| {
+                let own = definitions
+                    .iter()
+                    .filter(|definition| definition.table == id);
+                let names: Vec<_> = own
+                    .flat_map(|definition| words(&definition.text, self.engine))
+                    .collect();
+                let is_named = |table: &&Table| {
+                    names
+                        .iter()
+                        .any(|name| name.eq_ignore_ascii_case(&table.name))
+                };
+                all.iter()
+                    .filter(is_named)
+                    .map(|table| table.id.clone())
+                    .collect()
+            });
+            for table in all.iter().filter(|table| under.contains(&table.id)) {
+                if self.table(&table.id).is_none() {
+                    let mut table = table.clone();
+                    // A word may only look like the name of a broken view, which must not fail the map.
+                    match describe_whole(database, std::slice::from_mut(&mut table)).await {
+                        Ok(()) | Err(Failure::Internal { .. }) => self.tables.push(table),
+                        Err(failure) => return Err(failure),
+                    }
+                }
+            }
+            self.under.insert(top, under);
+        }
+        Ok(())
+    }
+}
+
+/// The ids that `next` leads to from `top`, in any number of steps.
+fn reached_from(top: &str, next: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::from([top.to_owned()]);
+    let mut reached = Vec::new();
+    let mut waiting = next(top);
+    while let Some(id) = waiting.pop() {
+        if seen.insert(id.clone()) {
+            waiting.extend(next(&id));
+            reached.push(id);
+        }
+    }
+    reached
+}

@@ -1,0 +1,179 @@
+//! Binds a job's arguments, runs its statements and reads their rows.
+
+use std::borrow::Cow;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Row};
+use serde_json::Value;
+
+use crate::call::Args;
+use crate::plan::Statement;
+use crate::sources::sql::rows::{Cell, RowWriter};
+use crate::sources::sql::tally::Tally;
+use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::{Answer, Author, Bulk, Field, Job};
+
+pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
+    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+    for (statement, is_last) in job.sql.in_order() {
+        tally.add(
+            one(connection, statement, job, is_last.then_some(&mut writer))?,
+            statement,
+            &job.sql,
+        )?;
+    }
+    Ok(writer.finish(tally)?)
+}
+
+pub fn insert(connection: &Connection, bulk: &Bulk) -> Result<(), Trouble> {
+    /// So few that SQLite copies their texts into the connection's own small store, and takes no lock for them.
+    const ROWS_AT_ONCE: usize = 8;
+    // An index by caller has a growing page for each. These keep such pages in memory, and copy them from the log less often.
+    connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
+    let usual = bulk.insertion(ROWS_AT_ONCE);
+    for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
+        let text = if rows == ROWS_AT_ONCE {
+            &usual
+        } else {
+            &bulk.insertion(rows)
+        };
+        let mut prepared = connection.prepare_cached(text)?;
+        for (position, field) in (1..).zip(fields) {
+            match field {
+                // The cache has cleared what was bound before.
+                Field::Null => {}
+                Field::Integer(number) => prepared.raw_bind_parameter(position, number)?,
+                Field::Text(text) => prepared.raw_bind_parameter(position, text)?,
+            }
+        }
+        prepared.raw_execute()?;
+    }
+    Ok(())
+}
+
+/// Returns how many rows the statement changed.
+fn one(
+    connection: &Connection,
+    statement: &Statement,
+    job: &Job,
+    writer: Option<&mut RowWriter>,
+) -> Result<u64, Trouble> {
+    let (args, changes_before) = (&job.args, connection.total_changes());
+    match statement.expanded(args, "", |_| None) {
+        Cow::Borrowed(text) if !matches!(job.author, Author::Caller(_)) => {
+            step(
+                &mut *connection.prepare_cached(text)?,
+                statement,
+                args,
+                writer,
+            )?;
+        }
+        // Each length of list and each caller's query is another text, which would only crowd the cache.
+        text => step(&mut connection.prepare(&text)?, statement, args, writer)?,
+    }
+    // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its triggers.
+    Ok(
+        match (
+            connection.total_changes() - changes_before,
+            connection.changes(),
+        ) {
+            (0, _) => 0,
+            (through_triggers, 0) if is_view(connection, statement.target.as_deref())? => {
+                through_triggers
+            }
+            (_, direct) => direct,
+        },
+    )
+}
+
+fn is_view(connection: &Connection, name: Option<&str>) -> rusqlite::Result<bool> {
+    connection
+        .prepare_cached(
+            "SELECT 1 FROM sqlite_schema WHERE type = 'view' AND name = ? COLLATE NOCASE",
+        )?
+        .exists([name])
+}
+
+fn step(
+    prepared: &mut rusqlite::Statement,
+    statement: &Statement,
+    args: &Args,
+    mut writer: Option<&mut RowWriter>,
+) -> Result<(), Trouble> {
+    for (index, value) in statement.values(args).enumerate() {
+        bind(prepared, index + 1, value)?;
+    }
+    // A write is counted, and its constraints checked, only once it has run to its end.
+    let must_finish = !prepared.readonly();
+    let mut json_columns = None;
+    let mut rows = prepared.raw_query();
+    while let Some(row) = rows.next()? {
+        if let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) {
+            // Only now are the columns certain: the first step recompiles after a change of schema.
+            let is_json =
+                json_columns.get_or_insert_with(|| describe_columns(row, statement, writer));
+            writer.push(
+                is_json
+                    .iter()
+                    .enumerate()
+                    .map(|(index, is_json)| cell(row.get_ref_unwrap(index), *is_json)),
+            )?;
+        }
+        if !must_finish && !writer.as_ref().is_some_and(|writer| writer.wants_more()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn bind(
+    prepared: &mut rusqlite::Statement,
+    position: usize,
+    value: &Value,
+) -> rusqlite::Result<()> {
+    match value {
+        Value::Null => prepared.raw_bind_parameter(position, rusqlite::types::Null),
+        Value::Bool(flag) => prepared.raw_bind_parameter(position, flag),
+        Value::Number(number) if number.is_i64() => {
+            prepared.raw_bind_parameter(position, number.as_i64())
+        }
+        Value::Number(number) => prepared.raw_bind_parameter(position, number.as_f64()),
+        Value::String(text) => prepared.raw_bind_parameter(position, text),
+        Value::Array(_) | Value::Object(_) => {
+            prepared.raw_bind_parameter(position, value.to_string())
+        }
+    }
+}
+
+/// Names the columns for `writer`, and says of each whether it holds JSON.
+fn describe_columns(row: &Row, statement: &Statement, writer: &mut RowWriter) -> Vec<bool> {
+    let columns: Vec<_> = row.as_ref().columns().collect();
+    writer.set_columns(
+        &columns
+            .iter()
+            .map(rusqlite::Column::name)
+            .collect::<Vec<_>>(),
+    );
+    let is_json = |column: &rusqlite::Column| {
+        column.decl_type().is_some_and(|declared| {
+            ["json", "jsonb"]
+                .iter()
+                .any(|json| declared.eq_ignore_ascii_case(json))
+        }) || statement
+            .json_columns
+            .iter()
+            .any(|name| name == column.name())
+    };
+    columns.iter().map(is_json).collect()
+}
+
+fn cell(value: ValueRef<'_>, is_json: bool) -> Cell<'_> {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(number) => Cell::Integer(number.into()),
+        ValueRef::Real(number) => Cell::Real(number),
+        ValueRef::Text(bytes) if is_json => Cell::Json(String::from_utf8_lossy(bytes)),
+        ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+        ValueRef::Blob(bytes) => Cell::Blob(bytes.into()),
+    }
+}

@@ -1,0 +1,201 @@
+//! One connection, set up so that SQLite itself enforces what its role promises.
+
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::thread::ThreadId;
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::{Connection, OpenFlags};
+
+use super::{execute, mathematics};
+use crate::plan::Deadline;
+use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::{Answer, Author, Job, MayRead, Role};
+
+const CACHED_STATEMENTS: usize = 256;
+const STEPS_BETWEEN_CHECKS: i32 = 1000;
+/// The longest value that a read may build, unless its answer is allowed to be longer.
+const LONGEST_VALUE: usize = 64 << 20;
+/// For all connections together. A short query can ask for gigabytes while it is planned, where no timeout reaches.
+const LARGEST_HEAP: i64 = 1 << 30;
+const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Link {
+    pub connection: Connection,
+    file: file_id::FileId,
+    /// The last one to take it from the idle ones.
+    pub thread: Option<ThreadId>,
+}
+
+impl Link {
+    pub fn open(path: &Path, role: Role) -> Result<Self, Trouble> {
+        let file = identify(path)?;
+        // Not READ_ONLY for readers: such a connection cannot recover the journal of a crashed writer.
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(Duration::ZERO)?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        // Otherwise a misspelt "column" is taken for a string.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+        connection.pragma_update(None, "query_only", role == Role::Reader)?;
+        connection.pragma_update(None, "hard_heap_limit", LARGEST_HEAP)?;
+        connection.authorizer(Some(keep_settings))?;
+        mathematics::add(&connection)?;
+        Ok(Self {
+            connection,
+            file,
+            thread: None,
+        })
+    }
+
+    /// A connection follows its file through a rename or deletion, so one that is no longer at
+    /// `path` would serve stale rows and take writes that nobody will see.
+    pub fn reuse(idle: Option<Self>, path: &Path, role: Role) -> Result<Self, Trouble> {
+        match idle {
+            Some(link) if link.file == identify(path)? => Ok(link),
+            _ => Self::open(path, role),
+        }
+    }
+
+    /// From the next read until [`Self::reset`], all reads see one state of the data.
+    pub fn begin(&self) -> Result<(), Trouble> {
+        if self.connection.is_autocommit() {
+            self.connection.prepare_cached("BEGIN")?.raw_execute()?;
+        }
+        Ok(())
+    }
+
+    pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+        if job.sql.statements.len() > 1 {
+            self.begin()?;
+        }
+        self.run(job, stop)
+    }
+
+    pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+        if job.role == Role::Reader {
+            let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
+            self.connection
+                .set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
+        }
+        if let Author::Caller(may_read) = job.author.clone() {
+            self.connection
+                .authorizer(Some(move |request: AuthContext<'_>| {
+                    only_reads(request, &*may_read)
+                }))?;
+        }
+        let stop = stop.clone();
+        self.connection
+            .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
+        let answer = execute::all(&self.connection, job);
+        self.connection.progress_handler(0, None::<fn() -> bool>)?;
+        if let Author::Caller(_) = job.author {
+            self.connection.authorizer(Some(keep_settings))?;
+        }
+        answer
+    }
+
+    /// Rolls back any open transaction, and says whether the connection is fit to use again.
+    pub fn reset(&self) -> bool {
+        self.connection.is_autocommit() || self.connection.execute_batch("ROLLBACK").is_ok()
+    }
+}
+
+fn identify(path: &Path) -> Result<file_id::FileId, Trouble> {
+    file_id::get_file_id(path)
+        .map_err(|error| Trouble::Unreachable(format!("cannot open `{}`: {error}", path.display())))
+}
+
+fn keep_settings(request: AuthContext<'_>) -> Authorization {
+    match request.action {
+        AuthAction::Attach { .. } => Authorization::Deny,
+        AuthAction::Pragma {
+            pragma_name,
+            pragma_value: Some(_),
+        } if ["query_only", "foreign_keys"]
+            .iter()
+            .any(|guarded| pragma_name.eq_ignore_ascii_case(guarded)) =>
+        {
+            Authorization::Deny
+        }
+        _ => Authorization::Allow,
+    }
+}
+
+fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
+    let is_allowed = match request.action {
+        AuthAction::Read {
+            table_name,
+            column_name,
+        } => may_read(table_name, column_name, request.accessor),
+        AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
+        _ => false,
+    };
+    if is_allowed {
+        Authorization::Allow
+    } else {
+        Authorization::Deny
+    }
+}
+
+/// When work must end: at a deadline, or once its caller has gone.
+#[derive(Clone)]
+pub struct Stop {
+    deadline: Deadline,
+    waiter: Option<Weak<()>>,
+}
+
+impl Stop {
+    pub fn at(deadline: Deadline) -> Self {
+        Self {
+            deadline,
+            waiter: None,
+        }
+    }
+
+    pub fn at_or_when_dropped(deadline: Deadline) -> (Self, Arc<()>) {
+        let waiter = Arc::new(());
+        (
+            Self {
+                deadline,
+                waiter: Some(Arc::downgrade(&waiter)),
+            },
+            waiter,
+        )
+    }
+
+    fn is_due(&self) -> bool {
+        self.deadline.has_passed()
+            || self
+                .waiter
+                .as_ref()
+                .is_some_and(|waiter| waiter.strong_count() == 0)
+    }
+
+    /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended early.
+    pub fn waiting_for_locks<T>(
+        &self,
+        mut attempt: impl FnMut() -> Result<T, Trouble>,
+    ) -> Result<T, Trouble> {
+        let started = Instant::now();
+        loop {
+            if self.is_due() {
+                return Err(Trouble::Stopped);
+            }
+            match attempt() {
+                Err(Trouble::Locked) if started.elapsed() < LONGEST_LOCK_WAIT => {
+                    std::thread::sleep(
+                        (started.elapsed() / 4)
+                            .clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                    );
+                }
+                done => return done,
+            }
+        }
+    }
+}

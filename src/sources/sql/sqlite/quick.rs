@@ -1,0 +1,119 @@
+//! Quick reads stay on their worker, and those that are ready together share one lock of the file.
+//!
+//! Taking the lock costs ten system calls, which is more than such a read does. Each call has arrived
+//! before the lock is taken, so it sees every change that was made before it was sent.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::Database;
+use super::link::{Link, Stop};
+use crate::plan::Deadline;
+use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::{Answer, Job};
+
+/// A read this short costs less than handing it to another thread and back.
+const QUICK: Duration = Duration::from_micros(300);
+/// How long a read that used to be quick may hold up its worker before it is moved, and how long reads share a lock.
+const WORKER_BUDGET: Duration = Duration::from_millis(1);
+
+thread_local! {
+    static WAITING: Arc<Mutex<Vec<Read>>> = Arc::default();
+}
+
+struct Read {
+    database: Arc<Database>,
+    job: Job,
+    pace: Arc<Pace>,
+    caller: oneshot::Sender<Result<Answer, Trouble>>,
+}
+
+/// How many more slow reads move a route off the workers. A single one may only have been preempted.
+#[derive(Default)]
+pub struct Pace(AtomicU8);
+
+impl Pace {
+    const FULL_CREDIT: u8 = 2;
+
+    pub(super) fn is_quick(&self) -> bool {
+        self.0.load(Relaxed) > 0
+    }
+
+    pub(super) fn timing<T>(&self, read: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let (answer, known) = (read(), self.0.load(Relaxed));
+        let credit = if started.elapsed() < QUICK {
+            Self::FULL_CREDIT
+        } else {
+            known.saturating_sub(1)
+        };
+        // Workers share this, and reading it costs them less than writing.
+        if credit != known {
+            self.0.store(credit, Relaxed);
+        }
+        answer
+    }
+}
+
+/// `Locked` and `Stopped` say that it must start over where it may wait.
+pub async fn read(database: Arc<Database>, job: Job, pace: Arc<Pace>) -> Result<Answer, Trouble> {
+    let (caller, answer) = oneshot::channel();
+    WAITING.with(|waiting| {
+        let mut reads = waiting.lock();
+        reads.push(Read {
+            database,
+            job,
+            pace,
+            caller,
+        });
+        if reads.len() == 1 {
+            // It runs once the worker's other ready calls have come this far.
+            let waiting = waiting.clone();
+            tokio::spawn(async move {
+                let reads = std::mem::take(&mut *waiting.lock());
+                run_all(reads);
+            });
+        }
+    });
+    answer.await.unwrap_or(Err(Trouble::Stopped))
+}
+
+fn run_all(mut reads: Vec<Read>) {
+    reads.sort_by_key(|read| Arc::as_ptr(&read.database));
+    let mut reads = reads.into_iter().peekable();
+    while let Some(first) = reads.next() {
+        let (database, started) = (first.database.clone(), Instant::now());
+        let mut next = || {
+            reads.next_if(|read| {
+                Arc::ptr_eq(&read.database, &database) && started.elapsed() < WORKER_BUDGET
+            })
+        };
+        let second = next();
+        // A caller who is told nothing starts over, and learns then what is wrong.
+        let _ = database.with_reader(|link| {
+            if let Some(second) = second {
+                link.begin()?;
+                [first, second]
+                    .into_iter()
+                    .chain(std::iter::from_fn(next))
+                    .for_each(|read| read.run(link));
+            } else {
+                first.run(link);
+            }
+            Ok(())
+        });
+    }
+}
+
+impl Read {
+    fn run(self, link: &mut Link) {
+        let answer = self
+            .pace
+            .timing(|| link.read(&self.job, &Stop::at(Deadline::after(WORKER_BUDGET))));
+        let _ = self.caller.send(answer);
+    }
+}

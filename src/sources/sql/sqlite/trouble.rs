@@ -1,0 +1,41 @@
+//! SQLite's result codes, sorted by what they mean.
+
+use rusqlite::ErrorCode;
+
+use crate::sources::sql::trouble::Trouble;
+
+/// How full-text search refuses the text that it is given, which has no code of its own.
+const BAD_SEARCHES: [&str; 3] = [
+    "fts5: syntax error",
+    "unterminated string",
+    "malformed MATCH expression",
+];
+
+impl From<rusqlite::Error> for Trouble {
+    fn from(error: rusqlite::Error) -> Self {
+        let (code, message) = match error {
+            rusqlite::Error::SqlInputError { error, msg, .. } => (Some(error.code), msg),
+            other => (other.sqlite_error_code(), other.to_string()),
+        };
+        match code {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed) => Self::Locked,
+            Some(ErrorCode::OperationInterrupted) => Self::Stopped,
+            Some(ErrorCode::ReadOnly) => Self::ReadOnly,
+            Some(ErrorCode::TooBig | ErrorCode::OutOfMemory) => Self::TooBig,
+            Some(ErrorCode::ConstraintViolation) => Self::Constraint(message),
+            Some(ErrorCode::TypeMismatch) => Self::value(None, &message),
+            Some(
+                ErrorCode::CannotOpen
+                | ErrorCode::NotADatabase
+                | ErrorCode::DatabaseCorrupt
+                | ErrorCode::DiskFull
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::PermissionDenied,
+            ) => Self::Unreachable(message),
+            _ if BAD_SEARCHES.iter().any(|start| message.starts_with(start)) => {
+                Self::value(None, &message)
+            }
+            _ => Self::Statement(message),
+        }
+    }
+}

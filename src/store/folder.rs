@@ -1,0 +1,160 @@
+//! Finds the folder of a SQLite state when `--state` names none, and tells when two maps share one.
+
+use std::path::{Path, PathBuf};
+
+use super::Store;
+use crate::plan::{StateSettings, digest};
+
+const NAME: &str = ".routegate";
+const USUAL_MAP: &str = "routes.yaml";
+
+pub struct StateFolder {
+    pub path: PathBuf,
+    pub warning: Option<String>,
+}
+
+/// It is beside the map. Earlier releases put it in the working directory, unless the map had a `state` section, and
+/// one that is there stays in use if it can be this map's.
+pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
+    let beside = folder_of(map).join(NAME);
+    let former = settings.folder.join(NAME);
+    if is_same(folder_of(map), &settings.folder) {
+        return StateFolder {
+            path: beside,
+            warning: None,
+        };
+    }
+    let has_other_map = Path::new(USUAL_MAP).exists() && !is_same(Path::new(USUAL_MAP), map);
+    // Another map would take up a `.routegate` that lies beside it.
+    let fallback = if has_other_map {
+        PathBuf::from(own_name(map))
+    } else {
+        former.clone()
+    };
+    let [shown_beside, shown_former, shown_fallback] =
+        [&beside, &former, &fallback].map(|path| shown(path));
+
+    let is_writable = can_write(&beside);
+    if Store::exists_in(&beside) && is_writable {
+        // A state beside another map is taken for that map's own once this release has opened it.
+        let unused = match Store::exists_in(&fallback) {
+            true => Some(&fallback),
+            false => Some(&former)
+                .filter(|former| Store::exists_in(former) && Store::predates_format_3(former)),
+        };
+        let warning = unused
+            .filter(|unused| !is_same(unused, &beside))
+            .map(|unused| {
+                format!(
+                    "the state beside the map is in use, and not the one in `{}`; \
+                 if that one has this map's tokens and journal, name it with `--state`",
+                    shown(unused)
+                )
+            });
+        return StateFolder {
+            path: beside,
+            warning,
+        };
+    }
+    let passed_over = (has_other_map && Store::exists_in(&former)).then(|| {
+        format!(
+            "the state in `{shown_former}` is not used, because it lies beside another map; \
+             if it has this map's tokens and journal, name it with `--state`"
+        )
+    });
+    if Store::exists_in(&fallback) && is_writable {
+        let warning = format!(
+            "the state in `{shown_fallback}` is found only from this working directory; stop the gateway and \
+             move that folder to `{shown_beside}` (copy it if another map uses it too), or name it with `--state`"
+        );
+        return StateFolder {
+            path: fallback,
+            warning: Some(warning),
+        };
+    }
+    if is_writable {
+        return StateFolder {
+            path: beside,
+            warning: passed_over,
+        };
+    }
+    let warning = format!(
+        "`{shown_beside}` cannot be written, so the state is in `{shown_fallback}` and is found only from this \
+         working directory; give it a lasting place with `--state`"
+    );
+    let warning = passed_over
+        .into_iter()
+        .fold(warning, |first, second| format!("{first}. Also, {second}"));
+    StateFolder {
+        path: fallback,
+        warning: Some(warning),
+    }
+}
+
+/// Notes in the store that `map` is served, and returns a warning if another map was served last.
+pub async fn note_served_map(store: &Store, map: &Path) -> Option<String> {
+    let folder = absolute(store.folder()?);
+    let home = folder_of(&folder);
+    // A map beside its state is known by its name alone, so that the two can move together.
+    let name = if is_same(home, folder_of(map)) {
+        map.file_name()?.into()
+    } else {
+        absolute(map)
+    };
+    let name = name.to_string_lossy();
+    // A store that fails is reported by whatever uses it next.
+    let last = store.replace_served_map(&name).await.ok()??;
+    let last_path = home.join(&last);
+    (last != name && !is_same(&last_path, map)).then(|| {
+        format!(
+            "the state in `{}` was last served with another map, `{}`; maps that share a state accept each \
+             other's tokens, so give each its own with `--state`",
+            folder.display(),
+            last_path.display()
+        )
+    })
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+fn own_name(map: &Path) -> String {
+    let folder = real(folder_of(map)).unwrap_or_default();
+    let path = folder.join(map.file_name().unwrap_or_default());
+    format!(
+        "{NAME}-{}",
+        hex::encode(&digest(path.as_os_str().as_encoded_bytes())[..6])
+    )
+}
+
+/// Only trying tells, since permissions say nothing of a read-only mount.
+fn can_write(folder: &Path) -> bool {
+    let place = if folder.symlink_metadata().is_ok() {
+        folder
+    } else {
+        folder_of(folder)
+    };
+    tempfile::Builder::new()
+        .prefix(".routegate-probe-")
+        .tempfile_in(place)
+        .is_ok()
+        && !Store::is_read_only_in(folder)
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    one == other || real(one).is_some_and(|one| Some(one) == real(other))
+}
+
+/// The empty path is the working directory.
+fn real(path: &Path) -> Option<PathBuf> {
+    Path::new(".").join(path).canonicalize().ok()
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.into())
+}
+
+fn shown(path: &Path) -> String {
+    absolute(path).display().to_string()
+}

@@ -1,0 +1,5 @@
+//! The journal's buffer, and undo.
+
+mod journal;
+
+pub use journal::Journal;
