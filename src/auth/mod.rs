@@ -10,6 +10,6 @@ mod stored_tokens;
 
 pub use accounts::Accounts;
 pub use jwt::Issuer;
-pub use password_throttle::Guesses;
+pub use password_throttle::PasswordThrottle;
 pub use state::AuthState;
 pub use stored_tokens::StoredTokens;

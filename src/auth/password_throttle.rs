@@ -19,19 +19,19 @@ const FOR_ONE_NAME: u32 = 10;
 const FOR_ALL_NAMES: u32 = 100;
 
 #[derive(Default)]
-pub struct Guesses {
+pub struct PasswordThrottle {
     counters: Counters,
     /// Paid for and being checked. A client that sends one password on many connections makes one guess.
     open: Mutex<HashSet<Digest>>,
 }
 
 pub struct Guess<'a> {
-    guesses: &'a Guesses,
+    password_throttle: &'a PasswordThrottle,
     /// Nothing if an equal guess has paid.
     paid: Option<(Digest, [Charge; 2])>,
 }
 
-impl Guesses {
+impl PasswordThrottle {
     /// Once the guesses are spent even the right password is refused, or guessing could go on.
     pub fn begin(
         &self,
@@ -58,7 +58,7 @@ impl Guesses {
         let mut open = self.open.lock();
         if open.contains(&id) {
             return Ok(Guess {
-                guesses: self,
+                password_throttle: self,
                 paid: None,
             });
         }
@@ -68,7 +68,7 @@ impl Guesses {
             Verdict::TooManyRunning => return Err(Failure::Overloaded),
         };
         Ok(Guess {
-            guesses: self,
+            password_throttle: self,
             paid: Some((id, charges)),
         })
     }
@@ -81,7 +81,7 @@ impl Guesses {
 impl Guess<'_> {
     pub fn was_right(self) {
         if let Some((_, charges)) = &self.paid {
-            self.guesses.counters.repay(charges);
+            self.password_throttle.counters.repay(charges);
         }
     }
 }
@@ -89,7 +89,7 @@ impl Guess<'_> {
 impl Drop for Guess<'_> {
     fn drop(&mut self) {
         if let Some((id, _)) = &self.paid {
-            self.guesses.open.lock().remove(id);
+            self.password_throttle.open.lock().remove(id);
         }
     }
 }

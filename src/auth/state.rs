@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::jwt::{Keys, Location};
+use super::jwt::{Keys, KeysLocation};
 use crate::store::random_text;
 
 pub struct AuthState {
@@ -34,7 +34,7 @@ impl AuthState {
     }
 
     /// Returns the issuer's keys. They are kept across a reload that leaves their location the same.
-    pub(super) fn keys(&self, location: Location) -> Arc<Keys> {
+    pub(super) fn keys(&self, location: KeysLocation) -> Arc<Keys> {
         let mut known = self.issuer_keys.lock();
         let keys = known
             .upgrade()

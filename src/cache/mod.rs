@@ -14,11 +14,11 @@ const OVERHEAD: usize = 400;
 
 #[derive(Default)]
 pub struct Cache {
-    entries: DashMap<Digest, Kept>,
+    entries: DashMap<Digest, CachedReply>,
     size: AtomicUsize,
 }
 
-pub struct Kept {
+pub struct CachedReply {
     pub reply: Reply,
     /// Of its source, before the read began. It is good only while that stays the same.
     pub generation: String,
@@ -31,7 +31,7 @@ impl Cache {
         (kept.generation == generation && kept.expires > Instant::now()).then(|| kept.reply.clone())
     }
 
-    pub fn put(&self, key: Digest, kept: Kept) {
+    pub fn put(&self, key: Digest, kept: CachedReply) {
         if kept.size() > CAPACITY / 8 {
             return;
         }
@@ -59,7 +59,7 @@ impl Cache {
     }
 }
 
-impl Kept {
+impl CachedReply {
     fn size(&self) -> usize {
         OVERHEAD + self.reply.body.len()
     }

@@ -1,7 +1,7 @@
 //! Finds numbers that reading would round. They are refused, because a changed amount is worse than none.
 
 /// A double holds this many digits of any number that a program printed from one.
-const MOST_DIGITS: usize = 17;
+const MAX_DIGITS: usize = 17;
 
 /// Whether a number, as JSON spells it, is read without loss.
 fn is_exact(number: &str) -> bool {
@@ -13,7 +13,7 @@ fn is_exact(number: &str) -> bool {
             .filter(u8::is_ascii_digit)
             .count()
     };
-    number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MOST_DIGITS
+    number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MAX_DIGITS
 }
 
 /// Whether every number in a JSON text is.
@@ -25,5 +25,5 @@ pub fn are_all_exact(json: &[u8]) -> bool {
         in_string || !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     };
     json.split(ends_a_number)
-        .all(|number| number.len() <= MOST_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
+        .all(|number| number.len() <= MAX_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Fault, Language, Problem, Refusal, Unconfirmed, concealed};
+use super::{ArgumentError, DataError, Language, Problem, Unconfirmed, redacted};
 
 #[rustfmt::skip]
 pub const CODES: [&str; 16] = [
@@ -13,7 +13,7 @@ pub const CODES: [&str; 16] = [
 
 #[derive(Debug)]
 pub enum Failure {
-    InvalidArguments(Vec<Fault>),
+    InvalidArguments(Vec<ArgumentError>),
     Unauthorized(SignInProblem),
     NoRoute,
     NoRow,
@@ -35,7 +35,7 @@ pub enum Failure {
     BodyTooLarge {
         limit: usize,
     },
-    AnswerTooLarge {
+    ResponseTooLarge {
         limit: usize,
     },
     /// `cause` is for the log alone: it may quote the map's SQL.
@@ -69,7 +69,7 @@ pub enum Failure {
     },
     /// The database cannot use a value, and does not say which argument it came from.
     ValueRejected(String),
-    Data(Refusal),
+    Data(DataError),
     UpstreamRefused(Box<UpstreamRefusal>),
     UpstreamFailed {
         source: String,
@@ -104,11 +104,11 @@ pub enum SignInProblem {
 
 impl Failure {
     /// More would only be a way to make a small request draw a large answer.
-    pub const MOST_FAULTS: usize = 50;
+    pub const MAX_FAULTS: usize = 50;
 
     /// Fails if there is any fault.
-    pub fn from_faults(mut faults: Vec<Fault>) -> Result<(), Self> {
-        faults.truncate(Self::MOST_FAULTS);
+    pub fn from_argument_errors(mut faults: Vec<ArgumentError>) -> Result<(), Self> {
+        faults.truncate(Self::MAX_FAULTS);
         if faults.is_empty() {
             Ok(())
         } else {
@@ -117,7 +117,7 @@ impl Failure {
     }
 
     pub fn invalid(argument: &str, problem: Problem) -> Self {
-        Self::InvalidArguments(vec![Fault::new(argument, problem)])
+        Self::InvalidArguments(vec![ArgumentError::new(argument, problem)])
     }
 
     pub fn internal(cause: impl ToString) -> Self {
@@ -161,7 +161,7 @@ impl Failure {
             | Self::KeyReused
             | Self::KeyOfOtherRights
             | Self::KeyUnsettled => (409, "CONFLICT"),
-            Self::BodyTooLarge { .. } | Self::AnswerTooLarge { .. } => (413, "TOO_LARGE"),
+            Self::BodyTooLarge { .. } | Self::ResponseTooLarge { .. } => (413, "TOO_LARGE"),
             Self::Unconfirmed(_) => (428, "CONFIRMATION_REQUIRED"),
             Self::Internal { .. } => (500, "INTERNAL"),
             Self::RateLimited { .. }
@@ -232,7 +232,7 @@ impl Failure {
             Self::Constraint(text) | Self::ValueRejected(text) => text,
             Self::InvalidArguments(faults) => match &mut faults[..] {
                 [
-                    Fault {
+                    ArgumentError {
                         problem: Problem::Rejected(text),
                         ..
                     },
@@ -246,6 +246,6 @@ impl Failure {
             Self::AfterWrite { failure, .. } => return failure.conceal(secrets),
             _ => return,
         };
-        *text = concealed(text, secrets);
+        *text = redacted(text, secrets);
     }
 }

@@ -1,29 +1,29 @@
 //! What goes into a call and what comes out, whichever door it came through.
 
 mod args;
-mod bounded;
-mod conceal;
+mod argument_error;
 mod content;
-mod cut;
+mod data_error;
 mod exact;
 mod failure;
-mod fault;
 mod language;
-mod refusal;
+mod limited_buffer;
+mod messages;
+mod redact;
+mod truncation;
 mod unconfirmed;
-mod wording;
 
 pub use args::Args;
-pub use bounded::Bounded;
-pub use conceal::{ELLIPSIS, concealed};
+pub use argument_error::{ArgumentError, Problem};
 pub use content::Content;
-pub use cut::Cut;
+pub use data_error::DataError;
 pub use exact::are_all_exact;
 pub use failure::{CODES, Failure, SignInProblem, UpstreamRefusal};
-pub use fault::{Fault, Problem};
 pub use language::Language;
 pub(crate) use language::phrase;
-pub use refusal::Refusal;
+pub use limited_buffer::LimitedBuffer;
+pub use redact::{ELLIPSIS, redacted};
+pub use truncation::Truncation;
 pub use unconfirmed::{Form, Unconfirmed};
 
 use std::borrow::Cow;
@@ -38,7 +38,7 @@ pub const TEXT: &str = "text/plain; charset=utf-8";
 
 /// The part of an HTTP request that carries an argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum ArgumentLocation {
     Path,
     Query,
     Header,
@@ -50,11 +50,11 @@ pub enum Place {
 pub struct Argument {
     pub name: String,
     /// A tool call's arguments have no place.
-    pub place: Option<Place>,
-    pub value: Given,
+    pub place: Option<ArgumentLocation>,
+    pub value: ArgumentValue,
 }
 
-pub enum Given {
+pub enum ArgumentValue {
     Json(Value),
     /// From a URL, header or form, where an array is a repeated name.
     Text(String),
@@ -66,7 +66,7 @@ pub struct Reply {
     pub status: u16,
     pub content_type: Cow<'static, str>,
     pub body: Bytes,
-    pub cut: Option<Cut>,
+    pub truncation: Option<Truncation>,
     /// What the journal says of it.
     pub summary: Option<String>,
 }
@@ -84,15 +84,15 @@ impl Reply {
             status: 200,
             content_type: JSON.into(),
             body: body.into(),
-            cut: None,
+            truncation: None,
             summary: None,
         }
     }
 
-    pub fn rows(rows: Vec<Value>, cut: Option<Cut>) -> Self {
+    pub fn rows(rows: Vec<Value>, truncation: Option<Truncation>) -> Self {
         Self {
-            cut,
-            ..Self::json(json!({ "rows": rows, "truncated": cut.is_some() }).to_string())
+            truncation,
+            ..Self::json(json!({ "rows": rows, "truncated": truncation.is_some() }).to_string())
         }
     }
 

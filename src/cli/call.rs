@@ -79,7 +79,7 @@ impl Call {
         })?;
         remark(
             &reply
-                .cut
+                .truncation
                 .map(|cut| cut.warning(language) + "\n")
                 .unwrap_or_default(),
         );

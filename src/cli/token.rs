@@ -7,8 +7,8 @@ use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::call::Failure;
 use crate::pipeline::Ending;
-use crate::plan::{JournalSettings, LOCAL, long_time};
-use crate::store::{self, Record, Reversal, Store, WriteOutcome, iso_second, now, random_text};
+use crate::plan::{JournalSettings, LOCAL, parse_duration};
+use crate::store::{self, Record, Store, UndoMethod, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back
 ///
@@ -27,7 +27,7 @@ enum Action {
     Create {
         user: String,
         /// How long it lasts, such as 12h or 30d [default: until it is revoked]
-        #[arg(long, value_name = "TIME", value_parser = |text: &str| long_time(text).ok_or("give a time with a unit, such as 30d"))]
+        #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_duration(text).ok_or("give a time with a unit, such as 30d"))]
         expires: Option<Duration>,
         /// Let it call only routes that read
         #[arg(long)]
@@ -135,7 +135,7 @@ fn record(event: &str, outcome: WriteOutcome) -> Record {
         route: event.into(),
         writes: 1,
         write_outcome: Some(outcome),
-        reversal: Some(Reversal::NotNeeded),
+        reversal: Some(UndoMethod::NotNeeded),
         ..Record::default()
     }
 }

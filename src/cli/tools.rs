@@ -72,7 +72,7 @@ impl Tools {
                     .is_none_or(|caller| obstacle.is_none() && route.allows(&caller.rights))
         };
         if self.json {
-            let tools = view.list(&plan.catalogue(is_shown), List::Tools);
+            let tools = view.list(&plan.listings(is_shown), List::Tools);
             return print(&format!(
                 "{{\"tools\":{}}}\n",
                 String::from_utf8_lossy(&tools)

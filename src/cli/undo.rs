@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::state::StateFolder;
 use super::{Exit, Outcome, local, moment, print, remark};
-use crate::call::{Argument, Given};
+use crate::call::{Argument, ArgumentValue};
 use crate::diagnostic::nearest;
 use crate::pipeline;
 use crate::store::iso_time;
@@ -55,7 +55,7 @@ impl Undo {
         let arguments = arguments.map(|(name, value)| Argument {
             name: name.into(),
             place: None,
-            value: Given::Json(value),
+            value: ArgumentValue::Json(value),
         });
         let answer = local::call(&snapshot, plan.local.clone(), async |cx| {
             let answer =

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::Compiler;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::diagnostic::{Span, Spanned};
 use crate::map::{self, is_header_name};
-use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Method, Param, Supplier};
+use crate::plan::{ArgumentSource, DEFAULT_ROWS, MAX_ROWS, Method, Param};
 
 /// Reading one as an argument would hand a caller's credentials to SQL and templates.
 const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
@@ -25,13 +25,13 @@ impl Compiler<'_> {
         {
             params.push(Param {
                 required: true,
-                ..self.plain_param(name, Place::Path, json!({ "type": "string" }))
+                ..self.plain_param(name, ArgumentLocation::Path, json!({ "type": "string" }))
             });
         }
         for declared in &route.params {
             params.push(match &declared.body {
                 Some(written) => self.param(&declared.name, written, route),
-                None => self.plain_param(&declared.name, Place::Query, json!(true)),
+                None => self.plain_param(&declared.name, ArgumentLocation::Query, json!(true)),
             });
         }
         self.check_body(route, &params);
@@ -64,14 +64,14 @@ impl Compiler<'_> {
         Param {
             default: Some(DEFAULT_ROWS.into()),
             also_in_body: true,
-            ..self.plain_param("limit", Place::Query, schema)
+            ..self.plain_param("limit", ArgumentLocation::Query, schema)
         }
     }
 
-    fn plain_param(&mut self, name: &str, place: Place, schema: Value) -> Param {
+    fn plain_param(&mut self, name: &str, place: ArgumentLocation, schema: Value) -> Param {
         Param {
             name: name.into(),
-            supplier: Supplier::Request(place),
+            supplier: ArgumentSource::Request(place),
             schema: self.own_schema(schema),
             required: false,
             default: None,
@@ -88,7 +88,7 @@ impl Compiler<'_> {
         }
         let supplier = match &written.from {
             Some(attribute) => self.attribute(attribute, in_path, route),
-            None => Supplier::Request(self.place(
+            None => ArgumentSource::Request(self.place(
                 name,
                 written.place.as_ref(),
                 in_path,
@@ -175,7 +175,7 @@ impl Compiler<'_> {
         attribute: &Spanned<String>,
         in_path: bool,
         route: &map::Route,
-    ) -> Supplier {
+    ) -> ArgumentSource {
         if matches!(route.access, Some(map::Access::Public)) {
             let hint = "give the route `groups: [AUTHENTICATED]` in place of `public`";
             self.misdeclared(
@@ -192,25 +192,25 @@ impl Compiler<'_> {
                 hint,
             );
         }
-        Supplier::Attribute(attribute.value.clone())
+        ArgumentSource::Attribute(attribute.value.clone())
     }
 
     fn place(
         &mut self,
         name: &Spanned<String>,
-        given: Option<&Spanned<Place>>,
+        given: Option<&Spanned<ArgumentLocation>>,
         in_path: bool,
         method: Method,
-    ) -> Place {
+    ) -> ArgumentLocation {
         let Some(given) = given else {
             return if in_path {
-                Place::Path
+                ArgumentLocation::Path
             } else {
-                method.usual_place()
+                method.default_location()
             };
         };
         match given.value {
-            Place::Path if !in_path => {
+            ArgumentLocation::Path if !in_path => {
                 let message = format!("the route's path has no `{{{}}}`", name.value);
                 self.misdeclared(
                     given.span,
@@ -218,7 +218,7 @@ impl Compiler<'_> {
                     "add the placeholder, or correct the argument's name",
                 );
             }
-            place if in_path && place != Place::Path => {
+            place if in_path && place != ArgumentLocation::Path => {
                 let message = format!("`{}` is a placeholder of the route's path", name.value);
                 self.misdeclared(
                     given.span,
@@ -226,14 +226,16 @@ impl Compiler<'_> {
                     "remove `in`, or rename one of the two",
                 );
             }
-            Place::Header if !is_header_name(name) => {
+            ArgumentLocation::Header if !is_header_name(name) => {
                 self.misdeclared(
                     name.span,
                     "this cannot be a header's name",
                     "use Latin letters, digits and `-`",
                 );
             }
-            Place::Header if CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str()) => {
+            ArgumentLocation::Header
+                if CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str()) =>
+            {
                 let hint = "use `from: caller.name` to learn who calls";
                 self.misdeclared(
                     name.span,
@@ -247,11 +249,15 @@ impl Compiler<'_> {
     }
 
     fn check_body(&mut self, route: &map::Route, params: &[Param]) {
-        let in_body =
-            |param: &&Param| matches!(param.place(), Some(Place::Body | Place::WholeBody));
+        let in_body = |param: &&Param| {
+            matches!(
+                param.place(),
+                Some(ArgumentLocation::Body | ArgumentLocation::WholeBody)
+            )
+        };
         let Some(whole) = params
             .iter()
-            .find(|param| param.place() == Some(Place::WholeBody))
+            .find(|param| param.place() == Some(ArgumentLocation::WholeBody))
         else {
             return;
         };

@@ -51,7 +51,9 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
         },
         Ok(reply) => reply,
     };
-    let warning = reply.cut.map(|cut| cut.warning(plan.project.language));
+    let warning = reply
+        .truncation
+        .map(|cut| cut.warning(plan.project.language));
     Ok(Reply::json(
         json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning })
             .to_string(),

@@ -4,8 +4,8 @@
 
 mod allowance;
 mod ci;
-mod conceal;
 mod manual;
+mod redact;
 mod render;
 mod source;
 

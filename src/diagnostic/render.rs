@@ -5,7 +5,7 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Report, Severity, Span, conceal};
+use super::{Diagnostic, Report, Severity, Span, redact};
 
 /// A longer line is generated text; its position is given without an excerpt.
 const LONGEST_EXCERPT: usize = 2000;
@@ -93,7 +93,7 @@ impl Report {
             .iter()
             .copied()
             .filter(|secret| secret.file == span.file);
-        let text = conceal::masked(&line, secrets);
+        let text = redact::masked(&line, secrets);
         let within = |offset: usize| text.floor_char_boundary(offset - line.start);
         let annotation = kind
             .span(within(span.start)..within(span.end.max(span.start)))

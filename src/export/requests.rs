@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Schemas;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::plan::{Builtin, Param, Route};
 
 /// `path` is the route's path as the document spells it.
@@ -17,9 +17,9 @@ pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value
         .params
         .iter()
         .filter_map(|param| match param.place()? {
-            Place::Query => Some((param, param.name.as_str(), "query")),
-            Place::Header => Some((param, param.name.as_str(), "header")),
-            Place::Path | Place::Body | Place::WholeBody => None,
+            ArgumentLocation::Query => Some((param, param.name.as_str(), "query")),
+            ArgumentLocation::Header => Some((param, param.name.as_str(), "header")),
+            ArgumentLocation::Path | ArgumentLocation::Body | ArgumentLocation::WholeBody => None,
         });
     in_path
         .chain(elsewhere)
@@ -58,14 +58,14 @@ pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
             json!({ "type": "object", "description": "An MCP message, in JSON-RPC 2.0" }),
             true,
         )
-    } else if let Some(whole) = placed(Place::WholeBody).next() {
+    } else if let Some(whole) = placed(ArgumentLocation::WholeBody).next() {
         (schemas.embed(&whole.schema), whole.is_needed())
     } else {
-        placed(Place::Body).next()?;
-        let properties: Map<_, _> = placed(Place::Body)
+        placed(ArgumentLocation::Body).next()?;
+        let properties: Map<_, _> = placed(ArgumentLocation::Body)
             .map(|param| (param.name.clone(), schemas.embed(&param.schema)))
             .collect();
-        let needed: Vec<_> = placed(Place::Body)
+        let needed: Vec<_> = placed(ArgumentLocation::Body)
             .filter(|param| param.is_needed())
             .map(|param| &param.name)
             .collect();

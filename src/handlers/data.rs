@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::{Call, Effect, Handled, event_log};
-use crate::call::{Cut, Failure, Refusal, Reply};
+use crate::call::{DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
 use crate::objects::{self, Entity, Model, Session};
 use crate::plan::{Data, DataTool, MAX_ROWS, Permission, digest};
@@ -125,12 +125,12 @@ impl DataCall<'_> {
         };
         // One query says nothing of how long the next will take, so none runs on the worker.
         let (answer, _) = self.database.run(job, &Arc::default()).await?;
-        let cut = answer.truncated.then_some(Cut::First {
+        let truncation = answer.truncated.then_some(Truncation::First {
             rows: call.limit(),
             can_raise: call.limit() < MAX_ROWS,
         });
         Ok(Reply {
-            cut,
+            truncation,
             ..Reply::json(answer.json)
         })
     }
@@ -160,7 +160,7 @@ impl DataCall<'_> {
         let reply = self
             .perform(tool, entity, &mut session)
             .await
-            .map_err(|failure| model.concealed(entity, failure))?;
+            .map_err(|failure| model.redacted(entity, failure))?;
         let effect = if self.call.route.writes {
             Effect::Uncommitted(session.into_transaction())
         } else {
@@ -277,7 +277,7 @@ impl DataCall<'_> {
             .clone()
             .find(|export| *export.name == self.name() && export.tool != tool)
         {
-            return Refusal::OtherTool {
+            return DataError::OtherTool {
                 name: export.name.value.clone(),
                 tool: export.tool.name(),
             }
@@ -290,7 +290,7 @@ impl DataCall<'_> {
         };
         let nearest =
             nearest(self.name(), names.clone()).or_else(|| names.clone().find(lacks_its_kind));
-        Refusal::UnknownName {
+        DataError::UnknownName {
             nearest: nearest.map(str::to_owned),
         }
         .into()

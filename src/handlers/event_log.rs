@@ -6,10 +6,10 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::Call;
-use crate::call::{Cut, Failure, Problem, Reply, phrase};
+use crate::call::{Failure, Problem, Reply, Truncation, phrase};
 use crate::plan::{Builtin, Caller, Data, DataTool, Handler, LOCAL, Plan, Route, Statement};
 use crate::store::OK;
-use crate::store::{Filter, Record, Reversal, WriteOutcome, iso_time, micros, moment};
+use crate::store::{Filter, Record, UndoMethod, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -44,13 +44,13 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     let (state, limit) = (&call.snapshot.state, call.limit());
     state.flush_journal().await?;
     let records = state.store().latest_records(&filter, limit + 1).await?;
-    let cut = (records.len() > limit).then_some(Cut::Latest {
+    let truncation = (records.len() > limit).then_some(Truncation::Latest {
         rows: limit,
         argument: "to",
     });
     Ok(Reply::rows(
         records.iter().take(limit).rev().map(row).collect(),
-        cut,
+        truncation,
     ))
 }
 
@@ -82,7 +82,7 @@ pub async fn unversioned_writes(
         record
             .write_outcome
             .is_some_and(WriteOutcome::may_have_changed_data)
-            && reversal_of(record, plan) == Reversal::Manual
+            && reversal_of(record, plan) == UndoMethod::Manual
     };
     let step = |record: &Record| {
         let reason = if record.write_outcome == Some(WriteOutcome::Made) {
@@ -130,7 +130,7 @@ pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
 }
 
 /// What takes back a write by this route.
-pub fn reversal(plan: &Plan, route: &Route) -> Reversal {
+pub fn reversal(plan: &Plan, route: &Route) -> UndoMethod {
     let is_function = || {
         let mut exports = plan.data.iter().flat_map(|data| &data.exports);
         exports
@@ -141,23 +141,26 @@ pub fn reversal(plan: &Plan, route: &Route) -> Reversal {
     match &route.handler {
         // A SELECT may call a function that writes, but one that is published as a function seldom does.
         Handler::Sql(sql) if sql.statements.iter().all(only_queries) && is_function() => {
-            Reversal::NotNeeded
+            UndoMethod::NotNeeded
         }
-        Handler::Sql(_) | Handler::Http(_) => Reversal::Manual,
-        Handler::Builtin(Builtin::Data(_)) => Reversal::Versions,
-        Handler::Builtin(_) | Handler::Nothing => Reversal::NotNeeded,
+        Handler::Sql(_) | Handler::Http(_) => UndoMethod::Manual,
+        Handler::Builtin(Builtin::Data(_)) => UndoMethod::Versions,
+        Handler::Builtin(_) | Handler::Nothing => UndoMethod::NotNeeded,
     }
 }
 
 /// A record of an earlier format does not say, so today's map does, if it still has the route.
-fn reversal_of(record: &Record, plan: &Plan) -> Reversal {
+fn reversal_of(record: &Record, plan: &Plan) -> UndoMethod {
     let by_map = || {
         plan.routes
             .iter()
             .find(|route| route.key == record.route)
             .map(|route| reversal(plan, route))
     };
-    record.reversal.or_else(by_map).unwrap_or(Reversal::Manual)
+    record
+        .reversal
+        .or_else(by_map)
+        .unwrap_or(UndoMethod::Manual)
 }
 
 fn row(record: &Record) -> Value {

@@ -14,16 +14,16 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::Call;
-use crate::call::{Bounded, Failure, Reply, is_json};
+use crate::call::{Failure, LimitedBuffer, Reply, is_json};
 use crate::plan::{Handler, Pattern, Template};
-use crate::sources::sql::MOST_CONNECTIONS;
+use crate::sources::sql::MAX_CONNECTIONS;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// A thread keeps its turn to the end, even if its caller has left.
 static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 /// For those that keep a transaction open, and so must not wait behind the others.
-static URGENT_THREADS: Semaphore = Semaphore::const_new(MOST_CONNECTIONS);
+static URGENT_THREADS: Semaphore = Semaphore::const_new(MAX_CONNECTIONS);
 
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
@@ -109,7 +109,7 @@ impl<'a> Renderer<'a> {
     fn render(&self, template: &Template) -> Result<String, Failure> {
         let index = self.asked.replace(self.asked.get() + 1);
         if index == self.texts.borrow().len() {
-            let mut out = Bounded::new(self.room.get());
+            let mut out = LimitedBuffer::new(self.room.get());
             let rendered = template.render(self.scope.get_or_init(|| self.scope()), &mut out);
             if rendered.as_ref().is_err_and(|error| is_out_of_fuel(error)) {
                 self.postponed.set(Some(template.with_full_fuel()));
@@ -123,7 +123,7 @@ impl<'a> Renderer<'a> {
     async fn render_aside(
         &self,
         template: Template,
-    ) -> Result<(Result<(), minijinja::Error>, Bounded), Failure> {
+    ) -> Result<(Result<(), minijinja::Error>, LimitedBuffer), Failure> {
         let Call {
             snapshot,
             route,
@@ -148,7 +148,7 @@ impl<'a> Renderer<'a> {
         };
         let (scope, mut out) = (
             self.scope.get_or_init(|| self.scope()).clone(),
-            Bounded::new(self.room.get()),
+            LimitedBuffer::new(self.room.get()),
         );
         let work = async {
             let turn = threads.acquire().await.map_err(Failure::internal)?;
@@ -160,7 +160,11 @@ impl<'a> Renderer<'a> {
         deadline.bound(work).await
     }
 
-    fn keep(&self, rendered: Result<(), minijinja::Error>, out: Bounded) -> Result<(), Failure> {
+    fn keep(
+        &self,
+        rendered: Result<(), minijinja::Error>,
+        out: LimitedBuffer,
+    ) -> Result<(), Failure> {
         let Call {
             limits, deadline, ..
         } = *self.call;
@@ -168,7 +172,7 @@ impl<'a> Renderer<'a> {
         let text = match (rendered, self.result) {
             _ if deadline.has_passed() => Err(deadline.failure()),
             (Ok(()), _) => String::from_utf8(out.bytes).map_err(Failure::internal),
-            (Err(_), Some(_)) if out.has_overflowed => Err(Failure::AnswerTooLarge {
+            (Err(_), Some(_)) if out.has_overflowed => Err(Failure::ResponseTooLarge {
                 limit: limits.max_response,
             }),
             (Err(_), None) if out.has_overflowed => Err(Failure::BodyTooLarge {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{Call, Effect, Handled};
-use crate::call::{Cut, Failure, Problem, Reply};
+use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, Sql, Usage};
-use crate::sources::sql::{Author, Job, Role};
+use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
-const MOST_LISTED: usize = 30_000;
+const MAX_LISTED: usize = 30_000;
 
 pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
     check_lists(sql, call)?;
@@ -27,22 +27,22 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
         } else {
             Role::Reader
         },
-        author: Author::Map,
+        author: SqlAuthor::Map,
         max_rows,
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
     let database = &call.snapshot.databases[sql.database];
     let (answer, transaction) = database
-        .run(job, &call.snapshot.paces[call.route.id])
+        .run(job, &call.snapshot.read_timings[call.route.id])
         .await?;
-    let cut = answer.truncated.then_some(Cut::First {
+    let truncation = answer.truncated.then_some(Truncation::First {
         rows: max_rows,
         can_raise: max_rows < MAX_ROWS,
     });
     Ok(Handled {
         reply: Reply {
-            cut,
+            truncation,
             summary: summary(sql, &answer.affected),
             ..Reply::json(answer.json)
         },
@@ -67,7 +67,7 @@ fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
 
 fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
     for statement in &sql.statements {
-        let mut room = MOST_LISTED;
+        let mut room = MAX_LISTED;
         for slot in statement
             .slots
             .iter()

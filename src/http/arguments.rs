@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 use serde_json::Value;
 
 use super::header;
-use crate::call::{Argument, Failure, Given, Place, Problem, are_all_exact};
+use crate::call::{Argument, ArgumentLocation, ArgumentValue, Failure, Problem, are_all_exact};
 use crate::plan::{Deadline, Limits, Route};
 
 const BODY: &str = "body";
@@ -22,22 +22,26 @@ pub async fn read(
 ) -> Result<Vec<Argument>, Failure> {
     let mut arguments = Vec::new();
     for (index, value) in route.placeholders.iter().zip(placeholders) {
-        arguments.push(text(route.params[*index].name.clone(), Place::Path, value)?);
+        arguments.push(text(
+            route.params[*index].name.clone(),
+            ArgumentLocation::Path,
+            value,
+        )?);
     }
     add_pairs(
         request.query_string().as_bytes(),
-        Place::Query,
+        ArgumentLocation::Query,
         &mut arguments,
     )?;
     for param in route
         .params
         .iter()
-        .filter(|param| param.place() == Some(Place::Header))
+        .filter(|param| param.place() == Some(ArgumentLocation::Header))
     {
         for value in request.headers().get_all(&param.name) {
             arguments.push(text(
                 param.name.clone(),
-                Place::Header,
+                ArgumentLocation::Header,
                 value.as_bytes().to_vec(),
             )?);
         }
@@ -101,23 +105,32 @@ fn add_body(
     let field = |place, (name, value)| Argument {
         name,
         place: Some(place),
-        value: Given::Json(value),
+        value: ArgumentValue::Json(value),
     };
 
     match route
         .params
         .iter()
-        .find(|param| param.place() == Some(Place::WholeBody))
+        .find(|param| param.place() == Some(ArgumentLocation::WholeBody))
     {
         Some(whole) if is_form || content_type.starts_with("text/") => {
-            arguments.push(text(whole.name.clone(), Place::WholeBody, body.to_vec())?);
+            arguments.push(text(
+                whole.name.clone(),
+                ArgumentLocation::WholeBody,
+                body.to_vec(),
+            )?);
         }
-        Some(whole) => arguments.push(field(Place::WholeBody, (whole.name.clone(), json()?))),
-        None if is_form => add_pairs(body, Place::Body, arguments)?,
+        Some(whole) => arguments.push(field(
+            ArgumentLocation::WholeBody,
+            (whole.name.clone(), json()?),
+        )),
+        None if is_form => add_pairs(body, ArgumentLocation::Body, arguments)?,
         None => match json()? {
-            Value::Object(members) => {
-                arguments.extend(members.into_iter().map(|member| field(Place::Body, member)))
-            }
+            Value::Object(members) => arguments.extend(
+                members
+                    .into_iter()
+                    .map(|member| field(ArgumentLocation::Body, member)),
+            ),
             _ => return Err(Failure::invalid(BODY, Problem::NotAnObject)),
         },
     }
@@ -125,7 +138,11 @@ fn add_body(
 }
 
 /// Not `form_urlencoded`, which would replace bad UTF-8 and let the damaged text be stored.
-fn add_pairs(encoded: &[u8], place: Place, arguments: &mut Vec<Argument>) -> Result<(), Failure> {
+fn add_pairs(
+    encoded: &[u8],
+    place: ArgumentLocation,
+    arguments: &mut Vec<Argument>,
+) -> Result<(), Failure> {
     let decode = |part: &[u8]| {
         let spaced: Vec<u8> = part
             .iter()
@@ -144,11 +161,11 @@ fn add_pairs(encoded: &[u8], place: Place, arguments: &mut Vec<Argument>) -> Res
     Ok(())
 }
 
-fn text(name: String, place: Place, value: Vec<u8>) -> Result<Argument, Failure> {
+fn text(name: String, place: ArgumentLocation, value: Vec<u8>) -> Result<Argument, Failure> {
     let value = String::from_utf8(value).map_err(|_| Failure::invalid(&name, Problem::NotUtf8))?;
     Ok(Argument {
         name,
         place: Some(place),
-        value: Given::Text(value),
+        value: ArgumentValue::Text(value),
     })
 }

@@ -8,7 +8,7 @@ use actix_web::{HttpRequest, HttpResponse};
 
 use super::response::set;
 use super::{Target, method_list};
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::plan::{Origin, Plan, RouteType};
 
 const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
@@ -48,7 +48,7 @@ impl Sharing {
                 let arguments = routes
                     .iter()
                     .flat_map(|route| &route.params)
-                    .filter(|param| param.place() == Some(Place::Header));
+                    .filter(|param| param.place() == Some(ArgumentLocation::Header));
                 let own = plan
                     .cors
                     .headers

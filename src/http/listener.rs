@@ -15,13 +15,13 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::Site;
-use crate::runtime::Live;
+use crate::runtime::LiveSnapshot;
 
 /// Longer than the idle time of common proxies and client pools, so that they close first and
 /// never send a write down a connection that is being closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
-const MOST_CONNECTIONS: usize = 50_000;
+const MAX_CONNECTIONS: usize = 50_000;
 const FILES_OF_THE_GATEWAY: usize = 40;
 const FILES_OF_A_WORKER: usize = 4;
 
@@ -64,7 +64,7 @@ impl Listener {
     /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
     pub fn serve<Stop: Future<Output = ()> + Send + 'static>(
         self,
-        live: Arc<Live>,
+        live: Arc<LiveSnapshot>,
         workers: Option<NonZeroUsize>,
         stop_requested: impl FnOnce() -> io::Result<Stop>,
         on_listening: impl FnOnce(SocketAddr),
@@ -109,8 +109,8 @@ impl Listener {
 /// Raises the limit on open files as far as the system allows, and keeps some of them from callers,
 /// so that a crowd of idle ones leaves enough for the databases and services of the others.
 fn most_connections(workers: usize) -> usize {
-    let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS as u64)
+    let files = rlimit::increase_nofile_limit(2 * MAX_CONNECTIONS as u64)
         .map_or(usize::MAX, |files| files as usize);
     let kept = (files / 8).max(FILES_OF_THE_GATEWAY + FILES_OF_A_WORKER * workers);
-    files.saturating_sub(kept).clamp(workers, MOST_CONNECTIONS)
+    files.saturating_sub(kept).clamp(workers, MAX_CONNECTIONS)
 }

@@ -21,7 +21,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use crate::call::{Failure, Reply};
 use crate::pipeline::{self, Context};
 use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
-use crate::runtime::{Live, Snapshot};
+use crate::runtime::{LiveSnapshot, Snapshot};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -29,7 +29,7 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// What every request to one listening socket shares.
 #[derive(Clone)]
 struct Site {
-    live: Arc<Live>,
+    live: Arc<LiveSnapshot>,
     is_loopback: bool,
 }
 

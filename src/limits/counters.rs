@@ -9,7 +9,7 @@ use crate::plan::{Charge, Rate};
 use crate::store::Verdict;
 
 /// Strangers' addresses can be as many as they like. Past this, no new one is let in until old ones drain.
-const MOST_COUNTERS: usize = 500_000;
+const MAX_COUNTERS: usize = 500_000;
 
 #[derive(Default)]
 pub struct Counters(Mutex<HashMap<String, Counter>>);
@@ -82,7 +82,7 @@ fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) 
     } in charges
     {
         match (counters.get(name), quota.rate) {
-            (None, _) if counters.len() >= MOST_COUNTERS && name.contains("address ") => {
+            (None, _) if counters.len() >= MAX_COUNTERS && name.contains("address ") => {
                 return Verdict::TooManyRunning;
             }
             (Some(counter), _) if quota.concurrent.is_some_and(|most| counter.running >= most) => {

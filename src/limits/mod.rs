@@ -5,5 +5,5 @@ mod queue;
 mod traffic;
 
 pub use counters::Counters;
-pub use queue::{Place, Queue};
+pub use queue::{Permit, Queue};
 pub use traffic::Traffic;

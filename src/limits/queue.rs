@@ -31,7 +31,7 @@ struct Lane {
 }
 
 /// Given up when dropped.
-pub struct Place<'a> {
+pub struct Permit<'a> {
     queue: &'a Queue,
     caller: &'a str,
     _turn: Option<OwnedSemaphorePermit>,
@@ -44,13 +44,13 @@ impl Queue {
         caller: &'a str,
         at_once: usize,
         deadline: Deadline,
-    ) -> Result<Place<'a>, Failure> {
+    ) -> Result<Permit<'a>, Failure> {
         let turns = self
             .0
             .lock()
             .admit(caller, at_once)
             .ok_or(Failure::Overloaded)?;
-        let mut place = Place {
+        let mut place = Permit {
             queue: self,
             caller,
             _turn: turns.clone().try_acquire_owned().ok(),
@@ -87,7 +87,7 @@ impl Calls {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         let mut calls = self.queue.0.lock();
         calls.count -= 1;

@@ -6,7 +6,7 @@ use super::scalar::{FromNode, Size, parsed};
 use super::section::{Keys, Section};
 use super::yaml::Node;
 use crate::diagnostic::Report;
-use crate::plan::{LimitOverrides, Quota, Rate, long_time};
+use crate::plan::{LimitOverrides, Quota, Rate, parse_duration};
 
 const LIMITS: Keys = Keys {
     of: "`limits`",
@@ -37,7 +37,8 @@ impl FromNode for Rate {
             report,
             |text| {
                 let (calls, time) = text.split_once('/')?;
-                let per = long_time(time).or_else(|| long_time(&format!("1{}", time.trim())))?;
+                let per = parse_duration(time)
+                    .or_else(|| parse_duration(&format!("1{}", time.trim())))?;
                 Some(Self {
                     calls: calls.trim().parse::<NonZeroU32>().ok()?.get(),
                     per,

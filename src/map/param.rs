@@ -7,7 +7,7 @@ use super::schema::{self, WrittenSchema};
 use super::section::{Keys, Section};
 use super::variables;
 use super::yaml::Node;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::Style;
 
@@ -22,7 +22,7 @@ static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| {
 pub struct Param {
     pub schema: WrittenSchema,
     pub required: Option<Spanned<bool>>,
-    pub place: Option<Spanned<Place>>,
+    pub place: Option<Spanned<ArgumentLocation>>,
     /// The attribute that `from: caller.NAME` names.
     pub from: Option<Spanned<String>>,
     pub secret: bool,
@@ -89,7 +89,7 @@ pub fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
     })
 }
 
-impl FromNode for Place {
+impl FromNode for ArgumentLocation {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let places = [
             ("path", Self::Path),

@@ -7,7 +7,7 @@ use super::section::{Keys, Section};
 use super::source::conceal;
 use super::yaml::Node;
 use crate::diagnostic::Report;
-use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
+use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 
 const AUTH: Keys = Keys {
     of: "`auth`",
@@ -84,7 +84,7 @@ impl FromNode for JournalSettings {
         let default = Self::default();
         let keep = section
             .get("keep")
-            .map_or(default.keep, |LongTime(keep)| keep);
+            .map_or(default.keep, |LongDuration(keep)| keep);
         Some(Self {
             enabled: section.get_or("enabled", default.enabled),
             keep,
@@ -109,16 +109,16 @@ impl FromNode for StateSettings {
 }
 
 /// A time that may be given in days.
-pub struct LongTime(pub Duration);
+pub struct LongDuration(pub Duration);
 
-impl FromNode for LongTime {
+impl FromNode for LongDuration {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         parsed(
             node,
             "a time",
             "give it with a unit: `30s`, `12h` or `90d`",
             report,
-            |text| long_time(text).map(Self),
+            |text| parse_duration(text).map(Self),
         )
     }
 }

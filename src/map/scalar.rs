@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Spanned, quoted_list};
-use crate::plan::{Setting, long_time};
+use crate::plan::{Setting, parse_duration};
 
 pub trait FromNode: Sized {
     /// Nothing is returned only after the mistake is reported.
@@ -204,7 +204,7 @@ impl FromNode for Duration {
             "a time from 1ms to 24h",
             "give it with a unit: `500ms`, `30s` or `2m`",
             report,
-            |text| long_time(text).filter(|time| *time <= Self::from_hours(24)),
+            |text| parse_duration(text).filter(|time| *time <= Self::from_hours(24)),
         )
     }
 }

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::error::RpcError;
 use super::{Exchange, envelope};
-use crate::call::{Argument, Given, write_json};
+use crate::call::{Argument, ArgumentValue, write_json};
 use crate::pipeline::{self, Context};
 use crate::plan::{Completion, MAX_ROWS, Plan, Publication, PublicationKind, Route};
 
-const MOST_VALUES: usize = 100;
+const MAX_VALUES: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
@@ -73,7 +73,7 @@ pub async fn complete(
     };
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
-    let mut completion = json!({ "values": values[..values.len().min(MOST_VALUES)], "hasMore": is_cut || values.len() > MOST_VALUES });
+    let mut completion = json!({ "values": values[..values.len().min(MAX_VALUES)], "hasMore": is_cut || values.len() > MAX_VALUES });
     if !is_cut {
         completion["total"] = values.len().into();
     }
@@ -142,7 +142,7 @@ async fn from_route(
     let arguments = texts.into_iter().map(|(name, text)| Argument {
         name,
         place: None,
-        value: Given::Text(text),
+        value: ArgumentValue::Text(text),
     });
     let result = pipeline::run(cx, route, async |_| Ok(arguments.collect())).await;
     cx.entry.end(&result);
@@ -173,7 +173,7 @@ async fn from_route(
     };
     Ok(Suggestions {
         values: starting_with(prefix, values),
-        is_cut: reply.cut.is_some(),
+        is_cut: reply.truncation.is_some(),
     })
 }
 

@@ -9,7 +9,7 @@ use super::Exchange;
 use super::envelope;
 use super::era::Era;
 use super::error::{Halt, RpcError};
-use crate::call::{Argument, Failure, Given, Problem, Reply, Unconfirmed, are_all_exact};
+use crate::call::{Argument, ArgumentValue, Failure, Problem, Reply, Unconfirmed, are_all_exact};
 use crate::pipeline::{self, Consent, Context};
 use crate::plan::{Limits, McpSettings, Publication, Route};
 
@@ -125,7 +125,7 @@ impl<'a> Sent<'a> {
             }),
             Self::Texts(texts) => Ok(texts
                 .into_iter()
-                .map(|(name, text)| argument(name, Given::Text(text)))
+                .map(|(name, text)| argument(name, ArgumentValue::Text(text)))
                 .collect()),
             Self::Json(json) if !are_all_exact(json.as_bytes()) => {
                 Err(Failure::invalid("arguments", Problem::Inexact))
@@ -138,7 +138,7 @@ impl<'a> Sent<'a> {
                     .into_iter()
                     .filter(|(name, _)| !settings.ignore_arguments.contains(name));
                 Ok(read
-                    .map(|(name, value)| argument(name, Given::Json(value)))
+                    .map(|(name, value)| argument(name, ArgumentValue::Json(value)))
                     .collect())
             }
         }

@@ -117,10 +117,10 @@ fn list(
     {
         return Err(RpcError::BadParam("cursor"));
     }
-    let catalogue = cx.snapshot.catalogue(&caller.rights, view.toolset);
+    let listings = cx.snapshot.listings(&caller.rights, view.toolset);
     write_json(&mut out.end, key);
     out.end.push(b':');
-    out.add_shared(view.list(&catalogue, list));
+    out.add_shared(view.list(&listings, list));
     forbid_caching(*era, &mut out.end);
     Ok(())
 }

@@ -33,7 +33,7 @@ pub async fn get(
         Some(messages) => out.extend_from_slice(messages),
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
-    if let Some(cut) = reply.cut {
+    if let Some(cut) = reply.truncation {
         out.extend((!out.ends_with(b"[")).then_some(b','));
         write_json(
             out,

@@ -38,7 +38,10 @@ pub async fn read(
     }
     let reply = invoke::succeeded(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
-    if let Some(warning) = reply.cut.map(|cut| cut.warning(plan.project.language)) {
+    if let Some(warning) = reply
+        .truncation
+        .map(|cut| cut.warning(plan.project.language))
+    {
         contents.push(
             Content {
                 bytes: warning.as_bytes(),

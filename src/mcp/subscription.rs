@@ -16,12 +16,12 @@ use super::{Exchange, envelope, methods, open_response};
 use crate::call::Failure;
 use crate::pipeline::Context;
 use crate::plan::{Caller, Charge, Digest, List, Quota, digest, identity};
-use crate::runtime::{Live, Snapshot, State};
+use crate::runtime::{LiveSnapshot, Snapshot, State};
 use crate::store::Verdict;
 
 /// How often the caller's access is checked between reloads. It also keeps a proxy from closing the stream.
 const HEARTBEAT: Duration = Duration::from_secs(3);
-const MOST_FOR_A_CALLER: u32 = 2000;
+const MAX_FOR_A_CALLER: u32 = 2000;
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// Each kind's key in the request, and its name in the notification's method.
@@ -88,7 +88,7 @@ impl Subscription {
             counter,
             quota: Quota {
                 rate: None,
-                concurrent: Some(MOST_FOR_A_CALLER),
+                concurrent: Some(MAX_FOR_A_CALLER),
             },
         };
         let state = cx.snapshot.state.clone();
@@ -115,7 +115,7 @@ impl Subscription {
     /// Nothing once it has ended. `admit` says who the caller is under a snapshot, if it still lets them in.
     pub async fn next(
         &mut self,
-        live: &Live,
+        live: &LiveSnapshot,
         admit: impl AsyncFn(&Snapshot) -> Option<Arc<Caller>>,
     ) -> Option<Event> {
         let changes = match &mut self.phase {
@@ -145,7 +145,7 @@ impl Subscription {
         Some(self.notification(&format!("{}/list_changed", KINDS[kind].1), None))
     }
 
-    fn acknowledge(&mut self, live: &Live) -> Event {
+    fn acknowledge(&mut self, live: &LiveSnapshot) -> Event {
         let mut changes = live.changes();
         // A reload may have come since the lists were noted.
         changes.mark_changed();
@@ -198,12 +198,12 @@ impl Drop for Subscription {
 
 /// In the order of [`KINDS`].
 fn digests(snapshot: &Snapshot, caller: &Caller, view: View) -> [[Digest; 2]; 3] {
-    let catalogue = snapshot.catalogue(&caller.rights, view.toolset);
+    let listings = snapshot.listings(&caller.rights, view.toolset);
     let tools = match view.searches {
-        true => digest([u8::from(catalogue.has_writing_tool)]),
-        false => catalogue.digest(List::Tools),
+        true => digest([u8::from(listings.has_writing_tool)]),
+        false => listings.digest(List::Tools),
     };
-    let of = |list| catalogue.digest(list);
+    let of = |list| listings.digest(list);
     [
         [tools; 2],
         [of(List::Prompts); 2],

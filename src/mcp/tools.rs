@@ -58,7 +58,7 @@ pub async fn call<'a>(
                 &reply,
                 route,
                 tool,
-                reply.cut.map(|cut| cut.warning(language)),
+                reply.truncation.map(|cut| cut.warning(language)),
                 out,
             );
             write_structured(&reply, tool, out);

@@ -6,7 +6,7 @@ use super::error::echo;
 use super::search;
 use crate::call::{Failure, Problem};
 use crate::diagnostic::nearest;
-use crate::plan::{Catalogue, List, Plan, Publication, PublicationKind, Route};
+use crate::plan::{List, Listings, Plan, Publication, PublicationKind, Route};
 
 /// As the endpoint's URL or the command line says it.
 #[derive(Clone, Default)]
@@ -59,10 +59,10 @@ impl Choice {
 
 impl View {
     /// As a JSON array.
-    pub fn list(self, catalogue: &Catalogue, list: List) -> Bytes {
+    pub fn list(self, listings: &Listings, list: List) -> Bytes {
         match list {
-            List::Tools if self.searches => search::list(catalogue.has_writing_tool).into(),
-            _ => catalogue.list(list),
+            List::Tools if self.searches => search::list(listings.has_writing_tool).into(),
+            _ => listings.list(list),
         }
     }
 

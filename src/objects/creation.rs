@@ -10,12 +10,12 @@ use super::scope::Scope;
 use super::session::Session;
 use super::sql::{full_name, quoted, select_list};
 use super::value::part;
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::schema::{Column, Filler};
 
 /// How many keys of the database's own choice are tried for one that has no lines left under it.
-const MOST_ATTEMPTS: usize = 20;
+const MAX_ATTEMPTS: usize = 20;
 
 impl Session<'_> {
     /// Returns its identity. It has no lines or movements but those that the table's triggers have made.
@@ -26,7 +26,7 @@ impl Session<'_> {
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
         let mut made_by_triggers = 0;
         self.command("SAVEPOINT routegate_new").await?;
-        for _ in 0..MOST_ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             let identity = self.insert_head(entity, row.clone()).await?;
             self.require_distinct_key(entity, &identity).await?;
             let parts = self.count_parts(entity, &identity).await?;
@@ -52,7 +52,7 @@ impl Session<'_> {
                 row.extend(self.unused_number(entity).await?);
             }
         }
-        Err(Refusal::LeftoverLines(entity.name()).into())
+        Err(DataError::LeftoverLines(entity.name()).into())
     }
 
     /// For an object that is brought back, whose key may have got other lines since.
@@ -64,7 +64,7 @@ impl Session<'_> {
         self.require_new_key(entity, row).await?;
         match self.count_parts(entity, row).await? {
             0 => Ok(()),
-            _ => Err(Refusal::LeftoverLines(entity.name()).into()),
+            _ => Err(DataError::LeftoverLines(entity.name()).into()),
         }
     }
 
@@ -145,8 +145,8 @@ impl Session<'_> {
         for column in entity.identity.iter().filter_map(|name| head.column(name)) {
             if !row.contains_key(&column.name) {
                 let needed = || match head.hidden.contains(&column.name) {
-                    true => Refusal::OutOfScope(entity.name()),
-                    false => Refusal::KeyNeeded {
+                    true => DataError::OutOfScope(entity.name()),
+                    false => DataError::KeyNeeded {
                         name: entity.name(),
                         field: column.name.clone(),
                     },
@@ -162,7 +162,7 @@ impl Session<'_> {
         let new = self
             .find(entity, &part(&row, &entity.identity), &Scope::default())
             .await?;
-        Ok(new.ok_or(Refusal::Ignored)?.identity(entity))
+        Ok(new.ok_or(DataError::Ignored)?.identity(entity))
     }
 
     /// A rule or a view's trigger may ignore or replace a row that is there, which would then pass for the new one.
@@ -198,7 +198,7 @@ impl Session<'_> {
                 && key.iter().all(|name| row.contains_key(name))
                 && self.exists(&rows, binder).await?
             {
-                return Err(Refusal::KeyTaken(entity.name()).into());
+                return Err(DataError::KeyTaken(entity.name()).into());
             }
         }
         Ok(())

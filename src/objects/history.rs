@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::model::Entity;
 use super::session::Session;
-use crate::call::{Cut, Failure, Refusal, Reply};
+use crate::call::{DataError, Failure, Reply, Truncation};
 use crate::store::iso_time;
 
 impl Session<'_> {
@@ -43,11 +43,11 @@ impl Session<'_> {
             }
         }
         if found.is_none() && rows.is_empty() {
-            return Err(Refusal::NoObject(entity.name()).into());
+            return Err(DataError::NoObject(entity.name()).into());
         }
         Ok(Reply::rows(
             rows,
-            is_cut.then_some(Cut::Latest {
+            is_cut.then_some(Truncation::Latest {
                 rows: limit,
                 argument: "before",
             }),

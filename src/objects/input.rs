@@ -9,7 +9,7 @@ use super::model::{Entity, Section};
 use super::scope::Scope;
 use super::state::State;
 use super::value::{boolean, held, is_set, shown};
-use crate::call::{Failure, Fault, Problem, Refusal};
+use crate::call::{ArgumentError, DataError, Failure, Problem};
 use crate::diagnostic::{nearest, quoted_list};
 use crate::plan::{DataTool, Engine};
 use crate::sources::sql::schema::{Column, Filler};
@@ -22,7 +22,7 @@ pub struct Given<'e> {
 
 pub struct Reader {
     engine: Engine,
-    faults: Vec<Fault>,
+    faults: Vec<ArgumentError>,
 }
 
 /// What the object holds now, by column and by how a caller is shown it. Such a value may always be sent back.
@@ -37,7 +37,7 @@ impl Reader {
     }
 
     pub fn finish<T>(self, read: T) -> Result<T, Failure> {
-        Failure::from_faults(self.faults).map(|()| read)
+        Failure::from_argument_errors(self.faults).map(|()| read)
     }
 
     /// The values that find one object. `argument` is where they were sent.
@@ -58,7 +58,7 @@ impl Reader {
                 .or(sent_as_text.as_ref().filter(|_| entity.key.len() > 1)),
         ) {
             _ if entity.constant.is_some() => {}
-            ([], _) => return Err(Refusal::Keyless(entity.name()).into()),
+            ([], _) => return Err(DataError::Keyless(entity.name()).into()),
             (_, Some(fields)) => {
                 for column in entity
                     .head
@@ -75,9 +75,9 @@ impl Reader {
                 let mut filled = key.clone();
                 scope.fill(&mut filled);
                 let missing = entity.key.iter().filter(|name| !filled.contains_key(*name));
-                self.faults.extend(
-                    missing.map(|name| Fault::new(&format!("{argument}.{name}"), Problem::Missing)),
-                );
+                self.faults.extend(missing.map(|name| {
+                    ArgumentError::new(&format!("{argument}.{name}"), Problem::Missing)
+                }));
             }
             ([_], None) if id.is_null() => self.fault(argument, Problem::Missing),
             ([only], None) => key.extend(
@@ -282,7 +282,7 @@ impl Reader {
 
     /// A hidden column gets the same answer as one that does not exist.
     fn unknown<'n>(&mut self, path: &str, name: &str, known: impl Iterator<Item = &'n str>) {
-        if self.faults.len() < Failure::MOST_FAULTS {
+        if self.faults.len() < Failure::MAX_FAULTS {
             self.fault(
                 path,
                 Problem::NoSuchField {
@@ -293,8 +293,8 @@ impl Reader {
     }
 
     fn fault(&mut self, path: &str, problem: Problem) {
-        if self.faults.len() < Failure::MOST_FAULTS {
-            self.faults.push(Fault::new(path, problem));
+        if self.faults.len() < Failure::MAX_FAULTS {
+            self.faults.push(ArgumentError::new(path, problem));
         }
     }
 }

@@ -10,12 +10,12 @@ use super::relation::Relation;
 use super::rows::{counter, require_readable_whole, require_stored_whole, writable};
 use super::session::Session;
 use super::value::{part, plain};
-use crate::call::{Failure, Problem, Refusal};
+use crate::call::{DataError, Failure, Problem};
 use crate::plan::Engine;
 use crate::sources::sql::schema::{Column, Filler};
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
-const MOST_SHAPES: usize = 64;
+const MAX_SHAPES: usize = 64;
 
 /// Where the rows to be written come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,7 +104,7 @@ impl Session<'_> {
                 self.model.engine == Engine::Sqlite && counter(relation).is_some();
             if may_reuse_numbers && !withheld.is_empty() && seem_to_have_moved(section, old, &kept)
             {
-                return Err(Refusal::NotWhole(relation.table.title()).into());
+                return Err(DataError::NotWhole(relation.table.title()).into());
             }
             // A line's number is only its place, unless the database gave it.
             let is_displaced = |(old, line): &&mut (&Row, Row)| {
@@ -147,7 +147,7 @@ impl Session<'_> {
                 .iter()
                 .any(|name| is_lost(name) || is_doubled(name))
             {
-                return Err(Refusal::NotWhole(relation.table.title()).into());
+                return Err(DataError::NotWhole(relation.table.title()).into());
             }
         }
 
@@ -291,10 +291,10 @@ fn carry_values<'l>(
     for (shapes, alike) in lines.chunk_by_mut(|one, next| one.0 == next.0).enumerate() {
         if !is_taken.contains(&false) {
             break;
-        } else if shapes == MOST_SHAPES {
+        } else if shapes == MAX_SHAPES {
             return Err(Failure::invalid(
                 &section.name,
-                Problem::TooManyShapes(MOST_SHAPES),
+                Problem::TooManyShapes(MAX_SHAPES),
             ));
         }
         let mut free: HashMap<_, VecDeque<_>> = HashMap::new();

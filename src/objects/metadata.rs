@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::model::{Entity, Model};
 use super::relation::Relation;
-use crate::call::{Cut, Failure, Problem, Reply};
+use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::compile::input_schema;
 use crate::plan::{
     Data, DataTool, Engine, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name,
@@ -49,12 +49,12 @@ pub fn list_metadata(
         .map(|(name, kind, title)| json!({ "name": name, "kind": kind, "title": title }))
         .take(limit + 1)
         .collect();
-    let cut = (rows.len() > limit).then_some(Cut::First {
+    let truncation = (rows.len() > limit).then_some(Truncation::First {
         rows: limit,
         can_raise: limit < MAX_ROWS,
     });
     rows.truncate(limit);
-    Ok(Reply::rows(rows, cut))
+    Ok(Reply::rows(rows, truncation))
 }
 
 pub fn describe_export(plan: &Plan, export: &Export) -> Value {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::relation::Relation;
 use super::resolve;
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::diagnostic::Report;
 use crate::plan::{Data, Engine, Object, ObjectKind, Plan, VERSIONS_TABLE};
 use crate::sources::sql::Database;
@@ -109,9 +109,9 @@ impl Model {
     }
 
     /// Why every write of the object fails, if that is so.
-    pub(super) fn write_obstacle(&self, entity: &Entity) -> Option<Refusal> {
+    pub(super) fn write_obstacle(&self, entity: &Entity) -> Option<DataError> {
         entity.own_obstacle().or_else(|| {
-            (!self.may_store_versions).then(|| Refusal::NoPrivilege(VERSIONS_TABLE.into()))
+            (!self.may_store_versions).then(|| DataError::NoPrivilege(VERSIONS_TABLE.into()))
         })
     }
 
@@ -128,7 +128,7 @@ impl Model {
     }
 
     /// Masks the names of hidden columns in what the database says against a write.
-    pub fn concealed(&self, entity: &Entity, mut failure: Failure) -> Failure {
+    pub fn redacted(&self, entity: &Entity, mut failure: Failure) -> Failure {
         if matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
             let written = self
                 .registers(entity)
@@ -179,7 +179,7 @@ impl Entity {
     }
 
     /// What in its own table or key makes every write fail.
-    pub(super) fn own_obstacle(&self) -> Option<Refusal> {
+    pub(super) fn own_obstacle(&self) -> Option<DataError> {
         let table = &self.head.table;
         let takes_writes = match self.is_recorded() {
             true => table.takes_inserts && table.takes_deletes,
@@ -196,9 +196,9 @@ impl Entity {
         };
         let needs_a_key = self.constant.is_none() && !self.is_recorded();
         match takes_writes {
-            false if table.is_view => Some(Refusal::ReadOnlyView(self.name())),
-            false => Some(Refusal::NoPrivilege(self.name())),
-            true => (needs_a_key && self.key.is_empty()).then(|| Refusal::Keyless(self.name())),
+            false if table.is_view => Some(DataError::ReadOnlyView(self.name())),
+            false => Some(DataError::NoPrivilege(self.name())),
+            true => (needs_a_key && self.key.is_empty()).then(|| DataError::Keyless(self.name())),
         }
     }
 

@@ -11,7 +11,7 @@ use super::session::Session;
 use super::state::State;
 use super::value::{is_set, part};
 use super::versions::Change;
-use crate::call::{Failure, Refusal, Reply};
+use crate::call::{DataError, Failure, Reply};
 use crate::plan::DataTool;
 
 impl Session<'_> {
@@ -73,7 +73,7 @@ impl Session<'_> {
             && let current = self.version_of(entity, &old).await?
             && version != current
         {
-            return Err(Refusal::Stale { current }.into());
+            return Err(DataError::Stale { current }.into());
         }
         let mut reader = Reader::new(self.model.engine);
         let given = reader.data(entity, "data", data, Some(&old));
@@ -109,7 +109,7 @@ impl Session<'_> {
     ) -> Result<Reply, Failure> {
         require_object(entity)?;
         let mut changes = Row::from_iter([flag(entity.deletion_mark.as_ref(), mark)
-            .ok_or_else(|| Refusal::NotMarkable(entity.name()))?]);
+            .ok_or_else(|| DataError::NotMarkable(entity.name()))?]);
         let old = self.existing(entity, id).await?;
         let identity = old.identity(entity);
         if mark && is_set(entity.posted.as_ref(), &old.row) {
@@ -130,10 +130,10 @@ impl Session<'_> {
     ) -> Result<Reply, Failure> {
         require_object(entity)?;
         let changes = Row::from_iter([flag(entity.posted.as_ref(), posted)
-            .ok_or_else(|| Refusal::NotPostable(entity.name()))?]);
+            .ok_or_else(|| DataError::NotPostable(entity.name()))?]);
         let old = self.existing(entity, id).await?;
         if posted && is_set(entity.deletion_mark.as_ref(), &old.row) {
-            return Err(Refusal::Marked.into());
+            return Err(DataError::Marked.into());
         }
         let identity = old.identity(entity);
         self.unpost(entity, &identity).await?;
@@ -171,7 +171,7 @@ impl Session<'_> {
         self.locate(entity, "id", id)
             .await?
             .1
-            .ok_or_else(|| Refusal::NoObject(entity.name()).into())
+            .ok_or_else(|| DataError::NoObject(entity.name()).into())
     }
 
     /// Ends a write: reads the object back, since triggers and defaults have had their say, and stores its version.
@@ -222,7 +222,7 @@ pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
     let tool = entity
         .object
         .writing_tool()
-        .ok_or_else(|| Refusal::Recorded(entity.name()))?;
+        .ok_or_else(|| DataError::Recorded(entity.name()))?;
     entity
         .own_obstacle()
         .map_or(Ok(tool), |obstacle| Err(obstacle.into()))
@@ -231,7 +231,7 @@ pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
 pub fn require_tool(entity: &Entity, used: DataTool) -> Result<(), Failure> {
     match writing_tool(entity)? {
         own if own == used => Ok(()),
-        own => Err(Refusal::OtherTool {
+        own => Err(DataError::OtherTool {
             name: entity.name(),
             tool: own.name(),
         }

@@ -13,7 +13,7 @@ use super::relation::Relation;
 use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted};
 use super::value::{part, plain};
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::LARGEST_EXACT;
 use crate::sources::sql::schema::{Column, Kind};
@@ -174,7 +174,7 @@ impl Session<'_> {
                 )
                 .await?;
             if found.iter().any(|other| part(other, &entity.key) != key) {
-                return Err(Refusal::SharedOwner(entity.name()).into());
+                return Err(DataError::SharedOwner(entity.name()).into());
             }
         }
         Ok(())
@@ -187,7 +187,7 @@ impl Session<'_> {
         row: &Row,
     ) -> Result<(), Failure> {
         if self.shares_its_key(entity, row).await? {
-            return Err(Refusal::Ambiguous(entity.name()).into());
+            return Err(DataError::Ambiguous(entity.name()).into());
         }
         for link in self.model.links(entity) {
             if link.loose_pair().is_some() && !entity.scope.is_empty() {
@@ -214,7 +214,7 @@ impl Session<'_> {
             .select(format!("SELECT 1 AS one FROM {query} LIMIT 2"), binder)
             .await?;
         if found.len() > 1 {
-            Err(Refusal::SharedOwner(entity.name()).into())
+            Err(DataError::SharedOwner(entity.name()).into())
         } else {
             Ok(())
         }
@@ -257,7 +257,7 @@ impl Session<'_> {
                 )
                 .await?
             {
-                return Err(Refusal::SharedOwner(entity.name()).into());
+                return Err(DataError::SharedOwner(entity.name()).into());
             }
         }
         Ok(())

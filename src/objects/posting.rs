@@ -7,7 +7,7 @@ use super::model::Entity;
 use super::session::Session;
 use super::sql::{cast_like, full_name, quoted};
 use super::value::{is_set, part};
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 
 impl Session<'_> {
     /// Removes the movements of the document with this row, as its caller.
@@ -27,7 +27,7 @@ impl Session<'_> {
     ) -> Result<(), Failure> {
         for register in self.model.registers(document) {
             if self.has_posted_namesake(document, register, row).await? {
-                return Err(Refusal::SharedRecorder(register.name()).into());
+                return Err(DataError::SharedRecorder(register.name()).into());
             }
             self.delete(&register.head, &register.recorded_by(document, row))
                 .await?;

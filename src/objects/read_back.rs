@@ -10,7 +10,7 @@ use super::relation::Relation;
 use super::reversal::Reversal;
 use super::state::State;
 use super::value::{is_set, is_time_since};
-use crate::call::Refusal;
+use crate::call::DataError;
 
 /// A column that did not get its old value back.
 pub struct Kept {
@@ -37,7 +37,7 @@ pub fn kept_columns(
     reversal: &Reversal,
     wanted: &State,
     left: &State,
-) -> Result<Vec<Kept>, Refusal> {
+) -> Result<Vec<Kept>, DataError> {
     let Reversal { entity, found, .. } = *reversal;
     let flags = [&entity.deletion_mark, &entity.posted].map(Option::as_ref);
     if flags
@@ -48,7 +48,7 @@ pub fn kept_columns(
             .iter()
             .any(|(name, _)| wanted.row.get(name) != left.row.get(name))
     {
-        return Err(Refusal::Ignored);
+        return Err(DataError::Ignored);
     }
     let mut kept = Vec::new();
     let mut is_any_held = false;
@@ -60,7 +60,7 @@ pub fn kept_columns(
             .filter(|name| !is_flag(name))
             .partition(|name| !are_same(rows.wanted, rows.left, &[name]));
         if !are_same(rows.wanted, rows.left, &same) {
-            return Err(Refusal::Ignored);
+            return Err(DataError::Ignored);
         }
         is_any_back |= !are_same(rows.found, rows.left, &same);
         is_any_held |= differing
@@ -77,7 +77,7 @@ pub fn kept_columns(
             .any(|own| is_set(*own, &found.row) != is_set(*own, &left.row))
     });
     if is_any_held && !is_any_back {
-        Err(Refusal::Ignored)
+        Err(DataError::Ignored)
     } else {
         Ok(kept)
     }

@@ -12,7 +12,7 @@ use super::relation::{Referrer, Relation};
 use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted, quoted_all};
 use super::value::part;
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::schema::Reference;
 
@@ -96,7 +96,7 @@ impl Session<'_> {
                 .has_referring_row(relation, having, referrer, Vec::new())
                 .await?
             {
-                return Err(Refusal::Referred.into());
+                return Err(DataError::Referred.into());
             }
         }
         let watched: Vec<_> = referrers
@@ -274,7 +274,7 @@ impl Session<'_> {
             {
                 continue;
             }
-            return Err(Refusal::Referred.into());
+            return Err(DataError::Referred.into());
         }
         Ok(affected)
     }
@@ -331,7 +331,7 @@ impl Session<'_> {
             self.change(write.text, write.binder)
                 .await
                 .map_err(|failure| match failure {
-                    Failure::Constraint(message) if message == WATCH => Refusal::Referred.into(),
+                    Failure::Constraint(message) if message == WATCH => DataError::Referred.into(),
                     other => other,
                 })?;
         for index in 0..references.len() {

@@ -11,7 +11,7 @@ use super::rows::require_readable_whole;
 use super::session::Session;
 use super::state::State;
 use super::versions::Change;
-use crate::call::{Failure, Refusal, Reply};
+use crate::call::{DataError, Failure, Reply};
 use crate::plan::DataTool;
 use crate::sources::sql::schema::Column;
 
@@ -32,7 +32,7 @@ impl Session<'_> {
         if delete {
             let old = reader
                 .finish(old)?
-                .ok_or_else(|| Refusal::NoObject(entity.name()))?;
+                .ok_or_else(|| DataError::NoObject(entity.name()))?;
             return self.delete_record(entity, &old, TOOL).await;
         }
         let fields = || {

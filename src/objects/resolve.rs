@@ -13,7 +13,7 @@ use crate::plan::{
     Data, Engine, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
 use crate::sources::sql::schema::{self, Filler, Kind, Reference, Table, Underlying};
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -366,7 +366,7 @@ impl Resolver<'_> {
             "SELECT m.* FROM (SELECT 1) o LEFT JOIN (SELECT * FROM ({query}) q LIMIT 0) m ON 1 = 0"
         );
         let names = match database
-            .select::<Row>(Plain::new(probe, []), PATIENCE)
+            .select::<Row>(InternalQuery::new(probe, []), PATIENCE)
             .await
         {
             Ok(rows) => rows

@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::session::Session;
 use super::state::State;
 use super::value::is_set;
-use crate::call::{Failure, Refusal, Reply};
+use crate::call::{DataError, Failure, Reply};
 use crate::plan::DataTool;
 
 impl Session<'_> {
@@ -27,14 +27,14 @@ impl Session<'_> {
         let wanted = match (self.version(entity, &identity, number).await?, &old) {
             (Some(version), _) => version.state()?,
             (None, Some(old)) if self.version_of(entity, old).await? == number => Some(old.clone()),
-            (None, Some(_)) => return Err(Refusal::NoVersion(number).into()),
-            (None, None) => return Err(Refusal::NoObject(entity.name()).into()),
+            (None, Some(_)) => return Err(DataError::NoVersion(number).into()),
+            (None, None) => return Err(DataError::NoObject(entity.name()).into()),
         };
         let wanted = match (wanted, &old) {
             (Some(wanted), _) if scope.admits(&wanted.row) => wanted,
             (None, Some(old)) if is_record => return self.delete_record(entity, old, TOOL).await,
-            (_, Some(_)) => return Err(Refusal::NoVersion(number).into()),
-            (_, None) => return Err(Refusal::NoObject(entity.name()).into()),
+            (_, Some(_)) => return Err(DataError::NoVersion(number).into()),
+            (_, None) => return Err(DataError::NoObject(entity.name()).into()),
         };
 
         // A caller knows its own scope, and the flags say what is to be done.
@@ -69,7 +69,7 @@ impl Session<'_> {
         match &found {
             Some(state) => Ok((identity, found.clone(), scope.widened_to(&state.row))),
             None if scope.is_limited() && self.is_there(entity, &identity).await? => {
-                Err(Refusal::NoObject(entity.name()).into())
+                Err(DataError::NoObject(entity.name()).into())
             }
             None => Ok((identity, None, scope)),
         }

@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::session::Session;
 use super::state::State;
 use super::value::is_time_since;
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 
 /// The taking back of one write. An absent state is an object that does not exist.
 pub struct Reversal<'a> {
@@ -134,7 +134,7 @@ impl Session<'_> {
         let kept = match (wanted, &after) {
             (Some(wanted), Some(after)) => kept_columns(self.model, reversal, wanted, after)?,
             (None, None) if self.count_parts(entity, identity).await? == 0 => Vec::new(),
-            _ => return Err(Refusal::Ignored.into()),
+            _ => return Err(DataError::Ignored.into()),
         };
         // A column that was left out is a trigger's only if it has moved by itself.
         let stands_still = |name: &String| {
@@ -143,7 +143,7 @@ impl Session<'_> {
                 .is_none_or(|(found, after)| found.row.get(name) == after.row.get(name))
         };
         if self.has_ignored_write && !kept.is_empty() || left_out.iter().any(stands_still) {
-            return Err(Refusal::Ignored.into());
+            return Err(DataError::Ignored.into());
         }
         Ok((after, kept))
     }
@@ -165,7 +165,7 @@ impl Session<'_> {
             .map(|own| (&own.lines, wanted.lines(own).first()));
         for (relation, row) in lines.chain([(&entity.head, now.is_none().then_some(&wanted.row))]) {
             if row.is_some_and(|row| wanted.predates_a_rename(relation, row)) {
-                return Err(Refusal::NotWhole(relation.table.title()).into());
+                return Err(DataError::NotWhole(relation.table.title()).into());
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::relation::{Referrer, Relation};
 use super::session::Session;
 use super::sql::{Binder, full_name, quoted, quoted_all, select_list};
 use super::value::part;
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::Role;
 use crate::sources::sql::schema::{Column, Filler};
@@ -206,7 +206,7 @@ impl Session<'_> {
         if self.read_all(relation, key).await?.is_empty() {
             Ok(())
         } else {
-            Err(Refusal::Ignored.into())
+            Err(DataError::Ignored.into())
         }
     }
 
@@ -315,7 +315,7 @@ pub fn require_readable_whole(relation: &Relation) -> Result<(), Failure> {
     if relation.unreadable.is_empty() {
         Ok(())
     } else {
-        Err(Refusal::Unreadable(relation.table.title()).into())
+        Err(DataError::Unreadable(relation.table.title()).into())
     }
 }
 
@@ -324,7 +324,7 @@ pub fn require_stored_whole(relation: &Relation) -> Result<(), Failure> {
     if relation.unstored().is_empty() {
         Ok(())
     } else {
-        Err(Refusal::NotWhole(relation.table.title()).into())
+        Err(DataError::NotWhole(relation.table.title()).into())
     }
 }
 
@@ -332,14 +332,14 @@ fn require_privilege(relation: &Relation, has_it: bool) -> Result<(), Failure> {
     if has_it {
         Ok(())
     } else {
-        Err(Refusal::NoPrivilege(relation.table.title()).into())
+        Err(DataError::NoPrivilege(relation.table.title()).into())
     }
 }
 
 /// A primary key is not always unique: it may hold NULL, or have a stricter collation than its column.
 fn require_one_at_most(relation: &Relation, affected: u64) -> Result<(), Failure> {
     match affected > 1 && relation.table.counts_its_changes() {
-        true => Err(Refusal::Ambiguous(relation.table.title()).into()),
+        true => Err(DataError::Ambiguous(relation.table.title()).into()),
         false => Ok(()),
     }
 }

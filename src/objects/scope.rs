@@ -6,7 +6,7 @@ use super::Row;
 use super::model::Entity;
 use super::sql::{Binder, all_of, quoted};
 use super::value::{held, plain};
-use crate::call::{Failure, Refusal, items};
+use crate::call::{DataError, Failure, items};
 use crate::plan::{Caller, Engine};
 
 /// Each column, with the values that it may have. The default admits every row.
@@ -101,7 +101,7 @@ impl Scope {
     }
 
     pub fn refusal(&self) -> Failure {
-        Refusal::OutOfScope(self.object.clone()).into()
+        DataError::OutOfScope(self.object.clone()).into()
     }
 }
 

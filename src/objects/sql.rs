@@ -9,7 +9,7 @@ use super::value::plain;
 use crate::plan::{Deadline, Engine, Shape, Slot, Sql, Statement, Usage};
 pub use crate::sources::sql::schema::quoted;
 use crate::sources::sql::schema::{Column, Kind, Table};
-use crate::sources::sql::{Author, Job, Role};
+use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// The most that one statement reads of an object, or of its history.
 const LARGEST_READ: usize = 64 << 20;
@@ -97,7 +97,7 @@ impl Binder {
             }),
             args: values.into_iter().map(Some).collect(),
             role,
-            author: Author::Gateway,
+            author: SqlAuthor::Gateway,
             max_rows: LARGEST_READ,
             max_bytes: LARGEST_READ,
             deadline,

@@ -13,7 +13,7 @@ use super::scope::Scope;
 use super::session::Session;
 use super::sql::{Binder, all_of, quoted};
 use super::value::{part, shown_row};
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::Role;
 use crate::sources::sql::schema::Kind;
@@ -52,7 +52,7 @@ impl Session<'_> {
             return Ok(None);
         };
         if !rows.is_empty() || self.shares_its_key(entity, &row).await? {
-            return Err(Refusal::Ambiguous(entity.name()).into());
+            return Err(DataError::Ambiguous(entity.name()).into());
         }
         let hidden: BTreeSet<_> = entity
             .relations()

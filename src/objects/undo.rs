@@ -174,7 +174,7 @@ impl Session<'_> {
             async |session: &mut Self| session.step(entity, identity, number, language).await;
         let verdict = self.attempt("routegate_step", step).await?;
         Ok(verdict.unwrap_or_else(|refusal| {
-            Verdict::Skipped(self.model.concealed(entity, refusal).message(language))
+            Verdict::Skipped(self.model.redacted(entity, refusal).message(language))
         }))
     }
 

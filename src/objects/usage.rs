@@ -6,7 +6,7 @@ use super::references::referring_to;
 use super::relation::{Referrer, Relation};
 use super::session::Session;
 use super::sql::{all_of, full_name, quoted};
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::Engine;
 use crate::sources::sql::schema::Reference;
 
@@ -33,7 +33,7 @@ impl Session<'_> {
                 .has_referring_row(head, identity, referrer, self.unmarked(&referrer.reference))
                 .await?
             {
-                return Err(Refusal::InUse.into());
+                return Err(DataError::InUse.into());
             }
             if referrer.table.is_none()
                 || referrer.own_columns.is_none()
@@ -55,8 +55,8 @@ impl Session<'_> {
             })
         };
         match deleted {
-            Err(Failure::Constraint(message)) if is_named(&message) => Err(Refusal::InUse.into()),
-            Err(Failure::Data(Refusal::Referred)) => Err(Refusal::InUse.into()),
+            Err(Failure::Constraint(message)) if is_named(&message) => Err(DataError::InUse.into()),
+            Err(Failure::Data(DataError::Referred)) => Err(DataError::InUse.into()),
             Err(failure) if failure.status() > 500 => Err(failure),
             _ => Ok(()),
         }

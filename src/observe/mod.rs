@@ -6,4 +6,4 @@ mod reloads;
 
 pub use log::{Log, push_value};
 pub use metrics::{Metrics, Page};
-pub use reloads::Edits;
+pub use reloads::Reloads;

@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::store::now;
 
 #[derive(Default)]
-pub struct Edits(Mutex<Latest>);
+pub struct Reloads(Mutex<Latest>);
 
 /// Each with its time.
 #[derive(Clone, Default)]
@@ -20,7 +20,7 @@ pub struct Latest {
     pub reload: Option<(i64, Arc<Plan>, Arc<Plan>)>,
 }
 
-impl Edits {
+impl Reloads {
     pub fn accept(&self, before: &Arc<Plan>, after: &Arc<Plan>) {
         *self.0.lock() = Latest {
             refusal: None,

@@ -9,7 +9,7 @@ use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
 pub async fn produce(call: &Call<'_>) -> Result<Handled, Failure> {
-    let conceal = |failure| Secrets::of(call).concealed_in(failure);
+    let conceal = |failure| Secrets::of(call).redact_in(failure);
     let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
     let shaped = handlers::respond(call, reply)
         .await
@@ -27,7 +27,7 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
         && !call.route.is(Builtin::Metrics)
         && reply.body.len() > call.limits.max_response
     {
-        return Err(Failure::AnswerTooLarge {
+        return Err(Failure::ResponseTooLarge {
             limit: call.limits.max_response,
         });
     }

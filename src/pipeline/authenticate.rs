@@ -69,7 +69,7 @@ async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Fai
     let guess = cx
         .snapshot
         .state
-        .guesses
+        .password_throttle
         .begin(name, password, cx.entry.address)?;
     let caller = cx.snapshot.accounts.by_password(name, password).await?;
     caller

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Context, arguments};
-use crate::call::{Args, Argument, Failure, Given};
+use crate::call::{Args, Argument, ArgumentValue, Failure};
 use crate::handlers::Call;
 use crate::plan::{Caller, DataTool, Param, Route};
 
@@ -58,7 +58,7 @@ pub fn resolve<'a>(
     let sent = sent.into_iter().map(|(name, value)| Argument {
         name,
         place: None,
-        value: Given::Json(value),
+        value: ArgumentValue::Json(value),
     });
     Ok((own, arguments::check(own, caller, sent.collect())?))
 }

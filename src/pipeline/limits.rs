@@ -7,10 +7,10 @@ use tokio::sync::Semaphore;
 use super::Context;
 use crate::call::Failure;
 use crate::handlers::Call;
-use crate::limits::Place;
+use crate::limits::Permit;
 use crate::plan::{Caller, Handler, Limits, Route};
 use crate::runtime::State;
-use crate::sources::sql::MOST_CONNECTIONS;
+use crate::sources::sql::MAX_CONNECTIONS;
 use crate::store::Verdict;
 
 /// Gives the call's place back when dropped.
@@ -59,14 +59,14 @@ pub async fn charge(
 }
 
 /// Waits for the caller's turn at the route's source.
-pub async fn take_place<'a>(call: &Call<'a>) -> Result<Option<Place<'a>>, Failure> {
+pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, Failure> {
     let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
         return Ok(None);
     };
     let at_once = match call.route.handler {
         Handler::Http(_) => Semaphore::MAX_PERMITS,
         // The rest of a database's connections are left for the other callers.
-        _ => MOST_CONNECTIONS * 3 / 4,
+        _ => MAX_CONNECTIONS * 3 / 4,
     };
     traffic
         .queue

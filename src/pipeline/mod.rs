@@ -5,11 +5,11 @@ mod arguments;
 mod authenticate;
 mod business_data;
 mod confirm;
+mod dry_run;
 mod limits;
 mod origin;
 mod outcome;
 mod read;
-mod rehearse;
 mod replay;
 mod request_record;
 mod secrets;
@@ -105,10 +105,10 @@ pub async fn run<'a>(
     }
     let call = call(route, args);
     business_data::authorize(&call)?;
-    let _place = limits::take_place(&call).await?;
+    let _place = limits::acquire_permit(&call).await?;
     // Boxed, so that every read does not carry the room that a write needs.
     let result = match (cx.entry.is_dry_run, route.writes) {
-        (true, _) => Box::pin(rehearse::run(cx, &call)).await,
+        (true, _) => Box::pin(dry_run::run(cx, &call)).await,
         (false, true) => Box::pin(write::run(cx, &call)).await,
         (false, false) => read::run(cx, &call).await,
     };

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, Handled};
 use crate::plan::{Builtin, Engine, Handler};
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 use crate::store::WriteOutcome;
 
 const WITHOUT_TRANSACTIONS: &str = "
@@ -75,7 +75,7 @@ pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Fai
     };
     Ok(commits_last(call)
         && database
-            .select::<IgnoredAny>(Plain::new(WITHOUT_TRANSACTIONS, []), limit)
+            .select::<IgnoredAny>(InternalQuery::new(WITHOUT_TRANSACTIONS, []), limit)
             .await?
             .is_empty())
 }
@@ -84,7 +84,7 @@ pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Fai
 pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
     let may_follow_write = matches!(
         failure,
-        Failure::Timeout { .. } | Failure::AnswerTooLarge { .. } | Failure::Internal { .. }
+        Failure::Timeout { .. } | Failure::ResponseTooLarge { .. } | Failure::Internal { .. }
     );
     if may_follow_write && !can_roll_back(call, LOOKUP_TIMEOUT).await.unwrap_or(false) {
         return failure.after_write(false);

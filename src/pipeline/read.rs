@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::{Context, answer};
-use crate::cache::Kept;
+use crate::cache::CachedReply;
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
 use crate::plan::{Builtin, ConsoleTask, Handler, digest};
@@ -55,7 +55,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         };
         snapshot.cache.put(
             key,
-            Kept {
+            CachedReply {
                 reply: kept,
                 generation,
                 expires,

@@ -17,7 +17,7 @@ impl Secrets {
         secrets
     }
 
-    pub fn concealed_in(&self, mut failure: Failure) -> Failure {
+    pub fn redact_in(&self, mut failure: Failure) -> Failure {
         failure.conceal(&self.0);
         failure
     }

@@ -192,7 +192,7 @@ impl Begun {
         // A failure of the handler has been concealed already.
         let result = result.map_err(|failure| {
             if was_handled {
-                secrets.concealed_in(failure)
+                secrets.redact_in(failure)
             } else {
                 failure
             }

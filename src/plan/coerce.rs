@@ -7,20 +7,20 @@ use jiff::civil::Date;
 use serde_json::{Number, Value};
 
 use super::expected::Expected;
-use crate::call::{Given, Problem, are_all_exact};
+use crate::call::{ArgumentValue, Problem, are_all_exact};
 
 /// Past this a float no longer tells one integer from the next.
 const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
 /// The one value that the occurrences of a name make up, if there are any.
-pub fn gather(mut given: Vec<Given>, schema: Expected) -> Result<Option<Value>, Problem> {
+pub fn gather(mut given: Vec<ArgumentValue>, schema: Expected) -> Result<Option<Value>, Problem> {
     let into_value = |given| match given {
-        Given::Json(value) => value,
-        Given::Text(text) => Value::String(text),
+        ArgumentValue::Json(value) => value,
+        ArgumentValue::Text(text) => Value::String(text),
     };
     let is_list = match &given[..] {
-        [] | [Given::Json(_)] => false,
-        [Given::Text(text)] => {
+        [] | [ArgumentValue::Json(_)] => false,
+        [ArgumentValue::Text(text)] => {
             schema.takes("array")
                 && !schema.takes("string")
                 && !text.is_empty()

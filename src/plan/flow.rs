@@ -3,12 +3,12 @@
 //! This is the one answer to "which of the caller's values does this route depend on, and where". It is worked out
 //! when somebody asks, so loading a map does not pay for it.
 
-use super::listing::use_of_list;
+use super::in_list::use_of_list;
 use super::{
-    CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement, Supplier,
+    ArgumentSource, CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement,
     Template, Upstream, Usage, Use, Variable,
 };
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 
 pub struct Flow<'a> {
     pub destination: Destination<'a>,
@@ -21,7 +21,7 @@ pub enum Destination<'a> {
     /// The path of the upstream request.
     Path(&'a [PathPiece]),
     /// A field of the upstream request. A member of a value is named as in `filter.region`.
-    Field(Place, String),
+    Field(ArgumentLocation, String),
     /// An argument of a built-in handler.
     Builtin(&'a str),
     /// All the templates of `respond`.
@@ -163,9 +163,12 @@ impl Route {
         }];
         let body = upstream.body.as_ref();
         let named: [(_, &[Field]); 3] = [
-            (Place::Query, &upstream.query),
-            (Place::Header, &upstream.headers),
-            (Place::Body, body.map_or(&[], |body| &body.fields)),
+            (ArgumentLocation::Query, &upstream.query),
+            (ArgumentLocation::Header, &upstream.headers),
+            (
+                ArgumentLocation::Body,
+                body.map_or(&[], |body| &body.fields),
+            ),
         ];
         for (place, fields) in named {
             fields.iter().for_each(|field| {
@@ -178,10 +181,15 @@ impl Route {
         {
             Some(Pattern::Object(members)) => {
                 members.iter().for_each(|(name, member)| {
-                    self.add_field(Place::Body, name.clone(), member, &mut flows)
+                    self.add_field(ArgumentLocation::Body, name.clone(), member, &mut flows)
                 });
             }
-            Some(whole) => self.add_field(Place::WholeBody, "body".into(), whole, &mut flows),
+            Some(whole) => self.add_field(
+                ArgumentLocation::WholeBody,
+                "body".into(),
+                whole,
+                &mut flows,
+            ),
             None => {}
         }
         flows
@@ -189,7 +197,7 @@ impl Route {
 
     fn add_field<'a>(
         &'a self,
-        place: Place,
+        place: ArgumentLocation,
         name: String,
         value: &Pattern,
         flows: &mut Vec<Flow<'a>>,
@@ -240,9 +248,9 @@ impl Flow<'_> {
 impl<'a> Input<'a> {
     fn of(param: &'a Param, usage: Use) -> Self {
         let provider = match &param.supplier {
-            Supplier::Attribute(name) => Provider::Caller(CallerValue::named(name)),
-            Supplier::Person => Provider::Person,
-            Supplier::Request(_) => Provider::Request,
+            ArgumentSource::Attribute(name) => Provider::Caller(CallerValue::named(name)),
+            ArgumentSource::Person => Provider::Person,
+            ArgumentSource::Request(_) => Provider::Request,
         };
         Self {
             provider,

@@ -5,7 +5,6 @@
 
 mod attribute;
 mod caller;
-mod catalogue;
 pub mod coerce;
 mod console;
 mod cors;
@@ -16,8 +15,9 @@ mod expected;
 mod flow;
 mod gate;
 mod groups;
+mod in_list;
 mod limits;
-mod listing;
+mod listings;
 mod param;
 mod pattern;
 mod permission;
@@ -40,7 +40,6 @@ mod user;
 
 pub use attribute::{AttributeRule, is_empty};
 pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
-pub use catalogue::{Catalogue, List, Toolset};
 pub use console::ConsoleTask;
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
@@ -54,10 +53,11 @@ pub use flow::{Destination, Flow, Input, Provider};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits};
-pub use param::{Param, Supplier};
+pub use listings::{List, Listings, Toolset};
+pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
-pub use permission::{Permission, Way};
-pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, long_time};
+pub use permission::{AccessPath, Permission};
+pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
 };

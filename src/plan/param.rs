@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Schema;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 
 pub struct Param {
     pub name: String,
-    pub supplier: Supplier,
+    pub supplier: ArgumentSource,
     pub schema: Arc<Schema>,
     pub required: bool,
     pub default: Option<Value>,
@@ -21,9 +21,9 @@ pub struct Param {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub enum Supplier {
+pub enum ArgumentSource {
     /// The caller sends it; over plain HTTP, in this place.
-    Request(Place),
+    Request(ArgumentLocation),
     /// The gateway fills it from this attribute of the caller.
     Attribute(String),
     /// The caller's person types it into a confirmation's form.
@@ -31,10 +31,10 @@ pub enum Supplier {
 }
 
 impl Param {
-    pub fn place(&self) -> Option<Place> {
+    pub fn place(&self) -> Option<ArgumentLocation> {
         match self.supplier {
-            Supplier::Request(place) => Some(place),
-            Supplier::Attribute(_) | Supplier::Person => None,
+            ArgumentSource::Request(place) => Some(place),
+            ArgumentSource::Attribute(_) | ArgumentSource::Person => None,
         }
     }
 
@@ -43,18 +43,18 @@ impl Param {
         self.required && self.default.is_none()
     }
 
-    pub fn is_taken_in(&self, place: Place) -> bool {
-        self.place() == Some(place) || self.also_in_body && place == Place::Body
+    pub fn is_taken_in(&self, place: ArgumentLocation) -> bool {
+        self.place() == Some(place) || self.also_in_body && place == ArgumentLocation::Body
     }
 
     pub fn is_asked(&self) -> bool {
-        self.supplier == Supplier::Person
+        self.supplier == ArgumentSource::Person
     }
 
     pub fn attribute(&self) -> Option<&str> {
         match &self.supplier {
-            Supplier::Request(_) | Supplier::Person => None,
-            Supplier::Attribute(name) => Some(name),
+            ArgumentSource::Request(_) | ArgumentSource::Person => None,
+            ArgumentSource::Attribute(name) => Some(name),
         }
     }
 }

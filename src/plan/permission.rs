@@ -29,12 +29,12 @@ pub enum Permission<'a> {
 
 /// One way to a permission. The server checks the route that a call enters by, and then what lies behind it.
 #[derive(Clone, Copy)]
-pub struct Way<'a> {
+pub struct AccessPath<'a> {
     pub entrance: &'a Route,
     behind: Option<&'a Requirements>,
 }
 
-impl<'a> Way<'a> {
+impl<'a> AccessPath<'a> {
     pub fn check(self, gate: GateState, rights: &Rights) -> Result<(), Failure> {
         self.entrance.authorize(gate, rights)?;
         self.behind.map_or(Ok(()), |behind| behind.check(rights))
@@ -126,10 +126,10 @@ impl Plan {
     }
 
     /// Any one of them will do.
-    pub fn ways<'a>(&'a self, permission: Permission<'a>) -> Vec<Way<'a>> {
+    pub fn access_paths<'a>(&'a self, permission: Permission<'a>) -> Vec<AccessPath<'a>> {
         let through = |entrance: Option<&'a Route>, behind| {
             entrance
-                .map(|entrance| Way {
+                .map(|entrance| AccessPath {
                     entrance,
                     behind: Some(behind),
                 })
@@ -137,7 +137,7 @@ impl Plan {
                 .collect()
         };
         match permission {
-            Permission::Route(route) => vec![Way {
+            Permission::Route(route) => vec![AccessPath {
                 entrance: route,
                 behind: None,
             }],
@@ -171,14 +171,17 @@ impl Plan {
         gate: GateState,
         rights: &Rights,
     ) -> Result<(), Failure> {
-        let ways = self.ways(permission);
-        if ways.iter().any(|way| way.check(gate, rights).is_ok()) {
+        let access_paths = self.access_paths(permission);
+        if access_paths
+            .iter()
+            .any(|way| way.check(gate, rights).is_ok())
+        {
             return Ok(());
         }
-        let closest = ways
+        let closest = access_paths
             .iter()
             .find(|way| way.has_groups(rights))
-            .or(ways.first());
+            .or(access_paths.first());
         closest.map_or(Err(Failure::NoRoute), |way| way.check(gate, rights))
     }
 
@@ -186,9 +189,9 @@ impl Plan {
         &'a self,
         tools: &[DataTool],
         behind: impl Fn(DataTool) -> &'a Requirements,
-    ) -> Vec<Way<'a>> {
+    ) -> Vec<AccessPath<'a>> {
         let way = |tool: &DataTool| {
-            Some(Way {
+            Some(AccessPath {
                 entrance: self.data_route(*tool)?,
                 behind: Some(behind(*tool)),
             })

@@ -51,7 +51,7 @@ pub struct StateSettings {
 }
 
 /// `30s`, `12h`, `90d` or `2w`, up to a hundred years.
-pub fn long_time(text: &str) -> Option<Duration> {
+pub fn parse_duration(text: &str) -> Option<Duration> {
     let span: Span = text.trim().to_ascii_lowercase().parse().ok()?;
     let time = span
         .to_duration(SpanRelativeTo::days_are_24_hours())

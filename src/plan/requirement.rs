@@ -4,7 +4,7 @@
 //! server checks them for one caller, and `review` for every caller.
 
 use super::{GroupId, Groups, Profile, Rights};
-use crate::call::{Failure, Refusal, SignInProblem};
+use crate::call::{DataError, Failure, SignInProblem};
 
 #[derive(Clone, PartialEq)]
 pub enum Requirement {
@@ -91,8 +91,8 @@ impl Requirement {
         match self {
             Self::Group(_) | Self::Profile(_) if rights.signed_in => Failure::Forbidden,
             Self::Group(_) | Self::Profile(_) => Failure::Unauthorized(SignInProblem::Missing),
-            Self::Reader { object, .. } => Refusal::NotReadable(object.clone()).into(),
-            Self::Writer { object, .. } => Refusal::NotWritable(object.clone()).into(),
+            Self::Reader { object, .. } => DataError::NotReadable(object.clone()).into(),
+            Self::Writer { object, .. } => DataError::NotWritable(object.clone()).into(),
             Self::Attribute(name) => Failure::MissingAttribute(name.clone()),
             Self::Value { attribute, .. } => Failure::UnusableAttribute(attribute.clone()),
             Self::WritingCaller | Self::ReadOnlyMode => Failure::ReadOnly,

@@ -9,7 +9,7 @@ use super::{
     ConsoleTask, DataTool, LimitOverrides, Param, Publication, Requirements, Respond, Shape, Sql,
     Upstream,
 };
-use crate::call::{Args, Place};
+use crate::call::{Args, ArgumentLocation};
 use crate::diagnostic::Span;
 
 pub type RouteId = usize;
@@ -94,10 +94,10 @@ impl Method {
     }
 
     /// Where an argument travels unless it says otherwise.
-    pub fn usual_place(self) -> Place {
+    pub fn default_location(self) -> ArgumentLocation {
         match self {
-            Self::Get | Self::Delete => Place::Query,
-            Self::Post | Self::Put | Self::Patch => Place::Body,
+            Self::Get | Self::Delete => ArgumentLocation::Query,
+            Self::Post | Self::Put | Self::Patch => ArgumentLocation::Body,
         }
     }
 

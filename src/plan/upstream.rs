@@ -1,7 +1,7 @@
 //! The request that a route sends to an HTTP service, with a place for each argument.
 
 use super::{Method, Pattern};
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 
 pub struct Upstream {
     /// An index into the plan's services.
@@ -86,11 +86,11 @@ impl Style {
     ];
 
     /// The styles that work in `place`, the default first.
-    pub fn all_for(place: Place) -> &'static [Self] {
+    pub fn all_for(place: ArgumentLocation) -> &'static [Self] {
         match place {
-            Place::Path => &[Self::Simple, Self::Label, Self::Matrix],
-            Place::Header => &[Self::Simple],
-            Place::Query | Place::Body | Place::WholeBody => &[
+            ArgumentLocation::Path => &[Self::Simple, Self::Label, Self::Matrix],
+            ArgumentLocation::Header => &[Self::Simple],
+            ArgumentLocation::Query | ArgumentLocation::Body | ArgumentLocation::WholeBody => &[
                 Self::Form,
                 Self::SpaceDelimited,
                 Self::PipeDelimited,

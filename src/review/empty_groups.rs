@@ -10,7 +10,7 @@ use super::permission::Permission;
 use super::person::Person;
 use super::policy::Policy;
 use super::reach::Reach;
-use crate::plan::{GroupId, Requirement, Way};
+use crate::plan::{AccessPath, GroupId, Requirement};
 
 pub struct EmptyGroups<'a> {
     old: &'a Policy<'a>,
@@ -25,14 +25,14 @@ pub struct EmptyGroups<'a> {
 
 impl<'a> EmptyGroups<'a> {
     pub fn new(old: &'a Policy<'a>, new: &'a Policy<'a>) -> Self {
-        let ways = [old, new].into_iter().flat_map(|policy| {
+        let access_paths = [old, new].into_iter().flat_map(|policy| {
             policy
                 .permissions()
                 .into_iter()
-                .flat_map(|own| policy.plan.ways(own))
+                .flat_map(|own| policy.plan.access_paths(own))
         });
-        let attributes = ways
-            .flat_map(Way::requirements)
+        let attributes = access_paths
+            .flat_map(AccessPath::requirements)
             .filter_map(Requirement::attribute);
         let attributes = attributes.map(|name| (name.into(), Value::Null)).collect();
         let member = |groups: &[GroupId]| member(old, new, groups, &attributes);
@@ -168,7 +168,7 @@ fn choices<'a>(policy: &Policy<'a>, permission: Permission<'a>) -> BTreeMap<Vec<
     let mut choices = BTreeMap::new();
     for choice in policy
         .plan
-        .ways(permission)
+        .access_paths(permission)
         .into_iter()
         .flat_map(|way| policy.group_choices(way))
     {

@@ -6,9 +6,9 @@ use super::arguments::position;
 use super::schema::{canonical, sorted};
 use crate::compile::words_of;
 use crate::plan::{
-    Body, Completion, Field, Handler, Item, ItemSource, LimitOverrides, Param, PathPiece, Pattern,
-    Payload, Plan, Publication, Question, Quota, Rate, Respond, Route, Shape, Slot, Sql, Statement,
-    Style, Supplier, Template, Upstream, digest,
+    ArgumentSource, Body, Completion, Field, Handler, Item, ItemSource, LimitOverrides, Param,
+    PathPiece, Pattern, Payload, Plan, Publication, Question, Quota, Rate, Respond, Route, Shape,
+    Slot, Sql, Statement, Style, Template, Upstream, digest,
 };
 
 /// The part that also depends on the route's source.
@@ -169,10 +169,12 @@ fn of_unsent(param: &Param) -> Value {
 /// Where its value comes from. The name of a placeholder or a `from` argument is the map's own affair.
 fn of_argument(param: &Param, route: &Route) -> Value {
     match (&param.supplier, position(param, route)) {
-        (Supplier::Attribute(name), _) => json!(["from", name, canonical(&param.schema.json)]),
-        (Supplier::Request(_), Some(position)) => json!(["placeholder", position]),
-        (Supplier::Request(_), None) => json!(["argument", param.name]),
-        (Supplier::Person, _) => json!(["asked", param.name]),
+        (ArgumentSource::Attribute(name), _) => {
+            json!(["from", name, canonical(&param.schema.json)])
+        }
+        (ArgumentSource::Request(_), Some(position)) => json!(["placeholder", position]),
+        (ArgumentSource::Request(_), None) => json!(["argument", param.name]),
+        (ArgumentSource::Person, _) => json!(["asked", param.name]),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::arguments;
 use super::person::Dependency;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::compile::words_of;
 use crate::plan::{
     CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Test, Use,
@@ -282,7 +282,7 @@ impl<'a> Shaped<'a> {
     fn has_place_of(&self, other: &Self) -> bool {
         match (&self.flow.destination, &other.flow.destination) {
             (Destination::Field(place, name), Destination::Field(other_place, other_name)) => {
-                let is_header = *place == Place::Header;
+                let is_header = *place == ArgumentLocation::Header;
                 place == other_place
                     && (name == other_name || is_header && name.eq_ignore_ascii_case(other_name))
             }

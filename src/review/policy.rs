@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use crate::call::{Failure, Refusal};
+use crate::call::{DataError, Failure};
 use crate::plan::{
-    AUTHENTICATED, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement, Rights, Way,
+    AUTHENTICATED, AccessPath, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement,
+    Rights,
 };
 
 pub struct Policy<'a> {
@@ -62,7 +63,7 @@ impl<'a> Policy<'a> {
             .into_iter()
             .chain(movements.iter().map(|movement| movement.register));
         if written.any(|index| self.unwritable.contains(&index)) {
-            return Err(Refusal::ReadOnlyView(object.name.value.clone()).into());
+            return Err(DataError::ReadOnlyView(object.name.value.clone()).into());
         }
         Ok(())
     }
@@ -74,7 +75,7 @@ impl<'a> Policy<'a> {
         let mut all = Vec::new();
         for way in self
             .plan
-            .ways(permission)
+            .access_paths(permission)
             .into_iter()
             .filter(|_| self.plan.jwt.is_some())
         {
@@ -112,7 +113,7 @@ impl<'a> Policy<'a> {
     pub fn grounds(&self, permission: Permission<'a>, rights: &Rights) -> String {
         let way = self
             .plan
-            .ways(permission)
+            .access_paths(permission)
             .into_iter()
             .find(|way| way.check(self.gate, rights).is_ok());
         let mut names = Vec::new();
@@ -137,12 +138,12 @@ impl<'a> Policy<'a> {
     }
 
     /// A caller needs one group out of each list.
-    pub fn group_choices(&self, way: Way<'a>) -> impl Iterator<Item = Vec<GroupId>> {
+    pub fn group_choices(&self, way: AccessPath<'a>) -> impl Iterator<Item = Vec<GroupId>> {
         way.requirements()
             .filter_map(|requirement| requirement.groups(&self.plan.groups))
     }
 
-    fn least_groups(&self, way: Way<'a>) -> Vec<Vec<GroupId>> {
+    fn least_groups(&self, way: AccessPath<'a>) -> Vec<Vec<GroupId>> {
         let mut sets = vec![Vec::new()];
         for choice in self.group_choices(way) {
             let extend = |set: Vec<GroupId>| match choice.iter().any(|group| set.contains(group)) {
@@ -195,7 +196,7 @@ pub fn obstacle(refusal: &Failure) -> String {
         Failure::UnusableAttribute(name) => {
             format!("without a usable value of the attribute {name}")
         }
-        Failure::Data(Refusal::ReadOnlyView(_)) => "the database cannot write it".into(),
+        Failure::Data(DataError::ReadOnlyView(_)) => "the database cannot write it".into(),
         _ => String::new(),
     }
 }

@@ -300,8 +300,8 @@ fn dependencies(flow: &Flow) -> Vec<Dependency> {
 
 /// Whether some way to the permission refuses a read-only caller, or whether some way does not.
 fn has_way(policy: &Policy, permission: Permission, refuses: bool) -> bool {
-    let mut ways = policy.plan.ways(permission).into_iter();
-    ways.any(|way| {
+    let mut access_paths = policy.plan.access_paths(permission).into_iter();
+    access_paths.any(|way| {
         way.requirements()
             .any(|own| *own == Requirement::WritingCaller)
             == refuses

@@ -175,13 +175,13 @@ impl Line {
             .into_iter()
             .chain(plan.users.iter().map(|user| &*user.caller))
             .chain(&holders);
-        let ways = plan.ways(permission);
+        let access_paths = plan.access_paths(permission);
         for caller in only.map_or_else(|| everyone.collect(), |only| vec![only]) {
             let (name, rights) = (
                 caller.name.clone().unwrap_or_else(|| "anyone".into()),
                 &caller.rights,
             );
-            let has_groups = ways.iter().any(|way| way.has_groups(rights));
+            let has_groups = access_paths.iter().any(|way| way.has_groups(rights));
             match policy.decide(permission, rights) {
                 Ok(()) => line.allowed.push(Standing {
                     caller: name,

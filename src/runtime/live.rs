@@ -7,13 +7,13 @@ use tokio::sync::watch;
 
 use super::Snapshot;
 
-pub struct Live {
+pub struct LiveSnapshot {
     current: ArcSwap<Snapshot>,
     /// Sent at each reload. Sending never waits for a receiver.
     is_stopping: watch::Sender<bool>,
 }
 
-impl Live {
+impl LiveSnapshot {
     pub fn new(snapshot: Snapshot) -> Arc<Self> {
         Arc::new(Self {
             current: ArcSwap::from_pointee(snapshot),

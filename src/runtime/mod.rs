@@ -8,7 +8,7 @@ mod state;
 mod stores;
 
 pub use inspect::connect;
-pub use live::Live;
+pub use live::LiveSnapshot;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
 pub use state::State;
 pub use stores::{StatePlace, Stores};

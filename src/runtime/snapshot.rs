@@ -14,13 +14,13 @@ use crate::compile::check_license;
 use crate::diagnostic::{Report, Severity};
 use crate::limits::Traffic;
 use crate::objects::{RecentModel, check};
-use crate::plan::{Catalogue, Data, GateState, Plan, Rights};
+use crate::plan::{Data, GateState, Listings, Plan, Rights};
 use crate::search::ToolIndex;
 use crate::sources::http::Service;
 use crate::sources::sql::Database;
-use crate::sources::sql::sqlite::Pace;
+use crate::sources::sql::sqlite::ReadTiming;
 
-const MOST_CATALOGUES: usize = 256;
+const MAX_CACHED_LISTINGS: usize = 256;
 /// A database that is slower than this does not hold back a reload. Each call then checks for itself.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -36,9 +36,9 @@ pub struct Snapshot {
     pub data_model: RecentModel,
     /// These two are in the order of the plan's routes. Traffic is that of the route's source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
-    pub paces: Vec<Arc<Pace>>,
+    pub read_timings: Vec<Arc<ReadTiming>>,
     /// Of the whole map, and then of each toolset.
-    catalogues: Vec<DashMap<Rights, Arc<Catalogue>>>,
+    listings_by_rights: Vec<DashMap<Rights, Arc<Listings>>>,
     tool_index: OnceLock<ToolIndex>,
     /// These two follow the disk even while the map on it is refused.
     license_file_present: AtomicBool,
@@ -87,8 +87,8 @@ impl Snapshot {
             databases,
             services,
             data_model,
-            paces: plan.routes.iter().map(|_| Arc::default()).collect(),
-            catalogues: vec![DashMap::new(); 1 + plan.toolsets.len()],
+            read_timings: plan.routes.iter().map(|_| Arc::default()).collect(),
+            listings_by_rights: vec![DashMap::new(); 1 + plan.toolsets.len()],
             tool_index: OnceLock::new(),
             license_file_present: AtomicBool::new(false),
             stale: AtomicBool::new(false),
@@ -124,23 +124,23 @@ impl Snapshot {
     }
 
     /// What these rights may call, within the toolset.
-    pub fn catalogue(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Catalogue> {
+    pub fn listings(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Listings> {
         let (plan, known) = (
             &self.plan,
-            &self.catalogues[toolset.map_or(0, |index| index + 1)],
+            &self.listings_by_rights[toolset.map_or(0, |index| index + 1)],
         );
-        if let Some(catalogue) = known.get(rights) {
-            return catalogue.clone();
+        if let Some(listings) = known.get(rights) {
+            return listings.clone();
         }
-        let catalogue =
-            plan.catalogue(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
+        let listings =
+            plan.listings(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
         // The claims of JWTs can make any number of sets of rights.
-        if known.len() >= MOST_CATALOGUES {
+        if known.len() >= MAX_CACHED_LISTINGS {
             known.clear();
         }
         known
             .entry(rights.clone())
-            .or_insert(catalogue.into())
+            .or_insert(listings.into())
             .clone()
     }
 

@@ -11,26 +11,26 @@ use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::Stores;
-use crate::auth::{AuthState, Guesses, StoredTokens};
+use crate::auth::{AuthState, PasswordThrottle, StoredTokens};
 use crate::call::Failure;
 use crate::limits::{Counters, Queue, Traffic};
-use crate::observe::{Edits, Log, Metrics};
+use crate::observe::{Log, Metrics, Reloads};
 use crate::plan::{self, Engine};
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;
 use crate::store::{Redis, Store, random_text};
-use crate::writes::Journal;
+use crate::writes::JournalBuffer;
 
 const LONGEST_CLOSING: Duration = Duration::from_secs(10);
 
 pub struct State {
     pub log: Arc<Log>,
     pub metrics: Metrics,
-    pub journal: Journal,
+    pub journal: JournalBuffer,
     pub counters: Counters,
     pub auth: AuthState,
-    pub guesses: Guesses,
-    pub edits: Edits,
+    pub password_throttle: PasswordThrottle,
+    pub edits: Reloads,
     pub stored_tokens: StoredTokens,
     /// The calls whose templates are too long for a worker.
     pub renderings: Queue,
@@ -52,11 +52,11 @@ impl State {
         Arc::new(Self {
             log,
             metrics: Metrics::default(),
-            journal: Journal::default(),
+            journal: JournalBuffer::default(),
             counters: Counters::default(),
             auth: AuthState::new(dev),
-            guesses: Guesses::default(),
-            edits: Edits::default(),
+            password_throttle: PasswordThrottle::default(),
+            edits: Reloads::default(),
             stored_tokens: StoredTokens::default(),
             renderings: Queue::default(),
             stores,

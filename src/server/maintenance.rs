@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::runtime::{Live, State};
+use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
 use crate::store::{micros, now};
 
@@ -13,7 +13,7 @@ const FLUSH_EVERY: Duration = Duration::from_millis(100);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const SWEEPS_BETWEEN_PRUNINGS: u32 = 60;
 
-pub fn start(live: Arc<Live>) {
+pub fn start(live: Arc<LiveSnapshot>) {
     let state = live.snapshot().state.clone();
     BACKGROUND.spawn(flush_journal(state.clone()));
     BACKGROUND.spawn(watch_redis(state.clone()));
@@ -73,12 +73,12 @@ async fn watch_redis(state: Arc<State>) {
     }
 }
 
-async fn prune(live: Arc<Live>, state: Arc<State>) {
+async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
     for sweep in (0..SWEEPS_BETWEEN_PRUNINGS).cycle() {
         let journal = live.snapshot().plan.journal;
         if sweep == 0 || journal.keep < SWEEP_EVERY * SWEEPS_BETWEEN_PRUNINGS {
             state.counters.prune();
-            state.guesses.prune();
+            state.password_throttle.prune();
             // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;

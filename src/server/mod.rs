@@ -1,20 +1,20 @@
 //! A running gateway: loads the map, listens, and swaps in each good edit.
 
+mod banner;
 mod maintenance;
 mod reload;
 mod signal;
 mod stdio;
 mod trail;
 mod watch;
-mod welcome;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
+use self::banner::Banner;
 use self::reload::Reloader;
-use self::welcome::Welcome;
 use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::files::Disk;
@@ -22,7 +22,7 @@ use crate::http::Listener;
 use crate::mcp::Choice;
 use crate::observe::Log;
 use crate::plan::Plan;
-use crate::runtime::{Live, Snapshot, State, StatePlace, Stores};
+use crate::runtime::{LiveSnapshot, Snapshot, State, StatePlace, Stores};
 use crate::sources::BACKGROUND;
 use crate::store::Unready;
 use crate::store::folder::note_served_map;
@@ -99,7 +99,7 @@ pub fn serve(
     let (live, reloader) = start(path, loaded)?;
     let scheme = listener.scheme();
     let on_listening = |address| {
-        let mut welcome = Welcome::new(format!("{scheme}://{address}"));
+        let mut welcome = Banner::new(format!("{scheme}://{address}"));
         welcome.announce(&live.snapshot());
         std::thread::spawn(move || reloader.run(|snapshot| welcome.announce_reload(snapshot)));
     };
@@ -116,7 +116,7 @@ pub fn serve_stdio(
     choice: Choice,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
-    std::thread::spawn(move || reloader.run(welcome::note_reload));
+    std::thread::spawn(move || reloader.run(banner::note_reload));
     let served = stdio::serve(live.clone(), user, choice);
     live.snapshot().state.close();
     served.map_err(StartError::Listen)
@@ -125,8 +125,8 @@ pub fn serve_stdio(
 fn start(
     path: &Path,
     Loaded { snapshot, disk, .. }: Loaded,
-) -> Result<(Arc<Live>, Reloader), StartError> {
-    let live = Live::new(snapshot.ok_or(StartError::MapRefused)?);
+) -> Result<(Arc<LiveSnapshot>, Reloader), StartError> {
+    let live = LiveSnapshot::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
     match BACKGROUND.block_on(state.store().prepare()) {
         Ok(()) => {

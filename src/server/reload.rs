@@ -7,18 +7,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::watch::{Wake, Watcher};
 use super::{Compiled, Loaded};
 use crate::files::Disk;
-use crate::runtime::{Live, Snapshot};
+use crate::runtime::{LiveSnapshot, Snapshot};
 
 pub struct Reloader {
     path: PathBuf,
-    live: Arc<Live>,
+    live: Arc<LiveSnapshot>,
     /// What the last attempt read, whether or not it was accepted.
     disk: Disk,
     watcher: Watcher,
 }
 
 impl Reloader {
-    pub fn new(path: &Path, live: Arc<Live>, disk: Disk) -> Self {
+    pub fn new(path: &Path, live: Arc<LiveSnapshot>, disk: Disk) -> Self {
         let watcher = Watcher::new(&live.snapshot().state.log);
         let mut reloader = Self {
             path: path.to_owned(),

@@ -13,13 +13,13 @@ use crate::call::Failure;
 use crate::mcp::{self, Choice, Event, Purpose, Response};
 use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
-use crate::runtime::{Live, Snapshot};
+use crate::runtime::{LiveSnapshot, Snapshot};
 
 /// A further request waits for a place, and the input behind it with it.
 const MOST_AT_ONCE: usize = 64;
 
 struct Session {
-    live: Arc<Live>,
+    live: Arc<LiveSnapshot>,
     user: String,
     choice: Choice,
     output: mpsc::Sender<Vec<u8>>,
@@ -28,7 +28,7 @@ struct Session {
 /// A message, or why it was not read.
 type Line = Result<Vec<u8>, Failure>;
 
-pub fn serve(live: Arc<Live>, user: String, choice: Choice) -> io::Result<()> {
+pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: Choice) -> io::Result<()> {
     let ((lines, input), (output, answers)) = (mpsc::channel(1), mpsc::channel(1));
     let session = Session {
         live: live.clone(),

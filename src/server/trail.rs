@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Each entry passed on the way to `path`, through every symlink, ending with the file itself.
 ///
@@ -12,7 +12,7 @@ pub fn trail(path: &Path) -> Vec<PathBuf> {
     let mut walk = Walk {
         position: PathBuf::new(),
         passed: Vec::new(),
-        links_left: MOST_LINKS,
+        links_left: MAX_LINKS,
     };
     walk.along(&std::path::absolute(path).unwrap_or_default());
     walk.passed.push(walk.position);

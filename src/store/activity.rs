@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::journal::{IS_QUESTION, WRITE_OUTCOME};
 use super::{Filter, Store};
 use crate::call::Failure;
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 /// So that a chart takes the same time however busy the gateway is.
-const MOST_SUMMED: usize = 100_000;
-const MOST_GROUPS: usize = 15;
+const MAX_SUMMED: usize = 100_000;
+const MAX_GROUPS: usize = 15;
 
 #[derive(Clone, Copy)]
 pub enum Grouping {
@@ -42,10 +42,10 @@ impl Store {
             time: i64,
         }
         let query = format!(
-            "SELECT time FROM routegate_journal WHERE time >= ? ORDER BY time DESC LIMIT 1 OFFSET {MOST_SUMMED}"
+            "SELECT time FROM routegate_journal WHERE time >= ? ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED}"
         );
         Ok(self
-            .select::<Row>(Plain::new(query, [json!(since)]))
+            .select::<Row>(InternalQuery::new(query, [json!(since)]))
             .await?
             .pop()
             .map(|row| row.time))
@@ -53,7 +53,7 @@ impl Store {
 
     /// Of events and users, only the busiest.
     pub async fn sums(&self, filter: &Filter, grouping: Grouping) -> Result<Vec<Sums>, Failure> {
-        let busiest = format!("calls DESC, name LIMIT {MOST_GROUPS}");
+        let busiest = format!("calls DESC, name LIMIT {MAX_GROUPS}");
         let (name, order) = match grouping {
             Grouping::Time(step) => (format!("time / {step}"), "name"),
             Grouping::Event => ("event".into(), &*busiest),
@@ -72,6 +72,6 @@ impl Store {
                CAST(avg(duration) AS BIGINT) AS mean, max(duration) AS slowest
              FROM routegate_journal WHERE {condition} GROUP BY 1 ORDER BY {order}"
         );
-        self.select(Plain::new(query, values)).await
+        self.select(InternalQuery::new(query, values)).await
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Store;
 use crate::call::Failure;
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 /// The entry of `routegate_meta` that holds the `seq` of the latest record that is still to do.
 const PROGRESS: &str = "backfill";
@@ -50,7 +50,7 @@ impl Store {
 
     async fn backfill_batch(&self, last: i64, progress: &str) -> Result<(), Failure> {
         let before = last.saturating_sub(AT_ONCE);
-        let query = Plain::new(
+        let query = InternalQuery::new(
             "SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?",
             [json!(before)],
         );
@@ -60,16 +60,16 @@ impl Store {
             .pop()
             .and_then(|row| row.seq)
         {
-            Some(next) => Plain::new(
+            Some(next) => InternalQuery::new(
                 "UPDATE routegate_meta SET value = ? WHERE name = ? AND value = ?",
                 [json!(next.to_string()), json!(PROGRESS), json!(progress)],
             ),
-            None => Plain::new(
+            None => InternalQuery::new(
                 "DELETE FROM routegate_meta WHERE name = ? AND value = ?",
                 [json!(PROGRESS), json!(progress)],
             ),
         };
-        let outcomes = Plain::new(OUTCOMES, [json!(before), json!(last)]);
+        let outcomes = InternalQuery::new(OUTCOMES, [json!(before), json!(last)]);
         // Where another replica has done this batch, the first statement finds no row and the second does not run.
         self.change(vec![advance.must_affect(), outcomes])
             .await

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Store, micros, now, random_text};
 use crate::call::Failure;
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 /// A spent confirmation is remembered this long past its end, for a replica whose clock is behind.
 const CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
@@ -23,9 +23,12 @@ impl Store {
         }
         let fetch = async || {
             let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) ON CONFLICT DO NOTHING";
-            self.change(vec![Plain::new(insert, [json!(random_text::<32>())])])
-                .await?;
-            let query = Plain::new(
+            self.change(vec![InternalQuery::new(
+                insert,
+                [json!(random_text::<32>())],
+            )])
+            .await?;
+            let query = InternalQuery::new(
                 "SELECT secret FROM routegate_keys WHERE purpose = 'confirm'",
                 [],
             );
@@ -40,7 +43,7 @@ impl Store {
     }
 
     pub async fn is_confirmation_spent(&self, nonce: &str) -> Result<bool, Failure> {
-        let query = Plain::new(
+        let query = InternalQuery::new(
             "SELECT expires FROM routegate_confirmations WHERE nonce = ?",
             [json!(nonce)],
         );
@@ -51,14 +54,14 @@ impl Store {
     pub async fn spend_confirmation(&self, nonce: &str, expires: i64) -> Result<bool, Failure> {
         let insert = "INSERT INTO routegate_confirmations (nonce, expires) VALUES (?, ?) ON CONFLICT DO NOTHING";
         self.change(vec![
-            Plain::new(insert, [json!(nonce), json!(expires)]).must_affect(),
+            InternalQuery::new(insert, [json!(nonce), json!(expires)]).must_affect(),
         ])
         .await
     }
 
     pub async fn prune_confirmations(&self) -> Result<(), Failure> {
         let removal = "DELETE FROM routegate_confirmations WHERE expires < ?";
-        self.change(vec![Plain::new(
+        self.change(vec![InternalQuery::new(
             removal,
             [json!(now() - micros(CLOCK_SKEW))],
         )])

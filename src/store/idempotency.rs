@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Record, Store, journal, micros, now};
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -119,14 +119,14 @@ impl Settlement {
         100 + self.answer.as_ref().map_or(0, String::len)
     }
 
-    fn statement(&self) -> Plain {
+    fn statement(&self) -> InternalQuery {
         let row = [json!(self.id), json!(self.created)];
         match &self.answer {
-            Some(answer) => Plain::new(
+            Some(answer) => InternalQuery::new(
                 "UPDATE routegate_idempotency SET answer = ? WHERE id = ? AND created = ?",
                 [json!(answer)].into_iter().chain(row).collect::<Vec<_>>(),
             ),
-            None => Plain::new(
+            None => InternalQuery::new(
                 "DELETE FROM routegate_idempotency WHERE id = ? AND created = ?",
                 row,
             ),
@@ -153,7 +153,7 @@ impl Store {
             let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) VALUES (?, ?, ?, ?) \
                  ON CONFLICT DO NOTHING";
             statements.push(
-                Plain::new(
+                InternalQuery::new(
                     insert,
                     [json!(id), json!(fingerprint), json!(rights), json!(created)],
                 )
@@ -177,7 +177,7 @@ impl Store {
             rights: Option<String>,
             answer: Option<String>,
         }
-        let query = Plain::new(
+        let query = InternalQuery::new(
             "SELECT fingerprint, rights, answer FROM routegate_idempotency WHERE id = ?",
             [json!(claim.id)],
         );
@@ -197,7 +197,7 @@ impl Store {
     }
 
     pub async fn prune_keys(&self) -> Result<(), Failure> {
-        let removal = Plain::new(
+        let removal = InternalQuery::new(
             "DELETE FROM routegate_idempotency WHERE created < ?",
             [json!(now() - micros(KEPT))],
         );

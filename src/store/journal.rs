@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Filter, PATIENCE, Reversal, Store, WriteOutcome, iso_time};
+use super::{Filter, PATIENCE, Store, UndoMethod, WriteOutcome, iso_time};
 use crate::call::Failure;
-use crate::sources::sql::{Bulk, Field, Plain};
+use crate::sources::sql::{Field, InternalQuery, RowBatch};
 
 /// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
 pub const UNKNOWN: &str = "UNKNOWN";
@@ -50,7 +50,7 @@ pub struct Record {
     /// Absent for a read.
     pub write_outcome: Option<WriteOutcome>,
     /// Absent if no write began, and in the records of earlier formats.
-    pub reversal: Option<Reversal>,
+    pub reversal: Option<UndoMethod>,
 }
 
 impl Record {
@@ -86,11 +86,11 @@ impl Record {
         self.writes != 0 && self.arguments.is_some() && self.outcome != UNKNOWN
     }
 
-    pub fn empty_batch() -> Bulk {
-        Bulk::new(TARGET)
+    pub fn empty_batch() -> RowBatch {
+        RowBatch::new(TARGET)
     }
 
-    pub fn add_to(&self, batch: &mut Bulk) {
+    pub fn add_to(&self, batch: &mut RowBatch) {
         fn optional(given: &Option<String>) -> Field<&str> {
             given.as_deref().map_or(Field::Null, Field::Text)
         }
@@ -116,11 +116,11 @@ impl Record {
     }
 }
 
-pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
+pub(super) fn additions(records: &[Record]) -> Vec<InternalQuery> {
     let mut batch = Record::empty_batch();
     records.iter().for_each(|record| record.add_to(&mut batch));
     let removal = |record: &Record| {
-        Plain::new(
+        InternalQuery::new(
             "DELETE FROM routegate_journal WHERE time = ? AND id = ?",
             [json!(record.time), json!(record.id)],
         )
@@ -135,7 +135,7 @@ pub(super) fn additions(records: &[Record]) -> Vec<Plain> {
 
 impl Store {
     /// None of them may replace another.
-    pub async fn add_records(&self, batch: Arc<Bulk>) -> Result<(), Failure> {
+    pub async fn add_records(&self, batch: Arc<RowBatch>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
         self.database
             .insert(batch, PATIENCE)
@@ -187,7 +187,7 @@ impl Store {
         let oldest =
             format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNED_AT_ONCE}");
         let removal = || {
-            Plain::new(
+            InternalQuery::new(
                 format!("DELETE FROM routegate_journal WHERE seq IN ({oldest})"),
                 [json!(before)],
             )
@@ -209,6 +209,6 @@ impl Store {
                subject, {WRITE_OUTCOME} AS write_outcome, reversal
              FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"
         );
-        self.select(Plain::new(query, values)).await
+        self.select(InternalQuery::new(query, values)).await
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Store;
 use crate::call::Failure;
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 const SERVED_MAP: &str = "map";
 
@@ -16,8 +16,11 @@ impl Store {
         if last.as_deref() != Some(map) {
             let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
                           ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-            self.change(vec![Plain::new(upsert, [json!(SERVED_MAP), json!(map)])])
-                .await?;
+            self.change(vec![InternalQuery::new(
+                upsert,
+                [json!(SERVED_MAP), json!(map)],
+            )])
+            .await?;
         }
         Ok(last)
     }
@@ -27,7 +30,7 @@ impl Store {
         struct Row {
             value: String,
         }
-        let query = Plain::new(
+        let query = InternalQuery::new(
             "SELECT value FROM routegate_meta WHERE name = ?",
             [json!(name)],
         );

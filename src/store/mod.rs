@@ -20,7 +20,7 @@ pub use activity::Grouping;
 pub use filter::Filter;
 pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{OK, Record, UNKNOWN};
-pub use outcome::{Reversal, WriteOutcome};
+pub use outcome::{UndoMethod, WriteOutcome};
 pub use time::{iso_second, iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token, without_tokens};
 
@@ -33,7 +33,7 @@ use tokio::sync::OnceCell;
 use crate::call::Failure;
 use crate::plan::Engine;
 use crate::sources::BACKGROUND;
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 
 /// What callers and the log call it.
 const NAME: &str = "state";
@@ -136,7 +136,7 @@ impl Store {
         self.database.close();
     }
 
-    async fn select<T: DeserializeOwned>(&self, query: Plain) -> Result<Vec<T>, Failure> {
+    async fn select<T: DeserializeOwned>(&self, query: InternalQuery) -> Result<Vec<T>, Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
         self.database
             .select(query, PATIENCE)
@@ -145,7 +145,7 @@ impl Store {
     }
 
     /// False, with nothing changed, if a statement that must affect a row did not.
-    async fn change(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
+    async fn change(&self, statements: Vec<InternalQuery>) -> Result<bool, Failure> {
         self.write(statements)
             .await
             .map_err(|failure| match failure {
@@ -155,7 +155,7 @@ impl Store {
     }
 
     /// A change that is itself what a caller asked for, so its failure says whether it may have been made.
-    async fn write(&self, statements: Vec<Plain>) -> Result<bool, Failure> {
+    async fn write(&self, statements: Vec<InternalQuery>) -> Result<bool, Failure> {
         // A write with no record and no key must not need the store.
         if statements.is_empty() {
             return Ok(true);

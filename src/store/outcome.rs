@@ -17,7 +17,7 @@ pub enum WriteOutcome {
 /// What takes a write back. It is stored with the write, because the map may change before an undo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reversal {
+pub enum UndoMethod {
     /// The versions that the write stored in its own transaction.
     Versions,
     /// Only a person can, so `undo` lists it.
@@ -44,7 +44,7 @@ impl WriteOutcome {
     }
 }
 
-impl Reversal {
+impl UndoMethod {
     pub fn name(self) -> &'static str {
         match self {
             Self::Versions => "versions",

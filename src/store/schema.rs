@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{PATIENCE, Unready};
 use crate::call::Failure;
 use crate::sources::sql::sqlite::Readers;
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
 /// Every store begins in format 1.
@@ -99,7 +99,7 @@ async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
             script
                 .split(';')
                 .chain([COPY_GRANTS])
-                .map(|text| Plain::new(text, []))
+                .map(|text| InternalQuery::new(text, []))
                 .collect(),
             PATIENCE,
         )
@@ -112,7 +112,7 @@ async fn run(database: &Database, script: &str) -> Result<(), Failure> {
         .change(
             script
                 .split(';')
-                .map(|statement| Plain::new(statement, []))
+                .map(|statement| InternalQuery::new(statement, []))
                 .collect(),
             PATIENCE,
         )
@@ -156,6 +156,8 @@ async fn create_on_postgres(database: &Database) -> Result<(), Failure> {
 }
 
 async fn number(database: &Database, query: &str) -> Result<u64, Failure> {
-    let rows: Vec<Number> = database.select(Plain::new(query, []), PATIENCE).await?;
+    let rows: Vec<Number> = database
+        .select(InternalQuery::new(query, []), PATIENCE)
+        .await?;
     Ok(rows.first().map_or(0, |row| row.number))
 }

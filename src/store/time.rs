@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 
-use crate::plan::long_time;
+use crate::plan::parse_duration;
 
 pub fn now() -> i64 {
     Timestamp::now().as_microsecond()
@@ -40,5 +40,5 @@ pub fn moment(text: &str) -> Option<i64> {
         .or_else(|_| in_utc())
         .map(Timestamp::as_microsecond)
         .ok();
-    given.or_else(|| Some(now() - micros(long_time(text)?)))
+    given.or_else(|| Some(now() - micros(parse_duration(text)?)))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Record, Store, iso_second, journal, micros, now, random_text};
 use crate::call::Failure;
 use crate::plan::digest;
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 
 /// Lets secret scanners find one, and spares the store every token that cannot be its own.
 pub const TOKEN_PREFIX: &str = "rg_";
@@ -63,14 +63,14 @@ impl Store {
             json!(expires),
         ];
         let insert = "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
-        let mut statements = vec![Plain::new(insert, values)];
+        let mut statements = vec![InternalQuery::new(insert, values)];
         statements.extend(journal::additions(record(&id).as_slice()));
         self.write(statements).await.map(|_| (id, token))
     }
 
     /// Those that are not revoked, oldest first.
     pub async fn tokens(&self) -> Result<Vec<Token>, Failure> {
-        self.select(Plain::new(
+        self.select(InternalQuery::new(
             "SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created",
             [],
         ))
@@ -80,7 +80,8 @@ impl Store {
     /// False if there never was such a token. Otherwise `record` is stored in the same transaction.
     pub async fn revoke_token(&self, id: &str, record: Option<Record>) -> Result<bool, Failure> {
         let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";
-        let mut statements = vec![Plain::new(update, [json!(now()), json!(id)]).must_affect()];
+        let mut statements =
+            vec![InternalQuery::new(update, [json!(now()), json!(id)]).must_affect()];
         statements.extend(journal::additions(record.as_slice()));
         self.write(statements).await
     }

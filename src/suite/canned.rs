@@ -10,7 +10,7 @@ use url::form_urlencoded;
 use crate::diagnostic::Report;
 use crate::map::suite::{Canned, Stage};
 use crate::plan::Method;
-use crate::sources::http::{Prepared, StandIn};
+use crate::sources::http::{MockService, Prepared};
 
 pub struct Upstreams {
     /// A test's own come before its file's.
@@ -55,7 +55,7 @@ impl Upstreams {
         })
     }
 
-    pub fn stand_in(self: &Arc<Self>, source: &str) -> Box<StandIn> {
+    pub fn stand_in(self: &Arc<Self>, source: &str) -> Box<MockService> {
         let (upstreams, source) = (self.clone(), source.to_owned());
         Box::new(move |request| {
             let (path, query) = (

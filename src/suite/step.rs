@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::canned::request_line;
 use super::judge::{Mismatch, compare, excerpt};
 use super::sandbox::Sandbox;
-use crate::call::{Argument, Failure, Given, Place, Reply};
+use crate::call::{Argument, ArgumentLocation, ArgumentValue, Failure, Reply};
 use crate::diagnostic::{Spanned, nearest, quoted_list};
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
@@ -72,7 +72,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
         snapshot
             .services
             .iter()
-            .fold(text, |text, service| service.concealed_in(&text))
+            .fold(text, |text, service| service.redact_in(&text))
     };
     compare(
         expected,
@@ -114,7 +114,7 @@ async fn call(
         .map(|entry| Argument {
             name: entry.key.to_string(),
             place: None,
-            value: Given::Json(entry.value.to_json()),
+            value: ArgumentValue::Json(entry.value.to_json()),
         })
         .collect();
     let route = match request_line(target) {
@@ -130,19 +130,19 @@ async fn call(
             let in_path = placeholders.map(|(index, value)| {
                 (
                     route.params[*index].name.clone(),
-                    Place::Path,
+                    ArgumentLocation::Path,
                     String::from_utf8_lossy(&value).into(),
                 )
             });
             let texts = in_path.chain(
                 query
                     .into_iter()
-                    .map(|(name, value)| (name, Place::Query, value)),
+                    .map(|(name, value)| (name, ArgumentLocation::Query, value)),
             );
             arguments.extend(texts.map(|(name, place, value)| Argument {
                 name,
                 place: Some(place),
-                value: Given::Text(value),
+                value: ArgumentValue::Text(value),
             }));
             route
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use crate::call::Failure;
-use crate::sources::sql::Bulk;
+use crate::sources::sql::RowBatch;
 use crate::store::{Record, Settlement, Store};
 
 /// Past this many bytes, records are counted and dropped, and keys stay taken.
@@ -17,7 +17,7 @@ const LARGEST_BACKLOG: usize = 32 << 20;
 const LARGEST_BATCH: usize = 4096;
 
 #[derive(Default)]
-pub struct Journal {
+pub struct JournalBuffer {
     backlog: Mutex<Backlog>,
     flushing: tokio::sync::Mutex<()>,
     pub dropped: AtomicU64,
@@ -25,14 +25,14 @@ pub struct Journal {
 
 #[derive(Default)]
 struct Backlog {
-    batches: VecDeque<Bulk>,
+    batches: VecDeque<RowBatch>,
     /// These replace the records that their writes began with.
     outcomes: Vec<Record>,
     keys: Vec<Settlement>,
     size: usize,
 }
 
-impl Journal {
+impl JournalBuffer {
     pub fn push(&self, record: Record) {
         let backlog = &mut *self.backlog.lock();
         if backlog.size > LARGEST_BACKLOG {
@@ -61,7 +61,7 @@ impl Journal {
 
     pub fn waiting(&self) -> usize {
         let backlog = self.backlog.lock();
-        backlog.outcomes.len() + backlog.batches.iter().map(Bulk::rows).sum::<usize>()
+        backlog.outcomes.len() + backlog.batches.iter().map(RowBatch::rows).sum::<usize>()
     }
 
     /// What the store does not take goes on waiting.

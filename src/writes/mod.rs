@@ -2,4 +2,4 @@
 
 mod journal;
 
-pub use journal::Journal;
+pub use journal::JournalBuffer;

@@ -23,13 +23,13 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const LARGEST: usize = 1 << 20;
 
 #[derive(Clone, PartialEq, Eq)]
-pub enum Location {
+pub enum KeysLocation {
     Url(String),
     File(PathBuf),
 }
 
 pub struct Keys {
-    pub location: Location,
+    pub location: KeysLocation,
     known: ArcSwapOption<(Instant, Vec<Key>)>,
     /// When the last reading ended, and why it failed if it did.
     reading: tokio::sync::Mutex<Option<(Instant, Option<String>)>>,
@@ -41,7 +41,7 @@ struct Key {
 }
 
 impl Keys {
-    pub fn new(location: Location) -> Self {
+    pub fn new(location: KeysLocation) -> Self {
         Self {
             location,
             known: ArcSwapOption::empty(),
@@ -52,7 +52,7 @@ impl Keys {
     /// The keys that may have signed a token with this header.
     pub async fn fitting(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
         let arrived = Instant::now();
-        let fresh = if let Location::Url(_) = self.location {
+        let fresh = if let KeysLocation::Url(_) = self.location {
             FRESH_FROM_URL
         } else {
             PAUSE
@@ -109,9 +109,9 @@ impl Keys {
 
     async fn read(&self) -> Result<Vec<Key>, String> {
         let bytes = match &self.location {
-            Location::File(path) => files::read(path)
+            KeysLocation::File(path) => files::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
-            Location::Url(url) => {
+            KeysLocation::Url(url) => {
                 let issuer = Service::new(NAME, url, &[], Vec::new())?;
                 let request = Request {
                     method: Method::Get,

@@ -2,7 +2,7 @@
 
 mod keys;
 
-pub use keys::{Keys, Location};
+pub use keys::{Keys, KeysLocation};
 
 use std::sync::Arc;
 
@@ -49,14 +49,14 @@ impl Issuer {
             .as_ref()
             .map_or(Some("groups".into()), text)?;
         let location = match &jwt.keys {
-            KeySet::File(folder) => Location::File(folder.join(keys_at)),
+            KeySet::File(folder) => KeysLocation::File(folder.join(keys_at)),
             KeySet::Url => {
                 let is_safe = service_url(&keys_at)
                     .is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
                 let url = is_safe
                     .then_some(keys_at)
                     .ok_or("`jwks_url` must be an https URL, or one on loopback".into());
-                Location::Url(binding.usable(jwt.keys_at.span, url)?)
+                KeysLocation::Url(binding.usable(jwt.keys_at.span, url)?)
             }
         };
         Some(Self {

@@ -3,7 +3,7 @@
 use crate::compile::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{Question, Route, Supplier};
+use crate::plan::{ArgumentSource, Question, Route};
 
 /// All that a client's form can show.
 const FIELD_TYPES: [&str; 4] = ["string", "integer", "number", "boolean"];
@@ -59,8 +59,10 @@ impl Compiler<'_> {
             .as_array()
             .map(|values| values.iter().all(|value| value.is_string()));
         let (why, hint) = match &param.supplier {
-            Supplier::Person => ("it is asked for twice", "keep it in one question"),
-            Supplier::Attribute(_) => ("`from` fills it", "remove `from`, or take it out of `ask`"),
+            ArgumentSource::Person => ("it is asked for twice", "keep it in one question"),
+            ArgumentSource::Attribute(_) => {
+                ("`from` fills it", "remove `from`, or take it out of `ask`")
+            }
             _ if is_placeholder => (
                 "it is a placeholder of the path",
                 "ask for another argument",
@@ -81,8 +83,8 @@ impl Compiler<'_> {
                     "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
                 )
             }
-            Supplier::Request(_) => {
-                param.supplier = Supplier::Person;
+            ArgumentSource::Request(_) => {
+                param.supplier = ArgumentSource::Person;
                 return Some(index);
             }
         };

@@ -7,9 +7,9 @@ use crate::map::RouteMap;
 use crate::plan::Plan;
 
 /// Common clients take no more.
-const MOST_TOOLS: usize = 128;
+const MAX_TOOLS: usize = 128;
 /// About 25,000 tokens.
-const MOST_BYTES: usize = 100_000;
+const MAX_BYTES: usize = 100_000;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let Some(endpoint) = plan.served_endpoint().filter(|_| !plan.mcp.search) else {
@@ -40,7 +40,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         for (route, tool) in shown.filter(|(route, _)| route.allows(&caller.rights)) {
             (count, bytes) = (count + 1, bytes + tool.descriptor.len());
             first_too_many =
-                first_too_many.or((count > MOST_TOOLS || bytes > MOST_BYTES).then_some(route.span));
+                first_too_many.or((count > MAX_TOOLS || bytes > MAX_BYTES).then_some(route.span));
         }
         if let Some(span) = first_too_many {
             let name = caller.name.as_deref().unwrap_or("anyone");
@@ -54,8 +54,8 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
                     ),
                 )
                 .hint(format!(
-                    "keep each caller under {MOST_TOOLS} tools and {} kB, with narrower groups, or set `mcp.search: true`",
-                    MOST_BYTES / 1000
+                    "keep each caller under {MAX_TOOLS} tools and {} kB, with narrower groups, or set `mcp.search: true`",
+                    MAX_BYTES / 1000
                 ));
             return;
         }

@@ -4,7 +4,7 @@ use crate::diagnostic::{Report, quoted_list};
 use crate::map::RouteMap;
 use crate::plan::{Gate, Plan};
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let Some(endpoint) = plan.endpoint.map(|id| plan.route(id)) else {
@@ -26,7 +26,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         let writers = clients
             .iter()
             .filter(|user| route.allows(&user.caller.rights));
-        let names = quoted_list(writers.take(MOST_NAMED).map(|user| user.name.as_str()));
+        let names = quoted_list(writers.take(MAX_NAMED).map(|user| user.name.as_str()));
         if !names.is_empty() {
             let message = format!(
                 "`mcp.read_only` is on, but an MCP client can still write through this route: {names}"

@@ -1,7 +1,7 @@
 //! Where each argument goes in an upstream request, and under what name.
 
 use super::has_template_with;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
 use crate::map::{self, is_header_name};
@@ -17,7 +17,7 @@ pub struct Argument<'a> {
     /// Its name at the upstream.
     pub name: &'a str,
     /// None when only templates can send it.
-    pub place: Option<Place>,
+    pub place: Option<ArgumentLocation>,
 }
 
 impl<'a> Arguments<'a> {
@@ -31,10 +31,12 @@ impl<'a> Arguments<'a> {
                 .find(|declared| *declared.name == param.name);
             let written = declared.and_then(|declared| declared.body.as_ref());
             let said = written.and_then(|written| written.place.as_deref().copied());
-            let place = match said.or(param.place()).unwrap_or(sent_as.usual_place()) {
-                Place::Path if mentions(http, &param.name) => None,
-                Place::Path => Some(Place::Query),
-                Place::Body if said.is_none() && sent_as == Method::Get => Some(Place::Query),
+            let place = match said.or(param.place()).unwrap_or(sent_as.default_location()) {
+                ArgumentLocation::Path if mentions(http, &param.name) => None,
+                ArgumentLocation::Path => Some(ArgumentLocation::Query),
+                ArgumentLocation::Body if said.is_none() && sent_as == Method::Get => {
+                    Some(ArgumentLocation::Query)
+                }
                 place => Some(place),
             };
             let name = written
@@ -53,7 +55,7 @@ impl<'a> Arguments<'a> {
         Self(params.iter().enumerate().map(argument).collect())
     }
 
-    fn at(&self, place: Place) -> impl Iterator<Item = &Argument<'a>> {
+    fn at(&self, place: ArgumentLocation) -> impl Iterator<Item = &Argument<'a>> {
         self.0
             .iter()
             .filter(move |argument| argument.place == Some(place))
@@ -61,14 +63,14 @@ impl<'a> Arguments<'a> {
 }
 
 impl Compiler<'_> {
-    pub(super) fn fields(&mut self, arguments: &Arguments, place: Place) -> Vec<Field> {
+    pub(super) fn fields(&mut self, arguments: &Arguments, place: ArgumentLocation) -> Vec<Field> {
         arguments
             .at(place)
             .map(|argument| self.field(argument, place))
             .collect()
     }
 
-    pub(super) fn field(&mut self, argument: &Argument, place: Place) -> Field {
+    pub(super) fn field(&mut self, argument: &Argument, place: ArgumentLocation) -> Field {
         let allowed = Style::all_for(place);
         let written = argument.written.and_then(|written| written.style.as_ref());
         if let Some(style) = written.filter(|style| !allowed.contains(style)) {
@@ -102,7 +104,7 @@ impl Compiler<'_> {
         http: &map::Http,
         is_guarded: impl Fn(&str) -> bool,
     ) {
-        for header in arguments.at(Place::Header) {
+        for header in arguments.at(ArgumentLocation::Header) {
             let is_written = http
                 .headers
                 .iter()
@@ -122,7 +124,11 @@ impl Compiler<'_> {
                 );
             }
         }
-        for place in [Place::Query, Place::Header, Place::Body] {
+        for place in [
+            ArgumentLocation::Query,
+            ArgumentLocation::Header,
+            ArgumentLocation::Body,
+        ] {
             let all: Vec<_> = arguments.at(place).collect();
             for (index, later) in all.iter().enumerate() {
                 if let Some(earlier) = all[..index]
@@ -140,8 +146,8 @@ impl Compiler<'_> {
             }
         }
         let replaced = [
-            (Place::Query, http.query.is_some()),
-            (Place::Body, http.body.is_some()),
+            (ArgumentLocation::Query, http.query.is_some()),
+            (ArgumentLocation::Body, http.body.is_some()),
         ];
         for argument in replaced
             .into_iter()
@@ -152,7 +158,7 @@ impl Compiler<'_> {
             let narrows = argument
                 .param
                 .place()
-                .is_none_or(|place| place == Place::Path);
+                .is_none_or(|place| place == ArgumentLocation::Path);
             if narrows
                 && ![Some(name.as_str()), argument.param.attribute()]
                     .into_iter()
@@ -167,12 +173,12 @@ impl Compiler<'_> {
                 unsent.hint("a written `query` or `body` replaces the automatic one, so use the argument in it");
             }
         }
-        let whole = arguments.at(Place::WholeBody).next();
+        let whole = arguments.at(ArgumentLocation::WholeBody).next();
         if let Some(whole) =
             whole.filter(|whole| whole.param.schema.json["type"] != "object" && http.body.is_none())
         {
             for filled in arguments
-                .at(Place::Body)
+                .at(ArgumentLocation::Body)
                 .filter(|argument| argument.param.attribute().is_some())
             {
                 let message = format!(
@@ -188,7 +194,7 @@ impl Compiler<'_> {
 impl Argument<'_> {
     fn clashes_with(&self, other: &Self) -> bool {
         match self.place {
-            Some(Place::Header) => is_same_header(self.name, other.name),
+            Some(ArgumentLocation::Header) => is_same_header(self.name, other.name),
             _ if self.param.attribute().or(other.param.attribute()).is_some() => {
                 names_overlap(self.name, other.name)
             }

@@ -7,7 +7,7 @@ use self::arguments::Arguments;
 use super::Compiler;
 use super::pattern::{is_template, only_expression};
 use super::sources::SERVICE;
-use crate::call::{JSON, Place, is_json};
+use crate::call::{ArgumentLocation, JSON, is_json};
 use crate::map::{self, Entry, Kind, Node, Source};
 use crate::plan::{
     Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header,
@@ -36,7 +36,7 @@ impl Compiler<'_> {
         let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
         self.check_names(&arguments, http, is_guarded);
 
-        let mut headers = self.fields(&arguments, Place::Header);
+        let mut headers = self.fields(&arguments, ArgumentLocation::Header);
         for header in &http.headers {
             if is_guarded(&header.key) && has_template_with(&header.value, "args") {
                 let message = format!("no argument may set the header `{}`", header.key);
@@ -52,7 +52,7 @@ impl Compiler<'_> {
                 .iter()
                 .map(|entry| self.written_field(entry, Style::Form, params))
                 .collect(),
-            None => self.fields(&arguments, Place::Query),
+            None => self.fields(&arguments, ArgumentLocation::Query),
         };
         Some(Upstream {
             method: http.method.unwrap_or(route.key.method),
@@ -115,8 +115,8 @@ impl Compiler<'_> {
                 (Some(field("body", value, Style::Form, params)), Vec::new())
             }
             None => (
-                self.fields(arguments, Place::WholeBody).pop(),
-                self.fields(arguments, Place::Body),
+                self.fields(arguments, ArgumentLocation::WholeBody).pop(),
+                self.fields(arguments, ArgumentLocation::Body),
             ),
         };
         if encoding == Encoding::Text {

@@ -1,7 +1,7 @@
 //! The path of an upstream request, split around its placeholders.
 
 use super::arguments::Arguments;
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::compile::Compiler;
 use crate::diagnostic::Span;
 use crate::map;
@@ -67,8 +67,10 @@ impl Compiler<'_> {
             let message = format!("`{name}` fills a placeholder, so it cannot be absent");
             self.misdeclared(span, &message, "give it `required: true` or a `default`");
         }
-        all[index].place = Some(Place::Path);
-        Some(PathPiece::Placeholder(self.field(&all[index], Place::Path)))
+        all[index].place = Some(ArgumentLocation::Path);
+        Some(PathPiece::Placeholder(
+            self.field(&all[index], ArgumentLocation::Path),
+        ))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::call::{Failure, Place, Problem};
+use crate::call::{ArgumentLocation, Failure, Problem};
 use crate::compile::input_schema;
 use crate::handlers::Call;
 use crate::plan::{Caller, Route, User};
@@ -70,11 +70,11 @@ pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
 fn describe(route: &Route) -> Value {
     let publication = route.publication.as_ref();
     let name = |place| match place {
-        Place::Path => "path",
-        Place::Query => "query",
-        Place::Header => "header",
-        Place::Body => "body",
-        Place::WholeBody => "whole_body",
+        ArgumentLocation::Path => "path",
+        ArgumentLocation::Query => "query",
+        ArgumentLocation::Header => "header",
+        ArgumentLocation::Body => "body",
+        ArgumentLocation::WholeBody => "whole_body",
     };
     let secret = route.sent_params().filter(|param| param.secret);
     json!({

@@ -11,11 +11,11 @@ use crate::handlers::Call;
 use crate::plan::Deadline;
 use crate::review::{self, Matrix, Policy};
 use crate::runtime::{Snapshot, gate_now};
-use crate::sources::sql::Plain;
+use crate::sources::sql::InternalQuery;
 use crate::store::{OK, iso_time};
 
 const PATIENCE: Duration = Duration::from_secs(2);
-const MOST_LINES: usize = 100;
+const MAX_LINES: usize = 100;
 
 /// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
 pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
@@ -28,7 +28,7 @@ pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
             .zip(&snapshot.databases)
             .map(async |(source, database)| {
                 let answer = database
-                    .select::<IgnoredAny>(Plain::new("SELECT 1 AS one", []), PATIENCE)
+                    .select::<IgnoredAny>(InternalQuery::new("SELECT 1 AS one", []), PATIENCE)
                     .await;
                 line(
                     &source.name,
@@ -69,7 +69,7 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     aside(move || {
         let mut policy = Policy::new(&plan, gate);
         policy.unwritable = unwritable;
-        let (matrix, total) = Matrix::matching(&policy, &part, MOST_LINES);
+        let (matrix, total) = Matrix::matching(&policy, &part, MAX_LINES);
         json!({ "rights": matrix.rights, "total": total })
     })
     .await

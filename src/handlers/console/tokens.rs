@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::catalogue::named_user;
 use crate::call::{Failure, Problem, Reply};
 use crate::handlers::{Call, Effect, Handled};
-use crate::plan::long_time;
+use crate::plan::parse_duration;
 use crate::store::Token;
 
 pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
@@ -23,7 +23,7 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
     };
     let lifetime = call
         .text("expires")
-        .map(|text| long_time(text).ok_or_else(wrong))
+        .map(|text| parse_duration(text).ok_or_else(wrong))
         .transpose()?;
     let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
     let (id, token) = call

@@ -8,7 +8,7 @@ use crate::plan::{Engine, MAX_ROWS};
 use crate::sources::sql::schema::{Column, Kind, Table};
 
 /// More arguments would only bury the useful ones.
-const MOST_FILTERED: usize = 60;
+const MAX_FILTERED: usize = 60;
 
 struct Writer<'a> {
     table: &'a Table,
@@ -31,9 +31,9 @@ pub fn add(table: &Table, slug: &str, engine: Engine, draft: &mut Draft) {
         .map(|comment| format!(". {}", comment.trim()))
         .unwrap_or_default();
     let key = table.key();
-    if table.columns.len() > MOST_FILTERED {
+    if table.columns.len() > MAX_FILTERED {
         draft.note(&format!(
-            "only the first {MOST_FILTERED} columns of `{title}` have filters"
+            "only the first {MAX_FILTERED} columns of `{title}` have filters"
         ));
     }
 
@@ -96,7 +96,7 @@ impl<'a> Writer<'a> {
     fn list(mut self, key: &[&Column]) -> (Map<String, Value>, String) {
         let [_, offset, search] = ["limit", "offset", "search"].map(|own| self.keys.claim(own, ""));
         let mut searched = Vec::new();
-        for column in self.table.columns.iter().take(MOST_FILTERED) {
+        for column in self.table.columns.iter().take(MAX_FILTERED) {
             let (kind, name) = (column.kind, self.quoted(&column.name));
             let comparisons: &[_] = match kind {
                 Kind::Bytes | Kind::Json | Kind::List | Kind::Other => &[],

@@ -7,7 +7,7 @@ use super::documents::Documents;
 use super::operation::Operation;
 use super::services::Services;
 use super::{body, members, schema};
-use crate::call::Place;
+use crate::call::ArgumentLocation;
 use crate::import::names::{self, Keys};
 use crate::map::is_header_name;
 use crate::plan::{Method, Style, is_guarded_header, is_same_header};
@@ -32,7 +32,7 @@ pub struct Arguments<'a> {
 
 pub struct Argument<'a> {
     pub name: &'a str,
-    pub place: Place,
+    pub place: ArgumentLocation,
     pub required: bool,
     /// A value must fit all of them.
     pub schemas: Vec<&'a Value>,
@@ -127,7 +127,7 @@ impl<'a> Arguments<'a> {
             let declared = parameters
                 .iter()
                 .find(|parameter| parameter["in"] == "path" && parameter["name"] == part);
-            let argument = Argument::of(declared.unwrap_or(&&Value::Null), Place::Path);
+            let argument = Argument::of(declared.unwrap_or(&&Value::Null), ArgumentLocation::Path);
             let key = known.unwrap_or_else(|| {
                 self.add(Argument {
                     name: part,
@@ -158,7 +158,7 @@ impl<'a> Arguments<'a> {
                 });
                 self.add(Argument {
                     name,
-                    ..Argument::of(declared.unwrap_or(&&Value::Null), Place::Query)
+                    ..Argument::of(declared.unwrap_or(&&Value::Null), ArgumentLocation::Query)
                 });
             } else {
                 self.path
@@ -185,9 +185,9 @@ impl<'a> Arguments<'a> {
             {
                 self.leave_out(parameter, "its `enum` is empty")?;
             }
-            "query" => drop(self.add(Argument::of(parameter, Place::Query))),
+            "query" => drop(self.add(Argument::of(parameter, ArgumentLocation::Query))),
             "header" if is_header_name(name) && !is_guarded_header(name) => {
-                drop(self.add(Argument::of(parameter, Place::Header)))
+                drop(self.add(Argument::of(parameter, ArgumentLocation::Header)))
             }
             "header" => self.leave_out(parameter, "no argument may set that header")?,
             other => self.leave_out(parameter, &format!("no argument can be sent in a {other}"))?,
@@ -204,7 +204,7 @@ impl<'a> Arguments<'a> {
         );
         // `required` can be a flag or an object's list of fields, not both.
         if argument.required
-            && place != Place::Path
+            && place != ArgumentLocation::Path
             && let Some(fields) = param.insert("required".into(), true.into())
         {
             let all = param.entry("allOf").or_insert(json!([])).as_array_mut();
@@ -212,19 +212,23 @@ impl<'a> Arguments<'a> {
                 .for_each(|all| all.push(json!({ "required": fields })));
         }
         // A key that starts with `x-` is an argument only if it says where it goes.
-        if place != Place::Path && place != self.method.usual_place() || key.starts_with("x-") {
+        if place != ArgumentLocation::Path && place != self.method.default_location()
+            || key.starts_with("x-")
+        {
             param.insert("in".into(), place_name(place).into());
         }
         if key != argument.name
-            && place != Place::WholeBody
-            && (place != Place::Path || argument.style == Some(Style::Matrix))
+            && place != ArgumentLocation::WholeBody
+            && (place != ArgumentLocation::Path || argument.style == Some(Style::Matrix))
         {
             param.insert("as".into(), argument.name.into());
         }
         let allowed = Style::all_for(place);
         let style = argument
             .style
-            .filter(|style| allowed.contains(style) && (is_compound || place == Place::Path))
+            .filter(|style| {
+                allowed.contains(style) && (is_compound || place == ArgumentLocation::Path)
+            })
             .unwrap_or(allowed[0]);
         if style != allowed[0] {
             param.insert("style".into(), style.name().into());
@@ -240,7 +244,12 @@ impl<'a> Arguments<'a> {
 }
 
 impl<'a> Argument<'a> {
-    pub fn new(name: &'a str, place: Place, required: bool, schemas: Vec<&'a Value>) -> Self {
+    pub fn new(
+        name: &'a str,
+        place: ArgumentLocation,
+        required: bool,
+        schemas: Vec<&'a Value>,
+    ) -> Self {
         Self {
             name,
             place,
@@ -253,7 +262,7 @@ impl<'a> Argument<'a> {
         }
     }
 
-    pub fn of(parameter: &'a Value, place: Place) -> Self {
+    pub fn of(parameter: &'a Value, place: ArgumentLocation) -> Self {
         let content = members(&parameter["content"])
             .next()
             .map(|(_, media)| &media["schema"]);
@@ -267,10 +276,14 @@ impl<'a> Argument<'a> {
         if parameter["type"] == "array" {
             match parameter["collectionFormat"].as_str() {
                 Some("multi") => {}
-                Some("ssv") if place == Place::Query || place == Place::Body => {
+                Some("ssv")
+                    if place == ArgumentLocation::Query || place == ArgumentLocation::Body =>
+                {
                     argument.style = Some(Style::SpaceDelimited)
                 }
-                Some("pipes") if place == Place::Query || place == Place::Body => {
+                Some("pipes")
+                    if place == ArgumentLocation::Query || place == ArgumentLocation::Body =>
+                {
                     argument.style = Some(Style::PipeDelimited)
                 }
                 Some("ssv") => argument.as_text = Some("values with spaces between them"),
@@ -296,12 +309,12 @@ impl<'a> Argument<'a> {
     }
 }
 
-fn place_name(place: Place) -> &'static str {
+fn place_name(place: ArgumentLocation) -> &'static str {
     match place {
-        Place::Path => "path",
-        Place::Query => "query",
-        Place::Header => "header",
-        Place::Body => "body",
-        Place::WholeBody => "whole_body",
+        ArgumentLocation::Path => "path",
+        ArgumentLocation::Query => "query",
+        ArgumentLocation::Header => "header",
+        ArgumentLocation::Body => "body",
+        ArgumentLocation::WholeBody => "whole_body",
     }
 }

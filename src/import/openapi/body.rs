@@ -6,7 +6,7 @@ use super::arguments::{Argument, Arguments};
 use super::conjunction::Conjunction;
 use super::operation::Operation;
 use super::{list, members};
-use crate::call::{Place, is_json, media_type};
+use crate::call::{ArgumentLocation, is_json, media_type};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -81,7 +81,7 @@ fn add_form_parameters<'a>(
     for field in fields {
         match field["type"].as_str() {
             Some("file") => arguments.leave_out(field, MULTIPART)?,
-            _ => drop(arguments.add(Argument::of(field, Place::Body))),
+            _ => drop(arguments.add(Argument::of(field, ArgumentLocation::Body))),
         }
     }
     Ok(())
@@ -95,7 +95,12 @@ fn add_content<'a>(
 ) -> Result<(), String> {
     let schemas = vec![&media["schema"]];
     let schema = Conjunction::of(&schemas, arguments.documents)?;
-    let mut whole = Argument::new("body", Place::WholeBody, body["required"] == true, schemas);
+    let mut whole = Argument::new(
+        "body",
+        ArgumentLocation::WholeBody,
+        body["required"] == true,
+        schemas,
+    );
     whole.description = body["description"].as_str();
     match kind(media_type) {
         Kind::Multipart => return Err(MULTIPART.into()),
@@ -133,8 +138,13 @@ fn add_content<'a>(
     }
     for field in fields {
         let encoding = &media["encoding"][field.name];
-        let mut argument =
-            Argument::new(field.name, Place::Body, field.required, field.schemas).styled(encoding);
+        let mut argument = Argument::new(
+            field.name,
+            ArgumentLocation::Body,
+            field.required,
+            field.schemas,
+        )
+        .styled(encoding);
         let is_object = || {
             Conjunction::of(&argument.schemas, arguments.documents)
                 .is_ok_and(|own| own.keyword("type") == "object")

@@ -12,7 +12,7 @@ use crate::map::{Files, Inputs, parse_yaml};
 use crate::plan::{Schema, each_reference};
 
 /// Also ends a chain of references that goes round, or a symlink that makes every path new.
-const MOST_FILES: usize = 10_000;
+const MAX_FILES: usize = 10_000;
 const LONGEST_CHAIN: usize = 32;
 
 /// Every `$ref` in them is rewritten as `INDEX#POINTER`, so it means the same wherever it is met.
@@ -34,7 +34,7 @@ impl Documents {
         while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
             let mut content = match documents.contents.len() {
                 0 => Ok(read(&path, &mut inputs, report)?),
-                MOST_FILES.. => Err(format!("the description has more than {MOST_FILES} files")),
+                MAX_FILES.. => Err(format!("the description has more than {MAX_FILES} files")),
                 _ if path.to_string_lossy().contains("://") => {
                     Err(format!("`{}` is not a local file", path.display()))
                 }

@@ -10,7 +10,7 @@ use super::arguments::Argument;
 use super::conjunction::Conjunction;
 use super::documents::Documents;
 use super::{brief, list};
-use crate::call::{Place, items};
+use crate::call::{ArgumentLocation, items};
 use crate::plan::CHECKED_FORMATS;
 
 type Object = Map<String, Value>;
@@ -31,7 +31,7 @@ const COUNTS: [&str; 6] = [
 ];
 /// These two hold even for required properties, and keep a map within its own limits.
 const DEEPEST: usize = 16;
-const MOST_PARTS: usize = 2000;
+const MAX_PARTS: usize = 2000;
 const LONGEST_DESCRIPTION: usize = 400;
 const LONGEST_INNER_DESCRIPTION: usize = 160;
 
@@ -82,11 +82,14 @@ pub fn for_argument(
     }
     describe(&mut schema, sentences);
 
-    let carries_null = matches!(argument.place, Place::Body | Place::WholeBody) && !is_form;
+    let carries_null = matches!(
+        argument.place,
+        ArgumentLocation::Body | ArgumentLocation::WholeBody
+    ) && !is_form;
     if !carries_null {
         remove_null(&mut schema);
     }
-    if argument.place == Place::Path
+    if argument.place == ArgumentLocation::Path
         && !["enum", "anyOf", "pattern", "format"]
             .iter()
             .any(|key| schema.contains_key(*key))
@@ -113,7 +116,7 @@ impl<'a> Converter<'a> {
         let given = Conjunction::of(schemas, self.documents)?;
         let mut schema = own_keywords(&given);
         self.parts += 1;
-        if self.repeats(&given) || self.within.len() >= DEEPEST || self.parts > MOST_PARTS {
+        if self.repeats(&given) || self.within.len() >= DEEPEST || self.parts > MAX_PARTS {
             return Ok(schema);
         }
         self.within.push(given.parts.clone());

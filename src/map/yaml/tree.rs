@@ -11,7 +11,7 @@ use crate::diagnostic::{FileId, Report, Span};
 
 const DEEPEST: usize = 64;
 /// How many nodes aliases may add to a file, a long scalar counting once for each 64 bytes.
-const MOST_ALIASED: usize = 1_000_000;
+const MAX_ALIASED: usize = 1_000_000;
 
 /// What a node comes to with its aliases written out.
 #[derive(Clone, Copy, Default)]
@@ -228,8 +228,8 @@ impl Builder<'_> {
         };
         self.check_depth(size.depth, span)?;
         self.aliased += size.weight;
-        if self.aliased > MOST_ALIASED {
-            let message = format!("aliases expand this file by more than {MOST_ALIASED} values");
+        if self.aliased > MAX_ALIASED {
+            let message = format!("aliases expand this file by more than {MAX_ALIASED} values");
             self.report
                 .error("too-large", span, message)
                 .hint("use fewer aliases of large values");

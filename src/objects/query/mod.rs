@@ -24,12 +24,12 @@ use super::sql::Binder;
 use crate::call::{Failure, Problem};
 use crate::plan::{Caller, Deadline, Engine, Shape};
 use crate::sources::sql::schema::dialect;
-use crate::sources::sql::{Author, Job, Role};
+use crate::sources::sql::{Job, Role, SqlAuthor};
 
-const MOST_TOKENS: usize = 8000;
+const MAX_TOKENS: usize = 8000;
 /// The parser recurses at each, with no bound of its own.
-const MOST_JOINS: usize = 100;
-const MOST_BRACKETS_OPEN: usize = 24;
+const MAX_JOINS: usize = 100;
+const MAX_BRACKETS_OPEN: usize = 24;
 /// Of the tree, in which each operator of a chain is a level.
 const DEEPEST: usize = 200;
 const STACK: usize = 16 << 20;
@@ -78,7 +78,7 @@ pub fn job(
         deadline,
     );
     Ok(Job {
-        author: Author::Caller(printer.views.backstop()),
+        author: SqlAuthor::Caller(printer.views.backstop()),
         ..job
     })
 }
@@ -151,7 +151,7 @@ fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem>
         .iter()
         .filter(|token| keyword(token) == Keyword::JOIN)
         .count()
-        > MOST_JOINS
+        > MAX_JOINS
     {
         return Err(Problem::TooComplex);
     }
@@ -162,7 +162,7 @@ fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem>
             Token::RParen | Token::RBracket => open.saturating_sub(1),
             _ => open,
         };
-        if open > MOST_BRACKETS_OPEN || index >= MOST_TOKENS {
+        if open > MAX_BRACKETS_OPEN || index >= MAX_TOKENS {
             return Err(Problem::TooComplex);
         }
         // At each of these operators the parser copies all that stands to its left, by recursion.

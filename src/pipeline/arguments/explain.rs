@@ -5,15 +5,15 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::paths::LocationSegment;
 use serde_json::Value;
 
-use crate::call::{Fault, Problem};
+use crate::call::{ArgumentError, Problem};
 use crate::plan::Param;
 
 /// The validator builds every error before it gives the first, and an array may have a million.
-const MOST_VALUES_EXPLAINED: usize = 1000;
+const MAX_VALUES_EXPLAINED: usize = 1000;
 
-pub fn faults<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = Fault> + 'a {
+pub fn faults<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = ArgumentError> + 'a {
     let validator = &param.schema.validator;
-    let errors: Vec<_> = match size(value) <= MOST_VALUES_EXPLAINED {
+    let errors: Vec<_> = match size(value) <= MAX_VALUES_EXPLAINED {
         true => validator.iter_errors(value).collect(),
         false => validator.validate(value).err().into_iter().collect(),
     };
@@ -30,7 +30,7 @@ fn size(value: &Value) -> usize {
     }
 }
 
-fn explain(name: &str, error: &ValidationError) -> Vec<Fault> {
+fn explain(name: &str, error: &ValidationError) -> Vec<ArgumentError> {
     let mut path = name.to_owned();
     for segment in error.instance_path() {
         path.push_str(&match segment {
@@ -38,7 +38,7 @@ fn explain(name: &str, error: &ValidationError) -> Vec<Fault> {
             LocationSegment::Index(index) => format!("[{index}]"),
         });
     }
-    let of_field = |field: &str, problem| Fault::new(&format!("{path}.{field}"), problem);
+    let of_field = |field: &str, problem| ArgumentError::new(&format!("{path}.{field}"), problem);
     match error.kind() {
         Kind::Required { property } => vec![of_field(
             property.as_str().unwrap_or_default(),
@@ -50,7 +50,7 @@ fn explain(name: &str, error: &ValidationError) -> Vec<Fault> {
                 .map(|field| of_field(field, Problem::Undeclared { nearest: None }))
                 .collect()
         }
-        kind => vec![Fault::new(&path, problem(kind))],
+        kind => vec![ArgumentError::new(&path, problem(kind))],
     }
 }
 

@@ -4,7 +4,7 @@ mod explain;
 
 use serde_json::{Map, Value};
 
-use crate::call::{Args, Argument, Failure, Fault, Given, Problem};
+use crate::call::{Args, Argument, ArgumentError, ArgumentValue, Failure, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
 use crate::plan::{Caller, Expected, Param, Question, Route, coerce};
@@ -23,7 +23,7 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
     }
     let values = Args::from_iter(values);
     check_periods(route, &values, &mut faults);
-    Failure::from_faults(faults).map(|()| values)
+    Failure::from_argument_errors(faults).map(|()| values)
 }
 
 /// The call's arguments, with what a person has answered to these questions.
@@ -42,7 +42,7 @@ pub fn with_answers(
             answers
                 .get(&param.name)
                 .cloned()
-                .map(Given::Json)
+                .map(ArgumentValue::Json)
                 .into_iter()
                 .collect(),
             &mut faults,
@@ -50,15 +50,15 @@ pub fn with_answers(
         false => call.args.given(index).cloned(),
     };
     let values = call.route.params.iter().enumerate().map(value).collect();
-    Failure::from_faults(faults).map(|()| values)
+    Failure::from_argument_errors(faults).map(|()| values)
 }
 
 fn match_to_params(
     route: &Route,
     arguments: Vec<Argument>,
-    faults: &mut Vec<Fault>,
-) -> Vec<Vec<Given>> {
-    let mut given: Vec<Vec<Given>> = route.params.iter().map(|_| Vec::new()).collect();
+    faults: &mut Vec<ArgumentError>,
+) -> Vec<Vec<ArgumentValue>> {
+    let mut given: Vec<Vec<ArgumentValue>> = route.params.iter().map(|_| Vec::new()).collect();
     // A param that the gateway fills has no place, so to a caller it does not exist.
     let sendable = || {
         route
@@ -72,12 +72,14 @@ fn match_to_params(
             Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => {
                 given[index].push(value)
             }
-            _ if faults.len() >= Failure::MOST_FAULTS => {}
-            Some((_, _, expected)) => faults.push(Fault::new(&name, Problem::Misplaced(expected))),
+            _ if faults.len() >= Failure::MAX_FAULTS => {}
+            Some((_, _, expected)) => {
+                faults.push(ArgumentError::new(&name, Problem::Misplaced(expected)))
+            }
             None => {
                 let nearest = nearest(&name, sendable().map(|(_, param, _)| param.name.as_str()))
                     .map(str::to_owned);
-                faults.push(Fault::new(&name, Problem::Undeclared { nearest }));
+                faults.push(ArgumentError::new(&name, Problem::Undeclared { nearest }));
             }
         }
     }
@@ -95,31 +97,35 @@ fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, F
         .ok_or_else(|| Failure::UnusableAttribute(name.into()))
 }
 
-fn from_request(param: &Param, given: Vec<Given>, faults: &mut Vec<Fault>) -> Option<Value> {
+fn from_request(
+    param: &Param,
+    given: Vec<ArgumentValue>,
+    faults: &mut Vec<ArgumentError>,
+) -> Option<Value> {
     let is_accepted = |value: &Value| param.schema.validator.is_valid(value);
     let is_blank = |value: &Value| value.is_null() || value == "";
     let mut value = match coerce::gather(given, Expected::of(&param.schema.json)) {
         Ok(Some(value)) if param.required || !is_blank(&value) || is_accepted(&value) => value,
         Ok(_) => {
             if param.is_needed() {
-                faults.push(Fault::new(&param.name, Problem::Missing));
+                faults.push(ArgumentError::new(&param.name, Problem::Missing));
             }
             return param.default.clone();
         }
         Err(problem) => {
-            faults.push(Fault::new(&param.name, problem));
+            faults.push(ArgumentError::new(&param.name, problem));
             return None;
         }
     };
     match coerce::near_misses(&mut value, Expected::of(&param.schema.json)) {
         Ok(()) if is_accepted(&value) => return Some(value),
-        Ok(()) => faults.extend(explain::faults(param, &value).take(Failure::MOST_FAULTS)),
-        Err(problem) => faults.push(Fault::new(&param.name, problem)),
+        Ok(()) => faults.extend(explain::faults(param, &value).take(Failure::MAX_FAULTS)),
+        Err(problem) => faults.push(ArgumentError::new(&param.name, problem)),
     }
     None
 }
 
-fn check_periods(route: &Route, values: &Args, faults: &mut Vec<Fault>) {
+fn check_periods(route: &Route, values: &Args, faults: &mut Vec<ArgumentError>) {
     for (param, end) in route.params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
             && values[start]
@@ -127,7 +133,7 @@ fn check_periods(route: &Route, values: &Args, faults: &mut Vec<Fault>) {
                 .zip(end.as_str())
                 .is_some_and(|(start, end)| end < start)
         {
-            faults.push(Fault::new(
+            faults.push(ArgumentError::new(
                 &param.name,
                 Problem::Before(route.params[start].name.clone()),
             ));

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use self::form::Response;
 use self::ticket::Ticket;
 use super::{Context, arguments};
-use crate::call::{Args, Argument, Failure, Form, Given, Unconfirmed};
+use crate::call::{Args, Argument, ArgumentValue, Failure, Form, Unconfirmed};
 use crate::handlers::{Call, Renderer};
 use crate::plan::{Param, Route, digest};
 
@@ -46,8 +46,8 @@ impl Consent {
                     .any(|param| param.is_asked() && param.name == argument.name)
         };
         let value = |given| match given {
-            Given::Json(value) => value,
-            Given::Text(text) => text.into(),
+            ArgumentValue::Json(value) => value,
+            ArgumentValue::Text(text) => text.into(),
         };
         sent.extract_if(.., is_answer)
             .map(|answer| (answer.name, value(answer.value)))

@@ -1,7 +1,7 @@
 //! An HTTP service: its address, its credentials, and one request to it.
 
-mod answer;
 mod connection;
+mod response;
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
 use self::connection::Lost;
-use crate::call::{Failure, Problem, Reply, concealed};
+use crate::call::{Failure, Problem, Reply, redacted};
 use crate::plan::{Deadline, Method, names_a_credential, service_url};
 
 /// Of a path with its query. hyper takes no more.
@@ -38,11 +38,11 @@ pub struct Service {
     /// What must not come back to a caller when the service repeats its request in an error.
     secrets: Vec<String>,
     /// Answers in its place, so that nothing is sent.
-    pub stand_in: Option<Box<StandIn>>,
+    pub stand_in: Option<Box<MockService>>,
 }
 
 /// Nothing stands for a service that cannot be reached.
-pub type StandIn = dyn Fn(&Prepared) -> Option<http::Response<Bytes>> + Send + Sync;
+pub type MockService = dyn Fn(&Prepared) -> Option<http::Response<Bytes>> + Send + Sync;
 
 /// Its path and query are already percent-encoded.
 pub struct Request {
@@ -139,8 +139,8 @@ impl Service {
         })
     }
 
-    pub fn concealed_in(&self, text: &str) -> String {
-        concealed(text, &self.secrets)
+    pub fn redact_in(&self, text: &str) -> String {
+        redacted(text, &self.secrets)
     }
 
     /// The query string that every request starts with.
@@ -220,7 +220,7 @@ impl Service {
         if !request.body.is_empty() {
             text += &format!("\n\n{}", String::from_utf8_lossy(&request.body));
         }
-        Ok(concealed(&text, &[secrets, &self.secrets].concat()))
+        Ok(redacted(&text, &[secrets, &self.secrets].concat()))
     }
 
     fn prepare(&self, request: Request) -> Result<Prepared, Failure> {

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::pool::{self, Pool};
-use super::sqlite::{self, Pace};
-use super::{Answer, Job, Role, mysql, postgres};
+use super::sqlite::{self, ReadTiming};
+use super::{Job, QueryResult, Role, mysql, postgres};
 use crate::call::Failure;
 use crate::plan::{Deadline, Engine, Shape, Sql};
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
@@ -44,8 +44,8 @@ impl Database {
     pub async fn run(
         &self,
         job: Job,
-        pace: &Arc<Pace>,
-    ) -> Result<(Answer, Option<Transaction>), Failure> {
+        pace: &Arc<ReadTiming>,
+    ) -> Result<(QueryResult, Option<Transaction>), Failure> {
         let writes = job.role == Role::Writer;
         let (answer, transaction) = match self {
             Self::Sqlite(database) if !writes => {
@@ -71,7 +71,7 @@ impl Database {
             .1)
     }
 
-    async fn begin_with(&self, job: Job) -> Result<(Answer, Transaction), Failure> {
+    async fn begin_with(&self, job: Job) -> Result<(QueryResult, Transaction), Failure> {
         match self {
             Self::Sqlite(database) => {
                 let (answer, transaction) = sqlite::Transaction::begin(database, job).await?;
@@ -102,7 +102,7 @@ impl Database {
                 .map(|job| BACKGROUND.block_on(pool.check(&job)))
                 .collect(),
         };
-        objections.map_err(|trouble| trouble.to_string())
+        objections.map_err(|error| error.to_string())
     }
 
     pub fn engine(&self) -> Engine {
@@ -134,7 +134,7 @@ impl Database {
 
 impl Transaction {
     /// After a failure it must be dropped, or rolled back to a savepoint.
-    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+    pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         match self {
             Self::Sqlite(transaction) => transaction.run(job).await,
             Self::Pooled(transaction) => transaction.run(job).await,

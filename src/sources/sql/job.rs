@@ -14,7 +14,7 @@ pub struct Job {
     pub sql: Arc<Sql>,
     pub args: Args,
     pub role: Role,
-    pub author: Author,
+    pub author: SqlAuthor,
     pub max_rows: usize,
     pub max_bytes: usize,
     pub deadline: Deadline,
@@ -29,7 +29,7 @@ pub enum Role {
 
 /// Who wrote a job's SQL.
 #[derive(Clone)]
-pub enum Author {
+pub enum SqlAuthor {
     Map,
     /// The gateway, which must be able to write each value back as it was. Integers are never strings,
     /// and what JSON lacks is `{"hex": ..}` or `{"real": "Infinity"}`.
@@ -41,7 +41,7 @@ pub enum Author {
 /// Takes a table, a column, and the view or common table that asks for it.
 pub type MayRead = dyn Fn(&str, &str, Option<&str>) -> bool + Send + Sync;
 
-pub struct Answer {
+pub struct QueryResult {
     pub json: Vec<u8>,
     pub truncated: bool,
     /// How many rows each statement changed, the queries left out.
@@ -58,7 +58,7 @@ impl Job {
             sql,
             args,
             role,
-            author: Author::Map,
+            author: SqlAuthor::Map,
             max_rows: 0,
             max_bytes: 0,
             deadline,
@@ -66,7 +66,7 @@ impl Job {
     }
 }
 
-impl Answer {
+impl QueryResult {
     pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>, Failure> {
         #[derive(Deserialize)]
         struct Rows<T> {

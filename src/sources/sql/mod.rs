@@ -1,29 +1,29 @@
 //! The SQL drivers. Each runs statements on one kind of database and writes the result as JSON.
 
-mod bulk;
+mod affected_rows;
 mod database;
+mod error;
+mod internal_query;
 mod job;
 mod mysql;
-mod plain;
 mod pool;
 mod postgres;
+mod row_batch;
 mod rows;
 pub mod schema;
 pub mod sqlite;
-mod tally;
-mod trouble;
 
-pub use bulk::{Bulk, Field};
 pub use database::{Database, Transaction};
-pub use job::{Answer, Author, Job, MayRead, Role};
-pub use plain::Plain;
+pub use internal_query::InternalQuery;
+pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 pub use postgres::array_text;
+pub use row_batch::{Field, RowBatch};
 pub use rows::LARGEST_EXACT;
 
 use crate::call::Failure;
 
 /// To one database. SQLite has one more, which writes.
-pub const MOST_CONNECTIONS: usize = 16;
+pub const MAX_CONNECTIONS: usize = 16;
 
 fn already_ended() -> Failure {
     Failure::internal("the transaction ended by itself")

@@ -11,10 +11,10 @@ use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::affected_rows::AffectedRows;
+use super::error::DriverError;
 use super::rows::RowWriter;
-use super::tally::Tally;
-use super::trouble::Trouble;
-use super::{Answer, Job, MOST_CONNECTIONS, already_ended};
+use super::{Job, MAX_CONNECTIONS, QueryResult, already_ended};
 use crate::call::Failure;
 use crate::plan::Statement;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
@@ -27,10 +27,10 @@ const LONGEST_COMMIT: Duration = Duration::from_secs(30);
 pub trait Link: Sized + Send + 'static {
     type Settings: Send + Sync;
 
-    fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, Trouble>> + Send;
+    fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, DriverError>> + Send;
 
     /// Starts a transaction in which the database holds the job to its role.
-    fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), Trouble>> + Send;
+    fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// Returns how many rows the statement changed.
     fn execute(
@@ -38,22 +38,26 @@ pub trait Link: Sized + Send + 'static {
         statement: &Statement,
         job: &Job,
         writer: Option<&mut RowWriter>,
-    ) -> impl Future<Output = Result<u64, Trouble>> + Send;
+    ) -> impl Future<Output = Result<u64, DriverError>> + Send;
 
     /// Has the database read and plan the statement, and runs nothing.
     fn check(
         &mut self,
         statement: &Statement,
         job: &Job,
-    ) -> impl Future<Output = Result<(), Trouble>> + Send;
+    ) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// After a job has failed: whether a part of it may stand, whatever is rolled back now.
-    fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> impl Future<Output = bool> + Send;
+    fn may_have_kept(
+        &mut self,
+        job: &Job,
+        error: &DriverError,
+    ) -> impl Future<Output = bool> + Send;
 
-    fn command(&mut self, text: &str) -> impl Future<Output = Result<(), Trouble>> + Send;
+    fn command(&mut self, text: &str) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// Forgets the settings, variables, locks and temporary tables of one call before the next.
-    fn reset(&mut self) -> impl Future<Output = Result<(), Trouble>> + Send;
+    fn reset(&mut self) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// Stops whatever it is running in the database, and closes it.
     fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
@@ -78,11 +82,11 @@ enum Order {
     Commit,
 }
 
-type Caller = oneshot::Sender<Result<Answer, Failure>>;
+type Caller = oneshot::Sender<Result<QueryResult, Failure>>;
 
 impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
-        let turns = Semaphore::new(MOST_CONNECTIONS);
+        let turns = Semaphore::new(MAX_CONNECTIONS);
         Arc::new(Self {
             name: name.into(),
             settings,
@@ -92,7 +96,10 @@ impl<L: Link> Pool<L> {
         })
     }
 
-    pub async fn run(self: &Arc<Self>, job: Job) -> Result<(Answer, super::Transaction), Failure> {
+    pub async fn run(
+        self: &Arc<Self>,
+        job: Job,
+    ) -> Result<(QueryResult, super::Transaction), Failure> {
         let (orders, inbox) = mpsc::unbounded_channel();
         let first = Transaction::order(&orders, job);
         let task = BACKGROUND.spawn(self.clone().serve(inbox));
@@ -103,11 +110,11 @@ impl<L: Link> Pool<L> {
     }
 
     /// What the database says against each statement of the job, or why it cannot be asked.
-    pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, Trouble> {
+    pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, DriverError> {
         let mut objections = Vec::new();
         for statement in &job.sql.statements {
             let (mut link, _turn) = self.begin(job).await?;
-            objections.push(Trouble::objection(
+            objections.push(DriverError::objection(
                 within(LONGEST_COMMIT, link.check(statement, job)).await,
             )?);
             within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
@@ -119,17 +126,17 @@ impl<L: Link> Pool<L> {
     /// How many connections are in use, and how many idle.
     pub fn connections(&self) -> (usize, usize) {
         (
-            MOST_CONNECTIONS - self.turns.available_permits(),
+            MAX_CONNECTIONS - self.turns.available_permits(),
             self.idle.lock().len(),
         )
     }
 
     pub fn close(&self) {
-        if self.turns.available_permits() < MOST_CONNECTIONS {
+        if self.turns.available_permits() < MAX_CONNECTIONS {
             let _ = BACKGROUND.block_on(async {
                 timeout(
                     HOUSEKEEPING,
-                    self.turns.acquire_many(MOST_CONNECTIONS as u32),
+                    self.turns.acquire_many(MAX_CONNECTIONS as u32),
                 )
                 .await
             });
@@ -145,12 +152,12 @@ impl<L: Link> Pool<L> {
         let Some(Order::Run(first, mut caller)) = inbox.recv().await else {
             return Ok(());
         };
-        let failure = |trouble: Trouble| trouble.into_failure(&self.name, &first);
+        let failure = |error: DriverError| error.into_failure(&self.name, &first);
         let (mut link, _turn) = tokio::select! {
             () = caller.closed() => return Ok(()),
             begun = self.begin(&first) => match begun {
                 Ok(begun) => begun,
-                Err(trouble) => return caller.send(Err(failure(trouble))).or(Ok(())),
+                Err(error) => return caller.send(Err(failure(error))).or(Ok(())),
             },
         };
         let mut order = Some(Order::Run(first.clone(), caller));
@@ -176,19 +183,19 @@ impl<L: Link> Pool<L> {
         } else {
             self.abandon(link).await;
         }
-        ended.map_err(|trouble| match trouble {
-            Trouble::Unreachable(_) => failure(trouble).after_write(false),
+        ended.map_err(|error| match error {
+            DriverError::Unreachable(_) => failure(error).after_write(false),
             refusal => failure(refusal),
         })
     }
 
-    async fn answer(&self, link: &mut L, job: &Job) -> Result<Answer, Failure> {
-        let trouble = match execute(link, job).await {
+    async fn answer(&self, link: &mut L, job: &Job) -> Result<QueryResult, Failure> {
+        let error = match execute(link, job).await {
             Ok(answer) => return Ok(answer),
-            Err(trouble) => trouble,
+            Err(error) => error,
         };
-        let is_in_doubt = link.may_have_kept(job, &trouble).await;
-        let failure = trouble.into_failure(&self.name, job);
+        let is_in_doubt = link.may_have_kept(job, &error).await;
+        let failure = error.into_failure(&self.name, job);
         Err(if is_in_doubt {
             failure.after_write(false)
         } else {
@@ -198,7 +205,7 @@ impl<L: Link> Pool<L> {
 
     /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,
     /// so this is the one place where trying again is safe.
-    async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), Trouble> {
+    async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), DriverError> {
         let arrived = Instant::now();
         let turn = self.turns.acquire().await.map_err(Failure::internal)?;
         let idle = self.idle.lock().pop();
@@ -215,7 +222,7 @@ impl<L: Link> Pool<L> {
             .as_ref()
             .filter(|(failed, _)| *failed > arrived)
         {
-            return Err(Trouble::Unreachable(cause.clone()));
+            return Err(DriverError::Unreachable(cause.clone()));
         }
         let open = async {
             let mut link = L::open(&self.settings).await?;
@@ -224,9 +231,9 @@ impl<L: Link> Pool<L> {
         within(CONNECT_TIMEOUT, open)
             .await
             .map(|link| (link, turn))
-            .map_err(|trouble| {
-                *self.outage.lock() = Some((Instant::now(), trouble.to_string()));
-                Trouble::Unreachable(trouble.to_string())
+            .map_err(|error| {
+                *self.outage.lock() = Some((Instant::now(), error.to_string()));
+                DriverError::Unreachable(error.to_string())
             })
     }
 
@@ -236,7 +243,7 @@ impl<L: Link> Pool<L> {
 }
 
 impl Transaction {
-    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+    pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         Self::order(&self.orders, job).await
     }
 
@@ -244,7 +251,7 @@ impl Transaction {
     fn order(
         orders: &mpsc::UnboundedSender<Order>,
         job: Job,
-    ) -> impl Future<Output = Result<Answer, Failure>> + use<> {
+    ) -> impl Future<Output = Result<QueryResult, Failure>> + use<> {
         let (deadline, (caller, answer)) = (job.deadline, oneshot::channel());
         let _ = orders.send(Order::Run(job, caller));
         deadline.bound(async { answer.await.map_err(|_| already_ended())? })
@@ -260,8 +267,8 @@ impl Transaction {
     }
 }
 
-async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
-    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+async fn execute(link: &mut impl Link, job: &Job) -> Result<QueryResult, DriverError> {
+    let (mut writer, mut tally) = (RowWriter::new(job), AffectedRows::default());
     for (statement, is_last) in job.sql.in_order() {
         tally.add(
             link.execute(statement, job, is_last.then_some(&mut writer))
@@ -275,9 +282,11 @@ async fn execute(link: &mut impl Link, job: &Job) -> Result<Answer, Trouble> {
 
 async fn within<T>(
     limit: Duration,
-    work: impl Future<Output = Result<T, Trouble>>,
-) -> Result<T, Trouble> {
-    timeout(limit, work)
-        .await
-        .unwrap_or_else(|_| Err(Trouble::Unreachable(format!("no answer within {limit:?}"))))
+    work: impl Future<Output = Result<T, DriverError>>,
+) -> Result<T, DriverError> {
+    timeout(limit, work).await.unwrap_or_else(|_| {
+        Err(DriverError::Unreachable(format!(
+            "no answer within {limit:?}"
+        )))
+    })
 }

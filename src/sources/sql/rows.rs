@@ -8,8 +8,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::tally::Tally;
-use super::{Answer, Author, Job};
+use super::affected_rows::AffectedRows;
+use super::{Job, QueryResult, SqlAuthor};
 use crate::call::{Failure, write_json};
 use crate::plan::Shape;
 
@@ -50,7 +50,7 @@ impl RowWriter {
             max_bytes,
             ..
         } = *job;
-        let is_exact = matches!(job.author, Author::Gateway);
+        let is_exact = matches!(job.author, SqlAuthor::Gateway);
         Self {
             out,
             keys: Vec::new(),
@@ -112,7 +112,7 @@ impl RowWriter {
             .extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
         for (key, cell) in self.keys.iter().zip(cells) {
             if self.out.len() + cell.least_size() > self.max_bytes {
-                return Err(Failure::AnswerTooLarge {
+                return Err(Failure::ResponseTooLarge {
                     limit: self.max_bytes,
                 });
             }
@@ -124,7 +124,7 @@ impl RowWriter {
         Ok(())
     }
 
-    pub fn finish(mut self, tally: Tally) -> Result<Answer, Failure> {
+    pub fn finish(mut self, tally: AffectedRows) -> Result<QueryResult, Failure> {
         match self.shape {
             Shape::Rows { .. } if self.truncated => {
                 self.out.extend_from_slice(b"],\"truncated\":true}")
@@ -134,7 +134,7 @@ impl RowWriter {
             Shape::Row => {}
             Shape::Affected => self.out = format!("{{\"affected\":{}}}", tally.last).into(),
         }
-        Ok(Answer {
+        Ok(QueryResult {
             json: self.out,
             truncated: self.truncated,
             affected: tally.each,

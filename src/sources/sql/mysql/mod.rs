@@ -1,7 +1,7 @@
 //! MySQL and MariaDB.
 
+mod error;
 mod settings;
-mod trouble;
 mod values;
 
 pub use settings::Settings;
@@ -9,10 +9,10 @@ pub use settings::Settings;
 use std::collections::HashMap;
 
 use mysql_async::prelude::Queryable;
-use mysql_async::{Column, Conn, DriverError, Error};
+use mysql_async::{Column, Conn, DriverError as ClientError, Error};
 
+use super::error::DriverError;
 use super::rows::RowWriter;
-use super::trouble::Trouble;
 use super::{Job, Role, pool};
 use crate::plan::Statement;
 
@@ -31,12 +31,12 @@ pub struct Link {
 impl pool::Link for Link {
     type Settings = Settings;
 
-    async fn open(settings: &Settings) -> Result<Self, Trouble> {
+    async fn open(settings: &Settings) -> Result<Self, DriverError> {
         let connection = match (
             Conn::new(settings.options.clone()).await,
             &settings.without_tls,
         ) {
-            (Err(Error::Driver(DriverError::NoClientSslFlagFromServer)), Some(plain)) => {
+            (Err(Error::Driver(ClientError::NoClientSslFlagFromServer)), Some(plain)) => {
                 Conn::new(plain.clone()).await
             }
             (connected, _) => connected,
@@ -48,7 +48,7 @@ impl pool::Link for Link {
     }
 
     /// It is the session that is made read-only: a procedure can end the transaction, and go on.
-    async fn begin(&mut self, job: &Job) -> Result<(), Trouble> {
+    async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
         let (access, most_rows) = match job.role {
             Role::Reader => ("READ ONLY", RowWriter::new(job).rows_needed().to_string()),
             Role::Writer => ("READ WRITE", "DEFAULT".into()),
@@ -70,7 +70,7 @@ impl pool::Link for Link {
         statement: &Statement,
         job: &Job,
         mut writer: Option<&mut RowWriter>,
-    ) -> Result<u64, Trouble> {
+    ) -> Result<u64, DriverError> {
         let prepared = self
             .connection
             .prep(&*statement.expanded(&job.args, EMPTY_LIST, values::marker))
@@ -126,12 +126,12 @@ impl pool::Link for Link {
         Ok(if statement.only_queries { 0 } else { affected })
     }
 
-    async fn check(&mut self, statement: &Statement, _: &Job) -> Result<(), Trouble> {
+    async fn check(&mut self, statement: &Statement, _: &Job) -> Result<(), DriverError> {
         Ok(self.connection.prep(&statement.text).await.map(drop)?)
     }
 
     /// A rollback warns of a table that keeps its writes, and a commit has taken the savepoint away.
-    async fn may_have_kept(&mut self, job: &Job, trouble: &Trouble) -> bool {
+    async fn may_have_kept(&mut self, job: &Job, error: &DriverError) -> bool {
         if job.role == Role::Reader {
             return false;
         }
@@ -139,7 +139,7 @@ impl pool::Link for Link {
             Ok(()) => self.connection.get_warnings() > 0,
             // A procedure with a transaction of its own refuses by rolling that back, which looks the same.
             Err(_)
-                if job.sql.statements.len() == 1 && matches!(trouble, Trouble::Constraint(_)) =>
+                if job.sql.statements.len() == 1 && matches!(error, DriverError::Constraint(_)) =>
             {
                 false
             }
@@ -147,11 +147,11 @@ impl pool::Link for Link {
         }
     }
 
-    async fn command(&mut self, text: &str) -> Result<(), Trouble> {
+    async fn command(&mut self, text: &str) -> Result<(), DriverError> {
         Ok(self.connection.query_drop(text).await?)
     }
 
-    async fn reset(&mut self) -> Result<(), Trouble> {
+    async fn reset(&mut self) -> Result<(), DriverError> {
         Ok(self.connection.reset().await.map(drop)?)
     }
 

@@ -5,8 +5,8 @@
 
 mod bind;
 mod columns;
+mod error;
 mod settings;
-mod trouble;
 
 pub use bind::array_text;
 pub use settings::Settings;
@@ -22,13 +22,13 @@ use tokio_postgres::{Client, Error};
 
 use self::bind::Bound;
 use self::columns::Repair;
+use super::error::DriverError;
 use super::rows::RowWriter;
-use super::trouble::Trouble;
 use super::{Job, Role, pool};
 use crate::plan::{Shape, Statement};
 use crate::sources::explained;
 
-const MOST_UNTYPED: usize = 1000;
+const MAX_UNTYPED: usize = 1000;
 
 pub struct Link {
     client: Client,
@@ -40,13 +40,13 @@ pub struct Link {
 impl pool::Link for Link {
     type Settings = Settings;
 
-    async fn open(settings: &Settings) -> Result<Self, Trouble> {
+    async fn open(settings: &Settings) -> Result<Self, DriverError> {
         let connected = settings
             .config
-            .connect(settings.connector().map_err(Trouble::Unreachable)?)
+            .connect(settings.connector().map_err(DriverError::Unreachable)?)
             .await;
         let (client, socket) =
-            connected.map_err(|error| Trouble::Unreachable(explained(&error)))?;
+            connected.map_err(|error| DriverError::Unreachable(explained(&error)))?;
         Ok(Self {
             client,
             socket: tokio::spawn(socket).abort_handle(),
@@ -54,7 +54,7 @@ impl pool::Link for Link {
         })
     }
 
-    async fn begin(&mut self, job: &Job) -> Result<(), Trouble> {
+    async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
         self.command(match job.role {
             // Several reads see one state of the data, as they do on the other engines.
             Role::Reader if job.sql.statements.len() != 1 => {
@@ -75,31 +75,31 @@ impl pool::Link for Link {
         statement: &Statement,
         job: &Job,
         writer: Option<&mut RowWriter>,
-    ) -> Result<u64, Trouble> {
+    ) -> Result<u64, DriverError> {
         let count = self.run(statement, job, writer).await?;
         Ok(if statement.only_queries { 0 } else { count })
     }
 
-    async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), Trouble> {
+    async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
         self.prepare(statement, job)
             .await
             .map(drop)
-            .map_err(|error| trouble::of(&error, &statement.slots))
+            .map_err(|error| error::of(&error, &statement.slots))
     }
 
-    async fn may_have_kept(&mut self, _: &Job, _: &Trouble) -> bool {
+    async fn may_have_kept(&mut self, _: &Job, _: &DriverError) -> bool {
         false
     }
 
-    async fn command(&mut self, text: &str) -> Result<(), Trouble> {
+    async fn command(&mut self, text: &str) -> Result<(), DriverError> {
         self.client
             .batch_execute(text)
             .await
-            .map_err(|error| trouble::of(&error, &[]))
+            .map_err(|error| error::of(&error, &[]))
     }
 
     /// DISCARD ALL, but for the driver's own prepared statements.
-    async fn reset(&mut self) -> Result<(), Trouble> {
+    async fn reset(&mut self) -> Result<(), DriverError> {
         self.command(
             "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
              SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES",
@@ -123,9 +123,9 @@ impl Link {
         statement: &Statement,
         job: &Job,
         writer: Option<&mut RowWriter>,
-    ) -> Result<u64, Trouble> {
-        let trouble = |error: Error| trouble::of(&error, &statement.slots);
-        let prepared = self.prepare(statement, job).await.map_err(trouble)?;
+    ) -> Result<u64, DriverError> {
+        let error = |error: Error| error::of(&error, &statement.slots);
+        let prepared = self.prepare(statement, job).await.map_err(error)?;
         let values = statement.slots.iter().map(|slot| Bound {
             value: &job.args[slot.param],
             usage: slot.usage,
@@ -135,7 +135,7 @@ impl Link {
                 .client
                 .execute_raw(&prepared, values)
                 .await
-                .map_err(trouble);
+                .map_err(error);
         };
 
         let columns = prepared.columns();
@@ -156,9 +156,9 @@ impl Link {
             self.client
                 .query_typed_raw(&text, values)
                 .await
-                .map_err(trouble)?
+                .map_err(error)?
         );
-        while let Some(row) = rows.try_next().await.map_err(trouble)? {
+        while let Some(row) = rows.try_next().await.map_err(error)? {
             if writer.wants_more() {
                 let cells = repairs
                     .iter()
@@ -167,7 +167,7 @@ impl Link {
                 writer.push(
                     cells
                         .collect::<Result<Vec<_>, Error>>()
-                        .map_err(trouble)?
+                        .map_err(error)?
                         .into_iter(),
                 )?;
             }
@@ -204,12 +204,12 @@ impl Link {
             saved?;
             let untyped = prepared.as_ref().err().and_then(Error::as_db_error);
             let untyped = untyped.filter(|error| *error.code() == SqlState::INDETERMINATE_DATATYPE);
-            match untyped.and_then(|error| trouble::parameter_in(error.message())) {
+            match untyped.and_then(|error| error::parameter_in(error.message())) {
                 Some(index) if types.get(index) == Some(&Type::UNKNOWN) => {
                     self.client
                         .batch_execute("ROLLBACK TO routegate; RELEASE routegate")
                         .await?;
-                    if self.untyped.len() >= MOST_UNTYPED {
+                    if self.untyped.len() >= MAX_UNTYPED {
                         self.untyped.retain(|text, _| *text == statement.text);
                     }
                     self.untyped

@@ -10,7 +10,7 @@ use super::PATIENCE;
 use super::questions::Questions;
 use crate::call::Failure;
 use crate::plan::Engine;
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 
 #[derive(Deserialize)]
 pub(super) struct Definition {
@@ -53,7 +53,10 @@ pub(super) async fn definitions(
         return Ok(Vec::new());
     };
     database
-        .select(Plain::new(question, [Value::from(tables)]), PATIENCE)
+        .select(
+            InternalQuery::new(question, [Value::from(tables)]),
+            PATIENCE,
+        )
         .await
 }
 

@@ -17,7 +17,7 @@ use crate::plan::Engine;
 /// Of views over views.
 const DEEPEST: usize = 16;
 /// A longer view is left unread, since its tree could be too deep for a worker's stack.
-const MOST_TOKENS: usize = 2000;
+const MAX_TOKENS: usize = 2000;
 /// With one of these, any column may decide the order. After LIMIT, SQLite may read stored rows through an index of them all.
 const ORDERING_WORDS: [Keyword; 6] = [
     Keyword::SELECT,
@@ -128,7 +128,7 @@ impl Tracer<'_> {
                     .position(|token| keyword(token) == Keyword::AS)?,
             );
         }
-        if tokens.len() > MOST_TOKENS || self.depth == DEEPEST {
+        if tokens.len() > MAX_TOKENS || self.depth == DEEPEST {
             return None;
         }
         let has = |wanted: &[Keyword]| {

@@ -18,7 +18,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use self::questions::Questions;
-use super::{Database, Plain};
+use super::{Database, InternalQuery};
 use crate::call::Failure;
 use crate::plan::Engine;
 
@@ -133,7 +133,7 @@ pub struct Reference {
 pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
     database
         .select(
-            Plain::new(Questions::of(database.engine()).tables, []),
+            InternalQuery::new(Questions::of(database.engine()).tables, []),
             PATIENCE,
         )
         .await
@@ -154,7 +154,7 @@ async fn describe_whole(database: &Database, tables: &mut [Table]) -> Result<(),
         .iter()
         .map(|table| table.id.as_str())
         .collect::<Value>();
-    let question = Plain::new(
+    let question = InternalQuery::new(
         Questions::of(engine).columns,
         Vec::from_iter((engine != Engine::Mysql).then_some(ids)),
     );
@@ -194,7 +194,9 @@ pub async fn references(database: &Database) -> Result<Vec<Reference>, Failure> 
     let Some(question) = Questions::of(database.engine()).references else {
         return Ok(Vec::new());
     };
-    let pairs: Vec<Pair> = database.select(Plain::new(question, []), PATIENCE).await?;
+    let pairs: Vec<Pair> = database
+        .select(InternalQuery::new(question, []), PATIENCE)
+        .await?;
     let reference = |pairs: &[Pair]| Reference {
         from: pairs[0].from_table.clone(),
         to: pairs[0].to_table.clone(),
@@ -238,7 +240,7 @@ pub async fn learn_collations(
             "{none} UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ' UNION SELECT 'a  '"
         );
         column.loose_collation = match database
-            .select::<Value>(Plain::new(probe, []), PATIENCE)
+            .select::<Value>(InternalQuery::new(probe, []), PATIENCE)
             .await
         {
             Ok(texts) if texts.len() == 3 => Some("NOCASE".into()),
@@ -261,7 +263,7 @@ pub async fn may_create_tables(database: &Database) -> Result<bool, Failure> {
         return Ok(true);
     };
     Ok(database
-        .select::<Value>(Plain::new(question, []), PATIENCE)
+        .select::<Value>(InternalQuery::new(question, []), PATIENCE)
         .await?
         .is_empty())
 }
@@ -271,8 +273,9 @@ pub async fn row_functions(database: &Database) -> Result<Vec<String>, Failure> 
     let Some(question) = Questions::of(database.engine()).row_functions else {
         return Ok(Vec::new());
     };
-    let rows: Vec<HashMap<String, String>> =
-        database.select(Plain::new(question, []), PATIENCE).await?;
+    let rows: Vec<HashMap<String, String>> = database
+        .select(InternalQuery::new(question, []), PATIENCE)
+        .await?;
     Ok(rows.into_iter().flat_map(HashMap::into_values).collect())
 }
 

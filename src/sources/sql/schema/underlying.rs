@@ -10,7 +10,7 @@ use super::questions::Questions;
 use super::{Lineage, PATIENCE, Table, describe_whole};
 use crate::call::Failure;
 use crate::plan::Engine;
-use crate::sources::sql::{Database, Plain};
+use crate::sources::sql::{Database, InternalQuery};
 
 /// Some tables and all that lie under them, with every column, whether or not the connection may read it.
 pub struct Underlying {
@@ -98,7 +98,7 @@ impl Underlying {
         let mut next = tops.clone();
         while !next.is_empty() {
             let level: Vec<Node> = database
-                .select(Plain::new(question, [Value::from(next)]), PATIENCE)
+                .select(InternalQuery::new(question, [Value::from(next)]), PATIENCE)
                 .await?;
             next = level
                 .iter()

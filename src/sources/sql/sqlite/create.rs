@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::error::DriverError;
 
 /// Who may open a new file.
 pub enum Readers {
@@ -33,7 +33,7 @@ pub fn run_script(path: &Path, script: &str) -> Result<(), String> {
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         fill(&connection, script)
     };
-    run().map_err(|trouble| trouble.to_string())
+    run().map_err(|error| error.to_string())
 }
 
 /// Takes in what the write-ahead log holds, as copying the file would not.
@@ -55,7 +55,7 @@ fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Err
         Readers::Usual => builder.make_in(folder, |path| std::fs::File::create_new(path))?,
     };
     let draft = draft.into_temp_path();
-    fill(&Connection::open(&draft)?, script).map_err(|trouble| trouble.to_string())?;
+    fill(&Connection::open(&draft)?, script).map_err(|error| error.to_string())?;
     std::fs::File::options()
         .write(true)
         .open(&draft)?
@@ -67,7 +67,7 @@ fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Err
     }
 }
 
-fn fill(connection: &Connection, script: &str) -> Result<(), Trouble> {
+fn fill(connection: &Connection, script: &str) -> Result<(), DriverError> {
     // As in the sqlite3 shell, whose dumps insert rows in any order.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
     connection.pragma_update(None, "synchronous", "off")?;
@@ -75,6 +75,6 @@ fn fill(connection: &Connection, script: &str) -> Result<(), Trouble> {
     if connection.is_autocommit() {
         Ok(())
     } else {
-        Err(Trouble::Statement("its BEGIN has no COMMIT".into()))
+        Err(DriverError::Statement("its BEGIN has no COMMIT".into()))
     }
 }

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use crate::call::Args;
 use crate::plan::Statement;
+use crate::sources::sql::affected_rows::AffectedRows;
+use crate::sources::sql::error::DriverError;
 use crate::sources::sql::rows::{Cell, RowWriter};
-use crate::sources::sql::tally::Tally;
-use crate::sources::sql::trouble::Trouble;
-use crate::sources::sql::{Answer, Author, Bulk, Field, Job};
+use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor};
 
-pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
-    let (mut writer, mut tally) = (RowWriter::new(job), Tally::default());
+pub fn all(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
+    let (mut writer, mut tally) = (RowWriter::new(job), AffectedRows::default());
     for (statement, is_last) in job.sql.in_order() {
         tally.add(
             one(connection, statement, job, is_last.then_some(&mut writer))?,
@@ -25,7 +25,7 @@ pub fn all(connection: &Connection, job: &Job) -> Result<Answer, Trouble> {
     Ok(writer.finish(tally)?)
 }
 
-pub fn insert(connection: &Connection, bulk: &Bulk) -> Result<(), Trouble> {
+pub fn insert(connection: &Connection, bulk: &RowBatch) -> Result<(), DriverError> {
     /// So few that SQLite copies their texts into the connection's own small store, and takes no lock for them.
     const ROWS_AT_ONCE: usize = 8;
     // An index by caller has a growing page for each. These keep such pages in memory, and copy them from the log less often.
@@ -57,10 +57,10 @@ fn one(
     statement: &Statement,
     job: &Job,
     writer: Option<&mut RowWriter>,
-) -> Result<u64, Trouble> {
+) -> Result<u64, DriverError> {
     let (args, changes_before) = (&job.args, connection.total_changes());
     match statement.expanded(args, "", |_| None) {
-        Cow::Borrowed(text) if !matches!(job.author, Author::Caller(_)) => {
+        Cow::Borrowed(text) if !matches!(job.author, SqlAuthor::Caller(_)) => {
             step(
                 &mut *connection.prepare_cached(text)?,
                 statement,
@@ -99,7 +99,7 @@ fn step(
     statement: &Statement,
     args: &Args,
     mut writer: Option<&mut RowWriter>,
-) -> Result<(), Trouble> {
+) -> Result<(), DriverError> {
     for (index, value) in statement.values(args).enumerate() {
         bind(prepared, index + 1, value)?;
     }

@@ -12,8 +12,8 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::{execute, mathematics};
 use crate::plan::Deadline;
-use crate::sources::sql::trouble::Trouble;
-use crate::sources::sql::{Answer, Author, Job, MayRead, Role};
+use crate::sources::sql::error::DriverError;
+use crate::sources::sql::{Job, MayRead, QueryResult, Role, SqlAuthor};
 
 const CACHED_STATEMENTS: usize = 256;
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
@@ -31,7 +31,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn open(path: &Path, role: Role) -> Result<Self, Trouble> {
+    pub fn open(path: &Path, role: Role) -> Result<Self, DriverError> {
         let file = identify(path)?;
         // Not READ_ONLY for readers: such a connection cannot recover the journal of a crashed writer.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -55,7 +55,7 @@ impl Link {
 
     /// A connection follows its file through a rename or deletion, so one that is no longer at
     /// `path` would serve stale rows and take writes that nobody will see.
-    pub fn reuse(idle: Option<Self>, path: &Path, role: Role) -> Result<Self, Trouble> {
+    pub fn reuse(idle: Option<Self>, path: &Path, role: Role) -> Result<Self, DriverError> {
         match idle {
             Some(link) if link.file == identify(path)? => Ok(link),
             _ => Self::open(path, role),
@@ -63,27 +63,27 @@ impl Link {
     }
 
     /// From the next read until [`Self::reset`], all reads see one state of the data.
-    pub fn begin(&self) -> Result<(), Trouble> {
+    pub fn begin(&self) -> Result<(), DriverError> {
         if self.connection.is_autocommit() {
             self.connection.prepare_cached("BEGIN")?.raw_execute()?;
         }
         Ok(())
     }
 
-    pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+    pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, DriverError> {
         if job.sql.statements.len() > 1 {
             self.begin()?;
         }
         self.run(job, stop)
     }
 
-    pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Trouble> {
+    pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, DriverError> {
         if job.role == Role::Reader {
             let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
             self.connection
                 .set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
         }
-        if let Author::Caller(may_read) = job.author.clone() {
+        if let SqlAuthor::Caller(may_read) = job.author.clone() {
             self.connection
                 .authorizer(Some(move |request: AuthContext<'_>| {
                     only_reads(request, &*may_read)
@@ -94,7 +94,7 @@ impl Link {
             .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
         let answer = execute::all(&self.connection, job);
         self.connection.progress_handler(0, None::<fn() -> bool>)?;
-        if let Author::Caller(_) = job.author {
+        if let SqlAuthor::Caller(_) = job.author {
             self.connection.authorizer(Some(keep_settings))?;
         }
         answer
@@ -106,9 +106,10 @@ impl Link {
     }
 }
 
-fn identify(path: &Path) -> Result<file_id::FileId, Trouble> {
-    file_id::get_file_id(path)
-        .map_err(|error| Trouble::Unreachable(format!("cannot open `{}`: {error}", path.display())))
+fn identify(path: &Path) -> Result<file_id::FileId, DriverError> {
+    file_id::get_file_id(path).map_err(|error| {
+        DriverError::Unreachable(format!("cannot open `{}`: {error}", path.display()))
+    })
 }
 
 fn keep_settings(request: AuthContext<'_>) -> Authorization {
@@ -180,15 +181,15 @@ impl Stop {
     /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended early.
     pub fn waiting_for_locks<T>(
         &self,
-        mut attempt: impl FnMut() -> Result<T, Trouble>,
-    ) -> Result<T, Trouble> {
+        mut attempt: impl FnMut() -> Result<T, DriverError>,
+    ) -> Result<T, DriverError> {
         let started = Instant::now();
         loop {
             if self.is_due() {
-                return Err(Trouble::Stopped);
+                return Err(DriverError::Stopped);
             }
             match attempt() {
-                Err(Trouble::Locked) if started.elapsed() < LONGEST_LOCK_WAIT => {
+                Err(DriverError::Locked) if started.elapsed() < LONGEST_LOCK_WAIT => {
                     std::thread::sleep(
                         (started.elapsed() / 4)
                             .clamp(Duration::from_micros(200), Duration::from_millis(20)),

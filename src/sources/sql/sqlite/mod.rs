@@ -1,15 +1,15 @@
 //! SQLite: a pool of reading connections and one writing connection to a file.
 
 mod create;
+mod error;
 mod execute;
 mod link;
 mod mathematics;
 mod quick;
 mod transaction;
-mod trouble;
 
 pub use create::{Readers, copy, run_script};
-pub use quick::Pace;
+pub use quick::ReadTiming;
 pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
@@ -19,8 +19,8 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use self::link::{Link, Stop};
-use super::trouble::Trouble;
-use super::{Answer, Job, MOST_CONNECTIONS, Role};
+use super::error::DriverError;
+use super::{Job, MAX_CONNECTIONS, QueryResult, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
 
@@ -40,7 +40,7 @@ impl Database {
             name: name.into(),
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
-            reader_turns: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+            reader_turns: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             writer: Arc::default(),
         }
     }
@@ -50,16 +50,16 @@ impl Database {
         create::if_missing(&self.path, script, readers)
     }
 
-    pub(super) fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, Trouble> {
+    pub(super) fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, DriverError> {
         self.with_reader(|Link { connection, .. }| {
             // A connection learns of a changed schema only when it reads.
             connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
             let check = |statement: &Statement| {
-                Trouble::objection(
+                DriverError::objection(
                     connection
                         .prepare(&statement.text)
                         .map(drop)
-                        .map_err(Trouble::from),
+                        .map_err(DriverError::from),
                 )
             };
             all.iter()
@@ -68,12 +68,16 @@ impl Database {
         })
     }
 
-    pub async fn read(self: &Arc<Self>, job: Job, pace: &Arc<Pace>) -> Result<Answer, Failure> {
+    pub async fn read(
+        self: &Arc<Self>,
+        job: Job,
+        pace: &Arc<ReadTiming>,
+    ) -> Result<QueryResult, Failure> {
         if pace.is_quick() {
             match quick::read(self.clone(), job.clone(), pace.clone()).await {
                 // A read changes nothing, so it can start over where it may wait.
-                Err(Trouble::Locked | Trouble::Stopped) => {}
-                done => return done.map_err(|trouble| trouble.into_failure(&self.name, &job)),
+                Err(DriverError::Locked | DriverError::Stopped) => {}
+                done => return done.map_err(|error| error.into_failure(&self.name, &job)),
             }
         }
         // Boxed, so that a quick read does not carry the room that this needs.
@@ -83,8 +87,8 @@ impl Database {
     async fn read_off_worker(
         self: Arc<Self>,
         job: Job,
-        pace: Arc<Pace>,
-    ) -> Result<Answer, Failure> {
+        pace: Arc<ReadTiming>,
+    ) -> Result<QueryResult, Failure> {
         let (database, deadline) = (self.clone(), job.deadline);
         let work = async {
             let turn = self
@@ -98,7 +102,7 @@ impl Database {
                 let answer = stop.waiting_for_locks(|| {
                     database.with_reader(|link| pace.timing(|| link.read(&job, stop)))
                 });
-                answer.map_err(|trouble| trouble.into_failure(&database.name, &job))
+                answer.map_err(|error| error.into_failure(&database.name, &job))
             })
             .await
         };
@@ -112,7 +116,7 @@ impl Database {
             .try_lock()
             .map_or((1, 0), |link| (0, usize::from(link.is_some())));
         (
-            MOST_CONNECTIONS - self.reader_turns.available_permits() + writing,
+            MAX_CONNECTIONS - self.reader_turns.available_permits() + writing,
             self.idle_readers.lock().len() + idle_writers,
         )
     }
@@ -137,8 +141,8 @@ impl Database {
 
     fn with_reader<T>(
         &self,
-        read: impl FnOnce(&mut Link) -> Result<T, Trouble>,
-    ) -> Result<T, Trouble> {
+        read: impl FnOnce(&mut Link) -> Result<T, DriverError>,
+    ) -> Result<T, DriverError> {
         let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
         let answer = read(&mut link);
         if link.reset() {

@@ -13,8 +13,8 @@ use tokio::sync::oneshot;
 use super::Database;
 use super::link::{Link, Stop};
 use crate::plan::Deadline;
-use crate::sources::sql::trouble::Trouble;
-use crate::sources::sql::{Answer, Job};
+use crate::sources::sql::error::DriverError;
+use crate::sources::sql::{Job, QueryResult};
 
 /// A read this short costs less than handing it to another thread and back.
 const QUICK: Duration = Duration::from_micros(300);
@@ -28,15 +28,15 @@ thread_local! {
 struct Read {
     database: Arc<Database>,
     job: Job,
-    pace: Arc<Pace>,
-    caller: oneshot::Sender<Result<Answer, Trouble>>,
+    pace: Arc<ReadTiming>,
+    caller: oneshot::Sender<Result<QueryResult, DriverError>>,
 }
 
 /// How many more slow reads move a route off the workers. A single one may only have been preempted.
 #[derive(Default)]
-pub struct Pace(AtomicU8);
+pub struct ReadTiming(AtomicU8);
 
-impl Pace {
+impl ReadTiming {
     const FULL_CREDIT: u8 = 2;
 
     pub(super) fn is_quick(&self) -> bool {
@@ -60,7 +60,11 @@ impl Pace {
 }
 
 /// `Locked` and `Stopped` say that it must start over where it may wait.
-pub async fn read(database: Arc<Database>, job: Job, pace: Arc<Pace>) -> Result<Answer, Trouble> {
+pub async fn read(
+    database: Arc<Database>,
+    job: Job,
+    pace: Arc<ReadTiming>,
+) -> Result<QueryResult, DriverError> {
     let (caller, answer) = oneshot::channel();
     WAITING.with(|waiting| {
         let mut reads = waiting.lock();
@@ -79,7 +83,7 @@ pub async fn read(database: Arc<Database>, job: Job, pace: Arc<Pace>) -> Result<
             });
         }
     });
-    answer.await.unwrap_or(Err(Trouble::Stopped))
+    answer.await.unwrap_or(Err(DriverError::Stopped))
 }
 
 fn run_all(mut reads: Vec<Read>) {

@@ -7,8 +7,8 @@ use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 use super::link::{Link, Stop};
 use super::{Database, execute, off_worker};
 use crate::call::Failure;
-use crate::sources::sql::trouble::Trouble;
-use crate::sources::sql::{Answer, Bulk, Job, Role, already_ended};
+use crate::sources::sql::error::DriverError;
+use crate::sources::sql::{Job, QueryResult, Role, RowBatch, already_ended};
 
 pub struct Transaction {
     first: Job,
@@ -28,7 +28,7 @@ enum Turn {
 }
 
 impl Transaction {
-    pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(Answer, Self), Failure> {
+    pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(QueryResult, Self), Failure> {
         let deadline = job.deadline;
         let work = async {
             let turn = match job.role {
@@ -50,7 +50,7 @@ impl Transaction {
             off_worker(deadline, move |stop| {
                 seat.link = Some(
                     stop.waiting_for_locks(|| seat.open())
-                        .map_err(|trouble| seat.failure(trouble, &job))?,
+                        .map_err(|error| seat.failure(error, &job))?,
                 );
                 let answer = seat.run(&job, stop)?;
                 Ok((
@@ -66,7 +66,7 @@ impl Transaction {
         deadline.bound(work).await
     }
 
-    pub async fn run(&mut self, job: Job) -> Result<Answer, Failure> {
+    pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         let (mut seat, deadline) = (self.seat.take().ok_or_else(already_ended)?, job.deadline);
         let (answer, seat) = deadline
             .bound(off_worker(deadline, move |stop| {
@@ -77,12 +77,12 @@ impl Transaction {
         answer
     }
 
-    pub async fn insert(mut self, rows: Arc<Bulk>) -> Result<Self, Failure> {
+    pub async fn insert(mut self, rows: Arc<RowBatch>) -> Result<Self, Failure> {
         off_worker(self.first.deadline, move |_| {
             let seat = self.seat.as_mut().ok_or_else(already_ended)?;
             let inserted = execute::insert(&seat.open_link()?.connection, &rows);
             inserted
-                .map_err(|trouble| seat.failure(trouble, &self.first))
+                .map_err(|error| seat.failure(error, &self.first))
                 .map(|()| self)
         })
         .await
@@ -94,14 +94,14 @@ impl Transaction {
             let link = seat.open_link()?;
             let committed =
                 stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?));
-            committed.map_err(|trouble| seat.failure(trouble, &self.first))
+            committed.map_err(|error| seat.failure(error, &self.first))
         })
         .await
     }
 }
 
 impl Seat {
-    fn open(&mut self) -> Result<Link, Trouble> {
+    fn open(&mut self) -> Result<Link, DriverError> {
         let (idle, role, begin) = match &mut self.turn {
             Turn::Reader { .. } => (self.database.idle_reader(), Role::Reader, "BEGIN"),
             Turn::Writer(idle) => (idle.take(), Role::Writer, "BEGIN IMMEDIATE"),
@@ -111,13 +111,13 @@ impl Seat {
         Ok(link)
     }
 
-    fn run(&mut self, job: &Job, stop: &Stop) -> Result<Answer, Failure> {
+    fn run(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, Failure> {
         let link = self.open_link()?;
         let answer = match job.role {
             Role::Reader => stop.waiting_for_locks(|| link.run(job, stop)),
             Role::Writer => link.run(job, stop),
         };
-        answer.map_err(|trouble| self.failure(trouble, job))
+        answer.map_err(|error| self.failure(error, job))
     }
 
     /// Some failures make SQLite roll back by itself, and each later statement would then commit alone.
@@ -128,8 +128,8 @@ impl Seat {
             .ok_or_else(already_ended)
     }
 
-    fn failure(&self, trouble: Trouble, job: &Job) -> Failure {
-        trouble.into_failure(&self.database.name, job)
+    fn failure(&self, error: DriverError, job: &Job) -> Failure {
+        error.into_failure(&self.database.name, job)
     }
 }
 

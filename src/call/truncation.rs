@@ -3,7 +3,7 @@
 use super::{Language, phrase};
 
 #[derive(Clone, Copy)]
-pub enum Cut {
+pub enum Truncation {
     First {
         rows: usize,
         /// A greater `limit` would give more.
@@ -16,7 +16,7 @@ pub enum Cut {
     },
 }
 
-impl Cut {
+impl Truncation {
     pub fn warning(self, language: Language) -> String {
         match self {
             Self::First {

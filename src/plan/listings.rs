@@ -14,7 +14,7 @@ pub enum List {
     Prompts,
 }
 
-pub struct Catalogue {
+pub struct Listings {
     /// Each list as a JSON array, with its digest.
     lists: [(Bytes, Digest); 4],
     pub has_writing_tool: bool,
@@ -26,7 +26,7 @@ pub struct Toolset {
     pub members: BTreeSet<RouteId>,
 }
 
-impl Catalogue {
+impl Listings {
     pub fn list(&self, list: List) -> Bytes {
         self.lists[list as usize].0.clone()
     }
@@ -49,7 +49,7 @@ impl Publication {
 
 impl Plan {
     /// Of the published routes that `is_shown` accepts.
-    pub fn catalogue(&self, is_shown: impl Fn(&Route) -> bool) -> Catalogue {
+    pub fn listings(&self, is_shown: impl Fn(&Route) -> bool) -> Listings {
         let shown: Vec<_> = self
             .publications()
             .filter(|(route, _)| is_shown(route))
@@ -74,7 +74,7 @@ impl Plan {
             let digest = digest(&json);
             (json.into(), digest)
         });
-        Catalogue {
+        Listings {
             lists,
             has_writing_tool: shown.iter().any(|(route, _)| route.writes),
         }

@@ -6,7 +6,7 @@ use super::url_encoded;
 pub const ELLIPSIS: &str = "…";
 
 /// All are found before any is masked, since one secret may be a part of another.
-pub fn concealed(text: &str, secrets: &[String]) -> String {
+pub fn redacted(text: &str, secrets: &[String]) -> String {
     // Encoders differ in the case of their hex digits.
     let folded = text.to_ascii_lowercase();
     let mut is_hidden = vec![false; text.len()];

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Failure, Fault, Language, SignInProblem, UpstreamRefusal, phrase};
+use super::{ArgumentError, Failure, Language, SignInProblem, UpstreamRefusal, phrase};
 
 impl Failure {
     /// The body of an HTTP answer.
     pub fn to_json(&self, language: Language) -> Value {
         let mut error = json!({ "code": self.code(), "message": self.message(language) });
         if let Self::InvalidArguments(faults) = self {
-            let describe = |fault: &Fault| json!({ "argument": fault.argument, "message": fault.message(language) });
+            let describe = |fault: &ArgumentError| json!({ "argument": fault.argument, "message": fault.message(language) });
             error["details"] = faults.iter().map(describe).collect();
         }
         if let Self::UpstreamRefused(refusal) = self {
@@ -155,7 +155,7 @@ impl Failure {
                 "The request is larger than the limit of {limit} bytes.",
                 "Размер запроса превышает предел в {limit} байт."
             ),
-            Self::AnswerTooLarge { limit } => phrase!(
+            Self::ResponseTooLarge { limit } => phrase!(
                 language,
                 "The answer is larger than the limit of {limit} bytes.",
                 "Размер ответа превышает предел в {limit} байт."
@@ -295,7 +295,7 @@ impl Failure {
                 "Send `Authorization: Bearer TOKEN`, or a Basic name and password in UTF-8.",
                 "Передайте `Authorization: Bearer ТОКЕН` или имя и пароль по схеме Basic в UTF-8."
             ),
-            Self::AnswerTooLarge { .. } | Self::Timeout { .. } => {
+            Self::ResponseTooLarge { .. } | Self::Timeout { .. } => {
                 phrase!(
                     language,
                     "Ask for less at a time.",

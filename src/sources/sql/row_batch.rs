@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::Plain;
+use super::InternalQuery;
 
 #[derive(Clone)]
-pub struct Bulk {
+pub struct RowBatch {
     /// The table, with its columns in brackets.
     target: &'static str,
     width: usize,
@@ -22,7 +22,7 @@ pub enum Field<Text> {
     Text(Text),
 }
 
-impl Bulk {
+impl RowBatch {
     pub fn new(target: &'static str) -> Self {
         Self {
             target,
@@ -57,7 +57,7 @@ impl Bulk {
     }
 
     /// The rows as statements for any engine.
-    pub fn statements(&self) -> impl Iterator<Item = Plain> {
+    pub fn statements(&self) -> impl Iterator<Item = InternalQuery> {
         const ROWS_AT_ONCE: usize = 64;
         let value = |field| match field {
             Field::Null => Value::Null,
@@ -65,7 +65,7 @@ impl Bulk {
             Field::Text(text) => Value::from(text),
         };
         self.groups(ROWS_AT_ONCE).map(move |(rows, fields)| {
-            Plain::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>())
+            InternalQuery::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>())
         })
     }
 

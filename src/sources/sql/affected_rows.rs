@@ -4,7 +4,7 @@ use crate::call::Failure;
 use crate::plan::{Sql, Statement};
 
 #[derive(Default)]
-pub struct Tally {
+pub struct AffectedRows {
     /// What the latest statement changed.
     pub last: u64,
     total: u64,
@@ -12,7 +12,7 @@ pub struct Tally {
     pub each: Vec<u64>,
 }
 
-impl Tally {
+impl AffectedRows {
     pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
         self.last = affected;
         self.total += affected;

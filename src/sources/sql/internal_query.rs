@@ -6,18 +6,18 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Author, Bulk, Database, Job, Role, sqlite};
+use super::{Database, Job, Role, RowBatch, SqlAuthor, sqlite};
 use crate::call::Failure;
 use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
 
 /// A statement with a `?` for each value. With no values, a `?` is only text.
-pub struct Plain {
+pub struct InternalQuery {
     text: String,
     values: Vec<Value>,
     must_affect: bool,
 }
 
-impl Plain {
+impl InternalQuery {
     pub fn new(text: impl Into<String>, values: impl Into<Vec<Value>>) -> Self {
         Self {
             text: text.into(),
@@ -38,7 +38,7 @@ impl Plain {
 impl Database {
     pub async fn select<T: DeserializeOwned>(
         &self,
-        query: Plain,
+        query: InternalQuery,
         limit: Duration,
     ) -> Result<Vec<T>, Failure> {
         let (answer, _) = self
@@ -48,7 +48,11 @@ impl Database {
     }
 
     /// Runs and commits one transaction.
-    pub async fn change(&self, statements: Vec<Plain>, limit: Duration) -> Result<(), Failure> {
+    pub async fn change(
+        &self,
+        statements: Vec<InternalQuery>,
+        limit: Duration,
+    ) -> Result<(), Failure> {
         match self
             .run(self.job(statements, Role::Writer, limit), &Arc::default())
             .await?
@@ -59,7 +63,7 @@ impl Database {
     }
 
     /// In one transaction.
-    pub async fn insert(&self, rows: Arc<Bulk>, limit: Duration) -> Result<(), Failure> {
+    pub async fn insert(&self, rows: Arc<RowBatch>, limit: Duration) -> Result<(), Failure> {
         let Self::Sqlite(file) = self else {
             return self.change(rows.statements().collect(), limit).await;
         };
@@ -68,9 +72,9 @@ impl Database {
         transaction.insert(rows).await?.commit().await
     }
 
-    fn job(&self, statements: Vec<Plain>, role: Role, limit: Duration) -> Job {
+    fn job(&self, statements: Vec<InternalQuery>, role: Role, limit: Duration) -> Job {
         let mut args = Vec::new();
-        let statement = |Plain {
+        let statement = |InternalQuery {
                              mut text,
                              values,
                              must_affect,
@@ -117,7 +121,7 @@ impl Database {
             }),
             args: args.into_iter().collect(),
             role,
-            author: Author::Gateway,
+            author: SqlAuthor::Gateway,
             max_rows: 100_000_000,
             max_bytes: 1 << 28,
             deadline: Deadline::after(limit),

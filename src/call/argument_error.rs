@@ -1,9 +1,9 @@
 //! What can be wrong with one argument. A fault never repeats the value, which may be a secret.
 
-use super::{Language, Place, phrase};
+use super::{ArgumentLocation, Language, phrase};
 
 #[derive(Debug)]
-pub struct Fault {
+pub struct ArgumentError {
     /// The argument's name, with the path inside it where there is one: `lines[2].qty`.
     pub argument: String,
     pub problem: Problem,
@@ -15,7 +15,7 @@ pub enum Problem {
     Undeclared {
         nearest: Option<String>,
     },
-    Misplaced(Place),
+    Misplaced(ArgumentLocation),
     Repeated,
     NotUtf8,
     NotJson(String),
@@ -78,7 +78,7 @@ pub enum Problem {
     },
 }
 
-impl Fault {
+impl ArgumentError {
     const LONGEST_NAME: usize = 120;
 
     pub fn new(argument: &str, problem: Problem) -> Self {
@@ -107,20 +107,20 @@ impl Problem {
                 "is not a known argument (did you mean `{name}`?)",
                 "не предусмотрен (возможно, `{name}`?)"
             ),
-            Self::Misplaced(Place::Path) => {
+            Self::Misplaced(ArgumentLocation::Path) => {
                 phrase!(language, "belongs in the path", "передаётся в пути")
             }
-            Self::Misplaced(Place::Query) => {
+            Self::Misplaced(ArgumentLocation::Query) => {
                 phrase!(
                     language,
                     "belongs in the query string",
                     "передаётся в строке запроса"
                 )
             }
-            Self::Misplaced(Place::Header) => {
+            Self::Misplaced(ArgumentLocation::Header) => {
                 phrase!(language, "belongs in a header", "передаётся в заголовке")
             }
-            Self::Misplaced(Place::Body | Place::WholeBody) => {
+            Self::Misplaced(ArgumentLocation::Body | ArgumentLocation::WholeBody) => {
                 phrase!(language, "belongs in the body", "передаётся в теле запроса")
             }
             Self::Repeated => phrase!(language, "is given more than once", "передан несколько раз"),

@@ -2,7 +2,7 @@
 
 use rusqlite::ErrorCode;
 
-use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::error::DriverError;
 
 /// How full-text search refuses the text that it is given, which has no code of its own.
 const BAD_SEARCHES: [&str; 3] = [
@@ -11,7 +11,7 @@ const BAD_SEARCHES: [&str; 3] = [
     "malformed MATCH expression",
 ];
 
-impl From<rusqlite::Error> for Trouble {
+impl From<rusqlite::Error> for DriverError {
     fn from(error: rusqlite::Error) -> Self {
         let (code, message) = match error {
             rusqlite::Error::SqlInputError { error, msg, .. } => (Some(error.code), msg),

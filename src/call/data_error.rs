@@ -4,7 +4,7 @@ use super::{Failure, Language, phrase};
 
 /// Each `String` with no other name is an object's name.
 #[derive(Debug)]
-pub enum Refusal {
+pub enum DataError {
     UnknownName {
         nearest: Option<String>,
     },
@@ -45,13 +45,13 @@ pub enum Refusal {
     NotWhole(String),
 }
 
-impl From<Refusal> for Failure {
-    fn from(refusal: Refusal) -> Self {
+impl From<DataError> for Failure {
+    fn from(refusal: DataError) -> Self {
         Self::Data(refusal)
     }
 }
 
-impl Refusal {
+impl DataError {
     pub(super) fn class(&self) -> (u16, &'static str) {
         match self {
             Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),

@@ -12,7 +12,7 @@ use mime_guess::Mime;
 
 use super::Service;
 use super::connection::Lost;
-use crate::call::{Bounded, ELLIPSIS, Failure, Reply, UpstreamRefusal, concealed};
+use crate::call::{ELLIPSIS, Failure, LimitedBuffer, Reply, UpstreamRefusal, redacted};
 use crate::plan::Deadline;
 use crate::sources::explained;
 
@@ -59,12 +59,12 @@ impl Service {
         mut response: Response<impl Body>,
         max_bytes: usize,
     ) -> Result<Reply, Failure> {
-        let too_large = || Failure::AnswerTooLarge { limit: max_bytes };
+        let too_large = || Failure::ResponseTooLarge { limit: max_bytes };
         if !is_packed(response.headers()) && response.body().size_hint().lower() > max_bytes as u64
         {
             return Err(too_large());
         }
-        let mut body = Bounded::new(max_bytes);
+        let mut body = LimitedBuffer::new(max_bytes);
         read(&mut response, &mut body)
             .await
             .map_err(|error| match body.has_overflowed {
@@ -80,7 +80,7 @@ impl Service {
     }
 
     async fn refusal(&self, mut response: Response<impl Body>, deadline: Deadline) -> Failure {
-        let mut body = Bounded::new(LONGEST_FAILURE);
+        let mut body = LimitedBuffer::new(LONGEST_FAILURE);
         // The status is the answer. Whatever came of the body only explains it.
         let _ = deadline
             .bound(async { Ok(read(&mut response, &mut body).await.is_ok()) })
@@ -91,7 +91,7 @@ impl Service {
         if text.len() > LONGEST_EXCERPT {
             text.replace_range(text.floor_char_boundary(LONGEST_EXCERPT).., ELLIPSIS);
         }
-        let excerpt = concealed(&text, &self.secrets);
+        let excerpt = redacted(&text, &self.secrets);
         let (source, status) = (self.name.clone(), response.status().as_u16());
         match status {
             400 | 404 | 409 | 422 | 429 => {
@@ -139,7 +139,7 @@ fn is_packed(headers: &HeaderMap) -> bool {
 /// Unpacks the body as it comes, so a small one cannot stand for more than `out` takes.
 async fn read(
     response: &mut Response<impl Body>,
-    out: &mut Bounded,
+    out: &mut LimitedBuffer,
 ) -> Result<(), Box<dyn std::error::Error>> {
     if is_packed(response.headers()) {
         return Box::pin(unpack(response.body_mut(), out)).await;
@@ -151,7 +151,10 @@ async fn read(
 }
 
 /// gzip may come in several members, and some servers send a line break or zeros after one.
-async fn unpack(body: &mut impl Body, out: &mut Bounded) -> Result<(), Box<dyn std::error::Error>> {
+async fn unpack(
+    body: &mut impl Body,
+    out: &mut LimitedBuffer,
+) -> Result<(), Box<dyn std::error::Error>> {
     let (mut member, mut is_empty) = (GzDecoder::new(out), true);
     while let Some(frame) = body.frame().await {
         let chunk = frame?.into_data().unwrap_or_default();

@@ -9,13 +9,13 @@ use serde_json::json;
 use crate::plan::{GateState, Plan, Route};
 use crate::runtime::Snapshot;
 
-pub struct Welcome {
+pub struct Banner {
     origin: String,
     /// Users whose throwaway token has been printed.
     introduced: HashSet<String>,
 }
 
-impl Welcome {
+impl Banner {
     pub fn new(origin: String) -> Self {
         Self {
             origin,

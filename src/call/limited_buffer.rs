@@ -2,13 +2,13 @@
 
 use std::io;
 
-pub struct Bounded {
+pub struct LimitedBuffer {
     pub bytes: Vec<u8>,
     limit: usize,
     pub has_overflowed: bool,
 }
 
-impl Bounded {
+impl LimitedBuffer {
     pub fn new(limit: usize) -> Self {
         Self {
             bytes: Vec::new(),
@@ -18,7 +18,7 @@ impl Bounded {
     }
 }
 
-impl io::Write for Bounded {
+impl io::Write for LimitedBuffer {
     /// Keeps the part that fits.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let room = self.limit - self.bytes.len();

@@ -1,8 +1,8 @@
 //! MySQL's and MariaDB's error codes, sorted by what they mean.
 
-use mysql_async::{DriverError, Error, ServerError};
+use mysql_async::{DriverError as ClientError, Error, ServerError};
 
-use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::error::DriverError;
 
 const NO_DEFAULT: u16 = 1364;
 const CHECK_VIOLATED: u16 = 3819;
@@ -16,7 +16,7 @@ const SERVER_IS_READ_ONLY: u16 = 1290;
 const INTERRUPTED: [u16; 3] = [1317, 1969, 3024];
 const CONNECTION_KILLED: u16 = 1927;
 
-impl From<Error> for Trouble {
+impl From<Error> for DriverError {
     fn from(error: Error) -> Self {
         let ServerError {
             code,
@@ -24,8 +24,8 @@ impl From<Error> for Trouble {
             state,
         } = match error {
             Error::Server(error) => error,
-            Error::Driver(DriverError::PacketTooLarge) => return Self::TooBig,
-            Error::Driver(DriverError::StmtParamsMismatch { .. } | DriverError::MixedParams) => {
+            Error::Driver(ClientError::PacketTooLarge) => return Self::TooBig,
+            Error::Driver(ClientError::StmtParamsMismatch { .. } | ClientError::MixedParams) => {
                 return Self::Statement(error.to_string());
             }
             other => return Self::Unreachable(other.to_string()),

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::{Author, Job, Role};
+use super::{Job, Role, SqlAuthor};
 use crate::call::{Failure, Problem};
 
-pub enum Trouble {
+pub enum DriverError {
     Locked,
     Stopped,
     ReadOnly,
@@ -24,13 +24,13 @@ pub enum Trouble {
     Refused(Failure),
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for DriverError {
     fn from(failure: Failure) -> Self {
         Self::Refused(failure)
     }
 }
 
-impl Trouble {
+impl DriverError {
     /// Drops the value that `message` quotes at its end, which may come from a row and not from the caller.
     pub fn value(argument: Option<String>, message: &str) -> Self {
         let end = [": \"", ": '"]
@@ -46,8 +46,8 @@ impl Trouble {
     /// Sorts the failure to prepare a statement into the statement's fault and the database's.
     pub fn objection(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
         match prepared {
-            Err(trouble @ (Self::Locked | Self::Unreachable(_))) => Err(trouble),
-            prepared => Ok(prepared.err().map(|trouble| trouble.to_string())),
+            Err(error @ (Self::Locked | Self::Unreachable(_))) => Err(error),
+            prepared => Ok(prepared.err().map(|error| error.to_string())),
         }
     }
 
@@ -55,7 +55,7 @@ impl Trouble {
         match self {
             Self::Refused(failure) => failure,
             Self::Stopped => job.deadline.failure(),
-            Self::TooBig => Failure::AnswerTooLarge {
+            Self::TooBig => Failure::ResponseTooLarge {
                 limit: job.max_bytes,
             },
             Self::Constraint(rule) => Failure::Constraint(rule),
@@ -67,7 +67,7 @@ impl Trouble {
                 argument: None,
                 reason,
             } => Failure::ValueRejected(reason),
-            Self::Statement(reason) if matches!(job.author, Author::Caller(_)) => {
+            Self::Statement(reason) if matches!(job.author, SqlAuthor::Caller(_)) => {
                 Failure::invalid("text", Problem::Rejected(reason))
             }
             Self::Statement(cause) => Failure::Internal { cause },
@@ -80,7 +80,7 @@ impl Trouble {
     }
 }
 
-impl fmt::Display for Trouble {
+impl fmt::Display for DriverError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::Locked => "the database is locked by another connection",

@@ -4,21 +4,21 @@ use tokio_postgres::Error;
 
 use crate::plan::Slot;
 use crate::sources::explained;
-use crate::sources::sql::trouble::Trouble;
+use crate::sources::sql::error::DriverError;
 
-pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
+pub fn of(error: &Error, slots: &[Slot]) -> DriverError {
     let Some(error) = error.as_db_error() else {
-        return Trouble::Unreachable(explained(error));
+        return DriverError::Unreachable(explained(error));
     };
     // Not its detail, which quotes whole rows.
     let message = error.message();
     let code = error.code().code();
     match (code.get(..2).unwrap_or_default(), code) {
-        (_, "25006") => Trouble::ReadOnly,
-        (_, "57014") => Trouble::Stopped,
-        (_, "55P03") | ("40", _) => Trouble::Locked,
+        (_, "25006") => DriverError::ReadOnly,
+        (_, "57014") => DriverError::Stopped,
+        (_, "55P03") | ("40", _) => DriverError::Locked,
         // P0001 is a trigger's or function's RAISE EXCEPTION.
-        ("23" | "44", _) | (_, "P0001") => Trouble::Constraint(message.into()),
+        ("23" | "44", _) | (_, "P0001") => DriverError::Constraint(message.into()),
         ("22", _) => {
             let while_binding = error
                 .where_()
@@ -26,10 +26,10 @@ pub fn of(error: &Error, slots: &[Slot]) -> Trouble {
             let slot = while_binding
                 .and_then(parameter_in)
                 .and_then(|index| slots.get(index));
-            Trouble::value(slot.map(|slot| slot.name.clone()), message)
+            DriverError::value(slot.map(|slot| slot.name.clone()), message)
         }
-        ("08" | "53" | "57" | "58", _) => Trouble::Unreachable(message.into()),
-        _ => Trouble::Statement(message.into()),
+        ("08" | "53" | "57" | "58", _) => DriverError::Unreachable(message.into()),
+        _ => DriverError::Statement(message.into()),
     }
 }
 
