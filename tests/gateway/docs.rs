@@ -1,6 +1,8 @@
-//! The maps that the project shows its users.
+//! The manual: its links, and the maps that it shows to users.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -8,53 +10,162 @@ use crate::support::{Project, is_about_the_whole, own_file, tea_shop};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The README and every page under `docs/`.
+fn pages() -> Vec<PathBuf> {
+    let mut pages: Vec<_> = glob::glob(&format!("{ROOT}/docs/**/*.md"))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    pages.push(Path::new(ROOT).join("README.md"));
+    pages
+}
+
+/// The lines of a page that are outside fenced code blocks.
+fn prose_lines(page: &Path) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut is_in_code = false;
+    for line in fs::read_to_string(page).unwrap().lines() {
+        if line.trim_start().starts_with("```") {
+            is_in_code = !is_in_code;
+        } else if !is_in_code {
+            lines.push(line.to_owned());
+        }
+    }
+    lines
+}
+
+/// The targets of a page's inline links and images, except those that lead to other sites.
+fn relative_links(page: &Path) -> Vec<String> {
+    let mut links = Vec::new();
+    for line in prose_lines(page) {
+        for rest in line.split("](").skip(1) {
+            let target = rest.split(')').next().unwrap();
+            if !target.contains("://") {
+                links.push(target.to_owned());
+            }
+        }
+    }
+    links
+}
+
+/// Splits a link on `page` into the file that it leads to and its `#fragment`.
+fn resolve<'a>(page: &Path, link: &'a str) -> (PathBuf, Option<&'a str>) {
+    match link.split_once('#') {
+        Some(("", fragment)) => (page.to_owned(), Some(fragment)),
+        Some((file, fragment)) => (page.with_file_name(file), Some(fragment)),
+        None => (page.with_file_name(link), None),
+    }
+}
+
+/// The anchors that GitHub gives to headings. It writes the text in lower case, drops all
+/// punctuation except `-` and `_`, replaces each space with `-`, and numbers repeated headings.
+fn heading_anchors(lines: &[String]) -> Vec<String> {
+    let mut anchors = Vec::new();
+    let mut repeats = HashMap::new();
+    for line in lines.iter().filter(|line| line.starts_with('#')) {
+        let Some(heading) = line.trim_start_matches('#').strip_prefix(' ') else {
+            continue;
+        };
+        let mut slug = heading.trim().to_lowercase().replace(' ', "-");
+        slug.retain(|c| c.is_alphanumeric() || c == '-' || c == '_');
+        let count = repeats.entry(slug.clone()).or_insert(0);
+        anchors.push(match *count {
+            0 => slug,
+            number => format!("{slug}-{number}"),
+        });
+        *count += 1;
+    }
+    anchors
+}
+
+#[test]
+fn heading_anchors_follow_the_rules_of_github() {
+    let lines = [
+        "# The caller's values",
+        "## Run without `--dev`",
+        "Not a heading",
+        "### `max_body` (в байтах)",
+        "## The caller's values",
+    ];
+    assert_eq!(
+        heading_anchors(&lines.map(str::to_owned)),
+        [
+            "the-callers-values",
+            "run-without---dev",
+            "max_body-в-байтах",
+            "the-callers-values-1",
+        ]
+    );
+}
+
+#[test]
+fn every_relative_link_leads_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        for link in relative_links(&page) {
+            let (file, fragment) = resolve(&page, &link);
+            if !file.exists() {
+                broken.push(format!("{}: {link}: no such file", page.display()));
+            } else if let Some(fragment) = fragment
+                && !heading_anchors(&prose_lines(&file)).contains(&fragment.to_owned())
+            {
+                broken.push(format!("{}: {link}: no such heading", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_index_links_to_every_page() {
+    let index = Path::new(ROOT).join("docs/README.md");
+    let readme = Path::new(ROOT).join("README.md");
+    let linked: HashSet<_> = relative_links(&index)
+        .iter()
+        .map(|link| resolve(&index, link).0)
+        .collect();
+    let mut missing = pages();
+    missing.retain(|page| *page != index && *page != readme && !linked.contains(page));
+    assert!(missing.is_empty(), "not in docs/README.md: {missing:#?}");
+}
+
 /// Every YAML block is a whole map, or top-level sections of one.
 #[test]
 fn every_map_in_the_docs_lints_clean() {
-    let pages = glob::glob(&format!("{ROOT}/docs/**/*.md"))
-        .unwrap()
-        .map(|page| fs::read_to_string(page.unwrap()).unwrap());
     let mut linted = 0;
-    for page in pages.chain([own_file("README.md")]) {
-        for block in page
-            .split("```yaml\n")
-            .skip(1)
-            .map(|rest| rest.split("```").next().unwrap())
-        {
-            let mut map = block.to_owned();
-            for (key, default) in [
-                ("version:", "1"),
-                ("sources:", "{ db: { sqlite: x.db } }"),
-                ("groups:", "{ SALES: {} }"),
-            ] {
-                if !block.lines().any(|line| line.starts_with(key)) {
-                    map += &format!("{key} {default}\n");
-                }
-            }
-            let project = Project::new(&map);
-            let named_files = block
-                .split_whitespace()
-                .filter(|word| word.ends_with(".j2") || word.ends_with(".sql"));
-            named_files.for_each(|name| {
-                project.write(
-                    &format!(
-                        "{}{name}",
-                        if name.ends_with(".j2") {
-                            "templates/"
-                        } else {
-                            ""
-                        }
-                    ),
-                    "SELECT 1",
-                )
-            });
-            let mut found = project.diagnostics();
-            found.retain(|one| block.contains("version:") || !is_about_the_whole(one));
-            assert!(found.is_empty(), "{block}{found:#?}");
+    for page in pages() {
+        let text = fs::read_to_string(page).unwrap();
+        for rest in text.split("```yaml\n").skip(1) {
+            assert_lints_clean(rest.split("```").next().unwrap());
             linted += 1;
         }
     }
     assert!(linted > 5);
+}
+
+/// Completes a YAML block with the sections and the files that it relies on, and lints it.
+fn assert_lints_clean(block: &str) {
+    let mut map = block.to_owned();
+    for (key, default) in [
+        ("version:", "1"),
+        ("sources:", "{ db: { sqlite: x.db } }"),
+        ("groups:", "{ SALES: {} }"),
+    ] {
+        if !block.lines().any(|line| line.starts_with(key)) {
+            map += &format!("{key} {default}\n");
+        }
+    }
+    let project = Project::new(&map);
+    for word in block.split_whitespace() {
+        if word.ends_with(".j2") {
+            project.write(&format!("templates/{word}"), "SELECT 1");
+        } else if word.ends_with(".sql") {
+            project.write(word, "SELECT 1");
+        }
+    }
+    let mut diagnostics = project.diagnostics();
+    diagnostics.retain(|diagnostic| block.contains("version:") || !is_about_the_whole(diagnostic));
+    assert!(diagnostics.is_empty(), "{block}{diagnostics:#?}");
 }
 
 #[test]
