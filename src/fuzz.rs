@@ -19,7 +19,7 @@ use crate::map::{Entry, Files, Inputs, Kind, Node, parse_yaml};
 use crate::mcp;
 use crate::observe::Log;
 use crate::pipeline::Context;
-use crate::plan::{GateState, Handler, Origin, Plan};
+use crate::plan::{GateState, Origin, Plan};
 use crate::review::{self, Policy};
 use crate::runtime::{Snapshot, StatePlace};
 use crate::server;
@@ -111,13 +111,15 @@ pub fn sql(input: &[u8]) {
         root: map.into(),
         other: Bytes::copy_from_slice(text),
     });
-    let Some(Handler::Sql(sql)) = plan
-        .as_ref()
-        .and_then(|plan| Some(&plan.routes.last()?.handler))
-    else {
+    let Some(route) = plan.as_ref().and_then(|plan| plan.routes.last()) else {
         return;
     };
-    for statement in &sql.statements {
+    for statement in route
+        .operation()
+        .sql()
+        .iter()
+        .flat_map(|sql| &sql.statements)
+    {
         let is_marker = |text: &str| {
             ["?", " $", " = ANY($", " <> ALL($"]
                 .iter()

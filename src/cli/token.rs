@@ -7,8 +7,9 @@ use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::call::Failure;
 use crate::pipeline::Ending;
+use crate::plan::UndoMethod;
 use crate::plan::{JournalSettings, LOCAL, parse_duration};
-use crate::store::{self, Record, Store, UndoMethod, WriteOutcome, iso_second, now, random_text};
+use crate::store::{self, Record, Store, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back
 ///

@@ -83,7 +83,7 @@ impl Compiler<'_> {
 
     fn param(&mut self, name: &Spanned<String>, written: &map::Param, route: &map::Route) -> Param {
         let in_path = route.key.placeholders.contains(name);
-        if route.http.is_none() {
+        if route.http().is_none() {
             self.refuse_upstream_keys(written);
         }
         let supplier = match &written.from {

@@ -9,6 +9,7 @@ use super::sent_attribute::{SentAttribute, sent_attribute};
 use crate::map;
 use crate::plan::{
     AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema,
+    Upstream,
 };
 
 impl Compiler<'_> {
@@ -89,13 +90,13 @@ impl Compiler<'_> {
 
     /// Those that fill a `from` argument, and those that are a whole field of a request.
     fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
-        let sent_as_text: Vec<_> = match handler {
-            Handler::Http(upstream) => upstream
-                .text_fields()
-                .flat_map(|field| field.value.leaves())
-                .collect(),
-            Handler::Nothing | Handler::Sql(_) | Handler::Builtin(_) => Vec::new(),
-        };
+        let sent_as_text: Vec<_> = handler
+            .operation()
+            .requests()
+            .into_iter()
+            .flat_map(Upstream::text_fields)
+            .flat_map(|field| field.value.leaves())
+            .collect();
         let mut all = Vec::new();
         for (index, param) in params.iter().enumerate() {
             if let Some(attribute) = param.attribute() {

@@ -11,17 +11,19 @@ impl Compiler<'_> {
     pub(super) fn route(&mut self, id: RouteId, written: &map::Route) -> Route {
         let writes = self.writes(written);
         let (mut params, placeholders) = self.params(written);
-        let handler = match (&written.sql, &written.http) {
-            (Some(sql), _) => self
-                .sql(sql, &mut params, writes)
-                .map(|sql| Handler::Sql(Arc::new(sql))),
-            (None, Some(http)) => self
-                .upstream(http, written, &params)
-                .map(|http| Handler::Http(Box::new(http))),
-            (None, None) => written.builtin.map(Handler::Builtin),
-        };
+        let handler = written.handlers.first().and_then(|handler| match handler {
+            map::Handler::Sql(sql) => Some(Handler::Sql(Arc::new(self.sql(
+                sql,
+                &mut params,
+                writes,
+            )?))),
+            map::Handler::Http(http) => Some(Handler::Http(Box::new(
+                self.upstream(http, written, &params)?,
+            ))),
+            map::Handler::Builtin(builtin) => Some(Handler::Builtin(*builtin)),
+        });
         let commits = writes && handler.is_some();
-        let handler = handler.unwrap_or(Handler::Nothing);
+        let handler = handler.unwrap_or(Handler::RespondOnly);
         let mut route = Route {
             id,
             key: written.key.to_string(),
@@ -46,7 +48,7 @@ impl Compiler<'_> {
             respond: written
                 .respond
                 .as_ref()
-                .and_then(|respond| self.respond(respond, commits, written.has_result())),
+                .and_then(|respond| self.respond(respond, commits, written.has_handler())),
             publication: None,
         };
         if let Some(cache) = written
@@ -72,13 +74,7 @@ impl Compiler<'_> {
     }
 
     fn writes(&mut self, written: &map::Route) -> bool {
-        let sent_as = written
-            .http
-            .as_ref()
-            .and_then(|http| http.method)
-            .unwrap_or(written.key.method);
-        let always_reads = [written.key.method, sent_as] == [Method::Get; 2]
-            || written.builtin == Some(Builtin::Endpoint);
+        let always_reads = always_reads(written);
         match &written.read_only {
             Some(read_only) if !read_only.value && always_reads => {
                 self.report
@@ -109,5 +105,20 @@ impl Compiler<'_> {
                 )
                 .hint("override only its access or `limits`");
         }
+    }
+}
+
+/// Whether the route only reads, whatever its `read_only` says.
+fn always_reads(route: &map::Route) -> bool {
+    let is_get = route.key.method == Method::Get;
+    let only_reads = |handler: &map::Handler| match handler {
+        map::Handler::Sql(_) => is_get,
+        map::Handler::Http(http) => is_get && http.method.is_none_or(|sent| sent == Method::Get),
+        map::Handler::Builtin(builtin) => is_get || *builtin == Builtin::Endpoint,
+    };
+    if route.has_handler() {
+        route.handlers.iter().all(only_reads)
+    } else {
+        is_get
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Schemas;
 use crate::call::media_type;
-use crate::plan::{Builtin, DataTool, Handler, Route, Shape};
+use crate::plan::{Builtin, ResultKind, Route, Shape};
 
 const JSON: &str = "application/json";
 
@@ -36,19 +36,15 @@ pub fn shared_responses() -> Value {
 pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let respond = route.respond.as_ref();
     let result_stands = route.result_stands();
-    let (own_status, own_type, own_schema) = match &route.handler {
-        Handler::Sql(sql) => match sql.shape {
-            Shape::Rows { .. } => ("200", JSON, shared("Rows")),
-            Shape::Row => ("200", JSON, json!({ "type": "object" })),
-            Shape::Affected => ("200", JSON, shared("Affected")),
-        },
-        Handler::Http(_) => ("2XX", "*/*", json!({})),
-        Handler::Builtin(Builtin::Console) => ("200", "text/html", json!({ "type": "string" })),
-        Handler::Builtin(Builtin::Metrics) => ("200", "text/plain", json!({ "type": "string" })),
-        Handler::Builtin(Builtin::Data(
-            DataTool::CallExportFunction | DataTool::CallExportProcedure,
-        )) => ("2XX", "*/*", json!({})),
-        Handler::Builtin(_) | Handler::Nothing => ("200", JSON, json!({ "type": "object" })),
+    let result = route.operation().result();
+    let (own_status, own_type, own_schema) = match result {
+        ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, shared("Rows")),
+        ResultKind::Sql(Shape::Affected) => ("200", JSON, shared("Affected")),
+        ResultKind::Sql(Shape::Row) | ResultKind::Object | ResultKind::Empty => {
+            ("200", JSON, json!({ "type": "object" }))
+        }
+        ResultKind::Text(media_type) => ("200", media_type, json!({ "type": "string" })),
+        ResultKind::Foreign | ResultKind::OfAnotherRoute => ("2XX", "*/*", json!({})),
     };
     let status = respond
         .and_then(|respond| respond.status)
@@ -65,8 +61,8 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
         None if result_stands => own_schema,
         None => json!({}),
     };
-    let is_empty = matches!(status.as_str(), "204" | "304")
-        || result_stands && matches!(route.handler, Handler::Nothing);
+    let is_empty =
+        matches!(status.as_str(), "204" | "304") || result_stands && result == ResultKind::Empty;
     let answer = if is_empty {
         json!({ "description": "Done" })
     } else {

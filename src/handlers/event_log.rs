@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Failure, Problem, Reply, Truncation, phrase};
-use crate::plan::{Builtin, Caller, Data, DataTool, Handler, LOCAL, Plan, Route, Statement};
+use crate::plan::{Caller, Data, LOCAL, Plan, UndoMethod};
 use crate::store::OK;
-use crate::store::{Filter, Record, UndoMethod, WriteOutcome, iso_time, micros, moment};
+use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -129,33 +129,13 @@ pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
         .transpose()
 }
 
-/// What takes back a write by this route.
-pub fn reversal(plan: &Plan, route: &Route) -> UndoMethod {
-    let is_function = || {
-        let mut exports = plan.data.iter().flat_map(|data| &data.exports);
-        exports
-            .any(|export| export.route == route.id && export.tool == DataTool::CallExportFunction)
-    };
-    let only_queries =
-        |statement: &Statement| statement.only_queries && statement.after_writing_tables.is_none();
-    match &route.handler {
-        // A SELECT may call a function that writes, but one that is published as a function seldom does.
-        Handler::Sql(sql) if sql.statements.iter().all(only_queries) && is_function() => {
-            UndoMethod::NotNeeded
-        }
-        Handler::Sql(_) | Handler::Http(_) => UndoMethod::Manual,
-        Handler::Builtin(Builtin::Data(_)) => UndoMethod::Versions,
-        Handler::Builtin(_) | Handler::Nothing => UndoMethod::NotNeeded,
-    }
-}
-
 /// A record of an earlier format does not say, so today's map does, if it still has the route.
 fn reversal_of(record: &Record, plan: &Plan) -> UndoMethod {
     let by_map = || {
         plan.routes
             .iter()
             .find(|route| route.key == record.route)
-            .map(|route| reversal(plan, route))
+            .map(|route| route.operation().undo_method(route, plan))
     };
     record
         .reversal

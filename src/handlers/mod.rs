@@ -11,7 +11,6 @@ mod sql;
 mod upstream;
 
 pub use data::may_be_shown_again;
-pub use event_log::reversal;
 pub use render::Renderer;
 pub use respond::respond;
 pub use upstream::describe_request;
@@ -54,7 +53,7 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
         // Boxed, so that every call does not carry the room that these need.
         Handler::Http(request) => Box::pin(upstream::run(request, call)).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
-        Handler::Nothing => Ok(Reply::empty().into()),
+        Handler::RespondOnly => Ok(Reply::empty().into()),
     }
 }
 

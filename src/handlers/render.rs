@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::Call;
 use crate::call::{Failure, LimitedBuffer, Reply, is_json};
-use crate::plan::{Handler, Pattern, Template};
+use crate::plan::{Pattern, Template, WriteEffect};
 use crate::sources::sql::MAX_CONNECTIONS;
 
 static CORES: LazyLock<usize> =
@@ -131,20 +131,17 @@ impl<'a> Renderer<'a> {
             deadline,
             ..
         } = *self.call;
-        let (threads, _place) = match route.handler {
-            Handler::Sql(_) | Handler::Builtin(_) if route.writes && self.result.is_some() => {
-                (&URGENT_THREADS, None)
-            }
-            _ => (
-                &*THREADS,
-                Some(
-                    snapshot
-                        .state
-                        .renderings
-                        .enter(sender, CORES.div_ceil(2), deadline)
-                        .await?,
-                ),
-            ),
+        let may_hold_transaction = match route.operation().write_effect(&snapshot.plan) {
+            WriteEffect::Transactional | WriteEffect::MayCommitEarly => route.writes,
+            WriteEffect::ReadsOnly | WriteEffect::Irreversible => false,
+        };
+        // An open transaction holds locks, so its template does not wait behind the others.
+        let (threads, _permit) = if may_hold_transaction && self.result.is_some() {
+            (&URGENT_THREADS, None)
+        } else {
+            let queue = &snapshot.state.renderings;
+            let permit = queue.enter(sender, CORES.div_ceil(2), deadline).await?;
+            (&*THREADS, Some(permit))
         };
         let (scope, mut out) = (
             self.scope.get_or_init(|| self.scope()).clone(),

@@ -13,7 +13,7 @@ use super::{arguments, header, response};
 use crate::call::{Failure, Reply, SignInProblem};
 use crate::console::{assets, trial};
 use crate::pipeline::{self, Context};
-use crate::plan::{Builtin, Handler, Method, Origin, Plan, Route};
+use crate::plan::{Builtin, Method, Origin, Plan, ResultKind, Route};
 
 const PATH: &str = "/console";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
@@ -103,7 +103,7 @@ pub fn isolate_upstream_page(plan: &Plan, route: &Route, response: &mut HttpResp
                 .any(|kind| text.to_ascii_lowercase().contains(kind))
         })
     };
-    let is_passed_on = matches!(route.handler, Handler::Http(_)) && route.result_stands();
+    let is_passed_on = route.operation().result() == ResultKind::Foreign && route.result_stands();
     if is_passed_on && is_page() && plan.has_console_users() {
         response::set(response, CONTENT_SECURITY_POLICY, SANDBOX);
     }

@@ -35,7 +35,7 @@ pub use mcp::Mcp;
 pub use param::Param;
 pub use publication::{Completion, Publication};
 pub use respond::{Body, Item, ItemSource, Respond};
-pub use route::{Access, Route};
+pub use route::{Access, Handler, Route};
 pub use schema::{KEYWORDS as SCHEMA_KEYWORDS, WrittenSchema};
 pub use section::Definition;
 pub use source::Source;

@@ -48,14 +48,19 @@ pub struct Route {
     pub read_only: Option<Spanned<bool>>,
     pub publication: Option<Publication>,
     pub params: Vec<Definition<Param>>,
-    pub builtin: Option<Builtin>,
-    pub sql: Option<Sql>,
-    pub http: Option<Http>,
+    /// A route has at most one. If it has more, that is reported, and only the first is compiled.
+    pub handlers: Vec<Handler>,
     pub respond: Option<Respond>,
     pub limits: LimitOverrides,
     pub cache: Option<Spanned<Duration>>,
     /// The arguments that start and end a period, on a built-in route that has one.
     pub period: Option<[&'static str; 2]>,
+}
+
+pub enum Handler {
+    Sql(Sql),
+    Http(Http),
+    Builtin(Builtin),
 }
 
 #[derive(Clone)]
@@ -69,8 +74,20 @@ pub enum Access {
 
 impl Route {
     /// Whether it has a handler for `respond` to shape the result of.
-    pub fn has_result(&self) -> bool {
-        self.sql.is_some() || self.http.is_some() || self.builtin.is_some()
+    pub fn has_handler(&self) -> bool {
+        !self.handlers.is_empty()
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.handlers[..], [Handler::Builtin(_)])
+    }
+
+    /// The `http` section, whose request the route's arguments go into.
+    pub fn http(&self) -> Option<&Http> {
+        self.handlers.iter().find_map(|handler| match handler {
+            Handler::Http(http) => Some(http),
+            Handler::Sql(_) | Handler::Builtin(_) => None,
+        })
     }
 
     /// Where the argument is declared, or else the key that has it as a placeholder.
@@ -122,9 +139,7 @@ impl Route {
             read_only: section.get("read_only"),
             publication: section.get("mcp"),
             params: params(&mut section),
-            builtin,
-            sql: section.get("sql"),
-            http: section.get("http"),
+            handlers: handlers(&mut section, builtin),
             respond,
             limits: section.get_or_default("limits"),
             cache: section.get("cache"),
@@ -132,6 +147,15 @@ impl Route {
             key,
         })
     }
+}
+
+fn handlers(route: &mut Section, builtin: Option<Builtin>) -> Vec<Handler> {
+    let handlers = [
+        route.get("sql").map(Handler::Sql),
+        route.get("http").map(Handler::Http),
+        builtin.map(Handler::Builtin),
+    ];
+    handlers.into_iter().flatten().collect()
 }
 
 fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {

@@ -5,11 +5,11 @@ use super::secrets::Secrets;
 use super::{Context, answer};
 use crate::call::{Failure, Reply, TEXT};
 use crate::handlers::{self, Call};
-use crate::plan::Handler;
+use crate::plan::DryRun;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    let reply = match &call.route.handler {
-        Handler::Http(upstream) => {
+    let reply = match call.route.operation().dry_run() {
+        DryRun::ShowRequest(upstream) => {
             let request = handlers::describe_request(upstream, call, &Secrets::of(call).0).await?;
             Reply {
                 content_type: TEXT.into(),
@@ -17,12 +17,13 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 ..Reply::json(request)
             }
         }
-        Handler::Sql(_)
-            if call.route.writes && !can_roll_back(call, call.limits.timeout).await? =>
-        {
-            return Err(Failure::NoDryRun);
+        DryRun::RunAndRollBack => {
+            if call.route.writes && !can_roll_back(call, call.limits.timeout).await? {
+                return Err(Failure::NoDryRun);
+            }
+            answer::produce(call).await?.reply
         }
-        _ => answer::produce(call).await?.reply,
+        DryRun::Refuse => return Err(Failure::NoDryRun),
     };
     cx.entry.comment = Some("a dry run".into());
     Ok(reply)

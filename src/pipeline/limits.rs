@@ -8,7 +8,7 @@ use super::Context;
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::limits::Permit;
-use crate::plan::{Caller, Handler, Limits, Route};
+use crate::plan::{Caller, Limits, Route, SourceId};
 use crate::runtime::State;
 use crate::sources::sql::MAX_CONNECTIONS;
 use crate::store::Verdict;
@@ -63,10 +63,10 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
     let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
         return Ok(None);
     };
-    let at_once = match call.route.handler {
-        Handler::Http(_) => Semaphore::MAX_PERMITS,
+    let at_once = match call.route.operation().source(&call.snapshot.plan) {
         // The rest of a database's connections are left for the other callers.
-        _ => MAX_CONNECTIONS * 3 / 4,
+        Some(SourceId::Database(_)) => MAX_CONNECTIONS * 3 / 4,
+        Some(SourceId::Service(_)) | None => Semaphore::MAX_PERMITS,
     };
     traffic
         .queue

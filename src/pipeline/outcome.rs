@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, Handled};
-use crate::plan::{Builtin, Engine, Handler};
+use crate::plan::{Engine, SourceId, WriteEffect};
 use crate::sources::sql::{Database, InternalQuery};
 use crate::store::WriteOutcome;
 
@@ -51,51 +51,57 @@ pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<
 
 /// The outcome of a write whose caller left while its handler ran.
 pub fn when_abandoned(call: &Call) -> WriteOutcome {
-    if commits_last(call) {
-        WriteOutcome::NotMade
-    } else {
-        WriteOutcome::Unknown
+    match write_effect(call) {
+        WriteEffect::ReadsOnly | WriteEffect::Transactional => WriteOutcome::NotMade,
+        WriteEffect::MayCommitEarly | WriteEffect::Irreversible => WriteOutcome::Unknown,
     }
 }
 
-/// Whether nothing is permanent until the pipeline commits, after every other step.
-fn commits_last(call: &Call) -> bool {
-    match &call.route.handler {
-        // A MySQL procedure may commit at any time, and does not say so.
-        Handler::Sql(sql) => !(sql.may_commit() && mysql_of(call).is_some()),
-        Handler::Http(_) | Handler::Builtin(Builtin::ConsoleTask(_)) => false,
-        Handler::Builtin(_) | Handler::Nothing => true,
+/// Whether a rollback is sure to leave nothing of the write behind.
+pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, Failure> {
+    match write_effect(call) {
+        WriteEffect::ReadsOnly => Ok(true),
+        WriteEffect::MayCommitEarly | WriteEffect::Irreversible => Ok(false),
+        WriteEffect::Transactional => match call.route.operation().source(&call.snapshot.plan) {
+            Some(SourceId::Database(index)) => {
+                is_fully_transactional(&call.snapshot.databases[index], timeout).await
+            }
+            Some(SourceId::Service(_)) | None => Ok(false),
+        },
     }
 }
 
-/// On MySQL a procedure may commit, and some engines keep a write whatever happens.
-pub async fn can_roll_back(call: &Call<'_>, limit: Duration) -> Result<bool, Failure> {
-    let Some(database) = mysql_of(call) else {
+/// Some storage engines of MySQL keep a write even after a rollback.
+async fn is_fully_transactional(database: &Database, timeout: Duration) -> Result<bool, Failure> {
+    if database.engine() != Engine::Mysql {
         return Ok(true);
-    };
-    Ok(commits_last(call)
-        && database
-            .select::<IgnoredAny>(InternalQuery::new(WITHOUT_TRANSACTIONS, []), limit)
-            .await?
-            .is_empty())
+    }
+    let query = InternalQuery::new(WITHOUT_TRANSACTIONS, []);
+    Ok(database
+        .select::<IgnoredAny>(query, timeout)
+        .await?
+        .is_empty())
 }
 
-/// The driver reports on a statement that fails. It knows nothing of a timeout, or of an answer that fails later.
+/// Marks a failure as one that may have left the write behind, if a rollback cannot rule that out.
+///
+/// The driver does this for a statement that fails. It does not see a timeout, or a response that
+/// fails after the statement has run.
 pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
     let may_follow_write = matches!(
         failure,
         Failure::Timeout { .. } | Failure::ResponseTooLarge { .. } | Failure::Internal { .. }
     );
-    if may_follow_write && !can_roll_back(call, LOOKUP_TIMEOUT).await.unwrap_or(false) {
-        return failure.after_write(false);
+    // An irreversible handler marks its own failures.
+    if !may_follow_write || write_effect(call) == WriteEffect::Irreversible {
+        return failure;
     }
-    failure
+    match can_roll_back(call, LOOKUP_TIMEOUT).await {
+        Ok(true) => failure,
+        Ok(false) | Err(_) => failure.after_write(false),
+    }
 }
 
-fn mysql_of<'a>(call: &Call<'a>) -> Option<&'a Database> {
-    let Handler::Sql(sql) = &call.route.handler else {
-        return None;
-    };
-    Some(&*call.snapshot.databases[sql.database])
-        .filter(|database| database.engine() == Engine::Mysql)
+fn write_effect(call: &Call) -> WriteEffect {
+    call.route.operation().write_effect(&call.snapshot.plan)
 }

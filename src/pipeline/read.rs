@@ -9,7 +9,7 @@ use super::{Context, answer};
 use crate::cache::CachedReply;
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Builtin, ConsoleTask, Handler, digest};
+use crate::plan::{ConsoleTask, digest};
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
     let Call {
@@ -74,9 +74,9 @@ fn is_export(
         ..
     }: &Call,
 ) -> bool {
-    match route.handler {
-        Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::JournalCsv)) => true,
-        Handler::Builtin(Builtin::ConsoleTask(ConsoleTask::Journal)) => {
+    match route.console_task() {
+        Some(ConsoleTask::JournalCsv) => true,
+        Some(ConsoleTask::Journal) => {
             caller.rights.sees_everyones_events() && route.argument(args, "until").is_some()
         }
         _ => false,

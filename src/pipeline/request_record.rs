@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::call::{Args, Failure, Unconfirmed, write_json};
-use crate::plan::{Builtin, Caller, Handler, Route};
+use crate::plan::{Caller, Route};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
 
@@ -278,7 +278,7 @@ fn masked(route: &Route, args: &Args) -> String {
     json.push(b'}');
     let json = String::from_utf8(json).unwrap_or_default();
     // The console shows a new token beside its forms, so one may be pasted into any of them.
-    if matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_))) {
+    if route.console_task().is_some() {
         without_tokens(&json)
     } else {
         json

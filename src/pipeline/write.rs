@@ -41,7 +41,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         state: snapshot.state.clone(),
         record: cx.entry.record().map(|record| Record {
             write_outcome: Some(WriteOutcome::Unknown),
-            reversal: Some(handlers::reversal(&snapshot.plan, route)),
+            reversal: Some(route.operation().undo_method(route, &snapshot.plan)),
             ..record
         }),
         claim: cx

@@ -1,6 +1,6 @@
 //! The routes behind the web console.
 
-use super::{Builtin, Handler, Plan, Route};
+use super::{Builtin, Plan, Route};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConsoleTask {
@@ -57,8 +57,7 @@ impl Plan {
         match name {
             "undo" => Some(self.route(self.data.as_ref()?.undo)),
             _ => self.routes.iter().find(|route| {
-                matches!(route.handler, Handler::Builtin(Builtin::ConsoleTask(_)))
-                    && route.key.rsplit('/').next() == Some(name)
+                route.console_task().is_some() && route.key.rsplit('/').next() == Some(name)
             }),
         }
     }

@@ -3,10 +3,9 @@
 //! This is the one answer to "which of the caller's values does this route depend on, and where". It is worked out
 //! when somebody asks, so loading a map does not pay for it.
 
-use super::in_list::use_of_list;
 use super::{
-    ArgumentSource, CallerValue, Field, Handler, Param, PathPiece, Pattern, Route, Slot, Statement,
-    Template, Upstream, Usage, Use, Variable,
+    ArgumentSource, CallerValue, Param, PathPiece, Pattern, Route, Sql, Statement, Template, Use,
+    Variable,
 };
 use crate::call::ArgumentLocation;
 
@@ -17,7 +16,7 @@ pub struct Flow<'a> {
 }
 
 pub enum Destination<'a> {
-    Statement(&'a Statement),
+    Statement(&'a Sql, &'a Statement),
     /// The path of the upstream request.
     Path(&'a [PathPiece]),
     /// A field of the upstream request. A member of a value is named as in `filter.region`.
@@ -50,16 +49,7 @@ pub enum Provider {
 
 impl Route {
     pub fn flows(&self) -> Vec<Flow<'_>> {
-        let mut flows = match &self.handler {
-            Handler::Sql(sql) => sql
-                .statements
-                .iter()
-                .map(|statement| self.statement_flow(statement))
-                .collect(),
-            Handler::Http(upstream) => self.request_flows(upstream),
-            Handler::Builtin(_) => self.params.iter().map(builtin_flow).collect(),
-            Handler::Nothing => Vec::new(),
-        };
+        let mut flows = self.operation().flows(self);
         let answers = self
             .answer_templates()
             .into_iter()
@@ -134,88 +124,7 @@ impl Route {
         inputs
     }
 
-    fn statement_flow<'a>(&'a self, statement: &'a Statement) -> Flow<'a> {
-        let input = |slot: &Slot| {
-            let usage = match slot.usage {
-                Usage::List => use_of_list(&statement.text, slot.at),
-                Usage::Value | Usage::NullTest => Use::Written,
-            };
-            Input::of(&self.params[slot.param], usage)
-        };
-        // `:region IS NULL` compares the value with nothing.
-        let slots = statement
-            .slots
-            .iter()
-            .filter(|slot| slot.usage != Usage::NullTest);
-        Flow {
-            destination: Destination::Statement(statement),
-            inputs: slots.map(input).collect(),
-        }
-    }
-
-    fn request_flows<'a>(&'a self, upstream: &'a Upstream) -> Vec<Flow<'a>> {
-        let in_path = upstream
-            .placeholders()
-            .flat_map(|field| self.pattern_inputs(&field.value));
-        let mut flows = vec![Flow {
-            destination: Destination::Path(&upstream.path),
-            inputs: in_path.collect(),
-        }];
-        let body = upstream.body.as_ref();
-        let named: [(_, &[Field]); 3] = [
-            (ArgumentLocation::Query, &upstream.query),
-            (ArgumentLocation::Header, &upstream.headers),
-            (
-                ArgumentLocation::Body,
-                body.map_or(&[], |body| &body.fields),
-            ),
-        ];
-        for (place, fields) in named {
-            fields.iter().for_each(|field| {
-                self.add_field(place, field.name.clone(), &field.value, &mut flows)
-            });
-        }
-        match body
-            .and_then(|body| body.whole.as_ref())
-            .map(|whole| &whole.value)
-        {
-            Some(Pattern::Object(members)) => {
-                members.iter().for_each(|(name, member)| {
-                    self.add_field(ArgumentLocation::Body, name.clone(), member, &mut flows)
-                });
-            }
-            Some(whole) => self.add_field(
-                ArgumentLocation::WholeBody,
-                "body".into(),
-                whole,
-                &mut flows,
-            ),
-            None => {}
-        }
-        flows
-    }
-
-    fn add_field<'a>(
-        &'a self,
-        place: ArgumentLocation,
-        name: String,
-        value: &Pattern,
-        flows: &mut Vec<Flow<'a>>,
-    ) {
-        match value {
-            Pattern::Object(members) => {
-                members.iter().for_each(|(own, member)| {
-                    self.add_field(place, format!("{name}.{own}"), member, flows)
-                });
-            }
-            _ => flows.push(Flow {
-                destination: Destination::Field(place, name),
-                inputs: self.pattern_inputs(value),
-            }),
-        }
-    }
-
-    fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
+    pub(super) fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
         let of_leaf = |leaf: &Pattern| match leaf {
             Pattern::Argument(index) => vec![Input::of(&self.params[*index], Use::Written)],
             Pattern::Json(template) | Pattern::Text(template) => self.template_inputs(template),
@@ -237,7 +146,7 @@ impl Flow<'_> {
     /// What the handler knows this input as.
     pub fn name_of<'s>(&'s self, input: &Input<'s>) -> Option<&'s str> {
         match &self.destination {
-            Destination::Statement(_) | Destination::Path(_) => input.argument,
+            Destination::Statement(..) | Destination::Path(_) => input.argument,
             Destination::Field(_, name) => Some(name),
             Destination::Builtin(name) => Some(name),
             Destination::Answer | Destination::Questions => None,
@@ -246,7 +155,7 @@ impl Flow<'_> {
 }
 
 impl<'a> Input<'a> {
-    fn of(param: &'a Param, usage: Use) -> Self {
+    pub(super) fn of(param: &'a Param, usage: Use) -> Self {
         let provider = match &param.supplier {
             ArgumentSource::Attribute(name) => Provider::Caller(CallerValue::named(name)),
             ArgumentSource::Person => Provider::Person,
@@ -266,12 +175,5 @@ impl<'a> Input<'a> {
         } else {
             None
         }
-    }
-}
-
-fn builtin_flow(param: &Param) -> Flow<'_> {
-    Flow {
-        destination: Destination::Builtin(&param.name),
-        inputs: vec![Input::of(param, Use::Written)],
     }
 }

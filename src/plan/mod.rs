@@ -12,12 +12,14 @@ mod credential;
 mod data;
 mod dependency;
 mod expected;
+pub mod fingerprint;
 mod flow;
 mod gate;
 mod groups;
 mod in_list;
 mod limits;
 mod listings;
+mod operation;
 mod param;
 mod pattern;
 mod permission;
@@ -54,6 +56,7 @@ pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits};
 pub use listings::{List, Listings, Toolset};
+pub use operation::{Builtin, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect};
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};
@@ -65,11 +68,11 @@ pub use quota::{Charge, Quota, Rate, identity};
 pub use reading::Variable;
 pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
-pub use route::{Builtin, Handler, Method, Route, RouteId, RouteType};
+pub use route::{Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
-pub use source::{Database, Engine, Service, names_a_credential, service_url};
+pub use source::{Database, Engine, Service, SourceId, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::{Template, csv_field};
 pub use upstream::{
@@ -163,14 +166,10 @@ impl Plan {
 
     /// The name of the source that the route's handler uses.
     pub fn source_of(&self, route: &Route) -> Option<&str> {
-        match &route.handler {
-            Handler::Sql(sql) => Some(&self.databases[sql.database].name),
-            Handler::Http(upstream) => Some(&self.services[upstream.service].name),
-            Handler::Builtin(Builtin::Data(_)) => {
-                Some(&self.databases[self.data.as_ref()?.database].name)
-            }
-            Handler::Nothing | Handler::Builtin(_) => None,
-        }
+        Some(match route.operation().source(self)? {
+            SourceId::Database(index) => &self.databases[index].name,
+            SourceId::Service(index) => &self.services[index].name,
+        })
     }
 
     /// The MCP endpoint, if it is switched on.

@@ -1,13 +1,12 @@
 //! One guarded thing that can be called.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::{
-    ConsoleTask, DataTool, LimitOverrides, Param, Publication, Requirements, Respond, Shape, Sql,
-    Upstream,
+    Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Operation, Param, Publication,
+    Requirements, Respond, ResultKind, Shape,
 };
 use crate::call::{Args, ArgumentLocation};
 use crate::diagnostic::Span;
@@ -56,30 +55,6 @@ pub enum RouteType {
     Service,
 }
 
-pub enum Handler {
-    /// The route has `respond` alone.
-    Nothing,
-    Sql(Arc<Sql>),
-    Http(Box<Upstream>),
-    Builtin(Builtin),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Builtin {
-    Endpoint,
-    /// Every method of the endpoint but POST.
-    EndpointRefusal,
-    Health,
-    GateState,
-    OpenApi,
-    Metrics,
-    Build,
-    DemoOrders,
-    Data(DataTool),
-    Console,
-    ConsoleTask(ConsoleTask),
-}
-
 impl Method {
     pub const ALL: [Self; 5] = [Self::Get, Self::Post, Self::Put, Self::Patch, Self::Delete];
 
@@ -107,8 +82,19 @@ impl Method {
 }
 
 impl Route {
+    pub fn operation(&self) -> &dyn Operation {
+        self.handler.operation()
+    }
+
     pub fn is(&self, builtin: Builtin) -> bool {
-        matches!(self.handler, Handler::Builtin(own) if own == builtin)
+        self.handler.builtin() == Some(builtin)
+    }
+
+    /// Returns the position of the argument among the placeholders of the path, if it is one.
+    pub fn placeholder_position(&self, param: &Param) -> Option<usize> {
+        self.placeholders
+            .iter()
+            .position(|index| self.params[*index].name == param.name)
     }
 
     /// The parameters whose values a caller sends.
@@ -123,9 +109,7 @@ impl Route {
     /// The endpoint and the built-in service routes, which do nothing to any data.
     pub fn is_routine(&self) -> bool {
         self.is_at_endpoint()
-            || self.kind == RouteType::Service
-                && matches!(self.handler, Handler::Builtin(_))
-                && !self.writes
+            || self.kind == RouteType::Service && self.handler.builtin().is_some() && !self.writes
     }
 
     /// Its key without the names of its placeholders, which do not tell routes apart.
@@ -139,14 +123,21 @@ impl Route {
 
     /// Whether it has the gateway's own `limit` argument.
     pub fn has_row_limit(&self) -> bool {
-        matches!(&self.handler, Handler::Sql(sql) if matches!(sql.shape, Shape::Rows { limit: Some(_) }))
+        let result = self.operation().result();
+        matches!(result, ResultKind::Sql(Shape::Rows { limit: Some(_) }))
     }
 
     pub fn data_tool(&self) -> Option<DataTool> {
-        if let Handler::Builtin(Builtin::Data(tool)) = self.handler {
-            Some(tool)
-        } else {
-            None
+        match self.handler.builtin()? {
+            Builtin::Data(tool) => Some(tool),
+            _ => None,
+        }
+    }
+
+    pub fn console_task(&self) -> Option<ConsoleTask> {
+        match self.handler.builtin()? {
+            Builtin::ConsoleTask(task) => Some(task),
+            _ => None,
         }
     }
 

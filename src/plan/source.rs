@@ -14,6 +14,13 @@ pub enum Engine {
     Mysql,
 }
 
+/// One source of a plan, by its index in `databases` or in `services`.
+#[derive(Clone, Copy, Debug)]
+pub enum SourceId {
+    Database(usize),
+    Service(usize),
+}
+
 pub struct Database {
     pub name: String,
     pub span: Span,

@@ -1,30 +1,11 @@
 //! What a route's handler makes of its arguments.
 
-use super::{
-    Body, CallerValue, Field, Handler, PathPiece, Pattern, Route, Shape, Template, Upstream,
-    Variable,
-};
+use super::{Body, CallerValue, Field, PathPiece, Pattern, Route, Template, Upstream, Variable};
 
 impl Route {
     /// Whether the argument at this index goes into a statement or a request, or a template may read it.
     pub fn uses(&self, index: usize) -> bool {
         let param = &self.params[index];
-        let is_handled = match &self.handler {
-            Handler::Sql(sql) => {
-                sql.shape == Shape::Rows { limit: Some(index) }
-                    || sql
-                        .statements
-                        .iter()
-                        .flat_map(|statement| &statement.slots)
-                        .any(|slot| slot.param == index)
-            }
-            Handler::Http(upstream) => upstream
-                .fields()
-                .flat_map(|field| field.value.leaves())
-                .any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index)),
-            Handler::Builtin(_) => true,
-            Handler::Nothing => false,
-        };
         let is_read =
             |template: &Template| template.may_read(&Variable::Argument(param.name.clone()));
         let is_read_of_caller = |template: &Template| {
@@ -33,24 +14,21 @@ impl Route {
                 .is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
         };
         let answers = self.answer_templates();
-        is_handled
+        self.operation().uses_argument(index)
             // What a person answers is in the journal, even if nothing else reads it.
             || param.is_asked()
             || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
             || answers.iter().copied().any(is_read)
-            || matches!(self.handler, Handler::Nothing) && answers.into_iter().any(is_read_of_caller)
+            || self.handler.is_absent() && answers.into_iter().any(is_read_of_caller)
     }
 
     /// Those that are filled before the handler has a result.
     pub fn request_templates(&self) -> impl Iterator<Item = &Template> {
-        let upstream = if let Handler::Http(upstream) = &self.handler {
-            Some(upstream)
-        } else {
-            None
-        };
-        let sent = upstream
+        let sent = self
+            .operation()
+            .requests()
             .into_iter()
-            .flat_map(|upstream| upstream.fields())
+            .flat_map(Upstream::fields)
             .flat_map(|field| field.value.templates());
         sent.chain(self.questions().iter().map(|question| &question.message))
     }

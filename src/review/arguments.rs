@@ -136,7 +136,8 @@ fn compare_schemas(
 
 /// Over plain HTTP a placeholder has only a position. A tool's has a name.
 fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    if position(param, own).is_some() && (own.publication.is_none() || other.publication.is_none())
+    if own.placeholder_position(param).is_some()
+        && (own.publication.is_none() || other.publication.is_none())
     {
         return in_same_segment(param, own, other);
     }
@@ -144,13 +145,5 @@ fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r P
 }
 
 fn in_same_segment<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    Some(&other.params[*other.placeholders.get(position(param, own)?)?])
-}
-
-/// Which of the route's placeholders it is.
-pub fn position(param: &Param, route: &Route) -> Option<usize> {
-    route
-        .placeholders
-        .iter()
-        .position(|index| route.params[*index].name == param.name)
+    Some(&other.params[*other.placeholders.get(own.placeholder_position(param)?)?])
 }

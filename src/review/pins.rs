@@ -5,7 +5,7 @@ use super::person::Dependency;
 use crate::call::ArgumentLocation;
 use crate::compile::words_of;
 use crate::plan::{
-    CallerValue, Destination, Flow, Handler, Input, PathPiece, Plan, Provider, Route, Test, Use,
+    CallerValue, Destination, Flow, Input, PathPiece, Plan, Provider, Route, Test, Use,
 };
 
 /// A use of a caller's value that is gone from its place.
@@ -185,7 +185,7 @@ impl<'a> Pairing<'a> {
             .new_flows()
             .filter(|flow| is_statement(flow))
             .flat_map(|flow| &flow.inputs);
-        matches!(gone.destination, Destination::Statement(statement) if !statement.must_affect)
+        matches!(gone.destination, Destination::Statement(_, statement) if !statement.must_affect)
             && inputs.any(|input| input.caller_value() == Some(value))
     }
 }
@@ -296,7 +296,7 @@ impl<'a> Shaped<'a> {
     }
 
     fn target(&self) -> Option<&str> {
-        if let Destination::Statement(statement) = self.flow.destination {
+        if let Destination::Statement(_, statement) = self.flow.destination {
             statement.target.as_deref()
         } else {
             None
@@ -305,12 +305,9 @@ impl<'a> Shaped<'a> {
 }
 
 fn statement_texts(route: &Route) -> impl Iterator<Item = &str> {
-    let statements = if let Handler::Sql(sql) = &route.handler {
-        &sql.statements[..]
-    } else {
-        &[]
-    };
-    statements.iter().map(|statement| statement.text.as_str())
+    let sql = route.operation().sql().into_iter();
+    sql.flat_map(|sql| &sql.statements)
+        .map(|statement| statement.text.as_str())
 }
 
 fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Shaped<'a>> {
@@ -319,14 +316,17 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
         PathPiece::Placeholder(_) => "{}",
     };
     let shaped = |flow: Flow<'a>| {
-        let shape = match (&flow.destination, &route.handler) {
-            (Destination::Statement(statement), _) if keeps_layout => Some(statement.text.clone()),
-            (Destination::Statement(statement), Handler::Sql(sql)) => Some(words_of(
+        let shape = match &flow.destination {
+            Destination::Statement(_, statement) if keeps_layout => Some(statement.text.clone()),
+            Destination::Statement(sql, statement) => Some(words_of(
                 &statement.text,
                 plan.databases[sql.database].engine,
             )),
-            (Destination::Path(pieces), _) => Some(pieces.iter().map(piece).collect()),
-            _ => None,
+            Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
+            Destination::Field(..)
+            | Destination::Builtin(_)
+            | Destination::Answer
+            | Destination::Questions => None,
         };
         Shaped { flow, shape }
     };
@@ -372,5 +372,5 @@ fn asked(route: &Route) -> impl Iterator<Item = &str> {
 }
 
 fn is_statement(flow: &Flow) -> bool {
-    matches!(flow.destination, Destination::Statement(_))
+    matches!(flow.destination, Destination::Statement(..))
 }

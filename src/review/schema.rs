@@ -5,19 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value;
 
 use crate::call::items;
-
-const ANNOTATIONS: [&str; 10] = [
-    "description",
-    "title",
-    "examples",
-    "$comment",
-    "deprecated",
-    "default",
-    "readOnly",
-    "writeOnly",
-    "contentEncoding",
-    "contentMediaType",
-];
+use crate::plan::fingerprint;
 
 /// Keywords that change what another keyword means, so that two schemas cannot be compared one keyword at a time.
 const INTERACTING: [&str; 8] = [
@@ -31,87 +19,17 @@ const INTERACTING: [&str; 8] = [
     "unevaluatedProperties",
 ];
 
-/// The same for schemas that differ only in wording and order.
-pub fn canonical(schema: &Value) -> Value {
-    if has_loose_reference(schema) {
-        schema.clone()
-    } else {
-        without_wording(schema)
-    }
-}
-
-/// A reference to anything but a whole member of `$defs` may mean what is elsewhere only wording or order.
-fn has_loose_reference(schema: &Value) -> bool {
-    let is_plain = |target: &str| {
-        target == "#"
-            || target
-                .strip_prefix("#/$defs/")
-                .is_some_and(|name| !name.contains(['/', '%']))
-    };
-    match schema {
-        Value::Array(items) => items.iter().any(has_loose_reference),
-        Value::Object(members) => {
-            members
-                .iter()
-                .any(|(key, member)| match (key.as_str(), member) {
-                    ("$ref" | "$dynamicRef", Value::String(target)) => !is_plain(target),
-                    _ => has_loose_reference(member),
-                })
-        }
-        _ => false,
-    }
-}
-
-fn without_wording(schema: &Value) -> Value {
-    let Some(keywords) = schema.as_object() else {
-        return schema.clone();
-    };
-    let of_keyword = |keyword: &str, value: &Value| match keyword {
-        "properties" | "$defs" | "patternProperties" | "dependentSchemas" => value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, member)| (name, without_wording(member)))
-            .collect(),
-        "enum" | "required" | "type" => sorted(items(value).iter().cloned()),
-        "anyOf" | "oneOf" | "allOf" => sorted(items(value).iter().map(without_wording)),
-        "prefixItems" => items(value).iter().map(without_wording).collect(),
-        "items"
-        | "additionalProperties"
-        | "propertyNames"
-        | "contains"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "unevaluatedItems"
-        | "unevaluatedProperties" => without_wording(value),
-        _ => value.clone(),
-    };
-    let meaningful = keywords
-        .iter()
-        .filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
-    meaningful
-        .map(|(keyword, value)| (keyword, of_keyword(keyword, value)))
-        .collect()
-}
-
-/// A list that is the same whatever order the values come in.
-pub fn sorted(values: impl Iterator<Item = Value>) -> Value {
-    let mut values: Vec<_> = values.collect();
-    values.iter_mut().for_each(Value::sort_all_objects);
-    values.sort_by_cached_key(Value::to_string);
-    values.into()
-}
-
 /// The keyword by which `new` may take what `old` refuses.
 pub fn widening(old: &Value, new: &Value) -> Option<String> {
     narrowing(new, old).or_else(|| {
-        let reference = || (has_loose_reference(old) || has_loose_reference(new)).then_some("$ref");
+        let reference = || {
+            (fingerprint::has_loose_reference(old) || fingerprint::has_loose_reference(new))
+                .then_some("$ref")
+        };
         let keyword = interacting(old)
             .or_else(|| interacting(new))
             .or_else(reference)?;
-        (canonical(old) != canonical(new)).then(|| keyword.into())
+        (fingerprint::schema(old) != fingerprint::schema(new)).then(|| keyword.into())
     })
 }
 
@@ -149,7 +67,7 @@ pub fn narrowing(old: &Value, new: &Value) -> Option<String> {
     }
     let mut keywords = keywords
         .iter()
-        .filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
+        .filter(|(keyword, _)| !fingerprint::ANNOTATIONS.contains(&keyword.as_str()));
     keywords.find_map(|(keyword, after)| {
         Some(format!("{keyword}{}", narrowing_by(keyword, old, after)?))
     })
@@ -205,8 +123,8 @@ fn narrowing_by(keyword: &str, old: &Value, after: &Value) -> Option<String> {
         }),
         // A value must fit exactly one member, so even a repeated member counts.
         "oneOf" => {
-            sorted(items(before).iter().map(without_wording))
-                == sorted(items(after).iter().map(without_wording))
+            fingerprint::unordered(items(before).iter().map(fingerprint::without_annotations))
+                == fingerprint::unordered(items(after).iter().map(fingerprint::without_annotations))
         }
         "minimum" | "exclusiveMinimum" => bound(Ordering::is_le),
         "minLength" | "minItems" | "minProperties" => *after == 0 || bound(Ordering::is_le),

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::diagnostic::{Report, Severity, Span};
 use crate::objects::check;
-use crate::plan::{Database, Engine, Handler, Plan};
+use crate::plan::{Database, Engine, Plan};
 use crate::sources::sql::{self, sqlite};
 use crate::sources::{Binding, variable};
 
@@ -127,11 +127,12 @@ fn check(
     severity: Severity,
     report: &mut Report,
 ) -> Result<(), String> {
-    let own = plan.routes.iter().filter_map(|route| match &route.handler {
-        Handler::Sql(sql) if sql.database == index => Some(sql),
-        _ => None,
-    });
-    let all: Vec<_> = own.collect();
+    let all: Vec<_> = plan
+        .routes
+        .iter()
+        .flat_map(|route| route.operation().sql())
+        .filter(|sql| sql.database == index)
+        .collect();
     if all.is_empty() {
         return Ok(());
     }

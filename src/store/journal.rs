@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Filter, PATIENCE, Store, UndoMethod, WriteOutcome, iso_time};
+use super::{Filter, PATIENCE, Store, WriteOutcome, iso_time};
 use crate::call::Failure;
+use crate::plan::UndoMethod;
 use crate::sources::sql::{Field, InternalQuery, RowBatch};
 
 /// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.

@@ -20,7 +20,7 @@ pub use activity::Grouping;
 pub use filter::Filter;
 pub use idempotency::{Claim, Earlier, Settlement};
 pub use journal::{OK, Record, UNKNOWN};
-pub use outcome::{UndoMethod, WriteOutcome};
+pub use outcome::WriteOutcome;
 pub use time::{iso_second, iso_time, micros, moment, now};
 pub use tokens::{TOKEN_PREFIX, Token, without_tokens};
 

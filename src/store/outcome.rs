@@ -14,18 +14,6 @@ pub enum WriteOutcome {
     Replayed,
 }
 
-/// What takes a write back. It is stored with the write, because the map may change before an undo.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum UndoMethod {
-    /// The versions that the write stored in its own transaction.
-    Versions,
-    /// Only a person can, so `undo` lists it.
-    Manual,
-    /// It changes nothing at any source.
-    NotNeeded,
-}
-
 impl WriteOutcome {
     pub fn name(self) -> &'static str {
         match self {
@@ -40,16 +28,6 @@ impl WriteOutcome {
         match self {
             Self::Made | Self::Unknown => true,
             Self::NotMade | Self::Replayed => false,
-        }
-    }
-}
-
-impl UndoMethod {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Versions => "versions",
-            Self::Manual => "manual",
-            Self::NotNeeded => "not_needed",
         }
     }
 }

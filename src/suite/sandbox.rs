@@ -13,7 +13,7 @@ use crate::files::Disk;
 use crate::map::suite::Stage;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
-use crate::plan::{Engine, Gate, Handler, Plan, Setting, StateSettings};
+use crate::plan::{Engine, Gate, Plan, Setting, StateSettings};
 use crate::runtime::{Snapshot, State, StatePlace, Stores};
 use crate::sources::sql::sqlite;
 
@@ -130,7 +130,7 @@ fn keep_what_sqlite_cannot_read(plan: &mut Plan, real: Plan) {
         .routes
         .iter_mut()
         .zip(real.routes)
-        .filter(|(route, _)| matches!(route.handler, Handler::Nothing))
+        .filter(|(route, _)| route.handler.is_absent())
     {
         *route = real;
     }

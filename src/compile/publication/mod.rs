@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use super::Compiler;
 use crate::map::{self, WrittenSchema};
 use crate::plan::{
-    Handler, Output, Publication, PublicationKind, Route, RouteId, RouteType, is_portable_name,
+    Output, Publication, PublicationKind, ResultKind, Route, RouteId, RouteType, is_portable_name,
 };
 
 impl Compiler<'_> {
@@ -155,7 +155,10 @@ impl Compiler<'_> {
     fn output(&mut self, written: &WrittenSchema, route: &Route) -> Output {
         let mut json = written.json.clone();
         let wrapped = json.entry("type").or_insert("object".into()) != "object";
-        if wrapped && route.result_stands() && matches!(route.handler, Handler::Sql(_)) {
+        if wrapped
+            && route.result_stands()
+            && matches!(route.operation().result(), ResultKind::Sql(_))
+        {
             self.report
                 .error(
                     "invalid-schema",

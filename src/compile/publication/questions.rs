@@ -67,7 +67,7 @@ impl Compiler<'_> {
                 "it is a placeholder of the path",
                 "ask for another argument",
             ),
-            _ if written.builtin.is_some() => (
+            _ if written.is_builtin() => (
                 "a built-in tool's arguments are the agent's",
                 "ask a plain question",
             ),

@@ -8,7 +8,7 @@ use url::Url;
 use crate::diagnostic::Report;
 use crate::map::{RouteMap, holds_variable};
 use crate::plan::{
-    CallerValue, Handler, Plan, Route, Setting, Template, is_surely_a_credential,
+    CallerValue, Plan, Route, Setting, Template, Upstream, is_surely_a_credential,
     names_a_credential,
 };
 
@@ -48,8 +48,9 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .hint("write \"${NAME}\" in its place");
     }
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        if let (Some(http), Handler::Http(upstream)) = (&written.http, &route.handler)
-            && upstream.written_credentials().next().is_some()
+        let has_credential = |request: &&Upstream| request.written_credentials().next().is_some();
+        if let Some(http) = written.http()
+            && route.operation().requests().iter().any(has_credential)
         {
             let hint = "move it to the source's URL or `headers`, as \"${NAME}\"";
             report
@@ -161,7 +162,7 @@ fn sent_as_credentials(plan: &Plan) -> HashSet<String> {
     let may_send = |route: &&Route| {
         let reads_caller =
             |template: &Template| template.names.iter().any(|name| name.starts_with("caller"));
-        matches!(route.handler, Handler::Http(_))
+        !route.operation().requests().is_empty()
             && (route.params.iter().any(|param| param.attribute().is_some())
                 || route.request_templates().any(reads_caller))
     };

@@ -2,13 +2,13 @@
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Handler, Plan};
+use crate::plan::Plan;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let writers = plan
         .routes
         .iter()
-        .filter(|route| route.writes && !matches!(route.handler, Handler::Nothing));
+        .filter(|route| route.writes && !route.handler.is_absent());
     for route in writers.filter(|route| route.is_public()) {
         report
             .warning(

@@ -7,8 +7,8 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use crate::call::items;
 use crate::compile::quoting::{Insertion, Outline};
 use crate::diagnostic::Report;
-use crate::map::RouteMap;
-use crate::plan::{Expected, Handler, Param, PathPiece, Plan, Upstream};
+use crate::map::{Http, RouteMap};
+use crate::plan::{Expected, Param, PathPiece, Plan, Route, Upstream};
 
 const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "null", "array", "object",
@@ -28,48 +28,48 @@ const MAX_DEPTH: usize = 8;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let (Some(http), Handler::Http(upstream)) = (&written.http, &route.handler) else {
+        let Some(http) = written.http() else {
             continue;
         };
-        let templates = upstream.fields().flat_map(|field| field.value.templates());
-        let in_templates = templates.flat_map(|template| {
-            let span = template
-                .names
+        for request in route.operation().requests() {
+            check_request(request, http, route, report);
+        }
+    }
+}
+
+fn check_request(request: &Upstream, written: &Http, route: &Route, report: &mut Report) {
+    let mut outlines = Vec::new();
+    for template in request.fields().flat_map(|field| field.value.templates()) {
+        let first_argument = template.names.iter().find(|name| name.starts_with("args"));
+        let span = first_argument.map(|name| name.span);
+        for (name, source) in template.sources() {
+            outlines.push((Outline::of_template(name, &source), span));
+        }
+    }
+    outlines.push((
+        path_outline(request),
+        written.path.as_ref().map(|path| path.span),
+    ));
+
+    let mut reported = BTreeSet::new();
+    for (outline, span) in outlines {
+        for (insertion, quote) in outline.unescaped_in_quotes() {
+            let argument = &insertion.argument;
+            let is_free_text = route
+                .params
                 .iter()
-                .find(|name| name.starts_with("args"))
-                .map(|name| name.span);
-            template
-                .sources()
-                .into_iter()
-                .map(move |(name, source)| (Outline::of_template(name, &source), span))
-        });
-        let in_path = (
-            path_outline(upstream),
-            http.path.as_ref().map(|path| path.span),
-        );
-        let mut reported = BTreeSet::new();
-        for (outline, span) in in_templates.chain([in_path]) {
-            for (
-                Insertion {
-                    argument, member, ..
-                },
-                quote,
-            ) in outline.unescaped_in_quotes()
-            {
-                let param = route
-                    .params
-                    .iter()
-                    .find(|param| param.name == *argument && param.attribute().is_none());
-                if param.is_some_and(|param| may_hold(param, member.as_deref(), quote))
-                    && reported.insert(argument.clone())
-                {
-                    let message = format!(
-                        "`{argument}` is free text between quotes, and a {quote} in it would end them"
+                .find(|param| param.name == *argument && param.attribute().is_none())
+                .is_some_and(|param| may_hold(param, insertion.member.as_deref(), quote));
+            if is_free_text && reported.insert(argument.clone()) {
+                let message = format!(
+                    "`{argument}` is free text between quotes, and a {quote} in it would end them"
+                );
+                report
+                    .warning("quoted-argument", span.unwrap_or(written.span), message)
+                    .hint(
+                        "escape it as the service expects, such as `| replace(\"'\", \"''\")` for \
+                     OData, or give it a `pattern` that has no quote",
                     );
-                    report.warning("quoted-argument", span.unwrap_or(http.span), message).hint(
-                        "escape it as the service expects, such as `| replace(\"'\", \"''\")` for OData, or give it a `pattern` that has no quote",
-                    );
-                }
             }
         }
     }

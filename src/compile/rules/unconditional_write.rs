@@ -2,13 +2,11 @@
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Handler, Plan};
+use crate::plan::Plan;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
-    for route in plan.routes.iter().filter(|route| route.writes) {
-        let Handler::Sql(sql) = &route.handler else {
-            continue;
-        };
+    let writing_routes = plan.routes.iter().filter(|route| route.writes);
+    for sql in writing_routes.flat_map(|route| route.operation().sql()) {
         let unguarded = sql
             .statements
             .iter()

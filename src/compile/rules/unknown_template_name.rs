@@ -19,7 +19,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let answers = route
             .answer_templates()
             .into_iter()
-            .map(|template| (template, written.has_result()));
+            .map(|template| (template, written.has_handler()));
         for (template, has_result) in route
             .request_templates()
             .map(|template| (template, false))

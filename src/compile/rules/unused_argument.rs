@@ -2,14 +2,13 @@
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Handler, Plan};
+use crate::plan::Plan;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let errors = report.places_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
     for (index, (written, route)) in map.routes.iter().zip(&plan.routes).enumerate() {
         let is_whole = written.respond.is_some() == route.respond.is_some()
-            && (!matches!(route.handler, Handler::Nothing)
-                || written.sql.is_none() && written.http.is_none() && route.respond.is_some());
+            && (!route.handler.is_absent() || !written.has_handler() && route.respond.is_some());
         // A misspelt use is reported where it stands.
         let end = map
             .routes

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Handler, Plan};
+use crate::plan::Plan;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let failed_to_compile = map.routes.iter().zip(&plan.routes).any(|(written, route)| {
-        matches!(route.handler, Handler::Nothing)
-            && (written.sql.is_some() || written.http.is_some() || written.respond.is_none())
+        route.handler.is_absent() && (written.has_handler() || written.respond.is_none())
     });
     if !map.complete
         || failed_to_compile

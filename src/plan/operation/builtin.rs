@@ -1,0 +1,130 @@
+//! The operations of the built-in routes.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
+use crate::plan::{
+    ConsoleTask, DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Upstream,
+    Use, fingerprint,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    /// `POST` to the MCP endpoint.
+    Endpoint,
+    /// Any other method at the MCP endpoint.
+    EndpointRefusal,
+    Health,
+    GateState,
+    OpenApi,
+    Metrics,
+    Build,
+    DemoOrders,
+    Data(DataTool),
+    Console,
+    ConsoleTask(ConsoleTask),
+}
+
+/// What a built-in handler can change.
+enum Target {
+    Nothing,
+    BusinessData,
+    /// The gateway's own state, such as its tokens.
+    State,
+}
+
+impl Builtin {
+    fn target(self) -> Target {
+        match self {
+            Self::Data(_) => Target::BusinessData,
+            Self::ConsoleTask(_) => Target::State,
+            Self::Endpoint
+            | Self::EndpointRefusal
+            | Self::Health
+            | Self::GateState
+            | Self::OpenApi
+            | Self::Metrics
+            | Self::Build
+            | Self::DemoOrders
+            | Self::Console => Target::Nothing,
+        }
+    }
+}
+
+impl Operation for Builtin {
+    fn source(&self, plan: &Plan) -> Option<SourceId> {
+        match self.target() {
+            Target::BusinessData => Some(SourceId::Database(plan.data.as_ref()?.database)),
+            Target::Nothing | Target::State => None,
+        }
+    }
+
+    fn write_effect(&self, _: &Plan) -> WriteEffect {
+        match self.target() {
+            Target::Nothing => WriteEffect::ReadsOnly,
+            Target::BusinessData => WriteEffect::Transactional,
+            Target::State => WriteEffect::Irreversible,
+        }
+    }
+
+    fn dry_run(&self) -> DryRun<'_> {
+        match self.target() {
+            Target::Nothing | Target::BusinessData => DryRun::RunAndRollBack,
+            Target::State => DryRun::Refuse,
+        }
+    }
+
+    fn undo_method(&self, _: &Route, _: &Plan) -> UndoMethod {
+        match self.target() {
+            Target::BusinessData => UndoMethod::Versions,
+            Target::Nothing | Target::State => UndoMethod::NotNeeded,
+        }
+    }
+
+    fn result(&self) -> ResultKind {
+        match self {
+            Self::Console => ResultKind::Text("text/html"),
+            Self::Metrics => ResultKind::Text("text/plain"),
+            Self::Data(DataTool::CallExportFunction | DataTool::CallExportProcedure) => {
+                ResultKind::OfAnotherRoute
+            }
+            Self::Endpoint
+            | Self::EndpointRefusal
+            | Self::Health
+            | Self::GateState
+            | Self::OpenApi
+            | Self::Build
+            | Self::DemoOrders
+            | Self::Data(_)
+            | Self::ConsoleTask(_) => ResultKind::Object,
+        }
+    }
+
+    fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>> {
+        let flow = |param: &'a Param| Flow {
+            destination: Destination::Builtin(&param.name),
+            inputs: vec![Input::of(param, Use::Written)],
+        };
+        route.params.iter().map(flow).collect()
+    }
+
+    fn uses_argument(&self, _: usize) -> bool {
+        true
+    }
+
+    fn fingerprint(&self, route: &Route, _: &Plan) -> Value {
+        let argument = |param: &Param| json!([param.name, fingerprint::argument(param, route)]);
+        let arguments = fingerprint::unordered(route.params.iter().map(argument));
+        json!([format!("{self:?}"), arguments])
+    }
+
+    fn sql(&self) -> Vec<&Arc<Sql>> {
+        Vec::new()
+    }
+
+    fn requests(&self) -> Vec<&Upstream> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,148 @@
+//! The kinds of handler, and what each must state about itself.
+//!
+//! The rest of the code asks an [`Operation`] and never names a kind. Only the compiler, which
+//! builds a [`Handler`], and `handlers::handle`, which runs it, do.
+
+mod builtin;
+mod http;
+mod respond_only;
+mod sql;
+
+pub use builtin::Builtin;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use self::respond_only::RespondOnly;
+use super::{Flow, Plan, Route, Shape, SourceId, Sql, Upstream};
+
+pub enum Handler {
+    /// The route has `respond` and nothing else.
+    RespondOnly,
+    Sql(Arc<Sql>),
+    Http(Box<Upstream>),
+    Builtin(Builtin),
+}
+
+/// What the pipeline, the linter and the review need to know about a handler.
+///
+/// No method has a default, so a new kind of handler must answer every question.
+pub trait Operation {
+    /// The source that it uses. Calls queue at that source, and its writes expire the cache.
+    fn source(&self, plan: &Plan) -> Option<SourceId>;
+
+    /// When its changes become permanent, if its route writes.
+    fn write_effect(&self, plan: &Plan) -> WriteEffect;
+
+    /// What `--dry-run` does in place of a real call.
+    fn dry_run(&self) -> DryRun<'_>;
+
+    /// How a write through `route` can be undone.
+    fn undo_method(&self, route: &Route, plan: &Plan) -> UndoMethod;
+
+    /// What it returns, before `respond` shapes it.
+    fn result(&self) -> ResultKind;
+
+    /// Where it sends the arguments and the caller's values.
+    fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>>;
+
+    /// Whether it uses the argument at this index directly, without a template.
+    fn uses_argument(&self, index: usize) -> bool;
+
+    /// A value that changes when its behaviour changes, and stays the same when only the layout of
+    /// the map does. `diff` compares it, so it must cover every field.
+    fn fingerprint(&self, route: &Route, plan: &Plan) -> Value;
+
+    /// All the SQL from the map that it runs. The lint rules and `lint --connect` check each.
+    fn sql(&self) -> Vec<&Arc<Sql>>;
+
+    /// All the HTTP requests that it sends. The lint rules and the access rules check each.
+    fn requests(&self) -> Vec<&Upstream>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteEffect {
+    /// It changes nothing anywhere.
+    ReadsOnly,
+    /// It returns an open transaction, which the pipeline commits after every other step.
+    Transactional,
+    /// It returns an open transaction, but the database may commit a part of it earlier.
+    MayCommitEarly,
+    /// The change is permanent once the handler has run. If the handler fails, its failure says
+    /// whether the change may have been made.
+    Irreversible,
+}
+
+pub enum DryRun<'a> {
+    /// The handler runs, and its transaction is rolled back. The pipeline refuses the dry run if a
+    /// rollback might leave a change behind.
+    RunAndRollBack,
+    /// The request is printed and is not sent.
+    ShowRequest(&'a Upstream),
+    /// There is no safe way to try the handler.
+    Refuse,
+}
+
+/// How a write can be undone. The journal stores it, because the map may change before an undo.
+/// The names are stored, so they never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoMethod {
+    /// By the versions that the write stored in its own transaction.
+    Versions,
+    /// Only by a person, so `undo` lists the write.
+    Manual,
+    /// The write changes nothing at any source.
+    NotNeeded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultKind {
+    /// There is no result.
+    Empty,
+    /// A JSON object that holds the result of SQL.
+    Sql(Shape),
+    /// A JSON object that the gateway builds.
+    Object,
+    /// Text of this media type that the gateway builds.
+    Text(&'static str),
+    /// Whatever another system responded with. It may be a web page, so it is not trusted.
+    Foreign,
+    /// The response of another route of the map.
+    OfAnotherRoute,
+}
+
+impl Handler {
+    pub fn operation(&self) -> &dyn Operation {
+        match self {
+            Self::RespondOnly => &RespondOnly,
+            Self::Sql(sql) => sql,
+            Self::Http(request) => &**request,
+            Self::Builtin(builtin) => builtin,
+        }
+    }
+
+    pub fn builtin(&self) -> Option<Builtin> {
+        match self {
+            Self::Builtin(builtin) => Some(*builtin),
+            Self::RespondOnly | Self::Sql(_) | Self::Http(_) => None,
+        }
+    }
+
+    /// True for a route with `respond` alone, and for one whose handler did not compile.
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::RespondOnly)
+    }
+}
+
+impl UndoMethod {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Versions => "versions",
+            Self::Manual => "manual",
+            Self::NotNeeded => "not_needed",
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The operation of a route with `sql`.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
+use crate::plan::in_list::use_of_list;
+use crate::plan::{
+    DataTool, Destination, Engine, Flow, Input, Plan, Route, Shape, Slot, SourceId, Sql, Statement,
+    Upstream, Usage, Use, fingerprint,
+};
+
+impl Operation for Arc<Sql> {
+    fn source(&self, _: &Plan) -> Option<SourceId> {
+        Some(SourceId::Database(self.database))
+    }
+
+    fn write_effect(&self, plan: &Plan) -> WriteEffect {
+        // A MySQL procedure may commit at any time, and does not report it.
+        if self.may_commit() && plan.databases[self.database].engine == Engine::Mysql {
+            WriteEffect::MayCommitEarly
+        } else {
+            WriteEffect::Transactional
+        }
+    }
+
+    fn dry_run(&self) -> DryRun<'_> {
+        DryRun::RunAndRollBack
+    }
+
+    fn undo_method(&self, route: &Route, plan: &Plan) -> UndoMethod {
+        let only_queries = self
+            .statements
+            .iter()
+            .all(|statement| statement.only_queries && statement.after_writing_tables.is_none());
+        // A SELECT can call a database function that writes. That is rare when the map publishes
+        // the SELECT as an export function, as opposed to a procedure.
+        if only_queries && is_export_function(route, plan) {
+            UndoMethod::NotNeeded
+        } else {
+            UndoMethod::Manual
+        }
+    }
+
+    fn result(&self) -> ResultKind {
+        ResultKind::Sql(self.shape)
+    }
+
+    fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>> {
+        let flow = |statement| Flow {
+            destination: Destination::Statement(self, statement),
+            inputs: statement_inputs(statement, route),
+        };
+        self.statements.iter().map(flow).collect()
+    }
+
+    fn uses_argument(&self, index: usize) -> bool {
+        let is_row_limit = self.shape == Shape::Rows { limit: Some(index) };
+        let mut slots = self
+            .statements
+            .iter()
+            .flat_map(|statement| &statement.slots);
+        is_row_limit || slots.any(|slot| slot.param == index)
+    }
+
+    fn fingerprint(&self, route: &Route, plan: &Plan) -> Value {
+        let Sql {
+            database,
+            statements,
+            shape,
+            max_affected,
+        } = &**self;
+        let engine = plan.databases[*database].engine;
+        let statements: Value = statements
+            .iter()
+            .map(|statement| statement_fingerprint(statement, route, engine))
+            .collect();
+        let shape = match shape {
+            Shape::Rows { limit } => json!(["rows", limit.is_some()]),
+            Shape::Row => "row".into(),
+            Shape::Affected => "affected".into(),
+        };
+        json!([statements, shape, max_affected])
+    }
+
+    fn sql(&self) -> Vec<&Arc<Sql>> {
+        vec![self]
+    }
+
+    fn requests(&self) -> Vec<&Upstream> {
+        Vec::new()
+    }
+}
+
+fn is_export_function(route: &Route, plan: &Plan) -> bool {
+    let mut exports = plan.data.iter().flat_map(|data| &data.exports);
+    exports.any(|export| export.route == route.id && export.tool == DataTool::CallExportFunction)
+}
+
+fn statement_inputs<'a>(statement: &Statement, route: &'a Route) -> Vec<Input<'a>> {
+    let input = |slot: &Slot| {
+        let usage = match slot.usage {
+            Usage::List => use_of_list(&statement.text, slot.at),
+            Usage::Value => Use::Written,
+            // `:region IS NULL` does not compare the value with any data.
+            Usage::NullTest => return None,
+        };
+        Some(Input::of(&route.params[slot.param], usage))
+    };
+    statement.slots.iter().filter_map(input).collect()
+}
+
+fn statement_fingerprint(statement: &Statement, route: &Route, engine: Engine) -> Value {
+    let Statement {
+        span: _,
+        // These follow from the text.
+        after_writing_tables: _,
+        target: _,
+        only_queries: _,
+        changes_every_row: _,
+        changes_schema: _,
+        json_columns: _,
+        text,
+        slots,
+        must_affect,
+        max_affected,
+    } = statement;
+    let slot = |slot: &Slot| {
+        let Slot {
+            param,
+            // These follow from the text and from the argument's schema.
+            at: _,
+            name: _,
+            usage: _,
+            declared: _,
+        } = slot;
+        fingerprint::argument(&route.params[*param], route)
+    };
+    let slots: Value = slots.iter().map(slot).collect();
+    json!([
+        crate::compile::words_of(text, engine),
+        slots,
+        must_affect,
+        max_affected
+    ])
+}
