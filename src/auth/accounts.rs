@@ -15,7 +15,7 @@ use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_d
 use crate::sources::variable;
 
 /// About a second of work.
-const LONGEST_HASHING_QUEUE: usize = 48;
+const MAX_HASHING_QUEUE_LENGTH: usize = 48;
 
 pub struct Accounts {
     tokens: HashMap<Digest, Arc<Caller>>,
@@ -24,7 +24,7 @@ pub struct Accounts {
     verified: DashMap<String, Digest>,
     /// Checked for a name that nobody has, so that the time taken does not tell which names exist.
     decoy: Option<Box<PasswordHash>>,
-    hashing_turn: Arc<Semaphore>,
+    hashing_lock: Arc<Semaphore>,
     hashing_queue: Semaphore,
 }
 
@@ -61,8 +61,8 @@ impl Accounts {
             }),
             passwords,
             verified: DashMap::new(),
-            hashing_turn: state.hashing_turn.clone(),
-            hashing_queue: Semaphore::new(LONGEST_HASHING_QUEUE),
+            hashing_lock: state.hashing_lock.clone(),
+            hashing_queue: Semaphore::new(MAX_HASHING_QUEUE_LENGTH),
         }
     }
 
@@ -79,10 +79,10 @@ impl Accounts {
         name: &str,
         password: &str,
     ) -> Result<Option<Arc<Caller>>, Failure> {
-        let given = digest(password);
+        let password_digest = digest(password);
         let account = self.passwords.get(name);
         let hash = match account {
-            Some((Password::Plain(expected), caller)) if *expected == given => {
+            Some((Password::Plain(expected), caller)) if *expected == password_digest => {
                 return Ok(Some(caller.clone()));
             }
             Some((Password::Argon2(hash), _)) => hash,
@@ -95,17 +95,17 @@ impl Accounts {
         let is_verified = || {
             self.verified
                 .get(name)
-                .is_some_and(|verified| *verified == given)
+                .is_some_and(|verified| *verified == password_digest)
         };
         if is_verified() {
             return Ok(owner);
         }
-        let _place = self
+        let _queue_permit = self
             .hashing_queue
             .try_acquire()
             .map_err(|_| Failure::Overloaded)?;
-        let turn = self
-            .hashing_turn
+        let lock = self
+            .hashing_lock
             .clone()
             .acquire_owned()
             .await
@@ -119,16 +119,16 @@ impl Accounts {
                 Argon2::default()
                     .verify_password(password.as_bytes(), &*hash)
                     .is_ok(),
-                turn,
+                lock,
             )
         };
-        let (matches, _turn) = tokio::task::spawn_blocking(verify)
+        let (matches, _lock) = tokio::task::spawn_blocking(verify)
             .await
             .map_err(Failure::internal)?;
         let Some(owner) = owner.filter(|_| matches) else {
             return Ok(None);
         };
-        self.verified.insert(name.into(), given);
+        self.verified.insert(name.into(), password_digest);
         Ok(Some(owner))
     }
 }

@@ -15,20 +15,20 @@ use crate::plan::{Charge, Digest, Quota, Rate, digest, identity};
 use crate::store::Verdict;
 
 /// Wrong passwords in a minute from one address.
-const FOR_ONE_NAME: u32 = 10;
-const FOR_ALL_NAMES: u32 = 100;
+const MAX_GUESSES_FOR_ONE_NAME: u32 = 10;
+const MAX_GUESSES_FOR_ALL_NAMES: u32 = 100;
 
 #[derive(Default)]
 pub struct PasswordThrottle {
     counters: Counters,
     /// Paid for and being checked. A client that sends one password on many connections makes one guess.
-    open: Mutex<HashSet<Digest>>,
+    in_progress: Mutex<HashSet<Digest>>,
 }
 
 pub struct Guess<'a> {
-    password_throttle: &'a PasswordThrottle,
+    throttle: &'a PasswordThrottle,
     /// Nothing if an equal guess has paid.
-    paid: Option<(Digest, [Charge; 2])>,
+    charged: Option<(Digest, [Charge; 2])>,
 }
 
 impl PasswordThrottle {
@@ -39,14 +39,14 @@ impl PasswordThrottle {
         password: &str,
         address: Option<IpAddr>,
     ) -> Result<Guess<'_>, Failure> {
-        let from = identity(None, address);
-        let id = digest(format!("{from}\n{name}:{password}"));
+        let origin = identity(None, address);
+        let id = digest(format!("{origin}\n{name}:{password}"));
         let charges = [
-            (hex::encode(&digest(name)[..8]), FOR_ONE_NAME),
-            (String::new(), FOR_ALL_NAMES),
+            (hex::encode(&digest(name)[..8]), MAX_GUESSES_FOR_ONE_NAME),
+            (String::new(), MAX_GUESSES_FOR_ALL_NAMES),
         ]
         .map(|(name, calls)| Charge {
-            counter: format!("{name} {from}"),
+            counter: format!("{name} {origin}"),
             quota: Quota {
                 rate: Some(Rate {
                     calls,
@@ -55,21 +55,21 @@ impl PasswordThrottle {
                 concurrent: None,
             },
         });
-        let mut open = self.open.lock();
-        if open.contains(&id) {
+        let mut in_progress = self.in_progress.lock();
+        if in_progress.contains(&id) {
             return Ok(Guess {
-                password_throttle: self,
-                paid: None,
+                throttle: self,
+                charged: None,
             });
         }
         match self.counters.charge(&charges) {
-            Verdict::Admitted => open.insert(id),
+            Verdict::Admitted => in_progress.insert(id),
             Verdict::Wait(wait) => return Err(Failure::TooManyWrongPasswords { wait }),
             Verdict::TooManyRunning => return Err(Failure::Overloaded),
         };
         Ok(Guess {
-            password_throttle: self,
-            paid: Some((id, charges)),
+            throttle: self,
+            charged: Some((id, charges)),
         })
     }
 
@@ -80,16 +80,16 @@ impl PasswordThrottle {
 
 impl Guess<'_> {
     pub fn was_right(self) {
-        if let Some((_, charges)) = &self.paid {
-            self.password_throttle.counters.repay(charges);
+        if let Some((_, charges)) = &self.charged {
+            self.throttle.counters.refund(charges);
         }
     }
 }
 
 impl Drop for Guess<'_> {
     fn drop(&mut self) {
-        if let Some((id, _)) = &self.paid {
-            self.password_throttle.open.lock().remove(id);
+        if let Some((id, _)) = &self.charged {
+            self.throttle.in_progress.lock().remove(id);
         }
     }
 }

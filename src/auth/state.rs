@@ -11,7 +11,7 @@ use crate::store::random_text;
 
 pub struct AuthState {
     /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
-    pub(super) hashing_turn: Arc<Semaphore>,
+    pub(super) hashing_lock: Arc<Semaphore>,
     /// Each user's throwaway token, under `serve --dev`.
     dev_tokens: Option<DashMap<String, String>>,
     issuer_keys: Mutex<Weak<Keys>>,
@@ -20,7 +20,7 @@ pub struct AuthState {
 impl AuthState {
     pub fn new(dev: bool) -> Self {
         Self {
-            hashing_turn: Arc::new(Semaphore::new(1)),
+            hashing_lock: Arc::new(Semaphore::new(1)),
             dev_tokens: dev.then(DashMap::new),
             issuer_keys: Mutex::default(),
         }
@@ -35,12 +35,12 @@ impl AuthState {
 
     /// Returns the issuer's keys. They are kept across a reload that leaves their location the same.
     pub(super) fn keys(&self, location: KeysLocation) -> Arc<Keys> {
-        let mut known = self.issuer_keys.lock();
-        let keys = known
+        let mut current = self.issuer_keys.lock();
+        let keys = current
             .upgrade()
             .filter(|keys| keys.location == location)
             .unwrap_or_else(|| Arc::new(Keys::new(location)));
-        *known = Arc::downgrade(&keys);
+        *current = Arc::downgrade(&keys);
         keys
     }
 }

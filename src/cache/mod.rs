@@ -8,9 +8,9 @@ use dashmap::DashMap;
 use crate::call::Reply;
 use crate::plan::Digest;
 
-const CAPACITY: usize = 64 << 20;
+const CAPACITY_BYTES: usize = 64 << 20;
 /// What an entry costs beyond its body.
-const OVERHEAD: usize = 400;
+const ENTRY_OVERHEAD_BYTES: usize = 400;
 
 #[derive(Default)]
 pub struct Cache {
@@ -27,18 +27,19 @@ pub struct CachedReply {
 
 impl Cache {
     pub fn get(&self, key: &Digest, generation: &str) -> Option<Reply> {
-        let kept = self.entries.get(key)?;
-        (kept.generation == generation && kept.expires > Instant::now()).then(|| kept.reply.clone())
+        let entry = self.entries.get(key)?;
+        (entry.generation == generation && entry.expires > Instant::now())
+            .then(|| entry.reply.clone())
     }
 
-    pub fn put(&self, key: Digest, kept: CachedReply) {
-        if kept.size() > CAPACITY / 8 {
+    pub fn put(&self, key: Digest, entry: CachedReply) {
+        if entry.size() > CAPACITY_BYTES / 8 {
             return;
         }
-        if self.size.fetch_add(kept.size(), Relaxed) > CAPACITY {
+        if self.size.fetch_add(entry.size(), Relaxed) > CAPACITY_BYTES {
             self.make_room();
         }
-        if let Some(replaced) = self.entries.insert(key, kept) {
+        if let Some(replaced) = self.entries.insert(key, entry) {
             self.size.fetch_sub(replaced.size(), Relaxed);
         }
     }
@@ -50,10 +51,10 @@ impl Cache {
     /// Drops what has expired, and any others until half is free. The keys are digests, so which others is chance.
     fn make_room(&self) {
         let now = Instant::now();
-        self.entries.retain(|_, kept| {
-            let stays = kept.expires > now && self.size() <= CAPACITY / 2;
+        self.entries.retain(|_, entry| {
+            let stays = entry.expires > now && self.size() <= CAPACITY_BYTES / 2;
             self.size
-                .fetch_sub(if stays { 0 } else { kept.size() }, Relaxed);
+                .fetch_sub(if stays { 0 } else { entry.size() }, Relaxed);
             stays
         });
     }
@@ -61,6 +62,6 @@ impl Cache {
 
 impl CachedReply {
     fn size(&self) -> usize {
-        OVERHEAD + self.reply.body.len()
+        ENTRY_OVERHEAD_BYTES + self.reply.body.len()
     }
 }

@@ -36,7 +36,7 @@ impl Report {
                     0
                 };
                 let (end, number) = (line.start + line.text.len(), line.number + skipped);
-                self.allow(
+                self.add_allowance(
                     file.span(start..end),
                     &text[start + MARKER.len()..end],
                     number,
@@ -45,21 +45,21 @@ impl Report {
         }
     }
 
-    pub(super) fn is_allowed(&self, found: &Diagnostic) -> bool {
+    pub(super) fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
         self.allowances
             .iter()
-            .any(|allowance| self.covers(allowance, found))
+            .any(|allowance| self.covers(allowance, diagnostic))
     }
 
-    fn allow(&mut self, span: Span, words: &str, line: usize) {
-        let (name, reason) = words
+    fn add_allowance(&mut self, span: Span, text: &str, line: usize) {
+        let (name, reason) = text
             .trim_end_matches("#}")
             .split_once(':')
-            .unwrap_or((words, ""));
-        let (name, form) = (name.trim(), "write `# routegate-allow RULE: REASON`");
+            .unwrap_or((text, ""));
+        let (name, usage) = (name.trim(), "write `# routegate-allow RULE: REASON`");
         let Some(rule) = Rule::named(name) else {
             let unknown = self.warning("invalid-allow", span, format!("no rule is named `{name}`"));
-            unknown.suggest(name, Rule::all().map(|rule| rule.name), form);
+            unknown.suggest(name, Rule::all().map(|rule| rule.name), usage);
             return;
         };
         let allowance = Allowance {
@@ -70,10 +70,10 @@ impl Report {
         let is_used = self
             .diagnostics
             .iter()
-            .any(|found| self.covers(&allowance, found));
+            .any(|diagnostic| self.covers(&allowance, diagnostic));
         let (problem, hint) = match () {
             () if !rule.is_warning() => ("only a warning can be allowed", "correct the error"),
-            () if reason.trim().is_empty() => ("this gives no reason, so it allows nothing", form),
+            () if reason.trim().is_empty() => ("this gives no reason, so it allows nothing", usage),
             () if !is_used && rule.needs_only_the_map() && !self.has_errors() => (
                 "there is no such warning here",
                 "remove it, or put it on or just above the line that the warning names",
@@ -83,9 +83,13 @@ impl Report {
         self.warning("invalid-allow", span, problem).hint(hint);
     }
 
-    fn covers(&self, allowance: &Allowance, found: &Diagnostic) -> bool {
-        (found.severity, found.rule, found.span.file)
+    fn covers(&self, allowance: &Allowance, diagnostic: &Diagnostic) -> bool {
+        (diagnostic.severity, diagnostic.rule, diagnostic.span.file)
             == (Severity::Warning, allowance.rule, allowance.file)
-            && self.file(found.span.file).line_at(found.span.start).number == allowance.line
+            && self
+                .file(diagnostic.span.file)
+                .line_at(diagnostic.span.start)
+                .number
+                == allowance.line
     }
 }

@@ -6,7 +6,7 @@ use super::{Diagnostic, Report, Rule};
 use crate::call::url_encoded;
 
 /// Where a finding is, with lines and columns from one.
-struct Place {
+struct Region {
     path: String,
     start: (usize, usize),
     end: (usize, usize),
@@ -15,18 +15,18 @@ struct Place {
 impl Report {
     /// GitHub's workflow commands. Nothing from the map can end a line, and so start another command.
     pub fn to_github(&self) -> String {
-        let data = |text: &str| {
+        let escape = |text: &str| {
             text.replace('%', "%25")
                 .replace('\r', "%0D")
                 .replace('\n', "%0A")
         };
-        let command = |found: &Diagnostic| {
-            let Place {
+        let command = |diagnostic: &Diagnostic| {
+            let Region {
                 path,
                 start: (line, column),
                 end: (end_line, end_column),
-            } = self.place(found);
-            let file = data(&path).replace(':', "%3A").replace(',', "%2C");
+            } = self.region(diagnostic);
+            let file = escape(&path).replace(':', "%3A").replace(',', "%2C");
             let columns = if line == end_line {
                 format!("col={column},endColumn={end_column}")
             } else {
@@ -34,26 +34,26 @@ impl Report {
             };
             format!(
                 "::{} file={file},line={line},{columns},title={}::{}\n",
-                found.severity.name(),
-                found.rule,
-                data(&found.whole_text())
+                diagnostic.severity.name(),
+                diagnostic.rule,
+                escape(&diagnostic.message_with_hint())
             )
         };
         self.diagnostics().into_iter().map(command).collect()
     }
 
-    fn sarif_result(&self, found: &Diagnostic) -> Value {
-        let Place { path, start, end } = self.place(found);
+    fn sarif_result(&self, diagnostic: &Diagnostic) -> Value {
+        let Region { path, start, end } = self.region(diagnostic);
         let uri = path
             .split('/')
             .map(url_encoded)
             .collect::<Vec<_>>()
             .join("/");
         json!({
-            "ruleId": found.rule,
-            "level": found.severity.name(),
+            "ruleId": diagnostic.rule,
+            "level": diagnostic.severity.name(),
             // In SARIF, braces mark a placeholder.
-            "message": { "text": found.whole_text().replace('{', "{{").replace('}', "}}") },
+            "message": { "text": diagnostic.message_with_hint().replace('{', "{{").replace('}', "}}") },
             "locations": [{ "physicalLocation": {
                 "artifactLocation": { "uri": if path.starts_with('/') { format!("file://{uri}") } else { uri } },
                 "region": { "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 },
@@ -61,14 +61,14 @@ impl Report {
         })
     }
 
-    fn place(&self, found: &Diagnostic) -> Place {
-        let (span, file) = (found.span, self.file(found.span.file));
+    fn region(&self, diagnostic: &Diagnostic) -> Region {
+        let (span, file) = (diagnostic.span, self.file(diagnostic.span.file));
         let path = file
             .path
             .strip_prefix(".")
             .unwrap_or(&file.path)
             .to_string_lossy();
-        Place {
+        Region {
             path: path.replace(std::path::MAIN_SEPARATOR, "/"),
             start: file.position(span.start),
             end: file.position(span.end.max(span.start)),
@@ -81,7 +81,7 @@ pub fn sarif(reports: &[Report]) -> Value {
         report
             .diagnostics()
             .into_iter()
-            .map(|found| report.sarif_result(found))
+            .map(|diagnostic| report.sarif_result(diagnostic))
     });
     let rule = |rule: Rule| {
         json!({
@@ -100,7 +100,7 @@ pub fn sarif(reports: &[Report]) -> Value {
 }
 
 impl Diagnostic {
-    fn whole_text(&self) -> String {
+    fn message_with_hint(&self) -> String {
         self.hint.as_ref().map_or_else(
             || self.message.clone(),
             |hint| format!("{}\nhelp: {hint}", self.message),

@@ -1,19 +1,19 @@
 //! The rules' page of the docs, which is also what `--explain` prints and the list of their names.
 
-const PAGE: &str = include_str!("../../docs/reference/rules.md");
+const RULES_PAGE: &str = include_str!("../../docs/reference/rules.md");
 
 pub struct Rule {
     pub name: &'static str,
     /// In Markdown.
     pub explanation: &'static str,
     /// The heading that it stands under.
-    group: &'static str,
+    heading: &'static str,
 }
 
 impl Rule {
     pub fn all() -> impl Iterator<Item = Self> {
-        PAGE.split("\n## ").flat_map(|part| {
-            let group = part.lines().next().unwrap_or_default();
+        RULES_PAGE.split("\n## ").flat_map(|part| {
+            let heading = part.lines().next().unwrap_or_default();
             let rules = part
                 .split("\n### ")
                 .skip(1)
@@ -21,7 +21,7 @@ impl Rule {
             rules.map(move |(name, explanation)| Self {
                 name,
                 explanation: explanation.trim(),
-                group,
+                heading,
             })
         })
     }
@@ -40,11 +40,11 @@ impl Rule {
     }
 
     pub fn is_warning(&self) -> bool {
-        self.group.starts_with("Warnings")
+        self.heading.starts_with("Warnings")
     }
 
     /// False if it also needs a clock, a variable or a database.
     pub fn needs_only_the_map(&self) -> bool {
-        !self.group.contains(' ')
+        !self.heading.contains(' ')
     }
 }

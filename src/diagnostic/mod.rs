@@ -119,23 +119,23 @@ impl Report {
     pub fn has_errors(&self) -> bool {
         self.diagnostics
             .iter()
-            .any(|found| found.severity == Severity::Error)
+            .any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     /// For a rule that would only echo one of these.
     pub fn has_any(&self, rules: &[&str]) -> bool {
         self.diagnostics
             .iter()
-            .any(|found| rules.contains(&found.rule))
+            .any(|diagnostic| rules.contains(&diagnostic.rule))
     }
 
     /// Where these rules have reported, in order.
     pub fn places_of(&self, rules: &[&str]) -> Vec<Span> {
-        let found = self
+        let diagnostic = self
             .diagnostics()
             .into_iter()
-            .filter(|found| rules.contains(&found.rule));
-        found.map(|found| found.span).collect()
+            .filter(|diagnostic| rules.contains(&diagnostic.rule));
+        diagnostic.map(|diagnostic| diagnostic.span).collect()
     }
 
     /// False for a place in the built-in routes, which a map's author cannot edit.
@@ -148,9 +148,9 @@ impl Report {
         let mut sorted: Vec<_> = self
             .diagnostics
             .iter()
-            .filter(|found| !self.is_allowed(found))
+            .filter(|diagnostic| !self.is_allowed(diagnostic))
             .collect();
-        sorted.sort_by_key(|found| (found.span, found.rule, &found.message));
+        sorted.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.rule, &diagnostic.message));
         sorted.dedup();
         sorted
     }
@@ -175,16 +175,16 @@ impl Report {
 
 /// The name in `known` that `wrong` is most likely a slip for.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |name: &str| name.trim().to_lowercase().replace(['_', '-', ' '], "");
-    let wrong = fold(wrong);
+    let normalize = |name: &str| name.trim().to_lowercase().replace(['_', '-', ' '], "");
+    let wrong = normalize(wrong);
     let length = wrong.chars().count();
     let tolerance = (length / 3).clamp(1, 3);
     known
         .into_iter()
         .filter_map(|name| {
-            let folded = fold(name);
-            (folded.chars().count().abs_diff(length) <= tolerance)
-                .then(|| (strsim::osa_distance(&wrong, &folded), name))
+            let normalized = normalize(name);
+            (normalized.chars().count().abs_diff(length) <= tolerance)
+                .then(|| (strsim::osa_distance(&wrong, &normalized), name))
         })
         .filter(|(distance, _)| *distance <= tolerance)
         .min_by_key(|(distance, _)| *distance)

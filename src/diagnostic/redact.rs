@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::source::Line;
+use super::source::SourceLine;
 use super::{Span, nearest};
 
 const SECRET_KEYS: [&str; 4] = ["token", "password", "secret", "authorization"];
@@ -13,14 +13,14 @@ const SHORT_SECRET_KEYS: [&str; 5] = ["pass", "pwd", "key", "apikey", "cookie"];
 ///
 /// `known` holds what the map reader recognised. Keys are matched by their look as well, because
 /// a misspelt key or a syntax error is just when the reader recognises nothing.
-pub(super) fn masked(line: &Line, known: impl Iterator<Item = Span>) -> String {
+pub(super) fn redact_line(line: &SourceLine, known_secrets: impl Iterator<Item = Span>) -> String {
     let within_line =
         |span: Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
-    let hidden: Vec<Range<usize>> = known
+    let hidden: Vec<Range<usize>> = known_secrets
         .map(within_line)
         .filter(|range| range.start < line.text.len() && range.end > 0)
         .chain(values_of_secret_keys(line.text))
-        .chain(user_of_url(line.text))
+        .chain(url_user_info(line.text))
         .collect();
     let mut shown = String::with_capacity(line.text.len());
     for (at, character) in line.text.char_indices() {
@@ -49,7 +49,7 @@ fn values_of_secret_keys(line: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// From a URL's scheme to its host, where the password stands.
-fn user_of_url(line: &str) -> Option<Range<usize>> {
+fn url_user_info(line: &str) -> Option<Range<usize>> {
     Some(line.find("://")? + "://".len()..line.rfind('@')?)
 }
 

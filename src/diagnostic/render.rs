@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Diagnostic, Report, Severity, Span, redact};
 
 /// A longer line is generated text; its position is given without an excerpt.
-const LONGEST_EXCERPT: usize = 2000;
+const MAX_EXCERPT_BYTES: usize = 2000;
 
 impl Report {
     /// Each finding with its excerpt, in colour if the stream that it is meant for shows any.
@@ -24,17 +24,17 @@ impl Report {
     }
 
     pub fn to_json(&self) -> Vec<Value> {
-        let describe = |found: &Diagnostic| {
+        let describe = |diagnostic: &Diagnostic| {
             let mut entry = json!({
-                "rule": found.rule,
-                "severity": found.severity.name(),
-                "message": found.message,
+                "rule": diagnostic.rule,
+                "severity": diagnostic.severity.name(),
+                "message": diagnostic.message,
             });
-            self.add_position(&mut entry, found.span);
-            if let Some(hint) = &found.hint {
+            self.add_position(&mut entry, diagnostic.span);
+            if let Some(hint) = &diagnostic.hint {
                 entry["hint"] = json!(hint);
             }
-            if let Some((span, label)) = found.related {
+            if let Some((span, label)) = diagnostic.related {
                 entry["related"] = json!({ "message": label });
                 self.add_position(&mut entry["related"], span);
             }
@@ -54,24 +54,25 @@ impl Report {
     fn render_all(&self, renderer: &Renderer) -> String {
         self.diagnostics()
             .into_iter()
-            .map(|found| self.render(found, renderer) + "\n\n")
+            .map(|diagnostic| self.render(diagnostic, renderer) + "\n\n")
             .collect()
     }
 
-    fn render(&self, found: &Diagnostic, renderer: &Renderer) -> String {
-        let level = match found.severity {
+    fn render(&self, diagnostic: &Diagnostic, renderer: &Renderer) -> String {
+        let level = match diagnostic.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let related = found
+        let related = diagnostic
             .related
             .map(|(span, label)| (span, AnnotationKind::Context, Some(label)));
-        let places = std::iter::once((found.span, AnnotationKind::Primary, None)).chain(related);
+        let annotations =
+            std::iter::once((diagnostic.span, AnnotationKind::Primary, None)).chain(related);
         let group = level
-            .primary_title(&found.message)
-            .id(found.rule)
-            .elements(places.map(|(span, kind, label)| self.excerpt(span, kind, label)))
-            .elements(found.hint.iter().map(|hint| Level::HELP.message(hint)));
+            .primary_title(&diagnostic.message)
+            .id(diagnostic.rule)
+            .elements(annotations.map(|(span, kind, label)| self.excerpt(span, kind, label)))
+            .elements(diagnostic.hint.iter().map(|hint| Level::HELP.message(hint)));
         renderer.render(&[group])
     }
 
@@ -84,7 +85,7 @@ impl Report {
         let file = self.file(span.file);
         let path = file.path.to_string_lossy();
         let line = file.line_at(span.start);
-        if line.text.is_empty() || line.text.len() > LONGEST_EXCERPT {
+        if line.text.is_empty() || line.text.len() > MAX_EXCERPT_BYTES {
             let (line, column) = file.position(span.start);
             return Origin::path(path).line(line).char_column(column).into();
         }
@@ -93,10 +94,10 @@ impl Report {
             .iter()
             .copied()
             .filter(|secret| secret.file == span.file);
-        let text = redact::masked(&line, secrets);
-        let within = |offset: usize| text.floor_char_boundary(offset - line.start);
+        let text = redact::redact_line(&line, secrets);
+        let offset_in_line = |offset: usize| text.floor_char_boundary(offset - line.start);
         let annotation = kind
-            .span(within(span.start)..within(span.end.max(span.start)))
+            .span(offset_in_line(span.start)..offset_in_line(span.end.max(span.start)))
             .label(label);
         Snippet::<Annotation>::source(text)
             .path(path)

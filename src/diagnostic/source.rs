@@ -59,7 +59,7 @@ pub struct SourceFile {
     line_starts: OnceLock<Vec<usize>>,
 }
 
-pub(super) struct Line<'a> {
+pub(super) struct SourceLine<'a> {
     pub number: usize,
     pub start: usize,
     pub text: &'a str,
@@ -86,7 +86,7 @@ impl SourceFile {
         (line.number, line.text[..before].chars().count() + 1)
     }
 
-    pub(super) fn line_at(&self, offset: usize) -> Line<'_> {
+    pub(super) fn line_at(&self, offset: usize) -> SourceLine<'_> {
         let starts = self.line_starts.get_or_init(|| {
             let after_breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
             std::iter::once(0).chain(after_breaks).collect()
@@ -94,7 +94,7 @@ impl SourceFile {
         let number = starts.partition_point(|start| *start <= offset);
         let start = starts[number - 1];
         let end = starts.get(number).map_or(self.text.len(), |next| next - 1);
-        Line {
+        SourceLine {
             number,
             start,
             text: &self.text[start..end],
@@ -105,7 +105,7 @@ impl SourceFile {
     pub fn find_word(&self, span: Span, word: &str) -> Option<Span> {
         let text = self.text.get(span.start..span.end)?;
         let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-        let stands_alone = |at: &usize| {
+        let is_whole_word = |at: &usize| {
             !text[..*at].ends_with(|c| is_letter(c) || c == ':')
                 && !text[at + word.len()..].starts_with(is_letter)
         };
@@ -113,7 +113,7 @@ impl SourceFile {
         let at = folded
             .match_indices(&word)
             .map(|(at, _)| at)
-            .find(stands_alone)
+            .find(is_whole_word)
             .filter(|_| !word.is_empty())?;
         Some(
             span.file

@@ -11,50 +11,50 @@ use bytes::Bytes;
 
 use crate::map::Files;
 
-const LARGEST_FILE: u64 = 32 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// The first look at a file stands, so that a compilation sees one state of it, and that state is the one compared.
 #[derive(Default)]
 pub struct Disk {
     /// A file that could not be read is here too: its arrival is a change.
-    files: HashMap<PathBuf, Seen>,
-    patterns: HashMap<(PathBuf, String), Outcome<Vec<PathBuf>>>,
+    files: HashMap<PathBuf, RememberedFile>,
+    patterns: HashMap<(PathBuf, String), SharedResult<Vec<PathBuf>>>,
     last_look: Option<Instant>,
 }
 
-struct Seen {
-    stamp: Option<Stamp>,
-    contents: Outcome<Bytes>,
+struct RememberedFile {
+    fingerprint: Option<Fingerprint>,
+    contents: SharedResult<Bytes>,
 }
 
-type Outcome<T> = Result<T, Arc<io::Error>>;
-type Stamp = (SystemTime, u64, file_id::FileId);
+type SharedResult<T> = Result<T, Arc<io::Error>>;
+type Fingerprint = (SystemTime, u64, file_id::FileId);
 
 impl Files for Disk {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
-        let seen = self.files.entry(path.to_owned()).or_insert_with(|| {
-            let seen = Seen {
-                stamp: stamp(path),
+        let file = self.files.entry(path.to_owned()).or_insert_with(|| {
+            let file = RememberedFile {
+                fingerprint: fingerprint(path),
                 contents: read(path).map_err(Arc::new),
             };
             self.last_look = Some(Instant::now());
-            seen
+            file
         });
-        repeat(&seen.contents)
+        clone_result(&file.contents)
     }
 
     fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let known = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
-        repeat(known.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
+        let entry = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
+        clone_result(entry.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
     }
 }
 
 impl Disk {
     /// Whether compiling now would read anything different.
     pub fn has_changed(&mut self) -> bool {
-        let differs = |(path, seen): (&PathBuf, &mut Seen)| {
-            seen.stamp = stamp(path);
-            read(path).ok().as_ref() != seen.contents.as_ref().ok()
+        let differs = |(path, file): (&PathBuf, &mut RememberedFile)| {
+            file.fingerprint = fingerprint(path);
+            read(path).ok().as_ref() != file.contents.as_ref().ok()
         };
         self.files.iter_mut().any(differs) || self.listings_differ()
     }
@@ -63,7 +63,7 @@ impl Disk {
     pub fn may_have_changed(&self) -> bool {
         self.files
             .iter()
-            .any(|(path, seen)| stamp(path) != seen.stamp)
+            .any(|(path, file)| fingerprint(path) != file.fingerprint)
             || self.listings_differ()
     }
 
@@ -90,8 +90,8 @@ impl Disk {
     }
 }
 
-fn repeat<T: Clone>(outcome: &Outcome<T>) -> io::Result<T> {
-    outcome
+fn clone_result<T: Clone>(result: &SharedResult<T>) -> io::Result<T> {
+    result
         .clone()
         .map_err(|error| io::Error::new(error.kind(), error))
 }
@@ -99,18 +99,18 @@ fn repeat<T: Clone>(outcome: &Outcome<T>) -> io::Result<T> {
 pub fn read(path: &Path) -> io::Result<Bytes> {
     let mut contents = Vec::new();
     File::open(path)?
-        .take(LARGEST_FILE + 1)
+        .take(MAX_FILE_BYTES + 1)
         .read_to_end(&mut contents)?;
-    if contents.len() as u64 > LARGEST_FILE {
+    if contents.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other(format!(
             "it is larger than {} MiB",
-            LARGEST_FILE >> 20
+            MAX_FILE_BYTES >> 20
         )));
     }
     Ok(contents.into())
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
+fn fingerprint(path: &Path) -> Option<Fingerprint> {
     let metadata = path.metadata().ok()?;
     Some((
         metadata.modified().ok()?,
@@ -139,12 +139,12 @@ mod tests {
 
     /// Through the binary, the file would have to come back in the middle of a compilation.
     #[test]
-    fn a_file_that_arrives_between_two_looks_is_a_change() {
-        let looks: [fn(&mut Disk, &Path) -> bool; 2] = [
+    fn a_file_that_arrives_between_two_reads_is_a_change() {
+        let lookups: [fn(&mut Disk, &Path) -> bool; 2] = [
             |disk, folder| disk.read(&folder.join("a.sql")).is_ok(),
             |disk, folder| !disk.matching(folder, "*.sql").unwrap().is_empty(),
         ];
-        for finds in looks {
+        for finds in lookups {
             let (folder, mut disk) = (tempfile::tempdir().unwrap(), Disk::default());
             assert!(!finds(&mut disk, folder.path()));
             std::fs::write(folder.path().join("a.sql"), "SELECT 1").unwrap();

@@ -17,7 +17,7 @@ pub struct Counters(Mutex<HashMap<String, Counter>>);
 /// A bucket that each call adds one to, and that leaks at the allowed rate.
 struct Counter {
     level: f64,
-    at: Instant,
+    updated_at: Instant,
     empty_at: Instant,
     running: u32,
 }
@@ -26,18 +26,18 @@ impl Counters {
     /// Charges one call to every counter, or to none.
     pub fn charge(&self, charges: &[Charge]) -> Verdict {
         let (mut counters, now) = (self.0.lock(), Instant::now());
-        let verdict = judge(&counters, charges, now);
+        let verdict = check_quotas(&counters, charges, now);
         if let Verdict::Admitted = verdict {
             for Charge { counter, quota } in charges {
                 let counter = counters.entry(counter.clone()).or_insert(Counter {
                     level: 0.0,
-                    at: now,
+                    updated_at: now,
                     empty_at: now,
                     running: 0,
                 });
                 counter.running += u32::from(quota.concurrent.is_some());
                 if let Some(rate) = quota.rate {
-                    (counter.level, counter.at, counter.empty_at) =
+                    (counter.level, counter.updated_at, counter.empty_at) =
                         (counter.level_at(now, rate) + 1.0, now, now + rate.per);
                 }
             }
@@ -46,7 +46,7 @@ impl Counters {
     }
 
     /// Takes one call back from each rate.
-    pub fn repay(&self, charges: &[Charge]) {
+    pub fn refund(&self, charges: &[Charge]) {
         let mut counters = self.0.lock();
         for Charge { counter, .. } in charges {
             counters
@@ -74,7 +74,7 @@ impl Counters {
     }
 }
 
-fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) -> Verdict {
+fn check_quotas(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) -> Verdict {
     let mut wait = Duration::ZERO;
     for Charge {
         counter: name,
@@ -85,7 +85,7 @@ fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) 
             (None, _) if counters.len() >= MAX_COUNTERS && name.contains("address ") => {
                 return Verdict::TooManyRunning;
             }
-            (Some(counter), _) if quota.concurrent.is_some_and(|most| counter.running >= most) => {
+            (Some(counter), _) if quota.concurrent.is_some_and(|max| counter.running >= max) => {
                 return Verdict::TooManyRunning;
             }
             (Some(counter), Some(rate)) => {
@@ -107,6 +107,7 @@ fn judge(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) 
 
 impl Counter {
     fn level_at(&self, now: Instant, rate: Rate) -> f64 {
-        (self.level - (now - self.at).div_duration_f64(rate.per) * f64::from(rate.calls)).max(0.0)
+        (self.level - (now - self.updated_at).div_duration_f64(rate.per) * f64::from(rate.calls))
+            .max(0.0)
     }
 }

@@ -9,57 +9,57 @@ use crate::call::Failure;
 use crate::plan::Deadline;
 
 /// More would only wait until their time ran out.
-const CROWDED: usize = 256;
+const SOFT_LIMIT: usize = 256;
 /// Up to this many, a crowded source still takes a caller who has only a few there.
-const FULL: usize = 512;
-const FEW: usize = 8;
+const HARD_LIMIT: usize = 512;
+const FEW_CALLS: usize = 8;
 
 #[derive(Default)]
-pub struct Queue(Mutex<Calls>);
+pub struct Queue(Mutex<QueuedCalls>);
 
 #[derive(Default)]
-struct Calls {
+struct QueuedCalls {
     count: usize,
-    lanes: Vec<Lane>,
+    shares: Vec<CallerShare>,
 }
 
 /// One caller's part.
-struct Lane {
+struct CallerShare {
     caller: String,
     count: usize,
-    turns: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
 }
 
 /// Given up when dropped.
 pub struct Permit<'a> {
     queue: &'a Queue,
     caller: &'a str,
-    _turn: Option<OwnedSemaphorePermit>,
+    _slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Queue {
-    /// Waits until fewer than `at_once` of the caller's own calls are running.
+    /// Waits until fewer than `max_running` of the caller's own calls are running.
     pub async fn enter<'a>(
         &'a self,
         caller: &'a str,
-        at_once: usize,
+        max_running: usize,
         deadline: Deadline,
     ) -> Result<Permit<'a>, Failure> {
-        let turns = self
+        let slots = self
             .0
             .lock()
-            .admit(caller, at_once)
+            .admit(caller, max_running)
             .ok_or(Failure::Overloaded)?;
-        let mut place = Permit {
+        let mut permit = Permit {
             queue: self,
             caller,
-            _turn: turns.clone().try_acquire_owned().ok(),
+            _slot: slots.clone().try_acquire_owned().ok(),
         };
-        if place._turn.is_none() {
-            let turn = async { turns.acquire_owned().await.map_err(Failure::internal) };
-            place._turn = Some(Box::pin(deadline.bound(turn)).await?);
+        if permit._slot.is_none() {
+            let slot = async { slots.acquire_owned().await.map_err(Failure::internal) };
+            permit._slot = Some(Box::pin(deadline.bound(slot)).await?);
         }
-        Ok(place)
+        Ok(permit)
     }
 
     pub fn len(&self) -> usize {
@@ -67,23 +67,29 @@ impl Queue {
     }
 }
 
-impl Calls {
-    fn admit(&mut self, caller: &str, at_once: usize) -> Option<Arc<Semaphore>> {
-        let known = self.lanes.iter().position(|lane| lane.caller == caller);
-        let own = known.map_or(0, |index| self.lanes[index].count);
-        if self.count >= if own < FEW { FULL } else { CROWDED } {
+impl QueuedCalls {
+    fn admit(&mut self, caller: &str, max_running: usize) -> Option<Arc<Semaphore>> {
+        let position = self.shares.iter().position(|share| share.caller == caller);
+        let callers_count = position.map_or(0, |index| self.shares[index].count);
+        if self.count
+            >= if callers_count < FEW_CALLS {
+                HARD_LIMIT
+            } else {
+                SOFT_LIMIT
+            }
+        {
             return None;
         }
-        let lane = match known {
-            Some(index) => &mut self.lanes[index],
-            None => self.lanes.push_mut(Lane {
+        let share = match position {
+            Some(index) => &mut self.shares[index],
+            None => self.shares.push_mut(CallerShare {
                 caller: caller.into(),
                 count: 0,
-                turns: Semaphore::new(at_once).into(),
+                slots: Semaphore::new(max_running).into(),
             }),
         };
-        (self.count, lane.count) = (self.count + 1, own + 1);
-        Some(lane.turns.clone())
+        (self.count, share.count) = (self.count + 1, callers_count + 1);
+        Some(share.slots.clone())
     }
 }
 
@@ -91,9 +97,9 @@ impl Drop for Permit<'_> {
     fn drop(&mut self) {
         let mut calls = self.queue.0.lock();
         calls.count -= 1;
-        calls.lanes.retain_mut(|lane| {
-            lane.count -= usize::from(lane.caller == self.caller);
-            lane.count > 0
+        calls.shares.retain_mut(|share| {
+            share.count -= usize::from(share.caller == self.caller);
+            share.count > 0
         });
     }
 }

@@ -11,15 +11,15 @@ use crate::store::OK;
 #[derive(Default)]
 pub struct Traffic {
     pub queue: Queue,
-    writes: Mutex<Writes>,
+    writes: Mutex<WriteCount>,
     /// Of an HTTP service: the code of the last call's failure if that was the service's, or else `ok`.
     last_outcome: Mutex<Option<&'static str>>,
 }
 
 #[derive(Default)]
-struct Writes {
+struct WriteCount {
     count: u64,
-    doubtful_until: Option<Instant>,
+    uncertain_until: Option<Instant>,
 }
 
 impl Traffic {
@@ -39,17 +39,17 @@ impl Traffic {
     pub fn writes(&self) -> Option<u64> {
         let writes = self.writes.lock();
         writes
-            .doubtful_until
+            .uncertain_until
             .is_none_or(|until| until < Instant::now())
             .then_some(writes.count)
     }
 
     /// `doubt` is how much later a write with an unknown outcome may land.
-    pub fn count_write(&self, doubt: Option<Duration>) {
+    pub fn count_write(&self, uncertain_for: Option<Duration>) {
         let mut writes = self.writes.lock();
         writes.count += 1;
-        writes.doubtful_until = writes
-            .doubtful_until
-            .max(doubt.map(|doubt| Instant::now() + doubt));
+        writes.uncertain_until = writes
+            .uncertain_until
+            .max(uncertain_for.map(|uncertain_for| Instant::now() + uncertain_for));
     }
 }

@@ -16,22 +16,22 @@ use crate::diagnostic::Report;
 
 const BATCH_DELAY: Duration = Duration::from_millis(10);
 /// Past this backlog lines are counted and dropped.
-const LARGEST_BACKLOG: usize = 8 << 20;
-const LONGEST_FIELD: usize = 500;
+const MAX_BUFFER_BYTES: usize = 8 << 20;
+const MAX_FIELD_BYTES: usize = 500;
 
 #[derive(Default)]
 pub struct Log {
     is_json: bool,
     is_silent: bool,
-    backlog: Mutex<Backlog>,
+    buffer: Mutex<LogBuffer>,
     filled: Condvar,
     drained: Condvar,
 }
 
 #[derive(Default)]
-struct Backlog {
+struct LogBuffer {
     text: String,
-    dropped: u64,
+    dropped_lines: u64,
     being_written: bool,
 }
 
@@ -72,11 +72,11 @@ impl Log {
     }
 
     /// A request's line. Fields without a value are left out.
-    pub fn request(&self, fields: &[(&str, Option<&str>)], took: Duration) {
+    pub fn request(&self, fields: &[(&str, Option<&str>)], duration: Duration) {
         let fields = fields.iter().filter_map(|(name, value)| {
-            value.map(|value| (*name, &value[..value.floor_char_boundary(LONGEST_FIELD)]))
+            value.map(|value| (*name, &value[..value.floor_char_boundary(MAX_FIELD_BYTES)]))
         });
-        let micros = took.as_micros();
+        let micros = duration.as_micros();
         if self.is_json {
             let mut line: Value = fields.collect();
             line["duration_ms"] = json!(micros as f64 / 1000.0);
@@ -101,39 +101,39 @@ impl Log {
     }
 
     fn write(&self, text: &str) {
-        let mut backlog = self.backlog.lock();
-        if backlog.text.len() > LARGEST_BACKLOG {
-            backlog.dropped += 1;
+        let mut buffer = self.buffer.lock();
+        if buffer.text.len() > MAX_BUFFER_BYTES {
+            buffer.dropped_lines += 1;
         } else if !self.is_silent {
-            backlog.text.push_str(text);
+            buffer.text.push_str(text);
             self.filled.notify_one();
         }
     }
 
     /// Waits, for a second at most, until all is written.
     pub fn flush(&self) {
-        let is_pending = |backlog: &mut Backlog| backlog.being_written || !backlog.text.is_empty();
+        let is_pending = |buffer: &mut LogBuffer| buffer.being_written || !buffer.text.is_empty();
         self.drained
-            .wait_while_for(&mut self.backlog.lock(), is_pending, Duration::from_secs(1));
+            .wait_while_for(&mut self.buffer.lock(), is_pending, Duration::from_secs(1));
     }
 
     fn write_forever(&self) {
         let mut batch = String::new();
-        let mut backlog = self.backlog.lock();
+        let mut buffer = self.buffer.lock();
         loop {
             self.filled
-                .wait_while(&mut backlog, |backlog| backlog.text.is_empty());
-            MutexGuard::unlocked(&mut backlog, || std::thread::sleep(BATCH_DELAY));
-            std::mem::swap(&mut batch, &mut backlog.text);
-            if let dropped @ 1.. = std::mem::take(&mut backlog.dropped) {
+                .wait_while(&mut buffer, |buffer| buffer.text.is_empty());
+            MutexGuard::unlocked(&mut buffer, || std::thread::sleep(BATCH_DELAY));
+            std::mem::swap(&mut batch, &mut buffer.text);
+            if let dropped_lines @ 1.. = std::mem::take(&mut buffer.dropped_lines) {
                 batch += &self.notice_line(&format!(
-                    "dropped {dropped} lines: standard error is read too slowly"
+                    "dropped {dropped_lines} lines: standard error is read too slowly"
                 ));
             }
-            backlog.being_written = true;
+            buffer.being_written = true;
             // With standard error closed there is nowhere left to complain.
-            let _ = MutexGuard::unlocked(&mut backlog, || io::stderr().write_all(batch.as_bytes()));
-            backlog.being_written = false;
+            let _ = MutexGuard::unlocked(&mut buffer, || io::stderr().write_all(batch.as_bytes()));
+            buffer.being_written = false;
             batch.clear();
             self.drained.notify_all();
         }

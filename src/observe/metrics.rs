@@ -7,7 +7,7 @@ use std::time::Duration;
 use dashmap::DashMap;
 
 /// In seconds.
-const BOUNDS: [f64; 11] = [
+const BUCKET_BOUNDS: [f64; 11] = [
     0.0005,
     0.001,
     0.005,
@@ -24,7 +24,7 @@ const BOUNDS: [f64; 11] = [
 #[derive(Default)]
 pub struct Metrics {
     /// By the route's key, which comes from the map and never from a caller.
-    routes: DashMap<String, Calls>,
+    routes: DashMap<String, RouteMetrics>,
     pub reloads: AtomicU64,
     pub refused_reloads: AtomicU64,
     pub cache_hits: AtomicU64,
@@ -32,15 +32,15 @@ pub struct Metrics {
 }
 
 #[derive(Clone, Default)]
-struct Calls {
+struct RouteMetrics {
     outcomes: Vec<(&'static str, u64)>,
     /// How many took no longer than each bound.
-    within: [u64; BOUNDS.len()],
+    buckets: [u64; BUCKET_BOUNDS.len()],
     seconds: f64,
 }
 
 impl Metrics {
-    pub fn count(&self, route: &str, outcome: &'static str, took: Duration) {
+    pub fn count(&self, route: &str, outcome: &'static str, duration: Duration) {
         let mut calls = self
             .routes
             .get_mut(route)
@@ -53,12 +53,12 @@ impl Metrics {
             Some((_, count)) => *count += 1,
             None => calls.outcomes.push((outcome, 1)),
         }
-        let seconds = took.as_secs_f64();
+        let seconds = duration.as_secs_f64();
         calls.seconds += seconds;
         calls
-            .within
+            .buckets
             .iter_mut()
-            .zip(BOUNDS)
+            .zip(BUCKET_BOUNDS)
             .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
     }
 
@@ -83,7 +83,7 @@ impl Metrics {
             "How long requests took",
         );
         for (route, calls) in &routes {
-            for (bound, count) in BOUNDS.iter().zip(calls.within) {
+            for (bound, count) in BUCKET_BOUNDS.iter().zip(calls.buckets) {
                 page.sample(
                     "_bucket",
                     &[
@@ -97,7 +97,7 @@ impl Metrics {
             page.sample(
                 "_count",
                 &[("route", route)],
-                calls.within[BOUNDS.len() - 1],
+                calls.buckets[BUCKET_BOUNDS.len() - 1],
             );
         }
     }
@@ -121,14 +121,14 @@ impl Page {
     }
 
     pub fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
-        let escaped = |text: &str| {
+        let escape = |text: &str| {
             text.replace('\\', "\\\\")
                 .replace('"', "\\\"")
                 .replace('\n', "\\n")
         };
         let labels: Vec<_> = labels
             .iter()
-            .map(|(name, text)| format!("{name}=\"{}\"", escaped(text)))
+            .map(|(name, text)| format!("{name}=\"{}\"", escape(text)))
             .collect();
         let labels = if labels.is_empty() {
             String::new()

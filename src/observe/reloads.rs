@@ -9,11 +9,11 @@ use crate::plan::Plan;
 use crate::store::now;
 
 #[derive(Default)]
-pub struct Reloads(Mutex<Latest>);
+pub struct Reloads(Mutex<LatestReloads>);
 
 /// Each with its time.
 #[derive(Clone, Default)]
-pub struct Latest {
+pub struct LatestReloads {
     /// The diagnostics of a save that no good one has followed.
     pub refusal: Option<(i64, Arc<str>)>,
     /// The plans before and after the last reload. They are compared only when somebody looks.
@@ -22,7 +22,7 @@ pub struct Latest {
 
 impl Reloads {
     pub fn accept(&self, before: &Arc<Plan>, after: &Arc<Plan>) {
-        *self.0.lock() = Latest {
+        *self.0.lock() = LatestReloads {
             refusal: None,
             reload: Some((now(), before.clone(), after.clone())),
         };
@@ -32,7 +32,7 @@ impl Reloads {
         self.0.lock().refusal = Some((now(), report.to_plain_text().into()));
     }
 
-    pub fn latest(&self) -> Latest {
+    pub fn latest(&self) -> LatestReloads {
         self.0.lock().clone()
     }
 }

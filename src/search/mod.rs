@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 use bm25::{Embedder, EmbedderBuilder, Scorer};
 
-use self::terms::Terms;
+use self::terms::TermTokenizer;
 use crate::plan::{Plan, Publication, Route, RouteId};
 
-type Text = fn(&Route, &Publication) -> String;
+type FieldText = fn(&Route, &Publication) -> String;
 
 /// Each with its weight. Scored apart, so that a tool with many arguments is still found by its name.
-const FIELDS: [(f32, Text); 3] = [
+const FIELDS: [(f32, FieldText); 3] = [
     (2.0, |_, tool| {
         format!(
             "{} {}",
@@ -29,11 +29,11 @@ const FIELDS: [(f32, Text); 3] = [
     }),
 ];
 
-pub struct ToolIndex([Field; FIELDS.len()]);
+pub struct ToolIndex([FieldIndex; FIELDS.len()]);
 
-struct Field {
+struct FieldIndex {
     weight: f32,
-    embedder: Embedder<u32, Terms>,
+    embedder: Embedder<u32, TermTokenizer>,
     scorer: Scorer<RouteId>,
 }
 
@@ -47,12 +47,12 @@ impl ToolIndex {
                 .unzip();
             let corpus: Vec<_> = texts.iter().map(String::as_str).collect();
             let embedder =
-                EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Terms, &corpus).build();
+                EmbedderBuilder::with_tokenizer_and_fit_to_corpus(TermTokenizer, &corpus).build();
             let mut scorer = Scorer::new();
             ids.iter()
                 .zip(corpus)
                 .for_each(|(id, text)| scorer.upsert(id, embedder.embed(text)));
-            Field {
+            FieldIndex {
                 weight,
                 embedder,
                 scorer,
@@ -63,7 +63,7 @@ impl ToolIndex {
     /// Every tool that shares a term with the request, best first, and in the map's order among equals.
     pub fn ranked(&self, request: &str) -> impl Iterator<Item = RouteId> {
         let mut scores = BTreeMap::<_, f32>::new();
-        for Field {
+        for FieldIndex {
             weight,
             embedder,
             scorer,

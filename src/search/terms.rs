@@ -18,12 +18,12 @@ const SYNONYMS: [&str; 5] = [
     "my me i self own мой мои я",
 ];
 
-static MEANINGS: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
+static SYNONYM_GROUPS: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
     let words = SYNONYMS
         .iter()
         .enumerate()
-        .flat_map(|(meaning, words)| words.split(' ').map(move |word| (word, meaning)));
-    words.map(|(word, meaning)| (stem(word), meaning)).collect()
+        .flat_map(|(group, words)| words.split(' ').map(move |word| (word, group)));
+    words.map(|(word, group)| (stem(word), group)).collect()
 });
 static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     ["en", "ru"]
@@ -33,19 +33,19 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-pub struct Terms;
+pub struct TermTokenizer;
 
-impl Tokenizer for Terms {
+impl Tokenizer for TermTokenizer {
     fn tokenize(&self, text: &str) -> Vec<String> {
         let term = |word: &str| match stem(word) {
-            stem if let Some(meaning) = MEANINGS.get(&stem) => Some(format!("meaning {meaning}")),
+            stem if let Some(group) = SYNONYM_GROUPS.get(&stem) => Some(format!("meaning {group}")),
             _ if word.is_empty() || STOP_WORDS.contains(word) => None,
             stem if stem.chars().all(char::is_alphabetic) => {
                 Some(stem.chars().take(TERM_LENGTH).collect())
             }
             stem => Some(stem),
         };
-        in_lower_case_words(text)
+        split_camel_case_and_lowercase(text)
             .replace("set up", "setup")
             .split(|c: char| !c.is_alphanumeric())
             .filter_map(term)
@@ -53,7 +53,7 @@ impl Tokenizer for Terms {
     }
 }
 
-fn in_lower_case_words(text: &str) -> String {
+fn split_camel_case_and_lowercase(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {

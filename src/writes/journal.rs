@@ -12,19 +12,19 @@ use crate::sources::sql::RowBatch;
 use crate::store::{Record, Settlement, Store};
 
 /// Past this many bytes, records are counted and dropped, and keys stay taken.
-const LARGEST_BACKLOG: usize = 32 << 20;
+const MAX_PENDING_BYTES: usize = 32 << 20;
 /// Small enough that a write, which shares the store, never waits long for one.
-const LARGEST_BATCH: usize = 4096;
+const MAX_BATCH_ROWS: usize = 4096;
 
 #[derive(Default)]
 pub struct JournalBuffer {
-    backlog: Mutex<Backlog>,
+    pending: Mutex<PendingRecords>,
     flushing: tokio::sync::Mutex<()>,
     pub dropped: AtomicU64,
 }
 
 #[derive(Default)]
-struct Backlog {
+struct PendingRecords {
     batches: VecDeque<RowBatch>,
     /// These replace the records that their writes began with.
     outcomes: Vec<Record>,
@@ -34,53 +34,53 @@ struct Backlog {
 
 impl JournalBuffer {
     pub fn push(&self, record: Record) {
-        let backlog = &mut *self.backlog.lock();
-        if backlog.size > LARGEST_BACKLOG {
+        let pending = &mut *self.pending.lock();
+        if pending.size > MAX_PENDING_BYTES {
             self.dropped.fetch_add(1, Relaxed);
         } else if record.replaces_another() {
-            backlog.size += record.size();
-            backlog.outcomes.push(record);
+            pending.size += record.size();
+            pending.outcomes.push(record);
         } else {
-            let batch = match backlog.batches.back_mut() {
-                Some(batch) if batch.rows() < LARGEST_BATCH => batch,
-                _ => backlog.batches.push_back_mut(Record::empty_batch()),
+            let batch = match pending.batches.back_mut() {
+                Some(batch) if batch.rows() < MAX_BATCH_ROWS => batch,
+                _ => pending.batches.push_back_mut(Record::empty_batch()),
             };
-            backlog.size -= batch.size();
+            pending.size -= batch.size();
             record.add_to(batch);
-            backlog.size += batch.size();
+            pending.size += batch.size();
         }
     }
 
     pub fn push_key(&self, key: Settlement) {
-        let mut backlog = self.backlog.lock();
-        if backlog.size <= LARGEST_BACKLOG {
-            backlog.size += key.size();
-            backlog.keys.push(key);
+        let mut pending = self.pending.lock();
+        if pending.size <= MAX_PENDING_BYTES {
+            pending.size += key.size();
+            pending.keys.push(key);
         }
     }
 
     pub fn waiting(&self) -> usize {
-        let backlog = self.backlog.lock();
-        backlog.outcomes.len() + backlog.batches.iter().map(RowBatch::rows).sum::<usize>()
+        let pending = self.pending.lock();
+        pending.outcomes.len() + pending.batches.iter().map(RowBatch::rows).sum::<usize>()
     }
 
     /// What the store does not take goes on waiting.
     pub async fn flush(&self, store: &Store) -> Result<(), Failure> {
-        let _turn = self.flushing.lock().await;
-        let mut taken = self.backlog.lock().lend();
-        let lent = taken.size;
+        let _one_flush_at_a_time = self.flushing.lock().await;
+        let mut taken = self.pending.lock().take_for_flush();
+        let taken_size = taken.size;
         let stored = taken.store(store).await;
-        self.backlog.lock().take_back(taken, lent);
+        self.pending.lock().put_back(taken, taken_size);
         stored
     }
 }
 
-impl Backlog {
+impl PendingRecords {
     /// Leaves what has not been stored.
     async fn store(&mut self, store: &Store) -> Result<(), Failure> {
         while !self.outcomes.is_empty() || !self.keys.is_empty() {
             let [outcomes, keys] =
-                [self.outcomes.len(), self.keys.len()].map(|all| all.min(LARGEST_BATCH));
+                [self.outcomes.len(), self.keys.len()].map(|all| all.min(MAX_BATCH_ROWS));
             store
                 .conclude(&self.outcomes[..outcomes], &self.keys[..keys])
                 .await?;
@@ -102,7 +102,7 @@ impl Backlog {
     }
 
     /// What is lent still counts towards the size.
-    fn lend(&mut self) -> Self {
+    fn take_for_flush(&mut self) -> Self {
         let size = self.size;
         std::mem::replace(
             self,
@@ -114,11 +114,11 @@ impl Backlog {
     }
 
     /// `left` is what remains of `lent` bytes.
-    fn take_back(&mut self, left: Self, lent: usize) {
-        let later = std::mem::replace(self, left);
-        self.batches.extend(later.batches);
-        self.outcomes.extend(later.outcomes);
-        self.keys.extend(later.keys);
-        self.size += later.size - lent;
+    fn put_back(&mut self, unstored: Self, taken_size: usize) {
+        let added_since = std::mem::replace(self, unstored);
+        self.batches.extend(added_since.batches);
+        self.outcomes.extend(added_since.outcomes);
+        self.keys.extend(added_since.keys);
+        self.size += added_since.size - taken_size;
     }
 }

@@ -13,14 +13,14 @@ use crate::files;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Request, Service};
 
-const NAME: &str = "auth.jwt";
+const SOURCE_NAME: &str = "auth.jwt";
 /// However many tokens name unknown keys, the issuer is asked no more often than this.
-const PAUSE: Duration = Duration::from_secs(1);
-const FRESH_FROM_URL: Duration = Duration::from_secs(60);
+const MIN_READ_INTERVAL: Duration = Duration::from_secs(1);
+const URL_REFRESH_INTERVAL: Duration = Duration::from_secs(60);
 /// How long old keys serve while the issuer cannot be reached.
-const USABLE: Duration = Duration::from_secs(60 * 60);
-const PATIENCE: Duration = Duration::from_secs(5);
-const LARGEST: usize = 1 << 20;
+const MAX_STALE_AGE: Duration = Duration::from_secs(60 * 60);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_KEY_SET_BYTES: usize = 1 << 20;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum KeysLocation {
@@ -30,13 +30,13 @@ pub enum KeysLocation {
 
 pub struct Keys {
     pub location: KeysLocation,
-    known: ArcSwapOption<(Instant, Vec<Key>)>,
+    cached: ArcSwapOption<(Instant, Vec<Key>)>,
     /// When the last reading ended, and why it failed if it did.
-    reading: tokio::sync::Mutex<Option<(Instant, Option<String>)>>,
+    last_read: tokio::sync::Mutex<Option<(Instant, Option<String>)>>,
 }
 
 struct Key {
-    written: Value,
+    jwk: Value,
     key: DecodingKey,
 }
 
@@ -44,63 +44,63 @@ impl Keys {
     pub fn new(location: KeysLocation) -> Self {
         Self {
             location,
-            known: ArcSwapOption::empty(),
-            reading: tokio::sync::Mutex::default(),
+            cached: ArcSwapOption::empty(),
+            last_read: tokio::sync::Mutex::default(),
         }
     }
 
     /// The keys that may have signed a token with this header.
-    pub async fn fitting(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
+    pub async fn matching(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
         let arrived = Instant::now();
-        let fresh = if let KeysLocation::Url(_) = self.location {
-            FRESH_FROM_URL
+        let refresh_interval = if let KeysLocation::Url(_) = self.location {
+            URL_REFRESH_INTERVAL
         } else {
-            PAUSE
+            MIN_READ_INTERVAL
         };
-        let no_older_than = |age| {
-            let known = self
-                .known
+        let matching_keys_within = |age| {
+            let cached = self
+                .cached
                 .load_full()
-                .filter(|known| known.0.elapsed() < age);
-            known
+                .filter(|cached| cached.0.elapsed() < age);
+            cached
                 .iter()
-                .flat_map(|known| &known.1)
-                .filter(|key| key.fits(header))
+                .flat_map(|cached| &cached.1)
+                .filter(|key| key.matches(header))
                 .map(|key| key.key.clone())
                 .collect::<Vec<_>>()
         };
-        let keys = no_older_than(fresh);
+        let keys = matching_keys_within(refresh_interval);
         if !keys.is_empty() {
             return Ok(keys);
         }
         // Whoever has an old key to go on with does not queue for the issuer.
-        let has_old_key = !no_older_than(USABLE).is_empty();
-        let mut last = match self.reading.try_lock() {
+        let has_old_key = !matching_keys_within(MAX_STALE_AGE).is_empty();
+        let mut last = match self.last_read.try_lock() {
             Ok(last)
                 if !has_old_key
                     || last.as_ref().is_none_or(|(ended, failed)| {
-                        failed.is_none() || ended.elapsed() > fresh
+                        failed.is_none() || ended.elapsed() > refresh_interval
                     }) =>
             {
                 last
             }
-            _ if has_old_key => return Ok(no_older_than(USABLE)),
-            _ => self.reading.lock().await,
+            _ if has_old_key => return Ok(matching_keys_within(MAX_STALE_AGE)),
+            _ => self.last_read.lock().await,
         };
         if last.as_ref().is_none_or(|(ended, _)| *ended < arrived) {
             tokio::time::sleep(last.as_ref().map_or(Duration::ZERO, |(ended, _)| {
-                PAUSE.saturating_sub(ended.elapsed())
+                MIN_READ_INTERVAL.saturating_sub(ended.elapsed())
             }))
             .await;
             let read = self
                 .read()
                 .await
-                .map(|keys| self.known.store(Some(Arc::new((Instant::now(), keys)))));
+                .map(|keys| self.cached.store(Some(Arc::new((Instant::now(), keys)))));
             *last = Some((Instant::now(), read.err()));
         }
-        match (no_older_than(USABLE), &*last) {
+        match (matching_keys_within(MAX_STALE_AGE), &*last) {
             (keys, Some((_, Some(cause)))) if keys.is_empty() => Err(Failure::SourceUnavailable {
-                source: NAME.into(),
+                source: SOURCE_NAME.into(),
                 cause: cause.clone(),
             }),
             (keys, _) => Ok(keys),
@@ -112,7 +112,7 @@ impl Keys {
             KeysLocation::File(path) => files::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
             KeysLocation::Url(url) => {
-                let issuer = Service::new(NAME, url, &[], Vec::new())?;
+                let issuer = Service::new(SOURCE_NAME, url, &[], Vec::new())?;
                 let request = Request {
                     method: Method::Get,
                     path: String::new(),
@@ -121,7 +121,12 @@ impl Keys {
                     body: None,
                 };
                 issuer
-                    .send(request, false, LARGEST, Deadline::after(PATIENCE))
+                    .send(
+                        request,
+                        false,
+                        MAX_KEY_SET_BYTES,
+                        Deadline::after(FETCH_TIMEOUT),
+                    )
                     .await
                     .map_err(|failure| failure.for_operator())?
                     .body
@@ -129,28 +134,28 @@ impl Keys {
         };
         let set: Value =
             serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
-        let written = set["keys"]
+        let jwks = set["keys"]
             .as_array()
             .ok_or("the key set is not JSON with a list `keys`")?;
         // A key of a kind that is not known here spoils none of the others.
-        let read = |written: &Value| {
+        let parse_key = |jwk: &Value| {
             Some(Key {
-                key: DecodingKey::from_jwk(&serde_json::from_value(written.clone()).ok()?).ok()?,
-                written: written.clone(),
+                key: DecodingKey::from_jwk(&serde_json::from_value(jwk.clone()).ok()?).ok()?,
+                jwk: jwk.clone(),
             })
         };
-        Ok(written
+        Ok(jwks
             .iter()
-            .filter_map(read)
+            .filter_map(parse_key)
             .filter(|key| key.key.family() != AlgorithmFamily::Hmac)
             .collect())
     }
 }
 
 impl Key {
-    fn fits(&self, header: &Header) -> bool {
+    fn matches(&self, header: &Header) -> bool {
         let allows =
-            |field: &str, wanted: Value| self.written.get(field).is_none_or(|own| *own == wanted);
+            |field: &str, wanted: Value| self.jwk.get(field).is_none_or(|actual| *actual == wanted);
         self.key.family() == header.alg.family()
             && allows("alg", json!(header.alg))
             && allows("use", json!("sig"))

@@ -84,25 +84,25 @@ impl Issuer {
             validation.leeway,
             validation.reject_tokens_expiring_in_less_than,
         ) = (true, CLOCK_SKEW, CLOCK_SKEW);
-        let keys = self.keys.fitting(&header).await?;
+        let keys = self.keys.matching(&header).await?;
         let verified = keys.iter().find_map(|key| {
             jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok()
         });
-        Ok(verified.and_then(|token| self.caller_of(token.claims, plan)))
+        Ok(verified.and_then(|token| self.caller_from_claims(token.claims, plan)))
     }
 
-    fn caller_of(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
+    fn caller_from_claims(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
         claims.retain(|_, value| !value.is_null());
         let subject = claims
             .get("sub")?
             .as_str()
             .filter(|subject| !subject.is_empty())?;
-        let nested = || {
+        let nested_groups = || {
             let (first, rest) = self.groups_claim.split_once('.')?;
             rest.split('.')
                 .try_fold(claims.get(first)?, |value, key| value.get(key))
         };
-        let names: Vec<_> = match claims.get(&self.groups_claim).or_else(nested) {
+        let names: Vec<_> = match claims.get(&self.groups_claim).or_else(nested_groups) {
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
             Some(Value::String(names)) => names.split(' ').collect(),
             _ => Vec::new(),
@@ -123,10 +123,10 @@ impl Issuer {
     /// The protected resource's metadata (RFC 9728), if this is one of its paths.
     pub fn metadata_at(&self, path: &str) -> Option<Value> {
         let rest = path.strip_prefix(METADATA_PATH)?.trim_end_matches('/');
-        let is_own = rest.is_empty()
+        let is_metadata_path = rest.is_empty()
             || self
                 .metadata_url()
                 .is_some_and(|url| url.path() == path.trim_end_matches('/'));
-        is_own.then(|| json!({ "resource": self.audience, "authorization_servers": [self.name], "bearer_methods_supported": ["header"] }))
+        is_metadata_path.then(|| json!({ "resource": self.audience, "authorization_servers": [self.name], "bearer_methods_supported": ["header"] }))
     }
 }
