@@ -1,4 +1,4 @@
-//! The credentials that a snapshot accepts.
+//! The tokens and passwords of the users that a map declares.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,21 +14,25 @@ use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
 use crate::sources::variable;
 
-/// About a second of work.
+/// This many Argon2 checks take about a second.
 const MAX_HASHING_QUEUE_LENGTH: usize = 48;
 
+/// The credentials that one snapshot accepts, each with its caller.
 pub struct Accounts {
     tokens: HashMap<Digest, Arc<Caller>>,
     passwords: HashMap<String, (Password, Arc<Caller>)>,
-    /// Each user's password once it has passed Argon2, because Basic sends it with every request.
+    /// The digest of each user's password once it has passed Argon2. Basic authentication sends the
+    /// password with every request.
     verified: DashMap<String, Digest>,
-    /// Checked for a name that nobody has, so that the time taken does not tell which names exist.
+    /// A hash that is checked for an unknown name, so that the response time does not reveal which
+    /// names exist.
     decoy: Option<Box<PasswordHash>>,
     hashing_lock: Arc<Semaphore>,
     hashing_queue: Semaphore,
 }
 
 impl Accounts {
+    /// Reads each user's credentials, and reports those that are unusable or shared.
     pub fn bind(plan: &Plan, state: &AuthState, report: &mut Report) -> Self {
         let mut owners = HashMap::new();
         let mut passwords = HashMap::new();
@@ -74,6 +78,7 @@ impl Accounts {
         self.tokens.get(&digest(token)).cloned()
     }
 
+    /// Returns `None` if the name is unknown or the password is wrong.
     pub async fn by_password(
         &self,
         name: &str,
@@ -113,26 +118,25 @@ impl Accounts {
         if is_verified() {
             return Ok(owner);
         }
-        let (hash, password) = (hash.clone(), password.to_owned());
+        let hash = hash.clone();
+        let password = password.to_owned();
+        // The task owns the lock, so the lock stays taken even if the caller disconnects.
         let verify = move || {
-            (
-                Argon2::default()
-                    .verify_password(password.as_bytes(), &*hash)
-                    .is_ok(),
-                lock,
-            )
+            let result = Argon2::default().verify_password(password.as_bytes(), &*hash);
+            (result.is_ok(), lock)
         };
         let (matches, _lock) = tokio::task::spawn_blocking(verify)
             .await
             .map_err(Failure::internal)?;
-        let Some(owner) = owner.filter(|_| matches) else {
-            return Ok(None);
-        };
-        self.verified.insert(name.into(), password_digest);
-        Ok(Some(owner))
+        if matches && owner.is_some() {
+            self.verified.insert(name.into(), password_digest);
+            return Ok(owner);
+        }
+        Ok(None)
     }
 }
 
+/// Reads one user's credentials from the map and the environment.
 struct CredentialReader<'a> {
     user: &'a User,
     report: &'a mut Report,
@@ -140,7 +144,8 @@ struct CredentialReader<'a> {
 }
 
 impl CredentialReader<'_> {
-    /// A credential that is unset, empty or malformed opens nothing, and stops nobody else.
+    /// Returns `None` for a credential that is unset, empty or malformed. That is only a warning,
+    /// so other users can still sign in.
     fn read<T>(
         &mut self,
         key: &str,

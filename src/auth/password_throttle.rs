@@ -1,7 +1,8 @@
-//! Slows down whoever guesses passwords.
+//! Limits how many wrong passwords one address can try.
 //!
-//! A guess is paid for before it is checked, and repaid if it was right. Paying afterwards would
-//! let a caller guess many at once, or leave before each answer and read it from the delay.
+//! A guess is charged before it is checked, and refunded if it was right. Charging afterwards would
+//! let a caller make many guesses at once, or disconnect before each response and infer the result
+//! from the delay.
 
 use std::collections::HashSet;
 use std::net::IpAddr;
@@ -14,25 +15,30 @@ use crate::limits::Counters;
 use crate::plan::{Charge, Digest, Quota, Rate, digest, identity};
 use crate::store::Verdict;
 
-/// Wrong passwords in a minute from one address.
+/// How many wrong passwords one address may send in a minute for one user name.
 const MAX_GUESSES_FOR_ONE_NAME: u32 = 10;
+/// How many wrong passwords one address may send in a minute in total.
 const MAX_GUESSES_FOR_ALL_NAMES: u32 = 100;
 
+/// Counts password guesses by address and user name.
 #[derive(Default)]
 pub struct PasswordThrottle {
     counters: Counters,
-    /// Paid for and being checked. A client that sends one password on many connections makes one guess.
+    /// The guesses that are charged and still being checked. A client that sends one password on
+    /// many connections at once makes only one guess.
     in_progress: Mutex<HashSet<Digest>>,
 }
 
+/// A password that is being checked. It counts as wrong unless it is marked as correct.
 pub struct Guess<'a> {
     throttle: &'a PasswordThrottle,
-    /// Nothing if an equal guess has paid.
+    /// `None` if an identical guess is in progress and was already charged.
     charged: Option<(Digest, [Charge; 2])>,
 }
 
 impl PasswordThrottle {
-    /// Once the guesses are spent even the right password is refused, or guessing could go on.
+    /// Charges one guess. At the limit even the right password is refused, because otherwise the
+    /// caller could go on guessing.
     pub fn begin(
         &self,
         name: &str,
@@ -41,11 +47,7 @@ impl PasswordThrottle {
     ) -> Result<Guess<'_>, Failure> {
         let origin = identity(None, address);
         let id = digest(format!("{origin}\n{name}:{password}"));
-        let charges = [
-            (hex::encode(&digest(name)[..8]), MAX_GUESSES_FOR_ONE_NAME),
-            (String::new(), MAX_GUESSES_FOR_ALL_NAMES),
-        ]
-        .map(|(name, calls)| Charge {
+        let charge = |name: &str, calls| Charge {
             counter: format!("{name} {origin}"),
             quota: Quota {
                 rate: Some(Rate {
@@ -54,7 +56,11 @@ impl PasswordThrottle {
                 }),
                 concurrent: None,
             },
-        });
+        };
+        let charges = [
+            charge(&hex::encode(&digest(name)[..8]), MAX_GUESSES_FOR_ONE_NAME),
+            charge("", MAX_GUESSES_FOR_ALL_NAMES),
+        ];
         let mut in_progress = self.in_progress.lock();
         if in_progress.contains(&id) {
             return Ok(Guess {
@@ -79,6 +85,7 @@ impl PasswordThrottle {
 }
 
 impl Guess<'_> {
+    /// Refunds the guess, because the password was right.
     pub fn was_right(self) {
         if let Some((_, charges)) = &self.charged {
             self.throttle.counters.refund(charges);

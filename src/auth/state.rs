@@ -9,10 +9,11 @@ use tokio::sync::Semaphore;
 use super::jwt::{Keys, KeysLocation};
 use crate::store::random_text;
 
+/// What every snapshot shares for authentication.
 pub struct AuthState {
-    /// Checking an Argon2 hash takes a core and 19 MiB, so callers take turns.
+    /// Checking an Argon2 hash takes a core and 19 MiB, so only one check runs at a time.
     pub(super) hashing_lock: Arc<Semaphore>,
-    /// Each user's throwaway token, under `serve --dev`.
+    /// Each user's temporary token. `None` unless the server runs with `--dev`.
     dev_tokens: Option<DashMap<String, String>>,
     issuer_keys: Mutex<Weak<Keys>>,
 }
@@ -26,14 +27,16 @@ impl AuthState {
         }
     }
 
-    /// Returns the user's token under `serve --dev`. It is the same for as long as the process runs.
+    /// Returns the user's token under `serve --dev`. It is the same for as long as the process
+    /// runs.
     pub fn dev_token(&self, user: &str) -> Option<String> {
         let tokens = self.dev_tokens.as_ref()?;
         let new_token = || format!("dev_{}", random_text::<16>());
         Some(tokens.entry(user.into()).or_insert_with(new_token).clone())
     }
 
-    /// Returns the issuer's keys. They are kept across a reload that leaves their location the same.
+    /// Returns the issuer's keys. They are kept across a reload that leaves their location the
+    /// same.
     pub(super) fn keys(&self, location: KeysLocation) -> Arc<Keys> {
         let mut current = self.issuer_keys.lock();
         let keys = current

@@ -1,4 +1,4 @@
-//! A recent copy of the store's tokens.
+//! Finds the tokens that are kept in the state database, through a short-lived copy in memory.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,13 +10,15 @@ use crate::call::Failure;
 use crate::plan::digest;
 use crate::store::{Store, Token};
 
-/// An older copy is never used, so a token works only while the store can say that it is not revoked.
+/// An older copy is never used, so a token works only while the store can confirm that it is not
+/// revoked.
 const MAX_COPY_AGE: Duration = Duration::from_millis(500);
 
+/// A cache of all tokens in the store.
 #[derive(Default)]
 pub struct StoredTokens {
     copy: ArcSwapOption<TokenCopy>,
-    /// When and why reading last failed.
+    /// When and why a read of the store last failed. The lock also allows only one read at a time.
     last_failure: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
 
@@ -26,23 +28,29 @@ struct TokenCopy {
 }
 
 impl StoredTokens {
-    /// So that this replica follows its own revocation at once.
+    /// Drops the copy, so that a token that this replica revoked stops working here at once.
     pub async fn forget(&self) {
         let _no_read_in_progress = self.last_failure.lock().await;
         self.copy.store(None);
     }
 
+    /// Returns `None` if the token is unknown, revoked or expired.
     pub async fn find(&self, token: &[u8], store: &Store) -> Result<Option<Arc<Token>>, Failure> {
-        let (arrived, token_digest) = (Instant::now(), hex::encode(digest(token)));
-        // A token that is not in the copy may have been made since.
+        let arrived = Instant::now();
+        let token_digest = hex::encode(digest(token));
+        // The outer `None` means that the store must be read again.
         let find_in_copy = || {
-            let copy = self
-                .copy
-                .load_full()
-                .filter(|copy| copy.requested_at + MAX_COPY_AGE > arrived)?;
-            let found = copy.by_digest.get(&token_digest).cloned();
-            (found.is_some() || copy.requested_at >= arrived)
-                .then_some(found.filter(|token| !token.has_expired()))
+            let copy = self.copy.load_full()?;
+            if copy.requested_at + MAX_COPY_AGE <= arrived {
+                return None;
+            }
+            match copy.by_digest.get(&token_digest) {
+                Some(token) if token.has_expired() => Some(None),
+                Some(token) => Some(Some(token.clone())),
+                // The token may have been created after the copy was made.
+                None if copy.requested_at < arrived => None,
+                None => Some(None),
+            }
         };
         if let Some(found) = find_in_copy() {
             return Ok(found);
@@ -51,9 +59,8 @@ impl StoredTokens {
         if let Some(found) = find_in_copy() {
             return Ok(found);
         }
-        if let Some((_, cause)) = last_failure
-            .as_ref()
-            .filter(|(failed_at, _)| *failed_at > arrived)
+        if let Some((failed_at, cause)) = &*last_failure
+            && *failed_at > arrived
         {
             return Err(Store::unavailable(cause));
         }

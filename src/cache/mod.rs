@@ -1,4 +1,4 @@
-//! Answers that are kept. Each snapshot has its own, so a reload empties it.
+//! The cache of responses. Each snapshot has its own cache, so a reload empties it.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
@@ -9,29 +9,34 @@ use crate::call::Reply;
 use crate::plan::Digest;
 
 const CAPACITY_BYTES: usize = 64 << 20;
-/// What an entry costs beyond its body.
+/// The memory that an entry uses in addition to its body.
 const ENTRY_OVERHEAD_BYTES: usize = 400;
 
+/// Cached responses, by the digest of their call.
 #[derive(Default)]
 pub struct Cache {
     entries: DashMap<Digest, CachedReply>,
     size: AtomicUsize,
 }
 
+/// A cached response, with what decides whether it is still valid.
 pub struct CachedReply {
     pub reply: Reply,
-    /// Of its source, before the read began. It is good only while that stays the same.
+    /// Identifies the source's count of writes before the read began. The entry is valid only while
+    /// that count is unchanged.
     pub generation: String,
     pub expires: Instant,
 }
 
 impl Cache {
+    /// Returns `None` if the entry is missing, has expired or is from another generation.
     pub fn get(&self, key: &Digest, generation: &str) -> Option<Reply> {
         let entry = self.entries.get(key)?;
         (entry.generation == generation && entry.expires > Instant::now())
             .then(|| entry.reply.clone())
     }
 
+    /// Stores the entry, unless it is larger than an eighth of the cache.
     pub fn put(&self, key: Digest, entry: CachedReply) {
         if entry.size() > CAPACITY_BYTES / 8 {
             return;
@@ -48,13 +53,15 @@ impl Cache {
         self.size.load(Relaxed)
     }
 
-    /// Drops what has expired, and any others until half is free. The keys are digests, so which others is chance.
+    /// Drops entries until half of the cache is free, and also all expired entries. The keys are
+    /// digests, so the choice of entries is random.
     fn make_room(&self) {
         let now = Instant::now();
         self.entries.retain(|_, entry| {
             let stays = entry.expires > now && self.size() <= CAPACITY_BYTES / 2;
-            self.size
-                .fetch_sub(if stays { 0 } else { entry.size() }, Relaxed);
+            if !stays {
+                self.size.fetch_sub(entry.size(), Relaxed);
+            }
             stays
         });
     }

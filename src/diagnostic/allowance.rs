@@ -1,32 +1,35 @@
-//! A comment that allows one warning at one place: `# routegate-allow RULE: REASON`.
+//! Reads the comments that allow one warning on one line: `# routegate-allow RULE: REASON`.
 
 use super::{Diagnostic, FileId, Report, Rule, Severity, Span};
 
 const MARKER: &str = "routegate-allow";
+const COMMENT_OPENERS: [&str; 3] = ["{#", "#", "--"];
 
+/// Suppresses the warnings of one rule on one line.
 pub struct Allowance {
     rule: &'static str,
     file: FileId,
-    /// The comment's own line if it follows something, or else the next line that is no comment.
+    /// The comment's own line if the comment follows code, and otherwise the next line that is not
+    /// a comment.
     line: usize,
 }
 
 impl Report {
-    /// Reads the comments of every file, once all the rules have run.
+    /// Reads the `routegate-allow` comments of every file. Call it after all rules have run.
     pub fn take_allowances(&mut self) {
         for file in (0..self.files.len()).map(FileId) {
             let text = self.file(file).text.clone();
             for (start, _) in text.match_indices(MARKER) {
                 let line = self.file(file).line_at(start);
                 let before = text[line.start..start].trim_end();
-                let Some(code) = ["{#", "#", "--"]
+                let Some(code) = COMMENT_OPENERS
                     .iter()
                     .find_map(|opening| before.strip_suffix(opening))
                 else {
                     continue;
                 };
                 let is_comment = |line: &&str| {
-                    ["#", "--", "{#"]
+                    COMMENT_OPENERS
                         .iter()
                         .any(|opening| line.trim_start().starts_with(opening))
                 };
@@ -35,12 +38,10 @@ impl Report {
                 } else {
                     0
                 };
-                let (end, number) = (line.start + line.text.len(), line.number + skipped);
-                self.add_allowance(
-                    file.span(start..end),
-                    &text[start + MARKER.len()..end],
-                    number,
-                );
+                let end = line.start + line.text.len();
+                let allowed_line = line.number + skipped;
+                let after_marker = &text[start + MARKER.len()..end];
+                self.add_allowance(file.span(start..end), after_marker, allowed_line);
             }
         }
     }
@@ -51,12 +52,14 @@ impl Report {
             .any(|allowance| self.covers(allowance, diagnostic))
     }
 
+    /// Parses `RULE: REASON` and adds the allowance, or reports why it is invalid.
     fn add_allowance(&mut self, span: Span, text: &str, line: usize) {
         let (name, reason) = text
             .trim_end_matches("#}")
             .split_once(':')
             .unwrap_or((text, ""));
-        let (name, usage) = (name.trim(), "write `# routegate-allow RULE: REASON`");
+        let name = name.trim();
+        let usage = "write `# routegate-allow RULE: REASON`";
         let Some(rule) = Rule::named(name) else {
             let unknown = self.warning("invalid-allow", span, format!("no rule is named `{name}`"));
             unknown.suggest(name, Rule::all().map(|rule| rule.name), usage);
@@ -71,25 +74,27 @@ impl Report {
             .diagnostics
             .iter()
             .any(|diagnostic| self.covers(&allowance, diagnostic));
-        let (problem, hint) = match () {
-            () if !rule.is_warning() => ("only a warning can be allowed", "correct the error"),
-            () if reason.trim().is_empty() => ("this gives no reason, so it allows nothing", usage),
-            () if !is_used && rule.needs_only_the_map() && !self.has_errors() => (
+        let (problem, hint) = if !rule.is_warning() {
+            ("only a warning can be allowed", "correct the error")
+        } else if reason.trim().is_empty() {
+            ("this gives no reason, so it allows nothing", usage)
+        } else if !is_used && rule.needs_only_the_map() && !self.has_errors() {
+            (
                 "there is no such warning here",
                 "remove it, or put it on or just above the line that the warning names",
-            ),
-            () => return self.allowances.push(allowance),
+            )
+        } else {
+            self.allowances.push(allowance);
+            return;
         };
         self.warning("invalid-allow", span, problem).hint(hint);
     }
 
     fn covers(&self, allowance: &Allowance, diagnostic: &Diagnostic) -> bool {
-        (diagnostic.severity, diagnostic.rule, diagnostic.span.file)
-            == (Severity::Warning, allowance.rule, allowance.file)
-            && self
-                .file(diagnostic.span.file)
-                .line_at(diagnostic.span.start)
-                .number
-                == allowance.line
+        let span = diagnostic.span;
+        diagnostic.severity == Severity::Warning
+            && diagnostic.rule == allowance.rule
+            && span.file == allowance.file
+            && self.file(span.file).line_at(span.start).number == allowance.line
     }
 }

@@ -1,11 +1,12 @@
-//! Reports in the formats that CI systems show beside the code.
+//! Renders a report in the formats that CI systems show beside the code: GitHub annotations and
+//! SARIF.
 
 use serde_json::{Value, json};
 
 use super::{Diagnostic, Report, Rule};
 use crate::call::url_encoded;
 
-/// Where a finding is, with lines and columns from one.
+/// Where a diagnostic is. `start` and `end` are a line and a column, both counted from one.
 struct Region {
     path: String,
     start: (usize, usize),
@@ -13,7 +14,8 @@ struct Region {
 }
 
 impl Report {
-    /// GitHub's workflow commands. Nothing from the map can end a line, and so start another command.
+    /// Renders GitHub workflow commands. Line breaks are escaped, so text from the map cannot start
+    /// another command.
     pub fn to_github(&self) -> String {
         let escape = |text: &str| {
             text.replace('%', "%25")
@@ -49,20 +51,35 @@ impl Report {
             .map(url_encoded)
             .collect::<Vec<_>>()
             .join("/");
+        let uri = if path.starts_with('/') {
+            format!("file://{uri}")
+        } else {
+            uri
+        };
+        // In SARIF, braces mark a placeholder.
+        let text = diagnostic
+            .message_with_hint()
+            .replace('{', "{{")
+            .replace('}', "}}");
         json!({
             "ruleId": diagnostic.rule,
             "level": diagnostic.severity.name(),
-            // In SARIF, braces mark a placeholder.
-            "message": { "text": diagnostic.message_with_hint().replace('{', "{{").replace('}', "}}") },
+            "message": { "text": text },
             "locations": [{ "physicalLocation": {
-                "artifactLocation": { "uri": if path.starts_with('/') { format!("file://{uri}") } else { uri } },
-                "region": { "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 },
+                "artifactLocation": { "uri": uri },
+                "region": {
+                    "startLine": start.0,
+                    "startColumn": start.1,
+                    "endLine": end.0,
+                    "endColumn": end.1,
+                },
             } }],
         })
     }
 
     fn region(&self, diagnostic: &Diagnostic) -> Region {
-        let (span, file) = (diagnostic.span, self.file(diagnostic.span.file));
+        let span = diagnostic.span;
+        let file = self.file(span.file);
         let path = file
             .path
             .strip_prefix(".")
@@ -76,6 +93,7 @@ impl Report {
     }
 }
 
+/// Renders the reports as one SARIF 2.1.0 log.
 pub fn sarif(reports: &[Report]) -> Value {
     let results = reports.iter().flat_map(|report| {
         report
@@ -84,26 +102,39 @@ pub fn sarif(reports: &[Report]) -> Value {
             .map(|diagnostic| report.sarif_result(diagnostic))
     });
     let rule = |rule: Rule| {
+        let level = if rule.is_warning() {
+            "warning"
+        } else {
+            "error"
+        };
         json!({
             "id": rule.name,
             "shortDescription": { "text": rule.summary() },
             "help": { "text": rule.summary(), "markdown": rule.explanation },
-            "defaultConfiguration": { "level": if rule.is_warning() { "warning" } else { "error" } },
+            "defaultConfiguration": { "level": level },
         })
     };
-    let driver = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": Rule::all().map(rule).collect::<Value>() });
+    let driver = json!({
+        "name": env!("CARGO_PKG_NAME"),
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": Rule::all().map(rule).collect::<Value>(),
+    });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results.collect::<Value>() }],
+        "runs": [{
+            "tool": { "driver": driver },
+            "columnKind": "unicodeCodePoints",
+            "results": results.collect::<Value>(),
+        }],
     })
 }
 
 impl Diagnostic {
     fn message_with_hint(&self) -> String {
-        self.hint.as_ref().map_or_else(
-            || self.message.clone(),
-            |hint| format!("{}\nhelp: {hint}", self.message),
-        )
+        match &self.hint {
+            Some(hint) => format!("{}\nhelp: {hint}", self.message),
+            None => self.message.clone(),
+        }
     }
 }

@@ -1,12 +1,14 @@
-//! The rules' page of the docs, which is also what `--explain` prints and the list of their names.
+//! Reads the list of lint rules from their page in the manual, which is also what `--explain`
+//! prints.
 
 const RULES_PAGE: &str = include_str!("../../docs/reference/rules.md");
 
+/// A lint rule, as the manual describes it.
 pub struct Rule {
     pub name: &'static str,
-    /// In Markdown.
+    /// The rule's section of the page, in Markdown.
     pub explanation: &'static str,
-    /// The heading that it stands under.
+    /// The heading of the group that the rule is listed in.
     heading: &'static str,
 }
 
@@ -30,7 +32,7 @@ impl Rule {
         Self::all().find(|rule| rule.name == name)
     }
 
-    /// Its first paragraph, on one line.
+    /// Returns the first paragraph of the explanation, on one line.
     pub fn summary(&self) -> String {
         self.explanation
             .split("\n\n")
@@ -43,7 +45,8 @@ impl Rule {
         self.heading.starts_with("Warnings")
     }
 
-    /// False if it also needs a clock, a variable or a database.
+    /// Returns `false` if the rule also needs a clock, a variable or a database. The page lists
+    /// such rules under headings of more than one word.
     pub fn needs_only_the_map(&self) -> bool {
         !self.heading.contains(' ')
     }

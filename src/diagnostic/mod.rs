@@ -1,6 +1,7 @@
 //! Findings about a route map, each tied to the text that caused it.
 //!
-//! Everything that checks a map adds to a [`Report`]; only `render` decides how one looks.
+//! Everything that checks a map adds to a [`Report`]. Only `render` and `ci` decide how a report
+//! looks.
 
 mod allowance;
 mod ci;
@@ -15,9 +16,10 @@ pub use source::{FileId, SourceFile, Span, Spanned};
 
 use std::path::PathBuf;
 
-/// The path of the map that is part of the gateway.
+/// The file name that diagnostics give for the maps that are built into the gateway.
 pub const BUILT_IN: &str = "<built-in>";
 
+/// An error stops a map from being served, and a warning does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
@@ -33,6 +35,7 @@ impl Severity {
     }
 }
 
+/// One finding about a map.
 #[derive(Debug, PartialEq)]
 pub struct Diagnostic {
     pub rule: &'static str,
@@ -40,7 +43,7 @@ pub struct Diagnostic {
     pub span: Span,
     pub message: String,
     pub hint: Option<String>,
-    /// A second place that explains the first, such as an earlier definition.
+    /// A second span that explains the first, such as an earlier definition, and its label.
     pub related: Option<(Span, &'static str)>,
 }
 
@@ -55,7 +58,8 @@ impl Diagnostic {
         self
     }
 
-    /// Hints at the known name nearest to `wrong`, or gives `otherwise` when none is near.
+    /// Sets a hint that suggests the known name nearest to `wrong`. If no name is near, the hint is
+    /// `otherwise`.
     pub fn suggest<'a>(
         &mut self,
         wrong: &str,
@@ -69,7 +73,7 @@ impl Diagnostic {
     }
 }
 
-/// The files that were read and all that was found in them.
+/// The files that were read, and all diagnostics about them.
 #[derive(Default)]
 pub struct Report {
     files: Vec<SourceFile>,
@@ -111,7 +115,7 @@ impl Report {
         self.secrets.push(span);
     }
 
-    /// Takes over what another has found in this one's files.
+    /// Adds the diagnostics of another report. Their spans must refer to this report's files.
     pub fn absorb(&mut self, other: Self) {
         self.diagnostics.extend(other.diagnostics);
     }
@@ -122,28 +126,30 @@ impl Report {
             .any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    /// For a rule that would only echo one of these.
+    /// Returns whether any of these rules has reported. A rule uses it to avoid repeating their
+    /// findings.
     pub fn has_any(&self, rules: &[&str]) -> bool {
         self.diagnostics
             .iter()
             .any(|diagnostic| rules.contains(&diagnostic.rule))
     }
 
-    /// Where these rules have reported, in order.
+    /// Returns the spans of these rules' diagnostics, in reading order.
     pub fn places_of(&self, rules: &[&str]) -> Vec<Span> {
-        let diagnostic = self
-            .diagnostics()
+        self.diagnostics()
             .into_iter()
-            .filter(|diagnostic| rules.contains(&diagnostic.rule));
-        diagnostic.map(|diagnostic| diagnostic.span).collect()
+            .filter(|diagnostic| rules.contains(&diagnostic.rule))
+            .map(|diagnostic| diagnostic.span)
+            .collect()
     }
 
-    /// False for a place in the built-in routes, which a map's author cannot edit.
+    /// Returns `false` for a span in the built-in routes, which a map's author cannot edit.
     pub fn is_written(&self, span: Span) -> bool {
         self.file(span.file).path.as_os_str() != BUILT_IN
     }
 
-    /// The findings in reading order. A mistake under an anchor is found at every alias, and listed once.
+    /// Returns the diagnostics in reading order, without the allowed warnings. A mistake under a
+    /// YAML anchor is found at every alias, but is listed once.
     pub fn diagnostics(&self) -> Vec<&Diagnostic> {
         let mut sorted: Vec<_> = self
             .diagnostics
@@ -173,7 +179,7 @@ impl Report {
     }
 }
 
-/// The name in `known` that `wrong` is most likely a slip for.
+/// Returns the name in `known` that `wrong` is most likely a typo of.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let normalize = |name: &str| name.trim().to_lowercase().replace(['_', '-', ' '], "");
     let wrong = normalize(wrong);
@@ -191,7 +197,7 @@ pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|(_, name)| name)
 }
 
-/// `a`, `b`, `c`: names as they stand in a message.
+/// Formats names for a message, such as "`a`, `b`, `c`".
 pub fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names
         .into_iter()

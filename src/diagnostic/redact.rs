@@ -6,13 +6,14 @@ use super::source::SourceLine;
 use super::{Span, nearest};
 
 const SECRET_KEYS: [&str; 4] = ["token", "password", "secret", "authorization"];
-/// Too short for a slip in them to be told from another word.
+/// These must match exactly. They are too short to tell a typo of them from a different word.
 const SHORT_SECRET_KEYS: [&str; 5] = ["pass", "pwd", "key", "apikey", "cookie"];
 
-/// The line with each credential starred out byte for byte, so that spans still fit it.
+/// Returns the line with each byte of a credential replaced by `*`, so that spans still fit it.
 ///
-/// `known` holds what the map reader recognised. Keys are matched by their look as well, because
-/// a misspelt key or a syntax error is just when the reader recognises nothing.
+/// `known_secrets` are the credentials that the map reader recognised. Keys that look like a
+/// secret's key are matched as well, because after a misspelt key or a syntax error the reader
+/// recognises nothing.
 pub(super) fn redact_line(line: &SourceLine, known_secrets: impl Iterator<Item = Span>) -> String {
     let within_line =
         |span: Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
@@ -39,21 +40,27 @@ fn values_of_secret_keys(line: &str) -> impl Iterator<Item = Range<usize>> {
         let key = before
             .rsplit(|character: char| !character.is_alphanumeric())
             .next()?;
-        nearest(key, SECRET_KEYS).or(SHORT_SECRET_KEYS
-            .into_iter()
-            .find(|short| key.eq_ignore_ascii_case(short)))?;
+        let is_secret = nearest(key, SECRET_KEYS).is_some()
+            || SHORT_SECRET_KEYS
+                .iter()
+                .any(|short| key.eq_ignore_ascii_case(short));
+        if !is_secret {
+            return None;
+        }
         let rest = &line[colon + 1..];
         let value = &rest[..next_flow_key(rest).unwrap_or(rest.len())];
         (!is_harmless(value)).then_some(colon + 1..colon + 1 + value.len())
     })
 }
 
-/// From a URL's scheme to its host, where the password stands.
+/// Finds the part of a URL between the scheme and the host, which can contain a password.
 fn url_user_info(line: &str) -> Option<Range<usize>> {
-    Some(line.find("://")? + "://".len()..line.rfind('@')?)
+    let start = line.find("://")? + "://".len();
+    let end = line.rfind('@')?;
+    Some(start..end)
 }
 
-/// The comma before the next `key: ` of a `{ }` mapping.
+/// Finds the comma before the next `key: ` of a `{ }` mapping.
 fn next_flow_key(text: &str) -> Option<usize> {
     text.match_indices(", ").map(|(at, _)| at).find(|at| {
         let after_word =
@@ -62,6 +69,7 @@ fn next_flow_key(text: &str) -> Option<usize> {
     })
 }
 
+/// Returns whether the value is only a boolean or a `${VARIABLE}`.
 fn is_harmless(value: &str) -> bool {
     let value = value.trim_matches([' ', '"', '\'', '}', ',']);
     let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

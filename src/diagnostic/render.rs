@@ -1,4 +1,4 @@
-//! A report as text for people and as JSON for programs.
+//! Renders a report as text for people and as JSON for programs.
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Origin, Renderer, Snippet};
 use anstream::stream::RawStream;
@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::{Diagnostic, Report, Severity, Span, redact};
 
-/// A longer line is generated text; its position is given without an excerpt.
+/// A longer line is probably generated text, so only its position is shown.
 const MAX_EXCERPT_BYTES: usize = 2000;
 
 impl Report {
-    /// Each finding with its excerpt, in colour if the stream that it is meant for shows any.
+    /// Renders each diagnostic with its excerpt, in colour if `stream` supports colour.
     pub fn to_text(&self, stream: &impl RawStream) -> String {
         match AutoStream::choice(stream) {
             ColorChoice::Never => self.to_plain_text(),

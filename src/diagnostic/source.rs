@@ -1,9 +1,10 @@
-//! Places in the files that make up a map.
+//! The files that make up a map, and positions in them.
 
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+/// The index of a file in its report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FileId(pub(super) usize);
 
@@ -26,6 +27,7 @@ impl FileId {
 }
 
 impl Span {
+    /// Attaches this span to a value.
     pub fn holding<T>(self, value: T) -> Spanned<T> {
         Spanned { value, span: self }
     }
@@ -38,7 +40,7 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
-/// Where a value was written is no part of what it is.
+/// Equality compares only the values, and ignores where they were written.
 impl<T: PartialEq> PartialEq for Spanned<T> {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
@@ -53,12 +55,15 @@ impl<T> Deref for Spanned<T> {
     }
 }
 
+/// The path and text of one file of a map.
 pub struct SourceFile {
     pub path: PathBuf,
     pub text: Arc<str>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
+/// One line of a file, without its line break. `number` counts from one, and `start` is a byte
+/// offset.
 pub(super) struct SourceLine<'a> {
     pub number: usize,
     pub start: usize,
@@ -74,12 +79,12 @@ impl SourceFile {
         }
     }
 
-    /// The folder that paths written in this file are relative to.
+    /// Returns the folder that paths written in this file are relative to.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
-    /// The line and column of a byte, both counted from one.
+    /// Returns the line and column of a byte, both counted from one.
     pub fn position(&self, offset: usize) -> (usize, usize) {
         let line = self.line_at(offset);
         let before = line.text.floor_char_boundary(offset - line.start);
@@ -101,7 +106,8 @@ impl SourceFile {
         }
     }
 
-    /// The first place within `span` where `word` stands by itself, and is no `:parameter`.
+    /// Finds the first occurrence of `word` in `span` that is a whole word and not a `:parameter`.
+    /// ASCII case is ignored.
     pub fn find_word(&self, span: Span, word: &str) -> Option<Span> {
         let text = self.text.get(span.start..span.end)?;
         let is_letter = |c: char| c.is_alphanumeric() || c == '_';
@@ -109,19 +115,19 @@ impl SourceFile {
             !text[..*at].ends_with(|c| is_letter(c) || c == ':')
                 && !text[at + word.len()..].starts_with(is_letter)
         };
-        let (folded, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
-        let at = folded
-            .match_indices(&word)
+        if word.is_empty() {
+            return None;
+        }
+        let at = text
+            .to_ascii_lowercase()
+            .match_indices(&word.to_ascii_lowercase())
             .map(|(at, _)| at)
-            .find(is_whole_word)
-            .filter(|_| !word.is_empty())?;
-        Some(
-            span.file
-                .span(span.start + at..span.start + at + word.len()),
-        )
+            .find(is_whole_word)?;
+        let start = span.start + at;
+        Some(span.file.span(start..start + word.len()))
     }
 
-    /// Where `part` of a scalar's value stands in the file.
+    /// Returns the span in the file of a byte range of a scalar's value.
     ///
     /// Quotes, indentation and folding make the value differ from its source, but the value's
     /// visible characters still appear there in order.
@@ -132,14 +138,14 @@ impl SourceFile {
         let visible = scalar
             .char_indices()
             .filter(|(_, character)| !character.is_whitespace());
-        for (offset, character) in
-            visible.take_while(|(offset, _)| *offset < part.end.max(part.start + 1))
-        {
+        let part_end = part.end.max(part.start + 1);
+        for (offset, character) in visible.take_while(|(offset, _)| *offset < part_end) {
             let Some((at, _)) = source.find(|(_, written)| *written == character) else {
                 break;
             };
             if offset >= part.start {
-                found.get_or_insert(start + at..0).end = start + at + character.len_utf8();
+                let range = found.get_or_insert(start + at..start + at);
+                range.end = start + at + character.len_utf8();
             }
         }
         found.map_or(scalar.span, |range| file.span(range))

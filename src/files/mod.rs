@@ -1,4 +1,4 @@
-//! The real files behind a compilation, remembered so that a change in any of them can be told.
+//! Reads the files of a map from disk, and remembers them so that a later change can be detected.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -13,10 +13,13 @@ use crate::map::Files;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
-/// The first look at a file stands, so that a compilation sees one state of it, and that state is the one compared.
+/// The files that one compilation has read.
+///
+/// Each file is read only once. So the compilation sees one version of it, and later checks for
+/// changes compare with that same version.
 #[derive(Default)]
 pub struct Disk {
-    /// A file that could not be read is here too: its arrival is a change.
+    /// This includes files that could not be read, because it is a change when such a file appears.
     files: HashMap<PathBuf, RememberedFile>,
     patterns: HashMap<(PathBuf, String), SharedResult<Vec<PathBuf>>>,
     last_look: Option<Instant>,
@@ -27,7 +30,9 @@ struct RememberedFile {
     contents: SharedResult<Bytes>,
 }
 
+/// An `io::Result` that can be cloned.
 type SharedResult<T> = Result<T, Arc<io::Error>>;
+/// A file's modification time, length and identity.
 type Fingerprint = (SystemTime, u64, file_id::FileId);
 
 impl Files for Disk {
@@ -50,7 +55,7 @@ impl Files for Disk {
 }
 
 impl Disk {
-    /// Whether compiling now would read anything different.
+    /// Returns whether compiling now would read anything different.
     pub fn has_changed(&mut self) -> bool {
         let differs = |(path, file): (&PathBuf, &mut RememberedFile)| {
             file.fingerprint = fingerprint(path);
@@ -59,7 +64,7 @@ impl Disk {
         self.files.iter_mut().any(differs) || self.listings_differ()
     }
 
-    /// A cheaper look, which reads no file.
+    /// Checks for changes more cheaply than `has_changed`, without reading any file's contents.
     pub fn may_have_changed(&self) -> bool {
         self.files
             .iter()
@@ -67,7 +72,7 @@ impl Disk {
             || self.listings_differ()
     }
 
-    /// When the compilation came to its last file.
+    /// Returns when the compilation read its last file.
     pub fn last_look(&self) -> Option<Instant> {
         self.last_look
     }
@@ -76,7 +81,7 @@ impl Disk {
         self.files.keys().map(PathBuf::as_path)
     }
 
-    /// Each pattern as a path whose last parts hold wildcards.
+    /// Returns each glob pattern as a path whose last components contain wildcards.
     pub fn patterns(&self) -> impl Iterator<Item = PathBuf> {
         self.patterns
             .keys()
@@ -96,6 +101,7 @@ fn clone_result<T: Clone>(result: &SharedResult<T>) -> io::Result<T> {
         .map_err(|error| io::Error::new(error.kind(), error))
 }
 
+/// Reads a whole file. Fails if it is larger than `MAX_FILE_BYTES`.
 pub fn read(path: &Path) -> io::Result<Bytes> {
     let mut contents = Vec::new();
     File::open(path)?
@@ -137,7 +143,8 @@ fn matching(folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
 mod tests {
     use super::*;
 
-    /// Through the binary, the file would have to come back in the middle of a compilation.
+    /// This is a unit test because, with the real binary, the file would have to appear in the
+    /// middle of a compilation.
     #[test]
     fn a_file_that_arrives_between_two_reads_is_a_change() {
         let lookups: [fn(&mut Disk, &Path) -> bool; 2] = [
@@ -145,10 +152,12 @@ mod tests {
             |disk, folder| !disk.matching(folder, "*.sql").unwrap().is_empty(),
         ];
         for finds in lookups {
-            let (folder, mut disk) = (tempfile::tempdir().unwrap(), Disk::default());
+            let folder = tempfile::tempdir().unwrap();
+            let mut disk = Disk::default();
             assert!(!finds(&mut disk, folder.path()));
             std::fs::write(folder.path().join("a.sql"), "SELECT 1").unwrap();
-            assert!(!finds(&mut disk, folder.path()) && disk.has_changed());
+            assert!(!finds(&mut disk, folder.path()));
+            assert!(disk.has_changed());
         }
     }
 }

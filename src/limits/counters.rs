@@ -1,4 +1,4 @@
-//! Rates and running calls, counted in this process. They outlive reloads.
+//! Counts call rates and running calls in this process.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use crate::plan::{Charge, Rate};
 use crate::store::Verdict;
 
-/// Strangers' addresses can be as many as they like. Past this, no new one is let in until old ones drain.
+/// Anonymous callers can come from any number of addresses. At this many counters, a new address is
+/// refused until old counters drain.
 const MAX_COUNTERS: usize = 500_000;
 
+/// The counters of rate and concurrency limits, by name. They are kept across reloads.
 #[derive(Default)]
 pub struct Counters(Mutex<HashMap<String, Counter>>);
 
-/// A bucket that each call adds one to, and that leaks at the allowed rate.
+/// A leaky bucket: each call adds one to its level, and it drains at the allowed rate.
 struct Counter {
     level: f64,
     updated_at: Instant,
@@ -25,7 +27,8 @@ struct Counter {
 impl Counters {
     /// Charges one call to every counter, or to none.
     pub fn charge(&self, charges: &[Charge]) -> Verdict {
-        let (mut counters, now) = (self.0.lock(), Instant::now());
+        let mut counters = self.0.lock();
+        let now = Instant::now();
         let verdict = check_quotas(&counters, charges, now);
         if let Verdict::Admitted = verdict {
             for Charge { counter, quota } in charges {
@@ -35,37 +38,40 @@ impl Counters {
                     empty_at: now,
                     running: 0,
                 });
-                counter.running += u32::from(quota.concurrent.is_some());
+                if quota.concurrent.is_some() {
+                    counter.running += 1;
+                }
                 if let Some(rate) = quota.rate {
-                    (counter.level, counter.updated_at, counter.empty_at) =
-                        (counter.level_at(now, rate) + 1.0, now, now + rate.per);
+                    counter.level = counter.level_at(now, rate) + 1.0;
+                    counter.updated_at = now;
+                    counter.empty_at = now + rate.per;
                 }
             }
         }
         verdict
     }
 
-    /// Takes one call back from each rate.
+    /// Subtracts one call from each rate counter.
     pub fn refund(&self, charges: &[Charge]) {
         let mut counters = self.0.lock();
         for Charge { counter, .. } in charges {
-            counters
-                .get_mut(counter)
-                .into_iter()
-                .for_each(|counter| counter.level -= 1.0);
+            if let Some(counter) = counters.get_mut(counter) {
+                counter.level -= 1.0;
+            }
         }
     }
 
+    /// Records that a running call has ended, in each of the named counters.
     pub fn release(&self, names: &[String]) {
         let mut counters = self.0.lock();
         for name in names {
-            counters
-                .get_mut(name)
-                .into_iter()
-                .for_each(|counter| counter.running -= 1);
+            if let Some(counter) = counters.get_mut(name) {
+                counter.running -= 1;
+            }
         }
     }
 
+    /// Removes the counters that have drained and have no running call.
     pub fn prune(&self) {
         let now = Instant::now();
         self.0
@@ -74,13 +80,12 @@ impl Counters {
     }
 }
 
+/// Decides whether one more call fits every quota. It charges nothing.
 fn check_quotas(counters: &HashMap<String, Counter>, charges: &[Charge], now: Instant) -> Verdict {
     let mut wait = Duration::ZERO;
-    for Charge {
-        counter: name,
-        quota,
-    } in charges
-    {
+    for charge in charges {
+        let name = &charge.counter;
+        let quota = &charge.quota;
         match (counters.get(name), quota.rate) {
             (None, _) if counters.len() >= MAX_COUNTERS && name.contains("address ") => {
                 return Verdict::TooManyRunning;
@@ -90,10 +95,9 @@ fn check_quotas(counters: &HashMap<String, Counter>, charges: &[Charge], now: In
             }
             (Some(counter), Some(rate)) => {
                 let excess = (counter.level_at(now, rate) + 1.0) / f64::from(rate.calls) - 1.0;
-                wait = wait.max(
-                    Duration::try_from_secs_f64(excess * rate.per.as_secs_f64())
-                        .unwrap_or_default(),
-                );
+                let seconds = excess * rate.per.as_secs_f64();
+                // A negative time means that the call fits, and becomes zero.
+                wait = wait.max(Duration::try_from_secs_f64(seconds).unwrap_or_default());
             }
             _ => {}
         }
@@ -107,7 +111,7 @@ fn check_quotas(counters: &HashMap<String, Counter>, charges: &[Charge], now: In
 
 impl Counter {
     fn level_at(&self, now: Instant, rate: Rate) -> f64 {
-        (self.level - (now - self.updated_at).div_duration_f64(rate.per) * f64::from(rate.calls))
-            .max(0.0)
+        let drained = (now - self.updated_at).div_duration_f64(rate.per) * f64::from(rate.calls);
+        (self.level - drained).max(0.0)
     }
 }

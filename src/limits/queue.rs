@@ -1,4 +1,5 @@
-//! The calls that run or wait at one source, shared so that no caller can take it from the others.
+//! The queue of calls at one source. It is shared fairly, so that one caller cannot lock the others
+//! out.
 
 use std::sync::Arc;
 
@@ -8,12 +9,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::call::Failure;
 use crate::plan::Deadline;
 
-/// More would only wait until their time ran out.
+/// The usual limit on calls at one source. Further calls would only wait until they timed out.
 const SOFT_LIMIT: usize = 256;
-/// Up to this many, a crowded source still takes a caller who has only a few there.
+/// The limit for a caller who has fewer than `FEW_CALLS` calls at the source.
 const HARD_LIMIT: usize = 512;
 const FEW_CALLS: usize = 8;
 
+/// The calls that are running or waiting at one source.
 #[derive(Default)]
 pub struct Queue(Mutex<QueuedCalls>);
 
@@ -23,14 +25,14 @@ struct QueuedCalls {
     shares: Vec<CallerShare>,
 }
 
-/// One caller's part.
+/// One caller's calls in the queue.
 struct CallerShare {
     caller: String,
     count: usize,
     slots: Arc<Semaphore>,
 }
 
-/// Given up when dropped.
+/// The right to run one call at a source. Dropping it leaves the queue.
 pub struct Permit<'a> {
     queue: &'a Queue,
     caller: &'a str,
@@ -68,16 +70,16 @@ impl Queue {
 }
 
 impl QueuedCalls {
+    /// Counts a new call and returns its caller's semaphore. Returns `None` if the queue is full.
     fn admit(&mut self, caller: &str, max_running: usize) -> Option<Arc<Semaphore>> {
         let position = self.shares.iter().position(|share| share.caller == caller);
         let callers_count = position.map_or(0, |index| self.shares[index].count);
-        if self.count
-            >= if callers_count < FEW_CALLS {
-                HARD_LIMIT
-            } else {
-                SOFT_LIMIT
-            }
-        {
+        let limit = if callers_count < FEW_CALLS {
+            HARD_LIMIT
+        } else {
+            SOFT_LIMIT
+        };
+        if self.count >= limit {
             return None;
         }
         let share = match position {
@@ -88,7 +90,8 @@ impl QueuedCalls {
                 slots: Semaphore::new(max_running).into(),
             }),
         };
-        (self.count, share.count) = (self.count + 1, callers_count + 1);
+        self.count += 1;
+        share.count += 1;
         Some(share.slots.clone())
     }
 }
@@ -98,7 +101,9 @@ impl Drop for Permit<'_> {
         let mut calls = self.queue.0.lock();
         calls.count -= 1;
         calls.shares.retain_mut(|share| {
-            share.count -= usize::from(share.caller == self.caller);
+            if share.caller == self.caller {
+                share.count -= 1;
+            }
             share.count > 0
         });
     }

@@ -1,4 +1,4 @@
-//! The calls that go to one source. Kept by the source's name, across reloads.
+//! Tracks the calls that go to one source.
 
 use std::time::{Duration, Instant};
 
@@ -8,11 +8,14 @@ use super::Queue;
 use crate::call::Failure;
 use crate::store::OK;
 
+/// The queue, the count of writes and the health of one source. It is kept across reloads, by the
+/// source's name.
 #[derive(Default)]
 pub struct Traffic {
     pub queue: Queue,
     writes: Mutex<WriteCount>,
-    /// Of an HTTP service: the code of the last call's failure if that was the service's, or else `ok`.
+    /// For an HTTP service, the error code of the last call if the service caused that failure, and
+    /// otherwise `ok`.
     last_outcome: Mutex<Option<&'static str>>,
 }
 
@@ -23,19 +26,21 @@ struct WriteCount {
 }
 
 impl Traffic {
+    /// Records how a call to an HTTP service ended.
     pub fn note(&self, failure: Option<&Failure>) {
-        *self.last_outcome.lock() = Some(
-            failure
-                .filter(|failure| failure.status() > 500)
-                .map_or(OK, Failure::code),
-        );
+        let outcome = match failure {
+            Some(failure) if failure.status() > 500 => failure.code(),
+            _ => OK,
+        };
+        *self.last_outcome.lock() = Some(outcome);
     }
 
     pub fn last_outcome(&self) -> Option<&'static str> {
         *self.last_outcome.lock()
     }
 
-    /// Nothing while one may still land.
+    /// Returns the number of writes so far, or `None` while a write with an unknown outcome may
+    /// still take effect.
     pub fn writes(&self) -> Option<u64> {
         let writes = self.writes.lock();
         writes
@@ -44,12 +49,12 @@ impl Traffic {
             .then_some(writes.count)
     }
 
-    /// `doubt` is how much later a write with an unknown outcome may land.
+    /// Counts a write. If its outcome is unknown, `uncertain_for` is how much later it may still
+    /// take effect.
     pub fn count_write(&self, uncertain_for: Option<Duration>) {
         let mut writes = self.writes.lock();
         writes.count += 1;
-        writes.uncertain_until = writes
-            .uncertain_until
-            .max(uncertain_for.map(|uncertain_for| Instant::now() + uncertain_for));
+        let until = uncertain_for.map(|delay| Instant::now() + delay);
+        writes.uncertain_until = writes.uncertain_until.max(until);
     }
 }

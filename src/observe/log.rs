@@ -1,7 +1,7 @@
 //! The log on standard error: a line for each request, and the server's own notices.
 //!
-//! A thread of its own writes it in batches, so a request costs no system call and a reader
-//! that stalls holds up no caller.
+//! A dedicated thread writes the log in batches. So a request costs no system call, and a slow
+//! reader of the log delays no caller.
 
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
@@ -15,10 +15,11 @@ use serde_json::{Value, json};
 use crate::diagnostic::Report;
 
 const BATCH_DELAY: Duration = Duration::from_millis(10);
-/// Past this backlog lines are counted and dropped.
+/// When the buffer is larger than this, new lines are counted and dropped.
 const MAX_BUFFER_BYTES: usize = 8 << 20;
 const MAX_FIELD_BYTES: usize = 500;
 
+/// The server's log, as text or as JSON lines.
 #[derive(Default)]
 pub struct Log {
     is_json: bool,
@@ -36,6 +37,7 @@ struct LogBuffer {
 }
 
 impl Log {
+    /// Creates a log and starts the thread that writes it.
     pub fn start(is_json: bool) -> Arc<Self> {
         let log = Arc::new(Self {
             is_json,
@@ -46,6 +48,7 @@ impl Log {
         log
     }
 
+    /// Creates a log that discards everything.
     pub fn silent() -> Arc<Self> {
         Arc::new(Self {
             is_silent: true,
@@ -62,16 +65,16 @@ impl Log {
     }
 
     pub fn diagnostics(&self, report: &Report) {
-        match self.is_json {
-            true => report
-                .to_json()
-                .into_iter()
-                .for_each(|found| self.write(&json_line(found))),
-            false => self.write(&report.to_text(&io::stderr())),
+        if self.is_json {
+            for diagnostic in report.to_json() {
+                self.write(&json_line(diagnostic));
+            }
+        } else {
+            self.write(&report.to_text(&io::stderr()));
         }
     }
 
-    /// A request's line. Fields without a value are left out.
+    /// Logs one request. Fields without a value are left out.
     pub fn request(&self, fields: &[(&str, Option<&str>)], duration: Duration) {
         let fields = fields.iter().filter_map(|(name, value)| {
             value.map(|value| (*name, &value[..value.floor_char_boundary(MAX_FIELD_BYTES)]))
@@ -110,7 +113,7 @@ impl Log {
         }
     }
 
-    /// Waits, for a second at most, until all is written.
+    /// Waits until everything is written, but for at most one second.
     pub fn flush(&self) {
         let is_pending = |buffer: &mut LogBuffer| buffer.being_written || !buffer.text.is_empty();
         self.drained
@@ -125,13 +128,14 @@ impl Log {
                 .wait_while(&mut buffer, |buffer| buffer.text.is_empty());
             MutexGuard::unlocked(&mut buffer, || std::thread::sleep(BATCH_DELAY));
             std::mem::swap(&mut batch, &mut buffer.text);
-            if let dropped_lines @ 1.. = std::mem::take(&mut buffer.dropped_lines) {
+            let dropped_lines = std::mem::take(&mut buffer.dropped_lines);
+            if dropped_lines > 0 {
                 batch += &self.notice_line(&format!(
                     "dropped {dropped_lines} lines: standard error is read too slowly"
                 ));
             }
             buffer.being_written = true;
-            // With standard error closed there is nowhere left to complain.
+            // If standard error is closed, there is nowhere to report that.
             let _ = MutexGuard::unlocked(&mut buffer, || io::stderr().write_all(batch.as_bytes()));
             buffer.being_written = false;
             batch.clear();
@@ -145,7 +149,7 @@ fn json_line(mut fields: Value) -> String {
     format!("{fields}\n")
 }
 
-/// Quotes whatever could pass for another field or line.
+/// Appends a field's value, in quotes if it could be mistaken for another field or line.
 pub fn push_value(line: &mut String, value: &str) {
     let is_plain =
         |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | '@' | '{' | '}');

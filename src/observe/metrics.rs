@@ -1,4 +1,4 @@
-//! What `GET /metrics` tells, in Prometheus's text format.
+//! The metrics that `GET /metrics` returns, in Prometheus's text format.
 
 use std::fmt::{Display, Write as _};
 use std::sync::atomic::AtomicU64;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use dashmap::DashMap;
 
-/// In seconds.
+/// The upper bounds of the duration histogram's buckets, in seconds.
 const BUCKET_BOUNDS: [f64; 11] = [
     0.0005,
     0.001,
@@ -21,9 +21,10 @@ const BUCKET_BOUNDS: [f64; 11] = [
     f64::INFINITY,
 ];
 
+/// The counters that the gateway keeps only for its metrics.
 #[derive(Default)]
 pub struct Metrics {
-    /// By the route's key, which comes from the map and never from a caller.
+    /// Keyed by the route's key. That comes from the map, so a caller cannot add entries.
     routes: DashMap<String, RouteMetrics>,
     pub reloads: AtomicU64,
     pub refused_reloads: AtomicU64,
@@ -34,12 +35,13 @@ pub struct Metrics {
 #[derive(Clone, Default)]
 struct RouteMetrics {
     outcomes: Vec<(&'static str, u64)>,
-    /// How many took no longer than each bound.
+    /// For each of `BUCKET_BOUNDS`, how many calls took no longer than that.
     buckets: [u64; BUCKET_BOUNDS.len()],
     seconds: f64,
 }
 
 impl Metrics {
+    /// Counts one call to a route.
     pub fn count(&self, route: &str, outcome: &'static str, duration: Duration) {
         let mut calls = self
             .routes
@@ -55,11 +57,11 @@ impl Metrics {
         }
         let seconds = duration.as_secs_f64();
         calls.seconds += seconds;
-        calls
-            .buckets
-            .iter_mut()
-            .zip(BUCKET_BOUNDS)
-            .for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+        for (count, bound) in calls.buckets.iter_mut().zip(BUCKET_BOUNDS) {
+            if seconds <= bound {
+                *count += 1;
+            }
+        }
     }
 
     /// Writes the count and the durations of the calls to each route.
@@ -73,9 +75,9 @@ impl Metrics {
 
         page.family("calls_total", "counter", "Requests, by route and outcome");
         for (route, calls) in &routes {
-            calls.outcomes.iter().for_each(|(outcome, count)| {
-                page.sample("", &[("route", route), ("outcome", outcome)], count)
-            });
+            for (outcome, count) in &calls.outcomes {
+                page.sample("", &[("route", route), ("outcome", outcome)], count);
+            }
         }
         page.family(
             "call_duration_seconds",
@@ -84,21 +86,12 @@ impl Metrics {
         );
         for (route, calls) in &routes {
             for (bound, count) in BUCKET_BOUNDS.iter().zip(calls.buckets) {
-                page.sample(
-                    "_bucket",
-                    &[
-                        ("route", route),
-                        ("le", &bound.to_string().replace("inf", "+Inf")),
-                    ],
-                    count,
-                );
+                let bound = bound.to_string().replace("inf", "+Inf");
+                page.sample("_bucket", &[("route", route), ("le", &bound)], count);
             }
             page.sample("_sum", &[("route", route)], calls.seconds);
-            page.sample(
-                "_count",
-                &[("route", route)],
-                calls.buckets[BUCKET_BOUNDS.len() - 1],
-            );
+            let total = calls.buckets[BUCKET_BOUNDS.len() - 1];
+            page.sample("_count", &[("route", route)], total);
         }
     }
 }
@@ -111,6 +104,7 @@ pub struct Page {
 }
 
 impl Page {
+    /// Starts a metric family. The samples that follow belong to it.
     pub fn family(&mut self, name: &str, kind: &str, help: &str) {
         self.family = format!("routegate_{name}");
         let _ = writeln!(
@@ -120,6 +114,7 @@ impl Page {
         );
     }
 
+    /// Adds a sample, whose name is the current family's name followed by `suffix`.
     pub fn sample(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) {
         let escape = |text: &str| {
             text.replace('\\', "\\\\")

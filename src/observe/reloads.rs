@@ -1,4 +1,4 @@
-//! What became of the latest saves of the map.
+//! The results of the latest attempts to reload the map, which the console shows.
 
 use std::sync::Arc;
 
@@ -8,15 +8,16 @@ use crate::diagnostic::Report;
 use crate::plan::Plan;
 use crate::store::now;
 
+/// Records the last accepted reload and the last refused one.
 #[derive(Default)]
 pub struct Reloads(Mutex<LatestReloads>);
 
-/// Each with its time.
+/// A copy of what [`Reloads`] has recorded. Each tuple starts with the time of the event.
 #[derive(Clone, Default)]
 pub struct LatestReloads {
-    /// The diagnostics of a save that no good one has followed.
+    /// The diagnostics of the last refused reload, unless a later reload was accepted.
     pub refusal: Option<(i64, Arc<str>)>,
-    /// The plans before and after the last reload. They are compared only when somebody looks.
+    /// The plans before and after the last accepted reload. They are compared only on request.
     pub reload: Option<(i64, Arc<Plan>, Arc<Plan>)>,
 }
 

@@ -9,26 +9,34 @@ use bm25::{Embedder, EmbedderBuilder, Scorer};
 use self::terms::TermTokenizer;
 use crate::plan::{Plan, Publication, Route, RouteId};
 
+/// Extracts the text of one searchable field from a tool.
 type FieldText = fn(&Route, &Publication) -> String;
 
-/// Each with its weight. Scored apart, so that a tool with many arguments is still found by its name.
+/// The searchable fields, each with its weight. They are scored separately, so that a tool with
+/// many arguments is still found by its name.
 const FIELDS: [(f32, FieldText); 3] = [
-    (2.0, |_, tool| {
-        format!(
-            "{} {}",
-            tool.code,
-            tool.title.as_deref().unwrap_or_default()
-        )
-    }),
-    (1.0, |_, tool| tool.description.clone()),
-    (0.5, |route, _| {
-        route
-            .sent_params()
-            .flat_map(|param| [&param.name, " "])
-            .collect()
-    }),
+    (2.0, code_and_title),
+    (1.0, description),
+    (0.5, argument_names),
 ];
 
+fn code_and_title(_: &Route, tool: &Publication) -> String {
+    let title = tool.title.as_deref().unwrap_or_default();
+    format!("{} {title}", tool.code)
+}
+
+fn description(_: &Route, tool: &Publication) -> String {
+    tool.description.clone()
+}
+
+fn argument_names(route: &Route, _: &Publication) -> String {
+    route
+        .sent_params()
+        .flat_map(|param| [&param.name, " "])
+        .collect()
+}
+
+/// A search index over all tools of a plan.
 pub struct ToolIndex([FieldIndex; FIELDS.len()]);
 
 struct FieldIndex {
@@ -49,9 +57,9 @@ impl ToolIndex {
             let embedder =
                 EmbedderBuilder::with_tokenizer_and_fit_to_corpus(TermTokenizer, &corpus).build();
             let mut scorer = Scorer::new();
-            ids.iter()
-                .zip(corpus)
-                .for_each(|(id, text)| scorer.upsert(id, embedder.embed(text)));
+            for (id, text) in ids.iter().zip(corpus) {
+                scorer.upsert(id, embedder.embed(text));
+            }
             FieldIndex {
                 weight,
                 embedder,
@@ -60,17 +68,13 @@ impl ToolIndex {
         }))
     }
 
-    /// Every tool that shares a term with the request, best first, and in the map's order among equals.
+    /// Returns every tool that shares a term with the request, best first. Tools with equal scores
+    /// are in the map's order.
     pub fn ranked(&self, request: &str) -> impl Iterator<Item = RouteId> {
         let mut scores = BTreeMap::<_, f32>::new();
-        for FieldIndex {
-            weight,
-            embedder,
-            scorer,
-        } in &self.0
-        {
-            for found in scorer.matches(&embedder.embed(request)) {
-                *scores.entry(found.id).or_default() += weight * found.score;
+        for field in &self.0 {
+            for found in field.scorer.matches(&field.embedder.embed(request)) {
+                *scores.entry(found.id).or_default() += field.weight * found.score;
             }
         }
         let mut ranked: Vec<_> = scores.into_iter().collect();

@@ -1,4 +1,5 @@
-//! Takes `listOrders`, `get_orders` and "show me the order" to the same terms.
+//! Splits text into search terms, so that `listOrders`, `get_orders` and "show me the order" match
+//! each other.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -6,10 +7,11 @@ use std::sync::LazyLock;
 use bm25::Tokenizer;
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// A stemmer keeps `react` and `reaction` apart. Their first letters do not.
+/// Terms are truncated to this many letters, because a stemmer alone does not match `react` with
+/// `reaction`.
 const TERM_LENGTH: usize = 5;
 
-/// People have many words for the four things that an API does, and for its `/me`.
+/// Groups of words that count as one term: read, create, update, delete, and an API's `/me`.
 const SYNONYMS: [&str; 5] = [
     "get list read show see view find search fetch lookup what which who получить список показать найти прочитать",
     "create add make new send start open upload setup создать добавить отправить",
@@ -18,6 +20,7 @@ const SYNONYMS: [&str; 5] = [
     "my me i self own мой мои я",
 ];
 
+/// Maps the stem of each synonym to its index in `SYNONYMS`.
 static SYNONYM_GROUPS: LazyLock<HashMap<String, usize>> = LazyLock::new(|| {
     let words = SYNONYMS
         .iter()
@@ -33,6 +36,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
+/// Turns English and Russian text into search terms.
 pub struct TermTokenizer;
 
 impl Tokenizer for TermTokenizer {
@@ -65,11 +69,10 @@ fn split_camel_case_and_lowercase(text: &str) -> String {
 }
 
 fn stem(word: &str) -> String {
-    Stemmer::create(if word.is_ascii() {
+    let algorithm = if word.is_ascii() {
         Algorithm::English
     } else {
         Algorithm::Russian
-    })
-    .stem(word)
-    .into()
+    };
+    Stemmer::create(algorithm).stem(word).into()
 }

@@ -1,5 +1,7 @@
-//! What waits to be stored together: the records of reads and refusals, and the ends of writes that
-//! the store was not there for.
+//! Buffers journal records so that they are stored in batches.
+//!
+//! The buffer holds the records of reads and refusals. It also holds the outcomes of writes that
+//! ended while the store was unavailable.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,11 +13,13 @@ use crate::call::Failure;
 use crate::sources::sql::RowBatch;
 use crate::store::{Record, Settlement, Store};
 
-/// Past this many bytes, records are counted and dropped, and keys stay taken.
+/// When the buffer is larger than this, new records are counted and dropped. New results for
+/// idempotency keys are dropped too, so those keys stay in use.
 const MAX_PENDING_BYTES: usize = 32 << 20;
-/// Small enough that a write, which shares the store, never waits long for one.
+/// A batch is small enough that a write, which uses the same store, never waits long for it.
 const MAX_BATCH_ROWS: usize = 4096;
 
+/// The journal records and the results for idempotency keys that are not stored yet.
 #[derive(Default)]
 pub struct JournalBuffer {
     pending: Mutex<PendingRecords>,
@@ -26,7 +30,7 @@ pub struct JournalBuffer {
 #[derive(Default)]
 struct PendingRecords {
     batches: VecDeque<RowBatch>,
-    /// These replace the records that their writes began with.
+    /// Each of these replaces the record that was stored when its write began.
     outcomes: Vec<Record>,
     keys: Vec<Settlement>,
     size: usize,
@@ -51,6 +55,7 @@ impl JournalBuffer {
         }
     }
 
+    /// Buffers the result of a write for its idempotency key.
     pub fn push_key(&self, key: Settlement) {
         let mut pending = self.pending.lock();
         if pending.size <= MAX_PENDING_BYTES {
@@ -59,12 +64,13 @@ impl JournalBuffer {
         }
     }
 
+    /// Returns the number of buffered records.
     pub fn waiting(&self) -> usize {
         let pending = self.pending.lock();
         pending.outcomes.len() + pending.batches.iter().map(RowBatch::rows).sum::<usize>()
     }
 
-    /// What the store does not take goes on waiting.
+    /// Stores everything in the buffer. What the store does not accept stays in the buffer.
     pub async fn flush(&self, store: &Store) -> Result<(), Failure> {
         let _one_flush_at_a_time = self.flushing.lock().await;
         let mut taken = self.pending.lock().take_for_flush();
@@ -76,20 +82,20 @@ impl JournalBuffer {
 }
 
 impl PendingRecords {
-    /// Leaves what has not been stored.
+    /// Stores the contents in batches, and removes each batch once it is stored.
     async fn store(&mut self, store: &Store) -> Result<(), Failure> {
         while !self.outcomes.is_empty() || !self.keys.is_empty() {
-            let [outcomes, keys] =
-                [self.outcomes.len(), self.keys.len()].map(|all| all.min(MAX_BATCH_ROWS));
+            let outcomes = self.outcomes.len().min(MAX_BATCH_ROWS);
+            let keys = self.keys.len().min(MAX_BATCH_ROWS);
             store
                 .conclude(&self.outcomes[..outcomes], &self.keys[..keys])
                 .await?;
-            self.size -= self
-                .outcomes
-                .drain(..outcomes)
-                .map(|record| record.size())
-                .sum::<usize>();
-            self.size -= self.keys.drain(..keys).map(|key| key.size()).sum::<usize>();
+            for record in self.outcomes.drain(..outcomes) {
+                self.size -= record.size();
+            }
+            for key in self.keys.drain(..keys) {
+                self.size -= key.size();
+            }
         }
         while let Some(batch) = self.batches.pop_front().map(Arc::new) {
             if let Err(failure) = store.add_records(batch.clone()).await {
@@ -101,19 +107,15 @@ impl PendingRecords {
         Ok(())
     }
 
-    /// What is lent still counts towards the size.
+    /// Takes the contents out. They still count towards `size` until `put_back` is called.
     fn take_for_flush(&mut self) -> Self {
-        let size = self.size;
-        std::mem::replace(
-            self,
-            Self {
-                size,
-                ..Self::default()
-            },
-        )
+        let taken = std::mem::take(self);
+        self.size = taken.size;
+        taken
     }
 
-    /// `left` is what remains of `lent` bytes.
+    /// Puts what a flush did not store in front of what was added during the flush. `taken_size` is
+    /// the size that the flush started with.
     fn put_back(&mut self, unstored: Self, taken_size: usize) {
         let added_since = std::mem::replace(self, unstored);
         self.batches.extend(added_since.batches);

@@ -1,4 +1,5 @@
-//! An issuer's public keys, read again as they age and whenever a token names a new one.
+//! The public keys of a JWT issuer. They are read again when they get old, and when a token names
+//! an unknown key.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,25 +15,37 @@ use crate::plan::{Deadline, Method};
 use crate::sources::http::{Request, Service};
 
 const SOURCE_NAME: &str = "auth.jwt";
-/// However many tokens name unknown keys, the issuer is asked no more often than this.
+/// The keys are read no more often than this, however many tokens name unknown keys.
 const MIN_READ_INTERVAL: Duration = Duration::from_secs(1);
 const URL_REFRESH_INTERVAL: Duration = Duration::from_secs(60);
-/// How long old keys serve while the issuer cannot be reached.
+/// How long old keys stay in use while the issuer cannot be reached.
 const MAX_STALE_AGE: Duration = Duration::from_secs(60 * 60);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEY_SET_BYTES: usize = 1 << 20;
 
+/// Where the issuer's JSON Web Key Set is read from.
 #[derive(Clone, PartialEq, Eq)]
 pub enum KeysLocation {
     Url(String),
     File(PathBuf),
 }
 
+/// A cache of one issuer's keys.
 pub struct Keys {
     pub location: KeysLocation,
-    cached: ArcSwapOption<(Instant, Vec<Key>)>,
-    /// When the last reading ended, and why it failed if it did.
-    last_read: tokio::sync::Mutex<Option<(Instant, Option<String>)>>,
+    cached: ArcSwapOption<CachedKeys>,
+    /// The lock also allows only one read at a time.
+    last_read: tokio::sync::Mutex<Option<ReadAttempt>>,
+}
+
+struct CachedKeys {
+    read_at: Instant,
+    keys: Vec<Key>,
+}
+
+struct ReadAttempt {
+    ended: Instant,
+    error: Option<String>,
 }
 
 struct Key {
@@ -49,7 +62,7 @@ impl Keys {
         }
     }
 
-    /// The keys that may have signed a token with this header.
+    /// Returns the keys that may have signed a token with this header.
     pub async fn matching(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
         let arrived = Instant::now();
         let refresh_interval = if let KeysLocation::Url(_) = self.location {
@@ -57,54 +70,67 @@ impl Keys {
         } else {
             MIN_READ_INTERVAL
         };
-        let matching_keys_within = |age| {
-            let cached = self
-                .cached
-                .load_full()
-                .filter(|cached| cached.0.elapsed() < age);
-            cached
-                .iter()
-                .flat_map(|cached| &cached.1)
-                .filter(|key| key.matches(header))
-                .map(|key| key.key.clone())
-                .collect::<Vec<_>>()
-        };
-        let keys = matching_keys_within(refresh_interval);
+        let keys = self.cached_matching(header, refresh_interval);
         if !keys.is_empty() {
             return Ok(keys);
         }
-        // Whoever has an old key to go on with does not queue for the issuer.
-        let has_old_key = !matching_keys_within(MAX_STALE_AGE).is_empty();
-        let mut last = match self.last_read.try_lock() {
-            Ok(last)
-                if !has_old_key
-                    || last.as_ref().is_none_or(|(ended, failed)| {
-                        failed.is_none() || ended.elapsed() > refresh_interval
-                    }) =>
-            {
-                last
+
+        // A caller whose token matches an old key does not wait in line for the issuer, and does
+        // not retry a read that failed recently.
+        let old_keys = || self.cached_matching(header, MAX_STALE_AGE);
+        let has_old_key = !old_keys().is_empty();
+        let failed_recently =
+            |read: &ReadAttempt| read.error.is_some() && read.ended.elapsed() <= refresh_interval;
+        let mut last_read = match self.last_read.try_lock() {
+            Ok(last_read) if !has_old_key || !last_read.as_ref().is_some_and(failed_recently) => {
+                last_read
             }
-            _ if has_old_key => return Ok(matching_keys_within(MAX_STALE_AGE)),
+            _ if has_old_key => return Ok(old_keys()),
             _ => self.last_read.lock().await,
         };
-        if last.as_ref().is_none_or(|(ended, _)| *ended < arrived) {
-            tokio::time::sleep(last.as_ref().map_or(Duration::ZERO, |(ended, _)| {
-                MIN_READ_INTERVAL.saturating_sub(ended.elapsed())
-            }))
-            .await;
-            let read = self
-                .read()
-                .await
-                .map(|keys| self.cached.store(Some(Arc::new((Instant::now(), keys)))));
-            *last = Some((Instant::now(), read.err()));
+        if last_read.as_ref().is_none_or(|read| read.ended < arrived) {
+            let pause = match &*last_read {
+                Some(read) => MIN_READ_INTERVAL.saturating_sub(read.ended.elapsed()),
+                None => Duration::ZERO,
+            };
+            tokio::time::sleep(pause).await;
+            let error = self.refresh().await.err();
+            *last_read = Some(ReadAttempt {
+                ended: Instant::now(),
+                error,
+            });
         }
-        match (matching_keys_within(MAX_STALE_AGE), &*last) {
-            (keys, Some((_, Some(cause)))) if keys.is_empty() => Err(Failure::SourceUnavailable {
+
+        let keys = self.cached_matching(header, MAX_STALE_AGE);
+        let error = last_read.as_ref().and_then(|read| read.error.as_ref());
+        match error {
+            Some(cause) if keys.is_empty() => Err(Failure::SourceUnavailable {
                 source: SOURCE_NAME.into(),
                 cause: cause.clone(),
             }),
-            (keys, _) => Ok(keys),
+            _ => Ok(keys),
         }
+    }
+
+    /// Returns the cached keys that match the header, or no keys if the cache is too old.
+    fn cached_matching(&self, header: &Header, max_age: Duration) -> Vec<DecodingKey> {
+        match self.cached.load_full() {
+            Some(cached) if cached.read_at.elapsed() < max_age => cached
+                .keys
+                .iter()
+                .filter(|key| key.matches(header))
+                .map(|key| key.key.clone())
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    async fn refresh(&self) -> Result<(), String> {
+        let keys = self.read().await?;
+        let read_at = Instant::now();
+        self.cached
+            .store(Some(Arc::new(CachedKeys { read_at, keys })));
+        Ok(())
     }
 
     async fn read(&self) -> Result<Vec<Key>, String> {
@@ -137,7 +163,7 @@ impl Keys {
         let jwks = set["keys"]
             .as_array()
             .ok_or("the key set is not JSON with a list `keys`")?;
-        // A key of a kind that is not known here spoils none of the others.
+        // A key of an unsupported type is skipped, so that the other keys still work.
         let parse_key = |jwk: &Value| {
             Some(Key {
                 key: DecodingKey::from_jwk(&serde_json::from_value(jwk.clone()).ok()?).ok()?,

@@ -1,4 +1,4 @@
-//! `auth.jwt`: the gateway as an OAuth resource server.
+//! Verifies JWTs as `auth.jwt` configures it, which makes the gateway an OAuth resource server.
 
 mod keys;
 
@@ -17,9 +17,10 @@ use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
 use crate::sources::{Binding, variable};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
-/// How far the issuer's clock may run ahead, in seconds. Expiry gets no such grace.
+/// How far the issuer's clock may run ahead, in seconds. An expired token gets no extra time.
 const CLOCK_SKEW: u64 = 5;
 
+/// The authorization server whose JWTs the gateway accepts.
 pub struct Issuer {
     name: String,
     audience: String,
@@ -28,34 +29,39 @@ pub struct Issuer {
 }
 
 impl Issuer {
+    /// Expands the settings' variables. Returns `None`, and reports why, if a setting is unusable.
     pub fn bind(jwt: &Jwt, state: &AuthState, report: &mut Report) -> Option<Self> {
         let mut binding = Binding {
             name: "auth.jwt",
             report,
         };
-        let mut text = |setting: &Spanned<Setting>| {
+        let mut expand = |setting: &Spanned<Setting>| {
             let text = binding.expanded(setting, setting.expand(variable))?;
-            binding.usable(
-                setting.span,
-                Some(text)
-                    .filter(|text| !text.is_empty())
-                    .ok_or("this is empty".into()),
-            )
+            let non_empty = if text.is_empty() {
+                Err("this is empty".into())
+            } else {
+                Ok(text)
+            };
+            binding.usable(setting.span, non_empty)
         };
-        let (name, audience, keys_at) =
-            (text(&jwt.issuer), text(&jwt.audience), text(&jwt.keys_at)?);
-        let groups_claim = jwt
-            .groups_claim
-            .as_ref()
-            .map_or(Some("groups".into()), text)?;
+        // These two are unwrapped last, so that problems in the other settings are reported too.
+        let name = expand(&jwt.issuer);
+        let audience = expand(&jwt.audience);
+        let keys_at = expand(&jwt.keys_at)?;
+        let groups_claim = match &jwt.groups_claim {
+            Some(claim) => expand(claim)?,
+            None => "groups".into(),
+        };
         let location = match &jwt.keys {
             KeySet::File(folder) => KeysLocation::File(folder.join(keys_at)),
             KeySet::Url => {
                 let is_safe = service_url(&keys_at)
                     .is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
-                let url = is_safe
-                    .then_some(keys_at)
-                    .ok_or("`jwks_url` must be an https URL, or one on loopback".into());
+                let url = if is_safe {
+                    Ok(keys_at)
+                } else {
+                    Err("`jwks_url` must be an https URL, or one on loopback".into())
+                };
                 KeysLocation::Url(binding.usable(jwt.keys_at.span, url)?)
             }
         };
@@ -67,7 +73,8 @@ impl Issuer {
         })
     }
 
-    /// Nothing for a token that is not this issuer's, for this gateway, and good now.
+    /// Returns the token's caller. Returns `None` unless this issuer signed the token for this
+    /// gateway and the token is valid now.
     pub async fn caller(&self, token: &[u8], plan: &Plan) -> Result<Option<Caller>, Failure> {
         let header = jsonwebtoken::decode_header(token)
             .ok()
@@ -79,11 +86,9 @@ impl Issuer {
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.set_issuer(&[&self.name]);
         validation.set_audience(&[&self.audience]);
-        (
-            validation.validate_nbf,
-            validation.leeway,
-            validation.reject_tokens_expiring_in_less_than,
-        ) = (true, CLOCK_SKEW, CLOCK_SKEW);
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_SKEW;
+        validation.reject_tokens_expiring_in_less_than = CLOCK_SKEW;
         let keys = self.keys.matching(&header).await?;
         let verified = keys.iter().find_map(|key| {
             jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok()
@@ -110,7 +115,8 @@ impl Issuer {
         plan.token_holder(&format!("jwt:{subject}"), names.into_iter(), claims.clone())
     }
 
-    /// Where a challenge sends a client, if the audience is a URL to build that from.
+    /// Returns the URL that a `WWW-Authenticate` challenge sends a client to. It is built from the
+    /// audience, so it is `None` if the audience is not a URL.
     pub fn metadata_url(&self) -> Option<Url> {
         let mut url = service_url(&self.audience).ok()?;
         url.set_path(&format!(
@@ -120,13 +126,19 @@ impl Issuer {
         Some(url)
     }
 
-    /// The protected resource's metadata (RFC 9728), if this is one of its paths.
+    /// Returns the protected resource metadata (RFC 9728), if it is served at `path`.
     pub fn metadata_at(&self, path: &str) -> Option<Value> {
         let rest = path.strip_prefix(METADATA_PATH)?.trim_end_matches('/');
         let is_metadata_path = rest.is_empty()
             || self
                 .metadata_url()
                 .is_some_and(|url| url.path() == path.trim_end_matches('/'));
-        is_metadata_path.then(|| json!({ "resource": self.audience, "authorization_servers": [self.name], "bearer_methods_supported": ["header"] }))
+        is_metadata_path.then(|| {
+            json!({
+                "resource": self.audience,
+                "authorization_servers": [self.name],
+                "bearer_methods_supported": ["header"],
+            })
+        })
     }
 }
