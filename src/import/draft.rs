@@ -11,7 +11,7 @@ use crate::compile::compile;
 use crate::diagnostic::Severity;
 use crate::map::Files;
 
-const GROUP: &str = "NATIVE_MCP_CLIENT";
+const TOOL_GROUP: &str = "NATIVE_MCP_CLIENT";
 const DATA_GROUP: &str = "CLERKS";
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ pub struct Imported {
 
 impl Draft {
     pub fn add(&mut self, origin: &str, tool: Tool) {
-        let mut route = json!({ "type": "mcp", "groups": GROUP, "mcp": { "code": tool.code, "description": tool.description } });
+        let mut route = json!({ "type": "mcp", "groups": TOOL_GROUP, "mcp": { "code": tool.code, "description": tool.description } });
         if !tool.params.is_empty() {
             route["params"] = tool.params.into();
         }
@@ -66,15 +66,15 @@ impl Draft {
 
     pub fn finish(mut self) -> Imported {
         loop {
-            let mut map = self.head();
+            let mut map = self.header();
             let append = |(_, text): &(String, String)| (map.len(), map.push_str(text)).0;
             let starts: Vec<_> = self.routes.iter().map(append).collect();
             let (_, report) = compile(Path::new(""), &mut OneFile(map.clone().into()));
             let errors = report
                 .diagnostics()
                 .into_iter()
-                .filter(|found| found.severity == Severity::Error);
-            let mut faulty: Vec<_> = errors
+                .filter(|diagnostic| diagnostic.severity == Severity::Error);
+            let mut errors_by_route: Vec<_> = errors
                 .map(|error| {
                     (
                         starts.partition_point(|start| *start <= error.span.start),
@@ -82,15 +82,15 @@ impl Draft {
                     )
                 })
                 .collect();
-            faulty.dedup_by_key(|(routes_begun, _)| *routes_begun);
-            if faulty.is_empty() {
+            errors_by_route.dedup_by_key(|(routes_begun, _)| *routes_begun);
+            if errors_by_route.is_empty() {
                 return Imported {
                     map: format!("{}\n", map.trim_end_matches('\n')),
                     count: self.routes.len() + self.objects.len(),
                     notes: self.notes,
                 };
             }
-            for (routes_begun, error) in faulty.into_iter().rev() {
+            for (routes_begun, error) in errors_by_route.into_iter().rev() {
                 let Some(index) = routes_begun.checked_sub(1) else {
                     self.skip("everything", &error.message);
                     return Imported {
@@ -105,12 +105,12 @@ impl Draft {
         }
     }
 
-    fn head(&self) -> String {
+    fn header(&self) -> String {
         let (groups, agents_groups, body) = match self.objects.is_empty() {
-            true => (String::new(), GROUP.into(), "routes:\n".into()),
+            true => (String::new(), TOOL_GROUP.into(), "routes:\n".into()),
             false => (
                 format!("groups:\n  {DATA_GROUP}:\n    profiles: [user]\n\n"),
-                format!("[{GROUP}, {DATA_GROUP}]"),
+                format!("[{TOOL_GROUP}, {DATA_GROUP}]"),
                 format!(
                     "data:\n{}",
                     indented(&json!({ "read": [DATA_GROUP], "objects": self.objects }))

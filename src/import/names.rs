@@ -4,17 +4,17 @@ use std::collections::HashSet;
 
 use crate::plan::digest;
 
-const LONGEST: usize = 64;
+const MAX_KEY_LENGTH: usize = 64;
 
 /// The first segments of paths that the gateway keeps for its own routes.
 pub const RESERVED_SEGMENTS: [&str; 5] = ["mcp", "up", "openapi.json", "metrics", "console"];
 
 /// Latin letters, digits, `_` and the signs in `kept`. Each run of anything else becomes one `_`.
-pub fn latin(name: &str, kept: &str) -> String {
-    let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '_' || kept.contains(c);
-    let spelt = deunicode::deunicode(name).replace('\'', "");
-    spelt
-        .split(|c| !is_kept(c))
+pub fn latin(name: &str, extra_chars: &str) -> String {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || extra_chars.contains(c);
+    let ascii = deunicode::deunicode(name).replace('\'', "");
+    ascii
+        .split(|c| !is_allowed(c))
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join("_")
@@ -33,27 +33,27 @@ pub fn snake(name: &str) -> String {
 }
 
 /// `name`, cut to leave room for a mark that depends on `identity` alone.
-pub fn marked(name: &str, identity: &str, longest: usize) -> String {
-    let mark = hex::encode(&digest(identity)[..4]);
+pub fn marked(name: &str, identity: &str, max_length: usize) -> String {
+    let hash = hex::encode(&digest(identity)[..4]);
     format!(
-        "{}_{mark}",
-        &name[..name.floor_char_boundary(longest - mark.len() - 1)]
+        "{}_{hash}",
+        &name[..name.floor_char_boundary(max_length - hash.len() - 1)]
     )
 }
 
 /// A legal code for each `(wanted, identity)`. None depends on the order, so a later import gives the same ones.
-pub fn distinct(wanted: &[(String, String)], longest: usize) -> Vec<String> {
+pub fn distinct(preferred: &[(String, String)], max_length: usize) -> Vec<String> {
     let mut seen = HashSet::new();
-    let repeated: HashSet<_> = wanted
+    let repeated: HashSet<_> = preferred
         .iter()
         .map(|(name, _)| name)
         .filter(|name| !seen.insert(*name))
         .collect();
-    let settle = |(name, identity): &(String, String)| match name.len() {
-        length if (1..=longest).contains(&length) && !repeated.contains(name) => name.clone(),
-        _ => marked(name, identity, longest),
+    let choose = |(name, identity): &(String, String)| match name.len() {
+        length if (1..=max_length).contains(&length) && !repeated.contains(name) => name.clone(),
+        _ => marked(name, identity, max_length),
     };
-    wanted.iter().map(settle).collect()
+    preferred.iter().map(choose).collect()
 }
 
 /// The keys of one tool's arguments.
@@ -62,15 +62,15 @@ pub struct Keys(HashSet<String>);
 
 impl Keys {
     /// `wanted` if it is free, or else that after `qualifier`, with a number if need be.
-    pub fn claim(&mut self, wanted: &str, qualifier: &str) -> String {
-        let qualified = format!("{qualifier}_{wanted}");
+    pub fn claim(&mut self, preferred: &str, qualifier: &str) -> String {
+        let qualified = format!("{qualifier}_{preferred}");
         let numbered = (2..).map(|number| format!("{qualified}_{number}"));
-        let candidates = [wanted.to_owned(), qualified.clone()]
+        let candidates = [preferred.to_owned(), qualified.clone()]
             .into_iter()
             .chain(numbered);
         let mut fitted = candidates.map(|key| {
-            if key.len() > LONGEST {
-                marked(&key, &key, LONGEST)
+            if key.len() > MAX_KEY_LENGTH {
+                marked(&key, &key, MAX_KEY_LENGTH)
             } else {
                 key
             }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-const LONGEST_LIST_LINE: usize = 80;
+const MAX_INLINE_LIST_BYTES: usize = 80;
 
 /// The members of `section`, one level deep.
 pub fn indented(section: &Value) -> String {
@@ -13,7 +13,7 @@ pub fn indented(section: &Value) -> String {
 
 fn write_members(section: &Value, indent: &str, out: &mut String) {
     for (key, value) in section.as_object().into_iter().flatten() {
-        out.extend([indent, &word(&key.as_str().into()), ":"]);
+        out.extend([indent, &inline_value(&key.as_str().into()), ":"]);
         write_value(value, &format!("{indent}  "), out);
     }
 }
@@ -25,7 +25,7 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
             out.push('\n');
             write_members(value, indent, out);
         }
-        Value::Array(items) if let Some(line) = on_one_line(items) => {
+        Value::Array(items) if let Some(line) = inline_list(items) => {
             out.extend([" ", &line, "\n"])
         }
         Value::Array(items) => {
@@ -46,27 +46,28 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
             text.lines()
                 .for_each(|line| out.extend([indent, line, "\n"]));
         }
-        single => out.extend([" ", &word(single), "\n"]),
+        single => out.extend([" ", &inline_value(single), "\n"]),
     }
 }
 
-fn on_one_line(items: &[Value]) -> Option<String> {
-    let plain = |item: &Value| {
-        Some(word(item)).filter(|word| !word.contains([',', ':', '?', '[', ']', '{', '}']))
+fn inline_list(items: &[Value]) -> Option<String> {
+    let inline_item = |item: &Value| {
+        Some(inline_value(item))
+            .filter(|inline_value| !inline_value.contains([',', ':', '?', '[', ']', '{', '}']))
     };
     let line = format!(
         "[{}]",
         items
             .iter()
-            .map(plain)
+            .map(inline_item)
             .collect::<Option<Vec<_>>>()?
             .join(", ")
     );
-    (line.len() <= LONGEST_LIST_LINE).then_some(line)
+    (line.len() <= MAX_INLINE_LIST_BYTES).then_some(line)
 }
 
 /// A value on one line. JSON is YAML too, and serves for whatever would take several.
-fn word(value: &Value) -> String {
+fn inline_value(value: &Value) -> String {
     let yaml = value
         .as_str()
         .and_then(|text| serde_yaml::to_string(text).ok());

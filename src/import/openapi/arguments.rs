@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::conjunction::Conjunction;
+use super::conjunction::MergedSchema;
 use super::documents::Documents;
 use super::operation::Operation;
 use super::services::Services;
@@ -16,11 +16,11 @@ use crate::plan::{Method, Style, is_guarded_header, is_same_header};
 const ARGUMENT_BUDGETS: [usize; 4] = [6000, 2000, 600, 0];
 const TOOL_BUDGET: usize = 12_000;
 
-pub struct Arguments<'a> {
+pub struct ArgumentList<'a> {
     pub documents: &'a Documents,
     method: Method,
     keys: Keys,
-    all: Vec<(String, Argument<'a>)>,
+    arguments: Vec<(String, Argument<'a>)>,
     /// The upstream's path, with the arguments' keys in its placeholders.
     pub path: String,
     pub is_form: bool,
@@ -32,18 +32,18 @@ pub struct Arguments<'a> {
 
 pub struct Argument<'a> {
     pub name: &'a str,
-    pub place: ArgumentLocation,
+    pub location: ArgumentLocation,
     pub required: bool,
     /// A value must fit all of them.
     pub schemas: Vec<&'a Value>,
     pub description: Option<&'a str>,
     /// The caller writes the value out itself, in the form that this names.
-    pub as_text: Option<&'static str>,
+    pub text_form: Option<&'static str>,
     pub style: Option<Style>,
     pub explode: Option<bool>,
 }
 
-impl<'a> Arguments<'a> {
+impl<'a> ArgumentList<'a> {
     pub fn of(
         operation: &Operation<'a>,
         method: Method,
@@ -54,7 +54,7 @@ impl<'a> Arguments<'a> {
             documents: operation.documents,
             method,
             keys: Keys::default(),
-            all: Vec::new(),
+            arguments: Vec::new(),
             path: String::new(),
             is_form: false,
             content_type: None,
@@ -72,9 +72,9 @@ impl<'a> Arguments<'a> {
     pub fn add(&mut self, argument: Argument<'a>) -> String {
         let key = self.keys.claim(
             &names::latin(argument.name, ".-"),
-            place_name(argument.place).trim_start_matches("whole_"),
+            location_name(argument.location).trim_start_matches("whole_"),
         );
-        self.all.push((key.clone(), argument));
+        self.arguments.push((key.clone(), argument));
         key
     }
 
@@ -95,7 +95,11 @@ impl<'a> Arguments<'a> {
             let param = |(key, argument): &(String, Argument)| {
                 Ok((key.clone(), self.param(key, argument, budget)?))
             };
-            params = self.all.iter().map(param).collect::<Result<_, String>>()?;
+            params = self
+                .arguments
+                .iter()
+                .map(param)
+                .collect::<Result<_, String>>()?;
             // One argument that cannot be made smaller is no reason to starve the others.
             if params
                 .values()
@@ -119,16 +123,17 @@ impl<'a> Arguments<'a> {
                 self.path.push_str(part);
                 continue;
             }
-            let known = self
-                .all
+            let existing_key = self
+                .arguments
                 .iter()
                 .find(|(_, argument)| argument.name == part)
                 .map(|(key, _)| key.clone());
             let declared = parameters
                 .iter()
                 .find(|parameter| parameter["in"] == "path" && parameter["name"] == part);
-            let argument = Argument::of(declared.unwrap_or(&&Value::Null), ArgumentLocation::Path);
-            let key = known.unwrap_or_else(|| {
+            let argument =
+                Argument::from_parameter(declared.unwrap_or(&&Value::Null), ArgumentLocation::Path);
+            let key = existing_key.unwrap_or_else(|| {
                 self.add(Argument {
                     name: part,
                     required: true,
@@ -158,7 +163,10 @@ impl<'a> Arguments<'a> {
                 });
                 self.add(Argument {
                     name,
-                    ..Argument::of(declared.unwrap_or(&&Value::Null), ArgumentLocation::Query)
+                    ..Argument::from_parameter(
+                        declared.unwrap_or(&&Value::Null),
+                        ArgumentLocation::Query,
+                    )
                 });
             } else {
                 self.path
@@ -168,27 +176,28 @@ impl<'a> Arguments<'a> {
     }
 
     fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
-        let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
+        let [name, location] =
+            ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
         let is_set_by_client = ["content-type", "content-length", "host"]
             .iter()
             .any(|header| is_same_header(header, name));
-        let is_rival_token = matches!(
-            (place, name),
+        let is_second_token = matches!(
+            (location, name),
             (_, "access_token" | "oauth_token") | ("header", "token")
         );
-        match place {
+        match location {
             "path" | "body" | "formData" => {}
-            _ if is_rival_token && services.supplies("header", "authorization") => {}
-            _ if services.supplies(place, name) || place == "header" && is_set_by_client => {}
+            _ if is_second_token && services.supplies("header", "authorization") => {}
+            _ if services.supplies(location, name) || location == "header" && is_set_by_client => {}
             _ if parameter["required"] != true
-                && Conjunction::of(&[&parameter["schema"]], self.documents)?.admits_nothing() =>
+                && MergedSchema::of(&[&parameter["schema"]], self.documents)?.has_empty_enum() =>
             {
                 self.leave_out(parameter, "its `enum` is empty")?;
             }
-            "query" => drop(self.add(Argument::of(parameter, ArgumentLocation::Query))),
-            "header" if is_header_name(name) && !is_guarded_header(name) => {
-                drop(self.add(Argument::of(parameter, ArgumentLocation::Header)))
-            }
+            "query" => drop(self.add(Argument::from_parameter(parameter, ArgumentLocation::Query))),
+            "header" if is_header_name(name) && !is_guarded_header(name) => drop(self.add(
+                Argument::from_parameter(parameter, ArgumentLocation::Header),
+            )),
             "header" => self.leave_out(parameter, "no argument may set that header")?,
             other => self.leave_out(parameter, &format!("no argument can be sent in a {other}"))?,
         }
@@ -196,7 +205,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn param(&self, key: &str, argument: &Argument, budget: usize) -> Result<Value, String> {
-        let place = argument.place;
+        let location = argument.location;
         let mut param = schema::for_argument(argument, self.is_form, self.documents, budget)?;
         let is_compound = !matches!(
             param.get("type").and_then(Value::as_str),
@@ -204,30 +213,31 @@ impl<'a> Arguments<'a> {
         );
         // `required` can be a flag or an object's list of fields, not both.
         if argument.required
-            && place != ArgumentLocation::Path
+            && location != ArgumentLocation::Path
             && let Some(fields) = param.insert("required".into(), true.into())
         {
-            let all = param.entry("allOf").or_insert(json!([])).as_array_mut();
-            all.into_iter()
-                .for_each(|all| all.push(json!({ "required": fields })));
+            let arguments = param.entry("allOf").or_insert(json!([])).as_array_mut();
+            arguments
+                .into_iter()
+                .for_each(|arguments| arguments.push(json!({ "required": fields })));
         }
         // A key that starts with `x-` is an argument only if it says where it goes.
-        if place != ArgumentLocation::Path && place != self.method.default_location()
+        if location != ArgumentLocation::Path && location != self.method.default_location()
             || key.starts_with("x-")
         {
-            param.insert("in".into(), place_name(place).into());
+            param.insert("in".into(), location_name(location).into());
         }
         if key != argument.name
-            && place != ArgumentLocation::WholeBody
-            && (place != ArgumentLocation::Path || argument.style == Some(Style::Matrix))
+            && location != ArgumentLocation::WholeBody
+            && (location != ArgumentLocation::Path || argument.style == Some(Style::Matrix))
         {
             param.insert("as".into(), argument.name.into());
         }
-        let allowed = Style::all_for(place);
+        let allowed = Style::all_for(location);
         let style = argument
             .style
             .filter(|style| {
-                allowed.contains(style) && (is_compound || place == ArgumentLocation::Path)
+                allowed.contains(style) && (is_compound || location == ArgumentLocation::Path)
             })
             .unwrap_or(allowed[0]);
         if style != allowed[0] {
@@ -246,49 +256,51 @@ impl<'a> Arguments<'a> {
 impl<'a> Argument<'a> {
     pub fn new(
         name: &'a str,
-        place: ArgumentLocation,
+        location: ArgumentLocation,
         required: bool,
         schemas: Vec<&'a Value>,
     ) -> Self {
         Self {
             name,
-            place,
+            location,
             required,
             schemas,
             description: None,
-            as_text: None,
+            text_form: None,
             style: None,
             explode: None,
         }
     }
 
-    pub fn of(parameter: &'a Value, place: ArgumentLocation) -> Self {
+    pub fn from_parameter(parameter: &'a Value, location: ArgumentLocation) -> Self {
         let content = members(&parameter["content"])
             .next()
             .map(|(_, media)| &media["schema"]);
         // In Swagger 2.0 a parameter is its own schema.
         let schema = parameter.get("schema").or(content).unwrap_or(parameter);
         let name = parameter["name"].as_str().unwrap_or_default();
-        let mut argument =
-            Self::new(name, place, parameter["required"] == true, vec![schema]).styled(parameter);
+        let mut argument = Self::new(name, location, parameter["required"] == true, vec![schema])
+            .with_style_of(parameter);
         argument.description = parameter["description"].as_str();
-        argument.as_text = content.map(|_| "JSON text");
+        argument.text_form = content.map(|_| "JSON text");
         if parameter["type"] == "array" {
             match parameter["collectionFormat"].as_str() {
                 Some("multi") => {}
                 Some("ssv")
-                    if place == ArgumentLocation::Query || place == ArgumentLocation::Body =>
+                    if location == ArgumentLocation::Query
+                        || location == ArgumentLocation::Body =>
                 {
                     argument.style = Some(Style::SpaceDelimited)
                 }
                 Some("pipes")
-                    if place == ArgumentLocation::Query || place == ArgumentLocation::Body =>
+                    if location == ArgumentLocation::Query
+                        || location == ArgumentLocation::Body =>
                 {
                     argument.style = Some(Style::PipeDelimited)
                 }
-                Some("ssv") => argument.as_text = Some("values with spaces between them"),
-                Some("pipes") => argument.as_text = Some("values with `|` between them"),
-                Some("tsv") => argument.as_text = Some("values with tabs between them"),
+                Some("ssv") => argument.text_form = Some("values with spaces between them"),
+                Some("pipes") => argument.text_form = Some("values with `|` between them"),
+                Some("tsv") => argument.text_form = Some("values with tabs between them"),
                 _ => argument.explode = Some(false),
             }
         }
@@ -296,7 +308,7 @@ impl<'a> Argument<'a> {
     }
 
     /// With the `style` and `explode` that a parameter or an encoding gives.
-    pub fn styled(self, owner: &Value) -> Self {
+    pub fn with_style_of(self, owner: &Value) -> Self {
         let style = Style::NAMED
             .iter()
             .find(|(name, _)| owner["style"] == *name)
@@ -309,8 +321,8 @@ impl<'a> Argument<'a> {
     }
 }
 
-fn place_name(place: ArgumentLocation) -> &'static str {
-    match place {
+fn location_name(location: ArgumentLocation) -> &'static str {
+    match location {
         ArgumentLocation::Path => "path",
         ArgumentLocation::Query => "query",
         ArgumentLocation::Header => "header",

@@ -2,19 +2,19 @@
 
 use serde_json::Value;
 
-use super::arguments::{Argument, Arguments};
-use super::conjunction::Conjunction;
+use super::arguments::{Argument, ArgumentList};
+use super::conjunction::MergedSchema;
 use super::operation::Operation;
 use super::{list, members};
 use crate::call::{ArgumentLocation, is_json, media_type};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
-const MULTIPART: &str = "the gateway sends no multipart body";
+const MULTIPART_UNSUPPORTED: &str = "the gateway sends no multipart body";
 
 /// The kinds of body, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum BodyKind {
     Json,
     OtherJson,
     Form,
@@ -25,7 +25,7 @@ enum Kind {
 pub fn add<'a>(
     operation: &Operation<'a>,
     parameters: &[&'a Value],
-    arguments: &mut Arguments<'a>,
+    arguments: &mut ArgumentList<'a>,
 ) -> Result<(), String> {
     let consumes: Vec<_> = list(operation.inherited("consumes"))
         .iter()
@@ -45,43 +45,47 @@ pub fn add<'a>(
     {
         let media_type = consumes
             .into_iter()
-            .min_by_key(|media_type| kind(media_type))
+            .min_by_key(|media_type| body_kind(media_type))
             .unwrap_or(JSON);
         return add_content(body, media_type, body, arguments);
     }
     let body = operation
         .documents
         .resolved(&operation.json["requestBody"])?;
-    match members(&body["content"]).min_by_key(|(media_type, _)| kind(media_type)) {
+    match members(&body["content"]).min_by_key(|(media_type, _)| body_kind(media_type)) {
         Some((media_type, media)) => add_content(body, media_type, media, arguments),
         None => Ok(()),
     }
 }
 
-fn kind(content_type: &str) -> Kind {
+fn body_kind(content_type: &str) -> BodyKind {
     match media_type(content_type).to_ascii_lowercase().as_str() {
-        JSON | "*/*" | "application/*" | "application/*+json" => Kind::Json,
-        FORM | "application/form-data" => Kind::Form,
-        other if is_json(other) => Kind::OtherJson,
-        other if other.starts_with("multipart/") => Kind::Multipart,
-        _ => Kind::Text,
+        JSON | "*/*" | "application/*" | "application/*+json" => BodyKind::Json,
+        FORM | "application/form-data" => BodyKind::Form,
+        other if is_json(other) => BodyKind::OtherJson,
+        other if other.starts_with("multipart/") => BodyKind::Multipart,
+        _ => BodyKind::Text,
     }
 }
 
 fn add_form_parameters<'a>(
     fields: &[&'a Value],
     consumes: &[&str],
-    arguments: &mut Arguments<'a>,
+    arguments: &mut ArgumentList<'a>,
 ) -> Result<(), String> {
-    let takes = |wanted| consumes.iter().any(|media_type| kind(media_type) == wanted);
-    if takes(Kind::Multipart) && !takes(Kind::Form) {
-        return Err(MULTIPART.into());
+    let accepts = |wanted| {
+        consumes
+            .iter()
+            .any(|media_type| body_kind(media_type) == wanted)
+    };
+    if accepts(BodyKind::Multipart) && !accepts(BodyKind::Form) {
+        return Err(MULTIPART_UNSUPPORTED.into());
     }
     arguments.is_form = true;
     for field in fields {
         match field["type"].as_str() {
-            Some("file") => arguments.leave_out(field, MULTIPART)?,
-            _ => drop(arguments.add(Argument::of(field, ArgumentLocation::Body))),
+            Some("file") => arguments.leave_out(field, MULTIPART_UNSUPPORTED)?,
+            _ => drop(arguments.add(Argument::from_parameter(field, ArgumentLocation::Body))),
         }
     }
     Ok(())
@@ -91,25 +95,25 @@ fn add_content<'a>(
     body: &'a Value,
     media_type: &str,
     media: &'a Value,
-    arguments: &mut Arguments<'a>,
+    arguments: &mut ArgumentList<'a>,
 ) -> Result<(), String> {
     let schemas = vec![&media["schema"]];
-    let schema = Conjunction::of(&schemas, arguments.documents)?;
-    let mut whole = Argument::new(
+    let schema = MergedSchema::of(&schemas, arguments.documents)?;
+    let mut whole_body = Argument::new(
         "body",
         ArgumentLocation::WholeBody,
         body["required"] == true,
         schemas,
     );
-    whole.description = body["description"].as_str();
-    match kind(media_type) {
-        Kind::Multipart => return Err(MULTIPART.into()),
-        Kind::Text if schema.is_compound() => {
+    whole_body.description = body["description"].as_str();
+    match body_kind(media_type) {
+        BodyKind::Multipart => return Err(MULTIPART_UNSUPPORTED.into()),
+        BodyKind::Text if schema.is_compound() => {
             return Err(format!(
                 "the gateway cannot write an object as {media_type}"
             ));
         }
-        Kind::Text => {
+        BodyKind::Text => {
             arguments.content_type = Some(
                 if media_type.contains('*') {
                     "application/octet-stream"
@@ -119,14 +123,14 @@ fn add_content<'a>(
                 .into(),
             );
             arguments.add(Argument {
-                as_text: Some("the body's own text"),
-                ..whole
+                text_form: Some("the body's own text"),
+                ..whole_body
             });
             return Ok(());
         }
-        Kind::Form => arguments.is_form = true,
-        Kind::OtherJson => arguments.content_type = Some(media_type.into()),
-        Kind::Json => {}
+        BodyKind::Form => arguments.is_form = true,
+        BodyKind::OtherJson => arguments.content_type = Some(media_type.into()),
+        BodyKind::Json => {}
     }
     let fields = if schema.is_plain_object() {
         schema.properties()?
@@ -134,7 +138,7 @@ fn add_content<'a>(
         Vec::new()
     };
     if fields.is_empty() {
-        arguments.add(whole);
+        arguments.add(whole_body);
     }
     for field in fields {
         let encoding = &media["encoding"][field.name];
@@ -144,17 +148,17 @@ fn add_content<'a>(
             field.required,
             field.schemas,
         )
-        .styled(encoding);
+        .with_style_of(encoding);
         let is_object = || {
-            Conjunction::of(&argument.schemas, arguments.documents)
-                .is_ok_and(|own| own.keyword("type") == "object")
+            MergedSchema::of(&argument.schemas, arguments.documents)
+                .is_ok_and(|merged| merged.keyword("type") == "object")
         };
         if arguments.is_form
             && argument.style.is_none()
             && argument.explode.is_none()
             && is_object()
         {
-            argument.as_text = Some("JSON text");
+            argument.text_form = Some("JSON text");
         }
         arguments.add(argument);
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::documents::Documents;
 use super::{list, members};
 
-pub struct Conjunction<'a> {
+pub struct MergedSchema<'a> {
     pub documents: &'a Documents,
     /// The most specific first, so where two give one keyword the first counts.
     pub parts: Vec<&'a Value>,
@@ -17,14 +17,14 @@ pub struct Property<'a> {
     pub schemas: Vec<&'a Value>,
 }
 
-impl<'a> Conjunction<'a> {
+impl<'a> MergedSchema<'a> {
     pub fn of(schemas: &[&'a Value], documents: &'a Documents) -> Result<Self, String> {
         let mut parts: Vec<&Value> = Vec::new();
-        let mut waiting: Vec<_> = schemas.iter().rev().copied().collect();
-        while let Some(schema) = waiting.pop() {
+        let mut pending: Vec<_> = schemas.iter().rev().copied().collect();
+        while let Some(schema) = pending.pop() {
             if !parts.iter().any(|part| std::ptr::eq(*part, schema)) {
                 parts.push(schema);
-                waiting.extend(
+                pending.extend(
                     documents
                         .target(schema)?
                         .into_iter()
@@ -51,7 +51,7 @@ impl<'a> Conjunction<'a> {
             .filter(|union| !union.is_empty())
     }
 
-    pub fn admits_nothing(&self) -> bool {
+    pub fn has_empty_enum(&self) -> bool {
         self.keyword("enum").as_array().is_some_and(Vec::is_empty)
     }
 
@@ -102,10 +102,10 @@ impl<'a> Conjunction<'a> {
                 .iter()
                 .filter_map(|part| part["properties"].get(name))
                 .collect();
-            let own = Self::of(&schemas, self.documents)?;
+            let merged = Self::of(&schemas, self.documents)?;
             let required =
                 required.contains(&name) || schemas.iter().any(|schema| schema["required"] == true);
-            if own.keyword("readOnly") != true && (required || !own.admits_nothing()) {
+            if merged.keyword("readOnly") != true && (required || !merged.has_empty_enum()) {
                 properties.push(Property {
                     name,
                     required,

@@ -13,14 +13,14 @@ use crate::plan::{Schema, each_reference};
 
 /// Also ends a chain of references that goes round, or a symlink that makes every path new.
 const MAX_FILES: usize = 10_000;
-const LONGEST_CHAIN: usize = 32;
+const MAX_REFERENCE_CHAIN: usize = 32;
 
 /// Every `$ref` in them is rewritten as `INDEX#POINTER`, so it means the same wherever it is met.
 pub struct Documents {
     paths: Vec<PathBuf>,
     /// One that cannot be read fails only the operations that need it.
     contents: Vec<Result<Value, String>>,
-    patterns: RefCell<HashMap<String, bool>>,
+    supported_patterns: RefCell<HashMap<String, bool>>,
 }
 
 impl Documents {
@@ -29,7 +29,7 @@ impl Documents {
         let mut documents = Self {
             paths: vec![root.to_owned()],
             contents: Vec::new(),
-            patterns: RefCell::default(),
+            supported_patterns: RefCell::default(),
         };
         while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
             let mut content = match documents.contents.len() {
@@ -39,13 +39,14 @@ impl Documents {
                     Err(format!("`{}` is not a local file", path.display()))
                 }
                 _ => {
-                    let mut own = Report::default();
-                    read(&path, &mut inputs, &mut own).ok_or_else(|| first_problem(&own))
+                    let mut file_report = Report::default();
+                    read(&path, &mut inputs, &mut file_report)
+                        .ok_or_else(|| first_problem(&file_report))
                 }
             };
             if let Ok(content) = &mut content {
                 each_reference(content, &mut |target| {
-                    *target = documents.locate(target, &path)
+                    *target = documents.rewrite_reference(target, &path)
                 });
             }
             documents.contents.push(content);
@@ -58,10 +59,10 @@ impl Documents {
     }
 
     /// Whether the gateway can check this `pattern`. Remembered, since one is met at each use of its schema.
-    pub fn compiles(&self, pattern: &str) -> bool {
+    pub fn is_supported_pattern(&self, pattern: &str) -> bool {
         let compile = || Schema::new(json!({ "pattern": pattern })).is_ok();
         *self
-            .patterns
+            .supported_patterns
             .borrow_mut()
             .entry(pattern.into())
             .or_insert_with(compile)
@@ -90,7 +91,7 @@ impl Documents {
 
     /// `value`, or the end of the chain of references that it starts.
     pub fn resolved<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
-        for _ in 0..LONGEST_CHAIN {
+        for _ in 0..MAX_REFERENCE_CHAIN {
             match self.target(value)? {
                 Some(target) => value = target,
                 None => return Ok(value),
@@ -99,14 +100,14 @@ impl Documents {
         Err("a `$ref` leads back to itself".into())
     }
 
-    fn locate(&mut self, target: &str, from: &Path) -> String {
+    fn rewrite_reference(&mut self, target: &str, from: &Path) -> String {
         let (file, pointer) = target.split_once('#').unwrap_or((target, ""));
         let [file, pointer] =
             [file, pointer].map(|part| percent_decode_str(part).decode_utf8_lossy());
         let path = match &*file {
             "" => from.to_owned(),
             remote if remote.contains("://") => remote.into(),
-            local => without_detours(&from.with_file_name(local)),
+            local => normalize(&from.with_file_name(local)),
         };
         let index = self
             .paths
@@ -121,16 +122,16 @@ impl Documents {
 }
 
 /// `a/../b` as `b`, the way that a URL is resolved, so that files which name each other are read once.
-fn without_detours(path: &Path) -> PathBuf {
-    let mut direct = PathBuf::new();
+fn normalize(path: &Path) -> PathBuf {
+    let mut normalized = PathBuf::new();
     for part in path {
-        if part == ".." && direct.file_name().is_some() {
-            direct.pop();
+        if part == ".." && normalized.file_name().is_some() {
+            normalized.pop();
         } else if part != "." {
-            direct.push(part);
+            normalized.push(part);
         }
     }
-    direct
+    normalized
 }
 
 fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> {
@@ -138,7 +139,7 @@ fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> 
     let text = report.file(file).text.clone();
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(&text)
-            .map_err(|error| report_json(file, &text, &error, report))
+            .map_err(|error| report_json_error(file, &text, &error, report))
             .ok();
     }
     parse_yaml(file, report)
@@ -146,7 +147,7 @@ fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> 
         .map(|node| node.to_json())
 }
 
-fn report_json(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {
+fn report_json_error(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {
     let line_start: usize = text
         .split_inclusive('\n')
         .take(error.line().saturating_sub(1))
@@ -161,14 +162,14 @@ fn report_json(file: FileId, text: &str, error: &serde_json::Error, report: &mut
 }
 
 fn first_problem(report: &Report) -> String {
-    let Some(found) = report.diagnostics().first().copied() else {
+    let Some(diagnostic) = report.diagnostics().first().copied() else {
         return "a file cannot be read".into();
     };
-    let file = report.file(found.span.file);
+    let file = report.file(diagnostic.span.file);
     format!(
         "{}:{}: {}",
         file.path.display(),
-        file.position(found.span.start).0,
-        found.message
+        file.position(diagnostic.span.start).0,
+        diagnostic.message
     )
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use self::arguments::Arguments;
+use self::arguments::ArgumentList;
 use self::documents::Documents;
 use self::operation::Operation;
 use self::route_path::RoutePaths;
@@ -43,7 +43,7 @@ pub fn draft(
 ) -> Option<Draft> {
     let documents = Documents::load(path, files, report)?;
     let root = documents.root();
-    if let Err((message, hint)) = check_outline(root) {
+    if let Err((message, hint)) = check_top_level(root) {
         report
             .error("invalid-value", Span::default(), message)
             .hint(hint);
@@ -68,14 +68,14 @@ pub fn draft(
 
     // Codes are settled among all the operations, so that they do not depend on the selection.
     let all = operation::all(&documents, &mut draft);
-    let wanted: Vec<_> = all
+    let preferred_codes: Vec<_> = all
         .iter()
-        .map(|operation| (operation.wanted_code(), operation.to_string()))
+        .map(|operation| (operation.preferred_code(), operation.to_string()))
         .collect();
     let selected: Vec<_> = all
         .iter()
-        .zip(names::distinct(&wanted, 64))
-        .filter(|(operation, _)| selection.has(operation))
+        .zip(names::distinct(&preferred_codes, 64))
+        .filter(|(operation, _)| selection.includes(operation))
         .collect();
 
     let services = Services::new(
@@ -86,7 +86,7 @@ pub fn draft(
     );
     let mut paths = RoutePaths::default();
     for (operation, code) in selected {
-        match tool(operation, code, &services, &mut paths, &mut draft) {
+        match build_tool(operation, code, &services, &mut paths, &mut draft) {
             Ok(tool) => draft.add(&operation.to_string(), tool),
             Err(reason) => draft.skip(&operation.to_string(), &reason),
         }
@@ -94,7 +94,7 @@ pub fn draft(
     Some(draft)
 }
 
-fn check_outline(root: &Value) -> Result<(), (&'static str, &'static str)> {
+fn check_top_level(root: &Value) -> Result<(), (&'static str, &'static str)> {
     let version = root
         .get("openapi")
         .or(root.get("swagger"))
@@ -115,7 +115,7 @@ fn check_outline(root: &Value) -> Result<(), (&'static str, &'static str)> {
     Ok(())
 }
 
-fn tool(
+fn build_tool(
     operation: &Operation,
     code: String,
     services: &Services,
@@ -123,7 +123,7 @@ fn tool(
     draft: &mut Draft,
 ) -> Result<Tool, String> {
     let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
-    let arguments = Arguments::of(operation, method, services)?;
+    let arguments = ArgumentList::of(operation, method, services)?;
     arguments
         .left_out
         .iter()
@@ -151,14 +151,14 @@ fn tool(
 }
 
 impl Selection {
-    fn has(&self, operation: &Operation) -> bool {
+    fn includes(&self, operation: &Operation) -> bool {
         let fits = |wanted: &[String], test: &dyn Fn(&str) -> bool| {
             wanted.is_empty() || wanted.iter().any(|one| test(one))
         };
         let tags = list(&operation.json["tags"])
             .iter()
             .filter_map(Value::as_str);
-        let is_under = |wanted: &str| {
+        let matches_path = |wanted: &str| {
             let wanted = format!("/{}", wanted.trim_matches('/'));
             let matches = |pattern: &str| {
                 glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(operation.path))
@@ -170,7 +170,7 @@ impl Selection {
                 .any(|tag| tag.to_lowercase() == wanted.to_lowercase())
         }) && fits(&self.methods, &|wanted| {
             wanted.eq_ignore_ascii_case(&operation.method)
-        }) && fits(&self.paths, &is_under)
+        }) && fits(&self.paths, &matches_path)
     }
 }
 
@@ -185,18 +185,18 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
 }
 
 /// Text on one line, cut at the end of a sentence if it is longer than `longest` bytes.
-fn brief(text: &str, longest: usize) -> String {
-    let mut line = String::with_capacity(text.len().min(longest * 2));
+fn summarize(text: &str, max_bytes: usize) -> String {
+    let mut line = String::with_capacity(text.len().min(max_bytes * 2));
     for word in text.split_whitespace() {
         line.extend([if line.is_empty() { "" } else { " " }, word]);
-        if line.len() > longest {
+        if line.len() > max_bytes {
             break;
         }
     }
-    if line.len() <= longest {
+    if line.len() <= max_bytes {
         return line;
     }
-    let start = &line[..line.floor_char_boundary(longest)];
+    let start = &line[..line.floor_char_boundary(max_bytes)];
     start
         .rfind(". ")
         .map_or_else(|| format!("{start}…"), |end| start[..=end].into())

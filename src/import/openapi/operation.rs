@@ -5,14 +5,14 @@ use std::fmt;
 use serde_json::Value;
 
 use super::documents::Documents;
-use super::{brief, list, members};
+use super::{list, members, summarize};
 use crate::import::draft::Draft;
 use crate::import::names;
 
 const METHODS: [&str; 9] = [
     "get", "post", "put", "patch", "delete", "head", "options", "trace", "query",
 ];
-const LONGEST_DESCRIPTION: usize = 1000;
+const MAX_DESCRIPTION_BYTES: usize = 1000;
 
 pub struct Operation<'a> {
     pub documents: &'a Documents,
@@ -31,12 +31,12 @@ pub fn all<'a>(documents: &'a Documents, draft: &mut Draft) -> Vec<Operation<'a>
     {
         match documents.resolved(item) {
             Ok(item @ (Value::Object(_) | Value::Null)) => {
-                let own = members(item).filter(|(key, _)| {
+                let standard = members(item).filter(|(key, _)| {
                     METHODS
                         .iter()
                         .any(|method| key.eq_ignore_ascii_case(method))
                 });
-                let methods = own.chain(members(&item["additionalOperations"]));
+                let methods = standard.chain(members(&item["additionalOperations"]));
                 operations.extend(methods.map(|(method, json)| Operation {
                     documents,
                     method: method.to_uppercase(),
@@ -62,12 +62,12 @@ impl fmt::Display for Operation<'_> {
 }
 
 impl<'a> Operation<'a> {
-    pub fn wanted_code(&self) -> String {
-        let own = self.json["operationId"]
+    pub fn preferred_code(&self) -> String {
+        let from_id = self.json["operationId"]
             .as_str()
             .map(|id| names::latin(id, ".-"))
             .filter(|code| !code.is_empty());
-        own.unwrap_or_else(|| names::snake(&format!("{} {}", self.method, self.path)))
+        from_id.unwrap_or_else(|| names::snake(&format!("{} {}", self.method, self.path)))
     }
 
     pub fn description(&self) -> String {
@@ -85,7 +85,7 @@ impl<'a> Operation<'a> {
         } else {
             ""
         };
-        format!("{warning}{}", brief(&text, LONGEST_DESCRIPTION))
+        format!("{warning}{}", summarize(&text, MAX_DESCRIPTION_BYTES))
     }
 
     /// Its own parameters, and those of its path that it does not replace.
@@ -98,11 +98,11 @@ impl<'a> Operation<'a> {
             return Err("it is not a mapping, or its `parameters` is not a list".into());
         }
         let mut parameters: Vec<&Value> = Vec::new();
-        for (index, written) in [self.item, self.json]
+        for (index, entry) in [self.item, self.json]
             .iter()
             .flat_map(|owner| list(&owner["parameters"]).iter().enumerate())
         {
-            let parameter = self.documents.resolved(written)?;
+            let parameter = self.documents.resolved(entry)?;
             if !parameter["name"].is_string() || !parameter["in"].is_string() {
                 return Err(format!("`parameters[{index}]` lacks `name` or `in`"));
             }

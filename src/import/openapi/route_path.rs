@@ -13,10 +13,10 @@ impl RoutePaths {
             .split('/')
             .filter(|segment| !segment.is_empty())
             .collect();
-        let own = format!("/{}", segments.join("/"));
+        let normalized = format!("/{}", segments.join("/"));
         let mut placeholders: Vec<_> = Vec::new();
         let mut numbered = String::new();
-        for (index, part) in own.split(['{', '}']).enumerate() {
+        for (index, part) in normalized.split(['{', '}']).enumerate() {
             numbered += &if index % 2 == 0 {
                 part.to_owned()
             } else {
@@ -30,16 +30,16 @@ impl RoutePaths {
                 && !segment.contains(['*', '$', ' '])
                 && segment.matches('{').count() < 2
         };
-        let is_free = segments
+        let is_unreserved = segments
             .first()
             .is_none_or(|first| !RESERVED_SEGMENTS.contains(first));
-        let names_each_once = placeholders.len() == own.matches('{').count();
-        if is_free
-            && names_each_once
+        let has_unique_placeholders = placeholders.len() == normalized.matches('{').count();
+        if is_unreserved
+            && has_unique_placeholders
             && segments.iter().all(is_legal)
             && self.0.insert(method, &numbered, 0).is_ok()
         {
-            return own;
+            return normalized;
         }
         placeholders
             .iter()

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Argument;
-use super::conjunction::Conjunction;
+use super::conjunction::MergedSchema;
 use super::documents::Documents;
-use super::{brief, list};
+use super::{list, summarize};
 use crate::call::{ArgumentLocation, items};
 use crate::plan::CHECKED_FORMATS;
 
@@ -20,8 +20,8 @@ const REMARK: &str = "$comment";
 const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "object", "null",
 ];
-const TELLING_FORMATS: [&str; 3] = ["int32", "int64", "byte"];
-const COUNTS: [&str; 6] = [
+const INFORMATIVE_FORMATS: [&str; 3] = ["int32", "int64", "byte"];
+const COUNT_KEYWORDS: [&str; 6] = [
     "minLength",
     "maxLength",
     "minItems",
@@ -30,10 +30,10 @@ const COUNTS: [&str; 6] = [
     "maxProperties",
 ];
 /// These two hold even for required properties, and keep a map within its own limits.
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 const MAX_PARTS: usize = 2000;
-const LONGEST_DESCRIPTION: usize = 400;
-const LONGEST_INNER_DESCRIPTION: usize = 160;
+const MAX_DESCRIPTION_BYTES: usize = 400;
+const MAX_INNER_DESCRIPTION_BYTES: usize = 160;
 
 pub fn size(schema: &impl Serialize) -> usize {
     serde_json::to_vec(schema).map_or(0, |json| json.len())
@@ -47,53 +47,55 @@ pub fn for_argument(
     budget: usize,
 ) -> Result<Object, String> {
     let mut schema = Object::new();
-    for levels in 0..DEEPEST {
+    for levels in 0..MAX_DEPTH {
         let mut converter = Converter {
             documents,
-            within: Vec::new(),
+            ancestors: Vec::new(),
             parts: 0,
-            was_cut_short: false,
+            was_truncated: false,
         };
         let deeper = converter.convert(&argument.schemas, levels)?;
         if levels > 0 && size(&deeper) > budget {
             break;
         }
         schema = deeper;
-        if !converter.was_cut_short {
+        if !converter.was_truncated {
             break;
         }
     }
 
-    let own = Conjunction::of(&argument.schemas, documents)?;
+    let merged = MergedSchema::of(&argument.schemas, documents)?;
     let described = argument
         .description
-        .or(own.keyword("description").as_str())
+        .or(merged.keyword("description").as_str())
         .unwrap_or_default();
-    let mut sentences = vec![brief(described, LONGEST_DESCRIPTION)];
-    if let Some(form) = argument.as_text {
+    let mut sentences = vec![summarize(described, MAX_DESCRIPTION_BYTES)];
+    if let Some(form) = argument.text_form {
         schema = Object::from_iter([("type".into(), "string".into())]);
         sentences.push(format!("Give it as {form}"));
-    } else if !own.keyword("default").is_null() {
+    } else if !merged.keyword("default").is_null() {
         // As a `default` the gateway would send it, and a partial update would overwrite a field.
-        sentences.push(brief(
-            &format!("Default: {}", own.keyword("default")),
-            LONGEST_INNER_DESCRIPTION,
+        sentences.push(summarize(
+            &format!("Default: {}", merged.keyword("default")),
+            MAX_INNER_DESCRIPTION_BYTES,
         ));
     }
-    describe(&mut schema, sentences);
+    set_description(&mut schema, sentences);
 
     let carries_null = matches!(
-        argument.place,
+        argument.location,
         ArgumentLocation::Body | ArgumentLocation::WholeBody
     ) && !is_form;
     if !carries_null {
         remove_null(&mut schema);
     }
-    if argument.place == ArgumentLocation::Path
+    if argument.location == ArgumentLocation::Path
         && !["enum", "anyOf", "pattern", "format"]
             .iter()
             .any(|key| schema.contains_key(*key))
-        && schema.get("type").is_none_or(|named| named == "string")
+        && schema
+            .get("type")
+            .is_none_or(|type_name| type_name == "string")
     {
         schema.insert("type".into(), "string".into());
         schema.entry("minLength").or_insert(1.into());
@@ -104,43 +106,46 @@ pub fn for_argument(
 struct Converter<'a> {
     documents: &'a Documents,
     /// The schemas that enclose the one being converted.
-    within: Vec<Vec<&'a Value>>,
+    ancestors: Vec<Vec<&'a Value>>,
     parts: usize,
     /// More levels would give more.
-    was_cut_short: bool,
+    was_truncated: bool,
 }
 
 impl<'a> Converter<'a> {
     /// Keeps optional properties for `levels` levels of objects.
     fn convert(&mut self, schemas: &[&'a Value], levels: usize) -> Result<Object, String> {
-        let given = Conjunction::of(schemas, self.documents)?;
-        let mut schema = own_keywords(&given);
+        let merged = MergedSchema::of(schemas, self.documents)?;
+        let mut schema = simple_keywords(&merged);
         self.parts += 1;
-        if self.repeats(&given) || self.within.len() >= DEEPEST || self.parts > MAX_PARTS {
+        if self.repeats_ancestor(&merged)
+            || self.ancestors.len() >= MAX_DEPTH
+            || self.parts > MAX_PARTS
+        {
             return Ok(schema);
         }
-        self.within.push(given.parts.clone());
-        self.add_items(&given, levels, &mut schema)?;
-        self.add_properties(&given, levels, &mut schema)?;
-        for union in given.unions() {
+        self.ancestors.push(merged.parts.clone());
+        self.add_items(&merged, levels, &mut schema)?;
+        self.add_properties(&merged, levels, &mut schema)?;
+        for union in merged.unions() {
             self.add_union(union, levels, &mut schema)?;
         }
-        self.within.pop();
-        if !self.within.is_empty() {
-            let own = schema
+        self.ancestors.pop();
+        if !self.ancestors.is_empty() {
+            let description = schema
                 .get("description")
                 .and_then(Value::as_str)
                 .map(str::to_owned);
-            describe(&mut schema, own.into_iter().collect());
+            set_description(&mut schema, description.into_iter().collect());
         }
-        if given.keyword("nullable") == true || given.keyword("x-nullable") == true {
+        if merged.keyword("nullable") == true || merged.keyword("x-nullable") == true {
             allow_null(&mut schema);
         }
         Ok(schema)
     }
 
     /// Whether it has the very properties, items or branches of a schema that encloses it.
-    fn repeats(&self, given: &Conjunction) -> bool {
+    fn repeats_ancestor(&self, merged: &MergedSchema) -> bool {
         let has_children = |part: &&&Value| {
             [
                 "properties",
@@ -152,10 +157,10 @@ impl<'a> Converter<'a> {
             .iter()
             .any(|key| part.get(key).is_some())
         };
-        let mut own = given.parts.iter().filter(has_children).peekable();
-        own.peek().is_some()
-            && own.all(|part| {
-                self.within
+        let mut parts = merged.parts.iter().filter(has_children).peekable();
+        parts.peek().is_some()
+            && parts.all(|part| {
+                self.ancestors
                     .iter()
                     .flatten()
                     .any(|outer| std::ptr::eq(*outer, *part))
@@ -164,11 +169,11 @@ impl<'a> Converter<'a> {
 
     fn add_items(
         &mut self,
-        given: &Conjunction<'a>,
+        merged: &MergedSchema<'a>,
         levels: usize,
         schema: &mut Object,
     ) -> Result<(), String> {
-        let items: Vec<_> = given
+        let items: Vec<_> = merged
             .parts
             .iter()
             .filter_map(|part| part.get("items"))
@@ -179,7 +184,7 @@ impl<'a> Converter<'a> {
         let tuple = items
             .iter()
             .find_map(|items| items.as_array())
-            .map_or(list(given.keyword("prefixItems")), Vec::as_slice);
+            .map_or(list(merged.keyword("prefixItems")), Vec::as_slice);
         if !tuple.is_empty() {
             let converted = tuple
                 .iter()
@@ -191,42 +196,42 @@ impl<'a> Converter<'a> {
 
     fn add_properties(
         &mut self,
-        given: &Conjunction<'a>,
+        merged: &MergedSchema<'a>,
         levels: usize,
         schema: &mut Object,
     ) -> Result<(), String> {
-        let (mut kept, mut required, mut unlisted) = (Object::new(), Vec::new(), Vec::new());
-        for property in given.properties()? {
-            if !property.required && (levels == 0 || self.leads_back(&property.schemas)?) {
-                self.was_cut_short |= levels == 0;
+        let (mut properties, mut required, mut unlisted) = (Object::new(), Vec::new(), Vec::new());
+        for property in merged.properties()? {
+            if !property.required && (levels == 0 || self.is_recursive(&property.schemas)?) {
+                self.was_truncated |= levels == 0;
                 unlisted.push(property.name);
                 continue;
             }
-            kept.insert(
+            properties.insert(
                 property.name.into(),
                 self.convert(&property.schemas, levels.saturating_sub(1))?
                     .into(),
             );
             required.extend(property.required.then_some(property.name));
         }
-        if !kept.is_empty() {
-            schema.insert("properties".into(), kept.into());
+        if !properties.is_empty() {
+            schema.insert("properties".into(), properties.into());
         }
         if !required.is_empty() {
             schema.insert("required".into(), required.into());
         }
         if !unlisted.is_empty() {
-            let mention = brief(
+            let mention = summarize(
                 &format!("Also takes: {}", unlisted.join(", ")),
-                LONGEST_INNER_DESCRIPTION,
+                MAX_INNER_DESCRIPTION_BYTES,
             );
             schema.insert(REMARK.into(), mention.into());
             return Ok(());
         }
-        match given.keyword("additionalProperties") {
+        match merged.keyword("additionalProperties") {
             Value::Bool(false)
-                if given.unions().next().is_none()
-                    && given.keyword("patternProperties").is_null() =>
+                if merged.unions().next().is_none()
+                    && merged.keyword("patternProperties").is_null() =>
             {
                 schema.insert("additionalProperties".into(), false.into());
             }
@@ -239,10 +244,13 @@ impl<'a> Converter<'a> {
         Ok(())
     }
 
-    fn leads_back(&self, schemas: &[&'a Value]) -> Result<bool, String> {
-        let own = Conjunction::of(schemas, self.documents)?;
-        Ok(self.repeats(&own)
-            || self.repeats(&Conjunction::of(&[own.keyword("items")], self.documents)?))
+    fn is_recursive(&self, schemas: &[&'a Value]) -> Result<bool, String> {
+        let merged = MergedSchema::of(schemas, self.documents)?;
+        Ok(self.repeats_ancestor(&merged)
+            || self.repeats_ancestor(&MergedSchema::of(
+                &[merged.keyword("items")],
+                self.documents,
+            )?))
     }
 
     /// `oneOf` becomes `anyOf`: branches often overlap, and it is for the API to choose among them.
@@ -256,8 +264,8 @@ impl<'a> Converter<'a> {
             .iter()
             .map(|branch| self.convert(&[branch], levels))
             .collect::<Result<_, _>>()?;
-        let only_values = |branch: &Object| branch.get("enum").and_then(Value::as_array).cloned();
-        if let Some(values) = branches.iter().map(only_values).collect::<Option<Vec<_>>>() {
+        let enum_values = |branch: &Object| branch.get("enum").and_then(Value::as_array).cloned();
+        if let Some(values) = branches.iter().map(enum_values).collect::<Option<Vec<_>>>() {
             if !schema.contains_key("enum") {
                 let meaning = |(branch, values): (&Value, &Vec<Value>)| {
                     Some(format!(
@@ -271,7 +279,7 @@ impl<'a> Converter<'a> {
                 schema.extend((!meanings.is_empty()).then(|| {
                     (
                         REMARK.into(),
-                        brief(&meanings.join(", "), LONGEST_DESCRIPTION).into(),
+                        summarize(&meanings.join(", "), MAX_DESCRIPTION_BYTES).into(),
                     )
                 }));
             }
@@ -279,7 +287,9 @@ impl<'a> Converter<'a> {
         }
         let takes_null = branches
             .extract_if(.., |branch| {
-                branch.get("type").is_some_and(|named| named == "null")
+                branch
+                    .get("type")
+                    .is_some_and(|type_name| type_name == "null")
             })
             .count()
             > 0;
@@ -305,11 +315,11 @@ impl<'a> Converter<'a> {
 }
 
 /// The keywords that hold no other schema. One whose value is malformed is dropped.
-fn own_keywords(given: &Conjunction) -> Object {
+fn simple_keywords(merged: &MergedSchema) -> Object {
     let mut schema = Object::new();
     let mut put =
         |key: &str, value: Option<Value>| schema.extend(value.map(|value| (key.to_owned(), value)));
-    let types = types(given);
+    let types = types(merged);
     put(
         "type",
         if types.len() > 1 {
@@ -320,32 +330,34 @@ fn own_keywords(given: &Conjunction) -> Object {
     );
     put(
         "description",
-        given
+        merged
             .keyword("description")
             .as_str()
-            .map(|text| brief(text, LONGEST_INNER_DESCRIPTION).into()),
+            .map(|text| summarize(text, MAX_INNER_DESCRIPTION_BYTES).into()),
     );
-    let constant = given.parts.iter().find_map(|part| part.get("const"));
-    let values = constant.map_or(list(given.keyword("enum")), std::slice::from_ref);
+    let constant = merged.parts.iter().find_map(|part| part.get("const"));
+    let values = constant.map_or(list(merged.keyword("enum")), std::slice::from_ref);
     // Some descriptions put an array's values on the array itself.
     put(
         "enum",
         (!values.is_empty() && types != ["array"]).then(|| values.into()),
     );
-    let format = given
+    let format = merged
         .keyword("format")
         .as_str()
         .filter(|_| values.is_empty());
     put(
         "format",
         format
-            .filter(|format| CHECKED_FORMATS.contains(format) || TELLING_FORMATS.contains(format))
+            .filter(|format| {
+                CHECKED_FORMATS.contains(format) || INFORMATIVE_FORMATS.contains(format)
+            })
             .map(Value::from),
     );
-    let compiles = |pattern: &&str| given.documents.compiles(pattern);
+    let is_supported_pattern = |pattern: &&str| merged.documents.is_supported_pattern(pattern);
     put(
         "pattern",
-        given
+        merged
             .keyword("pattern")
             .as_str()
             .filter(compiles)
@@ -355,10 +367,10 @@ fn own_keywords(given: &Conjunction) -> Object {
         ("minimum", "exclusiveMinimum"),
         ("maximum", "exclusiveMaximum"),
     ] {
-        let number = |key| Some(given.keyword(key).clone()).filter(Value::is_number);
+        let number = |key| Some(merged.keyword(key).clone()).filter(Value::is_number);
         // Before 3.1, the exclusive keyword is a flag on the other.
         put(
-            if given.keyword(exclusive) == true {
+            if merged.keyword(exclusive) == true {
                 exclusive
             } else {
                 inclusive
@@ -369,12 +381,12 @@ fn own_keywords(given: &Conjunction) -> Object {
     }
     put(
         "multipleOf",
-        Some(given.keyword("multipleOf").clone()).filter(|step| step.as_f64() > Some(0.0)),
+        Some(merged.keyword("multipleOf").clone()).filter(|step| step.as_f64() > Some(0.0)),
     );
-    COUNTS.iter().for_each(|key| {
+    COUNT_KEYWORDS.iter().for_each(|key| {
         put(
             key,
-            given
+            merged
                 .keyword(key)
                 .as_u64()
                 .filter(|count| *count > 0 || key.starts_with("max"))
@@ -383,37 +395,37 @@ fn own_keywords(given: &Conjunction) -> Object {
     });
     put(
         "uniqueItems",
-        (given.keyword("uniqueItems") == true).then_some(true.into()),
+        (merged.keyword("uniqueItems") == true).then_some(true.into()),
     );
     schema
 }
 
-fn types(given: &Conjunction) -> Vec<&'static str> {
-    let named = |part: &Value| -> Vec<_> {
-        let written = items(&part["type"]);
-        let is_written = |name: &&str| {
-            written
+fn types(merged: &MergedSchema) -> Vec<&'static str> {
+    let types_of = |part: &Value| -> Vec<_> {
+        let declared = items(&part["type"]);
+        let is_declared = |name: &&str| {
+            declared
                 .iter()
                 .filter_map(Value::as_str)
                 .any(|word| word.eq_ignore_ascii_case(name))
         };
-        TYPES.into_iter().filter(is_written).collect()
+        TYPES.into_iter().filter(is_declared).collect()
     };
-    let narrowest = given
+    let narrowest = merged
         .parts
         .iter()
-        .map(|part| named(part))
+        .map(|part| types_of(part))
         .filter(|types| !types.is_empty())
         .min_by_key(Vec::len);
     narrowest.unwrap_or_else(|| {
         let implied = [("properties", "object"), ("items", "array")]
             .into_iter()
-            .find(|(key, _)| !given.keyword(key).is_null());
+            .find(|(key, _)| !merged.keyword(key).is_null());
         implied.map(|(_, name)| name).into_iter().collect()
     })
 }
 
-fn describe(schema: &mut Object, mut sentences: Vec<String>) {
+fn set_description(schema: &mut Object, mut sentences: Vec<String>) {
     sentences.extend(
         schema
             .shift_remove(REMARK)
@@ -421,13 +433,13 @@ fn describe(schema: &mut Object, mut sentences: Vec<String>) {
             .and_then(Value::as_str)
             .map(str::to_owned),
     );
-    let given: Vec<_> = sentences
+    let non_empty: Vec<_> = sentences
         .iter()
         .map(|sentence| sentence.trim_end_matches('.'))
         .filter(|sentence| !sentence.is_empty())
         .collect();
-    if !given.is_empty() {
-        schema.insert("description".into(), given.join(". ").into());
+    if !non_empty.is_empty() {
+        schema.insert("description".into(), non_empty.join(". ").into());
     }
 }
 

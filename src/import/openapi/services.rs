@@ -12,7 +12,7 @@ use crate::plan::{is_same_header, service_url};
 
 pub struct Services {
     /// What `--url` gives in place of every server.
-    only_url: Option<String>,
+    url_override: Option<String>,
     /// Each server's URL, and the name of its source.
     names: Vec<(String, String)>,
     credentials: Vec<Credential>,
@@ -32,28 +32,33 @@ impl Services {
     pub fn new<'a>(
         documents: &Documents,
         operations: impl Iterator<Item = &'a Operation<'a>> + Clone,
-        only_url: Option<String>,
+        url_override: Option<String>,
         draft: &mut Draft,
     ) -> Self {
-        let stem = names::snake(&draft.project.replace('\'', " "));
-        let stem = stem.split('_').find(|word| {
-            word.len() > 1
-                && word.starts_with(char::is_alphabetic)
-                && !["the", "swagger"].contains(word)
+        let base_name = names::snake(&draft.project.replace('\'', " "));
+        let base_name = base_name.split('_').find(|lowercase| {
+            lowercase.len() > 1
+                && lowercase.starts_with(char::is_alphabetic)
+                && !["the", "swagger"].contains(lowercase)
         });
-        let stem = stem.unwrap_or("api").to_owned();
+        let base_name = base_name.unwrap_or("api").to_owned();
         let mut services = Self {
-            only_url,
+            url_override,
             names: Vec::new(),
             credentials: Vec::new(),
         };
-        services.add_credentials(documents, operations.clone(), &stem.to_uppercase(), draft);
+        services.add_credentials(
+            documents,
+            operations.clone(),
+            &base_name.to_uppercase(),
+            draft,
+        );
         for operation in operations {
             let url = services.url_for(operation);
             if !services.names.iter().any(|(known, _)| *known == url) {
                 let name = match services.names.len() {
-                    0 => stem.clone(),
-                    earlier => format!("{stem}_{}", earlier + 1),
+                    0 => base_name.clone(),
+                    count => format!("{base_name}_{}", count + 1),
                 };
                 let source = services.source(&name, &url, draft);
                 draft.sources.insert(name.clone(), source);
@@ -72,7 +77,7 @@ impl Services {
     }
 
     /// Whether the source sends this header or query parameter itself.
-    pub fn supplies(&self, place: &str, name: &str) -> bool {
+    pub fn supplies(&self, location: &str, name: &str) -> bool {
         let place_of = |credential: &Credential| {
             if credential.in_query {
                 "query"
@@ -81,7 +86,7 @@ impl Services {
             }
         };
         self.credentials.iter().any(|credential| {
-            place_of(credential) == place && is_same_header(&credential.name, name)
+            place_of(credential) == location && is_same_header(&credential.name, name)
         })
     }
 
@@ -90,15 +95,15 @@ impl Services {
         &mut self,
         documents: &Documents,
         operations: impl Iterator<Item = &'a Operation<'a>> + Clone,
-        stem: &str,
+        base_name: &str,
         draft: &mut Draft,
     ) {
         let root = documents.root();
-        let uses = |name: &str| {
+        let count_uses = |name: &str| {
             let accepts = |operation: &&Operation| {
                 list(operation.inherited("security"))
                     .iter()
-                    .any(|way| way.get(name).is_some())
+                    .any(|requirement| requirement.get(name).is_some())
             };
             operations.clone().filter(accepts).count()
         };
@@ -107,10 +112,11 @@ impl Services {
         let mut schemes: Vec<_> = schemes
             .map(|(name, scheme)| (name.as_str(), scheme))
             .collect();
-        schemes.sort_by_cached_key(|(name, _)| std::cmp::Reverse(uses(name)));
+        schemes.sort_by_cached_key(|(name, _)| std::cmp::Reverse(count_uses(name)));
         // Some descriptions have no scheme, and list the header among an operation's parameters.
-        let plain_header = json!({ "type": "apiKey", "in": "header", "name": "Authorization" });
-        let is_plain_header = |parameter: &Value| {
+        let authorization_scheme =
+            json!({ "type": "apiKey", "in": "header", "name": "Authorization" });
+        let is_authorization = |parameter: &Value| {
             parameter["name"]
                 .as_str()
                 .is_some_and(|name| is_same_header(name, "authorization"))
@@ -120,20 +126,20 @@ impl Services {
                 .parameters()
                 .unwrap_or_default()
                 .into_iter()
-                .any(is_plain_header)
+                .any(is_authorization)
         }) {
-            schemes.push(("Authorization", &plain_header));
+            schemes.push(("Authorization", &authorization_scheme));
         }
 
         if schemes.is_empty() {
             draft.note("the description names no credential; if the API needs one, add it to the source's `headers`");
         }
         for (name, scheme) in schemes {
-            let own = names::snake(name).to_uppercase();
-            let variable = if own.starts_with(stem) {
-                own
+            let scheme_name = names::snake(name).to_uppercase();
+            let variable = if scheme_name.starts_with(base_name) {
+                scheme_name
             } else {
-                format!("{stem}_{own}")
+                format!("{base_name}_{scheme_name}")
             };
             match documents.resolved(scheme).ok().and_then(|scheme| Credential::of(scheme, variable)) {
                 Some(new) if !self.supplies(if new.in_query { "query" } else { "header" }, &new.name) => {
@@ -152,7 +158,7 @@ impl Services {
 
     fn url_for(&self, operation: &Operation) -> String {
         let root = operation.documents.root();
-        if let Some(url) = &self.only_url {
+        if let Some(url) = &self.url_override {
             return url.clone();
         }
         if root.get("swagger").is_some() {
@@ -235,23 +241,25 @@ impl Services {
 }
 
 impl Credential {
-    fn of(scheme: &Value, variable: String) -> Option<Self> {
-        let word = |key: &str| {
+    fn from_scheme(scheme: &Value, variable: String) -> Option<Self> {
+        let lowercase = |key: &str| {
             scheme[key]
                 .as_str()
                 .unwrap_or_default()
                 .to_ascii_lowercase()
         };
-        let own_name = scheme["name"].as_str().unwrap_or_default();
-        let is_plain = crate::map::is_header_name(own_name);
+        let name_in_request = scheme["name"].as_str().unwrap_or_default();
+        let is_valid_header = crate::map::is_header_name(name_in_request);
         let (name, prefix) = match (
-            word("type").as_str(),
-            word("in").as_str(),
-            word("scheme").as_str(),
+            lowercase("type").as_str(),
+            lowercase("in").as_str(),
+            lowercase("scheme").as_str(),
         ) {
-            ("apikey", "header", _) if is_plain => (own_name, String::new()),
-            ("apikey", "query", _) if !own_name.is_empty() => (own_name, String::new()),
-            ("apikey", "cookie", _) if is_plain => ("Cookie", format!("{own_name}=")),
+            ("apikey", "header", _) if is_valid_header => (name_in_request, String::new()),
+            ("apikey", "query", _) if !name_in_request.is_empty() => {
+                (name_in_request, String::new())
+            }
+            ("apikey", "cookie", _) if is_valid_header => ("Cookie", format!("{name_in_request}=")),
             ("basic", ..) | ("http", _, "basic") => ("Authorization", "Basic ".into()),
             ("oauth2" | "openidconnect", ..) | ("http", _, "bearer") => {
                 ("Authorization", "Bearer ".into())
@@ -259,7 +267,7 @@ impl Credential {
             _ => return None,
         };
         Some(Self {
-            in_query: name == own_name && word("in") == "query",
+            in_query: name == name_in_request && lowercase("in") == "query",
             name: name.into(),
             prefix,
             variable,
