@@ -1,4 +1,5 @@
-//! A map that is being written. It is compiled before it is printed, so that what is printed lints.
+//! A map under construction. It is compiled before it is printed, so the printed map has no lint
+//! errors.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,47 +15,55 @@ use crate::map::Files;
 const TOOL_GROUP: &str = "NATIVE_MCP_CLIENT";
 const DATA_GROUP: &str = "CLERKS";
 
+/// The parts of a map that an importer has collected so far.
 #[derive(Default)]
 pub struct Draft {
     pub project: String,
     pub sources: Map<String, Value>,
-    /// Of a `data` section, which then takes the place of routes.
+    /// The business objects of a `data` section. A draft that has any has no routes.
     pub objects: Map<String, Value>,
-    /// Each route's text, after what it was made from.
+    /// Each route's origin (what it was made from) and its YAML text.
     routes: Vec<(String, String)>,
     notes: Vec<String>,
 }
 
+/// A route to add to the draft, published as an MCP tool.
 pub struct Tool {
     pub route: String,
     pub code: String,
     pub description: String,
     pub params: Map<String, Value>,
-    /// `sql` or `http`, and that section.
+    /// The handler's key, `sql` or `http`, and its section.
     pub handler: (&'static str, Value),
 }
 
+/// The result of an import.
 pub struct Imported {
     pub map: String,
-    /// Of its tools, or of its business objects.
+    /// The number of tools, or of business objects, in the map.
     pub count: usize,
-    /// For standard error.
+    /// Messages for standard error.
     pub notes: Vec<String>,
 }
 
 impl Draft {
+    /// Adds a route. `origin` names it in a note if it has to be skipped later.
     pub fn add(&mut self, origin: &str, tool: Tool) {
-        let mut route = json!({ "type": "mcp", "groups": TOOL_GROUP, "mcp": { "code": tool.code, "description": tool.description } });
+        let mut route = json!({
+            "type": "mcp",
+            "groups": TOOL_GROUP,
+            "mcp": { "code": tool.code, "description": tool.description },
+        });
         if !tool.params.is_empty() {
             route["params"] = tool.params.into();
         }
-        route[tool.handler.0] = tool.handler.1;
-        self.routes.push((
-            origin.into(),
-            indented(&json!({ tool.route: route })) + "\n",
-        ));
+        let (handler_key, handler) = tool.handler;
+        route[handler_key] = handler;
+        let text = indented(&json!({ tool.route: route })) + "\n";
+        self.routes.push((origin.into(), text));
     }
 
+    /// Notes that something is not imported, and why.
     pub fn skip(&mut self, origin: &str, reason: &str) {
         self.notes
             .push(printable(&format!("skipped {origin}: {reason}")));
@@ -64,24 +73,27 @@ impl Draft {
         self.notes.push(printable(&format!("note: {note}")));
     }
 
+    /// Compiles the draft, and skips the routes that have errors until it has none.
     pub fn finish(mut self) -> Imported {
         loop {
             let mut map = self.header();
-            let append = |(_, text): &(String, String)| (map.len(), map.push_str(text)).0;
-            let starts: Vec<_> = self.routes.iter().map(append).collect();
+            let mut starts = Vec::new();
+            for (_, text) in &self.routes {
+                starts.push(map.len());
+                map.push_str(text);
+            }
             let (_, report) = compile(Path::new(""), &mut OneFile(map.clone().into()));
             let errors = report
                 .diagnostics()
                 .into_iter()
                 .filter(|diagnostic| diagnostic.severity == Severity::Error);
-            let mut errors_by_route: Vec<_> = errors
-                .map(|error| {
-                    (
-                        starts.partition_point(|start| *start <= error.span.start),
-                        error,
-                    )
-                })
-                .collect();
+            // Each error is paired with the number of routes that start at or before it. Zero means
+            // that the error is in the header.
+            let mut errors_by_route = Vec::new();
+            for error in errors {
+                let routes_begun = starts.partition_point(|start| *start <= error.span.start);
+                errors_by_route.push((routes_begun, error));
+            }
             errors_by_route.dedup_by_key(|(routes_begun, _)| *routes_begun);
             if errors_by_route.is_empty() {
                 return Imported {
@@ -105,18 +117,17 @@ impl Draft {
         }
     }
 
+    /// Returns the text of the map up to its first route.
     fn header(&self) -> String {
-        let (groups, agents_groups, body) = match self.objects.is_empty() {
-            true => (String::new(), TOOL_GROUP.into(), "routes:\n".into()),
-            false => (
-                format!("groups:\n  {DATA_GROUP}:\n    profiles: [user]\n\n"),
-                format!("[{TOOL_GROUP}, {DATA_GROUP}]"),
-                format!(
-                    "data:\n{}",
-                    indented(&json!({ "read": [DATA_GROUP], "objects": self.objects }))
-                ),
-            ),
-        };
+        let mut groups = String::new();
+        let mut agents_groups = TOOL_GROUP.to_owned();
+        let mut body = "routes:\n".to_owned();
+        if !self.objects.is_empty() {
+            groups = format!("groups:\n  {DATA_GROUP}:\n    profiles: [user]\n\n");
+            agents_groups = format!("[{TOOL_GROUP}, {DATA_GROUP}]");
+            let data = json!({ "read": [DATA_GROUP], "objects": self.objects });
+            body = format!("data:\n{}", indented(&data));
+        }
         format!(
             "version: 1
 
@@ -141,11 +152,13 @@ sources:
     }
 }
 
-/// Names come from a stranger's file, and must not move a terminal's cursor.
+/// Removes control characters. Names come from an untrusted file, and must not be able to move a
+/// terminal's cursor.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// Gives the compiler the draft's text as the map's only file.
 struct OneFile(Bytes);
 
 impl Files for OneFile {

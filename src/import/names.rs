@@ -1,4 +1,4 @@
-//! Any name into one that clients, SQL and the environment accept.
+//! Turns any name into one that MCP clients, SQL and environment variables accept.
 
 use std::collections::HashSet;
 
@@ -6,10 +6,11 @@ use crate::plan::digest;
 
 const MAX_KEY_LENGTH: usize = 64;
 
-/// The first segments of paths that the gateway keeps for its own routes.
+/// The first path segments that are reserved for the gateway's own routes.
 pub const RESERVED_SEGMENTS: [&str; 5] = ["mcp", "up", "openapi.json", "metrics", "console"];
 
-/// Latin letters, digits, `_` and the signs in `kept`. Each run of anything else becomes one `_`.
+/// Transliterates a name to ASCII letters, digits, `_` and `extra_chars`. Each run of other
+/// characters becomes one `_`.
 pub fn latin(name: &str, extra_chars: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || extra_chars.contains(c);
     let ascii = deunicode::deunicode(name).replace('\'', "");
@@ -20,28 +21,29 @@ pub fn latin(name: &str, extra_chars: &str) -> String {
         .join("_")
 }
 
-/// `InvoiceLine` as `invoice_line`.
+/// Converts a name to snake case: `InvoiceLine` becomes `invoice_line`.
 pub fn snake(name: &str) -> String {
     let mut snake = String::new();
     let mut follows_lower = false;
     for letter in latin(name, "").chars() {
-        snake.extend((follows_lower && letter.is_ascii_uppercase()).then_some('_'));
+        if follows_lower && letter.is_ascii_uppercase() {
+            snake.push('_');
+        }
         snake.push(letter.to_ascii_lowercase());
         follows_lower = letter.is_ascii_lowercase();
     }
     snake
 }
 
-/// `name`, cut to leave room for a mark that depends on `identity` alone.
+/// Appends a short hash of `identity` to `name`, which is truncated to fit `max_length`.
 pub fn marked(name: &str, identity: &str, max_length: usize) -> String {
     let hash = hex::encode(&digest(identity)[..4]);
-    format!(
-        "{}_{hash}",
-        &name[..name.floor_char_boundary(max_length - hash.len() - 1)]
-    )
+    let end = name.floor_char_boundary(max_length - hash.len() - 1);
+    format!("{}_{hash}", &name[..end])
 }
 
-/// A legal code for each `(wanted, identity)`. None depends on the order, so a later import gives the same ones.
+/// Returns a valid, unique code for each pair of a preferred code and an identity. The codes do not
+/// depend on the order of the pairs, so a later import gives the same codes.
 pub fn distinct(preferred: &[(String, String)], max_length: usize) -> Vec<String> {
     let mut seen = HashSet::new();
     let repeated: HashSet<_> = preferred
@@ -61,7 +63,8 @@ pub fn distinct(preferred: &[(String, String)], max_length: usize) -> Vec<String
 pub struct Keys(HashSet<String>);
 
 impl Keys {
-    /// `wanted` if it is free, or else that after `qualifier`, with a number if need be.
+    /// Takes `preferred` if it is free. Otherwise it prefixes `qualifier`, and adds a number if
+    /// that is taken too.
     pub fn claim(&mut self, preferred: &str, qualifier: &str) -> String {
         let qualified = format!("{qualifier}_{preferred}");
         let numbered = (2..).map(|number| format!("{qualified}_{number}"));

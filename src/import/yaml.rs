@@ -1,10 +1,10 @@
-//! YAML as a person would write it. serde_yaml alone gives each item of every list a line.
+//! Writes YAML as a person would. serde_yaml alone puts every item of every list on its own line.
 
 use serde_json::Value;
 
 const MAX_INLINE_LIST_BYTES: usize = 80;
 
-/// The members of `section`, one level deep.
+/// Returns the members of `section` as YAML, indented by one level.
 pub fn indented(section: &Value) -> String {
     let mut yaml = String::new();
     write_members(section, "  ", &mut yaml);
@@ -18,7 +18,8 @@ fn write_members(section: &Value, indent: &str, out: &mut String) {
     }
 }
 
-/// Writes what follows a key's colon or an item's dash. `indent` is that of the lines below it.
+/// Writes what follows a key's colon or an item's dash. `indent` is the indentation of the lines
+/// below it.
 fn write_value(value: &Value, indent: &str, out: &mut String) {
     match value {
         Value::Object(members) if !members.is_empty() => {
@@ -31,7 +32,8 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
         Value::Array(items) => {
             out.push('\n');
             for item in items {
-                let (mut text, inner) = (String::new(), format!("{indent}  "));
+                let mut text = String::new();
+                let inner = format!("{indent}  ");
                 write_value(item, &inner, &mut text);
                 out.extend([indent, "- ", text.trim_start()]);
             }
@@ -43,30 +45,27 @@ fn write_value(value: &Value, indent: &str, out: &mut String) {
                 && is_printable(text) =>
         {
             out.push_str(" |\n");
-            text.lines()
-                .for_each(|line| out.extend([indent, line, "\n"]));
+            for line in text.lines() {
+                out.extend([indent, line, "\n"]);
+            }
         }
         single => out.extend([" ", &inline_value(single), "\n"]),
     }
 }
 
+/// Returns the list as `[a, b]`, or `None` if that is too long or an item has YAML punctuation.
 fn inline_list(items: &[Value]) -> Option<String> {
-    let inline_item = |item: &Value| {
-        Some(inline_value(item))
-            .filter(|inline_value| !inline_value.contains([',', ':', '?', '[', ']', '{', '}']))
-    };
-    let line = format!(
-        "[{}]",
-        items
-            .iter()
-            .map(inline_item)
-            .collect::<Option<Vec<_>>>()?
-            .join(", ")
-    );
+    let items: Vec<_> = items.iter().map(inline_value).collect();
+    let has_punctuation = |item: &String| item.contains([',', ':', '?', '[', ']', '{', '}']);
+    if items.iter().any(has_punctuation) {
+        return None;
+    }
+    let line = format!("[{}]", items.join(", "));
     (line.len() <= MAX_INLINE_LIST_BYTES).then_some(line)
 }
 
-/// A value on one line. JSON is YAML too, and serves for whatever would take several.
+/// Returns a value on one line. JSON is valid YAML, so it is used where YAML would take several
+/// lines.
 fn inline_value(value: &Value) -> String {
     let yaml = value
         .as_str()

@@ -1,21 +1,24 @@
-//! An operation's parameters as a route's `params`.
+//! Collects an operation's arguments, and writes them as a route's `params`.
 
 use serde_json::{Map, Value, json};
 
+use super::argument::Argument;
 use super::conjunction::MergedSchema;
 use super::documents::Documents;
 use super::operation::Operation;
+use super::schema;
 use super::services::Services;
-use super::{body, members, schema};
 use crate::call::ArgumentLocation;
 use crate::import::names::{self, Keys};
 use crate::map::is_header_name;
 use crate::plan::{Method, Style, is_guarded_header, is_same_header};
 
-/// Bytes of JSON that one argument's schema may take, and all of a tool's together, before they are made shallower.
+/// The sizes, in bytes of JSON, that one argument's schema may have. They are tried in order until
+/// all of a tool's schemas together fit `TOOL_BUDGET`.
 const ARGUMENT_BUDGETS: [usize; 4] = [6000, 2000, 600, 0];
 const TOOL_BUDGET: usize = 12_000;
 
+/// The arguments of one operation, each with its key in `params`.
 pub struct ArgumentList<'a> {
     pub documents: &'a Documents,
     method: Method,
@@ -24,32 +27,20 @@ pub struct ArgumentList<'a> {
     /// The upstream's path, with the arguments' keys in its placeholders.
     pub path: String,
     pub is_form: bool,
-    /// Only where it is not the one that the body would get anyway.
+    /// `None` if the body would get this content type by default.
     pub content_type: Option<String>,
-    /// Optional parts that a route cannot send.
+    /// Notes about the optional parameters that a route cannot send.
     pub left_out: Vec<String>,
 }
 
-pub struct Argument<'a> {
-    pub name: &'a str,
-    pub location: ArgumentLocation,
-    pub required: bool,
-    /// A value must fit all of them.
-    pub schemas: Vec<&'a Value>,
-    pub description: Option<&'a str>,
-    /// The caller writes the value out itself, in the form that this names.
-    pub text_form: Option<&'static str>,
-    pub style: Option<Style>,
-    pub explode: Option<bool>,
-}
-
 impl<'a> ArgumentList<'a> {
-    pub fn of(
+    /// Collects the path, query and header parameters. `body::add` adds the body.
+    pub fn new(
         operation: &Operation<'a>,
+        parameters: &[&'a Value],
         method: Method,
         services: &Services,
     ) -> Result<Self, String> {
-        let parameters = operation.parameters()?;
         let mut arguments = Self {
             documents: operation.documents,
             method,
@@ -60,15 +51,14 @@ impl<'a> ArgumentList<'a> {
             content_type: None,
             left_out: Vec::new(),
         };
-        arguments.add_path(operation.path, &parameters);
-        for parameter in &parameters {
+        arguments.add_path(operation.path, parameters);
+        for parameter in parameters {
             arguments.add_parameter(parameter, services)?;
         }
-        body::add(operation, &parameters, &mut arguments)?;
         Ok(arguments)
     }
 
-    /// Returns its key.
+    /// Adds an argument, and returns the unique key that it was given.
     pub fn add(&mut self, argument: Argument<'a>) -> String {
         let key = self.keys.claim(
             &names::latin(argument.name, ".-"),
@@ -78,7 +68,7 @@ impl<'a> ArgumentList<'a> {
         key
     }
 
-    /// Fails for a required one.
+    /// Notes that an optional parameter is left out. Fails if the parameter is required.
     pub fn leave_out(&mut self, parameter: &Value, reason: &str) -> Result<(), String> {
         let name = parameter["name"].as_str().unwrap_or_default();
         if parameter["required"] == true {
@@ -89,6 +79,7 @@ impl<'a> ArgumentList<'a> {
         Ok(())
     }
 
+    /// Builds the route's `params`, with schemas that are as deep as the budgets allow.
     pub fn into_params(self) -> Result<Map<String, Value>, String> {
         let mut params = Map::new();
         for budget in ARGUMENT_BUDGETS {
@@ -100,24 +91,25 @@ impl<'a> ArgumentList<'a> {
                 .iter()
                 .map(param)
                 .collect::<Result<_, String>>()?;
-            // One argument that cannot be made smaller is no reason to starve the others.
-            if params
+            // One argument that cannot be made smaller should not force the others to shrink.
+            let total: usize = params
                 .values()
                 .map(|param| schema::size(param).min(budget))
-                .sum::<usize>()
-                <= TOOL_BUDGET
-            {
+                .sum();
+            if total <= TOOL_BUDGET {
                 break;
             }
         }
         Ok(params)
     }
 
-    /// The path's own placeholders decide, whatever is declared: descriptions often have too few or too many.
+    /// Adds an argument for each placeholder in the path, whether it is declared or not.
+    /// Descriptions often declare too few or too many.
     fn add_path(&mut self, path: &'a str, parameters: &[&'a Value]) {
         let path = path.split('#').next().unwrap_or_default();
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         self.path = if path.starts_with('/') { "" } else { "/" }.into();
+        // The parts alternate between literal text and the names of placeholders.
         for (index, part) in path.split(['{', '}']).enumerate() {
             if index % 2 == 0 {
                 self.path.push_str(part);
@@ -142,24 +134,19 @@ impl<'a> ArgumentList<'a> {
             });
             self.path.extend(["{", &key, "}"]);
         }
-        // Some descriptions write a query string into the path, placeholders and all.
-        for (name, pair) in query
-            .split('&')
-            .map(|pair| (pair.split('=').next().unwrap_or_default(), pair))
-        {
-            if name.is_empty()
-                || parameters
-                    .iter()
-                    .any(|parameter| parameter["in"] == "query" && parameter["name"] == name)
-            {
+        // Some descriptions write a query string into the path, including placeholders.
+        for pair in query.split('&') {
+            let name = pair.split('=').next().unwrap_or_default();
+            let is_declared = parameters
+                .iter()
+                .any(|parameter| parameter["in"] == "query" && parameter["name"] == name);
+            if name.is_empty() || is_declared {
                 continue;
             }
             if pair.contains('{') {
                 let declared = parameters.iter().find(|parameter| {
-                    pair.ends_with(&format!(
-                        "{{{}}}",
-                        parameter["name"].as_str().unwrap_or_default()
-                    ))
+                    let name = parameter["name"].as_str().unwrap_or_default();
+                    pair.ends_with(&format!("{{{name}}}"))
                 });
                 self.add(Argument {
                     name,
@@ -169,15 +156,15 @@ impl<'a> ArgumentList<'a> {
                     )
                 });
             } else {
-                self.path
-                    .extend([if self.path.contains('?') { "&" } else { "?" }, pair]);
+                let separator = if self.path.contains('?') { "&" } else { "?" };
+                self.path.extend([separator, pair]);
             }
         }
     }
 
     fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
-        let [name, location] =
-            ["name", "in"].map(|key| parameter[key].as_str().unwrap_or_default());
+        let name = parameter["name"].as_str().unwrap_or_default();
+        let location = parameter["in"].as_str().unwrap_or_default();
         let is_set_by_client = ["content-type", "content-length", "host"]
             .iter()
             .any(|header| is_same_header(header, name));
@@ -194,16 +181,22 @@ impl<'a> ArgumentList<'a> {
             {
                 self.leave_out(parameter, "its `enum` is empty")?;
             }
-            "query" => drop(self.add(Argument::from_parameter(parameter, ArgumentLocation::Query))),
-            "header" if is_header_name(name) && !is_guarded_header(name) => drop(self.add(
-                Argument::from_parameter(parameter, ArgumentLocation::Header),
-            )),
+            "query" => {
+                self.add(Argument::from_parameter(parameter, ArgumentLocation::Query));
+            }
+            "header" if is_header_name(name) && !is_guarded_header(name) => {
+                self.add(Argument::from_parameter(
+                    parameter,
+                    ArgumentLocation::Header,
+                ));
+            }
             "header" => self.leave_out(parameter, "no argument may set that header")?,
             other => self.leave_out(parameter, &format!("no argument can be sent in a {other}"))?,
         }
         Ok(())
     }
 
+    /// Builds one entry of `params`.
     fn param(&self, key: &str, argument: &Argument, budget: usize) -> Result<Value, String> {
         let location = argument.location;
         let mut param = schema::for_argument(argument, self.is_form, self.documents, budget)?;
@@ -216,12 +209,12 @@ impl<'a> ArgumentList<'a> {
             && location != ArgumentLocation::Path
             && let Some(fields) = param.insert("required".into(), true.into())
         {
-            let arguments = param.entry("allOf").or_insert(json!([])).as_array_mut();
-            arguments
-                .into_iter()
-                .for_each(|arguments| arguments.push(json!({ "required": fields })));
+            let all_of = param.entry("allOf").or_insert(json!([]));
+            if let Some(all_of) = all_of.as_array_mut() {
+                all_of.push(json!({ "required": fields }));
+            }
         }
-        // A key that starts with `x-` is an argument only if it says where it goes.
+        // A key that starts with `x-` is read as an argument only if it has `in`.
         if location != ArgumentLocation::Path && location != self.method.default_location()
             || key.starts_with("x-")
         {
@@ -243,81 +236,13 @@ impl<'a> ArgumentList<'a> {
         if style != allowed[0] {
             param.insert("style".into(), style.name().into());
         }
-        if let Some(explode) = argument
-            .explode
-            .filter(|explode| is_compound && *explode != (style == Style::Form))
+        if let Some(explode) = argument.explode
+            && is_compound
+            && explode != (style == Style::Form)
         {
             param.insert("explode".into(), explode.into());
         }
         Ok(param.into())
-    }
-}
-
-impl<'a> Argument<'a> {
-    pub fn new(
-        name: &'a str,
-        location: ArgumentLocation,
-        required: bool,
-        schemas: Vec<&'a Value>,
-    ) -> Self {
-        Self {
-            name,
-            location,
-            required,
-            schemas,
-            description: None,
-            text_form: None,
-            style: None,
-            explode: None,
-        }
-    }
-
-    pub fn from_parameter(parameter: &'a Value, location: ArgumentLocation) -> Self {
-        let content = members(&parameter["content"])
-            .next()
-            .map(|(_, media)| &media["schema"]);
-        // In Swagger 2.0 a parameter is its own schema.
-        let schema = parameter.get("schema").or(content).unwrap_or(parameter);
-        let name = parameter["name"].as_str().unwrap_or_default();
-        let mut argument = Self::new(name, location, parameter["required"] == true, vec![schema])
-            .with_style_of(parameter);
-        argument.description = parameter["description"].as_str();
-        argument.text_form = content.map(|_| "JSON text");
-        if parameter["type"] == "array" {
-            match parameter["collectionFormat"].as_str() {
-                Some("multi") => {}
-                Some("ssv")
-                    if location == ArgumentLocation::Query
-                        || location == ArgumentLocation::Body =>
-                {
-                    argument.style = Some(Style::SpaceDelimited)
-                }
-                Some("pipes")
-                    if location == ArgumentLocation::Query
-                        || location == ArgumentLocation::Body =>
-                {
-                    argument.style = Some(Style::PipeDelimited)
-                }
-                Some("ssv") => argument.text_form = Some("values with spaces between them"),
-                Some("pipes") => argument.text_form = Some("values with `|` between them"),
-                Some("tsv") => argument.text_form = Some("values with tabs between them"),
-                _ => argument.explode = Some(false),
-            }
-        }
-        argument
-    }
-
-    /// With the `style` and `explode` that a parameter or an encoding gives.
-    pub fn with_style_of(self, owner: &Value) -> Self {
-        let style = Style::NAMED
-            .iter()
-            .find(|(name, _)| owner["style"] == *name)
-            .map(|(_, style)| *style);
-        Self {
-            style,
-            explode: owner["explode"].as_bool(),
-            ..self
-        }
     }
 }
 

@@ -1,8 +1,10 @@
-//! An operation's body as arguments: one for each field where it is a plain object, or else one for all of it.
+//! Turns an operation's request body into arguments. A plain object gives one argument for each
+//! field, and any other body gives a single argument.
 
 use serde_json::Value;
 
-use super::arguments::{Argument, ArgumentList};
+use super::argument::Argument;
+use super::arguments::ArgumentList;
 use super::conjunction::MergedSchema;
 use super::operation::Operation;
 use super::{list, members};
@@ -12,7 +14,7 @@ const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART_UNSUPPORTED: &str = "the gateway sends no multipart body";
 
-/// The kinds of body, the best first.
+/// The kinds of request body, in order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum BodyKind {
     Json,
@@ -22,6 +24,7 @@ enum BodyKind {
     Multipart,
 }
 
+/// Adds the arguments of the operation's body, in the most preferred media type that it accepts.
 pub fn add<'a>(
     operation: &Operation<'a>,
     parameters: &[&'a Value],
@@ -68,6 +71,7 @@ fn body_kind(content_type: &str) -> BodyKind {
     }
 }
 
+/// Adds the `formData` parameters of Swagger 2.0.
 fn add_form_parameters<'a>(
     fields: &[&'a Value],
     consumes: &[&str],
@@ -85,7 +89,9 @@ fn add_form_parameters<'a>(
     for field in fields {
         match field["type"].as_str() {
             Some("file") => arguments.leave_out(field, MULTIPART_UNSUPPORTED)?,
-            _ => drop(arguments.add(Argument::from_parameter(field, ArgumentLocation::Body))),
+            _ => {
+                arguments.add(Argument::from_parameter(field, ArgumentLocation::Body));
+            }
         }
     }
     Ok(())
@@ -114,14 +120,12 @@ fn add_content<'a>(
             ));
         }
         BodyKind::Text => {
-            arguments.content_type = Some(
-                if media_type.contains('*') {
-                    "application/octet-stream"
-                } else {
-                    media_type
-                }
-                .into(),
-            );
+            let content_type = if media_type.contains('*') {
+                "application/octet-stream"
+            } else {
+                media_type
+            };
+            arguments.content_type = Some(content_type.into());
             arguments.add(Argument {
                 text_form: Some("the body's own text"),
                 ..whole_body

@@ -1,16 +1,19 @@
-//! Several schemas that one value must fit, read as one: `$ref` is followed and `allOf` is opened.
+//! Reads several schemas as one, by following `$ref` and flattening `allOf`.
 
 use serde_json::Value;
 
 use super::documents::Documents;
 use super::{list, members};
 
+/// A list of schemas that a value must match all of.
 pub struct MergedSchema<'a> {
     pub documents: &'a Documents,
-    /// The most specific first, so where two give one keyword the first counts.
+    /// The most specific schema comes first. If two parts have the same keyword, the first one
+    /// wins.
     pub parts: Vec<&'a Value>,
 }
 
+/// A property of an object, with the schema that each part gives it.
 pub struct Property<'a> {
     pub name: &'a str,
     pub required: bool,
@@ -24,18 +27,16 @@ impl<'a> MergedSchema<'a> {
         while let Some(schema) = pending.pop() {
             if !parts.iter().any(|part| std::ptr::eq(*part, schema)) {
                 parts.push(schema);
-                pending.extend(
-                    documents
-                        .target(schema)?
-                        .into_iter()
-                        .chain(list(&schema["allOf"])),
-                );
+                if let Some(target) = documents.target(schema)? {
+                    pending.push(target);
+                }
+                pending.extend(list(&schema["allOf"]));
             }
         }
         Ok(Self { documents, parts })
     }
 
-    /// Null where no part has it.
+    /// Returns the keyword's value, or JSON null if no part has it.
     pub fn keyword(&self, name: &str) -> &'a Value {
         self.parts
             .iter()
@@ -43,7 +44,7 @@ impl<'a> MergedSchema<'a> {
             .unwrap_or(&Value::Null)
     }
 
-    /// Each list of schemas that the value must fit one of.
+    /// Returns each `oneOf` and `anyOf` list.
     pub fn unions(&self) -> impl Iterator<Item = &'a [Value]> {
         self.parts
             .iter()
@@ -60,7 +61,7 @@ impl<'a> MergedSchema<'a> {
             || !self.keyword("properties").is_null()
     }
 
-    /// Whether its named properties are all that there is to it.
+    /// Returns whether its named properties describe it completely.
     pub fn is_plain_object(&self) -> bool {
         let is_open = !matches!(
             self.keyword("additionalProperties"),
@@ -77,7 +78,8 @@ impl<'a> MergedSchema<'a> {
         !is_open && !has_more && self.unions().next().is_none()
     }
 
-    /// Without the read-only ones, which a request does not carry, and those that no value fits.
+    /// Returns the properties that a request can have. That excludes read-only properties, and
+    /// optional ones that no value matches.
     pub fn properties(&self) -> Result<Vec<Property<'a>>, String> {
         let required: Vec<_> = self
             .parts

@@ -1,4 +1,4 @@
-//! A description and the local files that it refers to.
+//! Loads a description and the local files that it refers to, and resolves `$ref`.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,19 +11,21 @@ use crate::diagnostic::{FileId, Report};
 use crate::map::{Files, Inputs, parse_yaml};
 use crate::plan::{Schema, each_reference};
 
-/// Also ends a chain of references that goes round, or a symlink that makes every path new.
+/// This limit also ends a cycle of references in which a symlink makes every path look new.
 const MAX_FILES: usize = 10_000;
 const MAX_REFERENCE_CHAIN: usize = 32;
 
-/// Every `$ref` in them is rewritten as `INDEX#POINTER`, so it means the same wherever it is met.
+/// The files of a description. Every `$ref` in them is rewritten as `INDEX#POINTER`, so it means
+/// the same in every file.
 pub struct Documents {
     paths: Vec<PathBuf>,
-    /// One that cannot be read fails only the operations that need it.
+    /// A file that cannot be read fails only the operations that need it.
     contents: Vec<Result<Value, String>>,
     supported_patterns: RefCell<HashMap<String, bool>>,
 }
 
 impl Documents {
+    /// Returns `None`, and adds the reason to `report`, if the root file cannot be read.
     pub fn load(root: &Path, files: &mut dyn Files, report: &mut Report) -> Option<Self> {
         let mut inputs = Inputs::new(files);
         let mut documents = Self {
@@ -58,7 +60,8 @@ impl Documents {
         self.contents[0].as_ref().unwrap_or(&Value::Null)
     }
 
-    /// Whether the gateway can check this `pattern`. Remembered, since one is met at each use of its schema.
+    /// Returns whether the gateway can check this `pattern`. The result is cached, because a
+    /// pattern is seen again at each use of its schema.
     pub fn is_supported_pattern(&self, pattern: &str) -> bool {
         let compile = || Schema::new(json!({ "pattern": pattern })).is_ok();
         *self
@@ -68,7 +71,7 @@ impl Documents {
             .or_insert_with(compile)
     }
 
-    /// What `value` refers to, if it is a reference.
+    /// Returns what `value` refers to, or `None` if it is not a reference.
     pub fn target(&self, value: &Value) -> Result<Option<&Value>, String> {
         let Some((index, pointer)) = value["$ref"]
             .as_str()
@@ -89,7 +92,7 @@ impl Documents {
         })
     }
 
-    /// `value`, or the end of the chain of references that it starts.
+    /// Follows references from `value` until it reaches a value that is not a reference.
     pub fn resolved<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
         for _ in 0..MAX_REFERENCE_CHAIN {
             match self.target(value)? {
@@ -100,6 +103,7 @@ impl Documents {
         Err("a `$ref` leads back to itself".into())
     }
 
+    /// Returns a reference as `INDEX#POINTER`, and queues its file for loading if it is new.
     fn rewrite_reference(&mut self, target: &str, from: &Path) -> String {
         let (file, pointer) = target.split_once('#').unwrap_or((target, ""));
         let [file, pointer] =
@@ -121,7 +125,7 @@ impl Documents {
     }
 }
 
-/// `a/../b` as `b`, the way that a URL is resolved, so that files which name each other are read once.
+/// Turns `a/../b` into `b`, as in a URL, so that files that refer to each other are read once.
 fn normalize(path: &Path) -> PathBuf {
     let mut normalized = PathBuf::new();
     for part in path {
@@ -142,9 +146,8 @@ fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> 
             .map_err(|error| report_json_error(file, &text, &error, report))
             .ok();
     }
-    parse_yaml(file, report)
-        .filter(|_| !report.has_errors())
-        .map(|node| node.to_json())
+    let node = parse_yaml(file, report)?;
+    (!report.has_errors()).then(|| node.to_json())
 }
 
 fn report_json_error(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {

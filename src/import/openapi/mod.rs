@@ -1,7 +1,8 @@
-//! `import openapi`: a tool for each operation of a Swagger 2.0 or OpenAPI 3 description.
+//! `import openapi`: writes a tool for each operation of a Swagger 2.0 or OpenAPI 3 description.
 //!
-//! A description is read as plain JSON, because few of those in the world pass a strict reader.
+//! A description is read as plain JSON, because few real descriptions pass a strict parser.
 
+mod argument;
 mod arguments;
 mod body;
 mod conjunction;
@@ -26,14 +27,15 @@ use crate::diagnostic::{Report, Span};
 use crate::map::Files;
 use crate::plan::Method;
 
-/// An operation is imported if it fits one of each kind that is given.
+/// Which operations to import. An operation must match one entry of each list that is not empty.
 pub struct Selection {
     pub tags: Vec<String>,
     pub paths: Vec<String>,
     pub methods: Vec<String>,
 }
 
-/// Nothing, with the reason in `report`, if the file is no description.
+/// Drafts a map from the description at `path`. Returns `None`, and adds the reason to `report`, if
+/// the file is not a description.
 pub fn draft(
     path: &Path,
     selection: &Selection,
@@ -55,18 +57,14 @@ pub fn draft(
         .unwrap_or("API")
         .trim()
         .into();
-    for name in root["webhooks"]
-        .as_object()
-        .into_iter()
-        .flat_map(|webhooks| webhooks.keys())
-    {
+    for (name, _) in members(&root["webhooks"]) {
         draft.skip(
             &format!("the webhook `{name}`"),
             "it is a request that the API sends, not one that it takes",
         );
     }
 
-    // Codes are settled among all the operations, so that they do not depend on the selection.
+    // Codes are assigned among all operations, so that they do not depend on the selection.
     let all = operation::all(&documents, &mut draft);
     let preferred_codes: Vec<_> = all
         .iter()
@@ -94,6 +92,7 @@ pub fn draft(
     Some(draft)
 }
 
+/// Checks that this is a description at all. The error is a message and a hint.
 fn check_top_level(root: &Value) -> Result<(), (&'static str, &'static str)> {
     let version = root
         .get("openapi")
@@ -123,11 +122,12 @@ fn build_tool(
     draft: &mut Draft,
 ) -> Result<Tool, String> {
     let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
-    let arguments = ArgumentList::of(operation, method, services)?;
-    arguments
-        .left_out
-        .iter()
-        .for_each(|note| draft.note(&format!("{operation}: {note}")));
+    let parameters = operation.parameters()?;
+    let mut arguments = ArgumentList::new(operation, &parameters, method, services)?;
+    body::add(operation, &parameters, &mut arguments)?;
+    for note in &arguments.left_out {
+        draft.note(&format!("{operation}: {note}"));
+    }
     let path = paths.claim(method, &arguments.path, &code);
 
     let mut http = json!({ "source": services.name_for(operation) });
@@ -165,30 +165,36 @@ impl Selection {
             };
             matches(&wanted) || matches(&format!("{}/*", wanted.trim_end_matches('/')))
         };
-        fits(&self.tags, &|wanted| {
+        let has_tag = |wanted: &str| {
             tags.clone()
                 .any(|tag| tag.to_lowercase() == wanted.to_lowercase())
-        }) && fits(&self.methods, &|wanted| {
-            wanted.eq_ignore_ascii_case(&operation.method)
-        }) && fits(&self.paths, &matches_path)
+        };
+        let has_method = |wanted: &str| wanted.eq_ignore_ascii_case(&operation.method);
+        fits(&self.tags, &has_tag)
+            && fits(&self.methods, &has_method)
+            && fits(&self.paths, &matches_path)
     }
 }
 
-/// The items of what should be a list.
+/// Returns the items of a list, or no items if the value is not a list.
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The members of what should be an object.
+/// Returns the members of an object, or no members if the value is not an object.
 fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {
     value.as_object().into_iter().flatten()
 }
 
-/// Text on one line, cut at the end of a sentence if it is longer than `longest` bytes.
+/// Puts text on one line. If it is longer than `max_bytes`, it is truncated, at the end of a
+/// sentence where possible.
 fn summarize(text: &str, max_bytes: usize) -> String {
     let mut line = String::with_capacity(text.len().min(max_bytes * 2));
     for word in text.split_whitespace() {
-        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
         if line.len() > max_bytes {
             break;
         }
@@ -197,7 +203,8 @@ fn summarize(text: &str, max_bytes: usize) -> String {
         return line;
     }
     let start = &line[..line.floor_char_boundary(max_bytes)];
-    start
-        .rfind(". ")
-        .map_or_else(|| format!("{start}…"), |end| start[..=end].into())
+    match start.rfind(". ") {
+        Some(end) => start[..=end].into(),
+        None => format!("{start}…"),
+    }
 }

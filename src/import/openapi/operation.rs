@@ -1,4 +1,4 @@
-//! One method at one path of a description.
+//! The operations of a description. An operation is one method at one path.
 
 use std::fmt;
 
@@ -14,16 +14,18 @@ const METHODS: [&str; 9] = [
 ];
 const MAX_DESCRIPTION_BYTES: usize = 1000;
 
+/// One method at one path of a description.
 pub struct Operation<'a> {
     pub documents: &'a Documents,
-    /// In capitals.
+    /// The method, in upper case.
     pub method: String,
     pub path: &'a str,
     pub json: &'a Value,
-    /// The path item, whose parameters and servers it shares.
+    /// The path item that contains the operation. Its parameters and servers apply too.
     pub item: &'a Value,
 }
 
+/// Lists the description's operations. A path that cannot be read is noted in `draft`.
 pub fn all<'a>(documents: &'a Documents, draft: &mut Draft) -> Vec<Operation<'a>> {
     let mut operations = Vec::new();
     for (path, item) in
@@ -55,13 +57,15 @@ pub fn all<'a>(documents: &'a Documents, draft: &mut Draft) -> Vec<Operation<'a>
 impl fmt::Display for Operation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.method, self.path)?;
-        self.json["operationId"]
-            .as_str()
-            .map_or(Ok(()), |id| write!(formatter, " ({id})"))
+        if let Some(id) = self.json["operationId"].as_str() {
+            write!(formatter, " ({id})")?;
+        }
+        Ok(())
     }
 }
 
 impl<'a> Operation<'a> {
+    /// Returns the tool code that the operation gets unless another operation has the same one.
     pub fn preferred_code(&self) -> String {
         let from_id = self.json["operationId"]
             .as_str()
@@ -70,6 +74,7 @@ impl<'a> Operation<'a> {
         from_id.unwrap_or_else(|| names::snake(&format!("{} {}", self.method, self.path)))
     }
 
+    /// Builds the tool's description from the operation's summary and description.
     pub fn description(&self) -> String {
         let [summary, details] = ["summary", "description"]
             .map(|key| self.json[key].as_str().unwrap_or_default().trim());
@@ -88,13 +93,11 @@ impl<'a> Operation<'a> {
         format!("{warning}{}", summarize(&text, MAX_DESCRIPTION_BYTES))
     }
 
-    /// Its own parameters, and those of its path that it does not replace.
+    /// Returns the operation's parameters, and those of its path that it does not override.
     pub fn parameters(&self) -> Result<Vec<&'a Value>, String> {
-        if !self.json.is_object()
-            || [self.item, self.json]
-                .iter()
-                .any(|owner| !matches!(owner["parameters"], Value::Array(_) | Value::Null))
-        {
+        let has_valid_list =
+            |owner: &Value| matches!(owner["parameters"], Value::Array(_) | Value::Null);
+        if !self.json.is_object() || !has_valid_list(self.item) || !has_valid_list(self.json) {
             return Err("it is not a mapping, or its `parameters` is not a list".into());
         }
         let mut parameters: Vec<&Value> = Vec::new();
@@ -107,16 +110,14 @@ impl<'a> Operation<'a> {
                 return Err(format!("`parameters[{index}]` lacks `name` or `in`"));
             }
             parameters.retain(|earlier| {
-                ["name", "in"]
-                    .iter()
-                    .any(|key| earlier[key] != parameter[key])
+                earlier["name"] != parameter["name"] || earlier["in"] != parameter["in"]
             });
             parameters.push(parameter);
         }
         Ok(parameters)
     }
 
-    /// A key that the operation may give, or else takes from its path or from the whole description.
+    /// Looks `key` up in the operation, then in its path item, then at the top of the description.
     pub fn inherited(&self, key: &str) -> &'a Value {
         [self.json, self.item, self.documents.root()]
             .iter()

@@ -1,12 +1,14 @@
-//! The path at which the gateway serves an operation: the API's own wherever a route can have it.
+//! Chooses the path at which the gateway serves an operation.
 
 use crate::import::names::RESERVED_SEGMENTS;
 use crate::plan::{Method, Router};
 
+/// The paths that the imported routes have taken so far.
 #[derive(Default)]
 pub struct RoutePaths(Router);
 
 impl RoutePaths {
+    /// Returns the API's own path if a route can have it, and otherwise a path under `/-/CODE`.
     pub fn claim(&mut self, method: Method, upstream_path: &str, code: &str) -> String {
         let path = upstream_path.split('?').next().unwrap_or_default();
         let segments: Vec<_> = path
@@ -17,13 +19,14 @@ impl RoutePaths {
         let mut placeholders: Vec<_> = Vec::new();
         let mut numbered = String::new();
         for (index, part) in normalized.split(['{', '}']).enumerate() {
-            numbered += &if index % 2 == 0 {
-                part.to_owned()
-            } else {
-                format!("{{{index}}}")
-            };
-            placeholders
-                .extend(Some(part).filter(|name| index % 2 == 1 && !placeholders.contains(name)));
+            if index % 2 == 0 {
+                numbered += part;
+                continue;
+            }
+            numbered += &format!("{{{index}}}");
+            if !placeholders.contains(&part) {
+                placeholders.push(part);
+            }
         }
         let is_legal = |segment: &&str| {
             !segment.starts_with([':', '<'])
@@ -41,10 +44,10 @@ impl RoutePaths {
         {
             return normalized;
         }
-        placeholders
-            .iter()
-            .fold(format!("/-/{code}"), |path, name| {
-                format!("{path}/{{{name}}}")
-            })
+        let mut fallback = format!("/-/{code}");
+        for name in placeholders {
+            fallback += &format!("/{{{name}}}");
+        }
+        fallback
     }
 }

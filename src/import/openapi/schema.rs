@@ -1,12 +1,14 @@
-//! A description's schema, in any of its dialects, as a self-contained JSON Schema of a usable size.
+//! Converts a description's schema, in any dialect, to a self-contained JSON Schema of a usable
+//! size.
 //!
-//! A schema is made smaller only by leaving out optional properties that lie deep or repeat their
-//! parent. What fits the smaller one still fits the original, and a caller may still send them.
+//! A schema is made smaller only by leaving out optional properties that are deeply nested or
+//! recursive. A value that matches the smaller schema still matches the original, and a caller may
+//! still send those properties.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::arguments::Argument;
+use super::argument::Argument;
 use super::conjunction::MergedSchema;
 use super::documents::Documents;
 use super::{list, summarize};
@@ -15,11 +17,13 @@ use crate::plan::CHECKED_FORMATS;
 
 type Object = Map<String, Value>;
 
-/// Holds what the importer has to say of a schema, until that is added to its description.
+/// The key that stores the importer's remark on a schema, until the remark is added to the schema's
+/// description.
 const REMARK: &str = "$comment";
 const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "object", "null",
 ];
+/// Formats that the gateway does not check, but that are useful to a caller.
 const INFORMATIVE_FORMATS: [&str; 3] = ["int32", "int64", "byte"];
 const COUNT_KEYWORDS: [&str; 6] = [
     "minLength",
@@ -29,17 +33,20 @@ const COUNT_KEYWORDS: [&str; 6] = [
     "minProperties",
     "maxProperties",
 ];
-/// These two hold even for required properties, and keep a map within its own limits.
+/// This limit and `MAX_PARTS` apply even to required properties. They keep the imported map within
+/// the limits of a map.
 const MAX_DEPTH: usize = 16;
 const MAX_PARTS: usize = 2000;
 const MAX_DESCRIPTION_BYTES: usize = 400;
 const MAX_INNER_DESCRIPTION_BYTES: usize = 160;
 
+/// Returns the size of a schema, in bytes of JSON.
 pub fn size(schema: &impl Serialize) -> usize {
     serde_json::to_vec(schema).map_or(0, |json| json.len())
 }
 
-/// The deepest form that takes at most `budget` bytes, or else the shallowest.
+/// Returns the deepest version of the argument's schema that fits in `budget` bytes, or the
+/// shallowest version if none fits.
 pub fn for_argument(
     argument: &Argument,
     is_form: bool,
@@ -74,11 +81,10 @@ pub fn for_argument(
         schema = Object::from_iter([("type".into(), "string".into())]);
         sentences.push(format!("Give it as {form}"));
     } else if !merged.keyword("default").is_null() {
-        // As a `default` the gateway would send it, and a partial update would overwrite a field.
-        sentences.push(summarize(
-            &format!("Default: {}", merged.keyword("default")),
-            MAX_INNER_DESCRIPTION_BYTES,
-        ));
+        // The default goes into the description only. The gateway would send a real `default`, and
+        // a partial update would then overwrite the field.
+        let default = format!("Default: {}", merged.keyword("default"));
+        sentences.push(summarize(&default, MAX_INNER_DESCRIPTION_BYTES));
     }
     set_description(&mut schema, sentences);
 
@@ -103,17 +109,19 @@ pub fn for_argument(
     Ok(schema)
 }
 
+/// The state of one conversion of a schema.
 struct Converter<'a> {
     documents: &'a Documents,
     /// The schemas that enclose the one being converted.
     ancestors: Vec<Vec<&'a Value>>,
+    /// How many schemas have been converted so far.
     parts: usize,
-    /// More levels would give more.
+    /// Whether a property was left out that more levels would include.
     was_truncated: bool,
 }
 
 impl<'a> Converter<'a> {
-    /// Keeps optional properties for `levels` levels of objects.
+    /// Converts a schema, and keeps optional properties for `levels` levels of nested objects.
     fn convert(&mut self, schemas: &[&'a Value], levels: usize) -> Result<Object, String> {
         let merged = MergedSchema::of(schemas, self.documents)?;
         let mut schema = simple_keywords(&merged);
@@ -144,7 +152,8 @@ impl<'a> Converter<'a> {
         Ok(schema)
     }
 
-    /// Whether it has the very properties, items or branches of a schema that encloses it.
+    /// Returns whether the schema's properties, items or branches are the same nodes as those of a
+    /// schema that encloses it.
     fn repeats_ancestor(&self, merged: &MergedSchema) -> bool {
         let has_children = |part: &&&Value| {
             [
@@ -158,13 +167,13 @@ impl<'a> Converter<'a> {
             .any(|key| part.get(key).is_some())
         };
         let mut parts = merged.parts.iter().filter(has_children).peekable();
-        parts.peek().is_some()
-            && parts.all(|part| {
-                self.ancestors
-                    .iter()
-                    .flatten()
-                    .any(|outer| std::ptr::eq(*outer, *part))
-            })
+        let is_ancestor = |part: &&Value| {
+            self.ancestors
+                .iter()
+                .flatten()
+                .any(|outer| std::ptr::eq(*outer, *part))
+        };
+        parts.peek().is_some() && parts.all(is_ancestor)
     }
 
     fn add_items(
@@ -200,19 +209,20 @@ impl<'a> Converter<'a> {
         levels: usize,
         schema: &mut Object,
     ) -> Result<(), String> {
-        let (mut properties, mut required, mut unlisted) = (Object::new(), Vec::new(), Vec::new());
+        let mut properties = Object::new();
+        let mut required = Vec::new();
+        let mut unlisted = Vec::new();
         for property in merged.properties()? {
             if !property.required && (levels == 0 || self.is_recursive(&property.schemas)?) {
                 self.was_truncated |= levels == 0;
                 unlisted.push(property.name);
                 continue;
             }
-            properties.insert(
-                property.name.into(),
-                self.convert(&property.schemas, levels.saturating_sub(1))?
-                    .into(),
-            );
-            required.extend(property.required.then_some(property.name));
+            let converted = self.convert(&property.schemas, levels.saturating_sub(1))?;
+            properties.insert(property.name.into(), converted.into());
+            if property.required {
+                required.push(property.name);
+            }
         }
         if !properties.is_empty() {
             schema.insert("properties".into(), properties.into());
@@ -235,10 +245,10 @@ impl<'a> Converter<'a> {
             {
                 schema.insert("additionalProperties".into(), false.into());
             }
-            others @ Value::Object(_) => drop(schema.insert(
-                "additionalProperties".into(),
-                self.convert(&[others], levels)?.into(),
-            )),
+            others @ Value::Object(_) => {
+                let converted = self.convert(&[others], levels)?;
+                schema.insert("additionalProperties".into(), converted.into());
+            }
             _ => {}
         }
         Ok(())
@@ -253,7 +263,8 @@ impl<'a> Converter<'a> {
             )?))
     }
 
-    /// `oneOf` becomes `anyOf`: branches often overlap, and it is for the API to choose among them.
+    /// Adds a `oneOf` or `anyOf`, always as `anyOf`. Branches often overlap, and the API chooses
+    /// among them.
     fn add_union(
         &mut self,
         union: &'a [Value],
@@ -268,31 +279,22 @@ impl<'a> Converter<'a> {
         if let Some(values) = branches.iter().map(enum_values).collect::<Option<Vec<_>>>() {
             if !schema.contains_key("enum") {
                 let meaning = |(branch, values): (&Value, &Vec<Value>)| {
-                    Some(format!(
-                        "{} {}",
-                        values.first()?.as_number()?,
-                        branch["title"].as_str()?
-                    ))
+                    let number = values.first()?.as_number()?;
+                    let title = branch["title"].as_str()?;
+                    Some(format!("{number} {title}"))
                 };
                 let meanings: Vec<_> = union.iter().zip(&values).filter_map(meaning).collect();
                 schema.insert("enum".into(), values.concat().into());
-                schema.extend((!meanings.is_empty()).then(|| {
-                    (
-                        REMARK.into(),
-                        summarize(&meanings.join(", "), MAX_DESCRIPTION_BYTES).into(),
-                    )
-                }));
+                if !meanings.is_empty() {
+                    let remark = summarize(&meanings.join(", "), MAX_DESCRIPTION_BYTES);
+                    schema.insert(REMARK.into(), remark.into());
+                }
             }
             return Ok(());
         }
-        let takes_null = branches
-            .extract_if(.., |branch| {
-                branch
-                    .get("type")
-                    .is_some_and(|type_name| type_name == "null")
-            })
-            .count()
-            > 0;
+        let is_null = |branch: &Object| branch.get("type").is_some_and(|name| name == "null");
+        let takes_null = branches.iter().any(is_null);
+        branches.retain(|branch| !is_null(branch));
         match &mut branches[..] {
             [] => return Ok(()),
             [only]
@@ -303,9 +305,11 @@ impl<'a> Converter<'a> {
                 schema.append(only)
             }
             _ if schema.contains_key("anyOf") => {
-                drop(schema.insert("allOf".into(), json!([{ "anyOf": branches }])))
+                schema.insert("allOf".into(), json!([{ "anyOf": branches }]));
             }
-            _ => drop(schema.insert("anyOf".into(), json!(branches))),
+            _ => {
+                schema.insert("anyOf".into(), json!(branches));
+            }
         }
         if takes_null {
             allow_null(schema);
@@ -314,92 +318,77 @@ impl<'a> Converter<'a> {
     }
 }
 
-/// The keywords that hold no other schema. One whose value is malformed is dropped.
+/// Converts the keywords that contain no other schema. A keyword with a malformed value is dropped.
 fn simple_keywords(merged: &MergedSchema) -> Object {
     let mut schema = Object::new();
-    let mut put =
-        |key: &str, value: Option<Value>| schema.extend(value.map(|value| (key.to_owned(), value)));
+    let mut put = |key: &str, value: Value| {
+        schema.insert(key.to_owned(), value);
+    };
     let types = types(merged);
-    put(
-        "type",
-        if types.len() > 1 {
-            Some(json!(types))
-        } else {
-            types.first().map(|only| json!(only))
-        },
-    );
-    put(
-        "description",
-        merged
-            .keyword("description")
-            .as_str()
-            .map(|text| summarize(text, MAX_INNER_DESCRIPTION_BYTES).into()),
-    );
+    match types[..] {
+        [] => {}
+        [only] => put("type", json!(only)),
+        _ => put("type", json!(types)),
+    }
+    if let Some(text) = merged.keyword("description").as_str() {
+        let description = summarize(text, MAX_INNER_DESCRIPTION_BYTES);
+        put("description", description.into());
+    }
     let constant = merged.parts.iter().find_map(|part| part.get("const"));
     let values = constant.map_or(list(merged.keyword("enum")), std::slice::from_ref);
-    // Some descriptions put an array's values on the array itself.
-    put(
-        "enum",
-        (!values.is_empty() && types != ["array"]).then(|| values.into()),
-    );
-    let format = merged
-        .keyword("format")
-        .as_str()
-        .filter(|_| values.is_empty());
-    put(
-        "format",
-        format
-            .filter(|format| {
-                CHECKED_FORMATS.contains(format) || INFORMATIVE_FORMATS.contains(format)
-            })
-            .map(Value::from),
-    );
-    let is_supported_pattern = |pattern: &&str| merged.documents.is_supported_pattern(pattern);
-    put(
-        "pattern",
-        merged
-            .keyword("pattern")
-            .as_str()
-            .filter(compiles)
-            .map(Value::from),
-    );
-    for (inclusive, exclusive) in [
+    // Some descriptions wrongly put the `enum` of an array's items on the array itself.
+    if !values.is_empty() && types != ["array"] {
+        put("enum", values.into());
+    }
+    if let Some(format) = merged.keyword("format").as_str()
+        && values.is_empty()
+        && (CHECKED_FORMATS.contains(&format) || INFORMATIVE_FORMATS.contains(&format))
+    {
+        put("format", format.into());
+    }
+    if let Some(pattern) = merged.keyword("pattern").as_str()
+        && merged.documents.is_supported_pattern(pattern)
+    {
+        put("pattern", pattern.into());
+    }
+    for (inclusive_key, exclusive_key) in [
         ("minimum", "exclusiveMinimum"),
         ("maximum", "exclusiveMaximum"),
     ] {
-        let number = |key| Some(merged.keyword(key).clone()).filter(Value::is_number);
-        // Before 3.1, the exclusive keyword is a flag on the other.
-        put(
-            if merged.keyword(exclusive) == true {
-                exclusive
+        let inclusive = merged.keyword(inclusive_key);
+        let exclusive = merged.keyword(exclusive_key);
+        if inclusive.is_number() {
+            // Before OpenAPI 3.1, the exclusive keyword is a flag that modifies the inclusive one.
+            let key = if exclusive == true {
+                exclusive_key
             } else {
-                inclusive
-            },
-            number(inclusive),
-        );
-        put(exclusive, number(exclusive));
+                inclusive_key
+            };
+            put(key, inclusive.clone());
+        }
+        if exclusive.is_number() {
+            put(exclusive_key, exclusive.clone());
+        }
     }
-    put(
-        "multipleOf",
-        Some(merged.keyword("multipleOf").clone()).filter(|step| step.as_f64() > Some(0.0)),
-    );
-    COUNT_KEYWORDS.iter().for_each(|key| {
-        put(
-            key,
-            merged
-                .keyword(key)
-                .as_u64()
-                .filter(|count| *count > 0 || key.starts_with("max"))
-                .map(Value::from),
-        )
-    });
-    put(
-        "uniqueItems",
-        (merged.keyword("uniqueItems") == true).then_some(true.into()),
-    );
+    let step = merged.keyword("multipleOf");
+    if step.as_f64().is_some_and(|step| step > 0.0) {
+        put("multipleOf", step.clone());
+    }
+    for key in COUNT_KEYWORDS {
+        if let Some(count) = merged.keyword(key).as_u64()
+            && (count > 0 || key.starts_with("max"))
+        {
+            put(key, count.into());
+        }
+    }
+    if merged.keyword("uniqueItems") == true {
+        put("uniqueItems", true.into());
+    }
     schema
 }
 
+/// Returns the shortest list of types that any part declares, or else the type that the other
+/// keywords imply.
 fn types(merged: &MergedSchema) -> Vec<&'static str> {
     let types_of = |part: &Value| -> Vec<_> {
         let declared = items(&part["type"]);
@@ -425,14 +414,11 @@ fn types(merged: &MergedSchema) -> Vec<&'static str> {
     })
 }
 
+/// Sets the description to these sentences, followed by the importer's remark if there is one.
 fn set_description(schema: &mut Object, mut sentences: Vec<String>) {
-    sentences.extend(
-        schema
-            .shift_remove(REMARK)
-            .as_ref()
-            .and_then(Value::as_str)
-            .map(str::to_owned),
-    );
+    if let Some(Value::String(remark)) = schema.shift_remove(REMARK) {
+        sentences.push(remark);
+    }
     let non_empty: Vec<_> = sentences
         .iter()
         .map(|sentence| sentence.trim_end_matches('.'))
@@ -465,9 +451,8 @@ fn remove_null(schema: &mut Object) {
         ("enum", Value::Null),
         ("anyOf", json!({ "type": "null" })),
     ] {
-        if let Some(Value::Array(options)) = schema
-            .get_mut(key)
-            .filter(|options| list(options).len() > 1)
+        if let Some(Value::Array(options)) = schema.get_mut(key)
+            && options.len() > 1
         {
             options.retain(|option| *option != null);
         }

@@ -1,4 +1,4 @@
-//! A description's servers as sources, and its security schemes as their credentials.
+//! Turns a description's servers into sources, and its security schemes into their credentials.
 
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -10,36 +10,39 @@ use crate::import::draft::Draft;
 use crate::import::names;
 use crate::plan::{is_same_header, service_url};
 
+/// The sources of an imported map, one for each server URL.
 pub struct Services {
-    /// What `--url` gives in place of every server.
+    /// The value of `--url`, which replaces every server.
     url_override: Option<String>,
     /// Each server's URL, and the name of its source.
     names: Vec<(String, String)>,
     credentials: Vec<Credential>,
 }
 
+/// A header or query parameter that a source sends with every request. Its value comes from an
+/// environment variable.
 #[derive(Clone)]
 struct Credential {
     in_query: bool,
     name: String,
-    /// What stands before the variable in its value.
+    /// The text before the variable in the value, such as `Bearer `.
     prefix: String,
     variable: String,
 }
 
 impl Services {
-    /// Adds the sources to `draft`.
+    /// Finds the servers that the operations use, and adds a source for each to `draft`.
     pub fn new<'a>(
         documents: &Documents,
         operations: impl Iterator<Item = &'a Operation<'a>> + Clone,
         url_override: Option<String>,
         draft: &mut Draft,
     ) -> Self {
-        let base_name = names::snake(&draft.project.replace('\'', " "));
-        let base_name = base_name.split('_').find(|lowercase| {
-            lowercase.len() > 1
-                && lowercase.starts_with(char::is_alphabetic)
-                && !["the", "swagger"].contains(lowercase)
+        let title = names::snake(&draft.project.replace('\'', " "));
+        let base_name = title.split('_').find(|word| {
+            word.len() > 1
+                && word.starts_with(char::is_alphabetic)
+                && !["the", "swagger"].contains(word)
         });
         let base_name = base_name.unwrap_or("api").to_owned();
         let mut services = Self {
@@ -68,6 +71,7 @@ impl Services {
         services
     }
 
+    /// Returns the name of the source that an operation is sent to.
     pub fn name_for(&self, operation: &Operation) -> &str {
         let url = self.url_for(operation);
         self.names
@@ -76,21 +80,15 @@ impl Services {
             .map_or("", |(_, name)| name)
     }
 
-    /// Whether the source sends this header or query parameter itself.
+    /// Returns whether the source itself sends this header or query parameter.
     pub fn supplies(&self, location: &str, name: &str) -> bool {
-        let place_of = |credential: &Credential| {
-            if credential.in_query {
-                "query"
-            } else {
-                "header"
-            }
-        };
         self.credentials.iter().any(|credential| {
-            place_of(credential) == location && is_same_header(&credential.name, name)
+            credential.location() == location && is_same_header(&credential.name, name)
         })
     }
 
-    /// Where two schemes want one header, it goes to the one that more operations accept.
+    /// Adds a credential for each security scheme. If two schemes use the same header, the one that
+    /// more operations accept gets it.
     fn add_credentials<'a>(
         &mut self,
         documents: &Documents,
@@ -121,18 +119,19 @@ impl Services {
                 .as_str()
                 .is_some_and(|name| is_same_header(name, "authorization"))
         };
-        if operations.clone().any(|operation| {
-            operation
-                .parameters()
-                .unwrap_or_default()
-                .into_iter()
-                .any(is_authorization)
-        }) {
+        let lists_authorization = |operation: &Operation| {
+            let parameters = operation.parameters().unwrap_or_default();
+            parameters.into_iter().any(is_authorization)
+        };
+        if operations.clone().any(lists_authorization) {
             schemes.push(("Authorization", &authorization_scheme));
         }
 
         if schemes.is_empty() {
-            draft.note("the description names no credential; if the API needs one, add it to the source's `headers`");
+            draft.note(
+                "the description names no credential; \
+                 if the API needs one, add it to the source's `headers`",
+            );
         }
         for (name, scheme) in schemes {
             let scheme_name = names::snake(name).to_uppercase();
@@ -141,17 +140,28 @@ impl Services {
             } else {
                 format!("{base_name}_{scheme_name}")
             };
-            match documents.resolved(scheme).ok().and_then(|scheme| Credential::of(scheme, variable)) {
-                Some(new) if !self.supplies(if new.in_query { "query" } else { "header" }, &new.name) => {
-                    let form = if new.prefix == "Basic " { ", as Base64 of `name:password`" } else { "" };
-                    draft.note(&format!("the map reads the credential `{name}` from {}{form}", new.variable));
+            let scheme = documents.resolved(scheme).ok();
+            match scheme.and_then(|scheme| Credential::from_scheme(scheme, variable)) {
+                Some(new) if !self.supplies(new.location(), &new.name) => {
+                    let form = if new.prefix == "Basic " {
+                        ", as Base64 of `name:password`"
+                    } else {
+                        ""
+                    };
+                    draft.note(&format!(
+                        "the map reads the credential `{name}` from {}{form}",
+                        new.variable
+                    ));
                     self.credentials.push(new);
                 }
-                Some(other) => {
-                    draft.note(&format!("the credential `{name}` is left out: another one is sent as `{}`", other.name))
-                }
-                None => draft
-                    .note(&format!("the credential `{name}` is left out: it is not a fixed header or query parameter")),
+                Some(other) => draft.note(&format!(
+                    "the credential `{name}` is left out: another one is sent as `{}`",
+                    other.name
+                )),
+                None => draft.note(&format!(
+                    "the credential `{name}` is left out: \
+                     it is not a fixed header or query parameter"
+                )),
             }
         }
     }
@@ -172,37 +182,37 @@ impl Services {
                 .as_str()
                 .map(|host| format!("{scheme}://{host}"))
                 .unwrap_or_default();
-            return format!(
-                "{host}/{}",
-                root["basePath"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .trim_matches('/')
-            );
+            let base_path = root["basePath"].as_str().unwrap_or_default();
+            return format!("{host}/{}", base_path.trim_matches('/'));
         }
         let server = list(operation.inherited("servers"))
             .first()
             .unwrap_or(&root["servers"][0]);
-        let url = server["url"].as_str().unwrap_or_default().to_owned();
-        let url = members(&server["variables"]).fold(url, |url, (name, variable)| {
-            let default = &variable["default"];
-            url.replace(
-                &format!("{{{name}}}"),
-                &default.as_str().map_or(default.to_string(), str::to_owned),
-            )
-        });
-        url.strip_prefix("//")
-            .map_or(url.clone(), |rest| format!("https://{rest}"))
+        let mut url = server["url"].as_str().unwrap_or_default().to_owned();
+        for (name, variable) in members(&server["variables"]) {
+            let default = match &variable["default"] {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            url = url.replace(&format!("{{{name}}}"), &default);
+        }
+        match url.strip_prefix("//") {
+            Some(rest) => format!("https://{rest}"),
+            None => url,
+        }
     }
 
+    /// Builds a source's entry in the map.
     fn source(&self, name: &str, url: &str, draft: &mut Draft) -> Value {
-        // Parsing encodes `{`, so that a description cannot name a variable of the machine that serves it.
-        let mut address = match service_url(url).ok().filter(|_| !url.contains('{')) {
-            Some(url) => url.as_str().trim_end_matches('/').to_owned(),
-            None => {
+        // Parsing encodes `{`, so a description cannot refer to an environment variable of the
+        // machine that serves the map.
+        let mut address = match service_url(url) {
+            Ok(parsed) if !url.contains('{') => parsed.as_str().trim_end_matches('/').to_owned(),
+            _ => {
                 let variable = format!("{}_URL", name.to_uppercase());
                 draft.note(&format!(
-                    "the description does not say where the API is: set {variable}, or import with `--url`"
+                    "the description does not say where the API is: \
+                     set {variable}, or import with `--url`"
                 ));
                 let path = Url::parse("http://localhost")
                     .and_then(|base| base.join(url))
@@ -214,22 +224,14 @@ impl Services {
             }
         };
         let mut headers = Map::new();
-        for Credential {
-            in_query,
-            name,
-            prefix,
-            variable,
-        } in &self.credentials
-        {
-            let value = format!("{prefix}${{{variable}:-}}");
-            if *in_query {
-                address += &format!(
-                    "{}{}={value}",
-                    if address.contains('?') { '&' } else { '?' },
-                    crate::call::url_encoded(name)
-                );
+        for credential in &self.credentials {
+            let value = format!("{}${{{}:-}}", credential.prefix, credential.variable);
+            if credential.in_query {
+                let separator = if address.contains('?') { '&' } else { '?' };
+                let name = crate::call::url_encoded(&credential.name);
+                address += &format!("{separator}{name}={value}");
             } else {
-                headers.insert(name.clone(), value.into());
+                headers.insert(credential.name.clone(), value.into());
             }
         }
         if headers.is_empty() {
@@ -241,6 +243,11 @@ impl Services {
 }
 
 impl Credential {
+    fn location(&self) -> &'static str {
+        if self.in_query { "query" } else { "header" }
+    }
+
+    /// Returns `None` for a scheme that is not a fixed header or query parameter.
     fn from_scheme(scheme: &Value, variable: String) -> Option<Self> {
         let lowercase = |key: &str| {
             scheme[key]
