@@ -4,8 +4,8 @@
 use serde_json::Value;
 
 use super::argument::Argument;
-use super::arguments::ArgumentList;
-use super::conjunction::MergedSchema;
+use super::argument_list::ArgumentList;
+use super::merged_schema::MergedSchema;
 use super::operation::Operation;
 use super::{list, members};
 use crate::call::{ArgumentLocation, is_json, media_type};

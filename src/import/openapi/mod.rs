@@ -3,10 +3,10 @@
 //! A description is read as plain JSON, because few real descriptions pass a strict parser.
 
 mod argument;
-mod arguments;
+mod argument_list;
 mod body;
-mod conjunction;
 mod documents;
+mod merged_schema;
 mod operation;
 mod route_path;
 mod schema;
@@ -16,7 +16,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use self::arguments::ArgumentList;
+use self::argument_list::ArgumentList;
 use self::documents::Documents;
 use self::operation::Operation;
 use self::route_path::RoutePaths;

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::argument::Argument;
-use super::conjunction::MergedSchema;
 use super::documents::Documents;
+use super::merged_schema::MergedSchema;
 use super::{list, summarize};
 use crate::call::{ArgumentLocation, items};
 use crate::plan::CHECKED_FORMATS;

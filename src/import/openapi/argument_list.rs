@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::argument::Argument;
-use super::conjunction::MergedSchema;
 use super::documents::Documents;
+use super::merged_schema::MergedSchema;
 use super::operation::Operation;
 use super::schema;
 use super::services::Services;
