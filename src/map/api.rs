@@ -4,14 +4,14 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::scalar::{FromNode, parsed};
-use super::section::{Keys, Section};
+use super::scalar::{FromNode, parse_scalar};
+use super::section::{Section, SectionKeys};
 use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::Cors;
 
-const API: Keys = Keys {
-    of: "`api`",
+const API: SectionKeys = SectionKeys {
+    label: "`api`",
     known: &[
         "enabled",
         "base_path",
@@ -20,8 +20,8 @@ const API: Keys = Keys {
         "trusted_proxies",
     ],
 };
-const CORS: Keys = Keys {
-    of: "`cors`",
+const CORS: SectionKeys = SectionKeys {
+    label: "`cors`",
     known: &["origins", "headers"],
 };
 
@@ -69,7 +69,7 @@ pub struct FixedPath(pub String);
 impl FromNode for FixedPath {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let hint = "write a path such as `/api`, with no host, placeholder, variable or query";
-        parsed(node, "a plain path", hint, report, |text| {
+        parse_scalar(node, "a plain path", hint, report, |text| {
             let is_plain = !text.contains(['{', '}', '?', '#', ' ', '\\']) && !text.contains("://");
             let segments = text.split('/').filter(|segment| !segment.is_empty());
             is_plain.then(|| Self(segments.flat_map(|segment| ["/", segment]).collect()))
@@ -98,7 +98,7 @@ impl FromNode for WebOrigin {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let hint =
             "write the scheme and host alone, as `https://app.example`, or \"*\" for every origin";
-        parsed(node, "an origin", hint, report, |text| {
+        parse_scalar(node, "an origin", hint, report, |text| {
             if text == "*" {
                 return Some(Self(text.into()));
             }
@@ -122,7 +122,7 @@ struct HeaderName(String);
 
 impl FromNode for HeaderName {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a header's name",
             "list each name apart: [X-Trace, X-Tenant]",
@@ -141,7 +141,7 @@ pub fn is_header_name(text: &str) -> bool {
 
 impl FromNode for IpNet {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "an address or a network",
             "write it as `10.0.0.7` or `10.0.0.0/8`",

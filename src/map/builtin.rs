@@ -3,8 +3,8 @@
 use super::mcp::Mcp;
 use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
 use super::route_key::RouteKey;
-use super::scalar::{FromNode, boolean, choice};
-use super::section::mapping;
+use super::scalar::{FromNode, parse_boolean, parse_choice};
+use super::section::expect_mapping;
 use super::yaml::{self, Entry, Kind, Node};
 use crate::diagnostic::{BUILT_IN, Report};
 use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};
@@ -53,17 +53,20 @@ pub fn merge(
             continue;
         };
         if entry.value.get("x-no-path").is_some() {
-            routes.extend(read(key, &entry.value, None, report).map(|route| Route {
-                has_path: false,
-                ..route
-            }));
+            routes.extend(
+                read_builtin(key, &entry.value, None, report).map(|route| Route {
+                    has_path: false,
+                    ..route
+                }),
+            );
             continue;
         }
-        let position = written
-            .iter()
-            .position(|(own, _)| own.method == key.method && own.pattern == key.pattern);
+        let position = written.iter().position(|(user_key, _)| {
+            user_key.method == key.method && user_key.pattern == key.pattern
+        });
         // A map that has a `/console` of its own keeps it, as the type of route that it says.
-        if key.pattern == CONSOLE && position.is_some_and(|position| is_whole(&written[position].1))
+        if key.pattern == CONSOLE
+            && position.is_some_and(|position| is_complete(&written[position].1))
         {
             continue;
         }
@@ -84,23 +87,27 @@ pub fn merge(
             }
             continue;
         }
-        let (key, own) = position
+        let (key, user_route) = position
             .map(|position| written.remove(position))
-            .map_or((key, None), |(key, own)| (key, Some(own)));
-        let Some(mut route) = read(key, &entry.value, own.as_ref(), report) else {
+            .map_or((key, None), |(key, user_route)| (key, Some(user_route)));
+        let Some(mut route) = read_builtin(key, &entry.value, user_route.as_ref(), report) else {
             continue;
         };
         if route.key.pattern == ENDPOINT {
-            place_at_endpoint(&mut route, own.as_ref(), routes.first(), mcp);
+            configure_endpoint(&mut route, user_route.as_ref(), routes.first(), mcp);
         }
         routes.push(route);
     }
-    for (key, node) in written.iter().filter(|(_, node)| is_only_a_switch(node)) {
+    for (key, node) in written.iter().filter(|(_, node)| has_only_enabled(node)) {
         let known = builtins
             .iter()
             .flat_map(Node::entries)
             .map(|entry| &*entry.key);
-        if node.get("enabled").and_then(Node::text).and_then(boolean) == Some(false)
+        if node
+            .get("enabled")
+            .and_then(Node::text)
+            .and_then(parse_boolean)
+            == Some(false)
             && !known.clone().any(|known| known == key.to_string())
         {
             let nothing = report.warning(
@@ -119,20 +126,27 @@ pub fn merge(
     routes
 }
 
-fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) -> Option<Route> {
-    let of_data = DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)));
-    let of_console = ConsoleTask::NAMED.map(|(name, task)| (name, Builtin::ConsoleTask(task)));
-    let handlers = [&HANDLERS[..], &of_data, &of_console].concat();
+fn read_builtin(
+    key: RouteKey,
+    builtin: &Node,
+    user_route: Option<&Node>,
+    report: &mut Report,
+) -> Option<Route> {
+    let data_handlers = DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)));
+    let console_handlers =
+        ConsoleTask::NAMED.map(|(name, task)| (name, Builtin::ConsoleTask(task)));
+    let handlers = [&HANDLERS[..], &data_handlers, &console_handlers].concat();
     let handler = builtin
         .get("x-handler")
-        .and_then(|name| choice(name, "handler", &handlers, report));
-    let kept_handler = handler.filter(|_| !own.is_some_and(|own| gives(own, &HANDLER_KEYS)));
-    let node = match own {
-        Some(own) => overridden(builtin, own, report)?,
+        .and_then(|name| parse_choice(name, "handler", &handlers, report));
+    let kept_handler = handler
+        .filter(|_| !user_route.is_some_and(|user_route| has_any_key(user_route, &HANDLER_KEYS)));
+    let node = match user_route {
+        Some(user_route) => apply_override(builtin, user_route, report)?,
         None => builtin.clone(),
     };
-    if let (Some(own), Some(Builtin::Data(_))) = (own, kept_handler) {
-        refuse_changes_of_meaning(own, report);
+    if let (Some(user_route), Some(Builtin::Data(_))) = (user_route, kept_handler) {
+        refuse_changes_of_meaning(user_route, report);
     }
     let mut route = Route::read(key, &node, kept_handler, report)?;
     let kind = RouteType::read(builtin.get("type")?, report)?;
@@ -151,8 +165,8 @@ fn read(key: RouteKey, builtin: &Node, own: Option<&Node>, report: &mut Report) 
     Some(route)
 }
 
-fn refuse_changes_of_meaning(own: &Node, report: &mut Report) {
-    for entry in own
+fn refuse_changes_of_meaning(user_route: &Node, report: &mut Report) {
+    for entry in user_route
         .entries()
         .iter()
         .filter(|entry| matches!(&*entry.key, "params" | "read_only" | "public"))
@@ -164,38 +178,38 @@ fn refuse_changes_of_meaning(own: &Node, report: &mut Report) {
     }
 }
 
-fn overridden(builtin: &Node, own: &Node, report: &mut Report) -> Option<Node> {
-    let own_entries = mapping(own, report)?;
-    let replaced = |key: &str| {
+fn apply_override(builtin: &Node, user_route: &Node, report: &mut Report) -> Option<Node> {
+    let user_entries = expect_mapping(user_route, report)?;
+    let is_replaced = |key: &str| {
         [&ACCESS_KEYS[..], &HANDLER_KEYS]
             .iter()
-            .any(|unit| unit.contains(&key) && gives(own, unit))
+            .any(|key_group| key_group.contains(&key) && has_any_key(user_route, key_group))
     };
     let kept = builtin
         .entries()
         .iter()
-        .filter(|entry| !replaced(&entry.key));
-    let given =
-        own_entries
+        .filter(|entry| !is_replaced(&entry.key));
+    let overriding =
+        user_entries
             .iter()
             .map(|entry| match (builtin.get(&entry.key), &entry.value.kind) {
                 (Some(publication), Kind::Map(_) | Kind::Null) if &*entry.key == "mcp" => Entry {
-                    value: overlaid(publication.entries(), &entry.value),
+                    value: overlay(publication.entries(), &entry.value),
                     ..entry.clone()
                 },
                 _ => entry.clone(),
             });
-    Some(overlaid(
+    Some(overlay(
         kept,
         &Node {
-            span: own.span,
-            kind: Kind::Map(given.collect()),
+            span: user_route.span,
+            kind: Kind::Map(overriding.collect()),
         },
     ))
 }
 
 /// The entries of `top`, and those of `base` that it lacks.
-fn overlaid<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
+fn overlay<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
     let entries = base
         .into_iter()
         .filter(|entry| top.get(&entry.key).is_none())
@@ -206,37 +220,42 @@ fn overlaid<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Nod
     }
 }
 
-fn place_at_endpoint(route: &mut Route, own: Option<&Node>, earlier: Option<&Route>, mcp: &Mcp) {
+fn configure_endpoint(
+    route: &mut Route,
+    user_route: Option<&Node>,
+    earlier: Option<&Route>,
+    mcp: &Mcp,
+) {
     if let Some(path) = &mcp.path {
         route.served_at = if path.0.is_empty() {
             "/".into()
         } else {
             path.0.clone()
         };
-        if own.is_none() {
+        if user_route.is_none() {
             route.key.span = path.span;
         }
     }
     // Whoever may POST must get 405 for a GET: any other answer sends clients into a loop.
     if let Some(post) = earlier.filter(|earlier| earlier.key.method == Method::Post)
-        && !own.is_some_and(|own| gives(own, &ACCESS_KEYS))
+        && !user_route.is_some_and(|user_route| has_any_key(user_route, &ACCESS_KEYS))
     {
         route.access.clone_from(&post.access);
     }
 }
 
-fn gives(route: &Node, keys: &[&str]) -> bool {
+fn has_any_key(route: &Node, keys: &[&str]) -> bool {
     keys.iter().any(|key| route.get(key).is_some())
 }
 
 fn stands_alone(route: &Node) -> bool {
-    is_only_a_switch(route) || is_whole(route)
+    has_only_enabled(route) || is_complete(route)
 }
 
-fn is_whole(route: &Node) -> bool {
-    gives(route, &ACCESS_KEYS) && gives(route, &HANDLER_KEYS)
+fn is_complete(route: &Node) -> bool {
+    has_any_key(route, &ACCESS_KEYS) && has_any_key(route, &HANDLER_KEYS)
 }
 
-fn is_only_a_switch(route: &Node) -> bool {
+fn has_only_enabled(route: &Node) -> bool {
     route.get("enabled").is_some() && route.entries().len() == 1
 }

@@ -1,16 +1,16 @@
 //! The `data` section.
 
-use super::param::attribute;
+use super::param::read_caller_attribute;
 use super::route::Route;
 use super::route_key::RouteKey;
 use super::scalar::FromNode;
-use super::section::{Definition, Keys, Section, named};
+use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
 use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned, quoted_list};
 use crate::plan::{DataTool, Export, Layout, Method, Name, ObjectKind, SectionLayout};
 
-const DATA: Keys = Keys {
-    of: "`data`",
+const DATA: SectionKeys = SectionKeys {
+    label: "`data`",
     known: &[
         "source",
         "read",
@@ -20,12 +20,12 @@ const DATA: Keys = Keys {
         "procedures",
     ],
 };
-const SECTION: Keys = Keys {
-    of: "a section of an object",
+const SECTION: SectionKeys = SectionKeys {
+    label: "a section of an object",
     known: &["table", "owner"],
 };
-const EXPORT: Keys = Keys {
-    of: "a function or procedure",
+const EXPORT: SectionKeys = SectionKeys {
+    label: "a function or procedure",
     known: &[
         "description",
         "groups",
@@ -38,12 +38,12 @@ const EXPORT: Keys = Keys {
 };
 
 macro_rules! object_keys {
-    ($of:literal, $($own:literal),*) => {
-        Keys { of: $of, known: &["table", "title", "read", "write", "hide", "scope", $($own),*] }
+    ($label:literal, $($extra:literal),*) => {
+        SectionKeys { label: $label, known: &["table", "title", "read", "write", "hide", "scope", $($extra),*] }
     };
 }
 
-fn keys_of(kind: ObjectKind) -> Keys {
+fn keys_of(kind: ObjectKind) -> SectionKeys {
     match kind {
         ObjectKind::Catalog => {
             object_keys!("a catalog", "key", "deletion_mark", "based_on", "sections")
@@ -176,11 +176,11 @@ impl Data {
             let respond = [entry("json", success), text("status", "200")];
             entries.push(entry("respond", Kind::Map(respond.into())));
         }
-        let own = section
+        let written = section
             .fields()
             .into_iter()
             .filter(|(key, _)| *key != "description");
-        entries.extend(own.map(|(key, value)| Entry {
+        entries.extend(written.map(|(key, value)| Entry {
             key: key.into(),
             span: value.span,
             value: value.clone(),
@@ -219,7 +219,7 @@ impl Data {
 
 impl Object {
     fn read(name: &Name, node: &Node, report: &mut Report) -> Option<Self> {
-        let kind = kind(name, report)?;
+        let kind = read_kind(name, report)?;
         let mut section = Section::open(node, &keys_of(kind), report)?;
         let (title, read, write) = (
             section.get("title"),
@@ -253,14 +253,14 @@ impl Object {
             write,
             based_on,
             movements,
-            layout: layout(kind, &mut section)?,
+            layout: read_layout(kind, &mut section)?,
         })
     }
 }
 
-fn kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
-    let (prefix, own) = name.split_once('.').unwrap_or_default();
-    let kind = ObjectKind::named(prefix).filter(|_| !own.trim().is_empty());
+fn read_kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
+    let (prefix, short_name) = name.split_once('.').unwrap_or_default();
+    let kind = ObjectKind::named(prefix).filter(|_| !short_name.trim().is_empty());
     if kind.is_none() {
         let english = quoted_list(ObjectKind::NAMED.map(|(kind, _)| kind.name()));
         report
@@ -278,14 +278,14 @@ fn kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
     kind
 }
 
-fn layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
-    let lines = |Definition { name, body }: Definition<Lines>| {
-        body.map(|Lines(table, owner)| SectionLayout { name, table, owner })
+fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
+    let lines = |Definition { name, body }: Definition<SectionTable>| {
+        body.map(|SectionTable(table, owner)| SectionLayout { name, table, owner })
     };
     Some(Layout {
         key: object.get_or_default("key"),
         hide: object.get_or_default("hide"),
-        scope: scope(object),
+        scope: read_scope(object),
         deletion_mark: object.get("deletion_mark"),
         posted: object.get("posted"),
         sections: object
@@ -305,11 +305,14 @@ fn layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
     })
 }
 
-fn scope(object: &mut Section) -> Vec<(Name, String)> {
+fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
     let Some(node) = object.node("scope") else {
         return Vec::new();
     };
-    let entries: Vec<_> = named(node, object.report).into_iter().flatten().collect();
+    let entries: Vec<_> = entries_without_extensions(node, object.report)
+        .into_iter()
+        .flatten()
+        .collect();
     if entries.is_empty() && matches!(node.kind, Kind::Null | Kind::Map(_)) {
         let hint = "write `column: caller.ATTRIBUTE` below it, indented, or remove it";
         object
@@ -324,16 +327,16 @@ fn scope(object: &mut Section) -> Vec<(Name, String)> {
     let read = |entry: &Entry| {
         Some((
             entry.span.holding(entry.key.to_string()),
-            attribute(&entry.value, object.report)?.value,
+            read_caller_attribute(&entry.value, object.report)?.value,
         ))
     };
     entries.into_iter().filter_map(read).collect()
 }
 
 /// A section's table and owner.
-struct Lines(Name, Vec<Spanned<String>>);
+struct SectionTable(Name, Vec<Spanned<String>>);
 
-impl FromNode for Lines {
+impl FromNode for SectionTable {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SECTION, report)?;
         let table = section.require("table", "name the table that holds its lines");

@@ -20,7 +20,7 @@ pub trait Files {
 pub struct Inputs<'a> {
     pub files: &'a mut dyn Files,
     texts: HashMap<PathBuf, Option<FileId>>,
-    contents: Sha256,
+    hasher: Sha256,
 }
 
 impl<'a> Inputs<'a> {
@@ -28,7 +28,7 @@ impl<'a> Inputs<'a> {
         Self {
             files,
             texts: HashMap::new(),
-            contents: Sha256::new(),
+            hasher: Sha256::new(),
         }
     }
 
@@ -40,8 +40,8 @@ impl<'a> Inputs<'a> {
     ) -> Option<Bytes> {
         match self.files.read(path) {
             Ok(bytes) => {
-                self.contents.update((bytes.len() as u64).to_le_bytes());
-                self.contents.update(&bytes);
+                self.hasher.update((bytes.len() as u64).to_le_bytes());
+                self.hasher.update(&bytes);
                 Some(bytes)
             }
             Err(error) => {
@@ -98,6 +98,6 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn revision(self) -> String {
-        hex::encode(&self.contents.finalize()[..6])
+        hex::encode(&self.hasher.finalize()[..6])
     }
 }

@@ -1,14 +1,14 @@
 //! A route's `http` section.
 
-use super::scalar::{FromNode, choice};
-use super::section::{Keys, Section, mapping};
+use super::scalar::{FromNode, parse_choice};
+use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{Entry, Node};
 use super::{source, variables};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Method, Style};
 
-const HTTP: Keys = Keys {
-    of: "`http`",
+const HTTP: SectionKeys = SectionKeys {
+    label: "`http`",
     known: &[
         "source", "method", "path", "query", "headers", "body", "form",
     ],
@@ -33,11 +33,11 @@ impl FromNode for Http {
             .into_iter()
             .flatten()
         {
-            variables::warn_of_any(sent, section.report);
+            variables::warn_of_variables(sent, section.report);
         }
         let headers = section
             .node("headers")
-            .map(|headers| source::headers(headers, section.report));
+            .map(|headers| source::valid_headers(headers, section.report));
         Some(Self {
             span: node.span,
             source: section.get("source"),
@@ -45,7 +45,7 @@ impl FromNode for Http {
             path: section.get("path"),
             query: section
                 .node("query")
-                .and_then(|query| mapping(query, section.report))
+                .and_then(|query| expect_mapping(query, section.report))
                 .map(<[_]>::to_vec),
             headers: headers.into_iter().flatten().cloned().collect(),
             body: section.get("body"),
@@ -56,7 +56,7 @@ impl FromNode for Http {
 
 impl FromNode for Method {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(
+        parse_choice(
             node,
             "method",
             &Self::ALL.map(|method| (method.name(), method)),
@@ -67,6 +67,6 @@ impl FromNode for Method {
 
 impl FromNode for Style {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "style", &Self::NAMED, report)
+        parse_choice(node, "style", &Self::NAMED, report)
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::scalar::{FromNode, choice};
-use super::section::{Definition, Keys, Section, named};
-use super::source::conceal;
+use super::scalar::{FromNode, parse_choice};
+use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
+use super::source::mark_secret;
 use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
@@ -14,12 +14,12 @@ use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
 
 const BUILTIN_GROUPS: [&str; 3] = [AUTHENTICATED, "NATIVE_MCP_CLIENT", "NATIVE_MCP_ORDER"];
 
-const GROUP: Keys = Keys {
-    of: "a group",
+const GROUP: SectionKeys = SectionKeys {
+    label: "a group",
     known: &["title", "profiles"],
 };
-const USER: Keys = Keys {
-    of: "a user",
+const USER: SectionKeys = SectionKeys {
+    label: "a user",
     known: &[
         "groups",
         "token",
@@ -48,7 +48,7 @@ impl FromNode for Group {
 
 impl FromNode for Profile {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "profile", &Self::NAMED, report)
+        parse_choice(node, "profile", &Self::NAMED, report)
     }
 }
 
@@ -129,7 +129,7 @@ fn without_profiles(user: &Node, report: &mut Report) -> Node {
 }
 
 fn credential(user: &mut Section, key: &str) -> Option<Spanned<Setting>> {
-    conceal(user.node(key)?, user.report);
+    mark_secret(user.node(key)?, user.report);
     user.get(key)
 }
 
@@ -138,7 +138,7 @@ struct Attributes(Map<String, Value>);
 impl FromNode for Attributes {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut attributes = Map::new();
-        for entry in named(node, report)? {
+        for entry in entries_without_extensions(node, report)? {
             if &*entry.key == "name" {
                 let message =
                     "`caller.name` is the user's own name, so no attribute can be called `name`";
@@ -147,7 +147,7 @@ impl FromNode for Attributes {
                     .hint("rename it, for example to `full_name`");
                 continue;
             }
-            variables::warn_of_any(&entry.value, report);
+            variables::warn_of_variables(&entry.value, report);
             let value = match entry.value.kind {
                 // No value is no attribute: the user is refused, and nothing is compared with NULL.
                 Kind::Null => continue,

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use super::scalar::{FromNode, Size, parsed};
-use super::section::{Keys, Section};
+use super::scalar::{ByteSize, FromNode, parse_scalar};
+use super::section::{Section, SectionKeys};
 use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::{LimitOverrides, Quota, Rate, parse_duration};
 
-const LIMITS: Keys = Keys {
-    of: "`limits`",
+const LIMITS: SectionKeys = SectionKeys {
+    label: "`limits`",
     known: &["timeout", "max_body", "max_response", "rate", "concurrent"],
 };
 
@@ -18,8 +18,8 @@ impl FromNode for LimitOverrides {
         let mut section = Section::open(node, &LIMITS, report)?;
         Some(Self {
             timeout: section.get("timeout"),
-            max_body: section.get("max_body").map(|Size(bytes)| bytes),
-            max_response: section.get("max_response").map(|Size(bytes)| bytes),
+            max_body: section.get("max_body").map(|ByteSize(bytes)| bytes),
+            max_response: section.get("max_response").map(|ByteSize(bytes)| bytes),
             quota: Quota {
                 rate: section.get("rate"),
                 concurrent: section.get("concurrent").map(NonZeroU32::get),
@@ -30,7 +30,7 @@ impl FromNode for LimitOverrides {
 
 impl FromNode for Rate {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a rate",
             "write calls and a time: `10/s`, `600/min` or `5/15m`",
@@ -50,7 +50,7 @@ impl FromNode for Rate {
 
 impl FromNode for NonZeroU32 {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a whole number, 1 or more",
             "write digits only",

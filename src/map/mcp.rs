@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::api::FixedPath;
 use super::project::PRODUCT;
 use super::scalar::FromNode;
-use super::section::{Definition, Keys, Section};
+use super::section::{Definition, Section, SectionKeys};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Gate, License, McpSettings};
 
-const MCP: Keys = Keys {
-    of: "`mcp`",
+const MCP: SectionKeys = SectionKeys {
+    label: "`mcp`",
     known: &[
         "enabled",
         "read_only",
@@ -26,8 +26,8 @@ const MCP: Keys = Keys {
         "confirm_timeout",
     ],
 };
-const LICENSE: Keys = Keys {
-    of: "`license`",
+const LICENSE: SectionKeys = SectionKeys {
+    label: "`license`",
     known: &["active", "expires", "file"],
 };
 

@@ -47,20 +47,20 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use self::platform::Auth;
-use self::scalar::parsed;
-use self::section::{Keys, Section};
+use self::scalar::parse_scalar;
+use self::section::{Section, SectionKeys};
 use crate::diagnostic::{FileId, Report, Spanned};
 use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, StateSettings};
 
-const ROOT: Keys = Keys {
-    of: "the map",
+const ROOT: SectionKeys = SectionKeys {
+    label: "the map",
     known: &[
         "version", "project", "api", "mcp", "limits", "include", "groups", "users", "sources",
         "routes", "auth", "journal", "state", "data",
     ],
 };
-const INCLUDED: Keys = Keys {
-    of: "an included file",
+const INCLUDED: SectionKeys = SectionKeys {
+    label: "an included file",
     known: &["version", "groups", "users", "sources", "routes"],
 };
 
@@ -135,9 +135,12 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
         jwt,
         journal,
         state,
-        groups: identity::with_builtin_groups(distinct(groups, "group", report), document.span),
-        users: distinct(users, "user", report),
-        sources: distinct(sources, "source", report),
+        groups: identity::with_builtin_groups(
+            without_duplicates(groups, "group", report),
+            document.span,
+        ),
+        users: without_duplicates(users, "user", report),
+        sources: without_duplicates(sources, "source", report),
         data,
         routes,
         mcp,
@@ -149,7 +152,7 @@ impl Definitions {
     fn add(&mut self, file: &mut Section) {
         if let Some(version) = file.node("version") {
             let hint = "this version of routegate reads only `version: 1`";
-            parsed(version, "version 1", hint, file.report, |text| {
+            parse_scalar(version, "version 1", hint, file.report, |text| {
                 matches!(text, "1" | "1.0").then_some(())
             });
         }
@@ -204,13 +207,13 @@ fn included_paths(
             }
         }
     }
-    let identity = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
-    let mut seen = HashSet::from([identity(root)]);
-    paths.retain(|path| seen.insert(identity(path)));
+    let normalize = |path: &Path| path.strip_prefix(".").unwrap_or(path).to_owned();
+    let mut seen = HashSet::from([normalize(root)]);
+    paths.retain(|path| seen.insert(normalize(path)));
     paths
 }
 
-fn distinct<T>(
+fn without_duplicates<T>(
     mut definitions: Vec<Definition<T>>,
     what: &str,
     report: &mut Report,

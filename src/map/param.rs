@@ -2,16 +2,16 @@
 
 use std::sync::LazyLock;
 
-use super::scalar::{FromNode, choice, parsed};
+use super::scalar::{FromNode, parse_choice, parse_scalar};
 use super::schema::{self, WrittenSchema};
-use super::section::{Keys, Section};
+use super::section::{Section, SectionKeys};
 use super::variables;
 use super::yaml::Node;
 use crate::call::ArgumentLocation;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::Style;
 
-static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| {
+static PARAM_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     [
         schema::KEYWORDS,
         &["in", "from", "secret", "as", "style", "explode"],
@@ -47,14 +47,14 @@ impl FromNode for Param {
                 explode: None,
             });
         }
-        let keys = Keys {
-            of: "an argument",
-            known: &KNOWN,
+        let keys = SectionKeys {
+            label: "an argument",
+            known: &PARAM_KEYS,
         };
         let mut section = Section::open(node, &keys, report)?;
         section.one_of(&["from", "default"]);
         if let Some(default) = section.node("default") {
-            variables::warn_of_any(default, section.report);
+            variables::warn_of_variables(default, section.report);
         }
         let is_flag = section.node("required").is_some_and(schema::is_flag);
         Some(Self {
@@ -70,7 +70,7 @@ impl FromNode for Param {
             place: section.get("in"),
             from: section
                 .node("from")
-                .and_then(|from| attribute(from, section.report)),
+                .and_then(|from| read_caller_attribute(from, section.report)),
             secret: section.get_or("secret", false),
             alias: section.get("as"),
             style: section.get("style"),
@@ -79,9 +79,9 @@ impl FromNode for Param {
     }
 }
 
-pub fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
+pub fn read_caller_attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
     let hint = "write `caller.name`, or `caller.` and a key of the user's `attrs`";
-    parsed(from, "an attribute of the caller", hint, report, |text| {
+    parse_scalar(from, "an attribute of the caller", hint, report, |text| {
         let name = text
             .strip_prefix("caller.")
             .filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;
@@ -91,13 +91,13 @@ pub fn attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
 
 impl FromNode for ArgumentLocation {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let places = [
+        let locations = [
             ("path", Self::Path),
             ("query", Self::Query),
             ("body", Self::Body),
             ("header", Self::Header),
             ("whole_body", Self::WholeBody),
         ];
-        choice(node, "place", &places, report)
+        parse_choice(node, "place", &locations, report)
     }
 }

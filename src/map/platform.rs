@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use super::scalar::{FromNode, parsed};
-use super::section::{Keys, Section};
-use super::source::conceal;
+use super::scalar::{FromNode, parse_scalar};
+use super::section::{Section, SectionKeys};
+use super::source::mark_secret;
 use super::yaml::Node;
 use crate::diagnostic::Report;
 use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 
-const AUTH: Keys = Keys {
-    of: "`auth`",
+const AUTH: SectionKeys = SectionKeys {
+    label: "`auth`",
     known: &["jwt"],
 };
-const JWT: Keys = Keys {
-    of: "`auth.jwt`",
+const JWT: SectionKeys = SectionKeys {
+    label: "`auth.jwt`",
     known: &[
         "issuer",
         "audience",
@@ -24,12 +24,12 @@ const JWT: Keys = Keys {
         "read_only",
     ],
 };
-const JOURNAL: Keys = Keys {
-    of: "`journal`",
+const JOURNAL: SectionKeys = SectionKeys {
+    label: "`journal`",
     known: &["enabled", "keep"],
 };
-const STATE: Keys = Keys {
-    of: "`state`",
+const STATE: SectionKeys = SectionKeys {
+    label: "`state`",
     known: &["postgres", "redis"],
 };
 
@@ -99,7 +99,7 @@ impl FromNode for StateSettings {
         section
             .fields()
             .into_iter()
-            .for_each(|(_, address)| conceal(address, section.report));
+            .for_each(|(_, address)| mark_secret(address, section.report));
         Some(Self {
             folder,
             postgres: section.get("postgres"),
@@ -113,7 +113,7 @@ pub struct LongDuration(pub Duration);
 
 impl FromNode for LongDuration {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a time",
             "give it with a unit: `30s`, `12h` or `90d`",

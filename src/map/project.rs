@@ -1,7 +1,7 @@
 //! The `project` section.
 
-use super::scalar::{FromNode, choice};
-use super::section::{Keys, Section};
+use super::scalar::{FromNode, parse_choice};
+use super::section::{Section, SectionKeys};
 use super::yaml::Node;
 use crate::call::Language;
 use crate::diagnostic::Report;
@@ -9,8 +9,8 @@ use crate::plan::Project;
 
 pub const PRODUCT: &str = env!("CARGO_PKG_NAME");
 
-const PROJECT: Keys = Keys {
-    of: "`project`",
+const PROJECT: SectionKeys = SectionKeys {
+    label: "`project`",
     known: &["name", "language"],
 };
 
@@ -35,7 +35,7 @@ impl FromNode for Project {
 
 impl FromNode for Language {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(
+        parse_choice(
             node,
             "language",
             &[("en", Self::English), ("ru", Self::Russian)],

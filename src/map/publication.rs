@@ -1,14 +1,14 @@
 //! A route's `mcp` section.
 
-use super::scalar::{FromNode, boolean, choice};
+use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::schema::WrittenSchema;
-use super::section::{Definition, Keys, Section};
+use super::section::{Definition, Section, SectionKeys};
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::PublicationKind;
 
-const PUBLICATION: Keys = Keys {
-    of: "a route's `mcp` section",
+const PUBLICATION: SectionKeys = SectionKeys {
+    label: "a route's `mcp` section",
     known: &[
         "code",
         "description",
@@ -22,18 +22,18 @@ const PUBLICATION: Keys = Keys {
         "complete",
     ],
 };
-const QUESTION: Keys = Keys {
-    of: "a question",
+const QUESTION: SectionKeys = SectionKeys {
+    label: "a question",
     known: &["message", "ask", "key"],
 };
-const COMPLETION: Keys = Keys {
-    of: "a completion",
+const COMPLETION: SectionKeys = SectionKeys {
+    label: "a completion",
     known: &["route", "field", "argument"],
 };
 const QUESTION_HINT: &str =
     "write what to ask, such as `confirm: Cancel order {{ args.id }}?`, or remove the key";
 
-const KINDS_OF_KEYS: [(&str, &[PublicationKind]); 5] = [
+const KIND_SPECIFIC_KEYS: [(&str, &[PublicationKind]); 5] = [
     ("destructive", &[PublicationKind::Tool]),
     ("idempotent", &[PublicationKind::Tool]),
     ("output", &[PublicationKind::Tool]),
@@ -93,7 +93,10 @@ impl FromNode for Publication {
             section.get("uri"),
         );
         let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
-        let (questions, completions) = (questions(&mut section), section.definitions("complete"));
+        let (questions, completions) = (
+            read_questions(&mut section),
+            section.definitions("complete"),
+        );
         let (span, kind, code) = (node.span, kind?, code?);
         Some(Self {
             span,
@@ -112,7 +115,7 @@ impl FromNode for Publication {
 }
 
 fn check_keys(kind: PublicationKind, section: &mut Section) {
-    for (key, kinds) in KINDS_OF_KEYS
+    for (key, kinds) in KIND_SPECIFIC_KEYS
         .into_iter()
         .filter(|(_, kinds)| !kinds.contains(&kind))
     {
@@ -133,7 +136,7 @@ fn check_keys(kind: PublicationKind, section: &mut Section) {
     }
 }
 
-fn questions(section: &mut Section) -> Vec<Question> {
+fn read_questions(section: &mut Section) -> Vec<Question> {
     // Left empty by a slip, it would guard nothing.
     if let Some(empty) = section.key("confirm").filter(|_| {
         section
@@ -150,7 +153,7 @@ fn questions(section: &mut Section) -> Vec<Question> {
 
 impl FromNode for PublicationKind {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(node, "kind", &Self::NAMED, report)
+        parse_choice(node, "kind", &Self::NAMED, report)
     }
 }
 
@@ -175,7 +178,7 @@ impl FromNode for Question {
             value: message,
             span,
         } = &question.message;
-        if message.trim().is_empty() || boolean(message).is_some() {
+        if message.trim().is_empty() || parse_boolean(message).is_some() {
             report
                 .error(
                     "invalid-value",

@@ -1,13 +1,13 @@
 //! A route's `respond` section.
 
-use super::scalar::{FromNode, choice, parsed};
-use super::section::{Keys, Section};
+use super::scalar::{FromNode, parse_choice, parse_scalar};
+use super::section::{Section, SectionKeys};
 use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
-const RESPOND: Keys = Keys {
-    of: "`respond`",
+const RESPOND: SectionKeys = SectionKeys {
+    label: "`respond`",
     known: &[
         "template",
         "text",
@@ -30,12 +30,12 @@ const MESSAGE_KEYS: [&str; 9] = [
     "uri",
     "role",
 ];
-const MESSAGE: Keys = Keys {
-    of: "a message",
+const MESSAGE: SectionKeys = SectionKeys {
+    label: "a message",
     known: &MESSAGE_KEYS,
 };
-const CONTENT: Keys = Keys {
-    of: "an item of `content`",
+const CONTENT: SectionKeys = SectionKeys {
+    label: "an item of `content`",
     known: MESSAGE_KEYS.split_at(8).0,
 };
 
@@ -44,7 +44,7 @@ pub struct Respond {
     pub status: Option<Spanned<u16>>,
     pub content_type: Option<String>,
     pub body: Option<Body>,
-    pub says_nothing: bool,
+    pub is_empty: bool,
 }
 
 pub enum Body {
@@ -75,19 +75,19 @@ impl FromNode for Respond {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &RESPOND, report)?;
         let body = match section.one_of(&RESPOND.known[..6]) {
-            Some(key @ ("content" | "messages")) => items(key, &mut section),
-            key => body(key, &mut section),
+            Some(key @ ("content" | "messages")) => read_items(key, &mut section),
+            key => read_body(key, &mut section),
         };
         Some(Self {
             span: node.span,
             status: section
                 .node("status")
-                .and_then(|node| status(node, section.report)),
+                .and_then(|node| read_status(node, section.report)),
             content_type: section
                 .node("content_type")
-                .and_then(|node| content_type(node, section.report)),
+                .and_then(|node| read_content_type(node, section.report)),
             body,
-            says_nothing: node
+            is_empty: node
                 .entries()
                 .iter()
                 .all(|entry| &*entry.key == "content_type" || entry.key.starts_with("x-")),
@@ -95,19 +95,19 @@ impl FromNode for Respond {
     }
 }
 
-fn body(key: Option<&str>, section: &mut Section) -> Option<Body> {
+fn read_body(key: Option<&str>, section: &mut Section) -> Option<Body> {
     match key? {
         "template" => section.get("template").map(Body::Template),
         "text" => section.get("text").map(Body::Text),
         "json" => section
             .get("json")
-            .inspect(|json| variables::warn_of_any(json, section.report))
+            .inspect(|json| variables::warn_of_variables(json, section.report))
             .map(Body::Json),
         _ => section.get("file").map(Body::File),
     }
 }
 
-fn items(key: &'static str, respond: &mut Section) -> Option<Body> {
+fn read_items(key: &'static str, respond: &mut Section) -> Option<Body> {
     respond.one_of(&[key, "content_type"]);
     let (span, listed) = (respond.key(key)?, respond.node(key)?.items());
     if listed.is_empty() {
@@ -118,7 +118,7 @@ fn items(key: &'static str, respond: &mut Section) -> Option<Body> {
     }
     let items = listed
         .iter()
-        .filter_map(|node| item(node, key == "messages", respond.report))
+        .filter_map(|node| read_item(node, key == "messages", respond.report))
         .collect();
     Some(Body::Items {
         key: span.holding(key),
@@ -126,12 +126,12 @@ fn items(key: &'static str, respond: &mut Section) -> Option<Body> {
     })
 }
 
-fn item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
-    let usual_role = is_message.then_some("user");
+fn read_item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
+    let default_role = is_message.then_some("user");
     if !matches!(node.kind, Kind::Map(_)) {
         let source = ItemSource::Body(Body::Text(Spanned::read(node, report)?));
         return Some(Item {
-            role: usual_role,
+            role: default_role,
             source,
             content_type: None,
             uri: None,
@@ -141,7 +141,7 @@ fn item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
     let roles = ["user", "assistant"].map(|role| (role, role));
     let role = section
         .node("role")
-        .and_then(|role| choice(role, "role", &roles, section.report));
+        .and_then(|role| parse_choice(role, "role", &roles, section.report));
     let source = match section.one_of(&MESSAGE_KEYS[..6]) {
         Some("base64") => {
             section.require::<Node>(
@@ -160,19 +160,19 @@ fn item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
                 .hint(hint);
             None
         }
-        key => body(key, &mut section).map(ItemSource::Body),
+        key => read_body(key, &mut section).map(ItemSource::Body),
     };
     let (content_type, uri) = (section.get("content_type"), section.get("uri"));
     Some(Item {
-        role: role.or(usual_role),
+        role: role.or(default_role),
         source: source?,
         content_type,
         uri,
     })
 }
 
-fn status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
-    parsed(
+fn read_status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
+    parse_scalar(
         node,
         "an HTTP status from 200 to 599",
         "write the number alone, such as `201`",
@@ -189,8 +189,8 @@ fn status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
     )
 }
 
-fn content_type(node: &Node, report: &mut Report) -> Option<String> {
-    parsed(
+fn read_content_type(node: &Node, report: &mut Report) -> Option<String> {
+    parse_scalar(
         node,
         "a media type",
         "write it as `text/csv; charset=utf-8`",

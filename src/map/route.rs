@@ -7,8 +7,8 @@ use super::param::Param;
 use super::publication::Publication;
 use super::respond::Respond;
 use super::route_key::RouteKey;
-use super::scalar::{FromNode, choice};
-use super::section::{Definition, Keys, Section, mapping};
+use super::scalar::{FromNode, parse_choice};
+use super::section::{Definition, Section, SectionKeys, expect_mapping};
 use super::sql::Sql;
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
@@ -17,8 +17,8 @@ use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
 pub const ACCESS_KEYS: [&str; 3] = ["groups", "profile", "public"];
 pub const HANDLER_KEYS: [&str; 3] = ["sql", "http", "respond"];
 
-const ROUTE: Keys = Keys {
-    of: "a route",
+const ROUTE: SectionKeys = SectionKeys {
+    label: "a route",
     known: &[
         "type",
         "enabled",
@@ -118,7 +118,7 @@ impl Route {
         }
         let handler = section.one_of(&["sql", "http"]);
         let respond: Option<Respond> = section.get("respond");
-        if let Some(respond) = respond.as_ref().filter(|respond| respond.says_nothing)
+        if let Some(respond) = respond.as_ref().filter(|respond| respond.is_empty)
             && handler.is_none()
         {
             let hint = "give it one of `template`, `text`, `json`, `file`, `content`, `messages`, or a `status`";
@@ -135,11 +135,11 @@ impl Route {
             served_at: key.pattern.clone(),
             has_path: true,
             kind: section.get_or("type", RouteType::Api),
-            access: access(&key, &mut section),
+            access: read_access(&key, &mut section),
             read_only: section.get("read_only"),
             publication: section.get("mcp"),
-            params: params(&mut section),
-            handlers: handlers(&mut section, builtin),
+            params: read_params(&mut section),
+            handlers: read_handlers(&mut section, builtin),
             respond,
             limits: section.get_or_default("limits"),
             cache: section.get("cache"),
@@ -149,7 +149,7 @@ impl Route {
     }
 }
 
-fn handlers(route: &mut Section, builtin: Option<Builtin>) -> Vec<Handler> {
+fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Vec<Handler> {
     let handlers = [
         route.get("sql").map(Handler::Sql),
         route.get("http").map(Handler::Http),
@@ -158,7 +158,7 @@ fn handlers(route: &mut Section, builtin: Option<Builtin>) -> Vec<Handler> {
     handlers.into_iter().flatten().collect()
 }
 
-fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
+fn read_access(key: &RouteKey, route: &mut Section) -> Option<Access> {
     let groups: Option<Vec<Spanned<String>>> = route.get("groups");
     let profile = route.get("profile");
     let public = if route.has("public") {
@@ -191,10 +191,10 @@ fn access(key: &RouteKey, route: &mut Section) -> Option<Access> {
     (groups.is_some() || profile.is_some()).then_some(Access::Restricted { groups, profile })
 }
 
-fn params(route: &mut Section) -> Vec<Definition<Param>> {
+fn read_params(route: &mut Section) -> Vec<Definition<Param>> {
     let entries = route
         .node("params")
-        .and_then(|node| mapping(node, route.report))
+        .and_then(|node| expect_mapping(node, route.report))
         .unwrap_or_default();
     // `x-request-id` with `in: header` is an argument, not a holder of anchors.
     let declared = entries.iter().filter(|entry| {
@@ -213,7 +213,7 @@ fn params(route: &mut Section) -> Vec<Definition<Param>> {
 
 impl FromNode for RouteType {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(
+        parse_choice(
             node,
             "route type",
             &[

@@ -80,7 +80,7 @@ impl RouteKey {
             span: written.span,
         };
         for segment in path.split('/').filter(|segment| !segment.is_empty()) {
-            key.push(segment).map_err(|hint| {
+            key.push_segment(segment).map_err(|hint| {
                 (
                     format!("`{segment}` cannot be part of a route's path"),
                     hint,
@@ -88,12 +88,12 @@ impl RouteKey {
             })?;
         }
         if key.path.is_empty() {
-            key.push("").map_err(|hint| (String::new(), hint))?;
+            key.push_segment("").map_err(|hint| (String::new(), hint))?;
         }
         Ok(key)
     }
 
-    fn push(&mut self, segment: &str) -> Result<(), &'static str> {
+    fn push_segment(&mut self, segment: &str) -> Result<(), &'static str> {
         if segment.contains(['?', '#']) {
             return Err("declare query arguments under `params`");
         }

@@ -14,9 +14,9 @@ pub trait FromNode: Sized {
     fn read(node: &Node, report: &mut Report) -> Option<Self>;
 }
 
-pub fn mismatch<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T> {
+pub fn report_wrong_type<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T> {
     let (found, hint) = match &node.kind {
-        Kind::Faulty => return None,
+        Kind::Invalid => return None,
         Kind::Null => (
             "no value",
             "give a value, or remove the key; quote a value that starts with `#`",
@@ -45,7 +45,7 @@ pub fn mismatch<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T
 }
 
 /// Reads a scalar through `parse`, which gives nothing for text that is not `expected`.
-pub fn parsed<T>(
+pub fn parse_scalar<T>(
     node: &Node,
     expected: &str,
     hint: &str,
@@ -53,7 +53,7 @@ pub fn parsed<T>(
     parse: impl FnOnce(&str) -> Option<T>,
 ) -> Option<T> {
     let Some(text) = node.text() else {
-        return mismatch(node, expected, report);
+        return report_wrong_type(node, expected, report);
     };
     let value = parse(text.trim());
     if value.is_none() {
@@ -65,14 +65,14 @@ pub fn parsed<T>(
 }
 
 /// One of a few words, in any case.
-pub fn choice<T: Copy>(
+pub fn parse_choice<T: Copy>(
     node: &Node,
     what: &str,
     options: &[(&'static str, T)],
     report: &mut Report,
 ) -> Option<T> {
     let Some(text) = node.text() else {
-        return mismatch(node, &format!("a {what}"), report);
+        return report_wrong_type(node, &format!("a {what}"), report);
     };
     let found = options
         .iter()
@@ -94,7 +94,7 @@ pub fn choice<T: Copy>(
     found.map(|(_, value)| *value)
 }
 
-pub fn boolean(text: &str) -> Option<bool> {
+pub fn parse_boolean(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Some(true),
         "false" | "no" | "off" => Some(false),
@@ -128,9 +128,9 @@ impl<T: FromNode> FromNode for Vec<T> {
 impl FromNode for String {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let Some(text) = node.text() else {
-            return mismatch(node, "text", report);
+            return report_wrong_type(node, "text", report);
         };
-        variables::warn_if_alone(text, node.span, report);
+        variables::warn_if_only_a_variable(text, node.span, report);
         Some(text.to_owned())
     }
 }
@@ -138,7 +138,7 @@ impl FromNode for String {
 impl FromNode for Setting {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let Some(text) = node.text() else {
-            return mismatch(node, "text", report);
+            return report_wrong_type(node, "text", report);
         };
         if text.starts_with(['“', '‘', '«']) {
             let message = "these quotes are part of the value: YAML knows only straight ones";
@@ -159,19 +159,19 @@ impl FromNode for Setting {
 
 impl FromNode for bool {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a boolean",
             "write `true` or `false`",
             report,
-            boolean,
+            parse_boolean,
         )
     }
 }
 
 impl FromNode for u64 {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a whole number, 0 or more",
             "write digits only",
@@ -183,7 +183,7 @@ impl FromNode for u64 {
 
 impl FromNode for Date {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a date",
             "write it as year, month and day: 2027-12-31",
@@ -199,7 +199,7 @@ impl FromNode for Date {
 
 impl FromNode for Duration {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parsed(
+        parse_scalar(
             node,
             "a time from 1ms to 24h",
             "give it with a unit: `500ms`, `30s` or `2m`",
@@ -209,12 +209,12 @@ impl FromNode for Duration {
     }
 }
 
-pub struct Size(pub usize);
+pub struct ByteSize(pub usize);
 
-impl FromNode for Size {
+impl FromNode for ByteSize {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let allowed = 1.0..=f64::from(1 << 30);
-        parsed(
+        parse_scalar(
             node,
             "a size from 1B to 1GiB",
             "write it as `512KiB`, `4MiB` or a number of bytes",

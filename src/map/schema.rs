@@ -5,8 +5,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::scalar::{FromNode, boolean, choice, mismatch};
-use super::section::{Keys, Section, mapping};
+use super::scalar::{FromNode, parse_boolean, parse_choice, report_wrong_type};
+use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span};
 
@@ -20,8 +20,8 @@ pub const KEYWORDS: &[&str] = &[
     "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
     "$ref", "$defs", "$comment", "$schema",
 ];
-const SCHEMA: Keys = Keys {
-    of: "a schema",
+const SCHEMA: SectionKeys = SectionKeys {
+    label: "a schema",
     known: KEYWORDS,
 };
 const TYPES: [&str; 7] = [
@@ -52,7 +52,7 @@ impl WrittenSchema {
 impl FromNode for WrittenSchema {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let json = if is_shorthand(node) {
-            with_items(Map::from_iter([("type".into(), types(node, report)?)]))
+            ensure_items(Map::from_iter([("type".into(), read_types(node, report)?)]))
         } else {
             keywords(&mut Section::open(node, &SCHEMA, report)?)
         };
@@ -77,7 +77,7 @@ pub fn is_flag(required: &Node) -> bool {
 pub fn keywords(section: &mut Section) -> Map<String, Value> {
     let declared = section
         .node("type")
-        .and_then(|node| types(node, section.report));
+        .and_then(|node| read_types(node, section.report));
     let only_type = declared
         .as_ref()
         .and_then(Value::as_str)
@@ -91,7 +91,7 @@ pub fn keywords(section: &mut Section) -> Map<String, Value> {
         let value = if key == "type" {
             declared.clone()
         } else {
-            keyword(key, node, only_type, section.report)
+            read_keyword(key, node, only_type, section.report)
         };
         schema.extend(value.map(|value| (key.to_owned(), value)));
     }
@@ -111,10 +111,10 @@ pub fn keywords(section: &mut Section) -> Map<String, Value> {
             required.push(json!(*field.key));
         }
     }
-    with_items(schema)
+    ensure_items(schema)
 }
 
-fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Option<Value> {
+fn read_keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Option<Value> {
     Some(match key {
         "$schema" => return None,
         "required" if is_flag(node) => return None,
@@ -144,10 +144,12 @@ fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Opti
             .iter()
             .filter_map(|item| subschema(item, report))
             .collect(),
-        "properties" | "patternProperties" | "dependentSchemas" | "$defs" => mapping(node, report)?
-            .iter()
-            .filter_map(|entry| Some((&*entry.key, subschema(&entry.value, report)?)))
-            .collect(),
+        "properties" | "patternProperties" | "dependentSchemas" | "$defs" => {
+            expect_mapping(node, report)?
+                .iter()
+                .filter_map(|entry| Some((&*entry.key, subschema(&entry.value, report)?)))
+                .collect()
+        }
         "dependentRequired" | "contentEncoding" | "contentMediaType" => node.to_json(),
         _ => match node
             .text()
@@ -155,27 +157,27 @@ fn keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) -> Opti
         {
             Some(number) => number.into(),
             None if node.text().is_some() => node.to_json(),
-            None => mismatch(node, "a number", report)?,
+            None => report_wrong_type(node, "a number", report)?,
         },
     })
 }
 
 fn subschema(node: &Node, report: &mut Report) -> Option<Value> {
-    match node.text().and_then(boolean) {
+    match node.text().and_then(parse_boolean) {
         Some(accepts_everything) => Some(accepts_everything.into()),
         None => Some(WrittenSchema::read(node, report)?.json.into()),
     }
 }
 
-fn types(node: &Node, report: &mut Report) -> Option<Value> {
-    let mut one = |node: &Node| match node.kind {
+fn read_types(node: &Node, report: &mut Report) -> Option<Value> {
+    let mut read_type = |node: &Node| match node.kind {
         Kind::Null => Some("null"),
-        _ => choice(node, "type", &TYPES.map(|name| (name, name)), report),
+        _ => parse_choice(node, "type", &TYPES.map(|name| (name, name)), report),
     };
     match &node.kind {
-        Kind::List(items) => items.iter().map(one).collect(),
-        Kind::Null => mismatch(node, "a type", report),
-        _ => one(node).map(Value::from),
+        Kind::List(items) => items.iter().map(read_type).collect(),
+        Kind::Null => report_wrong_type(node, "a type", report),
+        _ => read_type(node).map(Value::from),
     }
 }
 
@@ -183,7 +185,7 @@ fn types(node: &Node, report: &mut Report) -> Option<Value> {
 fn literal(node: &Node, only_type: &str) -> Value {
     let typed = node.text().and_then(|text| match only_type {
         "string" => Some(text.into()),
-        "boolean" => boolean(text).map(Value::Bool),
+        "boolean" => parse_boolean(text).map(Value::Bool),
         "integer" | "number" => text.parse().ok().map(Value::Number),
         _ => None,
     });
@@ -191,7 +193,7 @@ fn literal(node: &Node, only_type: &str) -> Value {
 }
 
 /// Some clients refuse every tool when one array has no `items`.
-fn with_items(mut schema: Map<String, Value>) -> Map<String, Value> {
+fn ensure_items(mut schema: Map<String, Value>) -> Map<String, Value> {
     let is_array = match schema.get("type") {
         Some(Value::Array(types)) => types.iter().any(|name| name == "array"),
         other => other.is_some_and(|name| name == "array"),

@@ -1,13 +1,13 @@
 //! Reads a mapping whose keys are known, reporting every mistake and going on past it.
 
-use super::scalar::{FromNode, mismatch};
+use super::scalar::{FromNode, report_wrong_type};
 use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned, nearest, quoted_list};
 
 /// The keys of one kind of section.
-pub struct Keys {
+pub struct SectionKeys {
     /// Completes "unknown key in ...".
-    pub of: &'static str,
+    pub label: &'static str,
     pub known: &'static [&'static str],
 }
 
@@ -15,20 +15,20 @@ pub struct Section<'n, 'r> {
     pub span: Span,
     pub report: &'r mut Report,
     fields: Vec<(&'static str, &'n Entry)>,
-    of: &'static str,
+    label: &'static str,
 }
 
 impl<'n, 'r> Section<'n, 'r> {
-    pub fn open(node: &'n Node, keys: &Keys, report: &'r mut Report) -> Option<Self> {
-        let entries = named(node, report)?;
+    pub fn open(node: &'n Node, keys: &SectionKeys, report: &'r mut Report) -> Option<Self> {
+        let entries = entries_without_extensions(node, report)?;
         let fields = entries
-            .filter_map(|entry| Some((recognise(entry, node, keys, report)?, entry)))
+            .filter_map(|entry| Some((match_known_key(entry, node, keys, report)?, entry)))
             .collect();
         Some(Self {
             span: node.span,
             report,
             fields,
-            of: keys.of,
+            label: keys.label,
         })
     }
 
@@ -71,7 +71,7 @@ impl<'n, 'r> Section<'n, 'r> {
                 .error(
                     "missing-key",
                     self.span,
-                    format!("{} needs `{key}`", self.of),
+                    format!("{} needs `{key}`", self.label),
                 )
                 .hint(hint);
         }
@@ -80,9 +80,9 @@ impl<'n, 'r> Section<'n, 'r> {
 
     /// The first of `keys` that is given. Any further one is reported.
     pub fn one_of(&mut self, keys: &[&str]) -> Option<&'static str> {
-        let mut given = self.fields.iter().filter(|(key, _)| keys.contains(key));
-        let (first, first_entry) = given.next()?;
-        for (later, entry) in given {
+        let mut present = self.fields.iter().filter(|(key, _)| keys.contains(key));
+        let (first, first_entry) = present.next()?;
+        for (later, entry) in present {
             self.report
                 .error(
                     "conflicting-keys",
@@ -97,7 +97,10 @@ impl<'n, 'r> Section<'n, 'r> {
 
     /// A mapping from names that the map chooses. A definition that cannot be read keeps its name.
     pub fn definitions<T: FromNode>(&mut self, key: &str) -> Vec<Definition<T>> {
-        let Some(entries) = self.node(key).and_then(|node| named(node, self.report)) else {
+        let Some(entries) = self
+            .node(key)
+            .and_then(|node| entries_without_extensions(node, self.report))
+        else {
             return Vec::new();
         };
         let read = |entry: &Entry| Definition {
@@ -121,30 +124,30 @@ pub struct Definition<T> {
 }
 
 /// A mapping's entries without the `x-` ones. An empty section has none.
-pub fn named<'n>(
+pub fn entries_without_extensions<'n>(
     node: &'n Node,
     report: &mut Report,
 ) -> Option<impl Iterator<Item = &'n Entry> + use<'n>> {
     Some(
-        mapping(node, report)?
+        expect_mapping(node, report)?
             .iter()
             .filter(|entry| !entry.key.starts_with("x-")),
     )
 }
 
-pub fn mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
+pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
     match node.kind {
         Kind::Map(_) | Kind::Null => Some(node.entries()),
-        _ => mismatch(node, "a section of `key: value` lines", report),
+        _ => report_wrong_type(node, "a section of `key: value` lines", report),
     }
 }
 
 /// The known key that `entry` is. A slip is reported and then read as what it was meant to be,
 /// so that it causes no second complaint and hides none.
-fn recognise(
+fn match_known_key(
     entry: &Entry,
     section: &Node,
-    keys: &Keys,
+    keys: &SectionKeys,
     report: &mut Report,
 ) -> Option<&'static str> {
     let key = &*entry.key;
@@ -154,7 +157,7 @@ fn recognise(
     let unknown = report.error(
         "unknown-key",
         entry.span,
-        format!("unknown key `{key}` in {}", keys.of),
+        format!("unknown key `{key}` in {}", keys.label),
     );
     if key.contains('\u{a0}') {
         unknown.hint(

@@ -2,14 +2,14 @@
 
 use super::api::is_header_name;
 use super::scalar::FromNode;
-use super::section::{Keys, Section, mapping};
+use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{Entry, Node};
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Engine, Setting, is_framing_header};
 
-const SYSTEMS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
-const SOURCE: Keys = Keys {
-    of: "a source",
+const ADDRESS_KEYS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
+const SOURCE: SectionKeys = SectionKeys {
+    label: "a source",
     known: &["sqlite", "postgres", "mysql", "http", "init", "headers"],
 };
 
@@ -28,17 +28,17 @@ pub enum Source {
 impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
-        let addresses = SYSTEMS[1..]
+        let addresses = ADDRESS_KEYS[1..]
             .iter()
             .filter_map(|key| section.node(key))
             .collect::<Vec<_>>();
         addresses
             .into_iter()
-            .for_each(|address| conceal(address, section.report));
+            .for_each(|address| mark_secret(address, section.report));
         let headers = section
             .node("headers")
             .map(|headers| service_headers(headers, section.report));
-        let Some(system) = section.one_of(&SYSTEMS) else {
+        let Some(address_key) = section.one_of(&ADDRESS_KEYS) else {
             let message = "a source needs one of `sqlite`, `postgres`, `mysql`, `http`";
             section
                 .report
@@ -47,7 +47,7 @@ impl FromNode for Source {
             return None;
         };
         for (key, owner) in [("init", "sqlite"), ("headers", "http")] {
-            if let Some(span) = section.key(key).filter(|_| system != owner) {
+            if let Some(span) = section.key(key).filter(|_| address_key != owner) {
                 let message = format!("`{key}` works only beside `{owner}`");
                 section
                     .report
@@ -55,10 +55,10 @@ impl FromNode for Source {
                     .hint("remove it");
             }
         }
-        let address = section.get(system)?;
+        let address = section.get(address_key)?;
         let engine = [Engine::Sqlite, Engine::Postgres, Engine::Mysql]
             .into_iter()
-            .find(|engine| engine.key() == system);
+            .find(|engine| engine.key() == address_key);
         Some(match engine {
             Some(engine) => Self::Database {
                 engine,
@@ -76,8 +76,8 @@ impl FromNode for Source {
 fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
     node.entries()
         .iter()
-        .for_each(|header| conceal(&header.value, report));
-    let headers = headers(node, report).into_iter();
+        .for_each(|header| mark_secret(&header.value, report));
+    let headers = valid_headers(node, report).into_iter();
     headers
         .filter_map(|header| {
             Some((
@@ -89,8 +89,8 @@ fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Set
 }
 
 /// The entries of a `headers` section that can be sent. `x-` starts a name here like any other letters.
-pub fn headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
-    let entries = mapping(node, report).unwrap_or_default();
+pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
+    let entries = expect_mapping(node, report).unwrap_or_default();
     let can_be_sent = |header: &&Entry| {
         let (message, hint) = match &*header.key {
             name if !is_header_name(name) => (
@@ -109,7 +109,7 @@ pub fn headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
 }
 
 /// Keeps a value that may hold a secret out of every excerpt.
-pub fn conceal(value: &Node, report: &mut Report) {
+pub fn mark_secret(value: &Node, report: &mut Report) {
     if value
         .text()
         .is_some_and(|text| !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()))

@@ -1,13 +1,13 @@
 //! A route's `sql` section.
 
-use super::scalar::{FromNode, choice};
-use super::section::{Keys, Section};
+use super::scalar::{FromNode, parse_choice};
+use super::section::{Section, SectionKeys};
 use super::variables;
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SQL: Keys = Keys {
-    of: "`sql`",
+const SQL: SectionKeys = SectionKeys {
+    label: "`sql`",
     known: &[
         "source",
         "query",
@@ -17,8 +17,8 @@ const SQL: Keys = Keys {
         "max_affected",
     ],
 };
-const QUERY: Keys = Keys {
-    of: "an entry of `query`",
+const QUERY: SectionKeys = SectionKeys {
+    label: "an entry of `query`",
     known: &["query", "file", "must_affect", "max_affected"],
 };
 
@@ -53,15 +53,15 @@ impl FromNode for Sql {
         let (source, result) = (section.get("source"), section.get("result"));
         let max_affected = section.get("max_affected");
         if let Some(query) = section.node("query") {
-            variables::warn_of_any(query, section.report);
+            variables::warn_of_variables(query, section.report);
         }
         let queries = match section.node("query") {
             Some(list) if matches!(list.kind, Kind::List(_) | Kind::Map(_)) => {
-                listed_queries(list, &mut section)?
+                read_query_list(list, &mut section)?
             }
             _ => vec![Query {
                 must_affect: must_affect(&mut section),
-                text: text(&mut section)?,
+                text: read_query_text(&mut section)?,
                 max_affected: None,
             }],
         };
@@ -75,7 +75,7 @@ impl FromNode for Sql {
     }
 }
 
-fn listed_queries(list: &Node, sql: &mut Section) -> Option<Vec<Query>> {
+fn read_query_list(list: &Node, sql: &mut Section) -> Option<Vec<Query>> {
     sql.one_of(&["query", "file"]);
     if let Some(span) = sql.key("must_affect") {
         let hint = "move it to the entry that it guards: `- { query: ..., must_affect: true }`";
@@ -109,12 +109,12 @@ impl FromNode for Query {
         Some(Self {
             must_affect: must_affect(&mut section),
             max_affected: section.get("max_affected"),
-            text: text(&mut section)?,
+            text: read_query_text(&mut section)?,
         })
     }
 }
 
-fn text(section: &mut Section) -> Option<QueryText> {
+fn read_query_text(section: &mut Section) -> Option<QueryText> {
     match section.one_of(&["query", "file"]) {
         Some("file") => section.get("file").map(QueryText::File),
         _ => section
@@ -134,7 +134,7 @@ fn must_affect(section: &mut Section) -> Option<Span> {
 
 impl FromNode for ResultShape {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        choice(
+        parse_choice(
             node,
             "result",
             &[("rows", Self::Rows), ("row", Self::Row)],

@@ -3,25 +3,25 @@
 use std::path::Path;
 
 use super::files::Inputs;
-use super::scalar::{FromNode, choice, parsed};
-use super::section::{Definition, Keys, Section, mapping};
+use super::scalar::{FromNode, parse_choice, parse_scalar};
+use super::section::{Definition, Section, SectionKeys, expect_mapping};
 use super::yaml::{self, Node};
 use crate::call::CODES;
 use crate::diagnostic::{Report, Span, Spanned};
 
-const SUITE: Keys = Keys {
-    of: "a file of tests",
+const SUITE: SectionKeys = SectionKeys {
+    label: "a file of tests",
     known: &["map", "data", "upstream", "read_only", "tests"],
 };
 const STEP_KEYS: [&str; 9] = [
     "as", "call", "args", "confirm", "expect", "result", "contains", "sent", "tools",
 ];
-const STEP: Keys = Keys {
-    of: "a step",
+const STEP: SectionKeys = SectionKeys {
+    label: "a step",
     known: &STEP_KEYS,
 };
-const TEST: Keys = Keys {
-    of: "a test",
+const TEST: SectionKeys = SectionKeys {
+    label: "a test",
     known: &[
         "as",
         "call",
@@ -38,12 +38,12 @@ const TEST: Keys = Keys {
         "read_only",
     ],
 };
-const SEED: Keys = Keys {
-    of: "a source's test data",
+const TEST_DATA: SectionKeys = SectionKeys {
+    label: "a source's test data",
     known: &["copy", "init", "sql"],
 };
-const CANNED: Keys = Keys {
-    of: "a canned answer",
+const MOCK: SectionKeys = SectionKeys {
+    label: "a canned answer",
     known: &["source", "status", "json", "text", "content_type"],
 };
 
@@ -103,7 +103,7 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Sui
     let mut section = Section::open(&document, &SUITE, report)?;
     let suite = Suite {
         map: section.get("map"),
-        stage: stage(&mut section),
+        stage: read_setup(&mut section),
         tests: section.definitions("tests"),
     };
     if suite.tests.is_empty() {
@@ -115,7 +115,7 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Sui
     Some(suite).filter(|_| !report.has_errors())
 }
 
-fn stage(section: &mut Section) -> Stage {
+fn read_setup(section: &mut Section) -> Stage {
     Stage {
         data: section.definitions("data"),
         upstream: section.definitions("upstream"),
@@ -126,11 +126,11 @@ fn stage(section: &mut Section) -> Stage {
 impl FromNode for Test {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &TEST, report)?;
-        let stage = stage(&mut section);
+        let stage = read_setup(&mut section);
         let Some(listed) = section.node("steps") else {
             return Some(Self {
                 stage,
-                steps: vec![step(&mut section)],
+                steps: vec![read_step(&mut section)],
             });
         };
         for key in &STEP_KEYS[1..] {
@@ -143,8 +143,9 @@ impl FromNode for Test {
                 .hint("add one");
         }
         let user: Option<Spanned<String>> = section.get("as");
-        let read =
-            |node| Section::open(node, &STEP, section.report).map(|mut section| step(&mut section));
+        let read = |node| {
+            Section::open(node, &STEP, section.report).map(|mut section| read_step(&mut section))
+        };
         let steps = listed.items().iter().filter_map(read).map(|step| Step {
             user: step.user.clone().or(user.clone()),
             ..step
@@ -156,7 +157,7 @@ impl FromNode for Test {
     }
 }
 
-fn step(section: &mut Section) -> Step {
+fn read_step(section: &mut Section) -> Step {
     if section.has("tools") {
         for key in &STEP_KEYS[1..8] {
             section.one_of(&["tools", key]);
@@ -170,12 +171,12 @@ fn step(section: &mut Section) -> Step {
         call: section.get("call"),
         args: section
             .node("args")
-            .filter(|args| mapping(args, section.report).is_some())
+            .filter(|args| expect_mapping(args, section.report).is_some())
             .cloned(),
         confirms: section.get_or("confirm", false),
         expect: section
             .node("expect")
-            .and_then(|node| Some(node.span.holding(outcome(node, section.report)?))),
+            .and_then(|node| Some(node.span.holding(read_outcome(node, section.report)?))),
         result: section.get("result"),
         contains: section.get_or_default("contains"),
         sent: section.get("sent"),
@@ -183,7 +184,7 @@ fn step(section: &mut Section) -> Step {
     }
 }
 
-fn outcome(node: &Node, report: &mut Report) -> Option<String> {
+fn read_outcome(node: &Node, report: &mut Report) -> Option<String> {
     match node.text().filter(|text| text.parse::<u16>().is_ok()) {
         Some(status) => Some(status.into()),
         None => {
@@ -192,14 +193,14 @@ fn outcome(node: &Node, report: &mut Report) -> Option<String> {
                 .chain(CODES)
                 .map(|code| (code, code))
                 .collect();
-            choice(node, "outcome", &outcomes, report).map(str::to_owned)
+            parse_choice(node, "outcome", &outcomes, report).map(str::to_owned)
         }
     }
 }
 
 impl FromNode for Seed {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &SEED, report)?;
+        let mut section = Section::open(node, &TEST_DATA, report)?;
         section.one_of(&["copy", "init"]);
         Some(Self {
             copy: section.get("copy"),
@@ -211,7 +212,7 @@ impl FromNode for Seed {
 
 impl FromNode for Canned {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &CANNED, report)?;
+        let mut section = Section::open(node, &MOCK, report)?;
         let (body, content_type) = match section.one_of(&["json", "text"]) {
             Some("json") => (
                 section.node("json")?.to_json().to_string(),
@@ -220,7 +221,7 @@ impl FromNode for Canned {
             _ => (section.get_or_default("text"), "text/plain"),
         };
         let status = |node| {
-            parsed(
+            parse_scalar(
                 node,
                 "an HTTP status",
                 "write the number alone",

@@ -8,7 +8,7 @@ use crate::diagnostic::{Report, Span};
 /// Up to this many keys, comparing each pair costs less than hashing.
 const FEW_KEYS: usize = 16;
 
-pub struct Mapping<'a> {
+pub struct MappingReader<'a> {
     pub span: Span,
     /// Written with `{ }`.
     pub is_flow: bool,
@@ -16,11 +16,11 @@ pub struct Mapping<'a> {
     pub report: &'a mut Report,
 }
 
-impl Mapping<'_> {
+impl MappingReader<'_> {
     /// Takes its keys and values in turn.
     pub fn read(mut self, children: Vec<Node>) -> Kind {
         if self.is_unquoted_text(&children) {
-            return Kind::Faulty;
+            return Kind::Invalid;
         }
         let (mut entries, mut children) =
             (Vec::with_capacity(children.len() / 2), children.into_iter());
@@ -28,11 +28,11 @@ impl Mapping<'_> {
             entries.extend(self.entry(key, value));
         }
         let entries = self.without_duplicates(entries);
-        Kind::Map(self.merged(entries).into())
+        Kind::Map(self.apply_merge_key(entries).into())
     }
 
     /// A key inside `{ }` with no colon after it: YAML allows that, and nobody means it.
-    fn is_bare(&self, key: &Node) -> bool {
+    fn lacks_colon(&self, key: &Node) -> bool {
         self.is_flow
             && !self
                 .text
@@ -53,10 +53,10 @@ impl Mapping<'_> {
         else {
             return false;
         };
-        if !self.is_bare(key) {
+        if !self.lacks_colon(key) {
             return false;
         }
-        if !matches!(key.kind, Kind::Faulty) {
+        if !matches!(key.kind, Kind::Invalid) {
             self.report
                 .error("unquoted-value", self.span, "YAML reads these braces as a mapping, not as text")
                 .hint("quote the value, as in \"{id}\" or \"{{ name }}\"; a key needs a space after its colon");
@@ -70,7 +70,7 @@ impl Mapping<'_> {
             .get(key.span.start..)?
             .split_at_checked(key.span.end - key.span.start)?;
         let name = match &key.kind {
-            Kind::Faulty => return None,
+            Kind::Invalid => return None,
             Kind::Text(name) | Kind::Bool(_, name) | Kind::Number(_, name) => name.clone(),
             Kind::Null if !matches!(spelling, "" | ":") => spelling.into(),
             Kind::Null | Kind::List(_) | Kind::Map(_) => {
@@ -80,7 +80,7 @@ impl Mapping<'_> {
                 return None;
             }
         };
-        if matches!(value.kind, Kind::Null) && self.is_bare(&key) {
+        if matches!(value.kind, Kind::Null) && self.lacks_colon(&key) {
             self.report
                 .error("unquoted-value", key.span, "inside `{ }` a comma ends a value, so this is read as a key")
                 .hint("quote the value that holds the comma; a key needs a colon and a space after it");
@@ -135,27 +135,27 @@ impl Mapping<'_> {
     }
 
     /// Replaces `<<` by the keys that it brings and the mapping lacks.
-    fn merged(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+    fn apply_merge_key(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
         let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else {
             return entries;
         };
         let merge = entries.remove(at);
         let mut present: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let mut brought = Vec::new();
+        let mut inherited = Vec::new();
         for base in merge.value.items() {
-            if !matches!(base.kind, Kind::Map(_) | Kind::Faulty) {
+            if !matches!(base.kind, Kind::Map(_) | Kind::Invalid) {
                 self.report
                     .error("syntax", merge.span, "`<<` merges only mappings")
                     .hint("write `<<: *anchor`");
             }
-            brought.extend(
+            inherited.extend(
                 base.entries()
                     .iter()
                     .filter(|entry| present.insert(entry.key.clone()))
                     .cloned(),
             );
         }
-        entries.splice(at..at, brought);
+        entries.splice(at..at, inherited);
         entries
     }
 }

@@ -35,7 +35,7 @@ pub enum Kind {
     List(Rc<[Node]>),
     Map(Rc<[Entry]>),
     /// A mistake that is already reported. Readers pass over it in silence.
-    Faulty,
+    Invalid,
 }
 
 #[derive(Clone)]
@@ -50,7 +50,7 @@ impl Node {
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Bool(_, text) | Kind::Number(_, text) | Kind::Text(text) => Some(text),
-            Kind::Null | Kind::List(_) | Kind::Map(_) | Kind::Faulty => None,
+            Kind::Null | Kind::List(_) | Kind::Map(_) | Kind::Invalid => None,
         }
     }
 
@@ -79,7 +79,7 @@ impl Node {
 
     pub fn to_json(&self) -> Value {
         match &self.kind {
-            Kind::Null | Kind::Faulty => Value::Null,
+            Kind::Null | Kind::Invalid => Value::Null,
             Kind::Bool(value, _) => Value::Bool(*value),
             Kind::Number(number, _) => Value::Number(number.clone()),
             Kind::Text(text) => Value::String(text.to_string()),

@@ -3,23 +3,23 @@
 use crate::diagnostic::{FileId, Report, Span};
 
 /// Some editors draw these as line breaks. To YAML they are text, so one does not end a comment.
-pub const ODD_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+pub const UNICODE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Where one stands before what looks like a line of the map.
-pub fn odd_breaks(text: &str) -> impl Iterator<Item = usize> {
+pub fn find_unicode_breaks(text: &str) -> impl Iterator<Item = usize> {
     let hides_a_line = |(at, mark): (usize, &str)| {
         let next = text[at + mark.len()..]
             .trim_start_matches([' ', '\t'])
             .chars()
             .next()?;
-        (!['\n', '#'].contains(&next) && !ODD_BREAKS.contains(&next)).then_some(at)
+        (!['\n', '#'].contains(&next) && !UNICODE_BREAKS.contains(&next)).then_some(at)
     };
     if text.is_ascii() { "" } else { text }
-        .match_indices(ODD_BREAKS)
+        .match_indices(UNICODE_BREAKS)
         .filter_map(hides_a_line)
 }
 
-pub fn report_odd_break(span: Span, report: &mut Report) {
+pub fn report_unicode_break(span: Span, report: &mut Report) {
     let hint = "replace this Unicode line separator with a plain line break, or remove it";
     report
         .error("syntax", span, "what follows is still part of the comment")
@@ -32,10 +32,10 @@ pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next().unwrap_or_default();
     // A key that such a space keeps from ending runs on, and is noticed only at the next one.
-    let glued = text[..start]
+    let no_break_space = text[..start]
         .rfind(":\u{a0}")
         .filter(|_| problem.contains("mapping values"));
-    let (offset, line) = glued.map_or((offset, line), |at| (at + 1, "\u{a0}"));
+    let (offset, line) = no_break_space.map_or((offset, line), |at| (at + 1, "\u{a0}"));
     report
         .error(
             "syntax",

@@ -4,18 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use granit_parser::{ErrorKind, Event, Parser, StructureStyle, Tag};
 
-use super::mapping::Mapping;
-use super::words::Words;
+use super::mapping::MappingReader;
+use super::resolver::ScalarResolver;
 use super::{Kind, Node, syntax};
 use crate::diagnostic::{FileId, Report, Span};
 
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 /// How many nodes aliases may add to a file, a long scalar counting once for each 64 bytes.
-const MAX_ALIASED: usize = 1_000_000;
+const MAX_ALIASED_NODES: usize = 1_000_000;
 
 /// What a node comes to with its aliases written out.
 #[derive(Clone, Copy, Default)]
-struct Size {
+struct ExpandedSize {
     weight: usize,
     depth: usize,
 }
@@ -28,7 +28,7 @@ struct OpenCollection {
     anchor: usize,
     /// Where its items, or its keys and values in turn, start among the builder's `children`.
     first_child: usize,
-    size: Size,
+    size: ExpandedSize,
 }
 
 struct Builder<'a> {
@@ -36,45 +36,46 @@ struct Builder<'a> {
     /// Takes the one mistake that ends the reading.
     report: &'a mut Report,
     /// The others, which would only mislead beside that one.
-    slips: Report,
-    words: Words,
+    deferred: Report,
+    resolver: ScalarResolver,
     /// The odd line breaks that no value has been found to hold.
-    breaks: BTreeSet<usize>,
+    unicode_breaks: BTreeSet<usize>,
     open: Vec<OpenCollection>,
     children: Vec<Node>,
-    anchored: HashMap<usize, (Node, Size)>,
+    anchored: HashMap<usize, (Node, ExpandedSize)>,
     anchor_names: HashMap<String, Span>,
-    aliased: usize,
+    aliased_nodes: usize,
 }
 
 /// The file's one document, or nothing after a syntax error.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     let text = report.file(file).text.clone();
     let options = granit_parser::options! { emit_anchor_events: true, block_scalar_eof_without_line_feed: true };
-    let (slips, words, open, children, anchored, anchor_names, aliased) = Default::default();
-    let breaks = syntax::odd_breaks(&text).collect();
+    let (deferred, resolver, open, children, anchored, anchor_names, aliased_nodes) =
+        Default::default();
+    let unicode_breaks = syntax::find_unicode_breaks(&text).collect();
     let mut builder = Builder {
         text: &text,
         report,
-        slips,
-        words,
-        breaks,
+        deferred,
+        resolver,
+        unicode_breaks,
         open,
         children,
         anchored,
         anchor_names,
-        aliased,
+        aliased_nodes,
     };
     for event in Parser::new_from_str_with_options(&text, options) {
         match event {
             Ok((event, span)) => {
-                builder.take(event, file.span(span.byte_range().unwrap_or_default()))?
+                builder.handle_event(event, file.span(span.byte_range().unwrap_or_default()))?
             }
             Err(error) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 match error.kind() {
                     // The parser reads ahead, and meets its own limit first.
-                    ErrorKind::RecursionLimitExceeded => builder.refuse_depth(file.span(at..at)),
+                    ErrorKind::RecursionLimitExceeded => builder.report_depth(file.span(at..at)),
                     _ => syntax::report(file, at, &error.info(), builder.report),
                 }
                 return None;
@@ -82,10 +83,10 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
         }
     }
     builder
-        .breaks
+        .unicode_breaks
         .iter()
-        .for_each(|at| syntax::report_odd_break(file.span(*at..*at), &mut builder.slips));
-    builder.report.absorb(builder.slips);
+        .for_each(|at| syntax::report_unicode_break(file.span(*at..*at), &mut builder.deferred));
+    builder.report.absorb(builder.deferred);
     builder.children.pop().or(Some(Node {
         span: file.span(0..0),
         kind: Kind::Null,
@@ -93,7 +94,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
 }
 
 impl Builder<'_> {
-    fn take(&mut self, event: Event, span: Span) -> Option<()> {
+    fn handle_event(&mut self, event: Event, span: Span) -> Option<()> {
         match event {
             Event::Scalar { value, .. }
                 if self.open.is_empty() && (value.is_empty() || span.start == span.end) =>
@@ -107,22 +108,22 @@ impl Builder<'_> {
                 tag,
                 ..
             } => {
-                self.breaks
+                self.unicode_breaks
                     .extract_if(span.start..span.end, |_| true)
                     .for_each(drop);
-                let kind = match self.words.meaning(&value, style, tag.as_deref()) {
-                    _ if tag.as_deref().is_some_and(is_local) => self.refuse_tag(span),
+                let kind = match self.resolver.resolve(&value, style, tag.as_deref()) {
+                    _ if tag.as_deref().is_some_and(is_local) => self.report_tag(span),
                     Some(kind) => kind,
                     None => {
-                        self.slips
+                        self.deferred
                             .error("syntax", span, "this value is not what its tag says")
                             .hint("remove the tag");
-                        Kind::Faulty
+                        Kind::Invalid
                     }
                 };
                 self.attach(
                     Node { span, kind },
-                    Size {
+                    ExpandedSize {
                         weight: 1 + value.len() / 64,
                         depth: 0,
                     },
@@ -148,7 +149,7 @@ impl Builder<'_> {
                     is_tagged: tag.as_deref().is_some_and(is_local),
                     anchor: anchor_id,
                     first_child: self.children.len(),
-                    size: Size {
+                    size: ExpandedSize {
                         weight: 1,
                         depth: 1,
                     },
@@ -157,7 +158,7 @@ impl Builder<'_> {
             }
             Event::SequenceEnd { .. } => self.close(span, false),
             Event::MappingEnd { .. } => self.close(span, true),
-            Event::Alias { anchor_id, .. } => self.expand(anchor_id, span),
+            Event::Alias { anchor_id, .. } => self.expand_alias(anchor_id, span),
             Event::Anchor { name, .. } => self.name_anchor(name.into_owned(), span),
             _ => Some(()),
         }
@@ -182,12 +183,12 @@ impl Builder<'_> {
             children.first().map_or(span, |first| first.span)
         };
         let kind = match is_mapping {
-            _ if is_tagged => self.refuse_tag(span),
-            true => Mapping {
+            _ if is_tagged => self.report_tag(span),
+            true => MappingReader {
                 span,
                 is_flow,
                 text: self.text,
-                report: &mut self.slips,
+                report: &mut self.deferred,
             }
             .read(children),
             false => Kind::List(children.into()),
@@ -195,14 +196,14 @@ impl Builder<'_> {
         self.attach(Node { span, kind }, size, anchor)
     }
 
-    fn attach(&mut self, node: Node, size: Size, anchor: usize) -> Option<()> {
+    fn attach(&mut self, node: Node, size: ExpandedSize, anchor: usize) -> Option<()> {
         if anchor != 0 {
             self.anchored.insert(anchor, (node.clone(), size));
         }
-        if let Some(OpenCollection { size: whole, .. }) = self.open.last_mut() {
-            *whole = Size {
-                weight: whole.weight + size.weight,
-                depth: whole.depth.max(size.depth + 1),
+        if let Some(OpenCollection { size: parent, .. }) = self.open.last_mut() {
+            *parent = ExpandedSize {
+                weight: parent.weight + size.weight,
+                depth: parent.depth.max(size.depth + 1),
             };
         } else if !self.children.is_empty() {
             let hint = "remove the `---` above it, or move it to a file named in `include`";
@@ -215,7 +216,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn expand(&mut self, anchor: usize, span: Span) -> Option<()> {
+    fn expand_alias(&mut self, anchor: usize, span: Span) -> Option<()> {
         let Some((target, size)) = self.anchored.get(&anchor).cloned() else {
             self.report
                 .error(
@@ -227,9 +228,10 @@ impl Builder<'_> {
             return None;
         };
         self.check_depth(size.depth, span)?;
-        self.aliased += size.weight;
-        if self.aliased > MAX_ALIASED {
-            let message = format!("aliases expand this file by more than {MAX_ALIASED} values");
+        self.aliased_nodes += size.weight;
+        if self.aliased_nodes > MAX_ALIASED_NODES {
+            let message =
+                format!("aliases expand this file by more than {MAX_ALIASED_NODES} values");
             self.report
                 .error("too-large", span, message)
                 .hint("use fewer aliases of large values");
@@ -255,30 +257,30 @@ impl Builder<'_> {
     }
 
     fn check_depth(&mut self, added: usize, span: Span) -> Option<()> {
-        if self.open.len() + added > DEEPEST {
-            self.refuse_depth(span);
+        if self.open.len() + added > MAX_DEPTH {
+            self.report_depth(span);
             return None;
         }
         Some(())
     }
 
-    fn refuse_depth(&mut self, span: Span) {
-        let message = format!("values are nested more than {DEEPEST} deep");
+    fn report_depth(&mut self, span: Span) {
+        let message = format!("values are nested more than {MAX_DEPTH} deep");
         self.report
             .error("too-large", span, message)
             .hint("flatten this value");
     }
 
-    fn refuse_tag(&mut self, span: Span) -> Kind {
+    fn report_tag(&mut self, span: Span) -> Kind {
         let hint = "quote text that starts with `!`; name other files in `include`, and variables as ${NAME}";
-        self.slips
+        self.deferred
             .error(
                 "syntax",
                 span,
                 "YAML tags such as `!name` are not supported",
             )
             .hint(hint);
-        Kind::Faulty
+        Kind::Invalid
     }
 }
 

@@ -8,34 +8,34 @@ use serde_json::Number;
 use serde_yaml::Value;
 
 use super::Kind;
-use super::syntax::ODD_BREAKS;
+use super::syntax::UNICODE_BREAKS;
 
 const TYPED_TAGS: [&str; 4] = ["bool", "int", "float", "null"];
 
 /// A map repeats few such words, so each is looked up once.
 #[derive(Default)]
-pub struct Words(HashMap<Rc<str>, Kind>);
+pub struct ScalarResolver(HashMap<Rc<str>, Kind>);
 
-impl Words {
+impl ScalarResolver {
     /// Nothing if the text cannot be what its tag says.
-    pub fn meaning(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Kind> {
+    pub fn resolve(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Kind> {
         if let Some(name) = tag
             .and_then(Tag::core_suffix)
             .filter(|name| TYPED_TAGS.contains(name))
         {
-            return resolved(&format!("!!{name}"), text);
+            return parse_word(&format!("!!{name}"), text);
         }
         if tag.is_some() || !matches!(style, ScalarStyle::Plain { .. }) {
             return Some(Kind::Text(text.into()));
         }
-        let text = text.trim_matches(ODD_BREAKS);
+        let text = text.trim_matches(UNICODE_BREAKS);
         if text.len() > "false".len() && text.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return Some(Kind::Text(text.into()));
         }
         if !self.0.contains_key(text) {
             self.0.insert(
                 text.into(),
-                resolved("", text).unwrap_or_else(|| Kind::Text(text.into())),
+                parse_word("", text).unwrap_or_else(|| Kind::Text(text.into())),
             );
         }
         self.0.get(text).cloned()
@@ -43,7 +43,7 @@ impl Words {
 }
 
 /// A number that JSON cannot hold exactly stays text.
-fn resolved(tag: &str, word: &str) -> Option<Kind> {
+fn parse_word(tag: &str, word: &str) -> Option<Kind> {
     word.bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte))
         .then_some(())?;
@@ -52,17 +52,17 @@ fn resolved(tag: &str, word: &str) -> Option<Kind> {
     Some(match value {
         Value::Null => Kind::Null,
         Value::Bool(flag) => Kind::Bool(flag, word.into()),
-        Value::Number(number) if let Some(number) = exact(&number) => {
+        Value::Number(number) if let Some(number) = to_json_number(&number) => {
             Kind::Number(number, word.into())
         }
         _ => Kind::Text(word.into()),
     })
 }
 
-fn exact(number: &serde_yaml::Number) -> Option<Number> {
-    let whole = number
+fn to_json_number(number: &serde_yaml::Number) -> Option<Number> {
+    let integer = number
         .as_u64()
         .map(Number::from)
         .or(number.as_i64().map(Number::from));
-    whole.or_else(|| Number::from_f64(number.as_f64()?))
+    integer.or_else(|| Number::from_f64(number.as_f64()?))
 }
