@@ -1,4 +1,4 @@
-//! The `api` section.
+//! Reads the `api` section.
 
 use std::net::IpAddr;
 
@@ -25,9 +25,10 @@ const CORS: SectionKeys = SectionKeys {
     known: &["origins", "headers"],
 };
 
+/// The `api` section, as it is written.
 pub struct Api {
     pub enabled: bool,
-    /// Empty, or with a leading slash and no trailing one.
+    /// This is empty, or has a leading slash and no trailing one.
     pub base_path: String,
     pub service_routes: bool,
     pub cors: Cors,
@@ -104,7 +105,7 @@ impl FromNode for WebOrigin {
             }
             let origin = text.trim_end_matches('/').to_ascii_lowercase();
             let (scheme, authority) = origin.split_once("://")?;
-            // A browser leaves the scheme's own port out.
+            // A browser omits the scheme's default port.
             let authority = match scheme {
                 "http" => authority.trim_end_matches(":80"),
                 "https" => authority.trim_end_matches(":443"),
@@ -141,16 +142,11 @@ pub fn is_header_name(text: &str) -> bool {
 
 impl FromNode for IpNet {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parse_scalar(
-            node,
-            "an address or a network",
-            "write it as `10.0.0.7` or `10.0.0.0/8`",
-            report,
-            |text| {
-                text.parse()
-                    .or_else(|_| text.parse::<IpAddr>().map(Self::from))
-                    .ok()
-            },
-        )
+        let hint = "write it as `10.0.0.7` or `10.0.0.0/8`";
+        parse_scalar(node, "an address or a network", hint, report, |text| {
+            text.parse()
+                .or_else(|_| text.parse::<IpAddr>().map(Self::from))
+                .ok()
+        })
     }
 }

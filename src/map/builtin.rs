@@ -1,4 +1,4 @@
-//! The built-in routes, which are a map like any other, and how a user's routes override them.
+//! Merges the built-in routes, which are a map like any other, with the user's overrides.
 
 use super::mcp::Mcp;
 use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
@@ -23,48 +23,45 @@ const HANDLERS: [(&str, Builtin); 9] = [
     ("demo_orders", Builtin::DemoOrders),
 ];
 
-/// The built-in routes with the map's overrides applied, then the map's other routes.
+/// Returns the built-in routes with the map's overrides applied, followed by the map's other
+/// routes.
 pub fn merge(
     mut written: Vec<(RouteKey, Node)>,
     mcp: &Mcp,
     has_data: bool,
     report: &mut Report,
 ) -> Vec<Route> {
+    let data_routes = if has_data {
+        include_str!("data.yaml")
+    } else {
+        ""
+    };
     let text = [
         include_str!("builtin.yaml"),
         include_str!("console.yaml"),
-        if has_data {
-            include_str!("data.yaml")
-        } else {
-            ""
-        },
+        data_routes,
     ]
     .concat();
     let file = report.add_file(BUILT_IN.into(), &text);
-    let builtins = yaml::parse(file, report);
-    let mut routes: Vec<Route> =
-        Vec::with_capacity(written.len() + builtins.as_ref().map_or(0, |all| all.entries().len()));
-    for entry in builtins
-        .iter()
-        .flat_map(Node::entries)
-        .filter(|entry| !entry.key.starts_with("x-"))
-    {
+    let document = yaml::parse(file, report);
+    let builtins = document.as_ref().map(Node::entries).unwrap_or_default();
+    let mut routes: Vec<Route> = Vec::with_capacity(written.len() + builtins.len());
+    for entry in builtins.iter().filter(|entry| !entry.key.starts_with("x-")) {
         let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else {
             continue;
         };
         if entry.value.get("x-no-path").is_some() {
-            routes.extend(
-                read_builtin(key, &entry.value, None, report).map(|route| Route {
-                    has_path: false,
-                    ..route
-                }),
-            );
+            if let Some(mut route) = read_builtin(key, &entry.value, None, report) {
+                route.has_path = false;
+                routes.push(route);
+            }
             continue;
         }
         let position = written.iter().position(|(user_key, _)| {
             user_key.method == key.method && user_key.pattern == key.pattern
         });
-        // A map that has a `/console` of its own keeps it, as the type of route that it says.
+        // A map that defines a complete `/console` route keeps it, with the type that the map gives
+        // it.
         if key.pattern == CONSOLE
             && position.is_some_and(|position| is_complete(&written[position].1))
         {
@@ -74,7 +71,8 @@ pub fn merge(
             && key.pattern.starts_with(ENDPOINT)
             && entry.value.get("mcp").is_some()
         {
-            if let Some(position) = position.filter(|position| !stands_alone(&written[*position].1))
+            if let Some(position) = position
+                && is_partial_override(&written[position].1)
             {
                 let (key, _) = written.remove(position);
                 let message = format!(
@@ -87,9 +85,13 @@ pub fn merge(
             }
             continue;
         }
-        let (key, user_route) = position
-            .map(|position| written.remove(position))
-            .map_or((key, None), |(key, user_route)| (key, Some(user_route)));
+        let (key, user_route) = match position {
+            Some(position) => {
+                let (user_key, user_route) = written.remove(position);
+                (user_key, Some(user_route))
+            }
+            None => (key, None),
+        };
         let Some(mut route) = read_builtin(key, &entry.value, user_route.as_ref(), report) else {
             continue;
         };
@@ -99,10 +101,7 @@ pub fn merge(
         routes.push(route);
     }
     for (key, node) in written.iter().filter(|(_, node)| has_only_enabled(node)) {
-        let known = builtins
-            .iter()
-            .flat_map(Node::entries)
-            .map(|entry| &*entry.key);
+        let known = builtins.iter().map(|entry| &*entry.key);
         if node
             .get("enabled")
             .and_then(Node::text)
@@ -110,12 +109,10 @@ pub fn merge(
             == Some(false)
             && !known.clone().any(|known| known == key.to_string())
         {
-            let nothing = report.warning(
-                "ignored-override",
-                key.span,
-                format!("`{key}` switches off no built-in route"),
-            );
-            nothing.suggest(&key.to_string(), known, "remove it, or correct the key");
+            let message = format!("`{key}` switches off no built-in route");
+            report
+                .warning("ignored-override", key.span, message)
+                .suggest(&key.to_string(), known, "remove it, or correct the key");
         }
     }
     routes.extend(
@@ -126,6 +123,7 @@ pub fn merge(
     routes
 }
 
+/// Reads one built-in route, with the map's override of it if there is one.
 fn read_builtin(
     key: RouteKey,
     builtin: &Node,
@@ -139,8 +137,8 @@ fn read_builtin(
     let handler = builtin
         .get("x-handler")
         .and_then(|name| parse_choice(name, "handler", &handlers, report));
-    let kept_handler = handler
-        .filter(|_| !user_route.is_some_and(|user_route| has_any_key(user_route, &HANDLER_KEYS)));
+    let replaces_handler = user_route.is_some_and(|route| has_any_key(route, &HANDLER_KEYS));
+    let kept_handler = if replaces_handler { None } else { handler };
     let node = match user_route {
         Some(user_route) => apply_override(builtin, user_route, report)?,
         None => builtin.clone(),
@@ -150,7 +148,9 @@ fn read_builtin(
     }
     let mut route = Route::read(key, &node, kept_handler, report)?;
     let kind = RouteType::read(builtin.get("type")?, report)?;
-    if let Some(changed) = node.get("type").filter(|_| route.kind != kind) {
+    if let Some(changed) = node.get("type")
+        && route.kind != kind
+    {
         let message = format!(
             "`{}` is a built-in route, and its type cannot change",
             route.key
@@ -160,11 +160,12 @@ fn read_builtin(
             .hint("remove `type`, or choose another path");
         route.kind = kind;
     }
-    // The period stays checked when real orders replace the demo ones.
+    // The period is still checked when the map replaces the demo orders with real ones.
     route.period = (handler == Some(Builtin::DemoOrders)).then_some(["date_from", "date_to"]);
     Some(route)
 }
 
+/// Reports the keys that an override of a business-data tool may not change.
 fn refuse_changes_of_meaning(user_route: &Node, report: &mut Report) {
     for entry in user_route
         .entries()
@@ -178,6 +179,8 @@ fn refuse_changes_of_meaning(user_route: &Node, report: &mut Report) {
     }
 }
 
+/// Overlays a built-in route with the map's keys. The access keys are replaced as a group, and so
+/// are the handler keys. The `mcp` section is merged key by key.
 fn apply_override(builtin: &Node, user_route: &Node, report: &mut Report) -> Option<Node> {
     let user_entries = expect_mapping(user_route, report)?;
     let is_replaced = |key: &str| {
@@ -199,16 +202,14 @@ fn apply_override(builtin: &Node, user_route: &Node, report: &mut Report) -> Opt
                 },
                 _ => entry.clone(),
             });
-    Some(overlay(
-        kept,
-        &Node {
-            span: user_route.span,
-            kind: Kind::Map(overriding.collect()),
-        },
-    ))
+    let top = Node {
+        span: user_route.span,
+        kind: Kind::Map(overriding.collect()),
+    };
+    Some(overlay(kept, &top))
 }
 
-/// The entries of `top`, and those of `base` that it lacks.
+/// Returns the entries of `top`, and those entries of `base` that `top` lacks.
 fn overlay<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
     let entries = base
         .into_iter()
@@ -220,6 +221,8 @@ fn overlay<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node
     }
 }
 
+/// Moves a route of the MCP endpoint to `mcp.path`, and gives it the access of the endpoint's POST
+/// route unless the map overrides that.
 fn configure_endpoint(
     route: &mut Route,
     user_route: Option<&Node>,
@@ -236,7 +239,7 @@ fn configure_endpoint(
             route.key.span = path.span;
         }
     }
-    // Whoever may POST must get 405 for a GET: any other answer sends clients into a loop.
+    // A caller who may POST must get 405 for a GET. Any other response sends clients into a loop.
     if let Some(post) = earlier.filter(|earlier| earlier.key.method == Method::Post)
         && !user_route.is_some_and(|user_route| has_any_key(user_route, &ACCESS_KEYS))
     {
@@ -248,8 +251,9 @@ fn has_any_key(route: &Node, keys: &[&str]) -> bool {
     keys.iter().any(|key| route.get(key).is_some())
 }
 
-fn stands_alone(route: &Node) -> bool {
-    has_only_enabled(route) || is_complete(route)
+/// Returns whether the route makes sense only as an override of a built-in one.
+fn is_partial_override(route: &Node) -> bool {
+    !has_only_enabled(route) && !is_complete(route)
 }
 
 fn is_complete(route: &Node) -> bool {

@@ -1,4 +1,4 @@
-//! The `data` section.
+//! Reads the `data` section: business objects, functions and procedures.
 
 use super::param::read_caller_attribute;
 use super::route::Route;
@@ -74,6 +74,7 @@ fn keys_of(kind: ObjectKind) -> SectionKeys {
     }
 }
 
+/// The `data` section, as it is written.
 pub struct Data {
     pub span: Span,
     pub source: Option<Name>,
@@ -81,10 +82,11 @@ pub struct Data {
     pub write: Vec<Name>,
     pub objects: Vec<Definition<Object>>,
     pub exports: Vec<Export>,
-    /// Each export's route, until it joins the map's.
+    /// The route of each function and procedure, until `append_routes` moves them to the map.
     routes: Vec<Route>,
 }
 
+/// One business object, as it is written.
 pub struct Object {
     pub kind: ObjectKind,
     pub title: Option<String>,
@@ -92,7 +94,7 @@ pub struct Object {
     pub write: Option<Vec<Name>>,
     pub layout: Layout,
     pub based_on: Vec<Name>,
-    /// Each register's name, with its query.
+    /// Each register's name, with the query that produces its movements.
     pub movements: Vec<Definition<Name>>,
 }
 
@@ -119,7 +121,9 @@ impl FromNode for Data {
             ("procedures", DataTool::CallExportProcedure),
         ] {
             for Definition { name, body } in section.definitions::<Node>(key) {
-                body.and_then(|node| data.add_export(name, tool, &node, section.report));
+                if let Some(node) = body {
+                    data.add_export(name, tool, &node, section.report);
+                }
             }
         }
         Some(data)
@@ -129,13 +133,14 @@ impl FromNode for Data {
 impl Data {
     /// Moves the routes of the functions and procedures to the end of `routes`.
     pub(super) fn append_routes(&mut self, routes: &mut Vec<Route>) {
-        self.exports
-            .iter_mut()
-            .for_each(|export| export.route += routes.len());
+        for export in &mut self.exports {
+            export.route += routes.len();
+        }
         routes.append(&mut self.routes);
     }
 
-    /// It becomes a route of type `mcp` for the profile `export_functions`.
+    /// Adds a function or procedure. It becomes a route of type `mcp` for the profile
+    /// `export_functions`.
     fn add_export(
         &mut self,
         name: Name,
@@ -194,15 +199,11 @@ impl Data {
             placeholders: Vec::new(),
             span: name.span,
         };
-        let route = Route::read(
-            key,
-            &Node {
-                span: node.span,
-                kind: Kind::Map(entries.into()),
-            },
-            None,
-            report,
-        )?;
+        let route_node = Node {
+            span: node.span,
+            kind: Kind::Map(entries.into()),
+        };
+        let route = Route::read(key, &route_node, None, report)?;
         self.exports.push(Export {
             name,
             tool,
@@ -221,15 +222,11 @@ impl Object {
     fn read(name: &Name, node: &Node, report: &mut Report) -> Option<Self> {
         let kind = read_kind(name, report)?;
         let mut section = Section::open(node, &keys_of(kind), report)?;
-        let (title, read, write) = (
-            section.get("title"),
-            section.get("read"),
-            section.get("write"),
-        );
-        let (based_on, movements) = (
-            section.get_or_default("based_on"),
-            section.definitions("movements"),
-        );
+        let title = section.get("title");
+        let read = section.get("read");
+        let write = section.get("write");
+        let based_on = section.get_or_default("based_on");
+        let movements = section.definitions("movements");
         for (key, needed, hint) in [
             (
                 "movements",
@@ -258,6 +255,7 @@ impl Object {
     }
 }
 
+/// Reads the kind from an object's name, such as `Catalog.Customers`.
 fn read_kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
     let (prefix, short_name) = name.split_once('.').unwrap_or_default();
     let kind = ObjectKind::named(prefix).filter(|_| !short_name.trim().is_empty());
@@ -279,8 +277,9 @@ fn read_kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
 }
 
 fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
-    let lines = |Definition { name, body }: Definition<SectionTable>| {
-        body.map(|SectionTable(table, owner)| SectionLayout { name, table, owner })
+    let section_layout = |Definition { name, body }: Definition<SectionTable>| {
+        let SectionTable { table, owner } = body?;
+        Some(SectionLayout { name, table, owner })
     };
     Some(Layout {
         key: object.get_or_default("key"),
@@ -291,20 +290,22 @@ fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
         sections: object
             .definitions("sections")
             .into_iter()
-            .filter_map(lines)
+            .filter_map(section_layout)
             .collect(),
         recorder: object.get("recorder"),
         recorder_type: object.get("recorder_type"),
         dimensions: object.get_or_default("dimensions"),
         period: object.get("period"),
         resources: object.get_or_default("resources"),
-        column: (kind == ObjectKind::Constant)
-            .then(|| object.require("column", "name the column that holds it"))
-            .flatten(),
+        column: match kind {
+            ObjectKind::Constant => object.require("column", "name the column that holds it"),
+            _ => None,
+        },
         table: object.require("table", "name the table or view that holds it")?,
     })
 }
 
+/// Returns each column of `scope`, with the caller's attribute that it must match.
 fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
     let Some(node) = object.node("scope") else {
         return Vec::new();
@@ -333,14 +334,20 @@ fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
     entries.into_iter().filter_map(read).collect()
 }
 
-/// A section's table and owner.
-struct SectionTable(Name, Vec<Spanned<String>>);
+/// The table of an object's section, and its columns that refer to the object.
+struct SectionTable {
+    table: Name,
+    owner: Vec<Spanned<String>>,
+}
 
 impl FromNode for SectionTable {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SECTION, report)?;
         let table = section.require("table", "name the table that holds its lines");
         let owner = section.require("owner", "name the column that holds the object's id");
-        Some(Self(table?, owner?))
+        Some(Self {
+            table: table?,
+            owner: owner?,
+        })
     }
 }

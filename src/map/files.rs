@@ -1,4 +1,4 @@
-//! The files that a map is made of, reached through a trait so that compiling touches no disk.
+//! Reads the files of a map through a trait, so that compiling never touches the disk itself.
 
 use std::collections::HashMap;
 use std::io;
@@ -9,14 +9,15 @@ use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{FileId, Report, Span};
 
+/// Where the compiler gets files from.
 pub trait Files {
     fn read(&mut self, path: &Path) -> io::Result<Bytes>;
 
-    /// The files that a pattern such as `routes.d/*.yaml` matches below `folder`, sorted.
+    /// Returns the files below `folder` that match a pattern such as `routes.d/*.yaml`, sorted.
     fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
 }
 
-/// Reads files into a report, and remembers enough to name the revision that they make up.
+/// Reads files into a report, and hashes their contents to identify the map's revision.
 pub struct Inputs<'a> {
     pub files: &'a mut dyn Files,
     texts: HashMap<PathBuf, Option<FileId>>,
@@ -32,6 +33,8 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// Reads a file, or reports that it cannot be read. `named_at` is where the map names the file,
+    /// and is `None` for a file that the command line names.
     pub fn bytes(
         &mut self,
         path: &Path,
@@ -64,7 +67,7 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// The file as text with `\n` line ends and no byte order mark.
+    /// Adds the file to the report as text, with `\n` line ends and no byte order mark.
     pub fn text(
         &mut self,
         path: &Path,
@@ -97,6 +100,7 @@ impl<'a> Inputs<'a> {
         readable
     }
 
+    /// Returns a short hash of all files that were read.
     pub fn revision(self) -> String {
         hex::encode(&self.hasher.finalize()[..6])
     }

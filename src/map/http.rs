@@ -1,4 +1,4 @@
-//! A route's `http` section.
+//! Reads a route's `http` section.
 
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Section, SectionKeys, expect_mapping};
@@ -14,6 +14,7 @@ const HTTP: SectionKeys = SectionKeys {
     ],
 };
 
+/// A route's `http` section, as it is written.
 pub struct Http {
     pub span: Span,
     pub source: Option<Spanned<String>>,
@@ -28,12 +29,10 @@ pub struct Http {
 impl FromNode for Http {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &HTTP, report)?;
-        for sent in ["query", "headers", "body"]
-            .map(|key| section.node(key))
-            .into_iter()
-            .flatten()
-        {
-            variables::warn_of_variables(sent, section.report);
+        for key in ["query", "headers", "body"] {
+            if let Some(sent) = section.node(key) {
+                variables::warn_of_variables(sent, section.report);
+            }
         }
         let headers = section
             .node("headers")

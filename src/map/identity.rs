@@ -1,4 +1,4 @@
-//! The `groups` and `users` sections.
+//! Reads the `groups` and `users` sections.
 
 use std::collections::HashMap;
 
@@ -30,6 +30,7 @@ const USER: SectionKeys = SectionKeys {
     ],
 };
 
+/// One entry of `groups`, as it is written.
 #[derive(Default)]
 pub struct Group {
     pub title: Option<String>,
@@ -72,6 +73,7 @@ pub fn with_builtin_groups(
     groups
 }
 
+/// One entry of `users`, as it is written.
 pub struct User {
     pub groups: Vec<Spanned<String>>,
     pub token: Option<Spanned<Setting>>,
@@ -106,6 +108,8 @@ impl FromNode for User {
     }
 }
 
+/// Reports and removes a user's `profiles` key, which gets its own message instead of the usual one
+/// for an unknown key.
 fn without_profiles(user: &Node, report: &mut Report) -> Node {
     let (profiles, rest): (Vec<_>, Vec<_>) = user
         .entries()
@@ -149,9 +153,11 @@ impl FromNode for Attributes {
             }
             variables::warn_of_variables(&entry.value, report);
             let value = match entry.value.kind {
-                // No value is no attribute: the user is refused, and nothing is compared with NULL.
+                // An empty value means no attribute. The user is then refused, and nothing is
+                // compared with NULL.
                 Kind::Null => continue,
-                // `1.10` and `+7999` name things. As numbers they would match another caller's rows.
+                // `1.10` and `+7999` are identifiers. As numbers they could match another caller's
+                // rows.
                 Kind::Number(ref number, ref spelling) if number.to_string() != **spelling => {
                     spelling.to_string().into()
                 }

@@ -1,4 +1,4 @@
-//! A `limits` section: the map's, a route's or a user's.
+//! Reads a `limits` section, which the map, a route or a user can have.
 
 use std::num::NonZeroU32;
 
@@ -30,21 +30,16 @@ impl FromNode for LimitOverrides {
 
 impl FromNode for Rate {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parse_scalar(
-            node,
-            "a rate",
-            "write calls and a time: `10/s`, `600/min` or `5/15m`",
-            report,
-            |text| {
-                let (calls, time) = text.split_once('/')?;
-                let per = parse_duration(time)
-                    .or_else(|| parse_duration(&format!("1{}", time.trim())))?;
-                Some(Self {
-                    calls: calls.trim().parse::<NonZeroU32>().ok()?.get(),
-                    per,
-                })
-            },
-        )
+        let hint = "write calls and a time: `10/s`, `600/min` or `5/15m`";
+        parse_scalar(node, "a rate", hint, report, |text| {
+            let (calls, time) = text.split_once('/')?;
+            let per =
+                parse_duration(time).or_else(|| parse_duration(&format!("1{}", time.trim())))?;
+            Some(Self {
+                calls: calls.trim().parse::<NonZeroU32>().ok()?.get(),
+                per,
+            })
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `mcp` section of the map.
+//! Reads the map's top-level `mcp` section.
 
 use std::time::Duration;
 
@@ -31,11 +31,12 @@ const LICENSE: SectionKeys = SectionKeys {
     known: &["active", "expires", "file"],
 };
 
+/// The `mcp` section, as it is written.
 pub struct Mcp {
     pub gate: Gate,
     pub path: Option<Spanned<FixedPath>>,
     pub builtin_tools: bool,
-    /// Each lists codes, or patterns of them.
+    /// Each toolset lists tool codes, or patterns that match codes.
     pub toolsets: Vec<Definition<Vec<Spanned<String>>>>,
     pub settings: McpSettings,
 }

@@ -1,6 +1,6 @@
-//! The route map as it is written: every key read, typed and tied to its position.
+//! Reads the route map as it is written. Every value gets a type and keeps its position.
 //!
-//! Mistakes of form are found here. Whether the parts fit together is for `compile`.
+//! This module finds mistakes of form. `compile` checks whether the parts fit together.
 
 mod api;
 mod builtin;
@@ -64,6 +64,7 @@ const INCLUDED: SectionKeys = SectionKeys {
     known: &["version", "groups", "users", "sources", "routes"],
 };
 
+/// A whole map, with its included files and the built-in routes.
 pub struct RouteMap {
     pub file: FileId,
     pub project: Project,
@@ -77,13 +78,15 @@ pub struct RouteMap {
     pub users: Vec<Definition<User>>,
     pub sources: Vec<Definition<Source>>,
     pub data: Option<Data>,
-    /// The built-in routes, overrides applied, then the map's own, then the functions and procedures.
+    /// The built-in routes with their overrides, then the map's own routes, then the functions and
+    /// procedures.
     pub routes: Vec<Route>,
-    /// False when an included file could not be read, so that an unknown name proves nothing.
+    /// False if an included file could not be read. An unknown name may then be defined in that
+    /// file.
     pub complete: bool,
 }
 
-/// What the root file and each included one add to.
+/// The sections that both the root file and included files can add to.
 #[derive(Default)]
 struct Definitions {
     groups: Vec<Definition<Group>>,
@@ -92,6 +95,7 @@ struct Definitions {
     routes: Vec<Definition<Node>>,
 }
 
+/// Reads the map at `path`. Returns `None` only if the root file cannot be read as a mapping.
 pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<RouteMap> {
     let file = inputs.text(path, None, report)?;
     let document = yaml::parse(file, report)?;
@@ -108,8 +112,10 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
     let mcp: Mcp = root.get_or_default("mcp");
     let limits = root.get_or_default("limits");
     let Auth(jwt) = root.get_or_default("auth");
-    let (journal, state) = (root.get_or_default("journal"), root.get_or_default("state"));
-    let (mut data, has_data): (Option<Data>, _) = (root.get("data"), root.has("data"));
+    let journal = root.get_or_default("journal");
+    let state = root.get_or_default("state");
+    let mut data: Option<Data> = root.get("data");
+    let has_data = root.has("data");
     let patterns: Vec<Spanned<String>> = root.get_or_default("include");
     let mut definitions = Definitions::default();
     definitions.add(&mut root);
@@ -125,8 +131,9 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
         routes,
     } = definitions;
     let mut routes = builtin::merge(route_key::read_all(routes, report), &mcp, has_data, report);
-    data.iter_mut()
-        .for_each(|data| data.append_routes(&mut routes));
+    if let Some(data) = &mut data {
+        data.append_routes(&mut routes);
+    }
     Some(RouteMap {
         file,
         project,
@@ -169,7 +176,7 @@ impl Definitions {
         report: &mut Report,
     ) -> Option<()> {
         let file = inputs.text(path, Some(path.span), report)?;
-        // A file with nothing in it is more often a save gone wrong than a wish to drop its routes.
+        // An empty file is more often a failed save than a wish to drop its routes.
         if report.file(file).text.trim().is_empty() {
             let hint = "delete it, or leave a comment in it";
             report
@@ -183,7 +190,7 @@ impl Definitions {
     }
 }
 
-/// Each file once, and never the root itself.
+/// Expands the patterns of `include`. Each file is listed once, and the root file is never listed.
 fn included_paths(
     root: &Path,
     patterns: &[Spanned<String>],

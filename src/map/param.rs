@@ -1,4 +1,5 @@
-//! One entry of a route's `params`: a JSON Schema, plus the keys that say how the argument arrives.
+//! Reads one entry of a route's `params`: a JSON Schema, plus the keys that say how the argument is
+//! passed.
 
 use std::sync::LazyLock;
 
@@ -19,6 +20,7 @@ static PARAM_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     .concat()
 });
 
+/// One entry of `params`, as it is written.
 pub struct Param {
     pub schema: WrittenSchema,
     pub required: Option<Spanned<bool>>,
@@ -26,7 +28,7 @@ pub struct Param {
     /// The attribute that `from: caller.NAME` names.
     pub from: Option<Spanned<String>>,
     pub secret: bool,
-    /// Its name at an upstream.
+    /// The argument's name at an upstream.
     pub alias: Option<Spanned<String>>,
     pub style: Option<Spanned<Style>>,
     pub explode: Option<Spanned<bool>>,
@@ -79,6 +81,7 @@ impl FromNode for Param {
     }
 }
 
+/// Reads `caller.NAME`, and returns the name.
 pub fn read_caller_attribute(from: &Node, report: &mut Report) -> Option<Spanned<String>> {
     let hint = "write `caller.name`, or `caller.` and a key of the user's `attrs`";
     parse_scalar(from, "an attribute of the caller", hint, report, |text| {

@@ -1,4 +1,4 @@
-//! The sections that production adds: `auth`, `journal` and `state`.
+//! Reads the sections that a production deployment adds: `auth`, `journal` and `state`.
 
 use std::time::Duration;
 
@@ -60,12 +60,10 @@ impl FromNode for Jwt {
                     "jwks_url",
                     "say where the issuer's keys are, or give `jwks_file`",
                 )
-                .zip(Some(KeySet::Url)),
+                .map(|url| (url, KeySet::Url)),
         };
-        let (groups_claim, read_only) = (
-            section.get("groups_claim"),
-            section.get_or("read_only", false),
-        );
+        let groups_claim = section.get("groups_claim");
+        let read_only = section.get_or("read_only", false);
         let (keys_at, keys) = keys?;
         Some(Self {
             issuer: issuer?,
@@ -96,10 +94,9 @@ impl FromNode for StateSettings {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &STATE, report)?;
-        section
-            .fields()
-            .into_iter()
-            .for_each(|(_, address)| mark_secret(address, section.report));
+        for (_, address) in section.fields() {
+            mark_secret(address, section.report);
+        }
         Some(Self {
             folder,
             postgres: section.get("postgres"),
@@ -108,7 +105,7 @@ impl FromNode for StateSettings {
     }
 }
 
-/// A time that may be given in days.
+/// A duration that may be longer than 24 hours.
 pub struct LongDuration(pub Duration);
 
 impl FromNode for LongDuration {

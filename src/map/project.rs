@@ -1,4 +1,4 @@
-//! The `project` section.
+//! Reads the `project` section.
 
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Section, SectionKeys};

@@ -1,4 +1,4 @@
-//! A route's `mcp` section.
+//! Reads a route's `mcp` section, which publishes it as a tool, resource or prompt.
 
 use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::schema::WrittenSchema;
@@ -33,6 +33,7 @@ const COMPLETION: SectionKeys = SectionKeys {
 const QUESTION_HINT: &str =
     "write what to ask, such as `confirm: Cancel order {{ args.id }}?`, or remove the key";
 
+/// The keys that only some kinds of publication allow.
 const KIND_SPECIFIC_KEYS: [(&str, &[PublicationKind]); 5] = [
     ("destructive", &[PublicationKind::Tool]),
     ("idempotent", &[PublicationKind::Tool]),
@@ -44,6 +45,7 @@ const KIND_SPECIFIC_KEYS: [(&str, &[PublicationKind]); 5] = [
     ),
 ];
 
+/// A route's `mcp` section, as it is written.
 pub struct Publication {
     pub span: Span,
     pub kind: PublicationKind,
@@ -58,14 +60,16 @@ pub struct Publication {
     pub completions: Vec<Definition<Completion>>,
 }
 
+/// One confirmation question of `confirm`.
 pub struct Question {
     pub message: Spanned<String>,
     pub asks: Vec<Spanned<String>>,
     pub key: Option<Spanned<String>>,
 }
 
+/// Where the suggestions for one argument come from.
 pub struct Completion {
-    /// Its key, such as `GET /customers`.
+    /// The key of the route that gives the suggestions, such as `GET /customers`.
     pub route: Spanned<String>,
     pub field: Option<String>,
     pub argument: Option<Spanned<String>>,
@@ -87,21 +91,17 @@ impl FromNode for Publication {
             "description",
             "say in a sentence what the tool does; agents choose by it",
         );
-        let (title, output, uri) = (
-            section.get("title"),
-            section.get("output"),
-            section.get("uri"),
-        );
-        let (destructive, idempotent) = (section.get("destructive"), section.get("idempotent"));
-        let (questions, completions) = (
-            read_questions(&mut section),
-            section.definitions("complete"),
-        );
-        let (span, kind, code) = (node.span, kind?, code?);
+        let title = section.get("title");
+        let output = section.get("output");
+        let uri = section.get("uri");
+        let destructive = section.get("destructive");
+        let idempotent = section.get("idempotent");
+        let questions = read_questions(&mut section);
+        let completions = section.definitions("complete");
         Some(Self {
-            span,
-            kind,
-            code,
+            span: node.span,
+            kind: kind?,
+            code: code?,
             description,
             title,
             destructive,
@@ -115,11 +115,10 @@ impl FromNode for Publication {
 }
 
 fn check_keys(kind: PublicationKind, section: &mut Section) {
-    for (key, kinds) in KIND_SPECIFIC_KEYS
-        .into_iter()
-        .filter(|(_, kinds)| !kinds.contains(&kind))
-    {
-        if let Some(span) = section.key(key) {
+    for (key, kinds) in KIND_SPECIFIC_KEYS {
+        if !kinds.contains(&kind)
+            && let Some(span) = section.key(key)
+        {
             let hint = format!("remove it, or write `kind: {}`", kinds[0].name());
             section
                 .report
@@ -137,12 +136,11 @@ fn check_keys(kind: PublicationKind, section: &mut Section) {
 }
 
 fn read_questions(section: &mut Section) -> Vec<Question> {
-    // Left empty by a slip, it would guard nothing.
-    if let Some(empty) = section.key("confirm").filter(|_| {
-        section
-            .node("confirm")
-            .is_some_and(|node| node.items().is_empty())
-    }) {
+    // A `confirm` that is left empty by mistake would guard nothing.
+    if let Some(empty) = section.key("confirm")
+        && let Some(node) = section.node("confirm")
+        && node.items().is_empty()
+    {
         section
             .report
             .error("invalid-value", empty, "`confirm` has no question")
@@ -161,7 +159,8 @@ impl FromNode for Question {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let question = if matches!(node.kind, Kind::Map(_)) {
             let mut section = Section::open(node, &QUESTION, report)?;
-            let (asks, key) = (section.get_or_default("ask"), section.get("key"));
+            let asks = section.get_or_default("ask");
+            let key = section.get("key");
             Self {
                 message: section.require("message", "write what the person reads")?,
                 asks,
@@ -174,15 +173,12 @@ impl FromNode for Question {
                 key: None,
             }
         };
-        let Spanned {
-            value: message,
-            span,
-        } = &question.message;
+        let message = &question.message;
         if message.trim().is_empty() || parse_boolean(message).is_some() {
             report
                 .error(
                     "invalid-value",
-                    *span,
+                    message.span,
                     "this is no question for a person to read",
                 )
                 .hint(QUESTION_HINT);
@@ -194,7 +190,8 @@ impl FromNode for Question {
 impl FromNode for Completion {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &COMPLETION, report)?;
-        let (field, argument) = (section.get("field"), section.get("argument"));
+        let field = section.get("field");
+        let argument = section.get("argument");
         Some(Self {
             route: section.require("route", "name a reading route: `route: GET /customers`")?,
             field,

@@ -1,4 +1,4 @@
-//! A route's `respond` section.
+//! Reads a route's `respond` section.
 
 use super::scalar::{FromNode, parse_choice, parse_scalar};
 use super::section::{Section, SectionKeys};
@@ -39,14 +39,17 @@ const CONTENT: SectionKeys = SectionKeys {
     known: MESSAGE_KEYS.split_at(8).0,
 };
 
+/// A route's `respond` section, as it is written.
 pub struct Respond {
     pub span: Span,
     pub status: Option<Spanned<u16>>,
     pub content_type: Option<String>,
     pub body: Option<Body>,
+    /// Whether the section has no key that gives it something to respond with.
     pub is_empty: bool,
 }
 
+/// Where the body of a response comes from.
 pub enum Body {
     Template(Spanned<String>),
     Text(Spanned<String>),
@@ -58,6 +61,7 @@ pub enum Body {
     },
 }
 
+/// One entry of `content` or `messages`.
 pub struct Item {
     pub role: Option<&'static str>,
     pub source: ItemSource,
@@ -65,6 +69,7 @@ pub struct Item {
     pub uri: Option<Spanned<String>>,
 }
 
+/// Where the contents of an item come from. `Result` is the result of the route's handler.
 pub enum ItemSource {
     Body(Body),
     Base64(Spanned<String>),
@@ -74,6 +79,7 @@ pub enum ItemSource {
 impl FromNode for Respond {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &RESPOND, report)?;
+        // The first six keys each give the body, so they exclude each other.
         let body = match section.one_of(&RESPOND.known[..6]) {
             Some(key @ ("content" | "messages")) => read_items(key, &mut section),
             key => read_body(key, &mut section),
@@ -109,7 +115,8 @@ fn read_body(key: Option<&str>, section: &mut Section) -> Option<Body> {
 
 fn read_items(key: &'static str, respond: &mut Section) -> Option<Body> {
     respond.one_of(&[key, "content_type"]);
-    let (span, listed) = (respond.key(key)?, respond.node(key)?.items());
+    let span = respond.key(key)?;
+    let listed = respond.node(key)?.items();
     if listed.is_empty() {
         respond
             .report
@@ -162,7 +169,8 @@ fn read_item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item>
         }
         key => read_body(key, &mut section).map(ItemSource::Body),
     };
-    let (content_type, uri) = (section.get("content_type"), section.get("uri"));
+    let content_type = section.get("content_type");
+    let uri = section.get("uri");
     Some(Item {
         role: role.or(default_role),
         source: source?,
@@ -172,32 +180,20 @@ fn read_item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item>
 }
 
 fn read_status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
-    parse_scalar(
-        node,
-        "an HTTP status from 200 to 599",
-        "write the number alone, such as `201`",
-        report,
-        |text| {
-            Some(
-                node.span.holding(
-                    text.parse()
-                        .ok()
-                        .filter(|status| (200..600).contains(status))?,
-                ),
-            )
-        },
-    )
+    let expected = "an HTTP status from 200 to 599";
+    let hint = "write the number alone, such as `201`";
+    let status = parse_scalar(node, expected, hint, report, |text| {
+        text.parse()
+            .ok()
+            .filter(|status| (200..600).contains(status))
+    })?;
+    Some(node.span.holding(status))
 }
 
 fn read_content_type(node: &Node, report: &mut Report) -> Option<String> {
-    parse_scalar(
-        node,
-        "a media type",
-        "write it as `text/csv; charset=utf-8`",
-        report,
-        |text| {
-            let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-            (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
-        },
-    )
+    let hint = "write it as `text/csv; charset=utf-8`";
+    parse_scalar(node, "a media type", hint, report, |text| {
+        let is_header_text = text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+        (is_header_text && text.parse::<mime_guess::Mime>().is_ok()).then(|| text.to_owned())
+    })
 }

@@ -1,4 +1,4 @@
-//! One entry of `routes`.
+//! Reads one entry of `routes`.
 
 use std::time::Duration;
 
@@ -36,12 +36,13 @@ const ROUTE: SectionKeys = SectionKeys {
     ],
 };
 
-/// A part that is `None` is either not given or already reported.
+/// A route, as it is written. A part that is `None` is either absent, or invalid and already
+/// reported.
 pub struct Route {
     pub key: RouteKey,
     /// The key's pattern, unless `mcp.path` has moved the route.
     pub served_at: String,
-    /// False for one that is reached only through a tool or a command.
+    /// False for a route that is reached only through a tool or a command.
     pub has_path: bool,
     pub kind: RouteType,
     pub access: Option<Access>,
@@ -57,12 +58,14 @@ pub struct Route {
     pub period: Option<[&'static str; 2]>,
 }
 
+/// What produces a route's result.
 pub enum Handler {
     Sql(Sql),
     Http(Http),
     Builtin(Builtin),
 }
 
+/// Who may call a route.
 #[derive(Clone)]
 pub enum Access {
     Public,
@@ -73,7 +76,7 @@ pub enum Access {
 }
 
 impl Route {
-    /// Whether it has a handler for `respond` to shape the result of.
+    /// Returns whether the route has a handler whose result `respond` can use.
     pub fn has_handler(&self) -> bool {
         !self.handlers.is_empty()
     }
@@ -82,7 +85,7 @@ impl Route {
         matches!(self.handlers[..], [Handler::Builtin(_)])
     }
 
-    /// The `http` section, whose request the route's arguments go into.
+    /// Returns the `http` section, whose request carries the route's arguments.
     pub fn http(&self) -> Option<&Http> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
@@ -90,7 +93,8 @@ impl Route {
         })
     }
 
-    /// Where the argument is declared, or else the key that has it as a placeholder.
+    /// Returns where the argument is declared. For an undeclared placeholder, that is the route's
+    /// key.
     pub fn span_of(&self, argument: &str) -> Span {
         self.params
             .iter()
@@ -98,7 +102,7 @@ impl Route {
             .map_or(self.key.span, |declared| declared.name.span)
     }
 
-    /// Nothing for a route that is switched off.
+    /// Returns `None` for a route that is switched off.
     pub fn read(
         key: RouteKey,
         node: &Node,
@@ -118,10 +122,12 @@ impl Route {
         }
         let handler = section.one_of(&["sql", "http"]);
         let respond: Option<Respond> = section.get("respond");
-        if let Some(respond) = respond.as_ref().filter(|respond| respond.is_empty)
+        if let Some(respond) = &respond
+            && respond.is_empty
             && handler.is_none()
         {
-            let hint = "give it one of `template`, `text`, `json`, `file`, `content`, `messages`, or a `status`";
+            let hint = "give it one of `template`, `text`, `json`, `file`, `content`, `messages`, \
+                        or a `status`";
             section
                 .report
                 .error(
@@ -171,7 +177,6 @@ fn read_access(key: &RouteKey, route: &mut Section) -> Option<Access> {
         route.one_of(&["public", "profile"]);
         return Some(Access::Public);
     }
-    let hint = "give it `groups`, `profile` or `public: true`";
     if let Some(empty) = route.node("groups").filter(|node| node.items().is_empty()) {
         let hint = "name a group; to switch the route off, write `enabled: false`";
         route
@@ -179,6 +184,7 @@ fn read_access(key: &RouteKey, route: &mut Section) -> Option<Access> {
             .error("missing-access", empty.span, "`groups` names no group")
             .hint(hint);
     } else if !route.has("groups") && !route.has("profile") {
+        let hint = "give it `groups`, `profile` or `public: true`";
         route
             .report
             .error(
@@ -196,7 +202,7 @@ fn read_params(route: &mut Section) -> Vec<Definition<Param>> {
         .node("params")
         .and_then(|node| expect_mapping(node, route.report))
         .unwrap_or_default();
-    // `x-request-id` with `in: header` is an argument, not a holder of anchors.
+    // An `x-` key usually only stores anchors, but `x-request-id` with `in: header` is an argument.
     let declared = entries.iter().filter(|entry| {
         !entry.key.starts_with("x-")
             || ["in", "from"]

@@ -1,4 +1,4 @@
-//! A route's key: `GET /orders/{id}`.
+//! Parses a route's key, such as `GET /orders/{id}`.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -8,13 +8,15 @@ use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::Method;
 
+/// The method and path of a route.
 #[derive(Clone)]
 pub struct RouteKey {
     pub method: Method,
-    /// With a leading slash and no trailing one.
+    /// The path, with a leading slash and no trailing one.
     pub path: String,
     pub placeholders: Vec<String>,
-    /// The path with its placeholders numbered, which is all that tells one route from another.
+    /// The path with numbers for its placeholders. Routes with the same method and pattern are
+    /// duplicates.
     pub pattern: String,
     pub span: Span,
 }
@@ -25,7 +27,7 @@ impl fmt::Display for RouteKey {
     }
 }
 
-/// The routes whose keys are well formed, each once.
+/// Returns the routes whose keys are valid. It reports the others, and any duplicates.
 pub fn read_all(routes: Vec<Definition<Node>>, report: &mut Report) -> Vec<(RouteKey, Node)> {
     let mut seen = HashMap::with_capacity(routes.len());
     let read = |route: Definition<Node>| {
@@ -51,13 +53,16 @@ pub fn read_all(routes: Vec<Definition<Node>>, report: &mut Report) -> Vec<(Rout
 
 impl RouteKey {
     pub fn read(written: &Spanned<String>, report: &mut Report) -> Option<Self> {
-        Self::parse(written)
-            .map_err(|(message, hint)| {
+        match Self::parse(written) {
+            Ok(key) => Some(key),
+            Err((message, hint)) => {
                 report.error("route-key", written.span, message).hint(hint);
-            })
-            .ok()
+                None
+            }
+        }
     }
 
+    /// The error is a message and a hint.
     fn parse(written: &Spanned<String>) -> Result<Self, (String, &'static str)> {
         let [method, path] = written.split_whitespace().collect::<Vec<_>>()[..] else {
             let message = format!("`{}` is not a method and a path", written.value);

@@ -1,4 +1,4 @@
-//! Plain values, in the forms that people type them.
+//! Reads simple values, such as booleans, durations and sizes, in the forms that people write them.
 
 use std::time::Duration;
 
@@ -9,11 +9,13 @@ use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Spanned, quoted_list};
 use crate::plan::{Setting, parse_duration};
 
+/// A type that can be read from a YAML node.
 pub trait FromNode: Sized {
-    /// Nothing is returned only after the mistake is reported.
+    /// Returns `None` only after the mistake has been reported.
     fn read(node: &Node, report: &mut Report) -> Option<Self>;
 }
 
+/// Reports that the node is not of the `expected` type. Always returns `None`.
 pub fn report_wrong_type<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T> {
     let (found, hint) = match &node.kind {
         Kind::Invalid => return None,
@@ -44,7 +46,8 @@ pub fn report_wrong_type<T>(node: &Node, expected: &str, report: &mut Report) ->
     None
 }
 
-/// Reads a scalar through `parse`, which gives nothing for text that is not `expected`.
+/// Reads a scalar with `parse`. If that returns `None`, the node is reported as not being
+/// `expected`.
 pub fn parse_scalar<T>(
     node: &Node,
     expected: &str,
@@ -64,7 +67,7 @@ pub fn parse_scalar<T>(
     value
 }
 
-/// One of a few words, in any case.
+/// Reads one of the words in `options`, ignoring case.
 pub fn parse_choice<T: Copy>(
     node: &Node,
     what: &str,
@@ -79,17 +82,11 @@ pub fn parse_choice<T: Copy>(
         .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
     if found.is_none() {
         let words = || options.iter().map(|(word, _)| *word);
+        let message = format!("unknown {what} `{text}`");
+        let hint = format!("write one of {}", quoted_list(words()));
         report
-            .error(
-                "invalid-value",
-                node.span,
-                format!("unknown {what} `{text}`"),
-            )
-            .suggest(
-                text,
-                words(),
-                format!("write one of {}", quoted_list(words())),
-            );
+            .error("invalid-value", node.span, message)
+            .suggest(text, words(), hint);
     }
     found.map(|(_, value)| *value)
 }
@@ -147,25 +144,22 @@ impl FromNode for Setting {
                 .hint("replace them with \" and \"");
             return None;
         }
-        Setting::parse(text)
-            .map_err(|problem| {
+        match Setting::parse(text) {
+            Ok(setting) => Some(setting),
+            Err(problem) => {
                 report
                     .error("invalid-variable", node.span, problem)
                     .hint("write ${NAME} or ${NAME:-default}");
-            })
-            .ok()
+                None
+            }
+        }
     }
 }
 
 impl FromNode for bool {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parse_scalar(
-            node,
-            "a boolean",
-            "write `true` or `false`",
-            report,
-            parse_boolean,
-        )
+        let hint = "write `true` or `false`";
+        parse_scalar(node, "a boolean", hint, report, parse_boolean)
     }
 }
 
@@ -183,17 +177,11 @@ impl FromNode for u64 {
 
 impl FromNode for Date {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        parse_scalar(
-            node,
-            "a date",
-            "write it as year, month and day: 2027-12-31",
-            report,
-            |text| {
-                Date::strptime("%Y-%m-%d", text)
-                    .ok()
-                    .filter(|date| date.year() >= 1000)
-            },
-        )
+        let hint = "write it as year, month and day: 2027-12-31";
+        parse_scalar(node, "a date", hint, report, |text| {
+            let date = Date::strptime("%Y-%m-%d", text).ok()?;
+            (date.year() >= 1000).then_some(date)
+        })
     }
 }
 
@@ -209,31 +197,27 @@ impl FromNode for Duration {
     }
 }
 
+/// A number of bytes, which may be written with a unit.
 pub struct ByteSize(pub usize);
 
 impl FromNode for ByteSize {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let allowed = 1.0..=f64::from(1 << 30);
-        parse_scalar(
-            node,
-            "a size from 1B to 1GiB",
-            "write it as `512KiB`, `4MiB` or a number of bytes",
-            report,
-            |text| {
-                let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-                let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
-                    "" | "b" => 1,
-                    "kb" => 1_000,
-                    "mb" => 1_000_000,
-                    "gb" => 1_000_000_000,
-                    "k" | "kib" => 1 << 10,
-                    "m" | "mib" => 1 << 20,
-                    "g" | "gib" => 1 << 30,
-                    _ => return None,
-                };
-                let bytes = number.trim().parse::<f64>().ok()? * f64::from(unit);
-                allowed.contains(&bytes).then_some(Self(bytes as usize))
-            },
-        )
+        let hint = "write it as `512KiB`, `4MiB` or a number of bytes";
+        parse_scalar(node, "a size from 1B to 1GiB", hint, report, |text| {
+            let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+            let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
+                "" | "b" => 1,
+                "kb" => 1_000,
+                "mb" => 1_000_000,
+                "gb" => 1_000_000_000,
+                "k" | "kib" => 1 << 10,
+                "m" | "mib" => 1 << 20,
+                "g" | "gib" => 1 << 30,
+                _ => return None,
+            };
+            let bytes = number.trim().parse::<f64>().ok()? * f64::from(unit);
+            allowed.contains(&bytes).then_some(Self(bytes as usize))
+        })
     }
 }

@@ -1,7 +1,8 @@
-//! A JSON Schema as people write it in YAML, turned into one that every MCP client accepts.
+//! Reads a JSON Schema as people write it in YAML, and turns it into one that every MCP client
+//! accepts.
 //!
-//! JSON Schema ignores keywords that it does not know, so `maxlength` would guard nothing. Here
-//! it is an unknown key like any other.
+//! JSON Schema ignores unknown keywords, so a typo such as `maxlength` would check nothing. Here it
+//! is reported like any other unknown key.
 
 use serde_json::{Map, Value, json};
 
@@ -12,13 +13,14 @@ use crate::diagnostic::{Report, Span};
 
 #[rustfmt::skip]
 pub const KEYWORDS: &[&str] = &[
-    "type", "required", "description", "default", "enum", "format", "minimum", "maximum", "minLength", "maxLength",
-    "pattern", "items", "minItems", "maxItems", "uniqueItems", "properties", "additionalProperties", "title",
-    "examples", "const", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "prefixItems", "contains",
-    "minContains", "maxContains", "unevaluatedItems", "patternProperties", "propertyNames", "minProperties",
-    "maxProperties", "dependentRequired", "dependentSchemas", "unevaluatedProperties", "allOf", "anyOf", "oneOf",
-    "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType",
-    "$ref", "$defs", "$comment", "$schema",
+    "type", "required", "description", "default", "enum", "format", "minimum", "maximum",
+    "minLength", "maxLength", "pattern", "items", "minItems", "maxItems", "uniqueItems",
+    "properties", "additionalProperties", "title", "examples", "const", "exclusiveMinimum",
+    "exclusiveMaximum", "multipleOf", "prefixItems", "contains", "minContains", "maxContains",
+    "unevaluatedItems", "patternProperties", "propertyNames", "minProperties", "maxProperties",
+    "dependentRequired", "dependentSchemas", "unevaluatedProperties", "allOf", "anyOf", "oneOf",
+    "not", "if", "then", "else", "deprecated", "readOnly", "writeOnly", "contentEncoding",
+    "contentMediaType", "$ref", "$defs", "$comment", "$schema",
 ];
 const SCHEMA: SectionKeys = SectionKeys {
     label: "a schema",
@@ -28,13 +30,15 @@ const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "object", "null",
 ];
 
+/// A schema as JSON, with the YAML node that it was read from.
 pub struct WrittenSchema {
     pub json: Map<String, Value>,
     pub node: Node,
 }
 
 impl WrittenSchema {
-    /// Where the value at a JSON pointer into the schema was written, as nearly as can be told.
+    /// Returns the span of the value at a JSON pointer into the schema, or of the nearest value
+    /// that can be found.
     pub fn locate(&self, pointer: &str) -> Span {
         let mut node = &self.node;
         for step in pointer.split('/').skip(1) {
@@ -63,17 +67,18 @@ impl FromNode for WrittenSchema {
     }
 }
 
-/// `name: string` for `name: {type: string}`.
+/// Detects `name: string`, which is short for `name: {type: string}`.
 pub fn is_shorthand(node: &Node) -> bool {
     node.text().is_some()
 }
 
-/// `required: true` says that this value must be given; a list names an object's required fields.
+/// Returns whether `required` is a flag on the value itself, rather than a list of an object's
+/// required fields.
 pub fn is_flag(required: &Node) -> bool {
     !matches!(required.kind, Kind::List(_))
 }
 
-/// The schema that a section's JSON Schema keywords make up.
+/// Builds a schema from the JSON Schema keywords of a section.
 pub fn keywords(section: &mut Section) -> Map<String, Value> {
     let declared = section
         .node("type")
@@ -93,8 +98,11 @@ pub fn keywords(section: &mut Section) -> Map<String, Value> {
         } else {
             read_keyword(key, node, only_type, section.report)
         };
-        schema.extend(value.map(|value| (key.to_owned(), value)));
+        if let Some(value) = value {
+            schema.insert(key.to_owned(), value);
+        }
     }
+    // A property's `required: true` moves into the object's list of required fields.
     for field in section
         .node("properties")
         .map(Node::entries)
@@ -181,7 +189,8 @@ fn read_types(node: &Node, report: &mut Report) -> Option<Value> {
     }
 }
 
-/// YAML guesses a scalar's type from its look; the schema's own type knows better.
+/// Reads a literal as the schema's type, because YAML only guesses a scalar's type from its
+/// spelling.
 fn literal(node: &Node, only_type: &str) -> Value {
     let typed = node.text().and_then(|text| match only_type {
         "string" => Some(text.into()),
@@ -192,7 +201,8 @@ fn literal(node: &Node, only_type: &str) -> Value {
     typed.unwrap_or_else(|| node.to_json())
 }
 
-/// Some clients refuse every tool when one array has no `items`.
+/// Gives an array an empty `items` if it has none. Some clients refuse every tool when one array
+/// has no `items`.
 fn ensure_items(mut schema: Map<String, Value>) -> Map<String, Value> {
     let is_array = match schema.get("type") {
         Some(Value::Array(types)) => types.iter().any(|name| name == "array"),

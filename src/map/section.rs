@@ -1,16 +1,17 @@
-//! Reads a mapping whose keys are known, reporting every mistake and going on past it.
+//! Reads a mapping whose keys are known. It reports every mistake and continues after it.
 
 use super::scalar::{FromNode, report_wrong_type};
 use super::yaml::{Entry, Kind, Node};
 use crate::diagnostic::{Report, Span, Spanned, nearest, quoted_list};
 
-/// The keys of one kind of section.
+/// The keys that one kind of section allows.
 pub struct SectionKeys {
-    /// Completes "unknown key in ...".
+    /// How messages refer to the section, as in "unknown key in LABEL".
     pub label: &'static str,
     pub known: &'static [&'static str],
 }
 
+/// A mapping whose keys have been checked. Its methods read values, and report invalid ones.
 pub struct Section<'n, 'r> {
     pub span: Span,
     pub report: &'r mut Report,
@@ -19,6 +20,7 @@ pub struct Section<'n, 'r> {
 }
 
 impl<'n, 'r> Section<'n, 'r> {
+    /// Reports each unknown key. Returns `None` if the node is not a mapping.
     pub fn open(node: &'n Node, keys: &SectionKeys, report: &'r mut Report) -> Option<Self> {
         let entries = entries_without_extensions(node, report)?;
         let fields = entries
@@ -32,7 +34,7 @@ impl<'n, 'r> Section<'n, 'r> {
         })
     }
 
-    /// The keys that are given, in their order.
+    /// Returns the keys that are present, with their values, in the order of the file.
     pub fn fields(&self) -> Vec<(&'static str, &'n Node)> {
         self.fields
             .iter()
@@ -44,7 +46,7 @@ impl<'n, 'r> Section<'n, 'r> {
         self.entry(key).map(|entry| &entry.value)
     }
 
-    /// Where the key stands, whether or not its value can be read.
+    /// Returns the span of the key, whether or not its value is valid.
     pub fn key(&self, key: &str) -> Option<Span> {
         self.entry(key).map(|entry| entry.span)
     }
@@ -53,6 +55,7 @@ impl<'n, 'r> Section<'n, 'r> {
         self.entry(key).is_some()
     }
 
+    /// Returns `None` if the key is absent or its value is invalid.
     pub fn get<T: FromNode>(&mut self, key: &str) -> Option<T> {
         T::read(self.node(key)?, self.report)
     }
@@ -65,37 +68,32 @@ impl<'n, 'r> Section<'n, 'r> {
         self.get(key).unwrap_or_default()
     }
 
+    /// Like `get`, but also reports an absent key.
     pub fn require<T: FromNode>(&mut self, key: &str, hint: &str) -> Option<T> {
         if !self.has(key) {
+            let message = format!("{} needs `{key}`", self.label);
             self.report
-                .error(
-                    "missing-key",
-                    self.span,
-                    format!("{} needs `{key}`", self.label),
-                )
+                .error("missing-key", self.span, message)
                 .hint(hint);
         }
         self.get(key)
     }
 
-    /// The first of `keys` that is given. Any further one is reported.
+    /// Returns the first of `keys` that is present, and reports any other as a conflict.
     pub fn one_of(&mut self, keys: &[&str]) -> Option<&'static str> {
         let mut present = self.fields.iter().filter(|(key, _)| keys.contains(key));
         let (first, first_entry) = present.next()?;
         for (later, entry) in present {
+            let message = format!("`{later}` cannot stand beside `{first}`");
             self.report
-                .error(
-                    "conflicting-keys",
-                    entry.span,
-                    format!("`{later}` cannot stand beside `{first}`"),
-                )
+                .error("conflicting-keys", entry.span, message)
                 .related(first_entry.span, "given here")
                 .hint("keep one of them");
         }
         Some(first)
     }
 
-    /// A mapping from names that the map chooses. A definition that cannot be read keeps its name.
+    /// Reads a mapping whose keys are names that the map's author chose.
     pub fn definitions<T: FromNode>(&mut self, key: &str) -> Vec<Definition<T>> {
         let Some(entries) = self
             .node(key)
@@ -118,23 +116,24 @@ impl<'n, 'r> Section<'n, 'r> {
     }
 }
 
+/// A named entry, such as one user. If its body is invalid, `body` is `None` but the name still
+/// counts as defined.
 pub struct Definition<T> {
     pub name: Spanned<String>,
     pub body: Option<T>,
 }
 
-/// A mapping's entries without the `x-` ones. An empty section has none.
+/// Returns a mapping's entries, except those whose key starts with `x-`.
 pub fn entries_without_extensions<'n>(
     node: &'n Node,
     report: &mut Report,
 ) -> Option<impl Iterator<Item = &'n Entry> + use<'n>> {
-    Some(
-        expect_mapping(node, report)?
-            .iter()
-            .filter(|entry| !entry.key.starts_with("x-")),
-    )
+    let entries = expect_mapping(node, report)?;
+    Some(entries.iter().filter(|entry| !entry.key.starts_with("x-")))
 }
 
+/// Returns a mapping's entries, or reports that the node is not a mapping. An empty value counts as
+/// an empty mapping.
 pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
     match node.kind {
         Kind::Map(_) | Kind::Null => Some(node.entries()),
@@ -142,8 +141,8 @@ pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [En
     }
 }
 
-/// The known key that `entry` is. A slip is reported and then read as what it was meant to be,
-/// so that it causes no second complaint and hides none.
+/// Returns the known key of an entry. A typo is reported and then read as the intended key, so that
+/// it neither causes nor hides a second diagnostic.
 fn match_known_key(
     entry: &Entry,
     section: &Node,
@@ -165,13 +164,8 @@ fn match_known_key(
         );
         return None;
     }
-    unknown.suggest(
-        key,
-        keys.known.iter().copied(),
-        format!(
-            "the keys here are {}",
-            quoted_list(keys.known.iter().copied())
-        ),
-    );
+    let known = quoted_list(keys.known.iter().copied());
+    let hint = format!("the keys here are {known}");
+    unknown.suggest(key, keys.known.iter().copied(), hint);
     nearest(key, keys.known.iter().copied()).filter(|meant| section.get(meant).is_none())
 }

@@ -1,4 +1,4 @@
-//! The `sources` section.
+//! Reads the entries of the `sources` section.
 
 use super::api::is_header_name;
 use super::scalar::FromNode;
@@ -13,6 +13,7 @@ const SOURCE: SectionKeys = SectionKeys {
     known: &["sqlite", "postgres", "mysql", "http", "init", "headers"],
 };
 
+/// One entry of `sources`, as it is written.
 pub enum Source {
     Database {
         engine: Engine,
@@ -28,13 +29,12 @@ pub enum Source {
 impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
-        let addresses = ADDRESS_KEYS[1..]
-            .iter()
-            .filter_map(|key| section.node(key))
-            .collect::<Vec<_>>();
-        addresses
-            .into_iter()
-            .for_each(|address| mark_secret(address, section.report));
+        // A SQLite path is not a secret, but the other addresses can contain a password.
+        for key in &ADDRESS_KEYS[1..] {
+            if let Some(address) = section.node(key) {
+                mark_secret(address, section.report);
+            }
+        }
         let headers = section
             .node("headers")
             .map(|headers| service_headers(headers, section.report));
@@ -47,7 +47,9 @@ impl FromNode for Source {
             return None;
         };
         for (key, owner) in [("init", "sqlite"), ("headers", "http")] {
-            if let Some(span) = section.key(key).filter(|_| address_key != owner) {
+            if let Some(span) = section.key(key)
+                && address_key != owner
+            {
                 let message = format!("`{key}` works only beside `{owner}`");
                 section
                     .report
@@ -74,21 +76,20 @@ impl FromNode for Source {
 }
 
 fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
-    node.entries()
-        .iter()
-        .for_each(|header| mark_secret(&header.value, report));
-    let headers = valid_headers(node, report).into_iter();
+    for header in node.entries() {
+        mark_secret(&header.value, report);
+    }
+    let mut headers = Vec::new();
+    for header in valid_headers(node, report) {
+        if let Some(value) = Spanned::read(&header.value, report) {
+            headers.push((header.key.to_string(), value));
+        }
+    }
     headers
-        .filter_map(|header| {
-            Some((
-                header.key.to_string(),
-                Spanned::read(&header.value, report)?,
-            ))
-        })
-        .collect()
 }
 
-/// The entries of a `headers` section that can be sent. `x-` starts a name here like any other letters.
+/// Returns the entries of a `headers` section that can be sent, and reports the others. Here, a key
+/// that starts with `x-` is an ordinary header name.
 pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
     let entries = expect_mapping(node, report).unwrap_or_default();
     let can_be_sent = |header: &&Entry| {
@@ -108,12 +109,12 @@ pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> 
     entries.iter().filter(can_be_sent).collect()
 }
 
-/// Keeps a value that may hold a secret out of every excerpt.
+/// Keeps a value out of every excerpt, unless it is only a variable.
 pub fn mark_secret(value: &Node, report: &mut Report) {
-    if value
-        .text()
-        .is_some_and(|text| !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()))
-    {
+    let Some(text) = value.text() else {
+        return;
+    };
+    if !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()) {
         report.conceal(value.span);
     }
 }

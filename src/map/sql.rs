@@ -1,4 +1,4 @@
-//! A route's `sql` section.
+//! Reads a route's `sql` section.
 
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Section, SectionKeys};
@@ -22,6 +22,7 @@ const QUERY: SectionKeys = SectionKeys {
     known: &["query", "file", "must_affect", "max_affected"],
 };
 
+/// A route's `sql` section, as it is written.
 pub struct Sql {
     pub span: Span,
     pub source: Option<Spanned<String>>,
@@ -30,8 +31,10 @@ pub struct Sql {
     pub max_affected: Option<Spanned<u64>>,
 }
 
+/// One statement of a route, with its checks on the number of affected rows.
 pub struct Query {
     pub text: QueryText,
+    /// The span of the key, if `must_affect` is true.
     pub must_affect: Option<Span>,
     pub max_affected: Option<Spanned<u64>>,
 }
@@ -41,6 +44,7 @@ pub enum QueryText {
     File(Spanned<String>),
 }
 
+/// Whether a route returns a list of rows or a single row.
 #[derive(Clone, Copy)]
 pub enum ResultShape {
     Rows,
@@ -50,7 +54,8 @@ pub enum ResultShape {
 impl FromNode for Sql {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SQL, report)?;
-        let (source, result) = (section.get("source"), section.get("result"));
+        let source = section.get("source");
+        let result = section.get("result");
         let max_affected = section.get("max_affected");
         if let Some(query) = section.node("query") {
             variables::warn_of_variables(query, section.report);
@@ -87,6 +92,7 @@ fn read_query_list(list: &Node, sql: &mut Section) -> Option<Vec<Query>> {
             )
             .hint(hint);
     }
+    // All items are read before the first invalid one fails the list, so each is reported.
     let queries: Vec<_> = list
         .items()
         .iter()
@@ -127,9 +133,11 @@ fn read_query_text(section: &mut Section) -> Option<QueryText> {
 }
 
 fn must_affect(section: &mut Section) -> Option<Span> {
-    section
-        .get::<bool>("must_affect")?
-        .then(|| section.key("must_affect"))?
+    if section.get::<bool>("must_affect")? {
+        section.key("must_affect")
+    } else {
+        None
+    }
 }
 
 impl FromNode for ResultShape {

@@ -1,4 +1,4 @@
-//! A file of tests for a map, as it is written.
+//! Reads a file of tests for a map, which `routegate test` runs.
 
 use std::path::Path;
 
@@ -47,27 +47,30 @@ const MOCK: SectionKeys = SectionKeys {
     known: &["source", "status", "json", "text", "content_type"],
 };
 
+/// One file of tests.
 pub struct Suite {
     pub map: Option<Spanned<String>>,
     pub stage: Stage,
     pub tests: Vec<Definition<Test>>,
 }
 
-/// What a file sets up for all its tests, or a test adds for itself.
+/// What a file sets up for all its tests, or what one test adds for itself.
 pub struct Stage {
-    /// By the source's name.
+    /// Test data, keyed by the source's name.
     pub data: Vec<Definition<Seed>>,
-    /// By method and path.
+    /// Mock responses, keyed by method and path.
     pub upstream: Vec<Definition<Canned>>,
     pub read_only: Option<bool>,
 }
 
+/// The contents of one database source in a test.
 pub struct Seed {
     pub copy: Option<Spanned<String>>,
     pub init: Option<Spanned<String>>,
     pub sql: Option<Spanned<String>>,
 }
 
+/// The response that a mock upstream returns.
 #[derive(Clone)]
 pub struct Canned {
     pub source: Option<String>,
@@ -81,16 +84,17 @@ pub struct Test {
     pub steps: Vec<Step>,
 }
 
+/// One call, or one check of the tool list, with what it must produce.
 pub struct Step {
     pub span: Span,
-    /// Without one, the caller sends no credentials.
+    /// If this is `None`, the caller sends no credentials.
     pub user: Option<Spanned<String>>,
     /// A tool's code, or a method and a path.
     pub call: Option<Spanned<String>>,
     pub args: Option<Node>,
-    /// Whether the person says yes, if the route asks.
+    /// Whether the person confirms the call, if the route asks for confirmation.
     pub confirms: bool,
-    /// `ok`, an error's code, or an HTTP status.
+    /// The expected outcome: `ok`, an error code or an HTTP status.
     pub expect: Option<Spanned<String>>,
     pub result: Option<Node>,
     pub contains: Vec<Spanned<String>>,
@@ -98,6 +102,7 @@ pub struct Step {
     pub tools: Option<Spanned<Vec<String>>>,
 }
 
+/// Returns `None` if the file has any error.
 pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Suite> {
     let document = yaml::parse(inputs.text(path, None, report)?, report)?;
     let mut section = Section::open(&document, &SUITE, report)?;
@@ -112,7 +117,7 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Sui
             .error("missing-key", span, "this file has no tests")
             .hint("put each under its name, below `tests`");
     }
-    Some(suite).filter(|_| !report.has_errors())
+    (!report.has_errors()).then_some(suite)
 }
 
 fn read_setup(section: &mut Section) -> Stage {
@@ -133,6 +138,7 @@ impl FromNode for Test {
                 steps: vec![read_step(&mut section)],
             });
         };
+        // Every key of a step except `as` conflicts with `steps`.
         for key in &STEP_KEYS[1..] {
             section.one_of(&["steps", key]);
         }
@@ -143,22 +149,21 @@ impl FromNode for Test {
                 .hint("add one");
         }
         let user: Option<Spanned<String>> = section.get("as");
-        let read = |node| {
-            Section::open(node, &STEP, section.report).map(|mut section| read_step(&mut section))
-        };
-        let steps = listed.items().iter().filter_map(read).map(|step| Step {
-            user: step.user.clone().or(user.clone()),
-            ..step
-        });
-        Some(Self {
-            stage,
-            steps: steps.collect(),
-        })
+        let mut steps = Vec::new();
+        for node in listed.items() {
+            if let Some(mut step_section) = Section::open(node, &STEP, section.report) {
+                let mut step = read_step(&mut step_section);
+                step.user = step.user.or_else(|| user.clone());
+                steps.push(step);
+            }
+        }
+        Some(Self { stage, steps })
     }
 }
 
 fn read_step(section: &mut Section) -> Step {
     if section.has("tools") {
+        // Every other key of a step except `as` conflicts with `tools`.
         for key in &STEP_KEYS[1..8] {
             section.one_of(&["tools", key]);
         }
@@ -220,20 +225,17 @@ impl FromNode for Canned {
             ),
             _ => (section.get_or_default("text"), "text/plain"),
         };
-        let status = |node| {
-            parse_scalar(
-                node,
-                "an HTTP status",
-                "write the number alone",
-                section.report,
-                |text| {
+        let status = match node.get("status") {
+            Some(node) => {
+                let hint = "write the number alone";
+                parse_scalar(node, "an HTTP status", hint, section.report, |text| {
                     text.parse()
                         .ok()
                         .filter(|status| (200..600).contains(status))
-                },
-            )
+                })?
+            }
+            None => 200,
         };
-        let status = node.get("status").map_or(Some(200), status)?;
         Some(Self {
             source: section.get("source"),
             status,

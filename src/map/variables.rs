@@ -1,30 +1,37 @@
-//! `${NAME}` where no variable is expanded.
+//! Warns about `${NAME}` in values where variables are not expanded.
 
 use super::yaml::{Kind, Node};
 use crate::diagnostic::{Report, Span};
 use crate::plan::Setting;
 
-/// For a value that is sent or stored as it is written, so that a variable in any part of it is a mistake.
+/// Warns about a variable in any part of the node. Use it for a value that is sent or stored
+/// exactly as it is written.
 pub fn warn_of_variables(node: &Node, report: &mut Report) {
     match &node.kind {
-        Kind::List(items) => items
-            .iter()
-            .for_each(|item| warn_of_variables(item, report)),
-        Kind::Map(entries) => entries
-            .iter()
-            .for_each(|entry| warn_of_variables(&entry.value, report)),
+        Kind::List(items) => {
+            for item in items.iter() {
+                warn_of_variables(item, report);
+            }
+        }
+        Kind::Map(entries) => {
+            for entry in entries.iter() {
+                warn_of_variables(&entry.value, report);
+            }
+        }
         Kind::Text(text) if holds_variable(text) => warn(node.span, report),
         _ => {}
     }
 }
 
-/// For any other text. It may be prose that speaks of a variable, so only one that stands alone counts.
+/// Warns only if the whole text is a variable. Use it for text that may be prose that mentions a
+/// variable.
 pub fn warn_if_only_a_variable(text: &str, span: Span, report: &mut Report) {
     if text.starts_with("${") && text.ends_with('}') && !text.starts_with("${{") {
         warn(span, report);
     }
 }
 
+/// Returns whether the text contains `${NAME}` or `${NAME:-default}`.
 pub fn holds_variable(text: &str) -> bool {
     let mut candidates = text
         .split("${")
@@ -35,6 +42,13 @@ pub fn holds_variable(text: &str) -> bool {
 
 fn warn(span: Span, report: &mut Report) {
     report
-        .warning("unexpanded-variable", span, "a variable is not expanded here")
-        .hint("write the value itself: variables work only in `sources`, `auth`, `state` and users' credentials");
+        .warning(
+            "unexpanded-variable",
+            span,
+            "a variable is not expanded here",
+        )
+        .hint(
+            "write the value itself: \
+             variables work only in `sources`, `auth`, `state` and users' credentials",
+        );
 }

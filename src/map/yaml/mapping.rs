@@ -1,4 +1,5 @@
-//! A mapping's keys and values into entries: the slips that YAML lets through, duplicates and `<<`.
+//! Turns a mapping's keys and values into entries. It applies `<<`, and reports duplicate keys and
+//! the mistakes that are still valid YAML.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,58 +9,54 @@ use crate::diagnostic::{Report, Span};
 /// Up to this many keys, comparing each pair costs less than hashing.
 const FEW_KEYS: usize = 16;
 
+/// Reads one mapping.
 pub struct MappingReader<'a> {
     pub span: Span,
-    /// Written with `{ }`.
+    /// Whether it is written with `{ }`.
     pub is_flow: bool,
     pub text: &'a str,
     pub report: &'a mut Report,
 }
 
 impl MappingReader<'_> {
-    /// Takes its keys and values in turn.
+    /// In `children`, keys and values alternate.
     pub fn read(mut self, children: Vec<Node>) -> Kind {
         if self.is_unquoted_text(&children) {
             return Kind::Invalid;
         }
-        let (mut entries, mut children) =
-            (Vec::with_capacity(children.len() / 2), children.into_iter());
-        while let Some((key, value)) = children.next().zip(children.next()) {
+        let mut entries = Vec::with_capacity(children.len() / 2);
+        let mut children = children.into_iter();
+        while let Some(key) = children.next()
+            && let Some(value) = children.next()
+        {
             entries.extend(self.entry(key, value));
         }
         let entries = self.without_duplicates(entries);
         Kind::Map(self.apply_merge_key(entries).into())
     }
 
-    /// A key inside `{ }` with no colon after it: YAML allows that, and nobody means it.
+    /// Detects a key inside `{ }` with no colon after it. YAML allows that, but it is never
+    /// intended.
     fn lacks_colon(&self, key: &Node) -> bool {
-        self.is_flow
-            && !self
-                .text
-                .get(key.span.end..)
-                .unwrap_or_default()
-                .trim_start()
-                .starts_with(':')
+        let after_key = self.text.get(key.span.end..).unwrap_or_default();
+        self.is_flow && !after_key.trim_start().starts_with(':')
     }
 
-    /// `{id}` and `{{ name }}` without quotes are mappings to YAML.
+    /// Detects and reports `{id}` or `{{ name }}` without quotes, which YAML reads as a mapping.
     fn is_unquoted_text(&mut self, children: &[Node]) -> bool {
-        let [
-            key,
-            Node {
-                kind: Kind::Null, ..
-            },
-        ] = children
-        else {
+        let [key, value] = children else {
             return false;
         };
-        if !self.lacks_colon(key) {
+        if !matches!(value.kind, Kind::Null) || !self.lacks_colon(key) {
             return false;
         }
         if !matches!(key.kind, Kind::Invalid) {
+            let message = "YAML reads these braces as a mapping, not as text";
+            let hint = "quote the value, as in \"{id}\" or \"{{ name }}\"; \
+                        a key needs a space after its colon";
             self.report
-                .error("unquoted-value", self.span, "YAML reads these braces as a mapping, not as text")
-                .hint("quote the value, as in \"{id}\" or \"{{ name }}\"; a key needs a space after its colon");
+                .error("unquoted-value", self.span, message)
+                .hint(hint);
         }
         true
     }
@@ -81,9 +78,12 @@ impl MappingReader<'_> {
             }
         };
         if matches!(value.kind, Kind::Null) && self.lacks_colon(&key) {
+            let message = "inside `{ }` a comma ends a value, so this is read as a key";
+            let hint = "quote the value that holds the comma; \
+                        a key needs a colon and a space after it";
             self.report
-                .error("unquoted-value", key.span, "inside `{ }` a comma ends a value, so this is read as a key")
-                .hint("quote the value that holds the comma; a key needs a colon and a space after it");
+                .error("unquoted-value", key.span, message)
+                .hint(hint);
             return None;
         }
         if self.is_flow
@@ -134,7 +134,8 @@ impl MappingReader<'_> {
         entries
     }
 
-    /// Replaces `<<` by the keys that it brings and the mapping lacks.
+    /// Replaces `<<` with the entries that it refers to, except those whose keys the mapping
+    /// already has.
     fn apply_merge_key(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
         let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else {
             return entries;

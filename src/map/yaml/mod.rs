@@ -1,8 +1,8 @@
-//! YAML text to a tree of values that know their place in the file.
+//! Parses YAML into a tree of values, each with its position in the file.
 //!
-//! serde_yaml keeps no positions and has no bounds, so `tree` builds the structure from an event
-//! parser, and `words` asks serde_yaml what each bare word means. A fuzz target holds the result to
-//! what serde_yaml reads from the whole file.
+//! serde_yaml keeps no positions and has no limits on size. So `tree` builds the structure from an
+//! event parser, and `resolver` asks serde_yaml only what each unquoted scalar means. A fuzz target
+//! checks the result against what serde_yaml reads from the whole file.
 
 mod mapping;
 mod syntax;
@@ -17,27 +17,30 @@ use serde_json::{Number, Value};
 
 use crate::diagnostic::Span;
 
-/// Cheap to clone.
+/// A YAML value with its position. It is cheap to clone.
 #[derive(Clone)]
 pub struct Node {
-    /// Of a scalar, its text; of a section, list or empty value under a key, that key.
+    /// For a scalar, this is the span of its text. For a mapping, a list or an empty value under a
+    /// key, it is the span of that key.
     pub span: Span,
     pub kind: Kind,
 }
 
+/// The type and contents of a node.
 #[derive(Clone)]
 pub enum Kind {
     Null,
-    /// Booleans and numbers keep their spelling, for keys that want text: `1.10` is not `1.1`.
+    /// Booleans and numbers keep their spelling, for keys that expect text: `1.10` is not `1.1`.
     Bool(bool, Rc<str>),
     Number(Number, Rc<str>),
     Text(Rc<str>),
     List(Rc<[Node]>),
     Map(Rc<[Entry]>),
-    /// A mistake that is already reported. Readers pass over it in silence.
+    /// A value whose mistake is already reported. Readers skip it without a second diagnostic.
     Invalid,
 }
 
+/// One `key: value` pair of a mapping. `span` is the span of the key.
 #[derive(Clone)]
 pub struct Entry {
     pub key: Rc<str>,
@@ -46,7 +49,7 @@ pub struct Entry {
 }
 
 impl Node {
-    /// A scalar as it was spelt.
+    /// Returns a scalar's text as it was written, or `None` for any other node.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Bool(_, text) | Kind::Number(_, text) | Kind::Text(text) => Some(text),
@@ -68,7 +71,8 @@ impl Node {
             .map(|entry| &entry.value)
     }
 
-    /// A list's items. One value stands for a list of one, and no value for an empty list.
+    /// Returns a list's items. Any other value counts as a list of one item, and an empty value as
+    /// an empty list.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
             Kind::List(items) => items,

@@ -1,11 +1,12 @@
-//! Explains a YAML syntax error by the slip that usually causes it.
+//! Reports a YAML syntax error, with a hint about the mistake that usually causes it.
 
 use crate::diagnostic::{FileId, Report, Span};
 
-/// Some editors draw these as line breaks. To YAML they are text, so one does not end a comment.
+/// Some editors show these characters as line breaks. YAML reads them as text, so they do not end a
+/// comment.
 pub const UNICODE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
-/// Where one stands before what looks like a line of the map.
+/// Returns the offset of each Unicode break that is followed by what looks like a line of the map.
 pub fn find_unicode_breaks(text: &str) -> impl Iterator<Item = usize> {
     let hides_a_line = |(at, mark): (usize, &str)| {
         let next = text[at + mark.len()..]
@@ -14,7 +15,9 @@ pub fn find_unicode_breaks(text: &str) -> impl Iterator<Item = usize> {
             .next()?;
         (!['\n', '#'].contains(&next) && !UNICODE_BREAKS.contains(&next)).then_some(at)
     };
-    if text.is_ascii() { "" } else { text }
+    // ASCII text cannot contain one, so the slower search is skipped.
+    let searched = if text.is_ascii() { "" } else { text };
+    searched
         .match_indices(UNICODE_BREAKS)
         .filter_map(hides_a_line)
 }
@@ -26,16 +29,18 @@ pub fn report_unicode_break(span: Span, report: &mut Report) {
         .hint(hint);
 }
 
+/// Reports the parser's error `problem` at a byte offset.
 pub fn report(file: FileId, offset: usize, problem: &str, report: &mut Report) {
     let text = report.file(file).text.clone();
     let offset = text.floor_char_boundary(offset);
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next().unwrap_or_default();
-    // A key that such a space keeps from ending runs on, and is noticed only at the next one.
-    let no_break_space = text[..start]
-        .rfind(":\u{a0}")
-        .filter(|_| problem.contains("mapping values"));
-    let (offset, line) = no_break_space.map_or((offset, line), |at| (at + 1, "\u{a0}"));
+    // A no-break space after a colon keeps the key from ending. The parser notices that only at the
+    // next key, so the error is moved back to the space.
+    let (offset, line) = match text[..start].rfind(":\u{a0}") {
+        Some(colon) if problem.contains("mapping values") => (colon + 1, "\u{a0}"),
+        _ => (offset, line),
+    };
     report
         .error(
             "syntax",
@@ -70,12 +75,14 @@ fn hint(line: &str, problem: &str) -> &'static str {
     } else if line.contains("/{") {
         "quote a path that holds a placeholder: \"/orders/{id}\""
     } else if problem.contains("anchor") || problem.contains("alias") {
-        "an alias needs an `&anchor` earlier in the same file; quote a value that starts with `*` or `&`"
+        "an alias needs an `&anchor` earlier in the same file; \
+         quote a value that starts with `*` or `&`"
     } else if value.starts_with(['@', '`', '%', '"', '\''])
         || (value.contains(": ") && !value.starts_with(['{', '[']))
     {
         "quote the whole value, or write it as a block under `|`"
     } else {
-        "check the indentation, brackets and colons of this line and the one above it; quote text that holds YAML's signs"
+        "check the indentation, brackets and colons of this line and the one above it; \
+         quote text that holds YAML's signs"
     }
 }

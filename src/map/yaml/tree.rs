@@ -1,4 +1,4 @@
-//! Builds a document's nodes from the parser's events, within bounds on depth and aliases.
+//! Builds a document's nodes from the parser's events, with limits on depth and on aliases.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,35 +10,38 @@ use super::{Kind, Node, syntax};
 use crate::diagnostic::{FileId, Report, Span};
 
 const MAX_DEPTH: usize = 64;
-/// How many nodes aliases may add to a file, a long scalar counting once for each 64 bytes.
+/// How many nodes aliases may add to a file. A long scalar counts once for each 64 bytes.
 const MAX_ALIASED_NODES: usize = 1_000_000;
 
-/// What a node comes to with its aliases written out.
+/// The size of a node once its aliases are expanded.
 #[derive(Clone, Copy, Default)]
 struct ExpandedSize {
     weight: usize,
     depth: usize,
 }
 
+/// A mapping or list whose end has not been read yet.
 struct OpenCollection {
     span: Span,
-    /// Written with `{ }` or `[ ]`.
+    /// Whether it is written with `{ }` or `[ ]`.
     is_flow: bool,
     is_tagged: bool,
     anchor: usize,
-    /// Where its items, or its keys and values in turn, start among the builder's `children`.
+    /// The index in the builder's `children` of its first item, or of its first key. Keys and
+    /// values alternate.
     first_child: usize,
     size: ExpandedSize,
 }
 
 struct Builder<'a> {
     text: &'a str,
-    /// Takes the one mistake that ends the reading.
+    /// Receives the one error that stops the parse.
     report: &'a mut Report,
-    /// The others, which would only mislead beside that one.
+    /// Collects the other errors. They are reported only if the parse finishes, because they would
+    /// mislead next to an error that stops it.
     deferred: Report,
     resolver: ScalarResolver,
-    /// The odd line breaks that no value has been found to hold.
+    /// The offsets of the Unicode breaks that are not inside any scalar read so far.
     unicode_breaks: BTreeSet<usize>,
     open: Vec<OpenCollection>,
     children: Vec<Node>,
@@ -47,24 +50,24 @@ struct Builder<'a> {
     aliased_nodes: usize,
 }
 
-/// The file's one document, or nothing after a syntax error.
+/// Parses the file's only document. Returns `None` after an error that stops the parse.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     let text = report.file(file).text.clone();
-    let options = granit_parser::options! { emit_anchor_events: true, block_scalar_eof_without_line_feed: true };
-    let (deferred, resolver, open, children, anchored, anchor_names, aliased_nodes) =
-        Default::default();
-    let unicode_breaks = syntax::find_unicode_breaks(&text).collect();
+    let options = granit_parser::options! {
+        emit_anchor_events: true,
+        block_scalar_eof_without_line_feed: true
+    };
     let mut builder = Builder {
         text: &text,
         report,
-        deferred,
-        resolver,
-        unicode_breaks,
-        open,
-        children,
-        anchored,
-        anchor_names,
-        aliased_nodes,
+        deferred: Report::default(),
+        resolver: ScalarResolver::default(),
+        unicode_breaks: syntax::find_unicode_breaks(&text).collect(),
+        open: Vec::new(),
+        children: Vec::new(),
+        anchored: HashMap::new(),
+        anchor_names: HashMap::new(),
+        aliased_nodes: 0,
     };
     for event in Parser::new_from_str_with_options(&text, options) {
         match event {
@@ -74,7 +77,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
             Err(error) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 match error.kind() {
-                    // The parser reads ahead, and meets its own limit first.
+                    // The parser reads ahead, so it can reach its own depth limit before ours.
                     ErrorKind::RecursionLimitExceeded => builder.report_depth(file.span(at..at)),
                     _ => syntax::report(file, at, &error.info(), builder.report),
                 }
@@ -82,10 +85,9 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
             }
         }
     }
-    builder
-        .unicode_breaks
-        .iter()
-        .for_each(|at| syntax::report_unicode_break(file.span(*at..*at), &mut builder.deferred));
+    for &at in &builder.unicode_breaks {
+        syntax::report_unicode_break(file.span(at..at), &mut builder.deferred);
+    }
     builder.report.absorb(builder.deferred);
     builder.children.pop().or(Some(Node {
         span: file.span(0..0),
@@ -94,6 +96,8 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
 }
 
 impl Builder<'_> {
+    /// Returns `None` if the parse must stop. The other methods that return `Option<()>` do the
+    /// same.
     fn handle_event(&mut self, event: Event, span: Span) -> Option<()> {
         match event {
             Event::Scalar { value, .. }
@@ -121,14 +125,11 @@ impl Builder<'_> {
                         Kind::Invalid
                     }
                 };
-                self.attach(
-                    Node { span, kind },
-                    ExpandedSize {
-                        weight: 1 + value.len() / 64,
-                        depth: 0,
-                    },
-                    anchor_id,
-                )
+                let size = ExpandedSize {
+                    weight: 1 + value.len() / 64,
+                    depth: 0,
+                };
+                self.attach(Node { span, kind }, size, anchor_id)
             }
             Event::SequenceStart {
                 style,
@@ -182,29 +183,31 @@ impl Builder<'_> {
         } else {
             children.first().map_or(span, |first| first.span)
         };
-        let kind = match is_mapping {
-            _ if is_tagged => self.report_tag(span),
-            true => MappingReader {
+        let kind = if is_tagged {
+            self.report_tag(span)
+        } else if is_mapping {
+            let reader = MappingReader {
                 span,
                 is_flow,
                 text: self.text,
                 report: &mut self.deferred,
-            }
-            .read(children),
-            false => Kind::List(children.into()),
+            };
+            reader.read(children)
+        } else {
+            Kind::List(children.into())
         };
         self.attach(Node { span, kind }, size, anchor)
     }
 
+    /// Adds a finished node to the innermost open collection. An `anchor` of zero means that the
+    /// node has no anchor.
     fn attach(&mut self, node: Node, size: ExpandedSize, anchor: usize) -> Option<()> {
         if anchor != 0 {
             self.anchored.insert(anchor, (node.clone(), size));
         }
-        if let Some(OpenCollection { size: parent, .. }) = self.open.last_mut() {
-            *parent = ExpandedSize {
-                weight: parent.weight + size.weight,
-                depth: parent.depth.max(size.depth + 1),
-            };
+        if let Some(parent) = self.open.last_mut() {
+            parent.size.weight += size.weight;
+            parent.size.depth = parent.size.depth.max(size.depth + 1);
         } else if !self.children.is_empty() {
             let hint = "remove the `---` above it, or move it to a file named in `include`";
             self.report
@@ -240,7 +243,8 @@ impl Builder<'_> {
         self.attach(target, size, 0)
     }
 
-    /// YAML allows it, but readers differ on which value an alias then has.
+    /// Refuses an anchor name that is used twice. YAML allows that, but parsers disagree on which
+    /// value an alias then has.
     fn name_anchor(&mut self, name: String, span: Span) -> Option<()> {
         let Some(first) = self.anchor_names.insert(name.clone(), span) else {
             return Some(());
@@ -272,7 +276,8 @@ impl Builder<'_> {
     }
 
     fn report_tag(&mut self, span: Span) -> Kind {
-        let hint = "quote text that starts with `!`; name other files in `include`, and variables as ${NAME}";
+        let hint = "quote text that starts with `!`; \
+                    name other files in `include`, and variables as ${NAME}";
         self.deferred
             .error(
                 "syntax",
@@ -284,6 +289,7 @@ impl Builder<'_> {
     }
 }
 
+/// Returns whether this is a local tag such as `!name`, rather than a standard tag of YAML.
 fn is_local(tag: &Tag) -> bool {
     tag.handle().chars().chain(tag.suffix().chars()).next() == Some('!')
 }

@@ -1,4 +1,5 @@
-//! What a scalar is: text, unless it is a bare word that YAML reads as a number, a boolean or nothing.
+//! Decides the type of a scalar. It is text, unless it is an unquoted word that YAML reads as a
+//! number, a boolean or null.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -12,12 +13,12 @@ use super::syntax::UNICODE_BREAKS;
 
 const TYPED_TAGS: [&str; 4] = ["bool", "int", "float", "null"];
 
-/// A map repeats few such words, so each is looked up once.
+/// Resolves scalars, and caches the results because a map repeats the same few words.
 #[derive(Default)]
 pub struct ScalarResolver(HashMap<Rc<str>, Kind>);
 
 impl ScalarResolver {
-    /// Nothing if the text cannot be what its tag says.
+    /// Returns `None` if the text is not valid for its tag.
     pub fn resolve(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Kind> {
         if let Some(name) = tag
             .and_then(Tag::core_suffix)
@@ -29,25 +30,25 @@ impl ScalarResolver {
             return Some(Kind::Text(text.into()));
         }
         let text = text.trim_matches(UNICODE_BREAKS);
+        // A longer word that starts with a letter cannot be a boolean, a number or null.
         if text.len() > "false".len() && text.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return Some(Kind::Text(text.into()));
         }
         if !self.0.contains_key(text) {
-            self.0.insert(
-                text.into(),
-                parse_word("", text).unwrap_or_else(|| Kind::Text(text.into())),
-            );
+            let kind = parse_word("", text).unwrap_or_else(|| Kind::Text(text.into()));
+            self.0.insert(text.into(), kind);
         }
         self.0.get(text).cloned()
     }
 }
 
-/// A number that JSON cannot hold exactly stays text.
+/// Asks serde_yaml what a word means. A number that JSON cannot represent exactly stays text.
 fn parse_word(tag: &str, word: &str) -> Option<Kind> {
-    word.bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte))
-        .then_some(())?;
-    // As an item, so that `---` is no document's start.
+    let is_word_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.~".contains(&byte);
+    if !word.bytes().all(is_word_byte) {
+        return None;
+    }
+    // The word is parsed as a list item, so that `---` does not start a document.
     let [value]: [Value; 1] = serde_yaml::from_str(&format!("- {tag} {word}")).ok()?;
     Some(match value {
         Value::Null => Kind::Null,
