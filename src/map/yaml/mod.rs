@@ -5,9 +5,9 @@
 //! checks the result against what serde_yaml reads from the whole file.
 
 mod mapping;
+mod resolver;
 mod syntax;
 mod tree;
-mod words;
 
 pub use tree::parse;
 
