@@ -13,6 +13,7 @@ mod cli;
 mod compile;
 mod console;
 mod diagnostic;
+mod dialect;
 mod export;
 mod files;
 mod handlers;

@@ -5,7 +5,8 @@ use super::scalar::FromNode;
 use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{Entry, Node};
 use crate::diagnostic::{Report, Spanned};
-use crate::plan::{Engine, Setting, is_framing_header};
+use crate::dialect::{Engine, Location};
+use crate::plan::{Setting, is_framing_header};
 
 const ADDRESS_KEYS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
 const SOURCE: SectionKeys = SectionKeys {
@@ -58,14 +59,16 @@ impl FromNode for Source {
             }
         }
         let address = section.get(address_key)?;
-        let engine = [Engine::Sqlite, Engine::Postgres, Engine::Mysql]
+        let engine = Engine::ALL
             .into_iter()
-            .find(|engine| engine.key() == address_key);
+            .find(|engine| engine.dialect().key() == address_key);
         Some(match engine {
             Some(engine) => Self::Database {
                 engine,
                 address,
-                init: section.get("init").filter(|_| engine == Engine::Sqlite),
+                init: section
+                    .get("init")
+                    .filter(|_| matches!(engine.dialect().location(), Location::File)),
             },
             None => Self::Service {
                 url: address,

@@ -11,8 +11,8 @@ use super::session::Session;
 use super::sql::{full_name, quoted, select_list};
 use super::value::part;
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
-use crate::sources::sql::schema::{Column, Filler};
+use crate::dialect::Savepoint;
+use crate::sources::sql::schema::Column;
 
 /// How many keys of the database's own choice are tried for one that has no lines left under it.
 const MAX_ATTEMPTS: usize = 20;
@@ -25,19 +25,19 @@ impl Session<'_> {
         }
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
         let mut made_by_triggers = 0;
-        self.command("SAVEPOINT routegate_new").await?;
+        self.savepoint(Savepoint::Create, "routegate_new").await?;
         for _ in 0..MAX_ATTEMPTS {
             let identity = self.insert_head(entity, row.clone()).await?;
             self.require_distinct_key(entity, &identity).await?;
             let parts = self.count_parts(entity, &identity).await?;
             if parts == 0 || parts == made_by_triggers {
                 return self
-                    .command("RELEASE routegate_new")
+                    .savepoint(Savepoint::Release, "routegate_new")
                     .await
                     .map(|()| identity);
             }
             // What is still there without the insert was there before it.
-            self.command("ROLLBACK TO routegate_new").await?;
+            self.savepoint(Savepoint::RollBack, "routegate_new").await?;
             if self.count_parts(entity, &identity).await? == 0 {
                 made_by_triggers = parts;
                 let is_settable = |own: &Column| !own.refuses_inserts && !own.is_generated();
@@ -48,7 +48,7 @@ impl Session<'_> {
                 );
             } else if is_key_given {
                 break;
-            } else if self.model.engine == Engine::Sqlite {
+            } else if self.model.dialect.reuses_counter_values() {
                 row.extend(self.unused_number(entity).await?);
             }
         }
@@ -204,7 +204,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// What PostgreSQL would give the column in a row that leaves it out.
+    /// What the database would give the column in a row that leaves it out.
     async fn default_value(
         &mut self,
         head: &Relation,
@@ -215,18 +215,9 @@ impl Session<'_> {
             _ => (&head.table, column),
         };
         let mut binder = self.binder();
-        let default = match (own.filler, &own.default) {
-            _ if self.model.engine != Engine::Postgres => return Ok(None),
-            (Some(Filler::Counter | Filler::StrictCounter), _) => {
-                let [table, own] = [full_name(table), own.name.clone()]
-                    .map(|name| binder.value("id", &name.into()));
-                let sequence = format!("pg_catalog.pg_get_serial_sequence({table}, {own})");
-                let may_use =
-                    format!("pg_catalog.has_sequence_privilege({sequence}, 'USAGE, UPDATE')");
-                format!("CASE WHEN {may_use} THEN pg_catalog.nextval({sequence}) END")
-            }
-            (None, Some(default)) => default.clone(),
-            _ => return Ok(None),
+        let mut bind = |text: String| binder.value("id", &text.into());
+        let Some(default) = self.model.dialect.next_default(table, own, &mut bind) else {
+            return Ok(None);
         };
         let value = format!(
             "SELECT CAST({default} AS {}) AS {}",
@@ -235,7 +226,7 @@ impl Session<'_> {
         );
         let query = format!(
             "SELECT {} FROM ({value}) own",
-            select_list([column], self.model.engine)
+            select_list([column], self.model.dialect)
         );
         let mut row: Row = self.select(query, binder).await?.pop().unwrap_or_default();
         Ok(row.remove(&column.name).filter(|value| !value.is_null()))

@@ -11,7 +11,8 @@ use super::state::State;
 use super::value::{boolean, held, is_set, shown};
 use crate::call::{ArgumentError, DataError, Failure, Problem};
 use crate::diagnostic::{nearest, quoted_list};
-use crate::plan::{DataTool, Engine};
+use crate::dialect::DataDialect;
+use crate::plan::DataTool;
 use crate::sources::sql::schema::{Column, Filler};
 
 /// The fields and the sections that a caller has given.
@@ -21,7 +22,7 @@ pub struct Given<'e> {
 }
 
 pub struct Reader {
-    engine: Engine,
+    dialect: &'static dyn DataDialect,
     faults: Vec<ArgumentError>,
 }
 
@@ -29,9 +30,9 @@ pub struct Reader {
 type Echoes<'a> = HashMap<(&'a str, String), &'a Value>;
 
 impl Reader {
-    pub fn new(engine: Engine) -> Self {
+    pub fn new(dialect: &'static dyn DataDialect) -> Self {
         Self {
-            engine,
+            dialect,
             faults: Vec::new(),
         }
     }
@@ -186,7 +187,7 @@ impl Reader {
     }
 
     pub fn value(&mut self, path: &str, given: &Value, column: &Column) -> Value {
-        held(given, column, self.engine).unwrap_or_else(|problem| {
+        held(given, column, self.dialect).unwrap_or_else(|problem| {
             self.fault(path, problem);
             Value::Null
         })

@@ -11,7 +11,7 @@ use super::rows::{counter, require_readable_whole, require_stored_whole, writabl
 use super::session::Session;
 use super::value::{part, plain};
 use crate::call::{DataError, Failure, Problem};
-use crate::plan::Engine;
+use crate::dialect::Savepoint;
 use crate::sources::sql::schema::{Column, Filler};
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
@@ -101,7 +101,7 @@ impl Session<'_> {
                 &[]
             };
             let may_reuse_numbers =
-                self.model.engine == Engine::Sqlite && counter(relation).is_some();
+                self.model.dialect.reuses_counter_values() && counter(relation).is_some();
             if may_reuse_numbers && !withheld.is_empty() && seem_to_have_moved(section, old, &kept)
             {
                 return Err(DataError::NotWhole(relation.table.title()).into());
@@ -204,7 +204,7 @@ impl Session<'_> {
         };
         let may_collide = lines.len() > 1;
         if may_collide {
-            self.command("SAVEPOINT routegate_lines").await?;
+            self.savepoint(Savepoint::Create, "routegate_lines").await?;
         }
         let mut updated = Ok(());
         for (old, line) in &lines {
@@ -225,10 +225,13 @@ impl Session<'_> {
             {
                 collision
             }
-            Ok(()) if may_collide => return self.command("RELEASE routegate_lines").await,
+            Ok(()) if may_collide => {
+                return self.savepoint(Savepoint::Release, "routegate_lines").await;
+            }
             other => return other,
         };
-        self.command("ROLLBACK TO routegate_lines").await?;
+        self.savepoint(Savepoint::RollBack, "routegate_lines")
+            .await?;
         let mut whole = Vec::new();
         for (old, line) in lines {
             if self.delete(relation, &address(section, old)).await.is_err() {

@@ -6,9 +6,7 @@ use super::model::{Entity, Model};
 use super::relation::Relation;
 use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::compile::input_schema;
-use crate::plan::{
-    Data, DataTool, Engine, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name,
-};
+use crate::plan::{Data, DataTool, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name};
 use crate::sources::sql::schema::{Column, Filler};
 
 const FUNCTION: &str = "Function";
@@ -105,7 +103,7 @@ impl Model {
             "kind": object.kind.name(),
             "title": object.title,
             "table": head.table.title(),
-            "dialect": if self.engine == Engine::Postgres { "PostgreSQL" } else { "SQLite" },
+            "dialect": self.dialect.display_name(),
             "key": entity.key,
             "writable": may_write && !entity.is_recorded() && self.write_obstacle(entity).is_none(),
             "attributes": attributes.collect::<Value>(),

@@ -7,7 +7,8 @@ use super::relation::Relation;
 use super::resolve;
 use crate::call::{DataError, Failure};
 use crate::diagnostic::Report;
-use crate::plan::{Data, Engine, Object, ObjectKind, Plan, VERSIONS_TABLE};
+use crate::dialect::DataDialect;
+use crate::plan::{Data, Object, ObjectKind, Plan, VERSIONS_TABLE};
 use crate::sources::sql::Database;
 use crate::sources::sql::schema::{Column, Table};
 
@@ -15,7 +16,7 @@ use crate::sources::sql::schema::{Column, Table};
 const FRESH: Duration = Duration::from_secs(5);
 
 pub struct Model {
-    pub engine: Engine,
+    pub dialect: &'static dyn DataDialect,
     /// In the order of the plan's objects.
     pub entities: Vec<Entity>,
     pub(super) row_functions: Vec<String>,

@@ -27,7 +27,7 @@ impl Session<'_> {
 
     pub async fn post_object(&mut self, entity: &Entity, data: &Row) -> Result<Reply, Failure> {
         require_object(entity)?;
-        let (scope, mut reader) = (self.scope(entity)?, Reader::new(self.model.engine));
+        let (scope, mut reader) = (self.scope(entity)?, Reader::new(self.model.dialect));
         let Given { mut row, sections } = reader.data(entity, "data", data, None);
         scope.fill(&mut row);
         row.extend(
@@ -75,7 +75,7 @@ impl Session<'_> {
         {
             return Err(DataError::Stale { current }.into());
         }
-        let mut reader = Reader::new(self.model.engine);
+        let mut reader = Reader::new(self.model.dialect);
         let given = reader.data(entity, "data", data, Some(&old));
         let Given { row, sections } = reader.finish(given)?;
         self.scope(entity)?.check(&row)?;
@@ -154,7 +154,7 @@ impl Session<'_> {
         id: &Value,
     ) -> Result<(Row, Option<State>), Failure> {
         let scope = self.scope(entity)?;
-        let mut key = Reader::new(self.model.engine).key(entity, argument, id, &scope)?;
+        let mut key = Reader::new(self.model.dialect).key(entity, argument, id, &scope)?;
         self.take_turn_at(entity).await?;
         let found = self.find(entity, &key, &scope).await?;
         scope.fill(&mut key);

@@ -12,24 +12,16 @@ use super::model::{Entity, Model};
 use super::relation::Relation;
 use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted};
-use super::value::{part, plain};
+use super::value::part;
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
-use crate::sources::sql::LARGEST_EXACT;
+use crate::dialect::DataDialect;
+
 use crate::sources::sql::schema::{Column, Kind};
 
 /// Each column of an object's key, with the column of a section or a register that holds it.
 pub(super) struct Link<'a> {
-    engine: Engine,
+    dialect: &'static dyn DataDialect,
     pairs: Vec<(&'a Column, &'a Column)>,
-}
-
-/// How SQLite converts a value that it stores in a column, or compares with one.
-#[derive(PartialEq, Eq)]
-enum Affinity {
-    Numeric,
-    Text,
-    None,
 }
 
 impl Model {
@@ -42,7 +34,7 @@ impl Model {
         let pair =
             |(key, owner): (&String, &String)| entity.head.column(key).zip(rows.column(owner));
         Link {
-            engine: self.engine,
+            dialect: self.dialect,
             pairs: entity.key.iter().zip(owner).filter_map(pair).collect(),
         }
     }
@@ -73,46 +65,18 @@ impl Link<'_> {
         let folds_text = key.kind != Kind::Integer
             && owner.loose_collation.is_some()
             && owner.loose_collation != key.loose_collation;
-        let converts = match self.engine {
-            Engine::Sqlite => matches!(
-                (Affinity::of(key), Affinity::of(owner)),
-                (Affinity::Text | Affinity::None, Affinity::Numeric)
-                    | (Affinity::None, Affinity::Text)
-            ),
-            _ if key.kind == Kind::Integer => owner.kind == Kind::Single,
-            _ => {
-                base_type(key) != base_type(owner)
-                    && !["text", "character varying"].contains(&base_type(owner))
-            }
-        };
-        folds_text || converts
+        folds_text || self.dialect.conversion_merges_keys(key, owner)
     }
 
     /// The condition on the object's table that the owner columns would take a row's key for `key`.
     pub fn namesakes(&self, key: &Row, binder: &mut Binder) -> String {
         all_of(self.pairs.iter().map(|(column, owner)| {
-            let name = quoted(&column.name);
-            let given = key.get(&column.name).unwrap_or(&Value::Null);
-            let value = binder.value(&column.name, given);
-            let collate = owner.loose_collation.as_ref().map(|own| format!(" COLLATE {own}")).unwrap_or_default();
-            let is_number = plain(given).trim().parse::<f64>().is_ok();
-            match (self.engine, Affinity::of(owner), owner.kind) {
-                _ if !self.is_loose(column, owner) => format!("{name} = {value}"),
-                // The first test can use an index on that expression, and the second drops what is no number.
-                (Engine::Sqlite, Affinity::Numeric, _) if is_number => {
-                    let number = format!("CAST({value} AS NUMERIC)");
-                    format!("CAST({name} AS NUMERIC) = {number} AND {name} = {number}")
-                }
-                (Engine::Sqlite, Affinity::Text, _) if Affinity::of(column) == Affinity::None => {
-                    format!("CAST({name} AS TEXT) = CAST({value} AS TEXT){collate}")
-                }
-                (Engine::Sqlite, ..) => format!("{name} = {value}{collate}"),
-                // A key that is no number would fail the cast.
-                (_, _, Kind::Integer | Kind::Decimal) if column.kind == Kind::Text => format!(
-                    "CASE WHEN {name} ~ '^[[:space:]]*[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{{1,3}})?[[:space:]]*$' \
-                    THEN CAST({name} AS numeric) END = CAST({value} AS numeric)"
-                ),
-                _ => format!("CAST({name} AS {0}){collate} = CAST({value} AS {0})", owner.declared),
+            let value = key.get(&column.name).unwrap_or(&Value::Null);
+            let marker = binder.value(&column.name, value);
+            if self.is_loose(column, owner) {
+                self.dialect.equal_as_owner(column, owner, value, &marker)
+            } else {
+                format!("{} = {marker}", quoted(&column.name))
             }
         }))
     }
@@ -122,7 +86,7 @@ impl Link<'_> {
         let spelling = |row: &Row| -> Row {
             let value = |(column, owner): &(&Column, &Column)| {
                 let stored = match row.get(&owner.name).cloned().unwrap_or_default() {
-                    Value::String(padded) if base_type(owner) == "character" => {
+                    Value::String(padded) if owner.base_type() == "character" => {
                         padded.trim_end_matches(' ').into()
                     }
                     Value::Number(number) if column.kind == Kind::Text => number.to_string().into(),
@@ -233,21 +197,13 @@ impl Session<'_> {
             .flat_map(|link| link.pairs)
         {
             let value = row.get(&column.name).unwrap_or(&Value::Null);
-            let stored_as = match self.model.engine {
-                _ if column.declared == owner.declared || value.is_null() => continue,
-                // A text that is too long is refused by the database, unless only spaces have to go.
-                Engine::Postgres if owner.kind == Kind::Text && !plain(value).ends_with(' ') => {
-                    continue;
-                }
-                Engine::Postgres if owner.declared.contains('(') => owner.declared.as_str(),
-                Engine::Sqlite
-                    if owner.kind == Kind::Number
-                        && value.as_i64().is_some_and(is_too_long_for_a_float) =>
-                {
-                    &owner.declared
-                }
-                _ => continue,
-            };
+            if column.declared == owner.declared
+                || value.is_null()
+                || !self.model.dialect.may_alter_silently(owner, value)
+            {
+                continue;
+            }
+            let stored_as = &owner.declared;
             let mut binder = self.binder();
             let [stored, given] = [value; 2].map(|value| binder.value(&column.name, value));
             if self
@@ -284,27 +240,4 @@ impl Session<'_> {
             .len()
             > 1)
     }
-}
-
-impl Affinity {
-    fn of(column: &Column) -> Self {
-        let declared = column.declared.to_ascii_lowercase();
-        let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
-        match column.kind {
-            _ if has(&["int"]) => Self::Numeric,
-            _ if has(&["char", "clob", "text"]) => Self::Text,
-            Kind::Untyped => Self::None,
-            _ if has(&["blob"]) => Self::None,
-            _ => Self::Numeric,
-        }
-    }
-}
-
-/// The type without its length or precision.
-fn base_type(column: &Column) -> &str {
-    column.declared.split('(').next().unwrap_or_default()
-}
-
-fn is_too_long_for_a_float(number: i64) -> bool {
-    u128::from(number.unsigned_abs()) > LARGEST_EXACT
 }

@@ -60,10 +60,11 @@ impl Session<'_> {
                 .chain(fixed.iter().map(|(name, value)| binder.value(name, value)))
                 .collect();
             let key = document.head.column(&document.key[0]);
-            let query =
-                movement
-                    .query
-                    .join(&cast_like(&binder.value("id", &id), key, self.model.engine));
+            let query = movement.query.join(&cast_like(
+                &binder.value("id", &id),
+                key,
+                self.model.dialect,
+            ));
             let insert = self.insert_into(
                 &register.head,
                 columns.iter().map(|(_, name)| name).chain(fixed.keys()),

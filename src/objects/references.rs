@@ -13,7 +13,7 @@ use super::session::Session;
 use super::sql::{Binder, all_of, full_name, quoted, quoted_all};
 use super::value::part;
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
+use crate::dialect::{ReferrerWatch, WatchTrigger};
 use crate::sources::sql::schema::Reference;
 
 /// The name of the temporary triggers that watch on SQLite, and the error that they raise.
@@ -104,10 +104,14 @@ impl Session<'_> {
             .copied()
             .filter(|referrer| write.needs_watching(referrer))
             .collect();
-        match self.model.engine {
-            _ if watched.is_empty() => self.change(write.text, write.binder).await,
-            Engine::Postgres => self.run_counting(write, &watched).await,
-            _ => self.run_under_triggers(write, &watched).await,
+        if watched.is_empty() {
+            return self.change(write.text, write.binder).await;
+        }
+        match self.model.dialect.referrer_watch() {
+            ReferrerWatch::Counts { query } => self.run_counting(write, &watched, query).await,
+            ReferrerWatch::Triggers { create, drop } => {
+                self.run_under_triggers(write, &watched, create, drop).await
+            }
         }
     }
 
@@ -117,7 +121,10 @@ impl Session<'_> {
         relation: &Relation,
         having: &Row,
     ) -> Result<(), Failure> {
-        if self.model.engine != Engine::Postgres || !relation.table.takes_updates {
+        let Some(lock) = self.model.dialect.referrer_lock() else {
+            return Ok(());
+        };
+        if !relation.table.takes_updates {
             return Ok(());
         }
         let mut binder = self.binder();
@@ -126,7 +133,7 @@ impl Session<'_> {
             full_name(&relation.table),
             binder.equal_to(having)
         );
-        self.execute(format!("SELECT 1 FROM {rows} FOR UPDATE"), binder)
+        self.execute(format!("SELECT 1 FROM {rows}{lock}"), binder)
             .await
     }
 
@@ -219,11 +226,12 @@ impl Session<'_> {
         Ok(self.select(query, binder).await?.pop().unwrap_or_default())
     }
 
-    /// PostgreSQL counts the rows that a transaction changes in each table, and tells it with no privilege.
+    /// Compares the counts of changed rows in each table before the write and after it.
     async fn run_counting(
         &mut self,
         write: Write<'_>,
         watched: &[&Referrer],
+        counts_query: &str,
     ) -> Result<u64, Failure> {
         let mut own_rows = Vec::new();
         for referrer in watched {
@@ -236,9 +244,9 @@ impl Session<'_> {
             text,
             binder,
         } = write;
-        let before = self.changed_rows(watched).await?;
+        let before = self.changed_rows(watched, counts_query).await?;
         let affected = self.change(text, binder).await?;
-        let after = self.changed_rows(watched).await?;
+        let after = self.changed_rows(watched, counts_query).await?;
         let count = |id: &String| {
             after
                 .get(id)
@@ -283,6 +291,7 @@ impl Session<'_> {
     async fn changed_rows(
         &mut self,
         watched: &[&Referrer],
+        query: &str,
     ) -> Result<HashMap<String, u64>, Failure> {
         #[derive(Deserialize)]
         struct Count {
@@ -294,26 +303,21 @@ impl Session<'_> {
             .flat_map(|own| [own.reference.from.as_str(), &own.reference.to])
             .collect();
         let mut binder = self.binder();
-        let ids = binder.value("tables", &ids.join(",").into());
-        let query = format!(
-            "SELECT id::text, (
-                SELECT sum(pg_catalog.pg_stat_get_xact_tuples_updated(part) + pg_catalog.pg_stat_get_xact_tuples_deleted(part))
-                FROM (SELECT id UNION SELECT relid::oid FROM pg_catalog.pg_partition_tree(id)) parts (part))::bigint AS changed
-            FROM pg_catalog.unnest(pg_catalog.string_to_array({ids}, ',')::oid[]) id
-            WHERE pg_catalog.current_setting('track_counts')::boolean"
-        );
-        let counts: Vec<Count> = self.select(query, binder).await?;
+        binder.value("tables", &ids.join(",").into());
+        let counts: Vec<Count> = self.select(query.into(), binder).await?;
         Ok(counts
             .into_iter()
             .map(|count| (count.id, count.changed))
             .collect())
     }
 
-    /// On SQLite, a temporary trigger on each referred table looks for referring rows, whatever leads there.
+    /// A temporary trigger on each referred table looks for referring rows, whatever leads there.
     async fn run_under_triggers(
         &mut self,
         write: Write<'_>,
         watched: &[&Referrer],
+        create_trigger: fn(&WatchTrigger) -> String,
+        drop_trigger: fn(&str) -> String,
     ) -> Result<u64, Failure> {
         let mut references = Vec::new();
         for referrer in watched {
@@ -323,8 +327,15 @@ impl Session<'_> {
             }
         }
         for (index, reference) in references.iter().enumerate() {
-            self.command(&watching_trigger(&write, reference, index))
-                .await?;
+            let referred = write.relation.reached(&reference.to);
+            let columns = referred.map_or(&[][..], |table| &table.columns);
+            let trigger = WatchTrigger {
+                name: &format!("{WATCH}_{index}"),
+                error: WATCH,
+                reference,
+                updated_columns: write.update.is_some().then_some(columns),
+            };
+            self.command(&create_trigger(&trigger)).await?;
         }
         // A failure ends in a rollback, which drops them.
         let affected =
@@ -335,56 +346,11 @@ impl Session<'_> {
                     other => other,
                 })?;
         for index in 0..references.len() {
-            self.command(&format!("DROP TRIGGER temp.{WATCH}_{index}"))
+            self.command(&drop_trigger(&format!("{WATCH}_{index}")))
                 .await?;
         }
         Ok(affected)
     }
-}
-
-fn watching_trigger(write: &Write, reference: &Reference, index: usize) -> String {
-    let each = |test: &dyn Fn(String, String) -> String| {
-        all_of(
-            reference
-                .columns
-                .iter()
-                .map(|(from, to)| test(quoted(from), quoted(to))),
-        )
-    };
-    let mut refers = each(&|from, to| format!("old.{to} = other.{from}"));
-    if reference.from == reference.to {
-        refers += &format!(
-            " AND NOT ({})",
-            each(&|_, to| format!("old.{to} IS other.{to}"))
-        );
-    }
-    let mut condition = format!(
-        "EXISTS (SELECT 1 FROM main.{} other WHERE {refers})",
-        quoted(&reference.from)
-    );
-    let mut event = "DELETE";
-    if write.update.is_some() {
-        event = "UPDATE";
-        condition = format!(
-            "NOT ({}) AND {condition}",
-            each(&|_, to| format!("old.{to} IS new.{to}"))
-        );
-        // SQLite works out a generated column of `new` from only those columns that some trigger names.
-        let columns = write
-            .relation
-            .reached(&reference.to)
-            .into_iter()
-            .flat_map(|table| &table.columns);
-        let named: Vec<_> = columns
-            .map(|column| format!("typeof(new.{})", quoted(&column.name)))
-            .collect();
-        condition += &format!(" AND '' NOT IN ({})", named.join(", "));
-    }
-    let table = quoted(&reference.to);
-    format!(
-        "CREATE TEMP TRIGGER {WATCH}_{index} BEFORE {event} ON main.{table} WHEN {condition}
-        BEGIN SELECT RAISE(ABORT, '{WATCH}'); END"
-    )
 }
 
 /// Whether a SELECT can find the referring rows. What a view's write does to its tables is not known beforehand.

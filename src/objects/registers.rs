@@ -27,7 +27,7 @@ impl Session<'_> {
         let (_, old) = self
             .locate(entity, "record", &record.clone().into())
             .await?;
-        let mut reader = Reader::new(self.model.engine);
+        let mut reader = Reader::new(self.model.dialect);
         let row = reader.data(entity, "record", record, old.as_ref()).row;
         if delete {
             let old = reader
@@ -54,7 +54,7 @@ impl Session<'_> {
     pub async fn set_constant(&mut self, entity: &Entity, value: &Value) -> Result<Reply, Failure> {
         require_tool(entity, DataTool::SetConstant)?;
         let (_, old) = self.locate(entity, "id", &Value::Null).await?;
-        let mut reader = Reader::new(self.model.engine);
+        let mut reader = Reader::new(self.model.dialect);
         let row = entity
             .head
             .visible()

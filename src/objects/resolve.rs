@@ -9,8 +9,9 @@ use super::relation::Relation;
 use super::sql::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
+use crate::dialect::DataDialect;
 use crate::plan::{
-    Data, Engine, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
+    Data, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
 use crate::sources::sql::schema::{self, Filler, Kind, Reference, Table, Underlying};
 use crate::sources::sql::{Database, InternalQuery};
@@ -18,7 +19,7 @@ use crate::sources::sql::{Database, InternalQuery};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 struct Resolver<'a> {
-    engine: Engine,
+    dialect: &'static dyn DataDialect,
     tables: Vec<Table>,
     /// Those that the map names, with their columns.
     underlying: Underlying,
@@ -33,6 +34,10 @@ pub async fn model(
     database: &Database,
     report: &mut Report,
 ) -> Result<Option<Model>, Failure> {
+    // The compiler refuses `data` on an engine that has no rules for it.
+    let Some(dialect) = database.dialect().data() else {
+        return Err(Failure::internal("this database does not support `data`"));
+    };
     let tables = schema::tables(database).await?;
     let layouts = data.objects.iter().map(|object| &object.layout);
     let names = layouts.flat_map(|layout| {
@@ -45,7 +50,7 @@ pub async fn model(
     let named: Vec<_> = names
         .filter_map(|name| Some(find_table(&tables, name)?.id.clone()))
         .collect();
-    let underlying = Underlying::ask(database, &tables, &named).await?;
+    let underlying = Underlying::ask(database, dialect, &tables, &named).await?;
 
     let versions = tables
         .iter()
@@ -53,11 +58,11 @@ pub async fn model(
     let has_versions = versions.is_some();
     let may_store_versions = match versions {
         Some(table) => table.takes_inserts,
-        None => schema::may_create_tables(database).await?,
+        None => schema::may_create_tables(database, dialect).await?,
     };
-    let (engine, references) = (database.engine(), schema::references(database).await?);
+    let references = schema::references(database, dialect).await?;
     let mut resolver = Resolver {
-        engine,
+        dialect,
         tables,
         underlying,
         references,
@@ -90,11 +95,11 @@ pub async fn model(
         }
     }
     for entity in &mut entities {
-        learn_collations(entity, database).await?;
+        learn_collations(entity, database, dialect).await?;
     }
-    let row_functions = schema::row_functions(database).await?;
+    let row_functions = schema::row_functions(database, dialect).await?;
     Ok(resolver.fits.then_some(Model {
-        engine,
+        dialect,
         entities,
         row_functions,
         has_versions,
@@ -103,15 +108,20 @@ pub async fn model(
 }
 
 /// Those of the columns by which lines and movements find their owner.
-async fn learn_collations(entity: &mut Entity, database: &Database) -> Result<(), Failure> {
+async fn learn_collations(
+    entity: &mut Entity,
+    database: &Database,
+    dialect: &dyn DataDialect,
+) -> Result<(), Failure> {
     let linked = if entity.has_parts() {
         &entity.key
     } else {
         entity.recorder.as_slice()
     };
-    schema::learn_collations(database, &mut entity.head.table, linked).await?;
+    schema::learn_collations(database, dialect, &mut entity.head.table, linked).await?;
     for section in &mut entity.sections {
-        schema::learn_collations(database, &mut section.lines.table, &section.owner).await?;
+        schema::learn_collations(database, dialect, &mut section.lines.table, &section.owner)
+            .await?;
     }
     Ok(())
 }
@@ -359,7 +369,7 @@ impl Resolver<'_> {
         let query = movement.query.join(&cast_like(
             "NULL",
             document.head.column(&document.key[0]),
-            self.engine,
+            self.dialect,
         ));
         // One row of nulls, which tells the names and runs nothing.
         let probe = format!(

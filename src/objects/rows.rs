@@ -9,7 +9,6 @@ use super::session::Session;
 use super::sql::{Binder, full_name, quoted, quoted_all, select_list};
 use super::value::part;
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
 use crate::sources::sql::Role;
 use crate::sources::sql::schema::{Column, Filler};
 
@@ -24,12 +23,11 @@ impl Session<'_> {
         tail: &str,
         binder: Binder,
     ) -> Result<Vec<Row>, Failure> {
-        let engine = self.model.engine;
-        let locks =
-            engine == Engine::Postgres && self.role == Role::Writer && relation.table.takes_updates;
-        let lock = if locks { " FOR NO KEY UPDATE" } else { "" };
+        let dialect = self.model.dialect;
+        let locks = self.role == Role::Writer && relation.table.takes_updates;
+        let lock = if locks { dialect.row_lock() } else { "" };
         let (columns, table) = (
-            select_list(&relation.table.columns, engine),
+            select_list(&relation.table.columns, dialect),
             full_name(&relation.table),
         );
         self.select(
@@ -67,7 +65,7 @@ impl Session<'_> {
         let insert = self.insertion(relation, std::slice::from_ref(row), &mut binder);
         let returned = select_list(
             returned.iter().filter_map(|name| relation.column(name)),
-            self.model.engine,
+            self.model.dialect,
         );
         let mut new = self
             .select::<Row>(format!("{insert} RETURNING {returned}"), binder)
@@ -152,10 +150,7 @@ impl Session<'_> {
             .map(|(name, value)| format!("{} = {}", quoted(name), binder.value(name, value)))
             .collect();
         for column in reset {
-            let default = match self.model.engine {
-                Engine::Postgres => "DEFAULT".into(),
-                _ => sqlite_default(column),
-            };
+            let default = self.model.dialect.reset_value(column);
             assignments.push(format!("{} = {default}", quoted(&column.name)));
         }
         if assignments.is_empty() {
@@ -245,11 +240,7 @@ impl Session<'_> {
         relation: &Relation,
         columns: impl IntoIterator<Item = &'n String>,
     ) -> String {
-        let forced = if self.model.engine == Engine::Postgres {
-            " OVERRIDING SYSTEM VALUE"
-        } else {
-            ""
-        };
+        let forced = self.model.dialect.counter_override();
         format!(
             "INSERT{} INTO {} ({}){forced}",
             or_abort(relation),
@@ -341,31 +332,6 @@ fn require_one_at_most(relation: &Relation, affected: u64) -> Result<(), Failure
     match affected > 1 && relation.table.counts_its_changes() {
         true => Err(DataError::Ambiguous(relation.table.title()).into()),
         false => Ok(()),
-    }
-}
-
-/// SQLite has no `SET column = DEFAULT`. In a column's definition, a bare or double-quoted word is text.
-fn sqlite_default(column: &Column) -> String {
-    let default = column.default.as_deref().unwrap_or("NULL");
-    let is_keyword = [
-        "null",
-        "true",
-        "false",
-        "current_date",
-        "current_time",
-        "current_timestamp",
-    ]
-    .iter()
-    .any(|keyword| default.eq_ignore_ascii_case(keyword));
-    let is_word = default.starts_with(char::is_alphabetic)
-        && default.chars().all(|c| c.is_alphanumeric() || c == '_');
-    match default
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .or(Some(default).filter(|_| is_word && !is_keyword))
-    {
-        Some(word) => format!("'{}'", word.replace("\"\"", "\"").replace('\'', "''")),
-        None => format!("({default}\n)"),
     }
 }
 

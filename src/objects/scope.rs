@@ -7,7 +7,8 @@ use super::model::Entity;
 use super::sql::{Binder, all_of, quoted};
 use super::value::{held, plain};
 use crate::call::{DataError, Failure, items};
-use crate::plan::{Caller, Engine};
+use crate::dialect::DataDialect;
+use crate::plan::Caller;
 
 /// Each column, with the values that it may have. The default admits every row.
 #[derive(Default)]
@@ -18,7 +19,11 @@ pub struct Scope {
 
 impl Scope {
     /// An attribute that is a list allows each of its items. One that the column cannot hold allows nothing.
-    pub fn of(entity: &Entity, caller: &Caller, engine: Engine) -> Result<Self, Failure> {
+    pub fn of(
+        entity: &Entity,
+        caller: &Caller,
+        dialect: &'static dyn DataDialect,
+    ) -> Result<Self, Failure> {
         let allowed = |(name, attribute): &(String, String)| {
             let missing = || Failure::MissingAttribute(attribute.clone());
             let (own, column) = caller
@@ -29,7 +34,7 @@ impl Scope {
             let items = items(own);
             let values = items
                 .iter()
-                .filter_map(|item| held(item, column, engine).ok());
+                .filter_map(|item| held(item, column, dialect).ok());
             Ok((
                 name.clone(),
                 values.filter(|value| !value.is_null()).collect(),

@@ -7,7 +7,8 @@ use super::model::{Entity, Model};
 use super::scope::Scope;
 use super::sql::Binder;
 use crate::call::Failure;
-use crate::plan::{Caller, Deadline, Engine, Shape};
+use crate::dialect::Savepoint;
+use crate::plan::{Caller, Deadline, Shape};
 use crate::sources::sql::{Database, Role, Transaction};
 
 pub struct Session<'a> {
@@ -48,11 +49,11 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn binder(&self) -> Binder {
-        Binder::new(self.model.engine)
+        Binder::new(self.model.dialect)
     }
 
     pub(super) fn scope(&self, entity: &Entity) -> Result<Scope, Failure> {
-        Scope::of(entity, self.caller, self.model.engine)
+        Scope::of(entity, self.caller, self.model.dialect)
     }
 
     pub(super) async fn select<T: DeserializeOwned>(
@@ -86,13 +87,17 @@ impl<'a> Session<'a> {
         Ok(answer.affected.iter().sum())
     }
 
-    /// Runs what PostgreSQL would otherwise leave to the commit.
+    /// Checks now the constraints that the database would otherwise leave to the commit.
     pub(super) async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
-        if self.model.engine != Engine::Postgres {
-            return Ok(());
+        for statement in self.model.dialect.deferred_constraint_checks() {
+            self.command(statement).await?;
         }
-        self.command("SET CONSTRAINTS ALL IMMEDIATE").await?;
-        self.command("SET CONSTRAINTS ALL DEFERRED").await
+        Ok(())
+    }
+
+    pub(super) async fn savepoint(&mut self, action: Savepoint, name: &str) -> Result<(), Failure> {
+        let statement = self.model.dialect.savepoint(action, name);
+        self.execute(statement, self.binder()).await
     }
 
     pub(super) async fn command(&mut self, text: &str) -> Result<(), Failure> {
@@ -104,10 +109,12 @@ impl<'a> Session<'a> {
         &mut self,
         work: impl AsyncFnOnce(&mut Self) -> T,
     ) -> Result<T, Failure> {
-        self.command("SAVEPOINT routegate_trial").await?;
+        self.savepoint(Savepoint::Create, "routegate_trial").await?;
         let result = work(self).await;
-        self.command("ROLLBACK TO routegate_trial").await?;
-        self.command("RELEASE routegate_trial").await?;
+        self.savepoint(Savepoint::RollBack, "routegate_trial")
+            .await?;
+        self.savepoint(Savepoint::Release, "routegate_trial")
+            .await?;
         Ok(result)
     }
 
@@ -117,31 +124,28 @@ impl<'a> Session<'a> {
         name: &str,
         work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<Result<T, Failure>, Failure> {
-        self.command(&format!("SAVEPOINT {name}")).await?;
+        self.savepoint(Savepoint::Create, name).await?;
         let result = match work(self).await {
             Err(refusal) if refusal.status() < 500 => {
-                self.command(&format!("ROLLBACK TO {name}")).await?;
+                self.savepoint(Savepoint::RollBack, name).await?;
                 Err(refusal)
             }
             other => Ok(other?),
         };
-        self.command(&format!("RELEASE {name}")).await?;
+        self.savepoint(Savepoint::Release, name).await?;
         Ok(result)
     }
 
     /// Makes writers that give the same name take turns. On SQLite all do.
     pub(super) async fn take_turn(&mut self, name: &str) -> Result<(), Failure> {
-        if self.model.engine != Engine::Postgres || self.role == Role::Reader {
+        let Some(lock) = self.model.dialect.named_lock() else {
+            return Ok(());
+        };
+        if self.role == Role::Reader {
             return Ok(());
         }
         let mut binder = self.binder();
-        let name = binder.value("name", &format!("routegate {name}").into());
-        self.execute(
-            format!(
-                "SELECT pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended({name}, 0))"
-            ),
-            binder,
-        )
-        .await
+        binder.value("name", &format!("routegate {name}").into());
+        self.execute(lock.into(), binder).await
     }
 }

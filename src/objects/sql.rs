@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Row;
-use super::value::plain;
-use crate::plan::{Deadline, Engine, Shape, Slot, Sql, Statement, Usage};
-pub use crate::sources::sql::schema::quoted;
-use crate::sources::sql::schema::{Column, Kind, Table};
+
+use crate::dialect::{Column, DataDialect};
+pub use crate::dialect::{all_of, full_name, quoted};
+use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// The most that one statement reads of an object, or of its history.
@@ -16,49 +16,33 @@ const LARGEST_READ: usize = 64 << 20;
 
 /// The values of one statement.
 pub struct Binder {
-    engine: Engine,
+    dialect: &'static dyn DataDialect,
     values: Vec<(String, Value)>,
 }
 
 impl Binder {
-    pub fn new(engine: Engine) -> Self {
+    pub fn new(dialect: &'static dyn DataDialect) -> Self {
         Self {
-            engine,
+            dialect,
             values: Vec::new(),
         }
     }
 
     /// The SQL that stands for `value`. If the database refuses it, `name` is blamed.
     pub fn value(&mut self, name: &str, value: &Value) -> String {
-        let bound = match (value, self.engine) {
-            (Value::Object(tagged), _) => {
-                return match (tagged.get("hex"), self.engine) {
-                    (Some(digits), Engine::Postgres) => {
-                        format!("pg_catalog.decode({}, 'hex')", self.value(name, digits))
-                    }
-                    (Some(digits), _) => format!("unhex({})", self.value(name, digits)),
-                    (None, _) => if value["real"] == "Infinity" {
-                        "9e999"
-                    } else {
-                        "-9e999"
-                    }
-                    .into(),
-                };
-            }
-            // The server reads text into the column's own type, whatever that is.
-            (Value::Number(_) | Value::Bool(_), Engine::Postgres) => plain(value).into(),
-            _ => value.clone(),
-        };
-        self.values.push((name.into(), bound));
-        format!(
-            "{}{}",
-            if self.engine == Engine::Postgres {
-                '$'
-            } else {
-                '?'
-            },
-            self.values.len()
-        )
+        if let Value::Object(tagged) = value {
+            return match tagged.get("hex") {
+                Some(digits) => {
+                    let marker = self.value(name, digits);
+                    self.dialect.bytes_from_hex(&marker)
+                }
+                None if value["real"] == "Infinity" => "9e999".into(),
+                None => "-9e999".into(),
+            };
+        }
+        self.values
+            .push((name.into(), self.dialect.bound_value(value)));
+        self.dialect.numbered_marker(self.values.len())
     }
 
     /// The condition that each column has its value in `row`.
@@ -113,37 +97,26 @@ pub fn quoted_all<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
         .join(", ")
 }
 
-/// With its schema, so that nothing can stand in for it.
-pub fn full_name(table: &Table) -> String {
-    format!("{}.{}", quoted(&table.schema), quoted(&table.name))
-}
-
-pub fn all_of(conditions: impl IntoIterator<Item = String>) -> String {
-    conditions
-        .into_iter()
-        .reduce(|all, next| format!("{all} AND {next}"))
-        .unwrap_or_else(|| "1 = 1".into())
-}
-
 /// Reads the columns in forms that [`Binder::value`] writes back unchanged.
-pub fn select_list<'a>(columns: impl IntoIterator<Item = &'a Column>, engine: Engine) -> String {
-    let read = |column: &Column| match (quoted(&column.name), engine, column.kind) {
-        (name, Engine::Postgres, Kind::Json | Kind::Other) => format!("{name}::text AS {name}"),
-        // An expression has no declared type, so its text is not taken for JSON.
-        (name, Engine::Sqlite, Kind::Json) => format!("+{name} AS {name}"),
-        (name, ..) => name,
-    };
+pub fn select_list<'a>(
+    columns: impl IntoIterator<Item = &'a Column>,
+    dialect: &'static dyn DataDialect,
+) -> String {
     columns
         .into_iter()
-        .map(read)
+        .map(|column| dialect.lossless_column(column))
         .reduce(|all, next| format!("{all}, {next}"))
         .unwrap_or_else(|| "1 AS one".into())
 }
 
-/// For a value in the map's own SQL, where PostgreSQL may find no type for it.
-pub fn cast_like(value: &str, column: Option<&Column>, engine: Engine) -> String {
-    match column.filter(|_| engine == Engine::Postgres) {
-        Some(column) => format!(" CAST({value} AS {}) ", column.declared),
+/// For a value in the map's own SQL, where the database may find no type for it.
+pub fn cast_like(
+    value: &str,
+    column: Option<&Column>,
+    dialect: &'static dyn DataDialect,
+) -> String {
+    match column {
+        Some(column) => format!(" {} ", dialect.cast_like(value, column)),
         None => format!(" {value} "),
     }
 }

@@ -14,7 +14,6 @@ use super::session::Session;
 use super::sql::{Binder, all_of, quoted};
 use super::value::{part, shown_row};
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
 use crate::sources::sql::Role;
 use crate::sources::sql::schema::Kind;
 
@@ -101,17 +100,17 @@ impl Session<'_> {
         };
         all_of(key.iter().map(|(name, value)| {
             let same = binder.equal_to(&Row::from_iter([(name.clone(), value.clone())]));
-            match self.model.engine == Engine::Sqlite
-                && entity.is_keyed_by_fields()
-                && is_time(name)
-                && value.is_string()
-            {
-                true => format!(
-                    "({same} OR julianday({}) = julianday({}))",
-                    quoted(name),
-                    binder.value(name, value)
-                ),
-                false => same,
+            match self.model.dialect.time_normalizer() {
+                Some(normalize)
+                    if entity.is_keyed_by_fields() && is_time(name) && value.is_string() =>
+                {
+                    format!(
+                        "({same} OR {normalize}({}) = {normalize}({}))",
+                        quoted(name),
+                        binder.value(name, value)
+                    )
+                }
+                _ => same,
             }
         }))
     }

@@ -7,8 +7,7 @@ use super::model::Entity;
 use super::relation::Relation;
 use super::session::Session;
 use crate::call::Failure;
-use crate::plan::Engine;
-use crate::sources::sql::schema::dialect;
+use crate::dialect::DataDialect;
 
 /// A trigger whose text has the name of some table in it.
 #[derive(Deserialize)]
@@ -37,7 +36,7 @@ impl Session<'_> {
         };
         let triggers = self.triggers_naming(table).await?;
         Ok(triggers.iter().filter(is_own).any(|own| {
-            own.writes(&own.words(self.model.engine), "into")
+            own.writes(&own.words(self.model.dialect), "into")
                 .next()
                 .is_some()
         }))
@@ -68,7 +67,7 @@ impl Session<'_> {
             .filter(|trigger| trigger.owner != table.id && trigger.kind == "table");
         Ok(others.any(|trigger| {
             trigger
-                .writes(&trigger.words(self.model.engine), "update")
+                .writes(&trigger.words(self.model.dialect), "update")
                 .any(sets_it)
         }))
     }
@@ -76,34 +75,20 @@ impl Session<'_> {
     async fn triggers_naming(&mut self, table: &str) -> Result<Vec<Trigger>, Failure> {
         let mut binder = self.binder();
         let id = binder.value("table", &table.into());
-        let query = match self.model.engine {
-            Engine::Postgres => format!(
-                "SELECT t.tgrelid::text AS owner, c.relname::text AS target, p.prosrc AS text,
-                    CASE o.relkind WHEN 'v' THEN 'view' ELSE 'table' END AS kind
-                FROM pg_catalog.pg_class c, pg_catalog.pg_trigger t
-                JOIN pg_catalog.pg_proc p ON p.oid = t.tgfoid JOIN pg_catalog.pg_class o ON o.oid = t.tgrelid
-                WHERE c.oid = {id}::text::oid AND NOT t.tgisinternal AND t.tgenabled <> 'D'
-                  AND pg_catalog.strpos(pg_catalog.lower(p.prosrc), pg_catalog.lower(c.relname::text COLLATE \"default\")) > 0"
-            ),
-            _ => format!(
-                "SELECT o.name AS owner, {id} AS target, t.sql AS text, o.type AS kind
-                FROM sqlite_schema t JOIN sqlite_schema o ON o.name = t.tbl_name COLLATE NOCASE AND o.type <> 'trigger'
-                WHERE t.type = 'trigger' AND instr(lower(t.sql), lower({id})) > 0"
-            ),
-        };
+        let query = self.model.dialect.triggers_query(&id);
         self.select(query, binder).await
     }
 }
 
 impl Trigger {
     /// Its words and signs in lower case, with no quotes around names.
-    fn words(&self, engine: Engine) -> Vec<String> {
+    fn words(&self, dialect: &dyn DataDialect) -> Vec<String> {
         let word = |token| match token {
             Token::Whitespace(_) => None,
             Token::Word(word) => Some(word.value.to_lowercase()),
             other => Some(other.to_string()),
         };
-        Tokenizer::new(dialect(engine), &self.text)
+        Tokenizer::new(dialect.parser(), &self.text)
             .tokenize()
             .unwrap_or_default()
             .into_iter()

@@ -7,7 +7,6 @@ use super::relation::{Referrer, Relation};
 use super::session::Session;
 use super::sql::{all_of, full_name, quoted};
 use crate::call::{DataError, Failure};
-use crate::plan::Engine;
 use crate::sources::sql::schema::Reference;
 
 impl Session<'_> {
@@ -134,12 +133,7 @@ impl Session<'_> {
                 let cast = if entity.head.column(key)?.kind == column.kind {
                     ""
                 } else {
-                    "::text"
-                };
-                let cast = if self.model.engine == Engine::Postgres {
-                    cast
-                } else {
-                    ""
+                    self.model.dialect.mixed_comparison_cast()
                 };
                 (table.id == reference.from && !column.is_unreadable).then(|| {
                     format!(

@@ -9,7 +9,7 @@ use serde_json::{Number, Value, json};
 
 use super::Row;
 use crate::call::{Problem, are_all_exact};
-use crate::plan::Engine;
+use crate::dialect::DataDialect;
 use crate::sources::sql::LARGEST_EXACT;
 use crate::sources::sql::schema::{Column, Kind};
 
@@ -50,8 +50,11 @@ pub fn shown_row<'a>(row: &Row, columns: impl Iterator<Item = &'a Column>) -> Ro
 }
 
 /// What to write for a caller's value. SQLite would store anything anywhere, so the check is made here.
-pub fn held(given: &Value, column: &Column, engine: Engine) -> Result<Value, Problem> {
-    let is_sqlite = engine == Engine::Sqlite;
+pub fn held(
+    given: &Value,
+    column: &Column,
+    dialect: &'static dyn DataDialect,
+) -> Result<Value, Problem> {
     let expected = |json_type| Problem::Type(vec![json_type]);
     match (column.kind, given) {
         (_, Value::Null) => Ok(Value::Null),
@@ -60,11 +63,7 @@ pub fn held(given: &Value, column: &Column, engine: Engine) -> Result<Value, Pro
         (Kind::List, _) => Err(expected("array")),
         (Kind::Boolean, _) => {
             let flag = boolean(given).ok_or(expected("boolean"))?;
-            Ok(if is_sqlite {
-                u8::from(flag).into()
-            } else {
-                flag.into()
-            })
+            Ok(dialect.stored_boolean(flag))
         }
         (Kind::Integer | Kind::Untyped, Value::Bool(flag)) => Ok(u8::from(*flag).into()),
         (Kind::Integer, _) => integer(given).map(Value::from).ok_or(expected("integer")),
@@ -78,8 +77,9 @@ pub fn held(given: &Value, column: &Column, engine: Engine) -> Result<Value, Pro
             number(given).map(Value::Number).ok_or(expected("number"))
         }
         (Kind::Untyped, Value::Number(_)) => Ok(given.clone()),
-        // SQLite has no type for time, and many a database keeps seconds there.
-        (Kind::Date | Kind::Moment | Kind::Spelt, Value::Number(_)) if is_sqlite => {
+        (Kind::Date | Kind::Moment | Kind::Spelt, Value::Number(_))
+            if dialect.stores_numbers_in_time_columns() =>
+        {
             Ok(given.clone())
         }
         (Kind::Date, _) => time(given).ok_or(Problem::Date),

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::sql::Binder;
 use super::state::{State, is_same_state};
 use crate::call::Failure;
-use crate::plan::{DataTool, Engine, VERSIONS_TABLE};
+use crate::plan::{DataTool, VERSIONS_TABLE};
 use crate::sources::sql::Role;
 use crate::store::now;
 
@@ -70,14 +70,8 @@ impl Session<'_> {
     }
 
     async fn finds_versions(&mut self) -> Result<bool, Failure> {
-        let listed = match self.model.engine {
-            Engine::Postgres => {
-                "pg_catalog.pg_class WHERE pg_catalog.pg_table_is_visible(oid) AND relname"
-            }
-            _ => "sqlite_schema WHERE name",
-        };
-        self.exists(&format!("{listed} = '{VERSIONS_TABLE}'"), self.binder())
-            .await
+        let lookup = self.model.dialect.table_lookup(VERSIONS_TABLE);
+        self.exists(&lookup, self.binder()).await
     }
 
     /// At most `count` versions up to the one numbered `last`, the latest first.

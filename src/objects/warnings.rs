@@ -24,8 +24,12 @@ impl Model {
             .flat_map(|own| own.underlying.iter().chain([&own.table]))
             .map(|table| &table.id)
             .collect();
-        let constraints =
-            schema::constraints(database, tables.into_iter().cloned().collect()).await?;
+        let constraints = schema::constraints(
+            database,
+            self.dialect,
+            tables.into_iter().cloned().collect(),
+        )
+        .await?;
         for entity in &self.entities {
             let is_written = self.is_written(entity);
             self.warn_of_loose_owners(entity, report);

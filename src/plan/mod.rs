@@ -40,6 +40,7 @@ mod upstream;
 mod usage;
 mod user;
 
+pub use crate::dialect::Engine;
 pub use attribute::{AttributeRule, is_empty};
 pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
 pub use console::ConsoleTask;
@@ -72,7 +73,7 @@ pub use route::{Method, Route, RouteId, RouteType};
 pub use router::{Match, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
-pub use source::{Database, Engine, Service, SourceId, names_a_credential, service_url};
+pub use source::{Database, Service, SourceId, names_a_credential, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::{Template, csv_field};
 pub use upstream::{

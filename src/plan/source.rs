@@ -6,13 +6,7 @@ use url::Url;
 
 use super::Setting;
 use crate::diagnostic::{Span, Spanned};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Engine {
-    Sqlite,
-    Postgres,
-    Mysql,
-}
+use crate::dialect::Engine;
 
 /// One source of a plan, by its index in `databases` or in `services`.
 #[derive(Clone, Copy, Debug)]
@@ -37,17 +31,6 @@ pub struct Service {
     pub name: String,
     pub url: Spanned<Setting>,
     pub headers: Vec<(String, Spanned<Setting>)>,
-}
-
-impl Engine {
-    /// Its key in a source.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Sqlite => "sqlite",
-            Self::Postgres => "postgres",
-            Self::Mysql => "mysql",
-        }
-    }
 }
 
 /// The error never repeats the text, which may hold a key.

@@ -30,7 +30,8 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
             return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into());
         }
     };
-    if as_objects && engine == Engine::Mysql {
+    let data_dialect = engine.dialect().data();
+    if as_objects && data_dialect.is_none() {
         return Err(
             "`--data` works on SQLite and PostgreSQL; without it, each table gets reading tools"
                 .into(),
@@ -42,13 +43,12 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
     let written = written_address(engine, address, &mut draft).map_err(unreadable)?;
     draft
         .sources
-        .insert(SOURCE.into(), json!({ engine.key(): written }));
+        .insert(SOURCE.into(), json!({ engine.dialect().key(): written }));
 
     let read = BACKGROUND.block_on(async {
-        let references = if as_objects {
-            schema::references(&database).await?
-        } else {
-            Vec::new()
+        let references = match data_dialect {
+            Some(dialect) if as_objects => schema::references(&database, dialect).await?,
+            _ => Vec::new(),
         };
         Ok((readable_tables(&database, &mut draft).await?, references))
     });

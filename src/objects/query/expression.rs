@@ -7,8 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::{Printed, Printer, allowed, clause, instead, unlisted};
-use crate::plan::Engine;
-use crate::sources::sql::array_text;
+use crate::dialect::SyntaxForm;
 
 impl Printer<'_> {
     pub(super) fn expression(&mut self, expr: &Expr) -> Printed {
@@ -17,7 +16,7 @@ impl Printer<'_> {
             Expr::CompoundIdentifier(parts) => printer.column(parts),
             Expr::Value(value) => printer.value(&value.value),
             Expr::BinaryOp { left, op, right } => {
-                printer.infix(left, &allowed::operator(op)?, right)
+                printer.infix(left, &allowed::operator(op, printer.model.dialect)?, right)
             }
             Expr::Function(function) => printer.function(function),
             other => printer.compound(other),
@@ -84,8 +83,7 @@ impl Printer<'_> {
                     + &clause("ELSE", self.list(else_result.as_deref(), Self::expression)?)
                     + " END")
             }
-            // To SQLite, square brackets are quotes.
-            Expr::Array(array) if self.model.engine == Engine::Postgres => Ok(format!(
+            Expr::Array(array) if self.model.dialect.has_array_constructor() => Ok(format!(
                 "ARRAY[{}]",
                 self.list(&array.elem, Self::expression)?
             )),
@@ -168,12 +166,22 @@ impl Printer<'_> {
                 compare_op,
                 right,
                 is_some: _,
-            } => self.quantified(left, &allowed::operator(compare_op)?, "ANY", right),
+            } => self.quantified(
+                left,
+                &allowed::operator(compare_op, self.model.dialect)?,
+                "ANY",
+                right,
+            ),
             Expr::AllOp {
                 left,
                 compare_op,
                 right,
-            } => self.quantified(left, &allowed::operator(compare_op)?, "ALL", right),
+            } => self.quantified(
+                left,
+                &allowed::operator(compare_op, self.model.dialect)?,
+                "ALL",
+                right,
+            ),
             other => self.special_form(other),
         }
     }
@@ -181,17 +189,13 @@ impl Printer<'_> {
     /// Functions and literals that have a syntax of their own.
     fn special_form(&mut self, expr: &Expr) -> Printed {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
-        let engine = self.model.engine;
-        let is_sqlite = engine == Engine::Sqlite;
+        let dialect = self.model.dialect;
+        if let Some((form, label)) = optional_form(expr)
+            && let Some(alternative) = dialect.alternative_to(form)
+        {
+            return instead(label, alternative);
+        }
         match expr {
-            Expr::Interval(_) if is_sqlite => instead("INTERVAL", "date(day, '-7 days')"),
-            Expr::TypedString(_) if is_sqlite => instead("DATE '...'", "'2026-01-31'"),
-            Expr::Extract { .. } if is_sqlite => instead("EXTRACT", "strftime('%Y', day)"),
-            Expr::Position { .. } if is_sqlite => instead("POSITION", "instr(text, part)"),
-            Expr::Cast {
-                kind: CastKind::DoubleColon,
-                ..
-            } if is_sqlite => instead("::", "CAST(value AS text)"),
             Expr::Cast {
                 kind: CastKind::Cast,
                 expr,
@@ -200,14 +204,18 @@ impl Printer<'_> {
             } => self.around(
                 "CAST(",
                 expr,
-                &format!(" AS {})", allowed::data_type(data_type)?),
+                &format!(" AS {})", allowed::data_type(data_type, dialect)?),
             ),
             Expr::Cast {
                 kind: CastKind::DoubleColon,
                 expr,
                 data_type,
                 format: None,
-            } => self.around("", expr, &format!(" :: {}", allowed::data_type(data_type)?)),
+            } => self.around(
+                "",
+                expr,
+                &format!(" :: {}", allowed::data_type(data_type, dialect)?),
+            ),
             Expr::TypedString(TypedString {
                 data_type,
                 value,
@@ -215,7 +223,7 @@ impl Printer<'_> {
             }) => Ok(format!(
                 "CAST({} AS {})",
                 self.value(&value.value)?,
-                allowed::data_type(data_type)?
+                allowed::data_type(data_type, dialect)?
             )),
             Expr::Interval(Interval {
                 value,
@@ -250,16 +258,17 @@ impl Printer<'_> {
                 ")",
             ),
             Expr::Position { expr, r#in } => Ok(format!(
-                "pg_catalog.strpos({})",
+                "{}({})",
+                dialect.builtin_function("strpos"),
                 self.list([&**r#in, expr], Self::expression)?
             )),
             Expr::Ceil { expr, field } if *field == PLAIN => self.around(
-                &format!("{}(", allowed::function("ceil", engine)?),
+                &format!("{}(", allowed::function("ceil", dialect)?),
                 expr,
                 ")",
             ),
             Expr::Floor { expr, field } if *field == PLAIN => self.around(
-                &format!("{}(", allowed::function("floor", engine)?),
+                &format!("{}(", allowed::function("floor", dialect)?),
                 expr,
                 ")",
             ),
@@ -271,7 +280,7 @@ impl Printer<'_> {
                 shorthand,
             } => {
                 let name =
-                    allowed::function(if *shorthand { "substr" } else { "substring" }, engine)?;
+                    allowed::function(if *shorthand { "substr" } else { "substring" }, dialect)?;
                 let start = substring_from
                     .as_ref()
                     .map_or(Ok("1".into()), |start| self.expression(start))?;
@@ -285,7 +294,7 @@ impl Printer<'_> {
                 trim_characters,
             } => {
                 let name =
-                    allowed::function(allowed::trimmer(trim_where.as_ref(), engine), engine)?;
+                    allowed::function(allowed::trimmer(trim_where.as_ref(), dialect), dialect)?;
                 let arguments = [&**expr]
                     .into_iter()
                     .chain(trim_what.as_deref())
@@ -320,11 +329,11 @@ impl Printer<'_> {
             return unlisted(name);
         };
         let mut text = match args {
-            FunctionArguments::None => return allowed::clock(name),
+            FunctionArguments::None => return allowed::clock(name, self.model.dialect),
             FunctionArguments::List(arguments) => {
                 format!(
                     "{}({})",
-                    allowed::function(name, self.model.engine)?,
+                    allowed::function(name, self.model.dialect)?,
                     self.arguments(arguments)?
                 )
             }
@@ -387,16 +396,10 @@ impl Printer<'_> {
             InTarget::Subquery(query) => self.query(query)?,
             InTarget::Unnest(_) | InTarget::Table { .. } => return unlisted("IN without brackets"),
         };
-        Ok(
-            match (
-                members.is_empty() && self.model.engine == Engine::Postgres,
-                negated,
-            ) {
-                (true, false) => " = ANY('{}')".into(),
-                (true, true) => " <> ALL('{}')".into(),
-                (false, _) => format!(" {}IN ({members})", not(negated)),
-            },
-        )
+        if members.is_empty() {
+            return Ok(self.model.dialect.empty_list_test(negated).into());
+        }
+        Ok(format!(" {}IN ({members})", not(negated)))
     }
 
     fn pattern(
@@ -421,8 +424,8 @@ impl Printer<'_> {
         right: &Expr,
     ) -> Printed {
         let members = match self.given_list(right)? {
-            Some(items) if self.model.engine == Engine::Postgres => {
-                self.counted(self.string(&array_text(items))?)?
+            Some(items) if let Some(array) = self.model.dialect.array_text(items) => {
+                self.counted(self.string(&array)?)?
             }
             _ => self.expression(right)?,
         };
@@ -459,6 +462,21 @@ impl Printer<'_> {
 
     fn around(&mut self, before: &str, expr: &Expr, after: &str) -> Printed {
         Ok(format!("{before}{}{after}", self.expression(expr)?))
+    }
+}
+
+/// The form of an expression that only some engines have, and its name in an error message.
+fn optional_form(expr: &Expr) -> Option<(SyntaxForm, &'static str)> {
+    match expr {
+        Expr::Interval(_) => Some((SyntaxForm::Interval, "INTERVAL")),
+        Expr::TypedString(_) => Some((SyntaxForm::TypedString, "DATE '...'")),
+        Expr::Extract { .. } => Some((SyntaxForm::Extract, "EXTRACT")),
+        Expr::Position { .. } => Some((SyntaxForm::Position, "POSITION")),
+        Expr::Cast {
+            kind: CastKind::DoubleColon,
+            ..
+        } => Some((SyntaxForm::DoubleColonCast, "::")),
+        _ => None,
     }
 }
 

@@ -7,7 +7,6 @@ use sqlparser::ast::{
 
 use super::{Printed, Printer, allowed, clause, unlisted};
 use crate::objects::sql::quoted;
-use crate::plan::Engine;
 
 impl Printer<'_> {
     pub(super) fn joined(
@@ -127,22 +126,21 @@ impl Printer<'_> {
 
     /// Inside a subquery, so that `alias.name` is never a call of the function `name` on its value.
     fn series(&mut self, name: &[String], arguments: &str, alias: Option<&TableAlias>) -> Printed {
-        let function = allowed::series(name, self.model.engine)?;
+        let function = allowed::series(name, self.model.dialect)?;
         let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;
         Ok(format!(
-            "LATERAL (SELECT pg_catalog.{function}({arguments}) AS {column}){}",
+            "LATERAL (SELECT {}({arguments}) AS {column}){}",
+            self.model.dialect.builtin_function(&function),
             self.alias(alias, Some(&function))?
         ))
     }
 
     fn common_table(&self, name: &[String]) -> Option<String> {
         let [name] = name else { return None };
-        let is_it = |own: &String| {
-            own == name || self.model.engine == Engine::Sqlite && own.eq_ignore_ascii_case(name)
-        };
+
         self.common_tables
             .iter()
-            .rfind(|(own, _)| is_it(own))
+            .rfind(|(own, _)| self.model.dialect.is_same_name(own, name))
             .map(|(_, renamed)| renamed.clone())
     }
 

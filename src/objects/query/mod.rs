@@ -22,8 +22,9 @@ use super::Row;
 use super::model::Model;
 use super::sql::Binder;
 use crate::call::{Failure, Problem};
-use crate::plan::{Caller, Deadline, Engine, Shape};
-use crate::sources::sql::schema::dialect;
+use crate::dialect::DataDialect;
+use crate::plan::{Caller, Deadline, Shape};
+
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 const MAX_TOKENS: usize = 8000;
@@ -62,7 +63,7 @@ pub fn job(
     let mut printer = Printer {
         model,
         views: Views::of(model, caller),
-        binder: Binder::new(model.engine),
+        binder: Binder::new(model.dialect),
         params,
         common_tables: Vec::new(),
         names_made: 0,
@@ -70,7 +71,7 @@ pub fn job(
         room: LONGEST_PRINTED,
     };
     let printed =
-        on_a_deep_stack(|| parse(text, model.engine).and_then(|query| printer.query(&query)))?;
+        on_a_deep_stack(|| parse(text, model.dialect).and_then(|query| printer.query(&query)))?;
     let job = printer.binder.job(
         printed.map_err(|problem| Failure::invalid("text", problem))?,
         Shape::Rows { limit: None },
@@ -96,13 +97,12 @@ fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failur
     })
 }
 
-fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
-    let dialect = dialect(engine);
-    let tokens = Tokenizer::new(dialect, text)
+fn parse(text: &str, dialect: &dyn DataDialect) -> Result<Box<Query>, Problem> {
+    let tokens = Tokenizer::new(dialect.parser(), text)
         .tokenize_with_location()
         .map_err(|error| Problem::NotSql(error.to_string()))?;
-    check_tokens(&tokens, engine)?;
-    let statements = Parser::new(dialect)
+    check_tokens(&tokens, dialect)?;
+    let statements = Parser::new(dialect.parser())
         .with_tokens_with_locations(tokens)
         .parse_statements();
     let statements = statements.map_err(|error| match error {
@@ -118,7 +118,7 @@ fn parse(text: &str, engine: Engine) -> Result<Box<Query>, Problem> {
 }
 
 /// Bounds the parser's work, and keeps it from every kind of statement but one.
-fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem> {
+fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(), Problem> {
     let tokens: Vec<_> = tokens
         .iter()
         .map(|token| &token.token)
@@ -165,14 +165,7 @@ fn check_tokens(tokens: &[TokenWithSpan], engine: Engine) -> Result<(), Problem>
         if open > MAX_BRACKETS_OPEN || index >= MAX_TOKENS {
             return Err(Problem::TooComplex);
         }
-        // At each of these operators the parser copies all that stands to its left, by recursion.
-        if engine == Engine::Sqlite
-            && matches!(
-                keyword(token),
-                Keyword::GLOB | Keyword::REGEXP | Keyword::MATCH
-            )
-            && tokens.len() > DEEPEST
-        {
+        if dialect.costly_operators().contains(&keyword(token)) && tokens.len() > DEEPEST {
             return Err(Problem::TooComplex);
         }
     }

@@ -13,7 +13,6 @@ use super::views::COMMON_TABLE;
 use super::{Printed, Printer, clause, instead, unlisted};
 use crate::call::Problem;
 use crate::objects::sql::quoted;
-use crate::plan::Engine;
 
 impl Printer<'_> {
     pub(super) fn query(&mut self, query: &Query) -> Printed {
@@ -93,7 +92,7 @@ impl Printer<'_> {
                 format!("{COMMON_TABLE}{}", self.names_made),
             ));
         }
-        let all_in_sight = *recursive || self.model.engine == Engine::Sqlite;
+        let all_in_sight = *recursive || self.model.dialect.common_tables_are_always_recursive();
         if all_in_sight {
             self.common_tables.extend(names.clone());
         }
@@ -223,11 +222,15 @@ impl Printer<'_> {
                 instead("ISNULL", "IS NULL")
             }
             // SQLite names the column by its text, which would be the printed one.
-            SelectItem::UnnamedExpr(expr) if self.model.engine == Engine::Sqlite => Ok(format!(
-                "{} AS {}",
-                self.expression(expr)?,
-                self.counted(quoted(&expr.to_string()))?
-            )),
+            SelectItem::UnnamedExpr(expr)
+                if self.model.dialect.names_columns_after_expressions() =>
+            {
+                Ok(format!(
+                    "{} AS {}",
+                    self.expression(expr)?,
+                    self.counted(quoted(&expr.to_string()))?
+                ))
+            }
             SelectItem::UnnamedExpr(expr) => self.expression(expr),
             SelectItem::ExprWithAlias { expr, alias } => Ok(format!(
                 "{} AS {}",

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::{OWN, clause, shortened};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
+use crate::dialect::DataDialect;
 use crate::objects::model::{Entity, Model, Section};
 use crate::objects::relation::{NeutralOrder, Relation};
 use crate::objects::resolve::find_named;
 use crate::objects::scope::Scope;
 use crate::objects::sql::{Binder, all_of, full_name, quoted};
-use crate::plan::{Caller, Engine, is_same_name};
+use crate::plan::{Caller, is_same_name};
 use crate::sources::sql::MayRead;
 use crate::sources::sql::schema::{Column, Kind};
 
@@ -47,7 +48,7 @@ impl<'a> Views<'a> {
             Some(View {
                 entity,
                 section,
-                scope: Scope::of(entity, caller, model.engine).ok()?,
+                scope: Scope::of(entity, caller, model.dialect).ok()?,
             })
         };
         Self {
@@ -82,13 +83,18 @@ impl<'a> Views<'a> {
             return Ok(table);
         }
         let rows = format!("SELECT {} FROM {table} {OWN}row", self.columns(view));
-        let sorted_by = view.sorted_by(self.model.engine);
+        let sorted_by = view.sorted_by(self.model.dialect);
         let order = clause("ORDER BY", sorted_by.clone());
         if !view.scope.is_limited() {
-            // SQLite drops the order of a subquery, unless a fence costs it every index. It keeps that of a window.
-            return Ok(match (self.model.engine, relation.neutral_order()) {
-                (Engine::Sqlite, NeutralOrder::Unindexed) => format!("({rows} NOT INDEXED)"),
-                (Engine::Sqlite, NeutralOrder::Sorted) if !sorted_by.is_empty() => {
+            let dialect = self.model.dialect;
+            return Ok(match relation.neutral_order() {
+                NeutralOrder::Unindexed if let Some(hint) = dialect.no_index_hint() => {
+                    format!("({rows} {hint})")
+                }
+                // A fence would keep the order, but the query could then use no index. A window keeps it too.
+                NeutralOrder::Sorted
+                    if !dialect.keeps_subquery_order() && !sorted_by.is_empty() =>
+                {
                     let columns = self.columns(view);
                     let window =
                         format!("row_number() OVER (PARTITION BY {sorted_by}) AS {OWN}place");
@@ -99,15 +105,11 @@ impl<'a> Views<'a> {
                 _ => format!("({rows}{order})"),
             });
         }
-        // A planner may test the caller's conditions first, and an error in one would tell of a row out
-        // of scope. OFFSET forbids that. The union keeps PostgreSQL from trying them on its statistics.
         let condition = view.condition(self.model, binder);
-        Ok(match self.model.engine {
-            Engine::Postgres => {
-                format!("(({rows} WHERE {condition}{order}) UNION ALL {rows} WHERE false OFFSET 0)")
-            }
-            _ => format!("({rows} WHERE {condition}{order} LIMIT -1 OFFSET 0)"),
-        })
+        Ok(self
+            .model
+            .dialect
+            .fenced_subquery(&rows, &condition, &order))
     }
 
     /// For SQLite's authorizer: only what some view reads, or what a view of the database's own reads for it.
@@ -208,7 +210,7 @@ impl View<'_> {
     }
 
     /// What to sort by, where the rows could otherwise come ranked by a hidden column. The key is first.
-    fn sorted_by(&self, engine: Engine) -> String {
+    fn sorted_by(&self, dialect: &dyn DataDialect) -> String {
         let relation = self.relation();
         if relation.neutral_order() == NeutralOrder::Any {
             return String::new();
@@ -219,12 +221,10 @@ impl View<'_> {
         let mut columns: Vec<_> = relation.visible().collect();
         columns.sort_by_key(|column| (column.key.wrapping_sub(1), !key.contains(&column.name)));
         let term = |column: &&Column| {
-            let is_unsortable =
-                engine == Engine::Postgres && matches!(column.kind, Kind::Json | Kind::Other);
             format!(
                 "{OWN}row.{}{}",
                 quoted(&column.name),
-                if is_unsortable { "::text" } else { "" }
+                dialect.sorting_cast(column.kind)
             )
         };
         columns.iter().map(term).collect::<Vec<_>>().join(", ")
@@ -254,11 +254,7 @@ impl View<'_> {
             None => format!("{owner} {scope})"),
             // Of the owners that a loose column matches, the one that it spells exactly has the line.
             Some(_) => {
-                let exactly = if model.engine == Engine::Postgres {
-                    "\"C\""
-                } else {
-                    "BINARY"
-                };
+                let exactly = model.dialect.exact_collation();
                 let spells = all_of(self.entity.key.iter().zip(&section.owner).map(|(key, owner)| {
                     let (key, owner) = (quoted(key), quoted(owner));
                     format!("CAST({OWN}owner.{key} AS TEXT) = CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}")

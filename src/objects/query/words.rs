@@ -6,7 +6,6 @@ use sqlparser::ast::{Expr, Ident, ObjectName, Value};
 use super::{OWN, Printed, Printer, shortened, unlisted};
 use crate::call::Problem;
 use crate::objects::sql::quoted;
-use crate::plan::Engine;
 
 impl Printer<'_> {
     /// The name as the database would understand it.
@@ -14,11 +13,9 @@ impl Printer<'_> {
         if name.value.contains('\0') || name.value.to_ascii_lowercase().starts_with(OWN) {
             return unlisted(name);
         }
-        let folds = self.model.engine == Engine::Postgres && name.quote_style.is_none();
-        Ok(if folds {
-            name.value.to_ascii_lowercase()
-        } else {
-            name.value.clone()
+        Ok(match name.quote_style {
+            Some(_) => name.value.clone(),
+            None => self.model.dialect.fold_unquoted_name(&name.value),
         })
     }
 
@@ -78,15 +75,10 @@ impl Printer<'_> {
     }
 
     pub(super) fn string(&self, text: &str) -> Printed {
-        let doubled = text.replace('\'', "''");
-        match self.model.engine {
-            _ if text.contains('\0') => unlisted("NUL"),
-            // The one form in which a backslash means the same under every setting of the server.
-            Engine::Postgres if text.contains('\\') => {
-                Ok(format!("E'{}'", doubled.replace('\\', "\\\\")))
-            }
-            _ => Ok(format!("'{doubled}'")),
+        if text.contains('\0') {
+            return unlisted("NUL");
         }
+        Ok(self.model.dialect.string_literal(text))
     }
 
     /// A value of `params` is printed as the literal that the caller could have written.

@@ -7,7 +7,8 @@ use super::pool::{self, Pool};
 use super::sqlite::{self, ReadTiming};
 use super::{Job, QueryResult, Role, mysql, postgres};
 use crate::call::Failure;
-use crate::plan::{Deadline, Engine, Shape, Sql};
+use crate::dialect::{Dialect, Engine};
+use crate::plan::{Deadline, Shape, Sql};
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 
 pub enum Database {
@@ -103,6 +104,10 @@ impl Database {
                 .collect(),
         };
         objections.map_err(|error| error.to_string())
+    }
+
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        self.engine().dialect()
     }
 
     pub fn engine(&self) -> Engine {

@@ -16,7 +16,7 @@ pub mod sqlite;
 pub use database::{Database, Transaction};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
-pub use postgres::array_text;
+
 pub use row_batch::{Field, RowBatch};
 pub use rows::LARGEST_EXACT;
 

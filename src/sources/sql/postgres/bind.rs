@@ -6,6 +6,7 @@ use bytes::BytesMut;
 use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
+use crate::dialect::postgres::{array_text, value_text};
 use crate::plan::{Scalar, Slot, Usage};
 
 /// Sent as text, which the server reads into whatever type the parameter has.
@@ -52,7 +53,7 @@ impl ToSql for Bound<'_> {
                 array(items, item_type)
             }
             (single, Usage::List) => array(std::slice::from_ref(single), wanted),
-            (value, _) => text(value),
+            (value, _) => value_text(value),
         };
         out.extend_from_slice(text.as_bytes());
         Ok(IsNull::No)
@@ -77,28 +78,6 @@ fn item_type(of: &Type) -> Option<&Type> {
     }
 }
 
-fn text(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// As a literal that takes its type from where it stands.
-pub fn array_text(items: &[Value]) -> String {
-    array(items, &Type::UNKNOWN)
-}
-
 fn array(items: &[Value], item_type: &Type) -> String {
-    let holds_json = matches!(*item_type, Type::JSON | Type::JSONB);
-    let quoted = |text: String| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
-    let item = |item: &Value| match item {
-        Value::Null => "NULL".into(),
-        _ if holds_json => quoted(item.to_string()),
-        Value::Array(inner) => array(inner, item_type),
-        _ => quoted(text(item)),
-    };
-    format!(
-        "{{{}}}",
-        items.iter().map(item).collect::<Vec<_>>().join(",")
-    )
+    array_text(items, matches!(*item_type, Type::JSON | Type::JSONB))
 }

@@ -8,7 +8,6 @@ mod columns;
 mod error;
 mod settings;
 
-pub use bind::array_text;
 pub use settings::Settings;
 
 use std::collections::HashMap;

@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use sqlparser::dialect::{Dialect, PostgreSqlDialect, SQLiteDialect};
+
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::PATIENCE;
-use super::questions::Questions;
+
 use crate::call::Failure;
-use crate::plan::Engine;
+use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
 
 #[derive(Deserialize)]
@@ -35,23 +35,22 @@ pub struct Constraint {
 
 pub async fn constraints(
     database: &Database,
+    dialect: &dyn SchemaDialect,
     tables: Vec<String>,
 ) -> Result<Vec<Constraint>, Failure> {
-    let engine = database.engine();
-    Ok(definitions(database, tables)
+    Ok(definitions(database, dialect, tables)
         .await?
         .iter()
-        .flat_map(|definition| definition.constraints(engine))
+        .flat_map(|definition| definition.constraints(dialect))
         .collect())
 }
 
 pub(super) async fn definitions(
     database: &Database,
+    dialect: &dyn SchemaDialect,
     tables: Vec<String>,
 ) -> Result<Vec<Definition>, Failure> {
-    let Some(question) = Questions::of(database.engine()).definitions else {
-        return Ok(Vec::new());
-    };
+    let question = dialect.definitions_query();
     database
         .select(
             InternalQuery::new(question, [Value::from(tables)]),
@@ -61,8 +60,8 @@ pub(super) async fn definitions(
 }
 
 impl Definition {
-    fn constraints(&self, engine: Engine) -> Vec<Constraint> {
-        let tokens = tokens(&self.text, engine);
+    fn constraints(&self, dialect: &dyn SchemaDialect) -> Vec<Constraint> {
+        let tokens = tokens(&self.text, dialect);
         let constraint = |title: String, generates: Option<String>, tokens: &[Token]| Constraint {
             table: self.table.clone(),
             title,
@@ -120,10 +119,10 @@ impl Definition {
                 Keyword::UNIQUE | Keyword::KEY => "a key",
                 _ => continue,
             };
-            let title = if engine == Engine::Sqlite {
-                kind.into()
-            } else {
+            let title = if dialect.reports_constraint_names() {
                 format!("`{}`", self.name)
+            } else {
+                kind.into()
             };
             found.push(constraint(title, None, bracketed(rest)));
         }
@@ -141,19 +140,10 @@ fn bracketed(tokens: &[Token]) -> &[Token] {
     &tokens[..end.unwrap_or(tokens.len())]
 }
 
-/// The parser's dialect for an engine that `data` works on.
-pub fn dialect(engine: Engine) -> &'static dyn Dialect {
-    if engine == Engine::Postgres {
-        &PostgreSqlDialect {}
-    } else {
-        &SQLiteDialect {}
-    }
-}
-
 /// Without spaces and comments. A text that cannot be read to its end gives the tokens up to there.
-pub(super) fn tokens(text: &str, engine: Engine) -> Vec<Token> {
+pub(super) fn tokens(text: &str, dialect: &dyn SchemaDialect) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let _ = Tokenizer::new(dialect(engine), text).tokenize_with_location_into_buf(&mut tokens);
+    let _ = Tokenizer::new(dialect.parser(), text).tokenize_with_location_into_buf(&mut tokens);
     tokens
         .into_iter()
         .map(|token| token.token)
@@ -161,8 +151,8 @@ pub(super) fn tokens(text: &str, engine: Engine) -> Vec<Token> {
         .collect()
 }
 
-pub(super) fn words(text: &str, engine: Engine) -> Vec<String> {
-    tokens(text, engine).iter().filter_map(word).collect()
+pub(super) fn words(text: &str, dialect: &dyn SchemaDialect) -> Vec<String> {
+    tokens(text, dialect).iter().filter_map(word).collect()
 }
 
 pub(super) fn keyword(token: &Token) -> Keyword {

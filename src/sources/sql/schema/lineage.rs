@@ -11,8 +11,8 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::Table;
-use super::definitions::{dialect, keyword, tokens, words};
-use crate::plan::Engine;
+use super::definitions::{keyword, tokens, words};
+use crate::dialect::SchemaDialect;
 
 /// Of views over views.
 const DEEPEST: usize = 16;
@@ -58,15 +58,15 @@ struct Source {
 
 struct Tracer<'a> {
     tables: &'a [Table],
-    engine: Engine,
+    dialect: &'a dyn SchemaDialect,
     depth: usize,
 }
 
 impl Lineage {
-    pub(super) fn of(table: &Table, tables: &[Table], engine: Engine) -> Self {
+    pub(super) fn of(table: &Table, tables: &[Table], dialect: &dyn SchemaDialect) -> Self {
         Tracer {
             tables,
-            engine,
+            dialect,
             depth: 0,
         }
         .table(table)
@@ -120,8 +120,8 @@ impl Tracer<'_> {
                 ordered_by: Vec::new(),
             });
         }
-        let mut tokens = tokens(table.query.as_ref()?, self.engine);
-        if self.engine == Engine::Sqlite {
+        let mut tokens = tokens(table.query.as_ref()?, self.dialect);
+        if self.dialect.reports_views_as_create_statements() {
             tokens.drain(
                 ..=tokens
                     .iter()
@@ -140,7 +140,7 @@ impl Tracer<'_> {
         };
         let may_order_by_anything = has(&ORDERING_WORDS);
         let may_reorder = may_order_by_anything || has(&[Keyword::ORDER]);
-        let query = Parser::new(dialect(self.engine))
+        let query = Parser::new(self.dialect.parser())
             .with_tokens(tokens)
             .parse_query()
             .ok()?;
@@ -228,7 +228,7 @@ impl Tracer<'_> {
             .as_ref()
             .map(ToString::to_string)
             .unwrap_or_default();
-        if tokens(&sorting, self.engine)
+        if tokens(&sorting, self.dialect)
             .iter()
             .any(|token| matches!(token, Token::Number(..) | Token::Mul))
         {
@@ -239,9 +239,12 @@ impl Tracer<'_> {
             .chain(select.selection.as_ref().map(ToString::to_string))
             .chain([sorting])
             .collect();
-        let words = words(&clauses.join(" "), self.engine);
-        let is_named =
-            |column: &&Derivation| words.iter().any(|word| self.is_same(word, &column.name));
+        let words = words(&clauses.join(" "), self.dialect);
+        let is_named = |column: &&Derivation| {
+            words
+                .iter()
+                .any(|word| self.dialect.is_same_name(word, &column.name))
+        };
         self.columns(sources, None)
             .chain(selected)
             .filter(is_named)
@@ -285,7 +288,7 @@ impl Tracer<'_> {
     fn expression(&self, expr: &Expr, sources: &[Source]) -> Derivation {
         let named = |alias, name: &str| {
             self.columns(sources, alias)
-                .find(|column| self.is_same(&column.name, name))
+                .find(|column| self.dialect.is_same_name(&column.name, name))
         };
         let copied = match expr {
             Expr::Identifier(name) => named(None, &name.value),
@@ -295,10 +298,12 @@ impl Tracer<'_> {
             _ => None,
         };
         copied.cloned().unwrap_or_else(|| {
-            let words = words(&expr.to_string(), self.engine);
-            let used = self
-                .columns(sources, None)
-                .filter(|own| words.iter().any(|word| self.is_same(word, &own.name)));
+            let words = words(&expr.to_string(), self.dialect);
+            let used = self.columns(sources, None).filter(|own| {
+                words
+                    .iter()
+                    .any(|word| self.dialect.is_same_name(word, &own.name))
+            });
             Derivation {
                 name: String::new(),
                 inputs: used.flat_map(|own| own.inputs.clone()).collect(),
@@ -312,8 +317,9 @@ impl Tracer<'_> {
         sources: &'s [Source],
         alias: Option<&'s str>,
     ) -> impl Iterator<Item = &'s Derivation> {
-        let is_meant =
-            move |source: &&Source| alias.is_none_or(|alias| self.is_same(alias, &source.alias));
+        let is_meant = move |source: &&Source| {
+            alias.is_none_or(|alias| self.dialect.is_same_name(alias, &source.alias))
+        };
         sources
             .iter()
             .filter(is_meant)
@@ -322,15 +328,13 @@ impl Tracer<'_> {
 
     fn named(&self, name: &[&str]) -> Option<&Table> {
         self.tables.iter().find(|table| match name {
-            [own] => table.is_visible && self.is_same(own, &table.name),
-            [schema, own] => self.is_same(schema, &table.schema) && self.is_same(own, &table.name),
+            [own] => table.is_visible && self.dialect.is_same_name(own, &table.name),
+            [schema, own] => {
+                self.dialect.is_same_name(schema, &table.schema)
+                    && self.dialect.is_same_name(own, &table.name)
+            }
             _ => false,
         })
-    }
-
-    /// PostgreSQL prints each name as its catalogue has it.
-    fn is_same(&self, one: &str, other: &str) -> bool {
-        one == other || self.engine == Engine::Sqlite && one.eq_ignore_ascii_case(other)
     }
 }
 

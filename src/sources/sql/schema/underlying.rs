@@ -6,15 +6,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::definitions::{definitions, words};
-use super::questions::Questions;
+
 use super::{Lineage, PATIENCE, Table, describe_whole};
 use crate::call::Failure;
-use crate::plan::Engine;
+use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
 
 /// Some tables and all that lie under them, with every column, whether or not the connection may read it.
 pub struct Underlying {
-    engine: Engine,
+    dialect: &'static dyn SchemaDialect,
     /// A partition has no columns here, since they are those of its parent.
     tables: Vec<Table>,
     /// By a table's id, the ids of those under it at any depth.
@@ -42,6 +42,7 @@ impl Underlying {
     /// `all` is every table that the database lists, and `named` the ids of those to start from.
     pub async fn ask(
         database: &Database,
+        dialect: &'static dyn SchemaDialect,
         all: &[Table],
         named: &[String],
     ) -> Result<Self, Failure> {
@@ -51,7 +52,7 @@ impl Underlying {
             .cloned()
             .collect();
         let mut found = Self {
-            engine: database.engine(),
+            dialect,
             tables,
             under: HashMap::new(),
         };
@@ -63,7 +64,7 @@ impl Underlying {
             .filter(has_more)
             .map(|table| table.id.clone())
             .collect();
-        match Questions::of(found.engine).underlying {
+        match dialect.dependencies_query() {
             _ if tops.is_empty() => {}
             Some(question) => found.follow_dependencies(database, question, tops).await?,
             None => found.follow_names(database, all, tops).await?,
@@ -84,7 +85,7 @@ impl Underlying {
     }
 
     pub fn lineage(&self, table: &Table) -> Lineage {
-        Lineage::of(table, &self.tables, self.engine)
+        Lineage::of(table, &self.tables, self.dialect)
     }
 
     async fn follow_dependencies(
@@ -150,14 +151,14 @@ impl Underlying {
             .iter()
             .filter(|table| table.is_view)
             .map(|table| table.id.clone());
-        let definitions = definitions(database, views.collect()).await?;
+        let definitions = definitions(database, self.dialect, views.collect()).await?;
         for top in tops {
             let under = reached_from(&top, |id| {
                 let own = definitions
                     .iter()
                     .filter(|definition| definition.table == id);
                 let names: Vec<_> = own
-                    .flat_map(|definition| words(&definition.text, self.engine))
+                    .flat_map(|definition| words(&definition.text, self.dialect))
                     .collect();
                 let is_named = |table: &&Table| {
                     names

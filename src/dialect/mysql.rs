@@ -1,0 +1,158 @@
+//! The dialect of MySQL and MariaDB. They support neither business data nor the state database.
+
+use sqlparser::dialect::{Dialect as ParserDialect, MySqlDialect};
+use sqlparser::tokenizer::Token;
+
+use super::kind::TypeName;
+use super::{
+    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, StoreDialect, Table, Verbs,
+};
+
+const TABLES: &str = "
+SELECT concat(table_name) AS id, '' AS `schema`, concat(table_name) AS name, 1 AS is_visible
+FROM information_schema.tables WHERE table_schema = database() ORDER BY cast(table_name AS binary)";
+
+const COLUMNS: &str = "
+SELECT concat(c.table_name) AS `table`, concat(c.column_name) AS name, convert(c.column_comment USING utf8mb4) AS comment,
+  convert(c.column_type USING utf8mb4) AS declared, coalesce(k.ordinal_position, 0) AS `key`
+FROM information_schema.columns c
+LEFT JOIN information_schema.key_column_usage k ON k.table_schema = database() AND k.constraint_name = 'PRIMARY'
+  AND cast(k.table_name AS binary) = cast(c.table_name AS binary) AND k.column_name = c.column_name
+WHERE c.table_schema = database() AND c.privileges LIKE '%select%'
+ORDER BY cast(c.table_name AS binary), c.ordinal_position";
+
+const NON_TRANSACTIONAL_TABLES: &str = "
+SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines USING (engine)
+WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
+
+pub(super) struct Mysql;
+
+impl Dialect for Mysql {
+    fn key(&self) -> &'static str {
+        "mysql"
+    }
+
+    fn location(&self) -> Location {
+        Location::Server {
+            url_schemes: &["mysql", "mariadb"],
+        }
+    }
+
+    fn data(&self) -> Option<&'static dyn DataDialect> {
+        None
+    }
+
+    fn store(&self) -> Option<&'static dyn StoreDialect> {
+        None
+    }
+
+    fn parser(&self) -> &'static dyn ParserDialect {
+        &MySqlDialect {}
+    }
+
+    /// MySQL commits at every change of schema, which would break the route's transaction.
+    fn verbs(&self) -> Verbs {
+        Verbs {
+            reading: &["SELECT", "VALUES", "TABLE"],
+            writing: &["INSERT", "UPDATE", "DELETE", "REPLACE"],
+            calling: &["CALL"],
+        }
+    }
+
+    fn is_native_parameter(&self, token: &Token) -> bool {
+        matches!(
+            token,
+            Token::Placeholder(_) | Token::Question | Token::Colon
+        )
+    }
+
+    fn has_array_slices(&self) -> bool {
+        false
+    }
+
+    /// The server runs the content of such a comment, unless the comment names a later version.
+    fn has_executable_comment(&self, sql: &str) -> bool {
+        sql.contains("/*!") || sql.contains("/*M!")
+    }
+
+    fn quote_name(&self, name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
+    }
+
+    fn route_marker(&self, _number: usize) -> String {
+        "?".into()
+    }
+
+    fn list_marker(&self, _number: usize, _is_negated: bool) -> Option<String> {
+        None
+    }
+
+    fn convert_markers(&self, sql: String) -> String {
+        sql
+    }
+
+    /// The server reads text into the type of any column, but finds the number 7 equal to
+    /// `'7-eleven'`.
+    fn binds_untyped_attributes_as_text(&self) -> bool {
+        true
+    }
+
+    fn procedures_return_rows(&self) -> bool {
+        true
+    }
+
+    fn procedures_may_commit(&self) -> bool {
+        true
+    }
+
+    /// Some storage engines, such as MyISAM, keep a write whatever happens.
+    fn non_transactional_tables_query(&self) -> Option<&'static str> {
+        Some(NON_TRANSACTIONAL_TABLES)
+    }
+
+    fn tables_query(&self) -> &'static str {
+        TABLES
+    }
+
+    fn columns_query(&self) -> ColumnsQuery {
+        ColumnsQuery::OfAllTables(COLUMNS)
+    }
+
+    fn column_kind(&self, declared: &str) -> Kind {
+        Kind::of(declared, scalar_kind)
+    }
+
+    fn imported_table_name(&self, table: &Table) -> String {
+        self.quote_name(&table.name)
+    }
+
+    fn imported_column(&self, column: &Column) -> String {
+        self.quote_name(&column.name)
+    }
+
+    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String {
+        let name = self.quote_name(&column.name);
+        match column.kind {
+            Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
+            Kind::Single => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
+            Kind::Decimal => format!("{name} {sign} CAST(:{argument} AS DECIMAL(65, 25))"),
+            Kind::Bytes => format!("{name} {sign} from_base64(:{argument})"),
+            _ => format!("{name} {sign} :{argument}"),
+        }
+    }
+
+    fn imported_search(&self, column: &Column, argument: &str) -> String {
+        let name = self.quote_name(&column.name);
+        format!("instr(lower(convert({name} USING utf8mb4)), lower(:{argument})) > 0")
+    }
+}
+
+fn scalar_kind(name: &TypeName) -> Kind {
+    match name.first_word() {
+        "bigint" if name.contains_any(&["unsigned"]) => Kind::Decimal,
+        "bit" => Kind::Integer,
+        "numeric" | "decimal" => Kind::Decimal,
+        "real" | "float" => Kind::Single,
+        _ => name.common_kind().unwrap_or(Kind::Other),
+    }
+}

@@ -1,0 +1,153 @@
+//! The dialect of PostgreSQL.
+
+mod array;
+mod data;
+mod query;
+mod schema;
+mod store;
+
+pub use array::{array_text, value_text};
+
+use sqlparser::dialect::{Dialect as ParserDialect, PostgreSqlDialect};
+use sqlparser::tokenizer::Token;
+
+use super::kind::TypeName;
+use super::{
+    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, StoreDialect, Table, Verbs,
+    full_name, quoted,
+};
+
+pub(super) struct Postgres;
+
+impl Dialect for Postgres {
+    fn key(&self) -> &'static str {
+        "postgres"
+    }
+
+    fn location(&self) -> Location {
+        Location::Server {
+            url_schemes: &["postgres", "postgresql"],
+        }
+    }
+
+    fn data(&self) -> Option<&'static dyn DataDialect> {
+        Some(&Self)
+    }
+
+    fn store(&self) -> Option<&'static dyn StoreDialect> {
+        Some(&Self)
+    }
+
+    fn parser(&self) -> &'static dyn ParserDialect {
+        &PostgreSqlDialect {}
+    }
+
+    fn verbs(&self) -> Verbs {
+        Verbs {
+            reading: &["SELECT", "VALUES", "TABLE"],
+            writing: &[
+                "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP", "TRUNCATE",
+                "REFRESH",
+            ],
+            calling: &["CALL"],
+        }
+    }
+
+    /// In PostgreSQL `?` is an operator, and a colon makes a slice.
+    fn is_native_parameter(&self, token: &Token) -> bool {
+        matches!(token, Token::Placeholder(text) if text.starts_with('$'))
+    }
+
+    fn has_array_slices(&self) -> bool {
+        true
+    }
+
+    fn has_executable_comment(&self, _sql: &str) -> bool {
+        false
+    }
+
+    fn quote_name(&self, name: &str) -> String {
+        quoted(name)
+    }
+
+    /// The space keeps the marker from joining a word before it.
+    fn route_marker(&self, number: usize) -> String {
+        format!(" ${number}")
+    }
+
+    /// PostgreSQL takes a list as one array, of any length.
+    fn list_marker(&self, number: usize, is_negated: bool) -> Option<String> {
+        let test = if is_negated { "<> ALL" } else { "= ANY" };
+        Some(format!(" {test}(${number}"))
+    }
+
+    fn convert_markers(&self, sql: String) -> String {
+        let mut parts = sql.split('?');
+        let mut converted = String::from(parts.next().unwrap_or_default());
+        for (number, part) in (1..).zip(parts) {
+            converted += &format!("${number}{part}");
+        }
+        converted
+    }
+
+    /// The server reads text into the type of any column, and refuses to compare text with a number.
+    fn binds_untyped_attributes_as_text(&self) -> bool {
+        true
+    }
+
+    fn procedures_return_rows(&self) -> bool {
+        false
+    }
+
+    /// A procedure that is called inside a transaction fails if it tries to commit.
+    fn procedures_may_commit(&self) -> bool {
+        false
+    }
+
+    fn non_transactional_tables_query(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn tables_query(&self) -> &'static str {
+        schema::TABLES
+    }
+
+    fn columns_query(&self) -> ColumnsQuery {
+        ColumnsQuery::OfListedTables(schema::COLUMNS)
+    }
+
+    fn column_kind(&self, declared: &str) -> Kind {
+        Kind::of(declared, scalar_kind)
+    }
+
+    fn imported_table_name(&self, table: &Table) -> String {
+        full_name(table)
+    }
+
+    fn imported_column(&self, column: &Column) -> String {
+        quoted(&column.name)
+    }
+
+    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String {
+        let name = quoted(&column.name);
+        match column.kind {
+            Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
+            Kind::Single => format!("{name} {sign} CAST(:{argument} AS real)"),
+            Kind::Bytes => format!("{name} {sign} decode(:{argument}, 'base64')"),
+            _ => format!("{name} {sign} :{argument}"),
+        }
+    }
+
+    fn imported_search(&self, column: &Column, argument: &str) -> String {
+        let name = quoted(&column.name);
+        format!("strpos(lower({name}), lower(:{argument})) > 0")
+    }
+}
+
+fn scalar_kind(name: &TypeName) -> Kind {
+    match name.first_word() {
+        "numeric" | "decimal" => Kind::Decimal,
+        "real" | "float" => Kind::Single,
+        _ => name.common_kind().unwrap_or(Kind::Other),
+    }
+}

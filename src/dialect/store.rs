@@ -1,0 +1,42 @@
+//! How the gateway's own state is stored on an engine.
+
+/// The rules of an engine that can be the state database.
+///
+/// A script is a list of statements, separated by semicolons.
+pub trait StoreDialect: Sync {
+    /// The definition of a primary key that the database numbers, never giving a number twice.
+    fn counter_column(&self) -> &'static str;
+
+    /// How to create a state in format 1. `tables` is the script that creates its tables.
+    fn setup(&self, tables: &str) -> StoreSetup;
+
+    /// A query that returns the format of the state as `number`.
+    fn format_query(&self) -> &'static str;
+
+    /// The statements of one transaction that runs the script `steps` and records the new `format`.
+    fn upgrade_statements(&self, steps: &str, format: u64) -> Vec<String>;
+
+    /// The condition that a journal record's `comment` matches the pattern that is bound to `?`.
+    fn comment_matches(&self) -> &'static str;
+
+    /// The pattern for a text that contains `part`, ignoring case. It lists both cases of each
+    /// letter, because a database may know the cases of Latin letters only.
+    fn contains_pattern(&self, part: &str) -> String;
+}
+
+/// How a state database is created.
+pub enum StoreSetup {
+    /// If the file is missing, this script creates it.
+    File { script: String },
+    /// The tables are created in a database that exists. Each query returns `number`, which is 0
+    /// or missing for "no".
+    Server {
+        /// Asks whether the database can store any text.
+        accepts_any_text_query: &'static str,
+        /// The error for a database that cannot.
+        encoding_error: &'static str,
+        /// Asks whether the tables exist.
+        exists_query: &'static str,
+        script: String,
+    },
+}
