@@ -223,7 +223,7 @@ fn query_call(text: &str) -> String {
 /// The endpoint's answer to a user who can read a part of a shop.
 fn answer(message: impl AsRef<[u8]>) -> String {
     thread_local! {
-        static SHOP: (Snapshot, Runtime, TempDir) = shop();
+        static SHOP: (Arc<Snapshot>, Runtime, TempDir) = shop();
     }
     SHOP.with(|(snapshot, runtime, _)| {
         let caller = snapshot.plan.user("eva").unwrap().caller.clone();
@@ -243,7 +243,7 @@ fn answer(message: impl AsRef<[u8]>) -> String {
     })
 }
 
-fn shop() -> (Snapshot, Runtime, TempDir) {
+fn shop() -> (Arc<Snapshot>, Runtime, TempDir) {
     let folder = TempDir::new().unwrap();
     let tables =
         include_str!("../tests/gateway/data/shop.sql").replace("{counter}", "INTEGER PRIMARY KEY");
@@ -259,7 +259,7 @@ fn shop() -> (Snapshot, Runtime, TempDir) {
         .snapshot
         .unwrap_or_else(|| panic!("{}", loaded.report.to_plain_text()));
     (
-        snapshot,
+        Arc::new(snapshot),
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()

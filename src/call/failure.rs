@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::{ArgumentError, DataError, Language, Problem, Unconfirmed, redacted};
 
+pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
+
 #[rustfmt::skip]
 pub const CODES: [&str; 16] = [
     "INVALID_ARGUMENT", "UNAUTHORIZED", "FORBIDDEN", "READ_ONLY", "NOT_FOUND", "METHOD_NOT_ALLOWED", "CONFLICT",
@@ -126,6 +128,11 @@ impl Failure {
         }
     }
 
+    /// The failure of a call that needs a person's answer, on a transport that cannot ask for one.
+    pub fn nobody_to_ask() -> Self {
+        Self::Unconfirmed(Unconfirmed::NobodyToAsk)
+    }
+
     pub fn after_write(self, is_known_made: bool) -> Self {
         Self::AfterWrite {
             failure: Box::new(self),
@@ -162,7 +169,7 @@ impl Failure {
             | Self::KeyOfOtherRights
             | Self::KeyUnsettled => (409, "CONFLICT"),
             Self::BodyTooLarge { .. } | Self::ResponseTooLarge { .. } => (413, "TOO_LARGE"),
-            Self::Unconfirmed(_) => (428, "CONFIRMATION_REQUIRED"),
+            Self::Unconfirmed(_) => (428, CONFIRMATION_REQUIRED),
             Self::Internal { .. } => (500, "INTERNAL"),
             Self::RateLimited { .. }
             | Self::TooManyRunning

@@ -10,6 +10,7 @@ mod language;
 mod limited_buffer;
 mod messages;
 mod redact;
+mod result;
 mod truncation;
 mod unconfirmed;
 
@@ -18,13 +19,14 @@ pub use argument_error::{ArgumentError, Problem};
 pub use content::Content;
 pub use data_error::DataError;
 pub use exact::are_all_exact;
-pub use failure::{CODES, Failure, SignInProblem, UpstreamRefusal};
+pub use failure::{CODES, CONFIRMATION_REQUIRED, Failure, SignInProblem, UpstreamRefusal};
 pub use language::Language;
 pub(crate) use language::phrase;
 pub use limited_buffer::LimitedBuffer;
 pub use redact::{ELLIPSIS, redacted};
+pub use result::{CallResult, Form};
 pub use truncation::Truncation;
-pub use unconfirmed::{Form, Unconfirmed};
+pub use unconfirmed::Unconfirmed;
 
 use std::borrow::Cow;
 

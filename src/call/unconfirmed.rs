@@ -1,8 +1,5 @@
 //! Why a route that needs a person's word did not run.
 
-use serde::Serialize;
-use serde_json::Value;
-
 use super::{Language, phrase};
 
 #[derive(Debug)]
@@ -11,21 +8,9 @@ pub enum Unconfirmed {
     NobodyToAsk,
     /// The client could carry one, and has not said that it shows forms.
     NoForms,
-    Asking(Box<Form>),
     Declined,
     /// The state is forged, expired, spent, or made for another caller or call.
     InvalidState,
-}
-
-/// A question on its way to a person.
-#[derive(Debug, Serialize)]
-pub struct Form {
-    pub key: String,
-    pub message: String,
-    pub schema: Value,
-    pub is_yes_or_no: bool,
-    /// Signed. It must come back with the answer.
-    pub state: String,
 }
 
 impl Unconfirmed {
@@ -35,11 +20,6 @@ impl Unconfirmed {
                 language,
                 "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client of revision 2026-07-28 with elicitation, or `routegate call --yes`.",
                 "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP версии 2026-07-28 с поддержкой elicitation или `routegate call --yes`."
-            ),
-            Self::Asking(_) => phrase!(
-                language,
-                "The person is being asked.",
-                "У человека запрошено подтверждение."
             ),
             Self::Declined => phrase!(
                 language,

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::state::StateFolder;
 use super::{Exit, Outcome, caller_named, local, print, remark, tools, unknown};
+use crate::call::{CallResult, Failure};
 use crate::mcp::{self, Sent};
 use crate::pipeline::Consent;
 
@@ -63,7 +64,10 @@ impl Call {
             } else {
                 Consent::NobodyToAsk
             };
-            mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await
+            match mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await? {
+                CallResult::Done(reply) => Ok(reply),
+                CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+            }
         })?;
         let language = plan.project.language;
         let reply =

@@ -11,16 +11,16 @@ use crate::plan::{Caller, Origin};
 use crate::runtime::Snapshot;
 use crate::server;
 
-pub fn load(map: &Path, state: &StateFolder) -> Result<Snapshot, Exit> {
+pub fn load(map: &Path, state: &StateFolder) -> Result<Arc<Snapshot>, Exit> {
     let log = Log::start(false);
     let loaded = server::load_first(map, state.place(map), log.clone(), false);
     log.flush();
-    usable(loaded.snapshot, &loaded.report)
+    usable(loaded.snapshot, &loaded.report).map(Arc::new)
 }
 
 /// Makes one call, and then closes the snapshot's databases.
 pub fn call<'a, T>(
-    snapshot: &'a Snapshot,
+    snapshot: &'a Arc<Snapshot>,
     caller: Arc<Caller>,
     call: impl AsyncFnOnce(&mut Context<'a>) -> T,
 ) -> Result<T, Exit> {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::state::StateFolder;
 use super::{Exit, Outcome, local, moment, print, remark};
-use crate::call::{Argument, ArgumentValue};
+use crate::call::{Argument, ArgumentValue, CallResult, Failure};
 use crate::diagnostic::nearest;
 use crate::pipeline;
 use crate::store::iso_time;
@@ -61,7 +61,10 @@ impl Undo {
             let answer =
                 pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
             cx.entry.end(&answer);
-            answer
+            match answer? {
+                CallResult::Done(reply) => Ok(reply),
+                CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+            }
         })?;
         let reply = answer.map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();

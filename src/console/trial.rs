@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::call::{Failure, Problem, Reply, Unconfirmed};
+use crate::call::{CallResult, Failure, Problem, Reply};
 use crate::mcp::Sent;
 use crate::pipeline::{self, Consent, Context};
 
@@ -42,14 +42,14 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     .await;
     cx.entry.end(&result);
     let reply = match result {
-        Err(Failure::Unconfirmed(Unconfirmed::Asking(form))) => {
+        Ok(CallResult::NeedsInput(form)) => {
             return Ok(Reply::json(json!({ "question": form }).to_string()));
         }
         Err(failure) => Reply {
             status: failure.status(),
             ..Reply::json(failure.to_json(plan.project.language).to_string())
         },
-        Ok(reply) => reply,
+        Ok(CallResult::Done(reply)) => reply,
     };
     let warning = reply
         .truncation

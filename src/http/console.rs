@@ -9,7 +9,7 @@ use actix_web::http::header::{
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 
-use super::{arguments, header, response};
+use super::{arguments, call_route, header, response};
 use crate::call::{Failure, Reply, SignInProblem};
 use crate::console::{assets, trial};
 use crate::pipeline::{self, Context};
@@ -67,10 +67,7 @@ impl<'a> Errand<'a> {
             Self::Asset(reply) => reply,
             Self::Task(route) => {
                 enter(cx, console, request).await?;
-                pipeline::run(cx, route, async |limits| {
-                    arguments::read(route, Vec::new(), request, payload, limits).await
-                })
-                .await?
+                call_route(cx, route, Vec::new(), request, payload).await?
             }
             Self::Trial => {
                 let limits = enter(cx, console, request).await?.limits;

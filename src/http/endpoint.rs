@@ -90,7 +90,7 @@ impl Subscriber {
         }
     }
 
-    async fn admit(&self, snapshot: &Snapshot) -> Option<Arc<Caller>> {
+    async fn admit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
         let origin = self
             .site
             .judge_origin(&snapshot.plan, self.origin.as_deref());

@@ -18,7 +18,7 @@ use actix_web::http::header::{
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 
-use crate::call::{Failure, Reply};
+use crate::call::{CallResult, Failure, Reply};
 use crate::pipeline::{self, Context};
 use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
@@ -44,7 +44,7 @@ enum Target<'a> {
 }
 
 async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpResponse {
-    let snapshot = &*site.live.snapshot();
+    let snapshot = &site.live.snapshot();
     let plan = &snapshot.plan;
     let origin = site.judge_origin(plan, header(request, ORIGIN));
     let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
@@ -101,10 +101,7 @@ async fn answer<'a>(
             endpoint::refuse(cx, route).await
         }
         Target::Route(route, placeholders) => {
-            pipeline::run(cx, route, async |limits| {
-                arguments::read(route, placeholders, request, payload, limits).await
-            })
-            .await
+            call_route(cx, route, placeholders, request, payload).await
         }
         Target::OtherMethods(routes) => {
             cx.entry.request = format!("{method} {}", routes[0].path);
@@ -143,6 +140,22 @@ async fn answer<'a>(
             cx.entry.request = format!("{method} {}", start_of(request.path(), &cx.snapshot.plan));
             Err(Failure::NoRoute)
         }
+    }
+}
+
+/// Runs a route with the arguments in the request.
+async fn call_route<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    placeholders: Vec<Vec<u8>>,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<Reply, Failure> {
+    let read_arguments =
+        async |limits| arguments::read(route, placeholders, request, payload, limits).await;
+    match pipeline::run(cx, route, read_arguments).await? {
+        CallResult::Done(reply) => Ok(reply),
+        CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::error::RpcError;
 use super::{Exchange, envelope};
-use crate::call::{Argument, ArgumentValue, write_json};
+use crate::call::{Argument, ArgumentValue, CallResult, write_json};
 use crate::pipeline::{self, Context};
 use crate::plan::{Completion, MAX_ROWS, Plan, Publication, PublicationKind, Route};
 
@@ -147,12 +147,14 @@ async fn from_route(
     let result = pipeline::run(cx, route, async |_| Ok(arguments.collect())).await;
     cx.entry.end(&result);
     let reply = match result {
-        Ok(reply) if !reply.is_error() => reply,
+        Ok(CallResult::Done(reply)) if !reply.is_error() => reply,
         Err(failure) if failure.status() >= 429 => {
             return Err(RpcError::from_failure(&failure, plan.project.language));
         }
         // Half-typed text often fits no schema and finds no row.
-        _ => return Ok(Suggestions::default()),
+        Ok(CallResult::Done(_)) | Err(_) => return Ok(Suggestions::default()),
+        // Nobody is asked to confirm a call that only makes suggestions.
+        Ok(CallResult::NeedsInput(_)) => return Ok(Suggestions::default()),
     };
     let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     let rows = answer

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::era::{Era, SUPPORTED};
-use crate::call::{Failure, Form, Language, Unconfirmed, phrase};
+use crate::call::{Failure, Language, Unconfirmed, phrase};
 
 const LONGEST_ECHO: usize = 128;
 
@@ -32,18 +32,6 @@ pub enum RpcError {
         text: String,
         is_internal: bool,
     },
-}
-
-/// Why a method gives no complete result.
-pub enum Halt {
-    Error(RpcError),
-    Asking(Box<Form>),
-}
-
-impl From<RpcError> for Halt {
-    fn from(error: RpcError) -> Self {
-        Self::Error(error)
-    }
 }
 
 impl RpcError {

@@ -8,8 +8,10 @@ use serde_json::{Map, Value};
 use super::Exchange;
 use super::envelope;
 use super::era::Era;
-use super::error::{Halt, RpcError};
-use crate::call::{Argument, ArgumentValue, Failure, Problem, Reply, Unconfirmed, are_all_exact};
+use super::error::RpcError;
+use crate::call::{
+    Argument, ArgumentValue, CallResult, Failure, Problem, Reply, Unconfirmed, are_all_exact,
+};
 use crate::pipeline::{self, Consent, Context};
 use crate::plan::{Limits, McpSettings, Publication, Route};
 
@@ -26,7 +28,7 @@ pub async fn run<'a>(
     route: &'a Route,
     publication: &'a Publication,
     sent: Sent<'_>,
-) -> Result<Reply, Failure> {
+) -> Result<CallResult, Failure> {
     let settings = &cx.snapshot.plan.mcp;
     cx.entry.tool = Some(publication.code.as_str().into());
     let result = pipeline::run(cx, route, async |limits| sent.read(settings, limits)).await;
@@ -34,22 +36,21 @@ pub async fn run<'a>(
     result
 }
 
-/// The inner result is the route's. A confirmation that is under way halts the request.
+/// The outer error is one of the protocol. The inner result is that of the route.
 pub async fn for_request<'a>(
     cx: &mut Context<'a>,
     exchange: &Exchange<'_>,
     (route, publication): (&'a Route, &'a Publication),
     sent: Sent<'_>,
-) -> Result<Result<Reply, Failure>, Halt> {
+) -> Result<Result<CallResult, Failure>, RpcError> {
     if exchange.era == Era::Modern && !publication.questions.is_empty() {
         cx.consent = consent(exchange)?;
     }
     match run(cx, route, publication, sent).await {
-        Err(Failure::Unconfirmed(Unconfirmed::Asking(form))) => Err(Halt::Asking(form)),
-        Err(Failure::Unconfirmed(Unconfirmed::NoForms)) => Err(RpcError::NoForms.into()),
-        Err(invalid @ Failure::Unconfirmed(Unconfirmed::InvalidState)) => {
-            Err(RpcError::from_failure(&invalid, cx.snapshot.plan.project.language).into())
-        }
+        Err(Failure::Unconfirmed(Unconfirmed::NoForms)) => Err(RpcError::NoForms),
+        Err(invalid @ Failure::Unconfirmed(Unconfirmed::InvalidState)) => Err(
+            RpcError::from_failure(&invalid, cx.snapshot.plan.project.language),
+        ),
         result => Ok(result),
     }
 }

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::era::{self, Era, SUPPORTED};
-use super::error::{Halt, RpcError};
-use super::{Exchange, Output, completion, envelope, prompts, resources, tools};
+use super::error::RpcError;
+use super::{Exchange, MethodResult, Output, completion, envelope, prompts, resources, tools};
 use crate::call::{Form, write_json};
 use crate::pipeline::Context;
 use crate::plan::{List, McpSettings, Plan, PublicationKind};
@@ -26,15 +26,17 @@ pub async fn dispatch(
 ) -> Result<(), RpcError> {
     let settings = &cx.snapshot.plan.mcp;
     out.end.push(b'{');
-    let written = match listed(&exchange.request.method) {
-        Some((key, which)) => Ok(list(key, which, cx, exchange, out)?),
-        None => write_members(cx, exchange, &mut out.end).await,
+    let result = match listed(&exchange.request.method) {
+        Some((key, which)) => {
+            list(key, which, cx, exchange, out)?;
+            MethodResult::Complete
+        }
+        None => write_members(cx, exchange, &mut out.end).await?,
     };
     let out = &mut out.end;
-    let result_type = match written {
-        Ok(()) => "complete",
-        Err(Halt::Error(error)) => return Err(error),
-        Err(Halt::Asking(form)) => {
+    let result_type = match result {
+        MethodResult::Complete => "complete",
+        MethodResult::InputRequired(form) => {
             write_question(*form, out);
             "input_required"
         }
@@ -54,17 +56,20 @@ async fn write_members(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
-) -> Result<(), Halt> {
+) -> Result<MethodResult, RpcError> {
     let (plan, Exchange { request, era, .. }) = (&cx.snapshot.plan, exchange);
     let serves = |kind| plan.published_kinds.contains(&kind);
     match (&*request.method, era) {
-        ("tools/call", _) => tools::answer(cx, exchange, out).await?,
+        ("tools/call", _) => return tools::answer(cx, exchange, out).await,
         ("resources/read", _) if serves(PublicationKind::Resource) => {
-            Box::pin(resources::read(cx, exchange, out)).await?;
-            forbid_caching(*era, out);
+            let result = Box::pin(resources::read(cx, exchange, out)).await?;
+            if matches!(result, MethodResult::Complete) {
+                forbid_caching(*era, out);
+            }
+            return Ok(result);
         }
         ("prompts/get", _) if serves(PublicationKind::Prompt) => {
-            Box::pin(prompts::get(cx, exchange, out)).await?
+            return Box::pin(prompts::get(cx, exchange, out)).await;
         }
         ("completion/complete", _) if completes(plan) => {
             Box::pin(completion::complete(cx, exchange, out)).await?
@@ -80,9 +85,9 @@ async fn write_members(
             describe_server(plan, *era, out);
             forbid_caching(*era, out);
         }
-        (unknown, _) => return Err(RpcError::UnknownMethod(unknown.into()).into()),
+        (unknown, _) => return Err(RpcError::UnknownMethod(unknown.into())),
     }
-    Ok(())
+    Ok(MethodResult::Complete)
 }
 
 /// Some clients ask for each of these, whether or not it is offered.

@@ -28,7 +28,7 @@ use self::envelope::{Body, Message, Rejected, Request};
 use self::era::Era;
 use self::error::RpcError;
 use self::view::View;
-use crate::call::{Failure, Language, write_json};
+use crate::call::{Failure, Form, Language, write_json};
 use crate::pipeline::Context;
 use crate::plan::Caller;
 
@@ -71,6 +71,14 @@ struct Exchange<'a> {
     caller: &'a Caller,
     view: View,
     era: Era,
+}
+
+/// What a method has done with its request. It decides the `resultType` of the response.
+enum MethodResult {
+    /// The method has written the members of its result.
+    Complete,
+    /// The method has written nothing, because a person must first answer this form.
+    InputRequired(Box<Form>),
 }
 
 /// Answers one message or batch.

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::error::{Halt, RpcError};
+use super::error::RpcError;
 use super::invoke::{self, Sent};
-use super::{Exchange, envelope, tools};
-use crate::call::write_json;
+use super::{Exchange, MethodResult, envelope, tools};
+use crate::call::{CallResult, write_json};
 use crate::pipeline::Context;
 use crate::plan::PublicationKind;
 
@@ -13,7 +13,7 @@ pub async fn get(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
-) -> Result<(), Halt> {
+) -> Result<MethodResult, RpcError> {
     let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
     let name = params
         .name
@@ -21,8 +21,12 @@ pub async fn get(
         .ok_or(RpcError::BadParam("name"))?;
     let found = exchange.view.find(plan, PublicationKind::Prompt, &name);
     let (route, prompt) = found.ok_or_else(|| RpcError::UnknownPrompt(name.into()))?;
-    let result =
-        invoke::for_request(cx, exchange, (route, prompt), Sent::json(params.arguments)?).await?;
+    let sent = Sent::json(params.arguments)?;
+    let result = match invoke::for_request(cx, exchange, (route, prompt), sent).await? {
+        Ok(CallResult::Done(reply)) => Ok(reply),
+        Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
+        Err(failure) => Err(failure),
+    };
     let reply = invoke::succeeded(result, cx)?;
 
     let from_user = |content: Value| json!({ "role": "user", "content": content });
@@ -41,5 +45,5 @@ pub async fn get(
         );
     }
     out.push(b']');
-    Ok(())
+    Ok(MethodResult::Complete)
 }

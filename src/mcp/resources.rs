@@ -1,10 +1,10 @@
 //! `resources/read`.
 
-use super::error::{Halt, RpcError};
+use super::error::RpcError;
 use super::invoke::{self, Sent};
 use super::view::View;
-use super::{Exchange, envelope};
-use crate::call::{Content, Failure, Reply, TEXT, write_json};
+use super::{Exchange, MethodResult, envelope};
+use crate::call::{CallResult, Content, Failure, Reply, TEXT, write_json};
 use crate::pipeline::Context;
 use crate::plan::{Match, Method, Plan, Publication, Route};
 
@@ -14,7 +14,7 @@ pub async fn read(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
-) -> Result<(), Halt> {
+) -> Result<MethodResult, RpcError> {
     let plan = &cx.snapshot.plan;
     let uri = exchange
         .request
@@ -28,13 +28,17 @@ pub async fn read(
         era: exchange.era,
     };
     let (resource, sent) = locate(plan, exchange.view, &uri).ok_or_else(unknown)?;
-    let result = invoke::for_request(cx, exchange, resource, sent).await?;
+    let result = match invoke::for_request(cx, exchange, resource, sent).await? {
+        Ok(CallResult::Done(reply)) => Ok(reply),
+        Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
+        Err(failure) => Err(failure),
+    };
     if result
         .as_ref()
         .map_or_else(Failure::status, |reply: &Reply| reply.status)
         == 404
     {
-        return Err(unknown().into());
+        return Err(unknown());
     }
     let reply = invoke::succeeded(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
@@ -52,7 +56,7 @@ pub async fn read(
     }
     out.extend_from_slice(b"\"contents\":");
     write_json(out, &contents);
-    Ok(())
+    Ok(MethodResult::Complete)
 }
 
 /// The resource that `uri` names, and the values of its template's variables.

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::error::{Halt, RpcError, echo};
+use super::error::{RpcError, echo};
 use super::invoke::Sent;
-use super::{Exchange, envelope, tools};
+use super::{Exchange, MethodResult, envelope, tools};
 use crate::call::{Language, phrase};
 use crate::pipeline::Context;
 use crate::plan::{Plan, Publication, PublicationKind, Route, Schema};
@@ -77,7 +77,7 @@ impl Tool {
         cx: &mut Context<'_>,
         exchange: &Exchange<'_>,
         out: &mut Vec<u8>,
-    ) -> Result<(), Halt> {
+    ) -> Result<MethodResult, RpcError> {
         let (snapshot, raw) = (cx.snapshot, exchange.request.params.arguments);
         cx.entry.tool = Some(self.name().into());
         let answer = match self.checked(envelope::field(raw, "arguments")?, &snapshot.plan) {
@@ -112,7 +112,7 @@ impl Tool {
                 cx.entry.comment = Some(text);
             }
         }
-        Ok(())
+        Ok(MethodResult::Complete)
     }
 
     fn checked(self, mut arguments: Map<String, Value>, plan: &Plan) -> Result<Value, Refusal> {

@@ -116,7 +116,7 @@ impl Subscription {
     pub async fn next(
         &mut self,
         live: &LiveSnapshot,
-        admit: impl AsyncFn(&Snapshot) -> Option<Arc<Caller>>,
+        admit: impl AsyncFn(&Arc<Snapshot>) -> Option<Arc<Caller>>,
     ) -> Option<Event> {
         let changes = match &mut self.phase {
             Phase::Ended => return None,

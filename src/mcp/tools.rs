@@ -1,9 +1,9 @@
 //! `tools/call`: a tool's route run through the pipeline, in process.
 
-use super::error::{Halt, RpcError};
+use super::error::RpcError;
 use super::invoke::{self, Sent};
-use super::{Exchange, envelope, search};
-use crate::call::{Reply, write_json};
+use super::{Exchange, MethodResult, envelope, search};
+use crate::call::{CallResult, Reply, write_json};
 use crate::pipeline::Context;
 use crate::plan::{Output, Publication, PublicationKind, Route};
 
@@ -12,7 +12,7 @@ pub async fn answer(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
-) -> Result<(), Halt> {
+) -> Result<MethodResult, RpcError> {
     let Exchange { request, view, .. } = exchange;
     let name = request
         .params
@@ -25,7 +25,7 @@ pub async fn answer(
     }
     let Some(tool) = view.find(&cx.snapshot.plan, PublicationKind::Tool, &name) else {
         cx.entry.tool = Some(name.to_string().into());
-        return Err(RpcError::UnknownTool(name.into()).into());
+        return Err(RpcError::UnknownTool(name.into()));
     };
     call(
         cx,
@@ -43,7 +43,7 @@ pub async fn call<'a>(
     (route, tool): (&'a Route, &'a Publication),
     sent: Sent<'_>,
     out: &mut Vec<u8>,
-) -> Result<(), Halt> {
+) -> Result<MethodResult, RpcError> {
     if let Some(key) = exchange.request.meta.idempotency_key {
         cx.idempotency_key = Some(
             envelope::text(key)
@@ -53,7 +53,8 @@ pub async fn call<'a>(
     }
     let language = cx.snapshot.plan.project.language;
     match invoke::for_request(cx, exchange, (route, tool), sent).await? {
-        Ok(reply) => {
+        Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
+        Ok(CallResult::Done(reply)) => {
             write_content(
                 &reply,
                 route,
@@ -66,7 +67,7 @@ pub async fn call<'a>(
         }
         Err(failure) => write_plain(&failure.to_tool_text(&tool.code, language), true, out),
     }
-    Ok(())
+    Ok(MethodResult::Complete)
 }
 
 /// A result that is one text.

@@ -2,28 +2,23 @@
 
 use serde_json::Value;
 
-use super::{Context, arguments};
+use super::{Context, Invocation, arguments};
 use crate::call::{Args, Argument, ArgumentValue, Failure};
-use crate::handlers::Call;
-use crate::plan::{Caller, DataTool, Param, Route};
+use crate::plan::{DataTool, Param, Route};
 
-/// The route and the arguments that the remaining steps work on.
-pub fn resolve<'a>(
-    cx: &mut Context<'a>,
-    route: &'a Route,
-    caller: &Caller,
-    args: Args,
-) -> Result<(&'a Route, Args), Failure> {
+/// Records the name that a business-data tool is called with. If it is the name of a function or
+/// a procedure, the invocation becomes a call of that one's own route.
+pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Failure> {
     let plan = &cx.snapshot.plan;
-    let Some((tool, data)) = route
-        .data_tool()
-        .filter(|tool| *tool != DataTool::ListMetadata)
-        .zip(plan.data.as_ref())
-    else {
-        return Ok((route, args));
+    let route = plan.route(invocation.route_id);
+    let (Some(tool), Some(data)) = (route.data_tool(), &plan.data) else {
+        return Ok(());
     };
+    if tool == DataTool::ListMetadata {
+        return Ok(());
+    }
     let name = route
-        .argument(&args, "name")
+        .argument(&invocation.args, "name")
         .and_then(Value::as_str)
         .unwrap_or_default();
     cx.entry.subject = data.subject(name);
@@ -31,42 +26,56 @@ pub fn resolve<'a>(
         tool,
         DataTool::CallExportFunction | DataTool::CallExportProcedure
     ) {
-        return Ok((route, args));
+        return Ok(());
     }
-    let Some(own) = data
-        .export(name)
-        .filter(|export| export.tool == tool)
-        .map(|export| plan.route(export.route))
-    else {
-        // With no route to say which are secret, none goes into the journal.
-        let kept = |(index, param): (usize, &Param)| {
-            args.given(index).filter(|_| param.name != "args").cloned()
-        };
-        return Ok((route, route.params.iter().enumerate().map(kept).collect()));
+    let Some(export) = data.export(name).filter(|export| export.tool == tool) else {
+        // No route marks which of the function's arguments are secret, so none is journalled.
+        invocation.args = without_function_arguments(route, &invocation.args);
+        return Ok(());
     };
+    let function = plan.route(export.route);
     cx.entry.tool = route
         .publication
         .as_ref()
         .map(|tool| tool.code.as_str().into());
-    cx.entry.route = Some(own);
-    own.requirements.check(&caller.rights)?;
-    let sent = route
-        .argument(&args, "args")
-        .and_then(Value::as_object)
-        .cloned()
-        .unwrap_or_default();
-    let sent = sent.into_iter().map(|(name, value)| Argument {
-        name,
-        place: None,
-        value: ArgumentValue::Json(value),
-    });
-    Ok((own, arguments::check(own, caller, sent.collect())?))
+    cx.entry.route = Some(function);
+    function.requirements.check(&invocation.caller.rights)?;
+    let sent = function_arguments(route, &invocation.args);
+    invocation.args = arguments::check(function, &invocation.caller, sent)?;
+    invocation.route_id = function.id;
+    Ok(())
 }
 
-/// Checks the requirements of the object that a tool is used on. A name that is no object's is left to the handler.
-pub fn authorize(call: &Call) -> Result<(), Failure> {
-    let Some((tool, object)) = call.route.data_tool().zip(call.object()) else {
+/// Checks the requirements of the object that a business-data tool works on. If no object has the
+/// name, the handler reports that.
+pub fn authorize(invocation: &Invocation) -> Result<(), Failure> {
+    let Some(tool) = invocation.route().data_tool() else {
         return Ok(());
     };
-    object.requirements(tool).check(&call.caller.rights)
+    match invocation.as_call().object() {
+        Some(object) => object.requirements(tool).check(&invocation.caller.rights),
+        None => Ok(()),
+    }
+}
+
+/// Returns the members of `args`, which the tool passes on to the function.
+fn function_arguments(tool: &Route, args: &Args) -> Vec<Argument> {
+    let members = tool.argument(args, "args").and_then(Value::as_object);
+    members
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| Argument {
+            name: name.clone(),
+            place: None,
+            value: ArgumentValue::Json(value.clone()),
+        })
+        .collect()
+}
+
+fn without_function_arguments(tool: &Route, args: &Args) -> Args {
+    let keep = |(index, param): (usize, &Param)| match param.name.as_str() {
+        "args" => None,
+        _ => args.given(index).cloned(),
+    };
+    tool.params.iter().enumerate().map(keep).collect()
 }

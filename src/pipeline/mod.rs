@@ -6,6 +6,7 @@ mod authenticate;
 mod business_data;
 mod confirm;
 mod dry_run;
+mod invocation;
 mod limits;
 mod origin;
 mod outcome;
@@ -16,19 +17,21 @@ mod secrets;
 mod write;
 
 pub use confirm::Consent;
+pub use invocation::Invocation;
 pub use request_record::{Ending, Entry};
 
 use std::sync::Arc;
 
+use self::invocation::PendingConfirmation;
 use self::limits::Running;
-use crate::call::{Argument, Failure, Reply};
+use crate::call::{Argument, CallResult, Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Caller, Deadline, Limits, Origin, Param, Route, identity};
+use crate::plan::{Caller, Limits, Origin, Route, identity};
 use crate::runtime::Snapshot;
 
 /// One request on its way through the steps.
 pub struct Context<'a> {
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a Arc<Snapshot>,
     pub origin: Origin,
     /// The `Authorization` header.
     pub authorization: Option<&'a [u8]>,
@@ -46,7 +49,11 @@ pub struct Admitted {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(snapshot: &'a Snapshot, origin: Origin, authorization: Option<&'a [u8]>) -> Self {
+    pub fn new(
+        snapshot: &'a Arc<Snapshot>,
+        origin: Origin,
+        authorization: Option<&'a [u8]>,
+    ) -> Self {
         Self {
             snapshot,
             origin,
@@ -67,55 +74,80 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Runs `route`. Its arguments are read only after the caller has been let in.
+/// Runs a call of `route` from start to end.
 pub async fn run<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
     read_arguments: impl AsyncFnOnce(Limits) -> Result<Vec<Argument>, Failure>,
-) -> Result<Reply, Failure> {
-    let snapshot = cx.snapshot;
-    let Admitted {
-        caller,
-        limits,
-        running,
-    } = admit(cx, route).await?;
-    let mut sent = read_arguments(limits).await?;
-    let answers = cx.consent.take_answers(route, &mut sent);
-    let (named, given) = (route, arguments::check(route, &caller, sent)?);
-    let (route, mut args) = business_data::resolve(cx, named, &caller, given.clone())?;
-    cx.entry.args = Some(args.clone());
-    let identity = &identity(caller.name.as_deref(), cx.entry.address);
-    let call = |route, args| Call {
-        snapshot,
-        route,
-        caller: &caller,
-        sender: identity,
-        args,
-        limits,
-        deadline: Deadline::after(limits.timeout),
-    };
-    if !named.questions().is_empty() {
-        // Nobody is asked about a call that would be refused. An answer may name another object, so it is checked again.
-        let unconfirmed = call(named, given);
-        business_data::authorize(&unconfirmed)?;
-        let answered = Box::pin(confirm::obtain(cx, unconfirmed, answers)).await?;
-        if named.params.iter().any(Param::is_asked) {
-            args = cx.entry.args.insert(answered).clone();
-        }
+) -> Result<CallResult, Failure> {
+    let invocation = prepare(cx, route, read_arguments).await?;
+    execute(cx, invocation).await
+}
+
+/// Checks the caller and the arguments, and runs nothing. The arguments are read only after the
+/// caller has been admitted.
+pub async fn prepare<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    read_arguments: impl AsyncFnOnce(Limits) -> Result<Vec<Argument>, Failure>,
+) -> Result<Invocation, Failure> {
+    let admitted = admit(cx, route).await?;
+    let sent = read_arguments(admitted.limits).await?;
+    let mut invocation = check_arguments(cx, route, admitted, sent)?;
+    business_data::resolve(cx, &mut invocation)?;
+    cx.entry.args = Some(invocation.args.clone());
+    business_data::authorize(&invocation)?;
+    Ok(invocation)
+}
+
+/// Runs a prepared call, unless a person must first answer a question. `cx` must have the snapshot
+/// that the call was prepared with.
+pub async fn execute(
+    cx: &mut Context<'_>,
+    mut invocation: Invocation,
+) -> Result<CallResult, Failure> {
+    if let Some(form) = confirm::next_question(cx, &mut invocation).await? {
+        return Ok(CallResult::NeedsInput(form));
     }
-    let call = call(route, args);
-    business_data::authorize(&call)?;
-    let _place = limits::acquire_permit(&call).await?;
-    // Boxed, so that every read does not carry the room that a write needs.
-    let result = match (cx.entry.is_dry_run, route.writes) {
-        (true, _) => Box::pin(dry_run::run(cx, &call)).await,
-        (false, true) => Box::pin(write::run(cx, &call)).await,
-        (false, false) => read::run(cx, &call).await,
-    };
+    let running = invocation.running.take();
+    let call = invocation.as_call();
+    let _permit = limits::acquire_permit(&call).await?;
+    let result = dispatch(cx, &call).await;
     if let Some(running) = running {
         running.end().await;
     }
-    result
+    result.map(CallResult::Done)
+}
+
+fn check_arguments(
+    cx: &Context,
+    route: &Route,
+    admitted: Admitted,
+    mut sent: Vec<Argument>,
+) -> Result<Invocation, Failure> {
+    let answers = cx.consent.take_answers(route, &mut sent);
+    let args = arguments::check(route, &admitted.caller, sent)?;
+    Ok(Invocation {
+        snapshot: cx.snapshot.clone(),
+        route_id: route.id,
+        sender: identity(admitted.caller.name.as_deref(), cx.entry.address),
+        caller: admitted.caller,
+        confirmation: PendingConfirmation::of(route, &args, answers),
+        args,
+        limits: admitted.limits,
+        running: admitted.running,
+    })
+}
+
+/// The rarer paths are boxed, so that the future of a read stays small.
+async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
+    if cx.entry.is_dry_run {
+        Box::pin(dry_run::run(cx, call)).await
+    } else if call.route.writes {
+        Box::pin(write::run(cx, call)).await
+    } else {
+        read::run(cx, call).await
+    }
 }
 
 /// The steps that decide whether this caller may call `route` now, and count the call.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::call::{Args, Failure, Unconfirmed, write_json};
+use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
 use crate::plan::{Caller, Route};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
@@ -102,6 +102,16 @@ impl<'a> Entry<'a> {
         self.retry_after = failure.retry_after();
         self.cause = failure.cause().map(str::to_owned);
         self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
+    }
+
+    /// Records that the call ended with a question for a person.
+    pub(super) fn end_with_question(&mut self) {
+        self.ending.get_or_insert(Ending::QUESTION);
+        self.comment = Some(phrase!(
+            self.snapshot.plan.project.language,
+            "The person is being asked.",
+            "У человека запрошено подтверждение."
+        ));
     }
 
     /// Stores its record as a success now, for an answer that must not be given without one.
@@ -213,6 +223,11 @@ impl Ending {
         code: ABANDONED,
         level: "error",
     };
+    /// A question for a person is not a refusal, so it is not a warning.
+    const QUESTION: Self = Self {
+        code: CONFIRMATION_REQUIRED,
+        level: "info",
+    };
     const UNKNOWN: Self = Self {
         code: UNKNOWN,
         level: "error",
@@ -220,12 +235,7 @@ impl Ending {
 
     pub fn of(failure: &Failure) -> Self {
         match failure {
-            // A question to a person is no refusal.
-            Failure::Unconfirmed(Unconfirmed::Asking(_)) => Self {
-                code: failure.code(),
-                ..Self::OK
-            },
-            // Nor is a write that may have been made, whatever its caller was answered.
+            // A write that may have been made is an error, whatever response its caller got.
             Failure::AfterWrite { .. } => Self {
                 code: failure.code(),
                 level: "error",

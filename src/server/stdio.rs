@@ -128,7 +128,7 @@ impl Session {
         })
     }
 
-    async fn readmit(&self, snapshot: &Snapshot) -> Option<Arc<Caller>> {
+    async fn readmit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
         let mut cx = Context::new(snapshot, Origin::Absent, None);
         cx.entry.is_silent = true;
         let endpoint = self.enter(&mut cx).ok()?;

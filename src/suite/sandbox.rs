@@ -18,7 +18,7 @@ use crate::runtime::{Snapshot, State, StatePlace, Stores};
 use crate::sources::sql::sqlite;
 
 pub struct Sandbox {
-    pub snapshot: Snapshot,
+    pub snapshot: Arc<Snapshot>,
     pub upstreams: Arc<Upstreams>,
     pub runtime: Runtime,
     _folder: TempDir,
@@ -73,7 +73,7 @@ impl Sandbox {
             .enable_all()
             .build();
         Some(Self {
-            snapshot,
+            snapshot: Arc::new(snapshot),
             upstreams,
             runtime: runtime
                 .map_err(|error| fail(report, error.to_string()))

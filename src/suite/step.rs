@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::canned::request_line;
 use super::judge::{Mismatch, compare, excerpt};
 use super::sandbox::Sandbox;
-use crate::call::{Argument, ArgumentLocation, ArgumentValue, Failure, Reply};
+use crate::call::{Argument, ArgumentLocation, ArgumentValue, CallResult, Failure, Reply};
 use crate::diagnostic::{Spanned, nearest, quoted_list};
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
@@ -162,7 +162,13 @@ async fn call(
             route
         }
     };
-    Ok(pipeline::run(cx, route, async |_| Ok(arguments)).await)
+    Ok(
+        match pipeline::run(cx, route, async |_| Ok(arguments)).await {
+            Ok(CallResult::Done(reply)) => Ok(reply),
+            Ok(CallResult::NeedsInput(_)) => Err(Failure::nobody_to_ask()),
+            Err(failure) => Err(failure),
+        },
+    )
 }
 
 async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {

@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 
 use self::form::Response;
 use self::ticket::Ticket;
-use super::{Context, arguments};
+use super::invocation::PendingConfirmation;
+use super::{Context, Invocation, arguments, business_data};
 use crate::call::{Args, Argument, ArgumentValue, Failure, Form, Unconfirmed};
 use crate::handlers::{Call, Renderer};
 use crate::plan::{Param, Route, digest};
@@ -55,27 +56,69 @@ impl Consent {
     }
 }
 
-/// The call's arguments with the person's answers, once every question has been accepted.
-pub async fn obtain(
-    cx: &Context<'_>,
-    call: Call<'_>,
-    answers: Map<String, Value>,
-) -> Result<Args, Failure> {
-    match &cx.consent {
+enum Progress {
+    /// The person has accepted every question. The arguments include their answers.
+    Confirmed(Args),
+    Ask(Box<Form>),
+}
+
+/// Returns the question that a person must answer before the call can run. Returns `None` if there
+/// is none left, and the invocation then has the person's answers among its arguments.
+pub async fn next_question(
+    cx: &mut Context<'_>,
+    invocation: &mut Invocation,
+) -> Result<Option<Box<Form>>, Failure> {
+    let Some(pending) = invocation.confirmation.take() else {
+        return Ok(None);
+    };
+    // This is boxed, so that the future of a call with no questions stays small.
+    match Box::pin(advance(&cx.consent, invocation, &pending)).await? {
+        Progress::Ask(form) => {
+            cx.entry.end_with_question();
+            Ok(Some(form))
+        }
+        Progress::Confirmed(args) => {
+            let route = invocation.snapshot.plan.route(pending.route_id);
+            if route.params.iter().any(Param::is_asked) {
+                cx.entry.args = Some(args.clone());
+                invocation.args = args;
+            }
+            // An answer may name another object, so the rights are checked again.
+            business_data::authorize(invocation)?;
+            Ok(None)
+        }
+    }
+}
+
+async fn advance(
+    consent: &Consent,
+    invocation: &Invocation,
+    pending: &PendingConfirmation,
+) -> Result<Progress, Failure> {
+    let plan = &invocation.snapshot.plan;
+    let call = Call {
+        route: plan.route(pending.route_id),
+        args: pending.args.clone(),
+        ..invocation.as_call()
+    };
+    match consent {
         Consent::NobodyToAsk => Err(Failure::Unconfirmed(Unconfirmed::NobodyToAsk)),
         Consent::NoForms => Err(Failure::Unconfirmed(Unconfirmed::NoForms)),
-        Consent::Given => arguments::with_answers(&call, call.route.questions(), &answers),
+        Consent::Given => arguments::with_answers(&call, call.route.questions(), &pending.answers)
+            .map(Progress::Confirmed),
         Consent::Dialogue { state, responses } => {
             let dialogue = Dialogue {
                 binding: json!([call.sender, call.identity()]),
                 call,
-                runs: cx.entry.route,
+                runs: invocation.route(),
             };
             match state {
                 Some(state) => dialogue.resume(state, responses).await,
-                None => Err(dialogue
-                    .ask(Ticket::new(cx.snapshot.plan.mcp.confirm_timeout), None)
-                    .await?),
+                None => {
+                    dialogue
+                        .ask(Ticket::new(plan.mcp.confirm_timeout), None)
+                        .await
+                }
             }
         }
     }
@@ -85,11 +128,15 @@ struct Dialogue<'a> {
     call: Call<'a>,
     binding: Value,
     /// Behind `callExportProcedure`, the procedure's own route.
-    runs: Option<&'a Route>,
+    runs: &'a Route,
 }
 
 impl Dialogue<'_> {
-    async fn resume(&self, state: &str, responses: &Map<String, Value>) -> Result<Args, Failure> {
+    async fn resume(
+        &self,
+        state: &str,
+        responses: &Map<String, Value>,
+    ) -> Result<Progress, Failure> {
         let Call {
             snapshot, route, ..
         } = self.call;
@@ -110,7 +157,7 @@ impl Dialogue<'_> {
         let mut answers = ticket.answers.clone();
         match form::read(question, route, responses.get(&question.key)) {
             Response::Accepted(more) => answers.extend(more),
-            Response::Unclear => return Err(self.ask(ticket, None).await?),
+            Response::Unclear => return self.ask(ticket, None).await,
             Response::Declined => {
                 return self
                     .spend(&ticket)
@@ -119,19 +166,20 @@ impl Dialogue<'_> {
             }
         }
         match arguments::with_answers(&self.call, &route.questions()[..=ticket.step], &answers) {
-            Err(misfit) => Err(self.ask(ticket, Some(misfit)).await?),
-            Ok(args) if ticket.step + 1 == route.questions().len() => {
-                self.spend(&ticket).await.map(|()| args)
-            }
+            Err(misfit) => self.ask(ticket, Some(misfit)).await,
+            Ok(args) if ticket.step + 1 == route.questions().len() => self
+                .spend(&ticket)
+                .await
+                .map(|()| Progress::Confirmed(args)),
             Ok(_) => {
                 (ticket.step, ticket.answers) = (ticket.step + 1, answers);
-                Err(self.ask(ticket, None).await?)
+                self.ask(ticket, None).await
             }
         }
     }
 
-    /// The failure that carries the ticket's question to the client, with what was wrong in the last answer.
-    async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Failure, Failure> {
+    /// Makes the form for the ticket's question. It includes what was wrong with the last answer.
+    async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Progress, Failure> {
         let snapshot = self.call.snapshot;
         let question = &self.call.route.questions()[ticket.step];
         let (mut message, schema) = self.shown(ticket.step, &ticket.answers).await?;
@@ -147,13 +195,13 @@ impl Dialogue<'_> {
             &self.binding,
         );
         snapshot.state.metrics.questions.fetch_add(1, Relaxed);
-        Ok(Failure::Unconfirmed(Unconfirmed::Asking(Box::new(Form {
+        Ok(Progress::Ask(Box::new(Form {
             key: question.key.clone(),
             is_yes_or_no: question.asks.is_empty(),
             message,
             schema,
             state,
-        }))))
+        })))
     }
 
     /// A question's message, which sees the earlier answers, and its form.
@@ -186,8 +234,8 @@ impl Dialogue<'_> {
         let route = self.call.route;
         let is_open = |name: &String| {
             self.runs
+                .params
                 .iter()
-                .flat_map(|own| &own.params)
                 .any(|own| own.name == *name && !own.secret)
         };
         let mask = |(index, param): (usize, &Param)| match args.given(index)? {
