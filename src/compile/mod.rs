@@ -128,7 +128,7 @@ impl<'a> Compiler<'a> {
                 .filter_map(|route| Some((route, route.publication.as_ref()?)))
         };
         let kinds = PublicationKind::NAMED.map(|(_, kind)| kind).into_iter();
-        Plan {
+        let mut plan = Plan {
             project: map.project.clone(),
             api_enabled: map.api.enabled,
             base_path: map.api.base_path.clone(),
@@ -164,7 +164,9 @@ impl<'a> Compiler<'a> {
             groups: self.known_groups,
             attribute_rules: self.attribute_rules,
             revision: self.inputs.revision(),
-        }
+        };
+        routing::add_console_paths(&mut plan);
+        plan
     }
 
     /// The folder of the file that `span` is in, which the paths written there start from.

@@ -2,7 +2,7 @@
 
 use super::Compiler;
 use crate::map::{self, RouteMap};
-use crate::plan::{Gate, RouteType, Router};
+use crate::plan::{CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RouteType, Router};
 
 impl Compiler<'_> {
     pub(super) fn router(&mut self) -> Router {
@@ -46,6 +46,45 @@ impl Compiler<'_> {
             }
         }
         router
+    }
+}
+
+/// Adds the console's paths to the plan's router, if the console is served.
+pub(super) fn add_console_paths(plan: &mut Plan) {
+    let Some(console) = plan.served_console() else {
+        return;
+    };
+    let page = format!("{}{}", plan.base_path, console.path);
+    let mut paths = Vec::new();
+    for name in CONSOLE_ASSETS {
+        let path = format!("{page}/assets/{name}");
+        paths.push((Method::Get, path, ConsoleTarget::Asset(name)));
+    }
+    for route in &plan.routes {
+        if route.console_task().is_some() {
+            let path = format!("{}{}", plan.base_path, route.path);
+            paths.push((route.method, path, ConsoleTarget::Task(route.id)));
+        }
+    }
+    if let Some(data) = &plan.data {
+        let path = format!("{page}/api/undo");
+        paths.push((Method::Post, path, ConsoleTarget::Task(data.undo)));
+    }
+    paths.push((
+        Method::Post,
+        format!("{page}/api/call"),
+        ConsoleTarget::TryCall,
+    ));
+
+    // A route of the map keeps a path that it names exactly. A route with a placeholder does not.
+    paths.retain(|(method, path, _)| {
+        let found = plan.router.find(*method, path);
+        found.is_none_or(|found| !plan.route(found.route).placeholders.is_empty())
+    });
+    paths.push((Method::Get, format!("{page}/"), ConsoleTarget::Page));
+    paths.push((Method::Get, page, ConsoleTarget::Page));
+    for (method, path, target) in paths {
+        plan.router.insert_console(method, path, target);
     }
 }
 

@@ -57,3 +57,15 @@ pub fn named(name: &str) -> Option<Reply> {
         ..Reply::json(*text)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::FILES;
+    use crate::plan::CONSOLE_ASSETS;
+
+    #[test]
+    fn the_router_has_a_path_for_each_file() {
+        let names: Vec<_> = FILES.iter().map(|(name, _)| *name).collect();
+        assert_eq!(names, CONSOLE_ASSETS);
+    }
+}

@@ -1,4 +1,5 @@
 //! The web console: its files, and the form that tries a route.
 
 pub mod assets;
+pub mod security;
 pub mod trial;

@@ -36,6 +36,10 @@ impl Sharing {
         if matches!(origin, Origin::Absent | Origin::Foreign) {
             return None;
         }
+        // No page of another origin may read the console's responses.
+        if matches!(target, Target::Console(_)) {
+            return None;
+        }
         let routes = target.routes(request);
         let is_metadata = matches!(target, Target::ResourceMetadata(_));
         let at_endpoint = is_metadata || routes.iter().any(|route| route.is_at_endpoint());

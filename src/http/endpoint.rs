@@ -58,7 +58,7 @@ pub async fn serve<'a>(
 }
 
 /// For any method but POST.
-pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Reply, Failure> {
+pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<HttpResponse, Failure> {
     pipeline::admit(cx, route).await?;
     let allow = if cx.origin == Origin::Absent {
         "POST"

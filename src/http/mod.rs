@@ -17,10 +17,11 @@ use actix_web::http::header::{
 };
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
+use serde_json::Value;
 
 use crate::call::{CallResult, Failure, Reply};
 use crate::pipeline::{self, Context};
-use crate::plan::{Builtin, Match, Method, Origin, Plan, Route};
+use crate::plan::{Builtin, ConsoleTarget, Match, Method, Origin, Plan, Resolution, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -36,10 +37,11 @@ struct Site {
 /// What a request's method and path name.
 enum Target<'a> {
     Route(&'a Route, Vec<Vec<u8>>),
+    Console(ConsoleTarget),
     /// The routes at this path, none of which has this method.
     OtherMethods(Vec<&'a Route>),
     /// What OAuth clients read to find the issuer.
-    ResourceMetadata(serde_json::Value),
+    ResourceMetadata(Value),
     Nothing,
 }
 
@@ -59,24 +61,30 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
     cx.idempotency_key =
         header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
     let target = Target::of(snapshot, request.method().as_str(), request.path());
-    let errand = console::Errand::of(plan, request);
-    let sharing =
-        cors::Sharing::decide(plan, origin, request, &target).filter(|_| errand.is_none());
+    let sharing = cors::Sharing::decide(plan, origin, request, &target);
 
     let result = match target {
-        _ if let Some(errand) = errand => Box::pin(errand.run(&mut cx, request, payload)).await,
+        Target::Console(target) => {
+            Box::pin(console::serve(&mut cx, target, request, payload)).await
+        }
         Target::Route(route, _) if route.is(Builtin::Endpoint) => {
             endpoint::serve(&mut cx, site, route, request, payload).await
         }
-        target => answer(&mut cx, target, sharing.is_some(), request, payload)
-            .await
-            .map(|reply| {
-                let mut response = response::from_reply(reply);
-                cx.entry
-                    .route
-                    .inspect(|route| console::isolate_upstream_page(plan, route, &mut response));
-                response
-            }),
+        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
+            endpoint::refuse(&mut cx, route).await
+        }
+        Target::Route(route, placeholders) => {
+            let result = call_route(&mut cx, route, placeholders, request, payload).await;
+            result.map(|reply| route_response(&cx, reply))
+        }
+        Target::OtherMethods(routes) => {
+            respond_to_other_method(&mut cx, &routes, sharing.is_some(), request).await
+        }
+        Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, &metadata, request)),
+        Target::Nothing => {
+            cx.entry.request = format!("{} {}", request.method(), start_of(request.path(), plan));
+            Err(Failure::NoRoute)
+        }
     };
     cx.entry.end(&result);
     let mut response = result.unwrap_or_else(|failure| response::from_failure(&failure, snapshot));
@@ -86,61 +94,6 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
     }
     cors::add_headers(plan, sharing, request, &mut response);
     response
-}
-
-async fn answer<'a>(
-    cx: &mut Context<'a>,
-    target: Target<'a>,
-    is_shared: bool,
-    request: &HttpRequest,
-    payload: Payload,
-) -> Result<Reply, Failure> {
-    let method = request.method().as_str();
-    match target {
-        Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
-            endpoint::refuse(cx, route).await
-        }
-        Target::Route(route, placeholders) => {
-            call_route(cx, route, placeholders, request, payload).await
-        }
-        Target::OtherMethods(routes) => {
-            cx.entry.request = format!("{method} {}", routes[0].path);
-            let open: Vec<_> = routes
-                .iter()
-                .filter(|route| route.check_gate(cx.snapshot.gate()).is_ok())
-                .collect();
-            if open.is_empty() {
-                routes[0].check_gate(cx.snapshot.gate())?;
-            }
-            if is_shared && method == "OPTIONS" {
-                return Ok(Reply {
-                    status: 204,
-                    ..Reply::empty()
-                });
-            }
-            match routes.iter().find(|route| route.is_at_endpoint()) {
-                Some(route) => endpoint::refuse(cx, route).await,
-                None => Err(Failure::MethodNotAllowed {
-                    allow: method_list(&routes),
-                }),
-            }
-        }
-        Target::ResourceMetadata(metadata) => {
-            cx.entry.request = format!("{method} {}", request.path());
-            Ok(if method == "OPTIONS" {
-                Reply {
-                    status: 204,
-                    ..Reply::empty()
-                }
-            } else {
-                Reply::json(metadata.to_string())
-            })
-        }
-        Target::Nothing => {
-            cx.entry.request = format!("{method} {}", start_of(request.path(), &cx.snapshot.plan));
-            Err(Failure::NoRoute)
-        }
-    }
 }
 
 /// Runs a route with the arguments in the request.
@@ -159,6 +112,47 @@ async fn call_route<'a>(
     }
 }
 
+fn route_response(cx: &Context, reply: Reply) -> HttpResponse {
+    let mut response = response::from_reply(reply);
+    // For a business function, the route that ran is not the one that the path names.
+    if let Some(route) = cx.entry.route {
+        console::isolate_upstream_page(&cx.snapshot.plan, route, &mut response);
+    }
+    response
+}
+
+/// Responds to a CORS preflight, or refuses the request. `routes` are those at the request's path.
+async fn respond_to_other_method<'a>(
+    cx: &mut Context<'a>,
+    routes: &[&'a Route],
+    is_origin_allowed: bool,
+    request: &HttpRequest,
+) -> Result<HttpResponse, Failure> {
+    cx.entry.request = format!("{} {}", request.method(), routes[0].path);
+    let gate = cx.snapshot.gate();
+    if routes.iter().all(|route| route.check_gate(gate).is_err()) {
+        routes[0].check_gate(gate)?;
+    }
+    if is_origin_allowed && request.method() == "OPTIONS" {
+        return Ok(response::no_content());
+    }
+    match routes.iter().find(|route| route.is_at_endpoint()) {
+        Some(route) => endpoint::refuse(cx, route).await,
+        None => Err(Failure::MethodNotAllowed {
+            allow: method_list(routes),
+        }),
+    }
+}
+
+fn serve_metadata(cx: &mut Context, metadata: &Value, request: &HttpRequest) -> HttpResponse {
+    cx.entry.request = format!("{} {}", request.method(), request.path());
+    if request.method() == "OPTIONS" {
+        response::no_content()
+    } else {
+        response::from_reply(Reply::json(metadata.to_string()))
+    }
+}
+
 impl Site {
     fn judge_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
         origin.map_or(Origin::Absent, |origin| {
@@ -171,21 +165,25 @@ impl Site {
 impl<'a> Target<'a> {
     fn of(snapshot: &'a Snapshot, method: &str, path: &str) -> Self {
         let plan = &snapshot.plan;
-        let issuer = snapshot
-            .issuer
-            .as_ref()
-            .filter(|_| plan.api_enabled && matches!(method, "GET" | "HEAD" | "OPTIONS"));
-        if let Some(metadata) = issuer.and_then(|issuer| issuer.metadata_at(path)) {
-            return Self::ResourceMetadata(metadata);
-        }
         let is_head = method == "HEAD";
-        let method = if is_head {
+        let routed_as = if is_head {
             Some(Method::Get)
         } else {
             Method::named(method)
         };
-        if let Some(Match { route, values }) =
-            method.and_then(|method| plan.router.find(method, path))
+        let found = match routed_as.and_then(|method| plan.router.resolve(method, path)) {
+            Some(Resolution::Console(target)) => return Self::Console(target),
+            Some(Resolution::Route(found)) => Some(found),
+            None => None,
+        };
+        if let Some(issuer) = &snapshot.issuer
+            && plan.api_enabled
+            && matches!(method, "GET" | "HEAD" | "OPTIONS")
+            && let Some(metadata) = issuer.metadata_at(path)
+        {
+            return Self::ResourceMetadata(metadata);
+        }
+        if let Some(Match { route, values }) = found
             && !(is_head && plan.route(route).writes)
         {
             return Self::Route(plan.route(route), values);
@@ -214,7 +212,7 @@ impl<'a> Target<'a> {
                     .position(|route| asked == Some(route.method.name().as_bytes()));
                 position.map_or(routes, |position| &routes[position..=position])
             }
-            Self::ResourceMetadata(_) | Self::Nothing => &[],
+            Self::Console(_) | Self::ResourceMetadata(_) | Self::Nothing => &[],
         }
     }
 }

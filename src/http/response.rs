@@ -22,6 +22,10 @@ pub fn from_reply(reply: Reply) -> HttpResponse {
     with_body(reply.status, reply.content_type, reply.body)
 }
 
+pub fn no_content() -> HttpResponse {
+    HttpResponse::new(StatusCode::NO_CONTENT)
+}
+
 pub fn with_body(
     status: u16,
     content_type: impl Into<Cow<'static, str>>,

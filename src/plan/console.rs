@@ -1,6 +1,42 @@
 //! The routes behind the web console.
 
-use super::{Builtin, Plan, Route};
+use super::{Builtin, Plan, Route, RouteId};
+
+/// The files that the console's page loads. `console::assets` has their contents.
+pub const CONSOLE_ASSETS: &[&str] = &[
+    "app.js",
+    "api.js",
+    "dom.js",
+    "words.js",
+    "russian.js",
+    "form.js",
+    "answer.js",
+    "chart.js",
+    "sign-in.js",
+    "pages/overview.js",
+    "pages/catalogue.js",
+    "pages/trial.js",
+    "pages/journal.js",
+    "pages/activity.js",
+    "pages/edits.js",
+    "pages/rights.js",
+    "pages/tokens.js",
+    "pages/history.js",
+    "pages/undo.js",
+    "style.css",
+];
+
+/// What one of the console's paths leads to.
+#[derive(Clone, Copy)]
+pub enum ConsoleTarget {
+    Page,
+    /// One of [`CONSOLE_ASSETS`].
+    Asset(&'static str),
+    /// A route that has no path of its own, and that a page calls for a signed-in user.
+    Task(RouteId),
+    /// The form that calls any route by its key.
+    TryCall,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConsoleTask {
@@ -52,14 +88,11 @@ impl Plan {
         })
     }
 
-    /// The route that a page asks for by this name.
-    pub fn console_route(&self, name: &str) -> Option<&Route> {
-        match name {
-            "undo" => Some(self.route(self.data.as_ref()?.undo)),
-            _ => self.routes.iter().find(|route| {
-                route.console_task().is_some() && route.key.rsplit('/').next() == Some(name)
-            }),
-        }
+    /// Returns the first route that has this task as its handler.
+    pub fn console_route(&self, task: ConsoleTask) -> Option<&Route> {
+        self.routes
+            .iter()
+            .find(|route| route.is(Builtin::ConsoleTask(task)))
     }
 }
 

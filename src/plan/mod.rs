@@ -43,7 +43,7 @@ mod user;
 pub use crate::dialect::Engine;
 pub use attribute::{AttributeRule, is_empty};
 pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
-pub use console::ConsoleTask;
+pub use console::{CONSOLE_ASSETS, ConsoleTarget, ConsoleTask};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{Digest, Password, digest, token_digest};
 pub use data::{
@@ -70,7 +70,7 @@ pub use reading::Variable;
 pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Method, Route, RouteId, RouteType};
-pub use router::{Match, Router};
+pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
 pub use source::{Database, Service, SourceId, names_a_credential, service_url};

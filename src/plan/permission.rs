@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    DataTool, GateState, Object, Plan, Profile, Publication, Requirement, Requirements, Rights,
-    Route, RouteType,
+    ConsoleTask, DataTool, GateState, Object, Plan, Profile, Publication, Requirement,
+    Requirements, Rights, Route, RouteType,
 };
 use crate::call::Failure;
 
@@ -102,9 +102,9 @@ impl Plan {
                     .map(|tool| Permission::Published(route, tool)),
             );
         }
-        let of_admins = ["tokens", "create_token"]
+        let of_admins = [ConsoleTask::Tokens, ConsoleTask::CreateToken]
             .into_iter()
-            .filter_map(|name| self.console_route(name));
+            .filter_map(|task| self.console_route(task));
         all.extend(of_admins.map(Permission::Console));
         let Some(data) = &self.data else { return all };
         all.extend(

@@ -1,14 +1,26 @@
 //! From a request's method and path to a route.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 
-use super::{Method, RouteId};
+use super::{ConsoleTarget, Method, RouteId};
 
-/// One tree for each method, so `POST /a/new` does not hide `GET /a/{id}`.
 #[derive(Default)]
-pub struct Router([matchit::Router<RouteId>; Method::ALL.len()]);
+pub struct Router {
+    /// Each method has its own tree, so `POST /a/new` does not hide `GET /a/{id}`.
+    routes: [matchit::Router<RouteId>; Method::ALL.len()],
+    /// The console's paths, for each method. They are not in the trees, because they match only in
+    /// their exact spelling, and a request with another method gets 404 and not 405.
+    console: [BTreeMap<String, ConsoleTarget>; Method::ALL.len()],
+}
+
+/// What serves a request.
+pub enum Resolution {
+    Route(Match),
+    Console(ConsoleTarget),
+}
 
 pub struct Match {
     pub route: RouteId,
@@ -24,12 +36,26 @@ impl Router {
         pattern: &str,
         route: RouteId,
     ) -> Result<(), matchit::InsertError> {
-        self.0[method as usize].insert(canonical(pattern), route)
+        self.routes[method as usize].insert(canonical(pattern), route)
     }
 
+    /// Gives exactly this path to the console, even if a route also matches it.
+    pub fn insert_console(&mut self, method: Method, path: String, target: ConsoleTarget) {
+        self.console[method as usize].insert(path, target);
+    }
+
+    /// Finds what serves a request: the console or a route.
+    pub fn resolve(&self, method: Method, path: &str) -> Option<Resolution> {
+        match self.console[method as usize].get(path) {
+            Some(target) => Some(Resolution::Console(*target)),
+            None => self.find(method, path).map(Resolution::Route),
+        }
+    }
+
+    /// Finds the route that matches a request, and ignores the console's paths.
     pub fn find(&self, method: Method, path: &str) -> Option<Match> {
         let path = canonical(path);
-        let found = self.0[method as usize].at(&path).ok()?;
+        let found = self.routes[method as usize].at(&path).ok()?;
         let values = found
             .params
             .iter()
