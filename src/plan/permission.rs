@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{
-    ConsoleTask, DataTool, GateState, Object, Plan, Profile, Publication, Requirement,
+    ConsoleTask, DataTool, Export, GateState, Object, Plan, Profile, Publication, Requirement,
     Requirements, Rights, Route, RouteType,
 };
 use crate::call::Failure;
@@ -17,7 +17,7 @@ pub enum Permission<'a> {
     /// The same, under its code at the MCP endpoint.
     Published(&'a Route, &'a Publication),
     /// A function or procedure, with the tool that calls it.
-    Export(&'a Route, DataTool),
+    Export(&'a Route, &'a Export),
     Read(&'a Object),
     Write(&'a Object),
     /// A document's rows in a register.
@@ -110,7 +110,7 @@ impl Plan {
         all.extend(
             data.exports
                 .iter()
-                .map(|export| Permission::Export(self.route(export.route), export.tool)),
+                .map(|export| Permission::Export(self.route(export.route), export)),
         );
         for object in &data.objects {
             all.push(Permission::Read(object));
@@ -147,7 +147,9 @@ impl Plan {
             Permission::Console(route) => {
                 through(self.console.map(|id| self.route(id)), &route.requirements)
             }
-            Permission::Export(route, tool) => through(self.data_route(tool), &route.requirements),
+            Permission::Export(route, export) => {
+                through(self.data_route(export.tool), &route.requirements)
+            }
             Permission::EveryonesEvents => {
                 through(self.data_route(DataTool::GetEventLog), &EVERYONES_EVENTS)
             }

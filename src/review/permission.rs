@@ -17,13 +17,7 @@ impl<'a> Permission<'a> {
         match self {
             Self::Route(route) => route.key.clone(),
             Self::Published(_, tool) => tool.label(),
-            Self::Export(route, tool) => {
-                format!(
-                    "{} {}",
-                    tool.name(),
-                    route.key.splitn(4, '/').last().unwrap_or_default()
-                )
-            }
+            Self::Export(_, export) => format!("{} {}", export.tool.name(), export.name.value),
             Self::Read(object) => format!("reading {}", object.name.value),
             Self::Write(object) => format!("writing {}", object.name.value),
             Self::Move(document, register) => {

@@ -7,7 +7,7 @@ use crate::map::{RouteMap, WrittenSchema};
 use crate::plan::{Plan, TYPING_KEYWORDS};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    for (written, route) in map
+    for (written, _) in map
         .routes
         .iter()
         .zip(&plan.routes)
@@ -21,7 +21,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             if param.from.is_some() || !report.is_written(name.span) {
                 continue;
             }
-            let is_typed = route.key.contains(&format!("{{{}}}", name.value))
+            let is_typed = written.key.placeholders.contains(&name.value)
                 || param.schema.node.text().is_some()
                 || TYPING_KEYWORDS
                     .iter()
