@@ -1,6 +1,6 @@
 //! Why a business-data tool declines, in words that tell an agent what to do instead.
 
-use super::{Failure, Language, phrase};
+use super::{Language, phrase};
 
 /// Each `String` with no other name is an object's name.
 #[derive(Debug)]
@@ -43,12 +43,6 @@ pub enum DataError {
     /// These two have a table's name.
     Unreadable(String),
     NotWhole(String),
-}
-
-impl From<DataError> for Failure {
-    fn from(refusal: DataError) -> Self {
-        Self::Data(refusal)
-    }
 }
 
 impl DataError {

@@ -104,6 +104,12 @@ pub enum SignInProblem {
     WrongPassword,
 }
 
+impl From<DataError> for Failure {
+    fn from(error: DataError) -> Self {
+        Self::Data(error)
+    }
+}
+
 impl Failure {
     /// More would only be a way to make a small request draw a large answer.
     pub const MAX_FAULTS: usize = 50;

@@ -1,21 +1,8 @@
-//! Which revision of the protocol a request speaks.
+//! The revisions of the protocol, and the two eras that they belong to.
 
-use std::borrow::Cow;
-
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
-use super::Headers;
-use super::envelope::{self, Request};
-use super::error::RpcError;
-
-const MODERN: &str = "2026-07-28";
-const LEGACY: [&str; 3] = ["2025-11-25", "2025-06-18", "2025-03-26"];
+pub const MODERN: &str = "2026-07-28";
+pub const LEGACY: [&str; 3] = ["2025-11-25", "2025-06-18", "2025-03-26"];
 pub const SUPPORTED: [&str; 4] = [MODERN, LEGACY[0], LEGACY[1], LEGACY[2]];
-const LATEST_LEGACY: &str = LEGACY[0];
-/// What hand-written clients that name no revision were written against.
-const UNNAMED: &str = LEGACY[1];
-const WITH_BATCHES: &str = LEGACY[2];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Era {
@@ -23,98 +10,4 @@ pub enum Era {
     Legacy,
     /// No handshake: each request names its revision, and repeats its method in headers.
     Modern,
-}
-
-impl Era {
-    /// Standard input has no headers.
-    pub fn of(request: &Request, headers: Option<&Headers>) -> Result<Self, RpcError> {
-        let Some(headers) = headers else {
-            return Self::named(
-                request
-                    .meta
-                    .version
-                    .map(|named| envelope::text(named).unwrap_or_default()),
-                request,
-            );
-        };
-        match request.meta.version {
-            None if request.method == "initialize" => return Ok(Self::Legacy),
-            Some(named) if !same(headers.version, envelope::text(named).as_deref()) => {
-                return Err(RpcError::HeaderMismatch("MCP-Protocol-Version"));
-            }
-            _ => {}
-        }
-        match Self::named(headers.version.map(String::from_utf8_lossy), request)? {
-            Self::Modern => check_headers(request, headers).map(|()| Self::Modern),
-            Self::Legacy => Ok(Self::Legacy),
-        }
-    }
-
-    fn named(version: Option<Cow<str>>, request: &Request) -> Result<Self, RpcError> {
-        let has_meta = request.meta.version.is_some()
-            && request.meta.capabilities.is_some_and(envelope::is_object);
-        match version.as_deref() {
-            None => Ok(Self::Legacy),
-            Some(version) if LEGACY.contains(&version) => Ok(Self::Legacy),
-            Some(MODERN) if has_meta => Ok(Self::Modern),
-            Some(MODERN) => Err(RpcError::MissingMeta),
-            Some(other) => Err(RpcError::UnsupportedVersion(other.into())),
-        }
-    }
-}
-
-/// The revision that answers an `initialize`.
-pub fn negotiate(request: &Request) -> &'static str {
-    let Some(wanted) = request.params.protocol_version else {
-        return UNNAMED;
-    };
-    let wanted = envelope::text(wanted);
-    LEGACY
-        .into_iter()
-        .find(|known| wanted.as_deref() == Some(known))
-        .unwrap_or(LATEST_LEGACY)
-}
-
-pub fn allows_batches(headers: Option<&Headers>) -> bool {
-    headers
-        .and_then(|headers| headers.version)
-        .is_none_or(|version| version == WITH_BATCHES.as_bytes())
-}
-
-pub fn fits_in_batch(request: &Request) -> bool {
-    request.method != "initialize" && request.meta.version.is_none()
-}
-
-fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
-    if !same(headers.method, Some(&request.method)) {
-        return Err(RpcError::HeaderMismatch("Mcp-Method"));
-    }
-    let name = match &*request.method {
-        "tools/call" | "prompts/get" => request.params.name,
-        "resources/read" => request.params.uri,
-        _ => return Ok(()),
-    };
-    let name = name.and_then(envelope::text);
-    let matches = match headers
-        .name
-        .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="))
-    {
-        Some(encoded) => same(
-            BASE64_STANDARD.decode(encoded).ok().as_deref(),
-            name.as_deref(),
-        ),
-        // With neither, the method itself says what is missing.
-        None => headers.name == name.as_deref().map(str::as_bytes),
-    };
-    if matches {
-        Ok(())
-    } else {
-        Err(RpcError::HeaderMismatch("Mcp-Name"))
-    }
-}
-
-fn same(header: Option<&[u8]>, body: Option<&str>) -> bool {
-    header
-        .zip(body)
-        .is_some_and(|(header, body)| header == body.as_bytes())
 }

@@ -3,9 +3,11 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::era::{self, Era, SUPPORTED};
+use super::era::{Era, SUPPORTED};
 use super::error::RpcError;
-use super::{Exchange, MethodResult, Output, completion, envelope, prompts, resources, tools};
+use super::{
+    Exchange, MethodResult, Output, completion, envelope, negotiation, prompts, resources, tools,
+};
 use crate::call::{Form, write_json};
 use crate::pipeline::Context;
 use crate::plan::{List, McpSettings, Plan, PublicationKind};
@@ -76,7 +78,7 @@ async fn write_members(
         }
         ("ping", Era::Legacy) => {}
         ("initialize", Era::Legacy) => {
-            field("\"protocolVersion\":", era::negotiate(request), out);
+            field("\"protocolVersion\":", negotiation::negotiate(request), out);
             field(",\"serverInfo\":", &server_info(&plan.mcp), out);
             describe_server(plan, *era, out);
         }

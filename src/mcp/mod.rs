@@ -9,11 +9,13 @@ mod era;
 mod error;
 mod invoke;
 mod methods;
+mod negotiation;
 mod output;
 mod prompts;
 mod resources;
 mod search;
 mod subscription;
+mod tool_call;
 mod tools;
 mod view;
 
@@ -90,26 +92,28 @@ pub async fn serve(
     let view = client.choice.view(&cx.snapshot.plan)?;
     let mut out = Output::from(Vec::with_capacity(512));
     let status = match envelope::read(body) {
-        Ok(Body::Single(Message::Request(request))) => match Era::of(&request, client.headers) {
-            Ok(era) => {
-                let exchange = Exchange {
-                    request: &request,
-                    caller: client.caller,
-                    view,
-                    era,
-                };
-                cx.entry.rpc = Some(request.method.to_string().into());
-                if era == Era::Legacy || request.method != "subscriptions/listen" {
-                    answer(cx, &exchange, &mut out).await
-                } else {
-                    match Subscription::open(cx, &exchange, client.choice) {
-                        Ok(subscription) => return Ok(Response::Stream(subscription.into())),
-                        Err(error) => refuse(cx, Some(request.id), &error, era, &mut out),
+        Ok(Body::Single(Message::Request(request))) => {
+            match negotiation::era_of(&request, client.headers) {
+                Ok(era) => {
+                    let exchange = Exchange {
+                        request: &request,
+                        caller: client.caller,
+                        view,
+                        era,
+                    };
+                    cx.entry.rpc = Some(request.method.to_string().into());
+                    if era == Era::Legacy || request.method != "subscriptions/listen" {
+                        answer(cx, &exchange, &mut out).await
+                    } else {
+                        match Subscription::open(cx, &exchange, client.choice) {
+                            Ok(subscription) => return Ok(Response::Stream(subscription.into())),
+                            Err(error) => refuse(cx, Some(request.id), &error, era, &mut out),
+                        }
                     }
                 }
+                Err(error) => refuse(cx, Some(request.id), &error, Era::Modern, &mut out),
             }
-            Err(error) => refuse(cx, Some(request.id), &error, Era::Modern, &mut out),
-        },
+        }
         Ok(Body::Single(Message::Notification { method, .. })) => {
             cx.entry.rpc = method.map(|method| method.into_owned().into());
             202
@@ -173,7 +177,8 @@ async fn answer_batch(
     out: &mut Output,
 ) -> u16 {
     cx.entry.rpc = Some("batch".into());
-    if !era::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len()) {
+    if !negotiation::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len())
+    {
         return refuse(
             cx,
             None,
@@ -187,7 +192,7 @@ async fn answer_batch(
     for member in members {
         let request = match envelope::message(member.get()) {
             Ok(Message::Notification { .. }) => continue,
-            Ok(Message::Request(request)) if era::fits_in_batch(&request) => Ok(request),
+            Ok(Message::Request(request)) if negotiation::fits_in_batch(&request) => Ok(request),
             Ok(Message::Request(request)) => Err(Rejected {
                 id: Some(request.id),
                 error: RpcError::NotForBatch,

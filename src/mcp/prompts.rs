@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::error::RpcError;
 use super::invoke::{self, Sent};
-use super::{Exchange, MethodResult, envelope, tools};
+use super::{Exchange, MethodResult, envelope, tool_call};
 use crate::call::{CallResult, write_json};
 use crate::pipeline::Context;
 use crate::plan::PublicationKind;
@@ -33,7 +33,7 @@ pub async fn get(
     out.extend_from_slice(b"\"description\":");
     write_json(out, &prompt.description);
     out.extend_from_slice(b",\"messages\":[");
-    match tools::items(&reply, route, "messages") {
+    match tool_call::items(&reply, route, "messages") {
         Some(messages) => out.extend_from_slice(messages),
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::error::{RpcError, echo};
 use super::invoke::Sent;
-use super::{Exchange, MethodResult, envelope, tools};
+use super::{Exchange, MethodResult, envelope, tool_call};
 use crate::call::{Language, phrase};
 use crate::pipeline::Context;
 use crate::plan::{Plan, Publication, PublicationKind, Route, Schema};
@@ -20,7 +20,7 @@ const USUAL_LIMIT: usize = 10;
 const LONGEST_SUMMARY: usize = 200;
 
 static DESCRIPTORS: LazyLock<Vec<Value>> =
-    LazyLock::new(|| serde_yaml::from_str(include_str!("search.yaml")).expect("it is valid YAML"));
+    LazyLock::new(|| serde_yaml::from_str(include_str!("tools.yaml")).expect("it is valid YAML"));
 static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
     let closed = |descriptor: &Value| {
         let mut json = descriptor["inputSchema"].clone();
@@ -91,7 +91,7 @@ impl Tool {
                 ) {
                     Ok((_, tool)) if self == Self::Describe => Ok(tool.descriptor.clone()),
                     Ok(tool) => {
-                        return tools::call(
+                        return tool_call::run(
                             cx,
                             exchange,
                             tool,
@@ -105,10 +105,10 @@ impl Tool {
             }
         };
         match answer {
-            Ok(text) => tools::write_plain(&text, false, out),
+            Ok(text) => tool_call::write_plain(&text, false, out),
             Err((code, text)) => {
                 cx.entry.conclude(code);
-                tools::write_plain(&format!("{code}: {text}"), true, out);
+                tool_call::write_plain(&format!("{code}: {text}"), true, out);
                 cx.entry.comment = Some(text);
             }
         }

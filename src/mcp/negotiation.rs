@@ -1,0 +1,108 @@
+//! Which revision of the protocol a request speaks.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::Headers;
+use super::envelope::{self, Request};
+use super::era::{Era, LEGACY, MODERN};
+use super::error::RpcError;
+
+const LATEST_LEGACY: &str = LEGACY[0];
+/// What hand-written clients that name no revision were written against.
+const UNNAMED: &str = LEGACY[1];
+const WITH_BATCHES: &str = LEGACY[2];
+
+/// Standard input has no headers.
+pub fn era_of(request: &Request, headers: Option<&Headers>) -> Result<Era, RpcError> {
+    let Some(headers) = headers else {
+        return era_of_version(
+            request
+                .meta
+                .version
+                .map(|named| envelope::text(named).unwrap_or_default()),
+            request,
+        );
+    };
+    match request.meta.version {
+        None if request.method == "initialize" => return Ok(Era::Legacy),
+        Some(named) if !same(headers.version, envelope::text(named).as_deref()) => {
+            return Err(RpcError::HeaderMismatch("MCP-Protocol-Version"));
+        }
+        _ => {}
+    }
+    match era_of_version(headers.version.map(String::from_utf8_lossy), request)? {
+        Era::Modern => check_headers(request, headers).map(|()| Era::Modern),
+        Era::Legacy => Ok(Era::Legacy),
+    }
+}
+
+fn era_of_version(version: Option<Cow<str>>, request: &Request) -> Result<Era, RpcError> {
+    let has_meta = request.meta.version.is_some()
+        && request.meta.capabilities.is_some_and(envelope::is_object);
+    match version.as_deref() {
+        None => Ok(Era::Legacy),
+        Some(version) if LEGACY.contains(&version) => Ok(Era::Legacy),
+        Some(MODERN) if has_meta => Ok(Era::Modern),
+        Some(MODERN) => Err(RpcError::MissingMeta),
+        Some(other) => Err(RpcError::UnsupportedVersion(other.into())),
+    }
+}
+
+/// The revision that answers an `initialize`.
+pub fn negotiate(request: &Request) -> &'static str {
+    let Some(wanted) = request.params.protocol_version else {
+        return UNNAMED;
+    };
+    let wanted = envelope::text(wanted);
+    LEGACY
+        .into_iter()
+        .find(|known| wanted.as_deref() == Some(known))
+        .unwrap_or(LATEST_LEGACY)
+}
+
+pub fn allows_batches(headers: Option<&Headers>) -> bool {
+    headers
+        .and_then(|headers| headers.version)
+        .is_none_or(|version| version == WITH_BATCHES.as_bytes())
+}
+
+pub fn fits_in_batch(request: &Request) -> bool {
+    request.method != "initialize" && request.meta.version.is_none()
+}
+
+fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
+    if !same(headers.method, Some(&request.method)) {
+        return Err(RpcError::HeaderMismatch("Mcp-Method"));
+    }
+    let name = match &*request.method {
+        "tools/call" | "prompts/get" => request.params.name,
+        "resources/read" => request.params.uri,
+        _ => return Ok(()),
+    };
+    let name = name.and_then(envelope::text);
+    let matches = match headers
+        .name
+        .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="))
+    {
+        Some(encoded) => same(
+            BASE64_STANDARD.decode(encoded).ok().as_deref(),
+            name.as_deref(),
+        ),
+        // With neither, the method itself says what is missing.
+        None => headers.name == name.as_deref().map(str::as_bytes),
+    };
+    if matches {
+        Ok(())
+    } else {
+        Err(RpcError::HeaderMismatch("Mcp-Name"))
+    }
+}
+
+fn same(header: Option<&[u8]>, body: Option<&str>) -> bool {
+    header
+        .zip(body)
+        .is_some_and(|(header, body)| header == body.as_bytes())
+}

@@ -1,0 +1,104 @@
+//! Runs one tool's route through the pipeline, and writes its result.
+
+use super::error::RpcError;
+use super::invoke::{self, Sent};
+use super::{Exchange, MethodResult, envelope};
+use crate::call::{CallResult, Reply, write_json};
+use crate::pipeline::Context;
+use crate::plan::{Output, Publication, Route};
+
+pub async fn run<'a>(
+    cx: &mut Context<'a>,
+    exchange: &Exchange<'_>,
+    (route, tool): (&'a Route, &'a Publication),
+    sent: Sent<'_>,
+    out: &mut Vec<u8>,
+) -> Result<MethodResult, RpcError> {
+    if let Some(key) = exchange.request.meta.idempotency_key {
+        cx.idempotency_key = Some(
+            envelope::text(key)
+                .ok_or(RpcError::BadParam("routegate/idempotencyKey"))?
+                .into(),
+        );
+    }
+    let language = cx.snapshot.plan.project.language;
+    match invoke::for_request(cx, exchange, (route, tool), sent).await? {
+        Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
+        Ok(CallResult::Done(reply)) => {
+            write_content(
+                &reply,
+                route,
+                tool,
+                reply.truncation.map(|cut| cut.warning(language)),
+                out,
+            );
+            write_structured(&reply, tool, out);
+            write_is_error(reply.is_error(), out);
+        }
+        Err(failure) => write_plain(&failure.to_tool_text(&tool.code, language), true, out),
+    }
+    Ok(MethodResult::Complete)
+}
+
+/// A result that is one text.
+pub fn write_plain(text: &str, is_error: bool, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\"content\":[");
+    write_text(text, out);
+    out.push(b']');
+    write_is_error(is_error, out);
+}
+
+fn write_content(
+    reply: &Reply,
+    route: &Route,
+    tool: &Publication,
+    warning: Option<String>,
+    out: &mut Vec<u8>,
+) {
+    out.extend_from_slice(b"\"content\":[");
+    let content = reply.content();
+    match (items(reply, route, "content"), content.as_text()) {
+        (Some(blocks), _) => out.extend_from_slice(blocks),
+        (None, Some(text)) => write_text(text, out),
+        (None, None) => write_json(out, &content.block(&tool.code)),
+    }
+    if let Some(warning) = warning {
+        out.extend((!out.ends_with(b"[")).then_some(b','));
+        write_text(&warning, out);
+    }
+    out.push(b']');
+}
+
+/// What stands between the brackets of an answer that `respond` has made as `{"KEY":[...]}`.
+pub fn items<'r>(reply: &'r Reply, route: &Route, key: &str) -> Option<&'r [u8]> {
+    let body = route.answers_with_items().then_some(&reply.body)?;
+    body.strip_prefix(format!("{{\"{key}\":[").as_bytes())?
+        .strip_suffix(b"]}")
+}
+
+/// The pipeline has checked that the body is JSON which fits the schema.
+fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
+    let Some(output) = tool.output.as_ref().filter(|_| !reply.is_error()) else {
+        return;
+    };
+    out.extend_from_slice(b",\"structuredContent\":");
+    if output.wrapped {
+        out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
+    }
+    out.extend_from_slice(&reply.body);
+    out.extend(output.wrapped.then_some(b'}'));
+}
+
+fn write_is_error(is_error: bool, out: &mut Vec<u8>) {
+    out.extend_from_slice(if is_error {
+        b",\"isError\":true"
+    } else {
+        b",\"isError\":false"
+    });
+}
+
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"{\"type\":\"text\",\"text\":");
+    write_json(out, text);
+    out.push(b'}');
+}
