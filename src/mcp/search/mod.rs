@@ -2,33 +2,27 @@
 //!
 //! Reading and writing have a tool each, so that a client can approve the one and ask about the other.
 
+mod arguments;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::error::{RpcError, echo};
 use super::invoke::Sent;
 use super::{Exchange, MethodResult, envelope, tool_call};
 use crate::call::{Language, phrase};
 use crate::pipeline::Context;
-use crate::plan::{Plan, Publication, PublicationKind, Route, Schema};
+use crate::plan::{Plan, Publication, PublicationKind, Route};
 
 const USUAL_LIMIT: usize = 10;
 const LONGEST_SUMMARY: usize = 200;
 
 static DESCRIPTORS: LazyLock<Vec<Value>> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("tools.yaml")).expect("it is valid YAML"));
-static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
-    let closed = |descriptor: &Value| {
-        let mut json = descriptor["inputSchema"].clone();
-        json["additionalProperties"] = false.into();
-        Schema::new(json).expect("it is a valid schema")
-    };
-    DESCRIPTORS.iter().map(closed).collect()
-});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -78,67 +72,29 @@ impl Tool {
         exchange: &Exchange<'_>,
         out: &mut Vec<u8>,
     ) -> Result<MethodResult, RpcError> {
-        let (snapshot, raw) = (cx.snapshot, exchange.request.params.arguments);
+        let plan = &cx.snapshot.plan;
+        let raw = exchange.request.params.arguments;
         cx.entry.tool = Some(self.name().into());
-        let answer = match self.checked(envelope::field(raw, "arguments")?, &snapshot.plan) {
-            Err(refusal) => Err(refusal),
-            Ok(arguments) if self == Self::Search => Ok(search(cx, exchange, &arguments)),
-            Ok(arguments) => {
-                match self.target(
-                    &snapshot.plan,
-                    exchange,
-                    arguments["name"].as_str().unwrap_or_default(),
-                ) {
-                    Ok((_, tool)) if self == Self::Describe => Ok(tool.descriptor.clone()),
-                    Ok(tool) => {
-                        return tool_call::run(
-                            cx,
-                            exchange,
-                            tool,
-                            Sent::Json(&inner_arguments(raw)?),
-                            out,
-                        )
-                        .await;
-                    }
-                    Err(refusal) => Err(refusal),
-                }
-            }
+        let sent = envelope::field(raw, "arguments")?;
+        let arguments = match arguments::check(self, sent, &plan.mcp) {
+            Ok(arguments) => arguments,
+            Err(text) => return Ok(Refusal::invalid_argument(text).write(cx, out)),
         };
-        match answer {
-            Ok(text) => tool_call::write_plain(&text, false, out),
-            Err((code, text)) => {
-                cx.entry.conclude(code);
-                tool_call::write_plain(&format!("{code}: {text}"), true, out);
-                cx.entry.comment = Some(text);
-            }
+        if self == Self::Search {
+            tool_call::write_plain(&search(cx, exchange, &arguments), false, out);
+            return Ok(MethodResult::Complete);
         }
-        Ok(MethodResult::Complete)
-    }
-
-    fn checked(self, mut arguments: Map<String, Value>, plan: &Plan) -> Result<Value, Refusal> {
-        arguments.retain(|name, value| {
-            // Models often send an object or a number as its text.
-            if let Some(meant) = value
-                .as_str()
-                .filter(|_| name == "arguments" || name == "limit")
-                .and_then(|text| text.parse().ok())
-            {
-                *value = meant;
-            }
-            !value.is_null() && !plan.mcp.ignore_arguments.contains(name)
-        });
-        let arguments = arguments.into();
-        let fault = SCHEMAS[self as usize].validator.validate(&arguments).err();
-        let fault = fault.map(|fault| {
-            format!(
-                "`{}` {}",
-                fault.instance_path(),
-                echo(&fault.masked().to_string())
-            )
-        });
-        fault.map_or(Ok(arguments), |fault| {
-            Err(("INVALID_ARGUMENT", fault.trim_start_matches("`` ").into()))
-        })
+        let name = arguments["name"].as_str().unwrap_or_default();
+        let (route, tool) = match self.target(plan, exchange, name) {
+            Ok(target) => target,
+            Err(refusal) => return Ok(refusal.write(cx, out)),
+        };
+        if self == Self::Describe {
+            tool_call::write_plain(&tool.descriptor, false, out);
+            return Ok(MethodResult::Complete);
+        }
+        let json = inner_arguments(raw)?;
+        tool_call::run(cx, exchange, (route, tool), Sent::Json(&json), out).await
     }
 
     /// A tool that the caller may not use is told of as one that does not exist.
@@ -151,7 +107,7 @@ impl Tool {
         let language = plan.project.language;
         let found = exchange.view.find(plan, PublicationKind::Tool, name);
         match found.filter(|(route, _)| route.allows(&exchange.caller.rights)) {
-            None => Err(("NOT_FOUND", no_such_tool(echo(name), language))),
+            None => Err(Refusal::no_such_tool(echo(name), language)),
             Some((route, _)) if self != Self::Describe && self != Self::calling(route) => {
                 let right = Self::calling(route).name();
                 let text = phrase!(
@@ -159,22 +115,45 @@ impl Tool {
                     "Call `{name}` with {right}.",
                     "Вызовите `{name}` через {right}."
                 );
-                Err(("INVALID_ARGUMENT", text))
+                Err(Refusal::invalid_argument(text))
             }
             Some(tool) => Ok(tool),
         }
     }
 }
 
-/// An error's code and text.
-type Refusal = (&'static str, String);
+/// Why one of search mode's own tools declines a call.
+struct Refusal {
+    code: &'static str,
+    text: String,
+}
 
-fn no_such_tool(name: &str, language: Language) -> String {
-    phrase!(
-        language,
-        "You have no tool `{name}`. Use search_tools.",
-        "У вас нет инструмента `{name}`. Используйте search_tools."
-    )
+impl Refusal {
+    fn invalid_argument(text: String) -> Self {
+        Self {
+            code: "INVALID_ARGUMENT",
+            text,
+        }
+    }
+
+    fn no_such_tool(name: &str, language: Language) -> Self {
+        Self {
+            code: "NOT_FOUND",
+            text: phrase!(
+                language,
+                "You have no tool `{name}`. Use search_tools.",
+                "У вас нет инструмента `{name}`. Используйте search_tools."
+            ),
+        }
+    }
+
+    /// Writes the refusal as the tool's result, and adds it to the request's record.
+    fn write(self, cx: &mut Context, out: &mut Vec<u8>) -> MethodResult {
+        cx.entry.conclude(self.code);
+        tool_call::write_plain(&format!("{}: {}", self.code, self.text), true, out);
+        cx.entry.comment = Some(self.text);
+        MethodResult::Complete
+    }
 }
 
 fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
