@@ -69,7 +69,7 @@ pub fn run() {
 }
 
 fn open(engine: Engine, size: u64) -> (Server, Database, Option<OwnServer>) {
-    let versions = include_str!("../../src/objects/versions_1.sql");
+    let versions = include_str!("../../src/objects/sql/versions_1.sql");
     let script = format!(
         "{TABLES}{versions};{}",
         ROWS.replace("SIZE", &size.to_string())

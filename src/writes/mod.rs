@@ -1,5 +1,6 @@
 //! The journal's buffer, and undo.
 
 mod journal;
+mod undo;
 
 pub use journal::JournalBuffer;

@@ -6,7 +6,7 @@ use sqlparser::ast::{
 };
 
 use super::{Printed, Printer, allowed, clause, unlisted};
-use crate::objects::sql::quoted;
+use crate::dialect::quoted;
 
 impl Printer<'_> {
     pub(super) fn joined(

@@ -18,9 +18,8 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use self::views::Views;
-use super::Row;
-use super::model::Model;
-use super::sql::Binder;
+use super::model::{Model, Row};
+use super::sql::statement::Binder;
 use crate::call::{Failure, Problem};
 use crate::dialect::DataDialect;
 use crate::plan::{Caller, Deadline, Shape};

@@ -12,7 +12,7 @@ use sqlparser::ast::{
 use super::views::COMMON_TABLE;
 use super::{Printed, Printer, clause, instead, unlisted};
 use crate::call::Problem;
-use crate::objects::sql::quoted;
+use crate::dialect::quoted;
 
 impl Printer<'_> {
     pub(super) fn query(&mut self, query: &Query) -> Printed {

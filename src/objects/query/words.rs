@@ -5,7 +5,7 @@ use sqlparser::ast::{Expr, Ident, ObjectName, Value};
 
 use super::{OWN, Printed, Printer, shortened, unlisted};
 use crate::call::Problem;
-use crate::objects::sql::quoted;
+use crate::dialect::quoted;
 
 impl Printer<'_> {
     /// The name as the database would understand it.

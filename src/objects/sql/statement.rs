@@ -1,0 +1,122 @@
+//! Writes the gateway's own statements. Names are quoted, and values are bound.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::objects::model::Row;
+
+use crate::dialect::{Column, DataDialect};
+pub use crate::dialect::{all_of, full_name, quoted};
+use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
+use crate::sources::sql::{Job, Role, SqlAuthor};
+
+/// The most that one statement reads of an object, or of its history.
+const LARGEST_READ: usize = 64 << 20;
+
+/// The values of one statement.
+pub struct Binder {
+    dialect: &'static dyn DataDialect,
+    values: Vec<(String, Value)>,
+}
+
+impl Binder {
+    pub fn new(dialect: &'static dyn DataDialect) -> Self {
+        Self {
+            dialect,
+            values: Vec::new(),
+        }
+    }
+
+    /// The SQL that stands for `value`. If the database refuses it, `name` is blamed.
+    pub fn value(&mut self, name: &str, value: &Value) -> String {
+        if let Value::Object(tagged) = value {
+            return match tagged.get("hex") {
+                Some(digits) => {
+                    let marker = self.value(name, digits);
+                    self.dialect.bytes_from_hex(&marker)
+                }
+                None if value["real"] == "Infinity" => "9e999".into(),
+                None => "-9e999".into(),
+            };
+        }
+        self.values
+            .push((name.into(), self.dialect.bound_value(value)));
+        self.dialect.numbered_marker(self.values.len())
+    }
+
+    /// The condition that each column has its value in `row`.
+    pub fn equal_to(&mut self, row: &Row) -> String {
+        self.equal_to_in("", row)
+    }
+
+    /// `table` is empty, or a name and a dot.
+    pub fn equal_to_in(&mut self, table: &str, row: &Row) -> String {
+        all_of(row.iter().map(|(name, value)| match value {
+            Value::Null => format!("{table}{} IS NULL", quoted(name)),
+            value => format!("{table}{} = {}", quoted(name), self.value(name, value)),
+        }))
+    }
+
+    pub fn job(self, text: String, shape: Shape, role: Role, deadline: Deadline) -> Job {
+        let (names, values): (Vec<_>, Vec<_>) = self.values.into_iter().unzip();
+        let slot = |(param, name)| Slot {
+            param,
+            at: 0,
+            name,
+            usage: Usage::Value,
+            declared: None,
+        };
+        let statement = Statement {
+            text,
+            slots: names.into_iter().enumerate().map(slot).collect(),
+            ..Statement::default()
+        };
+        Job {
+            sql: Arc::new(Sql {
+                database: 0,
+                statements: vec![statement],
+                shape,
+                max_affected: None,
+            }),
+            args: values.into_iter().map(Some).collect(),
+            role,
+            author: SqlAuthor::Gateway,
+            max_rows: LARGEST_READ,
+            max_bytes: LARGEST_READ,
+            deadline,
+        }
+    }
+}
+
+pub fn quoted_all<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names
+        .into_iter()
+        .map(|name| quoted(name))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// Reads the columns in forms that [`Binder::value`] writes back unchanged.
+pub fn select_list<'a>(
+    columns: impl IntoIterator<Item = &'a Column>,
+    dialect: &'static dyn DataDialect,
+) -> String {
+    columns
+        .into_iter()
+        .map(|column| dialect.lossless_column(column))
+        .reduce(|all, next| format!("{all}, {next}"))
+        .unwrap_or_else(|| "1 AS one".into())
+}
+
+/// For a value in the map's own SQL, where the database may find no type for it.
+pub fn cast_like(
+    value: &str,
+    column: Option<&Column>,
+    dialect: &'static dyn DataDialect,
+) -> String {
+    match column {
+        Some(column) => format!(" {} ", dialect.cast_like(value, column)),
+        None => format!(" {value} "),
+    }
+}
