@@ -2,6 +2,7 @@
 
 mod args;
 mod argument_error;
+mod confirmation_error;
 mod content;
 mod data_error;
 mod exact;
@@ -12,10 +13,10 @@ mod messages;
 mod redact;
 mod result;
 mod truncation;
-mod unconfirmed;
 
 pub use args::Args;
 pub use argument_error::{ArgumentError, Problem};
+pub use confirmation_error::Unconfirmed;
 pub use content::Content;
 pub use data_error::DataError;
 pub use exact::are_all_exact;
@@ -26,7 +27,6 @@ pub use limited_buffer::LimitedBuffer;
 pub use redact::{ELLIPSIS, redacted};
 pub use result::{CallResult, Form};
 pub use truncation::Truncation;
-pub use unconfirmed::Unconfirmed;
 
 use std::borrow::Cow;
 

@@ -2,4 +2,4 @@
 
 pub mod assets;
 pub mod security;
-pub mod trial;
+pub mod try_call;

@@ -10,7 +10,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use super::{arguments, call_route, header, response};
 use crate::call::Failure;
 use crate::console::security::{self, BrowserHeaders};
-use crate::console::{assets, trial};
+use crate::console::{assets, try_call};
 use crate::pipeline::Context;
 use crate::plan::{ConsoleTarget, Plan, Route};
 
@@ -35,7 +35,7 @@ pub async fn serve(
                 .await?
                 .limits;
             let body = arguments::body(request, payload, limits).await?;
-            trial::run(cx, &body).await?
+            try_call::run(cx, &body).await?
         }
     };
     let mut response = response::from_reply(reply);

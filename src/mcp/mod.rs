@@ -10,9 +10,9 @@ mod error;
 mod invoke;
 mod methods;
 mod negotiation;
-mod output;
 mod prompts;
 mod resources;
+mod response_body;
 mod search;
 mod subscription;
 mod tool_call;
@@ -20,7 +20,7 @@ mod tools;
 mod view;
 
 pub use invoke::{Sent, run as call};
-pub use output::Output;
+pub use response_body::Output;
 pub use subscription::{Event, Subscription};
 pub use view::Choice;
 

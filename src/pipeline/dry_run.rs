@@ -2,7 +2,7 @@
 
 use super::outcome::can_roll_back;
 use super::secrets::Secrets;
-use super::{Context, answer};
+use super::{Context, handler};
 use crate::call::{Failure, Reply, TEXT};
 use crate::handlers::{self, Call};
 use crate::plan::DryRun;
@@ -21,7 +21,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             if call.route.writes && !can_roll_back(call, call.limits.timeout).await? {
                 return Err(Failure::NoDryRun);
             }
-            answer::produce(call).await?.reply
+            handler::run(call).await?.reply
         }
         DryRun::Refuse => return Err(Failure::NoDryRun),
     };

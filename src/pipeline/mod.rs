@@ -1,17 +1,17 @@
 //! The fixed steps of every call, whether it came as plain HTTP, as a tool call or from the command line.
 
-mod answer;
 mod arguments;
 mod authenticate;
-mod business_data;
 mod confirm;
+mod data_tools;
 mod dry_run;
+mod handler;
+mod idempotency;
 mod invocation;
 mod limits;
 mod origin;
 mod outcome;
 mod read;
-mod replay;
 mod request_record;
 mod secrets;
 mod write;
@@ -94,9 +94,9 @@ pub async fn prepare<'a>(
     let admitted = admit(cx, route).await?;
     let sent = read_arguments(admitted.limits).await?;
     let mut invocation = check_arguments(cx, route, admitted, sent)?;
-    business_data::resolve(cx, &mut invocation)?;
+    data_tools::resolve(cx, &mut invocation)?;
     cx.entry.args = Some(invocation.args.clone());
-    business_data::authorize(&invocation)?;
+    data_tools::authorize(&invocation)?;
     Ok(invocation)
 }
 

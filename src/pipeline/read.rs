@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{Context, answer};
+use super::{Context, handler};
 use crate::cache::CachedReply;
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
@@ -18,7 +18,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         caller,
         ..
     } = call;
-    let fresh = async || answer::produce(call).await.map(|handled| handled.reply);
+    let fresh = async || handler::run(call).await.map(|handled| handled.reply);
     let Some(lifetime) = route.cache else {
         let reply = fresh().await?;
         cx.entry.comment.clone_from(&reply.summary);

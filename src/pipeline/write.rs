@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::secrets::Secrets;
-use super::{Context, Ending, answer, outcome, replay};
+use super::{Context, Ending, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
 use crate::limits::Traffic;
@@ -47,7 +47,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         claim: cx
             .idempotency_key
             .as_deref()
-            .map(|key| replay::claim(key, call))
+            .map(|key| idempotency::claim(key, call))
             .transpose()?,
         source: snapshot
             .plan
@@ -87,7 +87,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         }
     };
     begun.if_dropped = outcome::when_abandoned(call);
-    let handled = match answer::produce(call).await {
+    let handled = match handler::run(call).await {
         Err(failure) => Err(outcome::with_doubt(call, failure).await),
         handled => handled,
     };

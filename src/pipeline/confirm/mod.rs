@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use self::form::Response;
 use self::ticket::Ticket;
 use super::invocation::PendingConfirmation;
-use super::{Context, Invocation, arguments, business_data};
+use super::{Context, Invocation, arguments, data_tools};
 use crate::call::{Args, Argument, ArgumentValue, Failure, Form, Unconfirmed};
 use crate::handlers::{Call, Renderer};
 use crate::plan::{Param, Route, digest};
@@ -84,7 +84,7 @@ pub async fn next_question(
                 invocation.args = args;
             }
             // An answer may name another object, so the rights are checked again.
-            business_data::authorize(invocation)?;
+            data_tools::authorize(invocation)?;
             Ok(None)
         }
     }

@@ -8,7 +8,7 @@ use crate::handlers::{self, Call, Effect, Handled};
 use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
-pub async fn produce(call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(call: &Call<'_>) -> Result<Handled, Failure> {
     let conceal = |failure| Secrets::of(call).redact_in(failure);
     let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
     let shaped = handlers::respond(call, reply)
