@@ -228,14 +228,14 @@ fn answer(message: impl AsRef<[u8]>) -> String {
     SHOP.with(|(snapshot, runtime, _)| {
         let caller = snapshot.plan.user("eva").unwrap().caller.clone();
         let mut cx = Context::new(snapshot, Origin::Absent, None);
-        cx.entry.caller = Some(Arc::clone(&caller));
+        cx.record.caller = Some(Arc::clone(&caller));
         let client = mcp::Client {
             caller: &caller,
-            choice: &mcp::Choice::default(),
+            choice: &mcp::ViewChoice::default(),
             headers: None,
         };
         match runtime.block_on(mcp::serve(&mut cx, &client, message.as_ref())) {
-            Ok(mcp::Response::Whole { body, .. }) => {
+            Ok(mcp::Response::Complete { body, .. }) => {
                 String::from_utf8(body.pieces().flatten().collect()).unwrap()
             }
             Ok(mcp::Response::Stream(_)) | Err(_) => String::new(),

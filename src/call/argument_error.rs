@@ -79,11 +79,11 @@ pub enum Problem {
 }
 
 impl ArgumentError {
-    const LONGEST_NAME: usize = 120;
+    const MAX_NAME_BYTES: usize = 120;
 
     pub fn new(argument: &str, problem: Problem) -> Self {
         Self {
-            argument: argument[..argument.floor_char_boundary(Self::LONGEST_NAME)].to_owned(),
+            argument: argument[..argument.floor_char_boundary(Self::MAX_NAME_BYTES)].to_owned(),
             problem,
         }
     }

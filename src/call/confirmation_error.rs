@@ -3,7 +3,7 @@
 use super::{Language, phrase};
 
 #[derive(Debug)]
-pub enum Unconfirmed {
+pub enum ConfirmationError {
     /// The call came by a door that cannot carry a question.
     NobodyToAsk,
     /// The client could carry one, and has not said that it shows forms.
@@ -13,7 +13,7 @@ pub enum Unconfirmed {
     InvalidState,
 }
 
-impl Unconfirmed {
+impl ConfirmationError {
     pub fn message(&self, language: Language) -> String {
         match self {
             Self::NobodyToAsk | Self::NoForms => phrase!(

@@ -16,15 +16,15 @@ impl Content<'_> {
     pub fn as_text(&self) -> Option<&str> {
         str::from_utf8(self.bytes)
             .ok()
-            .filter(|_| self.medium().is_none() || self.content_type.contains("+xml"))
+            .filter(|_| self.media_kind().is_none() || self.content_type.contains("+xml"))
     }
 
     /// A content block. Bytes that have no block of their own become a resource named after `code`.
     pub fn block(&self, code: &str) -> Value {
-        match (self.as_text(), self.medium()) {
+        match (self.as_text(), self.media_kind()) {
             (Some(text), _) => json!({ "type": "text", "text": text }),
-            (None, Some(medium)) => {
-                json!({ "type": medium, "data": BASE64_STANDARD.encode(self.bytes), "mimeType": media_type(self.content_type) })
+            (None, Some(media_kind)) => {
+                json!({ "type": media_kind, "data": BASE64_STANDARD.encode(self.bytes), "mimeType": media_type(self.content_type) })
             }
             (None, None) => self.embedded(&format!("routegate://results/{code}")),
         }
@@ -46,10 +46,10 @@ impl Content<'_> {
         resource
     }
 
-    fn medium(&self) -> Option<&'static str> {
+    fn media_kind(&self) -> Option<&'static str> {
         let (kind, _) = self.content_type.split_once('/')?;
         ["image", "audio"]
             .into_iter()
-            .find(|medium| kind.eq_ignore_ascii_case(medium))
+            .find(|media_kind| kind.eq_ignore_ascii_case(media_kind))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ArgumentError, DataError, Language, Problem, Unconfirmed, redacted};
+use super::{ArgumentError, ConfirmationError, DataError, Language, Problem, redacted};
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
 
@@ -62,7 +62,7 @@ pub enum Failure {
     /// An idempotency key whose first call has given no answer.
     KeyUnsettled,
     NoDryRun,
-    Unconfirmed(Unconfirmed),
+    Confirmation(ConfirmationError),
     NoToolset(String),
     Unlicensed,
     SourceUnavailable {
@@ -112,15 +112,15 @@ impl From<DataError> for Failure {
 
 impl Failure {
     /// More would only be a way to make a small request draw a large answer.
-    pub const MAX_FAULTS: usize = 50;
+    pub const MAX_ARGUMENT_ERRORS: usize = 50;
 
     /// Fails if there is any fault.
-    pub fn from_argument_errors(mut faults: Vec<ArgumentError>) -> Result<(), Self> {
-        faults.truncate(Self::MAX_FAULTS);
-        if faults.is_empty() {
+    pub fn from_argument_errors(mut errors: Vec<ArgumentError>) -> Result<(), Self> {
+        errors.truncate(Self::MAX_ARGUMENT_ERRORS);
+        if errors.is_empty() {
             Ok(())
         } else {
-            Err(Self::InvalidArguments(faults))
+            Err(Self::InvalidArguments(errors))
         }
     }
 
@@ -136,7 +136,7 @@ impl Failure {
 
     /// The failure of a call that needs a person's answer, on a transport that cannot ask for one.
     pub fn nobody_to_ask() -> Self {
-        Self::Unconfirmed(Unconfirmed::NobodyToAsk)
+        Self::Confirmation(ConfirmationError::NobodyToAsk)
     }
 
     pub fn after_write(self, is_known_made: bool) -> Self {
@@ -175,7 +175,7 @@ impl Failure {
             | Self::KeyOfOtherRights
             | Self::KeyUnsettled => (409, "CONFLICT"),
             Self::BodyTooLarge { .. } | Self::ResponseTooLarge { .. } => (413, "TOO_LARGE"),
-            Self::Unconfirmed(_) => (428, CONFIRMATION_REQUIRED),
+            Self::Confirmation(_) => (428, CONFIRMATION_REQUIRED),
             Self::Internal { .. } => (500, "INTERNAL"),
             Self::RateLimited { .. }
             | Self::TooManyRunning
@@ -227,7 +227,7 @@ impl Failure {
 
     /// Masks a call's secret arguments. An upstream may spell one in a way that no mask knows, so
     /// its words are also kept from the log and the journal.
-    pub fn conceal(&mut self, secrets: &[String]) {
+    pub fn redact(&mut self, secrets: &[String]) {
         let text = match self {
             _ if secrets.is_empty() => return,
             Self::UpstreamFailed {
@@ -243,7 +243,7 @@ impl Failure {
             | Self::SourceUnavailable { cause, .. }
             | Self::UpstreamFailed { cause, .. } => cause,
             Self::Constraint(text) | Self::ValueRejected(text) => text,
-            Self::InvalidArguments(faults) => match &mut faults[..] {
+            Self::InvalidArguments(errors) => match &mut errors[..] {
                 [
                     ArgumentError {
                         problem: Problem::Rejected(text),
@@ -256,7 +256,7 @@ impl Failure {
                 refusal.is_private = true;
                 &mut refusal.excerpt
             }
-            Self::AfterWrite { failure, .. } => return failure.conceal(secrets),
+            Self::AfterWrite { failure, .. } => return failure.redact(secrets),
             _ => return,
         };
         *text = redacted(text, secrets);

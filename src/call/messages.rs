@@ -8,9 +8,9 @@ impl Failure {
     /// The body of an HTTP answer.
     pub fn to_json(&self, language: Language) -> Value {
         let mut error = json!({ "code": self.code(), "message": self.message(language) });
-        if let Self::InvalidArguments(faults) = self {
-            let describe = |fault: &ArgumentError| json!({ "argument": fault.argument, "message": fault.message(language) });
-            error["details"] = faults.iter().map(describe).collect();
+        if let Self::InvalidArguments(errors) = self {
+            let describe = |argument_error: &ArgumentError| json!({ "argument": argument_error.argument, "message": argument_error.message(language) });
+            error["details"] = errors.iter().map(describe).collect();
         }
         if let Self::UpstreamRefused(refusal) = self {
             error["details"] = json!({ "status": refusal.status, "body": refusal.excerpt });
@@ -60,16 +60,16 @@ impl Failure {
 
     pub fn message(&self, language: Language) -> String {
         match self {
-            Self::InvalidArguments(faults) => {
-                let faults = faults
+            Self::InvalidArguments(errors) => {
+                let errors = errors
                     .iter()
-                    .map(|fault| fault.message(language))
+                    .map(|argument_error| argument_error.message(language))
                     .collect::<Vec<_>>()
                     .join("; ");
                 phrase!(
                     language,
-                    "Invalid arguments: {faults}.",
-                    "Неверные аргументы: {faults}."
+                    "Invalid arguments: {errors}.",
+                    "Неверные аргументы: {errors}."
                 )
             }
             Self::Unauthorized(SignInProblem::Missing) => {
@@ -214,7 +214,7 @@ impl Failure {
                 "MySQL might not roll this back, since it calls a procedure or the database has a table with no transactions. Nothing was run.",
                 "MySQL может не откатить этот вызов: он вызывает процедуру или в базе есть таблица без транзакций. Ничего не выполнено."
             ),
-            Self::Unconfirmed(why) => why.message(language),
+            Self::Confirmation(why) => why.message(language),
             Self::NoToolset(name) => {
                 phrase!(
                     language,
@@ -279,10 +279,11 @@ impl Failure {
                 "Сервис `{source}` не дал полного ответа."
             ),
             Self::AfterWrite { failure, .. } => {
-                let untrue = phrase!(language, " Nothing was written.", " Ничего не записано.");
+                let nothing_written =
+                    phrase!(language, " Nothing was written.", " Ничего не записано.");
                 failure
                     .message(language)
-                    .trim_end_matches(&untrue)
+                    .trim_end_matches(&nothing_written)
                     .to_owned()
             }
         }

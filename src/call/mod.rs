@@ -16,7 +16,7 @@ mod truncation;
 
 pub use args::Args;
 pub use argument_error::{ArgumentError, Problem};
-pub use confirmation_error::Unconfirmed;
+pub use confirmation_error::ConfirmationError;
 pub use content::Content;
 pub use data_error::DataError;
 pub use exact::are_all_exact;
@@ -52,7 +52,7 @@ pub enum ArgumentLocation {
 pub struct Argument {
     pub name: String,
     /// A tool call's arguments have no place.
-    pub place: Option<ArgumentLocation>,
+    pub location: Option<ArgumentLocation>,
     pub value: ArgumentValue,
 }
 
@@ -136,10 +136,10 @@ pub fn is_json(content_type: &str) -> bool {
 
 /// Text as one part of a URL, with nothing left that could end the part.
 pub fn url_encoded(text: &str) -> Cow<'_, str> {
-    const SIGNS: &AsciiSet = &NON_ALPHANUMERIC
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')
         .remove(b'_')
         .remove(b'.')
         .remove(b'~');
-    utf8_percent_encode(text, SIGNS).into()
+    utf8_percent_encode(text, ESCAPED).into()
 }

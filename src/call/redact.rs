@@ -8,17 +8,17 @@ pub const ELLIPSIS: &str = "…";
 /// All are found before any is masked, since one secret may be a part of another.
 pub fn redacted(text: &str, secrets: &[String]) -> String {
     // Encoders differ in the case of their hex digits.
-    let folded = text.to_ascii_lowercase();
+    let lowercase = text.to_ascii_lowercase();
     let mut is_hidden = vec![false; text.len()];
     for spelling in secrets
         .iter()
         .filter(|secret| !secret.is_empty())
         .flat_map(|secret| spellings(secret))
     {
-        for (start, found) in folded.match_indices(&spelling) {
+        for (start, found) in lowercase.match_indices(&spelling) {
             is_hidden[start..start + found.len()].fill(true);
         }
-        if let Some(kept) = folded.strip_suffix(ELLIPSIS).map(str::as_bytes)
+        if let Some(kept) = lowercase.strip_suffix(ELLIPSIS).map(str::as_bytes)
             && let Some(start) =
                 (0..kept.len()).find(|start| spelling.as_bytes().starts_with(&kept[*start..]))
         {

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::state::StateFolder;
 use super::{Exit, Outcome, caller_named, local, print, remark, tools, unknown};
 use crate::call::{CallResult, Failure};
-use crate::mcp::{self, Sent};
+use crate::mcp::{self, RawArguments};
 use crate::pipeline::Consent;
 
 /// Call one tool, with no server
@@ -58,13 +58,13 @@ impl Call {
         }
 
         let result = local::call(&snapshot, caller, async |cx| {
-            cx.entry.is_dry_run = self.dry_run;
+            cx.record.is_dry_run = self.dry_run;
             cx.consent = if self.yes {
                 Consent::Given
             } else {
                 Consent::NobodyToAsk
             };
-            match mcp::call(cx, route, tool, Sent::Json(&self.arguments)).await? {
+            match mcp::call(cx, route, tool, RawArguments::Json(&self.arguments)).await? {
                 CallResult::Done(reply) => Ok(reply),
                 CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
             }

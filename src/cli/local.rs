@@ -31,7 +31,7 @@ pub fn call<'a, T>(
     let runtime = runtime.map_err(|error| Exit::Failure(error.to_string()))?;
     let result = runtime.block_on(async {
         let mut cx = Context::new(snapshot, Origin::Absent, None);
-        cx.entry.caller = Some(caller);
+        cx.record.caller = Some(caller);
         call(&mut cx).await
     });
     snapshot.state.close();

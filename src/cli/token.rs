@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::state::{StateFolder, require_existing, with_store};
 use super::{Exit, Outcome, caller_named, plan_of, print, remark};
 use crate::call::Failure;
-use crate::pipeline::Ending;
+use crate::pipeline::RecordedOutcome;
 use crate::plan::UndoMethod;
 use crate::plan::{JournalSettings, LOCAL, parse_duration};
 use crate::store::{self, Record, Store, WriteOutcome, iso_second, now, random_text};
@@ -111,7 +111,7 @@ async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> Outcome {
     }
     // Neither the record nor the message has the id, in case it is the token.
     let message = "no token has that id; `routegate token list` shows them";
-    let refused = Ending::of(&Failure::NothingChanged)
+    let refused = RecordedOutcome::of(&Failure::NothingChanged)
         .conclude(record(EVENT, WriteOutcome::NotMade), Some(message.into()));
     store
         .conclude(journal.enabled.then_some(refused).as_slice(), &[])
@@ -124,7 +124,7 @@ fn made(event: &str, arguments: Value, id: &str) -> Record {
         arguments: Some(arguments.to_string()),
         ..record(event, WriteOutcome::Made)
     };
-    Ending::OK.conclude(record, Some(format!("token {id}")))
+    RecordedOutcome::OK.conclude(record, Some(format!("token {id}")))
 }
 
 fn record(event: &str, outcome: WriteOutcome) -> Record {

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use super::{Exit, Outcome, caller_named, plan_of, print, remark, unknown};
-use crate::mcp::Choice;
+use crate::mcp::ViewChoice;
 use crate::plan::{
     Caller, GateState, List, Plan, Publication, PublicationKind, Requirement, Route,
 };
@@ -34,13 +34,13 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub fn choice(self, plan: &Plan) -> Result<Choice, Exit> {
+    pub fn choice(self, plan: &Plan) -> Result<ViewChoice, Exit> {
         let names = || plan.toolsets.iter().map(|toolset| toolset.name.as_str());
         match self.toolset {
             Some(name) if !names().any(|known| known == name) => {
                 Err(unknown("toolset", &name, names()))
             }
-            toolset => Ok(Choice {
+            toolset => Ok(ViewChoice {
                 toolset,
                 search: self.search,
             }),
@@ -78,7 +78,7 @@ impl Tools {
                 String::from_utf8_lossy(&tools)
             ));
         }
-        if view.searches {
+        if view.is_search_mode {
             remark("note: in search mode a client is shown a few tools that find and call these\n");
         }
         print(&table(&plan, is_shown))

@@ -54,13 +54,13 @@ impl Undo {
         ];
         let arguments = arguments.map(|(name, value)| Argument {
             name: name.into(),
-            place: None,
+            location: None,
             value: ArgumentValue::Json(value),
         });
         let answer = local::call(&snapshot, plan.local.clone(), async |cx| {
             let answer =
                 pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
-            cx.entry.end(&answer);
+            cx.record.end(&answer);
             match answer? {
                 CallResult::Done(reply) => Ok(reply),
                 CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),

@@ -46,7 +46,7 @@ pub fn page(language: Language, ends_with_slash: bool) -> Reply {
 }
 
 pub fn named(name: &str) -> Option<Reply> {
-    let (_, text) = FILES.iter().find(|(own, _)| *own == name)?;
+    let (_, text) = FILES.iter().find(|(file_name, _)| *file_name == name)?;
     let content_type = if name.ends_with(".css") {
         "text/css; charset=utf-8"
     } else {

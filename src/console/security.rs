@@ -3,7 +3,7 @@
 //! There is no cookie and no session. A page sends the user's own credentials with each request.
 
 use crate::call::{Failure, SignInProblem};
-use crate::pipeline::{self, Admitted, Context};
+use crate::pipeline::{self, Admission, Context};
 use crate::plan::{Origin, Plan, ResultKind, Route};
 
 /// The content security policy of the console's own responses.
@@ -42,14 +42,14 @@ pub async fn admit<'a>(
     cx: &mut Context<'a>,
     console: &'a Route,
     headers: &BrowserHeaders<'_>,
-) -> Result<Admitted, Failure> {
+) -> Result<Admission, Failure> {
     if !headers.is_same_origin() {
         return Err(Failure::ForeignOrigin);
     }
     cx.origin = Origin::Absent;
-    let admitted = pipeline::admit(cx, console).await?;
-    if admitted.caller.rights.signed_in {
-        Ok(admitted)
+    let admission = pipeline::admit(cx, console).await?;
+    if admission.caller.rights.signed_in {
+        Ok(admission)
     } else {
         Err(Failure::Unauthorized(SignInProblem::Missing))
     }

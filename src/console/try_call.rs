@@ -5,12 +5,12 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::call::{CallResult, Failure, Problem, Reply};
-use crate::mcp::Sent;
+use crate::mcp::RawArguments;
 use crate::pipeline::{self, Consent, Context};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Trial<'a> {
+struct TryCall<'a> {
     /// Its key.
     route: String,
     #[serde(borrow)]
@@ -23,7 +23,7 @@ struct Trial<'a> {
 
 pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     let plan = &cx.snapshot.plan;
-    let Trial {
+    let TryCall {
         route,
         arguments,
         state,
@@ -33,14 +33,14 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     let route = plan
         .routes
         .iter()
-        .find(|own| own.key == route && own.is_in_console())
+        .find(|candidate| candidate.key == route && candidate.is_in_console())
         .ok_or(Failure::NoRoute)?;
     cx.consent = Consent::Dialogue { state, responses };
     let result = pipeline::run(cx, route, async |limits| {
-        Sent::Json(arguments.get()).read(&plan.mcp, limits)
+        RawArguments::Json(arguments.get()).read(&plan.mcp, limits)
     })
     .await;
-    cx.entry.end(&result);
+    cx.record.end(&result);
     let reply = match result {
         Ok(CallResult::NeedsInput(form)) => {
             return Ok(Reply::json(json!({ "question": form }).to_string()));
@@ -53,7 +53,7 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     };
     let warning = reply
         .truncation
-        .map(|cut| cut.warning(plan.project.language));
+        .map(|truncation| truncation.warning(plan.project.language));
     Ok(Reply::json(
         json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning })
             .to_string(),

@@ -102,9 +102,9 @@ fn add_body(
             .map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string()))),
         false => Err(Failure::invalid(BODY, Problem::Inexact)),
     };
-    let field = |place, (name, value)| Argument {
+    let field = |location, (name, value)| Argument {
         name,
-        place: Some(place),
+        location: Some(location),
         value: ArgumentValue::Json(value),
     };
 
@@ -113,16 +113,16 @@ fn add_body(
         .iter()
         .find(|param| param.place() == Some(ArgumentLocation::WholeBody))
     {
-        Some(whole) if is_form || content_type.starts_with("text/") => {
+        Some(body_param) if is_form || content_type.starts_with("text/") => {
             arguments.push(text(
-                whole.name.clone(),
+                body_param.name.clone(),
                 ArgumentLocation::WholeBody,
                 body.to_vec(),
             )?);
         }
-        Some(whole) => arguments.push(field(
+        Some(body_param) => arguments.push(field(
             ArgumentLocation::WholeBody,
-            (whole.name.clone(), json()?),
+            (body_param.name.clone(), json()?),
         )),
         None if is_form => add_pairs(body, ArgumentLocation::Body, arguments)?,
         None => match json()? {
@@ -140,7 +140,7 @@ fn add_body(
 /// Not `form_urlencoded`, which would replace bad UTF-8 and let the damaged text be stored.
 fn add_pairs(
     encoded: &[u8],
-    place: ArgumentLocation,
+    location: ArgumentLocation,
     arguments: &mut Vec<Argument>,
 ) -> Result<(), Failure> {
     let decode = |part: &[u8]| {
@@ -156,16 +156,16 @@ fn add_pairs(
     {
         let mut parts = pair.splitn(2, |byte| *byte == b'=').map(decode);
         let name = String::from_utf8_lossy(&parts.next().unwrap_or_default()).into_owned();
-        arguments.push(text(name, place, parts.next().unwrap_or_default())?);
+        arguments.push(text(name, location, parts.next().unwrap_or_default())?);
     }
     Ok(())
 }
 
-fn text(name: String, place: ArgumentLocation, value: Vec<u8>) -> Result<Argument, Failure> {
+fn text(name: String, location: ArgumentLocation, value: Vec<u8>) -> Result<Argument, Failure> {
     let value = String::from_utf8(value).map_err(|_| Failure::invalid(&name, Problem::NotUtf8))?;
     Ok(Argument {
         name,
-        place: Some(place),
+        location: Some(location),
         value: ArgumentValue::Text(value),
     })
 }

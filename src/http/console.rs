@@ -22,7 +22,7 @@ pub async fn serve(
 ) -> Result<HttpResponse, Failure> {
     let plan = &cx.snapshot.plan;
     let console = plan.served_console().ok_or(Failure::NoRoute)?;
-    cx.entry.route = Some(console);
+    cx.record.route = Some(console);
     let reply = match target {
         ConsoleTarget::Page => assets::page(plan.project.language, request.path().ends_with('/')),
         ConsoleTarget::Asset(name) => assets::named(name).ok_or(Failure::NoRoute)?,

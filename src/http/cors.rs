@@ -20,13 +20,13 @@ const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, Retry-After, X-Request-Id, MCP
 const ENDPOINT_METHODS: &str = "POST, GET, DELETE";
 
 /// What an allowed origin is told about one request.
-pub struct Sharing {
+pub struct CorsGrant {
     is_mcp: bool,
     /// The methods and headers that a preflight is allowed.
     preflight: Option<(String, String)>,
 }
 
-impl Sharing {
+impl CorsGrant {
     pub fn decide(
         plan: &Plan,
         origin: Origin,
@@ -48,12 +48,12 @@ impl Sharing {
         }
         let is_mcp = routes.iter().any(|route| route.kind == RouteType::Mcp);
         let preflight = match target {
-            Target::OtherMethods(all) if request.method() == "OPTIONS" => {
+            Target::OtherMethods(at_path) if request.method() == "OPTIONS" => {
                 let arguments = routes
                     .iter()
                     .flat_map(|route| &route.params)
                     .filter(|param| param.place() == Some(ArgumentLocation::Header));
-                let own = plan
+                let extra_headers = plan
                     .cors
                     .headers
                     .iter()
@@ -67,13 +67,13 @@ impl Sharing {
                             .any(|route| route.writes)
                             .then_some("Idempotency-Key"),
                     )
-                    .chain(own)
+                    .chain(extra_headers)
                     .collect();
                 Some((
                     if at_endpoint {
                         ENDPOINT_METHODS.into()
                     } else {
-                        method_list(all)
+                        method_list(at_path)
                     },
                     headers.join(", "),
                 ))
@@ -89,14 +89,14 @@ impl Sharing {
 
 pub fn add_headers(
     plan: &Plan,
-    sharing: Option<Sharing>,
+    grant: Option<CorsGrant>,
     request: &HttpRequest,
     response: &mut HttpResponse,
 ) {
-    if sharing.is_some() || !plan.cors.origins.is_empty() {
+    if grant.is_some() || !plan.cors.origins.is_empty() {
         set(response, VARY, "Origin");
     }
-    let (Some(sharing), Some(origin)) = (sharing, request.headers().get(ORIGIN)) else {
+    let (Some(grant), Some(origin)) = (grant, request.headers().get(ORIGIN)) else {
         return;
     };
     response
@@ -105,13 +105,13 @@ pub fn add_headers(
     set(
         response,
         ACCESS_CONTROL_EXPOSE_HEADERS,
-        if sharing.is_mcp {
+        if grant.is_mcp {
             EXPOSED_WITH_MCP
         } else {
             EXPOSED
         },
     );
-    if let Some((methods, headers)) = sharing.preflight {
+    if let Some((methods, headers)) = grant.preflight {
         set(response, ACCESS_CONTROL_ALLOW_METHODS, methods);
         set(response, ACCESS_CONTROL_ALLOW_HEADERS, headers);
     }

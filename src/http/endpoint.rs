@@ -10,22 +10,22 @@ use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 
-use super::{Site, arguments, header, response};
+use super::{ListenerState, arguments, header, response};
 use crate::call::{Failure, JSON, Reply};
-use crate::mcp::{self, Choice, Event, Subscription};
+use crate::mcp::{self, Event, Subscription, ViewChoice};
 use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
 use crate::runtime::Snapshot;
 
 pub async fn serve<'a>(
     cx: &mut Context<'a>,
-    site: &Site,
+    listener: &ListenerState,
     route: &'a Route,
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse, Failure> {
     let admitted = pipeline::admit(cx, route).await?;
-    let choice = Choice::from_query(request.query_string())?;
+    let choice = ViewChoice::from_query(request.query_string())?;
     let body = arguments::body(request, payload, admitted.limits).await?;
     let headers = mcp::Headers {
         version: header(request, "mcp-protocol-version"),
@@ -38,11 +38,13 @@ pub async fn serve<'a>(
         headers: Some(&headers),
     };
     Ok(match mcp::serve(cx, &client, &body).await? {
-        mcp::Response::Whole { status, body } if body.is_empty() => response::from_reply(Reply {
-            status,
-            ..Reply::empty()
-        }),
-        mcp::Response::Whole { status, body } => {
+        mcp::Response::Complete { status, body } if body.is_empty() => {
+            response::from_reply(Reply {
+                status,
+                ..Reply::empty()
+            })
+        }
+        mcp::Response::Complete { status, body } => {
             let (size, pieces) = (body.len() as u64, body.pieces().map(Ok::<_, Infallible>));
             response::with_body(
                 status,
@@ -52,7 +54,7 @@ pub async fn serve<'a>(
         }
         mcp::Response::Stream(subscription) => stream(
             subscription,
-            Subscriber::of(request, site, cx.entry.address),
+            Subscriber::of(request, listener, cx.record.address),
         ),
     })
 }
@@ -72,18 +74,18 @@ pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<HttpRe
 
 /// What let a stream's caller in, kept to try on each later snapshot.
 struct Subscriber {
-    site: Site,
+    listener: ListenerState,
     authorization: Option<Box<[u8]>>,
     origin: Option<Box<[u8]>>,
     address: Option<IpAddr>,
 }
 
 impl Subscriber {
-    fn of(request: &HttpRequest, site: &Site, address: Option<IpAddr>) -> Self {
+    fn of(request: &HttpRequest, listener: &ListenerState, address: Option<IpAddr>) -> Self {
         let [authorization, origin] =
             [AUTHORIZATION, ORIGIN].map(|name| header(request, name).map(Box::from));
         Self {
-            site: site.clone(),
+            listener: listener.clone(),
             authorization,
             origin,
             address,
@@ -92,10 +94,10 @@ impl Subscriber {
 
     async fn admit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
         let origin = self
-            .site
-            .judge_origin(&snapshot.plan, self.origin.as_deref());
+            .listener
+            .classify_origin(&snapshot.plan, self.origin.as_deref());
         let mut cx = Context::new(snapshot, origin, self.authorization.as_deref());
-        (cx.entry.address, cx.entry.is_silent) = (self.address, true);
+        (cx.record.address, cx.record.is_silent) = (self.address, true);
         pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?)
             .await
             .ok()
@@ -107,7 +109,7 @@ fn stream(subscription: Box<Subscription>, subscriber: Subscriber) -> HttpRespon
         (subscription, subscriber),
         async |(mut subscription, subscriber)| {
             let event = match subscription
-                .next(&subscriber.site.live, async |snapshot| {
+                .next(&subscriber.listener.live, async |snapshot| {
                     subscriber.admit(snapshot).await
                 })
                 .await?

@@ -14,7 +14,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::Site;
+use super::ListenerState;
 use crate::runtime::LiveSnapshot;
 
 /// Longer than the idle time of common proxies and client pools, so that they close first and
@@ -22,8 +22,8 @@ use crate::runtime::LiveSnapshot;
 const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
 const MAX_CONNECTIONS: usize = 50_000;
-const FILES_OF_THE_GATEWAY: usize = 40;
-const FILES_OF_A_WORKER: usize = 4;
+const GATEWAY_FILES: usize = 40;
+const FILES_PER_WORKER: usize = 4;
 
 pub struct Listener {
     address: SocketAddr,
@@ -69,15 +69,15 @@ impl Listener {
         stop_requested: impl FnOnce() -> io::Result<Stop>,
         on_listening: impl FnOnce(SocketAddr),
     ) -> io::Result<()> {
-        let site = Site {
+        let listener = ListenerState {
             live: live.clone(),
             is_loopback: self.is_loopback(),
         };
         let app = move || {
-            let site = Rc::new(site.clone());
+            let listener = Rc::new(listener.clone());
             App::new().default_service(web::to(move |request: HttpRequest, payload: Payload| {
-                let site = site.clone();
-                async move { super::handle(&site, &request, payload).await }
+                let listener = listener.clone();
+                async move { super::handle(&listener, &request, payload).await }
             }))
         };
         actix_web::rt::System::new().block_on(async {
@@ -87,7 +87,7 @@ impl Listener {
                 .map_or(1, usize::from);
             let server = HttpServer::new(app)
                 .workers(workers)
-                .max_connections(most_connections(workers).div_ceil(workers))
+                .max_connections(max_connections(workers).div_ceil(workers))
                 // Otherwise the work for a caller who has left would run on.
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
@@ -108,9 +108,11 @@ impl Listener {
 
 /// Raises the limit on open files as far as the system allows, and keeps some of them from callers,
 /// so that a crowd of idle ones leaves enough for the databases and services of the others.
-fn most_connections(workers: usize) -> usize {
+fn max_connections(workers: usize) -> usize {
     let files = rlimit::increase_nofile_limit(2 * MAX_CONNECTIONS as u64)
         .map_or(usize::MAX, |files| files as usize);
-    let kept = (files / 8).max(FILES_OF_THE_GATEWAY + FILES_OF_A_WORKER * workers);
-    files.saturating_sub(kept).clamp(workers, MAX_CONNECTIONS)
+    let reserved = (files / 8).max(GATEWAY_FILES + FILES_PER_WORKER * workers);
+    files
+        .saturating_sub(reserved)
+        .clamp(workers, MAX_CONNECTIONS)
 }

@@ -29,7 +29,7 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 /// What every request to one listening socket shares.
 #[derive(Clone)]
-struct Site {
+struct ListenerState {
     live: Arc<LiveSnapshot>,
     is_loopback: bool,
 }
@@ -45,30 +45,30 @@ enum Target<'a> {
     Nothing,
 }
 
-async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpResponse {
-    let snapshot = &site.live.snapshot();
+async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payload) -> HttpResponse {
+    let snapshot = &listener.live.snapshot();
     let plan = &snapshot.plan;
-    let origin = site.judge_origin(plan, header(request, ORIGIN));
+    let origin = listener.classify_origin(plan, header(request, ORIGIN));
     let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
     let forwarded: Vec<_> = request
         .headers()
         .get_all(X_FORWARDED_FOR)
         .flat_map(|hops| hops.to_str().unwrap_or_default().split(','))
         .collect();
-    cx.entry.address = request
+    cx.record.address = request
         .peer_addr()
         .map(|peer| plan.client_address(peer.ip(), forwarded.into_iter()));
     cx.idempotency_key =
         header(request, IDEMPOTENCY_KEY).map(|key| String::from_utf8_lossy(key).into());
     let target = Target::of(snapshot, request.method().as_str(), request.path());
-    let sharing = cors::Sharing::decide(plan, origin, request, &target);
+    let grant = cors::CorsGrant::decide(plan, origin, request, &target);
 
     let result = match target {
         Target::Console(target) => {
             Box::pin(console::serve(&mut cx, target, request, payload)).await
         }
         Target::Route(route, _) if route.is(Builtin::Endpoint) => {
-            endpoint::serve(&mut cx, site, route, request, payload).await
+            endpoint::serve(&mut cx, listener, route, request, payload).await
         }
         Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
             endpoint::refuse(&mut cx, route).await
@@ -78,21 +78,25 @@ async fn handle(site: &Site, request: &HttpRequest, payload: Payload) -> HttpRes
             result.map(|reply| route_response(&cx, reply))
         }
         Target::OtherMethods(routes) => {
-            respond_to_other_method(&mut cx, &routes, sharing.is_some(), request).await
+            respond_to_other_method(&mut cx, &routes, grant.is_some(), request).await
         }
         Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, &metadata, request)),
         Target::Nothing => {
-            cx.entry.request = format!("{} {}", request.method(), start_of(request.path(), plan));
+            cx.record.request = format!(
+                "{} {}",
+                request.method(),
+                path_for_log(request.path(), plan)
+            );
             Err(Failure::NoRoute)
         }
     };
-    cx.entry.end(&result);
+    cx.record.end(&result);
     let mut response = result.unwrap_or_else(|failure| response::from_failure(&failure, snapshot));
-    response::set(&mut response, REQUEST_ID, cx.entry.id.clone());
-    if let Some(time) = cx.entry.retry_after.take() {
+    response::set(&mut response, REQUEST_ID, cx.record.id.clone());
+    if let Some(time) = cx.record.retry_after.take() {
         response::set(&mut response, RETRY_AFTER, time);
     }
-    cors::add_headers(plan, sharing, request, &mut response);
+    cors::add_headers(plan, grant, request, &mut response);
     response
 }
 
@@ -115,7 +119,7 @@ async fn call_route<'a>(
 fn route_response(cx: &Context, reply: Reply) -> HttpResponse {
     let mut response = response::from_reply(reply);
     // For a business function, the route that ran is not the one that the path names.
-    if let Some(route) = cx.entry.route {
+    if let Some(route) = cx.record.route {
         console::isolate_upstream_page(&cx.snapshot.plan, route, &mut response);
     }
     response
@@ -128,7 +132,7 @@ async fn respond_to_other_method<'a>(
     is_origin_allowed: bool,
     request: &HttpRequest,
 ) -> Result<HttpResponse, Failure> {
-    cx.entry.request = format!("{} {}", request.method(), routes[0].path);
+    cx.record.request = format!("{} {}", request.method(), routes[0].path);
     let gate = cx.snapshot.gate();
     if routes.iter().all(|route| route.check_gate(gate).is_err()) {
         routes[0].check_gate(gate)?;
@@ -145,7 +149,7 @@ async fn respond_to_other_method<'a>(
 }
 
 fn serve_metadata(cx: &mut Context, metadata: &Value, request: &HttpRequest) -> HttpResponse {
-    cx.entry.request = format!("{} {}", request.method(), request.path());
+    cx.record.request = format!("{} {}", request.method(), request.path());
     if request.method() == "OPTIONS" {
         response::no_content()
     } else {
@@ -153,8 +157,8 @@ fn serve_metadata(cx: &mut Context, metadata: &Value, request: &HttpRequest) -> 
     }
 }
 
-impl Site {
-    fn judge_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
+impl ListenerState {
+    fn classify_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
         origin.map_or(Origin::Absent, |origin| {
             plan.cors
                 .judge(&String::from_utf8_lossy(origin), self.is_loopback)
@@ -233,7 +237,7 @@ fn method_list(routes: &[&Route]) -> String {
 }
 
 /// Enough of an unknown path to show a wrong prefix. The rest may be a secret argument.
-fn start_of(path: &str, plan: &Plan) -> String {
+fn path_for_log(path: &str, plan: &Plan) -> String {
     let shown = plan.base_path.matches('/').count() + 1;
     match path.match_indices('/').nth(shown) {
         Some((end, _)) if end + 1 < path.len() => format!("{}/...", &path[..end]),

@@ -23,13 +23,13 @@ enum Reference {
 }
 
 #[derive(Deserialize)]
-struct Typed {
+struct PartialArgument {
     name: String,
     value: String,
 }
 
 #[derive(Deserialize)]
-struct Earlier {
+struct CompletionContext {
     #[serde(default)]
     arguments: BTreeMap<String, String>,
 }
@@ -37,7 +37,7 @@ struct Earlier {
 #[derive(Default)]
 struct Suggestions {
     values: Vec<String>,
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 pub async fn complete(
@@ -46,12 +46,13 @@ pub async fn complete(
     out: &mut Vec<u8>,
 ) -> Result<(), RpcError> {
     let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
-    let (route, publication) = referred(plan, exchange, envelope::field(params.reference, "ref")?)?;
-    let typed: Typed = envelope::field(params.argument, "argument")?;
-    let mut earlier: Earlier = envelope::field(params.context, "context")?;
+    let (route, publication) =
+        find_publication(plan, exchange, envelope::field(params.reference, "ref")?)?;
+    let partial: PartialArgument = envelope::field(params.argument, "argument")?;
+    let mut context: CompletionContext = envelope::field(params.context, "context")?;
     if let Err(refusal) = route.requirements.check(&exchange.caller.rights) {
-        cx.entry.tool = Some(publication.code.as_str().into());
-        cx.entry.fail(&refusal);
+        cx.record.tool = Some(publication.code.as_str().into());
+        cx.record.fail(&refusal);
         return Err(RpcError::from_failure(&refusal, plan.project.language));
     }
     // The other route would not know to keep them out of the journal.
@@ -61,20 +62,23 @@ pub async fn complete(
             .iter()
             .any(|param| param.secret && param.name == *name)
     };
-    earlier.arguments.retain(|name, _| !is_secret(name));
-    let Suggestions { mut values, is_cut } = match publication
+    context.arguments.retain(|name, _| !is_secret(name));
+    let Suggestions {
+        mut values,
+        is_truncated,
+    } = match publication
         .completions
         .iter()
-        .find(|own| own.argument == typed.name)
+        .find(|own| own.argument == partial.name)
     {
-        _ if is_secret(&typed.name) => Suggestions::default(),
-        Some(completion) => from_route(cx, exchange, completion, &typed, earlier).await?,
-        None => from_schema(route, &typed),
+        _ if is_secret(&partial.name) => Suggestions::default(),
+        Some(completion) => from_route(cx, exchange, completion, &partial, context).await?,
+        None => from_schema(route, &partial),
     };
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
-    let mut completion = json!({ "values": values[..values.len().min(MAX_VALUES)], "hasMore": is_cut || values.len() > MAX_VALUES });
-    if !is_cut {
+    let mut completion = json!({ "values": values[..values.len().min(MAX_VALUES)], "hasMore": is_truncated || values.len() > MAX_VALUES });
+    if !is_truncated {
         completion["total"] = values.len().into();
     }
     out.extend_from_slice(b"\"completion\":");
@@ -82,7 +86,7 @@ pub async fn complete(
     Ok(())
 }
 
-fn referred<'p>(
+fn find_publication<'p>(
     plan: &'p Plan,
     exchange: &Exchange,
     reference: Reference,
@@ -100,15 +104,15 @@ fn referred<'p>(
     }
 }
 
-fn from_schema(route: &Route, typed: &Typed) -> Suggestions {
-    let param = route.sent_params().find(|param| param.name == typed.name);
+fn from_schema(route: &Route, partial: &PartialArgument) -> Suggestions {
+    let param = route.sent_params().find(|param| param.name == partial.name);
     let choices = param
         .and_then(|param| param.schema.json["enum"].as_array())
         .into_iter()
         .flatten();
     Suggestions {
-        values: starting_with(&typed.value, choices.filter_map(as_text)),
-        is_cut: false,
+        values: starting_with(&partial.value, choices.filter_map(as_text)),
+        is_truncated: false,
     }
 }
 
@@ -117,16 +121,16 @@ async fn from_route(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     completion: &Completion,
-    typed: &Typed,
-    Earlier {
+    partial: &PartialArgument,
+    CompletionContext {
         arguments: mut texts,
-    }: Earlier,
+    }: CompletionContext,
 ) -> Result<Suggestions, RpcError> {
     let plan = &cx.snapshot.plan;
     let route = plan.route(completion.route);
-    texts.remove(&typed.name);
+    texts.remove(&partial.name);
     match &completion.typed_as {
-        Some(name) => texts.insert(name.clone(), typed.value.clone()),
+        Some(name) => texts.insert(name.clone(), partial.value.clone()),
         None => route
             .has_row_limit()
             .then(|| texts.insert("limit".into(), MAX_ROWS.to_string()))
@@ -141,11 +145,11 @@ async fn from_route(
     }
     let arguments = texts.into_iter().map(|(name, text)| Argument {
         name,
-        place: None,
+        location: None,
         value: ArgumentValue::Text(text),
     });
     let result = pipeline::run(cx, route, async |_| Ok(arguments.collect())).await;
-    cx.entry.end(&result);
+    cx.record.end(&result);
     let reply = match result {
         Ok(CallResult::Done(reply)) if !reply.is_error() => reply,
         Err(failure) if failure.status() >= 429 => {
@@ -156,10 +160,10 @@ async fn from_route(
         // Nobody is asked to confirm a call that only makes suggestions.
         Ok(CallResult::NeedsInput(_)) => return Ok(Suggestions::default()),
     };
-    let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-    let rows = answer
+    let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let rows = body
         .get("rows")
-        .unwrap_or(&answer)
+        .unwrap_or(&body)
         .as_array()
         .into_iter()
         .flatten();
@@ -171,11 +175,11 @@ async fn from_route(
     let prefix = if completion.typed_as.is_some() {
         ""
     } else {
-        &typed.value
+        &partial.value
     };
     Ok(Suggestions {
         values: starting_with(prefix, values),
-        is_cut: reply.truncation.is_some(),
+        is_truncated: reply.truncation.is_some(),
     })
 }
 

@@ -37,7 +37,7 @@ pub struct Request<'a> {
     pub meta: Meta<'a>,
 }
 
-pub struct Rejected<'a> {
+pub struct InvalidMessage<'a> {
     pub id: Option<&'a RawValue>,
     pub error: RpcError,
 }
@@ -94,8 +94,8 @@ fn even_if_null<'de: 'a, 'a, D: Deserializer<'de>>(
     <&RawValue>::deserialize(deserializer).map(Some)
 }
 
-pub fn read(body: &[u8]) -> Result<Body<'_>, Rejected<'_>> {
-    let not_json = |cause: String| Rejected {
+pub fn read(body: &[u8]) -> Result<Body<'_>, InvalidMessage<'_>> {
+    let not_json = |cause: String| InvalidMessage {
         id: None,
         error: RpcError::NotJson(cause),
     };
@@ -106,21 +106,21 @@ pub fn read(body: &[u8]) -> Result<Body<'_>, Rejected<'_>> {
             .map(Body::Batch)
             .map_err(|error| not_json(error.to_string()));
     }
-    message(text).map(Body::Single).map_err(|rejected| {
+    message(text).map(Body::Single).map_err(|invalid| {
         match serde_json::from_str::<IgnoredAny>(text) {
-            Ok(_) => rejected,
+            Ok(_) => invalid,
             Err(error) => not_json(error.to_string()),
         }
     })
 }
 
-pub fn message(json: &str) -> Result<Message<'_>, Rejected<'_>> {
-    let envelope: Envelope = object(json).ok_or(Rejected {
+pub fn message(json: &str) -> Result<Message<'_>, InvalidMessage<'_>> {
+    let envelope: Envelope = object(json).ok_or(InvalidMessage {
         id: None,
         error: RpcError::BadEnvelope(""),
     })?;
     let id = envelope.id.filter(|id| is_id(id.get()));
-    let bad = |field| Rejected {
+    let bad = |field| InvalidMessage {
         id,
         error: RpcError::BadEnvelope(field),
     };

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::era::{Era, SUPPORTED};
-use crate::call::{Failure, Language, Unconfirmed, phrase};
+use crate::call::{ConfirmationError, Failure, Language, phrase};
 
-const LONGEST_ECHO: usize = 128;
+const MAX_ECHO_BYTES: usize = 128;
 
 pub enum RpcError {
     NotJson(String),
@@ -87,7 +87,7 @@ impl RpcError {
         let mut error = json!({ "code": self.class().0, "message": self.message(language) });
         error["data"] = match self {
             Self::UnsupportedVersion(requested) => {
-                json!({ "requested": echo(requested), "supported": SUPPORTED })
+                json!({ "requested": truncate_for_echo(requested), "supported": SUPPORTED })
             }
             Self::UnknownResource { uri, .. } => json!({ "uri": uri }),
             Self::NoForms => json!({ "requiredCapabilities": { "elicitation": { "form": {} } } }),
@@ -124,7 +124,7 @@ impl RpcError {
                 "Неверный запрос: это сообщение нельзя передавать в пакете"
             ),
             Self::UnknownMethod(method) => {
-                let method = echo(method);
+                let method = truncate_for_echo(method);
                 phrase!(
                     language,
                     "Method not found: {method}",
@@ -142,7 +142,7 @@ impl RpcError {
                 "Неверные параметры: поле `{field}` отсутствует или задано неверно"
             ),
             Self::UnknownTool(name) => {
-                let name = echo(name);
+                let name = truncate_for_echo(name);
                 phrase!(
                     language,
                     "Unknown tool: {name}",
@@ -150,7 +150,7 @@ impl RpcError {
                 )
             }
             Self::UnknownPrompt(name) => {
-                let name = echo(name);
+                let name = truncate_for_echo(name);
                 phrase!(
                     language,
                     "Unknown prompt: {name}",
@@ -160,7 +160,7 @@ impl RpcError {
             Self::UnknownResource { .. } => {
                 phrase!(language, "Resource not found", "Ресурс не найден")
             }
-            Self::NoForms => Unconfirmed::NoForms.message(language),
+            Self::NoForms => ConfirmationError::NoForms.message(language),
             Self::Failed { text, .. } => text.clone(),
             Self::HeaderMismatch(header) => phrase!(
                 language,
@@ -178,6 +178,6 @@ impl RpcError {
     }
 }
 
-pub fn echo(text: &str) -> &str {
-    &text[..text.floor_char_boundary(LONGEST_ECHO)]
+pub fn truncate_for_echo(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_ECHO_BYTES)]
 }

@@ -10,12 +10,12 @@ use super::envelope;
 use super::era::Era;
 use super::error::RpcError;
 use crate::call::{
-    Argument, ArgumentValue, CallResult, Failure, Problem, Reply, Unconfirmed, are_all_exact,
+    Argument, ArgumentValue, CallResult, ConfirmationError, Failure, Problem, Reply, are_all_exact,
 };
 use crate::pipeline::{self, Consent, Context};
 use crate::plan::{Limits, McpSettings, Publication, Route};
 
-pub enum Sent<'a> {
+pub enum RawArguments<'a> {
     /// The text of a JSON object.
     Json(&'a str),
     /// From a URI.
@@ -27,12 +27,12 @@ pub async fn run<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
     publication: &'a Publication,
-    sent: Sent<'_>,
+    sent: RawArguments<'_>,
 ) -> Result<CallResult, Failure> {
     let settings = &cx.snapshot.plan.mcp;
-    cx.entry.tool = Some(publication.code.as_str().into());
+    cx.record.tool = Some(publication.code.as_str().into());
     let result = pipeline::run(cx, route, async |limits| sent.read(settings, limits)).await;
-    cx.entry.end(&result);
+    cx.record.end(&result);
     result
 }
 
@@ -41,14 +41,14 @@ pub async fn for_request<'a>(
     cx: &mut Context<'a>,
     exchange: &Exchange<'_>,
     (route, publication): (&'a Route, &'a Publication),
-    sent: Sent<'_>,
+    sent: RawArguments<'_>,
 ) -> Result<Result<CallResult, Failure>, RpcError> {
     if exchange.era == Era::Modern && !publication.questions.is_empty() {
         cx.consent = consent(exchange)?;
     }
     match run(cx, route, publication, sent).await {
-        Err(Failure::Unconfirmed(Unconfirmed::NoForms)) => Err(RpcError::NoForms),
-        Err(invalid @ Failure::Unconfirmed(Unconfirmed::InvalidState)) => Err(
+        Err(Failure::Confirmation(ConfirmationError::NoForms)) => Err(RpcError::NoForms),
+        Err(invalid @ Failure::Confirmation(ConfirmationError::InvalidState)) => Err(
             RpcError::from_failure(&invalid, cx.snapshot.plan.project.language),
         ),
         result => Ok(result),
@@ -56,7 +56,7 @@ pub async fn for_request<'a>(
 }
 
 /// For a method whose result cannot say that it failed.
-pub fn succeeded(result: Result<Reply, Failure>, cx: &Context) -> Result<Reply, RpcError> {
+pub fn require_success(result: Result<Reply, Failure>, cx: &Context) -> Result<Reply, RpcError> {
     let reply = result
         .map_err(|failure| RpcError::from_failure(&failure, cx.snapshot.plan.project.language))?;
     if reply.is_error() {
@@ -97,7 +97,7 @@ fn consent(Exchange { request, .. }: &Exchange) -> Result<Consent, RpcError> {
     })
 }
 
-impl<'a> Sent<'a> {
+impl<'a> RawArguments<'a> {
     /// `arguments`, which may be left out.
     pub fn json(arguments: Option<&'a RawValue>) -> Result<Self, RpcError> {
         match arguments {
@@ -117,7 +117,7 @@ impl<'a> Sent<'a> {
         };
         let argument = |name, value| Argument {
             name,
-            place: None,
+            location: None,
             value,
         };
         match self {

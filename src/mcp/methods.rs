@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::era::{Era, SUPPORTED};
 use super::error::RpcError;
 use super::{
-    Exchange, MethodResult, Output, completion, envelope, negotiation, prompts, resources, tools,
+    Exchange, MethodResult, ResponseBody, completion, envelope, negotiation, prompts, resources,
+    tools,
 };
 use crate::call::{Form, write_json};
 use crate::pipeline::Context;
@@ -24,18 +25,18 @@ struct ServerInfo<'a> {
 pub async fn dispatch(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
-    out: &mut Output,
+    out: &mut ResponseBody,
 ) -> Result<(), RpcError> {
     let settings = &cx.snapshot.plan.mcp;
-    out.end.push(b'{');
-    let result = match listed(&exchange.request.method) {
+    out.buffer.push(b'{');
+    let result = match list_of_method(&exchange.request.method) {
         Some((key, which)) => {
             list(key, which, cx, exchange, out)?;
             MethodResult::Complete
         }
-        None => write_members(cx, exchange, &mut out.end).await?,
+        None => write_members(cx, exchange, &mut out.buffer).await?,
     };
-    let out = &mut out.end;
+    let out = &mut out.buffer;
     let result_type = match result {
         MethodResult::Complete => "complete",
         MethodResult::InputRequired(form) => {
@@ -44,7 +45,7 @@ pub async fn dispatch(
         }
     };
     if exchange.era == Era::Modern {
-        field(",\"resultType\":", result_type, out);
+        write_field(",\"resultType\":", result_type, out);
         out.extend_from_slice(b",\"_meta\":{");
         write_server_info(settings, out);
         out.push(b'}');
@@ -62,7 +63,7 @@ async fn write_members(
     let (plan, Exchange { request, era, .. }) = (&cx.snapshot.plan, exchange);
     let serves = |kind| plan.published_kinds.contains(&kind);
     match (&*request.method, era) {
-        ("tools/call", _) => return tools::answer(cx, exchange, out).await,
+        ("tools/call", _) => return tools::call(cx, exchange, out).await,
         ("resources/read", _) if serves(PublicationKind::Resource) => {
             let result = Box::pin(resources::read(cx, exchange, out)).await?;
             if matches!(result, MethodResult::Complete) {
@@ -73,17 +74,17 @@ async fn write_members(
         ("prompts/get", _) if serves(PublicationKind::Prompt) => {
             return Box::pin(prompts::get(cx, exchange, out)).await;
         }
-        ("completion/complete", _) if completes(plan) => {
+        ("completion/complete", _) if offers_completions(plan) => {
             Box::pin(completion::complete(cx, exchange, out)).await?
         }
         ("ping", Era::Legacy) => {}
         ("initialize", Era::Legacy) => {
-            field("\"protocolVersion\":", negotiation::negotiate(request), out);
-            field(",\"serverInfo\":", &server_info(&plan.mcp), out);
+            write_field("\"protocolVersion\":", negotiation::negotiate(request), out);
+            write_field(",\"serverInfo\":", &server_info(&plan.mcp), out);
             describe_server(plan, *era, out);
         }
         ("server/discover", Era::Modern) => {
-            field("\"supportedVersions\":", &SUPPORTED, out);
+            write_field("\"supportedVersions\":", &SUPPORTED, out);
             describe_server(plan, *era, out);
             forbid_caching(*era, out);
         }
@@ -93,7 +94,7 @@ async fn write_members(
 }
 
 /// Some clients ask for each of these, whether or not it is offered.
-fn listed(method: &str) -> Option<(&'static str, List)> {
+fn list_of_method(method: &str) -> Option<(&'static str, List)> {
     match method {
         "tools/list" => Some(("tools", List::Tools)),
         "resources/list" => Some(("resources", List::Resources)),
@@ -109,7 +110,7 @@ fn list(
     list: List,
     cx: &Context,
     exchange: &Exchange,
-    out: &mut Output,
+    out: &mut ResponseBody,
 ) -> Result<(), RpcError> {
     let Exchange {
         request,
@@ -125,10 +126,10 @@ fn list(
         return Err(RpcError::BadParam("cursor"));
     }
     let listings = cx.snapshot.listings(&caller.rights, view.toolset);
-    write_json(&mut out.end, key);
-    out.end.push(b':');
+    write_json(&mut out.buffer, key);
+    out.buffer.push(b':');
     out.add_shared(view.list(&listings, list));
-    forbid_caching(*era, &mut out.end);
+    forbid_caching(*era, &mut out.buffer);
     Ok(())
 }
 
@@ -143,8 +144,8 @@ fn write_question(
     out: &mut Vec<u8>,
 ) {
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
-    field("\"requestState\":", &state, out);
-    field(
+    write_field("\"requestState\":", &state, out);
+    write_field(
         ",\"inputRequests\":",
         &json!({ key: { "method": "elicitation/create", "params": params } }),
         out,
@@ -164,15 +165,15 @@ fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
     };
     let lists = [&PublicationKind::Tool].into_iter().chain(others).map(list);
     let capabilities: Value = lists
-        .chain(completes(plan).then(|| ("completions".into(), json!({}))))
+        .chain(offers_completions(plan).then(|| ("completions".into(), json!({}))))
         .collect();
-    field(",\"capabilities\":", &capabilities, out);
+    write_field(",\"capabilities\":", &capabilities, out);
     if let Some(instructions) = &plan.mcp.instructions {
-        field(",\"instructions\":", instructions, out);
+        write_field(",\"instructions\":", instructions, out);
     }
 }
 
-fn completes(plan: &Plan) -> bool {
+fn offers_completions(plan: &Plan) -> bool {
     plan.published_kinds
         .iter()
         .any(|kind| *kind != PublicationKind::Tool)
@@ -186,7 +187,7 @@ fn forbid_caching(era: Era, out: &mut Vec<u8>) {
 
 /// A member of `_meta`.
 pub fn write_server_info(settings: &McpSettings, out: &mut Vec<u8>) {
-    field(
+    write_field(
         "\"io.modelcontextprotocol/serverInfo\":",
         &server_info(settings),
         out,
@@ -200,7 +201,7 @@ fn server_info(settings: &McpSettings) -> ServerInfo<'_> {
     }
 }
 
-fn field(opening: &str, value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {
+fn write_field(opening: &str, value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {
     out.extend_from_slice(opening.as_bytes());
     write_json(out, value);
 }

@@ -19,14 +19,14 @@ mod tool_call;
 mod tools;
 mod view;
 
-pub use invoke::{Sent, run as call};
-pub use response_body::Output;
+pub use invoke::{RawArguments, run as call};
+pub use response_body::ResponseBody;
 pub use subscription::{Event, Subscription};
-pub use view::Choice;
+pub use view::ViewChoice;
 
 use serde_json::value::RawValue;
 
-use self::envelope::{Body, Message, Rejected, Request};
+use self::envelope::{Body, InvalidMessage, Message, Request};
 use self::era::Era;
 use self::error::RpcError;
 use self::view::View;
@@ -34,12 +34,12 @@ use crate::call::{Failure, Form, Language, write_json};
 use crate::pipeline::Context;
 use crate::plan::Caller;
 
-const LARGEST_BATCH: usize = 50;
+const MAX_BATCH_SIZE: usize = 50;
 
 /// A caller who has been admitted to the endpoint.
 pub struct Client<'a> {
     pub caller: &'a Caller,
-    pub choice: &'a Choice,
+    pub choice: &'a ViewChoice,
     /// Standard input has none.
     pub headers: Option<&'a Headers<'a>>,
 }
@@ -53,15 +53,15 @@ pub struct Headers<'a> {
 
 pub enum Response {
     /// JSON, or empty when nothing is owed.
-    Whole {
+    Complete {
         status: u16,
-        body: Output,
+        body: ResponseBody,
     },
     Stream(Box<Subscription>),
 }
 
 /// What a transport must know of a message to let it be cancelled. Each id is its JSON.
-pub enum Purpose {
+pub enum MessageKind {
     Request(String),
     Cancellation(String),
     Other,
@@ -90,7 +90,7 @@ pub async fn serve(
     body: &[u8],
 ) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
-    let mut out = Output::from(Vec::with_capacity(512));
+    let mut out = ResponseBody::from(Vec::with_capacity(512));
     let status = match envelope::read(body) {
         Ok(Body::Single(Message::Request(request))) => {
             match negotiation::era_of(&request, client.headers) {
@@ -101,9 +101,9 @@ pub async fn serve(
                         view,
                         era,
                     };
-                    cx.entry.rpc = Some(request.method.to_string().into());
+                    cx.record.rpc = Some(request.method.to_string().into());
                     if era == Era::Legacy || request.method != "subscriptions/listen" {
-                        answer(cx, &exchange, &mut out).await
+                        respond(cx, &exchange, &mut out).await
                     } else {
                         match Subscription::open(cx, &exchange, client.choice) {
                             Ok(subscription) => return Ok(Response::Stream(subscription.into())),
@@ -115,29 +115,31 @@ pub async fn serve(
             }
         }
         Ok(Body::Single(Message::Notification { method, .. })) => {
-            cx.entry.rpc = method.map(|method| method.into_owned().into());
+            cx.record.rpc = method.map(|method| method.into_owned().into());
             202
         }
         Ok(Body::Batch(members)) => {
-            Box::pin(answer_batch(cx, client, view, &members, &mut out)).await
+            Box::pin(respond_to_batch(cx, client, view, &members, &mut out)).await
         }
-        Err(Rejected { id, error }) => refuse(cx, id, &error, Era::Legacy, &mut out),
+        Err(InvalidMessage { id, error }) => refuse(cx, id, &error, Era::Legacy, &mut out),
     };
-    Ok(Response::Whole { status, body: out })
+    Ok(Response::Complete { status, body: out })
 }
 
-pub fn purpose(body: &[u8]) -> Purpose {
+pub fn message_kind(body: &[u8]) -> MessageKind {
     match envelope::read(body) {
-        Ok(Body::Single(Message::Request(request))) => Purpose::Request(request.id.get().into()),
+        Ok(Body::Single(Message::Request(request))) => {
+            MessageKind::Request(request.id.get().into())
+        }
         Ok(Body::Single(Message::Notification {
             cancels: Some(id), ..
-        })) => Purpose::Cancellation(id.get().into()),
-        _ => Purpose::Other,
+        })) => MessageKind::Cancellation(id.get().into()),
+        _ => MessageKind::Other,
     }
 }
 
 /// What stands for an HTTP error where there is no HTTP. Empty for a notification.
-pub fn refusal(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
+pub fn failure_response(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
     let id = match envelope::read(body) {
         Ok(Body::Single(Message::Notification { .. })) => return Vec::new(),
         Ok(Body::Single(Message::Request(request))) => Some(request.id),
@@ -153,37 +155,38 @@ pub fn refusal(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
     out
 }
 
-async fn answer(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut Output) -> u16 {
-    let (start, id) = (out.end.len(), Some(exchange.request.id));
-    open_response(id, &mut out.end);
-    out.end.extend_from_slice(b"\"result\":");
+async fn respond(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut ResponseBody) -> u16 {
+    let (start, id) = (out.buffer.len(), Some(exchange.request.id));
+    open_response(id, &mut out.buffer);
+    out.buffer.extend_from_slice(b"\"result\":");
     match methods::dispatch(cx, exchange, out).await {
         Ok(()) => {
-            out.end.push(b'}');
+            out.buffer.push(b'}');
             200
         }
         Err(error) => {
-            out.end.truncate(start);
+            out.buffer.truncate(start);
             refuse(cx, id, &error, exchange.era, out)
         }
     }
 }
 
-async fn answer_batch(
+async fn respond_to_batch(
     cx: &mut Context<'_>,
     client: &Client<'_>,
     view: View,
     members: &[&RawValue],
-    out: &mut Output,
+    out: &mut ResponseBody,
 ) -> u16 {
-    cx.entry.rpc = Some("batch".into());
-    if !negotiation::allows_batches(client.headers) || !(1..=LARGEST_BATCH).contains(&members.len())
+    cx.record.rpc = Some("batch".into());
+    if !negotiation::allows_batches(client.headers)
+        || !(1..=MAX_BATCH_SIZE).contains(&members.len())
     {
         return refuse(
             cx,
             None,
             &RpcError::BatchRefused {
-                most: LARGEST_BATCH,
+                most: MAX_BATCH_SIZE,
             },
             Era::Legacy,
             out,
@@ -193,18 +196,18 @@ async fn answer_batch(
         let request = match envelope::message(member.get()) {
             Ok(Message::Notification { .. }) => continue,
             Ok(Message::Request(request)) if negotiation::fits_in_batch(&request) => Ok(request),
-            Ok(Message::Request(request)) => Err(Rejected {
+            Ok(Message::Request(request)) => Err(InvalidMessage {
                 id: Some(request.id),
                 error: RpcError::NotForBatch,
             }),
-            Err(rejected) => Err(rejected),
+            Err(invalid) => Err(invalid),
         };
-        out.end.push(if out.is_empty() { b'[' } else { b',' });
+        out.buffer.push(if out.is_empty() { b'[' } else { b',' });
         let mut cx = cx.fork();
         match &request {
             Ok(request) => {
-                cx.entry.rpc = Some(request.method.to_string().into());
-                answer(
+                cx.record.rpc = Some(request.method.to_string().into());
+                respond(
                     &mut cx,
                     &Exchange {
                         request,
@@ -216,14 +219,14 @@ async fn answer_batch(
                 )
                 .await
             }
-            Err(Rejected { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
+            Err(InvalidMessage { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };
-        cx.entry.succeed();
+        cx.record.succeed();
     }
     if out.is_empty() {
         return 202;
     }
-    out.end.push(b']');
+    out.buffer.push(b']');
     200
 }
 
@@ -232,10 +235,15 @@ fn refuse(
     id: Option<&RawValue>,
     error: &RpcError,
     era: Era,
-    out: &mut Output,
+    out: &mut ResponseBody,
 ) -> u16 {
-    cx.entry.conclude(error.outcome());
-    write_error(id, error, cx.snapshot.plan.project.language, &mut out.end);
+    cx.record.end_with_code(error.outcome());
+    write_error(
+        id,
+        error,
+        cx.snapshot.plan.project.language,
+        &mut out.buffer,
+    );
     error.status(era)
 }
 

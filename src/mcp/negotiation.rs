@@ -12,8 +12,8 @@ use super::error::RpcError;
 
 const LATEST_LEGACY: &str = LEGACY[0];
 /// What hand-written clients that name no revision were written against.
-const UNNAMED: &str = LEGACY[1];
-const WITH_BATCHES: &str = LEGACY[2];
+const DEFAULT_VERSION: &str = LEGACY[1];
+const VERSION_WITH_BATCHES: &str = LEGACY[2];
 
 /// Standard input has no headers.
 pub fn era_of(request: &Request, headers: Option<&Headers>) -> Result<Era, RpcError> {
@@ -28,7 +28,7 @@ pub fn era_of(request: &Request, headers: Option<&Headers>) -> Result<Era, RpcEr
     };
     match request.meta.version {
         None if request.method == "initialize" => return Ok(Era::Legacy),
-        Some(named) if !same(headers.version, envelope::text(named).as_deref()) => {
+        Some(named) if !header_matches(headers.version, envelope::text(named).as_deref()) => {
             return Err(RpcError::HeaderMismatch("MCP-Protocol-Version"));
         }
         _ => {}
@@ -53,20 +53,20 @@ fn era_of_version(version: Option<Cow<str>>, request: &Request) -> Result<Era, R
 
 /// The revision that answers an `initialize`.
 pub fn negotiate(request: &Request) -> &'static str {
-    let Some(wanted) = request.params.protocol_version else {
-        return UNNAMED;
+    let Some(requested) = request.params.protocol_version else {
+        return DEFAULT_VERSION;
     };
-    let wanted = envelope::text(wanted);
+    let requested = envelope::text(requested);
     LEGACY
         .into_iter()
-        .find(|known| wanted.as_deref() == Some(known))
+        .find(|known| requested.as_deref() == Some(known))
         .unwrap_or(LATEST_LEGACY)
 }
 
 pub fn allows_batches(headers: Option<&Headers>) -> bool {
     headers
         .and_then(|headers| headers.version)
-        .is_none_or(|version| version == WITH_BATCHES.as_bytes())
+        .is_none_or(|version| version == VERSION_WITH_BATCHES.as_bytes())
 }
 
 pub fn fits_in_batch(request: &Request) -> bool {
@@ -74,7 +74,7 @@ pub fn fits_in_batch(request: &Request) -> bool {
 }
 
 fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
-    if !same(headers.method, Some(&request.method)) {
+    if !header_matches(headers.method, Some(&request.method)) {
         return Err(RpcError::HeaderMismatch("Mcp-Method"));
     }
     let name = match &*request.method {
@@ -87,7 +87,7 @@ fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
         .name
         .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="))
     {
-        Some(encoded) => same(
+        Some(encoded) => header_matches(
             BASE64_STANDARD.decode(encoded).ok().as_deref(),
             name.as_deref(),
         ),
@@ -101,7 +101,7 @@ fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
     }
 }
 
-fn same(header: Option<&[u8]>, body: Option<&str>) -> bool {
+fn header_matches(header: Option<&[u8]>, body: Option<&str>) -> bool {
     header
         .zip(body)
         .is_some_and(|(header, body)| header == body.as_bytes())

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::error::RpcError;
-use super::invoke::{self, Sent};
+use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope, tool_call};
 use crate::call::{CallResult, write_json};
 use crate::pipeline::Context;
@@ -21,13 +21,13 @@ pub async fn get(
         .ok_or(RpcError::BadParam("name"))?;
     let found = exchange.view.find(plan, PublicationKind::Prompt, &name);
     let (route, prompt) = found.ok_or_else(|| RpcError::UnknownPrompt(name.into()))?;
-    let sent = Sent::json(params.arguments)?;
+    let sent = RawArguments::json(params.arguments)?;
     let result = match invoke::for_request(cx, exchange, (route, prompt), sent).await? {
         Ok(CallResult::Done(reply)) => Ok(reply),
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Err(failure) => Err(failure),
     };
-    let reply = invoke::succeeded(result, cx)?;
+    let reply = invoke::require_success(result, cx)?;
 
     let from_user = |content: Value| json!({ "role": "user", "content": content });
     out.extend_from_slice(b"\"description\":");
@@ -37,11 +37,13 @@ pub async fn get(
         Some(messages) => out.extend_from_slice(messages),
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
-    if let Some(cut) = reply.truncation {
+    if let Some(truncation) = reply.truncation {
         out.extend((!out.ends_with(b"[")).then_some(b','));
         write_json(
             out,
-            &from_user(json!({ "type": "text", "text": cut.warning(plan.project.language) })),
+            &from_user(
+                json!({ "type": "text", "text": truncation.warning(plan.project.language) }),
+            ),
         );
     }
     out.push(b']');

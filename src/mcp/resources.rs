@@ -1,14 +1,14 @@
 //! `resources/read`.
 
 use super::error::RpcError;
-use super::invoke::{self, Sent};
+use super::invoke::{self, RawArguments};
 use super::view::View;
 use super::{Exchange, MethodResult, envelope};
 use crate::call::{CallResult, Content, Failure, Reply, TEXT, write_json};
 use crate::pipeline::Context;
 use crate::plan::{Match, Method, Plan, Publication, Route};
 
-const LONGEST_URI: usize = 8 << 10;
+const MAX_URI_BYTES: usize = 8 << 10;
 
 pub async fn read(
     cx: &mut Context<'_>,
@@ -21,7 +21,7 @@ pub async fn read(
         .params
         .uri
         .and_then(envelope::text)
-        .filter(|uri| uri.len() <= LONGEST_URI);
+        .filter(|uri| uri.len() <= MAX_URI_BYTES);
     let uri = uri.ok_or(RpcError::BadParam("uri"))?;
     let unknown = || RpcError::UnknownResource {
         uri: uri.to_string(),
@@ -40,11 +40,11 @@ pub async fn read(
     {
         return Err(unknown());
     }
-    let reply = invoke::succeeded(result, cx)?;
+    let reply = invoke::require_success(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
     if let Some(warning) = reply
         .truncation
-        .map(|cut| cut.warning(plan.project.language))
+        .map(|truncation| truncation.warning(plan.project.language))
     {
         contents.push(
             Content {
@@ -64,7 +64,7 @@ fn locate<'p>(
     plan: &'p Plan,
     view: View,
     uri: &str,
-) -> Option<((&'p Route, &'p Publication), Sent<'static>)> {
+) -> Option<((&'p Route, &'p Publication), RawArguments<'static>)> {
     let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
     let Match { route, values } = plan.resources.find(Method::Get, path)?;
     let route = Some(plan.route(route)).filter(|route| plan.is_in_toolset(route, view.toolset))?;
@@ -80,6 +80,6 @@ fn locate<'p>(
         in_query.map(|(name, value)| template.in_query.contains(&name).then_some((name, value)));
     Some((
         (route, resource),
-        Sent::Texts(in_path.chain(in_query).collect::<Option<_>>()?),
+        RawArguments::Texts(in_path.chain(in_query).collect::<Option<_>>()?),
     ))
 }

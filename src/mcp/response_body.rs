@@ -3,26 +3,26 @@
 use bytes::Bytes;
 
 /// A shorter one costs less to copy than to send as a piece of its own.
-const SHORTEST_SHARED: usize = 32 << 10;
+const MIN_SHARED_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
-pub struct Output {
-    earlier: Vec<Bytes>,
-    pub end: Vec<u8>,
+pub struct ResponseBody {
+    earlier_pieces: Vec<Bytes>,
+    pub buffer: Vec<u8>,
 }
 
-impl Output {
+impl ResponseBody {
     pub fn add_shared(&mut self, piece: Bytes) {
         match piece.len() {
-            ..SHORTEST_SHARED => self.end.extend_from_slice(&piece),
+            ..MIN_SHARED_BYTES => self.buffer.extend_from_slice(&piece),
             _ => self
-                .earlier
-                .extend([std::mem::take(&mut self.end).into(), piece]),
+                .earlier_pieces
+                .extend([std::mem::take(&mut self.buffer).into(), piece]),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.earlier.iter().map(Bytes::len).sum::<usize>() + self.end.len()
+        self.earlier_pieces.iter().map(Bytes::len).sum::<usize>() + self.buffer.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -30,15 +30,15 @@ impl Output {
     }
 
     pub fn pieces(self) -> impl Iterator<Item = Bytes> {
-        self.earlier.into_iter().chain([self.end.into()])
+        self.earlier_pieces.into_iter().chain([self.buffer.into()])
     }
 }
 
-impl From<Vec<u8>> for Output {
-    fn from(end: Vec<u8>) -> Self {
+impl From<Vec<u8>> for ResponseBody {
+    fn from(buffer: Vec<u8>) -> Self {
         Self {
-            earlier: Vec::new(),
-            end,
+            earlier_pieces: Vec::new(),
+            buffer,
         }
     }
 }

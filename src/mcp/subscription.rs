@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use super::error::RpcError;
-use super::view::{Choice, View};
+use super::view::{View, ViewChoice};
 use super::{Exchange, envelope, methods, open_response};
 use crate::call::Failure;
 use crate::pipeline::Context;
@@ -21,7 +21,7 @@ use crate::store::Verdict;
 
 /// How often the caller's access is checked between reloads. It also keeps a proxy from closing the stream.
 const HEARTBEAT: Duration = Duration::from_secs(3);
-const MAX_FOR_A_CALLER: u32 = 2000;
+const MAX_PER_CALLER: u32 = 2000;
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// Each kind's key in the request, and its name in the notification's method.
@@ -33,7 +33,7 @@ const KINDS: [(&str, &str); 3] = [
 
 pub struct Subscription {
     id: Box<RawValue>,
-    choice: Choice,
+    choice: ViewChoice,
     /// For each kind that was asked for, the lists as the caller last knew them.
     known: [Option<[Digest; 2]>; 3],
     phase: Phase,
@@ -54,7 +54,7 @@ pub enum Event {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Wanted {
+struct RequestedNotifications {
     tools_list_changed: Option<bool>,
     prompts_list_changed: Option<bool>,
     resources_list_changed: Option<bool>,
@@ -64,7 +64,7 @@ impl Subscription {
     pub(super) fn open(
         cx: &mut Context,
         exchange: &Exchange,
-        choice: &Choice,
+        choice: &ViewChoice,
     ) -> Result<Self, RpcError> {
         let Exchange {
             request,
@@ -72,23 +72,24 @@ impl Subscription {
             view,
             ..
         } = exchange;
-        let wanted: Wanted = envelope::field(request.params.notifications, "notifications")?;
-        let wanted = [
-            wanted.tools_list_changed,
-            wanted.prompts_list_changed,
-            wanted.resources_list_changed,
+        let requested: RequestedNotifications =
+            envelope::field(request.params.notifications, "notifications")?;
+        let requested = [
+            requested.tools_list_changed,
+            requested.prompts_list_changed,
+            requested.resources_list_changed,
         ];
         let lists = digests(cx.snapshot, caller, *view);
 
         let counter = format!(
             "listening\n{}",
-            identity(caller.name.as_deref(), cx.entry.address)
+            identity(caller.name.as_deref(), cx.record.address)
         );
         let charge = Charge {
             counter,
             quota: Quota {
                 rate: None,
-                concurrent: Some(MAX_FOR_A_CALLER),
+                concurrent: Some(MAX_PER_CALLER),
             },
         };
         let state = cx.snapshot.state.clone();
@@ -96,7 +97,7 @@ impl Subscription {
             state.counters.charge(std::slice::from_ref(&charge)),
             Verdict::Admitted
         ) {
-            cx.entry.fail(&Failure::TooManyRunning);
+            cx.record.fail(&Failure::TooManyRunning);
             return Err(RpcError::from_failure(
                 &Failure::TooManyRunning,
                 cx.snapshot.plan.project.language,
@@ -105,7 +106,9 @@ impl Subscription {
         Ok(Self {
             id: request.id.to_owned(),
             choice: choice.clone(),
-            known: std::array::from_fn(|kind| (wanted[kind] == Some(true)).then_some(lists[kind])),
+            known: std::array::from_fn(|kind| {
+                (requested[kind] == Some(true)).then_some(lists[kind])
+            }),
             phase: Phase::Unacknowledged,
             state,
             counter: charge.counter,
@@ -150,21 +153,21 @@ impl Subscription {
         // A reload may have come since the lists were noted.
         changes.mark_changed();
         self.phase = Phase::Open(changes);
-        let honoured = KINDS
+        let accepted = KINDS
             .iter()
             .zip(self.known)
             .filter_map(|((key, _), known)| known.map(|_| (*key, true)));
-        self.notification("subscriptions/acknowledged", Some(honoured.collect()))
+        self.notification("subscriptions/acknowledged", Some(accepted.collect()))
     }
 
-    fn notification(&self, method: &str, honoured: Option<Value>) -> Event {
-        let (id, honoured) = (
+    fn notification(&self, method: &str, accepted: Option<Value>) -> Event {
+        let (id, accepted) = (
             self.id.get(),
-            honoured
+            accepted
                 .map(|kinds| format!("\"notifications\":{kinds},"))
                 .unwrap_or_default(),
         );
-        let params = format!("{{{honoured}\"_meta\":{{\"{ID}\":{id}}}}}");
+        let params = format!("{{{accepted}\"_meta\":{{\"{ID}\":{id}}}}}");
         Event::Message(
             format!(
                 "{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/{method}\",\"params\":{params}}}"
@@ -199,7 +202,7 @@ impl Drop for Subscription {
 /// In the order of [`KINDS`].
 fn digests(snapshot: &Snapshot, caller: &Caller, view: View) -> [[Digest; 2]; 3] {
     let listings = snapshot.listings(&caller.rights, view.toolset);
-    let tools = match view.searches {
+    let tools = match view.is_search_mode {
         true => digest([u8::from(listings.has_writing_tool)]),
         false => listings.digest(List::Tools),
     };

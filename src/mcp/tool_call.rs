@@ -1,7 +1,7 @@
 //! Runs one tool's route through the pipeline, and writes its result.
 
 use super::error::RpcError;
-use super::invoke::{self, Sent};
+use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
 use crate::call::{CallResult, Reply, write_json};
 use crate::pipeline::Context;
@@ -11,7 +11,7 @@ pub async fn run<'a>(
     cx: &mut Context<'a>,
     exchange: &Exchange<'_>,
     (route, tool): (&'a Route, &'a Publication),
-    sent: Sent<'_>,
+    sent: RawArguments<'_>,
     out: &mut Vec<u8>,
 ) -> Result<MethodResult, RpcError> {
     if let Some(key) = exchange.request.meta.idempotency_key {
@@ -29,7 +29,9 @@ pub async fn run<'a>(
                 &reply,
                 route,
                 tool,
-                reply.truncation.map(|cut| cut.warning(language)),
+                reply
+                    .truncation
+                    .map(|truncation| truncation.warning(language)),
                 out,
             );
             write_structured(&reply, tool, out);

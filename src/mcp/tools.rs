@@ -1,13 +1,13 @@
 //! `tools/call`: finds the tool that a request names, and calls it.
 
 use super::error::RpcError;
-use super::invoke::Sent;
+use super::invoke::RawArguments;
 use super::{Exchange, MethodResult, envelope, search, tool_call};
 use crate::pipeline::Context;
 use crate::plan::PublicationKind;
 
 /// Writes the members of the result.
-pub async fn answer(
+pub async fn call(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
@@ -18,19 +18,19 @@ pub async fn answer(
         .name
         .and_then(envelope::text)
         .ok_or(RpcError::BadParam("name"))?;
-    if let Some(tool) = search::Tool::named(&name).filter(|_| view.searches) {
+    if let Some(tool) = search::SearchTool::named(&name).filter(|_| view.is_search_mode) {
         // Boxed, so that every other call does not carry the room that this needs.
-        return Box::pin(tool.answer(cx, exchange, out)).await;
+        return Box::pin(tool.call(cx, exchange, out)).await;
     }
     let Some(tool) = view.find(&cx.snapshot.plan, PublicationKind::Tool, &name) else {
-        cx.entry.tool = Some(name.to_string().into());
+        cx.record.tool = Some(name.to_string().into());
         return Err(RpcError::UnknownTool(name.into()));
     };
     tool_call::run(
         cx,
         exchange,
         tool,
-        Sent::json(request.params.arguments)?,
+        RawArguments::json(request.params.arguments)?,
         out,
     )
     .await

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::error::echo;
+use super::error::truncate_for_echo;
 use super::search;
 use crate::call::{Failure, Problem};
 use crate::diagnostic::nearest;
@@ -10,7 +10,7 @@ use crate::plan::{List, Listings, Plan, Publication, PublicationKind, Route};
 
 /// As the endpoint's URL or the command line says it.
 #[derive(Clone, Default)]
-pub struct Choice {
+pub struct ViewChoice {
     pub toolset: Option<String>,
     pub search: Option<bool>,
 }
@@ -19,10 +19,10 @@ pub struct Choice {
 #[derive(Clone, Copy)]
 pub struct View {
     pub toolset: Option<usize>,
-    pub searches: bool,
+    pub is_search_mode: bool,
 }
 
-impl Choice {
+impl ViewChoice {
     /// A misspelt choice is refused, since ignoring it would show the whole catalogue.
     pub fn from_query(query: &str) -> Result<Self, Failure> {
         let mut choice = Self::default();
@@ -48,11 +48,11 @@ impl Choice {
                 .toolsets
                 .iter()
                 .position(|toolset| toolset.name == *name);
-            index.ok_or_else(|| Failure::NoToolset(echo(name).into()))
+            index.ok_or_else(|| Failure::NoToolset(truncate_for_echo(name).into()))
         };
         Ok(View {
             toolset: self.toolset.as_ref().map(index).transpose()?,
-            searches: self.search.unwrap_or(plan.mcp.search),
+            is_search_mode: self.search.unwrap_or(plan.mcp.search),
         })
     }
 }
@@ -61,7 +61,7 @@ impl View {
     /// As a JSON array.
     pub fn list(self, listings: &Listings, list: List) -> Bytes {
         match list {
-            List::Tools if self.searches => search::list(listings.has_writing_tool).into(),
+            List::Tools if self.is_search_mode => search::list(listings.has_writing_tool).into(),
             _ => listings.list(list),
         }
     }

@@ -13,7 +13,7 @@ use crate::store::TOKEN_PREFIX;
 
 /// No credentials make the anonymous caller; wrong ones fail, even on a public route.
 pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
-    let caller = match (&cx.entry.caller, cx.authorization) {
+    let caller = match (&cx.record.caller, cx.authorization) {
         (Some(known), _) => return Ok(known.clone()),
         (None, None) => cx.snapshot.plan.anonymous.clone(),
         (None, Some(header)) => match credentials(header, "bearer ") {
@@ -24,7 +24,7 @@ pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
             None => Box::pin(by_password(cx, header)).await?,
         },
     };
-    Ok(cx.entry.caller.insert(caller).clone())
+    Ok(cx.record.caller.insert(caller).clone())
 }
 
 pub fn is_basic(header: &[u8]) -> bool {
@@ -66,14 +66,14 @@ async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Fai
         .and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
     let (name, password) = pair.ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
 
-    let guess = cx
+    let attempt = cx
         .snapshot
         .state
         .password_throttle
-        .begin(name, password, cx.entry.address)?;
+        .begin(name, password, cx.record.address)?;
     let caller = cx.snapshot.accounts.by_password(name, password).await?;
     caller
-        .inspect(|_| guess.was_right())
+        .inspect(|_| attempt.was_right())
         .ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
 }
 

@@ -21,7 +21,7 @@ pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Fail
         .argument(&invocation.args, "name")
         .and_then(Value::as_str)
         .unwrap_or_default();
-    cx.entry.subject = data.subject(name);
+    cx.record.subject = data.subject(name);
     if !matches!(
         tool,
         DataTool::CallExportFunction | DataTool::CallExportProcedure
@@ -34,11 +34,11 @@ pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Fail
         return Ok(());
     };
     let function = plan.route(export.route);
-    cx.entry.tool = route
+    cx.record.tool = route
         .publication
         .as_ref()
         .map(|tool| tool.code.as_str().into());
-    cx.entry.route = Some(function);
+    cx.record.route = Some(function);
     function.requirements.check(&invocation.caller.rights)?;
     let sent = function_arguments(route, &invocation.args);
     invocation.args = arguments::check(function, &invocation.caller, sent)?;
@@ -66,7 +66,7 @@ fn function_arguments(tool: &Route, args: &Args) -> Vec<Argument> {
         .flatten()
         .map(|(name, value)| Argument {
             name: name.clone(),
-            place: None,
+            location: None,
             value: ArgumentValue::Json(value.clone()),
         })
         .collect()

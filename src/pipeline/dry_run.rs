@@ -25,6 +25,6 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         }
         DryRun::Refuse => return Err(Failure::NoDryRun),
     };
-    cx.entry.comment = Some("a dry run".into());
+    cx.record.comment = Some("a dry run".into());
     Ok(reply)
 }

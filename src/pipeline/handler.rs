@@ -9,15 +9,15 @@ use crate::plan::Builtin;
 
 /// A database's write comes back uncommitted, so any failure up to here has changed nothing.
 pub async fn run(call: &Call<'_>) -> Result<Handled, Failure> {
-    let conceal = |failure| Secrets::of(call).redact_in(failure);
-    let Handled { reply, effect } = handlers::handle(call).await.map_err(conceal)?;
+    let redact = |failure| Secrets::of(call).redact_in(failure);
+    let Handled { reply, effect } = handlers::handle(call).await.map_err(redact)?;
     let shaped = handlers::respond(call, reply)
         .await
         .and_then(|reply| check(call, &reply).map(|()| reply));
     match (shaped, effect) {
         (Ok(reply), effect) => Ok(Handled { reply, effect }),
-        (Err(failure), Effect::Made) => Err(conceal(failure.after_write(true))),
-        (Err(failure), _) => Err(conceal(failure)),
+        (Err(failure), Effect::Made) => Err(redact(failure.after_write(true))),
+        (Err(failure), _) => Err(redact(failure)),
     }
 }
 

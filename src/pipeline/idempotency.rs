@@ -7,15 +7,15 @@ use crate::handlers::Call;
 use crate::plan::{CallerValue, DataTool, Name, Object};
 use crate::store::Claim;
 
-const LONGEST_KEY: usize = 255;
+const MAX_KEY_BYTES: usize = 255;
 /// These tell one JWT from the next, and give no right even to a route that passes them on.
-const CLAIMS_OF_ONE_TOKEN: [&str; 4] = ["exp", "iat", "nbf", "jti"];
+const PER_TOKEN_CLAIMS: [&str; 4] = ["exp", "iat", "nbf", "jti"];
 
 pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
-    if !(1..=LONGEST_KEY).contains(&key.len()) {
+    if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
         return Err(Failure::invalid(
             "Idempotency-Key",
-            Problem::Format(format!("text of 1 to {LONGEST_KEY} bytes")),
+            Problem::Format(format!("text of 1 to {MAX_KEY_BYTES} bytes")),
         ));
     }
     Ok(Claim::new(
@@ -41,7 +41,7 @@ fn rights(call: &Call) -> Value {
         "groups": sorted(groups),
         "profiles": sorted(caller.rights.profiles.iter().map(|profile| profile.name())),
         "attributes": attributes(call),
-        "objects": objects(call).into_iter().map(|object| (object.name.as_str(), on_object(object, call))).collect::<Value>(),
+        "objects": objects(call).into_iter().map(|object| (object.name.as_str(), rights_on_object(object, call))).collect::<Value>(),
     });
     rights.sort_all_objects();
     rights
@@ -70,7 +70,7 @@ fn attributes(
         .name
         .as_ref()
         .is_some_and(|name| snapshot.plan.user(name).is_none());
-    let counts = |name: &str| is_used(name) && !(has_jwt && CLAIMS_OF_ONE_TOKEN.contains(&name));
+    let counts = |name: &str| is_used(name) && !(has_jwt && PER_TOKEN_CLAIMS.contains(&name));
     caller
         .attributes
         .iter()
@@ -98,7 +98,7 @@ fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
         .collect()
 }
 
-fn on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
+fn rights_on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
     let allowed = |(column, attribute): &(Name, String)| {
         let values = caller.attributes.get(attribute).map_or(&[][..], items);
         (

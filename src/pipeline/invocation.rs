@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::limits::Running;
+use super::limits::ConcurrencyPermit;
 use crate::call::Args;
 use crate::handlers::Call;
 use crate::plan::{Caller, Deadline, Limits, Route, RouteId};
@@ -24,7 +24,7 @@ pub struct Invocation {
     pub(super) limits: Limits,
     /// It is boxed because few routes ask for a confirmation.
     pub(super) confirmation: Option<Box<PendingConfirmation>>,
-    pub(super) running: Option<Running>,
+    pub(super) concurrency_permit: Option<ConcurrencyPermit>,
 }
 
 // This does not compile if a field ties an invocation to one request or one thread.

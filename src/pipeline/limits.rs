@@ -14,11 +14,11 @@ use crate::sources::sql::MAX_CONNECTIONS;
 use crate::store::Verdict;
 
 /// Gives the call's place back when dropped.
-pub struct Running {
+pub struct ConcurrencyPermit {
     state: Arc<State>,
     counters: Vec<String>,
     /// The call's name in Redis, if that is where it is counted.
-    shared_as: Option<String>,
+    redis_id: Option<String>,
 }
 
 pub async fn charge(
@@ -26,9 +26,9 @@ pub async fn charge(
     route: &Route,
     caller: &Caller,
     limits: Limits,
-) -> Result<Option<Running>, Failure> {
+) -> Result<Option<ConcurrencyPermit>, Failure> {
     let state = &cx.snapshot.state;
-    let charges = cx.snapshot.plan.charges(route, caller, cx.entry.address);
+    let charges = cx.snapshot.plan.charges(route, caller, cx.record.address);
     if charges.is_empty() {
         return Ok(None);
     }
@@ -36,21 +36,21 @@ pub async fn charge(
         // Reading the body and running the handler each have the timeout.
         Some(redis) => {
             redis
-                .charge(&charges, &cx.entry.id, limits.timeout * 2)
+                .charge(&charges, &cx.record.id, limits.timeout * 2)
                 .await
         }
         None => None,
     };
-    let shared_as = shared.is_some().then(|| cx.entry.id.clone());
+    let redis_id = shared.is_some().then(|| cx.record.id.clone());
     match shared.unwrap_or_else(|| state.counters.charge(&charges)) {
         Verdict::Admitted => {
             let counted = charges
                 .into_iter()
                 .filter(|charge| charge.quota.concurrent.is_some());
-            Ok(Some(Running {
+            Ok(Some(ConcurrencyPermit {
                 state: state.clone(),
                 counters: counted.map(|charge| charge.counter).collect(),
-                shared_as,
+                redis_id,
             }))
         }
         Verdict::TooManyRunning => Err(Failure::TooManyRunning),
@@ -63,19 +63,19 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
     let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
         return Ok(None);
     };
-    let at_once = match call.route.operation().source(&call.snapshot.plan) {
+    let max_concurrent = match call.route.operation().source(&call.snapshot.plan) {
         // The rest of a database's connections are left for the other callers.
         Some(SourceId::Database(_)) => MAX_CONNECTIONS * 3 / 4,
         Some(SourceId::Service(_)) | None => Semaphore::MAX_PERMITS,
     };
     traffic
         .queue
-        .enter(call.sender, at_once, call.deadline)
+        .enter(call.sender, max_concurrent, call.deadline)
         .await
         .map(Some)
 }
 
-impl Running {
+impl ConcurrencyPermit {
     /// Before the answer goes, so that the caller's next call finds the place free on any replica.
     pub async fn end(mut self) {
         if let Some(releasing) = self.release() {
@@ -85,7 +85,7 @@ impl Running {
 
     fn release(&mut self) -> Option<tokio::task::JoinHandle<()>> {
         let (state, counters) = (self.state.clone(), std::mem::take(&mut self.counters));
-        match self.shared_as.take() {
+        match self.redis_id.take() {
             _ if counters.is_empty() => None,
             Some(call) => Some(self.state.detach(async move {
                 if let Some(redis) = state.redis() {
@@ -100,7 +100,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for ConcurrencyPermit {
     fn drop(&mut self) {
         self.release();
     }

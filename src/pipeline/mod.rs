@@ -18,12 +18,12 @@ mod write;
 
 pub use confirm::Consent;
 pub use invocation::Invocation;
-pub use request_record::{Ending, Entry};
+pub use request_record::{RecordedOutcome, RequestRecord};
 
 use std::sync::Arc;
 
 use self::invocation::PendingConfirmation;
-use self::limits::Running;
+use self::limits::ConcurrencyPermit;
 use crate::call::{Argument, CallResult, Failure, Reply};
 use crate::handlers::Call;
 use crate::plan::{Caller, Limits, Origin, Route, identity};
@@ -38,14 +38,14 @@ pub struct Context<'a> {
     pub idempotency_key: Option<String>,
     pub consent: Consent,
     /// Its account, which also holds the caller once that is known.
-    pub entry: Entry<'a>,
+    pub record: RequestRecord<'a>,
 }
 
 /// A caller who has been let in to a route.
-pub struct Admitted {
+pub struct Admission {
     pub caller: Arc<Caller>,
     pub limits: Limits,
-    running: Option<Running>,
+    concurrency_permit: Option<ConcurrencyPermit>,
 }
 
 impl<'a> Context<'a> {
@@ -60,7 +60,7 @@ impl<'a> Context<'a> {
             authorization,
             idempotency_key: None,
             consent: Consent::default(),
-            entry: Entry::begin(snapshot),
+            record: RequestRecord::begin(snapshot),
         }
     }
 
@@ -68,8 +68,8 @@ impl<'a> Context<'a> {
     pub fn fork(&self) -> Self {
         let mut fork = Self::new(self.snapshot, self.origin, self.authorization);
         fork.idempotency_key.clone_from(&self.idempotency_key);
-        fork.entry.caller.clone_from(&self.entry.caller);
-        (fork.entry.route, fork.entry.address) = (self.entry.route, self.entry.address);
+        fork.record.caller.clone_from(&self.record.caller);
+        (fork.record.route, fork.record.address) = (self.record.route, self.record.address);
         fork
     }
 }
@@ -85,17 +85,17 @@ pub async fn run<'a>(
 }
 
 /// Checks the caller and the arguments, and runs nothing. The arguments are read only after the
-/// caller has been admitted.
+/// caller has been admission.
 pub async fn prepare<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
     read_arguments: impl AsyncFnOnce(Limits) -> Result<Vec<Argument>, Failure>,
 ) -> Result<Invocation, Failure> {
-    let admitted = admit(cx, route).await?;
-    let sent = read_arguments(admitted.limits).await?;
-    let mut invocation = check_arguments(cx, route, admitted, sent)?;
+    let admission = admit(cx, route).await?;
+    let sent = read_arguments(admission.limits).await?;
+    let mut invocation = check_arguments(cx, route, admission, sent)?;
     data_tools::resolve(cx, &mut invocation)?;
-    cx.entry.args = Some(invocation.args.clone());
+    cx.record.args = Some(invocation.args.clone());
     data_tools::authorize(&invocation)?;
     Ok(invocation)
 }
@@ -109,12 +109,12 @@ pub async fn execute(
     if let Some(form) = confirm::next_question(cx, &mut invocation).await? {
         return Ok(CallResult::NeedsInput(form));
     }
-    let running = invocation.running.take();
+    let concurrency_permit = invocation.concurrency_permit.take();
     let call = invocation.as_call();
     let _permit = limits::acquire_permit(&call).await?;
     let result = dispatch(cx, &call).await;
-    if let Some(running) = running {
-        running.end().await;
+    if let Some(concurrency_permit) = concurrency_permit {
+        concurrency_permit.end().await;
     }
     result.map(CallResult::Done)
 }
@@ -122,26 +122,26 @@ pub async fn execute(
 fn check_arguments(
     cx: &Context,
     route: &Route,
-    admitted: Admitted,
+    admission: Admission,
     mut sent: Vec<Argument>,
 ) -> Result<Invocation, Failure> {
     let answers = cx.consent.take_answers(route, &mut sent);
-    let args = arguments::check(route, &admitted.caller, sent)?;
+    let args = arguments::check(route, &admission.caller, sent)?;
     Ok(Invocation {
         snapshot: cx.snapshot.clone(),
         route_id: route.id,
-        sender: identity(admitted.caller.name.as_deref(), cx.entry.address),
-        caller: admitted.caller,
+        sender: identity(admission.caller.name.as_deref(), cx.record.address),
+        caller: admission.caller,
         confirmation: PendingConfirmation::of(route, &args, answers),
         args,
-        limits: admitted.limits,
-        running: admitted.running,
+        limits: admission.limits,
+        concurrency_permit: admission.concurrency_permit,
     })
 }
 
 /// The rarer paths are boxed, so that the future of a read stays small.
 async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    if cx.entry.is_dry_run {
+    if cx.record.is_dry_run {
         Box::pin(dry_run::run(cx, call)).await
     } else if call.route.writes {
         Box::pin(write::run(cx, call)).await
@@ -151,14 +151,14 @@ async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failur
 }
 
 /// The steps that decide whether this caller may call `route` now, and count the call.
-pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admitted, Failure> {
+pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admission, Failure> {
     let caller = check_access(cx, route).await?;
     let limits = cx.snapshot.plan.limits_for(route, &caller);
-    let running = limits::charge(cx, route, &caller, limits).await?;
-    Ok(Admitted {
+    let concurrency_permit = limits::charge(cx, route, &caller, limits).await?;
+    Ok(Admission {
         caller,
         limits,
-        running,
+        concurrency_permit,
     })
 }
 
@@ -166,7 +166,7 @@ pub async fn check_access<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
 ) -> Result<Arc<Caller>, Failure> {
-    cx.entry.route = Some(route);
+    cx.record.route = Some(route);
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;

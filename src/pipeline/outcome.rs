@@ -50,7 +50,7 @@ pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<
 }
 
 /// The outcome of a write whose caller left while its handler ran.
-pub fn when_abandoned(call: &Call) -> WriteOutcome {
+pub fn of_abandoned_write(call: &Call) -> WriteOutcome {
     match write_effect(call) {
         WriteEffect::ReadsOnly | WriteEffect::Transactional => WriteOutcome::NotMade,
         WriteEffect::MayCommitEarly | WriteEffect::Irreversible => WriteOutcome::Unknown,
@@ -87,7 +87,7 @@ async fn is_fully_transactional(database: &Database, timeout: Duration) -> Resul
 ///
 /// The driver does this for a statement that fails. It does not see a timeout, or a response that
 /// fails after the statement has run.
-pub async fn with_doubt(call: &Call<'_>, failure: Failure) -> Failure {
+pub async fn mark_if_uncertain(call: &Call<'_>, failure: Failure) -> Failure {
     let may_follow_write = matches!(
         failure,
         Failure::Timeout { .. } | Failure::ResponseTooLarge { .. } | Failure::Internal { .. }

@@ -18,19 +18,19 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         caller,
         ..
     } = call;
-    let fresh = async || handler::run(call).await.map(|handled| handled.reply);
+    let run_handler = async || handler::run(call).await.map(|handled| handled.reply);
     let Some(lifetime) = route.cache else {
-        let reply = fresh().await?;
-        cx.entry.comment.clone_from(&reply.summary);
+        let reply = run_handler().await?;
+        cx.record.comment.clone_from(&reply.summary);
         if is_export(call) {
             // An export is on record before it leaves. Boxed, so that other reads do not carry the room for that.
-            Box::pin(cx.entry.store_success()).await?;
+            Box::pin(cx.record.store_success()).await?;
         }
         return Ok(reply);
     };
     // Both are taken before the read, so a write that ends during it leaves the answer already stale.
     let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else {
-        return fresh().await;
+        return run_handler().await;
     };
     let key = digest(
         json!([
@@ -43,20 +43,20 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     );
     if let Some(reply) = snapshot.cache.get(&key, &generation) {
         snapshot.state.metrics.cache_hits.fetch_add(1, Relaxed);
-        cx.entry.comment = Some("from the cache".into());
+        cx.record.comment = Some("from the cache".into());
         return Ok(reply);
     }
-    let reply = fresh().await?;
+    let reply = run_handler().await?;
     if !reply.is_error() {
         // A copy, because the body's own buffer may be twice as large as it is.
-        let kept = Reply {
+        let cached = Reply {
             body: bytes::Bytes::copy_from_slice(&reply.body),
             ..reply.clone()
         };
         snapshot.cache.put(
             key,
             CachedReply {
-                reply: kept,
+                reply: cached,
                 generation,
                 expires,
             },
@@ -85,7 +85,7 @@ fn is_export(
 
 /// Changes at each write to the route's source. Nothing while a write could pass unnoticed.
 async fn generation(call: &Call<'_>) -> Option<String> {
-    let own = call.snapshot.traffic[call.route.id]
+    let local_writes = call.snapshot.traffic[call.route.id]
         .as_ref()
         .map_or(Some(0), |traffic| traffic.writes())?;
     match call
@@ -94,7 +94,10 @@ async fn generation(call: &Call<'_>) -> Option<String> {
         .redis()
         .zip(call.snapshot.plan.source_of(call.route))
     {
-        Some((redis, source)) => Some(format!("{own} {}", redis.generation(source).await?)),
-        None => Some(own.to_string()),
+        Some((redis, source)) => Some(format!(
+            "{local_writes} {}",
+            redis.generation(source).await?
+        )),
+        None => Some(local_writes.to_string()),
     }
 }

@@ -12,19 +12,19 @@ use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
 
 const ABANDONED: &str = "ABANDONED";
 /// The journal keeps a longer argument's size in place of its value.
-const LONGEST_ARGUMENT: usize = 16 << 10;
+const MAX_ARGUMENT_BYTES: usize = 16 << 10;
 /// Also within what PostgreSQL can index: a record that it refused would hold back every other.
-const LONGEST_TEXT: usize = 1000;
+const MAX_TEXT_BYTES: usize = 1000;
 
 /// How a call ended for its caller.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct RecordedOutcome {
     code: &'static str,
     level: &'static str,
 }
 
 /// It is given in when dropped, so a caller who leaves is accounted for too.
-pub struct Entry<'a> {
+pub struct RequestRecord<'a> {
     snapshot: &'a Snapshot,
     started: Instant,
     time: i64,
@@ -48,13 +48,13 @@ pub struct Entry<'a> {
     pub write_outcome: WriteOutcome,
     /// The gateway's own check, which is no request.
     pub is_silent: bool,
-    ending: Option<Ending>,
+    outcome: Option<RecordedOutcome>,
     cause: Option<String>,
     /// Of its failure. A tool's goes in the header too, though the status is 200.
     pub retry_after: Option<String>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> RequestRecord<'a> {
     pub fn begin(snapshot: &'a Snapshot) -> Self {
         Self {
             snapshot,
@@ -74,16 +74,16 @@ impl<'a> Entry<'a> {
             is_dry_run: false,
             is_silent: false,
             write_outcome: WriteOutcome::NotMade,
-            ending: None,
+            outcome: None,
             cause: None,
             retry_after: None,
         }
     }
 
     /// The first outcome stands: a tool that fails is still answered with HTTP 200.
-    pub fn conclude(&mut self, outcome: &'static str) {
-        self.ending
-            .get_or_insert_with(|| Ending::with_code(outcome));
+    pub fn end_with_code(&mut self, outcome: &'static str) {
+        self.outcome
+            .get_or_insert_with(|| RecordedOutcome::with_code(outcome));
     }
 
     pub fn end<T>(&mut self, result: &Result<T, Failure>) {
@@ -94,11 +94,12 @@ impl<'a> Entry<'a> {
     }
 
     pub fn succeed(&mut self) {
-        self.ending.get_or_insert(Ending::OK);
+        self.outcome.get_or_insert(RecordedOutcome::OK);
     }
 
     pub fn fail(&mut self, failure: &Failure) {
-        self.ending.get_or_insert_with(|| Ending::of(failure));
+        self.outcome
+            .get_or_insert_with(|| RecordedOutcome::of(failure));
         self.retry_after = failure.retry_after();
         self.cause = failure.cause().map(str::to_owned);
         self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
@@ -106,7 +107,7 @@ impl<'a> Entry<'a> {
 
     /// Records that the call ended with a question for a person.
     pub(super) fn end_with_question(&mut self) {
-        self.ending.get_or_insert(Ending::QUESTION);
+        self.outcome.get_or_insert(RecordedOutcome::QUESTION);
         self.comment = Some(phrase!(
             self.snapshot.plan.project.language,
             "The person is being asked.",
@@ -117,8 +118,8 @@ impl<'a> Entry<'a> {
     /// Stores its record as a success now, for an answer that must not be given without one.
     pub async fn store_success(&mut self) -> Result<(), Failure> {
         let record = self
-            .record()
-            .map(|record| Ending::OK.conclude(record, self.comment.clone()));
+            .journal_record()
+            .map(|record| RecordedOutcome::OK.conclude(record, self.comment.clone()));
         self.snapshot
             .state
             .store()
@@ -129,7 +130,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Its record as it stands. Nothing if the journal is off.
-    pub fn record(&self) -> Option<Record> {
+    pub fn journal_record(&self) -> Option<Record> {
         let route = self.route.filter(|_| self.snapshot.plan.journal.enabled)?;
         let event = self
             .tool
@@ -144,17 +145,17 @@ impl<'a> Entry<'a> {
                 .caller
                 .as_ref()
                 .and_then(|caller| caller.name.as_deref())
-                .map(shortened),
+                .map(truncate_text),
             address: self.address.map(|address| address.to_string()),
-            event: shortened(event),
+            event: truncate_text(event),
             route: route.key.clone(),
             writes: (route.writes && !self.is_dry_run).into(),
-            level: Ending::UNKNOWN.level.into(),
-            outcome: Ending::UNKNOWN.code.into(),
+            level: RecordedOutcome::UNKNOWN.level.into(),
+            outcome: RecordedOutcome::UNKNOWN.code.into(),
             duration: 0,
-            arguments: self.args.as_ref().map(|args| masked(route, args)),
+            arguments: self.args.as_ref().map(|args| arguments_json(route, args)),
             comment: None,
-            subject: self.subject.map(shortened),
+            subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
             reversal: None,
         })
@@ -162,19 +163,19 @@ impl<'a> Entry<'a> {
 
     /// Handshakes, lists and health checks would drown the records that matter.
     fn is_routine(&self) -> bool {
-        self.ending.is_some_and(|ending| ending.code == OK)
+        self.outcome.is_some_and(|outcome| outcome.code == OK)
             && self.route.is_some_and(Route::is_routine)
     }
 }
 
-impl Drop for Entry<'_> {
+impl Drop for RequestRecord<'_> {
     fn drop(&mut self) {
         if self.is_silent {
             return;
         }
         let state = &self.snapshot.state;
-        let took = self.started.elapsed();
-        let ending = self.ending.unwrap_or(Ending::ABANDONED);
+        let duration = self.started.elapsed();
+        let outcome = self.outcome.unwrap_or(RecordedOutcome::ABANDONED);
         let fields = [
             ("id", Some(self.id.as_str())),
             (
@@ -196,25 +197,27 @@ impl Drop for Entry<'_> {
             ),
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),
-            ("outcome", Some(ending.code)),
+            ("outcome", Some(outcome.code)),
             ("cause", self.cause.as_deref()),
         ];
-        state.log.request(&fields, took);
-        state
-            .metrics
-            .count(self.route.map_or("", |route| &route.key), ending.code, took);
+        state.log.request(&fields, duration);
+        state.metrics.count(
+            self.route.map_or("", |route| &route.key),
+            outcome.code,
+            duration,
+        );
         if !self.is_journalled
             && !self.is_routine()
-            && let Some(record) = self.record()
+            && let Some(record) = self.journal_record()
         {
             state
                 .journal
-                .push(ending.conclude(record, self.comment.take()));
+                .push(outcome.conclude(record, self.comment.take()));
         }
     }
 }
 
-impl Ending {
+impl RecordedOutcome {
     pub const OK: Self = Self {
         code: OK,
         level: "info",
@@ -258,17 +261,17 @@ impl Ending {
             level: self.level.into(),
             outcome: self.code.into(),
             duration: store::now() - record.time,
-            comment: comment.as_deref().map(shortened),
+            comment: comment.as_deref().map(truncate_text),
             ..record
         }
     }
 }
 
-fn shortened(text: &str) -> String {
-    text[..text.floor_char_boundary(LONGEST_TEXT)].into()
+fn truncate_text(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into()
 }
 
-fn masked(route: &Route, args: &Args) -> String {
+fn arguments_json(route: &Route, args: &Args) -> String {
     let mut json = vec![b'{'];
     for (param, value) in route.given(args) {
         json.extend((json.len() > 1).then_some(b','));
@@ -280,7 +283,7 @@ fn masked(route: &Route, args: &Args) -> String {
         } else {
             write_json(&mut json, value)
         }
-        if let size @ LONGEST_ARGUMENT.. = json.len() - start {
+        if let size @ MAX_ARGUMENT_BYTES.. = json.len() - start {
             json.truncate(start);
             write_json(&mut json, &format!("({size} bytes)"));
         }

@@ -18,7 +18,7 @@ impl Secrets {
     }
 
     pub fn redact_in(&self, mut failure: Failure) -> Failure {
-        failure.conceal(&self.0);
+        failure.redact(&self.0);
         failure
     }
 

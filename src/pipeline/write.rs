@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::secrets::Secrets;
-use super::{Context, Ending, handler, idempotency, outcome};
+use super::{Context, RecordedOutcome, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
 use crate::limits::Traffic;
@@ -12,19 +12,19 @@ use crate::runtime::State;
 use crate::store::{Claim, Earlier, Record, WriteOutcome};
 
 /// How long a repeat waits for the first call's answer, and how often it looks.
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// A write that was cut off may still land at its source: for this long, or for its timeout if that is longer.
-const SHORTEST_DOUBT: Duration = Duration::from_secs(30);
+const MIN_UNCERTAIN_TIME: Duration = Duration::from_secs(30);
 
 /// A write that the store knows has begun. Dropping it records that its caller left.
-struct Begun {
-    write: Option<Write>,
+struct StartedWrite {
+    write: Option<PendingWrite>,
     if_dropped: WriteOutcome,
 }
 
 #[derive(Clone)]
-struct Write {
+struct PendingWrite {
     state: Arc<State>,
     record: Option<Record>,
     claim: Option<Claim>,
@@ -37,9 +37,9 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let Call {
         snapshot, route, ..
     } = call;
-    let write = Write {
+    let write = PendingWrite {
         state: snapshot.state.clone(),
-        record: cx.entry.record().map(|record| Record {
+        record: cx.record.journal_record().map(|record| Record {
             write_outcome: Some(WriteOutcome::Unknown),
             reversal: Some(route.operation().undo_method(route, &snapshot.plan)),
             ..record
@@ -58,12 +58,12 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         language: snapshot.plan.project.language,
     };
     let started = Instant::now();
-    let mut begun = loop {
-        cx.entry.is_journalled = true;
-        let begun = finished(&write.state, write.clone().begin()).await;
-        cx.entry.is_journalled = matches!(begun, Ok(Some(_)));
-        let claim = match (begun?, &write.claim) {
-            (Some(begun), _) => break begun,
+    let mut started_write = loop {
+        cx.record.is_journalled = true;
+        let started_write = run_detached(&write.state, write.clone().begin()).await;
+        cx.record.is_journalled = matches!(started_write, Ok(Some(_)));
+        let claim = match (started_write?, &write.claim) {
+            (Some(started_write), _) => break started_write,
             (None, Some(claim)) => claim,
             (None, None) => return Err(Failure::internal("the journal took no record")),
         };
@@ -75,27 +75,31 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 return Err(Failure::KeyOfOtherRights);
             }
             Earlier::Answered(reply) | Earlier::AnsweredWithUnknownRights(reply) => {
-                cx.entry.write_outcome = WriteOutcome::Replayed;
-                cx.entry.comment = Some("a repeat, given the first answer".into());
+                cx.record.write_outcome = WriteOutcome::Replayed;
+                cx.record.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
             }
             Earlier::OtherArguments => return Err(Failure::KeyReused),
-            Earlier::Unanswered if started.elapsed() < LONGEST_WAIT => {
-                tokio::time::sleep(LOOK_EVERY).await
+            Earlier::Unanswered if started.elapsed() < REPLAY_TIMEOUT => {
+                tokio::time::sleep(POLL_INTERVAL).await
             }
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
         }
     };
-    begun.if_dropped = outcome::when_abandoned(call);
+    started_write.if_dropped = outcome::of_abandoned_write(call);
     let handled = match handler::run(call).await {
-        Err(failure) => Err(outcome::with_doubt(call, failure).await),
+        Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
         handled => handled,
     };
-    finished(&write.state, begun.finish(handled, Secrets::of(call))).await
+    run_detached(
+        &write.state,
+        started_write.finish(handled, Secrets::of(call)),
+    )
+    .await
 }
 
 /// Awaits work that goes on to its end even if the caller leaves.
-async fn finished<T: Send + 'static>(
+async fn run_detached<T: Send + 'static>(
     state: &State,
     work: impl Future<Output = Result<T, Failure>> + Send + 'static,
 ) -> Result<T, Failure> {
@@ -105,9 +109,9 @@ async fn finished<T: Send + 'static>(
         .map_err(|error| Failure::internal(error).after_write(false))?
 }
 
-impl Write {
+impl PendingWrite {
     /// Nothing if another call has its key.
-    async fn begin(self) -> Result<Option<Begun>, Failure> {
+    async fn begin(self) -> Result<Option<StartedWrite>, Failure> {
         let is_first = self
             .state
             .store()
@@ -117,7 +121,7 @@ impl Write {
             // The store may have taken the key and failed to say so.
             self.state.journal.push_key(claim.released());
         }
-        Ok(is_first?.then(|| Begun {
+        Ok(is_first?.then(|| StartedWrite {
             write: Some(self),
             if_dropped: WriteOutcome::NotMade,
         }))
@@ -125,17 +129,17 @@ impl Write {
 
     /// `result` is absent when the caller left before there was one.
     async fn end(self, outcome: WriteOutcome, result: Option<&Result<Reply, Failure>>) {
-        let (ending, comment) = match result {
-            Some(Ok(reply)) => (Ending::OK, reply.summary.clone()),
+        let (recorded, comment) = match result {
+            Some(Ok(reply)) => (RecordedOutcome::OK, reply.summary.clone()),
             Some(Err(failure)) => (
-                Ending::of(failure),
+                RecordedOutcome::of(failure),
                 Some(failure.for_journal(self.language)),
             ),
-            None => (Ending::ABANDONED, None),
+            None => (RecordedOutcome::ABANDONED, None),
         };
         if outcome.may_have_changed_data() {
-            self.outdate_cache(
-                (outcome == WriteOutcome::Unknown).then(|| self.timeout.max(SHORTEST_DOUBT)),
+            self.invalidate_cache(
+                (outcome == WriteOutcome::Unknown).then(|| self.timeout.max(MIN_UNCERTAIN_TIME)),
             )
             .await;
         }
@@ -145,7 +149,7 @@ impl Write {
             _ => (!outcome.may_have_changed_data()).then(|| claim.released()),
         });
         let record = self.record.map(|record| {
-            ending.conclude(
+            recorded.conclude(
                 Record {
                     write_outcome: Some(outcome),
                     ..record
@@ -170,18 +174,18 @@ impl Write {
     }
 
     /// Nothing more is cached from the source while the `doubt` lasts.
-    async fn outdate_cache(&self, doubt: Option<Duration>) {
+    async fn invalidate_cache(&self, uncertain_for: Option<Duration>) {
         let Some((source, traffic)) = &self.source else {
             return;
         };
-        traffic.count_write(doubt);
+        traffic.count_write(uncertain_for);
         if let Some(redis) = self.state.redis() {
-            redis.tell_of_write(source, doubt).await;
+            redis.tell_of_write(source, uncertain_for).await;
         }
     }
 }
 
-impl Begun {
+impl StartedWrite {
     async fn finish(
         mut self,
         handled: Result<Handled, Failure>,
@@ -204,7 +208,7 @@ impl Begun {
     }
 }
 
-impl Drop for Begun {
+impl Drop for StartedWrite {
     fn drop(&mut self) {
         if let Some(write) = self.write.take() {
             write.state.clone().detach(write.end(self.if_dropped, None));

@@ -19,7 +19,7 @@ use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::files::Disk;
 use crate::http::Listener;
-use crate::mcp::Choice;
+use crate::mcp::ViewChoice;
 use crate::observe::Log;
 use crate::plan::Plan;
 use crate::runtime::{LiveSnapshot, Snapshot, State, StatePlace, Stores};
@@ -113,7 +113,7 @@ pub fn serve_stdio(
     path: &Path,
     loaded: Loaded,
     user: String,
-    choice: Choice,
+    choice: ViewChoice,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
     std::thread::spawn(move || reloader.run(banner::note_reload));

@@ -10,7 +10,7 @@ use tokio::task::{AbortHandle, JoinSet, LocalSet};
 
 use super::signal::stop_requested;
 use crate::call::Failure;
-use crate::mcp::{self, Choice, Event, Purpose, Response};
+use crate::mcp::{self, Event, MessageKind, Response, ViewChoice};
 use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
@@ -21,14 +21,14 @@ const MOST_AT_ONCE: usize = 64;
 struct Session {
     live: Arc<LiveSnapshot>,
     user: String,
-    choice: Choice,
+    choice: ViewChoice,
     output: mpsc::Sender<Vec<u8>>,
 }
 
 /// A message, or why it was not read.
 type Line = Result<Vec<u8>, Failure>;
 
-pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: Choice) -> io::Result<()> {
+pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::Result<()> {
     let ((lines, input), (output, answers)) = (mpsc::channel(1), mpsc::channel(1));
     let session = Session {
         live: live.clone(),
@@ -54,13 +54,16 @@ impl Session {
             while let Some(line) = input.recv().await {
                 while tasks.try_join_next().is_some() {}
                 running.retain(|_, task| !task.is_finished());
-                let id = match line.as_deref().map_or(Purpose::Other, mcp::purpose) {
-                    Purpose::Cancellation(id) => {
+                let id = match line
+                    .as_deref()
+                    .map_or(MessageKind::Other, mcp::message_kind)
+                {
+                    MessageKind::Cancellation(id) => {
                         running.remove(&id).inspect(|task| task.abort());
                         continue;
                     }
-                    Purpose::Request(id) => Some(id),
-                    Purpose::Other => None,
+                    MessageKind::Request(id) => Some(id),
+                    MessageKind::Other => None,
                 };
                 let Ok(place) = places.clone().acquire_owned().await else {
                     break;
@@ -81,8 +84,8 @@ impl Session {
 
     async fn answer(self: Rc<Self>, line: Line, place: OwnedSemaphorePermit) {
         let mut subscription = match self.respond(line).await {
-            Response::Whole { body, .. } if body.is_empty() => return,
-            Response::Whole { body, .. } => {
+            Response::Complete { body, .. } if body.is_empty() => return,
+            Response::Complete { body, .. } => {
                 return drop(self.output.send(body.pieces().flatten().collect()).await);
             }
             Response::Stream(subscription) => subscription,
@@ -121,16 +124,16 @@ impl Session {
             .await
         };
         let result = served.await;
-        cx.entry.end(&result);
-        result.unwrap_or_else(|failure| Response::Whole {
+        cx.record.end(&result);
+        result.unwrap_or_else(|failure| Response::Complete {
             status: failure.status(),
-            body: mcp::refusal(&message, &failure, snapshot.plan.project.language).into(),
+            body: mcp::failure_response(&message, &failure, snapshot.plan.project.language).into(),
         })
     }
 
     async fn readmit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
         let mut cx = Context::new(snapshot, Origin::Absent, None);
-        cx.entry.is_silent = true;
+        cx.record.is_silent = true;
         let endpoint = self.enter(&mut cx).ok()?;
         pipeline::check_access(&mut cx, endpoint).await.ok()
     }
@@ -138,8 +141,8 @@ impl Session {
     /// Signs the user in, as the map now has them. Returns the endpoint.
     fn enter<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
         let plan = &cx.snapshot.plan;
-        cx.entry.request = "stdio".into();
-        cx.entry.caller = Some(
+        cx.record.request = "stdio".into();
+        cx.record.caller = Some(
             plan.user(&self.user)
                 .ok_or(Failure::Forbidden)?
                 .caller

@@ -19,7 +19,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let snapshot = &sandbox.snapshot;
     let mut cx = Context::new(snapshot, Origin::Absent, None);
     let caller = cx
-        .entry
+        .record
         .caller
         .insert(caller(step, &snapshot.plan)?)
         .clone();
@@ -31,7 +31,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
         return Ok(());
     };
     let result = call(&mut cx, target, step).await?;
-    cx.entry.end(&result);
+    cx.record.end(&result);
 
     let sent = sandbox.upstreams.take_sent();
     if let Some((request, false)) = &sent {
@@ -113,7 +113,7 @@ async fn call(
     let mut arguments: Vec<_> = given
         .map(|entry| Argument {
             name: entry.key.to_string(),
-            place: None,
+            location: None,
             value: ArgumentValue::Json(entry.value.to_json()),
         })
         .collect();
@@ -141,7 +141,7 @@ async fn call(
             );
             arguments.extend(texts.map(|(name, place, value)| Argument {
                 name,
-                place: Some(place),
+                location: Some(place),
                 value: ArgumentValue::Text(value),
             }));
             route

@@ -11,11 +11,11 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
-use super::{DESCRIPTORS, Tool};
-use crate::mcp::error::echo;
+use super::{DESCRIPTORS, SearchTool};
+use crate::mcp::error::truncate_for_echo;
 use crate::plan::{McpSettings, Schema};
 
-/// The schema of each tool, in the order of [`Tool`]. None of them allows an unknown argument.
+/// The schema of each tool, in the order of [`SearchTool`]. None of them allows an unknown argument.
 static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
     let closed_schema = |descriptor: &Value| {
         let mut json = descriptor["inputSchema"].clone();
@@ -27,7 +27,7 @@ static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
 
 /// Returns the arguments as a JSON object, or the message of the first error.
 pub fn check(
-    tool: Tool,
+    tool: SearchTool,
     mut arguments: Map<String, Value>,
     settings: &McpSettings,
 ) -> Result<Value, String> {
@@ -46,7 +46,7 @@ pub fn check(
     };
     let problem = error.masked().to_string();
     Err(match error.instance_path().as_str() {
-        "" => echo(&problem).into(),
-        path => format!("`{path}` {}", echo(&problem)),
+        "" => truncate_for_echo(&problem).into(),
+        path => format!("`{path}` {}", truncate_for_echo(&problem)),
     })
 }

@@ -11,21 +11,21 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::error::{RpcError, echo};
-use super::invoke::Sent;
+use super::error::{RpcError, truncate_for_echo};
+use super::invoke::RawArguments;
 use super::{Exchange, MethodResult, envelope, tool_call};
 use crate::call::{Language, phrase};
 use crate::pipeline::Context;
 use crate::plan::{Plan, Publication, PublicationKind, Route};
 
-const USUAL_LIMIT: usize = 10;
-const LONGEST_SUMMARY: usize = 200;
+const DEFAULT_LIMIT: usize = 10;
+const MAX_SUMMARY_BYTES: usize = 200;
 
 static DESCRIPTORS: LazyLock<Vec<Value>> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("tools.yaml")).expect("it is valid YAML"));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
+pub enum SearchTool {
     Search,
     Describe,
     CallReading,
@@ -34,10 +34,11 @@ pub enum Tool {
 
 /// The JSON array that stands in for the caller's tools.
 pub fn list(has_writing_tool: bool) -> String {
-    json!(DESCRIPTORS[..Tool::CallWriting as usize + usize::from(has_writing_tool)]).to_string()
+    json!(DESCRIPTORS[..SearchTool::CallWriting as usize + usize::from(has_writing_tool)])
+        .to_string()
 }
 
-impl Tool {
+impl SearchTool {
     pub fn named(name: &str) -> Option<Self> {
         [
             Self::Search,
@@ -58,7 +59,7 @@ impl Tool {
         ][self as usize]
     }
 
-    fn calling(route: &Route) -> Self {
+    fn for_route(route: &Route) -> Self {
         if route.writes {
             Self::CallWriting
         } else {
@@ -66,7 +67,7 @@ impl Tool {
         }
     }
 
-    pub async fn answer(
+    pub async fn call(
         self,
         cx: &mut Context<'_>,
         exchange: &Exchange<'_>,
@@ -74,7 +75,7 @@ impl Tool {
     ) -> Result<MethodResult, RpcError> {
         let plan = &cx.snapshot.plan;
         let raw = exchange.request.params.arguments;
-        cx.entry.tool = Some(self.name().into());
+        cx.record.tool = Some(self.name().into());
         let sent = envelope::field(raw, "arguments")?;
         let arguments = match arguments::check(self, sent, &plan.mcp) {
             Ok(arguments) => arguments,
@@ -85,8 +86,8 @@ impl Tool {
             return Ok(MethodResult::Complete);
         }
         let name = arguments["name"].as_str().unwrap_or_default();
-        let (route, tool) = match self.target(plan, exchange, name) {
-            Ok(target) => target,
+        let (route, tool) = match self.find_target(plan, exchange, name) {
+            Ok(find_target) => find_target,
             Err(refusal) => return Ok(refusal.write(cx, out)),
         };
         if self == Self::Describe {
@@ -94,11 +95,11 @@ impl Tool {
             return Ok(MethodResult::Complete);
         }
         let json = inner_arguments(raw)?;
-        tool_call::run(cx, exchange, (route, tool), Sent::Json(&json), out).await
+        tool_call::run(cx, exchange, (route, tool), RawArguments::Json(&json), out).await
     }
 
     /// A tool that the caller may not use is told of as one that does not exist.
-    fn target<'p>(
+    fn find_target<'p>(
         self,
         plan: &'p Plan,
         exchange: &Exchange,
@@ -107,13 +108,13 @@ impl Tool {
         let language = plan.project.language;
         let found = exchange.view.find(plan, PublicationKind::Tool, name);
         match found.filter(|(route, _)| route.allows(&exchange.caller.rights)) {
-            None => Err(Refusal::no_such_tool(echo(name), language)),
-            Some((route, _)) if self != Self::Describe && self != Self::calling(route) => {
-                let right = Self::calling(route).name();
+            None => Err(Refusal::no_such_tool(truncate_for_echo(name), language)),
+            Some((route, _)) if self != Self::Describe && self != Self::for_route(route) => {
+                let correct_tool = Self::for_route(route).name();
                 let text = phrase!(
                     language,
-                    "Call `{name}` with {right}.",
-                    "Вызовите `{name}` через {right}."
+                    "Call `{name}` with {correct_tool}.",
+                    "Вызовите `{name}` через {correct_tool}."
                 );
                 Err(Refusal::invalid_argument(text))
             }
@@ -149,9 +150,9 @@ impl Refusal {
 
     /// Writes the refusal as the tool's result, and adds it to the request's record.
     fn write(self, cx: &mut Context, out: &mut Vec<u8>) -> MethodResult {
-        cx.entry.conclude(self.code);
+        cx.record.end_with_code(self.code);
         tool_call::write_plain(&format!("{}: {}", self.code, self.text), true, out);
-        cx.entry.comment = Some(self.text);
+        cx.record.comment = Some(self.text);
         MethodResult::Complete
     }
 }
@@ -160,7 +161,7 @@ fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     let plan = &cx.snapshot.plan;
     let limit = arguments["limit"]
         .as_f64()
-        .map_or(USUAL_LIMIT, |limit| limit as usize);
+        .map_or(DEFAULT_LIMIT, |limit| limit as usize);
     let ranked = cx
         .snapshot
         .tool_index()
@@ -171,9 +172,9 @@ fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     });
     let summary = |route: &Route| {
         let tool = route.tool()?;
-        let opening = &tool.description[..tool.description.floor_char_boundary(LONGEST_SUMMARY)];
+        let opening = &tool.description[..tool.description.floor_char_boundary(MAX_SUMMARY_BYTES)];
         Some(
-            json!({ "name": tool.code, "description": opening, "call_with": Tool::calling(route).name() }),
+            json!({ "name": tool.code, "description": opening, "call_with": SearchTool::for_route(route).name() }),
         )
     };
     json!({ "tools": usable.take(limit).filter_map(summary).collect::<Value>() }).to_string()

@@ -1,4 +1,4 @@
-# The tools of search mode, in the order of `search::Tool`.
+# The tools of search mode, in the order of `search::SearchTool`.
 
 - name: search_tools
   description: >-

@@ -146,7 +146,7 @@ impl Model {
                     .chain(relation.hidden.clone())
                     .collect::<Vec<_>>()
             };
-            failure.conceal(&written.flat_map(names).collect::<Vec<_>>());
+            failure.redact(&written.flat_map(names).collect::<Vec<_>>());
         }
         failure
     }

@@ -283,7 +283,7 @@ impl Reader {
 
     /// A hidden column gets the same answer as one that does not exist.
     fn unknown<'n>(&mut self, path: &str, name: &str, known: impl Iterator<Item = &'n str>) {
-        if self.faults.len() < Failure::MAX_FAULTS {
+        if self.faults.len() < Failure::MAX_ARGUMENT_ERRORS {
             self.fault(
                 path,
                 Problem::NoSuchField {
@@ -294,7 +294,7 @@ impl Reader {
     }
 
     fn fault(&mut self, path: &str, problem: Problem) {
-        if self.faults.len() < Failure::MAX_FAULTS {
+        if self.faults.len() < Failure::MAX_ARGUMENT_ERRORS {
             self.faults.push(ArgumentError::new(path, problem));
         }
     }

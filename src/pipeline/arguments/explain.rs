@@ -11,7 +11,7 @@ use crate::plan::Param;
 /// The validator builds every error before it gives the first, and an array may have a million.
 const MAX_VALUES_EXPLAINED: usize = 1000;
 
-pub fn faults<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = ArgumentError> + 'a {
+pub fn errors<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = ArgumentError> + 'a {
     let validator = &param.schema.validator;
     let errors: Vec<_> = match size(value) <= MAX_VALUES_EXPLAINED {
         true => validator.iter_errors(value).collect(),

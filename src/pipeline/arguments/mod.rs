@@ -11,19 +11,19 @@ use crate::plan::{Caller, Expected, Param, Question, Route, coerce};
 
 /// The value of each param, in their order.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
-    let mut faults = Vec::new();
-    let given = match_to_params(route, arguments, &mut faults);
+    let mut errors = Vec::new();
+    let given = match_to_params(route, arguments, &mut errors);
     let mut values = Vec::with_capacity(given.len());
     for (param, given) in route.params.iter().zip(given) {
         values.push(match param.attribute() {
             Some(name) => Some(from_attribute(param, caller, name)?),
             None if param.is_asked() => None,
-            None => from_request(param, given, &mut faults),
+            None => from_request(param, given, &mut errors),
         });
     }
     let values = Args::from_iter(values);
-    check_periods(route, &values, &mut faults);
-    Failure::from_argument_errors(faults).map(|()| values)
+    check_periods(route, &values, &mut errors);
+    Failure::from_argument_errors(errors).map(|()| values)
 }
 
 /// The call's arguments, with what a person has answered to these questions.
@@ -32,7 +32,7 @@ pub fn with_answers(
     questions: &[Question],
     answers: &Map<String, Value>,
 ) -> Result<Args, Failure> {
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     let value = |(index, param): (usize, &Param)| match questions
         .iter()
         .any(|question| question.asks.contains(&index))
@@ -45,18 +45,18 @@ pub fn with_answers(
                 .map(ArgumentValue::Json)
                 .into_iter()
                 .collect(),
-            &mut faults,
+            &mut errors,
         ),
         false => call.args.given(index).cloned(),
     };
     let values = call.route.params.iter().enumerate().map(value).collect();
-    Failure::from_argument_errors(faults).map(|()| values)
+    Failure::from_argument_errors(errors).map(|()| values)
 }
 
 fn match_to_params(
     route: &Route,
     arguments: Vec<Argument>,
-    faults: &mut Vec<ArgumentError>,
+    errors: &mut Vec<ArgumentError>,
 ) -> Vec<Vec<ArgumentValue>> {
     let mut given: Vec<Vec<ArgumentValue>> = route.params.iter().map(|_| Vec::new()).collect();
     // A param that the gateway fills has no place, so to a caller it does not exist.
@@ -67,19 +67,26 @@ fn match_to_params(
             .enumerate()
             .filter_map(|(index, param)| Some((index, param, param.place()?)))
     };
-    for Argument { name, place, value } in arguments {
+    for Argument {
+        name,
+        location,
+        value,
+    } in arguments
+    {
         match sendable().find(|(_, param, _)| param.name == name) {
-            Some((index, param, _)) if place.is_none_or(|place| param.is_taken_in(place)) => {
+            Some((index, param, _))
+                if location.is_none_or(|location| param.is_taken_in(location)) =>
+            {
                 given[index].push(value)
             }
-            _ if faults.len() >= Failure::MAX_FAULTS => {}
+            _ if errors.len() >= Failure::MAX_ARGUMENT_ERRORS => {}
             Some((_, _, expected)) => {
-                faults.push(ArgumentError::new(&name, Problem::Misplaced(expected)))
+                errors.push(ArgumentError::new(&name, Problem::Misplaced(expected)))
             }
             None => {
                 let nearest = nearest(&name, sendable().map(|(_, param, _)| param.name.as_str()))
                     .map(str::to_owned);
-                faults.push(ArgumentError::new(&name, Problem::Undeclared { nearest }));
+                errors.push(ArgumentError::new(&name, Problem::Undeclared { nearest }));
             }
         }
     }
@@ -100,7 +107,7 @@ fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, F
 fn from_request(
     param: &Param,
     given: Vec<ArgumentValue>,
-    faults: &mut Vec<ArgumentError>,
+    errors: &mut Vec<ArgumentError>,
 ) -> Option<Value> {
     let is_accepted = |value: &Value| param.schema.validator.is_valid(value);
     let is_blank = |value: &Value| value.is_null() || value == "";
@@ -108,24 +115,24 @@ fn from_request(
         Ok(Some(value)) if param.required || !is_blank(&value) || is_accepted(&value) => value,
         Ok(_) => {
             if param.is_needed() {
-                faults.push(ArgumentError::new(&param.name, Problem::Missing));
+                errors.push(ArgumentError::new(&param.name, Problem::Missing));
             }
             return param.default.clone();
         }
         Err(problem) => {
-            faults.push(ArgumentError::new(&param.name, problem));
+            errors.push(ArgumentError::new(&param.name, problem));
             return None;
         }
     };
     match coerce::near_misses(&mut value, Expected::of(&param.schema.json)) {
         Ok(()) if is_accepted(&value) => return Some(value),
-        Ok(()) => faults.extend(explain::faults(param, &value).take(Failure::MAX_FAULTS)),
-        Err(problem) => faults.push(ArgumentError::new(&param.name, problem)),
+        Ok(()) => errors.extend(explain::errors(param, &value).take(Failure::MAX_ARGUMENT_ERRORS)),
+        Err(problem) => errors.push(ArgumentError::new(&param.name, problem)),
     }
     None
 }
 
-fn check_periods(route: &Route, values: &Args, faults: &mut Vec<ArgumentError>) {
+fn check_periods(route: &Route, values: &Args, errors: &mut Vec<ArgumentError>) {
     for (param, end) in route.params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
             && values[start]
@@ -133,7 +140,7 @@ fn check_periods(route: &Route, values: &Args, faults: &mut Vec<ArgumentError>) 
                 .zip(end.as_str())
                 .is_some_and(|(start, end)| end < start)
         {
-            faults.push(ArgumentError::new(
+            errors.push(ArgumentError::new(
                 &param.name,
                 Problem::Before(route.params[start].name.clone()),
             ));

@@ -20,7 +20,7 @@ const KEYWORDS: [&str; 9] = [
 ];
 const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
 
-pub enum Response {
+pub enum Answer {
     Accepted(Map<String, Value>),
     Declined,
     Unclear,
@@ -61,27 +61,27 @@ fn field(param: &Param) -> Value {
     field
 }
 
-pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Response {
+pub fn read(question: &Question, route: &Route, response: Option<&Value>) -> Answer {
     let Some(response) = response else {
-        return Response::Unclear;
+        return Answer::Unclear;
     };
     let content = &response["content"];
     let asked = || question.asks.iter().map(|index| &route.params[*index].name);
     match response["action"].as_str() {
-        Some("decline" | "cancel") => Response::Declined,
+        Some("decline" | "cancel") => Answer::Declined,
         Some("accept") if question.asks.is_empty() => match content[YES_OR_NO] {
-            Value::Bool(true) => Response::Accepted(Map::new()),
-            Value::Bool(false) => Response::Declined,
-            _ => Response::Unclear,
+            Value::Bool(true) => Answer::Accepted(Map::new()),
+            Value::Bool(false) => Answer::Declined,
+            _ => Answer::Unclear,
         },
         Some("accept") if content[YES_OR_NO] == false && !asked().any(|name| name == YES_OR_NO) => {
-            Response::Declined
+            Answer::Declined
         }
-        Some("accept") if content.is_object() => Response::Accepted(
+        Some("accept") if content.is_object() => Answer::Accepted(
             asked()
                 .filter_map(|name| Some((name.clone(), content.get(name)?.clone())))
                 .collect(),
         ),
-        _ => Response::Unclear,
+        _ => Answer::Unclear,
     }
 }

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Map, Value, json};
 
-use self::form::Response;
+use self::form::Answer;
 use self::ticket::Ticket;
 use super::invocation::PendingConfirmation;
 use super::{Context, Invocation, arguments, data_tools};
-use crate::call::{Args, Argument, ArgumentValue, Failure, Form, Unconfirmed};
+use crate::call::{Args, Argument, ArgumentValue, ConfirmationError, Failure, Form};
 use crate::handlers::{Call, Renderer};
 use crate::plan::{Param, Route, digest};
 
@@ -74,13 +74,13 @@ pub async fn next_question(
     // This is boxed, so that the future of a call with no questions stays small.
     match Box::pin(advance(&cx.consent, invocation, &pending)).await? {
         Progress::Ask(form) => {
-            cx.entry.end_with_question();
+            cx.record.end_with_question();
             Ok(Some(form))
         }
         Progress::Confirmed(args) => {
             let route = invocation.snapshot.plan.route(pending.route_id);
             if route.params.iter().any(Param::is_asked) {
-                cx.entry.args = Some(args.clone());
+                cx.record.args = Some(args.clone());
                 invocation.args = args;
             }
             // An answer may name another object, so the rights are checked again.
@@ -102,15 +102,15 @@ async fn advance(
         ..invocation.as_call()
     };
     match consent {
-        Consent::NobodyToAsk => Err(Failure::Unconfirmed(Unconfirmed::NobodyToAsk)),
-        Consent::NoForms => Err(Failure::Unconfirmed(Unconfirmed::NoForms)),
+        Consent::NobodyToAsk => Err(Failure::Confirmation(ConfirmationError::NobodyToAsk)),
+        Consent::NoForms => Err(Failure::Confirmation(ConfirmationError::NoForms)),
         Consent::Given => arguments::with_answers(&call, call.route.questions(), &pending.answers)
             .map(Progress::Confirmed),
         Consent::Dialogue { state, responses } => {
             let dialogue = Dialogue {
                 binding: json!([call.sender, call.identity()]),
                 call,
-                runs: invocation.route(),
+                running_route: invocation.route(),
             };
             match state {
                 Some(state) => dialogue.resume(state, responses).await,
@@ -128,7 +128,7 @@ struct Dialogue<'a> {
     call: Call<'a>,
     binding: Value,
     /// Behind `callExportProcedure`, the procedure's own route.
-    runs: &'a Route,
+    running_route: &'a Route,
 }
 
 impl Dialogue<'_> {
@@ -141,9 +141,9 @@ impl Dialogue<'_> {
             snapshot, route, ..
         } = self.call;
         let key = snapshot.state.store().confirmation_key().await?;
-        let ticket = Ticket::verified(state, key, &self.binding)
+        let ticket = Ticket::verify(state, key, &self.binding)
             .filter(|ticket| ticket.step < route.questions().len());
-        let mut ticket = ticket.ok_or(Failure::Unconfirmed(Unconfirmed::InvalidState))?;
+        let mut ticket = ticket.ok_or(Failure::Confirmation(ConfirmationError::InvalidState))?;
         let question = &route.questions()[ticket.step];
         if ticket.shown != self.fingerprint(&ticket).await?
             || snapshot
@@ -152,21 +152,21 @@ impl Dialogue<'_> {
                 .is_confirmation_spent(&ticket.nonce)
                 .await?
         {
-            return Err(Failure::Unconfirmed(Unconfirmed::InvalidState));
+            return Err(Failure::Confirmation(ConfirmationError::InvalidState));
         }
         let mut answers = ticket.answers.clone();
         match form::read(question, route, responses.get(&question.key)) {
-            Response::Accepted(more) => answers.extend(more),
-            Response::Unclear => return self.ask(ticket, None).await,
-            Response::Declined => {
+            Answer::Accepted(more) => answers.extend(more),
+            Answer::Unclear => return self.ask(ticket, None).await,
+            Answer::Declined => {
                 return self
                     .spend(&ticket)
                     .await
-                    .and(Err(Failure::Unconfirmed(Unconfirmed::Declined)));
+                    .and(Err(Failure::Confirmation(ConfirmationError::Declined)));
             }
         }
         match arguments::with_answers(&self.call, &route.questions()[..=ticket.step], &answers) {
-            Err(misfit) => self.ask(ticket, Some(misfit)).await,
+            Err(answer_error) => self.ask(ticket, Some(answer_error)).await,
             Ok(args) if ticket.step + 1 == route.questions().len() => self
                 .spend(&ticket)
                 .await
@@ -179,18 +179,22 @@ impl Dialogue<'_> {
     }
 
     /// Makes the form for the ticket's question. It includes what was wrong with the last answer.
-    async fn ask(&self, mut ticket: Ticket, misfit: Option<Failure>) -> Result<Progress, Failure> {
+    async fn ask(
+        &self,
+        mut ticket: Ticket,
+        answer_error: Option<Failure>,
+    ) -> Result<Progress, Failure> {
         let snapshot = self.call.snapshot;
         let question = &self.call.route.questions()[ticket.step];
         let (mut message, schema) = self.shown(ticket.step, &ticket.answers).await?;
         ticket.shown = self.fingerprint(&ticket).await?;
-        if let Some(misfit) = misfit {
+        if let Some(answer_error) = answer_error {
             message = format!(
                 "{message}\n\n{}",
-                misfit.message(snapshot.plan.project.language)
+                answer_error.message(snapshot.plan.project.language)
             );
         }
-        let state = ticket.signed(
+        let state = ticket.sign(
             snapshot.state.store().confirmation_key().await?,
             &self.binding,
         );
@@ -214,7 +218,7 @@ impl Dialogue<'_> {
             snapshot, route, ..
         } = self.call;
         let question = &route.questions()[step];
-        let args = self.masked(&arguments::with_answers(
+        let args = self.mask_secrets(&arguments::with_answers(
             &self.call,
             &route.questions()[..step],
             answers,
@@ -230,10 +234,10 @@ impl Dialogue<'_> {
     }
 
     /// Before the message is made. Masking its text would let an agent blank out any part, by sending that as a secret.
-    fn masked(&self, args: &Args) -> Args {
+    fn mask_secrets(&self, args: &Args) -> Args {
         let route = self.call.route;
-        let is_open = |name: &String| {
-            self.runs
+        let is_not_secret = |name: &String| {
+            self.running_route
                 .params
                 .iter()
                 .any(|own| own.name == *name && !own.secret)
@@ -247,7 +251,7 @@ impl Dialogue<'_> {
                         .map(|(name, value)| {
                             (
                                 name,
-                                if is_open(name) {
+                                if is_not_secret(name) {
                                     value.clone()
                                 } else {
                                     MASK.into()
@@ -282,7 +286,7 @@ impl Dialogue<'_> {
         if is_first {
             Ok(())
         } else {
-            Err(Failure::Unconfirmed(Unconfirmed::InvalidState))
+            Err(Failure::Confirmation(ConfirmationError::InvalidState))
         }
     }
 }

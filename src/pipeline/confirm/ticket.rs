@@ -36,7 +36,7 @@ impl Ticket {
     }
 
     /// `call` names the caller, the route and the arguments. It is signed, and not sent.
-    pub fn signed(&self, key: &Key, call: &Value) -> String {
+    pub fn sign(&self, key: &Key, call: &Value) -> String {
         let payload = BASE64.encode(json!(self).to_string());
         format!(
             "{payload}.{}",
@@ -45,7 +45,7 @@ impl Ticket {
     }
 
     /// Nothing if it is forged, expired or for another call.
-    pub fn verified(state: &str, key: &Key, call: &Value) -> Option<Self> {
+    pub fn verify(state: &str, key: &Key, call: &Value) -> Option<Self> {
         let (payload, signature) = state.split_once('.')?;
         hmac::verify(
             key,
