@@ -16,14 +16,14 @@ use crate::sources::sql::Database;
 use crate::sources::sql::schema::{Column, Table};
 
 /// How soon a change of schema is noticed.
-const FRESH: Duration = Duration::from_secs(5);
+const MAX_AGE: Duration = Duration::from_secs(5);
 
 pub struct Model {
     pub dialect: &'static dyn DataDialect,
     /// In the order of the plan's objects.
     pub entities: Vec<Entity>,
     pub row_functions: Vec<String>,
-    pub has_versions: bool,
+    pub has_versions_table: bool,
     /// Whether the connection may insert into the table of versions, or create it.
     pub may_store_versions: bool,
 }
@@ -83,7 +83,10 @@ impl RecentModel {
         database: &Database,
     ) -> Result<Arc<Model>, Failure> {
         let mut recent = self.0.lock().await;
-        if let Some((_, model)) = recent.as_ref().filter(|(asked, _)| asked.elapsed() < FRESH) {
+        if let Some((_, model)) = recent
+            .as_ref()
+            .filter(|(asked, _)| asked.elapsed() < MAX_AGE)
+        {
             return Ok(model.clone());
         }
         let mut report = Report::default();
@@ -114,7 +117,7 @@ impl Model {
 
     /// Why every write of the object fails, if that is so.
     pub fn write_obstacle(&self, entity: &Entity) -> Option<DataError> {
-        entity.own_obstacle().or_else(|| {
+        entity.write_obstacle().or_else(|| {
             (!self.may_store_versions).then(|| DataError::NoPrivilege(VERSIONS_TABLE.into()))
         })
     }
@@ -163,7 +166,7 @@ impl Entity {
     }
 
     /// Whether only posting changes it.
-    pub fn is_recorded(&self) -> bool {
+    pub fn is_written_by_posting(&self) -> bool {
         self.object.writing_tool().is_none()
     }
 
@@ -175,14 +178,14 @@ impl Entity {
     }
 
     /// Whether rows of other tables belong to it.
-    pub fn has_parts(&self) -> bool {
+    pub fn has_owned_rows(&self) -> bool {
         !self.sections.is_empty() || !self.object.movements.is_empty()
     }
 
     /// What in its own table or key makes every write fail.
-    pub fn own_obstacle(&self) -> Option<DataError> {
+    pub fn write_obstacle(&self) -> Option<DataError> {
         let table = &self.head.table;
-        let takes_writes = match self.is_recorded() {
+        let takes_writes = match self.is_written_by_posting() {
             true => table.takes_inserts && table.takes_deletes,
             false => {
                 let takes_any = |table: &Table| table.takes_inserts || table.takes_deletes;
@@ -195,7 +198,7 @@ impl Entity {
                         .any(|section| !table.is_view && takes_any(&section.lines.table))
             }
         };
-        let needs_a_key = self.constant.is_none() && !self.is_recorded();
+        let needs_a_key = self.constant.is_none() && !self.is_written_by_posting();
         match takes_writes {
             false if table.is_view => Some(DataError::ReadOnlyView(self.name())),
             false => Some(DataError::NoPrivilege(self.name())),

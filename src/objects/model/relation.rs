@@ -23,7 +23,7 @@ pub struct Referrer {
     /// The referring table. Absent if the connection may not read its referring columns.
     pub table: Option<Table>,
     /// The relation's names for the columns that are referred to. Absent if it does not show them all.
-    pub own_columns: Option<Vec<String>>,
+    pub referred_columns: Option<Vec<String>>,
 }
 
 /// What keeps a hidden column from deciding the order of rows.
@@ -68,7 +68,7 @@ impl Relation {
                     .iter()
                     .find(|table| table.id == reference.from && reference.is_readable)
                     .cloned(),
-                own_columns: reference.columns.iter().map(own_name).collect(),
+                referred_columns: reference.columns.iter().map(own_name).collect(),
                 reference: reference.clone(),
             }
         };
@@ -131,7 +131,7 @@ impl Relation {
     }
 
     /// Itself, or a table under it.
-    pub fn reached(&self, id: &str) -> Option<&Table> {
+    pub fn find_table(&self, id: &str) -> Option<&Table> {
         [&self.table]
             .into_iter()
             .chain(&self.underlying)
@@ -141,18 +141,18 @@ impl Relation {
     /// The column of a real table that this one is, or shows.
     pub fn original(&self, name: &str) -> Option<(&Table, &Column)> {
         let (table, column) = self.lineage.original(name)?;
-        let table = self.reached(table)?;
+        let table = self.find_table(table)?;
         Some((table, table.column(column)?))
     }
 
     /// The columns whose values go with a deleted row, and are in no version.
-    pub fn unstored(&self) -> Vec<&str> {
+    pub fn unstored_columns(&self) -> Vec<&str> {
         let real = self
             .lineage
             .tables
             .first()
             .filter(|_| self.table.is_view)
-            .and_then(|id| self.reached(id));
+            .and_then(|id| self.find_table(id));
         let unshown = real.into_iter().flat_map(|table| {
             let is_unshown =
                 |column: &&Column| self.lineage.copy_of(&table.id, &column.name).is_none();

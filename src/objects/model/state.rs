@@ -10,7 +10,7 @@ use crate::objects::model::Row;
 use crate::objects::model::relation::NeutralOrder;
 use crate::objects::model::{Entity, Section};
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::{part, shown_row};
+use crate::objects::rules::value::{pick_columns, shown_row};
 use crate::objects::sql::Session;
 use crate::objects::sql::rows::counter;
 use crate::objects::sql::statement::{Binder, all_of, quoted};
@@ -19,16 +19,16 @@ use crate::sources::sql::schema::Kind;
 
 /// This is also the stored form of a version, so a change to it needs a new format.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct State {
+pub struct ObjectState {
     pub row: Row,
-    pub sections: Lists,
+    pub sections: RowsByName,
     /// By the register's name. A reader leaves them unread.
-    pub movements: Lists,
+    pub movements: RowsByName,
     /// The columns of the row and the lines that were hidden at that moment. Format 1 does not have it.
     pub hidden: Option<Vec<String>>,
 }
 
-type Lists = BTreeMap<String, Vec<Row>>;
+type RowsByName = BTreeMap<String, Vec<Row>>;
 
 impl Session<'_> {
     /// The object whose row has these values, and is in `scope`. A writer locks it.
@@ -37,7 +37,7 @@ impl Session<'_> {
         entity: &Entity,
         key: &Row,
         scope: &Scope,
-    ) -> Result<Option<State>, Failure> {
+    ) -> Result<Option<ObjectState>, Failure> {
         let mut binder = self.binder();
         let condition = format!(
             "{} AND {}",
@@ -45,7 +45,7 @@ impl Session<'_> {
             scope.condition("", &mut binder)
         );
         let mut rows = self
-            .read(&entity.head, &condition, " LIMIT 2", binder)
+            .read_where(&entity.head, &condition, " LIMIT 2", binder)
             .await?;
         let Some(row) = rows.pop() else {
             return Ok(None);
@@ -58,15 +58,15 @@ impl Session<'_> {
             .flat_map(|relation| relation.hidden.clone())
             .collect();
         let hidden = Some(hidden.into_iter().collect());
-        let mut state = State {
+        let mut state = ObjectState {
             row,
-            sections: Lists::new(),
-            movements: Lists::new(),
+            sections: RowsByName::new(),
+            movements: RowsByName::new(),
             hidden,
         };
         for section in &entity.sections {
             let lines = self
-                .read_all(&section.lines, &section.owned_by(entity, &state.row))
+                .read_rows(&section.lines, &section.owner_values(entity, &state.row))
                 .await?;
             let link = self.model.link(entity, &section.lines, &section.owner);
             self.require_sole_owner(entity, &link, &state.row, &lines)
@@ -77,7 +77,10 @@ impl Session<'_> {
             self.require_fitting_key(entity, &state.row).await?;
             for register in self.model.registers(entity) {
                 let rows = self
-                    .read_all(&register.head, &register.recorded_by(entity, &state.row))
+                    .read_rows(
+                        &register.head,
+                        &register.recorder_values(entity, &state.row),
+                    )
                     .await?;
                 let link = self
                     .model
@@ -128,14 +131,14 @@ impl Session<'_> {
         if is_unique && !has_namesakes && entity.constant.is_none() {
             Ok(())
         } else {
-            self.take_turn(&entity.head.table.id).await
+            self.lock_name(&entity.head.table.id).await
         }
     }
 }
 
-impl State {
+impl ObjectState {
     pub fn identity(&self, entity: &Entity) -> Row {
-        part(&self.row, &entity.identity)
+        pick_columns(&self.row, &entity.identity)
     }
 
     pub fn lines(&self, section: &Section) -> &[Row] {
@@ -182,7 +185,7 @@ impl State {
     }
 }
 
-pub fn is_same_state(one: Option<&State>, other: Option<&State>) -> bool {
+pub fn is_same_state(one: Option<&ObjectState>, other: Option<&ObjectState>) -> bool {
     match (one, other) {
         (Some(one), Some(other)) => one.has_same_content(other) && one.has_same_movements(other),
         _ => one.is_none() && other.is_none(),
@@ -195,7 +198,7 @@ fn sort_key(value: &Value) -> (Option<i64>, String) {
 }
 
 /// A table with no key gives its rows in any order.
-fn are_same(one: &Lists, other: &Lists) -> bool {
+fn are_same(one: &RowsByName, other: &RowsByName) -> bool {
     let sorted = |rows: &Vec<Row>| {
         let mut texts: Vec<_> = rows
             .iter()
@@ -223,12 +226,12 @@ impl Entity {
     }
 
     /// What a register's rows have, if they are the movements of the document with this row.
-    pub fn recorded_by(&self, document: &Self, row: &Row) -> Row {
+    pub fn recorder_values(&self, document: &Self, row: &Row) -> Row {
         let id = self
             .recorder
             .iter()
             .cloned()
-            .zip(part(row, &document.key).into_values());
+            .zip(pick_columns(row, &document.key).into_values());
         id.chain(
             self.recorder_type
                 .clone()
@@ -250,11 +253,11 @@ impl Section {
     }
 
     /// What the lines of the object with this row have.
-    pub fn owned_by(&self, entity: &Entity, row: &Row) -> Row {
+    pub fn owner_values(&self, entity: &Entity, row: &Row) -> Row {
         self.owner
             .iter()
             .cloned()
-            .zip(part(row, &entity.key).into_values())
+            .zip(pick_columns(row, &entity.key).into_values())
             .collect()
     }
 }

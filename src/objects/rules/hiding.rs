@@ -3,9 +3,9 @@
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
 use crate::objects::model::relation::Relation;
-use crate::objects::model::state::State;
+use crate::objects::model::state::ObjectState;
 
-impl State {
+impl ObjectState {
     /// Without the values that were hidden then and would be seen now. `is_spared` picks columns of its own row to keep.
     pub fn without_once_hidden(
         mut self,

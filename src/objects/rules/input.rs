@@ -8,28 +8,28 @@ use crate::call::{ArgumentError, DataError, Failure, Problem};
 use crate::diagnostic::{nearest, quoted_list};
 use crate::dialect::DataDialect;
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
+use crate::objects::model::state::ObjectState;
 use crate::objects::model::{Entity, Section};
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::{boolean, held, is_set, shown};
+use crate::objects::rules::value::{boolean, is_flag_set, shown, to_stored};
 use crate::plan::DataTool;
 use crate::sources::sql::schema::{Column, Filler};
 
 /// The fields and the sections that a caller has given.
-pub struct Given<'e> {
+pub struct ObjectInput<'e> {
     pub row: Row,
     pub sections: Vec<(&'e Section, Vec<Row>)>,
 }
 
-pub struct Reader {
+pub struct InputChecker {
     dialect: &'static dyn DataDialect,
     faults: Vec<ArgumentError>,
 }
 
 /// What the object holds now, by column and by how a caller is shown it. Such a value may always be sent back.
-type Echoes<'a> = HashMap<(&'a str, String), &'a Value>;
+type CurrentValues<'a> = HashMap<(&'a str, String), &'a Value>;
 
-impl Reader {
+impl InputChecker {
     pub fn new(dialect: &'static dyn DataDialect) -> Self {
         Self {
             dialect,
@@ -101,15 +101,15 @@ impl Reader {
         entity: &'e Entity,
         argument: &str,
         data: &Row,
-        old: Option<&State>,
-    ) -> Given<'e> {
+        old: Option<&ObjectState>,
+    ) -> ObjectInput<'e> {
         let columns: Vec<_> = entity.head.visible().collect();
         let echoes = echoes(
             &columns,
             old.map(|old| std::slice::from_ref(&old.row))
                 .unwrap_or_default(),
         );
-        let mut given = Given {
+        let mut given = ObjectInput {
             row: Row::new(),
             sections: Vec::new(),
         };
@@ -187,7 +187,7 @@ impl Reader {
     }
 
     pub fn value(&mut self, path: &str, given: &Value, column: &Column) -> Value {
-        held(given, column, self.dialect).unwrap_or_else(|problem| {
+        to_stored(given, column, self.dialect).unwrap_or_else(|problem| {
             self.fault(path, problem);
             Value::Null
         })
@@ -218,7 +218,7 @@ impl Reader {
         path: &str,
         given: &Value,
         columns: &[&Column],
-        echoes: &Echoes,
+        echoes: &CurrentValues,
     ) -> Row {
         let Some(fields) = given.as_object() else {
             self.fault(path, Problem::NotAnObject);
@@ -268,9 +268,9 @@ impl Reader {
         path: &str,
         name: &String,
         given: &Value,
-        old: Option<&State>,
+        old: Option<&ObjectState>,
     ) {
-        if boolean(given) != Some(old.is_some_and(|old| is_set(Some(name), &old.row))) {
+        if boolean(given) != Some(old.is_some_and(|old| is_flag_set(Some(name), &old.row))) {
             let is_posting = entity.posted.as_ref() == Some(name);
             let tool = if is_posting {
                 DataTool::SetDocumentPosted
@@ -308,7 +308,7 @@ fn is_left_to_the_database(given: &Value, column: &Column, is_new: bool) -> bool
         && (column.key > 0 || column.filler.is_some())
 }
 
-fn echoes<'a>(columns: &[&'a Column], rows: &'a [Row]) -> Echoes<'a> {
+fn echoes<'a>(columns: &[&'a Column], rows: &'a [Row]) -> CurrentValues<'a> {
     let cells = rows.iter().flat_map(|row| {
         columns
             .iter()

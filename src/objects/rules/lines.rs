@@ -9,9 +9,11 @@ use crate::dialect::Savepoint;
 use crate::objects::model::Row;
 use crate::objects::model::Section;
 use crate::objects::model::relation::Relation;
-use crate::objects::rules::value::{part, plain};
+use crate::objects::rules::value::{pick_columns, to_text};
 use crate::objects::sql::Session;
-use crate::objects::sql::rows::{counter, require_readable_whole, require_stored_whole, writable};
+use crate::objects::sql::rows::{
+    counter, require_all_columns_readable, require_all_columns_stored, writable,
+};
 use crate::sources::sql::schema::{Column, Filler};
 
 /// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
@@ -54,7 +56,7 @@ impl Session<'_> {
         let relation = &section.lines;
         // Writing such lines anew would lose the values that the gateway does not see.
         if origin == Origin::Caller
-            && !relation.unstored().is_empty()
+            && !relation.unstored_columns().is_empty()
             && are_unchanged(section, old, &new)
         {
             return Ok(());
@@ -152,9 +154,9 @@ impl Session<'_> {
         }
 
         match origin {
-            Origin::Undo if !added.is_empty() => require_stored_whole(relation)?,
+            Origin::Undo if !added.is_empty() => require_all_columns_stored(relation)?,
             Origin::Caller | Origin::Version(_) if !gone.is_empty() => {
-                require_readable_whole(relation)?
+                require_all_columns_readable(relation)?
             }
             _ => {}
         }
@@ -250,7 +252,7 @@ impl Session<'_> {
 
 /// What finds one line. Its key alone may not, since on SQLite the lines of two objects can both have NULL there.
 fn address(section: &Section, line: &Row) -> Row {
-    part(
+    pick_columns(
         line,
         &[section.lines.primary_key(), section.owner.clone()].concat(),
     )
@@ -263,8 +265,8 @@ fn are_unchanged(section: &Section, old: &[Row], new: &[Row]) -> bool {
         .map(|own| own.name.clone())
         .collect();
     old.iter()
-        .map(|line| part(line, &fields))
-        .eq(new.iter().map(|line| part(line, &fields)))
+        .map(|line| pick_columns(line, &fields))
+        .eq(new.iter().map(|line| pick_columns(line, &fields)))
 }
 
 /// The columns that a replaced row takes defaults for.
@@ -312,7 +314,7 @@ fn carry_values<'l>(
                 .and_then(VecDeque::pop_front)
             {
                 is_taken[index] = true;
-                line.extend(part(left[index], carried));
+                line.extend(pick_columns(left[index], carried));
             }
         }
     }
@@ -356,9 +358,9 @@ fn signature(line: &Row, columns: &[String]) -> Vec<String> {
         }
         _ => text,
     };
-    part(line, columns)
+    pick_columns(line, columns)
         .values()
-        .map(plain)
+        .map(to_text)
         .map(shortest)
         .collect()
 }

@@ -6,7 +6,7 @@ use crate::call::{DataError, Failure, items};
 use crate::dialect::DataDialect;
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::rules::value::{held, plain};
+use crate::objects::rules::value::{to_stored, to_text};
 use crate::objects::sql::statement::{Binder, all_of, quoted};
 use crate::plan::Caller;
 
@@ -34,7 +34,7 @@ impl Scope {
             let items = items(own);
             let values = items
                 .iter()
-                .filter_map(|item| held(item, column, dialect).ok());
+                .filter_map(|item| to_stored(item, column, dialect).ok());
             Ok((
                 name.clone(),
                 values.filter(|value| !value.is_null()).collect(),
@@ -111,5 +111,8 @@ impl Scope {
 }
 
 fn is_among(value: &Value, values: &[Value]) -> bool {
-    !value.is_null() && values.iter().any(|allowed| plain(allowed) == plain(value))
+    !value.is_null()
+        && values
+            .iter()
+            .any(|allowed| to_text(allowed) == to_text(value))
 }

@@ -50,7 +50,7 @@ pub fn shown_row<'a>(row: &Row, columns: impl Iterator<Item = &'a Column>) -> Ro
 }
 
 /// What to write for a caller's value. SQLite would store anything anywhere, so the check is made here.
-pub fn held(
+pub fn to_stored(
     given: &Value,
     column: &Column,
     dialect: &'static dyn DataDialect,
@@ -68,9 +68,9 @@ pub fn held(
         (Kind::Integer | Kind::Untyped, Value::Bool(flag)) => Ok(u8::from(*flag).into()),
         (Kind::Integer, _) => integer(given).map(Value::from).ok_or(expected("integer")),
         (Kind::Decimal, _) => number(given)
-            .map(|_| plain(given).trim().into())
+            .map(|_| to_text(given).trim().into())
             .ok_or(expected("number")),
-        (Kind::Number | Kind::Single, _) if !are_all_exact(plain(given).as_bytes()) => {
+        (Kind::Number | Kind::Single, _) if !are_all_exact(to_text(given).as_bytes()) => {
             Err(Problem::Inexact)
         }
         (Kind::Number | Kind::Single, _) => {
@@ -90,7 +90,7 @@ pub fn held(
                 .and_then(|text| BASE64_STANDARD.decode(text).ok());
             Ok(json!({ "hex": hex::encode(bytes.ok_or(Problem::Format("Base64".into()))?) }))
         }
-        (_, Value::String(_) | Value::Number(_)) => match (plain(given), column.length()) {
+        (_, Value::String(_) | Value::Number(_)) => match (to_text(given), column.length()) {
             (text, Some(limit)) if text.chars().count() as u64 > limit => {
                 Err(Problem::Length { sign: "<=", limit })
             }
@@ -101,14 +101,14 @@ pub fn held(
 }
 
 /// A string's own text, and any other value as JSON.
-pub fn plain(value: &Value) -> String {
+pub fn to_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Whether a flag is up, whichever way its column says so.
-pub fn is_set(flag: Option<&String>, row: &Row) -> bool {
+pub fn is_flag_set(flag: Option<&String>, row: &Row) -> bool {
     flag.and_then(|flag| row.get(flag)).is_some_and(|value| {
         *value == true
             || number(value)
@@ -117,7 +117,7 @@ pub fn is_set(flag: Option<&String>, row: &Row) -> bool {
     })
 }
 
-pub fn is_the_present(value: &Value) -> bool {
+pub fn is_current_time(value: &Value) -> bool {
     is_time_since(value, Timestamp::now().as_microsecond())
 }
 
@@ -148,7 +148,7 @@ pub fn is_time_since(value: &Value, start: i64) -> bool {
 }
 
 /// These columns of the row.
-pub fn part(row: &Row, columns: &[String]) -> Row {
+pub fn pick_columns(row: &Row, columns: &[String]) -> Row {
     columns
         .iter()
         .filter_map(|name| Some((name.clone(), row.get(name)?.clone())))
@@ -156,7 +156,7 @@ pub fn part(row: &Row, columns: &[String]) -> Row {
 }
 
 pub fn boolean(given: &Value) -> Option<bool> {
-    match plain(given).to_ascii_lowercase().as_str() {
+    match to_text(given).to_ascii_lowercase().as_str() {
         "true" | "1" => Some(true),
         "false" | "0" => Some(false),
         _ => None,

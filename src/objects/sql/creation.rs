@@ -8,7 +8,7 @@ use crate::objects::model::Entity;
 use crate::objects::model::Row;
 use crate::objects::model::relation::Relation;
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::part;
+use crate::objects::rules::value::pick_columns;
 use crate::objects::sql::Session;
 use crate::objects::sql::rows::counter;
 use crate::objects::sql::statement::{full_name, quoted, select_list};
@@ -20,7 +20,7 @@ const MAX_ATTEMPTS: usize = 20;
 impl Session<'_> {
     /// Returns its identity. It has no lines or movements but those that the table's triggers have made.
     pub async fn create(&mut self, entity: &Entity, mut row: Row) -> Result<Row, Failure> {
-        if !entity.has_parts() {
+        if !entity.has_owned_rows() {
             return self.insert_head(entity, row).await;
         }
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
@@ -29,7 +29,7 @@ impl Session<'_> {
         for _ in 0..MAX_ATTEMPTS {
             let identity = self.insert_head(entity, row.clone()).await?;
             self.require_distinct_key(entity, &identity).await?;
-            let parts = self.count_parts(entity, &identity).await?;
+            let parts = self.count_owned_rows(entity, &identity).await?;
             if parts == 0 || parts == made_by_triggers {
                 return self
                     .savepoint(Savepoint::Release, "routegate_new")
@@ -38,7 +38,7 @@ impl Session<'_> {
             }
             // What is still there without the insert was there before it.
             self.savepoint(Savepoint::RollBack, "routegate_new").await?;
-            if self.count_parts(entity, &identity).await? == 0 {
+            if self.count_owned_rows(entity, &identity).await? == 0 {
                 made_by_triggers = parts;
                 let is_settable = |own: &Column| !own.refuses_inserts && !own.is_generated();
                 row.extend(
@@ -58,27 +58,27 @@ impl Session<'_> {
     /// For an object that is brought back, whose key may have got other lines since.
     pub async fn require_vacant(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
         self.require_new_key(entity, row).await?;
-        match self.count_parts(entity, row).await? {
+        match self.count_owned_rows(entity, row).await? {
             0 => Ok(()),
             _ => Err(DataError::LeftoverLines(entity.name()).into()),
         }
     }
 
     /// How many lines and movements there are under the key in `row`.
-    pub async fn count_parts(&mut self, entity: &Entity, row: &Row) -> Result<usize, Failure> {
+    pub async fn count_owned_rows(&mut self, entity: &Entity, row: &Row) -> Result<usize, Failure> {
         let mut count = 0;
         for section in &entity.sections {
             count += self
-                .read_all(&section.lines, &section.owned_by(entity, row))
+                .read_rows(&section.lines, &section.owner_values(entity, row))
                 .await?
                 .len();
         }
         for register in self.model.registers(entity) {
             let movements = self
-                .read_all(&register.head, &register.recorded_by(entity, row))
+                .read_rows(&register.head, &register.recorder_values(entity, row))
                 .await?
                 .len();
-            if movements > 0 && !self.has_posted_namesake(entity, register, row).await? {
+            if movements > 0 && !self.shares_recorder(entity, register, row).await? {
                 count += movements;
             }
         }
@@ -128,7 +128,7 @@ impl Session<'_> {
         let head = &entity.head;
         if !head.table.hides_new_rows {
             self.require_new_key(entity, &row).await?;
-            return Ok(part(
+            return Ok(pick_columns(
                 &self.insert_one(head, &row, &entity.identity).await?,
                 &entity.identity,
             ));
@@ -152,7 +152,11 @@ impl Session<'_> {
         self.require_new_key(entity, &row).await?;
         self.insert(head, std::slice::from_ref(&row)).await?;
         let new = self
-            .find(entity, &part(&row, &entity.identity), &Scope::default())
+            .find(
+                entity,
+                &pick_columns(&row, &entity.identity),
+                &Scope::default(),
+            )
             .await?;
         Ok(new.ok_or(DataError::Ignored)?.identity(entity))
     }
@@ -163,7 +167,11 @@ impl Session<'_> {
         if !head.table.is_view && !head.table.hides_new_rows {
             return Ok(());
         }
-        let real = head.lineage.tables.first().and_then(|id| head.reached(id));
+        let real = head
+            .lineage
+            .tables
+            .first()
+            .and_then(|id| head.find_table(id));
         let primary = real.and_then(|table| {
             let shown = |column: &Column| {
                 head.lineage
@@ -184,11 +192,11 @@ impl Session<'_> {
             let rows = format!(
                 "{} WHERE {}",
                 full_name(&head.table),
-                binder.equal_to(&part(row, key))
+                binder.equal_to(&pick_columns(row, key))
             );
             if !key.is_empty()
                 && key.iter().all(|name| row.contains_key(name))
-                && self.exists(&rows, binder).await?
+                && self.has_rows(&rows, binder).await?
             {
                 return Err(DataError::KeyTaken(entity.name()).into());
             }

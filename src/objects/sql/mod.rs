@@ -27,7 +27,7 @@ use crate::sources::sql::{Database, Role, Transaction};
 pub struct Session<'a> {
     pub model: &'a Model,
     pub caller: &'a Caller,
-    pub has_versions: bool,
+    pub has_versions_table: bool,
     pub role: Role,
     /// Set when a table drops an INSERT or an UPDATE with no error, as a trigger or a policy can make it.
     pub has_ignored_write: bool,
@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
         let mut session = Self {
             model,
             caller,
-            has_versions: model.has_versions,
+            has_versions_table: model.has_versions_table,
             role,
             has_ignored_write: false,
             transaction,
@@ -80,7 +80,7 @@ impl<'a> Session<'a> {
     }
 
     /// `rows` is what follows FROM.
-    pub async fn exists(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
+    pub async fn has_rows(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
         Ok(!self
             .select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder)
             .await?
@@ -103,7 +103,7 @@ impl<'a> Session<'a> {
     /// Checks now the constraints that the database would otherwise leave to the commit.
     pub async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
         for statement in self.model.dialect.deferred_constraint_checks() {
-            self.command(statement).await?;
+            self.run_command(statement).await?;
         }
         Ok(())
     }
@@ -113,12 +113,12 @@ impl<'a> Session<'a> {
         self.execute(statement, self.binder()).await
     }
 
-    pub async fn command(&mut self, text: &str) -> Result<(), Failure> {
+    pub async fn run_command(&mut self, text: &str) -> Result<(), Failure> {
         self.execute(text.into(), self.binder()).await
     }
 
     /// Runs `work` to see what the database does, and takes all of it back. The inner result is its own.
-    pub async fn trial<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
+    pub async fn probe<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
         self.savepoint(Savepoint::Create, "routegate_trial").await?;
         let result = work(self).await;
         self.savepoint(Savepoint::RollBack, "routegate_trial")
@@ -147,7 +147,7 @@ impl<'a> Session<'a> {
     }
 
     /// Makes writers that give the same name take turns. On SQLite all do.
-    pub async fn take_turn(&mut self, name: &str) -> Result<(), Failure> {
+    pub async fn lock_name(&mut self, name: &str) -> Result<(), Failure> {
         let Some(lock) = self.model.dialect.named_lock() else {
             return Ok(());
         };

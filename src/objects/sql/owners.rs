@@ -12,30 +12,35 @@ use crate::dialect::DataDialect;
 use crate::objects::model::Row;
 use crate::objects::model::relation::Relation;
 use crate::objects::model::{Entity, Model};
-use crate::objects::rules::value::part;
+use crate::objects::rules::value::pick_columns;
 use crate::objects::sql::Session;
 use crate::objects::sql::statement::{Binder, all_of, full_name, quoted};
 
 use crate::sources::sql::schema::{Column, Kind};
 
 /// Each column of an object's key, with the column of a section or a register that holds it.
-pub struct Link<'a> {
+pub struct OwnerLink<'a> {
     dialect: &'static dyn DataDialect,
     pairs: Vec<(&'a Column, &'a Column)>,
 }
 
 impl Model {
-    pub fn link<'a>(&self, entity: &'a Entity, rows: &'a Relation, owner: &[String]) -> Link<'a> {
+    pub fn link<'a>(
+        &self,
+        entity: &'a Entity,
+        rows: &'a Relation,
+        owner: &[String],
+    ) -> OwnerLink<'a> {
         let pair =
             |(key, owner): (&String, &String)| entity.head.column(key).zip(rows.column(owner));
-        Link {
+        OwnerLink {
             dialect: self.dialect,
             pairs: entity.key.iter().zip(owner).filter_map(pair).collect(),
         }
     }
 
     /// One for each section and for each register that the object moves.
-    pub fn links<'a>(&'a self, entity: &'a Entity) -> Vec<Link<'a>> {
+    pub fn links<'a>(&'a self, entity: &'a Entity) -> Vec<OwnerLink<'a>> {
         let sections = entity
             .sections
             .iter()
@@ -47,7 +52,7 @@ impl Model {
     }
 }
 
-impl Link<'_> {
+impl OwnerLink<'_> {
     /// A column of the key, with an owner column that takes several of its values for one.
     pub fn loose_pair(&self) -> Option<(&Column, &Column)> {
         self.pairs
@@ -64,7 +69,7 @@ impl Link<'_> {
     }
 
     /// The condition on the object's table that the owner columns would take a row's key for `key`.
-    pub fn namesakes(&self, key: &Row, binder: &mut Binder) -> String {
+    pub fn same_owner_condition(&self, key: &Row, binder: &mut Binder) -> String {
         all_of(self.pairs.iter().map(|(column, owner)| {
             let value = key.get(&column.name).unwrap_or(&Value::Null);
             let marker = binder.value(&column.name, value);
@@ -101,14 +106,14 @@ impl Session<'_> {
     pub async fn require_sole_owner(
         &mut self,
         entity: &Entity,
-        link: &Link<'_>,
+        link: &OwnerLink<'_>,
         row: &Row,
         rows: &[Row],
     ) -> Result<(), Failure> {
         if link.loose_pair().is_none() {
             return Ok(());
         }
-        let key = part(row, &entity.key);
+        let key = pick_columns(row, &entity.key);
         let spellings = link.other_spellings(&key, rows);
         if spellings.is_empty() {
             return Ok(());
@@ -125,14 +130,17 @@ impl Session<'_> {
         for spelling in spellings {
             let mut binder = self.binder();
             let found = self
-                .read(
+                .read_where(
                     &entity.head,
                     &binder.equal_to(&spelling),
                     " LIMIT 2",
                     binder,
                 )
                 .await?;
-            if found.iter().any(|other| part(other, &entity.key) != key) {
+            if found
+                .iter()
+                .any(|other| pick_columns(other, &entity.key) != key)
+            {
                 return Err(DataError::SharedOwner(entity.name()).into());
             }
         }
@@ -150,7 +158,7 @@ impl Session<'_> {
         }
         for link in self.model.links(entity) {
             if link.loose_pair().is_some() && !entity.scope.is_empty() {
-                self.require_no_namesake(entity, &link, &part(row, &entity.key))
+                self.require_no_namesake(entity, &link, &pick_columns(row, &entity.key))
                     .await?;
             }
         }
@@ -160,14 +168,14 @@ impl Session<'_> {
     async fn require_no_namesake(
         &mut self,
         entity: &Entity,
-        link: &Link<'_>,
+        link: &OwnerLink<'_>,
         key: &Row,
     ) -> Result<(), Failure> {
         let mut binder = self.binder();
         let query = format!(
             "{} WHERE {}",
             full_name(&entity.head.table),
-            link.namesakes(key, &mut binder)
+            link.same_owner_condition(key, &mut binder)
         );
         let found: Vec<Row> = self
             .select(format!("SELECT 1 AS one FROM {query} LIMIT 2"), binder)
@@ -198,7 +206,7 @@ impl Session<'_> {
             let mut binder = self.binder();
             let [stored, given] = [value; 2].map(|value| binder.value(&column.name, value));
             if self
-                .exists(
+                .has_rows(
                     &format!("(SELECT 1) one WHERE CAST({stored} AS {stored_as}) <> {given}"),
                     binder,
                 )
@@ -212,14 +220,14 @@ impl Session<'_> {
 
     /// Lines and movements know their owner by its key alone, so they cannot tell it from a namesake in another scope.
     pub async fn shares_its_key(&mut self, entity: &Entity, row: &Row) -> Result<bool, Failure> {
-        if entity.identity == entity.key || !entity.has_parts() {
+        if entity.identity == entity.key || !entity.has_owned_rows() {
             return Ok(false);
         }
         let mut binder = self.binder();
         Ok(self
-            .read(
+            .read_where(
                 &entity.head,
-                &binder.equal_to(&part(row, &entity.key)),
+                &binder.equal_to(&pick_columns(row, &entity.key)),
                 " LIMIT 2",
                 binder,
             )

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::call::{DataError, Failure};
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::rules::value::{is_set, part};
+use crate::objects::rules::value::{is_flag_set, pick_columns};
 use crate::objects::sql::Session;
 use crate::objects::sql::statement::{cast_like, full_name, quoted};
 
@@ -14,7 +14,7 @@ impl Session<'_> {
     pub async fn unpost(&mut self, document: &Entity, row: &Row) -> Result<(), Failure> {
         document.object.posting.check(&self.caller.rights)?;
         for register in self.model.registers(document) {
-            self.require_in_scope(register, &register.recorded_by(document, row))
+            self.require_in_scope(register, &register.recorder_values(document, row))
                 .await?;
         }
         self.remove_movements(document, row).await
@@ -22,10 +22,10 @@ impl Session<'_> {
 
     pub async fn remove_movements(&mut self, document: &Entity, row: &Row) -> Result<(), Failure> {
         for register in self.model.registers(document) {
-            if self.has_posted_namesake(document, register, row).await? {
+            if self.shares_recorder(document, register, row).await? {
                 return Err(DataError::SharedRecorder(register.name()).into());
             }
-            self.delete(&register.head, &register.recorded_by(document, row))
+            self.delete(&register.head, &register.recorder_values(document, row))
                 .await?;
         }
         Ok(())
@@ -33,7 +33,7 @@ impl Session<'_> {
 
     /// Writes the movements of a document that has none.
     pub async fn post(&mut self, document: &Entity, row: &Row) -> Result<(), Failure> {
-        let id = part(row, &document.key)
+        let id = pick_columns(row, &document.key)
             .into_values()
             .next()
             .unwrap_or_default();
@@ -44,7 +44,7 @@ impl Session<'_> {
             .zip(&document.movement_columns)
         {
             let (register, mut binder) = (&self.model.entities[movement.register], self.binder());
-            let own = register.recorded_by(document, row);
+            let own = register.recorder_values(document, row);
             let mut fixed = own.clone();
             self.scope(register)?.fill(&mut fixed);
             fixed.retain(|name, _| columns.iter().all(|(_, selected)| selected != name));
@@ -75,14 +75,14 @@ impl Session<'_> {
         Ok(())
     }
 
-    async fn require_in_scope(&mut self, register: &Entity, having: &Row) -> Result<(), Failure> {
+    async fn require_in_scope(&mut self, register: &Entity, filter: &Row) -> Result<(), Failure> {
         let (scope, mut binder) = (self.scope(register)?, self.binder());
-        let (table, own) = (full_name(&register.head.table), binder.equal_to(having));
+        let (table, own) = (full_name(&register.head.table), binder.equal_to(filter));
         let outside = format!(
             "{table} WHERE {own} AND ({}) IS NOT TRUE",
             scope.condition("", &mut binder)
         );
-        if scope.is_limited() && self.exists(&outside, binder).await? {
+        if scope.is_limited() && self.has_rows(&outside, binder).await? {
             Err(scope.refusal())
         } else {
             Ok(())
@@ -90,7 +90,7 @@ impl Session<'_> {
     }
 
     /// With no `recorder_type`, the rows under this id may be those of another type of document.
-    pub async fn has_posted_namesake(
+    pub async fn shares_recorder(
         &mut self,
         document: &Entity,
         register: &Entity,
@@ -109,21 +109,21 @@ impl Session<'_> {
             .filter(shares_it)
             .filter(|_| register.recorder_type.is_none())
         {
-            self.take_turn(&register.head.table.id).await?;
+            self.lock_name(&register.head.table.id).await?;
             let same_id: Row = other
                 .key
                 .iter()
                 .cloned()
-                .zip(part(row, &document.key).into_values())
+                .zip(pick_columns(row, &document.key).into_values())
                 .collect();
             let mut binder = self.binder();
             let condition = model
                 .link(other, &register.head, register.recorder.as_slice())
-                .namesakes(&same_id, &mut binder);
-            let namesakes = self.read(&other.head, &condition, "", binder).await?;
-            if namesakes
+                .same_owner_condition(&same_id, &mut binder);
+            let same_owner_condition = self.read_where(&other.head, &condition, "", binder).await?;
+            if same_owner_condition
                 .iter()
-                .any(|namesake| is_set(other.posted.as_ref(), namesake))
+                .any(|namesake| is_flag_set(other.posted.as_ref(), namesake))
             {
                 return Ok(true);
             }

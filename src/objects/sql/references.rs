@@ -11,7 +11,7 @@ use crate::call::{DataError, Failure};
 use crate::dialect::{ReferrerWatch, WatchTrigger};
 use crate::objects::model::Row;
 use crate::objects::model::relation::{Referrer, Relation};
-use crate::objects::rules::value::part;
+use crate::objects::rules::value::pick_columns;
 use crate::objects::sql::Session;
 use crate::objects::sql::statement::{Binder, all_of, full_name, quoted, quoted_all};
 use crate::sources::sql::schema::Reference;
@@ -20,9 +20,9 @@ use crate::sources::sql::schema::Reference;
 const WATCH: &str = "routegate_referred";
 
 /// An UPDATE or a DELETE of the rows of `relation` that have the values of `having`.
-pub struct Write<'a> {
+pub struct GuardedWrite<'a> {
     pub relation: &'a Relation,
-    pub having: &'a Row,
+    pub filter: &'a Row,
     /// For an UPDATE, the row as it is and the columns that are set.
     pub update: Option<(&'a Row, Vec<String>)>,
     pub text: String,
@@ -31,17 +31,17 @@ pub struct Write<'a> {
 
 /// How many rows a write is for, and how many of them show the only row that refers to them.
 #[derive(Default, Deserialize)]
-struct Joined {
+struct JoinedRows {
     written: u64,
     own: u64,
 }
 
-impl Write<'_> {
+impl GuardedWrite<'_> {
     /// Whether the statement itself takes away the value that is referred to.
     fn removes(&self, referrer: &Referrer) -> bool {
         self.update.as_ref().is_none_or(|(_, set)| {
             referrer
-                .own_columns
+                .referred_columns
                 .iter()
                 .flatten()
                 .any(|own| set.contains(own))
@@ -67,7 +67,7 @@ impl Write<'_> {
             true => !can_look(self.relation, referrer) || referrer.reference.is_filtered,
             // A formula or a trigger may change a column that the statement does not set.
             false => referrer
-                .own_columns
+                .referred_columns
                 .as_ref()
                 .is_none_or(|own| !own.iter().all(is_key)),
         };
@@ -79,21 +79,21 @@ impl Session<'_> {
     /// Runs the write unless it takes away what one of `referrers` refers to. Returns how many rows it changed.
     pub async fn run_unless_referred(
         &mut self,
-        write: Write<'_>,
+        write: GuardedWrite<'_>,
         referrers: &[&Referrer],
     ) -> Result<u64, Failure> {
-        let Write {
-            relation, having, ..
+        let GuardedWrite {
+            relation, filter, ..
         } = write;
         for referrer in referrers
             .iter()
             .filter(|referrer| write.removes(referrer) && can_look(relation, referrer))
         {
             if write.is_acted_on_by(&referrer.reference) {
-                self.lock_against_referrers(relation, having).await?;
+                self.lock_against_referrers(relation, filter).await?;
             }
             if self
-                .has_referring_row(relation, having, referrer, Vec::new())
+                .has_referring_row(relation, filter, referrer, Vec::new())
                 .await?
             {
                 return Err(DataError::Referred.into());
@@ -119,7 +119,7 @@ impl Session<'_> {
     async fn lock_against_referrers(
         &mut self,
         relation: &Relation,
-        having: &Row,
+        filter: &Row,
     ) -> Result<(), Failure> {
         let Some(lock) = self.model.dialect.referrer_lock() else {
             return Ok(());
@@ -131,7 +131,7 @@ impl Session<'_> {
         let rows = format!(
             "{} WHERE {}",
             full_name(&relation.table),
-            binder.equal_to(having)
+            binder.equal_to(filter)
         );
         self.execute(format!("SELECT 1 FROM {rows}{lock}"), binder)
             .await
@@ -141,11 +141,11 @@ impl Session<'_> {
     pub async fn has_referring_row(
         &mut self,
         relation: &Relation,
-        having: &Row,
+        filter: &Row,
         referrer: &Referrer,
         mut conditions: Vec<String>,
     ) -> Result<bool, Failure> {
-        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else {
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.referred_columns) else {
             return Ok(false);
         };
         let mut binder = self.binder();
@@ -153,13 +153,13 @@ impl Session<'_> {
         let doomed = format!(
             "SELECT {} FROM {table} WHERE {}",
             quoted_all(own),
-            binder.equal_to(having)
+            binder.equal_to(filter)
         );
-        conditions.push(referring_to(own, &referrer.reference));
+        conditions.push(referring_condition(own, &referrer.reference));
         if other.id == relation.table.id {
             conditions.push(format!(
                 "({}) IS NOT TRUE",
-                binder.equal_to_in("other.", having)
+                binder.equal_to_in("other.", filter)
             ));
         }
         let rows = format!(
@@ -167,15 +167,15 @@ impl Session<'_> {
             full_name(other),
             all_of(conditions)
         );
-        self.exists(&rows, binder).await
+        self.has_rows(&rows, binder).await
     }
 
     /// A view may join the referring table in. The row that it shows from there is the object's own, and may change with it.
     async fn joined_rows(
         &mut self,
-        write: &Write<'_>,
+        write: &GuardedWrite<'_>,
         referrer: &Referrer,
-    ) -> Result<Joined, Failure> {
+    ) -> Result<JoinedRows, Failure> {
         let (relation, reference) = (write.relation, &referrer.reference);
         let shown = relation.table.columns.iter().filter_map(|column| {
             let (table, original) = relation.original(&column.name)?;
@@ -184,11 +184,11 @@ impl Session<'_> {
         });
         let shown: Vec<_> = shown.collect();
         if shown.is_empty() || reference.from == reference.to {
-            return Ok(Joined::default());
+            return Ok(JoinedRows::default());
         }
         // A row that cannot be read may be any row of that table.
-        let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else {
-            return Ok(Joined::default());
+        let (Some(other), Some(own)) = (&referrer.table, &referrer.referred_columns) else {
+            return Ok(JoinedRows::default());
         };
         // An outer join that finds no row shows only NULL.
         let values: Vec<_> = shown
@@ -209,7 +209,7 @@ impl Session<'_> {
         let referring = format!(
             "SELECT 1 FROM {} other WHERE {}",
             full_name(other),
-            referring_to(own, reference)
+            referring_condition(own, reference)
         );
         is_own += &format!(
             " AND EXISTS ({referring} AND {same}) AND NOT EXISTS ({referring} LIMIT 1 OFFSET 1)"
@@ -218,7 +218,7 @@ impl Session<'_> {
         let rows = format!(
             "{} doomed WHERE {}",
             full_name(&relation.table),
-            binder.equal_to_in("doomed.", write.having)
+            binder.equal_to_in("doomed.", write.filter)
         );
         let query = format!(
             "SELECT count(*) AS written, count(CASE WHEN {is_own} THEN 1 END) AS own FROM {rows}"
@@ -229,7 +229,7 @@ impl Session<'_> {
     /// Compares the counts of changed rows in each table before the write and after it.
     async fn run_counting(
         &mut self,
-        write: Write<'_>,
+        write: GuardedWrite<'_>,
         watched: &[&Referrer],
         counts_query: &str,
     ) -> Result<u64, Failure> {
@@ -237,9 +237,9 @@ impl Session<'_> {
         for referrer in watched {
             own_rows.push(self.joined_rows(&write, referrer).await?.own);
         }
-        let Write {
+        let GuardedWrite {
             relation,
-            having,
+            filter,
             update,
             text,
             binder,
@@ -256,7 +256,7 @@ impl Session<'_> {
         for (
             Referrer {
                 reference,
-                own_columns,
+                referred_columns,
                 ..
             },
             own_rows,
@@ -273,12 +273,12 @@ impl Session<'_> {
                 continue;
             }
             // While the referred value stands, it was a trigger that changed those rows.
-            if let (Some((old, _)), Some(own)) = (&update, own_columns)
+            if let (Some((old, _)), Some(own)) = (&update, referred_columns)
                 && self
-                    .read_all(relation, having)
+                    .read_rows(relation, filter)
                     .await?
                     .first()
-                    .is_some_and(|new| part(new, own) == part(old, own))
+                    .is_some_and(|new| pick_columns(new, own) == pick_columns(old, own))
             {
                 continue;
             }
@@ -314,20 +314,20 @@ impl Session<'_> {
     /// A temporary trigger on each referred table looks for referring rows, whatever leads there.
     async fn run_under_triggers(
         &mut self,
-        write: Write<'_>,
+        write: GuardedWrite<'_>,
         watched: &[&Referrer],
         create_trigger: fn(&WatchTrigger) -> String,
         drop_trigger: fn(&str) -> String,
     ) -> Result<u64, Failure> {
         let mut references = Vec::new();
         for referrer in watched {
-            let Joined { written, own } = self.joined_rows(&write, referrer).await?;
+            let JoinedRows { written, own } = self.joined_rows(&write, referrer).await?;
             if own < written.max(1) {
                 references.push(&referrer.reference);
             }
         }
         for (index, reference) in references.iter().enumerate() {
-            let referred = write.relation.reached(&reference.to);
+            let referred = write.relation.find_table(&reference.to);
             let columns = referred.map_or(&[][..], |table| &table.columns);
             let trigger = WatchTrigger {
                 name: &format!("{WATCH}_{index}"),
@@ -335,7 +335,7 @@ impl Session<'_> {
                 reference,
                 updated_columns: write.update.is_some().then_some(columns),
             };
-            self.command(&create_trigger(&trigger)).await?;
+            self.run_command(&create_trigger(&trigger)).await?;
         }
         // A failure ends in a rollback, which drops them.
         let affected =
@@ -346,7 +346,7 @@ impl Session<'_> {
                     other => other,
                 })?;
         for index in 0..references.len() {
-            self.command(&drop_trigger(&format!("{WATCH}_{index}")))
+            self.run_command(&drop_trigger(&format!("{WATCH}_{index}")))
                 .await?;
         }
         Ok(affected)
@@ -357,11 +357,11 @@ impl Session<'_> {
 fn can_look(relation: &Relation, referrer: &Referrer) -> bool {
     referrer.reference.to == relation.table.id
         && referrer.table.is_some()
-        && referrer.own_columns.is_some()
+        && referrer.referred_columns.is_some()
 }
 
 /// The condition that the row `other` refers to the row `doomed`, in which `own` are the referred columns.
-pub fn referring_to(own: &[String], reference: &Reference) -> String {
+pub fn referring_condition(own: &[String], reference: &Reference) -> String {
     // The referred column stands first, because a foreign key compares by its collation.
     let pairs = own.iter().zip(&reference.columns);
     all_of(pairs.map(|(own, (from, _))| format!("doomed.{} = other.{}", quoted(own), quoted(from))))

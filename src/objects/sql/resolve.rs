@@ -16,7 +16,7 @@ use crate::plan::{
 use crate::sources::sql::schema::{self, Filler, Kind, Reference, Table, Underlying};
 use crate::sources::sql::{Database, InternalQuery};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Resolver<'a> {
     dialect: &'static dyn DataDialect,
@@ -55,7 +55,7 @@ pub async fn model(
     let versions = tables
         .iter()
         .find(|table| table.is_visible && table.name == VERSIONS_TABLE);
-    let has_versions = versions.is_some();
+    let has_versions_table = versions.is_some();
     let may_store_versions = match versions {
         Some(table) => table.takes_inserts,
         None => schema::may_create_tables(database, dialect).await?,
@@ -102,7 +102,7 @@ pub async fn model(
         dialect,
         entities,
         row_functions,
-        has_versions,
+        has_versions_table,
         may_store_versions,
     }))
 }
@@ -113,7 +113,7 @@ async fn learn_collations(
     database: &Database,
     dialect: &dyn DataDialect,
 ) -> Result<(), Failure> {
-    let linked = if entity.has_parts() {
+    let linked = if entity.has_owned_rows() {
         &entity.key
     } else {
         entity.recorder.as_slice()
@@ -376,7 +376,7 @@ impl Resolver<'_> {
             "SELECT m.* FROM (SELECT 1) o LEFT JOIN (SELECT * FROM ({query}) q LIMIT 0) m ON 1 = 0"
         );
         let names = match database
-            .select::<Row>(InternalQuery::new(probe, []), PATIENCE)
+            .select::<Row>(InternalQuery::new(probe, []), PROBE_TIMEOUT)
             .await
         {
             Ok(rows) => rows

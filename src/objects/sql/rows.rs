@@ -5,18 +5,18 @@ use serde_json::Value;
 use crate::call::{DataError, Failure};
 use crate::objects::model::Row;
 use crate::objects::model::relation::{Referrer, Relation};
-use crate::objects::rules::value::part;
+use crate::objects::rules::value::pick_columns;
 use crate::objects::sql::Session;
-use crate::objects::sql::references::Write;
+use crate::objects::sql::references::GuardedWrite;
 use crate::objects::sql::statement::{Binder, full_name, quoted, quoted_all, select_list};
 use crate::sources::sql::Role;
 use crate::sources::sql::schema::{Column, Filler};
 
-const MOST_VALUES_AT_ONCE: usize = 2000;
+const MAX_VALUES_PER_INSERT: usize = 2000;
 
 impl Session<'_> {
     /// A writer also locks them.
-    pub async fn read(
+    pub async fn read_where(
         &mut self,
         relation: &Relation,
         condition: &str,
@@ -38,10 +38,10 @@ impl Session<'_> {
     }
 
     /// The rows that have these values, by their key.
-    pub async fn read_all(
+    pub async fn read_rows(
         &mut self,
         relation: &Relation,
-        having: &Row,
+        filter: &Row,
     ) -> Result<Vec<Row>, Failure> {
         let (mut binder, key) = (self.binder(), relation.primary_key());
         let order = if key.is_empty() {
@@ -49,7 +49,7 @@ impl Session<'_> {
         } else {
             format!(" ORDER BY {}", quoted_all(&key))
         };
-        self.read(relation, &binder.equal_to(having), &order, binder)
+        self.read_where(relation, &binder.equal_to(filter), &order, binder)
             .await
     }
 
@@ -76,7 +76,7 @@ impl Session<'_> {
     pub async fn insert(&mut self, relation: &Relation, rows: &[Row]) -> Result<(), Failure> {
         require_privilege(relation, relation.table.takes_inserts || rows.is_empty())?;
         for alike in rows.chunk_by(|one, next| !one.is_empty() && one.keys().eq(next.keys())) {
-            for batch in alike.chunks((MOST_VALUES_AT_ONCE / alike[0].len().max(1)).max(1)) {
+            for batch in alike.chunks((MAX_VALUES_PER_INSERT / alike[0].len().max(1)).max(1)) {
                 let mut binder = self.binder();
                 let affected = self
                     .change(self.insertion(relation, batch, &mut binder), binder)
@@ -96,9 +96,9 @@ impl Session<'_> {
             if let Some(counter) =
                 counter(relation).filter(|counter| row.contains_key(&counter.name))
             {
-                let same = binder.equal_to(&part(&row, &relation.primary_key()));
+                let same = binder.equal_to(&pick_columns(&row, &relation.primary_key()));
                 if self
-                    .exists(
+                    .has_rows(
                         &format!("{} WHERE {same}", full_name(&relation.table)),
                         binder,
                     )
@@ -119,7 +119,7 @@ impl Session<'_> {
     pub async fn update(
         &mut self,
         relation: &Relation,
-        having: &Row,
+        filter: &Row,
         (old, new): (&Row, Row),
         reset: &[&Column],
     ) -> Result<(), Failure> {
@@ -149,15 +149,15 @@ impl Session<'_> {
             return Ok(());
         }
         require_privilege(relation, relation.table.takes_updates)?;
-        let (table, condition) = (full_name(&relation.table), binder.equal_to(having));
+        let (table, condition) = (full_name(&relation.table), binder.equal_to(filter));
         let text = format!(
             "UPDATE{} {table} SET {} WHERE {condition}",
             or_abort(relation),
             assignments.join(", ")
         );
-        let write = Write {
+        let write = GuardedWrite {
             relation,
-            having,
+            filter,
             update: Some((old, set)),
             text,
             binder,
@@ -170,8 +170,8 @@ impl Session<'_> {
     }
 
     /// Deletes every row that has these values.
-    pub async fn delete(&mut self, relation: &Relation, having: &Row) -> Result<(), Failure> {
-        self.delete_unless_referred(relation, having, &Vec::from_iter(&relation.referrers))
+    pub async fn delete(&mut self, relation: &Relation, filter: &Row) -> Result<(), Failure> {
+        self.delete_unless_referred(relation, filter, &Vec::from_iter(&relation.referrers))
             .await
             .map(drop)
     }
@@ -182,7 +182,7 @@ impl Session<'_> {
             .delete_unless_referred(relation, key, &Vec::from_iter(&relation.referrers))
             .await?;
         require_one_at_most(relation, affected)?;
-        if self.read_all(relation, key).await?.is_empty() {
+        if self.read_rows(relation, key).await?.is_empty() {
             Ok(())
         } else {
             Err(DataError::Ignored.into())
@@ -192,23 +192,23 @@ impl Session<'_> {
     pub async fn delete_unless_referred(
         &mut self,
         relation: &Relation,
-        having: &Row,
+        filter: &Row,
         referrers: &[&Referrer],
     ) -> Result<u64, Failure> {
         if !relation.table.takes_deletes {
-            return require_privilege(relation, self.read_all(relation, having).await?.is_empty())
+            return require_privilege(relation, self.read_rows(relation, filter).await?.is_empty())
                 .map(|()| 0);
         }
         let mut binder = self.binder();
         let text = format!(
             "DELETE FROM {} WHERE {}",
             full_name(&relation.table),
-            binder.equal_to(having)
+            binder.equal_to(filter)
         );
         self.run_unless_referred(
-            Write {
+            GuardedWrite {
                 relation,
-                having,
+                filter,
                 update: None,
                 text,
                 binder,
@@ -286,7 +286,7 @@ pub fn insertable(relation: &Relation, mut row: Row) -> Row {
 }
 
 /// A caller may not delete what no version can hold.
-pub fn require_readable_whole(relation: &Relation) -> Result<(), Failure> {
+pub fn require_all_columns_readable(relation: &Relation) -> Result<(), Failure> {
     if relation.unreadable.is_empty() {
         Ok(())
     } else {
@@ -295,8 +295,8 @@ pub fn require_readable_whole(relation: &Relation) -> Result<(), Failure> {
 }
 
 /// An undo does not pass off a part of a row as the row.
-pub fn require_stored_whole(relation: &Relation) -> Result<(), Failure> {
-    if relation.unstored().is_empty() {
+pub fn require_all_columns_stored(relation: &Relation) -> Result<(), Failure> {
+    if relation.unstored_columns().is_empty() {
         Ok(())
     } else {
         Err(DataError::NotWhole(relation.table.title()).into())

@@ -12,7 +12,7 @@ use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// The most that one statement reads of an object, or of its history.
-const LARGEST_READ: usize = 64 << 20;
+const MAX_READ_BYTES: usize = 64 << 20;
 
 /// The values of one statement.
 pub struct Binder {
@@ -82,8 +82,8 @@ impl Binder {
             args: values.into_iter().map(Some).collect(),
             role,
             author: SqlAuthor::Gateway,
-            max_rows: LARGEST_READ,
-            max_bytes: LARGEST_READ,
+            max_rows: MAX_READ_BYTES,
+            max_bytes: MAX_READ_BYTES,
             deadline,
         }
     }

@@ -29,10 +29,10 @@ impl Session<'_> {
         table: &str,
     ) -> Result<bool, Failure> {
         let is_own = |trigger: &&Trigger| {
-            let mut reached = entity
+            let mut find_table = entity
                 .relations()
                 .flat_map(|own| [&own.table].into_iter().chain(&own.underlying));
-            reached.any(|table| table.id == trigger.owner)
+            find_table.any(|table| table.id == trigger.owner)
         };
         let triggers = self.triggers_naming(table).await?;
         Ok(triggers.iter().filter(is_own).any(|own| {

@@ -5,13 +5,17 @@ use crate::objects::model::Entity;
 use crate::objects::model::Row;
 use crate::objects::model::relation::{Referrer, Relation};
 use crate::objects::sql::Session;
-use crate::objects::sql::references::referring_to;
+use crate::objects::sql::references::referring_condition;
 use crate::objects::sql::statement::{all_of, full_name, quoted};
 use crate::sources::sql::schema::Reference;
 
 impl Session<'_> {
     /// Refuses if other rows refer to the object. An object that is marked for deletion no longer counts, nor do its lines.
-    pub async fn require_unused(&mut self, entity: &Entity, identity: &Row) -> Result<(), Failure> {
+    pub async fn require_no_referring_rows(
+        &mut self,
+        entity: &Entity,
+        identity: &Row,
+    ) -> Result<(), Failure> {
         let head = &entity.head;
         let joined = head.lineage.tables.get(1..).unwrap_or_default();
         let is_own = |id: &String| head.lineage.tables.first() == Some(id) || !joined.contains(id);
@@ -31,7 +35,7 @@ impl Session<'_> {
                 return Err(DataError::InUse.into());
             }
             if referrer.table.is_none()
-                || referrer.own_columns.is_none()
+                || referrer.referred_columns.is_none()
                 || referrer.reference.is_filtered
             {
                 unseen.push(referrer);
@@ -42,7 +46,7 @@ impl Session<'_> {
         }
         // Only the database knows of these, and it tells when the row is deleted.
         let deleted = self
-            .trial(async |session| session.try_deleting(entity, identity, &unseen).await)
+            .probe(async |session| session.try_deleting(entity, identity, &unseen).await)
             .await?;
         let is_named = |message: &str| {
             unseen.iter().any(|referrer| {
@@ -78,12 +82,16 @@ impl Session<'_> {
     ) -> Result<(), Failure> {
         let head = &entity.head;
         for section in &entity.sections {
-            self.delete_unless_referred(&section.lines, &section.owned_by(entity, identity), &[])
-                .await?;
+            self.delete_unless_referred(
+                &section.lines,
+                &section.owner_values(entity, identity),
+                &[],
+            )
+            .await?;
         }
         // The referring rows in sight are those of marked objects, and would pass for unseen ones.
         for referrer in referrers {
-            let (Some(other), Some(own)) = (&referrer.table, &referrer.own_columns) else {
+            let (Some(other), Some(own)) = (&referrer.table, &referrer.referred_columns) else {
                 continue;
             };
             if !self
@@ -95,7 +103,7 @@ impl Session<'_> {
             let mut binder = self.binder();
             let (row, refers) = (
                 binder.equal_to_in("doomed.", identity),
-                referring_to(own, &referrer.reference),
+                referring_condition(own, &referrer.reference),
             );
             let doomed = format!(
                 "SELECT 1 FROM {} doomed WHERE {row} AND {refers}",

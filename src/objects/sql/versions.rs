@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::call::Failure;
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::state::{State, is_same_state};
+use crate::objects::model::state::{ObjectState, is_same_state};
 use crate::objects::sql::Session;
 use crate::objects::sql::statement::Binder;
 use crate::plan::{DataTool, VERSIONS_TABLE};
@@ -34,15 +34,15 @@ pub struct Version {
 }
 
 /// What one write has done to one object. An absent state is an object that does not exist.
-pub struct Change<'a> {
-    pub before: Option<&'a State>,
-    pub after: Option<&'a State>,
+pub struct ObjectChange<'a> {
+    pub before: Option<&'a ObjectState>,
+    pub after: Option<&'a ObjectState>,
     pub event: DataTool,
     pub undoes: Option<i64>,
 }
 
 impl Version {
-    pub fn state(&self) -> Result<Option<State>, Failure> {
+    pub fn state(&self) -> Result<Option<ObjectState>, Failure> {
         self.data
             .as_deref()
             .map(serde_json::from_str)
@@ -54,24 +54,24 @@ impl Version {
 impl Session<'_> {
     /// The first write creates the table, in its own transaction.
     pub async fn prepare_versions(&mut self) -> Result<(), Failure> {
-        self.has_versions = self.has_versions || self.finds_versions().await?;
-        if self.has_versions || self.role == Role::Reader {
+        self.has_versions_table = self.has_versions_table || self.finds_versions().await?;
+        if self.has_versions_table || self.role == Role::Reader {
             return Ok(());
         }
-        self.take_turn(VERSIONS_TABLE).await?;
+        self.lock_name(VERSIONS_TABLE).await?;
         // Asked again, because CREATE INDEX locks the table even when it has nothing to do.
         if !self.finds_versions().await? {
             for statement in TABLES.split(';') {
-                self.command(statement).await?;
+                self.run_command(statement).await?;
             }
         }
-        self.has_versions = true;
+        self.has_versions_table = true;
         Ok(())
     }
 
     async fn finds_versions(&mut self) -> Result<bool, Failure> {
         let lookup = self.model.dialect.table_lookup(VERSIONS_TABLE);
-        self.exists(&lookup, self.binder()).await
+        self.has_rows(&lookup, self.binder()).await
     }
 
     /// At most `count` versions up to the one numbered `last`, the latest first.
@@ -82,7 +82,7 @@ impl Session<'_> {
         last: i64,
         count: usize,
     ) -> Result<Vec<Version>, Failure> {
-        if !self.has_versions {
+        if !self.has_versions_table {
             return Ok(Vec::new());
         }
         let mut binder = self.binder();
@@ -124,7 +124,11 @@ impl Session<'_> {
     }
 
     /// The number that this state has, or will be stored under by the next write.
-    pub async fn version_of(&mut self, entity: &Entity, state: &State) -> Result<i64, Failure> {
+    pub async fn version_of(
+        &mut self,
+        entity: &Entity,
+        state: &ObjectState,
+    ) -> Result<i64, Failure> {
         let Some(latest) = self.latest_version(entity, &state.identity(entity)).await? else {
             return Ok(1);
         };
@@ -137,7 +141,11 @@ impl Session<'_> {
     }
 
     /// Stores what the write found, unless that is the latest version, and then what it made. Returns the new number.
-    pub async fn store(&mut self, entity: &Entity, change: Change<'_>) -> Result<i64, Failure> {
+    pub async fn store(
+        &mut self,
+        entity: &Entity,
+        change: ObjectChange<'_>,
+    ) -> Result<i64, Failure> {
         let identity = change
             .after
             .or(change.before)
@@ -151,21 +159,23 @@ impl Session<'_> {
         let stored = latest.as_ref().map(Version::state).transpose()?.flatten();
 
         let (mut binder, mut rows) = (self.binder(), Vec::new());
-        let mut add =
-            |caller: Option<&str>, event: &str, undoes: Option<i64>, state: Option<&State>| {
-                number += 1;
-                let data = state.map(|state| json!(state).to_string());
-                let own = [
-                    json!(number),
-                    json!(FORMAT),
-                    json!(time),
-                    json!(caller),
-                    json!(event),
-                    json!(undoes),
-                    json!(data),
-                ];
-                rows.push(tuple(address.values().chain(&own), &mut binder));
-            };
+        let mut add = |caller: Option<&str>,
+                       event: &str,
+                       undoes: Option<i64>,
+                       state: Option<&ObjectState>| {
+            number += 1;
+            let data = state.map(|state| json!(state).to_string());
+            let own = [
+                json!(number),
+                json!(FORMAT),
+                json!(time),
+                json!(caller),
+                json!(event),
+                json!(undoes),
+                json!(data),
+            ];
+            rows.push(tuple(address.values().chain(&own), &mut binder));
+        };
         if !is_same_state(stored.as_ref(), change.before) {
             add(
                 None,

@@ -11,7 +11,7 @@ use crate::sources::sql::Database;
 use crate::sources::sql::schema::{self, Constraint};
 
 /// Columns of real tables, each after its table's id.
-type Columns<'a> = HashSet<(&'a str, &'a str)>;
+type ColumnSet<'a> = HashSet<(&'a str, &'a str)>;
 
 impl Model {
     pub async fn warn(&self, database: &Database, report: &mut Report) -> Result<(), Failure> {
@@ -50,7 +50,7 @@ impl Model {
             self.registers(document)
                 .any(|own| std::ptr::eq(own, entity))
         };
-        match entity.is_recorded() {
+        match entity.is_written_by_posting() {
             true => self
                 .entities
                 .iter()
@@ -103,7 +103,7 @@ impl Model {
 /// Only the rows of registers and sections are ever deleted and put back.
 fn warn_of_unstored_columns(entity: &Entity, report: &mut Report) {
     let layout = &entity.object.layout;
-    let is_register = entity.is_keyed_by_fields() || entity.is_recorded();
+    let is_register = entity.is_keyed_by_fields() || entity.is_written_by_posting();
     let sections = entity
         .sections
         .iter()
@@ -111,9 +111,9 @@ fn warn_of_unstored_columns(entity: &Entity, report: &mut Report) {
         .map(|(own, written)| (&own.lines, written.table.span));
     for (relation, span) in sections.chain(is_register.then_some((&entity.head, layout.table.span)))
     {
-        let unstored = relation.unstored();
-        if !unstored.is_empty() && relation.table.takes_deletes {
-            let (table, columns) = (relation.table.title(), quoted_list(unstored));
+        let unstored_columns = relation.unstored_columns();
+        if !unstored_columns.is_empty() && relation.table.takes_deletes {
+            let (table, columns) = (relation.table.title(), quoted_list(unstored_columns));
             report
                 .warning(
                     "unstored-column",
@@ -148,7 +148,7 @@ fn warn_of_revealed_values(
                 .iter()
                 .find(|name| is_same_name(name, written) && !given.contains(name));
             if let Some(hidden) = hidden {
-                Revelations {
+                LeakSearch {
                     relation,
                     hidden,
                     span: written.span,
@@ -161,14 +161,14 @@ fn warn_of_revealed_values(
 }
 
 /// The search for what tells the value of one hidden column.
-struct Revelations<'a> {
+struct LeakSearch<'a> {
     relation: &'a Relation,
     hidden: &'a str,
     span: Span,
     constraints: &'a [Constraint],
 }
 
-impl<'a> Revelations<'a> {
+impl<'a> LeakSearch<'a> {
     fn warn(&self, given: &[String], is_written: bool, report: &mut Report) {
         let (relation, hidden) = (self.relation, self.hidden);
         let Some((table, column)) = relation.original(hidden) else {
@@ -224,7 +224,7 @@ impl<'a> Revelations<'a> {
     }
 
     /// Adds each generated column that is worked out from one of these.
-    fn with_formulas(&self, mut columns: Columns<'a>) -> Columns<'a> {
+    fn with_formulas(&self, mut columns: ColumnSet<'a>) -> ColumnSet<'a> {
         loop {
             let formulas = self
                 .constraints
@@ -242,10 +242,10 @@ impl<'a> Revelations<'a> {
     }
 
     /// A partition has no columns of its own, so its constraints are on those of the table above it.
-    fn uses(&self, constraint: &Constraint, columns: &Columns) -> bool {
+    fn uses(&self, constraint: &Constraint, columns: &ColumnSet) -> bool {
         let is_of_a_partition = self
             .relation
-            .reached(&constraint.table)
+            .find_table(&constraint.table)
             .is_some_and(|own| own.columns.is_empty());
         columns.iter().any(|(table, column)| {
             (is_of_a_partition || *table == constraint.table)

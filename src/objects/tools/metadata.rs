@@ -105,7 +105,7 @@ impl Model {
             "table": head.table.title(),
             "dialect": self.dialect.display_name(),
             "key": entity.key,
-            "writable": may_write && !entity.is_recorded() && self.write_obstacle(entity).is_none(),
+            "writable": may_write && !entity.is_written_by_posting() && self.write_obstacle(entity).is_none(),
             "attributes": attributes.collect::<Value>(),
             "sections": sections.collect::<Value>(),
             "dimensions": visible(&entity.dimensions),

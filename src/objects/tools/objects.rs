@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
-use crate::objects::rules::input::{Given, Reader};
+use crate::objects::model::state::ObjectState;
+use crate::objects::rules::input::{InputChecker, ObjectInput};
 use crate::objects::rules::lines::Origin;
-use crate::objects::rules::value::{is_set, part};
+use crate::objects::rules::value::{is_flag_set, pick_columns};
 use crate::objects::sql::Session;
 use crate::objects::sql::posting::flag;
-use crate::objects::sql::versions::Change;
+use crate::objects::sql::versions::ObjectChange;
 use crate::plan::DataTool;
 
 impl Session<'_> {
@@ -27,8 +27,8 @@ impl Session<'_> {
 
     pub async fn post_object(&mut self, entity: &Entity, data: &Row) -> Result<Reply, Failure> {
         require_object(entity)?;
-        let (scope, mut reader) = (self.scope(entity)?, Reader::new(self.model.dialect));
-        let Given { mut row, sections } = reader.data(entity, "data", data, None);
+        let (scope, mut reader) = (self.scope(entity)?, InputChecker::new(self.model.dialect));
+        let ObjectInput { mut row, sections } = reader.data(entity, "data", data, None);
         scope.fill(&mut row);
         row.extend(
             [&entity.deletion_mark, &entity.posted]
@@ -50,7 +50,7 @@ impl Session<'_> {
         for (section, lines) in sections {
             self.replace_lines(
                 section,
-                &section.owned_by(entity, &identity),
+                &section.owner_values(entity, &identity),
                 (&[], lines),
                 Origin::Caller,
             )
@@ -75,14 +75,14 @@ impl Session<'_> {
         {
             return Err(DataError::Stale { current }.into());
         }
-        let mut reader = Reader::new(self.model.dialect);
+        let mut reader = InputChecker::new(self.model.dialect);
         let given = reader.data(entity, "data", data, Some(&old));
-        let Given { row, sections } = reader.finish(given)?;
+        let ObjectInput { row, sections } = reader.finish(given)?;
         self.scope(entity)?.check(&row)?;
 
         let (identity, is_posted) = (
             old.identity(entity),
-            is_set(entity.posted.as_ref(), &old.row),
+            is_flag_set(entity.posted.as_ref(), &old.row),
         );
         if is_posted {
             self.unpost(entity, &identity).await?;
@@ -90,7 +90,7 @@ impl Session<'_> {
         self.update(&entity.head, &identity, (&old.row, row), &[])
             .await?;
         for (section, lines) in sections {
-            let owner = section.owned_by(entity, &identity);
+            let owner = section.owner_values(entity, &identity);
             self.replace_lines(section, &owner, (old.lines(section), lines), Origin::Caller)
                 .await?;
         }
@@ -112,7 +112,7 @@ impl Session<'_> {
             .ok_or_else(|| DataError::NotMarkable(entity.name()))?]);
         let old = self.existing(entity, id).await?;
         let identity = old.identity(entity);
-        if mark && is_set(entity.posted.as_ref(), &old.row) {
+        if mark && is_flag_set(entity.posted.as_ref(), &old.row) {
             self.unpost(entity, &identity).await?;
             changes.extend(flag(entity.posted.as_ref(), false));
         }
@@ -132,7 +132,7 @@ impl Session<'_> {
         let changes = Row::from_iter([flag(entity.posted.as_ref(), posted)
             .ok_or_else(|| DataError::NotPostable(entity.name()))?]);
         let old = self.existing(entity, id).await?;
-        if posted && is_set(entity.deletion_mark.as_ref(), &old.row) {
+        if posted && is_flag_set(entity.deletion_mark.as_ref(), &old.row) {
             return Err(DataError::Marked.into());
         }
         let identity = old.identity(entity);
@@ -152,22 +152,22 @@ impl Session<'_> {
         entity: &Entity,
         argument: &str,
         id: &Value,
-    ) -> Result<(Row, Option<State>), Failure> {
+    ) -> Result<(Row, Option<ObjectState>), Failure> {
         let scope = self.scope(entity)?;
-        let mut key = Reader::new(self.model.dialect).key(entity, argument, id, &scope)?;
+        let mut key = InputChecker::new(self.model.dialect).key(entity, argument, id, &scope)?;
         self.take_turn_at(entity).await?;
         let found = self.find(entity, &key, &scope).await?;
         scope.fill(&mut key);
         Ok((
             found.as_ref().map_or_else(
-                || part(&key, &entity.identity),
+                || pick_columns(&key, &entity.identity),
                 |found| found.identity(entity),
             ),
             found,
         ))
     }
 
-    async fn existing(&mut self, entity: &Entity, id: &Value) -> Result<State, Failure> {
+    async fn existing(&mut self, entity: &Entity, id: &Value) -> Result<ObjectState, Failure> {
         self.locate(entity, "id", id)
             .await?
             .1
@@ -179,7 +179,7 @@ impl Session<'_> {
         &mut self,
         entity: &Entity,
         identity: &Row,
-        before: Option<&State>,
+        before: Option<&ObjectState>,
         event: DataTool,
     ) -> Result<Reply, Failure> {
         let scope = self.scope(entity)?;
@@ -190,7 +190,7 @@ impl Session<'_> {
         let version = self
             .store(
                 entity,
-                Change {
+                ObjectChange {
                     before,
                     after: Some(&after),
                     event,
@@ -202,7 +202,7 @@ impl Session<'_> {
     }
 }
 
-pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&State>) -> Reply {
+pub fn answer(entity: &Entity, row: &Row, version: i64, state: Option<&ObjectState>) -> Reply {
     let id = entity.shown_id(row);
     let summary = if id.is_null() {
         format!("version {version}")
@@ -224,7 +224,7 @@ pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
         .writing_tool()
         .ok_or_else(|| DataError::Recorded(entity.name()))?;
     entity
-        .own_obstacle()
+        .write_obstacle()
         .map_or(Ok(tool), |obstacle| Err(obstacle.into()))
 }
 

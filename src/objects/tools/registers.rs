@@ -5,12 +5,12 @@ use serde_json::Value;
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
-use crate::objects::rules::input::Reader;
+use crate::objects::model::state::ObjectState;
+use crate::objects::rules::input::InputChecker;
 use crate::objects::rules::lines::omitted;
 use crate::objects::sql::Session;
-use crate::objects::sql::rows::require_readable_whole;
-use crate::objects::sql::versions::Change;
+use crate::objects::sql::rows::require_all_columns_readable;
+use crate::objects::sql::versions::ObjectChange;
 use crate::objects::tools::objects::{answer, require_tool};
 use crate::plan::DataTool;
 use crate::sources::sql::schema::Column;
@@ -27,7 +27,7 @@ impl Session<'_> {
         let (_, old) = self
             .locate(entity, "record", &record.clone().into())
             .await?;
-        let mut reader = Reader::new(self.model.dialect);
+        let mut reader = InputChecker::new(self.model.dialect);
         let row = reader.data(entity, "record", record, old.as_ref()).row;
         if delete {
             let old = reader
@@ -54,7 +54,7 @@ impl Session<'_> {
     pub async fn set_constant(&mut self, entity: &Entity, value: &Value) -> Result<Reply, Failure> {
         require_tool(entity, DataTool::SetConstant)?;
         let (_, old) = self.locate(entity, "id", &Value::Null).await?;
-        let mut reader = Reader::new(self.model.dialect);
+        let mut reader = InputChecker::new(self.model.dialect);
         let row = entity
             .head
             .visible()
@@ -73,15 +73,15 @@ impl Session<'_> {
     pub async fn delete_record(
         &mut self,
         entity: &Entity,
-        old: &State,
+        old: &ObjectState,
         event: DataTool,
     ) -> Result<Reply, Failure> {
-        require_readable_whole(&entity.head)?;
+        require_all_columns_readable(&entity.head)?;
         self.delete_one(&entity.head, &old.identity(entity)).await?;
         let version = self
             .store(
                 entity,
-                Change {
+                ObjectChange {
                     before: Some(old),
                     after: None,
                     event,
@@ -95,7 +95,7 @@ impl Session<'_> {
     async fn replace(
         &mut self,
         entity: &Entity,
-        old: Option<&State>,
+        old: Option<&ObjectState>,
         mut row: Row,
         reset: &[&Column],
         event: DataTool,

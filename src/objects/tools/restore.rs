@@ -5,12 +5,12 @@ use serde_json::Value;
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
+use crate::objects::model::state::ObjectState;
 use crate::objects::rules::lines::Origin;
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::is_set;
+use crate::objects::rules::value::is_flag_set;
 use crate::objects::sql::Session;
-use crate::objects::sql::rows::{insertable, require_stored_whole};
+use crate::objects::sql::rows::{insertable, require_all_columns_stored};
 use crate::objects::tools::objects::writing_tool;
 use crate::plan::DataTool;
 
@@ -46,7 +46,7 @@ impl Session<'_> {
             self.require_vacant(entity, &wanted.row).await?;
         }
 
-        let is_posted = |state: &State| is_set(entity.posted.as_ref(), &state.row);
+        let is_posted = |state: &ObjectState| is_flag_set(entity.posted.as_ref(), &state.row);
         if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
             self.unpost(entity, &identity).await?;
         }
@@ -63,7 +63,7 @@ impl Session<'_> {
         &mut self,
         entity: &Entity,
         id: &Value,
-    ) -> Result<(Row, Option<State>, Scope), Failure> {
+    ) -> Result<(Row, Option<ObjectState>, Scope), Failure> {
         let ((identity, found), scope) =
             (self.locate(entity, "id", id).await?, self.scope(entity)?);
         match &found {
@@ -79,8 +79,8 @@ impl Session<'_> {
     pub async fn put_back(
         &mut self,
         entity: &Entity,
-        old: Option<&State>,
-        wanted: &State,
+        old: Option<&ObjectState>,
+        wanted: &ObjectState,
         origin: Origin<'_>,
     ) -> Result<(), Failure> {
         let mut row = origin.permitted(&entity.head, wanted.row.clone());
@@ -100,7 +100,7 @@ impl Session<'_> {
         });
         let identity = old.unwrap_or(wanted).identity(entity);
         if old.is_none() && origin == Origin::Undo {
-            require_stored_whole(&entity.head)?;
+            require_all_columns_stored(&entity.head)?;
         }
         match old {
             Some(old) => {
@@ -125,7 +125,7 @@ impl Session<'_> {
         for section in &entity.sections {
             if let Some(lines) = wanted.sections.get(&section.name) {
                 let (owner, old) = (
-                    section.owned_by(entity, &wanted.row),
+                    section.owner_values(entity, &wanted.row),
                     old.map_or(&[][..], |old| old.lines(section)),
                 );
                 let agrees = |(old, line): (&Row, &Row)| {
@@ -140,7 +140,7 @@ impl Session<'_> {
         }
         // The lines' triggers may have added to a total that was already right.
         if !entity.sections.is_empty()
-            && let Some(now) = self.read_all(&entity.head, &identity).await?.pop()
+            && let Some(now) = self.read_rows(&entity.head, &identity).await?.pop()
         {
             // It may set nothing but a stamp, and a table is free to drop such an update.
             let has_ignored_write = self.has_ignored_write;
@@ -154,7 +154,7 @@ impl Session<'_> {
     async fn is_there(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure> {
         let mut binder = self.binder();
         Ok(!self
-            .read(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder)
+            .read_where(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder)
             .await?
             .is_empty())
     }

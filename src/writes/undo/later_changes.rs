@@ -2,12 +2,12 @@
 
 use crate::call::Failure;
 use crate::objects::model::Row;
-use crate::objects::model::state::{State, is_same_state};
-use crate::objects::rules::value::{is_the_present, is_time_since};
+use crate::objects::model::state::{ObjectState, is_same_state};
+use crate::objects::rules::value::{is_current_time, is_time_since};
 use crate::objects::sql::Session;
 use crate::objects::sql::statement::{full_name, quoted};
 use crate::objects::sql::versions::{EXTERNAL, Version};
-use crate::writes::undo::revert::Reversal;
+use crate::writes::undo::revert::UndoStep;
 
 pub enum LaterChange {
     ByUser { user: String, version: i64 },
@@ -18,10 +18,10 @@ impl Session<'_> {
     /// The latest change that stands after version `number`. A column that a trigger stamps is no change.
     pub async fn later_change(
         &mut self,
-        reversal: &Reversal<'_>,
+        reversal: &UndoStep<'_>,
         number: i64,
     ) -> Result<Option<LaterChange>, Failure> {
-        let Reversal {
+        let UndoStep {
             entity,
             identity,
             found: now,
@@ -77,8 +77,8 @@ impl Session<'_> {
     /// Whether a trigger keeps each of these columns as a time or a count of changes. It tries, and rolls back.
     async fn are_stamped(
         &mut self,
-        reversal: &Reversal<'_>,
-        now: &State,
+        reversal: &UndoStep<'_>,
+        now: &ObjectState,
         mut earlier: Row,
     ) -> Result<bool, Failure> {
         let head = &reversal.entity.head;
@@ -102,7 +102,7 @@ impl Session<'_> {
             return Ok(true);
         }
         let stamped = self
-            .trial(async |session| session.try_stamping(reversal, now, earlier).await)
+            .probe(async |session| session.try_stamping(reversal, now, earlier).await)
             .await?;
         stamped.or_else(|failure| {
             if failure.status() <= 500 {
@@ -115,8 +115,8 @@ impl Session<'_> {
 
     async fn try_stamping(
         &mut self,
-        reversal: &Reversal<'_>,
-        now: &State,
+        reversal: &UndoStep<'_>,
+        now: &ObjectState,
         mut earlier: Row,
     ) -> Result<bool, Failure> {
         let head = &reversal.entity.head;
@@ -163,7 +163,7 @@ impl Session<'_> {
         .await?;
         self.check_deferred_constraints().await?;
         let touched = self
-            .read_all(head, &identity)
+            .read_rows(head, &identity)
             .await?
             .pop()
             .unwrap_or_default();
@@ -174,7 +174,7 @@ impl Session<'_> {
             let is_counted = old
                 .as_i64()
                 .is_some_and(|old| old.checked_add(1) == new.as_i64());
-            !(is_counted || new != old && is_the_present(new) && is_recent(name))
+            !(is_counted || new != old && is_current_time(new) && is_recent(name))
         });
         if earlier.is_empty() {
             return Ok(true);
@@ -191,21 +191,21 @@ impl Session<'_> {
         self.update(head, &identity, (&touched, earlier.clone()), &[])
             .await?;
         let written = self
-            .read_all(head, &identity)
+            .read_rows(head, &identity)
             .await?
             .pop()
             .unwrap_or_default();
         let is_overridden = |(name, old)| {
             written
                 .get(name)
-                .is_some_and(|new| new != old && is_the_present(new))
+                .is_some_and(|new| new != old && is_current_time(new))
         };
         Ok(!self.has_ignored_write && earlier.iter().all(is_overridden))
     }
 }
 
 /// The columns of the object's own row that differ, with their earlier values. Nothing if more than those differ.
-fn differing_columns(earlier: Option<&State>, later: Option<&State>) -> Option<Row> {
+fn differing_columns(earlier: Option<&ObjectState>, later: Option<&ObjectState>) -> Option<Row> {
     let Some((earlier, later)) = earlier.zip(later) else {
         return is_same_state(earlier, later).then(Row::new);
     };

@@ -8,12 +8,12 @@ use crate::call::DataError;
 use crate::objects::model::Model;
 use crate::objects::model::Row;
 use crate::objects::model::relation::Relation;
-use crate::objects::model::state::State;
-use crate::objects::rules::value::{is_set, is_time_since};
-use crate::writes::undo::revert::Reversal;
+use crate::objects::model::state::ObjectState;
+use crate::objects::rules::value::{is_flag_set, is_time_since};
+use crate::writes::undo::revert::UndoStep;
 
 /// A column that did not get its old value back.
-pub struct Kept {
+pub struct KeptColumn {
     /// After the name of its section or register, if it has one.
     pub name: String,
     pub is_hidden: bool,
@@ -34,15 +34,15 @@ struct Rows<'a> {
 /// Gives the columns in which the database has kept values of its own. Refuses if the object is not back but for those.
 pub fn kept_columns(
     model: &Model,
-    reversal: &Reversal,
-    wanted: &State,
-    left: &State,
-) -> Result<Vec<Kept>, DataError> {
-    let Reversal { entity, found, .. } = *reversal;
+    reversal: &UndoStep,
+    wanted: &ObjectState,
+    left: &ObjectState,
+) -> Result<Vec<KeptColumn>, DataError> {
+    let UndoStep { entity, found, .. } = *reversal;
     let flags = [&entity.deletion_mark, &entity.posted].map(Option::as_ref);
     if flags
         .iter()
-        .any(|flag| is_set(*flag, &wanted.row) != is_set(*flag, &left.row))
+        .any(|flag| is_flag_set(*flag, &wanted.row) != is_flag_set(*flag, &left.row))
         || entity
             .scope
             .iter()
@@ -66,7 +66,7 @@ pub fn kept_columns(
         is_any_held |= differing
             .iter()
             .any(|name| rows.is_held(name) || rows.was_overwritten(name));
-        kept.extend(differing.into_iter().map(|name| Kept {
+        kept.extend(differing.into_iter().map(|name| KeptColumn {
             name: format!("{}{name}", rows.prefix),
             is_hidden: rows.relation.hidden.iter().any(|hidden| hidden == name),
         }));
@@ -74,7 +74,7 @@ pub fn kept_columns(
     is_any_back |= found.is_some_and(|found| {
         flags
             .iter()
-            .any(|own| is_set(*own, &found.row) != is_set(*own, &left.row))
+            .any(|own| is_flag_set(*own, &found.row) != is_flag_set(*own, &left.row))
     });
     if is_any_held && !is_any_back {
         Err(DataError::Ignored)
@@ -85,17 +85,17 @@ pub fn kept_columns(
 
 fn tables<'a>(
     model: &'a Model,
-    reversal: &Reversal<'a>,
-    wanted: &'a State,
-    left: &'a State,
+    reversal: &UndoStep<'a>,
+    wanted: &'a ObjectState,
+    left: &'a ObjectState,
 ) -> Vec<Rows<'a>> {
-    let Reversal {
+    let UndoStep {
         entity,
         made,
         found,
         ..
     } = *reversal;
-    let rows = |relation, prefix, of: &dyn Fn(&'a State) -> &'a [Row]| Rows {
+    let rows = |relation, prefix, of: &dyn Fn(&'a ObjectState) -> &'a [Row]| Rows {
         relation,
         prefix,
         time: reversal.time,

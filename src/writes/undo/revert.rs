@@ -2,33 +2,33 @@
 
 use crate::call::{DataError, Failure};
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
+use crate::objects::model::state::ObjectState;
 use crate::objects::model::{Entity, Section};
 use crate::objects::rules::lines::Origin;
 use crate::objects::rules::scope::Scope;
 use crate::objects::rules::value::is_time_since;
 use crate::objects::sql::Session;
-use crate::objects::sql::rows::require_stored_whole;
-use crate::writes::undo::read_back::{Kept, kept_columns};
+use crate::objects::sql::rows::require_all_columns_stored;
+use crate::writes::undo::read_back::{KeptColumn, kept_columns};
 
 /// The taking back of one write. An absent state is an object that does not exist.
-pub struct Reversal<'a> {
+pub struct UndoStep<'a> {
     pub entity: &'a Entity,
     pub identity: &'a Row,
     /// When the write was made, in microseconds.
     pub time: i64,
     /// The object as the write left it.
-    pub made: Option<&'a State>,
+    pub made: Option<&'a ObjectState>,
     /// The object as it is before the step.
-    pub found: Option<&'a State>,
-    pub wanted: Option<&'a State>,
+    pub found: Option<&'a ObjectState>,
+    pub wanted: Option<&'a ObjectState>,
     pub is_mark: bool,
 }
 
 /// The object after a step, and the columns that did not get their old values back.
-type Outcome = (Option<State>, Vec<Kept>);
+type Outcome = (Option<ObjectState>, Vec<KeptColumn>);
 
-impl Reversal<'_> {
+impl UndoStep<'_> {
     /// The columns of the object's own row that the step changes.
     pub fn columns_to_set(&self) -> Vec<String> {
         let Some((found, written)) = self.found.zip(self.written(&[])) else {
@@ -43,7 +43,7 @@ impl Reversal<'_> {
     }
 
     /// What is wanted, without the columns of `left_out` and those that have changed since the write.
-    fn written(&self, left_out: &[String]) -> Option<State> {
+    fn written(&self, left_out: &[String]) -> Option<ObjectState> {
         let mut written = self.wanted?.clone();
         if let Some((made, found)) = self.made.zip(self.found) {
             written.row.retain(|name, _| {
@@ -78,7 +78,7 @@ impl Reversal<'_> {
 impl Session<'_> {
     /// A trigger that keeps a column may refuse its old value. So a step that is refused is tried again without such
     /// columns.
-    pub async fn reverse(&mut self, reversal: &Reversal<'_>) -> Result<Outcome, Failure> {
+    pub async fn reverse(&mut self, reversal: &UndoStep<'_>) -> Result<Outcome, Failure> {
         if let Some(wanted) = reversal.wanted {
             self.require_same_columns(reversal.entity, reversal.found, wanted)?;
         }
@@ -97,7 +97,7 @@ impl Session<'_> {
     /// The inner failure is a refusal, which leaves nothing behind.
     async fn try_without(
         &mut self,
-        reversal: &Reversal<'_>,
+        reversal: &UndoStep<'_>,
         left_out: &[String],
     ) -> Result<Result<Outcome, Failure>, Failure> {
         self.attempt("routegate_attempt", async |session| {
@@ -108,10 +108,10 @@ impl Session<'_> {
 
     async fn write_and_read_back(
         &mut self,
-        reversal: &Reversal<'_>,
+        reversal: &UndoStep<'_>,
         left_out: &[String],
     ) -> Result<Outcome, Failure> {
-        let Reversal {
+        let UndoStep {
             entity,
             identity,
             found,
@@ -133,7 +133,7 @@ impl Session<'_> {
         let after = self.find(entity, identity, &Scope::default()).await?;
         let kept = match (wanted, &after) {
             (Some(wanted), Some(after)) => kept_columns(self.model, reversal, wanted, after)?,
-            (None, None) if self.count_parts(entity, identity).await? == 0 => Vec::new(),
+            (None, None) if self.count_owned_rows(entity, identity).await? == 0 => Vec::new(),
             _ => return Err(DataError::Ignored.into()),
         };
         // A column that was left out is a trigger's only if it has moved by itself.
@@ -152,8 +152,8 @@ impl Session<'_> {
     fn require_same_columns(
         &self,
         entity: &Entity,
-        now: Option<&State>,
-        wanted: &State,
+        now: Option<&ObjectState>,
+        wanted: &ObjectState,
     ) -> Result<(), Failure> {
         let is_shorter = |section: &&Section| {
             now.map_or(0, |now| now.lines(section).len()) < wanted.lines(section).len()
@@ -176,18 +176,21 @@ impl Session<'_> {
         &mut self,
         entity: &Entity,
         identity: &Row,
-        now: Option<&State>,
-        wanted: Option<&State>,
+        now: Option<&ObjectState>,
+        wanted: Option<&ObjectState>,
     ) -> Result<(), Failure> {
         let moves = !now.zip(wanted).is_some_and(|(now, wanted)| {
             now.has_same_movements(wanted) && now.sections == wanted.sections
-        }) && now.into_iter().chain(wanted).any(State::has_movements);
+        }) && now
+            .into_iter()
+            .chain(wanted)
+            .any(ObjectState::has_movements);
         if moves {
             self.remove_movements(entity, identity).await?;
         }
         let Some(wanted) = wanted else {
             for section in &entity.sections {
-                self.delete(&section.lines, &section.owned_by(entity, identity))
+                self.delete(&section.lines, &section.owner_values(entity, identity))
                     .await?;
             }
             return self.delete_one(&entity.head, identity).await;
@@ -196,7 +199,7 @@ impl Session<'_> {
         for register in self.model.registers(entity).filter(|_| moves) {
             let movements = wanted.movements_in(register);
             if !movements.is_empty() {
-                require_stored_whole(&register.head)?;
+                require_all_columns_stored(&register.head)?;
                 self.reinsert(&register.head, movements.to_vec()).await?;
             }
         }

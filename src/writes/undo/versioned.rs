@@ -7,21 +7,21 @@ use crate::call::{Failure, Language, phrase};
 use crate::diagnostic::quoted_list;
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::state::State;
+use crate::objects::model::state::ObjectState;
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::is_set;
+use crate::objects::rules::value::is_flag_set;
 use crate::objects::sql::Session;
 use crate::objects::sql::posting::flag;
-use crate::objects::sql::versions::Change;
+use crate::objects::sql::versions::ObjectChange;
 use crate::plan::{DataTool, VERSIONS_TABLE};
 use crate::store::iso_time;
 use crate::writes::undo::later_changes::LaterChange;
-use crate::writes::undo::read_back::Kept;
-use crate::writes::undo::revert::Reversal;
+use crate::writes::undo::read_back::KeptColumn;
+use crate::writes::undo::revert::UndoStep;
 
 /// One write that has not been undone.
 #[derive(Deserialize)]
-struct Step {
+struct UndoableWrite {
     object: String,
     id: String,
     version: i64,
@@ -36,7 +36,7 @@ enum Action {
     Remove,
 }
 
-enum Verdict {
+enum StepOutcome {
     /// `kept` names the columns in which the database has kept values of its own.
     Done {
         action: Action,
@@ -77,7 +77,7 @@ impl Session<'_> {
                 _ => true,
             };
             let verdict = match entity {
-                _ if !is_allowed => Verdict::Skipped(phrase!(
+                _ if !is_allowed => StepOutcome::Skipped(phrase!(
                     language,
                     "You may not change this object. `routegate undo` can take it back.",
                     "У вас нет прав на изменение этого объекта. Отменить запись может `routegate undo`."
@@ -86,15 +86,15 @@ impl Session<'_> {
                     self.try_step(entity, &identity, step.version, language)
                         .await?
                 }
-                None => Verdict::Skipped(phrase!(
+                None => StepOutcome::Skipped(phrase!(
                     language,
                     "The map no longer has this object, with this key.",
                     "В карте больше нет этого объекта с таким ключом."
                 )),
             };
             let (action, reason) = match verdict {
-                Verdict::Done { action, kept } => (action.name(), remark(&kept, language)),
-                Verdict::Skipped(reason) => ("skip", Some(reason)),
+                StepOutcome::Done { action, kept } => (action.name(), remark(&kept, language)),
+                StepOutcome::Skipped(reason) => ("skip", Some(reason)),
             };
             outcomes.push(json!({
                 "time": iso_time(step.time),
@@ -109,7 +109,7 @@ impl Session<'_> {
         Ok(outcomes)
     }
 
-    async fn steps(&mut self, user: &str, since: i64) -> Result<Vec<Step>, Failure> {
+    async fn steps(&mut self, user: &str, since: i64) -> Result<Vec<UndoableWrite>, Failure> {
         let mut binder = self.binder();
         let (user, since) = (
             binder.value("user", &user.into()),
@@ -151,7 +151,8 @@ impl Session<'_> {
                     .iter()
                     .all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
             };
-            let is_posted = is_set(entity.posted.as_ref(), &state.row) || state.has_movements();
+            let is_posted =
+                is_flag_set(entity.posted.as_ref(), &state.row) || state.has_movements();
             if is_posted && !may_post
                 || !scope.admits(&state.row)
                 || !self.model.registers(entity).all(is_in_scope)
@@ -169,12 +170,12 @@ impl Session<'_> {
         identity: &Row,
         number: i64,
         language: Language,
-    ) -> Result<Verdict, Failure> {
+    ) -> Result<StepOutcome, Failure> {
         let step =
             async |session: &mut Self| session.step(entity, identity, number, language).await;
         let verdict = self.attempt("routegate_step", step).await?;
         Ok(verdict.unwrap_or_else(|refusal| {
-            Verdict::Skipped(self.model.redacted(entity, refusal).message(language))
+            StepOutcome::Skipped(self.model.redacted(entity, refusal).message(language))
         }))
     }
 
@@ -184,7 +185,7 @@ impl Session<'_> {
         identity: &Row,
         number: i64,
         language: Language,
-    ) -> Result<Verdict, Failure> {
+    ) -> Result<StepOutcome, Failure> {
         self.take_turn_at(entity).await?;
         let now = self.find(entity, identity, &Scope::default()).await?;
         let write = self
@@ -202,7 +203,7 @@ impl Session<'_> {
             (None, Some(created)) => uncreated(entity, created),
             (earlier, _) => (earlier, Action::Revert),
         };
-        let reversal = Reversal {
+        let reversal = UndoStep {
             entity,
             identity,
             time: write.time,
@@ -214,14 +215,14 @@ impl Session<'_> {
         match self.later_change(&reversal, number).await? {
             None => {}
             Some(LaterChange::ByUser { user, version }) => {
-                return Ok(Verdict::Skipped(phrase!(
+                return Ok(StepOutcome::Skipped(phrase!(
                     language,
                     "Version {version}, by {user}, came after it.",
                     "После неё записана версия {version}, автор {user}."
                 )));
             }
             Some(LaterChange::ByAnotherProgram) => {
-                return Ok(Verdict::Skipped(phrase!(
+                return Ok(StepOutcome::Skipped(phrase!(
                     language,
                     "Another program has changed the object since.",
                     "С тех пор объект изменила другая программа."
@@ -231,23 +232,23 @@ impl Session<'_> {
 
         let (after, kept) = self.reverse(&reversal).await?;
         if action == Action::Mark {
-            self.require_unused(entity, identity).await?;
+            self.require_no_referring_rows(entity, identity).await?;
         }
-        let change = Change {
+        let change = ObjectChange {
             before: now.as_ref(),
             after: after.as_ref(),
             event: DataTool::Undo,
             undoes: Some(number),
         };
         self.store(entity, change).await?;
-        let name = |column: Kept| {
+        let name = |column: KeptColumn| {
             if column.is_hidden && !self.caller.is_operator {
                 "***".into()
             } else {
                 column.name
             }
         };
-        Ok(Verdict::Done {
+        Ok(StepOutcome::Done {
             action,
             kept: kept.into_iter().map(name).collect(),
         })
@@ -276,8 +277,8 @@ fn remark(kept: &[String], language: Language) -> Option<String> {
 }
 
 /// What is left of an object whose creation is taken back.
-fn uncreated(entity: &Entity, created: &State) -> (Option<State>, Action) {
-    let mut left = State {
+fn uncreated(entity: &Entity, created: &ObjectState) -> (Option<ObjectState>, Action) {
+    let mut left = ObjectState {
         movements: Default::default(),
         ..created.clone()
     };
