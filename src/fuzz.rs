@@ -21,7 +21,7 @@ use crate::observe::Log;
 use crate::pipeline::Context;
 use crate::plan::{GateState, Origin, Plan};
 use crate::review::{self, Policy};
-use crate::runtime::{Snapshot, StatePlace};
+use crate::runtime::{Snapshot, StateLocation};
 use crate::server;
 use crate::sources::sql;
 
@@ -31,7 +31,7 @@ const FILE_BREAK: &str = "\n--8<--\n";
 
 /// A map is explained or compiled, and one that compiles can be described and compared.
 pub fn map(input: &[u8]) {
-    if let Some(plan) = compiled(TwoFiles::of(input)) {
+    if let Some(plan) = compile_checked(TwoFiles::split(input)) {
         export::openapi(&plan, GateState::Active, None);
         let policy = Policy::new(&plan, GateState::Active);
         review::diff(&policy, &policy);
@@ -41,28 +41,29 @@ pub fn map(input: &[u8]) {
 /// Where serde_yaml can read a file too, it finds the same values.
 pub fn yaml(input: &[u8]) {
     let mut report = Report::default();
-    let Some(file) = Inputs::new(&mut TwoFiles::of(input)).text(Path::new(ROOT), None, &mut report)
+    let Some(file) =
+        Inputs::new(&mut TwoFiles::split(input)).text(Path::new(ROOT), None, &mut report)
     else {
         return;
     };
-    let (own, text) = (parse_yaml(file, &mut report), &report.file(file).text);
+    let (ours, text) = (parse_yaml(file, &mut report), &report.file(file).text);
     report.to_plain_text();
     if !report.has_errors()
-        && !is_read_otherwise_in_yaml_1_1(text)
-        && let Some((own, peers)) = own
-            .filter(|own| !own.entries().is_empty())
+        && !serde_yaml_may_differ(text)
+        && let Some((ours, theirs)) = ours
+            .filter(|ours| !ours.entries().is_empty())
             .zip(serde_yaml::from_str(text).ok())
     {
         assert!(
-            is_same(&own, &peers),
-            "{:?} is not {peers:?}",
-            own.to_json()
+            is_same(&ours, &theirs),
+            "{:?} is not {theirs:?}",
+            ours.to_json()
         );
     }
 }
 
 /// serde_yaml also merges nothing by itself.
-fn is_read_otherwise_in_yaml_1_1(text: &str) -> bool {
+fn serde_yaml_may_differ(text: &str) -> bool {
     let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let odd_anchor = |rest: &str| {
         rest.trim_start_matches(is_name)
@@ -77,23 +78,23 @@ fn is_read_otherwise_in_yaml_1_1(text: &str) -> bool {
             .any(|rest| !rest.starts_with(char::is_whitespace))
 }
 
-fn is_same(own: &Node, peers: &Yaml) -> bool {
-    let is_same_entry = |(own, (key, value)): (&Entry, (&Yaml, _))| {
-        key.as_str().is_none_or(|key| *own.key == *key) && is_same(&own.value, value)
+fn is_same(ours: &Node, theirs: &Yaml) -> bool {
+    let is_same_entry = |(ours, (key, value)): (&Entry, (&Yaml, _))| {
+        key.as_str().is_none_or(|key| *ours.key == *key) && is_same(&ours.value, value)
     };
-    match (&own.kind, peers) {
-        (Kind::Map(own), Yaml::Mapping(peers)) => {
-            own.len() == peers.len() && own.iter().zip(peers).all(is_same_entry)
+    match (&ours.kind, theirs) {
+        (Kind::Map(ours), Yaml::Mapping(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same_entry)
         }
-        (Kind::List(own), Yaml::Sequence(peers)) => {
-            own.len() == peers.len()
-                && own
+        (Kind::List(ours), Yaml::Sequence(theirs)) => {
+            ours.len() == theirs.len()
+                && ours
                     .iter()
-                    .zip(peers)
-                    .all(|(own, peers)| is_same(own, peers))
+                    .zip(theirs)
+                    .all(|(ours, theirs)| is_same(ours, theirs))
         }
         (Kind::Text(_), Yaml::Number(number)) => !number.is_finite(),
-        _ => serde_json::to_value(peers).is_ok_and(|peers| own.to_json() == peers),
+        _ => serde_json::to_value(theirs).is_ok_and(|theirs| ours.to_json() == theirs),
     }
 }
 
@@ -107,7 +108,7 @@ pub fn sql(input: &[u8]) {
     let route = "{ public: true, params: { a: string, b: array }, sql: { file: query.sql } }";
     let map =
         format!("version: 1\nsources: {{ db: {{ {engine} }} }}\nroutes: {{ POST /x: {route} }}");
-    let plan = compiled(TwoFiles {
+    let plan = compile_checked(TwoFiles {
         root: map.into(),
         other: Bytes::copy_from_slice(text),
     });
@@ -137,22 +138,22 @@ pub fn sql(input: &[u8]) {
 /// No query shows its caller a hidden value.
 pub fn query(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    let answer = answer(query_call(&text));
+    let response = respond(query_call(&text));
     let hidden = ["SECRET-4111", "SECRET Diner", "SECRET vault", "SECRET-key"];
     assert!(
         hidden
             .iter()
-            .all(|value| !answer.contains(value) || text.contains(value)),
-        "{answer}"
+            .all(|value| !response.contains(value) || text.contains(value)),
+        "{response}"
     );
 }
 
 /// Whatever is sent, the answer is JSON or nothing.
 pub fn envelope(input: &[u8]) {
-    let answer = answer(input);
+    let response = respond(input);
     assert!(
-        answer.is_empty() || serde_json::from_str::<IgnoredAny>(&answer).is_ok(),
-        "{answer}"
+        response.is_empty() || serde_json::from_str::<IgnoredAny>(&response).is_ok(),
+        "{response}"
     );
 }
 
@@ -169,7 +170,7 @@ pub fn import_openapi(input: &[u8]) {
         Path::new(ROOT),
         &all,
         None,
-        &mut TwoFiles::of(input),
+        &mut TwoFiles::split(input),
         &mut report,
     );
     report.to_plain_text();
@@ -196,7 +197,7 @@ pub fn import_database(input: &[u8]) {
 fn check_imported(Imported { map, count, .. }: Imported) {
     assert!(
         count == 0
-            || compiled(TwoFiles {
+            || compile_checked(TwoFiles {
                 root: map.clone().into(),
                 other: Bytes::new()
             })
@@ -205,7 +206,7 @@ fn check_imported(Imported { map, count, .. }: Imported) {
     );
 }
 
-fn compiled(mut files: TwoFiles) -> Option<Plan> {
+fn compile_checked(mut files: TwoFiles) -> Option<Plan> {
     let (plan, report) = compile(Path::new(ROOT), &mut files);
     assert_eq!(plan.is_none(), report.has_errors());
     report.to_plain_text();
@@ -221,7 +222,7 @@ fn query_call(text: &str) -> String {
 }
 
 /// The endpoint's answer to a user who can read a part of a shop.
-fn answer(message: impl AsRef<[u8]>) -> String {
+fn respond(message: impl AsRef<[u8]>) -> String {
     thread_local! {
         static SHOP: (Arc<Snapshot>, Runtime, TempDir) = shop();
     }
@@ -254,7 +255,7 @@ fn shop() -> (Arc<Snapshot>, Runtime, TempDir) {
     )
     .unwrap();
     let map = folder.path().join(ROOT);
-    let loaded = server::load_first(&map, StatePlace::BesideMap(&map), Log::silent(), false);
+    let loaded = server::load_first(&map, StateLocation::BesideMap(&map), Log::silent(), false);
     let snapshot = loaded
         .snapshot
         .unwrap_or_else(|| panic!("{}", loaded.report.to_plain_text()));
@@ -274,7 +275,7 @@ struct TwoFiles {
 }
 
 impl TwoFiles {
-    fn of(input: &[u8]) -> Self {
+    fn split(input: &[u8]) -> Self {
         let at = input
             .windows(FILE_BREAK.len())
             .position(|part| part == FILE_BREAK.as_bytes());
@@ -331,10 +332,10 @@ mod tests {
             .lines()
             .chain(calls.iter().map(String::as_str))
         {
-            let answer = answer(message);
+            let response = respond(message);
             assert!(
-                !answer.contains("\"error\":") && !answer.contains("\"isError\":true"),
-                "{message}: {answer}"
+                !response.contains("\"error\":") && !response.contains("\"isError\":true"),
+                "{message}: {response}"
             );
         }
         map(include_bytes!("../tests/fuzz/routes.yaml"));

@@ -3,7 +3,9 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::state::StateFolder;
-use super::{Exit, Outcome, caller_named, local, print, remark, tools, unknown};
+use super::{
+    CommandResult, Exit, caller_named, local, print, print_to_stderr, tools, unknown_name,
+};
 use crate::call::{CallResult, Failure};
 use crate::mcp::{self, RawArguments};
 use crate::pipeline::Consent;
@@ -38,7 +40,7 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         serde_json::from_str::<Map<String, Value>>(&self.arguments).map_err(|error| {
             Exit::Usage(format!(
                 "the arguments must be one JSON object in quotes, such as '{{\"id\":7}}': {error}"
@@ -46,15 +48,15 @@ impl Call {
         })?;
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
-        let (route, tool) = plan
-            .published(&self.tool)
-            .ok_or_else(|| unknown("tool", &self.tool, plan.codes.keys().map(String::as_str)))?;
+        let (route, tool) = plan.published(&self.tool).ok_or_else(|| {
+            unknown_name("tool", &self.tool, plan.codes.keys().map(String::as_str))
+        })?;
         let caller = self
             .user
             .as_deref()
             .map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
-        if let Some(obstacle) = tools::obstacle(plan, Some(&caller)) {
-            return Err(Exit::Failure(obstacle.into()));
+        if let Some(endpoint_problem) = tools::endpoint_problem(plan, Some(&caller)) {
+            return Err(Exit::Failure(endpoint_problem.into()));
         }
 
         let result = local::call(&snapshot, caller, async |cx| {
@@ -81,14 +83,14 @@ impl Call {
         } else {
             ""
         })?;
-        remark(
+        print_to_stderr(
             &reply
                 .truncation
                 .map(|cut| cut.warning(language) + "\n")
                 .unwrap_or_default(),
         );
         if self.dry_run {
-            remark(&format!(
+            print_to_stderr(&format!(
                 "A dry run: {}. Nothing was kept.\n",
                 reply
                     .summary

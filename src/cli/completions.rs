@@ -1,7 +1,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome, print};
+use super::{Cli, CommandResult, print};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Outcome {
+    pub fn run(self) -> CommandResult {
         let mut script = Vec::new();
         clap_complete::generate(
             self.shell,

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Exit, Format, Outcome, plan_of, print};
+use super::{CommandResult, Exit, ReviewFormat, compile_plan, print};
 use crate::plan::{KeySet, Plan};
 use crate::review::{self, Impact, Policy, Surroundings};
 use crate::runtime::has_license_file;
@@ -19,15 +19,15 @@ pub struct Diff {
     old: PathBuf,
     new: PathBuf,
     /// How to print the changes
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ReviewFormat::Text)]
+    format: ReviewFormat,
     /// Exit with 1 if there is such a change; may be repeated
     #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',')]
-    fail_on: Vec<Alarm>,
+    fail_on: Vec<ChangeKind>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Alarm {
+enum ChangeKind {
     /// Somebody may do what was refused
     Widened,
     /// A call that worked would fail
@@ -37,27 +37,23 @@ enum Alarm {
 }
 
 impl Diff {
-    pub fn run(self) -> Outcome {
-        let (old, new) = (plan_of(&self.old)?, plan_of(&self.new)?);
+    pub fn run(self) -> CommandResult {
+        let (old, new) = (compile_plan(&self.old)?, compile_plan(&self.new)?);
         // A licence file that is missing here may be there in production, and must hide no gain.
-        let both_lack_it = new.gate.license_file().is_some() && !has_license_file(&new);
-        let before = policy(&self.old, &old, both_lack_it || has_license_file(&old));
+        let new_lacks_file = new.gate.license_file().is_some() && !has_license_file(&new);
+        let before = policy(&self.old, &old, new_lacks_file || has_license_file(&old));
         let diff = review::diff(&before, &policy(&self.new, &new, true));
         print(&match self.format {
-            Format::Text => diff.to_text(),
-            Format::Json => format!("{}\n", diff.to_json()),
-            Format::Markdown => diff.to_markdown(),
+            ReviewFormat::Text => diff.to_text(),
+            ReviewFormat::Json => format!("{}\n", diff.to_json()),
+            ReviewFormat::Markdown => diff.to_markdown(),
         })?;
-        let impact = |alarm: &Alarm| match alarm {
-            Alarm::Widened => Impact::Widened,
-            Alarm::Breaking => Impact::Breaking,
-            Alarm::Review => Impact::Review,
+        let impact = |kind: &ChangeKind| match kind {
+            ChangeKind::Widened => Impact::Widened,
+            ChangeKind::Breaking => Impact::Breaking,
+            ChangeKind::Review => Impact::Review,
         };
-        if self
-            .fail_on
-            .iter()
-            .any(|alarm| diff.count(impact(alarm)) > 0)
-        {
+        if self.fail_on.iter().any(|kind| diff.count(impact(kind)) > 0) {
             Err(Exit::Findings)
         } else {
             Ok(())

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::{Outcome, caller_named, plan_of, print};
+use super::{CommandResult, caller_named, compile_plan, print};
 use crate::export;
 use crate::runtime::gate_now;
 
@@ -18,11 +18,11 @@ pub enum Export {
 }
 
 impl Export {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         let Self::Openapi { user } = self else {
             return print(&format!("{:#}\n", export::map_schema()));
         };
-        let plan = plan_of(map)?;
+        let plan = compile_plan(map)?;
         let caller = user
             .as_deref()
             .map(|name| caller_named(&plan, name))

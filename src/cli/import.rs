@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Exit, Outcome, print, remark, usable};
+use super::{CommandResult, Exit, or_print_errors, print, print_to_stderr};
 use crate::diagnostic::Report;
 use crate::files::Disk;
 use crate::import::{self, Imported, Selection};
@@ -45,7 +45,7 @@ pub enum Import {
 }
 
 impl Import {
-    pub fn run(self) -> Outcome {
+    pub fn run(self) -> CommandResult {
         let what = if matches!(self, Self::Database { data: true, .. }) {
             "Objects"
         } else {
@@ -65,7 +65,7 @@ impl Import {
                     paths,
                     methods,
                 };
-                usable(
+                or_print_errors(
                     import::openapi(&file, &selection, url, &mut Disk::default(), &mut report),
                     &report,
                 )?
@@ -75,14 +75,16 @@ impl Import {
             }
         };
         let Imported { map, count, notes } = draft.finish();
-        notes.iter().for_each(|note| remark(&format!("{note}\n")));
+        notes
+            .iter()
+            .for_each(|note| print_to_stderr(&format!("{note}\n")));
         if count == 0 {
             return Err(Exit::Failure(
                 "nothing was found that could be imported".into(),
             ));
         }
         print(&map)?;
-        remark(&format!(
+        print_to_stderr(&format!(
             "{what} imported: {count}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"
         ));
         Ok(())

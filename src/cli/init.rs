@@ -2,11 +2,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, print};
+use super::{CommandResult, Exit, print};
 use crate::export::map_schema;
 
 const MAP: &str = include_str!("starter/routes.yaml");
-const COMPANIONS: [(&str, &str); 3] = [
+const OTHER_FILES: [(&str, &str); 3] = [
     ("routes.test.yaml", include_str!("starter/routes.test.yaml")),
     ("tasks.sql", include_str!("starter/tasks.sql")),
     (
@@ -26,10 +26,10 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         let map = self.folder.unwrap_or_default().join(map);
         let schema = format!("{:#}\n", map_schema());
-        let companions = COMPANIONS
+        let companions = OTHER_FILES
             .into_iter()
             .chain([("routes.schema.json", schema.as_str())])
             .map(|(name, text)| (map.with_file_name(name), text));

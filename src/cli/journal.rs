@@ -3,13 +3,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::state::{StateFolder, require_existing, with_store};
-use super::{Exit, Outcome, moment, print_to_reader};
+use super::{CommandResult, Exit, parse_time, try_print};
 use crate::observe::push_value;
 use crate::store::{Filter, Record, Store, UNKNOWN, WriteOutcome, iso_time};
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Replicas do not commit in the order of their numbers, so each look goes back over this many earlier ones.
-const LOOKS_REPEATED: usize = 8;
+const OVERLAPPING_POLLS: usize = 8;
 
 /// Show who called what, oldest first
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Journal {
     #[arg(long, value_name = "USER")]
     user: Option<String>,
     /// Only from this time (ISO 8601, in UTC unless it says otherwise), or this long ago, such as 1h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<i64>,
     /// Keep printing calls as they end
     #[arg(long)]
@@ -31,7 +31,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         with_store(map, &self.state, async |store, _| {
             require_existing(store)?;
             let filter = Filter {
@@ -57,18 +57,18 @@ impl Journal {
         })
     }
 
-    async fn follow(&self, store: &Store, filter: &Filter, start: i64) -> Outcome {
-        let (mut marks, mut seen) = (VecDeque::from([start; LOOKS_REPEATED]), BTreeSet::new());
+    async fn follow(&self, store: &Store, filter: &Filter, start: i64) -> CommandResult {
+        let (mut cursors, mut seen) = (VecDeque::from([start; OVERLAPPING_POLLS]), BTreeSet::new());
         let is_wanted = |record: &&Record| {
             record.outcome != UNKNOWN
                 && record.time >= filter.since
                 && (filter.user.is_none() || filter.user == record.caller)
         };
         loop {
-            let mut mark = marks.pop_front().unwrap_or(start);
-            seen = seen.split_off(&mark);
-            while let page @ [.., last] = &store.records_after(mark).await?[..] {
-                mark = last.seq;
+            let mut cursor = cursors.pop_front().unwrap_or(start);
+            seen = seen.split_off(&cursor);
+            while let page @ [.., last] = &store.records_after(cursor).await?[..] {
+                cursor = last.seq;
                 if !self.print(
                     page.iter()
                         .filter(is_wanted)
@@ -77,8 +77,8 @@ impl Journal {
                     return Ok(());
                 }
             }
-            marks.push_back(mark);
-            tokio::time::sleep(LOOK_EVERY).await;
+            cursors.push_back(cursor);
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -89,15 +89,15 @@ impl Journal {
                 if self.json {
                     format!("{}\n", record.to_json())
                 } else {
-                    line(record)
+                    format_record(record)
                 }
             })
             .collect();
-        print_to_reader(text.as_bytes())
+        try_print(text.as_bytes())
     }
 }
 
-fn line(record: &Record) -> String {
+fn format_record(record: &Record) -> String {
     let mut line = iso_time(record.time);
     for value in [
         &record.id,

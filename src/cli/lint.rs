@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Exit, Outcome, print};
+use super::{CommandResult, Exit, print};
 use crate::compile::{check_license, compile_edited};
 use crate::diagnostic::{Report, Rule, Severity, nearest, sarif};
 use crate::files::Disk;
@@ -20,8 +20,8 @@ pub struct Lint {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// How to print the findings
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = LintFormat::Text)]
+    format: LintFormat,
     /// Exit with 1 for a warning too
     #[arg(long)]
     deny_warnings: bool,
@@ -34,7 +34,7 @@ pub struct Lint {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LintFormat {
     Text,
     Json,
     /// Annotations for GitHub Actions
@@ -44,7 +44,7 @@ enum Format {
 }
 
 impl Lint {
-    pub fn run(mut self, map: PathBuf, map_was_named: bool) -> Outcome {
+    pub fn run(mut self, map: PathBuf, map_was_named: bool) -> CommandResult {
         if let Some(rule) = &self.explain {
             return explain(rule);
         }
@@ -54,20 +54,20 @@ impl Lint {
         let reports: Vec<_> = self.files.iter().map(|file| self.check(file)).collect();
         let with_summary = |findings: String| format!("{findings}{}\n", summary(&reports));
         print(&match self.format {
-            Format::Text => with_summary(
+            LintFormat::Text => with_summary(
                 reports
                     .iter()
                     .map(|report| report.to_text(&io::stdout()))
                     .collect(),
             ),
-            Format::Github => with_summary(reports.iter().map(Report::to_github).collect()),
-            Format::Json => {
+            LintFormat::Github => with_summary(reports.iter().map(Report::to_github).collect()),
+            LintFormat::Json => {
                 format!(
                     "{}\n",
                     json!({ "diagnostics": reports.iter().flat_map(Report::to_json).collect::<Vec<_>>() })
                 )
             }
-            Format::Sarif => format!("{:#}\n", sarif(&reports)),
+            LintFormat::Sarif => format!("{:#}\n", sarif(&reports)),
         })?;
         let fails = |report: &Report| {
             report.has_errors() || self.deny_warnings && !report.diagnostics().is_empty()
@@ -91,7 +91,7 @@ impl Lint {
     }
 }
 
-fn explain(name: &str) -> Outcome {
+fn explain(name: &str) -> CommandResult {
     let rule = Rule::named(name).ok_or_else(|| {
         let names = || Rule::all().map(|rule| rule.name);
         let advice = nearest(name, names()).map_or_else(
@@ -118,7 +118,7 @@ fn explain(name: &str) -> Outcome {
 
 fn summary(reports: &[Report]) -> String {
     let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
-    let counted = |severity, noun| match diagnostics
+    let count_of = |severity, noun| match diagnostics
         .iter()
         .filter(|found| found.severity == severity)
         .count()
@@ -130,8 +130,8 @@ fn summary(reports: &[Report]) -> String {
         true => "No problems found.".into(),
         false => format!(
             "{}, {}.",
-            counted(Severity::Error, "error"),
-            counted(Severity::Warning, "warning")
+            count_of(Severity::Error, "error"),
+            count_of(Severity::Warning, "warning")
         ),
     }
 }

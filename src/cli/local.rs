@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::state::StateFolder;
-use super::{Exit, usable};
+use super::{Exit, or_print_errors};
 use crate::observe::Log;
 use crate::pipeline::Context;
 use crate::plan::{Caller, Origin};
@@ -13,9 +13,9 @@ use crate::server;
 
 pub fn load(map: &Path, state: &StateFolder) -> Result<Arc<Snapshot>, Exit> {
     let log = Log::start(false);
-    let loaded = server::load_first(map, state.place(map), log.clone(), false);
+    let loaded = server::load_first(map, state.location(map), log.clone(), false);
     log.flush();
-    usable(loaded.snapshot, &loaded.report).map(Arc::new)
+    or_print_errors(loaded.snapshot, &loaded.report).map(Arc::new)
 }
 
 /// Makes one call, and then closes the snapshot's databases.

@@ -71,7 +71,7 @@ enum Command {
 
 /// Of what a reviewer reads.
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ReviewFormat {
     Text,
     Json,
     Markdown,
@@ -85,7 +85,7 @@ enum Exit {
     Usage(String),
 }
 
-type Outcome = Result<(), Exit>;
+type CommandResult = Result<(), Exit>;
 
 pub fn run() -> ExitCode {
     let Cli { config, command } = Cli::parse();
@@ -115,18 +115,18 @@ pub fn run() -> ExitCode {
         Err(Exit::Usage(message)) => (2, Some(message)),
     };
     if let Some(message) = message {
-        remark(&format!("error: {message}\n"));
+        print_to_stderr(&format!("error: {message}\n"));
     }
     ExitCode::from(status)
 }
 
 /// Prints a result. A reader such as `head` may leave early, which is no failure.
-fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Outcome {
-    print_to_reader(text.as_ref()).map(drop)
+fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> CommandResult {
+    try_print(text.as_ref()).map(drop)
 }
 
 /// False once nobody reads any more.
-fn print_to_reader(text: &[u8]) -> Result<bool, Exit> {
+fn try_print(text: &[u8]) -> Result<bool, Exit> {
     match io::stdout()
         .write_all(text)
         .and_then(|()| io::stdout().flush())
@@ -138,31 +138,31 @@ fn print_to_reader(text: &[u8]) -> Result<bool, Exit> {
     }
 }
 
-fn remark(text: &str) {
+fn print_to_stderr(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-fn plan_of(map: &Path) -> Result<Plan, Exit> {
+fn compile_plan(map: &Path) -> Result<Plan, Exit> {
     let (plan, report) = compile(map, &mut Disk::default());
-    usable(plan, &report)
+    or_print_errors(plan, &report)
 }
 
 /// What was made from the map, or else its errors printed.
-fn usable<T>(made: Option<T>, report: &Report) -> Result<T, Exit> {
-    made.ok_or_else(|| {
-        remark(&report.to_text(&io::stderr()));
+fn or_print_errors<T>(value: Option<T>, report: &Report) -> Result<T, Exit> {
+    value.ok_or_else(|| {
+        print_to_stderr(&report.to_text(&io::stderr()));
         Exit::Findings
     })
 }
 
-fn moment(text: &str) -> Result<i64, &'static str> {
+fn parse_time(text: &str) -> Result<i64, &'static str> {
     store::moment(text).ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
 }
 
 /// The caller that `--as` names.
 fn caller_named(plan: &Plan, name: &str) -> Result<Arc<Caller>, Exit> {
     let user = plan.user(name).ok_or_else(|| {
-        unknown(
+        unknown_name(
             "user",
             name,
             plan.users.iter().map(|user| user.name.as_str()),
@@ -171,7 +171,7 @@ fn caller_named(plan: &Plan, name: &str) -> Result<Arc<Caller>, Exit> {
     Ok(user.caller.clone())
 }
 
-fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Exit {
+fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Exit {
     let suggestion = nearest(name, known)
         .map(|near| format!("; did you mean `{near}`?"))
         .unwrap_or_default();

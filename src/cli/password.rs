@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal};
 
 use argon2::{Argon2, PasswordHasher};
 
-use super::{Exit, Outcome, print};
+use super::{CommandResult, Exit, print};
 
 /// Read a password and print its Argon2 hash, for a user's `password`
 ///
@@ -11,7 +11,7 @@ use super::{Exit, Outcome, print};
 pub struct Password;
 
 impl Password {
-    pub fn run(self) -> Outcome {
+    pub fn run(self) -> CommandResult {
         let password =
             read().map_err(|error| Exit::Failure(format!("cannot read the password: {error}")))?;
         if password.is_empty() {

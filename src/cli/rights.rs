@@ -3,7 +3,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Format, Outcome, caller_named, plan_of, print};
+use super::{CommandResult, ReviewFormat, caller_named, compile_plan, print};
 use crate::review::{Matrix, Policy};
 
 /// Show who may call what, and why
@@ -12,16 +12,16 @@ use crate::review::{Matrix, Policy};
 #[derive(clap::Args)]
 pub struct Rights {
     /// How to print them
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ReviewFormat::Text)]
+    format: ReviewFormat,
     /// Only this user's
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
 }
 
 impl Rights {
-    pub fn run(self, map: &Path) -> Outcome {
-        let plan = plan_of(map)?;
+    pub fn run(self, map: &Path) -> CommandResult {
+        let plan = compile_plan(map)?;
         let caller = self
             .user
             .as_deref()
@@ -31,9 +31,9 @@ impl Rights {
         let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true));
         let matrix = Matrix::of(&policy, caller.as_deref());
         print(&match self.format {
-            Format::Text => matrix.to_text(),
-            Format::Json => format!("{}\n", json!(matrix)),
-            Format::Markdown => matrix.to_markdown(),
+            ReviewFormat::Text => matrix.to_text(),
+            ReviewFormat::Json => format!("{}\n", json!(matrix)),
+            ReviewFormat::Markdown => matrix.to_markdown(),
         })
     }
 }

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::state::StateFolder;
-use super::{Exit, Outcome};
+use super::{CommandResult, Exit};
 use crate::http::Listener;
 use crate::observe::Log;
 use crate::server::{self, StartError};
@@ -32,20 +32,20 @@ pub struct Serve {
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// How to write the log
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    log_format: Format,
+    #[arg(long, value_enum, default_value_t = LogFormat::Text)]
+    log_format: LogFormat,
     #[command(flatten)]
     state: StateFolder,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
 
 impl Serve {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         let listen = &self.listen;
         let mut listener = Listener::resolve(listen).map_err(|error| {
             Exit::Usage(format!(
@@ -67,8 +67,8 @@ impl Serve {
             };
             listener.secure(&chain, &key).map_err(unusable)?;
         }
-        let log = Log::start(matches!(self.log_format, Format::Json));
-        let loaded = server::load_first(map, self.state.place(map), log.clone(), self.dev);
+        let log = Log::start(matches!(self.log_format, LogFormat::Json));
+        let loaded = server::load_first(map, self.state.location(map), log.clone(), self.dev);
         log.diagnostics(&loaded.report);
         let served = server::serve(
             map,
@@ -78,19 +78,22 @@ impl Serve {
                 .and_then(|workers| NonZeroUsize::new(workers.into())),
         );
         log.flush();
-        let unheard = |error| {
+        let describe_io_error = |error| {
             format!("cannot listen on {listen}: {error}; choose another address with `--listen`")
         };
-        served.map_err(|error| exit(error, unheard))
+        served.map_err(|error| start_failure(error, describe_io_error))
     }
 }
 
-pub(super) fn exit(error: StartError, unheard: impl FnOnce(io::Error) -> String) -> Exit {
+pub(super) fn start_failure(
+    error: StartError,
+    describe_io_error: impl FnOnce(io::Error) -> String,
+) -> Exit {
     match error {
         StartError::MapRefused => Exit::Findings,
         StartError::NewerState(newer) => {
             Exit::Failure(format!("the state store is left untouched: {newer}"))
         }
-        StartError::Listen(error) => Exit::Failure(unheard(error)),
+        StartError::Listen(error) => Exit::Failure(describe_io_error(error)),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, remark, usable};
+use super::{CommandResult, Exit, or_print_errors, print_to_stderr};
 use crate::call::Failure;
 use crate::compile::state_settings;
 use crate::files::Disk;
 use crate::plan::JournalSettings;
-use crate::runtime::{StatePlace, Stores};
+use crate::runtime::{StateLocation, Stores};
 use crate::sources::BACKGROUND;
 use crate::store::Store;
 
@@ -19,26 +19,26 @@ pub struct StateFolder {
 }
 
 impl StateFolder {
-    pub fn place<'a>(&'a self, map: &'a Path) -> StatePlace<'a> {
+    pub fn location<'a>(&'a self, map: &'a Path) -> StateLocation<'a> {
         self.path
             .as_deref()
-            .map_or(StatePlace::BesideMap(map), StatePlace::Folder)
+            .map_or(StateLocation::BesideMap(map), StateLocation::Folder)
     }
 }
 
 pub fn with_store(
     map: &Path,
     folder: &StateFolder,
-    work: impl AsyncFnOnce(&Store, JournalSettings) -> Outcome,
-) -> Outcome {
+    work: impl AsyncFnOnce(&Store, JournalSettings) -> CommandResult,
+) -> CommandResult {
     let (settings, mut report) = state_settings(map, &mut Disk::default());
-    let (state, journal) = usable(settings, &report)?;
-    let Stores { store, warning, .. } = usable(
-        Stores::bind(&state, folder.place(map), &mut report),
+    let (state, journal) = or_print_errors(settings, &report)?;
+    let Stores { store, warning, .. } = or_print_errors(
+        Stores::bind(&state, folder.location(map), &mut report),
         &report,
     )?;
     if let Some(warning) = warning {
-        remark(&format!("warning: {warning}\n"));
+        print_to_stderr(&format!("warning: {warning}\n"));
     }
     let outcome = BACKGROUND.block_on(work(&store, journal));
     store.close();
@@ -46,7 +46,7 @@ pub fn with_store(
 }
 
 /// An empty answer from a new store would hide that the server keeps its state elsewhere.
-pub fn require_existing(store: &Store) -> Outcome {
+pub fn require_existing(store: &Store) -> CommandResult {
     let Some(file) = store.missing_file() else {
         return Ok(());
     };

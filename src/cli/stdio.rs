@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use super::state::StateFolder;
-use super::tools::{Selection, obstacle};
-use super::{Exit, Outcome, caller_named, serve};
+use super::tools::{ToolSelection, endpoint_problem};
+use super::{CommandResult, Exit, caller_named, serve};
 use crate::observe::Log;
 use crate::server;
 
@@ -16,24 +16,27 @@ pub struct Stdio {
     #[arg(long = "as", value_name = "USER")]
     user: String,
     #[command(flatten)]
-    selection: Selection,
+    selection: ToolSelection,
     #[command(flatten)]
     state: StateFolder,
 }
 
 impl Stdio {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         let log = Log::start(false);
-        let loaded = server::load_first(map, self.state.place(map), log.clone(), false);
+        let loaded = server::load_first(map, self.state.location(map), log.clone(), false);
         log.diagnostics(&loaded.report);
         log.flush();
         let plan = &loaded.snapshot.as_ref().ok_or(Exit::Findings)?.plan;
         let choice = self.selection.choice(plan)?;
-        if let Some(obstacle) = obstacle(plan, Some(&*caller_named(plan, &self.user)?)) {
-            return Err(Exit::Failure(obstacle.into()));
+        if let Some(endpoint_problem) =
+            endpoint_problem(plan, Some(&*caller_named(plan, &self.user)?))
+        {
+            return Err(Exit::Failure(endpoint_problem.into()));
         }
         let served = server::serve_stdio(map, loaded, self.user, choice);
         log.flush();
-        served.map_err(|error| serve::exit(error, |error| format!("cannot serve: {error}")))
+        served
+            .map_err(|error| serve::start_failure(error, |error| format!("cannot serve: {error}")))
     }
 }

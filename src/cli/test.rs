@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Outcome, plan_of, print, usable};
+use super::{CommandResult, Exit, compile_plan, or_print_errors, print};
 use crate::diagnostic::Report;
 use crate::files::Disk;
 use crate::map::{self, Inputs};
@@ -18,7 +18,7 @@ pub struct Test {
 }
 
 impl Test {
-    pub fn run(mut self, named_map: Option<&Path>) -> Outcome {
+    pub fn run(mut self, named_map: Option<&Path>) -> CommandResult {
         if self.files.is_empty() {
             self.files.push(
                 named_map
@@ -52,24 +52,24 @@ impl Test {
 /// Whether each test passed.
 fn run_file(file: &Path, named_map: Option<&Path>) -> Result<Vec<bool>, Exit> {
     let (mut disk, mut report) = (Disk::default(), Report::default());
-    let suite = usable(
+    let suite = or_print_errors(
         map::suite::load(file, &mut Inputs::new(&mut disk), &mut report),
         &report,
     )?;
-    let namesake = file.to_str().and_then(|file| {
+    let same_name_map = file.to_str().and_then(|file| {
         Some(PathBuf::from(format!(
             "{}.yaml",
             file.strip_suffix(".test.yaml")?
         )))
     });
     let map = match (named_map, &suite.map) {
-        (_, Some(own)) => file.with_file_name(&own.value),
+        (_, Some(named_in_file)) => file.with_file_name(&named_in_file.value),
         (Some(named), None) => named.into(),
-        (None, None) => namesake
+        (None, None) => same_name_map
             .filter(|map| map.exists())
             .unwrap_or_else(|| "routes.yaml".into()),
     };
-    plan_of(&map)?;
+    compile_plan(&map)?;
 
     let mut results = Vec::new();
     for (name, test) in suite

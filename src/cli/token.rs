@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::state::{StateFolder, require_existing, with_store};
-use super::{Exit, Outcome, caller_named, plan_of, print, remark};
+use super::{CommandResult, Exit, caller_named, compile_plan, print, print_to_stderr};
 use crate::call::Failure;
 use crate::pipeline::RecordedOutcome;
 use crate::plan::UndoMethod;
@@ -47,9 +47,9 @@ enum Action {
 }
 
 impl Token {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         if let Action::Create { user, .. } = &self.action {
-            caller_named(&plan_of(map)?, user)?;
+            caller_named(&compile_plan(map)?, user)?;
         }
         with_store(map, &self.state, async |store, journal| {
             self.action.perform(store, journal).await
@@ -58,7 +58,7 @@ impl Token {
 }
 
 impl Action {
-    async fn perform(self, store: &Store, journal: JournalSettings) -> Outcome {
+    async fn perform(self, store: &Store, journal: JournalSettings) -> CommandResult {
         if !matches!(self, Self::Create { .. }) {
             require_existing(store)?;
         }
@@ -71,12 +71,15 @@ impl Action {
                 let lifetime = expires.map(|lifetime| format!("{}s", lifetime.as_secs_f64()));
                 let arguments =
                     json!({ "user": user, "expires": lifetime, "read_only": read_only });
-                let record =
-                    |id: &str| journal.enabled.then(|| made("token create", arguments, id));
+                let record = |id: &str| {
+                    journal
+                        .enabled
+                        .then(|| success_record("token create", arguments, id))
+                };
                 let (id, token) = store
                     .create_token(&user, expires, read_only, record)
                     .await?;
-                remark(&format!("To take it back: routegate token revoke {id}\n"));
+                print_to_stderr(&format!("To take it back: routegate token revoke {id}\n"));
                 print(&format!("{token}\n"))
             }
             Self::List { json: true } => print(&format!(
@@ -88,22 +91,27 @@ impl Action {
                     .map(store::Token::to_json)
                     .collect::<Value>()
             )),
-            Self::List { json: false } => {
-                print(&store.tokens().await?.iter().map(line).collect::<String>())
-            }
+            Self::List { json: false } => print(
+                &store
+                    .tokens()
+                    .await?
+                    .iter()
+                    .map(format_token)
+                    .collect::<String>(),
+            ),
             Self::Revoke { id } => revoke(&id, store, journal).await,
         }
     }
 }
 
-async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> Outcome {
+async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> CommandResult {
     const EVENT: &str = "token revoke";
     if store
         .revoke_token(
             id,
             journal
                 .enabled
-                .then(|| made(EVENT, json!({ "id": id }), id)),
+                .then(|| success_record(EVENT, json!({ "id": id }), id)),
         )
         .await?
     {
@@ -111,23 +119,25 @@ async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> Outcome {
     }
     // Neither the record nor the message has the id, in case it is the token.
     let message = "no token has that id; `routegate token list` shows them";
-    let refused = RecordedOutcome::of(&Failure::NothingChanged)
-        .conclude(record(EVENT, WriteOutcome::NotMade), Some(message.into()));
+    let refused = RecordedOutcome::of(&Failure::NothingChanged).conclude(
+        new_record(EVENT, WriteOutcome::NotMade),
+        Some(message.into()),
+    );
     store
         .conclude(journal.enabled.then_some(refused).as_slice(), &[])
         .await?;
     Err(Exit::Failure(message.into()))
 }
 
-fn made(event: &str, arguments: Value, id: &str) -> Record {
+fn success_record(event: &str, arguments: Value, id: &str) -> Record {
     let record = Record {
         arguments: Some(arguments.to_string()),
-        ..record(event, WriteOutcome::Made)
+        ..new_record(event, WriteOutcome::Made)
     };
     RecordedOutcome::OK.conclude(record, Some(format!("token {id}")))
 }
 
-fn record(event: &str, outcome: WriteOutcome) -> Record {
+fn new_record(event: &str, outcome: WriteOutcome) -> Record {
     Record {
         id: format!("{}-0", random_text::<6>()),
         time: now(),
@@ -141,7 +151,7 @@ fn record(event: &str, outcome: WriteOutcome) -> Record {
     }
 }
 
-fn line(token: &store::Token) -> String {
+fn format_token(token: &store::Token) -> String {
     let verb = if token.has_expired() {
         "expired"
     } else {

@@ -1,6 +1,8 @@
 use std::path::Path;
 
-use super::{Exit, Outcome, caller_named, plan_of, print, remark, unknown};
+use super::{
+    CommandResult, Exit, caller_named, compile_plan, print, print_to_stderr, unknown_name,
+};
 use crate::mcp::ViewChoice;
 use crate::plan::{
     Caller, GateState, List, Plan, Publication, PublicationKind, Requirement, Route,
@@ -18,12 +20,12 @@ pub struct Tools {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selection: Selection,
+    selection: ToolSelection,
 }
 
 /// What a client over HTTP says in the endpoint's URL.
 #[derive(clap::Args)]
-pub(super) struct Selection {
+pub(super) struct ToolSelection {
     /// Only what this toolset of the map holds
     #[arg(long, value_name = "NAME")]
     toolset: Option<String>,
@@ -33,12 +35,12 @@ pub(super) struct Selection {
     search: Option<bool>,
 }
 
-impl Selection {
+impl ToolSelection {
     pub fn choice(self, plan: &Plan) -> Result<ViewChoice, Exit> {
         let names = || plan.toolsets.iter().map(|toolset| toolset.name.as_str());
         match self.toolset {
             Some(name) if !names().any(|known| known == name) => {
-                Err(unknown("toolset", &name, names()))
+                Err(unknown_name("toolset", &name, names()))
             }
             toolset => Ok(ViewChoice {
                 toolset,
@@ -49,16 +51,18 @@ impl Selection {
 }
 
 impl Tools {
-    pub fn run(self, map: &Path) -> Outcome {
-        let plan = plan_of(map)?;
+    pub fn run(self, map: &Path) -> CommandResult {
+        let plan = compile_plan(map)?;
         let caller = self
             .user
             .as_deref()
             .map(|name| caller_named(&plan, name))
             .transpose()?;
-        let obstacle = obstacle(&plan, caller.as_deref());
-        if let Some(obstacle) = obstacle {
-            remark(&format!("note: no tool can be called: {obstacle}\n"));
+        let endpoint_problem = endpoint_problem(&plan, caller.as_deref());
+        if let Some(endpoint_problem) = endpoint_problem {
+            print_to_stderr(&format!(
+                "note: no tool can be called: {endpoint_problem}\n"
+            ));
         }
         let view = self
             .selection
@@ -69,7 +73,7 @@ impl Tools {
             plan.is_in_toolset(route, view.toolset)
                 && caller
                     .as_ref()
-                    .is_none_or(|caller| obstacle.is_none() && route.allows(&caller.rights))
+                    .is_none_or(|caller| endpoint_problem.is_none() && route.allows(&caller.rights))
         };
         if self.json {
             let tools = view.list(&plan.listings(is_shown), List::Tools);
@@ -79,14 +83,16 @@ impl Tools {
             ));
         }
         if view.is_search_mode {
-            remark("note: in search mode a client is shown a few tools that find and call these\n");
+            print_to_stderr(
+                "note: in search mode a client is shown a few tools that find and call these\n",
+            );
         }
         print(&table(&plan, is_shown))
     }
 }
 
 /// What would keep a client, or this caller, from the endpoint of a running server.
-pub(super) fn obstacle(plan: &Plan, caller: Option<&Caller>) -> Option<&'static str> {
+pub(super) fn endpoint_problem(plan: &Plan, caller: Option<&Caller>) -> Option<&'static str> {
     let gate = gate_now(plan);
     let Some(endpoint) = plan
         .endpoint
@@ -123,7 +129,7 @@ fn table(plan: &Plan, is_shown: impl Fn(&Route) -> bool) -> String {
             route
                 .requirements
                 .iter()
-                .any(|own| *own == Requirement::ReadOnlyMode),
+                .any(|requirement| *requirement == Requirement::ReadOnlyMode),
         ) {
             (false, _) if tool.kind != PublicationKind::Tool => tool.kind.name(),
             (false, _) => "reads",

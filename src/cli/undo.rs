@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::state::StateFolder;
-use super::{Exit, Outcome, local, moment, print, remark};
+use super::{CommandResult, Exit, local, parse_time, print, print_to_stderr};
 use crate::call::{Argument, ArgumentValue, CallResult, Failure};
 use crate::diagnostic::nearest;
 use crate::pipeline;
@@ -22,7 +22,7 @@ pub struct Undo {
     #[arg(long, value_name = "USER")]
     user: String,
     /// From this time (ISO 8601, in UTC unless it says otherwise), or this long ago, such as 1h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: i64,
     /// Revert them [default: only show what would be done]
     #[arg(long)]
@@ -35,14 +35,14 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn run(self, map: &Path) -> Outcome {
+    pub fn run(self, map: &Path) -> CommandResult {
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
         let data = plan.data.as_ref().ok_or(Exit::Failure(
             "the map has no `data` section, so no write has versions".into(),
         ))?;
         if let Some(file) = snapshot.state.store().missing_file() {
-            remark(&format!(
+            print_to_stderr(&format!(
                 "note: there is no journal at `{}`, so writes with no versions are not listed\n",
                 file.display()
             ));
@@ -57,30 +57,30 @@ impl Undo {
             location: None,
             value: ArgumentValue::Json(value),
         });
-        let answer = local::call(&snapshot, plan.local.clone(), async |cx| {
-            let answer =
+        let result = local::call(&snapshot, plan.local.clone(), async |cx| {
+            let result =
                 pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
-            cx.record.end(&answer);
-            match answer? {
+            cx.record.end(&result);
+            match result? {
                 CallResult::Done(reply) => Ok(reply),
                 CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
             }
         })?;
-        let reply = answer.map_err(|failure| Exit::Failure(failure.for_operator()))?;
-        let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let reply = result.map_err(|failure| Exit::Failure(failure.for_operator()))?;
+        let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         if plan.user(&self.user).is_none()
             && let Some(meant) =
                 nearest(&self.user, plan.users.iter().map(|user| user.name.as_str()))
         {
-            remark(&format!(
+            print_to_stderr(&format!(
                 "note: the map has no user `{}`; did you mean `{meant}`?\n",
                 self.user
             ));
         }
         print(&if self.json {
-            format!("{answer}\n")
+            format!("{body}\n")
         } else {
-            self.report(answer["rows"].as_array().map_or(&[], Vec::as_slice))
+            self.report(body["rows"].as_array().map_or(&[], Vec::as_slice))
         })
     }
 
@@ -103,11 +103,11 @@ impl Undo {
                 )
             }
         };
-        steps.iter().map(line).collect::<String>() + &summary + "\n"
+        steps.iter().map(format_step).collect::<String>() + &summary + "\n"
     }
 }
 
-fn line(step: &Value) -> String {
+fn format_step(step: &Value) -> String {
     let text = |key: &str| step[key].as_str().map(str::to_owned);
     let id = Some(&step["id"])
         .filter(|id| !id.is_null())

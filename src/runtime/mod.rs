@@ -11,4 +11,4 @@ pub use inspect::connect;
 pub use live::LiveSnapshot;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
 pub use state::State;
-pub use stores::{StatePlace, Stores};
+pub use stores::{StateLocation, Stores};

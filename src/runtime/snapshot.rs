@@ -22,7 +22,7 @@ use crate::sources::sql::sqlite::ReadTiming;
 
 const MAX_CACHED_LISTINGS: usize = 256;
 /// A database that is slower than this does not hold back a reload. Each call then checks for itself.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DATA_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Snapshot {
     pub plan: Arc<Plan>,
@@ -65,7 +65,7 @@ impl Snapshot {
             check::model(
                 data,
                 &databases[data.database],
-                PATIENCE,
+                DATA_CHECK_TIMEOUT,
                 Severity::Warning,
                 report,
             )
@@ -125,20 +125,20 @@ impl Snapshot {
 
     /// What these rights may call, within the toolset.
     pub fn listings(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Listings> {
-        let (plan, known) = (
+        let (plan, cached) = (
             &self.plan,
             &self.listings_by_rights[toolset.map_or(0, |index| index + 1)],
         );
-        if let Some(listings) = known.get(rights) {
+        if let Some(listings) = cached.get(rights) {
             return listings.clone();
         }
         let listings =
             plan.listings(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
         // The claims of JWTs can make any number of sets of rights.
-        if known.len() >= MAX_CACHED_LISTINGS {
-            known.clear();
+        if cached.len() >= MAX_CACHED_LISTINGS {
+            cached.clear();
         }
-        known
+        cached
             .entry(rights.clone())
             .or_insert(listings.into())
             .clone()

@@ -21,7 +21,7 @@ use crate::sources::sql::Database;
 use crate::store::{Redis, Store, random_text};
 use crate::writes::JournalBuffer;
 
-const LONGEST_CLOSING: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct State {
     pub log: Arc<Log>,
@@ -39,9 +39,9 @@ pub struct State {
     databases: Mutex<HashMap<DatabaseKey, Weak<Database>>>,
     traffic: DashMap<String, Arc<Traffic>>,
     process_id: String,
-    requests: AtomicU64,
+    request_count: AtomicU64,
     /// Each task that must end before the process does holds a clone.
-    unfinished: Arc<()>,
+    unfinished_tasks: Arc<()>,
 }
 
 /// A source's name, engine, folder and address. While these stay the same, so do its connections.
@@ -63,8 +63,8 @@ impl State {
             databases: Mutex::default(),
             traffic: DashMap::new(),
             process_id: random_text::<6>(),
-            requests: AtomicU64::new(0),
-            unfinished: Arc::default(),
+            request_count: AtomicU64::new(0),
+            unfinished_tasks: Arc::default(),
         })
     }
 
@@ -81,8 +81,8 @@ impl State {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        let held = self.unfinished.clone();
-        BACKGROUND.spawn(async move { (work.await, drop(held)).0 })
+        let guard = self.unfinished_tasks.clone();
+        BACKGROUND.spawn(async move { (work.await, drop(guard)).0 })
     }
 
     /// So that a reader of the journal finds the calls that have just ended.
@@ -96,7 +96,7 @@ impl State {
     /// Before the process ends.
     pub fn close(&self) {
         let started = Instant::now();
-        while Arc::strong_count(&self.unfinished) > 1 && started.elapsed() < LONGEST_CLOSING {
+        while Arc::strong_count(&self.unfinished_tasks) > 1 && started.elapsed() < CLOSE_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
         if let Err(failure) = BACKGROUND.block_on(self.journal.flush(self.store())) {
@@ -119,7 +119,7 @@ impl State {
         format!(
             "{}-{:x}",
             self.process_id,
-            self.requests.fetch_add(1, Relaxed)
+            self.request_count.fetch_add(1, Relaxed)
         )
     }
 
@@ -140,14 +140,14 @@ impl State {
         } = source;
         let mut databases = self.databases.lock();
         databases.retain(|_, database| database.strong_count() > 0);
-        let known = databases
+        let slot = databases
             .entry((name.clone(), *engine, folder.clone(), address.into()))
             .or_default();
-        if let Some(database) = known.upgrade() {
+        if let Some(database) = slot.upgrade() {
             return Ok(database);
         }
         let database = Arc::new(Database::new(name, *engine, address, folder)?);
-        *known = Arc::downgrade(&database);
+        *slot = Arc::downgrade(&database);
         Ok(database)
     }
 }

@@ -10,7 +10,7 @@ use crate::store::{Redis, Store};
 
 /// Where the state is, unless the map has `state.postgres`.
 #[derive(Clone, Copy)]
-pub enum StatePlace<'a> {
+pub enum StateLocation<'a> {
     Folder(&'a Path),
     BesideMap(&'a Path),
 }
@@ -25,22 +25,26 @@ pub struct Stores {
 
 impl Stores {
     /// An address that is empty counts as not given.
-    pub fn bind(settings: &StateSettings, place: StatePlace, report: &mut Report) -> Option<Self> {
+    pub fn bind(
+        settings: &StateSettings,
+        location: StateLocation,
+        report: &mut Report,
+    ) -> Option<Self> {
         let mut binding = Binding {
             name: "state",
             report,
         };
-        let addresses = addresses(settings, &mut binding)?;
+        let addresses = expand_addresses(settings, &mut binding)?;
         let span = |setting: &Option<Spanned<Setting>>| {
             setting
                 .as_ref()
                 .map(|setting| setting.span)
                 .unwrap_or_default()
         };
-        let (store, warning) = match (&addresses[0], place) {
+        let (store, warning) = match (&addresses[0], location) {
             (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
-            (None, StatePlace::Folder(folder)) => (Store::in_folder(folder), None),
-            (None, StatePlace::BesideMap(map)) => {
+            (None, StateLocation::Folder(folder)) => (Store::in_folder(folder), None),
+            (None, StateLocation::BesideMap(map)) => {
                 let StateFolder { path, warning } = folder::find(map, settings);
                 (Store::in_folder(&path), warning)
             }
@@ -60,7 +64,7 @@ impl Stores {
 
     /// Moving would refill every limit, and could bring a revoked token back.
     pub(super) fn warn_if_moved(&self, settings: &StateSettings, report: &mut Report) {
-        if addresses(
+        if expand_addresses(
             settings,
             &mut Binding {
                 name: "state",
@@ -85,7 +89,10 @@ impl Stores {
     }
 }
 
-fn addresses(settings: &StateSettings, binding: &mut Binding) -> Option<[Option<String>; 2]> {
+fn expand_addresses(
+    settings: &StateSettings,
+    binding: &mut Binding,
+) -> Option<[Option<String>; 2]> {
     let mut address = |setting: &Option<Spanned<Setting>>| match setting {
         Some(setting) => binding
             .expanded(setting, setting.expand_url(variable))

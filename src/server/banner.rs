@@ -12,14 +12,14 @@ use crate::runtime::Snapshot;
 pub struct Banner {
     origin: String,
     /// Users whose throwaway token has been printed.
-    introduced: HashSet<String>,
+    printed_users: HashSet<String>,
 }
 
 impl Banner {
     pub fn new(origin: String) -> Self {
         Self {
             origin,
-            introduced: HashSet::new(),
+            printed_users: HashSet::new(),
         }
     }
 
@@ -47,7 +47,7 @@ impl Banner {
     }
 
     pub fn announce_reload(&mut self, snapshot: &Snapshot) {
-        note_reload(snapshot);
+        log_reload(snapshot);
         print(&self.new_tokens(snapshot));
     }
 
@@ -55,7 +55,7 @@ impl Banner {
         let mut lines = String::new();
         for user in &snapshot.plan.users {
             if let Some(token) = snapshot.state.auth.dev_token(&user.name)
-                && self.introduced.insert(user.name.value.clone())
+                && self.printed_users.insert(user.name.value.clone())
             {
                 let _ = writeln!(lines, "  {}: {token}", user.name.value);
             }
@@ -98,7 +98,7 @@ impl Banner {
         let callable = plan
             .routes
             .iter()
-            .filter(|route| needs_nothing(route) && route.allows(&user.caller.rights));
+            .filter(|route| is_simple_read(route) && route.allows(&user.caller.rights));
         let request = match callable.filter_map(|route| route.tool()).next_back() {
             Some(tool) => {
                 json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } })
@@ -113,14 +113,14 @@ impl Banner {
     }
 }
 
-pub fn note_reload(snapshot: &Snapshot) {
+pub fn log_reload(snapshot: &Snapshot) {
     snapshot
         .state
         .log
         .notice(&format!("reloaded: {}", summary(snapshot)));
 }
 
-fn needs_nothing(route: &Route) -> bool {
+fn is_simple_read(route: &Route) -> bool {
     !route.writes
         && route.questions().is_empty()
         && route.params.iter().all(|param| !param.required)

@@ -9,9 +9,9 @@ use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
 use crate::store::{micros, now};
 
-const FLUSH_EVERY: Duration = Duration::from_millis(100);
-const SWEEP_EVERY: Duration = Duration::from_secs(1);
-const SWEEPS_BETWEEN_PRUNINGS: u32 = 60;
+const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_secs(1);
+const TICKS_BETWEEN_PRUNINGS: u32 = 60;
 
 pub fn start(live: Arc<LiveSnapshot>) {
     let state = live.snapshot().state.clone();
@@ -24,12 +24,7 @@ pub fn start(live: Arc<LiveSnapshot>) {
 async fn flush_journal(state: Arc<State>) {
     let mut was_working = true;
     loop {
-        sleep(if was_working {
-            FLUSH_EVERY
-        } else {
-            SWEEP_EVERY
-        })
-        .await;
+        sleep(if was_working { FLUSH_INTERVAL } else { TICK }).await;
         let flushed = state.journal.flush(state.store()).await;
         match (&flushed, was_working) {
             (Err(failure), true) => state.log.notice(&format!(
@@ -58,25 +53,25 @@ async fn backfill(state: Arc<State>) {
 
 async fn watch_redis(state: Arc<State>) {
     let Some(redis) = state.redis() else { return };
-    let mut was_there = true;
+    let mut was_reachable = true;
     loop {
-        let is_there = redis.is_reachable().await;
-        match (is_there, was_there) {
+        let is_reachable = redis.is_reachable().await;
+        match (is_reachable, was_reachable) {
             (false, true) => state.log.notice(
                 "Redis cannot be reached: this replica counts limits alone, and caches nothing",
             ),
             (true, false) => state.log.notice("Redis is back"),
             _ => {}
         }
-        was_there = is_there;
-        sleep(SWEEP_EVERY).await;
+        was_reachable = is_reachable;
+        sleep(TICK).await;
     }
 }
 
 async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
-    for sweep in (0..SWEEPS_BETWEEN_PRUNINGS).cycle() {
+    for tick in (0..TICKS_BETWEEN_PRUNINGS).cycle() {
         let journal = live.snapshot().plan.journal;
-        if sweep == 0 || journal.keep < SWEEP_EVERY * SWEEPS_BETWEEN_PRUNINGS {
+        if tick == 0 || journal.keep < TICK * TICKS_BETWEEN_PRUNINGS {
             state.counters.prune();
             state.password_throttle.prune();
             // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
@@ -89,6 +84,6 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
                     .await;
             }
         }
-        sleep(SWEEP_EVERY).await;
+        sleep(TICK).await;
     }
 }

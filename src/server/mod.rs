@@ -22,35 +22,35 @@ use crate::http::Listener;
 use crate::mcp::ViewChoice;
 use crate::observe::Log;
 use crate::plan::Plan;
-use crate::runtime::{LiveSnapshot, Snapshot, State, StatePlace, Stores};
+use crate::runtime::{LiveSnapshot, Snapshot, State, StateLocation, Stores};
 use crate::sources::BACKGROUND;
 use crate::store::Unready;
 use crate::store::folder::note_served_map;
 
 /// One attempt to load the map.
-pub struct Loaded {
+pub struct LoadedMap {
     pub snapshot: Option<Snapshot>,
     pub report: Report,
     disk: Disk,
 }
 
 /// A map as it was read, before anything has been done about it.
-struct Compiled {
+struct CompiledMap {
     plan: Option<Plan>,
     report: Report,
     disk: Disk,
 }
 
 /// The first load, which also settles where the state is.
-pub fn load_first(path: &Path, place: StatePlace, log: Arc<Log>, dev: bool) -> Loaded {
-    let state = |plan: &Plan, report: &mut Report| {
-        let stores = Stores::bind(&plan.state, place, report)?;
+pub fn load_first(path: &Path, location: StateLocation, log: Arc<Log>, dev: bool) -> LoadedMap {
+    let make_state = |plan: &Plan, report: &mut Report| {
+        let stores = Stores::bind(&plan.state, location, report)?;
         if let Some(warning) = &stores.warning {
             log.warn(warning);
         }
         Some(State::new(log, stores, dev))
     };
-    let mut loaded = Compiled::of(path).bind(state);
+    let mut loaded = CompiledMap::compile(path).bind(make_state);
     loaded
         .snapshot
         .iter()
@@ -58,23 +58,24 @@ pub fn load_first(path: &Path, place: StatePlace, log: Arc<Log>, dev: bool) -> L
     loaded
 }
 
-impl Compiled {
-    fn of(path: &Path) -> Self {
+impl CompiledMap {
+    fn compile(path: &Path) -> Self {
         let mut disk = Disk::default();
         let (plan, report) = compile(path, &mut disk);
         Self { plan, report, disk }
     }
 
-    fn bind(self, state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> Loaded {
+    fn bind(self, make_state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> LoadedMap {
         let Self {
             plan,
             mut report,
             disk,
         } = self;
         let snapshot = plan.and_then(|plan| {
-            state(&plan, &mut report).and_then(|state| Snapshot::bind(plan, &state, &mut report))
+            make_state(&plan, &mut report)
+                .and_then(|make_state| Snapshot::bind(plan, &make_state, &mut report))
         });
-        Loaded {
+        LoadedMap {
             snapshot,
             report,
             disk,
@@ -92,16 +93,16 @@ pub enum StartError {
 /// Serves until the process is asked to stop.
 pub fn serve(
     path: &Path,
-    loaded: Loaded,
+    loaded: LoadedMap,
     listener: Listener,
     workers: Option<NonZeroUsize>,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
     let scheme = listener.scheme();
     let on_listening = |address| {
-        let mut welcome = Banner::new(format!("{scheme}://{address}"));
-        welcome.announce(&live.snapshot());
-        std::thread::spawn(move || reloader.run(|snapshot| welcome.announce_reload(snapshot)));
+        let mut banner = Banner::new(format!("{scheme}://{address}"));
+        banner.announce(&live.snapshot());
+        std::thread::spawn(move || reloader.run(|snapshot| banner.announce_reload(snapshot)));
     };
     let served = listener.serve(live.clone(), workers, signal::stop_requested, on_listening);
     live.snapshot().state.close();
@@ -111,12 +112,12 @@ pub fn serve(
 /// Serves one user until standard input ends, or the process is asked to stop.
 pub fn serve_stdio(
     path: &Path,
-    loaded: Loaded,
+    loaded: LoadedMap,
     user: String,
     choice: ViewChoice,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
-    std::thread::spawn(move || reloader.run(banner::note_reload));
+    std::thread::spawn(move || reloader.run(banner::log_reload));
     let served = stdio::serve(live.clone(), user, choice);
     live.snapshot().state.close();
     served.map_err(StartError::Listen)
@@ -124,7 +125,7 @@ pub fn serve_stdio(
 
 fn start(
     path: &Path,
-    Loaded { snapshot, disk, .. }: Loaded,
+    LoadedMap { snapshot, disk, .. }: LoadedMap,
 ) -> Result<(Arc<LiveSnapshot>, Reloader), StartError> {
     let live = LiveSnapshot::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
@@ -135,8 +136,8 @@ fn start(
             }
         }
         Err(newer @ Unready::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
-        Err(away) => state.log.notice(&format!(
-            "the state store is unavailable, so writes and stored tokens get 503: {away}"
+        Err(unavailable) => state.log.notice(&format!(
+            "the state store is unavailable, so writes and stored tokens get 503: {unavailable}"
         )),
     }
     maintenance::start(live.clone());

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::watch::{Wake, Watcher};
-use super::{Compiled, Loaded};
+use super::watch::{WakeReason, Watcher};
+use super::{CompiledMap, LoadedMap};
 use crate::files::Disk;
 use crate::runtime::{LiveSnapshot, Snapshot};
 
@@ -26,7 +26,7 @@ impl Reloader {
             disk,
             watcher,
         };
-        reloader.follow();
+        reloader.watch_paths();
         reloader
     }
 
@@ -34,12 +34,12 @@ impl Reloader {
         loop {
             let wake = self.watcher.wait();
             self.live.snapshot().look_for_license_file();
-            if wake == Wake::Quiet && !self.disk.may_have_changed() {
+            if wake == WakeReason::Timeout && !self.disk.may_have_changed() {
                 continue;
             }
             if self.disk.has_changed() {
                 // Compiling changes nothing, so it can use the time in which the save is seen to be over.
-                let mut compiled = Compiled::of(&self.path);
+                let mut compiled = CompiledMap::compile(&self.path);
                 self.watcher.settle(compiled.disk.last_look());
                 // Half of a map can be a valid map, with wider rights than the whole.
                 if compiled.disk.has_changed() {
@@ -48,14 +48,14 @@ impl Reloader {
                     self.reload(compiled, &mut announce);
                 }
             }
-            self.follow();
+            self.watch_paths();
         }
     }
 
-    fn reload(&mut self, compiled: Compiled, announce: &mut impl FnMut(&Snapshot)) {
+    fn reload(&mut self, compiled: CompiledMap, announce: &mut impl FnMut(&Snapshot)) {
         let serving = self.live.snapshot();
         let log = &serving.state.log;
-        let Loaded {
+        let LoadedMap {
             snapshot,
             mut report,
             disk,
@@ -83,10 +83,10 @@ impl Reloader {
         }
     }
 
-    fn follow(&mut self) {
+    fn watch_paths(&mut self) {
         let serving = self.live.snapshot();
         let license = serving.plan.gate.license_file().map(PathBuf::as_path);
         self.watcher
-            .follow(self.disk.files().chain(license), self.disk.patterns());
+            .watch_paths(self.disk.files().chain(license), self.disk.patterns());
     }
 }

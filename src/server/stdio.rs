@@ -16,7 +16,7 @@ use crate::plan::{Caller, Origin, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
 
 /// A further request waits for a place, and the input behind it with it.
-const MOST_AT_ONCE: usize = 64;
+const MAX_CONCURRENT_REQUESTS: usize = 64;
 
 struct Session {
     live: Arc<LiveSnapshot>,
@@ -26,18 +26,18 @@ struct Session {
 }
 
 /// A message, or why it was not read.
-type Line = Result<Vec<u8>, Failure>;
+type InputLine = Result<Vec<u8>, Failure>;
 
 pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::Result<()> {
-    let ((lines, input), (output, answers)) = (mpsc::channel(1), mpsc::channel(1));
+    let ((lines, input), (output, responses)) = (mpsc::channel(1), mpsc::channel(1));
     let session = Session {
         live: live.clone(),
         user: user.clone(),
         choice,
         output,
     };
-    std::thread::spawn(move || read_lines(&lines, || longest_line(&live.snapshot(), &user)));
-    let writer = std::thread::spawn(move || write_lines(answers));
+    std::thread::spawn(move || read_lines(&lines, || max_line_bytes(&live.snapshot(), &user)));
+    let writer = std::thread::spawn(move || write_lines(responses));
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
@@ -47,9 +47,12 @@ pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::R
 }
 
 impl Session {
-    async fn run(self: Rc<Self>, mut input: mpsc::Receiver<Line>) -> io::Result<()> {
+    async fn run(self: Rc<Self>, mut input: mpsc::Receiver<InputLine>) -> io::Result<()> {
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
-        let (places, stop) = (Arc::new(Semaphore::new(MOST_AT_ONCE)), stop_requested()?);
+        let (permits, stop) = (
+            Arc::new(Semaphore::new(MAX_CONCURRENT_REQUESTS)),
+            stop_requested()?,
+        );
         let reading = async {
             while let Some(line) = input.recv().await {
                 while tasks.try_join_next().is_some() {}
@@ -65,10 +68,10 @@ impl Session {
                     MessageKind::Request(id) => Some(id),
                     MessageKind::Other => None,
                 };
-                let Ok(place) = places.clone().acquire_owned().await else {
+                let Ok(permit) = permits.clone().acquire_owned().await else {
                     break;
                 };
-                let task = tasks.spawn_local(self.clone().answer(line, place));
+                let task = tasks.spawn_local(self.clone().handle_line(line, permit));
                 running.extend(id.map(|id| (id, task)));
             }
         };
@@ -82,7 +85,7 @@ impl Session {
         Ok(())
     }
 
-    async fn answer(self: Rc<Self>, line: Line, place: OwnedSemaphorePermit) {
+    async fn handle_line(self: Rc<Self>, line: InputLine, permit: OwnedSemaphorePermit) {
         let mut subscription = match self.respond(line).await {
             Response::Complete { body, .. } if body.is_empty() => return,
             Response::Complete { body, .. } => {
@@ -90,9 +93,11 @@ impl Session {
             }
             Response::Stream(subscription) => subscription,
         };
-        drop(place);
+        drop(permit);
         while let Some(event) = subscription
-            .next(&self.live, async |snapshot| self.readmit(snapshot).await)
+            .next(&self.live, async |snapshot| {
+                self.recheck_access(snapshot).await
+            })
             .await
         {
             if let Event::Message(json) = event {
@@ -101,17 +106,17 @@ impl Session {
         }
     }
 
-    async fn respond(&self, line: Line) -> Response {
+    async fn respond(&self, line: InputLine) -> Response {
         let snapshot = self.live.snapshot();
         let mut cx = Context::new(&snapshot, Origin::Absent, None);
-        let (message, unread) = line.map_or_else(
+        let (message, read_result) = line.map_or_else(
             |failure| (Vec::new(), Err(failure)),
             |message| (message, Ok(())),
         );
         let served = async {
-            let endpoint = self.enter(&mut cx)?;
+            let endpoint = self.sign_in(&mut cx)?;
             let admitted = pipeline::admit(&mut cx, endpoint).await?;
-            unread?;
+            read_result?;
             mcp::serve(
                 &mut cx,
                 &mcp::Client {
@@ -131,15 +136,15 @@ impl Session {
         })
     }
 
-    async fn readmit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
+    async fn recheck_access(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
         let mut cx = Context::new(snapshot, Origin::Absent, None);
         cx.record.is_silent = true;
-        let endpoint = self.enter(&mut cx).ok()?;
+        let endpoint = self.sign_in(&mut cx).ok()?;
         pipeline::check_access(&mut cx, endpoint).await.ok()
     }
 
     /// Signs the user in, as the map now has them. Returns the endpoint.
-    fn enter<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
+    fn sign_in<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
         let plan = &cx.snapshot.plan;
         cx.record.request = "stdio".into();
         cx.record.caller = Some(
@@ -152,7 +157,7 @@ impl Session {
     }
 }
 
-fn longest_line(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
+fn max_line_bytes(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
     let limits = plan
         .served_endpoint()
         .zip(plan.user(user))
@@ -160,10 +165,10 @@ fn longest_line(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
     limits.unwrap_or(plan.limits).max_body
 }
 
-fn read_lines(lines: &mpsc::Sender<Line>, longest: impl Fn() -> usize) -> io::Result<()> {
+fn read_lines(lines: &mpsc::Sender<InputLine>, max_bytes: impl Fn() -> usize) -> io::Result<()> {
     let mut input = io::stdin().lock();
     while !input.fill_buf()?.is_empty() {
-        let (mut line, limit) = (Vec::new(), longest());
+        let (mut line, limit) = (Vec::new(), max_bytes());
         input
             .by_ref()
             .take(limit as u64 + 1)
@@ -180,12 +185,12 @@ fn read_lines(lines: &mpsc::Sender<Line>, longest: impl Fn() -> usize) -> io::Re
     Ok(())
 }
 
-fn write_lines(mut answers: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
-    while let Some(mut answer) = answers.blocking_recv() {
+fn write_lines(mut responses: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
+    while let Some(mut response) = responses.blocking_recv() {
         // A line break can stand only between tokens, and would end the message.
-        answer.retain(|byte| !matches!(byte, b'\n' | b'\r'));
-        answer.push(b'\n');
-        io::stdout().write_all(&answer)?;
+        response.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+        response.push(b'\n');
+        io::stdout().write_all(&response)?;
     }
     Ok(())
 }

@@ -8,25 +8,25 @@ const MAX_LINKS: usize = 40;
 ///
 /// Replacing any one of them changes the file. Kubernetes, for one, swaps a link two steps away
 /// and never touches the name that was asked for.
-pub fn trail(path: &Path) -> Vec<PathBuf> {
+pub fn resolution_steps(path: &Path) -> Vec<PathBuf> {
     let mut walk = Walk {
         position: PathBuf::new(),
-        passed: Vec::new(),
+        steps: Vec::new(),
         links_left: MAX_LINKS,
     };
-    walk.along(&std::path::absolute(path).unwrap_or_default());
-    walk.passed.push(walk.position);
-    walk.passed
+    walk.follow(&std::path::absolute(path).unwrap_or_default());
+    walk.steps.push(walk.position);
+    walk.steps
 }
 
 struct Walk {
     position: PathBuf,
-    passed: Vec<PathBuf>,
+    steps: Vec<PathBuf>,
     links_left: usize,
 }
 
 impl Walk {
-    fn along(&mut self, path: &Path) {
+    fn follow(&mut self, path: &Path) {
         for component in path.components() {
             match component {
                 Component::CurDir => {}
@@ -34,7 +34,7 @@ impl Walk {
                 Component::Prefix(_) | Component::RootDir => self.position.push(component),
                 Component::Normal(name) => {
                     self.position.push(name);
-                    self.passed.push(self.position.clone());
+                    self.steps.push(self.position.clone());
                     if let Some(target) = self
                         .position
                         .read_link()
@@ -43,7 +43,7 @@ impl Walk {
                     {
                         self.links_left -= 1;
                         self.position.pop();
-                        self.along(&target);
+                        self.follow(&target);
                     }
                 }
             }

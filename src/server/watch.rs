@@ -12,29 +12,29 @@ use notify::{
     Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
 };
 
-use super::trail::trail;
+use super::trail::resolution_steps;
 use crate::observe::Log;
 
 /// Network and container mounts send no events, so the files are also looked at this often.
-const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// One save is several events; it is over after this much silence.
-const SETTLE: Duration = Duration::from_millis(20);
+const SETTLE_TIME: Duration = Duration::from_millis(20);
 /// How long a save is given to fall silent, and to close its files.
-const LONGEST_SAVE: Duration = Duration::from_secs(5);
+const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Only inotify says when a written file is closed.
 const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
 
 #[derive(PartialEq, Eq)]
-pub enum Wake {
+pub enum WakeReason {
     Events,
-    Quiet,
+    Timeout,
 }
 
 pub struct Watcher {
     notifier: Option<RecommendedWatcher>,
     events: Receiver<Event>,
     sender: Sender<Event>,
-    interest: Arc<ArcSwap<Interest>>,
+    watched: Arc<ArcSwap<WatchedPaths>>,
     folders: HashSet<PathBuf>,
     being_written: HashSet<PathBuf>,
     last_event: Instant,
@@ -42,7 +42,7 @@ pub struct Watcher {
 
 /// Folders are what is watched, and a database or a log beside the map must not count as an edit.
 #[derive(Default)]
-struct Interest {
+struct WatchedPaths {
     entries: HashSet<PathBuf>,
     patterns: Vec<glob::Pattern>,
 }
@@ -50,10 +50,10 @@ struct Interest {
 impl Watcher {
     pub fn new(log: &Log) -> Self {
         let (sender, events) = mpsc::channel();
-        let interest = Arc::<ArcSwap<Interest>>::default();
-        let (forward, wanted) = (sender.clone(), interest.clone());
+        let watched = Arc::<ArcSwap<WatchedPaths>>::default();
+        let (forward, filter) = (sender.clone(), watched.clone());
         let on_event = move |event: notify::Result<Event>| {
-            if let Some(event) = event.ok().filter(|event| wanted.load().covers(event)) {
+            if let Some(event) = event.ok().filter(|event| filter.load().covers(event)) {
                 let _ = forward.send(event);
             }
         };
@@ -71,42 +71,42 @@ impl Watcher {
             notifier,
             events,
             sender,
-            interest,
+            watched,
             folders,
             being_written,
             last_event: Instant::now(),
         }
     }
 
-    pub fn follow<'a>(
+    pub fn watch_paths<'a>(
         &mut self,
         files: impl Iterator<Item = &'a Path>,
         patterns: impl Iterator<Item = PathBuf>,
     ) {
-        let mut interest = Interest {
-            entries: files.flat_map(trail).collect(),
+        let mut watched = WatchedPaths {
+            entries: files.flat_map(resolution_steps).collect(),
             patterns: Vec::new(),
         };
         for pattern in patterns {
-            let steps = trail(&pattern);
-            interest
+            let steps = resolution_steps(&pattern);
+            watched
                 .patterns
                 .extend(steps.iter().filter_map(|step| as_pattern(step)));
-            interest.entries.extend(steps);
+            watched.entries.extend(steps);
         }
-        let folders: HashSet<_> = interest
+        let folders: HashSet<_> = watched
             .entries
             .iter()
             .filter_map(|entry| entry.parent())
             .map(Path::to_owned)
             .collect();
-        self.interest.store(Arc::new(interest));
+        self.watched.store(Arc::new(watched));
         let Some(notifier) = &mut self.notifier else {
             return;
         };
         // A folder may be missing or closed to us; its parent's watch and the regular look cover that.
-        for left in self.folders.difference(&folders) {
-            let _ = notifier.unwatch(left);
+        for unneeded in self.folders.difference(&folders) {
+            let _ = notifier.unwatch(unneeded);
         }
         // Known folders too: a watch dies with a folder that is deleted and made anew.
         for folder in &folders {
@@ -116,19 +116,19 @@ impl Watcher {
     }
 
     /// Returns once a change has come and its files are closed, or after a quiet while.
-    pub fn wait(&mut self) -> Wake {
-        let Ok(first) = self.events.recv_timeout(LOOK_INTERVAL) else {
-            return Wake::Quiet;
+    pub fn wait(&mut self) -> WakeReason {
+        let Ok(first) = self.events.recv_timeout(POLL_INTERVAL) else {
+            return WakeReason::Timeout;
         };
-        self.note(first);
+        self.record(first);
         self.wait_for_silence(Duration::ZERO);
-        Wake::Events
+        WakeReason::Events
     }
 
-    /// Returns once that change is over. The silence must also follow `last_look`, because events can come late or never.
-    pub fn settle(&mut self, last_look: Option<Instant>) {
-        self.last_event = last_look.map_or(self.last_event, |look| look.max(self.last_event));
-        self.wait_for_silence(SETTLE);
+    /// Returns once that change is over. The silence must also follow `last_read`, because events can come late or never.
+    pub fn settle(&mut self, last_read: Option<Instant>) {
+        self.last_event = last_read.map_or(self.last_event, |look| look.max(self.last_event));
+        self.wait_for_silence(SETTLE_TIME);
     }
 
     fn wait_for_silence(&mut self, silence: Duration) {
@@ -136,13 +136,13 @@ impl Watcher {
         loop {
             let until = match self.being_written.is_empty() {
                 true => self.last_event + silence,
-                false => started + LONGEST_SAVE,
+                false => started + SAVE_TIMEOUT,
             };
             match self
                 .events
                 .recv_timeout(until.saturating_duration_since(Instant::now()))
             {
-                Ok(event) if started.elapsed() < LONGEST_SAVE => self.note(event),
+                Ok(event) if started.elapsed() < SAVE_TIMEOUT => self.record(event),
                 _ => return self.being_written.clear(),
             }
         }
@@ -152,7 +152,7 @@ impl Watcher {
         let _ = self.sender.send(Event::default());
     }
 
-    fn note(&mut self, event: Event) {
+    fn record(&mut self, event: Event) {
         self.last_event = Instant::now();
         for path in event.paths {
             match event.kind {
@@ -168,7 +168,7 @@ impl Watcher {
     }
 }
 
-impl Interest {
+impl WatchedPaths {
     fn covers(&self, event: &Event) -> bool {
         let options = glob::MatchOptions {
             require_literal_separator: true,

@@ -12,73 +12,75 @@ use crate::map::suite::{Canned, Stage};
 use crate::plan::Method;
 use crate::sources::http::{MockService, Prepared};
 
-pub struct Upstreams {
+pub struct MockUpstreams {
     /// A test's own come before its file's.
-    answers: Vec<(Pattern, Canned)>,
+    responses: Vec<(RequestPattern, Canned)>,
     /// The latest request, and whether it had an answer.
     sent: Mutex<Option<(Value, bool)>>,
 }
 
 /// A request matches if it has this method and path, and at least this query.
-struct Pattern {
+struct RequestPattern {
     method: Method,
     path: String,
     query: Vec<(String, String)>,
 }
 
-impl Upstreams {
-    pub fn new(stages: [&Stage; 2], report: &mut Report) -> Option<Self> {
-        let mut answers = Vec::new();
-        for canned in stages.iter().rev().flat_map(|stage| &stage.upstream) {
-            let Some((method, path, query)) = request_line(&canned.name) else {
+impl MockUpstreams {
+    pub fn new(setups: [&Stage; 2], report: &mut Report) -> Option<Self> {
+        let mut responses = Vec::new();
+        for mock in setups.iter().rev().flat_map(|setup| &setup.upstream) {
+            let Some((method, path, query)) = parse_request_line(&mock.name) else {
                 report
                     .error(
                         "route-key",
-                        canned.name.span,
+                        mock.name.span,
                         "this is not a method and a path",
                     )
                     .hint("write it as `GET /pets/7`, below the source's URL");
                 return None;
             };
-            answers.push((
-                Pattern {
+            responses.push((
+                RequestPattern {
                     method,
-                    path: decoded(path),
+                    path: percent_decode(path),
                     query,
                 },
-                canned.body.clone()?,
+                mock.body.clone()?,
             ));
         }
         Some(Self {
-            answers,
+            responses,
             sent: Mutex::default(),
         })
     }
 
-    pub fn stand_in(self: &Arc<Self>, source: &str) -> Box<MockService> {
+    pub fn mock_service(self: &Arc<Self>, source: &str) -> Box<MockService> {
         let (upstreams, source) = (self.clone(), source.to_owned());
         Box::new(move |request| {
             let (path, query) = (
-                decoded(request.url.path()),
+                percent_decode(request.url.path()),
                 request.url.query_pairs().into_owned().collect::<Vec<_>>(),
             );
-            let fits = |(pattern, canned): &&(Pattern, Canned)| {
+            let matches = |(pattern, mock): &&(RequestPattern, Canned)| {
                 pattern.method == request.method
                     && pattern.path == path
                     && pattern.query.iter().all(|pair| query.contains(pair))
-                    && canned.source.as_ref().is_none_or(|own| *own == source)
+                    && mock.source.as_ref().is_none_or(|other| *other == source)
             };
-            let canned = upstreams
-                .answers
+            let mock = upstreams
+                .responses
                 .iter()
-                .find(fits)
-                .map(|(_, canned)| canned);
-            *upstreams.sent.lock() =
-                Some((describe(request, path.clone(), &query), canned.is_some()));
+                .find(matches)
+                .map(|(_, mock)| mock);
+            *upstreams.sent.lock() = Some((
+                request_to_json(request, path.clone(), &query),
+                mock.is_some(),
+            ));
             let response = http::Response::builder()
-                .status(canned?.status)
-                .header("content-type", &canned?.content_type);
-            response.body(canned?.body.clone().into()).ok()
+                .status(mock?.status)
+                .header("content-type", &mock?.content_type);
+            response.body(mock?.body.clone().into()).ok()
         })
     }
 
@@ -90,7 +92,7 @@ impl Upstreams {
 type RequestLine<'a> = (Method, &'a str, Vec<(String, String)>);
 
 /// `GET /pets?kind=cat` as its method, path and query.
-pub fn request_line(text: &str) -> Option<RequestLine<'_>> {
+pub fn parse_request_line(text: &str) -> Option<RequestLine<'_>> {
     let (method, target) = text
         .trim()
         .split_once(' ')
@@ -108,15 +110,15 @@ pub fn request_line(text: &str) -> Option<RequestLine<'_>> {
     ))
 }
 
-fn decoded(path: &str) -> String {
+fn percent_decode(path: &str) -> String {
     percent_decode_str(path).decode_utf8_lossy().into()
 }
 
-fn describe(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
+fn request_to_json(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
     let values = |name: &String| {
         query
             .iter()
-            .filter(|(own, _)| own == name)
+            .filter(|(other, _)| other == name)
             .map(|(_, value)| value.as_str())
             .collect::<Vec<_>>()
     };

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::diagnostic::{Span, quoted_list};
 use crate::map::{Kind, Node};
 
-const LONGEST_EXCERPT: usize = 600;
+const MAX_EXCERPT_BYTES: usize = 600;
 
 pub struct Mismatch {
     pub span: Span,
@@ -56,9 +56,9 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
             items.len(),
             found.len()
         )),
-        (Kind::Number(number, _), Value::Number(own))
-            if number == own
-                || (number.is_f64() || own.is_f64()) && number.as_f64() == own.as_f64() =>
+        (Kind::Number(number, _), Value::Number(actual))
+            if number == actual
+                || (number.is_f64() || actual.is_f64()) && number.as_f64() == actual.as_f64() =>
         {
             Ok(())
         }
@@ -74,7 +74,7 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
 }
 
 pub fn excerpt(text: &str) -> String {
-    let end = text.floor_char_boundary(LONGEST_EXCERPT);
+    let end = text.floor_char_boundary(MAX_EXCERPT_BYTES);
     format!(
         "{}{}",
         &text[..end],

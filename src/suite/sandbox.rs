@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::canned::Upstreams;
+use super::canned::MockUpstreams;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::files::Disk;
@@ -14,12 +14,12 @@ use crate::map::suite::Stage;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
 use crate::plan::{Engine, Gate, Plan, Setting, StateSettings};
-use crate::runtime::{Snapshot, State, StatePlace, Stores};
+use crate::runtime::{Snapshot, State, StateLocation, Stores};
 use crate::sources::sql::sqlite;
 
 pub struct Sandbox {
     pub snapshot: Arc<Snapshot>,
-    pub upstreams: Arc<Upstreams>,
+    pub upstreams: Arc<MockUpstreams>,
     pub runtime: Runtime,
     _folder: TempDir,
 }
@@ -28,7 +28,7 @@ impl Sandbox {
     /// A fault that has no place of its own is reported at `test`.
     pub fn build(
         map: &Path,
-        stages: [&Stage; 2],
+        setups: [&Stage; 2],
         test: Span,
         disk: &mut Disk,
         report: &mut Report,
@@ -45,29 +45,37 @@ impl Sandbox {
         let folder = tempfile::tempdir()
             .map_err(|error| fail(report, error.to_string()))
             .ok()?;
-        let (plan, mut own) = compile_edited(map, disk, |map| isolate(map, folder.path(), stages));
+        let (plan, mut map_report) =
+            compile_edited(map, disk, |map| isolate(map, folder.path(), setups));
         let mut plan = plan?;
-        if own.has_errors() {
+        if map_report.has_errors() {
             let real;
-            (real, own) = compile(map, disk);
-            keep_what_sqlite_cannot_read(&mut plan, real?);
+            (real, map_report) = compile(map, disk);
+            restore_routes_without_handlers(&mut plan, real?);
         }
-        let seeded = seed(&plan, stages, folder.path(), test, disk, report);
-        let upstreams = Arc::new(Upstreams::new(stages, report)?);
+        let seeded = seed_databases(&plan, setups, folder.path(), test, disk, report);
+        let upstreams = Arc::new(MockUpstreams::new(setups, report)?);
         seeded?;
 
-        let stores = Stores::bind(&plan.state, StatePlace::Folder(folder.path()), &mut own)?;
-        let Some(mut snapshot) =
-            Snapshot::bind(plan, &State::new(Log::silent(), stores, false), &mut own)
-        else {
-            own.diagnostics()
+        let stores = Stores::bind(
+            &plan.state,
+            StateLocation::Folder(folder.path()),
+            &mut map_report,
+        )?;
+        let Some(mut snapshot) = Snapshot::bind(
+            plan,
+            &State::new(Log::silent(), stores, false),
+            &mut map_report,
+        ) else {
+            map_report
+                .diagnostics()
                 .iter()
                 .filter(|found| found.severity == Severity::Error)
                 .for_each(|found| fail(report, found.message.clone()));
             return None;
         };
         for (service, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
-            service.stand_in = Some(upstreams.stand_in(&source.name));
+            service.stand_in = Some(upstreams.mock_service(&source.name));
         }
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -89,7 +97,7 @@ impl Drop for Sandbox {
     }
 }
 
-fn isolate(map: &mut RouteMap, folder: &Path, stages: [&Stage; 2]) {
+fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Stage; 2]) {
     let mut databases = 0..;
     for source in map
         .sources
@@ -102,7 +110,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, stages: [&Stage; 2]) {
             } => {
                 *engine = Engine::Sqlite;
                 address.value = Setting::text(
-                    &file(folder, databases.next().unwrap_or_default()).to_string_lossy(),
+                    &database_file(folder, databases.next().unwrap_or_default()).to_string_lossy(),
                 );
             }
             Source::Service { url, headers } => {
@@ -118,14 +126,14 @@ fn isolate(map: &mut RouteMap, folder: &Path, stages: [&Stage; 2]) {
         license.file = None;
     }
     let settings = &mut map.mcp.settings;
-    settings.read_only = stages[1]
+    settings.read_only = setups[1]
         .read_only
-        .or(stages[0].read_only)
+        .or(setups[0].read_only)
         .unwrap_or(settings.read_only);
 }
 
 /// A route whose SQL is another database's must fail when it is called, and not pass with no handler.
-fn keep_what_sqlite_cannot_read(plan: &mut Plan, real: Plan) {
+fn restore_routes_without_handlers(plan: &mut Plan, real: Plan) {
     for (route, real) in plan
         .routes
         .iter_mut()
@@ -137,15 +145,15 @@ fn keep_what_sqlite_cannot_read(plan: &mut Plan, real: Plan) {
 }
 
 /// Each database starts from the last `copy` or `init` that is given, or else from its source's own `init`. Each `sql` then runs.
-fn seed(
+fn seed_databases(
     plan: &Plan,
-    stages: [&Stage; 2],
+    setups: [&Stage; 2],
     folder: &Path,
     test: Span,
     disk: &mut Disk,
     report: &mut Report,
 ) -> Option<()> {
-    let all = || stages.iter().flat_map(|stage| &stage.data);
+    let all = || setups.iter().flat_map(|setup| &setup.data);
     let names = || plan.databases.iter().map(|database| database.name.as_str());
     if let Some(unknown) = all().find(|seed| !names().any(|name| name == *seed.name)) {
         let message = format!("the map has no database `{}`", unknown.name.value);
@@ -155,23 +163,23 @@ fn seed(
         return None;
     }
     for (index, database) in plan.databases.iter().enumerate() {
-        let own: Vec<_> = all()
+        let seeds: Vec<_> = all()
             .filter(|seed| *seed.name == database.name)
             .filter_map(|seed| seed.body.as_ref())
             .collect();
-        let path = file(folder, index);
-        let beside = |name: &Spanned<String>, report: &Report| {
+        let path = database_file(folder, index);
+        let resolve_path = |name: &Spanned<String>, report: &Report| {
             report.file(name.span.file).folder().join(&name.value)
         };
-        let start = match own
+        let start = match seeds
             .iter()
             .rfind(|seed| seed.copy.is_some() || seed.init.is_some())
             .map(|seed| (&seed.copy, &seed.init))
         {
-            Some((Some(copy), _)) => (copy.span, sqlite::copy(&beside(copy, report), &path)),
+            Some((Some(copy), _)) => (copy.span, sqlite::copy(&resolve_path(copy, report), &path)),
             Some((_, Some(init))) => {
                 let script =
-                    Inputs::new(disk).text(&beside(init, report), Some(init.span), report)?;
+                    Inputs::new(disk).text(&resolve_path(init, report), Some(init.span), report)?;
                 (
                     init.span,
                     sqlite::run_script(&path, &report.file(script).text),
@@ -182,13 +190,13 @@ fn seed(
                 sqlite::run_script(&path, database.init.as_deref().map_or("", String::as_str)),
             ),
         };
-        let scripts = own
+        let scripts = seeds
             .iter()
             .filter_map(|seed| seed.sql.as_ref())
             .map(|sql| (sql.span, sqlite::run_script(&path, sql)));
         if let Some((span, Err(cause))) = std::iter::once(start)
             .chain(scripts)
-            .find(|(_, made)| made.is_err())
+            .find(|(_, result)| result.is_err())
         {
             report
                 .error(
@@ -203,6 +211,6 @@ fn seed(
     Some(())
 }
 
-fn file(folder: &Path, database: usize) -> PathBuf {
+fn database_file(folder: &Path, database: usize) -> PathBuf {
     folder.join(format!("source-{database}.db"))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::canned::request_line;
+use super::canned::parse_request_line;
 use super::judge::{Mismatch, compare, excerpt};
 use super::sandbox::Sandbox;
 use crate::call::{Argument, ArgumentLocation, ArgumentValue, CallResult, Failure, Reply};
@@ -21,11 +21,11 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let caller = cx
         .record
         .caller
-        .insert(caller(step, &snapshot.plan)?)
+        .insert(find_caller(step, &snapshot.plan)?)
         .clone();
     if let Some(expected) = &step.tools {
-        let is_let_in = enter_endpoint(&mut cx).await.is_ok();
-        return compare_tools(expected, snapshot, Some(&*caller).filter(|_| is_let_in));
+        let is_admitted = enter_endpoint(&mut cx).await.is_ok();
+        return compare_tools(expected, snapshot, Some(&*caller).filter(|_| is_admitted));
     }
     let Some(target) = &step.call else {
         return Ok(());
@@ -46,7 +46,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
             "add that key under `upstream`",
         ));
     }
-    let text = judge_outcome(step, target, &result, &snapshot.plan)?;
+    let text = check_outcome(step, target, &result, &snapshot.plan)?;
     if let Some(part) = step
         .contains
         .iter()
@@ -68,7 +68,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let Some(expected) = &step.sent else {
         return Ok(());
     };
-    let conceal = |text: String| {
+    let redact = |text: String| {
         snapshot
             .services
             .iter()
@@ -84,16 +84,16 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
              span,
              message,
              hint,
-         }| Mismatch::new(span, conceal(message), conceal(hint)),
+         }| Mismatch::new(span, redact(message), redact(hint)),
     )
 }
 
-fn caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
+fn find_caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
     let Some(name) = &step.user else {
         return Ok(plan.anonymous.clone());
     };
     let user = plan.user(name).ok_or_else(|| {
-        unknown(
+        unknown_name(
             "user",
             name,
             plan.users.iter().map(|user| user.name.as_str()),
@@ -117,7 +117,7 @@ async fn call(
             value: ArgumentValue::Json(entry.value.to_json()),
         })
         .collect();
-    let route = match request_line(target) {
+    let route = match parse_request_line(target) {
         Some((method, path, query)) => {
             let Some(found) = plan
                 .router
@@ -147,9 +147,9 @@ async fn call(
             route
         }
         None => {
-            let (route, _) = plan
-                .published(target)
-                .ok_or_else(|| unknown("tool", target, plan.codes.keys().map(String::as_str)))?;
+            let (route, _) = plan.published(target).ok_or_else(|| {
+                unknown_name("tool", target, plan.codes.keys().map(String::as_str))
+            })?;
             if let Err(refusal) = enter_endpoint(cx).await {
                 return Ok(Err(refusal));
             }
@@ -177,7 +177,7 @@ async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {
 }
 
 /// Returns the body that a caller over HTTP would get.
-fn judge_outcome(
+fn check_outcome(
     step: &Step,
     target: &Spanned<String>,
     result: &Result<Reply, Failure>,
@@ -225,14 +225,14 @@ fn compare_tools(
     let shown: Vec<_> = allowed
         .filter_map(|route| Some(route.tool()?.code.clone()))
         .collect();
-    let beyond = |all: &[String], others: &[String]| {
+    let difference = |all: &[String], others: &[String]| {
         quoted_list(
             all.iter()
                 .filter(|code| !others.contains(code))
                 .map(String::as_str),
         )
     };
-    let message = match (beyond(&shown, expected), beyond(expected, &shown)) {
+    let message = match (difference(&shown, expected), difference(expected, &shown)) {
         (extra, _) if !extra.is_empty() => format!("the caller is also shown {extra}"),
         (_, missing) if !missing.is_empty() => format!("the caller is not shown {missing}"),
         _ => return Ok(()),
@@ -244,7 +244,7 @@ fn compare_tools(
     ))
 }
 
-fn unknown<'a>(
+fn unknown_name<'a>(
     what: &str,
     name: &Spanned<String>,
     known: impl Iterator<Item = &'a str>,
