@@ -1,4 +1,4 @@
-//! The bodies of the targets in `tests/fuzz`. No build but a fuzzer's or a test's has them.
+//! The bodies of the fuzz targets in `tests/fuzz`. Only fuzzing and test builds include them.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -26,10 +26,10 @@ use crate::server;
 use crate::sources::sql;
 
 const ROOT: &str = "routes.yaml";
-/// What stands before it is the root file, and what follows is every other.
+/// The input before this marker is the root file. The input after it is every other file.
 const FILE_BREAK: &str = "\n--8<--\n";
 
-/// A map is explained or compiled, and one that compiles can be described and compared.
+/// Checks that a map either compiles or has an error, and that a plan can be exported and compared.
 pub fn map(input: &[u8]) {
     if let Some(plan) = compile_checked(TwoFiles::split(input)) {
         export::openapi(&plan, GateState::Active, None);
@@ -38,7 +38,7 @@ pub fn map(input: &[u8]) {
     }
 }
 
-/// Where serde_yaml can read a file too, it finds the same values.
+/// Checks that serde_yaml finds the same values in any file that it can read too.
 pub fn yaml(input: &[u8]) {
     let mut report = Report::default();
     let Some(file) =
@@ -46,13 +46,14 @@ pub fn yaml(input: &[u8]) {
     else {
         return;
     };
-    let (ours, text) = (parse_yaml(file, &mut report), &report.file(file).text);
+    let ours = parse_yaml(file, &mut report);
+    let text = &report.file(file).text;
     report.to_plain_text();
     if !report.has_errors()
         && !serde_yaml_may_differ(text)
-        && let Some((ours, theirs)) = ours
-            .filter(|ours| !ours.entries().is_empty())
-            .zip(serde_yaml::from_str(text).ok())
+        && let Some(ours) = ours
+        && !ours.entries().is_empty()
+        && let Ok(theirs) = serde_yaml::from_str(text)
     {
         assert!(
             is_same(&ours, &theirs),
@@ -62,7 +63,8 @@ pub fn yaml(input: &[u8]) {
     }
 }
 
-/// serde_yaml also merges nothing by itself.
+/// Detects syntax that serde_yaml reads differently, because it follows YAML 1.1 and does not apply
+/// `<<` by itself.
 fn serde_yaml_may_differ(text: &str) -> bool {
     let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let odd_anchor = |rest: &str| {
@@ -98,7 +100,7 @@ fn is_same(ours: &Node, theirs: &Yaml) -> bool {
     }
 }
 
-/// In each dialect, the marker of every parameter stands where the plan says.
+/// Checks, in each dialect, that every parameter's marker is where the plan says it is.
 pub fn sql(input: &[u8]) {
     let Some((engine, text)) = input.split_first() else {
         return;
@@ -135,7 +137,7 @@ pub fn sql(input: &[u8]) {
     }
 }
 
-/// No query shows its caller a hidden value.
+/// Checks that no query returns a hidden value.
 pub fn query(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let response = respond(query_call(&text));
@@ -148,7 +150,7 @@ pub fn query(input: &[u8]) {
     );
 }
 
-/// Whatever is sent, the answer is JSON or nothing.
+/// Checks that the response to any message is JSON or empty.
 pub fn envelope(input: &[u8]) {
     let response = respond(input);
     assert!(
@@ -157,15 +159,14 @@ pub fn envelope(input: &[u8]) {
     );
 }
 
+/// Checks that the map that is imported from any description compiles.
 pub fn import_openapi(input: &[u8]) {
-    let (all, mut report) = (
-        Selection {
-            tags: Vec::new(),
-            paths: Vec::new(),
-            methods: Vec::new(),
-        },
-        Report::default(),
-    );
+    let all = Selection {
+        tags: Vec::new(),
+        paths: Vec::new(),
+        methods: Vec::new(),
+    };
+    let mut report = Report::default();
     let draft = import::openapi(
         Path::new(ROOT),
         &all,
@@ -174,12 +175,13 @@ pub fn import_openapi(input: &[u8]) {
         &mut report,
     );
     report.to_plain_text();
-    draft
-        .into_iter()
-        .for_each(|draft| check_imported(draft.finish()));
+    if let Some(draft) = draft {
+        check_imported(draft.finish());
+    }
 }
 
-/// Each line is what follows CREATE in a statement.
+/// Checks that the map that is imported from any SQLite schema compiles. Each line of the input is
+/// the text after `CREATE` in one statement.
 pub fn import_database(input: &[u8]) {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("shop.db");
@@ -195,15 +197,13 @@ pub fn import_database(input: &[u8]) {
 }
 
 fn check_imported(Imported { map, count, .. }: Imported) {
-    assert!(
-        count == 0
-            || compile_checked(TwoFiles {
-                root: map.clone().into(),
-                other: Bytes::new()
-            })
-            .is_some(),
-        "{map}"
-    );
+    if count > 0 {
+        let files = TwoFiles {
+            root: map.clone().into(),
+            other: Bytes::new(),
+        };
+        assert!(compile_checked(files).is_some(), "{map}");
+    }
 }
 
 fn compile_checked(mut files: TwoFiles) -> Option<Plan> {
@@ -217,11 +217,12 @@ fn query_call(text: &str) -> String {
     let values = [("a", json!(1)), ("b", json!(["x"]))]
         .into_iter()
         .filter(|(name, _)| text.contains(&format!(":{name}")));
-    let params = json!({ "name": "query", "arguments": { "text": text, "params": values.collect::<Value>() } });
+    let arguments = json!({ "text": text, "params": values.collect::<Value>() });
+    let params = json!({ "name": "query", "arguments": arguments });
     json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string()
 }
 
-/// The endpoint's answer to a user who can read a part of a shop.
+/// Returns the endpoint's response to a user who may read only part of a shop's data.
 fn respond(message: impl AsRef<[u8]>) -> String {
     thread_local! {
         static SHOP: (Arc<Snapshot>, Runtime, TempDir) = shop();
@@ -269,6 +270,7 @@ fn shop() -> (Arc<Snapshot>, Runtime, TempDir) {
     )
 }
 
+/// A root file, and one text that every other path reads.
 struct TwoFiles {
     root: Bytes,
     other: Bytes,
@@ -291,12 +293,9 @@ impl TwoFiles {
 
 impl Files for TwoFiles {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
-        Ok(if path == Path::new(ROOT) {
-            &self.root
-        } else {
-            &self.other
-        }
-        .clone())
+        let is_root = path == Path::new(ROOT);
+        let contents = if is_root { &self.root } else { &self.other };
+        Ok(contents.clone())
     }
 
     fn matching(&mut self, folder: &Path, _: &str) -> io::Result<Vec<PathBuf>> {
@@ -316,7 +315,7 @@ mod tests {
         .unwrap()
     }
 
-    /// A seed that is refused at once would teach the fuzzer nothing.
+    /// A seed that is refused at once would give the fuzzer nothing to build on.
     #[test]
     fn the_seeds_pass_their_targets_and_reach_past_the_first_check() {
         let targets = [
@@ -325,7 +324,9 @@ mod tests {
             ("envelope", envelope),
         ];
         for (name, target) in targets {
-            seeds(name).lines().for_each(|seed| target(seed.as_bytes()));
+            for seed in seeds(name).lines() {
+                target(seed.as_bytes());
+            }
         }
         let calls: Vec<_> = seeds("query").lines().map(query_call).collect();
         for message in seeds("envelope")
@@ -333,8 +334,9 @@ mod tests {
             .chain(calls.iter().map(String::as_str))
         {
             let response = respond(message);
+            assert!(!response.contains("\"error\":"), "{message}: {response}");
             assert!(
-                !response.contains("\"error\":") && !response.contains("\"isError\":true"),
+                !response.contains("\"isError\":true"),
                 "{message}: {response}"
             );
         }

@@ -1,3 +1,5 @@
+//! `routegate call`: calls one tool without a server.
+
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -51,12 +53,12 @@ impl Call {
         let (route, tool) = plan.published(&self.tool).ok_or_else(|| {
             unknown_name("tool", &self.tool, plan.codes.keys().map(String::as_str))
         })?;
-        let caller = self
-            .user
-            .as_deref()
-            .map_or_else(|| Ok(plan.local.clone()), |name| caller_named(plan, name))?;
-        if let Some(endpoint_problem) = tools::endpoint_problem(plan, Some(&caller)) {
-            return Err(Exit::Failure(endpoint_problem.into()));
+        let caller = match &self.user {
+            Some(name) => caller_named(plan, name)?,
+            None => plan.local.clone(),
+        };
+        if let Some(problem) = tools::endpoint_problem(plan, Some(&caller)) {
+            return Err(Exit::Failure(problem.into()));
         }
 
         let result = local::call(&snapshot, caller, async |cx| {
@@ -78,17 +80,11 @@ impl Call {
             return Err(Exit::Failure(String::from_utf8_lossy(&reply.body).into()));
         }
         print(&reply.body)?;
-        print(if reply.content().as_text().is_some() {
-            "\n"
-        } else {
-            ""
-        })?;
-        print_to_stderr(
-            &reply
-                .truncation
-                .map(|cut| cut.warning(language) + "\n")
-                .unwrap_or_default(),
-        );
+        let is_text = reply.content().as_text().is_some();
+        print(if is_text { "\n" } else { "" })?;
+        if let Some(truncation) = reply.truncation {
+            print_to_stderr(&(truncation.warning(language) + "\n"));
+        }
         if self.dry_run {
             print_to_stderr(&format!(
                 "A dry run: {}. Nothing was kept.\n",

@@ -1,3 +1,5 @@
+//! `routegate completions`: prints a completion script for a shell.
+
 use clap::CommandFactory;
 use clap_complete::Shell;
 

@@ -1,3 +1,5 @@
+//! `routegate diff`: compares what two maps allow.
+
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -38,8 +40,11 @@ enum ChangeKind {
 
 impl Diff {
     pub fn run(self) -> CommandResult {
-        let (old, new) = (compile_plan(&self.old)?, compile_plan(&self.new)?);
-        // A licence file that is missing here may be there in production, and must hide no gain.
+        let old = compile_plan(&self.old)?;
+        let new = compile_plan(&self.new)?;
+        // A licence file that is missing here may exist in production, and its absence must not
+        // hide new rights. So the new map always counts as licensed. If its file is missing, the
+        // old map counts as licensed too.
         let new_lacks_file = new.gate.license_file().is_some() && !has_license_file(&new);
         let before = policy(&self.old, &old, new_lacks_file || has_license_file(&old));
         let diff = review::diff(&before, &policy(&self.new, &new, true));
@@ -71,6 +76,7 @@ fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> 
     policy
 }
 
+/// Returns the keys in `auth.jwt.jwks_file`, if its path has no variable and it can be read.
 fn signing_keys(plan: &Plan) -> Option<Vec<Value>> {
     let jwt = plan.jwt.as_ref()?;
     let KeySet::File(folder) = &jwt.keys else {

@@ -1,3 +1,5 @@
+//! `routegate export`: prints the map's OpenAPI description, or the JSON Schema of a map.
+
 use std::path::Path;
 
 use super::{CommandResult, caller_named, compile_plan, print};
@@ -27,13 +29,8 @@ impl Export {
             .as_deref()
             .map(|name| caller_named(&plan, name))
             .transpose()?;
-        print(&format!(
-            "{:#}\n",
-            export::openapi(
-                &plan,
-                gate_now(&plan),
-                caller.as_ref().map(|caller| &caller.rights)
-            )
-        ))
+        let rights = caller.as_ref().map(|caller| &caller.rights);
+        let description = export::openapi(&plan, gate_now(&plan), rights);
+        print(&format!("{description:#}\n"))
     }
 }

@@ -1,3 +1,5 @@
+//! `routegate import`: prints a map made from an OpenAPI description or a database.
+
 use std::path::PathBuf;
 
 use super::{CommandResult, Exit, or_print_errors, print, print_to_stderr};
@@ -75,9 +77,9 @@ impl Import {
             }
         };
         let Imported { map, count, notes } = draft.finish();
-        notes
-            .iter()
-            .for_each(|note| print_to_stderr(&format!("{note}\n")));
+        for note in &notes {
+            print_to_stderr(&format!("{note}\n"));
+        }
         if count == 0 {
             return Err(Exit::Failure(
                 "nothing was found that could be imported".into(),
@@ -85,7 +87,8 @@ impl Import {
         }
         print(&map)?;
         print_to_stderr(&format!(
-            "{what} imported: {count}. Save the map as routes.yaml, then run `routegate serve --dev`.\n"
+            "{what} imported: {count}. \
+             Save the map as routes.yaml, then run `routegate serve --dev`.\n"
         ));
         Ok(())
     }

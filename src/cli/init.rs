@@ -1,3 +1,5 @@
+//! `routegate init`: writes a starter map and its files.
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -1,3 +1,5 @@
+//! `routegate journal`: prints the journal's records.
+
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::time::Duration;
@@ -8,7 +10,8 @@ use crate::observe::push_value;
 use crate::store::{Filter, Record, Store, UNKNOWN, WriteOutcome, iso_time};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
-/// Replicas do not commit in the order of their numbers, so each look goes back over this many earlier ones.
+/// Replicas do not commit records in the order of their numbers, so each poll reads again what this
+/// many earlier polls covered.
 const OVERLAPPING_POLLS: usize = 8;
 
 /// Show who called what, oldest first
@@ -41,12 +44,14 @@ impl Journal {
             };
             let end = store.last_seq().await?;
             let mut page = store.records(&filter, None).await?;
-            while !page.is_empty()
-                && self.print(
-                    page.iter()
-                        .filter(|record| record.seq <= end || !self.follow),
-                )?
-            {
+            while !page.is_empty() {
+                // With `--follow`, records after `end` are left for `follow` to print.
+                let records = page
+                    .iter()
+                    .filter(|record| record.seq <= end || !self.follow);
+                if !self.print(records)? {
+                    break;
+                }
                 page = store.records(&filter, page.last()).await?;
             }
             if self.follow {
@@ -58,7 +63,8 @@ impl Journal {
     }
 
     async fn follow(&self, store: &Store, filter: &Filter, start: i64) -> CommandResult {
-        let (mut cursors, mut seen) = (VecDeque::from([start; OVERLAPPING_POLLS]), BTreeSet::new());
+        let mut cursors = VecDeque::from([start; OVERLAPPING_POLLS]);
+        let mut seen = BTreeSet::new();
         let is_wanted = |record: &&Record| {
             record.outcome != UNKNOWN
                 && record.time >= filter.since
@@ -69,11 +75,11 @@ impl Journal {
             seen = seen.split_off(&cursor);
             while let page @ [.., last] = &store.records_after(cursor).await?[..] {
                 cursor = last.seq;
-                if !self.print(
-                    page.iter()
-                        .filter(is_wanted)
-                        .filter(|record| seen.insert(record.seq)),
-                )? {
+                let new_records = page
+                    .iter()
+                    .filter(is_wanted)
+                    .filter(|record| seen.insert(record.seq));
+                if !self.print(new_records)? {
                     return Ok(());
                 }
             }
@@ -82,7 +88,7 @@ impl Journal {
         }
     }
 
-    /// False once nobody reads any more.
+    /// Returns `false` once standard output is closed.
     fn print<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Result<bool, Exit> {
         let text: String = records
             .map(|record| {

@@ -1,3 +1,5 @@
+//! `routegate lint`: checks maps, or explains a rule.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -62,10 +64,8 @@ impl Lint {
             ),
             LintFormat::Github => with_summary(reports.iter().map(Report::to_github).collect()),
             LintFormat::Json => {
-                format!(
-                    "{}\n",
-                    json!({ "diagnostics": reports.iter().flat_map(Report::to_json).collect::<Vec<_>>() })
-                )
+                let diagnostics: Vec<_> = reports.iter().flat_map(Report::to_json).collect();
+                format!("{}\n", json!({ "diagnostics": diagnostics }))
             }
             LintFormat::Sarif => format!("{:#}\n", sarif(&reports)),
         })?;
@@ -105,33 +105,29 @@ fn explain(name: &str) -> CommandResult {
         .replace("```yaml fails", "Reported:")
         .replace("```yaml passes", "Accepted:")
         .replace("\n```", "");
-    print(&format!(
-        "{} ({})\n\n{text}\n",
-        rule.name,
-        if rule.is_warning() {
-            "warning"
-        } else {
-            "error"
-        }
-    ))
+    let severity = if rule.is_warning() {
+        "warning"
+    } else {
+        "error"
+    };
+    print(&format!("{} ({severity})\n\n{text}\n", rule.name))
 }
 
 fn summary(reports: &[Report]) -> String {
     let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
-    let count_of = |severity, noun| match diagnostics
-        .iter()
-        .filter(|found| found.severity == severity)
-        .count()
-    {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
-    };
-    match diagnostics.is_empty() {
-        true => "No problems found.".into(),
-        false => format!(
-            "{}, {}.",
-            count_of(Severity::Error, "error"),
-            count_of(Severity::Warning, "warning")
-        ),
+    if diagnostics.is_empty() {
+        return "No problems found.".into();
     }
+    let count_of = |severity, noun| {
+        let matching = diagnostics
+            .iter()
+            .filter(|found| found.severity == severity);
+        match matching.count() {
+            1 => format!("1 {noun}"),
+            count => format!("{count} {noun}s"),
+        }
+    };
+    let errors = count_of(Severity::Error, "error");
+    let warnings = count_of(Severity::Warning, "warning");
+    format!("{errors}, {warnings}.")
 }

@@ -1,4 +1,4 @@
-//! What the commands that run the pipeline with no server share.
+//! Helpers for the commands that run the pipeline without a server.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use crate::plan::{Caller, Origin};
 use crate::runtime::Snapshot;
 use crate::server;
 
+/// Loads the map and binds it to its real sources.
 pub fn load(map: &Path, state: &StateFolder) -> Result<Arc<Snapshot>, Exit> {
     let log = Log::start(false);
     let loaded = server::load_first(map, state.location(map), log.clone(), false);
@@ -24,7 +25,8 @@ pub fn call<'a, T>(
     caller: Arc<Caller>,
     call: impl AsyncFnOnce(&mut Context<'a>) -> T,
 ) -> Result<T, Exit> {
-    // Its own, because dropping it waits for a stopped SQLite write to roll back.
+    // The call gets its own runtime, because dropping that waits for a cancelled SQLite write to
+    // roll back.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();

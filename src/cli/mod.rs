@@ -1,4 +1,6 @@
-//! The command line, a file for each command.
+//! The command line, with one file for each command.
+//!
+//! The `///` comments on the types that derive from clap are the `--help` text.
 
 mod call;
 mod completions;
@@ -69,7 +71,7 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Of what a reviewer reads.
+/// The output formats of `rights` and `diff`.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ReviewFormat {
     Text,
@@ -79,7 +81,7 @@ enum ReviewFormat {
 
 /// Why a command did not finish.
 enum Exit {
-    /// What was found has been printed.
+    /// The command found problems, and has already printed them.
     Findings,
     Failure(String),
     Usage(String),
@@ -87,6 +89,7 @@ enum Exit {
 
 type CommandResult = Result<(), Exit>;
 
+/// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
     let Cli { config, command } = Cli::parse();
     let map = config.clone().unwrap_or_else(|| "routes.yaml".into());
@@ -120,12 +123,12 @@ pub fn run() -> ExitCode {
     ExitCode::from(status)
 }
 
-/// Prints a result. A reader such as `head` may leave early, which is no failure.
+/// Prints to standard output. It is not a failure if a reader such as `head` closes it early.
 fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> CommandResult {
     try_print(text.as_ref()).map(drop)
 }
 
-/// False once nobody reads any more.
+/// Like `print`, but returns `false` once standard output is closed.
 fn try_print(text: &[u8]) -> Result<bool, Exit> {
     match io::stdout()
         .write_all(text)
@@ -147,7 +150,7 @@ fn compile_plan(map: &Path) -> Result<Plan, Exit> {
     or_print_errors(plan, &report)
 }
 
-/// What was made from the map, or else its errors printed.
+/// Returns the value. If there is none, prints the report and fails.
 fn or_print_errors<T>(value: Option<T>, report: &Report) -> Result<T, Exit> {
     value.ok_or_else(|| {
         print_to_stderr(&report.to_text(&io::stderr()));
@@ -159,7 +162,7 @@ fn parse_time(text: &str) -> Result<i64, &'static str> {
     store::moment(text).ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
 }
 
-/// The caller that `--as` names.
+/// Returns the caller that `--as` names.
 fn caller_named(plan: &Plan, name: &str) -> Result<Arc<Caller>, Exit> {
     let user = plan.user(name).ok_or_else(|| {
         unknown_name(

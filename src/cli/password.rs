@@ -1,3 +1,5 @@
+//! `routegate password`: hashes a password for the map.
+
 use std::io::{self, IsTerminal};
 
 use argon2::{Argon2, PasswordHasher};

@@ -1,3 +1,5 @@
+//! `routegate rights`: prints who may call what.
+
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -27,7 +29,7 @@ impl Rights {
             .as_deref()
             .map(|name| caller_named(&plan, name))
             .transpose()?;
-        // A licence file is seldom where maps are reviewed, so it is taken to be there.
+        // A licence file is rarely present where maps are reviewed, so it is assumed to exist.
         let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true));
         let matrix = Matrix::of(&policy, caller.as_deref());
         print(&match self.format {

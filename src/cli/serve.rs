@@ -1,3 +1,5 @@
+//! `routegate serve`: serves the map over HTTP.
+
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -57,7 +59,7 @@ impl Serve {
                 "`--dev` prints tokens for every user, so it listens only on loopback".into(),
             ));
         }
-        if let Some((chain, key)) = self.tls_cert.zip(self.tls_key) {
+        if let (Some(chain), Some(key)) = (self.tls_cert, self.tls_key) {
             let unusable = |error| {
                 Exit::Failure(format!(
                     "cannot serve HTTPS with `{}` and `{}`: {error}",
@@ -70,13 +72,10 @@ impl Serve {
         let log = Log::start(matches!(self.log_format, LogFormat::Json));
         let loaded = server::load_first(map, self.state.location(map), log.clone(), self.dev);
         log.diagnostics(&loaded.report);
-        let served = server::serve(
-            map,
-            loaded,
-            listener,
-            self.workers
-                .and_then(|workers| NonZeroUsize::new(workers.into())),
-        );
+        let workers = self
+            .workers
+            .and_then(|workers| NonZeroUsize::new(workers.into()));
+        let served = server::serve(map, loaded, listener, workers);
         log.flush();
         let describe_io_error = |error| {
             format!("cannot listen on {listen}: {error}; choose another address with `--listen`")

@@ -1,4 +1,4 @@
-//! What the commands that use stored state share.
+//! Helpers for the commands that use the state database.
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +26,7 @@ impl StateFolder {
     }
 }
 
+/// Opens the map's state database, runs `work` on it and closes it.
 pub fn with_store(
     map: &Path,
     folder: &StateFolder,
@@ -33,10 +34,8 @@ pub fn with_store(
 ) -> CommandResult {
     let (settings, mut report) = state_settings(map, &mut Disk::default());
     let (state, journal) = or_print_errors(settings, &report)?;
-    let Stores { store, warning, .. } = or_print_errors(
-        Stores::bind(&state, folder.location(map), &mut report),
-        &report,
-    )?;
+    let stores = Stores::bind(&state, folder.location(map), &mut report);
+    let Stores { store, warning, .. } = or_print_errors(stores, &report)?;
     if let Some(warning) = warning {
         print_to_stderr(&format!("warning: {warning}\n"));
     }
@@ -45,7 +44,8 @@ pub fn with_store(
     outcome
 }
 
-/// An empty answer from a new store would hide that the server keeps its state elsewhere.
+/// Fails if the store's file does not exist. An empty result from a new store would hide that the
+/// server keeps its state elsewhere.
 pub fn require_existing(store: &Store) -> CommandResult {
     let Some(file) = store.missing_file() else {
         return Ok(());

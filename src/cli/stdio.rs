@@ -1,3 +1,5 @@
+//! `routegate stdio`: serves MCP over standard input and output.
+
 use std::path::Path;
 
 use super::state::StateFolder;
@@ -29,10 +31,8 @@ impl Stdio {
         log.flush();
         let plan = &loaded.snapshot.as_ref().ok_or(Exit::Findings)?.plan;
         let choice = self.selection.choice(plan)?;
-        if let Some(endpoint_problem) =
-            endpoint_problem(plan, Some(&*caller_named(plan, &self.user)?))
-        {
-            return Err(Exit::Failure(endpoint_problem.into()));
+        if let Some(problem) = endpoint_problem(plan, Some(&*caller_named(plan, &self.user)?)) {
+            return Err(Exit::Failure(problem.into()));
         }
         let served = server::serve_stdio(map, loaded, self.user, choice);
         log.flush();

@@ -1,3 +1,5 @@
+//! `routegate test`: runs files of tests and prints the results.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -49,19 +51,16 @@ impl Test {
     }
 }
 
-/// Whether each test passed.
+/// Runs the tests of one file, and returns whether each one passed.
 fn run_file(file: &Path, named_map: Option<&Path>) -> Result<Vec<bool>, Exit> {
-    let (mut disk, mut report) = (Disk::default(), Report::default());
-    let suite = or_print_errors(
-        map::suite::load(file, &mut Inputs::new(&mut disk), &mut report),
-        &report,
-    )?;
-    let same_name_map = file.to_str().and_then(|file| {
-        Some(PathBuf::from(format!(
-            "{}.yaml",
-            file.strip_suffix(".test.yaml")?
-        )))
-    });
+    let mut disk = Disk::default();
+    let mut report = Report::default();
+    let suite = map::suite::load(file, &mut Inputs::new(&mut disk), &mut report);
+    let suite = or_print_errors(suite, &report)?;
+    let same_name_map = file
+        .to_str()
+        .and_then(|file| file.strip_suffix(".test.yaml"))
+        .map(|stem| PathBuf::from(format!("{stem}.yaml")));
     let map = match (named_map, &suite.map) {
         (_, Some(named_in_file)) => file.with_file_name(&named_in_file.value),
         (Some(named), None) => named.into(),
@@ -77,7 +76,8 @@ fn run_file(file: &Path, named_map: Option<&Path>) -> Result<Vec<bool>, Exit> {
         .iter()
         .filter_map(|test| Some((&test.name, test.body.as_ref()?)))
     {
-        let passed = *results.push_mut(suite::passes(test, &suite, &map, &mut disk, &mut report));
+        let passed = suite::passes(test, &suite, &map, &mut disk, &mut report);
+        results.push(passed);
         print(&format!(
             "{} {}\n",
             if passed { "ok    " } else { "FAILED" },

@@ -1,3 +1,5 @@
+//! `routegate token`: creates, lists and revokes stored tokens.
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,8 +9,7 @@ use super::state::{StateFolder, require_existing, with_store};
 use super::{CommandResult, Exit, caller_named, compile_plan, print, print_to_stderr};
 use crate::call::Failure;
 use crate::pipeline::RecordedOutcome;
-use crate::plan::UndoMethod;
-use crate::plan::{JournalSettings, LOCAL, parse_duration};
+use crate::plan::{JournalSettings, LOCAL, UndoMethod, parse_duration};
 use crate::store::{self, Record, Store, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back
@@ -28,7 +29,7 @@ enum Action {
     Create {
         user: String,
         /// How long it lasts, such as 12h or 30d [default: until it is revoked]
-        #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_duration(text).ok_or("give a time with a unit, such as 30d"))]
+        #[arg(long, value_name = "TIME", value_parser = parse_lifetime)]
         expires: Option<Duration>,
         /// Let it call only routes that read
         #[arg(long)]
@@ -82,15 +83,11 @@ impl Action {
                 print_to_stderr(&format!("To take it back: routegate token revoke {id}\n"));
                 print(&format!("{token}\n"))
             }
-            Self::List { json: true } => print(&format!(
-                "{}\n",
-                store
-                    .tokens()
-                    .await?
-                    .iter()
-                    .map(store::Token::to_json)
-                    .collect::<Value>()
-            )),
+            Self::List { json: true } => {
+                let tokens = store.tokens().await?;
+                let list: Value = tokens.iter().map(store::Token::to_json).collect();
+                print(&format!("{list}\n"))
+            }
             Self::List { json: false } => print(
                 &store
                     .tokens()
@@ -104,20 +101,20 @@ impl Action {
     }
 }
 
+fn parse_lifetime(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text).ok_or("give a time with a unit, such as 30d")
+}
+
 async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> CommandResult {
     const EVENT: &str = "token revoke";
-    if store
-        .revoke_token(
-            id,
-            journal
-                .enabled
-                .then(|| success_record(EVENT, json!({ "id": id }), id)),
-        )
-        .await?
-    {
+    let record = journal
+        .enabled
+        .then(|| success_record(EVENT, json!({ "id": id }), id));
+    if store.revoke_token(id, record).await? {
         return Ok(());
     }
-    // Neither the record nor the message has the id, in case it is the token.
+    // The id is left out of the record and the message, in case the operator gave the token itself
+    // by mistake.
     let message = "no token has that id; `routegate token list` shows them";
     let refused = RecordedOutcome::of(&Failure::NothingChanged).conclude(
         new_record(EVENT, WriteOutcome::NotMade),

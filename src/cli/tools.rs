@@ -1,3 +1,5 @@
+//! `routegate tools`: lists the map's tools, resources and prompts.
+
 use std::path::Path;
 
 use super::{
@@ -23,7 +25,7 @@ pub struct Tools {
     selection: ToolSelection,
 }
 
-/// What a client over HTTP says in the endpoint's URL.
+/// The options that a client over HTTP gives in the endpoint's URL.
 #[derive(clap::Args)]
 pub(super) struct ToolSelection {
     /// Only what this toolset of the map holds
@@ -58,11 +60,9 @@ impl Tools {
             .as_deref()
             .map(|name| caller_named(&plan, name))
             .transpose()?;
-        let endpoint_problem = endpoint_problem(&plan, caller.as_deref());
-        if let Some(endpoint_problem) = endpoint_problem {
-            print_to_stderr(&format!(
-                "note: no tool can be called: {endpoint_problem}\n"
-            ));
+        let problem = endpoint_problem(&plan, caller.as_deref());
+        if let Some(problem) = problem {
+            print_to_stderr(&format!("note: no tool can be called: {problem}\n"));
         }
         let view = self
             .selection
@@ -73,7 +73,7 @@ impl Tools {
             plan.is_in_toolset(route, view.toolset)
                 && caller
                     .as_ref()
-                    .is_none_or(|caller| endpoint_problem.is_none() && route.allows(&caller.rights))
+                    .is_none_or(|caller| problem.is_none() && route.allows(&caller.rights))
         };
         if self.json {
             let tools = view.list(&plan.listings(is_shown), List::Tools);
@@ -91,7 +91,7 @@ impl Tools {
     }
 }
 
-/// What would keep a client, or this caller, from the endpoint of a running server.
+/// Returns why this caller, or any client, could not use the MCP endpoint of a running server.
 pub(super) fn endpoint_problem(plan: &Plan, caller: Option<&Caller>) -> Option<&'static str> {
     let gate = gate_now(plan);
     let Some(endpoint) = plan
@@ -108,8 +108,12 @@ pub(super) fn endpoint_problem(plan: &Plan, caller: Option<&Caller>) -> Option<&
             GateState::Active => "the MCP endpoint is switched off",
         });
     };
-    caller.filter(|caller| !endpoint.allows(&caller.rights)).map(
-        |_| "FORBIDDEN: this user may not use the MCP endpoint, which by default needs the group NATIVE_MCP_CLIENT",
+    if endpoint.allows(&caller?.rights) {
+        return None;
+    }
+    Some(
+        "FORBIDDEN: this user may not use the MCP endpoint, \
+         which by default needs the group NATIVE_MCP_CLIENT",
     )
 }
 
@@ -124,13 +128,11 @@ fn table(plan: &Plan, is_shown: impl Fn(&Route) -> bool) -> String {
         .max()
         .unwrap_or(0);
     let line = |(route, tool): &(&Route, &Publication)| {
-        let effect = match (
-            route.writes,
-            route
-                .requirements
-                .iter()
-                .any(|requirement| *requirement == Requirement::ReadOnlyMode),
-        ) {
+        let is_blocked = route
+            .requirements
+            .iter()
+            .any(|requirement| *requirement == Requirement::ReadOnlyMode);
+        let effect = match (route.writes, is_blocked) {
             (false, _) if tool.kind != PublicationKind::Tool => tool.kind.name(),
             (false, _) => "reads",
             (true, false) => "writes",

@@ -1,3 +1,5 @@
+//! `routegate undo`: lists or undoes one user's writes to business data.
+
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -99,7 +101,8 @@ impl Undo {
             (false, 0) => format!("Nothing can be undone. Skipped: {skipped}."),
             (false, _) => {
                 format!(
-                    "Would undo: {undone}. Would skip: {skipped}. Nothing was changed; add --apply to do it."
+                    "Would undo: {undone}. Would skip: {skipped}. \
+                     Nothing was changed; add --apply to do it."
                 )
             }
         };
@@ -109,9 +112,10 @@ impl Undo {
 
 fn format_step(step: &Value) -> String {
     let text = |key: &str| step[key].as_str().map(str::to_owned);
-    let id = Some(&step["id"])
-        .filter(|id| !id.is_null())
-        .map(Value::to_string);
+    let id = match &step["id"] {
+        Value::Null => None,
+        id => Some(id.to_string()),
+    };
     let version = step["version"]
         .as_i64()
         .map(|version| format!("(version {version})"));
@@ -126,11 +130,6 @@ fn format_step(step: &Value) -> String {
         version,
         reason,
     ];
-    parts
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .replace(char::is_control, " ")
-        + "\n"
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    parts.join(" ").replace(char::is_control, " ") + "\n"
 }

@@ -1,4 +1,4 @@
-//! The snapshot that is being served, and word of its changes.
+//! The snapshot that is being served, and notifications of its changes.
 
 use std::sync::Arc;
 
@@ -7,9 +7,10 @@ use tokio::sync::watch;
 
 use super::Snapshot;
 
+/// The current snapshot, which a reload replaces atomically.
 pub struct LiveSnapshot {
     current: ArcSwap<Snapshot>,
-    /// Sent at each reload. Sending never waits for a receiver.
+    /// This is also sent, unchanged, at each reload. Sending never waits for a receiver.
     is_stopping: watch::Sender<bool>,
 }
 
@@ -34,7 +35,8 @@ impl LiveSnapshot {
         self.is_stopping.send_replace(true);
     }
 
-    /// Wakes at each reload, and holds true once the process is stopping.
+    /// Returns a receiver that wakes at each reload. Its value becomes `true` when the process is
+    /// stopping.
     pub fn changes(&self) -> watch::Receiver<bool> {
         self.is_stopping.subscribe()
     }

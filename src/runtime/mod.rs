@@ -1,4 +1,5 @@
-//! A plan brought to life: a `Snapshot` for each reload, over one `State` that outlives them.
+//! What a plan needs in order to run: a `Snapshot` for each reload, and one `State` that outlives
+//! them.
 
 mod inspect;
 mod live;

@@ -1,4 +1,4 @@
-//! One plan with its secrets and databases bound. A request holds one from start to end.
+//! A plan with its secrets and sources bound.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -21,32 +21,37 @@ use crate::sources::sql::Database;
 use crate::sources::sql::sqlite::ReadTiming;
 
 const MAX_CACHED_LISTINGS: usize = 256;
-/// A database that is slower than this does not hold back a reload. Each call then checks for itself.
+/// A database that is slower than this does not delay a reload. Each call then checks the tables
+/// itself.
 const DATA_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// One loaded version of the map. A request uses the same snapshot from start to end.
 pub struct Snapshot {
     pub plan: Arc<Plan>,
     pub state: Arc<State>,
     pub accounts: Accounts,
     pub issuer: Option<Issuer>,
     pub cache: Cache,
-    /// These two are in the plan's order.
+    /// In the order of the plan's databases.
     pub databases: Vec<Arc<Database>>,
+    /// In the order of the plan's services.
     pub services: Vec<Service>,
     pub data_model: RecentModel,
-    /// These two are in the order of the plan's routes. Traffic is that of the route's source.
+    /// For each route of the plan, the traffic of its source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
+    /// For each route of the plan, how long its recent SQLite reads took.
     pub read_timings: Vec<Arc<ReadTiming>>,
-    /// Of the whole map, and then of each toolset.
+    /// The cached MCP lists. The first entry is for the whole map, and one follows for each
+    /// toolset.
     listings_by_rights: Vec<DashMap<Rights, Arc<Listings>>>,
     tool_index: OnceLock<ToolIndex>,
-    /// These two follow the disk even while the map on it is refused.
+    /// This and `stale` are updated from the disk even while the map on disk is refused.
     license_file_present: AtomicBool,
     stale: AtomicBool,
 }
 
 impl Snapshot {
-    /// Nothing when the environment leaves the plan with an error.
+    /// Returns `None` if binding finds an error, such as a variable that is not set.
     pub fn bind(plan: Plan, state: &Arc<State>, report: &mut Report) -> Option<Self> {
         let accounts = Accounts::bind(&plan, &state.auth, report);
         let databases = sources::databases(&plan, state, report);
@@ -98,7 +103,8 @@ impl Snapshot {
         Some(snapshot)
     }
 
-    /// Finds only warnings, so it need not hold back a reload.
+    /// Checks the routes' statements against the SQLite files. This finds only warnings, so it can
+    /// run after a reload has taken effect.
     pub fn check_statements(&self, report: &mut Report) {
         inspect::files(&self.plan, &self.databases, report);
     }
@@ -114,7 +120,7 @@ impl Snapshot {
             .store(has_license_file(&self.plan), Relaxed);
     }
 
-    /// Whether the map on disk has been refused since this one was loaded.
+    /// Returns whether a later version of the map has been refused since this one was loaded.
     pub fn is_stale(&self) -> bool {
         self.stale.load(Relaxed)
     }
@@ -123,18 +129,17 @@ impl Snapshot {
         self.stale.store(true, Relaxed);
     }
 
-    /// What these rights may call, within the toolset.
+    /// Returns the tools, resources and prompts of the toolset that a caller with these rights may
+    /// use.
     pub fn listings(&self, rights: &Rights, toolset: Option<usize>) -> Arc<Listings> {
-        let (plan, cached) = (
-            &self.plan,
-            &self.listings_by_rights[toolset.map_or(0, |index| index + 1)],
-        );
+        let plan = &self.plan;
+        let cached = &self.listings_by_rights[toolset.map_or(0, |index| index + 1)];
         if let Some(listings) = cached.get(rights) {
             return listings.clone();
         }
         let listings =
             plan.listings(|route| plan.is_in_toolset(route, toolset) && route.allows(rights));
-        // The claims of JWTs can make any number of sets of rights.
+        // The cache is bounded, because JWT claims can produce any number of sets of rights.
         if cached.len() >= MAX_CACHED_LISTINGS {
             cached.clear();
         }
@@ -149,11 +154,12 @@ impl Snapshot {
     }
 }
 
-/// The state that the gate would be in if `plan` were served now.
+/// Returns the state that the gate would be in if `plan` were served now.
 pub fn gate_now(plan: &Plan) -> GateState {
     plan.gate.state(Timestamp::now(), has_license_file(plan))
 }
 
+/// Returns whether the plan's licence file exists and is not blank.
 pub fn has_license_file(plan: &Plan) -> bool {
     let contents = plan
         .gate

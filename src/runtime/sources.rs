@@ -1,4 +1,5 @@
-//! Binds a plan's sources to drivers, with their variables expanded. One that cannot be is reported and left out.
+//! Binds a plan's sources to drivers, with their variables expanded. A source that cannot be bound
+//! is reported and left out.
 
 use std::sync::Arc;
 
@@ -29,19 +30,21 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
             report,
         };
         let url = binding.expanded(&source.url, source.url.expand_url(variable));
-        let (mut headers, mut secrets) = (Vec::new(), Vec::new());
+        let mut headers = Vec::new();
+        let mut secrets = Vec::new();
         for (name, setting) in &source.headers {
             let Some(value) = binding.expanded(setting, setting.expand(variable)) else {
                 continue;
             };
             let variables = setting.values(variable);
-            // `Bearer ${KEY:-}` with no key is no credential, and sending it would fail where none is needed.
+            // If all variables of a header are empty, as in `Bearer ${KEY:-}` with no key, it is
+            // not sent. It would fail the calls that need no credential.
             if variables.is_empty() || variables.iter().any(|value| !value.is_empty()) {
                 headers.push((name.as_str(), value));
             }
             secrets.extend(variables.iter().map(|value| value.trim().to_owned()));
         }
-        // A variable after the host is often a key, whatever it is called.
+        // A variable after the host is often an API key, whatever its name is.
         let tail = url
             .as_ref()
             .and_then(|url| Some(url.splitn(4, ['/', '?']).nth(3)?.to_owned()))

@@ -1,4 +1,4 @@
-//! What lives across reloads.
+//! The state that the gateway keeps across reloads.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -23,6 +23,7 @@ use crate::writes::JournalBuffer;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// What all snapshots of one process share.
 pub struct State {
     pub log: Arc<Log>,
     pub metrics: Metrics,
@@ -32,19 +33,22 @@ pub struct State {
     pub password_throttle: PasswordThrottle,
     pub edits: Reloads,
     pub stored_tokens: StoredTokens,
-    /// The calls whose templates are too long for a worker.
+    /// The queue of calls whose templates take too long to render on a worker thread.
     pub renderings: Queue,
     pub(super) stores: Stores,
-    /// Weak, so that a database closes with the last snapshot that names it.
+    /// The references are weak, so that a database closes when the last snapshot that uses it is
+    /// dropped.
     databases: Mutex<HashMap<DatabaseKey, Weak<Database>>>,
     traffic: DashMap<String, Arc<Traffic>>,
     process_id: String,
     request_count: AtomicU64,
-    /// Each task that must end before the process does holds a clone.
+    /// Each task that must end before the process exits owns a clone, so the reference count shows
+    /// how many are running.
     unfinished_tasks: Arc<()>,
 }
 
-/// A source's name, engine, folder and address. While these stay the same, so do its connections.
+/// A source's name, engine, folder and address. While these stay the same, its connections are
+/// reused.
 type DatabaseKey = (String, Engine, PathBuf, String);
 
 impl State {
@@ -76,16 +80,21 @@ impl State {
         self.stores.redis.as_ref()
     }
 
-    /// Runs `work` to its end, even if its caller leaves or the process is asked to stop.
+    /// Runs `work` to its end, even if its caller disconnects or the process is asked to stop.
     pub fn detach<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
         let guard = self.unfinished_tasks.clone();
-        BACKGROUND.spawn(async move { (work.await, drop(guard)).0 })
+        BACKGROUND.spawn(async move {
+            let result = work.await;
+            drop(guard);
+            result
+        })
     }
 
-    /// So that a reader of the journal finds the calls that have just ended.
+    /// Stores the buffered records now, so that a reader of the journal finds the calls that have
+    /// just ended.
     pub async fn flush_journal(self: &Arc<Self>) -> Result<(), Failure> {
         let state = self.clone();
         self.detach(async move { state.journal.flush(state.store()).await })
@@ -93,7 +102,8 @@ impl State {
             .map_err(Failure::internal)?
     }
 
-    /// Before the process ends.
+    /// Waits for detached tasks, stores the journal and closes the databases. Call it before the
+    /// process exits.
     pub fn close(&self) {
         let started = Instant::now();
         while Arc::strong_count(&self.unfinished_tasks) > 1 && started.elapsed() < CLOSE_TIMEOUT {
@@ -106,11 +116,9 @@ impl State {
                 failure.for_operator()
             ));
         }
-        self.databases
-            .lock()
-            .values()
-            .filter_map(Weak::upgrade)
-            .for_each(|database| database.close());
+        for database in self.databases.lock().values().filter_map(Weak::upgrade) {
+            database.close();
+        }
         self.store().close();
         self.log.flush();
     }
@@ -127,6 +135,7 @@ impl State {
         self.traffic.entry(source.into()).or_default().clone()
     }
 
+    /// Returns the source's open database, or opens it if no snapshot uses it.
     pub(super) fn database(
         &self,
         source: &plan::Database,

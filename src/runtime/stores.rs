@@ -1,4 +1,4 @@
-//! Where a process keeps its state. This is settled when it starts.
+//! Opens the stores in which a process keeps its state. They cannot change while it runs.
 
 use std::path::Path;
 
@@ -8,23 +8,31 @@ use crate::sources::{Binding, variable};
 use crate::store::folder::{self, StateFolder};
 use crate::store::{Redis, Store};
 
-/// Where the state is, unless the map has `state.postgres`.
+/// Where the state folder is. It is not used if the map has `state.postgres`.
 #[derive(Clone, Copy)]
 pub enum StateLocation<'a> {
     Folder(&'a Path),
     BesideMap(&'a Path),
 }
 
+/// The state database and, if the map names one, Redis.
 pub struct Stores {
     pub store: Store,
     pub redis: Option<Redis>,
-    /// About where the store was found, for the command to show.
+    /// A warning about where the store was found, for the command to print.
     pub warning: Option<String>,
-    addresses: [Option<String>; 2],
+    addresses: Addresses,
+}
+
+/// The URLs of the `state` section, with their variables expanded.
+#[derive(PartialEq)]
+struct Addresses {
+    postgres: Option<String>,
+    redis: Option<String>,
 }
 
 impl Stores {
-    /// An address that is empty counts as not given.
+    /// An empty address counts as absent.
     pub fn bind(
         settings: &StateSettings,
         location: StateLocation,
@@ -41,7 +49,7 @@ impl Stores {
                 .map(|setting| setting.span)
                 .unwrap_or_default()
         };
-        let (store, warning) = match (&addresses[0], location) {
+        let (store, warning) = match (&addresses.postgres, location) {
             (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
             (None, StateLocation::Folder(folder)) => (Store::in_folder(folder), None),
             (None, StateLocation::BesideMap(map)) => {
@@ -52,7 +60,7 @@ impl Stores {
         let store = binding.usable(span(&settings.postgres), store)?;
         let redis = binding.usable(
             span(&settings.redis),
-            addresses[1].as_deref().map(Redis::new).transpose(),
+            addresses.redis.as_deref().map(Redis::new).transpose(),
         )?;
         Some(Self {
             store,
@@ -62,18 +70,14 @@ impl Stores {
         })
     }
 
-    /// Moving would refill every limit, and could bring a revoked token back.
+    /// Warns if a reload changes `state`. The change is not applied, because it would reset every
+    /// limit and could bring a revoked token back.
     pub(super) fn warn_if_moved(&self, settings: &StateSettings, report: &mut Report) {
-        if expand_addresses(
-            settings,
-            &mut Binding {
-                name: "state",
-                report: &mut Report::default(),
-            },
-        )
-        .as_ref()
-            != Some(&self.addresses)
-        {
+        let mut binding = Binding {
+            name: "state",
+            report: &mut Report::default(),
+        };
+        if expand_addresses(settings, &mut binding).as_ref() != Some(&self.addresses) {
             let span = settings
                 .postgres
                 .as_ref()
@@ -89,15 +93,17 @@ impl Stores {
     }
 }
 
-fn expand_addresses(
-    settings: &StateSettings,
-    binding: &mut Binding,
-) -> Option<[Option<String>; 2]> {
-    let mut address = |setting: &Option<Spanned<Setting>>| match setting {
-        Some(setting) => binding
-            .expanded(setting, setting.expand_url(variable))
-            .map(|url| Some(url).filter(|url| !url.is_empty())),
-        None => Some(None),
+/// Returns `None` if a variable cannot be expanded.
+fn expand_addresses(settings: &StateSettings, binding: &mut Binding) -> Option<Addresses> {
+    let mut expand = |setting: &Option<Spanned<Setting>>| {
+        let Some(setting) = setting else {
+            return Some(None);
+        };
+        let url = binding.expanded(setting, setting.expand_url(variable))?;
+        Some((!url.is_empty()).then_some(url))
     };
-    Some([address(&settings.postgres)?, address(&settings.redis)?])
+    Some(Addresses {
+        postgres: expand(&settings.postgres)?,
+        redis: expand(&settings.redis)?,
+    })
 }

@@ -1,4 +1,4 @@
-//! What the server says when it starts and after a reload.
+//! The messages that the server prints when it starts and after a reload.
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
@@ -9,9 +9,10 @@ use serde_json::json;
 use crate::plan::{GateState, Plan, Route};
 use crate::runtime::Snapshot;
 
+/// Prints the server's address and, under `--dev`, the tokens and client setup.
 pub struct Banner {
     origin: String,
-    /// Users whose throwaway token has been printed.
+    /// The users whose temporary token has already been printed.
     printed_users: HashSet<String>,
 }
 
@@ -34,15 +35,9 @@ impl Banner {
         log.flush();
         let tokens = self.new_tokens(snapshot);
         if !tokens.is_empty() {
-            let (setup, console) = (
-                self.client_setup(snapshot),
-                self.console_address(&snapshot.plan),
-            );
-            print(&format!(
-                "\n{tokens}{}{}",
-                setup.unwrap_or_default(),
-                console.unwrap_or_default()
-            ));
+            let setup = self.client_setup(snapshot).unwrap_or_default();
+            let console = self.console_address(&snapshot.plan).unwrap_or_default();
+            print(&format!("\n{tokens}{setup}{console}"));
         }
     }
 
@@ -82,7 +77,8 @@ impl Banner {
         ))
     }
 
-    /// A client configuration and a first call, for the first user who may use the endpoint.
+    /// Returns a client configuration and an example call, for the first user who may use the
+    /// endpoint.
     fn client_setup(&self, snapshot: &Snapshot) -> Option<String> {
         let plan = &snapshot.plan;
         let endpoint = plan.route(plan.endpoint?);
@@ -100,9 +96,12 @@ impl Banner {
             .iter()
             .filter(|route| is_simple_read(route) && route.allows(&user.caller.rights));
         let request = match callable.filter_map(|route| route.tool()).next_back() {
-            Some(tool) => {
-                json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool.code } })
-            }
+            Some(tool) => json!({
+                "jsonrpc": "2.0",
+                "id": 1,
+                "method": "tools/call",
+                "params": { "name": tool.code },
+            }),
             None => json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }),
         };
         Some(format!(
@@ -120,6 +119,7 @@ pub fn log_reload(snapshot: &Snapshot) {
         .notice(&format!("reloaded: {}", summary(snapshot)));
 }
 
+/// Returns whether the route only reads, and needs no argument and no confirmation.
 fn is_simple_read(route: &Route) -> bool {
     !route.writes
         && route.questions().is_empty()
@@ -145,7 +145,7 @@ fn summary(snapshot: &Snapshot) -> String {
     )
 }
 
-/// A server does not stop because nobody reads its standard output.
+/// Ignores errors, because a server should not stop when its standard output is closed.
 fn print(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
 }

@@ -1,4 +1,5 @@
-//! What a server does by the clock.
+//! The server's periodic background tasks: storing the journal, checking Redis and deleting expired
+//! data.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,7 +25,8 @@ pub fn start(live: Arc<LiveSnapshot>) {
 async fn flush_journal(state: Arc<State>) {
     let mut was_working = true;
     loop {
-        sleep(if was_working { FLUSH_INTERVAL } else { TICK }).await;
+        let pause = if was_working { FLUSH_INTERVAL } else { TICK };
+        sleep(pause).await;
         let flushed = state.journal.flush(state.store()).await;
         match (&flushed, was_working) {
             (Err(failure), true) => state.log.notice(&format!(
@@ -38,9 +40,10 @@ async fn flush_journal(state: Arc<State>) {
     }
 }
 
-/// So that the first reader of the journal does not wait for it. After a failure, that reader tries again.
+/// Upgrades old journal records now, so that the first reader of the journal does not wait for
+/// that. If this fails, that reader tries again.
 async fn backfill(state: Arc<State>) {
-    // A store that is away is reported by `flush_journal`.
+    // `flush_journal` reports a store that is unavailable.
     if state.store().prepare().await.is_ok()
         && let Err(failure) = state.store().backfill().await
     {
@@ -74,7 +77,8 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
         if tick == 0 || journal.keep < TICK * TICKS_BETWEEN_PRUNINGS {
             state.counters.prune();
             state.password_throttle.prune();
-            // A failure is the store's, which `flush_journal` reports. The next round does this one's work.
+            // A failure means that the store is unavailable, which `flush_journal` reports. The
+            // next round deletes what this round missed.
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;
             if journal.enabled {

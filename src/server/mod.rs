@@ -1,4 +1,4 @@
-//! A running gateway: loads the map, listens, and swaps in each good edit.
+//! Runs the gateway: loads the map, listens, and swaps in each valid edit.
 
 mod banner;
 mod maintenance;
@@ -27,21 +27,21 @@ use crate::sources::BACKGROUND;
 use crate::store::Unready;
 use crate::store::folder::note_served_map;
 
-/// One attempt to load the map.
+/// The result of one attempt to load the map. It has no snapshot if the map was refused.
 pub struct LoadedMap {
     pub snapshot: Option<Snapshot>,
     pub report: Report,
     disk: Disk,
 }
 
-/// A map as it was read, before anything has been done about it.
+/// A map that is compiled, but not yet bound to its sources.
 struct CompiledMap {
     plan: Option<Plan>,
     report: Report,
     disk: Disk,
 }
 
-/// The first load, which also settles where the state is.
+/// Loads the map for the first time. This also fixes where the state is stored.
 pub fn load_first(path: &Path, location: StateLocation, log: Arc<Log>, dev: bool) -> LoadedMap {
     let make_state = |plan: &Plan, report: &mut Report| {
         let stores = Stores::bind(&plan.state, location, report)?;
@@ -51,10 +51,9 @@ pub fn load_first(path: &Path, location: StateLocation, log: Arc<Log>, dev: bool
         Some(State::new(log, stores, dev))
     };
     let mut loaded = CompiledMap::compile(path).bind(make_state);
-    loaded
-        .snapshot
-        .iter()
-        .for_each(|snapshot| snapshot.check_statements(&mut loaded.report));
+    if let Some(snapshot) = &loaded.snapshot {
+        snapshot.check_statements(&mut loaded.report);
+    }
     loaded
 }
 
@@ -83,8 +82,9 @@ impl CompiledMap {
     }
 }
 
+/// Why the server did not start.
 pub enum StartError {
-    /// Its diagnostics are in the report.
+    /// The map has errors, which are in its report.
     MapRefused,
     NewerState(Unready),
     Listen(io::Error),

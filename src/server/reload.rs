@@ -1,4 +1,4 @@
-//! Builds a whole new snapshot after each edit and swaps it in, or keeps the last good one.
+//! Builds a whole new snapshot after each edit and swaps it in, or keeps the last valid one.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use super::{CompiledMap, LoadedMap};
 use crate::files::Disk;
 use crate::runtime::{LiveSnapshot, Snapshot};
 
+/// Watches the map's files and reloads the map, on a thread of its own.
 pub struct Reloader {
     path: PathBuf,
     live: Arc<LiveSnapshot>,
@@ -30,6 +31,7 @@ impl Reloader {
         reloader
     }
 
+    /// Runs forever, and calls `announce` after each accepted reload.
     pub fn run(mut self, mut announce: impl FnMut(&Snapshot)) {
         loop {
             let wake = self.watcher.wait();
@@ -38,10 +40,11 @@ impl Reloader {
                 continue;
             }
             if self.disk.has_changed() {
-                // Compiling changes nothing, so it can use the time in which the save is seen to be over.
+                // Compiling has no side effects, so it can run before the save is known to be
+                // finished.
                 let mut compiled = CompiledMap::compile(&self.path);
                 self.watcher.settle(compiled.disk.last_look());
-                // Half of a map can be a valid map, with wider rights than the whole.
+                // A half-written map can be valid, and can give wider rights than the whole map.
                 if compiled.disk.has_changed() {
                     self.watcher.wake_again();
                 } else {

@@ -1,15 +1,13 @@
-//! The request to stop.
+//! Waits for the signal that asks the process to stop.
 
 use std::io;
 
-/// Ends at SIGTERM or SIGINT.
+/// Returns a future that completes at SIGTERM or SIGINT.
 #[cfg(unix)]
 pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

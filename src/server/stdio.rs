@@ -1,4 +1,4 @@
-//! MCP over standard input and output, a message on each line, for one user.
+//! Serves MCP to one user over standard input and output, with one message on each line.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read, Write};
@@ -15,9 +15,10 @@ use crate::pipeline::{self, Context};
 use crate::plan::{Caller, Origin, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
 
-/// A further request waits for a place, and the input behind it with it.
+/// A further request waits for a permit, and no more input is read meanwhile.
 const MAX_CONCURRENT_REQUESTS: usize = 64;
 
+/// The state that all messages of the one client share.
 struct Session {
     live: Arc<LiveSnapshot>,
     user: String,
@@ -25,11 +26,13 @@ struct Session {
     output: mpsc::Sender<Vec<u8>>,
 }
 
-/// A message, or why it was not read.
+/// A message, or the reason why it could not be read.
 type InputLine = Result<Vec<u8>, Failure>;
 
+/// Serves until standard input ends, standard output closes or the process is asked to stop.
 pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::Result<()> {
-    let ((lines, input), (output, responses)) = (mpsc::channel(1), mpsc::channel(1));
+    let (lines, input) = mpsc::channel(1);
+    let (output, responses) = mpsc::channel(1);
     let session = Session {
         live: live.clone(),
         user: user.clone(),
@@ -48,11 +51,10 @@ pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::R
 
 impl Session {
     async fn run(self: Rc<Self>, mut input: mpsc::Receiver<InputLine>) -> io::Result<()> {
-        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
-        let (permits, stop) = (
-            Arc::new(Semaphore::new(MAX_CONCURRENT_REQUESTS)),
-            stop_requested()?,
-        );
+        let mut tasks = JoinSet::new();
+        let mut running = HashMap::<String, AbortHandle>::new();
+        let permits = Arc::new(Semaphore::new(MAX_CONCURRENT_REQUESTS));
+        let stop = stop_requested()?;
         let reading = async {
             while let Some(line) = input.recv().await {
                 while tasks.try_join_next().is_some() {}
@@ -62,7 +64,9 @@ impl Session {
                     .map_or(MessageKind::Other, mcp::message_kind)
                 {
                     MessageKind::Cancellation(id) => {
-                        running.remove(&id).inspect(|task| task.abort());
+                        if let Some(task) = running.remove(&id) {
+                            task.abort();
+                        }
                         continue;
                     }
                     MessageKind::Request(id) => Some(id),
@@ -72,7 +76,9 @@ impl Session {
                     break;
                 };
                 let task = tasks.spawn_local(self.clone().handle_line(line, permit));
-                running.extend(id.map(|id| (id, task)));
+                if let Some(id) = id {
+                    running.insert(id, task);
+                }
             }
         };
         tokio::select! {
@@ -89,10 +95,12 @@ impl Session {
         let mut subscription = match self.respond(line).await {
             Response::Complete { body, .. } if body.is_empty() => return,
             Response::Complete { body, .. } => {
-                return drop(self.output.send(body.pieces().flatten().collect()).await);
+                let _ = self.output.send(body.pieces().flatten().collect()).await;
+                return;
             }
             Response::Stream(subscription) => subscription,
         };
+        // A subscription can stay open for a long time, so it does not keep its permit.
         drop(permit);
         while let Some(event) = subscription
             .next(&self.live, async |snapshot| {
@@ -109,24 +117,20 @@ impl Session {
     async fn respond(&self, line: InputLine) -> Response {
         let snapshot = self.live.snapshot();
         let mut cx = Context::new(&snapshot, Origin::Absent, None);
-        let (message, read_result) = line.map_or_else(
-            |failure| (Vec::new(), Err(failure)),
-            |message| (message, Ok(())),
-        );
+        let (message, read_result) = match line {
+            Ok(message) => (message, Ok(())),
+            Err(failure) => (Vec::new(), Err(failure)),
+        };
         let served = async {
             let endpoint = self.sign_in(&mut cx)?;
             let admitted = pipeline::admit(&mut cx, endpoint).await?;
             read_result?;
-            mcp::serve(
-                &mut cx,
-                &mcp::Client {
-                    caller: &admitted.caller,
-                    choice: &self.choice,
-                    headers: None,
-                },
-                &message,
-            )
-            .await
+            let client = mcp::Client {
+                caller: &admitted.caller,
+                choice: &self.choice,
+                headers: None,
+            };
+            mcp::serve(&mut cx, &client, &message).await
         };
         let result = served.await;
         cx.record.end(&result);
@@ -143,42 +147,40 @@ impl Session {
         pipeline::check_access(&mut cx, endpoint).await.ok()
     }
 
-    /// Signs the user in, as the map now has them. Returns the endpoint.
+    /// Signs the user in with the rights that the current map gives them, and returns the
+    /// endpoint's route.
     fn sign_in<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
         let plan = &cx.snapshot.plan;
         cx.record.request = "stdio".into();
-        cx.record.caller = Some(
-            plan.user(&self.user)
-                .ok_or(Failure::Forbidden)?
-                .caller
-                .clone(),
-        );
+        let user = plan.user(&self.user).ok_or(Failure::Forbidden)?;
+        cx.record.caller = Some(user.caller.clone());
         plan.served_endpoint().ok_or(Failure::NoRoute)
     }
 }
 
 fn max_line_bytes(Snapshot { plan, .. }: &Snapshot, user: &str) -> usize {
-    let limits = plan
-        .served_endpoint()
-        .zip(plan.user(user))
-        .map(|(endpoint, user)| plan.limits_for(endpoint, &user.caller));
-    limits.unwrap_or(plan.limits).max_body
+    match (plan.served_endpoint(), plan.user(user)) {
+        (Some(endpoint), Some(user)) => plan.limits_for(endpoint, &user.caller).max_body,
+        _ => plan.limits.max_body,
+    }
 }
 
 fn read_lines(lines: &mpsc::Sender<InputLine>, max_bytes: impl Fn() -> usize) -> io::Result<()> {
     let mut input = io::stdin().lock();
     while !input.fill_buf()?.is_empty() {
-        let (mut line, limit) = (Vec::new(), max_bytes());
+        let mut line = Vec::new();
+        let limit = max_bytes();
         input
             .by_ref()
             .take(limit as u64 + 1)
             .read_until(b'\n', &mut line)?;
-        let line = match line.len() > limit && !line.ends_with(b"\n") {
-            true => input
-                .skip_until(b'\n')
-                .map(|_| Err(Failure::BodyTooLarge { limit }))?,
-            false if line.trim_ascii().is_empty() => continue,
-            false => Ok(line),
+        let line = if line.len() > limit && !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+            Err(Failure::BodyTooLarge { limit })
+        } else if line.trim_ascii().is_empty() {
+            continue;
+        } else {
+            Ok(line)
         };
         lines.blocking_send(line).map_err(io::Error::other)?;
     }
@@ -187,7 +189,8 @@ fn read_lines(lines: &mpsc::Sender<InputLine>, max_bytes: impl Fn() -> usize) ->
 
 fn write_lines(mut responses: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
     while let Some(mut response) = responses.blocking_recv() {
-        // A line break can stand only between tokens, and would end the message.
+        // A line break would end the message. In JSON it can occur only between tokens, so it is
+        // safe to remove.
         response.retain(|byte| !matches!(byte, b'\n' | b'\r'));
         response.push(b'\n');
         io::stdout().write_all(&response)?;

@@ -1,13 +1,13 @@
-//! The directory entries that decide what a path leads to.
+//! Finds the directory entries that decide which file a path refers to.
 
 use std::path::{Component, Path, PathBuf};
 
 const MAX_LINKS: usize = 40;
 
-/// Each entry passed on the way to `path`, through every symlink, ending with the file itself.
+/// Returns each entry on the way to `path`, through every symlink, ending with the file itself.
 ///
-/// Replacing any one of them changes the file. Kubernetes, for one, swaps a link two steps away
-/// and never touches the name that was asked for.
+/// Replacing any of these entries changes the file. For example, Kubernetes swaps a link two steps
+/// away, and never touches the path that was given.
 pub fn resolution_steps(path: &Path) -> Vec<PathBuf> {
     let mut walk = Walk {
         position: PathBuf::new(),
@@ -30,16 +30,15 @@ impl Walk {
         for component in path.components() {
             match component {
                 Component::CurDir => {}
-                Component::ParentDir => drop(self.position.pop()),
+                Component::ParentDir => {
+                    self.position.pop();
+                }
                 Component::Prefix(_) | Component::RootDir => self.position.push(component),
                 Component::Normal(name) => {
                     self.position.push(name);
                     self.steps.push(self.position.clone());
-                    if let Some(target) = self
-                        .position
-                        .read_link()
-                        .ok()
-                        .filter(|_| self.links_left > 0)
+                    if let Ok(target) = self.position.read_link()
+                        && self.links_left > 0
                     {
                         self.links_left -= 1;
                         self.position.pop();

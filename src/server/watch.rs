@@ -1,4 +1,4 @@
-//! Tells when the files of a map may have changed, and when a save is over.
+//! Detects when the files of a map may have changed, and when a save has finished.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,21 +15,23 @@ use notify::{
 use super::trail::resolution_steps;
 use crate::observe::Log;
 
-/// Network and container mounts send no events, so the files are also looked at this often.
+/// Network and container mounts send no events, so the files are also polled at this interval.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// One save is several events; it is over after this much silence.
+/// One save causes several events. The save counts as finished after this long without an event.
 const SETTLE_TIME: Duration = Duration::from_millis(20);
-/// How long a save is given to fall silent, and to close its files.
+/// How long to wait for a save to stop causing events and to close its files.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
-/// Only inotify says when a written file is closed.
+/// Only inotify reports when a written file is closed.
 const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
 
+/// Why `Watcher::wait` returned.
 #[derive(PartialEq, Eq)]
 pub enum WakeReason {
     Events,
     Timeout,
 }
 
+/// Receives the file system's events for the files of a map.
 pub struct Watcher {
     notifier: Option<RecommendedWatcher>,
     events: Receiver<Event>,
@@ -40,7 +42,8 @@ pub struct Watcher {
     last_event: Instant,
 }
 
-/// Folders are what is watched, and a database or a log beside the map must not count as an edit.
+/// The paths whose events matter. Whole folders are watched, and a change to a database or a log
+/// beside the map must not count as an edit.
 #[derive(Default)]
 struct WatchedPaths {
     entries: HashSet<PathBuf>,
@@ -51,9 +54,12 @@ impl Watcher {
     pub fn new(log: &Log) -> Self {
         let (sender, events) = mpsc::channel();
         let watched = Arc::<ArcSwap<WatchedPaths>>::default();
-        let (forward, filter) = (sender.clone(), watched.clone());
+        let forward = sender.clone();
+        let filter = watched.clone();
         let on_event = move |event: notify::Result<Event>| {
-            if let Some(event) = event.ok().filter(|event| filter.load().covers(event)) {
+            if let Ok(event) = event
+                && filter.load().covers(&event)
+            {
                 let _ = forward.send(event);
             }
         };
@@ -66,18 +72,18 @@ impl Watcher {
                 ))
             })
             .ok();
-        let (folders, being_written) = Default::default();
         Self {
             notifier,
             events,
             sender,
             watched,
-            folders,
-            being_written,
+            folders: HashSet::new(),
+            being_written: HashSet::new(),
             last_event: Instant::now(),
         }
     }
 
+    /// Replaces the set of watched files and glob patterns.
     pub fn watch_paths<'a>(
         &mut self,
         files: impl Iterator<Item = &'a Path>,
@@ -104,18 +110,21 @@ impl Watcher {
         let Some(notifier) = &mut self.notifier else {
             return;
         };
-        // A folder may be missing or closed to us; its parent's watch and the regular look cover that.
+        // Errors are ignored. If a folder is missing or not readable, the watch on its parent and
+        // the polling still notice changes.
         for unneeded in self.folders.difference(&folders) {
             let _ = notifier.unwatch(unneeded);
         }
-        // Known folders too: a watch dies with a folder that is deleted and made anew.
+        // Folders that are already watched are watched again, because a watch ends when its folder
+        // is deleted and created again.
         for folder in &folders {
             let _ = notifier.watch(folder, RecursiveMode::NonRecursive);
         }
         self.folders = folders;
     }
 
-    /// Returns once a change has come and its files are closed, or after a quiet while.
+    /// Returns when a change has happened and its files are closed, or after `POLL_INTERVAL`
+    /// without an event.
     pub fn wait(&mut self) -> WakeReason {
         let Ok(first) = self.events.recv_timeout(POLL_INTERVAL) else {
             return WakeReason::Timeout;
@@ -125,18 +134,22 @@ impl Watcher {
         WakeReason::Events
     }
 
-    /// Returns once that change is over. The silence must also follow `last_read`, because events can come late or never.
+    /// Returns when the save has finished. The quiet period must also come after `last_read`,
+    /// because events can arrive late or never.
     pub fn settle(&mut self, last_read: Option<Instant>) {
-        self.last_event = last_read.map_or(self.last_event, |look| look.max(self.last_event));
+        if let Some(last_read) = last_read {
+            self.last_event = self.last_event.max(last_read);
+        }
         self.wait_for_silence(SETTLE_TIME);
     }
 
     fn wait_for_silence(&mut self, silence: Duration) {
         let started = Instant::now();
         loop {
-            let until = match self.being_written.is_empty() {
-                true => self.last_event + silence,
-                false => started + SAVE_TIMEOUT,
+            let until = if self.being_written.is_empty() {
+                self.last_event + silence
+            } else {
+                started + SAVE_TIMEOUT
             };
             match self
                 .events
@@ -148,6 +161,7 @@ impl Watcher {
         }
     }
 
+    /// Makes the next `wait` return at once.
     pub fn wake_again(&self) {
         let _ = self.sender.send(Event::default());
     }
@@ -186,9 +200,9 @@ impl WatchedPaths {
 }
 
 fn as_pattern(path: &Path) -> Option<glob::Pattern> {
-    glob::Pattern::new(
-        path.to_str()
-            .filter(|text| text.contains(['*', '?', '[']))?,
-    )
-    .ok()
+    let text = path.to_str()?;
+    if !text.contains(['*', '?', '[']) {
+        return None;
+    }
+    glob::Pattern::new(text).ok()
 }

@@ -1,4 +1,4 @@
-//! Stands in for every HTTP service, and remembers what it was sent.
+//! Mocks every HTTP service in a test, and records the request that was sent.
 
 use std::sync::Arc;
 
@@ -12,14 +12,15 @@ use crate::map::suite::{Canned, Stage};
 use crate::plan::Method;
 use crate::sources::http::{MockService, Prepared};
 
+/// The mock responses of one test.
 pub struct MockUpstreams {
-    /// A test's own come before its file's.
+    /// A test's own responses come before those of its file, so they take precedence.
     responses: Vec<(RequestPattern, Canned)>,
-    /// The latest request, and whether it had an answer.
+    /// The latest request, and whether a mock response matched it.
     sent: Mutex<Option<(Value, bool)>>,
 }
 
-/// A request matches if it has this method and path, and at least this query.
+/// A request matches if it has this method and path, and at least these query parameters.
 struct RequestPattern {
     method: Method,
     path: String,
@@ -55,13 +56,13 @@ impl MockUpstreams {
         })
     }
 
+    /// Returns the function that replaces the named HTTP service.
     pub fn mock_service(self: &Arc<Self>, source: &str) -> Box<MockService> {
-        let (upstreams, source) = (self.clone(), source.to_owned());
+        let upstreams = self.clone();
+        let source = source.to_owned();
         Box::new(move |request| {
-            let (path, query) = (
-                percent_decode(request.url.path()),
-                request.url.query_pairs().into_owned().collect::<Vec<_>>(),
-            );
+            let path = percent_decode(request.url.path());
+            let query: Vec<_> = request.url.query_pairs().into_owned().collect();
             let matches = |(pattern, mock): &&(RequestPattern, Canned)| {
                 pattern.method == request.method
                     && pattern.path == path
@@ -77,13 +78,16 @@ impl MockUpstreams {
                 request_to_json(request, path.clone(), &query),
                 mock.is_some(),
             ));
-            let response = http::Response::builder()
-                .status(mock?.status)
-                .header("content-type", &mock?.content_type);
-            response.body(mock?.body.clone().into()).ok()
+            let mock = mock?;
+            http::Response::builder()
+                .status(mock.status)
+                .header("content-type", &mock.content_type)
+                .body(mock.body.clone().into())
+                .ok()
         })
     }
 
+    /// Returns the latest request and whether a mock response matched it, and then forgets it.
     pub fn take_sent(&self) -> Option<(Value, bool)> {
         self.sent.lock().take()
     }
@@ -91,29 +95,24 @@ impl MockUpstreams {
 
 type RequestLine<'a> = (Method, &'a str, Vec<(String, String)>);
 
-/// `GET /pets?kind=cat` as its method, path and query.
+/// Splits text such as `GET /pets?kind=cat` into its method, path and query.
 pub fn parse_request_line(text: &str) -> Option<RequestLine<'_>> {
-    let (method, target) = text
-        .trim()
-        .split_once(' ')
-        .filter(|(_, target)| target.trim_start().starts_with('/'))?;
-    let (path, query) = target
-        .trim_start()
-        .split_once('?')
-        .unwrap_or((target.trim_start(), ""));
-    Some((
-        Method::named(&method.to_ascii_uppercase())?,
-        path,
-        form_urlencoded::parse(query.as_bytes())
-            .into_owned()
-            .collect(),
-    ))
+    let (method, target) = text.trim().split_once(' ')?;
+    let target = target.trim_start();
+    if !target.starts_with('/') {
+        return None;
+    }
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let method = Method::named(&method.to_ascii_uppercase())?;
+    let query = form_urlencoded::parse(query.as_bytes()).into_owned();
+    Some((method, path, query.collect()))
 }
 
 fn percent_decode(path: &str) -> String {
     percent_decode_str(path).decode_utf8_lossy().into()
 }
 
+/// Builds the value that a step's `sent` is compared with.
 fn request_to_json(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
     let values = |name: &String| {
         query
@@ -122,26 +121,21 @@ fn request_to_json(request: &Prepared, path: String, query: &[(String, String)])
             .map(|(_, value)| value.as_str())
             .collect::<Vec<_>>()
     };
-    let query = query.iter().map(|(name, value)| {
-        (
-            name,
-            if values(name).len() > 1 {
-                json!(values(name))
-            } else {
-                json!(value)
-            },
-        )
+    let query = query.iter().map(|(name, value)| match values(name) {
+        repeated if repeated.len() > 1 => (name, json!(repeated)),
+        _ => (name, json!(value)),
     });
     let headers = request
         .headers
         .iter()
         .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-    let body = &request.body;
+    let body = serde_json::from_slice(&request.body)
+        .unwrap_or_else(|_| json!(String::from_utf8_lossy(&request.body)));
     json!({
         "method": request.method.name(),
         "path": path,
         "query": query.collect::<Value>(),
         "headers": headers.collect::<Value>(),
-        "body": serde_json::from_slice(body).unwrap_or_else(|_| json!(String::from_utf8_lossy(body))),
+        "body": body,
     })
 }

@@ -1,4 +1,4 @@
-//! Holds a value against the part of it that a test spells out.
+//! Compares a value with the part of it that a test expects.
 
 use serde_json::Value;
 
@@ -7,6 +7,7 @@ use crate::map::{Kind, Node};
 
 const MAX_EXCERPT_BYTES: usize = 600;
 
+/// Why a step failed, with the span of the expectation in the file of tests.
 pub struct Mismatch {
     pub span: Span,
     pub message: String,
@@ -23,7 +24,8 @@ impl Mismatch {
     }
 }
 
-/// An object may have more members than are expected. A list must have just as many items.
+/// An object may have more members than `expected` lists, but a list must have exactly as many
+/// items. `path` names the value in messages.
 pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatch> {
     let differs = |message| {
         Err(Mismatch::new(
@@ -44,13 +46,12 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
             };
             compare(&entry.value, member, &format!("{path}.{}", entry.key))
         }),
-        (Kind::List(items), Value::Array(found)) if items.len() == found.len() => items
-            .iter()
-            .zip(found)
-            .enumerate()
-            .try_for_each(|(index, (item, found))| {
-                compare(item, found, &format!("{path}[{index}]"))
-            }),
+        (Kind::List(items), Value::Array(found)) if items.len() == found.len() => {
+            for (index, (item, found)) in items.iter().zip(found).enumerate() {
+                compare(item, found, &format!("{path}[{index}]"))?;
+            }
+            Ok(())
+        }
         (Kind::List(items), Value::Array(found)) => differs(format!(
             "expected {} items in `{path}`, found {}",
             items.len(),
@@ -62,7 +63,8 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
         {
             Ok(())
         }
-        // YAML guesses a type from the look of a value, and a query string has only text.
+        // Text is compared by spelling, because YAML guesses a value's type and a query string has
+        // only text.
         (_, Value::String(text)) if expected.text() == Some(text) => Ok(()),
         _ if expected.to_json() == *found => Ok(()),
         _ => differs(format!(
@@ -73,6 +75,7 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
     }
 }
 
+/// Truncates text for a message.
 pub fn excerpt(text: &str) -> String {
     let end = text.floor_char_boundary(MAX_EXCERPT_BYTES);
     format!(

@@ -1,4 +1,4 @@
-//! `routegate test`: calls through the real pipeline, on throwaway data and canned answers.
+//! `routegate test`: runs calls through the real pipeline, with temporary data and mock upstreams.
 
 mod canned;
 mod judge;
@@ -12,7 +12,8 @@ use crate::diagnostic::Report;
 use crate::files::Disk;
 use crate::map::suite::{Suite, Test};
 
-/// Runs one test on a new sandbox, and stops at the first step that fails. Failures go into `report`.
+/// Runs one test in a new sandbox, and stops at the first step that fails. Failures are added to
+/// `report`.
 pub fn passes(
     test: &Test,
     suite: &Suite,
@@ -29,15 +30,13 @@ pub fn passes(
     ) else {
         return false;
     };
-    test.steps.iter().all(
-        |step| match sandbox.runtime.block_on(step::run(step, &sandbox)) {
-            Ok(()) => true,
-            Err(mismatch) => {
-                report
-                    .error("test-failed", mismatch.span, mismatch.message)
-                    .hint(mismatch.hint);
-                false
-            }
-        },
-    )
+    for step in &test.steps {
+        if let Err(mismatch) = sandbox.runtime.block_on(step::run(step, &sandbox)) {
+            report
+                .error("test-failed", mismatch.span, mismatch.message)
+                .hint(mismatch.hint);
+            return false;
+        }
+    }
+    true
 }

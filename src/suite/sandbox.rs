@@ -1,4 +1,4 @@
-//! A map with every source replaced, so that a test can reach nothing real and needs no secret.
+//! Replaces every source of a map, so that a test reaches nothing real and needs no secret.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +17,7 @@ use crate::plan::{Engine, Gate, Plan, Setting, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
 use crate::sources::sql::sqlite;
 
+/// The gateway that one test runs against.
 pub struct Sandbox {
     pub snapshot: Arc<Snapshot>,
     pub upstreams: Arc<MockUpstreams>,
@@ -25,7 +26,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// A fault that has no place of its own is reported at `test`.
+    /// `setups` holds the file's setup and then the test's. An error that has no span of its own is
+    /// reported at `test`.
     pub fn build(
         map: &Path,
         setups: [&Stage; 2],
@@ -49,8 +51,8 @@ impl Sandbox {
             compile_edited(map, disk, |map| isolate(map, folder.path(), setups));
         let mut plan = plan?;
         if map_report.has_errors() {
-            let real;
-            (real, map_report) = compile(map, disk);
+            let (real, real_report) = compile(map, disk);
+            map_report = real_report;
             restore_routes_without_handlers(&mut plan, real?);
         }
         let seeded = seed_databases(&plan, setups, folder.path(), test, disk, report);
@@ -67,11 +69,11 @@ impl Sandbox {
             &State::new(Log::silent(), stores, false),
             &mut map_report,
         ) else {
-            map_report
-                .diagnostics()
-                .iter()
-                .filter(|found| found.severity == Severity::Error)
-                .for_each(|found| fail(report, found.message.clone()));
+            for diagnostic in map_report.diagnostics() {
+                if diagnostic.severity == Severity::Error {
+                    fail(report, diagnostic.message.clone());
+                }
+            }
             return None;
         };
         for (service, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
@@ -97,8 +99,10 @@ impl Drop for Sandbox {
     }
 }
 
+/// Edits the map so that each database is a SQLite file in `folder`, and nothing else refers to a
+/// real service or secret.
 fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Stage; 2]) {
-    let mut databases = 0..;
+    let mut database_index = 0;
     for source in map
         .sources
         .iter_mut()
@@ -109,19 +113,20 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Stage; 2]) {
                 engine, address, ..
             } => {
                 *engine = Engine::Sqlite;
-                address.value = Setting::text(
-                    &database_file(folder, databases.next().unwrap_or_default()).to_string_lossy(),
-                );
+                let path = database_file(folder, database_index);
+                address.value = Setting::text(&path.to_string_lossy());
+                database_index += 1;
             }
             Source::Service { url, headers } => {
                 url.value = Setting::text("http://canned.invalid");
-                headers
-                    .iter_mut()
-                    .for_each(|(_, value)| value.value = value.with_names_for_values());
+                for (_, header) in headers {
+                    header.value = header.with_names_for_values();
+                }
             }
         }
     }
-    (map.state, map.jwt) = (StateSettings::default(), None);
+    map.state = StateSettings::default();
+    map.jwt = None;
     if let Gate::Enabled(license) = &mut map.mcp.gate {
         license.file = None;
     }
@@ -132,19 +137,18 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Stage; 2]) {
         .unwrap_or(settings.read_only);
 }
 
-/// A route whose SQL is another database's must fail when it is called, and not pass with no handler.
+/// Puts back the real route wherever its SQL did not compile for SQLite. Such a route must fail
+/// when it is called, rather than pass because it has no handler.
 fn restore_routes_without_handlers(plan: &mut Plan, real: Plan) {
-    for (route, real) in plan
-        .routes
-        .iter_mut()
-        .zip(real.routes)
-        .filter(|(route, _)| route.handler.is_absent())
-    {
-        *route = real;
+    for (route, real) in plan.routes.iter_mut().zip(real.routes) {
+        if route.handler.is_absent() {
+            *route = real;
+        }
     }
 }
 
-/// Each database starts from the last `copy` or `init` that is given, or else from its source's own `init`. Each `sql` then runs.
+/// Creates the test's databases. Each starts from the last `copy` or `init` in the setups, or else
+/// from its source's own `init`. Then each `sql` runs.
 fn seed_databases(
     plan: &Plan,
     setups: [&Stage; 2],

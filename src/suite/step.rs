@@ -1,4 +1,4 @@
-//! One step of a test: a call, and what is expected of it.
+//! Runs one step of a test: makes the call and checks what is expected of it.
 
 use std::sync::Arc;
 
@@ -18,14 +18,11 @@ use crate::store::OK;
 pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let snapshot = &sandbox.snapshot;
     let mut cx = Context::new(snapshot, Origin::Absent, None);
-    let caller = cx
-        .record
-        .caller
-        .insert(find_caller(step, &snapshot.plan)?)
-        .clone();
+    let caller = find_caller(step, &snapshot.plan)?;
+    cx.record.caller = Some(caller.clone());
     if let Some(expected) = &step.tools {
         let is_admitted = enter_endpoint(&mut cx).await.is_ok();
-        return compare_tools(expected, snapshot, Some(&*caller).filter(|_| is_admitted));
+        return compare_tools(expected, snapshot, is_admitted.then_some(&*caller));
     }
     let Some(target) = &step.call else {
         return Ok(());
@@ -74,18 +71,14 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
             .iter()
             .fold(text, |text, service| service.redact_in(&text))
     };
-    compare(
-        expected,
-        &sent.map_or(Value::Null, |(request, _)| request),
-        "sent",
-    )
-    .map_err(
-        |Mismatch {
-             span,
-             message,
-             hint,
-         }| Mismatch::new(span, redact(message), redact(hint)),
-    )
+    let request = sent.map_or(Value::Null, |(request, _)| request);
+    compare(expected, &request, "sent").map_err(|mismatch| {
+        Mismatch::new(
+            mismatch.span,
+            redact(mismatch.message),
+            redact(mismatch.hint),
+        )
+    })
 }
 
 fn find_caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
@@ -102,7 +95,7 @@ fn find_caller(step: &Step, plan: &Plan) -> Result<Arc<Caller>, Mismatch> {
     Ok(user.caller.clone())
 }
 
-/// The outer error is the test's own. The inner one is what the caller would get.
+/// The outer error is a mistake in the test. The inner error is what the caller would get.
 async fn call(
     cx: &mut Context<'_>,
     target: &Spanned<String>,
@@ -176,7 +169,7 @@ async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {
     pipeline::admit(cx, endpoint).await.map(drop)
 }
 
-/// Returns the body that a caller over HTTP would get.
+/// Checks the step's `expect`, and returns the body that a caller over HTTP would get.
 fn check_outcome(
     step: &Step,
     target: &Spanned<String>,
@@ -202,9 +195,10 @@ fn check_outcome(
     if expected == code || expected == status.to_string() {
         return Ok(text);
     }
-    let hint = result.as_ref().map_or_else(Failure::for_operator, |_| {
-        format!("the answer is {}", excerpt(&text))
-    });
+    let hint = match result {
+        Ok(_) => format!("the answer is {}", excerpt(&text)),
+        Err(failure) => failure.for_operator(),
+    };
     Err(Mismatch::new(
         span,
         format!("expected {expected}, got {code} ({status})"),
