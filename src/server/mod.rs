@@ -2,10 +2,10 @@
 
 mod banner;
 mod maintenance;
+mod path_resolution;
 mod reload;
 mod signal;
 mod stdio;
-mod trail;
 mod watch;
 
 use std::io;

@@ -12,7 +12,7 @@ use notify::{
     Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
 };
 
-use super::trail::resolution_steps;
+use super::path_resolution::resolution_steps;
 use crate::observe::Log;
 
 /// Network and container mounts send no events, so the files are also polled at this interval.

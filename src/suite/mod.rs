@@ -1,7 +1,7 @@
 //! `routegate test`: runs calls through the real pipeline, with temporary data and mock upstreams.
 
-mod canned;
-mod judge;
+mod compare;
+mod mocks;
 mod sandbox;
 mod step;
 

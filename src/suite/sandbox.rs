@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::canned::MockUpstreams;
+use super::mocks::MockUpstreams;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::files::Disk;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::canned::parse_request_line;
-use super::judge::{Mismatch, compare, excerpt};
+use super::compare::{Mismatch, compare, excerpt};
+use super::mocks::parse_request_line;
 use super::sandbox::Sandbox;
 use crate::call::{Argument, ArgumentLocation, ArgumentValue, CallResult, Failure, Reply};
 use crate::diagnostic::{Spanned, nearest, quoted_list};
