@@ -76,7 +76,7 @@ fn run_file(file: &Path, named_map: Option<&Path>) -> Result<Vec<bool>, Exit> {
         .iter()
         .filter_map(|test| Some((&test.name, test.body.as_ref()?)))
     {
-        let passed = suite::passes(test, &suite, &map, &mut disk, &mut report);
+        let passed = suite::run_test(test, &suite, &map, &mut disk, &mut report);
         results.push(passed);
         print(&format!(
             "{} {}\n",

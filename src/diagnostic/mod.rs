@@ -116,7 +116,7 @@ impl Report {
     }
 
     /// Adds the diagnostics of another report. Their spans must refer to this report's files.
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.diagnostics.extend(other.diagnostics);
     }
 

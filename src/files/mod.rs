@@ -22,7 +22,7 @@ pub struct Disk {
     /// This includes files that could not be read, because it is a change when such a file appears.
     files: HashMap<PathBuf, RememberedFile>,
     patterns: HashMap<(PathBuf, String), SharedResult<Vec<PathBuf>>>,
-    last_look: Option<Instant>,
+    last_read: Option<Instant>,
 }
 
 struct RememberedFile {
@@ -42,7 +42,7 @@ impl Files for Disk {
                 fingerprint: fingerprint(path),
                 contents: read(path).map_err(Arc::new),
             };
-            self.last_look = Some(Instant::now());
+            self.last_read = Some(Instant::now());
             file
         });
         clone_result(&file.contents)
@@ -73,8 +73,8 @@ impl Disk {
     }
 
     /// Returns when the compilation read its last file.
-    pub fn last_look(&self) -> Option<Instant> {
-        self.last_look
+    pub fn last_read(&self) -> Option<Instant> {
+        self.last_read
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {

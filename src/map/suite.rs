@@ -50,21 +50,21 @@ const MOCK: SectionKeys = SectionKeys {
 /// One file of tests.
 pub struct Suite {
     pub map: Option<Spanned<String>>,
-    pub stage: Stage,
+    pub setup: Setup,
     pub tests: Vec<Definition<Test>>,
 }
 
 /// What a file sets up for all its tests, or what one test adds for itself.
-pub struct Stage {
+pub struct Setup {
     /// Test data, keyed by the source's name.
-    pub data: Vec<Definition<Seed>>,
+    pub data: Vec<Definition<TestData>>,
     /// Mock responses, keyed by method and path.
-    pub upstream: Vec<Definition<Canned>>,
+    pub upstream: Vec<Definition<MockResponse>>,
     pub read_only: Option<bool>,
 }
 
 /// The contents of one database source in a test.
-pub struct Seed {
+pub struct TestData {
     pub copy: Option<Spanned<String>>,
     pub init: Option<Spanned<String>>,
     pub sql: Option<Spanned<String>>,
@@ -72,7 +72,7 @@ pub struct Seed {
 
 /// The response that a mock upstream returns.
 #[derive(Clone)]
-pub struct Canned {
+pub struct MockResponse {
     pub source: Option<String>,
     pub status: u16,
     pub content_type: String,
@@ -80,7 +80,7 @@ pub struct Canned {
 }
 
 pub struct Test {
-    pub stage: Stage,
+    pub setup: Setup,
     pub steps: Vec<Step>,
 }
 
@@ -108,7 +108,7 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Sui
     let mut section = Section::open(&document, &SUITE, report)?;
     let suite = Suite {
         map: section.get("map"),
-        stage: read_setup(&mut section),
+        setup: read_setup(&mut section),
         tests: section.definitions("tests"),
     };
     if suite.tests.is_empty() {
@@ -120,8 +120,8 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Sui
     (!report.has_errors()).then_some(suite)
 }
 
-fn read_setup(section: &mut Section) -> Stage {
-    Stage {
+fn read_setup(section: &mut Section) -> Setup {
+    Setup {
         data: section.definitions("data"),
         upstream: section.definitions("upstream"),
         read_only: section.get("read_only"),
@@ -131,10 +131,10 @@ fn read_setup(section: &mut Section) -> Stage {
 impl FromNode for Test {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &TEST, report)?;
-        let stage = read_setup(&mut section);
+        let setup = read_setup(&mut section);
         let Some(listed) = section.node("steps") else {
             return Some(Self {
-                stage,
+                setup,
                 steps: vec![read_step(&mut section)],
             });
         };
@@ -157,7 +157,7 @@ impl FromNode for Test {
                 steps.push(step);
             }
         }
-        Some(Self { stage, steps })
+        Some(Self { setup, steps })
     }
 }
 
@@ -203,7 +203,7 @@ fn read_outcome(node: &Node, report: &mut Report) -> Option<String> {
     }
 }
 
-impl FromNode for Seed {
+impl FromNode for TestData {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &TEST_DATA, report)?;
         section.one_of(&["copy", "init"]);
@@ -215,7 +215,7 @@ impl FromNode for Seed {
     }
 }
 
-impl FromNode for Canned {
+impl FromNode for MockResponse {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &MOCK, report)?;
         let (body, content_type) = match section.one_of(&["json", "text"]) {

@@ -99,7 +99,7 @@ impl Snapshot {
             stale: AtomicBool::new(false),
             plan: plan.into(),
         };
-        snapshot.look_for_license_file();
+        snapshot.refresh_license_file();
         Some(snapshot)
     }
 
@@ -115,7 +115,7 @@ impl Snapshot {
             .state(Timestamp::now(), self.license_file_present.load(Relaxed))
     }
 
-    pub fn look_for_license_file(&self) {
+    pub fn refresh_license_file(&self) {
         self.license_file_present
             .store(has_license_file(&self.plan), Relaxed);
     }
@@ -150,7 +150,7 @@ impl Snapshot {
     }
 
     pub fn tool_index(&self) -> &ToolIndex {
-        self.tool_index.get_or_init(|| ToolIndex::of(&self.plan))
+        self.tool_index.get_or_init(|| ToolIndex::build(&self.plan))
     }
 }
 

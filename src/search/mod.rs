@@ -46,7 +46,7 @@ struct FieldIndex {
 }
 
 impl ToolIndex {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn build(plan: &Plan) -> Self {
         Self(FIELDS.map(|(weight, text)| {
             let (ids, texts): (Vec<_>, Vec<_>) = plan
                 .routes

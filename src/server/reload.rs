@@ -35,7 +35,7 @@ impl Reloader {
     pub fn run(mut self, mut announce: impl FnMut(&Snapshot)) {
         loop {
             let wake = self.watcher.wait();
-            self.live.snapshot().look_for_license_file();
+            self.live.snapshot().refresh_license_file();
             if wake == WakeReason::Timeout && !self.disk.may_have_changed() {
                 continue;
             }
@@ -43,7 +43,7 @@ impl Reloader {
                 // Compiling has no side effects, so it can run before the save is known to be
                 // finished.
                 let mut compiled = CompiledMap::compile(&self.path);
-                self.watcher.settle(compiled.disk.last_look());
+                self.watcher.settle(compiled.disk.last_read());
                 // A half-written map can be valid, and can give wider rights than the whole map.
                 if compiled.disk.has_changed() {
                     self.watcher.wake_again();

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use url::form_urlencoded;
 
 use crate::diagnostic::Report;
-use crate::map::suite::{Canned, Stage};
+use crate::map::suite::{MockResponse, Setup};
 use crate::plan::Method;
 use crate::sources::http::{MockService, Prepared};
 
 /// The mock responses of one test.
 pub struct MockUpstreams {
     /// A test's own responses come before those of its file, so they take precedence.
-    responses: Vec<(RequestPattern, Canned)>,
+    responses: Vec<(RequestPattern, MockResponse)>,
     /// The latest request, and whether a mock response matched it.
     sent: Mutex<Option<(Value, bool)>>,
 }
@@ -28,7 +28,7 @@ struct RequestPattern {
 }
 
 impl MockUpstreams {
-    pub fn new(setups: [&Stage; 2], report: &mut Report) -> Option<Self> {
+    pub fn new(setups: [&Setup; 2], report: &mut Report) -> Option<Self> {
         let mut responses = Vec::new();
         for mock in setups.iter().rev().flat_map(|setup| &setup.upstream) {
             let Some((method, path, query)) = parse_request_line(&mock.name) else {
@@ -63,7 +63,7 @@ impl MockUpstreams {
         Box::new(move |request| {
             let path = percent_decode(request.url.path());
             let query: Vec<_> = request.url.query_pairs().into_owned().collect();
-            let matches = |(pattern, mock): &&(RequestPattern, Canned)| {
+            let matches = |(pattern, mock): &&(RequestPattern, MockResponse)| {
                 pattern.method == request.method
                     && pattern.path == path
                     && pattern.query.iter().all(|pair| query.contains(pair))

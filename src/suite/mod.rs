@@ -14,7 +14,7 @@ use crate::map::suite::{Suite, Test};
 
 /// Runs one test in a new sandbox, and stops at the first step that fails. Failures are added to
 /// `report`.
-pub fn passes(
+pub fn run_test(
     test: &Test,
     suite: &Suite,
     map: &Path,
@@ -23,7 +23,7 @@ pub fn passes(
 ) -> bool {
     let Some(sandbox) = Sandbox::build(
         map,
-        [&suite.stage, &test.stage],
+        [&suite.setup, &test.setup],
         test.steps[0].span,
         disk,
         report,

@@ -10,7 +10,7 @@ use super::mocks::MockUpstreams;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::files::Disk;
-use crate::map::suite::Stage;
+use crate::map::suite::Setup;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
 use crate::plan::{Engine, Gate, Plan, Setting, StateSettings};
@@ -30,7 +30,7 @@ impl Sandbox {
     /// reported at `test`.
     pub fn build(
         map: &Path,
-        setups: [&Stage; 2],
+        setups: [&Setup; 2],
         test: Span,
         disk: &mut Disk,
         report: &mut Report,
@@ -101,7 +101,7 @@ impl Drop for Sandbox {
 
 /// Edits the map so that each database is a SQLite file in `folder`, and nothing else refers to a
 /// real service or secret.
-fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Stage; 2]) {
+fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
     let mut database_index = 0;
     for source in map
         .sources
@@ -151,7 +151,7 @@ fn restore_routes_without_handlers(plan: &mut Plan, real: Plan) {
 /// from its source's own `init`. Then each `sql` runs.
 fn seed_databases(
     plan: &Plan,
-    setups: [&Stage; 2],
+    setups: [&Setup; 2],
     folder: &Path,
     test: Span,
     disk: &mut Disk,

@@ -88,7 +88,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     for &at in &builder.unicode_breaks {
         syntax::report_unicode_break(file.span(at..at), &mut builder.deferred);
     }
-    builder.report.absorb(builder.deferred);
+    builder.report.merge(builder.deferred);
     builder.children.pop().or(Some(Node {
         span: file.span(0..0),
         kind: Kind::Null,
