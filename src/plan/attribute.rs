@@ -1,4 +1,4 @@
-//! Whether the value of a caller's attribute can be used where a route puts it.
+//! Checks whether the value of a caller's attribute is usable in the places where routes put it.
 
 use std::sync::Arc;
 
@@ -6,17 +6,19 @@ use serde_json::{Map, Value};
 
 use super::{Expected, Schema, coerce};
 
-/// What one or more routes ask of an attribute's value.
+/// A condition that one or more routes put on the value of an attribute.
 pub struct AttributeRule {
     pub attribute: String,
-    /// The schema of the argument that it fills.
+    /// The schema of the argument that the attribute fills.
     pub schema: Arc<Schema>,
-    /// It goes into a URL, a header or a form. A service may take an empty value there for no filter at all.
+    /// True if the value goes into a URL, a header or a form. A service may read an empty value
+    /// there as "no filter", so an empty value is refused.
     pub refuses_empty: bool,
 }
 
 impl AttributeRule {
-    /// The index of each rule that these attributes break. One that is absent breaks none.
+    /// Returns the index of each rule that these attributes break. An absent attribute breaks no
+    /// rule.
     pub fn broken(rules: &[Self], attributes: &Map<String, Value>) -> Vec<usize> {
         let is_broken = |rule: &Self| {
             attributes
@@ -36,7 +38,7 @@ impl AttributeRule {
 }
 
 impl Schema {
-    /// An attribute as the argument with this schema takes it, if it fits.
+    /// Converts an attribute to an argument with this schema. Returns `None` if it does not fit.
     pub fn argument_from(&self, attribute: &Value) -> Option<Value> {
         let mut value = attribute.clone();
         coerce::attribute(&mut value, Expected::of(&self.json)).ok()?;
@@ -44,12 +46,13 @@ impl Schema {
     }
 }
 
-/// Whether it, or any part of it, would be sent as no text. A service may read each part as a filter of its own.
+/// Whether the value, or any part of it, would be sent as empty text. Parts count because a service
+/// may read each part as a separate filter.
 pub fn is_empty(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::String(text) => text.trim().is_empty(),
-        // A null is left out of a list, which only narrows it.
+        // A null item is left out when the list is sent, which only makes the filter narrower.
         Value::Array(items) => {
             items.iter().all(Value::is_null)
                 || items.iter().any(|item| !item.is_null() && is_empty(item))

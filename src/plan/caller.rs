@@ -1,14 +1,16 @@
-//! Whoever makes a call, and the rights that they have.
+//! The caller of a route, and the caller's rights.
 
 use serde_json::{Map, Value};
 
 use super::LimitOverrides;
 
-/// The name of whoever runs a command without `--as`.
+/// The name of the operator, who runs a command without `--as`.
 pub const LOCAL: &str = "local";
 
+/// An index into the plan's groups.
 pub type GroupId = usize;
 
+/// A built-in role that a group can give to its members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Profile {
     User,
@@ -16,31 +18,34 @@ pub enum Profile {
     ExportFunctions,
 }
 
-/// All that a requirement may know of a caller, so callers with equal rights get equal answers.
+/// Everything that a requirement may know about a caller. Callers with equal rights therefore get
+/// equal access decisions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rights {
     pub signed_in: bool,
-    /// Sorted.
+    /// The groups are sorted, because `is_in_any` uses a binary search.
     pub groups: Vec<GroupId>,
     pub profiles: Vec<Profile>,
     pub read_only: bool,
-    /// The names that `from: caller.NAME` can be filled from.
+    /// The names of the caller's attributes, which `from: caller.NAME` can use.
     pub attributes: Vec<String>,
-    /// The plan's attribute rules that their values break.
+    /// The indices of the plan's attribute rules that the caller's attributes break.
     pub broken_rules: Vec<usize>,
 }
 
+/// The person or program that makes a call.
 #[derive(Clone, Default)]
 pub struct Caller {
-    /// Absent for the anonymous caller.
+    /// The name is `None` for an anonymous caller.
     pub name: Option<String>,
     pub rights: Rights,
-    /// Whoever runs a command without `--as`. They have the databases themselves, so no scope holds their undo.
+    /// True for the operator. The operator has direct access to the databases, so no scope
+    /// restricts the operator's undo.
     pub is_operator: bool,
-    /// The user's `attrs`, and `name`.
+    /// The user's `attrs`, plus the attribute `name`.
     pub attributes: Map<String, Value>,
     pub limits: LimitOverrides,
-    /// What templates see as `caller`.
+    /// The value that templates see as `caller`.
     pub view: minijinja::Value,
 }
 

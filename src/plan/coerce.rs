@@ -1,4 +1,6 @@
-//! Turns unambiguous near misses into what a schema asks for. All else is left for it to refuse.
+//! Converts a value to the type that its schema expects, such as `"7"` to `7`.
+//!
+//! Only unambiguous values are converted. Every other value is left for the schema to refuse.
 
 use std::collections::HashSet;
 use std::ptr;
@@ -9,10 +11,11 @@ use serde_json::{Number, Value};
 use super::expected::Expected;
 use crate::call::{ArgumentValue, Problem, are_all_exact};
 
-/// Past this a float no longer tells one integer from the next.
+/// Above this value, a float cannot distinguish one integer from the next.
 const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
-/// The one value that the occurrences of a name make up, if there are any.
+/// Merges all occurrences of one argument, as in `?id=1&id=2`, into one value. Returns `None` if
+/// there is no occurrence.
 pub fn gather(mut given: Vec<ArgumentValue>, schema: Expected) -> Result<Option<Value>, Problem> {
     let into_value = |given| match given {
         ArgumentValue::Json(value) => value,
@@ -36,7 +39,8 @@ pub fn gather(mut given: Vec<ArgumentValue>, schema: Expected) -> Result<Option<
     })
 }
 
-/// An attribute is typed by the map's author, to whom `branch: 7` may well be text.
+/// Converts the value of a caller's attribute. A number may also become a string, because the map's
+/// author may mean text by `branch: 7`.
 pub fn attribute(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     if value.is_number()
         && schema.takes("string")
@@ -48,6 +52,7 @@ pub fn attribute(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     near_misses(value, schema)
 }
 
+/// Converts the value, and each of its items and members, where the meaning is unambiguous.
 pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     if let Value::String(text) = value
         && let Some(meant) = from_text(text, schema)
@@ -69,24 +74,24 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
         }
         Value::Array(items) => {
             let item_schema = schema.item();
-            items
-                .iter_mut()
-                .try_for_each(|item| near_misses(item, item_schema))?;
+            for item in items {
+                near_misses(item, item_schema)?;
+            }
         }
         Value::Object(members) => {
-            members
-                .iter_mut()
-                .try_for_each(|(name, member)| near_misses(member, schema.member(name)))?;
+            for (name, member) in members {
+                near_misses(member, schema.member(name))?;
+            }
         }
         _ => {}
     }
     Ok(())
 }
 
-/// Whether this module turns each value into the same thing under both schemas.
+/// Whether this module converts every value in the same way under both schemas.
 pub fn is_alike(one: Expected, other: Expected) -> bool {
     let mut pairs = vec![(one, other)];
-    // A schema may refer to itself.
+    // A schema may refer to itself, so each pair is visited only once.
     let mut seen = HashSet::new();
     while let Some((one, other)) = pairs.pop() {
         if conversions(one) != conversions(other) {
@@ -101,14 +106,14 @@ pub fn is_alike(one: Expected, other: Expected) -> bool {
             let names = members
                 .into_iter()
                 .filter_map(Value::as_object)
-                .flat_map(|own| own.keys());
+                .flat_map(|properties| properties.keys());
             pairs.extend(names.map(|name| (one.member(name), other.member(name))));
         }
     }
     true
 }
 
-/// Each thing that `gather`, `near_misses` and `from_text` ask of a schema.
+/// Returns every property of a schema that affects a conversion in this module.
 fn conversions(schema: Expected) -> [bool; 7] {
     let parses = |wanted| schema.takes(wanted) && !schema.takes("string");
     [
@@ -149,7 +154,10 @@ fn from_text(text: &str, schema: Expected) -> Option<Value> {
     }
 }
 
+/// Parses the text as JSON if it starts with `opening`.
 fn json_of(text: &str, opening: char) -> Option<Value> {
-    text.starts_with(opening)
-        .then(|| serde_json::from_str(text).ok())?
+    if !text.starts_with(opening) {
+        return None;
+    }
+    serde_json::from_str(text).ok()
 }

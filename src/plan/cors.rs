@@ -1,24 +1,27 @@
-//! Which web pages may reach the gateway through a browser.
+//! Decides which web pages may call the gateway from a browser.
 
 use std::net::IpAddr;
 
+/// The map's CORS settings.
 #[derive(Clone, Default)]
 pub struct Cors {
-    /// In lower case, as `scheme://host[:port]` or `*`.
+    /// The allowed origins, in lower case. Each is `scheme://host[:port]` or `*`.
     pub origins: Vec<String>,
     pub headers: Vec<String>,
 }
 
-/// How far a request's `Origin` is believed.
+/// How much the gateway trusts the `Origin` header of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// Not sent, so not a cross-site browser request.
+    /// The header was not sent, so this is not a cross-site request from a browser.
     Absent,
+    /// The map lists the origin.
     Listed,
-    /// A page on this machine, while the server listens on loopback.
+    /// The page is on this machine, and the server listens on a loopback address.
     Local,
-    /// Allowed only because `*` is listed.
+    /// The origin is allowed only because the map lists `*`.
     Anyone,
+    /// The origin is not allowed.
     Foreign,
 }
 
@@ -44,6 +47,7 @@ impl Cors {
     }
 }
 
+/// Whether `host[:port]` names this machine.
 pub fn is_loopback(authority: &str) -> bool {
     let host = match authority.rsplit_once(':') {
         Some((host, port)) if port.parse::<u16>().is_ok() => host,

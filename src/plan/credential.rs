@@ -1,19 +1,20 @@
-//! The forms that a token or password takes in a map. Neither is kept as it was typed.
+//! Parses the tokens and passwords of a map. Only their digests or hashes are kept.
 
 use argon2::password_hash::phc::PasswordHash;
 use argon2::{Algorithm, Params};
 use sha2::{Digest as _, Sha256};
 
-/// Comparing digests leaks nothing useful through timing, as comparing the secrets would.
+/// A SHA-256 digest. The gateway compares digests, because the time that it takes to compare the
+/// secrets themselves could reveal them.
 pub type Digest = [u8; 32];
 
 pub fn digest(secret: impl AsRef<[u8]>) -> Digest {
     Sha256::digest(secret).into()
 }
 
-/// The digest of a token written as itself or as `sha256:HEX`.
+/// Returns the digest of a token that is written either as plain text or as `sha256:HEX`.
 pub fn token_digest(written: &str) -> Result<Digest, &'static str> {
-    // A header cannot carry the blanks, and a secret read from a file often ends in one.
+    // A header cannot carry surrounding whitespace, and a secret from a file often ends with some.
     let written = written.trim();
     match written.split_at_checked("sha256:".len()) {
         Some((prefix, digits)) if prefix.eq_ignore_ascii_case("sha256:") => {
@@ -26,8 +27,10 @@ pub fn token_digest(written: &str) -> Result<Digest, &'static str> {
     }
 }
 
+/// A user's password, in the form that sign-in checks against.
 #[derive(Clone)]
 pub enum Password {
+    /// The digest of a password that was given as plain text.
     Plain(Digest),
     Argon2(Box<PasswordHash>),
 }
@@ -37,11 +40,14 @@ impl Password {
         if !written.starts_with("$argon2") {
             return Ok(Self::Plain(digest(written)));
         }
-        PasswordHash::new(written.trim())
-            .ok()
-            .filter(|hash| hash.hash.is_some() && Params::try_from(hash).is_ok())
-            .filter(|hash| Algorithm::new(hash.algorithm.as_str()).is_ok())
-            .map(|hash| Self::Argon2(Box::new(hash)))
-            .ok_or("it starts as an Argon2 hash but is not a whole one")
+        let is_complete = |hash: &PasswordHash| {
+            hash.hash.is_some()
+                && Params::try_from(hash).is_ok()
+                && Algorithm::new(hash.algorithm.as_str()).is_ok()
+        };
+        match PasswordHash::new(written.trim()) {
+            Ok(hash) if is_complete(&hash) => Ok(Self::Argon2(Box::new(hash))),
+            _ => Err("it starts as an Argon2 hash but is not a whole one"),
+        }
     }
 }

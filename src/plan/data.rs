@@ -1,26 +1,30 @@
-//! A database described as business objects, and who may read and write each.
+//! The compiled `data` section: a database's business objects, and who may read and write them.
 
 use std::sync::Arc;
 
 use super::{Requirements, Rights, RouteId};
 use crate::diagnostic::{Span, Spanned};
 
+/// The table in which the gateway stores the versions of business objects.
 pub const VERSIONS_TABLE: &str = "routegate_versions";
 
+/// The name of an object, a table or a column, with its position in the map.
 pub type Name = Spanned<String>;
 
+/// The compiled `data` section.
 pub struct Data {
     pub span: Span,
     /// An index into the plan's databases.
     pub database: usize,
     pub objects: Vec<Arc<Object>>,
     pub exports: Vec<Export>,
-    /// The route of each tool that the map has not removed or given a handler of its own.
+    /// The route of each built-in tool, unless the map removed it or replaced its handler.
     pub tools: Vec<(DataTool, RouteId)>,
-    /// A route that no path leads to.
+    /// The route that runs `undo`. It is not served at any path.
     pub undo: RouteId,
 }
 
+/// A business object, with the requirements for reading, writing and posting it.
 pub struct Object {
     pub name: Name,
     pub kind: ObjectKind,
@@ -28,20 +32,21 @@ pub struct Object {
     pub layout: Layout,
     pub reading: Requirements,
     pub writing: Requirements,
-    /// Those of writing it, and of each register that it moves.
+    /// The requirements for writing the object and each register that its movements go to.
     pub posting: Requirements,
-    /// Indices into the objects.
+    /// The objects that this one may be based on, as indices into `Data::objects`.
     pub based_on: Vec<usize>,
     pub movements: Vec<Movement>,
 }
 
-/// An object's tables and columns, as the map names them. Only the database can say if they exist.
+/// An object's tables and columns, as the map names them. The compiler cannot check that they exist
+/// in the database.
 #[derive(Clone)]
 pub struct Layout {
     pub table: Name,
     pub key: Vec<Name>,
     pub hide: Vec<Name>,
-    /// Each column, with the attribute of the caller that it must equal.
+    /// Pairs of a column and the caller's attribute that the column must equal.
     pub scope: Vec<(Name, String)>,
     pub deletion_mark: Option<Name>,
     pub posted: Option<Name>,
@@ -51,33 +56,35 @@ pub struct Layout {
     pub dimensions: Vec<Name>,
     pub period: Option<Name>,
     pub resources: Vec<Name>,
-    /// A constant's.
+    /// The column that contains the value of a constant.
     pub column: Option<Name>,
 }
 
+/// The child table of one section of an object.
 #[derive(Clone)]
 pub struct SectionLayout {
     pub name: Name,
     pub table: Name,
-    /// A column for each of the object's key.
+    /// The columns that refer to the object, one for each column of the object's key.
     pub owner: Vec<Name>,
 }
 
+/// The rows that posting a document writes to one register.
 pub struct Movement {
-    /// An index into the objects.
+    /// An index into `Data::objects`.
     pub register: usize,
-    /// The SELECT, split at each `:id`.
+    /// The SELECT that produces the rows, split at each `:id`.
     pub query: Spanned<Vec<String>>,
 }
 
-/// A function or a procedure.
+/// An export function or an export procedure.
 #[derive(Clone)]
 pub struct Export {
     pub name: Name,
     /// The tool that calls it.
     pub tool: DataTool,
     pub description: String,
-    /// A route that no path leads to.
+    /// The route that runs it. This route is not served at any path.
     pub route: RouteId,
 }
 
@@ -90,6 +97,7 @@ pub enum ObjectKind {
     Constant,
 }
 
+/// A built-in tool that works on business objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DataTool {
     Query,
@@ -107,23 +115,24 @@ pub enum DataTool {
     RestoreObjectVersion,
     CallExportFunction,
     CallExportProcedure,
-    /// The operator's, and no agent's.
+    /// Only the operator can use this. It is not published to agents.
     Undo,
 }
 
 impl Data {
+    /// Returns the index of the object with this name.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.objects
             .iter()
             .position(|object| is_same_name(&object.name, name))
     }
 
-    /// The map's own spelling of the name of an object, function or procedure.
+    /// Returns the name of an object, function or procedure as the map spells it.
     pub fn subject(&self, name: &str) -> Option<&str> {
-        let object = self.position(name).map(|index| &self.objects[index].name);
-        object
-            .or_else(|| Some(&self.export(name)?.name))
-            .map(|name| name.as_str())
+        match self.position(name) {
+            Some(index) => Some(self.objects[index].name.as_str()),
+            None => Some(self.export(name)?.name.as_str()),
+        }
     }
 
     pub fn export(&self, name: &str) -> Option<&Export> {
@@ -134,9 +143,10 @@ impl Data {
 }
 
 impl Object {
-    /// What using `tool` on it requires, once the tool's own route has let the caller in.
+    /// Returns the requirements for using `tool` on this object. They apply in addition to the
+    /// requirements of the tool's route.
     ///
-    /// Another writing tool also needs `posting` if it finds the document posted.
+    /// Any other writing tool also checks `posting` if it finds that the document is posted.
     pub fn requirements(&self, tool: DataTool) -> &Requirements {
         match tool {
             DataTool::SetDocumentPosted => &self.posting,
@@ -149,12 +159,14 @@ impl Object {
         self.reading.are_met(rights)
     }
 
-    /// The columns that the map makes its key. With none, its key is the table's primary key.
+    /// Returns the key columns that the map names. If there are none, the object's key is the
+    /// table's primary key.
     pub fn named_key(&self) -> Vec<&Name> {
         let layout = &self.layout;
-        match self.is_keyed_by_dimensions() {
-            true => layout.dimensions.iter().chain(&layout.period).collect(),
-            false => layout.key.iter().collect(),
+        if self.is_keyed_by_dimensions() {
+            layout.dimensions.iter().chain(&layout.period).collect()
+        } else {
+            layout.key.iter().collect()
         }
     }
 
@@ -163,7 +175,8 @@ impl Object {
             && self.writing_tool() == Some(DataTool::WriteInformationRegister)
     }
 
-    /// The tool that changes its content. Nothing for a register that only posting changes.
+    /// Returns the tool that changes the object's content, or `None` for a register that only
+    /// posting changes.
     pub fn writing_tool(&self) -> Option<DataTool> {
         match self.kind {
             ObjectKind::Catalog | ObjectKind::Document => Some(DataTool::PutObject),
@@ -175,31 +188,27 @@ impl Object {
         }
     }
 
-    /// Every tool that can write it.
+    /// Returns every tool that can write the object.
     pub fn writing_tools(&self) -> Vec<DataTool> {
         let Some(main) = self.writing_tool() else {
             return Vec::new();
         };
         let mut tools = vec![main, DataTool::RestoreObjectVersion];
-        tools.extend((main == DataTool::PutObject).then_some(DataTool::PostObject));
-        tools.extend(
-            self.layout
-                .deletion_mark
-                .as_ref()
-                .map(|_| DataTool::SetDeletionMark),
-        );
-        tools.extend(
-            self.layout
-                .posted
-                .as_ref()
-                .map(|_| DataTool::SetDocumentPosted),
-        );
+        if main == DataTool::PutObject {
+            tools.push(DataTool::PostObject);
+        }
+        if self.layout.deletion_mark.is_some() {
+            tools.push(DataTool::SetDeletionMark);
+        }
+        if self.layout.posted.is_some() {
+            tools.push(DataTool::SetDocumentPosted);
+        }
         tools
     }
 }
 
 impl ObjectKind {
-    /// Each with its English and its Russian name.
+    /// Each kind with its English and its Russian name.
     pub const NAMED: [(Self, [&'static str; 2]); 5] = [
         (Self::Catalog, ["Catalog", "Справочник"]),
         (Self::Document, ["Document", "Документ"]),
@@ -221,7 +230,7 @@ impl ObjectKind {
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMED
             .iter()
-            .find(|(_, names)| names.iter().any(|own| is_same_name(own, name)))
+            .find(|(_, names)| names.iter().any(|known| is_same_name(known, name)))
             .map(|(kind, _)| *kind)
     }
 }
@@ -259,7 +268,7 @@ impl DataTool {
         Self::NAMED[self as usize].0
     }
 
-    /// Whether its argument `name`, if it has one, is an object that it works on.
+    /// Whether the tool's `name` argument, if it has one, is the object that the tool works on.
     pub fn names_an_object(self) -> bool {
         !matches!(
             self,
@@ -268,7 +277,7 @@ impl DataTool {
     }
 }
 
-/// Names of objects are the same in any case, as in 1C.
+/// Compares two names of objects without regard to case, as 1C does.
 pub fn is_same_name(one: &str, other: &str) -> bool {
     one.trim()
         .chars()

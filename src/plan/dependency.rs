@@ -1,4 +1,4 @@
-//! The values of a caller that a route can depend on, and the ways in which it can use one.
+//! The values of a caller that a route can depend on, and the ways in which a route can use them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,42 +6,46 @@ use std::sync::Arc;
 use minijinja::value::Serde;
 use serde_json::Value;
 
+/// A part of `caller` that a route reads.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CallerValue {
-    /// All of `caller`, or a member that only the call will tell.
+    /// All of `caller`, or a member whose name is known only at the time of the call.
     Whole,
-    /// The same for `caller.attrs`.
+    /// All of `caller.attrs`, or an attribute whose name is known only at the time of the call.
     Attributes,
     Name,
     Groups,
     Attribute(String),
 }
 
+/// What a statement, a request or a template does with a value.
 #[derive(Clone, PartialEq)]
 pub enum Use {
-    /// Its items are the values that a column may have: in `IN (...)`, or in a `scope`.
+    /// The value lists what a column may contain, in `IN (...)` or in a `scope`.
     Listed,
-    /// It is bound, sent or written as it is. The call fails without it.
+    /// The value is bound, sent or written unchanged. The call fails without it.
     Written,
-    /// It is written in another spelling, such as `join` gives.
+    /// The value is written in another format, for example by the filter `join`.
     Formatted,
-    /// It is written, or a constant is written in its place.
+    /// The value is written, or a constant default is written instead.
     Defaulted,
+    /// The value is tested in a condition.
     Tested(Test),
-    /// Anything may follow from its value, or from its absence.
+    /// The analysis cannot follow the value, so the value or its absence may have any effect.
     Unknown,
 }
 
-/// A condition of a template.
+/// A condition in a template, and its effect on the output.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Test {
     pub condition: Condition,
-    /// Whether the template asks for the opposite.
+    /// Whether the template negates the condition.
     pub is_negated: bool,
-    /// The outcome that adds text, if the other outcome adds none.
+    /// The outcome for which the template adds text, if it adds no text for the other outcome.
     pub opens_when: Option<bool>,
 }
 
+/// A comparison of a value with a constant.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Equals(minijinja::Value),
@@ -51,12 +55,13 @@ pub enum Condition {
     AtLeast(minijinja::Value),
     Contains(minijinja::Value),
     Among(Vec<minijinja::Value>),
-    /// Only the engine can tell its outcome. The text tells it from other conditions.
+    /// A condition that only the template engine can evaluate. The text distinguishes it from other
+    /// conditions.
     Other(Arc<str>),
 }
 
 impl CallerValue {
-    /// What `from: caller.NAME` or a `scope` means by this name.
+    /// Returns the value that `from: caller.NAME` or a `scope` means by this name.
     pub fn named(name: &str) -> Self {
         if name == "name" {
             Self::Name
@@ -65,7 +70,8 @@ impl CallerValue {
         }
     }
 
-    /// What a template means by this member. Nothing if it is only a part of one value.
+    /// Returns the value that a template means by this member. Returns `None` if the member is only
+    /// a part of a single value, as in `caller.company.id`.
     pub(super) fn member(&self, name: &str) -> Option<Self> {
         match (self, name) {
             (Self::Whole, "name") => Some(Self::Name),
@@ -76,7 +82,7 @@ impl CallerValue {
         }
     }
 
-    /// What follows `caller.` in a map. Nothing if it stands for several values.
+    /// Returns the name that follows `caller.` in a map, or `None` if this covers several values.
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Whole | Self::Attributes => None,
@@ -86,6 +92,7 @@ impl CallerValue {
         }
     }
 
+    /// Whether `other` is this value or a member of it.
     pub fn includes(&self, other: &Self) -> bool {
         self == other
             || matches!(
@@ -94,7 +101,7 @@ impl CallerValue {
             )
     }
 
-    /// Its value in what templates see as `caller`.
+    /// Looks this value up in `view`, which is what templates see as `caller`.
     pub fn within<'v>(&self, view: &'v Value) -> Option<&'v Value> {
         match self {
             Self::Whole => Some(view),
@@ -115,7 +122,7 @@ impl fmt::Display for CallerValue {
 }
 
 impl Use {
-    /// Whether the value itself arrives, and decides nothing on the way.
+    /// Whether the value itself reaches its destination, without affecting any condition.
     pub fn is_direct(&self) -> bool {
         match self {
             Self::Listed | Self::Written | Self::Formatted => true,
@@ -123,7 +130,8 @@ impl Use {
         }
     }
 
-    /// The same use of an argument that the value fills. Its schema may give it another type, and a test another outcome.
+    /// Returns this use as it applies to a value that fills an argument. The argument's schema may
+    /// change the value's type, so the outcome of a test is no longer known.
     pub(super) fn through_argument(&self) -> Self {
         match self {
             Self::Tested(test) => Self::Tested(Test {
@@ -136,7 +144,7 @@ impl Use {
 }
 
 impl Condition {
-    /// Nothing if only the engine could tell.
+    /// Evaluates the condition for a value. Returns `None` if only the template engine can do so.
     pub fn holds_for(&self, value: &Value) -> Option<bool> {
         let seen = |value: &Value| minijinja::Value::from(Serde(value));
         Some(match self {

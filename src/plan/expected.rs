@@ -1,11 +1,11 @@
-//! What a schema asks for, as far as that can be read off it.
+//! Reads from a JSON Schema which types, format, items and members it expects.
 
 use serde_json::Value;
 
-/// References that lead on further than this are taken to go round in a circle.
+/// A chain of references that is longer than this is assumed to be a cycle.
 const DEEPEST: usize = 8;
 
-/// A schema inside `root`, which its `$ref`s point into.
+/// A view of one schema within the document `root`, which its `$ref`s point into.
 #[derive(Clone, Copy)]
 pub struct Expected<'a> {
     schema: &'a Value,
@@ -17,7 +17,8 @@ impl<'a> Expected<'a> {
         Self { schema: root, root }
     }
 
-    /// Whether it names this JSON type, by itself or through its values or branches.
+    /// Whether the schema names this JSON type: in `type`, through the values of `enum` or `const`,
+    /// or in one of its branches.
     pub fn takes(self, wanted: &str) -> bool {
         self.takes_within(wanted, DEEPEST)
     }
@@ -26,7 +27,7 @@ impl<'a> Expected<'a> {
         self.keyword("format").as_str()
     }
 
-    /// The branches of its `anyOf` and `oneOf`.
+    /// Returns the branches of `anyOf` and `oneOf`.
     pub fn alternatives(self) -> Vec<Self> {
         let branches = ["anyOf", "oneOf"]
             .into_iter()
@@ -35,6 +36,7 @@ impl<'a> Expected<'a> {
         branches.map(|schema| Self { schema, ..self }).collect()
     }
 
+    /// Returns the schema of an array's items.
     pub fn item(self) -> Self {
         Self {
             schema: self.keyword("items"),
@@ -42,6 +44,7 @@ impl<'a> Expected<'a> {
         }
     }
 
+    /// Returns the schema of an object's member.
     pub fn member(self, name: &str) -> Self {
         Self {
             schema: &self.keyword("properties")[name],
@@ -59,24 +62,28 @@ impl<'a> Expected<'a> {
                     .into_iter()
                     .flatten()
                     .chain(self.schema.get("const"));
-                literals.any(|literal| type_of(literal) == wanted)
-                    || depth > 0
-                        && self
-                            .branches()
-                            .any(|schema| Self { schema, ..self }.takes_within(wanted, depth - 1))
+                if literals.any(|literal| type_of(literal) == wanted) {
+                    return true;
+                }
+                depth > 0
+                    && self
+                        .branches()
+                        .any(|schema| Self { schema, ..self }.takes_within(wanted, depth - 1))
             }
         }
     }
 
-    /// Its own keyword, or that of the only branch which has it.
+    /// Returns the value of a keyword. If the schema lacks the keyword and exactly one branch has
+    /// it, returns that branch's value. Otherwise returns null.
     pub fn keyword(self, name: &str) -> &'a Value {
-        self.schema.get(name).unwrap_or_else(|| {
-            let mut found = self.branches().filter_map(|branch| branch.get(name));
-            found
-                .next()
-                .filter(|_| found.next().is_none())
-                .unwrap_or(&Value::Null)
-        })
+        if let Some(value) = self.schema.get(name) {
+            return value;
+        }
+        let mut found = self.branches().filter_map(|branch| branch.get(name));
+        match found.next() {
+            Some(value) if found.next().is_none() => value,
+            _ => &Value::Null,
+        }
     }
 
     fn branches(self) -> impl Iterator<Item = &'a Value> {

@@ -23,13 +23,15 @@ pub const ANNOTATIONS: [&str; 10] = [
 /// Returns a list that is the same whatever order the values come in.
 pub fn unordered(values: impl Iterator<Item = Value>) -> Value {
     let mut values: Vec<_> = values.collect();
-    values.iter_mut().for_each(Value::sort_all_objects);
+    for value in &mut values {
+        value.sort_all_objects();
+    }
     values.sort_by_cached_key(Value::to_string);
     values.into()
 }
 
-/// Says where the argument's value comes from. No caller sees the name of a placeholder or of a
-/// `from` argument, so those names are left out.
+/// Describes where the argument's value comes from. No caller sees the name of a placeholder or of
+/// a `from` argument, so those names are left out.
 pub fn argument(param: &Param, route: &Route) -> Value {
     match (&param.supplier, route.placeholder_position(param)) {
         (ArgumentSource::Attribute(name), _) => json!(["from", name, schema(&param.schema.json)]),
@@ -53,8 +55,8 @@ pub fn pattern(written: &Pattern, route: &Route) -> Value {
     }
 }
 
-/// Covers the arguments that the template reads, because the same text means something else once
-/// one of them has another origin.
+/// Includes the arguments that the template reads, because the same text means something else when
+/// one of them has another source.
 pub fn template(template: &Template, route: &Route) -> Value {
     let inputs = route.template_inputs(template);
     let is_read = |param: &&Param| {

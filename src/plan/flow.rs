@@ -1,7 +1,7 @@
-//! Where the values of a call go: each statement, request field and template of a route, with what reaches it.
+//! Finds where the values of a call go: into which statements, request fields and templates.
 //!
-//! This is the one answer to "which of the caller's values does this route depend on, and where". It is worked out
-//! when somebody asks, so loading a map does not pay for it.
+//! This is the only analysis of which caller values a route depends on, and where. It runs on
+//! demand, so it does not slow down loading a map.
 
 use super::{
     ArgumentSource, CallerValue, Param, PathPiece, Pattern, Route, Sql, Statement, Template, Use,
@@ -9,17 +9,20 @@ use super::{
 };
 use crate::call::ArgumentLocation;
 
+/// One destination in a route, with the values that reach it.
 pub struct Flow<'a> {
     pub destination: Destination<'a>,
-    /// One for each use. Those of a statement or a path are in the order of its markers.
+    /// There is one input for each use of a value. For a statement or a path, the inputs are in the
+    /// order of its markers.
     pub inputs: Vec<Input<'a>>,
 }
 
+/// A part of a route that receives values.
 pub enum Destination<'a> {
     Statement(&'a Sql, &'a Statement),
     /// The path of the upstream request.
     Path(&'a [PathPiece]),
-    /// A field of the upstream request. A member of a value is named as in `filter.region`.
+    /// A field of the upstream request. A member of an object has a name such as `filter.region`.
     Field(ArgumentLocation, String),
     /// An argument of a built-in handler.
     Builtin(&'a str),
@@ -29,25 +32,29 @@ pub enum Destination<'a> {
     Questions,
 }
 
+/// One use of a value in a destination.
 pub struct Input<'a> {
     pub provider: Provider,
-    /// The argument that carries it, unless a template reads it from `caller`.
+    /// The argument that carries the value, or `None` if a template reads it from `caller`.
     pub argument: Option<&'a str>,
     pub usage: Use,
-    /// How many branches and loops of a template it stands in. Each of them may pass it over.
+    /// The number of template branches and loops around the use. Each of them may skip it.
     pub branches: usize,
 }
 
+/// Where the value of an input comes from.
 #[derive(Clone, PartialEq)]
 pub enum Provider {
+    /// The gateway takes the value from the caller's name, groups or attributes.
     Caller(CallerValue),
-    /// The caller's person, in a confirmation's form.
+    /// A person enters the value in a confirmation form.
     Person,
-    /// The caller chooses it.
+    /// The caller chooses the value and sends it in the request.
     Request,
 }
 
 impl Route {
+    /// Returns every destination of this route, with the values that reach it.
     pub fn flows(&self) -> Vec<Flow<'_>> {
         let mut flows = self.operation().flows(self);
         let answers = self
@@ -69,35 +76,38 @@ impl Route {
         flows
     }
 
+    /// Whether the route may read this value of the caller.
     pub fn depends_on(&self, value: &CallerValue) -> bool {
         let flows = self.flows();
         flows
             .iter()
             .flat_map(|flow| &flow.inputs)
             .filter_map(Input::caller_value)
-            .any(|own| own.includes(value))
+            .any(|used| used.includes(value))
     }
 
-    /// Each argument of a statement, or field of a request, that carries one value of the caller, with that value.
+    /// Returns each statement argument or request field that carries a single value of the caller,
+    /// paired with that value.
     pub fn pins(&self) -> Vec<(String, CallerValue)> {
         let mut pins = Vec::new();
         for flow in self.flows() {
-            for input in flow
-                .inputs
-                .iter()
-                .filter(|input| !matches!(input.usage, Use::Tested(_)))
-            {
-                let value = input
-                    .caller_value()
-                    .filter(|value| value.name().is_some())
-                    .cloned();
-                let pin = flow.name_of(input).map(str::to_owned).zip(value);
-                pins.extend(pin.filter(|pin| !pins.contains(pin)));
+            for input in &flow.inputs {
+                if !matches!(input.usage, Use::Tested(_))
+                    && let Some(value) = input.caller_value()
+                    && value.name().is_some()
+                    && let Some(name) = flow.name_of(input)
+                {
+                    let binding = (name.to_owned(), value.clone());
+                    if !pins.contains(&binding) {
+                        pins.push(binding);
+                    }
+                }
             }
         }
         pins
     }
 
+    /// Returns an input for each use that the template makes of an argument or of `caller`.
     pub fn template_inputs(&self, template: &Template) -> Vec<Input<'_>> {
         let mut inputs = Vec::new();
         for read in template.reads() {
@@ -113,12 +123,11 @@ impl Route {
                     branches: read.branches,
                 }),
                 Variable::Arguments => inputs.extend(self.params.iter().map(through)),
-                Variable::Argument(name) => inputs.extend(
-                    self.params
-                        .iter()
-                        .find(|own| own.name == *name)
-                        .map(through),
-                ),
+                Variable::Argument(name) => {
+                    if let Some(param) = self.params.iter().find(|param| param.name == *name) {
+                        inputs.push(through(param));
+                    }
+                }
             }
         }
         inputs
@@ -135,7 +144,8 @@ impl Route {
 }
 
 impl Flow<'_> {
-    /// Whether its inputs reach the handler. The others are only shown to the caller or their person.
+    /// Whether the inputs reach the handler. Other inputs are only shown to the caller, or to the
+    /// person who confirms the call.
     pub fn reaches_handler(&self) -> bool {
         !matches!(
             self.destination,
@@ -143,7 +153,7 @@ impl Flow<'_> {
         )
     }
 
-    /// What the handler knows this input as.
+    /// Returns the name under which the handler receives this input.
     pub fn name_of<'s>(&'s self, input: &Input<'s>) -> Option<&'s str> {
         match &self.destination {
             Destination::Statement(..) | Destination::Path(_) => input.argument,

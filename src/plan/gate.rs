@@ -1,4 +1,4 @@
-//! Whether the MCP gateway serves at all.
+//! The gate, which switches all routes of type `mcp` on or off, and its licence.
 
 use std::path::PathBuf;
 
@@ -8,21 +8,26 @@ use jiff::tz::Offset;
 
 use crate::diagnostic::Spanned;
 
+/// The gate as the map configures it.
 #[derive(Clone)]
 pub enum Gate {
+    /// The map has no `mcp` section.
     NotInstalled,
     Disabled,
     Enabled(License),
 }
 
+/// The conditions under which an enabled gate is licensed.
 #[derive(Clone)]
 pub struct License {
     pub active: bool,
     /// The last licensed day, in UTC.
     pub expires: Option<Spanned<Date>>,
+    /// A file that must exist for the licence to be valid.
     pub file: Option<PathBuf>,
 }
 
+/// The state of the gate at one moment. Only `Active` serves calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GateState {
     NotInstalled,
@@ -80,7 +85,7 @@ mod tests {
     use crate::diagnostic::Span;
 
     #[test]
-    fn a_licence_holds_until_its_last_day_is_over_in_utc() {
+    fn a_licence_is_valid_until_its_last_day_is_over_in_utc() {
         let gate = Gate::Enabled(License {
             active: true,
             expires: Some(Span::default().holding(Date::constant(2027, 12, 31))),

@@ -1,4 +1,4 @@
-//! The map's groups, and the caller that membership of some of them makes.
+//! The map's groups, and how a caller's rights are built from group membership.
 
 use std::collections::HashMap;
 
@@ -7,16 +7,17 @@ use serde_json::{Map, Value, json};
 
 use super::{AttributeRule, Caller, GroupId, Plan, Profile, Rights};
 
-/// Every signed-in caller is in it.
+/// The built-in group that contains every signed-in caller.
 pub const AUTHENTICATED: &str = "AUTHENTICATED";
 
+/// All groups of a map, with the profiles that each gives.
 pub struct Groups {
     all: Vec<(String, Vec<Profile>)>,
     ids: HashMap<String, GroupId>,
 }
 
 impl Groups {
-    /// Each group's name and profiles.
+    /// Takes the name and the profiles of each group. A group's position becomes its id.
     pub fn new(all: Vec<(String, Vec<Profile>)>) -> Self {
         Self {
             ids: all
@@ -40,15 +41,18 @@ impl Groups {
         0..self.all.len()
     }
 
-    /// The groups that give this profile.
+    /// Returns the groups that give this profile. `admin` includes `user`.
     pub fn giving(&self, profile: Profile) -> Vec<GroupId> {
-        let gives =
-            |own: &Profile| *own == profile || (*own, profile) == (Profile::Admin, Profile::User);
+        let gives = |listed: &Profile| {
+            *listed == profile || (*listed == Profile::Admin && profile == Profile::User)
+        };
         self.ids()
             .filter(|id| self.all[*id].1.iter().any(gives))
             .collect()
     }
 
+    /// Builds a signed-in caller who is in `groups` and in `AUTHENTICATED`. The code that calls
+    /// this must still set `read_only` and `broken_rules` in the rights.
     pub fn caller(
         &self,
         name: &str,
@@ -95,7 +99,8 @@ impl Groups {
 }
 
 impl Plan {
-    /// The bearer of a JWT, who has those claimed groups that the map knows. Nothing if the map takes no JWTs.
+    /// Builds the caller who holds a JWT. Claimed groups that the map does not define are ignored.
+    /// Returns `None` if the map accepts no JWTs.
     pub fn token_holder<'n>(
         &self,
         name: &str,
@@ -123,18 +128,18 @@ impl Caller {
     }
 }
 
-/// Attributes read as they do in `from`, `caller.region`, and also as `caller.attrs.region`.
+/// Builds the value that templates see as `caller`. An attribute is available both as
+/// `caller.region`, which is how `from` spells it, and as `caller.attrs.region`.
 fn template_view(
     name: Option<&str>,
     groups: Vec<&str>,
     attrs: &Map<String, Value>,
 ) -> minijinja::Value {
     let mut view = json!({ "name": name, "groups": groups, "attrs": attrs });
-    for (key, value) in attrs
-        .iter()
-        .filter(|(key, _)| !matches!(key.as_str(), "name" | "groups" | "attrs"))
-    {
-        view[key] = value.clone();
+    for (key, value) in attrs {
+        if !matches!(key.as_str(), "name" | "groups" | "attrs") {
+            view[key] = value.clone();
+        }
     }
     Serde(view).into()
 }

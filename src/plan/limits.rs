@@ -1,10 +1,11 @@
-//! How long and how large a call may be.
+//! The limits on the time, size, rate and concurrency of calls.
 
 use std::time::{Duration, Instant};
 
 use super::Quota;
 use crate::call::Failure;
 
+/// The time and size limits that apply to one call.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Limits {
     pub timeout: Duration,
@@ -12,7 +13,7 @@ pub struct Limits {
     pub max_response: usize,
 }
 
-/// The limits that one `limits` section gives.
+/// The limits that one `limits` section sets.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct LimitOverrides {
     pub timeout: Option<Duration>,
@@ -38,7 +39,8 @@ impl Limits {
 }
 
 impl LimitOverrides {
-    /// Each limit of time or size that either gives; the stricter one where both do.
+    /// Combines the time and size limits of both. Where both set a limit, the stricter one applies.
+    /// The result has no quota.
     pub fn stricter(self, other: Self) -> Self {
         fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
             one.into_iter().chain(other).min()
@@ -52,7 +54,7 @@ impl LimitOverrides {
     }
 }
 
-/// When a call's time runs out.
+/// The moment at which a call times out.
 #[derive(Clone, Copy)]
 pub struct Deadline {
     at: Instant,
@@ -75,7 +77,8 @@ impl Deadline {
         Failure::Timeout { limit: self.limit }
     }
 
-    /// Drops `work`, which must stop when dropped, if it is not done in time.
+    /// Runs `work` until the deadline, then drops it and returns a timeout failure. `work` must
+    /// stop when it is dropped.
     pub async fn bound<T>(
         self,
         work: impl Future<Output = Result<T, Failure>>,

@@ -1,4 +1,4 @@
-//! The lists that a caller is shown, and the toolsets that shorten them.
+//! The MCP lists that a caller is shown, and the toolsets that shorten them.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::{Digest, Plan, Publication, PublicationKind, Route, RouteId, digest};
 
+/// One of the lists that an MCP client can request.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum List {
     Tools,
@@ -14,13 +15,14 @@ pub enum List {
     Prompts,
 }
 
+/// All the MCP lists for one caller, ready to send.
 pub struct Listings {
     /// Each list as a JSON array, with its digest.
     lists: [(Bytes, Digest); 4],
     pub has_writing_tool: bool,
 }
 
-/// A part of the catalogue that a client may choose. It gives no right.
+/// A named subset of the publications that a client may choose. A toolset gives no rights.
 pub struct Toolset {
     pub name: String,
     pub members: BTreeSet<RouteId>,
@@ -48,7 +50,7 @@ impl Publication {
 }
 
 impl Plan {
-    /// Of the published routes that `is_shown` accepts.
+    /// Builds the lists of the published routes that `is_shown` accepts.
     pub fn listings(&self, is_shown: impl Fn(&Route) -> bool) -> Listings {
         let shown: Vec<_> = self
             .publications()
@@ -61,16 +63,12 @@ impl Plan {
             List::Prompts,
         ]
         .map(|list| {
-            let members = shown
+            let descriptors: Vec<_> = shown
                 .iter()
-                .filter(|(_, publication)| publication.list() == list);
-            let json = format!(
-                "[{}]",
-                members
-                    .map(|(_, member)| &*member.descriptor)
-                    .collect::<Vec<_>>()
-                    .join(",")
-            );
+                .filter(|(_, publication)| publication.list() == list)
+                .map(|(_, publication)| publication.descriptor.as_str())
+                .collect();
+            let json = format!("[{}]", descriptors.join(","));
             let digest = digest(&json);
             (json.into(), digest)
         });
@@ -80,7 +78,7 @@ impl Plan {
         }
     }
 
-    /// With no toolset chosen, every route is.
+    /// Whether the route is in the chosen toolset. If no toolset is chosen, this is always true.
     pub fn is_in_toolset(&self, route: &Route, toolset: Option<usize>) -> bool {
         toolset.is_none_or(|index| self.toolsets[index].members.contains(&route.id))
     }

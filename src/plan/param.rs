@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Schema;
 use crate::call::ArgumentLocation;
 
+/// One argument of a route.
 pub struct Param {
     pub name: String,
     pub supplier: ArgumentSource,
@@ -14,23 +15,26 @@ pub struct Param {
     pub required: bool,
     pub default: Option<Value>,
     pub secret: bool,
-    /// The index of the argument that starts the period which this one ends.
+    /// If this argument is the end of a period, the index of the argument that is its start.
     pub not_before: Option<usize>,
-    /// For `limit`, which a search by POST may send in either place.
+    /// Whether the argument is also accepted in the body. This is set for `limit`, which a search
+    /// by POST may send in the query or in the body.
     pub also_in_body: bool,
 }
 
+/// Where the value of an argument comes from.
 #[derive(Clone, PartialEq, Eq)]
 pub enum ArgumentSource {
-    /// The caller sends it; over plain HTTP, in this place.
+    /// The caller sends it. Over REST, it is in this location.
     Request(ArgumentLocation),
     /// The gateway fills it from this attribute of the caller.
     Attribute(String),
-    /// The caller's person types it into a confirmation's form.
+    /// A person enters it in a confirmation form.
     Person,
 }
 
 impl Param {
+    /// Returns where a REST request carries the argument, or `None` if the caller does not send it.
     pub fn place(&self) -> Option<ArgumentLocation> {
         match self.supplier {
             ArgumentSource::Request(place) => Some(place),
@@ -47,10 +51,12 @@ impl Param {
         self.place() == Some(place) || self.also_in_body && place == ArgumentLocation::Body
     }
 
+    /// Whether a person enters it in a confirmation form.
     pub fn is_asked(&self) -> bool {
         self.supplier == ArgumentSource::Person
     }
 
+    /// Returns the caller's attribute that fills it, if it is a `from` argument.
     pub fn attribute(&self) -> Option<&str> {
         match &self.supplier {
             ArgumentSource::Request(_) | ArgumentSource::Person => None,

@@ -1,23 +1,24 @@
-//! A JSON value with holes, which each call fills in.
+//! JSON values that contain arguments and templates, which each call fills in.
 
 use serde_json::Value;
 
 use super::Template;
 
+/// A JSON value whose leaves can be arguments or templates.
 pub enum Pattern {
     Literal(Value),
     /// The route's argument at this index. When it is absent, its member or field is left out.
     Argument(usize),
-    /// Renders as JSON, so one `{{ expression }}` keeps its type.
+    /// A template that renders as JSON, so that a single `{{ expression }}` keeps its type.
     Json(Template),
-    /// Renders as a string.
+    /// A template that renders as a string.
     Text(Template),
     List(Vec<Pattern>),
     Object(Vec<(String, Pattern)>),
 }
 
 impl Pattern {
-    /// The literals, arguments and templates that it is made of.
+    /// Returns the literals, arguments and templates that the pattern is made of.
     pub fn leaves(&self) -> Vec<&Self> {
         match self {
             Self::List(items) => items.iter().flat_map(Self::leaves).collect(),

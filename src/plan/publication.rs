@@ -1,19 +1,20 @@
-//! A route as agents see it: a tool, a resource or a prompt.
+//! The tool, resource or prompt that a route is published as.
 
 use std::sync::Arc;
 
 use super::{Plan, Route, RouteId, Schema, Template};
 
+/// A route as MCP clients see it.
 pub struct Publication {
     pub kind: PublicationKind,
     pub code: String,
     pub title: Option<String>,
     pub description: String,
-    /// Its entry in its list, as JSON.
+    /// The publication's entry in its MCP list, as JSON.
     pub descriptor: String,
     pub output: Option<Output>,
     pub uri: Option<Uri>,
-    /// What the caller's person is asked before it runs, in order.
+    /// The confirmation questions that a person answers before the route runs, in order.
     pub questions: Vec<Question>,
     pub completions: Vec<Completion>,
 }
@@ -25,9 +26,11 @@ pub enum PublicationKind {
     Prompt,
 }
 
+/// The declared schema of a tool's response.
 pub struct Output {
     pub schema: Arc<Schema>,
-    /// Clients accept only an object, so any other answer is published under [`Output::WRAPPER`].
+    /// Whether the response is wrapped in an object, under [`Output::WRAPPER`]. Clients accept only
+    /// an object, so every other type is wrapped.
     pub wrapped: bool,
 }
 
@@ -36,13 +39,16 @@ pub struct Uri {
     pub text: String,
     /// The names of the variables before `{?...}`, in their order.
     pub in_path: Vec<String>,
+    /// The names of the variables in `{?...}`.
     pub in_query: Vec<String>,
 }
 
+/// One question of a confirmation.
 pub struct Question {
     pub key: String,
     pub message: Template,
-    /// The indices of the params that the person fills in. With none, the question is yes or no.
+    /// The indices of the arguments that the person fills in. If there are none, the answer is yes
+    /// or no.
     pub asks: Vec<usize>,
 }
 
@@ -50,9 +56,9 @@ pub struct Question {
 pub struct Completion {
     pub argument: String,
     pub route: RouteId,
-    /// The member of each row that is the value.
+    /// The member of each row that contains the suggested value.
     pub field: Option<String>,
-    /// The other route's argument that takes what has been typed.
+    /// The argument of the other route that receives the text typed so far.
     pub typed_as: Option<String>,
 }
 
@@ -69,7 +75,7 @@ impl PublicationKind {
 }
 
 impl Publication {
-    /// Such as `tool find_orders`.
+    /// Returns the kind and the code, such as `tool find_orders`.
     pub fn label(&self) -> String {
         format!("{} {}", self.kind.name(), self.code)
     }
@@ -100,7 +106,7 @@ impl Route {
 }
 
 impl Plan {
-    /// The route that is published under `code`, as any kind.
+    /// Returns the route that is published under `code`, whatever its kind.
     pub fn published(&self, code: &str) -> Option<(&Route, &Publication)> {
         let route = self.route(*self.codes.get(code)?);
         Some((route, route.publication.as_ref()?))

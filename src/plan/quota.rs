@@ -1,23 +1,26 @@
-//! How often, and how many at once: which counters a call is charged to.
+//! Decides which rate and concurrency counters a call is charged to.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use super::{Caller, Plan, Route};
 
+/// A number of calls that are allowed in a period.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Rate {
     pub calls: u32,
     pub per: Duration,
 }
 
+/// The limits on the rate of calls and on the number of concurrent calls.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Quota {
     pub rate: Option<Rate>,
     pub concurrent: Option<u32>,
 }
 
-/// One counter and its limits. The name says who and where and not how much, so a changed limit keeps its count.
+/// One counter and its limits. The counter's name identifies the caller and the route but not the
+/// limit, so the count is kept when the limit changes.
 pub struct Charge {
     pub counter: String,
     pub quota: Quota,
@@ -30,36 +33,44 @@ impl Quota {
 }
 
 impl Plan {
-    /// A call must pass all of them, which is how the stricter of a route's limit and a user's wins.
+    /// Returns the counters that a call is charged to. The call must pass all of them, so the
+    /// stricter of a route's limit and a user's limit applies.
     pub fn charges(&self, route: &Route, caller: &Caller, address: Option<IpAddr>) -> Vec<Charge> {
-        let (own, users, maps) = (route.limits.quota, caller.limits.quota, self.quota);
+        let route_quota = route.limits.quota;
+        let user_quota = caller.limits.quota;
+        // The map's limit is only a default. A limit of the user or of the route replaces it.
+        let default_rate = self.quota.rate.filter(|_| route_quota.rate.is_none());
+        let default_concurrent = self
+            .quota
+            .concurrent
+            .filter(|_| route_quota.concurrent.is_none());
         let general = Quota {
-            rate: users.rate.or(maps.rate.filter(|_| own.rate.is_none())),
-            concurrent: users
-                .concurrent
-                .or(maps.concurrent.filter(|_| own.concurrent.is_none())),
+            rate: user_quota.rate.or(default_rate),
+            concurrent: user_quota.concurrent.or(default_concurrent),
         };
         let mut charges = Vec::new();
-        // A handshake is no call, a tool call is charged as its route, and a health check must get through.
+        // Infrastructure routes are exempt: an MCP handshake is not a call, a tool call is charged
+        // to the tool's own route, and a health check must always get through.
         if general.is_set() && !route.is_routine() {
             charges.push(Charge {
                 counter: identity(caller.name.as_deref(), address),
                 quota: general,
             });
         }
-        if own.is_set() {
+        if route_quota.is_set() {
             let name = caller.name.as_deref().filter(|_| !route.is_public());
-            // Renaming a placeholder does not make it another route.
-            let place: String = route.key.split(['{', '}']).step_by(2).collect();
+            // Placeholder names are left out, so that renaming a placeholder keeps the count.
+            let route_key: String = route.key.split(['{', '}']).step_by(2).collect();
             charges.push(Charge {
-                counter: format!("{place}\n{}", identity(name, address)),
-                quota: own,
+                counter: format!("{route_key}\n{}", identity(name, address)),
+                quota: route_quota,
             });
         }
         charges
     }
 
-    /// The caller's address: the last one before the proxies that the map trusts.
+    /// Returns the caller's address. It follows the forwarded addresses backwards from `peer`, for
+    /// as long as they were added by a trusted proxy.
     pub fn client_address<'a>(
         &self,
         peer: IpAddr,
@@ -67,19 +78,15 @@ impl Plan {
     ) -> IpAddr {
         let mut address = peer.to_canonical();
         for hop in forwarded.rev().map(str::trim) {
-            let parsed = hop.parse().or_else(|_| {
-                hop.parse()
-                    .map(|with_port: std::net::SocketAddr| with_port.ip())
-            });
+            let is_trusted = self
+                .trusted_proxies
+                .iter()
+                .any(|proxy| proxy.contains(&address));
+            let parsed = hop
+                .parse::<IpAddr>()
+                .or_else(|_| hop.parse::<SocketAddr>().map(|socket| socket.ip()));
             match parsed {
-                Ok(earlier)
-                    if self
-                        .trusted_proxies
-                        .iter()
-                        .any(|proxy| proxy.contains(&address)) =>
-                {
-                    address = earlier.to_canonical()
-                }
+                Ok(forwarded_for) if is_trusted => address = forwarded_for.to_canonical(),
                 _ => break,
             }
         }
@@ -87,7 +94,8 @@ impl Plan {
     }
 }
 
-/// A user by name, and anyone else by address. One IPv6 host has a whole /64 to choose from.
+/// Returns the key that identifies a caller: the name if there is one, and otherwise the address.
+/// An IPv6 address is reduced to its /64 prefix, because one host can use any address in it.
 pub fn identity(name: Option<&str>, address: Option<IpAddr>) -> String {
     match (name, address) {
         (Some(name), _) => format!("user {name}"),

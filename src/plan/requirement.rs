@@ -1,40 +1,41 @@
-//! What a caller must have to do one thing.
+//! The requirements that a caller must meet to get a permission.
 //!
-//! This is the only copy of the access rule. The compiler writes the requirements of each route and object. The
-//! server checks them for one caller, and `review` for every caller.
+//! This is the only copy of the access rule. The compiler builds the requirements of each route and
+//! object. The server checks them for one caller, and `review` checks them for every caller.
 
 use super::{GroupId, Groups, Profile, Rights};
 use crate::call::{DataError, Failure, SignInProblem};
 
+/// One condition on a caller's rights.
 #[derive(Clone, PartialEq)]
 pub enum Requirement {
-    /// Any one of these groups.
+    /// The caller is in at least one of these groups. An empty list admits nobody.
     Group(Vec<GroupId>),
+    /// The caller has this profile.
     Profile(Profile),
-    /// One of the groups that may read the object with this name.
+    /// The caller is in at least one of the groups that may read this object.
     Reader {
         object: String,
         groups: Vec<GroupId>,
     },
-    /// One of the groups that may write the object with this name.
+    /// The caller is in at least one of the groups that may write this object.
     Writer {
         object: String,
         groups: Vec<GroupId>,
     },
-    /// An attribute with this name, whatever its value.
+    /// The caller has an attribute with this name, whatever its value.
     Attribute(String),
-    /// The attribute, if the caller has it, keeps the plan's attribute rule at this index.
-    Value {
-        attribute: String,
-        rule: usize,
-    },
-    /// Credentials that are not read-only.
+    /// The attribute satisfies the plan's attribute rule at this index. A caller who lacks the
+    /// attribute also meets this requirement.
+    Value { attribute: String, rule: usize },
+    /// The caller is not read-only.
     WritingCaller,
-    /// `mcp.read_only` is on, so nobody meets it.
+    /// No caller meets this requirement. Writing MCP routes have it while `mcp.read_only` is on.
     ReadOnlyMode,
 }
 
-/// A caller must meet all of them. The first that is not met gives the refusal.
+/// A list of requirements that a caller must all meet. The first unmet requirement decides which
+/// refusal the caller gets.
 #[derive(Clone, PartialEq)]
 pub struct Requirements(Vec<Requirement>);
 
@@ -52,7 +53,8 @@ impl Requirement {
         }
     }
 
-    /// The groups of which any one meets it. Nothing if membership cannot meet it.
+    /// Returns the groups whose members meet this requirement, or `None` if it is not about group
+    /// membership.
     pub fn groups(&self, all: &Groups) -> Option<Vec<GroupId>> {
         match self {
             Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => {
@@ -65,7 +67,7 @@ impl Requirement {
         }
     }
 
-    /// Whether a caller meets it by being in a group.
+    /// Whether a caller meets this requirement by being in a group.
     pub fn is_membership(&self) -> bool {
         match self {
             Self::Group(_) | Self::Profile(_) | Self::Reader { .. } | Self::Writer { .. } => true,
@@ -75,6 +77,7 @@ impl Requirement {
         }
     }
 
+    /// Returns the attribute that this requirement is about, if there is one.
     pub fn attribute(&self) -> Option<&str> {
         if let Self::Attribute(name)
         | Self::Value {
@@ -101,10 +104,12 @@ impl Requirement {
 }
 
 impl Requirements {
+    /// Returns the refusal for the first requirement that the caller does not meet, if any.
     pub fn check(&self, rights: &Rights) -> Result<(), Failure> {
-        self.unmet(rights)
-            .next()
-            .map_or(Ok(()), |requirement| Err(requirement.refusal(rights)))
+        match self.unmet(rights).next() {
+            Some(requirement) => Err(requirement.refusal(rights)),
+            None => Ok(()),
+        }
     }
 
     pub fn are_met(&self, rights: &Rights) -> bool {

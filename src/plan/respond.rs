@@ -1,40 +1,45 @@
-//! How a route shapes its answer.
+//! The compiled `respond` section, which shapes a route's response.
 
 use bytes::Bytes;
 
 use super::{Pattern, Route, Template};
 
+/// The status, content type and body that a route responds with.
 pub struct Respond {
     pub status: Option<u16>,
     pub content_type: Option<String>,
-    /// Without one, the handler's result stands.
+    /// If this is `None`, the body is the handler's result.
     pub body: Option<Body>,
 }
 
+/// How the body of a response is produced.
 pub enum Body {
     Template(Template),
     Json(Pattern),
     File(Bytes),
-    /// MCP content blocks, under `content` or, each with its role, under `messages`.
+    /// MCP content blocks. The key is `content`, or `messages` if each block has a role.
     Items {
         key: &'static str,
         items: Vec<Item>,
     },
 }
 
+/// One MCP content block of a response.
 pub struct Item {
     pub role: Option<&'static str>,
     pub source: ItemSource,
-    /// Without one, it has that of the handler's result.
+    /// If this is `None`, the item has the content type of the handler's result.
     pub content_type: Option<Template>,
-    /// Makes it an embedded resource.
+    /// An item with a URI is an embedded resource.
     pub uri: Option<Template>,
 }
 
+/// Where the content of an item comes from.
 pub enum ItemSource {
     Body(Body),
-    /// Renders as Base64, which is how rows and JSON answers carry bytes.
+    /// A template that renders as Base64, which is how rows and JSON responses carry bytes.
     Base64(Template),
+    /// The handler's result.
     Result,
 }
 
@@ -64,14 +69,14 @@ impl Item {
 }
 
 impl Route {
-    /// Whether its answer's body is the handler's result.
+    /// Whether the body of the response is the handler's result, unchanged by `respond`.
     pub fn result_stands(&self) -> bool {
         self.respond
             .as_ref()
             .is_none_or(|respond| respond.body.is_none())
     }
 
-    /// Whether its answer is already a list of content blocks or messages.
+    /// Whether the response is already a list of content blocks or messages.
     pub fn answers_with_items(&self) -> bool {
         matches!(
             self.respond,

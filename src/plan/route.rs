@@ -1,4 +1,4 @@
-//! One guarded thing that can be called.
+//! A compiled route: one operation that callers can call, with its access rules.
 
 use std::time::Duration;
 
@@ -11,25 +11,27 @@ use super::{
 use crate::call::{Args, ArgumentLocation};
 use crate::diagnostic::Span;
 
+/// An index into the plan's routes.
 pub type RouteId = usize;
 
+/// One operation that callers can call.
 pub struct Route {
     pub id: RouteId,
-    /// As the map writes it, such as `GET /orders/{id}`.
+    /// The method and the path as the map writes them, such as `GET /orders/{id}`.
     pub key: String,
     pub span: Span,
     pub method: Method,
-    /// Where it is served, below the base path.
+    /// The path at which the route is served, below the base path.
     pub path: String,
     pub kind: RouteType,
-    /// False for one that is reached only through a tool or a command.
+    /// False for a route that is reached only through a tool or a command.
     pub has_path: bool,
-    /// False when the map switches its type of route off.
+    /// False when the map switches off routes of this type.
     pub is_served: bool,
     pub requirements: Requirements,
     pub writes: bool,
     pub limits: LimitOverrides,
-    /// How long its successes are kept.
+    /// How long successful responses are cached.
     pub cache: Option<Duration>,
     pub params: Vec<Param>,
     /// The index in `params` of each placeholder, in the path's order.
@@ -39,6 +41,7 @@ pub struct Route {
     pub publication: Option<Publication>,
 }
 
+/// An HTTP method that a route or an upstream request can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Method {
     Get,
@@ -48,6 +51,7 @@ pub enum Method {
     Delete,
 }
 
+/// The `type` of a route, which decides which switches control it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RouteType {
     Api,
@@ -68,7 +72,7 @@ impl Method {
         }
     }
 
-    /// Where an argument travels unless it says otherwise.
+    /// Returns the location of an argument that does not declare one with `in`.
     pub fn default_location(self) -> ArgumentLocation {
         match self {
             Self::Get | Self::Delete => ArgumentLocation::Query,
@@ -97,22 +101,26 @@ impl Route {
             .position(|index| self.params[*index].name == param.name)
     }
 
-    /// The parameters whose values a caller sends.
+    /// Returns the arguments that the caller sends, as opposed to those that the gateway or a
+    /// person fills in.
     pub fn sent_params(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().filter(|param| param.place().is_some())
     }
 
+    /// Whether this is one of the built-in routes at the path of the MCP endpoint.
     pub fn is_at_endpoint(&self) -> bool {
         self.is(Builtin::Endpoint) || self.is(Builtin::EndpointRefusal)
     }
 
-    /// The endpoint and the built-in service routes, which do nothing to any data.
+    /// Whether this is the MCP endpoint or a built-in service route that only reads. These routes
+    /// do not touch any data themselves.
     pub fn is_routine(&self) -> bool {
         self.is_at_endpoint()
-            || self.kind == RouteType::Service && self.handler.builtin().is_some() && !self.writes
+            || (self.kind == RouteType::Service && self.handler.builtin().is_some() && !self.writes)
     }
 
-    /// Its key without the names of its placeholders, which do not tell routes apart.
+    /// Returns the key without the names of its placeholders, because those names do not
+    /// distinguish routes.
     pub fn pattern(&self) -> String {
         self.key
             .split(['{', '}'])
@@ -121,7 +129,7 @@ impl Route {
             .join("{}")
     }
 
-    /// Whether it has the gateway's own `limit` argument.
+    /// Whether the route has the `limit` argument that the gateway adds.
     pub fn has_row_limit(&self) -> bool {
         let result = self.operation().result();
         matches!(result, ResultKind::Sql(Shape::Rows { limit: Some(_) }))
@@ -141,11 +149,12 @@ impl Route {
         }
     }
 
+    /// Returns the value of the argument with this name, if the call has one.
     pub fn argument<'a>(&self, args: &'a Args, name: &str) -> Option<&'a Value> {
         args.given(self.params.iter().position(|param| param.name == name)?)
     }
 
-    /// Each param that has a value in `args`, with that value.
+    /// Returns each argument that has a value in `args`, with that value.
     pub fn given<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = (&'a Param, &'a Value)> {
         self.params
             .iter()

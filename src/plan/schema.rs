@@ -1,18 +1,21 @@
-//! A JSON Schema, ready to validate with and to publish.
+//! A compiled JSON Schema, which the gateway validates values with and publishes.
 
 use std::sync::Arc;
 
 use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
+/// The values of `format` that the validator checks.
 #[rustfmt::skip]
 pub const CHECKED_FORMATS: [&str; 14] = [
     "date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uri-reference",
     "uri-template", "uuid", "json-pointer", "regex",
 ];
 
+/// The keywords that can restrict the type of a value.
 pub const TYPING_KEYWORDS: [&str; 7] = ["type", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
 
+/// A JSON Schema with its validator.
 pub struct Schema {
     pub json: Value,
     pub validator: Arc<Validator>,
@@ -27,7 +30,8 @@ impl Schema {
         Ok(Self { json, validator })
     }
 
-    /// The schema as it must read under `properties.NAME` of another, where `#` is that other's root.
+    /// Returns the schema for use under `properties.NAME` of another schema, where `#` means the
+    /// root of that other schema.
     pub fn as_property(&self, name: &str) -> Value {
         self.moved_to(&format!(
             "/properties/{}",
@@ -35,7 +39,8 @@ impl Schema {
         ))
     }
 
-    /// The schema as it must read at this JSON pointer of a larger document.
+    /// Returns the schema for use at this JSON pointer of a larger document, with its references
+    /// adjusted.
     pub fn moved_to(&self, pointer: &str) -> Value {
         let mut json = self.json.clone();
         each_reference(&mut json, &mut |target| {
@@ -50,9 +55,11 @@ impl Schema {
 /// Visits the text of every `$ref` in a document.
 pub fn each_reference(json: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match json {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| each_reference(item, visit)),
+        Value::Array(items) => {
+            for item in items {
+                each_reference(item, visit);
+            }
+        }
         Value::Object(members) => {
             for (key, member) in members {
                 match member {

@@ -1,7 +1,9 @@
-//! Text that may hold `${VAR}` and `${VAR:-default}`, expanded only when a plan is served.
+//! Settings that may contain `${VAR}` and `${VAR:-default}`. The variables are expanded only when a
+//! plan is served.
 
 use crate::call::url_encoded;
 
+/// A text from the map whose variables are not yet expanded.
 #[derive(Clone, PartialEq)]
 pub struct Setting(Vec<Part>);
 
@@ -32,14 +34,18 @@ impl Setting {
             {
                 return Err("a default cannot hold another variable");
             }
-            parts.extend((!before.is_empty()).then(|| Part::Text(before.to_owned())));
+            if !before.is_empty() {
+                parts.push(Part::Text(before.to_owned()));
+            }
             parts.push(Part::Variable {
                 name: name.to_owned(),
                 default,
             });
             text = rest;
         }
-        parts.extend((!text.is_empty()).then(|| Part::Text(text.to_owned())));
+        if !text.is_empty() {
+            parts.push(Part::Text(text.to_owned()));
+        }
         Ok(Self(parts))
     }
 
@@ -47,27 +53,29 @@ impl Setting {
         Self(vec![Part::Text(text.into())])
     }
 
-    /// With each variable's name standing in for its value.
+    /// Returns the setting with each variable replaced by its own name.
     pub fn with_names_for_values(&self) -> Self {
         Self::text(&self.expand(|name| Some(name.into())).unwrap_or_default())
     }
 
-    /// The text, or the name of a variable that has neither a value nor a default.
+    /// Returns the expanded text. The error is the name of a variable that has neither a value nor
+    /// a default.
     pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
         self.0.iter().map(|part| part.expand(&lookup)).collect()
     }
 
-    /// As `expand`, but a variable that is a URL's password or query value cannot end that part early.
-    /// Its `%` stays, so that a value which is already encoded is not encoded twice.
+    /// Like `expand`, but percent-encodes a variable that is a URL's password or query value, so
+    /// that it cannot end that part early. A `%` is left unchanged, so that a value which is
+    /// already encoded is not encoded twice.
     pub fn expand_url(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
         let mut url = String::new();
         for (index, part) in self.0.iter().enumerate() {
-            let is_password =
+            let precedes_host =
                 matches!(self.0.get(index + 1), Some(Part::Text(next)) if next.starts_with('@'));
-            let is_inside =
-                url.contains("://") && (is_password && url.ends_with(':') || url.ends_with('='));
+            let is_password = precedes_host && url.ends_with(':');
+            let needs_encoding = url.contains("://") && (is_password || url.ends_with('='));
             match (part, part.expand(&lookup)?) {
-                (Part::Variable { .. }, value) if is_inside => {
+                (Part::Variable { .. }, value) if needs_encoding => {
                     url.push_str(&url_encoded(&value).replace("%25", "%"))
                 }
                 (_, text) => url.push_str(&text),
@@ -76,7 +84,7 @@ impl Setting {
         Ok(url)
     }
 
-    /// What each of its variables stands for.
+    /// Returns the value of each variable.
     pub fn values(&self, lookup: impl Fn(&str) -> Option<String>) -> Vec<String> {
         let variables = self
             .0
@@ -87,12 +95,14 @@ impl Setting {
             .collect()
     }
 
-    /// What the map alone spells out: the text as it is when no variable is set.
+    /// Returns the text as it is when no variable is set. Returns `None` if that text is empty, or
+    /// if a variable has no default.
     pub fn literal(&self) -> Option<String> {
         self.expand(|_| None).ok().filter(|text| !text.is_empty())
     }
 
-    /// With `stand_in` for each variable that has no default.
+    /// Returns the text with each variable replaced by its default, or by `placeholder` if it has
+    /// no default.
     pub fn written_with(&self, stand_in: &str) -> String {
         self.0
             .iter()
@@ -100,15 +110,19 @@ impl Setting {
             .collect()
     }
 
-    /// Whether it has no variable, or one whose default is a value.
+    /// Whether the map itself contains a value: there is no variable, or a variable has a default
+    /// that is not empty.
     pub fn has_written_value(&self) -> bool {
         let defaults = self.values(|_| None);
         defaults.is_empty() || defaults.iter().any(|default| !default.is_empty())
     }
 
-    /// Nothing but `${VAR}`, so showing it gives nothing away.
+    /// Whether the setting is only `${VAR}`, so that showing it reveals no secret.
     pub fn is_only_a_variable(&self) -> bool {
-        matches!(&self.0[..], [Part::Variable { default, .. }] if default.as_ref().is_none_or(String::is_empty))
+        match &self.0[..] {
+            [Part::Variable { default, .. }] => default.as_ref().is_none_or(String::is_empty),
+            _ => false,
+        }
     }
 }
 

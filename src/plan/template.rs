@@ -1,4 +1,4 @@
-//! A compiled template, and the way that values are written into each kind of text.
+//! Compiled templates, and how values are escaped in each kind of output.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,9 +13,10 @@ use minijinja::{
 use super::reading::{Read, Variable, reads_of};
 use crate::diagnostic::Spanned;
 
-/// About a millisecond of the engine's steps.
+/// The number of engine steps that take about a millisecond.
 const QUICK_FUEL: u64 = 50_000;
-/// Bounds a template that loops: well under a second, and far above what 1000 rows need.
+/// The limit on engine steps for a template that loops. It takes well under a second, and is far
+/// above what 1000 rows need.
 const FULL_FUEL: u64 = 10_000_000;
 const CSV: &str = "csv";
 
@@ -24,13 +25,13 @@ const CSV: &str = "csv";
 pub struct Template {
     environment: Arc<Environment<'static>>,
     name: String,
-    /// Each name that it reads and does not set, such as `args.id`.
+    /// Each name that the template reads and does not set, such as `args.id`.
     pub names: Arc<[Spanned<String>]>,
     reads: OnceLock<Arc<[Read]>>,
 }
 
 impl Template {
-    /// The environment to add a template and its includes to.
+    /// Returns a new environment, to which the compiler adds a template and its includes.
     pub fn environment() -> Environment<'static> {
         static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
             let mut environment = Environment::new();
@@ -52,7 +53,7 @@ impl Template {
         }
     }
 
-    /// The text of it and of what it includes, by name.
+    /// Returns the text of the template and of everything that it includes, by name.
     pub fn sources(&self) -> BTreeMap<&str, String> {
         self.environment
             .templates()
@@ -60,14 +61,14 @@ impl Template {
             .collect()
     }
 
-    /// The same as `sources`, without comments and the spacing inside tags.
+    /// Like `sources`, but without comments and without the spacing inside tags.
     pub fn tokens(&self) -> BTreeMap<&str, String> {
         let tokens = |source: &str| {
             let mut text = String::new();
             for token in tokenize(source, false, self.environment.syntax().clone()) {
                 match token {
                     Ok((Token::TemplateData(data), _)) => text.extend(data.escape_default()),
-                    // Escaped text holds no line end, so none can be taken for a token.
+                    // Escaped text contains no line break, so it cannot be mistaken for a token.
                     Ok((token, _)) => text += &format!("\n{token:?}\n"),
                     Err(_) => return source.to_owned(),
                 }
@@ -80,17 +81,19 @@ impl Template {
             .collect()
     }
 
-    /// Each use that it may make of `caller` and `args`. The first call parses it again.
+    /// Returns each use that the template may make of `caller` and `args`. The first call parses
+    /// the template again.
     pub fn reads(&self) -> &[Read] {
         self.reads
             .get_or_init(|| reads_of(&self.environment, &self.name).into())
     }
 
+    /// Whether the template may read this variable. A false result is certain.
     pub fn may_read(&self, variable: &Variable) -> bool {
-        // The usual cases are known without parsing again, which would slow every reload.
+        // The common cases are decided without parsing again, which would slow down every reload.
         let is_spelt_out = |name: &Spanned<String>| match (variable, name.split_once('.')) {
-            (Variable::Argument(own), Some(("args", member))) => own == member,
-            (Variable::Caller(own), Some(("caller", member))) => own.name() == Some(member),
+            (Variable::Argument(argument), Some(("args", member))) => argument == member,
+            (Variable::Caller(value), Some(("caller", member))) => value.name() == Some(member),
             _ => false,
         };
         let words: &[&str] = if let Variable::Caller(_) = variable {
@@ -101,17 +104,20 @@ impl Template {
         let is_mentioned = || {
             self.environment
                 .templates()
-                .any(|(_, own)| words.iter().any(|word| own.source().contains(word)))
+                .any(|(_, template)| words.iter().any(|word| template.source().contains(word)))
         };
-        self.names.iter().any(is_spelt_out)
-            || is_mentioned()
-                && self
-                    .reads()
-                    .iter()
-                    .any(|read| read.variable.includes(variable))
+        if self.names.iter().any(is_spelt_out) {
+            return true;
+        }
+        is_mentioned()
+            && self
+                .reads()
+                .iter()
+                .any(|read| read.variable.includes(variable))
     }
 
-    /// Whether it sets the name itself, or says what to do without it.
+    /// Whether the template sets the name itself, gives it a default or tests whether it is
+    /// defined.
     pub fn can_do_without(&self, name: &str) -> bool {
         let guards = [
             format!("set{name}="),
@@ -126,7 +132,7 @@ impl Template {
             .any(|text| guards.iter().any(|guard| text.contains(guard)))
     }
 
-    /// The name without `.j2`, whose extension says what the template produces.
+    /// Returns the name without `.j2`. The remaining extension is the type of the output.
     pub fn output_name(name: &str) -> &str {
         [".j2", ".jinja2", ".jinja"]
             .iter()
@@ -138,7 +144,8 @@ impl Template {
         matches!(escaping(&self.name), AutoEscape::Json)
     }
 
-    /// Any other runs out of fuel after about a millisecond.
+    /// Returns a copy that may run for much longer. A template normally runs out of fuel after
+    /// about a millisecond.
     pub fn with_full_fuel(&self) -> Self {
         let mut environment = Environment::clone(&self.environment);
         environment.set_fuel(Some(FULL_FUEL));
@@ -189,7 +196,8 @@ fn write_value(out: &mut Output, state: &mut State, value: &Value) -> Result<(),
     }
 }
 
-/// Strict mode misses `{'a': row.typo}`, which would be written as null.
+/// Fails if any member of the value is undefined. Strict mode misses `{'a': row.typo}`, which would
+/// be written as null.
 fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
     const DEEPEST: usize = 128;
     let kind = value.kind();
@@ -212,7 +220,7 @@ fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// One field that a spreadsheet shows as text and never runs as a formula.
+/// Escapes one CSV field, so that a spreadsheet shows it as text and never runs it as a formula.
 pub fn csv_field(text: &str) -> String {
     let is_number = text
         .strip_prefix('-')

@@ -1,14 +1,15 @@
-//! The request that a route sends to an HTTP service, with a place for each argument.
+//! The request that a route sends to an HTTP service, with the location of each argument.
 
 use super::{Method, Pattern};
 use crate::call::ArgumentLocation;
 
+/// The compiled `http` section of a route.
 pub struct Upstream {
     /// An index into the plan's services.
     pub service: usize,
     pub method: Method,
     pub path: Vec<PathPiece>,
-    /// What follows `?` in the written path.
+    /// The text that follows `?` in the written path.
     pub fixed_query: String,
     pub query: Vec<Field>,
     pub headers: Vec<Field>,
@@ -23,13 +24,14 @@ pub enum PathPiece {
 /// One named value of the request.
 pub struct Field {
     pub name: String,
-    /// Whom to blame when the value cannot be sent.
+    /// The argument that an error names when the value cannot be sent.
     pub argument: String,
     pub value: Pattern,
     pub style: Style,
     pub explode: bool,
 }
 
+/// The body of an upstream request.
 pub struct Payload {
     /// The body as one value. `fields` are added to it.
     pub whole: Option<Field>,
@@ -37,17 +39,18 @@ pub struct Payload {
     pub encoding: Encoding,
 }
 
+/// How the body of an upstream request is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Json,
     Form,
-    /// A string's own text.
+    /// The body is the text of a string.
     Text,
-    /// The bytes that a string holds in Base64.
+    /// The body is the bytes that a Base64 string decodes to.
     Bytes,
 }
 
-/// How OpenAPI writes a list or an object where only text fits.
+/// An OpenAPI style, which defines how a list or an object is written as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Simple,
@@ -60,7 +63,8 @@ pub enum Style {
 }
 
 impl Upstream {
-    /// The fields that travel as text: those of the path, the query, the headers and a form.
+    /// Returns the fields that are sent as text: those in the path, the query, the headers and a
+    /// form.
     pub fn text_fields(&self) -> impl Iterator<Item = &Field> {
         let form = self
             .body
@@ -85,7 +89,7 @@ impl Style {
         ("deepObject", Self::DeepObject),
     ];
 
-    /// The styles that work in `place`, the default first.
+    /// Returns the styles that work in this location. The first is the default.
     pub fn all_for(place: ArgumentLocation) -> &'static [Self] {
         match place {
             ArgumentLocation::Path => &[Self::Simple, Self::Label, Self::Matrix],
@@ -104,16 +108,19 @@ impl Style {
     }
 }
 
-/// Whether a service might read one name as the other. Many ignore case, and take `a[b]` for a part of `a`.
+/// Whether a service might read one name as the other. Many services ignore case, and read `a[b]`
+/// as a member of `a`.
 pub fn names_overlap(one: &str, other: &str) -> bool {
-    let (one, other) = (one.trim().to_lowercase(), other.trim().to_lowercase());
+    let one = one.trim().to_lowercase();
+    let other = other.trim().to_lowercase();
     let rest = one
         .strip_prefix(&other)
         .or_else(|| other.strip_prefix(&one));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
 }
 
-/// Headers that say where a request goes or where it ends. Only the HTTP client sets them.
+/// Whether this header controls where a request goes or where it ends. Only the HTTP client sets
+/// such headers.
 pub fn is_framing_header(name: &str) -> bool {
     let framing = [
         "host",
@@ -130,7 +137,8 @@ pub fn is_framing_header(name: &str) -> bool {
         .any(|header| name.eq_ignore_ascii_case(header))
 }
 
-/// Headers through which a caller could become someone else, or make a request another one.
+/// Whether a caller could use this header to act as someone else, or to turn the request into a
+/// different one.
 pub fn is_guarded_header(name: &str) -> bool {
     let guarded = [
         "authorization",
@@ -147,7 +155,8 @@ pub fn is_guarded_header(name: &str) -> bool {
     is_framing_header(name) || guarded.iter().any(|header| is_same_header(name, header))
 }
 
-/// CGI and its heirs read `X_Key` as `X-Key`.
+/// Whether a service may read two header names as the same. CGI and the frameworks that follow it
+/// read `X_Key` as `X-Key`.
 pub fn is_same_header(one: &str, other: &str) -> bool {
     one.replace('_', "-")
         .eq_ignore_ascii_case(&other.replace('_', "-"))

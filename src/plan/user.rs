@@ -1,10 +1,11 @@
-//! Someone who can sign in.
+//! The users that the map declares.
 
 use std::sync::Arc;
 
 use super::{Caller, Setting};
 use crate::diagnostic::{Report, Spanned};
 
+/// A caller who is declared under `users`, with the credentials for signing in.
 pub struct User {
     pub name: Spanned<String>,
     pub caller: Arc<Caller>,
@@ -13,7 +14,8 @@ pub struct User {
 }
 
 impl User {
-    /// The map's text can show this, and so can the variables once they are expanded.
+    /// Reports that this user has the same token as `first`. The duplicate can be found in the
+    /// map's text, or later when the variables are expanded.
     pub fn report_shared_token(&self, first: &Self, report: &mut Report) {
         let message = format!(
             "`{}` has the same token as `{}`",

@@ -10,6 +10,7 @@ use crate::plan::{
     Use, fingerprint,
 };
 
+/// A handler that is part of the gateway's own code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin {
     /// `POST` to the MCP endpoint.

@@ -154,7 +154,7 @@ fn fields_fingerprint(fields: &[Field], route: &Route) -> Value {
 
 fn value_fingerprint(field: &Field, route: &Route) -> Value {
     let Field {
-        // The caller of this function adds the name where it is sent.
+        // The code that calls this function adds the name if the name is sent.
         name: _,
         // This appears only in error messages.
         argument: _,

@@ -1,7 +1,7 @@
-//! The kinds of handler, and what each must state about itself.
+//! The kinds of handler, and the facts that each kind must provide about itself.
 //!
-//! The rest of the code asks an [`Operation`] and never names a kind. Only the compiler, which
-//! builds a [`Handler`], and `handlers::handle`, which runs it, do.
+//! Other code calls the methods of [`Operation`] and never names a kind. The only exceptions are
+//! the compiler, which builds a [`Handler`], and `handlers::handle`, which runs it.
 
 mod builtin;
 mod http;
@@ -18,6 +18,7 @@ use serde_json::Value;
 use self::respond_only::RespondOnly;
 use super::{Flow, Plan, Route, Shape, SourceId, Sql, Upstream};
 
+/// The part of a route that does the work.
 pub enum Handler {
     /// The route has `respond` and nothing else.
     RespondOnly,
@@ -28,7 +29,7 @@ pub enum Handler {
 
 /// What the pipeline, the linter and the review need to know about a handler.
 ///
-/// No method has a default, so a new kind of handler must answer every question.
+/// No method has a default, so a new kind of handler must implement all of them.
 pub trait Operation {
     /// The source that it uses. Calls queue at that source, and its writes expire the cache.
     fn source(&self, plan: &Plan) -> Option<SourceId>;
@@ -62,6 +63,7 @@ pub trait Operation {
     fn requests(&self) -> Vec<&Upstream>;
 }
 
+/// When the changes of a handler become permanent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WriteEffect {
     /// It changes nothing anywhere.
@@ -75,6 +77,7 @@ pub enum WriteEffect {
     Irreversible,
 }
 
+/// What a dry run does for a handler.
 pub enum DryRun<'a> {
     /// The handler runs, and its transaction is rolled back. The pipeline refuses the dry run if a
     /// rollback might leave a change behind.
@@ -90,19 +93,20 @@ pub enum DryRun<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoMethod {
-    /// By the versions that the write stored in its own transaction.
+    /// The write is undone from the versions that it stored in its own transaction.
     Versions,
-    /// Only by a person, so `undo` lists the write.
+    /// Only a person can undo the write, so `undo` lists it.
     Manual,
     /// The write changes nothing at any source.
     NotNeeded,
 }
 
+/// What a handler returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResultKind {
     /// There is no result.
     Empty,
-    /// A JSON object that holds the result of SQL.
+    /// A JSON object that contains the result of SQL.
     Sql(Shape),
     /// A JSON object that the gateway builds.
     Object,

@@ -1,4 +1,4 @@
-//! The conditions of a template, and what each asks of a value.
+//! Analyses the conditions of a template, to find how each one tests a value.
 
 use std::mem::discriminant;
 
@@ -9,7 +9,8 @@ use super::Walk;
 use crate::plan::{Condition, Test, Use};
 
 impl<'t> Walk<'t> {
-    /// `opens_when` is the outcome that adds text, if the other outcome adds none.
+    /// Records the values that a condition tests. `adds_text_when` is the outcome for which the
+    /// template adds text, if it adds no text for the other outcome.
     pub(super) fn condition(&mut self, expr: &Expr<'t>, opens_when: Option<bool>) {
         self.descend(|walk| match expr {
             Expr::UnaryOp(not) if matches!(not.op, UnaryOpKind::Not) => {
@@ -28,6 +29,7 @@ impl<'t> Walk<'t> {
         });
     }
 
+    /// Records that `subject` is compared with a constant.
     pub(super) fn comparison(&mut self, subject: &Expr<'t>, mut test: Test) {
         test.is_negated ^= self.is_negated;
         self.with_terms(test.opens_when, |walk| {
@@ -36,7 +38,8 @@ impl<'t> Walk<'t> {
         });
     }
 
-    /// Where only the engine can tell the outcome of a condition, its terms still tell it from another.
+    /// Runs `read_condition`, and turns each unknown use that it records into a test. Only the
+    /// template engine can evaluate such a test, but its terms still distinguish it from others.
     fn with_terms(&mut self, opens_when: Option<bool>, read_condition: impl FnOnce(&mut Self)) {
         let outer = std::mem::take(&mut self.terms);
         let first = self.reads.len();
@@ -47,16 +50,15 @@ impl<'t> Walk<'t> {
             is_negated: self.is_negated,
             opens_when,
         };
-        for read in self.reads[first..]
-            .iter_mut()
-            .filter(|read| read.usage == Use::Unknown)
-        {
-            read.usage = Use::Tested(test.clone());
+        for read in &mut self.reads[first..] {
+            if read.usage == Use::Unknown {
+                read.usage = Use::Tested(test.clone());
+            }
         }
     }
 }
 
-/// A comparison with a constant, and the other side of it.
+/// If the operation compares an expression with a constant, returns that expression and the test.
 pub(super) fn test_of<'e, 't>(
     both: &'e BinOp<'t>,
     opens_when: Option<bool>,
@@ -92,7 +94,8 @@ pub(super) fn test_of<'e, 't>(
     ))
 }
 
-/// What the expression adds to a condition, apart from its operands. The spelling of a variable is no part of it.
+/// Returns the operator, filter or constant that the expression adds to a condition, without its
+/// operands. Variables add no term, so renaming one does not change the condition.
 pub(super) fn term_of(expr: &Expr) -> Option<String> {
     Some(match expr {
         Expr::Const(constant) => format!("{:?}", constant.value),

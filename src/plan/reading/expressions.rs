@@ -1,4 +1,4 @@
-//! The expressions of a template: which values each stands for, and which it uses up.
+//! Analyses the expressions of a template, to find which values each one refers to or consumes.
 
 use minijinja::Value;
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Filter};
@@ -7,7 +7,7 @@ use super::conditions::{term_of, test_of};
 use super::{Read, Reference, Walk, name_of};
 use crate::plan::Use;
 
-/// Filters that change how a value is spelt, and keep each item of a list.
+/// These filters change only the format of a value, and keep every item of a list.
 const FORMATTING_FILTERS: [&str; 17] = [
     "capitalize",
     "e",
@@ -29,6 +29,7 @@ const FORMATTING_FILTERS: [&str; 17] = [
 ];
 
 impl<'t> Walk<'t> {
+    /// Records that the values in the expression are used in this way.
     pub(super) fn read(&mut self, expr: &Expr<'t>, usage: Use) {
         let is_output = matches!(usage, Use::Written | Use::Formatted);
         self.descend(|walk| match expr {
@@ -37,10 +38,9 @@ impl<'t> Walk<'t> {
                 walk.read(&both.right, Use::Formatted);
             }
             Expr::Filter(filter) if is_output && let Some(usage) = use_by(filter) => {
-                filter
-                    .expr
-                    .iter()
-                    .for_each(|subject| walk.read(subject, usage.clone()));
+                if let Some(subject) = &filter.expr {
+                    walk.read(subject, usage);
+                }
             }
             _ => {
                 for Reference { variable, is_part } in walk.follow(expr) {
@@ -59,15 +59,18 @@ impl<'t> Walk<'t> {
         });
     }
 
+    /// Records that the values in these expressions are used in a way that cannot be followed.
     pub(super) fn unknown<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'t>>)
     where
         't: 'e,
     {
-        all.into_iter()
-            .for_each(|expr| self.read(expr, Use::Unknown));
+        for expr in all {
+            self.read(expr, Use::Unknown);
+        }
     }
 
-    /// What the expression may stand for. If it makes a new value, each of its operands is read.
+    /// Returns the values that the expression may refer to. If the expression computes a new value,
+    /// this records a read of each operand and returns an empty list.
     pub(super) fn follow(&mut self, expr: &Expr<'t>) -> Vec<Reference> {
         self.terms.extend(term_of(expr));
         match expr {
@@ -126,6 +129,8 @@ impl<'t> Walk<'t> {
         owners.into_iter().map(|owner| owner.member(name)).collect()
     }
 
+    /// Records a call. The arguments of a known macro become aliases, and all other arguments are
+    /// unknown uses.
     pub(super) fn call(&mut self, call: &Call<'t>) {
         match &call.expr {
             // In a macro, `caller()` is the body of the `call` block.
@@ -136,13 +141,10 @@ impl<'t> Walk<'t> {
         let has_splat = call
             .args
             .iter()
-            .any(|own| matches!(own, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
-        let Some(signatures) = self
-            .macros_called(&call.expr)
-            .filter(|_| !has_splat)
-            .cloned()
-        else {
-            return self.unknown(call.args.iter().map(value_of));
+            .any(|argument| matches!(argument, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
+        let signatures = match self.macros_called(&call.expr) {
+            Some(signatures) if !has_splat => signatures.clone(),
+            _ => return self.unknown(call.args.iter().map(value_of)),
         };
         for (position, argument) in call.args.iter().enumerate() {
             let names = match argument {
@@ -156,20 +158,22 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// The parameters of each macro that `function` may be. Nothing if it may be anything else.
+    /// Returns the parameters of each macro that `function` may refer to, or `None` if it may refer
+    /// to something that is not a macro.
     fn macros_called(&self, function: &Expr<'t>) -> Option<&Vec<Vec<&'t str>>> {
         let is_module = |name| self.modules.contains(name) && !self.assigned.contains(name);
         let name = match function {
             Expr::GetAttr(member) if name_of(&member.expr).is_some_and(is_module) => member.name,
             other => name_of(other)?,
         };
-        self.macros
-            .get(name)
-            .filter(|_| name != "caller" && !self.assigned.contains(name))
+        if name == "caller" || self.assigned.contains(name) {
+            return None;
+        }
+        self.macros.get(name)
     }
 }
 
-/// How the filter passes its subject on to the output. Nothing if it may do anything else.
+/// Returns how the filter passes its subject to the output, or `None` if it may do anything else.
 fn use_by(filter: &Filter) -> Option<Use> {
     let usage = match filter.name {
         "default" | "d" => Use::Defaulted,

@@ -1,7 +1,8 @@
-//! What a template reads of `caller` and `args`, and what it does with each value.
+//! Finds what a template reads from `caller` and `args`, and what it does with each value.
 //!
-//! It walks the tree of the engine's own parser, for the template and all that it includes. It ignores scopes and
-//! the order of statements, so it may report a value that is never read. It misses none.
+//! The analysis walks the syntax tree from the template engine's own parser, for the template and
+//! for everything that it includes. It ignores scopes and the order of statements, so it may report
+//! a value that is never read. It never misses a value that is read.
 
 mod conditions;
 mod expressions;
@@ -15,17 +16,20 @@ use minijinja::machinery::parse;
 
 use super::{CallerValue, Use};
 
-/// A template that is deeper, or needs more passes to follow its aliases, is taken to read everything.
+/// A template that is nested deeper than this is assumed to read everything.
 const MAX_DEPTH: usize = 100;
+/// A template whose aliases need more passes than this is assumed to read everything.
 const MAX_PASSES: usize = 16;
 
+/// One use of a variable in a template.
 pub struct Read {
     pub variable: Variable,
     pub usage: Use,
-    /// How many branches and loops it stands in. Each of them may pass it over.
+    /// The number of branches and loops around the use. Each of them may skip it.
     pub branches: usize,
 }
 
+/// A part of `caller` or of `args`.
 #[derive(Clone, PartialEq)]
 pub enum Variable {
     Caller(CallerValue),
@@ -34,40 +38,44 @@ pub enum Variable {
     Argument(String),
 }
 
-/// What an expression may stand for.
+/// A value that an expression may refer to.
 #[derive(Clone, PartialEq)]
 struct Reference {
     variable: Variable,
-    /// It is only a member of the variable, such as `caller.company.id`.
+    /// Whether the value is only a member of the variable, such as `caller.company.id`.
     is_part: bool,
 }
 
+/// The state of the analysis. It passes over the templates until a pass finds nothing new.
 #[derive(Default)]
 struct Walk<'t> {
     reads: Vec<Read>,
+    /// The values that each name may refer to.
     aliases: HashMap<&'t str, Vec<Reference>>,
     /// The parameters of each macro with this name.
     macros: HashMap<&'t str, Vec<Vec<&'t str>>>,
     /// The names that `import` gives to whole templates.
     modules: HashSet<&'t str>,
-    /// The names that get a value in any other way, and so may not be the macro or module that they seem.
+    /// The names that get a value in any other way. Such a name may not refer to the macro or
+    /// module that has the same name.
     assigned: HashSet<&'t str>,
     has_imports: bool,
-    /// Whether this pass has learnt something that an earlier statement may need.
+    /// Whether this pass found something that may affect an earlier statement.
     has_learnt: bool,
-    /// Whether text that is written here becomes a value, as it does in a macro.
+    /// Whether the text that is written here becomes a value, as it does in a macro.
     is_captured: bool,
     depth: usize,
     branches: usize,
     /// Whether a branch or a loop includes a template.
     has_optional_include: bool,
-    /// The operators, filters and constants of the condition that is being read.
+    /// The operators, filters and constants of the current condition.
     terms: Vec<String>,
-    /// Whether that condition stands under a `not`.
+    /// Whether the current condition is inside a `not`.
     is_negated: bool,
 }
 
-/// One entry for each use, in all the templates of the environment. `main` names the one that is rendered.
+/// Returns every read in all templates of the environment. `main` is the name of the template that
+/// is rendered.
 pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
     let templates: Vec<_> = environment.templates().collect();
     let trees = templates
@@ -80,14 +88,12 @@ pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
         assigned: environment.globals().map(|(name, _)| name).collect(),
         ..Walk::default()
     };
-    // `debug()` prints all that a template sees.
+    // `debug()` prints everything that a template can see.
     walk.aliases
         .insert("debug", roots().map(Reference::to).into());
-    walk.aliases.extend(
-        ["caller", "args"]
-            .into_iter()
-            .zip(roots().map(|root| vec![Reference::to(root)])),
-    );
+    let [caller, args] = roots();
+    walk.aliases.insert("caller", vec![Reference::to(caller)]);
+    walk.aliases.insert("args", vec![Reference::to(args)]);
     for _ in 0..MAX_PASSES {
         walk.reads.clear();
         walk.has_learnt = false;
@@ -106,6 +112,7 @@ fn roots() -> [Variable; 2] {
     [Variable::Caller(CallerValue::Whole), Variable::Arguments]
 }
 
+/// Returns the result for a template that cannot be analysed: it may use any value in any way.
 fn everything() -> Vec<Read> {
     roots()
         .map(|variable| Read {
@@ -119,7 +126,7 @@ fn everything() -> Vec<Read> {
 impl Variable {
     pub(super) fn includes(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Caller(own), Self::Caller(other)) => own.includes(other),
+            (Self::Caller(value), Self::Caller(other)) => value.includes(other),
             (Self::Arguments, Self::Argument(_)) => true,
             _ => self == other,
         }

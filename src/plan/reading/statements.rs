@@ -1,4 +1,4 @@
-//! The statements of a template: what they write, and the names that they give to values.
+//! Analyses the statements of a template: what they write, and which names they give to values.
 
 use minijinja::machinery::ast::{Expr, IfCond, Macro, Stmt};
 
@@ -16,19 +16,14 @@ impl<'t> Walk<'t> {
         match statement {
             Stmt::Template(template) => self.statements(&template.children),
             Stmt::Block(block) => self.statements(&block.body),
-            Stmt::EmitExpr(emit) => self.read(
-                &emit.expr,
-                if self.is_captured {
-                    Use::Unknown
-                } else {
-                    Use::Written
-                },
-            ),
+            Stmt::EmitExpr(emit) if self.is_captured => self.read(&emit.expr, Use::Unknown),
+            Stmt::EmitExpr(emit) => self.read(&emit.expr, Use::Written),
             Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
             Stmt::IfCond(first) => self.choice(first),
             Stmt::ForLoop(each) => {
                 match &each.iter {
-                    // With more items, `loop.previtem` would be another way to them.
+                    // Only a list of one item makes an alias. In a longer list, `loop.previtem`
+                    // could also reach the items.
                     Expr::List(list) if let [only] = &list.items[..] => {
                         self.assign(&each.target, only)
                     }
@@ -37,19 +32,20 @@ impl<'t> Walk<'t> {
                         self.unknown([items]);
                     }
                 }
-                each.filter_expr
-                    .iter()
-                    .for_each(|filter| self.condition(filter, Some(true)));
+                if let Some(filter) = &each.filter_expr {
+                    self.condition(filter, Some(true));
+                }
                 self.branch(&each.body);
                 self.branch(&each.else_body);
             }
             Stmt::WithBlock(with) => {
-                with.assignments
-                    .iter()
-                    .for_each(|(target, value)| self.assign(target, value));
+                for (target, value) in &with.assignments {
+                    self.assign(target, value);
+                }
                 self.statements(&with.body);
             }
-            // What a template sets is also a member of the module that `import` makes of it.
+            // A name that a template sets also becomes a member of the module that `import`
+            // creates, so its uses cannot be followed.
             Stmt::Set(set) if self.has_imports => {
                 self.declare(&set.target);
                 self.unknown([&set.expr]);
@@ -70,22 +66,23 @@ impl<'t> Walk<'t> {
             }
             Stmt::Extends(extends) => self.unknown([&extends.name]),
             Stmt::Include(include) => {
-                self.has_learnt |=
-                    self.branches > 0 && !std::mem::replace(&mut self.has_optional_include, true);
+                if self.branches > 0 && !self.has_optional_include {
+                    self.has_optional_include = true;
+                    self.has_learnt = true;
+                }
                 self.unknown([&include.name]);
             }
             Stmt::Import(import) => {
                 self.import(&import.expr);
-                self.has_learnt |=
-                    name_of(&import.name).is_some_and(|name| self.modules.insert(name));
+                if let Some(name) = name_of(&import.name) {
+                    self.has_learnt |= self.modules.insert(name);
+                }
             }
             Stmt::FromImport(import) => {
                 self.import(&import.expr);
-                import
-                    .names
-                    .iter()
-                    .flat_map(|(_, alias)| alias)
-                    .for_each(|alias| self.declare(alias));
+                for alias in import.names.iter().flat_map(|(_, alias)| alias) {
+                    self.declare(alias);
+                }
             }
             Stmt::Macro(definition) => {
                 let parameters: Vec<_> = definition.args.iter().filter_map(name_of).collect();
@@ -104,7 +101,8 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// The parser nests each `elif` in the one before. A loop keeps a long chain from counting as depth.
+    /// Analyses an `if` with its `elif` and `else` arms. The parser nests each `elif` in the arm
+    /// before it, so this uses a loop to keep a long chain from counting as depth.
     fn choice(&mut self, mut arm: &IfCond<'t>) {
         loop {
             let only_adds_text =
@@ -126,21 +124,20 @@ impl<'t> Walk<'t> {
     }
 
     fn import(&mut self, template: &Expr<'t>) {
-        self.has_learnt |= !std::mem::replace(&mut self.has_imports, true);
+        if !self.has_imports {
+            self.has_imports = true;
+            self.has_learnt = true;
+        }
         self.unknown([template]);
     }
 
     fn macro_body(&mut self, definition: &Macro<'t>) {
-        definition
-            .args
-            .iter()
-            .for_each(|parameter| self.declare(parameter));
-        for (parameter, default) in definition
-            .args
-            .iter()
-            .rev()
-            .zip(definition.defaults.iter().rev())
-        {
+        for parameter in &definition.args {
+            self.declare(parameter);
+        }
+        // The defaults belong to the last parameters.
+        let parameters = definition.args.iter().rev();
+        for (parameter, default) in parameters.zip(definition.defaults.iter().rev()) {
             self.assign(parameter, default);
         }
         self.captured(&definition.body);
@@ -161,15 +158,22 @@ impl<'t> Walk<'t> {
     }
 
     fn declare(&mut self, target: &Expr<'t>) {
-        match target {
-            Expr::Var(variable) => self.has_learnt |= self.assigned.insert(variable.id),
-            Expr::List(list) => list.items.iter().for_each(|item| self.declare(item)),
-            Expr::Tuple(tuple) => tuple.items.iter().for_each(|item| self.declare(item)),
-            _ => {}
+        let items = match target {
+            Expr::Var(variable) => {
+                self.has_learnt |= self.assigned.insert(variable.id);
+                return;
+            }
+            Expr::List(list) => &list.items,
+            Expr::Tuple(tuple) => &tuple.items,
+            _ => return,
+        };
+        for item in items {
+            self.declare(item);
         }
     }
 
-    /// Naming a value is no use of it. Each use of the name is.
+    /// Records that `names` may refer to `value`. This is not a use of the value, but each use of
+    /// one of the names is.
     pub(super) fn alias(&mut self, names: &[&'t str], value: &Expr<'t>) {
         for reference in self.follow(value) {
             for name in names {
@@ -183,7 +187,8 @@ impl<'t> Walk<'t> {
     }
 }
 
-/// A body that sets a name, leaves a loop or runs another template may take text away from elsewhere.
+/// Whether the body does nothing but write text. A body that sets a name, leaves a loop or runs
+/// another template may also remove text from another part of the output.
 fn only_writes(body: &[Stmt], depth: usize) -> bool {
     let all_write = |bodies: [&[Stmt]; 2]| {
         depth < MAX_DEPTH && bodies.iter().all(|body| only_writes(body, depth + 1))
