@@ -1,4 +1,4 @@
-//! Users and groups, resolved into callers with their rights.
+//! Compiles the map's users into callers with rights, and resolves the names of groups.
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ impl Compiler<'_> {
         written.map(|(name, user)| self.user(name, user)).collect()
     }
 
+    /// Builds the operator, who is in every group and has every profile.
     pub(super) fn local_caller(&self) -> Caller {
         let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
         caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
@@ -67,12 +68,17 @@ impl Compiler<'_> {
         if let Some(setting) = written
             && let Some(problem) = setting.literal().as_deref().and_then(problem)
         {
+            let message = format!("this credential cannot be used: {problem}");
+            let hint =
+                "paste the whole hash, in quotes; `routegate password` prints one for a password";
             self.report
-                .error("invalid-value", setting.span, format!("this credential cannot be used: {problem}"))
-                .hint("paste the whole hash, in quotes; `routegate password` prints one for a password");
+                .error("invalid-value", setting.span, message)
+                .hint(hint);
         }
     }
 
+    /// Resolves group names to ids. An unknown name is left out, and is reported unless a part of
+    /// the map could not be read.
     pub(super) fn groups(&mut self, names: &[Spanned<String>]) -> Vec<GroupId> {
         let resolve = |name: &Spanned<String>| {
             let id = self.known_groups.id(name);

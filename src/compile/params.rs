@@ -1,4 +1,4 @@
-//! A route's arguments: who supplies each, where it travels and what it must look like.
+//! Compiles a route's arguments: their sources, their locations and their schemas.
 
 use serde_json::{Value, json};
 
@@ -8,21 +8,18 @@ use crate::diagnostic::{Span, Spanned};
 use crate::map::{self, is_header_name};
 use crate::plan::{ArgumentSource, DEFAULT_ROWS, MAX_ROWS, Method, Param};
 
-/// Reading one as an argument would hand a caller's credentials to SQL and templates.
+/// An argument cannot come from these headers, because that would pass a caller's credentials to
+/// SQL and templates.
 const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 
 impl Compiler<'_> {
-    /// The arguments, and the index among them of each placeholder of the path.
+    /// Returns the arguments, and the index among them of each placeholder in the path.
     pub(super) fn params(&mut self, route: &map::Route) -> (Vec<Param>, Vec<usize>) {
         let is_declared =
             |name: &String| route.params.iter().any(|param| param.name.value == *name);
         let mut params = Vec::with_capacity(route.params.len());
-        for name in route
-            .key
-            .placeholders
-            .iter()
-            .filter(|name| !is_declared(name))
-        {
+        let placeholder_names = &route.key.placeholders;
+        for name in placeholder_names.iter().filter(|name| !is_declared(name)) {
             params.push(Param {
                 required: true,
                 ..self.plain_param(name, ArgumentLocation::Path, json!({ "type": "string" }))
@@ -43,16 +40,14 @@ impl Compiler<'_> {
         {
             params[end].not_before = index_of(&params, start);
         }
-        let placeholders = route
-            .key
-            .placeholders
+        let placeholders = placeholder_names
             .iter()
             .filter_map(|name| index_of(&params, name))
             .collect();
         (params, placeholders)
     }
 
-    /// The argument that bounds the rows of a reading route.
+    /// Builds the `limit` argument, which limits the rows of a reading route.
     pub(super) fn limit_param(&mut self) -> Param {
         let schema = json!({
             "type": "integer",
@@ -95,24 +90,20 @@ impl Compiler<'_> {
                 route.key.method,
             )),
         };
-        if let Some(optional) = written
-            .required
-            .as_ref()
-            .filter(|required| in_path && !required.value)
+        if in_path
+            && let Some(required) = &written.required
+            && !required.value
         {
             self.misdeclared(
-                optional.span,
+                required.span,
                 "a path's placeholder is always required",
                 "remove `required`",
             );
         }
 
         let mut json = written.schema.json.clone();
-        if in_path
-            && !["type", "enum", "const", "anyOf", "oneOf", "$ref"]
-                .iter()
-                .any(|key| json.contains_key(*key))
-        {
+        let typing_keywords = ["type", "enum", "const", "anyOf", "oneOf", "$ref"];
+        if in_path && !typing_keywords.iter().any(|key| json.contains_key(*key)) {
             json.shift_insert(0, "type".into(), "string".into());
         }
         let default = json
@@ -120,9 +111,8 @@ impl Compiler<'_> {
             .filter(|default| !default.is_null())
             .cloned();
         let schema = self.schema(json.into(), &written.schema);
-        if let Some(Err(error)) = default
-            .as_ref()
-            .map(|default| schema.validator.validate(default))
+        if let Some(default) = &default
+            && let Err(error) = schema.validator.validate(default)
         {
             let message = format!(
                 "the default does not fit the argument's schema: {}",
@@ -138,11 +128,7 @@ impl Compiler<'_> {
             name: name.value.clone(),
             supplier,
             schema,
-            required: in_path
-                || written
-                    .required
-                    .as_ref()
-                    .is_some_and(|required| required.value),
+            required: in_path || written.required.as_deref() == Some(&true),
             default,
             secret: written.secret,
             not_before: None,
@@ -150,6 +136,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Reports the keys that have a meaning only on a route with `http`.
     fn refuse_upstream_keys(&mut self, written: &map::Param) {
         let keys = [
             written.alias.as_ref().map(|alias| alias.span),
@@ -170,6 +157,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Checks that `from` is allowed on this argument, and returns the argument's source.
     fn attribute(
         &mut self,
         attribute: &Spanned<String>,
@@ -195,6 +183,7 @@ impl Compiler<'_> {
         ArgumentSource::Attribute(attribute.value.clone())
     }
 
+    /// Returns the location of an argument that the caller sends. `declared` is its `in` key.
     fn place(
         &mut self,
         name: &Spanned<String>,
@@ -248,6 +237,7 @@ impl Compiler<'_> {
         given.value
     }
 
+    /// Reports other body arguments on a route where one argument is the whole body.
     fn check_body(&mut self, route: &map::Route, params: &[Param]) {
         let in_body = |param: &&Param| {
             matches!(

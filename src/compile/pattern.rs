@@ -1,4 +1,4 @@
-//! A YAML value whose strings are templates.
+//! Compiles a YAML value whose strings are templates into a `Pattern`.
 
 use serde_json::Value;
 
@@ -7,47 +7,38 @@ use crate::map::{Kind, Node};
 use crate::plan::{Param, Pattern};
 
 impl Compiler<'_> {
-    /// `name` is for the log. A string that is just `{{ args.NAME }}`, for one of `params`, is that argument.
+    /// Compiles `node`. A string that is only `{{ args.NAME }}`, for one of `params`, becomes that
+    /// argument. `name` identifies the value in the log.
     pub(super) fn pattern(&mut self, node: &Node, name: &str, params: &[Param]) -> Pattern {
         let compiled = match &node.kind {
-            Kind::List(items) => Some(Pattern::List(
-                items
-                    .iter()
-                    .map(|item| self.pattern(item, name, params))
-                    .collect(),
-            )),
-            Kind::Map(entries) => Some(Pattern::Object(
-                entries
-                    .iter()
-                    .map(|entry| {
-                        (
-                            entry.key.to_string(),
-                            self.pattern(&entry.value, name, params),
-                        )
-                    })
-                    .collect(),
-            )),
+            Kind::List(items) => {
+                let items = items.iter().map(|item| self.pattern(item, name, params));
+                Some(Pattern::List(items.collect()))
+            }
+            Kind::Map(entries) => {
+                let members = entries.iter().map(|entry| {
+                    let value = self.pattern(&entry.value, name, params);
+                    (entry.key.to_string(), value)
+                });
+                Some(Pattern::Object(members.collect()))
+            }
             Kind::Text(text) if let Some(expression) = only_expression(text) => {
                 let argument = expression.trim().strip_prefix("args.");
-                match params
+                let index = params
                     .iter()
-                    .position(|param| argument == Some(&param.name))
-                {
-                    Some(index) => Some(Pattern::Argument(index)),
-                    None => self
-                        .inline_template(
-                            &node.span.holding(text.trim_end().to_owned()),
-                            &format!("{name}.json"),
-                        )
-                        .map(Pattern::Json),
+                    .position(|param| argument == Some(&param.name));
+                if let Some(index) = index {
+                    return Pattern::Argument(index);
                 }
+                let source = node.span.holding(text.trim_end().to_owned());
+                self.inline_template(&source, &format!("{name}.json"))
+                    .map(Pattern::Json)
             }
-            Kind::Text(text) if is_template(text) => self
-                .inline_template(
-                    &node.span.holding(text.to_string()),
-                    &format!("{name} text"),
-                )
-                .map(Pattern::Text),
+            Kind::Text(text) if is_template(text) => {
+                let source = node.span.holding(text.to_string());
+                self.inline_template(&source, &format!("{name} text"))
+                    .map(Pattern::Text)
+            }
             _ => Some(Pattern::Literal(node.to_json())),
         };
         compiled.unwrap_or(Pattern::Literal(Value::Null))
@@ -58,7 +49,7 @@ pub(super) fn is_template(text: &str) -> bool {
     text.contains("{{") || text.contains("{%")
 }
 
-/// What stands between the braces of a text that is one `{{ expression }}`.
+/// If the text is a single `{{ expression }}`, returns the part between the braces.
 pub(super) fn only_expression(text: &str) -> Option<&str> {
     let inside = text
         .trim_end_matches('\n')

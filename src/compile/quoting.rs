@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use minijinja::machinery::{Token, tokenize};
 
 const QUOTES: [char; 2] = ['\'', '"'];
-/// After one of these filters a value holds no bare quote.
+/// After one of these filters, a value contains no unescaped quote.
 const SAFE_FILTERS: [&str; 9] = [
     "urlencode",
     "tojson",
@@ -18,25 +18,25 @@ const SAFE_FILTERS: [&str; 9] = [
     "count",
 ];
 
-/// A place where an argument is written.
+/// One place where a template writes an argument.
 #[derive(Clone)]
 pub struct Insertion {
     pub argument: String,
-    /// The one member of it that is written, as in `args.filter.name`.
+    /// The member that is written, if only one is, as in `args.filter.name`.
     pub member: Option<String>,
-    /// The quotes that its filters escape.
+    /// The quote characters that the filters on the value escape.
     escaped: Vec<char>,
 }
 
-/// The text that a template writes, with every branch taken once.
+/// The text that a template writes if every branch is taken once, and the arguments within it.
 #[derive(Default)]
 pub struct Outline {
     text: Vec<char>,
-    /// Each with the length of the text before it.
+    /// Each insertion is paired with the length of the text before it.
     insertions: Vec<(usize, Insertion)>,
 }
 
-/// The arguments that each name from `set`, `with` or `for` stands for.
+/// The arguments that each name from `set`, `with` or `for` refers to.
 type Aliases = HashMap<String, Vec<Insertion>>;
 
 impl Insertion {
@@ -69,12 +69,13 @@ impl Outline {
         };
         for part in tokens.split_inclusive(ends_a_part) {
             match part {
-                // The quotes of JSON and of an XML tag are the body's own, and the engine escapes them.
+                // In JSON and inside an XML tag, quotes are part of the body's own syntax, and the
+                // engine escapes them in values.
                 [Token::TemplateData(_)] if name.ends_with(".json") => {}
                 [Token::TemplateData(text)] if name.ends_with(".xml") => {
                     for piece in text.split_inclusive(['<', '>']) {
                         outline.add_text(if is_in_tag { " " } else { piece });
-                        is_in_tag = piece.ends_with('<') || is_in_tag && !piece.ends_with('>');
+                        is_in_tag = piece.ends_with('<') || (is_in_tag && !piece.ends_with('>'));
                     }
                 }
                 [Token::TemplateData(text)] => outline.add_text(text),
@@ -103,57 +104,62 @@ impl Outline {
         self.insertions.push((self.text.len(), insertion));
     }
 
-    /// Each insertion that stands in a pair of quotes and does not escape them, with that quote.
+    /// Returns each insertion that is inside a pair of quotes and does not escape them, together
+    /// with the quote character.
     pub fn unescaped_in_quotes(&self) -> Vec<(&Insertion, char)> {
         let mut found = Vec::new();
         let mut open: Option<(char, Vec<&Insertion>)> = None;
         let mut insertions = self.insertions.iter().peekable();
         for (at, character) in self.text.iter().copied().enumerate() {
             while let Some((_, insertion)) = insertions.next_if(|(before, _)| *before == at) {
-                open.iter_mut()
-                    .for_each(|(_, inside)| inside.push(insertion));
+                if let Some((_, inside)) = &mut open {
+                    inside.push(insertion);
+                }
             }
             if let Some((quote, inside)) = open.take_if(|(quote, _)| *quote == character) {
-                found.extend(
-                    inside
-                        .into_iter()
-                        .filter(|own| !own.escaped.contains(&quote))
-                        .map(|own| (own, quote)),
-                );
+                for insertion in inside {
+                    if !insertion.escaped.contains(&quote) {
+                        found.push((insertion, quote));
+                    }
+                }
             } else if open.is_none() && QUOTES.contains(&character) {
                 let precedes_a_value = insertions
                     .peek()
                     .is_some_and(|(before, _)| *before == at + 1);
-                open =
-                    (precedes_a_value || !self.is_apostrophe(at)).then(|| (character, Vec::new()));
+                if precedes_a_value || !self.is_apostrophe(at) {
+                    open = Some((character, Vec::new()));
+                }
             }
         }
         found
     }
 
-    /// The mark in `it's` is an apostrophe, and the one in `N'%` is a quote.
+    /// Distinguishes an apostrophe, as in `it's`, from a quote, as in `N'%`.
     fn is_apostrophe(&self, at: usize) -> bool {
         let before = self.text[..at].last();
         let after = self.text.get(at + 1);
-        before.is_some_and(|own| own.is_alphabetic())
-            && after.is_none_or(|own| own.is_alphabetic() || own.is_whitespace())
+        before.is_some_and(|c| c.is_alphabetic())
+            && after.is_none_or(|c| c.is_alphabetic() || c.is_whitespace())
     }
 
-    /// In `"name eq '" ~ args.name ~ "'"` the quotes are in the expression itself.
+    /// Adds the arguments and the string literals of an expression. The literals matter because
+    /// they can contain the quotes, as in `"name eq '" ~ args.name ~ "'"`.
     fn add_expression(&mut self, expression: &[Token], aliases: &Aliases) {
         for operand in operands(expression) {
-            match insertions(operand, aliases) {
-                found if found.is_empty() => operand
-                    .iter()
-                    .find_map(text_of)
-                    .into_iter()
-                    .for_each(|text| self.add_text(text)),
-                found => found.into_iter().for_each(|insertion| self.add(insertion)),
+            let found = insertions(operand, aliases);
+            if found.is_empty()
+                && let Some(text) = operand.iter().find_map(text_of)
+            {
+                self.add_text(text);
+            }
+            for insertion in found {
+                self.add(insertion);
             }
         }
     }
 
-    /// A value that is joined from parts may have quotes of its own.
+    /// Records the names that an assignment defines. A value that is joined from several parts is
+    /// also added to the outline, because it may contain quotes of its own.
     fn add_aliases(&mut self, assignment: &[Token], aliases: &mut Aliases) {
         let sign = assignment
             .iter()
@@ -162,7 +168,7 @@ impl Outline {
         let mut found: Vec<_> = operands(value)
             .flat_map(|operand| insertions(operand, aliases))
             .collect();
-        // A chain of aliases could otherwise double the list at each link.
+        // Duplicates are removed, because each alias in a chain could otherwise double the list.
         found.sort_by(|one, other| {
             (&one.argument, &one.escaped).cmp(&(&other.argument, &other.escaped))
         });
@@ -178,7 +184,8 @@ impl Outline {
     }
 }
 
-/// The values that an expression joins or chooses from. What follows `if` is tested and not written.
+/// Returns the values that an expression joins or chooses from. The condition after `if` is left
+/// out, because it is not written.
 fn operands<'t, 's>(expression: &'t [Token<'s>]) -> impl Iterator<Item = &'t [Token<'s>]> {
     let branches = expression.split(|token| matches!(token, Token::Ident("else")));
     let values = branches.filter_map(|branch| {
@@ -189,6 +196,7 @@ fn operands<'t, 's>(expression: &'t [Token<'s>]) -> impl Iterator<Item = &'t [To
     values.flat_map(|value| value.split(|token| matches!(token, Token::Tilde | Token::Plus)))
 }
 
+/// Returns the arguments that an operand writes, directly or through an alias.
 fn insertions(operand: &[Token], aliases: &Aliases) -> Vec<Insertion> {
     let escaped: Vec<_> = QUOTES
         .into_iter()
@@ -198,12 +206,14 @@ fn insertions(operand: &[Token], aliases: &Aliases) -> Vec<Insertion> {
     for (at, token) in operand.iter().enumerate() {
         match token {
             _ if matches!(operand[..at].last(), Some(Token::Dot | Token::Pipe)) => {}
-            Token::Ident("args") => found.extend(member_of(&operand[at + 1..]).map(
-                |(argument, rest)| Insertion {
-                    member: member_of(rest).map(|(member, _)| member.into()),
-                    ..Insertion::of(argument)
-                },
-            )),
+            Token::Ident("args") => {
+                if let Some((argument, rest)) = member_of(&operand[at + 1..]) {
+                    found.push(Insertion {
+                        member: member_of(rest).map(|(member, _)| member.into()),
+                        ..Insertion::of(argument)
+                    });
+                }
+            }
             Token::Ident(name) => found.extend(aliases.get(*name).into_iter().flatten().cloned()),
             _ => {}
         }
@@ -211,13 +221,13 @@ fn insertions(operand: &[Token], aliases: &Aliases) -> Vec<Insertion> {
     for insertion in &mut found {
         insertion.escaped = QUOTES
             .into_iter()
-            .filter(|own| escaped.contains(own) || insertion.escaped.contains(own))
+            .filter(|quote| escaped.contains(quote) || insertion.escaped.contains(quote))
             .collect();
     }
     found
 }
 
-/// The name in a leading `.name` or `['name']`, and what follows it.
+/// Returns the name in a leading `.name` or `['name']`, and the tokens after it.
 fn member_of<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'t str, &'t [Token<'s>])> {
     match tokens {
         [Token::Dot, Token::Ident(name), rest @ ..] => Some((name, rest)),
@@ -226,6 +236,7 @@ fn member_of<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'t str, &'t [Token<'s>
     }
 }
 
+/// Whether a filter in the operand escapes this quote character.
 fn escapes(operand: &[Token], quote: char) -> bool {
     let is_quote = |token| text_of(token).is_some_and(|text| text.chars().eq([quote]));
     (0..operand.len()).any(|at| match &operand[at..] {

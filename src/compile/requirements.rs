@@ -1,4 +1,4 @@
-//! What each route and object requires of a caller.
+//! Builds the requirements that a caller must meet for each route and each business object.
 
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use crate::plan::{
 };
 
 impl Compiler<'_> {
+    /// Returns the route's requirements. Their order decides which refusal a caller gets.
     pub(super) fn route_requirements(
         &mut self,
         written: &map::Route,
@@ -31,7 +32,8 @@ impl Compiler<'_> {
         all.into_iter().collect()
     }
 
-    /// The requirements of reading, writing and posting the object, in that order.
+    /// Returns the requirements for reading, writing and posting the object, in that order. Each
+    /// list includes the one before it.
     pub(super) fn object_requirements(
         &mut self,
         name: &str,
@@ -55,7 +57,8 @@ impl Compiler<'_> {
         let writing = all.iter().cloned().collect();
 
         for (name, register) in registers {
-            // Without a `write` of its own, a register is written by whoever may post its documents.
+            // If a register has no `write` of its own, any caller who may post its documents may
+            // write it.
             if let Some(writers) = &register.write {
                 let groups = writers
                     .iter()
@@ -83,12 +86,13 @@ impl Compiler<'_> {
                     .chain(profile.map(Requirement::Profile))
                     .collect()
             }
-            // Access that could not be read is open to nobody.
+            // If the route's access could not be read, the route is closed to everyone.
             None => vec![Requirement::Group(Vec::new())],
         }
     }
 
-    /// Those that fill a `from` argument, and those that are a whole field of a request.
+    /// Returns the requirements for each attribute that fills a `from` argument, or that is a whole
+    /// text field of an upstream request.
     fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
         let sent_as_text: Vec<_> = handler
             .operation()
@@ -102,7 +106,7 @@ impl Compiler<'_> {
             if let Some(attribute) = param.attribute() {
                 let is_sent = sent_as_text
                     .iter()
-                    .any(|leaf| matches!(leaf, Pattern::Argument(own) if *own == index));
+                    .any(|leaf| matches!(leaf, Pattern::Argument(used) if *used == index));
                 all.push(Requirement::Attribute(attribute.into()));
                 all.push(self.value_requirement(attribute, param.schema.clone(), is_sent));
             }
@@ -112,14 +116,17 @@ impl Compiler<'_> {
                 && let Some(SentAttribute { name, has_default }) = sent_attribute(template)
             {
                 let anything = self.own_schema(Value::Bool(true));
-                all.extend((!has_default).then(|| Requirement::Attribute(name.clone())));
+                if !has_default {
+                    all.push(Requirement::Attribute(name.clone()));
+                }
                 all.push(self.value_requirement(&name, anything, true));
             }
         }
         all
     }
 
-    /// Routes that ask the same of an attribute share one rule, so a caller's values are checked once.
+    /// Returns the requirement that an attribute's value is usable. Routes that put the same
+    /// condition on an attribute share one rule, so a caller's values are checked only once.
     fn value_requirement(
         &mut self,
         attribute: &str,

@@ -1,4 +1,4 @@
-//! A route's `respond` section.
+//! Compiles a route's `respond` section.
 
 use super::Compiler;
 use crate::call::{JSON, TEXT};
@@ -13,10 +13,9 @@ impl Compiler<'_> {
         commits: bool,
         has_result: bool,
     ) -> Option<Respond> {
-        if let Some(status) = written
-            .status
-            .as_ref()
-            .filter(|status| commits && status.value >= 400)
+        if commits
+            && let Some(status) = &written.status
+            && status.value >= 400
         {
             self.report
                 .error(
@@ -38,7 +37,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// The body, and the content type that it has unless the route says another.
+    /// Returns the body, and the content type that it has unless the route sets another.
     fn body(&mut self, written: &map::Body, has_result: bool) -> Option<(Body, String)> {
         Some(match written {
             map::Body::Template(name) => (

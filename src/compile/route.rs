@@ -1,4 +1,4 @@
-//! One written route into one served route.
+//! Compiles one route of the map.
 
 use std::sync::Arc;
 
@@ -24,17 +24,17 @@ impl Compiler<'_> {
         });
         let commits = writes && handler.is_some();
         let handler = handler.unwrap_or(Handler::RespondOnly);
+        let path = if written.key.placeholders.is_empty() {
+            &written.served_at
+        } else {
+            &written.key.path
+        };
         let mut route = Route {
             id,
             key: written.key.to_string(),
             span: written.key.span,
             method: written.key.method,
-            path: if written.key.placeholders.is_empty() {
-                &written.served_at
-            } else {
-                &written.key.path
-            }
-            .clone(),
+            path: path.clone(),
             kind: written.kind,
             has_path: written.has_path,
             is_served: is_served(self.map, written),
@@ -51,10 +51,8 @@ impl Compiler<'_> {
                 .and_then(|respond| self.respond(respond, commits, written.has_handler())),
             publication: None,
         };
-        if let Some(cache) = written
-            .cache
-            .as_ref()
-            .filter(|_| writes || route.is_at_endpoint())
+        if let Some(cache) = &written.cache
+            && (writes || route.is_at_endpoint())
         {
             let hint = "remove it, or say `read_only: true` if the route only reads";
             self.report
@@ -73,6 +71,7 @@ impl Compiler<'_> {
         route
     }
 
+    /// Decides whether this is a writing route.
     fn writes(&mut self, written: &map::Route) -> bool {
         let always_reads = always_reads(written);
         match &written.read_only {

@@ -1,4 +1,4 @@
-//! Written schemas into validators.
+//! Compiles JSON Schemas into validators, and shares a validator between equal schemas.
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -14,27 +14,32 @@ impl Compiler<'_> {
     pub(super) fn schema(&mut self, json: Value, written: &WrittenSchema) -> Arc<Schema> {
         self.shared_schema(json).unwrap_or_else(|error| {
             let message = format!("this is not a valid JSON Schema: {error}");
+            let span = written.locate(error.instance_path().as_str());
+            let hint = "schemas follow JSON Schema 2020-12, \
+                        and `$ref` can point only inside the same schema";
             self.report
-                .error("invalid-schema", written.locate(error.instance_path().as_str()), message)
-                .hint("schemas follow JSON Schema 2020-12, and `$ref` can point only inside the same schema");
+                .error("invalid-schema", span, message)
+                .hint(hint);
             self.own_schema(Value::Bool(true))
         })
     }
 
-    /// A schema that the gateway wrote itself.
+    /// Compiles a schema that the gateway itself defines.
     pub(super) fn own_schema(&mut self, json: Value) -> Arc<Schema> {
         self.shared_schema(json)
             .expect("the gateway's own schemas are valid")
     }
 
+    /// Compiles a schema through the cache. Schemas that differ only in their description share one
+    /// validator.
     fn shared_schema(
         &mut self,
         json: Value,
     ) -> Result<Arc<Schema>, Box<jsonschema::ValidationError<'static>>> {
         let mut rules = json.clone();
-        rules
-            .as_object_mut()
-            .map(|keywords| keywords.shift_remove("description"));
+        if let Some(keywords) = rules.as_object_mut() {
+            keywords.shift_remove("description");
+        }
         Ok(match self.schemas.entry(rules.to_string()) {
             Entry::Occupied(known)
                 if known.get().json.get("description") == json.get("description") =>
@@ -45,7 +50,7 @@ impl Compiler<'_> {
                 json,
                 validator: alike.get().validator.clone(),
             }),
-            Entry::Vacant(place) => place.insert(Arc::new(Schema::new(json)?)).clone(),
+            Entry::Vacant(entry) => entry.insert(Arc::new(Schema::new(json)?)).clone(),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Tells when a template is one attribute of the caller, in whatever spelling, and nothing else.
+//! Recognizes a template that is only one attribute of the caller, however it is spelt.
 
 use minijinja::machinery::ast::Expr;
 use minijinja::machinery::parse_expr;
@@ -6,7 +6,7 @@ use minijinja::machinery::parse_expr;
 use super::pattern::only_expression;
 use crate::plan::Template;
 
-/// Each of these fails without a value, and leaves an empty value empty.
+/// Each of these filters fails on a missing value, and leaves an empty value empty.
 const PLAIN_FILTERS: [&str; 7] = [
     "join",
     "lower",
@@ -17,12 +17,14 @@ const PLAIN_FILTERS: [&str; 7] = [
     "urlencode",
 ];
 
+/// An attribute that is the whole value of a field in an upstream request.
 pub struct SentAttribute {
     pub name: String,
-    /// A default stands in for an absent value, and not for an empty one.
+    /// Whether the template has a default. It replaces an absent value, but not an empty one.
     pub has_default: bool,
 }
 
+/// Returns the attribute that the template consists of, or `None` if it is anything else.
 pub fn sent_attribute(template: &Template) -> Option<SentAttribute> {
     if !template.names.iter().any(|name| name.starts_with("caller")) {
         return None;
@@ -52,7 +54,7 @@ pub fn sent_attribute(template: &Template) -> Option<SentAttribute> {
     })
 }
 
-/// The two parts of `owner.name` or `owner['name']`.
+/// Splits `owner.name` or `owner['name']` into its two parts.
 fn member<'e, 's>(expression: &'e Expr<'s>) -> Option<(&'e Expr<'s>, &'e str)> {
     match expression {
         Expr::GetAttr(lookup) => Some((&lookup.expr, lookup.name)),

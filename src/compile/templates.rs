@@ -12,7 +12,7 @@ use crate::plan::Template;
 const FOLDER: &str = "templates";
 const LOADING_TAGS: [&str; 4] = ["include", "extends", "import", "from"];
 
-/// A template and its includes, as they are being added.
+/// Collects a template and its includes while they are being loaded.
 struct Draft {
     environment: Environment<'static>,
     names: Vec<Spanned<String>>,
@@ -34,6 +34,7 @@ impl Draft {
 }
 
 impl Compiler<'_> {
+    /// Compiles a template file, or returns it from the cache.
     pub(super) fn file_template(&mut self, name: &Spanned<String>) -> Option<Template> {
         let folder = self.templates_folder(name);
         let path = folder.join(&name.value);
@@ -50,7 +51,8 @@ impl Compiler<'_> {
         )
     }
 
-    /// The extension of `name` decides the escaping, as a file's does.
+    /// Compiles a template that is written in the map. The extension of `name` selects the
+    /// escaping, as it does for a file.
     pub(super) fn inline_template(
         &mut self,
         text: &Spanned<String>,
@@ -62,7 +64,8 @@ impl Compiler<'_> {
             .map(|()| draft.finish(name))
     }
 
-    /// `templates/` beside an included file serves it first, then the one beside the root.
+    /// Returns the folder to load a template from. An included map file looks first in the
+    /// `templates/` next to it, and then in the one next to the root file.
     fn templates_folder(&mut self, name: &Spanned<String>) -> PathBuf {
         let own = self.folder_of(name.span).join(FOLDER);
         let root = self.folder_of(self.map.file.span(0..0)).join(FOLDER);
@@ -79,13 +82,8 @@ impl Compiler<'_> {
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         let path = folder.join(relative);
-        if !stays_inside
-            || self
-                .inputs
-                .files
-                .read(&path)
-                .is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
-        {
+        let is_not_found = |error: std::io::Error| error.kind() == std::io::ErrorKind::NotFound;
+        if !stays_inside || self.inputs.files.read(&path).is_err_and(is_not_found) {
             self.unknown_template(folder, name);
             return None;
         }
@@ -113,6 +111,7 @@ impl Compiler<'_> {
             );
     }
 
+    /// Adds a template, and the files that it includes. Returns `None` after reporting an error.
     fn add(
         &mut self,
         draft: &mut Draft,
@@ -134,20 +133,11 @@ impl Compiler<'_> {
                 .hint("close every `{{ }}`, `{% %}` and block");
             return None;
         }
-        for read in draft
-            .environment
-            .get_template(name)
-            .ok()?
-            .undeclared_variables(true)
-        {
+        let template = draft.environment.get_template(name).ok()?;
+        for variable in template.undeclared_variables(true) {
             let whole = self.locate(text, 0..text.len());
-            draft.names.push(
-                self.report
-                    .file(whole.file)
-                    .find_word(whole, &read)
-                    .unwrap_or(whole)
-                    .holding(read),
-            );
+            let span = self.report.file(whole.file).find_word(whole, &variable);
+            draft.names.push(span.unwrap_or(whole).holding(variable));
         }
         self.check_filters(text, &draft.environment);
         let mut all_found = true;
@@ -162,19 +152,19 @@ impl Compiler<'_> {
         all_found.then_some(())
     }
 
-    /// The engine looks for a filter only when it is used.
+    /// Warns of unknown filters. The engine itself looks a filter up only when it renders it.
     fn check_filters(&mut self, text: &Spanned<String>, environment: &Environment) {
         for range in filter_names(text) {
             let filter = &text[range.clone()];
             let used = environment.render_str(&format!("{{{{ 0 | {filter} }}}}"), ());
             if used.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter) {
+                let span = self.locate(text, range);
+                let message = format!("there is no filter `{filter}`");
+                let hint = "the route answers 500 when it comes to this; \
+                            minijinja's manual lists the filters";
                 self.report
-                    .warning(
-                        "unknown-template-name",
-                        self.locate(text, range),
-                        format!("there is no filter `{filter}`"),
-                    )
-                    .hint("the route answers 500 when it comes to this; minijinja's manual lists the filters");
+                    .warning("unknown-template-name", span, message)
+                    .hint(hint);
             }
         }
     }
@@ -184,8 +174,8 @@ impl Compiler<'_> {
     }
 }
 
-/// Where each `{% include "name" %}` and its like has its name. Only a name written out is
-/// loaded, so nothing that a caller sends can choose a file.
+/// Returns the position of the name in each `{% include "name" %}` or similar tag. Only a literal
+/// name is loaded, so nothing that a caller sends can choose a file.
 fn loaded_names(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_in_comment = |at: usize| text[..at].rfind("{#") > text[..at].rfind("#}");
     text.match_indices("{%").filter_map(move |(at, _)| {
@@ -200,21 +190,25 @@ fn loaded_names(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Each word after a `|` that is inside a tag and outside its strings.
+/// Returns the position of each word that follows a `|` inside a tag and outside a string.
 fn filter_names(text: &str) -> Vec<Range<usize>> {
-    let (mut names, mut in_tag, mut quote) = (Vec::new(), false, None);
+    let mut names = Vec::new();
+    let mut in_tag = false;
+    let mut quote = None;
     for (at, character) in text.char_indices() {
         let is_next = |marks: [&str; 2]| marks.iter().any(|mark| text[at..].starts_with(mark));
         match (character, quote) {
             _ if !in_tag => in_tag = is_next(["{{", "{%"]),
-            (_, Some(open)) => quote = Some(open).filter(|open| *open != character),
+            (_, Some(open)) if character == open => quote = None,
+            (_, Some(_)) => {}
             ('"' | '\'', None) => quote = Some(character),
             ('|', None) => {
                 let name = text[at + 1..].trim_start();
                 let length = name
                     .find(|c: char| !c.is_alphanumeric() && c != '_')
                     .unwrap_or(name.len());
-                names.push(text.len() - name.len()..text.len() - name.len() + length);
+                let start = text.len() - name.len();
+                names.push(start..start + length);
             }
             _ => in_tag = !is_next(["}}", "%}"]),
         }

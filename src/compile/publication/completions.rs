@@ -1,4 +1,4 @@
-//! `mcp.complete`: the routes that suggest values for an argument.
+//! Compiles `mcp.complete`, which names the routes that suggest values for an argument.
 
 use super::published;
 use crate::compile::Compiler;
@@ -20,14 +20,16 @@ impl Compiler<'_> {
             {
                 self.unknown_parameter(argument, argument.span, route.sent_params());
             }
-            completions.extend(definition.body.as_ref().and_then(|written| {
-                Some(Completion {
+            if let Some(written) = &definition.body
+                && let Some(route) = self.suggesting_route(written)
+            {
+                completions.push(Completion {
                     argument: argument.value.clone(),
-                    route: self.suggesting_route(written)?,
+                    route,
                     field: written.field.clone(),
                     typed_as: written.argument.as_deref().cloned(),
-                })
-            }));
+                });
+            }
         }
         completions
     }
@@ -38,11 +40,8 @@ impl Compiler<'_> {
         publication: &Publication,
     ) {
         let Some(uri) = &publication.uri else { return };
-        for name in section
-            .completions
-            .iter()
-            .map(|definition| &definition.name)
-        {
+        for definition in &section.completions {
+            let name = &definition.name;
             if !uri.in_path.contains(name) && !uri.in_query.contains(name) {
                 self.misdeclared(
                     name.span,
@@ -53,7 +52,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// Once every route is compiled, since one may name a later one.
+    /// Checks the routes that completions refer to. This runs after all routes are compiled,
+    /// because a route may refer to a later one.
     pub(in crate::compile) fn check_completions(&mut self, routes: &[Route]) {
         let definitions = self
             .map
@@ -77,10 +77,8 @@ impl Compiler<'_> {
                     )
                     .hint("name a route of the map that only reads, and has no `confirm`");
             }
-            if let Some(name) = written
-                .argument
-                .as_ref()
-                .filter(|name| !route.sent_params().any(|param| param.name == name.value))
+            if let Some(name) = &written.argument
+                && !route.sent_params().any(|param| param.name == name.value)
             {
                 self.unknown_parameter(name, name.span, route.sent_params());
             }
@@ -94,7 +92,7 @@ impl Compiler<'_> {
             .routes
             .iter()
             .map(|route| route.has_path.then(|| route.key.to_string()));
-        let id = keys.clone().position(|own| own.as_ref() == Some(key));
+        let id = keys.clone().position(|known| known.as_ref() == Some(key));
         if id.is_none() {
             let keys: Vec<_> = keys.flatten().collect();
             let unknown = self.report.error(

@@ -1,4 +1,4 @@
-//! A publication's entry in its list.
+//! Builds the JSON that describes a tool, a resource or a prompt in its MCP list.
 
 use serde_json::{Value, json};
 
@@ -45,16 +45,15 @@ fn describe_tool(
 
 fn describe_resource(publication: &Publication, route: &Route, entry: &mut Value) {
     if let Some(uri) = &publication.uri {
-        entry[if uri.is_template() {
+        let key = if uri.is_template() {
             "uriTemplate"
         } else {
             "uri"
-        }] = json!(uri.text);
+        };
+        entry[key] = json!(uri.text);
     }
-    if let Some(content_type) = route
-        .respond
-        .as_ref()
-        .and_then(|respond| respond.content_type.as_ref())
+    if let Some(respond) = &route.respond
+        && let Some(content_type) = &respond.content_type
     {
         entry["mimeType"] = json!(media_type(content_type));
     }
@@ -68,6 +67,7 @@ fn prompt_argument(param: &Param) -> Value {
     argument
 }
 
+/// Returns the JSON Schema of the arguments that a caller sends to the route.
 pub fn input_schema(route: &Route) -> Value {
     let required: Vec<_> = route
         .sent_params()
@@ -85,7 +85,9 @@ pub fn input_schema(route: &Route) -> Value {
     schema
 }
 
-/// Some clients send an optional array as a string when its type is a union. A null is still taken.
+/// Returns the argument's schema as clients see it. An optional array is published without `null`,
+/// because some clients send an array as a string when its type is a union. The gateway still
+/// accepts a null.
 fn published_schema(param: &Param) -> Value {
     let mut schema = param.schema.as_property(&param.name);
     if !param.required
@@ -101,5 +103,9 @@ fn output_schema(output: &Output) -> Value {
         return output.schema.json.clone();
     }
     let key = Output::WRAPPER;
-    json!({ "type": "object", "properties": { key: output.schema.as_property(key) }, "required": [key] })
+    json!({
+        "type": "object",
+        "properties": { key: output.schema.as_property(key) },
+        "required": [key],
+    })
 }

@@ -1,4 +1,4 @@
-//! A route's `mcp` section into the tool, resource or prompt that agents see.
+//! Compiles a route's `mcp` section into the tool, resource or prompt that agents see.
 
 mod completions;
 mod descriptor;
@@ -26,7 +26,9 @@ impl Compiler<'_> {
             .publication
             .as_ref()
             .and_then(|section| section.questions.first());
-        if let Some(question) = question.filter(|_| written.kind != RouteType::Mcp) {
+        if let Some(question) = question
+            && written.kind != RouteType::Mcp
+        {
             self.report
                 .error(
                     "conflicting-keys",
@@ -51,7 +53,7 @@ impl Compiler<'_> {
                 .hint("use 1 to 64 Latin letters, digits, `_`, `.` and `-`");
         }
         self.check_kind(written, section, route);
-        // First, since an argument that a person is asked for is none of the agent's.
+        // Questions are compiled first, because they take arguments away from the agent.
         let questions = self.questions(written, section, route);
         let mut publication = Publication {
             kind: section.kind,
@@ -76,16 +78,18 @@ impl Compiler<'_> {
         Some(publication)
     }
 
+    /// Returns the published routes by their codes, and reports codes that are used twice.
     pub(super) fn codes(&mut self) -> HashMap<String, RouteId> {
         let routes = &self.map.routes;
         let mut codes = HashMap::new();
-        for (id, publication) in routes
-            .iter()
-            .enumerate()
-            .filter_map(|(id, route)| Some((id, published(route)?)))
-        {
+        for (id, route) in routes.iter().enumerate() {
+            let Some(publication) = published(route) else {
+                continue;
+            };
             let first = *codes.entry(publication.code.value.clone()).or_insert(id);
-            if let Some(earlier) = published(&routes[first]).filter(|_| first != id) {
+            if first != id
+                && let Some(earlier) = published(&routes[first])
+            {
                 let message = format!("the code `{}` is used twice", publication.code.value);
                 self.report
                     .error("duplicate", publication.code.span, message)
@@ -96,6 +100,7 @@ impl Compiler<'_> {
         codes
     }
 
+    /// Checks that the route is suitable for its kind of publication.
     fn check_kind(&mut self, written: &map::Route, section: &map::Publication, route: &Route) {
         let kind = section.kind.name();
         if section.kind == PublicationKind::Tool {
@@ -174,9 +179,11 @@ impl Compiler<'_> {
     }
 }
 
+/// Returns the route's `mcp` section, which has an effect only on a route of type `mcp`.
 fn published(route: &map::Route) -> Option<&map::Publication> {
-    route
-        .publication
-        .as_ref()
-        .filter(|_| route.kind == RouteType::Mcp)
+    if route.kind == RouteType::Mcp {
+        route.publication.as_ref()
+    } else {
+        None
+    }
 }

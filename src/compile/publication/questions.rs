@@ -1,11 +1,11 @@
-//! `mcp.confirm`: what a person is asked before a route runs.
+//! Compiles `mcp.confirm`, the questions that a person answers before a route runs.
 
 use crate::compile::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
 use crate::plan::{ArgumentSource, Question, Route};
 
-/// All that a client's form can show.
+/// These are the only types that a client's form can show.
 const FIELD_TYPES: [&str; 4] = ["string", "integer", "number", "boolean"];
 
 impl Compiler<'_> {
@@ -27,15 +27,15 @@ impl Compiler<'_> {
                 .as_deref()
                 .map_or("confirm", String::as_str)
                 .into();
-            questions.extend(
-                self.inline_template(&question.message, "confirm")
-                    .map(|message| Question { key, message, asks }),
-            );
+            if let Some(message) = self.inline_template(&question.message, "confirm") {
+                questions.push(Question { key, message, asks });
+            }
         }
         questions
     }
 
-    /// Takes an argument away from the agent. Returns its index.
+    /// Makes an argument one that a person enters and the agent cannot send. Returns its index, or
+    /// `None` after reporting why that is not possible.
     fn hand_to_person(
         &mut self,
         name: &Spanned<String>,
@@ -50,14 +50,13 @@ impl Compiler<'_> {
             self.unknown_parameter(name, name.span, &route.params);
             return None;
         };
-        let (param, is_placeholder) = (
-            &mut route.params[index],
-            route.placeholders.contains(&index),
-        );
+        let is_placeholder = route.placeholders.contains(&index);
+        let param = &mut route.params[index];
         let schema = &param.schema.json;
-        let is_choice_of_texts = schema["enum"]
-            .as_array()
-            .map(|values| values.iter().all(|value| value.is_string()));
+        let fits_form = match schema["enum"].as_array() {
+            Some(values) => values.iter().all(|value| value.is_string()),
+            None => FIELD_TYPES.iter().any(|name| schema["type"] == *name),
+        };
         let (why, hint) = match &param.supplier {
             ArgumentSource::Person => ("it is asked for twice", "keep it in one question"),
             ArgumentSource::Attribute(_) => {
@@ -75,14 +74,10 @@ impl Compiler<'_> {
                 "it is secret, and a form's answers pass through the client",
                 "take it out of `ask`",
             ),
-            _ if !is_choice_of_texts
-                .unwrap_or(FIELD_TYPES.iter().any(|name| schema["type"] == *name)) =>
-            {
-                (
-                    "a form cannot show it",
-                    "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
-                )
-            }
+            _ if !fits_form => (
+                "a form cannot show it",
+                "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
+            ),
             ArgumentSource::Request(_) => {
                 param.supplier = ArgumentSource::Person;
                 return Some(index);

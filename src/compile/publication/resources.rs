@@ -1,4 +1,4 @@
-//! `mcp.uri`: a resource's address, or an RFC 6570 template of addresses.
+//! Compiles `mcp.uri`, which is a resource's URI or an RFC 6570 template of URIs.
 
 use super::published;
 use crate::compile::Compiler;
@@ -24,10 +24,13 @@ impl Compiler<'_> {
         let unknown: Vec<_> = variables()
             .filter(|name| !route.sent_params().any(|param| param.name == **name))
             .collect();
-        unknown
-            .iter()
-            .for_each(|name| self.unknown_parameter(name, written.span, route.sent_params()));
-        for param in route.sent_params().filter(|_| unknown.is_empty()) {
+        if !unknown.is_empty() {
+            for name in unknown {
+                self.unknown_parameter(name, written.span, route.sent_params());
+            }
+            return Some(uri);
+        }
+        for param in route.sent_params() {
             let (problem, hint) = match variables().filter(|name| **name == param.name).count() {
                 0 if param.is_needed() => (
                     "is required, and the URI does not give it",
@@ -45,16 +48,16 @@ impl Compiler<'_> {
         Some(uri)
     }
 
+    /// Builds the router that matches a URI to a resource, and reports URIs that conflict.
     pub(in crate::compile) fn resources(&mut self, routes: &[Route]) -> Router {
         let mut router = Router::default();
         for (written, route) in self.map.routes.iter().zip(routes) {
-            let place = published(written).and_then(|section| section.uri.as_ref());
-            let Some((uri, place)) = route
+            let written_uri = published(written).and_then(|section| section.uri.as_ref());
+            let uri = route
                 .publication
                 .as_ref()
-                .and_then(|own| own.uri.as_ref())
-                .zip(place)
-            else {
+                .and_then(|publication| publication.uri.as_ref());
+            let (Some(uri), Some(written_uri)) = (uri, written_uri) else {
                 continue;
             };
             let pattern = uri
@@ -68,14 +71,14 @@ impl Compiler<'_> {
                 Err(matchit::InsertError::Conflict { .. }) => {
                     let message = "this would answer the same URIs as another resource";
                     self.report
-                        .error("route-conflict", place.span, message)
+                        .error("route-conflict", written_uri.span, message)
                         .hint("give one of them another URI");
                 }
                 Err(_) => {
                     let message =
                         "two variables stand in one segment, or something follows `{+rest}`";
                     self.report
-                        .error("invalid-value", place.span, message)
+                        .error("invalid-value", written_uri.span, message)
                         .hint(FORMS);
                 }
             }
@@ -97,7 +100,8 @@ fn parse(text: &str) -> Option<Uri> {
         None => (text, Vec::new()),
     };
     let mut pieces = path.split('{');
-    let (start, mut in_path) = (pieces.next()?, Vec::new());
+    let start = pieces.next()?;
+    let mut in_path = Vec::new();
     let mut fixed = start.to_owned();
     for piece in pieces {
         let (name, rest) = piece.split_once('}')?;

@@ -1,4 +1,4 @@
-//! `mcp.toolsets`: the named parts of the catalogue.
+//! Compiles `mcp.toolsets`, the named subsets of the tools, resources and prompts.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -37,6 +37,7 @@ impl Compiler<'_> {
         toolsets
     }
 
+    /// Returns the routes whose code equals the pattern, or matches it as a glob.
     fn matching(
         &mut self,
         pattern: &Spanned<String>,

@@ -1,4 +1,5 @@
-//! Every tool that an agent is shown takes room in each of its requests.
+//! Warns of a tool list that is too large. Every tool in it takes up space in each request that an
+//! agent sends to its model.
 
 use std::collections::HashSet;
 
@@ -6,15 +7,18 @@ use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::plan::Plan;
 
-/// Common clients take no more.
+/// Common clients accept no more tools than this.
 const MAX_TOOLS: usize = 128;
-/// About 25,000 tokens.
+/// This is about 25,000 tokens.
 const MAX_BYTES: usize = 100_000;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
-    let Some(endpoint) = plan.served_endpoint().filter(|_| !plan.mcp.search) else {
+    let Some(endpoint) = plan.served_endpoint() else {
         return;
     };
+    if plan.mcp.search {
+        return;
+    }
     let every_group = plan.jwt.as_ref().map(|_| {
         plan.groups.caller(
             "a JWT with every group",
@@ -29,34 +33,37 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         .chain([&*plan.anonymous])
         .chain(&every_group);
     let mut seen = HashSet::new();
-    for caller in
-        callers.filter(|caller| endpoint.allows(&caller.rights) && seen.insert(&caller.rights))
-    {
+    for caller in callers {
+        if !endpoint.allows(&caller.rights) || !seen.insert(&caller.rights) {
+            continue;
+        }
         let shown = plan
             .routes
             .iter()
             .filter_map(|route| Some((route, route.tool()?)));
-        let (mut count, mut bytes, mut first_too_many) = (0, 0, None);
+        let mut count = 0;
+        let mut bytes = 0;
+        let mut first_too_many = None;
         for (route, tool) in shown.filter(|(route, _)| route.allows(&caller.rights)) {
-            (count, bytes) = (count + 1, bytes + tool.descriptor.len());
-            first_too_many =
-                first_too_many.or((count > MAX_TOOLS || bytes > MAX_BYTES).then_some(route.span));
+            count += 1;
+            bytes += tool.descriptor.len();
+            if first_too_many.is_none() && (count > MAX_TOOLS || bytes > MAX_BYTES) {
+                first_too_many = Some(route.span);
+            }
         }
         if let Some(span) = first_too_many {
             let name = caller.name.as_deref().unwrap_or("anyone");
-            report
-                .warning(
-                    "large-catalogue",
-                    span,
-                    format!(
-                        "{name} is shown {count} tools in {} kB, and from here on that is too much for many agents",
-                        bytes / 1000
-                    ),
-                )
-                .hint(format!(
-                    "keep each caller under {MAX_TOOLS} tools and {} kB, with narrower groups, or set `mcp.search: true`",
-                    MAX_BYTES / 1000
-                ));
+            let message = format!(
+                "{name} is shown {count} tools in {} kB, \
+                 and from here on that is too much for many agents",
+                bytes / 1000
+            );
+            let hint = format!(
+                "keep each caller under {MAX_TOOLS} tools and {} kB, with narrower groups, \
+                 or set `mcp.search: true`",
+                MAX_BYTES / 1000
+            );
+            report.warning("large-catalogue", span, message).hint(hint);
             return;
         }
     }

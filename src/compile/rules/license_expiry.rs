@@ -1,4 +1,4 @@
-//! The day after the licence ends, every MCP route answers 503.
+//! Warns when the licence ends soon or has ended. From the next day, every MCP route returns 503.
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
@@ -8,7 +8,7 @@ use crate::plan::{Gate, License};
 
 const NOTICE_IN_DAYS: i32 = 30;
 
-/// The only rule that needs a clock, so it is not among those that compiling runs.
+/// This is the only rule that needs a clock, so the compiler does not run it with the others.
 pub fn check(gate: &Gate, now: Timestamp, report: &mut Report) {
     let Gate::Enabled(License {
         expires: Some(last_day),

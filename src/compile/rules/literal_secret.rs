@@ -1,11 +1,11 @@
-//! A map is shared and committed, so a credential should not stand in it.
+//! Warns of credentials that are written in the map, because a map is shared and committed.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 use url::Url;
 
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, holds_variable};
 use crate::plan::{
     CallerValue, Plan, Route, Setting, Template, Upstream, is_surely_a_credential,
@@ -15,38 +15,38 @@ use crate::plan::{
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_users(plan, report);
     check_attributes(map, plan, report);
-    let databases = plan
-        .databases
-        .iter()
-        .map(|database| (&database.name, &database.address));
-    let addresses = databases.chain(
-        plan.services
-            .iter()
-            .map(|service| (&service.name, &service.url)),
-    );
-    let state = "state".to_owned();
-    let addresses = addresses.chain(
-        [&plan.state.postgres, &plan.state.redis]
-            .into_iter()
-            .flatten()
-            .map(|url| (&state, url)),
-    );
-    let headers = plan
-        .services
-        .iter()
-        .flat_map(|service| service.headers.iter().map(move |header| (service, header)));
-    let literal_headers = headers
-        .filter(|(_, (name, value))| names_a_credential(name) && value.has_written_value())
-        .map(|(service, (_, value))| (&service.name, value));
-    for (source, setting) in addresses
-        .filter(|(_, address)| spells_a_secret(address))
-        .chain(literal_headers)
-    {
-        let message = format!("a credential of the source `{source}` is written in the map");
-        report
-            .warning("literal-secret", setting.span, message)
-            .hint("write \"${NAME}\" in its place");
+    check_sources(plan, report);
+    check_requests(map, plan, report);
+}
+
+fn check_sources(plan: &Plan, report: &mut Report) {
+    let mut check = |source: &str, setting: &Spanned<Setting>, has_credential: bool| {
+        if has_credential {
+            let message = format!("a credential of the source `{source}` is written in the map");
+            report
+                .warning("literal-secret", setting.span, message)
+                .hint("write \"${NAME}\" in its place");
+        }
+    };
+    for database in &plan.databases {
+        let address = &database.address;
+        check(&database.name, address, spells_a_secret(address));
     }
+    for service in &plan.services {
+        check(&service.name, &service.url, spells_a_secret(&service.url));
+    }
+    for url in plan.state.postgres.iter().chain(&plan.state.redis) {
+        check("state", url, spells_a_secret(url));
+    }
+    for service in &plan.services {
+        for (name, value) in &service.headers {
+            let has_credential = names_a_credential(name) && value.has_written_value();
+            check(&service.name, value, has_credential);
+        }
+    }
+}
+
+fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         let has_credential = |request: &&Upstream| request.written_credentials().next().is_some();
         if let Some(http) = written.http()
@@ -64,8 +64,9 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     }
 }
 
+/// Whether the URL has a password, or a credential in its query, that is not from a variable.
 fn spells_a_secret(address: &Setting) -> bool {
-    // A digit can stand for a host, a port or a password.
+    // Each variable is replaced by a digit, which is valid as a host, a port or a password.
     const STAND_IN: &str = "7";
     let Ok(url) = Url::parse(&address.written_with(STAND_IN)) else {
         return false;
@@ -110,26 +111,22 @@ fn check_users(plan: &Plan, report: &mut Report) {
     }
 }
 
-/// An attribute is a credential if its name says so, or that of a field which a request sends it in.
+/// Checks the users' attributes. An attribute is a credential if it has the name of one, or if a
+/// request sends it in a field that has such a name.
 fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let sent = sent_as_credentials(plan);
-    for (name, user) in map
-        .users
-        .iter()
-        .filter_map(|user| Some((&user.name, user.body.as_ref()?)))
-    {
+    for definition in &map.users {
+        let Some(user) = &definition.body else {
+            continue;
+        };
+        let name = &definition.name;
         for (key, value) in &user.attrs {
             let is_written = if sent.contains(key) {
                 is_literal(value)
             } else {
                 holds_credential(key, value)
             };
-            if let Some(span) = user
-                .attribute_spans
-                .get(key)
-                .copied()
-                .filter(|_| is_written)
-            {
+            if is_written && let Some(&span) = user.attribute_spans.get(key) {
                 report.conceal(span);
                 let message = format!(
                     "the attribute `{key}` of `{}` is a credential written in the map",
@@ -145,8 +142,8 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
 
 fn holds_credential(key: &str, value: &Value) -> bool {
     let mut members = value.as_object().into_iter().flatten();
-    is_surely_a_credential(key) && is_literal(value)
-        || members.any(|(key, own)| holds_credential(key, own))
+    (is_surely_a_credential(key) && is_literal(value))
+        || members.any(|(key, member)| holds_credential(key, member))
 }
 
 fn is_literal(value: &Value) -> bool {
@@ -157,8 +154,9 @@ fn is_literal(value: &Value) -> bool {
     }
 }
 
+/// Returns the attributes that some request sends in a field with the name of a credential.
 fn sent_as_credentials(plan: &Plan) -> HashSet<String> {
-    // Most routes are passed over without following their values, which would slow a reload.
+    // Most routes are skipped without analysing their flows, because that would slow down a reload.
     let may_send = |route: &&Route| {
         let reads_caller =
             |template: &Template| template.names.iter().any(|name| name.starts_with("caller"));
@@ -166,8 +164,8 @@ fn sent_as_credentials(plan: &Plan) -> HashSet<String> {
             && (route.params.iter().any(|param| param.attribute().is_some())
                 || route.request_templates().any(reads_caller))
     };
-    let attribute = |(place, value): (String, CallerValue)| match value {
-        CallerValue::Attribute(name) if is_surely_a_credential(&place) => Some(name),
+    let attribute = |(field, value): (String, CallerValue)| match value {
+        CallerValue::Attribute(name) if is_surely_a_credential(&field) => Some(name),
         _ => None,
     };
     plan.routes

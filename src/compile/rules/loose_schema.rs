@@ -1,4 +1,5 @@
-//! JSON Schema passes over a format that it does not know, and over a bound on a value of another type.
+//! Warns of schema keywords that check nothing. JSON Schema ignores an unknown format, and it
+//! ignores a numeric bound if the value is not a number.
 
 use serde_json::Value;
 
@@ -17,10 +18,8 @@ pub fn check(map: &RouteMap, _: &Plan, report: &mut Report) {
     {
         check_format(&param.schema, report);
         let has = |keyword: &&str| param.schema.json.contains_key(*keyword);
-        if let Some(bound) = NUMBER_BOUNDS
-            .into_iter()
-            .find(has)
-            .filter(|_| !TYPING_KEYWORDS.iter().any(has))
+        if let Some(bound) = NUMBER_BOUNDS.into_iter().find(has)
+            && !TYPING_KEYWORDS.iter().any(has)
         {
             let message = format!("with no `type`, any text passes this `{bound}`");
             report
@@ -38,8 +37,8 @@ fn check_format(schema: &WrittenSchema, report: &mut Report) {
     let Some(format) = schema.json.get("format").and_then(Value::as_str) else {
         return;
     };
-    if let Some(meant) =
-        nearest(format, CHECKED_FORMATS).filter(|_| !CHECKED_FORMATS.contains(&format))
+    if !CHECKED_FORMATS.contains(&format)
+        && let Some(meant) = nearest(format, CHECKED_FORMATS)
     {
         let message = format!("the format `{format}` is unknown, so it checks nothing");
         report

@@ -1,4 +1,5 @@
-//! Checks that look at a whole map, a file for each. They only report; the plan is already built.
+//! The lint rules that check a whole map, with one file for each rule. They run after the plan is
+//! built, and they only report diagnostics.
 
 mod argument_key;
 mod ignored_publication;

@@ -1,4 +1,5 @@
-//! The journal and the versions give one name to whoever runs a command, and a user should not share it.
+//! Warns of a user who has the operator's name. The journal and the versions could not distinguish
+//! the two.
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
@@ -7,8 +8,10 @@ use crate::plan::{LOCAL, Plan};
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     if let Some(user) = plan.user(LOCAL) {
         let message = format!("`{LOCAL}` is the name of the operator at the command line");
+        let hint = "rename the user: the name gives no right, \
+                    and the journal and `undo --user` take the two for one";
         report
             .warning("operator-name", user.name.span, message)
-            .hint("rename the user: the name gives no right, and the journal and `undo --user` take the two for one");
+            .hint(hint);
     }
 }

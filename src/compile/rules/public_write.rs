@@ -1,4 +1,4 @@
-//! Anyone who can reach the port may call a public route.
+//! Warns of a public route that writes, because anyone who can reach the port may call it.
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;

@@ -1,4 +1,5 @@
-//! A service may read a value of a request as a query of its own. A quote in an argument then ends the text early.
+//! Warns of free text that an upstream request puts between quotes. The service may read the value
+//! as a query, and a quote in the argument would then end the string early.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +24,7 @@ const FORMATS_WITHOUT_QUOTES: [&str; 8] = [
     "ipv6",
     "uuid",
 ];
-/// A list's schema may refer to itself.
+/// The depth is limited because the schema of a list may refer to itself.
 const MAX_DEPTH: usize = 8;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
@@ -64,18 +65,18 @@ fn check_request(request: &Upstream, written: &Http, route: &Route, report: &mut
                 let message = format!(
                     "`{argument}` is free text between quotes, and a {quote} in it would end them"
                 );
+                let hint = "escape it as the service expects, such as `| replace(\"'\", \"''\")` \
+                            for OData, or give it a `pattern` that has no quote";
                 report
                     .warning("quoted-argument", span.unwrap_or(written.span), message)
-                    .hint(
-                        "escape it as the service expects, such as `| replace(\"'\", \"''\")` for \
-                     OData, or give it a `pattern` that has no quote",
-                    );
+                    .hint(hint);
             }
         }
     }
 }
 
-/// The service decodes a placeholder before it reads the quotes of a path such as `/Customers('{name}')`.
+/// Returns the outline of the path. Percent-encoding does not protect a path such as
+/// `/Customers('{name}')`, because the service decodes it before it reads the quotes.
 fn path_outline(upstream: &Upstream) -> Outline {
     let mut outline = Outline::default();
     for piece in &upstream.path {
@@ -89,18 +90,17 @@ fn path_outline(upstream: &Upstream) -> Outline {
     outline
 }
 
+/// Whether the argument, or this member of it, may contain the quote character.
 fn may_hold(param: &Param, member: Option<&str>, quote: char) -> bool {
     let schema = Expected::of(&param.schema.json);
-    allows(
-        member
-            .filter(|_| schema.takes("object"))
-            .map_or(schema, |member| schema.member(member)),
-        quote,
-        0,
-    )
+    let schema = match member {
+        Some(member) if schema.takes("object") => schema.member(member),
+        _ => schema,
+    };
+    allows(schema, quote, 0)
 }
 
-/// A schema allows a quote unless something in it rules one out.
+/// Whether the schema allows the quote character. It does unless one of its keywords excludes it.
 fn allows(schema: Expected, quote: char, depth: usize) -> bool {
     if depth == MAX_DEPTH {
         return true;
@@ -124,14 +124,16 @@ fn allows(schema: Expected, quote: char, depth: usize) -> bool {
         .format()
         .is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
     let pattern = schema.keyword("pattern").as_str();
-    (schema.takes("string") || !is_typed)
+    let allows_in_text = (schema.takes("string") || !is_typed)
         && !is_plain
-        && pattern.is_none_or(|pattern| pattern_allows(pattern, quote))
-        || schema.takes("array") && allows(schema.item(), quote, depth + 1)
+        && pattern.is_none_or(|pattern| pattern_allows(pattern, quote));
+    allows_in_text
+        || (schema.takes("array") && allows(schema.item(), quote, depth + 1))
         || schema.takes("object")
 }
 
-/// A pattern that is not anchored at both ends lets anything stand beside its match.
+/// Whether a text that matches the pattern may contain the quote character. A pattern that is not
+/// anchored at both ends allows any text next to its match.
 fn pattern_allows(pattern: &str, quote: char) -> bool {
     let Ok(tree) = regex_syntax::parse(pattern) else {
         return true;

@@ -1,9 +1,11 @@
-//! `mcp.read_only` guards routes of type `mcp` only, and an agent's token works on the others too.
+//! Warns when an MCP client can write although `mcp.read_only` is on. That setting blocks only
+//! routes of type `mcp`, and an agent's token also works on the other routes.
 
 use crate::diagnostic::{Report, quoted_list};
 use crate::map::RouteMap;
 use crate::plan::{Gate, Plan};
 
+/// A warning names at most this many users.
 const MAX_NAMED: usize = 5;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
@@ -29,11 +31,14 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         let names = quoted_list(writers.take(MAX_NAMED).map(|user| user.name.as_str()));
         if !names.is_empty() {
             let message = format!(
-                "`mcp.read_only` is on, but an MCP client can still write through this route: {names}"
+                "`mcp.read_only` is on, \
+                 but an MCP client can still write through this route: {names}"
             );
-            report.warning("read-only-bypass", route.span, message).hint(
-                "give that user `read_only: true`, take it out of the route's groups, or make the route `type: mcp`",
-            );
+            let hint = "give that user `read_only: true`, take it out of the route's groups, \
+                        or make the route `type: mcp`";
+            report
+                .warning("read-only-bypass", route.span, message)
+                .hint(hint);
         }
     }
 }

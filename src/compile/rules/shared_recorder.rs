@@ -1,4 +1,5 @@
-//! Order 5 and receipt 5 have the same id, so a register that both move must also record which is which.
+//! Warns of a register that several kinds of document write to without a `recorder_type`. Order 5
+//! and receipt 5 have the same id, so the register must also record which of them wrote a row.
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
@@ -20,9 +21,11 @@ pub fn check(map: &RouteMap, _: &Plan, report: &mut Report) {
                 documents.find(|(_, other)| *other.layout.table != *document.layout.table)
         {
             let message = format!("this column cannot tell a `{first}` from a `{other}`");
+            let hint = "name a text column in `recorder_type`; \
+                        without one, posting is refused where their ids meet";
             report
                 .warning("shared-recorder", recorder.span, message)
-                .hint("name a text column in `recorder_type`; without one, posting is refused where their ids meet");
+                .hint(hint);
         }
     }
 }

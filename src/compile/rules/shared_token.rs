@@ -1,4 +1,4 @@
-//! A token is all that tells one caller from another.
+//! Reports users who have the same token, because the token alone identifies a caller.
 
 use std::collections::HashMap;
 
@@ -10,11 +10,14 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let mut owners = HashMap::new();
     for user in &plan.users {
         let Some(token) = &user.token else { continue };
-        // Standing each variable's name in for its value finds a shared variable too.
+        // Each variable is replaced by its own name, so that a shared variable is also found.
         let text = token
             .expand(|name| Some(format!("${{{name}}}")))
             .unwrap_or_default();
-        let Some(digest) = token_digest(&text).ok().filter(|_| !text.trim().is_empty()) else {
+        if text.trim().is_empty() {
+            continue;
+        }
+        let Ok(digest) = token_digest(&text) else {
             continue;
         };
         let first = *owners.entry(digest).or_insert(user);

@@ -1,4 +1,4 @@
-//! An UPDATE or DELETE with no condition changes the whole table.
+//! Warns of an UPDATE or a DELETE with no condition, which changes the whole table.
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;

@@ -1,4 +1,5 @@
-//! Templates are strict, so a name that nothing supplies makes the route answer 500.
+//! Warns of a name that a template reads and that nothing defines. Templates are strict, so such a
+//! name makes the route return 500.
 
 use std::collections::BTreeSet;
 
@@ -16,19 +17,17 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let environment = Template::environment();
     let globals: Vec<_> = environment.globals().map(|(name, _)| name).collect();
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let answers = route
+        let in_request = route.request_templates().map(|template| (template, false));
+        let in_response = route
             .answer_templates()
             .into_iter()
             .map(|template| (template, written.has_handler()));
-        for (template, has_result) in route
-            .request_templates()
-            .map(|template| (template, false))
-            .chain(answers)
-        {
+        for (template, has_result) in in_request.chain(in_response) {
             for name in template.names.iter() {
                 let mut parts = name.split('.');
-                let (root, member) = (parts.next().unwrap_or_default(), parts.next());
-                let (wrong, known): (_, Vec<_>) = match (root, member) {
+                let root = parts.next().unwrap_or_default();
+                let member = parts.next();
+                let (used, known): (_, Vec<_>) = match (root, member) {
                     ("args", Some(member)) => (member, arguments(route)),
                     ("project", Some(member)) => (member, vec!["name", "language"]),
                     ("caller", Some(member)) if knows_every_caller => {
@@ -36,23 +35,19 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     }
                     // One template may set a name for another that it includes.
                     _ if globals.contains(&root) || template.sources().len() > 1 => continue,
-                    _ => (
-                        root,
-                        ["args", "caller", "project"]
-                            .into_iter()
-                            .chain(has_result.then_some("result"))
-                            .collect(),
-                    ),
+                    _ if has_result => (root, vec!["args", "caller", "project", "result"]),
+                    _ => (root, vec!["args", "caller", "project"]),
                 };
-                if !known.contains(&wrong) && (root == "args" || !template.can_do_without(name)) {
-                    let otherwise = "a template sees `args`, `caller`, `project` and, after `sql` or `http`, `result`";
+                if !known.contains(&used) && (root == "args" || !template.can_do_without(name)) {
+                    let otherwise = "a template sees `args`, `caller`, `project` and, \
+                                     after `sql` or `http`, `result`";
                     let message = format!(
                         "nothing gives `{}` to this template of `{}`",
                         name.value, route.key
                     );
                     report
                         .warning("unknown-template-name", name.span, message)
-                        .suggest(wrong, known, otherwise);
+                        .suggest(used, known, otherwise);
                 }
             }
         }

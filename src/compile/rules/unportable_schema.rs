@@ -1,4 +1,4 @@
-//! Valid JSON Schema that some MCP clients, or the models behind them, refuse.
+//! Warns of valid JSON Schema that some MCP clients, or their models, refuse.
 
 use serde_json::Value;
 
@@ -7,17 +7,15 @@ use crate::map::{RouteMap, WrittenSchema};
 use crate::plan::{Plan, TYPING_KEYWORDS};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    for (written, _) in map
-        .routes
-        .iter()
-        .zip(&plan.routes)
-        .filter(|(_, route)| route.tool().is_some())
-    {
-        for (name, param) in written
-            .params
-            .iter()
-            .filter_map(|param| Some((&param.name, param.body.as_ref()?)))
-        {
+    for (written, route) in map.routes.iter().zip(&plan.routes) {
+        if route.tool().is_none() {
+            continue;
+        }
+        for definition in &written.params {
+            let Some(param) = &definition.body else {
+                continue;
+            };
+            let name = &definition.name;
             if param.from.is_some() || !report.is_written(name.span) {
                 continue;
             }
@@ -27,12 +25,12 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     .iter()
                     .any(|keyword| param.schema.node.get(keyword).is_some());
             if !is_typed {
+                let message = format!(
+                    "some clients drop a tool whose argument has no `type`, as `{}` has none",
+                    name.value
+                );
                 report
-                    .warning(
-                        "unportable-schema",
-                        name.span,
-                        format!("some clients drop a tool whose argument has no `type`, as `{}` has none", name.value),
-                    )
+                    .warning("unportable-schema", name.span, message)
                     .hint("give it one");
             }
             check_references(&param.schema, report);
@@ -78,7 +76,7 @@ fn check_references(schema: &WrittenSchema, report: &mut Report) {
     }
 }
 
-/// Its JSON pointer.
+/// Returns the JSON pointer of the first `$ref` in the member `key`.
 fn first_reference(key: &str, value: &Value) -> Option<String> {
     let below = match value {
         Value::String(_) => (key == "$ref").then(String::new),

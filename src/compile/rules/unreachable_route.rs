@@ -1,4 +1,4 @@
-//! A route that is open to nobody is a mistake in its groups, or in a user's.
+//! Warns of a route that nobody can call. That is a mistake in the route's groups or in a user's.
 
 use std::collections::HashSet;
 
@@ -14,6 +14,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         return;
     }
     let users: HashSet<_> = plan.users.iter().map(|user| &user.caller.rights).collect();
+    // If the map accepts JWTs, one of them may claim every group.
     let best_token = plan.jwt.as_ref().map(|jwt| Rights {
         read_only: jwt.read_only,
         ..plan
@@ -21,7 +22,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .caller("", plan.groups.ids().collect(), Default::default())
             .rights
     });
-    // `mcp.read_only` and `enabled: false` are switches, thrown on purpose.
+    // `mcp.read_only` and `enabled: false` close routes on purpose, so they cause no warning.
     let lacks_only = |route: &Route, rights: &Rights, is_excused: fn(&Requirement) -> bool| {
         route
             .requirements
@@ -29,51 +30,51 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .all(|unmet| *unmet == Requirement::ReadOnlyMode || is_excused(unmet))
     };
     let is_attribute = |requirement: &Requirement| requirement.attribute().is_some();
-    for (written, route) in map
-        .routes
-        .iter()
-        .zip(&plan.routes)
-        .filter(|(written, _)| written.access.is_some())
-    {
-        let (problem, hint) =
-            if !report.is_written(written.key.span) || route.is_at_endpoint() && !route.is_served {
-                continue;
-            } else if route.kind == RouteType::Mcp && matches!(plan.gate, Gate::NotInstalled) {
-                (
-                    "the map has no `mcp` section",
-                    "add `mcp: { enabled: true }`, or remove `type: mcp`",
-                )
-            } else if route.is_public()
-                || best_token
-                    .as_ref()
-                    .is_some_and(|rights| lacks_only(route, rights, is_attribute))
-                || users
-                    .iter()
-                    .any(|rights| lacks_only(route, rights, |_| false))
-            {
-                continue;
-            } else if users
-                .iter()
-                .any(|rights| lacks_only(route, rights, is_attribute))
-            {
-                (
-                    "no user in its groups has the attributes that it needs",
-                    "give one the attribute under `attrs`, or correct its name",
-                )
-            } else if users
-                .iter()
-                .any(|rights| lacks_only(route, rights, |unmet| !unmet.is_membership()))
-            {
-                (
-                    "it writes, and each user in its groups is read-only",
-                    "say `read_only: true` on the route if it only reads",
-                )
-            } else {
-                (
-                    "no user has its groups and profile",
-                    "put a user in one of its groups, or remove the route",
-                )
-            };
+    let is_open_to_a_user = |route: &Route, is_excused: fn(&Requirement) -> bool| {
+        users
+            .iter()
+            .any(|rights| lacks_only(route, rights, is_excused))
+    };
+    let is_open_to_a_jwt = |route: &Route| {
+        best_token
+            .as_ref()
+            .is_some_and(|rights| lacks_only(route, rights, is_attribute))
+    };
+    for (written, route) in map.routes.iter().zip(&plan.routes) {
+        if written.access.is_none()
+            || !report.is_written(written.key.span)
+            || (route.is_at_endpoint() && !route.is_served)
+        {
+            continue;
+        }
+        let lacks_mcp_section =
+            route.kind == RouteType::Mcp && matches!(plan.gate, Gate::NotInstalled);
+        let (problem, hint) = if lacks_mcp_section {
+            (
+                "the map has no `mcp` section",
+                "add `mcp: { enabled: true }`, or remove `type: mcp`",
+            )
+        } else if route.is_public()
+            || is_open_to_a_jwt(route)
+            || is_open_to_a_user(route, |_| false)
+        {
+            continue;
+        } else if is_open_to_a_user(route, is_attribute) {
+            (
+                "no user in its groups has the attributes that it needs",
+                "give one the attribute under `attrs`, or correct its name",
+            )
+        } else if is_open_to_a_user(route, |unmet| !unmet.is_membership()) {
+            (
+                "it writes, and each user in its groups is read-only",
+                "say `read_only: true` on the route if it only reads",
+            )
+        } else {
+            (
+                "no user has its groups and profile",
+                "put a user in one of its groups, or remove the route",
+            )
+        };
         report
             .warning(
                 "unreachable-route",

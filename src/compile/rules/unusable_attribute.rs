@@ -1,4 +1,5 @@
-//! A user who has a route's groups and its attribute is meant to call it, so a value that it refuses is a mistake.
+//! Warns of an attribute value that a route refuses. A user who has the route's groups and the
+//! attribute is meant to call the route, so such a value is a mistake.
 
 use std::collections::HashSet;
 
@@ -11,25 +12,21 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         .users
         .iter()
         .filter_map(|Definition { body, .. }| body.as_ref());
-    for (written, user) in written
-        .zip(&plan.users)
-        .filter(|(_, user)| !user.caller.rights.broken_rules.is_empty())
-    {
+    for (written, user) in written.zip(&plan.users) {
         let rights = &user.caller.rights;
+        if rights.broken_rules.is_empty() {
+            continue;
+        }
         let mut reported = HashSet::new();
-        for route in plan.routes.iter().filter(|route| {
-            !route
-                .requirements
-                .unmet(rights)
-                .any(Requirement::is_membership)
-        }) {
-            let lacking = route
-                .requirements
-                .unmet(rights)
-                .filter_map(Requirement::attribute);
-            for name in lacking
-                .filter(|name| user.caller.attributes.contains_key(*name) && reported.insert(*name))
-            {
+        for route in &plan.routes {
+            let unmet = || route.requirements.unmet(rights);
+            if unmet().any(Requirement::is_membership) {
+                continue;
+            }
+            for name in unmet().filter_map(Requirement::attribute) {
+                if !user.caller.attributes.contains_key(name) || !reported.insert(name) {
+                    continue;
+                }
                 let span = written
                     .attribute_spans
                     .get(name)
@@ -39,9 +36,11 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     "`{}` refuses `{}`, whose `{name}` it cannot use",
                     route.key, user.name.value
                 );
-                report.warning("unusable-attribute", span, message).hint(
-                    "the value must fit the schema of the `from` argument, and must not be empty if it is sent to a service",
-                );
+                let hint = "the value must fit the schema of the `from` argument, \
+                            and must not be empty if it is sent to a service";
+                report
+                    .warning("unusable-attribute", span, message)
+                    .hint(hint);
             }
         }
     }

@@ -1,4 +1,5 @@
-//! A group that opens nothing is left over, or a route names another by mistake.
+//! Warns of a group that gives access to nothing. Either it is no longer needed, or a route names
+//! another group by mistake.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -11,7 +12,7 @@ use crate::plan::{CallerValue, Plan, Requirements, Variable};
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     if !map.complete
         || report.has_any(&["unknown-group", "missing-access", "route-key", "duplicate"])
-        || map.data.is_some() && plan.data.is_none()
+        || (map.data.is_some() && plan.data.is_none())
     {
         return;
     }

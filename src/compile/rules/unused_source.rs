@@ -1,4 +1,4 @@
-//! A source that nothing uses still needs its secrets at every start.
+//! Warns of a source that nothing uses, because it still needs its secrets at every start.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     if !map.complete
         || failed_to_compile
         || report.has_any(&["route-key", "duplicate"])
-        || map.data.is_some() && plan.data.is_none()
+        || (map.data.is_some() && plan.data.is_none())
     {
         return;
     }

@@ -1,4 +1,5 @@
-//! A description is all that an agent knows of a tool or an argument.
+//! Warns of a description that explains nothing. An agent knows a tool or an argument only from its
+//! description.
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
@@ -8,9 +9,7 @@ const STAND_INS: [&str; 6] = ["todo", "tbd", "fixme", "xxx", "description", "non
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let Some((tool, publication)) =
-            route.publication.as_ref().zip(written.publication.as_ref())
-        else {
+        let (Some(tool), Some(publication)) = (&route.publication, &written.publication) else {
             continue;
         };
         if let Some(description) = &publication.description
@@ -34,24 +33,20 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .sent_params()
             .filter(|param| param.schema.json.is_object() && !is_unread(&param.name))
         {
-            if says_nothing(
-                param.schema.json["description"]
-                    .as_str()
-                    .unwrap_or_default(),
-                &param.name,
-            ) {
+            let description = param.schema.json["description"].as_str();
+            if says_nothing(description.unwrap_or_default(), &param.name) {
+                let message = format!("nothing tells an agent what `{}` is", param.name);
+                let hint = "give it a `description`: its meaning, its unit, \
+                            or the tool that finds its value";
                 report
-                    .warning(
-                        "weak-description",
-                        written.span_of(&param.name),
-                        format!("nothing tells an agent what `{}` is", param.name),
-                    )
-                    .hint("give it a `description`: its meaning, its unit, or the tool that finds its value");
+                    .warning("weak-description", written.span_of(&param.name), message)
+                    .hint(hint);
             }
         }
     }
 }
 
+/// Whether the description is empty, only repeats the name, or is a placeholder such as "TODO".
 fn says_nothing(description: &str, name: &str) -> bool {
     let letters = |text| {
         words(text)
@@ -68,7 +63,8 @@ fn says_nothing(description: &str, name: &str) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    // Some scripts put no space between words.
+    // Chinese, Japanese and similar scripts put no space between words, so each of their characters
+    // counts as a word.
     let word_ends = |c: char| !c.is_alphanumeric() || c >= '\u{2e80}';
     let words = text
         .split_inclusive(word_ends)

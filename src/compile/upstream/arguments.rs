@@ -1,4 +1,4 @@
-//! Where each argument goes in an upstream request, and under what name.
+//! Decides the location and the name of each argument in an upstream request.
 
 use super::has_template_with;
 use crate::call::ArgumentLocation;
@@ -7,21 +7,23 @@ use crate::diagnostic::{Span, quoted_list};
 use crate::map::{self, is_header_name};
 use crate::plan::{Field, Method, Param, Pattern, Style, is_same_header, names_overlap};
 
+/// All arguments of a route, as the upstream request sends them.
 pub struct Arguments<'a>(pub Vec<Argument<'a>>);
 
+/// One argument, with its name and its location in the upstream request.
 pub struct Argument<'a> {
     index: usize,
     pub param: &'a Param,
     written: Option<&'a map::Param>,
     span: Span,
-    /// Its name at the upstream.
+    /// The name under which the upstream receives it.
     pub name: &'a str,
-    /// None when only templates can send it.
+    /// The location is `None` if only a template can send the argument.
     pub place: Option<ArgumentLocation>,
 }
 
 impl<'a> Arguments<'a> {
-    /// Each argument where it goes unless a placeholder takes it.
+    /// Gives each argument its location. A placeholder in the upstream path may change that later.
     pub fn of(http: &'a map::Http, route: &'a map::Route, params: &'a [Param]) -> Self {
         let sent_as = http.method.unwrap_or(route.key.method);
         let argument = |(index, param): (usize, &'a Param)| {
@@ -97,7 +99,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// No argument may stand in for a credential, a `from` value or another argument.
+    /// Checks that no argument can replace a credential, a `from` value or another argument.
     pub(super) fn check_names(
         &mut self,
         arguments: &Arguments,
@@ -145,37 +147,44 @@ impl Compiler<'_> {
                 }
             }
         }
+    }
+
+    /// Warns of a placeholder or a `from` argument that a written `query` or `body` leaves out.
+    pub(super) fn check_unsent_arguments(&mut self, arguments: &Arguments, http: &map::Http) {
         let replaced = [
             (ArgumentLocation::Query, http.query.is_some()),
             (ArgumentLocation::Body, http.body.is_some()),
         ];
-        for argument in replaced
-            .into_iter()
-            .filter(|(_, is_replaced)| *is_replaced)
-            .flat_map(|(place, _)| arguments.at(place))
-        {
+        let replaced = replaced.into_iter().filter(|(_, is_replaced)| *is_replaced);
+        for argument in replaced.flat_map(|(place, _)| arguments.at(place)) {
             let Param { name, .. } = argument.param;
             let narrows = argument
                 .param
                 .place()
                 .is_none_or(|place| place == ArgumentLocation::Path);
-            if narrows
-                && ![Some(name.as_str()), argument.param.attribute()]
-                    .into_iter()
-                    .flatten()
-                    .any(|name| mentions(http, name))
-            {
-                let unsent = self.report.warning(
-                    "unsent-argument",
-                    argument.span,
-                    format!("nothing sends `{name}` to the upstream"),
-                );
-                unsent.hint("a written `query` or `body` replaces the automatic one, so use the argument in it");
+            let is_mentioned = || {
+                mentions(http, name)
+                    || argument
+                        .param
+                        .attribute()
+                        .is_some_and(|attribute| mentions(http, attribute))
+            };
+            if narrows && !is_mentioned() {
+                let message = format!("nothing sends `{name}` to the upstream");
+                let hint = "a written `query` or `body` replaces the automatic one, \
+                            so use the argument in it";
+                self.report
+                    .warning("unsent-argument", argument.span, message)
+                    .hint(hint);
             }
         }
-        let whole = arguments.at(ArgumentLocation::WholeBody).next();
-        if let Some(whole) =
-            whole.filter(|whole| whole.param.schema.json["type"] != "object" && http.body.is_none())
+    }
+
+    /// Checks that a `from` argument is not added to a whole body that is not an object.
+    pub(super) fn check_whole_body(&mut self, arguments: &Arguments, http: &map::Http) {
+        if let Some(whole) = arguments.at(ArgumentLocation::WholeBody).next()
+            && whole.param.schema.json["type"] != "object"
+            && http.body.is_none()
         {
             for filled in arguments
                 .at(ArgumentLocation::Body)
@@ -203,7 +212,7 @@ impl Argument<'_> {
     }
 }
 
-/// Whether a template of the section may use the argument or attribute with this name.
+/// Whether a template in the `http` section may use the argument or attribute with this name.
 fn mentions(http: &map::Http, name: &str) -> bool {
     let mut written = http
         .query

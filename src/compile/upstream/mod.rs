@@ -1,4 +1,4 @@
-//! A route's `http` section: the request to send, and the place of each argument in it.
+//! Compiles a route's `http` section: the request to send, and the location of each argument in it.
 
 mod arguments;
 mod path;
@@ -29,12 +29,14 @@ impl Compiler<'_> {
             is_guarded_header(name)
                 || source_headers
                     .iter()
-                    .any(|(own, _)| is_same_header(own, name))
+                    .any(|(header, _)| is_same_header(header, name))
         };
 
         let mut arguments = Arguments::of(http, route, params);
         let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
         self.check_names(&arguments, http, is_guarded);
+        self.check_unsent_arguments(&arguments, http);
+        self.check_whole_body(&arguments, http);
 
         let mut headers = self.fields(&arguments, ArgumentLocation::Header);
         for header in &http.headers {
@@ -67,7 +69,7 @@ impl Compiler<'_> {
 
     fn written_field(&mut self, entry: &Entry, style: Style, params: &[Param]) -> Field {
         let value = match &entry.value.kind {
-            // `version: 1.10` goes out as it is spelt.
+            // A number is sent as it is spelt, so that `version: 1.10` keeps its zero.
             Kind::Number(_, spelling) => Pattern::Literal(spelling.to_string().into()),
             _ => self.pattern(&entry.value, &entry.key, params),
         };
@@ -144,7 +146,8 @@ impl Compiler<'_> {
         })
     }
 
-    /// A body written as text is escaped for what it is, so that no value can add to its structure.
+    /// Compiles a written `body`. A text body is escaped according to its content type, so that no
+    /// value can change its structure.
     fn written_body(
         &mut self,
         body: &Node,
@@ -155,7 +158,7 @@ impl Compiler<'_> {
         let Some(text) = body.text() else {
             return Some(self.pattern(body, "http.body", params));
         };
-        // The engine drops a template's last line end, so a text body gets one more.
+        // The engine drops a template's last line break, so one is added to a text body.
         let keeps_line_end = encoding == Encoding::Text && text.ends_with('\n');
         let template = body.span.holding(if keeps_line_end {
             format!("{text}\n")
@@ -218,6 +221,7 @@ fn is_base64(param: &Param) -> bool {
     param.schema.json["contentEncoding"] == "base64"
 }
 
+/// Whether any text in the node contains `word` after a `{`.
 fn has_template_with(node: &Node, word: &str) -> bool {
     match &node.kind {
         Kind::List(items) => items.iter().any(|item| has_template_with(item, word)),

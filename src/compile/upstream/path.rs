@@ -1,4 +1,4 @@
-//! The path of an upstream request, split around its placeholders.
+//! Compiles the path of an upstream request, splitting it around its placeholders.
 
 use super::arguments::Arguments;
 use crate::call::ArgumentLocation;
@@ -8,7 +8,7 @@ use crate::map;
 use crate::plan::PathPiece;
 
 impl Compiler<'_> {
-    /// The pieces of the path, and the fixed query string after it.
+    /// Returns the pieces of the path, and the fixed query string after it.
     pub(super) fn upstream_path(
         &mut self,
         http: &map::Http,
@@ -40,10 +40,12 @@ impl Compiler<'_> {
         };
         let mut pieces = vec![PathPiece::Text(slash.into())];
         for (index, part) in path.split(['{', '}']).enumerate() {
-            pieces.extend(match index % 2 {
-                0 => Some(PathPiece::Text(part.into())),
-                _ => self.placeholder(part, span, arguments),
-            });
+            // The parts alternate between text and the names of placeholders.
+            if index % 2 == 0 {
+                pieces.push(PathPiece::Text(part.into()));
+            } else if let Some(placeholder) = self.placeholder(part, span, arguments) {
+                pieces.push(placeholder);
+            }
         }
         (pieces, query.into())
     }
@@ -74,6 +76,7 @@ impl Compiler<'_> {
     }
 }
 
+/// Returns a hint if the path or its query string is not valid.
 fn mistake(path: &str, query: &str) -> Option<&'static str> {
     let braces: String = path.matches(['{', '}']).collect();
     if path.contains("://") {
