@@ -22,7 +22,7 @@ impl Compiler<'_> {
     }
 
     /// Builds the operator, who is in every group and has every profile.
-    pub(super) fn local_caller(&self) -> Caller {
+    pub(super) fn operator_caller(&self) -> Caller {
         let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
         caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
         caller.is_operator = true;
@@ -83,17 +83,17 @@ impl Compiler<'_> {
         let resolve = |name: &Spanned<String>| {
             let id = self.known_groups.id(name);
             if id.is_none() && self.map.complete {
-                self.unknown_group(name);
+                self.report_unknown_group(name);
             }
             id
         };
         names.iter().filter_map(resolve).collect()
     }
 
-    fn unknown_group(&mut self, name: &Spanned<String>) {
+    fn report_unknown_group(&mut self, name: &Spanned<String>) {
         let groups = &self.map.groups;
         let has_this_title = |group: &map::Group| group.title.as_ref() == Some(name);
-        let otherwise = match groups
+        let fallback_hint = match groups
             .iter()
             .find(|group| group.body.as_ref().is_some_and(has_this_title))
         {
@@ -112,7 +112,7 @@ impl Compiler<'_> {
         unknown.suggest(
             name,
             groups.iter().map(|group| group.name.as_str()),
-            otherwise,
+            fallback_hint,
         );
     }
 }

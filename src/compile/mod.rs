@@ -143,7 +143,7 @@ impl<'a> Compiler<'a> {
             state: map.state.clone(),
             users,
             anonymous: Arc::new(Caller::anonymous()),
-            local: Arc::new(self.local_caller()),
+            local: Arc::new(self.operator_caller()),
             databases,
             services,
             data: map.data.as_ref().and_then(|data| self.data(data, &routes)),

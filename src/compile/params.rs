@@ -22,13 +22,13 @@ impl Compiler<'_> {
         for name in placeholder_names.iter().filter(|name| !is_declared(name)) {
             params.push(Param {
                 required: true,
-                ..self.plain_param(name, ArgumentLocation::Path, json!({ "type": "string" }))
+                ..self.optional_param(name, ArgumentLocation::Path, json!({ "type": "string" }))
             });
         }
         for declared in &route.params {
             params.push(match &declared.body {
                 Some(written) => self.param(&declared.name, written, route),
-                None => self.plain_param(&declared.name, ArgumentLocation::Query, json!(true)),
+                None => self.optional_param(&declared.name, ArgumentLocation::Query, json!(true)),
             });
         }
         self.check_body(route, &params);
@@ -59,14 +59,14 @@ impl Compiler<'_> {
         Param {
             default: Some(DEFAULT_ROWS.into()),
             also_in_body: true,
-            ..self.plain_param("limit", ArgumentLocation::Query, schema)
+            ..self.optional_param("limit", ArgumentLocation::Query, schema)
         }
     }
 
-    fn plain_param(&mut self, name: &str, place: ArgumentLocation, schema: Value) -> Param {
+    fn optional_param(&mut self, name: &str, location: ArgumentLocation, schema: Value) -> Param {
         Param {
             name: name.into(),
-            supplier: ArgumentSource::Request(place),
+            supplier: ArgumentSource::Request(location),
             schema: self.own_schema(schema),
             required: false,
             default: None,
@@ -82,8 +82,8 @@ impl Compiler<'_> {
             self.refuse_upstream_keys(written);
         }
         let supplier = match &written.from {
-            Some(attribute) => self.attribute(attribute, in_path, route),
-            None => ArgumentSource::Request(self.place(
+            Some(attribute) => self.attribute_source(attribute, in_path, route),
+            None => ArgumentSource::Request(self.location(
                 name,
                 written.place.as_ref(),
                 in_path,
@@ -94,7 +94,7 @@ impl Compiler<'_> {
             && let Some(required) = &written.required
             && !required.value
         {
-            self.misdeclared(
+            self.report_invalid_param(
                 required.span,
                 "a path's placeholder is always required",
                 "remove `required`",
@@ -118,7 +118,7 @@ impl Compiler<'_> {
                 "the default does not fit the argument's schema: {}",
                 error.masked()
             );
-            self.misdeclared(
+            self.report_invalid_param(
                 written.schema.locate("/default"),
                 &message,
                 "correct the default or the schema",
@@ -146,10 +146,10 @@ impl Compiler<'_> {
                 .from
                 .as_ref()
                 .and(written.place.as_ref())
-                .map(|place| place.span),
+                .map(|location| location.span),
         ];
         for span in keys.into_iter().flatten() {
-            self.misdeclared(
+            self.report_invalid_param(
                 span,
                 "this says how to send the argument upstream, and the route has no `http`",
                 "remove it",
@@ -158,7 +158,7 @@ impl Compiler<'_> {
     }
 
     /// Checks that `from` is allowed on this argument, and returns the argument's source.
-    fn attribute(
+    fn attribute_source(
         &mut self,
         attribute: &Spanned<String>,
         in_path: bool,
@@ -166,7 +166,7 @@ impl Compiler<'_> {
     ) -> ArgumentSource {
         if matches!(route.access, Some(map::Access::Public)) {
             let hint = "give the route `groups: [AUTHENTICATED]` in place of `public`";
-            self.misdeclared(
+            self.report_invalid_param(
                 attribute.span,
                 "`from` needs a caller, and a public route may have none",
                 hint,
@@ -174,7 +174,7 @@ impl Compiler<'_> {
         }
         if in_path {
             let hint = "take the placeholder out of the path";
-            self.misdeclared(
+            self.report_invalid_param(
                 attribute.span,
                 "the caller writes a placeholder, so `from` cannot fill it",
                 hint,
@@ -184,39 +184,39 @@ impl Compiler<'_> {
     }
 
     /// Returns the location of an argument that the caller sends. `declared` is its `in` key.
-    fn place(
+    fn location(
         &mut self,
         name: &Spanned<String>,
-        given: Option<&Spanned<ArgumentLocation>>,
+        declared: Option<&Spanned<ArgumentLocation>>,
         in_path: bool,
         method: Method,
     ) -> ArgumentLocation {
-        let Some(given) = given else {
+        let Some(declared) = declared else {
             return if in_path {
                 ArgumentLocation::Path
             } else {
                 method.default_location()
             };
         };
-        match given.value {
+        match declared.value {
             ArgumentLocation::Path if !in_path => {
                 let message = format!("the route's path has no `{{{}}}`", name.value);
-                self.misdeclared(
-                    given.span,
+                self.report_invalid_param(
+                    declared.span,
                     &message,
                     "add the placeholder, or correct the argument's name",
                 );
             }
-            place if in_path && place != ArgumentLocation::Path => {
+            location if in_path && location != ArgumentLocation::Path => {
                 let message = format!("`{}` is a placeholder of the route's path", name.value);
-                self.misdeclared(
-                    given.span,
+                self.report_invalid_param(
+                    declared.span,
                     &message,
                     "remove `in`, or rename one of the two",
                 );
             }
             ArgumentLocation::Header if !is_header_name(name) => {
-                self.misdeclared(
+                self.report_invalid_param(
                     name.span,
                     "this cannot be a header's name",
                     "use Latin letters, digits and `-`",
@@ -226,7 +226,7 @@ impl Compiler<'_> {
                 if CREDENTIAL_HEADERS.contains(&name.to_ascii_lowercase().as_str()) =>
             {
                 let hint = "use `from: caller.name` to learn who calls";
-                self.misdeclared(
+                self.report_invalid_param(
                     name.span,
                     "a caller's credentials cannot be an argument",
                     hint,
@@ -234,7 +234,7 @@ impl Compiler<'_> {
             }
             _ => {}
         }
-        given.value
+        declared.value
     }
 
     /// Reports other body arguments on a route where one argument is the whole body.
@@ -260,7 +260,7 @@ impl Compiler<'_> {
                 "`{}` is the whole body, which leaves no room for `{}`",
                 whole.name, other.name
             );
-            self.misdeclared(route.span_of(&other.name), &message, "give it `in: query`");
+            self.report_invalid_param(route.span_of(&other.name), &message, "give it `in: query`");
         }
     }
 
@@ -282,7 +282,7 @@ impl Compiler<'_> {
         );
     }
 
-    pub(super) fn misdeclared(&mut self, span: Span, message: &str, hint: &str) {
+    pub(super) fn report_invalid_param(&mut self, span: Span, message: &str, hint: &str) {
         self.report.error("invalid-param", span, message).hint(hint);
     }
 }

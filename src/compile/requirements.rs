@@ -21,15 +21,15 @@ impl Compiler<'_> {
         handler: &Handler,
         writes: bool,
     ) -> Requirements {
-        let mut all = self.membership(written.access.as_ref());
-        all.extend(self.attribute_requirements(params, handler));
+        let mut requirements = self.membership_requirements(written.access.as_ref());
+        requirements.extend(self.attribute_requirements(params, handler));
         if writes {
-            all.push(Requirement::WritingCaller);
+            requirements.push(Requirement::WritingCaller);
         }
         if writes && written.kind == RouteType::Mcp && self.map.mcp.settings.read_only {
-            all.push(Requirement::ReadOnlyMode);
+            requirements.push(Requirement::ReadOnlyMode);
         }
-        all.into_iter().collect()
+        requirements.into_iter().collect()
     }
 
     /// Returns the requirements for reading, writing and posting the object, in that order. Each
@@ -42,19 +42,19 @@ impl Compiler<'_> {
         data: &map::Data,
     ) -> [Requirements; 3] {
         let readers = self.groups(written.read.as_ref().unwrap_or(&data.read));
-        let mut all = vec![Requirement::Reader {
+        let mut requirements = vec![Requirement::Reader {
             object: name.into(),
             groups: readers,
         }];
-        all.extend(scope_requirements(&written.layout));
-        let reading = all.iter().cloned().collect();
+        requirements.extend(scope_requirements(&written.layout));
+        let reading = requirements.iter().cloned().collect();
 
         let writers = self.groups(written.write.as_ref().unwrap_or(&data.write));
-        all.push(Requirement::Writer {
+        requirements.push(Requirement::Writer {
             object: name.into(),
             groups: writers,
         });
-        let writing = all.iter().cloned().collect();
+        let writing = requirements.iter().cloned().collect();
 
         for (name, register) in registers {
             // If a register has no `write` of its own, any caller who may post its documents may
@@ -64,17 +64,17 @@ impl Compiler<'_> {
                     .iter()
                     .filter_map(|group| self.known_groups.id(group))
                     .collect();
-                all.push(Requirement::Writer {
+                requirements.push(Requirement::Writer {
                     object: (*name).into(),
                     groups,
                 });
             }
-            all.extend(scope_requirements(&register.layout));
+            requirements.extend(scope_requirements(&register.layout));
         }
-        [reading, writing, all.into_iter().collect()]
+        [reading, writing, requirements.into_iter().collect()]
     }
 
-    fn membership(&mut self, written: Option<&map::Access>) -> Vec<Requirement> {
+    fn membership_requirements(&mut self, written: Option<&map::Access>) -> Vec<Requirement> {
         match written {
             Some(map::Access::Public) => Vec::new(),
             Some(map::Access::Restricted { groups, profile }) => {
@@ -101,28 +101,28 @@ impl Compiler<'_> {
             .flat_map(Upstream::text_fields)
             .flat_map(|field| field.value.leaves())
             .collect();
-        let mut all = Vec::new();
+        let mut requirements = Vec::new();
         for (index, param) in params.iter().enumerate() {
             if let Some(attribute) = param.attribute() {
                 let is_sent = sent_as_text
                     .iter()
                     .any(|leaf| matches!(leaf, Pattern::Argument(used) if *used == index));
-                all.push(Requirement::Attribute(attribute.into()));
-                all.push(self.value_requirement(attribute, param.schema.clone(), is_sent));
+                requirements.push(Requirement::Attribute(attribute.into()));
+                requirements.push(self.value_requirement(attribute, param.schema.clone(), is_sent));
             }
         }
         for leaf in sent_as_text {
             if let Pattern::Json(template) = leaf
                 && let Some(SentAttribute { name, has_default }) = sent_attribute(template)
             {
-                let anything = self.own_schema(Value::Bool(true));
+                let any_value = self.own_schema(Value::Bool(true));
                 if !has_default {
-                    all.push(Requirement::Attribute(name.clone()));
+                    requirements.push(Requirement::Attribute(name.clone()));
                 }
-                all.push(self.value_requirement(&name, anything, true));
+                requirements.push(self.value_requirement(&name, any_value, true));
             }
         }
-        all
+        requirements
     }
 
     /// Returns the requirement that an attribute's value is usable. Routes that put the same

@@ -105,12 +105,12 @@ impl Compiler<'_> {
     }
 }
 
-fn content_type(file_name: &str, otherwise: &str) -> String {
+fn content_type(file_name: &str, fallback: &str) -> String {
     match mime_guess::from_path(file_name).first_raw() {
         Some(known) if known.starts_with("text/") || known.ends_with("json") => {
             format!("{known}; charset=utf-8")
         }
         Some(known) => known.into(),
-        None => otherwise.into(),
+        None => fallback.into(),
     }
 }

@@ -10,15 +10,15 @@ use crate::diagnostic::{Span, Spanned};
 use crate::plan::Template;
 
 const FOLDER: &str = "templates";
-const LOADING_TAGS: [&str; 4] = ["include", "extends", "import", "from"];
+const INCLUDING_TAGS: [&str; 4] = ["include", "extends", "import", "from"];
 
 /// Collects a template and its includes while they are being loaded.
-struct Draft {
+struct TemplateBuilder {
     environment: Environment<'static>,
     names: Vec<Spanned<String>>,
 }
 
-impl Default for Draft {
+impl Default for TemplateBuilder {
     fn default() -> Self {
         Self {
             environment: Template::environment(),
@@ -27,7 +27,7 @@ impl Default for Draft {
     }
 }
 
-impl Draft {
+impl TemplateBuilder {
     fn finish(self, name: &str) -> Template {
         Template::new(self.environment, name, self.names)
     }
@@ -41,12 +41,12 @@ impl Compiler<'_> {
         if let Some(known) = self.templates.get(&path) {
             return Some(known.clone());
         }
-        let mut draft = Draft::default();
-        self.add_file(&mut draft, &folder, name)?;
+        let mut builder = TemplateBuilder::default();
+        self.add_file(&mut builder, &folder, name)?;
         Some(
             self.templates
                 .entry(path)
-                .or_insert(draft.finish(name))
+                .or_insert(builder.finish(name))
                 .clone(),
         )
     }
@@ -58,25 +58,30 @@ impl Compiler<'_> {
         text: &Spanned<String>,
         name: &str,
     ) -> Option<Template> {
-        let mut draft = Draft::default();
+        let mut builder = TemplateBuilder::default();
         let folder = self.folder_of(self.map.file.span(0..0)).join(FOLDER);
-        self.add(&mut draft, &folder, name, text)
-            .map(|()| draft.finish(name))
+        self.add_template(&mut builder, &folder, name, text)
+            .map(|()| builder.finish(name))
     }
 
     /// Returns the folder to load a template from. An included map file looks first in the
     /// `templates/` next to it, and then in the one next to the root file.
     fn templates_folder(&mut self, name: &Spanned<String>) -> PathBuf {
-        let own = self.folder_of(name.span).join(FOLDER);
+        let local = self.folder_of(name.span).join(FOLDER);
         let root = self.folder_of(self.map.file.span(0..0)).join(FOLDER);
-        if own != root && self.inputs.files.read(&own.join(&name.value)).is_ok() {
-            own
+        if local != root && self.inputs.files.read(&local.join(&name.value)).is_ok() {
+            local
         } else {
             root
         }
     }
 
-    fn add_file(&mut self, draft: &mut Draft, folder: &Path, name: &Spanned<String>) -> Option<()> {
+    fn add_file(
+        &mut self,
+        builder: &mut TemplateBuilder,
+        folder: &Path,
+        name: &Spanned<String>,
+    ) -> Option<()> {
         let relative = Path::new(&name.value);
         let stays_inside = relative
             .components()
@@ -84,21 +89,26 @@ impl Compiler<'_> {
         let path = folder.join(relative);
         let is_not_found = |error: std::io::Error| error.kind() == std::io::ErrorKind::NotFound;
         if !stays_inside || self.inputs.files.read(&path).is_err_and(is_not_found) {
-            self.unknown_template(folder, name);
+            self.report_unknown_template(folder, name);
             return None;
         }
         let file = self.inputs.text(&path, Some(name.span), self.report)?;
         let text = self.report.file(file).text.to_string();
-        self.add(draft, folder, name, &file.span(0..text.len()).holding(text))
+        self.add_template(
+            builder,
+            folder,
+            name,
+            &file.span(0..text.len()).holding(text),
+        )
     }
 
-    fn unknown_template(&mut self, folder: &Path, name: &Spanned<String>) {
-        let present = self
+    fn report_unknown_template(&mut self, folder: &Path, name: &Spanned<String>) {
+        let existing = self
             .inputs
             .files
             .matching(folder, "**/*")
             .unwrap_or_default();
-        let present = present
+        let existing = existing
             .iter()
             .filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
         let message = format!("there is no `{}` under `{}`", name.value, folder.display());
@@ -106,20 +116,20 @@ impl Compiler<'_> {
             .error("unknown-template", name.span, message)
             .suggest(
                 name.trim_start_matches("templates/"),
-                present,
+                existing,
                 "create the file there; `template` takes its name below that folder",
             );
     }
 
     /// Adds a template, and the files that it includes. Returns `None` after reporting an error.
-    fn add(
+    fn add_template(
         &mut self,
-        draft: &mut Draft,
+        builder: &mut TemplateBuilder,
         folder: &Path,
         name: &str,
         text: &Spanned<String>,
     ) -> Option<()> {
-        if let Err(error) = draft
+        if let Err(error) = builder
             .environment
             .add_template_owned(name.to_owned(), text.value.clone())
         {
@@ -133,20 +143,20 @@ impl Compiler<'_> {
                 .hint("close every `{{ }}`, `{% %}` and block");
             return None;
         }
-        let template = draft.environment.get_template(name).ok()?;
+        let template = builder.environment.get_template(name).ok()?;
         for variable in template.undeclared_variables(true) {
             let whole = self.locate(text, 0..text.len());
             let span = self.report.file(whole.file).find_word(whole, &variable);
-            draft.names.push(span.unwrap_or(whole).holding(variable));
+            builder.names.push(span.unwrap_or(whole).holding(variable));
         }
-        self.check_filters(text, &draft.environment);
+        self.check_filters(text, &builder.environment);
         let mut all_found = true;
-        for range in loaded_names(text) {
-            let loaded = self
+        for range in included_names(text) {
+            let included = self
                 .locate(text, range.clone())
                 .holding(text[range].to_owned());
-            if draft.environment.get_template(&loaded).is_err() {
-                all_found &= self.add_file(draft, folder, &loaded).is_some();
+            if builder.environment.get_template(&included).is_err() {
+                all_found &= self.add_file(builder, folder, &included).is_some();
             }
         }
         all_found.then_some(())
@@ -176,11 +186,11 @@ impl Compiler<'_> {
 
 /// Returns the position of the name in each `{% include "name" %}` or similar tag. Only a literal
 /// name is loaded, so nothing that a caller sends can choose a file.
-fn loaded_names(text: &str) -> impl Iterator<Item = Range<usize>> {
+fn included_names(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_in_comment = |at: usize| text[..at].rfind("{#") > text[..at].rfind("#}");
     text.match_indices("{%").filter_map(move |(at, _)| {
         let tag = text[at + 2..].trim_start_matches(['-', '+']).trim_start();
-        let argument = LOADING_TAGS
+        let argument = INCLUDING_TAGS
             .iter()
             .find_map(|word| tag.strip_prefix(word))?
             .trim_start();

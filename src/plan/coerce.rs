@@ -12,30 +12,33 @@ use super::expected::Expected;
 use crate::call::{ArgumentValue, Problem, are_all_exact};
 
 /// Above this value, a float cannot distinguish one integer from the next.
-const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
 
 /// Merges all occurrences of one argument, as in `?id=1&id=2`, into one value. Returns `None` if
 /// there is no occurrence.
-pub fn gather(mut given: Vec<ArgumentValue>, schema: Expected) -> Result<Option<Value>, Problem> {
-    let into_value = |given| match given {
+pub fn gather(
+    mut occurrences: Vec<ArgumentValue>,
+    schema: Expected,
+) -> Result<Option<Value>, Problem> {
+    let into_value = |occurrences| match occurrences {
         ArgumentValue::Json(value) => value,
         ArgumentValue::Text(text) => Value::String(text),
     };
-    let is_list = match &given[..] {
+    let is_list = match &occurrences[..] {
         [] | [ArgumentValue::Json(_)] => false,
         [ArgumentValue::Text(text)] => {
             schema.takes("array")
                 && !schema.takes("string")
                 && !text.is_empty()
-                && json_of(text, '[').is_none()
+                && parse_json(text, '[').is_none()
         }
         _ if schema.takes("array") => true,
         _ => return Err(Problem::Repeated),
     };
     Ok(if is_list {
-        Some(given.into_iter().map(into_value).collect())
+        Some(occurrences.into_iter().map(into_value).collect())
     } else {
-        given.pop().map(into_value)
+        occurrences.pop().map(into_value)
     })
 }
 
@@ -55,19 +58,21 @@ pub fn attribute(value: &mut Value, schema: Expected) -> Result<(), Problem> {
 /// Converts the value, and each of its items and members, where the meaning is unambiguous.
 pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     if let Value::String(text) = value
-        && let Some(meant) = from_text(text, schema)
+        && let Some(converted) = parse_text(text, schema)
     {
         if !are_all_exact(text.as_bytes()) {
             return Err(Problem::Inexact);
         }
-        *value = meant;
+        *value = converted;
     }
     match value {
         Value::Number(number)
             if !number.is_i64() && schema.takes("integer") && !schema.takes("number") =>
         {
             match number.as_f64().filter(|float| float.fract() == 0.0) {
-                Some(whole) if whole.abs() < LARGEST_EXACT => *number = (whole as i64).into(),
+                Some(integer) if integer.abs() < MAX_EXACT_INTEGER => {
+                    *number = (integer as i64).into()
+                }
                 Some(_) => return Err(Problem::IntegerRange),
                 None => {}
             }
@@ -127,7 +132,7 @@ fn conversions(schema: Expected) -> [bool; 7] {
     ]
 }
 
-fn from_text(text: &str, schema: Expected) -> Option<Value> {
+fn parse_text(text: &str, schema: Expected) -> Option<Value> {
     if schema.format() == Some("date") {
         let date = Date::strptime("%d.%m.%Y", text)
             .ok()
@@ -142,8 +147,8 @@ fn from_text(text: &str, schema: Expected) -> Option<Value> {
         word if word.eq_ignore_ascii_case("false") => {
             schema.takes("boolean").then_some(false.into())
         }
-        json if json.starts_with('[') => json_of(json, '[').filter(|_| schema.takes("array")),
-        json if json.starts_with('{') => json_of(json, '{').filter(|_| schema.takes("object")),
+        json if json.starts_with('[') => parse_json(json, '[').filter(|_| schema.takes("array")),
+        json if json.starts_with('{') => parse_json(json, '{').filter(|_| schema.takes("object")),
         digits if schema.takes("integer") || schema.takes("number") => digits
             .parse::<i64>()
             .map(Number::from)
@@ -155,7 +160,7 @@ fn from_text(text: &str, schema: Expected) -> Option<Value> {
 }
 
 /// Parses the text as JSON if it starts with `opening`.
-fn json_of(text: &str, opening: char) -> Option<Value> {
+fn parse_json(text: &str, opening: char) -> Option<Value> {
     if !text.starts_with(opening) {
         return None;
     }

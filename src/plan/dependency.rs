@@ -146,17 +146,18 @@ impl Use {
 impl Condition {
     /// Evaluates the condition for a value. Returns `None` if only the template engine can do so.
     pub fn holds_for(&self, value: &Value) -> Option<bool> {
-        let seen = |value: &Value| minijinja::Value::from(Serde(value));
+        let to_template_value = |value: &Value| minijinja::Value::from(Serde(value));
         Some(match self {
-            Self::Equals(constant) => seen(value) == *constant,
-            Self::Below(constant) => seen(value) < *constant,
-            Self::AtMost(constant) => seen(value) <= *constant,
-            Self::Above(constant) => seen(value) > *constant,
-            Self::AtLeast(constant) => seen(value) >= *constant,
-            Self::Contains(constant) => {
-                value.as_array()?.iter().any(|item| seen(item) == *constant)
-            }
-            Self::Among(constants) => constants.contains(&seen(value)),
+            Self::Equals(constant) => to_template_value(value) == *constant,
+            Self::Below(constant) => to_template_value(value) < *constant,
+            Self::AtMost(constant) => to_template_value(value) <= *constant,
+            Self::Above(constant) => to_template_value(value) > *constant,
+            Self::AtLeast(constant) => to_template_value(value) >= *constant,
+            Self::Contains(constant) => value
+                .as_array()?
+                .iter()
+                .any(|item| to_template_value(item) == *constant),
+            Self::Among(constants) => constants.contains(&to_template_value(value)),
             Self::Other(_) => return None,
         })
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// A chain of references that is longer than this is assumed to be a cycle.
-const DEEPEST: usize = 8;
+const MAX_DEPTH: usize = 8;
 
 /// A view of one schema within the document `root`, which its `$ref`s point into.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl<'a> Expected<'a> {
     /// Whether the schema names this JSON type: in `type`, through the values of `enum` or `const`,
     /// or in one of its branches.
     pub fn takes(self, wanted: &str) -> bool {
-        self.takes_within(wanted, DEEPEST)
+        self.takes_within(wanted, MAX_DEPTH)
     }
 
     pub fn format(self) -> Option<&'a str> {

@@ -109,7 +109,7 @@ pub fn without_annotations(schema: &Value) -> Value {
     let Some(keywords) = schema.as_object() else {
         return schema.clone();
     };
-    let of_keyword = |keyword: &str, value: &Value| match keyword {
+    let strip_value = |keyword: &str, value: &Value| match keyword {
         "properties" | "$defs" | "patternProperties" | "dependentSchemas" => value
             .as_object()
             .into_iter()
@@ -135,6 +135,6 @@ pub fn without_annotations(schema: &Value) -> Value {
         .iter()
         .filter(|(keyword, _)| !ANNOTATIONS.contains(&keyword.as_str()));
     meaningful
-        .map(|(keyword, value)| (keyword, of_keyword(keyword, value)))
+        .map(|(keyword, value)| (keyword, strip_value(keyword, value)))
         .collect()
 }

@@ -57,13 +57,13 @@ impl Route {
     /// Returns every destination of this route, with the values that reach it.
     pub fn flows(&self) -> Vec<Flow<'_>> {
         let mut flows = self.operation().flows(self);
-        let answers = self
+        let response_inputs = self
             .answer_templates()
             .into_iter()
             .flat_map(|template| self.template_inputs(template));
         flows.push(Flow {
             destination: Destination::Answer,
-            inputs: answers.collect(),
+            inputs: response_inputs.collect(),
         });
         let messages = self
             .questions()
@@ -111,7 +111,7 @@ impl Route {
     pub fn template_inputs(&self, template: &Template) -> Vec<Input<'_>> {
         let mut inputs = Vec::new();
         for read in template.reads() {
-            let through = |param| Input {
+            let through_argument = |param| Input {
                 branches: read.branches,
                 ..Input::of(param, read.usage.through_argument())
             };
@@ -122,10 +122,10 @@ impl Route {
                     usage: read.usage.clone(),
                     branches: read.branches,
                 }),
-                Variable::Arguments => inputs.extend(self.params.iter().map(through)),
+                Variable::Arguments => inputs.extend(self.params.iter().map(through_argument)),
                 Variable::Argument(name) => {
                     if let Some(param) = self.params.iter().find(|param| param.name == *name) {
-                        inputs.push(through(param));
+                        inputs.push(through_argument(param));
                     }
                 }
             }
@@ -134,12 +134,12 @@ impl Route {
     }
 
     pub(super) fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
-        let of_leaf = |leaf: &Pattern| match leaf {
+        let leaf_inputs = |leaf: &Pattern| match leaf {
             Pattern::Argument(index) => vec![Input::of(&self.params[*index], Use::Written)],
             Pattern::Json(template) | Pattern::Text(template) => self.template_inputs(template),
             Pattern::Literal(_) | Pattern::List(_) | Pattern::Object(_) => Vec::new(),
         };
-        pattern.leaves().into_iter().flat_map(of_leaf).collect()
+        pattern.leaves().into_iter().flat_map(leaf_inputs).collect()
     }
 }
 

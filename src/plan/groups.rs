@@ -79,13 +79,13 @@ impl Groups {
         );
         let mut attributes = attrs;
         attributes.insert("name".into(), name.into());
-        let mut held: Vec<_> = attributes.keys().cloned().collect();
-        held.sort_unstable();
+        let mut attribute_names: Vec<_> = attributes.keys().cloned().collect();
+        attribute_names.sort_unstable();
         let rights = Rights {
             signed_in: true,
             groups,
             profiles,
-            attributes: held,
+            attributes: attribute_names,
             ..Rights::default()
         };
         Caller {

@@ -42,13 +42,13 @@ impl LimitOverrides {
     /// Combines the time and size limits of both. Where both set a limit, the stricter one applies.
     /// The result has no quota.
     pub fn stricter(self, other: Self) -> Self {
-        fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+        fn min_of<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
             one.into_iter().chain(other).min()
         }
         Self {
-            timeout: least(self.timeout, other.timeout),
-            max_body: least(self.max_body, other.max_body),
-            max_response: least(self.max_response, other.max_response),
+            timeout: min_of(self.timeout, other.timeout),
+            max_body: min_of(self.max_body, other.max_body),
+            max_response: min_of(self.max_response, other.max_response),
             quota: Quota::default(),
         }
     }

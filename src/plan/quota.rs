@@ -44,17 +44,17 @@ impl Plan {
             .quota
             .concurrent
             .filter(|_| route_quota.concurrent.is_none());
-        let general = Quota {
+        let caller_quota = Quota {
             rate: user_quota.rate.or(default_rate),
             concurrent: user_quota.concurrent.or(default_concurrent),
         };
         let mut charges = Vec::new();
         // Infrastructure routes are exempt: an MCP handshake is not a call, a tool call is charged
         // to the tool's own route, and a health check must always get through.
-        if general.is_set() && !route.is_routine() {
+        if caller_quota.is_set() && !route.is_routine() {
             charges.push(Charge {
                 counter: identity(caller.name.as_deref(), address),
-                quota: general,
+                quota: caller_quota,
             });
         }
         if route_quota.is_set() {

@@ -56,12 +56,12 @@ impl Body {
 
 impl Item {
     fn templates(&self) -> impl Iterator<Item = &Template> {
-        let of_source = match &self.source {
+        let source_templates = match &self.source {
             ItemSource::Body(body) => body.templates(),
             ItemSource::Base64(template) => vec![template],
             ItemSource::Result => Vec::new(),
         };
-        of_source
+        source_templates
             .into_iter()
             .chain(&self.content_type)
             .chain(&self.uri)

@@ -103,10 +103,10 @@ impl Setting {
 
     /// Returns the text with each variable replaced by its default, or by `placeholder` if it has
     /// no default.
-    pub fn written_with(&self, stand_in: &str) -> String {
+    pub fn written_with(&self, placeholder: &str) -> String {
         self.0
             .iter()
-            .map(|part| part.expand(|_| None).unwrap_or_else(|_| stand_in.into()))
+            .map(|part| part.expand(|_| None).unwrap_or_else(|_| placeholder.into()))
             .collect()
     }
 

@@ -37,7 +37,7 @@ impl Template {
             let mut environment = Environment::new();
             environment.set_undefined_behavior(UndefinedBehavior::Strict);
             environment.set_fuel(Some(QUICK_FUEL));
-            environment.set_auto_escape_callback(escaping);
+            environment.set_auto_escape_callback(escaping_for);
             environment.set_formatter(write_value);
             environment
         });
@@ -91,7 +91,7 @@ impl Template {
     /// Whether the template may read this variable. A false result is certain.
     pub fn may_read(&self, variable: &Variable) -> bool {
         // The common cases are decided without parsing again, which would slow down every reload.
-        let is_spelt_out = |name: &Spanned<String>| match (variable, name.split_once('.')) {
+        let is_named_directly = |name: &Spanned<String>| match (variable, name.split_once('.')) {
             (Variable::Argument(argument), Some(("args", member))) => argument == member,
             (Variable::Caller(value), Some(("caller", member))) => value.name() == Some(member),
             _ => false,
@@ -106,7 +106,7 @@ impl Template {
                 .templates()
                 .any(|(_, template)| words.iter().any(|word| template.source().contains(word)))
         };
-        if self.names.iter().any(is_spelt_out) {
+        if self.names.iter().any(is_named_directly) {
             return true;
         }
         is_mentioned()
@@ -141,7 +141,7 @@ impl Template {
     }
 
     pub fn makes_json(&self) -> bool {
-        matches!(escaping(&self.name), AutoEscape::Json)
+        matches!(escaping_for(&self.name), AutoEscape::Json)
     }
 
     /// Returns a copy that may run for much longer. A template normally runs out of fuel after
@@ -163,7 +163,7 @@ impl Template {
     }
 }
 
-fn escaping(name: &str) -> AutoEscape {
+fn escaping_for(name: &str) -> AutoEscape {
     let extension = Template::output_name(name)
         .rsplit('.')
         .next()
@@ -199,7 +199,7 @@ fn write_value(out: &mut Output, state: &mut State, value: &Value) -> Result<(),
 /// Fails if any member of the value is undefined. Strict mode misses `{'a': row.typo}`, which would
 /// be written as null.
 fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
-    const DEEPEST: usize = 128;
+    const MAX_DEPTH: usize = 128;
     let kind = value.kind();
     if depth > 0 && kind == ValueKind::Undefined {
         return Err(Error::new(
@@ -207,7 +207,7 @@ fn refuse_undefined_members(value: &Value, depth: usize) -> Result<(), Error> {
             "a member of this value is undefined",
         ));
     }
-    if depth < DEEPEST && matches!(kind, ValueKind::Seq | ValueKind::Map) {
+    if depth < MAX_DEPTH && matches!(kind, ValueKind::Seq | ValueKind::Map) {
         for item in value.try_iter()? {
             let member = if kind == ValueKind::Map {
                 value.get_item(&item)?

@@ -90,8 +90,8 @@ impl Style {
     ];
 
     /// Returns the styles that work in this location. The first is the default.
-    pub fn all_for(place: ArgumentLocation) -> &'static [Self] {
-        match place {
+    pub fn all_for(location: ArgumentLocation) -> &'static [Self] {
+        match location {
             ArgumentLocation::Path => &[Self::Simple, Self::Label, Self::Matrix],
             ArgumentLocation::Header => &[Self::Simple],
             ArgumentLocation::Query | ArgumentLocation::Body | ArgumentLocation::WholeBody => &[

@@ -14,13 +14,13 @@ impl Route {
                 .attribute()
                 .is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
         };
-        let answers = self.answer_templates();
+        let response_templates = self.answer_templates();
         self.operation().uses_argument(index)
             // A person's answer is stored in the journal, even if nothing else reads it.
             || param.is_asked()
             || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
-            || answers.iter().copied().any(is_read)
-            || (self.handler.is_absent() && answers.into_iter().any(is_read_of_caller))
+            || response_templates.iter().copied().any(is_read)
+            || (self.handler.is_absent() && response_templates.into_iter().any(is_read_of_caller))
     }
 
     /// Returns the templates that are rendered before the handler has a result.

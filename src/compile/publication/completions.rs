@@ -1,6 +1,6 @@
 //! Compiles `mcp.complete`, which names the routes that suggest values for an argument.
 
-use super::published;
+use super::published_section;
 use crate::compile::Compiler;
 use crate::map;
 use crate::plan::{Completion, Publication, Route, RouteId};
@@ -43,7 +43,7 @@ impl Compiler<'_> {
         for definition in &section.completions {
             let name = &definition.name;
             if !uri.in_path.contains(name) && !uri.in_query.contains(name) {
-                self.misdeclared(
+                self.report_invalid_param(
                     name.span,
                     "a client completes only the variables of the URI",
                     "add it to the URI, or remove this",
@@ -59,7 +59,7 @@ impl Compiler<'_> {
             .map
             .routes
             .iter()
-            .filter_map(published)
+            .filter_map(published_section)
             .flat_map(|section| &section.completions);
         for written in definitions.filter_map(|definition| definition.body.as_ref()) {
             let Some(route) = routes

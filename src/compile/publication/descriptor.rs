@@ -6,7 +6,7 @@ use crate::call::media_type;
 use crate::map;
 use crate::plan::{Output, Param, Publication, PublicationKind, Route};
 
-pub fn of(publication: &Publication, written: &map::Publication, route: &Route) -> Value {
+pub fn build(publication: &Publication, written: &map::Publication, route: &Route) -> Value {
     let mut entry = json!({ "name": publication.code });
     if let Some(title) = &publication.title {
         entry["title"] = json!(title);

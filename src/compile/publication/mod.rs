@@ -37,7 +37,7 @@ impl Compiler<'_> {
                 )
                 .hint("give it `type: mcp`");
         }
-        let section = published(written)?;
+        let section = published_section(written)?;
         let code = &section.code;
         if !is_portable_name(code) {
             self.report
@@ -74,7 +74,7 @@ impl Compiler<'_> {
             completions: self.completions(section, route),
         };
         self.check_completed_variables(section, &publication);
-        publication.descriptor = descriptor::of(&publication, section, route).to_string();
+        publication.descriptor = descriptor::build(&publication, section, route).to_string();
         Some(publication)
     }
 
@@ -83,12 +83,12 @@ impl Compiler<'_> {
         let routes = &self.map.routes;
         let mut codes = HashMap::new();
         for (id, route) in routes.iter().enumerate() {
-            let Some(publication) = published(route) else {
+            let Some(publication) = published_section(route) else {
                 continue;
             };
             let first = *codes.entry(publication.code.value.clone()).or_insert(id);
             if first != id
-                && let Some(earlier) = published(&routes[first])
+                && let Some(earlier) = published_section(&routes[first])
             {
                 let message = format!("the code `{}` is used twice", publication.code.value);
                 self.report
@@ -121,7 +121,7 @@ impl Compiler<'_> {
         else {
             return;
         };
-        let (obstacle, hint) = match (key.value, section.kind) {
+        let (subject, hint) = match (key.value, section.kind) {
             ("content", PublicationKind::Tool) if section.output.is_some() => {
                 ("a tool with `output`", "keep one of them")
             }
@@ -135,7 +135,7 @@ impl Compiler<'_> {
             .error(
                 "conflicting-keys",
                 key.span,
-                format!("{obstacle} cannot answer with `{}`", key.value),
+                format!("{subject} cannot answer with `{}`", key.value),
             )
             .hint(hint);
     }
@@ -180,7 +180,7 @@ impl Compiler<'_> {
 }
 
 /// Returns the route's `mcp` section, which has an effect only on a route of type `mcp`.
-fn published(route: &map::Route) -> Option<&map::Publication> {
+fn published_section(route: &map::Route) -> Option<&map::Publication> {
     if route.kind == RouteType::Mcp {
         route.publication.as_ref()
     } else {

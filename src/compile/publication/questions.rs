@@ -20,7 +20,7 @@ impl Compiler<'_> {
             let asks = question
                 .asks
                 .iter()
-                .filter_map(|name| self.hand_to_person(name, written, route))
+                .filter_map(|name| self.assign_to_person(name, written, route))
                 .collect();
             let key = question
                 .key
@@ -36,7 +36,7 @@ impl Compiler<'_> {
 
     /// Makes an argument one that a person enters and the agent cannot send. Returns its index, or
     /// `None` after reporting why that is not possible.
-    fn hand_to_person(
+    fn assign_to_person(
         &mut self,
         name: &Spanned<String>,
         written: &map::Route,
@@ -57,7 +57,7 @@ impl Compiler<'_> {
             Some(values) => values.iter().all(|value| value.is_string()),
             None => FIELD_TYPES.iter().any(|name| schema["type"] == *name),
         };
-        let (why, hint) = match &param.supplier {
+        let (reason, hint) = match &param.supplier {
             ArgumentSource::Person => ("it is asked for twice", "keep it in one question"),
             ArgumentSource::Attribute(_) => {
                 ("`from` fills it", "remove `from`, or take it out of `ask`")
@@ -83,9 +83,9 @@ impl Compiler<'_> {
                 return Some(index);
             }
         };
-        self.misdeclared(
+        self.report_invalid_param(
             name.span,
-            &format!("a person cannot be asked for `{}`: {why}", name.value),
+            &format!("a person cannot be asked for `{}`: {reason}", name.value),
             hint,
         );
         None

@@ -1,11 +1,11 @@
 //! Compiles `mcp.uri`, which is a resource's URI or an RFC 6570 template of URIs.
 
-use super::published;
+use super::published_section;
 use crate::compile::Compiler;
 use crate::diagnostic::Spanned;
 use crate::plan::{Method, Route, Router, Uri};
 
-const FORMS: &str =
+const URI_HINT: &str =
     "write it as `shop://orders/{id}`; it may end with `{+rest}`, and then with `{?a,b}`";
 
 impl Compiler<'_> {
@@ -17,7 +17,7 @@ impl Compiler<'_> {
                     written.span,
                     "this is no URI or template that can be matched",
                 )
-                .hint(FORMS);
+                .hint(URI_HINT);
             return None;
         };
         let variables = || uri.in_path.iter().chain(&uri.in_query);
@@ -43,7 +43,7 @@ impl Compiler<'_> {
                 2.. => ("stands twice in the URI", "keep one"),
                 _ => continue,
             };
-            self.misdeclared(written.span, &format!("`{}` {problem}", param.name), hint);
+            self.report_invalid_param(written.span, &format!("`{}` {problem}", param.name), hint);
         }
         Some(uri)
     }
@@ -52,7 +52,7 @@ impl Compiler<'_> {
     pub(in crate::compile) fn resources(&mut self, routes: &[Route]) -> Router {
         let mut router = Router::default();
         for (written, route) in self.map.routes.iter().zip(routes) {
-            let written_uri = published(written).and_then(|section| section.uri.as_ref());
+            let written_uri = published_section(written).and_then(|section| section.uri.as_ref());
             let uri = route
                 .publication
                 .as_ref()
@@ -79,7 +79,7 @@ impl Compiler<'_> {
                         "two variables stand in one segment, or something follows `{+rest}`";
                     self.report
                         .error("invalid-value", written_uri.span, message)
-                        .hint(FORMS);
+                        .hint(URI_HINT);
                 }
             }
         }

@@ -27,7 +27,7 @@ impl Compiler<'_> {
                 .body
                 .iter()
                 .flatten()
-                .flat_map(|pattern| self.matching(pattern, codes))
+                .flat_map(|pattern| self.routes_matching(pattern, codes))
                 .collect();
             toolsets.push(Toolset {
                 name: name.value.clone(),
@@ -38,7 +38,7 @@ impl Compiler<'_> {
     }
 
     /// Returns the routes whose code equals the pattern, or matches it as a glob.
-    fn matching(
+    fn routes_matching(
         &mut self,
         pattern: &Spanned<String>,
         codes: &HashMap<String, RouteId>,

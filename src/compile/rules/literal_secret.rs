@@ -30,13 +30,17 @@ fn check_sources(plan: &Plan, report: &mut Report) {
     };
     for database in &plan.databases {
         let address = &database.address;
-        check(&database.name, address, spells_a_secret(address));
+        check(&database.name, address, has_literal_secret(address));
     }
     for service in &plan.services {
-        check(&service.name, &service.url, spells_a_secret(&service.url));
+        check(
+            &service.name,
+            &service.url,
+            has_literal_secret(&service.url),
+        );
     }
     for url in plan.state.postgres.iter().chain(&plan.state.redis) {
-        check("state", url, spells_a_secret(url));
+        check("state", url, has_literal_secret(url));
     }
     for service in &plan.services {
         for (name, value) in &service.headers {
@@ -65,10 +69,10 @@ fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
 }
 
 /// Whether the URL has a password, or a credential in its query, that is not from a variable.
-fn spells_a_secret(address: &Setting) -> bool {
+fn has_literal_secret(address: &Setting) -> bool {
     // Each variable is replaced by a digit, which is valid as a host, a port or a password.
-    const STAND_IN: &str = "7";
-    let Ok(url) = Url::parse(&address.written_with(STAND_IN)) else {
+    const PLACEHOLDER: &str = "7";
+    let Ok(url) = Url::parse(&address.written_with(PLACEHOLDER)) else {
         return false;
     };
     let in_query = url
@@ -77,7 +81,7 @@ fn spells_a_secret(address: &Setting) -> bool {
         .map(|(_, value)| value);
     in_query
         .chain(url.password().map(Into::into))
-        .any(|value| !value.is_empty() && value != STAND_IN)
+        .any(|value| !value.is_empty() && value != PLACEHOLDER)
 }
 
 fn check_users(plan: &Plan, report: &mut Report) {
@@ -114,7 +118,7 @@ fn check_users(plan: &Plan, report: &mut Report) {
 /// Checks the users' attributes. An attribute is a credential if it has the name of one, or if a
 /// request sends it in a field that has such a name.
 fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    let sent = sent_as_credentials(plan);
+    let sent = attributes_sent_as_credentials(plan);
     for definition in &map.users {
         let Some(user) = &definition.body else {
             continue;
@@ -124,7 +128,7 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
             let is_written = if sent.contains(key) {
                 is_literal(value)
             } else {
-                holds_credential(key, value)
+                contains_credential(key, value)
             };
             if is_written && let Some(&span) = user.attribute_spans.get(key) {
                 report.conceal(span);
@@ -140,10 +144,10 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
     }
 }
 
-fn holds_credential(key: &str, value: &Value) -> bool {
+fn contains_credential(key: &str, value: &Value) -> bool {
     let mut members = value.as_object().into_iter().flatten();
     (is_surely_a_credential(key) && is_literal(value))
-        || members.any(|(key, member)| holds_credential(key, member))
+        || members.any(|(key, member)| contains_credential(key, member))
 }
 
 fn is_literal(value: &Value) -> bool {
@@ -155,7 +159,7 @@ fn is_literal(value: &Value) -> bool {
 }
 
 /// Returns the attributes that some request sends in a field with the name of a credential.
-fn sent_as_credentials(plan: &Plan) -> HashSet<String> {
+fn attributes_sent_as_credentials(plan: &Plan) -> HashSet<String> {
     // Most routes are skipped without analysing their flows, because that would slow down a reload.
     let may_send = |route: &&Route| {
         let reads_caller =

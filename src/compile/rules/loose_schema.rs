@@ -38,11 +38,11 @@ fn check_format(schema: &WrittenSchema, report: &mut Report) {
         return;
     };
     if !CHECKED_FORMATS.contains(&format)
-        && let Some(meant) = nearest(format, CHECKED_FORMATS)
+        && let Some(suggestion) = nearest(format, CHECKED_FORMATS)
     {
         let message = format!("the format `{format}` is unknown, so it checks nothing");
         report
             .warning("loose-schema", schema.locate("/format"), message)
-            .hint(format!("did you mean `{meant}`?"));
+            .hint(format!("did you mean `{suggestion}`?"));
     }
 }

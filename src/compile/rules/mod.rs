@@ -3,7 +3,7 @@
 
 mod argument_key;
 mod ignored_publication;
-mod large_catalogue;
+mod large_tool_list;
 pub mod license_expiry;
 mod literal_secret;
 mod loose_schema;
@@ -32,7 +32,7 @@ type Rule = fn(&RouteMap, &Plan, &mut Report);
 const RULES: &[Rule] = &[
     argument_key::check,
     ignored_publication::check,
-    large_catalogue::check,
+    large_tool_list::check,
     literal_secret::check,
     loose_schema::check,
     operator_name::check,

@@ -60,7 +60,7 @@ fn check_request(request: &Upstream, written: &Http, route: &Route, report: &mut
                 .params
                 .iter()
                 .find(|param| param.name == *argument && param.attribute().is_none())
-                .is_some_and(|param| may_hold(param, insertion.member.as_deref(), quote));
+                .is_some_and(|param| may_contain_quote(param, insertion.member.as_deref(), quote));
             if is_free_text && reported.insert(argument.clone()) {
                 let message = format!(
                     "`{argument}` is free text between quotes, and a {quote} in it would end them"
@@ -91,17 +91,17 @@ fn path_outline(upstream: &Upstream) -> Outline {
 }
 
 /// Whether the argument, or this member of it, may contain the quote character.
-fn may_hold(param: &Param, member: Option<&str>, quote: char) -> bool {
+fn may_contain_quote(param: &Param, member: Option<&str>, quote: char) -> bool {
     let schema = Expected::of(&param.schema.json);
     let schema = match member {
         Some(member) if schema.takes("object") => schema.member(member),
         _ => schema,
     };
-    allows(schema, quote, 0)
+    allows_quote(schema, quote, 0)
 }
 
 /// Whether the schema allows the quote character. It does unless one of its keywords excludes it.
-fn allows(schema: Expected, quote: char, depth: usize) -> bool {
+fn allows_quote(schema: Expected, quote: char, depth: usize) -> bool {
     if depth == MAX_DEPTH {
         return true;
     }
@@ -109,7 +109,7 @@ fn allows(schema: Expected, quote: char, depth: usize) -> bool {
     if !alternatives.is_empty() {
         return alternatives
             .into_iter()
-            .any(|branch| allows(branch, quote, depth + 1));
+            .any(|branch| allows_quote(branch, quote, depth + 1));
     }
     let listed = [schema.keyword("enum"), schema.keyword("const")]
         .into_iter()
@@ -120,21 +120,21 @@ fn allows(schema: Expected, quote: char, depth: usize) -> bool {
             .any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
     }
     let is_typed = TYPES.iter().any(|name| schema.takes(name));
-    let is_plain = schema
+    let format_excludes_quotes = schema
         .format()
         .is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
     let pattern = schema.keyword("pattern").as_str();
     let allows_in_text = (schema.takes("string") || !is_typed)
-        && !is_plain
-        && pattern.is_none_or(|pattern| pattern_allows(pattern, quote));
+        && !format_excludes_quotes
+        && pattern.is_none_or(|pattern| pattern_allows_quote(pattern, quote));
     allows_in_text
-        || (schema.takes("array") && allows(schema.item(), quote, depth + 1))
+        || (schema.takes("array") && allows_quote(schema.item(), quote, depth + 1))
         || schema.takes("object")
 }
 
 /// Whether a text that matches the pattern may contain the quote character. A pattern that is not
 /// anchored at both ends allows any text next to its match.
-fn pattern_allows(pattern: &str, quote: char) -> bool {
+fn pattern_allows_quote(pattern: &str, quote: char) -> bool {
     let Ok(tree) = regex_syntax::parse(pattern) else {
         return true;
     };

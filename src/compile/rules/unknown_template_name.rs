@@ -12,7 +12,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         .users
         .iter()
         .flat_map(|user| user.caller.attributes.keys().map(String::as_str));
-    let of_caller: BTreeSet<_> = attributes.chain(["name", "groups", "attrs"]).collect();
+    let caller_members: BTreeSet<_> = attributes.chain(["name", "groups", "attrs"]).collect();
     let knows_every_caller = plan.jwt.is_none() && map.complete;
     let environment = Template::environment();
     let globals: Vec<_> = environment.globals().map(|(name, _)| name).collect();
@@ -31,7 +31,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     ("args", Some(member)) => (member, arguments(route)),
                     ("project", Some(member)) => (member, vec!["name", "language"]),
                     ("caller", Some(member)) if knows_every_caller => {
-                        (member, of_caller.iter().copied().collect())
+                        (member, caller_members.iter().copied().collect())
                     }
                     // One template may set a name for another that it includes.
                     _ if globals.contains(&root) || template.sources().len() > 1 => continue,
@@ -39,7 +39,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     _ => (root, vec!["args", "caller", "project"]),
                 };
                 if !known.contains(&used) && (root == "args" || !template.can_do_without(name)) {
-                    let otherwise = "a template sees `args`, `caller`, `project` and, \
+                    let fallback_hint = "a template sees `args`, `caller`, `project` and, \
                                      after `sql` or `http`, `result`";
                     let message = format!(
                         "nothing gives `{}` to this template of `{}`",
@@ -47,7 +47,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     );
                     report
                         .warning("unknown-template-name", name.span, message)
-                        .suggest(used, known, otherwise);
+                        .suggest(used, known, fallback_hint);
                 }
             }
         }

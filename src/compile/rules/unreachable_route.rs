@@ -15,7 +15,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     }
     let users: HashSet<_> = plan.users.iter().map(|user| &user.caller.rights).collect();
     // If the map accepts JWTs, one of them may claim every group.
-    let best_token = plan.jwt.as_ref().map(|jwt| Rights {
+    let max_jwt_rights = plan.jwt.as_ref().map(|jwt| Rights {
         read_only: jwt.read_only,
         ..plan
             .groups
@@ -36,7 +36,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .any(|rights| lacks_only(route, rights, is_excused))
     };
     let is_open_to_a_jwt = |route: &Route| {
-        best_token
+        max_jwt_rights
             .as_ref()
             .is_some_and(|rights| lacks_only(route, rights, is_attribute))
     };

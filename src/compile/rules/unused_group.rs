@@ -16,14 +16,16 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     {
         return;
     }
-    let of_routes = plan.routes.iter().map(|route| &route.requirements);
-    let of_objects = plan
+    let route_requirements = plan.routes.iter().map(|route| &route.requirements);
+    let object_requirements = plan
         .data
         .iter()
         .flat_map(|data| &data.objects)
         .map(|object| &object.writing);
-    let requirements = of_routes.chain(of_objects).flat_map(Requirements::iter);
-    let named: HashSet<_> = requirements
+    let requirements = route_requirements
+        .chain(object_requirements)
+        .flat_map(Requirements::iter);
+    let used_groups: HashSet<_> = requirements
         .filter_map(|requirement| requirement.groups(&plan.groups))
         .flatten()
         .collect();
@@ -35,7 +37,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         templates.any(|template| template.may_read(&Variable::Caller(CallerValue::Groups)))
     });
     for (id, group) in map.groups.iter().enumerate() {
-        if !named.contains(&id)
+        if !used_groups.contains(&id)
             && !is_builtin_group(&group.name)
             && group
                 .body

@@ -5,7 +5,7 @@ use crate::diagnostic::Report;
 use crate::map::RouteMap;
 use crate::plan::Plan;
 
-const STAND_INS: [&str; 6] = ["todo", "tbd", "fixme", "xxx", "description", "none"];
+const PLACEHOLDER_WORDS: [&str; 6] = ["todo", "tbd", "fixme", "xxx", "description", "none"];
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
@@ -13,7 +13,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             continue;
         };
         if let Some(description) = &publication.description
-            && (says_nothing(description, &tool.code) || words(description).nth(1).is_none())
+            && (is_uninformative(description, &tool.code) || words(description).nth(1).is_none())
         {
             report
                 .warning(
@@ -23,7 +23,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 )
                 .hint("say in a sentence what it does and what it gives back");
         }
-        let is_unread = |name: &str| {
+        let is_unreadable = |name: &str| {
             written
                 .params
                 .iter()
@@ -31,10 +31,10 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         };
         for param in route
             .sent_params()
-            .filter(|param| param.schema.json.is_object() && !is_unread(&param.name))
+            .filter(|param| param.schema.json.is_object() && !is_unreadable(&param.name))
         {
             let description = param.schema.json["description"].as_str();
-            if says_nothing(description.unwrap_or_default(), &param.name) {
+            if is_uninformative(description.unwrap_or_default(), &param.name) {
                 let message = format!("nothing tells an agent what `{}` is", param.name);
                 let hint = "give it a `description`: its meaning, its unit, \
                             or the tool that finds its value";
@@ -47,7 +47,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
 }
 
 /// Whether the description is empty, only repeats the name, or is a placeholder such as "TODO".
-fn says_nothing(description: &str, name: &str) -> bool {
+fn is_uninformative(description: &str, name: &str) -> bool {
     let letters = |text| {
         words(text)
             .flat_map(str::chars)
@@ -55,9 +55,9 @@ fn says_nothing(description: &str, name: &str) -> bool {
     };
     letters(description).eq(letters(name))
         || words(description).all(|word| {
-            STAND_INS
+            PLACEHOLDER_WORDS
                 .iter()
-                .any(|stand_in| word.eq_ignore_ascii_case(stand_in))
+                .any(|placeholder| word.eq_ignore_ascii_case(placeholder))
         })
         || description.starts_with("TODO")
 }

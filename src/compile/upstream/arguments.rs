@@ -19,27 +19,30 @@ pub struct Argument<'a> {
     /// The name under which the upstream receives it.
     pub name: &'a str,
     /// The location is `None` if only a template can send the argument.
-    pub place: Option<ArgumentLocation>,
+    pub location: Option<ArgumentLocation>,
 }
 
 impl<'a> Arguments<'a> {
     /// Gives each argument its location. A placeholder in the upstream path may change that later.
     pub fn of(http: &'a map::Http, route: &'a map::Route, params: &'a [Param]) -> Self {
-        let sent_as = http.method.unwrap_or(route.key.method);
+        let method = http.method.unwrap_or(route.key.method);
         let argument = |(index, param): (usize, &'a Param)| {
             let declared = route
                 .params
                 .iter()
                 .find(|declared| *declared.name == param.name);
             let written = declared.and_then(|declared| declared.body.as_ref());
-            let said = written.and_then(|written| written.place.as_deref().copied());
-            let place = match said.or(param.place()).unwrap_or(sent_as.default_location()) {
+            let declared_location = written.and_then(|written| written.place.as_deref().copied());
+            let location = match declared_location
+                .or(param.place())
+                .unwrap_or(method.default_location())
+            {
                 ArgumentLocation::Path if mentions(http, &param.name) => None,
                 ArgumentLocation::Path => Some(ArgumentLocation::Query),
-                ArgumentLocation::Body if said.is_none() && sent_as == Method::Get => {
+                ArgumentLocation::Body if declared_location.is_none() && method == Method::Get => {
                     Some(ArgumentLocation::Query)
                 }
-                place => Some(place),
+                location => Some(location),
             };
             let name = written
                 .and_then(|written| written.alias.as_deref())
@@ -51,36 +54,40 @@ impl<'a> Arguments<'a> {
                 written,
                 span,
                 name,
-                place,
+                location,
             }
         };
         Self(params.iter().enumerate().map(argument).collect())
     }
 
-    fn at(&self, place: ArgumentLocation) -> impl Iterator<Item = &Argument<'a>> {
+    fn at(&self, location: ArgumentLocation) -> impl Iterator<Item = &Argument<'a>> {
         self.0
             .iter()
-            .filter(move |argument| argument.place == Some(place))
+            .filter(move |argument| argument.location == Some(location))
     }
 }
 
 impl Compiler<'_> {
-    pub(super) fn fields(&mut self, arguments: &Arguments, place: ArgumentLocation) -> Vec<Field> {
+    pub(super) fn fields(
+        &mut self,
+        arguments: &Arguments,
+        location: ArgumentLocation,
+    ) -> Vec<Field> {
         arguments
-            .at(place)
-            .map(|argument| self.field(argument, place))
+            .at(location)
+            .map(|argument| self.field(argument, location))
             .collect()
     }
 
-    pub(super) fn field(&mut self, argument: &Argument, place: ArgumentLocation) -> Field {
-        let allowed = Style::all_for(place);
+    pub(super) fn field(&mut self, argument: &Argument, location: ArgumentLocation) -> Field {
+        let allowed = Style::all_for(location);
         let written = argument.written.and_then(|written| written.style.as_ref());
         if let Some(style) = written.filter(|style| !allowed.contains(style)) {
             let hint = format!(
                 "write one of {}",
                 quoted_list(allowed.iter().map(|style| style.name()))
             );
-            self.misdeclared(
+            self.report_invalid_param(
                 style.span,
                 "this style does not work where the argument goes",
                 &hint,
@@ -112,26 +119,26 @@ impl Compiler<'_> {
                 .iter()
                 .any(|written| is_same_header(&written.key, header.name));
             if !is_header_name(header.name) {
-                self.misdeclared(
+                self.report_invalid_param(
                     header.span,
                     "this cannot be a header's name",
                     "use Latin letters, digits and `-`",
                 );
             } else if is_written || is_guarded(header.name) {
                 let message = format!("no argument may set the header `{}`", header.name);
-                self.misdeclared(
+                self.report_invalid_param(
                     header.span,
                     &message,
                     "remove the argument, or give it another name in `as`",
                 );
             }
         }
-        for place in [
+        for location in [
             ArgumentLocation::Query,
             ArgumentLocation::Header,
             ArgumentLocation::Body,
         ] {
-            let all: Vec<_> = arguments.at(place).collect();
+            let all: Vec<_> = arguments.at(location).collect();
             for (index, later) in all.iter().enumerate() {
                 if let Some(earlier) = all[..index]
                     .iter()
@@ -139,7 +146,7 @@ impl Compiler<'_> {
                 {
                     let message =
                         format!("the upstream would take this for `{}`", earlier.param.name);
-                    self.misdeclared(
+                    self.report_invalid_param(
                         later.span,
                         &message,
                         "give one of them another name in `as`",
@@ -156,12 +163,12 @@ impl Compiler<'_> {
             (ArgumentLocation::Body, http.body.is_some()),
         ];
         let replaced = replaced.into_iter().filter(|(_, is_replaced)| *is_replaced);
-        for argument in replaced.flat_map(|(place, _)| arguments.at(place)) {
+        for argument in replaced.flat_map(|(location, _)| arguments.at(location)) {
             let Param { name, .. } = argument.param;
-            let narrows = argument
+            let restricts_request = argument
                 .param
                 .place()
-                .is_none_or(|place| place == ArgumentLocation::Path);
+                .is_none_or(|location| location == ArgumentLocation::Path);
             let is_mentioned = || {
                 mentions(http, name)
                     || argument
@@ -169,7 +176,7 @@ impl Compiler<'_> {
                         .attribute()
                         .is_some_and(|attribute| mentions(http, attribute))
             };
-            if narrows && !is_mentioned() {
+            if restricts_request && !is_mentioned() {
                 let message = format!("nothing sends `{name}` to the upstream");
                 let hint = "a written `query` or `body` replaces the automatic one, \
                             so use the argument in it";
@@ -186,7 +193,7 @@ impl Compiler<'_> {
             && whole.param.schema.json["type"] != "object"
             && http.body.is_none()
         {
-            for filled in arguments
+            for argument in arguments
                 .at(ArgumentLocation::Body)
                 .filter(|argument| argument.param.attribute().is_some())
             {
@@ -194,7 +201,11 @@ impl Compiler<'_> {
                     "`{}` is the whole body and no object, so this cannot join it",
                     whole.param.name
                 );
-                self.misdeclared(filled.span, &message, "give it `in: query` or `in: header`");
+                self.report_invalid_param(
+                    argument.span,
+                    &message,
+                    "give it `in: query` or `in: header`",
+                );
             }
         }
     }
@@ -202,7 +213,7 @@ impl Compiler<'_> {
 
 impl Argument<'_> {
     fn clashes_with(&self, other: &Self) -> bool {
-        match self.place {
+        match self.location {
             Some(ArgumentLocation::Header) => is_same_header(self.name, other.name),
             _ if self.param.attribute().or(other.param.attribute()).is_some() => {
                 names_overlap(self.name, other.name)

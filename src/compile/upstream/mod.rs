@@ -124,7 +124,7 @@ impl Compiler<'_> {
         if encoding == Encoding::Text {
             if !fields.is_empty() {
                 let hint = "give the route one argument `in: whole_body`, or write `body`";
-                self.misdeclared(
+                self.report_invalid_param(
                     http.span,
                     "a body of this Content-Type has no fields to put arguments in",
                     hint,

@@ -23,7 +23,7 @@ impl Compiler<'_> {
             .trim()
             .split_once('?')
             .unwrap_or((written.trim(), ""));
-        if let Some(hint) = mistake(path, query) {
+        if let Some(hint) = path_problem(path, query) {
             self.report
                 .error(
                     "invalid-value",
@@ -67,9 +67,9 @@ impl Compiler<'_> {
         let param = all[index].param;
         if !param.required && param.default.is_none() && param.attribute().is_none() {
             let message = format!("`{name}` fills a placeholder, so it cannot be absent");
-            self.misdeclared(span, &message, "give it `required: true` or a `default`");
+            self.report_invalid_param(span, &message, "give it `required: true` or a `default`");
         }
-        all[index].place = Some(ArgumentLocation::Path);
+        all[index].location = Some(ArgumentLocation::Path);
         Some(PathPiece::Placeholder(
             self.field(&all[index], ArgumentLocation::Path),
         ))
@@ -77,7 +77,7 @@ impl Compiler<'_> {
 }
 
 /// Returns a hint if the path or its query string is not valid.
-fn mistake(path: &str, query: &str) -> Option<&'static str> {
+fn path_problem(path: &str, query: &str) -> Option<&'static str> {
     let braces: String = path.matches(['{', '}']).collect();
     if path.contains("://") {
         Some("the host belongs in the source; write only what follows the source's URL")

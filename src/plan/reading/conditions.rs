@@ -5,36 +5,38 @@ use std::mem::discriminant;
 use minijinja::machinery::ast::{BinOp, BinOpKind, Expr, UnaryOpKind};
 use minijinja::value::ValueKind;
 
-use super::Walk;
+use super::Analyzer;
 use crate::plan::{Condition, Test, Use};
 
-impl<'t> Walk<'t> {
+impl<'t> Analyzer<'t> {
     /// Records the values that a condition tests. `adds_text_when` is the outcome for which the
     /// template adds text, if it adds no text for the other outcome.
-    pub(super) fn condition(&mut self, expr: &Expr<'t>, opens_when: Option<bool>) {
-        self.descend(|walk| match expr {
+    pub(super) fn visit_condition(&mut self, expr: &Expr<'t>, opens_when: Option<bool>) {
+        self.descend(|analyzer| match expr {
             Expr::UnaryOp(not) if matches!(not.op, UnaryOpKind::Not) => {
-                walk.is_negated ^= true;
-                walk.condition(&not.expr, opens_when.map(|outcome| !outcome));
-                walk.is_negated ^= true;
+                analyzer.is_negated ^= true;
+                analyzer.visit_condition(&not.expr, opens_when.map(|outcome| !outcome));
+                analyzer.is_negated ^= true;
             }
-            Expr::BinOp(both) if matches!(both.op, BinOpKind::ScAnd | BinOpKind::ScOr) => {
-                walk.condition(&both.left, opens_when);
-                walk.condition(&both.right, opens_when);
+            Expr::BinOp(binary) if matches!(binary.op, BinOpKind::ScAnd | BinOpKind::ScOr) => {
+                analyzer.visit_condition(&binary.left, opens_when);
+                analyzer.visit_condition(&binary.right, opens_when);
             }
-            Expr::BinOp(both) if let Some((subject, test)) = test_of(both, opens_when) => {
-                walk.comparison(subject, test)
+            Expr::BinOp(binary)
+                if let Some((subject, test)) = as_comparison(binary, opens_when) =>
+            {
+                analyzer.visit_comparison(subject, test)
             }
-            _ => walk.with_terms(opens_when, |walk| walk.unknown([expr])),
+            _ => analyzer.with_terms(opens_when, |analyzer| analyzer.read_unknown([expr])),
         });
     }
 
     /// Records that `subject` is compared with a constant.
-    pub(super) fn comparison(&mut self, subject: &Expr<'t>, mut test: Test) {
+    pub(super) fn visit_comparison(&mut self, subject: &Expr<'t>, mut test: Test) {
         test.is_negated ^= self.is_negated;
-        self.with_terms(test.opens_when, |walk| {
-            walk.terms.push(format!("{test:?}"));
-            walk.read(subject, Use::Tested(test));
+        self.with_terms(test.opens_when, |analyzer| {
+            analyzer.terms.push(format!("{test:?}"));
+            analyzer.read(subject, Use::Tested(test));
         });
     }
 
@@ -59,19 +61,19 @@ impl<'t> Walk<'t> {
 }
 
 /// If the operation compares an expression with a constant, returns that expression and the test.
-pub(super) fn test_of<'e, 't>(
-    both: &'e BinOp<'t>,
+pub(super) fn as_comparison<'e, 't>(
+    binary: &'e BinOp<'t>,
     opens_when: Option<bool>,
 ) -> Option<(&'e Expr<'t>, Test)> {
     use BinOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne};
-    if !matches!(both.op, Eq | Ne | Lt | Lte | Gt | Gte | In) {
+    if !matches!(binary.op, Eq | Ne | Lt | Lte | Gt | Gte | In) {
         return None;
     }
-    let (subject, constant, is_left) = match both.right.as_const() {
-        Some(constant) => (&both.left, constant, true),
-        None => (&both.right, both.left.as_const()?, false),
+    let (subject, constant, is_left) = match binary.right.as_const() {
+        Some(constant) => (&binary.left, constant, true),
+        None => (&binary.right, binary.left.as_const()?, false),
     };
-    let condition = match (&both.op, is_left) {
+    let condition = match (&binary.op, is_left) {
         (Eq | Ne, _) => Condition::Equals(constant),
         (Lt, true) | (Gt, false) => Condition::Below(constant),
         (Lte, true) | (Gte, false) => Condition::AtMost(constant),
@@ -83,7 +85,7 @@ pub(super) fn test_of<'e, 't>(
         }
         _ => return None,
     };
-    let is_negated = matches!(both.op, BinOpKind::Ne);
+    let is_negated = matches!(binary.op, BinOpKind::Ne);
     Some((
         subject,
         Test {
@@ -99,8 +101,8 @@ pub(super) fn test_of<'e, 't>(
 pub(super) fn term_of(expr: &Expr) -> Option<String> {
     Some(match expr {
         Expr::Const(constant) => format!("{:?}", constant.value),
-        Expr::UnaryOp(one) => format!("{:?}", discriminant(&one.op)),
-        Expr::BinOp(both) => format!("{:?}", discriminant(&both.op)),
+        Expr::UnaryOp(unary) => format!("{:?}", discriminant(&unary.op)),
+        Expr::BinOp(binary) => format!("{:?}", discriminant(&binary.op)),
         Expr::Compare(chain) => chain
             .ops
             .iter()

@@ -3,8 +3,8 @@
 use minijinja::Value;
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Filter};
 
-use super::conditions::{term_of, test_of};
-use super::{Read, Reference, Walk, name_of};
+use super::conditions::{as_comparison, term_of};
+use super::{Analyzer, Read, Reference, name_of};
 use crate::plan::Use;
 
 /// These filters change only the format of a value, and keep every item of a list.
@@ -28,31 +28,31 @@ const FORMATTING_FILTERS: [&str; 17] = [
     "urlencode",
 ];
 
-impl<'t> Walk<'t> {
+impl<'t> Analyzer<'t> {
     /// Records that the values in the expression are used in this way.
     pub(super) fn read(&mut self, expr: &Expr<'t>, usage: Use) {
         let is_output = matches!(usage, Use::Written | Use::Formatted);
-        self.descend(|walk| match expr {
-            Expr::BinOp(both) if is_output && matches!(both.op, BinOpKind::Concat) => {
-                walk.read(&both.left, Use::Formatted);
-                walk.read(&both.right, Use::Formatted);
+        self.descend(|analyzer| match expr {
+            Expr::BinOp(binary) if is_output && matches!(binary.op, BinOpKind::Concat) => {
+                analyzer.read(&binary.left, Use::Formatted);
+                analyzer.read(&binary.right, Use::Formatted);
             }
-            Expr::Filter(filter) if is_output && let Some(usage) = use_by(filter) => {
+            Expr::Filter(filter) if is_output && let Some(usage) = use_through_filter(filter) => {
                 if let Some(subject) = &filter.expr {
-                    walk.read(subject, usage);
+                    analyzer.read(subject, usage);
                 }
             }
             _ => {
-                for Reference { variable, is_part } in walk.follow(expr) {
+                for Reference { variable, is_part } in analyzer.resolve(expr) {
                     let usage = if is_part && !is_output {
                         Use::Unknown
                     } else {
                         usage.clone()
                     };
-                    walk.reads.push(Read {
+                    analyzer.reads.push(Read {
                         variable,
                         usage,
-                        branches: walk.branches,
+                        branches: analyzer.branches,
                     });
                 }
             }
@@ -60,7 +60,7 @@ impl<'t> Walk<'t> {
     }
 
     /// Records that the values in these expressions are used in a way that cannot be followed.
-    pub(super) fn unknown<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'t>>)
+    pub(super) fn read_unknown<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr<'t>>)
     where
         't: 'e,
     {
@@ -71,72 +71,74 @@ impl<'t> Walk<'t> {
 
     /// Returns the values that the expression may refer to. If the expression computes a new value,
     /// this records a read of each operand and returns an empty list.
-    pub(super) fn follow(&mut self, expr: &Expr<'t>) -> Vec<Reference> {
+    pub(super) fn resolve(&mut self, expr: &Expr<'t>) -> Vec<Reference> {
         self.terms.extend(term_of(expr));
         match expr {
             Expr::Var(variable) => {
                 return self.aliases.get(variable.id).cloned().unwrap_or_default();
             }
-            Expr::GetAttr(get) => return self.members(&get.expr, get.name),
+            Expr::GetAttr(get) => return self.resolve_member(&get.expr, get.name),
             Expr::GetItem(get) if let Some(name) = text_of(&get.subscript_expr) => {
-                return self.members(&get.expr, &name);
+                return self.resolve_member(&get.expr, &name);
             }
             Expr::Filter(filter)
                 if let ("attr", Some(subject), [CallArg::Pos(name)]) =
                     (filter.name, &filter.expr, &filter.args[..])
                     && let Some(name) = text_of(name) =>
             {
-                return self.members(subject, &name);
+                return self.resolve_member(subject, &name);
             }
             Expr::Const(_) => {}
-            Expr::GetItem(get) => self.unknown([&get.expr, &get.subscript_expr]),
+            Expr::GetItem(get) => self.read_unknown([&get.expr, &get.subscript_expr]),
             Expr::Slice(slice) => {
-                self.unknown([&slice.expr]);
-                self.unknown(
+                self.read_unknown([&slice.expr]);
+                self.read_unknown(
                     [&slice.start, &slice.stop, &slice.step]
                         .into_iter()
                         .flatten(),
                 );
             }
-            Expr::UnaryOp(one) => self.unknown([&one.expr]),
-            Expr::BinOp(both) if let Some((subject, test)) = test_of(both, None) => {
+            Expr::UnaryOp(unary) => self.read_unknown([&unary.expr]),
+            Expr::BinOp(binary) if let Some((subject, test)) = as_comparison(binary, None) => {
                 self.terms.push(format!("{test:?}"));
-                self.comparison(subject, test);
+                self.visit_comparison(subject, test);
             }
-            Expr::BinOp(both) => self.unknown([&both.left, &both.right]),
+            Expr::BinOp(binary) => self.read_unknown([&binary.left, &binary.right]),
             Expr::Compare(chain) => {
-                self.unknown(chain.ops.iter().map(|next| &next.expr).chain([&chain.expr]))
+                self.read_unknown(chain.ops.iter().map(|next| &next.expr).chain([&chain.expr]))
             }
-            Expr::IfExpr(choice) => {
-                self.condition(&choice.test_expr, None);
-                self.unknown(choice.false_expr.iter().chain([&choice.true_expr]));
+            Expr::IfExpr(if_else) => {
+                self.visit_condition(&if_else.test_expr, None);
+                self.read_unknown(if_else.false_expr.iter().chain([&if_else.true_expr]));
             }
             Expr::Filter(filter) => {
-                self.unknown(filter.args.iter().map(value_of).chain(&filter.expr))
+                self.read_unknown(filter.args.iter().map(value_of).chain(&filter.expr))
             }
-            Expr::Test(test) => self.unknown(test.args.iter().map(value_of).chain([&test.expr])),
-            Expr::Call(call) => self.call(call),
-            Expr::List(list) => self.unknown(&list.items),
-            Expr::Tuple(tuple) => self.unknown(&tuple.items),
-            Expr::Map(map) => self.unknown(map.keys.iter().chain(&map.values)),
+            Expr::Test(test) => {
+                self.read_unknown(test.args.iter().map(value_of).chain([&test.expr]))
+            }
+            Expr::Call(call) => self.visit_call(call),
+            Expr::List(list) => self.read_unknown(&list.items),
+            Expr::Tuple(tuple) => self.read_unknown(&tuple.items),
+            Expr::Map(map) => self.read_unknown(map.keys.iter().chain(&map.values)),
         }
         Vec::new()
     }
 
-    fn members(&mut self, owner: &Expr<'t>, name: &str) -> Vec<Reference> {
+    fn resolve_member(&mut self, owner: &Expr<'t>, name: &str) -> Vec<Reference> {
         let mut owners = Vec::new();
-        self.descend(|walk| owners = walk.follow(owner));
+        self.descend(|analyzer| owners = analyzer.resolve(owner));
         owners.into_iter().map(|owner| owner.member(name)).collect()
     }
 
     /// Records a call. The arguments of a known macro become aliases, and all other arguments are
     /// unknown uses.
-    pub(super) fn call(&mut self, call: &Call<'t>) {
+    pub(super) fn visit_call(&mut self, call: &Call<'t>) {
         match &call.expr {
             // In a macro, `caller()` is the body of the `call` block.
             Expr::Var(variable) if variable.id == "caller" => {}
-            Expr::GetAttr(method) => self.unknown([&method.expr]),
-            function => self.unknown([function]),
+            Expr::GetAttr(method) => self.read_unknown([&method.expr]),
+            function => self.read_unknown([function]),
         }
         let has_splat = call
             .args
@@ -144,7 +146,7 @@ impl<'t> Walk<'t> {
             .any(|argument| matches!(argument, CallArg::PosSplat(_) | CallArg::KwargSplat(_)));
         let signatures = match self.macros_called(&call.expr) {
             Some(signatures) if !has_splat => signatures.clone(),
-            _ => return self.unknown(call.args.iter().map(value_of)),
+            _ => return self.read_unknown(call.args.iter().map(value_of)),
         };
         for (position, argument) in call.args.iter().enumerate() {
             let names = match argument {
@@ -154,7 +156,7 @@ impl<'t> Walk<'t> {
                     .filter_map(|parameters| parameters.get(position).copied())
                     .collect(),
             };
-            self.alias(&names, value_of(argument));
+            self.add_alias(&names, value_of(argument));
         }
     }
 
@@ -174,7 +176,7 @@ impl<'t> Walk<'t> {
 }
 
 /// Returns how the filter passes its subject to the output, or `None` if it may do anything else.
-fn use_by(filter: &Filter) -> Option<Use> {
+fn use_through_filter(filter: &Filter) -> Option<Use> {
     let usage = match filter.name {
         "default" | "d" => Use::Defaulted,
         name if FORMATTING_FILTERS.contains(&name) => Use::Formatted,

@@ -48,7 +48,7 @@ struct Reference {
 
 /// The state of the analysis. It passes over the templates until a pass finds nothing new.
 #[derive(Default)]
-struct Walk<'t> {
+struct Analyzer<'t> {
     reads: Vec<Read>,
     /// The values that each name may refer to.
     aliases: HashMap<&'t str, Vec<Reference>>,
@@ -61,7 +61,7 @@ struct Walk<'t> {
     assigned: HashSet<&'t str>,
     has_imports: bool,
     /// Whether this pass found something that may affect an earlier statement.
-    has_learnt: bool,
+    has_changed: bool,
     /// Whether the text that is written here becomes a value, as it does in a macro.
     is_captured: bool,
     depth: usize,
@@ -82,30 +82,33 @@ pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
         .iter()
         .map(|(name, template)| parse(template.source(), name, environment.syntax().clone()));
     let Ok(trees) = trees.collect::<Result<Vec<_>, _>>() else {
-        return everything();
+        return read_of_everything();
     };
-    let mut walk = Walk {
+    let mut analyzer = Analyzer {
         assigned: environment.globals().map(|(name, _)| name).collect(),
-        ..Walk::default()
+        ..Analyzer::default()
     };
     // `debug()` prints everything that a template can see.
-    walk.aliases
+    analyzer
+        .aliases
         .insert("debug", roots().map(Reference::to).into());
     let [caller, args] = roots();
-    walk.aliases.insert("caller", vec![Reference::to(caller)]);
-    walk.aliases.insert("args", vec![Reference::to(args)]);
+    analyzer
+        .aliases
+        .insert("caller", vec![Reference::to(caller)]);
+    analyzer.aliases.insert("args", vec![Reference::to(args)]);
     for _ in 0..MAX_PASSES {
-        walk.reads.clear();
-        walk.has_learnt = false;
+        analyzer.reads.clear();
+        analyzer.has_changed = false;
         for ((name, _), tree) in templates.iter().zip(&trees) {
-            walk.branches = usize::from(walk.has_optional_include && *name != main);
-            walk.statements(std::slice::from_ref(tree));
+            analyzer.branches = usize::from(analyzer.has_optional_include && *name != main);
+            analyzer.visit_statements(std::slice::from_ref(tree));
         }
-        if !walk.has_learnt {
-            return walk.reads;
+        if !analyzer.has_changed {
+            return analyzer.reads;
         }
     }
-    everything()
+    read_of_everything()
 }
 
 fn roots() -> [Variable; 2] {
@@ -113,7 +116,7 @@ fn roots() -> [Variable; 2] {
 }
 
 /// Returns the result for a template that cannot be analysed: it may use any value in any way.
-fn everything() -> Vec<Read> {
+fn read_of_everything() -> Vec<Read> {
     roots()
         .map(|variable| Read {
             variable,
@@ -155,10 +158,10 @@ impl Reference {
     }
 }
 
-impl Walk<'_> {
+impl Analyzer<'_> {
     fn descend(&mut self, visit: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
-            return self.reads.extend(everything());
+            return self.reads.extend(read_of_everything());
         }
         self.depth += 1;
         visit(self);

@@ -19,7 +19,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     if plan.mcp.search {
         return;
     }
-    let every_group = plan.jwt.as_ref().map(|_| {
+    let jwt_caller = plan.jwt.as_ref().map(|_| {
         plan.groups.caller(
             "a JWT with every group",
             plan.groups.ids().collect(),
@@ -31,7 +31,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         .iter()
         .map(|user| &*user.caller)
         .chain([&*plan.anonymous])
-        .chain(&every_group);
+        .chain(&jwt_caller);
     let mut seen = HashSet::new();
     for caller in callers {
         if !endpoint.allows(&caller.rights) || !seen.insert(&caller.rights) {
@@ -43,15 +43,15 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
             .filter_map(|route| Some((route, route.tool()?)));
         let mut count = 0;
         let mut bytes = 0;
-        let mut first_too_many = None;
+        let mut first_over_limit = None;
         for (route, tool) in shown.filter(|(route, _)| route.allows(&caller.rights)) {
             count += 1;
             bytes += tool.descriptor.len();
-            if first_too_many.is_none() && (count > MAX_TOOLS || bytes > MAX_BYTES) {
-                first_too_many = Some(route.span);
+            if first_over_limit.is_none() && (count > MAX_TOOLS || bytes > MAX_BYTES) {
+                first_over_limit = Some(route.span);
             }
         }
-        if let Some(span) = first_too_many {
+        if let Some(span) = first_over_limit {
             let name = caller.name.as_deref().unwrap_or("anyone");
             let message = format!(
                 "{name} is shown {count} tools in {} kB, \
