@@ -1,4 +1,4 @@
-//! The `data` section: its groups, and the ties between its objects.
+//! Compiles the `data` section: its objects, their groups and the references between them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,7 +28,8 @@ impl Compiler<'_> {
                 .hint(hint);
         }
         self.check_distinct(written);
-        // With no object to ask for them, the defaults would go unchecked.
+        // The default groups are resolved here so that they are checked even if no object uses
+        // them.
         self.groups(&written.read);
         self.groups(&written.write);
         let object = |Definition { name, body }: &Definition<map::Object>| {
@@ -58,17 +59,10 @@ impl Compiler<'_> {
         engine: Engine,
     ) -> Object {
         let layout = &written.layout;
-        for table in layout
-            .sections
-            .iter()
-            .map(|section| &section.table)
-            .chain([&layout.table])
-        {
-            if table
-                .rsplit('.')
-                .next()
-                .is_some_and(|own| is_same_name(own, VERSIONS_TABLE))
-            {
+        let section_tables = layout.sections.iter().map(|section| &section.table);
+        for table in section_tables.chain([&layout.table]) {
+            let unqualified = table.rsplit('.').next();
+            if unqualified.is_some_and(|name| is_same_name(name, VERSIONS_TABLE)) {
                 let message = "this table holds every version whole, hidden columns and all";
                 self.report
                     .error("invalid-value", table.span, message)
@@ -81,11 +75,11 @@ impl Compiler<'_> {
             let query = body
                 .as_ref()
                 .and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
-            movements.extend(
-                register
-                    .zip(query)
-                    .map(|(register, query)| Movement { register, query }),
-            );
+            if let Some(register) = register
+                && let Some(query) = query
+            {
+                movements.push(Movement { register, query });
+            }
         }
         let register = |movement: &Movement| {
             let Definition { name, body } = &data.objects[movement.register];
@@ -145,14 +139,12 @@ impl Compiler<'_> {
         Some(index)
     }
 
+    /// Reports objects and exports whose names differ only in case.
     fn check_distinct(&mut self, data: &map::Data) {
         let mut seen = HashMap::new();
-        for name in data
-            .objects
-            .iter()
-            .map(|object| &object.name)
-            .chain(data.exports.iter().map(|export| &export.name))
-        {
+        let object_names = data.objects.iter().map(|object| &object.name);
+        let export_names = data.exports.iter().map(|export| &export.name);
+        for name in object_names.chain(export_names) {
             let first = *seen.entry(name.trim().to_lowercase()).or_insert(name.span);
             if first != name.span {
                 self.report

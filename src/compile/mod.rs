@@ -1,8 +1,8 @@
 //! Turns a route map's text into a `Plan` and diagnostics.
 //!
-//! Pure: no disk, environment, network or clock. `lint`, `serve` and every reload call
-//! [`compile`], so they agree about what a map means. A mistake never stops the work: each part
-//! reports what is wrong with it and the rest is still checked.
+//! Compiling is pure: it uses no disk, environment, network or clock. `lint`, `serve` and every
+//! reload call [`compile`], so they agree about what a map means. An error never stops the
+//! compiler. Each part reports its own problems, and the rest is still checked.
 
 mod callers;
 mod data;
@@ -37,13 +37,14 @@ use crate::plan::{
     StateSettings, Template,
 };
 
-/// The plan, unless the report holds an error.
+/// Compiles the map at `path`. There is a plan only if the report has no error.
 pub fn compile(path: &Path, files: &mut dyn Files) -> (Option<Plan>, Report) {
     let (plan, report) = compile_edited(path, files, |_| {});
     (plan.filter(|_| !report.has_errors()), report)
 }
 
-/// Lets `edit` change the map first. The plan comes back even with errors, and then lacks the faulty parts.
+/// Like [`compile`], but lets `edit` change the map first. It returns a plan even if there are
+/// errors, and that plan lacks the parts that did not compile.
 pub fn compile_edited(
     path: &Path,
     files: &mut dyn Files,
@@ -61,25 +62,26 @@ pub fn compile_edited(
     (Some(plan), report)
 }
 
-/// The map's `state` and `journal`, whatever is wrong elsewhere: a broken edit must not keep a token from being revoked.
+/// Reads the map's `state` and `journal`, even if other parts have errors. A broken edit must not
+/// prevent the operator from revoking a token.
 pub fn state_settings(
     path: &Path,
     files: &mut dyn Files,
 ) -> (Option<(StateSettings, JournalSettings)>, Report) {
     let mut report = Report::default();
-    (
-        map::load(path, &mut Inputs::new(files), &mut report).map(|map| (map.state, map.journal)),
-        report,
-    )
+    let map = map::load(path, &mut Inputs::new(files), &mut report);
+    (map.map(|map| (map.state, map.journal)), report)
 }
 
+/// The state of one compilation. Each file of this module adds the methods for one part of a map.
 struct Compiler<'a> {
     map: &'a RouteMap,
     inputs: Inputs<'a>,
     report: &'a mut Report,
     known_groups: Groups,
     attribute_rules: Vec<AttributeRule>,
-    /// Routes repeat the same few schemas and templates, which are costly to compile.
+    /// Schemas and templates are cached, because routes often repeat them and they are slow to
+    /// compile.
     schemas: HashMap<String, Arc<Schema>>,
     templates: HashMap<PathBuf, Template>,
 }
@@ -118,7 +120,8 @@ impl<'a> Compiler<'a> {
             .enumerate()
             .map(|(id, route)| self.route(id, route))
             .collect();
-        // The routes come first, since their rules for attributes decide a part of each user's rights.
+        // Routes are compiled before users, because their attribute rules affect each user's
+        // rights.
         let users = self.users();
         self.check_completions(&routes);
         let codes = self.codes();
@@ -152,7 +155,7 @@ impl<'a> Compiler<'a> {
             toolsets: self.toolsets(&codes),
             codes,
             published_kinds: kinds
-                .filter(|kind| published().any(|(_, own)| own.kind == *kind))
+                .filter(|kind| published().any(|(_, publication)| publication.kind == *kind))
                 .collect(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
             console: routes.iter().position(|route| route.is(Builtin::Console)),
@@ -169,7 +172,7 @@ impl<'a> Compiler<'a> {
         plan
     }
 
-    /// The folder of the file that `span` is in, which the paths written there start from.
+    /// Returns the folder of the file that `span` is in. Paths in that file are relative to it.
     fn folder_of(&self, span: Span) -> PathBuf {
         self.report.file(span.file).folder().to_owned()
     }

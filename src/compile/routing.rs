@@ -1,4 +1,4 @@
-//! Which routes are switched on, and at what paths.
+//! Builds the router from the routes that are switched on, and reports paths that conflict.
 
 use super::Compiler;
 use crate::map::{self, RouteMap};
@@ -6,7 +6,7 @@ use crate::plan::{CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RouteType, 
 
 impl Compiler<'_> {
     pub(super) fn router(&mut self) -> Router {
-        // Clashes are sought among all routes, so that switching a gate on never breaks a map.
+        // Conflicts are checked among all routes, so that switching a gate on never breaks a map.
         let everything = self.router_of(|route| route.has_path);
         let map = self.map;
         let is_on = |route: &map::Route| is_served(map, route);
@@ -88,6 +88,7 @@ pub(super) fn add_console_paths(plan: &mut Plan) {
     }
 }
 
+/// Whether the route has a path and the map switches its type on.
 pub(super) fn is_served(map: &RouteMap, route: &map::Route) -> bool {
     map.api.enabled
         && route.has_path

@@ -1,11 +1,11 @@
-//! The systems behind the routes, and which of them a handler means.
+//! Compiles the `sources` section, and finds the source that a handler refers to.
 
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
 use crate::map::Source;
 use crate::plan::{Database, Engine, Service, Setting, service_url};
 
-/// The sources that one kind of handler can use.
+/// The kind of source that a handler can use, and the words that diagnostics use for it.
 pub(super) struct Wanted {
     handler: &'static str,
     noun: &'static str,
@@ -34,7 +34,8 @@ pub(super) const SERVICE: Wanted = Wanted {
 
 impl<'a> Compiler<'a> {
     pub(super) fn sources(&mut self) -> (Vec<Database>, Vec<Service>) {
-        let (mut databases, mut services) = (Vec::new(), Vec::new());
+        let mut databases = Vec::new();
+        let mut services = Vec::new();
         for source in &self.map.sources {
             match &source.body {
                 Some(Source::Database {
@@ -102,7 +103,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The source that `named` says, or the only one that fits, with its index among those that do.
+    /// Returns the source that `named` refers to or, without a name, the only source of the right
+    /// kind. The index counts only the sources of that kind.
     pub(super) fn source_of(
         &mut self,
         named: Option<&Spanned<String>>,

@@ -91,6 +91,7 @@ use ipnet::IpNet;
 
 use crate::call::Language;
 
+/// The compiled form of a map, which the gateway serves.
 pub struct Plan {
     /// A digest of every text that the plan was compiled from.
     pub revision: String,
@@ -109,43 +110,46 @@ pub struct Plan {
     pub groups: Groups,
     pub users: Vec<User>,
     pub attribute_rules: Vec<AttributeRule>,
-    /// Whoever sends no credentials.
+    /// The caller who sends no credentials.
     pub anonymous: Arc<Caller>,
     /// The operator at the command line, who is in every group.
     pub local: Arc<Caller>,
     pub databases: Vec<Database>,
     pub services: Vec<Service>,
     pub data: Option<Data>,
-    /// The built-in routes first, then the map's own in their order.
+    /// The built-in routes come first, followed by the map's routes in their written order.
     pub routes: Vec<Route>,
-    /// Only the routes that are switched on.
+    /// Matches a request to one of the routes that are switched on.
     pub router: Router,
     /// Each published route, by its code.
     pub codes: HashMap<String, RouteId>,
-    /// The resources, each as a GET of its URI.
+    /// Matches a URI to a resource. Each resource is stored as a GET of its URI.
     pub resources: Router,
     pub toolsets: Vec<Toolset>,
     /// The kinds that at least one route is published as.
     pub published_kinds: Vec<PublicationKind>,
+    /// The route of the MCP endpoint.
     pub endpoint: Option<RouteId>,
     pub console: Option<RouteId>,
-    /// The greatest `max_body` that a tool's route gives.
+    /// The largest `max_body` that any published route sets.
     pub largest_tool_body: usize,
 }
 
+/// The map's `project` section.
 #[derive(Clone)]
 pub struct Project {
     pub name: String,
     pub language: Language,
 }
 
+/// The settings in the map's `mcp` section, apart from the gate and the toolsets.
 #[derive(Clone)]
 pub struct McpSettings {
     pub read_only: bool,
     pub server_name: String,
     pub instructions: Option<String>,
     pub ignore_arguments: Vec<String>,
-    /// Whether a client that does not choose is shown the search tools in place of the map's.
+    /// Whether search mode is the default for a client that does not choose a mode.
     pub search: bool,
     pub confirm_timeout: Duration,
 }
@@ -155,17 +159,19 @@ impl Plan {
         &self.routes[id]
     }
 
+    /// Returns the time and size limits for this caller on this route.
     pub fn limits_for(&self, route: &Route, caller: &Caller) -> Limits {
         let overrides = route.limits.stricter(caller.limits);
         let mut limits = self.limits.overridden_by(overrides);
-        // Every tool's arguments come through the endpoint, and are then held to the tool's own limit.
+        // The arguments of every tool arrive through the endpoint, so it must accept the largest
+        // body. They are checked against the tool's own limit later.
         if route.is(Builtin::Endpoint) && overrides.max_body.is_none() {
             limits.max_body = limits.max_body.max(self.largest_tool_body);
         }
         limits
     }
 
-    /// The name of the source that the route's handler uses.
+    /// Returns the name of the source that the route's handler uses.
     pub fn source_of(&self, route: &Route) -> Option<&str> {
         Some(match route.operation().source(self)? {
             SourceId::Database(index) => &self.databases[index].name,
@@ -173,7 +179,7 @@ impl Plan {
         })
     }
 
-    /// The MCP endpoint, if it is switched on.
+    /// Returns the MCP endpoint, if it is switched on.
     pub fn served_endpoint(&self) -> Option<&Route> {
         self.endpoint
             .map(|id| self.route(id))

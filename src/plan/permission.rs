@@ -1,4 +1,4 @@
-//! Each thing that a map can let somebody do, and the ways in which a caller gets to it.
+//! The permissions that a map can give, and the access paths by which a caller gets each of them.
 
 use std::sync::LazyLock;
 
@@ -8,29 +8,36 @@ use super::{
 };
 use crate::call::Failure;
 
+/// The requirements for seeing other callers' events in the event log.
 static EVERYONES_EVENTS: LazyLock<Requirements> =
     LazyLock::new(|| [Requirement::Profile(Profile::Admin)].into_iter().collect());
 
+/// One thing that a caller may be allowed to do.
 #[derive(Clone, Copy)]
 pub enum Permission<'a> {
+    /// Calling a route at its path.
     Route(&'a Route),
-    /// The same, under its code at the MCP endpoint.
+    /// Calling a route by its code at the MCP endpoint.
     Published(&'a Route, &'a Publication),
-    /// A function or procedure, with the tool that calls it.
+    /// Calling an export function or procedure through this tool.
     Export(&'a Route, &'a Export),
     Read(&'a Object),
     Write(&'a Object),
-    /// A document's rows in a register.
+    /// Writing the movements of a document (the first object) to a register (the second).
     Move(&'a Object, &'a Object),
+    /// Seeing the events of all callers in the event log.
     EveryonesEvents,
-    /// An admin's pages of the console, by one of their routes: those that read, or those that write.
+    /// Using the console's admin pages. One route represents all pages that read, and another
+    /// represents all pages that write.
     Console(&'a Route),
 }
 
-/// One way to a permission. The server checks the route that a call enters by, and then what lies behind it.
+/// One way to get a permission. The server first checks the route at which the call enters, and
+/// then the requirements of the call's target.
 #[derive(Clone, Copy)]
 pub struct AccessPath<'a> {
     pub entrance: &'a Route,
+    /// The requirements of the tool, object or page that the call reaches through the entry route.
     behind: Option<&'a Requirements>,
 }
 
@@ -40,6 +47,7 @@ impl<'a> AccessPath<'a> {
         self.behind.map_or(Ok(()), |behind| behind.check(rights))
     }
 
+    /// Whether the caller has the groups and profiles for this path, whatever else it requires.
     pub fn has_groups(self, rights: &Rights) -> bool {
         self.requirements()
             .all(|requirement| !requirement.is_membership() || requirement.is_met(rights))
@@ -54,12 +62,14 @@ impl<'a> AccessPath<'a> {
 }
 
 impl Route {
+    /// Checks the gate first, and then the route's requirements.
     pub fn authorize(&self, gate: GateState, rights: &Rights) -> Result<(), Failure> {
         self.check_gate(gate)?;
         self.requirements.check(rights)
     }
 
-    /// Whether it is there for anybody to call. The server asks this before it reads any credentials.
+    /// Checks that the route is switched on and licensed. The server does this before it reads any
+    /// credentials.
     pub fn check_gate(&self, gate: GateState) -> Result<(), Failure> {
         match (self.kind, gate) {
             _ if self.has_path && !self.is_served => Err(Failure::NoRoute),
@@ -73,11 +83,12 @@ impl Route {
         }
     }
 
-    /// Whether these rights may call it once its gate is open.
+    /// Whether a caller with these rights may call the route when its gate is open.
     pub fn allows(&self, rights: &Rights) -> bool {
         self.requirements.are_met(rights)
     }
 
+    /// Whether the route requires no group and no profile.
     pub fn is_public(&self) -> bool {
         !self.requirements.iter().any(Requirement::is_membership)
     }
@@ -90,17 +101,14 @@ impl Rights {
 }
 
 impl Plan {
-    /// Everything that this map can let somebody do.
+    /// Returns every permission that this map can give.
     pub fn permissions(&self) -> Vec<Permission<'_>> {
         let mut all = Vec::new();
         for route in self.routes.iter().filter(|route| route.has_path) {
             all.push(Permission::Route(route));
-            all.extend(
-                route
-                    .publication
-                    .as_ref()
-                    .map(|tool| Permission::Published(route, tool)),
-            );
+            if let Some(publication) = &route.publication {
+                all.push(Permission::Published(route, publication));
+            }
         }
         let of_admins = [ConsoleTask::Tokens, ConsoleTask::CreateToken]
             .into_iter()
@@ -114,27 +122,26 @@ impl Plan {
         );
         for object in &data.objects {
             all.push(Permission::Read(object));
-            all.extend(object.writing_tool().map(|_| Permission::Write(object)));
-            let registers = object
-                .movements
-                .iter()
-                .map(|movement| &data.objects[movement.register]);
-            all.extend(registers.map(|register| Permission::Move(object, register)));
+            if object.writing_tool().is_some() {
+                all.push(Permission::Write(object));
+            }
+            for movement in &object.movements {
+                all.push(Permission::Move(object, &data.objects[movement.register]));
+            }
         }
         all.push(Permission::EveryonesEvents);
         all
     }
 
-    /// Any one of them will do.
+    /// Returns the access paths to a permission. A caller has the permission if any one of them is
+    /// open to the caller.
     pub fn access_paths<'a>(&'a self, permission: Permission<'a>) -> Vec<AccessPath<'a>> {
-        let through = |entrance: Option<&'a Route>, behind| {
-            entrance
-                .map(|entrance| AccessPath {
-                    entrance,
-                    behind: Some(behind),
-                })
-                .into_iter()
-                .collect()
+        let through = |entrance: Option<&'a Route>, behind| match entrance {
+            Some(entrance) => vec![AccessPath {
+                entrance,
+                behind: Some(behind),
+            }],
+            None => Vec::new(),
         };
         match permission {
             Permission::Route(route) => vec![AccessPath {
@@ -159,14 +166,15 @@ impl Plan {
             }
             Permission::Move(document, _) => {
                 let mut tools = document.writing_tools();
-                // A new document is never posted.
+                // A new document is never posted, so creating one writes no movements.
                 tools.retain(|tool| *tool != DataTool::PostObject);
                 self.ways_by(&tools, |_| &document.posting)
             }
         }
     }
 
-    /// If every way is closed, the refusal is that of the first for which the caller has the groups.
+    /// Checks whether a caller has a permission. If every access path is closed, the refusal comes
+    /// from the first path for which the caller has the groups, or else from the first path.
     pub fn authorize(
         &self,
         permission: Permission,
@@ -187,6 +195,7 @@ impl Plan {
         closest.map_or(Err(Failure::NoRoute), |way| way.check(gate, rights))
     }
 
+    /// Returns an access path through each of `tools` that has a route.
     fn ways_by<'a>(
         &'a self,
         tools: &[DataTool],
@@ -207,7 +216,7 @@ impl Plan {
             .as_ref()?
             .tools
             .iter()
-            .find(|(own, _)| *own == tool)?;
+            .find(|(served, _)| *served == tool)?;
         Some(self.route(*id))
     }
 }

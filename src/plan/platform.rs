@@ -1,4 +1,4 @@
-//! What stands under every route: the token issuer, the journal and the shared stores.
+//! The settings that all routes share: the JWT issuer, the journal and the state stores.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,26 +10,30 @@ use crate::diagnostic::Spanned;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// The settings for checking JWTs.
 #[derive(Clone)]
 pub struct Jwt {
     pub issuer: Spanned<Setting>,
     pub audience: Spanned<Setting>,
     pub keys: KeySet,
+    /// The URL or the path of the key set.
     pub keys_at: Spanned<Setting>,
     pub groups_claim: Option<Spanned<Setting>>,
     pub read_only: bool,
 }
 
+/// Where the issuer's keys are read from.
 #[derive(Clone)]
 pub enum KeySet {
     Url,
-    /// With the folder that its path starts from.
+    /// The keys are in a file, whose path is relative to this folder.
     File(PathBuf),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct JournalSettings {
     pub enabled: bool,
+    /// How long the journal keeps a record.
     pub keep: Duration,
 }
 
@@ -42,6 +46,7 @@ impl Default for JournalSettings {
     }
 }
 
+/// Where the gateway keeps its state.
 #[derive(Clone, Default)]
 pub struct StateSettings {
     /// The folder of the map, or the working directory if the map has no `state` section.
@@ -50,7 +55,8 @@ pub struct StateSettings {
     pub redis: Option<Spanned<Setting>>,
 }
 
-/// `30s`, `12h`, `90d` or `2w`, up to a hundred years.
+/// Parses a duration such as `30s`, `12h`, `90d` or `2w`. It must be between one millisecond and a
+/// hundred years.
 pub fn parse_duration(text: &str) -> Option<Duration> {
     let span: Span = text.trim().to_ascii_lowercase().parse().ok()?;
     let time = span

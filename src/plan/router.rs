@@ -1,4 +1,4 @@
-//! From a request's method and path to a route.
+//! Finds the route for a request's method and path.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,6 +22,7 @@ pub enum Resolution {
     Console(ConsoleTarget),
 }
 
+/// The route that a path matches.
 pub struct Match {
     pub route: RouteId,
     /// The decoded value of each placeholder, in the path's order.
@@ -29,7 +30,8 @@ pub struct Match {
 }
 
 impl Router {
-    /// Fails with the pattern of an earlier route that the same requests would match.
+    /// Adds a route. If an earlier route would match the same requests, the error contains its
+    /// pattern.
     pub fn insert(
         &mut self,
         method: Method,
@@ -67,7 +69,7 @@ impl Router {
         })
     }
 
-    /// The routes at `path`, whatever their method.
+    /// Returns the routes at `path`, whatever their method.
     pub fn all_at(&self, path: &str) -> Vec<RouteId> {
         Method::ALL
             .into_iter()
@@ -77,7 +79,7 @@ impl Router {
     }
 }
 
-/// One spelling for each path: no trailing slash, and no escapes but those that must stay.
+/// Normalizes a path. The result has no trailing slash, and only the escapes that are necessary.
 fn canonical(path: &str) -> Cow<'_, str> {
     let path = path
         .strip_suffix('/')

@@ -1,4 +1,5 @@
-//! The systems behind the routes. Their addresses hold variables until a plan is served.
+//! The databases and HTTP services that routes use. The variables in their addresses are expanded
+//! only when a plan is served.
 
 use std::path::PathBuf;
 
@@ -15,11 +16,12 @@ pub enum SourceId {
     Service(usize),
 }
 
+/// A source that is a database.
 pub struct Database {
     pub name: String,
     pub span: Span,
     pub engine: Engine,
-    /// What the paths in `address` are relative to.
+    /// The folder that the paths in `address` are relative to.
     pub folder: PathBuf,
     /// A file or a connection URL.
     pub address: Spanned<Setting>,
@@ -27,21 +29,22 @@ pub struct Database {
     pub init: Option<Spanned<String>>,
 }
 
+/// A source that is an HTTP service.
 pub struct Service {
     pub name: String,
     pub url: Spanned<Setting>,
     pub headers: Vec<(String, Spanned<Setting>)>,
 }
 
-/// The error never repeats the text, which may hold a key.
+/// Parses the URL of an HTTP service. The error never repeats the text, which may contain a key.
 pub fn service_url(text: &str) -> Result<Url, &'static str> {
-    Url::parse(text.trim())
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && url.fragment().is_none())
-        .ok_or("it is not a URL such as https://host/v1")
+    match Url::parse(text.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && url.fragment().is_none() => Ok(url),
+        _ => Err("it is not a URL such as https://host/v1"),
+    }
 }
 
-/// Whether a header or query parameter with this name is likely to carry a secret.
+/// Whether a source's header or query parameter with this name is likely to carry a secret.
 pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "cookie", "pass", "sig"]

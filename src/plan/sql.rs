@@ -7,51 +7,57 @@ use serde_json::Value;
 use crate::call::Args;
 use crate::diagnostic::Span;
 
+/// The number of rows that a route returns if the caller sends no `limit`.
 pub const DEFAULT_ROWS: usize = 100;
+/// The largest `limit` that a caller can send.
 pub const MAX_ROWS: usize = 1000;
 
+/// The compiled `sql` section of a route.
 pub struct Sql {
     /// An index into the plan's databases.
     pub database: usize,
-    /// Never empty. Several are one transaction, and the last gives the result.
+    /// There is at least one statement. They run in one transaction, and the last one gives the
+    /// result.
     pub statements: Vec<Statement>,
     pub shape: Shape,
-    /// For all the statements together.
+    /// The maximum number of rows that all the statements together may change.
     pub max_affected: Option<u64>,
 }
 
+/// The form of a SQL route's result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// `limit` is the index of the argument that the gateway added to bound the rows.
-    Rows {
-        limit: Option<usize>,
-    },
+    /// A list of rows. `limit` is the index of the argument that the gateway added to limit them.
+    Rows { limit: Option<usize> },
+    /// A single row.
     Row,
+    /// The number of changed rows.
     Affected,
 }
 
+/// One SQL statement, with the facts that the compiler found in its text.
 #[derive(Default)]
 pub struct Statement {
     pub span: Span,
     /// The text with one marker for each slot: `$n` on PostgreSQL, otherwise `?`.
     pub text: String,
-    /// Where the main statement starts, if common tables that write come before it.
+    /// The offset of the main statement, if it follows common table expressions that write.
     pub after_writing_tables: Option<usize>,
     pub slots: Vec<Slot>,
     /// The table or view that it changes.
     pub target: Option<String>,
-    /// A SELECT or its like, whose rows are no changes.
+    /// Whether it is a SELECT or a similar statement, whose rows do not count as changes.
     pub only_queries: bool,
-    /// An UPDATE or DELETE with no condition.
+    /// Whether it is an UPDATE or a DELETE with no condition.
     pub changes_every_row: bool,
     pub changes_schema: bool,
     pub must_affect: bool,
     pub max_affected: Option<u64>,
-    /// Result columns that the text shows to be built by a JSON function.
+    /// The result columns that, according to the text, a JSON function builds.
     pub json_columns: Vec<String>,
 }
 
-/// One use of `:name`.
+/// One occurrence of `:name` in a statement.
 pub struct Slot {
     /// An index into the route's arguments.
     pub param: usize,
@@ -59,19 +65,22 @@ pub struct Slot {
     pub at: usize,
     pub name: String,
     pub usage: Usage,
+    /// The type that the argument's schema declares.
     pub declared: Option<Scalar>,
 }
 
+/// How a statement uses a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     Value,
-    /// Alone in `IN (...)`, where an array stands for its items.
+    /// The slot is alone in `IN (...)`, where an array is expanded to its items.
     List,
-    /// Before `IS NULL` or `IS NOT NULL`.
+    /// The slot is followed by `IS NULL` or `IS NOT NULL`.
     NullTest,
 }
 
-/// The types that PostgreSQL gives a literal. Any other value is typed by where it stands.
+/// The types that PostgreSQL gives to a literal. Any other value gets its type from its position in
+/// the statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
     Integer,
@@ -80,16 +89,17 @@ pub enum Scalar {
 }
 
 impl Sql {
-    /// Each statement, and whether it is the one that gives the result.
+    /// Returns each statement, and whether it is the last one, which gives the result.
     pub fn in_order(&self) -> impl Iterator<Item = (&Statement, bool)> {
-        self.statements.iter().zip(
-            (0..self.statements.len())
-                .rev()
-                .map(|following| following == 0),
-        )
+        let count = self.statements.len();
+        self.statements
+            .iter()
+            .enumerate()
+            .map(move |(index, statement)| (statement, index + 1 == count))
     }
 
-    /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change of schema.
+    /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change
+    /// of schema.
     pub fn may_commit(&self) -> bool {
         self.statements
             .iter()
@@ -98,8 +108,8 @@ impl Sql {
 }
 
 impl Statement {
-    /// The text with a marker for each item of each list, and `empty` for a list of none. `marker`
-    /// may give something other than `?` for a value.
+    /// Returns the text with one marker for each item of each list, and with `empty` for an empty
+    /// list. `marker` may return a replacement for the `?` of a value.
     pub fn expanded(
         &self,
         args: &Args,
@@ -126,7 +136,7 @@ impl Statement {
         text
     }
 
-    /// The value of each `?` of the expanded text.
+    /// Returns the value for each `?` of the expanded text.
     pub fn values<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = &'a Value> {
         self.slots.iter().flat_map(|slot| {
             slot.list(args)
@@ -137,9 +147,9 @@ impl Statement {
 
 impl Slot {
     fn list<'a>(&self, args: &'a Args) -> Option<&'a [Value]> {
-        args[self.param]
-            .as_array()
-            .filter(|_| self.usage == Usage::List)
-            .map(Vec::as_slice)
+        if self.usage != Usage::List {
+            return None;
+        }
+        args[self.param].as_array().map(Vec::as_slice)
     }
 }
