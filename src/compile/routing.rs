@@ -7,17 +7,17 @@ use crate::plan::{CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RouteType, 
 impl Compiler<'_> {
     pub(super) fn router(&mut self) -> Router {
         // Conflicts are checked among all routes, so that switching a gate on never breaks a map.
-        let everything = self.router_of(|route| route.has_path);
+        let full_router = self.build_router(|route| route.has_path);
         let map = self.map;
         let is_on = |route: &map::Route| is_served(map, route);
         if map.routes.iter().filter(|route| route.has_path).all(is_on) {
-            everything
+            full_router
         } else {
-            self.router_of(is_on)
+            self.build_router(is_on)
         }
     }
 
-    fn router_of(&mut self, is_on: impl Fn(&map::Route) -> bool) -> Router {
+    fn build_router(&mut self, is_on: impl Fn(&map::Route) -> bool) -> Router {
         let map = self.map;
         let pattern = |route: &map::Route| format!("{}{}", map.api.base_path, route.served_at);
         let mut router = Router::default();
@@ -34,15 +34,15 @@ impl Compiler<'_> {
                 "`{}` would answer the same requests as another route",
                 route.key
             );
-            let clash = self.report.error("route-conflict", route.key.span, message);
-            clash.hint("give one of them another path");
+            let conflict = self.report.error("route-conflict", route.key.span, message);
+            conflict.hint("give one of them another path");
             if let matchit::InsertError::Conflict { with } = error
                 && let Some(earlier) = map.routes[..id].iter().find(|other| {
                     other.key.method == route.key.method
                         && pattern(other).trim_end_matches('/') == with
                 })
             {
-                clash.related(earlier.key.span, "the other route");
+                conflict.related(earlier.key.span, "the other route");
             }
         }
         router

@@ -6,30 +6,30 @@ use crate::map::Source;
 use crate::plan::{Database, Engine, Service, Setting, service_url};
 
 /// The kind of source that a handler can use, and the words that diagnostics use for it.
-pub(super) struct Wanted {
+pub(super) struct SourceKind {
     handler: &'static str,
     noun: &'static str,
     example: &'static str,
-    fits: fn(&Source) -> bool,
+    accepts: fn(&Source) -> bool,
 }
 
-pub(super) const DATABASE: Wanted = Wanted {
+pub(super) const DATABASE: SourceKind = SourceKind {
     handler: "sql",
     noun: "database",
     example: "shop: { sqlite: shop.db }",
-    fits: |source| matches!(source, Source::Database { .. }),
+    accepts: |source| matches!(source, Source::Database { .. }),
 };
 
-pub(super) const BUSINESS_DATA: Wanted = Wanted {
+pub(super) const BUSINESS_DATA: SourceKind = SourceKind {
     handler: "data",
     ..DATABASE
 };
 
-pub(super) const SERVICE: Wanted = Wanted {
+pub(super) const SERVICE: SourceKind = SourceKind {
     handler: "http",
     noun: "HTTP service",
     example: "crm: { http: \"https://crm.example\" }",
-    fits: |source| matches!(source, Source::Service { .. }),
+    accepts: |source| matches!(source, Source::Service { .. }),
 };
 
 impl<'a> Compiler<'a> {
@@ -74,9 +74,9 @@ impl<'a> Compiler<'a> {
         address: &Spanned<Setting>,
         init: Option<&Spanned<String>>,
     ) -> Database {
-        let is_no_file =
+        let is_not_a_file =
             |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
-        if engine == Engine::Sqlite && address.literal().is_some_and(is_no_file) {
+        if engine == Engine::Sqlite && address.literal().is_some_and(is_not_a_file) {
             self.report.conceal(address.span);
             self.report
                 .error(
@@ -109,33 +109,34 @@ impl<'a> Compiler<'a> {
         &mut self,
         named: Option<&Spanned<String>>,
         handler: Span,
-        wanted: &Wanted,
+        kind: &SourceKind,
     ) -> Option<(usize, &'a Source)> {
         let all = &self.map.sources;
-        let fitting = all
+        let candidates = all
             .iter()
             .filter_map(|source| Some((source.name.as_str(), source.body.as_ref()?)));
-        let (names, fitting): (Vec<_>, Vec<_>) =
-            fitting.filter(|(_, source)| (wanted.fits)(source)).unzip();
+        let (names, candidates): (Vec<_>, Vec<_>) = candidates
+            .filter(|(_, source)| (kind.accepts)(source))
+            .unzip();
         let found = match named {
             Some(named) => names.iter().position(|name| *name == named.value),
             None => (names.len() == 1).then_some(0),
         };
-        let may_be_meant = |name: &str| named.is_none_or(|named| named.value == name);
+        let may_be_named = |name: &str| named.is_none_or(|named| named.value == name);
         let is_unreadable = all
             .iter()
-            .any(|source| source.body.is_none() && may_be_meant(&source.name));
+            .any(|source| source.body.is_none() && may_be_named(&source.name));
         if found.is_some() || is_unreadable || !self.map.complete {
-            return found.map(|index| (index, fitting[index]));
+            return found.map(|index| (index, candidates[index]));
         }
-        let Wanted {
+        let SourceKind {
             handler: key,
             noun,
             example,
             ..
-        } = wanted;
+        } = kind;
         match named {
-            Some(named) if all.iter().any(|source| may_be_meant(&source.name)) => self
+            Some(named) if all.iter().any(|source| may_be_named(&source.name)) => self
                 .report
                 .error(
                     "unknown-source",

@@ -9,7 +9,7 @@ use super::{
 use crate::call::Failure;
 
 /// The requirements for seeing other callers' events in the event log.
-static EVERYONES_EVENTS: LazyLock<Requirements> =
+static ALL_EVENTS: LazyLock<Requirements> =
     LazyLock::new(|| [Requirement::Profile(Profile::Admin)].into_iter().collect());
 
 /// One thing that a caller may be allowed to do.
@@ -36,15 +36,18 @@ pub enum Permission<'a> {
 /// then the requirements of the call's target.
 #[derive(Clone, Copy)]
 pub struct AccessPath<'a> {
-    pub entrance: &'a Route,
+    pub entry_route: &'a Route,
     /// The requirements of the tool, object or page that the call reaches through the entry route.
-    behind: Option<&'a Requirements>,
+    target_requirements: Option<&'a Requirements>,
 }
 
 impl<'a> AccessPath<'a> {
     pub fn check(self, gate: GateState, rights: &Rights) -> Result<(), Failure> {
-        self.entrance.authorize(gate, rights)?;
-        self.behind.map_or(Ok(()), |behind| behind.check(rights))
+        self.entry_route.authorize(gate, rights)?;
+        self.target_requirements
+            .map_or(Ok(()), |target_requirements| {
+                target_requirements.check(rights)
+            })
     }
 
     /// Whether the caller has the groups and profiles for this path, whatever else it requires.
@@ -54,10 +57,11 @@ impl<'a> AccessPath<'a> {
     }
 
     pub fn requirements(self) -> impl Iterator<Item = &'a Requirement> {
-        self.entrance
-            .requirements
-            .iter()
-            .chain(self.behind.into_iter().flat_map(Requirements::iter))
+        self.entry_route.requirements.iter().chain(
+            self.target_requirements
+                .into_iter()
+                .flat_map(Requirements::iter),
+        )
     }
 }
 
@@ -96,57 +100,59 @@ impl Route {
 
 impl Rights {
     pub fn sees_everyones_events(&self) -> bool {
-        EVERYONES_EVENTS.are_met(self)
+        ALL_EVENTS.are_met(self)
     }
 }
 
 impl Plan {
     /// Returns every permission that this map can give.
     pub fn permissions(&self) -> Vec<Permission<'_>> {
-        let mut all = Vec::new();
+        let mut permissions = Vec::new();
         for route in self.routes.iter().filter(|route| route.has_path) {
-            all.push(Permission::Route(route));
+            permissions.push(Permission::Route(route));
             if let Some(publication) = &route.publication {
-                all.push(Permission::Published(route, publication));
+                permissions.push(Permission::Published(route, publication));
             }
         }
-        let of_admins = [ConsoleTask::Tokens, ConsoleTask::CreateToken]
+        let admin_routes = [ConsoleTask::Tokens, ConsoleTask::CreateToken]
             .into_iter()
             .filter_map(|task| self.console_route(task));
-        all.extend(of_admins.map(Permission::Console));
-        let Some(data) = &self.data else { return all };
-        all.extend(
+        permissions.extend(admin_routes.map(Permission::Console));
+        let Some(data) = &self.data else {
+            return permissions;
+        };
+        permissions.extend(
             data.exports
                 .iter()
                 .map(|export| Permission::Export(self.route(export.route), export)),
         );
         for object in &data.objects {
-            all.push(Permission::Read(object));
+            permissions.push(Permission::Read(object));
             if object.writing_tool().is_some() {
-                all.push(Permission::Write(object));
+                permissions.push(Permission::Write(object));
             }
             for movement in &object.movements {
-                all.push(Permission::Move(object, &data.objects[movement.register]));
+                permissions.push(Permission::Move(object, &data.objects[movement.register]));
             }
         }
-        all.push(Permission::EveryonesEvents);
-        all
+        permissions.push(Permission::EveryonesEvents);
+        permissions
     }
 
     /// Returns the access paths to a permission. A caller has the permission if any one of them is
     /// open to the caller.
     pub fn access_paths<'a>(&'a self, permission: Permission<'a>) -> Vec<AccessPath<'a>> {
-        let through = |entrance: Option<&'a Route>, behind| match entrance {
-            Some(entrance) => vec![AccessPath {
-                entrance,
-                behind: Some(behind),
+        let through = |entry_route: Option<&'a Route>, target_requirements| match entry_route {
+            Some(entry_route) => vec![AccessPath {
+                entry_route,
+                target_requirements: Some(target_requirements),
             }],
             None => Vec::new(),
         };
         match permission {
             Permission::Route(route) => vec![AccessPath {
-                entrance: route,
-                behind: None,
+                entry_route: route,
+                target_requirements: None,
             }],
             Permission::Published(route, _) => {
                 through(self.endpoint.map(|id| self.route(id)), &route.requirements)
@@ -158,17 +164,19 @@ impl Plan {
                 through(self.data_route(export.tool), &route.requirements)
             }
             Permission::EveryonesEvents => {
-                through(self.data_route(DataTool::GetEventLog), &EVERYONES_EVENTS)
+                through(self.data_route(DataTool::GetEventLog), &ALL_EVENTS)
             }
-            Permission::Read(object) => self.ways_by(&DataTool::READING, |_| &object.reading),
+            Permission::Read(object) => {
+                self.paths_through_tools(&DataTool::READING, |_| &object.reading)
+            }
             Permission::Write(object) => {
-                self.ways_by(&object.writing_tools(), |tool| object.requirements(tool))
+                self.paths_through_tools(&object.writing_tools(), |tool| object.requirements(tool))
             }
             Permission::Move(document, _) => {
                 let mut tools = document.writing_tools();
                 // A new document is never posted, so creating one writes no movements.
                 tools.retain(|tool| *tool != DataTool::PostObject);
-                self.ways_by(&tools, |_| &document.posting)
+                self.paths_through_tools(&tools, |_| &document.posting)
             }
         }
     }
@@ -184,30 +192,30 @@ impl Plan {
         let access_paths = self.access_paths(permission);
         if access_paths
             .iter()
-            .any(|way| way.check(gate, rights).is_ok())
+            .any(|path| path.check(gate, rights).is_ok())
         {
             return Ok(());
         }
         let closest = access_paths
             .iter()
-            .find(|way| way.has_groups(rights))
+            .find(|path| path.has_groups(rights))
             .or(access_paths.first());
-        closest.map_or(Err(Failure::NoRoute), |way| way.check(gate, rights))
+        closest.map_or(Err(Failure::NoRoute), |path| path.check(gate, rights))
     }
 
     /// Returns an access path through each of `tools` that has a route.
-    fn ways_by<'a>(
+    fn paths_through_tools<'a>(
         &'a self,
         tools: &[DataTool],
-        behind: impl Fn(DataTool) -> &'a Requirements,
+        target_requirements: impl Fn(DataTool) -> &'a Requirements,
     ) -> Vec<AccessPath<'a>> {
-        let way = |tool: &DataTool| {
+        let path = |tool: &DataTool| {
             Some(AccessPath {
-                entrance: self.data_route(*tool)?,
-                behind: Some(behind(*tool)),
+                entry_route: self.data_route(*tool)?,
+                target_requirements: Some(target_requirements(*tool)),
             })
         };
-        tools.iter().filter_map(way).collect()
+        tools.iter().filter_map(path).collect()
     }
 
     fn data_route(&self, tool: DataTool) -> Option<&Route> {

@@ -38,7 +38,7 @@ impl Router {
         pattern: &str,
         route: RouteId,
     ) -> Result<(), matchit::InsertError> {
-        self.routes[method as usize].insert(canonical(pattern), route)
+        self.routes[method as usize].insert(normalize(pattern), route)
     }
 
     /// Gives exactly this path to the console, even if a route also matches it.
@@ -56,7 +56,7 @@ impl Router {
 
     /// Finds the route that matches a request, and ignores the console's paths.
     pub fn find(&self, method: Method, path: &str) -> Option<Match> {
-        let path = canonical(path);
+        let path = normalize(path);
         let found = self.routes[method as usize].at(&path).ok()?;
         let values = found
             .params
@@ -80,7 +80,7 @@ impl Router {
 }
 
 /// Normalizes a path. The result has no trailing slash, and only the escapes that are necessary.
-fn canonical(path: &str) -> Cow<'_, str> {
+fn normalize(path: &str) -> Cow<'_, str> {
     let path = path
         .strip_suffix('/')
         .filter(|rest| !rest.is_empty())
