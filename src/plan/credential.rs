@@ -1,4 +1,6 @@
 //! Parses the tokens and passwords of a map. Only their digests or hashes are kept.
+//!
+//! This file also recognizes the names under which credentials are usually sent.
 
 use argon2::password_hash::phc::PasswordHash;
 use argon2::{Algorithm, Params};
@@ -50,4 +52,23 @@ impl Password {
             _ => Err("it starts as an Argon2 hash but is not a whole one"),
         }
     }
+}
+
+/// Whether a source's header or query parameter with this name is likely to carry a secret.
+pub fn names_a_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["auth", "key", "token", "secret", "cookie", "pass", "sig"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+/// Whether this is clearly the name of a credential. The test is stricter than
+/// `may_be_credential_name`, because a route has fields such as `author` and `sort_key`.
+pub fn is_surely_a_credential(name: &str) -> bool {
+    let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let keys = ["apikey", "accesskey", "authkey", "privatekey", "secretkey"];
+    ["authorization", "token", "secret", "password"]
+        .iter()
+        .chain(&keys)
+        .any(|word| letters.ends_with(word))
 }

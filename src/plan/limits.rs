@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use super::Quota;
 use crate::call::Failure;
 
 /// The time and size limits that apply to one call.
@@ -20,6 +19,26 @@ pub struct LimitOverrides {
     pub max_body: Option<usize>,
     pub max_response: Option<usize>,
     pub quota: Quota,
+}
+
+/// A number of calls that are allowed in a period.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Rate {
+    pub calls: u32,
+    pub per: Duration,
+}
+
+/// The limits on the rate of calls and on the number of concurrent calls.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Quota {
+    pub rate: Option<Rate>,
+    pub concurrent: Option<u32>,
+}
+
+impl Quota {
+    pub(super) fn is_set(self) -> bool {
+        self.rate.is_some() || self.concurrent.is_some()
+    }
 }
 
 impl Limits {

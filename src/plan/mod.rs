@@ -19,6 +19,7 @@ mod groups;
 mod in_list;
 mod limits;
 mod listings;
+mod method;
 mod operation;
 mod param;
 mod pattern;
@@ -45,7 +46,9 @@ pub use attribute::{AttributeRule, is_empty};
 pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
 pub use console::{CONSOLE_ASSETS, ConsoleTarget, ConsoleTask};
 pub use cors::{Cors, Origin, is_loopback};
-pub use credential::{Digest, Password, digest, token_digest};
+pub use credential::{
+    Digest, Password, digest, is_surely_a_credential, names_a_credential, token_digest,
+};
 pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
     VERSIONS_TABLE, is_same_name,
@@ -55,8 +58,9 @@ pub use expected::Expected;
 pub use flow::{Destination, Flow, Input, Provider};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
-pub use limits::{Deadline, LimitOverrides, Limits};
+pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
+pub use method::Method;
 pub use operation::{Builtin, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect};
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
@@ -65,22 +69,21 @@ pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
 };
-pub use quota::{Charge, Quota, Rate, identity};
+pub use quota::{Charge, identity};
 pub use reading::Variable;
 pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
-pub use route::{Method, Route, RouteId, RouteType};
+pub use route::{Route, RouteType};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use setting::Setting;
-pub use source::{Database, Service, SourceId, names_a_credential, service_url};
+pub use source::{Database, Service, SourceId, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::{Template, csv_field};
 pub use upstream::{
     Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header,
     is_same_header, names_overlap,
 };
-pub use usage::is_surely_a_credential;
 pub use user::User;
 
 use std::collections::HashMap;
@@ -90,6 +93,9 @@ use std::time::Duration;
 use ipnet::IpNet;
 
 use crate::call::Language;
+
+/// An index into the plan's routes.
+pub type RouteId = usize;
 
 /// The compiled form of a map, which the gateway serves.
 pub struct Plan {
@@ -188,5 +194,17 @@ impl Plan {
 
     pub fn user(&self, name: &str) -> Option<&User> {
         self.users.iter().find(|user| *user.name == name)
+    }
+
+    /// Returns the route that is published under `code`, whatever its kind.
+    pub fn published(&self, code: &str) -> Option<(&Route, &Publication)> {
+        let route = self.route(*self.codes.get(code)?);
+        Some((route, route.publication.as_ref()?))
+    }
+
+    pub fn publications(&self) -> impl Iterator<Item = (&Route, &Publication)> {
+        self.routes
+            .iter()
+            .filter_map(|route| Some((route, route.publication.as_ref()?)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Plan, Route, RouteId, Schema, Template};
+use super::{RouteId, Schema, Template};
 
 /// A route as MCP clients see it.
 pub struct Publication {
@@ -88,34 +88,6 @@ impl Output {
 impl Uri {
     pub fn is_template(&self) -> bool {
         !self.in_path.is_empty() || !self.in_query.is_empty()
-    }
-}
-
-impl Route {
-    pub fn tool(&self) -> Option<&Publication> {
-        self.publication
-            .as_ref()
-            .filter(|publication| publication.kind == PublicationKind::Tool)
-    }
-
-    pub fn questions(&self) -> &[Question] {
-        self.publication
-            .as_ref()
-            .map_or(&[], |publication| &publication.questions)
-    }
-}
-
-impl Plan {
-    /// Returns the route that is published under `code`, whatever its kind.
-    pub fn published(&self, code: &str) -> Option<(&Route, &Publication)> {
-        let route = self.route(*self.codes.get(code)?);
-        Some((route, route.publication.as_ref()?))
-    }
-
-    pub fn publications(&self) -> impl Iterator<Item = (&Route, &Publication)> {
-        self.routes
-            .iter()
-            .filter_map(|route| Some((route, route.publication.as_ref()?)))
     }
 }
 

@@ -1,35 +1,14 @@
 //! Decides which rate and concurrency counters a call is charged to.
 
 use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
 
-use super::{Caller, Plan, Route};
-
-/// A number of calls that are allowed in a period.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Rate {
-    pub calls: u32,
-    pub per: Duration,
-}
-
-/// The limits on the rate of calls and on the number of concurrent calls.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Quota {
-    pub rate: Option<Rate>,
-    pub concurrent: Option<u32>,
-}
+use super::{Caller, Plan, Quota, Route};
 
 /// One counter and its limits. The counter's name identifies the caller and the route but not the
 /// limit, so the count is kept when the limit changes.
 pub struct Charge {
     pub counter: String,
     pub quota: Quota,
-}
-
-impl Quota {
-    fn is_set(self) -> bool {
-        self.rate.is_some() || self.concurrent.is_some()
-    }
 }
 
 impl Plan {

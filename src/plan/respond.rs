@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Pattern, Route, Template};
+use super::{Pattern, Template};
 
 /// The status, content type and body that a route responds with.
 pub struct Respond {
@@ -65,25 +65,5 @@ impl Item {
             .into_iter()
             .chain(&self.content_type)
             .chain(&self.uri)
-    }
-}
-
-impl Route {
-    /// Whether the body of the response is the handler's result, unchanged by `respond`.
-    pub fn result_stands(&self) -> bool {
-        self.respond
-            .as_ref()
-            .is_none_or(|respond| respond.body.is_none())
-    }
-
-    /// Whether the response is already a list of content blocks or messages.
-    pub fn answers_with_items(&self) -> bool {
-        matches!(
-            self.respond,
-            Some(Respond {
-                body: Some(Body::Items { .. }),
-                ..
-            })
-        )
     }
 }

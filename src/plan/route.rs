@@ -5,14 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{
-    Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Operation, Param, Publication,
-    Requirements, Respond, ResultKind, Shape,
+    Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation, Param,
+    Publication, PublicationKind, Question, Requirements, Respond, ResultKind, RouteId, Shape,
 };
-use crate::call::{Args, ArgumentLocation};
+use crate::call::Args;
 use crate::diagnostic::Span;
-
-/// An index into the plan's routes.
-pub type RouteId = usize;
 
 /// One operation that callers can call.
 pub struct Route {
@@ -41,48 +38,12 @@ pub struct Route {
     pub publication: Option<Publication>,
 }
 
-/// An HTTP method that a route or an upstream request can have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Method {
-    Get,
-    Post,
-    Put,
-    Patch,
-    Delete,
-}
-
 /// The `type` of a route, which decides which switches control it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RouteType {
     Api,
     Mcp,
     Service,
-}
-
-impl Method {
-    pub const ALL: [Self; 5] = [Self::Get, Self::Post, Self::Put, Self::Patch, Self::Delete];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Get => "GET",
-            Self::Post => "POST",
-            Self::Put => "PUT",
-            Self::Patch => "PATCH",
-            Self::Delete => "DELETE",
-        }
-    }
-
-    /// Returns the location of an argument that does not declare one with `in`.
-    pub fn default_location(self) -> ArgumentLocation {
-        match self {
-            Self::Get | Self::Delete => ArgumentLocation::Query,
-            Self::Post | Self::Put | Self::Patch => ArgumentLocation::Body,
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|method| method.name() == name)
-    }
 }
 
 impl Route {
@@ -160,5 +121,35 @@ impl Route {
             .iter()
             .enumerate()
             .filter_map(|(index, param)| Some((param, args.given(index)?)))
+    }
+
+    pub fn tool(&self) -> Option<&Publication> {
+        self.publication
+            .as_ref()
+            .filter(|publication| publication.kind == PublicationKind::Tool)
+    }
+
+    pub fn questions(&self) -> &[Question] {
+        self.publication
+            .as_ref()
+            .map_or(&[], |publication| &publication.questions)
+    }
+
+    /// Whether the body of the response is the handler's result, unchanged by `respond`.
+    pub fn result_stands(&self) -> bool {
+        self.respond
+            .as_ref()
+            .is_none_or(|respond| respond.body.is_none())
+    }
+
+    /// Whether the response is already a list of content blocks or messages.
+    pub fn answers_with_items(&self) -> bool {
+        matches!(
+            self.respond,
+            Some(Respond {
+                body: Some(Body::Items { .. }),
+                ..
+            })
+        )
     }
 }

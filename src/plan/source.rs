@@ -43,11 +43,3 @@ pub fn service_url(text: &str) -> Result<Url, &'static str> {
         _ => Err("it is not a URL such as https://host/v1"),
     }
 }
-
-/// Whether a source's header or query parameter with this name is likely to carry a secret.
-pub fn names_a_credential(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["auth", "key", "token", "secret", "cookie", "pass", "sig"]
-        .iter()
-        .any(|word| name.contains(word))
-}

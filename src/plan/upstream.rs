@@ -1,6 +1,6 @@
 //! The request that a route sends to an HTTP service, with the location of each argument.
 
-use super::{Method, Pattern};
+use super::{Method, Pattern, is_surely_a_credential};
 use crate::call::ArgumentLocation;
 
 /// The compiled `http` section of a route.
@@ -75,6 +75,43 @@ impl Upstream {
             .chain(&self.query)
             .chain(&self.headers)
             .chain(in_form)
+    }
+
+    /// Returns the literal values that the route sends under a name such as `api_key`.
+    pub fn written_credentials(&self) -> impl Iterator<Item = String> {
+        let literal = |field: &Field| match &field.value {
+            Pattern::Literal(value) => Some((field.name.clone(), value.as_str()?.to_owned())),
+            _ => None,
+        };
+        let in_fields = self.query.iter().chain(&self.headers).filter_map(literal);
+        let in_fixed_query = url::form_urlencoded::parse(self.fixed_query.as_bytes()).into_owned();
+        in_fields
+            .chain(in_fixed_query)
+            .filter(|(name, value)| is_surely_a_credential(name) && !value.is_empty())
+            .map(|(_, value)| value)
+    }
+
+    /// Returns the fields in the path.
+    pub fn placeholders(&self) -> impl Iterator<Item = &Field> {
+        self.path.iter().filter_map(|piece| {
+            if let PathPiece::Placeholder(field) = piece {
+                Some(field)
+            } else {
+                None
+            }
+        })
+    }
+
+    /// Returns all fields: those in the path, the query, the headers and the body.
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        let in_body = self
+            .body
+            .iter()
+            .flat_map(|body| body.whole.iter().chain(&body.fields));
+        self.placeholders()
+            .chain(&self.query)
+            .chain(&self.headers)
+            .chain(in_body)
     }
 }
 
