@@ -8,7 +8,7 @@ use std::ptr;
 use jiff::civil::Date;
 use serde_json::{Number, Value};
 
-use super::expected::Expected;
+use super::schema_view::Expected;
 use crate::call::{ArgumentValue, Problem, are_all_exact};
 
 /// Above this value, a float cannot distinguish one integer from the next.

@@ -3,15 +3,16 @@
 //! Names are resolved to indices, schemas and templates are compiled and SQL is split around its
 //! parameters, so serving a request parses none of them again.
 
+mod argument_use;
 mod attribute;
 mod caller;
+mod caller_value;
+mod charge;
 pub mod coerce;
 mod console;
 mod cors;
 mod credential;
 mod data;
-mod dependency;
-mod expected;
 pub mod fingerprint;
 mod flow;
 mod gate;
@@ -26,24 +27,25 @@ mod pattern;
 mod permission;
 mod platform;
 mod publication;
-mod quota;
-mod reading;
 mod requirement;
 mod respond;
 mod route;
 mod router;
 mod schema;
+mod schema_view;
 mod setting;
 mod source;
 mod sql;
 mod template;
+mod template_analysis;
 mod upstream;
-mod usage;
 mod user;
 
 pub use crate::dialect::Engine;
 pub use attribute::{AttributeRule, is_empty};
 pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
+pub use caller_value::{CallerValue, Condition, Test, Use};
+pub use charge::{Charge, identity};
 pub use console::{CONSOLE_ASSETS, ConsoleTarget, ConsoleTask};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
@@ -53,8 +55,6 @@ pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
     VERSIONS_TABLE, is_same_name,
 };
-pub use dependency::{CallerValue, Condition, Test, Use};
-pub use expected::Expected;
 pub use flow::{Destination, Flow, Input, Provider};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
@@ -69,17 +69,17 @@ pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
 };
-pub use quota::{Charge, identity};
-pub use reading::Variable;
 pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Route, RouteType};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
+pub use schema_view::Expected;
 pub use setting::Setting;
 pub use source::{Database, Service, SourceId, service_url};
 pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
 pub use template::{Template, csv_field};
+pub use template_analysis::Variable;
 pub use upstream::{
     Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header,
     is_same_header, names_overlap,

@@ -10,7 +10,7 @@ use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
 };
 
-use super::reading::{Read, Variable, reads_of};
+use super::template_analysis::{Read, Variable, reads_of};
 use crate::diagnostic::Spanned;
 
 /// The number of engine steps that take about a millisecond.
