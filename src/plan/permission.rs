@@ -19,7 +19,7 @@ pub enum Permission<'a> {
     Route(&'a Route),
     /// Calling a route by its code at the MCP endpoint.
     Published(&'a Route, &'a Publication),
-    /// Calling an export function or procedure through this tool.
+    /// Calling an export function or procedure. The route is the one that runs it.
     Export(&'a Route, &'a Export),
     Read(&'a Object),
     Write(&'a Object),
@@ -44,10 +44,10 @@ pub struct AccessPath<'a> {
 impl<'a> AccessPath<'a> {
     pub fn check(self, gate: GateState, rights: &Rights) -> Result<(), Failure> {
         self.entry_route.authorize(gate, rights)?;
-        self.target_requirements
-            .map_or(Ok(()), |target_requirements| {
-                target_requirements.check(rights)
-            })
+        match self.target_requirements {
+            Some(requirements) => requirements.check(rights),
+            None => Ok(()),
+        }
     }
 
     /// Whether the caller has the groups and profiles for this path, whatever else it requires.
@@ -57,11 +57,11 @@ impl<'a> AccessPath<'a> {
     }
 
     pub fn requirements(self) -> impl Iterator<Item = &'a Requirement> {
-        self.entry_route.requirements.iter().chain(
-            self.target_requirements
-                .into_iter()
-                .flat_map(Requirements::iter),
-        )
+        let target = self
+            .target_requirements
+            .into_iter()
+            .flat_map(Requirements::iter);
+        self.entry_route.requirements.iter().chain(target)
     }
 }
 
