@@ -15,7 +15,7 @@ use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::export;
 use crate::import::{self, Imported, Selection};
-use crate::map::{Entry, Files, Inputs, Kind, Node, parse_yaml};
+use crate::map::{Files, Inputs, MapEntry, Node, NodeKind, parse_yaml};
 use crate::mcp;
 use crate::observe::Log;
 use crate::pipeline::Context;
@@ -81,21 +81,21 @@ fn serde_yaml_may_differ(text: &str) -> bool {
 }
 
 fn is_same(ours: &Node, theirs: &Yaml) -> bool {
-    let is_same_entry = |(ours, (key, value)): (&Entry, (&Yaml, _))| {
+    let is_same_entry = |(ours, (key, value)): (&MapEntry, (&Yaml, _))| {
         key.as_str().is_none_or(|key| *ours.key == *key) && is_same(&ours.value, value)
     };
     match (&ours.kind, theirs) {
-        (Kind::Map(ours), Yaml::Mapping(theirs)) => {
+        (NodeKind::Map(ours), Yaml::Mapping(theirs)) => {
             ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same_entry)
         }
-        (Kind::List(ours), Yaml::Sequence(theirs)) => {
+        (NodeKind::List(ours), Yaml::Sequence(theirs)) => {
             ours.len() == theirs.len()
                 && ours
                     .iter()
                     .zip(theirs)
                     .all(|(ours, theirs)| is_same(ours, theirs))
         }
-        (Kind::Text(_), Yaml::Number(number)) => !number.is_finite(),
+        (NodeKind::Text(_), Yaml::Number(number)) => !number.is_finite(),
         _ => serde_json::to_value(theirs).is_ok_and(|theirs| ours.to_json() == theirs),
     }
 }

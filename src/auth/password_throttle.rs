@@ -86,7 +86,7 @@ impl PasswordThrottle {
 
 impl Guess<'_> {
     /// Refunds the guess, because the password was right.
-    pub fn was_right(self) {
+    pub fn mark_correct(self) {
         if let Some((_, charges)) = &self.charged {
             self.throttle.counters.refund(charges);
         }

@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::jwt::{Keys, KeysLocation};
+use super::jwt::{IssuerKeys, KeysLocation};
 use crate::store::random_text;
 
 /// What every snapshot shares for authentication.
@@ -15,7 +15,7 @@ pub struct AuthState {
     pub(super) hashing_lock: Arc<Semaphore>,
     /// Each user's temporary token. `None` unless the server runs with `--dev`.
     dev_tokens: Option<DashMap<String, String>>,
-    issuer_keys: Mutex<Weak<Keys>>,
+    issuer_keys: Mutex<Weak<IssuerKeys>>,
 }
 
 impl AuthState {
@@ -37,12 +37,12 @@ impl AuthState {
 
     /// Returns the issuer's keys. They are kept across a reload that leaves their location the
     /// same.
-    pub(super) fn keys(&self, location: KeysLocation) -> Arc<Keys> {
+    pub(super) fn keys(&self, location: KeysLocation) -> Arc<IssuerKeys> {
         let mut current = self.issuer_keys.lock();
         let keys = current
             .upgrade()
             .filter(|keys| keys.location == location)
-            .unwrap_or_else(|| Arc::new(Keys::new(location)));
+            .unwrap_or_else(|| Arc::new(IssuerKeys::new(location)));
         *current = Arc::downgrade(&keys);
         keys
     }

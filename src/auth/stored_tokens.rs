@@ -29,7 +29,7 @@ struct TokenCopy {
 
 impl StoredTokens {
     /// Drops the copy, so that a token that this replica revoked stops working here at once.
-    pub async fn forget(&self) {
+    pub async fn invalidate(&self) {
         let _no_read_in_progress = self.last_failure.lock().await;
         self.copy.store(None);
     }

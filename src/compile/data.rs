@@ -74,7 +74,7 @@ impl Compiler<'_> {
             let register = self.register_named(name, data);
             let query = body
                 .as_ref()
-                .and_then(|text| Some(text.span.holding(self.movement_query(text, engine)?)));
+                .and_then(|text| Some(text.span.with_value(self.movement_query(text, engine)?)));
             if let Some(register) = register
                 && let Some(query) = query
             {

@@ -58,7 +58,7 @@ pub fn compile_edited(
     edit(&mut map);
     let plan = Compiler::new(&map, inputs, &mut report).plan();
     rules::check(&map, &plan, &mut report);
-    report.take_allowances();
+    report.read_allowances();
     (Some(plan), report)
 }
 

@@ -85,7 +85,7 @@ impl Compiler<'_> {
             Some(attribute) => self.attribute_source(attribute, in_path, route),
             None => ArgumentSource::Request(self.location(
                 name,
-                written.place.as_ref(),
+                written.location.as_ref(),
                 in_path,
                 route.key.method,
             )),
@@ -145,7 +145,7 @@ impl Compiler<'_> {
             written
                 .from
                 .as_ref()
-                .and(written.place.as_ref())
+                .and(written.location.as_ref())
                 .map(|location| location.span),
         ];
         for span in keys.into_iter().flatten() {

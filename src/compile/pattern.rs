@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Compiler;
-use crate::map::{Kind, Node};
+use crate::map::{Node, NodeKind};
 use crate::plan::{Param, Pattern};
 
 impl Compiler<'_> {
@@ -11,18 +11,18 @@ impl Compiler<'_> {
     /// argument. `name` identifies the value in the log.
     pub(super) fn pattern(&mut self, node: &Node, name: &str, params: &[Param]) -> Pattern {
         let compiled = match &node.kind {
-            Kind::List(items) => {
+            NodeKind::List(items) => {
                 let items = items.iter().map(|item| self.pattern(item, name, params));
                 Some(Pattern::List(items.collect()))
             }
-            Kind::Map(entries) => {
+            NodeKind::Map(entries) => {
                 let members = entries.iter().map(|entry| {
                     let value = self.pattern(&entry.value, name, params);
                     (entry.key.to_string(), value)
                 });
                 Some(Pattern::Object(members.collect()))
             }
-            Kind::Text(text) if let Some(expression) = only_expression(text) => {
+            NodeKind::Text(text) if let Some(expression) = only_expression(text) => {
                 let argument = expression.trim().strip_prefix("args.");
                 let index = params
                     .iter()
@@ -30,12 +30,12 @@ impl Compiler<'_> {
                 if let Some(index) = index {
                     return Pattern::Argument(index);
                 }
-                let source = node.span.holding(text.trim_end().to_owned());
+                let source = node.span.with_value(text.trim_end().to_owned());
                 self.inline_template(&source, &format!("{name}.json"))
                     .map(Pattern::Json)
             }
-            Kind::Text(text) if is_template(text) => {
-                let source = node.span.holding(text.to_string());
+            NodeKind::Text(text) if is_template(text) => {
+                let source = node.span.with_value(text.to_string());
                 self.inline_template(&source, &format!("{name} text"))
                     .map(Pattern::Text)
             }

@@ -77,7 +77,7 @@ impl Compiler<'_> {
         let (source, implied_type) = match &written.source {
             map::ItemSource::Body(body) => {
                 let (body, content_type) = self.body(body, has_result)?;
-                (ItemSource::Body(body), Some(list.holding(content_type)))
+                (ItemSource::Body(body), Some(list.with_value(content_type)))
             }
             map::ItemSource::Base64(text) => (
                 ItemSource::Base64(self.inline_template(text, "base64")?),

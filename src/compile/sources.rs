@@ -77,7 +77,7 @@ impl<'a> Compiler<'a> {
         let is_not_a_file =
             |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
         if engine == Engine::Sqlite && address.literal().is_some_and(is_not_a_file) {
-            self.report.conceal(address.span);
+            self.report.redact(address.span);
             self.report
                 .error(
                     "invalid-value",
@@ -91,7 +91,11 @@ impl<'a> Compiler<'a> {
             let file =
                 self.inputs
                     .text(&folder.join(&script.value), Some(script.span), self.report)?;
-            Some(script.span.holding(self.report.file(file).text.to_string()))
+            Some(
+                script
+                    .span
+                    .with_value(self.report.file(file).text.to_string()),
+            )
         });
         Database {
             name: name.value.clone(),

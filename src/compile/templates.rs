@@ -98,7 +98,7 @@ impl Compiler<'_> {
             builder,
             folder,
             name,
-            &file.span(0..text.len()).holding(text),
+            &file.span(0..text.len()).with_value(text),
         )
     }
 
@@ -147,14 +147,16 @@ impl Compiler<'_> {
         for variable in template.undeclared_variables(true) {
             let whole = self.locate(text, 0..text.len());
             let span = self.report.file(whole.file).find_word(whole, &variable);
-            builder.names.push(span.unwrap_or(whole).holding(variable));
+            builder
+                .names
+                .push(span.unwrap_or(whole).with_value(variable));
         }
         self.check_filters(text, &builder.environment);
         let mut all_found = true;
         for range in included_names(text) {
             let included = self
                 .locate(text, range.clone())
-                .holding(text[range].to_owned());
+                .with_value(text[range].to_owned());
             if builder.environment.get_template(&included).is_err() {
                 all_found &= self.add_file(builder, folder, &included).is_some();
             }

@@ -16,7 +16,7 @@ pub struct Allowance {
 
 impl Report {
     /// Reads the `routegate-allow` comments of every file. Call it after all rules have run.
-    pub fn take_allowances(&mut self) {
+    pub fn read_allowances(&mut self) {
         for file in (0..self.files.len()).map(FileId) {
             let text = self.file(file).text.clone();
             for (start, _) in text.match_indices(MARKER) {

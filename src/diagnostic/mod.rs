@@ -111,7 +111,7 @@ impl Report {
     }
 
     /// Keeps the text at `span` out of every excerpt.
-    pub fn conceal(&mut self, span: Span) {
+    pub fn redact(&mut self, span: Span) {
         self.secrets.push(span);
     }
 
@@ -135,7 +135,7 @@ impl Report {
     }
 
     /// Returns the spans of these rules' diagnostics, in reading order.
-    pub fn places_of(&self, rules: &[&str]) -> Vec<Span> {
+    pub fn spans_of(&self, rules: &[&str]) -> Vec<Span> {
         self.diagnostics()
             .into_iter()
             .filter(|diagnostic| rules.contains(&diagnostic.rule))
@@ -144,7 +144,7 @@ impl Report {
     }
 
     /// Returns `false` for a span in the built-in routes, which a map's author cannot edit.
-    pub fn is_written(&self, span: Span) -> bool {
+    pub fn is_in_user_file(&self, span: Span) -> bool {
         self.file(span.file).path.as_os_str() != BUILT_IN
     }
 

@@ -28,7 +28,7 @@ impl FileId {
 
 impl Span {
     /// Attaches this span to a value.
-    pub fn holding<T>(self, value: T) -> Spanned<T> {
+    pub fn with_value<T>(self, value: T) -> Spanned<T> {
         Spanned { value, span: self }
     }
 }

@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::call::Reply;
-use crate::observe::Page;
+use crate::observe::MetricsPage;
 use crate::runtime::Snapshot;
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn run(snapshot: &Snapshot) -> Reply {
     let state = &snapshot.state;
-    let mut page = Page::default();
+    let mut page = MetricsPage::default();
     state.metrics.write_calls(&mut page);
     page.family("pool_connections", "gauge", "Connections to each database");
     for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
@@ -58,7 +58,7 @@ pub fn run(snapshot: &Snapshot) -> Reply {
             "journal_waiting",
             "gauge",
             "Records not yet stored",
-            state.journal.waiting() as u64,
+            state.journal.pending_records() as u64,
         ),
         (
             "journal_dropped_total",

@@ -139,7 +139,7 @@ impl<'a> Renderer<'a> {
         let (threads, _permit) = if may_hold_transaction && self.result.is_some() {
             (&URGENT_THREADS, None)
         } else {
-            let queue = &snapshot.state.renderings;
+            let queue = &snapshot.state.render_queue;
             let permit = queue.enter(sender, CORES.div_ceil(2), deadline).await?;
             (&*THREADS, Some(permit))
         };

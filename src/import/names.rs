@@ -11,7 +11,7 @@ pub const RESERVED_SEGMENTS: [&str; 5] = ["mcp", "up", "openapi.json", "metrics"
 
 /// Transliterates a name to ASCII letters, digits, `_` and `extra_chars`. Each run of other
 /// characters becomes one `_`.
-pub fn latin(name: &str, extra_chars: &str) -> String {
+pub fn to_ascii(name: &str, extra_chars: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || extra_chars.contains(c);
     let ascii = deunicode::deunicode(name).replace('\'', "");
     ascii
@@ -22,10 +22,10 @@ pub fn latin(name: &str, extra_chars: &str) -> String {
 }
 
 /// Converts a name to snake case: `InvoiceLine` becomes `invoice_line`.
-pub fn snake(name: &str) -> String {
+pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();
     let mut follows_lower = false;
-    for letter in latin(name, "").chars() {
+    for letter in to_ascii(name, "").chars() {
         if follows_lower && letter.is_ascii_uppercase() {
             snake.push('_');
         }
@@ -36,7 +36,7 @@ pub fn snake(name: &str) -> String {
 }
 
 /// Appends a short hash of `identity` to `name`, which is truncated to fit `max_length`.
-pub fn marked(name: &str, identity: &str, max_length: usize) -> String {
+pub fn with_hash_suffix(name: &str, identity: &str, max_length: usize) -> String {
     let hash = hex::encode(&digest(identity)[..4]);
     let end = name.floor_char_boundary(max_length - hash.len() - 1);
     format!("{}_{hash}", &name[..end])
@@ -44,7 +44,7 @@ pub fn marked(name: &str, identity: &str, max_length: usize) -> String {
 
 /// Returns a valid, unique code for each pair of a preferred code and an identity. The codes do not
 /// depend on the order of the pairs, so a later import gives the same codes.
-pub fn distinct(preferred: &[(String, String)], max_length: usize) -> Vec<String> {
+pub fn unique_codes(preferred: &[(String, String)], max_length: usize) -> Vec<String> {
     let mut seen = HashSet::new();
     let repeated: HashSet<_> = preferred
         .iter()
@@ -53,16 +53,16 @@ pub fn distinct(preferred: &[(String, String)], max_length: usize) -> Vec<String
         .collect();
     let choose = |(name, identity): &(String, String)| match name.len() {
         length if (1..=max_length).contains(&length) && !repeated.contains(name) => name.clone(),
-        _ => marked(name, identity, max_length),
+        _ => with_hash_suffix(name, identity, max_length),
     };
     preferred.iter().map(choose).collect()
 }
 
 /// The keys of one tool's arguments.
 #[derive(Default)]
-pub struct Keys(HashSet<String>);
+pub struct ArgumentKeys(HashSet<String>);
 
-impl Keys {
+impl ArgumentKeys {
     /// Takes `preferred` if it is free. Otherwise it prefixes `qualifier`, and adds a number if
     /// that is taken too.
     pub fn claim(&mut self, preferred: &str, qualifier: &str) -> String {
@@ -73,7 +73,7 @@ impl Keys {
             .chain(numbered);
         let mut fitted = candidates.map(|key| {
             if key.len() > MAX_KEY_LENGTH {
-                marked(&key, &key, MAX_KEY_LENGTH)
+                with_hash_suffix(&key, &key, MAX_KEY_LENGTH)
             } else {
                 key
             }

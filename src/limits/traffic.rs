@@ -27,7 +27,7 @@ struct WriteCount {
 
 impl Traffic {
     /// Records how a call to an HTTP service ended.
-    pub fn note(&self, failure: Option<&Failure>) {
+    pub fn record_outcome(&self, failure: Option<&Failure>) {
         let outcome = match failure {
             Some(failure) if failure.status() > 500 => failure.code(),
             _ => OK,
@@ -41,7 +41,7 @@ impl Traffic {
 
     /// Returns the number of writes so far, or `None` while a write with an unknown outcome may
     /// still take effect.
-    pub fn writes(&self) -> Option<u64> {
+    pub fn write_count(&self) -> Option<u64> {
         let writes = self.writes.lock();
         writes
             .uncertain_until

@@ -5,7 +5,7 @@ use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
 use super::route_key::RouteKey;
 use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::section::expect_mapping;
-use super::yaml::{self, Entry, Kind, Node};
+use super::yaml::{self, MapEntry, Node, NodeKind};
 use crate::diagnostic::{BUILT_IN, Report};
 use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};
 
@@ -47,7 +47,8 @@ pub fn merge(
     let builtins = document.as_ref().map(Node::entries).unwrap_or_default();
     let mut routes: Vec<Route> = Vec::with_capacity(written.len() + builtins.len());
     for entry in builtins.iter().filter(|entry| !entry.key.starts_with("x-")) {
-        let Some(key) = RouteKey::read(&entry.span.holding(entry.key.to_string()), report) else {
+        let Some(key) = RouteKey::read(&entry.span.with_value(entry.key.to_string()), report)
+        else {
             continue;
         };
         if entry.value.get("x-no-path").is_some() {
@@ -196,28 +197,30 @@ fn apply_override(builtin: &Node, user_route: &Node, report: &mut Report) -> Opt
         user_entries
             .iter()
             .map(|entry| match (builtin.get(&entry.key), &entry.value.kind) {
-                (Some(publication), Kind::Map(_) | Kind::Null) if &*entry.key == "mcp" => Entry {
-                    value: overlay(publication.entries(), &entry.value),
-                    ..entry.clone()
-                },
+                (Some(publication), NodeKind::Map(_) | NodeKind::Null) if &*entry.key == "mcp" => {
+                    MapEntry {
+                        value: overlay(publication.entries(), &entry.value),
+                        ..entry.clone()
+                    }
+                }
                 _ => entry.clone(),
             });
     let top = Node {
         span: user_route.span,
-        kind: Kind::Map(overriding.collect()),
+        kind: NodeKind::Map(overriding.collect()),
     };
     Some(overlay(kept, &top))
 }
 
 /// Returns the entries of `top`, and those entries of `base` that `top` lacks.
-fn overlay<'a>(base: impl IntoIterator<Item = &'a Entry>, top: &'a Node) -> Node {
+fn overlay<'a>(base: impl IntoIterator<Item = &'a MapEntry>, top: &'a Node) -> Node {
     let entries = base
         .into_iter()
         .filter(|entry| top.get(&entry.key).is_none())
         .chain(top.entries());
     Node {
         span: top.span,
-        kind: Kind::Map(entries.cloned().collect()),
+        kind: NodeKind::Map(entries.cloned().collect()),
     }
 }
 

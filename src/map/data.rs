@@ -5,7 +5,7 @@ use super::route::Route;
 use super::route_key::RouteKey;
 use super::scalar::FromNode;
 use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
-use super::yaml::{Entry, Kind, Node};
+use super::yaml::{MapEntry, Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned, quoted_list};
 use crate::plan::{DataTool, Export, Layout, Method, Name, ObjectKind, SectionLayout};
 
@@ -163,7 +163,7 @@ impl Data {
                 .error("missing-key", http.span, message)
                 .hint("give the path at the service");
         }
-        let entry = |key: &str, kind| Entry {
+        let entry = |key: &str, kind| MapEntry {
             key: key.into(),
             span: node.span,
             value: Node {
@@ -171,21 +171,22 @@ impl Data {
                 kind,
             },
         };
-        let text = |key, value: &str| entry(key, Kind::Text(value.into()));
+        let text = |key, value: &str| entry(key, NodeKind::Text(value.into()));
         let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
         if tool == DataTool::CallExportProcedure
             && !section.has("respond")
             && (section.has("sql") || section.has("http"))
         {
-            let success = Kind::Map([entry("success", Kind::Bool(true, "true".into()))].into());
+            let success =
+                NodeKind::Map([entry("success", NodeKind::Bool(true, "true".into()))].into());
             let respond = [entry("json", success), text("status", "200")];
-            entries.push(entry("respond", Kind::Map(respond.into())));
+            entries.push(entry("respond", NodeKind::Map(respond.into())));
         }
         let written = section
             .fields()
             .into_iter()
             .filter(|(key, _)| *key != "description");
-        entries.extend(written.map(|(key, value)| Entry {
+        entries.extend(written.map(|(key, value)| MapEntry {
             key: key.into(),
             span: value.span,
             value: value.clone(),
@@ -201,7 +202,7 @@ impl Data {
         };
         let route_node = Node {
             span: node.span,
-            kind: Kind::Map(entries.into()),
+            kind: NodeKind::Map(entries.into()),
         };
         let route = Route::read(key, &route_node, None, report)?;
         self.exports.push(Export {
@@ -314,7 +315,7 @@ fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
         .into_iter()
         .flatten()
         .collect();
-    if entries.is_empty() && matches!(node.kind, Kind::Null | Kind::Map(_)) {
+    if entries.is_empty() && matches!(node.kind, NodeKind::Null | NodeKind::Map(_)) {
         let hint = "write `column: caller.ATTRIBUTE` below it, indented, or remove it";
         object
             .report
@@ -325,9 +326,9 @@ fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
             )
             .hint(hint);
     }
-    let read = |entry: &Entry| {
+    let read = |entry: &MapEntry| {
         Some((
-            entry.span.holding(entry.key.to_string()),
+            entry.span.with_value(entry.key.to_string()),
             read_caller_attribute(&entry.value, object.report)?.value,
         ))
     };

@@ -2,7 +2,7 @@
 
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Section, SectionKeys, expect_mapping};
-use super::yaml::{Entry, Node};
+use super::yaml::{MapEntry, Node};
 use super::{source, variables};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Method, Style};
@@ -20,8 +20,8 @@ pub struct Http {
     pub source: Option<Spanned<String>>,
     pub method: Option<Method>,
     pub path: Option<Spanned<String>>,
-    pub query: Option<Vec<Entry>>,
-    pub headers: Vec<Entry>,
+    pub query: Option<Vec<MapEntry>>,
+    pub headers: Vec<MapEntry>,
     pub body: Option<Node>,
     pub form: bool,
 }

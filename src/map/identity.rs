@@ -8,7 +8,7 @@ use super::scalar::{FromNode, parse_choice};
 use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
 use super::source::mark_secret;
 use super::variables;
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{AUTHENTICATED, LimitOverrides, Profile, Setting};
 
@@ -65,7 +65,7 @@ pub fn with_builtin_groups(
     for name in BUILTIN_GROUPS {
         if !groups.iter().any(|group| *group.name == name) {
             groups.push(Definition {
-                name: span.holding(name.into()),
+                name: span.with_value(name.into()),
                 body: Some(Group::default()),
             });
         }
@@ -128,7 +128,7 @@ fn without_profiles(user: &Node, report: &mut Report) -> Node {
         .hint("give the profile to a group, and put the user in that group");
     Node {
         span: user.span,
-        kind: Kind::Map(rest.into()),
+        kind: NodeKind::Map(rest.into()),
     }
 }
 
@@ -155,10 +155,10 @@ impl FromNode for Attributes {
             let value = match entry.value.kind {
                 // An empty value means no attribute. The user is then refused, and nothing is
                 // compared with NULL.
-                Kind::Null => continue,
+                NodeKind::Null => continue,
                 // `1.10` and `+7999` are identifiers. As numbers they could match another caller's
                 // rows.
-                Kind::Number(ref number, ref spelling) if number.to_string() != **spelling => {
+                NodeKind::Number(ref number, ref spelling) if number.to_string() != **spelling => {
                     spelling.to_string().into()
                 }
                 _ => entry.value.to_json(),

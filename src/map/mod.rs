@@ -40,8 +40,8 @@ pub use schema::{KEYWORDS as SCHEMA_KEYWORDS, WrittenSchema};
 pub use section::Definition;
 pub use source::Source;
 pub use sql::{Query, QueryText, ResultShape, Sql};
-pub use variables::holds_variable;
-pub use yaml::{Entry, Kind, Node, parse as parse_yaml};
+pub use variables::contains_variable;
+pub use yaml::{MapEntry, Node, NodeKind, parse as parse_yaml};
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ struct Definitions {
 pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<RouteMap> {
     let file = inputs.text(path, None, report)?;
     let document = yaml::parse(file, report)?;
-    if matches!(document.kind, Kind::Null) {
+    if matches!(document.kind, NodeKind::Null) {
         report
             .error("empty-file", document.span, "the map is empty")
             .hint("a map starts with `version: 1`");
@@ -201,11 +201,15 @@ fn included_paths(
     let mut paths = Vec::new();
     for pattern in patterns {
         if !pattern.contains(['*', '?', '[']) {
-            paths.push(pattern.span.holding(folder.join(&pattern.value)));
+            paths.push(pattern.span.with_value(folder.join(&pattern.value)));
             continue;
         }
         match inputs.files.matching(folder, pattern) {
-            Ok(matched) => paths.extend(matched.into_iter().map(|path| pattern.span.holding(path))),
+            Ok(matched) => paths.extend(
+                matched
+                    .into_iter()
+                    .map(|path| pattern.span.with_value(path)),
+            ),
             Err(error) => {
                 let message = format!("cannot list `{}`: {error}", pattern.value);
                 report

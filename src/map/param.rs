@@ -24,7 +24,7 @@ static PARAM_KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 pub struct Param {
     pub schema: WrittenSchema,
     pub required: Option<Spanned<bool>>,
-    pub place: Option<Spanned<ArgumentLocation>>,
+    pub location: Option<Spanned<ArgumentLocation>>,
     /// The attribute that `from: caller.NAME` names.
     pub from: Option<Spanned<String>>,
     pub secret: bool,
@@ -41,7 +41,7 @@ impl FromNode for Param {
             return Some(Self {
                 schema,
                 required: None,
-                place: None,
+                location: None,
                 from: None,
                 secret: false,
                 alias: None,
@@ -69,7 +69,7 @@ impl FromNode for Param {
             } else {
                 None
             },
-            place: section.get("in"),
+            location: section.get("in"),
             from: section
                 .node("from")
                 .and_then(|from| read_caller_attribute(from, section.report)),
@@ -88,7 +88,7 @@ pub fn read_caller_attribute(from: &Node, report: &mut Report) -> Option<Spanned
         let name = text
             .strip_prefix("caller.")
             .filter(|name| !name.is_empty() && !name.starts_with("attrs."))?;
-        Some(from.span.holding(name.to_owned()))
+        Some(from.span.with_value(name.to_owned()))
     })
 }
 

@@ -3,7 +3,7 @@
 use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::schema::WrittenSchema;
 use super::section::{Definition, Section, SectionKeys};
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::PublicationKind;
 
@@ -157,7 +157,7 @@ impl FromNode for PublicationKind {
 
 impl FromNode for Question {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let question = if matches!(node.kind, Kind::Map(_)) {
+        let question = if matches!(node.kind, NodeKind::Map(_)) {
             let mut section = Section::open(node, &QUESTION, report)?;
             let asks = section.get_or_default("ask");
             let key = section.get("key");

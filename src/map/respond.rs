@@ -3,7 +3,7 @@
 use super::scalar::{FromNode, parse_choice, parse_scalar};
 use super::section::{Section, SectionKeys};
 use super::variables;
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned};
 
 const RESPOND: SectionKeys = SectionKeys {
@@ -128,14 +128,14 @@ fn read_items(key: &'static str, respond: &mut Section) -> Option<Body> {
         .filter_map(|node| read_item(node, key == "messages", respond.report))
         .collect();
     Some(Body::Items {
-        key: span.holding(key),
+        key: span.with_value(key),
         items,
     })
 }
 
 fn read_item(node: &Node, is_message: bool, report: &mut Report) -> Option<Item> {
     let default_role = is_message.then_some("user");
-    if !matches!(node.kind, Kind::Map(_)) {
+    if !matches!(node.kind, NodeKind::Map(_)) {
         let source = ItemSource::Body(Body::Text(Spanned::read(node, report)?));
         return Some(Item {
             role: default_role,
@@ -187,7 +187,7 @@ fn read_status(node: &Node, report: &mut Report) -> Option<Spanned<u16>> {
             .ok()
             .filter(|status| (200..600).contains(status))
     })?;
-    Some(node.span.holding(status))
+    Some(node.span.with_value(status))
 }
 
 fn read_content_type(node: &Node, report: &mut Report) -> Option<String> {

@@ -211,7 +211,7 @@ fn read_params(route: &mut Section) -> Vec<Definition<Param>> {
     });
     let mut params = Vec::with_capacity(entries.len());
     params.extend(declared.map(|entry| Definition {
-        name: entry.span.holding(entry.key.to_string()),
+        name: entry.span.with_value(entry.key.to_string()),
         body: Param::read(&entry.value, route.report),
     }));
     params

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::civil::Date;
 
 use super::variables;
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Spanned, quoted_list};
 use crate::plan::{Setting, parse_duration};
 
@@ -18,20 +18,20 @@ pub trait FromNode: Sized {
 /// Reports that the node is not of the `expected` type. Always returns `None`.
 pub fn report_wrong_type<T>(node: &Node, expected: &str, report: &mut Report) -> Option<T> {
     let (found, hint) = match &node.kind {
-        Kind::Invalid => return None,
-        Kind::Null => (
+        NodeKind::Invalid => return None,
+        NodeKind::Null => (
             "no value",
             "give a value, or remove the key; quote a value that starts with `#`",
         ),
-        Kind::List(_) => (
+        NodeKind::List(_) => (
             "a list",
             "remove the `-` or the brackets; quote text that starts with `[`",
         ),
-        Kind::Map(_) => (
+        NodeKind::Map(_) => (
             "a section",
             "check the indentation; quote text that starts with `{` or holds `: `",
         ),
-        Kind::Bool(..) | Kind::Number(..) | Kind::Text(_) => (
+        NodeKind::Bool(..) | NodeKind::Number(..) | NodeKind::Text(_) => (
             "a single value",
             "put each key on its own line below, indented, with a space after its colon",
         ),
@@ -107,7 +107,7 @@ impl FromNode for Node {
 
 impl<T: FromNode> FromNode for Spanned<T> {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        Some(node.span.holding(T::read(node, report)?))
+        Some(node.span.with_value(T::read(node, report)?))
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::scalar::{FromNode, parse_boolean, parse_choice, report_wrong_type};
 use super::section::{Section, SectionKeys, expect_mapping};
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span};
 
 #[rustfmt::skip]
@@ -75,7 +75,7 @@ pub fn is_shorthand(node: &Node) -> bool {
 /// Returns whether `required` is a flag on the value itself, rather than a list of an object's
 /// required fields.
 pub fn is_flag(required: &Node) -> bool {
-    !matches!(required.kind, Kind::List(_))
+    !matches!(required.kind, NodeKind::List(_))
 }
 
 /// Builds a schema from the JSON Schema keywords of a section.
@@ -179,12 +179,12 @@ fn subschema(node: &Node, report: &mut Report) -> Option<Value> {
 
 fn read_types(node: &Node, report: &mut Report) -> Option<Value> {
     let mut read_type = |node: &Node| match node.kind {
-        Kind::Null => Some("null"),
+        NodeKind::Null => Some("null"),
         _ => parse_choice(node, "type", &TYPES.map(|name| (name, name)), report),
     };
     match &node.kind {
-        Kind::List(items) => items.iter().map(read_type).collect(),
-        Kind::Null => report_wrong_type(node, "a type", report),
+        NodeKind::List(items) => items.iter().map(read_type).collect(),
+        NodeKind::Null => report_wrong_type(node, "a type", report),
         _ => read_type(node).map(Value::from),
     }
 }

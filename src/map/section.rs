@@ -1,7 +1,7 @@
 //! Reads a mapping whose keys are known. It reports every mistake and continues after it.
 
 use super::scalar::{FromNode, report_wrong_type};
-use super::yaml::{Entry, Kind, Node};
+use super::yaml::{MapEntry, Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned, nearest, quoted_list};
 
 /// The keys that one kind of section allows.
@@ -15,7 +15,7 @@ pub struct SectionKeys {
 pub struct Section<'n, 'r> {
     pub span: Span,
     pub report: &'r mut Report,
-    fields: Vec<(&'static str, &'n Entry)>,
+    fields: Vec<(&'static str, &'n MapEntry)>,
     label: &'static str,
 }
 
@@ -101,14 +101,14 @@ impl<'n, 'r> Section<'n, 'r> {
         else {
             return Vec::new();
         };
-        let read = |entry: &Entry| Definition {
-            name: entry.span.holding(entry.key.to_string()),
+        let read = |entry: &MapEntry| Definition {
+            name: entry.span.with_value(entry.key.to_string()),
             body: T::read(&entry.value, self.report),
         };
         entries.map(read).collect()
     }
 
-    fn entry(&self, key: &str) -> Option<&'n Entry> {
+    fn entry(&self, key: &str) -> Option<&'n MapEntry> {
         self.fields
             .iter()
             .find(|(known, _)| *known == key)
@@ -127,16 +127,16 @@ pub struct Definition<T> {
 pub fn entries_without_extensions<'n>(
     node: &'n Node,
     report: &mut Report,
-) -> Option<impl Iterator<Item = &'n Entry> + use<'n>> {
+) -> Option<impl Iterator<Item = &'n MapEntry> + use<'n>> {
     let entries = expect_mapping(node, report)?;
     Some(entries.iter().filter(|entry| !entry.key.starts_with("x-")))
 }
 
 /// Returns a mapping's entries, or reports that the node is not a mapping. An empty value counts as
 /// an empty mapping.
-pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [Entry]> {
+pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [MapEntry]> {
     match node.kind {
-        Kind::Map(_) | Kind::Null => Some(node.entries()),
+        NodeKind::Map(_) | NodeKind::Null => Some(node.entries()),
         _ => report_wrong_type(node, "a section of `key: value` lines", report),
     }
 }
@@ -144,7 +144,7 @@ pub fn expect_mapping<'n>(node: &'n Node, report: &mut Report) -> Option<&'n [En
 /// Returns the known key of an entry. A typo is reported and then read as the intended key, so that
 /// it neither causes nor hides a second diagnostic.
 fn match_known_key(
-    entry: &Entry,
+    entry: &MapEntry,
     section: &Node,
     keys: &SectionKeys,
     report: &mut Report,

@@ -3,7 +3,7 @@
 use super::api::is_header_name;
 use super::scalar::FromNode;
 use super::section::{Section, SectionKeys, expect_mapping};
-use super::yaml::{Entry, Node};
+use super::yaml::{MapEntry, Node};
 use crate::diagnostic::{Report, Spanned};
 use crate::dialect::{Engine, Location};
 use crate::plan::{Setting, is_framing_header};
@@ -93,9 +93,9 @@ fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Set
 
 /// Returns the entries of a `headers` section that can be sent, and reports the others. Here, a key
 /// that starts with `x-` is an ordinary header name.
-pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n Entry> {
+pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n MapEntry> {
     let entries = expect_mapping(node, report).unwrap_or_default();
-    let can_be_sent = |header: &&Entry| {
+    let can_be_sent = |header: &&MapEntry| {
         let (message, hint) = match &*header.key {
             name if !is_header_name(name) => (
                 "this cannot be a header's name",
@@ -118,6 +118,6 @@ pub fn mark_secret(value: &Node, report: &mut Report) {
         return;
     };
     if !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()) {
-        report.conceal(value.span);
+        report.redact(value.span);
     }
 }

@@ -3,7 +3,7 @@
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Section, SectionKeys};
 use super::variables;
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned};
 
 const SQL: SectionKeys = SectionKeys {
@@ -61,7 +61,7 @@ impl FromNode for Sql {
             variables::warn_of_variables(query, section.report);
         }
         let queries = match section.node("query") {
-            Some(list) if matches!(list.kind, Kind::List(_) | Kind::Map(_)) => {
+            Some(list) if matches!(list.kind, NodeKind::List(_) | NodeKind::Map(_)) => {
                 read_query_list(list, &mut section)?
             }
             _ => vec![Query {
@@ -103,7 +103,7 @@ fn read_query_list(list: &Node, sql: &mut Section) -> Option<Vec<Query>> {
 
 impl FromNode for Query {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        if !matches!(node.kind, Kind::Map(_)) {
+        if !matches!(node.kind, NodeKind::Map(_)) {
             let text = QueryText::Inline(Spanned::read(node, report)?);
             return Some(Self {
                 text,

@@ -181,7 +181,7 @@ fn read_step(section: &mut Section) -> Step {
         confirms: section.get_or("confirm", false),
         expect: section
             .node("expect")
-            .and_then(|node| Some(node.span.holding(read_outcome(node, section.report)?))),
+            .and_then(|node| Some(node.span.with_value(read_outcome(node, section.report)?))),
         result: section.get("result"),
         contains: section.get_or_default("contains"),
         sent: section.get("sent"),

@@ -1,6 +1,6 @@
 //! Warns about `${NAME}` in values where variables are not expanded.
 
-use super::yaml::{Kind, Node};
+use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span};
 use crate::plan::Setting;
 
@@ -8,17 +8,17 @@ use crate::plan::Setting;
 /// exactly as it is written.
 pub fn warn_of_variables(node: &Node, report: &mut Report) {
     match &node.kind {
-        Kind::List(items) => {
+        NodeKind::List(items) => {
             for item in items.iter() {
                 warn_of_variables(item, report);
             }
         }
-        Kind::Map(entries) => {
+        NodeKind::Map(entries) => {
             for entry in entries.iter() {
                 warn_of_variables(&entry.value, report);
             }
         }
-        Kind::Text(text) if holds_variable(text) => warn(node.span, report),
+        NodeKind::Text(text) if contains_variable(text) => warn(node.span, report),
         _ => {}
     }
 }
@@ -32,7 +32,7 @@ pub fn warn_if_only_a_variable(text: &str, span: Span, report: &mut Report) {
 }
 
 /// Returns whether the text contains `${NAME}` or `${NAME:-default}`.
-pub fn holds_variable(text: &str) -> bool {
+pub fn contains_variable(text: &str) -> bool {
     let mut candidates = text
         .split("${")
         .skip(1)

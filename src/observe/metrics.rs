@@ -65,7 +65,7 @@ impl Metrics {
     }
 
     /// Writes the count and the durations of the calls to each route.
-    pub fn write_calls(&self, page: &mut Page) {
+    pub fn write_calls(&self, page: &mut MetricsPage) {
         let mut routes: Vec<_> = self
             .routes
             .iter()
@@ -98,12 +98,12 @@ impl Metrics {
 
 /// A response in Prometheus's text format.
 #[derive(Default)]
-pub struct Page {
+pub struct MetricsPage {
     pub text: String,
     family: String,
 }
 
-impl Page {
+impl MetricsPage {
     /// Starts a metric family. The samples that follow belong to it.
     pub fn family(&mut self, name: &str, kind: &str, help: &str) {
         self.family = format!("routegate_{name}");

@@ -5,5 +5,5 @@ mod metrics;
 mod reloads;
 
 pub use log::{Log, push_value};
-pub use metrics::{Metrics, Page};
+pub use metrics::{Metrics, MetricsPage};
 pub use reloads::Reloads;

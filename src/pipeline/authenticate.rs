@@ -73,7 +73,7 @@ async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Fai
         .begin(name, password, cx.record.address)?;
     let caller = cx.snapshot.accounts.by_password(name, password).await?;
     caller
-        .inspect(|_| attempt.was_right())
+        .inspect(|_| attempt.mark_correct())
         .ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
 }
 

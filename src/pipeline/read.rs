@@ -87,7 +87,7 @@ fn is_export(
 async fn generation(call: &Call<'_>) -> Option<String> {
     let local_writes = call.snapshot.traffic[call.route.id]
         .as_ref()
-        .map_or(Some(0), |traffic| traffic.writes())?;
+        .map_or(Some(0), |traffic| traffic.write_count())?;
     match call
         .snapshot
         .state

@@ -88,7 +88,7 @@ mod tests {
     fn a_licence_is_valid_until_its_last_day_is_over_in_utc() {
         let gate = Gate::Enabled(License {
             active: true,
-            expires: Some(Span::default().holding(Date::constant(2027, 12, 31))),
+            expires: Some(Span::default().with_value(Date::constant(2027, 12, 31))),
             file: None,
         });
         let state_at = |time: &str| gate.state(time.parse().unwrap(), false);

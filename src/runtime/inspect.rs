@@ -28,7 +28,7 @@ pub fn create_files(plan: &Plan, databases: &[Arc<sql::Database>], report: &mut 
 
 /// Asks each SQLite file. Servers are not asked, since one may take seconds to fail.
 pub fn files(plan: &Plan, databases: &[Arc<sql::Database>], report: &mut Report) {
-    let not_created = report.places_of(&["source-unavailable"]);
+    let not_created = report.spans_of(&["source-unavailable"]);
     for (index, (source, database)) in plan.databases.iter().zip(databases).enumerate() {
         if source.engine == Engine::Sqlite && !not_created.contains(&source.span) {
             inspect(plan, index, database, Severity::Warning, report);

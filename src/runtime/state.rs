@@ -31,10 +31,10 @@ pub struct State {
     pub counters: Counters,
     pub auth: AuthState,
     pub password_throttle: PasswordThrottle,
-    pub edits: Reloads,
+    pub reloads: Reloads,
     pub stored_tokens: StoredTokens,
     /// The queue of calls whose templates take too long to render on a worker thread.
-    pub renderings: Queue,
+    pub render_queue: Queue,
     pub(super) stores: Stores,
     /// The references are weak, so that a database closes when the last snapshot that uses it is
     /// dropped.
@@ -60,9 +60,9 @@ impl State {
             counters: Counters::default(),
             auth: AuthState::new(dev),
             password_throttle: PasswordThrottle::default(),
-            edits: Reloads::default(),
+            reloads: Reloads::default(),
             stored_tokens: StoredTokens::default(),
-            renderings: Queue::default(),
+            render_queue: Queue::default(),
             stores,
             databases: Mutex::default(),
             traffic: DashMap::new(),
@@ -112,7 +112,7 @@ impl State {
         if let Err(failure) = BACKGROUND.block_on(self.journal.flush(self.store())) {
             self.log.notice(&format!(
                 "{} journal records are lost: {}",
-                self.journal.waiting(),
+                self.journal.pending_records(),
                 failure.for_operator()
             ));
         }

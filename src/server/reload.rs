@@ -67,7 +67,7 @@ impl Reloader {
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
                 serving.state.metrics.reloads.fetch_add(1, Relaxed);
-                serving.state.edits.accept(&serving.plan, &snapshot.plan);
+                serving.state.reloads.accept(&serving.plan, &snapshot.plan);
                 self.live.replace(snapshot.clone());
                 snapshot.check_statements(&mut report);
                 log.diagnostics(&report);
@@ -75,7 +75,7 @@ impl Reloader {
             }
             None => {
                 serving.state.metrics.refused_reloads.fetch_add(1, Relaxed);
-                serving.state.edits.refuse(&report);
+                serving.state.reloads.refuse(&report);
                 serving.mark_stale();
                 log.diagnostics(&report);
                 log.notice(&format!(

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Span, quoted_list};
-use crate::map::{Kind, Node};
+use crate::map::{Node, NodeKind};
 
 const MAX_EXCERPT_BYTES: usize = 600;
 
@@ -35,7 +35,7 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
         ))
     };
     match (&expected.kind, found) {
-        (Kind::Map(entries), Value::Object(members)) => entries.iter().try_for_each(|entry| {
+        (NodeKind::Map(entries), Value::Object(members)) => entries.iter().try_for_each(|entry| {
             let Some(member) = members.get(&*entry.key) else {
                 let has = format!("it has {}", quoted_list(members.keys().map(String::as_str)));
                 return Err(Mismatch::new(
@@ -46,18 +46,18 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
             };
             compare(&entry.value, member, &format!("{path}.{}", entry.key))
         }),
-        (Kind::List(items), Value::Array(found)) if items.len() == found.len() => {
+        (NodeKind::List(items), Value::Array(found)) if items.len() == found.len() => {
             for (index, (item, found)) in items.iter().zip(found).enumerate() {
                 compare(item, found, &format!("{path}[{index}]"))?;
             }
             Ok(())
         }
-        (Kind::List(items), Value::Array(found)) => differs(format!(
+        (NodeKind::List(items), Value::Array(found)) => differs(format!(
             "expected {} items in `{path}`, found {}",
             items.len(),
             found.len()
         )),
-        (Kind::Number(number, _), Value::Number(actual))
+        (NodeKind::Number(number, _), Value::Number(actual))
             if number == actual
                 || (number.is_f64() || actual.is_f64()) && number.as_f64() == actual.as_f64() =>
         {

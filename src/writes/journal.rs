@@ -65,7 +65,7 @@ impl JournalBuffer {
     }
 
     /// Returns the number of buffered records.
-    pub fn waiting(&self) -> usize {
+    pub fn pending_records(&self) -> usize {
         let pending = self.pending.lock();
         pending.outcomes.len() + pending.batches.iter().map(RowBatch::rows).sum::<usize>()
     }

@@ -31,7 +31,7 @@ pub enum KeysLocation {
 }
 
 /// A cache of one issuer's keys.
-pub struct Keys {
+pub struct IssuerKeys {
     pub location: KeysLocation,
     cached: ArcSwapOption<CachedKeys>,
     /// The lock also allows only one read at a time.
@@ -53,7 +53,7 @@ struct Key {
     key: DecodingKey,
 }
 
-impl Keys {
+impl IssuerKeys {
     pub fn new(location: KeysLocation) -> Self {
         Self {
             location,

@@ -2,7 +2,7 @@
 
 mod keys;
 
-pub use keys::{Keys, KeysLocation};
+pub use keys::{IssuerKeys, KeysLocation};
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub struct Issuer {
     name: String,
     audience: String,
     groups_claim: String,
-    keys: Arc<Keys>,
+    keys: Arc<IssuerKeys>,
 }
 
 impl Issuer {

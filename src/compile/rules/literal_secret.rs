@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::diagnostic::{Report, Spanned};
-use crate::map::{RouteMap, holds_variable};
+use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
     CallerValue, Plan, Route, Setting, Template, Upstream, is_surely_a_credential,
     names_a_credential,
@@ -131,7 +131,7 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 contains_credential(key, value)
             };
             if is_written && let Some(&span) = user.attribute_spans.get(key) {
-                report.conceal(span);
+                report.redact(span);
                 let message = format!(
                     "the attribute `{key}` of `{}` is a credential written in the map",
                     name.value
@@ -152,7 +152,7 @@ fn contains_credential(key: &str, value: &Value) -> bool {
 
 fn is_literal(value: &Value) -> bool {
     match value {
-        Value::String(text) => !text.is_empty() && !holds_variable(text),
+        Value::String(text) => !text.is_empty() && !contains_variable(text),
         Value::Null | Value::Bool(_) => false,
         Value::Number(_) | Value::Array(_) | Value::Object(_) => true,
     }

@@ -42,7 +42,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     };
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         if written.access.is_none()
-            || !report.is_written(written.key.span)
+            || !report.is_in_user_file(written.key.span)
             || (route.is_at_endpoint() && !route.is_served)
         {
             continue;

@@ -6,7 +6,7 @@ use crate::map::RouteMap;
 use crate::plan::Plan;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    let errors = report.places_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
+    let errors = report.spans_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
     for (index, (written, route)) in map.routes.iter().zip(&plan.routes).enumerate() {
         let is_fully_compiled = written.respond.is_some() == route.respond.is_some()
             && (!route.handler.is_absent() || (!written.has_handler() && route.respond.is_some()));
@@ -25,7 +25,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         }
         for (index, param) in route.params.iter().enumerate() {
             let span = written.span_of(&param.name);
-            if !route.uses(index) && report.is_written(span) {
+            if !route.uses(index) && report.is_in_user_file(span) {
                 let hint = match param.attribute() {
                     Some(_) => "so it limits no rows: use it in the handler's condition",
                     None => "use it in the handler or in `respond`, or remove it",

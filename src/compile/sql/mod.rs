@@ -154,7 +154,7 @@ impl Compiler<'_> {
                 let path = self.folder_of(name.span).join(&name.value);
                 let file = self.inputs.text(&path, Some(name.span), self.report)?;
                 let text = self.report.file(file).text.to_string();
-                file.span(0..text.len()).holding(text)
+                file.span(0..text.len()).with_value(text)
             }
         };
         let lexed = lex::lex(&text, engine).map_err(|error| {

@@ -32,7 +32,8 @@ impl<'a> Arguments<'a> {
                 .iter()
                 .find(|declared| *declared.name == param.name);
             let written = declared.and_then(|declared| declared.body.as_ref());
-            let declared_location = written.and_then(|written| written.place.as_deref().copied());
+            let declared_location =
+                written.and_then(|written| written.location.as_deref().copied());
             let location = match declared_location
                 .or(param.place())
                 .unwrap_or(method.default_location())

@@ -8,7 +8,7 @@ use super::Compiler;
 use super::pattern::{is_template, only_expression};
 use super::sources::SERVICE;
 use crate::call::{ArgumentLocation, JSON, is_json};
-use crate::map::{self, Entry, Kind, Node, Source};
+use crate::map::{self, MapEntry, Node, NodeKind, Source};
 use crate::plan::{
     Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header,
 };
@@ -67,10 +67,10 @@ impl Compiler<'_> {
         })
     }
 
-    fn written_field(&mut self, entry: &Entry, style: Style, params: &[Param]) -> Field {
+    fn written_field(&mut self, entry: &MapEntry, style: Style, params: &[Param]) -> Field {
         let value = match &entry.value.kind {
             // A number is sent as it is spelt, so that `version: 1.10` keeps its zero.
-            Kind::Number(_, spelling) => Pattern::Literal(spelling.to_string().into()),
+            NodeKind::Number(_, spelling) => Pattern::Literal(spelling.to_string().into()),
             _ => self.pattern(&entry.value, &entry.key, params),
         };
         field(&entry.key, value, style, params)
@@ -99,10 +99,11 @@ impl Compiler<'_> {
         };
         let (whole, fields) = match &http.body {
             Some(Node {
-                kind: Kind::Null, ..
+                kind: NodeKind::Null,
+                ..
             }) => return None,
             Some(Node {
-                kind: Kind::Map(entries),
+                kind: NodeKind::Map(entries),
                 ..
             }) if encoding == Encoding::Form => (
                 None,
@@ -160,7 +161,7 @@ impl Compiler<'_> {
         };
         // The engine drops a template's last line break, so one is added to a text body.
         let keeps_line_end = encoding == Encoding::Text && text.ends_with('\n');
-        let template = body.span.holding(if keeps_line_end {
+        let template = body.span.with_value(if keeps_line_end {
             format!("{text}\n")
         } else {
             text.to_owned()
@@ -224,8 +225,8 @@ fn is_base64(param: &Param) -> bool {
 /// Whether any text in the node contains `word` after a `{`.
 fn has_template_with(node: &Node, word: &str) -> bool {
     match &node.kind {
-        Kind::List(items) => items.iter().any(|item| has_template_with(item, word)),
-        Kind::Map(entries) => entries
+        NodeKind::List(items) => items.iter().any(|item| has_template_with(item, word)),
+        NodeKind::Map(entries) => entries
             .iter()
             .any(|entry| has_template_with(&entry.value, word)),
         _ => node

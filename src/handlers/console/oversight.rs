@@ -48,7 +48,7 @@ pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
 }
 
 pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
-    let latest = call.snapshot.state.edits.latest();
+    let latest = call.snapshot.state.reloads.latest();
     aside(move || {
         let refusal = latest
             .refusal

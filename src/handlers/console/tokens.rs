@@ -38,7 +38,7 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
 pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
     let id = call.text("id").unwrap_or_default();
     let existed = call.snapshot.state.store().revoke_token(id, None).await?;
-    call.snapshot.state.stored_tokens.forget().await;
+    call.snapshot.state.stored_tokens.invalidate().await;
     if existed {
         Ok(made(json!({ "id": id }), id))
     } else {

@@ -17,7 +17,7 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
         .await;
     call.snapshot.traffic[call.route.id]
         .iter()
-        .for_each(|traffic| traffic.note(reply.as_ref().err()));
+        .for_each(|traffic| traffic.record_outcome(reply.as_ref().err()));
     Ok(Handled {
         reply: reply?,
         effect: if writes { Effect::Made } else { Effect::None },

@@ -62,9 +62,12 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
     }
     let wanted: Vec<_> = tables
         .iter()
-        .map(|table| (names::snake(&table.title()), table.title()))
+        .map(|table| (names::snake_case(&table.title()), table.title()))
         .collect();
-    for (table, slug) in tables.iter().zip(names::distinct(&wanted, LONGEST_SLUG)) {
+    for (table, slug) in tables
+        .iter()
+        .zip(names::unique_codes(&wanted, LONGEST_SLUG))
+    {
         tools::add(table, &slug, engine, &mut draft);
     }
     Ok(draft)

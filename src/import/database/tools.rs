@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::import::draft::{Draft, Tool};
-use crate::import::names::{self, Keys, RESERVED_SEGMENTS};
+use crate::import::names::{self, ArgumentKeys, RESERVED_SEGMENTS};
 use crate::plan::{Engine, MAX_ROWS};
 use crate::sources::sql::schema::{Column, Kind, Table};
 
@@ -13,7 +13,7 @@ const MAX_FILTERED: usize = 60;
 struct Writer<'a> {
     table: &'a Table,
     engine: Engine,
-    keys: Keys,
+    keys: ArgumentKeys,
     params: Map<String, Value>,
     conditions: Vec<String>,
 }
@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
         Self {
             table,
             engine,
-            keys: Keys::default(),
+            keys: ArgumentKeys::default(),
             params: Map::new(),
             conditions: Vec::new(),
         }
@@ -174,7 +174,7 @@ impl<'a> Writer<'a> {
         sign: &str,
         description: &str,
     ) -> (String, String) {
-        let wanted = names::latin(&column.name, "") + suffix;
+        let wanted = names::to_ascii(&column.name, "") + suffix;
         let starts_well = wanted.starts_with(|c: char| !c.is_ascii_digit());
         let argument = self.keys.claim(
             &if starts_well {

@@ -9,7 +9,7 @@ use super::operation::Operation;
 use super::schema;
 use super::services::Services;
 use crate::call::ArgumentLocation;
-use crate::import::names::{self, Keys};
+use crate::import::names::{self, ArgumentKeys};
 use crate::map::is_header_name;
 use crate::plan::{Method, Style, is_guarded_header, is_same_header};
 
@@ -22,7 +22,7 @@ const TOOL_BUDGET: usize = 12_000;
 pub struct ArgumentList<'a> {
     pub documents: &'a Documents,
     method: Method,
-    keys: Keys,
+    keys: ArgumentKeys,
     arguments: Vec<(String, Argument<'a>)>,
     /// The upstream's path, with the arguments' keys in its placeholders.
     pub path: String,
@@ -44,7 +44,7 @@ impl<'a> ArgumentList<'a> {
         let mut arguments = Self {
             documents: operation.documents,
             method,
-            keys: Keys::default(),
+            keys: ArgumentKeys::default(),
             arguments: Vec::new(),
             path: String::new(),
             is_form: false,
@@ -61,7 +61,7 @@ impl<'a> ArgumentList<'a> {
     /// Adds an argument, and returns the unique key that it was given.
     pub fn add(&mut self, argument: Argument<'a>) -> String {
         let key = self.keys.claim(
-            &names::latin(argument.name, ".-"),
+            &names::to_ascii(argument.name, ".-"),
             location_name(argument.location).trim_start_matches("whole_"),
         );
         self.arguments.push((key.clone(), argument));

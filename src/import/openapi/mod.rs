@@ -72,7 +72,7 @@ pub fn draft(
         .collect();
     let selected: Vec<_> = all
         .iter()
-        .zip(names::distinct(&preferred_codes, 64))
+        .zip(names::unique_codes(&preferred_codes, 64))
         .filter(|(operation, _)| selection.includes(operation))
         .collect();
 

@@ -69,9 +69,9 @@ impl<'a> Operation<'a> {
     pub fn preferred_code(&self) -> String {
         let from_id = self.json["operationId"]
             .as_str()
-            .map(|id| names::latin(id, ".-"))
+            .map(|id| names::to_ascii(id, ".-"))
             .filter(|code| !code.is_empty());
-        from_id.unwrap_or_else(|| names::snake(&format!("{} {}", self.method, self.path)))
+        from_id.unwrap_or_else(|| names::snake_case(&format!("{} {}", self.method, self.path)))
     }
 
     /// Builds the tool's description from the operation's summary and description.

@@ -38,7 +38,7 @@ impl Services {
         url_override: Option<String>,
         draft: &mut Draft,
     ) -> Self {
-        let title = names::snake(&draft.project.replace('\'', " "));
+        let title = names::snake_case(&draft.project.replace('\'', " "));
         let base_name = title.split('_').find(|word| {
             word.len() > 1
                 && word.starts_with(char::is_alphabetic)
@@ -134,7 +134,7 @@ impl Services {
             );
         }
         for (name, scheme) in schemes {
-            let scheme_name = names::snake(name).to_uppercase();
+            let scheme_name = names::snake_case(name).to_uppercase();
             let variable = if scheme_name.starts_with(base_name) {
                 scheme_name
             } else {

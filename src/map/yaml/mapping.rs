@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Entry, Kind, Node};
+use super::{MapEntry, Node, NodeKind};
 use crate::diagnostic::{Report, Span};
 
 /// Up to this many keys, comparing each pair costs less than hashing.
@@ -20,9 +20,9 @@ pub struct MappingReader<'a> {
 
 impl MappingReader<'_> {
     /// In `children`, keys and values alternate.
-    pub fn read(mut self, children: Vec<Node>) -> Kind {
+    pub fn read(mut self, children: Vec<Node>) -> NodeKind {
         if self.is_unquoted_text(&children) {
-            return Kind::Invalid;
+            return NodeKind::Invalid;
         }
         let mut entries = Vec::with_capacity(children.len() / 2);
         let mut children = children.into_iter();
@@ -32,7 +32,7 @@ impl MappingReader<'_> {
             entries.extend(self.entry(key, value));
         }
         let entries = self.without_duplicates(entries);
-        Kind::Map(self.apply_merge_key(entries).into())
+        NodeKind::Map(self.apply_merge_key(entries).into())
     }
 
     /// Detects a key inside `{ }` with no colon after it. YAML allows that, but it is never
@@ -47,10 +47,10 @@ impl MappingReader<'_> {
         let [key, value] = children else {
             return false;
         };
-        if !matches!(value.kind, Kind::Null) || !self.lacks_colon(key) {
+        if !matches!(value.kind, NodeKind::Null) || !self.lacks_colon(key) {
             return false;
         }
-        if !matches!(key.kind, Kind::Invalid) {
+        if !matches!(key.kind, NodeKind::Invalid) {
             let message = "YAML reads these braces as a mapping, not as text";
             let hint = "quote the value, as in \"{id}\" or \"{{ name }}\"; \
                         a key needs a space after its colon";
@@ -61,23 +61,25 @@ impl MappingReader<'_> {
         true
     }
 
-    fn entry(&mut self, key: Node, mut value: Node) -> Option<Entry> {
+    fn entry(&mut self, key: Node, mut value: Node) -> Option<MapEntry> {
         let (spelling, rest) = self
             .text
             .get(key.span.start..)?
             .split_at_checked(key.span.end - key.span.start)?;
         let name = match &key.kind {
-            Kind::Invalid => return None,
-            Kind::Text(name) | Kind::Bool(_, name) | Kind::Number(_, name) => name.clone(),
-            Kind::Null if !matches!(spelling, "" | ":") => spelling.into(),
-            Kind::Null | Kind::List(_) | Kind::Map(_) => {
+            NodeKind::Invalid => return None,
+            NodeKind::Text(name) | NodeKind::Bool(_, name) | NodeKind::Number(_, name) => {
+                name.clone()
+            }
+            NodeKind::Null if !matches!(spelling, "" | ":") => spelling.into(),
+            NodeKind::Null | NodeKind::List(_) | NodeKind::Map(_) => {
                 self.report
                     .error("syntax", key.span, "a key must be text")
                     .hint("quote it");
                 return None;
             }
         };
-        if matches!(value.kind, Kind::Null) && self.lacks_colon(&key) {
+        if matches!(value.kind, NodeKind::Null) && self.lacks_colon(&key) {
             let message = "inside `{ }` a comma ends a value, so this is read as a key";
             let hint = "quote the value that holds the comma; \
                         a key needs a colon and a space after it";
@@ -99,18 +101,21 @@ impl MappingReader<'_> {
                 .hint("quote the text, or give the key a value");
             return None;
         }
-        if matches!(value.kind, Kind::Null | Kind::List(_) | Kind::Map(_)) {
+        if matches!(
+            value.kind,
+            NodeKind::Null | NodeKind::List(_) | NodeKind::Map(_)
+        ) {
             value.span = key.span;
         }
-        Some(Entry {
+        Some(MapEntry {
             key: name,
             span: key.span,
             value,
         })
     }
 
-    fn without_duplicates(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let is_new = |(at, entry): (usize, &Entry)| {
+    fn without_duplicates(&mut self, mut entries: Vec<MapEntry>) -> Vec<MapEntry> {
+        let is_new = |(at, entry): (usize, &MapEntry)| {
             entries[..at].iter().all(|earlier| earlier.key != entry.key)
         };
         if entries.len() <= FEW_KEYS && entries.iter().enumerate().all(is_new) {
@@ -136,7 +141,7 @@ impl MappingReader<'_> {
 
     /// Replaces `<<` with the entries that it refers to, except those whose keys the mapping
     /// already has.
-    fn apply_merge_key(&mut self, mut entries: Vec<Entry>) -> Vec<Entry> {
+    fn apply_merge_key(&mut self, mut entries: Vec<MapEntry>) -> Vec<MapEntry> {
         let Some(at) = entries.iter().position(|entry| &*entry.key == "<<") else {
             return entries;
         };
@@ -144,7 +149,7 @@ impl MappingReader<'_> {
         let mut present: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
         let mut inherited = Vec::new();
         for base in merge.value.items() {
-            if !matches!(base.kind, Kind::Map(_) | Kind::Invalid) {
+            if !matches!(base.kind, NodeKind::Map(_) | NodeKind::Invalid) {
                 self.report
                     .error("syntax", merge.span, "`<<` merges only mappings")
                     .hint("write `<<: *anchor`");

@@ -23,26 +23,26 @@ pub struct Node {
     /// For a scalar, this is the span of its text. For a mapping, a list or an empty value under a
     /// key, it is the span of that key.
     pub span: Span,
-    pub kind: Kind,
+    pub kind: NodeKind,
 }
 
 /// The type and contents of a node.
 #[derive(Clone)]
-pub enum Kind {
+pub enum NodeKind {
     Null,
     /// Booleans and numbers keep their spelling, for keys that expect text: `1.10` is not `1.1`.
     Bool(bool, Rc<str>),
     Number(Number, Rc<str>),
     Text(Rc<str>),
     List(Rc<[Node]>),
-    Map(Rc<[Entry]>),
+    Map(Rc<[MapEntry]>),
     /// A value whose mistake is already reported. Readers skip it without a second diagnostic.
     Invalid,
 }
 
 /// One `key: value` pair of a mapping. `span` is the span of the key.
 #[derive(Clone)]
-pub struct Entry {
+pub struct MapEntry {
     pub key: Rc<str>,
     pub span: Span,
     pub value: Node,
@@ -52,14 +52,16 @@ impl Node {
     /// Returns a scalar's text as it was written, or `None` for any other node.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Bool(_, text) | Kind::Number(_, text) | Kind::Text(text) => Some(text),
-            Kind::Null | Kind::List(_) | Kind::Map(_) | Kind::Invalid => None,
+            NodeKind::Bool(_, text) | NodeKind::Number(_, text) | NodeKind::Text(text) => {
+                Some(text)
+            }
+            NodeKind::Null | NodeKind::List(_) | NodeKind::Map(_) | NodeKind::Invalid => None,
         }
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[MapEntry] {
         match &self.kind {
-            Kind::Map(entries) => entries,
+            NodeKind::Map(entries) => entries,
             _ => &[],
         }
     }
@@ -75,20 +77,20 @@ impl Node {
     /// an empty list.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
-            Kind::List(items) => items,
-            Kind::Null => &[],
+            NodeKind::List(items) => items,
+            NodeKind::Null => &[],
             _ => std::slice::from_ref(self),
         }
     }
 
     pub fn to_json(&self) -> Value {
         match &self.kind {
-            Kind::Null | Kind::Invalid => Value::Null,
-            Kind::Bool(value, _) => Value::Bool(*value),
-            Kind::Number(number, _) => Value::Number(number.clone()),
-            Kind::Text(text) => Value::String(text.to_string()),
-            Kind::List(items) => items.iter().map(Self::to_json).collect(),
-            Kind::Map(entries) => entries
+            NodeKind::Null | NodeKind::Invalid => Value::Null,
+            NodeKind::Bool(value, _) => Value::Bool(*value),
+            NodeKind::Number(number, _) => Value::Number(number.clone()),
+            NodeKind::Text(text) => Value::String(text.to_string()),
+            NodeKind::List(items) => items.iter().map(Self::to_json).collect(),
+            NodeKind::Map(entries) => entries
                 .iter()
                 .map(|entry| (&*entry.key, entry.value.to_json()))
                 .collect(),

@@ -6,7 +6,7 @@ use granit_parser::{ErrorKind, Event, Parser, StructureStyle, Tag};
 
 use super::mapping::MappingReader;
 use super::resolver::ScalarResolver;
-use super::{Kind, Node, syntax};
+use super::{Node, NodeKind, syntax};
 use crate::diagnostic::{FileId, Report, Span};
 
 const MAX_DEPTH: usize = 64;
@@ -91,7 +91,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Node> {
     builder.report.merge(builder.deferred);
     builder.children.pop().or(Some(Node {
         span: file.span(0..0),
-        kind: Kind::Null,
+        kind: NodeKind::Null,
     }))
 }
 
@@ -122,7 +122,7 @@ impl Builder<'_> {
                         self.deferred
                             .error("syntax", span, "this value is not what its tag says")
                             .hint("remove the tag");
-                        Kind::Invalid
+                        NodeKind::Invalid
                     }
                 };
                 let size = ExpandedSize {
@@ -194,7 +194,7 @@ impl Builder<'_> {
             };
             reader.read(children)
         } else {
-            Kind::List(children.into())
+            NodeKind::List(children.into())
         };
         self.attach(Node { span, kind }, size, anchor)
     }
@@ -275,7 +275,7 @@ impl Builder<'_> {
             .hint("flatten this value");
     }
 
-    fn report_tag(&mut self, span: Span) -> Kind {
+    fn report_tag(&mut self, span: Span) -> NodeKind {
         let hint = "quote text that starts with `!`; \
                     name other files in `include`, and variables as ${NAME}";
         self.deferred
@@ -285,7 +285,7 @@ impl Builder<'_> {
                 "YAML tags such as `!name` are not supported",
             )
             .hint(hint);
-        Kind::Invalid
+        NodeKind::Invalid
     }
 }
 

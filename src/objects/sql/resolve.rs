@@ -382,7 +382,7 @@ impl Resolver<'_> {
             Ok(rows) => rows
                 .into_iter()
                 .flatten()
-                .map(|(name, _)| span.holding(name)),
+                .map(|(name, _)| span.with_value(name)),
             Err(Failure::Internal { cause } | Failure::ValueRejected(cause)) => {
                 self.misfit(
                     span,
