@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::call::Failure;
 use crate::limits::Counters;
-use crate::plan::{Charge, Digest, Quota, Rate, digest, identity};
+use crate::plan::{Charge, Digest, Quota, Rate, caller_key, digest};
 use crate::store::Verdict;
 
 /// How many wrong passwords one address may send in a minute for one user name.
@@ -45,7 +45,7 @@ impl PasswordThrottle {
         password: &str,
         address: Option<IpAddr>,
     ) -> Result<Guess<'_>, Failure> {
-        let origin = identity(None, address);
+        let origin = caller_key(None, address);
         let id = digest(format!("{origin}\n{name}:{password}"));
         let charge = |name: &str, calls| Charge {
             counter: format!("{name} {origin}"),

@@ -55,7 +55,7 @@ impl Call {
         })?;
         let caller = match &self.user {
             Some(name) => caller_named(plan, name)?,
-            None => plan.local.clone(),
+            None => plan.operator.clone(),
         };
         if let Some(problem) = tools::endpoint_problem(plan, Some(&caller)) {
             return Err(Exit::Failure(problem.into()));

@@ -82,7 +82,7 @@ fn signing_keys(plan: &Plan) -> Option<Vec<Value>> {
     let KeySet::File(folder) = &jwt.keys else {
         return None;
     };
-    let text = std::fs::read_to_string(folder.join(jwt.keys_at.literal()?)).ok()?;
+    let text = std::fs::read_to_string(folder.join(jwt.keys_location.literal()?)).ok()?;
     serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?["keys"]
         .as_array()
         .cloned()

@@ -9,7 +9,7 @@ use super::state::{StateFolder, require_existing, with_store};
 use super::{CommandResult, Exit, caller_named, compile_plan, print, print_to_stderr};
 use crate::call::Failure;
 use crate::pipeline::RecordedOutcome;
-use crate::plan::{JournalSettings, LOCAL, UndoMethod, parse_duration};
+use crate::plan::{JournalSettings, OPERATOR_NAME, UndoMethod, parse_duration};
 use crate::store::{self, Record, Store, WriteOutcome, iso_second, now, random_text};
 
 /// Give a user a token, list tokens, or take one back
@@ -138,7 +138,7 @@ fn new_record(event: &str, outcome: WriteOutcome) -> Record {
     Record {
         id: format!("{}-0", random_text::<6>()),
         time: now(),
-        caller: Some(LOCAL.into()),
+        caller: Some(OPERATOR_NAME.into()),
         event: event.into(),
         route: event.into(),
         writes: 1,

@@ -59,7 +59,7 @@ impl Undo {
             location: None,
             value: ArgumentValue::Json(value),
         });
-        let result = local::call(&snapshot, plan.local.clone(), async |cx| {
+        let result = local::call(&snapshot, plan.operator.clone(), async |cx| {
             let result =
                 pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
             cx.record.end(&result);

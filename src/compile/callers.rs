@@ -8,7 +8,7 @@ use super::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
 use crate::plan::{
-    AttributeRule, Caller, GroupId, LOCAL, Password, Profile, Setting, User, token_digest,
+    AttributeRule, Caller, GroupId, OPERATOR_NAME, Password, Profile, Setting, User, token_digest,
 };
 
 impl Compiler<'_> {
@@ -23,7 +23,11 @@ impl Compiler<'_> {
 
     /// Builds the operator, who is in every group and has every profile.
     pub(super) fn operator_caller(&self) -> Caller {
-        let mut caller = self.caller(LOCAL, (0..self.map.groups.len()).collect(), Map::new());
+        let mut caller = self.caller(
+            OPERATOR_NAME,
+            (0..self.map.groups.len()).collect(),
+            Map::new(),
+        );
         caller.rights.profiles = vec![Profile::User, Profile::Admin, Profile::ExportFunctions];
         caller.is_operator = true;
         caller
@@ -32,7 +36,7 @@ impl Compiler<'_> {
     fn caller(&self, name: &str, groups: Vec<GroupId>, attrs: Map<String, Value>) -> Caller {
         let mut caller = self.known_groups.caller(name, groups, attrs);
         caller.rights.broken_rules =
-            AttributeRule::broken(&self.attribute_rules, &caller.attributes);
+            AttributeRule::find_broken(&self.attribute_rules, &caller.attributes);
         caller
     }
 

@@ -146,7 +146,7 @@ impl<'a> Compiler<'a> {
             state: map.state.clone(),
             users,
             anonymous: Arc::new(Caller::anonymous()),
-            local: Arc::new(self.operator_caller()),
+            operator: Arc::new(self.operator_caller()),
             databases,
             services,
             data: map.data.as_ref().and_then(|data| self.data(data, &routes)),

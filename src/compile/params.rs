@@ -66,7 +66,7 @@ impl Compiler<'_> {
     fn optional_param(&mut self, name: &str, location: ArgumentLocation, schema: Value) -> Param {
         Param {
             name: name.into(),
-            supplier: ArgumentSource::Request(location),
+            source: ArgumentSource::Request(location),
             schema: self.own_schema(schema),
             required: false,
             default: None,
@@ -81,7 +81,7 @@ impl Compiler<'_> {
         if route.http().is_none() {
             self.refuse_upstream_keys(written);
         }
-        let supplier = match &written.from {
+        let source = match &written.from {
             Some(attribute) => self.attribute_source(attribute, in_path, route),
             None => ArgumentSource::Request(self.location(
                 name,
@@ -126,7 +126,7 @@ impl Compiler<'_> {
         }
         Param {
             name: name.value.clone(),
-            supplier,
+            source,
             schema,
             required: in_path || written.required.as_deref() == Some(&true),
             default,
@@ -241,13 +241,13 @@ impl Compiler<'_> {
     fn check_body(&mut self, route: &map::Route, params: &[Param]) {
         let in_body = |param: &&Param| {
             matches!(
-                param.place(),
+                param.location(),
                 Some(ArgumentLocation::Body | ArgumentLocation::WholeBody)
             )
         };
         let Some(whole) = params
             .iter()
-            .find(|param| param.place() == Some(ArgumentLocation::WholeBody))
+            .find(|param| param.location() == Some(ArgumentLocation::WholeBody))
         else {
             return;
         };

@@ -58,7 +58,8 @@ pub async fn admit<'a>(
 /// Whether a route's response needs the [`SANDBOX`] policy. An upstream's page is served on the
 /// console's origin, and must not reach what the console stores there.
 pub fn needs_sandbox(plan: &Plan, route: &Route, content_type: &[u8]) -> bool {
-    let is_passed_on = route.operation().result() == ResultKind::Foreign && route.result_stands();
+    let is_passed_on =
+        route.operation().result() == ResultKind::Foreign && route.returns_handler_result();
     is_passed_on && is_page(content_type) && plan.has_console_users()
 }
 

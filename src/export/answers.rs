@@ -35,7 +35,7 @@ pub fn shared_responses() -> Value {
 
 pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let respond = route.respond.as_ref();
-    let result_stands = route.result_stands();
+    let is_handler_result = route.returns_handler_result();
     let result = route.operation().result();
     let (own_status, own_type, own_schema) = match result {
         ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, shared("Rows")),
@@ -58,11 +58,11 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
         .and_then(|tool| tool.output.as_ref())
     {
         Some(output) => schemas.embed(&output.schema),
-        None if result_stands => own_schema,
+        None if is_handler_result => own_schema,
         None => json!({}),
     };
-    let is_empty =
-        matches!(status.as_str(), "204" | "304") || result_stands && result == ResultKind::Empty;
+    let is_empty = matches!(status.as_str(), "204" | "304")
+        || is_handler_result && result == ResultKind::Empty;
     let answer = if is_empty {
         json!({ "description": "Done" })
     } else {

@@ -16,7 +16,7 @@ pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value
     let elsewhere = route
         .params
         .iter()
-        .filter_map(|param| match param.place()? {
+        .filter_map(|param| match param.location()? {
             ArgumentLocation::Query => Some((param, param.name.as_str(), "query")),
             ArgumentLocation::Header => Some((param, param.name.as_str(), "header")),
             ArgumentLocation::Path | ArgumentLocation::Body | ArgumentLocation::WholeBody => None,
@@ -51,7 +51,7 @@ pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
         route
             .params
             .iter()
-            .filter(move |param| param.place() == Some(place))
+            .filter(move |param| param.location() == Some(place))
     };
     let (schema, required) = if route.is(Builtin::Endpoint) {
         (

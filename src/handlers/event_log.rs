@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Call;
 use crate::call::{Failure, Problem, Reply, Truncation, phrase};
-use crate::plan::{Caller, Data, LOCAL, Plan, UndoMethod};
+use crate::plan::{Caller, Data, OPERATOR_NAME, Plan, UndoMethod};
 use crate::store::OK;
 use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, moment};
 
@@ -114,10 +114,10 @@ pub async fn unversioned_writes(
 
 /// Holds the filter to the caller's own records, unless they see everyone's.
 pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
-    if !caller.rights.sees_everyones_events() {
+    if !caller.rights.can_see_all_events() {
         let own = caller.name.clone().ok_or(Failure::Forbidden)?;
         // A user who has the operator's name must not read the operator's records.
-        filter.only_remote = own == LOCAL;
+        filter.only_remote = own == OPERATOR_NAME;
         filter.user = Some(own);
     }
     Ok(())

@@ -71,7 +71,7 @@ impl<'a> Call<'a> {
     pub fn identity(&self) -> Value {
         let mut arguments: Value = self
             .route
-            .given(&self.args)
+            .argument_values(&self.args)
             .map(|(param, value)| (&param.name, value.clone()))
             .collect();
         arguments.sort_all_objects();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Call, Effect, Handled};
 use crate::call::{Failure, Problem, Reply, Truncation};
-use crate::plan::{MAX_ROWS, Shape, Sql, Usage};
+use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
@@ -71,7 +71,7 @@ fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
         for slot in statement
             .slots
             .iter()
-            .filter(|slot| slot.usage == Usage::List)
+            .filter(|slot| slot.kind == SlotKind::List)
         {
             let items = call.args[slot.param].as_array().map_or(0, Vec::len);
             let too_many = || Problem::Items {

@@ -36,7 +36,7 @@ pub async fn read(
     for param in route
         .params
         .iter()
-        .filter(|param| param.place() == Some(ArgumentLocation::Header))
+        .filter(|param| param.location() == Some(ArgumentLocation::Header))
     {
         for value in request.headers().get_all(&param.name) {
             arguments.push(text(
@@ -111,7 +111,7 @@ fn add_body(
     match route
         .params
         .iter()
-        .find(|param| param.place() == Some(ArgumentLocation::WholeBody))
+        .find(|param| param.location() == Some(ArgumentLocation::WholeBody))
     {
         Some(body_param) if is_form || content_type.starts_with("text/") => {
             arguments.push(text(

@@ -52,7 +52,7 @@ impl CorsGrant {
                 let arguments = routes
                     .iter()
                     .flat_map(|route| &route.params)
-                    .filter(|param| param.place() == Some(ArgumentLocation::Header));
+                    .filter(|param| param.location() == Some(ArgumentLocation::Header));
                 let extra_headers = plan
                     .cors
                     .headers

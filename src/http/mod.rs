@@ -161,7 +161,7 @@ impl ListenerState {
     fn classify_origin(&self, plan: &Plan, origin: Option<&[u8]>) -> Origin {
         origin.map_or(Origin::Absent, |origin| {
             plan.cors
-                .judge(&String::from_utf8_lossy(origin), self.is_loopback)
+                .classify(&String::from_utf8_lossy(origin), self.is_loopback)
         })
     }
 }

@@ -64,11 +64,11 @@ impl FromNode for Jwt {
         };
         let groups_claim = section.get("groups_claim");
         let read_only = section.get_or("read_only", false);
-        let (keys_at, keys) = keys?;
+        let (keys_location, keys) = keys?;
         Some(Self {
             issuer: issuer?,
             audience: audience?,
-            keys_at,
+            keys_location,
             keys,
             groups_claim,
             read_only,

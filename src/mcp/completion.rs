@@ -129,7 +129,7 @@ async fn from_route(
     let plan = &cx.snapshot.plan;
     let route = plan.route(completion.route);
     texts.remove(&partial.name);
-    match &completion.typed_as {
+    match &completion.typed_text_argument {
         Some(name) => texts.insert(name.clone(), partial.value.clone()),
         None => route
             .has_row_limit()
@@ -172,7 +172,7 @@ async fn from_route(
         (None, Value::Object(members)) => as_text(members.values().next()?),
         (None, value) => as_text(value),
     });
-    let prefix = if completion.typed_as.is_some() {
+    let prefix = if completion.typed_text_argument.is_some() {
         ""
     } else {
         &partial.value

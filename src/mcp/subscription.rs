@@ -15,7 +15,7 @@ use super::view::{View, ViewChoice};
 use super::{Exchange, envelope, methods, open_response};
 use crate::call::Failure;
 use crate::pipeline::Context;
-use crate::plan::{Caller, Charge, Digest, List, Quota, digest, identity};
+use crate::plan::{Caller, Charge, Digest, List, Quota, caller_key, digest};
 use crate::runtime::{LiveSnapshot, Snapshot, State};
 use crate::store::Verdict;
 
@@ -83,7 +83,7 @@ impl Subscription {
 
         let counter = format!(
             "listening\n{}",
-            identity(caller.name.as_deref(), cx.record.address)
+            caller_key(caller.name.as_deref(), cx.record.address)
         );
         let charge = Charge {
             counter,

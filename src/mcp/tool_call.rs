@@ -73,7 +73,7 @@ fn write_content(
 
 /// What stands between the brackets of an answer that `respond` has made as `{"KEY":[...]}`.
 pub fn items<'r>(reply: &'r Reply, route: &Route, key: &str) -> Option<&'r [u8]> {
-    let body = route.answers_with_items().then_some(&reply.body)?;
+    let body = route.responds_with_items().then_some(&reply.body)?;
     body.strip_prefix(format!("{{\"{key}\":[").as_bytes())?
         .strip_suffix(b"]}")
 }

@@ -26,7 +26,7 @@ use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
 use crate::call::{Argument, CallResult, Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{Caller, Limits, Origin, Route, identity};
+use crate::plan::{Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
 
 /// One request on its way through the steps.
@@ -130,7 +130,7 @@ fn check_arguments(
     Ok(Invocation {
         snapshot: cx.snapshot.clone(),
         route_id: route.id,
-        sender: identity(admission.caller.name.as_deref(), cx.record.address),
+        sender: caller_key(admission.caller.name.as_deref(), cx.record.address),
         caller: admission.caller,
         confirmation: PendingConfirmation::of(route, &args, answers),
         args,

@@ -9,7 +9,7 @@ pub fn check(cx: &Context, route: &Route) -> Result<(), Failure> {
     let may_be_forged = || route.writes && cx.authorization.is_some_and(authenticate::is_basic);
     match cx.origin {
         Origin::Foreign if route.is_at_endpoint() => Err(Failure::ForeignOrigin),
-        Origin::Foreign | Origin::Anyone if may_be_forged() => Err(Failure::ForeignOrigin),
+        Origin::Foreign | Origin::Wildcard if may_be_forged() => Err(Failure::ForeignOrigin),
         _ => Ok(()),
     }
 }

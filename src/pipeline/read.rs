@@ -77,7 +77,7 @@ fn is_export(
     match route.console_task() {
         Some(ConsoleTask::JournalCsv) => true,
         Some(ConsoleTask::Journal) => {
-            caller.rights.sees_everyones_events() && route.argument(args, "until").is_some()
+            caller.rights.can_see_all_events() && route.argument(args, "until").is_some()
         }
         _ => false,
     }

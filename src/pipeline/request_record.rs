@@ -164,7 +164,7 @@ impl<'a> RequestRecord<'a> {
     /// Handshakes, lists and health checks would drown the records that matter.
     fn is_routine(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.code == OK)
-            && self.route.is_some_and(Route::is_routine)
+            && self.route.is_some_and(Route::is_infrastructure)
     }
 }
 
@@ -273,7 +273,7 @@ fn truncate_text(text: &str) -> String {
 
 fn arguments_json(route: &Route, args: &Args) -> String {
     let mut json = vec![b'{'];
-    for (param, value) in route.given(args) {
+    for (param, value) in route.argument_values(args) {
         json.extend((json.len() > 1).then_some(b','));
         write_json(&mut json, &param.name);
         json.push(b':');

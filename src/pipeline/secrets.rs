@@ -11,7 +11,7 @@ impl Secrets {
     pub fn of(call: &Call) -> Self {
         let mut secrets = Self(Vec::new());
         call.route
-            .given(&call.args)
+            .argument_values(&call.args)
             .filter(|(param, _)| param.secret)
             .for_each(|(_, value)| secrets.add(value));
         secrets

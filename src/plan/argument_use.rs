@@ -14,13 +14,13 @@ impl Route {
                 .attribute()
                 .is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
         };
-        let response_templates = self.answer_templates();
+        let response_templates = self.response_templates();
         self.operation().uses_argument(index)
             // A person's answer is stored in the journal, even if nothing else reads it.
             || param.is_asked()
             || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
             || response_templates.iter().copied().any(is_read)
-            || (self.handler.is_absent() && response_templates.into_iter().any(is_read_of_caller))
+            || (self.handler.is_respond_only() && response_templates.into_iter().any(is_read_of_caller))
     }
 
     /// Returns the templates that are rendered before the handler has a result.
@@ -35,7 +35,7 @@ impl Route {
     }
 
     /// Returns the templates of the `respond` section.
-    pub fn answer_templates(&self) -> Vec<&Template> {
+    pub fn response_templates(&self) -> Vec<&Template> {
         self.respond
             .iter()
             .flat_map(|respond| &respond.body)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::{Expected, Schema, coerce};
+use super::{Schema, SchemaView, coerce};
 
 /// A condition that one or more routes put on the value of an attribute.
 pub struct AttributeRule {
@@ -19,7 +19,7 @@ pub struct AttributeRule {
 impl AttributeRule {
     /// Returns the index of each rule that these attributes break. An absent attribute breaks no
     /// rule.
-    pub fn broken(rules: &[Self], attributes: &Map<String, Value>) -> Vec<usize> {
+    pub fn find_broken(rules: &[Self], attributes: &Map<String, Value>) -> Vec<usize> {
         let is_broken = |rule: &Self| {
             attributes
                 .get(&rule.attribute)
@@ -33,7 +33,7 @@ impl AttributeRule {
     fn accepts(&self, value: &Value) -> bool {
         self.schema
             .argument_from(value)
-            .is_some_and(|argument| !(self.refuses_empty && is_empty(&argument)))
+            .is_some_and(|argument| !(self.refuses_empty && is_empty_value(&argument)))
     }
 }
 
@@ -41,23 +41,25 @@ impl Schema {
     /// Converts an attribute to an argument with this schema. Returns `None` if it does not fit.
     pub fn argument_from(&self, attribute: &Value) -> Option<Value> {
         let mut value = attribute.clone();
-        coerce::attribute(&mut value, Expected::of(&self.json)).ok()?;
+        coerce::convert_attribute(&mut value, SchemaView::of(&self.json)).ok()?;
         self.validator.is_valid(&value).then_some(value)
     }
 }
 
 /// Whether the value, or any part of it, would be sent as empty text. Parts count because a service
 /// may read each part as a separate filter.
-pub fn is_empty(value: &Value) -> bool {
+pub fn is_empty_value(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::String(text) => text.trim().is_empty(),
         // A null item is left out when the list is sent, which only makes the filter narrower.
         Value::Array(items) => {
             items.iter().all(Value::is_null)
-                || items.iter().any(|item| !item.is_null() && is_empty(item))
+                || items
+                    .iter()
+                    .any(|item| !item.is_null() && is_empty_value(item))
         }
-        Value::Object(members) => members.is_empty() || members.values().any(is_empty),
+        Value::Object(members) => members.is_empty() || members.values().any(is_empty_value),
         Value::Bool(_) | Value::Number(_) => false,
     }
 }

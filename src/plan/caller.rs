@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::LimitOverrides;
 
 /// The name of the operator, who runs a command without `--as`.
-pub const LOCAL: &str = "local";
+pub const OPERATOR_NAME: &str = "local";
 
 /// An index into the plan's groups.
 pub type GroupId = usize;

@@ -10,7 +10,7 @@ use serde_json::Value;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CallerValue {
     /// All of `caller`, or a member whose name is known only at the time of the call.
-    Whole,
+    All,
     /// All of `caller.attrs`, or an attribute whose name is known only at the time of the call.
     Attributes,
     Name,
@@ -20,7 +20,7 @@ pub enum CallerValue {
 
 /// What a statement, a request or a template does with a value.
 #[derive(Clone, PartialEq)]
-pub enum Use {
+pub enum ValueUse {
     /// The value lists what a column may contain, in `IN (...)` or in a `scope`.
     Listed,
     /// The value is bound, sent or written unchanged. The call fails without it.
@@ -30,19 +30,19 @@ pub enum Use {
     /// The value is written, or a constant default is written instead.
     Defaulted,
     /// The value is tested in a condition.
-    Tested(Test),
+    Tested(ConditionTest),
     /// The analysis cannot follow the value, so the value or its absence may have any effect.
     Unknown,
 }
 
 /// A condition in a template, and its effect on the output.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Test {
+pub struct ConditionTest {
     pub condition: Condition,
     /// Whether the template negates the condition.
     pub is_negated: bool,
     /// The outcome for which the template adds text, if it adds no text for the other outcome.
-    pub opens_when: Option<bool>,
+    pub adds_text_when: Option<bool>,
 }
 
 /// A comparison of a value with a constant.
@@ -74,10 +74,10 @@ impl CallerValue {
     /// a part of a single value, as in `caller.company.id`.
     pub(super) fn member(&self, name: &str) -> Option<Self> {
         match (self, name) {
-            (Self::Whole, "name") => Some(Self::Name),
-            (Self::Whole, "groups") => Some(Self::Groups),
-            (Self::Whole, "attrs") => Some(Self::Attributes),
-            (Self::Whole | Self::Attributes, _) => Some(Self::Attribute(name.into())),
+            (Self::All, "name") => Some(Self::Name),
+            (Self::All, "groups") => Some(Self::Groups),
+            (Self::All, "attrs") => Some(Self::Attributes),
+            (Self::All | Self::Attributes, _) => Some(Self::Attribute(name.into())),
             (Self::Name | Self::Groups | Self::Attribute(_), _) => None,
         }
     }
@@ -85,7 +85,7 @@ impl CallerValue {
     /// Returns the name that follows `caller.` in a map, or `None` if this covers several values.
     pub fn name(&self) -> Option<&str> {
         match self {
-            Self::Whole | Self::Attributes => None,
+            Self::All | Self::Attributes => None,
             Self::Name => Some("name"),
             Self::Groups => Some("groups"),
             Self::Attribute(name) => Some(name),
@@ -97,14 +97,14 @@ impl CallerValue {
         self == other
             || matches!(
                 (self, other),
-                (Self::Whole, _) | (Self::Attributes, Self::Attribute(_))
+                (Self::All, _) | (Self::Attributes, Self::Attribute(_))
             )
     }
 
     /// Looks this value up in `view`, which is what templates see as `caller`.
     pub fn within<'v>(&self, view: &'v Value) -> Option<&'v Value> {
         match self {
-            Self::Whole => Some(view),
+            Self::All => Some(view),
             Self::Attributes => view.get("attrs"),
             Self::Name | Self::Groups => view.get(self.name()?),
             Self::Attribute(name) => view.get("attrs")?.get(name),
@@ -115,13 +115,13 @@ impl CallerValue {
 impl fmt::Display for CallerValue {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Whole => formatter.write_str("caller"),
+            Self::All => formatter.write_str("caller"),
             member => write!(formatter, "caller.{}", member.name().unwrap_or("attrs")),
         }
     }
 }
 
-impl Use {
+impl ValueUse {
     /// Whether the value itself reaches its destination, without affecting any condition.
     pub fn is_direct(&self) -> bool {
         match self {
@@ -134,7 +134,7 @@ impl Use {
     /// change the value's type, so the outcome of a test is no longer known.
     pub(super) fn through_argument(&self) -> Self {
         match self {
-            Self::Tested(test) => Self::Tested(Test {
+            Self::Tested(test) => Self::Tested(ConditionTest {
                 condition: Condition::Other(format!("{:?}", test.condition).into()),
                 ..*test
             }),
@@ -145,7 +145,7 @@ impl Use {
 
 impl Condition {
     /// Evaluates the condition for a value. Returns `None` if only the template engine can do so.
-    pub fn holds_for(&self, value: &Value) -> Option<bool> {
+    pub fn evaluate(&self, value: &Value) -> Option<bool> {
         let to_template_value = |value: &Value| minijinja::Value::from(Serde(value));
         Some(match self {
             Self::Equals(constant) => to_template_value(value) == *constant,

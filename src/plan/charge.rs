@@ -30,9 +30,9 @@ impl Plan {
         let mut charges = Vec::new();
         // Infrastructure routes are exempt: an MCP handshake is not a call, a tool call is charged
         // to the tool's own route, and a health check must always get through.
-        if caller_quota.is_set() && !route.is_routine() {
+        if caller_quota.is_set() && !route.is_infrastructure() {
             charges.push(Charge {
-                counter: identity(caller.name.as_deref(), address),
+                counter: caller_key(caller.name.as_deref(), address),
                 quota: caller_quota,
             });
         }
@@ -41,7 +41,7 @@ impl Plan {
             // Placeholder names are left out, so that renaming a placeholder keeps the count.
             let route_key: String = route.key.split(['{', '}']).step_by(2).collect();
             charges.push(Charge {
-                counter: format!("{route_key}\n{}", identity(name, address)),
+                counter: format!("{route_key}\n{}", caller_key(name, address)),
                 quota: route_quota,
             });
         }
@@ -75,7 +75,7 @@ impl Plan {
 
 /// Returns the key that identifies a caller: the name if there is one, and otherwise the address.
 /// An IPv6 address is reduced to its /64 prefix, because one host can use any address in it.
-pub fn identity(name: Option<&str>, address: Option<IpAddr>) -> String {
+pub fn caller_key(name: Option<&str>, address: Option<IpAddr>) -> String {
     match (name, address) {
         (Some(name), _) => format!("user {name}"),
         (None, Some(IpAddr::V6(address))) => format!("address {:x}", address.to_bits() >> 64),

@@ -8,7 +8,7 @@ use std::ptr;
 use jiff::civil::Date;
 use serde_json::{Number, Value};
 
-use super::schema_view::Expected;
+use super::schema_view::SchemaView;
 use crate::call::{ArgumentValue, Problem, are_all_exact};
 
 /// Above this value, a float cannot distinguish one integer from the next.
@@ -16,9 +16,9 @@ const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
 
 /// Merges all occurrences of one argument, as in `?id=1&id=2`, into one value. Returns `None` if
 /// there is no occurrence.
-pub fn gather(
+pub fn merge_occurrences(
     mut occurrences: Vec<ArgumentValue>,
-    schema: Expected,
+    schema: SchemaView,
 ) -> Result<Option<Value>, Problem> {
     let into_value = |occurrences| match occurrences {
         ArgumentValue::Json(value) => value,
@@ -27,12 +27,12 @@ pub fn gather(
     let is_list = match &occurrences[..] {
         [] | [ArgumentValue::Json(_)] => false,
         [ArgumentValue::Text(text)] => {
-            schema.takes("array")
-                && !schema.takes("string")
+            schema.declares_type("array")
+                && !schema.declares_type("string")
                 && !text.is_empty()
                 && parse_json(text, '[').is_none()
         }
-        _ if schema.takes("array") => true,
+        _ if schema.declares_type("array") => true,
         _ => return Err(Problem::Repeated),
     };
     Ok(if is_list {
@@ -44,19 +44,19 @@ pub fn gather(
 
 /// Converts the value of a caller's attribute. A number may also become a string, because the map's
 /// author may mean text by `branch: 7`.
-pub fn attribute(value: &mut Value, schema: Expected) -> Result<(), Problem> {
+pub fn convert_attribute(value: &mut Value, schema: SchemaView) -> Result<(), Problem> {
     if value.is_number()
-        && schema.takes("string")
-        && !schema.takes("integer")
-        && !schema.takes("number")
+        && schema.declares_type("string")
+        && !schema.declares_type("integer")
+        && !schema.declares_type("number")
     {
         *value = value.to_string().into();
     }
-    near_misses(value, schema)
+    convert(value, schema)
 }
 
 /// Converts the value, and each of its items and members, where the meaning is unambiguous.
-pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
+pub fn convert(value: &mut Value, schema: SchemaView) -> Result<(), Problem> {
     if let Value::String(text) = value
         && let Some(converted) = parse_text(text, schema)
     {
@@ -67,7 +67,9 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
     }
     match value {
         Value::Number(number)
-            if !number.is_i64() && schema.takes("integer") && !schema.takes("number") =>
+            if !number.is_i64()
+                && schema.declares_type("integer")
+                && !schema.declares_type("number") =>
         {
             match number.as_f64().filter(|float| float.fract() == 0.0) {
                 Some(integer) if integer.abs() < MAX_EXACT_INTEGER => {
@@ -80,12 +82,12 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
         Value::Array(items) => {
             let item_schema = schema.item();
             for item in items {
-                near_misses(item, item_schema)?;
+                convert(item, item_schema)?;
             }
         }
         Value::Object(members) => {
             for (name, member) in members {
-                near_misses(member, schema.member(name))?;
+                convert(member, schema.member(name))?;
             }
         }
         _ => {}
@@ -94,7 +96,7 @@ pub fn near_misses(value: &mut Value, schema: Expected) -> Result<(), Problem> {
 }
 
 /// Whether this module converts every value in the same way under both schemas.
-pub fn is_alike(one: Expected, other: Expected) -> bool {
+pub fn converts_alike(one: SchemaView, other: SchemaView) -> bool {
     let mut pairs = vec![(one, other)];
     // A schema may refer to itself, so each pair is visited only once.
     let mut seen = HashSet::new();
@@ -119,12 +121,12 @@ pub fn is_alike(one: Expected, other: Expected) -> bool {
 }
 
 /// Returns every property of a schema that affects a conversion in this module.
-fn conversions(schema: Expected) -> [bool; 7] {
-    let parses = |wanted| schema.takes(wanted) && !schema.takes("string");
+fn conversions(schema: SchemaView) -> [bool; 7] {
+    let parses = |wanted| schema.declares_type(wanted) && !schema.declares_type("string");
     [
         schema.format() == Some("date"),
-        schema.takes("array"),
-        schema.takes("integer") && !schema.takes("number"),
+        schema.declares_type("array"),
+        schema.declares_type("integer") && !schema.declares_type("number"),
         parses("integer") || parses("number"),
         parses("boolean"),
         parses("array"),
@@ -132,24 +134,30 @@ fn conversions(schema: Expected) -> [bool; 7] {
     ]
 }
 
-fn parse_text(text: &str, schema: Expected) -> Option<Value> {
+fn parse_text(text: &str, schema: SchemaView) -> Option<Value> {
     if schema.format() == Some("date") {
         let date = Date::strptime("%d.%m.%Y", text)
             .ok()
             .filter(|date| date.year() >= 1000)?;
         return Some(date.to_string().into());
     }
-    if schema.takes("string") {
+    if schema.declares_type("string") {
         return None;
     }
     match text.trim() {
-        word if word.eq_ignore_ascii_case("true") => schema.takes("boolean").then_some(true.into()),
-        word if word.eq_ignore_ascii_case("false") => {
-            schema.takes("boolean").then_some(false.into())
+        word if word.eq_ignore_ascii_case("true") => {
+            schema.declares_type("boolean").then_some(true.into())
         }
-        json if json.starts_with('[') => parse_json(json, '[').filter(|_| schema.takes("array")),
-        json if json.starts_with('{') => parse_json(json, '{').filter(|_| schema.takes("object")),
-        digits if schema.takes("integer") || schema.takes("number") => digits
+        word if word.eq_ignore_ascii_case("false") => {
+            schema.declares_type("boolean").then_some(false.into())
+        }
+        json if json.starts_with('[') => {
+            parse_json(json, '[').filter(|_| schema.declares_type("array"))
+        }
+        json if json.starts_with('{') => {
+            parse_json(json, '{').filter(|_| schema.declares_type("object"))
+        }
+        digits if schema.declares_type("integer") || schema.declares_type("number") => digits
             .parse::<i64>()
             .map(Number::from)
             .or_else(|_| digits.parse())

@@ -20,13 +20,13 @@ pub enum Origin {
     /// The page is on this machine, and the server listens on a loopback address.
     Local,
     /// The origin is allowed only because the map lists `*`.
-    Anyone,
+    Wildcard,
     /// The origin is not allowed.
     Foreign,
 }
 
 impl Cors {
-    pub fn judge(&self, origin: &str, listening_on_loopback: bool) -> Origin {
+    pub fn classify(&self, origin: &str, listening_on_loopback: bool) -> Origin {
         let is_listed = |wanted: &str| {
             self.origins
                 .iter()
@@ -38,7 +38,7 @@ impl Cors {
         if is_listed(origin) {
             Origin::Listed
         } else if is_listed("*") {
-            Origin::Anyone
+            Origin::Wildcard
         } else if listening_on_loopback && is_loopback(authority) {
             Origin::Local
         } else {

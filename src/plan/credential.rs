@@ -55,7 +55,7 @@ impl Password {
 }
 
 /// Whether a source's header or query parameter with this name is likely to carry a secret.
-pub fn names_a_credential(name: &str) -> bool {
+pub fn may_be_credential_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "cookie", "pass", "sig"]
         .iter()
@@ -64,7 +64,7 @@ pub fn names_a_credential(name: &str) -> bool {
 
 /// Whether this is clearly the name of a credential. The test is stricter than
 /// `may_be_credential_name`, because a route has fields such as `author` and `sort_key`.
-pub fn is_surely_a_credential(name: &str) -> bool {
+pub fn is_credential_name(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['-', '_'], "");
     let keys = ["apikey", "accesskey", "authkey", "privatekey", "secretkey"];
     ["authorization", "token", "secret", "password"]

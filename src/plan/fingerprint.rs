@@ -33,7 +33,7 @@ pub fn unordered(values: impl Iterator<Item = Value>) -> Value {
 /// Describes where the argument's value comes from. No caller sees the name of a placeholder or of
 /// a `from` argument, so those names are left out.
 pub fn argument(param: &Param, route: &Route) -> Value {
-    match (&param.supplier, route.placeholder_position(param)) {
+    match (&param.source, route.placeholder_position(param)) {
         (ArgumentSource::Attribute(name), _) => json!(["from", name, schema(&param.schema.json)]),
         (ArgumentSource::Request(_), Some(position)) => json!(["placeholder", position]),
         (ArgumentSource::Request(_), None) => json!(["argument", param.name]),

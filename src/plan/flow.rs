@@ -4,8 +4,8 @@
 //! demand, so it does not slow down loading a map.
 
 use super::{
-    ArgumentSource, CallerValue, Param, PathPiece, Pattern, Route, Sql, Statement, Template, Use,
-    Variable,
+    ArgumentSource, CallerValue, Param, PathPiece, Pattern, Route, Sql, Statement, Template,
+    ValueUse, Variable,
 };
 use crate::call::ArgumentLocation;
 
@@ -27,24 +27,24 @@ pub enum Destination<'a> {
     /// An argument of a built-in handler.
     Builtin(&'a str),
     /// All the templates of `respond`.
-    Answer,
+    Response,
     /// All the messages of `confirm`.
     Questions,
 }
 
 /// One use of a value in a destination.
 pub struct Input<'a> {
-    pub provider: Provider,
+    pub source: InputSource,
     /// The argument that carries the value, or `None` if a template reads it from `caller`.
     pub argument: Option<&'a str>,
-    pub usage: Use,
+    pub usage: ValueUse,
     /// The number of template branches and loops around the use. Each of them may skip it.
     pub branches: usize,
 }
 
 /// Where the value of an input comes from.
 #[derive(Clone, PartialEq)]
-pub enum Provider {
+pub enum InputSource {
     /// The gateway takes the value from the caller's name, groups or attributes.
     Caller(CallerValue),
     /// A person enters the value in a confirmation form.
@@ -58,11 +58,11 @@ impl Route {
     pub fn flows(&self) -> Vec<Flow<'_>> {
         let mut flows = self.operation().flows(self);
         let response_inputs = self
-            .answer_templates()
+            .response_templates()
             .into_iter()
             .flat_map(|template| self.template_inputs(template));
         flows.push(Flow {
-            destination: Destination::Answer,
+            destination: Destination::Response,
             inputs: response_inputs.collect(),
         });
         let messages = self
@@ -88,23 +88,23 @@ impl Route {
 
     /// Returns each statement argument or request field that carries a single value of the caller,
     /// paired with that value.
-    pub fn pins(&self) -> Vec<(String, CallerValue)> {
-        let mut pins = Vec::new();
+    pub fn caller_bindings(&self) -> Vec<(String, CallerValue)> {
+        let mut bindings = Vec::new();
         for flow in self.flows() {
             for input in &flow.inputs {
-                if !matches!(input.usage, Use::Tested(_))
+                if !matches!(input.usage, ValueUse::Tested(_))
                     && let Some(value) = input.caller_value()
                     && value.name().is_some()
                     && let Some(name) = flow.name_of(input)
                 {
                     let binding = (name.to_owned(), value.clone());
-                    if !pins.contains(&binding) {
-                        pins.push(binding);
+                    if !bindings.contains(&binding) {
+                        bindings.push(binding);
                     }
                 }
             }
         }
-        pins
+        bindings
     }
 
     /// Returns an input for each use that the template makes of an argument or of `caller`.
@@ -117,7 +117,7 @@ impl Route {
             };
             match &read.variable {
                 Variable::Caller(value) => inputs.push(Input {
-                    provider: Provider::Caller(value.clone()),
+                    source: InputSource::Caller(value.clone()),
                     argument: None,
                     usage: read.usage.clone(),
                     branches: read.branches,
@@ -135,7 +135,7 @@ impl Route {
 
     pub(super) fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
         let leaf_inputs = |leaf: &Pattern| match leaf {
-            Pattern::Argument(index) => vec![Input::of(&self.params[*index], Use::Written)],
+            Pattern::Argument(index) => vec![Input::of(&self.params[*index], ValueUse::Written)],
             Pattern::Json(template) | Pattern::Text(template) => self.template_inputs(template),
             Pattern::Literal(_) | Pattern::List(_) | Pattern::Object(_) => Vec::new(),
         };
@@ -149,7 +149,7 @@ impl Flow<'_> {
     pub fn reaches_handler(&self) -> bool {
         !matches!(
             self.destination,
-            Destination::Answer | Destination::Questions
+            Destination::Response | Destination::Questions
         )
     }
 
@@ -159,20 +159,20 @@ impl Flow<'_> {
             Destination::Statement(..) | Destination::Path(_) => input.argument,
             Destination::Field(_, name) => Some(name),
             Destination::Builtin(name) => Some(name),
-            Destination::Answer | Destination::Questions => None,
+            Destination::Response | Destination::Questions => None,
         }
     }
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn of(param: &'a Param, usage: Use) -> Self {
-        let provider = match &param.supplier {
-            ArgumentSource::Attribute(name) => Provider::Caller(CallerValue::named(name)),
-            ArgumentSource::Person => Provider::Person,
-            ArgumentSource::Request(_) => Provider::Request,
+    pub(super) fn of(param: &'a Param, usage: ValueUse) -> Self {
+        let source = match &param.source {
+            ArgumentSource::Attribute(name) => InputSource::Caller(CallerValue::named(name)),
+            ArgumentSource::Person => InputSource::Person,
+            ArgumentSource::Request(_) => InputSource::Request,
         };
         Self {
-            provider,
+            source,
             argument: Some(&param.name),
             usage,
             branches: 0,
@@ -180,7 +180,7 @@ impl<'a> Input<'a> {
     }
 
     pub fn caller_value(&self) -> Option<&CallerValue> {
-        if let Provider::Caller(value) = &self.provider {
+        if let InputSource::Caller(value) = &self.source {
             Some(value)
         } else {
             None

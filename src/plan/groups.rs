@@ -42,7 +42,7 @@ impl Groups {
     }
 
     /// Returns the groups that give this profile. `admin` includes `user`.
-    pub fn giving(&self, profile: Profile) -> Vec<GroupId> {
+    pub fn with_profile(&self, profile: Profile) -> Vec<GroupId> {
         let gives = |listed: &Profile| {
             *listed == profile || (*listed == Profile::Admin && profile == Profile::User)
         };
@@ -114,7 +114,7 @@ impl Plan {
         );
         caller.rights.read_only = self.jwt.as_ref()?.read_only;
         caller.rights.broken_rules =
-            AttributeRule::broken(&self.attribute_rules, &caller.attributes);
+            AttributeRule::find_broken(&self.attribute_rules, &caller.attributes);
         Some(caller)
     }
 }

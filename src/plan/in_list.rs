@@ -2,7 +2,7 @@
 //!
 //! It looks only at the words around the list. Where they do not tell, the list is a value like any other.
 
-use super::Use;
+use super::ValueUse;
 
 /// These end the operand that a `NOT` before them applies to.
 const BOUNDARIES: [&str; 6] = ["AND", "OR", "WHERE", "ON", "HAVING", ","];
@@ -21,9 +21,9 @@ const SEQUELS: [&str; 9] = [
 ];
 
 /// `at` is the place of the list's marker. On PostgreSQL the compiler has put `= ANY(` or `<> ALL(` there.
-pub fn use_of_list(text: &str, at: usize) -> Use {
+pub fn use_of_list(text: &str, at: usize) -> ValueUse {
     let Some((before, after)) = text.split_at_checked(at) else {
-        return Use::Unknown;
+        return ValueUse::Unknown;
     };
     let before = before.trim_end();
     let is_rewritten = after.starts_with(" = ANY");
@@ -34,7 +34,7 @@ pub fn use_of_list(text: &str, at: usize) -> Use {
             .unwrap_or(before),
     );
     if after.starts_with(" <> ALL") || is_negated(&outer) {
-        return Use::Unknown;
+        return ValueUse::Unknown;
     }
     let has = |wanted: &str| outer.iter().any(|word| word == wanted);
     let is_in_where = outer
@@ -49,7 +49,11 @@ pub fn use_of_list(text: &str, at: usize) -> Use {
         && !has("(")
         && !has("CASE")
         && sequel.is_none_or(|word| SEQUELS.contains(&word.as_str()));
-    if is_plain { Use::Listed } else { Use::Written }
+    if is_plain {
+        ValueUse::Listed
+    } else {
+        ValueUse::Written
+    }
 }
 
 fn is_negated(outer: &[String]) -> bool {

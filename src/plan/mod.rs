@@ -42,20 +42,20 @@ mod upstream;
 mod user;
 
 pub use crate::dialect::Engine;
-pub use attribute::{AttributeRule, is_empty};
-pub use caller::{Caller, GroupId, LOCAL, Profile, Rights};
-pub use caller_value::{CallerValue, Condition, Test, Use};
-pub use charge::{Charge, identity};
+pub use attribute::{AttributeRule, is_empty_value};
+pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
+pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
+pub use charge::{Charge, caller_key};
 pub use console::{CONSOLE_ASSETS, ConsoleTarget, ConsoleTask};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
-    Digest, Password, digest, is_surely_a_credential, names_a_credential, token_digest,
+    Digest, Password, digest, is_credential_name, may_be_credential_name, token_digest,
 };
 pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
     VERSIONS_TABLE, is_same_name,
 };
-pub use flow::{Destination, Flow, Input, Provider};
+pub use flow::{Destination, Flow, Input, InputSource};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
@@ -74,10 +74,10 @@ pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::{Route, RouteType};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
-pub use schema_view::Expected;
+pub use schema_view::SchemaView;
 pub use setting::Setting;
 pub use source::{Database, Service, SourceId, service_url};
-pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, Sql, Statement, Usage};
+pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, SlotKind, Sql, Statement};
 pub use template::{Template, csv_field};
 pub use template_analysis::Variable;
 pub use upstream::{
@@ -119,7 +119,7 @@ pub struct Plan {
     /// The caller who sends no credentials.
     pub anonymous: Arc<Caller>,
     /// The operator at the command line, who is in every group.
-    pub local: Arc<Caller>,
+    pub operator: Arc<Caller>,
     pub databases: Vec<Database>,
     pub services: Vec<Service>,
     pub data: Option<Data>,

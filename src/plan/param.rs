@@ -10,7 +10,7 @@ use crate::call::ArgumentLocation;
 /// One argument of a route.
 pub struct Param {
     pub name: String,
-    pub supplier: ArgumentSource,
+    pub source: ArgumentSource,
     pub schema: Arc<Schema>,
     pub required: bool,
     pub default: Option<Value>,
@@ -35,9 +35,9 @@ pub enum ArgumentSource {
 
 impl Param {
     /// Returns where a REST request carries the argument, or `None` if the caller does not send it.
-    pub fn place(&self) -> Option<ArgumentLocation> {
-        match self.supplier {
-            ArgumentSource::Request(place) => Some(place),
+    pub fn location(&self) -> Option<ArgumentLocation> {
+        match self.source {
+            ArgumentSource::Request(location) => Some(location),
             ArgumentSource::Attribute(_) | ArgumentSource::Person => None,
         }
     }
@@ -47,18 +47,18 @@ impl Param {
         self.required && self.default.is_none()
     }
 
-    pub fn is_taken_in(&self, place: ArgumentLocation) -> bool {
-        self.place() == Some(place) || self.also_in_body && place == ArgumentLocation::Body
+    pub fn is_accepted_in(&self, location: ArgumentLocation) -> bool {
+        self.location() == Some(location) || self.also_in_body && location == ArgumentLocation::Body
     }
 
     /// Whether a person enters it in a confirmation form.
     pub fn is_asked(&self) -> bool {
-        self.supplier == ArgumentSource::Person
+        self.source == ArgumentSource::Person
     }
 
     /// Returns the caller's attribute that fills it, if it is a `from` argument.
     pub fn attribute(&self) -> Option<&str> {
-        match &self.supplier {
+        match &self.source {
             ArgumentSource::Request(_) | ArgumentSource::Person => None,
             ArgumentSource::Attribute(name) => Some(name),
         }

@@ -26,7 +26,7 @@ pub enum Permission<'a> {
     /// Writing the movements of a document (the first object) to a register (the second).
     Move(&'a Object, &'a Object),
     /// Seeing the events of all callers in the event log.
-    EveryonesEvents,
+    AllEvents,
     /// Using the console's admin pages. One route represents all pages that read, and another
     /// represents all pages that write.
     Console(&'a Route),
@@ -99,7 +99,7 @@ impl Route {
 }
 
 impl Rights {
-    pub fn sees_everyones_events(&self) -> bool {
+    pub fn can_see_all_events(&self) -> bool {
         ALL_EVENTS.are_met(self)
     }
 }
@@ -135,7 +135,7 @@ impl Plan {
                 permissions.push(Permission::Move(object, &data.objects[movement.register]));
             }
         }
-        permissions.push(Permission::EveryonesEvents);
+        permissions.push(Permission::AllEvents);
         permissions
     }
 
@@ -163,9 +163,7 @@ impl Plan {
             Permission::Export(route, export) => {
                 through(self.data_route(export.tool), &route.requirements)
             }
-            Permission::EveryonesEvents => {
-                through(self.data_route(DataTool::GetEventLog), &ALL_EVENTS)
-            }
+            Permission::AllEvents => through(self.data_route(DataTool::GetEventLog), &ALL_EVENTS),
             Permission::Read(object) => {
                 self.paths_through_tools(&DataTool::READING, |_| &object.reading)
             }

@@ -17,7 +17,7 @@ pub struct Jwt {
     pub audience: Spanned<Setting>,
     pub keys: KeySet,
     /// The URL or the path of the key set.
-    pub keys_at: Spanned<Setting>,
+    pub keys_location: Spanned<Setting>,
     pub groups_claim: Option<Spanned<Setting>>,
     pub read_only: bool,
 }

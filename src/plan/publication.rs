@@ -59,7 +59,7 @@ pub struct Completion {
     /// The member of each row that contains the suggested value.
     pub field: Option<String>,
     /// The argument of the other route that receives the text typed so far.
-    pub typed_as: Option<String>,
+    pub typed_text_argument: Option<String>,
 }
 
 impl PublicationKind {

@@ -60,7 +60,7 @@ impl Requirement {
             Self::Group(groups) | Self::Reader { groups, .. } | Self::Writer { groups, .. } => {
                 Some(groups.clone())
             }
-            Self::Profile(profile) => Some(all.giving(*profile)),
+            Self::Profile(profile) => Some(all.with_profile(*profile)),
             Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => {
                 None
             }

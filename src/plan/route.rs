@@ -65,7 +65,9 @@ impl Route {
     /// Returns the arguments that the caller sends, as opposed to those that the gateway or a
     /// person fills in.
     pub fn sent_params(&self) -> impl Iterator<Item = &Param> {
-        self.params.iter().filter(|param| param.place().is_some())
+        self.params
+            .iter()
+            .filter(|param| param.location().is_some())
     }
 
     /// Whether this is one of the built-in routes at the path of the MCP endpoint.
@@ -75,7 +77,7 @@ impl Route {
 
     /// Whether this is the MCP endpoint or a built-in service route that only reads. These routes
     /// do not touch any data themselves.
-    pub fn is_routine(&self) -> bool {
+    pub fn is_infrastructure(&self) -> bool {
         self.is_at_endpoint()
             || (self.kind == RouteType::Service && self.handler.builtin().is_some() && !self.writes)
     }
@@ -116,7 +118,10 @@ impl Route {
     }
 
     /// Returns each argument that has a value in `args`, with that value.
-    pub fn given<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = (&'a Param, &'a Value)> {
+    pub fn argument_values<'a>(
+        &'a self,
+        args: &'a Args,
+    ) -> impl Iterator<Item = (&'a Param, &'a Value)> {
         self.params
             .iter()
             .enumerate()
@@ -136,14 +141,14 @@ impl Route {
     }
 
     /// Whether the body of the response is the handler's result, unchanged by `respond`.
-    pub fn result_stands(&self) -> bool {
+    pub fn returns_handler_result(&self) -> bool {
         self.respond
             .as_ref()
             .is_none_or(|respond| respond.body.is_none())
     }
 
     /// Whether the response is already a list of content blocks or messages.
-    pub fn answers_with_items(&self) -> bool {
+    pub fn responds_with_items(&self) -> bool {
         matches!(
             self.respond,
             Some(Respond {

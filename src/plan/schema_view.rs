@@ -7,20 +7,20 @@ const MAX_DEPTH: usize = 8;
 
 /// A view of one schema within the document `root`, which its `$ref`s point into.
 #[derive(Clone, Copy)]
-pub struct Expected<'a> {
+pub struct SchemaView<'a> {
     schema: &'a Value,
     root: &'a Value,
 }
 
-impl<'a> Expected<'a> {
+impl<'a> SchemaView<'a> {
     pub fn of(root: &'a Value) -> Self {
         Self { schema: root, root }
     }
 
     /// Whether the schema names this JSON type: in `type`, through the values of `enum` or `const`,
     /// or in one of its branches.
-    pub fn takes(self, wanted: &str) -> bool {
-        self.takes_within(wanted, MAX_DEPTH)
+    pub fn declares_type(self, wanted: &str) -> bool {
+        self.declares_type_within(wanted, MAX_DEPTH)
     }
 
     pub fn format(self) -> Option<&'a str> {
@@ -52,7 +52,7 @@ impl<'a> Expected<'a> {
         }
     }
 
-    fn takes_within(self, wanted: &str, depth: usize) -> bool {
+    fn declares_type_within(self, wanted: &str, depth: usize) -> bool {
         match &self.schema["type"] {
             Value::String(name) => name == wanted,
             Value::Array(names) => names.iter().any(|name| name == wanted),
@@ -66,9 +66,9 @@ impl<'a> Expected<'a> {
                     return true;
                 }
                 depth > 0
-                    && self
-                        .branches()
-                        .any(|schema| Self { schema, ..self }.takes_within(wanted, depth - 1))
+                    && self.branches().any(|schema| {
+                        Self { schema, ..self }.declares_type_within(wanted, depth - 1)
+                    })
             }
         }
     }

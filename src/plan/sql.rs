@@ -64,14 +64,14 @@ pub struct Slot {
     /// The offset of its marker in the statement's text.
     pub at: usize,
     pub name: String,
-    pub usage: Usage,
+    pub kind: SlotKind,
     /// The type that the argument's schema declares.
     pub declared: Option<Scalar>,
 }
 
 /// How a statement uses a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Usage {
+pub enum SlotKind {
     Value,
     /// The slot is alone in `IN (...)`, where an array is expanded to its items.
     List,
@@ -147,7 +147,7 @@ impl Statement {
 
 impl Slot {
     fn list<'a>(&self, args: &'a Args) -> Option<&'a [Value]> {
-        if self.usage != Usage::List {
+        if self.kind != SlotKind::List {
             return None;
         }
         args[self.param].as_array().map(Vec::as_slice)

@@ -118,7 +118,7 @@ impl Template {
 
     /// Whether the template sets the name itself, gives it a default or tests whether it is
     /// defined.
-    pub fn can_do_without(&self, name: &str) -> bool {
+    pub fn handles_undefined(&self, name: &str) -> bool {
         let guards = [
             format!("set{name}="),
             format!("{name}|default"),

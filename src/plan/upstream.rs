@@ -1,6 +1,6 @@
 //! The request that a route sends to an HTTP service, with the location of each argument.
 
-use super::{Method, Pattern, is_surely_a_credential};
+use super::{Method, Pattern, is_credential_name};
 use crate::call::ArgumentLocation;
 
 /// The compiled `http` section of a route.
@@ -87,7 +87,7 @@ impl Upstream {
         let in_fixed_query = url::form_urlencoded::parse(self.fixed_query.as_bytes()).into_owned();
         in_fields
             .chain(in_fixed_query)
-            .filter(|(name, value)| is_surely_a_credential(name) && !value.is_empty())
+            .filter(|(name, value)| is_credential_name(name) && !value.is_empty())
             .map(|(_, value)| value)
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::change::Impact;
 use super::schema::{narrowing, widening};
-use crate::plan::{Expected, Param, Route, coerce};
+use crate::plan::{Param, Route, SchemaView, coerce};
 
 pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, String)) {
     for param in before.sent_params() {
@@ -57,7 +57,7 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
     // `is_needed` reads `required`.
     let Param {
         name,
-        supplier,
+        source,
         schema,
         required: _,
         default,
@@ -65,7 +65,7 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
         not_before,
         also_in_body,
     } = after;
-    if before.supplier != *supplier {
+    if before.source != *source {
         add(
             Impact::Breaking,
             format!("the argument `{name}` has moved to another part of the request"),
@@ -126,7 +126,7 @@ fn compare_schemas(
             Impact::Review,
             format!("the argument `{name}` takes more, by its `{keyword}`"),
         );
-    } else if !coerce::is_alike(Expected::of(before), Expected::of(after)) {
+    } else if !coerce::converts_alike(SchemaView::of(before), SchemaView::of(after)) {
         add(
             Impact::Review,
             format!("the argument `{name}` is converted in another way"),

@@ -108,9 +108,14 @@ fn of_publication(publication: &Publication, route: &Route, plan: &Plan) -> [Vec
                           argument,
                           route,
                           field,
-                          typed_as,
+                          typed_text_argument,
                       }: &Completion| {
-        json!([argument, plan.route(*route).pattern(), field, typed_as])
+        json!([
+            argument,
+            plan.route(*route).pattern(),
+            field,
+            typed_text_argument
+        ])
     };
     let mut completions: Vec<_> = completions.iter().map(completion).collect();
     completions.sort_by_key(Value::to_string);
@@ -133,7 +138,7 @@ fn of_unsent(param: &Param) -> Value {
     let Param {
         // Whoever asks for this says which argument it is.
         name: _,
-        supplier: _,
+        source: _,
         // Only what a caller sends has a place.
         also_in_body: _,
         schema,

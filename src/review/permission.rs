@@ -23,7 +23,7 @@ impl<'a> Permission<'a> {
             Self::Move(document, register) => {
                 format!("posting {} to {}", document.name.value, register.name.value)
             }
-            Self::EveryonesEvents => "everyone's event log".into(),
+            Self::AllEvents => "everyone's event log".into(),
             Self::Console(route) if route.writes => {
                 "making tokens and undoing in the console".into()
             }
@@ -55,7 +55,7 @@ impl<'a> Permission<'a> {
             Self::Route(_)
             | Self::Published(..)
             | Self::Export(..)
-            | Self::EveryonesEvents
+            | Self::AllEvents
             | Self::Console(_) => None,
         }
     }
@@ -70,7 +70,7 @@ impl<'a> Permission<'a> {
             scope.map(|(column, attribute)| (column.value.clone(), CallerValue::named(attribute)));
         self.route()
             .into_iter()
-            .flat_map(Route::pins)
+            .flat_map(Route::caller_bindings)
             .chain(of_scope)
             .collect()
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::call::items;
-use crate::plan::{Caller, CallerValue, Condition, Flow, Input, Test, Use, is_empty};
+use crate::plan::{
+    Caller, CallerValue, Condition, ConditionTest, Flow, Input, ValueUse, is_empty_value,
+};
 
 pub const ANYONE: &str = "anyone";
 
@@ -30,7 +32,7 @@ struct Views {
 #[derive(PartialEq)]
 pub struct Dependency {
     pub value: CallerValue,
-    pub usage: Use,
+    pub usage: ValueUse,
     /// False if it is only shown to the caller or their person.
     pub reaches_handler: bool,
 }
@@ -93,7 +95,7 @@ impl Person {
     }
 
     /// Whether a condition that has taken the place of another may give them more.
-    pub fn may_gain_by(&self, before: &Test, now: &Dependency) -> bool {
+    pub fn may_gain_by(&self, before: &ConditionTest, now: &Dependency) -> bool {
         let Views {
             from,
             to,
@@ -101,11 +103,11 @@ impl Person {
         } = self.views();
         // The holder of a JWT stands for many, whose other claims are not known.
         let is_known = self.is_user() || !self.to.rights.signed_in;
-        let Use::Tested(test) = &now.usage else {
+        let ValueUse::Tested(test) = &now.usage else {
             return true;
         };
         let outcomes = [(before, from), (test, to)]
-            .map(|(test, view)| test.condition.holds_for(now.value.within(view)?));
+            .map(|(test, view)| test.condition.evaluate(now.value.within(view)?));
         !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherCourse
     }
 
@@ -156,19 +158,22 @@ impl Dependency {
     fn sees_order_of_groups(&self) -> bool {
         self.value.includes(&CallerValue::Groups)
             && match &self.usage {
-                Use::Unknown => true,
-                Use::Tested(test) => !matches!(test.condition, Condition::Contains(_)),
-                Use::Listed | Use::Written | Use::Formatted | Use::Defaulted => {
-                    self.reaches_handler
-                }
+                ValueUse::Unknown => true,
+                ValueUse::Tested(test) => !matches!(test.condition, Condition::Contains(_)),
+                ValueUse::Listed
+                | ValueUse::Written
+                | ValueUse::Formatted
+                | ValueUse::Defaulted => self.reaches_handler,
             }
     }
 
-    fn effect_of_outcomes(&self, test: &Test, outcomes: [Option<bool>; 2]) -> Effect {
+    fn effect_of_outcomes(&self, test: &ConditionTest, outcomes: [Option<bool>; 2]) -> Effect {
         match outcomes {
             [Some(before), Some(after)] if before == after => Effect::None,
             // In a request, the text that is left out may have been a filter.
-            [Some(before), Some(_)] if test.opens_when == Some(before) && !self.reaches_handler => {
+            [Some(before), Some(_)]
+                if test.adds_text_when == Some(before) && !self.reaches_handler =>
+            {
                 Effect::Doubtful
             }
             _ => Effect::OtherCourse,
@@ -182,15 +187,15 @@ impl Dependency {
             return Effect::None;
         }
         match (&self.usage, old, new) {
-            (Use::Unknown, ..) => Effect::OtherCourse,
-            (Use::Tested(test), ..) => self.effect_of_outcomes(
+            (ValueUse::Unknown, ..) => Effect::OtherCourse,
+            (ValueUse::Tested(test), ..) => self.effect_of_outcomes(
                 test,
-                [old, new].map(|value| test.condition.holds_for(value?)),
+                [old, new].map(|value| test.condition.evaluate(value?)),
             ),
-            (Use::Defaulted, ..) if self.reaches_handler => Effect::OtherCourse,
-            (Use::Defaulted, ..) => Effect::Doubtful,
+            (ValueUse::Defaulted, ..) if self.reaches_handler => Effect::OtherCourse,
+            (ValueUse::Defaulted, ..) => Effect::Doubtful,
             // The call now fails.
-            (Use::Listed | Use::Written, _, None) => Effect::None,
+            (ValueUse::Listed | ValueUse::Written, _, None) => Effect::None,
             (_, Some(_), _) if !self.reaches_handler => Effect::Doubtful,
             // The call used to fail.
             (_, None, _) if !self.reaches_handler => Effect::OtherCourse,
@@ -199,7 +204,9 @@ impl Dependency {
             (_, None, _) => Effect::MoreRows,
             // A handler may take an empty value for no filter at all.
             (_, _, None) => Effect::OtherCourse,
-            (Use::Written | Use::Formatted, _, Some(new)) if is_empty(new) => Effect::OtherCourse,
+            (ValueUse::Written | ValueUse::Formatted, _, Some(new)) if is_empty_value(new) => {
+                Effect::OtherCourse
+            }
             (_, Some(old), Some(new))
                 if items(new).iter().any(|item| !items(old).contains(item)) =>
             {

@@ -5,7 +5,8 @@ use super::person::Dependency;
 use crate::call::ArgumentLocation;
 use crate::compile::words_of;
 use crate::plan::{
-    CallerValue, Destination, Flow, Input, PathPiece, Plan, Provider, Route, Test, Use,
+    CallerValue, ConditionTest, Destination, Flow, Input, InputSource, PathPiece, Plan, Route,
+    ValueUse,
 };
 
 /// A use of a caller's value that is gone from its place.
@@ -19,7 +20,7 @@ pub struct LostPin {
     /// Another value of the caller that has taken its place.
     pub successor: Option<CallerValue>,
     /// The condition that it was, and another condition on the same value that has taken its place.
-    pub retested: Option<(Test, Dependency)>,
+    pub retested: Option<(ConditionTest, Dependency)>,
 }
 
 /// One route as two maps have it, with each flow of the first matched to its counterpart.
@@ -100,7 +101,7 @@ impl<'a> Pairing<'a> {
                     continue;
                 }
                 let retested = match (&input.usage, successor) {
-                    (Use::Tested(test), Some(now)) if is_retest(now, input) => {
+                    (ValueUse::Tested(test), Some(now)) if is_retest(now, input) => {
                         Some(test.clone()).zip(Dependency::of(now, &old.flow))
                     }
                     _ => None,
@@ -128,7 +129,7 @@ impl<'a> Pairing<'a> {
             let mut uses = inputs
                 .filter(|input| input.caller_value() == Some(value))
                 .peekable();
-            uses.peek().is_some() && uses.all(|input| input.usage == Use::Written)
+            uses.peek().is_some() && uses.all(|input| input.usage == ValueUse::Written)
         };
         let mut freed: Vec<_> = self
             .old_flows()
@@ -144,10 +145,11 @@ impl<'a> Pairing<'a> {
     /// The arguments that a person gave, and whose values the agent may now choose under any name.
     pub fn taken_from_person(&self) -> Vec<&'a str> {
         let agent_has_more = arguments::added(self.before, self.after).next().is_some()
-            || count_uses(&self.new, &Provider::Request)
-                > count_uses(&self.old, &Provider::Request);
+            || count_uses(&self.new, &InputSource::Request)
+                > count_uses(&self.old, &InputSource::Request);
         let person_has_less = asked(self.after).count() < asked(self.before).count()
-            || count_uses(&self.new, &Provider::Person) < count_uses(&self.old, &Provider::Person);
+            || count_uses(&self.new, &InputSource::Person)
+                < count_uses(&self.old, &InputSource::Person);
         let uses_of = |flows: &[Shaped], name| {
             let inputs = flows
                 .iter()
@@ -162,7 +164,7 @@ impl<'a> Pairing<'a> {
                 .flat_map(|(old, new)| old.lost_inputs(new))
                 .any(|(input, successor)| {
                     input.argument == Some(name)
-                        && successor.is_some_and(|own| own.provider == Provider::Request)
+                        && successor.is_some_and(|own| own.source == InputSource::Request)
                 });
             let has_faded = !asked(self.after).any(|own| own == *name)
                 || uses_of(&self.new, *name) < uses_of(&self.old, *name);
@@ -211,14 +213,14 @@ impl<'a> Shaped<'a> {
         {
             let positions = self.flow.inputs.iter().zip(&new.flow.inputs);
             let is_kept =
-                |old: &Input, new: &Input| old.provider == new.provider && stands_for(new, old);
+                |old: &Input, new: &Input| old.source == new.source && stands_for(new, old);
             let changed = positions.filter(|(old, new)| self.is_guard(old) && !is_kept(old, new));
             return changed.map(|(old, new)| (old, Some(new))).collect();
         }
         // Any use can stand for an unknown one, so those choose last.
         guards.sort_by_key(|input| {
             (
-                matches!(input.usage, Use::Unknown | Use::Defaulted),
+                matches!(input.usage, ValueUse::Unknown | ValueUse::Defaulted),
                 input.branches,
             )
         });
@@ -230,12 +232,12 @@ impl<'a> Shaped<'a> {
             .collect();
         guards.retain(|old| {
             let has_other_provider =
-                |own: &Input| own.argument == old.argument && own.provider != old.provider;
+                |own: &Input| own.argument == old.argument && own.source != old.source;
             let is_reassigned =
                 old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
             let kept = free
                 .iter()
-                .position(|own| own.provider == old.provider && stands_for(own, old));
+                .position(|own| own.source == old.source && stands_for(own, old));
             kept.filter(|_| !is_reassigned)
                 .map(|position| free.remove(position))
                 .is_none()
@@ -261,7 +263,7 @@ impl<'a> Shaped<'a> {
     /// Which of its provider's tests this input is, and how many there are.
     fn place_among_tests(&self, input: &Input) -> (Option<usize>, usize) {
         let is_test =
-            |own: &&Input| own.provider == input.provider && matches!(own.usage, Use::Tested(_));
+            |own: &&Input| own.source == input.source && matches!(own.usage, ValueUse::Tested(_));
         let tests = || self.flow.inputs.iter().filter(is_test);
         (
             tests().position(|own| std::ptr::eq(own, input)),
@@ -271,8 +273,8 @@ impl<'a> Shaped<'a> {
 
     /// A value that is only shown back to its owner holds nothing.
     fn is_guard(&self, input: &Input) -> bool {
-        let is_only_written = input.usage.is_direct() || input.usage == Use::Defaulted;
-        input.provider != Provider::Request && (self.flow.reaches_handler() || !is_only_written)
+        let is_only_written = input.usage.is_direct() || input.usage == ValueUse::Defaulted;
+        input.source != InputSource::Request && (self.flow.reaches_handler() || !is_only_written)
     }
 
     fn is_acted_on(&self) -> bool {
@@ -291,8 +293,8 @@ impl<'a> Shaped<'a> {
         }
     }
 
-    fn providers(&self) -> impl Iterator<Item = &Provider> {
-        self.flow.inputs.iter().map(|input| &input.provider)
+    fn providers(&self) -> impl Iterator<Item = &InputSource> {
+        self.flow.inputs.iter().map(|input| &input.source)
     }
 
     fn target(&self) -> Option<&str> {
@@ -325,7 +327,7 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
             Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
             Destination::Field(..)
             | Destination::Builtin(_)
-            | Destination::Answer
+            | Destination::Response
             | Destination::Questions => None,
         };
         Shaped { flow, shape }
@@ -336,25 +338,25 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
 /// Whether the new use holds as much as the old. A default, an `or` or a branch around a value may let another in.
 fn stands_for(new: &Input, old: &Input) -> bool {
     match &old.usage {
-        Use::Listed | Use::Written | Use::Formatted => {
+        ValueUse::Listed | ValueUse::Written | ValueUse::Formatted => {
             new.usage.is_direct() && new.branches <= old.branches
         }
         // An `else` that is added or removed leaves the test as it was.
-        Use::Tested(old) => {
-            matches!(&new.usage, Use::Tested(new) if new.condition == old.condition && new.is_negated == old.is_negated)
+        ValueUse::Tested(old) => {
+            matches!(&new.usage, ValueUse::Tested(new) if new.condition == old.condition && new.is_negated == old.is_negated)
         }
-        Use::Defaulted | Use::Unknown => true,
+        ValueUse::Defaulted | ValueUse::Unknown => true,
     }
 }
 
 /// Whether both are conditions on one value, which add text in the same way.
 fn is_retest(new: &Input, old: &Input) -> bool {
-    new.provider == old.provider
-        && matches!((&new.usage, &old.usage), (Use::Tested(new), Use::Tested(old))
-            if new.opens_when == old.opens_when && new.is_negated == old.is_negated)
+    new.source == old.source
+        && matches!((&new.usage, &old.usage), (ValueUse::Tested(new), ValueUse::Tested(old))
+            if new.adds_text_when == old.adds_text_when && new.is_negated == old.is_negated)
 }
 
-fn count_uses(flows: &[Shaped], provider: &Provider) -> usize {
+fn count_uses(flows: &[Shaped], provider: &InputSource) -> usize {
     flows
         .iter()
         .filter(|own| own.is_acted_on())

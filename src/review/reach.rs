@@ -8,7 +8,9 @@ use super::permission::Permission;
 use super::person::{Dependency, Effect, Person, names};
 use super::pins::{LostPin, Pairing};
 use super::policy::Policy;
-use crate::plan::{CallerValue, Flow, Name, Object, Requirement, Rights, Route, Use, is_same_name};
+use crate::plan::{
+    CallerValue, Flow, Name, Object, Requirement, Rights, Route, ValueUse, is_same_name,
+};
 
 /// One direction of the comparison, for one permission.
 pub struct Reach<'a> {
@@ -138,7 +140,7 @@ impl Reach<'_> {
             if now.contains(&value) {
                 kept.push(Dependency {
                     value,
-                    usage: Use::Listed,
+                    usage: ValueUse::Listed,
                     reaches_handler: true,
                 });
             } else {
@@ -188,7 +190,7 @@ impl Reach<'_> {
                 .any(|own| match person.reverse_effect(own) {
                     Effect::OtherCourse => true,
                     // A shorter list may be one of things to leave out.
-                    Effect::Doubtful => own.reaches_handler && own.usage != Use::Listed,
+                    Effect::Doubtful => own.reaches_handler && own.usage != ValueUse::Listed,
                     Effect::None | Effect::MoreRows => false,
                 })
         };

@@ -18,7 +18,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         attribute_rules: _,
         anonymous: _,
         // The operator has every right under any map.
-        local: _,
+        operator: _,
         // `interface` and `objects` compare these.
         routes: _,
         data: _,

@@ -75,7 +75,7 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         issuer,
         audience,
         keys,
-        keys_at,
+        keys_location,
         groups_claim,
         read_only,
     } = jwt;
@@ -91,7 +91,7 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         before.issuer == *issuer
             && before.audience == *audience
             && discriminant(&before.keys) == discriminant(keys)
-            && before.keys_at == *keys_at
+            && before.keys_location == *keys_location
             && before.groups_claim == *groups_claim
     };
     if !old.plan.jwt.as_ref().is_some_and(is_same_signer) {

@@ -141,7 +141,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
 /// when it is called, rather than pass because it has no handler.
 fn restore_routes_without_handlers(plan: &mut Plan, real: Plan) {
     for (route, real) in plan.routes.iter_mut().zip(real.routes) {
-        if route.handler.is_absent() {
+        if route.handler.is_respond_only() {
             *route = real;
         }
     }

@@ -47,22 +47,22 @@ impl Issuer {
         // These two are unwrapped last, so that problems in the other settings are reported too.
         let name = expand(&jwt.issuer);
         let audience = expand(&jwt.audience);
-        let keys_at = expand(&jwt.keys_at)?;
+        let keys_location = expand(&jwt.keys_location)?;
         let groups_claim = match &jwt.groups_claim {
             Some(claim) => expand(claim)?,
             None => "groups".into(),
         };
         let location = match &jwt.keys {
-            KeySet::File(folder) => KeysLocation::File(folder.join(keys_at)),
+            KeySet::File(folder) => KeysLocation::File(folder.join(keys_location)),
             KeySet::Url => {
-                let is_safe = service_url(&keys_at)
+                let is_safe = service_url(&keys_location)
                     .is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
                 let url = if is_safe {
-                    Ok(keys_at)
+                    Ok(keys_location)
                 } else {
                     Err("`jwks_url` must be an https URL, or one on loopback".into())
                 };
-                KeysLocation::Url(binding.usable(jwt.keys_at.span, url)?)
+                KeysLocation::Url(binding.usable(jwt.keys_location.span, url)?)
             }
         };
         Some(Self {

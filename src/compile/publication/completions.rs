@@ -27,7 +27,7 @@ impl Compiler<'_> {
                     argument: argument.value.clone(),
                     route,
                     field: written.field.clone(),
-                    typed_as: written.argument.as_deref().cloned(),
+                    typed_text_argument: written.argument.as_deref().cloned(),
                 });
             }
         }
@@ -68,7 +68,7 @@ impl Compiler<'_> {
             else {
                 continue;
             };
-            if route.writes || route.is_routine() || !route.questions().is_empty() {
+            if route.writes || route.is_infrastructure() || !route.questions().is_empty() {
                 self.report
                     .error(
                         "invalid-value",

@@ -161,7 +161,7 @@ impl Compiler<'_> {
         let mut json = written.json.clone();
         let wrapped = json.entry("type").or_insert("object".into()) != "object";
         if wrapped
-            && route.result_stands()
+            && route.returns_handler_result()
             && matches!(route.operation().result(), ResultKind::Sql(_))
         {
             self.report

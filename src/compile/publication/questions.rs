@@ -57,7 +57,7 @@ impl Compiler<'_> {
             Some(values) => values.iter().all(|value| value.is_string()),
             None => FIELD_TYPES.iter().any(|name| schema["type"] == *name),
         };
-        let (reason, hint) = match &param.supplier {
+        let (reason, hint) = match &param.source {
             ArgumentSource::Person => ("it is asked for twice", "keep it in one question"),
             ArgumentSource::Attribute(_) => {
                 ("`from` fills it", "remove `from`, or take it out of `ask`")
@@ -79,7 +79,7 @@ impl Compiler<'_> {
                 "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
             ),
             ArgumentSource::Request(_) => {
-                param.supplier = ArgumentSource::Person;
+                param.source = ArgumentSource::Person;
                 return Some(index);
             }
         };

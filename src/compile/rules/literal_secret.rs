@@ -8,8 +8,8 @@ use url::Url;
 use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
-    CallerValue, Plan, Route, Setting, Template, Upstream, is_surely_a_credential,
-    names_a_credential,
+    CallerValue, Plan, Route, Setting, Template, Upstream, is_credential_name,
+    may_be_credential_name,
 };
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
@@ -44,7 +44,7 @@ fn check_sources(plan: &Plan, report: &mut Report) {
     }
     for service in &plan.services {
         for (name, value) in &service.headers {
-            let has_credential = names_a_credential(name) && value.has_written_value();
+            let has_credential = may_be_credential_name(name) && value.has_written_value();
             check(&service.name, value, has_credential);
         }
     }
@@ -77,7 +77,7 @@ fn has_literal_secret(address: &Setting) -> bool {
     };
     let in_query = url
         .query_pairs()
-        .filter(|(key, _)| names_a_credential(key))
+        .filter(|(key, _)| may_be_credential_name(key))
         .map(|(_, value)| value);
     in_query
         .chain(url.password().map(Into::into))
@@ -146,7 +146,7 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
 
 fn contains_credential(key: &str, value: &Value) -> bool {
     let mut members = value.as_object().into_iter().flatten();
-    (is_surely_a_credential(key) && is_literal(value))
+    (is_credential_name(key) && is_literal(value))
         || members.any(|(key, member)| contains_credential(key, member))
 }
 
@@ -169,13 +169,13 @@ fn attributes_sent_as_credentials(plan: &Plan) -> HashSet<String> {
                 || route.request_templates().any(reads_caller))
     };
     let attribute = |(field, value): (String, CallerValue)| match value {
-        CallerValue::Attribute(name) if is_surely_a_credential(&field) => Some(name),
+        CallerValue::Attribute(name) if is_credential_name(&field) => Some(name),
         _ => None,
     };
     plan.routes
         .iter()
         .filter(may_send)
-        .flat_map(Route::pins)
+        .flat_map(Route::caller_bindings)
         .filter_map(attribute)
         .collect()
 }

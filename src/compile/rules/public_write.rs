@@ -8,7 +8,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let writers = plan
         .routes
         .iter()
-        .filter(|route| route.writes && !route.handler.is_absent());
+        .filter(|route| route.writes && !route.handler.is_respond_only());
     for route in writers.filter(|route| route.is_public()) {
         report
             .warning(

@@ -9,7 +9,7 @@ use crate::call::items;
 use crate::compile::quoting::{Insertion, Outline};
 use crate::diagnostic::Report;
 use crate::map::{Http, RouteMap};
-use crate::plan::{Expected, Param, PathPiece, Plan, Route, Upstream};
+use crate::plan::{Param, PathPiece, Plan, Route, SchemaView, Upstream};
 
 const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "null", "array", "object",
@@ -92,16 +92,16 @@ fn path_outline(upstream: &Upstream) -> Outline {
 
 /// Whether the argument, or this member of it, may contain the quote character.
 fn may_contain_quote(param: &Param, member: Option<&str>, quote: char) -> bool {
-    let schema = Expected::of(&param.schema.json);
+    let schema = SchemaView::of(&param.schema.json);
     let schema = match member {
-        Some(member) if schema.takes("object") => schema.member(member),
+        Some(member) if schema.declares_type("object") => schema.member(member),
         _ => schema,
     };
     allows_quote(schema, quote, 0)
 }
 
 /// Whether the schema allows the quote character. It does unless one of its keywords excludes it.
-fn allows_quote(schema: Expected, quote: char, depth: usize) -> bool {
+fn allows_quote(schema: SchemaView, quote: char, depth: usize) -> bool {
     if depth == MAX_DEPTH {
         return true;
     }
@@ -119,17 +119,17 @@ fn allows_quote(schema: Expected, quote: char, depth: usize) -> bool {
             .iter()
             .any(|value| value.as_str().is_some_and(|text| text.contains(quote)));
     }
-    let is_typed = TYPES.iter().any(|name| schema.takes(name));
+    let is_typed = TYPES.iter().any(|name| schema.declares_type(name));
     let format_excludes_quotes = schema
         .format()
         .is_some_and(|format| FORMATS_WITHOUT_QUOTES.contains(&format));
     let pattern = schema.keyword("pattern").as_str();
-    let allows_in_text = (schema.takes("string") || !is_typed)
+    let allows_in_text = (schema.declares_type("string") || !is_typed)
         && !format_excludes_quotes
         && pattern.is_none_or(|pattern| pattern_allows_quote(pattern, quote));
     allows_in_text
-        || (schema.takes("array") && allows_quote(schema.item(), quote, depth + 1))
-        || schema.takes("object")
+        || (schema.declares_type("array") && allows_quote(schema.item(), quote, depth + 1))
+        || schema.declares_type("object")
 }
 
 /// Whether a text that matches the pattern may contain the quote character. A pattern that is not

@@ -19,7 +19,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         let in_request = route.request_templates().map(|template| (template, false));
         let in_response = route
-            .answer_templates()
+            .response_templates()
             .into_iter()
             .map(|template| (template, written.has_handler()));
         for (template, has_result) in in_request.chain(in_response) {
@@ -38,7 +38,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                     _ if has_result => (root, vec!["args", "caller", "project", "result"]),
                     _ => (root, vec!["args", "caller", "project"]),
                 };
-                if !known.contains(&used) && (root == "args" || !template.can_do_without(name)) {
+                if !known.contains(&used) && (root == "args" || !template.handles_undefined(name)) {
                     let fallback_hint = "a template sees `args`, `caller`, `project` and, \
                                      after `sql` or `http`, `result`";
                     let message = format!(

@@ -9,7 +9,8 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let errors = report.spans_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
     for (index, (written, route)) in map.routes.iter().zip(&plan.routes).enumerate() {
         let is_fully_compiled = written.respond.is_some() == route.respond.is_some()
-            && (!route.handler.is_absent() || (!written.has_handler() && route.respond.is_some()));
+            && (!route.handler.is_respond_only()
+                || (!written.has_handler() && route.respond.is_some()));
         // A misspelt use of an argument has its own diagnostic, so a route with one is skipped.
         let end = map
             .routes

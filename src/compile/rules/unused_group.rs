@@ -33,7 +33,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let mut templates = plan
             .routes
             .iter()
-            .flat_map(|route| route.request_templates().chain(route.answer_templates()));
+            .flat_map(|route| route.request_templates().chain(route.response_templates()));
         templates.any(|template| template.may_read(&Variable::Caller(CallerValue::Groups)))
     });
     for (id, group) in map.groups.iter().enumerate() {

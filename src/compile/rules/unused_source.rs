@@ -8,7 +8,7 @@ use crate::plan::Plan;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let failed_to_compile = map.routes.iter().zip(&plan.routes).any(|(written, route)| {
-        route.handler.is_absent() && (written.has_handler() || written.respond.is_none())
+        route.handler.is_respond_only() && (written.has_handler() || written.respond.is_none())
     });
     if !map.complete
         || failed_to_compile

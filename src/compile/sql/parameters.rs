@@ -5,13 +5,13 @@ use std::ops::Range;
 use sqlparser::tokenizer::Token;
 
 use super::lex::Lexeme;
-use crate::plan::{Engine, Usage};
+use crate::plan::{Engine, SlotKind};
 
 #[derive(Clone)]
 pub struct Parameter {
     /// With its colon.
     pub range: Range<usize>,
-    pub usage: Usage,
+    pub kind: SlotKind,
     /// For a list: where its `IN` or `NOT IN` starts, and whether it is the latter.
     pub membership: Option<(usize, bool)>,
 }
@@ -71,18 +71,18 @@ fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter>
         }
         _ => None,
     };
-    let usage = match (before, after) {
-        _ if membership.is_some() => Usage::List,
+    let kind = match (before, after) {
+        _ if membership.is_some() => SlotKind::List,
         ([.., start], [is, rest @ ..])
             if starts_a_condition(start) && is.is("IS") && is_null_test(rest) =>
         {
-            Usage::NullTest
+            SlotKind::NullTest
         }
-        _ => Usage::Value,
+        _ => SlotKind::Value,
     };
     Some(Parameter {
         range: colon.range.start..name.range.end,
-        usage,
+        kind,
         membership,
     })
 }

@@ -113,7 +113,7 @@ impl Compiler<'_> {
                     param,
                     at: statement.text.len(),
                     name: name.into(),
-                    usage: parameter.usage,
+                    kind: parameter.kind,
                     declared: scalar(&params[param]),
                 }),
                 None => {

@@ -35,7 +35,7 @@ impl<'a> Arguments<'a> {
             let declared_location =
                 written.and_then(|written| written.location.as_deref().copied());
             let location = match declared_location
-                .or(param.place())
+                .or(param.location())
                 .unwrap_or(method.default_location())
             {
                 ArgumentLocation::Path if mentions(http, &param.name) => None,
@@ -168,7 +168,7 @@ impl Compiler<'_> {
             let Param { name, .. } = argument.param;
             let restricts_request = argument
                 .param
-                .place()
+                .location()
                 .is_none_or(|location| location == ArgumentLocation::Path);
             let is_mentioned = || {
                 mentions(http, name)

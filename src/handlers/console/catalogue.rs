@@ -28,7 +28,7 @@ pub fn overview(
         "server_name": plan.mcp.server_name,
         "endpoint": endpoint.map(|endpoint| &endpoint.path),
     });
-    if caller.rights.sees_everyones_events() {
+    if caller.rights.can_see_all_events() {
         let objects = plan.data.as_ref().map(|data| {
             data.objects
                 .iter()
@@ -85,7 +85,7 @@ fn describe(route: &Route) -> Value {
         "writes": route.writes,
         "confirms": !route.questions().is_empty(),
         "schema": input_schema(route),
-        "places": route.params.iter().filter_map(|param| Some((&param.name, name(param.place()?)))).collect::<Value>(),
+        "places": route.params.iter().filter_map(|param| Some((&param.name, name(param.location()?)))).collect::<Value>(),
         "secret": secret.map(|param| param.name.as_str()).collect::<Value>(),
     })
 }

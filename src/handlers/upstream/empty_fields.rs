@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
-use crate::plan::{Caller, CallerValue, Input, Pattern, Template, Upstream, Use, is_empty};
+use crate::plan::{
+    Caller, CallerValue, Input, Pattern, Template, Upstream, ValueUse, is_empty_value,
+};
 
 pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
     for leaf in upstream
@@ -27,7 +29,7 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
         {
             let attribute = CallerValue::named(name);
             let is_written = |input: &&Input| {
-                !matches!(input.usage, Use::Tested(_))
+                !matches!(input.usage, ValueUse::Tested(_))
                     && input
                         .caller_value()
                         .is_some_and(|own| own.includes(&attribute))
@@ -36,7 +38,7 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
                 continue;
             }
             let value = render(leaf, call).await?;
-            if !is_empty(&value) || value.is_null() && falls_back_to_none(template, held) {
+            if !is_empty_value(&value) || value.is_null() && falls_back_to_none(template, held) {
                 break;
             }
             let is_an_argument = inputs
@@ -55,7 +57,7 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
 fn has_gap_in(attribute: &str, call: &Call) -> bool {
     let filled = call
         .route
-        .given(&call.args)
+        .argument_values(&call.args)
         .filter(|(param, _)| param.attribute() == Some(attribute));
     filled
         .map(|(_, value)| value)
@@ -120,7 +122,7 @@ fn falls_back_to_none(template: &Template, held: &Value) -> bool {
 }
 
 fn has_gap(value: &Value) -> bool {
-    has_part(value, is_empty)
+    has_part(value, is_empty_value)
 }
 
 fn has_part(value: &Value, is_wanted: fn(&Value) -> bool) -> bool {
@@ -144,7 +146,7 @@ fn filled(value: &Value) -> Value {
             .iter()
             .map(|(name, member)| (name, filled(member)))
             .collect(),
-        other if is_empty(other) => json!("1"),
+        other if is_empty_value(other) => json!("1"),
         other => other.clone(),
     }
 }

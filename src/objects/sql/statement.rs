@@ -8,7 +8,7 @@ use crate::objects::model::Row;
 
 use crate::dialect::{Column, DataDialect};
 pub use crate::dialect::{all_of, full_name, quoted};
-use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
+use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// The most that one statement reads of an object, or of its history.
@@ -64,7 +64,7 @@ impl Binder {
             param,
             at: 0,
             name,
-            usage: Usage::Value,
+            kind: SlotKind::Value,
             declared: None,
         };
         let statement = Statement {

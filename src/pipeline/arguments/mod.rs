@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::call::{Args, Argument, ArgumentError, ArgumentValue, Failure, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
-use crate::plan::{Caller, Expected, Param, Question, Route, coerce};
+use crate::plan::{Caller, Param, Question, Route, SchemaView, coerce};
 
 /// The value of each param, in their order.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
@@ -65,7 +65,7 @@ fn match_to_params(
             .params
             .iter()
             .enumerate()
-            .filter_map(|(index, param)| Some((index, param, param.place()?)))
+            .filter_map(|(index, param)| Some((index, param, param.location()?)))
     };
     for Argument {
         name,
@@ -75,7 +75,7 @@ fn match_to_params(
     {
         match sendable().find(|(_, param, _)| param.name == name) {
             Some((index, param, _))
-                if location.is_none_or(|location| param.is_taken_in(location)) =>
+                if location.is_none_or(|location| param.is_accepted_in(location)) =>
             {
                 given[index].push(value)
             }
@@ -111,7 +111,7 @@ fn from_request(
 ) -> Option<Value> {
     let is_accepted = |value: &Value| param.schema.validator.is_valid(value);
     let is_blank = |value: &Value| value.is_null() || value == "";
-    let mut value = match coerce::gather(given, Expected::of(&param.schema.json)) {
+    let mut value = match coerce::merge_occurrences(given, SchemaView::of(&param.schema.json)) {
         Ok(Some(value)) if param.required || !is_blank(&value) || is_accepted(&value) => value,
         Ok(_) => {
             if param.is_needed() {
@@ -124,7 +124,7 @@ fn from_request(
             return None;
         }
     };
-    match coerce::near_misses(&mut value, Expected::of(&param.schema.json)) {
+    match coerce::convert(&mut value, SchemaView::of(&param.schema.json)) {
         Ok(()) if is_accepted(&value) => return Some(value),
         Ok(()) => errors.extend(explain::errors(param, &value).take(Failure::MAX_ARGUMENT_ERRORS)),
         Err(problem) => errors.push(ArgumentError::new(&param.name, problem)),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
     ConsoleTask, DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Upstream,
-    Use, fingerprint,
+    ValueUse, fingerprint,
 };
 
 /// A handler that is part of the gateway's own code.
@@ -106,7 +106,7 @@ impl Operation for Builtin {
     fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>> {
         let flow = |param: &'a Param| Flow {
             destination: Destination::Builtin(&param.name),
-            inputs: vec![Input::of(param, Use::Written)],
+            inputs: vec![Input::of(param, ValueUse::Written)],
         };
         route.params.iter().map(flow).collect()
     }

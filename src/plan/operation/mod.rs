@@ -136,7 +136,7 @@ impl Handler {
     }
 
     /// True for a route with `respond` alone, and for one whose handler did not compile.
-    pub fn is_absent(&self) -> bool {
+    pub fn is_respond_only(&self) -> bool {
         matches!(self, Self::RespondOnly)
     }
 }

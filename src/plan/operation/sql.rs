@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::in_list::use_of_list;
 use crate::plan::{
-    DataTool, Destination, Engine, Flow, Input, Plan, Route, Shape, Slot, SourceId, Sql, Statement,
-    Upstream, Usage, Use, fingerprint,
+    DataTool, Destination, Engine, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
+    Statement, Upstream, ValueUse, fingerprint,
 };
 
 impl Operation for Arc<Sql> {
@@ -100,11 +100,11 @@ fn is_export_function(route: &Route, plan: &Plan) -> bool {
 
 fn statement_inputs<'a>(statement: &Statement, route: &'a Route) -> Vec<Input<'a>> {
     let input = |slot: &Slot| {
-        let usage = match slot.usage {
-            Usage::List => use_of_list(&statement.text, slot.at),
-            Usage::Value => Use::Written,
+        let usage = match slot.kind {
+            SlotKind::List => use_of_list(&statement.text, slot.at),
+            SlotKind::Value => ValueUse::Written,
             // `:region IS NULL` does not compare the value with any data.
-            Usage::NullTest => return None,
+            SlotKind::NullTest => return None,
         };
         Some(Input::of(&route.params[slot.param], usage))
     };
@@ -132,7 +132,7 @@ fn statement_fingerprint(statement: &Statement, route: &Route, engine: Engine) -
             // These follow from the text and from the argument's schema.
             at: _,
             name: _,
-            usage: _,
+            kind: _,
             declared: _,
         } = slot;
         fingerprint::argument(&route.params[*param], route)

@@ -6,55 +6,55 @@ use minijinja::machinery::ast::{BinOp, BinOpKind, Expr, UnaryOpKind};
 use minijinja::value::ValueKind;
 
 use super::Analyzer;
-use crate::plan::{Condition, Test, Use};
+use crate::plan::{Condition, ConditionTest, ValueUse};
 
 impl<'t> Analyzer<'t> {
     /// Records the values that a condition tests. `adds_text_when` is the outcome for which the
     /// template adds text, if it adds no text for the other outcome.
-    pub(super) fn visit_condition(&mut self, expr: &Expr<'t>, opens_when: Option<bool>) {
+    pub(super) fn visit_condition(&mut self, expr: &Expr<'t>, adds_text_when: Option<bool>) {
         self.descend(|analyzer| match expr {
             Expr::UnaryOp(not) if matches!(not.op, UnaryOpKind::Not) => {
                 analyzer.is_negated ^= true;
-                analyzer.visit_condition(&not.expr, opens_when.map(|outcome| !outcome));
+                analyzer.visit_condition(&not.expr, adds_text_when.map(|outcome| !outcome));
                 analyzer.is_negated ^= true;
             }
             Expr::BinOp(binary) if matches!(binary.op, BinOpKind::ScAnd | BinOpKind::ScOr) => {
-                analyzer.visit_condition(&binary.left, opens_when);
-                analyzer.visit_condition(&binary.right, opens_when);
+                analyzer.visit_condition(&binary.left, adds_text_when);
+                analyzer.visit_condition(&binary.right, adds_text_when);
             }
             Expr::BinOp(binary)
-                if let Some((subject, test)) = as_comparison(binary, opens_when) =>
+                if let Some((subject, test)) = as_comparison(binary, adds_text_when) =>
             {
                 analyzer.visit_comparison(subject, test)
             }
-            _ => analyzer.with_terms(opens_when, |analyzer| analyzer.read_unknown([expr])),
+            _ => analyzer.with_terms(adds_text_when, |analyzer| analyzer.read_unknown([expr])),
         });
     }
 
     /// Records that `subject` is compared with a constant.
-    pub(super) fn visit_comparison(&mut self, subject: &Expr<'t>, mut test: Test) {
+    pub(super) fn visit_comparison(&mut self, subject: &Expr<'t>, mut test: ConditionTest) {
         test.is_negated ^= self.is_negated;
-        self.with_terms(test.opens_when, |analyzer| {
+        self.with_terms(test.adds_text_when, |analyzer| {
             analyzer.terms.push(format!("{test:?}"));
-            analyzer.read(subject, Use::Tested(test));
+            analyzer.read(subject, ValueUse::Tested(test));
         });
     }
 
     /// Runs `read_condition`, and turns each unknown use that it records into a test. Only the
     /// template engine can evaluate such a test, but its terms still distinguish it from others.
-    fn with_terms(&mut self, opens_when: Option<bool>, read_condition: impl FnOnce(&mut Self)) {
+    fn with_terms(&mut self, adds_text_when: Option<bool>, read_condition: impl FnOnce(&mut Self)) {
         let outer = std::mem::take(&mut self.terms);
         let first = self.reads.len();
         read_condition(self);
         let terms = std::mem::replace(&mut self.terms, outer).join(" ");
-        let test = Test {
+        let test = ConditionTest {
             condition: Condition::Other(terms.into()),
             is_negated: self.is_negated,
-            opens_when,
+            adds_text_when,
         };
         for read in &mut self.reads[first..] {
-            if read.usage == Use::Unknown {
-                read.usage = Use::Tested(test.clone());
+            if read.usage == ValueUse::Unknown {
+                read.usage = ValueUse::Tested(test.clone());
             }
         }
     }
@@ -63,8 +63,8 @@ impl<'t> Analyzer<'t> {
 /// If the operation compares an expression with a constant, returns that expression and the test.
 pub(super) fn as_comparison<'e, 't>(
     binary: &'e BinOp<'t>,
-    opens_when: Option<bool>,
-) -> Option<(&'e Expr<'t>, Test)> {
+    adds_text_when: Option<bool>,
+) -> Option<(&'e Expr<'t>, ConditionTest)> {
     use BinOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne};
     if !matches!(binary.op, Eq | Ne | Lt | Lte | Gt | Gte | In) {
         return None;
@@ -88,10 +88,10 @@ pub(super) fn as_comparison<'e, 't>(
     let is_negated = matches!(binary.op, BinOpKind::Ne);
     Some((
         subject,
-        Test {
+        ConditionTest {
             condition,
             is_negated,
-            opens_when: opens_when.map(|outcome| outcome != is_negated),
+            adds_text_when: adds_text_when.map(|outcome| outcome != is_negated),
         },
     ))
 }

@@ -5,7 +5,7 @@ use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Filter};
 
 use super::conditions::{as_comparison, term_of};
 use super::{Analyzer, Read, Reference, name_of};
-use crate::plan::Use;
+use crate::plan::ValueUse;
 
 /// These filters change only the format of a value, and keep every item of a list.
 const FORMATTING_FILTERS: [&str; 17] = [
@@ -30,12 +30,12 @@ const FORMATTING_FILTERS: [&str; 17] = [
 
 impl<'t> Analyzer<'t> {
     /// Records that the values in the expression are used in this way.
-    pub(super) fn read(&mut self, expr: &Expr<'t>, usage: Use) {
-        let is_output = matches!(usage, Use::Written | Use::Formatted);
+    pub(super) fn read(&mut self, expr: &Expr<'t>, usage: ValueUse) {
+        let is_output = matches!(usage, ValueUse::Written | ValueUse::Formatted);
         self.descend(|analyzer| match expr {
             Expr::BinOp(binary) if is_output && matches!(binary.op, BinOpKind::Concat) => {
-                analyzer.read(&binary.left, Use::Formatted);
-                analyzer.read(&binary.right, Use::Formatted);
+                analyzer.read(&binary.left, ValueUse::Formatted);
+                analyzer.read(&binary.right, ValueUse::Formatted);
             }
             Expr::Filter(filter) if is_output && let Some(usage) = use_through_filter(filter) => {
                 if let Some(subject) = &filter.expr {
@@ -45,7 +45,7 @@ impl<'t> Analyzer<'t> {
             _ => {
                 for Reference { variable, is_part } in analyzer.resolve(expr) {
                     let usage = if is_part && !is_output {
-                        Use::Unknown
+                        ValueUse::Unknown
                     } else {
                         usage.clone()
                     };
@@ -65,7 +65,7 @@ impl<'t> Analyzer<'t> {
         't: 'e,
     {
         for expr in all {
-            self.read(expr, Use::Unknown);
+            self.read(expr, ValueUse::Unknown);
         }
     }
 
@@ -176,10 +176,10 @@ impl<'t> Analyzer<'t> {
 }
 
 /// Returns how the filter passes its subject to the output, or `None` if it may do anything else.
-fn use_through_filter(filter: &Filter) -> Option<Use> {
+fn use_through_filter(filter: &Filter) -> Option<ValueUse> {
     let usage = match filter.name {
-        "default" | "d" => Use::Defaulted,
-        name if FORMATTING_FILTERS.contains(&name) => Use::Formatted,
+        "default" | "d" => ValueUse::Defaulted,
+        name if FORMATTING_FILTERS.contains(&name) => ValueUse::Formatted,
         _ => return None,
     };
     filter

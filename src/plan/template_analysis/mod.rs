@@ -14,7 +14,7 @@ use minijinja::Environment;
 use minijinja::machinery::ast::Expr;
 use minijinja::machinery::parse;
 
-use super::{CallerValue, Use};
+use super::{CallerValue, ValueUse};
 
 /// A template that is nested deeper than this is assumed to read everything.
 const MAX_DEPTH: usize = 100;
@@ -24,7 +24,7 @@ const MAX_PASSES: usize = 16;
 /// One use of a variable in a template.
 pub struct Read {
     pub variable: Variable,
-    pub usage: Use,
+    pub usage: ValueUse,
     /// The number of branches and loops around the use. Each of them may skip it.
     pub branches: usize,
 }
@@ -112,7 +112,7 @@ pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
 }
 
 fn roots() -> [Variable; 2] {
-    [Variable::Caller(CallerValue::Whole), Variable::Arguments]
+    [Variable::Caller(CallerValue::All), Variable::Arguments]
 }
 
 /// Returns the result for a template that cannot be analysed: it may use any value in any way.
@@ -120,7 +120,7 @@ fn read_of_everything() -> Vec<Read> {
     roots()
         .map(|variable| Read {
             variable,
-            usage: Use::Unknown,
+            usage: ValueUse::Unknown,
             branches: 0,
         })
         .into()

@@ -3,7 +3,7 @@
 use minijinja::machinery::ast::{Expr, IfCond, Macro, Stmt};
 
 use super::{Analyzer, MAX_DEPTH, name_of};
-use crate::plan::Use;
+use crate::plan::ValueUse;
 
 impl<'t> Analyzer<'t> {
     pub(super) fn visit_statements(&mut self, statements: &[Stmt<'t>]) {
@@ -16,8 +16,8 @@ impl<'t> Analyzer<'t> {
         match statement {
             Stmt::Template(template) => self.visit_statements(&template.children),
             Stmt::Block(block) => self.visit_statements(&block.body),
-            Stmt::EmitExpr(emit) if self.is_captured => self.read(&emit.expr, Use::Unknown),
-            Stmt::EmitExpr(emit) => self.read(&emit.expr, Use::Written),
+            Stmt::EmitExpr(emit) if self.is_captured => self.read(&emit.expr, ValueUse::Unknown),
+            Stmt::EmitExpr(emit) => self.read(&emit.expr, ValueUse::Written),
             Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
             Stmt::IfCond(first) => self.visit_if_chain(first),
             Stmt::ForLoop(for_loop) => {

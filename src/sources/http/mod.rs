@@ -18,7 +18,7 @@ use url::{Position, Url};
 
 use self::connection::Lost;
 use crate::call::{Failure, Problem, Reply, redacted};
-use crate::plan::{Deadline, Method, names_a_credential, service_url};
+use crate::plan::{Deadline, Method, may_be_credential_name, service_url};
 
 /// Of a path with its query. hyper takes no more.
 const LONGEST_TARGET: usize = 65_534;
@@ -84,10 +84,12 @@ impl Service {
         let basic = take_credentials(&mut url, &mut secrets);
         secrets.extend(
             url.query_pairs()
-                .filter(|(key, _)| names_a_credential(key))
+                .filter(|(key, _)| may_be_credential_name(key))
                 .map(|(_, value)| value.into()),
         );
-        let credentials = headers.iter().filter(|(name, _)| names_a_credential(name));
+        let credentials = headers
+            .iter()
+            .filter(|(name, _)| may_be_credential_name(name));
         secrets.extend(
             credentials.filter_map(|(_, value)| value.split_whitespace().last().map(str::to_owned)),
         );
@@ -190,7 +192,7 @@ impl Service {
     pub fn describe(&self, request: Request, secrets: &[String]) -> Result<String, Failure> {
         let request = self.prepare(request)?;
         let shown = |name: &str, value: &str| {
-            if names_a_credential(name) {
+            if may_be_credential_name(name) {
                 "***".into()
             } else {
                 value.to_owned()

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Database, Job, Role, RowBatch, SqlAuthor, sqlite};
 use crate::call::Failure;
-use crate::plan::{Deadline, Shape, Slot, Sql, Statement, Usage};
+use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 
 /// A statement with a `?` for each value. With no values, a `?` is only text.
 pub struct InternalQuery {
@@ -93,7 +93,7 @@ impl Database {
                 param,
                 at: 0,
                 name: String::new(),
-                usage: Usage::Value,
+                kind: SlotKind::Value,
                 declared: None,
             };
             let slots = (args.len()..args.len() + values.len()).map(slot).collect();

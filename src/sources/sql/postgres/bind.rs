@@ -7,20 +7,20 @@ use serde_json::Value;
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
 use crate::dialect::postgres::{array_text, value_text};
-use crate::plan::{Scalar, Slot, Usage};
+use crate::plan::{Scalar, Slot, SlotKind};
 
 /// Sent as text, which the server reads into whatever type the parameter has.
 #[derive(Debug)]
 pub struct Bound<'a> {
     pub value: &'a Value,
-    pub usage: Usage,
+    pub kind: SlotKind,
 }
 
 /// Numbers and booleans have a type of their own. The server infers any other from the statement.
 pub fn stated_type(slot: &Slot, value: &Value) -> Type {
-    match (slot.usage, value, slot.declared) {
-        (Usage::NullTest, ..) => Type::TEXT,
-        (Usage::List, ..) => Type::UNKNOWN,
+    match (slot.kind, value, slot.declared) {
+        (SlotKind::NullTest, ..) => Type::TEXT,
+        (SlotKind::List, ..) => Type::UNKNOWN,
         (_, Value::Number(number), _)
             if number
                 .as_i64()
@@ -46,13 +46,13 @@ impl ToSql for Bound<'_> {
         wanted: &Type,
         out: &mut BytesMut,
     ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        let text = match (self.value, self.usage) {
+        let text = match (self.value, self.kind) {
             (Value::Null, _) => return Ok(IsNull::Yes),
-            (_, Usage::NullTest) => String::new(),
+            (_, SlotKind::NullTest) => String::new(),
             (Value::Array(items), _) if let Some(item_type) = item_type(wanted) => {
                 array(items, item_type)
             }
-            (single, Usage::List) => array(std::slice::from_ref(single), wanted),
+            (single, SlotKind::List) => array(std::slice::from_ref(single), wanted),
             (value, _) => value_text(value),
         };
         out.extend_from_slice(text.as_bytes());

@@ -127,7 +127,7 @@ impl Link {
         let prepared = self.prepare(statement, job).await.map_err(error)?;
         let values = statement.slots.iter().map(|slot| Bound {
             value: &job.args[slot.param],
-            usage: slot.usage,
+            kind: slot.kind,
         });
         let Some(writer) = writer.filter(|_| job.sql.shape != Shape::Affected) else {
             return self
