@@ -107,7 +107,7 @@ impl Compiler<'_> {
     }
 }
 
-/// Whether the route only reads, whatever its `read_only` says.
+/// Whether the route only reads, whatever the value of its `read_only`.
 fn always_reads(route: &map::Route) -> bool {
     let is_get = route.key.method == Method::Get;
     let only_reads = |handler: &map::Handler| match handler {

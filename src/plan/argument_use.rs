@@ -9,18 +9,22 @@ impl Route {
         let param = &self.params[index];
         let is_read =
             |template: &Template| template.may_read(&Variable::Argument(param.name.clone()));
-        let is_read_of_caller = |template: &Template| {
+        let is_read_as_attribute = |template: &Template| {
             param
                 .attribute()
                 .is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
         };
-        let response_templates = self.response_templates();
-        self.operation().uses_argument(index)
-            // A person's answer is stored in the journal, even if nothing else reads it.
-            || param.is_asked()
-            || self.request_templates().any(|template| is_read(template) || is_read_of_caller(template))
-            || response_templates.iter().copied().any(is_read)
-            || (self.handler.is_respond_only() && response_templates.into_iter().any(is_read_of_caller))
+        // A person's answer is stored in the journal, even if nothing else reads it.
+        if self.operation().uses_argument(index) || param.is_asked() {
+            return true;
+        }
+        let mut in_request = self.request_templates();
+        if in_request.any(|template| is_read(template) || is_read_as_attribute(template)) {
+            return true;
+        }
+        let in_response = self.response_templates();
+        in_response.iter().copied().any(is_read)
+            || (self.handler.is_respond_only() && in_response.into_iter().any(is_read_as_attribute))
     }
 
     /// Returns the templates that are rendered before the handler has a result.

@@ -122,7 +122,7 @@ pub fn converts_alike(one: SchemaView, other: SchemaView) -> bool {
 
 /// Returns every property of a schema that affects a conversion in this module.
 fn conversions(schema: SchemaView) -> [bool; 7] {
-    let parses = |wanted| schema.declares_type(wanted) && !schema.declares_type("string");
+    let parses = |type_name| schema.declares_type(type_name) && !schema.declares_type("string");
     [
         schema.format() == Some("date"),
         schema.declares_type("array"),

@@ -27,10 +27,10 @@ pub enum Origin {
 
 impl Cors {
     pub fn classify(&self, origin: &str, listening_on_loopback: bool) -> Origin {
-        let is_listed = |wanted: &str| {
+        let is_listed = |candidate: &str| {
             self.origins
                 .iter()
-                .any(|listed| listed.eq_ignore_ascii_case(wanted))
+                .any(|listed| listed.eq_ignore_ascii_case(candidate))
         };
         let Some((_, authority)) = origin.split_once("://") else {
             return Origin::Foreign;

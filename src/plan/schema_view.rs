@@ -19,8 +19,8 @@ impl<'a> SchemaView<'a> {
 
     /// Whether the schema names this JSON type: in `type`, through the values of `enum` or `const`,
     /// or in one of its branches.
-    pub fn declares_type(self, wanted: &str) -> bool {
-        self.declares_type_within(wanted, MAX_DEPTH)
+    pub fn declares_type(self, type_name: &str) -> bool {
+        self.declares_type_within(type_name, MAX_DEPTH)
     }
 
     pub fn format(self) -> Option<&'a str> {
@@ -52,22 +52,22 @@ impl<'a> SchemaView<'a> {
         }
     }
 
-    fn declares_type_within(self, wanted: &str, depth: usize) -> bool {
+    fn declares_type_within(self, type_name: &str, depth: usize) -> bool {
         match &self.schema["type"] {
-            Value::String(name) => name == wanted,
-            Value::Array(names) => names.iter().any(|name| name == wanted),
+            Value::String(name) => name == type_name,
+            Value::Array(names) => names.iter().any(|name| name == type_name),
             _ => {
                 let mut literals = self.schema["enum"]
                     .as_array()
                     .into_iter()
                     .flatten()
                     .chain(self.schema.get("const"));
-                if literals.any(|literal| type_of(literal) == wanted) {
+                if literals.any(|literal| type_of(literal) == type_name) {
                     return true;
                 }
                 depth > 0
                     && self.branches().any(|schema| {
-                        Self { schema, ..self }.declares_type_within(wanted, depth - 1)
+                        Self { schema, ..self }.declares_type_within(type_name, depth - 1)
                     })
             }
         }

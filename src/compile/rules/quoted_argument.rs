@@ -144,16 +144,16 @@ fn pattern_allows_quote(pattern: &str, quote: char) -> bool {
         || matches_character(&tree, quote)
 }
 
-fn matches_character(tree: &Hir, wanted: char) -> bool {
+fn matches_character(tree: &Hir, character: char) -> bool {
     match tree.kind() {
-        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(wanted),
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(character),
         HirKind::Class(Class::Unicode(class)) => class
             .iter()
-            .any(|range| (range.start()..=range.end()).contains(&wanted)),
+            .any(|range| (range.start()..=range.end()).contains(&character)),
         HirKind::Class(Class::Bytes(_)) => true,
         other => other
             .subs()
             .iter()
-            .any(|part| matches_character(part, wanted)),
+            .any(|part| matches_character(part, character)),
     }
 }

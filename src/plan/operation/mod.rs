@@ -72,7 +72,7 @@ pub enum WriteEffect {
     Transactional,
     /// It returns an open transaction, but the database may commit a part of it earlier.
     MayCommitEarly,
-    /// The change is permanent once the handler has run. If the handler fails, its failure says
+    /// The change is permanent once the handler has run. If the handler fails, its failure reports
     /// whether the change may have been made.
     Irreversible,
 }

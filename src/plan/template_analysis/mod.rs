@@ -56,7 +56,7 @@ struct Analyzer<'t> {
     macros: HashMap<&'t str, Vec<Vec<&'t str>>>,
     /// The names that `import` gives to whole templates.
     modules: HashSet<&'t str>,
-    /// The names that get a value in any other way. Such a name may not refer to the macro or
+    /// The names that get a value in any other way. Such a name might not refer to the macro or
     /// module that has the same name.
     assigned: HashSet<&'t str>,
     has_imports: bool,
