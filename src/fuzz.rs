@@ -186,7 +186,7 @@ pub fn import_database(input: &[u8]) {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("shop.db");
     for line in String::from_utf8_lossy(input).lines() {
-        let _ = sql::sqlite::run_script(&file, &format!("CREATE {}", line.replace(';', "")));
+        let _ = sql::run_script(&file, &format!("CREATE {}", line.replace(';', "")));
     }
     for draft in [false, true]
         .into_iter()

@@ -5,19 +5,18 @@ use std::sync::Arc;
 
 use super::Compiler;
 use super::sources::BUSINESS_DATA;
+use crate::dialect::{Dialect, Engine};
 use crate::map::{self, Definition, Source};
-use crate::plan::{
-    Data, DataTool, Engine, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name,
-};
+use crate::plan::{Data, DataTool, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name};
 
 impl Compiler<'_> {
     pub(super) fn data(&mut self, written: &map::Data, routes: &[Route]) -> Option<Data> {
         let source = self.source_of(written.source.as_ref(), written.span, &BUSINESS_DATA);
-        let engine = match source {
-            Some((_, Source::Database { engine, .. })) => *engine,
-            _ => Engine::Sqlite,
+        let dialect = match source {
+            Some((_, Source::Database { engine, .. })) => engine.dialect(),
+            _ => Engine::EMBEDDED.dialect(),
         };
-        if engine == Engine::Mysql {
+        if dialect.data().is_none() {
             let span = written
                 .source
                 .as_ref()
@@ -33,7 +32,12 @@ impl Compiler<'_> {
         self.groups(&written.read);
         self.groups(&written.write);
         let object = |Definition { name, body }: &Definition<map::Object>| {
-            Some(Arc::new(self.object(name, body.as_ref()?, written, engine)))
+            Some(Arc::new(self.object(
+                name,
+                body.as_ref()?,
+                written,
+                dialect,
+            )))
         };
         let objects: Vec<_> = written.objects.iter().map(object).collect();
         Some(Data {
@@ -56,7 +60,7 @@ impl Compiler<'_> {
         name: &Name,
         written: &map::Object,
         data: &map::Data,
-        engine: Engine,
+        dialect: &'static dyn Dialect,
     ) -> Object {
         let layout = &written.layout;
         let section_tables = layout.sections.iter().map(|section| &section.table);
@@ -74,7 +78,7 @@ impl Compiler<'_> {
             let register = self.register_named(name, data);
             let query = body
                 .as_ref()
-                .and_then(|text| Some(text.span.with_value(self.movement_query(text, engine)?)));
+                .and_then(|text| Some(text.span.with_value(self.movement_query(text, dialect)?)));
             if let Some(register) = register
                 && let Some(query) = query
             {

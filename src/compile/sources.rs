@@ -2,8 +2,9 @@
 
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
+use crate::dialect::Engine;
 use crate::map::Source;
-use crate::plan::{Database, Engine, Service, Setting, service_url};
+use crate::plan::{Database, Service, Setting, service_url};
 
 /// The kind of source that a handler can use, and the words that diagnostics use for it.
 pub(super) struct SourceKind {
@@ -76,13 +77,14 @@ impl<'a> Compiler<'a> {
     ) -> Database {
         let is_not_a_file =
             |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
-        if engine == Engine::Sqlite && address.literal().is_some_and(is_not_a_file) {
+        let dialect = engine.dialect();
+        if dialect.location().is_file() && address.literal().is_some_and(is_not_a_file) {
             self.report.redact(address.span);
             self.report
                 .error(
                     "invalid-value",
                     address.span,
-                    "`sqlite` takes the path of a file",
+                    format!("`{}` takes the path of a file", dialect.key()),
                 )
                 .hint("name a file, and give `init` a script to create it from");
         }

@@ -10,6 +10,7 @@
 mod data;
 mod engine;
 mod kind;
+pub mod lex;
 mod mysql;
 pub mod postgres;
 mod query;
@@ -148,6 +149,15 @@ pub enum ColumnsQuery {
     OfListedTables(&'static str),
     /// It takes no parameter, and returns the columns of every table.
     OfAllTables(&'static str),
+}
+
+impl Location {
+    pub fn is_file(self) -> bool {
+        match self {
+            Self::File => true,
+            Self::Server { .. } => false,
+        }
+    }
 }
 
 impl Verbs {

@@ -2,17 +2,12 @@
 
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, Handled};
-use crate::plan::{Engine, SourceId, WriteEffect};
-use crate::sources::sql::{Database, InternalQuery};
+use crate::plan::{SourceId, WriteEffect};
+
 use crate::store::WriteOutcome;
 
-const WITHOUT_TRANSACTIONS: &str = "
-SELECT 1 AS one FROM information_schema.tables JOIN information_schema.engines USING (engine)
-WHERE table_schema = database() AND transactions <> 'YES' LIMIT 1";
 /// How long a failure waits to learn whether its write was rolled back.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -64,23 +59,13 @@ pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, F
         WriteEffect::MayCommitEarly | WriteEffect::Irreversible => Ok(false),
         WriteEffect::Transactional => match call.route.operation().source(&call.snapshot.plan) {
             Some(SourceId::Database(index)) => {
-                is_fully_transactional(&call.snapshot.databases[index], timeout).await
+                call.snapshot.databases[index]
+                    .is_fully_transactional(timeout)
+                    .await
             }
             Some(SourceId::Service(_)) | None => Ok(false),
         },
     }
-}
-
-/// Some storage engines of MySQL keep a write even after a rollback.
-async fn is_fully_transactional(database: &Database, timeout: Duration) -> Result<bool, Failure> {
-    if database.engine() != Engine::Mysql {
-        return Ok(true);
-    }
-    let query = InternalQuery::new(WITHOUT_TRANSACTIONS, []);
-    Ok(database
-        .select::<IgnoredAny>(query, timeout)
-        .await?
-        .is_empty())
 }
 
 /// Marks a failure as one that may have left the write behind, if a rollback cannot rule that out.

@@ -15,7 +15,7 @@ use crate::auth::{AuthState, PasswordThrottle, StoredTokens};
 use crate::call::Failure;
 use crate::limits::{Counters, Queue, Traffic};
 use crate::observe::{Log, Metrics, Reloads};
-use crate::plan::{self, Engine};
+use crate::plan;
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;
 use crate::store::{Redis, Store, random_text};
@@ -49,7 +49,7 @@ pub struct State {
 
 /// A source's name, engine, folder and address. While these stay the same, its connections are
 /// reused.
-type DatabaseKey = (String, Engine, PathBuf, String);
+type DatabaseKey = (String, &'static str, PathBuf, String);
 
 impl State {
     pub fn new(log: Arc<Log>, stores: Stores, dev: bool) -> Arc<Self> {
@@ -150,7 +150,12 @@ impl State {
         let mut databases = self.databases.lock();
         databases.retain(|_, database| database.strong_count() > 0);
         let slot = databases
-            .entry((name.clone(), *engine, folder.clone(), address.into()))
+            .entry((
+                name.clone(),
+                engine.dialect().key(),
+                folder.clone(),
+                address.into(),
+            ))
             .or_default();
         if let Some(database) = slot.upgrade() {
             return Ok(database);

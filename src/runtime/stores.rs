@@ -50,7 +50,7 @@ impl Stores {
                 .unwrap_or_default()
         };
         let (store, warning) = match (&addresses.postgres, location) {
-            (Some(url), _) => (Store::on_postgres(url, &settings.folder), None),
+            (Some(url), _) => (Store::on_server(url, &settings.folder), None),
             (None, StateLocation::Folder(folder)) => (Store::in_folder(folder), None),
             (None, StateLocation::BesideMap(map)) => {
                 let StateFolder { path, warning } = folder::find(map, settings);

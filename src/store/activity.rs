@@ -60,7 +60,7 @@ impl Store {
             // An expression, or SQLite would walk the whole index of callers to spare itself a sort.
             Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
         };
-        let (condition, values) = filter.condition(filter.since, self.database.engine());
+        let (condition, values) = filter.condition(filter.since, self.dialect);
         self.backfill().await?;
         let query = format!(
             "SELECT {name} AS name, count(*) AS calls,

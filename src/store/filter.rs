@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::journal::WRITE_OUTCOME;
-use crate::plan::Engine;
+use crate::dialect::StoreDialect;
 
 /// A record must meet each part that is given.
 #[derive(Default)]
@@ -23,12 +23,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn condition(&self, since: i64, engine: Engine) -> (String, Vec<Value>) {
-        let matches = if engine == Engine::Postgres {
-            "comment ~ ?"
-        } else {
-            "comment GLOB ?"
-        };
+    pub(super) fn condition(&self, since: i64, dialect: &dyn StoreDialect) -> (String, Vec<Value>) {
         let has_write_outcome = format!("{WRITE_OUTCOME} = ?");
         let parts = [
             ("time >= ?", Some(since.into())),
@@ -41,10 +36,10 @@ impl Filter {
             ("writes = ?", self.only_writes.then_some(1.into())),
             (&has_write_outcome, self.write_outcome.as_deref().map(text)),
             (
-                matches,
+                dialect.comment_matches(),
                 self.comment
                     .as_deref()
-                    .map(|part| text(&in_any_case(part, engine))),
+                    .map(|part| text(&dialect.contains_pattern(part))),
             ),
         ];
         let (conditions, values): (Vec<_>, _) = parts
@@ -52,22 +47,6 @@ impl Filter {
             .filter_map(|(condition, value)| Some((condition, value?)))
             .unzip();
         (conditions.join(" AND "), values)
-    }
-}
-
-/// A pattern that lists both cases of each letter, since a database may know the cases of Latin ones alone.
-fn in_any_case(part: &str, engine: Engine) -> String {
-    let piece = |letter: char| match (letter.to_lowercase().next(), letter.to_uppercase().next()) {
-        (Some(lower), Some(upper)) if lower != upper => format!("[{letter}{lower}{upper}]"),
-        _ if engine == Engine::Postgres && letter.is_ascii_punctuation() => format!("\\{letter}"),
-        _ if matches!(letter, '*' | '?' | '[') => format!("[{letter}]"),
-        _ => letter.into(),
-    };
-    let pattern: String = part.chars().map(piece).collect();
-    if engine == Engine::Postgres {
-        pattern
-    } else {
-        format!("*{pattern}*")
     }
 }
 

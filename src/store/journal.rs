@@ -151,7 +151,7 @@ impl Store {
         last: Option<&Record>,
     ) -> Result<Vec<Record>, Failure> {
         let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));
-        let (condition, mut values) = filter.condition(time, self.database.engine());
+        let (condition, mut values) = filter.condition(time, self.dialect);
         values.extend([json!(time), json!(seq)]);
         self.page(
             &format!("{condition} AND (time > ? OR seq > ?)"),
@@ -168,7 +168,7 @@ impl Store {
         filter: &Filter,
         count: usize,
     ) -> Result<Vec<Record>, Failure> {
-        let (condition, values) = filter.condition(filter.since, self.database.engine());
+        let (condition, values) = filter.condition(filter.since, self.dialect);
         self.page(&condition, "time DESC, seq DESC", count, values)
             .await
     }

@@ -31,7 +31,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use crate::call::Failure;
-use crate::plan::Engine;
+use crate::dialect::{Engine, StoreDialect};
 use crate::sources::BACKGROUND;
 use crate::sources::sql::{Database, InternalQuery};
 
@@ -42,7 +42,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Store {
     database: Database,
-    /// Of a SQLite store.
+    dialect: &'static dyn StoreDialect,
+    /// The folder of a store that is a file.
     folder: Option<PathBuf>,
     /// Set once the tables are there, in a format that this version knows.
     ready: OnceCell<()>,
@@ -59,27 +60,30 @@ pub enum Unready {
 impl Store {
     /// Touches nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
-        Ok(Self::new(
-            Database::new(NAME, Engine::Sqlite, FILE, folder)?,
-            Some(folder.into()),
-        ))
+        let database = Database::new(NAME, Engine::EMBEDDED, FILE, folder)?;
+        Self::new(database, Some(folder.into()))
     }
 
-    pub fn on_postgres(url: &str, folder: &Path) -> Result<Self, String> {
-        Ok(Self::new(
-            Database::new(NAME, Engine::Postgres, url, folder)?,
+    /// Connects to nothing yet. Paths in `url` are relative to `folder`.
+    pub fn on_server(url: &str, folder: &Path) -> Result<Self, String> {
+        Self::new(
+            Database::new(NAME, Engine::STATE_SERVER, url, folder)?,
             None,
-        ))
+        )
     }
 
-    fn new(database: Database, folder: Option<PathBuf>) -> Self {
-        Self {
+    fn new(database: Database, folder: Option<PathBuf>) -> Result<Self, String> {
+        let Some(dialect) = database.dialect().store() else {
+            return Err("this engine cannot store the state".into());
+        };
+        Ok(Self {
             database,
+            dialect,
             folder,
             ready: OnceCell::new(),
             backfilled: OnceCell::new(),
             confirmation_key: OnceCell::new(),
-        }
+        })
     }
 
     pub fn exists_in(folder: &Path) -> bool {
@@ -98,7 +102,7 @@ impl Store {
     /// Whether the folder has a state that only releases before format 3 have opened. It is left as it is.
     pub fn predates_format_3(folder: &Path) -> bool {
         Self::in_folder(folder).is_ok_and(|store| {
-            let format = BACKGROUND.block_on(schema::stored_format(&store.database));
+            let format = BACKGROUND.block_on(schema::stored_format(&store.database, store.dialect));
             store.close();
             format.is_ok_and(|format| format < 3)
         })
@@ -116,9 +120,9 @@ impl Store {
 
     /// Creates it if need be. Every use does this first, so a store that comes late is taken up then.
     pub async fn prepare(&self) -> Result<(), Unready> {
-        let preparing = self
-            .ready
-            .get_or_try_init(|| schema::prepare(&self.database, self.folder.as_deref()));
+        let preparing = self.ready.get_or_try_init(|| {
+            schema::prepare(&self.database, self.dialect, self.folder.as_deref())
+        });
         let prepared = tokio::time::timeout(PATIENCE, preparing).await;
         prepared
             .map_err(|_| Unready::Unavailable(format!("no answer within {PATIENCE:?}")))?

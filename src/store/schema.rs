@@ -7,52 +7,43 @@ use serde::Deserialize;
 
 use super::{PATIENCE, Unready};
 use crate::call::Failure;
-use crate::sources::sql::sqlite::Readers;
-use crate::sources::sql::{Database, InternalQuery};
+use crate::dialect::{StoreDialect, StoreSetup};
+use crate::sources::sql::{Database, InternalQuery, Readers};
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
 /// Every store begins in format 1.
 const TABLES: &str = include_str!("format_1.sql");
 /// None may take longer with more rows, since the store is unavailable until they are done.
 const UPGRADES: [&str; 2] = [include_str!("format_2.sql"), include_str!("format_3.sql")];
-/// IF NOT EXISTS alone does not settle a race in PostgreSQL.
-const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(hashtext('routegate_format'))";
-
-/// The account that serves may not be the one that upgrades, so a new table gets the journal's grants.
-const COPY_GRANTS: &str = "
-DO $$ DECLARE own record; BEGIN
-  FOR own IN SELECT grantee, privilege_type FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
-    WHERE oid = 'routegate_journal'::regclass
-  LOOP
-    EXECUTE format('GRANT %s ON routegate_meta TO %s', own.privilege_type,
-      CASE own.grantee WHEN 0 THEN 'PUBLIC' ELSE own.grantee::regrole::text END);
-  END LOOP;
-END $$";
 
 #[derive(Deserialize)]
 struct Number {
     number: u64,
 }
 
-pub async fn prepare(database: &Database, folder: Option<&Path>) -> Result<(), Unready> {
+pub async fn prepare(
+    database: &Database,
+    dialect: &dyn StoreDialect,
+    folder: Option<&Path>,
+) -> Result<(), Unready> {
     let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
-    match (database, folder) {
-        (Database::Sqlite(file), Some(folder)) => {
-            create_folder(folder).map_err(|error| {
-                Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display()))
-            })?;
-            let tables = TABLES.replace("{counter}", "INTEGER PRIMARY KEY AUTOINCREMENT");
-            let script = format!("{tables}; PRAGMA user_version = 1; PRAGMA journal_mode = WAL");
-            file.create(&script, Readers::Owner)
-                .map_err(Unready::Unavailable)?;
-        }
-        _ => create_on_postgres(database).await.map_err(unavailable)?,
+    if let Some(folder) = folder {
+        create_folder(folder).map_err(|error| {
+            Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display()))
+        })?;
     }
-    let mut found = stored_format(database).await.map_err(unavailable)?;
+    create_tables(database, dialect)
+        .await
+        .map_err(Unready::Unavailable)?;
+    let mut found = stored_format(database, dialect)
+        .await
+        .map_err(unavailable)?;
     if (1..FORMAT).contains(&found) {
         // Of replicas that start together one upgrades, and the others fail on the columns that it has added.
-        let upgraded = upgrade(database, found).await;
-        found = stored_format(database).await.map_err(unavailable)?;
+        let upgraded = upgrade(database, dialect, found).await;
+        found = stored_format(database, dialect)
+            .await
+            .map_err(unavailable)?;
         if found < FORMAT {
             upgraded.map_err(|failure| Unready::Unavailable(failed_upgrade(found, &failure)))?;
         }
@@ -74,49 +65,29 @@ fn failed_upgrade(found: u64, failure: &Failure) -> String {
     )
 }
 
-pub async fn stored_format(database: &Database) -> Result<u64, Failure> {
-    let query = match database {
-        Database::Sqlite(_) => "SELECT user_version AS number FROM pragma_user_version",
-        _ => "SELECT coalesce(max(version), 0) AS number FROM routegate_format",
-    };
-    number(database, query).await
+pub async fn stored_format(
+    database: &Database,
+    dialect: &dyn StoreDialect,
+) -> Result<u64, Failure> {
+    number(database, dialect.format_query()).await
 }
 
-async fn upgrade(database: &Database, from: u64) -> Result<(), Failure> {
+async fn upgrade(
+    database: &Database,
+    dialect: &dyn StoreDialect,
+    from: u64,
+) -> Result<(), Failure> {
     let steps = UPGRADES[from as usize - 1..].join(";");
-    if let Database::Sqlite(_) = database {
-        return run(
-            database,
-            &format!("{steps}; PRAGMA user_version = {FORMAT}"),
-        )
-        .await;
-    }
-    let script = format!(
-        "{TAKE_TURNS}; {steps}; UPDATE routegate_format SET version = greatest(version, {FORMAT})"
-    );
-    database
-        .change(
-            script
-                .split(';')
-                .chain([COPY_GRANTS])
-                .map(|text| InternalQuery::new(text, []))
-                .collect(),
-            PATIENCE,
-        )
-        .await
+    let statements = dialect.upgrade_statements(&steps, FORMAT);
+    run(database, statements.iter().map(String::as_str)).await
 }
 
-/// In one transaction.
-async fn run(database: &Database, script: &str) -> Result<(), Failure> {
-    database
-        .change(
-            script
-                .split(';')
-                .map(|statement| InternalQuery::new(statement, []))
-                .collect(),
-            PATIENCE,
-        )
-        .await
+/// Runs the statements in one transaction.
+async fn run(database: &Database, statements: impl Iterator<Item = &str>) -> Result<(), Failure> {
+    let queries = statements
+        .map(|text| InternalQuery::new(text, []))
+        .collect();
+    database.change(queries, PATIENCE).await
 }
 
 fn create_folder(folder: &Path) -> std::io::Result<()> {
@@ -130,29 +101,29 @@ fn create_folder(folder: &Path) -> std::io::Result<()> {
     std::fs::write(folder.join(".gitignore"), "*\n")
 }
 
-async fn create_on_postgres(database: &Database) -> Result<(), Failure> {
-    let takes_any_text =
-        "SELECT 1 AS number WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
-    if number(database, takes_any_text).await? == 0 {
-        return Err(Failure::internal(
-            "it could not hold every caller's text; create it with ENCODING 'UTF8'",
-        ));
+/// Creates the tables of format 1 if they are missing. The error is for the operator.
+async fn create_tables(database: &Database, dialect: &dyn StoreDialect) -> Result<(), String> {
+    let tables = TABLES.replace("{counter}", dialect.counter_column());
+    match dialect.setup(&tables) {
+        StoreSetup::File { script } => database.create_if_missing(&script, Readers::Owner),
+        StoreSetup::Server {
+            accepts_any_text_query,
+            encoding_error,
+            exists_query,
+            script,
+        } => {
+            let creating = async {
+                if number(database, accepts_any_text_query).await? == 0 {
+                    return Err(Failure::internal(encoding_error));
+                }
+                if number(database, exists_query).await? == 0 {
+                    run(database, script.split(';')).await?;
+                }
+                Ok(())
+            };
+            creating.await.map_err(|failure| failure.for_operator())
+        }
     }
-    if number(
-        database,
-        "SELECT count(to_regclass('routegate_format')) AS number",
-    )
-    .await?
-        == 0
-    {
-        let tables = TABLES.replace(
-            "{counter}",
-            "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
-        );
-        let mark = "CREATE TABLE IF NOT EXISTS routegate_format AS SELECT 1 AS version";
-        run(database, &format!("{TAKE_TURNS}; {tables}; {mark}")).await?;
-    }
-    Ok(())
 }
 
 async fn number(database: &Database, query: &str) -> Result<u64, Failure> {

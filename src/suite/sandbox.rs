@@ -9,13 +9,14 @@ use tokio::runtime::Runtime;
 use super::mocks::MockUpstreams;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
+use crate::dialect::Engine;
 use crate::files::Disk;
 use crate::map::suite::Setup;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
-use crate::plan::{Engine, Gate, Plan, Setting, StateSettings};
+use crate::plan::{Gate, Plan, Setting, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
-use crate::sources::sql::sqlite;
+use crate::sources::sql::{copy_file, run_script};
 
 /// The gateway that one test runs against.
 pub struct Sandbox {
@@ -112,7 +113,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
             Source::Database {
                 engine, address, ..
             } => {
-                *engine = Engine::Sqlite;
+                *engine = Engine::EMBEDDED;
                 let path = database_file(folder, database_index);
                 address.value = Setting::text(&path.to_string_lossy());
                 database_index += 1;
@@ -180,24 +181,21 @@ fn seed_databases(
             .rfind(|seed| seed.copy.is_some() || seed.init.is_some())
             .map(|seed| (&seed.copy, &seed.init))
         {
-            Some((Some(copy), _)) => (copy.span, sqlite::copy(&resolve_path(copy, report), &path)),
+            Some((Some(copy), _)) => (copy.span, copy_file(&resolve_path(copy, report), &path)),
             Some((_, Some(init))) => {
                 let script =
                     Inputs::new(disk).text(&resolve_path(init, report), Some(init.span), report)?;
-                (
-                    init.span,
-                    sqlite::run_script(&path, &report.file(script).text),
-                )
+                (init.span, run_script(&path, &report.file(script).text))
             }
             _ => (
                 test,
-                sqlite::run_script(&path, database.init.as_deref().map_or("", String::as_str)),
+                run_script(&path, database.init.as_deref().map_or("", String::as_str)),
             ),
         };
         let scripts = seeds
             .iter()
             .filter_map(|seed| seed.sql.as_ref())
-            .map(|sql| (sql.span, sqlite::run_script(&path, sql)));
+            .map(|sql| (sql.span, run_script(&path, sql)));
         if let Some((span, Err(cause))) = std::iter::once(start)
             .chain(scripts)
             .find(|(_, result)| result.is_err())

@@ -1,6 +1,5 @@
 //! A route's `sql` section: its statements, their bound arguments and the shape of the result.
 
-mod lex;
 mod parameters;
 mod scan;
 mod statement;
@@ -8,17 +7,18 @@ mod statement;
 use serde_json::json;
 
 use self::scan::Scanned;
-use self::statement::Verbs;
+
 use super::Compiler;
 use super::sources::DATABASE;
 use crate::diagnostic::{Span, Spanned};
+use crate::dialect::{Dialect, Engine, lex};
 use crate::map::{self, QueryText, ResultShape, Source};
-use crate::plan::{Engine, Param, Shape, Sql};
+use crate::plan::{Param, Shape, Sql};
 
 /// One entry of `query`, read and split.
 struct Script<'a> {
     query: &'a map::Query,
-    engine: Engine,
+    dialect: &'static dyn Dialect,
     text: Spanned<String>,
     statements: Vec<Scanned>,
 }
@@ -32,12 +32,12 @@ impl Compiler<'_> {
         writes: bool,
     ) -> Option<Sql> {
         let source = self.source_of(written.source.as_ref(), written.span, &DATABASE);
-        let engine = match source {
-            Some((_, Source::Database { engine, .. })) => *engine,
-            _ => Engine::Sqlite,
+        let dialect = match source {
+            Some((_, Source::Database { engine, .. })) => engine.dialect(),
+            // The missing source is already reported. The SQL is still checked, to report its errors too.
+            _ => Engine::EMBEDDED.dialect(),
         };
-        if engine != Engine::Sqlite {
-            // A server reads text into any column's type, but MySQL finds the number 7 equal to '7-eleven'.
+        if dialect.binds_untyped_attributes_as_text() {
             for param in params
                 .iter_mut()
                 .filter(|param| param.attribute().is_some() && is_untyped(param))
@@ -52,14 +52,14 @@ impl Compiler<'_> {
         let scripts: Vec<_> = written
             .queries
             .iter()
-            .map(|query| self.script(query, engine))
+            .map(|query| self.script(query, dialect))
             .collect();
         let last = scripts
             .last()
             .and_then(|script| script.as_ref()?.statements.last());
-        // Only `result` can say that a MySQL procedure answers with rows.
+        // Only `result` can say that a procedure returns rows.
         let answers_rows = |last: &Scanned| {
-            engine == Engine::Mysql && last.verb == "CALL" && written.result.is_some()
+            dialect.procedures_return_rows() && last.verb == "CALL" && written.result.is_some()
         };
         let shape = self.shape(
             written,
@@ -97,14 +97,14 @@ impl Compiler<'_> {
     pub(super) fn movement_query(
         &mut self,
         text: &Spanned<String>,
-        engine: Engine,
+        dialect: &'static dyn Dialect,
     ) -> Option<Vec<String>> {
         let query = map::Query {
             text: QueryText::Inline(text.clone()),
             must_affect: None,
             max_affected: None,
         };
-        let select = match &self.script(&query, engine)?.statements[..] {
+        let select = match &self.script(&query, dialect)?.statements[..] {
             [only] if only.verb == "SELECT" && only.after_writing_tables.is_none() => only.clone(),
             _ => {
                 let hint = "select the register's columns for the document `:id`; the gateway inserts the rows";
@@ -147,7 +147,11 @@ impl Compiler<'_> {
         )
     }
 
-    fn script<'q>(&mut self, query: &'q map::Query, engine: Engine) -> Option<Script<'q>> {
+    fn script<'q>(
+        &mut self,
+        query: &'q map::Query,
+        dialect: &'static dyn Dialect,
+    ) -> Option<Script<'q>> {
         let text = match &query.text {
             QueryText::Inline(text) => text.clone(),
             QueryText::File(name) => {
@@ -157,7 +161,7 @@ impl Compiler<'_> {
                 file.span(0..text.len()).with_value(text)
             }
         };
-        let lexed = lex::lex(&text, engine).map_err(|error| {
+        let lexed = lex::lex(&text, dialect).map_err(|error| {
             self.invalid_sql(
                 self.locate(&text, error.at..error.at),
                 &format!("this SQL cannot be read: {}", error.problem),
@@ -171,14 +175,14 @@ impl Compiler<'_> {
                 .into_iter()
                 .for_each(|comment| self.check_comment(self.locate(&text, comment), text.span));
         }
-        let statements = scan::statements(&lexed.lexemes, engine);
+        let statements = scan::statements(&lexed.lexemes, dialect);
         if statements.is_empty() {
             self.invalid_sql(text.span, "there is no statement here", "write one");
             return None;
         }
         Some(Script {
             query,
-            engine,
+            dialect,
             text,
             statements,
         })
@@ -252,10 +256,7 @@ impl Compiler<'_> {
         for guard in own {
             match &script.statements[..] {
                 [only]
-                    if writes
-                        && !Verbs::of(script.engine)
-                            .reading
-                            .contains(&only.verb.as_str()) => {}
+                    if writes && !script.dialect.verbs().reading.contains(&only.verb.as_str()) => {}
                 [_] => self.invalid_sql(
                     guard,
                     "this guards a write, and the statement only reads",
@@ -283,21 +284,6 @@ fn is_untyped(param: &Param) -> bool {
         .is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
 }
 
-/// A statement's words, whatever its layout and comments.
 pub fn words_of(sql: &str, engine: Engine) -> String {
-    // MySQL and MariaDB run what is in such a comment, if their version is as high as it says.
-    if engine == Engine::Mysql && (sql.contains("/*!") || sql.contains("/*M!")) {
-        return sql.into();
-    }
-    let lexemes = lex::lex(sql, engine).map(|lexed| lexed.lexemes);
-    lexemes.map_or_else(
-        |_| sql.into(),
-        |lexemes| {
-            lexemes
-                .into_iter()
-                .map(|lexeme| &sql[lexeme.range])
-                .collect::<Vec<_>>()
-                .join(" ")
-        },
-    )
+    lex::words_of(sql, engine.dialect())
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use sqlparser::tokenizer::Token;
 
-use super::lex::Lexeme;
-use crate::plan::{Engine, SlotKind};
+use crate::dialect::Dialect;
+use crate::dialect::lex::Lexeme;
+use crate::plan::SlotKind;
 
 #[derive(Clone)]
 pub struct Parameter {
@@ -16,21 +17,17 @@ pub struct Parameter {
     pub membership: Option<(usize, bool)>,
 }
 
-pub fn own(lexemes: &[Lexeme], engine: Engine) -> Vec<Parameter> {
+pub fn own(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
     (0..lexemes.len())
-        .filter_map(|at| parameter(lexemes, at, engine))
+        .filter_map(|at| parameter(lexemes, at, dialect))
         .collect()
 }
 
 /// The database's own kinds of parameter.
-pub fn foreign(lexemes: &[Lexeme], engine: Engine) -> Vec<Range<usize>> {
-    let is_foreign = |at: &usize| match (&lexemes[*at].token, engine) {
-        // There `?` is an operator, and a colon makes a slice.
-        (Token::Placeholder(text), Engine::Postgres) => text.starts_with('$'),
-        (_, Engine::Postgres) => false,
-        (Token::Placeholder(_) | Token::Question, _) | (Token::AtSign, Engine::Sqlite) => true,
-        (Token::Colon, _) => parameter(lexemes, *at, engine).is_none(),
-        _ => false,
+pub fn foreign(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Range<usize>> {
+    let is_foreign = |at: &usize| {
+        dialect.is_native_parameter(&lexemes[*at].token)
+            && parameter(lexemes, *at, dialect).is_none()
     };
     (0..lexemes.len())
         .filter(is_foreign)
@@ -38,14 +35,14 @@ pub fn foreign(lexemes: &[Lexeme], engine: Engine) -> Vec<Range<usize>> {
         .collect()
 }
 
-fn parameter(lexemes: &[Lexeme], at: usize, engine: Engine) -> Option<Parameter> {
+fn parameter(lexemes: &[Lexeme], at: usize, dialect: &dyn Dialect) -> Option<Parameter> {
     let (before, [colon, name, after @ ..]) = lexemes.split_at(at) else {
         return None;
     };
     if colon.token != Token::Colon || name.word().is_none() || colon.range.end != name.range.start {
         return None;
     }
-    if engine == Engine::Postgres && is_slice(before, colon) {
+    if dialect.has_array_slices() && is_slice(before, colon) {
         return None;
     }
     let membership = match (before, after) {

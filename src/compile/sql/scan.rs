@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use sqlparser::tokenizer::Token;
 
-use super::lex::Lexeme;
 use super::parameters::{self, Parameter};
-use crate::plan::Engine;
+use crate::dialect::Dialect;
+use crate::dialect::lex::Lexeme;
 
 const QUERYING_VERBS: [&str; 3] = ["SELECT", "VALUES", "TABLE"];
 const CHANGING_VERBS: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE"];
@@ -39,14 +39,14 @@ pub struct Scanned {
     pub foreign_parameters: Vec<Range<usize>>,
 }
 
-pub fn statements(lexemes: &[Lexeme], engine: Engine) -> Vec<Scanned> {
+pub fn statements(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Scanned> {
     let statements = lexemes.split(|lexeme| lexeme.token == Token::SemiColon);
     statements
-        .filter_map(|lexemes| statement(lexemes, engine))
+        .filter_map(|lexemes| statement(lexemes, dialect))
         .collect()
 }
 
-fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
+fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<Scanned> {
     let range = lexemes.first()?.range.start..lexemes.last()?.range.end;
     let (tables, main) = lexemes.split_at(main_start(lexemes));
     let opening = main.iter().find(|lexeme| lexeme.token != Token::LParen);
@@ -77,8 +77,8 @@ fn statement(lexemes: &[Lexeme], engine: Engine) -> Option<Scanned> {
                 .enumerate()
                 .any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
         json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
-        parameters: parameters::own(lexemes, engine),
-        foreign_parameters: parameters::foreign(lexemes, engine),
+        parameters: parameters::own(lexemes, dialect),
+        foreign_parameters: parameters::foreign(lexemes, dialect),
         verb,
     })
 }

@@ -4,50 +4,8 @@ use super::Script;
 use super::scan::Scanned;
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
-use crate::plan::{Engine, Param, Scalar, Slot, Statement};
-
-/// The statements that a route may run. Others, such as COMMIT and SET, would outlast the call on a
-/// shared connection; and MySQL commits at every change of schema, which would break the transaction.
-pub struct Verbs {
-    pub reading: &'static [&'static str],
-    writing: &'static [&'static str],
-    /// They may do either.
-    calling: &'static [&'static str],
-}
-
-impl Verbs {
-    pub fn of(engine: Engine) -> Self {
-        match engine {
-            Engine::Sqlite => Self {
-                reading: &["SELECT", "VALUES"],
-                writing: &[
-                    "INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP",
-                ],
-                calling: &[],
-            },
-            Engine::Postgres => Self {
-                reading: &["SELECT", "VALUES", "TABLE"],
-                writing: &[
-                    "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP", "TRUNCATE",
-                    "REFRESH",
-                ],
-                calling: &["CALL"],
-            },
-            Engine::Mysql => Self {
-                reading: &["SELECT", "VALUES", "TABLE"],
-                writing: &["INSERT", "UPDATE", "DELETE", "REPLACE"],
-                calling: &["CALL"],
-            },
-        }
-    }
-
-    fn all(&self) -> impl Iterator<Item = &'static str> + use<> {
-        [self.reading, self.writing, self.calling]
-            .into_iter()
-            .flatten()
-            .copied()
-    }
-}
+use crate::dialect::Dialect;
+use crate::plan::{Param, Scalar, Slot, Statement};
 
 impl Compiler<'_> {
     pub(super) fn statement(
@@ -59,7 +17,7 @@ impl Compiler<'_> {
     ) -> Statement {
         let sql = &script.text;
         let span = self.locate(sql, scanned.range.clone());
-        self.check_verb(scanned, script.engine, span, writes);
+        self.check_verb(scanned, script.dialect, span, writes);
         for range in &scanned.foreign_parameters {
             let span = self.locate(sql, range.clone());
             self.invalid_sql(
@@ -74,7 +32,9 @@ impl Compiler<'_> {
             slots: Vec::with_capacity(scanned.parameters.len()),
             target: scanned.target.clone(),
             json_columns: scanned.json_columns.clone(),
-            only_queries: Verbs::of(script.engine)
+            only_queries: script
+                .dialect
+                .verbs()
                 .reading
                 .contains(&scanned.verb.as_str()),
             changes_every_row: scanned.changes_every_row,
@@ -95,16 +55,14 @@ impl Compiler<'_> {
             copied = resume;
         };
         for (index, parameter) in scanned.parameters.iter().enumerate() {
-            // PostgreSQL takes a list as one array, of any length.
-            let (start, marker) = match (script.engine, parameter.membership) {
-                (Engine::Postgres, Some((start, false))) => {
-                    (start, format!(" = ANY(${}", index + 1))
+            let number = index + 1;
+            let (start, marker) = match parameter.membership {
+                Some((start, is_negated))
+                    if let Some(marker) = script.dialect.list_marker(number, is_negated) =>
+                {
+                    (start, marker)
                 }
-                (Engine::Postgres, Some((start, true))) => {
-                    (start, format!(" <> ALL(${}", index + 1))
-                }
-                (Engine::Postgres, None) => (parameter.range.start, format!(" ${}", index + 1)),
-                _ => (parameter.range.start, "?".into()),
+                _ => (parameter.range.start, script.dialect.route_marker(number)),
             };
             copy_up_to(start, parameter.range.end, &mut statement);
             let name = &sql[parameter.range.start + 1..parameter.range.end];
@@ -126,8 +84,8 @@ impl Compiler<'_> {
         statement
     }
 
-    fn check_verb(&mut self, scanned: &Scanned, engine: Engine, span: Span, writes: bool) {
-        let (verb, verbs) = (scanned.verb.as_str(), Verbs::of(engine));
+    fn check_verb(&mut self, scanned: &Scanned, dialect: &dyn Dialect, span: Span, writes: bool) {
+        let (verb, verbs) = (scanned.verb.as_str(), dialect.verbs());
         if !verbs.all().any(|allowed| allowed == verb) {
             let otherwise = format!(
                 "it can run {}; a list of statements is already one transaction",

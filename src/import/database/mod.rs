@@ -11,7 +11,8 @@ use url::Url;
 use super::draft::Draft;
 use super::names;
 use crate::call::Failure;
-use crate::plan::{Engine, VERSIONS_TABLE};
+use crate::dialect::{Dialect, Engine, Location};
+use crate::plan::VERSIONS_TABLE;
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;
 use crate::sources::sql::schema::{self, Table};
@@ -22,15 +23,11 @@ const PASSWORD: &str = "${DATABASE_PASSWORD:-}";
 const LONGEST_SLUG: usize = 59;
 
 pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
-    let engine = match address.split_once("://") {
-        None => Engine::Sqlite,
-        Some(("postgres" | "postgresql", _)) => Engine::Postgres,
-        Some(("mysql" | "mariadb", _)) => Engine::Mysql,
-        Some(_) => {
-            return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into());
-        }
+    let Some(engine) = engine_at(address) else {
+        return Err("give the path of a SQLite file, or a postgres:// or mysql:// URL".into());
     };
-    let data_dialect = engine.dialect().data();
+    let dialect = engine.dialect();
+    let data_dialect = dialect.data();
     if as_objects && data_dialect.is_none() {
         return Err(
             "`--data` works on SQLite and PostgreSQL; without it, each table gets reading tools"
@@ -40,10 +37,10 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
     let unreadable = |cause| format!("cannot read the database: {cause}");
     let database = Database::new(SOURCE, engine, address, Path::new("")).map_err(unreadable)?;
     let mut draft = Draft::default();
-    let written = written_address(engine, address, &mut draft).map_err(unreadable)?;
+    let written = written_address(dialect, address, &mut draft).map_err(unreadable)?;
     draft
         .sources
-        .insert(SOURCE.into(), json!({ engine.dialect().key(): written }));
+        .insert(SOURCE.into(), json!({ dialect.key(): written }));
 
     let read = BACKGROUND.block_on(async {
         let references = match data_dialect {
@@ -68,9 +65,22 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         .iter()
         .zip(names::unique_codes(&wanted, LONGEST_SLUG))
     {
-        tools::add(table, &slug, engine, &mut draft);
+        tools::add(table, &slug, dialect, &mut draft);
     }
     Ok(draft)
+}
+
+/// The engine that a path or a URL is for. Returns `None` if no engine has the URL's scheme.
+fn engine_at(address: &str) -> Option<Engine> {
+    let Some((scheme, _)) = address.split_once("://") else {
+        return Some(Engine::EMBEDDED);
+    };
+    Engine::ALL
+        .into_iter()
+        .find(|engine| match engine.dialect().location() {
+            Location::File => false,
+            Location::Server { url_schemes } => url_schemes.contains(&scheme),
+        })
 }
 
 async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<Table>, Failure> {
@@ -99,8 +109,12 @@ async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<T
 }
 
 /// The address as the map has it, which works from any folder and holds no password. Names the project too.
-fn written_address(engine: Engine, address: &str, draft: &mut Draft) -> Result<String, String> {
-    if engine == Engine::Sqlite {
+fn written_address(
+    dialect: &dyn Dialect,
+    address: &str,
+    draft: &mut Draft,
+) -> Result<String, String> {
+    if dialect.location().is_file() {
         let path = std::fs::canonicalize(address).map_err(|error| error.to_string())?;
         draft.project = path
             .file_stem()

@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::dialect::Dialect;
 use crate::import::draft::{Draft, Tool};
 use crate::import::names::{self, ArgumentKeys, RESERVED_SEGMENTS};
-use crate::plan::{Engine, MAX_ROWS};
+use crate::plan::MAX_ROWS;
 use crate::sources::sql::schema::{Column, Kind, Table};
 
 /// More arguments would only bury the useful ones.
@@ -12,14 +13,14 @@ const MAX_FILTERED: usize = 60;
 
 struct Writer<'a> {
     table: &'a Table,
-    engine: Engine,
+    dialect: &'static dyn Dialect,
     keys: ArgumentKeys,
     params: Map<String, Value>,
     conditions: Vec<String>,
 }
 
-pub fn add(table: &Table, slug: &str, engine: Engine, draft: &mut Draft) {
-    let (title, writer) = (table.title(), || Writer::new(table, engine));
+pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut Draft) {
+    let (title, writer) = (table.title(), || Writer::new(table, dialect));
     let path = if RESERVED_SEGMENTS.contains(&slug) {
         format!("/tables/-/{slug}")
     } else {
@@ -83,10 +84,10 @@ pub fn add(table: &Table, slug: &str, engine: Engine, draft: &mut Draft) {
 }
 
 impl<'a> Writer<'a> {
-    fn new(table: &'a Table, engine: Engine) -> Self {
+    fn new(table: &'a Table, dialect: &'static dyn Dialect) -> Self {
         Self {
             table,
-            engine,
+            dialect,
             keys: ArgumentKeys::default(),
             params: Map::new(),
             conditions: Vec::new(),
@@ -97,7 +98,7 @@ impl<'a> Writer<'a> {
         let [_, offset, search] = ["limit", "offset", "search"].map(|own| self.keys.claim(own, ""));
         let mut searched = Vec::new();
         for column in self.table.columns.iter().take(MAX_FILTERED) {
-            let (kind, name) = (column.kind, self.quoted(&column.name));
+            let kind = column.kind;
             let comparisons: &[_] = match kind {
                 Kind::Bytes | Kind::Json | Kind::List | Kind::Other => &[],
                 Kind::Date | Kind::Moment | Kind::ZonedMoment => &[
@@ -125,13 +126,9 @@ impl<'a> Writer<'a> {
                 self.conditions
                     .push(format!("(:{argument} IS NULL OR {condition})"));
             }
-            searched.extend((kind == Kind::Text).then(|| match self.engine {
-                Engine::Postgres => format!("strpos(lower({name}), lower(:{search})) > 0"),
-                Engine::Sqlite => format!("instr(lower({name}), lower(:{search})) > 0"),
-                Engine::Mysql => {
-                    format!("instr(lower(convert({name} USING utf8mb4)), lower(:{search})) > 0")
-                }
-            }));
+            if kind == Kind::Text {
+                searched.push(self.dialect.imported_search(column, &search));
+            }
         }
         if !searched.is_empty() {
             self.conditions.push(format!(
@@ -144,7 +141,10 @@ impl<'a> Writer<'a> {
         let mut query = self.select();
         // Without a key there is no order, and so no next page.
         if !key.is_empty() {
-            let order: Vec<_> = key.iter().map(|column| self.quoted(&column.name)).collect();
+            let order: Vec<_> = key
+                .iter()
+                .map(|column| self.dialect.quote_name(&column.name))
+                .collect();
             query += &format!(
                 "ORDER BY {}\nLIMIT {} OFFSET :{offset}\n",
                 order.join(", "),
@@ -184,7 +184,7 @@ impl<'a> Writer<'a> {
             },
             "column",
         );
-        let (kind, name) = (column.kind, self.quoted(&column.name));
+        let kind = column.kind;
         let mut schema = match kind {
             Kind::Integer => json!({ "type": "integer" }),
             Kind::Number | Kind::Single => json!({ "type": "number" }),
@@ -207,44 +207,17 @@ impl<'a> Writer<'a> {
             })
             .into();
         self.params.insert(argument.clone(), schema);
-        let condition = match (kind, self.engine) {
-            (Kind::Untyped, _) => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            (Kind::Moment, Engine::Sqlite) => {
-                format!("julianday({name}, 'auto') {sign} julianday(:{argument})")
-            }
-            (Kind::Single, Engine::Postgres) => format!("{name} {sign} CAST(:{argument} AS real)"),
-            (Kind::Single, _) => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
-            (Kind::Decimal, Engine::Mysql) => {
-                format!("{name} {sign} CAST(:{argument} AS DECIMAL(65, 25))")
-            }
-            (Kind::Bytes, Engine::Sqlite) => format!("{name} {sign} unhex(:{argument})"),
-            (Kind::Bytes, Engine::Postgres) => {
-                format!("{name} {sign} decode(:{argument}, 'base64')")
-            }
-            (Kind::Bytes, Engine::Mysql) => format!("{name} {sign} from_base64(:{argument})"),
-            _ => format!("{name} {sign} :{argument}"),
-        };
+        let condition = self.dialect.imported_comparison(column, sign, &argument);
         (argument, condition)
     }
 
     /// The columns are listed, so that one added later is not shown until the map says so.
     fn select(&self) -> String {
-        let shown = |column: &Column| match self.quoted(&column.name) {
-            // SQLite cannot read Base64, so a key that must come back is shown in hex.
-            name if self.engine == Engine::Sqlite
-                && column.key > 0
-                && column.kind == Kind::Bytes =>
-            {
-                format!("hex({name}) AS {name}")
-            }
-            name => name,
-        };
-        let columns: Vec<_> = self.table.columns.iter().map(shown).collect();
-        let schema = (self.engine == Engine::Postgres).then_some(&self.table.schema);
-        let place: Vec<_> = schema
-            .into_iter()
-            .chain([&self.table.name])
-            .map(|name| self.quoted(name))
+        let columns: Vec<_> = self
+            .table
+            .columns
+            .iter()
+            .map(|column| self.dialect.imported_column(column))
             .collect();
         let filter = if self.conditions.is_empty() {
             String::new()
@@ -254,16 +227,7 @@ impl<'a> Writer<'a> {
         format!(
             "SELECT {}\nFROM {}\n{filter}",
             columns.join(", "),
-            place.join(".")
+            self.dialect.imported_table_name(self.table)
         )
-    }
-
-    fn quoted(&self, name: &str) -> String {
-        let quote = if self.engine == Engine::Mysql {
-            "`"
-        } else {
-            "\""
-        };
-        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
     }
 }

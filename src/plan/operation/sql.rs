@@ -5,9 +5,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
+use crate::dialect::Dialect;
+use crate::dialect::lex::words_of;
 use crate::plan::in_list::use_of_list;
 use crate::plan::{
-    DataTool, Destination, Engine, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
+    DataTool, Destination, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
     Statement, Upstream, ValueUse, fingerprint,
 };
 
@@ -17,8 +19,8 @@ impl Operation for Arc<Sql> {
     }
 
     fn write_effect(&self, plan: &Plan) -> WriteEffect {
-        // A MySQL procedure may commit at any time, and does not report it.
-        if self.may_commit() && plan.databases[self.database].engine == Engine::Mysql {
+        let dialect = plan.databases[self.database].engine.dialect();
+        if self.may_commit() && dialect.procedures_may_commit() {
             WriteEffect::MayCommitEarly
         } else {
             WriteEffect::Transactional
@@ -71,10 +73,10 @@ impl Operation for Arc<Sql> {
             shape,
             max_affected,
         } = &**self;
-        let engine = plan.databases[*database].engine;
+        let dialect = plan.databases[*database].engine.dialect();
         let statements: Value = statements
             .iter()
-            .map(|statement| statement_fingerprint(statement, route, engine))
+            .map(|statement| statement_fingerprint(statement, route, dialect))
             .collect();
         let shape = match shape {
             Shape::Rows { limit } => json!(["rows", limit.is_some()]),
@@ -111,7 +113,7 @@ fn statement_inputs<'a>(statement: &Statement, route: &'a Route) -> Vec<Input<'a
     statement.slots.iter().filter_map(input).collect()
 }
 
-fn statement_fingerprint(statement: &Statement, route: &Route, engine: Engine) -> Value {
+fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dialect) -> Value {
     let Statement {
         span: _,
         // These follow from the text.
@@ -138,10 +140,5 @@ fn statement_fingerprint(statement: &Statement, route: &Route, engine: Engine) -
         fingerprint::argument(&route.params[*param], route)
     };
     let slots: Value = slots.iter().map(slot).collect();
-    json!([
-        crate::compile::words_of(text, engine),
-        slots,
-        must_affect,
-        max_affected
-    ])
+    json!([words_of(text, dialect), slots, must_affect, max_affected])
 }

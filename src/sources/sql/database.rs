@@ -2,10 +2,11 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::pool::{self, Pool};
-use super::sqlite::{self, ReadTiming};
-use super::{Job, QueryResult, Role, mysql, postgres};
+pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
+use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
 use crate::plan::{Deadline, Shape, Sql};
@@ -53,7 +54,9 @@ impl Database {
                 return Ok((database.read(job, pace).await?, None));
             }
             // Boxed, so that a quick read does not carry the room that this needs.
-            _ => Box::pin(self.begin_with(job)).await?,
+            Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
+                Box::pin(self.begin_with(job)).await?
+            }
         };
         Ok((answer, writes.then_some(transaction)))
     }
@@ -85,37 +88,54 @@ impl Database {
 
     /// What the database says against each statement of each, or why it cannot be asked. It runs none of them.
     pub fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, String> {
-        // MySQL refuses even to prepare a write in a reader's session.
-        let role = if self.engine() == Engine::Mysql {
-            Role::Writer
-        } else {
-            Role::Reader
+        let jobs = |role| {
+            all.iter().map(move |sql| {
+                Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT))
+            })
         };
-        let jobs = all.iter().map(|sql| {
-            Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT))
-        });
         let objections = match self {
             Self::Sqlite(database) => database.check(all),
-            Self::Postgres(pool) => jobs
+            Self::Postgres(pool) => jobs(Role::Reader)
                 .map(|job| BACKGROUND.block_on(pool.check(&job)))
                 .collect(),
-            Self::Mysql(pool) => jobs
+            // MySQL refuses even to prepare a write in a reader's session.
+            Self::Mysql(pool) => jobs(Role::Writer)
                 .map(|job| BACKGROUND.block_on(pool.check(&job)))
                 .collect(),
         };
         objections.map_err(|error| error.to_string())
     }
 
-    pub fn dialect(&self) -> &'static dyn Dialect {
-        self.engine().dialect()
+    /// Inserts the rows in one transaction.
+    pub async fn insert(&self, rows: Arc<RowBatch>, timeout: Duration) -> Result<(), Failure> {
+        match self {
+            Self::Sqlite(database) => {
+                let job = self.job(Vec::new(), Role::Writer, timeout);
+                let (_, transaction) = sqlite::Transaction::begin(database, job).await?;
+                transaction.insert(rows).await?.commit().await
+            }
+            Self::Postgres(_) | Self::Mysql(_) => {
+                self.change(rows.statements().collect(), timeout).await
+            }
+        }
     }
 
-    pub fn engine(&self) -> Engine {
+    /// Creates the database from a script if it is a file that is missing. A database on a server is
+    /// left as it is.
+    pub fn create_if_missing(&self, script: &str, readers: Readers) -> Result<(), String> {
         match self {
+            Self::Sqlite(database) => database.create(script, readers),
+            Self::Postgres(_) | Self::Mysql(_) => Ok(()),
+        }
+    }
+
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        let engine = match self {
             Self::Sqlite(_) => Engine::Sqlite,
             Self::Postgres(_) => Engine::Postgres,
             Self::Mysql(_) => Engine::Mysql,
-        }
+        };
+        engine.dialect()
     }
 
     /// How many connections are in use, and how many idle.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::{Database, Job, Role, RowBatch, SqlAuthor, sqlite};
+use super::{Database, Job, Role, SqlAuthor};
 use crate::call::Failure;
 use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 
@@ -62,32 +62,24 @@ impl Database {
         }
     }
 
-    /// In one transaction.
-    pub async fn insert(&self, rows: Arc<RowBatch>, limit: Duration) -> Result<(), Failure> {
-        let Self::Sqlite(file) = self else {
-            return self.change(rows.statements().collect(), limit).await;
+    /// Whether a rollback undoes a write to any table of the database.
+    pub async fn is_fully_transactional(&self, timeout: Duration) -> Result<bool, Failure> {
+        let Some(query) = self.dialect().non_transactional_tables_query() else {
+            return Ok(true);
         };
-        let (_, transaction) =
-            sqlite::Transaction::begin(file, self.job(Vec::new(), Role::Writer, limit)).await?;
-        transaction.insert(rows).await?.commit().await
+        let tables: Vec<IgnoredAny> = self.select(InternalQuery::new(query, []), timeout).await?;
+        Ok(tables.is_empty())
     }
 
-    fn job(&self, statements: Vec<InternalQuery>, role: Role, limit: Duration) -> Job {
+    pub(super) fn job(&self, statements: Vec<InternalQuery>, role: Role, limit: Duration) -> Job {
         let mut args = Vec::new();
         let statement = |InternalQuery {
                              mut text,
                              values,
                              must_affect,
                          }| {
-            if matches!(self, Self::Postgres(_)) && !values.is_empty() {
-                let numbered = text.split('?').enumerate().map(|(index, part)| {
-                    if index == 0 {
-                        part.into()
-                    } else {
-                        format!("${index}{part}")
-                    }
-                });
-                text = numbered.collect();
+            if !values.is_empty() {
+                text = self.dialect().convert_markers(text);
             }
             let slot = |param| Slot {
                 param,

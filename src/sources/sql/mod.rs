@@ -13,7 +13,7 @@ mod rows;
 pub mod schema;
 pub mod sqlite;
 
-pub use database::{Database, Transaction};
+pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 

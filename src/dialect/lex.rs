@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::tokenizer::{Location, Token, Tokenizer, Whitespace};
 
-use crate::plan::Engine;
+use super::Dialect;
 
 pub struct Lexed {
     /// Without blanks and comments.
@@ -26,18 +25,13 @@ pub struct LexError {
     pub problem: String,
 }
 
-pub fn lex(sql: &str, engine: Engine) -> Result<Lexed, LexError> {
-    let dialect: &dyn Dialect = match engine {
-        Engine::Sqlite => &SQLiteDialect {},
-        Engine::Postgres => &PostgreSqlDialect {},
-        Engine::Mysql => &MySqlDialect {},
-    };
+pub fn lex(sql: &str, dialect: &dyn Dialect) -> Result<Lexed, LexError> {
     let mut offsets = Offsets {
         sql,
         offset: 0,
         location: Location::new(1, 1),
     };
-    let tokens = Tokenizer::new(dialect, sql).tokenize_with_location();
+    let tokens = Tokenizer::new(dialect.parser(), sql).tokenize_with_location();
     let tokens = tokens.map_err(|error| LexError {
         at: offsets.of(error.location),
         problem: error.message,
@@ -68,6 +62,22 @@ pub fn lex(sql: &str, engine: Engine) -> Result<Lexed, LexError> {
         }
     }
     Ok(lexed)
+}
+
+/// A statement's tokens, separated by single spaces, so that layout and comments make no difference.
+pub fn words_of(sql: &str, dialect: &dyn Dialect) -> String {
+    if dialect.has_executable_comment(sql) {
+        return sql.into();
+    }
+    let Ok(lexed) = lex(sql, dialect) else {
+        return sql.into();
+    };
+    let words: Vec<_> = lexed
+        .lexemes
+        .into_iter()
+        .map(|lexeme| &sql[lexeme.range])
+        .collect();
+    words.join(" ")
 }
 
 impl Lexeme {
