@@ -32,3 +32,61 @@ impl Engine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::quoted;
+
+    #[test]
+    fn the_engines_of_the_state_can_store_it() {
+        assert!(Engine::EMBEDDED.dialect().store().is_some());
+        assert!(Engine::STATE_SERVER.dialect().store().is_some());
+    }
+
+    #[test]
+    fn an_engine_with_business_data_uses_standard_quotes() {
+        for data in Engine::ALL
+            .iter()
+            .filter_map(|engine| engine.dialect().data())
+        {
+            assert_eq!(data.quote_name("a\"b"), quoted("a\"b"), "{}", data.key());
+        }
+    }
+
+    #[test]
+    fn no_route_can_end_its_transaction_or_change_its_connection() {
+        for engine in Engine::ALL {
+            for verb in [
+                "BEGIN", "COMMIT", "ROLLBACK", "SET", "PRAGMA", "ATTACH", "USE",
+            ] {
+                let mut allowed = engine.dialect().verbs().all();
+                assert!(!allowed.any(|other| other == verb), "{engine:?} {verb}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_query_can_call_a_function_that_reaches_outside_its_arguments() {
+        let unsafe_functions = [
+            "",
+            "load_extension",
+            "readfile",
+            "zeroblob",
+            "pg_read_file",
+            "pg_sleep",
+            "nextval",
+            "set_config",
+            "current_setting",
+            "query_to_xml",
+        ];
+        for data in Engine::ALL
+            .iter()
+            .filter_map(|engine| engine.dialect().data())
+        {
+            for name in unsafe_functions {
+                assert!(!data.allows_function(name), "{} {name}", data.key());
+            }
+        }
+    }
+}

@@ -128,3 +128,37 @@ impl Offsets<'_> {
         self.offset
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Engine;
+
+    fn texts(sql: &str, engine: Engine) -> Vec<&str> {
+        let lexed = lex(sql, engine.dialect()).ok().unwrap();
+        let ranges = lexed.lexemes.into_iter().map(|lexeme| lexeme.range);
+        ranges.map(|range| &sql[range]).collect()
+    }
+
+    #[test]
+    fn ranges_count_bytes_across_lines() {
+        assert_eq!(texts("'ёж' -- é\n, b", Engine::Sqlite), ["'ёж'", ",", "b"]);
+    }
+
+    #[test]
+    fn each_engine_ends_quotes_and_comments_by_its_own_rules() {
+        assert_eq!(texts(r"'a\' , b", Engine::Sqlite), [r"'a\'", ",", "b"]);
+        assert_eq!(texts(r"'a\' , b'", Engine::Mysql), [r"'a\' , b'"]);
+        assert_eq!(texts("$$a ; b$$", Engine::Postgres), ["$$a ; b$$"]);
+        assert_eq!(texts("[a b]", Engine::Sqlite), ["[a b]"]);
+        assert_eq!(texts("a # b", Engine::Mysql), ["a"]);
+        assert_eq!(texts("a # b", Engine::Postgres), ["a", "#", "b"]);
+    }
+
+    #[test]
+    fn a_comment_counts_only_where_the_engine_runs_it() {
+        let sql = "SELECT  1 /*! + 1 */";
+        assert_eq!(words_of(sql, Engine::Postgres.dialect()), "SELECT 1");
+        assert_eq!(words_of(sql, Engine::Mysql.dialect()), sql);
+    }
+}

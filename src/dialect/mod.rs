@@ -9,6 +9,8 @@
 
 mod data;
 mod engine;
+#[cfg(test)]
+mod examples;
 mod kind;
 pub mod lex;
 mod mysql;

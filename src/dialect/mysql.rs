@@ -156,3 +156,59 @@ fn scalar_kind(name: &TypeName) -> Kind {
         _ => name.common_kind().unwrap_or(Kind::Other),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::examples::{column, table};
+
+    #[test]
+    fn types_are_classified_as_the_server_prints_them() {
+        for (declared, kind) in [
+            ("bigint(20)", Kind::Integer),
+            // Its largest values do not fit a signed integer.
+            ("bigint(20) unsigned", Kind::Decimal),
+            ("int(10) unsigned", Kind::Integer),
+            ("bit(1)", Kind::Integer),
+            ("float", Kind::Single),
+            ("enum('int','text')", Kind::Spelt),
+            ("point", Kind::Other),
+        ] {
+            assert_eq!(Mysql.column_kind(declared), kind, "{declared}");
+        }
+    }
+
+    #[test]
+    fn a_backtick_cannot_end_a_name() {
+        assert_eq!(Mysql.imported_table_name(&table("", "a`b")), "`a``b`");
+    }
+
+    #[test]
+    fn an_imported_decimal_is_not_compared_as_a_float() {
+        let price = column(&Mysql, "price", "decimal(30,2)");
+        assert_eq!(
+            Mysql.imported_comparison(&price, ">=", "least"),
+            "`price` >= CAST(:least AS DECIMAL(65, 25))"
+        );
+    }
+
+    #[test]
+    fn no_allowed_statement_commits_implicitly() {
+        for verb in ["CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "LOCK"] {
+            assert!(!Mysql.verbs().all().any(|other| other == verb), "{verb}");
+        }
+    }
+
+    #[test]
+    fn a_user_variable_is_not_a_parameter() {
+        assert!(!Mysql.is_native_parameter(&Token::AtSign));
+        assert!(Mysql.is_native_parameter(&Token::Placeholder("?".into())));
+    }
+
+    #[test]
+    fn the_comments_of_both_servers_may_be_executable() {
+        assert!(Mysql.has_executable_comment("SELECT 1 /*!50000 + 1 */"));
+        assert!(Mysql.has_executable_comment("SELECT 1 /*M! + 1 */"));
+        assert!(!Mysql.has_executable_comment("SELECT 1 /* ! */"));
+    }
+}

@@ -5,6 +5,8 @@ mod data;
 mod query;
 mod schema;
 mod store;
+#[cfg(test)]
+mod tests;
 
 pub use array::{array_text, value_text};
 

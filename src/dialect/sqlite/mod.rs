@@ -4,6 +4,8 @@ mod data;
 mod query;
 mod schema;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use sqlparser::dialect::{Dialect as ParserDialect, SQLiteDialect};
 use sqlparser::tokenizer::Token;

@@ -9,6 +9,8 @@ mod allowed;
 mod expression;
 mod from;
 mod select;
+#[cfg(test)]
+mod tests;
 mod views;
 mod words;
 
