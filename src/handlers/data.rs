@@ -1,299 +1,304 @@
-//! The business-data tools. The pipeline has checked the requirements of the object that a call names.
+//! Passes the arguments of each business-data tool, and of `undo`, to the code that does the work.
+//!
+//! The pipeline has already checked the requirements of the object that a call names.
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{Call, Effect, Handled, event_log};
 use crate::call::{DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
-use crate::objects::{self, Entity, Model, Session};
-use crate::plan::{Data, DataTool, MAX_ROWS, Permission, digest};
+use crate::objects::model::{Entity, Model};
+use crate::objects::query_job;
+use crate::objects::rules::hiding::redact_hidden_names;
+use crate::objects::sql::SqlStore;
+use crate::objects::tools::{Session, metadata};
+use crate::plan::{Data, DataTool, MAX_ROWS, Permission};
 use crate::sources::sql::{Database, Job, Role};
+use crate::writes::undo::{Undo, UndoReport, list_unversioned_writes};
 
 struct DataCall<'a> {
     call: &'a Call<'a>,
+    tool: DataTool,
     data: &'a Data,
     database: &'a Database,
 }
 
-pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
-    let plan = &call.snapshot.plan;
-    let data = plan.data.as_ref().ok_or(Failure::NoRoute)?;
-    let (own, rights) = (
-        DataCall {
-            call,
-            data,
-            database: &call.snapshot.databases[data.database],
-        },
-        &call.caller.rights,
-    );
-    let reply = match tool {
-        DataTool::Query => own.query().await?,
-        DataTool::GetEventLog => event_log::read(call, data).await?,
-        DataTool::ListMetadata => objects::list_metadata(
-            plan,
-            data,
-            rights,
-            call.text("kind"),
-            call.text("name").unwrap_or_default(),
-            call.limit(),
-        )?,
-        DataTool::GetMetadata => own.describe().await?,
-        DataTool::Undo => return own.undo().await,
-        // The pipeline runs the route of each that exists.
-        DataTool::CallExportFunction | DataTool::CallExportProcedure => {
-            return Err(own.unknown_name(tool));
-        }
-        _ => return own.on_object(tool).await,
-    };
-    Ok(reply.into())
+/// A tool that works on one object, with its arguments.
+enum ObjectRequest<'a> {
+    Get,
+    ListHistory {
+        before: Option<i64>,
+        limit: usize,
+    },
+    Create {
+        data: &'a Value,
+    },
+    Update {
+        data: &'a Value,
+        version: Option<i64>,
+    },
+    SetDeletionMark {
+        mark: bool,
+    },
+    SetPosted {
+        posted: bool,
+    },
+    WriteRecord {
+        record: &'a Value,
+        delete: bool,
+    },
+    SetConstant {
+        value: &'a Value,
+    },
+    Restore {
+        version: i64,
+    },
 }
 
-/// Whether the stored answer of a write shows no more of its object than the caller may see today.
+pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
+    let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
+    let is_true = |name| *call.argument(name) == true;
+    let request = match tool {
+        DataTool::Query => return data_call.query().await.map(Handled::from),
+        DataTool::GetEventLog => {
+            return event_log::read(call, data_call.data)
+                .await
+                .map(Handled::from);
+        }
+        DataTool::ListMetadata => return data_call.list_metadata().map(Handled::from),
+        DataTool::GetMetadata => return data_call.get_metadata().await.map(Handled::from),
+        DataTool::Undo => return data_call.undo().await,
+        // A function or procedure that exists has its own route, which the pipeline runs instead.
+        DataTool::CallExportFunction | DataTool::CallExportProcedure => {
+            return Err(data_call.unknown_name_error());
+        }
+        DataTool::GetObject => ObjectRequest::Get,
+        DataTool::ListObjectHistory => ObjectRequest::ListHistory {
+            before: call.argument("before").as_i64(),
+            limit: call.limit(),
+        },
+        DataTool::PostObject => ObjectRequest::Create {
+            data: call.argument("data"),
+        },
+        DataTool::PutObject => ObjectRequest::Update {
+            data: call.argument("data"),
+            version: call.argument("version").as_i64(),
+        },
+        DataTool::SetDeletionMark => ObjectRequest::SetDeletionMark {
+            mark: is_true("mark"),
+        },
+        DataTool::SetDocumentPosted => ObjectRequest::SetPosted {
+            posted: is_true("posted"),
+        },
+        DataTool::WriteInformationRegister => ObjectRequest::WriteRecord {
+            record: call.argument("record"),
+            delete: is_true("delete"),
+        },
+        DataTool::SetConstant => ObjectRequest::SetConstant {
+            value: call.argument("value"),
+        },
+        DataTool::RestoreObjectVersion => ObjectRequest::Restore {
+            version: call.argument("version").as_i64().unwrap_or_default(),
+        },
+    };
+    data_call.run_on_object(request).await
+}
+
+/// Returns whether the stored response of a write shows no more than the caller may see now.
 ///
-/// It must be the same as that version in the object's history, which applies today's `scope` and `hide`.
+/// The response must equal that version in the object's history, to which the current `scope` and
+/// `hide` apply.
 pub async fn may_be_shown_again(call: &Call<'_>, reply: &Reply) -> Result<bool, Failure> {
-    let Some(data) = call
-        .snapshot
-        .plan
-        .data
-        .as_ref()
-        .filter(|_| call.route.data_tool().is_some())
-    else {
+    let tool = call.route.data_tool();
+    let Some(data_call) = tool.and_then(|tool| DataCall::new(tool, call)) else {
         return Ok(true);
     };
-    let own = DataCall {
-        call,
-        data,
-        database: &call.snapshot.databases[data.database],
-    };
-    // Only an undo names no object.
-    let Some(index) = data.position(own.name()) else {
+    let data = data_call.data;
+    // Undo is the only write that names no object.
+    let Some(index) = data.position(data_call.name()) else {
         return Ok(call.route.id == data.undo);
     };
     let layout = &data.objects[index].layout;
     if layout.scope.is_empty() && layout.hide.is_empty() {
         return Ok(true);
     }
-    let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-    let Some(next) = answer["version"]
-        .as_i64()
-        .and_then(|version| version.checked_add(1))
-    else {
+    let response: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let version = response["version"].as_i64();
+    let Some(next_version) = version.and_then(|version| version.checked_add(1)) else {
         return Ok(false);
     };
-    let model = own.model().await?;
-    let mut session = Session::begin(
-        &model,
-        call.caller,
-        own.database,
-        Role::Reader,
-        call.deadline,
-    )
-    .await?;
-    let history: Value = match session
-        .list_history(&model.entities[index], &answer["id"], Some(next), 1)
-        .await
-    {
+
+    let model = data_call.model().await?;
+    let mut store =
+        SqlStore::begin(&model, data_call.database, Role::Reader, call.deadline).await?;
+    let history = Session::new(&model, call.caller, &mut store)
+        .list_history(
+            &model.entities[index],
+            &response["id"],
+            Some(next_version),
+            1,
+        )
+        .await;
+    let history: Value = match history {
         Ok(history) => serde_json::from_slice(&history.body).unwrap_or_default(),
         Err(Failure::Data(_) | Failure::InvalidArguments(_)) => return Ok(false),
         Err(failure) => return Err(failure),
     };
     let stored = &history["rows"][0];
-    Ok(stored["version"] == answer["version"] && stored["data"] == answer["data"])
+    Ok(stored["version"] == response["version"] && stored["data"] == response["data"])
 }
 
-impl DataCall<'_> {
+impl<'a> DataCall<'a> {
+    /// Returns `None` if the map has no `data` section.
+    fn new(tool: DataTool, call: &'a Call<'a>) -> Option<Self> {
+        let data = call.snapshot.plan.data.as_ref()?;
+        Some(Self {
+            call,
+            tool,
+            data,
+            database: &call.snapshot.databases[data.database],
+        })
+    }
+
     async fn query(&self) -> Result<Reply, Failure> {
-        let (call, model, no_params) = (self.call, self.model().await?, Map::new());
-        let (text, params) = (
-            call.text("text").unwrap_or_default(),
-            call.argument("params").as_object(),
-        );
-        let job = objects::query_job(
-            &model,
-            call.caller,
-            text,
-            params.unwrap_or(&no_params),
-            call.deadline,
-        )?;
+        let call = self.call;
+        let model = self.model().await?;
+        let text = call.text("text").unwrap_or_default();
+        let no_params = Map::new();
+        let params = call.argument("params").as_object().unwrap_or(&no_params);
         let job = Job {
             max_rows: call.limit(),
             max_bytes: call.limits.max_response,
-            ..job
+            ..query_job(&model, call.caller, text, params, call.deadline)?
         };
-        // One query says nothing of how long the next will take, so none runs on the worker.
-        let (answer, _) = self.database.run(job, &Arc::default()).await?;
-        let truncation = answer.truncated.then_some(Truncation::First {
+        // The time of one query does not predict that of the next, so no query runs on the worker.
+        let (result, _) = self.database.run(job, &Arc::default()).await?;
+        let truncation = result.truncated.then_some(Truncation::First {
             rows: call.limit(),
             can_raise: call.limit() < MAX_ROWS,
         });
         Ok(Reply {
             truncation,
-            ..Reply::json(answer.json)
+            ..Reply::json(result.json)
         })
     }
 
-    async fn describe(&self) -> Result<Reply, Failure> {
-        let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
-        let described = match self.data.export(self.name()) {
-            Some(export) => {
-                plan.route(export.route).requirements.check(rights)?;
-                objects::describe_export(plan, export)
-            }
-            None => {
-                let (index, model) = (self.object(DataTool::GetMetadata)?, self.model().await?);
-                let writing = Permission::Write(&self.data.objects[index]);
-                let may_write = plan
-                    .authorize(writing, self.call.snapshot.gate(), rights)
-                    .is_ok();
-                model.describe(&model.entities[index], rights, may_write)
-            }
-        };
-        Ok(Reply::json(described.to_string()))
+    fn list_metadata(&self) -> Result<Reply, Failure> {
+        let call = self.call;
+        let plan = &call.snapshot.plan;
+        let rights = &call.caller.rights;
+        let kind = call.text("kind");
+        metadata::list(plan, self.data, rights, kind, self.name(), call.limit())
     }
 
-    async fn on_object(&self, tool: DataTool) -> Result<Handled, Failure> {
-        let (index, model) = (self.object(tool)?, self.model().await?);
-        let (entity, mut session) = (&model.entities[index], self.begin(&model).await?);
-        let reply = self
-            .perform(tool, entity, &mut session)
+    async fn get_metadata(&self) -> Result<Reply, Failure> {
+        let snapshot = self.call.snapshot;
+        let plan = &snapshot.plan;
+        let rights = &self.call.caller.rights;
+        let description = match self.data.export(self.name()) {
+            Some(export) => {
+                plan.route(export.route).requirements.check(rights)?;
+                metadata::describe_export(plan, export)
+            }
+            None => {
+                let index = self.object_index()?;
+                let model = self.model().await?;
+                let writing = Permission::Write(&self.data.objects[index]);
+                let may_write = plan.authorize(writing, snapshot.gate(), rights).is_ok();
+                metadata::describe_object(&model, &model.entities[index], rights, may_write)
+            }
+        };
+        Ok(Reply::json(description.to_string()))
+    }
+
+    async fn run_on_object(&self, request: ObjectRequest<'_>) -> Result<Handled, Failure> {
+        let call = self.call;
+        let index = self.object_index()?;
+        let model = self.model().await?;
+        let entity = &model.entities[index];
+        let mut store = self.begin(&model).await?;
+        let session = Session::new(&model, call.caller, &mut store);
+        let reply = request
+            .run(session, entity, call.argument("id"))
             .await
-            .map_err(|failure| model.redacted(entity, failure))?;
-        let effect = if self.call.route.writes {
-            Effect::Uncommitted(session.into_transaction())
+            .map_err(|failure| redact_hidden_names(&model, entity, failure))?;
+        let effect = if call.route.writes {
+            Effect::Uncommitted(store.into_transaction())
         } else {
             Effect::None
         };
         Ok(Handled { reply, effect })
     }
 
-    async fn perform(
-        &self,
-        tool: DataTool,
-        entity: &Entity,
-        session: &mut Session<'_>,
-    ) -> Result<Reply, Failure> {
-        let (call, nothing) = (self.call, Map::new());
-        let (id, version) = (call.argument("id"), call.argument("version").as_i64());
-        let fields = |name| call.argument(name).as_object().unwrap_or(&nothing);
-        let flag = |name| *call.argument(name) == true;
-        match tool {
-            DataTool::ListObjectHistory => {
-                session
-                    .list_history(entity, id, call.argument("before").as_i64(), call.limit())
-                    .await
-            }
-            DataTool::PostObject => session.post_object(entity, fields("data")).await,
-            DataTool::PutObject => {
-                session
-                    .put_object(entity, id, fields("data"), version)
-                    .await
-            }
-            DataTool::SetDeletionMark => session.set_deletion_mark(entity, id, flag("mark")).await,
-            DataTool::SetDocumentPosted => {
-                session
-                    .set_document_posted(entity, id, flag("posted"))
-                    .await
-            }
-            DataTool::WriteInformationRegister => {
-                session
-                    .write_record(entity, fields("record"), flag("delete"))
-                    .await
-            }
-            DataTool::SetConstant => session.set_constant(entity, call.argument("value")).await,
-            DataTool::RestoreObjectVersion => {
-                session
-                    .restore_version(entity, id, version.unwrap_or_default())
-                    .await
-            }
-            _ => session.get_object(entity, id).await,
-        }
-    }
-
+    /// A preview does the same work, and then drops the transaction.
     async fn undo(&self) -> Result<Handled, Failure> {
-        let (call, model) = (self.call, self.model().await?);
-        let (user, since) = (
-            call.text("user").unwrap_or_default(),
-            event_log::time(call, "since")?.unwrap_or_default(),
-        );
-        let unversioned = event_log::unversioned_writes(call, user, since).await?;
-        let mut session = self.begin(&model).await?;
+        let call = self.call;
         let plan = &call.snapshot.plan;
-        let mut steps = session.undo(user, since, plan.project.language).await?;
-        let fingerprint = hex::encode(digest(json!(steps).to_string()));
-        let undone = steps.iter().filter(|step| step["action"] != "skip").count();
-        steps.extend(unversioned);
-        steps.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
+        let model = self.model().await?;
+        let user = call.text("user").unwrap_or_default();
+        let since = event_log::time(call, "since")?.unwrap_or_default();
+        let journal = call.snapshot.state.store();
+        let unversioned = list_unversioned_writes(journal, plan, user, since).await?;
 
-        let apply = *call.argument("apply") == true
-            && call
-                .text("previewed")
-                .is_none_or(|seen| seen == fingerprint);
-        let summary = Some(if apply {
-            format!("{undone} undone")
-        } else {
-            "a preview".into()
-        });
-        let reply = Reply {
-            summary,
-            ..Reply::json(
-                json!({ "applied": apply, "rows": steps, "fingerprint": fingerprint }).to_string(),
-            )
+        let mut store = self.begin(&model).await?;
+        let undo = Undo {
+            model: &model,
+            caller: call.caller,
+            language: plan.project.language,
         };
-        Ok(Handled {
-            reply,
-            effect: if apply {
-                Effect::Uncommitted(session.into_transaction())
-            } else {
-                Effect::None
-            },
-        })
+        let report = UndoReport::new(undo.run(&mut store, user, since).await?, unversioned);
+        let is_applied =
+            *call.argument("apply") == true && report.matches_preview(call.text("previewed"));
+        let effect = if is_applied {
+            Effect::Uncommitted(store.into_transaction())
+        } else {
+            Effect::None
+        };
+        let reply = report.into_reply(is_applied);
+        Ok(Handled { reply, effect })
     }
 
-    /// The index of the object that `name` names. The pipeline has checked its requirements.
-    fn object(&self, tool: DataTool) -> Result<usize, Failure> {
+    /// Returns the index of the object that the argument `name` names.
+    fn object_index(&self) -> Result<usize, Failure> {
         self.data
             .position(self.name())
-            .ok_or_else(|| self.unknown_name(tool))
+            .ok_or_else(|| self.unknown_name_error())
     }
 
-    /// It suggests only what `listMetadata` would show.
-    fn unknown_name(&self, tool: DataTool) -> Failure {
-        let (plan, rights) = (&self.call.snapshot.plan, &self.call.caller.rights);
-        let objects = self
-            .data
-            .objects
-            .iter()
-            .filter(|object| object.is_readable(rights))
-            .map(|object| object.name.as_str());
-        let callable = self
-            .data
-            .exports
-            .iter()
-            .filter(|export| plan.route(export.route).allows(rights));
-        if let Some(export) = callable
-            .clone()
-            .find(|export| *export.name == self.name() && export.tool != tool)
-        {
-            return DataError::OtherTool {
-                name: export.name.value.clone(),
-                tool: export.tool.name(),
+    /// The error suggests only names that `listMetadata` would show to this caller.
+    fn unknown_name_error(&self) -> Failure {
+        let plan = &self.call.snapshot.plan;
+        let rights = &self.call.caller.rights;
+        let name = self.name();
+        let mut known_names = Vec::new();
+        for object in &self.data.objects {
+            if object.is_readable(rights) {
+                known_names.push(object.name.as_str());
             }
-            .into();
         }
-        let names = objects.chain(callable.map(|export| export.name.as_str()));
-        let lacks_its_kind = |name: &&str| {
-            name.split_once('.')
-                .is_some_and(|(_, own)| nearest(self.name(), [own]).is_some())
+        for export in &self.data.exports {
+            if !plan.route(export.route).allows(rights) {
+                continue;
+            }
+            if *export.name == name && export.tool != self.tool {
+                return Failure::from(DataError::OtherTool {
+                    name: export.name.value.clone(),
+                    tool: export.tool.name(),
+                });
+            }
+            known_names.push(export.name.as_str());
+        }
+        // The caller may have left out the kind, and written `Order` for `Document.Order`.
+        let is_near_without_kind = |known: &&str| match known.split_once('.') {
+            Some((_, without_kind)) => nearest(name, [without_kind]).is_some(),
+            None => false,
         };
-        let nearest =
-            nearest(self.name(), names.clone()).or_else(|| names.clone().find(lacks_its_kind));
-        DataError::UnknownName {
-            nearest: nearest.map(str::to_owned),
-        }
-        .into()
+        let suggestion = nearest(name, known_names.iter().copied())
+            .or_else(|| known_names.iter().copied().find(is_near_without_kind));
+        let nearest = suggestion.map(str::to_owned);
+        DataError::UnknownName { nearest }.into()
     }
 
     fn name(&self) -> &str {
@@ -302,29 +307,51 @@ impl DataCall<'_> {
 
     async fn model(&self) -> Result<Arc<Model>, Failure> {
         let snapshot = self.call.snapshot;
-        self.call
-            .deadline
-            .bound(
-                snapshot
-                    .data_model
-                    .get(&snapshot.plan, self.data, self.database),
-            )
-            .await
+        let model = snapshot
+            .data_model
+            .get(&snapshot.plan, self.data, self.database);
+        self.call.deadline.bound(model).await
     }
 
-    async fn begin<'s>(&'s self, model: &'s Model) -> Result<Session<'s>, Failure> {
+    async fn begin<'m>(&self, model: &'m Model) -> Result<SqlStore<'m>, Failure> {
         let role = if self.call.route.writes {
             Role::Writer
         } else {
             Role::Reader
         };
-        Session::begin(
-            model,
-            self.call.caller,
-            self.database,
-            role,
-            self.call.deadline,
-        )
-        .await
+        SqlStore::begin(model, self.database, role, self.call.deadline).await
+    }
+}
+
+impl ObjectRequest<'_> {
+    async fn run(
+        self,
+        mut session: Session<'_, SqlStore<'_>>,
+        entity: &Entity,
+        id: &Value,
+    ) -> Result<Reply, Failure> {
+        let no_fields = Map::new();
+        match self {
+            Self::Get => session.get_object(entity, id).await,
+            Self::ListHistory { before, limit } => {
+                session.list_history(entity, id, before, limit).await
+            }
+            Self::Create { data } => {
+                let data = data.as_object().unwrap_or(&no_fields);
+                session.post_object(entity, data).await
+            }
+            Self::Update { data, version } => {
+                let data = data.as_object().unwrap_or(&no_fields);
+                session.put_object(entity, id, data, version).await
+            }
+            Self::SetDeletionMark { mark } => session.set_deletion_mark(entity, id, mark).await,
+            Self::SetPosted { posted } => session.set_document_posted(entity, id, posted).await,
+            Self::WriteRecord { record, delete } => {
+                let record = record.as_object().unwrap_or(&no_fields);
+                session.write_record(entity, record, delete).await
+            }
+            Self::SetConstant { value } => session.set_constant(entity, value).await,
+            Self::Restore { version } => session.restore_version(entity, id, version).await,
+        }
     }
 }

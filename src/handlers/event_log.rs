@@ -1,4 +1,4 @@
-//! What the business-data tools read from the journal.
+//! The tool `getEventLog`, which reads the journal.
 
 use std::time::Duration;
 
@@ -6,9 +6,8 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::Call;
-use crate::call::{Failure, Problem, Reply, Truncation, phrase};
-use crate::plan::{Caller, Data, OPERATOR_NAME, Plan, UndoMethod};
-use crate::store::OK;
+use crate::call::{Failure, Problem, Reply, Truncation};
+use crate::plan::{Caller, Data, OPERATOR_NAME};
 use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -54,64 +53,6 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     ))
 }
 
-/// The writes that `undo` can only list, in the form of its steps.
-pub async fn unversioned_writes(
-    call: &Call<'_>,
-    user: &str,
-    since: i64,
-) -> Result<Vec<Value>, Failure> {
-    let (plan, store) = (&call.snapshot.plan, call.snapshot.state.store());
-    let filter = Filter {
-        user: Some(user.into()),
-        since,
-        only_writes: true,
-        ..Filter::default()
-    };
-    let language = plan.project.language;
-    let made = phrase!(
-        language,
-        "It has no versions: take it back by hand.",
-        "У неё нет версий: отмените её вручную."
-    );
-    let unknown = phrase!(
-        language,
-        "It may have been made, and has no versions: check, and take it back by hand.",
-        "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
-    );
-    let is_listed = |record: &&Record| {
-        record
-            .write_outcome
-            .is_some_and(WriteOutcome::may_have_changed_data)
-            && reversal_of(record, plan) == UndoMethod::Manual
-    };
-    let step = |record: &Record| {
-        let reason = if record.write_outcome == Some(WriteOutcome::Made) {
-            &made
-        } else {
-            &unknown
-        };
-        let reason = if record.outcome == OK {
-            reason.clone()
-        } else {
-            format!("{}. {reason}", record.outcome)
-        };
-        json!({
-            "time": iso_time(record.time),
-            "event": record.event,
-            "object": record.subject,
-            "action": "skip",
-            "reason": reason,
-            "write_outcome": record.write_outcome.map(WriteOutcome::name),
-        })
-    };
-    let (mut steps, mut page) = (Vec::new(), store.records(&filter, None).await?);
-    while !page.is_empty() {
-        steps.extend(page.iter().filter(is_listed).map(step));
-        page = store.records(&filter, page.last()).await?;
-    }
-    Ok(steps)
-}
-
 /// Holds the filter to the caller's own records, unless they see everyone's.
 pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
     if !caller.rights.can_see_all_events() {
@@ -127,20 +68,6 @@ pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
     call.text(argument)
         .map(|text| moment(text).ok_or_else(|| Failure::invalid(argument, Problem::Time)))
         .transpose()
-}
-
-/// A record of an earlier format does not say, so today's map does, if it still has the route.
-fn reversal_of(record: &Record, plan: &Plan) -> UndoMethod {
-    let by_map = || {
-        plan.routes
-            .iter()
-            .find(|route| route.key == record.route)
-            .map(|route| route.operation().undo_method(route, plan))
-    };
-    record
-        .reversal
-        .or_else(by_map)
-        .unwrap_or(UndoMethod::Manual)
 }
 
 fn row(record: &Record) -> Value {

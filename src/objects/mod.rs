@@ -1,15 +1,19 @@
-//! Business objects over an existing database: reading, writing with versions, and the guarded query.
+//! Business objects: reading them, writing them with versions, and the guarded query.
 //!
-//! It knows no route or request. Each tool is a method of [`Session`], which is one transaction
-//! for one caller, and which the pipeline commits.
+//! This layer knows nothing of routes or requests. Each part uses only the parts listed after it:
+//!
+//! - `query` turns a caller's SELECT into one that is safe to run.
+//! - `sql` is the store that keeps objects in a SQL database.
+//! - `tools` is what each tool does, in terms of any store. It does not use `sql`.
+//! - `store` is the trait that a store implements.
+//! - `rules` checks input, and applies scope and hiding. It is pure.
+//! - `model` describes the objects, their states and their versions.
 
 pub mod model;
 mod query;
 pub mod rules;
 pub mod sql;
+pub mod store;
 pub mod tools;
 
-pub use model::{Entity, Model, RecentModel};
 pub use query::job as query_job;
-pub use sql::{Session, check};
-pub use tools::metadata::{describe_export, list_metadata};

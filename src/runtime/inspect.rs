@@ -6,7 +6,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::diagnostic::{Report, Severity, Span};
-use crate::objects::check;
+use crate::objects::sql::check;
 use crate::plan::{Database, Engine, Plan};
 use crate::sources::sql::{self, sqlite};
 use crate::sources::{Binding, variable};

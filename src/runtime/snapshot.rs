@@ -13,7 +13,7 @@ use crate::cache::Cache;
 use crate::compile::check_license;
 use crate::diagnostic::{Report, Severity};
 use crate::limits::Traffic;
-use crate::objects::{RecentModel, check};
+use crate::objects::sql::{RecentModel, check};
 use crate::plan::{Data, GateState, Listings, Plan, Rights};
 use crate::search::ToolIndex;
 use crate::sources::http::Service;

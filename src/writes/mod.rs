@@ -1,6 +1,6 @@
 //! The journal's buffer, and undo.
 
 mod journal;
-mod undo;
+pub mod undo;
 
 pub use journal::JournalBuffer;

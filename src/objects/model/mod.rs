@@ -1,42 +1,66 @@
-//! The map's objects joined with what the database says of their tables.
+//! The map's objects, joined with what their store reports about their tables.
+//!
+//! Tables and columns are described by the plain types of a database schema. They are exported from
+//! here, so that the code above the store names only this module.
 
-pub mod relation;
-pub mod state;
+mod relation;
+mod row;
+mod state;
+mod time;
+mod version;
+
+pub use self::relation::{NeutralOrder, Referrer, Relation};
+pub use self::row::{Row, flag_change, is_flag_set, pick_columns, to_number, to_text};
+pub use self::state::{ObjectState, is_same_state};
+pub use self::time::{is_current_time, is_time_since};
+pub use self::version::Version;
+pub use crate::dialect::{Column, Filler, Kind};
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use crate::call::{DataError, Failure};
-use crate::diagnostic::Report;
+use crate::call::DataError;
 use crate::dialect::DataDialect;
-use crate::objects::model::relation::Relation;
-use crate::objects::sql::resolve;
-use crate::plan::{Data, Object, ObjectKind, Plan, VERSIONS_TABLE};
-use crate::sources::sql::Database;
-use crate::sources::sql::schema::{Column, Table};
-
-/// How soon a change of schema is noticed.
-const MAX_AGE: Duration = Duration::from_secs(5);
+use crate::plan::{Object, ObjectKind, VERSIONS_TABLE};
 
 pub struct Model {
-    pub dialect: &'static dyn DataDialect,
-    /// In the order of the plan's objects.
+    /// The entities are in the order of the plan's objects.
     pub entities: Vec<Entity>,
-    pub row_functions: Vec<String>,
-    pub has_versions_table: bool,
-    /// Whether the connection may insert into the table of versions, or create it.
+    pub capabilities: Capabilities,
+    /// Whether the gateway has the privileges that it needs to add versions.
     pub may_store_versions: bool,
+
+    // Only `sql` and `query` read the fields below.
+    pub(super) dialect: &'static dyn DataDialect,
+    /// The database's functions that a caller could call by writing `row.name`.
+    pub(super) row_functions: Vec<String>,
+    /// Whether the table of versions existed when the model was read.
+    pub(super) has_versions_table: bool,
 }
 
-/// An object, with every column under its name in the database.
+/// What the rules and the tools need to know about a store. The store fills this in.
+#[derive(Clone, Copy)]
+pub struct Capabilities {
+    /// Whether a boolean column holds `true` and `false`. Otherwise it holds 1 and 0.
+    pub has_boolean_type: bool,
+    /// Whether a column for dates or times holds only those. Otherwise it may also hold numbers.
+    pub has_time_types: bool,
+    /// Whether a new row may get the id of a deleted row.
+    pub reuses_ids: bool,
+    /// The name of the SQL dialect that the tool `query` accepts.
+    pub query_dialect: &'static str,
+}
+
+/// An object of the map, with every column under its name in the store.
 pub struct Entity {
     pub object: Arc<Object>,
+    /// The object's own table, as opposed to the tables of its sections.
     pub head: Relation,
-    /// What a caller gives as `id`.
+    /// The columns whose values a caller sends as `id`.
     pub key: Vec<String>,
-    /// What tells its rows apart: the key, and the scope too unless the key is the primary one.
+    /// The columns that tell its rows apart: the key, and also the scope unless the key includes
+    /// the primary key.
     pub identity: Vec<String>,
-    /// Each column, with the attribute of the caller that it must equal.
+    /// Each scope column, with the attribute of the caller that it must equal.
     pub scope: Vec<(String, String)>,
     pub deletion_mark: Option<String>,
     pub posted: Option<String>,
@@ -47,111 +71,48 @@ pub struct Entity {
     pub resources: Vec<String>,
     pub constant: Option<String>,
     pub sections: Vec<Section>,
-    /// For each of the object's movements, its query's columns, each with the register's that it fills.
-    pub movement_columns: Vec<Vec<(String, String)>>,
+    /// For each of the object's movements, the columns of its query. Each is paired with the
+    /// register's column that it fills. Only `sql` reads this.
+    pub(super) movement_columns: Vec<Vec<(String, String)>>,
 }
 
 pub struct Section {
     pub name: String,
     pub lines: Relation,
-    /// A column for each of the object's key.
+    /// The columns that hold the object's key, in the order of that key.
     pub owner: Vec<String>,
 }
 
-/// The latest model that fitted the database.
-#[derive(Default)]
-pub struct RecentModel(tokio::sync::Mutex<Option<(Instant, Arc<Model>)>>);
-
-impl RecentModel {
-    /// Asks the database now. What does not fit goes into `report`, and then there is no model.
-    pub async fn check(
-        &self,
-        data: &Data,
-        database: &Database,
-        report: &mut Report,
-    ) -> Result<Option<Arc<Model>>, Failure> {
-        let model = resolve::model(data, database, report).await?.map(Arc::new);
-        *self.0.lock().await = model.clone().map(|model| (Instant::now(), model));
-        Ok(model)
-    }
-
-    /// One misfit fails every object: a hidden column that was renamed must not come into view.
-    pub async fn get(
-        &self,
-        plan: &Plan,
-        data: &Data,
-        database: &Database,
-    ) -> Result<Arc<Model>, Failure> {
-        let mut recent = self.0.lock().await;
-        if let Some((_, model)) = recent
-            .as_ref()
-            .filter(|(asked, _)| asked.elapsed() < MAX_AGE)
-        {
-            return Ok(model.clone());
-        }
-        let mut report = Report::default();
-        let Some(model) = resolve::model(data, database, &mut report).await? else {
-            let misfits: Vec<_> = report
-                .diagnostics()
-                .iter()
-                .map(|found| found.message.as_str())
-                .collect();
-            let cause = format!("`data` does not fit the database: {}", misfits.join("; "));
-            return Err(Failure::SourceUnavailable {
-                source: plan.databases[data.database].name.clone(),
-                cause,
-            });
-        };
-        Ok(recent.insert((Instant::now(), Arc::new(model))).1.clone())
-    }
-}
-
 impl Model {
-    /// The indices of the plan's objects that no call can change, whatever the map allows. For a register, that is
-    /// posting to it.
+    /// Returns the indices of the plan's objects that no call can change, whatever the map allows.
+    /// A register is among them if no document can be posted to it.
     pub fn unwritable_objects(&self) -> Vec<usize> {
         (0..self.entities.len())
             .filter(|index| self.write_obstacle(&self.entities[*index]).is_some())
             .collect()
     }
 
-    /// Why every write of the object fails, if that is so.
+    /// Returns the reason why every write of the object fails, or `None` if it can be written.
     pub fn write_obstacle(&self, entity: &Entity) -> Option<DataError> {
-        entity.write_obstacle().or_else(|| {
-            (!self.may_store_versions).then(|| DataError::NoPrivilege(VERSIONS_TABLE.into()))
-        })
-    }
-
-    /// The registers that a document moves.
-    pub fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
-        document
-            .object
-            .movements
-            .iter()
-            .map(|movement| &self.entities[movement.register])
-    }
-
-    /// Masks the names of hidden columns in what the database says against a write.
-    pub fn redacted(&self, entity: &Entity, mut failure: Failure) -> Failure {
-        if matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
-            let written = self
-                .registers(entity)
-                .chain([entity])
-                .flat_map(Entity::relations);
-            // Through a view, the database names the columns of the table under it.
-            let names = |relation: &Relation| {
-                let originals = relation
-                    .hidden
-                    .iter()
-                    .filter_map(|name| relation.lineage.original(name));
-                originals
-                    .map(|(_, column)| column.to_owned())
-                    .chain(relation.hidden.clone())
-                    .collect::<Vec<_>>()
-            };
-            failure.redact(&written.flat_map(names).collect::<Vec<_>>());
+        if let Some(obstacle) = entity.write_obstacle() {
+            return Some(obstacle);
         }
-        failure
+        if !self.may_store_versions {
+            return Some(DataError::NoPrivilege(VERSIONS_TABLE.into()));
+        }
+        None
+    }
+
+    /// Returns the registers that a document moves, in the order of its movements.
+    pub fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
+        let movements = document.object.movements.iter();
+        movements.map(|movement| &self.entities[movement.register])
+    }
+
+    /// Returns whether posting the document writes to this register.
+    pub fn moves(&self, document: &Entity, register: &Entity) -> bool {
+        self.registers(document)
+            .any(|moved| std::ptr::eq(moved, register))
     }
 }
 
@@ -160,68 +121,89 @@ impl Entity {
         self.object.name.value.clone()
     }
 
-    /// A register's record, whose own fields have found it. They may be spelt otherwise than it holds them.
+    /// Returns whether a caller finds it by the fields of a record, and not by an `id`. The caller
+    /// may spell those fields differently from the store.
     pub fn is_keyed_by_fields(&self) -> bool {
         self.object.kind == ObjectKind::InformationRegister
     }
 
-    /// Whether only posting changes it.
+    /// Returns whether it is a register that only posting changes.
     pub fn is_written_by_posting(&self) -> bool {
         self.object.writing_tool().is_none()
     }
 
-    /// Its own table, and those of its sections.
+    /// Returns its own table, and then the tables of its sections.
     pub fn relations(&self) -> impl Iterator<Item = &Relation> {
-        [&self.head]
-            .into_iter()
-            .chain(self.sections.iter().map(|section| &section.lines))
+        let sections = self.sections.iter().map(|section| &section.lines);
+        std::iter::once(&self.head).chain(sections)
     }
 
-    /// Whether rows of other tables belong to it.
+    /// Returns whether rows of other tables belong to it, as lines or as movements.
     pub fn has_owned_rows(&self) -> bool {
         !self.sections.is_empty() || !self.object.movements.is_empty()
     }
 
-    /// What in its own table or key makes every write fail.
-    pub fn write_obstacle(&self) -> Option<DataError> {
-        let table = &self.head.table;
-        let takes_writes = match self.is_written_by_posting() {
-            true => table.takes_inserts && table.takes_deletes,
-            false => {
-                let takes_any = |table: &Table| table.takes_inserts || table.takes_deletes;
-                table.takes_inserts
-                    || table.takes_updates
-                    || table.takes_deletes && self.is_keyed_by_fields()
-                    || self
-                        .sections
-                        .iter()
-                        .any(|section| !table.is_view && takes_any(&section.lines.table))
-            }
-        };
-        let needs_a_key = self.constant.is_none() && !self.is_written_by_posting();
-        match takes_writes {
-            false if table.is_view => Some(DataError::ReadOnlyView(self.name())),
-            false => Some(DataError::NoPrivilege(self.name())),
-            true => (needs_a_key && self.key.is_empty()).then(|| DataError::Keyless(self.name())),
-        }
+    /// Returns whether this column is its deletion mark or its `posted` flag.
+    pub fn is_flag(&self, column: &str) -> bool {
+        self.deletion_mark.as_deref() == Some(column) || self.posted.as_deref() == Some(column)
     }
 
-    pub fn is_flag(&self, column: &str) -> bool {
-        [&self.deletion_mark, &self.posted]
-            .into_iter()
-            .flatten()
-            .any(|flag| flag == column)
+    pub fn is_scope_column(&self, column: &str) -> bool {
+        self.scope.iter().any(|(name, _)| name == column)
+    }
+
+    /// Returns the reason why its own table or key makes every write fail, if there is one.
+    pub fn write_obstacle(&self) -> Option<DataError> {
+        if !self.takes_writes() {
+            return Some(if self.head.table.is_view {
+                DataError::ReadOnlyView(self.name())
+            } else {
+                DataError::NoPrivilege(self.name())
+            });
+        }
+        let needs_key = self.constant.is_none() && !self.is_written_by_posting();
+        (needs_key && self.key.is_empty()).then(|| DataError::Keyless(self.name()))
+    }
+
+    /// For a register, returns the values that mark its rows as the movements of one document.
+    /// `row` has at least the key of that document.
+    pub fn recorder_values(&self, document: &Self, row: &Row) -> Row {
+        let id = pick_columns(row, &document.key).into_values();
+        let mut values: Row = self.recorder.iter().cloned().zip(id).collect();
+        if let Some(column) = &self.recorder_type {
+            values.insert(column.clone(), document.name().into());
+        }
+        values
+    }
+
+    fn takes_writes(&self) -> bool {
+        let table = &self.head.table;
+        if self.is_written_by_posting() {
+            return table.takes_inserts && table.takes_deletes;
+        }
+        let has_writable_lines = self.sections.iter().any(|section| {
+            let lines = &section.lines.table;
+            lines.takes_inserts || lines.takes_deletes
+        });
+        table.takes_inserts
+            || table.takes_updates
+            || table.takes_deletes && self.is_keyed_by_fields()
+            || has_writable_lines && !table.is_view
     }
 }
 
 impl Section {
-    /// The columns that a line shows and takes.
+    /// Returns the columns that a caller sees in a line, and may send.
     pub fn fields(&self) -> impl Iterator<Item = &Column> {
         self.lines
             .visible()
             .filter(|column| !self.owner.contains(&column.name))
     }
-}
 
-/// Columns by their names in the database, with values exactly as it holds them.
-pub type Row = serde_json::Map<String, serde_json::Value>;
+    /// Returns the values of the owner columns in the lines of one object. `row` has at least the
+    /// key of that object.
+    pub fn owner_values(&self, entity: &Entity, row: &Row) -> Row {
+        let key = pick_columns(row, &entity.key).into_values();
+        self.owner.iter().cloned().zip(key).collect()
+    }
+}

@@ -130,6 +130,19 @@ impl Relation {
             .collect()
     }
 
+    /// Returns the primary key, if it is one column that the database fills.
+    pub fn counter(&self) -> Option<&Column> {
+        match self.table.key()[..] {
+            [only] if only.is_automatic() => Some(only),
+            _ => None,
+        }
+    }
+
+    /// Returns the real table whose rows this relation represents.
+    pub fn base_table(&self) -> Option<&Table> {
+        self.find_table(self.lineage.tables.first()?)
+    }
+
     /// Itself, or a table under it.
     pub fn find_table(&self, id: &str) -> Option<&Table> {
         [&self.table]

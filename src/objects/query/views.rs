@@ -7,8 +7,7 @@ use super::{OWN, clause, shortened};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
 use crate::dialect::DataDialect;
-use crate::objects::model::relation::{NeutralOrder, Relation};
-use crate::objects::model::{Entity, Model, Section};
+use crate::objects::model::{Entity, Model, NeutralOrder, Relation, Section};
 use crate::objects::rules::scope::Scope;
 use crate::objects::sql::resolve::find_named;
 use crate::objects::sql::statement::{Binder, all_of, full_name, quoted};
@@ -48,7 +47,7 @@ impl<'a> Views<'a> {
             Some(View {
                 entity,
                 section,
-                scope: Scope::of(entity, caller, model.dialect).ok()?,
+                scope: Scope::of(entity, caller, model.capabilities).ok()?,
             })
         };
         Self {
@@ -233,7 +232,7 @@ impl View<'_> {
     /// A line is in scope when its owner is.
     fn condition(&self, model: &Model, binder: &mut Binder) -> String {
         let Some(section) = self.section else {
-            return self.scope.condition(&format!("{OWN}row."), binder);
+            return binder.in_scope(&format!("{OWN}row."), &self.scope);
         };
         let pairs = self.entity.key.iter().zip(&section.owner);
         let owns = all_of(pairs.map(|(key, owner)| {
@@ -241,7 +240,7 @@ impl View<'_> {
         }));
         let (owners, scope) = (
             full_name(&self.entity.head.table),
-            self.scope.condition(&format!("{OWN}owner."), binder),
+            binder.in_scope(&format!("{OWN}owner."), &self.scope),
         );
         let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
         // Where a key may repeat across scopes, a line of two owners is neither's.

@@ -1,71 +1,90 @@
-//! Keeps a value that was hidden when its version was stored from coming into view under a column of today's.
+//! Keeps hidden columns out of error messages, and once-hidden values out of history and restores.
+//!
+//! A value is "once hidden" if it was hidden when its version was stored. It stays hidden, even if
+//! a visible column has its name now.
 
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::relation::Relation;
-use crate::objects::model::state::ObjectState;
+use crate::call::Failure;
+use crate::objects::model::{Entity, Model, ObjectState, Relation, Row};
 
-impl ObjectState {
-    /// Without the values that were hidden then and would be seen now. `is_spared` picks columns of its own row to keep.
-    pub fn without_once_hidden(
-        mut self,
-        entity: &Entity,
-        is_spared: impl Fn(&str) -> bool,
-    ) -> Self {
-        let hidden = self.hidden.as_deref();
-        let exposed = exposed_columns(&entity.head, &self.row, hidden);
-        self.row
-            .retain(|name, _| is_spared(name) || !exposed.contains(name));
-        for section in &entity.sections {
-            let Some(lines) = self.sections.get_mut(&section.name) else {
-                continue;
-            };
-            let exposed = lines
-                .first()
-                .map(|line| exposed_columns(&section.lines, line, hidden))
-                .unwrap_or_default();
-            for line in lines {
-                line.retain(|name, _| !exposed.contains(name));
+/// Masks the names of hidden columns in the message with which a store refuses a write.
+pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure) -> Failure {
+    if !matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
+        return failure;
+    }
+    let written_entities = model.registers(entity).chain([entity]);
+    let mut names = Vec::new();
+    for relation in written_entities.flat_map(Entity::relations) {
+        // For a write through a view, the database names the columns of the table under the view.
+        for name in &relation.hidden {
+            if let Some((_, original)) = relation.lineage.original(name) {
+                names.push(original.to_owned());
             }
         }
-        self
+        names.extend_from_slice(&relation.hidden);
     }
-
-    /// The columns that [`Self::without_once_hidden`] takes from its lines.
-    pub fn once_hidden_in_lines(&self, entity: &Entity) -> Vec<String> {
-        let first_lines = entity
-            .sections
-            .iter()
-            .filter_map(|own| Some((&own.lines, self.lines(own).first()?)));
-        first_lines
-            .flat_map(|(relation, line)| exposed_columns(relation, line, self.hidden.as_deref()))
-            .collect()
-    }
-
-    /// Whether a column seems to have been renamed since `row` was stored, so that its value would go astray.
-    pub fn predates_a_rename(&self, relation: &Relation, row: &Row) -> bool {
-        let is_exposed = !exposed_columns(relation, row, self.hidden.as_deref()).is_empty();
-        let has_lost = is_exposed || row.keys().any(|name| relation.column(name).is_none());
-        let has_new_hidden = self.hidden.as_ref().map_or(is_exposed, |then| {
-            relation.hidden.iter().any(|name| !then.contains(name))
-        });
-        has_lost
-            && (has_new_hidden
-                || relation
-                    .table
-                    .columns
-                    .iter()
-                    .any(|column| !row.contains_key(&column.name)))
-    }
+    failure.redact(&names);
+    failure
 }
 
-/// The columns that are in view today, and whose values in the stored `row` were hidden or may have been.
-fn exposed_columns(relation: &Relation, row: &Row, hidden: Option<&[String]>) -> Vec<String> {
-    let was_hidden = |name: &String| {
-        hidden.map_or_else(
-            || has_taken_a_hidden_name(relation, row, name),
-            |then| then.contains(name),
-        )
+/// Removes the once-hidden values that would be visible now. Columns of the object's own row for
+/// which `is_exempt` returns true are kept.
+pub fn without_once_hidden(
+    entity: &Entity,
+    mut state: ObjectState,
+    is_exempt: impl Fn(&str) -> bool,
+) -> ObjectState {
+    let hidden_then = state.hidden.as_deref();
+    let exposed = exposed_columns(&entity.head, &state.row, hidden_then);
+    state
+        .row
+        .retain(|name, _| is_exempt(name) || !exposed.contains(name));
+    for section in &entity.sections {
+        let Some(lines) = state.sections.get_mut(&section.name) else {
+            continue;
+        };
+        let Some(first) = lines.first() else {
+            continue;
+        };
+        let exposed = exposed_columns(&section.lines, first, hidden_then);
+        for line in lines {
+            line.retain(|name, _| !exposed.contains(name));
+        }
+    }
+    state
+}
+
+/// Returns the columns that [`without_once_hidden`] removes from the lines.
+pub fn once_hidden_in_lines(entity: &Entity, state: &ObjectState) -> Vec<String> {
+    let hidden_then = state.hidden.as_deref();
+    let mut names = Vec::new();
+    for section in &entity.sections {
+        if let Some(first) = state.lines(section).first() {
+            names.extend(exposed_columns(&section.lines, first, hidden_then));
+        }
+    }
+    names
+}
+
+/// Returns whether a column seems to have been renamed since `row` was stored. Writing the row back
+/// would then lose that column's value, or put it into the wrong column.
+pub fn predates_a_rename(relation: &Relation, row: &Row, hidden_then: Option<&[String]>) -> bool {
+    let has_exposed = !exposed_columns(relation, row, hidden_then).is_empty();
+    let has_lost_column = has_exposed || row.keys().any(|name| relation.column(name).is_none());
+    let has_new_hidden_column = match hidden_then {
+        Some(then) => relation.hidden.iter().any(|name| !then.contains(name)),
+        None => has_exposed,
+    };
+    let columns = &relation.table.columns;
+    let has_new_column = columns.iter().any(|column| !row.contains_key(&column.name));
+    has_lost_column && (has_new_hidden_column || has_new_column)
+}
+
+/// Returns the columns that are visible now, and whose values in the stored `row` were hidden or
+/// may have been. `hidden_then` is `None` for a version of format 1.
+fn exposed_columns(relation: &Relation, row: &Row, hidden_then: Option<&[String]>) -> Vec<String> {
+    let was_hidden = |name: &String| match hidden_then {
+        Some(then) => then.contains(name),
+        None => has_taken_a_hidden_name(relation, row, name),
     };
     relation
         .visible()
@@ -74,28 +93,22 @@ fn exposed_columns(relation: &Relation, row: &Row, hidden: Option<&[String]>) ->
         .collect()
 }
 
-/// A version of format 1 does not say what was hidden, but it keeps its columns in order.
+/// A version of format 1 does not record what was hidden, but it keeps its columns in order.
 ///
-/// A renamed column keeps its place, and a new one is added last. So a name has passed from a hidden column to
-/// another if it has moved behind a hidden column that the version lacks, or has changed sides with one.
+/// A renamed column keeps its position, and a new column is added last. So a name has passed from a
+/// hidden column to another column in two cases: the name has moved behind a hidden column that the
+/// version lacks, or it has changed sides with a hidden column.
 fn has_taken_a_hidden_name(relation: &Relation, row: &Row, name: &str) -> bool {
-    let place_then = |name: &str| row.keys().position(|own| own == name);
-    let place_now = |name: &str| {
-        relation
-            .table
-            .columns
-            .iter()
-            .position(|column| column.name == name)
-    };
-    let Some((then, now)) = place_then(name).zip(place_now(name)) else {
+    let columns = &relation.table.columns;
+    let position_then = |name: &str| row.keys().position(|stored| stored == name);
+    let position_now = |name: &str| columns.iter().position(|column| column.name == name);
+    let (Some(then), Some(now)) = (position_then(name), position_now(name)) else {
         return false;
     };
-    relation
-        .hidden
-        .iter()
-        .any(|hidden| match (place_then(hidden), place_now(hidden)) {
-            (Some(hidden_then), Some(hidden_now)) => (hidden_then < then) != (hidden_now < now),
-            (None, Some(hidden_now)) => hidden_now < now && then != now,
-            (_, None) => false,
-        })
+    let has_moved_past = |hidden: &String| match (position_then(hidden), position_now(hidden)) {
+        (Some(hidden_then), Some(hidden_now)) => (hidden_then < then) != (hidden_now < now),
+        (None, Some(hidden_now)) => hidden_now < now && then != now,
+        (_, None) => false,
+    };
+    relation.hidden.iter().any(has_moved_past)
 }

@@ -1,358 +1,351 @@
-//! Replaces the lines of a section.
+//! Works out how the new lines of a section replace the old ones, so that no hidden value is lost.
 //!
-//! A line that keeps its key is updated in place, so it keeps its hidden values and whatever refers to it.
+//! A line that keeps its key is updated in place. It keeps its hidden values, and the rows that
+//! refer to it stay valid. Any other new line takes the hidden values of an old line that shows the
+//! same.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use super::writable::{require_all_columns_readable, require_all_columns_stored};
 use crate::call::{DataError, Failure, Problem};
-use crate::dialect::Savepoint;
-use crate::objects::model::Row;
-use crate::objects::model::Section;
-use crate::objects::model::relation::Relation;
-use crate::objects::rules::value::{pick_columns, to_text};
-use crate::objects::sql::Session;
-use crate::objects::sql::rows::{
-    counter, require_all_columns_readable, require_all_columns_stored, writable,
-};
-use crate::sources::sql::schema::{Column, Filler};
+use crate::objects::model::{Capabilities, Column, Relation, Row, Section, pick_columns, to_text};
 
-/// How many different sets of fields are matched against the old lines, each of which takes a pass over them.
+/// The most sets of fields that are matched against the old lines. Each set takes a pass over them.
 const MAX_SHAPES: usize = 64;
 
-/// Where the rows to be written come from.
+/// Where the rows that are to be written come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin<'a> {
-    /// Only the fields that were sent.
+    /// A caller sent them, so they have only the fields that were sent.
     Caller,
-    /// Whole, but hidden values that exist now are kept. The lines come without these columns, which were hidden then.
-    Version(&'a [String]),
-    /// Whole, and put back exactly.
+    /// They are the rows of a version that a caller restores. Current hidden values are kept.
+    Version {
+        /// The columns that were removed from the lines, because they were hidden then.
+        once_hidden: &'a [String],
+    },
+    /// They are the rows of a version that undo puts back exactly, hidden values included.
     Undo,
 }
 
+/// What a store must do to one object's lines in one section.
+pub struct LineChanges<'a> {
+    /// The values of the owner columns.
+    pub owner: Row,
+    pub removed: Vec<&'a Row>,
+    pub updated: Vec<LineUpdate<'a>>,
+    pub added: Vec<Row>,
+    /// Whether the added lines come from a version, and get their old ids back where those are free.
+    pub are_restored: bool,
+}
+
+/// An old line, and the new line that has its key.
+pub struct LineUpdate<'a> {
+    pub old: &'a Row,
+    pub new: Row,
+    /// The columns that take their defaults, because the caller left them out.
+    pub reset: Vec<&'a Column>,
+}
+
 impl Origin<'_> {
-    /// What may be written of `row` over one that exists.
-    pub fn permitted(self, relation: &Relation, mut row: Row) -> Row {
-        row.retain(|name, _| self == Self::Undo || !relation.hidden.contains(name));
-        // A caller is told that the database refuses a column. A version has every column, asked for or not.
-        row.retain(|name, _| {
-            self == Self::Caller
-                || relation
+    /// Returns the fields of `row` that may be written over an existing row.
+    pub fn updatable_fields(self, relation: &Relation, mut row: Row) -> Row {
+        if self != Self::Undo {
+            row.retain(|name, _| !relation.hidden.contains(name));
+        }
+        // A caller chose its fields, and gets an error for one that the store refuses. A version has
+        // every column, so such a column is left out.
+        if self != Self::Caller {
+            row.retain(|name, _| {
+                relation
                     .column(name)
-                    .is_some_and(|own| !own.refuses_updates)
-        });
+                    .is_some_and(|column| !column.refuses_updates)
+            });
+        }
         row
     }
 }
 
-impl Session<'_> {
-    pub async fn replace_lines(
-        &mut self,
-        section: &Section,
-        owner: &Row,
-        (old, new): (&[Row], Vec<Row>),
-        origin: Origin<'_>,
-    ) -> Result<(), Failure> {
-        let relation = &section.lines;
-        // Writing such lines anew would lose the values that the gateway does not see.
-        if origin == Origin::Caller
-            && !relation.unstored_columns().is_empty()
-            && are_unchanged(section, old, &new)
-        {
-            return Ok(());
-        }
-        // A version lacks the columns that were hidden then, and those that the table has gained.
-        let is_lacking = |name: &String| {
-            origin != Origin::Caller && new.iter().any(|line| !line.contains_key(name))
-        };
-        let lacking = section
-            .fields()
-            .map(|column| column.name.clone())
-            .filter(is_lacking);
-        let carried: Vec<_> = lacking.chain(relation.hidden.clone()).collect();
-        let key: Vec<_> = relation
-            .primary_key()
-            .into_iter()
-            .filter(|name| !section.owner.contains(name))
-            .collect();
-        let mut unmatched: HashMap<_, _> = old
-            .iter()
-            .map(|line| (signature(line, &key), line))
-            .collect();
-        let (mut kept, mut added) = (Vec::new(), Vec::new());
-        for mut line in new {
-            line.extend(owner.clone());
-            let has_key =
-                !relation.table.key().is_empty() && key.iter().all(|name| line.contains_key(name));
-            match has_key
-                .then(|| unmatched.remove(&signature(&line, &key)))
-                .flatten()
-            {
-                Some(old) => kept.push((old, origin.permitted(relation, line))),
-                None => added.push(line),
-            }
-        }
-        let gone: Vec<_> = old
-            .iter()
-            .filter(|line| unmatched.contains_key(&signature(line, &key)))
-            .collect();
-        if origin != Origin::Undo {
-            let withheld = if let Origin::Version(withheld) = origin {
-                withheld
-            } else {
-                &[]
-            };
-            let may_reuse_numbers =
-                self.model.dialect.reuses_counter_values() && counter(relation).is_some();
-            if may_reuse_numbers && !withheld.is_empty() && seem_to_have_moved(section, old, &kept)
+/// Returns the changes that turn the `old` lines into the `new` ones, or `None` if the lines must
+/// be left as they are.
+pub fn plan_line_changes<'a>(
+    section: &'a Section,
+    owner: Row,
+    old: &'a [Row],
+    new: Vec<Row>,
+    origin: Origin<'_>,
+    capabilities: Capabilities,
+) -> Result<Option<LineChanges<'a>>, Failure> {
+    let relation = &section.lines;
+    // Writing the same lines again would lose the values that the gateway cannot see.
+    if origin == Origin::Caller
+        && !relation.unstored_columns().is_empty()
+        && are_unchanged(section, old, &new)
+    {
+        return Ok(None);
+    }
+    let carried = carried_columns(section, &new, origin);
+    let mut changes = match_by_key(section, owner, old, new, origin);
+    match origin {
+        Origin::Caller => carry_hidden_values(section, &carried, &[], &mut changes)?,
+        Origin::Version { once_hidden } => {
+            let may_reuse_ids = capabilities.reuses_ids && relation.counter().is_some();
+            if may_reuse_ids
+                && !once_hidden.is_empty()
+                && seem_to_have_changed_ids(section, old, &changes.updated)
             {
                 return Err(DataError::NotWhole(relation.table.title()).into());
             }
-            // A line's number is only its place, unless the database gave it.
-            let is_displaced = |(old, line): &&mut (&Row, Row)| {
-                counter(relation).is_none() && !shows_the_same(section, old, line)
-            };
-            let (displaced, moved): (Vec<_>, Vec<_>) = kept
-                .iter_mut()
-                .filter(is_displaced)
-                .map(|(old, line)| (*old, line))
-                .unzip();
-            let left = [gone.clone(), displaced].concat();
-            let is_taken = carry_values(
-                section,
-                &carried,
-                &left,
-                moved.into_iter().chain(&mut added),
-            )?;
-            // A line that has changed since cannot be told from a new one, and its value would turn into NULL.
-            let is_lost = |name: &String| {
-                let holds_one = |line: &Row| line.get(name).is_some_and(|value| !value.is_null());
-                added.iter().any(|line| !line.contains_key(name))
-                    && gone
-                        .iter()
-                        .zip(&is_taken)
-                        .any(|(line, is_taken)| !is_taken && holds_one(line))
-            };
-            // A line that stays in its place must not keep a value that has moved to another.
-            let taken: HashSet<_> = left
-                .iter()
-                .zip(&is_taken)
-                .filter(|(_, is_taken)| **is_taken)
-                .map(|(line, _)| signature(line, &key))
-                .collect();
-            let is_doubled = |name: &String| {
-                kept.iter().any(|(old, line)| {
-                    !line.contains_key(name) && taken.contains(&signature(old, &key))
-                })
-            };
-            if withheld
-                .iter()
-                .any(|name| is_lost(name) || is_doubled(name))
-            {
-                return Err(DataError::NotWhole(relation.table.title()).into());
-            }
+            carry_hidden_values(section, &carried, once_hidden, &mut changes)?;
         }
-
-        match origin {
-            Origin::Undo if !added.is_empty() => require_all_columns_stored(relation)?,
-            Origin::Caller | Origin::Version(_) if !gone.is_empty() => {
-                require_all_columns_readable(relation)?
-            }
-            _ => {}
-        }
-        if kept.is_empty() && !gone.is_empty() {
-            self.delete(relation, owner).await?;
-        } else {
-            for line in gone {
-                self.delete(relation, &address(section, line)).await?;
-            }
-        }
-        self.update_lines(section, kept, origin).await?;
-        if origin != Origin::Caller {
-            return self.reinsert(relation, added).await;
-        }
-        // A number that is not one of this object's lines was copied from another object's.
-        if let Some(counter) =
-            counter(relation).filter(|counter| !section.owner.contains(&counter.name))
-        {
-            added
-                .iter_mut()
-                .for_each(|line| drop(line.shift_remove(&counter.name)));
-        }
-        self.insert(
-            relation,
-            &added
-                .into_iter()
-                .map(|line| writable(relation, line))
-                .collect::<Vec<_>>(),
-        )
-        .await
+        Origin::Undo => {}
     }
 
-    /// Two lines that swap their numbers cannot be updated one at a time, so then all are written anew.
-    async fn update_lines(
-        &mut self,
-        section: &Section,
-        lines: Vec<(&Row, Row)>,
-        origin: Origin<'_>,
-    ) -> Result<(), Failure> {
-        let relation = &section.lines;
-        let reset = |line: &Row| {
-            if origin == Origin::Caller {
-                omitted(section.fields(), line)
-            } else {
-                Vec::new()
-            }
-        };
-        let may_collide = lines.len() > 1;
-        if may_collide {
-            self.savepoint(Savepoint::Create, "routegate_lines").await?;
-        }
-        let mut updated = Ok(());
-        for (old, line) in &lines {
-            if updated.is_ok() {
-                updated = self
-                    .update(
-                        relation,
-                        &address(section, old),
-                        (old, line.clone()),
-                        &reset(line),
-                    )
-                    .await;
-            }
-        }
-        let collision = match updated {
-            Err(collision @ Failure::Constraint(_))
-                if may_collide && relation.unreadable.is_empty() =>
-            {
-                collision
-            }
-            Ok(()) if may_collide => {
-                return self.savepoint(Savepoint::Release, "routegate_lines").await;
-            }
-            other => return other,
-        };
-        self.savepoint(Savepoint::RollBack, "routegate_lines")
-            .await?;
-        let mut whole = Vec::new();
-        for (old, line) in lines {
-            if self.delete(relation, &address(section, old)).await.is_err() {
-                return Err(collision);
-            }
-            let mut row = old.clone();
-            reset(&line)
-                .iter()
-                .for_each(|column| drop(row.shift_remove(&column.name)));
-            row.extend(line);
-            whole.push(writable(relation, row));
-        }
-        self.insert(relation, &whole).await
+    if origin == Origin::Undo && !changes.added.is_empty() {
+        require_all_columns_stored(relation)?;
     }
+    if origin != Origin::Undo && !changes.removed.is_empty() {
+        require_all_columns_readable(relation)?;
+    }
+    if origin == Origin::Caller {
+        apply_defaults(section, &mut changes);
+    }
+    Ok(Some(changes))
 }
 
-/// What finds one line. Its key alone may not, since on SQLite the lines of two objects can both have NULL there.
-fn address(section: &Section, line: &Row) -> Row {
-    pick_columns(
-        line,
-        &[section.lines.primary_key(), section.owner.clone()].concat(),
-    )
+/// Returns the columns that take their defaults when `row` replaces another row.
+pub fn omitted_columns<'c>(
+    columns: impl Iterator<Item = &'c Column>,
+    row: &Row,
+) -> Vec<&'c Column> {
+    columns
+        .filter(|column| column.key == 0 && column.filler.is_none())
+        .filter(|column| !row.contains_key(&column.name))
+        .collect()
 }
 
 fn are_unchanged(section: &Section, old: &[Row], new: &[Row]) -> bool {
     let fields: Vec<_> = section
         .fields()
-        .filter(|own| !own.is_generated())
-        .map(|own| own.name.clone())
+        .filter(|column| !column.is_generated())
+        .map(|column| column.name.clone())
         .collect();
-    old.iter()
-        .map(|line| pick_columns(line, &fields))
-        .eq(new.iter().map(|line| pick_columns(line, &fields)))
+    let content = |line| pick_columns(line, &fields);
+    old.iter().map(content).eq(new.iter().map(content))
 }
 
-/// The columns that a replaced row takes defaults for.
-pub fn omitted<'c>(columns: impl Iterator<Item = &'c Column>, row: &Row) -> Vec<&'c Column> {
-    let is_settable = |column: &&Column| column.key == 0 && column.filler.is_none();
-    columns
-        .filter(is_settable)
-        .filter(|column| !row.contains_key(&column.name))
-        .collect()
-}
-
-/// Each line takes the `carried` columns of one in `left` that shows the same in every field that the line gives.
-/// Returns, for each of `left`, whether a line took them.
-fn carry_values<'l>(
-    section: &Section,
-    carried: &[String],
-    left: &[&Row],
-    lines: impl Iterator<Item = &'l mut Row>,
-) -> Result<Vec<bool>, Failure> {
-    let mut lines: Vec<_> = lines
-        .filter(|_| !carried.is_empty())
-        .map(|line| (compared(section, line), line))
-        .collect();
-    // Those that say the most choose first.
-    lines.sort_by(|(one, _), (other, _)| (other.len(), other).cmp(&(one.len(), one)));
-    let mut is_taken = vec![false; left.len()];
-    for (shapes, alike) in lines.chunk_by_mut(|one, next| one.0 == next.0).enumerate() {
-        if !is_taken.contains(&false) {
-            break;
-        } else if shapes == MAX_SHAPES {
-            return Err(Failure::invalid(
-                &section.name,
-                Problem::TooManyShapes(MAX_SHAPES),
-            ));
-        }
-        let mut free: HashMap<_, VecDeque<_>> = HashMap::new();
-        for index in (0..left.len()).filter(|index| !is_taken[*index]) {
-            free.entry(signature(left[index], &alike[0].0))
-                .or_default()
-                .push_back(index);
-        }
-        for (fields, line) in alike {
-            if let Some(index) = free
-                .get_mut(&signature(line, fields))
-                .and_then(VecDeque::pop_front)
-            {
-                is_taken[index] = true;
-                line.extend(pick_columns(left[index], carried));
+/// Returns the columns whose values a new line takes from an old one.
+fn carried_columns(section: &Section, new: &[Row], origin: Origin<'_>) -> Vec<String> {
+    let mut carried = Vec::new();
+    // A version lacks the columns that were hidden then, and those that the table has gained since.
+    if origin != Origin::Caller {
+        for column in section.fields() {
+            if new.iter().any(|line| !line.contains_key(&column.name)) {
+                carried.push(column.name.clone());
             }
         }
     }
-    Ok(is_taken)
+    carried.extend_from_slice(&section.lines.hidden);
+    carried
 }
 
-/// Whether a line differs from the one of today that has its number, and shows the same as another.
-/// SQLite gives a deleted line's number to the next, so either of the two may be that line.
-fn seem_to_have_moved(section: &Section, today: &[Row], kept: &[(&Row, Row)]) -> bool {
-    let Some((_, first)) = kept.first() else {
+/// Returns the columns that tell the lines of one object apart.
+fn line_key(section: &Section) -> Vec<String> {
+    let mut key = section.lines.primary_key();
+    key.retain(|name| !section.owner.contains(name));
+    key
+}
+
+/// Pairs each new line with the old line that has its key.
+fn match_by_key<'a>(
+    section: &Section,
+    owner: Row,
+    old: &'a [Row],
+    new: Vec<Row>,
+    origin: Origin<'_>,
+) -> LineChanges<'a> {
+    let key = line_key(section);
+    let has_primary_key = !section.lines.table.key().is_empty();
+    let mut unmatched: HashMap<_, _> = old
+        .iter()
+        .map(|line| (signature(line, &key), line))
+        .collect();
+    let mut updated = Vec::new();
+    let mut added = Vec::new();
+    for mut line in new {
+        line.extend(owner.clone());
+        let has_key = has_primary_key && key.iter().all(|name| line.contains_key(name));
+        if has_key && let Some(old) = unmatched.remove(&signature(&line, &key)) {
+            updated.push(LineUpdate {
+                old,
+                new: origin.updatable_fields(&section.lines, line),
+                reset: Vec::new(),
+            });
+        } else {
+            added.push(line);
+        }
+    }
+    let removed = old
+        .iter()
+        .filter(|line| unmatched.contains_key(&signature(line, &key)))
+        .collect();
+    LineChanges {
+        owner,
+        removed,
+        updated,
+        added,
+        are_restored: origin != Origin::Caller,
+    }
+}
+
+/// Copies the `carried` columns from the old lines that go away to the new lines that show the
+/// same. Refuses if a value in a `once_hidden` column would be lost, or would end up on two lines.
+fn carry_hidden_values(
+    section: &Section,
+    carried: &[String],
+    once_hidden: &[String],
+    changes: &mut LineChanges,
+) -> Result<(), Failure> {
+    let mut donors = changes.removed.clone();
+    let mut receivers = Vec::new();
+    // Unless the store gave a line its number, that number is only a position. Content that differs
+    // under the same number has then moved, and its hidden values must move with it.
+    if section.lines.counter().is_none() {
+        for update in &mut changes.updated {
+            if !shows_the_same(section, update.old, &update.new) {
+                donors.push(update.old);
+                receivers.push(&mut update.new);
+            }
+        }
+    }
+    receivers.extend(&mut changes.added);
+    let has_donated = copy_between_equal_lines(section, carried, &donors, receivers)?;
+
+    // A line that has changed since the version looks like a new one, so its value would become NULL.
+    let is_lost = |name: &String| {
+        let has_value = |line: &Row| line.get(name).is_some_and(|value| !value.is_null());
+        let mut removed = changes.removed.iter().zip(&has_donated);
+        changes.added.iter().any(|line| !line.contains_key(name))
+            && removed.any(|(line, has_donated)| !has_donated && has_value(line))
+    };
+    // A line that stays in its position must not keep a value that has moved to another line.
+    let key = line_key(section);
+    let donor_keys: HashSet<_> = donors
+        .iter()
+        .zip(&has_donated)
+        .filter(|(_, has_donated)| **has_donated)
+        .map(|(line, _)| signature(line, &key))
+        .collect();
+    let is_duplicated = |name: &String| {
+        changes.updated.iter().any(|update| {
+            !update.new.contains_key(name) && donor_keys.contains(&signature(update.old, &key))
+        })
+    };
+    if once_hidden
+        .iter()
+        .any(|name| is_lost(name) || is_duplicated(name))
+    {
+        return Err(DataError::NotWhole(section.lines.table.title()).into());
+    }
+    Ok(())
+}
+
+/// Gives each receiver the `carried` columns of a donor that is equal in every field that the
+/// receiver has. Returns, for each donor, whether a receiver took its values.
+fn copy_between_equal_lines(
+    section: &Section,
+    carried: &[String],
+    donors: &[&Row],
+    receivers: Vec<&mut Row>,
+) -> Result<Vec<bool>, Failure> {
+    let mut has_donated = vec![false; donors.len()];
+    if carried.is_empty() {
+        return Ok(has_donated);
+    }
+    let mut receivers: Vec<_> = receivers
+        .into_iter()
+        .map(|line| (content_fields(section, line), line))
+        .collect();
+    // The lines with the most fields choose first.
+    receivers.sort_by(|(one, _), (other, _)| (other.len(), other).cmp(&(one.len(), one)));
+    let shapes = receivers.chunk_by_mut(|(one, _), (next, _)| one == next);
+    for (shapes_done, same_shape) in shapes.enumerate() {
+        if !has_donated.contains(&false) {
+            break;
+        }
+        if shapes_done == MAX_SHAPES {
+            let problem = Problem::TooManyShapes(MAX_SHAPES);
+            return Err(Failure::invalid(&section.name, problem));
+        }
+        let (fields, _) = &same_shape[0];
+        let mut free_donors: HashMap<_, VecDeque<_>> = HashMap::new();
+        for (index, donor) in donors.iter().enumerate() {
+            if !has_donated[index] {
+                let equal_donors = free_donors.entry(signature(donor, fields)).or_default();
+                equal_donors.push_back(index);
+            }
+        }
+        for (fields, line) in same_shape {
+            let equal_donors = free_donors.get_mut(&signature(line, fields));
+            if let Some(index) = equal_donors.and_then(VecDeque::pop_front) {
+                has_donated[index] = true;
+                line.extend(pick_columns(donors[index], carried));
+            }
+        }
+    }
+    Ok(has_donated)
+}
+
+/// Leaves to the store the fields that a caller left out, and the ids of the added lines.
+fn apply_defaults<'a>(section: &'a Section, changes: &mut LineChanges<'a>) {
+    for update in &mut changes.updated {
+        update.reset = omitted_columns(section.fields(), &update.new);
+    }
+    // An id that matches none of this object's lines was copied from a line of another object.
+    if let Some(counter) = section.lines.counter()
+        && !section.owner.contains(&counter.name)
+    {
+        for line in &mut changes.added {
+            line.shift_remove(&counter.name);
+        }
+    }
+}
+
+/// Returns whether a new line differs from the current line that has its id, and shows the same as
+/// another current line. If the store reuses ids, either of the two may be the original.
+fn seem_to_have_changed_ids(section: &Section, current: &[Row], updated: &[LineUpdate]) -> bool {
+    let Some(first) = updated.first() else {
         return false;
     };
-    let fields = compared(section, first);
-    let shown: HashSet<_> = today.iter().map(|line| signature(line, &fields)).collect();
-    kept.iter().any(|(old, line)| {
-        !shows_the_same(section, old, line) && shown.contains(&signature(line, &fields))
+    let fields = content_fields(section, &first.new);
+    let current_contents: HashSet<_> = current
+        .iter()
+        .map(|line| signature(line, &fields))
+        .collect();
+    updated.iter().any(|update| {
+        !shows_the_same(section, update.old, &update.new)
+            && current_contents.contains(&signature(&update.new, &fields))
     })
 }
 
-fn shows_the_same(section: &Section, old: &Row, line: &Row) -> bool {
-    let fields = compared(section, line);
-    signature(old, &fields) == signature(line, &fields)
+fn shows_the_same(section: &Section, old: &Row, new: &Row) -> bool {
+    let fields = content_fields(section, new);
+    signature(old, &fields) == signature(new, &fields)
 }
 
-fn compared(section: &Section, line: &Row) -> Vec<String> {
-    let is_content = |column: &&Column| {
-        column.key == 0 && column.filler != Some(Filler::Formula) && line.contains_key(&column.name)
-    };
+/// Returns the visible fields that the line has, except its key and generated columns.
+fn content_fields(section: &Section, line: &Row) -> Vec<String> {
     section
         .fields()
-        .filter(is_content)
+        .filter(|column| column.key == 0 && !column.is_generated())
+        .filter(|column| line.contains_key(&column.name))
         .map(|column| column.name.clone())
         .collect()
 }
 
-/// The same for `2`, `2.0` and `"2.00"`, as a database may give back any of them for another.
+/// Returns the values of these columns in a form for comparing. It is the same for `2`, `2.0` and
+/// `"2.00"`, because a store may return any of them for another.
 fn signature(line: &Row, columns: &[String]) -> Vec<String> {
-    let shortest = |text: String| match text.parse::<f64>() {
+    let without_trailing_zeros = |text: String| match text.parse::<f64>() {
         Ok(_) if text.contains('.') && !text.contains(['e', 'E']) => {
             text.trim_end_matches('0').trim_end_matches('.').into()
         }
@@ -361,6 +354,6 @@ fn signature(line: &Row, columns: &[String]) -> Vec<String> {
     pick_columns(line, columns)
         .values()
         .map(to_text)
-        .map(shortest)
+        .map(without_trailing_zeros)
         .collect()
 }

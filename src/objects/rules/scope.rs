@@ -1,108 +1,101 @@
-//! The rows of an object that one caller sees and writes.
+//! The rows of an object that one caller may see and write.
 
 use serde_json::Value;
 
+use super::value::to_stored;
 use crate::call::{DataError, Failure, items};
-use crate::dialect::DataDialect;
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::rules::value::{to_stored, to_text};
-use crate::objects::sql::statement::{Binder, all_of, quoted};
+use crate::objects::model::{Capabilities, Entity, Row, to_text};
 use crate::plan::Caller;
 
-/// Each column, with the values that it may have. The default admits every row.
-#[derive(Default)]
 pub struct Scope {
+    /// The object's name, for a refusal.
     object: String,
+    /// Each column of the scope, with the values that it may have.
     columns: Vec<(String, Vec<Value>)>,
 }
 
 impl Scope {
-    /// An attribute that is a list allows each of its items. One that the column cannot hold allows nothing.
+    /// Returns the caller's scope. An attribute that is a list allows each of its items. A value
+    /// that the column cannot hold allows nothing.
     pub fn of(
         entity: &Entity,
         caller: &Caller,
-        dialect: &'static dyn DataDialect,
+        capabilities: Capabilities,
     ) -> Result<Self, Failure> {
-        let allowed = |(name, attribute): &(String, String)| {
+        let mut columns = Vec::new();
+        for (name, attribute) in &entity.scope {
             let missing = || Failure::MissingAttribute(attribute.clone());
-            let (own, column) = caller
-                .attributes
-                .get(attribute)
-                .zip(entity.head.column(name))
-                .ok_or_else(missing)?;
-            let items = items(own);
-            let values = items
+            let value = caller.attributes.get(attribute).ok_or_else(missing)?;
+            let column = entity.head.column(name).ok_or_else(missing)?;
+            let allowed = items(value)
                 .iter()
-                .filter_map(|item| to_stored(item, column, dialect).ok());
-            Ok((
-                name.clone(),
-                values.filter(|value| !value.is_null()).collect(),
-            ))
-        };
+                .filter_map(|item| to_stored(item, column, capabilities).ok())
+                .filter(|value| !value.is_null())
+                .collect();
+            columns.push((name.clone(), allowed));
+        }
         Ok(Self {
             object: entity.name(),
-            columns: entity
-                .scope
-                .iter()
-                .map(allowed)
-                .collect::<Result<_, Failure>>()?,
+            columns,
         })
+    }
+
+    /// Returns a scope that admits every row.
+    pub fn unlimited() -> Self {
+        Self {
+            object: String::new(),
+            columns: Vec::new(),
+        }
     }
 
     pub fn is_limited(&self) -> bool {
         !self.columns.is_empty()
     }
 
-    /// `table` is empty, or a name and a dot.
-    pub fn condition(&self, table: &str, binder: &mut Binder) -> String {
-        all_of(self.columns.iter().map(|(name, values)| {
-            let values: Vec<_> = values
-                .iter()
-                .map(|value| binder.value("scope", value))
-                .collect();
-            if values.is_empty() {
-                "1 = 0".into()
-            } else {
-                format!("{table}{} IN ({})", quoted(name), values.join(", "))
-            }
-        }))
+    /// Returns each column with the values that it may have. A column with none admits no row.
+    pub fn allowed_values(&self) -> &[(String, Vec<Value>)] {
+        &self.columns
     }
 
-    /// For a row that is no longer in its table. Text is compared exactly, which is never looser than SQL.
+    /// Checks a row that is no longer in the store, such as that of a version. Text is compared
+    /// exactly, which is never looser than the store's own comparison.
     pub fn admits(&self, row: &Row) -> bool {
         self.columns
             .iter()
-            .all(|(name, values)| row.get(name).is_some_and(|own| is_among(own, values)))
+            .all(|(name, allowed)| row.get(name).is_some_and(|value| is_among(value, allowed)))
     }
 
-    /// Also allows the values of a row that the database has found to be in it, as its collation may.
+    /// Also allows the values of a row that the store has found to be in this scope. Under a
+    /// collation, they may be spelled differently from the caller's attributes.
     pub fn widened_to(mut self, row: &Row) -> Self {
-        self.columns
-            .iter_mut()
-            .for_each(|(name, values)| values.extend(row.get(name).cloned()));
+        for (name, allowed) in &mut self.columns {
+            if let Some(value) = row.get(name) {
+                allowed.push(value.clone());
+            }
+        }
         self
     }
 
-    /// Gives a new row each value that it lacks and that the caller has only one of.
+    /// Fills in each scope column that a new row lacks, if the scope allows only one value there.
     pub fn fill(&self, row: &mut Row) {
-        for (name, values) in &self.columns {
-            if let [only] = &values[..] {
+        for (name, allowed) in &self.columns {
+            if let [only] = &allowed[..] {
                 row.entry(name).or_insert_with(|| only.clone());
             }
         }
     }
 
-    /// Before the write, so that no constraint can tell of the rows outside.
+    /// Refuses changes that would move a row out of the scope. This runs before the write, so that
+    /// no constraint can reveal anything about the rows outside.
     pub fn check(&self, changes: &Row) -> Result<(), Failure> {
-        let leaves = |(name, values): &(String, Vec<Value>)| {
-            changes.get(name).is_some_and(|own| !is_among(own, values))
-        };
-        if self.columns.iter().any(leaves) {
-            Err(self.refusal())
-        } else {
-            Ok(())
+        for (name, allowed) in &self.columns {
+            if let Some(value) = changes.get(name)
+                && !is_among(value, allowed)
+            {
+                return Err(self.refusal());
+            }
         }
+        Ok(())
     }
 
     pub fn refusal(&self) -> Failure {
@@ -110,9 +103,6 @@ impl Scope {
     }
 }
 
-fn is_among(value: &Value, values: &[Value]) -> bool {
-    !value.is_null()
-        && values
-            .iter()
-            .any(|allowed| to_text(allowed) == to_text(value))
+fn is_among(value: &Value, allowed: &[Value]) -> bool {
+    !value.is_null() && allowed.iter().any(|item| to_text(item) == to_text(value))
 }

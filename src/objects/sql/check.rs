@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::call::Failure;
 use crate::diagnostic::{Report, Severity};
-use crate::objects::model::RecentModel;
+use crate::objects::sql::RecentModel;
 use crate::plan::{Data, Deadline};
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;

@@ -1,234 +1,217 @@
-//! Inserts the row of a new object, under a key that nothing else has.
+//! Inserts the row of a new object, under a key that nothing else uses.
 
 use serde_json::Value;
 
+use super::SqlStore;
+use super::rows::insertable_fields;
+use super::statement::select_list;
 use crate::call::{DataError, Failure};
-use crate::dialect::Savepoint;
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::relation::Relation;
+use crate::dialect::{Column, Savepoint, full_name, quoted};
+use crate::objects::model::{Entity, Relation, Row, pick_columns};
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::pick_columns;
-use crate::objects::sql::Session;
-use crate::objects::sql::rows::counter;
-use crate::objects::sql::statement::{full_name, quoted, select_list};
-use crate::sources::sql::schema::Column;
 
-/// How many keys of the database's own choice are tried for one that has no lines left under it.
+/// The most keys that are tried, when the database chooses keys that have leftover lines.
 const MAX_ATTEMPTS: usize = 20;
+const SAVEPOINT: &str = "routegate_new";
 
-impl Session<'_> {
-    /// Returns its identity. It has no lines or movements but those that the table's triggers have made.
-    pub async fn create(&mut self, entity: &Entity, mut row: Row) -> Result<Row, Failure> {
+impl SqlStore<'_> {
+    /// Returns the identity of the new object. It has no lines or movements, except those that the
+    /// table's triggers have made.
+    pub(super) async fn create_object(
+        &mut self,
+        entity: &Entity,
+        mut row: Row,
+    ) -> Result<Row, Failure> {
         if !entity.has_owned_rows() {
             return self.insert_head(entity, row).await;
         }
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
         let mut made_by_triggers = 0;
-        self.savepoint(Savepoint::Create, "routegate_new").await?;
+        self.savepoint(Savepoint::Create, SAVEPOINT).await?;
         for _ in 0..MAX_ATTEMPTS {
             let identity = self.insert_head(entity, row.clone()).await?;
             self.require_distinct_key(entity, &identity).await?;
-            let parts = self.count_owned_rows(entity, &identity).await?;
-            if parts == 0 || parts == made_by_triggers {
-                return self
-                    .savepoint(Savepoint::Release, "routegate_new")
-                    .await
-                    .map(|()| identity);
+            let owned_rows = self.count_owned_rows(entity, &identity).await?;
+            if owned_rows == 0 || owned_rows == made_by_triggers {
+                self.savepoint(Savepoint::Release, SAVEPOINT).await?;
+                return Ok(identity);
             }
-            // What is still there without the insert was there before it.
-            self.savepoint(Savepoint::RollBack, "routegate_new").await?;
+            // Rows that remain after the rollback are leftovers. The others were made by triggers.
+            self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
             if self.count_owned_rows(entity, &identity).await? == 0 {
-                made_by_triggers = parts;
-                let is_settable = |own: &Column| !own.refuses_inserts && !own.is_generated();
-                row.extend(
-                    identity
-                        .into_iter()
-                        .filter(|(name, _)| entity.head.column(name).is_some_and(is_settable)),
-                );
+                made_by_triggers = owned_rows;
+                row.extend(insertable_fields(&entity.head, identity));
             } else if is_key_given {
                 break;
             } else if self.model.dialect.reuses_counter_values() {
-                row.extend(self.unused_number(entity).await?);
+                row.extend(self.unused_key(entity).await?);
             }
         }
         Err(DataError::LeftoverLines(entity.name()).into())
     }
 
-    /// For an object that is brought back, whose key may have got other lines since.
-    pub async fn require_vacant(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
-        self.require_new_key(entity, row).await?;
-        match self.count_owned_rows(entity, row).await? {
-            0 => Ok(()),
-            _ => Err(DataError::LeftoverLines(entity.name()).into()),
+    /// Inserts the stored row of a deleted object.
+    pub(super) async fn recreate_object(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
+        let head = &entity.head;
+        // A record that is not found by its primary key may get a new one.
+        if entity.is_keyed_by_fields() && entity.key != head.primary_key() {
+            self.reinsert_rows(head, vec![row.clone()]).await?;
+        } else {
+            let row = insertable_fields(head, row.clone());
+            self.insert_rows(head, &[row]).await?;
         }
+        let identity = pick_columns(row, &entity.identity);
+        self.require_distinct_key(entity, &identity).await
     }
 
-    /// How many lines and movements there are under the key in `row`.
-    pub async fn count_owned_rows(&mut self, entity: &Entity, row: &Row) -> Result<usize, Failure> {
+    /// Returns the number of lines and movements under the key in `row`.
+    pub(super) async fn count_owned_rows(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<usize, Failure> {
         let mut count = 0;
         for section in &entity.sections {
-            count += self
-                .read_rows(&section.lines, &section.owner_values(entity, row))
-                .await?
-                .len();
+            let owner = section.owner_values(entity, row);
+            count += self.read_rows(&section.lines, &owner).await?.len();
         }
         for register in self.model.registers(entity) {
-            let movements = self
-                .read_rows(&register.head, &register.recorder_values(entity, row))
-                .await?
-                .len();
-            if movements > 0 && !self.shares_recorder(entity, register, row).await? {
-                count += movements;
+            let recorder = register.recorder_values(entity, row);
+            let movements = self.read_rows(&register.head, &recorder).await?;
+            if !movements.is_empty() && !self.shares_recorder(entity, register, row).await? {
+                count += movements.len();
             }
         }
         Ok(count)
     }
 
-    /// SQLite would give the same number again, so this is one above every owner's.
-    async fn unused_number(&mut self, entity: &Entity) -> Result<Row, Failure> {
-        let Some(key) = counter(&entity.head)
-            .filter(|own| own.filler.is_some() && entity.key == [own.name.as_str()])
-        else {
-            return Ok(Row::new());
-        };
-        let sections = entity
-            .sections
-            .iter()
-            .map(|section| (&section.lines, section.owner.first()));
-        let registers = self
-            .model
-            .registers(entity)
-            .map(|register| (&register.head, register.recorder.as_ref()));
-        let largest = |(relation, owner): (&Relation, Option<&String>)| {
-            Some(format!(
-                "SELECT max(CAST({} AS INTEGER)) AS n FROM {}",
-                quoted(owner?),
-                full_name(&relation.table)
-            ))
-        };
-        let all: Vec<_> = sections
-            .chain(registers)
-            .chain([(&entity.head, Some(&key.name))])
-            .filter_map(largest)
-            .collect();
-        let query = format!(
-            "SELECT max(n) + 1 AS {} FROM ({})",
-            quoted(&key.name),
-            all.join(" UNION ALL ")
-        );
-        Ok(self
-            .select(query, self.binder())
-            .await?
-            .pop()
-            .unwrap_or_default())
-    }
-
-    async fn insert_head(&mut self, entity: &Entity, mut row: Row) -> Result<Row, Failure> {
-        let head = &entity.head;
-        if !head.table.hides_new_rows {
-            self.require_new_key(entity, &row).await?;
-            return Ok(pick_columns(
-                &self.insert_one(head, &row, &entity.identity).await?,
-                &entity.identity,
-            ));
-        }
-        // The new row can be found only by a key that is known beforehand.
-        for column in entity.identity.iter().filter_map(|name| head.column(name)) {
-            if !row.contains_key(&column.name) {
-                let needed = || match head.hidden.contains(&column.name) {
-                    true => DataError::OutOfScope(entity.name()),
-                    false => DataError::KeyNeeded {
-                        name: entity.name(),
-                        field: column.name.clone(),
-                    },
-                };
-                row.insert(
-                    column.name.clone(),
-                    self.default_value(head, column).await?.ok_or_else(needed)?,
-                );
-            }
-        }
-        self.require_new_key(entity, &row).await?;
-        self.insert(head, std::slice::from_ref(&row)).await?;
-        let new = self
-            .find(
-                entity,
-                &pick_columns(&row, &entity.identity),
-                &Scope::default(),
-            )
-            .await?;
-        Ok(new.ok_or(DataError::Ignored)?.identity(entity))
-    }
-
-    /// A rule or a view's trigger may ignore or replace a row that is there, which would then pass for the new one.
-    async fn require_new_key(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
+    /// Refuses if a row already has the key in `row`. A rule or a view's trigger could ignore the
+    /// insert or replace that row, and the old object would then be taken for the new one.
+    pub(super) async fn require_new_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
         let head = &entity.head;
         if !head.table.is_view && !head.table.hides_new_rows {
             return Ok(());
         }
-        let real = head
-            .lineage
-            .tables
-            .first()
-            .and_then(|id| head.find_table(id));
-        let primary = real.and_then(|table| {
-            let shown = |column: &Column| {
-                head.lineage
-                    .copy_of(&table.id, &column.name)
-                    .map(str::to_owned)
-            };
-            table
-                .key()
-                .into_iter()
-                .map(shown)
-                .collect::<Option<Vec<_>>>()
-        });
-        for key in [Some(&entity.identity), primary.as_ref()]
-            .into_iter()
-            .flatten()
-        {
-            let mut binder = self.binder();
-            let rows = format!(
-                "{} WHERE {}",
-                full_name(&head.table),
-                binder.equal_to(&pick_columns(row, key))
-            );
-            if !key.is_empty()
-                && key.iter().all(|name| row.contains_key(name))
-                && self.has_rows(&rows, binder).await?
-            {
+        let primary_key = base_primary_key(head).unwrap_or_default();
+        for key in [&entity.identity, &primary_key] {
+            let is_given = !key.is_empty() && key.iter().all(|name| row.contains_key(name));
+            if is_given && self.has_matching_row(head, &pick_columns(row, key)).await? {
                 return Err(DataError::KeyTaken(entity.name()).into());
             }
         }
         Ok(())
     }
 
-    /// What the database would give the column in a row that leaves it out.
+    /// Returns a key that is greater than every existing key, owner and recorder. The database's
+    /// own counter would give the same number again. Returns an empty row if the key is no counter.
+    async fn unused_key(&mut self, entity: &Entity) -> Result<Row, Failure> {
+        let key = match entity.head.counter() {
+            Some(key) if key.filler.is_some() && entity.key == [key.name.as_str()] => &key.name,
+            _ => return Ok(Row::new()),
+        };
+        let largest_in = |relation: &Relation, column: &String| {
+            let column = quoted(column);
+            let table = full_name(&relation.table);
+            format!("SELECT max(CAST({column} AS INTEGER)) AS n FROM {table}")
+        };
+        let mut queries = Vec::new();
+        for section in &entity.sections {
+            if let Some(owner) = section.owner.first() {
+                queries.push(largest_in(&section.lines, owner));
+            }
+        }
+        for register in self.model.registers(entity) {
+            if let Some(recorder) = &register.recorder {
+                queries.push(largest_in(&register.head, recorder));
+            }
+        }
+        queries.push(largest_in(&entity.head, key));
+        let all = queries.join(" UNION ALL ");
+        let query = format!("SELECT max(n) + 1 AS {} FROM ({all})", quoted(key));
+        let row = self.select(query, self.binder()).await?.pop();
+        Ok(row.unwrap_or_default())
+    }
+
+    /// Inserts the object's own row, and returns its identity.
+    async fn insert_head(&mut self, entity: &Entity, mut row: Row) -> Result<Row, Failure> {
+        let head = &entity.head;
+        if !head.table.hides_new_rows {
+            self.require_new_key(entity, &row).await?;
+            let new_row = self.insert_returning(head, &row, &entity.identity).await?;
+            return Ok(pick_columns(&new_row, &entity.identity));
+        }
+        // The database cannot return the new row, so its whole key must be known before the insert.
+        for column in entity.identity.iter().filter_map(|name| head.column(name)) {
+            if !row.contains_key(&column.name) {
+                let Some(value) = self.default_value(head, column).await? else {
+                    return Err(missing_key_error(entity, column).into());
+                };
+                row.insert(column.name.clone(), value);
+            }
+        }
+        self.require_new_key(entity, &row).await?;
+        self.insert_rows(head, std::slice::from_ref(&row)).await?;
+        let key = pick_columns(&row, &entity.identity);
+        match self.read_object(entity, &key, &Scope::unlimited()).await? {
+            Some(state) => Ok(state.identity(entity)),
+            None => Err(DataError::Ignored.into()),
+        }
+    }
+
+    /// Returns what the database would give the column in a row that leaves it out, or `None` if
+    /// that cannot be known before the insert.
     async fn default_value(
         &mut self,
         head: &Relation,
         column: &Column,
     ) -> Result<Option<Value>, Failure> {
-        let (table, own) = match head.original(&column.name) {
+        let (table, filled_column) = match head.original(&column.name) {
             Some(original) if !column.is_automatic() => original,
             _ => (&head.table, column),
         };
+        let dialect = self.model.dialect;
         let mut binder = self.binder();
         let mut bind = |text: String| binder.value("id", &text.into());
-        let Some(default) = self.model.dialect.next_default(table, own, &mut bind) else {
+        let Some(default) = dialect.next_default(table, filled_column, &mut bind) else {
             return Ok(None);
         };
-        let value = format!(
-            "SELECT CAST({default} AS {}) AS {}",
-            column.declared,
-            quoted(&column.name)
-        );
+        let name = quoted(&column.name);
+        let value = format!("SELECT CAST({default} AS {}) AS {name}", column.declared);
         let query = format!(
             "SELECT {} FROM ({value}) own",
-            select_list([column], self.model.dialect)
+            select_list([column], dialect)
         );
         let mut row: Row = self.select(query, binder).await?.pop().unwrap_or_default();
         Ok(row.remove(&column.name).filter(|value| !value.is_null()))
+    }
+}
+
+/// Returns the relation's names for the primary key of its base table, or `None` if it does not
+/// show that whole key.
+fn base_primary_key(relation: &Relation) -> Option<Vec<String>> {
+    let table = relation.base_table()?;
+    let name_in_relation = |column: &Column| {
+        let name = relation.lineage.copy_of(&table.id, &column.name)?;
+        Some(name.to_owned())
+    };
+    table.key().into_iter().map(name_in_relation).collect()
+}
+
+/// The error does not name a hidden column.
+fn missing_key_error(entity: &Entity, column: &Column) -> DataError {
+    if entity.head.hidden.contains(&column.name) {
+        return DataError::OutOfScope(entity.name());
+    }
+    DataError::KeyNeeded {
+        name: entity.name(),
+        field: column.name.clone(),
     }
 }

@@ -1,161 +1,139 @@
-//! One transaction of one caller.
+//! The store that keeps objects in the tables of a SQL database.
+//!
+//! A [`SqlStore`] is one transaction. This file runs its statements, `store.rs` implements the
+//! store's traits, and the other files hold the work behind each operation. `resolve.rs` builds the
+//! model from the database schema.
 
 pub mod check;
-pub mod creation;
-pub mod owners;
-pub mod posting;
-pub mod references;
-pub mod resolve;
-pub mod rows;
-pub mod statement;
-pub mod triggers;
-pub mod usage;
-pub mod versions;
-pub mod warnings;
+mod creation;
+mod lines;
+mod owners;
+mod posting;
+mod reading;
+mod recent_model;
+mod references;
+pub(super) mod resolve;
+mod rows;
+mod stamps;
+pub(super) mod statement;
+mod store;
+mod triggers;
+mod usage;
+mod versions;
+mod warnings;
+
+pub use recent_model::RecentModel;
 
 use serde::de::DeserializeOwned;
 
+use self::statement::Binder;
+use super::model::{Model, Row};
 use crate::call::Failure;
 use crate::dialect::Savepoint;
-use crate::objects::model::Row;
-use crate::objects::model::{Entity, Model};
-use crate::objects::rules::scope::Scope;
-use crate::objects::sql::statement::Binder;
-use crate::plan::{Caller, Deadline, Shape};
+use crate::plan::{Deadline, Shape};
 use crate::sources::sql::{Database, Role, Transaction};
 
-pub struct Session<'a> {
-    pub model: &'a Model,
-    pub caller: &'a Caller,
-    pub has_versions_table: bool,
-    pub role: Role,
-    /// Set when a table drops an INSERT or an UPDATE with no error, as a trigger or a policy can make it.
-    pub has_ignored_write: bool,
+pub struct SqlStore<'a> {
+    model: &'a Model,
     transaction: Transaction,
+    role: Role,
     deadline: Deadline,
+    has_versions_table: bool,
+    /// This is set when a table drops an INSERT or an UPDATE with no error, as a trigger or a row
+    /// policy can make it do.
+    has_ignored_write: bool,
 }
 
-impl<'a> Session<'a> {
+impl<'a> SqlStore<'a> {
     pub async fn begin(
         model: &'a Model,
-        caller: &'a Caller,
         database: &Database,
         role: Role,
         deadline: Deadline,
     ) -> Result<Self, Failure> {
-        let transaction = database.begin(role, deadline).await?;
-        let mut session = Self {
+        let mut store = Self {
             model,
-            caller,
-            has_versions_table: model.has_versions_table,
+            transaction: database.begin(role, deadline).await?,
             role,
-            has_ignored_write: false,
-            transaction,
             deadline,
+            has_versions_table: model.has_versions_table,
+            has_ignored_write: false,
         };
-        session.prepare_versions().await?;
-        Ok(session)
+        store.prepare_versions_table().await?;
+        Ok(store)
     }
 
+    /// Returns the open transaction, for the pipeline to commit. Dropping it rolls back.
     pub fn into_transaction(self) -> Transaction {
         self.transaction
     }
 
-    pub fn binder(&self) -> Binder {
+    fn binder(&self) -> Binder {
         Binder::new(self.model.dialect)
     }
 
-    pub fn scope(&self, entity: &Entity) -> Result<Scope, Failure> {
-        Scope::of(entity, self.caller, self.model.dialect)
-    }
-
-    pub async fn select<T: DeserializeOwned>(
+    async fn select<T: DeserializeOwned>(
         &mut self,
         text: String,
         binder: Binder,
     ) -> Result<Vec<T>, Failure> {
         let job = binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline);
-        let answer = self.transaction.run(job).await?;
-        answer.rows()
+        self.transaction.run(job).await?.rows()
     }
 
-    /// `rows` is what follows FROM.
-    pub async fn has_rows(&mut self, rows: &str, binder: Binder) -> Result<bool, Failure> {
-        Ok(!self
-            .select::<Row>(format!("SELECT 1 AS one FROM {rows} LIMIT 1"), binder)
-            .await?
-            .is_empty())
+    /// Returns whether a query finds a row. `from` is the text that follows FROM.
+    async fn has_rows(&mut self, from: &str, binder: Binder) -> Result<bool, Failure> {
+        let query = format!("SELECT 1 AS one FROM {from} LIMIT 1");
+        let rows: Vec<Row> = self.select(query, binder).await?;
+        Ok(!rows.is_empty())
     }
 
-    pub async fn execute(&mut self, text: String, binder: Binder) -> Result<(), Failure> {
-        self.change(text, binder).await.map(drop)
+    /// Runs a statement, and returns the number of rows that it changed.
+    async fn execute(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
+        let job = binder.job(text, Shape::Affected, self.role, self.deadline);
+        let result = self.transaction.run(job).await?;
+        Ok(result.affected.iter().sum())
     }
 
-    /// Returns how many rows the statement changed.
-    pub async fn change(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
-        let answer = self
-            .transaction
-            .run(binder.job(text, Shape::Affected, self.role, self.deadline))
-            .await?;
-        Ok(answer.affected.iter().sum())
+    /// Runs a statement that has no parameters.
+    async fn run_command(&mut self, text: &str) -> Result<(), Failure> {
+        self.execute(text.into(), self.binder()).await?;
+        Ok(())
+    }
+
+    async fn savepoint(&mut self, action: Savepoint, name: &str) -> Result<(), Failure> {
+        let statement = self.model.dialect.savepoint(action, name);
+        self.run_command(&statement).await
     }
 
     /// Checks now the constraints that the database would otherwise leave to the commit.
-    pub async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
+    async fn check_deferred_constraints(&mut self) -> Result<(), Failure> {
         for statement in self.model.dialect.deferred_constraint_checks() {
             self.run_command(statement).await?;
         }
         Ok(())
     }
 
-    pub async fn savepoint(&mut self, action: Savepoint, name: &str) -> Result<(), Failure> {
-        let statement = self.model.dialect.savepoint(action, name);
-        self.execute(statement, self.binder()).await
-    }
-
-    pub async fn run_command(&mut self, text: &str) -> Result<(), Failure> {
-        self.execute(text.into(), self.binder()).await
-    }
-
-    /// Runs `work` to see what the database does, and takes all of it back. The inner result is its own.
-    pub async fn probe<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
-        self.savepoint(Savepoint::Create, "routegate_trial").await?;
+    /// Runs `work` to see what the database does, rolls all of it back, and returns its result.
+    async fn probe<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> T) -> Result<T, Failure> {
+        const NAME: &str = "routegate_trial";
+        self.savepoint(Savepoint::Create, NAME).await?;
         let result = work(self).await;
-        self.savepoint(Savepoint::RollBack, "routegate_trial")
-            .await?;
-        self.savepoint(Savepoint::Release, "routegate_trial")
-            .await?;
+        self.savepoint(Savepoint::RollBack, NAME).await?;
+        self.savepoint(Savepoint::Release, NAME).await?;
         Ok(result)
     }
 
-    /// Runs `work` under the savepoint `name`. The inner failure is a refusal, which leaves nothing behind.
-    pub async fn attempt<T>(
-        &mut self,
-        name: &str,
-        work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
-    ) -> Result<Result<T, Failure>, Failure> {
-        self.savepoint(Savepoint::Create, name).await?;
-        let result = match work(self).await {
-            Err(refusal) if refusal.status() < 500 => {
-                self.savepoint(Savepoint::RollBack, name).await?;
-                Err(refusal)
-            }
-            other => Ok(other?),
-        };
-        self.savepoint(Savepoint::Release, name).await?;
-        Ok(result)
-    }
-
-    /// Makes writers that give the same name take turns. On SQLite all do.
-    pub async fn lock_name(&mut self, name: &str) -> Result<(), Failure> {
-        let Some(lock) = self.model.dialect.named_lock() else {
-            return Ok(());
-        };
+    /// Waits for other writers that have locked this name. The lock lasts as long as the transaction.
+    async fn lock_name(&mut self, name: &str) -> Result<(), Failure> {
         if self.role == Role::Reader {
             return Ok(());
         }
-        let mut binder = self.binder();
-        binder.value("name", &format!("routegate {name}").into());
-        self.execute(lock.into(), binder).await
+        if let Some(statement) = self.model.dialect.named_lock() {
+            let mut binder = self.binder();
+            binder.value("name", &format!("routegate {name}").into());
+            self.execute(statement.into(), binder).await?;
+        }
+        Ok(())
     }
 }

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use crate::call::{DataError, Failure};
 use crate::dialect::DataDialect;
+use crate::objects::model::Relation;
 use crate::objects::model::Row;
-use crate::objects::model::relation::Relation;
+use crate::objects::model::pick_columns;
 use crate::objects::model::{Entity, Model};
-use crate::objects::rules::value::pick_columns;
-use crate::objects::sql::Session;
+use crate::objects::sql::SqlStore;
 use crate::objects::sql::statement::{Binder, all_of, full_name, quoted};
 
 use crate::sources::sql::schema::{Column, Kind};
@@ -37,6 +37,14 @@ impl Model {
             dialect: self.dialect,
             pairs: entity.key.iter().zip(owner).filter_map(pair).collect(),
         }
+    }
+
+    pub(super) fn register_link<'a>(
+        &self,
+        document: &'a Entity,
+        register: &'a Entity,
+    ) -> OwnerLink<'a> {
+        self.link(document, &register.head, register.recorder.as_slice())
     }
 
     /// One for each section and for each register that the object moves.
@@ -101,7 +109,7 @@ impl OwnerLink<'_> {
     }
 }
 
-impl Session<'_> {
+impl SqlStore<'_> {
     /// Refuses if `rows`, which were found under the key of the object with this `row`, may be another object's.
     pub async fn require_sole_owner(
         &mut self,

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use crate::call::{DataError, Failure};
 use crate::dialect::{ReferrerWatch, WatchTrigger};
 use crate::objects::model::Row;
-use crate::objects::model::relation::{Referrer, Relation};
-use crate::objects::rules::value::pick_columns;
-use crate::objects::sql::Session;
+use crate::objects::model::pick_columns;
+use crate::objects::model::{Referrer, Relation};
+use crate::objects::sql::SqlStore;
 use crate::objects::sql::statement::{Binder, all_of, full_name, quoted, quoted_all};
 use crate::sources::sql::schema::Reference;
 
@@ -75,7 +75,7 @@ impl GuardedWrite<'_> {
     }
 }
 
-impl Session<'_> {
+impl SqlStore<'_> {
     /// Runs the write unless it takes away what one of `referrers` refers to. Returns how many rows it changed.
     pub async fn run_unless_referred(
         &mut self,
@@ -105,7 +105,7 @@ impl Session<'_> {
             .filter(|referrer| write.needs_watching(referrer))
             .collect();
         if watched.is_empty() {
-            return self.change(write.text, write.binder).await;
+            return self.execute(write.text, write.binder).await;
         }
         match self.model.dialect.referrer_watch() {
             ReferrerWatch::Counts { query } => self.run_counting(write, &watched, query).await,
@@ -134,7 +134,8 @@ impl Session<'_> {
             binder.equal_to(filter)
         );
         self.execute(format!("SELECT 1 FROM {rows}{lock}"), binder)
-            .await
+            .await?;
+        Ok(())
     }
 
     /// Only a referring row that meets `conditions` counts, under the name `other`.
@@ -245,7 +246,7 @@ impl Session<'_> {
             binder,
         } = write;
         let before = self.changed_rows(watched, counts_query).await?;
-        let affected = self.change(text, binder).await?;
+        let affected = self.execute(text, binder).await?;
         let after = self.changed_rows(watched, counts_query).await?;
         let count = |id: &String| {
             after
@@ -339,7 +340,7 @@ impl Session<'_> {
         }
         // A failure ends in a rollback, which drops them.
         let affected =
-            self.change(write.text, write.binder)
+            self.execute(write.text, write.binder)
                 .await
                 .map_err(|failure| match failure {
                     Failure::Constraint(message) if message == WATCH => DataError::Referred.into(),

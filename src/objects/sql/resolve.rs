@@ -6,9 +6,9 @@ use std::time::Duration;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
 use crate::dialect::DataDialect;
+use crate::objects::model::Relation;
 use crate::objects::model::Row;
-use crate::objects::model::relation::Relation;
-use crate::objects::model::{Entity, Model, Section};
+use crate::objects::model::{Capabilities, Entity, Model, Section};
 use crate::objects::sql::statement::cast_like;
 use crate::plan::{
     Data, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
@@ -101,10 +101,20 @@ pub async fn model(
     Ok(resolver.fits.then_some(Model {
         dialect,
         entities,
+        capabilities: capabilities(dialect),
         row_functions,
         has_versions_table,
         may_store_versions,
     }))
+}
+
+fn capabilities(dialect: &dyn DataDialect) -> Capabilities {
+    Capabilities {
+        has_boolean_type: dialect.stored_boolean(true).is_boolean(),
+        has_time_types: !dialect.stores_numbers_in_time_columns(),
+        reuses_ids: dialect.reuses_counter_values(),
+        query_dialect: dialect.display_name(),
+    }
 }
 
 /// Those of the columns by which lines and movements find their owner.

@@ -1,60 +1,96 @@
 //! Reads, inserts, updates and deletes the rows of one table.
+//!
+//! A `filter` is a row of values. It selects the rows that have all of those values.
 
 use serde_json::Value;
 
+use super::SqlStore;
+use super::references::GuardedWrite;
+use super::statement::{Binder, quoted_all, select_list};
 use crate::call::{DataError, Failure};
-use crate::objects::model::Row;
-use crate::objects::model::relation::{Referrer, Relation};
-use crate::objects::rules::value::pick_columns;
-use crate::objects::sql::Session;
-use crate::objects::sql::references::GuardedWrite;
-use crate::objects::sql::statement::{Binder, full_name, quoted, quoted_all, select_list};
+use crate::dialect::{Column, full_name, quoted};
+use crate::objects::model::{Referrer, Relation, Row, pick_columns};
+use crate::objects::rules::scope::Scope;
 use crate::sources::sql::Role;
-use crate::sources::sql::schema::{Column, Filler};
 
 const MAX_VALUES_PER_INSERT: usize = 2000;
 
-impl Session<'_> {
-    /// A writer also locks them.
-    pub async fn read_where(
+impl SqlStore<'_> {
+    /// Reads whole rows. A writer also locks them. `suffix` is the SQL that follows the condition.
+    pub(super) async fn read_where(
         &mut self,
         relation: &Relation,
         condition: &str,
-        tail: &str,
+        suffix: &str,
         binder: Binder,
     ) -> Result<Vec<Row>, Failure> {
         let dialect = self.model.dialect;
         let locks = self.role == Role::Writer && relation.table.takes_updates;
         let lock = if locks { dialect.row_lock() } else { "" };
-        let (columns, table) = (
-            select_list(&relation.table.columns, dialect),
-            full_name(&relation.table),
-        );
-        self.select(
-            format!("SELECT {columns} FROM {table} WHERE {condition}{tail}{lock}"),
-            binder,
-        )
-        .await
+        let columns = select_list(&relation.table.columns, dialect);
+        let table = full_name(&relation.table);
+        let query = format!("SELECT {columns} FROM {table} WHERE {condition}{suffix}{lock}");
+        self.select(query, binder).await
     }
 
-    /// The rows that have these values, by their key.
-    pub async fn read_rows(
+    /// Reads the rows that match, in the order of their primary key.
+    pub(super) async fn read_rows(
         &mut self,
         relation: &Relation,
         filter: &Row,
     ) -> Result<Vec<Row>, Failure> {
-        let (mut binder, key) = (self.binder(), relation.primary_key());
+        let key = relation.primary_key();
         let order = if key.is_empty() {
             String::new()
         } else {
             format!(" ORDER BY {}", quoted_all(&key))
         };
-        self.read_where(relation, &binder.equal_to(filter), &order, binder)
+        let mut binder = self.binder();
+        let condition = binder.equal_to(filter);
+        self.read_where(relation, &condition, &order, binder).await
+    }
+
+    /// Reads at most `limit` of the rows that match, in any order.
+    pub(super) async fn read_first_rows(
+        &mut self,
+        relation: &Relation,
+        filter: &Row,
+        limit: usize,
+    ) -> Result<Vec<Row>, Failure> {
+        let mut binder = self.binder();
+        let condition = binder.equal_to(filter);
+        self.read_where(relation, &condition, &format!(" LIMIT {limit}"), binder)
             .await
     }
 
-    /// Returns these columns of the new row.
-    pub async fn insert_one(
+    pub(super) async fn has_matching_row(
+        &mut self,
+        relation: &Relation,
+        filter: &Row,
+    ) -> Result<bool, Failure> {
+        let mut binder = self.binder();
+        let table = full_name(&relation.table);
+        let from = format!("{table} WHERE {}", binder.equal_to(filter));
+        self.has_rows(&from, binder).await
+    }
+
+    /// Returns whether a row that matches is outside `scope`.
+    pub(super) async fn has_rows_outside(
+        &mut self,
+        relation: &Relation,
+        filter: &Row,
+        scope: &Scope,
+    ) -> Result<bool, Failure> {
+        let mut binder = self.binder();
+        let table = full_name(&relation.table);
+        let matches = binder.equal_to(filter);
+        let is_in_scope = binder.in_scope("", scope);
+        let from = format!("{table} WHERE {matches} AND ({is_in_scope}) IS NOT TRUE");
+        self.has_rows(&from, binder).await
+    }
+
+    /// Inserts one row, and returns the `returned` columns of it.
+    pub(super) async fn insert_returning(
         &mut self,
         relation: &Relation,
         row: &Row,
@@ -62,25 +98,30 @@ impl Session<'_> {
     ) -> Result<Row, Failure> {
         require_privilege(relation, relation.table.takes_inserts)?;
         let mut binder = self.binder();
-        let insert = self.insertion(relation, std::slice::from_ref(row), &mut binder);
-        let returned = select_list(
-            returned.iter().filter_map(|name| relation.column(name)),
-            self.model.dialect,
-        );
-        let mut new = self
-            .select::<Row>(format!("{insert} RETURNING {returned}"), binder)
-            .await?;
-        new.pop().ok_or(Failure::NothingChanged)
+        let insert = self.insert_statement(relation, std::slice::from_ref(row), &mut binder);
+        let columns = returned.iter().filter_map(|name| relation.column(name));
+        let columns = select_list(columns, self.model.dialect);
+        let statement = format!("{insert} RETURNING {columns}");
+        let mut new_rows = self.select(statement, binder).await?;
+        new_rows.pop().ok_or(Failure::NothingChanged)
     }
 
-    pub async fn insert(&mut self, relation: &Relation, rows: &[Row]) -> Result<(), Failure> {
+    pub(super) async fn insert_rows(
+        &mut self,
+        relation: &Relation,
+        rows: &[Row],
+    ) -> Result<(), Failure> {
         require_privilege(relation, relation.table.takes_inserts || rows.is_empty())?;
-        for alike in rows.chunk_by(|one, next| !one.is_empty() && one.keys().eq(next.keys())) {
-            for batch in alike.chunks((MAX_VALUES_PER_INSERT / alike[0].len().max(1)).max(1)) {
+        // One statement inserts neighbouring rows that have the same columns. An empty row needs a
+        // statement of its own.
+        let have_same_columns =
+            |one: &Row, next: &Row| !one.is_empty() && one.keys().eq(next.keys());
+        for group in rows.chunk_by(have_same_columns) {
+            let batch_size = MAX_VALUES_PER_INSERT / group[0].len().max(1);
+            for batch in group.chunks(batch_size.max(1)) {
                 let mut binder = self.binder();
-                let affected = self
-                    .change(self.insertion(relation, batch, &mut binder), binder)
-                    .await?;
+                let statement = self.insert_statement(relation, batch, &mut binder);
+                let affected = self.execute(statement, binder).await?;
                 self.has_ignored_write |=
                     affected < batch.len() as u64 && relation.table.counts_its_changes();
             }
@@ -88,100 +129,99 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Inserts rows that were here before. One whose number has since been given to another row gets a new one.
-    pub async fn reinsert(&mut self, relation: &Relation, rows: Vec<Row>) -> Result<(), Failure> {
-        let (mut numbered, mut unnumbered) = (Vec::new(), Vec::new());
+    /// Inserts rows that the table had before. A row whose id now belongs to another row gets a new
+    /// id, and is inserted after those that keep theirs.
+    pub(super) async fn reinsert_rows(
+        &mut self,
+        relation: &Relation,
+        rows: Vec<Row>,
+    ) -> Result<(), Failure> {
+        let mut with_old_id = Vec::new();
+        let mut with_new_id = Vec::new();
         for row in rows {
-            let (mut row, mut binder) = (insertable(relation, row), self.binder());
-            if let Some(counter) =
-                counter(relation).filter(|counter| row.contains_key(&counter.name))
+            let mut row = insertable_fields(relation, row);
+            let key = pick_columns(&row, &relation.primary_key());
+            if let Some(counter) = relation.counter()
+                && row.contains_key(&counter.name)
+                && self.has_matching_row(relation, &key).await?
             {
-                let same = binder.equal_to(&pick_columns(&row, &relation.primary_key()));
-                if self
-                    .has_rows(
-                        &format!("{} WHERE {same}", full_name(&relation.table)),
-                        binder,
-                    )
-                    .await?
-                {
-                    row.shift_remove(&counter.name);
-                    unnumbered.push(row);
-                    continue;
-                }
+                row.shift_remove(&counter.name);
+                with_new_id.push(row);
+            } else {
+                with_old_id.push(row);
             }
-            numbered.push(row);
         }
-        self.insert(relation, &[numbered, unnumbered].concat())
+        self.insert_rows(relation, &[with_old_id, with_new_id].concat())
             .await
     }
 
-    /// Writes what differs between `old` and `new`, and gives the columns of `reset` their defaults.
-    pub async fn update(
+    /// Writes the values of `new` that differ from `old`, and gives the columns in `reset` their
+    /// defaults.
+    pub(super) async fn update_row(
         &mut self,
         relation: &Relation,
         filter: &Row,
-        (old, new): (&Row, Row),
+        old: &Row,
+        new: Row,
         reset: &[&Column],
     ) -> Result<(), Failure> {
         let mut binder = self.binder();
-        let mut changed = writable(relation, new);
-        changed.retain(|name, value| old.get(name) != Some(value));
-        let reset: Vec<_> = reset
-            .iter()
-            .filter(|column| {
-                column.default.is_some() || old.get(&column.name) != Some(&Value::Null)
-            })
-            .collect();
-        let set = changed
-            .keys()
-            .chain(reset.iter().map(|column| &column.name))
-            .cloned()
-            .collect();
-        let mut assignments: Vec<_> = changed
-            .iter()
-            .map(|(name, value)| format!("{} = {}", quoted(name), binder.value(name, value)))
-            .collect();
+        let mut columns = Vec::new();
+        let mut assignments = Vec::new();
+        for (name, value) in writable_fields(relation, new) {
+            if old.get(&name) != Some(&value) {
+                let marker = binder.value(&name, &value);
+                assignments.push(format!("{} = {marker}", quoted(&name)));
+                columns.push(name);
+            }
+        }
         for column in reset {
-            let default = self.model.dialect.reset_value(column);
-            assignments.push(format!("{} = {default}", quoted(&column.name)));
+            if column.default.is_some() || old.get(&column.name) != Some(&Value::Null) {
+                let default = self.model.dialect.reset_value(column);
+                assignments.push(format!("{} = {default}", quoted(&column.name)));
+                columns.push(column.name.clone());
+            }
         }
         if assignments.is_empty() {
             return Ok(());
         }
         require_privilege(relation, relation.table.takes_updates)?;
-        let (table, condition) = (full_name(&relation.table), binder.equal_to(filter));
-        let text = format!(
-            "UPDATE{} {table} SET {} WHERE {condition}",
-            or_abort(relation),
-            assignments.join(", ")
-        );
+        let on_conflict = conflict_clause(relation);
+        let table = full_name(&relation.table);
+        let assignments = assignments.join(", ");
+        let condition = binder.equal_to(filter);
         let write = GuardedWrite {
             relation,
             filter,
-            update: Some((old, set)),
-            text,
+            update: Some((old, columns)),
+            text: format!("UPDATE{on_conflict} {table} SET {assignments} WHERE {condition}"),
             binder,
         };
-        let affected = self
-            .run_unless_referred(write, &Vec::from_iter(&relation.referrers))
-            .await?;
+        let referrers = Vec::from_iter(&relation.referrers);
+        let affected = self.run_unless_referred(write, &referrers).await?;
         self.has_ignored_write |= affected == 0 && relation.table.counts_its_changes();
-        require_one_at_most(relation, affected)
+        require_at_most_one(relation, affected)
     }
 
-    /// Deletes every row that has these values.
-    pub async fn delete(&mut self, relation: &Relation, filter: &Row) -> Result<(), Failure> {
-        self.delete_unless_referred(relation, filter, &Vec::from_iter(&relation.referrers))
+    /// Deletes every row that matches, and returns their number.
+    pub(super) async fn delete_rows(
+        &mut self,
+        relation: &Relation,
+        filter: &Row,
+    ) -> Result<u64, Failure> {
+        let referrers = Vec::from_iter(&relation.referrers);
+        self.delete_unless_referred(relation, filter, &referrers)
             .await
-            .map(drop)
     }
 
-    /// Deletes the row with this key, and sees that it is gone.
-    pub async fn delete_one(&mut self, relation: &Relation, key: &Row) -> Result<(), Failure> {
-        let affected = self
-            .delete_unless_referred(relation, key, &Vec::from_iter(&relation.referrers))
-            .await?;
-        require_one_at_most(relation, affected)?;
+    /// Deletes the row with this key, and checks that it is gone.
+    pub(super) async fn delete_one(
+        &mut self,
+        relation: &Relation,
+        key: &Row,
+    ) -> Result<(), Failure> {
+        let affected = self.delete_rows(relation, key).await?;
+        require_at_most_one(relation, affected)?;
         if self.read_rows(relation, key).await?.is_empty() {
             Ok(())
         } else {
@@ -189,138 +229,102 @@ impl Session<'_> {
         }
     }
 
-    pub async fn delete_unless_referred(
+    /// Like [`Self::delete_rows`], but only the given foreign keys can stop it.
+    pub(super) async fn delete_unless_referred(
         &mut self,
         relation: &Relation,
         filter: &Row,
         referrers: &[&Referrer],
     ) -> Result<u64, Failure> {
         if !relation.table.takes_deletes {
-            return require_privilege(relation, self.read_rows(relation, filter).await?.is_empty())
-                .map(|()| 0);
+            // No privilege is needed if there is nothing to delete.
+            let rows = self.read_rows(relation, filter).await?;
+            require_privilege(relation, rows.is_empty())?;
+            return Ok(0);
         }
         let mut binder = self.binder();
-        let text = format!(
-            "DELETE FROM {} WHERE {}",
-            full_name(&relation.table),
-            binder.equal_to(filter)
-        );
-        self.run_unless_referred(
-            GuardedWrite {
-                relation,
-                filter,
-                update: None,
-                text,
-                binder,
-            },
-            referrers,
-        )
-        .await
+        let table = full_name(&relation.table);
+        let condition = binder.equal_to(filter);
+        let write = GuardedWrite {
+            relation,
+            filter,
+            update: None,
+            text: format!("DELETE FROM {table} WHERE {condition}"),
+            binder,
+        };
+        self.run_unless_referred(write, referrers).await
     }
 
-    /// The start of an INSERT, up to its rows.
-    pub fn insert_into<'n>(
+    /// Returns the start of an INSERT, up to its rows.
+    pub(super) fn insert_clause<'n>(
         &self,
         relation: &Relation,
         columns: impl IntoIterator<Item = &'n String>,
     ) -> String {
-        let forced = self.model.dialect.counter_override();
-        format!(
-            "INSERT{} INTO {} ({}){forced}",
-            or_abort(relation),
-            full_name(&relation.table),
-            quoted_all(columns)
-        )
+        let on_conflict = conflict_clause(relation);
+        let table = full_name(&relation.table);
+        let columns = quoted_all(columns);
+        let counter_override = self.model.dialect.counter_override();
+        format!("INSERT{on_conflict} INTO {table} ({columns}){counter_override}")
     }
 
-    /// The rows have the same columns.
-    fn insertion(&self, relation: &Relation, rows: &[Row], binder: &mut Binder) -> String {
+    /// All the rows must have the same columns.
+    fn insert_statement(&self, relation: &Relation, rows: &[Row], binder: &mut Binder) -> String {
         if rows[0].is_empty() {
-            return format!(
-                "INSERT{} INTO {} DEFAULT VALUES",
-                or_abort(relation),
-                full_name(&relation.table)
-            );
+            let on_conflict = conflict_clause(relation);
+            let table = full_name(&relation.table);
+            return format!("INSERT{on_conflict} INTO {table} DEFAULT VALUES");
         }
-        let tuple = |row: &Row| {
-            row.iter()
+        let mut tuples = Vec::new();
+        for row in rows {
+            let markers: Vec<_> = row
+                .iter()
                 .map(|(name, value)| binder.value(name, value))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let tuples: Vec<_> = rows.iter().map(tuple).collect();
-        format!(
-            "{} VALUES ({})",
-            self.insert_into(relation, rows[0].keys()),
-            tuples.join("), (")
-        )
+                .collect();
+            tuples.push(format!("({})", markers.join(", ")));
+        }
+        let insert = self.insert_clause(relation, rows[0].keys());
+        format!("{insert} VALUES {}", tuples.join(", "))
     }
 }
 
-/// The key, if it is one column that the database fills.
-pub fn counter(relation: &Relation) -> Option<&Column> {
-    match relation.table.key()[..] {
-        [only] if only.is_automatic() => Some(only),
-        _ => None,
-    }
-}
-
-/// Without generated columns, and those that the table has lost.
-pub fn writable(relation: &Relation, mut row: Row) -> Row {
+/// Removes the generated columns, and the columns that the table no longer has.
+pub fn writable_fields(relation: &Relation, mut row: Row) -> Row {
     row.retain(|name, _| {
-        relation
-            .column(name)
-            .is_some_and(|column| column.filler != Some(Filler::Formula))
+        let column = relation.column(name);
+        column.is_some_and(|column| !column.is_generated())
     });
     row
 }
 
-/// What the connection can insert of a row that was stored whole.
-pub fn insertable(relation: &Relation, mut row: Row) -> Row {
+/// Returns what the connection can insert of a row that a version holds.
+pub fn insertable_fields(relation: &Relation, mut row: Row) -> Row {
     row.retain(|name, _| {
-        relation
-            .column(name)
-            .is_some_and(|column| !column.refuses_inserts)
+        let column = relation.column(name);
+        column.is_some_and(|column| !column.refuses_inserts)
     });
-    writable(relation, row)
+    writable_fields(relation, row)
 }
 
-/// A caller may not delete what no version can hold.
-pub fn require_all_columns_readable(relation: &Relation) -> Result<(), Failure> {
-    if relation.unreadable.is_empty() {
-        Ok(())
-    } else {
-        Err(DataError::Unreadable(relation.table.title()).into())
-    }
-}
-
-/// An undo does not pass off a part of a row as the row.
-pub fn require_all_columns_stored(relation: &Relation) -> Result<(), Failure> {
-    if relation.unstored_columns().is_empty() {
-        Ok(())
-    } else {
-        Err(DataError::NotWhole(relation.table.title()).into())
-    }
-}
-
-fn require_privilege(relation: &Relation, has_it: bool) -> Result<(), Failure> {
-    if has_it {
+fn require_privilege(relation: &Relation, is_allowed: bool) -> Result<(), Failure> {
+    if is_allowed {
         Ok(())
     } else {
         Err(DataError::NoPrivilege(relation.table.title()).into())
     }
 }
 
-/// A primary key is not always unique: it may hold NULL, or have a stricter collation than its column.
-fn require_one_at_most(relation: &Relation, affected: u64) -> Result<(), Failure> {
-    match affected > 1 && relation.table.counts_its_changes() {
-        true => Err(DataError::Ambiguous(relation.table.title()).into()),
-        false => Ok(()),
+/// A primary key is not always unique. It may hold NULL, or have a stricter collation than its column.
+fn require_at_most_one(relation: &Relation, affected: u64) -> Result<(), Failure> {
+    if affected > 1 && relation.table.counts_its_changes() {
+        return Err(DataError::Ambiguous(relation.table.title()).into());
     }
+    Ok(())
 }
 
-/// Not always, because it also overrides the statements of the table's triggers.
-fn or_abort(relation: &Relation) -> &'static str {
+/// Keeps a table's own `ON CONFLICT` from replacing or ignoring a row silently. The clause is added
+/// only where it is needed, because it also overrides the statements of the table's triggers.
+fn conflict_clause(relation: &Relation) -> &'static str {
     if relation.table.resolves_conflicts {
         " OR ABORT"
     } else {

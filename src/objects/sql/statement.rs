@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::objects::model::Row;
+use crate::objects::rules::scope::Scope;
 
 use crate::dialect::{Column, DataDialect};
 pub use crate::dialect::{all_of, full_name, quoted};
@@ -55,6 +56,20 @@ impl Binder {
         all_of(row.iter().map(|(name, value)| match value {
             Value::Null => format!("{table}{} IS NULL", quoted(name)),
             value => format!("{table}{} = {}", quoted(name), self.value(name, value)),
+        }))
+    }
+
+    /// Returns the condition that a row is in `scope`. `prefix` is as for [`Self::equal_to_in`].
+    pub fn in_scope(&mut self, prefix: &str, scope: &Scope) -> String {
+        all_of(scope.allowed_values().iter().map(|(name, allowed)| {
+            if allowed.is_empty() {
+                return "1 = 0".into();
+            }
+            let markers: Vec<_> = allowed
+                .iter()
+                .map(|value| self.value("scope", value))
+                .collect();
+            format!("{prefix}{} IN ({})", quoted(name), markers.join(", "))
         }))
     }
 

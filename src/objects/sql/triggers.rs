@@ -6,8 +6,8 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 use crate::call::Failure;
 use crate::dialect::DataDialect;
 use crate::objects::model::Entity;
-use crate::objects::model::relation::Relation;
-use crate::objects::sql::Session;
+use crate::objects::model::Relation;
+use crate::objects::sql::SqlStore;
 
 /// A trigger whose text has the name of some table in it.
 #[derive(Deserialize)]
@@ -21,7 +21,7 @@ struct Trigger {
     text: String,
 }
 
-impl Session<'_> {
+impl SqlStore<'_> {
     /// Whether a trigger of one of the object's own tables inserts into the table with this id.
     pub async fn is_filled_by_triggers_of(
         &mut self,

@@ -3,13 +3,13 @@
 use crate::call::{DataError, Failure};
 use crate::objects::model::Entity;
 use crate::objects::model::Row;
-use crate::objects::model::relation::{Referrer, Relation};
-use crate::objects::sql::Session;
+use crate::objects::model::{Referrer, Relation};
+use crate::objects::sql::SqlStore;
 use crate::objects::sql::references::referring_condition;
 use crate::objects::sql::statement::{all_of, full_name, quoted};
 use crate::sources::sql::schema::Reference;
 
-impl Session<'_> {
+impl SqlStore<'_> {
     /// Refuses if other rows refer to the object. An object that is marked for deletion no longer counts, nor do its lines.
     pub async fn require_no_referring_rows(
         &mut self,

@@ -1,67 +1,30 @@
 //! The table `routegate_versions`.
-//!
-//! An object's versions are numbered from 1 with no gap, and the one before a write always holds
-//! what that write found. So undoing version N means putting back version N - 1.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::SqlStore;
 use crate::call::Failure;
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::state::{ObjectState, is_same_state};
-use crate::objects::sql::Session;
-use crate::objects::sql::statement::Binder;
-use crate::plan::{DataTool, VERSIONS_TABLE};
+use crate::objects::model::{Entity, Row, Version};
+use crate::objects::store::UndoableWrite;
+use crate::plan::VERSIONS_TABLE;
 use crate::sources::sql::Role;
-use crate::store::now;
 
-/// The event of a version that holds what another program wrote.
-pub const EXTERNAL: &str = "external";
-/// Format 2 adds `hidden` to `data`. The table is that of format 1, and holds rows of both.
-const FORMAT: i64 = 2;
-const TABLES: &str = include_str!("versions_1.sql");
+/// The table is that of format 1. It holds the rows of later formats too.
+const CREATE_TABLE: &str = include_str!("versions_1.sql");
 
-#[derive(Deserialize)]
-pub struct Version {
-    pub version: i64,
-    format: i64,
-    pub time: i64,
-    pub caller: Option<String>,
-    pub event: String,
-    pub undoes: Option<i64>,
-    data: Option<String>,
-}
-
-/// What one write has done to one object. An absent state is an object that does not exist.
-pub struct ObjectChange<'a> {
-    pub before: Option<&'a ObjectState>,
-    pub after: Option<&'a ObjectState>,
-    pub event: DataTool,
-    pub undoes: Option<i64>,
-}
-
-impl Version {
-    pub fn state(&self) -> Result<Option<ObjectState>, Failure> {
-        self.data
-            .as_deref()
-            .map(serde_json::from_str)
-            .transpose()
-            .map_err(Failure::internal)
-    }
-}
-
-impl Session<'_> {
-    /// The first write creates the table, in its own transaction.
-    pub async fn prepare_versions(&mut self) -> Result<(), Failure> {
-        self.has_versions_table = self.has_versions_table || self.finds_versions().await?;
+impl SqlStore<'_> {
+    /// The first write creates the table, inside that write's transaction.
+    pub(super) async fn prepare_versions_table(&mut self) -> Result<(), Failure> {
+        if !self.has_versions_table {
+            self.has_versions_table = self.versions_table_exists().await?;
+        }
         if self.has_versions_table || self.role == Role::Reader {
             return Ok(());
         }
         self.lock_name(VERSIONS_TABLE).await?;
-        // Asked again, because CREATE INDEX locks the table even when it has nothing to do.
-        if !self.finds_versions().await? {
-            for statement in TABLES.split(';') {
+        // This is checked again, because CREATE INDEX locks the table even when it has nothing to do.
+        if !self.versions_table_exists().await? {
+            for statement in CREATE_TABLE.split(';') {
                 self.run_command(statement).await?;
             }
         }
@@ -69,13 +32,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    async fn finds_versions(&mut self) -> Result<bool, Failure> {
+    async fn versions_table_exists(&mut self) -> Result<bool, Failure> {
         let lookup = self.model.dialect.table_lookup(VERSIONS_TABLE);
         self.has_rows(&lookup, self.binder()).await
     }
 
-    /// At most `count` versions up to the one numbered `last`, the latest first.
-    pub async fn versions(
+    pub(super) async fn select_versions(
         &mut self,
         entity: &Entity,
         identity: &Row,
@@ -86,142 +48,81 @@ impl Session<'_> {
             return Ok(Vec::new());
         }
         let mut binder = self.binder();
-        let (object, last) = (
-            binder.equal_to(&address(entity, identity)),
-            binder.value("version", &last.into()),
-        );
+        let is_of_object = binder.equal_to(&object_columns(entity, identity));
+        let last = binder.value("version", &last.into());
         let query = format!(
-            "SELECT * FROM {VERSIONS_TABLE} WHERE {object} AND version <= {last} ORDER BY version DESC LIMIT {count}"
+            "SELECT * FROM {VERSIONS_TABLE} WHERE {is_of_object} AND version <= {last} \
+            ORDER BY version DESC LIMIT {count}"
         );
         let versions: Vec<Version> = self.select(query, binder).await?;
-        match versions.iter().find(|version| version.format > FORMAT) {
+        let known = Version::FORMAT;
+        match versions.iter().find(|version| version.format > known) {
             Some(Version { format, .. }) => Err(Failure::internal(format!(
-                "`{VERSIONS_TABLE}` has format {format}, and this version of routegate knows only up to {FORMAT}; upgrade routegate"
+                "`{VERSIONS_TABLE}` has format {format}, and this version of routegate knows only \
+                up to {known}; upgrade routegate"
             ))),
             None => Ok(versions),
         }
     }
 
-    pub async fn version(
+    pub(super) async fn insert_versions(
         &mut self,
         entity: &Entity,
         identity: &Row,
-        number: i64,
-    ) -> Result<Option<Version>, Failure> {
-        Ok(self
-            .versions(entity, identity, number, 1)
-            .await?
-            .pop()
-            .filter(|found| found.version == number))
-    }
-
-    pub async fn latest_version(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-    ) -> Result<Option<Version>, Failure> {
-        Ok(self.versions(entity, identity, i64::MAX, 1).await?.pop())
-    }
-
-    /// The number that this state has, or will be stored under by the next write.
-    pub async fn version_of(
-        &mut self,
-        entity: &Entity,
-        state: &ObjectState,
-    ) -> Result<i64, Failure> {
-        let Some(latest) = self.latest_version(entity, &state.identity(entity)).await? else {
-            return Ok(1);
-        };
-        Ok(latest.version
-            + i64::from(
-                !latest
-                    .state()?
-                    .is_some_and(|stored| stored.has_same_content(state)),
-            ))
-    }
-
-    /// Stores what the write found, unless that is the latest version, and then what it made. Returns the new number.
-    pub async fn store(
-        &mut self,
-        entity: &Entity,
-        change: ObjectChange<'_>,
-    ) -> Result<i64, Failure> {
-        let identity = change
-            .after
-            .or(change.before)
-            .ok_or(Failure::NothingChanged)?
-            .identity(entity);
-        let latest = self.latest_version(entity, &identity).await?;
-        let (mut number, last_time) = latest
-            .as_ref()
-            .map_or((0, 0), |latest| (latest.version, latest.time));
-        let (address, time) = (address(entity, &identity), now().max(last_time + 1));
-        let stored = latest.as_ref().map(Version::state).transpose()?.flatten();
-
-        let (mut binder, mut rows) = (self.binder(), Vec::new());
-        let mut add = |caller: Option<&str>,
-                       event: &str,
-                       undoes: Option<i64>,
-                       state: Option<&ObjectState>| {
-            number += 1;
-            let data = state.map(|state| json!(state).to_string());
-            let own = [
-                json!(number),
-                json!(FORMAT),
-                json!(time),
-                json!(caller),
-                json!(event),
-                json!(undoes),
-                json!(data),
+        versions: Vec<Version>,
+    ) -> Result<(), Failure> {
+        const COLUMNS: &str = "object, id, version, format, time, caller, event, undoes, data";
+        let object = object_columns(entity, identity);
+        let mut binder = self.binder();
+        let mut tuples = Vec::new();
+        for version in versions {
+            let values: [Value; _] = [
+                version.number.into(),
+                version.format.into(),
+                version.time.into(),
+                version.caller.into(),
+                version.event.into(),
+                version.undoes.into(),
+                version.data.into(),
             ];
-            rows.push(tuple(address.values().chain(&own), &mut binder));
-        };
-        if !is_same_state(stored.as_ref(), change.before) {
-            add(
-                None,
-                if latest.is_some() {
-                    EXTERNAL
-                } else {
-                    "initial"
-                },
-                None,
-                change.before,
-            );
+            let markers: Vec<_> = object
+                .values()
+                .chain(&values)
+                .map(|value| binder.value("version", value))
+                .collect();
+            tuples.push(format!("({})", markers.join(", ")));
         }
-        add(
-            self.caller.name.as_deref(),
-            change.event.name(),
-            change.undoes,
-            change.after,
+        let tuples = tuples.join(", ");
+        let statement = format!("INSERT INTO {VERSIONS_TABLE} ({COLUMNS}) VALUES {tuples}");
+        self.execute(statement, binder).await?;
+        Ok(())
+    }
+
+    pub(super) async fn select_undoable_writes(
+        &mut self,
+        user: &str,
+        since: i64,
+    ) -> Result<Vec<UndoableWrite>, Failure> {
+        let mut binder = self.binder();
+        let user = binder.value("user", &user.into());
+        let since = binder.value("since", &since.into());
+        let query = format!(
+            "SELECT object, id, version, time, event FROM {VERSIONS_TABLE} v
+            WHERE caller = {user} AND time >= {since} AND undoes IS NULL
+              AND NOT EXISTS (SELECT 1 FROM {VERSIONS_TABLE} u \
+                WHERE u.object = v.object AND u.id = v.id AND u.undoes = v.version)
+            ORDER BY time DESC, version DESC"
         );
-        let columns = "object, id, version, format, time, caller, event, undoes, data";
-        self.execute(
-            format!(
-                "INSERT INTO {VERSIONS_TABLE} ({columns}) VALUES {}",
-                rows.join(", ")
-            ),
-            binder,
-        )
-        .await?;
-        Ok(number)
+        self.select(query, binder).await
     }
 }
 
-fn address(entity: &Entity, identity: &Row) -> Row {
+/// Returns the values of `object` and `id` under which the versions of one object are stored.
+fn object_columns(entity: &Entity, identity: &Row) -> Row {
     let mut id = Value::from(identity.clone());
     id.sort_all_objects();
     Row::from_iter([
         ("object".into(), entity.name().into()),
         ("id".into(), id.to_string().into()),
     ])
-}
-
-fn tuple<'a>(values: impl Iterator<Item = &'a Value>, binder: &mut Binder) -> String {
-    format!(
-        "({})",
-        values
-            .map(|value| binder.value("version", value))
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
 }

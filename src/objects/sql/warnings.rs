@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::call::{Failure, Language};
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::objects::model::relation::Relation;
+use crate::objects::model::Relation;
 use crate::objects::model::{Entity, Model};
 use crate::plan::{Requirement, Requirements, is_same_name};
 use crate::sources::sql::Database;

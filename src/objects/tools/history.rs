@@ -1,13 +1,18 @@
-//! `listObjectHistory`.
+//! The tool `listObjectHistory`.
 
 use serde_json::{Value, json};
 
+use super::Session;
 use crate::call::{DataError, Failure, Reply, Truncation};
 use crate::objects::model::Entity;
-use crate::objects::sql::Session;
+use crate::objects::rules::hiding::without_once_hidden;
+use crate::objects::rules::presentation::present_data;
+use crate::objects::store::ObjectStore;
 use crate::store::iso_time;
 
-impl Session<'_> {
+impl<S: ObjectStore> Session<'_, S> {
+    /// Returns the latest `limit` versions whose number is below `before`, the oldest first.
+    /// Versions outside the caller's scope are left out.
     pub async fn list_history(
         &mut self,
         entity: &Entity,
@@ -15,42 +20,39 @@ impl Session<'_> {
         before: Option<i64>,
         limit: usize,
     ) -> Result<Reply, Failure> {
-        let (identity, found, scope) = self.locate_with_history(entity, id).await?;
+        let lookup = self.look_up_with_history(entity, id).await?;
+        let last = before.map_or(i64::MAX, |before| before - 1);
         let versions = self
-            .versions(
-                entity,
-                &identity,
-                before.map_or(i64::MAX, |before| before - 1),
-                limit + 1,
-            )
+            .store
+            .versions(entity, &lookup.identity, last, limit + 1)
             .await?;
-        let is_cut = versions.len() > limit;
-        let (mut rows, mut is_in_scope) = (Vec::new(), !scope.is_limited());
+
+        let mut rows = Vec::new();
+        let mut is_in_scope = !lookup.scope.is_limited();
         for (index, version) in versions.iter().enumerate().rev() {
             let state = version.state()?;
-            // A deletion is seen by whoever saw what was deleted.
-            is_in_scope = state
-                .as_ref()
-                .map_or(is_in_scope, |state| scope.admits(&state.row));
+            // A deletion has no state. A caller sees it if they see the version before it.
+            if let Some(state) = &state {
+                is_in_scope = lookup.scope.admits(&state.row);
+            }
             if is_in_scope && index < limit {
+                let state = state.map(|state| without_once_hidden(entity, state, |_| false));
                 rows.push(json!({
-                    "version": version.version,
+                    "version": version.number,
                     "time": iso_time(version.time),
                     "user": version.caller,
                     "event": version.event,
-                    "data": state.map(|state| state.without_once_hidden(entity, |_| false).shown(entity)),
+                    "data": state.map(|state| present_data(entity, &state)),
                 }));
             }
         }
-        if found.is_none() && rows.is_empty() {
+        if lookup.state.is_none() && rows.is_empty() {
             return Err(DataError::NoObject(entity.name()).into());
         }
-        Ok(Reply::rows(
-            rows,
-            is_cut.then_some(Truncation::Latest {
-                rows: limit,
-                argument: "before",
-            }),
-        ))
+        let truncation = (versions.len() > limit).then_some(Truncation::Latest {
+            rows: limit,
+            argument: "before",
+        });
+        Ok(Reply::rows(rows, truncation))
     }
 }

@@ -1,49 +1,44 @@
-//! `listMetadata` and `getMetadata`: what one caller may know of the objects.
+//! The tools `listMetadata` and `getMetadata`, which show only what the caller may read.
 
 use serde_json::{Value, json};
 
 use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::compile::input_schema;
-use crate::objects::model::relation::Relation;
-use crate::objects::model::{Entity, Model};
+use crate::objects::model::{Column, Entity, Filler, Model, Relation, Section};
 use crate::plan::{Data, DataTool, Export, MAX_ROWS, ObjectKind, Plan, Rights, is_same_name};
-use crate::sources::sql::schema::{Column, Filler};
 
 const FUNCTION: &str = "Function";
 const PROCEDURE: &str = "Procedure";
 
-/// `part` is a part of a name or title.
-pub fn list_metadata(
+/// Lists the objects, functions and procedures whose name or title contains `search`.
+pub fn list(
     plan: &Plan,
     data: &Data,
     rights: &Rights,
     kind: Option<&str>,
-    part: &str,
+    search: &str,
     limit: usize,
 ) -> Result<Reply, Failure> {
-    let (kind, part) = (
-        kind.filter(|kind| !kind.is_empty())
-            .map(kind_named)
-            .transpose()?,
-        part.trim().to_lowercase(),
-    );
+    let wanted_kind = match kind {
+        None | Some("") => None,
+        Some(kind) => Some(parse_kind(kind)?),
+    };
+    let search = search.trim().to_lowercase();
+    let is_match = |text: &str| text.to_lowercase().contains(&search);
     let objects = data
         .objects
         .iter()
-        .filter(|object| object.is_readable(rights));
+        .filter(|object| object.is_readable(rights))
+        .map(|object| (&object.name.value, object.kind.name(), &object.title));
     let exports = data
         .exports
         .iter()
-        .filter(|export| plan.route(export.route).allows(rights));
+        .filter(|export| plan.route(export.route).allows(rights))
+        .map(|export| (&export.name.value, kind_of(export), &export.description));
     let mut rows: Vec<_> = objects
-        .map(|object| (&object.name.value, object.kind.name(), &object.title))
-        .chain(exports.map(|export| (&export.name.value, kind_of(export), &export.description)))
-        .filter(|(_, own, _)| kind.is_none_or(|kind| kind == *own))
-        .filter(|(name, _, title)| {
-            [name, title]
-                .iter()
-                .any(|text| text.to_lowercase().contains(&part))
-        })
+        .chain(exports)
+        .filter(|(_, kind, _)| wanted_kind.is_none_or(|wanted| wanted == *kind))
+        .filter(|(name, _, title)| is_match(name) || is_match(title))
         .map(|(name, kind, title)| json!({ "name": name, "kind": kind, "title": title }))
         .take(limit + 1)
         .collect();
@@ -65,99 +60,95 @@ pub fn describe_export(plan: &Plan, export: &Export) -> Value {
     })
 }
 
-impl Model {
-    pub fn describe(&self, entity: &Entity, rights: &Rights, may_write: bool) -> Value {
-        let (object, head) = (&entity.object, &entity.head);
-        let visible = |names: &[String]| {
-            names
-                .iter()
-                .filter(|name| !head.hidden.contains(name))
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let readable = |indices: Vec<usize>| {
-            let others = indices.into_iter().map(|index| &self.entities[index]);
-            others
-                .filter(|other| other.object.is_readable(rights))
-                .map(Entity::name)
-                .collect::<Vec<_>>()
-        };
-        let is_filled =
-            |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
-        let attributes = head
-            .visible()
-            .map(|column| self.attribute(head, column, is_filled(&column.name), rights));
-        let sections = entity.sections.iter().map(|section| {
-            let attributes = section
-                .fields()
-                .map(|column| self.attribute(&section.lines, column, false, rights));
-            json!({
-                "name": section.name,
-                "table": section.lines.table.title(),
-                "owner": section.owner.join(", "),
-                "attributes": attributes.collect::<Value>(),
-            })
-        });
-        let mut described = json!({
-            "name": entity.name(),
-            "kind": object.kind.name(),
-            "title": object.title,
-            "table": head.table.title(),
-            "dialect": self.dialect.display_name(),
-            "key": entity.key,
-            "writable": may_write && !entity.is_written_by_posting() && self.write_obstacle(entity).is_none(),
-            "attributes": attributes.collect::<Value>(),
-            "sections": sections.collect::<Value>(),
-            "dimensions": visible(&entity.dimensions),
-            "resources": visible(&entity.resources),
-            "movements": readable(object.movements.iter().map(|movement| movement.register).collect()),
-            "based_on": readable(object.based_on.clone()),
-        });
-        for (role, column) in [
-            ("deletion_mark", &entity.deletion_mark),
-            ("posted", &entity.posted),
-            ("period", &entity.period),
-            ("recorder", &entity.recorder),
-            ("recorder_type", &entity.recorder_type),
-        ] {
-            visible(column.as_slice())
-                .into_iter()
-                .for_each(|column| described[role] = column.into());
-        }
-        described
-    }
+pub fn describe_object(model: &Model, entity: &Entity, rights: &Rights, may_write: bool) -> Value {
+    let object = &entity.object;
+    let head = &entity.head;
+    let is_visible = |name: &&String| !head.hidden.contains(name);
+    let visible =
+        |names: &[String]| -> Value { names.iter().filter(is_visible).cloned().collect() };
+    let name_if_readable = |other: &Entity| other.object.is_readable(rights).then(|| other.name());
 
-    fn attribute(
-        &self,
-        relation: &Relation,
-        column: &Column,
-        is_filled: bool,
-        rights: &Rights,
-    ) -> Value {
-        let mut attribute = json!({
-            "name": column.name,
-            "type": column.declared,
-            "length": column.length(),
-            "required": column.is_required() && !is_filled,
-        });
-        let is_target = |other: &&Entity| {
-            relation
-                .targets
-                .iter()
-                .any(|(own, table)| *own == column.name && *table == other.head.table.id)
-                && other.object.is_readable(rights)
-        };
-        if let Some(other) = self.entities.iter().find(is_target) {
-            attribute["references"] = other.name().into();
+    let attributes = head.visible().map(|column| {
+        let is_filled = entity.is_flag(&column.name) || entity.is_scope_column(&column.name);
+        describe_column(model, head, column, is_filled, rights)
+    });
+    let sections = entity
+        .sections
+        .iter()
+        .map(|section| describe_section(model, section, rights));
+    let bases = object.based_on.iter().map(|index| &model.entities[*index]);
+    let is_writable =
+        may_write && !entity.is_written_by_posting() && model.write_obstacle(entity).is_none();
+    let mut description = json!({
+        "name": entity.name(),
+        "kind": object.kind.name(),
+        "title": object.title,
+        "table": head.table.title(),
+        "dialect": model.capabilities.query_dialect,
+        "key": entity.key,
+        "writable": is_writable,
+        "attributes": attributes.collect::<Value>(),
+        "sections": sections.collect::<Value>(),
+        "dimensions": visible(&entity.dimensions),
+        "resources": visible(&entity.resources),
+        "movements": model.registers(entity).filter_map(name_if_readable).collect::<Value>(),
+        "based_on": bases.filter_map(name_if_readable).collect::<Value>(),
+    });
+    for (role, column) in [
+        ("deletion_mark", &entity.deletion_mark),
+        ("posted", &entity.posted),
+        ("period", &entity.period),
+        ("recorder", &entity.recorder),
+        ("recorder_type", &entity.recorder_type),
+    ] {
+        if let Some(column) = column.as_ref().filter(is_visible) {
+            description[role] = column.as_str().into();
         }
-        if matches!(column.filler, Some(Filler::Formula | Filler::StrictCounter)) {
-            attribute["generated"] = true.into();
-        }
-        if let Some(comment) = &column.comment {
-            attribute["description"] = comment.as_str().into();
-        }
-        attribute
     }
+    description
+}
+
+fn describe_section(model: &Model, section: &Section, rights: &Rights) -> Value {
+    let attributes = section
+        .fields()
+        .map(|column| describe_column(model, &section.lines, column, false, rights));
+    json!({
+        "name": section.name,
+        "table": section.lines.table.title(),
+        "owner": section.owner.join(", "),
+        "attributes": attributes.collect::<Value>(),
+    })
+}
+
+/// `is_filled` is true for a column that the gateway fills, which a caller therefore need not send.
+fn describe_column(
+    model: &Model,
+    relation: &Relation,
+    column: &Column,
+    is_filled: bool,
+    rights: &Rights,
+) -> Value {
+    let mut description = json!({
+        "name": column.name,
+        "type": column.declared,
+        "length": column.length(),
+        "required": column.is_required() && !is_filled,
+    });
+    let is_readable_target = |other: &&Entity| {
+        let mut targets = relation.targets.iter();
+        targets.any(|(name, table)| *name == column.name && *table == other.head.table.id)
+            && other.object.is_readable(rights)
+    };
+    if let Some(target) = model.entities.iter().find(is_readable_target) {
+        description["references"] = target.name().into();
+    }
+    if matches!(column.filler, Some(Filler::Formula | Filler::StrictCounter)) {
+        description["generated"] = true.into();
+    }
+    if let Some(comment) = &column.comment {
+        description["description"] = comment.as_str().into();
+    }
+    description
 }
 
 fn kind_of(export: &Export) -> &'static str {
@@ -168,17 +159,16 @@ fn kind_of(export: &Export) -> &'static str {
     }
 }
 
-fn kind_named(name: &str) -> Result<&'static str, Failure> {
-    let all = || {
-        ObjectKind::NAMED
-            .into_iter()
-            .map(|(kind, _)| kind.name())
-            .chain([FUNCTION, PROCEDURE])
-    };
-    let found = ObjectKind::named(name)
-        .map(ObjectKind::name)
-        .or_else(|| all().find(|kind| is_same_name(kind, name)));
+/// Returns the English name of the kind that a caller has named.
+fn parse_kind(name: &str) -> Result<&'static str, Failure> {
+    if let Some(kind) = ObjectKind::named(name) {
+        return Ok(kind.name());
+    }
+    let object_kinds = ObjectKind::NAMED.into_iter().map(|(kind, _)| kind.name());
+    let kinds = object_kinds.chain([FUNCTION, PROCEDURE]);
+    let found = kinds.clone().find(|kind| is_same_name(kind, name));
     found.ok_or_else(|| {
-        Failure::invalid("kind", Problem::OneOf(all().collect::<Value>().to_string()))
+        let allowed = kinds.collect::<Value>().to_string();
+        Failure::invalid("kind", Problem::OneOf(allowed))
     })
 }

@@ -1,21 +1,18 @@
-//! The tools that write an information register's record, and a constant.
+//! The tools that write a record of an information register, and a constant.
 
 use serde_json::Value;
 
+use super::Session;
+use super::versions::{self, ObjectChange};
 use crate::call::{DataError, Failure, Reply};
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::state::ObjectState;
-use crate::objects::rules::input::InputChecker;
-use crate::objects::rules::lines::omitted;
-use crate::objects::sql::Session;
-use crate::objects::sql::rows::require_all_columns_readable;
-use crate::objects::sql::versions::ObjectChange;
-use crate::objects::tools::objects::{answer, require_tool};
+use crate::objects::model::{Column, Entity, ObjectState, Row};
+use crate::objects::rules::lines::omitted_columns;
+use crate::objects::rules::presentation::object_reply;
+use crate::objects::rules::writable::{require_all_columns_readable, require_tool};
+use crate::objects::store::ObjectStore;
 use crate::plan::DataTool;
-use crate::sources::sql::schema::Column;
 
-impl Session<'_> {
+impl<S: ObjectStore> Session<'_, S> {
     pub async fn write_record(
         &mut self,
         entity: &Entity,
@@ -24,75 +21,64 @@ impl Session<'_> {
     ) -> Result<Reply, Failure> {
         const TOOL: DataTool = DataTool::WriteInformationRegister;
         require_tool(entity, TOOL)?;
-        let (_, old) = self
-            .locate(entity, "record", &record.clone().into())
-            .await?;
-        let mut reader = InputChecker::new(self.model.dialect);
-        let row = reader.data(entity, "record", record, old.as_ref()).row;
+        let id = Value::from(record.clone());
+        let old = self.look_up(entity, "record", &id).await?.state;
+        let mut checker = self.input_checker();
+        let input = checker.check_data(entity, "record", record, old.as_ref());
         if delete {
-            let old = reader
-                .finish(old)?
-                .ok_or_else(|| DataError::NoObject(entity.name()))?;
+            checker.finish()?;
+            let old = old.ok_or_else(|| DataError::NoObject(entity.name()))?;
             return self.delete_record(entity, &old, TOOL).await;
         }
         let fields = || {
-            entity
-                .head
-                .visible()
-                .filter(|column| entity.scope.iter().all(|(own, _)| *own != column.name))
+            let columns = entity.head.visible();
+            columns.filter(|column| !entity.is_scope_column(&column.name))
         };
-        reader.require(
-            "record",
-            fields().filter(|column| column.key == 0 || old.is_none()),
-            |name| record.contains_key(name),
-        );
-        reader.finish(())?;
-        self.replace(entity, old.as_ref(), row, &omitted(fields(), record), TOOL)
+        // An existing record keeps its primary key, so the caller need not send it.
+        let expected = fields().filter(|column| column.key == 0 || old.is_none());
+        checker.require_columns("record", expected, |name| record.contains_key(name));
+        checker.finish()?;
+        let reset = omitted_columns(fields(), record);
+        self.update_or_create(entity, old.as_ref(), input.row, &reset, TOOL)
             .await
     }
 
     pub async fn set_constant(&mut self, entity: &Entity, value: &Value) -> Result<Reply, Failure> {
-        require_tool(entity, DataTool::SetConstant)?;
-        let (_, old) = self.locate(entity, "id", &Value::Null).await?;
-        let mut reader = InputChecker::new(self.model.dialect);
-        let row = entity
-            .head
-            .visible()
-            .map(|column| (column.name.clone(), reader.value("value", value, column)))
-            .collect();
-        self.replace(
-            entity,
-            old.as_ref(),
-            reader.finish(row)?,
-            &[],
-            DataTool::SetConstant,
-        )
-        .await
+        const TOOL: DataTool = DataTool::SetConstant;
+        require_tool(entity, TOOL)?;
+        let old = self.look_up(entity, "id", &Value::Null).await?.state;
+        let mut checker = self.input_checker();
+        let mut row = Row::new();
+        // The constant is the only visible column of its entity.
+        for column in entity.head.visible() {
+            let stored = checker.check_value("value", value, column);
+            row.insert(column.name.clone(), stored);
+        }
+        checker.finish()?;
+        self.update_or_create(entity, old.as_ref(), row, &[], TOOL)
+            .await
     }
 
-    pub async fn delete_record(
+    pub(super) async fn delete_record(
         &mut self,
         entity: &Entity,
         old: &ObjectState,
         event: DataTool,
     ) -> Result<Reply, Failure> {
         require_all_columns_readable(&entity.head)?;
-        self.delete_one(&entity.head, &old.identity(entity)).await?;
-        let version = self
-            .store(
-                entity,
-                ObjectChange {
-                    before: Some(old),
-                    after: None,
-                    event,
-                    undoes: None,
-                },
-            )
-            .await?;
-        Ok(answer(entity, &old.row, version, None))
+        self.store.delete(entity, &old.identity(entity)).await?;
+        let change = ObjectChange {
+            caller: self.caller,
+            event,
+            before: Some(old),
+            after: None,
+            undoes: None,
+        };
+        let version = versions::record(self.store, entity, change).await?;
+        Ok(object_reply(entity, &old.row, version, None))
     }
 
-    async fn replace(
+    async fn update_or_create(
         &mut self,
         entity: &Entity,
         old: Option<&ObjectState>,
@@ -104,15 +90,14 @@ impl Session<'_> {
         scope.check(&row)?;
         let identity = match old {
             Some(old) => {
-                self.update(&entity.head, &old.identity(entity), (&old.row, row), reset)
-                    .await?;
+                self.store.update(entity, old, row, reset).await?;
                 old.identity(entity)
             }
             None => {
                 scope.fill(&mut row);
-                self.create(entity, row).await?
+                self.store.create(entity, row).await?
             }
         };
-        self.conclude(entity, &identity, old, event).await
+        self.finish_write(entity, &identity, old, event).await
     }
 }

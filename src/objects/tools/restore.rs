@@ -1,20 +1,17 @@
-//! Gives an object a state that it had before.
+//! Gives an object a state that it had before. Undo shares [`put_back`] with the tool.
 
 use serde_json::Value;
 
+use super::{Lookup, Session, versions};
 use crate::call::{DataError, Failure, Reply};
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::state::ObjectState;
-use crate::objects::rules::lines::Origin;
-use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::is_flag_set;
-use crate::objects::sql::Session;
-use crate::objects::sql::rows::{insertable, require_all_columns_stored};
-use crate::objects::tools::objects::writing_tool;
+use crate::objects::model::{Entity, Model, ObjectState, Row};
+use crate::objects::rules::hiding::{once_hidden_in_lines, without_once_hidden};
+use crate::objects::rules::lines::{Origin, plan_line_changes};
+use crate::objects::rules::writable::{require_all_columns_stored, writing_tool};
+use crate::objects::store::ObjectStore;
 use crate::plan::DataTool;
 
-impl Session<'_> {
+impl<S: ObjectStore> Session<'_, S> {
     pub async fn restore_version(
         &mut self,
         entity: &Entity,
@@ -23,139 +20,117 @@ impl Session<'_> {
     ) -> Result<Reply, Failure> {
         const TOOL: DataTool = DataTool::RestoreObjectVersion;
         let is_record = writing_tool(entity)? == DataTool::WriteInformationRegister;
-        let (identity, old, scope) = self.locate_with_history(entity, id).await?;
-        let wanted = match (self.version(entity, &identity, number).await?, &old) {
-            (Some(version), _) => version.state()?,
-            (None, Some(old)) if self.version_of(entity, old).await? == number => Some(old.clone()),
-            (None, Some(_)) => return Err(DataError::NoVersion(number).into()),
-            (None, None) => return Err(DataError::NoObject(entity.name()).into()),
-        };
-        let wanted = match (wanted, &old) {
-            (Some(wanted), _) if scope.admits(&wanted.row) => wanted,
-            (None, Some(old)) if is_record => return self.delete_record(entity, old, TOOL).await,
-            (_, Some(_)) => return Err(DataError::NoVersion(number).into()),
-            (_, None) => return Err(DataError::NoObject(entity.name()).into()),
+        let Lookup {
+            identity,
+            state: old,
+            scope,
+        } = self.look_up_with_history(entity, id).await?;
+        let not_found = || match old {
+            Some(_) => Failure::from(DataError::NoVersion(number)),
+            None => Failure::from(DataError::NoObject(entity.name())),
         };
 
-        // A caller knows its own scope, and the flags say what is to be done.
-        let is_spared =
-            |name: &str| entity.is_flag(name) || entity.scope.iter().any(|(own, _)| own == name);
-        let withheld = wanted.once_hidden_in_lines(entity);
-        let wanted = wanted.without_once_hidden(entity, is_spared);
+        let version = versions::find(self.store, entity, &identity, number).await?;
+        let target = match (version, &old) {
+            (Some(version), _) => version.state()?,
+            // The current state has a number before any write has stored it.
+            (None, Some(old))
+                if versions::current_number(self.store, entity, old).await? == number =>
+            {
+                Some(old.clone())
+            }
+            (None, _) => return Err(not_found()),
+        };
+        let target = match (target, &old) {
+            (Some(target), _) if scope.admits(&target.row) => target,
+            (None, Some(old)) if is_record => return self.delete_record(entity, old, TOOL).await,
+            _ => return Err(not_found()),
+        };
+
+        // A caller knows its own scope, and the flags decide whether the document is posted.
+        let is_exempt = |name: &str| entity.is_flag(name) || entity.is_scope_column(name);
+        let once_hidden = &once_hidden_in_lines(entity, &target);
+        let target = without_once_hidden(entity, target, is_exempt);
         if old.is_none() {
-            self.require_vacant(entity, &wanted.row).await?;
+            self.store.require_unused_key(entity, &target.row).await?;
         }
 
-        let is_posted = |state: &ObjectState| is_flag_set(entity.posted.as_ref(), &state.row);
-        if is_posted(&wanted) || old.as_ref().is_some_and(is_posted) {
+        let old = old.as_ref();
+        if target.is_posted(entity) || old.is_some_and(|old| old.is_posted(entity)) {
             self.unpost(entity, &identity).await?;
         }
-        self.put_back(entity, old.as_ref(), &wanted, Origin::Version(&withheld))
-            .await?;
-        if is_posted(&wanted) {
+        let origin = Origin::Version { once_hidden };
+        put_back(self.store, self.model, entity, old, &target, origin).await?;
+        if target.is_posted(entity) {
             self.post(entity, &identity).await?;
         }
-        self.conclude(entity, &identity, old.as_ref(), TOOL).await
+        self.finish_write(entity, &identity, old, TOOL).await
     }
+}
 
-    /// As `locate`, with the scope to judge its versions by. The history of a row that is out of scope now is closed.
-    pub async fn locate_with_history(
-        &mut self,
-        entity: &Entity,
-        id: &Value,
-    ) -> Result<(Row, Option<ObjectState>, Scope), Failure> {
-        let ((identity, found), scope) =
-            (self.locate(entity, "id", id).await?, self.scope(entity)?);
-        match &found {
-            Some(state) => Ok((identity, found.clone(), scope.widened_to(&state.row))),
-            None if scope.is_limited() && self.is_there(entity, &identity).await? => {
-                Err(DataError::NoObject(entity.name()).into())
+/// Writes the row and the lines of `target` over `old`. It leaves the movements alone.
+pub async fn put_back(
+    store: &mut impl ObjectStore,
+    model: &Model,
+    entity: &Entity,
+    old: Option<&ObjectState>,
+    target: &ObjectState,
+    origin: Origin<'_>,
+) -> Result<(), Failure> {
+    let values = values_to_put_back(entity, target, origin);
+    match old {
+        Some(old) => store.update(entity, old, values.clone(), &[]).await?,
+        None => {
+            if origin == Origin::Undo {
+                require_all_columns_stored(&entity.head)?;
             }
-            None => Ok((identity, None, scope)),
+            store.recreate(entity, &target.row).await?;
         }
     }
+    for section in &entity.sections {
+        // The version lacks a section that the map has gained since.
+        let Some(lines) = target.sections.get(&section.name) else {
+            continue;
+        };
+        let old_lines = old.map(|old| old.lines(section)).unwrap_or_default();
+        if already_hold(old_lines, lines) {
+            continue;
+        }
+        let owner = section.owner_values(entity, &target.row);
+        let lines = lines.clone();
+        let changes =
+            plan_line_changes(section, owner, old_lines, lines, origin, model.capabilities)?;
+        if let Some(changes) = changes {
+            store.replace_lines(section, changes).await?;
+        }
+    }
+    // Triggers on the lines may have added to a total that was already right.
+    if !entity.sections.is_empty() {
+        let identity = old.unwrap_or(target).identity(entity);
+        store.reapply(entity, &identity, values).await?;
+    }
+    Ok(())
+}
 
-    /// Writes the row and the lines of `wanted`, and leaves the movements alone.
-    pub async fn put_back(
-        &mut self,
-        entity: &Entity,
-        old: Option<&ObjectState>,
-        wanted: &ObjectState,
-        origin: Origin<'_>,
-    ) -> Result<(), Failure> {
-        let mut row = origin.permitted(&entity.head, wanted.row.clone());
-        row.extend(
-            wanted
-                .row
-                .clone()
-                .into_iter()
-                .filter(|(name, _)| entity.is_flag(name)),
-        );
-        // A record that was deleted and written anew has another number, and keeps it.
-        row.retain(|name, _| {
-            entity
-                .head
-                .column(name)
-                .is_some_and(|column| column.key == 0)
-        });
-        let identity = old.unwrap_or(wanted).identity(entity);
-        if old.is_none() && origin == Origin::Undo {
-            require_all_columns_stored(&entity.head)?;
+/// Returns the values to write to the object's own row. The flags are written even if hidden.
+fn values_to_put_back(entity: &Entity, target: &ObjectState, origin: Origin<'_>) -> Row {
+    let mut values = origin.updatable_fields(&entity.head, target.row.clone());
+    for (name, value) in &target.row {
+        if entity.is_flag(name) {
+            values.insert(name.clone(), value.clone());
         }
-        match old {
-            Some(old) => {
-                self.update(&entity.head, &identity, (&old.row, row.clone()), &[])
-                    .await?
-            }
-            None if entity.is_keyed_by_fields() && entity.key != entity.head.primary_key() => {
-                self.reinsert(&entity.head, vec![wanted.row.clone()])
-                    .await?;
-            }
-            None => {
-                self.insert(
-                    &entity.head,
-                    &[insertable(&entity.head, wanted.row.clone())],
-                )
-                .await?
-            }
-        }
-        if old.is_none() {
-            self.require_distinct_key(entity, &identity).await?;
-        }
-        for section in &entity.sections {
-            if let Some(lines) = wanted.sections.get(&section.name) {
-                let (owner, old) = (
-                    section.owner_values(entity, &wanted.row),
-                    old.map_or(&[][..], |old| old.lines(section)),
-                );
-                let agrees = |(old, line): (&Row, &Row)| {
-                    line.iter()
-                        .all(|(name, value)| old.get(name) == Some(value))
-                };
-                if old.len() != lines.len() || !old.iter().zip(lines).all(agrees) {
-                    self.replace_lines(section, &owner, (old, lines.clone()), origin)
-                        .await?;
-                }
-            }
-        }
-        // The lines' triggers may have added to a total that was already right.
-        if !entity.sections.is_empty()
-            && let Some(now) = self.read_rows(&entity.head, &identity).await?.pop()
-        {
-            // It may set nothing but a stamp, and a table is free to drop such an update.
-            let has_ignored_write = self.has_ignored_write;
-            self.update(&entity.head, &identity, (&now, row), &[])
-                .await?;
-            self.has_ignored_write = has_ignored_write;
-        }
-        Ok(())
     }
+    // A record that was deleted and written again has a new primary key, and keeps it.
+    values.retain(|name, _| {
+        let column = entity.head.column(name);
+        column.is_some_and(|column| column.key == 0)
+    });
+    values
+}
 
-    async fn is_there(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure> {
-        let mut binder = self.binder();
-        Ok(!self
-            .read_where(&entity.head, &binder.equal_to(identity), " LIMIT 1", binder)
-            .await?
-            .is_empty())
-    }
+/// Returns whether each old line already has every value of the new line in its position.
+fn already_hold(old: &[Row], new: &[Row]) -> bool {
+    let holds =
+        |(old, new): (&Row, &Row)| new.iter().all(|(name, value)| old.get(name) == Some(value));
+    old.len() == new.len() && old.iter().zip(new).all(holds)
 }

@@ -1,180 +1,153 @@
-//! Holds what a step of an undo has left against what it meant to leave.
+//! Checks what a step of an undo has left against its target. This file is pure.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::step::UndoStep;
 use crate::call::DataError;
-use crate::objects::model::Model;
-use crate::objects::model::Row;
-use crate::objects::model::relation::Relation;
-use crate::objects::model::state::ObjectState;
-use crate::objects::rules::value::{is_flag_set, is_time_since};
-use crate::writes::undo::revert::UndoStep;
+use crate::objects::model::{Model, ObjectState, Relation, Row, is_time_since};
 
-/// A column that did not get its old value back.
+/// A column that did not get its old value back, because the store keeps its own value there.
 pub struct KeptColumn {
-    /// After the name of its section or register, if it has one.
+    /// The column's name, after the name of its section or register if it has one.
     pub name: String,
     pub is_hidden: bool,
 }
 
-/// One table's rows of the object: as the write made them, as the step found them, as it wanted them, and as they are.
-struct Rows<'a> {
+/// The rows that the object has in one table, in each state that a step knows of.
+struct TableRows<'a> {
     relation: &'a Relation,
+    /// The name of the section or register and a dot. It is empty for the object's own row.
     prefix: String,
-    /// When the write was made, in microseconds.
-    time: i64,
-    made: &'a [Row],
-    found: &'a [Row],
-    wanted: &'a [Row],
-    left: &'a [Row],
+    /// The time of the write, in microseconds since 1970.
+    write_time: i64,
+    /// The rows as the write left them.
+    written: &'a [Row],
+    /// The rows before the step.
+    before: &'a [Row],
+    target: &'a [Row],
+    /// The rows after the step.
+    after: &'a [Row],
 }
 
-/// Gives the columns in which the database has kept values of its own. Refuses if the object is not back but for those.
-pub fn kept_columns(
+/// Returns the columns in which the store has kept values of its own. Refuses if the state `after`
+/// the step differs from `target` in any other way, or if the step has achieved nothing.
+pub fn find_kept_columns(
     model: &Model,
-    reversal: &UndoStep,
-    wanted: &ObjectState,
-    left: &ObjectState,
+    step: &UndoStep,
+    target: &ObjectState,
+    after: &ObjectState,
 ) -> Result<Vec<KeptColumn>, DataError> {
-    let UndoStep { entity, found, .. } = *reversal;
-    let flags = [&entity.deletion_mark, &entity.posted].map(Option::as_ref);
-    if flags
+    let entity = step.entity;
+    let flags = |state: &ObjectState| (state.is_marked(entity), state.is_posted(entity));
+    let has_target_scope = entity
+        .scope
         .iter()
-        .any(|flag| is_flag_set(*flag, &wanted.row) != is_flag_set(*flag, &left.row))
-        || entity
-            .scope
-            .iter()
-            .any(|(name, _)| wanted.row.get(name) != left.row.get(name))
-    {
+        .all(|(name, _)| target.row.get(name) == after.row.get(name));
+    if flags(target) != flags(after) || !has_target_scope {
         return Err(DataError::Ignored);
     }
+
     let mut kept = Vec::new();
-    let mut is_any_held = false;
-    let mut is_any_back = false;
-    for rows in tables(model, reversal, wanted, left) {
+    let mut has_failed_column = false;
+    let mut has_reverted_anything = step
+        .current
+        .is_some_and(|before| flags(before) != flags(after));
+    for rows in rows_by_table(model, step, target, after) {
         let is_flag = |name: &str| rows.prefix.is_empty() && entity.is_flag(name);
-        let (differing, same): (Vec<_>, Vec<_>) = rows
+        let (matching, differing): (Vec<_>, Vec<_>) = rows
             .columns()
             .filter(|name| !is_flag(name))
-            .partition(|name| !are_same(rows.wanted, rows.left, &[name]));
-        if !are_same(rows.wanted, rows.left, &same) {
+            .partition(|name| are_same(rows.target, rows.after, &[name]));
+        // Each of these columns has the right values, but they must also be on the right rows.
+        if !are_same(rows.target, rows.after, &matching) {
             return Err(DataError::Ignored);
         }
-        is_any_back |= !are_same(rows.found, rows.left, &same);
-        is_any_held |= differing
-            .iter()
-            .any(|name| rows.is_held(name) || rows.was_overwritten(name));
-        kept.extend(differing.into_iter().map(|name| KeptColumn {
-            name: format!("{}{name}", rows.prefix),
-            is_hidden: rows.relation.hidden.iter().any(|hidden| hidden == name),
-        }));
+        has_reverted_anything |= !are_same(rows.before, rows.after, &matching);
+        for name in differing {
+            has_failed_column |= rows.still_has_written_value(name) || rows.was_overwritten(name);
+            kept.push(KeptColumn {
+                name: format!("{}{name}", rows.prefix),
+                is_hidden: rows.relation.hidden.iter().any(|hidden| hidden == name),
+            });
+        }
     }
-    is_any_back |= found.is_some_and(|found| {
-        flags
-            .iter()
-            .any(|own| is_flag_set(*own, &found.row) != is_flag_set(*own, &left.row))
-    });
-    if is_any_held && !is_any_back {
-        Err(DataError::Ignored)
-    } else {
-        Ok(kept)
+    if has_failed_column && !has_reverted_anything {
+        return Err(DataError::Ignored);
     }
+    Ok(kept)
 }
 
-fn tables<'a>(
+fn rows_by_table<'a>(
     model: &'a Model,
-    reversal: &UndoStep<'a>,
-    wanted: &'a ObjectState,
-    left: &'a ObjectState,
-) -> Vec<Rows<'a>> {
-    let UndoStep {
-        entity,
-        made,
-        found,
-        ..
-    } = *reversal;
-    let rows = |relation, prefix, of: &dyn Fn(&'a ObjectState) -> &'a [Row]| Rows {
+    step: &UndoStep<'a>,
+    target: &'a ObjectState,
+    after: &'a ObjectState,
+) -> Vec<TableRows<'a>> {
+    let entity = step.entity;
+    let table = |relation, prefix, rows_of: &dyn Fn(&'a ObjectState) -> &'a [Row]| TableRows {
         relation,
         prefix,
-        time: reversal.time,
-        made: made.map(of).unwrap_or_default(),
-        found: found.map(of).unwrap_or_default(),
-        wanted: of(wanted),
-        left: of(left),
+        write_time: step.write_time,
+        written: step.written.map(rows_of).unwrap_or_default(),
+        before: step.current.map(rows_of).unwrap_or_default(),
+        target: rows_of(target),
+        after: rows_of(after),
     };
-    let mut all = vec![rows(&entity.head, String::new(), &|state| {
-        std::slice::from_ref(&state.row)
-    })];
-    // A section that the map has gained since is left alone.
-    for section in entity
-        .sections
-        .iter()
-        .filter(|section| wanted.sections.contains_key(&section.name))
-    {
-        all.push(rows(
-            &section.lines,
-            format!("{}.", section.name),
-            &|state| state.lines(section),
-        ));
+    let own_row = |state: &'a ObjectState| std::slice::from_ref(&state.row);
+    let mut tables = vec![table(&entity.head, String::new(), &own_row)];
+    for section in &entity.sections {
+        // A section that the map has gained since the write is left alone.
+        if target.sections.contains_key(&section.name) {
+            let prefix = format!("{}.", section.name);
+            tables.push(table(&section.lines, prefix, &|state| state.lines(section)));
+        }
     }
     for register in model.registers(entity) {
-        all.push(rows(
-            &register.head,
-            format!("{}.", register.name()),
-            &|state| state.movements_in(register),
-        ));
+        let prefix = format!("{}.", register.name());
+        let movements = |state: &'a ObjectState| state.movements_in(register);
+        tables.push(table(&register.head, prefix, &movements));
     }
-    all
+    tables
 }
 
-impl<'a> Rows<'a> {
-    /// Those that both the version and the table have.
+impl<'a> TableRows<'a> {
+    /// Returns the columns that both the target and the table have.
     fn columns(&self) -> impl Iterator<Item = &'a str> {
-        let stored: BTreeSet<_> = self.wanted.iter().flat_map(Row::keys).collect();
-        let names = self
-            .relation
-            .table
-            .columns
-            .iter()
-            .map(|column| &column.name);
-        names
-            .filter(move |name| stored.contains(name))
-            .map(String::as_str)
+        let in_target: BTreeSet<_> = self.target.iter().flat_map(Row::keys).collect();
+        let columns = self.relation.table.columns.iter();
+        columns
+            .filter(move |column| in_target.contains(&column.name))
+            .map(|column| column.name.as_str())
     }
 
-    /// Whether the column still holds what the write gave it, though the step has set it.
-    fn is_held(&self, name: &str) -> bool {
-        self.relation
-            .column(name)
-            .is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
-            && are_same(self.found, self.left, &[name])
-            && are_same(self.made, self.left, &[name])
+    /// Returns whether the column still holds what the write gave it, although the step has set it.
+    fn still_has_written_value(&self, name: &str) -> bool {
+        let column = self.relation.column(name);
+        column.is_some_and(|column| !column.is_replaceable() && !column.refuses_updates)
+            && are_same(self.before, self.after, &[name])
+            && are_same(self.written, self.after, &[name])
     }
 
-    /// Whether the write gave the column a value that is no stamp, and something else has replaced that since.
+    /// Returns whether the write gave the column a value that is not a stamp, and something else
+    /// has replaced that value since.
     fn was_overwritten(&self, name: &str) -> bool {
-        !are_same(self.made, self.wanted, &[name])
-            && !are_same(self.made, self.found, &[name])
-            && !self
-                .made
-                .iter()
-                .filter_map(|row| row.get(name))
-                .any(|value| is_time_since(value, self.time))
+        let mut written_values = self.written.iter().filter_map(|row| row.get(name));
+        !are_same(self.written, self.target, &[name])
+            && !are_same(self.written, self.before, &[name])
+            && !written_values.any(|value| is_time_since(value, self.write_time))
     }
 }
 
-/// Whether both have the same rows in any order, as far as these columns tell.
+/// Returns whether both lists have the same rows in any order, comparing only these columns.
 fn are_same(one: &[Row], other: &[Row], columns: &[&str]) -> bool {
+    let texts_of = |row: &Row| -> Vec<_> {
+        let values = columns.iter().map(|name| row.get(*name));
+        values.map(|value| value.map(Value::to_string)).collect()
+    };
     let sorted = |rows: &[Row]| {
-        let text = |row: &Row| {
-            columns
-                .iter()
-                .map(|name| row.get(*name).map(Value::to_string))
-                .collect::<Vec<_>>()
-        };
-        let mut texts: Vec<_> = rows.iter().map(text).collect();
+        let mut texts: Vec<_> = rows.iter().map(texts_of).collect();
         texts.sort_unstable();
         texts
     };

@@ -1,299 +1,204 @@
-//! Takes back one user's writes, the latest first, each as a new version.
+//! Goes through the writes that have versions, and undoes or skips each one.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::later_changes::{LaterChange, find_later_change};
+use super::read_back::KeptColumn;
+use super::report::SKIP;
+use super::revert::revert;
+use super::rights::may_undo;
+use super::step::{Action, UndoStep, target_for_created};
 use crate::call::{Failure, Language, phrase};
 use crate::diagnostic::quoted_list;
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::state::ObjectState;
+use crate::objects::model::{Entity, Model, Row};
+use crate::objects::rules::hiding::redact_hidden_names;
+use crate::objects::rules::presentation::present_id;
 use crate::objects::rules::scope::Scope;
-use crate::objects::rules::value::is_flag_set;
-use crate::objects::sql::Session;
-use crate::objects::sql::posting::flag;
-use crate::objects::sql::versions::ObjectChange;
-use crate::plan::{DataTool, VERSIONS_TABLE};
+use crate::objects::store::{UndoStore, UndoableWrite};
+use crate::objects::tools::versions::{self, ObjectChange};
+use crate::plan::{Caller, DataTool};
 use crate::store::iso_time;
-use crate::writes::undo::later_changes::LaterChange;
-use crate::writes::undo::read_back::KeptColumn;
-use crate::writes::undo::revert::UndoStep;
 
-/// One write that has not been undone.
-#[derive(Deserialize)]
-struct UndoableWrite {
-    object: String,
-    id: String,
-    version: i64,
-    time: i64,
-    event: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Action {
-    Revert,
-    Mark,
-    Remove,
+pub struct Undo<'a> {
+    pub model: &'a Model,
+    /// The caller who runs the undo, and not the user whose writes are undone.
+    pub caller: &'a Caller,
+    pub language: Language,
 }
 
 enum StepOutcome {
-    /// `kept` names the columns in which the database has kept values of its own.
     Done {
         action: Action,
-        kept: Vec<String>,
+        kept: Vec<KeptColumn>,
     },
-    Skipped(String),
+    Skipped {
+        reason: String,
+    },
 }
 
-impl Session<'_> {
-    /// Says what became of each write. A preview is the same work, left uncommitted.
-    ///
-    /// The operator at the command line has the database itself. Anyone else is held to their own rights.
-    pub async fn undo(
-        &mut self,
+impl Undo<'_> {
+    /// Undoes the writes that `user` has made since this time. Returns a row of the report for each.
+    pub async fn run(
+        &self,
+        store: &mut impl UndoStore,
         user: &str,
         since: i64,
-        language: Language,
     ) -> Result<Vec<Value>, Failure> {
-        let mut outcomes = Vec::new();
-        for step in self.steps(user, since).await? {
-            let identity: Row = serde_json::from_str(&step.id).map_err(Failure::internal)?;
-            let entity = self
-                .model
-                .entities
-                .iter()
-                .find(|entity| *entity.object.name == step.object);
-            let entity = entity.filter(|entity| {
-                identity.len() == entity.identity.len()
-                    && entity
-                        .identity
-                        .iter()
-                        .all(|name| identity.contains_key(name))
-            });
-            let is_allowed = match entity {
-                Some(entity) if !self.caller.is_operator => {
-                    self.may_take_back(entity, &identity, step.version).await?
-                }
-                _ => true,
-            };
-            let verdict = match entity {
-                _ if !is_allowed => StepOutcome::Skipped(phrase!(
-                    language,
-                    "You may not change this object. `routegate undo` can take it back.",
-                    "У вас нет прав на изменение этого объекта. Отменить запись может `routegate undo`."
-                )),
-                Some(entity) => {
-                    self.try_step(entity, &identity, step.version, language)
-                        .await?
-                }
-                None => StepOutcome::Skipped(phrase!(
-                    language,
-                    "The map no longer has this object, with this key.",
-                    "В карте больше нет этого объекта с таким ключом."
-                )),
-            };
-            let (action, reason) = match verdict {
-                StepOutcome::Done { action, kept } => (action.name(), remark(&kept, language)),
-                StepOutcome::Skipped(reason) => ("skip", Some(reason)),
-            };
-            outcomes.push(json!({
-                "time": iso_time(step.time),
-                "event": step.event,
-                "object": step.object,
-                "id": entity.filter(|_| is_allowed).map(|entity| entity.shown_id(&identity)),
-                "version": step.version,
-                "action": action,
-                "reason": reason,
-            }));
+        let mut rows = Vec::new();
+        for write in store.undoable_writes(user, since).await? {
+            rows.push(self.undo_write(store, &write).await?);
         }
-        Ok(outcomes)
+        Ok(rows)
     }
 
-    async fn steps(&mut self, user: &str, since: i64) -> Result<Vec<UndoableWrite>, Failure> {
-        let mut binder = self.binder();
-        let (user, since) = (
-            binder.value("user", &user.into()),
-            binder.value("since", &since.into()),
-        );
-        let query = format!(
-            "SELECT object, id, version, time, event FROM {VERSIONS_TABLE} v
-            WHERE caller = {user} AND time >= {since} AND undoes IS NULL
-              AND NOT EXISTS (SELECT 1 FROM {VERSIONS_TABLE} u WHERE u.object = v.object AND u.id = v.id AND u.undoes = v.version)
-            ORDER BY time DESC, version DESC"
-        );
-        self.select(query, binder).await
-    }
-
-    /// The object and its movements must be in the caller's scope, both as the write left it and as it was before.
-    async fn may_take_back(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        number: i64,
-    ) -> Result<bool, Failure> {
-        let may_write = entity.object.writing.are_met(&self.caller.rights);
-        let may_post = entity.object.posting.are_met(&self.caller.rights);
-        let Some(scope) = self.scope(entity).ok().filter(|_| may_write) else {
-            return Ok(false);
+    async fn undo_write<S: UndoStore>(
+        &self,
+        store: &mut S,
+        write: &UndoableWrite,
+    ) -> Result<Value, Failure> {
+        let identity: Row = serde_json::from_str(&write.id).map_err(Failure::internal)?;
+        let Some(entity) = self.find_entity(&write.object, &identity) else {
+            let reason = phrase!(
+                self.language,
+                "The map no longer has this object, with this key.",
+                "В карте больше нет этого объекта с таким ключом."
+            );
+            return Ok(self.report_row(write, None, StepOutcome::Skipped { reason }));
         };
-        for number in [number, number - 1] {
-            let state = self
-                .version(entity, identity, number)
-                .await?
-                .map(|version| version.state())
-                .transpose()?;
-            let Some(state) = state.flatten() else {
-                continue;
-            };
-            let is_in_scope = |register: &Entity| {
-                state
-                    .movements_in(register)
-                    .iter()
-                    .all(|row| self.scope(register).is_ok_and(|scope| scope.admits(row)))
-            };
-            let is_posted =
-                is_flag_set(entity.posted.as_ref(), &state.row) || state.has_movements();
-            if is_posted && !may_post
-                || !scope.admits(&state.row)
-                || !self.model.registers(entity).all(is_in_scope)
-            {
-                return Ok(false);
+        let number = write.version;
+        if !may_undo(store, self.model, self.caller, entity, &identity, number).await? {
+            let reason = phrase!(
+                self.language,
+                "You may not change this object. `routegate undo` can take it back.",
+                "У вас нет прав на изменение этого объекта. Отменить запись может `routegate undo`."
+            );
+            // The id is left out, because the object may be outside the caller's scope.
+            return Ok(self.report_row(write, None, StepOutcome::Skipped { reason }));
+        }
+
+        // A step that the store refuses is skipped, and leaves nothing behind.
+        let step = async |store: &mut S| self.run_step(store, entity, &identity, number).await;
+        let outcome = match store.attempt("step", step).await? {
+            Ok(outcome) => outcome,
+            Err(refusal) => {
+                let refusal = redact_hidden_names(self.model, entity, refusal);
+                let reason = refusal.message(self.language);
+                StepOutcome::Skipped { reason }
             }
-        }
-        Ok(true)
-    }
-
-    /// A step that the database refuses is skipped, and leaves nothing behind.
-    async fn try_step(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        number: i64,
-        language: Language,
-    ) -> Result<StepOutcome, Failure> {
-        let step =
-            async |session: &mut Self| session.step(entity, identity, number, language).await;
-        let verdict = self.attempt("routegate_step", step).await?;
-        Ok(verdict.unwrap_or_else(|refusal| {
-            StepOutcome::Skipped(self.model.redacted(entity, refusal).message(language))
-        }))
-    }
-
-    async fn step(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        number: i64,
-        language: Language,
-    ) -> Result<StepOutcome, Failure> {
-        self.take_turn_at(entity).await?;
-        let now = self.find(entity, identity, &Scope::default()).await?;
-        let write = self
-            .version(entity, identity, number)
-            .await?
-            .ok_or(Failure::NoRow)?;
-        let made = write.state()?;
-        let earlier = self
-            .version(entity, identity, number - 1)
-            .await?
-            .map(|version| version.state())
-            .transpose()?
-            .flatten();
-        let (wanted, action) = match (earlier, &now) {
-            (None, Some(created)) => uncreated(entity, created),
-            (earlier, _) => (earlier, Action::Revert),
         };
-        let reversal = UndoStep {
+        Ok(self.report_row(write, Some(present_id(entity, &identity)), outcome))
+    }
+
+    /// Returns `None` if the map no longer has this object, or identifies it by other columns.
+    fn find_entity(&self, name: &str, identity: &Row) -> Option<&Entity> {
+        let mut entities = self.model.entities.iter();
+        let entity = entities.find(|entity| *entity.object.name == name)?;
+        let columns = &entity.identity;
+        let has_same_columns = columns.len() == identity.len()
+            && columns.iter().all(|name| identity.contains_key(name));
+        has_same_columns.then_some(entity)
+    }
+
+    async fn run_step(
+        &self,
+        store: &mut impl UndoStore,
+        entity: &Entity,
+        identity: &Row,
+        number: i64,
+    ) -> Result<StepOutcome, Failure> {
+        store.lock(entity).await?;
+        let current = store.read(entity, identity, &Scope::unlimited()).await?;
+        let Some(write) = versions::find(store, entity, identity, number).await? else {
+            return Err(Failure::NoRow);
+        };
+        let written = write.state()?;
+        let before_write = match versions::find(store, entity, identity, number - 1).await? {
+            Some(version) => version.state()?,
+            None => None,
+        };
+        let (target, action) = match (before_write, &current) {
+            (None, Some(current)) => target_for_created(entity, current),
+            (before_write, _) => (before_write, Action::Revert),
+        };
+        let step = UndoStep {
             entity,
             identity,
-            time: write.time,
-            made: made.as_ref(),
-            found: now.as_ref(),
-            wanted: wanted.as_ref(),
-            is_mark: action == Action::Mark,
+            write_time: write.time,
+            written: written.as_ref(),
+            current: current.as_ref(),
+            target: target.as_ref(),
+            action,
         };
-        match self.later_change(&reversal, number).await? {
-            None => {}
-            Some(LaterChange::ByUser { user, version }) => {
-                return Ok(StepOutcome::Skipped(phrase!(
-                    language,
-                    "Version {version}, by {user}, came after it.",
-                    "После неё записана версия {version}, автор {user}."
-                )));
-            }
-            Some(LaterChange::ByAnotherProgram) => {
-                return Ok(StepOutcome::Skipped(phrase!(
-                    language,
-                    "Another program has changed the object since.",
-                    "С тех пор объект изменила другая программа."
-                )));
-            }
+        if let Some(change) = find_later_change(store, &step, number).await? {
+            let reason = self.describe_later_change(change);
+            return Ok(StepOutcome::Skipped { reason });
         }
 
-        let (after, kept) = self.reverse(&reversal).await?;
+        let result = revert(store, self.model, &step).await?;
         if action == Action::Mark {
-            self.require_no_referring_rows(entity, identity).await?;
+            store.require_unreferenced(entity, identity).await?;
         }
         let change = ObjectChange {
-            before: now.as_ref(),
-            after: after.as_ref(),
+            caller: self.caller,
             event: DataTool::Undo,
+            before: current.as_ref(),
+            after: result.state.as_ref(),
             undoes: Some(number),
         };
-        self.store(entity, change).await?;
-        let name = |column: KeptColumn| {
-            if column.is_hidden && !self.caller.is_operator {
-                "***".into()
-            } else {
-                column.name
-            }
-        };
+        versions::record(store, entity, change).await?;
         Ok(StepOutcome::Done {
             action,
-            kept: kept.into_iter().map(name).collect(),
+            kept: result.kept,
         })
     }
-}
 
-impl Action {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Revert => "revert",
-            Self::Mark => "mark",
-            Self::Remove => "remove",
+    fn report_row(&self, write: &UndoableWrite, id: Option<Value>, outcome: StepOutcome) -> Value {
+        let (action, reason) = match outcome {
+            StepOutcome::Done { action, kept } => (action.name(), self.describe_kept(&kept)),
+            StepOutcome::Skipped { reason } => (SKIP, Some(reason)),
+        };
+        json!({
+            "time": iso_time(write.time),
+            "event": write.event,
+            "object": write.object,
+            "id": id,
+            "version": write.version,
+            "action": action,
+            "reason": reason,
+        })
+    }
+
+    fn describe_later_change(&self, change: LaterChange) -> String {
+        match change {
+            LaterChange::ByUser { user, version } => phrase!(
+                self.language,
+                "Version {version}, by {user}, came after it.",
+                "После неё записана версия {version}, автор {user}."
+            ),
+            LaterChange::ByAnotherProgram => phrase!(
+                self.language,
+                "Another program has changed the object since.",
+                "С тех пор объект изменила другая программа."
+            ),
         }
     }
-}
 
-fn remark(kept: &[String], language: Language) -> Option<String> {
-    let names = quoted_list(kept.iter().map(String::as_str));
-    (!kept.is_empty()).then(|| {
-        phrase!(
-            language,
+    /// Only the operator sees the names of hidden columns.
+    fn describe_kept(&self, kept: &[KeptColumn]) -> Option<String> {
+        if kept.is_empty() {
+            return None;
+        }
+        let names = quoted_list(kept.iter().map(|column| {
+            if column.is_hidden && !self.caller.is_operator {
+                "***"
+            } else {
+                column.name.as_str()
+            }
+        }));
+        Some(phrase!(
+            self.language,
             "The database keeps its own value in {names}.",
             "База данных оставила своё значение в {names}."
-        )
-    })
-}
-
-/// What is left of an object whose creation is taken back.
-fn uncreated(entity: &Entity, created: &ObjectState) -> (Option<ObjectState>, Action) {
-    let mut left = ObjectState {
-        movements: Default::default(),
-        ..created.clone()
-    };
-    if let Some(constant) = &entity.constant {
-        // Its row may hold other constants by now.
-        left.row.insert(constant.clone(), Value::Null);
-        return (Some(left), Action::Revert);
+        ))
     }
-    let Some(mark) = flag(entity.deletion_mark.as_ref(), true) else {
-        return (None, Action::Remove);
-    };
-    left.row.extend(
-        flag(entity.posted.as_ref(), false)
-            .into_iter()
-            .chain([mark]),
-    );
-    (Some(left), Action::Mark)
 }

@@ -1,0 +1,53 @@
+//! Decides whether a caller may undo a write.
+
+use crate::call::Failure;
+use crate::objects::model::{Entity, Model, Row};
+use crate::objects::rules::scope::Scope;
+use crate::objects::store::ObjectStore;
+use crate::objects::tools::versions;
+use crate::plan::Caller;
+
+/// Returns whether the caller may undo the write that made version `number`.
+///
+/// The operator may undo any write, because the operator has the database itself. Any other caller
+/// needs the right to write the object, and to post it if it is posted. The object and its movements
+/// must be in the caller's scope, both before the write and after it.
+pub async fn may_undo(
+    store: &mut impl ObjectStore,
+    model: &Model,
+    caller: &Caller,
+    entity: &Entity,
+    identity: &Row,
+    number: i64,
+) -> Result<bool, Failure> {
+    if caller.is_operator {
+        return Ok(true);
+    }
+    if !entity.object.writing.are_met(&caller.rights) {
+        return Ok(false);
+    }
+    let scope_of = |entity: &Entity| Scope::of(entity, caller, model.capabilities);
+    let Ok(scope) = scope_of(entity) else {
+        return Ok(false);
+    };
+    let may_post = entity.object.posting.are_met(&caller.rights);
+    for number in [number, number - 1] {
+        let Some(version) = versions::find(store, entity, identity, number).await? else {
+            continue;
+        };
+        let Some(state) = version.state()? else {
+            continue;
+        };
+        let needs_posting = state.is_posted(entity) || state.has_movements();
+        if needs_posting && !may_post || !scope.admits(&state.row) {
+            return Ok(false);
+        }
+        for register in model.registers(entity) {
+            let is_in_scope = |row| scope_of(register).is_ok_and(|scope| scope.admits(row));
+            if !state.movements_in(register).iter().all(is_in_scope) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
