@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::caller_pair::{ANYONE, Person, names};
 use super::change::{Diff, Impact};
 use super::empty_groups::EmptyGroups;
+use super::extent::Reach;
 use super::permission::Permission;
-use super::person::{ANYONE, Person, names};
 use super::policy::{Claims, Policy, obstacle};
-use super::reach::Reach;
 use crate::call::Failure;
 use crate::plan::{CallerValue, Plan, Route};
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::caller_pair::Person;
 use super::change::{Change, Diff, Impact};
+use super::extent::Reach;
 use super::permission::Permission;
-use super::person::Person;
 use super::policy::Policy;
-use super::reach::Reach;
 use crate::plan::{AccessPath, GroupId, Requirement};
 
 pub struct EmptyGroups<'a> {

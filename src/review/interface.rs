@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::change::{Diff, Impact};
-use super::handler::{HANDLER, meaning};
+use super::fingerprints::{HANDLER, meaning};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
 use super::{arguments, sources};

@@ -7,18 +7,18 @@
 
 mod access;
 mod arguments;
+mod caller_pair;
 mod change;
 mod empty_groups;
+mod extent;
+mod fingerprints;
 mod ground;
-mod handler;
 mod interface;
 mod markdown;
 mod objects;
 mod permission;
-mod person;
 mod pins;
 mod policy;
-mod reach;
 mod rights;
 mod schema;
 mod settings;

@@ -1,7 +1,7 @@
 //! What held a route to its caller or to a person, and no longer does.
 
 use super::arguments;
-use super::person::Dependency;
+use super::caller_pair::Dependency;
 use crate::call::ArgumentLocation;
 use crate::compile::words_of;
 use crate::plan::{

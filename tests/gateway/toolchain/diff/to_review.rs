@@ -191,7 +191,7 @@ fn a_comment_that_mysql_runs_is_part_of_the_statement() {
 fn the_comparisons_name_every_field_of_a_plan() {
     for file in [
         "arguments",
-        "handler",
+        "fingerprints",
         "interface",
         "objects",
         "settings",

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::caller_pair::{Dependency, Effect, Person, names};
 use super::change::{Diff, Impact};
 use super::ground::Ground;
 use super::permission::Permission;
-use super::person::{Dependency, Effect, Person, names};
 use super::pins::{LostPin, Pairing};
 use super::policy::Policy;
 use crate::plan::{
