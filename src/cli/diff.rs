@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{CommandResult, Exit, ReviewFormat, compile_plan, print};
 use crate::plan::{KeySet, Plan};
-use crate::review::{self, Impact, Policy, Surroundings};
+use crate::review::{self, DiskContext, Impact, Policy};
 use crate::runtime::has_license_file;
 
 /// Compare two maps by meaning: who gains or loses what, and what breaks callers
@@ -69,7 +69,7 @@ impl Diff {
 fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
     let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file));
     let folder = map.parent().map(Path::to_owned).unwrap_or_default();
-    policy.surroundings = Surroundings {
+    policy.disk = DiskContext {
         folder,
         signing_keys: signing_keys(plan).unwrap_or_default(),
     };

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{CommandResult, ReviewFormat, caller_named, compile_plan, print};
-use crate::review::{Matrix, Policy};
+use crate::review::{Policy, RightsReport};
 
 /// Show who may call what, and why
 ///
@@ -31,11 +31,11 @@ impl Rights {
             .transpose()?;
         // A licence file is rarely present where maps are reviewed, so it is assumed to exist.
         let policy = Policy::new(&plan, plan.gate.state(Timestamp::now(), true));
-        let matrix = Matrix::of(&policy, caller.as_deref());
+        let report = RightsReport::of(&policy, caller.as_deref());
         print(&match self.format {
-            ReviewFormat::Text => matrix.to_text(),
-            ReviewFormat::Json => format!("{}\n", json!(matrix)),
-            ReviewFormat::Markdown => matrix.to_markdown(),
+            ReviewFormat::Text => report.to_text(),
+            ReviewFormat::Json => format!("{}\n", json!(report)),
+            ReviewFormat::Markdown => report.to_markdown(),
         })
     }
 }

@@ -3,21 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::caller_pair::{ANYONE, Person, names};
+use super::caller_pair::{ANYONE, CallerPair, caller_names};
 use super::change::{Diff, Impact};
 use super::empty_groups::EmptyGroups;
-use super::extent::Reach;
-use super::permission::Permission;
-use super::policy::{Claims, Policy, obstacle};
+use super::extent::ExtentComparison;
+use super::policy::{Claims, Policy, reason_refused};
 use crate::call::Failure;
-use crate::plan::{CallerValue, Plan, Route};
+use crate::plan::{CallerValue, Permission, Plan, Route};
 
 /// One direction of the comparison. A loss is a gain on the way back.
 struct Comparison<'a> {
     from: &'a Policy<'a>,
     to: &'a Policy<'a>,
     impact: Impact,
-    users: Vec<Person>,
+    users: Vec<CallerPair>,
     /// Only on the way to the new map, since such a group has nobody to lose anything.
     empty_groups: Option<EmptyGroups<'a>>,
     /// The groups that only one of the maps declares.
@@ -39,7 +38,7 @@ impl<'a> Comparison<'a> {
             .iter()
             .map(|user| (user.name.as_str(), &user.caller))
             .collect();
-        let anyone = Person::new(
+        let anyone = CallerPair::new(
             ANYONE.into(),
             Some(from.plan.anonymous.clone()),
             to.plan.anonymous.clone(),
@@ -48,7 +47,7 @@ impl<'a> Comparison<'a> {
             let before = earlier
                 .get(user.name.as_str())
                 .map(|caller| Arc::clone(caller));
-            Person::new(user.name.value.clone(), before, user.caller.clone())
+            CallerPair::new(user.name.value.clone(), before, user.caller.clone())
         });
         let groups = |plan| group_names(plan).collect::<BTreeSet<_>>();
         Self {
@@ -112,14 +111,14 @@ impl<'a> Comparison<'a> {
                 .routes
                 .iter()
                 .filter(|route| route.is_served && !kept.contains(&route.pattern()));
-            gone.for_each(|route| self.compare_heirs(route, diff));
+            gone.for_each(|route| self.compare_fallback_routes(route, diff));
         }
     }
 
     fn compare(&self, before: Option<Permission<'a>>, after: Permission<'a>, diff: &mut Diff) {
         let holders: Vec<_> = self
             .to
-            .least_claims(after)
+            .minimal_claims(after)
             .iter()
             .filter_map(|claims| self.holder(claims))
             .collect();
@@ -151,7 +150,7 @@ impl<'a> Comparison<'a> {
         let subject = subject(after);
         let is_unused = gainers.is_empty() && keepers.is_empty();
         for (how, gainers) in gainers {
-            diff.add_for(self.impact, &subject, how, names(gainers));
+            diff.add_for_callers(self.impact, &subject, how, caller_names(gainers));
         }
         if let Some(before) = before.filter(|_| !keepers.is_empty()) {
             let others = self.holders_of_more_groups(before, after);
@@ -159,7 +158,7 @@ impl<'a> Comparison<'a> {
             let Self {
                 from, to, impact, ..
             } = *self;
-            Reach {
+            ExtentComparison {
                 from,
                 to,
                 impact,
@@ -180,13 +179,13 @@ impl<'a> Comparison<'a> {
             );
         }
         if let Some(before) = before.filter(|_| is_unused) {
-            empty_groups.compare_reach(before, after, &subject, diff);
+            empty_groups.compare_extent(before, after, &subject, diff);
         }
     }
 
-    fn holder(&self, claims: &Claims) -> Option<Person> {
+    fn holder(&self, claims: &Claims) -> Option<CallerPair> {
         let before = self.from.token_holder(claims).map(Arc::new);
-        Some(Person::new(
+        Some(CallerPair::new(
             claims.holder(),
             before,
             self.to.token_holder(claims)?.into(),
@@ -194,7 +193,11 @@ impl<'a> Comparison<'a> {
     }
 
     /// A template sees only those groups of a JWT that the map declares, and in the map's order.
-    fn holders_of_more_groups(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<Person> {
+    fn holders_of_more_groups(
+        &self,
+        before: Permission<'a>,
+        after: Permission<'a>,
+    ) -> Vec<CallerPair> {
         if self.has_same_groups
             || self.to.plan.jwt.is_none()
             || !after
@@ -205,13 +208,13 @@ impl<'a> Comparison<'a> {
         }
         let mut holders = Vec::new();
         for group in &self.unshared_groups {
-            for mut claims in self.to.least_claims(after) {
+            for mut claims in self.to.minimal_claims(after) {
                 claims.groups.push((*group).into());
                 holders.extend(self.holder(&claims));
             }
         }
         // Any two groups that have changed places have done so for this one.
-        if let Some(mut claims) = self.to.least_claims(after).pop() {
+        if let Some(mut claims) = self.to.minimal_claims(after).pop() {
             claims.groups = group_names(self.from.plan)
                 .chain(group_names(self.to.plan))
                 .map(str::to_owned)
@@ -231,26 +234,31 @@ impl<'a> Comparison<'a> {
         holders
     }
 
-    fn how(&self, permission: Permission<'a>, person: &Person, refusal: Option<Failure>) -> String {
-        let (obstacle, grounds) = (
-            refusal.as_ref().map(obstacle).unwrap_or_default(),
-            self.to.grounds(permission, &person.to.rights),
+    fn how(
+        &self,
+        permission: Permission<'a>,
+        person: &CallerPair,
+        refusal: Option<Failure>,
+    ) -> String {
+        let (reason_refused, reason_allowed) = (
+            refusal.as_ref().map(reason_refused).unwrap_or_default(),
+            self.to.reason_allowed(permission, &person.to.rights),
         );
         let what = if permission.writes() && permission.route().is_some() {
             "a write, "
         } else {
             ""
         };
-        match (self.gains(), obstacle.is_empty()) {
-            (true, true) => format!("{what}gained ({grounds})"),
-            (true, false) => format!("{what}gained (no longer {obstacle})"),
+        match (self.gains(), reason_refused.is_empty()) {
+            (true, true) => format!("{what}gained ({reason_allowed})"),
+            (true, false) => format!("{what}gained (no longer {reason_refused})"),
             (false, true) => "lost".into(),
-            (false, false) => format!("lost (now {obstacle})"),
+            (false, false) => format!("lost (now {reason_refused})"),
         }
     }
 
     /// With `GET /items/secret` gone, its requests fall to `GET /items/{id}`.
-    fn compare_heirs(&self, gone: &'a Route, diff: &mut Diff) {
+    fn compare_fallback_routes(&self, gone: &'a Route, diff: &mut Diff) {
         let answering = |plan: &'a Plan, path: &str| {
             Some(
                 plan.router
@@ -288,7 +296,7 @@ impl<'a> Comparison<'a> {
                 found
                     .changes
                     .into_iter()
-                    .map(|change| change.prefixed(&format!("{answers}: "))),
+                    .map(|change| change.with_prefix(&format!("{answers}: "))),
             );
         }
     }

@@ -13,7 +13,7 @@ use crate::plan::{
 pub const ANYONE: &str = "anyone";
 
 /// `to` is the map whose permissions are being gone through.
-pub struct Person {
+pub struct CallerPair {
     pub name: String,
     pub from: Option<Arc<Caller>>,
     pub to: Arc<Caller>,
@@ -42,14 +42,14 @@ pub struct Dependency {
 pub enum Effect {
     None,
     /// Nothing shows a gain, and nothing proves that there is none.
-    Doubtful,
+    Uncertain,
     /// The value selects rows, and has an item that it lacked.
     MoreRows,
     /// The route takes another course.
-    OtherCourse,
+    OtherBehaviour,
 }
 
-impl Person {
+impl CallerPair {
     pub fn new(name: String, from: Option<Arc<Caller>>, to: Arc<Caller>) -> Self {
         Self {
             name,
@@ -74,7 +74,7 @@ impl Person {
         } = self.views();
         match dependency.effect(from, to) {
             Effect::None if *has_other_groups && dependency.sees_order_of_groups() => {
-                Effect::Doubtful
+                Effect::Uncertain
             }
             effect => effect,
         }
@@ -108,7 +108,7 @@ impl Person {
         };
         let outcomes = [(before, from), (test, to)]
             .map(|(test, view)| test.condition.evaluate(now.value.within(view)?));
-        !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherCourse
+        !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherBehaviour
     }
 
     pub fn lacked(&self, value: &CallerValue) -> bool {
@@ -174,9 +174,9 @@ impl Dependency {
             [Some(before), Some(_)]
                 if test.adds_text_when == Some(before) && !self.reaches_handler =>
             {
-                Effect::Doubtful
+                Effect::Uncertain
             }
-            _ => Effect::OtherCourse,
+            _ => Effect::OtherBehaviour,
         }
     }
 
@@ -187,37 +187,37 @@ impl Dependency {
             return Effect::None;
         }
         match (&self.usage, old, new) {
-            (ValueUse::Unknown, ..) => Effect::OtherCourse,
+            (ValueUse::Unknown, ..) => Effect::OtherBehaviour,
             (ValueUse::Tested(test), ..) => self.effect_of_outcomes(
                 test,
                 [old, new].map(|value| test.condition.evaluate(value?)),
             ),
-            (ValueUse::Defaulted, ..) if self.reaches_handler => Effect::OtherCourse,
-            (ValueUse::Defaulted, ..) => Effect::Doubtful,
+            (ValueUse::Defaulted, ..) if self.reaches_handler => Effect::OtherBehaviour,
+            (ValueUse::Defaulted, ..) => Effect::Uncertain,
             // The call now fails.
             (ValueUse::Listed | ValueUse::Written, _, None) => Effect::None,
-            (_, Some(_), _) if !self.reaches_handler => Effect::Doubtful,
+            (_, Some(_), _) if !self.reaches_handler => Effect::Uncertain,
             // The call used to fail.
-            (_, None, _) if !self.reaches_handler => Effect::OtherCourse,
+            (_, None, _) if !self.reaches_handler => Effect::OtherBehaviour,
             // Several values go together, and any of them may be a filter.
-            _ if self.value.name().is_none() => Effect::OtherCourse,
+            _ if self.value.name().is_none() => Effect::OtherBehaviour,
             (_, None, _) => Effect::MoreRows,
             // A handler may take an empty value for no filter at all.
-            (_, _, None) => Effect::OtherCourse,
+            (_, _, None) => Effect::OtherBehaviour,
             (ValueUse::Written | ValueUse::Formatted, _, Some(new)) if is_empty_value(new) => {
-                Effect::OtherCourse
+                Effect::OtherBehaviour
             }
             (_, Some(old), Some(new))
                 if items(new).iter().any(|item| !items(old).contains(item)) =>
             {
                 Effect::MoreRows
             }
-            (_, Some(_), Some(_)) => Effect::Doubtful,
+            (_, Some(_), Some(_)) => Effect::Uncertain,
         }
     }
 }
 
-pub fn names<'p>(people: impl IntoIterator<Item = &'p Person>) -> Vec<String> {
+pub fn caller_names<'p>(people: impl IntoIterator<Item = &'p CallerPair>) -> Vec<String> {
     let people: Vec<_> = people.into_iter().collect();
     if people.iter().any(|person| !person.to.rights.signed_in) {
         vec![ANYONE.into()]

@@ -42,7 +42,7 @@ impl Impact {
 }
 
 impl Change {
-    pub(super) fn prefixed(self, words: &str) -> Self {
+    pub(super) fn with_prefix(self, words: &str) -> Self {
         Self {
             message: format!("{words}{}", self.message),
             ..self
@@ -50,7 +50,7 @@ impl Change {
     }
 
     /// The same for a right that nobody has, so that it is no gain yet.
-    pub(super) fn for_nobody_yet(self) -> Self {
+    pub(super) fn for_unused_permission(self) -> Self {
         let message = format!("{}, though nobody has this right yet", self.message);
         Self {
             impact: Impact::Review,
@@ -83,7 +83,7 @@ impl Diff {
     }
 
     /// Nothing is added if it concerns nobody.
-    pub(super) fn add_for(
+    pub(super) fn add_for_callers(
         &mut self,
         impact: Impact,
         subject: &str,

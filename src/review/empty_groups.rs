@@ -5,20 +5,19 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::caller_pair::Person;
+use super::caller_pair::CallerPair;
 use super::change::{Change, Diff, Impact};
-use super::extent::Reach;
-use super::permission::Permission;
+use super::extent::ExtentComparison;
 use super::policy::Policy;
-use crate::plan::{AccessPath, GroupId, Requirement};
+use crate::plan::{AccessPath, GroupId, Permission, Requirement};
 
 pub struct EmptyGroups<'a> {
     old: &'a Policy<'a>,
     new: &'a Policy<'a>,
     /// Each group of the new map, with a member who is in no other, if it has no real one.
-    lone_members: Vec<Option<Person>>,
+    lone_members: Vec<Option<CallerPair>>,
     /// Someone who has each right that anyone may get.
-    member_of_all: Person,
+    member_of_all: CallerPair,
     /// Every attribute that either map requires, since a future member may have any.
     attributes: Map<String, Value>,
 }
@@ -66,7 +65,7 @@ impl<'a> EmptyGroups<'a> {
         before: Option<Permission<'a>>,
         after: Permission<'a>,
     ) -> BTreeSet<&'a str> {
-        let gains = |member: &Person| {
+        let gains = |member: &CallerPair| {
             self.new.decide(after, &member.to.rights).is_ok()
                 && before.is_none_or(|before| !self.had(member, before))
         };
@@ -108,7 +107,7 @@ impl<'a> EmptyGroups<'a> {
     }
 
     /// For a permission that nobody has: what more it will give to whoever gets it.
-    pub fn compare_reach(
+    pub fn compare_extent(
         &self,
         before: Permission<'a>,
         after: Permission<'a>,
@@ -120,7 +119,7 @@ impl<'a> EmptyGroups<'a> {
             return;
         }
         let mut found = Diff::default();
-        Reach {
+        ExtentComparison {
             from: self.old,
             to: self.new,
             impact: Impact::Widened,
@@ -130,10 +129,10 @@ impl<'a> EmptyGroups<'a> {
         }
         .compare(before, after);
         diff.changes
-            .extend(found.changes.into_iter().map(Change::for_nobody_yet));
+            .extend(found.changes.into_iter().map(Change::for_unused_permission));
     }
 
-    fn had(&self, member: &Person, permission: Permission<'a>) -> bool {
+    fn had(&self, member: &CallerPair, permission: Permission<'a>) -> bool {
         member
             .from
             .as_ref()
@@ -147,7 +146,7 @@ fn member(
     new: &Policy,
     groups: &[GroupId],
     attributes: &Map<String, Value>,
-) -> Person {
+) -> CallerPair {
     const NAME: &str = "a future user";
     let caller = |policy: &Policy| {
         let ids = groups
@@ -160,7 +159,7 @@ fn member(
                 .caller(NAME, ids.collect(), attributes.clone()),
         )
     };
-    Person::new(NAME.into(), Some(caller(old)), caller(new))
+    CallerPair::new(NAME.into(), Some(caller(old)), caller(new))
 }
 
 /// Each list of groups of which the permission needs one, and how many of its requirements have that list.

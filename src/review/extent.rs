@@ -2,28 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::caller_pair::{Dependency, Effect, Person, names};
+use super::caller_pair::{CallerPair, Dependency, Effect, caller_names};
 use super::change::{Diff, Impact};
-use super::ground::Ground;
-use super::permission::Permission;
-use super::pins::{LostPin, Pairing};
+use super::ground::StoredObject;
+use super::pins::{FlowMatching, LostRestriction};
 use super::policy::Policy;
 use crate::plan::{
-    CallerValue, Flow, Name, Object, Requirement, Rights, Route, ValueUse, is_same_name,
+    CallerValue, Flow, Name, Object, Permission, Requirement, Rights, Route, ValueUse, is_same_name,
 };
 
 /// One direction of the comparison, for one permission.
-pub struct Reach<'a> {
+pub struct ExtentComparison<'a> {
     pub from: &'a Policy<'a>,
     pub to: &'a Policy<'a>,
     /// Widened, or narrowed on the way back.
     pub impact: Impact,
     pub subject: &'a str,
-    pub keepers: &'a [&'a Person],
+    pub keepers: &'a [&'a CallerPair],
     pub diff: &'a mut Diff,
 }
 
-impl Reach<'_> {
+impl ExtentComparison<'_> {
     pub fn compare(&mut self, before: Permission, after: Permission) {
         if after.writes() && !before.writes() {
             self.add("it now writes", "it no longer writes", |_| true);
@@ -43,7 +42,7 @@ impl Reach<'_> {
                     |_| true,
                 );
             }
-            self.compare_grounds(earlier, now, matches!(after, Permission::Write(_)));
+            self.compare_storage(earlier, now, matches!(after, Permission::Write(_)));
         }
     }
 
@@ -64,7 +63,7 @@ impl Reach<'_> {
                 )
                 .is_ok()
         };
-        let gains = |person: &Person| {
+        let gains = |person: &CallerPair| {
             person.is_user()
                 && allows(to, after, &person.to.rights)
                 && person
@@ -87,17 +86,19 @@ impl Reach<'_> {
                 |_| true,
             );
         }
-        let pairing = Pairing::new((before, self.from.plan), (after, self.to.plan));
-        for name in pairing.taken_from_person() {
+        let pairing = FlowMatching::new((before, self.from.plan), (after, self.to.plan));
+        for name in pairing.arguments_taken_from_person() {
             self.add(
                 &format!("the agent now gives `{name}`"),
                 &format!("a person now gives `{name}`"),
                 |_| true,
             );
         }
-        let lost_pins = pairing.lost_pins();
-        lost_pins.iter().for_each(|pin| self.add_lost_pin(pin));
-        for value in pairing.freed_attributes() {
+        let lost_restrictions = pairing.lost_restrictions();
+        lost_restrictions
+            .iter()
+            .for_each(|pin| self.add_lost_restriction(pin));
+        for value in pairing.attributes_no_longer_required() {
             let gain = format!("it no longer fails without `{value}`");
             self.add(
                 &gain,
@@ -117,7 +118,10 @@ impl Reach<'_> {
             .filter(was_used)
             .collect();
         // A condition that has replaced another is already judged, with each map's own values.
-        for (_, judged) in lost_pins.iter().filter_map(|pin| pin.retested.as_ref()) {
+        for (_, judged) in lost_restrictions
+            .iter()
+            .filter_map(|pin| pin.changed_condition.as_ref())
+        {
             if let Some(position) = kept.iter().position(|own| own == judged) {
                 kept.remove(position);
             }
@@ -145,27 +149,27 @@ impl Reach<'_> {
                 });
             } else {
                 let name = Some(column.value.clone());
-                self.add_lost_pin(&LostPin {
+                self.add_lost_restriction(&LostRestriction {
                     value,
                     name,
                     statement: None,
-                    successor: now.into_iter().next(),
-                    retested: None,
+                    replacement: now.into_iter().next(),
+                    changed_condition: None,
                 });
             }
         }
         self.compare_values(kept.into_iter());
     }
 
-    fn compare_grounds(&mut self, before: &Object, after: &Object, is_written: bool) {
+    fn compare_storage(&mut self, before: &Object, after: &Object, is_written: bool) {
         let Some((before, after)) =
-            Ground::of(before, self.from.plan).zip(Ground::of(after, self.to.plan))
+            StoredObject::of(before, self.from.plan).zip(StoredObject::of(after, self.to.plan))
         else {
             return;
         };
-        let mut parts = after.new_data(before);
+        let mut parts = after.added_data(before);
         if is_written && self.impact == Impact::Widened {
-            parts.extend(after.new_controls(before));
+            parts.extend(after.added_write_settings(before));
         }
         for part in parts {
             self.add(
@@ -184,18 +188,18 @@ impl Reach<'_> {
                 .or_default()
                 .push(dependency)
         });
-        let may_gain = |person: &Person| {
+        let may_gain = |person: &CallerPair| {
             uses.values()
                 .flatten()
                 .any(|own| match person.reverse_effect(own) {
-                    Effect::OtherCourse => true,
+                    Effect::OtherBehaviour => true,
                     // A shorter list may be one of things to leave out.
-                    Effect::Doubtful => own.reaches_handler && own.usage != ValueUse::Listed,
+                    Effect::Uncertain => own.reaches_handler && own.usage != ValueUse::Listed,
                     Effect::None | Effect::MoreRows => false,
                 })
         };
         for (value, uses) in &uses {
-            let effect = |person: &Person| {
+            let effect = |person: &CallerPair| {
                 uses.iter()
                     .map(|own| person.effect(own))
                     .max()
@@ -206,7 +210,7 @@ impl Reach<'_> {
                 .map_or_else(|| value.to_string(), str::to_owned);
             if self.impact == Impact::Narrowed {
                 let loses =
-                    |person: &Person| effect(person) == Effect::MoreRows && !may_gain(person);
+                    |person: &CallerPair| effect(person) == Effect::MoreRows && !may_gain(person);
                 self.add_as(
                     Impact::Narrowed,
                     &format!("rows lost, as `{name}` has changed"),
@@ -220,27 +224,27 @@ impl Reach<'_> {
             });
             let course = format!("it may give more, as `{value}` has changed");
             self.add_as(Impact::Widened, &course, |person| {
-                effect(person) == Effect::OtherCourse
+                effect(person) == Effect::OtherBehaviour
             });
             // A change of attributes is put to review for the user, and one of groups is not.
             if value.includes(&CallerValue::Groups) {
                 let doubt = "it reads `caller.groups`, which has changed";
                 self.add_as(Impact::Review, doubt, |person| {
-                    person.has_other_groups() && effect(person) == Effect::Doubtful
+                    person.has_other_groups() && effect(person) == Effect::Uncertain
                 });
             }
         }
     }
 
-    fn add_lost_pin(
+    fn add_lost_restriction(
         &mut self,
-        LostPin {
+        LostRestriction {
             value,
             name,
             statement,
-            successor,
-            retested,
-        }: &LostPin,
+            replacement,
+            changed_condition,
+        }: &LostRestriction,
     ) {
         // A new condition in an answer may guard new text, so it is no certain loss.
         if name.is_none() && self.impact == Impact::Narrowed {
@@ -253,7 +257,7 @@ impl Reach<'_> {
             Some(name) => format!("{when} only where `{name}` is `{value}`{place}"),
             None => format!("a condition on `{value}` {when} shapes what it says"),
         });
-        if let Some((before, now)) = retested {
+        if let Some((before, now)) = changed_condition {
             // The edit of the template is to review in any case, and no loss is certain.
             if self.impact == Impact::Widened {
                 let gain = format!("it may give more, as a condition on `{value}` has changed");
@@ -264,13 +268,13 @@ impl Reach<'_> {
             return;
         }
         self.add(&gain, &loss, |person| {
-            !successor
+            !replacement
                 .as_ref()
                 .is_some_and(|now| person.has_same(value, now))
         });
     }
 
-    fn add(&mut self, gain: &str, loss: &str, concerns: impl Fn(&Person) -> bool) {
+    fn add(&mut self, gain: &str, loss: &str, concerns: impl Fn(&CallerPair) -> bool) {
         self.add_as(
             self.impact,
             if self.impact == Impact::Widened {
@@ -282,14 +286,14 @@ impl Reach<'_> {
         );
     }
 
-    fn add_as(&mut self, impact: Impact, message: &str, concerns: impl Fn(&Person) -> bool) {
+    fn add_as(&mut self, impact: Impact, message: &str, concerns: impl Fn(&CallerPair) -> bool) {
         let people = self
             .keepers
             .iter()
             .copied()
             .filter(|person| concerns(person));
         self.diff
-            .add_for(impact, self.subject, message, names(people));
+            .add_for_callers(impact, self.subject, message, caller_names(people));
     }
 }
 

@@ -11,7 +11,7 @@ use crate::plan::{
 pub const HANDLER: &str = "handler";
 
 /// Each part, after its name.
-pub fn meaning(route: &Route, plan: &Plan) -> [(&'static str, Value); 9] {
+pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value); 9] {
     let Route {
         // These say which route it is.
         id: _,

@@ -4,12 +4,12 @@ use crate::plan::{Engine, Name, Object, Plan};
 
 /// An object, with the engine that says how its names are compared.
 #[derive(Clone, Copy)]
-pub struct Ground<'a> {
+pub struct StoredObject<'a> {
     pub object: &'a Object,
     pub engine: Engine,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> StoredObject<'a> {
     pub fn of(object: &'a Object, plan: &Plan) -> Option<Self> {
         Some(Self {
             object,
@@ -18,12 +18,12 @@ impl<'a> Ground<'a> {
     }
 
     /// The tables, lines and columns that it shows and `before` did not.
-    pub fn new_data(self, before: Self) -> Vec<String> {
+    pub fn added_data(self, before: Self) -> Vec<String> {
         added(&before.data(), self.data())
     }
 
     /// Each of these gives a writer another tool, or frees a column that one guarded.
-    pub fn new_controls(self, before: Self) -> Vec<String> {
+    pub fn added_write_settings(self, before: Self) -> Vec<String> {
         added(&before.controls(), self.controls())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::change::{Diff, Impact};
-use super::fingerprints::{HANDLER, meaning};
+use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
 use super::{arguments, sources};
@@ -55,7 +55,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             (Some(_), _) => {}
         }
         if let Some(uri) = uri_of(before).filter(|uri| after.and_then(uri_of) != Some(uri)) {
-            compare_uri_heirs(uri, before, new.plan, diff);
+            compare_fallback_resources(uri, before, new.plan, diff);
         }
     }
 }
@@ -93,9 +93,9 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
         (Some(earlier), Some(now)) => !sources::are_same((old, earlier), (new, now)),
         (earlier, now) => earlier != now,
     };
-    let parts = meaning(before, old.plan)
+    let parts = route_fingerprints(before, old.plan)
         .into_iter()
-        .zip(meaning(after, new.plan));
+        .zip(route_fingerprints(after, new.plan));
     let parts = parts.map(|((part, before), (_, after))| {
         (part, before != after || part == HANDLER && has_moved)
     });
@@ -143,7 +143,7 @@ fn uri_of(route: &Route) -> Option<&str> {
 }
 
 /// With `doc://secret` gone, a request for it falls to `doc://{name}`.
-fn compare_uri_heirs(gone: &str, owner: &Route, new: &Plan, diff: &mut Diff) {
+fn compare_fallback_resources(gone: &str, owner: &Route, new: &Plan, diff: &mut Diff) {
     let fixed_start = |uri: &str| uri.split('{').next().unwrap_or_default().to_owned();
     let start = fixed_start(gone);
     for (route, uri) in new

@@ -26,8 +26,8 @@ mod sources;
 mod users;
 
 pub use change::{Diff, Impact};
-pub use policy::{Policy, Surroundings};
-pub use rights::Matrix;
+pub use policy::{DiskContext, Policy};
+pub use rights::RightsReport;
 
 pub fn diff(old: &Policy, new: &Policy) -> Diff {
     let mut diff = Diff::default();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Diff, Impact};
-use super::ground::Ground;
+use super::ground::StoredObject;
 use super::policy::Policy;
 use super::sources;
 use crate::compile::words_of;
@@ -14,7 +14,7 @@ use crate::plan::{
 
 /// The `data` section of one map.
 #[derive(Clone, Copy)]
-struct Side<'a> {
+struct DataSection<'a> {
     policy: &'a Policy<'a>,
     data: &'a Data,
 }
@@ -59,11 +59,11 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
             "its objects are now those of another database",
         );
     }
-    let old = Side {
+    let old = DataSection {
         policy: old,
         data: earlier,
     };
-    let new = Side { policy: new, data };
+    let new = DataSection { policy: new, data };
     for after in objects {
         let Some(before) = earlier
             .position(&after.name)
@@ -76,7 +76,11 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
     compare_shared_tables(old, new, diff);
 }
 
-fn compare_objects((old, before): (Side, &Object), (new, after): (Side, &Object), diff: &mut Diff) {
+fn compare_objects(
+    (old, before): (DataSection, &Object),
+    (new, after): (DataSection, &Object),
+    diff: &mut Diff,
+) {
     let Object {
         // The name gives the kind.
         kind: _,
@@ -117,7 +121,7 @@ fn compare_objects((old, before): (Side, &Object), (new, after): (Side, &Object)
     compare_layouts(old.ground(before), new.ground(after), diff);
 }
 
-fn compare_layouts(old: Ground, new: Ground, diff: &mut Diff) {
+fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
     let Layout {
         // `access` tells who gains or loses by these.
         table: _,
@@ -138,7 +142,7 @@ fn compare_layouts(old: Ground, new: Ground, diff: &mut Diff) {
     let before = &old.object.layout;
     let key = new.columns(new.object.named_key());
 
-    let pins = |ground: Ground, scope: &[(Name, String)]| -> BTreeMap<_, _> {
+    let pins = |ground: StoredObject, scope: &[(Name, String)]| -> BTreeMap<_, _> {
         scope
             .iter()
             .map(|(column, attribute)| (ground.column(column), attribute.clone()))
@@ -159,7 +163,7 @@ fn compare_layouts(old: Ground, new: Ground, diff: &mut Diff) {
     });
 
     // Even a section that is removed may let a refused call through, such as one for a key that repeats.
-    let lines = |ground: Ground, sections: &[SectionLayout]| -> BTreeSet<_> {
+    let lines = |ground: StoredObject, sections: &[SectionLayout]| -> BTreeSet<_> {
         let section = |SectionLayout { name, table, owner }: &SectionLayout| {
             (
                 name.value.clone(),
@@ -210,7 +214,7 @@ fn compare_layouts(old: Ground, new: Ground, diff: &mut Diff) {
 }
 
 /// In a query, a table's name means the first of its objects that the caller may read.
-fn compare_shared_tables(old: Side, new: Side, diff: &mut Diff) {
+fn compare_shared_tables(old: DataSection, new: DataSection, diff: &mut Diff) {
     let earlier = old.users_of_tables();
     for (table, users) in new.users_of_tables() {
         let Some(before) = earlier.get(&table).filter(|before| before.len() > 1) else {
@@ -231,7 +235,7 @@ fn compare_shared_tables(old: Side, new: Side, diff: &mut Diff) {
     }
 }
 
-fn has_lost_a_reader(old: Side, new: Side, name: &str) -> bool {
+fn has_lost_a_reader(old: DataSection, new: DataSection, name: &str) -> bool {
     let Some((before, after)) = old.object(name).zip(new.object(name)) else {
         return false;
     };
@@ -244,7 +248,7 @@ fn has_lost_a_reader(old: Side, new: Side, name: &str) -> bool {
         .users
         .iter()
         .filter_map(|user| Some((user, new.policy.plan.user(&user.name)?)));
-    let claims = old.policy.least_claims(Permission::Read(before));
+    let claims = old.policy.minimal_claims(Permission::Read(before));
     let mut holders = claims.iter().filter_map(|own| {
         old.policy
             .token_holder(own)
@@ -254,13 +258,13 @@ fn has_lost_a_reader(old: Side, new: Side, name: &str) -> bool {
         || holders.any(|(earlier, now)| has_lost(&earlier, &now))
 }
 
-impl<'a> Side<'a> {
+impl<'a> DataSection<'a> {
     fn object(self, name: &str) -> Option<&'a Object> {
         Some(&self.data.objects[self.data.position(name)?])
     }
 
-    fn ground(self, object: &'a Object) -> Ground<'a> {
-        Ground {
+    fn ground(self, object: &'a Object) -> StoredObject<'a> {
+        StoredObject {
             object,
             engine: self.policy.plan.databases[self.data.database].engine,
         }

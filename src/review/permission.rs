@@ -1,7 +1,6 @@
 //! How a permission is named, and what holds it to some rows and columns.
 
-pub use crate::plan::Permission;
-use crate::plan::{CallerValue, Object, Route};
+use crate::plan::{CallerValue, Object, Permission, Route};
 
 impl<'a> Permission<'a> {
     /// The same in any map that has it.

@@ -11,35 +11,35 @@ use crate::plan::{
 
 /// A use of a caller's value that is gone from its place.
 #[derive(PartialEq)]
-pub struct LostPin {
+pub struct LostRestriction {
     pub value: CallerValue,
     /// The argument, field or column that it filled. Nothing for a template that shapes the answer or a question.
     pub name: Option<String>,
     /// Its statement, counted from 1, if the route has several.
     pub statement: Option<usize>,
     /// Another value of the caller that has taken its place.
-    pub successor: Option<CallerValue>,
+    pub replacement: Option<CallerValue>,
     /// The condition that it was, and another condition on the same value that has taken its place.
-    pub retested: Option<(ConditionTest, Dependency)>,
+    pub changed_condition: Option<(ConditionTest, Dependency)>,
 }
 
 /// One route as two maps have it, with each flow of the first matched to its counterpart.
-pub struct Pairing<'a> {
+pub struct FlowMatching<'a> {
     before: &'a Route,
     after: &'a Route,
-    old: Vec<Shaped<'a>>,
-    new: Vec<Shaped<'a>>,
+    old: Vec<FlowWithText<'a>>,
+    new: Vec<FlowWithText<'a>>,
     /// For each of `old`, an index into `new`.
     counterparts: Vec<Option<usize>>,
 }
 
-struct Shaped<'a> {
+struct FlowWithText<'a> {
     flow: Flow<'a>,
     /// The text around the inputs of a statement or a path. While it stays, each input keeps its position.
     shape: Option<String>,
 }
 
-impl<'a> Pairing<'a> {
+impl<'a> FlowMatching<'a> {
     pub fn new(
         (before, old_plan): (&'a Route, &Plan),
         (after, new_plan): (&'a Route, &Plan),
@@ -49,7 +49,7 @@ impl<'a> Pairing<'a> {
         let old = shaped_flows(before, old_plan, has_same_sql);
         let new = shaped_flows(after, new_plan, has_same_sql);
         // Statements have no names, so the most alike are matched first.
-        let likenesses: [fn(&Shaped, &Shaped) -> bool; 4] = [
+        let likenesses: [fn(&FlowWithText, &FlowWithText) -> bool; 4] = [
             |one, other| one.shape == other.shape && one.providers().eq(other.providers()),
             |one, other| one.shape == other.shape,
             |one, other| one.target() == other.target(),
@@ -89,32 +89,32 @@ impl<'a> Pairing<'a> {
         self.new.iter().map(|own| &own.flow)
     }
 
-    pub fn lost_pins(&self) -> Vec<LostPin> {
+    pub fn lost_restrictions(&self) -> Vec<LostRestriction> {
         let has_several = self.old_flows().filter(|flow| is_statement(flow)).count() > 1;
         let mut lost = Vec::new();
         for (index, (old, new)) in self.pairs().enumerate() {
-            for (input, successor) in old.lost_inputs(new) {
+            for (input, replacement) in old.lost_inputs(new) {
                 let Some(value) = input.caller_value() else {
                     continue;
                 };
                 if new.is_none() && self.has_only_dropped_a_statement(&old.flow, value) {
                     continue;
                 }
-                let retested = match (&input.usage, successor) {
+                let changed_condition = match (&input.usage, replacement) {
                     (ValueUse::Tested(test), Some(now)) if is_retest(now, input) => {
                         Some(test.clone()).zip(Dependency::of(now, &old.flow))
                     }
                     _ => None,
                 };
-                let pin = LostPin {
+                let pin = LostRestriction {
                     value: value.clone(),
                     name: old.flow.name_of(input).map(str::to_owned),
                     statement: (has_several && is_statement(&old.flow)).then_some(index + 1),
-                    successor: successor
+                    replacement: replacement
                         .and_then(Input::caller_value)
                         .filter(|now| *now != value)
                         .cloned(),
-                    retested,
+                    changed_condition,
                 };
                 lost.extend((!lost.contains(&pin)).then_some(pin));
             }
@@ -123,8 +123,8 @@ impl<'a> Pairing<'a> {
     }
 
     /// The attributes without which a call used to fail, and now may not.
-    pub fn freed_attributes(&self) -> Vec<&CallerValue> {
-        let is_needed = |flows: &[Shaped], value: &CallerValue| {
+    pub fn attributes_no_longer_required(&self) -> Vec<&CallerValue> {
+        let is_needed = |flows: &[FlowWithText], value: &CallerValue| {
             let inputs = flows.iter().flat_map(|own| &own.flow.inputs);
             let mut uses = inputs
                 .filter(|input| input.caller_value() == Some(value))
@@ -143,14 +143,14 @@ impl<'a> Pairing<'a> {
     }
 
     /// The arguments that a person gave, and whose values the agent may now choose under any name.
-    pub fn taken_from_person(&self) -> Vec<&'a str> {
+    pub fn arguments_taken_from_person(&self) -> Vec<&'a str> {
         let agent_has_more = arguments::added(self.before, self.after).next().is_some()
             || count_uses(&self.new, &InputSource::Request)
                 > count_uses(&self.old, &InputSource::Request);
         let person_has_less = asked(self.after).count() < asked(self.before).count()
             || count_uses(&self.new, &InputSource::Person)
                 < count_uses(&self.old, &InputSource::Person);
-        let uses_of = |flows: &[Shaped], name| {
+        let uses_of = |flows: &[FlowWithText], name| {
             let inputs = flows
                 .iter()
                 .filter(|own| own.is_acted_on())
@@ -162,9 +162,9 @@ impl<'a> Pairing<'a> {
             let is_replaced = self
                 .pairs()
                 .flat_map(|(old, new)| old.lost_inputs(new))
-                .any(|(input, successor)| {
+                .any(|(input, replacement)| {
                     input.argument == Some(name)
-                        && successor.is_some_and(|own| own.source == InputSource::Request)
+                        && replacement.is_some_and(|own| own.source == InputSource::Request)
                 });
             let has_faded = !asked(self.after).any(|own| own == *name)
                 || uses_of(&self.new, *name) < uses_of(&self.old, *name);
@@ -173,7 +173,7 @@ impl<'a> Pairing<'a> {
         asked(self.before).filter(is_taken).collect()
     }
 
-    fn pairs(&self) -> impl Iterator<Item = (&Shaped<'a>, Option<&Shaped<'a>>)> {
+    fn pairs(&self) -> impl Iterator<Item = (&FlowWithText<'a>, Option<&FlowWithText<'a>>)> {
         self.old.iter().zip(
             self.counterparts
                 .iter()
@@ -192,7 +192,7 @@ impl<'a> Pairing<'a> {
     }
 }
 
-impl<'a> Shaped<'a> {
+impl<'a> FlowWithText<'a> {
     /// Each input that the caller could not choose and that `new` lacks, with the input that has taken its place.
     fn lost_inputs<'s>(
         &'s self,
@@ -243,7 +243,7 @@ impl<'a> Shaped<'a> {
                 .is_none()
         });
         // A field with one input has only one place for it.
-        let successor = match (&self.flow.inputs[..], &new.flow.inputs[..]) {
+        let replacement = match (&self.flow.inputs[..], &new.flow.inputs[..]) {
             ([old], [only]) if self.shape.is_none() && old.usage == only.usage => Some(only),
             _ => None,
         };
@@ -255,7 +255,7 @@ impl<'a> Shaped<'a> {
                 .iter()
                 .position(|own| is_retest(own, old) && has_its_place(own));
             let retest = retest.map(|position| free.remove(position));
-            (old, retest.or(successor))
+            (old, retest.or(replacement))
         };
         guards.into_iter().map(with_successor).collect()
     }
@@ -312,7 +312,7 @@ fn statement_texts(route: &Route) -> impl Iterator<Item = &str> {
         .map(|statement| statement.text.as_str())
 }
 
-fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Shaped<'a>> {
+fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<FlowWithText<'a>> {
     let piece = |piece: &'a PathPiece| match piece {
         PathPiece::Text(text) => text.as_str(),
         PathPiece::Placeholder(_) => "{}",
@@ -330,7 +330,7 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Sh
             | Destination::Response
             | Destination::Questions => None,
         };
-        Shaped { flow, shape }
+        FlowWithText { flow, shape }
     };
     route.flows().into_iter().map(shaped).collect()
 }
@@ -356,11 +356,11 @@ fn is_retest(new: &Input, old: &Input) -> bool {
             if new.adds_text_when == old.adds_text_when && new.is_negated == old.is_negated)
 }
 
-fn count_uses(flows: &[Shaped], provider: &InputSource) -> usize {
+fn count_uses(flows: &[FlowWithText], provider: &InputSource) -> usize {
     flows
         .iter()
         .filter(|own| own.is_acted_on())
-        .flat_map(Shaped::providers)
+        .flat_map(FlowWithText::providers)
         .filter(|own| *own == provider)
         .count()
 }

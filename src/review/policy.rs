@@ -13,14 +13,14 @@ use crate::plan::{
 pub struct Policy<'a> {
     pub plan: &'a Plan,
     gate: GateState,
-    pub surroundings: Surroundings,
+    pub disk: DiskContext,
     /// The indices of the objects that their database cannot write. A map alone does not tell.
     pub unwritable: Vec<usize>,
 }
 
 /// What stands on the disk around a map.
 #[derive(Default)]
-pub struct Surroundings {
+pub struct DiskContext {
     pub folder: PathBuf,
     /// Those of `jwks_file`.
     pub signing_keys: Vec<Value>,
@@ -37,7 +37,7 @@ impl<'a> Policy<'a> {
         Self {
             plan,
             gate,
-            surroundings: Surroundings::default(),
+            disk: DiskContext::default(),
             unwritable: Vec::new(),
         }
     }
@@ -71,7 +71,7 @@ impl<'a> Policy<'a> {
     /// The least that a JWT must claim to get the permission: each such set of groups, with its attributes.
     ///
     /// More claims never take a right away. So if some token gains a permission, one of these does.
-    pub fn least_claims(&self, permission: Permission<'a>) -> Vec<Claims> {
+    pub fn minimal_claims(&self, permission: Permission<'a>) -> Vec<Claims> {
         let mut all = Vec::new();
         for way in self
             .plan
@@ -81,7 +81,7 @@ impl<'a> Policy<'a> {
         {
             let attributes = way.requirements().filter_map(Requirement::attribute);
             let attributes: Map<_, _> = attributes.map(|name| (name.into(), Value::Null)).collect();
-            for set in self.least_groups(way) {
+            for set in self.minimal_group_sets(way) {
                 let groups = set
                     .into_iter()
                     .map(|id| self.plan.groups.name(id).to_owned())
@@ -110,7 +110,7 @@ impl<'a> Policy<'a> {
     }
 
     /// How a caller who has the permission comes by it.
-    pub fn grounds(&self, permission: Permission<'a>, rights: &Rights) -> String {
+    pub fn reason_allowed(&self, permission: Permission<'a>, rights: &Rights) -> String {
         let way = self
             .plan
             .access_paths(permission)
@@ -143,7 +143,7 @@ impl<'a> Policy<'a> {
             .filter_map(|requirement| requirement.groups(&self.plan.groups))
     }
 
-    fn least_groups(&self, way: AccessPath<'a>) -> Vec<Vec<GroupId>> {
+    fn minimal_group_sets(&self, way: AccessPath<'a>) -> Vec<Vec<GroupId>> {
         let mut sets = vec![Vec::new()];
         for choice in self.group_choices(way) {
             let extend = |set: Vec<GroupId>| match choice.iter().any(|group| set.contains(group)) {
@@ -187,7 +187,7 @@ fn profile(permission: Permission) -> Option<Profile> {
 }
 
 /// Why a caller lacks a permission, as a few words.
-pub fn obstacle(refusal: &Failure) -> String {
+pub fn reason_refused(refusal: &Failure) -> String {
     match refusal {
         Failure::NoRoute => "switched off".into(),
         Failure::Unlicensed => "unlicensed".into(),

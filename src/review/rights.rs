@@ -5,17 +5,16 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::markdown::{code, one_line, prose};
-use super::permission::Permission;
-use super::policy::{Claims, Policy, obstacle};
-use crate::plan::Caller;
+use super::policy::{Claims, Policy, reason_refused};
+use crate::plan::{Caller, Permission};
 
 #[derive(Serialize)]
-pub struct Matrix {
-    pub rights: Vec<Line>,
+pub struct RightsReport {
+    pub rights: Vec<Entry>,
 }
 
 #[derive(Serialize)]
-pub struct Line {
+pub struct Entry {
     /// A route's key, or such as `reading Catalog.Customers`.
     name: String,
     /// The code that it is published under, and as what.
@@ -25,21 +24,21 @@ pub struct Line {
     writes: bool,
     /// What holds it to some rows and columns.
     limits: Vec<String>,
-    allowed: Vec<Standing>,
+    allowed: Vec<CallerEntry>,
     /// Those who have the groups, and whom something else stops.
-    blocked: Vec<Standing>,
+    blocked: Vec<CallerEntry>,
 }
 
 #[derive(Serialize)]
-struct Standing {
+struct CallerEntry {
     caller: String,
     why: String,
 }
 
-impl Matrix {
+impl RightsReport {
     /// With `only`, the lines that concern that caller.
     pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
-        let lines = listed(policy).map(|permission| Line::of(permission, policy, only));
+        let lines = listed(policy).map(|permission| Entry::of(permission, policy, only));
         Self {
             rights: lines
                 .filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0)
@@ -67,7 +66,7 @@ impl Matrix {
                 rights: found
                     .iter()
                     .take(most)
-                    .map(|permission| Line::of(*permission, policy, None))
+                    .map(|permission| Entry::of(*permission, policy, None))
                     .collect(),
             },
             found.len(),
@@ -87,7 +86,7 @@ impl Matrix {
                 one_line(&format!("{} ({})", line.name, notes.join(", ")))
             );
             for (mark, standings) in [('+', &line.allowed), ('-', &line.blocked)] {
-                text.extend(standings.iter().map(|Standing { caller, why }| {
+                text.extend(standings.iter().map(|CallerEntry { caller, why }| {
                     format!("  {mark} {}: {}\n", one_line(caller), one_line(why))
                 }));
             }
@@ -101,14 +100,14 @@ impl Matrix {
     }
 
     pub fn to_markdown(&self) -> String {
-        let who = |standings: &[Standing]| {
+        let who = |standings: &[CallerEntry]| {
             standings
                 .iter()
-                .map(|Standing { caller, why }| format!("{} ({})", code(caller), prose(why)))
+                .map(|CallerEntry { caller, why }| format!("{} ({})", code(caller), prose(why)))
                 .collect::<Vec<_>>()
                 .join("<br>")
         };
-        let row = |line: &Line| {
+        let row = |line: &Entry| {
             let (tool, limits) = (
                 line.tool.as_deref().map(code).unwrap_or_default(),
                 prose(&line.limits.join(", ")),
@@ -127,7 +126,7 @@ impl Matrix {
     }
 }
 
-impl Line {
+impl Entry {
     fn of<'a>(permission: Permission<'a>, policy: &Policy<'a>, only: Option<&Caller>) -> Self {
         let plan = policy.plan;
         let pins = permission
@@ -164,7 +163,7 @@ impl Line {
             })
         };
         let mut holders: Vec<_> = policy
-            .least_claims(permission)
+            .minimal_claims(permission)
             .into_iter()
             .filter_map(holder)
             .collect();
@@ -183,13 +182,13 @@ impl Line {
             );
             let has_groups = access_paths.iter().any(|way| way.has_groups(rights));
             match policy.decide(permission, rights) {
-                Ok(()) => line.allowed.push(Standing {
+                Ok(()) => line.allowed.push(CallerEntry {
                     caller: name,
-                    why: policy.grounds(permission, rights),
+                    why: policy.reason_allowed(permission, rights),
                 }),
-                Err(refusal) if has_groups => line.blocked.push(Standing {
+                Err(refusal) if has_groups => line.blocked.push(CallerEntry {
                     caller: name,
-                    why: obstacle(&refusal),
+                    why: reason_refused(&refusal),
                 }),
                 Err(_) => {}
             }

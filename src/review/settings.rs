@@ -211,7 +211,8 @@ fn terms(license: &License, policy: &Policy) -> (Option<jiff::civil::Date>, Opti
     } = license;
     (
         expires.as_deref().copied(),
-        file.as_ref().map(|file| sources::from_root(file, policy)),
+        file.as_ref()
+            .map(|file| sources::relative_to_root(file, policy)),
     )
 }
 

@@ -70,11 +70,8 @@ pub fn are_same((old, before): (&Policy, &str), (new, after): (&Policy, &str)) -
 }
 
 /// The path as it is from the folder of the root map.
-pub fn from_root(path: &Path, policy: &Policy) -> PathBuf {
-    normalized(
-        path.strip_prefix(&policy.surroundings.folder)
-            .unwrap_or(path),
-    )
+pub fn relative_to_root(path: &Path, policy: &Policy) -> PathBuf {
+    normalized(path.strip_prefix(&policy.disk.folder).unwrap_or(path))
 }
 
 fn normalized(path: &Path) -> PathBuf {
@@ -107,9 +104,11 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
                 .filter(|text| address.value == Setting::text(text)),
         ) {
             (Engine::Sqlite, Some(file)) => {
-                Address::File(normalized(&from_root(folder, policy).join(file)))
+                Address::File(normalized(&relative_to_root(folder, policy).join(file)))
             }
-            (Engine::Sqlite, None) => Address::VariableFile(from_root(folder, policy), address),
+            (Engine::Sqlite, None) => {
+                Address::VariableFile(relative_to_root(folder, policy), address)
+            }
             (Engine::Postgres | Engine::Mysql, _) => Address::Server(*engine, address),
         };
         Source {

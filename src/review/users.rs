@@ -80,10 +80,10 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         read_only,
     } = jwt;
     if new
-        .surroundings
+        .disk
         .signing_keys
         .iter()
-        .any(|key| !old.surroundings.signing_keys.contains(key))
+        .any(|key| !old.disk.signing_keys.contains(key))
     {
         diff.add(Impact::Widened, JWT, "`jwks_file` has a new key");
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::plan::Deadline;
-use crate::review::{self, Matrix, Policy};
+use crate::review::{self, Policy, RightsReport};
 use crate::runtime::{Snapshot, gate_now};
 use crate::sources::sql::InternalQuery;
 use crate::store::{OK, iso_time};
@@ -69,8 +69,8 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     aside(move || {
         let mut policy = Policy::new(&plan, gate);
         policy.unwritable = unwritable;
-        let (matrix, total) = Matrix::matching(&policy, &part, MAX_LINES);
-        json!({ "rights": matrix.rights, "total": total })
+        let (report, total) = RightsReport::matching(&policy, &part, MAX_LINES);
+        json!({ "rights": report.rights, "total": total })
     })
     .await
 }
