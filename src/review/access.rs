@@ -1,4 +1,5 @@
-//! Who gains and who loses: each permission is tried on each caller, under both maps.
+//! Finds who gains and who loses a permission, by checking each permission for each caller under
+//! both maps.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -11,13 +12,16 @@ use super::policy::{Claims, Policy, reason_refused};
 use crate::call::Failure;
 use crate::plan::{CallerValue, Permission, Plan, Route};
 
-/// One direction of the comparison. A loss is a gain on the way back.
+/// One direction of the comparison. It finds what callers have under `to` and lack under `from`. To
+/// find losses, it runs from the new map to the old one.
 struct Comparison<'a> {
     from: &'a Policy<'a>,
     to: &'a Policy<'a>,
+    /// `Widened` from the old map to the new one, and `Narrowed` in the other direction.
     impact: Impact,
+    /// The anonymous caller and each user of the map `to`.
     users: Vec<CallerPair>,
-    /// Only on the way to the new map, since such a group has nobody to lose anything.
+    /// Set only when looking for gains, because a group without members cannot lose anything.
     empty_groups: Option<EmptyGroups<'a>>,
     /// The groups that only one of the maps declares.
     unshared_groups: Vec<&'a str>,
@@ -32,7 +36,7 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
 
 impl<'a> Comparison<'a> {
     fn new(from: &'a Policy<'a>, to: &'a Policy<'a>, impact: Impact) -> Self {
-        let earlier: HashMap<_, _> = from
+        let from_users: HashMap<_, _> = from
             .plan
             .users
             .iter()
@@ -44,7 +48,7 @@ impl<'a> Comparison<'a> {
             to.plan.anonymous.clone(),
         );
         let users = to.plan.users.iter().map(|user| {
-            let before = earlier
+            let before = from_users
                 .get(user.name.as_str())
                 .map(|caller| Arc::clone(caller));
             CallerPair::new(user.name.value.clone(), before, user.caller.clone())
@@ -65,134 +69,126 @@ impl<'a> Comparison<'a> {
     }
 
     fn run(&self, diff: &mut Diff) {
-        let earlier: HashMap<_, _> = self
+        let from_permissions: HashMap<_, _> = self
             .from
             .permissions()
             .into_iter()
             .map(|permission| (permission.id(), permission))
             .collect();
         for permission in self.to.permissions() {
-            let before = earlier.get(&permission.id()).copied();
+            let before = from_permissions.get(&permission.id()).copied();
             let route_before = permission
                 .route()
-                .and_then(|route| earlier.get(&route.pattern())?.route());
-            let is_told = match (permission, before) {
-                // What is gone is told once, as a break.
+                .and_then(|route| from_permissions.get(&route.pattern())?.route());
+            let is_reported_elsewhere = match (permission, before) {
+                // `interface` and `objects` report a removal once, as a breaking change.
                 (
                     Permission::Route(_)
                     | Permission::Published(..)
                     | Permission::Export(..)
                     | Permission::Read(_),
                     None,
-                ) if !self.gains() => true,
-                // So is a tool that only follows its route.
+                ) if !self.finds_gains() => true,
+                // A tool that only follows its route is reported once, with the route.
                 (Permission::Published(..), None) => route_before.is_none(),
                 (Permission::Published(route, _), Some(before)) => before
                     .route()
                     .is_some_and(|before| before.pattern() == route.pattern()),
                 _ => false,
             };
-            if !is_told {
+            if !is_reported_elsewhere {
                 self.compare(before, permission, diff);
             }
         }
-        if self.gains() {
-            let kept: HashSet<_> = self
-                .to
-                .plan
-                .routes
-                .iter()
-                .filter(|route| route.is_served)
-                .map(Route::pattern)
-                .collect();
-            let gone = self
-                .from
-                .plan
-                .routes
-                .iter()
-                .filter(|route| route.is_served && !kept.contains(&route.pattern()));
-            gone.for_each(|route| self.compare_fallback_routes(route, diff));
+        if self.finds_gains() {
+            let kept: HashSet<_> = served_routes(self.to.plan).map(Route::pattern).collect();
+            for route in served_routes(self.from.plan) {
+                if !kept.contains(&route.pattern()) {
+                    self.compare_fallback_routes(route, diff);
+                }
+            }
         }
     }
 
+    /// Compares one permission for every caller. `before` is `None` if the map `from` lacks it.
     fn compare(&self, before: Option<Permission<'a>>, after: Permission<'a>, diff: &mut Diff) {
         let holders: Vec<_> = self
             .to
             .minimal_claims(after)
             .iter()
-            .filter_map(|claims| self.holder(claims))
+            .filter_map(|claims| self.token_holder(claims))
             .collect();
-        let mut gainers = BTreeMap::<_, Vec<_>>::new();
-        let mut keepers = Vec::new();
-        let was_public = before.is_some_and(|before| {
-            self.from
-                .decide(before, &self.from.plan.anonymous.rights)
-                .is_ok()
-        });
-        for person in self
-            .users
-            .iter()
-            .chain(&holders)
-            .filter(|person| self.to.decide(after, &person.to.rights).is_ok())
-        {
-            match before
-                .zip(person.from.as_ref())
-                .map(|(before, caller)| self.from.decide(before, &caller.rights))
-            {
-                Some(Ok(())) => keepers.push(person),
+        let mut gains_by_message = BTreeMap::<_, Vec<_>>::new();
+        let mut allowed_in_both = Vec::new();
+        let anonymous = &self.from.plan.anonymous.rights;
+        let was_public = before.is_some_and(|before| self.from.decide(before, anonymous).is_ok());
+        for caller in self.users.iter().chain(&holders) {
+            if self.to.decide(after, &caller.to.rights).is_err() {
+                continue;
+            }
+            let earlier_decision = match (before, &caller.from) {
+                (Some(before), Some(earlier)) => Some(self.from.decide(before, &earlier.rights)),
+                _ => None,
+            };
+            match earlier_decision {
+                Some(Ok(())) => allowed_in_both.push(caller),
+                // A new caller gains nothing from a permission that was already public.
                 None if was_public => {}
-                refusal => gainers
-                    .entry(self.how(after, person, refusal.and_then(Result::err)))
-                    .or_default()
-                    .push(person),
+                Some(Err(_)) | None => {
+                    let refusal = earlier_decision.and_then(Result::err);
+                    let message = self.describe_change(after, caller, refusal);
+                    gains_by_message.entry(message).or_default().push(caller);
+                }
             }
         }
         let subject = subject(after);
-        let is_unused = gainers.is_empty() && keepers.is_empty();
-        for (how, gainers) in gainers {
-            diff.add_for_callers(self.impact, &subject, how, caller_names(gainers));
+        let is_unused = gains_by_message.is_empty() && allowed_in_both.is_empty();
+        for (message, callers) in gains_by_message {
+            diff.add_for_callers(self.impact, &subject, message, caller_names(callers));
         }
-        if let Some(before) = before.filter(|_| !keepers.is_empty()) {
-            let others = self.holders_of_more_groups(before, after);
-            keepers.extend(&others);
-            let Self {
-                from, to, impact, ..
-            } = *self;
-            ExtentComparison {
-                from,
-                to,
-                impact,
+        if let Some(before) = before
+            && !allowed_in_both.is_empty()
+        {
+            let more_holders = self.holders_of_more_groups(before, after);
+            allowed_in_both.extend(&more_holders);
+            let mut extent = ExtentComparison {
+                from: self.from,
+                to: self.to,
+                impact: self.impact,
                 subject: &subject,
-                keepers: &keepers,
+                callers: &allowed_in_both,
                 diff,
-            }
-            .compare(before, after);
+            };
+            extent.compare(before, after);
         }
         let Some(empty_groups) = &self.empty_groups else {
             return;
         };
-        for group in empty_groups.gainers(before, after) {
+        for group in empty_groups.groups_that_gain(before, after) {
             diff.add(
                 Impact::Review,
                 &after.name(),
                 format!("opened to `{group}`, which has no members"),
             );
         }
-        if let Some(before) = before.filter(|_| is_unused) {
+        if is_unused && let Some(before) = before {
             empty_groups.compare_extent(before, after, &subject, diff);
         }
     }
 
-    fn holder(&self, claims: &Claims) -> Option<CallerPair> {
+    /// Returns the holder of a JWT with these claims, or `None` if the map `to` accepts no JWTs.
+    fn token_holder(&self, claims: &Claims) -> Option<CallerPair> {
         let before = self.from.token_holder(claims).map(Arc::new);
         Some(CallerPair::new(
-            claims.holder(),
+            claims.holder_name(),
             before,
             self.to.token_holder(claims)?.into(),
         ))
     }
 
-    /// A template sees only those groups of a JWT that the map declares, and in the map's order.
+    /// Returns JWT holders who have the permission under both maps and claim more groups than it
+    /// needs. A template sees only those groups of a JWT that the map declares, in the map's order.
+    /// So a change to the declared groups can change what such a holder gets.
     fn holders_of_more_groups(
         &self,
         before: Permission<'a>,
@@ -210,46 +206,41 @@ impl<'a> Comparison<'a> {
         for group in &self.unshared_groups {
             for mut claims in self.to.minimal_claims(after) {
                 claims.groups.push((*group).into());
-                holders.extend(self.holder(&claims));
+                holders.extend(self.token_holder(&claims));
             }
         }
-        // Any two groups that have changed places have done so for this one.
+        // If any two groups have changed order, a holder of every group sees that change.
         if let Some(mut claims) = self.to.minimal_claims(after).pop() {
             claims.groups = group_names(self.from.plan)
                 .chain(group_names(self.to.plan))
                 .map(str::to_owned)
                 .collect();
-            holders.extend(
-                self.holder(&claims)
-                    .map(|holder| holder.named("a JWT with every group")),
-            );
+            if let Some(holder) = self.token_holder(&claims) {
+                holders.push(holder.with_name("a JWT with every group"));
+            }
         }
-        holders.retain(|person| {
-            self.to.decide(after, &person.to.rights).is_ok()
-                && person
-                    .from
-                    .as_ref()
-                    .is_some_and(|caller| self.from.decide(before, &caller.rights).is_ok())
+        holders.retain(|holder| {
+            self.to.decide(after, &holder.to.rights).is_ok()
+                && holder.was_allowed(self.from, before)
         });
         holders
     }
 
-    fn how(
+    /// Describes a gain or a loss. `refusal` is how the map `from` refuses the caller.
+    fn describe_change(
         &self,
         permission: Permission<'a>,
-        person: &CallerPair,
+        caller: &CallerPair,
         refusal: Option<Failure>,
     ) -> String {
-        let (reason_refused, reason_allowed) = (
-            refusal.as_ref().map(reason_refused).unwrap_or_default(),
-            self.to.reason_allowed(permission, &person.to.rights),
-        );
+        let reason_refused = refusal.as_ref().map(reason_refused).unwrap_or_default();
+        let reason_allowed = self.to.reason_allowed(permission, &caller.to.rights);
         let what = if permission.writes() && permission.route().is_some() {
             "a write, "
         } else {
             ""
         };
-        match (self.gains(), reason_refused.is_empty()) {
+        match (self.finds_gains(), reason_refused.is_empty()) {
             (true, true) => format!("{what}gained ({reason_allowed})"),
             (true, false) => format!("{what}gained (no longer {reason_refused})"),
             (false, true) => "lost".into(),
@@ -257,76 +248,81 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// With `GET /items/secret` gone, its requests fall to `GET /items/{id}`.
-    fn compare_fallback_routes(&self, gone: &'a Route, diff: &mut Diff) {
-        let answering = |plan: &'a Plan, path: &str| {
-            Some(
-                plan.router
-                    .find(gone.method, &format!("{}{path}", plan.base_path))?
-                    .route,
-            )
+    /// Compares a removed route with each route that now gets its requests. For example, without
+    /// `GET /items/secret`, requests for that path go to `GET /items/{id}`.
+    fn compare_fallback_routes(&self, removed: &'a Route, diff: &mut Diff) {
+        let route_for = |plan: &'a Plan, path: &str| {
+            let full_path = format!("{}{path}", plan.base_path);
+            Some(plan.router.find(removed.method, &full_path)?.route)
         };
-        let others = self
-            .to
-            .plan
-            .routes
+        let routes = &self.to.plan.routes;
+        let fallbacks: BTreeSet<_> = routes
             .iter()
-            .filter(|other| other.method == gone.method);
-        let samples = others.map(|other| common_path(&gone.path, &other.path));
-        let lost = samples.filter(|path| answering(self.from.plan, path) == Some(gone.id));
-        let heirs: BTreeSet<_> = lost
-            .filter_map(|path| answering(self.to.plan, &path))
+            .filter(|other| other.method == removed.method)
+            .map(|other| common_path(&removed.path, &other.path))
+            .filter(|path| route_for(self.from.plan, path) == Some(removed.id))
+            .filter_map(|path| route_for(self.to.plan, &path))
             .collect();
-        for heir in heirs.into_iter().map(|id| self.to.plan.route(id)) {
+        for fallback in fallbacks.into_iter().map(|id| self.to.plan.route(id)) {
             let mut found = Diff::default();
             self.compare(
-                Some(Permission::Route(gone)),
-                Permission::Route(heir),
+                Some(Permission::Route(removed)),
+                Permission::Route(fallback),
                 &mut found,
             );
             found
                 .changes
                 .retain(|change| change.impact == Impact::Widened);
-            let answers = format!("it now answers `{}`", gone.key);
-            // Whoever could call both now gets this handler's answer for a path that it never saw.
+            let message = format!("it now answers `{}`", removed.key);
+            // A caller who could call both routes now gets this handler's response for a path that
+            // the handler never received before.
             if found.changes.is_empty() {
-                diff.add(Impact::Review, &heir.key, &answers);
+                diff.add(Impact::Review, &fallback.key, &message);
             }
-            diff.changes.extend(
-                found
-                    .changes
-                    .into_iter()
-                    .map(|change| change.with_prefix(&format!("{answers}: "))),
-            );
+            for change in found.changes {
+                diff.changes
+                    .push(change.with_prefix(&format!("{message}: ")));
+            }
         }
     }
 
-    fn gains(&self) -> bool {
+    fn finds_gains(&self) -> bool {
         self.impact == Impact::Widened
     }
+}
+
+fn served_routes(plan: &Plan) -> impl Iterator<Item = &Route> {
+    plan.routes.iter().filter(|route| route.is_served)
 }
 
 fn group_names(plan: &Plan) -> impl Iterator<Item = &str> {
     plan.groups.ids().map(|id| plan.groups.name(id))
 }
 
-/// A path that `own` matches, and that `other` matches too if any does.
-fn common_path(own: &str, other: &str) -> String {
-    let filled = |segment: &str| {
+/// Returns a sample path that matches `pattern`. If any such path also matches `other`, then this
+/// one does.
+fn common_path(pattern: &str, other: &str) -> String {
+    let fill_placeholders = |segment: &str| {
         segment
             .split(['{', '}'])
             .step_by(2)
             .collect::<Vec<_>>()
             .join("0")
     };
-    let (mut others, mut segments) = (other.split('/'), Vec::new());
-    for segment in own.split('/') {
-        let is_open = segment.starts_with('{') && segment.ends_with('}');
-        segments.push(filled(others.next().filter(|_| is_open).unwrap_or(segment)));
+    let mut other_segments = other.split('/');
+    let mut segments = Vec::new();
+    for segment in pattern.split('/') {
+        let is_placeholder = segment.starts_with('{') && segment.ends_with('}');
+        let chosen = match other_segments.next() {
+            Some(other_segment) if is_placeholder => other_segment,
+            _ => segment,
+        };
+        segments.push(fill_placeholders(chosen));
     }
     segments.join("/")
 }
 
+/// Names the permission in a report. A published route is named together with its publication.
 fn subject(permission: Permission) -> String {
     match permission {
         Permission::Route(Route {

@@ -1,4 +1,4 @@
-//! The arguments that a caller sends to a route.
+//! Compares the arguments that a caller sends to a route under two maps.
 
 use serde_json::Value;
 
@@ -17,7 +17,8 @@ pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, Strin
             ),
             Some(now) => compare_params(param, now, add),
         }
-        // A tool's placeholder is also a segment of a path, and the handler knows it as that.
+        // A tool's placeholder is also a segment of the path, and the handler identifies it by that
+        // segment.
         match (kept, in_same_segment(param, before, after)) {
             (Some(now), Some(other)) if now.name != other.name => {
                 add(
@@ -29,7 +30,8 @@ pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, Strin
                 );
             }
             (None, Some(renamed)) => compare_params(param, renamed, add),
-            // Even one that the handler never saw kept out those who did not know a value for it.
+            // Even an argument that the handler never used kept out the callers who did not know a
+            // valid value for it.
             (None, None) if param.is_needed() => {
                 add(Impact::Review, format!("a call no longer needs `{name}`"))
             }
@@ -46,7 +48,7 @@ pub fn compare(before: &Route, after: &Route, add: &mut impl FnMut(Impact, Strin
     }
 }
 
-/// Those that `after` takes and `before` did not.
+/// Returns the arguments that `after` accepts and `before` did not.
 pub fn added<'r>(before: &'r Route, after: &'r Route) -> impl Iterator<Item = &'r Param> {
     after
         .sent_params()
@@ -54,7 +56,7 @@ pub fn added<'r>(before: &'r Route, after: &'r Route) -> impl Iterator<Item = &'
 }
 
 fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, String)) {
-    // `is_needed` reads `required`.
+    // `required` is compared through `is_needed`.
     let Param {
         name,
         source,
@@ -70,7 +72,7 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
             Impact::Breaking,
             format!("the argument `{name}` has moved to another part of the request"),
         );
-        // A body keeps the types of JSON, and the other parts of a request have only text.
+        // A body keeps JSON types, but the other parts of a request contain only text.
         add(
             Impact::Review,
             format!("the argument `{name}` may now arrive with another type"),
@@ -85,7 +87,7 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
     if before.schema.json != schema.json {
         compare_schemas(name, &before.schema.json, &schema.json, add);
     }
-    if before.is_needed() && !after.is_needed() || before.default != *default {
+    if (before.is_needed() && !after.is_needed()) || before.default != *default {
         add(
             Impact::Review,
             format!("leaving out the argument `{name}` now means something else"),
@@ -134,16 +136,20 @@ fn compare_schemas(
     }
 }
 
-/// Over plain HTTP a placeholder has only a position. A tool's has a name.
-fn counterpart<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    if own.placeholder_position(param).is_some()
-        && (own.publication.is_none() || other.publication.is_none())
+/// Finds the argument of `other` that corresponds to `param` of `route`. Over plain HTTP a
+/// placeholder is identified only by its position. In a tool it is identified by its name.
+fn counterpart<'r>(param: &Param, route: &Route, other: &'r Route) -> Option<&'r Param> {
+    if route.placeholder_position(param).is_some()
+        && (route.publication.is_none() || other.publication.is_none())
     {
-        return in_same_segment(param, own, other);
+        return in_same_segment(param, route, other);
     }
     other.sent_params().find(|other| other.name == param.name)
 }
 
-fn in_same_segment<'r>(param: &Param, own: &Route, other: &'r Route) -> Option<&'r Param> {
-    Some(&other.params[*other.placeholders.get(own.placeholder_position(param)?)?])
+/// Finds the placeholder of `other` that has the position that `param` has in `route`.
+fn in_same_segment<'r>(param: &Param, route: &Route, other: &'r Route) -> Option<&'r Param> {
+    let position = route.placeholder_position(param)?;
+    let index = *other.placeholders.get(position)?;
+    Some(&other.params[index])
 }

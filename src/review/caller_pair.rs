@@ -1,31 +1,39 @@
-//! One caller as two maps know them, and what a change of their values does where a route uses one.
+//! One caller under both maps, and the effect that a change of the caller's values (name, groups
+//! and attributes) has on a route that uses them.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::policy::Policy;
 use crate::call::items;
 use crate::plan::{
-    Caller, CallerValue, Condition, ConditionTest, Flow, Input, ValueUse, is_empty_value,
+    Caller, CallerValue, Condition, ConditionTest, Flow, Input, Permission, ValueUse,
+    is_empty_value,
 };
 
+/// The name that reports give to an anonymous caller.
 pub const ANYONE: &str = "anyone";
 
-/// `to` is the map whose permissions are being gone through.
+/// One caller as each of the two maps defines them.
 pub struct CallerPair {
     pub name: String,
+    /// The caller under the map that the comparison starts from, or `None` if that map has no such
+    /// caller.
     pub from: Option<Arc<Caller>>,
+    /// The caller under the map whose permissions are being examined.
     pub to: Arc<Caller>,
-    views: OnceCell<Views>,
+    views: OnceCell<TemplateViews>,
 }
 
-/// What templates see as `caller` under each map, with the groups sorted.
-struct Views {
+/// The value that templates see as `caller` under each map, with the groups sorted.
+struct TemplateViews {
     from: Value,
     to: Value,
-    /// Another order counts, since templates see the groups in the order in which the map declares them.
-    has_other_groups: bool,
+    /// Whether the groups differed before they were sorted. A different order counts, because
+    /// templates see the groups in the order in which the map declares them.
+    groups_differ: bool,
 }
 
 /// One use that a permission makes of a caller's value.
@@ -33,19 +41,19 @@ struct Views {
 pub struct Dependency {
     pub value: CallerValue,
     pub usage: ValueUse,
-    /// False if it is only shown to the caller or their person.
+    /// False if the value is only shown in the response or in a confirmation question.
     pub reaches_handler: bool,
 }
 
-/// In rising order of danger.
+/// The effect of a change of a caller's value, from the least dangerous to the most dangerous.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     None,
-    /// Nothing shows a gain, and nothing proves that there is none.
+    /// There is no sign of a gain, but also no proof that there is none.
     Uncertain,
-    /// The value selects rows, and has an item that it lacked.
+    /// The value selects rows, and it has a new item.
     MoreRows,
-    /// The route takes another course.
+    /// The route behaves differently, for example because a template takes another branch.
     OtherBehaviour,
 }
 
@@ -59,94 +67,102 @@ impl CallerPair {
         }
     }
 
-    pub fn named(self, name: &str) -> Self {
+    pub fn with_name(self, name: &str) -> Self {
         Self {
             name: name.into(),
             ..self
         }
     }
 
+    /// Returns the effect that the change of this caller's values has on one use of a value.
     pub fn effect(&self, dependency: &Dependency) -> Effect {
-        let Views {
+        let TemplateViews {
             from,
             to,
-            has_other_groups,
+            groups_differ,
         } = self.views();
         match dependency.effect(from, to) {
-            Effect::None if *has_other_groups && dependency.sees_order_of_groups() => {
+            Effect::None if *groups_differ && dependency.depends_on_group_order() => {
                 Effect::Uncertain
             }
             effect => effect,
         }
     }
 
-    /// The effect of going from the second map back to the first.
+    /// Returns the effect of the opposite change, from the map `to` back to the map `from`.
     pub fn reverse_effect(&self, dependency: &Dependency) -> Effect {
         dependency.effect(&self.views().to, &self.views().from)
     }
 
-    /// Whether they have a name in the map, and so may have stored tokens.
+    /// Whether the caller is a named user of the map, and so may have stored tokens.
     pub fn is_user(&self) -> bool {
         self.to.name.as_ref().is_some_and(|name| !name.is_empty())
     }
 
-    pub fn has_other_groups(&self) -> bool {
-        self.views().has_other_groups
+    /// Whether the caller had the permission under the map `from`, whose policy is given.
+    pub fn was_allowed(&self, policy: &Policy, permission: Permission) -> bool {
+        self.from
+            .as_ref()
+            .is_some_and(|caller| policy.decide(permission, &caller.rights).is_ok())
     }
 
-    /// Whether a condition that has taken the place of another may give them more.
+    pub fn groups_differ(&self) -> bool {
+        self.views().groups_differ
+    }
+
+    /// Whether the caller may get more because the condition `now` has replaced `before`.
     pub fn may_gain_by(&self, before: &ConditionTest, now: &Dependency) -> bool {
-        let Views {
+        let TemplateViews {
             from,
             to,
-            has_other_groups: _,
+            groups_differ: _,
         } = self.views();
-        // The holder of a JWT stands for many, whose other claims are not known.
-        let is_known = self.is_user() || !self.to.rights.signed_in;
+        // The holder of a JWT represents many callers, whose other claims are unknown.
+        let has_known_values = self.is_user() || !self.to.rights.signed_in;
         let ValueUse::Tested(test) = &now.usage else {
             return true;
         };
         let outcomes = [(before, from), (test, to)]
             .map(|(test, view)| test.condition.evaluate(now.value.within(view)?));
-        !is_known || now.effect_of_outcomes(test, outcomes) == Effect::OtherBehaviour
+        !has_known_values || now.effect_of_outcomes(test, outcomes) == Effect::OtherBehaviour
     }
 
-    pub fn lacked(&self, value: &CallerValue) -> bool {
+    /// Whether the caller had no such value under the map `from`.
+    pub fn lacked_value(&self, value: &CallerValue) -> bool {
         value.within(&self.views().from).is_none()
     }
 
-    /// Whether `now` holds just what `before` held, as it does when an attribute is renamed.
-    pub fn has_same(&self, before: &CallerValue, now: &CallerValue) -> bool {
-        // Null stands for any value that a JWT may claim.
+    /// Whether `now` has exactly the value that `before` had, as when an attribute is renamed.
+    pub fn has_same_value(&self, before: &CallerValue, now: &CallerValue) -> bool {
+        // Null represents any value that a JWT may claim.
         let earlier = before
             .within(&self.views().from)
             .filter(|value| !value.is_null());
         earlier.is_some() && earlier == now.within(&self.views().to)
     }
 
-    fn views(&self) -> &Views {
+    fn views(&self) -> &TemplateViews {
         self.views.get_or_init(|| {
             let view = |caller: &Caller| serde_json::to_value(&caller.view).unwrap_or_default();
             let mut from = self.from.as_deref().map(view).unwrap_or_default();
             let mut to = view(&self.to);
-            let has_other_groups = from["groups"] != to["groups"];
-            for groups in [&mut from, &mut to]
-                .into_iter()
-                .filter_map(|view| view.get_mut("groups")?.as_array_mut())
-            {
-                groups.sort_by_cached_key(Value::to_string);
+            let groups_differ = from["groups"] != to["groups"];
+            for view in [&mut from, &mut to] {
+                if let Some(Value::Array(groups)) = view.get_mut("groups") {
+                    groups.sort_by_cached_key(Value::to_string);
+                }
             }
-            Views {
+            TemplateViews {
                 from,
                 to,
-                has_other_groups,
+                groups_differ,
             }
         })
     }
 }
 
 impl Dependency {
-    /// Nothing unless the input is a value of the caller.
+    /// Returns `None` unless the input is a value of the caller.
     pub fn of(input: &Input, flow: &Flow) -> Option<Self> {
         Some(Self {
             value: input.caller_value()?.clone(),
@@ -155,7 +171,7 @@ impl Dependency {
         })
     }
 
-    fn sees_order_of_groups(&self) -> bool {
+    fn depends_on_group_order(&self) -> bool {
         self.value.includes(&CallerValue::Groups)
             && match &self.usage {
                 ValueUse::Unknown => true,
@@ -167,10 +183,13 @@ impl Dependency {
             }
     }
 
+    /// Returns the effect of a condition, given its outcome under each map. An outcome is `None` if
+    /// it cannot be computed.
     fn effect_of_outcomes(&self, test: &ConditionTest, outcomes: [Option<bool>; 2]) -> Effect {
         match outcomes {
             [Some(before), Some(after)] if before == after => Effect::None,
-            // In a request, the text that is left out may have been a filter.
+            // The condition now only leaves out some text. That is mild in a response, but in a
+            // request the text may have been a filter.
             [Some(before), Some(_)]
                 if test.adds_text_when == Some(before) && !self.reaches_handler =>
             {
@@ -180,6 +199,7 @@ impl Dependency {
         }
     }
 
+    /// Returns the effect on this use when a template's `caller` changes from `from` to `to`.
     fn effect(&self, from: &Value, to: &Value) -> Effect {
         let old = self.value.within(from);
         let new = self.value.within(to);
@@ -199,10 +219,10 @@ impl Dependency {
             (_, Some(_), _) if !self.reaches_handler => Effect::Uncertain,
             // The call used to fail.
             (_, None, _) if !self.reaches_handler => Effect::OtherBehaviour,
-            // Several values go together, and any of them may be a filter.
+            // Several values are used together, and any of them may be a filter.
             _ if self.value.name().is_none() => Effect::OtherBehaviour,
             (_, None, _) => Effect::MoreRows,
-            // A handler may take an empty value for no filter at all.
+            // A handler may treat an empty value as no filter at all.
             (_, _, None) => Effect::OtherBehaviour,
             (ValueUse::Written | ValueUse::Formatted, _, Some(new)) if is_empty_value(new) => {
                 Effect::OtherBehaviour
@@ -217,14 +237,16 @@ impl Dependency {
     }
 }
 
-pub fn caller_names<'p>(people: impl IntoIterator<Item = &'p CallerPair>) -> Vec<String> {
-    let people: Vec<_> = people.into_iter().collect();
-    if people.iter().any(|person| !person.to.rights.signed_in) {
+/// Returns the names of the callers for a report. If one of them is anonymous, the only name is
+/// `anyone`, which includes the others.
+pub fn caller_names<'p>(callers: impl IntoIterator<Item = &'p CallerPair>) -> Vec<String> {
+    let callers: Vec<_> = callers.into_iter().collect();
+    if callers.iter().any(|caller| !caller.to.rights.signed_in) {
         vec![ANYONE.into()]
     } else {
-        people
+        callers
             .into_iter()
-            .map(|person| person.name.clone())
+            .map(|caller| caller.name.clone())
             .collect()
     }
 }

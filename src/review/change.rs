@@ -4,26 +4,31 @@ use serde_json::{Value, json};
 
 use super::markdown::{code, one_line, prose};
 
+/// The kind of a change. Reports list the kinds in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Impact {
-    /// Somebody may do what was refused.
+    /// A caller may now do something that the old map refused.
     Widened,
-    /// A call that worked is now malformed, or has nowhere to go.
+    /// A call that worked before is now invalid, or its route is gone.
     Breaking,
-    /// Somebody loses a right.
+    /// A caller loses a right.
     Narrowed,
-    /// Only a person can judge it.
+    /// The change cannot be proved harmless, so a person must judge it.
     Review,
 }
 
+/// One difference between two maps.
 pub struct Change {
     pub impact: Impact,
+    /// The route, tool, object, user or setting that changed.
     subject: String,
-    /// With names in backticks.
+    /// The description of the change. Names in it are in backticks.
     message: String,
+    /// The affected callers. It is empty if the change is not about particular callers.
     callers: Vec<String>,
 }
 
+/// All the differences between two maps.
 #[derive(Default)]
 pub struct Diff {
     pub changes: Vec<Change>,
@@ -42,14 +47,14 @@ impl Impact {
 }
 
 impl Change {
-    pub(super) fn with_prefix(self, words: &str) -> Self {
+    pub(super) fn with_prefix(self, prefix: &str) -> Self {
         Self {
-            message: format!("{words}{}", self.message),
+            message: format!("{prefix}{}", self.message),
             ..self
         }
     }
 
-    /// The same for a right that nobody has, so that it is no gain yet.
+    /// Turns a gain into a change to review, for a permission that no caller has yet.
     pub(super) fn for_unused_permission(self) -> Self {
         let message = format!("{}, though nobody has this right yet", self.message);
         Self {
@@ -71,7 +76,8 @@ impl Diff {
         });
     }
 
-    /// Puts each of the subject's parts that differs to review.
+    /// Adds a change to review for each part of the subject that differs. Each item of `parts` is
+    /// the name of a part and whether it differs.
     pub(super) fn add_changed<'p>(
         &mut self,
         subject: &str,
@@ -82,7 +88,7 @@ impl Diff {
         }
     }
 
-    /// Nothing is added if it concerns nobody.
+    /// Adds a change that affects `callers`. Adds nothing if that list is empty.
     pub(super) fn add_for_callers(
         &mut self,
         impact: Impact,
@@ -108,7 +114,14 @@ impl Diff {
     }
 
     pub fn to_json(&self) -> Value {
-        let describe = |change: &Change| json!({ "kind": change.impact.key(), "subject": change.subject, "message": change.message, "callers": change.callers });
+        let describe = |change: &Change| {
+            json!({
+                "kind": change.impact.key(),
+                "subject": change.subject,
+                "message": change.message,
+                "callers": change.callers,
+            })
+        };
         let counts: Value = Impact::ALL
             .into_iter()
             .map(|impact| (impact.key(), self.count(impact)))
@@ -165,25 +178,25 @@ impl Diff {
         text
     }
 
+    /// Groups the changes by impact. They must already be sorted.
     fn by_impact(&self) -> impl Iterator<Item = &[Change]> {
         self.changes.chunk_by(|one, next| one.impact == next.impact)
     }
 
     fn summary(&self) -> String {
-        let counts = self.by_impact().map(|changes| {
-            format!(
-                "{} {}",
-                changes.len(),
-                changes[0].impact.heading().to_lowercase()
-            )
-        });
-        counts
-            .reduce(|all, next| format!("{all}, {next}"))
-            .unwrap_or_else(|| "No change of meaning".into())
-            + "."
+        if self.changes.is_empty() {
+            return "No change of meaning.".into();
+        }
+        let count = |changes: &[Change]| {
+            let heading = changes[0].impact.heading().to_lowercase();
+            format!("{} {heading}", changes.len())
+        };
+        let counts: Vec<_> = self.by_impact().map(count).collect();
+        format!("{}.", counts.join(", "))
     }
 }
 
+/// Whether two lists have the same items, ignoring order and repetition.
 pub fn are_same_set<T: PartialEq>(one: &[T], other: &[T]) -> bool {
     one.iter().all(|item| other.contains(item)) && other.iter().all(|item| one.contains(item))
 }

@@ -1,4 +1,5 @@
-//! What a group with no members gains. Nobody has it yet, but whoever joins the group will.
+//! Finds what a group without members gains. No caller has such a right yet, but a future member of
+//! the group will.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -11,14 +12,16 @@ use super::extent::ExtentComparison;
 use super::policy::Policy;
 use crate::plan::{AccessPath, GroupId, Permission, Requirement};
 
+/// Imaginary future users, who show what the groups without members would get.
 pub struct EmptyGroups<'a> {
     old: &'a Policy<'a>,
     new: &'a Policy<'a>,
-    /// Each group of the new map, with a member who is in no other, if it has no real one.
-    lone_members: Vec<Option<CallerPair>>,
-    /// Someone who has each right that anyone may get.
+    /// For each group of the new map, a user who is only in that group. It is `None` if the group
+    /// has real members.
+    future_members: Vec<Option<CallerPair>>,
+    /// A user who is in every group, and so has each right that any user can get.
     member_of_all: CallerPair,
-    /// Every attribute that either map requires, since a future member may have any.
+    /// Every attribute that either map requires, because a future member may have any of them.
     attributes: Map<String, Value>,
 }
 
@@ -28,22 +31,22 @@ impl<'a> EmptyGroups<'a> {
             policy
                 .permissions()
                 .into_iter()
-                .flat_map(|own| policy.plan.access_paths(own))
+                .flat_map(|permission| policy.plan.access_paths(permission))
         });
         let attributes = access_paths
             .flat_map(AccessPath::requirements)
             .filter_map(Requirement::attribute);
         let attributes = attributes.map(|name| (name.into(), Value::Null)).collect();
-        let member = |groups: &[GroupId]| member(old, new, groups, &attributes);
-        let filled: BTreeSet<_> = new
+        let member = |groups: &[GroupId]| future_member(old, new, groups, &attributes);
+        let groups_with_members: BTreeSet<_> = new
             .plan
             .users
             .iter()
             .flat_map(|user| &user.caller.rights.groups)
             .collect();
-        // A JWT may claim any group, so then none is empty.
-        let is_empty = |id: &GroupId| new.plan.jwt.is_none() && !filled.contains(id);
-        let lone_members = new
+        // A JWT may claim any group, so no group is empty in a map that accepts JWTs.
+        let is_empty = |id: &GroupId| new.plan.jwt.is_none() && !groups_with_members.contains(id);
+        let future_members = new
             .plan
             .groups
             .ids()
@@ -53,60 +56,64 @@ impl<'a> EmptyGroups<'a> {
         Self {
             old,
             new,
-            lone_members,
+            future_members,
             member_of_all,
             attributes,
         }
     }
 
-    /// The names of those that gain the permission.
-    pub fn gainers(
+    /// Returns the names of the groups without members that gain the permission.
+    pub fn groups_that_gain(
         &self,
         before: Option<Permission<'a>>,
         after: Permission<'a>,
     ) -> BTreeSet<&'a str> {
         let gains = |member: &CallerPair| {
             self.new.decide(after, &member.to.rights).is_ok()
-                && before.is_none_or(|before| !self.had(member, before))
+                && before.is_none_or(|before| !member.was_allowed(self.old, before))
         };
         let groups = &self.new.plan.groups;
-        let now = choices(self.new, after);
-        let named: BTreeSet<_> = now
+        let new_choices = count_group_choices(self.new, after);
+        let candidates: BTreeSet<_> = new_choices
             .keys()
             .flatten()
-            .filter(|id| self.lone_members[**id].is_some())
+            .filter(|id| self.future_members[**id].is_some())
             .collect();
-        let earlier = before
-            .filter(|_| !named.is_empty())
-            .map(|before| choices(self.old, before))
-            .unwrap_or_default();
-        let is_gainer = |id: &&GroupId| {
+        let old_choices = match before {
+            Some(before) if !candidates.is_empty() => count_group_choices(self.old, before),
+            _ => BTreeMap::new(),
+        };
+        let group_gains = |id: &&GroupId| {
             let old_id = self.old.plan.groups.id(groups.name(**id));
-            let is_newly_named =
-                || mentions(&now, **id) > old_id.map_or(0, |id| mentions(&earlier, id));
-            // The group may need another beside it, such as one that gives the profile.
+            let is_newly_named = || {
+                count_mentions(&new_choices, **id)
+                    > old_id.map_or(0, |id| count_mentions(&old_choices, id))
+            };
+            // The group may need a second group, such as one that gives the required profile.
             let gains_with_others = |choice: &Vec<GroupId>| {
                 let others: Vec<_> = groups
                     .ids()
                     .filter(|other| other == *id || !choice.contains(other))
                     .collect();
-                gains(&member(self.old, self.new, &others, &self.attributes))
+                gains(&future_member(
+                    self.old,
+                    self.new,
+                    &others,
+                    &self.attributes,
+                ))
             };
-            self.lone_members[**id].as_ref().is_some_and(gains)
-                || is_newly_named()
-                    && now
-                        .keys()
-                        .filter(|choice| choice.contains(id))
-                        .any(gains_with_others)
+            let gains_alone = self.future_members[**id].as_ref().is_some_and(gains);
+            let mut choices_with_group = new_choices.keys().filter(|choice| choice.contains(id));
+            gains_alone || (is_newly_named() && choices_with_group.any(gains_with_others))
         };
-        named
+        candidates
             .into_iter()
-            .filter(is_gainer)
+            .filter(group_gains)
             .map(|id| groups.name(*id))
             .collect()
     }
 
-    /// For a permission that nobody has: what more it will give to whoever gets it.
+    /// For a permission that no caller has, reports what more it will give to a future caller.
     pub fn compare_extent(
         &self,
         before: Permission<'a>,
@@ -115,33 +122,28 @@ impl<'a> EmptyGroups<'a> {
         diff: &mut Diff,
     ) {
         let member = &self.member_of_all;
-        if self.new.decide(after, &member.to.rights).is_err() || !self.had(member, before) {
+        if self.new.decide(after, &member.to.rights).is_err()
+            || !member.was_allowed(self.old, before)
+        {
             return;
         }
         let mut found = Diff::default();
-        ExtentComparison {
+        let mut extent = ExtentComparison {
             from: self.old,
             to: self.new,
             impact: Impact::Widened,
             subject,
-            keepers: &[member],
+            callers: &[member],
             diff: &mut found,
-        }
-        .compare(before, after);
+        };
+        extent.compare(before, after);
         diff.changes
             .extend(found.changes.into_iter().map(Change::for_unused_permission));
     }
-
-    fn had(&self, member: &CallerPair, permission: Permission<'a>) -> bool {
-        member
-            .from
-            .as_ref()
-            .is_some_and(|caller| self.old.decide(permission, &caller.rights).is_ok())
-    }
 }
 
-/// A user who may yet join these groups of the new map.
-fn member(
+/// Returns an imaginary user who is in these groups of the new map.
+fn future_member(
     old: &Policy,
     new: &Policy,
     groups: &[GroupId],
@@ -162,22 +164,23 @@ fn member(
     CallerPair::new(NAME.into(), Some(caller(old)), caller(new))
 }
 
-/// Each list of groups of which the permission needs one, and how many of its requirements have that list.
-fn choices<'a>(policy: &Policy<'a>, permission: Permission<'a>) -> BTreeMap<Vec<GroupId>, usize> {
-    let mut choices = BTreeMap::new();
-    for choice in policy
-        .plan
-        .access_paths(permission)
-        .into_iter()
-        .flat_map(|way| policy.group_choices(way))
-    {
-        *choices.entry(choice).or_default() += 1;
+/// Returns each list of groups from which the permission needs one group, with the number of
+/// requirements that have this list.
+fn count_group_choices<'a>(
+    policy: &Policy<'a>,
+    permission: Permission<'a>,
+) -> BTreeMap<Vec<GroupId>, usize> {
+    let mut counts = BTreeMap::new();
+    for path in policy.plan.access_paths(permission) {
+        for choice in policy.group_choices(path) {
+            *counts.entry(choice).or_default() += 1;
+        }
     }
-    choices
+    counts
 }
 
-/// How many requirements this group meets.
-fn mentions(choices: &BTreeMap<Vec<GroupId>, usize>, group: GroupId) -> usize {
+/// Counts the requirements that this group meets.
+fn count_mentions(choices: &BTreeMap<Vec<GroupId>, usize>, group: GroupId) -> usize {
     choices
         .iter()
         .filter(|(choice, _)| choice.contains(&group))

@@ -1,10 +1,11 @@
-//! For those who have a permission under both maps: whether it reaches more.
+//! Finds whether a permission gives more, such as more rows or columns, to the callers who have it
+//! under both maps.
 
 use std::collections::BTreeMap;
 
 use super::caller_pair::{CallerPair, Dependency, Effect, caller_names};
 use super::change::{Diff, Impact};
-use super::ground::StoredObject;
+use super::objects::DataSection;
 use super::pins::{FlowMatching, LostRestriction};
 use super::policy::Policy;
 use crate::plan::{
@@ -15,10 +16,11 @@ use crate::plan::{
 pub struct ExtentComparison<'a> {
     pub from: &'a Policy<'a>,
     pub to: &'a Policy<'a>,
-    /// Widened, or narrowed on the way back.
+    /// `Widened` from the old map to the new one, and `Narrowed` in the other direction.
     pub impact: Impact,
     pub subject: &'a str,
-    pub keepers: &'a [&'a CallerPair],
+    /// The callers who have the permission under both maps.
+    pub callers: &'a [&'a CallerPair],
     pub diff: &'a mut Diff,
 }
 
@@ -28,14 +30,14 @@ impl ExtentComparison<'_> {
             self.add("it now writes", "it no longer writes", |_| true);
         }
         self.compare_read_only_tokens(before, after);
-        if let Some((before, after)) = before.route().zip(after.route()) {
+        if let (Some(before), Some(after)) = (before.route(), after.route()) {
             self.compare_routes(before, after);
         }
-        if let Some((earlier, now)) = before.object().zip(after.object()) {
+        if let (Some(earlier), Some(now)) = (before.object(), after.object()) {
             self.compare_scopes(earlier, now);
-            let is_shown =
-                |column: &&str| !after.hidden().iter().any(|own| is_same_name(own, column));
-            for column in before.hidden().into_iter().filter(is_shown) {
+            let hidden = after.hidden_columns();
+            let is_shown = |column: &&str| !hidden.iter().any(|name| is_same_name(name, column));
+            for column in before.hidden_columns().into_iter().filter(is_shown) {
                 self.add(
                     &format!("`{column}` is no longer hidden"),
                     &format!("`{column}` is now hidden"),
@@ -46,30 +48,29 @@ impl ExtentComparison<'_> {
         }
     }
 
-    /// Any user may have a stored token that is read-only, and no map shows it.
+    /// Reports a permission that read-only tokens gain. Any user may have a stored token that is
+    /// read-only, and the map does not show it.
     fn compare_read_only_tokens(&mut self, before: Permission, after: Permission) {
-        let (from, to) = (self.from, self.to);
-        if !has_way(from, before, true) || !has_way(to, after, false) {
+        let Self { from, to, .. } = *self;
+        let needed_writer = paths_need_writer(from, before).any(|needs_writer| needs_writer);
+        let always_needs_writer = paths_need_writer(to, after).all(|needs_writer| needs_writer);
+        if !needed_writer || always_needs_writer {
             return;
         }
-        let allows = |policy: &Policy, permission, rights: &Rights| {
-            policy
-                .decide(
-                    permission,
-                    &Rights {
-                        read_only: true,
-                        ..rights.clone()
-                    },
-                )
-                .is_ok()
+        let allows_read_only = |policy: &Policy, permission, rights: &Rights| {
+            let read_only_rights = Rights {
+                read_only: true,
+                ..rights.clone()
+            };
+            policy.decide(permission, &read_only_rights).is_ok()
         };
-        let gains = |person: &CallerPair| {
-            person.is_user()
-                && allows(to, after, &person.to.rights)
-                && person
+        let gains = |caller: &CallerPair| {
+            caller.is_user()
+                && allows_read_only(to, after, &caller.to.rights)
+                && caller
                     .from
                     .as_ref()
-                    .is_some_and(|caller| !allows(from, before, &caller.rights))
+                    .is_some_and(|earlier| !allows_read_only(from, before, &earlier.rights))
         };
         self.add(
             "a read-only token may now call it",
@@ -86,43 +87,42 @@ impl ExtentComparison<'_> {
                 |_| true,
             );
         }
-        let pairing = FlowMatching::new((before, self.from.plan), (after, self.to.plan));
-        for name in pairing.arguments_taken_from_person() {
+        let matching = FlowMatching::new((before, self.from.plan), (after, self.to.plan));
+        for name in matching.arguments_taken_from_person() {
             self.add(
                 &format!("the agent now gives `{name}`"),
                 &format!("a person now gives `{name}`"),
                 |_| true,
             );
         }
-        let lost_restrictions = pairing.lost_restrictions();
-        lost_restrictions
-            .iter()
-            .for_each(|pin| self.add_lost_restriction(pin));
-        for value in pairing.attributes_no_longer_required() {
+        let lost_restrictions = matching.lost_restrictions();
+        for restriction in &lost_restrictions {
+            self.add_lost_restriction(restriction);
+        }
+        for value in matching.attributes_no_longer_required() {
             let gain = format!("it no longer fails without `{value}`");
             self.add(
                 &gain,
                 &format!("it now fails without `{value}`"),
-                |person| person.lacked(value),
+                |caller| caller.lacked_value(value),
             );
         }
-        let earlier: Vec<_> = pairing.old_flows().flat_map(dependencies).collect();
+        let earlier: Vec<_> = matching.old_flows().flat_map(dependencies).collect();
         let was_used = |now: &Dependency| {
             earlier
                 .iter()
-                .any(|own| own.value.includes(&now.value) || now.value.includes(&own.value))
+                .any(|old| old.value.includes(&now.value) || now.value.includes(&old.value))
         };
-        let mut kept: Vec<_> = pairing
+        let mut kept: Vec<_> = matching
             .new_flows()
             .flat_map(dependencies)
             .filter(was_used)
             .collect();
-        // A condition that has replaced another is already judged, with each map's own values.
-        for (_, judged) in lost_restrictions
-            .iter()
-            .filter_map(|pin| pin.changed_condition.as_ref())
-        {
-            if let Some(position) = kept.iter().position(|own| own == judged) {
+        // A condition that replaced another one was judged above, with each map's own values.
+        for restriction in &lost_restrictions {
+            if let Some((_, judged)) = &restriction.changed_condition
+                && let Some(position) = kept.iter().position(|other| other == judged)
+            {
                 kept.remove(position);
             }
         }
@@ -133,13 +133,13 @@ impl ExtentComparison<'_> {
         let mut kept = Vec::new();
         for (column, attribute) in &before.layout.scope {
             let value = CallerValue::named(attribute);
-            let same_column = |(own, _): &&(Name, String)| is_same_name(own, column);
+            let same_column = |(name, _): &&(Name, String)| is_same_name(name, column);
             let now: Vec<_> = after
                 .layout
                 .scope
                 .iter()
                 .filter(same_column)
-                .map(|(_, own)| CallerValue::named(own))
+                .map(|(_, attribute)| CallerValue::named(attribute))
                 .collect();
             if now.contains(&value) {
                 kept.push(Dependency {
@@ -161,12 +161,14 @@ impl ExtentComparison<'_> {
         self.compare_values(kept.into_iter());
     }
 
+    /// Reports the tables and columns that the object newly exposes and, for a writer, the changed
+    /// settings that control writes.
     fn compare_storage(&mut self, before: &Object, after: &Object, is_written: bool) {
-        let Some((before, after)) =
-            StoredObject::of(before, self.from.plan).zip(StoredObject::of(after, self.to.plan))
-        else {
+        let (Some(from), Some(to)) = (DataSection::of(self.from), DataSection::of(self.to)) else {
             return;
         };
+        let before = from.stored(before);
+        let after = to.stored(after);
         let mut parts = after.added_data(before);
         if is_written && self.impact == Impact::Widened {
             parts.extend(after.added_write_settings(before));
@@ -180,28 +182,31 @@ impl ExtentComparison<'_> {
         }
     }
 
-    /// What the callers' own values do, where they have changed. Each value is told once, by its worst use.
+    /// Reports the effects of changes to the callers' own values. Each value is reported once, by
+    /// its most dangerous use.
     fn compare_values(&mut self, dependencies: impl Iterator<Item = Dependency>) {
         let mut uses = BTreeMap::<_, Vec<_>>::new();
-        dependencies.for_each(|dependency| {
+        for dependency in dependencies {
             uses.entry(dependency.value.clone())
                 .or_default()
-                .push(dependency)
-        });
-        let may_gain = |person: &CallerPair| {
+                .push(dependency);
+        }
+        let may_gain = |caller: &CallerPair| {
             uses.values()
                 .flatten()
-                .any(|own| match person.reverse_effect(own) {
+                .any(|dependency| match caller.reverse_effect(dependency) {
                     Effect::OtherBehaviour => true,
-                    // A shorter list may be one of things to leave out.
-                    Effect::Uncertain => own.reaches_handler && own.usage != ValueUse::Listed,
+                    // The list may name things to exclude, and then a shorter list gives more.
+                    Effect::Uncertain => {
+                        dependency.reaches_handler && dependency.usage != ValueUse::Listed
+                    }
                     Effect::None | Effect::MoreRows => false,
                 })
         };
         for (value, uses) in &uses {
-            let effect = |person: &CallerPair| {
+            let effect = |caller: &CallerPair| {
                 uses.iter()
-                    .map(|own| person.effect(own))
+                    .map(|dependency| caller.effect(dependency))
                     .max()
                     .unwrap_or(Effect::None)
             };
@@ -210,90 +215,85 @@ impl ExtentComparison<'_> {
                 .map_or_else(|| value.to_string(), str::to_owned);
             if self.impact == Impact::Narrowed {
                 let loses =
-                    |person: &CallerPair| effect(person) == Effect::MoreRows && !may_gain(person);
-                self.add_as(
+                    |caller: &CallerPair| effect(caller) == Effect::MoreRows && !may_gain(caller);
+                self.add_with_impact(
                     Impact::Narrowed,
                     &format!("rows lost, as `{name}` has changed"),
                     loses,
                 );
                 continue;
             }
-            let rows = format!("rows gained, as `{name}` has changed");
-            self.add_as(Impact::Widened, &rows, |person| {
-                effect(person) == Effect::MoreRows
+            let more_rows = format!("rows gained, as `{name}` has changed");
+            self.add_with_impact(Impact::Widened, &more_rows, |caller| {
+                effect(caller) == Effect::MoreRows
             });
-            let course = format!("it may give more, as `{value}` has changed");
-            self.add_as(Impact::Widened, &course, |person| {
-                effect(person) == Effect::OtherBehaviour
+            let other_behaviour = format!("it may give more, as `{value}` has changed");
+            self.add_with_impact(Impact::Widened, &other_behaviour, |caller| {
+                effect(caller) == Effect::OtherBehaviour
             });
-            // A change of attributes is put to review for the user, and one of groups is not.
+            // `users` already reports changed attributes for review, but not changed groups.
             if value.includes(&CallerValue::Groups) {
-                let doubt = "it reads `caller.groups`, which has changed";
-                self.add_as(Impact::Review, doubt, |person| {
-                    person.has_other_groups() && effect(person) == Effect::Uncertain
+                let message = "it reads `caller.groups`, which has changed";
+                self.add_with_impact(Impact::Review, message, |caller| {
+                    caller.groups_differ() && effect(caller) == Effect::Uncertain
                 });
             }
         }
     }
 
-    fn add_lost_restriction(
-        &mut self,
-        LostRestriction {
+    fn add_lost_restriction(&mut self, restriction: &LostRestriction) {
+        let LostRestriction {
             value,
             name,
             statement,
             replacement,
             changed_condition,
-        }: &LostRestriction,
-    ) {
-        // A new condition in an answer may guard new text, so it is no certain loss.
+        } = restriction;
+        // A new condition in a response may guard new text, so it is not a certain loss.
         if name.is_none() && self.impact == Impact::Narrowed {
             return;
         }
-        let place = statement
+        let location = statement
             .map(|number| format!(" in statement {number}"))
             .unwrap_or_default();
         let [gain, loss] = ["no longer", "now"].map(|when| match name {
-            Some(name) => format!("{when} only where `{name}` is `{value}`{place}"),
+            Some(name) => format!("{when} only where `{name}` is `{value}`{location}"),
             None => format!("a condition on `{value}` {when} shapes what it says"),
         });
         if let Some((before, now)) = changed_condition {
-            // The edit of the template is to review in any case, and no loss is certain.
+            // An edit of a template is always reported for review, and no loss is certain.
             if self.impact == Impact::Widened {
                 let gain = format!("it may give more, as a condition on `{value}` has changed");
-                self.add_as(Impact::Widened, &gain, |person| {
-                    person.may_gain_by(before, now)
+                self.add_with_impact(Impact::Widened, &gain, |caller| {
+                    caller.may_gain_by(before, now)
                 });
             }
             return;
         }
-        self.add(&gain, &loss, |person| {
+        self.add(&gain, &loss, |caller| {
             !replacement
                 .as_ref()
-                .is_some_and(|now| person.has_same(value, now))
+                .is_some_and(|now| caller.has_same_value(value, now))
         });
     }
 
-    fn add(&mut self, gain: &str, loss: &str, concerns: impl Fn(&CallerPair) -> bool) {
-        self.add_as(
-            self.impact,
-            if self.impact == Impact::Widened {
-                gain
-            } else {
-                loss
-            },
-            concerns,
-        );
+    /// Adds the message `gain` or `loss`, depending on the direction of the comparison.
+    fn add(&mut self, gain: &str, loss: &str, is_affected: impl Fn(&CallerPair) -> bool) {
+        let is_gain = self.impact == Impact::Widened;
+        let message = if is_gain { gain } else { loss };
+        self.add_with_impact(self.impact, message, is_affected);
     }
 
-    fn add_as(&mut self, impact: Impact, message: &str, concerns: impl Fn(&CallerPair) -> bool) {
-        let people = self
-            .keepers
-            .iter()
-            .copied()
-            .filter(|person| concerns(person));
+    fn add_with_impact(
+        &mut self,
+        impact: Impact,
+        message: &str,
+        is_affected: impl Fn(&CallerPair) -> bool,
+    ) {
+        let callers = self.callers.iter().copied();
+        let names = caller_names(callers.filter(|caller| is_affected(caller)));
         self.diff
-            .add_for_callers(impact, self.subject, message, caller_names(people));
+            .add_for_callers(impact, self.subject, message, names);
     }
 }
 
@@ -304,12 +304,14 @@ fn dependencies(flow: &Flow) -> Vec<Dependency> {
         .collect()
 }
 
-/// Whether some way to the permission refuses a read-only caller, or whether some way does not.
-fn has_way(policy: &Policy, permission: Permission, refuses: bool) -> bool {
-    let mut access_paths = policy.plan.access_paths(permission).into_iter();
-    access_paths.any(|way| {
-        way.requirements()
-            .any(|own| *own == Requirement::WritingCaller)
-            == refuses
+/// Returns, for each access path to the permission, whether it refuses a read-only caller.
+fn paths_need_writer<'a>(
+    policy: &Policy<'a>,
+    permission: Permission<'a>,
+) -> impl Iterator<Item = bool> {
+    let access_paths = policy.plan.access_paths(permission).into_iter();
+    access_paths.map(|path| {
+        path.requirements()
+            .any(|requirement| *requirement == Requirement::WritingCaller)
     })
 }

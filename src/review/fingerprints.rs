@@ -1,4 +1,5 @@
-//! What a route does, in a form that is the same however it is laid out, ordered or split into files.
+//! Fingerprints of what a route does. They stay the same when only the map's layout, order or
+//! division into files changes.
 
 use serde_json::{Value, json};
 
@@ -7,24 +8,24 @@ use crate::plan::{
     Rate, Respond, Route, Template, digest, fingerprint,
 };
 
-/// The part that also depends on the route's source.
+/// The name of the handler's part. That part also changes when the route's source changes.
 pub const HANDLER: &str = "handler";
 
-/// Each part, after its name.
+/// Returns the name and the fingerprint of each part of the route.
 pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value); 9] {
     let Route {
-        // These say which route it is.
+        // These fields identify the route.
         id: _,
         key: _,
         span: _,
         method: _,
         path: _,
         has_path: _,
-        // `access` tries these on each caller.
+        // `access` checks these for each caller.
         is_served: _,
         requirements: _,
         writes: _,
-        // Each use of an argument says which placeholder it is.
+        // The fingerprint of each use of an argument contains its placeholder's position.
         placeholders: _,
         kind,
         limits,
@@ -34,40 +35,39 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         respond,
         publication,
     } = route;
-    let filled = params
+    let from_arguments = params
         .iter()
-        .filter_map(|param| Some(json!([param.attribute()?, of_unsent(param)])));
+        .filter_map(|param| Some(json!([param.attribute()?, unsent_param_fingerprint(param)])));
     let [confirm, complete, hints] = publication
         .as_ref()
-        .map(|publication| of_publication(publication, route, plan))
+        .map(|publication| publication_fingerprints(publication, route, plan))
         .unwrap_or_default();
+    let respond = respond
+        .as_ref()
+        .map(|respond| respond_fingerprint(respond, route));
     [
         (HANDLER, handler.operation().fingerprint(route, plan)),
-        (
-            "`respond`",
-            respond
-                .as_ref()
-                .map(|respond| of_respond(respond, route))
-                .into(),
-        ),
+        ("`respond`", respond.into()),
         ("`type`", format!("{kind:?}").into()),
-        ("`limits` section", of_limits(limits)),
+        ("`limits` section", limits_fingerprint(limits)),
         ("`cache`", json!(cache)),
-        ("set of `from` arguments", fingerprint::unordered(filled)),
+        (
+            "set of `from` arguments",
+            fingerprint::unordered(from_arguments),
+        ),
         ("`confirm`", confirm.into()),
         ("`complete`", complete.into()),
         ("`destructive` or `idempotent` hint", hints.into()),
     ]
 }
 
-fn of_limits(
-    LimitOverrides {
+fn limits_fingerprint(limits: &LimitOverrides) -> Value {
+    let LimitOverrides {
         timeout,
         max_body,
         max_response,
         quota,
-    }: &LimitOverrides,
-) -> Value {
+    } = limits;
     let Quota { rate, concurrent } = quota;
     json!([
         timeout,
@@ -78,15 +78,19 @@ fn of_limits(
     ])
 }
 
-/// Its questions, completions and hints.
-fn of_publication(publication: &Publication, route: &Route, plan: &Plan) -> [Vec<Value>; 3] {
+/// Returns the fingerprints of the publication's questions, completions and hints.
+fn publication_fingerprints(
+    publication: &Publication,
+    route: &Route,
+    plan: &Plan,
+) -> [Vec<Value>; 3] {
     let Publication {
         // `interface` compares these.
         kind: _,
         code: _,
         output: _,
         uri: _,
-        // These are wording.
+        // These are only descriptive text.
         title: _,
         description: _,
         descriptor,
@@ -97,19 +101,20 @@ fn of_publication(publication: &Publication, route: &Route, plan: &Plan) -> [Vec
         let asked = asks
             .iter()
             .map(|index| &route.params[*index])
-            .map(|param| json!([param.name, of_unsent(param)]));
+            .map(|param| json!([param.name, unsent_param_fingerprint(param)]));
         json!([
             key,
             fingerprint::template(message, route),
             fingerprint::unordered(asked)
         ])
     };
-    let completion = |Completion {
-                          argument,
-                          route,
-                          field,
-                          typed_text_argument,
-                      }: &Completion| {
+    let completion = |completion: &Completion| {
+        let Completion {
+            argument,
+            route,
+            field,
+            typed_text_argument,
+        } = completion;
         json!([
             argument,
             plan.route(*route).pattern(),
@@ -119,7 +124,8 @@ fn of_publication(publication: &Publication, route: &Route, plan: &Plan) -> [Vec
     };
     let mut completions: Vec<_> = completions.iter().map(completion).collect();
     completions.sort_by_key(Value::to_string);
-    // A client may decide by a hint whether to ask its person. `readOnlyHint` only repeats `writes`.
+    // A client may use a hint to decide whether to ask for confirmation. `readOnlyHint` only
+    // repeats `writes`.
     let descriptor: Value = serde_json::from_str(descriptor).unwrap_or_default();
     let hints = descriptor["annotations"]
         .as_object()
@@ -133,13 +139,14 @@ fn of_publication(publication: &Publication, route: &Route, plan: &Plan) -> [Vec
     ]
 }
 
-/// What an argument that the gateway or a person fills may be.
-fn of_unsent(param: &Param) -> Value {
+/// Returns the fingerprint of an argument that the caller does not send, because the gateway or a
+/// person fills it.
+fn unsent_param_fingerprint(param: &Param) -> Value {
     let Param {
-        // Whoever asks for this says which argument it is.
+        // The calling function identifies the argument.
         name: _,
         source: _,
-        // Only what a caller sends has a place.
+        // This matters only for an argument that the caller sends.
         also_in_body: _,
         schema,
         required,
@@ -156,31 +163,30 @@ fn of_unsent(param: &Param) -> Value {
     ])
 }
 
-fn of_respond(
-    Respond {
+fn respond_fingerprint(respond: &Respond, route: &Route) -> Value {
+    let Respond {
         status,
         content_type,
         body,
-    }: &Respond,
-    route: &Route,
-) -> Value {
+    } = respond;
     json!([
         status,
         content_type,
-        body.as_ref().map(|body| of_body(body, route))
+        body.as_ref().map(|body| body_fingerprint(body, route))
     ])
 }
 
-fn of_body(body: &Body, route: &Route) -> Value {
+fn body_fingerprint(body: &Body, route: &Route) -> Value {
     let template = |template: &Template| fingerprint::template(template, route);
-    let of_item = |Item {
-                       role,
-                       source,
-                       content_type,
-                       uri,
-                   }: &Item| {
+    let item_fingerprint = |item: &Item| {
+        let Item {
+            role,
+            source,
+            content_type,
+            uri,
+        } = item;
         let source = match source {
-            ItemSource::Body(body) => of_body(body, route),
+            ItemSource::Body(body) => body_fingerprint(body, route),
             ItemSource::Base64(text) => json!(["base64", template(text)]),
             ItemSource::Result => Value::Null,
         };
@@ -195,6 +201,8 @@ fn of_body(body: &Body, route: &Route) -> Value {
         Body::Template(text) => json!(["template", template(text)]),
         Body::Json(pattern) => json!(["json", fingerprint::pattern(pattern, route)]),
         Body::File(bytes) => json!(["file", hex::encode(digest(bytes))]),
-        Body::Items { key, items } => json!([key, items.iter().map(of_item).collect::<Value>()]),
+        Body::Items { key, items } => {
+            json!([key, items.iter().map(item_fingerprint).collect::<Value>()])
+        }
     }
 }

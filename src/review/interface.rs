@@ -1,4 +1,4 @@
-//! What a caller's code depends on: routes, tools, arguments and the shape of answers.
+//! Compares what a client's code depends on: routes, tools, arguments and the shape of responses.
 
 use std::collections::HashMap;
 
@@ -16,9 +16,9 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
         .iter()
         .map(|route| (identity(route), route))
         .collect();
-    // A route that was switched off had no caller.
+    // A route that was switched off had no callers.
     let had_callers =
-        |route: &&Route| route.is_served || !route.has_path && route.data_tool().is_none();
+        |route: &&Route| route.is_served || (!route.has_path && route.data_tool().is_none());
     for before in old.plan.routes.iter().filter(had_callers) {
         let after = routes.get(&identity(before)).copied();
         match after {
@@ -37,12 +37,10 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             .plan
             .published(&tool.code)
             .filter(|(_, kept)| is_same_kind(kept));
-        match (
-            kept,
-            after
-                .and_then(|after| after.publication.as_ref())
-                .filter(is_same_kind),
-        ) {
+        let on_same_route = after
+            .and_then(|after| after.publication.as_ref())
+            .filter(is_same_kind);
+        match (kept, on_same_route) {
             (None, Some(renamed)) => diff.add(
                 Impact::Breaking,
                 &subject,
@@ -54,31 +52,31 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             }
             (Some(_), _) => {}
         }
-        if let Some(uri) = uri_of(before).filter(|uri| after.and_then(uri_of) != Some(uri)) {
+        if let Some(uri) = uri_of(before)
+            && after.and_then(uri_of) != Some(uri)
+        {
             compare_fallback_resources(uri, before, new.plan, diff);
         }
     }
 }
 
-/// The name of a function or procedure is the same in any case.
+/// Returns the key that matches a route to the same route of the other map. The name of a function
+/// or procedure ignores case.
 fn identity(route: &Route) -> (bool, String) {
-    (
-        route.has_path,
-        if route.has_path {
-            route.pattern()
-        } else {
-            route.key.to_lowercase()
-        },
-    )
+    let name = if route.has_path {
+        route.pattern()
+    } else {
+        route.key.to_lowercase()
+    };
+    (route.has_path, name)
 }
 
 fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy), diff: &mut Diff) {
     let mut add = |impact, message: String| diff.add(impact, &after.key, message);
     arguments::compare(before, after, &mut add);
     compare_outputs(before, after, &mut add);
-    if let Some((_, now)) = uri_of(before)
-        .zip(uri_of(after))
-        .filter(|(before, now)| before != now)
+    if let (Some(earlier), Some(now)) = (uri_of(before), uri_of(after))
+        && earlier != now
     {
         add(Impact::Breaking, format!("its URI is now `{now}`"));
         add(Impact::Review, format!("it now answers the URI `{now}`"));
@@ -89,7 +87,7 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
             "plain HTTP and older clients cannot confirm it, and are refused".into(),
         );
     }
-    let has_moved = match (old.plan.source_of(before), new.plan.source_of(after)) {
+    let source_differs = match (old.plan.source_of(before), new.plan.source_of(after)) {
         (Some(earlier), Some(now)) => !sources::are_same((old, earlier), (new, now)),
         (earlier, now) => earlier != now,
     };
@@ -97,14 +95,14 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
         .into_iter()
         .zip(route_fingerprints(after, new.plan));
     let parts = parts.map(|((part, before), (_, after))| {
-        (part, before != after || part == HANDLER && has_moved)
+        (part, before != after || (part == HANDLER && source_differs))
     });
     diff.add_changed(&after.key, parts);
 }
 
 fn compare_outputs(before: &Route, after: &Route, add: &mut impl FnMut(Impact, String)) {
     let output = |route: &Route| {
-        // The schema's `type` decides whether it is wrapped.
+        // `wrapped` follows from the schema's `type`.
         let Output { schema, wrapped: _ } = route.publication.as_ref()?.output.as_ref()?;
         Some(schema.clone())
     };
@@ -133,7 +131,7 @@ fn compare_outputs(before: &Route, after: &Route, add: &mut impl FnMut(Impact, S
 }
 
 fn uri_of(route: &Route) -> Option<&str> {
-    // The text decides the variables.
+    // The variables follow from the text.
     let Uri {
         text,
         in_path: _,
@@ -142,22 +140,22 @@ fn uri_of(route: &Route) -> Option<&str> {
     Some(text)
 }
 
-/// With `doc://secret` gone, a request for it falls to `doc://{name}`.
-fn compare_fallback_resources(gone: &str, owner: &Route, new: &Plan, diff: &mut Diff) {
-    let fixed_start = |uri: &str| uri.split('{').next().unwrap_or_default().to_owned();
-    let start = fixed_start(gone);
-    for (route, uri) in new
-        .routes
-        .iter()
-        .filter_map(|route| Some((route, uri_of(route)?)))
-    {
-        let may_match =
-            start.starts_with(&fixed_start(uri)) || gone.contains('{') && uri.starts_with(&start);
+/// Reports each resource that may now get the requests for a removed URI. For example, without
+/// `doc://secret`, a request for it goes to `doc://{name}`.
+fn compare_fallback_resources(removed_uri: &str, owner: &Route, new: &Plan, diff: &mut Diff) {
+    let fixed_prefix = |uri: &str| uri.split('{').next().unwrap_or_default().to_owned();
+    let prefix = fixed_prefix(removed_uri);
+    for route in &new.routes {
+        let Some(uri) = uri_of(route) else {
+            continue;
+        };
+        let may_match = prefix.starts_with(&fixed_prefix(uri))
+            || (removed_uri.contains('{') && uri.starts_with(&prefix));
         if may_match && route.is_served && route.pattern() != owner.pattern() {
             diff.add(
                 Impact::Review,
                 &route.key,
-                format!("it may now answer the URI `{gone}`"),
+                format!("it may now answer the URI `{removed_uri}`"),
             );
         }
     }

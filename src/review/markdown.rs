@@ -1,11 +1,12 @@
-//! A map's own words in Markdown, where they must stay text.
+//! Escapes text from a map for Markdown reports, so that it is never read as markup.
 
-/// In a code span nothing is markup, a link or a mention, and it cannot end a table's cell or row.
+/// Wraps the text in a code span, where nothing is markup, a link or a mention. The result cannot
+/// end the cell or the row of a table.
 pub fn code(text: &str) -> String {
     format!("`{}`", one_line(text).replace('`', "'").replace('|', "\\|"))
 }
 
-/// Prose whose names are already in backticks.
+/// Escapes a sentence in which names are already in backticks.
 pub fn prose(text: &str) -> String {
     let escaped = |plain: &str| {
         one_line(plain)
@@ -27,6 +28,7 @@ pub fn prose(text: &str) -> String {
         .collect()
 }
 
+/// Replaces line breaks and other control characters with spaces.
 pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

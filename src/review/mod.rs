@@ -1,9 +1,11 @@
-//! What a reviewer asks of maps: who may do what, and what an edit changes of that.
+//! The analysis behind `routegate rights` and `routegate diff`: who may do what under a map, and
+//! how an edit of the map changes that.
 //!
-//! It holds no access rule of its own. Every answer comes from the functions of `plan` that `serve` calls.
+//! This module has no access rules of its own. It calls the same functions of `plan` as `serve`.
 //!
-//! Each struct of a plan is taken apart here with every field named, and never with `..`. So a new field does not
-//! compile until it is compared, or is marked `_` under a comment that says why it need not be.
+//! The comparisons destructure each struct of a plan with every field named, and never with `..`. A
+//! new field therefore does not compile until it is compared, or is bound to `_` under a comment
+//! that says why it needs no comparison.
 
 mod access;
 mod arguments;
@@ -29,6 +31,7 @@ pub use change::{Diff, Impact};
 pub use policy::{DiskContext, Policy};
 pub use rights::RightsReport;
 
+/// Compares two maps and returns their differences, sorted by impact.
 pub fn diff(old: &Policy, new: &Policy) -> Diff {
     let mut diff = Diff::default();
     settings::compare(old, new, &mut diff);

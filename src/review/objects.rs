@@ -1,4 +1,5 @@
-//! Differences in the business objects that no permission shows, and that only a person can judge.
+//! Compares the business objects of two maps. It reports the differences that no permission shows,
+//! most of which a person must judge.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,27 +15,23 @@ use crate::plan::{
 
 /// The `data` section of one map.
 #[derive(Clone, Copy)]
-struct DataSection<'a> {
+pub struct DataSection<'a> {
     policy: &'a Policy<'a>,
     data: &'a Data,
 }
 
 pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
-    let Some(earlier) = &old.plan.data else {
+    let Some(old) = DataSection::of(old) else {
         return;
     };
-    for before in &earlier.objects {
-        if new
-            .plan
-            .data
-            .as_ref()
-            .is_none_or(|data| data.position(&before.name).is_none())
-        {
+    let new = DataSection::of(new);
+    for before in &old.data.objects {
+        if new.is_none_or(|new| new.object(&before.name).is_none()) {
             diff.add(Impact::Breaking, &before.name, "removed");
         }
     }
-    let Some(data) = &new.plan.data else { return };
-    // The tools and `undo` are routes.
+    let Some(new) = new else { return };
+    // The tools and `undo` are compared as routes.
     let Data {
         span: _,
         tools: _,
@@ -42,8 +39,9 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         database,
         objects,
         exports,
-    } = data;
-    // So is each function and procedure, under its name and tool. Its description is wording.
+    } = new.data;
+    // Each function and procedure is also compared as a route, under its name and tool. Its
+    // description is only descriptive text. The empty loop exists to name every field.
     for Export {
         name: _,
         tool: _,
@@ -51,27 +49,19 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         description: _,
     } in exports
     {}
-    let source = old.plan.databases[earlier.database].name.as_str();
-    if !sources::are_same((old, source), (new, &new.plan.databases[*database].name)) {
+    let old_source = &old.policy.plan.databases[old.data.database].name;
+    let new_source = &new.policy.plan.databases[*database].name;
+    if !sources::are_same((old.policy, old_source), (new.policy, new_source)) {
         diff.add(
             Impact::Widened,
             "data",
             "its objects are now those of another database",
         );
     }
-    let old = DataSection {
-        policy: old,
-        data: earlier,
-    };
-    let new = DataSection { policy: new, data };
     for after in objects {
-        let Some(before) = earlier
-            .position(&after.name)
-            .map(|index| &earlier.objects[index])
-        else {
-            continue;
-        };
-        compare_objects((old, before), (new, after), diff);
+        if let Some(before) = old.object(&after.name) {
+            compare_objects((old, before), (new, after), diff);
+        }
     }
     compare_shared_tables(old, new, diff);
 }
@@ -82,15 +72,15 @@ fn compare_objects(
     diff: &mut Diff,
 ) {
     let Object {
-        // The name gives the kind.
+        // The name includes the kind.
         kind: _,
-        // It is wording.
+        // This is only descriptive text.
         title: _,
-        // `access` tries these on each caller.
+        // `access` checks these for each caller.
         reading: _,
         writing: _,
         posting: _,
-        // `compare_layouts` takes it apart.
+        // `compare_layouts` compares this.
         layout: _,
         name,
         based_on,
@@ -99,18 +89,14 @@ fn compare_objects(
     if old.movements(&before.movements) != new.movements(movements) {
         diff.add(Impact::Review, name, "its movements have changed");
     }
-    diff.add_changed(
-        name,
-        [(
-            "`based_on`",
-            old.names(&before.based_on) != new.names(based_on),
-        )],
-    );
-    // Without `recorder_type`, a document is refused while another kind has movements under its id.
-    let movers = new.movers(after);
+    let based_on_differs = old.names(&before.based_on) != new.names(based_on);
+    diff.add_changed(name, [("`based_on`", based_on_differs)]);
+    // Without `recorder_type`, the gateway refuses a document while a document of another kind has
+    // movements under the same id.
+    let posting_documents = new.posting_documents(after);
     if after.layout.recorder_type.is_none()
-        && !movers.is_empty()
-        && !old.movers(before).is_subset(&movers)
+        && !posting_documents.is_empty()
+        && !old.posting_documents(before).is_subset(&posting_documents)
     {
         diff.add(
             Impact::Review,
@@ -118,16 +104,16 @@ fn compare_objects(
             "nothing guards the rows of a document that no longer moves it",
         );
     }
-    compare_layouts(old.ground(before), new.ground(after), diff);
+    compare_layouts(old.stored(before), new.stored(after), diff);
 }
 
 fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
     let Layout {
-        // `access` tells who gains or loses by these.
+        // `access` reports who gains or loses when these change.
         table: _,
         column: _,
         hide,
-        // `named_key` reads it.
+        // This is compared through `named_key`.
         key: _,
         scope,
         deletion_mark,
@@ -142,33 +128,35 @@ fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
     let before = &old.object.layout;
     let key = new.columns(new.object.named_key());
 
-    let pins = |ground: StoredObject, scope: &[(Name, String)]| -> BTreeMap<_, _> {
+    let scope_of = |stored: StoredObject, scope: &[(Name, String)]| -> BTreeMap<_, _> {
         scope
             .iter()
-            .map(|(column, attribute)| (ground.column(column), attribute.clone()))
+            .map(|(column, attribute)| (stored.column(column), attribute.clone()))
             .collect()
     };
-    let earlier_pins = pins(old, &before.scope);
-    // One more column in a scope only takes rows away, unless it lets a refused call through. It may leave one row
-    // where a constant or a key had several, or fill a hidden column of a new row.
+    let old_scope = scope_of(old, &before.scope);
+    // A new column in a scope usually only removes rows, but it can also make a refused call
+    // succeed. It may leave one row where a constant or a key had several, or it may fill a hidden
+    // column of a new row.
     let only_narrows = |column: &String| {
-        let is_known = earlier_pins
+        let is_known = old_scope
             .keys()
-            .chain(hide.iter().map(|own| &own.value))
-            .any(|own| is_same_name(own, column));
+            .chain(hide.iter().map(|name| &name.value))
+            .any(|name| is_same_name(name, column));
         !is_known && key.is_empty() && new.object.kind != ObjectKind::Constant && recorder.is_none()
     };
-    let has_doubtful_pin = pins(new, scope).iter().any(|(column, attribute)| {
-        earlier_pins.get(column) != Some(attribute) && !only_narrows(column)
+    let has_uncertain_scope = scope_of(new, scope).iter().any(|(column, attribute)| {
+        old_scope.get(column) != Some(attribute) && !only_narrows(column)
     });
 
-    // Even a section that is removed may let a refused call through, such as one for a key that repeats.
-    let lines = |ground: StoredObject, sections: &[SectionLayout]| -> BTreeSet<_> {
+    // Even the removal of a section can make a refused call succeed, such as a call for a key that
+    // is not unique.
+    let section_set = |stored: StoredObject, sections: &[SectionLayout]| -> BTreeSet<_> {
         let section = |SectionLayout { name, table, owner }: &SectionLayout| {
             (
                 name.value.clone(),
-                ground.table(table),
-                ground.columns(owner),
+                stored.table(table),
+                stored.columns(owner),
             )
         };
         sections.iter().map(section).collect()
@@ -176,10 +164,10 @@ fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
 
     let parts = [
         ("`key`", old.columns(old.object.named_key()) != key),
-        ("`scope`", has_doubtful_pin),
+        ("`scope`", has_uncertain_scope),
         (
             "set of `sections`",
-            lines(old, &before.sections) != lines(new, sections),
+            section_set(old, &before.sections) != section_set(new, sections),
         ),
         (
             "`deletion_mark`",
@@ -213,19 +201,24 @@ fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
     diff.add_changed(&new.object.name, parts);
 }
 
-/// In a query, a table's name means the first of its objects that the caller may read.
+/// Reports a table whose name may now refer to another object. In a query, a table's name refers to
+/// the first of its objects that the caller may read.
 fn compare_shared_tables(old: DataSection, new: DataSection, diff: &mut Diff) {
-    let earlier = old.users_of_tables();
-    for (table, users) in new.users_of_tables() {
-        let Some(before) = earlier.get(&table).filter(|before| before.len() > 1) else {
+    let old_tables = old.objects_by_table();
+    for (table, objects) in new.objects_by_table() {
+        let Some(before) = old_tables.get(&table) else {
             continue;
         };
-        let kept: Vec<_> = users
+        if before.len() <= 1 {
+            continue;
+        }
+        let kept: Vec<_> = objects
             .into_iter()
-            .filter(|user| before.contains(user))
+            .filter(|name| before.contains(name))
             .collect();
-        let is_passed_over = |name: &String| has_lost_a_reader(old, new, name);
-        if !before.starts_with(&kept) || kept.iter().rev().skip(1).any(is_passed_over) {
+        // A caller who can no longer read an object gets the next one. The last has no next one.
+        let may_be_skipped = |name: &String| has_lost_a_reader(old, new, name);
+        if !before.starts_with(&kept) || kept.iter().rev().skip(1).any(may_be_skipped) {
             diff.add(
                 Impact::Review,
                 "data",
@@ -235,8 +228,9 @@ fn compare_shared_tables(old: DataSection, new: DataSection, diff: &mut Diff) {
     }
 }
 
+/// Whether some user or JWT holder could read the object under the old map and no longer can.
 fn has_lost_a_reader(old: DataSection, new: DataSection, name: &str) -> bool {
-    let Some((before, after)) = old.object(name).zip(new.object(name)) else {
+    let (Some(before), Some(after)) = (old.object(name), new.object(name)) else {
         return false;
     };
     let has_lost = |earlier: &Caller, now: &Caller| {
@@ -249,21 +243,27 @@ fn has_lost_a_reader(old: DataSection, new: DataSection, name: &str) -> bool {
         .iter()
         .filter_map(|user| Some((user, new.policy.plan.user(&user.name)?)));
     let claims = old.policy.minimal_claims(Permission::Read(before));
-    let mut holders = claims.iter().filter_map(|own| {
-        old.policy
-            .token_holder(own)
-            .zip(new.policy.token_holder(own))
+    let mut holders = claims.iter().filter_map(|claims| {
+        let earlier = old.policy.token_holder(claims)?;
+        Some((earlier, new.policy.token_holder(claims)?))
     });
     users.any(|(earlier, now)| has_lost(&earlier.caller, &now.caller))
         || holders.any(|(earlier, now)| has_lost(&earlier, &now))
 }
 
 impl<'a> DataSection<'a> {
+    /// Returns `None` if the map has no `data` section.
+    pub fn of(policy: &'a Policy<'a>) -> Option<Self> {
+        let data = policy.plan.data.as_ref()?;
+        Some(Self { policy, data })
+    }
+
     fn object(self, name: &str) -> Option<&'a Object> {
         Some(&self.data.objects[self.data.position(name)?])
     }
 
-    fn ground(self, object: &'a Object) -> StoredObject<'a> {
+    /// Pairs an object of this section with its database's engine.
+    pub fn stored(self, object: &'a Object) -> StoredObject<'a> {
         StoredObject {
             object,
             engine: self.policy.plan.databases[self.data.database].engine,
@@ -277,9 +277,10 @@ impl<'a> DataSection<'a> {
             .collect()
     }
 
+    /// Returns the register and the normalized query of each movement.
     fn movements(self, movements: &[Movement]) -> BTreeSet<(String, String)> {
         let movement = |Movement { register, query }: &Movement| {
-            let register = self.ground(&self.data.objects[*register]);
+            let register = self.stored(&self.data.objects[*register]);
             (
                 register.object.name.to_lowercase(),
                 words_of(&query.join(":id"), register.engine),
@@ -288,37 +289,34 @@ impl<'a> DataSection<'a> {
         movements.iter().map(movement).collect()
     }
 
-    /// The documents that move this register.
-    fn movers(self, register: &Object) -> BTreeSet<String> {
-        let is_it =
+    /// Returns the names of the documents that have movements in this register.
+    fn posting_documents(self, register: &Object) -> BTreeSet<String> {
+        let is_to_register =
             |movement: &Movement| self.data.objects[movement.register].name == register.name;
         let documents = self
             .data
             .objects
             .iter()
-            .filter(|object| object.movements.iter().any(is_it));
+            .filter(|object| object.movements.iter().any(is_to_register));
         documents
             .map(|document| document.name.to_lowercase())
             .collect()
     }
 
-    /// The objects that have each table as their own or as a section's, in the map's order.
-    fn users_of_tables(self) -> BTreeMap<String, Vec<String>> {
-        let mut users = BTreeMap::<_, Vec<_>>::new();
+    /// Returns, for each table, the objects that use it as their main table or as a section's
+    /// table, in the map's order.
+    fn objects_by_table(self) -> BTreeMap<String, Vec<String>> {
+        let mut objects = BTreeMap::<_, Vec<_>>::new();
         for object in &self.data.objects {
             let layout = &object.layout;
-            for table in layout
-                .sections
-                .iter()
-                .map(|section| &section.table)
-                .chain([&layout.table])
-            {
-                users
-                    .entry(self.ground(object).table(table))
+            let section_tables = layout.sections.iter().map(|section| &section.table);
+            for table in section_tables.chain([&layout.table]) {
+                objects
+                    .entry(self.stored(object).table(table))
                     .or_default()
                     .push(object.name.to_lowercase());
             }
         }
-        users
+        objects
     }
 }

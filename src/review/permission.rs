@@ -1,9 +1,9 @@
-//! How a permission is named, and what holds it to some rows and columns.
+//! Describes a permission for reports: its name, and what restricts it to some rows and columns.
 
 use crate::plan::{CallerValue, Object, Permission, Route};
 
 impl<'a> Permission<'a> {
-    /// The same in any map that has it.
+    /// Returns an identifier that is the same in every map that has this permission.
     pub fn id(self) -> String {
         match self {
             Self::Route(route) => route.pattern(),
@@ -12,6 +12,7 @@ impl<'a> Permission<'a> {
         }
     }
 
+    /// Returns the name that reports show.
     pub fn name(self) -> String {
         match self {
             Self::Route(route) => route.key.clone(),
@@ -38,16 +39,16 @@ impl<'a> Permission<'a> {
     }
 
     pub fn writes(self) -> bool {
-        self.route().map_or(
-            matches!(
+        match self.route() {
+            Some(route) => route.writes,
+            None => matches!(
                 self,
                 Self::Write(_) | Self::Move(..) | Self::Console(Route { writes: true, .. })
             ),
-            |route| route.writes,
-        )
+        }
     }
 
-    /// The object whose rows it reaches.
+    /// Returns the business object whose rows the permission gives access to.
     pub fn object(self) -> Option<&'a Object> {
         match self {
             Self::Read(object) | Self::Write(object) | Self::Move(_, object) => Some(object),
@@ -59,22 +60,23 @@ impl<'a> Permission<'a> {
         }
     }
 
-    /// What holds its rows to the caller: each argument or column, with the caller's value.
-    pub fn pins(self) -> Vec<(String, CallerValue)> {
+    /// Returns each argument or column that restricts the rows to the caller, together with the
+    /// caller's value that fills it.
+    pub fn restrictions(self) -> Vec<(String, CallerValue)> {
         let scope = self
             .object()
             .into_iter()
             .flat_map(|object| &object.layout.scope);
-        let of_scope =
+        let scope_restrictions =
             scope.map(|(column, attribute)| (column.value.clone(), CallerValue::named(attribute)));
         self.route()
             .into_iter()
             .flat_map(Route::caller_bindings)
-            .chain(of_scope)
+            .chain(scope_restrictions)
             .collect()
     }
 
-    pub fn hidden(self) -> Vec<&'a str> {
+    pub fn hidden_columns(self) -> Vec<&'a str> {
         match self {
             Self::Read(object) | Self::Write(object) => object
                 .layout

@@ -1,4 +1,5 @@
-//! A plan's requirements as a reviewer asks about them: who meets them, and by which groups.
+//! Answers a reviewer's questions about a plan's requirements: who meets them, and through which
+//! groups.
 
 use std::path::PathBuf;
 
@@ -10,22 +11,26 @@ use crate::plan::{
     Rights,
 };
 
+/// A plan, together with the facts outside the map that affect access.
 pub struct Policy<'a> {
     pub plan: &'a Plan,
     gate: GateState,
     pub disk: DiskContext,
-    /// The indices of the objects that their database cannot write. A map alone does not tell.
-    pub unwritable: Vec<usize>,
+    /// The indices of the objects that their database cannot write. The map alone does not show
+    /// this.
+    pub unwritable_objects: Vec<usize>,
 }
 
-/// What stands on the disk around a map.
+/// What the comparison needs from the file system, besides the map's own text.
 #[derive(Default)]
 pub struct DiskContext {
+    /// The folder of the root map.
     pub folder: PathBuf,
-    /// Those of `jwks_file`.
+    /// The keys in `jwks_file`.
     pub signing_keys: Vec<Value>,
 }
 
+/// The groups and attributes that a JWT claims.
 #[derive(PartialEq)]
 pub struct Claims {
     pub groups: Vec<String>,
@@ -38,7 +43,7 @@ impl<'a> Policy<'a> {
             plan,
             gate,
             disk: DiskContext::default(),
-            unwritable: Vec::new(),
+            unwritable_objects: Vec::new(),
         }
     }
 
@@ -46,10 +51,11 @@ impl<'a> Policy<'a> {
         self.plan.permissions()
     }
 
+    /// Checks whether a caller with these rights has the permission.
     pub fn decide(&self, permission: Permission, rights: &Rights) -> Result<(), Failure> {
         self.plan.authorize(permission, self.gate, rights)?;
         let (object, movements) = match permission {
-            _ if self.unwritable.is_empty() => return Ok(()),
+            _ if self.unwritable_objects.is_empty() => return Ok(()),
             Permission::Write(object) => (object, &[][..]),
             Permission::Move(document, _) => (document, &document.movements[..]),
             _ => return Ok(()),
@@ -62,26 +68,25 @@ impl<'a> Policy<'a> {
         let mut written = index
             .into_iter()
             .chain(movements.iter().map(|movement| movement.register));
-        if written.any(|index| self.unwritable.contains(&index)) {
+        if written.any(|index| self.unwritable_objects.contains(&index)) {
             return Err(DataError::ReadOnlyView(object.name.value.clone()).into());
         }
         Ok(())
     }
 
-    /// The least that a JWT must claim to get the permission: each such set of groups, with its attributes.
+    /// Returns each minimal set of groups and attributes with which a JWT gets the permission.
     ///
-    /// More claims never take a right away. So if some token gains a permission, one of these does.
+    /// More claims never remove a right. So if any token gains a permission, then a token with one
+    /// of these sets does too.
     pub fn minimal_claims(&self, permission: Permission<'a>) -> Vec<Claims> {
+        if self.plan.jwt.is_none() {
+            return Vec::new();
+        }
         let mut all = Vec::new();
-        for way in self
-            .plan
-            .access_paths(permission)
-            .into_iter()
-            .filter(|_| self.plan.jwt.is_some())
-        {
-            let attributes = way.requirements().filter_map(Requirement::attribute);
+        for path in self.plan.access_paths(permission) {
+            let attributes = path.requirements().filter_map(Requirement::attribute);
             let attributes: Map<_, _> = attributes.map(|name| (name.into(), Value::Null)).collect();
-            for set in self.minimal_group_sets(way) {
+            for set in self.minimal_group_sets(path) {
                 let groups = set
                     .into_iter()
                     .map(|id| self.plan.groups.name(id).to_owned())
@@ -98,35 +103,35 @@ impl<'a> Policy<'a> {
         all
     }
 
-    /// The caller that a JWT with these claims is, if the map takes JWTs.
+    /// Returns the caller who holds a JWT with these claims, or `None` if the map accepts no JWTs.
     pub fn token_holder(&self, claims: &Claims) -> Option<Caller> {
         let groups = claims.groups.iter().map(String::as_str);
         let mut holder = self
             .plan
             .token_holder("", groups, claims.attributes.clone())?;
-        // The issuer chooses the values, so they are taken to fit.
+        // The issuer chooses the attributes' values, so assume that they are usable.
         holder.rights.broken_rules.clear();
         Some(holder)
     }
 
-    /// How a caller who has the permission comes by it.
+    /// Describes why a caller has the permission, such as `in SALES`.
     pub fn reason_allowed(&self, permission: Permission<'a>, rights: &Rights) -> String {
-        let way = self
+        let path = self
             .plan
             .access_paths(permission)
             .into_iter()
-            .find(|way| way.check(self.gate, rights).is_ok());
+            .find(|path| path.check(self.gate, rights).is_ok());
         let mut names = Vec::new();
-        for choice in way.into_iter().flat_map(|way| self.group_choices(way)) {
-            let held = choice
-                .into_iter()
-                .find(|group| rights.groups.contains(group));
-            names.extend(
-                held.map(|id| self.plan.groups.name(id))
-                    .filter(|name| !names.contains(name)),
-            );
+        for choice in path.into_iter().flat_map(|path| self.group_choices(path)) {
+            let Some(group) = choice.into_iter().find(|id| rights.groups.contains(id)) else {
+                continue;
+            };
+            let name = self.plan.groups.name(group);
+            if !names.contains(&name) {
+                names.push(name);
+            }
         }
-        match (names.is_empty(), profile(permission)) {
+        match (names.is_empty(), required_profile(permission)) {
             (true, _) => "it is public".into(),
             (false, None) => format!("in {}", names.join(" and ")),
             (false, Some(profile)) => format!(
@@ -137,21 +142,22 @@ impl<'a> Policy<'a> {
         }
     }
 
-    /// A caller needs one group out of each list.
-    pub fn group_choices(&self, way: AccessPath<'a>) -> impl Iterator<Item = Vec<GroupId>> {
-        way.requirements()
+    /// Returns the lists of groups that the path requires. A caller needs one group from each list.
+    pub fn group_choices(&self, path: AccessPath<'a>) -> impl Iterator<Item = Vec<GroupId>> {
+        path.requirements()
             .filter_map(|requirement| requirement.groups(&self.plan.groups))
     }
 
-    fn minimal_group_sets(&self, way: AccessPath<'a>) -> Vec<Vec<GroupId>> {
+    /// Returns each minimal set of groups that meets all the group requirements of the path.
+    fn minimal_group_sets(&self, path: AccessPath<'a>) -> Vec<Vec<GroupId>> {
         let mut sets = vec![Vec::new()];
-        for choice in self.group_choices(way) {
-            let extend = |set: Vec<GroupId>| match choice.iter().any(|group| set.contains(group)) {
-                true => vec![set],
-                false => choice
-                    .iter()
-                    .map(|group| [&set[..], &[*group]].concat())
-                    .collect(),
+        for choice in self.group_choices(path) {
+            let extend = |set: Vec<GroupId>| {
+                if choice.iter().any(|group| set.contains(group)) {
+                    return vec![set];
+                }
+                let with_group = |group: &GroupId| [&set[..], &[*group]].concat();
+                choice.iter().map(with_group).collect()
             };
             sets = sets.into_iter().flat_map(extend).collect();
         }
@@ -160,7 +166,8 @@ impl<'a> Policy<'a> {
 }
 
 impl Claims {
-    pub fn holder(&self) -> String {
+    /// Returns the name that reports give to the holder of such a JWT.
+    pub fn holder_name(&self) -> String {
         let groups: Vec<_> = self
             .groups
             .iter()
@@ -175,7 +182,7 @@ impl Claims {
     }
 }
 
-fn profile(permission: Permission) -> Option<Profile> {
+fn required_profile(permission: Permission) -> Option<Profile> {
     permission
         .route()?
         .requirements
@@ -186,7 +193,8 @@ fn profile(permission: Permission) -> Option<Profile> {
         })
 }
 
-/// Why a caller lacks a permission, as a few words.
+/// Describes in a few words why a caller lacks a permission. The text is empty for other refusals,
+/// such as a missing group.
 pub fn reason_refused(refusal: &Failure) -> String {
     match refusal {
         Failure::NoRoute => "switched off".into(),

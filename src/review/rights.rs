@@ -1,4 +1,4 @@
-//! Who may do what under one map, and why.
+//! The report of `routegate rights`: who may do what under one map, and why.
 
 use std::collections::HashSet;
 
@@ -6,29 +6,33 @@ use serde::Serialize;
 
 use super::markdown::{code, one_line, prose};
 use super::policy::{Claims, Policy, reason_refused};
-use crate::plan::{Caller, Permission};
+use crate::plan::{Caller, Permission, Publication};
 
+/// The permissions of a map, each with the callers who have it.
 #[derive(Serialize)]
 pub struct RightsReport {
     pub rights: Vec<Entry>,
 }
 
+/// One permission in the report.
 #[derive(Serialize)]
 pub struct Entry {
-    /// A route's key, or such as `reading Catalog.Customers`.
+    /// A route's key, or a phrase such as `reading Catalog.Customers`.
     name: String,
-    /// The code that it is published under, and as what.
+    /// The code that the route is published under.
     tool: Option<String>,
+    /// What the route is published as: a tool, a resource or a prompt.
     #[serde(skip)]
     kind: &'static str,
     writes: bool,
-    /// What holds it to some rows and columns.
+    /// What restricts the permission, for example to some rows or columns.
     limits: Vec<String>,
     allowed: Vec<CallerEntry>,
-    /// Those who have the groups, and whom something else stops.
+    /// The callers who have the required groups, but are refused for another reason.
     blocked: Vec<CallerEntry>,
 }
 
+/// A caller, with the reason why they are allowed or blocked.
 #[derive(Serialize)]
 struct CallerEntry {
     caller: String,
@@ -36,164 +40,125 @@ struct CallerEntry {
 }
 
 impl RightsReport {
-    /// With `only`, the lines that concern that caller.
+    /// Builds the report. With `only`, it has just the entries that concern that caller.
     pub fn of(policy: &Policy, only: Option<&Caller>) -> Self {
-        let lines = listed(policy).map(|permission| Entry::of(permission, policy, only));
-        Self {
-            rights: lines
-                .filter(|line| only.is_none() || line.allowed.len() + line.blocked.len() > 0)
-                .collect(),
-        }
+        let rights = listed_permissions(policy)
+            .map(|permission| Entry::of(permission, policy, only))
+            .filter(|entry| only.is_none() || entry.has_callers())
+            .collect();
+        Self { rights }
     }
 
-    /// The first lines whose name or code holds `part`, in any case, and how many such there are.
-    pub fn matching(policy: &Policy, part: &str, most: usize) -> (Self, usize) {
-        let part = part.to_lowercase();
-        let code =
-            |permission: &Permission| Some(permission.route()?.publication.as_ref()?.code.clone());
-        let names = |permission: &Permission| {
-            format!(
-                "{} {}",
-                permission.name(),
-                code(permission).unwrap_or_default()
-            )
+    /// Returns the first entries whose name or code contains `search`, ignoring case, and the total
+    /// number of such entries.
+    pub fn matching(policy: &Policy, search: &str, max_entries: usize) -> (Self, usize) {
+        let search = search.to_lowercase();
+        let is_match = |permission: &Permission| {
+            let code = publication_of(*permission).map_or("", |publication| &publication.code);
+            let text = format!("{} {code}", permission.name());
+            text.to_lowercase().contains(&search)
         };
-        let found: Vec<_> = listed(policy)
-            .filter(|permission| names(permission).to_lowercase().contains(&part))
+        let matches: Vec<_> = listed_permissions(policy).filter(is_match).collect();
+        let rights = matches
+            .iter()
+            .take(max_entries)
+            .map(|permission| Entry::of(*permission, policy, None))
             .collect();
-        (
-            Self {
-                rights: found
-                    .iter()
-                    .take(most)
-                    .map(|permission| Entry::of(*permission, policy, None))
-                    .collect(),
-            },
-            found.len(),
-        )
+        (Self { rights }, matches.len())
     }
 
     pub fn to_text(&self) -> String {
         let mut text = String::new();
-        for line in &self.rights {
-            let tool = line.tool.iter().map(|tool| format!("{} {tool}", line.kind));
-            let notes: Vec<_> = tool
-                .chain([line.effect().into()])
-                .chain(line.limits.clone())
-                .collect();
-            text += &format!(
-                "{}\n",
-                one_line(&format!("{} ({})", line.name, notes.join(", ")))
-            );
-            for (mark, standings) in [('+', &line.allowed), ('-', &line.blocked)] {
-                text.extend(standings.iter().map(|CallerEntry { caller, why }| {
-                    format!("  {mark} {}: {}\n", one_line(caller), one_line(why))
-                }));
+        for entry in &self.rights {
+            let mut notes = Vec::new();
+            if let Some(tool) = &entry.tool {
+                notes.push(format!("{} {tool}", entry.kind));
             }
-            text += if line.allowed.len() + line.blocked.len() == 0 {
-                "  nobody\n"
-            } else {
-                ""
-            };
+            notes.push(entry.effect().into());
+            notes.extend_from_slice(&entry.limits);
+            let heading = format!("{} ({})", entry.name, notes.join(", "));
+            text += &format!("{}\n", one_line(&heading));
+            for (mark, callers) in [('+', &entry.allowed), ('-', &entry.blocked)] {
+                for CallerEntry { caller, why } in callers {
+                    text += &format!("  {mark} {}: {}\n", one_line(caller), one_line(why));
+                }
+            }
+            if !entry.has_callers() {
+                text += "  nobody\n";
+            }
         }
         text
     }
 
     pub fn to_markdown(&self) -> String {
-        let who = |standings: &[CallerEntry]| {
-            standings
+        let cell = |callers: &[CallerEntry]| {
+            callers
                 .iter()
                 .map(|CallerEntry { caller, why }| format!("{} ({})", code(caller), prose(why)))
                 .collect::<Vec<_>>()
                 .join("<br>")
         };
-        let row = |line: &Entry| {
-            let (tool, limits) = (
-                line.tool.as_deref().map(code).unwrap_or_default(),
-                prose(&line.limits.join(", ")),
-            );
-            format!(
+        let mut text = String::from("| What | Tool | Effect | Allowed | Blocked | Limits |\n");
+        text += "|---|---|---|---|---|---|\n";
+        for entry in &self.rights {
+            let tool = entry.tool.as_deref().map(code).unwrap_or_default();
+            let limits = prose(&entry.limits.join(", "));
+            text += &format!(
                 "| {} | {tool} | {} | {} | {} | {limits} |\n",
-                code(&line.name),
-                line.effect(),
-                who(&line.allowed),
-                who(&line.blocked)
-            )
-        };
-        "| What | Tool | Effect | Allowed | Blocked | Limits |\n|---|---|---|---|---|---|\n"
-            .to_owned()
-            + &self.rights.iter().map(row).collect::<String>()
+                code(&entry.name),
+                entry.effect(),
+                cell(&entry.allowed),
+                cell(&entry.blocked)
+            );
+        }
+        text
     }
 }
 
 impl Entry {
     fn of<'a>(permission: Permission<'a>, policy: &Policy<'a>, only: Option<&Caller>) -> Self {
         let plan = policy.plan;
-        let pins = permission
-            .pins()
-            .into_iter()
-            .map(|(place, value)| format!("only where `{place}` is `{value}`"));
-        let publication = permission
-            .route()
-            .and_then(|route| route.publication.as_ref());
-        let confirmed = publication
-            .filter(|own| !own.questions.is_empty())
-            .map(|_| "a person confirms".into());
-        let mut line = Self {
+        let publication = publication_of(permission);
+        let mut entry = Self {
             name: permission.name(),
             tool: publication.map(|publication| publication.code.clone()),
             kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
-            limits: pins
-                .chain(
-                    permission
-                        .hidden()
-                        .into_iter()
-                        .map(|column| format!("without `{column}`")),
-                )
-                .chain(confirmed)
-                .collect(),
+            limits: describe_limits(permission),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };
-        let holder = |claims| {
-            Some(Caller {
-                name: Some(Claims::holder(&claims)),
-                ..policy.token_holder(&claims)?
-            })
-        };
-        let mut holders: Vec<_> = policy
-            .minimal_claims(permission)
-            .into_iter()
-            .filter_map(holder)
-            .collect();
-        // Two ways may ask for the same groups and for other attributes.
-        let mut named = HashSet::new();
-        holders.retain(|holder| named.insert(holder.name.clone()));
+        let holders = token_holders(permission, policy);
         let everyone = [&*plan.anonymous]
             .into_iter()
             .chain(plan.users.iter().map(|user| &*user.caller))
             .chain(&holders);
+        let callers = match only {
+            Some(caller) => vec![caller],
+            None => everyone.collect(),
+        };
         let access_paths = plan.access_paths(permission);
-        for caller in only.map_or_else(|| everyone.collect(), |only| vec![only]) {
-            let (name, rights) = (
-                caller.name.clone().unwrap_or_else(|| "anyone".into()),
-                &caller.rights,
-            );
-            let has_groups = access_paths.iter().any(|way| way.has_groups(rights));
+        for caller in callers {
+            let name = caller.name.clone().unwrap_or_else(|| "anyone".into());
+            let rights = &caller.rights;
+            let has_groups = access_paths.iter().any(|path| path.has_groups(rights));
             match policy.decide(permission, rights) {
-                Ok(()) => line.allowed.push(CallerEntry {
+                Ok(()) => entry.allowed.push(CallerEntry {
                     caller: name,
                     why: policy.reason_allowed(permission, rights),
                 }),
-                Err(refusal) if has_groups => line.blocked.push(CallerEntry {
+                Err(refusal) if has_groups => entry.blocked.push(CallerEntry {
                     caller: name,
                     why: reason_refused(&refusal),
                 }),
                 Err(_) => {}
             }
         }
-        line
+        entry
+    }
+
+    fn has_callers(&self) -> bool {
+        !self.allowed.is_empty() || !self.blocked.is_empty()
     }
 
     fn effect(&self) -> &'static str {
@@ -201,8 +166,45 @@ impl Entry {
     }
 }
 
-/// A tool shares its route's line.
-fn listed<'a>(policy: &Policy<'a>) -> impl Iterator<Item = Permission<'a>> {
+fn describe_limits(permission: Permission) -> Vec<String> {
+    let mut limits = Vec::new();
+    for (name, value) in permission.restrictions() {
+        limits.push(format!("only where `{name}` is `{value}`"));
+    }
+    for column in permission.hidden_columns() {
+        limits.push(format!("without `{column}`"));
+    }
+    if publication_of(permission).is_some_and(|publication| !publication.questions.is_empty()) {
+        limits.push("a person confirms".into());
+    }
+    limits
+}
+
+/// Returns a caller for each minimal set of groups with which a JWT gets the permission.
+fn token_holders<'a>(permission: Permission<'a>, policy: &Policy<'a>) -> Vec<Caller> {
+    let holder = |claims: Claims| {
+        Some(Caller {
+            name: Some(claims.holder_name()),
+            ..policy.token_holder(&claims)?
+        })
+    };
+    let mut holders: Vec<_> = policy
+        .minimal_claims(permission)
+        .into_iter()
+        .filter_map(holder)
+        .collect();
+    // Two access paths may require the same groups and different attributes.
+    let mut seen_names = HashSet::new();
+    holders.retain(|holder| seen_names.insert(holder.name.clone()));
+    holders
+}
+
+fn publication_of(permission: Permission<'_>) -> Option<&Publication> {
+    permission.route()?.publication.as_ref()
+}
+
+/// Returns the permissions that get an entry. A tool shares the entry of its route.
+fn listed_permissions<'a>(policy: &Policy<'a>) -> impl Iterator<Item = Permission<'a>> {
     policy
         .permissions()
         .into_iter()

@@ -1,4 +1,4 @@
-//! Differences in who can sign in.
+//! Compares who can sign in under two maps: the users and the issuer of JWTs.
 
 use std::collections::HashMap;
 use std::mem::discriminant;
@@ -10,7 +10,7 @@ use crate::plan::{Caller, Jwt, User};
 const JWT: &str = "auth.jwt";
 
 pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
-    let mut earlier: HashMap<_, &User> =
+    let mut unmatched: HashMap<_, &User> =
         old.iter().map(|user| (user.name.as_str(), user)).collect();
     for User {
         name,
@@ -20,7 +20,7 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
     } in new
     {
         let subject = format!("user {}", name.value);
-        let Some(before) = earlier.remove(name.as_str()) else {
+        let Some(before) = unmatched.remove(name.as_str()) else {
             diff.add(Impact::Widened, &subject, "added");
             continue;
         };
@@ -44,7 +44,7 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             name: _,
             // No user is the operator.
             is_operator: _,
-            // `access` tries these on each permission.
+            // `access` checks these for each permission.
             rights: _,
             view: _,
             attributes,
@@ -57,19 +57,19 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             diff.add(Impact::Review, &subject, "its `attrs` have changed");
         }
     }
-    for gone in old
+    for removed in old
         .iter()
-        .filter(|user| earlier.contains_key(user.name.as_str()))
+        .filter(|user| unmatched.contains_key(user.name.as_str()))
     {
         diff.add(
             Impact::Narrowed,
-            &format!("user {}", gone.name.value),
+            &format!("user {}", removed.name.value),
             "removed",
         );
     }
 }
 
-/// `jwt` is that of the new map.
+/// Compares the JWT settings. `jwt` belongs to the new map.
 pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
     let Jwt {
         issuer,
@@ -79,12 +79,8 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         groups_claim,
         read_only,
     } = jwt;
-    if new
-        .disk
-        .signing_keys
-        .iter()
-        .any(|key| !old.disk.signing_keys.contains(key))
-    {
+    let is_new_key = |key| !old.disk.signing_keys.contains(key);
+    if new.disk.signing_keys.iter().any(is_new_key) {
         diff.add(Impact::Widened, JWT, "`jwks_file` has a new key");
     }
     let is_same_signer = |before: &Jwt| {
@@ -101,14 +97,10 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
             "tokens are accepted from another issuer, keys, audience or claim",
         );
     }
-    match old
-        .plan
-        .jwt
-        .as_ref()
-        .map(|before| (before.read_only, *read_only))
-    {
-        Some((true, false)) => diff.add(Impact::Review, JWT, "its tokens are no longer read-only"),
-        Some((false, true)) => diff.add(Impact::Narrowed, JWT, "its tokens are now read-only"),
+    let was_read_only = old.plan.jwt.as_ref().map(|before| before.read_only);
+    match (was_read_only, *read_only) {
+        (Some(true), false) => diff.add(Impact::Review, JWT, "its tokens are no longer read-only"),
+        (Some(false), true) => diff.add(Impact::Narrowed, JWT, "its tokens are now read-only"),
         _ => {}
     }
 }

@@ -68,7 +68,7 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     let unwritable = unwritable_objects(call.snapshot).await.unwrap_or_default();
     aside(move || {
         let mut policy = Policy::new(&plan, gate);
-        policy.unwritable = unwritable;
+        policy.unwritable_objects = unwritable;
         let (report, total) = RightsReport::matching(&policy, &part, MAX_LINES);
         json!({ "rights": report.rights, "total": total })
     })
