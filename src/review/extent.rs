@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::caller_pair::{CallerPair, Dependency, Effect, caller_names};
 use super::change::{Diff, Impact};
+use super::flow_matching::{FlowMatching, LostRestriction};
 use super::objects::DataSection;
-use super::pins::{FlowMatching, LostRestriction};
 use super::policy::Policy;
 use crate::plan::{
     CallerValue, Flow, Name, Object, Permission, Requirement, Rights, Route, ValueUse, is_same_name,

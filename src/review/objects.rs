@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Diff, Impact};
-use super::ground::StoredObject;
 use super::policy::Policy;
 use super::sources;
+use super::stored_object::StoredObject;
 use crate::compile::words_of;
 use crate::plan::{
     Caller, Data, Export, Layout, Movement, Name, Object, ObjectKind, Permission, SectionLayout,
