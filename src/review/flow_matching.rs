@@ -1,4 +1,8 @@
-//! What held a route to its caller or to a person, and no longer does.
+//! Finds the restrictions that a route has lost.
+//!
+//! A restriction is an input that the caller cannot choose: one of the caller's own values, or an
+//! answer that a person gives. This file matches each flow of a route (a statement, a request field
+//! or a template) to its counterpart in the other map, and then compares their inputs.
 
 use super::arguments;
 use super::caller_pair::Dependency;
@@ -9,34 +13,37 @@ use crate::plan::{
     ValueUse,
 };
 
-/// A use of a caller's value that is gone from its place.
+/// A use of a caller's value that the route no longer has in the same position.
 #[derive(PartialEq)]
 pub struct LostRestriction {
     pub value: CallerValue,
-    /// The argument, field or column that it filled. Nothing for a template that shapes the answer or a question.
+    /// The argument, field or column that the value filled. It is `None` for a template of the
+    /// response or of a question.
     pub name: Option<String>,
-    /// Its statement, counted from 1, if the route has several.
+    /// The number of the statement, counted from 1, if the route has several.
     pub statement: Option<usize>,
-    /// Another value of the caller that has taken its place.
+    /// Another value of the caller that is now used in that position.
     pub replacement: Option<CallerValue>,
-    /// The condition that it was, and another condition on the same value that has taken its place.
+    /// The old condition, and a different condition on the same value that has replaced it.
     pub changed_condition: Option<(ConditionTest, Dependency)>,
 }
 
-/// One route as two maps have it, with each flow of the first matched to its counterpart.
+/// One route under two maps, with each old flow matched to its new counterpart.
 pub struct FlowMatching<'a> {
     before: &'a Route,
     after: &'a Route,
     old: Vec<FlowWithText<'a>>,
     new: Vec<FlowWithText<'a>>,
-    /// For each of `old`, an index into `new`.
+    /// For each flow in `old`, the index of its counterpart in `new`.
     counterparts: Vec<Option<usize>>,
 }
 
+/// A flow, with the text that helps to recognize it in the other map.
 struct FlowWithText<'a> {
     flow: Flow<'a>,
-    /// The text around the inputs of a statement or a path. While it stays, each input keeps its position.
-    shape: Option<String>,
+    /// The text around the inputs of a statement or a path. If this text is unchanged, each input
+    /// has kept its position.
+    fixed_text: Option<String>,
 }
 
 impl<'a> FlowMatching<'a> {
@@ -44,32 +51,34 @@ impl<'a> FlowMatching<'a> {
         (before, old_plan): (&'a Route, &Plan),
         (after, new_plan): (&'a Route, &Plan),
     ) -> Self {
-        // Most routes keep their SQL to the letter, and then its layout need not be taken out.
+        // Most routes keep exactly the same SQL, and then its layout need not be normalized.
         let has_same_sql = statement_texts(before).eq(statement_texts(after));
-        let old = shaped_flows(before, old_plan, has_same_sql);
-        let new = shaped_flows(after, new_plan, has_same_sql);
-        // Statements have no names, so the most alike are matched first.
-        let likenesses: [fn(&FlowWithText, &FlowWithText) -> bool; 4] = [
-            |one, other| one.shape == other.shape && one.providers().eq(other.providers()),
-            |one, other| one.shape == other.shape,
+        let old = flows_with_text(before, old_plan, has_same_sql);
+        let new = flows_with_text(after, new_plan, has_same_sql);
+        // Statements have no names, so the most similar ones are matched first.
+        let similarity_tests: [fn(&FlowWithText, &FlowWithText) -> bool; 4] = [
+            |one, other| one.fixed_text == other.fixed_text && one.sources().eq(other.sources()),
+            |one, other| one.fixed_text == other.fixed_text,
             |one, other| one.target() == other.target(),
             |_, _| true,
         ];
         let mut counterparts = vec![None; old.len()];
         let mut is_taken = vec![false; new.len()];
-        for is_alike in likenesses {
-            for (own, counterpart) in old
-                .iter()
-                .zip(&mut counterparts)
-                .filter(|(_, found)| found.is_none())
-            {
+        for is_similar in similarity_tests {
+            for (flow, counterpart) in old.iter().zip(&mut counterparts) {
+                if counterpart.is_some() {
+                    continue;
+                }
                 let fits = |index: &usize| {
+                    let candidate = &new[*index];
                     !is_taken[*index]
-                        && own.has_place_of(&new[*index])
-                        && is_alike(own, &new[*index])
+                        && flow.has_same_destination(candidate)
+                        && is_similar(flow, candidate)
                 };
-                *counterpart = (0..new.len()).find(fits);
-                counterpart.iter().for_each(|index| is_taken[*index] = true);
+                if let Some(index) = (0..new.len()).find(fits) {
+                    *counterpart = Some(index);
+                    is_taken[index] = true;
+                }
             }
         }
         Self {
@@ -82,15 +91,16 @@ impl<'a> FlowMatching<'a> {
     }
 
     pub fn old_flows(&self) -> impl Iterator<Item = &Flow<'a>> {
-        self.old.iter().map(|own| &own.flow)
+        self.old.iter().map(|item| &item.flow)
     }
 
     pub fn new_flows(&self) -> impl Iterator<Item = &Flow<'a>> {
-        self.new.iter().map(|own| &own.flow)
+        self.new.iter().map(|item| &item.flow)
     }
 
+    /// Returns the uses of the caller's values that the new route lacks, without duplicates.
     pub fn lost_restrictions(&self) -> Vec<LostRestriction> {
-        let has_several = self.old_flows().filter(|flow| is_statement(flow)).count() > 1;
+        let has_several_statements = self.old_flows().filter(|flow| is_statement(flow)).count() > 1;
         let mut lost = Vec::new();
         for (index, (old, new)) in self.pairs().enumerate() {
             for (input, replacement) in old.lost_inputs(new) {
@@ -101,60 +111,65 @@ impl<'a> FlowMatching<'a> {
                     continue;
                 }
                 let changed_condition = match (&input.usage, replacement) {
-                    (ValueUse::Tested(test), Some(now)) if is_retest(now, input) => {
-                        Some(test.clone()).zip(Dependency::of(now, &old.flow))
+                    (ValueUse::Tested(test), Some(now)) if is_other_condition(now, input) => {
+                        Dependency::of(now, &old.flow).map(|now| (test.clone(), now))
                     }
                     _ => None,
                 };
-                let pin = LostRestriction {
+                let restriction = LostRestriction {
                     value: value.clone(),
                     name: old.flow.name_of(input).map(str::to_owned),
-                    statement: (has_several && is_statement(&old.flow)).then_some(index + 1),
+                    statement: (has_several_statements && is_statement(&old.flow))
+                        .then_some(index + 1),
                     replacement: replacement
                         .and_then(Input::caller_value)
                         .filter(|now| *now != value)
                         .cloned(),
                     changed_condition,
                 };
-                lost.extend((!lost.contains(&pin)).then_some(pin));
+                if !lost.contains(&restriction) {
+                    lost.push(restriction);
+                }
             }
         }
         lost
     }
 
-    /// The attributes without which a call used to fail, and now may not.
+    /// Returns the attributes without which a call used to fail, and now may succeed.
     pub fn attributes_no_longer_required(&self) -> Vec<&CallerValue> {
-        let is_needed = |flows: &[FlowWithText], value: &CallerValue| {
-            let inputs = flows.iter().flat_map(|own| &own.flow.inputs);
+        let is_required = |flows: &[FlowWithText], value: &CallerValue| {
+            let inputs = flows.iter().flat_map(|item| &item.flow.inputs);
             let mut uses = inputs
                 .filter(|input| input.caller_value() == Some(value))
                 .peekable();
             uses.peek().is_some() && uses.all(|input| input.usage == ValueUse::Written)
         };
-        let mut freed: Vec<_> = self
+        let mut values: Vec<_> = self
             .old_flows()
             .flat_map(|flow| &flow.inputs)
             .filter_map(Input::caller_value)
             .collect();
-        freed.sort();
-        freed.dedup();
-        freed.retain(|value| is_needed(&self.old, value) && !is_needed(&self.new, value));
-        freed
+        values.sort();
+        values.dedup();
+        values.retain(|value| is_required(&self.old, value) && !is_required(&self.new, value));
+        values
     }
 
-    /// The arguments that a person gave, and whose values the agent may now choose under any name.
+    /// Returns the arguments that a person used to give, and whose values the agent may now choose,
+    /// even under another name.
     pub fn arguments_taken_from_person(&self) -> Vec<&'a str> {
         let agent_has_more = arguments::added(self.before, self.after).next().is_some()
             || count_uses(&self.new, &InputSource::Request)
                 > count_uses(&self.old, &InputSource::Request);
-        let person_has_less = asked(self.after).count() < asked(self.before).count()
+        let person_has_less = asked_arguments(self.after).count()
+            < asked_arguments(self.before).count()
             || count_uses(&self.new, &InputSource::Person)
                 < count_uses(&self.old, &InputSource::Person);
         let uses_of = |flows: &[FlowWithText], name| {
             let inputs = flows
                 .iter()
-                .filter(|own| own.is_acted_on())
-                .flat_map(|own| &own.flow.inputs);
+                .filter(|item| item.is_outside_questions())
+                .flat_map(|item| &item.flow.inputs);
             inputs.filter(|input| input.argument == Some(name)).count()
         };
         let is_taken = |name: &&'a str| {
@@ -164,139 +179,160 @@ impl<'a> FlowMatching<'a> {
                 .flat_map(|(old, new)| old.lost_inputs(new))
                 .any(|(input, replacement)| {
                     input.argument == Some(name)
-                        && replacement.is_some_and(|own| own.source == InputSource::Request)
+                        && replacement.is_some_and(|new| new.source == InputSource::Request)
                 });
-            let has_faded = !asked(self.after).any(|own| own == *name)
+            let is_asked_or_used_less = !asked_arguments(self.after).any(|asked| asked == *name)
                 || uses_of(&self.new, *name) < uses_of(&self.old, *name);
-            is_sent || is_replaced || has_faded && person_has_less && agent_has_more
+            is_sent || is_replaced || (is_asked_or_used_less && person_has_less && agent_has_more)
         };
-        asked(self.before).filter(is_taken).collect()
+        asked_arguments(self.before).filter(is_taken).collect()
     }
 
+    /// Returns each old flow with its new counterpart, if it has one.
     fn pairs(&self) -> impl Iterator<Item = (&FlowWithText<'a>, Option<&FlowWithText<'a>>)> {
-        self.old.iter().zip(
-            self.counterparts
-                .iter()
-                .map(|index| index.map(|index| &self.new[index])),
-        )
+        let counterparts = self.counterparts.iter();
+        let new_flows = counterparts.map(|index| index.map(|index| &self.new[index]));
+        self.old.iter().zip(new_flows)
     }
 
-    /// A statement that is gone reaches no row. It may have guarded the others, or have been the last to use the value.
-    fn has_only_dropped_a_statement(&self, gone: &Flow, value: &CallerValue) -> bool {
+    /// Whether the flow is a removed statement whose removal loses no restriction. A removed
+    /// statement accesses no rows. It still matters if it guarded the others with `must_affect`, or
+    /// if no remaining statement uses the value.
+    fn has_only_dropped_a_statement(&self, removed: &Flow, value: &CallerValue) -> bool {
         let mut inputs = self
             .new_flows()
             .filter(|flow| is_statement(flow))
             .flat_map(|flow| &flow.inputs);
-        matches!(gone.destination, Destination::Statement(_, statement) if !statement.must_affect)
+        matches!(removed.destination, Destination::Statement(_, statement) if !statement.must_affect)
             && inputs.any(|input| input.caller_value() == Some(value))
     }
 }
 
 impl<'a> FlowWithText<'a> {
-    /// Each input that the caller could not choose and that `new` lacks, with the input that has taken its place.
+    /// Returns each input that the caller could not choose and that `new` lacks, together with the
+    /// input that has replaced it.
     fn lost_inputs<'s>(
         &'s self,
         new: Option<&'s Self>,
     ) -> Vec<(&'s Input<'a>, Option<&'s Input<'a>>)> {
-        let mut guards: Vec<_> = self
+        let mut restrictions: Vec<_> = self
             .flow
             .inputs
             .iter()
-            .filter(|input| self.is_guard(input))
+            .filter(|input| self.is_restriction(input))
             .collect();
         let Some(new) = new else {
-            return guards.into_iter().map(|input| (input, None)).collect();
+            return restrictions
+                .into_iter()
+                .map(|input| (input, None))
+                .collect();
         };
-        if self.shape.is_some()
-            && self.shape == new.shape
+        if self.fixed_text.is_some()
+            && self.fixed_text == new.fixed_text
             && self.flow.inputs.len() == new.flow.inputs.len()
         {
             let positions = self.flow.inputs.iter().zip(&new.flow.inputs);
             let is_kept =
-                |old: &Input, new: &Input| old.source == new.source && stands_for(new, old);
-            let changed = positions.filter(|(old, new)| self.is_guard(old) && !is_kept(old, new));
+                |old: &Input, new: &Input| old.source == new.source && restricts_as_much(new, old);
+            let changed =
+                positions.filter(|(old, new)| self.is_restriction(old) && !is_kept(old, new));
             return changed.map(|(old, new)| (old, Some(new))).collect();
         }
-        // Any use can stand for an unknown one, so those choose last.
-        guards.sort_by_key(|input| {
+        // Any new use can match an unknown or defaulted use, so those are matched last.
+        restrictions.sort_by_key(|input| {
             (
                 matches!(input.usage, ValueUse::Unknown | ValueUse::Defaulted),
                 input.branches,
             )
         });
-        let mut free: Vec<_> = new
+        let mut unmatched: Vec<_> = new
             .flow
             .inputs
             .iter()
-            .filter(|input| new.is_guard(input))
+            .filter(|input| new.is_restriction(input))
             .collect();
-        guards.retain(|old| {
-            let has_other_provider =
-                |own: &Input| own.argument == old.argument && own.source != old.source;
+        // Leave only the restrictions that match no new input.
+        restrictions.retain(|old| {
+            let has_other_source =
+                |input: &Input| input.argument == old.argument && input.source != old.source;
             let is_reassigned =
-                old.argument.is_some() && new.flow.inputs.iter().any(has_other_provider);
-            let kept = free
+                old.argument.is_some() && new.flow.inputs.iter().any(has_other_source);
+            let kept = unmatched
                 .iter()
-                .position(|own| own.source == old.source && stands_for(own, old));
-            kept.filter(|_| !is_reassigned)
-                .map(|position| free.remove(position))
-                .is_none()
+                .position(|input| input.source == old.source && restricts_as_much(input, old));
+            match kept {
+                Some(position) if !is_reassigned => {
+                    unmatched.remove(position);
+                    false
+                }
+                _ => true,
+            }
         });
-        // A field with one input has only one place for it.
+        // If a field has one input under both maps, the new input has replaced the old one.
         let replacement = match (&self.flow.inputs[..], &new.flow.inputs[..]) {
-            ([old], [only]) if self.shape.is_none() && old.usage == only.usage => Some(only),
+            ([old], [only]) if self.fixed_text.is_none() && old.usage == only.usage => Some(only),
             _ => None,
         };
-        let with_successor = |old| {
-            // Only its place among the tests of that value says that a new test guards the same text.
-            let has_its_place =
-                |own: &Input| new.place_among_tests(own) == self.place_among_tests(old);
-            let retest = free
-                .iter()
-                .position(|own| is_retest(own, old) && has_its_place(own));
-            let retest = retest.map(|position| free.remove(position));
-            (old, retest.or(replacement))
+        let with_replacement = |old| {
+            // The only sign that a new condition guards the same text is its position among the
+            // conditions on that value.
+            let has_same_position = |candidate: &Input| {
+                new.position_among_conditions(candidate) == self.position_among_conditions(old)
+            };
+            let other_condition = unmatched.iter().position(|candidate| {
+                is_other_condition(candidate, old) && has_same_position(candidate)
+            });
+            let other_condition = other_condition.map(|position| unmatched.remove(position));
+            (old, other_condition.or(replacement))
         };
-        guards.into_iter().map(with_successor).collect()
+        restrictions.into_iter().map(with_replacement).collect()
     }
 
-    /// Which of its provider's tests this input is, and how many there are.
-    fn place_among_tests(&self, input: &Input) -> (Option<usize>, usize) {
-        let is_test =
-            |own: &&Input| own.source == input.source && matches!(own.usage, ValueUse::Tested(_));
-        let tests = || self.flow.inputs.iter().filter(is_test);
+    /// Returns the position of this input among the conditions on the same value, and the
+    /// number of those conditions.
+    fn position_among_conditions(&self, input: &Input) -> (Option<usize>, usize) {
+        let is_condition = |candidate: &&Input| {
+            candidate.source == input.source && matches!(candidate.usage, ValueUse::Tested(_))
+        };
+        let conditions = || self.flow.inputs.iter().filter(is_condition);
         (
-            tests().position(|own| std::ptr::eq(own, input)),
-            tests().count(),
+            conditions().position(|candidate| std::ptr::eq(candidate, input)),
+            conditions().count(),
         )
     }
 
-    /// A value that is only shown back to its owner holds nothing.
-    fn is_guard(&self, input: &Input) -> bool {
+    /// Whether the input restricts the call. The caller must be unable to choose it, and a value
+    /// that is only shown back to its owner restricts nothing.
+    fn is_restriction(&self, input: &Input) -> bool {
         let is_only_written = input.usage.is_direct() || input.usage == ValueUse::Defaulted;
         input.source != InputSource::Request && (self.flow.reaches_handler() || !is_only_written)
     }
 
-    fn is_acted_on(&self) -> bool {
+    /// Whether the flow goes to the handler or the response, and not to a confirmation question.
+    fn is_outside_questions(&self) -> bool {
         !matches!(self.flow.destination, Destination::Questions)
     }
 
-    fn has_place_of(&self, other: &Self) -> bool {
+    fn has_same_destination(&self, other: &Self) -> bool {
         match (&self.flow.destination, &other.flow.destination) {
-            (Destination::Field(place, name), Destination::Field(other_place, other_name)) => {
-                let is_header = *place == ArgumentLocation::Header;
-                place == other_place
-                    && (name == other_name || is_header && name.eq_ignore_ascii_case(other_name))
+            (
+                Destination::Field(location, name),
+                Destination::Field(other_location, other_name),
+            ) => {
+                let is_header = *location == ArgumentLocation::Header;
+                location == other_location
+                    && (name == other_name || (is_header && name.eq_ignore_ascii_case(other_name)))
             }
             (Destination::Builtin(name), Destination::Builtin(other_name)) => name == other_name,
-            (own, other) => std::mem::discriminant(own) == std::mem::discriminant(other),
+            (one, other) => std::mem::discriminant(one) == std::mem::discriminant(other),
         }
     }
 
-    fn providers(&self) -> impl Iterator<Item = &InputSource> {
+    fn sources(&self) -> impl Iterator<Item = &InputSource> {
         self.flow.inputs.iter().map(|input| &input.source)
     }
 
+    /// Returns the table that the statement writes to.
     fn target(&self) -> Option<&str> {
         if let Destination::Statement(_, statement) = self.flow.destination {
             statement.target.as_deref()
@@ -312,14 +348,20 @@ fn statement_texts(route: &Route) -> impl Iterator<Item = &str> {
         .map(|statement| statement.text.as_str())
 }
 
-fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<FlowWithText<'a>> {
+fn flows_with_text<'a>(
+    route: &'a Route,
+    plan: &Plan,
+    keeps_sql_layout: bool,
+) -> Vec<FlowWithText<'a>> {
     let piece = |piece: &'a PathPiece| match piece {
         PathPiece::Text(text) => text.as_str(),
         PathPiece::Placeholder(_) => "{}",
     };
-    let shaped = |flow: Flow<'a>| {
-        let shape = match &flow.destination {
-            Destination::Statement(_, statement) if keeps_layout => Some(statement.text.clone()),
+    let with_text = |flow: Flow<'a>| {
+        let fixed_text = match &flow.destination {
+            Destination::Statement(_, statement) if keeps_sql_layout => {
+                Some(statement.text.clone())
+            }
             Destination::Statement(sql, statement) => Some(words_of(
                 &statement.text,
                 plan.databases[sql.database].engine,
@@ -330,42 +372,47 @@ fn shaped_flows<'a>(route: &'a Route, plan: &Plan, keeps_layout: bool) -> Vec<Fl
             | Destination::Response
             | Destination::Questions => None,
         };
-        FlowWithText { flow, shape }
+        FlowWithText { flow, fixed_text }
     };
-    route.flows().into_iter().map(shaped).collect()
+    route.flows().into_iter().map(with_text).collect()
 }
 
-/// Whether the new use holds as much as the old. A default, an `or` or a branch around a value may let another in.
-fn stands_for(new: &Input, old: &Input) -> bool {
+/// Whether the new use restricts as much as the old one. A default, an `or` or a branch around a
+/// value may let a different value through.
+fn restricts_as_much(new: &Input, old: &Input) -> bool {
     match &old.usage {
         ValueUse::Listed | ValueUse::Written | ValueUse::Formatted => {
             new.usage.is_direct() && new.branches <= old.branches
         }
-        // An `else` that is added or removed leaves the test as it was.
+        // Adding or removing an `else` does not change the condition.
         ValueUse::Tested(old) => {
-            matches!(&new.usage, ValueUse::Tested(new) if new.condition == old.condition && new.is_negated == old.is_negated)
+            let ValueUse::Tested(new) = &new.usage else {
+                return false;
+            };
+            new.condition == old.condition && new.is_negated == old.is_negated
         }
         ValueUse::Defaulted | ValueUse::Unknown => true,
     }
 }
 
-/// Whether both are conditions on one value, which add text in the same way.
-fn is_retest(new: &Input, old: &Input) -> bool {
+/// Whether both inputs are conditions on the same value, and add text in the same way.
+fn is_other_condition(new: &Input, old: &Input) -> bool {
     new.source == old.source
         && matches!((&new.usage, &old.usage), (ValueUse::Tested(new), ValueUse::Tested(old))
             if new.adds_text_when == old.adds_text_when && new.is_negated == old.is_negated)
 }
 
-fn count_uses(flows: &[FlowWithText], provider: &InputSource) -> usize {
+fn count_uses(flows: &[FlowWithText], source: &InputSource) -> usize {
     flows
         .iter()
-        .filter(|own| own.is_acted_on())
-        .flat_map(FlowWithText::providers)
-        .filter(|own| *own == provider)
+        .filter(|item| item.is_outside_questions())
+        .flat_map(FlowWithText::sources)
+        .filter(|other| *other == source)
         .count()
 }
 
-fn asked(route: &Route) -> impl Iterator<Item = &str> {
+/// Returns the names of the arguments that a person is asked for.
+fn asked_arguments(route: &Route) -> impl Iterator<Item = &str> {
     route
         .params
         .iter()

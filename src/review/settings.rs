@@ -1,4 +1,4 @@
-//! Differences in the settings that stand behind every route.
+//! Compares the settings that apply to the whole gateway.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,9 +10,9 @@ use crate::plan::{Cors, License, McpSettings, Plan, Project, StateSettings, Tool
 
 pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
     let Plan {
-        // Any edit changes it.
+        // Every edit changes the revision.
         revision: _,
-        // `access` tries what follows from these on each caller.
+        // `access` checks the effects of these for each caller.
         api_enabled: _,
         groups: _,
         attribute_rules: _,
@@ -22,7 +22,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         // `interface` and `objects` compare these.
         routes: _,
         data: _,
-        // The routes decide these.
+        // These are derived from the routes.
         router: _,
         codes: _,
         resources: _,
@@ -56,7 +56,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
     compare_toolsets(toolsets, old, after.plan, diff);
     compare_cors(&old.cors, cors, diff);
     compare_paths("api.base_path", &old.base_path, base_path, diff);
-    if let Some((earlier, now)) = old.endpoint.zip(*endpoint) {
+    if let (Some(earlier), Some(now)) = (old.endpoint, *endpoint) {
         compare_paths(
             "mcp.path",
             &old.route(earlier).path,
@@ -68,13 +68,16 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
 
     // Templates read the project's name and language.
     let Project { name, language } = project;
-    // The folder is where the map happens to lie.
+    // The folder depends only on where the map is stored.
     let StateSettings {
         folder: _,
         postgres,
         redis,
     } = state;
-    let licenses = old.gate.license().zip(gate.license());
+    let license_differs = match (old.gate.license(), gate.license()) {
+        (Some(earlier), Some(now)) => license_terms(earlier, before) != license_terms(now, after),
+        _ => false,
+    };
     let others = [
         ("project.name", old.project.name != *name),
         (
@@ -87,10 +90,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
             "state",
             old.state.postgres != *postgres || old.state.redis != *redis,
         ),
-        (
-            "mcp.license",
-            licenses.is_some_and(|(earlier, now)| terms(earlier, before) != terms(now, after)),
-        ),
+        ("mcp.license", license_differs),
         (
             "api.trusted_proxies",
             !are_same_set(&old.trusted_proxies, trusted_proxies),
@@ -100,7 +100,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
 }
 
 fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
-    // `access` tries `read_only` on each caller.
+    // `access` checks `read_only` for each caller.
     let McpSettings {
         read_only: _,
         server_name,
@@ -135,26 +135,17 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
 }
 
 fn compare_cors(old: &Cors, Cors { origins, headers }: &Cors, diff: &mut Diff) {
-    for origin in origins
-        .iter()
-        .filter(|origin| !old.origins.contains(origin))
-    {
-        diff.add(
-            Impact::Widened,
-            "api.cors",
-            format!("pages of `{origin}` may call through a browser"),
-        );
+    for origin in origins {
+        if !old.origins.contains(origin) {
+            let message = format!("pages of `{origin}` may call through a browser");
+            diff.add(Impact::Widened, "api.cors", message);
+        }
     }
-    for origin in old
-        .origins
-        .iter()
-        .filter(|origin| !origins.contains(origin))
-    {
-        diff.add(
-            Impact::Narrowed,
-            "api.cors",
-            format!("`{origin}` is no longer listed"),
-        );
+    for origin in &old.origins {
+        if !origins.contains(origin) {
+            let message = format!("`{origin}` is no longer listed");
+            diff.add(Impact::Narrowed, "api.cors", message);
+        }
     }
     add_changed(
         [("api.cors.headers", !are_same_set(&old.headers, headers))],
@@ -201,9 +192,12 @@ fn compare_toolsets(toolsets: &[Toolset], old: &Plan, new: &Plan, diff: &mut Dif
     }
 }
 
-/// The licence's last day and file.
-fn terms(license: &License, policy: &Policy) -> (Option<jiff::civil::Date>, Option<PathBuf>) {
-    // `access` tries `active` on each caller.
+/// Returns the licence's last day and its file.
+fn license_terms(
+    license: &License,
+    policy: &Policy,
+) -> (Option<jiff::civil::Date>, Option<PathBuf>) {
+    // `access` checks `active` for each caller.
     let License {
         active: _,
         expires,
@@ -216,6 +210,8 @@ fn terms(license: &License, policy: &Policy) -> (Option<jiff::civil::Date>, Opti
     )
 }
 
+/// Adds a change to review for each setting that differs. Each item is a key and whether it
+/// differs.
 fn add_changed(settings: impl IntoIterator<Item = (&'static str, bool)>, diff: &mut Diff) {
     for (key, _) in settings.into_iter().filter(|(_, differs)| *differs) {
         diff.add(Impact::Review, key, "changed");

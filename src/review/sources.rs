@@ -1,4 +1,5 @@
-//! Differences in the systems behind the routes. An address is never printed: it may hold a password.
+//! Compares the sources of two maps. An address is never printed, because it may contain a
+//! password.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -7,7 +8,8 @@ use super::policy::Policy;
 use crate::compile::words_of;
 use crate::plan::{Database, Engine, Service, Setting};
 
-/// A source, in a form that is the same wherever the map lies and whichever of its files names it.
+/// A source, in a form that does not depend on where the map is stored or on which of its files
+/// declares the source.
 struct Source<'a> {
     name: &'a str,
     address: Address<'a>,
@@ -16,8 +18,9 @@ struct Source<'a> {
 
 #[derive(PartialEq)]
 enum Address<'a> {
+    /// A SQLite file, relative to the folder of the root map.
     File(PathBuf),
-    /// A SQLite path with a variable, and the folder that it starts from.
+    /// The folder that a SQLite path is relative to, and the path, which contains a variable.
     VariableFile(PathBuf, &'a Setting),
     Server(Engine, &'a Setting),
     /// A URL and its headers.
@@ -26,14 +29,15 @@ enum Address<'a> {
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     let earlier = sources_of(old);
-    for Source {
-        name,
-        address,
-        init,
-    } in sources_of(new)
-    {
+    for source in sources_of(new) {
+        let Source {
+            name,
+            address,
+            init,
+        } = source;
         let by_name = earlier.iter().find(|before| before.name == name);
-        // A new source does nothing until a handler uses it, and that is a change of the handler.
+        // A new source has no effect until a handler uses it, and that is reported as a change of
+        // the handler.
         let Some(before) =
             by_name.or_else(|| earlier.iter().find(|before| before.address == address))
         else {
@@ -48,61 +52,57 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             );
         }
         let words = |script: Option<&str>| script.map(|script| words_of(script, Engine::Sqlite));
-        diff.add_changed(
-            &subject,
-            [(
-                "`init` script",
-                before.init != init && words(before.init) != words(init),
-            )],
-        );
+        let init_differs = before.init != init && words(before.init) != words(init);
+        diff.add_changed(&subject, [("`init` script", init_differs)]);
     }
 }
 
-/// Whether a source of each map is one source: it has kept its name, or else its address.
+/// Whether a source of the old map and a source of the new map are the same source. They are if
+/// they have the same name or the same address.
 pub fn are_same((old, before): (&Policy, &str), (new, after): (&Policy, &str)) -> bool {
     let address = |policy, name| {
         sources_of(policy)
             .into_iter()
-            .find(|own| own.name == name)
-            .map(|own| own.address)
+            .find(|source| source.name == name)
+            .map(|source| source.address)
     };
     before == after || address(old, before) == address(new, after)
 }
 
-/// The path as it is from the folder of the root map.
+/// Returns the path relative to the folder of the root map.
 pub fn relative_to_root(path: &Path, policy: &Policy) -> PathBuf {
     normalized(path.strip_prefix(&policy.disk.folder).unwrap_or(path))
 }
 
+/// Resolves `.` and `..` without reading the file system.
 fn normalized(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
+    let mut result = PathBuf::new();
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => {
-                plain.pop();
+            Component::ParentDir if result.file_name().is_some() => {
+                result.pop();
             }
-            other => plain.push(other),
+            other => result.push(other),
         }
     }
-    plain
+    result
 }
 
 fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
-    let database = |Database {
-                        name,
-                        span: _,
-                        engine,
-                        folder,
-                        address,
-                        init,
-                    }: &'a Database| {
-        let address = match (
+    let database = |database: &'a Database| {
+        let Database {
+            name,
+            span: _,
             engine,
-            address
-                .literal()
-                .filter(|text| address.value == Setting::text(text)),
-        ) {
+            folder,
+            address,
+            init,
+        } = database;
+        let plain_text = address
+            .literal()
+            .filter(|text| address.value == Setting::text(text));
+        let address = match (engine, plain_text) {
             (Engine::Sqlite, Some(file)) => {
                 Address::File(normalized(&relative_to_root(folder, policy).join(file)))
             }
@@ -129,11 +129,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             init: None,
         }
     };
-    policy
-        .plan
-        .databases
-        .iter()
-        .map(database)
-        .chain(policy.plan.services.iter().map(service))
-        .collect()
+    let databases = policy.plan.databases.iter().map(database);
+    let services = policy.plan.services.iter().map(service);
+    databases.chain(services).collect()
 }

@@ -1,8 +1,9 @@
-//! What an edit of a business object adds to that which its readers and writers reach.
+//! Describes where a business object is stored, to find the data and the abilities that an edit
+//! adds for its readers and writers.
 
-use crate::plan::{Engine, Name, Object, Plan};
+use crate::plan::{Engine, Name, Object};
 
-/// An object, with the engine that says how its names are compared.
+/// A business object with the engine of its database, which decides how names are compared.
 #[derive(Clone, Copy)]
 pub struct StoredObject<'a> {
     pub object: &'a Object,
@@ -10,24 +11,22 @@ pub struct StoredObject<'a> {
 }
 
 impl<'a> StoredObject<'a> {
-    pub fn of(object: &'a Object, plan: &Plan) -> Option<Self> {
-        Some(Self {
-            object,
-            engine: plan.databases[plan.data.as_ref()?.database].engine,
-        })
-    }
-
-    /// The tables, lines and columns that it shows and `before` did not.
+    /// Describes the tables, sections and columns that this object exposes and `before` did not.
     pub fn added_data(self, before: Self) -> Vec<String> {
-        added(&before.data(), self.data())
+        added(&before.describe_data(), self.describe_data())
     }
 
-    /// Each of these gives a writer another tool, or frees a column that one guarded.
+    /// Describes the settings for writes that differ from those of `before`. Each such change gives
+    /// a writer another tool, or lets them write a column that a tool protected.
     pub fn added_write_settings(self, before: Self) -> Vec<String> {
-        added(&before.controls(), self.controls())
+        added(
+            &before.describe_write_settings(),
+            self.describe_write_settings(),
+        )
     }
 
-    /// The one spelling of a column. SQLite ignores the case of Latin letters, and PostgreSQL may have both names.
+    /// Normalizes the name of a column. SQLite ignores the case of Latin letters, but in PostgreSQL
+    /// two names may differ only in case.
     pub fn column(self, name: &Name) -> String {
         match self.engine {
             Engine::Sqlite => name.to_ascii_lowercase(),
@@ -35,6 +34,7 @@ impl<'a> StoredObject<'a> {
         }
     }
 
+    /// Returns the normalized names, sorted and without duplicates.
     pub fn columns<'n>(self, names: impl IntoIterator<Item = &'n Name>) -> Vec<String> {
         let mut columns: Vec<_> = names.into_iter().map(|name| self.column(name)).collect();
         columns.sort();
@@ -42,20 +42,21 @@ impl<'a> StoredObject<'a> {
         columns
     }
 
+    /// Normalizes the name of a table. In SQLite, `main.orders` is the same table as `orders`.
     pub fn table(self, name: &Name) -> String {
         let table = self.column(name);
-        table
-            .strip_prefix("main.")
-            .filter(|_| self.engine == Engine::Sqlite)
-            .map(str::to_owned)
-            .unwrap_or(table)
+        match table.strip_prefix("main.") {
+            Some(name) if self.engine == Engine::Sqlite => name.to_owned(),
+            _ => table,
+        }
     }
 
-    fn data(self) -> Vec<String> {
+    fn describe_data(self) -> Vec<String> {
         let layout = &self.object.layout;
         let key = self.object.named_key();
-        let mut all = Vec::new();
-        // Lines belong to the row whose key they hold, so another key gives a row other lines.
+        let mut parts = Vec::new();
+        // Lines belong to the row whose key they contain, so a different key gives a row different
+        // lines.
         for section in &layout.sections {
             let link = |(position, owner): (usize, &Name)| match key.get(position) {
                 Some(key) => format!("`{}` is `{}`", self.column(owner), self.column(key)),
@@ -70,23 +71,20 @@ impl<'a> StoredObject<'a> {
             };
             let mut links: Vec<_> = section.owner.iter().enumerate().map(link).collect();
             links.sort();
-            all.push(format!(
+            parts.push(format!(
                 "the lines of `{}` where {}",
                 self.table(&section.table),
                 links.join(" and ")
             ));
         }
-        all.extend(
-            layout
-                .column
-                .iter()
-                .map(|column| format!("the column `{}`", self.column(column))),
-        );
-        all.push(format!("the table `{}`", self.table(&layout.table)));
-        all
+        if let Some(column) = &layout.column {
+            parts.push(format!("the column `{}`", self.column(column)));
+        }
+        parts.push(format!("the table `{}`", self.table(&layout.table)));
+        parts
     }
 
-    fn controls(self) -> Vec<String> {
+    fn describe_write_settings(self) -> Vec<String> {
         let layout = &self.object.layout;
         let flag = |key, column: &Option<Name>| {
             column.as_ref().map_or(format!("no `{key}`"), |column| {

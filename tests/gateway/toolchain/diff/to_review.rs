@@ -190,15 +190,18 @@ fn a_comment_that_mysql_runs_is_part_of_the_statement() {
 #[test]
 fn the_comparisons_name_every_field_of_a_plan() {
     for file in [
-        "arguments",
-        "fingerprints",
-        "interface",
-        "objects",
-        "settings",
-        "sources",
-        "users",
+        "plan/fingerprint",
+        "plan/operation/http",
+        "plan/operation/sql",
+        "review/arguments",
+        "review/fingerprints",
+        "review/interface",
+        "review/objects",
+        "review/settings",
+        "review/sources",
+        "review/users",
     ] {
-        let text = own_file(&format!("src/review/{file}.rs")).replace(char::is_whitespace, "");
+        let text = own_file(&format!("src/{file}.rs")).replace(char::is_whitespace, "");
         assert_eq!(text.matches("..}").count(), 0, "{file}.rs");
     }
 }
