@@ -12,65 +12,77 @@ use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, moment};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// `getEventLog`.
 pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
-    let text = |name| call.text(name).map(str::to_owned);
-    let is_a_day = call
-        .text("to")
-        .is_some_and(|to| Date::strptime("%Y-%m-%d", to).is_ok());
-    let mut filter = Filter {
-        user: text("user"),
-        since: time(call, "from")?.unwrap_or_default(),
-        until: time(call, "to")?.map(|to| if is_a_day { to + micros(DAY) - 1 } else { to }),
-        level: text("level"),
-        event: text("event"),
-        subject: call
-            .text("metadata")
-            .map(|name| data.subject(name).unwrap_or(name).to_owned()),
-        comment: text("comment"),
-        ..Filter::default()
-    };
-    if filter.until.is_some_and(|until| until < filter.since) {
-        return Err(Failure::invalid("to", Problem::Before("from".into())));
-    }
+    let mut filter = requested_filter(call, data)?;
     restrict(&mut filter, call.caller)?;
-    if call
-        .text("user")
-        .is_some_and(|user| filter.user.as_deref() != Some(user))
+    // A caller who asks for the records of a user that it may not see gets none.
+    if let Some(user) = call.text("user")
+        && filter.user.as_deref() != Some(user)
     {
         return Ok(Reply::rows(Vec::new(), None));
     }
-    let (state, limit) = (&call.snapshot.state, call.limit());
+    let state = &call.snapshot.state;
+    let limit = call.limit();
     state.flush_journal().await?;
     let records = state.store().latest_records(&filter, limit + 1).await?;
     let truncation = (records.len() > limit).then_some(Truncation::Latest {
         rows: limit,
         argument: "to",
     });
-    Ok(Reply::rows(
-        records.iter().take(limit).rev().map(row).collect(),
-        truncation,
-    ))
+    let rows = records.iter().take(limit).rev().map(present_record);
+    Ok(Reply::rows(rows.collect(), truncation))
 }
 
-/// Holds the filter to the caller's own records, unless they see everyone's.
+fn requested_filter(call: &Call, data: &Data) -> Result<Filter, Failure> {
+    let since = time(call, "from")?.unwrap_or_default();
+    let mut until = time(call, "to")?;
+    if let Some(until) = &mut until {
+        // A date with no time includes the whole of that day.
+        let to = call.text("to").unwrap_or_default();
+        if Date::strptime("%Y-%m-%d", to).is_ok() {
+            *until += micros(DAY) - 1;
+        }
+        if *until < since {
+            return Err(Failure::invalid("to", Problem::Before("from".into())));
+        }
+    }
+    let text = |name| call.text(name).map(str::to_owned);
+    let subject = call.text("metadata");
+    Ok(Filter {
+        user: text("user"),
+        since,
+        until,
+        level: text("level"),
+        event: text("event"),
+        subject: subject.map(|name| data.subject(name).unwrap_or(name).to_owned()),
+        comment: text("comment"),
+        ..Filter::default()
+    })
+}
+
+/// Restricts the filter to the caller's own records, unless the caller may see all records.
 pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
     if !caller.rights.can_see_all_events() {
-        let own = caller.name.clone().ok_or(Failure::Forbidden)?;
+        let name = caller.name.clone().ok_or(Failure::Forbidden)?;
         // A user who has the operator's name must not read the operator's records.
-        filter.only_remote = own == OPERATOR_NAME;
-        filter.user = Some(own);
+        filter.only_remote = name == OPERATOR_NAME;
+        filter.user = Some(name);
     }
     Ok(())
 }
 
+/// Returns the time in this argument in microseconds since 1970, or `None` if it is absent.
 pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
-    call.text(argument)
-        .map(|text| moment(text).ok_or_else(|| Failure::invalid(argument, Problem::Time)))
-        .transpose()
+    let Some(text) = call.text(argument) else {
+        return Ok(None);
+    };
+    match moment(text) {
+        Some(time) => Ok(Some(time)),
+        None => Err(Failure::invalid(argument, Problem::Time)),
+    }
 }
 
-fn row(record: &Record) -> Value {
+fn present_record(record: &Record) -> Value {
     json!({
         "time": iso_time(record.time),
         "level": record.level,

@@ -1,111 +1,116 @@
-//! A table or a view as one object uses it, with what lies under it and what refers to it.
+//! A table or a view as one object uses it, with the tables under it and the keys that refer to it.
 
+use crate::dialect::{Column, Filler, Reference, Table};
 use crate::plan::{Name, is_same_name};
-use crate::sources::sql::schema::{Column, Filler, Lineage, Reference, Table, Underlying};
+use crate::sources::sql::schema::{Lineage, Underlying};
 
 pub struct Relation {
-    /// With the columns that the connection may read.
+    /// The table, with only the columns that the connection may read.
     pub table: Table,
     pub hidden: Vec<String>,
-    /// The columns that hold values of their own, and that the connection may not read.
+    /// The columns that the connection may not read, and that the database could not compute again.
     pub unreadable: Vec<String>,
     pub referrers: Vec<Referrer>,
-    /// Each column that refers to another table, with that table's id.
+    /// Each column that refers to another table, with the id of that table.
     pub targets: Vec<(String, String)>,
     pub lineage: Lineage,
-    /// The other tables that a write to it may reach.
+    /// The other tables that a write to this relation may reach.
     pub underlying: Vec<Table>,
 }
 
 /// A foreign key that points at a relation, or at a table under it.
 pub struct Referrer {
     pub reference: Reference,
-    /// The referring table. Absent if the connection may not read its referring columns.
+    /// The referring table, or `None` if the connection may not read its referring columns.
     pub table: Option<Table>,
-    /// The relation's names for the columns that are referred to. Absent if it does not show them all.
+    /// The relation's names for the columns that are referred to, or `None` if the relation does
+    /// not show all of them.
     pub referred_columns: Option<Vec<String>>,
 }
 
-/// What keeps a hidden column from deciding the order of rows.
+/// How rows must be read so that no hidden column decides their order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NeutralOrder {
-    /// The database has no cause to order them by one.
+    /// Any order is safe, because the database has no reason to order them by a hidden column.
     Any,
-    /// SQLite's row numbers, which it follows when it may use no index.
+    /// They must be read with no index. The database then follows its row numbers.
     Unindexed,
+    /// They must be sorted by their visible columns.
     Sorted,
 }
 
 impl Relation {
-    /// `listed` is every table that the connection may read.
+    /// `table` has every column, readable or not. `readable_tables` lists every table that the
+    /// connection may read.
     pub fn new(
-        whole: &Table,
+        table: &Table,
         hide: &[Name],
-        listed: &[Table],
-        all: &Underlying,
+        readable_tables: &[Table],
+        schema: &Underlying,
         references: &[Reference],
     ) -> Self {
-        let lineage = all.lineage(whole);
-        let underlying: Vec<_> = all.under(&whole.id).cloned().collect();
-        let mut table = whole.clone();
+        let lineage = schema.lineage(table);
+        let underlying: Vec<_> = schema.under(&table.id).cloned().collect();
+        let mut table = table.clone();
         table.resolves_conflicts |= underlying.iter().any(|under| under.resolves_conflicts);
         let passes_inserts_on = table.is_view && lineage.is_plain && !table.has_triggers;
         table.hides_new_rows |=
             passes_inserts_on && underlying.iter().any(|under| under.hides_new_rows);
-        let unreadable = table.columns.extract_if(.., |column| column.is_unreadable);
-        let unreadable = unreadable
+        let unreadable = table
+            .columns
+            .extract_if(.., |column| column.is_unreadable)
             .filter(|column| !column.is_replaceable())
             .map(|column| column.name)
             .collect();
-
-        let referrer = |reference: &Reference| {
-            let own_name = |(_, to): &(String, String)| {
-                let name = lineage.copy_of(&reference.to, to)?;
-                table.column(name).map(|column| column.name.clone())
-            };
-            Referrer {
-                table: listed
-                    .iter()
-                    .find(|table| table.id == reference.from && reference.is_readable)
-                    .cloned(),
-                referred_columns: reference.columns.iter().map(own_name).collect(),
-                reference: reference.clone(),
-            }
-        };
-        let is_reached =
-            |id: &String| *id == table.id || underlying.iter().any(|under| under.id == *id);
-        let outgoing = references
+        let hidden = table
+            .columns
             .iter()
-            .filter(|reference| reference.from == table.id && reference.columns.len() == 1);
-        let names = table.columns.iter().map(|column| column.name.clone());
+            .map(|column| column.name.clone())
+            .filter(|name| hide.iter().any(|hidden| is_same_name(hidden, name)))
+            .collect();
+        let targets = references
+            .iter()
+            .filter(|reference| reference.from == table.id && reference.columns.len() == 1)
+            .map(|reference| (reference.columns[0].0.clone(), reference.to.clone()))
+            .collect();
         let mut relation = Self {
-            hidden: names
-                .filter(|name| hide.iter().any(|hidden| is_same_name(hidden, name)))
-                .collect(),
-            referrers: references
-                .iter()
-                .filter(|reference| is_reached(&reference.to))
-                .map(referrer)
-                .collect(),
-            targets: outgoing
-                .map(|reference| (reference.columns[0].0.clone(), reference.to.clone()))
-                .collect(),
-            unreadable,
             table,
+            hidden,
+            unreadable,
+            referrers: Vec::new(),
+            targets,
             lineage,
             underlying,
         };
+        relation.referrers = references
+            .iter()
+            .filter(|reference| relation.find_table(&reference.to).is_some())
+            .map(|reference| relation.referrer(reference, readable_tables))
+            .collect();
         relation.inherit_formulas();
         relation
     }
 
-    /// A view does not say that a column of its table is generated.
+    fn referrer(&self, reference: &Reference, readable_tables: &[Table]) -> Referrer {
+        let name_in_relation = |(_, referred): &(String, String)| {
+            let name = self.lineage.copy_of(&reference.to, referred)?;
+            Some(self.column(name)?.name.clone())
+        };
+        let table = readable_tables
+            .iter()
+            .find(|table| table.id == reference.from && reference.is_readable);
+        Referrer {
+            reference: reference.clone(),
+            table: table.cloned(),
+            referred_columns: reference.columns.iter().map(name_in_relation).collect(),
+        }
+    }
+
+    /// A view does not report that a column of its table is generated.
     fn inherit_formulas(&mut self) {
         for index in 0..self.table.columns.len() {
-            if self
-                .original(&self.table.columns[index].name)
-                .is_some_and(|(_, column)| column.is_generated())
-            {
+            let original = self.original(&self.table.columns[index].name);
+            if original.is_some_and(|(_, column)| column.is_generated()) {
                 self.table.columns[index].filler = Some(Filler::Formula);
             }
         }
@@ -116,18 +121,13 @@ impl Relation {
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &Column> {
-        self.table
-            .columns
-            .iter()
-            .filter(|column| !self.hidden.contains(&column.name))
+        let columns = self.table.columns.iter();
+        columns.filter(|column| !self.hidden.contains(&column.name))
     }
 
     pub fn primary_key(&self) -> Vec<String> {
-        self.table
-            .key()
-            .into_iter()
-            .map(|column| column.name.clone())
-            .collect()
+        let key = self.table.key();
+        key.into_iter().map(|column| column.name.clone()).collect()
     }
 
     /// Returns the primary key, if it is one column that the database fills.
@@ -138,76 +138,66 @@ impl Relation {
         }
     }
 
+    /// Returns the table with this id, if it is the relation's own table or one under it.
+    pub fn find_table(&self, id: &str) -> Option<&Table> {
+        let mut tables = std::iter::once(&self.table).chain(&self.underlying);
+        tables.find(|table| table.id == id)
+    }
+
     /// Returns the real table whose rows this relation represents.
     pub fn base_table(&self) -> Option<&Table> {
         self.find_table(self.lineage.tables.first()?)
     }
 
-    /// Itself, or a table under it.
-    pub fn find_table(&self, id: &str) -> Option<&Table> {
-        [&self.table]
-            .into_iter()
-            .chain(&self.underlying)
-            .find(|table| table.id == id)
-    }
-
-    /// The column of a real table that this one is, or shows.
+    /// Returns the column of a real table that this column is, or that it shows unchanged.
     pub fn original(&self, name: &str) -> Option<(&Table, &Column)> {
         let (table, column) = self.lineage.original(name)?;
         let table = self.find_table(table)?;
         Some((table, table.column(column)?))
     }
 
-    /// The columns whose values go with a deleted row, and are in no version.
+    /// Returns the columns that no version holds, so that their values are lost with a deleted row.
     pub fn unstored_columns(&self) -> Vec<&str> {
-        let real = self
-            .lineage
-            .tables
-            .first()
-            .filter(|_| self.table.is_view)
-            .and_then(|id| self.find_table(id));
-        let unshown = real.into_iter().flat_map(|table| {
-            let is_unshown =
-                |column: &&Column| self.lineage.copy_of(&table.id, &column.name).is_none();
-            table
-                .columns
-                .iter()
-                .filter(|column| !column.is_replaceable())
-                .filter(is_unshown)
-        });
-        self.unreadable
-            .iter()
-            .chain(unshown.map(|column| &column.name))
-            .map(String::as_str)
-            .collect()
+        let mut names: Vec<_> = self.unreadable.iter().map(String::as_str).collect();
+        if self.table.is_view
+            && let Some(base) = self.base_table()
+        {
+            for column in &base.columns {
+                let is_in_view = self.lineage.copy_of(&base.id, &column.name).is_some();
+                if !is_in_view && !column.is_replaceable() {
+                    names.push(&column.name);
+                }
+            }
+        }
+        names
     }
 
     pub fn neutral_order(&self) -> NeutralOrder {
-        let is_ordered_by = |table: &Table, column: &Column| {
-            let mut ordering = self
-                .lineage
-                .ordered_by
-                .iter()
-                .filter(|(id, _)| *id == table.id);
-            // A generated column may be made from any other of its table.
-            ordering.any(|(_, name)| {
-                *name == column.name || table.column(name).is_some_and(Column::is_generated)
-            })
-        };
-        let is_laid_out_by = |name: &String| {
-            self.original(name).is_none_or(|(table, column)| {
-                table.is_spread || column.key > 0 || is_ordered_by(table, column)
-            })
-        };
         let is_indexed = |name: &String| {
-            self.original(name)
-                .is_some_and(|(_, column)| column.is_indexed)
+            let original = self.original(name);
+            original.is_some_and(|(_, column)| column.is_indexed)
         };
-        match self.hidden.iter().any(is_indexed) {
-            _ if self.hidden.iter().any(is_laid_out_by) => NeutralOrder::Sorted,
-            true if self.table.has_row_numbers => NeutralOrder::Unindexed,
-            true => NeutralOrder::Sorted,
-            false => NeutralOrder::Any,
+        if self.hidden.iter().any(|name| self.may_order_a_scan(name)) {
+            NeutralOrder::Sorted
+        } else if !self.hidden.iter().any(is_indexed) {
+            NeutralOrder::Any
+        } else if self.table.has_row_numbers {
+            NeutralOrder::Unindexed
+        } else {
+            NeutralOrder::Sorted
         }
+    }
+
+    /// Returns whether this column may decide the order of the rows even if no index is used.
+    fn may_order_a_scan(&self, name: &str) -> bool {
+        let Some((table, column)) = self.original(name) else {
+            return true;
+        };
+        let is_ordering = |(table_id, name): &(String, String)| {
+            // A generated column may be computed from any other column of its table.
+            *table_id == table.id
+                && (*name == column.name || table.column(name).is_some_and(Column::is_generated))
+        };
+        table.is_spread || column.key > 0 || self.lineage.ordered_by.iter().any(is_ordering)
     }
 }

@@ -26,8 +26,8 @@ pub struct InputChecker {
     errors: Vec<ArgumentError>,
 }
 
-/// The values that the object holds now, by column name and by the JSON that a caller sees. A caller
-/// may always send such a value back.
+/// The values that the object holds now, by column name and by the JSON that a caller sees. A
+/// caller may always send such a value back.
 type CurrentValues<'a> = HashMap<(&'a str, String), &'a Value>;
 
 impl InputChecker {
@@ -223,7 +223,8 @@ impl InputChecker {
             self.add_error(path, Problem::NotAnObject);
             return Row::new();
         };
-        // An owner column is accepted and ignored: a line belongs to the object that it is sent with.
+        // An owner column is accepted and ignored: a line belongs to the object that it is sent
+        // with.
         let is_known = |name: &String| {
             columns.iter().any(|column| column.name == *name)
                 || section.owner.contains(name) && !section.lines.hidden.contains(name)

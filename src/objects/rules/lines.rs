@@ -34,7 +34,8 @@ pub struct LineChanges<'a> {
     pub removed: Vec<&'a Row>,
     pub updated: Vec<LineUpdate<'a>>,
     pub added: Vec<Row>,
-    /// Whether the added lines come from a version, and get their old ids back where those are free.
+    /// Whether the added lines come from a version, and get their old ids back where those are
+    /// free.
     pub are_restored: bool,
 }
 
@@ -52,8 +53,8 @@ impl Origin<'_> {
         if self != Self::Undo {
             row.retain(|name, _| !relation.hidden.contains(name));
         }
-        // A caller chose its fields, and gets an error for one that the store refuses. A version has
-        // every column, so such a column is left out.
+        // A caller chose its fields, and gets an error for one that the store refuses. A version
+        // has every column, so such a column is left out.
         if self != Self::Caller {
             row.retain(|name, _| {
                 relation
@@ -220,7 +221,8 @@ fn carry_hidden_values(
     receivers.extend(&mut changes.added);
     let has_donated = copy_between_equal_lines(section, carried, &donors, receivers)?;
 
-    // A line that has changed since the version looks like a new one, so its value would become NULL.
+    // A line that has changed since the version looks like a new one, so its value would become
+    // NULL.
     let is_lost = |name: &String| {
         let has_value = |line: &Row| line.get(name).is_some_and(|value| !value.is_null());
         let mut removed = changes.removed.iter().zip(&has_donated);

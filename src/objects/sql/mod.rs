@@ -124,7 +124,8 @@ impl<'a> SqlStore<'a> {
         Ok(result)
     }
 
-    /// Waits for other writers that have locked this name. The lock lasts as long as the transaction.
+    /// Waits for other writers that have locked this name. The lock lasts as long as the
+    /// transaction.
     async fn lock_name(&mut self, name: &str) -> Result<(), Failure> {
         if self.role == Role::Reader {
             return Ok(());

@@ -1,38 +1,37 @@
-//! Makes sure that the lines and movements under an object's key are that object's alone.
+//! Makes sure that the lines and movements under an object's key belong to that object alone.
 //!
-//! They are found by the rules of their own column, which may be looser than the key's. An integer column takes
-//! `'01001'` and `'1001'` for one owner, and a column that ignores case does so with `'A1'` and `'a1'`.
+//! They are found by comparing their owner column with the key. That column is "loose" if it treats
+//! different keys as equal. An integer column does so with `'01001'` and `'1001'`, and a column
+//! that ignores case does so with `'A1'` and `'a1'`.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::SqlStore;
+use super::statement::Binder;
 use crate::call::{DataError, Failure};
-use crate::dialect::DataDialect;
-use crate::objects::model::Relation;
-use crate::objects::model::Row;
-use crate::objects::model::pick_columns;
-use crate::objects::model::{Entity, Model};
-use crate::objects::sql::SqlStore;
-use crate::objects::sql::statement::{Binder, all_of, full_name, quoted};
+use crate::dialect::{Column, DataDialect, Kind, all_of, full_name, quoted};
+use crate::objects::model::{Entity, Model, Relation, Row, pick_columns};
 
-use crate::sources::sql::schema::{Column, Kind};
-
-/// Each column of an object's key, with the column of a section or a register that holds it.
+/// How the rows of a section or a register name the object that they belong to.
 pub struct OwnerLink<'a> {
     dialect: &'static dyn DataDialect,
+    /// Each column of the object's key, with the owner column that holds it.
     pairs: Vec<(&'a Column, &'a Column)>,
 }
 
 impl Model {
-    pub fn link<'a>(
+    /// Returns the link to `entity` from the `owner` columns of `rows`.
+    pub(in crate::objects) fn link<'a>(
         &self,
         entity: &'a Entity,
         rows: &'a Relation,
         owner: &[String],
     ) -> OwnerLink<'a> {
-        let pair =
-            |(key, owner): (&String, &String)| entity.head.column(key).zip(rows.column(owner));
+        let pair = |(key, owner): (&String, &String)| {
+            Some((entity.head.column(key)?, rows.column(owner)?))
+        };
         OwnerLink {
             dialect: self.dialect,
             pairs: entity.key.iter().zip(owner).filter_map(pair).collect(),
@@ -47,37 +46,36 @@ impl Model {
         self.link(document, &register.head, register.recorder.as_slice())
     }
 
-    /// One for each section and for each register that the object moves.
-    pub fn links<'a>(&'a self, entity: &'a Entity) -> Vec<OwnerLink<'a>> {
+    /// Returns a link for each section of the object, and then for each register that it moves.
+    pub(super) fn links<'a>(&'a self, entity: &'a Entity) -> Vec<OwnerLink<'a>> {
         let sections = entity
             .sections
             .iter()
             .map(|section| self.link(entity, &section.lines, &section.owner));
         let registers = self
             .registers(entity)
-            .map(|register| self.link(entity, &register.head, register.recorder.as_slice()));
+            .map(|register| self.register_link(entity, register));
         sections.chain(registers).collect()
     }
 }
 
 impl OwnerLink<'_> {
-    /// A column of the key, with an owner column that takes several of its values for one.
+    /// Returns a key column and its owner column, if that owner column is loose.
     pub fn loose_pair(&self) -> Option<(&Column, &Column)> {
-        self.pairs
-            .iter()
-            .copied()
-            .find(|(key, owner)| self.is_loose(key, owner))
+        let mut pairs = self.pairs.iter().copied();
+        pairs.find(|(key, owner)| self.is_loose(key, owner))
     }
 
     fn is_loose(&self, key: &Column, owner: &Column) -> bool {
-        let folds_text = key.kind != Kind::Integer
+        let has_looser_collation = key.kind != Kind::Integer
             && owner.loose_collation.is_some()
             && owner.loose_collation != key.loose_collation;
-        folds_text || self.dialect.conversion_merges_keys(key, owner)
+        has_looser_collation || self.dialect.conversion_merges_keys(key, owner)
     }
 
-    /// The condition on the object's table that the owner columns would take a row's key for `key`.
-    pub fn same_owner_condition(&self, key: &Row, binder: &mut Binder) -> String {
+    /// Returns a condition on the object's table. It holds for each row whose key the owner columns
+    /// would treat as equal to `key`.
+    pub(super) fn same_owner_condition(&self, key: &Row, binder: &mut Binder) -> String {
         all_of(self.pairs.iter().map(|(column, owner)| {
             let value = key.get(&column.name).unwrap_or(&Value::Null);
             let marker = binder.value(&column.name, value);
@@ -89,74 +87,64 @@ impl OwnerLink<'_> {
         }))
     }
 
-    /// The owners of these rows that are not spelt as `key` is, each under the key's own column names.
+    /// Returns the owners in these rows that are spelled differently from `key`.
     fn other_spellings(&self, key: &Row, rows: &[Row]) -> Vec<Row> {
-        let spelling = |row: &Row| -> Row {
-            let value = |(column, owner): &(&Column, &Column)| {
-                let stored = match row.get(&owner.name).cloned().unwrap_or_default() {
-                    Value::String(padded) if owner.base_type() == "character" => {
-                        padded.trim_end_matches(' ').into()
-                    }
-                    Value::Number(number) if column.kind == Kind::Text => number.to_string().into(),
-                    stored => stored,
-                };
-                (column.name.clone(), stored)
+        let owners: HashSet<_> = rows.iter().map(|row| self.owner_as_key(row)).collect();
+        owners.into_iter().filter(|owner| owner != key).collect()
+    }
+
+    /// Returns the owner of a row, under the names and in the types of the key's columns.
+    fn owner_as_key(&self, row: &Row) -> Row {
+        let mut key = Row::new();
+        for (column, owner) in &self.pairs {
+            let value = match row.get(&owner.name).cloned().unwrap_or_default() {
+                Value::String(padded) if owner.base_type() == "character" => {
+                    padded.trim_end_matches(' ').into()
+                }
+                Value::Number(number) if column.kind == Kind::Text => number.to_string().into(),
+                value => value,
             };
-            self.pairs.iter().map(value).collect()
-        };
-        let all: HashSet<_> = rows.iter().map(spelling).collect();
-        all.into_iter().filter(|own| own != key).collect()
+            key.insert(column.name.clone(), value);
+        }
+        key
     }
 }
 
 impl SqlStore<'_> {
-    /// Refuses if `rows`, which were found under the key of the object with this `row`, may be another object's.
-    pub async fn require_sole_owner(
+    /// Refuses if `owned_rows`, which were found under the key in `row`, may be another object's.
+    pub(super) async fn require_sole_owner(
         &mut self,
         entity: &Entity,
         link: &OwnerLink<'_>,
         row: &Row,
-        rows: &[Row],
+        owned_rows: &[Row],
     ) -> Result<(), Failure> {
         if link.loose_pair().is_none() {
             return Ok(());
         }
         let key = pick_columns(row, &entity.key);
-        let spellings = link.other_spellings(&key, rows);
+        let spellings = link.other_spellings(&key, owned_rows);
         if spellings.is_empty() {
             return Ok(());
         }
-        if !entity.scope.is_empty()
-            || link
-                .pairs
-                .iter()
-                .any(|(column, _)| column.kind != Kind::Text)
-        {
-            return self.require_no_namesake(entity, link, &key).await;
+        let has_text_key = link.pairs.iter().all(|(key, _)| key.kind == Kind::Text);
+        if !entity.scope.is_empty() || !has_text_key {
+            return self.require_no_equal_owner(entity, link, &key).await;
         }
-        // With no scope to guard, it is enough to ask the key's index for the object that is spelt so.
+        // With no scope to guard, it is enough to look up each spelling in the key's index.
         for spelling in spellings {
-            let mut binder = self.binder();
-            let found = self
-                .read_where(
-                    &entity.head,
-                    &binder.equal_to(&spelling),
-                    " LIMIT 2",
-                    binder,
-                )
-                .await?;
-            if found
-                .iter()
-                .any(|other| pick_columns(other, &entity.key) != key)
-            {
+            let found = self.read_first_rows(&entity.head, &spelling, 2).await?;
+            let is_other = |row: &Row| pick_columns(row, &entity.key) != key;
+            if found.iter().any(is_other) {
                 return Err(DataError::SharedOwner(entity.name()).into());
             }
         }
         Ok(())
     }
 
-    /// No new object may come to share the lines of one in another scope, not even those that are yet to be written.
-    pub async fn require_distinct_key(
+    /// Refuses a new object that would share lines with an object in another scope, even if those
+    /// lines are not written yet.
+    pub(super) async fn require_distinct_key(
         &mut self,
         entity: &Entity,
         row: &Row,
@@ -166,81 +154,72 @@ impl SqlStore<'_> {
         }
         for link in self.model.links(entity) {
             if link.loose_pair().is_some() && !entity.scope.is_empty() {
-                self.require_no_namesake(entity, &link, &pick_columns(row, &entity.key))
-                    .await?;
+                let key = pick_columns(row, &entity.key);
+                self.require_no_equal_owner(entity, &link, &key).await?;
             }
         }
         Ok(())
     }
 
-    async fn require_no_namesake(
+    /// Refuses if the owner columns treat the key of another object as equal to `key`.
+    async fn require_no_equal_owner(
         &mut self,
         entity: &Entity,
         link: &OwnerLink<'_>,
         key: &Row,
     ) -> Result<(), Failure> {
         let mut binder = self.binder();
-        let query = format!(
-            "{} WHERE {}",
-            full_name(&entity.head.table),
-            link.same_owner_condition(key, &mut binder)
-        );
-        let found: Vec<Row> = self
-            .select(format!("SELECT 1 AS one FROM {query} LIMIT 2"), binder)
-            .await?;
+        let table = full_name(&entity.head.table);
+        let condition = link.same_owner_condition(key, &mut binder);
+        let query = format!("SELECT 1 AS one FROM {table} WHERE {condition} LIMIT 2");
+        let found: Vec<Row> = self.select(query, binder).await?;
         if found.len() > 1 {
-            Err(DataError::SharedOwner(entity.name()).into())
-        } else {
-            Ok(())
+            return Err(DataError::SharedOwner(entity.name()).into());
         }
+        Ok(())
     }
 
-    /// An owner column that rounds or cuts the key would store the lines under another object.
-    pub async fn require_fitting_key(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure> {
-        for (column, owner) in self
-            .model
-            .links(entity)
-            .into_iter()
-            .flat_map(|link| link.pairs)
-        {
-            let value = row.get(&column.name).unwrap_or(&Value::Null);
-            if column.declared == owner.declared
+    /// Refuses if an owner column would round or truncate the key in `row`. The lines would then be
+    /// stored under another object.
+    pub(super) async fn require_fitting_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<(), Failure> {
+        let links = self.model.links(entity);
+        for (key, owner) in links.into_iter().flat_map(|link| link.pairs) {
+            let value = row.get(&key.name).unwrap_or(&Value::Null);
+            if key.declared == owner.declared
                 || value.is_null()
                 || !self.model.dialect.may_alter_silently(owner, value)
             {
                 continue;
             }
-            let stored_as = &owner.declared;
             let mut binder = self.binder();
-            let [stored, given] = [value; 2].map(|value| binder.value(&column.name, value));
-            if self
-                .has_rows(
-                    &format!("(SELECT 1) one WHERE CAST({stored} AS {stored_as}) <> {given}"),
-                    binder,
-                )
-                .await?
-            {
+            let converted = binder.value(&key.name, value);
+            let original = binder.value(&key.name, value);
+            let owner_type = &owner.declared;
+            let from =
+                format!("(SELECT 1) one WHERE CAST({converted} AS {owner_type}) <> {original}");
+            if self.has_rows(&from, binder).await? {
                 return Err(DataError::SharedOwner(entity.name()).into());
             }
         }
         Ok(())
     }
 
-    /// Lines and movements know their owner by its key alone, so they cannot tell it from a namesake in another scope.
-    pub async fn shares_its_key(&mut self, entity: &Entity, row: &Row) -> Result<bool, Failure> {
+    /// Returns whether an object in another scope has the same key, where that matters. Lines and
+    /// movements store only the key of their owner, so they cannot tell the two objects apart.
+    pub(super) async fn shares_its_key(
+        &mut self,
+        entity: &Entity,
+        row: &Row,
+    ) -> Result<bool, Failure> {
         if entity.identity == entity.key || !entity.has_owned_rows() {
             return Ok(false);
         }
-        let mut binder = self.binder();
-        Ok(self
-            .read_where(
-                &entity.head,
-                &binder.equal_to(&pick_columns(row, &entity.key)),
-                " LIMIT 2",
-                binder,
-            )
-            .await?
-            .len()
-            > 1)
+        let key = pick_columns(row, &entity.key);
+        let rows = self.read_first_rows(&entity.head, &key, 2).await?;
+        Ok(rows.len() > 1)
     }
 }

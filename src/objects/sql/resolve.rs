@@ -1,34 +1,35 @@
-//! Looks up each name of the `data` section in the database, and reports those that do not fit.
+//! Builds the model: looks up each name of the `data` section in the database schema, and reports
+//! the names that do not fit.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::dialect::DataDialect;
-use crate::objects::model::Relation;
-use crate::objects::model::Row;
-use crate::objects::model::{Capabilities, Entity, Model, Section};
-use crate::objects::sql::statement::cast_like;
+use crate::dialect::{DataDialect, Kind, Reference, Table};
+use crate::objects::model::{Capabilities, Entity, Model, Relation, Row, Section};
 use crate::plan::{
     Data, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
-use crate::sources::sql::schema::{self, Filler, Kind, Reference, Table, Underlying};
+use crate::sources::sql::schema::{self, Underlying};
 use crate::sources::sql::{Database, InternalQuery};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Resolver<'a> {
     dialect: &'static dyn DataDialect,
+    /// Every table that the connection may read, without its columns.
     tables: Vec<Table>,
-    /// Those that the map names, with their columns.
+    /// The tables that the map names and those under them, with their columns.
     underlying: Underlying,
     references: Vec<Reference>,
     report: &'a mut Report,
+    /// This is false once an error has been reported.
     fits: bool,
 }
 
-/// Nothing if a misfit was reported.
+/// Returns `None` if the map does not fit the database. The errors are then in `report`.
 pub async fn model(
     data: &Data,
     database: &Database,
@@ -39,57 +40,39 @@ pub async fn model(
         return Err(Failure::internal("this database does not support `data`"));
     };
     let tables = schema::tables(database).await?;
-    let layouts = data.objects.iter().map(|object| &object.layout);
-    let names = layouts.flat_map(|layout| {
-        layout
-            .sections
-            .iter()
-            .map(|section| &section.table)
-            .chain([&layout.table])
-    });
-    let named: Vec<_> = names
-        .filter_map(|name| Some(find_table(&tables, name)?.id.clone()))
-        .collect();
-    let underlying = Underlying::ask(database, dialect, &tables, &named).await?;
-
-    let versions = tables
+    let named_tables = named_table_ids(data, &tables);
+    let underlying = Underlying::ask(database, dialect, &tables, &named_tables).await?;
+    let versions_table = tables
         .iter()
         .find(|table| table.is_visible && table.name == VERSIONS_TABLE);
-    let has_versions_table = versions.is_some();
-    let may_store_versions = match versions {
+    let has_versions_table = versions_table.is_some();
+    let may_store_versions = match versions_table {
         Some(table) => table.takes_inserts,
         None => schema::may_create_tables(database, dialect).await?,
     };
-    let references = schema::references(database, dialect).await?;
     let mut resolver = Resolver {
         dialect,
         tables,
         underlying,
-        references,
+        references: schema::references(database, dialect).await?,
         report,
         fits: true,
     };
-    let entities: Vec<_> = data
+
+    let mut entities: Vec<_> = data
         .objects
         .iter()
-        .map(|object| resolver.entity(object))
+        .filter_map(|object| resolver.entity(object))
         .collect();
-    let Some(mut entities) = entities
-        .into_iter()
-        .collect::<Option<Vec<_>>>()
-        .filter(|_| resolver.fits)
-    else {
+    if !resolver.fits {
         return Ok(None);
-    };
+    }
     for (index, object) in data.objects.iter().enumerate() {
         for movement in &object.movements {
+            let document = &entities[index];
+            let register = &entities[movement.register];
             let columns = resolver
-                .movement(
-                    movement,
-                    &entities[index],
-                    &entities[movement.register],
-                    database,
-                )
+                .movement_columns(movement, document, register, database)
                 .await?;
             entities[index].movement_columns.push(columns);
         }
@@ -98,13 +81,16 @@ pub async fn model(
         learn_collations(entity, database, dialect).await?;
     }
     let row_functions = schema::row_functions(database, dialect).await?;
-    Ok(resolver.fits.then_some(Model {
-        dialect,
+    if !resolver.fits {
+        return Ok(None);
+    }
+    Ok(Some(Model {
         entities,
         capabilities: capabilities(dialect),
+        may_store_versions,
+        dialect,
         row_functions,
         has_versions_table,
-        may_store_versions,
     }))
 }
 
@@ -117,7 +103,21 @@ fn capabilities(dialect: &dyn DataDialect) -> Capabilities {
     }
 }
 
-/// Those of the columns by which lines and movements find their owner.
+/// Returns the ids of the tables that the map names and the database has.
+fn named_table_ids(data: &Data, tables: &[Table]) -> Vec<String> {
+    let mut ids = Vec::new();
+    for object in &data.objects {
+        let sections = object.layout.sections.iter().map(|section| &section.table);
+        for name in sections.chain([&object.layout.table]) {
+            if let Some(table) = find_table(tables, name) {
+                ids.push(table.id.clone());
+            }
+        }
+    }
+    ids
+}
+
+/// Learns the collations of the columns that link lines and movements to their owner.
 async fn learn_collations(
     entity: &mut Entity,
     database: &Database,
@@ -130,80 +130,63 @@ async fn learn_collations(
     };
     schema::learn_collations(database, dialect, &mut entity.head.table, linked).await?;
     for section in &mut entity.sections {
-        schema::learn_collations(database, dialect, &mut section.lines.table, &section.owner)
-            .await?;
+        let table = &mut section.lines.table;
+        schema::learn_collations(database, dialect, table, &section.owner).await?;
     }
     Ok(())
 }
 
-/// A view that joins tables stands for one of them, whatever their order in its FROM clause.
-fn choose_real_tables(entity: &mut Entity) {
-    // A register's columns may be shown from the catalogs that they refer to, so it keeps the first table.
-    let is_object = matches!(
-        entity.object.kind,
-        ObjectKind::Catalog | ObjectKind::Document
-    );
-    if let Some(column) = entity.key.first().filter(|_| is_object) {
-        entity.head.lineage.stand_for(column, None);
-    }
-    for section in &mut entity.sections {
-        if let Some(owner) = section.owner.first() {
-            section
-                .lines
-                .lineage
-                .stand_for(owner, entity.head.lineage.tables.first());
-        }
-    }
-}
-
-/// The one that is spelt just so, or else the only one that differs in case.
+/// Returns the item whose name is spelled exactly so, or else the only item whose name differs just
+/// in case. `has_name` gets an item and the function with which to compare names.
 pub fn find_named<T>(
-    all: impl Iterator<Item = T> + Clone,
-    is_it: impl Fn(&T, fn(&str, &str) -> bool) -> bool,
+    items: impl Iterator<Item = T> + Clone,
+    has_name: impl Fn(&T, fn(&str, &str) -> bool) -> bool,
 ) -> Option<T> {
-    all.clone()
-        .find(|item| is_it(item, |one, other| one == other))
-        .or_else(|| {
-            let mut alike = all.filter(|item| is_it(item, is_same_name));
-            alike.next().filter(|_| alike.next().is_none())
-        })
+    let is_exact = |item: &T| has_name(item, |one, other| one == other);
+    if let Some(item) = items.clone().find(is_exact) {
+        return Some(item);
+    }
+    let mut similar = items.filter(|item| has_name(item, is_same_name));
+    match (similar.next(), similar.next()) {
+        (Some(only), None) => Some(only),
+        _ => None,
+    }
 }
 
+/// `name` may start with a schema and a dot.
 fn find_table<'t>(tables: &'t [Table], name: &str) -> Option<&'t Table> {
     find_named(tables.iter(), |table, is_same| {
+        let is_full_name =
+            |(schema, name)| is_same(&table.schema, schema) && is_same(&table.name, name);
         table.is_visible && is_same(&table.name, name)
-            || name.split_once('.').is_some_and(|(schema, own)| {
-                is_same(&table.schema, schema) && is_same(&table.name, own)
-            })
+            || name.split_once('.').is_some_and(is_full_name)
     })
 }
 
 impl Resolver<'_> {
+    /// Returns `None` if one of the object's tables is missing, which is reported as an error.
     fn entity(&mut self, object: &Arc<Object>) -> Option<Entity> {
         let layout = &object.layout;
+        // Every table is looked up before giving up, so that all missing ones are reported.
         let head = self.relation(&layout.table, &layout.hide);
         let sections: Vec<_> = layout
             .sections
             .iter()
             .map(|section| self.section(section, &layout.hide))
             .collect();
-        let (head, sections) = (head?, sections.into_iter().collect::<Option<Vec<_>>>()?);
-        let scope = |(column, attribute): &(Name, String)| {
+        let head = head?;
+        let sections = sections.into_iter().collect::<Option<_>>()?;
+
+        let scope_column = |(column, attribute): &(Name, String)| {
             Some((self.column(&head, column)?, attribute.clone()))
         };
         let mut entity = Entity {
             object: object.clone(),
-            scope: layout.scope.iter().filter_map(scope).collect(),
+            scope: layout.scope.iter().filter_map(scope_column).collect(),
             key: self.columns(&head, &layout.key),
             identity: Vec::new(),
-            deletion_mark: layout
-                .deletion_mark
-                .as_ref()
-                .and_then(|name| self.flag(&head, name)),
-            posted: layout
-                .posted
-                .as_ref()
-                .and_then(|name| self.flag(&head, name)),
+            deletion_mark: self.flag_column(&head, layout.deletion_mark.as_ref()),
+            posted: self.flag_column(&head, layout.posted.as_ref()),
             recorder: self.columns(&head, &layout.recorder).pop(),
             recorder_type: self.columns(&head, &layout.recorder_type).pop(),
             dimensions: self.columns(&head, &layout.dimensions),
@@ -214,8 +197,8 @@ impl Resolver<'_> {
             head,
             sections,
         };
-        choose_real_tables(&mut entity);
-        settle_identity(&mut entity);
+        choose_base_tables(&mut entity);
+        choose_key_and_identity(&mut entity);
         self.check_hidden(&entity);
         self.check_key(&entity);
         keep_only_the_constant(&mut entity);
@@ -232,31 +215,25 @@ impl Resolver<'_> {
     }
 
     fn relation(&mut self, name: &Name, hide: &[Name]) -> Option<Relation> {
-        let Some(table) =
-            find_table(&self.tables, name).and_then(|table| self.underlying.table(&table.id))
-        else {
-            self.fits = false;
-            let titles: Vec<_> = self.tables.iter().map(Table::title).collect();
-            self.report
-                .error(
-                    "unknown-table",
-                    name.span,
-                    format!("the database has no table `{}`", name.value),
-                )
-                .suggest(
-                    name,
-                    titles.iter().map(String::as_str),
-                    "check the name, and that the connection may read it",
-                );
-            return None;
-        };
-        Some(Relation::new(
-            table,
-            hide,
-            &self.tables,
-            &self.underlying,
-            &self.references,
-        ))
+        let listed = find_table(&self.tables, name);
+        if let Some(table) = listed.and_then(|table| self.underlying.table(&table.id)) {
+            let relation = Relation::new(
+                table,
+                hide,
+                &self.tables,
+                &self.underlying,
+                &self.references,
+            );
+            return Some(relation);
+        }
+        self.fits = false;
+        let message = format!("the database has no table `{}`", name.value);
+        let titles: Vec<_> = self.tables.iter().map(Table::title).collect();
+        let hint = "check the name, and that the connection may read it";
+        self.report
+            .error("unknown-table", name.span, message)
+            .suggest(name, titles.iter().map(String::as_str), hint);
+        None
     }
 
     fn columns<'n>(
@@ -270,105 +247,88 @@ impl Resolver<'_> {
             .collect()
     }
 
+    /// Returns the database's spelling of a column's name. Reports an error if there is no such
+    /// column.
     fn column(&mut self, relation: &Relation, name: &Name) -> Option<String> {
-        let names = relation
-            .table
-            .columns
-            .iter()
-            .map(|column| column.name.as_str());
-        let found = find_named(names.clone(), |own, is_same| is_same(own, name));
-        if found.is_none() {
-            self.fits = false;
-            let message = format!(
-                "`{}` has no column `{}`",
-                relation.table.title(),
-                name.value
-            );
-            let all = format!("its columns are {}", quoted_list(names.clone()));
-            self.report
-                .error("unknown-column", name.span, message)
-                .suggest(name, names, all);
+        let columns = relation.table.columns.iter();
+        let names = columns.map(|column| column.name.as_str());
+        if let Some(found) = find_named(names.clone(), |column, is_same| is_same(column, name)) {
+            return Some(found.to_owned());
         }
-        found.map(str::to_owned)
+        self.fits = false;
+        let table = relation.table.title();
+        let message = format!("`{table}` has no column `{}`", name.value);
+        let hint = format!("its columns are {}", quoted_list(names.clone()));
+        self.report
+            .error("unknown-column", name.span, message)
+            .suggest(name, names, hint);
+        None
     }
 
-    fn flag(&mut self, relation: &Relation, name: &Name) -> Option<String> {
+    fn flag_column(&mut self, relation: &Relation, name: Option<&Name>) -> Option<String> {
+        let name = name?;
         let column = relation.column(&self.column(relation, name)?)?;
-        let is_flag = matches!(
+        let can_hold_a_flag = matches!(
             column.kind,
             Kind::Boolean | Kind::Integer | Kind::Untyped | Kind::Number | Kind::Decimal
         );
-        if !is_flag || column.filler == Some(Filler::Formula) {
+        if !can_hold_a_flag || column.is_generated() {
             let message = format!(
                 "`{}` cannot be set to true and false: it is {}",
                 column.name, column.declared
             );
-            self.misfit(
-                name.span,
-                &message,
-                "name a boolean or integer column that is not generated",
-            );
+            let hint = "name a boolean or integer column that is not generated";
+            self.report_misfit(name.span, &message, hint);
         }
         Some(column.name.clone())
     }
 
     fn check_hidden(&mut self, entity: &Entity) {
         for name in &entity.object.layout.hide {
-            let is_it = |column: &String| is_same_name(column, name);
-            if !entity
-                .relations()
-                .any(|relation| relation.hidden.iter().any(is_it))
-            {
+            let has_name = |column: &String| is_same_name(column, name);
+            let mut hidden = entity.relations().flat_map(|relation| &relation.hidden);
+            if !hidden.any(has_name) {
+                // No table of the object has this column, and the lookup reports that.
                 self.column(&entity.head, name);
-            } else if entity.key.iter().chain(&entity.constant).any(is_it) {
+            } else if entity.key.iter().chain(&entity.constant).any(has_name) {
                 let message = format!(
                     "`{}` cannot be hidden: callers name the object's rows by it",
                     name.value
                 );
-                self.misfit(
-                    name.span,
-                    &message,
-                    "give the object another `key`, or leave the column in view",
-                );
+                let hint = "give the object another `key`, or leave the column in view";
+                self.report_misfit(name.span, &message, hint);
             }
         }
     }
 
     fn check_key(&mut self, entity: &Entity) {
-        let Object {
-            layout, movements, ..
-        } = &*entity.object;
-        for (section, written) in entity.sections.iter().zip(&layout.sections) {
-            if written.owner.len() != entity.key.len() || entity.key.is_empty() {
+        let object = &entity.object;
+        let key_length = entity.key.len();
+        for (section, layout) in entity.sections.iter().zip(&object.layout.sections) {
+            let span = layout.name.span;
+            if layout.owner.len() != key_length || key_length == 0 {
                 let message = format!(
-                    "`owner` must name a column for each of the key, which has {}",
-                    entity.key.len()
+                    "`owner` must name a column for each of the key, which has {key_length}"
                 );
-                self.misfit(
-                    written.name.span,
-                    &message,
-                    "correct `owner`, or give the object its `key`",
-                );
+                let hint = "correct `owner`, or give the object its `key`";
+                self.report_misfit(span, &message, hint);
             }
             if entity.head.column(&section.name).is_some() {
-                self.misfit(
-                    written.name.span,
-                    "a column of the object has this name",
-                    "rename the section",
-                );
+                let message = "a column of the object has this name";
+                self.report_misfit(span, message, "rename the section");
             }
         }
-        if let Some(movement) = movements.first().filter(|_| entity.key.len() != 1) {
-            self.misfit(
-                movement.query.span,
-                "`:id` needs a key of one column",
-                "give the document such a `key`",
-            );
+        if let Some(movement) = object.movements.first()
+            && key_length != 1
+        {
+            let message = "`:id` needs a key of one column";
+            let hint = "give the document such a `key`";
+            self.report_misfit(movement.query.span, message, hint);
         }
     }
 
-    /// Each column of the query, with the register's that it fills.
-    async fn movement(
+    /// Returns each column of a movement's query, with the register's column that it fills.
+    async fn movement_columns(
         &mut self,
         movement: &Movement,
         document: &Entity,
@@ -376,109 +336,105 @@ impl Resolver<'_> {
         database: &Database,
     ) -> Result<Vec<(String, String)>, Failure> {
         let span = movement.query.span;
-        let query = movement.query.join(&cast_like(
-            "NULL",
-            document.head.column(&document.key[0]),
-            self.dialect,
-        ));
-        // One row of nulls, which tells the names and runs nothing.
+        let key = document.head.column(&document.key[0]);
+        let query = movement.query.join(&cast_like("NULL", key, self.dialect));
+        // This returns one row of nulls, which gives the column names without running the query.
         let probe = format!(
             "SELECT m.* FROM (SELECT 1) o LEFT JOIN (SELECT * FROM ({query}) q LIMIT 0) m ON 1 = 0"
         );
-        let names = match database
-            .select::<Row>(InternalQuery::new(probe, []), PROBE_TIMEOUT)
-            .await
-        {
-            Ok(rows) => rows
-                .into_iter()
-                .flatten()
-                .map(|(name, _)| span.with_value(name)),
+        let probe = InternalQuery::new(probe, []);
+        let rows: Vec<Row> = match database.select(probe, PROBE_TIMEOUT).await {
+            Ok(rows) => rows,
             Err(Failure::Internal { cause } | Failure::ValueRejected(cause)) => {
-                self.misfit(
-                    span,
-                    &format!("the database rejects this query: {cause}"),
-                    "try it in the database's shell",
-                );
+                let message = format!("the database rejects this query: {cause}");
+                self.report_misfit(span, &message, "try it in the database's shell");
                 return Ok(Vec::new());
             }
             Err(failure) => return Err(failure),
         };
+
+        // The gateway fills the recorder itself, whatever the query selects for it.
         let is_recorder = |name: &String| {
-            register
-                .recorder
-                .iter()
-                .chain(&register.recorder_type)
-                .any(|own| own == name)
+            register.recorder.as_ref() == Some(name)
+                || register.recorder_type.as_ref() == Some(name)
         };
-        let mut columns: Vec<_> = names
-            .filter_map(|name| Some((name.value.clone(), self.column(&register.head, &name)?)))
-            .collect();
-        columns.retain(|(_, column)| !is_recorder(column));
-        let is_filled = |name: &String| {
-            is_recorder(name)
-                || columns.iter().any(|(_, own)| own == name)
-                || register.scope.iter().any(|(own, _)| own == name)
-        };
-        for column in register
-            .head
-            .table
-            .columns
-            .iter()
-            .filter(|column| column.is_required() && !is_filled(&column.name))
-        {
-            let message = format!(
-                "`{}` needs `{}`, which this query does not give",
-                register.name(),
-                column.name
-            );
-            self.misfit(span, &message, "select it, under that name");
+        let mut columns = Vec::new();
+        for (name, _) in rows.into_iter().flatten() {
+            let name = span.with_value(name);
+            if let Some(column) = self.column(&register.head, &name)
+                && !is_recorder(&column)
+            {
+                columns.push((name.value, column));
+            }
+        }
+        for column in &register.head.table.columns {
+            let name = &column.name;
+            let is_selected = columns.iter().any(|(_, filled)| filled == name);
+            let is_filled = is_selected || is_recorder(name) || register.is_scope_column(name);
+            if column.is_required() && !is_filled {
+                let register = register.name();
+                let message =
+                    format!("`{register}` needs `{name}`, which this query does not give");
+                self.report_misfit(span, &message, "select it, under that name");
+            }
         }
         Ok(columns)
     }
 
-    fn misfit(&mut self, span: Span, message: &str, hint: &str) {
+    fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
         self.fits = false;
         self.report.error("data-misfit", span, message).hint(hint);
     }
 }
 
-fn settle_identity(entity: &mut Entity) {
-    let primary = entity.head.primary_key();
-    if entity.object.is_keyed_by_dimensions() {
-        entity.key = entity
-            .dimensions
-            .iter()
-            .chain(&entity.period)
-            .cloned()
-            .collect();
+/// A view that joins tables represents one of them, its base table. That is the table that the key
+/// or the owner comes from, whatever the order of the view's FROM clause.
+fn choose_base_tables(entity: &mut Entity) {
+    // A register's columns may come from the catalogs that they refer to, so a register keeps the
+    // first table.
+    let is_catalog_or_document = matches!(
+        entity.object.kind,
+        ObjectKind::Catalog | ObjectKind::Document
+    );
+    if is_catalog_or_document && let Some(column) = entity.key.first() {
+        entity.head.lineage.stand_for(column, None);
     }
-    if entity.key.is_empty() && entity.object.kind != ObjectKind::Constant {
-        entity.key.clone_from(&primary);
-    }
-    entity.identity.clone_from(&entity.key);
-    if primary.is_empty() || !primary.iter().all(|column| entity.key.contains(column)) {
-        let scope = entity
-            .scope
-            .iter()
-            .map(|(column, _)| column)
-            .filter(|column| !entity.key.contains(column));
-        entity.identity.extend(scope.cloned());
+    let head_table = entity.head.lineage.tables.first();
+    for section in &mut entity.sections {
+        if let Some(owner) = section.owner.first() {
+            section.lines.lineage.stand_for(owner, head_table);
+        }
     }
 }
 
-/// The rest of a constant's row belongs to other constants, or to nobody.
-fn keep_only_the_constant(entity: &mut Entity) {
-    if let Some(constant) = &entity.constant {
-        entity
-            .head
-            .table
-            .columns
-            .retain(|column| column.name == *constant || entity.identity.contains(&column.name));
-        entity.head.hidden = entity
-            .identity
-            .iter()
-            .filter(|column| *column != constant)
-            .cloned()
-            .collect();
+fn choose_key_and_identity(entity: &mut Entity) {
+    let primary_key = entity.head.primary_key();
+    if entity.object.is_keyed_by_dimensions() {
+        entity.key = [&entity.dimensions, entity.period.as_slice()].concat();
     }
+    if entity.key.is_empty() && entity.object.kind != ObjectKind::Constant {
+        entity.key.clone_from(&primary_key);
+    }
+    entity.identity.clone_from(&entity.key);
+    let is_unique =
+        !primary_key.is_empty() && primary_key.iter().all(|name| entity.key.contains(name));
+    if !is_unique {
+        for (column, _) in &entity.scope {
+            if !entity.key.contains(column) {
+                entity.identity.push(column.clone());
+            }
+        }
+    }
+}
+
+/// The other columns of a constant's row belong to other constants, or to no object at all.
+fn keep_only_the_constant(entity: &mut Entity) {
+    let Some(constant) = &entity.constant else {
+        return;
+    };
+    let head = &mut entity.head;
+    let is_needed = |name: &String| name == constant || entity.identity.contains(name);
+    head.table.columns.retain(|column| is_needed(&column.name));
+    head.hidden.clone_from(&entity.identity);
+    head.hidden.retain(|name| name != constant);
 }

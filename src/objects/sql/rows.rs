@@ -314,7 +314,8 @@ fn require_privilege(relation: &Relation, is_allowed: bool) -> Result<(), Failur
     }
 }
 
-/// A primary key is not always unique. It may hold NULL, or have a stricter collation than its column.
+/// A primary key is not always unique. It may hold NULL, or have a stricter collation than its
+/// column.
 fn require_at_most_one(relation: &Relation, affected: u64) -> Result<(), Failure> {
     if affected > 1 && relation.table.counts_its_changes() {
         return Err(DataError::Ambiguous(relation.table.title()).into());

@@ -1,23 +1,22 @@
-//! Writes the gateway's own statements. Names are quoted, and values are bound.
+//! Builds the gateway's own statements. Names are always quoted, and values are always bound.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::dialect::{Column, DataDialect, all_of, quoted};
 use crate::objects::model::Row;
 use crate::objects::rules::scope::Scope;
-
-use crate::dialect::{Column, DataDialect};
-pub use crate::dialect::{all_of, full_name, quoted};
 use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// The most that one statement reads of an object, or of its history.
 const MAX_READ_BYTES: usize = 64 << 20;
 
-/// The values of one statement.
+/// Collects the parameters of one statement.
 pub struct Binder {
     dialect: &'static dyn DataDialect,
+    /// Each parameter's value, after the name that an error about it mentions.
     values: Vec<(String, Value)>,
 }
 
@@ -29,7 +28,8 @@ impl Binder {
         }
     }
 
-    /// The SQL that stands for `value`. If the database refuses it, `name` is blamed.
+    /// Binds `value`, and returns the SQL for it. If the database rejects the value, the error
+    /// names the argument `name`.
     pub fn value(&mut self, name: &str, value: &Value) -> String {
         if let Value::Object(tagged) = value {
             return match tagged.get("hex") {
@@ -41,21 +41,21 @@ impl Binder {
                 None => "-9e999".into(),
             };
         }
-        self.values
-            .push((name.into(), self.dialect.bound_value(value)));
+        let bound = self.dialect.bound_value(value);
+        self.values.push((name.into(), bound));
         self.dialect.numbered_marker(self.values.len())
     }
 
-    /// The condition that each column has its value in `row`.
+    /// Returns the condition that each column has its value in `row`.
     pub fn equal_to(&mut self, row: &Row) -> String {
         self.equal_to_in("", row)
     }
 
-    /// `table` is empty, or a name and a dot.
-    pub fn equal_to_in(&mut self, table: &str, row: &Row) -> String {
+    /// Like [`Self::equal_to`]. `prefix` is empty, or the name of a table and a dot.
+    pub fn equal_to_in(&mut self, prefix: &str, row: &Row) -> String {
         all_of(row.iter().map(|(name, value)| match value {
-            Value::Null => format!("{table}{} IS NULL", quoted(name)),
-            value => format!("{table}{} = {}", quoted(name), self.value(name, value)),
+            Value::Null => format!("{prefix}{} IS NULL", quoted(name)),
+            value => format!("{prefix}{} = {}", quoted(name), self.value(name, value)),
         }))
     }
 
@@ -105,31 +105,30 @@ impl Binder {
 }
 
 pub fn quoted_all<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    names
-        .into_iter()
-        .map(|name| quoted(name))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<_> = names.into_iter().map(|name| quoted(name)).collect();
+    names.join(", ")
 }
 
-/// Reads the columns in forms that [`Binder::value`] writes back unchanged.
+/// Returns a select list that reads the columns in forms that [`Binder::value`] writes back
+/// unchanged.
 pub fn select_list<'a>(
     columns: impl IntoIterator<Item = &'a Column>,
-    dialect: &'static dyn DataDialect,
+    dialect: &dyn DataDialect,
 ) -> String {
-    columns
+    let items: Vec<_> = columns
         .into_iter()
         .map(|column| dialect.lossless_column(column))
-        .reduce(|all, next| format!("{all}, {next}"))
-        .unwrap_or_else(|| "1 AS one".into())
+        .collect();
+    if items.is_empty() {
+        "1 AS one".into()
+    } else {
+        items.join(", ")
+    }
 }
 
-/// For a value in the map's own SQL, where the database may find no type for it.
-pub fn cast_like(
-    value: &str,
-    column: Option<&Column>,
-    dialect: &'static dyn DataDialect,
-) -> String {
+/// Gives a value the type of `column`. This is for the map's own SQL, where the database may not be
+/// able to infer a type.
+pub fn cast_like(value: &str, column: Option<&Column>, dialect: &dyn DataDialect) -> String {
     match column {
         Some(column) => format!(" {} ", dialect.cast_like(value, column)),
         None => format!(" {value} "),

@@ -1,49 +1,48 @@
-//! Reads from the text of triggers what they write. It does not follow the functions that they call.
+//! Reads the text of triggers to learn what they write. It does not follow the functions they call.
 
 use serde::Deserialize;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::SqlStore;
 use crate::call::Failure;
 use crate::dialect::DataDialect;
-use crate::objects::model::Entity;
-use crate::objects::model::Relation;
-use crate::objects::sql::SqlStore;
+use crate::objects::model::{Entity, Relation};
 
-/// A trigger whose text has the name of some table in it.
+/// A trigger whose text contains the name of the target table.
 #[derive(Deserialize)]
 struct Trigger {
-    /// The id of the table or the view that it is on.
+    /// The id of the table or the view that the trigger is on.
     owner: String,
-    /// The name of the table that was asked about.
+    /// The name of the table that was searched for.
     target: String,
-    /// `table` or `view`, for its owner.
+    /// The kind of the owner, which is `table` or `view`.
     kind: String,
     text: String,
 }
 
 impl SqlStore<'_> {
-    /// Whether a trigger of one of the object's own tables inserts into the table with this id.
-    pub async fn is_filled_by_triggers_of(
+    /// Returns whether a trigger on one of the object's tables inserts into the table with this id.
+    pub(super) async fn is_filled_by_triggers_of(
         &mut self,
         entity: &Entity,
         table: &str,
     ) -> Result<bool, Failure> {
-        let is_own = |trigger: &&Trigger| {
-            let mut find_table = entity
+        for trigger in self.triggers_naming(table).await? {
+            let is_on_object = entity
                 .relations()
-                .flat_map(|own| [&own.table].into_iter().chain(&own.underlying));
-            find_table.any(|table| table.id == trigger.owner)
-        };
-        let triggers = self.triggers_naming(table).await?;
-        Ok(triggers.iter().filter(is_own).any(|own| {
-            own.writes(&own.words(self.model.dialect), "into")
-                .next()
-                .is_some()
-        }))
+                .any(|relation| relation.find_table(&trigger.owner).is_some());
+            if is_on_object {
+                let words = trigger.words(self.model.dialect);
+                if !trigger.writes_to_target(&words, "into").is_empty() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
-    /// Whether a trigger of another table sets this column.
-    pub async fn is_set_from_another_table(
+    /// Returns whether a trigger on another table sets this column.
+    pub(super) async fn is_set_from_another_table(
         &mut self,
         relation: &Relation,
         name: &str,
@@ -52,24 +51,16 @@ impl SqlStore<'_> {
             return Ok(false);
         };
         let column = column.name.to_lowercase();
-        let sets_it = |statement: &[String]| {
-            let assignments = statement
-                .split(|word| word == ";" || word == "where")
-                .next()
-                .unwrap_or_default();
-            assignments
-                .windows(3)
-                .any(|own| (own[0] == "set" || own[0] == ",") && own[1] == column && own[2] == "=")
-        };
-        let triggers = self.triggers_naming(&table.id).await?;
-        let mut others = triggers
-            .iter()
-            .filter(|trigger| trigger.owner != table.id && trigger.kind == "table");
-        Ok(others.any(|trigger| {
-            trigger
-                .writes(&trigger.words(self.model.dialect), "update")
-                .any(sets_it)
-        }))
+        for trigger in self.triggers_naming(&table.id).await? {
+            if trigger.owner != table.id && trigger.kind == "table" {
+                let words = trigger.words(self.model.dialect);
+                let updates = trigger.writes_to_target(&words, "update");
+                if updates.iter().any(|update| sets_column(update, &column)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     async fn triggers_naming(&mut self, table: &str) -> Result<Vec<Trigger>, Failure> {
@@ -81,40 +72,57 @@ impl SqlStore<'_> {
 }
 
 impl Trigger {
-    /// Its words and signs in lower case, with no quotes around names.
+    /// Returns the words and signs of its text. Words are in lower case and have no quotes.
     fn words(&self, dialect: &dyn DataDialect) -> Vec<String> {
         let word = |token| match token {
             Token::Whitespace(_) => None,
             Token::Word(word) => Some(word.value.to_lowercase()),
             other => Some(other.to_string()),
         };
-        Tokenizer::new(dialect.parser(), &self.text)
-            .tokenize()
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(word)
-            .collect()
+        let tokens = Tokenizer::new(dialect.parser(), &self.text).tokenize();
+        let tokens = tokens.unwrap_or_default();
+        tokens.into_iter().filter_map(word).collect()
     }
 
-    /// What follows each place where the target is named after `keyword`.
-    fn writes<'w>(
-        &'w self,
-        words: &'w [String],
-        keyword: &'w str,
-    ) -> impl Iterator<Item = &'w [String]> {
-        (0..words.len())
-            .filter(move |at| words[*at] == keyword)
-            .filter_map(|at| {
-                let rest = match &words[at + 1..] {
-                    [or, _, rest @ ..] if or == "or" => rest,
-                    [only, rest @ ..] if only == "only" => rest,
-                    rest => rest,
-                };
-                let (name, rest) = match rest {
-                    [_, dot, rest @ ..] if dot == "." => rest.split_first()?,
-                    rest => rest.split_first()?,
-                };
-                (*name == self.target.to_lowercase()).then_some(rest)
-            })
+    /// Finds each place where `keyword` is followed by the target table. Returns, for each of them,
+    /// the words after the table's name.
+    fn writes_to_target<'w>(&self, words: &'w [String], keyword: &str) -> Vec<&'w [String]> {
+        let target = self.target.to_lowercase();
+        let mut writes = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            if word == keyword
+                && let Some((name, rest)) = split_table_name(&words[index + 1..])
+                && *name == target
+            {
+                writes.push(rest);
+            }
+        }
+        writes
     }
+}
+
+/// Returns the name of the table that starts these words, and the words after it. A leading `ONLY`,
+/// a clause such as `OR REPLACE`, and a schema are skipped.
+fn split_table_name(words: &[String]) -> Option<(&String, &[String])> {
+    let words = match words {
+        [or, _, rest @ ..] if or == "or" => rest,
+        [only, rest @ ..] if only == "only" => rest,
+        words => words,
+    };
+    match words {
+        [_, dot, rest @ ..] if dot == "." => rest.split_first(),
+        words => words.split_first(),
+    }
+}
+
+/// `update` holds the words that follow the table's name in an UPDATE.
+fn sets_column(update: &[String], column: &str) -> bool {
+    let assignments = update.split(|word| word == ";" || word == "where").next();
+    let is_assignment = |words: &[String]| {
+        (words[0] == "set" || words[0] == ",") && words[1] == column && words[2] == "="
+    };
+    assignments
+        .unwrap_or_default()
+        .windows(3)
+        .any(is_assignment)
 }

@@ -1,42 +1,42 @@
-//! Finds out whether an object that an undo would mark for deletion is in use.
+//! Finds out whether other rows refer to an object that an undo would mark for deletion.
 
+use super::SqlStore;
+use super::references::referring_condition;
 use crate::call::{DataError, Failure};
-use crate::objects::model::Entity;
-use crate::objects::model::Row;
-use crate::objects::model::{Referrer, Relation};
-use crate::objects::sql::SqlStore;
-use crate::objects::sql::references::referring_condition;
-use crate::objects::sql::statement::{all_of, full_name, quoted};
-use crate::sources::sql::schema::Reference;
+use crate::dialect::{Reference, all_of, full_name, quoted};
+use crate::objects::model::{Entity, Referrer, Relation, Row};
 
 impl SqlStore<'_> {
-    /// Refuses if other rows refer to the object. An object that is marked for deletion no longer counts, nor do its lines.
-    pub async fn require_no_referring_rows(
+    /// Refuses if other rows refer to the object. The rows of objects that are marked for deletion
+    /// do not count, and neither do the rows of a log.
+    pub(super) async fn require_no_referring_rows(
         &mut self,
         entity: &Entity,
         identity: &Row,
     ) -> Result<(), Failure> {
         let head = &entity.head;
-        let joined = head.lineage.tables.get(1..).unwrap_or_default();
-        let is_own = |id: &String| head.lineage.tables.first() == Some(id) || !joined.contains(id);
+        // A row that refers to a table that the object's view joins in does not refer to the
+        // object.
+        let is_joined_in = |table: &String| {
+            let tables = &head.lineage.tables;
+            tables.first() != Some(table) && tables.contains(table)
+        };
         let mut unseen = Vec::new();
-        for referrer in head
-            .referrers
-            .iter()
-            .filter(|referrer| is_own(&referrer.reference.to))
-        {
-            if self.is_log_of(entity, &referrer.reference.from).await? {
+        for referrer in &head.referrers {
+            let reference = &referrer.reference;
+            if is_joined_in(&reference.to) || self.is_log_of(entity, &reference.from).await? {
                 continue;
             }
+            let is_unmarked = self.unmarked_conditions(reference);
             if self
-                .has_referring_row(head, identity, referrer, self.unmarked(&referrer.reference))
+                .has_referring_row(head, identity, referrer, is_unmarked)
                 .await?
             {
                 return Err(DataError::InUse.into());
             }
             if referrer.table.is_none()
                 || referrer.referred_columns.is_none()
-                || referrer.reference.is_filtered
+                || reference.is_filtered
             {
                 unseen.push(referrer);
             }
@@ -44,36 +44,39 @@ impl SqlStore<'_> {
         if unseen.is_empty() {
             return Ok(());
         }
-        // Only the database knows of these, and it tells when the row is deleted.
-        let deleted = self
-            .probe(async |session| session.try_deleting(entity, identity, &unseen).await)
-            .await?;
-        let is_named = |message: &str| {
+
+        // Only the database can see these referring rows. It reports them when the row is deleted.
+        let delete = async |store: &mut Self| store.try_deleting(entity, identity, &unseen).await;
+        let names_unseen_key = |message: &str| {
             unseen.iter().any(|referrer| {
-                message.contains(referrer.reference.name.as_deref().unwrap_or("FOREIGN KEY"))
+                let name = referrer.reference.name.as_deref();
+                message.contains(name.unwrap_or("FOREIGN KEY"))
             })
         };
-        match deleted {
-            Err(Failure::Constraint(message)) if is_named(&message) => Err(DataError::InUse.into()),
+        match self.probe(delete).await? {
+            Err(Failure::Constraint(message)) if names_unseen_key(&message) => {
+                Err(DataError::InUse.into())
+            }
             Err(Failure::Data(DataError::Referred)) => Err(DataError::InUse.into()),
             Err(failure) if failure.status() > 500 => Err(failure),
             _ => Ok(()),
         }
     }
 
-    /// Whether the object's own triggers fill the table with this id, and no other object of the map is kept there.
+    /// Returns whether the table with this id is a log of the object: the object's own triggers
+    /// fill it, and it stores no object of the map.
     async fn is_log_of(&mut self, entity: &Entity, table: &String) -> Result<bool, Failure> {
-        let is_kept_there =
-            |own: &Relation| own.table.id == *table || own.lineage.tables.first() == Some(table);
-        let is_mapped = self
-            .model
-            .entities
-            .iter()
-            .flat_map(Entity::relations)
-            .any(is_kept_there);
-        Ok(!is_mapped && self.is_filled_by_triggers_of(entity, table).await?)
+        let is_stored_there = |relation: &Relation| {
+            relation.table.id == *table || relation.lineage.tables.first() == Some(table)
+        };
+        let mut relations = self.model.entities.iter().flat_map(Entity::relations);
+        if relations.any(is_stored_there) {
+            return Ok(false);
+        }
+        self.is_filled_by_triggers_of(entity, table).await
     }
 
+    /// Deletes the object, to see whether one of `referrers` stops that. It must run in a probe.
     async fn try_deleting(
         &mut self,
         entity: &Entity,
@@ -82,45 +85,14 @@ impl SqlStore<'_> {
     ) -> Result<(), Failure> {
         let head = &entity.head;
         for section in &entity.sections {
-            self.delete_unless_referred(
-                &section.lines,
-                &section.owner_values(entity, identity),
-                &[],
-            )
-            .await?;
+            let owner = section.owner_values(entity, identity);
+            self.delete_unless_referred(&section.lines, &owner, &[])
+                .await?;
         }
-        // The referring rows in sight are those of marked objects, and would pass for unseen ones.
+        // The referring rows that the connection can see belong to marked objects. They are deleted
+        // first, or they would be taken for unseen rows.
         for referrer in referrers {
-            let (Some(other), Some(own)) = (&referrer.table, &referrer.referred_columns) else {
-                continue;
-            };
-            if !self
-                .has_referring_row(head, identity, referrer, Vec::new())
-                .await?
-            {
-                continue;
-            }
-            let mut binder = self.binder();
-            let (row, refers) = (
-                binder.equal_to_in("doomed.", identity),
-                referring_condition(own, &referrer.reference),
-            );
-            let doomed = format!(
-                "SELECT 1 FROM {} doomed WHERE {row} AND {refers}",
-                full_name(&head.table)
-            );
-            self.execute(
-                format!(
-                    "DELETE FROM {} AS other WHERE EXISTS ({doomed})",
-                    full_name(other)
-                ),
-                binder,
-            )
-            .await?;
-            if self
-                .has_referring_row(head, identity, referrer, Vec::new())
-                .await?
-            {
+            if !self.delete_referring_rows(head, identity, referrer).await? {
                 return Ok(());
             }
         }
@@ -129,52 +101,84 @@ impl SqlStore<'_> {
         self.check_deferred_constraints().await
     }
 
-    /// The conditions that the referring row `other` is no part of an object that is marked for deletion.
-    fn unmarked(&self, reference: &Reference) -> Vec<String> {
-        let condition = |entity: &Entity, relation: &Relation, link: &[String]| {
-            let pair = |(key, own): (&String, &String)| {
-                let (table, column) = relation.original(own)?;
-                let cast = if entity.head.column(key)?.kind == column.kind {
-                    ""
-                } else {
-                    self.model.dialect.mixed_comparison_cast()
-                };
-                (table.id == reference.from && !column.is_unreadable).then(|| {
-                    format!(
-                        "marked.{}{cast} = other.{}{cast}",
-                        quoted(key),
-                        quoted(&column.name)
-                    )
-                })
-            };
-            let pairs: Vec<_> = entity
-                .key
-                .iter()
-                .zip(link)
-                .map(pair)
-                .collect::<Option<_>>()?;
-            let (table, mark) = (
-                full_name(&entity.head.table),
-                quoted(entity.deletion_mark.as_ref()?),
-            );
-            let is_marked = format!("CAST(marked.{mark} AS integer) <> 0");
-            (!pairs.is_empty()).then(|| {
-                format!(
-                    "NOT EXISTS (SELECT 1 FROM {table} marked WHERE {} AND {is_marked})",
-                    all_of(pairs)
-                )
-            })
+    /// Deletes the referring rows that the connection can see. Returns whether all of them are
+    /// gone.
+    async fn delete_referring_rows(
+        &mut self,
+        head: &Relation,
+        identity: &Row,
+        referrer: &Referrer,
+    ) -> Result<bool, Failure> {
+        let (Some(other), Some(referred)) = (&referrer.table, &referrer.referred_columns) else {
+            return Ok(true);
         };
+        let has_any = self.has_referring_row(head, identity, referrer, Vec::new());
+        if !has_any.await? {
+            return Ok(true);
+        }
+        let mut binder = self.binder();
+        let table = full_name(&head.table);
+        let matches = binder.equal_to_in("doomed.", identity);
+        let refers = referring_condition(referred, &referrer.reference);
+        let doomed = format!("SELECT 1 FROM {table} doomed WHERE {matches} AND {refers}");
+        let other = full_name(other);
+        let statement = format!("DELETE FROM {other} AS other WHERE EXISTS ({doomed})");
+        self.execute(statement, binder).await?;
+        let has_any_left = self.has_referring_row(head, identity, referrer, Vec::new());
+        Ok(!has_any_left.await?)
+    }
+
+    /// Returns the conditions that the referring row `other` is neither a marked object nor a line
+    /// of one.
+    fn unmarked_conditions(&self, reference: &Reference) -> Vec<String> {
         let mut conditions = Vec::new();
         for entity in &self.model.entities {
-            conditions.extend(condition(entity, &entity.head, &entity.key));
-            conditions.extend(
-                entity
-                    .sections
-                    .iter()
-                    .filter_map(|own| condition(entity, &own.lines, &own.owner)),
-            );
+            let own_table = (&entity.head, &entity.key);
+            let sections = entity.sections.iter();
+            let section_tables = sections.map(|section| (&section.lines, &section.owner));
+            for (relation, link) in std::iter::once(own_table).chain(section_tables) {
+                if let Some(condition) = self.unmarked_condition(reference, entity, relation, link)
+                {
+                    conditions.push(condition);
+                }
+            }
         }
         conditions
+    }
+
+    /// `link` names the columns of `relation` that hold the key of `entity`. Returns `None` if the
+    /// entity has no deletion mark, or if those columns are not readable in the referring table.
+    fn unmarked_condition(
+        &self,
+        reference: &Reference,
+        entity: &Entity,
+        relation: &Relation,
+        link: &[String],
+    ) -> Option<String> {
+        let mark = quoted(entity.deletion_mark.as_ref()?);
+        let mut comparisons = Vec::new();
+        for (key, name) in entity.key.iter().zip(link) {
+            let (table, column) = relation.original(name)?;
+            if table.id != reference.from || column.is_unreadable {
+                return None;
+            }
+            let cast = if entity.head.column(key)?.kind == column.kind {
+                ""
+            } else {
+                self.model.dialect.mixed_comparison_cast()
+            };
+            let key = quoted(key);
+            let column = quoted(&column.name);
+            comparisons.push(format!("marked.{key}{cast} = other.{column}{cast}"));
+        }
+        if comparisons.is_empty() {
+            return None;
+        }
+        let table = full_name(&entity.head.table);
+        let is_owner = all_of(comparisons);
+        let is_marked = format!("CAST(marked.{mark} AS integer) <> 0");
+        Some(format!(
+            "NOT EXISTS (SELECT 1 FROM {table} marked WHERE {is_owner} AND {is_marked})"
+        ))
     }
 }

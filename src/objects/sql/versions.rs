@@ -22,7 +22,8 @@ impl SqlStore<'_> {
             return Ok(());
         }
         self.lock_name(VERSIONS_TABLE).await?;
-        // This is checked again, because CREATE INDEX locks the table even when it has nothing to do.
+        // This is checked again, because CREATE INDEX locks the table even when it has nothing to
+        // do.
         if !self.versions_table_exists().await? {
             for statement in CREATE_TABLE.split(';') {
                 self.run_command(statement).await?;

@@ -1,127 +1,117 @@
-//! What `lint --connect` warns of: where the database keeps `data` from doing all that the map says.
+//! The warnings of `lint --connect`: where the database keeps `data` from doing what the map says.
 
 use std::collections::HashSet;
 
 use crate::call::{Failure, Language};
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::objects::model::Relation;
-use crate::objects::model::{Entity, Model};
+use crate::objects::model::{Entity, Model, Relation};
 use crate::plan::{Requirement, Requirements, is_same_name};
 use crate::sources::sql::Database;
 use crate::sources::sql::schema::{self, Constraint};
 
-/// Columns of real tables, each after its table's id.
+/// A set of columns of real tables. Each is the id of its table and its own name.
 type ColumnSet<'a> = HashSet<(&'a str, &'a str)>;
 
-impl Model {
-    pub async fn warn(&self, database: &Database, report: &mut Report) -> Result<(), Failure> {
-        let guarded = self
-            .entities
-            .iter()
-            .flat_map(Entity::relations)
-            .filter(|own| !own.hidden.is_empty());
-        let tables: HashSet<_> = guarded
-            .flat_map(|own| own.underlying.iter().chain([&own.table]))
-            .map(|table| &table.id)
-            .collect();
-        let constraints = schema::constraints(
-            database,
-            self.dialect,
-            tables.into_iter().cloned().collect(),
-        )
-        .await?;
-        for entity in &self.entities {
-            let is_written = self.is_written(entity);
-            self.warn_of_loose_owners(entity, report);
-            warn_of_revealed_values(entity, is_written, &constraints, report);
-            if is_written {
-                self.warn_of_no_writes(entity, report);
-                warn_of_unstored_columns(entity, report);
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether the map lets anybody write it, or post a document that moves it.
-    fn is_written(&self, entity: &Entity) -> bool {
-        let is_nobody = |own: &Requirement| matches!(own, Requirement::Writer { groups, .. } if groups.is_empty());
-        let has_writers = |requirements: &Requirements| !requirements.iter().any(is_nobody);
-        let moves_it = |document: &Entity| {
-            self.registers(document)
-                .any(|own| std::ptr::eq(own, entity))
-        };
-        match entity.is_written_by_posting() {
-            true => self
-                .entities
-                .iter()
-                .any(|document| has_writers(&document.object.posting) && moves_it(document)),
-            false => has_writers(&entity.object.writing),
+pub async fn report_all(
+    model: &Model,
+    database: &Database,
+    report: &mut Report,
+) -> Result<(), Failure> {
+    let tables = tables_with_hidden_columns(model);
+    let constraints = schema::constraints(database, model.dialect, tables).await?;
+    for entity in &model.entities {
+        let is_written = is_written(model, entity);
+        warn_of_loose_owners(model, entity, report);
+        warn_of_revealed_values(entity, is_written, &constraints, report);
+        if is_written {
+            warn_of_failing_writes(model, entity, report);
+            warn_of_unstored_columns(entity, report);
         }
     }
+    Ok(())
+}
 
-    fn warn_of_no_writes(&self, entity: &Entity, report: &mut Report) {
-        if let Some(refusal) = self.write_obstacle(entity) {
-            let cause = Failure::from(refusal).message(Language::English);
-            report
-                .warning(
-                    "unwritable-object",
-                    entity.object.name.span,
-                    format!("the map allows writes that fail: {cause}"),
-                )
-                .hint("give the object `write: []`, or give it a key and the connection the privilege");
-        }
+/// Returns the ids of the relations that have hidden columns, and of the tables under them.
+fn tables_with_hidden_columns(model: &Model) -> Vec<String> {
+    let relations = model.entities.iter().flat_map(Entity::relations);
+    let ids: HashSet<_> = relations
+        .filter(|relation| !relation.hidden.is_empty())
+        .flat_map(|relation| relation.underlying.iter().chain([&relation.table]))
+        .map(|table| &table.id)
+        .collect();
+    ids.into_iter().cloned().collect()
+}
+
+/// Returns whether the map lets any caller write the object, or post a document that moves it.
+fn is_written(model: &Model, entity: &Entity) -> bool {
+    if !entity.is_written_by_posting() {
+        return has_writers(&entity.object.writing);
     }
+    let mut documents = model.entities.iter();
+    documents.any(|document| has_writers(&document.object.posting) && model.moves(document, entity))
+}
 
-    fn warn_of_loose_owners(&self, entity: &Entity, report: &mut Report) {
-        let sections = entity
-            .object
-            .layout
-            .sections
-            .iter()
-            .map(|section| section.name.span);
-        let spans = sections.chain(
-            entity
-                .object
-                .movements
-                .iter()
-                .map(|movement| movement.query.span),
-        );
-        for (link, span) in self.links(entity).iter().zip(spans) {
-            if let Some((key, owner)) = link.loose_pair() {
-                let message = format!(
-                    "`{}` takes different values of the key `{}` for one and the same",
-                    owner.name, key.name
-                );
-                report
-                    .warning("loose-owner", span, message)
-                    .hint("give both columns one type and collation; until then, objects that it cannot tell apart are refused");
-            }
+fn has_writers(requirements: &Requirements) -> bool {
+    !requirements.iter().any(|requirement| {
+        matches!(requirement, Requirement::Writer { groups, .. } if groups.is_empty())
+    })
+}
+
+fn warn_of_failing_writes(model: &Model, entity: &Entity, report: &mut Report) {
+    if let Some(obstacle) = model.write_obstacle(entity) {
+        let cause = Failure::from(obstacle).message(Language::English);
+        let message = format!("the map allows writes that fail: {cause}");
+        report
+            .warning("unwritable-object", entity.object.name.span, message)
+            .hint("give the object `write: []`, or give it a key and the connection the privilege");
+    }
+}
+
+fn warn_of_loose_owners(model: &Model, entity: &Entity, report: &mut Report) {
+    let object = &entity.object;
+    let section_spans = object
+        .layout
+        .sections
+        .iter()
+        .map(|section| section.name.span);
+    let movement_spans = object.movements.iter().map(|movement| movement.query.span);
+    let spans = section_spans.chain(movement_spans);
+    for (link, span) in model.links(entity).iter().zip(spans) {
+        if let Some((key, owner)) = link.loose_pair() {
+            let message = format!(
+                "`{}` takes different values of the key `{}` for one and the same",
+                owner.name, key.name
+            );
+            report.warning("loose-owner", span, message).hint(
+                "give both columns one type and collation; until then, objects that it cannot \
+                tell apart are refused",
+            );
         }
     }
 }
 
-/// Only the rows of registers and sections are ever deleted and put back.
+/// Only the rows of sections and registers are ever deleted and put back.
 fn warn_of_unstored_columns(entity: &Entity, report: &mut Report) {
-    let layout = &entity.object.layout;
-    let is_register = entity.is_keyed_by_fields() || entity.is_written_by_posting();
-    let sections = entity
-        .sections
-        .iter()
-        .zip(&layout.sections)
-        .map(|(own, written)| (&own.lines, written.table.span));
-    for (relation, span) in sections.chain(is_register.then_some((&entity.head, layout.table.span)))
-    {
-        let unstored_columns = relation.unstored_columns();
-        if !unstored_columns.is_empty() && relation.table.takes_deletes {
-            let (table, columns) = (relation.table.title(), quoted_list(unstored_columns));
-            report
-                .warning(
-                    "unstored-column",
-                    span,
-                    format!("undo cannot bring back a row of `{table}`: no version holds {columns}"),
-                )
-                .hint("let the connection read every column, and list under `hide` those that callers must not see");
+    let mut check = |relation: &Relation, span: Span| {
+        let unstored = relation.unstored_columns();
+        if unstored.is_empty() || !relation.table.takes_deletes {
+            return;
         }
+        let table = relation.table.title();
+        let columns = quoted_list(unstored);
+        let message =
+            format!("undo cannot bring back a row of `{table}`: no version holds {columns}");
+        report.warning("unstored-column", span, message).hint(
+            "let the connection read every column, and list under `hide` those that callers must \
+            not see",
+        );
+    };
+    let layout = &entity.object.layout;
+    for (section, section_layout) in entity.sections.iter().zip(&layout.sections) {
+        check(&section.lines, section_layout.table.span);
+    }
+    if entity.is_keyed_by_fields() || entity.is_written_by_posting() {
+        check(&entity.head, layout.table.span);
     }
 }
 
@@ -131,36 +121,33 @@ fn warn_of_revealed_values(
     constraints: &[Constraint],
     report: &mut Report,
 ) {
-    // A caller knows these of each row that it reaches, and cannot try other values in them.
-    let scope: Vec<_> = entity
-        .scope
-        .iter()
-        .map(|(column, _)| column.clone())
-        .collect();
-    let sections = entity
-        .sections
-        .iter()
-        .map(|section| (&section.lines, &section.owner));
-    for (relation, given) in sections.chain([(&entity.head, &scope)]) {
-        for written in &entity.object.layout.hide {
+    // A caller knows the `fixed` columns of each row that it reaches, and cannot try other values
+    // in them.
+    let mut check = |relation: &Relation, fixed: &[String]| {
+        for name_in_map in &entity.object.layout.hide {
             let hidden = relation
                 .hidden
                 .iter()
-                .find(|name| is_same_name(name, written) && !given.contains(name));
+                .find(|name| is_same_name(name, name_in_map) && !fixed.contains(name));
             if let Some(hidden) = hidden {
-                LeakSearch {
+                let search = LeakSearch {
                     relation,
                     hidden,
-                    span: written.span,
+                    span: name_in_map.span,
                     constraints,
-                }
-                .warn(given, is_written, report);
+                };
+                search.run(fixed, is_written, report);
             }
         }
+    };
+    for section in &entity.sections {
+        check(&section.lines, &section.owner);
     }
+    let scope: Vec<_> = entity.scope.iter().map(|(name, _)| name.clone()).collect();
+    check(&entity.head, &scope);
 }
 
-/// The search for what tells the value of one hidden column.
+/// The search for anything that reveals the value of one hidden column.
 struct LeakSearch<'a> {
     relation: &'a Relation,
     hidden: &'a str,
@@ -169,90 +156,90 @@ struct LeakSearch<'a> {
 }
 
 impl<'a> LeakSearch<'a> {
-    fn warn(&self, given: &[String], is_written: bool, report: &mut Report) {
-        let (relation, hidden) = (self.relation, self.hidden);
-        let Some((table, column)) = relation.original(hidden) else {
+    fn run(&self, fixed: &[String], is_written: bool, report: &mut Report) {
+        let Some((table, column)) = self.relation.original(self.hidden) else {
             return;
         };
-        let secret = self.with_formulas([(table.id.as_str(), column.name.as_str())].into());
-        let is_visible = |name: &String| relation.visible().any(|column| column.name == *name);
-        for shown in relation
-            .lineage
-            .columns
-            .iter()
-            .filter(|own| is_visible(&own.name))
-        {
-            if shown
-                .inputs
-                .iter()
-                .any(|(table, column)| secret.contains(&(table.as_str(), column.as_str())))
-            {
-                report
-                    .warning(
-                        "hidden-value-revealed",
-                        self.span,
-                        format!("`{}` is worked out from `{hidden}`", shown.name),
-                    )
-                    .hint(format!("hide `{}` too", shown.name));
-            }
+        let secret = self.with_generated([(table.id.as_str(), column.name.as_str())].into());
+        self.warn_of_derived_columns(&secret, report);
+        if is_written && !column.is_generated() {
+            self.warn_of_constraints(&secret, fixed, report);
         }
-        if !is_written || column.is_generated() {
-            return;
-        }
-        let settable = relation
-            .visible()
-            .filter(|column| !column.is_generated() && !given.contains(&column.name));
-        let chosen = self.with_formulas(
-            settable
-                .filter_map(|own| relation.lineage.original(&own.name))
-                .collect(),
-        );
-        for constraint in self
-            .constraints
-            .iter()
-            .filter(|constraint| constraint.generates.is_none())
-        {
-            if self.uses(constraint, &secret) && self.uses(constraint, &chosen) {
-                let (title, table) = (&constraint.title, relation.table.title());
-                let message =
-                    format!("{title} of `{table}` ties `{hidden}` to a column that callers write");
+    }
+
+    /// Warns of each visible column that is computed from a `secret` one.
+    fn warn_of_derived_columns(&self, secret: &ColumnSet, report: &mut Report) {
+        let is_secret = |(table, column): &(String, String)| secret.contains(&(table, column));
+        for derived in &self.relation.lineage.columns {
+            let name = &derived.name;
+            let is_visible = self.relation.visible().any(|column| column.name == *name);
+            if is_visible && derived.inputs.iter().any(is_secret) {
+                let message = format!("`{name}` is worked out from `{}`", self.hidden);
                 report
                     .warning("hidden-value-revealed", self.span, message)
-                    .hint("a writer learns of the value from which writes are refused; hide the other column too, or let only those write who may know it");
+                    .hint(format!("hide `{name}` too"));
             }
         }
     }
 
-    /// Adds each generated column that is worked out from one of these.
-    fn with_formulas(&self, mut columns: ColumnSet<'a>) -> ColumnSet<'a> {
+    /// Warns of each constraint that uses both a `secret` column and one that callers can set.
+    fn warn_of_constraints(&self, secret: &ColumnSet, fixed: &[String], report: &mut Report) {
+        let relation = self.relation;
+        let settable = relation
+            .visible()
+            .filter(|column| !column.is_generated() && !fixed.contains(&column.name))
+            .filter_map(|column| relation.lineage.original(&column.name));
+        let settable = self.with_generated(settable.collect());
+        for constraint in self.constraints {
+            if constraint.generates.is_none()
+                && self.uses(constraint, secret)
+                && self.uses(constraint, &settable)
+            {
+                let message = format!(
+                    "{} of `{}` ties `{}` to a column that callers write",
+                    constraint.title,
+                    relation.table.title(),
+                    self.hidden
+                );
+                let hint = "a writer learns of the value from which writes are refused; hide the \
+                    other column too, or let only those write who may know it";
+                report
+                    .warning("hidden-value-revealed", self.span, message)
+                    .hint(hint);
+            }
+        }
+    }
+
+    /// Adds each generated column that is computed from one of these, directly or not.
+    fn with_generated(&self, mut columns: ColumnSet<'a>) -> ColumnSet<'a> {
         loop {
-            let formulas = self
-                .constraints
-                .iter()
-                .filter(|constraint| self.uses(constraint, &columns));
-            let generated: Vec<_> = formulas
-                .filter_map(|own| Some((own.table.as_str(), own.generates.as_deref()?)))
-                .collect();
-            let known = columns.len();
-            columns.extend(generated);
-            if columns.len() == known {
+            let count_before = columns.len();
+            for constraint in self.constraints {
+                if let Some(generated) = &constraint.generates
+                    && self.uses(constraint, &columns)
+                {
+                    columns.insert((&constraint.table, generated));
+                }
+            }
+            if columns.len() == count_before {
                 return columns;
             }
         }
     }
 
-    /// A partition has no columns of its own, so its constraints are on those of the table above it.
+    /// Returns whether the constraint mentions one of these columns. A partition has no columns of
+    /// its own, so its constraints are on the columns of its parent table.
     fn uses(&self, constraint: &Constraint, columns: &ColumnSet) -> bool {
-        let is_of_a_partition = self
-            .relation
-            .find_table(&constraint.table)
-            .is_some_and(|own| own.columns.is_empty());
+        let table = self.relation.find_table(&constraint.table);
+        let is_on_partition = table.is_some_and(|table| table.columns.is_empty());
+        let mentions = |column: &str| {
+            constraint
+                .words
+                .iter()
+                .any(|word| is_same_name(word, column))
+        };
         columns.iter().any(|(table, column)| {
-            (is_of_a_partition || *table == constraint.table)
-                && constraint
-                    .words
-                    .iter()
-                    .any(|word| is_same_name(word, column))
+            (is_on_partition || *table == constraint.table) && mentions(column)
         })
     }
 }

@@ -10,8 +10,8 @@ use crate::plan::Caller;
 /// Returns whether the caller may undo the write that made version `number`.
 ///
 /// The operator may undo any write, because the operator has the database itself. Any other caller
-/// needs the right to write the object, and to post it if it is posted. The object and its movements
-/// must be in the caller's scope, both before the write and after it.
+/// needs the right to write the object, and to post it if it is posted. The object and its
+/// movements must be in the caller's scope, both before the write and after it.
 pub async fn may_undo(
     store: &mut impl ObjectStore,
     model: &Model,

@@ -37,7 +37,8 @@ enum StepOutcome {
 }
 
 impl Undo<'_> {
-    /// Undoes the writes that `user` has made since this time. Returns a row of the report for each.
+    /// Undoes the writes that `user` has made since this time. Returns a row of the report for
+    /// each.
     pub async fn run(
         &self,
         store: &mut impl UndoStore,

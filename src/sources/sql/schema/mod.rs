@@ -6,7 +6,7 @@ mod lineage;
 
 mod underlying;
 
-pub use crate::dialect::{Column, Filler, Kind, Reference, Table};
+pub use crate::dialect::{Column, Kind, Reference, Table};
 pub use definitions::{Constraint, constraints};
 pub use lineage::Lineage;
 pub use underlying::Underlying;
