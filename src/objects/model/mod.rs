@@ -3,6 +3,8 @@
 //! Tables and columns are described by the plain types of a database schema. They are exported from
 //! here, so that the code above the store names only this module.
 
+#[cfg(test)]
+pub mod fixtures;
 mod relation;
 mod row;
 mod state;

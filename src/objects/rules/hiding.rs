@@ -112,3 +112,43 @@ fn has_taken_a_hidden_name(relation: &Relation, row: &Row, name: &str) -> bool {
     };
     relation.hidden.iter().any(has_moved_past)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::objects::model::fixtures::{names, relation, row};
+
+    fn stored_row() -> Row {
+        row(json!({ "id": 1, "card": "4111", "name": "Ann" }))
+    }
+
+    #[test]
+    fn a_value_stays_hidden_when_its_column_becomes_visible() {
+        let now = relation(&["id", "card", "name"], &[]);
+        let exposed = exposed_columns(&now, &stored_row(), Some(&names(&["card"])));
+        assert_eq!(exposed, ["card"]);
+    }
+
+    #[test]
+    fn format_1_notices_that_a_new_column_has_taken_a_hidden_name() {
+        let now = relation(&["id", "old_card", "name", "card"], &["old_card"]);
+        assert_eq!(exposed_columns(&now, &stored_row(), None), ["card"]);
+    }
+
+    #[test]
+    fn format_1_accepts_a_hidden_column_that_was_only_renamed() {
+        let now = relation(&["id", "old_card", "name"], &["old_card"]);
+        assert_eq!(exposed_columns(&now, &stored_row(), None), names(&[]));
+    }
+
+    #[test]
+    fn a_rename_needs_both_a_lost_column_and_a_new_one() {
+        let seems_renamed =
+            |columns: &[&str]| predates_a_rename(&relation(columns, &[]), &stored_row(), Some(&[]));
+        assert!(seems_renamed(&["id", "card", "title"]));
+        assert!(!seems_renamed(&["id", "card"]));
+        assert!(!seems_renamed(&["id", "card", "name", "title"]));
+    }
+}

@@ -359,3 +359,53 @@ fn signature(line: &Row, columns: &[String]) -> Vec<String> {
         .map(without_trailing_zeros)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::objects::model::fixtures::{STRICT_STORE, names, relation, row};
+
+    /// Returns the lines that are added in place of a line of tea that costs 7, or `None` for a
+    /// refusal.
+    fn added(hidden: &[&str], new: Value, origin: Origin) -> Option<Value> {
+        let section = Section {
+            name: "Lines".into(),
+            lines: relation(&["order", "product", "cost"], hidden),
+            owner: names(&["order"]),
+        };
+        let owner = row(json!({ "order": 1 }));
+        let old = [row(json!({ "order": 1, "product": "tea", "cost": 7 }))];
+        let new = serde_json::from_value(new).unwrap();
+        let changes = plan_line_changes(&section, owner, &old, new, origin, STRICT_STORE).ok()?;
+        Some(changes.unwrap().added.into())
+    }
+
+    #[test]
+    fn a_hidden_value_goes_to_one_unchanged_line() {
+        let sent = json!([{ "product": "pot" }, { "product": "tea" }, { "product": "tea" }]);
+        let expected = json!([
+            { "order": 1, "product": "pot" },
+            { "order": 1, "product": "tea", "cost": 7 },
+            { "order": 1, "product": "tea" },
+        ]);
+        assert_eq!(added(&["cost"], sent, Origin::Caller), Some(expected));
+    }
+
+    #[test]
+    fn a_restore_is_refused_if_it_would_lose_a_once_hidden_value() {
+        let once_hidden = &names(&["cost"]);
+        let origin = Origin::Version { once_hidden };
+        let restored = |product| added(&[], json!([{ "product": product }]), origin);
+        let tea = json!([{ "order": 1, "product": "tea", "cost": 7 }]);
+        assert_eq!(restored("tea"), Some(tea));
+        assert_eq!(restored("pot"), None);
+    }
+
+    #[test]
+    fn undo_puts_back_the_old_hidden_value() {
+        let stored = json!([{ "order": 1, "product": "tea", "cost": 5 }]);
+        assert_eq!(added(&["cost"], stored.clone(), Origin::Undo), Some(stored));
+    }
+}

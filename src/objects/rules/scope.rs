@@ -106,3 +106,62 @@ impl Scope {
 fn is_among(value: &Value, allowed: &[Value]) -> bool {
     !value.is_null() && allowed.iter().any(|item| to_text(item) == to_text(value))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::objects::model::fixtures::row;
+
+    fn regions(allowed: &[&str]) -> Scope {
+        let allowed = allowed.iter().map(|region| json!(region)).collect();
+        Scope {
+            object: "Catalog.Customers".into(),
+            columns: vec![("region".into(), allowed)],
+        }
+    }
+
+    #[test]
+    fn a_row_is_admitted_only_with_an_allowed_value() {
+        let scope = regions(&["EU", "US"]);
+        assert!(scope.admits(&row(json!({ "region": "US" }))));
+        assert!(!scope.admits(&row(json!({ "region": "us" }))));
+        assert!(!scope.admits(&row(json!({ "name": "no region" }))));
+    }
+
+    #[test]
+    fn null_is_never_in_scope() {
+        let null = row(json!({ "region": null }));
+        assert!(!regions(&["null"]).admits(&null));
+        assert!(!regions(&["EU"]).widened_to(&null).admits(&null));
+    }
+
+    #[test]
+    fn a_scope_with_no_values_admits_nothing() {
+        assert!(regions(&[]).is_limited());
+        assert!(!regions(&[]).admits(&row(json!({ "region": "EU" }))));
+    }
+
+    #[test]
+    fn a_change_may_not_leave_the_scope() {
+        let scope = regions(&["EU"]);
+        assert!(scope.check(&row(json!({ "name": "new" }))).is_ok());
+        assert!(scope.check(&row(json!({ "region": "EU" }))).is_ok());
+        assert!(scope.check(&row(json!({ "region": "US" }))).is_err());
+        assert!(scope.check(&row(json!({ "region": null }))).is_err());
+    }
+
+    #[test]
+    fn only_a_missing_column_with_one_allowed_value_is_filled() {
+        let filled = |scope: Scope, sent| {
+            let mut sent = row(sent);
+            scope.fill(&mut sent);
+            Value::from(sent)
+        };
+        let us = json!({ "region": "US" });
+        assert_eq!(filled(regions(&["US"]), json!({})), us);
+        assert_eq!(filled(regions(&["EU"]), us.clone()), us);
+        assert_eq!(filled(regions(&["EU", "US"]), json!({})), json!({}));
+    }
+}

@@ -124,3 +124,63 @@ fn to_iso_time(sent: &Value) -> Option<Value> {
     let date = Date::strptime("%d.%m.%Y", text).ok()?;
     (date.year() >= 1000).then(|| date.to_string().into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::objects::model::fixtures::{LOOSE_STORE, STRICT_STORE, column};
+
+    fn stored(sent: Value, kind: Kind, store: Capabilities) -> Option<Value> {
+        to_stored(&sent, &column("c", kind), store).ok()
+    }
+
+    #[test]
+    fn a_boolean_takes_the_form_of_its_store() {
+        let stored_in = |store| stored(json!("TRUE"), Kind::Boolean, store);
+        assert_eq!(stored_in(STRICT_STORE), Some(json!(true)));
+        assert_eq!(stored_in(LOOSE_STORE), Some(json!(1)));
+    }
+
+    #[test]
+    fn a_number_is_a_date_only_where_the_store_has_no_time_types() {
+        assert_eq!(stored(json!(5), Kind::Date, LOOSE_STORE), Some(json!(5)));
+        assert_eq!(stored(json!(5), Kind::Date, STRICT_STORE), None);
+    }
+
+    #[test]
+    fn a_dotted_date_has_its_day_first() {
+        let date = |text| stored(json!(text), Kind::Date, STRICT_STORE);
+        assert_eq!(date("01.02.2025"), Some(json!("2025-02-01")));
+        assert_eq!(date("01.02.25"), None);
+        assert_eq!(date("30.02.2025"), None);
+    }
+
+    #[test]
+    fn an_integer_is_never_rounded() {
+        let integer = |sent| stored(sent, Kind::Integer, STRICT_STORE);
+        assert_eq!(integer(json!(" 7 ")), Some(json!(7)));
+        assert_eq!(integer(json!(7.0)), Some(json!(7)));
+        assert_eq!(integer(json!(7.5)), None);
+        assert_eq!(integer(json!(1e18)), None);
+    }
+
+    #[test]
+    fn the_length_of_a_text_is_counted_in_characters() {
+        let mut short = column("c", Kind::Text);
+        short.declared = "VARCHAR(3)".into();
+        assert!(to_stored(&json!("чай"), &short, LOOSE_STORE).is_ok());
+        assert!(to_stored(&json!("teas"), &short, LOOSE_STORE).is_err());
+    }
+
+    #[test]
+    fn a_presented_value_can_be_sent_back() {
+        for (kind, value, presented) in [
+            (Kind::Bytes, json!({ "hex": "00ff" }), json!("AP8=")),
+            (Kind::Integer, json!(i64::MAX), json!("9223372036854775807")),
+            (Kind::Json, json!(r#"{"a":1}"#), json!({ "a": 1 })),
+        ] {
+            assert_eq!(to_presented(&value, kind), presented);
+            assert_eq!(stored(presented, kind, STRICT_STORE), Some(value));
+        }
+    }
+}
