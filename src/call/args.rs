@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-/// Indexing gives null for an absent argument. An upstream must be told the difference.
+/// Indexing gives null for an absent argument. Use `given` to distinguish the two, as a request to
+/// an upstream must.
 #[derive(Clone, Default)]
 pub struct Args(Arc<[Option<Value>]>);
 

@@ -1,4 +1,4 @@
-//! What can be wrong with one argument. A fault never repeats the value, which may be a secret.
+//! What can be wrong with one argument. An error never repeats the value, which may be a secret.
 
 use super::{ArgumentLocation, Language, phrase};
 
@@ -41,26 +41,26 @@ pub enum Problem {
     Pattern(String),
     Date,
     Format(String),
-    /// Any other JSON Schema keyword.
+    /// The value violates this JSON Schema keyword, which has no variant of its own.
     Keyword(String),
     Before(String),
-    /// What the database said of it.
+    /// The database refused the value, with this message.
     Rejected(String),
     /// The lines of a section give more different sets of fields than this.
     TooManyShapes(usize),
     LeavesPath,
     NotHeaderText,
     HoldsDelimiter(char),
-    /// It would set this name at the upstream, which is not the caller's to set.
+    /// The argument would set this name at the upstream, and the caller may not set it.
     Replaces(String),
     Time,
     NoSuchField {
         nearest: Option<String>,
     },
     Unchangeable,
-    /// It changes only through this tool.
+    /// Only this tool can change the field.
     ChangedBy(&'static str),
-    /// It must be an object of these key fields.
+    /// The argument must be an object with these key fields.
     Key(String),
     NotSql(String),
     NoValue(String),

@@ -1,12 +1,12 @@
-//! Why a route that needs a person's word did not run.
+//! Why a route that needs a person's confirmation did not run.
 
 use super::{Language, phrase};
 
 #[derive(Debug)]
 pub enum ConfirmationError {
-    /// The call came by a door that cannot carry a question.
+    /// The call came through a transport that cannot carry a question.
     NobodyToAsk,
-    /// The client could carry one, and has not said that it shows forms.
+    /// The transport can carry a question, but the client has not declared that it shows forms.
     NoForms,
     Declined,
     /// The state is forged, expired, spent, or made for another caller or call.

@@ -1,4 +1,4 @@
-//! An answer's bytes in the forms that MCP has for them.
+//! Converts a reply's body to the kinds of content that MCP has.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,19 +12,26 @@ pub struct Content<'a> {
 }
 
 impl Content<'_> {
-    /// Nothing for pictures, sounds and whatever is not UTF-8. SVG is text to a model.
+    /// Returns `None` for images, audio and anything that is not UTF-8. SVG counts as text, because
+    /// a model can read it.
     pub fn as_text(&self) -> Option<&str> {
-        str::from_utf8(self.bytes)
-            .ok()
-            .filter(|_| self.media_kind().is_none() || self.content_type.contains("+xml"))
+        if self.media_kind().is_some() && !self.content_type.contains("+xml") {
+            return None;
+        }
+        str::from_utf8(self.bytes).ok()
     }
 
-    /// A content block. Bytes that have no block of their own become a resource named after `code`.
+    /// Returns a content block. Bytes that are not text, an image or audio become a resource that
+    /// is named after `code`.
     pub fn block(&self, code: &str) -> Value {
         match (self.as_text(), self.media_kind()) {
             (Some(text), _) => json!({ "type": "text", "text": text }),
             (None, Some(media_kind)) => {
-                json!({ "type": media_kind, "data": BASE64_STANDARD.encode(self.bytes), "mimeType": media_type(self.content_type) })
+                json!({
+                    "type": media_kind,
+                    "data": BASE64_STANDARD.encode(self.bytes),
+                    "mimeType": media_type(self.content_type),
+                })
             }
             (None, None) => self.embedded(&format!("routegate://results/{code}")),
         }

@@ -1,8 +1,8 @@
-//! Why a business-data tool declines, in words that tell an agent what to do instead.
+//! Why a business-data tool refuses a call. Each message says what an agent can do instead.
 
 use super::{Language, phrase};
 
-/// Each `String` with no other name is an object's name.
+/// A `String` that has no field name or comment is an object's name.
 #[derive(Debug)]
 pub enum DataError {
     UnknownName {
@@ -13,24 +13,31 @@ pub enum DataError {
     OutOfScope(String),
     NoObject(String),
     NoVersion(i64),
+    /// The object has changed since the version that the caller named.
     Stale {
         current: i64,
     },
+    /// The document is marked for deletion, so it cannot be posted.
     Marked,
     Ambiguous(String),
+    /// Other rows refer to a row or value that the change would remove.
     Referred,
+    /// Other rows refer to the object, so it cannot be marked for deletion.
     InUse,
+    /// The register cannot distinguish two documents of different types that have the same id.
     SharedRecorder(String),
     OtherTool {
         name: String,
         tool: &'static str,
     },
+    /// The register changes only when a document is posted.
     Recorded(String),
     NotPostable(String),
     NotMarkable(String),
     Keyless(String),
     ReadOnlyView(String),
     NoPrivilege(String),
+    /// The object's lines or movements cannot distinguish its key from another key.
     SharedOwner(String),
     LeftoverLines(String),
     KeyTaken(String),
@@ -40,8 +47,9 @@ pub enum DataError {
     },
     /// The database gave no error, and did not make the change.
     Ignored,
-    /// These two have a table's name.
+    /// The gateway may not read every column of the table that has this name.
     Unreadable(String),
+    /// A stored version lacks some columns of the table that has this name.
     NotWhole(String),
 }
 

@@ -1,9 +1,10 @@
-//! Finds numbers that reading would round. They are refused, because a changed amount is worse than none.
+//! Finds numbers that parsing would round. They are refused, because a changed amount is worse than
+//! an error.
 
-/// A double holds this many digits of any number that a program printed from one.
+/// A number that a program printed from a double has at most this many significant digits.
 const MAX_DIGITS: usize = 17;
 
-/// Whether a number, as JSON spells it, is read without loss.
+/// Whether a JSON number can be parsed without loss.
 fn is_exact(number: &str) -> bool {
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
     let digits = || {
@@ -16,9 +17,10 @@ fn is_exact(number: &str) -> bool {
     number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MAX_DIGITS
 }
 
-/// Whether every number in a JSON text is.
+/// Whether every number in a JSON text can be parsed without loss.
 pub fn are_all_exact(json: &[u8]) -> bool {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     let ends_a_number = |byte: &u8| {
         in_string ^= *byte == b'"' && !escaped;
         escaped = *byte == b'\\' && !escaped;

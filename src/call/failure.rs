@@ -25,7 +25,8 @@ pub enum Failure {
     },
     Forbidden,
     MissingAttribute(String),
-    /// The caller has the attribute, and its value is empty or does not fit the argument that it fills.
+    /// The caller has the attribute, but its value is empty or does not fit the argument that it
+    /// fills.
     UnusableAttribute(String),
     ForeignOrigin,
     ReadOnly,
@@ -40,7 +41,7 @@ pub enum Failure {
     ResponseTooLarge {
         limit: usize,
     },
-    /// `cause` is for the log alone: it may quote the map's SQL.
+    /// `cause` is only for the log, because it may quote the map's SQL.
     Internal {
         cause: String,
     },
@@ -55,11 +56,11 @@ pub enum Failure {
         wait: Duration,
     },
     Overloaded,
-    /// An idempotency key that came with other arguments before.
+    /// The idempotency key was used before with other arguments.
     KeyReused,
-    /// An idempotency key whose caller had other rights at its first call.
+    /// The caller had other rights at the first call with this idempotency key.
     KeyOfOtherRights,
-    /// An idempotency key whose first call has given no answer.
+    /// The first call with this idempotency key has no reply.
     KeyUnsettled,
     NoDryRun,
     Confirmation(ConfirmationError),
@@ -69,7 +70,7 @@ pub enum Failure {
         source: String,
         cause: String,
     },
-    /// The database cannot use a value, and does not say which argument it came from.
+    /// The database cannot use a value, and does not report which argument it came from.
     ValueRejected(String),
     Data(DataError),
     UpstreamRefused(Box<UpstreamRefusal>),
@@ -78,20 +79,20 @@ pub enum Failure {
         status: Option<u16>,
         cause: String,
     },
-    /// It came after a write had left the gateway, which can no longer take the write back.
+    /// The failure happened after a write had left the gateway, so the gateway cannot roll it back.
     AfterWrite {
         failure: Box<Failure>,
         is_known_made: bool,
     },
 }
 
-/// An upstream's answer that tells the caller what to correct.
+/// A response of an upstream that shows the caller what to correct.
 #[derive(Debug)]
 pub struct UpstreamRefusal {
     pub source: String,
     pub status: u16,
     pub excerpt: String,
-    /// Its call had a secret argument, so the excerpt is for the caller alone.
+    /// The call had a secret argument, so only the caller may see the excerpt.
     pub is_private: bool,
     pub retry_after: Option<String>,
 }
@@ -111,10 +112,10 @@ impl From<DataError> for Failure {
 }
 
 impl Failure {
-    /// More would only be a way to make a small request draw a large answer.
+    /// Without this limit, a small request could cause a large response.
     pub const MAX_ARGUMENT_ERRORS: usize = 50;
 
-    /// Fails if there is any fault.
+    /// Fails if there is any error.
     pub fn from_argument_errors(mut errors: Vec<ArgumentError>) -> Result<(), Self> {
         errors.truncate(Self::MAX_ARGUMENT_ERRORS);
         if errors.is_empty() {
@@ -184,7 +185,7 @@ impl Failure {
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
             Self::SourceUnavailable { .. } => (503, "SOURCE_UNAVAILABLE"),
             Self::Timeout { .. } => (504, "TIMEOUT"),
-            Self::Data(refusal) => refusal.class(),
+            Self::Data(error) => error.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {
                 404 => (404, "NOT_FOUND"),
                 409 => (409, "CONFLICT"),
@@ -196,7 +197,7 @@ impl Failure {
         }
     }
 
-    /// What the operator needs to know and the caller must not.
+    /// Returns the details that the operator needs and that the caller must not see.
     pub fn cause(&self) -> Option<&str> {
         match self {
             Self::Internal { cause }
@@ -207,7 +208,7 @@ impl Failure {
         }
     }
 
-    /// Its cause if it has one, or else what a caller would be told.
+    /// Returns the cause if there is one, and otherwise the message for the caller.
     pub fn for_operator(&self) -> String {
         self.cause()
             .map_or_else(|| self.message(Language::English), str::to_owned)
@@ -225,8 +226,8 @@ impl Failure {
         }
     }
 
-    /// Masks a call's secret arguments. An upstream may spell one in a way that no mask knows, so
-    /// its words are also kept from the log and the journal.
+    /// Redacts a call's secret arguments. An upstream may encode a secret in a way that is not
+    /// recognized, so its text is also left out of the log and the journal.
     pub fn redact(&mut self, secrets: &[String]) {
         let text = match self {
             _ if secrets.is_empty() => return,
@@ -235,9 +236,10 @@ impl Failure {
                 cause,
                 ..
             } => {
-                return *cause = format!(
+                *cause = format!(
                     "status {status}; its text is left out, as the call has a secret argument"
                 );
+                return;
             }
             Self::Internal { cause }
             | Self::SourceUnavailable { cause, .. }

@@ -1,4 +1,4 @@
-//! The languages that callers are answered in.
+//! The languages of the messages that callers get.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {
@@ -16,7 +16,7 @@ impl Language {
     }
 }
 
-/// Formats one message, given in every language, so that none can lack a translation.
+/// Formats a message. It takes the text in every language, so no translation can be missing.
 macro_rules! phrase {
     ($language:expr, $english:literal, $russian:literal) => {
         match $language {

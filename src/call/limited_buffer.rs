@@ -1,4 +1,5 @@
-//! A buffer that stops its writer at a limit, so that nothing is measured only after it has been made.
+//! A buffer that stops its writer at a limit, so that an output that is too large is never built in
+//! full.
 
 use std::io;
 

@@ -1,15 +1,18 @@
-//! What a caller is told of a failure, in each language.
+//! The message that a caller gets for each failure, in each language.
 
 use serde_json::{Value, json};
 
 use super::{ArgumentError, Failure, Language, SignInProblem, UpstreamRefusal, phrase};
 
 impl Failure {
-    /// The body of an HTTP answer.
+    /// The body of an HTTP response.
     pub fn to_json(&self, language: Language) -> Value {
         let mut error = json!({ "code": self.code(), "message": self.message(language) });
         if let Self::InvalidArguments(errors) = self {
-            let describe = |argument_error: &ArgumentError| json!({ "argument": argument_error.argument, "message": argument_error.message(language) });
+            let describe = |error: &ArgumentError| {
+                let message = error.message(language);
+                json!({ "argument": error.argument, "message": message })
+            };
             error["details"] = errors.iter().map(describe).collect();
         }
         if let Self::UpstreamRefused(refusal) = self {
@@ -44,15 +47,12 @@ impl Failure {
 
     pub fn for_journal(&self, language: Language) -> String {
         match self {
-            Self::UpstreamRefused(refusal) if refusal.is_private => {
-                let (source, status) = (refusal.source.clone(), Some(refusal.status));
-                Self::UpstreamFailed {
-                    source,
-                    status,
-                    cause: String::new(),
-                }
-                .message(language)
+            Self::UpstreamRefused(refusal) if refusal.is_private => Self::UpstreamFailed {
+                source: refusal.source.clone(),
+                status: Some(refusal.status),
+                cause: String::new(),
             }
+            .message(language),
             Self::AfterWrite { .. } => self.explanation(language),
             _ => self.message(language),
         }
@@ -214,7 +214,7 @@ impl Failure {
                 "MySQL might not roll this back, since it calls a procedure or the database has a table with no transactions. Nothing was run.",
                 "MySQL может не откатить этот вызов: он вызывает процедуру или в базе есть таблица без транзакций. Ничего не выполнено."
             ),
-            Self::Confirmation(why) => why.message(language),
+            Self::Confirmation(error) => error.message(language),
             Self::NoToolset(name) => {
                 phrase!(
                     language,
@@ -239,7 +239,7 @@ impl Failure {
                 "The database cannot use one of the values: {reason}. Nothing was written.",
                 "База данных не принимает одно из значений: {reason}. Ничего не записано."
             ),
-            Self::Data(refusal) => refusal.message(language),
+            Self::Data(error) => error.message(language),
             Self::UpstreamRefused(refusal) => {
                 let UpstreamRefusal {
                     source,

@@ -1,4 +1,4 @@
-//! What goes into a call and what comes out, whichever door it came through.
+//! What goes into a call and what comes out of it, on every transport.
 
 mod args;
 mod argument_error;
@@ -51,25 +51,25 @@ pub enum ArgumentLocation {
 /// One argument as the caller sent it, not yet checked.
 pub struct Argument {
     pub name: String,
-    /// A tool call's arguments have no place.
+    /// The arguments of a tool call have no location.
     pub location: Option<ArgumentLocation>,
     pub value: ArgumentValue,
 }
 
 pub enum ArgumentValue {
     Json(Value),
-    /// From a URL, header or form, where an array is a repeated name.
+    /// Text from a URL, a header or a form. An array is sent there by repeating the name.
     Text(String),
 }
 
-/// A route's answer.
+/// The response of a call that did not fail.
 #[derive(Clone)]
 pub struct Reply {
     pub status: u16,
     pub content_type: Cow<'static, str>,
     pub body: Bytes,
     pub truncation: Option<Truncation>,
-    /// What the journal says of it.
+    /// The comment for the journal.
     pub summary: Option<String>,
 }
 
@@ -105,25 +105,25 @@ impl Reply {
         }
     }
 
-    /// A route may answer with a failing status of its own.
+    /// A route may respond with an error status of its own.
     pub fn is_error(&self) -> bool {
         self.status >= 400
     }
 }
 
-/// Appends a value to an answer that is being written as JSON.
+/// Appends a value as JSON.
 pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("text, numbers and JSON values always serialize");
 }
 
-/// An array's items. Any other value stands for an array of one.
+/// Returns an array's items. Any other value counts as an array with one item.
 pub fn items(value: &Value) -> &[Value] {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// A content type without its parameters.
+/// Returns a content type without its parameters.
 pub fn media_type(content_type: &str) -> &str {
     content_type.split(';').next().unwrap_or_default().trim()
 }
@@ -134,7 +134,7 @@ pub fn is_json(content_type: &str) -> bool {
     essence.ends_with("/json") || essence.ends_with("+json")
 }
 
-/// Text as one part of a URL, with nothing left that could end the part.
+/// Encodes text as one part of a URL, so that no character in it can end that part.
 pub fn url_encoded(text: &str) -> Cow<'_, str> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')

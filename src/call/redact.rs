@@ -1,11 +1,11 @@
-//! Masks secrets in text that came from a source, which may repeat what it was sent.
+//! Redacts secrets in text that came from a source, because a source may repeat what it was sent.
 
 use super::url_encoded;
 
-/// Ends a text that was cut short.
+/// The mark at the end of a truncated text.
 pub const ELLIPSIS: &str = "…";
 
-/// All are found before any is masked, since one secret may be a part of another.
+/// All secrets are found before any is replaced, because one secret may be a part of another.
 pub fn redacted(text: &str, secrets: &[String]) -> String {
     // Encoders differ in the case of their hex digits.
     let lowercase = text.to_ascii_lowercase();
@@ -36,7 +36,8 @@ pub fn redacted(text: &str, secrets: &[String]) -> String {
     masked
 }
 
-/// As it is, and as common encoders write it in JSON, a URL, a form or XML.
+/// Returns the secret itself, and the forms that common encoders give it in JSON, a URL, a form and
+/// XML.
 fn spellings(secret: &str) -> [String; 7] {
     let quoted = serde_json::Value::from(secret).to_string();
     let json = &quoted[1..quoted.len() - 1];
@@ -44,10 +45,8 @@ fn spellings(secret: &str) -> [String; 7] {
         Some(plain) => plain.into(),
         None => format!("\\u{unit:04x}"),
     };
-    let (ascii, url) = (
-        json.encode_utf16().map(escape).collect::<String>(),
-        url_encoded(secret),
-    );
+    let ascii: String = json.encode_utf16().map(escape).collect();
+    let url = url_encoded(secret);
     let xml = minijinja::HtmlEscape(secret).to_string();
     [
         secret,

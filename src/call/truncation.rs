@@ -1,4 +1,4 @@
-//! Rows that were left out of an answer, and how to get them.
+//! Describes the rows that were left out of a reply, and how to get them.
 
 use super::{Language, phrase};
 
@@ -6,12 +6,12 @@ use super::{Language, phrase};
 pub enum Truncation {
     First {
         rows: usize,
-        /// A greater `limit` would give more.
+        /// Whether a greater `limit` would return more rows.
         can_raise: bool,
     },
     Latest {
         rows: usize,
-        /// The argument that moves back to the earlier ones.
+        /// The argument that selects earlier rows.
         argument: &'static str,
     },
 }

@@ -1,4 +1,5 @@
-//! The console's files, which are part of the binary. They hold nothing of the map but its language.
+//! The console's files, which are part of the binary. They contain nothing from the map except its
+//! language.
 
 use crate::call::{Language, Reply};
 
@@ -29,7 +30,7 @@ const FILES: &[(&str, &str)] = &files![
     "style.css",
 ];
 
-/// Its links are relative, so it works behind a proxy that adds a prefix.
+/// The page's links are relative, so it works behind a proxy that adds a prefix.
 pub fn page(language: Language, ends_with_slash: bool) -> Reply {
     let folder = if ends_with_slash {
         "assets"

@@ -1,4 +1,4 @@
-//! The web console: its files, and the form that tries a route.
+//! The web console: its files, its security rules, and the form that tries a route.
 
 pub mod assets;
 pub mod security;

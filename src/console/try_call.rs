@@ -1,4 +1,5 @@
-//! A route called from its form. Whatever it answers is a result for the page to show.
+//! Calls a route from the console's form. A failure of the route is also a result for the page to
+//! show.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -11,11 +12,11 @@ use crate::pipeline::{self, Consent, Context};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct TryCall<'a> {
-    /// Its key.
+    /// The route's key.
     route: String,
     #[serde(borrow)]
     arguments: &'a RawValue,
-    /// These two carry a confirmation, as they do in MCP.
+    /// `state` and `responses` carry a confirmation, as they do in MCP.
     state: Option<String>,
     #[serde(default)]
     responses: Map<String, Value>,

@@ -57,7 +57,8 @@ pub async fn read(
     Ok(arguments)
 }
 
-/// A body that declares too great a length is refused unread; one that stalls, at the timeout.
+/// A body whose declared length is too great is refused unread. A body that stalls is refused at
+/// the timeout.
 pub async fn body(
     request: &HttpRequest,
     payload: Payload,
@@ -94,13 +95,15 @@ fn add_body(
     if content_type.starts_with("multipart/") {
         return Err(Failure::invalid(BODY, Problem::Multipart));
     }
-    // `curl -d` calls everything a form, JSON included.
+    // `curl -d` labels every body as a form, even JSON.
     let is_form = content_type.starts_with("application/x-www-form-urlencoded")
         && !matches!(first, b'{' | b'[' | b'"');
-    let json = || match are_all_exact(body) {
-        true => serde_json::from_slice(body)
-            .map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string()))),
-        false => Err(Failure::invalid(BODY, Problem::Inexact)),
+    let json = || {
+        if !are_all_exact(body) {
+            return Err(Failure::invalid(BODY, Problem::Inexact));
+        }
+        serde_json::from_slice(body)
+            .map_err(|error| Failure::invalid(BODY, Problem::NotJson(error.to_string())))
     };
     let field = |location, (name, value)| Argument {
         name,
@@ -137,7 +140,8 @@ fn add_body(
     Ok(())
 }
 
-/// Not `form_urlencoded`, which would replace bad UTF-8 and let the damaged text be stored.
+/// This does not use `form_urlencoded`, which would replace invalid UTF-8 and let the damaged text
+/// be stored.
 fn add_pairs(
     encoded: &[u8],
     location: ArgumentLocation,

@@ -1,4 +1,4 @@
-//! The headers that let an allowed web page read an answer.
+//! The CORS headers, which let an allowed web page read a response.
 
 use actix_web::http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
@@ -9,20 +9,21 @@ use actix_web::{HttpRequest, HttpResponse};
 use super::response::set;
 use super::{Target, method_list};
 use crate::call::ArgumentLocation;
-use crate::plan::{Origin, Plan, RouteType};
+use crate::plan::{Origin, Plan, Route, RouteType};
 
 const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
 const MCP_HEADERS: &str =
     "MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID";
 const EXPOSED: &str = "WWW-Authenticate, Retry-After, X-Request-Id";
-const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, Retry-After, X-Request-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
-/// Clients try GET and DELETE too, and must be let through to read their 405.
+const EXPOSED_WITH_MCP: &str = "WWW-Authenticate, Retry-After, X-Request-Id, \
+    MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id";
+/// Clients try GET and DELETE too, and must be able to read the 405 that they get.
 const ENDPOINT_METHODS: &str = "POST, GET, DELETE";
 
-/// What an allowed origin is told about one request.
+/// What an allowed origin may do with one request.
 pub struct CorsGrant {
     is_mcp: bool,
-    /// The methods and headers that a preflight is allowed.
+    /// The allowed methods and the allowed headers, if the request is a preflight.
     preflight: Option<(String, String)>,
 }
 
@@ -49,34 +50,12 @@ impl CorsGrant {
         let is_mcp = routes.iter().any(|route| route.kind == RouteType::Mcp);
         let preflight = match target {
             Target::OtherMethods(at_path) if request.method() == "OPTIONS" => {
-                let arguments = routes
-                    .iter()
-                    .flat_map(|route| &route.params)
-                    .filter(|param| param.location() == Some(ArgumentLocation::Header));
-                let extra_headers = plan
-                    .cors
-                    .headers
-                    .iter()
-                    .chain(arguments.map(|param| &param.name))
-                    .map(String::as_str);
-                let headers: Vec<_> = std::iter::once(COMMON_HEADERS)
-                    .chain(is_mcp.then_some(MCP_HEADERS))
-                    .chain(
-                        routes
-                            .iter()
-                            .any(|route| route.writes)
-                            .then_some("Idempotency-Key"),
-                    )
-                    .chain(extra_headers)
-                    .collect();
-                Some((
-                    if at_endpoint {
-                        ENDPOINT_METHODS.into()
-                    } else {
-                        method_list(at_path)
-                    },
-                    headers.join(", "),
-                ))
+                let methods = if at_endpoint {
+                    ENDPOINT_METHODS.into()
+                } else {
+                    method_list(at_path)
+                };
+                Some((methods, allowed_headers(plan, routes, is_mcp)))
             }
             _ if is_metadata && request.method() == "OPTIONS" => {
                 Some(("GET".into(), MCP_HEADERS.into()))
@@ -85,6 +64,23 @@ impl CorsGrant {
         };
         Some(Self { is_mcp, preflight })
     }
+}
+
+fn allowed_headers(plan: &Plan, routes: &[&Route], is_mcp: bool) -> String {
+    let mut headers = vec![COMMON_HEADERS];
+    if is_mcp {
+        headers.push(MCP_HEADERS);
+    }
+    if routes.iter().any(|route| route.writes) {
+        headers.push("Idempotency-Key");
+    }
+    headers.extend(plan.cors.headers.iter().map(String::as_str));
+    for param in routes.iter().flat_map(|route| &route.params) {
+        if param.location() == Some(ArgumentLocation::Header) {
+            headers.push(&param.name);
+        }
+    }
+    headers.join(", ")
 }
 
 pub fn add_headers(

@@ -1,4 +1,4 @@
-//! The MCP endpoint over HTTP: one answer in JSON, or a stream of events.
+//! The MCP endpoint over HTTP. It responds with one JSON body, or with a stream of events.
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -45,7 +45,8 @@ pub async fn serve<'a>(
             })
         }
         mcp::Response::Complete { status, body } => {
-            let (size, pieces) = (body.len() as u64, body.pieces().map(Ok::<_, Infallible>));
+            let size = body.len() as u64;
+            let pieces = body.pieces().map(Ok::<_, Infallible>);
             response::with_body(
                 status,
                 JSON,
@@ -59,7 +60,7 @@ pub async fn serve<'a>(
     })
 }
 
-/// For any method but POST.
+/// Refuses a request to the endpoint whose method is not POST.
 pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<HttpResponse, Failure> {
     pipeline::admit(cx, route).await?;
     let allow = if cx.origin == Origin::Absent {
@@ -72,7 +73,7 @@ pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<HttpRe
     })
 }
 
-/// What let a stream's caller in, kept to try on each later snapshot.
+/// The credentials of a stream's caller. They are checked again under each later snapshot.
 struct Subscriber {
     listener: ListenerState,
     authorization: Option<Box<[u8]>>,
@@ -82,12 +83,10 @@ struct Subscriber {
 
 impl Subscriber {
     fn of(request: &HttpRequest, listener: &ListenerState, address: Option<IpAddr>) -> Self {
-        let [authorization, origin] =
-            [AUTHORIZATION, ORIGIN].map(|name| header(request, name).map(Box::from));
         Self {
             listener: listener.clone(),
-            authorization,
-            origin,
+            authorization: header(request, AUTHORIZATION).map(Box::from),
+            origin: header(request, ORIGIN).map(Box::from),
             address,
         }
     }
@@ -97,7 +96,8 @@ impl Subscriber {
             .listener
             .classify_origin(&snapshot.plan, self.origin.as_deref());
         let mut cx = Context::new(snapshot, origin, self.authorization.as_deref());
-        (cx.record.address, cx.record.is_silent) = (self.address, true);
+        cx.record.address = self.address;
+        cx.record.is_silent = true;
         pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?)
             .await
             .ok()

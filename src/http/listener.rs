@@ -17,8 +17,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use super::ListenerState;
 use crate::runtime::LiveSnapshot;
 
-/// Longer than the idle time of common proxies and client pools, so that they close first and
-/// never send a write down a connection that is being closed.
+/// This is longer than the idle time of common proxies and client pools. So they close first, and
+/// never send a write on a connection that is being closed.
 const KEEP_ALIVE: Duration = Duration::from_secs(95);
 
 const MAX_CONNECTIONS: usize = 50_000;
@@ -39,7 +39,7 @@ impl Listener {
         })
     }
 
-    /// Both are PEM files.
+    /// Turns on TLS. `chain` and `key` are PEM files.
     pub fn secure(&mut self, chain: &Path, key: &Path) -> Result<(), Box<dyn std::error::Error>> {
         let chain = CertificateDer::pem_file_iter(chain)?.collect::<Result<_, _>>()?;
         let provider = rustls::crypto::aws_lc_rs::default_provider();
@@ -88,7 +88,7 @@ impl Listener {
             let server = HttpServer::new(app)
                 .workers(workers)
                 .max_connections(max_connections(workers).div_ceil(workers))
-                // Otherwise the work for a caller who has left would run on.
+                // Otherwise the work for a caller who has left would continue.
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
                 .tcp_nodelay(true)
@@ -106,8 +106,8 @@ impl Listener {
     }
 }
 
-/// Raises the limit on open files as far as the system allows, and keeps some of them from callers,
-/// so that a crowd of idle ones leaves enough for the databases and services of the others.
+/// Raises the limit on open files as far as the system allows, and reserves some of the files. So
+/// many idle connections cannot use up the files that the sources need.
 fn max_connections(workers: usize) -> usize {
     let files = rlimit::increase_nofile_limit(2 * MAX_CONNECTIONS as u64)
         .map_or(usize::MAX, |files| files as usize);

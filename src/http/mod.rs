@@ -1,4 +1,5 @@
-//! HTTP to calls and back. This is the only layer that knows actix-web.
+//! Turns HTTP requests into calls, and their results into responses. This is the only layer that
+//! uses actix-web.
 
 mod arguments;
 mod console;
@@ -34,8 +35,9 @@ struct ListenerState {
     is_loopback: bool,
 }
 
-/// What a request's method and path name.
+/// What a request's method and path lead to.
 enum Target<'a> {
+    /// A route, and the values of its placeholders.
     Route(&'a Route, Vec<Vec<u8>>),
     Console(ConsoleTarget),
     /// The routes at this path, none of which has this method.
@@ -205,7 +207,8 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The routes that the request is about: for a preflight, the one that it asks leave to call.
+    /// Returns the routes that the request is about. For a preflight, that is the route that the
+    /// page wants to call.
     fn routes(&self, request: &HttpRequest) -> &[&'a Route] {
         match self {
             Self::Route(route, _) => std::slice::from_ref(route),
@@ -236,7 +239,7 @@ fn method_list(routes: &[&Route]) -> String {
         .join(", ")
 }
 
-/// Enough of an unknown path to show a wrong prefix. The rest may be a secret argument.
+/// Returns enough of an unknown path to show a wrong prefix. The rest may be a secret argument.
 fn path_for_log(path: &str, plan: &Plan) -> String {
     let shown = plan.base_path.matches('/').count() + 1;
     match path.match_indices('/').nth(shown) {

@@ -1,4 +1,4 @@
-//! Replies and failures as HTTP responses.
+//! Turns replies and failures into HTTP responses.
 
 use std::borrow::Cow;
 
@@ -33,7 +33,7 @@ pub fn with_body(
 ) -> HttpResponse {
     let mut response = HttpResponse::with_body(status_code(status), body.boxed());
     set(&mut response, CONTENT_TYPE, content_type);
-    // Rows are users' text, which a browser must never take for a page.
+    // Rows contain text from users, which a browser must never treat as a page.
     set(&mut response, X_CONTENT_TYPE_OPTIONS, "nosniff");
     response
 }

@@ -1,5 +1,5 @@
 
-# What the console's pages ask of the gateway. No path leads to these: a caller passes `GET /console` first.
+# The calls that the console's pages make. The caller must first pass the access rule of `GET /console`.
 
 x-for-anyone: &for-anyone { type: service, groups: [AUTHENTICATED], read_only: true, limits: &roomy { max_response: 64MiB }, x-no-path: true }
 x-for-admins: &for-admins { type: service, profile: admin, read_only: true, limits: *roomy, x-no-path: true }

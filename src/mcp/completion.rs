@@ -1,4 +1,4 @@
-//! `completion/complete`: values for an argument of a prompt or of a resource's template.
+//! `completion/complete` suggests values for an argument of a prompt or of a resource's template.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -45,7 +45,8 @@ pub async fn complete(
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
 ) -> Result<(), RpcError> {
-    let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
+    let plan = &cx.snapshot.plan;
+    let params = &exchange.request.params;
     let (route, publication) =
         find_publication(plan, exchange, envelope::field(params.reference, "ref")?)?;
     let partial: PartialArgument = envelope::field(params.argument, "argument")?;
@@ -55,7 +56,8 @@ pub async fn complete(
         cx.record.fail(&refusal);
         return Err(RpcError::from_failure(&refusal, plan.project.language));
     }
-    // The other route would not know to keep them out of the journal.
+    // Secret arguments are not passed on, because the route that makes the suggestions would
+    // journal them.
     let is_secret = |name: &String| {
         route
             .params
@@ -63,21 +65,23 @@ pub async fn complete(
             .any(|param| param.secret && param.name == *name)
     };
     context.arguments.retain(|name, _| !is_secret(name));
+    let completion = publication
+        .completions
+        .iter()
+        .find(|completion| completion.argument == partial.name);
     let Suggestions {
         mut values,
         is_truncated,
-    } = match publication
-        .completions
-        .iter()
-        .find(|own| own.argument == partial.name)
-    {
+    } = match completion {
         _ if is_secret(&partial.name) => Suggestions::default(),
         Some(completion) => from_route(cx, exchange, completion, &partial, context).await?,
         None => from_schema(route, &partial),
     };
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
-    let mut completion = json!({ "values": values[..values.len().min(MAX_VALUES)], "hasMore": is_truncated || values.len() > MAX_VALUES });
+    let has_more = is_truncated || values.len() > MAX_VALUES;
+    let shown = &values[..values.len().min(MAX_VALUES)];
+    let mut completion = json!({ "values": shown, "hasMore": has_more });
     if !is_truncated {
         completion["total"] = values.len().into();
     }
@@ -99,7 +103,12 @@ fn find_publication<'p>(
         Reference::Resource { uri } => plan
             .publications()
             .filter(|(route, _)| plan.is_in_toolset(route, exchange.view.toolset))
-            .find(|(_, own)| own.uri.as_ref().is_some_and(|own| own.text == uri))
+            .find(|(_, resource)| {
+                resource
+                    .uri
+                    .as_ref()
+                    .is_some_and(|template| template.text == uri)
+            })
             .ok_or(RpcError::BadParam("ref")),
     }
 }
@@ -116,26 +125,24 @@ fn from_schema(route: &Route, partial: &PartialArgument) -> Suggestions {
     }
 }
 
-/// The route is called as this caller, so one that they may not call suggests nothing.
+/// The route is called with the caller's rights. If the caller may not call it, there are no
+/// suggestions.
 async fn from_route(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     completion: &Completion,
     partial: &PartialArgument,
-    CompletionContext {
-        arguments: mut texts,
-    }: CompletionContext,
+    context: CompletionContext,
 ) -> Result<Suggestions, RpcError> {
     let plan = &cx.snapshot.plan;
     let route = plan.route(completion.route);
+    let mut texts = context.arguments;
     texts.remove(&partial.name);
-    match &completion.typed_text_argument {
-        Some(name) => texts.insert(name.clone(), partial.value.clone()),
-        None => route
-            .has_row_limit()
-            .then(|| texts.insert("limit".into(), MAX_ROWS.to_string()))
-            .flatten(),
-    };
+    if let Some(name) = &completion.typed_text_argument {
+        texts.insert(name.clone(), partial.value.clone());
+    } else if route.has_row_limit() {
+        texts.insert("limit".into(), MAX_ROWS.to_string());
+    }
     texts.retain(|name, _| route.sent_params().any(|param| param.name == *name));
     if route
         .authorize(cx.snapshot.gate(), &exchange.caller.rights)

@@ -23,7 +23,7 @@ pub enum Body<'a> {
 )]
 pub enum Message<'a> {
     Request(Request<'a>),
-    /// A notification or, with no method, a stray response. Neither is answered.
+    /// A notification, or an unexpected response if there is no method. Neither gets a response.
     Notification {
         method: Option<Cow<'a, str>>,
         cancels: Option<&'a RawValue>,
@@ -42,7 +42,7 @@ pub struct InvalidMessage<'a> {
     pub error: RpcError,
 }
 
-/// The fields of `params` that some method reads. A null one counts as absent.
+/// The fields of `params` that some method reads. A null field counts as absent.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Params<'a> {
@@ -163,7 +163,7 @@ pub fn message(json: &str) -> Result<Message<'_>, InvalidMessage<'_>> {
     }))
 }
 
-/// A JSON string's text.
+/// Returns the text of a JSON string, or `None` for any other value.
 pub fn text(json: &RawValue) -> Option<Cow<'_, str>> {
     let inside = json.get().strip_prefix('"')?.strip_suffix('"')?;
     if inside.contains('\\') {
@@ -179,7 +179,7 @@ pub fn is_object(json: &RawValue) -> bool {
     json.get().starts_with('{')
 }
 
-/// The object in a field of `params`.
+/// Parses the object in a field of `params`. An absent field counts as an empty object.
 pub fn field<'a, T: Deserialize<'a>>(
     json: Option<&'a RawValue>,
     name: &'static str,
@@ -187,7 +187,7 @@ pub fn field<'a, T: Deserialize<'a>>(
     object(json.map_or("{}", RawValue::get)).ok_or(RpcError::BadParam(name))
 }
 
-/// serde would fill a struct from an array too.
+/// This accepts only an object, because serde would also fill a struct from an array.
 fn object<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
     json.starts_with('{')
         .then(|| serde_json::from_str(json).ok())?

@@ -6,8 +6,8 @@ pub const SUPPORTED: [&str; 4] = [MODERN, LEGACY[0], LEGACY[1], LEGACY[2]];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Era {
-    /// Opens with `initialize`.
+    /// The client starts with `initialize`.
     Legacy,
-    /// No handshake: each request names its revision, and repeats its method in headers.
+    /// There is no handshake. Each request names its revision, and repeats its method in headers.
     Modern,
 }

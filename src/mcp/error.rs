@@ -1,4 +1,4 @@
-//! Faults of the protocol itself. A tool that fails is a result, not one of these.
+//! Errors of the protocol itself. When a tool fails, that is a result and not one of these.
 
 use serde_json::{Value, json};
 
@@ -9,10 +9,10 @@ const MAX_ECHO_BYTES: usize = 128;
 
 pub enum RpcError {
     NotJson(String),
-    /// The field at fault, or none for the message as a whole.
+    /// The name of the invalid field. It is empty if the whole message is invalid.
     BadEnvelope(&'static str),
     BatchRefused {
-        most: usize,
+        max: usize,
     },
     NotForBatch,
     UnknownMethod(String),
@@ -27,7 +27,8 @@ pub enum RpcError {
         era: Era,
     },
     NoForms,
-    /// Of a method whose result has no `isError`, or of the endpoint where there is no HTTP status.
+    /// A failure of a method whose result has no `isError`, or of the endpoint on a transport that
+    /// has no HTTP status.
     Failed {
         text: String,
         is_internal: bool,
@@ -69,7 +70,7 @@ impl RpcError {
         }
     }
 
-    /// Its name in the log.
+    /// Returns the error's name in the log.
     pub fn outcome(&self) -> &'static str {
         self.class().1
     }
@@ -113,10 +114,10 @@ impl RpcError {
                 "Invalid request: `{field}` is missing or is not what JSON-RPC 2.0 and MCP require",
                 "Неверный запрос: поле `{field}` отсутствует или не соответствует JSON-RPC 2.0 и MCP"
             ),
-            Self::BatchRefused { most } => phrase!(
+            Self::BatchRefused { max } => phrase!(
                 language,
-                "Invalid request: a batch holds 1 to {most} messages, and exists only in revision 2025-03-26",
-                "Неверный запрос: пакет содержит от 1 до {most} сообщений и допустим только в версии 2025-03-26"
+                "Invalid request: a batch holds 1 to {max} messages, and exists only in revision 2025-03-26",
+                "Неверный запрос: пакет содержит от 1 до {max} сообщений и допустим только в версии 2025-03-26"
             ),
             Self::NotForBatch => phrase!(
                 language,

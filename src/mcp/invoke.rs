@@ -1,4 +1,4 @@
-//! Runs a published route for a request, with what the client says of its person.
+//! Runs a published route for a request, with the confirmation that the client sent.
 
 use std::collections::BTreeMap;
 
@@ -18,11 +18,11 @@ use crate::plan::{Limits, McpSettings, Publication, Route};
 pub enum RawArguments<'a> {
     /// The text of a JSON object.
     Json(&'a str),
-    /// From a URI.
+    /// The names and values of the variables in a URI.
     Texts(Vec<(String, String)>),
 }
 
-/// The call itself, which `routegate call` shares.
+/// Runs the route and records its outcome. `routegate call` uses this too.
 pub async fn run<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
@@ -55,7 +55,7 @@ pub async fn for_request<'a>(
     }
 }
 
-/// For a method whose result cannot say that it failed.
+/// Turns a failure into a protocol error, for a method whose result cannot report one.
 pub fn require_success(result: Result<Reply, Failure>, cx: &Context) -> Result<Reply, RpcError> {
     let reply = result
         .map_err(|failure| RpcError::from_failure(&failure, cx.snapshot.plan.project.language))?;
@@ -98,7 +98,7 @@ fn consent(Exchange { request, .. }: &Exchange) -> Result<Consent, RpcError> {
 }
 
 impl<'a> RawArguments<'a> {
-    /// `arguments`, which may be left out.
+    /// Takes the `arguments` of a request, which may be absent.
     pub fn json(arguments: Option<&'a RawValue>) -> Result<Self, RpcError> {
         match arguments {
             Some(arguments) if !envelope::is_object(arguments) => {
@@ -135,10 +135,10 @@ impl<'a> RawArguments<'a> {
                 let members: Map<String, Value> = serde_json::from_str(json).map_err(|error| {
                     Failure::invalid("arguments", Problem::NotJson(error.to_string()))
                 })?;
-                let read = members
+                let kept = members
                     .into_iter()
                     .filter(|(name, _)| !settings.ignore_arguments.contains(name));
-                Ok(read
+                Ok(kept
                     .map(|(name, value)| argument(name, ArgumentValue::Json(value)))
                     .collect())
             }

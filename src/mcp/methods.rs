@@ -1,7 +1,7 @@
 //! The methods of the endpoint. Each writes its result straight into the response.
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::era::{Era, SUPPORTED};
 use super::error::RpcError;
@@ -54,13 +54,14 @@ pub async fn dispatch(
     Ok(())
 }
 
-/// The rarer methods are boxed, so that every request does not carry the room that they need.
+/// The rarer methods are boxed, so that the future of every other request stays small.
 async fn write_members(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
 ) -> Result<MethodResult, RpcError> {
-    let (plan, Exchange { request, era, .. }) = (&cx.snapshot.plan, exchange);
+    let plan = &cx.snapshot.plan;
+    let Exchange { request, era, .. } = exchange;
     let serves = |kind| plan.published_kinds.contains(&kind);
     match (&*request.method, era) {
         ("tools/call", _) => return tools::call(cx, exchange, out).await,
@@ -93,7 +94,7 @@ async fn write_members(
     Ok(MethodResult::Complete)
 }
 
-/// Some clients ask for each of these, whether or not it is offered.
+/// Some clients ask for each of these lists, even if the server does not offer it.
 fn list_of_method(method: &str) -> Option<(&'static str, List)> {
     match method {
         "tools/list" => Some(("tools", List::Tools)),
@@ -104,7 +105,7 @@ fn list_of_method(method: &str) -> Option<(&'static str, List)> {
     }
 }
 
-/// Always one page, because some clients never follow a cursor.
+/// A list always has one page, because some clients never follow a cursor.
 fn list(
     key: &str,
     list: List,
@@ -133,16 +134,14 @@ fn list(
     Ok(())
 }
 
-fn write_question(
-    Form {
+fn write_question(form: Form, out: &mut Vec<u8>) {
+    let Form {
         key,
         message,
         schema,
         state,
         ..
-    }: Form,
-    out: &mut Vec<u8>,
-) {
+    } = form;
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
     write_field("\"requestState\":", &state, out);
     write_field(
@@ -153,20 +152,14 @@ fn write_question(
 }
 
 fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
-    let others = plan
-        .published_kinds
-        .iter()
-        .filter(|kind| **kind != PublicationKind::Tool);
-    let list = |kind: &PublicationKind| {
-        (
-            format!("{}s", kind.name()),
-            json!({ "listChanged": era == Era::Modern }),
-        )
-    };
-    let lists = [&PublicationKind::Tool].into_iter().chain(others).map(list);
-    let capabilities: Value = lists
-        .chain(offers_completions(plan).then(|| ("completions".into(), json!({}))))
-        .collect();
+    let list = json!({ "listChanged": era == Era::Modern });
+    let mut capabilities = json!({ "tools": list });
+    for kind in &plan.published_kinds {
+        capabilities[format!("{}s", kind.name())] = list.clone();
+    }
+    if offers_completions(plan) {
+        capabilities["completions"] = json!({});
+    }
     write_field(",\"capabilities\":", &capabilities, out);
     if let Some(instructions) = &plan.mcp.instructions {
         write_field(",\"instructions\":", instructions, out);
@@ -185,7 +178,7 @@ fn forbid_caching(era: Era, out: &mut Vec<u8>) {
     }
 }
 
-/// A member of `_meta`.
+/// Writes the server's name and version as a member of `_meta`.
 pub fn write_server_info(settings: &McpSettings, out: &mut Vec<u8>) {
     write_field(
         "\"io.modelcontextprotocol/serverInfo\":",

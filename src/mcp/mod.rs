@@ -1,7 +1,7 @@
 //! The MCP endpoint: JSON-RPC in both eras of the protocol, with no sessions.
 //!
-//! It knows no HTTP framework and keeps no access rule; routes are listed and called through
-//! `plan` and `pipeline`.
+//! It uses no HTTP framework and has no access rules of its own. Routes are listed and called
+//! through `plan` and `pipeline`.
 
 mod completion;
 mod envelope;
@@ -40,7 +40,7 @@ const MAX_BATCH_SIZE: usize = 50;
 pub struct Client<'a> {
     pub caller: &'a Caller,
     pub choice: &'a ViewChoice,
-    /// Standard input has none.
+    /// A client on standard input has no headers.
     pub headers: Option<&'a Headers<'a>>,
 }
 
@@ -52,7 +52,7 @@ pub struct Headers<'a> {
 }
 
 pub enum Response {
-    /// JSON, or empty when nothing is owed.
+    /// The body is JSON, or is empty if the message needs no response.
     Complete {
         status: u16,
         body: ResponseBody,
@@ -60,14 +60,14 @@ pub enum Response {
     Stream(Box<Subscription>),
 }
 
-/// What a transport must know of a message to let it be cancelled. Each id is its JSON.
+/// What a transport needs in order to cancel a request. Each string is a request's id as JSON.
 pub enum MessageKind {
     Request(String),
     Cancellation(String),
     Other,
 }
 
-/// One request, with all that its method must know.
+/// One request, with everything that its method needs.
 struct Exchange<'a> {
     request: &'a Request<'a>,
     caller: &'a Caller,
@@ -83,7 +83,7 @@ enum MethodResult {
     InputRequired(Box<Form>),
 }
 
-/// Answers one message or batch.
+/// Responds to one message or batch.
 pub async fn serve(
     cx: &mut Context<'_>,
     client: &Client<'_>,
@@ -138,7 +138,8 @@ pub fn message_kind(body: &[u8]) -> MessageKind {
     }
 }
 
-/// What stands for an HTTP error where there is no HTTP. Empty for a notification.
+/// Returns the JSON-RPC error for a failure, on a transport that has no HTTP status. It is empty
+/// for a notification.
 pub fn failure_response(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
     let id = match envelope::read(body) {
         Ok(Body::Single(Message::Notification { .. })) => return Vec::new(),
@@ -156,7 +157,8 @@ pub fn failure_response(body: &[u8], failure: &Failure, language: Language) -> V
 }
 
 async fn respond(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut ResponseBody) -> u16 {
-    let (start, id) = (out.buffer.len(), Some(exchange.request.id));
+    let start = out.buffer.len();
+    let id = Some(exchange.request.id);
     open_response(id, &mut out.buffer);
     out.buffer.extend_from_slice(b"\"result\":");
     match methods::dispatch(cx, exchange, out).await {
@@ -182,15 +184,10 @@ async fn respond_to_batch(
     if !negotiation::allows_batches(client.headers)
         || !(1..=MAX_BATCH_SIZE).contains(&members.len())
     {
-        return refuse(
-            cx,
-            None,
-            &RpcError::BatchRefused {
-                most: MAX_BATCH_SIZE,
-            },
-            Era::Legacy,
-            out,
-        );
+        let error = RpcError::BatchRefused {
+            max: MAX_BATCH_SIZE,
+        };
+        return refuse(cx, None, &error, Era::Legacy, out);
     }
     for member in members {
         let request = match envelope::message(member.get()) {
@@ -207,17 +204,13 @@ async fn respond_to_batch(
         match &request {
             Ok(request) => {
                 cx.record.rpc = Some(request.method.to_string().into());
-                respond(
-                    &mut cx,
-                    &Exchange {
-                        request,
-                        caller: client.caller,
-                        view,
-                        era: Era::Legacy,
-                    },
-                    out,
-                )
-                .await
+                let exchange = Exchange {
+                    request,
+                    caller: client.caller,
+                    view,
+                    era: Era::Legacy,
+                };
+                respond(&mut cx, &exchange, out).await
             }
             Err(InvalidMessage { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };
@@ -254,7 +247,7 @@ fn write_error(id: Option<&RawValue>, error: &RpcError, language: Language, out:
     out.push(b'}');
 }
 
-/// The id goes back byte for byte, whatever its size.
+/// The id is returned byte for byte, whatever its size.
 fn open_response(id: Option<&RawValue>, out: &mut Vec<u8>) {
     out.extend_from_slice(b"{\"jsonrpc\":\"2.0\",");
     if let Some(id) = id {

@@ -1,4 +1,4 @@
-//! Which revision of the protocol a request speaks.
+//! Decides which revision of the protocol a request uses, and checks its headers.
 
 use std::borrow::Cow;
 
@@ -11,20 +11,18 @@ use super::era::{Era, LEGACY, MODERN};
 use super::error::RpcError;
 
 const LATEST_LEGACY: &str = LEGACY[0];
-/// What hand-written clients that name no revision were written against.
+/// Hand-written clients that name no revision were written for this one.
 const DEFAULT_VERSION: &str = LEGACY[1];
 const VERSION_WITH_BATCHES: &str = LEGACY[2];
 
-/// Standard input has no headers.
+/// `headers` is `None` on standard input.
 pub fn era_of(request: &Request, headers: Option<&Headers>) -> Result<Era, RpcError> {
     let Some(headers) = headers else {
-        return era_of_version(
-            request
-                .meta
-                .version
-                .map(|named| envelope::text(named).unwrap_or_default()),
-            request,
-        );
+        let version = request
+            .meta
+            .version
+            .map(|named| envelope::text(named).unwrap_or_default());
+        return era_of_version(version, request);
     };
     match request.meta.version {
         None if request.method == "initialize" => return Ok(Era::Legacy),
@@ -51,7 +49,7 @@ fn era_of_version(version: Option<Cow<str>>, request: &Request) -> Result<Era, R
     }
 }
 
-/// The revision that answers an `initialize`.
+/// Returns the revision for the response to `initialize`.
 pub fn negotiate(request: &Request) -> &'static str {
     let Some(requested) = request.params.protocol_version else {
         return DEFAULT_VERSION;
@@ -83,15 +81,15 @@ fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
         _ => return Ok(()),
     };
     let name = name.and_then(envelope::text);
-    let matches = match headers
+    let encoded = headers
         .name
-        .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="))
-    {
+        .and_then(|header| header.strip_prefix(b"=?base64?")?.strip_suffix(b"?="));
+    let matches = match encoded {
         Some(encoded) => header_matches(
             BASE64_STANDARD.decode(encoded).ok().as_deref(),
             name.as_deref(),
         ),
-        // With neither, the method itself says what is missing.
+        // If both are absent, the method itself reports what is missing.
         None => headers.name == name.as_deref().map(str::as_bytes),
     };
     if matches {
@@ -102,7 +100,5 @@ fn check_headers(request: &Request, headers: &Headers) -> Result<(), RpcError> {
 }
 
 fn header_matches(header: Option<&[u8]>, body: Option<&str>) -> bool {
-    header
-        .zip(body)
-        .is_some_and(|(header, body)| header == body.as_bytes())
+    header.is_some() && header == body.map(str::as_bytes)
 }

@@ -1,4 +1,4 @@
-//! `prompts/get`.
+//! `prompts/get` runs a prompt's route and returns its messages.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,8 @@ pub async fn get(
     exchange: &Exchange<'_>,
     out: &mut Vec<u8>,
 ) -> Result<MethodResult, RpcError> {
-    let (plan, params) = (&cx.snapshot.plan, &exchange.request.params);
+    let plan = &cx.snapshot.plan;
+    let params = &exchange.request.params;
     let name = params
         .name
         .and_then(envelope::text)
@@ -38,13 +39,11 @@ pub async fn get(
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
     if let Some(truncation) = reply.truncation {
-        out.extend((!out.ends_with(b"[")).then_some(b','));
-        write_json(
-            out,
-            &from_user(
-                json!({ "type": "text", "text": truncation.warning(plan.project.language) }),
-            ),
-        );
+        if !out.ends_with(b"[") {
+            out.push(b',');
+        }
+        let warning = truncation.warning(plan.project.language);
+        write_json(out, &from_user(json!({ "type": "text", "text": warning })));
     }
     out.push(b']');
     Ok(MethodResult::Complete)

@@ -1,10 +1,10 @@
-//! `resources/read`.
+//! `resources/read` runs the route of the resource that a URI names.
 
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::view::View;
 use super::{Exchange, MethodResult, envelope};
-use crate::call::{CallResult, Content, Failure, Reply, TEXT, write_json};
+use crate::call::{CallResult, Content, TEXT, write_json};
 use crate::pipeline::Context;
 use crate::plan::{Match, Method, Plan, Publication, Route};
 
@@ -33,33 +33,29 @@ pub async fn read(
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Err(failure) => Err(failure),
     };
-    if result
-        .as_ref()
-        .map_or_else(Failure::status, |reply: &Reply| reply.status)
-        == 404
-    {
+    let status = match &result {
+        Ok(reply) => reply.status,
+        Err(failure) => failure.status(),
+    };
+    if status == 404 {
         return Err(unknown());
     }
     let reply = invoke::require_success(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
-    if let Some(warning) = reply
-        .truncation
-        .map(|truncation| truncation.warning(plan.project.language))
-    {
-        contents.push(
-            Content {
-                bytes: warning.as_bytes(),
-                content_type: TEXT,
-            }
-            .resource(&format!("{uri}#warning")),
-        );
+    if let Some(truncation) = reply.truncation {
+        let warning = truncation.warning(plan.project.language);
+        let content = Content {
+            bytes: warning.as_bytes(),
+            content_type: TEXT,
+        };
+        contents.push(content.resource(&format!("{uri}#warning")));
     }
     out.extend_from_slice(b"\"contents\":");
     write_json(out, &contents);
     Ok(MethodResult::Complete)
 }
 
-/// The resource that `uri` names, and the values of its template's variables.
+/// Returns the resource that `uri` names, and the values of its template's variables.
 fn locate<'p>(
     plan: &'p Plan,
     view: View,
@@ -67,7 +63,10 @@ fn locate<'p>(
 ) -> Option<((&'p Route, &'p Publication), RawArguments<'static>)> {
     let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
     let Match { route, values } = plan.resources.find(Method::Get, path)?;
-    let route = Some(plan.route(route)).filter(|route| plan.is_in_toolset(route, view.toolset))?;
+    let route = plan.route(route);
+    if !plan.is_in_toolset(route, view.toolset) {
+        return None;
+    }
     let resource = route.publication.as_ref()?;
     let template = resource.uri.as_ref()?;
     let in_path = template

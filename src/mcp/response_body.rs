@@ -1,8 +1,9 @@
-//! An answer as it is written. A list is no part of its buffer, since every caller with the same rights shares it.
+//! The body of a response while it is written. A long list is not copied into the buffer, because
+//! all callers with the same rights share it.
 
 use bytes::Bytes;
 
-/// A shorter one costs less to copy than to send as a piece of its own.
+/// A shorter list costs less to copy than to send as a separate piece.
 const MIN_SHARED_BYTES: usize = 32 << 10;
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
-//! `subscriptions/listen`: tells one caller when their own lists change.
+//! `subscriptions/listen` notifies one caller when that caller's lists change.
 //!
-//! It is asked for its next event and queues none, so a client that stops reading costs nothing more.
+//! The transport asks for each event, and nothing is queued. So a client that stops reading uses no
+//! more memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,8 @@ use crate::plan::{Caller, Charge, Digest, List, Quota, caller_key, digest};
 use crate::runtime::{LiveSnapshot, Snapshot, State};
 use crate::store::Verdict;
 
-/// How often the caller's access is checked between reloads. It also keeps a proxy from closing the stream.
+/// How often the caller's access is checked between reloads. The heartbeat also keeps a proxy from
+/// closing the stream.
 const HEARTBEAT: Duration = Duration::from_secs(3);
 const MAX_PER_CALLER: u32 = 2000;
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
@@ -34,7 +36,8 @@ const KINDS: [(&str, &str); 3] = [
 pub struct Subscription {
     id: Box<RawValue>,
     choice: ViewChoice,
-    /// For each kind that was asked for, the lists as the caller last knew them.
+    /// For each kind that the client asked for, the digests of the lists as the client last knew
+    /// them.
     known: [Option<[Digest; 2]>; 3],
     phase: Phase,
     state: Arc<State>,
@@ -115,7 +118,8 @@ impl Subscription {
         })
     }
 
-    /// Nothing once it has ended. `admit` says who the caller is under a snapshot, if it still lets them in.
+    /// Returns `None` once the subscription has ended. `admit` returns the caller under a snapshot,
+    /// if that snapshot still admits the caller.
     pub async fn next(
         &mut self,
         live: &LiveSnapshot,
@@ -127,13 +131,14 @@ impl Subscription {
             Phase::Open(changes) => changes,
         };
         let _ = tokio::time::timeout(HEARTBEAT, changes.changed()).await;
-        let (is_stopping, snapshot) = (*changes.borrow(), live.snapshot());
+        let is_stopping = *changes.borrow();
+        let snapshot = live.snapshot();
         let admitted = if is_stopping {
             None
         } else {
             Box::pin(admit(&snapshot)).await
         };
-        let Some((caller, view)) = admitted.zip(self.choice.view(&snapshot.plan).ok()) else {
+        let (Some(caller), Ok(view)) = (admitted, self.choice.view(&snapshot.plan)) else {
             return Some(self.end(&snapshot));
         };
         let lists = digests(&snapshot, &caller, view);
@@ -150,7 +155,7 @@ impl Subscription {
 
     fn acknowledge(&mut self, live: &LiveSnapshot) -> Event {
         let mut changes = live.changes();
-        // A reload may have come since the lists were noted.
+        // There may have been a reload since the digests were taken.
         changes.mark_changed();
         self.phase = Phase::Open(changes);
         let accepted = KINDS
@@ -161,12 +166,10 @@ impl Subscription {
     }
 
     fn notification(&self, method: &str, accepted: Option<Value>) -> Event {
-        let (id, accepted) = (
-            self.id.get(),
-            accepted
-                .map(|kinds| format!("\"notifications\":{kinds},"))
-                .unwrap_or_default(),
-        );
+        let id = self.id.get();
+        let accepted = accepted
+            .map(|kinds| format!("\"notifications\":{kinds},"))
+            .unwrap_or_default();
         let params = format!("{{{accepted}\"_meta\":{{\"{ID}\":{id}}}}}");
         Event::Message(
             format!(
@@ -199,17 +202,20 @@ impl Drop for Subscription {
     }
 }
 
-/// In the order of [`KINDS`].
+/// Returns the digests of the caller's lists, in the order of [`KINDS`].
 fn digests(snapshot: &Snapshot, caller: &Caller, view: View) -> [[Digest; 2]; 3] {
     let listings = snapshot.listings(&caller.rights, view.toolset);
-    let tools = match view.is_search_mode {
-        true => digest([u8::from(listings.has_writing_tool)]),
-        false => listings.digest(List::Tools),
+    let tools = if view.is_search_mode {
+        digest([u8::from(listings.has_writing_tool)])
+    } else {
+        listings.digest(List::Tools)
     };
-    let of = |list| listings.digest(list);
     [
         [tools; 2],
-        [of(List::Prompts); 2],
-        [of(List::Resources), of(List::ResourceTemplates)],
+        [listings.digest(List::Prompts); 2],
+        [
+            listings.digest(List::Resources),
+            listings.digest(List::ResourceTemplates),
+        ],
     ]
 }

@@ -25,15 +25,10 @@ pub async fn run<'a>(
     match invoke::for_request(cx, exchange, (route, tool), sent).await? {
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Ok(CallResult::Done(reply)) => {
-            write_content(
-                &reply,
-                route,
-                tool,
-                reply
-                    .truncation
-                    .map(|truncation| truncation.warning(language)),
-                out,
-            );
+            let warning = reply
+                .truncation
+                .map(|truncation| truncation.warning(language));
+            write_content(&reply, route, tool, warning, out);
             write_structured(&reply, tool, out);
             write_is_error(reply.is_error(), out);
         }
@@ -42,7 +37,7 @@ pub async fn run<'a>(
     Ok(MethodResult::Complete)
 }
 
-/// A result that is one text.
+/// Writes a result that consists of one text.
 pub fn write_plain(text: &str, is_error: bool, out: &mut Vec<u8>) {
     out.extend_from_slice(b"\"content\":[");
     write_text(text, out);
@@ -65,30 +60,41 @@ fn write_content(
         (None, None) => write_json(out, &content.block(&tool.code)),
     }
     if let Some(warning) = warning {
-        out.extend((!out.ends_with(b"[")).then_some(b','));
+        if !out.ends_with(b"[") {
+            out.push(b',');
+        }
         write_text(&warning, out);
     }
     out.push(b']');
 }
 
-/// What stands between the brackets of an answer that `respond` has made as `{"KEY":[...]}`.
+/// Returns the text between the brackets, if `respond` has made the reply as `{"KEY":[...]}`.
 pub fn items<'r>(reply: &'r Reply, route: &Route, key: &str) -> Option<&'r [u8]> {
-    let body = route.responds_with_items().then_some(&reply.body)?;
-    body.strip_prefix(format!("{{\"{key}\":[").as_bytes())?
+    if !route.responds_with_items() {
+        return None;
+    }
+    reply
+        .body
+        .strip_prefix(format!("{{\"{key}\":[").as_bytes())?
         .strip_suffix(b"]}")
 }
 
 /// The pipeline has checked that the body is JSON which fits the schema.
 fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
-    let Some(output) = tool.output.as_ref().filter(|_| !reply.is_error()) else {
+    let Some(output) = &tool.output else {
         return;
     };
+    if reply.is_error() {
+        return;
+    }
     out.extend_from_slice(b",\"structuredContent\":");
     if output.wrapped {
         out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
     }
     out.extend_from_slice(&reply.body);
-    out.extend(output.wrapped.then_some(b'}'));
+    if output.wrapped {
+        out.push(b'}');
+    }
 }
 
 fn write_is_error(is_error: bool, out: &mut Vec<u8>) {

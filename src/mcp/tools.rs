@@ -1,4 +1,4 @@
-//! `tools/call`: finds the tool that a request names, and calls it.
+//! `tools/call` finds the tool that a request names, and calls it.
 
 use super::error::RpcError;
 use super::invoke::RawArguments;
@@ -18,20 +18,16 @@ pub async fn call(
         .name
         .and_then(envelope::text)
         .ok_or(RpcError::BadParam("name"))?;
-    if let Some(tool) = search::SearchTool::named(&name).filter(|_| view.is_search_mode) {
-        // Boxed, so that every other call does not carry the room that this needs.
+    if view.is_search_mode
+        && let Some(tool) = search::SearchTool::named(&name)
+    {
+        // This is boxed, so that the future of every other call stays small.
         return Box::pin(tool.call(cx, exchange, out)).await;
     }
     let Some(tool) = view.find(&cx.snapshot.plan, PublicationKind::Tool, &name) else {
         cx.record.tool = Some(name.to_string().into());
         return Err(RpcError::UnknownTool(name.into()));
     };
-    tool_call::run(
-        cx,
-        exchange,
-        tool,
-        RawArguments::json(request.params.arguments)?,
-        out,
-    )
-    .await
+    let arguments = RawArguments::json(request.params.arguments)?;
+    tool_call::run(cx, exchange, tool, arguments, out).await
 }

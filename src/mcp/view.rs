@@ -1,4 +1,4 @@
-//! The part of the catalogue that a client has chosen, and how it is shown.
+//! Which toolset a client has chosen, and whether it uses search mode.
 
 use bytes::Bytes;
 
@@ -8,14 +8,14 @@ use crate::call::{Failure, Problem};
 use crate::diagnostic::nearest;
 use crate::plan::{List, Listings, Plan, Publication, PublicationKind, Route};
 
-/// As the endpoint's URL or the command line says it.
+/// The choice as it is written in the endpoint's URL or on the command line.
 #[derive(Clone, Default)]
 pub struct ViewChoice {
     pub toolset: Option<String>,
     pub search: Option<bool>,
 }
 
-/// A choice, under one plan.
+/// A choice that has been resolved against one plan.
 #[derive(Clone, Copy)]
 pub struct View {
     pub toolset: Option<usize>,
@@ -23,7 +23,7 @@ pub struct View {
 }
 
 impl ViewChoice {
-    /// A misspelt choice is refused, since ignoring it would show the whole catalogue.
+    /// A misspelt choice is refused, because ignoring it would show every tool.
     pub fn from_query(query: &str) -> Result<Self, Failure> {
         let mut choice = Self::default();
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
@@ -58,7 +58,7 @@ impl ViewChoice {
 }
 
 impl View {
-    /// As a JSON array.
+    /// Returns the list as a JSON array.
     pub fn list(self, listings: &Listings, list: List) -> Bytes {
         match list {
             List::Tools if self.is_search_mode => search::list(listings.has_writing_tool).into(),
@@ -66,7 +66,7 @@ impl View {
         }
     }
 
-    /// Outside the toolset, nothing exists.
+    /// Finds a publication by its code. One that is outside the toolset is not found.
     pub fn find<'p>(
         self,
         plan: &'p Plan,

@@ -1,4 +1,4 @@
-//! Who is calling.
+//! Finds out which caller a request's credentials belong to.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::plan::Caller;
 use crate::runtime::Snapshot;
 use crate::store::TOKEN_PREFIX;
 
-/// No credentials make the anonymous caller; wrong ones fail, even on a public route.
+/// A request with no credentials has the anonymous caller. Wrong credentials fail, even on a public
+/// route.
 pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
     let caller = match (&cx.record.caller, cx.authorization) {
         (Some(known), _) => return Ok(known.clone()),
@@ -31,7 +32,7 @@ pub fn is_basic(header: &[u8]) -> bool {
     credentials(header, "basic ").is_some()
 }
 
-/// A token from `routegate token create`, or from the OAuth issuer.
+/// Finds the caller of a token that `routegate token create` or the OAuth issuer made.
 async fn by_issued_token(
     snapshot: &Snapshot,
     token: &[u8],
@@ -52,7 +53,9 @@ async fn by_issued_token(
         return Ok(None);
     };
     let mut caller = plan.user(&stored.caller).map(|user| user.caller.clone());
-    if let Some(caller) = caller.as_mut().filter(|_| stored.is_read_only()) {
+    if let Some(caller) = &mut caller
+        && stored.is_read_only()
+    {
         Arc::make_mut(caller).rights.read_only = true;
     }
     Ok(caller)
@@ -72,9 +75,9 @@ async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Fai
         .password_throttle
         .begin(name, password, cx.record.address)?;
     let caller = cx.snapshot.accounts.by_password(name, password).await?;
-    caller
-        .inspect(|_| attempt.mark_correct())
-        .ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))
+    let caller = caller.ok_or(Failure::Unauthorized(SignInProblem::WrongPassword))?;
+    attempt.mark_correct();
+    Ok(caller)
 }
 
 fn credentials<'a>(header: &'a [u8], scheme: &str) -> Option<&'a [u8]> {

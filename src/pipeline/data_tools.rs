@@ -1,4 +1,5 @@
-//! Notes which business object a call is about, checks its rights, and turns the call of a function into one of its own route.
+//! The extra steps of a business-data tool: finding the object or function that a call names, and
+//! checking the caller's rights to it.
 
 use serde_json::Value;
 
@@ -7,7 +8,7 @@ use crate::call::{Args, Argument, ArgumentValue, Failure};
 use crate::plan::{DataTool, Param, Route};
 
 /// Records the name that a business-data tool is called with. If it is the name of a function or
-/// a procedure, the invocation becomes a call of that one's own route.
+/// a procedure, the invocation becomes a call of its route.
 pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Failure> {
     let plan = &cx.snapshot.plan;
     let route = plan.route(invocation.route_id);

@@ -1,4 +1,5 @@
-//! A dry run: a database's write is made and rolled back, and a request is shown and not sent.
+//! Makes a dry run. A write to a database is rolled back, and a request to an upstream is shown and
+//! not sent.
 
 use super::outcome::can_roll_back;
 use super::secrets::Secrets;

@@ -1,4 +1,5 @@
-//! Runs the handler and `respond`, and holds the answer to what its route promises: its size and its `output` schema.
+//! Runs the handler and `respond`, and checks the reply against the route's size limit and its
+//! `output` schema.
 
 use serde_json::Value;
 
@@ -7,7 +8,7 @@ use crate::call::{Failure, Reply};
 use crate::handlers::{self, Call, Effect, Handled};
 use crate::plan::Builtin;
 
-/// A database's write comes back uncommitted, so any failure up to here has changed nothing.
+/// A write to a database is returned uncommitted, so a failure up to here has changed nothing.
 pub async fn run(call: &Call<'_>) -> Result<Handled, Failure> {
     let redact = |failure| Secrets::of(call).redact_in(failure);
     let Handled { reply, effect } = handlers::handle(call).await.map_err(redact)?;
@@ -22,7 +23,8 @@ pub async fn run(call: &Call<'_>) -> Result<Handled, Failure> {
 }
 
 fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
-    // These two are as large as the map makes them, and a caller cannot ask for less.
+    // The size of the OpenAPI description and of the metrics depends only on the map, so a caller
+    // cannot ask for less.
     if !call.route.is(Builtin::OpenApi)
         && !call.route.is(Builtin::Metrics)
         && reply.body.len() > call.limits.max_response
@@ -31,20 +33,21 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
             limit: call.limits.max_response,
         });
     }
-    let output = call
-        .route
-        .publication
-        .as_ref()
-        .and_then(|tool| tool.output.as_ref());
-    let Some(output) = output.filter(|_| !reply.is_error()) else {
+    let Some(tool) = &call.route.publication else {
         return Ok(());
     };
-    let answer: Value = serde_json::from_slice(&reply.body).map_err(|error| {
+    let Some(output) = &tool.output else {
+        return Ok(());
+    };
+    if reply.is_error() {
+        return Ok(());
+    }
+    let body: Value = serde_json::from_slice(&reply.body).map_err(|error| {
         Failure::internal(format!(
             "the route has `output`, and its answer is not JSON: {error}"
         ))
     })?;
-    output.schema.validator.validate(&answer).map_err(|error| {
+    output.schema.validator.validate(&body).map_err(|error| {
         Failure::internal(format!(
             "the answer does not fit `output` at `{}`: {}",
             error.instance_path(),

@@ -1,4 +1,4 @@
-//! What an idempotency key is tied to: its caller, its call, and the rights that its answer was made with.
+//! Ties an idempotency key to its caller, its call, and the rights that the caller had then.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,8 @@ use crate::plan::{CallerValue, DataTool, Name, Object};
 use crate::store::Claim;
 
 const MAX_KEY_BYTES: usize = 255;
-/// These tell one JWT from the next, and give no right even to a route that passes them on.
+/// These claims differ in each JWT of one user. They give no right, even on a route that passes
+/// them on.
 const PER_TOKEN_CLAIMS: [&str; 4] = ["exp", "iat", "nbf", "jti"];
 
 pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
@@ -26,8 +27,9 @@ pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
     ))
 }
 
-/// Its digest is stored, so it has names and no indices, and no order that an edit or an issuer may change.
-/// A release that changes its shape refuses the repeats of earlier calls.
+/// Describes the caller's rights. The digest of this value is stored, so the value has names and no
+/// indices, and no order that an edit or an issuer could change.
+/// If a release changes its shape, the repeats of earlier calls are refused.
 fn rights(call: &Call) -> Value {
     let Call {
         snapshot, caller, ..
@@ -37,25 +39,28 @@ fn rights(call: &Call) -> Value {
         .groups
         .iter()
         .map(|id| snapshot.plan.groups.name(*id));
+    let objects: Value = objects(call)
+        .into_iter()
+        .map(|object| (object.name.as_str(), rights_on_object(object, call)))
+        .collect();
     let mut rights = json!({
         "groups": sorted(groups),
         "profiles": sorted(caller.rights.profiles.iter().map(|profile| profile.name())),
         "attributes": attributes(call),
-        "objects": objects(call).into_iter().map(|object| (object.name.as_str(), rights_on_object(object, call))).collect::<Value>(),
+        "objects": objects,
     });
     rights.sort_all_objects();
     rights
 }
 
 /// The caller's attributes that the route depends on.
-fn attributes(
-    Call {
+fn attributes(call: &Call) -> Value {
+    let Call {
         snapshot,
         route,
         caller,
         ..
-    }: &Call,
-) -> Value {
+    } = call;
     let flows = route.flows();
     let used: Vec<_> = flows
         .iter()
@@ -70,18 +75,19 @@ fn attributes(
         .name
         .as_ref()
         .is_some_and(|name| snapshot.plan.user(name).is_none());
-    let counts = |name: &str| is_used(name) && !(has_jwt && PER_TOKEN_CLAIMS.contains(&name));
+    let affects_rights =
+        |name: &str| is_used(name) && !(has_jwt && PER_TOKEN_CLAIMS.contains(&name));
     caller
         .attributes
         .iter()
-        .filter(|(name, _)| counts(name))
+        .filter(|(name, _)| affects_rights(name))
         .map(|(name, value)| (name, value.clone()))
         .collect()
 }
 
 /// The business objects that the call can read or write.
 fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
-    let Some((tool, data)) = call.route.data_tool().zip(call.snapshot.plan.data.as_ref()) else {
+    let (Some(tool), Some(data)) = (call.route.data_tool(), &call.snapshot.plan.data) else {
         return Vec::new();
     };
     if tool == DataTool::Undo {
@@ -107,8 +113,10 @@ fn rights_on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
         )
     };
     let layout = &object.layout;
+    let may = [&object.reading, &object.writing, &object.posting]
+        .map(|needed| needed.are_met(&caller.rights));
     json!({
-        "may": ([&object.reading, &object.writing, &object.posting].map(|needed| needed.are_met(&caller.rights))),
+        "may": may,
         "table": layout.table.value,
         "column": layout.column.as_ref().map(|column| column.as_str()),
         "sections": sorted(layout.sections.iter().map(|section| section.table.as_str())),

@@ -1,4 +1,4 @@
-//! Charges a call to its rates, and holds its place among the running ones.
+//! Applies the rate limits, the concurrency limits and the source's queue to a call.
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use crate::runtime::State;
 use crate::sources::sql::MAX_CONNECTIONS;
 use crate::store::Verdict;
 
-/// Gives the call's place back when dropped.
+/// Counts a call against the limits on concurrent calls, until it is released or dropped.
 pub struct ConcurrencyPermit {
     state: Arc<State>,
     counters: Vec<String>,
-    /// The call's name in Redis, if that is where it is counted.
+    /// The call's id in Redis, if the call is counted there.
     redis_id: Option<String>,
 }
 
@@ -75,16 +75,21 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
         .map(Some)
 }
 
-impl ConcurrencyPermit {
-    /// Before the answer goes, so that the caller's next call finds the place free on any replica.
-    pub async fn end(mut self) {
-        if let Some(releasing) = self.release() {
-            let _ = releasing.await;
-        }
+/// Await this before the response is sent, so that the caller's next call can get the permit on any
+/// replica.
+pub async fn release(permit: Option<ConcurrencyPermit>) {
+    if let Some(mut permit) = permit
+        && let Some(releasing) = permit.start_release()
+    {
+        let _ = releasing.await;
     }
+}
 
-    fn release(&mut self) -> Option<tokio::task::JoinHandle<()>> {
-        let (state, counters) = (self.state.clone(), std::mem::take(&mut self.counters));
+impl ConcurrencyPermit {
+    /// Returns the task that releases the permit in Redis, if the call is counted there.
+    fn start_release(&mut self) -> Option<tokio::task::JoinHandle<()>> {
+        let state = self.state.clone();
+        let counters = std::mem::take(&mut self.counters);
         match self.redis_id.take() {
             _ if counters.is_empty() => None,
             Some(call) => Some(self.state.detach(async move {
@@ -102,6 +107,6 @@ impl ConcurrencyPermit {
 
 impl Drop for ConcurrencyPermit {
     fn drop(&mut self) {
-        self.release();
+        self.start_release();
     }
 }

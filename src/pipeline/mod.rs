@@ -1,4 +1,4 @@
-//! The fixed steps of every call, whether it came as plain HTTP, as a tool call or from the command line.
+//! The fixed steps of every call, whichever transport it came through.
 
 mod arguments;
 mod authenticate;
@@ -29,7 +29,7 @@ use crate::handlers::Call;
 use crate::plan::{Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
 
-/// One request on its way through the steps.
+/// What the steps of the pipeline share for one request.
 pub struct Context<'a> {
     pub snapshot: &'a Arc<Snapshot>,
     pub origin: Origin,
@@ -37,11 +37,11 @@ pub struct Context<'a> {
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
     pub consent: Consent,
-    /// Its account, which also holds the caller once that is known.
+    /// It also contains the caller, once the caller is authenticated.
     pub record: RequestRecord<'a>,
 }
 
-/// A caller who has been let in to a route.
+/// A caller who may call a route now, with the limits that apply to the call.
 pub struct Admission {
     pub caller: Arc<Caller>,
     pub limits: Limits,
@@ -64,12 +64,13 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// A further call of the same request, with an account of its own.
+    /// Returns the context for another call in the same request. That call has its own record.
     pub fn fork(&self) -> Self {
         let mut fork = Self::new(self.snapshot, self.origin, self.authorization);
         fork.idempotency_key.clone_from(&self.idempotency_key);
         fork.record.caller.clone_from(&self.record.caller);
-        (fork.record.route, fork.record.address) = (self.record.route, self.record.address);
+        fork.record.route = self.record.route;
+        fork.record.address = self.record.address;
         fork
     }
 }
@@ -85,7 +86,7 @@ pub async fn run<'a>(
 }
 
 /// Checks the caller and the arguments, and runs nothing. The arguments are read only after the
-/// caller has been admission.
+/// caller has been admitted.
 pub async fn prepare<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
@@ -111,11 +112,9 @@ pub async fn execute(
     }
     let concurrency_permit = invocation.concurrency_permit.take();
     let call = invocation.as_call();
-    let _permit = limits::acquire_permit(&call).await?;
+    let _source_permit = limits::acquire_permit(&call).await?;
     let result = dispatch(cx, &call).await;
-    if let Some(concurrency_permit) = concurrency_permit {
-        concurrency_permit.end().await;
-    }
+    limits::release(concurrency_permit).await;
     result.map(CallResult::Done)
 }
 
@@ -150,7 +149,7 @@ async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failur
     }
 }
 
-/// The steps that decide whether this caller may call `route` now, and count the call.
+/// Decides whether the caller may call `route` now, and charges the call to its limits.
 pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admission, Failure> {
     let caller = check_access(cx, route).await?;
     let limits = cx.snapshot.plan.limits_for(route, &caller);
@@ -162,6 +161,7 @@ pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admissi
     })
 }
 
+/// Authenticates the caller and checks the access to `route`. It charges nothing to any limit.
 pub async fn check_access<'a>(
     cx: &mut Context<'a>,
     route: &'a Route,
@@ -170,5 +170,6 @@ pub async fn check_access<'a>(
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;
-    route.requirements.check(&caller.rights).map(|()| caller)
+    route.requirements.check(&caller.rights)?;
+    Ok(caller)
 }

@@ -9,38 +9,30 @@ use super::{Context, handler};
 use crate::cache::CachedReply;
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::plan::{ConsoleTask, digest};
+use crate::plan::{ConsoleTask, Digest, digest};
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
     let Call {
-        snapshot,
-        route,
-        caller,
-        ..
+        snapshot, route, ..
     } = call;
     let run_handler = async || handler::run(call).await.map(|handled| handled.reply);
     let Some(lifetime) = route.cache else {
         let reply = run_handler().await?;
         cx.record.comment.clone_from(&reply.summary);
         if is_export(call) {
-            // An export is on record before it leaves. Boxed, so that other reads do not carry the room for that.
+            // An export is journalled before it is sent. This is boxed, so that the future of other
+            // reads stays small.
             Box::pin(cx.record.store_success()).await?;
         }
         return Ok(reply);
     };
-    // Both are taken before the read, so a write that ends during it leaves the answer already stale.
-    let (expires, Some(generation)) = (Instant::now() + lifetime, generation(call).await) else {
+    // The expiry and the generation are taken before the read. If a write ends during the read, the
+    // cached reply is then already stale.
+    let expires = Instant::now() + lifetime;
+    let Some(generation) = generation(call).await else {
         return run_handler().await;
     };
-    let key = digest(
-        json!([
-            call.identity(),
-            caller.name,
-            caller.attributes,
-            format!("{:?}", caller.rights)
-        ])
-        .to_string(),
-    );
+    let key = cache_key(call);
     if let Some(reply) = snapshot.cache.get(&key, &generation) {
         snapshot.state.metrics.cache_hits.fetch_add(1, Relaxed);
         cx.record.comment = Some("from the cache".into());
@@ -48,7 +40,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     }
     let reply = run_handler().await?;
     if !reply.is_error() {
-        // A copy, because the body's own buffer may be twice as large as it is.
+        // The body is copied, because its buffer may be twice as large as its contents.
         let cached = Reply {
             body: bytes::Bytes::copy_from_slice(&reply.body),
             ..reply.clone()
@@ -65,15 +57,21 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     Ok(reply)
 }
 
-/// Paging back through the journal gives as much as its CSV does. The latest page is only a look, and is often refreshed.
-fn is_export(
-    Call {
+fn cache_key(call: &Call) -> Digest {
+    let caller = call.caller;
+    let rights = format!("{:?}", caller.rights);
+    digest(json!([call.identity(), caller.name, caller.attributes, rights]).to_string())
+}
+
+/// Whether the call exports the journal. Paging back through the journal gives as much as its CSV
+/// does. The latest page does not count, because the console refreshes it often.
+fn is_export(call: &Call) -> bool {
+    let Call {
         route,
         args,
         caller,
         ..
-    }: &Call,
-) -> bool {
+    } = call;
     match route.console_task() {
         Some(ConsoleTask::JournalCsv) => true,
         Some(ConsoleTask::Journal) => {
@@ -83,21 +81,21 @@ fn is_export(
     }
 }
 
-/// Changes at each write to the route's source. Nothing while a write could pass unnoticed.
+/// Returns a value that changes at each write to the route's source. Returns `None` while a write
+/// could go unnoticed.
 async fn generation(call: &Call<'_>) -> Option<String> {
-    let local_writes = call.snapshot.traffic[call.route.id]
-        .as_ref()
-        .map_or(Some(0), |traffic| traffic.write_count())?;
-    match call
-        .snapshot
-        .state
-        .redis()
-        .zip(call.snapshot.plan.source_of(call.route))
+    let Call {
+        snapshot, route, ..
+    } = call;
+    let local_writes = match &snapshot.traffic[route.id] {
+        Some(traffic) => traffic.write_count()?,
+        None => 0,
+    };
+    if let Some(redis) = snapshot.state.redis()
+        && let Some(source) = snapshot.plan.source_of(route)
     {
-        Some((redis, source)) => Some(format!(
-            "{local_writes} {}",
-            redis.generation(source).await?
-        )),
-        None => Some(local_writes.to_string()),
+        let shared_writes = redis.generation(source).await?;
+        return Some(format!("{local_writes} {shared_writes}"));
     }
+    Some(local_writes.to_string())
 }

@@ -1,4 +1,4 @@
-//! The account of one request, for the log, the metrics and the journal.
+//! The record of one request, for the log, the metrics and the journal.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -11,19 +11,20 @@ use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
 
 const ABANDONED: &str = "ABANDONED";
-/// The journal keeps a longer argument's size in place of its value.
+/// For a longer argument, the journal stores the size and not the value.
 const MAX_ARGUMENT_BYTES: usize = 16 << 10;
-/// Also within what PostgreSQL can index: a record that it refused would hold back every other.
+/// This is also within what PostgreSQL can index. A record that it refused would block all later
+/// ones.
 const MAX_TEXT_BYTES: usize = 1000;
 
-/// How a call ended for its caller.
+/// How a call ended for its caller: its code, and its level in the journal.
 #[derive(Clone, Copy)]
 pub struct RecordedOutcome {
     code: &'static str,
     level: &'static str,
 }
 
-/// It is given in when dropped, so a caller who leaves is accounted for too.
+/// The record is written when it is dropped, so a request whose caller leaves is recorded too.
 pub struct RequestRecord<'a> {
     snapshot: &'a Snapshot,
     started: Instant,
@@ -32,25 +33,29 @@ pub struct RequestRecord<'a> {
     pub address: Option<IpAddr>,
     pub caller: Option<Arc<Caller>>,
     pub route: Option<&'a Route>,
-    /// What the log shows where no route matched.
+    /// What the log shows for a request that matched no route.
     pub request: String,
     pub rpc: Option<Cow<'a, str>>,
     pub tool: Option<Cow<'a, str>>,
-    /// Only once they are checked: until then a secret may stand under any name.
+    /// The arguments are set only after they are checked. Before that, a secret could be under any
+    /// name.
     pub args: Option<Args>,
     pub comment: Option<String>,
+    /// The business object or function that the call is about.
     pub subject: Option<&'a str>,
-    /// A write journals itself, durably.
+    /// Whether the journal already has the call. A write stores its own record, durably.
     pub is_journalled: bool,
-    /// Then it is no write, whatever its route.
+    /// A dry run is not journalled as a write, even if its route writes.
     pub is_dry_run: bool,
-    /// A write that runs journals itself, so here nothing was made unless the pipeline says otherwise.
+    /// A write that runs stores its own record, so this is `NotMade` unless the pipeline changes
+    /// it.
     pub write_outcome: WriteOutcome,
-    /// The gateway's own check, which is no request.
+    /// Nothing is recorded if this is set. It marks a check that the gateway makes for itself.
     pub is_silent: bool,
     outcome: Option<RecordedOutcome>,
     cause: Option<String>,
-    /// Of its failure. A tool's goes in the header too, though the status is 200.
+    /// The `Retry-After` of the failure. The header is sent for a tool's failure too, although the
+    /// HTTP status is 200.
     pub retry_after: Option<String>,
 }
 
@@ -80,7 +85,7 @@ impl<'a> RequestRecord<'a> {
         }
     }
 
-    /// The first outcome stands: a tool that fails is still answered with HTTP 200.
+    /// Only the first outcome counts, because a tool that fails still gets HTTP status 200 later.
     pub fn end_with_code(&mut self, outcome: &'static str) {
         self.outcome
             .get_or_insert_with(|| RecordedOutcome::with_code(outcome));
@@ -115,7 +120,8 @@ impl<'a> RequestRecord<'a> {
         ));
     }
 
-    /// Stores its record as a success now, for an answer that must not be given without one.
+    /// Journals the call as a success now. This is for a reply that must not be sent without a
+    /// record.
     pub async fn store_success(&mut self) -> Result<(), Failure> {
         let record = self
             .journal_record()
@@ -129,9 +135,13 @@ impl<'a> RequestRecord<'a> {
         Ok(())
     }
 
-    /// Its record as it stands. Nothing if the journal is off.
+    /// Returns the journal's record of the call so far. Returns `None` if the journal is off or no
+    /// route matched.
     pub fn journal_record(&self) -> Option<Record> {
-        let route = self.route.filter(|_| self.snapshot.plan.journal.enabled)?;
+        if !self.snapshot.plan.journal.enabled {
+            return None;
+        }
+        let route = self.route?;
         let event = self
             .tool
             .as_deref()
@@ -141,11 +151,7 @@ impl<'a> RequestRecord<'a> {
             seq: 0,
             id: self.id.clone(),
             time: self.time,
-            caller: self
-                .caller
-                .as_ref()
-                .and_then(|caller| caller.name.as_deref())
-                .map(truncate_text),
+            caller: self.caller_name().map(truncate_text),
             address: self.address.map(|address| address.to_string()),
             event: truncate_text(event),
             route: route.key.clone(),
@@ -161,7 +167,12 @@ impl<'a> RequestRecord<'a> {
         })
     }
 
-    /// Handshakes, lists and health checks would drown the records that matter.
+    fn caller_name(&self) -> Option<&str> {
+        self.caller.as_ref()?.name.as_deref()
+    }
+
+    /// Successful handshakes, lists and health checks are not journalled, because they would hide
+    /// the records that matter.
     fn is_routine(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.code == OK)
             && self.route.is_some_and(Route::is_infrastructure)
@@ -176,25 +187,14 @@ impl Drop for RequestRecord<'_> {
         let state = &self.snapshot.state;
         let duration = self.started.elapsed();
         let outcome = self.outcome.unwrap_or(RecordedOutcome::ABANDONED);
+        let route = match self.route {
+            Some(route) if self.request.is_empty() => &route.key,
+            _ => &self.request,
+        };
         let fields = [
             ("id", Some(self.id.as_str())),
-            (
-                "caller",
-                Some(
-                    self.caller
-                        .as_ref()
-                        .and_then(|caller| caller.name.as_deref())
-                        .unwrap_or("-"),
-                ),
-            ),
-            (
-                "route",
-                Some(
-                    self.route
-                        .filter(|_| self.request.is_empty())
-                        .map_or(&self.request, |route| &route.key),
-                ),
-            ),
+            ("caller", Some(self.caller_name().unwrap_or("-"))),
+            ("route", Some(route.as_str())),
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),
             ("outcome", Some(outcome.code)),
@@ -271,10 +271,13 @@ fn truncate_text(text: &str) -> String {
     text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into()
 }
 
+/// Returns the arguments as a JSON object for the journal, with secrets masked.
 fn arguments_json(route: &Route, args: &Args) -> String {
     let mut json = vec![b'{'];
     for (param, value) in route.argument_values(args) {
-        json.extend((json.len() > 1).then_some(b','));
+        if json.len() > 1 {
+            json.push(b',');
+        }
         write_json(&mut json, &param.name);
         json.push(b':');
         let start = json.len();
@@ -283,14 +286,16 @@ fn arguments_json(route: &Route, args: &Args) -> String {
         } else {
             write_json(&mut json, value)
         }
-        if let size @ MAX_ARGUMENT_BYTES.. = json.len() - start {
+        let size = json.len() - start;
+        if size >= MAX_ARGUMENT_BYTES {
             json.truncate(start);
             write_json(&mut json, &format!("({size} bytes)"));
         }
     }
     json.push(b'}');
     let json = String::from_utf8(json).unwrap_or_default();
-    // The console shows a new token beside its forms, so one may be pasted into any of them.
+    // The console shows a new token beside its forms, so a user may paste the token into any of
+    // them.
     if route.console_task().is_some() {
         without_tokens(&json)
     } else {

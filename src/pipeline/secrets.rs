@@ -1,4 +1,4 @@
-//! Keeps a call's `secret` arguments out of what a source says of it.
+//! Redacts a call's `secret` arguments in the text that a source returns.
 
 use serde_json::Value;
 
@@ -10,10 +10,11 @@ pub struct Secrets(pub Vec<String>);
 impl Secrets {
     pub fn of(call: &Call) -> Self {
         let mut secrets = Self(Vec::new());
-        call.route
-            .argument_values(&call.args)
-            .filter(|(param, _)| param.secret)
-            .for_each(|(_, value)| secrets.add(value));
+        for (param, value) in call.route.argument_values(&call.args) {
+            if param.secret {
+                secrets.add(value);
+            }
+        }
         secrets
     }
 
@@ -26,8 +27,16 @@ impl Secrets {
         match value {
             Value::String(text) => self.0.push(text.clone()),
             Value::Number(number) => self.0.push(number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| self.add(item)),
-            Value::Object(members) => members.values().for_each(|member| self.add(member)),
+            Value::Array(items) => {
+                for item in items {
+                    self.add(item);
+                }
+            }
+            Value::Object(members) => {
+                for member in members.values() {
+                    self.add(member);
+                }
+            }
             Value::Null | Value::Bool(_) => {}
         }
     }

@@ -1,4 +1,5 @@
-//! Runs a writing route: recorded before it starts, once for each idempotency key, and committed last.
+//! Runs a writing route. The write is journalled before it starts, runs once for each idempotency
+//! key, and is committed last.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,23 +12,26 @@ use crate::limits::Traffic;
 use crate::runtime::State;
 use crate::store::{Claim, Earlier, Record, WriteOutcome};
 
-/// How long a repeat waits for the first call's answer, and how often it looks.
+/// How long a repeated call waits for the first call's reply.
 const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// A write that was cut off may still land at its source: for this long, or for its timeout if that is longer.
+/// An interrupted write may still take effect at its source for this long, or for its timeout if
+/// that is longer.
 const MIN_UNCERTAIN_TIME: Duration = Duration::from_secs(30);
 
-/// A write that the store knows has begun. Dropping it records that its caller left.
+/// A write whose start is stored. Dropping it records that its caller left.
 struct StartedWrite {
     write: Option<PendingWrite>,
     if_dropped: WriteOutcome,
 }
 
+/// What is needed to store a write's start and outcome, even after its request has ended.
 #[derive(Clone)]
 struct PendingWrite {
     state: Arc<State>,
     record: Option<Record>,
     claim: Option<Claim>,
+    /// The name of the route's source, and its traffic.
     source: Option<(String, Arc<Traffic>)>,
     timeout: Duration,
     language: Language,
@@ -57,7 +61,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
     };
-    let started = Instant::now();
+    let waiting_since = Instant::now();
     let mut started_write = loop {
         cx.record.is_journalled = true;
         let started_write = run_detached(&write.state, write.clone().begin()).await;
@@ -80,7 +84,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 return Ok(reply);
             }
             Earlier::OtherArguments => return Err(Failure::KeyReused),
-            Earlier::Unanswered if started.elapsed() < REPLAY_TIMEOUT => {
+            Earlier::Unanswered if waiting_since.elapsed() < REPLAY_TIMEOUT => {
                 tokio::time::sleep(POLL_INTERVAL).await
             }
             Earlier::Unanswered => return Err(Failure::KeyUnsettled),
@@ -91,14 +95,11 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
         handled => handled,
     };
-    run_detached(
-        &write.state,
-        started_write.finish(handled, Secrets::of(call)),
-    )
-    .await
+    let finishing = started_write.finish(handled, Secrets::of(call));
+    run_detached(&write.state, finishing).await
 }
 
-/// Awaits work that goes on to its end even if the caller leaves.
+/// Awaits work that runs to its end even if the caller leaves.
 async fn run_detached<T: Send + 'static>(
     state: &State,
     work: impl Future<Output = Result<T, Failure>> + Send + 'static,
@@ -110,7 +111,7 @@ async fn run_detached<T: Send + 'static>(
 }
 
 impl PendingWrite {
-    /// Nothing if another call has its key.
+    /// Stores the start of the write. Returns `None` if another call has its idempotency key.
     async fn begin(self) -> Result<Option<StartedWrite>, Failure> {
         let is_first = self
             .state
@@ -118,7 +119,7 @@ impl PendingWrite {
             .begin_write(self.record.clone(), self.claim.as_ref())
             .await;
         if let (Err(_), Some(claim)) = (&is_first, &self.claim) {
-            // The store may have taken the key and failed to say so.
+            // The store may have saved the key even though it reported an error.
             self.state.journal.push_key(claim.released());
         }
         Ok(is_first?.then(|| StartedWrite {
@@ -127,7 +128,7 @@ impl PendingWrite {
         }))
     }
 
-    /// `result` is absent when the caller left before there was one.
+    /// Stores the outcome. `result` is `None` if the caller left before there was a result.
     async fn end(self, outcome: WriteOutcome, result: Option<&Result<Reply, Failure>>) {
         let (recorded, comment) = match result {
             Some(Ok(reply)) => (RecordedOutcome::OK, reply.summary.clone()),
@@ -138,12 +139,11 @@ impl PendingWrite {
             None => (RecordedOutcome::ABANDONED, None),
         };
         if outcome.may_have_changed_data() {
-            self.invalidate_cache(
-                (outcome == WriteOutcome::Unknown).then(|| self.timeout.max(MIN_UNCERTAIN_TIME)),
-            )
-            .await;
+            let is_uncertain = outcome == WriteOutcome::Unknown;
+            let uncertain_for = is_uncertain.then(|| self.timeout.max(MIN_UNCERTAIN_TIME));
+            self.invalidate_cache(uncertain_for).await;
         }
-        // With neither an answer nor a certain failure, the key stays taken.
+        // If there is no reply and the write may have been made, the key stays claimed.
         let key = self.claim.and_then(|claim| match result {
             Some(Ok(reply)) => claim.answered(reply),
             _ => (!outcome.may_have_changed_data()).then(|| claim.released()),
@@ -157,23 +157,24 @@ impl PendingWrite {
                 comment,
             )
         });
-        // The write is already on record, so its caller is told the truth even if its outcome must wait.
-        if self
-            .state
-            .store()
+        // The start of the write is already in the journal. So the caller gets the true result,
+        // even if the outcome can only be stored later.
+        let store = self.state.store();
+        if store
             .conclude(record.as_slice(), key.as_slice())
             .await
             .is_err()
         {
-            key.into_iter()
-                .for_each(|key| self.state.journal.push_key(key));
-            record
-                .into_iter()
-                .for_each(|record| self.state.journal.push(record));
+            if let Some(key) = key {
+                self.state.journal.push_key(key);
+            }
+            if let Some(record) = record {
+                self.state.journal.push(record);
+            }
         }
     }
 
-    /// Nothing more is cached from the source while the `doubt` lasts.
+    /// No reply from the source is cached during `uncertain_for`.
     async fn invalidate_cache(&self, uncertain_for: Option<Duration>) {
         let Some((source, traffic)) = &self.source else {
             return;
@@ -193,7 +194,7 @@ impl StartedWrite {
     ) -> Result<Reply, Failure> {
         let was_handled = handled.is_ok();
         let (outcome, result) = outcome::finish(handled).await;
-        // A failure of the handler has been concealed already.
+        // The secrets in a failure of the handler are already redacted.
         let result = result.map_err(|failure| {
             if was_handled {
                 secrets.redact_in(failure)

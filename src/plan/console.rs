@@ -70,14 +70,14 @@ impl ConsoleTask {
 }
 
 impl Plan {
-    /// `GET /console`, if it is switched on. Its access is that of every page.
+    /// Returns `GET /console`, if it is switched on. Its access rule applies to every page.
     pub fn served_console(&self) -> Option<&Route> {
         self.console
             .map(|id| self.route(id))
             .filter(|console| console.is_served)
     }
 
-    /// Whether anybody could be signed in to it.
+    /// Whether any user could sign in to the console.
     pub fn has_console_users(&self) -> bool {
         self.served_console().is_some_and(|console| {
             self.jwt.is_some()
@@ -97,7 +97,7 @@ impl Plan {
 }
 
 impl Route {
-    /// Whether the console lists it, and can call it.
+    /// Whether the console lists the route, and can call it.
     pub fn is_in_console(&self) -> bool {
         self.is_served && !self.is_at_endpoint() && !self.is(Builtin::Console)
     }

@@ -15,7 +15,7 @@ use super::{DESCRIPTORS, SearchTool};
 use crate::mcp::error::truncate_for_echo;
 use crate::plan::{McpSettings, Schema};
 
-/// The schema of each tool, in the order of [`SearchTool`]. None of them allows an unknown argument.
+/// The schema of each tool, in the order of [`SearchTool`]. None allows an unknown argument.
 static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
     let closed_schema = |descriptor: &Value| {
         let mut json = descriptor["inputSchema"].clone();

@@ -1,6 +1,7 @@
 //! Search mode: a few tools that find, describe and call all the others.
 //!
-//! Reading and writing have a tool each, so that a client can approve the one and ask about the other.
+//! One tool calls the reading tools and another calls the writing tools. So a client can allow the
+//! first always, and ask its user about the second.
 
 mod arguments;
 
@@ -32,10 +33,14 @@ pub enum SearchTool {
     CallWriting,
 }
 
-/// The JSON array that stands in for the caller's tools.
+/// Returns the JSON array that is listed instead of the caller's tools.
 pub fn list(has_writing_tool: bool) -> String {
-    json!(DESCRIPTORS[..SearchTool::CallWriting as usize + usize::from(has_writing_tool)])
-        .to_string()
+    let last = if has_writing_tool {
+        SearchTool::CallWriting
+    } else {
+        SearchTool::CallReading
+    };
+    json!(DESCRIPTORS[..=last as usize]).to_string().to_string()
 }
 
 impl SearchTool {
@@ -51,12 +56,12 @@ impl SearchTool {
     }
 
     fn name(self) -> &'static str {
-        [
-            "search_tools",
-            "describe_tool",
-            "call_read_tool",
-            "call_write_tool",
-        ][self as usize]
+        match self {
+            Self::Search => "search_tools",
+            Self::Describe => "describe_tool",
+            Self::CallReading => "call_read_tool",
+            Self::CallWriting => "call_write_tool",
+        }
     }
 
     fn for_route(route: &Route) -> Self {
@@ -98,7 +103,7 @@ impl SearchTool {
         tool_call::run(cx, exchange, (route, tool), RawArguments::Json(&json), out).await
     }
 
-    /// A tool that the caller may not use is told of as one that does not exist.
+    /// A tool that the caller may not use is reported as one that does not exist.
     fn find_target<'p>(
         self,
         plan: &'p Plan,
@@ -173,14 +178,13 @@ fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     let summary = |route: &Route| {
         let tool = route.tool()?;
         let opening = &tool.description[..tool.description.floor_char_boundary(MAX_SUMMARY_BYTES)];
-        Some(
-            json!({ "name": tool.code, "description": opening, "call_with": SearchTool::for_route(route).name() }),
-        )
+        let call_with = SearchTool::for_route(route).name();
+        Some(json!({ "name": tool.code, "description": opening, "call_with": call_with }))
     };
     json!({ "tools": usable.take(limit).filter_map(summary).collect::<Value>() }).to_string()
 }
 
-/// As they were sent, so that the tool's own checks see every digit.
+/// Returns the arguments for the target tool as they were sent, so that its checks see every digit.
 fn inner_arguments(outer: Option<&RawValue>) -> Result<Cow<'_, str>, RpcError> {
     #[derive(Deserialize)]
     struct Outer<'a> {

@@ -1,4 +1,4 @@
-//! A validator's errors, as faults that can be told in any language.
+//! Turns a validator's errors into argument errors, which have a message in each language.
 
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
@@ -8,14 +8,16 @@ use serde_json::Value;
 use crate::call::{ArgumentError, Problem};
 use crate::plan::Param;
 
-/// The validator builds every error before it gives the first, and an array may have a million.
+/// A larger value gets only its first error. To list them, the validator builds every error before
+/// it returns any, and an array may have a million.
 const MAX_VALUES_EXPLAINED: usize = 1000;
 
 pub fn errors<'a>(param: &'a Param, value: &'a Value) -> impl Iterator<Item = ArgumentError> + 'a {
     let validator = &param.schema.validator;
-    let errors: Vec<_> = match size(value) <= MAX_VALUES_EXPLAINED {
-        true => validator.iter_errors(value).collect(),
-        false => validator.validate(value).err().into_iter().collect(),
+    let errors: Vec<_> = if size(value) <= MAX_VALUES_EXPLAINED {
+        validator.iter_errors(value).collect()
+    } else {
+        validator.validate(value).err().into_iter().collect()
     };
     errors
         .into_iter()

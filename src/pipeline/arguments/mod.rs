@@ -1,4 +1,4 @@
-//! Matches what a caller sent to a route's params, and names every fault at once.
+//! Checks what a caller sent against a route's params, and reports all errors at once.
 
 mod explain;
 
@@ -9,7 +9,7 @@ use crate::diagnostic::nearest;
 use crate::handlers::Call;
 use crate::plan::{Caller, Param, Question, Route, SchemaView, coerce};
 
-/// The value of each param, in their order.
+/// Returns the value of each param, in the order of the params.
 pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
     let mut errors = Vec::new();
     let given = match_to_params(route, arguments, &mut errors);
@@ -26,28 +26,22 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
     Failure::from_argument_errors(errors).map(|()| values)
 }
 
-/// The call's arguments, with what a person has answered to these questions.
+/// Returns the call's arguments together with a person's answers to these questions.
 pub fn with_answers(
     call: &Call,
     questions: &[Question],
     answers: &Map<String, Value>,
 ) -> Result<Args, Failure> {
     let mut errors = Vec::new();
-    let value = |(index, param): (usize, &Param)| match questions
-        .iter()
-        .any(|question| question.asks.contains(&index))
-    {
-        true => from_request(
-            param,
-            answers
-                .get(&param.name)
-                .cloned()
-                .map(ArgumentValue::Json)
-                .into_iter()
-                .collect(),
-            &mut errors,
-        ),
-        false => call.args.given(index).cloned(),
+    let value = |(index, param): (usize, &Param)| {
+        let is_asked = questions
+            .iter()
+            .any(|question| question.asks.contains(&index));
+        if !is_asked {
+            return call.args.given(index).cloned();
+        }
+        let answer = answers.get(&param.name).cloned().map(ArgumentValue::Json);
+        from_request(param, Vec::from_iter(answer), &mut errors)
     };
     let values = call.route.params.iter().enumerate().map(value).collect();
     Failure::from_argument_errors(errors).map(|()| values)
@@ -59,7 +53,7 @@ fn match_to_params(
     errors: &mut Vec<ArgumentError>,
 ) -> Vec<Vec<ArgumentValue>> {
     let mut given: Vec<Vec<ArgumentValue>> = route.params.iter().map(|_| Vec::new()).collect();
-    // A param that the gateway fills has no place, so to a caller it does not exist.
+    // A param that the gateway fills has no location, so for a caller it does not exist.
     let sendable = || {
         route
             .params
@@ -135,10 +129,9 @@ fn from_request(
 fn check_periods(route: &Route, values: &Args, errors: &mut Vec<ArgumentError>) {
     for (param, end) in route.params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
-            && values[start]
-                .as_str()
-                .zip(end.as_str())
-                .is_some_and(|(start, end)| end < start)
+            && let Some(start_text) = values[start].as_str()
+            && let Some(end_text) = end.as_str()
+            && end_text < start_text
         {
             errors.push(ArgumentError::new(
                 &param.name,

@@ -1,4 +1,4 @@
-//! A question as a client's form, and what the person made of it.
+//! Turns a question into a form for a client, and reads the person's answer.
 
 use serde_json::{Map, Value, json};
 
@@ -6,7 +6,8 @@ use crate::call::{Language, phrase};
 use crate::plan::{Param, Question, Route};
 
 const YES_OR_NO: &str = "ok";
-/// A client refuses a form with any other keyword or format. The whole schema is still checked here.
+/// A client refuses a form with any other keyword or format. The gateway still checks the answer
+/// against the whole schema.
 const KEYWORDS: [&str; 9] = [
     "type",
     "title",
@@ -30,13 +31,21 @@ pub fn schema(question: &Question, route: &Route, language: Language) -> Value {
     if question.asks.is_empty() {
         let field =
             json!({ "type": "boolean", "title": phrase!(language, "Confirm", "Подтвердить") });
-        return json!({ "type": "object", "properties": { YES_OR_NO: field }, "required": [YES_OR_NO] });
+        return json!({
+            "type": "object",
+            "properties": { YES_OR_NO: field },
+            "required": [YES_OR_NO],
+        });
     }
     let asked = || question.asks.iter().map(|index| &route.params[*index]);
+    let required: Value = asked()
+        .filter(|param| param.is_needed())
+        .map(|param| param.name.as_str())
+        .collect();
     json!({
         "type": "object",
         "properties": asked().map(|param| (&param.name, field(param))).collect::<Value>(),
-        "required": asked().filter(|param| param.is_needed()).map(|param| param.name.as_str()).collect::<Value>(),
+        "required": required,
     })
 }
 

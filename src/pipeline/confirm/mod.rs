@@ -1,4 +1,4 @@
-//! Gets a person's word before a route with `mcp.confirm` runs. Every door passes here.
+//! Gets a person's confirmation before a route with `mcp.confirm` runs, on every transport.
 
 mod form;
 mod ticket;
@@ -17,15 +17,16 @@ use crate::plan::{Param, Route, digest};
 
 const MASK: &str = "***";
 
-/// What the door knows of the person behind a call.
+/// How the transport can get a confirmation from the person behind a call.
 #[derive(Default)]
 pub enum Consent {
     #[default]
     NobodyToAsk,
-    /// The caller is the person, and has said yes. What a form would ask for is among the arguments.
+    /// The caller is the person, and has confirmed the call. The values that a form would ask for
+    /// are among the arguments.
     Given,
     NoForms,
-    /// The client shows forms. It sends back the state and the response of the last one.
+    /// The client shows forms. It sends back the state of the last form, and the person's answer.
     Dialogue {
         state: Option<String>,
         responses: Map<String, Value>,
@@ -33,7 +34,7 @@ pub enum Consent {
 }
 
 impl Consent {
-    /// Takes the answers out of the arguments, where the caller is the person.
+    /// Takes the answers out of the arguments, if the caller is the person.
     pub(super) fn take_answers(
         &self,
         route: &Route,
@@ -126,8 +127,9 @@ async fn advance(
 
 struct Dialogue<'a> {
     call: Call<'a>,
+    /// Identifies the caller and the call. A ticket is valid only with the same binding.
     binding: Value,
-    /// Behind `callExportProcedure`, the procedure's own route.
+    /// The route that will run. For `callExportProcedure`, this is the procedure's own route.
     running_route: &'a Route,
 }
 
@@ -159,20 +161,19 @@ impl Dialogue<'_> {
             Answer::Accepted(more) => answers.extend(more),
             Answer::Unclear => return self.ask(ticket, None).await,
             Answer::Declined => {
-                return self
-                    .spend(&ticket)
-                    .await
-                    .and(Err(Failure::Confirmation(ConfirmationError::Declined)));
+                self.spend(&ticket).await?;
+                return Err(Failure::Confirmation(ConfirmationError::Declined));
             }
         }
         match arguments::with_answers(&self.call, &route.questions()[..=ticket.step], &answers) {
             Err(answer_error) => self.ask(ticket, Some(answer_error)).await,
-            Ok(args) if ticket.step + 1 == route.questions().len() => self
-                .spend(&ticket)
-                .await
-                .map(|()| Progress::Confirmed(args)),
+            Ok(args) if ticket.step + 1 == route.questions().len() => {
+                self.spend(&ticket).await?;
+                Ok(Progress::Confirmed(args))
+            }
             Ok(_) => {
-                (ticket.step, ticket.answers) = (ticket.step + 1, answers);
+                ticket.step += 1;
+                ticket.answers = answers;
                 self.ask(ticket, None).await
             }
         }
@@ -186,7 +187,7 @@ impl Dialogue<'_> {
     ) -> Result<Progress, Failure> {
         let snapshot = self.call.snapshot;
         let question = &self.call.route.questions()[ticket.step];
-        let (mut message, schema) = self.shown(ticket.step, &ticket.answers).await?;
+        let (mut message, schema) = self.render(ticket.step, &ticket.answers).await?;
         ticket.shown = self.fingerprint(&ticket).await?;
         if let Some(answer_error) = answer_error {
             message = format!(
@@ -208,8 +209,9 @@ impl Dialogue<'_> {
         })))
     }
 
-    /// A question's message, which sees the earlier answers, and its form.
-    async fn shown(
+    /// Returns a question's message and the schema of its form. The message can use earlier
+    /// answers.
+    async fn render(
         &self,
         step: usize,
         answers: &Map<String, Value>,
@@ -233,44 +235,39 @@ impl Dialogue<'_> {
         ))
     }
 
-    /// Before the message is made. Masking its text would let an agent blank out any part, by sending that as a secret.
+    /// The arguments are masked before the message is rendered. If the message's text were masked,
+    /// an agent could hide any part of it by sending that part as a secret.
     fn mask_secrets(&self, args: &Args) -> Args {
         let route = self.call.route;
         let is_not_secret = |name: &String| {
             self.running_route
                 .params
                 .iter()
-                .any(|own| own.name == *name && !own.secret)
+                .any(|param| param.name == *name && !param.secret)
+        };
+        let mask_member = |(name, value): (&String, &Value)| {
+            let shown = if is_not_secret(name) {
+                value.clone()
+            } else {
+                MASK.into()
+            };
+            (name.clone(), shown)
         };
         let mask = |(index, param): (usize, &Param)| match args.given(index)? {
             _ if param.secret => Some(MASK.into()),
             Value::Object(passed_on) if route.data_tool().is_some() && param.name == "args" => {
-                Some(
-                    passed_on
-                        .iter()
-                        .map(|(name, value)| {
-                            (
-                                name,
-                                if is_not_secret(name) {
-                                    value.clone()
-                                } else {
-                                    MASK.into()
-                                },
-                            )
-                        })
-                        .collect(),
-                )
+                Some(passed_on.iter().map(mask_member).collect())
             }
             value => Some(value.clone()),
         };
         route.params.iter().enumerate().map(mask).collect()
     }
 
-    /// Of every question so far.
+    /// Returns a digest of every question so far, as the person sees it.
     async fn fingerprint(&self, ticket: &Ticket) -> Result<String, Failure> {
         let mut shown = Vec::new();
         for step in 0..=ticket.step {
-            shown.push(self.shown(step, &ticket.answers).await?);
+            shown.push(self.render(step, &ticket.answers).await?);
         }
         Ok(hex::encode(digest(json!(shown).to_string())))
     }

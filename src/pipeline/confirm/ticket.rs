@@ -1,4 +1,4 @@
-//! The state of a confirmation, which the client holds between a question and its answer.
+//! The state of a confirmation, which the client keeps between a question and its answer.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::store::{micros, now, random_text};
 
-/// One nonce and one expiry serve every step, so the whole dialogue is good once.
+/// All steps share one nonce and one expiry time, so the whole dialogue can be used only once.
 #[derive(Serialize, Deserialize)]
 pub struct Ticket {
     pub nonce: String,
@@ -19,23 +19,23 @@ pub struct Ticket {
     pub step: usize,
     /// What the person has filled in so far.
     pub answers: Map<String, Value>,
-    /// A digest of the questions as they were shown. After a reload they may read otherwise.
+    /// A digest of the questions as they were shown. A reload may change their text.
     pub shown: String,
 }
 
 impl Ticket {
     pub fn new(lifetime: Duration) -> Self {
-        let (nonce, expires) = (random_text::<16>(), now() + micros(lifetime));
         Self {
-            nonce,
-            expires,
+            nonce: random_text::<16>(),
+            expires: now() + micros(lifetime),
             step: 0,
             answers: Map::new(),
             shown: String::new(),
         }
     }
 
-    /// `call` names the caller, the route and the arguments. It is signed, and not sent.
+    /// `call` identifies the caller, the route and the arguments. The signature covers it, but it
+    /// is not sent.
     pub fn sign(&self, key: &Key, call: &Value) -> String {
         let payload = BASE64.encode(json!(self).to_string());
         format!(
@@ -44,7 +44,7 @@ impl Ticket {
         )
     }
 
-    /// Nothing if it is forged, expired or for another call.
+    /// Returns `None` if the state is forged, has expired or is for another call.
     pub fn verify(state: &str, key: &Key, call: &Value) -> Option<Self> {
         let (payload, signature) = state.split_once('.')?;
         hmac::verify(
