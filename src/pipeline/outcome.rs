@@ -1,4 +1,5 @@
-//! Works out what became of a write. The journal, the cache and idempotency keys all follow this one answer.
+//! Decides the outcome of a write. The journal, the cache and idempotency keys all follow this one
+//! decision.
 
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use crate::store::WriteOutcome;
 /// How long a failure waits to learn whether its write was rolled back.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Commits what the handler left open. The outcome goes with the answer for the caller.
+/// Commits the transaction that the handler left open. Returns the outcome, and the result for the
+/// caller.
 pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
     let failure = match handled {
         Ok(Handled {
