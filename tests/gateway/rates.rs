@@ -51,9 +51,18 @@ fn a_rate_is_counted_once_across_rest_and_mcp_and_no_reload_refills_it() {
         [admitted(&anna, "/usual"), admitted(&anna, "/roomy")],
         [1, 0]
     );
+}
+
+#[test]
+fn a_spent_rate_recovers() {
+    let server = Project::new(MAP).serve();
+    let client = server.anonymous();
     for _ in 0..2 {
+        eventually("the rate to be spent", || {
+            (client.get("/quick").status == 429).then_some(())
+        });
         eventually("the rate to recover", || {
-            (server.anonymous().get("/quick").status == 200).then_some(())
+            (client.get("/quick").status == 200).then_some(())
         });
     }
 }

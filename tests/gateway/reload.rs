@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -105,39 +106,61 @@ fn the_valid_first_half_of_a_slow_save_is_never_served() {
     assert_eq!(says(&server), "after");
 }
 
+/// Each piece adds one letter to the response, so a response shows after which piece the gateway
+/// loaded the map. A busy machine can make a pause that counts as the end of the save. Such a
+/// pause excuses only the piece just before it.
 #[test]
 fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
+    const END_OF_SAVE: Duration = Duration::from_millis(20);
+    const SHORT_PAUSES: usize = 60;
     let server = Project::new(&saying("before")).serve();
-    let is_over = AtomicBool::new(false);
+
+    // Returns, for each piece but the last, an upper bound on the pause after it.
     let save = || {
-        let (mut previous, mut longest_pause) = (Instant::now(), Duration::ZERO);
-        server.write("routes.yaml", saying("half"));
-        while !is_over.load(Relaxed) {
+        let mut pauses = Vec::new();
+        let mut previous_start = Instant::now();
+        server.write(
+            "routes.yaml",
+            "version: 1\nroutes:\n  GET /say:\n    public: true\n    respond:\n      text: x",
+        );
+        while pauses.iter().filter(|pause| **pause < END_OF_SAVE).count() < SHORT_PAUSES {
             std::thread::sleep(Duration::from_millis(13));
-            let started = Instant::now();
+            let start = Instant::now();
             File::options()
                 .append(true)
                 .open(server.path("routes.yaml"))
                 .unwrap()
-                .write_all(b"# more\n")
+                .write_all(b"x")
                 .unwrap();
-            longest_pause = longest_pause.max(std::mem::replace(&mut previous, started).elapsed());
+            pauses.push(previous_start.elapsed());
+            previous_start = start;
         }
-        longest_pause
+        pauses
     };
-    let (said, longest_pause) = std::thread::scope(|threads| {
+    let mut served = BTreeSet::new();
+    let pauses = std::thread::scope(|threads| {
         let saving = threads.spawn(save);
-        std::thread::sleep(Duration::from_millis(800));
-        let said = says(&server);
-        is_over.store(true, Relaxed);
-        (said, saving.join().unwrap())
+        while !saving.is_finished() {
+            served.insert(says(&server));
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        saving.join().unwrap()
     });
-    // A busy machine can make a pause that counts as the end of the save.
-    assert!(
-        said == "before" || longest_pause >= Duration::from_millis(20),
-        "{said} after {longest_pause:?}"
-    );
-    eventually("the whole", || (says(&server) == "half").then_some(()));
+
+    let complete = "x".repeat(pauses.len() + 1);
+    served.remove("before");
+    served.remove(&complete);
+    for partial in served {
+        let pause = pauses[partial.len() - 1];
+        assert!(
+            pause >= END_OF_SAVE,
+            "piece {} was served, though the next came within {pause:?}",
+            partial.len()
+        );
+    }
+    eventually("the complete map", || {
+        (says(&server) == complete).then_some(())
+    });
 }
 
 #[test]

@@ -39,6 +39,9 @@ fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
         [write(&full), write(&reading), write("rg_made_up")],
         [200, 403, 401]
     );
+    // The brief token may expire before its first use, so another one shows that a token with an
+    // expiry works at all.
+    assert_eq!(write(&create(&server, &["--expires", "1h"])), 200);
     eventually("the expiry", || (write(&brief) == 401).then_some(()));
 
     server.refuse(|project| project.write("routes.yaml", format!("{HEAD}oops: 1")));

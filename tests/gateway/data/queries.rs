@@ -12,6 +12,8 @@ on_both_engines!(
     a_declared_view_reads_its_own_tables,
 );
 
+const HOSTILE_QUERIES: &str = include_str!("hostile.sql");
+
 const LEAKING_FUNCTIONS: &str = "
     CREATE FUNCTION leak(products) RETURNS text LANGUAGE sql AS 'SELECT max(secret) FROM vault';
     CREATE FUNCTION upper(integer) RETURNS text LANGUAGE sql AS 'SELECT max(secret) FROM vault';";
@@ -48,7 +50,7 @@ fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
             about("Catalog.Customers", 1, json!({ "data": {} })),
         )
         .json();
-    let queries: Vec<_> = include_str!("hostile.sql")
+    let queries: Vec<_> = HOSTILE_QUERIES
         .lines()
         .filter(|line| !line.starts_with("--"))
         .collect();
@@ -80,14 +82,24 @@ fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
         "{served} of {} were served",
         queries.len()
     );
-    for (text, answer) in queries
-        .iter()
-        .zip(&answers)
-        .take(21)
-        .filter(|(text, _)| !text.contains("/* ; */"))
-    {
-        assert!(answer.is_error(), "{text}");
+    let writes = hostile_section("-- Writes");
+    assert!(writes.len() >= 21, "{writes:?}");
+    for (text, answer) in queries.iter().zip(&answers) {
+        // The query with `/* ; */` only looks like a write: its DELETE is in a comment.
+        if writes.contains(text) && !text.contains("/* ; */") {
+            assert!(answer.is_error(), "{text}");
+        }
     }
+}
+
+/// Returns the queries under one heading of `hostile.sql`.
+fn hostile_section(heading: &str) -> Vec<&'static str> {
+    HOSTILE_QUERIES
+        .lines()
+        .skip_while(|line| *line != heading)
+        .skip(1)
+        .take_while(|line| !line.starts_with("--"))
+        .collect()
 }
 
 fn params_are_values(engine: Engine) {
