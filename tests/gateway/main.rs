@@ -1,5 +1,17 @@
 //! The product, tested through its real binary, real sockets and real databases.
 
+/// Runs each function on SQLite, and on PostgreSQL among the ignored tests.
+macro_rules! on_both_engines {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {
+            $(#[test] fn $test() { super::$test(crate::support::Engine::Sqlite) })*
+        }
+        mod postgres {
+            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { super::$test(crate::support::Engine::Postgres) })*
+        }
+    };
+}
+
 mod support;
 
 mod access;

@@ -4,18 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Answer, Client, Database, Engine, Mock, Project, own_file};
 
-macro_rules! on_both_engines {
-    ($($test:ident),* $(,)?) => {
-        mod sqlite {
-            $(#[test] fn $test() { super::$test(&super::Released::restore(super::Engine::Sqlite)) })*
-        }
-        mod postgres {
-            $(#[test] #[ignore = "needs PostgreSQL"]
-            fn $test() { super::$test(&super::Released::restore(super::Engine::Postgres)) })*
-        }
-    };
-}
-
 on_both_engines!(
     its_tokens_have_the_rights_that_they_had,
     its_tokens_are_listed_as_they_were,
@@ -181,7 +169,8 @@ fn with_fields_of(earlier: &Value, now: &Value) -> Value {
         .collect()
 }
 
-fn its_tokens_have_the_rights_that_they_had(released: &Released) {
+fn its_tokens_have_the_rights_that_they_had(engine: Engine) {
+    let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let statuses = |name: &str| {
         let holder = server.bearer(released.seen["tokens"][name].as_str().unwrap());
@@ -196,14 +185,16 @@ fn its_tokens_have_the_rights_that_they_had(released: &Released) {
     );
 }
 
-fn its_tokens_are_listed_as_they_were(released: &Released) {
+fn its_tokens_are_listed_as_they_were(engine: Engine) {
+    let released = Released::restore(engine);
     assert_eq!(
         released.project.run(&["token", "list", "--json"]).json(),
         released.seen["listed_tokens"]
     );
 }
 
-fn its_journal_reads_back(released: &Released) {
+fn its_journal_reads_back(engine: Engine) {
+    let released = Released::restore(engine);
     let records = released.project.journal(&[]);
     assert_eq!(records.len(), released.list("journal").len());
     for (record, earlier) in records.iter().zip(released.list("journal")) {
@@ -211,7 +202,8 @@ fn its_journal_reads_back(released: &Released) {
     }
 }
 
-fn its_records_get_their_outcomes(released: &Released) {
+fn its_records_get_their_outcomes(engine: Engine) {
+    let released = Released::restore(engine);
     let records = released.project.journal(&[]);
     let summary =
         |record: &Value| json!([record["event"], record["outcome"], record["write_outcome"]]);
@@ -253,7 +245,8 @@ fn its_records_get_their_outcomes(released: &Released) {
     assert_eq!(records.iter().map(summary).collect::<Value>(), expected);
 }
 
-fn undo_lists_its_unversioned_writes_that_may_have_been_made(released: &Released) {
+fn undo_lists_its_unversioned_writes_that_may_have_been_made(engine: Engine) {
+    let released = Released::restore(engine);
     let steps = released.undo("agent");
     let listed = steps.iter().rev().filter(|step| step["version"].is_null());
     let expected = json!([
@@ -276,7 +269,8 @@ fn undo_lists_its_unversioned_writes_that_may_have_been_made(released: &Released
     );
 }
 
-fn a_long_journal_is_upgraded_by_several_processes_at_once(released: &Released) {
+fn a_long_journal_is_upgraded_by_several_processes_at_once(engine: Engine) {
+    let released = Released::restore(engine);
     released.change_state(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25000)
          INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
@@ -302,7 +296,8 @@ fn a_long_journal_is_upgraded_by_several_processes_at_once(released: &Released) 
     );
 }
 
-fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(released: &Released) {
+fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(engine: Engine) {
+    let released = Released::restore(engine);
     released.project.journal(&[]);
     released.change_state(
         "INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
@@ -311,7 +306,8 @@ fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(released: &Released)
     assert_eq!(released.undo("late")[0]["write_outcome"], "unknown");
 }
 
-fn its_keys_replay_and_run_nothing(released: &Released) {
+fn its_keys_replay_and_run_nothing(engine: Engine) {
+    let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let before = released.rows();
     assert_eq!(released.list("keyed").len(), 4);
@@ -326,7 +322,8 @@ fn its_keys_replay_and_run_nothing(released: &Released) {
     assert_eq!(released.bank.take().len(), 0);
 }
 
-fn its_keys_give_no_row_that_has_left_the_callers_rights(released: &Released) {
+fn its_keys_give_no_row_that_has_left_the_callers_rights(engine: Engine) {
+    let released = Released::restore(engine);
     let map = released.project.read("routes.yaml");
     let server = released.project.clone().serve();
     let before = released.rows();
@@ -362,7 +359,8 @@ fn its_keys_give_no_row_that_has_left_the_callers_rights(released: &Released) {
     assert_eq!(released.rows(), before);
 }
 
-fn its_unsettled_key_stays_taken(released: &Released) {
+fn its_unsettled_key_stays_taken(engine: Engine) {
+    let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let call = json!({ "key": "unsettled", "request": "POST /pay?answer=never" });
     assert!(
@@ -372,7 +370,8 @@ fn its_unsettled_key_stays_taken(released: &Released) {
     );
 }
 
-fn its_versions_are_listed_without_hidden_columns(released: &Released) {
+fn its_versions_are_listed_without_hidden_columns(engine: Engine) {
+    let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let history = server
         .bearer("agent")
@@ -394,7 +393,8 @@ fn its_versions_are_listed_without_hidden_columns(released: &Released) {
     assert_eq!(lines, expected);
 }
 
-fn its_writes_are_undone(released: &Released) {
+fn its_writes_are_undone(engine: Engine) {
+    let released = Released::restore(engine);
     let steps = released.undo("agent");
     let versioned = steps.iter().filter(|step| !step["version"].is_null());
     assert_eq!(
@@ -431,6 +431,7 @@ fn its_writes_are_undone(released: &Released) {
     assert_eq!(rows("SELECT * FROM settings"), ["EUR"]);
 }
 
-fn what_it_undid_is_not_undone_again(released: &Released) {
+fn what_it_undid_is_not_undone_again(engine: Engine) {
+    let released = Released::restore(engine);
     assert_eq!(released.undo("clerk"), [] as [Value; 0]);
 }

@@ -1,17 +1,5 @@
 //! The business-data tools. In the shop, all that `eva` must never see holds `SECRET` or `777`.
 
-/// Runs each function on SQLite, and on PostgreSQL among the ignored tests.
-macro_rules! on_both_engines {
-    ($($test:ident),* $(,)?) => {
-        mod sqlite {
-            $(#[test] fn $test() { super::$test(crate::support::Engine::Sqlite) })*
-        }
-        mod postgres {
-            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { super::$test(crate::support::Engine::Postgres) })*
-        }
-    };
-}
-
 mod binding;
 mod event_log;
 mod functions;
