@@ -17,10 +17,8 @@ pub fn run() {
     );
     println!("|---|---|---|---|---|---|---|");
     for tools in [50, 500, 5000] {
-        let (name, expected) = (
-            format!("`tools/list`, {tools} tools"),
-            format!("get_product_{}", tools - 1),
-        );
+        let name = format!("`tools/list`, {tools} tools");
+        let expected = format!("get_product_{}", tools - 1);
         let files = (catalogue::map(tools), toolbox::config(tools));
         side_by_side(
             &name,

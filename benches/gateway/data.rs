@@ -58,7 +58,8 @@ pub fn run() {
                         .into()
                 })
                 .unzip();
-            let (small, large) = (median(small), median(large));
+            let small = median(small);
+            let large = median(large);
             println!(
                 "| {} | `{tool}` | {small:.2} ms | {large:.2} ms | {:.2} |",
                 engine.key(),
@@ -95,7 +96,8 @@ fn millis(server: &Server, tool: &str, id: u64) -> f64 {
     if tool == "putObject" {
         arguments["data"] = json!({ "note": "changed", "Lines": [{ "n": 1, "qty": 6 }] });
     }
-    let (agent, started) = (server.bearer("agent"), Instant::now());
+    let agent = server.bearer("agent");
+    let started = Instant::now();
     let answer = agent.call(tool, arguments).json();
     let took = started.elapsed();
     assert_eq!(

@@ -43,7 +43,8 @@ pub fn run() {
 fn description() -> Value {
     let reference =
         |number: usize| json!({ "$ref": format!("#/components/schemas/R{}", number % RESOURCES) });
-    let (mut paths, mut schemas) = (Map::new(), Map::new());
+    let mut paths = Map::new();
+    let mut schemas = Map::new();
     for number in 0..RESOURCES {
         let field = |index: usize| {
             let description = format!(
@@ -69,8 +70,8 @@ fn description() -> Value {
         let content = json!({ "content": { "application/json": { "schema": reference(number) } } });
         let operation = |verb: &str| json!({ "operationId": format!("{verb}{number}"), "responses": { "200": content } });
         let mut item = json!({ "get": operation("get"), "delete": operation("delete"), "put": operation("put"), "patch": operation("patch") });
-        (item["put"]["requestBody"], item["patch"]["requestBody"]) =
-            (content.clone(), content.clone());
+        item["put"]["requestBody"] = content.clone();
+        item["patch"]["requestBody"] = content.clone();
         item["parameters"] = json!([{ "name": "id", "in": "path", "required": true, "schema": { "type": "integer" } }]);
         paths.insert(format!("/r{number}/{{id}}"), item);
     }

@@ -59,8 +59,8 @@ fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f
         "routes.yaml",
         catalogue::map(50).replacen("One product", wording, 1),
     );
-    listeners
-        .iter_mut()
-        .for_each(|events| assert_eq!(events.next_method(), "notifications/tools/list_changed"));
+    for events in listeners.iter_mut() {
+        assert_eq!(events.next_method(), "notifications/tools/list_changed");
+    }
     started.elapsed().as_secs_f64() * 1000.0
 }

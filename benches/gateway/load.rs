@@ -122,8 +122,9 @@ impl<'a> Load<'a> {
         let begun = requests + f64::from(CONNECTIONS);
         // A tool's failure has status 200, but another size. Ids and chunks make a right answer a little longer.
         let right_sizes = self.size * requests..=(self.size * 1.02 + 8.0) * begun;
+        assert_eq!(failed, 0.0, "not {right_sizes:?} bytes: {report}");
         assert!(
-            failed == 0.0 && right_sizes.contains(&bytes),
+            right_sizes.contains(&bytes),
             "not {right_sizes:?} bytes: {report}"
         );
         self.answered += requests as u64;

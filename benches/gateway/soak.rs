@@ -37,7 +37,9 @@ pub fn run() {
     };
     let tables = format!("{} CREATE TABLE sales (id INTEGER);", catalogue::PRODUCTS);
     let server = catalogue::project(&map(0)).with("data.sql", tables).serve();
-    let (is_over, calls, sales) = (AtomicBool::new(false), AtomicU64::new(0), AtomicU64::new(0));
+    let is_over = AtomicBool::new(false);
+    let calls = AtomicU64::new(0);
+    let sales = AtomicU64::new(0);
 
     let samples = std::thread::scope(|threads| {
         for _ in 0..CALLERS {
@@ -68,7 +70,8 @@ pub fn run() {
 
 /// The resident memory and the open files before each reload.
 fn reload_and_watch(server: &Server, map: impl Fn(u32) -> String) -> Vec<[f64; 2]> {
-    let (started, client) = (Instant::now(), server.anonymous());
+    let started = Instant::now();
+    let client = server.anonymous();
     let reload = |edit| {
         std::thread::sleep(RELOAD_EVERY);
         let sample = [
@@ -89,17 +92,18 @@ fn reload_and_watch(server: &Server, map: impl Fn(u32) -> String) -> Vec<[f64; 2
 
 fn call(turn: u64, agent: &Client, server: &Server, sales: &AtomicU64) {
     let id = turn % 9000 + 1;
-    let (arguments, name) = (json!({ "id": id }), format!("Product {id}"));
+    let arguments = json!({ "id": id });
+    let name = format!("Product {id}");
     match turn % 20 {
         0 => assert_eq!(agent.tools().len(), TOOLS + 2),
         1 => {
             let keyed = agent.header("Idempotency-Key", &turn.to_string());
-            (0..2).for_each(|_| {
+            for _ in 0..2 {
                 assert_eq!(
                     keyed.post("/sales", arguments.clone()).json(),
                     json!({ "affected": 1 })
-                )
-            });
+                );
+            }
             sales.fetch_add(1, Relaxed);
         }
         2 => agent
@@ -134,9 +138,9 @@ fn report(samples: &[[f64; 2]]) {
         .chunks(samples.len().div_ceil(4))
         .map(medians)
         .collect();
-    (1..)
-        .zip(&quarters)
-        .for_each(|(number, [mib, files])| println!("| {number} | {mib:.1} MiB | {files:.0} |"));
+    for (number, [mib, files]) in (1..).zip(&quarters) {
+        println!("| {number} | {mib:.1} MiB | {files:.0} |");
+    }
     // The first quarter fills the caches.
     assert!(
         (0..2).all(|figure| quarters[3][figure] < quarters[1][figure] * 1.1),

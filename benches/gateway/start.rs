@@ -31,10 +31,8 @@ pub fn run() {
 }
 
 fn own() -> [f64; 3] {
-    let (project, edited) = (
-        catalogue::project(&catalogue::map(TOOLS)),
-        catalogue::map(TOOLS + 1),
-    );
+    let project = catalogue::project(&catalogue::map(TOOLS));
+    let edited = catalogue::map(TOOLS + 1);
     project
         .database()
         .execute_batch(catalogue::PRODUCTS)
@@ -47,10 +45,8 @@ fn own() -> [f64; 3] {
 }
 
 fn peer() -> [f64; 3] {
-    let (project, edited) = (
-        toolbox::project(&toolbox::config(TOOLS)),
-        toolbox::config(TOOLS + 1),
-    );
+    let project = toolbox::project(&toolbox::config(TOOLS));
+    let edited = toolbox::config(TOOLS + 1);
     let started = Instant::now();
     let server = toolbox::serve(project);
     measure(started, &server.process, &toolbox::client(&server), || {
@@ -71,7 +67,8 @@ fn measure(started: Instant, process: &Child, client: &Client, save: impl FnOnce
         });
         since.elapsed().as_secs_f64() * 1000.0
     };
-    let (start, peak) = (millis_until(started, TOOLS - 1), process.peak_mib());
+    let start = millis_until(started, TOOLS - 1);
+    let peak = process.peak_mib();
     // Toolbox begins to watch its file a moment after it listens.
     std::thread::sleep(Duration::from_millis(500));
     let saved = Instant::now();

@@ -73,7 +73,8 @@ pub fn project(config: &str) -> Project {
 }
 
 pub fn serve(project: Project) -> Daemon {
-    let (mut command, port) = (Command::new(&*PROGRAM), free_port());
+    let mut command = Command::new(&*PROGRAM);
+    let port = free_port();
     // The version check would ask the internet.
     command.args([
         "--config",

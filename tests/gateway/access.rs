@@ -102,10 +102,8 @@ fn wrong_credentials_are_refused_with_a_challenge_even_on_a_public_route() {
     {
         answer.fails(401, "UNAUTHORIZED");
         let challenge = answer.header("www-authenticate").unwrap();
-        assert!(
-            challenge.starts_with("Bearer") && challenge.contains("Basic realm="),
-            "{challenge}"
-        );
+        assert!(challenge.starts_with("Bearer"), "{challenge}");
+        assert!(challenge.contains("Basic realm="), "{challenge}");
     }
     server
         .anonymous()
@@ -224,10 +222,8 @@ users:
                 json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {} }),
             )
             .json()["result"];
-        assert_eq!(
-            (&result["protocolVersion"], &result["serverInfo"]["name"]),
-            (&json!("2025-06-18"), &json!("GoshaAI"))
-        );
+        assert_eq!(result["protocolVersion"], json!("2025-06-18"));
+        assert_eq!(result["serverInfo"]["name"], json!("GoshaAI"));
     }
     assert_eq!(server.url, format!("http://{}/hs/goshaai", server.address));
     user.get("/").fails(405, "METHOD_NOT_ALLOWED");

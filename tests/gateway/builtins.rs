@@ -38,10 +38,8 @@ fn the_built_in_tools_answer_alike_as_tools_and_routes() {
         json!({ "name": "Tea \"Shop\"" })
     );
     let module = agent.get("/mcp/module").json();
-    assert_eq!(
-        (&module["code"], &module["version"]),
-        (&json!("routegate"), &json!(env!("CARGO_PKG_VERSION")))
-    );
+    assert_eq!(module["code"], json!("routegate"));
+    assert_eq!(module["version"], json!(env!("CARGO_PKG_VERSION")));
     assert!(
         module["version_date"]
             .as_str()

@@ -23,11 +23,9 @@ routes:
 #[test]
 fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_time() {
     let server = Project::new(MAP).with("data.sql", NOTES).serve();
-    let (anna, boris, nobody) = (
-        server.bearer("anna"),
-        server.bearer("boris"),
-        server.anonymous(),
-    );
+    let anna = server.bearer("anna");
+    let boris = server.bearer("boris");
+    let nobody = server.anonymous();
     let roll = || {
         [
             anna.get("/dice?id=1"),
@@ -38,9 +36,11 @@ fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_
         .map(|answer| answer.text)
     };
     let first = roll();
-    assert!(
-        roll() == first && (1..4).all(|other| first[other] != first[0]) && first[2] != first[3]
-    );
+    assert_eq!(roll(), first);
+    for other in 1..4 {
+        assert_ne!(first[other], first[0]);
+    }
+    assert_ne!(first[2], first[3]);
 
     anna.get("/dice?id=4").fails(404, "NOT_FOUND");
     server
@@ -52,7 +52,8 @@ fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_
     boris.post("/notes", json!({}));
     let second = roll();
     server.reload_map(&format!("{MAP}# edited"));
-    assert!(second[0] != first[0] && roll()[0] != second[0]);
+    assert_ne!(second[0], first[0]);
+    assert_ne!(roll()[0], second[0]);
     let brief = anna.get("/brief?id=1").text;
     eventually("the answer to expire", || {
         (anna.get("/brief?id=1").text != brief).then_some(())
@@ -90,7 +91,9 @@ fn the_cache_stays_within_its_size() {
     let (server, agent) = mock.serve(
         "\n  GET /v/{n}: { <<: *tool, http: {}, cache: 1h }\n  GET /metrics: { public: true }",
     );
-    (0..40).for_each(|number| assert_eq!(agent.get(&format!("/v/{number}")).status, 200));
+    for number in 0..40 {
+        assert_eq!(agent.get(&format!("/v/{number}")).status, 200);
+    }
     let metrics = server.anonymous().get("/metrics").text;
     let size: usize = metrics
         .lines()

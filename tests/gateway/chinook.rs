@@ -58,8 +58,10 @@ fn adapted(map: &str, engine: Engine) -> String {
 
 /// A reading call made both ways, which must agree.
 fn both(client: &Client, tool: &str, arguments: Value, path: &str) -> ToolAnswer {
-    let (called, Answer { status, text, .. }) = (client.call(tool, arguments), client.get(path));
-    assert_eq!((status, text.as_str()), (200, called.text()));
+    let called = client.call(tool, arguments);
+    let Answer { status, text, .. } = client.get(path);
+    assert_eq!(status, 200);
+    assert_eq!(text.as_str(), called.text());
     called
 }
 
@@ -76,7 +78,8 @@ fn chinook_gives_its_known_answers_over_rest_and_as_tools_on_each_engine() {
 }
 
 fn check_answers(server: &Server) {
-    let (support, analyst) = (server.bearer("support"), server.basic("analyst", "word"));
+    let support = server.bearer("support");
+    let analyst = server.basic("analyst", "word");
     assert_eq!(row_count(&server.anonymous().get("/genres").json()), 25);
     assert_eq!(
         support.tool_names(),
@@ -109,11 +112,9 @@ fn check_answers(server: &Server) {
         )
     };
     let love = tracks(json!({ "name": "love" }), "name=love");
-    assert!(
-        row_count(&love.json()) == 100
-            && love.json()["truncated"] == true
-            && love.warning().is_some()
-    );
+    assert_eq!(row_count(&love.json()), 100);
+    assert_eq!(love.json()["truncated"], true);
+    assert!(love.warning().is_some());
     assert_eq!(
         row_count(
             &tracks(
@@ -135,7 +136,8 @@ fn check_answers(server: &Server) {
         74
     );
     let one = tracks(json!({ "name": "Don't Stop" }), "name=Don%27t+Stop").json();
-    assert!(row_count(&one) == 1 && one["rows"][0]["id"] == 2260);
+    assert_eq!(row_count(&one), 1);
+    assert_eq!(one["rows"][0]["id"], 2260);
 
     assert_eq!(
         row_count(&both(&support, "my_customers", json!({}), "/my/customers").json()),
@@ -200,7 +202,8 @@ fn check_answers(server: &Server) {
         19
     );
     let created = support.post("/playlists", playlist(1));
-    assert_eq!((created.status, &created.json()["id"]), (201, &json!(20)));
+    assert_eq!(created.status, 201);
+    assert_eq!(created.json()["id"], json!(20));
 }
 
 #[test]

@@ -55,21 +55,18 @@ fn init_and_serve_dev_give_a_first_tool_call() {
 fn init_overwrites_nothing() {
     let project = Project::empty().with("app/tasks.sql", "mine");
     let run = project.run(&["init", "app"]);
-    assert_eq!(
-        (run.status, project.read("app/tasks.sql")),
-        (1, "mine".into())
-    );
-    assert!(run.stderr.contains("already exists") && !project.path("app/routes.yaml").exists());
+    assert_eq!(run.status, 1);
+    assert_eq!(project.read("app/tasks.sql"), "mine");
+    assert!(run.stderr.contains("already exists"));
+    assert!(!project.path("app/routes.yaml").exists());
 }
 
 #[test]
 fn tools_shows_a_users_catalogue_or_everything() {
     let project = starter().env("AGENT_TOKEN", "t");
     let everything = project.run(&["tools"]).stdout;
-    assert!(
-        everything.contains("orders_list") && everything.contains("add_task      blocked"),
-        "{everything}"
-    );
+    assert!(everything.contains("orders_list"), "{everything}");
+    assert!(everything.contains("add_task      blocked"), "{everything}");
     let own = project.run(&["tools", "--as", "agent", "--json"]).json();
     assert!(!project.path("tasks.db").exists());
     assert_eq!(
@@ -86,10 +83,8 @@ fn tools_shows_a_users_catalogue_or_everything() {
 fn call_goes_through_the_same_checks_with_no_server() {
     let project = starter();
     let found = project.run(&["call", "find_tasks", r#"{"limit":1}"#, "--as", "agent"]);
-    assert_eq!(
-        (found.status, &found.json()["truncated"]),
-        (0, &json!(true))
-    );
+    assert_eq!(found.status, 0);
+    assert_eq!(found.json()["truncated"], json!(true));
     assert!(found.stderr.contains("Warning"));
     assert_eq!(project.run(&["call", "orders_list"]).json()["demo"], true);
     let failures = [
@@ -111,11 +106,9 @@ fn call_goes_through_the_same_checks_with_no_server() {
     ];
     for (arguments, cause) in failures {
         let run = project.run(arguments);
-        assert!(
-            run.status == 1 && run.stdout.is_empty() && run.stderr.contains(cause),
-            "{arguments:?}: {}",
-            run.stderr
-        );
+        assert_eq!(run.status, 1, "{arguments:?}: {}", run.stderr);
+        assert!(run.stdout.is_empty(), "{arguments:?}: {}", run.stderr);
+        assert!(run.stderr.contains(cause), "{arguments:?}: {}", run.stderr);
     }
 }
 
@@ -129,11 +122,8 @@ fn the_commands_respect_the_gate_and_the_endpoints_group() {
     ] {
         project.write("routes.yaml", map.replace(from, to));
         let call = project.run(&["call", "find_tasks", "--as", "agent"]);
-        assert!(
-            call.status == 1 && call.stderr.contains(cause),
-            "{}",
-            call.stderr
-        );
+        assert_eq!(call.status, 1, "{}", call.stderr);
+        assert!(call.stderr.contains(cause), "{}", call.stderr);
         assert_eq!(
             project.run(&["tools", "--as", "agent", "--json"]).json(),
             json!({ "tools": [] })
@@ -162,11 +152,10 @@ fn wrong_usage_exits_with_2() {
 fn a_taken_address_is_a_failure_that_names_it() {
     let server = starter().serve();
     let run = server.run(&["serve", "--listen", &server.address]);
+    assert_eq!(run.status, 1);
     assert!(
-        run.status == 1
-            && run
-                .stderr
-                .contains(&format!("cannot listen on {}", server.address))
+        run.stderr
+            .contains(&format!("cannot listen on {}", server.address))
     );
 }
 

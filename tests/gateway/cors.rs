@@ -35,10 +35,8 @@ fn only_mcp_routes_allow_and_expose_the_mcp_headers() {
         ("GET", "/up", false),
     ] {
         let answer = preflight(&page, method, path);
-        assert_eq!(
-            (answer.status, answer.header("access-control-allow-origin")),
-            (204, Some(APP))
-        );
+        assert_eq!(answer.status, 204);
+        assert_eq!(answer.header("access-control-allow-origin"), Some(APP));
         assert!(
             answer
                 .header("access-control-allow-methods")
@@ -46,19 +44,15 @@ fn only_mcp_routes_allow_and_expose_the_mcp_headers() {
                 .contains(method)
         );
         let allowed = answer.header("access-control-allow-headers").unwrap();
-        assert!(allowed.contains("Authorization") && allowed.contains("X-Trace"));
+        assert!(allowed.contains("Authorization"));
+        assert!(allowed.contains("X-Trace"));
         assert_eq!(
             allowed.contains("MCP-Protocol-Version, Mcp-Method, Mcp-Name"),
             is_mcp
         );
         let real = page.send(method, path, "");
-        assert_eq!(
-            (
-                real.header("access-control-allow-origin"),
-                real.header("vary")
-            ),
-            (Some(APP), Some("Origin"))
-        );
+        assert_eq!(real.header("access-control-allow-origin"), Some(APP));
+        assert_eq!(real.header("vary"), Some("Origin"));
         let exposed = real.header("access-control-expose-headers").unwrap();
         assert!(exposed.contains("WWW-Authenticate"));
         assert_eq!(exposed.contains("MCP-Protocol-Version"), is_mcp);
@@ -108,10 +102,8 @@ fn by_default_only_local_pages_are_let_in_and_only_to_the_endpoint() {
     ] {
         let page = server.bearer("agent").header("Origin", origin);
         let answer = page.rpc("ping", json!({}));
-        assert_eq!(
-            (answer.status, answer.header("access-control-allow-origin")),
-            (200, Some(origin))
-        );
+        assert_eq!(answer.status, 200);
+        assert_eq!(answer.header("access-control-allow-origin"), Some(origin));
         assert_eq!(
             page.get("/plain").header("access-control-allow-origin"),
             None

@@ -249,13 +249,11 @@ fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
         ] {
             let answer = agent.get(path).json();
             assert_eq!(
-                (
-                    answer["rows"].as_array().map(Vec::len),
-                    &answer["truncated"]
-                ),
-                (Some(rows), &json!(truncated)),
+                answer["rows"].as_array().map(Vec::len),
+                Some(rows),
                 "{engine:?} {path}"
             );
+            assert_eq!(answer["truncated"], json!(truncated), "{engine:?} {path}");
         }
         agent.get("/huge").fails(413, "TOO_LARGE");
         database
@@ -418,10 +416,8 @@ fn connections_outlive_a_reload_and_close_with_their_source() {
         let (server, agent) = database.serve(&route);
         let before = agent.post("/id", json!({})).text;
         server.reload_map(&database.map(&format!("{route} # edited")));
-        assert_eq!(
-            (agent.post("/id", json!({})).text, running(&database, "%")),
-            (before, 1)
-        );
+        assert_eq!(agent.post("/id", json!({})).text, before);
+        assert_eq!(running(&database, "%"), 1);
         server.reload_map("version: 1");
         eventually("the connection to close", || {
             (running(&database, "%") == 0).then_some(())
@@ -497,8 +493,9 @@ fn a_malformed_address_names_its_source_and_never_its_password() {
             "--listen",
             "127.0.0.1:0",
         ]);
+        assert_eq!(run.status, 1, "{}", run.stderr);
         assert!(
-            run.status == 1 && run.stderr.contains("the source `erp` cannot be used"),
+            run.stderr.contains("the source `erp` cannot be used"),
             "{}",
             run.stderr
         );
@@ -568,9 +565,7 @@ fn one_call_leaves_nothing_on_the_connection_for_the_next() {
         let (_server, agent) = database.serve(&(route("set", set) + &route("get", get)));
         assert!(agent.post("/set", json!({})).text.contains("anna"));
         let next = agent.post("/get", json!({}));
-        assert!(
-            next.status == 200 && !next.text.contains("anna"),
-            "{next:?}"
-        );
+        assert_eq!(next.status, 200, "{next:?}");
+        assert!(!next.text.contains("anna"), "{next:?}");
     }
 }

@@ -99,7 +99,8 @@ fn a_caller_is_described_only_the_routes_that_it_may_use() {
         &all.pointer(&tree["$ref"].as_str().unwrap()[1..]).unwrap()["properties"]["kids"]["items"],
         tree
     );
-    assert!(!all.to_string().contains("region") && !all.to_string().contains("SELECT"));
+    assert!(!all.to_string().contains("region"));
+    assert!(!all.to_string().contains("SELECT"));
     assert_eq!(all["paths"]["/notes/{id}"]["get"]["security"], json!([]));
 
     for gate in [
@@ -108,10 +109,8 @@ fn a_caller_is_described_only_the_routes_that_it_may_use() {
     ] {
         server.reload_map(&MAP.replace("enabled: true", gate));
         let listed = operations(&server.bearer("agent").get("/openapi.json").json());
-        assert!(
-            listed.contains(&"get /notes".into()) && !listed.contains(&"post /notes".into()),
-            "{listed:?}"
-        );
+        assert!(listed.contains(&"get /notes".into()), "{listed:?}");
+        assert!(!listed.contains(&"post /notes".into()), "{listed:?}");
     }
 }
 
@@ -140,10 +139,8 @@ fn run_schemathesis(server: &Server, examples: &str) {
         "{}",
         String::from_utf8_lossy(&output.stdout)
     );
-    assert!(
-        server.log().matches("outcome=ok").count() > 100
-            && !server.log().contains("outcome=INTERNAL")
-    );
+    assert!(server.log().matches("outcome=ok").count() > 100);
+    assert!(!server.log().contains("outcome=INTERNAL"));
 }
 
 #[test]

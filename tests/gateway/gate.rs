@@ -30,13 +30,9 @@ fn repeatable_part(mut answer: Answer) -> String {
 fn assert_state(server: &Server, state: &str) {
     let agent = server.bearer("agent");
     let probe = server.anonymous().get("/up/mcp");
-    assert_eq!(
-        (probe.status, probe.json()),
-        (
-            if state == "active" { 200 } else { 503 },
-            json!({ "status": state })
-        )
-    );
+    let status = if state == "active" { 200 } else { 503 };
+    assert_eq!(probe.status, status);
+    assert_eq!(probe.json(), json!({ "status": state }));
     assert_eq!(agent.get("/plain").text, "plain");
     if state == "active" {
         assert_eq!(agent.get("/gated").text, "gated");

@@ -31,7 +31,8 @@ fn a_repeat_gets_the_first_answer_and_other_arguments_conflict() {
         for _ in 0..4 {
             threads.spawn(|| {
                 let answer = keyed(&agent, "a").post("/write", json!({ "n": 1 }));
-                assert_eq!((answer.status, answer.json()), (201, json!({ "id": 1 })));
+                assert_eq!(answer.status, 201);
+                assert_eq!(answer.json(), json!({ "id": 1 }));
             });
         }
     });
@@ -88,15 +89,14 @@ fn fifty_kills_lose_no_answered_write_and_repeat_none() {
     let send = |client: &Client, number: u64| {
         keyed(client, number).try_send("POST", "/write", json!({ "n": number }).to_string())
     };
-    let (mut runner, mut answered, mut cut_off) =
-        (TestRunner::deterministic(), Vec::new(), Vec::new());
+    let mut runner = TestRunner::deterministic();
+    let mut answered = Vec::new();
+    let mut cut_off = Vec::new();
     let mut numbers = 0..;
     for _ in 0..50 {
         let mut server = project.clone().serve();
-        let (client, delay) = (
-            server.bearer("agent"),
-            (0..40_000_u64).new_tree(&mut runner).unwrap().current(),
-        );
+        let client = server.bearer("agent");
+        let delay = (0..40_000_u64).new_tree(&mut runner).unwrap().current();
         let first = numbers.next().unwrap();
         answered.push((first, send(&client, first).unwrap()));
         std::thread::scope(|threads| {
@@ -122,17 +122,10 @@ fn fifty_kills_lose_no_answered_write_and_repeat_none() {
         .map(|record| record["arguments"]["n"].as_u64())
         .collect();
     for (number, first) in answered {
-        assert!(
-            first.status == 201 && journalled.contains(&Some(number)),
-            "{number}: {first:?}"
-        );
-        assert_eq!(
-            (
-                send(&client, number).unwrap().text,
-                server.count(&format!("written WHERE n = {number}"))
-            ),
-            (first.text, 1)
-        );
+        assert_eq!(first.status, 201, "{number}: {first:?}");
+        assert!(journalled.contains(&Some(number)), "{number}: {first:?}");
+        assert_eq!(send(&client, number).unwrap().text, first.text);
+        assert_eq!(server.count(&format!("written WHERE n = {number}")), 1);
     }
     std::thread::scope(|threads| {
         for number in cut_off {

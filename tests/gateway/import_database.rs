@@ -6,8 +6,9 @@ use crate::support::{Client, Database, Engine, Project, SERVERS, Server};
 
 fn serve_imported(database: &Database) -> (Server, Client) {
     let run = Project::empty().run(&["import", "database", &database.address()]);
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
     assert!(
-        run.status == 0 && !run.stdout.contains("secret"),
+        !run.stdout.contains("secret"),
         "{}{}",
         run.stdout,
         run.stderr
@@ -117,7 +118,9 @@ fn any_legal_name_works_on_sqlite() {
 #[test]
 #[ignore = "needs the database servers"]
 fn any_legal_name_works_on_a_server() {
-    SERVERS.into_iter().for_each(check_odd_names);
+    for engine in SERVERS {
+        check_odd_names(engine);
+    }
 }
 
 #[test]
@@ -128,8 +131,9 @@ fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
     );
     let project = Project::empty();
     let run = project.run(&["import", "database", &database.address()]);
+    assert!(run.stdout.contains("list_t"), "{}", run.stderr);
     assert!(
-        run.stdout.contains("list_t") && run.stderr.contains("skipped `broken`: no such table"),
+        run.stderr.contains("skipped `broken`: no such table"),
         "{}",
         run.stderr
     );
@@ -139,11 +143,9 @@ fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
     );
     for address in ["missing.db", &closed] {
         let run = project.run(&["import", "database", address]);
-        assert!(
-            run.status == 1
-                && run.stderr.contains("cannot read the database")
-                && !run.stderr.contains("hunter2")
-        );
+        assert_eq!(run.status, 1);
+        assert!(run.stderr.contains("cannot read the database"));
+        assert!(!run.stderr.contains("hunter2"));
     }
     assert!(!project.path("missing.db").exists());
 }

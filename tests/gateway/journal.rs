@@ -57,13 +57,8 @@ fn every_call_is_recorded_once_with_its_caller_arguments_and_outcome() {
         ]),
         [2, 4].map(|index| records[index].clone())
     );
-    assert_eq!(
-        (
-            server.journal(&["--since", "1h"]).len(),
-            server.journal(&["--since", "2999-01-01"]).len()
-        ),
-        (6, 0)
-    );
+    assert_eq!(server.journal(&["--since", "1h"]).len(), 6);
+    assert_eq!(server.journal(&["--since", "2999-01-01"]).len(), 0);
     assert_eq!(server.run(&["journal"]).stdout.lines().count(), 6);
 }
 
@@ -80,10 +75,8 @@ fn a_write_does_not_run_unless_it_can_be_recorded() {
             .fails(503, "SOURCE_UNAVAILABLE"),
         "The source `state` is unavailable."
     );
-    assert_eq!(
-        (agent.get("/notes").status, server.count("notes")),
-        (200, 3)
-    );
+    assert_eq!(agent.get("/notes").status, 200);
+    assert_eq!(server.count("notes"), 3);
     server.logged("the journal cannot be stored");
     server
         .state()
@@ -132,13 +125,8 @@ fn follow_prints_each_call_once_and_keep_prunes_it() {
     server.reload_map(&format!(
         "{HEAD}journal: {{ enabled: false }}\nroutes:{ROUTES}"
     ));
-    assert_eq!(
-        (
-            agent.post("/notes", json!({ "text": "c" })).status,
-            server.journal(&[]).len()
-        ),
-        (200, 0)
-    );
+    assert_eq!(agent.post("/notes", json!({ "text": "c" })).status, 200);
+    assert_eq!(server.journal(&[]).len(), 0);
 }
 
 #[test]
@@ -205,11 +193,9 @@ routes:
     for file in fs::read_dir(server.path(".routegate")).unwrap() {
         seen += &String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap());
     }
-    assert!(
-        seen.contains("***")
-            && seen.contains("routegate_calls_total")
-            && seen.contains("POST /echo")
-    );
+    assert!(seen.contains("***"));
+    assert!(seen.contains("routegate_calls_total"));
+    assert!(seen.contains("POST /echo"));
     // The last two are Base64, of the upstream's Basic pair and of the echoed answer.
     for secret in ["planted", &stored, "c3ZjOnBsYW50", "cGxhbnRl"] {
         assert_eq!(
@@ -253,10 +239,8 @@ fn a_secret_that_an_upstream_repeats_is_masked_however_it_is_cut_or_spelt_and_is
         agent.post("/500", arguments).fails(502, "UPSTREAM_ERROR");
     }
     let kept = json!(server.journal_of(6)).to_string() + &server.logged("its text is left out");
-    assert!(
-        kept.contains("answered 400") && !kept.contains("its words"),
-        "{kept}"
-    );
+    assert!(kept.contains("answered 400"), "{kept}");
+    assert!(!kept.contains("its words"), "{kept}");
 }
 
 #[test]

@@ -157,13 +157,12 @@ fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
 
 #[test]
 fn a_rotated_key_is_taken_up_and_the_old_one_dropped() {
-    let (old, new) = (Key::new("old"), Key::new("new"));
+    let old = Key::new("old");
+    let new = Key::new("new");
     let (server, issuer, published) = serve_with_issuer(&old);
     let status = |key: &Key| server.bearer(&key.sign(json!({}))).get("/me").status;
-    assert_eq!(
-        ([status(&old), status(&old)], issuer.take().len()),
-        ([200, 200], 1)
-    );
+    assert_eq!([status(&old), status(&old)], [200, 200]);
+    assert_eq!(issuer.take().len(), 1);
     *published.lock().unwrap() = new.set();
     assert_eq!([status(&new), status(&old)], [200, 401]);
     drop(issuer);
@@ -189,14 +188,9 @@ fn a_challenge_leads_to_the_metadata_that_names_the_issuer() {
     );
     let root = Client::new(&format!("http://{}{path}", server.address));
     let expected = json!({ "resource": AUDIENCE, "authorization_servers": ["https://id.example"], "bearer_methods_supported": ["header"] });
-    assert_eq!(
-        (
-            root.get("").json(),
-            root.get("/api/mcp").json(),
-            root.get("/other").status
-        ),
-        (expected.clone(), expected, 404)
-    );
+    assert_eq!(root.get("").json(), expected.clone());
+    assert_eq!(root.get("/api/mcp").json(), expected);
+    assert_eq!(root.get("/other").status, 404);
     let plain =
         project("jwks_url: 'http://id.example/keys'").run(&["serve", "--listen", "127.0.0.1:0"]);
     assert!(plain.stderr.contains("must be an https URL"));

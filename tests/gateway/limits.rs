@@ -31,7 +31,9 @@ fn serve() -> (Server, Client) {
 fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
     let (server, agent) = serve();
     // Quick calls first, so that the endless one starts on the worker's own thread.
-    (0..5).for_each(|_| assert_eq!(agent.get("/count?upto=1").status, 200));
+    for _ in 0..5 {
+        assert_eq!(agent.get("/count?upto=1").status, 200);
+    }
     agent.get("/count").fails(504, "TIMEOUT");
     assert_eq!(
         agent.get("/count?upto=10000").json()["rows"][0]["n"],

@@ -170,10 +170,9 @@ fn a_file_that_cannot_be_parsed_gets_one_finding_with_a_way_forward() {
     ];
     for (map, line, words) in cases {
         let found = Project::empty().with("routes.yaml", map).diagnostics();
-        assert!(
-            found.len() == 1 && found[0]["line"] == line && text_of(&found[0]).contains(words),
-            "{words}: {found:#?}"
-        );
+        assert_eq!(found.len(), 1, "{words}: {found:#?}");
+        assert_eq!(found[0]["line"], line, "{words}: {found:#?}");
+        assert!(text_of(&found[0]).contains(words), "{words}: {found:#?}");
     }
 }
 
@@ -212,15 +211,13 @@ fn warnings_alone_pass_and_several_maps_are_linted_together() {
         .iter()
         .map(|one| format!("{} {}", one["file"], one["severity"]))
         .collect();
+    assert_eq!(run.status, 1);
     assert_eq!(
-        (run.status, found),
-        (
-            1,
-            vec![
-                r#""routes.yaml" "warning""#.to_owned(),
-                r#""other.yaml" "error""#.to_owned()
-            ]
-        )
+        found,
+        vec![
+            r#""routes.yaml" "warning""#.to_owned(),
+            r#""other.yaml" "error""#.to_owned()
+        ]
     );
 }
 
@@ -240,11 +237,8 @@ fn an_excerpt_never_shows_a_credential() {
             "version: 1\nx-s: &secret hunter2\nusers:\n  {user}"
         ))
         .run(&["lint"]);
-        assert!(
-            run.stdout.contains("***") && !run.stdout.contains("hunter2"),
-            "{}",
-            run.stdout
-        );
+        assert!(run.stdout.contains("***"), "{}", run.stdout);
+        assert!(!run.stdout.contains("hunter2"), "{}", run.stdout);
     }
 }
 

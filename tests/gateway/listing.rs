@@ -160,7 +160,9 @@ impl Route {
 #[test]
 fn listing_calling_and_rest_agree_with_the_rule() {
     let server = Project::new("version: 1").serve();
-    let (cases, allowed, refused) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    let cases = Cell::new(0);
+    let allowed = Cell::new(0);
+    let refused = Cell::new(0);
     let config = Config {
         cases: 64,
         rng_seed: RngSeed::Fixed(2),
@@ -179,7 +181,8 @@ fn listing_calling_and_rest_agree_with_the_rule() {
         for (client, user) in callers {
             let listed = client.tool_names();
             for (index, route) in policy.routes.iter().enumerate() {
-                let (code, expected) = (format!("t{index}"), policy.expected_status(user, route));
+                let code = format!("t{index}");
+                let expected = policy.expected_status(user, route);
                 prop_assert_eq!(
                     client.send(route.method, &format!("/{code}"), "").status,
                     expected
@@ -195,8 +198,6 @@ fn listing_calling_and_rest_agree_with_the_rule() {
         Ok(())
     };
     TestRunner::new(config).run(&policies(), check).unwrap();
-    assert!(
-        allowed.get() > 100 && refused.get() > 100,
-        "the maps must exercise both answers"
-    );
+    assert!(allowed.get() > 100, "the maps must exercise both answers");
+    assert!(refused.get() > 100, "the maps must exercise both answers");
 }

@@ -22,9 +22,9 @@ fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
         )
     });
     server.refuse(|project| project.write("routes.yaml", ""));
-    ["/notes/1", "/notes/1", "/notes/typed", "/typed"]
-        .into_iter()
-        .for_each(|path| drop(agent.get(path)));
+    for path in ["/notes/1", "/notes/1", "/notes/typed", "/typed"] {
+        agent.get(path);
+    }
     let page = agent.get("/metrics").text;
     let expected = [
         r#"routegate_calls_total{route="GET /notes/{id}",outcome="ok"} 2"#,
@@ -37,10 +37,10 @@ fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
     assert!(
         expected
             .iter()
-            .all(|wanted| page.lines().any(|line| line == *wanted))
-            && !page.contains("typed"),
+            .all(|wanted| page.lines().any(|line| line == *wanted)),
         "{page}"
     );
+    assert!(!page.contains("typed"), "{page}");
 }
 
 #[test]
@@ -76,7 +76,8 @@ fn the_listener_speaks_tls_with_the_given_certificate() {
         "--tls-key",
         "cert.pem",
     ]);
-    assert!(mistaken.status == 1 && mistaken.stderr.contains("cannot serve HTTPS"));
+    assert_eq!(mistaken.status, 1);
+    assert!(mistaken.stderr.contains("cannot serve HTTPS"));
     let server = Server::start(project, &["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
 
     let mut roots = rustls::RootCertStore::empty();
@@ -98,7 +99,8 @@ fn the_listener_speaks_tls_with_the_given_certificate() {
         .unwrap();
     let mut status = [0; 12];
     stream.read_exact(&mut status).unwrap();
-    assert!(&status == b"HTTP/1.1 200" && server.url.starts_with("https://"));
+    assert_eq!(&status, b"HTTP/1.1 200");
+    assert!(server.url.starts_with("https://"));
 }
 
 #[test]

@@ -22,11 +22,9 @@ struct Told {
 
 /// Writes distinct numbers from four threads while the source goes away and comes back, twice.
 fn write_through_outages(client: &Client, mut stop: impl FnMut(), mut start: impl FnMut()) -> Told {
-    let (told, next, done) = (
-        Mutex::new(Told::default()),
-        AtomicUsize::new(0),
-        AtomicBool::new(false),
-    );
+    let told = Mutex::new(Told::default());
+    let next = AtomicUsize::new(0);
+    let done = AtomicBool::new(false);
     let write = || {
         let number = next.fetch_add(1, SeqCst);
         let answer = client.post("/write", json!({ "n": number }));

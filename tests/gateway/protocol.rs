@@ -72,7 +72,8 @@ fn notifications_and_stray_responses_get_an_empty_202() {
         let answer = agent
             .header("MCP-Protocol-Version", "1999")
             .post("/mcp", message);
-        assert_eq!((answer.status, answer.text.as_str()), (202, ""));
+        assert_eq!(answer.status, 202);
+        assert_eq!(answer.text, "");
     }
 }
 
@@ -104,7 +105,8 @@ fn other_methods_get_405_after_the_access_checks() {
     let (server, agent) = serve();
     for method in ["GET", "DELETE", "PUT", "HEAD", "OPTIONS"] {
         let answer = agent.send(method, "/mcp?client=x", "");
-        assert_eq!((answer.status, answer.header("allow")), (405, Some("POST")));
+        assert_eq!(answer.status, 405);
+        assert_eq!(answer.header("allow"), Some("POST"));
         assert_eq!(server.anonymous().send(method, "/mcp", "").status, 401);
     }
     let root = Client::new(&format!("http://{}", server.address));
@@ -211,11 +213,8 @@ fn each_bad_message_has_its_code_and_status() {
     ];
     for (body, status, code, has_id) in cases {
         let answer = agent.send("POST", "/mcp", body);
-        assert_eq!(
-            (fault(&answer), answer.json().get("id").is_some()),
-            ((status, code), has_id),
-            "{body}"
-        );
+        assert_eq!(fault(&answer), (status, code), "{body}");
+        assert_eq!(answer.json().get("id").is_some(), has_id, "{body}");
     }
     assert_eq!(
         fault(&agent.send("POST", "/mcp", b"\"\xff\"")),
@@ -236,7 +235,8 @@ fn lists_with_nothing_published_are_empty() {
             json!({ key: [] })
         );
         let result = &modern(&agent, method, json!({})).json()["result"];
-        assert_eq!((&result[key], &result["ttlMs"]), (&json!([]), &json!(0)));
+        assert_eq!(result[key], json!([]));
+        assert_eq!(result["ttlMs"], json!(0));
     }
 }
 
@@ -271,14 +271,9 @@ fn modern_results_carry_their_type_and_the_server() {
         json!({ "name": "orders_list" }),
     )
     .json()["result"];
-    assert_eq!(
-        (
-            &refused["isError"],
-            &refused["resultType"],
-            &refused["_meta"]
-        ),
-        (&json!(true), &json!("complete"), &info)
-    );
+    assert_eq!(refused["isError"], json!(true));
+    assert_eq!(refused["resultType"], json!("complete"));
+    assert_eq!(&refused["_meta"], &info);
 }
 
 #[test]

@@ -25,8 +25,10 @@ fn admitted(client: &Client, path: &str) -> usize {
 #[test]
 fn a_rate_is_counted_once_across_rest_and_mcp_and_no_reload_refills_it() {
     let server = Project::new(MAP).serve();
-    let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
-    assert!(anna.tools().len() == 3 && !anna.call("usual", json!({})).is_error());
+    let anna = server.bearer("anna");
+    let boris = server.bearer("boris");
+    assert_eq!(anna.tools().len(), 3);
+    assert!(!anna.call("usual", json!({})).is_error());
     assert_eq!(
         [
             admitted(&anna, "/usual"),
@@ -111,10 +113,8 @@ fn running_calls_are_bounded_for_a_user_and_for_a_source() {
         let held = hold(path, most);
         let refused = agent.get(path);
         refused.fails(status, code);
-        assert_eq!(
-            (refused.header("retry-after"), agent.get("/other").status),
-            (Some("1"), 200)
-        );
+        assert_eq!(refused.header("retry-after"), Some("1"));
+        assert_eq!(agent.get("/other").status, 200);
         drop(held);
         eventually("the calls to end", || {
             (mock.connections_open() == 0).then_some(())

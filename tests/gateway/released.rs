@@ -313,10 +313,8 @@ fn its_keys_replay_and_run_nothing(engine: Engine) {
     assert_eq!(released.list("keyed").len(), 4);
     for call in released.list("keyed") {
         let answer = repeat(&server.bearer("agent"), call);
-        assert_eq!(
-            (answer.status, json!(answer.text)),
-            (200, call["answer"].clone())
-        );
+        assert_eq!(answer.status, 200);
+        assert_eq!(json!(answer.text), call["answer"].clone());
     }
     assert_eq!(released.rows(), before);
     assert_eq!(released.bank.take().len(), 0);

@@ -68,12 +68,10 @@ fn a_broken_or_emptied_map_changes_nothing_until_it_is_mended() {
         "version: 1\nsources: { db: { sqlite: '${UNSET}' } }",
     ] {
         server.refuse(|project| project.write("routes.yaml", broken));
+        assert_eq!(says(&server), "good");
         assert_eq!(
-            (says(&server), health()),
-            (
-                "good".into(),
-                json!({ "status": "ok", "revision": revision, "stale": true })
-            )
+            health(),
+            json!({ "status": "ok", "revision": revision, "stale": true })
         );
     }
     server.logged("did you mean `public`?");
@@ -219,16 +217,16 @@ fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
             .map(|_| agent.get("/q"));
         answers
             .inspect(|answer| {
-                assert!(
-                    answer.status == 200 && answer.json()[0] == answer.json()[1],
-                    "{answer:?}"
-                )
+                assert_eq!(answer.status, 200, "{answer:?}");
+                assert_eq!(answer.json()[0], answer.json()[1], "{answer:?}");
             })
             .count()
     };
     let calls: usize = std::thread::scope(|threads| {
         let callers = [threads.spawn(load), threads.spawn(load)];
-        (1..=100).for_each(|n| server.reload_map(&map(n)));
+        for n in 1..=100 {
+            server.reload_map(&map(n));
+        }
         finished.store(true, Relaxed);
         callers
             .into_iter()

@@ -50,10 +50,8 @@ fn replicas_over(
 #[test]
 #[ignore = "needs PostgreSQL, Redis and nginx"]
 fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
-    let (database, redis) = (
-        Database::new(Engine::Postgres, TABLE),
-        Daemon::redis(free_port()),
-    );
+    let database = Database::new(Engine::Postgres, TABLE);
+    let redis = Daemon::redis(free_port());
     let [mut one, two] = replicas(&database.map(ROUTES), &database, &database, redis.port);
     let upstream = format!(
         "upstream both {{ server {}; server {}; }}",
@@ -72,9 +70,9 @@ fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
             .count(),
         5
     );
-    [&one, &two]
-        .iter()
-        .for_each(|replica| drop(replica.logged("outcome=RATE_LIMITED")));
+    for replica in [&one, &two] {
+        replica.logged("outcome=RATE_LIMITED");
+    }
     assert_eq!(one.journal_of(12), two.journal(&[]));
 
     let token = tokens::create(&one, &[]);
@@ -94,10 +92,8 @@ fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
             .post("/write", json!({ "n": -1 }))
             .text
     });
-    assert_eq!(
-        (first, &two.bearer("agent").get("/count").json()["n"]),
-        (again, &json!(1))
-    );
+    assert_eq!(first, again);
+    assert_eq!(two.bearer("agent").get("/count").json()["n"], json!(1));
 
     let made = AtomicUsize::new(0);
     let acknowledged: Vec<_> = std::thread::scope(|threads| {
@@ -119,22 +115,19 @@ fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
         .lines()
         .map(|n| n.parse().unwrap())
         .collect();
-    assert!(
-        acknowledged.len() >= 78
-            && acknowledged
-                .iter()
-                .all(|number| journalled.contains(number) && written.contains(number))
-    );
+    assert!(acknowledged.len() >= 78);
+    for number in &acknowledged {
+        assert!(journalled.contains(number));
+        assert!(written.contains(number));
+    }
     assert_eq!(database.count("written"), written.len());
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn replicas_share_a_limit_on_running_calls() {
-    let (database, redis) = (
-        Database::new(Engine::Postgres, ""),
-        Daemon::redis(free_port()),
-    );
+    let database = Database::new(Engine::Postgres, "");
+    let redis = Daemon::redis(free_port());
     let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
     let route = "\n  GET /slow: { <<: *tool, http: {}, limits: { concurrent: 1, timeout: 2s } }\nstate: { redis: '${REDIS}' }";
     let [one, two] = replicas_over(&mock, route, &database, &redis);
@@ -149,31 +142,25 @@ fn replicas_share_a_limit_on_running_calls() {
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
-    let ((own, state), data, port) = (
-        OwnServer::new(Engine::Postgres, ""),
-        Database::new(Engine::Postgres, TABLE),
-        free_port(),
-    );
+    let (own, state) = OwnServer::new(Engine::Postgres, "");
+    let data = Database::new(Engine::Postgres, TABLE);
+    let port = free_port();
     let redis = Daemon::redis(port);
     let [one, two] = replicas(&data.map(ROUTES), &data, &state, port);
-    let (token, first, second) = (
-        tokens::create(&one, &[]),
-        one.bearer("agent"),
-        two.bearer("agent"),
-    );
+    let token = tokens::create(&one, &[]);
+    let first = one.bearer("agent");
+    let second = two.bearer("agent");
     let count = || second.get("/count").json()["n"].as_u64();
     assert_eq!(count(), Some(0));
 
     drop(redis);
     assert_eq!(first.post("/write", json!({})).status, 200);
+    assert_eq!(count(), Some(1));
     assert_eq!(
-        (
-            count(),
-            (0..12)
-                .filter(|_| first.get("/limited").status == 200)
-                .count()
-        ),
-        (Some(1), 5)
+        (0..12)
+            .filter(|_| first.get("/limited").status == 200)
+            .count(),
+        5
     );
     let _redis = Daemon::redis(port);
     eventually("the cache", || {
@@ -210,10 +197,8 @@ fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
 #[ignore = "needs PostgreSQL and Redis"]
 fn a_write_in_doubt_stops_every_replicas_cache_and_a_stalled_redis_keeps_no_place() {
     static READS: AtomicUsize = AtomicUsize::new(0);
-    let (database, redis) = (
-        Database::new(Engine::Postgres, ""),
-        Daemon::redis(free_port()),
-    );
+    let database = Database::new(Engine::Postgres, "");
+    let redis = Daemon::redis(free_port());
     let mock = Mock::new(|request, socket| {
         respond(
             socket,

@@ -89,7 +89,8 @@ fn json_keeps_the_type_of_a_lone_expression() {
     let answer = agent.post("/r", json!({ "x": AWKWARD }));
     let said = format!("agent of EU said {AWKWARD}");
     let expected = json!({ "count": 3, "first": { "id": 1 }, "said": said, "fixed": [1, true, null, "{x}", "routegate"] });
-    assert_eq!((answer.status, answer.json()), (202, expected));
+    assert_eq!(answer.status, 202);
+    assert_eq!(answer.json(), expected);
 }
 
 #[test]

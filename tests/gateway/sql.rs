@@ -78,13 +78,8 @@ fn rows_are_cut_at_the_limit_with_a_warning() {
     for (arguments, rows, truncated) in cases {
         let answer = agent.call("n", arguments);
         assert_eq!(answer.json()["rows"].as_array().unwrap().len(), rows);
-        assert_eq!(
-            (
-                answer.json()["truncated"].as_bool(),
-                answer.warning().is_some()
-            ),
-            (Some(truncated), truncated)
-        );
+        assert_eq!(answer.json()["truncated"].as_bool(), Some(truncated));
+        assert_eq!(answer.warning().is_some(), truncated);
     }
     for limit in ["0", "1001", "-1", "1.5", "all"] {
         agent
@@ -130,9 +125,10 @@ fn arguments_are_bound_and_an_array_expands_only_in_a_list() {
     assert_eq!(find(json!({ "ids": vec![1; 30_000] })).json()["n"], 1);
     find(json!({ "ids": vec![1; 40_000] })).fails(400, "INVALID_ARGUMENT");
     assert_eq!(
-        (agent.post("/keep", json!({})).json(), server.count("notes")),
-        (json!({ "affected": 0 }), 3)
+        agent.post("/keep", json!({})).json(),
+        json!({ "affected": 0 })
     );
+    assert_eq!(server.count("notes"), 3);
 }
 
 #[test]
@@ -194,14 +190,8 @@ fn a_failed_write_leaves_nothing_behind() {
     ];
     for (path, status, code) in failures {
         agent.post(path, json!({})).fails(status, code);
-        assert_eq!(
-            (
-                server.count("notes"),
-                server.count("notes WHERE text = 'one'")
-            ),
-            (3, 1),
-            "{path}"
-        );
+        assert_eq!(server.count("notes"), 3, "{path}");
+        assert_eq!(server.count("notes WHERE text = 'one'"), 1, "{path}");
     }
     assert_eq!(
         agent.post("/good", json!({})).json(),
@@ -221,7 +211,9 @@ fn concurrent_writers_and_readers_lose_nothing() {
     std::thread::scope(|threads| {
         for method in ["POST", "GET"].repeat(4) {
             threads.spawn(|| {
-                (0..25).for_each(|_| assert_eq!(agent.send(method, "/notes", "").status, 200))
+                for _ in 0..25 {
+                    assert_eq!(agent.send(method, "/notes", "").status, 200);
+                }
             });
         }
     });
@@ -365,7 +357,8 @@ fn a_quick_read_among_many_sees_every_write_that_came_before_it() {
   GET /n: { <<: *tool, sql: { query: SELECT n FROM counter, result: row } }
   GET /bad: { <<: *tool, sql: { query: [SELECT 1, 'SELECT abs(-9223372036854775808) FROM counter'] } }",
         );
-        let (written, outsider) = (AtomicU64::new(0), server.database());
+        let written = AtomicU64::new(0);
+        let outsider = server.database();
         std::thread::scope(|threads| {
             let read = || {
                 while let least @ ..100 = written.load(SeqCst) {
@@ -373,7 +366,9 @@ fn a_quick_read_among_many_sees_every_write_that_came_before_it() {
                     assert_eq!(agent.get("/bad").status, 500);
                 }
             };
-            (0..8).for_each(|_| drop(threads.spawn(read)));
+            for _ in 0..8 {
+                threads.spawn(read);
+            }
             let write = |n| {
                 outsider
                     .execute("UPDATE counter SET n = n + 1", [])

@@ -82,9 +82,10 @@ fn every_command_keeps_the_state_beside_the_map() {
     for command in &COMMANDS[..4] {
         let project = project();
         let run = project.run(&[command, &SHOP[..]].concat());
+        assert_eq!(run.status, 0, "{command:?}: {}", run.stderr);
         assert_eq!(
-            (run.status, warnings(&run.stderr).len()),
-            (0, 0),
+            warnings(&run.stderr).len(),
+            0,
             "{command:?}: {}",
             run.stderr
         );
@@ -142,9 +143,10 @@ fn every_command_uses_that_state_and_says_how_to_move_it() {
     let (project, _) = with_former_state(project());
     for command in COMMANDS {
         let run = project.run(&[command, &SHOP[..]].concat());
+        assert_eq!(run.status, 0, "{command:?}: {}", run.stderr);
         assert_eq!(
-            (run.status, has_state(&project, "shop")),
-            (0, false),
+            has_state(&project, "shop"),
+            false,
             "{command:?}: {}",
             run.stderr
         );
@@ -158,12 +160,8 @@ fn moving_it_as_the_warning_says_keeps_its_tokens_and_ends_the_warning() {
     drop(Server::start(project.clone(), &SHOP));
     fs::rename(project.path(".routegate"), project.path("shop/.routegate")).unwrap();
     let server = Server::start(project, &SHOP);
-    assert_eq!(
-        (write_as(&server, &token), warnings(&server.log()).len()),
-        (200, 0),
-        "{}",
-        server.log()
-    );
+    assert_eq!(write_as(&server, &token), 200, "{}", server.log());
+    assert_eq!(warnings(&server.log()).len(), 0, "{}", server.log());
 }
 
 #[test]
@@ -202,10 +200,8 @@ fn a_map_with_a_state_section_never_takes_the_working_directorys() {
         ),
         &BANK,
     );
-    assert_eq!(
-        (write_as(&server, &token), warnings(&server.log()).len()),
-        (401, 0)
-    );
+    assert_eq!(write_as(&server, &token), 401);
+    assert_eq!(warnings(&server.log()).len(), 0);
 }
 
 #[test]
@@ -227,13 +223,8 @@ fn the_state_beside_the_map_comes_first_and_the_other_is_named() {
 #[test]
 fn a_map_in_a_folder_that_cannot_be_written_keeps_its_state_in_the_working_directory() {
     let server = Server::start(unwritable(project()), &SHOP);
-    assert_eq!(
-        (
-            write_as(&server, &create(&server, &SHOP)),
-            has_state(&server, "")
-        ),
-        (200, true)
-    );
+    assert_eq!(write_as(&server, &create(&server, &SHOP)), 200);
+    assert_eq!(has_state(&server, ""), true);
     assert_warns(&server.log(), "cannot be written");
 }
 
@@ -294,9 +285,9 @@ fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
 
 #[test]
 fn a_state_beside_the_map_that_cannot_be_written_is_passed_over() {
-    ["shop/.routegate", "shop/.routegate/state.db"]
-        .into_iter()
-        .for_each(assert_passed_over_if_read_only);
+    for path in ["shop/.routegate", "shop/.routegate/state.db"] {
+        assert_passed_over_if_read_only(path);
+    }
 }
 
 fn assert_passed_over_if_read_only(path: &str) {

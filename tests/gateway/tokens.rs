@@ -9,12 +9,8 @@ const ROUTES: &str =
 
 pub fn create(project: &Project, flags: &[&str]) -> String {
     let run = project.run(&[&["token", "create", "agent"], flags].concat());
-    assert_eq!(
-        (run.status, run.stdout.lines().count()),
-        (0, 1),
-        "{}",
-        run.stderr
-    );
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    assert_eq!(run.stdout.lines().count(), 1, "{}", run.stderr);
     run.stdout.trim().into()
 }
 
@@ -90,11 +86,8 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
         &["journal"],
     ] {
         let run = project.run(command);
-        assert!(
-            run.status == 1 && run.stderr.contains("it has format 99"),
-            "{}",
-            run.stderr
-        );
+        assert_eq!(run.status, 1, "{}", run.stderr);
+        assert!(run.stderr.contains("it has format 99"), "{}", run.stderr);
     }
     assert_eq!(bytes(), before);
 }
@@ -125,9 +118,9 @@ fn wrong_passwords_are_slowed_for_that_name_alone() {
     let statuses: Vec<_> = (0..30)
         .map(|guess| server.basic("anna", &guess.to_string()).get("/up").status)
         .collect();
+    assert_eq!(statuses[..10], [401; 10], "{statuses:?}");
     assert!(
-        statuses[..10] == [401; 10]
-            && statuses.iter().filter(|status| **status == 429).count() > 15,
+        statuses.iter().filter(|status| **status == 429).count() > 15,
         "{statuses:?}"
     );
     assert!(

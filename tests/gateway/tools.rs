@@ -66,10 +66,8 @@ fn a_reference_inside_an_argument_still_resolves_in_the_published_schema() {
     );
     let published = jsonschema::validator_for(&agent.tool("tree")["inputSchema"]).unwrap();
     let wrong = json!({ "root": { "children": [{ "size": "big" }] } });
-    assert!(
-        published.is_valid(&json!({ "root": { "children": [{ "size": 1 }] } }))
-            && !published.is_valid(&wrong)
-    );
+    assert!(published.is_valid(&json!({ "root": { "children": [{ "size": 1 }] } })));
+    assert!(!published.is_valid(&wrong));
     agent
         .call("tree", wrong)
         .fails_with("`root.children[0].size` must be an integer");
@@ -108,17 +106,13 @@ fn structured_content_comes_only_with_an_output_schema_and_must_fit_it() {
     );
     assert_eq!(agent.tool("add")["outputSchema"]["type"], "object");
     let added = agent.call("add", json!({ "text": "four" }));
-    assert_eq!(
-        (&added.0["structuredContent"], added.text()),
-        (&json!({ "text": "four" }), r#"{"text":"four"}"#)
-    );
+    assert_eq!(added.0["structuredContent"], json!({ "text": "four" }));
+    assert_eq!(added.text(), r#"{"text":"four"}"#);
 
     let unfit = agent.call("add", json!({ "text": "too long" }));
     unfit.fails_with("INTERNAL");
-    assert_eq!(
-        (unfit.0.get("structuredContent"), server.count("notes")),
-        (None, 4)
-    );
+    assert_eq!(unfit.0.get("structuredContent"), None);
+    assert_eq!(server.count("notes"), 4);
 
     assert_eq!(
         agent.tool("list")["outputSchema"]["properties"]["result"]["type"],

@@ -41,10 +41,8 @@ fn statuses_become_the_matching_failures_without_the_sources_key() {
     ];
     for (upstream, status, code) in told {
         let message = agent.get(&format!("/{upstream}")).fails(status, code);
-        assert!(
-            message.contains("bad key ***!") && message.len() < 1100,
-            "{message}"
-        );
+        assert!(message.contains("bad key ***!"), "{message}");
+        assert!(message.len() < 1100, "{message}");
     }
     assert_eq!(agent.get("/429").header("retry-after"), Some("7"));
     mock.take();
@@ -57,16 +55,10 @@ fn statuses_become_the_matching_failures_without_the_sources_key() {
         );
         mock.take_one();
     }
-    assert!(
-        server.logged("status 503").contains("bad key ***") && !server.log().contains("sesame")
-    );
-    assert_eq!(
-        (
-            agent.post("/201", json!({})).status,
-            agent.post("/204", json!({})).status
-        ),
-        (201, 204)
-    );
+    assert!(server.logged("status 503").contains("bad key ***"));
+    assert!(!server.log().contains("sesame"));
+    assert_eq!(agent.post("/201", json!({})).status, 201);
+    assert_eq!(agent.post("/204", json!({})).status, 204);
     assert!(!agent.call("post", json!({ "what": "204" })).is_error());
 }
 
@@ -125,9 +117,8 @@ fn an_endless_silent_or_broken_answer_is_given_up_and_a_write_is_not_repeated() 
         .call("post", json!({ "what": "endless" }))
         .fails_with("The change itself was made");
     let late = agent.post("/hurried", json!({}));
-    assert!(
-        late.fails(504, "TIMEOUT").contains("300ms") && late.text.contains("may have been made")
-    );
+    assert!(late.fails(504, "TIMEOUT").contains("300ms"));
+    assert!(late.text.contains("may have been made"));
     eventually("the connections to close", || {
         (mock.connections_open() == 0).then_some(())
     });

@@ -26,10 +26,8 @@ fn arguments_go_where_they_say_and_only_the_sources_credentials_go_with_them() {
         json!({ "id": "a/b?c #é", "body_id": 7, "note": null, "page": "2", "X-Reason": "так" });
     agent.header("Cookie", "a=b").call("put", arguments).json();
     let sent = mock.take_one();
-    assert_eq!(
-        (&*sent.method, &*sent.target),
-        ("PUT", "/v2/users/a%2Fb%3Fc%20%23%C3%A9?page%5Bn%5D=2")
-    );
+    assert_eq!(sent.method, "PUT");
+    assert_eq!(sent.target, "/v2/users/a%2Fb%3Fc%20%23%C3%A9?page%5Bn%5D=2");
     assert_eq!(
         sent.json(),
         json!({ "id": 7, "note": null, "author": "agent" })
@@ -104,7 +102,8 @@ fn no_value_leaves_the_path() {
 
 #[test]
 fn each_style_is_written_as_openapi_says() {
-    let (list, object) = (json!(["a", "b,c"]), json!({ "r": 1, "g": "x y" }));
+    let list = json!(["a", "b,c"]);
+    let object = json!({ "r": 1, "g": "x y" });
     let cases = [
         ("query", "", &list, "?v=a&v=b%2Cc"),
         ("query", "explode: false", &list, "?v=a,b%2Cc"),
@@ -188,13 +187,8 @@ fn an_objects_keys_cannot_replace_what_the_gateway_sets() {
         )
         .json();
     let sent = mock.take_one();
-    assert_eq!(
-        (&*sent.target, sent.text()),
-        (
-            "/v2/find?key=fixed&a%26region=x&region=EU",
-            r#"{"n":1,"owner":"agent"}"#
-        )
-    );
+    assert_eq!(sent.target, "/v2/find?key=fixed&a%26region=x&region=EU");
+    assert_eq!(sent.text(), r#"{"n":1,"owner":"agent"}"#);
 }
 
 #[test]
@@ -221,12 +215,10 @@ fn a_body_is_encoded_for_its_type_and_keeps_its_values() {
     };
     let value = "\"<&\n{{ 1 }}";
     let form = send("/form", json!({ "v": "a&b=+", "n": 1 }));
+    assert_eq!(form.text(), "v=a%26b%3D%2B&n=1");
     assert_eq!(
-        (form.text(), form.header("content-type")),
-        (
-            "v=a%26b%3D%2B&n=1",
-            Some("application/x-www-form-urlencoded")
-        )
+        form.header("content-type"),
+        Some("application/x-www-form-urlencoded")
     );
     assert_eq!(
         send("/tree", json!({ "v": value })).json(),
@@ -247,10 +239,8 @@ fn a_body_is_encoded_for_its_type_and_keeps_its_values() {
     assert_eq!(send("/list", json!([1, null])).text(), "[1,null]");
     assert_eq!(send("/none", json!({})).header("content-length"), Some("0"));
     let bytes = send("/bytes", json!("Gvs="));
-    assert_eq!(
-        (&*bytes.body, bytes.header("content-type")),
-        (&[0x1a, 0xfb][..], Some("image/png"))
-    );
+    assert_eq!(&*bytes.body, &[0x1a, 0xfb][..]);
+    assert_eq!(bytes.header("content-type"), Some("image/png"));
 }
 
 #[test]

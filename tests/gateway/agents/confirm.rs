@@ -40,12 +40,11 @@ fn form(asked: &Value) -> &Value {
 #[test]
 fn an_accepted_call_runs_once_and_a_declined_one_never() {
     let server = shop().serve();
-    let (anna, call) = (server.bearer("anna"), cancel(7));
+    let anna = server.bearer("anna");
+    let call = cancel(7);
     let asked = ask(&anna, &call);
-    assert_eq!(
-        (&form(&asked)["message"], asked.get("ttlMs")),
-        (&json!("Cancel order 7?"), None)
-    );
+    assert_eq!(form(&asked)["message"], json!("Cancel order 7?"));
+    assert_eq!(asked.get("ttlMs"), None);
     for unclear in [
         accept(json!({ "ok": "true" })),
         json!({ "action": "accept" }),
@@ -85,7 +84,8 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
 #[test]
 fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
     let server = shop().serve();
-    let (anna, call) = (server.bearer("anna"), cancel(7));
+    let anna = server.bearer("anna");
+    let call = cancel(7);
     let asked = ask(&anna, &call);
     let (payload, signature) = asked["requestState"]
         .as_str()
@@ -149,7 +149,8 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
 #[test]
 fn no_other_door_skips_the_question() {
     let server = shop().serve();
-    let (anna, call) = (server.bearer("anna"), cancel(7));
+    let anna = server.bearer("anna");
+    let call = cancel(7);
     anna.send("DELETE", "/orders/7", "")
         .fails(428, "CONFIRMATION_REQUIRED");
     let mut answered = call.clone();
@@ -165,15 +166,13 @@ fn no_other_door_skips_the_question() {
     for capabilities in [json!({}), json!({ "elicitation": { "url": {} } })] {
         answered["_meta"] = json!({ "io.modelcontextprotocol/clientCapabilities": capabilities });
         let refused = modern(&anna, "tools/call", answered.clone());
-        assert_eq!((refused.status, error_code(refused)), (400, -32021));
+        assert_eq!(refused.status, 400);
+        assert_eq!(error_code(refused), -32021);
     }
     for flags in [&[][..], &["--dry-run"]] {
         let run = server.run(&[&["call", "cancel_order", r#"{"id":7}"#], flags].concat());
-        assert!(
-            run.status == 1 && run.stderr.contains("--yes"),
-            "{}",
-            run.stderr
-        );
+        assert_eq!(run.status, 1, "{}", run.stderr);
+        assert!(run.stderr.contains("--yes"), "{}", run.stderr);
     }
 
     server.reload_map(&MAP.replace("read_only: false", "read_only: false\n  search: true"));
@@ -183,7 +182,8 @@ fn no_other_door_skips_the_question() {
         .fails_with("call_write_tool");
     let wrapped = json!({ "name": "call_write_tool", "arguments": call });
     let asked = ask(&anna, &wrapped);
-    assert!(form(&asked)["message"] == "Cancel order 7?" && done(&server).is_empty());
+    assert_eq!(form(&asked)["message"], "Cancel order 7?");
+    assert!(done(&server).is_empty());
     ToolAnswer(result(reply(&anna, &wrapped, &asked, yes()))).json();
     assert_eq!(
         server
@@ -197,10 +197,8 @@ fn no_other_door_skips_the_question() {
 #[test]
 fn a_person_fills_in_what_the_agent_cannot_send() {
     let server = shop().serve();
-    let (anna, call) = (
-        server.bearer("anna"),
-        json!({ "name": "refund", "arguments": { "id": 7 } }),
-    );
+    let anna = server.bearer("anna");
+    let call = json!({ "name": "refund", "arguments": { "id": 7 } });
     assert_eq!(
         anna.tool("refund")["inputSchema"]["properties"],
         json!({ "id": { "type": "integer" } })
@@ -306,8 +304,9 @@ fn a_test_of_a_map_says_whether_the_person_agrees() {
   agreed: { as: anna, call: refund, args: { id: 1, amount: 5 }, confirm: true, result: { affected: 1 } }
   a resource: { as: anna, call: order, args: { id: 1 }, result: { customer: Harbour Cafe } }";
     let run = shop().with("routes.test.yaml", tests).run(&["test"]);
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
     assert!(
-        run.status == 0 && run.stdout.contains("4 passed"),
+        run.stdout.contains("4 passed"),
         "{}{}",
         run.stdout,
         run.stderr
@@ -327,12 +326,11 @@ routes:
         .replace("\nroutes:", sections)
         .replace("SALES: {}", "SALES: { profiles: [user, export_functions] }");
     let server = shop().with("routes.yaml", map).serve();
-    let (anna, call) = (
-        server.bearer("anna"),
-        json!({ "name": "callExportProcedure", "arguments": { "name": "Sales.Close", "args": { "day": 1, "pin": "77" } } }),
-    );
+    let anna = server.bearer("anna");
+    let call = json!({ "name": "callExportProcedure", "arguments": { "name": "Sales.Close", "args": { "day": 1, "pin": "77" } } });
     let asked = ask(&anna, &call);
-    assert!(form(&asked)["message"] == r#"Run {"day":1,"pin":"***"}?"# && done(&server).is_empty());
+    assert_eq!(form(&asked)["message"], r#"Run {"day":1,"pin":"***"}?"#);
+    assert!(done(&server).is_empty());
     ToolAnswer(result(reply(&anna, &call, &asked, yes()))).json();
     assert_eq!(done(&server), ["closed"]);
 }
@@ -373,5 +371,6 @@ fn replicas_that_upgrade_one_store_share_confirmations_and_spend_each_once() {
         error_code(reply(&one.bearer("anna"), &cancel(7), &asked, yes())),
         -32602
     );
-    assert_eq!((done(&one).len(), done(&two).len()), (0, 1));
+    assert_eq!(done(&one).len(), 0);
+    assert_eq!(done(&two).len(), 1);
 }

@@ -79,11 +79,8 @@ fn a_stream_ends_when_its_caller_loses_access_or_the_server_stops() {
         ["anna", "carl", "boris", stored.trim()].map(|token| listen(&server, token, ""));
     let ends = |events: &mut Events| {
         let last = events.next_event().unwrap();
-        assert_eq!(
-            (&last["id"], &last["result"]["resultType"]),
-            (&json!(5), &json!("complete")),
-            "{last}"
-        );
+        assert_eq!(last["id"], json!(5), "{last}");
+        assert_eq!(last["result"]["resultType"], json!("complete"), "{last}");
         assert_eq!(events.next_event(), None);
     };
     server.reload_map(&MAP.replace("token: anna", "token: other").replace(

@@ -17,7 +17,8 @@ fn complete(client: &Client, reference: Value, name: &str, value: &str) -> Value
 #[test]
 fn each_list_holds_its_own_kind_within_the_callers_rights() {
     let server = shop().serve();
-    let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
+    let anna = server.bearer("anna");
+    let boris = server.bearer("boris");
     let list = |client: &Client, method: &str, key: &str| {
         result(client.rpc(method, json!({})))[key].take()
     };
@@ -86,10 +87,8 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
         "",
     ] {
         let error = &anna.rpc("resources/read", json!({ "uri": uri })).json()["error"];
-        assert_eq!(
-            (&error["code"], &error["data"]),
-            (&json!(-32002), &json!({ "uri": uri }))
-        );
+        assert_eq!(error["code"], json!(-32002));
+        assert_eq!(error["data"], json!({ "uri": uri }));
     }
     assert_eq!(
         error_code(modern(
@@ -115,7 +114,8 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
     let refused = server
         .bearer("boris")
         .rpc("resources/read", json!({ "uri": "shop://orders/1" }));
-    assert!(refused.text.contains("FORBIDDEN") && error_code(refused) == -32602);
+    assert!(refused.text.contains("FORBIDDEN"));
+    assert_eq!(error_code(refused), -32602);
 
     server
         .database()
@@ -195,13 +195,8 @@ fn completion_suggests_only_what_the_caller_could_read() {
     let many = "WITH n(i) AS (SELECT 100 UNION SELECT i + 1 FROM n WHERE i < 299) INSERT INTO orders SELECT i, 'A', 'EU' FROM n";
     server.database().execute_batch(many).unwrap();
     let completion = complete(&anna, order(), "id", "");
-    assert_eq!(
-        (
-            completion["values"].as_array().unwrap().len(),
-            &completion["hasMore"]
-        ),
-        (100, &json!(true))
-    );
+    assert_eq!(completion["values"].as_array().unwrap().len(), 100);
+    assert_eq!(completion["hasMore"], json!(true));
     assert_eq!(
         complete(&anna, order(), "id", "299")["values"],
         json!(["299"])
@@ -228,12 +223,8 @@ fn diff_tells_of_a_lost_confirmation_a_moved_uri_and_a_changed_toolset() {
     let finds = |from: &str, to: &str, level: &str, words: &str| {
         let project = shop().with("new.yaml", MAP.replace(from, to));
         let run = project.run(&["diff", "routes.yaml", "new.yaml", "--fail-on", level]);
-        assert!(
-            run.status == 1 && run.stdout.contains(words),
-            "{}{}",
-            run.stdout,
-            run.stderr
-        );
+        assert_eq!(run.status, 1, "{}{}", run.stdout, run.stderr);
+        assert!(run.stdout.contains(words), "{}{}", run.stdout, run.stderr);
     };
     finds(
         ", confirm: \"Cancel order {{ args.id }}?\"",

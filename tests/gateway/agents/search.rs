@@ -24,11 +24,9 @@ fn call(client: &Client, query: &str, name: &str, arguments: Value) -> ToolAnswe
 #[test]
 fn a_toolset_narrows_what_is_listed_and_called_and_gives_no_right() {
     let server = shop().serve();
-    let (anna, boris, orders) = (
-        server.bearer("anna"),
-        server.bearer("boris"),
-        "toolset=orders",
-    );
+    let anna = server.bearer("anna");
+    let boris = server.bearer("boris");
+    let orders = "toolset=orders";
     assert_eq!(
         names(&result(at(&anna, orders, "tools/list", json!({})))["tools"]),
         ["find_order", "cancel_order"]
@@ -89,7 +87,8 @@ fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
             MAP.replace("read_only: false", "read_only: false\n  search: true"),
         )
         .serve();
-    let (anna, boris) = (server.bearer("anna"), server.bearer("boris"));
+    let anna = server.bearer("anna");
+    let boris = server.bearer("boris");
     assert_eq!(
         anna.tool_names(),
         [
@@ -114,13 +113,8 @@ fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
         assert_eq!(names(&find(&boris, "", request)), ["countStock"]);
         assert_eq!(find(&anna, "", request), json!([]));
     }
-    assert_eq!(
-        (
-            find(&anna, "toolset=orders", "money"),
-            find(&anna, "", "letter terms")
-        ),
-        (json!([]), json!([]))
-    );
+    assert_eq!(find(&anna, "toolset=orders", "money"), json!([]));
+    assert_eq!(find(&anna, "", "letter terms"), json!([]));
 
     let plain = result(at(&anna, "search=false", "tools/list", json!({})));
     assert_eq!(

@@ -79,18 +79,11 @@ fn each_line_gets_one_line_and_all_are_answered_before_the_end() {
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
     answers.sort_by_key(|answer| (answer["id"].as_i64(), answer["error"]["code"].as_i64()));
-    assert_eq!(
-        (run.status, answers.len()),
-        (0, 6),
-        "{}{}",
-        run.stdout,
-        run.stderr
-    );
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
+    assert_eq!(answers.len(), 6, "{}{}", run.stdout, run.stderr);
     assert_eq!(answers[0]["error"]["code"], -32700);
-    assert!(
-        answers[1].to_string().contains("TOO_LARGE")
-            && answers[3].to_string().contains("FORBIDDEN")
-    );
+    assert!(answers[1].to_string().contains("TOO_LARGE"));
+    assert!(answers[3].to_string().contains("FORBIDDEN"));
     assert_eq!(answers[2]["result"]["protocolVersion"], "2025-06-18");
     assert_eq!(answers[4]["result"]["structuredContent"], json!({ "a": 1 }));
     assert_eq!(answers[5]["result"]["resultType"], "complete");
@@ -131,12 +124,12 @@ fn a_saved_map_is_served_at_once_and_a_removed_user_gets_nothing() {
     project.write("routes.yaml", MAP.replace("  anna:", "  anne:"));
     assert_eq!(desktop.receive()["id"], 1);
     let refused = desktop.ask(request(3, "tools/call", json!({ "name": "find_order" })));
+    assert_eq!(refused["id"], 3);
     assert!(
-        refused["id"] == 3
-            && refused["error"]["message"]
-                .as_str()
-                .unwrap()
-                .starts_with("FORBIDDEN")
+        refused["error"]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("FORBIDDEN")
     );
 }
 
@@ -157,11 +150,9 @@ fn a_slow_call_holds_up_no_other_and_a_cancelled_one_is_rolled_back_unanswered()
             .find(|record| record["outcome"] == "ABANDONED")
     });
     drop(desktop.process.stdin.take());
-    assert!(
-        desktop.lines.next().is_none()
-            && desktop.process.wait().unwrap().success()
-            && done(&project).is_empty()
-    );
+    assert!(desktop.lines.next().is_none());
+    assert!(desktop.process.wait().unwrap().success());
+    assert!(done(&project).is_empty());
 }
 
 #[test]
@@ -178,10 +169,8 @@ fn a_wrong_start_says_why_and_prints_nothing() {
         (&["--as", "anna", "-c", "off.yaml"], 1, "`mcp.enabled`"),
     ] {
         let run = project.run(&[&["stdio"], flags].concat());
-        assert!(
-            run.status == status && run.stdout.is_empty() && run.stderr.contains(words),
-            "{}",
-            run.stderr
-        );
+        assert_eq!(run.status, status, "{}", run.stderr);
+        assert!(run.stdout.is_empty(), "{}", run.stderr);
+        assert!(run.stderr.contains(words), "{}", run.stderr);
     }
 }

@@ -23,19 +23,19 @@ const FOR_ADMINS: [&str; 10] = [
 fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
     let server = shop().serve();
     let page = server.anonymous().get("/console");
-    assert!(
-        page.status == 200
-            && page.text.contains("console/assets/app.js")
-            && !page.text.contains("Shop")
-    );
+    assert_eq!(page.status, 200);
+    assert!(page.text.contains("console/assets/app.js"));
+    assert!(!page.text.contains("Shop"));
     let policy = page.header("content-security-policy").unwrap();
-    assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"));
+    assert!(policy.contains("default-src 'none'"));
+    assert!(!policy.contains("unsafe"));
     for task in FOR_USERS.into_iter().chain(FOR_ADMINS) {
         ask(&server.anonymous(), task, json!({})).fails(401, "UNAUTHORIZED");
         ask(&server.bearer("outsider"), task, json!({})).fails(403, "FORBIDDEN");
     }
 
-    let (clerk, olga) = (server.bearer("clerk"), server.bearer("olga"));
+    let clerk = server.bearer("clerk");
+    let olga = server.bearer("olga");
     for task in FOR_ADMINS {
         ask(&clerk, task, json!({ "user": "olga" })).fails(403, "FORBIDDEN");
     }
@@ -48,11 +48,9 @@ fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
     );
     ask(&clerk, "catalogue", json!({ "user": "olga" })).fails(400, "INVALID_ARGUMENT");
     let own = ask(&clerk, "catalogue", json!({})).text;
-    assert!(
-        own.contains("find_notes")
-            && !own.contains("payroll")
-            && !ask(&clerk, "overview", json!({})).text.contains("olga")
-    );
+    assert!(own.contains("find_notes"));
+    assert!(!own.contains("payroll"));
+    assert!(!ask(&clerk, "overview", json!({})).text.contains("olga"));
     assert_eq!(
         ask(&olga, "catalogue_of", json!({ "user": "clerk" })).text,
         own
@@ -61,7 +59,8 @@ fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
         &ask(&clerk, "journal", json!({ "user": "olga" })).json()["records"],
         "user",
     );
-    assert!(!users.is_empty() && users.iter().all(|user| user == "clerk"));
+    assert!(!users.is_empty());
+    assert!(users.iter().all(|user| user == "clerk"));
 }
 
 #[test]
@@ -87,12 +86,10 @@ fn another_origin_changes_nothing_even_if_the_map_lists_it() {
             assert_eq!(answer.header("access-control-allow-origin"), None);
         }
     }
+    assert_eq!(server.count("notes"), 1);
     assert_eq!(
-        (
-            server.count("notes"),
-            ask(&olga, "tokens", json!({})).json()
-        ),
-        (1, json!({ "tokens": [] }))
+        ask(&olga, "tokens", json!({})).json(),
+        json!({ "tokens": [] })
     );
     let own = olga.header("Origin", &format!("http://{}", server.address));
     assert_eq!(
@@ -104,7 +101,8 @@ fn another_origin_changes_nothing_even_if_the_map_lists_it() {
 #[test]
 fn read_only_holds_and_a_confirmation_is_not_skipped() {
     let server = shop().serve();
-    let (olga, auditor) = (server.bearer("olga"), server.bearer("auditor"));
+    let olga = server.bearer("olga");
+    let auditor = server.bearer("auditor");
     for task in ["create_token", "revoke_token", "undo"] {
         ask(&auditor, task, json!({})).fails(403, "READ_ONLY");
     }
@@ -124,7 +122,8 @@ fn read_only_holds_and_a_confirmation_is_not_skipped() {
 #[test]
 fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
     let server = shop().serve();
-    let (olga, clerk) = (server.bearer("olga"), server.bearer("clerk"));
+    let olga = server.bearer("olga");
+    let clerk = server.bearer("clerk");
     let write = |text: &str| {
         clerk
             .call(
@@ -145,10 +144,8 @@ fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
     let preview = ask(&olga, "undo", json!({ "user": "clerk", "since": "1h" })).json();
     write("second");
     let fresh = undo(&preview["fingerprint"]);
-    assert_eq!(
-        (&fresh["applied"], column(&fresh["rows"], "action")),
-        (&json!(false), vec![json!("revert"); 2])
-    );
+    assert_eq!(fresh["applied"], json!(false));
+    assert_eq!(column(&fresh["rows"], "action"), vec![json!("revert"); 2]);
 
     let scoped = MAP.replace(
         "{ table: notes }",
@@ -160,23 +157,13 @@ fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
     ] {
         server.reload_map(&map);
         let refused = undo(&Value::Null);
-        assert_eq!(
-            (
-                column(&refused["rows"], "action"),
-                column(&refused["rows"], "id")
-            ),
-            (vec![json!("skip"); 2], vec![Value::Null; 2])
-        );
+        assert_eq!(column(&refused["rows"], "action"), vec![json!("skip"); 2]);
+        assert_eq!(column(&refused["rows"], "id"), vec![Value::Null; 2]);
     }
     assert_eq!(server.count("notes WHERE text = 'second'"), 1);
     server.reload_map(MAP);
-    assert_eq!(
-        (
-            &undo(&fresh["fingerprint"])["applied"],
-            server.count("notes WHERE text LIKE '<img%'")
-        ),
-        (&json!(true), 1)
-    );
+    assert_eq!(undo(&fresh["fingerprint"])["applied"], json!(true));
+    assert_eq!(server.count("notes WHERE text LIKE '<img%'"), 1);
 }
 
 #[test]
@@ -228,10 +215,9 @@ fn an_upstreams_page_gets_an_origin_of_its_own() {
         server.read("routes.yaml")
     ));
     let page = agent.get("/page");
-    assert!(
-        page.header("content-security-policy")
-            .is_some_and(|policy| policy.starts_with("sandbox") && !policy.contains("same-origin"))
-    );
+    let policy = page.header("content-security-policy").unwrap();
+    assert!(policy.starts_with("sandbox"));
+    assert!(!policy.contains("same-origin"));
 }
 
 #[test]

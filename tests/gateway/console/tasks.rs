@@ -41,11 +41,9 @@ fn a_token_is_shown_once_and_revoking_it_or_its_user_ends_the_sign_in() {
     );
     ask(&server.bearer(token), "overview", json!({})).fails(401, "UNAUTHORIZED");
     let journal = ask(&olga, "journal", json!({})).text;
-    assert!(
-        journal.contains("create_token")
-            && !journal.contains(token)
-            && !server.log().contains(token)
-    );
+    assert!(journal.contains("create_token"));
+    assert!(!journal.contains(token));
+    assert!(!server.log().contains(token));
 
     server.reload_map(&MAP.replace("  clerk:", "  x-clerk:"));
     ask(&server.bearer("clerk"), "overview", json!({})).fails(401, "UNAUTHORIZED");
@@ -61,13 +59,11 @@ fn the_csv_holds_every_record_and_no_formula() {
     );
     let csv = ask(&server.bearer("olga"), "journal_csv", json!({})).text;
     let lines: Vec<_> = csv.split_terminator("\r\n").collect();
+    assert_eq!(lines.len(), 2, "{csv}");
+    assert!(lines[0].starts_with("\u{feff}time,id,user,"), "{csv}");
+    assert!(lines[1].contains(",'=<img"), "{csv}");
     assert!(
-        lines.len() == 2 && lines[0].starts_with("\u{feff}time,id,user,"),
-        "{csv}"
-    );
-    assert!(
-        lines[1].contains(",'=<img")
-            && lines[1].contains(r#","{""text"":""a,\""b\""\n"",""limit"":100}","#),
+        lines[1].contains(r#","{""text"":""a,\""b\""\n"",""limit"":100}","#),
         "{csv}"
     );
 }
@@ -84,7 +80,8 @@ fn sums_and_health(project: Project) {
     let server = project
         .with("routes.yaml", map.replace("sources:", &dead))
         .serve();
-    let (olga, clerk) = (server.bearer("olga"), server.bearer("clerk"));
+    let olga = server.bearer("olga");
+    let clerk = server.bearer("clerk");
     let health = || {
         column(
             &ask(&olga, "sources", json!({})).json()["sources"],
@@ -104,10 +101,8 @@ fn sums_and_health(project: Project) {
         ["name", "calls", "refusals", "failures"].map(|key| sums["by_user"][0][key].to_string()),
         ["\"clerk\"", "4", "1", "1"]
     );
-    assert_eq!(
-        (&sums["by_event"][0]["name"], &sums["by_event"][0]["calls"]),
-        (&json!("find_notes"), &json!(3))
-    );
+    assert_eq!(sums["by_event"][0]["name"], json!("find_notes"));
+    assert_eq!(sums["by_event"][0]["calls"], json!(3));
     assert_eq!(
         column(&sums["by_time"], "calls")
             .iter()
@@ -155,20 +150,16 @@ fn a_refused_edit_is_shown_with_no_secret_and_a_good_one_with_its_changes() {
         )
     });
     let diagnostics = edits()["refusal"]["diagnostics"].to_string();
-    assert!(
-        diagnostics.contains("CLERK], token: ****") && !diagnostics.contains("hush"),
-        "{diagnostics}"
-    );
+    assert!(diagnostics.contains("CLERK], token: ****"), "{diagnostics}");
+    assert!(!diagnostics.contains("hush"), "{diagnostics}");
     server.reload_map(&MAP.replace(
         "payroll: { groups: [OWNERS]",
         "payroll: { groups: [OWNERS, CLERKS]",
     ));
+    assert_eq!(&edits()["refusal"], &Value::Null);
     assert_eq!(
-        (
-            &edits()["refusal"],
-            &edits()["reload"]["diff"]["changes"][0]["callers"][0]
-        ),
-        (&Value::Null, &json!("clerk"))
+        edits()["reload"]["diff"]["changes"][0]["callers"][0],
+        json!("clerk")
     );
     let rights = ask(
         &server.bearer("olga"),
@@ -176,13 +167,8 @@ fn a_refused_edit_is_shown_with_no_secret_and_a_good_one_with_its_changes() {
         json!({ "search": "PAYROLL" }),
     )
     .json();
-    assert_eq!(
-        (
-            &rights["total"],
-            column(&rights["rights"][0]["allowed"], "caller").len()
-        ),
-        (&json!(1), 4)
-    );
+    assert_eq!(rights["total"], json!(1));
+    assert_eq!(column(&rights["rights"][0]["allowed"], "caller").len(), 4);
 }
 
 #[test]

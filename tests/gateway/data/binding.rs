@@ -57,10 +57,10 @@ fn a_name_that_the_database_lacks_is_an_error(engine: Engine) {
             .position(|line| line.contains(wrong) && !MAP.contains(&format!("{line}\n")))
             .unwrap()
             + 1;
+        assert_eq!(run.status, 1, "{wrong}: {}", run.stderr);
+        assert!(run.stderr.contains(finding), "{wrong}: {}", run.stderr);
         assert!(
-            run.status == 1
-                && run.stderr.contains(finding)
-                && run.stderr.contains(&format!("routes.yaml:{line}:")),
+            run.stderr.contains(&format!("routes.yaml:{line}:")),
             "{wrong}: {}",
             run.stderr
         );
@@ -139,10 +139,8 @@ fn the_importer_makes_a_section_that_serves(engine: Engine) {
         json!(["Document.Orders"])
     );
     let described = |name| agent.call("getMetadata", json!({ "name": name })).json();
-    let (order, prices) = (
-        described("Document.Orders"),
-        described("InformationRegister.Prices"),
-    );
+    let order = described("Document.Orders");
+    let prices = described("InformationRegister.Prices");
     assert_eq!(
         [
             &order["posted"],

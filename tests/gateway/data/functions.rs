@@ -7,7 +7,8 @@ on_both_engines!(functions_and_procedures_are_routes_of_their_own);
 
 fn functions_and_procedures_are_routes_of_their_own(engine: Engine) {
     let shop = Shop::open(engine);
-    let (boss, caller) = (shop.user("boss"), shop.user("caller"));
+    let boss = shop.user("boss");
+    let caller = shop.user("caller");
     let function =
         |name, args| caller.call("callExportFunction", json!({ "name": name, "args": args }));
     assert_eq!(

@@ -92,7 +92,8 @@ fn live_through_an_order(mut send: impl FnMut(&str, Value) -> ToolAnswer) {
         -12,
     );
     let marked = step("setDeletionMark", json!({ "mark": true }), -2);
-    assert!(is_up(&marked["data"]["deleted"]) && !is_up(&marked["data"]["posted"]));
+    assert!(is_up(&marked["data"]["deleted"]));
+    assert!(!is_up(&marked["data"]["posted"]));
     let history = step("listObjectHistory", json!({}), -2);
     let writes = [
         "postObject",

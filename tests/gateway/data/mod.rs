@@ -103,7 +103,8 @@ fn project(database: &Database, map: &str) -> Project {
 
 /// The arguments that name one object, and some more.
 fn about(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
-    (more["name"], more["id"]) = (json!(name), id.into());
+    more["name"] = json!(name);
+    more["id"] = id.into();
     more
 }
 

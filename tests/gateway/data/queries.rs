@@ -60,17 +60,17 @@ fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
             .map(|text| shop.eva.call("query", json!({ "text": text })))
             .collect::<Vec<_>>()
     };
-    let (before, answers) = (shop.dump(), ask_all());
+    let before = shop.dump();
+    let answers = ask_all();
     assert_eq!(shop.dump(), before);
 
     shop.database.run(OTHER_SECRETS);
     for ((text, one), other) in queries.iter().zip(&answers).zip(ask_all()) {
         assert_eq!(one.text(), other.text(), "{text}");
-        assert!(
-            text.contains("SECRET")
-                || !one.text().contains("SECRET") && !one.text().contains("777"),
-            "{text}: {one:?}"
-        );
+        if !text.contains("SECRET") {
+            assert!(!one.text().contains("SECRET"), "{text}: {one:?}");
+            assert!(!one.text().contains("777"), "{text}: {one:?}");
+        }
         assert!(
             !one.is_error() || one.text().starts_with("INVALID_ARGUMENT"),
             "{text}: {one:?}"
@@ -78,10 +78,11 @@ fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
     }
     let served = answers.iter().filter(|answer| !answer.is_error()).count();
     assert!(
-        queries.len() > 120 && served > 25,
+        queries.len() > 120,
         "{served} of {} were served",
         queries.len()
     );
+    assert!(served > 25, "{served} of {} were served", queries.len());
     let writes = hostile_section("-- Writes");
     assert!(writes.len() >= 21, "{writes:?}");
     for (text, answer) in queries.iter().zip(&answers) {
@@ -222,7 +223,12 @@ fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
             json!({ "text": text, "params": { "long": "x".repeat(10_000) } }),
         );
         assert!(
-            answer.text().starts_with("INVALID_ARGUMENT") && answer.text().len() < 1000,
+            answer.text().starts_with("INVALID_ARGUMENT"),
+            "{text:.60}: {:.300}",
+            answer.text()
+        );
+        assert!(
+            answer.text().len() < 1000,
             "{text:.60}: {:.300}",
             answer.text()
         );

@@ -81,22 +81,15 @@ fn limit_is_checked_and_a_cut_is_told() {
         }
         arguments["limit"] = json!(2);
         let answer = shop.eva.call(tool, arguments);
-        assert_eq!(
-            (
-                answer.json()["rows"].as_array().unwrap().len(),
-                &answer.json()["truncated"]
-            ),
-            (2, &json!(true))
-        );
+        assert_eq!(answer.json()["rows"].as_array().unwrap().len(), 2);
+        assert_eq!(answer.json()["truncated"], json!(true));
         assert!(answer.warning().unwrap().contains("truncated"), "{tool}");
     }
     let whole = shop
         .eva
         .call("listMetadata", json!({ "kind": "Constant", "limit": 2 }));
-    assert_eq!(
-        (whole.warning(), &whole.json()["truncated"]),
-        (None, &json!(false))
-    );
+    assert_eq!(whole.warning(), None);
+    assert_eq!(whole.json()["truncated"], json!(false));
 }
 
 fn each_object_has_its_readers_and_writers(engine: Engine) {

@@ -55,11 +55,13 @@ fn random_writes_are_all_taken_back(engine: Engine) {
             .into_iter()
             .filter(|(tool, arguments)| !shop.eva.call(tool, arguments.clone()).is_error())
             .count();
-        assert!(made > 15 && shop.dump() != before);
+        assert!(made > 15);
+        assert_ne!(shop.dump(), before);
 
         let steps = shop.undo("eva", &["--apply"]);
+        assert_eq!(steps.len(), made, "{steps:#?}");
         assert!(
-            steps.len() == made && steps.iter().all(|step| step["action"] != "skip"),
+            steps.iter().all(|step| step["action"] != "skip"),
             "{steps:#?}"
         );
         assert_eq!(
@@ -171,7 +173,8 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
         )
         .json();
 
-    let (before, versions) = (shop.dump(), shop.database.count("routegate_versions"));
+    let before = shop.dump();
+    let versions = shop.database.count("routegate_versions");
     let shown = shop
         .server
         .run(&["undo", "--user", "boss", "--since", "1h"])
@@ -185,18 +188,16 @@ fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
         "callExportProcedure Prices.Raise - It has no versions",
         "Would undo: 1. Would skip: 5. Nothing was changed",
     ];
+    assert_eq!(shown.lines().count(), expected.len(), "{shown}");
     assert!(
-        shown.lines().count() == expected.len()
-            && shown
-                .lines()
-                .zip(expected)
-                .all(|(line, part)| line.contains(part)),
+        shown
+            .lines()
+            .zip(expected)
+            .all(|(line, part)| line.contains(part)),
         "{shown}"
     );
-    assert_eq!(
-        (shop.dump(), shop.database.count("routegate_versions")),
-        (before, versions)
-    );
+    assert_eq!(shop.dump(), before);
+    assert_eq!(shop.database.count("routegate_versions"), versions);
     assert!(
         shop.server
             .run(&["undo", "--user", "boss", "--since", "2999-01-01", "--apply"])

@@ -81,11 +81,9 @@ fn change_and_undo(
     assert_eq!(&put(shown).json()["data"], shown);
     assert_eq!(shop.database.rows(dump), before);
     let changed = put(other).json();
-    other
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(name, value)| assert_eq!(&changed["data"][name], value, "{name}"));
+    for (name, value) in other.as_object().unwrap().iter() {
+        assert_eq!(&changed["data"][name], value, "{name}");
+    }
     let forced = json!({ "twice": 1 });
     put(&forced).fails_with("cannot be set");
     shop.undo("eva", &["--apply"]);

@@ -202,12 +202,11 @@ fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
 
 fn an_answer_can_be_sent_back_whole(engine: Engine) {
     let shop = Shop::open(engine);
-    let (before, mut order) = (
-        shop.dump(),
-        shop.eva
-            .call("getObject", about("Document.Order", "1", json!({})))
-            .json(),
-    );
+    let before = shop.dump();
+    let mut order = shop
+        .eva
+        .call("getObject", about("Document.Order", "1", json!({})))
+        .json();
     order["name"] = json!("Document.Order");
     assert_eq!(
         shop.eva.call("putObject", order.clone()).json()["data"],

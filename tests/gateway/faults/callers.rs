@@ -158,9 +158,9 @@ fn more_connections_than_the_system_allows_wait_and_leave_descriptors_for_the_da
             .unwrap();
         assert_eq!(status_of(&early), 200);
         // Each one that leaves makes room for one that waits.
-        crowd
-            .into_iter()
-            .for_each(|stream| assert_eq!(status_of(&stream), 200));
+        for stream in crowd {
+            assert_eq!(status_of(&stream), 200);
+        }
     });
 }
 
@@ -185,8 +185,9 @@ fn callers_who_never_read_a_large_list_share_one_copy_of_it() {
             )
         };
         let deaf: Vec<_> = (0..20).map(ask).collect();
-        deaf.iter()
-            .for_each(|mut stream| stream.read_exact(&mut [0]).unwrap());
+        for mut stream in deaf.iter() {
+            stream.read_exact(&mut [0]).unwrap();
+        }
         let lists = agent
             .send("POST", "/mcp", format!("[{list},{{}},{list}]"))
             .json();

@@ -47,16 +47,12 @@ fn a_map_that_nests_or_multiplies_without_end_is_refused_and_the_last_one_serves
         for (text, cause) in hostile {
             server.refuse(|project| project.write("routes.yaml", format!("version: 1\n{text}\n")));
             assert_eq!(agent.get("/notes").status, 200);
-            let (lint, import) = (
-                server.run(&["lint"]),
-                server.run(&["import", "openapi", "routes.yaml"]),
-            );
-            assert_eq!((lint.status, import.status), (1, 1));
-            assert!(
-                lint.stdout.contains(cause) && import.stderr.contains(cause),
-                "{}",
-                lint.stdout
-            );
+            let lint = server.run(&["lint"]);
+            let import = server.run(&["import", "openapi", "routes.yaml"]);
+            assert_eq!(lint.status, 1);
+            assert_eq!(import.status, 1);
+            assert!(lint.stdout.contains(cause), "{}", lint.stdout);
+            assert!(import.stderr.contains(cause), "{}", lint.stdout);
         }
     });
 }

@@ -22,7 +22,8 @@ const LOOP: &str = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfo
 /// Runs `fault` under the caps, while the map is saved again and again.
 #[track_caller]
 fn withstands(server: &Server, fault: impl FnOnce() + Send) {
-    let (map, is_over) = (server.read("routes.yaml"), AtomicBool::new(false));
+    let map = server.read("routes.yaml");
+    let is_over = AtomicBool::new(false);
     std::thread::scope(|threads| {
         let reloading = threads.spawn(|| {
             for save in (0..).take_while(|save| *save == 0 || !is_over.load(SeqCst)) {

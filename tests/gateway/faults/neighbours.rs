@@ -22,13 +22,8 @@ fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + S
     withstands(server, || {
         let polite = server.bearer("polite");
         for id in 10..15 {
-            assert_eq!(
-                (
-                    polite.post("/notes", json!({ "id": id })).status,
-                    polite.get("/notes").status
-                ),
-                (200, 200)
-            );
+            assert_eq!(polite.post("/notes", json!({ "id": id })).status, 200);
+            assert_eq!(polite.get("/notes").status, 200);
             also(id);
         }
     });

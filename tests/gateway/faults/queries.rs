@@ -40,10 +40,9 @@ fn a_query_over_a_million_rows_of_a_server_leaves_the_gateway_small() {
         "generate_series(1, 1000000) AS i",
         "(SELECT seq AS i FROM seq_1_to_1000000) AS n",
     ];
-    SERVERS
-        .into_iter()
-        .zip(numbers)
-        .for_each(|(engine, numbers)| reads_a_million_rows(engine, numbers));
+    for (engine, numbers) in SERVERS.into_iter().zip(numbers) {
+        reads_a_million_rows(engine, numbers);
+    }
 }
 
 #[test]

@@ -30,7 +30,9 @@ fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce
                 .fails(503, "SOURCE_UNAVAILABLE"),
             "The source `state` is unavailable."
         );
-        (0..20).for_each(|_| assert_eq!(agent.get("/notes").status, 200));
+        for _ in 0..20 {
+            assert_eq!(agent.get("/notes").status, 200);
+        }
         server.logged("the journal cannot be stored");
     });
     assert_eq!(server.count("notes"), 3);
@@ -73,7 +75,8 @@ fn a_full_state_store_stops_writes_and_loses_no_record() {
 #[test]
 fn a_state_store_that_is_gone_is_not_made_anew_and_is_taken_up_when_it_is_back() {
     let served = serve();
-    let (home, away) = (served.0.path(".routegate"), served.0.path("away"));
+    let home = served.0.path(".routegate");
+    let away = served.0.path("away");
     fs::rename(&home, &away).unwrap();
     outlives_a_broken_state(&served, || {
         assert!(!home.exists());
@@ -104,11 +107,6 @@ fn a_file_that_stays_locked_fails_its_own_calls_alone() {
             .contains("locked by another connection")
     );
     drop(holder);
-    assert_eq!(
-        (
-            agent.post("/notes", json!({})).status,
-            server.count("notes")
-        ),
-        (200, 4)
-    );
+    assert_eq!(agent.post("/notes", json!({})).status, 200);
+    assert_eq!(server.count("notes"), 4);
 }

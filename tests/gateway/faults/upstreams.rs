@@ -31,12 +31,12 @@ fn forever(socket: &mut dyn Socket, start: &str, piece: &[u8], pause: Duration) 
 }
 
 fn misbehaving() -> Mock {
-    let (drip, flood) = (Duration::from_millis(30), Duration::ZERO);
-    let (plain, packed_head) = (
-        "HTTP/1.1 200 OK\n\n",
-        "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n",
-    );
-    let (zeros, word) = (packed(&[0; 1 << 20]), packed(b"whole"));
+    let drip = Duration::from_millis(30);
+    let flood = Duration::ZERO;
+    let plain = "HTTP/1.1 200 OK\n\n";
+    let packed_head = "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n";
+    let zeros = packed(&[0; 1 << 20]);
+    let word = packed(b"whole");
     Mock::new(
         move |request, socket| match &request.target["/v2/".len()..] {
             "hangs" => socket.read_exact(&mut [0]),
@@ -159,14 +159,11 @@ fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
 fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_been_idle() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
-    assert_eq!(
-        (
-            agent.get("/packed").text.as_str(),
-            agent.get("/empty-packed").status
-        ),
-        ("whole", 204)
-    );
-    (0..20).for_each(|_| assert_eq!(agent.get("/packed").text, "whole"));
+    assert_eq!(agent.get("/packed").text, "whole");
+    assert_eq!(agent.get("/empty-packed").status, 204);
+    for _ in 0..20 {
+        assert_eq!(agent.get("/packed").text, "whole");
+    }
     assert_eq!(mock.take()[0].header("accept-encoding"), Some("gzip"));
     assert!(mock.connections_ever() < 10, "{}", mock.connections_ever());
     eventually("the idle connection to close", || {

@@ -67,13 +67,8 @@ User:
         )
         .json();
     let sent = mock.take_one();
-    assert_eq!(
-        (&*sent.target, sent.json()),
-        (
-            "/users/1?%D0%B8%D0%BC%D1%8F=%D1%8F&tags=a,b",
-            json!({ "id": "x", "tree": tree })
-        )
-    );
+    assert_eq!(sent.target, "/users/1?%D0%B8%D0%BC%D1%8F=%D1%8F&tags=a,b");
+    assert_eq!(sent.json(), json!({ "id": "x", "tree": tree }));
 
     assert_eq!(
         agent.tool("either")["inputSchema"]["properties"]["body"],
@@ -81,9 +76,10 @@ User:
     );
     agent.call("either", json!({ "id": 1, "body": "7" })).json();
     let sent = mock.take_one();
+    assert_eq!(sent.text(), "\"7\"");
     assert_eq!(
-        (sent.text(), sent.header("content-type")),
-        ("\"7\"", Some("application/merge-patch+json"))
+        sent.header("content-type"),
+        Some("application/merge-patch+json")
     );
 }
 
@@ -111,10 +107,8 @@ paths:
         .env("SHOP_USER", "dTpw");
     let mock = Mock::agreeable();
     let (_server, agent, said) = serve_imported(project, &mock);
-    assert!(
-        said.contains("`photo` is left out") && said.contains("SHOP_KEY"),
-        "{said}"
-    );
+    assert!(said.contains("`photo` is left out"), "{said}");
+    assert!(said.contains("SHOP_KEY"), "{said}");
     agent
         .call(
             "add",
@@ -122,13 +116,8 @@ paths:
         )
         .json();
     let sent = mock.take_one();
-    assert_eq!(
-        (&*sent.target, sent.text()),
-        (
-            "/items/?api_key=k%26y&ids=1,2",
-            "item%5Btags%5D=a&item%5Btags%5D=b"
-        )
-    );
+    assert_eq!(sent.target, "/items/?api_key=k%26y&ids=1,2");
+    assert_eq!(sent.text(), "item%5Btags%5D=a&item%5Btags%5D=b");
     assert_eq!(
         ["authorization", "x-trace"].map(|name| sent.header(name)),
         [Some("Basic dTpw"), Some("t")]
@@ -206,18 +195,15 @@ paths:
         "/loop: a `$ref` leads back",
         "GET /../out: ",
     ];
-    reasons.iter().for_each(|reason| {
+    for reason in reasons.iter() {
         assert!(
             run.stderr.contains(&format!("skipped {reason}")),
             "{reason}\n{}",
             run.stderr
-        )
-    });
-    assert!(
-        run.stderr.contains("Tools imported: 1.") && !run.stdout.contains("HOME"),
-        "{}",
-        run.stdout
-    );
+        );
+    }
+    assert!(run.stderr.contains("Tools imported: 1."), "{}", run.stdout);
+    assert!(!run.stdout.contains("HOME"), "{}", run.stdout);
 }
 
 #[test]
@@ -255,10 +241,8 @@ fn a_malformed_description_gets_an_error_that_says_where() {
         let run = Project::empty()
             .with("api.yaml", text)
             .run(&["import", "openapi", "api.yaml"]);
-        assert!(
-            run.status == 1 && run.stdout.is_empty() && run.stderr.contains(said),
-            "{}",
-            run.stderr
-        );
+        assert_eq!(run.status, 1, "{}", run.stderr);
+        assert!(run.stdout.is_empty(), "{}", run.stderr);
+        assert!(run.stderr.contains(said), "{}", run.stderr);
     }
 }

@@ -98,8 +98,8 @@ impl Judge {
                 let media_type = json["consumes"][0].as_str().unwrap_or("application/json");
                 body = json!({ "required": parameter["required"], "content": { media_type: { "schema": parameter["schema"] } } });
             } else if values.is_empty() {
-                assert!(
-                    parameter["required"] != true,
+                assert_ne!(
+                    parameter["required"], true,
                     "{}: `{name}` is missing",
                     operation.id
                 );
@@ -140,10 +140,9 @@ impl Judge {
 
     fn check_body(&self, body: &Value, request: &Received, id: &str) {
         let Some(content_type) = request.header("content-type") else {
-            return assert!(
-                body["required"] != true && request.body.is_empty(),
-                "{id}: the body is missing"
-            );
+            assert_ne!(body["required"], true, "{id}: the body is missing");
+            assert!(request.body.is_empty(), "{id}: the body is missing");
+            return;
         };
         let schema = body["content"]
             .get(content_type)
@@ -203,8 +202,16 @@ fn spell_out_nullable(part: &mut Value) {
         part["type"] = json!([part["type"], "null"]);
     }
     match part {
-        Value::Array(items) => items.iter_mut().for_each(spell_out_nullable),
-        Value::Object(members) => members.values_mut().for_each(spell_out_nullable),
+        Value::Array(items) => {
+            for item in items {
+                spell_out_nullable(item);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                spell_out_nullable(member);
+            }
+        }
         _ => {}
     }
 }

@@ -13,7 +13,8 @@ const LARGEST_TOOL: usize = 24 << 10;
 
 fn check(file: &str, operations: usize, plain_tool: &str) {
     let text = fs::read_to_string(input(file)).unwrap();
-    let (judge, mock) = (Judge::new(&text), Mock::agreeable());
+    let judge = Judge::new(&text);
+    let mock = Mock::agreeable();
     let (server, agent, said) = serve_imported(Project::empty().with("api.yaml", &text), &mock);
     let tools = agent.tools();
     assert_eq!(judge.operations().len(), operations);
@@ -30,11 +31,8 @@ fn check(file: &str, operations: usize, plain_tool: &str) {
             );
             continue;
         };
-        assert!(
-            tool.to_string().len() < LARGEST_TOOL && !tool.to_string().contains("$ref"),
-            "{}",
-            operation.id
-        );
+        assert!(tool.to_string().len() < LARGEST_TOOL, "{}", operation.id);
+        assert!(!tool.to_string().contains("$ref"), "{}", operation.id);
         for fullness in [0, 2, 4] {
             generator.fullness = fullness;
             let arguments = generator.valid(&tool["inputSchema"]);

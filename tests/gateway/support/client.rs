@@ -110,10 +110,8 @@ impl Client {
             "tools/call",
             json!({ "name": name, "arguments": arguments }),
         );
-        assert!(
-            answer.status == 200 && answer.json()["result"].is_object(),
-            "{answer:?}"
-        );
+        assert_eq!(answer.status, 200, "{answer:?}");
+        assert!(answer.json()["result"].is_object(), "{answer:?}");
         ToolAnswer(answer.json()["result"].take())
     }
 }
@@ -131,12 +129,8 @@ impl Answer {
     #[track_caller]
     pub fn fails(&self, status: u16, code: &str) -> String {
         let error = &self.json()["error"];
-        assert_eq!(
-            (self.status, &error["code"]),
-            (status, &json!(code)),
-            "{}",
-            self.text
-        );
+        assert_eq!(self.status, status, "{}", self.text);
+        assert_eq!(error["code"], json!(code), "{}", self.text);
         error["message"].as_str().unwrap().into()
     }
 }
@@ -162,9 +156,7 @@ impl ToolAnswer {
 
     #[track_caller]
     pub fn fails_with(&self, part: &str) {
-        assert!(
-            self.is_error() && self.text().contains(part),
-            "expected `{part}` in {self:?}"
-        );
+        assert!(self.is_error(), "expected `{part}` in {self:?}");
+        assert!(self.text().contains(part), "expected `{part}` in {self:?}");
     }
 }

@@ -71,14 +71,14 @@ impl Mock {
     ) -> Self {
         let listener =
             super::eventually("the port", || TcpListener::bind(("127.0.0.1", port)).ok());
-        let (received, sockets, open, stopped) = Default::default();
+
         let shared = Arc::new(Shared {
             handler: Box::new(handler),
             tls: tls.map(Arc::new),
-            received,
-            sockets,
-            open,
-            stopped,
+            received: Mutex::default(),
+            sockets: Mutex::default(),
+            open: AtomicUsize::default(),
+            stopped: AtomicBool::default(),
         });
         let mock = Self {
             address: listener.local_addr().unwrap(),
@@ -144,12 +144,9 @@ impl Drop for Mock {
     fn drop(&mut self) {
         self.shared.stopped.store(true, SeqCst);
         let _ = TcpStream::connect(self.address);
-        self.shared
-            .sockets
-            .lock()
-            .unwrap()
-            .iter()
-            .for_each(|socket| drop(socket.shutdown(std::net::Shutdown::Both)));
+        for socket in self.shared.sockets.lock().unwrap().iter() {
+            let _ = socket.shutdown(std::net::Shutdown::Both);
+        }
     }
 }
 

@@ -38,9 +38,10 @@ fn misspelt_names_are_shown_on_their_lines(engine: Engine) {
             .nth(one["line"].as_u64().unwrap() as usize - 1)
             .unwrap()[one["column"].as_u64().unwrap() as usize - 1..][..4]
     };
+    assert_eq!(run.status, 1, "{found:#}");
     assert_eq!(
-        (run.status, errors.map(at).collect::<Vec<_>>()),
-        (1, vec!["n.tx", "ntoe", "tetx"]),
+        errors.map(at).collect::<Vec<_>>(),
+        vec!["n.tx", "ntoe", "tetx"],
         "{found:#}"
     );
 
@@ -62,9 +63,9 @@ fn sqlite_shows_misspelt_names_on_their_lines() {
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn servers_show_misspelt_names_on_their_lines() {
-    SERVERS
-        .into_iter()
-        .for_each(misspelt_names_are_shown_on_their_lines);
+    for engine in SERVERS {
+        misspelt_names_are_shown_on_their_lines(engine);
+    }
 }
 
 #[test]
@@ -80,7 +81,8 @@ fn it_checks_data_creates_no_file_and_never_passes_a_database_that_it_could_not_
             .stdout
             .contains("did you mean `stock`?")
     );
-    assert!(!shop.path("examples/shop/shop.db").exists() && !shop.path(".routegate").exists());
+    assert!(!shop.path("examples/shop/shop.db").exists());
+    assert!(!shop.path(".routegate").exists());
 
     let project = Project::new(
         "version: 1\nsources: { db: { postgres: '${DB}' } }\nroutes: { GET /a: { public: true, sql: { query: SELECT 1 } } }",
@@ -97,11 +99,11 @@ fn it_checks_data_creates_no_file_and_never_passes_a_database_that_it_could_not_
             &format!("postgres://a:hunter2@127.0.0.1:{}/b", free_port()),
         )
         .run(&["lint", "--connect"]);
+    assert_eq!(run.status, 1, "{}", run.stdout);
     assert!(
-        run.status == 1
-            && run.stdout.contains("error[source-unavailable]")
-            && !run.stdout.contains("hunter2"),
+        run.stdout.contains("error[source-unavailable]"),
         "{}",
         run.stdout
     );
+    assert!(!run.stdout.contains("hunter2"), "{}", run.stdout);
 }

@@ -274,13 +274,8 @@ fn fail_on_decides_the_exit_status_and_markdown_keeps_names_as_text() {
         flags.map(|flags| run("old.yaml", flags).status),
         [0, 0, 1, 1]
     );
-    assert_eq!(
-        (
-            run("broken.yaml", &[]).status,
-            run("routes.yaml", &[]).stdout.as_str()
-        ),
-        (1, "No change of meaning.\n")
-    );
+    assert_eq!(run("broken.yaml", &[]).status, 1);
+    assert_eq!(run("routes.yaml", &[]).stdout, "No change of meaning.\n");
     let markdown = run("old.yaml", &["--format", "markdown"]).stdout;
     assert!(
         markdown.contains("### Widened\n\n| What | Change | Who |\n|---|---|---|\n| `user @all\\|'<b>` | added |  |\n"),

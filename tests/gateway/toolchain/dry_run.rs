@@ -12,7 +12,8 @@ fn a_write_is_shown_and_rolled_back(engine: Engine) {
     let database = Database::new(engine, &NOTES.replace("TEXT NOT NULL UNIQUE", "TEXT"));
     let project = Project::new(&database.map(ROUTES)).env("DB", &database.address());
     let run = project.run(&["call", "prune", "--as", "agent", "--dry-run"]);
-    assert_eq!((run.status, run.stdout.as_str()), (0, "{\"affected\":2}\n"));
+    assert_eq!(run.status, 0);
+    assert_eq!(run.stdout, "{\"affected\":2}\n");
     assert!(
         run.stderr
             .contains("rows changed: 1 in notes, 2 in notes. Nothing was kept."),
@@ -21,7 +22,8 @@ fn a_write_is_shown_and_rolled_back(engine: Engine) {
     );
     assert_eq!(database.count("notes WHERE text <> 'kept'"), 3);
     let record = &project.journal(&[])[0];
-    assert!(record["writes"] == false && record["comment"] == "a dry run");
+    assert_eq!(record["writes"], false);
+    assert_eq!(record["comment"], "a dry run");
 
     if engine == Engine::Mysql {
         database.run("ALTER TABLE notes ENGINE = MyISAM");
@@ -55,9 +57,9 @@ fn a_sqlite_write_is_shown_and_rolled_back() {
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn a_servers_write_is_shown_and_rolled_back() {
-    SERVERS
-        .into_iter()
-        .for_each(a_write_is_shown_and_rolled_back);
+    for engine in SERVERS {
+        a_write_is_shown_and_rolled_back(engine);
+    }
 }
 
 #[test]
@@ -111,5 +113,6 @@ fn a_request_is_shown_with_its_secrets_masked_and_is_not_sent() {
         "POST http://{}/hooks/***/deals/a%2Fb?api_key=***&v=2\nauthorization: ***\nx-tenant: ***\ncontent-type: application/json\n\n{{\"note\":\"won\",\"pin\":\"***\"}}\n",
         mock.address
     );
-    assert_eq!((run.stdout, mock.take().len()), (expected, 0));
+    assert_eq!(run.stdout, expected);
+    assert_eq!(mock.take().len(), 0);
 }

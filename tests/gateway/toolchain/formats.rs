@@ -28,8 +28,10 @@ fn github_gets_one_command_for_each_finding() {
         "{}",
         lines[0]
     );
-    assert!(lines[1].starts_with("::error ") && lines[1].contains("`a%25%0A::error::b`"));
-    assert_eq!((run.status, &lines[2..]), (1, &["1 error, 1 warning."][..]));
+    assert!(lines[1].starts_with("::error "));
+    assert!(lines[1].contains("`a%25%0A::error::b`"));
+    assert_eq!(run.status, 1);
+    assert_eq!(&lines[2..], &["1 error, 1 warning."][..]);
 }
 
 #[test]
@@ -77,7 +79,8 @@ groups: { A: }
 routes:
   get /a: { type: MCP, groups: A, enabled: Yes, params: { n: integer, x-id: { in: header } }, sql: { query: [a, { query: b }] } }";
     validator.validate(&as_json(typed_loosely)).unwrap();
-    let (mut runner, mut rejected) = (TestRunner::deterministic(), 0);
+    let mut runner = TestRunner::deterministic();
+    let mut rejected = 0;
     for project in examples() {
         let map = || as_json(&project.read("routes.yaml"));
         validator.validate(&map()).unwrap();
@@ -118,7 +121,8 @@ data:
   zzzz:
   functions: { F: *z }
   objects: { Document.A: { zzzz: , sections: { B: *z } }, InformationRegister.B: *z, Constant.C: *z }";
-    let (mut known, mut of_objects) = (BTreeSet::new(), BTreeSet::new());
+    let mut known = BTreeSet::new();
+    let mut of_objects = BTreeSet::new();
     for found in Project::new(map)
         .diagnostics()
         .iter()

@@ -14,12 +14,8 @@ fn widens(old: &str, before: &str, after: &str, words: &str) {
     let old = format!("{HEAD}{old}");
     let project = Project::new(&old.replace(before, after)).with("old.yaml", old);
     let run = project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", "widened"]);
-    assert!(
-        run.status == 1 && run.stdout.contains(words),
-        "{}{}",
-        run.stdout,
-        run.stderr
-    );
+    assert_eq!(run.status, 1, "{}{}", run.stdout, run.stderr);
+    assert!(run.stdout.contains(words), "{}{}", run.stdout, run.stderr);
 }
 
 #[test]
@@ -126,10 +122,8 @@ routes:
     ] {
         let run = project.run(command);
         let printed = run.stdout + &run.stderr;
-        assert!(
-            printed.contains(words) && !printed.contains("hush"),
-            "{printed}"
-        );
+        assert!(printed.contains(words), "{printed}");
+        assert!(!printed.contains("hush"), "{printed}");
     }
 }
 
@@ -169,11 +163,6 @@ fn connect_lets_no_init_script_reach_another_database() {
             project.path("data.db").display()
         ),
     );
-    assert_eq!(
-        (
-            project.run(&["lint", "--connect"]).status,
-            project.count("t")
-        ),
-        (1, 0)
-    );
+    assert_eq!(project.run(&["lint", "--connect"]).status, 1);
+    assert_eq!(project.count("t"), 0);
 }

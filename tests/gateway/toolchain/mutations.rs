@@ -174,9 +174,9 @@ pub fn with_planted<T>(project: &Project, mutations: &[&Mutation], look: impl Fn
         );
     }
     let seen = look();
-    originals
-        .iter()
-        .for_each(|(file, original)| project.write(file, original));
+    for (file, original) in originals.iter() {
+        project.write(file, original);
+    }
     seen
 }
 
@@ -208,7 +208,8 @@ fn assert_reported(project: &Project, mutations: &[&Mutation]) {
 
 #[test]
 fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
-    let (mut runner, mut kinds) = (TestRunner::deterministic(), Vec::new());
+    let mut runner = TestRunner::deterministic();
+    let mut kinds = Vec::new();
     for project in examples() {
         assert_eq!(
             project.run(&["lint", "--deny-warnings"]).stdout,
@@ -228,11 +229,10 @@ fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
         Kind::Duplicate,
         Kind::Template,
     ];
+    assert!(kinds.len() >= 300, "{}", kinds.len());
     assert!(
-        kinds.len() >= 300
-            && each
-                .iter()
-                .all(|kind| kinds.iter().filter(|own| *own == kind).count() >= 4),
+        each.iter()
+            .all(|kind| kinds.iter().filter(|own| *own == kind).count() >= 4),
         "{}",
         kinds.len()
     );
@@ -240,7 +240,8 @@ fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
 
 #[test]
 fn six_planted_together_are_reported_in_one_run() {
-    let (mut runner, [shop, ..]) = (TestRunner::deterministic(), examples());
+    let mut runner = TestRunner::deterministic();
+    let [shop, ..] = examples();
     let all = mutations(&shop, &mut runner);
     for _ in 0..20 {
         let shuffled = Just(all.clone())

@@ -94,10 +94,8 @@ fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
             "{name} is not in {:?}",
             rules_of(&fails)
         );
-        assert!(
-            !rules_of(&passes).contains(&name) && Project::new(&passes).run(&["lint"]).status == 0,
-            "{name}"
-        );
+        assert!(!rules_of(&passes).contains(&name), "{name}");
+        assert_eq!(Project::new(&passes).run(&["lint"]).status, 0, "{name}");
         tried += 1;
     }
     assert_eq!(
@@ -276,14 +274,9 @@ routes:
         "a.sql",
         "-- routegate-allow unconditional-write: one row\nUPDATE t SET a = 1 WHERE b",
     );
-    assert_eq!(
-        (
-            found(),
-            project.run(&["lint"]).status,
-            project.run(&["lint", "--deny-warnings"]).status
-        ),
-        (vec!["1 invalid-allow".into()], 0, 1)
-    );
+    assert_eq!(found(), ["1 invalid-allow"]);
+    assert_eq!(project.run(&["lint"]).status, 0);
+    assert_eq!(project.run(&["lint", "--deny-warnings"]).status, 1);
 }
 
 #[test]
@@ -292,11 +285,12 @@ fn explain_prints_a_rules_part_of_the_page() {
         .run(&["lint", "--explain", "public-write"])
         .stdout;
     assert!(
-        explained.starts_with("public-write (warning)\n\nAnyone")
-            && explained.contains("Accepted:\nroutes:")
-            && !explained.contains("##"),
+        explained.starts_with("public-write (warning)\n\nAnyone"),
         "{explained}"
     );
+    assert!(explained.contains("Accepted:\nroutes:"), "{explained}");
+    assert!(!explained.contains("##"), "{explained}");
     let unknown = Project::empty().run(&["lint", "--explain", "public-wrote"]);
-    assert!(unknown.status == 2 && unknown.stderr.contains("did you mean `public-write`?"));
+    assert_eq!(unknown.status, 2);
+    assert!(unknown.stderr.contains("did you mean `public-write`?"));
 }

@@ -69,21 +69,22 @@ tests:
 fn the_examples_pass_their_own_tests() {
     for project in examples() {
         let run = project.run(&["test"]);
+        assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
         assert!(
-            run.status == 0
-                && run.stdout.ends_with(" passed, 0 failed.\n")
-                && run.stderr.is_empty(),
+            run.stdout.ends_with(" passed, 0 failed.\n"),
             "{}{}",
             run.stdout,
             run.stderr
         );
+        assert!(run.stderr.is_empty(), "{}{}", run.stdout, run.stderr);
         assert!(!project.path(".routegate").exists());
     }
 }
 
 #[test]
 fn tests_run_on_throwaway_data_and_reach_nothing_real() {
-    let (live, mock) = (Database::new(Engine::Sqlite, NOTES), Mock::agreeable());
+    let live = Database::new(Engine::Sqlite, NOTES);
+    let mock = Mock::agreeable();
     let project = Project::new(MAP)
         .env("LIVE", &live.address())
         .env("CRM", &format!("http://{}", mock.address))
@@ -93,8 +94,9 @@ fn tests_run_on_throwaway_data_and_reach_nothing_real() {
         PASSING.replace("real.db", &live.address()),
     );
     let run = project.run(&["test"]);
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
     assert!(
-        run.status == 0 && run.stdout.ends_with("\n9 passed, 0 failed.\n"),
+        run.stdout.ends_with("\n9 passed, 0 failed.\n"),
         "{}{}",
         run.stdout,
         run.stderr
@@ -114,7 +116,8 @@ fn tests_run_on_throwaway_data_and_reach_nothing_real() {
             .stdout
             .contains("the test data cannot be made")
     );
-    assert_eq!((live.count("notes"), mock.take().len()), (3, 0));
+    assert_eq!(live.count("notes"), 3);
+    assert_eq!(mock.take().len(), 0);
 }
 
 #[test]
@@ -175,10 +178,10 @@ fn a_failure_shows_the_difference_and_its_line() {
         );
         let run = project.run(&["test", "other.yaml"]);
         let said = run.stdout + &run.stderr;
+        assert_eq!(run.status, 1, "{step}:\n{said}");
+        assert!(said.contains(words), "{step}:\n{said}");
         assert!(
-            run.status == 1
-                && said.contains(words)
-                && said.contains(&format!("other.yaml:{line}:")),
+            said.contains(&format!("other.yaml:{line}:")),
             "{step}:\n{said}"
         );
     }

@@ -134,21 +134,20 @@ fn diff(project: &Project, old: &Value, new: &str) -> (i32, String) {
 #[test]
 fn whenever_a_server_grants_more_the_diff_fails() {
     let server = Project::new("version: 1").with("data.sql", TABLES).serve();
-    let (mut runner, files) = (
-        TestRunner::deterministic(),
-        Project::empty().with("data.sql", TABLES),
-    );
+    let mut runner = TestRunner::deterministic();
+    let files = Project::empty().with("data.sql", TABLES);
     let pair = (
         prop::collection::vec(0..60_u8, GENES),
         prop::collection::vec((0..42_usize, 1..4_u8), 2..5),
     );
-    let (mut widened, mut passed) = (0, 0);
+    let mut widened = 0;
+    let mut passed = 0;
     for turn in 0..PAIRS {
         let (genes, edits) = pair.new_tree(&mut runner).unwrap().current();
         let mut edited = genes.clone();
-        edits
-            .into_iter()
-            .for_each(|(gene, step)| edited[gene] += step);
+        for (gene, step) in edits {
+            edited[gene] += step;
+        }
         let maps = [map(&genes), map(&edited)];
         let able = [0, 1].map(|side| abilities(&server, &maps[side], turn * 2 + side));
         for (old, new) in [(0, 1), (1, 0)] {
@@ -160,16 +159,12 @@ fn whenever_a_server_grants_more_the_diff_fails() {
                 maps[old],
                 maps[new]
             );
-            (widened, passed) = (
-                widened + usize::from(!gained.is_empty()),
-                passed + usize::from(status == 0),
-            );
+            widened += usize::from(!gained.is_empty());
+            passed += usize::from(status == 0);
         }
     }
-    assert!(
-        widened > PAIRS / 2 && passed > PAIRS / 2,
-        "{widened} widened, {passed} passed"
-    );
+    assert!(widened > PAIRS / 2, "{widened} widened, {passed} passed");
+    assert!(passed > PAIRS / 2, "{widened} widened, {passed} passed");
 }
 
 #[test]
@@ -185,10 +180,8 @@ fn reordering_rewording_and_moving_routes_change_nothing() {
             other => other.clone(),
         }
     }
-    let (mut runner, files) = (
-        TestRunner::deterministic(),
-        Project::empty().with("data.sql", TABLES),
-    );
+    let mut runner = TestRunner::deterministic();
+    let files = Project::empty().with("data.sql", TABLES);
     for _ in 0..20 {
         let old = map(&prop::collection::vec(0..60_u8, GENES)
             .new_tree(&mut runner)

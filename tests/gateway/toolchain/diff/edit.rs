@@ -80,9 +80,9 @@ impl Map {
         let project = Project::empty();
         for (folder, map) in [("old", self), ("new", new)] {
             project.write(&format!("{folder}/routes.yaml"), &map.text);
-            map.files
-                .iter()
-                .for_each(|(name, text)| project.write(&format!("{folder}/{name}"), text));
+            for (name, text) in map.files.iter() {
+                project.write(&format!("{folder}/{name}"), text);
+            }
         }
         let run = project.run(&[
             "diff",

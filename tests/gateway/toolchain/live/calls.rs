@@ -81,9 +81,9 @@ impl Observer<'_> {
             let answer = self.client.rpc("tools/call", json!({ "name": code }));
             let succeeded = answer.status == 200 && answer.json()["result"]["isError"] == false;
             self.note(&["POST /mcp", key], succeeded.into());
-            self.observed
-                .gifts
-                .extend(succeeded.then(|| format!("the tool {code}")));
+            if succeeded {
+                self.observed.gifts.insert(format!("the tool {code}"));
+            }
         }
         self.reset();
     }
@@ -108,9 +108,9 @@ impl Observer<'_> {
         let log = self.tool("getEventLog", json!({ "user": "witness", "limit": 1 }));
         let is_shown = log.status == 200 && log.text.contains("witness");
         self.note(&["everyone's event log"], is_shown.into());
-        self.observed
-            .gifts
-            .extend(is_shown.then(|| "another user's events".into()));
+        if is_shown {
+            self.observed.gifts.insert("another user's events".into());
+        }
     }
 
     fn read(&mut self, name: &str) {
@@ -184,10 +184,11 @@ impl Observer<'_> {
             Verdict::Allowed if asks_once_found && answer.status == 404 => Verdict::Undecided,
             verdict => verdict,
         };
-        POSTINGS
-            .iter()
-            .filter(|_| moves)
-            .for_each(|line| self.note(&[line], posting));
+        if moves {
+            for line in POSTINGS {
+                self.note(&[line], posting);
+            }
+        }
     }
 
     fn tool(&mut self, tool: &str, arguments: Value) -> Answer {

@@ -77,7 +77,8 @@ fn rights_and_diff_agree_with_a_live_server() {
             let after = gateway.judge_rights(&new, &mut tally);
             gateway.judge_diff((&old, &before), (&new, &after), &mut tally);
             gateway.judge_diff((&new, &after), (&old, &before), &mut tally);
-            (old, before) = (new, after);
+            old = new;
+            before = after;
         }
     }
     assert_eq!(
