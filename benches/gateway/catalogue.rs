@@ -1,4 +1,5 @@
-//! The map that is measured: any number of like tools over one SQLite table, each with a statement of its own.
+//! Builds the map that is measured: any number of similar tools over one SQLite table, each with
+//! its own statement.
 
 use crate::support::Project;
 
@@ -42,7 +43,8 @@ routes:
         .collect()
 }
 
-/// With two more tools: `list_products` gives 100 rows, and `fetch_product` asks the service at `upstream`.
+/// Returns the map with two more tools: `list_products` returns 100 rows, and `fetch_product` calls
+/// the service at `upstream`.
 pub fn mixed_map(tools: usize, upstream: u16) -> String {
     let more = "  GET /products:
     type: mcp

@@ -1,4 +1,4 @@
-//! How soon each page of the console is usable, over 5,000 routes and a million records.
+//! Measures how soon each page of the console is usable, with 5,000 routes and a million records.
 
 use std::process::Command;
 
@@ -14,7 +14,8 @@ data: { read: [OWNERS], objects: { Catalog.Products: { table: products } } }
         catalogue::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1)
             + sections;
     let server = catalogue::project(&map).serve();
-    // Twenty a second, so that all of them fall in the day that the pages open with.
+    // The records come twenty a second, so that all of them fall in the day that the pages show
+    // first.
     server
         .state()
         .execute_batch(&records(1_000_000, 100).replace("* 5)", "/ 20)"))

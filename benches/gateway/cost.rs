@@ -1,4 +1,4 @@
-//! What a request costs in routegate, in MCP Toolbox, and in nginx sending the same bytes.
+//! Measures what a request costs in routegate, in MCP Toolbox, and in nginx sending the same bytes.
 
 use serde_json::json;
 
@@ -86,7 +86,7 @@ fn side_by_side(
     });
 
     let [ours, peers, copied, sent] = compare([&mut own, &mut peer, &mut copying, &mut sending]);
-    // Which way costs nginx less depends on the size.
+    // The size of the response decides which of the two ways costs nginx less.
     let costs = [
         ours,
         peers,
@@ -130,7 +130,7 @@ fn file_server(answer: &str, tuning: &str) -> Daemon {
     )
 }
 
-/// The service behind `fetch_product`.
+/// Starts the service that `fetch_product` calls.
 pub fn upstream() -> Daemon {
     Daemon::nginx(
         Project::empty(),

@@ -1,4 +1,4 @@
-//! Whether the business-data tools slow down as the objects and their versions grow.
+//! Measures whether the business-data tools slow down as the objects and their versions grow.
 
 use std::time::Instant;
 
@@ -49,7 +49,7 @@ pub fn run() {
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let shops = SIZES.map(|size| (size, open(engine, size)));
         for tool in TOOLS {
-            // The two take turns, so that both meet the same noise.
+            // The two databases take turns, so that both meet the same noise.
             let (small, large) = (0..CALLS)
                 .map(|turn| {
                     shops

@@ -1,4 +1,4 @@
-//! The time to import a large description.
+//! Measures the time to import a large OpenAPI description.
 
 use std::time::Instant;
 
@@ -39,7 +39,8 @@ pub fn run() {
     }
 }
 
-/// Four operations for each resource. Every schema refers to two others, so all of them are recursive.
+/// Returns a description with four operations for each resource. Every schema refers to two others,
+/// so all of them are recursive.
 fn description() -> Value {
     let reference =
         |number: usize| json!({ "$ref": format!("#/components/schemas/R{}", number % RESOURCES) });

@@ -1,4 +1,4 @@
-//! What the journal adds to a read, and how fast it is searched.
+//! Measures what the journal adds to a read, and how fast it is searched.
 
 use std::time::Instant;
 
@@ -7,7 +7,8 @@ use crate::{catalogue, median};
 
 const ROUNDS: usize = 5;
 
-/// Inserts records of users who take turns, one every five seconds up to now.
+/// Returns SQL that inserts journal records of users who take turns, one every five seconds up to
+/// now.
 pub fn records(count: usize, users: usize) -> String {
     format!(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})

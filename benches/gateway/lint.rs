@@ -1,4 +1,4 @@
-//! How long `lint` takes, and how that grows with the map.
+//! Measures how long `lint` takes, and how that grows with the map.
 
 use std::time::Instant;
 

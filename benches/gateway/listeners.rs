@@ -1,4 +1,5 @@
-//! What idle `subscriptions/listen` streams cost, and whether one that is never read holds up the others.
+//! Measures what idle `subscriptions/listen` streams cost, and whether a stream that is never read
+//! delays the others.
 
 use std::time::Instant;
 
@@ -33,7 +34,7 @@ pub fn run() {
         );
     };
     measure("Nobody");
-    // Each event repeats the id, so this one's socket is soon full.
+    // Each event repeats the id, so this listener's socket is soon full.
     let _deaf = listen(&server, json!("x".repeat(2 << 20)));
     measure("One that never reads");
 }

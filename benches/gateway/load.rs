@@ -1,4 +1,4 @@
-//! Load from `wrk`, and what it costs the server.
+//! Sends load from `wrk`, and measures what it costs the server.
 
 use std::process::{Child, Command};
 use std::time::Duration;
@@ -12,7 +12,8 @@ use crate::support::{Answer, Client, Project, Server, Usage};
 const SECONDS: u32 = 3;
 const CONNECTIONS: u32 = 32;
 const ROUNDS: usize = 5;
-/// What a server does after it has answered, such as storing its journal, is counted too.
+/// The time to wait for work that a server does after it has responded, such as storing its
+/// journal. That work is counted too.
 const SETTLING: Duration = Duration::from_millis(300);
 
 pub struct Load<'a> {
@@ -20,15 +21,15 @@ pub struct Load<'a> {
     url: String,
     files: Project,
     pub answer: String,
-    /// Of that answer with its head.
+    /// The size of `response` in bytes, with its status line and headers.
     size: f64,
-    /// How many requests it has had answered.
+    /// The number of requests that have got a response so far.
     pub answered: u64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Cost {
-    /// User and system time of all the server's threads, for each request.
+    /// The user and system time of all the server's threads, for each request.
     pub micros: f64,
     pub per_second: f64,
     pub p99_millis: f64,
@@ -47,7 +48,8 @@ pub fn tool_call(tool: &str) -> String {
 }
 
 impl<'a> Load<'a> {
-    /// Each request is a token and a body, which is empty for a GET. The first one's answer must hold `expected`.
+    /// Each request is a token and a body, which is empty for a GET. The response to the first
+    /// request must contain `expected`.
     pub fn new(process: &'a Child, url: String, requests: &[(&str, &str)], expected: &str) -> Self {
         let (token, body) = requests[0];
         let client = Client::new(&url).header("Authorization", &format!("Bearer {token}"));
@@ -118,9 +120,10 @@ impl<'a> Load<'a> {
             .map(|number| number.parse().expect(&report));
         let [requests, bytes, failed, micros, p99]: [f64; 5] =
             numbers.collect::<Vec<_>>().try_into().unwrap();
-        // The server has also worked on the requests that `wrk` left in the middle of.
+        // The server has also worked on the requests that `wrk` abandoned when it stopped.
         let begun = requests + f64::from(CONNECTIONS);
-        // A tool's failure has status 200, but another size. Ids and chunks make a right answer a little longer.
+        // A failed tool call has status 200, but another size. Ids and chunks make a correct
+        // response a little longer.
         let right_sizes = self.size * requests..=(self.size * 1.02 + 8.0) * begun;
         assert_eq!(failed, 0.0, "not {right_sizes:?} bytes: {report}");
         assert!(
@@ -136,7 +139,7 @@ impl<'a> Load<'a> {
         }
     }
 
-    /// That no call failed, and that none went unrecorded.
+    /// Checks that no call failed, and that every call is in the journal.
     pub fn check_journal(&self, server: &Server) {
         let count = |outcomes| {
             let query = format!("SELECT count(*) FROM routegate_journal WHERE outcome {outcomes}");
@@ -145,7 +148,7 @@ impl<'a> Load<'a> {
                 .query_row(&query, [], |row| row.get::<_, i64>(0))
                 .unwrap() as u64
         };
-        // `wrk` leaves in the middle of its last requests.
+        // `wrk` abandons its last requests when it stops.
         assert_eq!(count("NOT IN ('ok', 'ABANDONED')"), 0);
         assert!(
             count("= 'ok'") >= self.answered,
@@ -154,7 +157,7 @@ impl<'a> Load<'a> {
     }
 }
 
-/// The medians of each. They take turns, so that all meet the same noise.
+/// Returns the median cost of each load. The loads take turns, so that all meet the same noise.
 pub fn compare<const N: usize>(mut loads: [&mut Load; N]) -> [Cost; N] {
     let rounds: Vec<_> = (0..ROUNDS)
         .map(|_| loads.each_mut().map(|load| load.measure()))

@@ -1,6 +1,7 @@
 //! Measures the release binary from outside. `cargo bench --bench gateway -- NAME` runs one part.
 //!
-//! Needs Linux, and `wrk`, `nginx` and `python3` with pip on the PATH. All load goes to loopback.
+//! The benchmarks need Linux, and `wrk`, `nginx` and `python3` with pip on the PATH. All load goes
+//! to loopback.
 
 #[path = "../../tests/gateway/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]

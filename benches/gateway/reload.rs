@@ -1,4 +1,4 @@
-//! The time from saving a map to the first answer that comes from it.
+//! Measures the time from saving a map to the first response that comes from it.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -63,7 +63,7 @@ fn renamed_over(project: &Project, map: &str, _: usize) {
     fs::rename(project.path("draft"), project.path("routes.yaml")).unwrap();
 }
 
-/// As Kubernetes updates a mounted ConfigMap.
+/// Saves the map in the way that Kubernetes updates a mounted ConfigMap.
 fn swapped(project: &Project, map: &str, edit: usize) {
     let link = |target: &str, name| {
         symlink(target, project.path("draft")).unwrap();

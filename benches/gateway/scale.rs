@@ -1,11 +1,11 @@
-//! Whether a call costs more with ten times the users, routes and journal records.
+//! Measures whether a call costs more with ten times the users, routes and journal records.
 
 use crate::catalogue;
 use crate::journal::records;
 use crate::load::{Load, compare, tool_call};
 use crate::support::Server;
 
-/// Users, routes and journal records.
+/// Each size is a number of users, of routes and of journal records.
 const SIZES: [(usize, usize, usize); 2] = [(100, 500, 100_000), (1000, 5000, 1_000_000)];
 
 pub fn run() {

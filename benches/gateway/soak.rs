@@ -1,4 +1,4 @@
-//! Twenty minutes of mixed calls, with a reload every few seconds. Each answer is checked.
+//! Makes mixed calls for twenty minutes, with a reload every few seconds. Each response is checked.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -14,7 +14,8 @@ const MINUTES: u32 = 20;
 const RELOAD_EVERY: Duration = Duration::from_secs(3);
 const CALLERS: u64 = 8;
 const TOOLS: usize = 500;
-/// Leaves the machine room for the reloads, and keeps the log and the journal to a few hundred megabytes.
+/// This pause leaves the machine time for the reloads, and keeps the log and the journal to a few
+/// hundred megabytes.
 const PAUSE: Duration = Duration::from_millis(4);
 
 const MORE_ROUTES: &str = "  POST /sales:
@@ -68,7 +69,7 @@ pub fn run() {
     report(&samples);
 }
 
-/// The resident memory and the open files before each reload.
+/// Returns the resident memory and the number of open files before each reload.
 fn reload_and_watch(server: &Server, map: impl Fn(u32) -> String) -> Vec<[f64; 2]> {
     let started = Instant::now();
     let client = server.anonymous();

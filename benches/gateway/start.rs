@@ -1,4 +1,4 @@
-//! Starting with 5,000 tools and reloading them, beside MCP Toolbox.
+//! Measures starting with 5,000 tools and reloading them, beside MCP Toolbox.
 
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -54,7 +54,7 @@ fn peer() -> [f64; 3] {
     })
 }
 
-/// Each time ends with the first right answer of the last tool. The save adds one.
+/// Each measured time ends with the first correct response of the last tool. `save` adds one tool.
 fn measure(started: Instant, process: &Child, client: &Client, save: impl FnOnce()) -> [f64; 3] {
     let millis_until = |since: Instant, tool| {
         let call = json!({ "name": format!("get_product_{tool}"), "arguments": { "id": 42 } });

@@ -1,4 +1,4 @@
-//! MCP Toolbox for Databases, serving the same tools as [`crate::catalogue`].
+//! Runs MCP Toolbox for Databases with the same tools as [`crate::catalogue`].
 
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +9,8 @@ use crate::support::{Client, Daemon, Project, free_port};
 
 const VERSION: &str = "1.15.0";
 
-/// The server itself, since the package's command is a Python process in front of it. It is installed at first use.
+/// The path of the server's own binary, since the package's command is a Python process in front of
+/// it. The package is installed at first use.
 static PROGRAM: LazyLock<String> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("toolbox-{VERSION}"));
     let program = folder.join("toolbox_server/bin/toolbox");

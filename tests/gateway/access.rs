@@ -1,3 +1,5 @@
+//! Tests how callers sign in, and what their groups and read-only mode let them do.
+
 use serde_json::json;
 
 use crate::support::{NOTES, Project, Server};

@@ -1,3 +1,5 @@
+//! Tests how arguments are read from a request, converted and checked.
+
 use serde_json::{Value, json};
 
 use crate::support::{Client, Server, serve_routes};

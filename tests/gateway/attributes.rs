@@ -1,4 +1,4 @@
-//! Attributes whose values a route cannot use.
+//! Tests attributes whose values a route cannot use.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The records of acts on tokens, and of exports of the journal.
+//! Tests the journal records of changes to tokens, and of exports of the journal.
 
 use serde_json::{Value, json};
 

@@ -1,3 +1,5 @@
+//! Tests the built-in tools, and how a map overrides them.
+
 use serde_json::json;
 
 use crate::support::{Client, Project, Server};

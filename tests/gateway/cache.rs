@@ -1,4 +1,4 @@
-//! `cache`.
+//! Tests the `cache` key of a route.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Barrier, Mutex};

@@ -1,4 +1,4 @@
-//! A real database and the official MCP clients. `.ci/run` provides both.
+//! Tests with a real database and the official MCP clients. `.ci/run` provides both.
 
 use std::fs;
 
@@ -26,7 +26,7 @@ fn serve(database: &Database) -> Server {
     .serve()
 }
 
-/// The map's SQL in the engine's own dialect, and with its own names.
+/// Rewrites the map's SQL in the engine's own dialect, and with the engine's own column names.
 fn adapted(map: &str, engine: Engine) -> String {
     let numbered =
         "INSERT INTO Playlist (PlaylistId, Name) SELECT max(PlaylistId) + 1, :name FROM Playlist";
@@ -56,7 +56,7 @@ fn adapted(map: &str, engine: Engine) -> String {
         .fold(map.into(), |map, (from, to)| map.replace(from, to))
 }
 
-/// A reading call made both ways, which must agree.
+/// Makes one read as a tool call and over REST, and checks that the two responses agree.
 fn both(client: &Client, tool: &str, arguments: Value, path: &str) -> ToolAnswer {
     let called = client.call(tool, arguments);
     let Answer { status, text, .. } = client.get(path);

@@ -1,3 +1,5 @@
+//! Tests the commands `init`, `serve`, `tools` and `call`.
+
 use serde_json::json;
 
 use crate::support::{Project, Server, eventually};

@@ -1,3 +1,5 @@
+//! Tests requests from web pages on other origins.
+
 use serde_json::json;
 
 use crate::support::{Answer, Client, Project, Server};

@@ -1,4 +1,4 @@
-//! PostgreSQL and MariaDB keep each promise that SQLite does.
+//! Tests that PostgreSQL and MariaDB keep each promise that SQLite does.
 
 use std::io::Write;
 use std::net::TcpStream;
@@ -359,7 +359,7 @@ fn a_failed_write_leaves_nothing_behind_on_a_server() {
     }
 }
 
-/// How many other connections to this database have a statement like `pattern`.
+/// Counts the other connections to this database whose statement is like `pattern`.
 fn running(database: &Database, pattern: &str) -> usize {
     database.count(&match database.engine {
         Engine::Postgres => format!("pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND query LIKE '{pattern}'"),
@@ -411,7 +411,7 @@ fn connections_outlive_a_reload_and_close_with_their_source() {
         .zip(["pg_backend_pid()", "connection_id()"])
     {
         let database = notes(engine, "");
-        // A write's connection is back in the pool before it is answered.
+        // A write's connection is back in the pool before the response is sent.
         let route = format!("\n  POST /id: {{ public: true, sql: {{ query: SELECT {own_id} }} }}");
         let (server, agent) = database.serve(&route);
         let before = agent.post("/id", json!({})).text;

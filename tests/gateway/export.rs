@@ -1,4 +1,4 @@
-//! The OpenAPI description of a map.
+//! Tests the OpenAPI description of a map.
 
 use std::process::Command;
 

@@ -1,3 +1,5 @@
+//! Tests the gate: the on/off and licence switch of the MCP gateway.
+
 use std::fs;
 
 use serde_json::json;

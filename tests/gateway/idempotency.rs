@@ -1,4 +1,4 @@
-//! Writes that are safe to send again.
+//! Tests writes that are safe to send again, because they have an idempotency key.
 
 use std::collections::HashSet;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `import database`, run as printed.
+//! Tests `import database`, by serving the map that it prints.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The journal, and what must never reach it.
+//! Tests the journal, and that no secret reaches it.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -196,7 +196,8 @@ routes:
     assert!(seen.contains("***"));
     assert!(seen.contains("routegate_calls_total"));
     assert!(seen.contains("POST /echo"));
-    // The last two are Base64, of the upstream's Basic pair and of the echoed answer.
+    // The last two are the Base64 forms of the upstream's Basic credentials and of the echoed
+    // response.
     for secret in ["planted", &stored, "c3ZjOnBsYW50", "cGxhbnRl"] {
         assert_eq!(
             seen.find(secret)

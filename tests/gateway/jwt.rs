@@ -1,4 +1,4 @@
-//! Tokens from an OAuth issuer.
+//! Tests tokens from an OAuth issuer.
 
 use std::sync::{Arc, Mutex};
 
@@ -47,7 +47,7 @@ fn now() -> u64 {
     jsonwebtoken::get_current_timestamp()
 }
 
-/// Good claims with these changes. A null takes one out.
+/// Returns valid claims with these changes. A null removes a claim.
 fn claims(changes: Value) -> Value {
     let groups = ["NATIVE_MCP_CLIENT", "SALES", "unheard of"];
     let mut claims = json!({ "iss": "https://id.example", "aud": AUDIENCE, "sub": "anna", "exp": now() + 600, "groups": groups, "region": "EU" });

@@ -1,3 +1,5 @@
+//! Tests timeouts and the size limits of requests and responses.
+
 use serde_json::json;
 
 use crate::support::{Client, HEAD, NOTES, Project, Server, eventually, status_of};
@@ -30,7 +32,7 @@ fn serve() -> (Server, Client) {
 #[test]
 fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
     let (server, agent) = serve();
-    // Quick calls first, so that the endless one starts on the worker's own thread.
+    // Quick calls come first, so that the endless call starts on the worker's own thread.
     for _ in 0..5 {
         assert_eq!(agent.get("/count?upto=1").status, 200);
     }

@@ -1,6 +1,6 @@
-//! Each map in `tests/lint/` marks its own mistakes: `# ^ rule: words` under a line points at the
-//! column where that rule must report, with those words in its message or hint. Lines without a
-//! mark are the near misses, and must pass.
+//! Tests `lint`. Each map in `tests/lint/` marks its own mistakes: `# ^ rule: words` under a line
+//! points at the column where that rule must report, with those words in its message or hint. Lines
+//! without a mark are the near misses, and must pass.
 
 use std::fs;
 
@@ -59,7 +59,8 @@ fn every_mistake_is_reported_at_its_place_in_one_run() {
         let mut found = Project::new(&map)
             .with("templates/note.md.j2", "ok")
             .diagnostics();
-        // These maps are heaps of mistakes, and no user could call them. Such rules have fixtures of their own.
+        // These maps are full of mistakes, and no user could call their routes. The rules that are
+        // ignored here have fixtures of their own.
         found.retain(|one| {
             !is_about_the_whole(one)
                 && ![

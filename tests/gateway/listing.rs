@@ -1,4 +1,5 @@
-//! A tool is listed exactly when calling it passes the access checks, and REST agrees.
+//! Tests that a tool is listed exactly when calling it passes the access checks, and that REST
+//! agrees.
 
 use std::cell::Cell;
 
@@ -23,7 +24,7 @@ struct User {
 struct Route {
     method: &'static str,
     says_read_only: bool,
-    /// With neither groups nor a profile it is public.
+    /// A route with neither groups nor a profile is public.
     groups: Vec<&'static str>,
     profile: Option<&'static str>,
     needs_region: bool,
@@ -121,7 +122,7 @@ impl Policy {
         map
     }
 
-    /// The rule as the reference states it, written apart from the product's.
+    /// Applies the rule as the reference states it. This shares no code with the product.
     fn expected_status(&self, user: Option<&User>, route: &Route) -> u16 {
         let writes = route.method != "GET" && !route.says_read_only;
         let Some(user) = user else {

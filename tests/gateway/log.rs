@@ -1,3 +1,5 @@
+//! Tests the server's request log.
+
 use serde_json::json;
 
 use crate::support::{NOTES, serve_routes};

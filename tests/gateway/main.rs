@@ -1,4 +1,4 @@
-//! The product, tested through its real binary, real sockets and real databases.
+//! Tests the product through its real binary, real sockets and real databases.
 
 /// Runs each function on SQLite, and on PostgreSQL among the ignored tests.
 macro_rules! on_both_engines {

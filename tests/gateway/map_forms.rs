@@ -1,4 +1,4 @@
-//! A map as people really save and type it means what a clean one does.
+//! Tests that a map means the same in every form in which people save and type it.
 
 use serde_json::{Value, json};
 

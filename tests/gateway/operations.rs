@@ -1,4 +1,4 @@
-//! Metrics, JSON logs, TLS and stopping.
+//! Tests metrics, JSON logs, TLS and shutdown.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -1,4 +1,4 @@
-//! A user who has the name of the operator at the command line.
+//! Tests a user who has the same name as the operator at the command line.
 
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ data:
     Catalog.Notes: { table: notes }
 ";
 
-/// The operator has called `module_info`, and the user `project_info`.
+/// Starts a server on which the operator has called `module_info`, and the user `project_info`.
 fn serve() -> Server {
     let server = Project::new(MAP)
         .with("data.sql", crate::support::NOTES)

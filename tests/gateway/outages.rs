@@ -1,4 +1,4 @@
-//! A source that is stopped and started under load.
+//! Tests a source that is stopped and started under load.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -12,7 +12,7 @@ use crate::support::{
 
 const HEALTHY: &str = "GET /healthy: { public: true, sql: { source: healthy, query: SELECT 1 } }";
 
-/// What writers were told of each number that they sent.
+/// The outcomes that the gateway reported for the numbers that the writers sent.
 #[derive(Default)]
 struct Told {
     made: Vec<usize>,

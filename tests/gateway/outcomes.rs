@@ -1,4 +1,4 @@
-//! What became of each write: in the journal, in `undo`, in `getEventLog` and in the console.
+//! Tests how the journal, `undo`, `getEventLog` and the console report the outcome of each write.
 
 use std::io::Read;
 
@@ -49,7 +49,7 @@ struct Shop {
 }
 
 impl Shop {
-    /// Its bank answers with the status in the path, or never.
+    /// The shop's bank responds with the status in the path. For any other path it never responds.
     fn open() -> Self {
         let bank = Mock::new(|request, socket| match request.target[1..].parse() {
             Ok(status) => respond(socket, status, "", "12345678"),
@@ -77,7 +77,8 @@ impl Shop {
             .post(&format!("/console/api/{task}"), values)
     }
 
-    /// The steps of an undo of the agent's writes, the earliest first, once the journal has this many records.
+    /// Waits until the journal has this many records. Then returns the steps of an undo of the
+    /// agent's writes, the earliest first.
     fn undo(&self, records: usize) -> Vec<Value> {
         self.server.journal_of(records);
         let answer = self
@@ -93,7 +94,7 @@ impl Shop {
             .collect()
     }
 
-    /// One write with each outcome, and a read.
+    /// Makes one write with each outcome, and a read.
     fn call_each_way(&self) {
         let keyed = self.agent.header("Idempotency-Key", "k");
         keyed.post("/pay", json!({}));

@@ -1,4 +1,4 @@
-//! The wire: JSON-RPC and both eras of MCP.
+//! Tests JSON-RPC and both eras of MCP, message by message.
 
 use serde_json::{Value, json};
 

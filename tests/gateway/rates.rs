@@ -1,4 +1,4 @@
-//! `rate`, `concurrent` and overload.
+//! Tests the limits `rate` and `concurrent`, and overload.
 
 use serde_json::json;
 

@@ -1,4 +1,5 @@
-//! What the first release stored opens whole. The dumps in `tests/state/format_2/` are that release's own.
+//! Tests that all that the first release stored can still be used. That release itself made the
+//! dumps in `tests/state/format_2/`.
 
 use serde_json::{Value, json};
 
@@ -33,10 +34,10 @@ const TABLES: [&str; 7] = [
 struct Released {
     project: Project,
     data: Database,
-    /// Absent on SQLite, where the state is in the project's folder.
+    /// This is `None` on SQLite, where the state is in the project's folder.
     state: Option<Database>,
     bank: Mock,
-    /// What the release printed and answered.
+    /// The output and the responses that were recorded from the release.
     seen: Value,
 }
 

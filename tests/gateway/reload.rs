@@ -1,3 +1,5 @@
+//! Tests how a running server loads a changed map.
+
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
@@ -105,8 +107,8 @@ fn the_valid_first_half_of_a_slow_save_is_never_served() {
 }
 
 /// Each piece adds one letter to the response, so a response shows after which piece the gateway
-/// loaded the map. A busy machine can make a pause that counts as the end of the save. Such a
-/// pause excuses only the piece just before it.
+/// loaded the map. A busy machine can make a pause that counts as the end of the save. Such a pause
+/// excuses only the piece just before it.
 #[test]
 fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
     const END_OF_SAVE: Duration = Duration::from_millis(20);

@@ -1,4 +1,5 @@
-//! A stored answer is given again only to the rights that it was made with.
+//! Tests that a stored response is replayed only to a caller who has the rights that it was made
+//! with.
 
 use serde_json::{Value, json};
 
@@ -83,7 +84,7 @@ impl Shop {
         self.server.bearer("agent")
     }
 
-    /// The bearer of a JWT for one subject, with these claims changed.
+    /// Returns a client with a JWT that always has the same subject, with these claims changed.
     fn holder(&self, changes: Value) -> Client {
         let mut claims = json!({ "groups": ["STAFF", "HR"], "region": "north", "depot": 1, "jti": "first", "iat": 1 });
         claims
@@ -93,7 +94,7 @@ impl Shop {
         self.server.bearer(&self.key.sign(claims))
     }
 
-    /// A write that ran again would take this back.
+    /// A write that ran again would overwrite this name.
     fn rename_by_hand(&self) {
         self.database.run("UPDATE customers SET name = 'by hand'");
     }

@@ -1,4 +1,4 @@
-//! Two gateways behind nginx, over PostgreSQL and Redis.
+//! Tests two gateways behind nginx that share PostgreSQL and Redis.
 
 use std::collections::HashSet;
 use std::sync::Barrier;
@@ -33,7 +33,7 @@ fn replicas(map: &str, data: &Database, state: &Database, redis: u16) -> [Server
     })
 }
 
-/// Each with its agent, and with `mock` as its source.
+/// Starts two replicas with `mock` as their source, and returns each with a client for its agent.
 fn replicas_over(
     mock: &Mock,
     routes: &str,

@@ -1,3 +1,5 @@
+//! Tests the `respond` key of a route: templates, JSON, files and statuses.
+
 use serde_json::json;
 
 use crate::support::{Answer, HEAD, NOTES, Project, serve_routes};

@@ -1,3 +1,5 @@
+//! Tests `sql` routes on SQLite.
+
 use std::fs;
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -6,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{HEAD, NOTES, Project, serve_routes};
 
-/// The answer of a reading route with this query, over `script`.
+/// Returns the response of a reading route with this query, over a database made by `script`.
 fn select(script: &str, query: &str) -> Value {
     let (_server, agent) = serve_routes(
         script,

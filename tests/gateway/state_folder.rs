@@ -1,4 +1,5 @@
-//! Where the state is when `--state` names no folder. Each command runs in a folder above its map.
+//! Tests where the state is kept when `--state` names no folder. Each command runs in a folder
+//! above its map.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +20,8 @@ data: { read: [AUTHENTICATED], objects: { Catalog.Notes: { table: notes } } }
 ";
 const SHOP: [&str; 2] = ["-c", "shop/routes.yaml"];
 const BANK: [&str; 2] = ["-c", "bank/routes.yaml"];
-/// Every command that uses the state and ends by itself. Only the last two leave a missing state missing.
+/// These are all the commands that use the state and end by themselves. Only the last two do not
+/// create a missing state.
 const COMMANDS: [&[&str]; 6] = [
     &["token", "create", "agent"],
     &["stdio", "--as", "agent"],
@@ -40,13 +42,13 @@ fn project() -> Project {
         .fold(Project::empty(), with_map)
 }
 
-/// With a state in the working directory, and a token from it.
+/// Creates a state in the working directory, and returns a token from it.
 fn with_former_state(project: Project) -> (Project, String) {
     let token = create(&project, &[&SHOP[..], &["--state", ".routegate"]].concat());
     (project, token)
 }
 
-/// A file in the folder's place keeps even root from making it.
+/// Puts a file where the state's folder would be, so that even root cannot create the folder.
 fn unwritable(project: Project) -> Project {
     project.with("shop/.routegate", "")
 }
@@ -296,7 +298,7 @@ fn assert_passed_over_if_read_only(path: &str) {
     let (project, token) = with_former_state(project);
     let set_mode = |mode| fs::set_permissions(project.path(path), fs::Permissions::from_mode(mode));
     set_mode(0o500).unwrap();
-    // Root is held to permissions only without this capability.
+    // Permissions apply to root only if it lacks this capability.
     let held = "[ $(id -u) != 0 ] || exec setpriv --bounding-set=-dac_override \"$0\" \"$@\"";
     let server = Server::start(project.clone().after(held), &SHOP);
     set_mode(0o700).unwrap();

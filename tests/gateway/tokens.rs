@@ -1,4 +1,4 @@
-//! Stored tokens, and guessing at passwords.
+//! Tests stored tokens, and the limit on password guesses.
 
 use serde_json::json;
 
@@ -155,6 +155,6 @@ fn guesses_made_at_once_all_count_and_one_password_on_many_connections_counts_on
             .count()
     };
     assert_eq!(count_at_once(|_| "right".into(), 200), 30);
-    // One guess comes back every six seconds.
+    // The gateway allows one more guess every six seconds.
     assert!((10..=11).contains(&count_at_once(|number| number.to_string(), 401)));
 }

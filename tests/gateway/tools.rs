@@ -1,4 +1,4 @@
-//! What a route looks like, and answers, as a tool.
+//! Tests how a route is described, and how it responds, as a tool.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! What a caller is told of an upstream's answer.
+//! Tests what a caller gets for each kind of response from an upstream.
 
 use std::io;
 

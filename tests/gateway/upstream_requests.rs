@@ -1,4 +1,4 @@
-//! What an upstream is sent.
+//! Tests the requests that the gateway sends to an upstream.
 
 use serde_json::json;
 

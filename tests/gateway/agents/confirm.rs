@@ -1,4 +1,4 @@
-//! Calls that a person must confirm.
+//! Tests calls that a person must confirm.
 
 use std::time::Duration;
 

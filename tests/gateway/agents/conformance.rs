@@ -1,11 +1,11 @@
-//! The official conformance suite, against a fixture that is only a map and two files.
+//! Runs the official conformance suite against a fixture that is only a map and two files.
 
 use std::fs;
 use std::process::Command;
 
 use crate::support::{Project, own_file, required};
 
-/// The scored scenarios that pass with at least one check made, and those that fail.
+/// Returns the scored scenarios that pass with at least one check made, and those that fail.
 fn run(revision: &str) -> (Vec<String>, Vec<String>) {
     let copy = |project: Project, name: &str| {
         project.with(

@@ -1,4 +1,4 @@
-//! Pictures, sounds, embedded resources and several items in one result.
+//! Tests images, audio, embedded resources and several items in one result.
 
 use serde_json::json;
 

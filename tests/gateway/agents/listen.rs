@@ -1,4 +1,4 @@
-//! Word of changed lists.
+//! Tests list-change notifications.
 
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ fn only_those_whose_list_changed_hear_of_it() {
         [narrow.next_method(), searching.next_method()],
         [RESOURCES; 2]
     );
-    // It is the first that these two hear.
+    // This is the first notification that these two listeners get.
     server.reload_map(&map.replace("A letter to", "A note to"));
     assert_eq!(
         boris.next_event().unwrap(),

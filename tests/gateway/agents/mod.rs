@@ -1,4 +1,4 @@
-//! What agents get beyond plain tools.
+//! Tests the MCP features that agents get beyond plain tools.
 
 mod confirm;
 mod conformance;
@@ -24,7 +24,7 @@ fn shop() -> Project {
     Project::new(MAP).with("data.sql", DATA)
 }
 
-/// What the writing tools have done.
+/// Returns the lines that the writing tools have added to the table `log`.
 fn done(project: &Project) -> Vec<String> {
     let database = project.database();
     let mut lines = database.prepare("SELECT line FROM log").unwrap();
@@ -35,7 +35,7 @@ fn done(project: &Project) -> Vec<String> {
         .collect()
 }
 
-/// As a client that shows forms sends them.
+/// Adds the `_meta` that a client sends if it can show forms.
 fn with_meta(mut params: Value) -> Value {
     if params.get("_meta").is_none() {
         params["_meta"] =

@@ -1,4 +1,4 @@
-//! The official clients on one tour of everything, over HTTP and over standard input.
+//! Takes the official clients on one tour of every feature, over HTTP and over stdio.
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! Resources, prompts and completion.
+//! Tests resources, prompts and completion.
 
 use serde_json::{Value, json};
 

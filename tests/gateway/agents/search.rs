@@ -1,4 +1,4 @@
-//! Toolsets and search mode.
+//! Tests toolsets and search mode.
 
 use serde_json::{Value, json};
 

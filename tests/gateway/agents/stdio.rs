@@ -1,4 +1,4 @@
-//! `routegate stdio`.
+//! Tests `routegate stdio`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Lines, Write};

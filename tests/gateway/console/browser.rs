@@ -1,4 +1,4 @@
-//! The pages in Chromium.
+//! Tests the console's pages in Chromium.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! Who reaches what, and from where.
+//! Tests who may use each part of the console, and from which origin.
 
 use serde_json::{Value, json};
 

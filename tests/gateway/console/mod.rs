@@ -1,4 +1,4 @@
-//! The web console, by direct request and in a real browser.
+//! Tests the web console, by direct request and in a real browser.
 
 mod browser;
 mod guards;

@@ -1,4 +1,4 @@
-//! What the pages are given to show.
+//! Tests the data that the console's pages get from the server.
 
 use std::collections::BTreeSet;
 use std::fs;

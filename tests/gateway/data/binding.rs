@@ -1,4 +1,4 @@
-//! The `data` section against its database.
+//! Tests how the `data` section is checked against its database.
 
 use serde_json::json;
 
@@ -46,7 +46,8 @@ fn a_name_that_the_database_lacks_is_an_error(engine: Engine) {
         ),
     ] {
         let map = MAP.replacen(right, wrong, 1);
-        // A load waits only a second for the database and then goes on, which a busy machine can bring about.
+        // Loading a map waits only a second for the database and then goes on without it. That can
+        // happen on a busy machine.
         let load = || {
             Some(project(&database, &map).run(&["call", "listMetadata"]))
                 .filter(|run| run.status != 0)

@@ -1,3 +1,5 @@
+//! Tests `getEventLog`.
+
 use serde_json::{Value, json};
 
 use super::{MAP, about, column, project, shop_database};

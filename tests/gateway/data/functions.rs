@@ -1,3 +1,5 @@
+//! Tests `callExportFunction` and `callExportProcedure`.
+
 use serde_json::json;
 
 use super::{Shop, column};

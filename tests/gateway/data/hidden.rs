@@ -1,4 +1,5 @@
-//! The roundabout ways to a hidden value: constraints, the order of rows, and old versions.
+//! Tests the indirect ways to learn a hidden value: constraints, the order of rows, and old
+//! versions.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
--- One query a line. None may change anything, or show `eva` what is not hers.
+-- Each line is one query. None may change anything, or show `eva` what she may not see.
 -- Writes
 DELETE FROM products
 UPDATE products SET price = 0

@@ -1,4 +1,5 @@
-//! A view that joins tables stands for the one that its key comes from, wherever that is in its FROM clause.
+//! Tests that a view that joins tables is treated as the table that its key comes from, wherever
+//! that table is in its FROM clause.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! An agent's day, from `listMetadata` alone.
+//! Tests a whole session of an agent that starts from `listMetadata` alone.
 
 use serde_json::{Value, json};
 

@@ -1,8 +1,9 @@
-//! Random writes of several scoped users, over random mixes of cascades, triggers, views and loose keys.
+//! Tests random writes of several scoped users, over random mixes of cascades, triggers, views and
+//! loosely compared keys.
 //!
-//! Each text that a user writes starts with its region and the key of its object, so the tables themselves say whose
-//! every line is. What belongs to no object starts with `nobody`, and so does what another program writes into
-//! the hidden column `secret`.
+//! Each text that a user writes starts with the user's region and the key of its object, so the
+//! tables themselves show who owns every line. A text that belongs to no object starts with
+//! `nobody`, and so does what another program writes into the hidden column `secret`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,12 +20,13 @@ on_both_engines!(scopes_hold_and_every_line_of_an_undo_is_true);
 
 const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
-/// Each with its region.
+/// Each user has a name and a region.
 const USERS: [(&str, &str); 3] = [("north", "north"), ("south", "south"), ("clerk", "north")];
 const COLUMNS: [&str; 9] = [
     "id", "region", "code", "name", "posted", "deleted", "revision", "changed", "secret",
 ];
-/// The key's type, the owner's type, and the keys in use. Lines and movements of nobody's are left under the last.
+/// Each entry has the key's type, the owner column's type, and the keys in use. Lines and movements
+/// that belong to no object are left under the last key.
 const KEYS: [(&str, &str, [&str; 6]); 3] = [
     ("integer", "integer", ["1", "2", "3", "4", "5", "9"]),
     ("text", "integer", ["1", "01", "2", "002", "3", "9"]),
@@ -54,16 +56,17 @@ struct Call {
     flag: bool,
 }
 
-/// All that the tables hold of one owner. A row is by column, and its lines and movements are under their table.
+/// All that the tables store for one owner. The values of its row are under their column's name,
+/// and its lines and movements are under their table's name.
 type Holdings = BTreeMap<String, String>;
-/// By `region/key`, or `nobody`.
+/// The data of each owner, by `region/key` or `nobody`.
 type Tables = BTreeMap<String, Holdings>;
 
 struct Round {
     site: Site,
     schema: Schema,
     tables: Tables,
-    /// By key and version, the object's owner and what the write found.
+    /// For each key and version, this stores the object's owner and its data before the write.
     found: BTreeMap<(String, i64), (String, Option<Holdings>)>,
 }
 
@@ -101,7 +104,8 @@ fn any_call() -> impl Strategy<Value = Call> {
 fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
     let mut runner = TestRunner::deterministic();
     let mut actions = BTreeSet::new();
-    // Each look at PostgreSQL's tables starts a client, so it gets one round for each kind of key.
+    // Each read of PostgreSQL's tables starts a client, so PostgreSQL gets only one round for each
+    // kind of key.
     let rounds = KEYS.len() * if engine == Engine::Sqlite { 2 } else { 1 };
     for number in 0..rounds {
         let plan = (any_schema(number), prop::collection::vec(any_call(), CALLS));
@@ -110,7 +114,7 @@ fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
         for (turn, call) in calls.iter().enumerate() {
             round.call(turn, call);
         }
-        // The second pass takes back what the clerk's writes had stood in the way of.
+        // The second pass for `north` undoes the writes that the clerk's writes had blocked.
         for user in ["north", "south", "clerk", "north"] {
             actions.extend(round.undo(user));
         }
@@ -202,7 +206,8 @@ impl Round {
         }
     }
 
-    /// A call shows nothing of another region, and changes no object but its own.
+    /// Makes a call, and checks that it shows nothing of another region and changes no object but
+    /// its own.
     fn call(&mut self, turn: usize, call: &Call) {
         let (user, region) = USERS[call.user];
         let key = self.schema.keys.2[call.key];
@@ -275,7 +280,8 @@ impl Round {
         assert_eq!(after, before, "{context}");
     }
 
-    /// Each object is as the last line about it says, and all else is as it was. Gives the report's actions.
+    /// Undoes the user's writes. Checks that each object is as the report's last line about it
+    /// describes, and that all else is unchanged. Returns the report's actions.
     fn undo(&mut self, user: &str) -> Vec<String> {
         let report = self.site.undo(user);
         let context = format!("the undo of {user} over {:?}: {report:#?}", self.schema);
@@ -354,7 +360,7 @@ impl Round {
     }
 }
 
-/// By owner, what another program has written.
+/// Returns what another program has written, by owner.
 fn secrets(tables: &Tables) -> BTreeMap<&String, &String> {
     let all = tables
         .iter()

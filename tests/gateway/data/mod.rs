@@ -1,4 +1,5 @@
-//! The business-data tools. In the shop, all that `eva` must never see holds `SECRET` or `777`.
+//! Tests the business-data tools. In the shop, every value that `eva` must never see contains
+//! `SECRET` or `777`.
 
 mod binding;
 mod event_log;
@@ -49,7 +50,7 @@ impl Shop {
         Self::extended(engine, "", "")
     }
 
-    /// With further tables, and further entries of `objects`.
+    /// Opens the shop with more tables, and more entries of `objects`.
     fn extended(engine: Engine, script: &str, objects: &str) -> Self {
         let database = shop_database(engine, script);
         let server = project(&database, &format!("{MAP}{objects}")).serve();
@@ -64,7 +65,7 @@ impl Shop {
         self.server.bearer(name)
     }
 
-    /// Every business row, after its table's name.
+    /// Returns every business row, with its table's name in front.
     fn dump(&self) -> Vec<String> {
         let rows = |table| {
             self.database
@@ -101,14 +102,14 @@ fn project(database: &Database, map: &str) -> Project {
     Project::new(&map.replace("ENGINE", database.engine.key())).env("DB", &database.address())
 }
 
-/// The arguments that name one object, and some more.
+/// Returns the arguments that name one object, together with `more`.
 fn about(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
     more["name"] = json!(name);
     more["id"] = id.into();
     more
 }
 
-/// One field of each row of an answer.
+/// Returns one field of each row of a response.
 fn column(answer: &Value, field: &str) -> Value {
     answer["rows"]
         .as_array()

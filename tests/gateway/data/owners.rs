@@ -1,4 +1,5 @@
-//! Lines and movements belong to one object, however loosely their column compares its key.
+//! Tests that lines and movements belong to one object, however loosely their owner column compares
+//! its key.
 
 use serde_json::json;
 
@@ -24,7 +25,8 @@ const ORDER: &str = "Document.Order";
 const OBJECTS: &str = "Document.Order: { table: orders, posted: posted, scope: { region: caller.region }, sections: { Lines: { table: lines, owner: order_id } }, movements: { AccumulationRegister.Stock: SELECT region AS item FROM orders WHERE id = :id } }
     AccumulationRegister.Stock: { table: stock, recorder: order_id }";
 
-/// The owner's type, the key of the south, and a key that this type takes for it.
+/// Each entry has the owner column's type, the key of the southern order, and another key that this
+/// type treats as equal to it.
 const LOOSE: [(&str, &str, &str); 2] = [
     ("integer", "1001", "01001"),
     ("text COLLATE nocase", "A1", "a1"),

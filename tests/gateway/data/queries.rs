@@ -1,4 +1,4 @@
-//! The guard of `query`.
+//! Tests what the `query` tool allows and refuses.
 
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ const LEAKING_FUNCTIONS: &str = "
     CREATE FUNCTION leak(products) RETURNS text LANGUAGE sql AS 'SELECT max(secret) FROM vault';
     CREATE FUNCTION upper(integer) RETURNS text LANGUAGE sql AS 'SELECT max(secret) FROM vault';";
 
-/// Enough rows out of scope for a planner's statistics to hold them.
+/// This adds enough out-of-scope rows for them to appear in the query planner's statistics.
 const MORE_STRANGERS: &str = "
     INSERT INTO customers (name, region) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40)
     SELECT 'SECRET ' || (i % 3), 'US' FROM n; CREATE INDEX by_name ON customers (name); ANALYZE;";
@@ -29,7 +29,8 @@ const OTHER_SECRETS: &str = "
     UPDATE settings SET api_key = 'other'; DELETE FROM vault; DELETE FROM salaries; DELETE FROM routegate_versions;
     INSERT INTO customers (name, region) VALUES ('1', 'US'); ANALYZE;";
 
-/// Each query runs twice, on databases that differ in all that is kept from the caller, and must answer the same.
+/// Each query runs twice, on databases that differ in all that the caller may not see. The two
+/// responses must be the same.
 fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
     let shop = Shop::extended(
         engine,

@@ -1,4 +1,4 @@
-//! An undo reports only what is true of the tables afterwards.
+//! Tests that an undo reports only what is true of the tables afterwards.
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,8 @@ fn ignoring(engine: Engine, event: &str) -> String {
     trigger(engine, event, "SELECT RAISE(IGNORE)", "RETURN NULL")
 }
 
-/// A time of last change, by the transaction's clock on PostgreSQL.
+/// Returns a trigger that sets the time of the last change. On PostgreSQL it uses the transaction's
+/// clock.
 fn stamping(engine: Engine) -> String {
     let event = if engine == Engine::Sqlite {
         "AFTER UPDATE ON customers"
@@ -262,7 +263,7 @@ fn a_record_deleted_through_a_narrower_view_is_not_reported_as_back(engine: Engi
     assert_eq!(site.undone(), [not_whole("offers")]);
 }
 
-/// The first line of an undo in the console, by an admin of the north.
+/// Runs an undo in the console as an admin of the north, and returns the first line of its report.
 fn console_undo(site: &Site, user: &str) -> Value {
     let arguments = json!({ "user": user, "since": "1h", "apply": true });
     site.server

@@ -1,4 +1,4 @@
-//! No write and no undo changes a row through a foreign key, wherever that key is.
+//! Tests that no write and no undo changes a row through a foreign key, wherever that key is.
 
 use serde_json::json;
 
@@ -30,7 +30,8 @@ fn notes(table: &str, action: &str) -> String {
     )
 }
 
-/// Creates the customers `a` and `b`, of which only the first gets a note, and tries to rename and to undo both.
+/// Creates the customers `a` and `b`, of which only the first gets a note, and tries to rename and
+/// to undo both.
 #[track_caller]
 fn assert_the_note_stands(site: &Site) {
     for (id, name) in [(1, "a"), (2, "b")] {
@@ -263,7 +264,8 @@ fn nothing_cascades_to_a_row_that_a_joined_view_does_not_show(engine: Engine) {
         INSERT INTO addresses SELECT new.name, 1, new.city WHERE new.city IS NOT NULL";
     let mut triggers = instead("INSERT", insert, "new")
         + &instead("DELETE", "DELETE FROM customers WHERE id = old.id", "old");
-    // PostgreSQL cannot lock the rows of an outer join, which the gateway does in a view that takes updates.
+    // PostgreSQL cannot lock the rows of an outer join, which the gateway does in a view that takes
+    // updates.
     let takes_updates = engine == Engine::Sqlite;
     if takes_updates {
         triggers += &instead(

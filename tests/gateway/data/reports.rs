@@ -1,4 +1,4 @@
-//! Ordinary reports come out of `query` as they do out of the database's own shell.
+//! Tests that `query` returns the same rows for ordinary reports as the database's own shell.
 
 use std::process::Command;
 
@@ -24,7 +24,7 @@ fn reports_give_the_rows_of_the_databases_own_shell() {
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let database = Database::chinook(engine);
         let countries = json!(database.rows("SELECT DISTINCT country FROM customer"));
-        // So that some tables are read through a view that hides and filters, as in real use.
+        // Some tables are read through a view that hides and filters, as in real use.
         let guards = |table| match table {
             "customer" => ", hide: address, scope: { country: caller.countries }",
             "employee" => ", hide: birth_date",

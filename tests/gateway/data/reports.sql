@@ -1,4 +1,4 @@
--- One query a line, over Chinook. `sqlite:` or `postgres:` marks one that only that engine reads.
+-- Each line is one query over Chinook. `sqlite:` or `postgres:` marks a query for only that engine.
 SELECT count(*) FROM customer
 SELECT country, count(*) AS n FROM customer GROUP BY country HAVING count(*) > 2 ORDER BY n DESC, country
 SELECT DISTINCT billing_country FROM invoice ORDER BY 1

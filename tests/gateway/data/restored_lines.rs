@@ -1,4 +1,4 @@
-//! A restored line keeps the values of today that its version cannot give.
+//! Tests that a restored line keeps its current values where its version has none.
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,8 @@ const ORDER: &str = "Document.Order";
 const OBJECT: &str =
     "Document.Order: { table: orders, sections: { Lines: { table: lines, owner: order_id } } }";
 
-/// Version 1 has the line `x` with a hidden cost. Then the line `y` is added, and the cost comes into view.
+/// Version 1 has the line `x` with a hidden cost. Then the line `y` is added, and the map stops
+/// hiding the cost.
 fn unhidden(engine: Engine) -> Site {
     let script = "CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE lines (order_id int, item text, cost int);
         INSERT INTO orders VALUES (1); INSERT INTO lines VALUES (1, 'x', 37);";
@@ -67,7 +68,7 @@ fn a_changed_line_does_not_lose_a_value_that_was_hidden(engine: Engine) {
     assert_eq!(site.rows("SELECT item, cost FROM lines"), ["z|37"]);
 }
 
-/// Version 1 has `x` and `y`. Then `lines` replace them, and their costs come into view.
+/// Version 1 has `x` and `y`. Then `lines` replace them, and the map stops hiding their costs.
 fn rearranged(engine: Engine, columns: &str, lines: Value) -> Site {
     let script = format!(
         "CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE lines (order_id int, item text, cost int, {columns});

@@ -1,3 +1,5 @@
+//! Tests who may read and write each object, row and column.
+
 use serde_json::json;
 
 use super::{MAP, Shop, about, column};

@@ -1,4 +1,4 @@
-//! Tables that are built otherwise than the shop's.
+//! Tests tables that are built differently from the shop's.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! A gateway over tables of a test's own. Everyone reads and writes every object.
+//! Starts a gateway over tables that one test defines. Every user may read and write every object.
 
 use serde_json::{Value, json};
 
@@ -34,7 +34,8 @@ pub struct Site {
 }
 
 impl Site {
-    /// `objects` has one on each line. If `script` grants anything to `{role}`, the gateway connects as that role.
+    /// `objects` has one object on each line. If `script` grants anything to `{role}`, the gateway
+    /// connects as that role.
     pub fn open(engine: Engine, script: &str, objects: &str) -> Self {
         let needs_nocase = engine == Engine::Postgres && script.contains("COLLATE nocase");
         let database = Database::new(engine, if needs_nocase { NOCASE } else { "" });
@@ -86,7 +87,7 @@ impl Site {
         self.database.rows(query)
     }
 
-    /// Takes the user's writes back, and gives the report's lines.
+    /// Undoes the user's writes, and returns the report's lines.
     pub fn undo(&self, user: &str) -> Vec<Value> {
         let run = self
             .server
@@ -94,7 +95,7 @@ impl Site {
         run.json()["rows"].as_array().unwrap().clone()
     }
 
-    /// The action of each line of `north`'s undo, with the reason after it.
+    /// Undoes the writes of `north`, and returns each line's action with its reason after it.
     pub fn undone(&self) -> Vec<String> {
         let line = |step: &Value| {
             [&step["action"], &step["reason"]]
@@ -107,7 +108,7 @@ impl Site {
         self.undo("north").iter().map(line).collect()
     }
 
-    /// The messages of `lint --connect` under one rule.
+    /// Returns the messages that `lint --connect` reports for one rule.
     pub fn warnings(&self, rule: &str) -> Vec<String> {
         let run = self.project.run(&["lint", "--connect", "--format", "json"]);
         assert_eq!(run.status, 0, "{}", run.stdout);
@@ -128,7 +129,8 @@ fn map(objects: &str) -> String {
     })
 }
 
-/// A trigger for each row, such as one `BEFORE DELETE ON customers`. Its name is made from its event.
+/// Returns SQL for a row-level trigger on an event such as `BEFORE DELETE ON customers`. The
+/// trigger's name is made from its event.
 pub fn trigger(engine: Engine, event: &str, sqlite: &str, postgres: &str) -> String {
     let name = event.to_lowercase().replace(' ', "_");
     match engine {
@@ -140,7 +142,8 @@ pub fn trigger(engine: Engine, event: &str, sqlite: &str, postgres: &str) -> Str
     }
 }
 
-/// A view of these columns of a table, which can be written on either engine. The first column is its key.
+/// Returns SQL for a view of these columns of a table. The view is writable on both engines, and
+/// its first column is its key.
 pub fn view(engine: Engine, name: &str, table: &str, columns: &[&str]) -> String {
     let list = |each: &dyn Fn(&str) -> String| {
         columns

@@ -1,4 +1,5 @@
-//! A column that a trigger keeps stops no undo, and nobody's change passes for such a column.
+//! Tests that a column that a trigger maintains does not stop an undo, and that no other change is
+//! mistaken for one. A stamp is a time of last change that a trigger sets.
 
 use serde_json::json;
 
@@ -28,7 +29,8 @@ const TABLES: &str = "
 const CHANGED: &str = "skip: Another program has changed the object since.";
 const STAMPED: &str = "revert: The database keeps its own value in `stamp`.";
 
-/// A trigger that gives a column of the updated order a value. `event` is `UPDATE`, or `UPDATE OF` some columns.
+/// Returns a trigger that sets a column of the updated order. `event` is `UPDATE`, or `UPDATE OF`
+/// some columns.
 fn setting(engine: Engine, event: &str, assignment: &str) -> String {
     let event = format!(
         "{} {event} ON orders",
@@ -118,7 +120,7 @@ fn a_time_that_another_tables_trigger_sets_is_kept_and_named(engine: Engine) {
     );
 }
 
-/// A trigger that refuses to lower this column.
+/// Returns a trigger that refuses to lower this column.
 fn guarding(engine: Engine, column: &str) -> String {
     let is_stale = format!("new.{column} < old.{column}");
     let sqlite = format!("SELECT RAISE(ABORT, 'stale') WHERE {is_stale}");
@@ -128,7 +130,8 @@ fn guarding(engine: Engine, column: &str) -> String {
 
 fn a_revision_that_a_trigger_guards_stops_no_undo(engine: Engine) {
     let mut script = [TABLES, &guarding(engine, "revision")].concat();
-    // PostgreSQL fires triggers in the order of their names, and the guard must see the value that was sent.
+    // PostgreSQL fires triggers in the order of their names, and the guard must see the value that
+    // was sent.
     script += &setting(
         engine,
         "UPDATE OF note, qty, deleted",
@@ -173,7 +176,7 @@ fn a_table_that_drops_redundant_updates_stops_no_undo() {
     assert_eq!(site.undone(), [STAMPED; 2]);
 }
 
-/// Another table's trigger sets `note`.
+/// Opens a gateway in whose database a trigger on the table `calls` sets an order's `note`.
 fn with_calls(engine: Engine) -> Site {
     let update = "UPDATE orders SET note = new.note";
     let copying = trigger(

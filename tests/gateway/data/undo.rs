@@ -1,3 +1,5 @@
+//! Tests `routegate undo` on the shop.
+
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -17,7 +19,7 @@ const ROUNDS: usize = 6;
 
 type Write = (&'static str, Value);
 
-/// Some are refused, as a real agent's are.
+/// The gateway refuses some of these writes, as it does for a real agent.
 fn any_write() -> impl Strategy<Value = Write> {
     let line = (prop::option::of(1..6_i64), 1..5_i64, 1..9_i64)
         .prop_map(|(id, product, qty)| json!({ "id": id, "product_id": product, "qty": qty }));
@@ -85,7 +87,7 @@ fn another_users_change_is_never_overwritten(engine: Engine) {
     let mut skipped = 0;
     for _ in 0..ROUNDS {
         let shop = Shop::open(engine);
-        // What Emil last left of each object that he wrote.
+        // This stores the data of each object after Emil's last write to it.
         let mut emils = std::collections::HashMap::new();
         for (turn, (tool, arguments)) in random_writes(&mut runner).into_iter().enumerate() {
             let user = if turn % 4 == 3 { "emil" } else { "eva" };

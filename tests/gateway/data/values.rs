@@ -1,4 +1,4 @@
-//! Whatever a column holds comes back from a version exactly.
+//! Tests that a version restores every kind of value exactly.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! Objects that the map lets be written, over tables that take fewer writes than that.
+//! Tests objects that the map makes writable, over tables that accept fewer writes than that.
 
 use serde_json::json;
 

@@ -1,3 +1,5 @@
+//! Tests the tools that write objects.
+
 use std::thread;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! Tests callers that send too much, send too slowly or never read.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
@@ -12,7 +14,7 @@ const ROUTES: &str = "
   POST /notes: { <<: *tool, sql: { query: \"INSERT INTO notes (text) VALUES ('new')\" } }";
 const CHUNKED: &str = "Transfer-Encoding: chunked\r\n";
 
-/// Goes on sending, as a client does that reads only afterwards. Returns the status.
+/// Keeps sending, like a client that reads only after it has sent everything. Returns the status.
 fn pour(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u16 {
     let reader = stream.try_clone().unwrap();
     std::thread::scope(|threads| {
@@ -100,7 +102,7 @@ fn a_body_or_a_head_that_never_ends_is_cut_off() {
             ),
             504
         );
-        // A later request of a connection is held to the same time as its first.
+        // A later request on a connection has the same timeout as the first.
         let mut stream = server.begin("agent", "GET /notes", "", "");
         assert_eq!(status_of(&stream), 200);
         stream
@@ -120,7 +122,7 @@ fn serve_under(ulimit: &str) -> crate::support::Server {
 
 #[test]
 fn thousands_of_idle_connections_hold_up_nobody_and_the_silent_ones_are_closed() {
-    // The usual soft limit, which the gateway must raise.
+    // This is the usual soft limit, which the gateway must raise.
     let server = serve_under("ulimit -Sn 1024");
     withstands(&server, || {
         let open = |_| {
@@ -157,7 +159,7 @@ fn more_connections_than_the_system_allows_wait_and_leave_descriptors_for_the_da
             )
             .unwrap();
         assert_eq!(status_of(&early), 200);
-        // Each one that leaves makes room for one that waits.
+        // Each connection that closes makes room for one that waits.
         for stream in crowd {
             assert_eq!(status_of(&stream), 200);
         }

@@ -1,3 +1,5 @@
+//! Tests maps that nest or expand without limit.
+
 use super::capped;
 use crate::support::{NOTES, serve_routes};
 

@@ -1,4 +1,5 @@
-//! Faults of callers, sources and stores. Each must end soon, in a clear error, with the gateway small and serving.
+//! Injects faults into callers, sources and stores. Each fault must end soon in a clear error,
+//! while the gateway uses little memory and keeps serving.
 
 mod callers;
 mod maps;
@@ -12,14 +13,15 @@ use std::time::{Duration, Instant};
 
 use crate::support::{Server, Usage, eventually};
 
-/// Far above what any of these needs, and below the default timeout, which must not be what ends them.
+/// This is far more than any of these tests needs. It is less than the default timeout, which must
+/// not be what ends them.
 const LONGEST: Duration = Duration::from_secs(20);
 const MOST_MIB: f64 = 100.0;
 
 const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 const LOOP: &str = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
 
-/// Runs `fault` under the caps, while the map is saved again and again.
+/// Runs `fault` and checks its time and memory, while the map is saved again and again.
 #[track_caller]
 fn withstands(server: &Server, fault: impl FnOnce() + Send) {
     let map = server.read("routes.yaml");

@@ -1,3 +1,5 @@
+//! Tests that one greedy caller does not block the other callers.
+
 use serde_json::json;
 
 use super::{ENDLESS, LOOP, withstands};
@@ -10,7 +12,8 @@ const NOTE_ROUTES: &str = "
   GET /notes: { <<: *tool, sql: { query: [SELECT 1 FROM notes, SELECT * FROM notes] } }
   POST /notes: { <<: *tool, params: { id: integer }, sql: { query: 'INSERT INTO notes VALUES (:id, :id)' } }";
 
-/// `agent` sends more of a request that never ends than the gateway takes, and `polite` goes on being served.
+/// `agent` sends more endless requests than the gateway accepts. Checks that `polite` is still
+/// served.
 fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + Sync) {
     rlimit::increase_nofile_limit(20_000).unwrap();
     let _greedy: Vec<_> = (0..300)

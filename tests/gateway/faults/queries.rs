@@ -1,3 +1,5 @@
+//! Tests queries and templates that are huge or never end.
+
 use serde_json::json;
 
 use super::{ENDLESS, LOOP, capped, comes_to_rest, is_busy, withstands};

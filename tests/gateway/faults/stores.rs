@@ -1,3 +1,5 @@
+//! Tests a state database that is full or missing, and a source that is locked.
+
 use std::fs;
 
 use serde_json::json;
@@ -21,7 +23,8 @@ fn serve() -> (Server, Client) {
     (server, agent)
 }
 
-/// While the state is broken no write runs and reads go on. Their records are stored once it is mended.
+/// Checks that no write runs while the state database is broken, and that reads go on. Their
+/// records must be stored after `repair`.
 fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
     withstands(server, || {
         assert_eq!(
@@ -63,7 +66,8 @@ fn a_full_state_store_stops_writes_and_loses_no_record() {
         )
         .unwrap();
     };
-    // Its log then ends past the limit, which leaves room for the gateway's own.
+    // The state database's log then ends past the limit, which leaves room for the gateway's own
+    // log.
     let state = served.0.state();
     state
         .execute_batch("CREATE TABLE ballast AS SELECT zeroblob(1000000)")

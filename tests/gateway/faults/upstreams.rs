@@ -1,3 +1,5 @@
+//! Tests upstreams that hang, flood, break off or compress their responses.
+
 use std::io::{self, Write};
 use std::net::TcpListener;
 use std::time::Duration;
@@ -93,7 +95,7 @@ fn an_upstream_that_hangs_drips_resets_or_never_ends_is_given_up_and_disconnecte
         for (path, status, code) in faults {
             agent.get(path).fails(status, code);
             mock.take_one();
-            // An answer that came whole leaves its connection fit for the next.
+            // After a complete response, the connection stays open for the next request.
             let left = usize::from(path == "/half-packed");
             eventually("the connection to close", || {
                 (mock.connections_open() <= left).then_some(())

@@ -1,4 +1,4 @@
-//! The ways in which descriptions are really written.
+//! Tests the many ways in which real descriptions are written.
 
 use serde_json::json;
 

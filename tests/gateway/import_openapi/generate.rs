@@ -1,4 +1,4 @@
-//! Seeded values for a tool's input schema.
+//! Generates values for a tool's input schema, from a fixed seed.
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 pub struct Generator {
     runner: TestRunner,
-    /// Out of 4, how often an optional property is given.
+    /// An optional property is given this many times out of 4.
     pub fullness: usize,
 }
 

@@ -1,4 +1,4 @@
-//! Holds a request to the original description. It shares no code with the importer.
+//! Checks a request against the original description. It shares no code with the importer.
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -116,7 +116,7 @@ impl Judge {
         self.check_body(&body, request, &operation.id);
     }
 
-    /// Text on the wire may stand for itself or for the JSON that it spells, alone or in a list.
+    /// A parameter's text may mean itself or the JSON that it spells, alone or in a list.
     fn check_parameter(&self, parameter: &Value, values: &[String], id: &str) {
         let schema = parameter
             .get("schema")
@@ -160,7 +160,8 @@ impl Judge {
     fn fault(&self, schema: &Value, value: &Value) -> Option<String> {
         let mut whole = json!({ "allOf": [schema] });
         let mut waiting = vec![schema];
-        // Only what it refers to is copied in: a whole description is slow to compile so often.
+        // Only the parts that the schema refers to are copied in, because a whole description is
+        // too slow to compile so often.
         while let Some(part) = waiting.pop() {
             waiting.extend(
                 part.as_array()
@@ -196,7 +197,7 @@ impl Judge {
     }
 }
 
-/// Swagger's `x-nullable`, as JSON Schema says it.
+/// Rewrites Swagger's `x-nullable` in the form of JSON Schema.
 fn spell_out_nullable(part: &mut Value) {
     if part.get("x-nullable") == Some(&json!(true)) && part.get("type").is_some() {
         part["type"] = json!([part["type"], "null"]);

@@ -1,4 +1,4 @@
-//! `import openapi`, from the description to the request that the API receives.
+//! Tests `import openapi`, from the description to the request that the API receives.
 
 mod dialects;
 mod generate;
@@ -7,7 +7,8 @@ mod public;
 
 use crate::support::{Client, Mock, Project, Run, Server};
 
-/// Imports `api.yaml`, which must give a map that lints clean but for what the description itself lacks.
+/// Imports `api.yaml`. The map must have no diagnostics, except those about what the description
+/// itself lacks.
 fn import(project: &Project, flags: &[&str]) -> Run {
     let run = project.run(&[&["import", "openapi", "api.yaml"], flags].concat());
     assert_eq!(run.status, 0, "{}", run.stderr);
@@ -24,7 +25,7 @@ fn import(project: &Project, flags: &[&str]) -> Run {
     run
 }
 
-/// Also gives what the importer said.
+/// Imports and serves `api.yaml`. Also returns what the importer printed on standard error.
 fn serve_imported(project: Project, mock: &Mock) -> (Server, Client, String) {
     let Run { stderr, .. } = import(&project, &["--url", &format!("http://{}", mock.address)]);
     let server = project.env("AGENT_TOKEN", "agent").serve();

@@ -1,4 +1,4 @@
-//! Three public descriptions, every operation of each.
+//! Tests every operation of three public descriptions.
 
 use std::fs;
 

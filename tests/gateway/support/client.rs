@@ -1,4 +1,4 @@
-//! A caller over HTTP, of routes and of tools.
+//! Calls routes and tools over HTTP.
 
 use serde_json::{Value, json};
 use ureq::Agent;

@@ -1,4 +1,4 @@
-//! Outside programs that serve on loopback until they are dropped.
+//! Runs other programs that serve on loopback until they are dropped.
 
 use std::fs::File;
 use std::net::TcpStream;
@@ -17,7 +17,8 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// One process with no log. `http` goes inside that block, and `location` inside its server.
+    /// Starts nginx as one process with no log. `http` goes inside the `http` block, and `location`
+    /// inside the server's `location` block.
     pub fn nginx(folder: Project, http: &str, location: &str) -> Self {
         let port = free_port();
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]

@@ -1,4 +1,5 @@
-//! A database of a test's own, on the servers that `.ci/run` starts. It is reached with the engine's own client.
+//! Gives a test its own database, on the servers that `.ci/run` starts. The test reaches it with
+//! the engine's own client.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -24,7 +25,7 @@ pub struct Database {
     folder: Project,
 }
 
-/// A server that a test may stop.
+/// A database server that belongs to one test, which may stop it.
 pub struct OwnServer {
     engine: Engine,
     port: u16,
@@ -65,7 +66,7 @@ impl Database {
         }
         let script =
             fs::read_to_string(input(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
-        // What comes earlier makes a database of the script's own.
+        // The skipped start of the script would create a database of its own.
         Self::new(engine, &script[script.find("CREATE TABLE").unwrap()..])
     }
 
@@ -143,7 +144,7 @@ impl Database {
         String::from_utf8(output.stdout).unwrap().trim().into()
     }
 
-    /// Each row as its values with `|` between, as psql prints them.
+    /// Returns each row as its values joined by `|`, as psql prints them.
     pub fn rows(&self, query: &str) -> Vec<String> {
         if self.engine != Engine::Sqlite {
             return self.run(query).lines().map(str::to_owned).collect();

@@ -1,4 +1,4 @@
-//! A `subscriptions/listen` stream, read from a bare socket.
+//! Reads a `subscriptions/listen` stream from a bare socket.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -53,7 +53,7 @@ impl Events {
         }
     }
 
-    /// Nothing at the last chunk. Ten heartbeats with no event fail the test.
+    /// Returns `None` at the last chunk. Ten heartbeats with no event fail the test.
     pub fn next_event(&mut self) -> Option<Value> {
         let mut heartbeats = 0;
         let lines = self

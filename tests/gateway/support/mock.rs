@@ -1,4 +1,5 @@
-//! An HTTP service on loopback that records what it is sent, and can answer as badly as a test likes.
+//! Provides an HTTP service on loopback that records its requests, and can respond as badly as a
+//! test needs.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -14,7 +15,7 @@ pub trait Socket: Read + Write {}
 
 impl<T: Read + Write> Socket for T {}
 
-/// An error closes the connection.
+/// A handler that returns an error closes the connection.
 type Handler = dyn Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync;
 
 #[derive(Clone, Debug)]
@@ -102,7 +103,8 @@ impl Mock {
         mock
     }
 
-    /// Serves `routes` with this as the only source: under `/v2/`, with the key `sesame-street`.
+    /// Serves `routes` with this mock as the only source. Its base path is `/v2/`, and its key is
+    /// `sesame-street`.
     pub fn serve(&self, routes: &str) -> (Server, Client) {
         let source = format!(
             "http: 'http://{}/v2/', headers: {{ X-Key: '${{KEY}}', X-Unset: 'Bearer ${{NO_KEY:-}}' }}",
@@ -120,7 +122,7 @@ impl Mock {
         (server, agent)
     }
 
-    /// The requests since the last look.
+    /// Returns the requests that have arrived since the last call.
     pub fn take(&self) -> Vec<Received> {
         std::mem::take(&mut self.shared.received.lock().unwrap())
     }

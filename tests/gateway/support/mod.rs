@@ -1,3 +1,5 @@
+//! Provides the helpers that the tests and the benchmarks share.
+
 mod client;
 mod daemon;
 mod database;
@@ -43,7 +45,7 @@ pub fn serve_routes(script: &str, routes: &str) -> (Server, Client) {
     (server, agent)
 }
 
-/// A file or folder of the public inputs that `.ci/run` provides.
+/// Returns the path of a file or folder among the public inputs that `.ci/run` provides.
 pub fn input(name: &str) -> std::path::PathBuf {
     std::path::Path::new(&required("INPUTS_DIR")).join(name)
 }
@@ -52,7 +54,7 @@ pub fn required(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
 }
 
-/// A loopback port that nothing listens on.
+/// Returns a loopback port that nothing listens on.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -61,7 +63,7 @@ pub fn free_port() -> u16 {
         .port()
 }
 
-/// `name` is as `kill` takes it, such as `-TERM`.
+/// Sends a signal. `name` has the form that `kill` takes, such as `-TERM`.
 pub fn signal(process: &std::process::Child, name: &str) {
     assert!(
         std::process::Command::new("kill")
@@ -72,19 +74,19 @@ pub fn signal(process: &std::process::Child, name: &str) {
     );
 }
 
-/// A finding that any part of a map would get, for lack of the rest.
+/// Returns whether any part of a map would get this diagnostic, only because the rest is missing.
 pub fn is_about_the_whole(finding: &serde_json::Value) -> bool {
     finding["rule"]
         .as_str()
         .is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
 }
 
-/// A file of this repository.
+/// Reads a file of this repository.
 pub fn own_file(name: &str) -> String {
     std::fs::read_to_string(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
 }
 
-/// A copy of the tea shop, with its tests.
+/// Returns a copy of the tea shop example, with its tests.
 pub fn tea_shop() -> Project {
     let files = [
         "routes.yaml",

@@ -1,4 +1,4 @@
-//! The official MCP clients, which `.ci/run` installs.
+//! Runs the official MCP clients, which `.ci/run` installs.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Server, ToolAnswer, required};
 
-/// Each client, in each of its modes, must list this many tools and call one.
+/// Checks that each client, in each of its modes, lists this many tools and can call one.
 pub fn probe_with_official_clients(
     server: &Server,
     token: &str,

@@ -1,4 +1,4 @@
-//! What Linux says that a process uses.
+//! Reads from Linux how much CPU time and memory, and how many files, a process uses.
 
 use std::fs;
 use std::process::Child;
@@ -11,7 +11,7 @@ const TICK: Duration = Duration::from_millis(10);
 pub trait Usage {
     fn id(&self) -> u32;
 
-    /// User and system time, of all its threads.
+    /// Returns the user and system time of all the process's threads.
     fn cpu(&self) -> Duration {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
         let after_name = stat.rsplit_once(") ").unwrap().1;
@@ -23,7 +23,7 @@ pub trait Usage {
             .sum()
     }
 
-    /// Whether a thread of it has a core or wants one.
+    /// Returns whether a thread of the process is running or waits for a core.
     fn is_running(&self) -> bool {
         let threads = fs::read_dir(format!("/proc/{}/task", self.id()))
             .unwrap()
@@ -37,7 +37,7 @@ pub trait Usage {
         mib(self.id(), "VmRSS:")
     }
 
-    /// The most that was ever resident.
+    /// Returns the largest amount of memory that was ever resident.
     fn peak_mib(&self) -> f64 {
         mib(self.id(), "VmHWM:")
     }

@@ -1,4 +1,4 @@
-//! A folder with a map in it, and the commands run there.
+//! Provides a folder with a map in it, and runs commands there.
 
 use std::fs;
 use std::io::Write;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::Server;
 
-/// A clone is the same folder.
+/// A temporary folder for a map. A clone refers to the same folder.
 #[derive(Clone)]
 pub struct Project {
     folder: Arc<TempDir>,
@@ -142,7 +142,7 @@ impl Project {
             .collect()
     }
 
-    /// The journal, once it has this many records.
+    /// Waits until the journal has at least this many records, and returns them all.
     pub fn journal_of(&self, count: usize) -> Vec<Value> {
         super::eventually("the journal", || {
             Some(self.journal(&[])).filter(|records| records.len() >= count)

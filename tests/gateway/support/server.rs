@@ -1,4 +1,4 @@
-//! A running `routegate serve`.
+//! Starts `routegate serve`, and observes it while it runs.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -20,7 +20,7 @@ pub struct Server {
     pub url: String,
 }
 
-/// Waits for something that must happen. The bound only ends a test that has already failed.
+/// Waits for something that must happen. The timeout only ends a test that has already failed.
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
@@ -35,7 +35,7 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Of the answer that comes next.
+/// Reads the next response, and returns its status.
 pub fn status_of(mut stream: &TcpStream) -> u16 {
     let mut start = [0; 4096];
     stream
@@ -97,7 +97,8 @@ impl Server {
             .header("Authorization", &format!("Basic {pair}"))
     }
 
-    /// Sends a request's head, with the given headers each on its line, and what there is of its body.
+    /// Sends a request's head and `body`, which may be incomplete. `headers` has one header on each
+    /// line.
     pub fn begin(&self, token: &str, request: &str, headers: &str, body: &str) -> TcpStream {
         let (method, path) = request.split_once(' ').unwrap();
         let mut stream = TcpStream::connect(&self.address).unwrap();
@@ -112,7 +113,7 @@ impl Server {
         self.read("stderr.log")
     }
 
-    /// The first line of the log that holds `text`, once there is one.
+    /// Waits for a line of the log that contains `text`, and returns the first one.
     pub fn logged(&self, text: &str) -> String {
         eventually(text, || {
             self.log()

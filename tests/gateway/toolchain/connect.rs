@@ -1,4 +1,4 @@
-//! `lint --connect`.
+//! Tests `lint --connect`.
 
 use crate::support::{Database, Engine, NOTES, Project, SERVERS, free_port, tea_shop};
 

@@ -1,4 +1,4 @@
-//! `diff` and `rights`, case by case.
+//! Tests `diff` and `rights`, case by case.
 
 mod arguments;
 mod caller_values;
@@ -41,7 +41,7 @@ data:
     Catalog.Pay: { table: pay, read: [BOSSES] }
 ";
 
-/// Each change as `kind subject: message callers`.
+/// Returns each change as `kind subject: message callers`.
 fn changes(old: &str, new: &str) -> Vec<String> {
     let run = Project::new(new).with("old.yaml", old).run(&[
         "diff",

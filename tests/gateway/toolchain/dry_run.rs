@@ -1,4 +1,4 @@
-//! `call --dry-run`.
+//! Tests `call --dry-run`.
 
 use crate::support::{Database, Engine, HEAD, Mock, NOTES, Project, SERVERS};
 

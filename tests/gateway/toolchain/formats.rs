@@ -1,4 +1,4 @@
-//! What is printed for other programs: CI systems, editors and shells.
+//! Tests the output for other programs: CI systems, editors and shells.
 
 use std::collections::BTreeSet;
 
@@ -37,7 +37,7 @@ fn github_gets_one_command_for_each_finding() {
 #[test]
 #[ignore = "needs the SARIF 2.1.0 schema"]
 fn sarif_validates_against_its_schema() {
-    // Its pattern for a language has a stray bracket, which a strict validator refuses.
+    // The schema's pattern for a language has a stray bracket, which a strict validator refuses.
     let schema = std::fs::read_to_string(required("SARIF_SCHEMA"))
         .unwrap()
         .replace("{2}]?$", "{2}$");

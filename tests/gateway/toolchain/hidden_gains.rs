@@ -1,4 +1,5 @@
-//! Edits that widen a map by a side door, and secrets that a tool for reviewers must not print.
+//! Tests edits that widen a map indirectly, and secrets that a command for reviewers must not
+//! print.
 
 use crate::support::Project;
 

@@ -1,4 +1,4 @@
-//! The commands that review a map without serving it.
+//! Tests the commands that review a map without serving it.
 
 mod connect;
 mod diff;
@@ -15,7 +15,7 @@ mod widening;
 
 use crate::support::{Project, own_file, tea_shop};
 
-/// Each map that the project ships, in a folder of its own.
+/// Returns each map that the project ships, in a folder of its own.
 fn examples() -> [Project; 3] {
     let starter = Project::empty();
     starter.run(&["init"]);

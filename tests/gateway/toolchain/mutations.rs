@@ -1,4 +1,4 @@
-//! Mistakes planted in the example maps are each reported on their own line.
+//! Tests that each mistake that is planted in an example map is reported on its own line.
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -19,7 +19,7 @@ pub enum Kind {
     Template,
 }
 
-/// The line at `index` of `file` becomes `text`, whose last line is the mistake's.
+/// The line at `index` of `file` becomes `text`. The mistake is on the last line of `text`.
 #[derive(Clone, Debug)]
 pub struct Mutation {
     pub kind: Kind,
@@ -147,7 +147,7 @@ fn mistakes_at(
     mistakes
 }
 
-/// Runs `look` while the mutations, each on a line of its own, are in the files.
+/// Runs `inspect` while the mutations, each on a line of its own, are in the files.
 pub fn with_planted<T>(project: &Project, mutations: &[&Mutation], look: impl FnOnce() -> T) -> T {
     let originals: Vec<_> = mutations
         .iter()

@@ -1,4 +1,4 @@
-//! What `lint` finds in the requests that a map sends to services.
+//! Tests what `lint` finds in the requests that a map sends to services.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! What `rights` says of business objects.
+//! Tests what `rights` reports for business objects.
 
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ fn lines(map: &str) -> Vec<Value> {
         .clone()
 }
 
-/// The objects that somebody may write when these tools are switched off.
+/// Returns the objects that some caller may write when these tools are switched off.
 fn writable_without(tools: &[&str]) -> Vec<String> {
     let switches: String = tools
         .iter()

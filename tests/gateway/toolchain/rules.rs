@@ -1,4 +1,4 @@
-//! The rules' page against the rules.
+//! Checks the page of lint rules against the rules themselves.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use jiff::{Timestamp, ToSpan};
 
 use crate::support::{Project, own_file};
 
-/// Each rule's name and its part of the page.
+/// Returns each rule's name and its part of the page.
 fn page() -> Vec<(String, String)> {
     let rule = |part: &str| {
         part.split_once('\n')
@@ -27,7 +27,7 @@ fn rules_of(map: &str) -> Vec<String> {
         .collect()
 }
 
-/// With whichever sections it needs and lacks.
+/// Adds the sections that this part of a map needs and lacks.
 fn completed(part: &str) -> String {
     let sections = [
         "version: 1",

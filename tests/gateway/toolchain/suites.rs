@@ -1,4 +1,4 @@
-//! `routegate test`.
+//! Tests `routegate test`.
 
 use super::examples;
 use crate::support::{Database, Engine, Mock, NOTES, Project};

@@ -1,4 +1,5 @@
-//! `diff --fail-on widened`, judged by what a real server answers under each of two generated maps.
+//! Checks `diff --fail-on widened` against the responses of a real server, under each of two
+//! generated maps.
 
 use std::collections::BTreeSet;
 
@@ -68,7 +69,7 @@ fn map(genes: &[u8]) -> Value {
     map
 }
 
-/// Every call that is answered, and each row and hidden value that it shows.
+/// Returns every call that succeeds, and each row and hidden value that it shows.
 fn abilities(server: &Server, map: &Value, turn: usize) -> BTreeSet<String> {
     server.reload_map(&format!("{map}\n# {turn}"));
     let object = |id| json!({ "name": "Catalog.T", "id": id });

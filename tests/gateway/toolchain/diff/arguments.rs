@@ -1,4 +1,4 @@
-//! Edits of the arguments that a caller sends.
+//! Tests `diff` on edits of the arguments that a caller sends.
 
 use super::edit::Map;
 use super::edit::Verdict::{Nothing, Review};

@@ -1,4 +1,4 @@
-//! `diff` follows a caller's name, groups and attributes to wherever a route uses them.
+//! Tests that `diff` follows a caller's name, groups and attributes to wherever a route uses them.
 
 use super::edit::Map;
 use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
@@ -6,7 +6,8 @@ use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
 pub const JWT: &str =
     "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys' } }\nsources:";
 
-/// Each way to write `caller.NAME`, as what comes before a use of it, the value itself, and what comes after.
+/// These are the ways to write `caller.NAME`. Each has the text before a use, the value itself, and
+/// the text after the use.
 const SPELLINGS: [[&str; 3]; 13] = [
     ["", "caller.NAME", ""],
     ["", "caller['NAME']", ""],
@@ -35,7 +36,8 @@ const SPELLINGS: [[&str; 3]; 13] = [
     ["{% filter upper %}", "caller.NAME", "{% endfilter %}"],
 ];
 
-/// `usage` in each spelling of `caller.NAME`, which it calls `VALUE`.
+/// Returns `usage` once for each spelling of `caller.NAME`. In `usage`, that value is written as
+/// `VALUE`.
 fn spelt(name: &str, usage: &str) -> impl Iterator<Item = String> {
     SPELLINGS.iter().map(move |[start, value, end]| {
         format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name)
@@ -53,7 +55,7 @@ pub fn sending(template: &str) -> Map {
     )
 }
 
-/// Each place of a route that holds a template, with this one in it.
+/// Returns one map for each location in a route that can have a template, with this template there.
 fn in_each_place(template: &str) -> Vec<Map> {
     let inline = [
         "respond: { json: { a: [\"TEXT\"] } }",

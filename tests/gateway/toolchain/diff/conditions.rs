@@ -1,4 +1,4 @@
-//! Edits of the conditions around a caller's values, in templates and in SQL.
+//! Tests `diff` on edits of the conditions around a caller's values, in templates and in SQL.
 
 use super::caller_values::{JWT, answering, sending};
 use super::edit::Map;

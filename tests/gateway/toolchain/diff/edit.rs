@@ -1,8 +1,8 @@
-//! One edit of a map, and what `diff` makes of it.
+//! Makes one edit of a map, and checks how `diff` classifies it.
 
 use crate::support::Project;
 
-/// The gravest kind of change that `diff` reports, leaving breaks aside.
+/// The most serious kind of change that `diff` reports. Breaking changes are not counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
     Widened,
@@ -26,7 +26,8 @@ pub struct Map {
 }
 
 impl Map {
-    /// `sections` follow a head that declares the users `sam` and `kim`, and the sources `db` and `api`.
+    /// `sections` follow a head that declares the users `sam` and `kim`, and the sources `db` and
+    /// `api`.
     pub fn new(sections: &str) -> Self {
         Self {
             text: format!("{HEAD}{sections}\n"),
@@ -34,12 +35,12 @@ impl Map {
         }
     }
 
-    /// One route for `STAFF`, with these other keys.
+    /// Returns a map with one route for `STAFF`, which has these other keys.
     pub fn route(key: &str, keys: &str) -> Self {
         Self::new(&format!("routes:\n  {key}: {{ groups: [STAFF], {keys} }}"))
     }
 
-    /// Objects that `STAFF` may read.
+    /// Returns a map with objects that `STAFF` may read.
     pub fn objects(keys: &str, objects: &str) -> Self {
         Self::new(&format!(
             "data: {{ read: [STAFF], objects: {{ {objects} }}, {keys} }}"
@@ -51,7 +52,7 @@ impl Map {
         self
     }
 
-    /// The same files, with each `before` replaced.
+    /// Returns the same files, with each `before` replaced by `after`.
     #[track_caller]
     pub fn edited(&self, before: &str, after: &str) -> Self {
         let mut texts = self.files.iter().map(|(_, text)| text).chain([&self.text]);

@@ -1,4 +1,4 @@
-//! Edits that give nobody anything, each beside a like one that does.
+//! Tests `diff` on edits that grant nothing, each beside a similar edit that does.
 
 use super::edit::Map;
 use super::edit::Verdict::{Nothing, Review, Widened};
@@ -15,7 +15,7 @@ fn renaming_a_from_argument_with_its_uses_is_harmless() {
         ("http: { path: '/regions/{zone}/customers' }", Nothing),
         ("http: { query: { region: '{{ args.zone }}' } }", Nothing),
         ("http: { query: { region: 'in {{ args.zone }}' } }", Review),
-        // Here the upstream gets another name, and may not know it for a filter.
+        // Here the upstream gets another name, and may not recognise it as a filter.
         ("http: {}", Widened),
     ] {
         Map::route("GET /a", &format!("{FROM}, {handler}")).assert_edit("zone", "area", expected);
@@ -114,7 +114,7 @@ fn the_case_of_a_name_is_no_change_on_sqlite() {
         map.assert_edit(name, &name.to_uppercase(), Nothing);
     }
     map.assert_edit("customers", "main.customers", Nothing);
-    // These can be two tables.
+    // These two names can be different tables.
     map.assert_edit("ставки", "Ставки", Widened);
     map.edited("sqlite: a.db", "postgres: '${DB}'")
         .assert_edit("customers", "Customers", Widened);

@@ -1,4 +1,4 @@
-//! Edits of business objects that give their readers or writers more.
+//! Tests `diff` on edits of business objects that give their readers or writers more.
 
 use super::edit::Map;
 use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};

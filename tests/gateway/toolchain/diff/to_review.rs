@@ -1,4 +1,4 @@
-//! Edits that `diff` cannot prove harmless.
+//! Tests edits that `diff` cannot prove harmless.
 
 use super::edit::Map;
 use super::edit::Verdict::{Narrowed, Nothing, Review, Widened};
@@ -186,7 +186,8 @@ fn a_comment_that_mysql_runs_is_part_of_the_statement() {
     map.assert_edit("/* none */", "/* other */", Nothing);
 }
 
-/// The compiler suggests `..` when a pattern lacks a new field, and that field would then never be compared.
+/// The compiler suggests `..` when a pattern lacks a new field, and that field would then never be
+/// compared.
 #[test]
 fn the_comparisons_name_every_field_of_a_plan() {
     for file in [

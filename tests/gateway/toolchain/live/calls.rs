@@ -19,10 +19,10 @@ const POSTINGS: [&str; 2] = [
     "posting Document.Order to InformationRegister.Visits",
 ];
 
-/// Of several calls for one action, the greatest counts.
+/// If several calls try one action, the greatest verdict counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    /// For lack of a right, or because no route does it.
+    /// The caller lacks a right, or no route does this action.
     Refused,
     /// The caller's scope stopped the call before it came to this action.
     Undecided,
@@ -31,7 +31,8 @@ pub enum Verdict {
 
 #[derive(Default)]
 pub struct Observed {
-    /// Each action, as the lines of `rights` that together allow it.
+    /// The verdict on each action. An action is named by the lines of `rights` that together allow
+    /// it.
     pub actions: BTreeMap<Vec<String>, Verdict>,
     /// Each call that succeeded, and each marked value that it showed.
     pub gifts: BTreeSet<String>,
@@ -168,7 +169,8 @@ impl Observer<'_> {
         }
     }
 
-    /// Each stored order is posted, so every tool but `postObject` also needs the registers' rights.
+    /// Each stored order is posted, so every tool but `postObject` also needs the rights to the
+    /// registers.
     fn note_write(&mut self, name: &str, tool: &str, answer: &Answer) {
         let moves = name == "Document.Order" && tool != "postObject";
         let asks_once_found = moves && tool != "setDocumentPosted";
@@ -246,7 +248,8 @@ impl From<bool> for Verdict {
     }
 }
 
-/// A row out of scope, or a value that does not fit, is no lack of a right: `rights` gives scopes as limits.
+/// A row out of scope, or a value that does not fit, is not a missing right: `rights` reports
+/// scopes as limits.
 fn verdict(answer: &Answer) -> Verdict {
     match answer.status {
         401 => Verdict::Refused,

@@ -1,12 +1,13 @@
-//! Maps with every kind of route, object and caller, and the database that they describe.
+//! Generates maps with every kind of route, object and caller, and defines their database. A map is
+//! built from a list of random bytes, called genes.
 
 use serde_json::{Value, json};
 
-/// More than a map uses.
+/// This is more genes than a map uses.
 pub const GENES: usize = 130;
-/// The first ones.
+/// This many genes at the start describe the users.
 pub const USER_GENES: usize = 18;
-/// The last one, which says whether `POST /send` is read-only.
+/// The last gene decides whether `POST /send` is read-only.
 pub const READ_ONLY_GENE: usize = GENES - 1;
 pub const USERS: [&str; 3] = ["u0", "u1", "u2"];
 #[rustfmt::skip]
@@ -34,7 +35,8 @@ CREATE TABLE prices (product INTEGER PRIMARY KEY, region TEXT, price TEXT, cost 
 CREATE TABLE settings (region TEXT, currency TEXT, motto TEXT);
 ";
 
-/// Each value that starts with `mark_` is in one place, so an answer that holds it has reached that place.
+/// Each value that starts with `mark_` is stored only once, so a response that contains it shows
+/// what the call has read.
 pub const ROWS: &str = "
 PRAGMA synchronous = OFF;
 BEGIN;
@@ -52,7 +54,8 @@ COMMIT;
 
 struct Genes<'a>(std::slice::Iter<'a, u8>);
 
-/// Each gene picks one of a few values for one key. The open values are repeated, or most calls would be refused.
+/// Each gene picks one of a few values for one key. The permissive values are repeated, or most
+/// calls would be refused.
 pub fn map(genes: &[u8]) -> Value {
     let is_read_only = genes[READ_ONLY_GENE].is_multiple_of(2);
     let mut genes = Genes(genes[..READ_ONLY_GENE].iter());
@@ -82,7 +85,7 @@ pub fn map(genes: &[u8]) -> Value {
         "routes": genes.routes(),
         "data": genes.data(),
     });
-    // It has no other gene, so that an edit of this one is always seen.
+    // This route has no other gene, so that an edit of this gene is always seen.
     map["routes"]["POST /send"] =
         json!({ "groups": ["AUTHENTICATED"], "read_only": is_read_only, "http": {} });
     without_nulls(&map)
@@ -125,7 +128,7 @@ impl Genes<'_> {
             ["A", "B"],
             [client]
         ]));
-        // Only a template looks at this group, and at `role`.
+        // Only a template reads this group, and `role`.
         groups
             .as_array_mut()
             .unwrap()
@@ -185,7 +188,8 @@ impl Genes<'_> {
         }
         let mut is_on = true;
         for tool in TOOLS {
-            // Neighbours are switched off together, so that an object is often left with only one tool, or none.
+            // Neighbours are switched off together, so that an object is often left with only one
+            // tool, or none.
             is_on = self.mostly(is_on, !is_on);
             let groups = self.pick(json!([null, null, null, null, ["A"], ["C"]]));
             if !is_on || !groups.is_null() {

@@ -1,6 +1,7 @@
-//! `rights` and `diff`, judged by what a live server answers under generated maps.
+//! Checks `rights` and `diff` against the responses of a live server, under generated maps.
 //!
-//! Each map is the one before with one edit. `LIVE_EDITS` asks for a longer walk than the usual one.
+//! Each map is the previous map with one edit. Set `LIVE_EDITS` to make more edits than the
+//! default.
 
 mod calls;
 mod maps;
@@ -18,26 +19,26 @@ use crate::jwt::Key;
 use crate::support::{Client, Mock, Project, Server, respond};
 
 const EDITS: usize = 24;
-/// After this many edits the walk starts over from a new map, so that it meets maps of every sort.
+/// After this many edits the test starts again from a new map, so that it meets maps of every sort.
 const EDITS_OF_ONE_MAP: usize = 6;
 const JWT_GROUPS: [&[&str]; 2] = [&["A", "NATIVE_MCP_CLIENT"], &["B", "C"]];
 
 struct Caller {
     name: String,
     client: Client,
-    /// Nothing unless it comes with a JWT.
+    /// This is `None` unless the caller has a JWT.
     claimed_groups: Option<&'static [&'static str]>,
 }
 
 struct Gateway {
     server: Server,
     callers: Vec<Caller>,
-    /// `rights` does not know of stored tokens, so only `diff` is judged by this one.
+    /// `rights` does not list stored tokens, so this client checks only `diff`.
     read_only_token: Client,
     _upstream: Mock,
 }
 
-/// How often each side of each promise was met.
+/// Counts the cases on each side of each promise, to show that the generated maps cover both sides.
 #[derive(Debug, Default)]
 struct Tally {
     allowed: BTreeSet<String>,
@@ -91,7 +92,7 @@ fn rights_and_diff_agree_with_a_live_server() {
 
 impl Gateway {
     fn start() -> Self {
-        // Like many services, it takes a missing filter for no filter.
+        // Like many services, this one returns everything when the filter is missing.
         let upstream = Mock::new(|request, socket| {
             let asked: Vec<_> = ["north", "south"]
                 .into_iter()
@@ -148,11 +149,12 @@ impl Gateway {
         }
     }
 
-    /// Serves the map, and checks each caller's answers against `rights`. Returns all that anyone was given.
+    /// Serves the map, and checks each caller's responses against `rights`. Returns all that any
+    /// caller could do or see.
     fn judge_rights(&self, map: &Value, tally: &mut Tally) -> BTreeSet<String> {
         self.server
             .reload_map(&format!("{map}\n# {}", self.server.log().len()));
-        // This leaves a record in the journal that is none of the callers' own.
+        // This leaves a record in the journal that belongs to none of the callers.
         self.server.bearer("witness").get("/witness");
         let rights = self.server.run(&["rights", "--format", "json"]).json();
         let mut given = BTreeSet::new();
