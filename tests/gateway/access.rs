@@ -86,7 +86,7 @@ fn each_form_of_credential_signs_in_its_own_user() {
 }
 
 #[test]
-fn wrong_credentials_are_refused_with_a_challenge_even_on_a_public_route() {
+fn wrong_credentials_get_a_challenge_even_on_a_public_route() {
     let server = serve();
     let digest = "sha256:2bb80d537b1da3e38bd30361aa855686bde0eacd7162fef6a25fe97bf527a25b";
     let raw = |header| server.anonymous().header("Authorization", header);
@@ -114,7 +114,7 @@ fn wrong_credentials_are_refused_with_a_challenge_even_on_a_public_route() {
 }
 
 #[test]
-fn an_unset_or_empty_credential_opens_nothing_and_is_warned_of() {
+fn an_unset_or_empty_credential_signs_nobody_in() {
     let server = serve();
     for caller in [
         server.bearer("Key"),
@@ -128,7 +128,7 @@ fn an_unset_or_empty_credential_opens_nothing_and_is_warned_of() {
 }
 
 #[test]
-fn two_users_whose_variables_hold_one_token_do_not_start() {
+fn two_users_with_the_same_token_stop_the_start() {
     let run = project(MAP)
         .env("PLAIN_TOKEN", "reader")
         .run(&["serve", "--listen", "127.0.0.1:0"]);
@@ -154,7 +154,7 @@ fn another_groups_tool_is_unlisted_and_never_runs() {
 }
 
 #[test]
-fn the_endpoint_needs_its_own_group_and_a_route_does_not() {
+fn only_the_mcp_endpoint_needs_the_mcp_group() {
     let server = serve();
     server
         .bearer("outsider")
@@ -167,7 +167,7 @@ fn the_endpoint_needs_its_own_group_and_a_route_does_not() {
 }
 
 #[test]
-fn a_read_only_user_writes_through_no_route_and_may_still_search() {
+fn a_read_only_user_may_read_but_not_write() {
     let server = serve();
     let reader = server.bearer("reader");
     assert_eq!(
@@ -186,7 +186,7 @@ fn a_read_only_user_writes_through_no_route_and_may_still_search() {
 }
 
 #[test]
-fn read_only_mode_is_on_by_default_and_speaks_the_projects_language() {
+fn default_read_only_mode_refuses_in_the_projects_language() {
     let server =
         project(&MAP.replace(", read_only: false }", " }\nproject: { language: ru }")).serve();
     let writer = server.bearer("secret");

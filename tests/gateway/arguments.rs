@@ -75,7 +75,7 @@ fn unambiguous_near_misses_are_accepted() {
 }
 
 #[test]
-fn anything_else_is_refused_by_name() {
+fn a_wrong_argument_is_refused_by_name() {
     let (_server, agent) = serve();
     let cases = [
         ("n", json!("89x"), "must be an integer"),
@@ -109,7 +109,7 @@ fn anything_else_is_refused_by_name() {
 }
 
 #[test]
-fn every_fault_is_named_at_once() {
+fn all_argument_errors_are_reported_at_once() {
     let (_server, agent) = serve();
     let answer = agent.post("/echo", json!({ "n": "x", "ids": [1, "y"], "extra": 1 }));
     answer.fails(400, "INVALID_ARGUMENT");
@@ -126,7 +126,7 @@ fn every_fault_is_named_at_once() {
 }
 
 #[test]
-fn an_argument_that_a_client_always_adds_is_dropped_once_the_map_lists_it() {
+fn an_argument_listed_in_ignore_arguments_is_dropped() {
     let (server, agent) = serve();
     agent
         .call("echo", json!({ "toolCallId": "a" }))
@@ -181,7 +181,7 @@ fn a_query_string_and_a_form_repeat_a_key_for_an_array() {
 }
 
 #[test]
-fn a_body_that_cannot_be_read_says_why() {
+fn an_unreadable_body_is_refused_with_the_reason() {
     let (_server, agent) = serve();
     let complaint = |client: &Client, path, body| {
         client
@@ -202,7 +202,7 @@ fn a_body_that_cannot_be_read_says_why() {
 }
 
 #[test]
-fn each_argument_comes_from_its_own_place_and_a_tool_takes_them_all_by_name() {
+fn rest_reads_arguments_by_location_and_a_tool_by_name() {
     let (_server, agent) = serve();
     let expected =
         json!({ "name": "a/b c%2F", "version": 2, "x-trace": "t", "force": true, "lines": [1, 2] });

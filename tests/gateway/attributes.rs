@@ -85,7 +85,7 @@ fn an_empty_attribute_never_drops_a_filter() {
 }
 
 #[test]
-fn a_template_that_makes_nothing_of_an_empty_list_is_refused() {
+fn a_template_that_renders_an_empty_list_as_nothing_is_refused() {
     let (server, upstream, _) = serve(json!([]));
     for path in ["/joined", "/loop"] {
         server.bearer("agent").get(path).fails(403, "FORBIDDEN");
@@ -94,7 +94,7 @@ fn a_template_that_makes_nothing_of_an_empty_list_is_refused() {
 }
 
 #[test]
-fn a_field_is_refused_only_where_the_empty_value_itself_would_be_written() {
+fn a_field_is_refused_only_if_the_empty_value_would_be_sent() {
     let cases = [
         (
             json!({ "id": null }),
@@ -222,7 +222,7 @@ fn a_tool_is_listed_only_for_a_usable_value() {
 }
 
 #[test]
-fn a_map_may_say_what_to_send_for_an_empty_attribute() {
+fn a_map_can_choose_what_to_send_for_an_empty_attribute() {
     let (server, upstream, _) = serve(json!([]));
     let agent = server.bearer("agent");
     agent.get("/fallback");

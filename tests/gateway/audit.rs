@@ -32,7 +32,7 @@ fn first_id(project: &Project) -> String {
         .into()
 }
 
-fn commands_are_recorded(project: &Project) {
+fn check_that_token_commands_are_recorded(project: &Project) {
     create(project, &["--expires", "1h", "--read-only"]);
     let id = first_id(project);
     assert_eq!(
@@ -49,15 +49,15 @@ fn commands_are_recorded(project: &Project) {
 }
 
 #[test]
-fn creating_and_revoking_a_token_by_command_are_recorded() {
-    commands_are_recorded(&Project::new(MAP));
+fn token_commands_are_recorded() {
+    check_that_token_commands_are_recorded(&Project::new(MAP));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn creating_and_revoking_a_token_by_command_are_recorded_on_postgres() {
+fn token_commands_are_recorded_on_postgres() {
     let state = Database::new(Engine::Postgres, "");
-    commands_are_recorded(&Project::new(MAP).env("STATE", &state.address()));
+    check_that_token_commands_are_recorded(&Project::new(MAP).env("STATE", &state.address()));
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_journal_that_is_off_records_no_command() {
 }
 
 #[test]
-fn creating_and_revoking_a_token_in_the_console_are_recorded_as_made() {
+fn token_changes_in_the_console_are_recorded_as_made() {
     let server = Project::new(MAP).serve();
     let id = console(&server, "create_token", json!({ "user": "agent" })).json()["id"].take();
     console(&server, "revoke_token", json!({ "id": id }));
@@ -99,7 +99,7 @@ fn creating_and_revoking_a_token_in_the_console_are_recorded_as_made() {
 }
 
 #[test]
-fn an_export_is_on_record_before_it_is_answered() {
+fn an_export_is_recorded_before_its_response_is_sent() {
     let mut server = Project::new(MAP).serve();
     assert_eq!(
         console(&server, "journal_csv", json!({ "user": "agent" })).status,
@@ -111,7 +111,7 @@ fn an_export_is_on_record_before_it_is_answered() {
 }
 
 #[test]
-fn paging_back_through_the_journal_is_recorded_and_its_latest_page_is_not() {
+fn only_reading_older_journal_pages_is_recorded() {
     let server = Project::new(MAP).serve();
     console(&server, "journal", json!({}));
     console(&server, "journal", json!({ "until": "1h" }));
@@ -130,7 +130,7 @@ fn nothing_is_exported_without_its_record() {
 }
 
 #[test]
-fn a_token_that_is_given_in_the_wrong_place_reaches_no_record() {
+fn a_token_sent_in_the_wrong_field_is_never_recorded() {
     let server = Project::new(MAP).serve();
     let token = create(&server, &[]);
     server.run(&["token", "revoke", &token]);

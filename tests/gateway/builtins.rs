@@ -22,7 +22,7 @@ routes:{routes}"
 }
 
 #[test]
-fn the_built_in_tools_answer_alike_as_tools_and_routes() {
+fn built_in_tools_respond_alike_as_tools_and_routes() {
     let (_server, agent) = serve("", "");
     assert_eq!(
         agent.tool_names(),
@@ -82,7 +82,7 @@ fn demo_orders_are_counted_over_an_inclusive_period() {
 }
 
 #[test]
-fn an_override_replaces_the_handler_and_access_as_units_and_the_publication_key_by_key() {
+fn an_override_replaces_only_the_parts_that_it_names() {
     let (server, agent) = serve(
         "",
         "
@@ -109,7 +109,7 @@ fn an_override_replaces_the_handler_and_access_as_units_and_the_publication_key_
 }
 
 #[test]
-fn the_endpoint_is_overridden_by_its_own_key_wherever_it_is_served() {
+fn the_endpoints_override_applies_at_any_path() {
     let (server, agent) = serve("path: rpc/", "\n  POST /mcp: { groups: [OTHER] }");
     let ping = json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" });
     assert_eq!(
@@ -124,7 +124,7 @@ fn the_endpoint_is_overridden_by_its_own_key_wherever_it_is_served() {
 }
 
 #[test]
-fn builtin_tools_false_removes_all_three_and_frees_their_keys() {
+fn builtin_tools_false_removes_all_three_routes() {
     let (server, agent) = serve(
         "builtin_tools: false",
         "

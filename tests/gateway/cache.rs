@@ -21,7 +21,7 @@ routes:
 ";
 
 #[test]
-fn a_success_is_kept_for_its_caller_and_arguments_until_a_write_a_reload_or_its_time() {
+fn a_success_is_cached_per_call_until_a_write_or_a_reload() {
     let server = Project::new(MAP).with("data.sql", NOTES).serve();
     let anna = server.bearer("anna");
     let boris = server.bearer("boris");
@@ -105,7 +105,7 @@ fn the_cache_stays_within_its_size() {
 }
 
 #[test]
-fn nothing_is_cached_while_a_write_that_was_cut_off_may_still_land() {
+fn nothing_is_cached_while_a_timed_out_write_may_commit() {
     static VERSION: AtomicUsize = AtomicUsize::new(0);
     let mock = Mock::new(|request, socket| match request.method.as_str() {
         "POST" => socket.read_exact(&mut [0]),

@@ -71,7 +71,7 @@ fn row_count(answer: &Value) -> usize {
 
 #[test]
 #[ignore = "needs Chinook in INPUTS_DIR, and the database servers"]
-fn chinook_gives_its_known_answers_over_rest_and_as_tools_on_each_engine() {
+fn chinook_returns_its_known_results_on_each_engine() {
     for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
         check_answers(&serve(&Database::chinook(engine)));
     }

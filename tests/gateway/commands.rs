@@ -64,7 +64,7 @@ fn init_overwrites_nothing() {
 }
 
 #[test]
-fn tools_shows_a_users_catalogue_or_everything() {
+fn tools_lists_one_users_tools_or_all_of_them() {
     let project = starter().env("AGENT_TOKEN", "t");
     let everything = project.run(&["tools"]).stdout;
     assert!(everything.contains("orders_list"), "{everything}");
@@ -151,7 +151,7 @@ fn wrong_usage_exits_with_2() {
 }
 
 #[test]
-fn a_taken_address_is_a_failure_that_names_it() {
+fn an_address_in_use_is_named_in_the_error() {
     let server = starter().serve();
     let run = server.run(&["serve", "--listen", &server.address]);
     assert_eq!(run.status, 1);

@@ -70,7 +70,7 @@ fn only_mcp_routes_allow_and_expose_the_mcp_headers() {
 }
 
 #[test]
-fn the_endpoint_refuses_a_foreign_origin_before_it_looks_at_credentials() {
+fn a_foreign_origin_is_refused_before_credentials_are_read() {
     let server = serve("{}");
     for origin in [
         APP,
@@ -95,7 +95,7 @@ fn the_endpoint_refuses_a_foreign_origin_before_it_looks_at_credentials() {
 }
 
 #[test]
-fn by_default_only_local_pages_are_let_in_and_only_to_the_endpoint() {
+fn by_default_local_pages_may_call_only_the_endpoint() {
     let server = serve("{}");
     for origin in [
         "http://localhost:6274",
@@ -114,7 +114,7 @@ fn by_default_only_local_pages_are_let_in_and_only_to_the_endpoint() {
 }
 
 #[test]
-fn a_form_on_an_unlisted_site_cannot_write_with_a_remembered_password() {
+fn an_unlisted_site_cannot_write_with_a_remembered_password() {
     let server = serve(&format!("{{ origins: ['*', '{APP}'] }}"));
     let post = |client: Client, origin| client.header("Origin", origin).send("POST", "/plain", "");
     post(server.basic("agent", "word"), "https://other.example").fails(403, "FORBIDDEN");

@@ -24,7 +24,7 @@ fn select(database: &Database, query: &str) -> Value {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn every_postgres_type_arrives_faithfully() {
+fn every_postgres_type_is_returned_exactly() {
     let database = Database::new(
         Engine::Postgres,
         "CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN price AS numeric(5,2);",
@@ -89,7 +89,7 @@ fn every_postgres_type_arrives_faithfully() {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn every_mariadb_type_arrives_faithfully() {
+fn every_mariadb_type_is_returned_exactly() {
     let cases = [
         (
             "BIGINT UNSIGNED",
@@ -198,7 +198,7 @@ fn arguments_are_bound_and_may_be_absent_or_lists() {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn postgres_takes_an_array_or_an_object_as_the_type_that_its_place_needs() {
+fn postgres_converts_an_argument_to_its_columns_type() {
     let database = Database::new(
         Engine::Postgres,
         "CREATE TABLE t (id uuid, tags text[], doc jsonb)",
@@ -227,7 +227,7 @@ fn postgres_takes_an_array_or_an_object_as_the_type_that_its_place_needs() {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
+fn no_more_rows_or_bytes_are_read_than_the_response_needs() {
     for (engine, endless) in SERVERS.into_iter().zip([
         "SELECT generate_series(1, 1e15::int8) AS i",
         "SELECT seq AS i FROM seq_1_to_1000000000000000",
@@ -267,7 +267,7 @@ fn no_more_rows_or_bytes_are_read_than_the_answer_takes() {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn the_server_itself_keeps_a_reading_route_from_writing() {
+fn the_database_server_keeps_a_reading_route_from_writing() {
     let postgres = (
         "CREATE FUNCTION purge() RETURNS int LANGUAGE sql AS 'DELETE FROM notes RETURNING id'; CREATE SEQUENCE s;",
         [
@@ -369,7 +369,7 @@ fn running(database: &Database, pattern: &str) -> usize {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn a_timeout_or_a_departed_caller_stops_the_statement_in_the_database() {
+fn a_timeout_or_a_disconnect_stops_the_statement() {
     for (engine, sleep) in SERVERS.into_iter().zip(["pg_sleep", "sleep"]) {
         let database = notes(engine, "");
         let slow = format!("sql: {{ query: [DELETE FROM notes, SELECT {sleep}(600)] }}");
@@ -479,7 +479,7 @@ fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
 }
 
 #[test]
-fn a_malformed_address_names_its_source_and_never_its_password() {
+fn a_malformed_address_is_reported_without_its_password() {
     let addresses = [
         "postgres: postgres://u:hunter2@h:port/d",
         "postgres: hunter2",

@@ -66,7 +66,7 @@ fn operations(description: &Value) -> Vec<String> {
 }
 
 #[test]
-fn a_caller_is_described_only_the_routes_that_it_may_use() {
+fn a_description_lists_only_the_routes_its_caller_may_use() {
     let server = serve(&Mock::agreeable());
     server
         .anonymous()
@@ -145,7 +145,7 @@ fn run_schemathesis(server: &Server, examples: &str) {
 
 #[test]
 #[ignore = "needs schemathesis in SCHEMATHESIS"]
-fn schemathesis_finds_no_answer_outside_the_description() {
+fn schemathesis_finds_no_response_outside_the_description() {
     let mock = Mock::agreeable();
     run_schemathesis(&serve(&mock), "50");
 }

@@ -64,7 +64,7 @@ fn assert_state(server: &Server, state: &str) {
 }
 
 #[test]
-fn one_server_goes_from_every_state_of_the_gate_to_every_other() {
+fn a_reload_moves_the_gate_between_any_two_states() {
     let rows = [
         ("", "not_installed"),
         ("mcp:", "disabled"),
@@ -103,7 +103,7 @@ fn one_server_goes_from_every_state_of_the_gate_to_every_other() {
 }
 
 #[test]
-fn the_licence_file_takes_effect_without_an_edit_even_while_the_map_is_broken() {
+fn the_licence_file_takes_effect_without_a_reload() {
     let server = Project::new(&map(
         "mcp: { enabled: true, license: { file: keys/license.key } }",
     ))

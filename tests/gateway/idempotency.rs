@@ -25,7 +25,7 @@ fn keyed(client: &Client, key: impl ToString) -> Client {
 }
 
 #[test]
-fn a_repeat_gets_the_first_answer_and_other_arguments_conflict() {
+fn a_key_runs_one_write_and_replays_its_response() {
     let (server, agent) = serve_routes(TABLE, ROUTES);
     std::thread::scope(|threads| {
         for _ in 0..4 {
@@ -84,7 +84,7 @@ fn a_key_whose_write_may_have_been_made_is_never_run_again() {
 }
 
 #[test]
-fn fifty_kills_lose_no_answered_write_and_repeat_none() {
+fn fifty_kills_lose_no_acknowledged_write_and_repeat_none() {
     let project = Project::new(&format!("{HEAD}routes:{ROUTES}")).with("data.sql", TABLE);
     let send = |client: &Client, number: u64| {
         keyed(client, number).try_send("POST", "/write", json!({ "n": number }).to_string())

@@ -31,7 +31,7 @@ fn rows(agent: &Client, tool: &str, arguments: Value) -> Vec<Value> {
 
 #[test]
 #[ignore = "needs Chinook in INPUTS_DIR, and the database servers"]
-fn every_tool_of_an_imported_chinook_answers() {
+fn every_tool_of_an_imported_chinook_works() {
     for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
         let database = Database::chinook(engine);
         let (_server, agent) = serve_imported(&database);
@@ -124,7 +124,7 @@ fn any_legal_name_works_on_a_server() {
 }
 
 #[test]
-fn a_broken_view_is_named_and_a_missing_database_is_an_error() {
+fn a_broken_view_is_skipped_and_named() {
     let database = Database::new(
         Engine::Sqlite,
         "CREATE TABLE t (a); CREATE VIEW broken AS SELECT * FROM gone",

@@ -19,7 +19,7 @@ const ROUTES: &str = "
     sql: { query: 'INSERT INTO notes (text) VALUES (:text)' }";
 
 #[test]
-fn every_call_is_recorded_once_with_its_caller_arguments_and_outcome() {
+fn every_call_is_recorded_once_with_its_details() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.tools();
     agent.get("/up");
@@ -93,7 +93,7 @@ fn a_write_does_not_run_unless_it_can_be_recorded() {
 }
 
 #[test]
-fn follow_prints_each_call_once_and_keep_prunes_it() {
+fn follow_prints_each_call_once_until_it_is_pruned() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.get("/notes");
     server.journal_of(1);
@@ -130,7 +130,7 @@ fn follow_prints_each_call_once_and_keep_prunes_it() {
 }
 
 #[test]
-fn no_planted_secret_reaches_an_answer_the_log_a_metric_or_the_state() {
+fn no_secret_reaches_a_response_log_metric_or_the_state() {
     let mock = Mock::new(|request, socket| {
         respond(
             socket,
@@ -209,7 +209,7 @@ routes:
 }
 
 #[test]
-fn a_secret_that_an_upstream_repeats_is_masked_however_it_is_cut_or_spelt_and_is_never_stored() {
+fn a_secret_that_an_upstream_echoes_is_always_redacted() {
     let mock = Mock::new(|request, socket| {
         let echo = request.text().replace('é', "\\u00E9").replace('/', "\\/");
         respond(
@@ -245,7 +245,7 @@ fn a_secret_that_an_upstream_repeats_is_masked_however_it_is_cut_or_spelt_and_is
 }
 
 #[test]
-fn looking_at_the_state_creates_none_and_a_new_one_is_private() {
+fn reading_commands_create_no_state() {
     let project = Project::new("version: 1\nusers: { agent: {} }").with("open/readme", "");
     for command in [
         &["journal"][..],

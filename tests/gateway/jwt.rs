@@ -83,7 +83,7 @@ fn serve_with_issuer(key: &Key) -> (Server, Mock, Arc<Mutex<String>>) {
 }
 
 #[test]
-fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
+fn only_a_valid_token_of_this_issuer_is_accepted() {
     let key = Key::new("one");
     let server = project("jwks_file: keys.json")
         .with("keys.json", key.set())
@@ -156,7 +156,7 @@ fn only_a_token_of_this_issuer_for_this_audience_and_this_time_is_taken() {
 }
 
 #[test]
-fn a_rotated_key_is_taken_up_and_the_old_one_dropped() {
+fn a_rotated_key_replaces_the_old_one() {
     let old = Key::new("old");
     let new = Key::new("new");
     let (server, issuer, published) = serve_with_issuer(&old);

@@ -30,7 +30,7 @@ fn serve() -> (Server, Client) {
 }
 
 #[test]
-fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
+fn a_timeout_stops_the_statement_and_rolls_back_its_writes() {
     let (server, agent) = serve();
     // Quick calls come first, so that the endless call starts on the worker's own thread.
     for _ in 0..5 {
@@ -47,7 +47,7 @@ fn a_timeout_stops_the_statement_and_takes_back_its_writes() {
 }
 
 #[test]
-fn the_work_of_a_caller_who_leaves_is_stopped_and_taken_back() {
+fn a_disconnect_stops_the_statement_and_rolls_back_its_writes() {
     let (server, agent) = serve();
     let stream = server.begin("agent", "POST /forever", "", "");
     eventually("the write to begin", || {
@@ -73,7 +73,7 @@ fn a_locked_database_is_waited_for_within_the_timeout() {
 }
 
 #[test]
-fn the_stricter_of_a_routes_and_a_users_body_limit_wins_over_the_maps() {
+fn the_stricter_of_a_routes_and_a_users_body_limit_applies() {
     let (server, agent) = serve();
     let body = |size| json!({ "x": "x".repeat(size) });
     let statuses = |token, size| {
@@ -101,7 +101,7 @@ fn a_body_is_refused_without_waiting_for_its_end() {
 }
 
 #[test]
-fn an_answer_past_its_limit_is_refused_and_a_looping_template_ends() {
+fn a_response_over_its_limit_is_refused() {
     let (_server, agent) = serve();
     assert_eq!(agent.get("/blob?n=1000").status, 200);
     for path in ["/blob?n=1900", "/blob?n=900000000", "/flood"] {
@@ -111,7 +111,7 @@ fn an_answer_past_its_limit_is_refused_and_a_looping_template_ends() {
 }
 
 #[test]
-fn json_nested_without_end_is_refused() {
+fn deeply_nested_json_is_refused() {
     let (_server, agent) = serve();
     let deep = format!("{{\"x\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000));
     agent

@@ -49,7 +49,7 @@ fn text_of(found: &Value) -> String {
 }
 
 #[test]
-fn every_mistake_is_reported_at_its_place_in_one_run() {
+fn every_mistake_is_reported_at_its_position_in_one_run() {
     let maps: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lint"))
         .unwrap()
         .collect();
@@ -103,7 +103,7 @@ fn every_mistake_is_reported_at_its_place_in_one_run() {
 }
 
 #[test]
-fn a_file_that_cannot_be_parsed_gets_one_finding_with_a_way_forward() {
+fn an_unparsable_file_gets_one_diagnostic_with_a_hint() {
     let bomb: String = (1..30)
         .map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
         .collect();
@@ -178,7 +178,7 @@ fn a_file_that_cannot_be_parsed_gets_one_finding_with_a_way_forward() {
 }
 
 #[test]
-fn a_mistake_in_another_file_is_shown_there_and_a_duplicate_in_both_places() {
+fn a_mistake_is_shown_in_every_file_that_it_concerns() {
     let route = "GET /a: { public: true, sql: { file: a.sql }, respond: { template: a.j2 } }";
     let project = Project::new(&format!(
         "version: 1\ninclude: more.yaml\nsources: {{ db: {{ sqlite: x }} }}\nroutes:\n  {route}"
@@ -201,7 +201,7 @@ fn a_mistake_in_another_file_is_shown_there_and_a_duplicate_in_both_places() {
 }
 
 #[test]
-fn warnings_alone_pass_and_several_maps_are_linted_together() {
+fn warnings_alone_pass() {
     let project = Project::new("version: 1\nusers: { a: { token: literal } }")
         .with("other.yaml", "version: 2");
     assert_eq!(project.run(&["lint"]).status, 0);
@@ -244,7 +244,7 @@ fn an_excerpt_never_shows_a_credential() {
 }
 
 #[test]
-fn a_comment_that_folded_yaml_runs_into_the_next_line_is_an_error() {
+fn a_sql_comment_folded_into_the_next_line_is_an_error() {
     for (style, rules) in [
         (">", vec!["invalid-sql"]),
         ("", vec!["invalid-sql"]),

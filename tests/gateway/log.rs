@@ -12,7 +12,7 @@ const ROUTES: &str = "
     sql: { query: \"SELECT json_extract('{}', :key)\" }";
 
 #[test]
-fn a_request_is_one_line_that_names_caller_route_outcome_and_time() {
+fn each_request_is_logged_on_one_line() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.call("path", json!({ "key": "$" }));
     agent.call("orders_list", json!({}));
@@ -37,7 +37,7 @@ fn a_request_is_one_line_that_names_caller_route_outcome_and_time() {
 }
 
 #[test]
-fn secrets_stay_out_and_a_callers_text_stays_on_its_line() {
+fn a_callers_input_cannot_leak_into_the_log_or_forge_a_line() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.get("/paths/hunter2").fails(500, "INTERNAL");
     agent.send("POST", "/paths/hunter2", "");

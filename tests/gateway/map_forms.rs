@@ -113,7 +113,7 @@ routes:
 }
 
 #[test]
-fn paths_are_relative_to_the_file_that_names_them_and_variables_stay_values() {
+fn paths_are_relative_to_the_file_that_names_them() {
     let part = "
 sources: { db: { sqlite: '${DB_NAME:-other}.db', init: '${NOT_EXPANDED}.sql' } }
 routes:
@@ -134,7 +134,7 @@ routes:
 }
 
 #[test]
-fn what_yaml_would_read_otherwise_than_it_looks_is_named() {
+fn yaml_that_means_something_else_than_it_seems_is_reported() {
     let findings = |rest: &str| {
         let route =
             "version: 1\nroutes:\n  GET /x:\n    respond: { text: \"a\u{2028}b\" }\n    groups: ";

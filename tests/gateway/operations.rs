@@ -104,7 +104,7 @@ fn the_listener_speaks_tls_with_the_given_certificate() {
 }
 
 #[test]
-fn a_signal_lets_a_running_write_finish_and_loses_no_record() {
+fn a_signal_lets_a_running_write_finish_and_be_recorded() {
     static SIGNALLED: Barrier = Barrier::new(2);
     for name in ["-TERM", "-INT"] {
         let mock = Mock::new(|_, socket| {

@@ -39,7 +39,7 @@ fn events(records: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn lint_warns_of_the_name() {
+fn lint_warns_of_a_user_with_the_operators_name() {
     let found = Project::new(MAP).with("data.sql", "").diagnostics();
     assert_eq!(
         found
@@ -51,7 +51,7 @@ fn lint_warns_of_the_name() {
 }
 
 #[test]
-fn the_event_log_shows_them_none_of_the_operators_calls() {
+fn the_event_log_hides_the_operators_calls_from_that_user() {
     let log = serve()
         .bearer("secret")
         .call("getEventLog", json!({}))
@@ -60,7 +60,7 @@ fn the_event_log_shows_them_none_of_the_operators_calls() {
 }
 
 #[test]
-fn the_console_shows_them_none_of_the_operators_calls() {
+fn the_console_hides_the_operators_calls_from_that_user() {
     let journal = serve()
         .bearer("secret")
         .post("/console/api/journal", json!({}))

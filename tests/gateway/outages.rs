@@ -67,7 +67,7 @@ fn write_through_outages(client: &Client, mut stop: impl FnMut(), mut start: imp
     told.into_inner().unwrap()
 }
 
-fn check_each_write_happened_as_told(written: &[usize], told: &Told) {
+fn check_writes_match_reports(written: &[usize], told: &Told) {
     let distinct: HashSet<_> = written.iter().collect();
     assert_eq!(distinct.len(), written.len(), "a write was made twice");
     assert!(
@@ -117,7 +117,7 @@ fn a_database_that_restarts_loses_and_repeats_no_write() {
             .lines()
             .map(|n| n.parse().unwrap())
             .collect();
-        check_each_write_happened_as_told(&written, &told);
+        check_writes_match_reports(&written, &told);
         assert!(!server.log().contains("secret@"));
     }
 }
@@ -142,5 +142,5 @@ fn an_upstream_that_restarts_is_sent_no_write_twice() {
         || *mock.lock().unwrap() = None,
         || *mock.lock().unwrap() = listen(),
     );
-    check_each_write_happened_as_told(&WRITTEN.lock().unwrap(), &told);
+    check_writes_match_reports(&WRITTEN.lock().unwrap(), &told);
 }

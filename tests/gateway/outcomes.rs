@@ -167,7 +167,7 @@ fn undo_does_not_list_a_failure_that_changed_nothing() {
 }
 
 #[test]
-fn undo_says_of_a_write_whose_caller_left_that_it_may_have_been_made() {
+fn undo_lists_an_abandoned_write_as_possibly_made() {
     let shop = Shop::open();
     let request = shop.server.begin("agent", "POST /answered/never", "", "");
     eventually("the request", || shop.bank.take().pop());
@@ -182,7 +182,7 @@ fn undo_says_of_a_write_whose_caller_left_that_it_may_have_been_made() {
 }
 
 #[test]
-fn undo_lists_a_write_by_what_its_route_did_then() {
+fn undo_lists_a_write_by_what_its_route_did_at_the_time() {
     let shop = Shop::open();
     shop.post("/pay");
     shop.server.reload_map(&MAP.replace(
@@ -194,7 +194,7 @@ fn undo_lists_a_write_by_what_its_route_did_then() {
 }
 
 #[test]
-fn the_journal_tells_each_outcome() {
+fn the_journal_reports_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     assert_eq!(
@@ -210,7 +210,7 @@ fn the_journal_tells_each_outcome() {
 }
 
 #[test]
-fn the_event_log_tells_each_outcome() {
+fn the_event_log_reports_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     let log = shop.agent.call("getEventLog", json!({})).json();
@@ -221,7 +221,7 @@ fn the_event_log_tells_each_outcome() {
 }
 
 #[test]
-fn the_csv_tells_each_outcome() {
+fn the_csv_reports_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     let csv = shop.console("journal_csv", json!({})).text;
@@ -256,7 +256,7 @@ fn the_console_finds_records_by_their_outcome() {
 }
 
 #[test]
-fn activity_counts_neither_a_question_nor_a_made_write_as_a_refusal() {
+fn activity_counts_no_question_or_made_write_as_a_refusal() {
     let shop = Shop::open();
     shop.call_each_way();
     shop.ask_a_person();
@@ -277,7 +277,7 @@ fn activity_counts_neither_a_question_nor_a_made_write_as_a_refusal() {
 }
 
 #[test]
-fn a_question_is_no_refusal_but_a_call_that_cannot_ask_is_one() {
+fn a_question_is_info_but_being_unable_to_ask_is_a_warning() {
     let shop = Shop::open();
     shop.ask_a_person();
     shop.agent
@@ -290,7 +290,7 @@ fn a_question_is_no_refusal_but_a_call_that_cannot_ask_is_one() {
 }
 
 #[test]
-fn the_metrics_count_questions_apart() {
+fn the_metrics_count_questions_separately() {
     let shop = Shop::open();
     shop.ask_a_person();
     shop.agent.send("DELETE", "/notes", "");
@@ -304,7 +304,7 @@ fn the_metrics_count_questions_apart() {
 }
 
 #[test]
-fn a_refusal_a_question_a_dry_run_and_a_preview_are_not_made() {
+fn a_call_that_writes_nothing_is_recorded_as_not_made() {
     let shop = Shop::open();
     shop.server
         .anonymous()
@@ -339,7 +339,7 @@ CREATE PROCEDURE pay() BEGIN INSERT INTO paid VALUES (1); COMMIT; INSERT INTO mi
 
 #[test]
 #[ignore = "needs MariaDB"]
-fn a_failure_on_mysql_is_unknown_exactly_when_something_may_stand() {
+fn a_mysql_failure_is_unknown_only_if_a_change_may_remain() {
     let script = "CREATE TABLE paid (n INT); CREATE TABLE kept (n INT) ENGINE = MyISAM;
 DELIMITER //
 CREATE PROCEDURE commits() BEGIN INSERT INTO paid VALUES (1); COMMIT; END //

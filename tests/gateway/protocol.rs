@@ -328,7 +328,7 @@ fn a_modern_request_must_agree_with_its_headers() {
 }
 
 #[test]
-fn an_unknown_revision_is_told_the_supported_ones() {
+fn an_unknown_revision_gets_the_list_of_supported_ones() {
     let (_server, agent) = serve();
     let answer = agent
         .header("MCP-Protocol-Version", "2099-01-01")
@@ -341,7 +341,7 @@ fn an_unknown_revision_is_told_the_supported_ones() {
 }
 
 #[test]
-fn a_batch_is_answered_member_by_member_in_its_one_revision() {
+fn a_batch_gets_one_response_for_each_request() {
     let (_server, agent) = serve();
     let request = |id, method| json!({ "jsonrpc": "2.0", "id": id, "method": method });
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });

@@ -23,7 +23,7 @@ fn admitted(client: &Client, path: &str) -> usize {
 }
 
 #[test]
-fn a_rate_is_counted_once_across_rest_and_mcp_and_no_reload_refills_it() {
+fn a_rate_is_shared_by_rest_and_mcp_and_survives_a_reload() {
     let server = Project::new(MAP).serve();
     let anna = server.bearer("anna");
     let boris = server.bearer("boris");
@@ -70,7 +70,7 @@ fn a_spent_rate_recovers() {
 }
 
 #[test]
-fn a_forwarded_address_is_believed_only_from_a_named_proxy() {
+fn a_forwarded_address_is_trusted_only_from_a_named_proxy() {
     let server = Project::new(MAP).serve();
     let from = |hops| admitted(&server.anonymous().header("X-Forwarded-For", hops), "/open");
     assert_eq!([from("192.0.2.1"), from("192.0.2.2")], [1, 0]);
@@ -88,7 +88,7 @@ fn a_forwarded_address_is_believed_only_from_a_named_proxy() {
 }
 
 #[test]
-fn running_calls_are_bounded_for_a_user_and_for_a_source() {
+fn running_calls_are_limited_for_a_user_and_for_a_source() {
     let mock = Mock::new(|_, socket| socket.read_exact(&mut [0]));
     let (server, agent) = mock.serve(
         "

@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 use crate::support::{Answer, Client, Database, Engine, Mock, Project, own_file};
 
 on_both_engines!(
-    its_tokens_have_the_rights_that_they_had,
-    its_tokens_are_listed_as_they_were,
-    its_journal_reads_back,
-    its_records_get_their_outcomes,
-    undo_lists_its_unversioned_writes_that_may_have_been_made,
+    old_tokens_have_the_rights_that_they_had,
+    old_tokens_are_listed_as_they_were,
+    the_old_journal_can_be_read,
+    old_records_get_their_write_outcomes,
+    undo_lists_old_unversioned_writes_that_may_have_been_made,
     a_long_journal_is_upgraded_by_several_processes_at_once,
     a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown,
-    its_keys_replay_and_run_nothing,
-    its_keys_give_no_row_that_has_left_the_callers_rights,
-    its_unsettled_key_stays_taken,
-    its_versions_are_listed_without_hidden_columns,
-    its_writes_are_undone,
-    what_it_undid_is_not_undone_again,
+    old_keys_replay_and_run_nothing,
+    old_keys_replay_no_row_that_the_caller_may_no_longer_see,
+    an_old_unsettled_key_stays_taken,
+    old_versions_are_listed_without_hidden_columns,
+    old_writes_are_undone,
+    what_the_old_release_undid_is_not_undone_again,
 );
 
 const TABLES: [&str; 7] = [
@@ -101,7 +101,7 @@ impl Released {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn an_account_that_does_not_own_the_tables_goes_on_once_their_owner_has_upgraded_them() {
+fn a_limited_account_works_once_the_owner_has_upgraded() {
     let released = Released::restore(Engine::Postgres);
     let state = released.state.as_ref().unwrap();
     let role = &state.name;
@@ -124,7 +124,7 @@ fn an_account_that_does_not_own_the_tables_goes_on_once_their_owner_has_upgraded
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn its_writes_are_undone_by_an_account_that_may_only_read_and_add_versions() {
+fn undo_needs_only_select_and_insert_on_the_versions() {
     let [owned, granted] = [(); 2].map(|()| Released::restore(Engine::Postgres));
     let role = &granted.data.name;
     granted.data.run(&format!(
@@ -170,7 +170,7 @@ fn with_fields_of(earlier: &Value, now: &Value) -> Value {
         .collect()
 }
 
-fn its_tokens_have_the_rights_that_they_had(engine: Engine) {
+fn old_tokens_have_the_rights_that_they_had(engine: Engine) {
     let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let statuses = |name: &str| {
@@ -186,7 +186,7 @@ fn its_tokens_have_the_rights_that_they_had(engine: Engine) {
     );
 }
 
-fn its_tokens_are_listed_as_they_were(engine: Engine) {
+fn old_tokens_are_listed_as_they_were(engine: Engine) {
     let released = Released::restore(engine);
     assert_eq!(
         released.project.run(&["token", "list", "--json"]).json(),
@@ -194,7 +194,7 @@ fn its_tokens_are_listed_as_they_were(engine: Engine) {
     );
 }
 
-fn its_journal_reads_back(engine: Engine) {
+fn the_old_journal_can_be_read(engine: Engine) {
     let released = Released::restore(engine);
     let records = released.project.journal(&[]);
     assert_eq!(records.len(), released.list("journal").len());
@@ -203,7 +203,7 @@ fn its_journal_reads_back(engine: Engine) {
     }
 }
 
-fn its_records_get_their_outcomes(engine: Engine) {
+fn old_records_get_their_write_outcomes(engine: Engine) {
     let released = Released::restore(engine);
     let records = released.project.journal(&[]);
     let summary =
@@ -246,7 +246,7 @@ fn its_records_get_their_outcomes(engine: Engine) {
     assert_eq!(records.iter().map(summary).collect::<Value>(), expected);
 }
 
-fn undo_lists_its_unversioned_writes_that_may_have_been_made(engine: Engine) {
+fn undo_lists_old_unversioned_writes_that_may_have_been_made(engine: Engine) {
     let released = Released::restore(engine);
     let steps = released.undo("agent");
     let listed = steps.iter().rev().filter(|step| step["version"].is_null());
@@ -307,7 +307,7 @@ fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(engine: Engine) {
     assert_eq!(released.undo("late")[0]["write_outcome"], "unknown");
 }
 
-fn its_keys_replay_and_run_nothing(engine: Engine) {
+fn old_keys_replay_and_run_nothing(engine: Engine) {
     let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let before = released.rows();
@@ -321,7 +321,7 @@ fn its_keys_replay_and_run_nothing(engine: Engine) {
     assert_eq!(released.bank.take().len(), 0);
 }
 
-fn its_keys_give_no_row_that_has_left_the_callers_rights(engine: Engine) {
+fn old_keys_replay_no_row_that_the_caller_may_no_longer_see(engine: Engine) {
     let released = Released::restore(engine);
     let map = released.project.read("routes.yaml");
     let server = released.project.clone().serve();
@@ -358,7 +358,7 @@ fn its_keys_give_no_row_that_has_left_the_callers_rights(engine: Engine) {
     assert_eq!(released.rows(), before);
 }
 
-fn its_unsettled_key_stays_taken(engine: Engine) {
+fn an_old_unsettled_key_stays_taken(engine: Engine) {
     let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let call = json!({ "key": "unsettled", "request": "POST /pay?answer=never" });
@@ -369,7 +369,7 @@ fn its_unsettled_key_stays_taken(engine: Engine) {
     );
 }
 
-fn its_versions_are_listed_without_hidden_columns(engine: Engine) {
+fn old_versions_are_listed_without_hidden_columns(engine: Engine) {
     let released = Released::restore(engine);
     let server = released.project.clone().serve();
     let history = server
@@ -392,7 +392,7 @@ fn its_versions_are_listed_without_hidden_columns(engine: Engine) {
     assert_eq!(lines, expected);
 }
 
-fn its_writes_are_undone(engine: Engine) {
+fn old_writes_are_undone(engine: Engine) {
     let released = Released::restore(engine);
     let steps = released.undo("agent");
     let versioned = steps.iter().filter(|step| !step["version"].is_null());
@@ -430,7 +430,7 @@ fn its_writes_are_undone(engine: Engine) {
     assert_eq!(rows("SELECT * FROM settings"), ["EUR"]);
 }
 
-fn what_it_undid_is_not_undone_again(engine: Engine) {
+fn what_the_old_release_undid_is_not_undone_again(engine: Engine) {
     let released = Released::restore(engine);
     assert_eq!(released.undo("clerk"), [] as [Value; 0]);
 }

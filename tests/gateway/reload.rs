@@ -59,7 +59,7 @@ fn a_symlink_swapped_above_the_map_reloads_every_time() {
 }
 
 #[test]
-fn a_broken_or_emptied_map_changes_nothing_until_it_is_mended() {
+fn a_broken_or_empty_map_changes_nothing_until_it_is_fixed() {
     let server = Project::new(&saying("good")).serve();
     let health = || server.anonymous().get("/up").json();
     let revision = health()["revision"].take();
@@ -183,7 +183,7 @@ fn includes_templates_and_sql_files_reload_too() {
 }
 
 #[test]
-fn a_right_is_taken_away_even_while_a_source_is_down() {
+fn rights_are_reloaded_even_while_a_source_is_down() {
     let map = format!("{HEAD}routes:\n  GET /q: {{ <<: *tool, sql: {{ query: SELECT 1 }} }}")
         .replace(", init: data.sql", "");
     let server = Project::new(&map).serve();
@@ -200,7 +200,7 @@ fn a_right_is_taken_away_even_while_a_source_is_down() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_hundred_reloads_under_load_fail_no_request_and_leak_no_descriptor() {
+fn reloads_under_load_fail_no_request_and_leak_no_file() {
     // Each map names another pool, and says its number twice so that a mix of two would show.
     let map = |n: usize| {
         let route = format!(

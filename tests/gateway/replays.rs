@@ -125,7 +125,7 @@ fn pay_each_way(client: &Client) -> [u16; 4] {
     })
 }
 
-fn changed_rights_are_refused(engine: Engine) {
+fn check_that_changed_rights_are_refused(engine: Engine) {
     let shop = Shop::open(engine);
     assert_eq!(put(&shop.agent()).status, 200);
     shop.rename_by_hand();
@@ -146,18 +146,18 @@ fn changed_rights_are_refused(engine: Engine) {
 }
 
 #[test]
-fn a_repeat_by_a_caller_whose_rights_have_changed_is_refused_and_runs_nothing() {
-    changed_rights_are_refused(Engine::Sqlite);
+fn a_repeat_with_changed_rights_is_refused() {
+    check_that_changed_rights_are_refused(Engine::Sqlite);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_repeat_by_a_caller_whose_rights_have_changed_is_refused_on_postgres() {
-    changed_rights_are_refused(Engine::Postgres);
+fn a_repeat_with_changed_rights_is_refused_on_postgres() {
+    check_that_changed_rights_are_refused(Engine::Postgres);
 }
 
 #[test]
-fn a_repeat_gets_the_first_answer_after_an_edit_that_leaves_its_rights() {
+fn an_edit_that_keeps_the_rights_keeps_the_replay() {
     let shop = Shop::open(Engine::Sqlite);
     let first = put(&shop.agent()).text;
     shop.rename_by_hand();
@@ -174,7 +174,7 @@ fn a_repeat_gets_the_first_answer_after_an_edit_that_leaves_its_rights() {
 }
 
 #[test]
-fn a_refused_repeat_says_why_and_leaves_the_key_to_its_first_rights() {
+fn a_refused_repeat_replays_again_once_the_rights_are_back() {
     let shop = Shop::open(Engine::Sqlite);
     let first = put(&shop.agent()).text;
     shop.edit("[north, west]", "south");
@@ -216,7 +216,7 @@ fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
 }
 
 #[test]
-fn a_refreshed_jwt_gets_the_first_answer() {
+fn a_refreshed_jwt_gets_the_first_response() {
     let shop = Shop::open(Engine::Sqlite);
     let first = put(&shop.holder(json!({}))).text;
     let later = jsonwebtoken::get_current_timestamp() + 9000;
@@ -225,7 +225,7 @@ fn a_refreshed_jwt_gets_the_first_answer() {
 }
 
 #[test]
-fn a_refreshed_jwt_replays_even_where_a_template_reads_the_whole_caller() {
+fn a_refreshed_jwt_replays_even_if_a_template_reads_all_claims() {
     let shop = Shop::open(Engine::Sqlite);
     pay_each_way(&shop.holder(json!({})));
     let later = jsonwebtoken::get_current_timestamp() + 9000;
@@ -237,7 +237,7 @@ fn a_refreshed_jwt_replays_even_where_a_template_reads_the_whole_caller() {
 }
 
 #[test]
-fn the_cache_keeps_apart_the_jwts_of_one_subject() {
+fn the_cache_separates_the_jwts_of_one_subject() {
     let shop = Shop::open(Engine::Sqlite);
     let changes = [
         json!({}),

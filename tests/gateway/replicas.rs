@@ -49,7 +49,7 @@ fn replicas_over(
 
 #[test]
 #[ignore = "needs PostgreSQL, Redis and nginx"]
-fn two_replicas_act_as_one_and_killing_either_loses_no_write() {
+fn two_replicas_act_as_one_even_when_one_is_killed() {
     let database = Database::new(Engine::Postgres, TABLE);
     let redis = Daemon::redis(free_port());
     let [mut one, two] = replicas(&database.map(ROUTES), &database, &database, redis.port);
@@ -141,7 +141,7 @@ fn replicas_share_a_limit_on_running_calls() {
 
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
-fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
+fn a_replica_fails_safe_without_its_stores_and_recovers() {
     let (own, state) = OwnServer::new(Engine::Postgres, "");
     let data = Database::new(Engine::Postgres, TABLE);
     let port = free_port();
@@ -195,7 +195,7 @@ fn without_its_stores_a_replica_errs_on_the_safe_side_and_then_recovers() {
 
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
-fn a_write_in_doubt_stops_every_replicas_cache_and_a_stalled_redis_keeps_no_place() {
+fn replicas_survive_an_uncertain_write_and_a_stalled_redis() {
     static READS: AtomicUsize = AtomicUsize::new(0);
     let database = Database::new(Engine::Postgres, "");
     let redis = Daemon::redis(free_port());
@@ -228,7 +228,7 @@ state: { redis: '${REDIS}' }";
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_key_gets_its_answer_once_the_store_is_back() {
+fn a_key_gets_its_response_once_the_store_is_back() {
     static STORE_IS_DOWN: Barrier = Barrier::new(2);
     let (own, state) = OwnServer::new(Engine::Postgres, "");
     let mock = Mock::new(|_, socket| {
@@ -258,7 +258,7 @@ fn a_key_gets_its_answer_once_the_store_is_back() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn no_record_is_one_that_postgres_refuses() {
+fn postgres_can_store_every_record() {
     let state = Database::new(Engine::Postgres, "");
     let name: String = (0..1000u32)
         .filter_map(|n| char::from_u32(0x4e00 + n * n % 20_011))

@@ -59,7 +59,7 @@ fn escaping_and_the_content_type_follow_the_templates_name() {
 }
 
 #[test]
-fn a_template_that_goes_wrong_fails_the_call() {
+fn a_template_error_fails_the_call() {
     let wrong = [
         ("a.md.j2", "{{ args.typo }}"),
         ("a.json.j2", "{{ {'a': [args.typo]} }}"),
@@ -96,7 +96,7 @@ fn json_keeps_the_type_of_a_lone_expression() {
 }
 
 #[test]
-fn a_file_is_sent_as_it_is_and_a_status_stands_alone() {
+fn a_fixed_response_is_sent_as_the_map_gives_it() {
     let routes = "routes:
   GET /file: { public: true, respond: { file: terms.txt } }
   GET /typed: { public: true, respond: { text: 'a;b', content_type: text/csv } }

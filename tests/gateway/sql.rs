@@ -21,7 +21,7 @@ fn select(script: &str, query: &str) -> Value {
 }
 
 #[test]
-fn every_kind_of_value_arrives_faithfully() {
+fn every_kind_of_value_is_returned_exactly() {
     let script = r#"CREATE TABLE t (doc JSON, broken JSON, at DATETIME); INSERT INTO t VALUES ('{"a":[1]}', '{', '2026-01-01 12:00:00')"#;
     let query = "SELECT 9007199254740993 AS big, 9007199254740992 AS exact, 1.5 AS real, 1e999 AS infinite, x'1AFB' AS blob, \
                  NULL AS absent, 1 AS n, 2 AS n, 3 AS n_2, '[1]' AS text, doc, broken, at, json_array(1) AS built, \
@@ -58,7 +58,7 @@ fn colons_in_strings_names_and_comments_are_not_parameters() {
 }
 
 #[test]
-fn rows_are_cut_at_the_limit_with_a_warning() {
+fn rows_are_truncated_at_the_limit_with_a_warning() {
     let numbers = "/* c */ WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE :upto IS NULL OR i < :upto) SELECT i FROM n WHERE :upto IS NOT 0";
     let (_server, agent) = serve_routes(
         "",
@@ -223,7 +223,7 @@ fn concurrent_writers_and_readers_lose_nothing() {
 }
 
 #[test]
-fn a_broken_statement_is_explained_in_the_log_and_not_to_the_caller() {
+fn a_broken_statement_is_explained_only_in_the_log() {
     let (server, agent) = serve_routes(
         NOTES,
         "\n  GET /q: { public: true, sql: { query: 'SELECT \"typo\" FROM notes' } }",
@@ -236,7 +236,7 @@ fn a_broken_statement_is_explained_in_the_log_and_not_to_the_caller() {
 }
 
 #[test]
-fn a_missing_database_holds_up_no_other_and_serves_once_it_is_there() {
+fn a_missing_database_fails_only_its_routes_until_it_exists() {
     let server = Project::new(
         "
 version: 1
@@ -272,7 +272,7 @@ routes:
 }
 
 #[test]
-fn init_makes_the_whole_database_or_none_and_never_runs_twice() {
+fn init_creates_the_database_atomically_and_only_once() {
     let (server, agent) = serve_routes(
         &format!("{NOTES} OOPS;"),
         "\n  GET /q: { public: true, sql: { query: SELECT * FROM notes } }",
@@ -317,7 +317,7 @@ fn a_triggers_own_writes_count_only_for_a_view() {
 }
 
 #[test]
-fn a_search_by_post_takes_its_limit_in_the_body_or_the_query_string() {
+fn a_post_takes_its_limit_in_the_body_or_the_query_string() {
     let route = "\n  POST /q: { <<: *tool, read_only: true, sql: { query: SELECT id FROM notes } }";
     let (_server, agent) = serve_routes(NOTES, route);
     for answer in [
@@ -332,7 +332,7 @@ fn a_search_by_post_takes_its_limit_in_the_body_or_the_query_string() {
 }
 
 #[test]
-fn a_search_that_cannot_be_read_is_the_callers_mistake() {
+fn a_malformed_full_text_search_is_an_argument_error() {
     let (_server, agent) = serve_routes(
         "CREATE VIRTUAL TABLE notes USING fts5(text); INSERT INTO notes VALUES ('green tea')",
         "\n  GET /find: { <<: *tool, params: { q: string }, sql: { query: 'SELECT text FROM notes WHERE notes MATCH :q' } }",
@@ -351,7 +351,7 @@ fn a_search_that_cannot_be_read_is_the_callers_mistake() {
 }
 
 #[test]
-fn a_quick_read_among_many_sees_every_write_that_came_before_it() {
+fn a_concurrent_read_sees_every_earlier_write() {
     for mode in ["DELETE", "WAL"] {
         let (server, agent) = serve_routes(
             &format!("PRAGMA journal_mode = {mode}; CREATE TABLE counter AS SELECT 0 AS n"),

@@ -100,7 +100,7 @@ fn every_command_keeps_the_state_beside_the_map() {
 }
 
 #[test]
-fn two_maps_served_from_one_folder_do_not_accept_each_others_tokens() {
+fn two_maps_served_from_one_folder_do_not_share_tokens() {
     let project = project();
     let token = create(&project, &SHOP);
     assert_eq!(
@@ -110,7 +110,7 @@ fn two_maps_served_from_one_folder_do_not_accept_each_others_tokens() {
 }
 
 #[test]
-fn a_restart_from_another_folder_keeps_the_tokens_and_the_journal() {
+fn a_restart_from_another_folder_keeps_the_state() {
     let project = project();
     let token = create(&project, &SHOP);
     let server = Server::start(
@@ -141,7 +141,7 @@ fn a_state_in_a_working_directory_with_no_map_is_still_served() {
 }
 
 #[test]
-fn every_command_uses_that_state_and_says_how_to_move_it() {
+fn every_command_uses_a_former_state_and_says_how_to_move_it() {
     let (project, _) = with_former_state(project());
     for command in COMMANDS {
         let run = project.run(&[command, &SHOP[..]].concat());
@@ -157,7 +157,7 @@ fn every_command_uses_that_state_and_says_how_to_move_it() {
 }
 
 #[test]
-fn moving_it_as_the_warning_says_keeps_its_tokens_and_ends_the_warning() {
+fn moving_a_former_state_keeps_its_tokens_and_ends_the_warning() {
     let (project, token) = with_former_state(project());
     drop(Server::start(project.clone(), &SHOP));
     fs::rename(project.path(".routegate"), project.path("shop/.routegate")).unwrap();
@@ -193,7 +193,7 @@ fn a_link_to_the_map_is_not_another_map() {
 }
 
 #[test]
-fn a_map_with_a_state_section_never_takes_the_working_directorys() {
+fn a_map_with_a_state_section_never_uses_a_former_state() {
     let (project, token) = with_former_state(project());
     let server = Server::start(
         project.with(
@@ -207,7 +207,7 @@ fn a_map_with_a_state_section_never_takes_the_working_directorys() {
 }
 
 #[test]
-fn the_state_beside_the_map_comes_first_and_the_other_is_named() {
+fn the_state_beside_the_map_wins_over_a_former_state() {
     let project = project();
     let own = create(&project, &SHOP);
     let (project, former) = with_former_state(project);
@@ -223,7 +223,7 @@ fn the_state_beside_the_map_comes_first_and_the_other_is_named() {
 }
 
 #[test]
-fn a_map_in_a_folder_that_cannot_be_written_keeps_its_state_in_the_working_directory() {
+fn a_map_in_a_read_only_folder_uses_the_working_directory() {
     let server = Server::start(unwritable(project()), &SHOP);
     assert_eq!(write_as(&server, &create(&server, &SHOP)), 200);
     assert_eq!(has_state(&server, ""), true);
@@ -231,7 +231,7 @@ fn a_map_in_a_folder_that_cannot_be_written_keeps_its_state_in_the_working_direc
 }
 
 #[test]
-fn such_a_map_does_not_share_the_state_of_the_working_directorys_own_map() {
+fn a_map_in_a_read_only_folder_shares_no_other_maps_state() {
     let (project, foreign) =
         with_former_state(unwritable(project()).with("routes.yaml", "version: 1"));
     let server = Server::start(project, &SHOP);
@@ -259,7 +259,7 @@ fn looking_for_a_state_leaves_nothing_behind() {
 }
 
 #[test]
-fn serve_and_stdio_warn_when_the_state_was_last_served_with_another_map() {
+fn serve_and_stdio_warn_of_a_state_last_used_by_another_map() {
     let project = project().with("shop/other.yaml", MAP);
     drop(Server::start(project.clone(), &SHOP));
     let log = Server::start(project.clone(), &["-c", "shop/other.yaml"]).log();
@@ -277,7 +277,7 @@ fn serve_and_stdio_warn_when_the_state_was_last_served_with_another_map() {
 }
 
 #[test]
-fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
+fn a_moved_map_is_not_another_map() {
     let project = project();
     drop(Server::start(project.clone(), &SHOP));
     fs::rename(project.path("shop"), project.path("moved")).unwrap();
@@ -286,13 +286,13 @@ fn the_same_map_by_another_path_or_in_a_moved_folder_is_not_another_map() {
 }
 
 #[test]
-fn a_state_beside_the_map_that_cannot_be_written_is_passed_over() {
+fn a_read_only_state_beside_the_map_is_skipped() {
     for path in ["shop/.routegate", "shop/.routegate/state.db"] {
-        assert_passed_over_if_read_only(path);
+        assert_skipped_if_read_only(path);
     }
 }
 
-fn assert_passed_over_if_read_only(path: &str) {
+fn assert_skipped_if_read_only(path: &str) {
     let project = project();
     create(&project, &SHOP);
     let (project, token) = with_former_state(project);
@@ -307,7 +307,7 @@ fn assert_passed_over_if_read_only(path: &str) {
 }
 
 #[test]
-fn a_state_of_an_earlier_release_beside_another_map_is_named_until_it_is_opened() {
+fn an_old_state_of_another_map_is_warned_of_until_it_is_opened() {
     let project = project()
         .with("routes.yaml", MAP)
         .with(".routegate/.gitignore", "*");

@@ -26,7 +26,7 @@ pub fn revoke_first(project: &Project) {
 }
 
 #[test]
-fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
+fn a_token_works_until_it_is_revoked_or_expires() {
     let (server, _) = serve_routes(NOTES, ROUTES);
     let write = |token: &str| server.bearer(token).post("/notes", json!({})).status;
     let [full, reading, brief] =
@@ -59,7 +59,7 @@ fn a_token_works_from_its_creation_until_it_is_revoked_or_expires() {
 }
 
 #[test]
-fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
+fn state_can_be_kept_in_another_folder() {
     let project = Project::new(HEAD).with("data.sql", NOTES);
     create(&project, &["--state", "elsewhere"]);
     assert!(project.path("elsewhere/state.db").exists());
@@ -94,7 +94,7 @@ fn state_can_be_kept_elsewhere_and_a_newer_format_is_left_untouched() {
 
 /// The dump is of format 1 as it was first released. It must never be regenerated.
 #[test]
-fn a_state_of_format_1_opens_whole() {
+fn a_state_of_format_1_keeps_its_journal_and_tokens() {
     let project = Project::new(&format!("{HEAD}routes:{ROUTES}"))
         .with("data.sql", NOTES)
         .with(".routegate/.keep", "");
@@ -134,7 +134,7 @@ fn wrong_passwords_are_slowed_for_that_name_alone() {
 }
 
 #[test]
-fn guesses_made_at_once_all_count_and_one_password_on_many_connections_counts_once() {
+fn parallel_sign_ins_count_each_different_password_once() {
     let hash = Project::empty()
         .run_with_input(&["password"], "right\n")
         .stdout;

@@ -53,7 +53,7 @@ fn a_descriptor_is_built_from_the_route() {
 }
 
 #[test]
-fn a_reference_inside_an_argument_still_resolves_in_the_published_schema() {
+fn a_ref_inside_an_argument_resolves_in_the_published_schema() {
     let (_server, agent) = serve_routes(
         "",
         "
@@ -90,7 +90,7 @@ fn two_hundred_and_fifty_tools_come_in_one_page_in_map_order() {
 }
 
 #[test]
-fn structured_content_comes_only_with_an_output_schema_and_must_fit_it() {
+fn structured_content_needs_an_output_schema_and_must_fit_it() {
     let (server, agent) = serve_routes(
         NOTES,
         "

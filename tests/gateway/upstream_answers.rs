@@ -12,7 +12,7 @@ const ANY: &str = "
   POST /{what}: { <<: *tool, mcp: { code: post, description: Post }, http: {}, limits: { max_response: 10KiB } }";
 
 #[test]
-fn statuses_become_the_matching_failures_without_the_sources_key() {
+fn each_upstream_status_becomes_the_matching_failure() {
     let mock = Mock::new(|request, socket| {
         let status = request.target["/v2/".len()..].parse().unwrap();
         let body = if status == 204 {
@@ -63,7 +63,7 @@ fn statuses_become_the_matching_failures_without_the_sources_key() {
 }
 
 #[test]
-fn a_body_arrives_as_it_was_or_through_respond() {
+fn a_body_is_passed_on_unchanged_or_through_respond() {
     let mock = Mock::new(|request, socket| match &request.target["/v2/".len()..] {
         "json" => respond(
             socket,
@@ -99,7 +99,7 @@ fn a_body_arrives_as_it_was_or_through_respond() {
 }
 
 #[test]
-fn an_endless_silent_or_broken_answer_is_given_up_and_a_write_is_not_repeated() {
+fn a_bad_response_ends_the_call_without_a_retry() {
     let mock = Mock::new(|request, socket| match &request.target["/v2/".len()..] {
         "endless" => {
             socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;

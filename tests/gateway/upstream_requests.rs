@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Mock, Project, respond};
 
 #[test]
-fn arguments_go_where_they_say_and_only_the_sources_credentials_go_with_them() {
+fn only_declared_arguments_and_the_sources_headers_are_sent() {
     let mock = Mock::agreeable();
     let (_server, agent) = mock.serve(
         "
@@ -71,7 +71,7 @@ fn arguments_go_where_they_say_and_only_the_sources_credentials_go_with_them() {
 }
 
 #[test]
-fn no_value_leaves_the_path() {
+fn no_value_escapes_from_its_path_segment() {
     let mock = Mock::agreeable();
     let (_server, agent) = mock.serve(
         "
@@ -244,7 +244,7 @@ fn a_body_is_encoded_for_its_type_and_keeps_its_values() {
 }
 
 #[test]
-fn a_get_route_over_a_post_writes_unless_it_says_that_it_reads() {
+fn a_get_route_that_posts_writes_unless_marked_read_only() {
     let map = "
 version: 1
 mcp: { enabled: true }
@@ -264,7 +264,7 @@ routes:
 }
 
 #[test]
-fn a_user_and_password_in_the_sources_url_are_sent_as_basic_credentials() {
+fn credentials_in_the_sources_url_are_sent_as_basic() {
     let mock = Mock::new(|request, socket| {
         respond(socket, 400, "", request.header("authorization").unwrap())
     });

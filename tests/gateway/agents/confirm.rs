@@ -82,7 +82,7 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
 }
 
 #[test]
-fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
+fn a_request_state_is_valid_only_for_its_own_call() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let call = cancel(7);
@@ -147,7 +147,7 @@ fn a_state_is_good_only_for_its_caller_its_call_its_question_and_its_time() {
 }
 
 #[test]
-fn no_other_door_skips_the_question() {
+fn no_transport_skips_the_confirmation() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let call = cancel(7);
@@ -283,7 +283,7 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
 }
 
 #[test]
-fn a_secret_is_not_shown_and_hides_nothing_else() {
+fn a_question_redacts_a_secret_and_nothing_else() {
     let map = MAP.replace(
         "args.id }}?\" }\n    params: { id: integer }",
         "args.id }} {{ args.pin }}?\" }\n    params: { id: integer, pin: { type: string, secret: true } }",
@@ -314,7 +314,7 @@ fn a_test_of_a_map_says_whether_the_person_agrees() {
 }
 
 #[test]
-fn a_business_data_tool_and_the_procedures_behind_one_can_be_made_to_ask() {
+fn a_business_data_tool_can_require_confirmation() {
     let sections = "
 data:
   read: [SALES]
@@ -337,7 +337,7 @@ routes:
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn replicas_that_upgrade_one_store_share_confirmations_and_spend_each_once() {
+fn replicas_share_confirmations_and_spend_each_once() {
     let tables = include_str!("../../../src/store/format_1.sql").replace(
         "{counter}",
         "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",

@@ -53,7 +53,7 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
 
 #[test]
 #[ignore = "needs the conformance suite and Node 22"]
-fn the_scenarios_pass_but_for_those_that_the_manual_lists() {
+fn every_scenario_passes_unless_the_manual_lists_it() {
     let manual = own_file("docs/guides/agents.md");
     for (revision, least) in [("2026-07-28", 30), ("2025-11-25", 20)] {
         let (mut passed, failed) = run(revision);

@@ -47,7 +47,7 @@ fn items_come_from_files_templates_and_rows() {
 }
 
 #[test]
-fn an_upstreams_picture_stands_beside_a_text_and_its_json_is_never_taken_for_items() {
+fn an_upstreams_body_becomes_one_content_item() {
     let mock = Mock::new(|request, socket| match request.target.ends_with("/chart") {
         true => respond(socket, 200, "Content-Type: image/png\r\n", b"\x89PNG"),
         false => respond(

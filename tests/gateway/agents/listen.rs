@@ -23,7 +23,7 @@ fn listen(server: &Server, token: &str, query: &str) -> Events {
 }
 
 #[test]
-fn only_those_whose_list_changed_hear_of_it() {
+fn only_listeners_whose_list_changed_are_notified() {
     let server = shop().serve();
     let wanted = json!({ "promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["shop://orders/1"] });
     let mut prompts_only = Events::open(&server, "anna", "", wanted);
@@ -72,7 +72,7 @@ fn only_those_whose_list_changed_hear_of_it() {
 }
 
 #[test]
-fn a_stream_ends_when_its_caller_loses_access_or_the_server_stops() {
+fn a_stream_ends_on_lost_access_or_shutdown() {
     let mut server = shop().serve();
     let stored = server.run(&["token", "create", "boris"]).stdout;
     let [mut anna, mut carl, mut boris, mut revoked] =

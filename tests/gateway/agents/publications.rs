@@ -15,7 +15,7 @@ fn complete(client: &Client, reference: Value, name: &str, value: &str) -> Value
 }
 
 #[test]
-fn each_list_holds_its_own_kind_within_the_callers_rights() {
+fn each_list_has_its_own_kind_within_the_callers_rights() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let boris = server.bearer("boris");
@@ -128,7 +128,7 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
 }
 
 #[test]
-fn a_prompt_takes_texts_and_gives_messages() {
+fn a_prompt_takes_texts_and_returns_messages() {
     let server = shop().serve();
     let get = |arguments| {
         server.bearer("anna").rpc(
@@ -204,7 +204,7 @@ fn completion_suggests_only_what_the_caller_could_read() {
 }
 
 #[test]
-fn completion_hands_no_secret_of_a_prompt_to_another_route() {
+fn completion_passes_no_secret_argument_to_another_route() {
     let map = MAP
         .replace(
             "tone: { enum: [warm, Formal, firm], default: warm }",
@@ -219,7 +219,7 @@ fn completion_hands_no_secret_of_a_prompt_to_another_route() {
 }
 
 #[test]
-fn diff_tells_of_a_lost_confirmation_a_moved_uri_and_a_changed_toolset() {
+fn diff_reports_changes_to_publications() {
     let finds = |from: &str, to: &str, level: &str, words: &str| {
         let project = shop().with("new.yaml", MAP.replace(from, to));
         let run = project.run(&["diff", "routes.yaml", "new.yaml", "--fail-on", level]);

@@ -22,7 +22,7 @@ fn call(client: &Client, query: &str, name: &str, arguments: Value) -> ToolAnswe
 }
 
 #[test]
-fn a_toolset_narrows_what_is_listed_and_called_and_gives_no_right() {
+fn a_toolset_narrows_the_tools_and_grants_no_right() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let boris = server.bearer("boris");
@@ -80,7 +80,7 @@ fn a_toolset_narrows_what_is_listed_and_called_and_gives_no_right() {
 }
 
 #[test]
-fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
+fn search_mode_reaches_only_the_callers_tools() {
     let server = shop()
         .with(
             "routes.yaml",
@@ -166,7 +166,7 @@ fn search_mode_finds_describes_and_calls_only_the_callers_tools() {
 
 #[test]
 #[ignore = "needs the description in INPUTS_DIR"]
-fn plain_requests_find_their_discord_tool_among_the_first_five() {
+fn search_ranks_the_right_discord_tool_in_the_first_five() {
     let project = Project::empty().env("AGENT_TOKEN", "agent");
     let map = project
         .run(&[

@@ -54,7 +54,7 @@ fn request(id: i64, method: &str, params: Value) -> Value {
 }
 
 #[test]
-fn each_line_gets_one_line_and_all_are_answered_before_the_end() {
+fn each_request_line_gets_a_response_before_the_exit() {
     let pretty = "  GET /pretty: { <<: *sales, mcp: { code: pretty, description: d, output: object }, respond: { file: pretty.json } }";
     let project = shop()
         .with(
@@ -96,7 +96,7 @@ fn each_line_gets_one_line_and_all_are_answered_before_the_end() {
 }
 
 #[test]
-fn a_saved_map_is_served_at_once_and_a_removed_user_gets_nothing() {
+fn a_saved_map_takes_effect_at_once() {
     let project = shop();
     let mut desktop = Desktop::start(&project);
     let listen = request(
@@ -134,7 +134,7 @@ fn a_saved_map_is_served_at_once_and_a_removed_user_gets_nothing() {
 }
 
 #[test]
-fn a_slow_call_holds_up_no_other_and_a_cancelled_one_is_rolled_back_unanswered() {
+fn a_slow_call_runs_in_parallel_and_can_be_cancelled() {
     let slow = "  POST /slow: { <<: *sales, mcp: { code: slow, description: d }, sql: { query: [\"INSERT INTO log VALUES ('slow')\",
       'WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n'] } }";
     let project = shop().with("routes.yaml", format!("{MAP}{slow}"));
@@ -156,7 +156,7 @@ fn a_slow_call_holds_up_no_other_and_a_cancelled_one_is_rolled_back_unanswered()
 }
 
 #[test]
-fn a_wrong_start_says_why_and_prints_nothing() {
+fn a_wrong_start_is_explained_only_on_stderr() {
     let project = shop().with("off.yaml", MAP.replace("enabled: true", "enabled: false"));
     for (flags, status, words) in [
         (&[][..], 2, "--as"),

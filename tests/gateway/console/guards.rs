@@ -20,7 +20,7 @@ const FOR_ADMINS: [&str; 10] = [
 ];
 
 #[test]
-fn a_stranger_gets_only_the_sign_in_page_and_a_user_nothing_of_an_admins() {
+fn each_caller_gets_only_the_pages_of_its_profile() {
     let server = shop().serve();
     let page = server.anonymous().get("/console");
     assert_eq!(page.status, 200);
@@ -99,7 +99,7 @@ fn another_origin_changes_nothing_even_if_the_map_lists_it() {
 }
 
 #[test]
-fn read_only_holds_and_a_confirmation_is_not_skipped() {
+fn a_read_only_admin_cannot_change_anything() {
     let server = shop().serve();
     let olga = server.bearer("olga");
     let auditor = server.bearer("auditor");
@@ -120,7 +120,7 @@ fn read_only_holds_and_a_confirmation_is_not_skipped() {
 }
 
 #[test]
-fn undo_keeps_to_the_admins_rights_and_to_what_was_previewed() {
+fn undo_is_limited_to_the_admins_rights_and_the_preview() {
     let server = shop().serve();
     let olga = server.bearer("olga");
     let clerk = server.bearer("clerk");

@@ -9,7 +9,7 @@ use super::{MAP, ask, call, column, shop};
 use crate::support::{Database, Engine, Project, free_port, own_file};
 
 #[test]
-fn a_token_is_shown_once_and_revoking_it_or_its_user_ends_the_sign_in() {
+fn a_token_is_shown_once_and_works_until_it_is_revoked() {
     let server = shop().serve();
     let olga = server.bearer("olga");
     ask(&olga, "create_token", json!({ "user": "nobody" })).fails(400, "INVALID_ARGUMENT");
@@ -50,7 +50,7 @@ fn a_token_is_shown_once_and_revoking_it_or_its_user_ends_the_sign_in() {
 }
 
 #[test]
-fn the_csv_holds_every_record_and_no_formula() {
+fn the_csv_contains_every_record_and_no_formula() {
     let server = shop().serve();
     call(
         &server.bearer("markup"),
@@ -68,7 +68,7 @@ fn the_csv_holds_every_record_and_no_formula() {
     );
 }
 
-fn sums_and_health(project: Project) {
+fn check_activity_and_source_health(project: Project) {
     let dead = format!(
         "sources:\n  gone: {{ http: 'http://127.0.0.1:{}' }}",
         free_port()
@@ -120,15 +120,15 @@ fn sums_and_health(project: Project) {
 }
 
 #[test]
-fn calls_are_summed_and_sources_judged() {
-    sums_and_health(shop());
+fn activity_and_source_health_are_reported() {
+    check_activity_and_source_health(shop());
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn calls_are_summed_in_a_postgres_store_too() {
+fn activity_and_source_health_are_reported_on_postgres() {
     let state = Database::new(Engine::Postgres, "SELECT 1");
-    sums_and_health(
+    check_activity_and_source_health(
         shop()
             .with(
                 "routes.yaml",
@@ -139,7 +139,7 @@ fn calls_are_summed_in_a_postgres_store_too() {
 }
 
 #[test]
-fn a_refused_edit_is_shown_with_no_secret_and_a_good_one_with_its_changes() {
+fn the_last_edit_is_shown_with_its_changes_and_no_secret() {
     let server = shop().serve();
     let edits = || ask(&server.bearer("olga"), "edits", json!({})).json();
     assert_eq!(edits(), json!({ "refusal": null, "reload": null }));
@@ -172,7 +172,7 @@ fn a_refused_edit_is_shown_with_no_secret_and_a_good_one_with_its_changes() {
 }
 
 #[test]
-fn every_phrase_has_its_russian_and_no_other_is_kept() {
+fn the_russian_file_has_exactly_the_phrases_in_use() {
     let phrases = |text: &str, opening: &str| -> BTreeSet<String> {
         let starts = text
             .match_indices(opening)

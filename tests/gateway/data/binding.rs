@@ -96,7 +96,7 @@ fn a_renamed_hidden_column_stays_hidden(engine: Engine) {
 }
 
 #[test]
-fn a_database_that_is_down_holds_back_no_start() {
+fn a_database_that_is_down_does_not_stop_the_start() {
     let address = format!("postgres://nobody@127.0.0.1:{}/none", free_port());
     let server = Project::new(&MAP.replace("ENGINE", "postgres"))
         .env("DB", &address)

@@ -9,20 +9,20 @@ use super::site::Site;
 use crate::support::Engine;
 
 on_both_engines!(
-    lint_warns_of_what_tells_a_hidden_value,
-    lint_accepts_constraints_that_tell_nothing,
-    rows_never_come_ranked_by_a_hidden_column,
+    lint_warns_of_what_reveals_a_hidden_value,
+    lint_accepts_constraints_that_reveal_nothing,
+    rows_are_never_ordered_by_a_hidden_column,
     a_view_keeps_an_order_that_no_hidden_column_decides,
-    lines_never_come_ranked_by_a_hidden_column,
-    a_value_stays_hidden_when_its_name_passes_to_a_visible_column,
-    a_value_stays_hidden_when_the_map_no_longer_hides_its_column,
-    a_version_of_format_1_stays_whole_when_columns_are_only_renamed_or_added,
+    lines_are_never_ordered_by_a_hidden_column,
+    a_value_stays_hidden_when_a_visible_column_takes_its_name,
+    an_old_value_stays_hidden_after_its_column_is_unhidden,
+    a_format_1_version_survives_renamed_and_added_columns,
     an_undo_puts_no_hidden_value_into_a_visible_column,
 );
 
 const REVEALED: &str = "hidden-value-revealed";
 
-fn lint_warns_of_what_tells_a_hidden_value(engine: Engine) {
+fn lint_warns_of_what_reveals_a_hidden_value(engine: Engine) {
     let script = "
         CREATE TABLE checked (id int PRIMARY KEY, price int, cost int, CHECK (price >= cost));
         CREATE TABLE indexed (id int PRIMARY KEY, price int, cost int); CREATE UNIQUE INDEX one ON indexed (price) WHERE cost > 5;
@@ -70,7 +70,7 @@ fn lint_warns_of_what_tells_a_hidden_value(engine: Engine) {
     }
 }
 
-fn lint_accepts_constraints_that_tell_nothing(engine: Engine) {
+fn lint_accepts_constraints_that_reveal_nothing(engine: Engine) {
     let script = "
         CREATE TABLE apart (id int PRIMARY KEY, price int CHECK (price > 0), note text CHECK (note <> 'cost'), cost int UNIQUE CHECK (cost > 0));
         CREATE INDEX by_cost ON apart (cost, price);
@@ -83,7 +83,7 @@ fn lint_accepts_constraints_that_tell_nothing(engine: Engine) {
     );
 }
 
-fn rows_never_come_ranked_by_a_hidden_column(engine: Engine) {
+fn rows_are_never_ordered_by_a_hidden_column(engine: Engine) {
     const PLAIN: &str =
         "CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, note text);";
     const INDEX: &str = "CREATE INDEX by_salary ON staff (salary, name, id);";
@@ -191,7 +191,7 @@ fn a_view_keeps_an_order_that_no_hidden_column_decides(engine: Engine) {
     );
 }
 
-fn lines_never_come_ranked_by_a_hidden_column(engine: Engine) {
+fn lines_are_never_ordered_by_a_hidden_column(engine: Engine) {
     let script = "CREATE TABLE d (id int PRIMARY KEY); INSERT INTO d VALUES (1);
         CREATE TABLE keyed (d int, name text, bid int, PRIMARY KEY (d, bid));
         CREATE TABLE keyless (d int, name text, bid int); CREATE INDEX by_bid ON keyless (d, bid);
@@ -240,7 +240,7 @@ fn first_version(site: &Site) -> Value {
         .take()
 }
 
-fn a_value_stays_hidden_when_its_name_passes_to_a_visible_column(engine: Engine) {
+fn a_value_stays_hidden_when_a_visible_column_takes_its_name(engine: Engine) {
     for format in ["", AS_FORMAT_1] {
         let site = changed_site(engine, &[format, RENAME, REUSE].concat(), "card_full");
         assert_eq!(
@@ -258,14 +258,14 @@ fn a_value_stays_hidden_when_its_name_passes_to_a_visible_column(engine: Engine)
     }
 }
 
-fn a_value_stays_hidden_when_the_map_no_longer_hides_its_column(engine: Engine) {
+fn an_old_value_stays_hidden_after_its_column_is_unhidden(engine: Engine) {
     assert_eq!(
         first_version(&changed_site(engine, "", "")),
         json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
     );
 }
 
-fn a_version_of_format_1_stays_whole_when_columns_are_only_renamed_or_added(engine: Engine) {
+fn a_format_1_version_survives_renamed_and_added_columns(engine: Engine) {
     let site = changed_site(
         engine,
         &[AS_FORMAT_1, RENAME, "ALTER TABLE customers ADD pin text"].concat(),

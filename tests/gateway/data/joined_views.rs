@@ -7,7 +7,7 @@ use super::site::{Site, trigger};
 use crate::support::Engine;
 
 on_both_engines!(
-    lines_are_put_back_through_a_view_that_starts_from_their_owner,
+    lines_are_restored_through_a_view_that_joins_their_owner,
     an_object_in_use_is_not_marked
 );
 
@@ -21,7 +21,7 @@ fn instead(engine: Engine, event: &str, statement: &str) -> String {
     )
 }
 
-fn lines_are_put_back_through_a_view_that_starts_from_their_owner(engine: Engine) {
+fn lines_are_restored_through_a_view_that_joins_their_owner(engine: Engine) {
     let script = [
         "CREATE TABLE orders (id int PRIMARY KEY, note text); INSERT INTO orders VALUES (1, '');
         CREATE TABLE lines (order_id int, item text); INSERT INTO lines VALUES (1, 'tea');

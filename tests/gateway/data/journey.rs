@@ -6,22 +6,22 @@ use super::{Shop, about, column, is_up};
 use crate::support::{Engine, OfficialClient, Project, ToolAnswer};
 
 #[test]
-fn an_order_lives_its_whole_life() {
+fn an_agent_takes_an_order_through_every_step() {
     let shop = Shop::open(Engine::Sqlite);
-    live_through_an_order(|tool, arguments| shop.eva.call(tool, arguments));
+    take_an_order_through_every_step(|tool, arguments| shop.eva.call(tool, arguments));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and the official TypeScript client"]
-fn an_order_lives_its_whole_life_through_an_official_client() {
+fn an_official_client_takes_an_order_through_every_step() {
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let shop = Shop::open(engine);
         let mut client = OfficialClient::connect(&shop.server, "eva");
-        live_through_an_order(|tool, arguments| client.call(tool, arguments));
+        take_an_order_through_every_step(|tool, arguments| client.call(tool, arguments));
     }
 }
 
-fn live_through_an_order(mut send: impl FnMut(&str, Value) -> ToolAnswer) {
+fn take_an_order_through_every_step(mut send: impl FnMut(&str, Value) -> ToolAnswer) {
     let mut call = |tool: &str, arguments| send(tool, arguments).json();
     let found = call("listMetadata", json!({ "name": "SALES ORD" }));
     assert_eq!(

@@ -16,7 +16,7 @@ use super::about;
 use super::site::{Site, trigger, view};
 use crate::support::Engine;
 
-on_both_engines!(scopes_hold_and_every_line_of_an_undo_is_true);
+on_both_engines!(random_writes_respect_scopes_and_undo_reports_the_truth);
 
 const CALLS: usize = 45;
 const ORDER: &str = "Document.Order";
@@ -101,7 +101,7 @@ fn any_call() -> impl Strategy<Value = Call> {
         })
 }
 
-fn scopes_hold_and_every_line_of_an_undo_is_true(engine: Engine) {
+fn random_writes_respect_scopes_and_undo_reports_the_truth(engine: Engine) {
     let mut runner = TestRunner::deterministic();
     let mut actions = BTreeSet::new();
     // Each read of PostgreSQL's tables starts a client, so PostgreSQL gets only one round for each

@@ -8,17 +8,17 @@ use super::site::{Site, trigger, view};
 use crate::support::Engine;
 
 on_both_engines!(
-    a_key_that_the_owner_column_takes_for_another_is_refused,
-    a_namesake_that_is_already_there_reaches_no_lines,
-    a_namesake_that_is_already_there_reaches_no_movements,
-    a_namesake_is_refused_before_either_has_lines,
-    a_padded_key_with_no_namesake_keeps_its_lines,
+    a_key_that_collides_in_the_owner_column_is_refused,
+    an_existing_colliding_key_reaches_no_lines,
+    an_existing_colliding_key_reaches_no_movements,
+    a_colliding_key_is_refused_before_either_object_has_lines,
+    a_padded_key_with_no_collision_keeps_its_lines,
     lint_warns_of_a_loose_owner_column,
     a_new_object_takes_over_no_lines_or_movements,
-    a_key_that_the_database_chooses_passes_over_leftover_lines,
+    a_generated_key_skips_keys_with_leftover_lines,
     lines_that_a_trigger_adds_to_a_new_object_are_its_own,
     a_restored_object_takes_over_no_lines,
-    a_view_never_passes_off_another_scopes_row_as_the_new_one,
+    a_view_never_returns_another_scopes_row_as_the_new_one,
 );
 
 const ORDER: &str = "Document.Order";
@@ -48,7 +48,7 @@ fn counter(engine: Engine) -> &'static str {
     }
 }
 
-fn a_key_that_the_owner_column_takes_for_another_is_refused(engine: Engine) {
+fn a_key_that_collides_in_the_owner_column_is_refused(engine: Engine) {
     for (owner, south, north) in LOOSE {
         let rows = format!(
             "INSERT INTO orders (id, region) VALUES ('{south}', 'south'); INSERT INTO lines VALUES ('{south}', 'secret')"
@@ -62,7 +62,7 @@ fn a_key_that_the_owner_column_takes_for_another_is_refused(engine: Engine) {
     }
 }
 
-fn a_namesake_that_is_already_there_reaches_no_lines(engine: Engine) {
+fn an_existing_colliding_key_reaches_no_lines(engine: Engine) {
     for (owner, south, north) in LOOSE {
         let rows = format!(
             "INSERT INTO orders (id, region) VALUES ('{south}', 'south'), ('{north}', 'north'); INSERT INTO lines VALUES ('{south}', 'secret')"
@@ -84,7 +84,7 @@ fn a_namesake_that_is_already_there_reaches_no_lines(engine: Engine) {
     }
 }
 
-fn a_namesake_that_is_already_there_reaches_no_movements(engine: Engine) {
+fn an_existing_colliding_key_reaches_no_movements(engine: Engine) {
     for (owner, south, north) in LOOSE {
         let rows = format!(
             "INSERT INTO orders VALUES ('{south}', 'south', 1), ('{north}', 'north', 0); INSERT INTO stock VALUES ('{south}', 'south')"
@@ -100,7 +100,7 @@ fn a_namesake_that_is_already_there_reaches_no_movements(engine: Engine) {
     }
 }
 
-fn a_namesake_is_refused_before_either_has_lines(engine: Engine) {
+fn a_colliding_key_is_refused_before_either_object_has_lines(engine: Engine) {
     for (owner, south, north) in LOOSE {
         let site = site(
             engine,
@@ -113,7 +113,7 @@ fn a_namesake_is_refused_before_either_has_lines(engine: Engine) {
     }
 }
 
-fn a_padded_key_with_no_namesake_keeps_its_lines(engine: Engine) {
+fn a_padded_key_with_no_collision_keeps_its_lines(engine: Engine) {
     let site = site(
         engine,
         "text",
@@ -169,7 +169,7 @@ fn a_line_with_no_key_is_not_taken_for_another_objects() {
 }
 
 #[test]
-fn a_key_that_is_unique_only_by_another_collation_changes_one_row_or_none() {
+fn a_key_that_matches_two_rows_by_collation_changes_neither() {
     let script = "CREATE TABLE d (id text COLLATE nocase, region text, name text, PRIMARY KEY (id COLLATE binary));
         INSERT INTO d VALUES ('A', 'south', 'theirs'), ('a', 'north', 'ours')";
     let site = Site::open(
@@ -198,7 +198,7 @@ fn a_new_object_takes_over_no_lines_or_movements(engine: Engine) {
     assert_eq!(site.database.count("orders"), 0);
 }
 
-fn a_key_that_the_database_chooses_passes_over_leftover_lines(engine: Engine) {
+fn a_generated_key_skips_keys_with_leftover_lines(engine: Engine) {
     let rows = "INSERT INTO lines VALUES (1, 'secret'); INSERT INTO stock VALUES (2, 'secret')";
     let new = site(engine, counter(engine), "integer", rows)
         .post(ORDER, json!({}))
@@ -236,7 +236,7 @@ fn a_restored_object_takes_over_no_lines(engine: Engine) {
         .fails_with("are left under this key");
 }
 
-fn a_view_never_passes_off_another_scopes_row_as_the_new_one(engine: Engine) {
+fn a_view_never_returns_another_scopes_row_as_the_new_one(engine: Engine) {
     let upsert = "INSERT INTO d VALUES (new.id, new.region) ON CONFLICT (id) DO UPDATE SET region = new.region";
     let script = format!(
         "CREATE TABLE d (id int PRIMARY KEY, region text); INSERT INTO d VALUES (1, 'south');

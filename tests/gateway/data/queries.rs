@@ -6,9 +6,9 @@ use super::{Shop, about, column};
 use crate::support::{Engine, ToolAnswer};
 
 on_both_engines!(
-    no_query_writes_or_depends_on_what_its_caller_may_not_see,
+    no_query_writes_or_depends_on_hidden_data,
     params_are_values,
-    a_query_that_is_too_much_is_refused_and_the_server_goes_on,
+    a_query_that_is_too_complex_is_refused,
     a_declared_view_reads_its_own_tables,
 );
 
@@ -31,7 +31,7 @@ const OTHER_SECRETS: &str = "
 
 /// Each query runs twice, on databases that differ in all that the caller may not see. The two
 /// responses must be the same.
-fn no_query_writes_or_depends_on_what_its_caller_may_not_see(engine: Engine) {
+fn no_query_writes_or_depends_on_hidden_data(engine: Engine) {
     let shop = Shop::extended(
         engine,
         &[
@@ -171,7 +171,7 @@ fn params_are_values(engine: Engine) {
     ask("SELECT FROM WHERE", json!({})).fails_with("INVALID_ARGUMENT");
 }
 
-fn a_query_that_is_too_much_is_refused_and_the_server_goes_on(engine: Engine) {
+fn a_query_that_is_too_complex_is_refused(engine: Engine) {
     let shop = Shop::open(engine);
     let nested = |opening: &str, closing: &str, depth| {
         format!(

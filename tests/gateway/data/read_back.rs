@@ -11,12 +11,12 @@ on_both_engines!(
     an_ignored_update_is_skipped,
     an_ignored_write_of_a_line_is_skipped,
     an_ignored_mark_is_skipped,
-    a_value_that_a_trigger_holds_is_not_reported_as_reverted,
+    a_value_that_a_trigger_keeps_is_not_reported_as_reverted,
     an_ignored_delete_of_a_record_is_refused,
     a_stamped_column_stops_no_undo_and_is_named,
     a_stamp_from_another_objects_write_stops_no_undo,
     a_time_that_another_program_set_stops_an_undo,
-    a_record_deleted_through_a_narrower_view_is_not_reported_as_back,
+    a_delete_through_a_narrower_view_is_not_undone,
 );
 
 const CUSTOMER: &str = "Catalog.Customer";
@@ -104,7 +104,7 @@ fn an_ignored_mark_is_skipped(engine: Engine) {
     assert_eq!(site.undone(), [IGNORED]);
 }
 
-fn a_value_that_a_trigger_holds_is_not_reported_as_reverted(engine: Engine) {
+fn a_value_that_a_trigger_keeps_is_not_reported_as_reverted(engine: Engine) {
     let site = Site::open(engine, TABLES, OBJECT);
     site.put(CUSTOMER, 1, json!({ "name": "b" })).json();
     let event = if engine == Engine::Sqlite {
@@ -185,7 +185,7 @@ fn a_time_that_another_program_set_stops_an_undo(engine: Engine) {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_stamped_column_that_the_connection_may_not_write_stops_no_undo() {
+fn an_unwritable_stamped_column_stops_no_undo() {
     let grants =
         "GRANT SELECT, UPDATE (name) ON customers TO {role}; GRANT SELECT ON lines TO {role};";
     let site = Site::open(
@@ -235,7 +235,7 @@ fn a_line_keeps_its_unreadable_column() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn movements_with_an_unreadable_column_are_not_reported_as_back() {
+fn movements_with_an_unreadable_column_are_not_restored() {
     let script =
         "CREATE TABLE orders (id int PRIMARY KEY, posted int); CREATE TABLE stock (doc int, qty int, cost int);
         INSERT INTO orders VALUES (1, 1); INSERT INTO stock VALUES (1, 1, 37);
@@ -252,7 +252,7 @@ fn movements_with_an_unreadable_column_are_not_reported_as_back() {
     assert_eq!(site.undone(), [not_whole("stock")]);
 }
 
-fn a_record_deleted_through_a_narrower_view_is_not_reported_as_back(engine: Engine) {
+fn a_delete_through_a_narrower_view_is_not_undone(engine: Engine) {
     let script = PRICES.to_owned() + &view(engine, "offers", "prices", &["product", "price"]);
     let site = Site::open(
         engine,
@@ -289,7 +289,7 @@ fn the_console_does_not_name_a_hidden_column_that_is_kept() {
 }
 
 #[test]
-fn the_console_takes_back_no_movements_of_another_scope() {
+fn the_console_undoes_no_movements_of_another_scope() {
     let script =
         "CREATE TABLE orders (id int PRIMARY KEY, posted int); CREATE TABLE stock (doc int, qty int, region text);
         INSERT INTO orders VALUES (1, 0)";
@@ -308,7 +308,7 @@ fn the_console_takes_back_no_movements_of_another_scope() {
 }
 
 #[test]
-fn the_console_needs_a_registers_rights_only_for_a_posted_document() {
+fn console_undo_needs_register_rights_only_if_posted() {
     let script = "CREATE TABLE orders (id int PRIMARY KEY, note text, posted int); CREATE TABLE stock (doc int, qty int, depot int);
         INSERT INTO orders VALUES (1, 'a', 0)";
     let objects = "Document.Order: { table: orders, posted: posted, movements: { AccumulationRegister.Stock: SELECT 1 AS qty FROM orders WHERE id = :id } }

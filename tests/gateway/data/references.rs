@@ -7,7 +7,7 @@ use crate::support::Engine;
 
 on_both_engines!(
     nothing_cascades_through_views,
-    a_view_takes_the_writes_that_nothing_refers_to,
+    a_view_accepts_writes_to_values_that_nothing_refers_to,
     nothing_cascades_to_rows_of_the_same_table_through_a_view,
     nothing_cascades_from_a_generated_column,
     nothing_cascades_to_a_row_that_a_joined_view_does_not_show,
@@ -33,7 +33,7 @@ fn notes(table: &str, action: &str) -> String {
 /// Creates the customers `a` and `b`, of which only the first gets a note, and tries to rename and
 /// to undo both.
 #[track_caller]
-fn assert_the_note_stands(site: &Site) {
+fn assert_the_note_is_unchanged(site: &Site) {
     for (id, name) in [(1, "a"), (2, "b")] {
         site.post(CUSTOMER, json!({ "id": id, "name": name }))
             .json();
@@ -55,7 +55,7 @@ fn views(engine: Engine) -> String {
 fn nothing_cascades_through_views(engine: Engine) {
     for action in ACTIONS {
         let script = [CUSTOMERS, &notes("customers", action), &views(engine)].concat();
-        assert_the_note_stands(&Site::open(
+        assert_the_note_is_unchanged(&Site::open(
             engine,
             &script,
             "Catalog.Customer: { table: clients, key: id }",
@@ -63,7 +63,7 @@ fn nothing_cascades_through_views(engine: Engine) {
     }
 }
 
-fn a_view_takes_the_writes_that_nothing_refers_to(engine: Engine) {
+fn a_view_accepts_writes_to_values_that_nothing_refers_to(engine: Engine) {
     let touch = "UPDATE notes SET customer = customer";
     let touching = trigger(
         engine,
@@ -147,7 +147,7 @@ fn nothing_cascades_to_rows_that_the_connection_cannot_see() {
             "GRANT ALL ON customers TO {role}",
         ]
         .concat();
-        assert_the_note_stands(&Site::open(
+        assert_the_note_is_unchanged(&Site::open(
             Engine::Postgres,
             &script,
             "Catalog.Customer: { table: customers }",
@@ -162,7 +162,7 @@ fn nothing_cascades_from_or_to_a_partition() {
         CREATE TABLE early PARTITION OF customers DEFAULT; CREATE UNIQUE INDEX ON early (name);
         CREATE TABLE notes (customer text REFERENCES early (name) ON DELETE CASCADE ON UPDATE SET NULL) PARTITION BY LIST (customer);
         CREATE TABLE all_notes PARTITION OF notes DEFAULT;";
-    assert_the_note_stands(&Site::open(
+    assert_the_note_is_unchanged(&Site::open(
         Engine::Postgres,
         script,
         "Catalog.Customer: { table: customers }",
@@ -237,12 +237,12 @@ fn undo_marks_no_object_that_an_unreadable_table_refers_to() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn nothing_cascades_through_a_view_of_a_partition_that_the_connection_cannot_read() {
+fn nothing_cascades_through_a_view_of_an_unreadable_partition() {
     let script = "CREATE TABLE customers (id int, name text UNIQUE) PARTITION BY LIST (name);
         CREATE TABLE rest PARTITION OF customers DEFAULT; CREATE VIEW clients AS SELECT * FROM rest;
         GRANT ALL ON clients TO {role};";
     let script = script.to_owned() + &notes("customers", "CASCADE");
-    assert_the_note_stands(&Site::open(
+    assert_the_note_is_unchanged(&Site::open(
         Engine::Postgres,
         &script,
         "Catalog.Customer: { table: clients, key: id }",
@@ -327,7 +327,7 @@ fn undo_marks_an_object_that_only_its_own_log_refers_to(engine: Engine) {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn under_row_security_undo_tells_a_marked_order_from_an_unseen_one() {
+fn undo_tells_a_marked_order_from_one_hidden_by_row_security() {
     let policy = "ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON orders USING (id < 100);
         GRANT ALL ON customers, orders, lines TO {role}";
     let site = Site::open(

@@ -20,7 +20,7 @@ const TABLES: [&str; 9] = [
 
 #[test]
 #[ignore = "needs PostgreSQL, the sqlite3 shell and Chinook"]
-fn reports_give_the_rows_of_the_databases_own_shell() {
+fn reports_return_the_same_rows_as_the_databases_shell() {
     for engine in [Engine::Sqlite, Engine::Postgres] {
         let database = Database::chinook(engine);
         let countries = json!(database.rows("SELECT DISTINCT country FROM customer"));

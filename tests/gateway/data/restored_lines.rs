@@ -94,7 +94,7 @@ fn a_value_that_was_hidden_is_not_copied_to_a_second_line(engine: Engine) {
 }
 
 #[test]
-fn lines_whose_numbers_were_given_again_do_not_swap_their_values() {
+fn lines_with_reused_ids_do_not_swap_their_values() {
     let site = rearranged(
         Engine::Sqlite,
         "id integer PRIMARY KEY",

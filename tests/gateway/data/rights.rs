@@ -11,7 +11,7 @@ on_both_engines!(
     no_write_moves_a_row_out_of_scope,
     hidden_columns_are_neither_seen_nor_written,
     history_shows_only_what_was_in_scope,
-    posting_is_held_to_the_registers_own_rights_and_scope,
+    posting_needs_the_registers_own_rights_and_scope,
 );
 
 #[test]
@@ -62,7 +62,7 @@ fn profiles_and_read_only_mode_decide_the_list() {
 }
 
 #[test]
-fn limit_is_checked_and_a_cut_is_told() {
+fn limit_is_checked_and_truncation_is_reported() {
     let shop = Shop::open(Engine::Sqlite);
     let numbers = json!({ "text": "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n" });
     assert_eq!(
@@ -408,7 +408,7 @@ fn history_shows_only_what_was_in_scope(engine: Engine) {
     );
 }
 
-fn posting_is_held_to_the_registers_own_rights_and_scope(engine: Engine) {
+fn posting_needs_the_registers_own_rights_and_scope(engine: Engine) {
     let script = "
         CREATE TABLE bills (id {counter}, region TEXT, posted INTEGER);
         CREATE TABLE debts (bill INTEGER, region TEXT);

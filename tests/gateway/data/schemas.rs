@@ -10,10 +10,10 @@ on_both_engines!(
     an_update_never_cascades_and_never_changes_a_primary_key,
     a_total_that_triggers_keep_is_right_after_an_undo,
     hidden_values_follow_their_lines,
-    numbered_lines_can_swap_and_be_put_back,
+    numbered_lines_can_be_swapped_and_restored,
     a_period_is_the_same_in_any_spelling,
-    a_view_that_cannot_be_written_says_so,
-    an_index_on_a_hidden_column_does_not_rank_the_rows,
+    a_view_that_cannot_be_written_is_reported_as_such,
+    an_index_on_a_hidden_column_does_not_order_the_rows,
 );
 
 fn put(shop: &Shop, data: Value) -> ToolAnswer {
@@ -112,7 +112,7 @@ fn hidden_values_follow_their_lines(engine: Engine) {
     );
 }
 
-fn numbered_lines_can_swap_and_be_put_back(engine: Engine) {
+fn numbered_lines_can_be_swapped_and_restored(engine: Engine) {
     let script = "CREATE TABLE d (id INTEGER PRIMARY KEY); INSERT INTO d VALUES (1);
         CREATE TABLE l (id {counter}, d INTEGER, n INTEGER, cost INTEGER, UNIQUE (d, n));
         INSERT INTO l (d, n, cost) VALUES (1, 1, 10), (1, 2, 20), (1, 3, 30);";
@@ -164,7 +164,7 @@ fn a_period_is_the_same_in_any_spelling(engine: Engine) {
     );
 }
 
-fn a_view_that_cannot_be_written_says_so(engine: Engine) {
+fn a_view_that_cannot_be_written_is_reported_as_such(engine: Engine) {
     let script = "CREATE VIEW d AS SELECT product_id AS id, count(*) AS n FROM stock GROUP BY 1;";
     let shop = Shop::extended(engine, script, "    Catalog.D: { table: d, key: id }");
     put(&shop, json!({ "n": 2 })).fails_with("a view that the database cannot write");
@@ -176,7 +176,7 @@ fn a_view_that_cannot_be_written_says_so(engine: Engine) {
     );
 }
 
-fn an_index_on_a_hidden_column_does_not_rank_the_rows(engine: Engine) {
+fn an_index_on_a_hidden_column_does_not_order_the_rows(engine: Engine) {
     let script =
         "CREATE INDEX by_card ON customers (region, card_no); CREATE INDEX by_margin ON prices (margin, product_id);
         INSERT INTO prices VALUES (2, '2026-01-01', 1, '', 5);";

@@ -8,16 +8,16 @@ use super::site::{Site, trigger};
 use crate::support::Engine;
 
 on_both_engines!(
-    a_trigger_on_another_column_makes_no_correction_a_stamp,
-    a_time_from_before_the_write_is_no_stamp,
-    a_held_date_of_today_is_no_stamp,
+    a_manual_change_of_a_stamped_column_stops_an_undo,
+    a_time_from_before_the_write_is_not_a_stamp,
+    todays_date_that_a_trigger_keeps_is_not_a_stamp,
     a_time_that_another_tables_trigger_sets_is_kept_and_named,
     a_revision_that_a_trigger_guards_stops_no_undo,
     a_refused_number_is_not_left_out_as_a_revision,
-    a_note_that_starts_with_a_date_is_no_stamp,
+    a_note_that_starts_with_a_date_is_not_a_stamp,
     a_write_whose_only_change_was_overwritten_is_skipped,
-    a_date_of_today_comes_back_beside_a_kept_column,
-    a_guarded_revision_and_time_are_told_from_a_number_that_grew,
+    todays_date_is_reverted_beside_a_column_that_a_trigger_sets,
+    a_number_that_grew_is_reverted_beside_a_guarded_revision,
 );
 
 const ORDER: &str = "Document.Order";
@@ -61,14 +61,14 @@ fn shipping(engine: Engine) -> Site {
     )
 }
 
-fn a_trigger_on_another_column_makes_no_correction_a_stamp(engine: Engine) {
+fn a_manual_change_of_a_stamped_column_stops_an_undo(engine: Engine) {
     let site = shipping(engine);
     site.put(ORDER, 1, json!({ "note": "b" })).json();
     site.database.run("UPDATE orders SET stamp = current_date");
     assert_eq!(site.undone(), [CHANGED]);
 }
 
-fn a_time_from_before_the_write_is_no_stamp(engine: Engine) {
+fn a_time_from_before_the_write_is_not_a_stamp(engine: Engine) {
     let site = shipping(engine);
     site.put(ORDER, 1, json!({ "status": "shipped" })).json();
     site.database
@@ -76,7 +76,7 @@ fn a_time_from_before_the_write_is_no_stamp(engine: Engine) {
     assert_eq!(site.undone(), [CHANGED]);
 }
 
-fn a_held_date_of_today_is_no_stamp(engine: Engine) {
+fn todays_date_that_a_trigger_keeps_is_not_a_stamp(engine: Engine) {
     let site = Site::open(engine, TABLES, OBJECT);
     site.put(
         ORDER,
@@ -192,7 +192,7 @@ fn with_calls(engine: Engine) -> Site {
     )
 }
 
-fn a_note_that_starts_with_a_date_is_no_stamp(engine: Engine) {
+fn a_note_that_starts_with_a_date_is_not_a_stamp(engine: Engine) {
     let site = with_calls(engine);
     site.put(ORDER, 1, json!({ "qty": 2 })).json();
     site.database
@@ -208,7 +208,7 @@ fn a_write_whose_only_change_was_overwritten_is_skipped(engine: Engine) {
     assert_eq!(site.undo("north")[0]["action"], "skip");
 }
 
-fn a_date_of_today_comes_back_beside_a_kept_column(engine: Engine) {
+fn todays_date_is_reverted_beside_a_column_that_a_trigger_sets(engine: Engine) {
     let site = Site::open(
         engine,
         &[TABLES, &setting(engine, "UPDATE", "status = 'edited'")].concat(),
@@ -226,7 +226,7 @@ fn a_date_of_today_comes_back_beside_a_kept_column(engine: Engine) {
     );
 }
 
-fn a_guarded_revision_and_time_are_told_from_a_number_that_grew(engine: Engine) {
+fn a_number_that_grew_is_reverted_beside_a_guarded_revision(engine: Engine) {
     let is_stale = "new.revision < old.revision OR new.stamp < old.stamp";
     let guard = trigger(
         engine,

@@ -9,9 +9,9 @@ use super::{Shop, about, column};
 use crate::support::Engine;
 
 on_both_engines!(
-    random_writes_are_all_taken_back,
+    random_writes_are_all_undone,
     another_users_change_is_never_overwritten,
-    it_shows_first_and_lists_what_it_cannot_do,
+    undo_previews_its_steps_and_lists_what_it_cannot_do,
     versions_of_format_1_are_read_and_undone,
 );
 
@@ -48,7 +48,7 @@ fn random_writes(runner: &mut TestRunner) -> Vec<Write> {
         .current()
 }
 
-fn random_writes_are_all_taken_back(engine: Engine) {
+fn random_writes_are_all_undone(engine: Engine) {
     let mut runner = TestRunner::deterministic();
     for _ in 0..ROUNDS {
         let shop = Shop::open(engine);
@@ -135,7 +135,7 @@ fn another_users_change_is_never_overwritten(engine: Engine) {
     assert!(skipped > ROUNDS);
 }
 
-fn it_shows_first_and_lists_what_it_cannot_do(engine: Engine) {
+fn undo_previews_its_steps_and_lists_what_it_cannot_do(engine: Engine) {
     let shop = Shop::open(engine);
     let boss = shop.user("boss");
     let put = |user, id: i64| {

@@ -113,7 +113,7 @@ fn a_table_that_resolves_conflicts_by_itself_loses_no_row() {
 }
 
 #[test]
-fn lines_too_varied_to_match_with_their_hidden_values_are_refused() {
+fn lines_too_varied_to_match_their_hidden_values_are_refused() {
     let tables = "CREATE TABLE things (id INTEGER PRIMARY KEY); INSERT INTO things VALUES (1);
 CREATE TABLE parts (thing_id INTEGER, cost INTEGER, f0 INT, f1 INT, f2 INT, f3 INT, f4 INT, f5 INT, f6 INT);
 INSERT INTO parts (thing_id, cost, f0) VALUES (1, 777, 5);";

@@ -7,7 +7,7 @@ use crate::support::Engine;
 
 on_both_engines!(
     lint_warns_of_objects_that_cannot_be_written,
-    metadata_calls_writable_only_what_can_be_written
+    metadata_reports_as_writable_only_what_can_be_written
 );
 
 const UNWRITABLE: &str = "unwritable-object";
@@ -44,7 +44,7 @@ fn lint_warns_of_objects_that_cannot_be_written(engine: Engine) {
     );
 }
 
-fn metadata_calls_writable_only_what_can_be_written(engine: Engine) {
+fn metadata_reports_as_writable_only_what_can_be_written(engine: Engine) {
     let site = site(engine);
     let writable = |name| {
         site.north
@@ -113,7 +113,7 @@ fn a_row_that_a_rule_drops_is_not_reported_as_created() {
 }
 
 #[test]
-fn a_view_that_cannot_tell_its_new_key_asks_for_it() {
+fn a_view_that_cannot_return_its_new_key_asks_for_it() {
     site(Engine::Sqlite)
         .post("Catalog.Through", json!({}))
         .fails_with("Send `id`");

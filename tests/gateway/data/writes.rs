@@ -9,10 +9,10 @@ use crate::support::Engine;
 
 on_both_engines!(
     a_failure_halfway_leaves_nothing,
-    of_concurrent_writers_with_one_version_one_wins,
+    only_one_concurrent_writer_of_a_version_wins,
     what_another_program_wrote_is_stored_first,
-    every_fault_of_the_data_is_named_at_once,
-    an_answer_can_be_sent_back_whole,
+    all_errors_in_the_data_are_reported_at_once,
+    a_response_can_be_sent_back_unchanged,
     a_register_record_is_replaced_deleted_and_restored,
     constants_share_a_row_and_a_scope_gives_each_caller_its_own,
     each_kind_of_object_points_to_its_tool,
@@ -69,7 +69,7 @@ fn a_failure_halfway_leaves_nothing(engine: Engine) {
     );
 }
 
-fn of_concurrent_writers_with_one_version_one_wins(engine: Engine) {
+fn only_one_concurrent_writer_of_a_version_wins(engine: Engine) {
     let shop = Shop::open(engine);
     let together = |path: &str, body: &(dyn Fn(i64) -> serde_json::Value + Sync)| {
         let mut statuses: Vec<_> = thread::scope(|scope| {
@@ -149,7 +149,7 @@ fn what_another_program_wrote_is_stored_first(engine: Engine) {
     );
 }
 
-fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
+fn all_errors_in_the_data_are_reported_at_once(engine: Engine) {
     let shop = Shop::open(engine);
     let data = json!({ "id": 7, "dya": "x", "day": "soon", "posted": false, "deleted": true, "Lines": [{ "qty": 1.5 }, 3] });
     let refused = shop.eva.call(
@@ -202,7 +202,7 @@ fn every_fault_of_the_data_is_named_at_once(engine: Engine) {
         .fails_with("CONFLICT: A document that is marked");
 }
 
-fn an_answer_can_be_sent_back_whole(engine: Engine) {
+fn a_response_can_be_sent_back_unchanged(engine: Engine) {
     let shop = Shop::open(engine);
     let before = shop.dump();
     let mut order = shop

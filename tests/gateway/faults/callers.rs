@@ -32,7 +32,7 @@ fn pour(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u1
 }
 
 #[test]
-fn fifty_megabytes_are_refused_whether_or_not_their_length_is_declared() {
+fn a_huge_body_is_refused_with_or_without_a_length() {
     let (server, _) = serve_routes(NOTES, ROUTES);
     let megabyte = " ".repeat(1_000_000);
     let forms = [
@@ -61,7 +61,7 @@ fn fifty_megabytes_are_refused_whether_or_not_their_length_is_declared() {
 }
 
 #[test]
-fn json_nested_a_hundred_thousand_deep_is_refused_wherever_it_stands() {
+fn deeply_nested_json_is_refused_in_every_position() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     let lists = "[".repeat(100_000) + &"]".repeat(100_000);
     let objects = "{\"a\":".repeat(100_000) + "1" + &"}".repeat(100_000);
@@ -121,7 +121,7 @@ fn serve_under(ulimit: &str) -> crate::support::Server {
 }
 
 #[test]
-fn thousands_of_idle_connections_hold_up_nobody_and_the_silent_ones_are_closed() {
+fn thousands_of_idle_connections_block_no_caller() {
     // This is the usual soft limit, which the gateway must raise.
     let server = serve_under("ulimit -Sn 1024");
     withstands(&server, || {
@@ -142,7 +142,7 @@ fn thousands_of_idle_connections_hold_up_nobody_and_the_silent_ones_are_closed()
 }
 
 #[test]
-fn more_connections_than_the_system_allows_wait_and_leave_descriptors_for_the_databases() {
+fn excess_connections_wait_and_leave_files_for_the_databases() {
     let server = serve_under("ulimit -n 400");
     capped(&server, || {
         let mut early = server.begin("agent", "GET /up", "", "");

@@ -6,7 +6,7 @@ use crate::support::{NOTES, serve_routes};
 const DEPTH: usize = 100_000;
 
 #[test]
-fn a_map_that_nests_or_multiplies_without_end_is_refused_and_the_last_one_serves() {
+fn a_map_that_nests_or_expands_without_end_is_refused() {
     let (server, agent) = serve_routes(
         NOTES,
         "\n  GET /notes: { <<: *tool, sql: { query: SELECT * FROM notes } }",

@@ -14,7 +14,7 @@ const NOTE_ROUTES: &str = "
 
 /// `agent` sends more endless requests than the gateway accepts. Checks that `polite` is still
 /// served.
-fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + Sync) {
+fn check_beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + Sync) {
     rlimit::increase_nofile_limit(20_000).unwrap();
     let _greedy: Vec<_> = (0..300)
         .map(|_| server.begin("agent", request, "", ""))
@@ -32,7 +32,7 @@ fn beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + S
     });
 }
 
-fn shares_a_database(engine: Engine, script: &str, slow: &str) {
+fn check_sharing_a_database(engine: Engine, script: &str, slow: &str) {
     let database = Database::new(engine, script);
     let routes = format!(
         "{NOTE_ROUTES}\n  GET /slow: {{ <<: *tool, limits: {{ timeout: 1h }}, sql: {{ query: '{slow}' }} }}"
@@ -40,13 +40,13 @@ fn shares_a_database(engine: Engine, script: &str, slow: &str) {
     let server = Project::new(&database.map(&routes).replace("users:", POLITE))
         .env("DB", &database.address())
         .serve();
-    beside_a_greedy_caller(&server, "GET /slow", |_| {});
+    check_beside_a_greedy_caller(&server, "GET /slow", |_| {});
 }
 
 #[test]
 fn a_greedy_caller_leaves_a_database_to_the_others() {
     let script = format!("PRAGMA journal_mode = WAL; {NOTES}");
-    shares_a_database(
+    check_sharing_a_database(
         Engine::Sqlite,
         &script,
         &format!("{ENDLESS} SELECT count(*) FROM notes, n"),
@@ -60,12 +60,12 @@ fn a_greedy_caller_leaves_a_servers_connections_to_the_others() {
         .into_iter()
         .zip(["SELECT pg_sleep(40)", "SELECT SLEEP(40)"])
     {
-        shares_a_database(engine, "CREATE TABLE notes (id INTEGER, text TEXT)", slow);
+        check_sharing_a_database(engine, "CREATE TABLE notes (id INTEGER, text TEXT)", slow);
     }
 }
 
 #[test]
-fn a_slow_service_holds_up_no_database_and_its_greedy_caller_no_other() {
+fn a_greedy_caller_of_a_slow_service_blocks_no_other_call() {
     let mock = Mock::new(|request, socket| match request.target.as_str() {
         "/hangs" => socket.read_exact(&mut [0]),
         _ => respond(socket, 200, "", "prompt"),
@@ -76,14 +76,14 @@ fn a_slow_service_holds_up_no_database_and_its_greedy_caller_no_other() {
         "{head}routes:{NOTE_ROUTES}\n  GET /api/{{what}}: {{ <<: *tool, http: {{ path: '/{{what}}' }} }}"
     );
     let server = Project::new(&map).with("data.sql", NOTES).serve();
-    beside_a_greedy_caller(&server, "GET /api/hangs", |_| {
+    check_beside_a_greedy_caller(&server, "GET /api/hangs", |_| {
         assert_eq!(server.bearer("polite").get("/api/other").text, "prompt");
         assert_eq!(server.bearer("agent").get("/notes").status, 200);
     });
 }
 
 #[test]
-fn looping_templates_hold_up_no_worker_and_no_write() {
+fn looping_templates_block_no_worker_and_no_write() {
     let long = "sql: { query: DELETE FROM notes }, respond: { text: '{% for i in range(30000) %}{% endfor %}done' }";
     let routes = format!(
         "{NOTE_ROUTES}\n  GET /loop: {{ <<: *tool, limits: {{ timeout: 1h }}, respond: {{ text: '{LOOP}' }} }}\n  POST /long: {{ <<: *tool, {long} }}"
@@ -94,7 +94,7 @@ fn looping_templates_hold_up_no_worker_and_no_write() {
     ))
     .with("data.sql", NOTES);
     let server = Server::start(project, &["--workers", "1"]);
-    beside_a_greedy_caller(&server, "GET /loop", |_| {
+    check_beside_a_greedy_caller(&server, "GET /loop", |_| {
         assert_eq!(server.bearer("agent").post("/long", json!({})).text, "done");
     });
 }

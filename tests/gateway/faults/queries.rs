@@ -10,7 +10,7 @@ const OVER_A_MILLION: &str = "
   GET /sorted: { <<: *tool, sql: { query: 'SELECT * FROM big ORDER BY id % 1000 DESC, filler, id DESC' } }
   GET /last: { <<: *tool, sql: { query: ['SELECT * FROM big', 'SELECT count(*) AS n FROM big'], result: row } }";
 
-fn reads_a_million_rows(engine: Engine, numbers: &str) {
+fn check_reading_a_million_rows(engine: Engine, numbers: &str) {
     let filler = "x".repeat(120);
     let database = Database::new(
         engine,
@@ -28,8 +28,8 @@ fn reads_a_million_rows(engine: Engine, numbers: &str) {
 }
 
 #[test]
-fn a_query_over_a_million_rows_leaves_the_gateway_small() {
-    reads_a_million_rows(
+fn a_query_over_a_million_rows_uses_little_memory() {
+    check_reading_a_million_rows(
         Engine::Sqlite,
         &format!("({ENDLESS} SELECT i FROM n LIMIT 1000000)"),
     );
@@ -37,18 +37,18 @@ fn a_query_over_a_million_rows_leaves_the_gateway_small() {
 
 #[test]
 #[ignore = "needs the database servers that .ci/run starts"]
-fn a_query_over_a_million_rows_of_a_server_leaves_the_gateway_small() {
+fn a_query_over_a_million_server_rows_uses_little_memory() {
     let numbers = [
         "generate_series(1, 1000000) AS i",
         "(SELECT seq AS i FROM seq_1_to_1000000) AS n",
     ];
     for (engine, numbers) in SERVERS.into_iter().zip(numbers) {
-        reads_a_million_rows(engine, numbers);
+        check_reading_a_million_rows(engine, numbers);
     }
 }
 
 #[test]
-fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
+fn endless_and_huge_queries_are_stopped_in_the_database() {
     let (server, agent) = serve_routes(
         NOTES,
         &format!(
@@ -74,7 +74,7 @@ fn endless_rows_huge_rows_and_a_row_that_never_comes_all_end_at_the_database() {
 }
 
 #[test]
-fn a_template_that_loops_is_stopped_by_its_timeout_or_its_fuel_and_a_long_one_is_finished() {
+fn a_template_is_stopped_only_by_its_timeout_or_its_fuel() {
     let long = "{% set n = namespace(sum=0) %}{% for i in range(20000) %}{% set n.sum = n.sum + 1 %}{% endfor %}{{ n.sum }}";
     let (server, agent) = serve_routes(
         NOTES,
@@ -110,7 +110,7 @@ fn a_template_that_loops_is_stopped_by_its_timeout_or_its_fuel_and_a_long_one_is
 }
 
 #[test]
-fn the_work_of_callers_who_leave_stops_with_them() {
+fn a_disconnect_stops_the_callers_work() {
     let (server, _) = serve_routes(
         NOTES,
         &format!(

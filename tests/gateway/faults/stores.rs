@@ -25,7 +25,7 @@ fn serve() -> (Server, Client) {
 
 /// Checks that no write runs while the state database is broken, and that reads go on. Their
 /// records must be stored after `repair`.
-fn outlives_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
+fn check_surviving_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
     withstands(server, || {
         assert_eq!(
             agent
@@ -73,23 +73,23 @@ fn a_full_state_store_stops_writes_and_loses_no_record() {
         .execute_batch("CREATE TABLE ballast AS SELECT zeroblob(1000000)")
         .unwrap();
     limit_files(500_000);
-    outlives_a_broken_state(&served, || limit_files(rlimit::INFINITY));
+    check_surviving_a_broken_state(&served, || limit_files(rlimit::INFINITY));
 }
 
 #[test]
-fn a_state_store_that_is_gone_is_not_made_anew_and_is_taken_up_when_it_is_back() {
+fn a_missing_state_store_is_awaited_and_not_recreated() {
     let served = serve();
     let home = served.0.path(".routegate");
     let away = served.0.path("away");
     fs::rename(&home, &away).unwrap();
-    outlives_a_broken_state(&served, || {
+    check_surviving_a_broken_state(&served, || {
         assert!(!home.exists());
         fs::rename(&away, &home).unwrap();
     });
 }
 
 #[test]
-fn a_file_that_stays_locked_fails_its_own_calls_alone() {
+fn a_locked_database_fails_only_its_own_calls() {
     let (server, agent) = serve();
     let holder = server.database();
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();

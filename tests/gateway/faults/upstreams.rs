@@ -74,7 +74,7 @@ fn misbehaving() -> Mock {
 }
 
 #[test]
-fn an_upstream_that_hangs_drips_resets_or_never_ends_is_given_up_and_disconnected() {
+fn a_misbehaving_upstream_is_disconnected() {
     let mock = misbehaving();
     let (server, agent) = mock.serve(ROUTES);
     let faults = [
@@ -121,7 +121,7 @@ fn a_caller_who_leaves_closes_its_connection_to_the_upstream() {
 }
 
 #[test]
-fn a_write_that_the_upstream_has_not_taken_by_its_timeout_is_not_sent_later() {
+fn a_timed_out_write_is_not_sent_later() {
     const SIZE: usize = 8 << 20;
     let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
     let map = format!(
@@ -142,7 +142,7 @@ routes:
 }
 
 #[test]
-fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
+fn only_padding_is_allowed_between_gzip_members() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
     for (path, text) in [
@@ -158,7 +158,7 @@ fn only_padding_may_stand_beside_the_parts_of_a_packed_answer() {
 }
 
 #[test]
-fn a_packed_answer_is_unpacked_and_its_connection_is_used_again_until_it_has_been_idle() {
+fn a_gzip_response_leaves_its_connection_reusable() {
     let mock = misbehaving();
     let (_server, agent) = mock.serve(ROUTES);
     assert_eq!(agent.get("/packed").text, "whole");

@@ -170,7 +170,7 @@ paths:
 }
 
 #[test]
-fn what_cannot_be_expressed_is_named_with_its_reason() {
+fn a_skipped_operation_is_named_with_its_reason() {
     let project = described(
         "
 servers: [{ url: 'https://${HOME}.example' }]
@@ -223,7 +223,7 @@ fn schemas_that_multiply_stay_small() {
 }
 
 #[test]
-fn a_malformed_description_gets_an_error_that_says_where() {
+fn a_malformed_description_gets_an_error_with_its_position() {
     let cases = [
         (
             "{\n  \"openapi\": \"3.1.0\",\n  \"paths\": {,}\n}",

@@ -21,7 +21,7 @@ const ROUTES: &str = "
           INSERT INTO notes (id,
             tetx) VALUES (9, 'nine')";
 
-fn misspelt_names_are_shown_on_their_lines(engine: Engine) {
+fn check_misspelt_names(engine: Engine) {
     let database = Database::new(engine, &NOTES.replace("TEXT NOT NULL UNIQUE", "TEXT"));
     let map = database.map(ROUTES);
     let project = Project::new(&map).env("DB", &database.address());
@@ -57,19 +57,19 @@ fn misspelt_names_are_shown_on_their_lines(engine: Engine) {
 
 #[test]
 fn sqlite_shows_misspelt_names_on_their_lines() {
-    misspelt_names_are_shown_on_their_lines(Engine::Sqlite);
+    check_misspelt_names(Engine::Sqlite);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn servers_show_misspelt_names_on_their_lines() {
     for engine in SERVERS {
-        misspelt_names_are_shown_on_their_lines(engine);
+        check_misspelt_names(engine);
     }
 }
 
 #[test]
-fn it_checks_data_creates_no_file_and_never_passes_a_database_that_it_could_not_ask() {
+fn the_data_section_is_checked_without_creating_a_file() {
     let shop = tea_shop();
     shop.write(
         "routes.yaml",

@@ -69,7 +69,7 @@ fn changes(old: &str, new: &str) -> Vec<String> {
 }
 
 #[test]
-fn each_edit_is_told_with_whom_it_concerns() {
+fn each_edit_is_reported_with_the_callers_it_affects() {
     for (before, after, expected) in [
         (
             "anna: { groups: [SALES]",
@@ -209,7 +209,7 @@ fn each_edit_is_told_with_whom_it_concerns() {
 }
 
 #[test]
-fn a_route_that_becomes_read_only_is_widened_for_read_only_tokens() {
+fn a_route_that_becomes_read_only_widens_read_only_tokens() {
     assert_eq!(
         changes(&MAP.replace("read_only: true, sql", "sql"), MAP)[0],
         "widened POST /search: a read-only token may now call it [\"boris\"]"
@@ -217,7 +217,7 @@ fn a_route_that_becomes_read_only_is_widened_for_read_only_tokens() {
 }
 
 #[test]
-fn what_widens_and_breaks_nothing_is_told_as_just_that() {
+fn other_edits_are_reported_as_review_narrowed_or_not_at_all() {
     for (before, after, expected) in [
         (
             "SELECT 1",
@@ -258,7 +258,7 @@ fn what_widens_and_breaks_nothing_is_told_as_just_that() {
 }
 
 #[test]
-fn fail_on_decides_the_exit_status_and_markdown_keeps_names_as_text() {
+fn fail_on_decides_the_exit_status() {
     let new = MAP.replace("users:", "users:\n  '@all|`<b>': { groups: [SALES] }");
     let project = Project::new(&new)
         .with("old.yaml", MAP)
@@ -300,7 +300,7 @@ fn fail_on_review_stops_only_what_a_person_must_judge() {
 }
 
 #[test]
-fn rights_say_who_may_call_what_and_why() {
+fn rights_reports_who_may_call_what_and_why() {
     let shop = tea_shop();
     let text = shop.run(&["rights"]).stdout;
     for part in [

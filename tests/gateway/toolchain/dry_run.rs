@@ -8,7 +8,7 @@ const ROUTES: &str = "
     mcp: { code: prune, description: d }
     sql: { query: [UPDATE notes SET text = 'kept' WHERE id = 1, DELETE FROM notes WHERE id > 1] }";
 
-fn a_write_is_shown_and_rolled_back(engine: Engine) {
+fn check_that_a_write_is_shown_and_rolled_back(engine: Engine) {
     let database = Database::new(engine, &NOTES.replace("TEXT NOT NULL UNIQUE", "TEXT"));
     let project = Project::new(&database.map(ROUTES)).env("DB", &database.address());
     let run = project.run(&["call", "prune", "--as", "agent", "--dry-run"]);
@@ -51,14 +51,14 @@ fn a_write_is_shown_and_rolled_back(engine: Engine) {
 
 #[test]
 fn a_sqlite_write_is_shown_and_rolled_back() {
-    a_write_is_shown_and_rolled_back(Engine::Sqlite);
+    check_that_a_write_is_shown_and_rolled_back(Engine::Sqlite);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn a_servers_write_is_shown_and_rolled_back() {
     for engine in SERVERS {
-        a_write_is_shown_and_rolled_back(engine);
+        check_that_a_write_is_shown_and_rolled_back(engine);
     }
 }
 
@@ -83,7 +83,7 @@ fn a_business_data_write_keeps_no_row_and_no_version() {
 }
 
 #[test]
-fn a_request_is_shown_with_its_secrets_masked_and_is_not_sent() {
+fn a_request_is_shown_redacted_and_is_not_sent() {
     let mock = Mock::agreeable();
     let source = format!(
         "crm: {{ http: 'http://{}/hooks/${{HOOK}}?api_key=k1&v=2', headers: {{ Authorization: 'Bearer ${{KEY}}', X-Tenant: '${{TENANT}}' }} }}",

@@ -16,7 +16,7 @@ fn as_json(yaml: &str) -> Value {
 }
 
 #[test]
-fn github_gets_one_command_for_each_finding() {
+fn github_gets_one_command_for_each_diagnostic() {
     let run = Project::empty()
         .with("a,b.yaml", FAULTY)
         .run(&["lint", "a,b.yaml", "--format", "github"]);
@@ -68,7 +68,7 @@ fn sarif_validates_against_its_schema() {
 }
 
 #[test]
-fn the_exported_schema_accepts_the_examples_and_rejects_their_misspelt_keys() {
+fn the_schema_accepts_the_examples_but_not_their_typos() {
     let validator =
         jsonschema::validator_for(&Project::empty().run(&["export", "schema"]).json()).unwrap();
     let typed_loosely = "
@@ -100,7 +100,7 @@ routes:
 
 /// The compiler lists a section's keys when it meets one that is like none of them.
 #[test]
-fn the_exported_schema_describes_exactly_the_keys_that_the_compiler_knows() {
+fn the_schema_has_exactly_the_keys_that_the_compiler_accepts() {
     let map = "
 version: 1
 zzzz:
@@ -165,7 +165,7 @@ data:
 }
 
 #[test]
-fn init_points_its_map_at_the_schema_and_shells_get_completions() {
+fn init_points_its_map_at_the_schema() {
     let [_, starter, _] = examples();
     assert!(
         starter

@@ -20,7 +20,7 @@ fn widens(old: &str, before: &str, after: &str, words: &str) {
 }
 
 #[test]
-fn a_filter_that_falls_away_is_a_gain_whatever_else_reads_the_caller() {
+fn a_dropped_filter_is_a_gain_whatever_else_reads_the_caller() {
     let greeting = "routes:
   GET /a: { groups: [S], params: { me: { from: caller.name } }, sql: { query: SELECT 1 WHERE o = :me }, respond: { text: '{{ caller.name }} {{ args.me }}' } }";
     widens(greeting, " WHERE o = :me", "", "no longer only where `me`");
@@ -43,7 +43,7 @@ fn a_filter_that_falls_away_is_a_gain_whatever_else_reads_the_caller() {
 }
 
 #[test]
-fn requests_that_fall_to_an_overlapping_route_and_columns_that_a_write_shows_are_gains() {
+fn requests_that_fall_to_an_overlapping_route_are_a_gain() {
     let guard = "\n  GET /admin/{page}: { groups: [A], respond: { text: a } }";
     widens(
         &format!(
@@ -79,7 +79,7 @@ fn an_admins_powers_in_the_console_are_gains_of_their_own() {
 }
 
 #[test]
-fn a_new_signing_key_and_a_database_in_another_folder_are_told() {
+fn a_new_signing_key_and_a_moved_database_are_reported() {
     let map = "version: 1\nauth: { jwt: { issuer: 'https://id.example', audience: 'https://gw.example', jwks_file: keys.json } }\n";
     let source = "sources: { db: { sqlite: a.db } }";
     let project = Project::empty()
@@ -129,7 +129,7 @@ routes:
 }
 
 #[test]
-fn lint_finds_a_credential_beside_a_variable_and_passes_a_template_that_guards_itself() {
+fn lint_finds_a_credential_beside_a_variable() {
     let count = |rest: &str, rule: &str| {
         Project::new(&format!("version: 1\n{rest}"))
             .diagnostics()

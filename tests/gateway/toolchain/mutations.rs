@@ -207,7 +207,7 @@ fn assert_reported(project: &Project, mutations: &[&Mutation]) {
 }
 
 #[test]
-fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
+fn each_planted_mistake_causes_one_error_on_its_line() {
     let mut runner = TestRunner::deterministic();
     let mut kinds = Vec::new();
     for project in examples() {
@@ -239,7 +239,7 @@ fn each_planted_mistake_is_reported_on_its_line_and_causes_no_other_error() {
 }
 
 #[test]
-fn six_planted_together_are_reported_in_one_run() {
+fn six_mistakes_together_are_reported_in_one_run() {
     let mut runner = TestRunner::deterministic();
     let [shop, ..] = examples();
     let all = mutations(&shop, &mut runner);

@@ -74,7 +74,7 @@ fn free_text_between_quotes_is_reported_however_it_gets_there() {
 }
 
 #[test]
-fn an_argument_that_cannot_hold_a_quote_may_stand_between_quotes() {
+fn an_argument_that_cannot_contain_a_quote_may_be_quoted() {
     for (schema, is_reported) in [
         (json!({ "type": "string", "pattern": "^.{1,50}$" }), true),
         (json!({ "type": "string", "format": "email" }), true),
@@ -219,7 +219,7 @@ fn a_credential_inside_an_attribute_is_reported() {
 }
 
 #[test]
-fn the_excerpt_of_such_an_attribute_is_masked() {
+fn the_excerpt_of_a_credential_attribute_is_redacted() {
     let http = json!({ "headers": { "X-Api-Key": "{{ caller.crm }}" } });
     let run = project(
         json!({ "crm": "example-0123456789abcdef" }),
@@ -235,7 +235,7 @@ fn the_excerpt_of_such_an_attribute_is_masked() {
 }
 
 #[test]
-fn a_variable_is_reported_wherever_a_request_would_send_it_as_text() {
+fn a_variable_that_would_be_sent_unexpanded_is_reported() {
     for (attrs, params, http, is_reported) in [
         (
             json!({}),

@@ -112,7 +112,7 @@ fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
 }
 
 #[test]
-fn a_catalogue_may_have_128_tools() {
+fn a_tool_list_may_have_128_tools() {
     let tool = |n| {
         format!(
             "  GET /{n}: {{ type: mcp, groups: [SALES], mcp: {{ code: t{n}, description: Says ok }}, respond: {{ text: ok }} }}\n"
@@ -144,7 +144,7 @@ fn a_licence_is_reported_in_its_last_thirty_days() {
 }
 
 #[test]
-fn risks_are_found_wherever_they_hide() {
+fn risks_are_found_in_nested_sql_and_templates() {
     let postgres = "sources: { db: { postgres: '${DB}' } }\n";
     let route =
         |body: &str| format!("routes:\n  POST /a: {{ type: mcp, groups: [SALES], {body} }}");

@@ -19,7 +19,7 @@ fn document() -> Map {
 }
 
 #[test]
-fn placeholders_of_a_tool_that_change_places_are_to_review() {
+fn swapped_placeholders_of_a_tool_need_review() {
     let map = document();
     map.assert_diff(
         &map.edited("{kind}/{name}", "{name}/{kind}")
@@ -29,7 +29,7 @@ fn placeholders_of_a_tool_that_change_places_are_to_review() {
 }
 
 #[test]
-fn a_renamed_placeholder_of_a_tool_is_compared_with_what_it_was() {
+fn a_renamed_placeholder_is_compared_with_its_old_schema() {
     let map = document();
     let renamed = map.edited("kind", "sort");
     map.assert_diff(&renamed.edited("[public]", "[public, secret]"), Review);
@@ -37,7 +37,7 @@ fn a_renamed_placeholder_of_a_tool_is_compared_with_what_it_was() {
 }
 
 #[test]
-fn a_narrower_schema_that_converts_a_value_in_another_way_is_to_review() {
+fn a_narrower_schema_that_converts_differently_needs_review() {
     for (before, after, expected) in [
         ("{ description: d }", "integer", Review),
         ("{ description: d }", "boolean", Review),
@@ -59,7 +59,7 @@ fn a_narrower_schema_that_converts_a_value_in_another_way_is_to_review() {
 }
 
 #[test]
-fn an_argument_that_moves_to_the_body_is_to_review() {
+fn an_argument_that_moves_to_the_body_needs_review() {
     taking("{ in: query }").assert_edit("in: query", "in: body", Review);
 }
 
@@ -70,7 +70,7 @@ fn a_schema_that_refers_to_itself_is_compared() {
 }
 
 #[test]
-fn a_schema_that_takes_more_is_to_review() {
+fn a_schema_that_takes_more_needs_review() {
     let all_of = "{ type: integer, allOf: [{ minimum: 1 }, { maximum: 100 }] }";
     let pointing = "{ anyOf: [{ maxLength: 1 }, { maxLength: 9 }], $ref: '#/anyOf/0' }";
     for (schema, before, after, expected) in [
@@ -112,7 +112,7 @@ fn a_schema_that_takes_more_is_to_review() {
 }
 
 #[test]
-fn removing_an_argument_that_only_guards_the_call_is_to_review() {
+fn removing_an_argument_that_guards_the_call_needs_review() {
     let map = Map::route(
         "POST /a",
         "params: { pin: { const: x1, required: true } }, respond: { text: a }",

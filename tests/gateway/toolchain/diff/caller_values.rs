@@ -136,7 +136,7 @@ fn leaving_a_group_is_widened_where_that_opens_a_branch() {
 }
 
 #[test]
-fn declaring_a_group_that_a_template_tests_is_widened_for_a_jwt() {
+fn declaring_a_tested_group_is_widened_for_a_jwt() {
     let map = answering("{% if 'PAY' in caller.groups %}salaries{% endif %}");
     map.assert_edit("IT: {}", "IT: {}, PAY: {}", Nothing);
     let map = map.edited("sources:", JWT);
@@ -178,7 +178,7 @@ fn changing_an_attribute_that_a_template_tests_is_widened() {
 }
 
 #[test]
-fn changing_an_attribute_that_decides_nothing_is_only_to_review() {
+fn changing_an_attribute_that_decides_nothing_needs_review() {
     for template in [
         "{% if caller.role == 'manager' %}salaries{% endif %}",
         "You are a {{ caller.role | upper }}",
@@ -202,7 +202,7 @@ fn a_template_too_deep_to_follow_depends_on_everything() {
 }
 
 #[test]
-fn removing_an_attribute_that_a_template_can_do_without_is_widened() {
+fn removing_an_optional_attribute_is_widened() {
     let others = [
         "{{ caller.region if caller.region is defined else 'all' }}",
         "{% if 'region' in caller.attrs %}{{ caller.region }}{% else %}all{% endif %}",
@@ -250,7 +250,7 @@ fn a_shorter_list_is_widened_where_it_may_filter_less() {
 }
 
 #[test]
-fn an_emptied_list_is_a_loss_only_where_the_call_is_then_refused() {
+fn an_emptied_list_is_a_loss_only_if_the_call_is_refused() {
     let from = |place| {
         Map::route(
             "POST /a",
@@ -266,7 +266,7 @@ fn an_emptied_list_is_a_loss_only_where_the_call_is_then_refused() {
 }
 
 #[test]
-fn a_value_of_the_caller_that_leaves_a_request_is_widened_however_it_was_spelt() {
+fn dropping_a_callers_value_from_a_request_is_widened() {
     for name in ["region", "name", "groups"] {
         for template in spelt(name, "{{ VALUE }}") {
             sending(&template).assert_diff(&sending("all"), Widened);
@@ -299,14 +299,14 @@ fn a_value_that_moves_to_another_field_is_widened() {
 }
 
 #[test]
-fn another_spelling_of_the_same_value_is_only_to_review() {
+fn another_spelling_of_the_same_value_only_needs_review() {
     for other in ["caller['region']", "caller.attrs.region"] {
         sending("in {{ caller.region }}").assert_edit("caller.region", other, Review);
     }
 }
 
 #[test]
-fn a_condition_on_the_caller_that_leaves_an_answer_is_widened() {
+fn dropping_a_condition_from_a_response_is_widened() {
     let guarded = answering("{% if 'HR' in caller.groups %}salaries{% endif %}");
     guarded.assert_diff(&answering("salaries"), Widened);
     guarded.assert_edit("'HR' in", "'STAFF' in", Widened);
@@ -349,7 +349,7 @@ fn a_from_argument_that_leaves_one_statement_is_widened() {
 }
 
 #[test]
-fn statements_that_keep_their_from_argument_are_only_to_review() {
+fn statements_that_keep_their_from_argument_only_need_review() {
     let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
     for statements in [
         &[LOG, CLOSE][..],
@@ -392,7 +392,7 @@ const ASK: &str = "[{ message: 'How much?', ask: [amount] }]";
 const REFUND: &str = "sql: { query: 'INSERT INTO refunds (id, total) VALUES (:id, :amount)' }";
 
 #[test]
-fn an_asked_value_that_the_agent_gives_under_another_name_is_widened() {
+fn an_asked_value_that_the_agent_can_now_give_is_widened() {
     for handler in [
         REFUND,
         "http: {}",
@@ -419,7 +419,7 @@ fn an_asked_value_that_the_agent_gives_under_another_name_is_widened() {
 }
 
 #[test]
-fn an_asked_value_that_the_agent_still_cannot_give_is_only_to_review() {
+fn an_asked_value_that_stays_with_the_person_needs_review() {
     let map = refunding(ASK, "amount: integer", REFUND);
     map.assert_edit("amount", "cents", Review);
     map.assert_edit("id: integer,", "id: integer, note: string,", Review);
@@ -434,7 +434,7 @@ fn saying(text: &str) -> Map {
 }
 
 #[test]
-fn a_changed_test_is_not_taken_for_its_neighbour() {
+fn a_changed_condition_is_not_mistaken_for_its_neighbour() {
     let part =
         |role: &str, text: &str| format!("{{% if caller.role == '{role}' %}}{text}{{% endif %}}");
     let salaries = part("manager", "salaries");
@@ -457,7 +457,7 @@ fn closing_a_branch_that_hides_other_text_is_widened() {
 }
 
 #[test]
-fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
+fn a_new_branch_that_keeps_conditions_and_values_needs_review() {
     saying("{% if caller.region is defined %}Yours{% endif %}").assert_edit(
         "{% endif",
         "{% else %}None{% endif",
@@ -475,7 +475,7 @@ fn a_new_arm_that_keeps_the_tests_and_values_is_to_review() {
 }
 
 #[test]
-fn a_new_test_in_an_answer_is_not_called_a_loss() {
+fn a_new_condition_in_a_response_is_not_reported_as_a_loss() {
     let map = saying("{% if caller.region == 'hq' %}secret{% endif %}");
     let told = map.assert_edit(
         "{% endif",

@@ -80,7 +80,7 @@ fn a_condition_that_lets_someone_else_in_is_widened() {
 }
 
 #[test]
-fn a_value_that_stays_on_its_side_of_a_bound_is_only_to_review() {
+fn a_value_that_stays_on_its_side_of_a_bound_only_needs_review() {
     guarded("caller.level > 3").assert_edit("level: 2", "level: 3", Review);
     guarded("caller.level > 3").assert_edit("level: 2", "level: 4", Widened);
 }
@@ -113,13 +113,13 @@ fn a_long_chain_of_conditions_is_followed() {
 }
 
 #[test]
-fn a_greeting_and_a_conversion_are_only_to_review() {
+fn a_greeting_and_a_conversion_only_need_review() {
     answering("Hello {{ caller.title | default('you') }}").assert_diff(&answering("Hello"), Review);
     sending("{{ caller.region }}").assert_edit("caller.region", "caller.region | int", Review);
 }
 
 #[test]
-fn the_order_of_groups_is_to_review_for_a_jwt_where_a_template_sees_it() {
+fn a_visible_change_of_group_order_needs_review_for_a_jwt() {
     for (map, expected) in [
         (guarded("caller.groups | last == 'IT'"), Review),
         (answering("{{ caller.groups[1] }}"), Review),
@@ -132,7 +132,7 @@ fn the_order_of_groups_is_to_review_for_a_jwt_where_a_template_sees_it() {
 }
 
 #[test]
-fn groups_are_said_to_have_changed_only_if_they_have() {
+fn groups_are_reported_as_changed_only_if_they_are() {
     let map = Map::route("GET /me", "respond: { json: '{{ caller }}' }");
     assert!(
         !map.assert_edit("role: clerk", "role: intern", Review)

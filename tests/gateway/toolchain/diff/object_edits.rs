@@ -30,7 +30,7 @@ fn another_link_between_an_object_and_its_lines_is_widened() {
 }
 
 #[test]
-fn another_key_for_readers_of_an_object_without_lines_is_to_review() {
+fn another_key_for_an_object_without_lines_needs_review() {
     Map::objects("", "Catalog.C: { table: c, key: id }").assert_edit(
         "key: id",
         "key: number",
@@ -39,7 +39,7 @@ fn another_key_for_readers_of_an_object_without_lines_is_to_review() {
 }
 
 #[test]
-fn a_section_is_widened_when_added_and_to_review_when_renamed_or_removed() {
+fn only_an_added_section_is_widened() {
     let map = Map::objects("", ORDER);
     let bare = map.edited(
         ", sections: { Lines: { table: lines, owner: order_id } }",
@@ -51,7 +51,7 @@ fn a_section_is_widened_when_added_and_to_review_when_renamed_or_removed() {
 }
 
 #[test]
-fn another_table_is_widened_for_those_who_can_only_write_or_post_to_it() {
+fn another_table_is_widened_for_writers_who_cannot_read() {
     let tools = [
         "query",
         "getObject",
@@ -69,7 +69,7 @@ fn another_table_is_widened_for_those_who_can_only_write_or_post_to_it() {
 }
 
 #[test]
-fn each_column_that_gives_a_register_its_meaning_is_to_review() {
+fn each_column_that_gives_a_register_its_meaning_needs_review() {
     let map = Map::objects("", POSTED);
     for (before, after) in [
         ("recorder: sale_id", "recorder: item"),
@@ -93,7 +93,7 @@ fn each_column_that_gives_a_register_its_meaning_is_to_review() {
 }
 
 #[test]
-fn a_new_scope_is_to_review_where_it_may_let_a_refused_call_through() {
+fn a_new_scope_that_may_allow_a_refused_call_needs_review() {
     for (object, expected) in [
         ("Constant.Rate: { table: t, column: rate }", Review),
         ("Catalog.C: { table: t, key: code }", Review),
@@ -109,7 +109,7 @@ fn a_new_scope_is_to_review_where_it_may_let_a_refused_call_through() {
 }
 
 #[test]
-fn another_first_object_of_a_shared_table_is_to_review() {
+fn another_first_object_of_a_shared_table_needs_review() {
     let masked = "Catalog.Masked: { table: t, hide: [card] }";
     let whole = "Catalog.Whole: { table: t }";
     let map = Map::objects("", &format!("{masked}, {whole}"));
@@ -125,7 +125,7 @@ fn another_first_object_of_a_shared_table_is_to_review() {
 }
 
 #[test]
-fn what_a_group_with_no_members_gains_is_to_review() {
+fn what_a_group_with_no_members_gains_needs_review() {
     let map = Map::objects(
         "write: [HR], functions: { Pay.List: { description: d, groups: [IT], respond: { text: a } } }",
         "Catalog.C: { table: c, read: [STAFF, READERS] }",
@@ -178,7 +178,7 @@ fn what_a_group_with_no_members_gains_is_to_review() {
 }
 
 #[test]
-fn what_a_right_that_nobody_has_reaches_more_is_to_review() {
+fn widening_a_right_that_nobody_has_needs_review() {
     let object =
         "Catalog.C: { table: c, read: [GUESTS], hide: [card], scope: { region: caller.region } }";
     let with_guests = |map: Map| map.edited("HR: {}", "GUESTS: { profiles: [user] }, HR: {}");

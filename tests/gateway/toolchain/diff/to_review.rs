@@ -7,7 +7,7 @@ use crate::support::own_file;
 const TOOL: &str = "type: mcp, mcp: { code: a, description: d }, sql: { query: SELECT 1 }";
 
 #[test]
-fn each_setting_behind_the_routes_is_to_review() {
+fn each_setting_behind_the_routes_needs_review() {
     let map = Map::new("").edited(
         "read_only: false",
         "read_only: false, instructions: Ask first",
@@ -42,7 +42,7 @@ fn a_sources_init_script_is_compared_by_its_words() {
 }
 
 #[test]
-fn whether_tokens_are_read_only_is_told_where_no_route_writes() {
+fn read_only_jwts_are_compared_even_if_no_route_writes() {
     let map = Map::new(
         "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys', read_only: true } }",
     );
@@ -57,7 +57,7 @@ fn whether_tokens_are_read_only_is_told_where_no_route_writes() {
 }
 
 #[test]
-fn what_checks_a_value_that_the_caller_does_not_send_is_to_review() {
+fn a_wider_check_of_a_filled_or_asked_value_needs_review() {
     let filled = Map::route(
         "GET /a",
         "params: { job: { from: caller.role, enum: [clerk] } }, respond: { text: a }",
@@ -73,7 +73,7 @@ fn what_checks_a_value_that_the_caller_does_not_send_is_to_review() {
 }
 
 #[test]
-fn an_output_that_holds_back_less_is_to_review() {
+fn an_output_schema_that_allows_more_needs_review() {
     let map = Map::route("GET /a", TOOL).edited(
         "description: d",
         "description: d, output: { maxProperties: 1 }",
@@ -88,7 +88,7 @@ fn an_output_that_holds_back_less_is_to_review() {
 }
 
 #[test]
-fn a_hint_by_which_a_client_asks_its_person_is_to_review() {
+fn a_changed_destructive_hint_needs_review() {
     let map = Map::route("POST /a", TOOL);
     map.assert_edit(
         "description: d",
@@ -103,7 +103,7 @@ fn a_hint_by_which_a_client_asks_its_person_is_to_review() {
 }
 
 #[test]
-fn a_keyword_that_frees_values_from_another_is_to_review() {
+fn a_keyword_that_loosens_another_needs_review() {
     let map = Map::route(
         "POST /a",
         "params: { row: { type: object, additionalProperties: false } }, http: {}",
@@ -121,7 +121,7 @@ fn a_keyword_that_frees_values_from_another_is_to_review() {
 }
 
 #[test]
-fn the_same_handler_over_other_arguments_is_to_review() {
+fn the_same_handler_over_other_arguments_needs_review() {
     let map = Map::route("GET /a/{shop}/{id}", "sql: { query: 'SELECT :shop, :id' }");
     map.assert_edit("{shop}/{id}", "{id}/{shop}", Review);
     let map = Map::route(
@@ -147,7 +147,7 @@ fn a_function_is_compared_whatever_the_case_of_its_name() {
 }
 
 #[test]
-fn a_path_or_uri_that_falls_to_another_route_is_to_review() {
+fn a_path_or_uri_that_falls_to_another_route_needs_review() {
     let map = Map::new(
         "routes:
   GET /docs/secret: { type: mcp, groups: [STAFF], respond: { text: no }, mcp: { kind: resource, code: a, description: d, uri: 'doc://secret' } }
