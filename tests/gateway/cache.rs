@@ -54,6 +54,12 @@ fn a_success_is_cached_per_call_until_a_write_or_a_reload() {
     server.reload_map(&format!("{MAP}# edited"));
     assert_ne!(second[0], first[0]);
     assert_ne!(roll()[0], second[0]);
+}
+
+#[test]
+fn a_cached_response_expires() {
+    let server = Project::new(MAP).with("data.sql", NOTES).serve();
+    let anna = server.bearer("anna");
     let brief = anna.get("/brief?id=1").text;
     eventually("the answer to expire", || {
         (anna.get("/brief?id=1").text != brief).then_some(())

@@ -137,6 +137,11 @@ fn a_broken_view_is_skipped_and_named() {
         "{}",
         run.stderr
     );
+}
+
+#[test]
+fn a_missing_database_is_an_error() {
+    let project = Project::empty();
     let closed = format!(
         "postgres://u:hunter2@127.0.0.1:{}/d",
         crate::support::free_port()

@@ -261,6 +261,11 @@ fn reading_commands_create_no_state() {
             refused.stderr
         );
     }
+}
+
+#[test]
+fn a_new_state_is_readable_only_by_its_owner() {
+    let project = Project::new("version: 1\nusers: { agent: {} }").with("open/readme", "");
     assert!(
         project
             .run(&["token", "create", "agent", "--state", "open"])

@@ -191,6 +191,10 @@ fn a_challenge_leads_to_the_metadata_that_names_the_issuer() {
     assert_eq!(root.get("").json(), expected.clone());
     assert_eq!(root.get("/api/mcp").json(), expected);
     assert_eq!(root.get("/other").status, 404);
+}
+
+#[test]
+fn a_key_set_url_must_use_https() {
     let plain =
         project("jwks_url: 'http://id.example/keys'").run(&["serve", "--listen", "127.0.0.1:0"]);
     assert!(plain.stderr.contains("must be an https URL"));

@@ -107,6 +107,11 @@ fn a_response_over_its_limit_is_refused() {
     for path in ["/blob?n=1900", "/blob?n=900000000", "/flood"] {
         agent.get(path).fails(413, "TOO_LARGE");
     }
+}
+
+#[test]
+fn a_looping_template_is_stopped() {
+    let (_server, agent) = serve();
     agent.get("/spin").fails(500, "INTERNAL");
 }
 

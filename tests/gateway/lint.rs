@@ -205,6 +205,12 @@ fn warnings_alone_pass() {
     let project = Project::new("version: 1\nusers: { a: { token: literal } }")
         .with("other.yaml", "version: 2");
     assert_eq!(project.run(&["lint"]).status, 0);
+}
+
+#[test]
+fn several_maps_are_linted_together() {
+    let project = Project::new("version: 1\nusers: { a: { token: literal } }")
+        .with("other.yaml", "version: 2");
     let run = project.run(&["lint", "routes.yaml", "other.yaml", "--format", "json"]);
     let found: Vec<_> = run.json()["diagnostics"]
         .as_array()

@@ -73,7 +73,12 @@ fn state_can_be_kept_in_another_folder() {
             .len(),
         1
     );
+}
 
+#[test]
+fn a_state_of_a_newer_format_is_left_untouched() {
+    let project = Project::new(HEAD).with("data.sql", NOTES);
+    create(&project, &[]);
     project
         .state()
         .execute_batch("PRAGMA user_version = 99")

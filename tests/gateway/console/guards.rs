@@ -101,11 +101,16 @@ fn another_origin_changes_nothing_even_if_the_map_lists_it() {
 #[test]
 fn a_read_only_admin_cannot_change_anything() {
     let server = shop().serve();
-    let olga = server.bearer("olga");
     let auditor = server.bearer("auditor");
     for task in ["create_token", "revoke_token", "undo"] {
         ask(&auditor, task, json!({})).fails(403, "READ_ONLY");
     }
+}
+
+#[test]
+fn the_console_skips_neither_confirmation_nor_read_only_mode() {
+    let server = shop().serve();
+    let olga = server.bearer("olga");
     let unasked = json!({ "route": "DELETE /notes/{id}", "arguments": { "id": 1 }, "responses": { "confirm": { "action": "accept" } } });
     assert_eq!(
         ask(&olga, "call", unasked).json()["question"]["message"],

@@ -83,7 +83,10 @@ fn the_data_section_is_checked_without_creating_a_file() {
     );
     assert!(!shop.path("examples/shop/shop.db").exists());
     assert!(!shop.path(".routegate").exists());
+}
 
+#[test]
+fn a_database_that_cannot_be_reached_is_an_error() {
     let project = Project::new(
         "version: 1\nsources: { db: { postgres: '${DB}' } }\nroutes: { GET /a: { public: true, sql: { query: SELECT 1 } } }",
     );

@@ -194,10 +194,18 @@ fn each_edit_is_reported_with_the_callers_it_affects() {
             "{expected}: {found:#?}"
         );
     }
+}
+
+#[test]
+fn switching_the_gate_on_is_a_gain() {
     let closed = MAP.replace("enabled: true", "enabled: false");
     assert!(changes(&closed, MAP).iter().any(|change| {
         change.contains("get_order): gained (no longer switched off) [\"anna\",\"boris\"]")
     }));
+}
+
+#[test]
+fn a_missing_licence_file_hides_no_gain() {
     let with_file = MAP.replace(
         "enabled: true",
         "enabled: true, license: { file: absent.key }",
@@ -276,6 +284,13 @@ fn fail_on_decides_the_exit_status() {
     );
     assert_eq!(run("broken.yaml", &[]).status, 1);
     assert_eq!(run("routes.yaml", &[]).stdout, "No change of meaning.\n");
+}
+
+#[test]
+fn markdown_keeps_names_as_text() {
+    let new = MAP.replace("users:", "users:\n  '@all|`<b>': { groups: [SALES] }");
+    let project = Project::new(&new).with("old.yaml", MAP);
+    let run = |old, flags: &[&str]| project.run(&[&["diff", old, "routes.yaml"], flags].concat());
     let markdown = run("old.yaml", &["--format", "markdown"]).stdout;
     assert!(
         markdown.contains("### Widened\n\n| What | Change | Who |\n|---|---|---|\n| `user @all\\|'<b>` | added |  |\n"),

@@ -176,6 +176,11 @@ fn init_points_its_map_at_the_schema() {
         starter.read("routes.schema.json"),
         starter.run(&["export", "schema"]).stdout
     );
+}
+
+#[test]
+fn shells_get_completions() {
+    let [_, starter, _] = examples();
     for shell in ["bash", "zsh", "fish"] {
         assert!(
             starter
@@ -184,6 +189,11 @@ fn init_points_its_map_at_the_schema() {
                 .contains("deny-warnings")
         );
     }
+}
+
+#[test]
+fn the_pre_commit_hooks_pass_on_the_starter() {
+    let [_, starter, _] = examples();
     for hook in as_json(&own_file(".pre-commit-hooks.yaml"))
         .as_array()
         .unwrap()

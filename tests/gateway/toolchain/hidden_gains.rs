@@ -53,6 +53,10 @@ fn requests_that_fall_to_an_overlapping_route_are_a_gain() {
         "",
         "it now answers",
     );
+}
+
+#[test]
+fn a_column_that_only_a_write_shows_is_a_gain() {
     let off = [
         "query",
         "getObject",
@@ -128,15 +132,16 @@ routes:
     }
 }
 
+fn count_diagnostics(rest: &str, rule: &str) -> usize {
+    Project::new(&format!("version: 1\n{rest}"))
+        .diagnostics()
+        .iter()
+        .filter(|found| found["rule"] == rule)
+        .count()
+}
+
 #[test]
 fn lint_finds_a_credential_beside_a_variable() {
-    let count = |rest: &str, rule: &str| {
-        Project::new(&format!("version: 1\n{rest}"))
-            .diagnostics()
-            .iter()
-            .filter(|found| found["rule"] == rule)
-            .count()
-    };
     let map = "sources:
   a: { postgres: 'postgres://u:hunter2@${HOST}/db' }
   b: { postgres: 'postgres://u:${PASSWORD}@${HOST}:${PORT}/db' }
@@ -144,10 +149,14 @@ fn lint_finds_a_credential_beside_a_variable() {
 routes:
   GET /a: { public: true, http: { headers: { X-Api-Key: live } } }
   GET /b: { public: true, http: { path: '/b?author=me' } }";
-    assert_eq!(count(map, "literal-secret"), 3);
+    assert_eq!(count_diagnostics(map, "literal-secret"), 3);
+}
+
+#[test]
+fn lint_accepts_a_template_that_guards_its_names() {
     let guarded = "routes:
   GET /a: { public: true, respond: { text: '{% if 1 %}{% set q = 1 %}{% endif %}{{ q }} {{ caller.nick | default(1) }} {{ caller.age }}' } }";
-    assert_eq!(count(guarded, "unknown-template-name"), 1);
+    assert_eq!(count_diagnostics(guarded, "unknown-template-name"), 1);
 }
 
 #[test]
