@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::catalogue::{self, TOKEN};
 use crate::journal::records;
+use crate::sample_map::{self, TOKEN};
 use crate::support::required;
 
 pub fn run() {
@@ -11,9 +11,9 @@ pub fn run() {
 data: { read: [OWNERS], objects: { Catalog.Products: { table: products } } }
 ";
     let map =
-        catalogue::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1)
+        sample_map::map(5000).replacen("[NATIVE_MCP_CLIENT]", "[NATIVE_MCP_CLIENT, OWNERS]", 1)
             + sections;
-    let server = catalogue::project(&map).serve();
+    let server = sample_map::project(&map).serve();
     // The records come twenty a second, so that all of them fall in the day that the pages show
     // first.
     server

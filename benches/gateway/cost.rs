@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::catalogue::{self, TOKEN};
 use crate::load::{Cost, Load, compare, rpc, tool_call};
+use crate::sample_map::{self, TOKEN};
 use crate::support::{Daemon, Project};
 use crate::toolbox;
 
@@ -19,7 +19,7 @@ pub fn run() {
     for tools in [50, 500, 5000] {
         let name = format!("`tools/list`, {tools} tools");
         let expected = format!("get_product_{}", tools - 1);
-        let files = (catalogue::map(tools), toolbox::config(tools));
+        let files = (sample_map::map(tools), toolbox::config(tools));
         side_by_side(
             &name,
             files,
@@ -31,7 +31,7 @@ pub fn run() {
     let upstream = upstream();
     let files = || {
         (
-            catalogue::mixed_map(50, upstream.port),
+            sample_map::mixed_map(50, upstream.port),
             toolbox::mixed_config(50, upstream.port),
         )
     };
@@ -65,7 +65,7 @@ fn side_by_side(
     expected: &str,
     floor: impl Fn(&str, &str) -> Daemon,
 ) {
-    let gateway = catalogue::project(&map).serve();
+    let gateway = sample_map::project(&map).serve();
     let mut own = Load::on_gateway(&gateway, body, expected);
     let toolbox = toolbox::serve(toolbox::project(&config));
     let nginxes = ["", "sendfile on; tcp_nopush on;"].map(|tuning| floor(&own.answer, tuning));

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::load::{Load, compare, tool_call};
-use crate::{catalogue, median};
+use crate::{median, sample_map};
 
 const ROUNDS: usize = 5;
 
@@ -20,9 +20,9 @@ SELECT 'id-' || i, (unixepoch() - ({count} - i) * 5) * 1000000, 'user' || (i % {
 
 pub fn run() {
     let [on, off] = [true, false].map(|enabled| {
-        catalogue::project(&format!(
+        sample_map::project(&format!(
             "{}journal: {{ enabled: {enabled} }}\n",
-            catalogue::map(50)
+            sample_map::map(50)
         ))
         .serve()
     });

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{catalogue, median};
+use crate::{median, sample_map};
 
 const ROUNDS: usize = 7;
 
@@ -10,7 +10,7 @@ pub fn run() {
     println!("| Routes | Time | Against a tenth as many |\n|---|---|---|");
     let mut previous = None;
     for routes in [500, 5_000, 50_000] {
-        let project = catalogue::project(&catalogue::map(routes));
+        let project = sample_map::project(&sample_map::map(routes));
         let lint = |_| {
             let started = Instant::now();
             assert!(

@@ -6,14 +6,14 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::support::{Events, Server, Usage};
-use crate::{catalogue, median};
+use crate::{median, sample_map};
 
 const LISTENERS: usize = 1000;
 const SAVES: usize = 15;
 
 pub fn run() {
-    let server = catalogue::project(&catalogue::map(50)).serve();
-    server.bearer(catalogue::TOKEN).tools();
+    let server = sample_map::project(&sample_map::map(50)).serve();
+    server.bearer(sample_map::TOKEN).tools();
     let before = server.process.resident_mib();
     let mut listeners: Vec<_> = (0..LISTENERS).map(|_| listen(&server, json!(5))).collect();
     println!(
@@ -42,7 +42,7 @@ pub fn run() {
 fn listen(server: &Server, id: serde_json::Value) -> Events {
     let mut events = Events::open_as(
         server,
-        catalogue::TOKEN,
+        sample_map::TOKEN,
         "",
         json!({ "toolsListChanged": true }),
         id,
@@ -58,7 +58,7 @@ fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f
     let started = Instant::now();
     server.write(
         "routes.yaml",
-        catalogue::map(50).replacen("One product", wording, 1),
+        sample_map::map(50).replacen("One product", wording, 1),
     );
     for events in listeners.iter_mut() {
         assert_eq!(events.next_method(), "notifications/tools/list_changed");

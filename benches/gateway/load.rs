@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::catalogue::TOKEN;
 use crate::median;
+use crate::sample_map::TOKEN;
 use crate::support::{Answer, Client, Project, Server, Usage};
 
 const SECONDS: u32 = 3;

@@ -7,7 +7,6 @@
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
 
-mod catalogue;
 mod console;
 mod cost;
 mod data;
@@ -17,6 +16,7 @@ mod lint;
 mod listeners;
 mod load;
 mod reload;
+mod sample_map;
 mod scale;
 mod soak;
 mod start;

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::time::{Duration, Instant};
 
 use crate::support::{Project, eventually};
-use crate::{catalogue, median};
+use crate::{median, sample_map};
 
 const SAVES: usize = 15;
 
@@ -34,10 +34,10 @@ fn times(tools: usize, save: Save) -> Vec<f64> {
     let map = |edit| {
         format!(
             "{}  GET /edit: {{ public: true, respond: {{ json: {edit} }} }}\n",
-            catalogue::map(tools)
+            sample_map::map(tools)
         )
     };
-    let project = catalogue::project("");
+    let project = sample_map::project("");
     save(&project, &map(0), 0);
     let server = project.serve();
     let client = server.anonymous();

@@ -1,8 +1,8 @@
 //! Measures whether a call costs more with ten times the users, routes and journal records.
 
-use crate::catalogue;
 use crate::journal::records;
 use crate::load::{Load, compare, tool_call};
+use crate::sample_map;
 use crate::support::Server;
 
 /// Each size is a number of users, of routes and of journal records.
@@ -39,8 +39,8 @@ fn serve((users, routes, stored): (usize, usize, usize)) -> Server {
         format!("  user{number}: {{ groups: [NATIVE_MCP_CLIENT], token: '${{TOKEN}}-{number}' }}\n")
     };
     let users: String = (0..users).map(user).collect();
-    let server = catalogue::project(
-        &catalogue::map(routes).replace("users:\n", &format!("users:\n{users}")),
+    let server = sample_map::project(
+        &sample_map::map(routes).replace("users:\n", &format!("users:\n{users}")),
     )
     .serve();
     server
@@ -53,7 +53,7 @@ fn serve((users, routes, stored): (usize, usize, usize)) -> Server {
 fn load(server: &Server, users: usize, routes: usize) -> Load<'_> {
     let request = |turn| {
         (
-            format!("{}-{}", catalogue::TOKEN, turn % users),
+            format!("{}-{}", sample_map::TOKEN, turn % users),
             tool_call(&format!("get_product_{turn}")),
         )
     };

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::catalogue::{self, TOKEN};
 use crate::cost::upstream;
 use crate::median;
+use crate::sample_map::{self, TOKEN};
 use crate::support::{Client, Server, Usage, eventually};
 
 const MINUTES: u32 = 20;
@@ -34,10 +34,12 @@ pub fn run() {
     let upstream = upstream();
     let map = |edit: u32| {
         let own = format!("  GET /edit{edit}: {{ public: true, respond: {{ json: {edit} }} }}\n");
-        catalogue::mixed_map(TOOLS, upstream.port) + MORE_ROUTES + &own
+        sample_map::mixed_map(TOOLS, upstream.port) + MORE_ROUTES + &own
     };
-    let tables = format!("{} CREATE TABLE sales (id INTEGER);", catalogue::PRODUCTS);
-    let server = catalogue::project(&map(0)).with("data.sql", tables).serve();
+    let tables = format!("{} CREATE TABLE sales (id INTEGER);", sample_map::PRODUCTS);
+    let server = sample_map::project(&map(0))
+        .with("data.sql", tables)
+        .serve();
     let is_over = AtomicBool::new(false);
     let calls = AtomicU64::new(0);
     let sales = AtomicU64::new(0);

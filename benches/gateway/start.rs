@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::catalogue::{self, TOKEN};
+use crate::sample_map::{self, TOKEN};
 use crate::support::{Client, Usage, eventually};
 use crate::{median, toolbox};
 
@@ -31,11 +31,11 @@ pub fn run() {
 }
 
 fn own() -> [f64; 3] {
-    let project = catalogue::project(&catalogue::map(TOOLS));
-    let edited = catalogue::map(TOOLS + 1);
+    let project = sample_map::project(&sample_map::map(TOOLS));
+    let edited = sample_map::map(TOOLS + 1);
     project
         .database()
-        .execute_batch(catalogue::PRODUCTS)
+        .execute_batch(sample_map::PRODUCTS)
         .unwrap();
     let started = Instant::now();
     let server = project.serve();

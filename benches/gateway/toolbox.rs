@@ -1,10 +1,10 @@
-//! Runs MCP Toolbox for Databases with the same tools as [`crate::catalogue`].
+//! Runs MCP Toolbox for Databases with the same tools as [`crate::sample_map`].
 
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::catalogue::PRODUCTS;
+use crate::sample_map::PRODUCTS;
 use crate::support::{Client, Daemon, Project, free_port};
 
 const VERSION: &str = "1.15.0";

@@ -58,5 +58,5 @@ mod state_folder;
 mod tokens;
 mod toolchain;
 mod tools;
-mod upstream_answers;
 mod upstream_requests;
+mod upstream_responses;

@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use super::about;
+use super::gateway::Site;
 use super::read_back::not_whole;
-use super::site::Site;
 use crate::support::Engine;
 
 on_both_engines!(

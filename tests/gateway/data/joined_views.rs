@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::site::{Site, trigger};
+use super::gateway::{Site, trigger};
 use crate::support::Engine;
 
 on_both_engines!(

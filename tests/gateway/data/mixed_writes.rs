@@ -13,7 +13,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use super::about;
-use super::site::{Site, trigger, view};
+use super::gateway::{Site, trigger, view};
 use crate::support::Engine;
 
 on_both_engines!(random_writes_respect_scopes_and_undo_reports_the_truth);

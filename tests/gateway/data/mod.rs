@@ -4,6 +4,7 @@
 mod binding;
 mod event_log;
 mod functions;
+mod gateway;
 mod hidden;
 mod joined_views;
 mod journey;
@@ -16,7 +17,6 @@ mod reports;
 mod restored_lines;
 mod rights;
 mod schemas;
-mod site;
 mod stamps;
 mod undo;
 mod values;

@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::about;
-use super::site::{Site, trigger, view};
+use super::gateway::{Site, trigger, view};
 use crate::support::Engine;
 
 on_both_engines!(

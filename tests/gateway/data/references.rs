@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::site::{Site, trigger, view};
+use super::gateway::{Site, trigger, view};
 use crate::support::Engine;
 
 on_both_engines!(

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::about;
-use super::site::Site;
+use super::gateway::Site;
 use crate::support::{Engine, ToolAnswer};
 
 on_both_engines!(

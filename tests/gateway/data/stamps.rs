@@ -3,8 +3,8 @@
 
 use serde_json::json;
 
+use super::gateway::{Site, trigger};
 use super::read_back::IGNORED;
-use super::site::{Site, trigger};
 use crate::support::Engine;
 
 on_both_engines!(

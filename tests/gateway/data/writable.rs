@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::site::{Site, view};
+use super::gateway::{Site, view};
 use crate::support::Engine;
 
 on_both_engines!(

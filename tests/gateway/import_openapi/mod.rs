@@ -1,8 +1,8 @@
 //! Tests `import openapi`, from the description to the request that the API receives.
 
+mod checker;
 mod dialects;
 mod generate;
-mod judge;
 mod public;
 
 use crate::support::{Client, Mock, Project, Run, Server};

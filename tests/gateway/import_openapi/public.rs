@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
+use super::checker::Judge;
 use super::generate::Generator;
-use super::judge::Judge;
 use super::serve_imported;
 use crate::support::{Mock, Project, input, probe_with_official_clients};
 

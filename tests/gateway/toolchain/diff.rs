@@ -5,8 +5,8 @@ mod caller_values;
 mod conditions;
 mod edit;
 mod harmless_edits;
+mod needs_review;
 mod object_edits;
-mod to_review;
 
 use serde_json::{Value, json};
 

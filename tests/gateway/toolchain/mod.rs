@@ -4,7 +4,7 @@ mod connect;
 mod diff;
 mod dry_run;
 mod formats;
-mod hidden_gains;
+mod indirect_gains;
 mod live;
 mod mutations;
 mod requests;
