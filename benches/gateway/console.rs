@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::journal::records;
 use crate::sample_map::{self, TOKEN};
-use crate::support::required;
+use crate::support::required_env;
 
 pub fn run() {
     let sections = "groups: { OWNERS: { profiles: [admin] } }
@@ -23,6 +23,6 @@ data: { read: [OWNERS], objects: { Catalog.Products: { table: products } } }
     server.reload_map(&map.replace("groups: [NATIVE_MCP_CLIENT]\n", "groups: [AUTHENTICATED]\n"));
     let mut node = Command::new("node");
     node.args(["console-times.mjs", &server.url, TOKEN])
-        .current_dir(required("MCP_PROBES_DIR"));
+        .current_dir(required_env("MCP_PROBES_DIR"));
     assert!(node.status().unwrap().success());
 }

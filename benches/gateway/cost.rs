@@ -63,12 +63,13 @@ fn side_by_side(
     (map, config): (String, String),
     body: &str,
     expected: &str,
-    floor: impl Fn(&str, &str) -> Daemon,
+    start_nginx: impl Fn(&str, &str) -> Daemon,
 ) {
     let gateway = sample_map::project(&map).serve();
-    let mut own = Load::on_gateway(&gateway, body, expected);
+    let mut routegate = Load::on_gateway(&gateway, body, expected);
     let toolbox = toolbox::serve(toolbox::project(&config));
-    let nginxes = ["", "sendfile on; tcp_nopush on;"].map(|tuning| floor(&own.answer, tuning));
+    let nginxes =
+        ["", "sendfile on; tcp_nopush on;"].map(|tuning| start_nginx(&routegate.response, tuning));
     let url = |daemon: &Daemon, path| format!("http://127.0.0.1:{}{path}", daemon.port);
     let mut peer = Load::new(
         &toolbox.process,
@@ -85,7 +86,8 @@ fn side_by_side(
         )
     });
 
-    let [ours, peers, copied, sent] = compare([&mut own, &mut peer, &mut copying, &mut sending]);
+    let [ours, peers, copied, sent] =
+        compare([&mut routegate, &mut peer, &mut copying, &mut sending]);
     // The size of the response decides which of the two ways costs nginx less.
     let costs = [
         ours,
@@ -97,7 +99,7 @@ fn side_by_side(
         },
     ];
     if body.contains("tools/call") {
-        own.check_journal(&gateway);
+        routegate.check_journal(&gateway);
     }
     let labels = [(name, "routegate"), ("", "Toolbox"), ("", "nginx")];
     for (
@@ -121,10 +123,10 @@ fn side_by_side(
     }
 }
 
-fn file_server(answer: &str, tuning: &str) -> Daemon {
+fn file_server(response: &str, tuning: &str) -> Daemon {
     let settings = format!("{KEEP_ALIVE} open_file_cache max=10; {tuning}");
     Daemon::nginx(
-        Project::empty().with("answer", answer),
+        Project::empty().with("answer", response),
         &settings,
         "root .;",
     )

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::median;
-use crate::support::{Database, Engine, OwnServer, Project, Server};
+use crate::support::{Database, Engine, PrivateServer, Project, Server};
 
 const SIZES: [u64; 2] = [1_000, 1_000_000];
 const CALLS: u64 = 300;
@@ -69,17 +69,17 @@ pub fn run() {
     }
 }
 
-fn open(engine: Engine, size: u64) -> (Server, Database, Option<OwnServer>) {
+fn open(engine: Engine, size: u64) -> (Server, Database, Option<PrivateServer>) {
     let versions = include_str!("../../src/objects/sql/versions_1.sql");
     let script = format!(
         "{TABLES}{versions};{}",
         ROWS.replace("SIZE", &size.to_string())
     );
-    let (own, database) = match engine {
+    let (private_server, database) = match engine {
         Engine::Sqlite => (None, Database::new(engine, &script)),
         _ => {
-            let (own, database) = OwnServer::new(engine, &script);
-            (Some(own), database)
+            let (private_server, database) = PrivateServer::new(engine, &script);
+            (Some(private_server), database)
         }
     };
     (
@@ -87,7 +87,7 @@ fn open(engine: Engine, size: u64) -> (Server, Database, Option<OwnServer>) {
             .env("DB", &database.address())
             .serve(),
         database,
-        own,
+        private_server,
     )
 }
 
@@ -98,12 +98,12 @@ fn millis(server: &Server, tool: &str, id: u64) -> f64 {
     }
     let agent = server.bearer("agent");
     let started = Instant::now();
-    let answer = agent.call(tool, arguments).json();
+    let response = agent.call(tool, arguments).json();
     let took = started.elapsed();
     assert_eq!(
-        answer["version"]
+        response["version"]
             .as_u64()
-            .or(answer["rows"][0]["version"].as_u64()),
+            .or(response["rows"][0]["version"].as_u64()),
         Some(1 + u64::from(tool == "putObject"))
     );
     took.as_secs_f64() * 1000.0

@@ -28,10 +28,13 @@ pub fn run() {
     });
     let [mut with, mut without] = [&on, &off]
         .map(|server| Load::on_gateway(server, &tool_call("get_product_7"), "Product 42"));
-    let [dear, cheap] = compare([&mut with, &mut without]).map(|cost| cost.micros);
+    let [cost_with, cost_without] = compare([&mut with, &mut without]).map(|cost| cost.micros);
     with.check_journal(&on);
     println!("| Journal off | Journal on | Ratio |\n|---|---|---|");
-    println!("| {cheap:.1} µs | {dear:.1} µs | {:.2} |", dear / cheap);
+    println!(
+        "| {cost_without:.1} µs | {cost_with:.1} µs | {:.2} |",
+        cost_with / cost_without
+    );
 
     off.state().execute_batch(&records(1_000_000, 100)).unwrap();
     let look_up = |_| {

@@ -18,7 +18,7 @@ pub fn run() {
                     .run(&["lint"])
                     .stdout
                     .ends_with("0 errors, 1 warning.\n"),
-                "only that the catalogue is large"
+                "the only warning is that the tool list is large"
             );
             started.elapsed().as_secs_f64() * 1000.0
         };

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::support::{Events, Server, Usage};
+use crate::support::{EventStream, Server, Usage};
 use crate::{median, sample_map};
 
 const LISTENERS: usize = 1000;
@@ -25,7 +25,9 @@ pub fn run() {
     let mut measure = |beside: &str| {
         let millis = median(
             (0..SAVES)
-                .map(|save| until_all_hear(&server, &mut listeners, &format!("{beside} {save}")))
+                .map(|save| {
+                    millis_until_all_notified(&server, &mut listeners, &format!("{beside} {save}"))
+                })
                 .collect(),
         );
         println!(
@@ -35,12 +37,12 @@ pub fn run() {
     };
     measure("Nobody");
     // Each event repeats the id, so this listener's socket is soon full.
-    let _deaf = listen(&server, json!("x".repeat(2 << 20)));
+    let _unread = listen(&server, json!("x".repeat(2 << 20)));
     measure("One that never reads");
 }
 
-fn listen(server: &Server, id: serde_json::Value) -> Events {
-    let mut events = Events::open_as(
+fn listen(server: &Server, id: serde_json::Value) -> EventStream {
+    let mut events = EventStream::open_with_id(
         server,
         sample_map::TOKEN,
         "",
@@ -54,7 +56,7 @@ fn listen(server: &Server, id: serde_json::Value) -> Events {
     events
 }
 
-fn until_all_hear(server: &Server, listeners: &mut [Events], wording: &str) -> f64 {
+fn millis_until_all_notified(server: &Server, listeners: &mut [EventStream], wording: &str) -> f64 {
     let started = Instant::now();
     server.write(
         "routes.yaml",

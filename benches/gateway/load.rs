@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::median;
 use crate::sample_map::TOKEN;
-use crate::support::{Answer, Client, Project, Server, Usage};
+use crate::support::{Client, Project, Response, Server, Usage};
 
 const SECONDS: u32 = 3;
 const CONNECTIONS: u32 = 32;
@@ -20,11 +20,11 @@ pub struct Load<'a> {
     process: &'a Child,
     url: String,
     files: Project,
-    pub answer: String,
+    pub response: String,
     /// The size of `response` in bytes, with its status line and headers.
     size: f64,
     /// The number of requests that have got a response so far.
-    pub answered: u64,
+    pub completed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -54,9 +54,9 @@ impl<'a> Load<'a> {
         let (token, body) = requests[0];
         let client = Client::new(&url).header("Authorization", &format!("Bearer {token}"));
         let method = if body.is_empty() { "GET" } else { "POST" };
-        let Answer {
+        let Response {
             headers,
-            text: answer,
+            text: response,
             ..
         } = client
             .header("Content-Type", "application/json")
@@ -65,8 +65,8 @@ impl<'a> Load<'a> {
             .iter()
             .map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len())
             .sum();
-        let size = ("HTTP/1.1 200 OK\r\n\r\n".len() + head + answer.len()) as f64;
-        assert!(answer.contains(expected), "{url}: {answer}");
+        let size = ("HTTP/1.1 200 OK\r\n\r\n".len() + head + response.len()) as f64;
+        assert!(response.contains(expected), "{url}: {response}");
         let lines: String = requests
             .iter()
             .map(|(token, body)| format!("{token}\t{body}\n"))
@@ -78,9 +78,9 @@ impl<'a> Load<'a> {
             process,
             url,
             files,
-            answer,
+            response,
             size,
-            answered: 1,
+            completed: 1,
         }
     }
 
@@ -130,7 +130,7 @@ impl<'a> Load<'a> {
             right_sizes.contains(&bytes),
             "not {right_sizes:?} bytes: {report}"
         );
-        self.answered += requests as u64;
+        self.completed += requests as u64;
         Cost {
             micros: cpu.as_secs_f64() * 1e6 / begun,
             per_second: requests * 1e6 / micros,
@@ -151,7 +151,7 @@ impl<'a> Load<'a> {
         // `wrk` abandons its last requests when it stops.
         assert_eq!(count("NOT IN ('ok', 'ABANDONED')"), 0);
         assert!(
-            count("= 'ok'") >= self.answered,
+            count("= 'ok'") >= self.completed,
             "every call is in the journal"
         );
     }

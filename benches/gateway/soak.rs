@@ -33,8 +33,9 @@ const MORE_ROUTES: &str = "  POST /sales:
 pub fn run() {
     let upstream = upstream();
     let map = |edit: u32| {
-        let own = format!("  GET /edit{edit}: {{ public: true, respond: {{ json: {edit} }} }}\n");
-        sample_map::mixed_map(TOOLS, upstream.port) + MORE_ROUTES + &own
+        let edit_route =
+            format!("  GET /edit{edit}: {{ public: true, respond: {{ json: {edit} }} }}\n");
+        sample_map::mixed_map(TOOLS, upstream.port) + MORE_ROUTES + &edit_route
     };
     let tables = format!("{} CREATE TABLE sales (id INTEGER);", sample_map::PRODUCTS);
     let server = sample_map::project(&map(0))

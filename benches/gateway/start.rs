@@ -13,7 +13,9 @@ const TOOLS: usize = 5000;
 const ROUNDS: usize = 7;
 
 pub fn run() {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| [own(), peer()]).collect();
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| [measure_routegate(), measure_toolbox()])
+        .collect();
     println!("| With {TOOLS} tools | routegate | Toolbox | Share |\n|---|---|---|---|");
     let figures = [
         ("Start", "ms"),
@@ -21,16 +23,16 @@ pub fn run() {
         ("Reload", "ms"),
     ];
     for (index, (name, unit)) in figures.into_iter().enumerate() {
-        let [own, peer] =
+        let [routegate, peer] =
             [0, 1].map(|server| median(rounds.iter().map(|round| round[server][index]).collect()));
         println!(
-            "| {name} | {own:.0} {unit} | {peer:.0} {unit} | 1/{:.1} |",
-            peer / own
+            "| {name} | {routegate:.0} {unit} | {peer:.0} {unit} | 1/{:.1} |",
+            peer / routegate
         );
     }
 }
 
-fn own() -> [f64; 3] {
+fn measure_routegate() -> [f64; 3] {
     let project = sample_map::project(&sample_map::map(TOOLS));
     let edited = sample_map::map(TOOLS + 1);
     project
@@ -44,7 +46,7 @@ fn own() -> [f64; 3] {
     })
 }
 
-fn peer() -> [f64; 3] {
+fn measure_toolbox() -> [f64; 3] {
     let project = toolbox::project(&toolbox::config(TOOLS));
     let edited = toolbox::config(TOOLS + 1);
     let started = Instant::now();

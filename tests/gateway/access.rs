@@ -89,21 +89,21 @@ fn each_form_of_credential_signs_in_its_own_user() {
 fn wrong_credentials_get_a_challenge_even_on_a_public_route() {
     let server = serve();
     let digest = "sha256:2bb80d537b1da3e38bd30361aa855686bde0eacd7162fef6a25fe97bf527a25b";
-    let raw = |header| server.anonymous().header("Authorization", header);
+    let with_header = |header| server.anonymous().header("Authorization", header);
     let callers = [
         server.bearer("nope"),
         server.bearer(digest),
         server.basic("plain", "from-env"),
-        raw("Basic !"),
-        raw("reader"),
+        with_header("Basic !"),
+        with_header("reader"),
     ];
-    for answer in callers
+    for response in callers
         .iter()
         .map(|caller| caller.get("/me"))
         .chain([server.anonymous().rpc("ping", json!({}))])
     {
-        answer.fails(401, "UNAUTHORIZED");
-        let challenge = answer.header("www-authenticate").unwrap();
+        response.fails(401, "UNAUTHORIZED");
+        let challenge = response.header("www-authenticate").unwrap();
         assert!(challenge.starts_with("Bearer"), "{challenge}");
         assert!(challenge.contains("Basic realm="), "{challenge}");
     }
@@ -124,7 +124,7 @@ fn an_unset_or_empty_credential_signs_nobody_in() {
     ] {
         caller.get("/me").fails(401, "UNAUTHORIZED");
     }
-    server.logged("`unset` cannot sign in with this token: `NEVER_SET` is not set");
+    server.wait_for_log("`unset` cannot sign in with this token: `NEVER_SET` is not set");
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn default_read_only_mode_refuses_in_the_projects_language() {
         .call("search", json!({ "x": 1 }))
         .fails_with("Неверные аргументы: `x` не предусмотрен.");
     assert_eq!(writer.post("/plain/notes", json!({})).status, 200);
-    server.logged("an MCP client can still write through this route: `hashed`");
+    server.wait_for_log("an MCP client can still write through this route: `hashed`");
 }
 
 #[test]

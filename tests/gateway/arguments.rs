@@ -101,25 +101,25 @@ fn a_wrong_argument_is_refused_by_name() {
             "is not a known argument (did you mean `text`?)",
         ),
     ];
-    for (name, sent, complaint) in cases {
+    for (name, sent, error_message) in cases {
         agent
             .call("echo", json!({ name: sent }))
-            .fails_with(&format!("`{name}` {complaint}"));
+            .fails_with(&format!("`{name}` {error_message}"));
     }
 }
 
 #[test]
 fn all_argument_errors_are_reported_at_once() {
     let (_server, agent) = serve();
-    let answer = agent.post("/echo", json!({ "n": "x", "ids": [1, "y"], "extra": 1 }));
-    answer.fails(400, "INVALID_ARGUMENT");
-    let named: Vec<Value> = answer.json()["error"]["details"]
+    let response = agent.post("/echo", json!({ "n": "x", "ids": [1, "y"], "extra": 1 }));
+    response.fails(400, "INVALID_ARGUMENT");
+    let arguments: Vec<Value> = response.json()["error"]["details"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|fault| fault["argument"].clone())
+        .map(|error| error["argument"].clone())
         .collect();
-    assert_eq!(named, ["extra", "n", "ids[1]"]);
+    assert_eq!(arguments, ["extra", "n", "ids[1]"]);
     agent
         .call("put", json!({}))
         .fails_with("`name` is required; `version` is required; `x-trace` is required");
@@ -165,7 +165,7 @@ fn a_query_string_and_a_form_repeat_a_key_for_an_array() {
         );
     }
     assert_eq!(form.send("POST", "/echo", r#"{"n":1}"#).json()["n"], 1);
-    for (query, complaint) in [
+    for (query, error_message) in [
         ("n=1&n=2", "more than once"),
         ("text=%F7%E0%E9", "not UTF-8"),
         ("region=US", "not a known"),
@@ -174,7 +174,7 @@ fn a_query_string_and_a_form_repeat_a_key_for_an_array() {
             agent
                 .get(&format!("/echo?{query}"))
                 .fails(400, "INVALID_ARGUMENT")
-                .contains(complaint),
+                .contains(error_message),
             "{query}"
         );
     }
@@ -183,16 +183,16 @@ fn a_query_string_and_a_form_repeat_a_key_for_an_array() {
 #[test]
 fn an_unreadable_body_is_refused_with_the_reason() {
     let (_server, agent) = serve();
-    let complaint = |client: &Client, path, body| {
+    let error_message = |client: &Client, path, body| {
         client
             .send("POST", path, body)
             .fails(400, "INVALID_ARGUMENT")
     };
-    assert!(complaint(&agent, "/echo", "{\"n\":").contains("not valid JSON"));
-    assert!(complaint(&agent, "/echo", "[1]").contains("must be a JSON object"));
-    assert!(complaint(&agent, "/echo?n=1", "").contains("`n` belongs in the body"));
+    assert!(error_message(&agent, "/echo", "{\"n\":").contains("not valid JSON"));
+    assert!(error_message(&agent, "/echo", "[1]").contains("must be a JSON object"));
+    assert!(error_message(&agent, "/echo?n=1", "").contains("`n` belongs in the body"));
     assert!(
-        complaint(
+        error_message(
             &agent.header("Content-Type", "multipart/form-data"),
             "/echo",
             "--x"

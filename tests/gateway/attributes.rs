@@ -48,11 +48,11 @@ routes:{ROUTES}",
 }
 
 fn serve(region: Value) -> (Server, Mock, Key) {
-    let upstream = Mock::agreeable();
+    let upstream = Mock::always_ok();
     let key = Key::new("only");
     (
         Project::new(&map(&upstream, &region))
-            .with("keys.json", key.set())
+            .with("keys.json", key.key_set())
             .serve(),
         upstream,
         key,
@@ -65,7 +65,7 @@ fn an_empty_attribute_never_drops_a_filter() {
     let agent = server.bearer("agent");
     for empty in serde_json::from_str::<Vec<Value>>(EMPTY_VALUES).unwrap() {
         server.reload_map(&map(&upstream, &empty));
-        let answers = [
+        let responses = [
             "/from",
             "/header",
             "/path",
@@ -74,9 +74,12 @@ fn an_empty_attribute_never_drops_a_filter() {
             "/default",
         ]
         .map(|path| agent.get(path));
-        for answer in answers.into_iter().chain([agent.post("/form", json!({}))]) {
+        for response in responses
+            .into_iter()
+            .chain([agent.post("/form", json!({}))])
+        {
             assert!(
-                answer.fails(403, "FORBIDDEN").contains("`region`"),
+                response.fails(403, "FORBIDDEN").contains("`region`"),
                 "{empty}"
             );
         }
@@ -242,11 +245,11 @@ fn a_value_of_the_wrong_type_is_refused_by_its_name() {
 
 #[test]
 fn lint_reports_a_value_of_the_wrong_type_on_its_line() {
-    let found = Project::new(DEPOTS).diagnostics();
-    let lines: Vec<_> = found
+    let diagnostics = Project::new(DEPOTS).diagnostics();
+    let lines: Vec<_> = diagnostics
         .iter()
-        .filter(|one| one["rule"] == "unusable-attribute")
-        .map(|one| &one["line"])
+        .filter(|diagnostic| diagnostic["rule"] == "unusable-attribute")
+        .map(|diagnostic| &diagnostic["line"])
         .collect();
     assert_eq!(lines, [4]);
 }

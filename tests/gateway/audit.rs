@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Database, Engine, Project, Server};
+use crate::support::{Database, Engine, Project, Response, Server};
 use crate::tokens::create;
 
 const MAP: &str = "
@@ -12,7 +12,7 @@ users: { agent: {}, owner: { groups: [OWNERS], token: owner } }
 state: { postgres: '${STATE:-}' }
 ";
 
-fn console(server: &Server, task: &str, values: Value) -> Answer {
+fn console(server: &Server, task: &str, values: Value) -> Response {
     server
         .bearer("owner")
         .post(&format!("/console/api/{task}"), values)
@@ -146,6 +146,6 @@ fn a_token_sent_in_the_wrong_field_is_never_recorded() {
         "journal_csv",
         json!({ "event": format!("Bearer {token}") }),
     );
-    let journal = json!(server.journal_of(6)).to_string();
+    let journal = json!(server.wait_for_journal(6)).to_string();
     assert_eq!(journal.find(&token[3..]), None, "{journal}");
 }

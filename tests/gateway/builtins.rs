@@ -136,5 +136,5 @@ fn builtin_tools_false_removes_all_three_routes() {
         ["/mcp/project", "/mcp/module", "/mcp/orders"].map(|path| agent.get(path).status),
         [200, 404, 404]
     );
-    server.logged("`GET /mcp/orders` is not served");
+    server.wait_for_log("`GET /mcp/orders` is not served");
 }

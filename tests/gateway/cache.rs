@@ -25,15 +25,15 @@ fn a_success_is_cached_per_call_until_a_write_or_a_reload() {
     let server = Project::new(MAP).with("data.sql", NOTES).serve();
     let anna = server.bearer("anna");
     let boris = server.bearer("boris");
-    let nobody = server.anonymous();
+    let anonymous = server.anonymous();
     let roll = || {
         [
             anna.get("/dice?id=1"),
             anna.get("/dice?id=2"),
             boris.get("/dice?id=1"),
-            nobody.get("/dice?id=1"),
+            anonymous.get("/dice?id=1"),
         ]
-        .map(|answer| answer.text)
+        .map(|response| response.text)
     };
     let first = roll();
     assert_eq!(roll(), first);
@@ -61,7 +61,7 @@ fn a_cached_response_expires() {
     let server = Project::new(MAP).with("data.sql", NOTES).serve();
     let anna = server.bearer("anna");
     let brief = anna.get("/brief?id=1").text;
-    eventually("the answer to expire", || {
+    eventually("the response to expire", || {
         (anna.get("/brief?id=1").text != brief).then_some(())
     });
 }

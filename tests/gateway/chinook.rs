@@ -5,20 +5,20 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Answer, Client, Database, Engine, Project, Server, ToolAnswer, input,
+    Client, Database, Engine, Project, Response, Server, ToolResult, input_path,
     probe_with_official_clients,
 };
 
 fn serve(database: &Database) -> Server {
-    let map = fs::read_to_string(input("examples/chinook/routes.yaml")).unwrap();
+    let map = fs::read_to_string(input_path("examples/chinook/routes.yaml")).unwrap();
     let source = format!("{}: '{}'", database.engine.key(), database.address());
-    Project::new(&adapted(
+    Project::new(&adapt_map(
         &map.replace("sqlite: chinook.sqlite", &source),
         database.engine,
     ))
     .with(
         "templates/invoice.md.j2",
-        fs::read(input("examples/chinook/templates/invoice.md.j2")).unwrap(),
+        fs::read(input_path("examples/chinook/templates/invoice.md.j2")).unwrap(),
     )
     .env("SUPPORT_TOKEN", "support")
     .env("ANALYST_TOKEN", "analyst")
@@ -27,7 +27,7 @@ fn serve(database: &Database) -> Server {
 }
 
 /// Rewrites the map's SQL in the engine's own dialect, and with the engine's own column names.
-fn adapted(map: &str, engine: Engine) -> String {
+fn adapt_map(map: &str, engine: Engine) -> String {
     let numbered =
         "INSERT INTO Playlist (PlaylistId, Name) SELECT max(PlaylistId) + 1, :name FROM Playlist";
     let mut changes = vec![("INSERT INTO Playlist (Name) VALUES (:name)", numbered)];
@@ -57,27 +57,27 @@ fn adapted(map: &str, engine: Engine) -> String {
 }
 
 /// Makes one read as a tool call and over REST, and checks that the two responses agree.
-fn both(client: &Client, tool: &str, arguments: Value, path: &str) -> ToolAnswer {
+fn call_both_ways(client: &Client, tool: &str, arguments: Value, path: &str) -> ToolResult {
     let called = client.call(tool, arguments);
-    let Answer { status, text, .. } = client.get(path);
+    let Response { status, text, .. } = client.get(path);
     assert_eq!(status, 200);
     assert_eq!(text.as_str(), called.text());
     called
 }
 
-fn row_count(answer: &Value) -> usize {
-    answer["rows"].as_array().unwrap().len()
+fn row_count(response: &Value) -> usize {
+    response["rows"].as_array().unwrap().len()
 }
 
 #[test]
 #[ignore = "needs Chinook in INPUTS_DIR, and the database servers"]
 fn chinook_returns_its_known_results_on_each_engine() {
     for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
-        check_answers(&serve(&Database::chinook(engine)));
+        check_results(&serve(&Database::chinook(engine)));
     }
 }
 
-fn check_answers(server: &Server) {
+fn check_results(server: &Server) {
     let support = server.bearer("support");
     let analyst = server.basic("analyst", "word");
     assert_eq!(row_count(&server.anonymous().get("/genres").json()), 25);
@@ -104,7 +104,7 @@ fn check_answers(server: &Server) {
     );
 
     let tracks = |arguments, query| {
-        both(
+        call_both_ways(
             &support,
             "find_tracks",
             arguments,
@@ -135,12 +135,12 @@ fn check_answers(server: &Server) {
         ),
         74
     );
-    let one = tracks(json!({ "name": "Don't Stop" }), "name=Don%27t+Stop").json();
-    assert_eq!(row_count(&one), 1);
-    assert_eq!(one["rows"][0]["id"], 2260);
+    let single = tracks(json!({ "name": "Don't Stop" }), "name=Don%27t+Stop").json();
+    assert_eq!(row_count(&single), 1);
+    assert_eq!(single["rows"][0]["id"], 2260);
 
     assert_eq!(
-        row_count(&both(&support, "my_customers", json!({}), "/my/customers").json()),
+        row_count(&call_both_ways(&support, "my_customers", json!({}), "/my/customers").json()),
         21
     );
     support
@@ -154,7 +154,7 @@ fn check_answers(server: &Server) {
         .fails_with("employee_id");
     analyst.get("/my/customers").fails(403, "FORBIDDEN");
 
-    let summary = both(
+    let summary = call_both_ways(
         &analyst,
         "invoice_summary",
         json!({ "id": "25" }),
@@ -169,12 +169,12 @@ fn check_answers(server: &Server) {
         .fails_with("NOT_FOUND");
     analyst.get("/invoices/9999").fails(404, "NOT_FOUND");
     assert_eq!(
-        both(&analyst, "orders_list", json!({}), "/mcp/orders").json()["count"],
+        call_both_ways(&analyst, "orders_list", json!({}), "/mcp/orders").json()["count"],
         412
     );
     let year = json!({ "date_from": "2023-01-01", "date_to": "2023-12-31" });
     assert_eq!(
-        both(
+        call_both_ways(
             &analyst,
             "orders_list",
             year,

@@ -69,10 +69,10 @@ fn tools_lists_one_users_tools_or_all_of_them() {
     let everything = project.run(&["tools"]).stdout;
     assert!(everything.contains("orders_list"), "{everything}");
     assert!(everything.contains("add_task      blocked"), "{everything}");
-    let own = project.run(&["tools", "--as", "agent", "--json"]).json();
+    let agent_tools = project.run(&["tools", "--as", "agent", "--json"]).json();
     assert!(!project.path("tasks.db").exists());
     assert_eq!(
-        own,
+        agent_tools,
         project
             .serve()
             .bearer("t")

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Answer, Client, Project, Server};
+use crate::support::{Client, Project, Response, Server};
 
 const APP: &str = "https://app.example";
 
@@ -20,7 +20,7 @@ routes:
     .serve()
 }
 
-fn preflight(client: &Client, method: &str, path: &str) -> Answer {
+fn preflight(client: &Client, method: &str, path: &str) -> Response {
     client
         .header("Access-Control-Request-Method", method)
         .send("OPTIONS", path, "")
@@ -36,26 +36,26 @@ fn only_mcp_routes_allow_and_expose_the_mcp_headers() {
         ("POST", "/plain", false),
         ("GET", "/up", false),
     ] {
-        let answer = preflight(&page, method, path);
-        assert_eq!(answer.status, 204);
-        assert_eq!(answer.header("access-control-allow-origin"), Some(APP));
+        let response = preflight(&page, method, path);
+        assert_eq!(response.status, 204);
+        assert_eq!(response.header("access-control-allow-origin"), Some(APP));
         assert!(
-            answer
+            response
                 .header("access-control-allow-methods")
                 .unwrap()
                 .contains(method)
         );
-        let allowed = answer.header("access-control-allow-headers").unwrap();
+        let allowed = response.header("access-control-allow-headers").unwrap();
         assert!(allowed.contains("Authorization"));
         assert!(allowed.contains("X-Trace"));
         assert_eq!(
             allowed.contains("MCP-Protocol-Version, Mcp-Method, Mcp-Name"),
             is_mcp
         );
-        let real = page.send(method, path, "");
-        assert_eq!(real.header("access-control-allow-origin"), Some(APP));
-        assert_eq!(real.header("vary"), Some("Origin"));
-        let exposed = real.header("access-control-expose-headers").unwrap();
+        let actual = page.send(method, path, "");
+        assert_eq!(actual.header("access-control-allow-origin"), Some(APP));
+        assert_eq!(actual.header("vary"), Some("Origin"));
+        let exposed = actual.header("access-control-expose-headers").unwrap();
         assert!(exposed.contains("WWW-Authenticate"));
         assert_eq!(exposed.contains("MCP-Protocol-Version"), is_mcp);
     }
@@ -82,13 +82,13 @@ fn a_foreign_origin_is_refused_before_credentials_are_read() {
             let page = caller
                 .header("Origin", origin)
                 .header("Host", origin.rsplit('/').next().unwrap());
-            for answer in [
+            for response in [
                 page.rpc("ping", json!({})),
                 page.get("/mcp"),
                 preflight(&page, "POST", "/mcp"),
             ] {
-                answer.fails(403, "FORBIDDEN");
-                assert_eq!(answer.header("access-control-allow-origin"), None);
+                response.fails(403, "FORBIDDEN");
+                assert_eq!(response.header("access-control-allow-origin"), None);
             }
         }
     }
@@ -103,9 +103,9 @@ fn by_default_local_pages_may_call_only_the_endpoint() {
         "http://[::1]:3000",
     ] {
         let page = server.bearer("agent").header("Origin", origin);
-        let answer = page.rpc("ping", json!({}));
-        assert_eq!(answer.status, 200);
-        assert_eq!(answer.header("access-control-allow-origin"), Some(origin));
+        let response = page.rpc("ping", json!({}));
+        assert_eq!(response.status, 200);
+        assert_eq!(response.header("access-control-allow-origin"), Some(origin));
         assert_eq!(
             page.get("/plain").header("access-control-allow-origin"),
             None

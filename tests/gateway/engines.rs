@@ -5,9 +5,9 @@ use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use crate::support::{Database, Engine, NOTES, OwnServer, Project, SERVERS, eventually};
+use crate::support::{Database, Engine, NOTES, PrivateServer, Project, SERVER_ENGINES, eventually};
 
-fn notes(engine: Engine, more: &str) -> Database {
+fn notes_database(engine: Engine, more: &str) -> Database {
     Database::new(
         engine,
         &format!("{}{more}", NOTES.replace("TEXT", "VARCHAR(10)")),
@@ -155,8 +155,8 @@ fn every_mariadb_type_is_returned_exactly() {
 #[test]
 #[ignore = "needs the database servers"]
 fn arguments_are_bound_and_may_be_absent_or_lists() {
-    for engine in SERVERS {
-        let database = notes(engine, "");
+    for engine in SERVER_ENGINES {
+        let database = notes_database(engine, "");
         let (_server, agent) = database.serve(
             "
   POST /find:
@@ -187,11 +187,11 @@ fn arguments_are_bound_and_may_be_absent_or_lists() {
             (json!({ "limit": 2 }), vec![1, 2]),
         ];
         for (arguments, expected) in cases {
-            let answer = agent.post("/find", arguments).json();
-            let ids = answer["rows"]
+            let response = agent.post("/find", arguments).json();
+            let ids = response["rows"]
                 .as_array()
                 .map(|rows| rows.iter().map(|row| row["id"].as_i64().unwrap()).collect());
-            assert_eq!(ids, Some(expected), "{engine:?}: {answer}");
+            assert_eq!(ids, Some(expected), "{engine:?}: {response}");
         }
     }
 }
@@ -228,11 +228,11 @@ fn postgres_converts_an_argument_to_its_columns_type() {
 #[test]
 #[ignore = "needs the database servers"]
 fn no_more_rows_or_bytes_are_read_than_the_response_needs() {
-    for (engine, endless) in SERVERS.into_iter().zip([
+    for (engine, endless) in SERVER_ENGINES.into_iter().zip([
         "SELECT generate_series(1, 1e15::int8) AS i",
         "SELECT seq AS i FROM seq_1_to_1000000000000000",
     ]) {
-        let database = notes(engine, "");
+        let database = notes_database(engine, "");
         let (_server, agent) = database.serve(&format!(
             "
   GET /endless: {{ <<: *tool, sql: {{ query: '/* c */ {endless}' }} }}
@@ -247,13 +247,13 @@ fn no_more_rows_or_bytes_are_read_than_the_response_needs() {
             ("/notes?limit=3", 3, false),
             ("/notes?limit=2", 2, true),
         ] {
-            let answer = agent.get(path).json();
+            let response = agent.get(path).json();
             assert_eq!(
-                answer["rows"].as_array().map(Vec::len),
+                response["rows"].as_array().map(Vec::len),
                 Some(rows),
                 "{engine:?} {path}"
             );
-            assert_eq!(answer["truncated"], json!(truncated), "{engine:?} {path}");
+            assert_eq!(response["truncated"], json!(truncated), "{engine:?} {path}");
         }
         agent.get("/huge").fails(413, "TOO_LARGE");
         database
@@ -282,8 +282,8 @@ fn the_database_server_keeps_a_reading_route_from_writing() {
          CREATE PROCEDURE sneak() BEGIN COMMIT; DELETE FROM notes; END // CREATE PROCEDURE ruin() DROP TABLE notes //",
         ["DELETE FROM notes RETURNING id", "SELECT wipe()", "CALL sneak()", "CALL ruin()"],
     );
-    for (engine, (script, queries)) in SERVERS.into_iter().zip([postgres, mysql]) {
-        let database = notes(engine, script);
+    for (engine, (script, queries)) in SERVER_ENGINES.into_iter().zip([postgres, mysql]) {
+        let database = notes_database(engine, script);
         let route = |(index, query)| {
             format!(
                 "\n  GET /{index}: {{ public: true, sql: {{ query: {} }} }}",
@@ -304,13 +304,13 @@ fn the_database_server_keeps_a_reading_route_from_writing() {
 #[test]
 #[ignore = "needs the database servers"]
 fn a_failed_write_leaves_nothing_behind_on_a_server() {
-    for engine in SERVERS {
+    for engine in SERVER_ENGINES {
         let deferral = if engine == Engine::Postgres {
             "DEFERRABLE INITIALLY DEFERRED"
         } else {
             ""
         };
-        let database = notes(
+        let database = notes_database(
             engine,
             &format!(
                 "CREATE TABLE links (note INT, FOREIGN KEY (note) REFERENCES notes (id) {deferral});"
@@ -360,7 +360,7 @@ fn a_failed_write_leaves_nothing_behind_on_a_server() {
 }
 
 /// Counts the other connections to this database whose statement is like `pattern`.
-fn running(database: &Database, pattern: &str) -> usize {
+fn count_running(database: &Database, pattern: &str) -> usize {
     database.count(&match database.engine {
         Engine::Postgres => format!("pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND query LIKE '{pattern}'"),
         _ => format!("information_schema.processlist WHERE db = database() AND id <> connection_id() AND coalesce(info, '') LIKE '{pattern}'"),
@@ -370,8 +370,8 @@ fn running(database: &Database, pattern: &str) -> usize {
 #[test]
 #[ignore = "needs the database servers"]
 fn a_timeout_or_a_disconnect_stops_the_statement() {
-    for (engine, sleep) in SERVERS.into_iter().zip(["pg_sleep", "sleep"]) {
-        let database = notes(engine, "");
+    for (engine, sleep) in SERVER_ENGINES.into_iter().zip(["pg_sleep", "sleep"]) {
+        let database = notes_database(engine, "");
         let slow = format!("sql: {{ query: [DELETE FROM notes, SELECT {sleep}(600)] }}");
         let (server, agent) = database.serve(&format!(
             "
@@ -381,7 +381,7 @@ fn a_timeout_or_a_disconnect_stops_the_statement() {
         ));
         let await_sleepers = |count| {
             eventually("the statement", || {
-                (running(&database, "%sleep(600)%") == count).then_some(())
+                (count_running(&database, "%sleep(600)%") == count).then_some(())
             })
         };
         agent.post("/hurried", json!({})).fails(504, "TIMEOUT");
@@ -406,21 +406,22 @@ fn a_timeout_or_a_disconnect_stops_the_statement() {
 #[test]
 #[ignore = "needs the database servers"]
 fn connections_outlive_a_reload_and_close_with_their_source() {
-    for (engine, own_id) in SERVERS
+    for (engine, connection_id) in SERVER_ENGINES
         .into_iter()
         .zip(["pg_backend_pid()", "connection_id()"])
     {
-        let database = notes(engine, "");
+        let database = notes_database(engine, "");
         // A write's connection is back in the pool before the response is sent.
-        let route = format!("\n  POST /id: {{ public: true, sql: {{ query: SELECT {own_id} }} }}");
+        let route =
+            format!("\n  POST /id: {{ public: true, sql: {{ query: SELECT {connection_id} }} }}");
         let (server, agent) = database.serve(&route);
         let before = agent.post("/id", json!({})).text;
         server.reload_map(&database.map(&format!("{route} # edited")));
         assert_eq!(agent.post("/id", json!({})).text, before);
-        assert_eq!(running(&database, "%"), 1);
+        assert_eq!(count_running(&database, "%"), 1);
         server.reload_map("version: 1");
         eventually("the connection to close", || {
-            (running(&database, "%") == 0).then_some(())
+            (count_running(&database, "%") == 0).then_some(())
         });
     }
 }
@@ -432,8 +433,8 @@ fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
         "SELECT ssl AS secure FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
         "SELECT if(variable_value = '', 'false', 'true') AS secure FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'",
     ];
-    for (engine, query) in SERVERS.into_iter().zip(queries) {
-        let (own, database) = OwnServer::new(engine, "");
+    for (engine, query) in SERVER_ENGINES.into_iter().zip(queries) {
+        let (private_server, database) = PrivateServer::new(engine, "");
         let cases = [
             ("127.0.0.1", "", "true"),
             ("127.0.0.1", "sslmode=disable", "false"),
@@ -469,11 +470,11 @@ fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
                 database.address().replace("127.0.0.1", host)
             );
             let server = Project::new(&map)
-                .with("ca.pem", own.folder.read("server/ca.pem"))
+                .with("ca.pem", private_server.folder.read("server/ca.pem"))
                 .env("DB", &address)
                 .serve();
-            let answer = server.anonymous().get("/q").text;
-            assert!(answer.contains(expected), "{address}: {answer}");
+            let response = server.anonymous().get("/q").text;
+            assert!(response.contains(expected), "{address}: {response}");
         }
     }
 }
@@ -506,7 +507,7 @@ fn a_malformed_address_is_reported_without_its_password() {
 #[test]
 #[ignore = "needs the database servers"]
 fn amounts_stay_exact_and_an_attribute_matches_only_itself() {
-    for engine in SERVERS {
+    for engine in SERVER_ENGINES {
         let rows = "('7', 123456789.1234567891), ('07', 0), ('7-eleven', 0)";
         let database = Database::new(
             engine,
@@ -555,8 +556,8 @@ fn one_call_leaves_nothing_on_the_connection_for_the_next() {
         ),
         ("@who := 'anna'", "@who"),
     ];
-    for (engine, (set, get)) in SERVERS.into_iter().zip(queries) {
-        let database = notes(engine, "");
+    for (engine, (set, get)) in SERVER_ENGINES.into_iter().zip(queries) {
+        let database = notes_database(engine, "");
         let route = |name, expression| {
             format!(
                 "\n  POST /{name}: {{ public: true, sql: {{ query: \"SELECT {expression} AS who\" }} }}"

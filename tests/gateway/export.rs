@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Database, Engine, Mock, NOTES, Project, Server, required};
+use crate::support::{Database, Engine, Mock, NOTES, Project, Server, required_env};
 
 const MAP: &str = "
 version: 1
@@ -67,14 +67,14 @@ fn operations(description: &Value) -> Vec<String> {
 
 #[test]
 fn a_description_lists_only_the_routes_its_caller_may_use() {
-    let server = serve(&Mock::agreeable());
+    let server = serve(&Mock::always_ok());
     server
         .anonymous()
         .get("/openapi.json")
         .fails(401, "UNAUTHORIZED");
-    let guests = server.bearer("guest").get("/openapi.json").json();
+    let guest_description = server.bearer("guest").get("/openapi.json").json();
     assert_eq!(
-        operations(&guests),
+        operations(&guest_description),
         [
             "get /up",
             "get /up/mcp",
@@ -84,7 +84,7 @@ fn a_description_lists_only_the_routes_its_caller_may_use() {
     );
     assert_eq!(
         server.run(&["export", "openapi", "--as", "guest"]).json(),
-        guests
+        guest_description
     );
 
     let all = server.run(&["export", "openapi"]).json();
@@ -116,7 +116,7 @@ fn a_description_lists_only_the_routes_its_caller_may_use() {
 
 fn run_schemathesis(server: &Server, examples: &str) {
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";
-    let mut schemathesis = Command::new(required("SCHEMATHESIS"));
+    let mut schemathesis = Command::new(required_env("SCHEMATHESIS"));
     schemathesis.args([
         "run",
         &format!("{}/openapi.json", server.url),
@@ -146,7 +146,7 @@ fn run_schemathesis(server: &Server, examples: &str) {
 #[test]
 #[ignore = "needs schemathesis in SCHEMATHESIS"]
 fn schemathesis_finds_no_response_outside_the_description() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     run_schemathesis(&serve(&mock), "50");
 }
 

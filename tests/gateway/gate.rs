@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Answer, Project, Server, eventually};
+use crate::support::{Project, Response, Server, eventually};
 
 fn map(head: &str) -> String {
     format!(
@@ -16,16 +16,16 @@ routes:
     )
 }
 
-fn repeatable_part(mut answer: Answer) -> String {
-    answer.headers.remove("date");
-    answer.headers.remove("x-request-id");
-    let mut headers: Vec<_> = answer
+fn repeatable_part(mut response: Response) -> String {
+    response.headers.remove("date");
+    response.headers.remove("x-request-id");
+    let mut headers: Vec<_> = response
         .headers
         .iter()
         .map(|header| format!("{header:?}"))
         .collect();
     headers.sort();
-    format!("{} {headers:?} {}", answer.status, answer.text)
+    format!("{} {headers:?} {}", response.status, response.text)
 }
 
 #[track_caller]
@@ -48,13 +48,13 @@ fn assert_state(server: &Server, state: &str) {
     for caller in [agent, server.anonymous(), server.bearer("wrong"), page] {
         for method in ["GET", "POST", "DELETE", "OPTIONS"] {
             for path in ["/mcp", "/mcp/project", "/gated"] {
-                let answer = caller.send(method, path, "");
+                let response = caller.send(method, path, "");
                 if state == "unlicensed" {
-                    answer.fails(503, "MODULE_UNAVAILABLE");
+                    response.fails(503, "MODULE_UNAVAILABLE");
                 } else {
-                    answer.fails(404, "NOT_FOUND");
+                    response.fails(404, "NOT_FOUND");
                     assert_eq!(
-                        repeatable_part(answer),
+                        repeatable_part(response),
                         repeatable_part(caller.send(method, "/never-existed", ""))
                     );
                 }
@@ -119,7 +119,7 @@ fn the_licence_file_takes_effect_without_a_reload() {
     becomes("active");
     server.write("keys/license.key", " \n");
     becomes("unlicensed");
-    server.refuse(|project| project.write("routes.yaml", "version: ["));
+    server.refuse_reload(|project| project.write("routes.yaml", "version: ["));
     server.write("keys/license.key", "paid");
     becomes("active");
     fs::remove_file(server.path("keys/license.key")).unwrap();

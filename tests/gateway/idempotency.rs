@@ -20,7 +20,7 @@ const ROUTES: &str = "
     sql: { query: 'INSERT INTO written (n) VALUES (:n) RETURNING id', result: row }
     respond: { status: 201 }";
 
-fn keyed(client: &Client, key: impl ToString) -> Client {
+fn with_key(client: &Client, key: impl ToString) -> Client {
     client.header("Idempotency-Key", &key.to_string())
 }
 
@@ -30,9 +30,9 @@ fn a_key_runs_one_write_and_replays_its_response() {
     std::thread::scope(|threads| {
         for _ in 0..4 {
             threads.spawn(|| {
-                let answer = keyed(&agent, "a").post("/write", json!({ "n": 1 }));
-                assert_eq!(answer.status, 201);
-                assert_eq!(answer.json(), json!({ "id": 1 }));
+                let response = with_key(&agent, "a").post("/write", json!({ "n": 1 }));
+                assert_eq!(response.status, 201);
+                assert_eq!(response.json(), json!({ "id": 1 }));
             });
         }
     });
@@ -42,27 +42,29 @@ fn a_key_runs_one_write_and_replays_its_response() {
         r#"{"id":1}"#
     );
     assert!(
-        keyed(&agent, "a")
+        with_key(&agent, "a")
             .post("/write", json!({ "n": 2 }))
             .fails(409, "CONFLICT")
             .contains("another call")
     );
-    keyed(&agent, "a".repeat(256))
+    with_key(&agent, "a".repeat(256))
         .post("/write", json!({ "n": 2 }))
         .fails(400, "INVALID_ARGUMENT");
     assert_eq!(server.count("written"), 1);
 
     assert_eq!(
-        keyed(&server.anonymous(), "a")
+        with_key(&server.anonymous(), "a")
             .post("/write", json!({ "n": 1 }))
             .json()["id"],
         2
     );
-    keyed(&agent, "b")
+    with_key(&agent, "b")
         .post("/write", json!({ "n": -1 }))
         .fails(409, "CONFLICT");
     assert_eq!(
-        keyed(&agent, "b").post("/write", json!({ "n": 1 })).json()["id"],
+        with_key(&agent, "b")
+            .post("/write", json!({ "n": 1 }))
+            .json()["id"],
         3
     );
 }
@@ -71,11 +73,11 @@ fn a_key_runs_one_write_and_replays_its_response() {
 fn a_key_whose_write_may_have_been_made_is_never_run_again() {
     let mock = Mock::new(|_, _| Err(std::io::ErrorKind::ConnectionReset.into()));
     let (_server, agent) = mock.serve("\n  POST /write: { <<: *tool, http: {} }");
-    keyed(&agent, "a")
+    with_key(&agent, "a")
         .post("/write", json!({}))
         .fails(502, "UPSTREAM_ERROR");
     assert!(
-        keyed(&agent, "a")
+        with_key(&agent, "a")
             .post("/write", json!({}))
             .fails(409, "CONFLICT")
             .contains("may have been made")
@@ -87,24 +89,24 @@ fn a_key_whose_write_may_have_been_made_is_never_run_again() {
 fn fifty_kills_lose_no_acknowledged_write_and_repeat_none() {
     let project = Project::new(&format!("{HEAD}routes:{ROUTES}")).with("data.sql", TABLE);
     let send = |client: &Client, number: u64| {
-        keyed(client, number).try_send("POST", "/write", json!({ "n": number }).to_string())
+        with_key(client, number).try_send("POST", "/write", json!({ "n": number }).to_string())
     };
     let mut runner = TestRunner::deterministic();
-    let mut answered = Vec::new();
-    let mut cut_off = Vec::new();
+    let mut acknowledged = Vec::new();
+    let mut interrupted = Vec::new();
     let mut numbers = 0..;
     for _ in 0..50 {
         let mut server = project.clone().serve();
         let client = server.bearer("agent");
         let delay = (0..40_000_u64).new_tree(&mut runner).unwrap().current();
         let first = numbers.next().unwrap();
-        answered.push((first, send(&client, first).unwrap()));
+        acknowledged.push((first, send(&client, first).unwrap()));
         std::thread::scope(|threads| {
             threads.spawn(|| {
                 for number in numbers.by_ref() {
                     match send(&client, number) {
-                        Ok(answer) => answered.push((number, answer)),
-                        Err(_) => return cut_off.push(number),
+                        Ok(response) => acknowledged.push((number, response)),
+                        Err(_) => return interrupted.push(number),
                     }
                 }
             });
@@ -121,14 +123,14 @@ fn fifty_kills_lose_no_acknowledged_write_and_repeat_none() {
         .filter(|record| record["outcome"] == "ok")
         .map(|record| record["arguments"]["n"].as_u64())
         .collect();
-    for (number, first) in answered {
+    for (number, first) in acknowledged {
         assert_eq!(first.status, 201, "{number}: {first:?}");
         assert!(journalled.contains(&Some(number)), "{number}: {first:?}");
         assert_eq!(send(&client, number).unwrap().text, first.text);
         assert_eq!(server.count(&format!("written WHERE n = {number}")), 1);
     }
     std::thread::scope(|threads| {
-        for number in cut_off {
+        for number in interrupted {
             let client = &client;
             threads
                 .spawn(move || assert!(matches!(send(client, number).unwrap().status, 201 | 409)));

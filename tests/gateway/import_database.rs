@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Database, Engine, Project, SERVERS, Server};
+use crate::support::{Client, Database, Engine, Project, SERVER_ENGINES, Server};
 
 fn serve_imported(database: &Database) -> (Server, Client) {
     let run = Project::empty().run(&["import", "database", &database.address()]);
@@ -118,7 +118,7 @@ fn any_legal_name_works_on_sqlite() {
 #[test]
 #[ignore = "needs the database servers"]
 fn any_legal_name_works_on_a_server() {
-    for engine in SERVERS {
+    for engine in SERVER_ENGINES {
         check_odd_names(engine);
     }
 }
@@ -158,7 +158,7 @@ fn a_missing_database_is_an_error() {
 #[test]
 #[ignore = "needs the database servers"]
 fn a_value_that_a_list_shows_finds_its_row_again() {
-    for (engine, single) in SERVERS.into_iter().zip(["real", "FLOAT"]) {
+    for (engine, single) in SERVER_ENGINES.into_iter().zip(["real", "FLOAT"]) {
         let table =
             format!("CREATE TABLE t (id DECIMAL(22,0) PRIMARY KEY, x {single}, at TIMESTAMP NULL)");
         let values = "(1234567890123456789013, 0.1, '2026-01-31 12:00:00'), (1234567890123456789014, 0.1, '2026-01-31 12:00:00')";

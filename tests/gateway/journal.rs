@@ -34,7 +34,7 @@ fn every_call_is_recorded_once_with_its_details() {
     agent.get("/broken");
     server.run(&["call", "project_info"]);
 
-    let records = server.journal_of(6);
+    let records = server.wait_for_journal(6);
     let summary = |record: &Value| {
         json!(["user", "event", "level", "outcome", "arguments"].map(|field| &record[field]))
     };
@@ -77,14 +77,14 @@ fn a_write_does_not_run_unless_it_can_be_recorded() {
     );
     assert_eq!(agent.get("/notes").status, 200);
     assert_eq!(server.count("notes"), 3);
-    server.logged("the journal cannot be stored");
+    server.wait_for_log("the journal cannot be stored");
     server
         .state()
         .execute_batch("ALTER TABLE away RENAME TO routegate_journal")
         .unwrap();
     assert_eq!(
         server
-            .journal_of(2)
+            .wait_for_journal(2)
             .iter()
             .map(|record| &record["outcome"])
             .collect::<Vec<_>>(),
@@ -96,7 +96,7 @@ fn a_write_does_not_run_unless_it_can_be_recorded() {
 fn follow_prints_each_call_once_until_it_is_pruned() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     agent.get("/notes");
-    server.journal_of(1);
+    server.wait_for_journal(1);
     let mut follower = server
         .command(&["journal", "--follow", "--user", "agent"])
         .stdout(Stdio::piped())
@@ -188,7 +188,7 @@ routes:
             "planted"
         );
     }
-    server.journal_of(18);
+    server.wait_for_journal(18);
     seen += &(agent.get("/metrics").text + &server.log() + &server.run(&["token", "list"]).stdout);
     for file in fs::read_dir(server.path(".routegate")).unwrap() {
         seen += &String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap());
@@ -239,9 +239,10 @@ fn a_secret_that_an_upstream_echoes_is_always_redacted() {
         );
         agent.post("/500", arguments).fails(502, "UPSTREAM_ERROR");
     }
-    let kept = json!(server.journal_of(6)).to_string() + &server.logged("its text is left out");
-    assert!(kept.contains("answered 400"), "{kept}");
-    assert!(!kept.contains("its words"), "{kept}");
+    let recorded = json!(server.wait_for_journal(6)).to_string()
+        + &server.wait_for_log("its text is left out");
+    assert!(recorded.contains("answered 400"), "{recorded}");
+    assert!(!recorded.contains("its words"), "{recorded}");
 }
 
 #[test]

@@ -24,7 +24,7 @@ impl Key {
         )
     }
 
-    pub fn set(&self) -> String {
+    pub fn key_set(&self) -> String {
         let [x, y] = [1..33, 33..65]
             .map(|part| BASE64_URL_SAFE_NO_PAD.encode(&self.1.public_key().as_ref()[part]));
         let shared =
@@ -72,9 +72,9 @@ routes:
 }
 
 fn serve_with_issuer(key: &Key) -> (Server, Mock, Arc<Mutex<String>>) {
-    let published = Arc::new(Mutex::new(key.set()));
-    let set = published.clone();
-    let issuer = Mock::new(move |_, socket| respond(socket, 200, "", &*set.lock().unwrap()));
+    let published = Arc::new(Mutex::new(key.key_set()));
+    let key_set = published.clone();
+    let issuer = Mock::new(move |_, socket| respond(socket, 200, "", &*key_set.lock().unwrap()));
     (
         project(&format!("jwks_url: 'http://{}/keys'", issuer.address)).serve(),
         issuer,
@@ -86,7 +86,7 @@ fn serve_with_issuer(key: &Key) -> (Server, Mock, Arc<Mutex<String>>) {
 fn only_a_valid_token_of_this_issuer_is_accepted() {
     let key = Key::new("one");
     let server = project("jwks_file: keys.json")
-        .with("keys.json", key.set())
+        .with("keys.json", key.key_set())
         .serve();
     let anna = server.bearer(&key.sign(json!({ "name": "root" })));
     assert_eq!(anna.get("/me").text, "jwt:anna EU");
@@ -163,7 +163,7 @@ fn a_rotated_key_replaces_the_old_one() {
     let status = |key: &Key| server.bearer(&key.sign(json!({}))).get("/me").status;
     assert_eq!([status(&old), status(&old)], [200, 200]);
     assert_eq!(issuer.take().len(), 1);
-    *published.lock().unwrap() = new.set();
+    *published.lock().unwrap() = new.key_set();
     assert_eq!([status(&new), status(&old)], [200, 401]);
     drop(issuer);
     server

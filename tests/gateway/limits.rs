@@ -49,25 +49,25 @@ fn a_timeout_stops_the_statement_and_rolls_back_its_writes() {
 #[test]
 fn a_disconnect_stops_the_statement_and_rolls_back_its_writes() {
     let (server, agent) = serve();
-    let stream = server.begin("agent", "POST /forever", "", "");
+    let stream = server.begin_request("agent", "POST /forever", "", "");
     eventually("the write to begin", || {
         server.path("data.db-journal").exists().then_some(())
     });
     drop(stream);
     assert_eq!(agent.post("/add", json!({ "text": "next" })).status, 200);
     assert_eq!(server.count("notes"), 4);
-    server.logged("route=\"POST /forever\" outcome=ABANDONED");
+    server.wait_for_log("route=\"POST /forever\" outcome=ABANDONED");
 }
 
 #[test]
 fn a_locked_database_is_waited_for_within_the_timeout() {
     let (server, agent) = serve();
-    let holder = server.database();
-    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let lock_holder = server.database();
+    lock_holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
     std::thread::scope(|threads| {
         let waiting = threads.spawn(|| agent.post("/add", json!({ "text": "patient" })).status);
         agent.get("/notes").fails(504, "TIMEOUT");
-        holder.execute_batch("COMMIT").unwrap();
+        lock_holder.execute_batch("COMMIT").unwrap();
         assert_eq!(waiting.join().unwrap(), 200);
     });
 }
@@ -90,7 +90,8 @@ fn the_stricter_of_a_routes_and_a_users_body_limit_applies() {
 #[test]
 fn a_body_is_refused_without_waiting_for_its_end() {
     let (server, _) = serve();
-    let status = |request, header, body| status_of(&server.begin("agent", request, header, body));
+    let status =
+        |request, header, body| status_of(&server.begin_request("agent", request, header, body));
     assert_eq!(status("POST /mcp", "Content-Length: 50000000\r\n", ""), 413);
     let chunk = format!("800\r\n{}\r\n", "x".repeat(0x800));
     assert_eq!(

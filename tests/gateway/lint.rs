@@ -44,7 +44,7 @@ fn text_of(found: &Value) -> String {
     format!(
         "{} {}",
         found["message"].as_str().unwrap(),
-        found["hint"].as_str().expect("every finding has a hint")
+        found["hint"].as_str().expect("every diagnostic has a hint")
     )
 }
 
@@ -61,8 +61,8 @@ fn every_mistake_is_reported_at_its_position_in_one_run() {
             .diagnostics();
         // These maps are full of mistakes, and no user could call their routes. The rules that are
         // ignored here have fixtures of their own.
-        found.retain(|one| {
-            !is_about_the_whole(one)
+        found.retain(|diagnostic| {
+            !is_about_the_whole(diagnostic)
                 && ![
                     "weak-description",
                     "public-write",
@@ -70,7 +70,7 @@ fn every_mistake_is_reported_at_its_position_in_one_run() {
                     "unknown-template-name",
                     "unconditional-write",
                 ]
-                .contains(&one["rule"].as_str().unwrap())
+                .contains(&diagnostic["rule"].as_str().unwrap())
         });
         for Mark {
             line,
@@ -79,14 +79,17 @@ fn every_mistake_is_reported_at_its_position_in_one_run() {
             words,
         } in marks(&map)
         {
-            let is_it = |one: &Value| {
-                one["line"] == line
-                    && one["column"] == column
-                    && one["rule"] == rule
-                    && text_of(one).contains(&words)
+            let matches_mark = |diagnostic: &Value| {
+                diagnostic["line"] == line
+                    && diagnostic["column"] == column
+                    && diagnostic["rule"] == rule
+                    && text_of(diagnostic).contains(&words)
             };
-            let position = found.iter().position(is_it);
-            let on_line: Vec<_> = found.iter().filter(|one| one["line"] == line).collect();
+            let position = found.iter().position(matches_mark);
+            let on_line: Vec<_> = found
+                .iter()
+                .filter(|diagnostic| diagnostic["line"] == line)
+                .collect();
             found.remove(position.unwrap_or_else(|| {
                 panic!(
                     "{}:{line}:{column}: no `{rule}: {words}` in {on_line:#?}",
@@ -96,7 +99,7 @@ fn every_mistake_is_reported_at_its_position_in_one_run() {
         }
         assert!(
             found.is_empty(),
-            "{} has findings without a mark: {found:#?}",
+            "{} has diagnostics without a mark: {found:#?}",
             path.display()
         );
     }
@@ -216,7 +219,7 @@ fn several_maps_are_linted_together() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|one| format!("{} {}", one["file"], one["severity"]))
+        .map(|diagnostic| format!("{} {}", diagnostic["file"], diagnostic["severity"]))
         .collect();
     assert_eq!(run.status, 1);
     assert_eq!(

@@ -23,7 +23,7 @@ struct User {
 #[derive(Clone, Debug)]
 struct Route {
     method: &'static str,
-    says_read_only: bool,
+    is_read_only: bool,
     /// A route with neither groups nor a profile is public.
     groups: Vec<&'static str>,
     profile: Option<&'static str>,
@@ -53,11 +53,11 @@ fn policies() -> impl Strategy<Value = Policy> {
         prop::option::weighted(0.3, select(&PROFILES)),
         prop::bool::weighted(0.3),
     )
-        .prop_map(|(method, says_read_only, groups, profile, wants_region)| {
+        .prop_map(|(method, is_read_only, groups, profile, wants_region)| {
             let needs_region = wants_region && (profile.is_some() || !groups.is_empty());
             Route {
                 method,
-                says_read_only,
+                is_read_only,
                 groups,
                 profile,
                 needs_region,
@@ -83,7 +83,7 @@ impl Policy {
         let groups: Map<_, _> = GROUPS
             .iter()
             .zip(&self.profiles)
-            .map(|(name, held)| (name.to_string(), json!({ "profiles": held })))
+            .map(|(name, granted)| (name.to_string(), json!({ "profiles": granted })))
             .collect();
         let mut map = json!({
             "version": 1,
@@ -107,7 +107,7 @@ impl Policy {
                 ("public", json!(true), route.is_public()),
                 ("groups", json!(route.groups), !route.groups.is_empty()),
                 ("profile", json!(route.profile), route.profile.is_some()),
-                ("read_only", json!(true), route.says_read_only),
+                ("read_only", json!(true), route.is_read_only),
                 (
                     "params",
                     json!({ "region": { "from": "caller.region" } }),
@@ -124,7 +124,7 @@ impl Policy {
 
     /// Applies the rule as the reference states it. This shares no code with the product.
     fn expected_status(&self, user: Option<&User>, route: &Route) -> u16 {
-        let writes = route.method != "GET" && !route.says_read_only;
+        let writes = route.method != "GET" && !route.is_read_only;
         let Some(user) = user else {
             return match route.is_public() {
                 false => 401,
@@ -132,11 +132,11 @@ impl Policy {
                 true => 200,
             };
         };
-        let held = |wanted| {
+        let granted = |wanted| {
             GROUPS
                 .iter()
                 .zip(&self.profiles)
-                .any(|(group, held)| user.groups.contains(group) && held.contains(&wanted))
+                .any(|(group, granted)| user.groups.contains(group) && granted.contains(&wanted))
         };
         let allowed = (route.groups.is_empty()
             || route
@@ -145,7 +145,7 @@ impl Policy {
                 .any(|group| *group == "AUTHENTICATED" || user.groups.contains(group)))
             && route
                 .profile
-                .is_none_or(|profile| held(profile) || (profile == "user" && held("admin")))
+                .is_none_or(|profile| granted(profile) || (profile == "user" && granted("admin")))
             && (user.has_region || !route.needs_region)
             && !(writes && (self.read_only || user.read_only));
         if allowed { 200 } else { 403 }
@@ -199,6 +199,6 @@ fn listing_calling_and_rest_agree_with_the_rule() {
         Ok(())
     };
     TestRunner::new(config).run(&policies(), check).unwrap();
-    assert!(allowed.get() > 100, "the maps must exercise both answers");
-    assert!(refused.get() > 100, "the maps must exercise both answers");
+    assert!(allowed.get() > 100, "the maps must exercise both outcomes");
+    assert!(refused.get() > 100, "the maps must exercise both outcomes");
 }

@@ -17,7 +17,7 @@ fn each_request_is_logged_on_one_line() {
     agent.call("path", json!({ "key": "$" }));
     agent.call("orders_list", json!({}));
     server.anonymous().get("/paths/$");
-    server.logged("UNAUTHORIZED");
+    server.wait_for_log("UNAUTHORIZED");
     let log = server.log();
     let requests = log
         .lines()
@@ -47,9 +47,9 @@ fn a_callers_input_cannot_leak_into_the_log_or_forge_a_line() {
     agent.rpc("tools/call", json!({ "name": "x\ncaller=root outcome=ok" }));
     assert!(
         server
-            .logged("UNKNOWN_TOOL")
+            .wait_for_log("UNKNOWN_TOOL")
             .contains(r#"tool="x\ncaller=root outcome=ok""#)
     );
-    assert!(server.logged("outcome=INTERNAL").contains("***"));
+    assert!(server.wait_for_log("outcome=INTERNAL").contains("***"));
     assert!(!server.log().contains("hunter2"), "{}", server.log());
 }

@@ -135,19 +135,19 @@ routes:
 
 #[test]
 fn yaml_that_means_something_else_than_it_seems_is_reported() {
-    let findings = |rest: &str| {
+    let error_messages = |rest: &str| {
         let route =
             "version: 1\nroutes:\n  GET /x:\n    respond: { text: \"a\u{2028}b\" }\n    groups: ";
         let found = Project::new(&format!("{route}{rest}\n")).diagnostics();
         let errors = found
             .iter()
-            .filter(|finding| finding["severity"] == "error");
+            .filter(|diagnostic| diagnostic["severity"] == "error");
         errors
-            .map(|finding| finding["message"].as_str().unwrap().to_owned())
+            .map(|diagnostic| diagnostic["message"].as_str().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
     assert_eq!(
-        findings("[AUTHENTICATED\u{2028}] # pasted\u{2028}\u{2028}"),
+        error_messages("[AUTHENTICATED\u{2028}] # pasted\u{2028}\u{2028}"),
         [""; 0]
     );
     for (rest, message) in [
@@ -165,6 +165,6 @@ fn yaml_that_means_something_else_than_it_seems_is_reported() {
             "this value is not what its tag says",
         ),
     ] {
-        assert_eq!(findings(rest), [message]);
+        assert_eq!(error_messages(rest), [message]);
     }
 }

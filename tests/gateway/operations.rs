@@ -21,7 +21,7 @@ fn metrics_count_by_route_and_never_by_what_a_caller_typed() {
             project.read("routes.yaml") + "\n  GET /metrics: { public: true }",
         )
     });
-    server.refuse(|project| project.write("routes.yaml", ""));
+    server.refuse_reload(|project| project.write("routes.yaml", ""));
     for path in ["/notes/1", "/notes/1", "/notes/typed", "/typed"] {
         agent.get(path);
     }
@@ -48,7 +48,7 @@ fn every_line_of_a_json_log_is_json() {
     let project = Project::new("version: 1\nusers: { anna: { token: anna } }");
     let server = Server::start(project, &["--log-format", "json"]);
     server.bearer("anna").get("/up");
-    server.logged("duration_ms");
+    server.wait_for_log("duration_ms");
     let lines: Vec<Value> = server
         .log()
         .lines()
@@ -62,12 +62,12 @@ fn every_line_of_a_json_log_is_json() {
 
 #[test]
 fn the_listener_speaks_tls_with_the_given_certificate() {
-    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let certificate = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let project = Project::new("version: 1")
-        .with("cert.pem", made.cert.pem())
-        .with("key.pem", made.signing_key.serialize_pem());
+        .with("cert.pem", certificate.cert.pem())
+        .with("key.pem", certificate.signing_key.serialize_pem());
     let address = format!("127.0.0.1:{}", free_port());
-    let mistaken = project.run(&[
+    let wrong_key = project.run(&[
         "serve",
         "--listen",
         &address,
@@ -76,12 +76,12 @@ fn the_listener_speaks_tls_with_the_given_certificate() {
         "--tls-key",
         "cert.pem",
     ]);
-    assert_eq!(mistaken.status, 1);
-    assert!(mistaken.stderr.contains("cannot serve HTTPS"));
+    assert_eq!(wrong_key.status, 1);
+    assert!(wrong_key.stderr.contains("cannot serve HTTPS"));
     let server = Server::start(project, &["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
 
     let mut roots = rustls::RootCertStore::empty();
-    roots.add(made.cert.der().clone()).unwrap();
+    roots.add(certificate.cert.der().clone()).unwrap();
     let builder = rustls::ClientConfig::builder_with_provider(
         rustls::crypto::aws_lc_rs::default_provider().into(),
     );

@@ -40,11 +40,11 @@ fn events(records: &Value) -> Vec<&str> {
 
 #[test]
 fn lint_warns_of_a_user_with_the_operators_name() {
-    let found = Project::new(MAP).with("data.sql", "").diagnostics();
+    let diagnostics = Project::new(MAP).with("data.sql", "").diagnostics();
     assert_eq!(
-        found
+        diagnostics
             .iter()
-            .map(|one| one["rule"].as_str().unwrap())
+            .map(|diagnostic| diagnostic["rule"].as_str().unwrap())
             .collect::<Vec<_>>(),
         ["operator-name"]
     );

@@ -5,7 +5,8 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Answer, Client, Database, Engine, Mock, NOTES, Project, Server, eventually, free_port, respond,
+    Client, Database, Engine, Mock, NOTES, Project, Response, Server, eventually, free_port,
+    respond,
 };
 
 const MAP: &str = "
@@ -67,11 +68,11 @@ impl Shop {
         }
     }
 
-    fn post(&self, path: &str) -> Answer {
+    fn post(&self, path: &str) -> Response {
         self.agent.post(path, json!({}))
     }
 
-    fn console(&self, task: &str, values: Value) -> Answer {
+    fn console(&self, task: &str, values: Value) -> Response {
         self.server
             .bearer("owner")
             .post(&format!("/console/api/{task}"), values)
@@ -80,12 +81,12 @@ impl Shop {
     /// Waits until the journal has this many records. Then returns the steps of an undo of the
     /// agent's writes, the earliest first.
     fn undo(&self, records: usize) -> Vec<Value> {
-        self.server.journal_of(records);
-        let answer = self
+        self.server.wait_for_journal(records);
+        let response = self
             .server
             .run(&["undo", "--json", "--user", "agent", "--since", "1h"])
             .json();
-        answer["rows"]
+        response["rows"]
             .as_array()
             .unwrap()
             .iter()
@@ -104,7 +105,7 @@ impl Shop {
         self.agent.get("/notes");
     }
 
-    fn ask_a_person(&self) {
+    fn request_confirmation(&self) {
         let asked = self.agent.post(
             "/console/api/call",
             json!({ "route": "DELETE /notes", "arguments": {} }),
@@ -169,7 +170,9 @@ fn undo_does_not_list_a_failure_that_changed_nothing() {
 #[test]
 fn undo_lists_an_abandoned_write_as_possibly_made() {
     let shop = Shop::open();
-    let request = shop.server.begin("agent", "POST /answered/never", "", "");
+    let request = shop
+        .server
+        .begin_request("agent", "POST /answered/never", "", "");
     eventually("the request", || shop.bank.take().pop());
     drop(request);
     eventually("its end", || {
@@ -198,7 +201,7 @@ fn the_journal_reports_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     assert_eq!(
-        column(&shop.server.journal_of(5), "write_outcome"),
+        column(&shop.server.wait_for_journal(5), "write_outcome"),
         each_outcome()
     );
     let text = shop.server.run(&["journal"]).stdout;
@@ -259,7 +262,7 @@ fn the_console_finds_records_by_their_outcome() {
 fn activity_counts_no_question_or_made_write_as_a_refusal() {
     let shop = Shop::open();
     shop.call_each_way();
-    shop.ask_a_person();
+    shop.request_confirmation();
     shop.post("/too-large");
     let sums = &shop.console("activity", json!({})).json()["by_user"][0];
     assert_eq!(
@@ -279,12 +282,12 @@ fn activity_counts_no_question_or_made_write_as_a_refusal() {
 #[test]
 fn a_question_is_info_but_being_unable_to_ask_is_a_warning() {
     let shop = Shop::open();
-    shop.ask_a_person();
+    shop.request_confirmation();
     shop.agent
         .send("DELETE", "/notes", "")
         .fails(428, "CONFIRMATION_REQUIRED");
     assert_eq!(
-        column(&shop.server.journal_of(2), "level"),
+        column(&shop.server.wait_for_journal(2), "level"),
         json!(["info", "warning"])
     );
 }
@@ -292,7 +295,7 @@ fn a_question_is_info_but_being_unable_to_ask_is_a_warning() {
 #[test]
 fn the_metrics_count_questions_separately() {
     let shop = Shop::open();
-    shop.ask_a_person();
+    shop.request_confirmation();
     shop.agent.send("DELETE", "/notes", "");
     assert!(
         shop.server
@@ -310,7 +313,7 @@ fn a_call_that_writes_nothing_is_recorded_as_not_made() {
         .anonymous()
         .post("/pay", json!({}))
         .fails(401, "UNAUTHORIZED");
-    shop.ask_a_person();
+    shop.request_confirmation();
     assert_eq!(shop.server.run(&["call", "pay", "--dry-run"]).status, 0);
     shop.undo(3);
     assert_eq!(
@@ -372,12 +375,12 @@ CREATE PROCEDURE cut() BEGIN INSERT INTO paid VALUES (1); COMMIT; KILL CONNECTIO
     let database = Database::new(Engine::Mysql, script);
     let (server, agent) = database.serve(&cases.iter().enumerate().map(route).collect::<String>());
     for (index, (_, outcome)) in cases.iter().enumerate() {
-        let answer = agent.post(&format!("/{index}"), json!({}));
-        assert_ne!(answer.status, 200);
+        let response = agent.post(&format!("/{index}"), json!({}));
+        assert_ne!(response.status, 200);
         assert_eq!(
-            answer.text.contains("Nothing was written"),
+            response.text.contains("Nothing was written"),
             *outcome == "not_made",
-            "{answer:?}"
+            "{response:?}"
         );
     }
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Server, serve_routes};
+use crate::support::{Client, Response, Server, serve_routes};
 
 const MODERN: &str = "2026-07-28";
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
@@ -15,7 +15,7 @@ fn meta() -> Value {
     json!({ VERSION_KEY: MODERN, "io.modelcontextprotocol/clientCapabilities": {} })
 }
 
-fn modern(client: &Client, method: &str, mut params: Value) -> Answer {
+fn modern_rpc(client: &Client, method: &str, mut params: Value) -> Response {
     params["_meta"] = meta();
     client
         .header("MCP-Protocol-Version", MODERN)
@@ -23,10 +23,12 @@ fn modern(client: &Client, method: &str, mut params: Value) -> Answer {
         .rpc(method, params)
 }
 
-fn fault(answer: &Answer) -> (u16, i64) {
+fn status_and_code(response: &Response) -> (u16, i64) {
     (
-        answer.status,
-        answer.json()["error"]["code"].as_i64().unwrap_or_default(),
+        response.status,
+        response.json()["error"]["code"]
+            .as_i64()
+            .unwrap_or_default(),
     )
 }
 
@@ -69,11 +71,11 @@ fn notifications_and_stray_responses_get_an_empty_202() {
         json!({ "id": 4, "result": null }),
     ] {
         message["jsonrpc"] = json!("2.0");
-        let answer = agent
+        let response = agent
             .header("MCP-Protocol-Version", "1999")
             .post("/mcp", message);
-        assert_eq!(answer.status, 202);
-        assert_eq!(answer.text, "");
+        assert_eq!(response.status, 202);
+        assert_eq!(response.text, "");
     }
 }
 
@@ -86,17 +88,20 @@ fn accept_content_type_and_session_headers_are_not_checked() {
         ("Content-Type", "text/plain"),
         ("Mcp-Session-Id", "old"),
     ] {
-        let answer = agent.header(name, value).send(
+        let response = agent.header(name, value).send(
             "POST",
             "/mcp/",
             r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}"#,
         );
-        assert_eq!(answer.json()["result"]["tools"][0]["name"], "project_info");
         assert_eq!(
-            answer.header("content-type"),
+            response.json()["result"]["tools"][0]["name"],
+            "project_info"
+        );
+        assert_eq!(
+            response.header("content-type"),
             Some("application/json; charset=utf-8")
         );
-        assert_eq!(answer.header("mcp-session-id"), None);
+        assert_eq!(response.header("mcp-session-id"), None);
     }
 }
 
@@ -104,9 +109,9 @@ fn accept_content_type_and_session_headers_are_not_checked() {
 fn other_methods_get_405_after_the_access_checks() {
     let (server, agent) = serve();
     for method in ["GET", "DELETE", "PUT", "HEAD", "OPTIONS"] {
-        let answer = agent.send(method, "/mcp?client=x", "");
-        assert_eq!(answer.status, 405);
-        assert_eq!(answer.header("allow"), Some("POST"));
+        let response = agent.send(method, "/mcp?client=x", "");
+        assert_eq!(response.status, 405);
+        assert_eq!(response.header("allow"), Some("POST"));
         assert_eq!(server.anonymous().send(method, "/mcp", "").status, 401);
     }
     let root = Client::new(&format!("http://{}", server.address));
@@ -124,13 +129,13 @@ fn an_id_is_echoed_as_it_came() {
         "\"\\u0041\"",
         "123456789012345678901234567890",
     ] {
-        let answer = agent.send(
+        let response = agent.send(
             "POST",
             "/mcp",
             format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#),
         );
         assert_eq!(
-            answer.text,
+            response.text,
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#)
         );
     }
@@ -212,12 +217,12 @@ fn each_bad_message_has_its_code_and_status() {
         ),
     ];
     for (body, status, code, has_id) in cases {
-        let answer = agent.send("POST", "/mcp", body);
-        assert_eq!(fault(&answer), (status, code), "{body}");
-        assert_eq!(answer.json().get("id").is_some(), has_id, "{body}");
+        let response = agent.send("POST", "/mcp", body);
+        assert_eq!(status_and_code(&response), (status, code), "{body}");
+        assert_eq!(response.json().get("id").is_some(), has_id, "{body}");
     }
     assert_eq!(
-        fault(&agent.send("POST", "/mcp", b"\"\xff\"")),
+        status_and_code(&agent.send("POST", "/mcp", b"\"\xff\"")),
         (400, -32700)
     );
 }
@@ -234,7 +239,7 @@ fn lists_with_nothing_published_are_empty() {
             agent.rpc(method, json!({})).json()["result"],
             json!({ key: [] })
         );
-        let result = &modern(&agent, method, json!({})).json()["result"];
+        let result = &modern_rpc(&agent, method, json!({})).json()["result"];
         assert_eq!(result[key], json!([]));
         assert_eq!(result["ttlMs"], json!(0));
     }
@@ -250,7 +255,7 @@ fn modern_results_carry_their_type_and_the_server() {
     );
     let info = json!({ "io.modelcontextprotocol/serverInfo": { "name": "routegate", "version": env!("CARGO_PKG_VERSION") } });
     assert_eq!(
-        modern(&agent, "server/discover", json!({})).json()["result"],
+        modern_rpc(&agent, "server/discover", json!({})).json()["result"],
         json!({
             "resultType": "complete",
             "supportedVersions": [MODERN, "2025-11-25", "2025-06-18", "2025-03-26"],
@@ -262,10 +267,10 @@ fn modern_results_carry_their_type_and_the_server() {
         })
     );
     assert_eq!(
-        modern(&agent, "tools/list", json!({})).json()["result"]["cacheScope"],
+        modern_rpc(&agent, "tools/list", json!({})).json()["result"]["cacheScope"],
         "private"
     );
-    let refused = &modern(
+    let refused = &modern_rpc(
         &agent.header("Mcp-Name", "orders_list"),
         "tools/call",
         json!({ "name": "orders_list" }),
@@ -282,15 +287,15 @@ fn a_modern_request_must_agree_with_its_headers() {
     let versioned = agent.header("MCP-Protocol-Version", MODERN);
     let with_meta = json!({ "_meta": meta() });
     assert_eq!(
-        fault(&agent.rpc("tools/list", with_meta.clone())),
+        status_and_code(&agent.rpc("tools/list", with_meta.clone())),
         (400, -32020)
     );
     assert_eq!(
-        fault(&versioned.rpc("tools/list", with_meta.clone())),
+        status_and_code(&versioned.rpc("tools/list", with_meta.clone())),
         (400, -32020)
     );
     assert_eq!(
-        fault(
+        status_and_code(
             &versioned
                 .header("Mcp-Method", "Tools/List")
                 .rpc("tools/list", with_meta)
@@ -298,19 +303,22 @@ fn a_modern_request_must_agree_with_its_headers() {
         (400, -32020)
     );
     assert_eq!(
-        fault(&versioned.rpc("tools/list", json!({}))),
+        status_and_code(&versioned.rpc("tools/list", json!({}))),
         (400, -32602)
     );
     assert_eq!(
-        fault(&versioned.rpc("tools/list", json!({ "_meta": { VERSION_KEY: MODERN } }))),
+        status_and_code(&versioned.rpc("tools/list", json!({ "_meta": { VERSION_KEY: MODERN } }))),
         (400, -32602)
     );
     for gone in ["initialize", "ping", "logging/setLevel"] {
-        assert_eq!(fault(&modern(&agent, gone, json!({}))), (404, -32601));
+        assert_eq!(
+            status_and_code(&modern_rpc(&agent, gone, json!({}))),
+            (404, -32601)
+        );
     }
 
     let call = |client: &Client| {
-        fault(&modern(
+        status_and_code(&modern_rpc(
             client,
             "tools/call",
             json!({ "name": "module_info" }),
@@ -330,12 +338,12 @@ fn a_modern_request_must_agree_with_its_headers() {
 #[test]
 fn an_unknown_revision_gets_the_list_of_supported_ones() {
     let (_server, agent) = serve();
-    let answer = agent
+    let response = agent
         .header("MCP-Protocol-Version", "2099-01-01")
         .rpc("ping", json!({}));
-    assert_eq!(fault(&answer), (400, -32022));
+    assert_eq!(status_and_code(&response), (400, -32022));
     assert_eq!(
-        answer.json()["error"]["data"],
+        response.json()["error"]["data"],
         json!({ "requested": "2099-01-01", "supported": [MODERN, "2025-11-25", "2025-06-18", "2025-03-26"] })
     );
 }
@@ -352,12 +360,12 @@ fn a_batch_gets_one_response_for_each_request() {
         7,
         request(3, "nope")
     ]);
-    let answers = agent.post("/mcp", batch.clone()).json();
-    let outcomes: Vec<_> = answers
+    let responses = agent.post("/mcp", batch.clone()).json();
+    let outcomes: Vec<_> = responses
         .as_array()
         .unwrap()
         .iter()
-        .map(|one| json!([one["id"], one["error"]["code"]]))
+        .map(|member| json!([member["id"], member["error"]["code"]]))
         .collect();
     assert_eq!(
         json!(outcomes),
@@ -377,6 +385,6 @@ fn a_batch_gets_one_response_for_each_request() {
             .header("MCP-Protocol-Version", "2025-06-18")
             .post("/mcp", batch),
     ] {
-        assert_eq!(fault(&refused), (400, -32600));
+        assert_eq!(status_and_code(&refused), (400, -32600));
     }
 }

@@ -18,7 +18,7 @@ routes:
   GET /quick: { public: true, limits: { rate: 1/200ms }, respond: { text: x } }
 ";
 
-fn admitted(client: &Client, path: &str) -> usize {
+fn count_admitted(client: &Client, path: &str) -> usize {
     (0..10).filter(|_| client.get(path).status == 200).count()
 }
 
@@ -31,10 +31,10 @@ fn a_rate_is_shared_by_rest_and_mcp_and_survives_a_reload() {
     assert!(!anna.call("usual", json!({})).is_error());
     assert_eq!(
         [
-            admitted(&anna, "/usual"),
-            admitted(&anna, "/roomy"),
-            admitted(&boris, "/roomy"),
-            admitted(&anna, "/up")
+            count_admitted(&anna, "/usual"),
+            count_admitted(&anna, "/roomy"),
+            count_admitted(&boris, "/roomy"),
+            count_admitted(&anna, "/up")
         ],
         [2, 5, 2, 10]
     );
@@ -50,7 +50,10 @@ fn a_rate_is_shared_by_rest_and_mcp_and_survives_a_reload() {
 
     server.reload_map(&MAP.replace("3/h", "4/h"));
     assert_eq!(
-        [admitted(&anna, "/usual"), admitted(&anna, "/roomy")],
+        [
+            count_admitted(&anna, "/usual"),
+            count_admitted(&anna, "/roomy")
+        ],
         [1, 0]
     );
 }
@@ -72,7 +75,7 @@ fn a_spent_rate_recovers() {
 #[test]
 fn a_forwarded_address_is_trusted_only_from_a_named_proxy() {
     let server = Project::new(MAP).serve();
-    let from = |hops| admitted(&server.anonymous().header("X-Forwarded-For", hops), "/open");
+    let from = |hops| count_admitted(&server.anonymous().header("X-Forwarded-For", hops), "/open");
     assert_eq!([from("192.0.2.1"), from("192.0.2.2")], [1, 0]);
     server.reload_map(&format!(
         "{MAP}api: {{ trusted_proxies: [127.0.0.1, 10.0.0.0/8] }}"
@@ -96,28 +99,28 @@ fn running_calls_are_limited_for_a_user_and_for_a_source() {
   GET /many: { <<: *tool, http: {} }
   GET /other: { <<: *tool, respond: { text: x } }",
     );
-    let hold = |path: &str, count| {
+    let start_calls = |path: &str, count| {
         let sockets: Vec<_> = (0..count)
-            .map(|_| server.begin("agent", &format!("GET {path}"), "", ""))
+            .map(|_| server.begin_request("agent", &format!("GET {path}"), "", ""))
             .collect();
         eventually("the calls to arrive", || {
-            (mock.connections_open() == count).then_some(())
+            (mock.open_connections() == count).then_some(())
         });
         sockets
     };
-    for (path, most, status, code) in [
+    for (path, limit, status, code) in [
         ("/few", 2, 429, "RATE_LIMITED"),
         ("/few", 2, 429, "RATE_LIMITED"),
         ("/many", 256, 503, "OVERLOADED"),
     ] {
-        let held = hold(path, most);
+        let running = start_calls(path, limit);
         let refused = agent.get(path);
         refused.fails(status, code);
         assert_eq!(refused.header("retry-after"), Some("1"));
         assert_eq!(agent.get("/other").status, 200);
-        drop(held);
+        drop(running);
         eventually("the calls to end", || {
-            (mock.connections_open() == 0).then_some(())
+            (mock.open_connections() == 0).then_some(())
         });
     }
 }

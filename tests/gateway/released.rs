@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Database, Engine, Mock, Project, own_file};
+use crate::support::{Client, Database, Engine, Mock, Project, Response, own_file};
 
 on_both_engines!(
     old_tokens_have_the_rights_that_they_had,
@@ -31,22 +31,22 @@ const TABLES: [&str; 7] = [
     "settings",
 ];
 
-struct Released {
+struct ReleasedState {
     project: Project,
     data: Database,
     /// This is `None` on SQLite, where the state is in the project's folder.
     state: Option<Database>,
     bank: Mock,
     /// The output and the responses that were recorded from the release.
-    seen: Value,
+    recorded: Value,
 }
 
-impl Released {
+impl ReleasedState {
     fn restore(engine: Engine) -> Self {
         let file = |name| own_file(&format!("tests/state/format_2/{}/{name}", engine.key()));
         let data = Database::new(engine, &file("data.sql"));
         let state = (engine == Engine::Postgres).then(|| Database::new(engine, ""));
-        let bank = Mock::agreeable();
+        let bank = Mock::always_ok();
         let project =
             Project::new(&own_file("tests/state/released.yaml").replace("ENGINE", engine.key()))
                 .with(".routegate/.gitignore", "*\n")
@@ -61,7 +61,7 @@ impl Released {
             data,
             state,
             bank,
-            seen: serde_json::from_str(&file("seen.json")).unwrap(),
+            recorded: serde_json::from_str(&file("seen.json")).unwrap(),
         };
         released.change_state(&file("state.sql"));
         // A server removes the keys that are over a day old.
@@ -95,14 +95,14 @@ impl Released {
     }
 
     fn list(&self, name: &str) -> &[Value] {
-        self.seen[name].as_array().unwrap()
+        self.recorded[name].as_array().unwrap()
     }
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_limited_account_works_once_the_owner_has_upgraded() {
-    let released = Released::restore(Engine::Postgres);
+    let released = ReleasedState::restore(Engine::Postgres);
     let state = released.state.as_ref().unwrap();
     let role = &state.name;
     state.run(&format!(
@@ -125,7 +125,7 @@ fn a_limited_account_works_once_the_owner_has_upgraded() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn undo_needs_only_select_and_insert_on_the_versions() {
-    let [owned, granted] = [(); 2].map(|()| Released::restore(Engine::Postgres));
+    let [owned, granted] = [(); 2].map(|()| ReleasedState::restore(Engine::Postgres));
     let role = &granted.data.name;
     granted.data.run(&format!(
         "CREATE ROLE {role} LOGIN PASSWORD 'secret';
@@ -136,7 +136,7 @@ fn undo_needs_only_select_and_insert_on_the_versions() {
         .project
         .clone()
         .env("DB", &granted.data.address().replace("tester", role));
-    let granted = Released { project, ..granted };
+    let granted = ReleasedState { project, ..granted };
     let before = granted.rows();
     assert_eq!(granted.undo("agent"), owned.undo("agent"));
     assert_eq!(granted.rows(), owned.rows());
@@ -144,7 +144,7 @@ fn undo_needs_only_select_and_insert_on_the_versions() {
 }
 
 /// Sends one of the `keyed` calls again.
-fn repeat(client: &Client, call: &Value) -> Answer {
+fn repeat(client: &Client, call: &Value) -> Response {
     let path = call["request"]
         .as_str()
         .unwrap()
@@ -171,13 +171,13 @@ fn with_fields_of(earlier: &Value, now: &Value) -> Value {
 }
 
 fn old_tokens_have_the_rights_that_they_had(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let server = released.project.clone().serve();
     let statuses = |name: &str| {
-        let holder = server.bearer(released.seen["tokens"][name].as_str().unwrap());
+        let client = server.bearer(released.recorded["tokens"][name].as_str().unwrap());
         [
-            holder.get("/notes").status,
-            holder.post("/notes", json!({ "text": name })).status,
+            client.get("/notes").status,
+            client.post("/notes", json!({ "text": name })).status,
         ]
     };
     assert_eq!(
@@ -187,15 +187,15 @@ fn old_tokens_have_the_rights_that_they_had(engine: Engine) {
 }
 
 fn old_tokens_are_listed_as_they_were(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     assert_eq!(
         released.project.run(&["token", "list", "--json"]).json(),
-        released.seen["listed_tokens"]
+        released.recorded["listed_tokens"]
     );
 }
 
 fn the_old_journal_can_be_read(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let records = released.project.journal(&[]);
     assert_eq!(records.len(), released.list("journal").len());
     for (record, earlier) in records.iter().zip(released.list("journal")) {
@@ -204,7 +204,7 @@ fn the_old_journal_can_be_read(engine: Engine) {
 }
 
 fn old_records_get_their_write_outcomes(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let records = released.project.journal(&[]);
     let summary =
         |record: &Value| json!([record["event"], record["outcome"], record["write_outcome"]]);
@@ -247,7 +247,7 @@ fn old_records_get_their_write_outcomes(engine: Engine) {
 }
 
 fn undo_lists_old_unversioned_writes_that_may_have_been_made(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let steps = released.undo("agent");
     let listed = steps.iter().rev().filter(|step| step["version"].is_null());
     let expected = json!([
@@ -271,7 +271,7 @@ fn undo_lists_old_unversioned_writes_that_may_have_been_made(engine: Engine) {
 }
 
 fn a_long_journal_is_upgraded_by_several_processes_at_once(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     released.change_state(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25000)
          INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
@@ -298,7 +298,7 @@ fn a_long_journal_is_upgraded_by_several_processes_at_once(engine: Engine) {
 }
 
 fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     released.project.journal(&[]);
     released.change_state(
         "INSERT INTO routegate_journal (id, time, caller, event, route, writes, level, outcome, duration, arguments)
@@ -308,21 +308,21 @@ fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(engine: Engine) {
 }
 
 fn old_keys_replay_and_run_nothing(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let server = released.project.clone().serve();
     let before = released.rows();
     assert_eq!(released.list("keyed").len(), 4);
     for call in released.list("keyed") {
-        let answer = repeat(&server.bearer("agent"), call);
-        assert_eq!(answer.status, 200);
-        assert_eq!(json!(answer.text), call["answer"].clone());
+        let response = repeat(&server.bearer("agent"), call);
+        assert_eq!(response.status, 200);
+        assert_eq!(json!(response.text), call["answer"].clone());
     }
     assert_eq!(released.rows(), before);
     assert_eq!(released.bank.take().len(), 0);
 }
 
 fn old_keys_replay_no_row_that_the_caller_may_no_longer_see(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let map = released.project.read("routes.yaml");
     let server = released.project.clone().serve();
     let before = released.rows();
@@ -359,7 +359,7 @@ fn old_keys_replay_no_row_that_the_caller_may_no_longer_see(engine: Engine) {
 }
 
 fn an_old_unsettled_key_stays_taken(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let server = released.project.clone().serve();
     let call = json!({ "key": "unsettled", "request": "POST /pay?answer=never" });
     assert!(
@@ -370,7 +370,7 @@ fn an_old_unsettled_key_stays_taken(engine: Engine) {
 }
 
 fn old_versions_are_listed_without_hidden_columns(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let server = released.project.clone().serve();
     let history = server
         .bearer("agent")
@@ -393,7 +393,7 @@ fn old_versions_are_listed_without_hidden_columns(engine: Engine) {
 }
 
 fn old_writes_are_undone(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     let steps = released.undo("agent");
     let versioned = steps.iter().filter(|step| !step["version"].is_null());
     assert_eq!(
@@ -431,6 +431,6 @@ fn old_writes_are_undone(engine: Engine) {
 }
 
 fn what_the_old_release_undid_is_not_undone_again(engine: Engine) {
-    let released = Released::restore(engine);
+    let released = ReleasedState::restore(engine);
     assert_eq!(released.undo("clerk"), [] as [Value; 0]);
 }

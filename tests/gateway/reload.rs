@@ -10,32 +10,32 @@ use serde_json::json;
 
 use crate::support::{HEAD, NOTES, Project, Server, Usage, eventually};
 
-fn saying(text: &str) -> String {
+fn map_with_text(text: &str) -> String {
     format!(
         "version: 1\n# ${{UNSET}}\nroutes:\n  GET /say: {{ public: true, respond: {{ text: '{text}' }} }}\n"
     )
 }
 
-fn says(server: &Server) -> String {
+fn served_text(server: &Server) -> String {
     server.anonymous().get("/say").text
 }
 
 #[test]
 fn every_way_of_saving_reloads_every_time() {
-    let server = Project::new(&saying("start")).serve();
+    let server = Project::new(&map_with_text("start")).serve();
     for round in ["first", "second"] {
-        server.reload_map(&saying(&format!("{round} in place")));
-        assert_eq!(says(&server), format!("{round} in place"));
+        server.reload_map(&map_with_text(&format!("{round} in place")));
+        assert_eq!(served_text(&server), format!("{round} in place"));
 
-        server.write("draft", saying(&format!("{round} renamed")));
+        server.write("draft", map_with_text(&format!("{round} renamed")));
         server.reload(|project| {
             fs::rename(project.path("draft"), project.path("routes.yaml")).unwrap()
         });
-        assert_eq!(says(&server), format!("{round} renamed"));
+        assert_eq!(served_text(&server), format!("{round} renamed"));
 
-        server.refuse(|project| fs::remove_file(project.path("routes.yaml")).unwrap());
-        server.reload_map(&saying(&format!("{round} recreated")));
-        assert_eq!(says(&server), format!("{round} recreated"));
+        server.refuse_reload(|project| fs::remove_file(project.path("routes.yaml")).unwrap());
+        server.reload_map(&map_with_text(&format!("{round} recreated")));
+        assert_eq!(served_text(&server), format!("{round} recreated"));
     }
 }
 
@@ -43,67 +43,67 @@ fn every_way_of_saving_reloads_every_time() {
 #[test]
 fn a_symlink_swapped_above_the_map_reloads_every_time() {
     use std::os::unix::fs::symlink;
-    let project = Project::empty().with("v0/routes.yaml", saying("v0"));
+    let project = Project::empty().with("v0/routes.yaml", map_with_text("v0"));
     symlink("v0", project.path("..data")).unwrap();
     symlink("..data/routes.yaml", project.path("routes.yaml")).unwrap();
     let server = project.serve();
     for version in ["v1", "v2"] {
-        server.write(&format!("{version}/routes.yaml"), saying(version));
+        server.write(&format!("{version}/routes.yaml"), map_with_text(version));
         symlink(version, server.path("..next")).unwrap();
         server
             .reload(|project| fs::rename(project.path("..next"), project.path("..data")).unwrap());
-        assert_eq!(says(&server), version);
+        assert_eq!(served_text(&server), version);
     }
-    server.reload(|project| project.write("v2/routes.yaml", saying("target")));
-    assert_eq!(says(&server), "target");
+    server.reload(|project| project.write("v2/routes.yaml", map_with_text("target")));
+    assert_eq!(served_text(&server), "target");
 }
 
 #[test]
 fn a_broken_or_empty_map_changes_nothing_until_it_is_fixed() {
-    let server = Project::new(&saying("good")).serve();
+    let server = Project::new(&map_with_text("good")).serve();
     let health = || server.anonymous().get("/up").json();
     let revision = health()["revision"].take();
     for broken in [
         "",
         "version: [",
-        &saying("bad").replace("public", "pubic"),
+        &map_with_text("bad").replace("public", "pubic"),
         "version: 1\nsources: { db: { sqlite: '${UNSET}' } }",
     ] {
-        server.refuse(|project| project.write("routes.yaml", broken));
-        assert_eq!(says(&server), "good");
+        server.refuse_reload(|project| project.write("routes.yaml", broken));
+        assert_eq!(served_text(&server), "good");
         assert_eq!(
             health(),
             json!({ "status": "ok", "revision": revision, "stale": true })
         );
     }
-    server.logged("did you mean `public`?");
-    server.logged("needs `UNSET`, which is not set");
-    server.reload_map(&saying("good"));
+    server.wait_for_log("did you mean `public`?");
+    server.wait_for_log("needs `UNSET`, which is not set");
+    server.reload_map(&map_with_text("good"));
     assert_eq!(
         health(),
         json!({ "status": "ok", "revision": revision, "stale": false })
     );
-    server.reload_map(&saying("mended"));
+    server.reload_map(&map_with_text("mended"));
     assert_ne!(health()["revision"], revision);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn the_valid_first_half_of_a_slow_save_is_never_served() {
-    let server = Project::new(&saying("before")).serve();
+    let server = Project::new(&map_with_text("before")).serve();
     server.reload(|project| {
         let mut file = File::create(project.path("routes.yaml")).unwrap();
         file.write_all(b"version: 1\n").unwrap();
         std::thread::sleep(Duration::from_millis(300));
-        assert_eq!(says(&server), "before");
+        assert_eq!(served_text(&server), "before");
         file.write_all(
-            saying("after")
+            map_with_text("after")
                 .trim_start_matches("version: 1\n")
                 .as_bytes(),
         )
         .unwrap();
     });
-    assert_eq!(says(&server), "after");
+    assert_eq!(served_text(&server), "after");
 }
 
 /// Each piece adds one letter to the response, so a response shows after which piece the gateway
@@ -113,7 +113,7 @@ fn the_valid_first_half_of_a_slow_save_is_never_served() {
 fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
     const END_OF_SAVE: Duration = Duration::from_millis(20);
     const SHORT_PAUSES: usize = 60;
-    let server = Project::new(&saying("before")).serve();
+    let server = Project::new(&map_with_text("before")).serve();
 
     // Returns, for each piece but the last, an upper bound on the pause after it.
     let save = || {
@@ -141,7 +141,7 @@ fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
     let pauses = std::thread::scope(|threads| {
         let saving = threads.spawn(save);
         while !saving.is_finished() {
-            served.insert(says(&server));
+            served.insert(served_text(&server));
             std::thread::sleep(Duration::from_millis(2));
         }
         saving.join().unwrap()
@@ -159,7 +159,7 @@ fn a_save_in_many_pieces_is_not_served_while_they_keep_coming() {
         );
     }
     eventually("the complete map", || {
-        (says(&server) == complete).then_some(())
+        (served_text(&server) == complete).then_some(())
     });
 }
 
@@ -171,13 +171,13 @@ fn includes_templates_and_sql_files_reload_too() {
         .with("templates/say.md.j2", "{% include 'part.md.j2' %}")
         .with("templates/part.md.j2", "a{{ result.n }}")
         .serve();
-    server.refuse(|project| project.write("routes.d/say.yaml", route));
+    server.refuse_reload(|project| project.write("routes.d/say.yaml", route));
     server.reload(|project| project.write("routes.d/say.sql", "SELECT 1 AS n"));
-    assert_eq!(says(&server), "a1");
+    assert_eq!(served_text(&server), "a1");
     server.reload(|project| project.write("routes.d/say.sql", "SELECT 2 AS n"));
     server.reload(|project| project.write("templates/part.md.j2", "b{{ result.n }}"));
-    server.refuse(|project| project.write("routes.d/say.yaml", ""));
-    assert_eq!(says(&server), "b2");
+    server.refuse_reload(|project| project.write("routes.d/say.yaml", ""));
+    assert_eq!(served_text(&server), "b2");
     server.reload(|project| fs::remove_dir_all(project.path("routes.d")).unwrap());
     assert_eq!(server.anonymous().get("/say").status, 404);
 }
@@ -214,13 +214,13 @@ fn reloads_under_load_fail_no_request_and_leak_no_file() {
     let finished = AtomicBool::new(false);
     let load = || {
         let agent = server.bearer("agent");
-        let answers = (0..200_000)
+        let responses = (0..200_000)
             .take_while(|_| !finished.load(Relaxed))
             .map(|_| agent.get("/q"));
-        answers
-            .inspect(|answer| {
-                assert_eq!(answer.status, 200, "{answer:?}");
-                assert_eq!(answer.json()[0], answer.json()[1], "{answer:?}");
+        responses
+            .inspect(|response| {
+                assert_eq!(response.status, 200, "{response:?}");
+                assert_eq!(response.json()[0], response.json()[1], "{response:?}");
             })
             .count()
     };

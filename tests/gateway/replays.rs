@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::jwt::{AUDIENCE, Key};
-use crate::support::{Answer, Client, Database, Engine, Mock, Project, Server};
+use crate::support::{Client, Database, Engine, Mock, Project, Response, Server};
 
 const MAP: &str = "
 version: 1
@@ -48,11 +48,11 @@ struct Shop {
 impl Shop {
     fn open(engine: Engine) -> Self {
         let database = Database::new(engine, TABLES);
-        let bank = Mock::agreeable();
+        let bank = Mock::always_ok();
         let map = MAP.replace("ENGINE", engine.key());
         let key = Key::new("one");
         let server = Project::new(&map)
-            .with("keys.json", key.set())
+            .with("keys.json", key.key_set())
             .env("AUDIENCE", AUDIENCE)
             .env("DB", &database.address())
             .env(
@@ -85,7 +85,7 @@ impl Shop {
     }
 
     /// Returns a client with a JWT that always has the same subject, with these claims changed.
-    fn holder(&self, changes: Value) -> Client {
+    fn jwt_client(&self, changes: Value) -> Client {
         let mut claims = json!({ "groups": ["STAFF", "HR"], "region": "north", "depot": 1, "jti": "first", "iat": 1 });
         claims
             .as_object_mut()
@@ -104,7 +104,7 @@ impl Shop {
     }
 }
 
-fn put(client: &Client) -> Answer {
+fn put(client: &Client) -> Response {
     let arguments = json!({ "name": "Catalog.Customers", "id": 1, "data": { "name": "b" } });
     client
         .header("Idempotency-Key", "k")
@@ -201,7 +201,7 @@ fn an_attribute_that_a_template_reads_is_one_of_the_rights() {
 #[test]
 fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
     let shop = Shop::open(Engine::Sqlite);
-    assert_eq!(put(&shop.holder(json!({}))).status, 200);
+    assert_eq!(put(&shop.jwt_client(json!({}))).status, 200);
     shop.rename_by_hand();
     let changes = [
         json!({ "region": "south" }),
@@ -209,7 +209,7 @@ fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
         json!({ "region": null }),
     ];
     assert_eq!(
-        changes.map(|claims| put(&shop.holder(claims)).status),
+        changes.map(|claims| put(&shop.jwt_client(claims)).status),
         [409, 409, 403]
     );
     assert_eq!(shop.name(), "by hand");
@@ -218,19 +218,21 @@ fn a_jwt_of_the_same_subject_with_other_rights_is_refused() {
 #[test]
 fn a_refreshed_jwt_gets_the_first_response() {
     let shop = Shop::open(Engine::Sqlite);
-    let first = put(&shop.holder(json!({}))).text;
+    let first = put(&shop.jwt_client(json!({}))).text;
     let later = jsonwebtoken::get_current_timestamp() + 9000;
     let refreshed = json!({ "exp": later, "iat": 2, "jti": "second", "sid": "new", "groups": ["HR", "STAFF", "unheard of"] });
-    assert_eq!(put(&shop.holder(refreshed)).text, first);
+    assert_eq!(put(&shop.jwt_client(refreshed)).text, first);
 }
 
 #[test]
 fn a_refreshed_jwt_replays_even_if_a_template_reads_all_claims() {
     let shop = Shop::open(Engine::Sqlite);
-    pay_each_way(&shop.holder(json!({})));
+    pay_each_way(&shop.jwt_client(json!({})));
     let later = jsonwebtoken::get_current_timestamp() + 9000;
     assert_eq!(
-        pay_each_way(&shop.holder(json!({ "exp": later, "iat": 2, "nbf": 2, "jti": "second" }))),
+        pay_each_way(
+            &shop.jwt_client(json!({ "exp": later, "iat": 2, "nbf": 2, "jti": "second" }))
+        ),
         [200; 4]
     );
     assert_eq!(shop.bank.take().len(), 4);
@@ -245,7 +247,7 @@ fn the_cache_separates_the_jwts_of_one_subject() {
         json!({ "groups": ["STAFF"] }),
     ];
     assert_eq!(
-        changes.map(|claims| shop.holder(claims).get("/cached").text),
+        changes.map(|claims| shop.jwt_client(claims).get("/cached").text),
         ["1 3", "2 3", "1 2"]
     );
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use serde_json::json;
 
 use crate::support::{
-    Client, Daemon, Database, Engine, Mock, OwnServer, Project, Server, eventually, free_port,
+    Client, Daemon, Database, Engine, Mock, PrivateServer, Project, Server, eventually, free_port,
     respond, signal,
 };
 use crate::tokens;
@@ -71,9 +71,9 @@ fn two_replicas_act_as_one_even_when_one_is_killed() {
         5
     );
     for replica in [&one, &two] {
-        replica.logged("outcome=RATE_LIMITED");
+        replica.wait_for_log("outcome=RATE_LIMITED");
     }
-    assert_eq!(one.journal_of(12), two.journal(&[]));
+    assert_eq!(one.wait_for_journal(12), two.journal(&[]));
 
     let token = tokens::create(&one, &[]);
     let statuses = || [(); 2].map(|()| through(&token).get("/up").status);
@@ -142,7 +142,7 @@ fn replicas_share_a_limit_on_running_calls() {
 #[test]
 #[ignore = "needs PostgreSQL and Redis"]
 fn a_replica_fails_safe_without_its_stores_and_recovers() {
-    let (own, state) = OwnServer::new(Engine::Postgres, "");
+    let (private_server, state) = PrivateServer::new(Engine::Postgres, "");
     let data = Database::new(Engine::Postgres, TABLE);
     let port = free_port();
     let redis = Daemon::redis(port);
@@ -168,7 +168,7 @@ fn a_replica_fails_safe_without_its_stores_and_recovers() {
     });
     assert_eq!(count(), Some(1));
 
-    assert!(own.control("stop"));
+    assert!(private_server.control("stop"));
     first
         .post("/write", json!({}))
         .fails(503, "SOURCE_UNAVAILABLE");
@@ -177,7 +177,7 @@ fn a_replica_fails_safe_without_its_stores_and_recovers() {
         .fails(503, "SOURCE_UNAVAILABLE");
     let read = first.get("/count");
     assert_eq!(read.json()["n"], 1);
-    assert!(own.control("start"));
+    assert!(private_server.control("start"));
     assert_eq!(one.bearer(&token).get("/up").status, 200);
     eventually("the read's record", || {
         one.journal(&[])
@@ -221,7 +221,7 @@ state: { redis: '${REDIS}' }";
     signal(&redis.process, "-STOP");
     assert_eq!(one.0.get("/single").status, 200);
     signal(&redis.process, "-CONT");
-    eventually("the place", || {
+    eventually("the permit", || {
         (two.0.get("/single").status == 200).then_some(())
     });
 }
@@ -230,7 +230,7 @@ state: { redis: '${REDIS}' }";
 #[ignore = "needs PostgreSQL"]
 fn a_key_gets_its_response_once_the_store_is_back() {
     static STORE_IS_DOWN: Barrier = Barrier::new(2);
-    let (own, state) = OwnServer::new(Engine::Postgres, "");
+    let (private_server, state) = PrivateServer::new(Engine::Postgres, "");
     let mock = Mock::new(|_, socket| {
         STORE_IS_DOWN.wait();
         respond(socket, 200, "", "made")
@@ -248,11 +248,11 @@ fn a_key_gets_its_response_once_the_store_is_back() {
     std::thread::scope(|threads| {
         threads.spawn(|| assert_eq!(write(), "made"));
         eventually("the write", || mock.take().pop());
-        assert!(own.control("stop"));
+        assert!(private_server.control("stop"));
         STORE_IS_DOWN.wait();
     });
-    assert!(own.control("start"));
-    eventually("the first answer", || (write() == "made").then_some(()));
+    assert!(private_server.control("start"));
+    eventually("the first response", || (write() == "made").then_some(()));
     assert!(mock.take().is_empty());
 }
 
@@ -271,7 +271,7 @@ fn postgres_can_store_every_record() {
         .bearer("long")
         .get("/metrics")
         .fails(403, "FORBIDDEN");
-    assert!(name.starts_with(server.journal_of(1)[0]["user"].as_str().unwrap()));
+    assert!(name.starts_with(server.wait_for_journal(1)[0]["user"].as_str().unwrap()));
 
     let narrow = format!("narrow_{}", std::process::id());
     state.run(&format!(

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::{Answer, HEAD, NOTES, Project, serve_routes};
+use crate::support::{HEAD, NOTES, Project, Response, serve_routes};
 
 const AWKWARD: &str = "=1,\"a\"\n<b>{{ 7*7 }}";
 
-fn render(name: &str, template: &str) -> Answer {
+fn render(name: &str, template: &str) -> Response {
     let route = format!(
         "routes:\n  POST /r: {{ <<: *tool, params: {{ x: string, no: string }}, respond: {{ template: {name} }} }}"
     );
@@ -49,10 +49,10 @@ fn escaping_and_the_content_type_follow_the_templates_name() {
         ),
     ];
     for (name, template, content_type, body) in cases {
-        let answer = render(name, template);
-        assert_eq!(answer.text, body);
+        let response = render(name, template);
+        assert_eq!(response.text, body);
         assert_eq!(
-            answer.header("content-type").unwrap(),
+            response.header("content-type").unwrap(),
             format!("{content_type}; charset=utf-8")
         );
     }
@@ -88,11 +88,11 @@ fn json_keeps_the_type_of_a_lone_expression() {
         said: '{{ caller.name }} of {{ caller.region }} said {{ args.x }}'
         fixed: [1, true, null, '{x}', '{{ project.name }}']",
     );
-    let answer = agent.post("/r", json!({ "x": AWKWARD }));
-    let said = format!("agent of EU said {AWKWARD}");
-    let expected = json!({ "count": 3, "first": { "id": 1 }, "said": said, "fixed": [1, true, null, "{x}", "routegate"] });
-    assert_eq!(answer.status, 202);
-    assert_eq!(answer.json(), expected);
+    let response = agent.post("/r", json!({ "x": AWKWARD }));
+    let text = format!("agent of EU said {AWKWARD}");
+    let expected = json!({ "count": 3, "first": { "id": 1 }, "said": text, "fixed": [1, true, null, "{x}", "routegate"] });
+    assert_eq!(response.status, 202);
+    assert_eq!(response.json(), expected);
 }
 
 #[test]

@@ -78,10 +78,10 @@ fn rows_are_truncated_at_the_limit_with_a_warning() {
         (json!({ "limit": 1000 }), 1000, true),
     ];
     for (arguments, rows, truncated) in cases {
-        let answer = agent.call("n", arguments);
-        assert_eq!(answer.json()["rows"].as_array().unwrap().len(), rows);
-        assert_eq!(answer.json()["truncated"].as_bool(), Some(truncated));
-        assert_eq!(answer.warning().is_some(), truncated);
+        let response = agent.call("n", arguments);
+        assert_eq!(response.json()["rows"].as_array().unwrap().len(), rows);
+        assert_eq!(response.json()["truncated"].as_bool(), Some(truncated));
+        assert_eq!(response.warning().is_some(), truncated);
     }
     for limit in ["0", "1001", "-1", "1.5", "all"] {
         agent
@@ -144,13 +144,13 @@ fn the_database_itself_keeps_a_reading_route_from_writing() {
   GET /d: { public: true, sql: { query: 'WITH d AS (DELETE FROM notes RETURNING *) SELECT * FROM d' } }
   POST /e: { public: true, read_only: true, sql: { query: DROP TABLE notes } }",
     );
-    for answer in [
+    for response in [
         agent.get("/a"),
         agent.get("/b"),
         agent.get("/c"),
         agent.post("/e", json!({})),
     ] {
-        answer.fails(403, "READ_ONLY");
+        response.fails(403, "READ_ONLY");
     }
     agent.get("/d").fails(500, "INTERNAL");
     assert_eq!(
@@ -228,11 +228,15 @@ fn a_broken_statement_is_explained_only_in_the_log() {
         NOTES,
         "\n  GET /q: { public: true, sql: { query: 'SELECT \"typo\" FROM notes' } }",
     );
-    let answer = agent.get("/q");
-    answer.fails(500, "INTERNAL");
-    assert!(!answer.text.contains("typo"));
-    server.logged("warning[sql-rejected]");
-    assert!(server.logged("outcome=INTERNAL").contains("no such column"));
+    let response = agent.get("/q");
+    response.fails(500, "INTERNAL");
+    assert!(!response.text.contains("typo"));
+    server.wait_for_log("warning[sql-rejected]");
+    assert!(
+        server
+            .wait_for_log("outcome=INTERNAL")
+            .contains("no such column")
+    );
 }
 
 #[test]
@@ -278,7 +282,7 @@ fn init_creates_the_database_atomically_and_only_once() {
         "\n  GET /q: { public: true, sql: { query: SELECT * FROM notes } }",
     );
     agent.get("/q").fails(503, "SOURCE_UNAVAILABLE");
-    server.logged("`init` failed");
+    server.wait_for_log("`init` failed");
     assert!(!server.path("data.db").exists());
     server.reload(|project| project.write("data.sql", NOTES));
     server.reload(|project| project.write("data.sql", "DELETE FROM notes"));
@@ -320,12 +324,12 @@ fn a_triggers_own_writes_count_only_for_a_view() {
 fn a_post_takes_its_limit_in_the_body_or_the_query_string() {
     let route = "\n  POST /q: { <<: *tool, read_only: true, sql: { query: SELECT id FROM notes } }";
     let (_server, agent) = serve_routes(NOTES, route);
-    for answer in [
+    for response in [
         agent.post("/q", json!({ "limit": 1 })),
         agent.post("/q?limit=1", json!({})),
     ] {
         assert_eq!(
-            answer.json(),
+            response.json(),
             json!({ "rows": [{ "id": 1 }], "truncated": true })
         );
     }
@@ -363,8 +367,8 @@ fn a_concurrent_read_sees_every_earlier_write() {
         let outsider = server.database();
         std::thread::scope(|threads| {
             let read = || {
-                while let least @ ..100 = written.load(SeqCst) {
-                    assert!(agent.get("/n").json()["n"].as_u64().unwrap() >= least);
+                while let minimum @ ..100 = written.load(SeqCst) {
+                    assert!(agent.get("/n").json()["n"].as_u64().unwrap() >= minimum);
                     assert_eq!(agent.get("/bad").status, 500);
                 }
             };

@@ -49,7 +49,7 @@ fn with_former_state(project: Project) -> (Project, String) {
 }
 
 /// Puts a file where the state's folder would be, so that even root cannot create the folder.
-fn unwritable(project: Project) -> Project {
+fn with_unwritable_state(project: Project) -> Project {
     project.with("shop/.routegate", "")
 }
 
@@ -114,7 +114,7 @@ fn a_restart_from_another_folder_keeps_the_state() {
     let project = project();
     let token = create(&project, &SHOP);
     let server = Server::start(
-        project.clone().after("cd bank"),
+        project.clone().with_prelude("cd bank"),
         &["-c", "../shop/routes.yaml"],
     );
     assert_eq!(write_as(&server, &token), 200);
@@ -209,11 +209,11 @@ fn a_map_with_a_state_section_never_uses_a_former_state() {
 #[test]
 fn the_state_beside_the_map_wins_over_a_former_state() {
     let project = project();
-    let own = create(&project, &SHOP);
+    let current = create(&project, &SHOP);
     let (project, former) = with_former_state(project);
     let server = Server::start(project, &SHOP);
     assert_eq!(
-        [own, former].map(|token| write_as(&server, &token)),
+        [current, former].map(|token| write_as(&server, &token)),
         [200, 401]
     );
     assert_warns(
@@ -224,7 +224,7 @@ fn the_state_beside_the_map_wins_over_a_former_state() {
 
 #[test]
 fn a_map_in_a_read_only_folder_uses_the_working_directory() {
-    let server = Server::start(unwritable(project()), &SHOP);
+    let server = Server::start(with_unwritable_state(project()), &SHOP);
     assert_eq!(write_as(&server, &create(&server, &SHOP)), 200);
     assert_eq!(has_state(&server, ""), true);
     assert_warns(&server.log(), "cannot be written");
@@ -233,7 +233,7 @@ fn a_map_in_a_read_only_folder_uses_the_working_directory() {
 #[test]
 fn a_map_in_a_read_only_folder_shares_no_other_maps_state() {
     let (project, foreign) =
-        with_former_state(unwritable(project()).with("routes.yaml", "version: 1"));
+        with_former_state(with_unwritable_state(project()).with("routes.yaml", "version: 1"));
     let server = Server::start(project, &SHOP);
     assert_eq!(
         [create(&server, &SHOP), foreign].map(|token| write_as(&server, &token)),
@@ -281,7 +281,7 @@ fn a_moved_map_is_not_another_map() {
     let project = project();
     drop(Server::start(project.clone(), &SHOP));
     fs::rename(project.path("shop"), project.path("moved")).unwrap();
-    let log = Server::start(project.after("cd moved"), &[]).log();
+    let log = Server::start(project.with_prelude("cd moved"), &[]).log();
     assert_eq!(warnings(&log), [] as [&str; 0]);
 }
 
@@ -299,8 +299,9 @@ fn assert_skipped_if_read_only(path: &str) {
     let set_mode = |mode| fs::set_permissions(project.path(path), fs::Permissions::from_mode(mode));
     set_mode(0o500).unwrap();
     // Permissions apply to root only if it lacks this capability.
-    let held = "[ $(id -u) != 0 ] || exec setpriv --bounding-set=-dac_override \"$0\" \"$@\"";
-    let server = Server::start(project.clone().after(held), &SHOP);
+    let drop_capability =
+        "[ $(id -u) != 0 ] || exec setpriv --bounding-set=-dac_override \"$0\" \"$@\"";
+    let server = Server::start(project.clone().with_prelude(drop_capability), &SHOP);
     set_mode(0o700).unwrap();
     assert_eq!(write_as(&server, &token), 200);
     assert_warns(&server.log(), "cannot be written");

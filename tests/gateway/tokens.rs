@@ -40,7 +40,7 @@ fn a_token_works_until_it_is_revoked_or_expires() {
     assert_eq!(write(&create(&server, &["--expires", "1h"])), 200);
     eventually("the expiry", || (write(&brief) == 401).then_some(()));
 
-    server.refuse(|project| project.write("routes.yaml", format!("{HEAD}oops: 1")));
+    server.refuse_reload(|project| project.write("routes.yaml", format!("{HEAD}oops: 1")));
     revoke_first(&server);
     eventually("the revocation", || (write(&full) == 401).then_some(()));
     assert_eq!(server.run(&["token", "revoke", "nothing"]).status, 1);
@@ -156,7 +156,7 @@ fn parallel_sign_ins_count_each_different_password_once() {
         calls
             .into_iter()
             .map(|call| call.join().unwrap())
-            .filter(|answered| *answered == status)
+            .filter(|actual| *actual == status)
             .count()
     };
     assert_eq!(count_at_once(|_| "right".into(), 200), 30);

@@ -6,7 +6,7 @@ use crate::support::{Mock, Project, respond};
 
 #[test]
 fn only_declared_arguments_and_the_sources_headers_are_sent() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent) = mock.serve(
         "
   PUT /users/{id}:
@@ -67,12 +67,12 @@ fn only_declared_arguments_and_the_sources_headers_are_sent() {
         .call("put", json!({ "id": "1", "X-Reason": "a\r\nX-Key: mine" }))
         .fails_with("`X-Reason` goes into a header");
     assert!(mock.take().is_empty());
-    assert_eq!(mock.connections_ever(), 1);
+    assert_eq!(mock.total_connections(), 1);
 }
 
 #[test]
 fn no_value_escapes_from_its_path_segment() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent) = mock.serve(
         "
   GET /a/{name}: { <<: *tool, mcp: { code: one, description: One }, http: { path: '/files/{name}/x' } }
@@ -135,14 +135,14 @@ fn each_style_is_written_as_openapi_says() {
             "/;r=1;g=x%20y",
         ),
     ];
-    let route = |(index, (place, style, ..)): (usize, &(&str, &str, _, _))| {
-        let path = format!("/{index}{}", if *place == "path" { "/{v}" } else { "" });
+    let route = |(index, (location, style, ..)): (usize, &(&str, &str, _, _))| {
+        let path = format!("/{index}{}", if *location == "path" { "/{v}" } else { "" });
         let params = format!("params: {{ v: {{ type: [array, object], {style} }} }}");
         format!(
             "\n  GET {path}: {{ <<: *tool, mcp: {{ code: t{index}, description: T }}, {params}, http: {{}} }}"
         )
     };
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent) = mock.serve(&cases.iter().enumerate().map(route).collect::<String>());
     for (index, (_, _, value, expected)) in cases.into_iter().enumerate() {
         agent
@@ -157,7 +157,7 @@ fn each_style_is_written_as_openapi_says() {
 
 #[test]
 fn an_objects_keys_cannot_replace_what_the_gateway_sets() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent) = mock.serve(
         "
   POST /find:
@@ -193,7 +193,7 @@ fn an_objects_keys_cannot_replace_what_the_gateway_sets() {
 
 #[test]
 fn a_body_is_encoded_for_its_type_and_keeps_its_values() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent) = mock.serve(
         r#"
   x-p: &p { v: string, n: integer }
@@ -310,7 +310,7 @@ fn a_text_body_keeps_its_last_line_end() {
         let http = format!("{{ headers: {{ Content-Type: {content_type} }}, body: \"{body}\" }}");
         format!("\n  POST /{index}: {{ <<: *tool, params: {{ id: integer }}, http: {http} }}")
     };
-    let upstream = Mock::agreeable();
+    let upstream = Mock::always_ok();
     let (_server, agent) = upstream.serve(&(0..).zip(bodies).map(route).collect::<String>());
     for (index, (.., sent)) in bodies.into_iter().enumerate() {
         agent.post(&format!("/{index}"), json!({ "id": 1 }));
@@ -325,7 +325,7 @@ fn the_manuals_filter_keeps_a_quote_inside_its_text() {
         .split("```")
         .find(|block| block.contains("$filter: >-"))
         .unwrap();
-    let upstream = Mock::agreeable();
+    let upstream = Mock::always_ok();
     let (_server, agent) = upstream.serve(
         &example
             .split_once("routes:")

@@ -32,14 +32,14 @@ fn each_upstream_status_becomes_the_matching_failure() {
         )
     });
     let (server, agent) = mock.serve(ANY);
-    let told = [
+    let cases = [
         (400, 400, "INVALID_ARGUMENT"),
         (422, 400, "INVALID_ARGUMENT"),
         (404, 404, "NOT_FOUND"),
         (409, 409, "CONFLICT"),
         (429, 429, "RATE_LIMITED"),
     ];
-    for (upstream, status, code) in told {
+    for (upstream, status, code) in cases {
         let message = agent.get(&format!("/{upstream}")).fails(status, code);
         assert!(message.contains("bad key ***!"), "{message}");
         assert!(message.len() < 1100, "{message}");
@@ -55,7 +55,7 @@ fn each_upstream_status_becomes_the_matching_failure() {
         );
         mock.take_one();
     }
-    assert!(server.logged("status 503").contains("bad key ***"));
+    assert!(server.wait_for_log("status 503").contains("bad key ***"));
     assert!(!server.log().contains("sesame"));
     assert_eq!(agent.post("/201", json!({})).status, 201);
     assert_eq!(agent.post("/204", json!({})).status, 204);
@@ -120,7 +120,7 @@ fn a_bad_response_ends_the_call_without_a_retry() {
     assert!(late.fails(504, "TIMEOUT").contains("300ms"));
     assert!(late.text.contains("may have been made"));
     eventually("the connections to close", || {
-        (mock.connections_open() == 0).then_some(())
+        (mock.open_connections() == 0).then_some(())
     });
 
     agent.get("/warm");
@@ -133,15 +133,15 @@ fn a_bad_response_ends_the_call_without_a_retry() {
 
 #[test]
 fn a_certificate_is_checked_for_its_authority_and_its_name() {
-    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let certificate = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = PrivateKeyDer::Pkcs8(certificate.signing_key.serialize_der().into());
     let tls = rustls::ServerConfig::builder_with_provider(
         rustls::crypto::aws_lc_rs::default_provider().into(),
     )
     .with_safe_default_protocol_versions()
     .unwrap()
     .with_no_client_auth()
-    .with_single_cert(vec![made.cert.der().clone()], key);
+    .with_single_cert(vec![certificate.cert.der().clone()], key);
     let mock = Mock::at(0, Some(tls.unwrap()), |_, socket| {
         respond(socket, 200, "", "safe")
     });
@@ -157,7 +157,7 @@ fn a_certificate_is_checked_for_its_authority_and_its_name() {
         let project = Project::new(&format!(
             "version: 1\n{source}\nroutes: {{ GET /x: {{ public: true, http: {{}} }} }}"
         ));
-        let project = project.with("ca.pem", made.cert.pem());
+        let project = project.with("ca.pem", certificate.cert.pem());
         let server = if is_trusted {
             project.env("SSL_CERT_FILE", "ca.pem")
         } else {

@@ -6,22 +6,22 @@ use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde_json::{Value, json};
 
-use super::{MAP, done, error_code, modern, result, shop};
-use crate::support::{Answer, Client, Database, Engine, ToolAnswer};
+use super::{MAP, error_code, logged_writes, modern_rpc, result, shop};
+use crate::support::{Client, Database, Engine, Response, ToolResult};
 
 fn cancel(id: i64) -> Value {
     json!({ "name": "cancel_order", "arguments": { "id": id } })
 }
 
 fn ask(client: &Client, call: &Value) -> Value {
-    result(modern(client, "tools/call", call.clone()))
+    result(modern_rpc(client, "tools/call", call.clone()))
 }
 
-fn reply(client: &Client, call: &Value, asked: &Value, response: Value) -> Answer {
+fn send_answer(client: &Client, call: &Value, question: &Value, answer: Value) -> Response {
     let mut params = call.clone();
-    params["requestState"] = asked["requestState"].clone();
-    params["inputResponses"] = json!({ "confirm": response });
-    modern(client, "tools/call", params)
+    params["requestState"] = question["requestState"].clone();
+    params["inputResponses"] = json!({ "confirm": answer });
+    modern_rpc(client, "tools/call", params)
 }
 
 fn accept(content: Value) -> Value {
@@ -32,9 +32,9 @@ fn yes() -> Value {
     accept(json!({ "ok": true }))
 }
 
-fn form(asked: &Value) -> &Value {
-    assert_eq!(asked["resultType"], "input_required", "{asked}");
-    &asked["inputRequests"]["confirm"]["params"]
+fn form(question: &Value) -> &Value {
+    assert_eq!(question["resultType"], "input_required", "{question}");
+    &question["inputRequests"]["confirm"]["params"]
 }
 
 #[test]
@@ -42,43 +42,49 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let call = cancel(7);
-    let asked = ask(&anna, &call);
-    assert_eq!(form(&asked)["message"], json!("Cancel order 7?"));
-    assert_eq!(asked.get("ttlMs"), None);
+    let question = ask(&anna, &call);
+    assert_eq!(form(&question)["message"], json!("Cancel order 7?"));
+    assert_eq!(question.get("ttlMs"), None);
     for unclear in [
         accept(json!({ "ok": "true" })),
         json!({ "action": "accept" }),
         json!({}),
     ] {
-        form(&result(reply(&anna, &call, &asked, unclear)));
+        form(&result(send_answer(&anna, &call, &question, unclear)));
     }
-    form(&result(reply(&anna, &call, &json!({}), yes())));
-    assert_eq!(error_code(reply(&anna, &call, &asked, json!(true))), -32602);
+    form(&result(send_answer(&anna, &call, &json!({}), yes())));
+    assert_eq!(
+        error_code(send_answer(&anna, &call, &question, json!(true))),
+        -32602
+    );
     for no in [
         json!({ "action": "decline" }),
         json!({ "action": "cancel" }),
         accept(json!({ "ok": false })),
     ] {
-        let asked = ask(&anna, &call);
-        ToolAnswer(result(reply(&anna, &call, &asked, no))).fails_with("declined");
-        assert_eq!(error_code(reply(&anna, &call, &asked, yes())), -32602);
+        let question = ask(&anna, &call);
+        ToolResult(result(send_answer(&anna, &call, &question, no))).fails_with("declined");
+        assert_eq!(
+            error_code(send_answer(&anna, &call, &question, yes())),
+            -32602
+        );
     }
-    assert!(done(&server).is_empty());
+    assert!(logged_writes(&server).is_empty());
 
-    let answers: Vec<_> = std::thread::scope(|threads| {
+    let responses: Vec<_> = std::thread::scope(|threads| {
         let calls: Vec<_> = (0..8)
-            .map(|_| threads.spawn(|| reply(&anna, &call, &asked, yes()).json()))
+            .map(|_| threads.spawn(|| send_answer(&anna, &call, &question, yes()).json()))
             .collect();
         calls.into_iter().map(|call| call.join().unwrap()).collect()
     });
     assert_eq!(
-        answers
+        responses
             .iter()
-            .filter(|answer| answer["error"]["code"] == -32602)
+            .filter(|response| response["error"]["code"] == -32602)
             .count(),
         7
     );
-    assert_eq!(done(&server), ["cancelled 7"]);
+    assert_eq!(logged_writes(&server), ["cancelled 7"]);
 }
 
 #[test]
@@ -86,8 +92,8 @@ fn a_request_state_is_valid_only_for_its_own_call() {
     let server = shop().serve();
     let anna = server.bearer("anna");
     let call = cancel(7);
-    let asked = ask(&anna, &call);
-    let (payload, signature) = asked["requestState"]
+    let question = ask(&anna, &call);
+    let (payload, signature) = question["requestState"]
         .as_str()
         .unwrap()
         .split_once('.')
@@ -103,7 +109,7 @@ fn a_request_state_is_valid_only_for_its_own_call() {
         ask(&elsewhere.bearer("anna"), &call)["requestState"].take(),
     ] {
         assert_eq!(
-            error_code(reply(
+            error_code(send_answer(
                 &anna,
                 &call,
                 &json!({ "requestState": forged }),
@@ -113,37 +119,43 @@ fn a_request_state_is_valid_only_for_its_own_call() {
         );
     }
     assert_eq!(
-        error_code(reply(&server.bearer("carl"), &call, &asked, yes())),
+        error_code(send_answer(&server.bearer("carl"), &call, &question, yes())),
         -32602
     );
-    assert_eq!(error_code(reply(&anna, &cancel(8), &asked, yes())), -32602);
     assert_eq!(
-        error_code(reply(
+        error_code(send_answer(&anna, &cancel(8), &question, yes())),
+        -32602
+    );
+    assert_eq!(
+        error_code(send_answer(
             &anna,
             &json!({ "name": "refund", "arguments": { "id": 7 } }),
-            &asked,
+            &question,
             yes()
         )),
         -32602
     );
 
     server.reload_map(&MAP.replace("Cancel order", "Destroy order"));
-    assert_eq!(error_code(reply(&anna, &call, &asked, yes())), -32602);
+    assert_eq!(
+        error_code(send_answer(&anna, &call, &question, yes())),
+        -32602
+    );
     server.reload_map(&MAP.replace("read_only: false", "read_only: true"));
-    ToolAnswer(result(reply(&anna, &call, &asked, yes()))).fails_with("read-only");
+    ToolResult(result(send_answer(&anna, &call, &question, yes()))).fails_with("read-only");
     server.reload_map(&MAP.replace("SALES], token: anna", "STOCK], token: anna"));
-    ToolAnswer(result(reply(&anna, &call, &asked, yes()))).fails_with("FORBIDDEN");
+    ToolResult(result(send_answer(&anna, &call, &question, yes()))).fails_with("FORBIDDEN");
     server.reload_map(&MAP.replace(
         "read_only: false",
         "read_only: false\n  confirm_timeout: 50ms",
     ));
     let brief = ask(&anna, &call);
     std::thread::sleep(Duration::from_millis(60));
-    assert_eq!(error_code(reply(&anna, &call, &brief, yes())), -32602);
-    assert!(done(&server).is_empty());
+    assert_eq!(error_code(send_answer(&anna, &call, &brief, yes())), -32602);
+    assert!(logged_writes(&server).is_empty());
 
-    ToolAnswer(result(reply(&anna, &call, &asked, yes()))).json();
-    assert_eq!(done(&server), ["cancelled 7"]);
+    ToolResult(result(send_answer(&anna, &call, &question, yes()))).json();
+    assert_eq!(logged_writes(&server), ["cancelled 7"]);
 }
 
 #[test]
@@ -153,19 +165,19 @@ fn no_transport_skips_the_confirmation() {
     let call = cancel(7);
     anna.send("DELETE", "/orders/7", "")
         .fails(428, "CONFIRMATION_REQUIRED");
-    let mut answered = call.clone();
-    answered["requestState"] = ask(&anna, &call)["requestState"].take();
-    answered["inputResponses"] = json!({ "confirm": yes() });
-    ToolAnswer(result(anna.rpc("tools/call", answered.clone())))
+    let mut confirmed = call.clone();
+    confirmed["requestState"] = ask(&anna, &call)["requestState"].take();
+    confirmed["inputResponses"] = json!({ "confirm": yes() });
+    ToolResult(result(anna.rpc("tools/call", confirmed.clone())))
         .fails_with("CONFIRMATION_REQUIRED");
     let batch = anna.post(
         "/mcp",
-        json!([{ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": answered }]),
+        json!([{ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": confirmed }]),
     );
-    ToolAnswer(batch.json()[0]["result"].take()).fails_with("CONFIRMATION_REQUIRED");
+    ToolResult(batch.json()[0]["result"].take()).fails_with("CONFIRMATION_REQUIRED");
     for capabilities in [json!({}), json!({ "elicitation": { "url": {} } })] {
-        answered["_meta"] = json!({ "io.modelcontextprotocol/clientCapabilities": capabilities });
-        let refused = modern(&anna, "tools/call", answered.clone());
+        confirmed["_meta"] = json!({ "io.modelcontextprotocol/clientCapabilities": capabilities });
+        let refused = modern_rpc(&anna, "tools/call", confirmed.clone());
         assert_eq!(refused.status, 400);
         assert_eq!(error_code(refused), -32021);
     }
@@ -181,17 +193,17 @@ fn no_transport_skips_the_confirmation() {
     anna.call("call_read_tool", call.clone())
         .fails_with("call_write_tool");
     let wrapped = json!({ "name": "call_write_tool", "arguments": call });
-    let asked = ask(&anna, &wrapped);
-    assert_eq!(form(&asked)["message"], "Cancel order 7?");
-    assert!(done(&server).is_empty());
-    ToolAnswer(result(reply(&anna, &wrapped, &asked, yes()))).json();
+    let question = ask(&anna, &wrapped);
+    assert_eq!(form(&question)["message"], "Cancel order 7?");
+    assert!(logged_writes(&server).is_empty());
+    ToolResult(result(send_answer(&anna, &wrapped, &question, yes()))).json();
     assert_eq!(
         server
             .run(&["call", "refund", r#"{"id":8,"amount":5}"#, "--yes"])
             .status,
         0
     );
-    assert_eq!(done(&server), ["cancelled 7", "8 refunded 5 late"]);
+    assert_eq!(logged_writes(&server), ["cancelled 7", "8 refunded 5 late"]);
 }
 
 #[test]
@@ -203,7 +215,7 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
         anna.tool("refund")["inputSchema"]["properties"],
         json!({ "id": { "type": "integer" } })
     );
-    ToolAnswer(ask(
+    ToolResult(ask(
         &anna,
         &json!({ "name": "refund", "arguments": { "id": 7, "amount": 5 } }),
     ))
@@ -216,21 +228,26 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
         form(&first)["requestedSchema"],
         json!({ "type": "object", "properties": properties, "required": ["amount"] })
     );
-    let again = result(reply(&anna, &call, &first, accept(json!({ "amount": 7 }))));
+    let again = result(send_answer(
+        &anna,
+        &call,
+        &first,
+        accept(json!({ "amount": 7 })),
+    ));
     assert!(
         form(&again)["message"]
             .as_str()
             .unwrap()
             .contains("`amount`")
     );
-    let second = result(reply(
+    let second = result(send_answer(
         &anna,
         &call,
         &again,
         accept(json!({ "amount": 15, "reason": "broken", "id": 9 })),
     ));
     assert_eq!(form(&second)["message"], "Pay 15 back?");
-    ToolAnswer(result(reply(
+    ToolResult(result(send_answer(
         &anna,
         &call,
         &second,
@@ -239,7 +256,7 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
     .json();
 
     assert_eq!(
-        error_code(reply(
+        error_code(send_answer(
             &anna,
             &call,
             &first,
@@ -247,7 +264,7 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
         )),
         -32602
     );
-    let second = result(reply(
+    let second = result(send_answer(
         &anna,
         &call,
         &ask(&anna, &call),
@@ -257,27 +274,35 @@ fn a_person_fills_in_what_the_agent_cannot_send() {
         &MAP.replace("How much of", "How many thousands of")
             .replace("required: true, maximum", "default: 5, maximum"),
     );
-    assert_eq!(error_code(reply(&anna, &call, &second, yes())), -32602);
+    assert_eq!(
+        error_code(send_answer(&anna, &call, &second, yes())),
+        -32602
+    );
     let first = ask(&anna, &call);
     assert_eq!(
-        form(&result(reply(&anna, &call, &first, accept(json!("junk"))))),
+        form(&result(send_answer(
+            &anna,
+            &call,
+            &first,
+            accept(json!("junk"))
+        ))),
         form(&first)
     );
-    ToolAnswer(result(reply(
+    ToolResult(result(send_answer(
         &anna,
         &call,
         &first,
         accept(json!({ "ok": false })),
     )))
     .fails_with("declined");
-    assert_eq!(done(&server), ["7 refunded 15 broken"]);
-    let made = server
+    assert_eq!(logged_writes(&server), ["7 refunded 15 broken"]);
+    let record = server
         .journal(&[])
         .into_iter()
         .find(|record| record["outcome"] == "ok")
         .unwrap();
     assert_eq!(
-        made["arguments"],
+        record["arguments"],
         json!({ "id": 7, "amount": 15, "reason": "broken" })
     );
 }
@@ -289,11 +314,11 @@ fn a_question_redacts_a_secret_and_nothing_else() {
         "args.id }} {{ args.pin }}?\" }\n    params: { id: integer, pin: { type: string, secret: true } }",
     );
     let server = shop().with("routes.yaml", map).serve();
-    let asked = ask(
+    let question = ask(
         &server.bearer("anna"),
         &json!({ "name": "cancel_order", "arguments": { "id": 1000, "pin": "000" } }),
     );
-    assert_eq!(form(&asked)["message"], "Cancel order 1000 ***?");
+    assert_eq!(form(&question)["message"], "Cancel order 1000 ***?");
 }
 
 #[test]
@@ -328,11 +353,11 @@ routes:
     let server = shop().with("routes.yaml", map).serve();
     let anna = server.bearer("anna");
     let call = json!({ "name": "callExportProcedure", "arguments": { "name": "Sales.Close", "args": { "day": 1, "pin": "77" } } });
-    let asked = ask(&anna, &call);
-    assert_eq!(form(&asked)["message"], r#"Run {"day":1,"pin":"***"}?"#);
-    assert!(done(&server).is_empty());
-    ToolAnswer(result(reply(&anna, &call, &asked, yes()))).json();
-    assert_eq!(done(&server), ["closed"]);
+    let question = ask(&anna, &call);
+    assert_eq!(form(&question)["message"], r#"Run {"day":1,"pin":"***"}?"#);
+    assert!(logged_writes(&server).is_empty());
+    ToolResult(result(send_answer(&anna, &call, &question, yes()))).json();
+    assert_eq!(logged_writes(&server), ["closed"]);
 }
 
 #[test]
@@ -359,18 +384,23 @@ fn replicas_share_confirmations_and_spend_each_once() {
             .map(|started| started.join().unwrap())
     });
     assert_eq!(state.rows("SELECT version FROM routegate_format"), ["3"]);
-    let asked = ask(&one.bearer("anna"), &cancel(7));
-    ToolAnswer(result(reply(
+    let question = ask(&one.bearer("anna"), &cancel(7));
+    ToolResult(result(send_answer(
         &two.bearer("anna"),
         &cancel(7),
-        &asked,
+        &question,
         yes(),
     )))
     .json();
     assert_eq!(
-        error_code(reply(&one.bearer("anna"), &cancel(7), &asked, yes())),
+        error_code(send_answer(
+            &one.bearer("anna"),
+            &cancel(7),
+            &question,
+            yes()
+        )),
         -32602
     );
-    assert_eq!(done(&one).len(), 0);
-    assert_eq!(done(&two).len(), 1);
+    assert_eq!(logged_writes(&one).len(), 0);
+    assert_eq!(logged_writes(&two).len(), 1);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Project, own_file, required};
+use crate::support::{Project, own_file, required_env};
 
 /// Returns the scored scenarios that pass with at least one check made, and those that fail.
 fn run(revision: &str) -> (Vec<String>, Vec<String>) {
@@ -22,8 +22,8 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
         .fold(Project::empty(), copy)
         .serve();
     assert_eq!(server.run(&["lint"]).stdout, "No problems found.\n");
-    let mut suite = Command::new(required("CONFORMANCE_NODE"));
-    suite.arg(required("CONFORMANCE_SUITE")).args([
+    let mut suite = Command::new(required_env("CONFORMANCE_NODE"));
+    suite.arg(required_env("CONFORMANCE_SUITE")).args([
         "server",
         "--url",
         &format!("{}/mcp", server.url),
@@ -55,10 +55,10 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
 #[ignore = "needs the conformance suite and Node 22"]
 fn every_scenario_passes_unless_the_manual_lists_it() {
     let manual = own_file("docs/guides/agents.md");
-    for (revision, least) in [("2026-07-28", 30), ("2025-11-25", 20)] {
+    for (revision, minimum) in [("2026-07-28", 30), ("2025-11-25", 20)] {
         let (mut passed, failed) = run(revision);
         passed.retain(|name| !manual.contains(&format!("`{name}`")));
-        assert!(passed.len() >= least, "{revision}: {failed:?}");
+        assert!(passed.len() >= minimum, "{revision}: {failed:?}");
         assert!(
             failed
                 .iter()

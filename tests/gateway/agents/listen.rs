@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{MAP, error_code, shop};
-use crate::support::{Events, Server, signal};
+use crate::support::{EventStream, Server, signal};
 
 const TOOLS: &str = "notifications/tools/list_changed";
 const PROMPTS: &str = "notifications/prompts/list_changed";
@@ -13,8 +13,8 @@ fn everything() -> Value {
     json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true })
 }
 
-fn listen(server: &Server, token: &str, query: &str) -> Events {
-    let mut events = Events::open(server, token, query, everything());
+fn listen(server: &Server, token: &str, query: &str) -> EventStream {
+    let mut events = EventStream::open(server, token, query, everything());
     assert_eq!(
         events.next_event().unwrap()["params"]["notifications"],
         everything()
@@ -26,7 +26,7 @@ fn listen(server: &Server, token: &str, query: &str) -> Events {
 fn only_listeners_whose_list_changed_are_notified() {
     let server = shop().serve();
     let wanted = json!({ "promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["shop://orders/1"] });
-    let mut prompts_only = Events::open(&server, "anna", "", wanted);
+    let mut prompts_only = EventStream::open(&server, "anna", "", wanted);
     let meta = json!({ "io.modelcontextprotocol/subscriptionId": 5 });
     assert_eq!(
         prompts_only.next_event().unwrap(),
@@ -77,7 +77,7 @@ fn a_stream_ends_on_lost_access_or_shutdown() {
     let stored = server.run(&["token", "create", "boris"]).stdout;
     let [mut anna, mut carl, mut boris, mut revoked] =
         ["anna", "carl", "boris", stored.trim()].map(|token| listen(&server, token, ""));
-    let ends = |events: &mut Events| {
+    let assert_ends = |events: &mut EventStream| {
         let last = events.next_event().unwrap();
         assert_eq!(last["id"], json!(5), "{last}");
         assert_eq!(last["result"]["resultType"], json!("complete"), "{last}");
@@ -87,8 +87,8 @@ fn a_stream_ends_on_lost_access_or_shutdown() {
         "NATIVE_MCP_CLIENT, SALES], token: carl",
         "SALES], token: carl",
     ));
-    ends(&mut anna);
-    ends(&mut carl);
+    assert_ends(&mut anna);
+    assert_ends(&mut carl);
     let id = server.run(&["token", "list", "--json"]).json()[0]["id"].take();
     assert_eq!(
         server
@@ -96,8 +96,8 @@ fn a_stream_ends_on_lost_access_or_shutdown() {
             .status,
         0
     );
-    ends(&mut revoked);
+    assert_ends(&mut revoked);
     signal(&server.process, "-TERM");
-    ends(&mut boris);
+    assert_ends(&mut boris);
     assert!(server.process.wait().unwrap().success());
 }

@@ -11,7 +11,7 @@ mod stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Project};
+use crate::support::{Client, Project, Response};
 
 const MAP: &str = include_str!("shop.yaml");
 const DATA: &str = "
@@ -25,7 +25,7 @@ fn shop() -> Project {
 }
 
 /// Returns the lines that the writing tools have added to the table `log`.
-fn done(project: &Project) -> Vec<String> {
+fn logged_writes(project: &Project) -> Vec<String> {
     let database = project.database();
     let mut lines = database.prepare("SELECT line FROM log").unwrap();
     lines
@@ -45,7 +45,7 @@ fn with_meta(mut params: Value) -> Value {
     params
 }
 
-fn modern(client: &Client, method: &str, params: Value) -> Answer {
+fn modern_rpc(client: &Client, method: &str, params: Value) -> Response {
     let client = client
         .header("MCP-Protocol-Version", MODERN)
         .header("Mcp-Method", method);
@@ -58,19 +58,19 @@ fn modern(client: &Client, method: &str, params: Value) -> Answer {
 }
 
 #[track_caller]
-fn result(answer: Answer) -> Value {
-    answer
+fn result(response: Response) -> Value {
+    response
         .json()
         .get("result")
-        .unwrap_or_else(|| panic!("{answer:?}"))
+        .unwrap_or_else(|| panic!("{response:?}"))
         .clone()
 }
 
 #[track_caller]
-fn error_code(answer: Answer) -> i64 {
-    answer.json()["error"]["code"]
+fn error_code(response: Response) -> i64 {
+    response.json()["error"]["code"]
         .as_i64()
-        .unwrap_or_else(|| panic!("{answer:?}"))
+        .unwrap_or_else(|| panic!("{response:?}"))
 }
 
 fn names(list: &Value) -> Vec<&str> {

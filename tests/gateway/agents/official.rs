@@ -5,11 +5,11 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{done, shop};
-use crate::support::{Project, required};
+use super::{logged_writes, shop};
+use crate::support::{Project, required_env};
 
 fn tour(program: &str, script: &str, project: &Project, target: &str) {
-    let probes = PathBuf::from(required("MCP_PROBES_DIR"));
+    let probes = PathBuf::from(required_env("MCP_PROBES_DIR"));
     let mut command = Command::new(if program == "node" {
         program.into()
     } else {
@@ -37,7 +37,10 @@ fn tour(program: &str, script: &str, project: &Project, target: &str) {
             "tools": ["find_order"],
         })
     );
-    assert_eq!(done(project), ["cancelled 1", "1 refunded 10 late"]);
+    assert_eq!(
+        logged_writes(project),
+        ["cancelled 1", "1 refunded 10 late"]
+    );
 }
 
 fn tour_both_ways(program: &str, script: &str) {

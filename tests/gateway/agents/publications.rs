@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MAP, error_code, modern, names, result, shop};
+use super::{MAP, error_code, modern_rpc, names, result, shop};
 use crate::support::Client;
 
 fn read(client: &Client, uri: &str) -> Value {
@@ -66,7 +66,7 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
         read(&anna, "shop://orders/1"),
         json!([{ "uri": "shop://orders/1", "mimeType": "application/json", "text": anna.get("/orders/1").text }])
     );
-    assert_eq!(server.journal_of(2)[0]["event"], "order");
+    assert_eq!(server.wait_for_journal(2)[0]["event"], "order");
     for uri in [
         "shop://условия",
         "shop://%D1%83%D1%81%D0%BB%D0%BE%D0%B2%D0%B8%D1%8F",
@@ -91,7 +91,7 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
         assert_eq!(error["data"], json!({ "uri": uri }));
     }
     assert_eq!(
-        error_code(modern(
+        error_code(modern_rpc(
             &anna,
             "resources/read",
             json!({ "uri": "shop://orders/2" })
@@ -99,7 +99,7 @@ fn a_resource_is_read_by_its_uri_through_the_pipeline() {
         -32602
     );
     assert_eq!(
-        result(modern(
+        result(modern_rpc(
             &anna,
             "resources/read",
             json!({ "uri": "shop://orders/1" })
@@ -136,12 +136,12 @@ fn a_prompt_takes_texts_and_returns_messages() {
             json!({ "name": "letter", "arguments": arguments }),
         )
     };
-    let said = |role, text| json!({ "role": role, "content": { "type": "text", "text": text } });
+    let message = |role, text| json!({ "role": role, "content": { "type": "text", "text": text } });
     assert_eq!(
         result(get(json!({ "customer": "\"]}", "lines": "5", "tone": "" }))),
         json!({
             "description": "A letter to a customer",
-            "messages": [said("user", "Write a warm letter to \"]} in 5 lines"), said("assistant", "Dear")],
+            "messages": [message("user", "Write a warm letter to \"]} in 5 lines"), message("assistant", "Dear")],
         })
     );
     assert_eq!(
@@ -215,48 +215,48 @@ fn completion_passes_no_secret_argument_to_another_route() {
     let letter = json!({ "type": "ref/prompt", "name": "letter" });
     let params = json!({ "ref": letter, "argument": { "name": "customer", "value": "" }, "context": { "arguments": { "text": "hush" } } });
     result(server.bearer("anna").rpc("completion/complete", params));
-    assert!(!server.journal_of(1)[0].to_string().contains("hush"));
+    assert!(!server.wait_for_journal(1)[0].to_string().contains("hush"));
 }
 
 #[test]
 fn diff_reports_changes_to_publications() {
-    let finds = |from: &str, to: &str, level: &str, words: &str| {
+    let assert_finds = |from: &str, to: &str, level: &str, words: &str| {
         let project = shop().with("new.yaml", MAP.replace(from, to));
         let run = project.run(&["diff", "routes.yaml", "new.yaml", "--fail-on", level]);
         assert_eq!(run.status, 1, "{}{}", run.stdout, run.stderr);
         assert!(run.stdout.contains(words), "{}{}", run.stdout, run.stderr);
     };
-    finds(
+    assert_finds(
         ", confirm: \"Cancel order {{ args.id }}?\"",
         "",
         "widened",
         "no person confirms it",
     );
-    finds(
+    assert_finds(
         "ask: [amount, reason]",
         "ask: [reason]",
         "widened",
         "the agent now gives `amount`",
     );
-    finds(
+    assert_finds(
         "code: countStock",
         "code: countStock, confirm: Sure",
         "breaking",
         "cannot confirm it",
     );
-    finds(
+    assert_finds(
         "shop://orders/{id}",
         "shop://o/{id}",
         "breaking",
         "its URI is now",
     );
-    finds(
+    assert_finds(
         "\"*_order\", order",
         "order",
         "breaking",
         "no longer has `find_order`",
     );
-    finds(
+    assert_finds(
         "kind: resource, uri: \"shop://условия\", ",
         "",
         "widened",

@@ -3,17 +3,17 @@
 use serde_json::{Value, json};
 
 use super::{MAP, error_code, names, result, shop};
-use crate::support::{Answer, Client, Project, ToolAnswer, input};
+use crate::support::{Client, Project, Response, ToolResult, input_path};
 
-fn at(client: &Client, query: &str, method: &str, params: Value) -> Answer {
+fn rpc_at(client: &Client, query: &str, method: &str, params: Value) -> Response {
     client.post(
         &format!("/mcp?{query}"),
         json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }),
     )
 }
 
-fn call(client: &Client, query: &str, name: &str, arguments: Value) -> ToolAnswer {
-    ToolAnswer(result(at(
+fn call(client: &Client, query: &str, name: &str, arguments: Value) -> ToolResult {
+    ToolResult(result(rpc_at(
         client,
         query,
         "tools/call",
@@ -28,15 +28,15 @@ fn a_toolset_narrows_the_tools_and_grants_no_right() {
     let boris = server.bearer("boris");
     let orders = "toolset=orders";
     assert_eq!(
-        names(&result(at(&anna, orders, "tools/list", json!({})))["tools"]),
+        names(&result(rpc_at(&anna, orders, "tools/list", json!({})))["tools"]),
         ["find_order", "cancel_order"]
     );
     assert_eq!(
-        result(at(&anna, orders, "prompts/list", json!({})))["prompts"],
+        result(rpc_at(&anna, orders, "prompts/list", json!({})))["prompts"],
         json!([])
     );
     call(&anna, orders, "find_order", json!({})).json();
-    result(at(
+    result(rpc_at(
         &anna,
         orders,
         "resources/read",
@@ -55,28 +55,36 @@ fn a_toolset_narrows_the_tools_and_grants_no_right() {
             json!({ "ref": letter, "argument": { "name": "tone", "value": "" } }),
         ),
     ] {
-        assert!([-32602, -32002].contains(&error_code(at(&anna, orders, method, params.clone()))));
+        assert!([-32602, -32002].contains(&error_code(rpc_at(
+            &anna,
+            orders,
+            method,
+            params.clone()
+        ))));
         result(anna.rpc(method, params));
     }
     assert_eq!(
-        result(at(&boris, orders, "tools/list", json!({})))["tools"],
+        result(rpc_at(&boris, orders, "tools/list", json!({})))["tools"],
         json!([])
     );
     call(&boris, orders, "find_order", json!({})).fails_with("FORBIDDEN");
 
-    at(&anna, "toolset=order", "ping", json!({})).fails(404, "NOT_FOUND");
-    at(&server.anonymous(), "toolset=order", "ping", json!({})).fails(401, "UNAUTHORIZED");
-    for slip in [
+    rpc_at(&anna, "toolset=order", "ping", json!({})).fails(404, "NOT_FOUND");
+    rpc_at(&server.anonymous(), "toolset=order", "ping", json!({})).fails(401, "UNAUTHORIZED");
+    for bad_query in [
         "toolsets=orders",
         "toolset=orders&toolset=orders",
         "search=maybe",
     ] {
-        at(&anna, slip, "ping", json!({})).fails(400, "INVALID_ARGUMENT");
+        rpc_at(&anna, bad_query, "ping", json!({})).fails(400, "INVALID_ARGUMENT");
     }
     let listed = server
         .run(&["tools", "--as", "anna", "--toolset", "orders", "--json"])
         .json();
-    assert_eq!(listed, result(at(&anna, orders, "tools/list", json!({}))));
+    assert_eq!(
+        listed,
+        result(rpc_at(&anna, orders, "tools/list", json!({})))
+    );
 }
 
 #[test]
@@ -116,7 +124,7 @@ fn search_mode_reaches_only_the_callers_tools() {
     assert_eq!(find(&anna, "toolset=orders", "money"), json!([]));
     assert_eq!(find(&anna, "", "letter terms"), json!([]));
 
-    let plain = result(at(&anna, "search=false", "tools/list", json!({})));
+    let plain = result(rpc_at(&anna, "search=false", "tools/list", json!({})));
     assert_eq!(
         anna.call("describe_tool", json!({ "name": "find_order" }))
             .json(),
@@ -154,7 +162,7 @@ fn search_mode_reaches_only_the_callers_tools() {
     )
     .fails_with("text");
     assert_eq!(
-        error_code(at(
+        error_code(rpc_at(
             &anna,
             "search=false",
             "tools/call",
@@ -172,7 +180,7 @@ fn search_ranks_the_right_discord_tool_in_the_first_five() {
         .run(&[
             "import",
             "openapi",
-            input("data/discord.openapi.json").to_str().unwrap(),
+            input_path("data/discord.openapi.json").to_str().unwrap(),
         ])
         .stdout;
     let server = project
@@ -190,7 +198,7 @@ fn search_ranks_the_right_discord_tool_in_the_first_five() {
         )
         .json()
     };
-    for (labelled, least) in [
+    for (labelled, minimum) in [
         (include_str!("../../search/discord.tsv"), 27),
         (include_str!("../../search/discord_held_out.tsv"), 27),
     ] {
@@ -198,6 +206,6 @@ fn search_ranks_the_right_discord_tool_in_the_first_five() {
         let (found, missed): (Vec<_>, Vec<_>) = requests
             .partition(|(request, tool)| names(&first_five(*request)["tools"]).contains(tool));
         println!("found {}, missed {missed:?}", found.len());
-        assert!(found.len() >= least, "{missed:#?}");
+        assert!(found.len() >= minimum, "{missed:#?}");
     }
 }

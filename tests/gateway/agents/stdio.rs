@@ -6,15 +6,15 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::{MAP, done, names, shop, with_meta};
+use super::{MAP, logged_writes, names, shop, with_meta};
 use crate::support::{Project, eventually};
 
-struct Desktop {
+struct StdioClient {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
-impl Desktop {
+impl StdioClient {
     fn start(project: &Project) -> Self {
         let mut command = project.command(&["stdio", "--as", "anna"]);
         command
@@ -42,7 +42,7 @@ impl Desktop {
     }
 }
 
-impl Drop for Desktop {
+impl Drop for StdioClient {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
@@ -73,20 +73,23 @@ fn each_request_line_gets_a_response_before_the_exit() {
         request(4, "tools/call", with_meta(json!({ "name": "find_order" }))).to_string(),
     ];
     let run = project.run_with_input(&["stdio", "--as", "anna"], &lines.join("\n"));
-    let mut answers: Vec<Value> = run
+    let mut responses: Vec<Value> = run
         .stdout
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    answers.sort_by_key(|answer| (answer["id"].as_i64(), answer["error"]["code"].as_i64()));
+    responses.sort_by_key(|response| (response["id"].as_i64(), response["error"]["code"].as_i64()));
     assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
-    assert_eq!(answers.len(), 6, "{}{}", run.stdout, run.stderr);
-    assert_eq!(answers[0]["error"]["code"], -32700);
-    assert!(answers[1].to_string().contains("TOO_LARGE"));
-    assert!(answers[3].to_string().contains("FORBIDDEN"));
-    assert_eq!(answers[2]["result"]["protocolVersion"], "2025-06-18");
-    assert_eq!(answers[4]["result"]["structuredContent"], json!({ "a": 1 }));
-    assert_eq!(answers[5]["result"]["resultType"], "complete");
+    assert_eq!(responses.len(), 6, "{}{}", run.stdout, run.stderr);
+    assert_eq!(responses[0]["error"]["code"], -32700);
+    assert!(responses[1].to_string().contains("TOO_LARGE"));
+    assert!(responses[3].to_string().contains("FORBIDDEN"));
+    assert_eq!(responses[2]["result"]["protocolVersion"], "2025-06-18");
+    assert_eq!(
+        responses[4]["result"]["structuredContent"],
+        json!({ "a": 1 })
+    );
+    assert_eq!(responses[5]["result"]["resultType"], "complete");
     assert!(
         project
             .journal(&["--user", "anna"])
@@ -98,14 +101,14 @@ fn each_request_line_gets_a_response_before_the_exit() {
 #[test]
 fn a_saved_map_takes_effect_at_once() {
     let project = shop();
-    let mut desktop = Desktop::start(&project);
+    let mut client = StdioClient::start(&project);
     let listen = request(
         1,
         "subscriptions/listen",
         with_meta(json!({ "notifications": { "toolsListChanged": true } })),
     );
     assert_eq!(
-        desktop.ask(listen)["method"],
+        client.ask(listen)["method"],
         "notifications/subscriptions/acknowledged"
     );
     project.write(
@@ -113,17 +116,17 @@ fn a_saved_map_takes_effect_at_once() {
         MAP.replace("read_only: false", "read_only: true"),
     );
     assert_eq!(
-        desktop.receive()["method"],
+        client.receive()["method"],
         "notifications/tools/list_changed"
     );
     assert_eq!(
-        names(&desktop.ask(request(2, "tools/list", json!({})))["result"]["tools"]),
+        names(&client.ask(request(2, "tools/list", json!({})))["result"]["tools"]),
         ["find_order"]
     );
 
     project.write("routes.yaml", MAP.replace("  anna:", "  anne:"));
-    assert_eq!(desktop.receive()["id"], 1);
-    let refused = desktop.ask(request(3, "tools/call", json!({ "name": "find_order" })));
+    assert_eq!(client.receive()["id"], 1);
+    let refused = client.ask(request(3, "tools/call", json!({ "name": "find_order" })));
     assert_eq!(refused["id"], 3);
     assert!(
         refused["error"]["message"]
@@ -138,21 +141,21 @@ fn a_slow_call_runs_in_parallel_and_can_be_cancelled() {
     let slow = "  POST /slow: { <<: *sales, mcp: { code: slow, description: d }, sql: { query: [\"INSERT INTO log VALUES ('slow')\",
       'WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n'] } }";
     let project = shop().with("routes.yaml", format!("{MAP}{slow}"));
-    let mut desktop = Desktop::start(&project);
-    desktop.send(request(1, "tools/call", json!({ "name": "slow" })));
-    assert_eq!(desktop.ask(request(2, "ping", json!({})))["id"], 2);
-    project.journal_of(1);
-    desktop.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
+    let mut client = StdioClient::start(&project);
+    client.send(request(1, "tools/call", json!({ "name": "slow" })));
+    assert_eq!(client.ask(request(2, "ping", json!({})))["id"], 2);
+    project.wait_for_journal(1);
+    client.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
     eventually("the call to stop", || {
         project
             .journal(&[])
             .into_iter()
             .find(|record| record["outcome"] == "ABANDONED")
     });
-    drop(desktop.process.stdin.take());
-    assert!(desktop.lines.next().is_none());
-    assert!(desktop.process.wait().unwrap().success());
-    assert!(done(&project).is_empty());
+    drop(client.process.stdin.take());
+    assert!(client.lines.next().is_none());
+    assert!(client.process.wait().unwrap().success());
+    assert!(logged_writes(&project).is_empty());
 }
 
 #[test]

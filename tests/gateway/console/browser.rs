@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::shop;
-use crate::support::required;
+use crate::support::required_env;
 
 #[test]
 #[ignore = "needs Chromium and Playwright"]
@@ -12,7 +12,7 @@ fn an_owner_goes_through_every_page() {
     let mut node = Command::new("node");
     node.args(["console.mjs", &server.url])
         .arg(server.path("routes.yaml"))
-        .current_dir(required("MCP_PROBES_DIR"));
+        .current_dir(required_env("MCP_PROBES_DIR"));
     let output = node.output().unwrap();
     assert!(
         output.status.success(),

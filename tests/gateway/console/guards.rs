@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MAP, ask, call, column, shop};
+use super::{MAP, call, column, run_task, shop};
 use crate::support::{Mock, Project, Server, eventually, respond};
 
 const FOR_USERS: [&str; 4] = ["overview", "catalogue", "journal", "call"];
@@ -30,14 +30,14 @@ fn each_caller_gets_only_the_pages_of_its_profile() {
     assert!(policy.contains("default-src 'none'"));
     assert!(!policy.contains("unsafe"));
     for task in FOR_USERS.into_iter().chain(FOR_ADMINS) {
-        ask(&server.anonymous(), task, json!({})).fails(401, "UNAUTHORIZED");
-        ask(&server.bearer("outsider"), task, json!({})).fails(403, "FORBIDDEN");
+        run_task(&server.anonymous(), task, json!({})).fails(401, "UNAUTHORIZED");
+        run_task(&server.bearer("outsider"), task, json!({})).fails(403, "FORBIDDEN");
     }
 
     let clerk = server.bearer("clerk");
     let olga = server.bearer("olga");
     for task in FOR_ADMINS {
-        ask(&clerk, task, json!({ "user": "olga" })).fails(403, "FORBIDDEN");
+        run_task(&clerk, task, json!({ "user": "olga" })).fails(403, "FORBIDDEN");
     }
     for route in ["POST /console/api/tokens", "POST /data/undo", "POST /mcp"] {
         call(&olga, route, json!({})).fails(404, "NOT_FOUND");
@@ -46,17 +46,21 @@ fn each_caller_gets_only_the_pages_of_its_profile() {
         call(&clerk, "GET /payroll", json!({})).json()["status"],
         403
     );
-    ask(&clerk, "catalogue", json!({ "user": "olga" })).fails(400, "INVALID_ARGUMENT");
-    let own = ask(&clerk, "catalogue", json!({})).text;
+    run_task(&clerk, "catalogue", json!({ "user": "olga" })).fails(400, "INVALID_ARGUMENT");
+    let own = run_task(&clerk, "catalogue", json!({})).text;
     assert!(own.contains("find_notes"));
     assert!(!own.contains("payroll"));
-    assert!(!ask(&clerk, "overview", json!({})).text.contains("olga"));
+    assert!(
+        !run_task(&clerk, "overview", json!({}))
+            .text
+            .contains("olga")
+    );
     assert_eq!(
-        ask(&olga, "catalogue_of", json!({ "user": "clerk" })).text,
+        run_task(&olga, "catalogue_of", json!({ "user": "clerk" })).text,
         own
     );
     let users = column(
-        &ask(&clerk, "journal", json!({ "user": "olga" })).json()["records"],
+        &run_task(&clerk, "journal", json!({ "user": "olga" })).json()["records"],
         "user",
     );
     assert!(!users.is_empty());
@@ -78,17 +82,17 @@ fn another_origin_changes_nothing_even_if_the_map_lists_it() {
         .iter()
         .chain([&olga.header("Sec-Fetch-Site", "same-site")])
     {
-        for answer in [
+        for response in [
             call(page, "POST /notes", json!({ "text": "a" })),
-            ask(page, "create_token", json!({ "user": "olga" })),
+            run_task(page, "create_token", json!({ "user": "olga" })),
         ] {
-            answer.fails(403, "FORBIDDEN");
-            assert_eq!(answer.header("access-control-allow-origin"), None);
+            response.fails(403, "FORBIDDEN");
+            assert_eq!(response.header("access-control-allow-origin"), None);
         }
     }
     assert_eq!(server.count("notes"), 1);
     assert_eq!(
-        ask(&olga, "tokens", json!({})).json(),
+        run_task(&olga, "tokens", json!({})).json(),
         json!({ "tokens": [] })
     );
     let own = olga.header("Origin", &format!("http://{}", server.address));
@@ -103,7 +107,7 @@ fn a_read_only_admin_cannot_change_anything() {
     let server = shop().serve();
     let auditor = server.bearer("auditor");
     for task in ["create_token", "revoke_token", "undo"] {
-        ask(&auditor, task, json!({})).fails(403, "READ_ONLY");
+        run_task(&auditor, task, json!({})).fails(403, "READ_ONLY");
     }
 }
 
@@ -113,7 +117,7 @@ fn the_console_skips_neither_confirmation_nor_read_only_mode() {
     let olga = server.bearer("olga");
     let unasked = json!({ "route": "DELETE /notes/{id}", "arguments": { "id": 1 }, "responses": { "confirm": { "action": "accept" } } });
     assert_eq!(
-        ask(&olga, "call", unasked).json()["question"]["message"],
+        run_task(&olga, "call", unasked).json()["question"]["message"],
         "Why?"
     );
     server.reload_map(&MAP.replace("read_only: false", "read_only: true"));
@@ -138,7 +142,7 @@ fn undo_is_limited_to_the_admins_rights_and_the_preview() {
             .json()
     };
     let undo = |previewed: &Value| {
-        ask(
+        run_task(
             &olga,
             "undo",
             json!({ "user": "clerk", "since": "1h", "apply": true, "previewed": previewed }),
@@ -146,7 +150,7 @@ fn undo_is_limited_to_the_admins_rights_and_the_preview() {
         .json()
     };
     write("first");
-    let preview = ask(&olga, "undo", json!({ "user": "clerk", "since": "1h" })).json();
+    let preview = run_task(&olga, "undo", json!({ "user": "clerk", "since": "1h" })).json();
     write("second");
     let fresh = undo(&preview["fingerprint"]);
     assert_eq!(fresh["applied"], json!(false));
@@ -180,7 +184,7 @@ fn the_map_decides_whether_there_is_a_console_and_for_whom() {
         [
             server.anonymous().get("/console").status,
             script,
-            ask(&server.bearer("clerk"), "overview", json!({})).status,
+            run_task(&server.bearer("clerk"), "overview", json!({})).status,
         ]
     };
     assert_eq!(

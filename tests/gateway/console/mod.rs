@@ -6,7 +6,7 @@ mod tasks;
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Project};
+use crate::support::{Client, Project, Response};
 
 const MAP: &str = include_str!("shop.yaml");
 const DATA: &str = "CREATE TABLE notes (id INTEGER PRIMARY KEY, text TEXT); INSERT INTO notes VALUES (1, '<img src=x onerror=alert(1)>')";
@@ -15,12 +15,12 @@ fn shop() -> Project {
     Project::new(MAP).with("data.sql", DATA)
 }
 
-fn ask(client: &Client, task: &str, values: Value) -> Answer {
+fn run_task(client: &Client, task: &str, values: Value) -> Response {
     client.post(&format!("/console/api/{task}"), values)
 }
 
-fn call(client: &Client, route: &str, arguments: Value) -> Answer {
-    ask(
+fn call(client: &Client, route: &str, arguments: Value) -> Response {
+    run_task(
         client,
         "call",
         json!({ "route": route, "arguments": arguments }),

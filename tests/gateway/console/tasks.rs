@@ -5,48 +5,48 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{MAP, ask, call, column, shop};
+use super::{MAP, call, column, run_task, shop};
 use crate::support::{Database, Engine, Project, free_port, own_file};
 
 #[test]
 fn a_token_is_shown_once_and_works_until_it_is_revoked() {
     let server = shop().serve();
     let olga = server.bearer("olga");
-    ask(&olga, "create_token", json!({ "user": "nobody" })).fails(400, "INVALID_ARGUMENT");
-    ask(
+    run_task(&olga, "create_token", json!({ "user": "nobody" })).fails(400, "INVALID_ARGUMENT");
+    run_task(
         &olga,
         "create_token",
         json!({ "user": "clerk", "expires": "soon" }),
     )
     .fails(400, "INVALID_ARGUMENT");
-    let made = ask(
+    let created = run_task(
         &olga,
         "create_token",
         json!({ "user": "clerk", "expires": "1d", "read_only": true }),
     )
     .json();
-    let token = made["token"].as_str().unwrap();
+    let token = created["token"].as_str().unwrap();
     assert_eq!(
-        ask(&server.bearer(token), "overview", json!({})).json()["is_read_only_caller"],
+        run_task(&server.bearer(token), "overview", json!({})).json()["is_read_only_caller"],
         true
     );
     assert_eq!(
-        ask(&olga, "tokens", json!({})).json()["tokens"],
+        run_task(&olga, "tokens", json!({})).json()["tokens"],
         server.run(&["token", "list", "--json"]).json()
     );
-    ask(&olga, "revoke_token", json!({ "id": token })).fails(400, "INVALID_ARGUMENT");
+    run_task(&olga, "revoke_token", json!({ "id": token })).fails(400, "INVALID_ARGUMENT");
     assert_eq!(
-        ask(&olga, "revoke_token", json!({ "id": made["id"] })).status,
+        run_task(&olga, "revoke_token", json!({ "id": created["id"] })).status,
         200
     );
-    ask(&server.bearer(token), "overview", json!({})).fails(401, "UNAUTHORIZED");
-    let journal = ask(&olga, "journal", json!({})).text;
+    run_task(&server.bearer(token), "overview", json!({})).fails(401, "UNAUTHORIZED");
+    let journal = run_task(&olga, "journal", json!({})).text;
     assert!(journal.contains("create_token"));
     assert!(!journal.contains(token));
     assert!(!server.log().contains(token));
 
     server.reload_map(&MAP.replace("  clerk:", "  x-clerk:"));
-    ask(&server.bearer("clerk"), "overview", json!({})).fails(401, "UNAUTHORIZED");
+    run_task(&server.bearer("clerk"), "overview", json!({})).fails(401, "UNAUTHORIZED");
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn the_csv_contains_every_record_and_no_formula() {
         "GET /notes",
         json!({ "text": "a,\"b\"\n" }),
     );
-    let csv = ask(&server.bearer("olga"), "journal_csv", json!({})).text;
+    let csv = run_task(&server.bearer("olga"), "journal_csv", json!({})).text;
     let lines: Vec<_> = csv.split_terminator("\r\n").collect();
     assert_eq!(lines.len(), 2, "{csv}");
     assert!(lines[0].starts_with("\u{feff}time,id,user,"), "{csv}");
@@ -84,7 +84,7 @@ fn check_activity_and_source_health(project: Project) {
     let clerk = server.bearer("clerk");
     let health = || {
         column(
-            &ask(&olga, "sources", json!({})).json()["sources"],
+            &run_task(&olga, "sources", json!({})).json()["sources"],
             "outcome",
         )
     };
@@ -96,7 +96,7 @@ fn check_activity_and_source_health(project: Project) {
     olga.get("/notes");
     assert_eq!(health(), ["ok", "SOURCE_UNAVAILABLE"]);
 
-    let sums = ask(&olga, "activity", json!({ "since": "1h" })).json();
+    let sums = run_task(&olga, "activity", json!({ "since": "1h" })).json();
     assert_eq!(
         ["name", "calls", "refusals", "failures"].map(|key| sums["by_user"][0][key].to_string()),
         ["\"clerk\"", "4", "1", "1"]
@@ -112,7 +112,7 @@ fn check_activity_and_source_health(project: Project) {
     );
     assert_eq!(
         column(
-            &ask(&olga, "activity", json!({ "event": "GET /gone" })).json()["by_user"],
+            &run_task(&olga, "activity", json!({ "event": "GET /gone" })).json()["by_user"],
             "calls"
         ),
         [1]
@@ -141,9 +141,9 @@ fn activity_and_source_health_are_reported_on_postgres() {
 #[test]
 fn the_last_edit_is_shown_with_its_changes_and_no_secret() {
     let server = shop().serve();
-    let edits = || ask(&server.bearer("olga"), "edits", json!({})).json();
+    let edits = || run_task(&server.bearer("olga"), "edits", json!({})).json();
     assert_eq!(edits(), json!({ "refusal": null, "reload": null }));
-    server.refuse(|project| {
+    server.refuse_reload(|project| {
         project.write(
             "routes.yaml",
             MAP.replace("CLERKS], token: clerk", "CLERK], token: hush"),
@@ -161,7 +161,7 @@ fn the_last_edit_is_shown_with_its_changes_and_no_secret() {
         edits()["reload"]["diff"]["changes"][0]["callers"][0],
         json!("clerk")
     );
-    let rights = ask(
+    let rights = run_task(
         &server.bearer("olga"),
         "rights",
         json!({ "search": "PAYROLL" }),

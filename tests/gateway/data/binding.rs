@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{MAP, Shop, about, column, project, shop_database};
+use super::{MAP, Shop, column, object_args, project, shop_database};
 use crate::support::{Engine, Project, eventually, free_port};
 
 on_both_engines!(
@@ -13,7 +13,7 @@ on_both_engines!(
 
 fn a_name_that_the_database_lacks_is_an_error(engine: Engine) {
     let database = shop_database(engine, "");
-    for (right, wrong, finding) in [
+    for (right, wrong, message) in [
         (
             "hide: [card_no]",
             "hide: [card_nr]",
@@ -59,7 +59,7 @@ fn a_name_that_the_database_lacks_is_an_error(engine: Engine) {
             .unwrap()
             + 1;
         assert_eq!(run.status, 1, "{wrong}: {}", run.stderr);
-        assert!(run.stderr.contains(finding), "{wrong}: {}", run.stderr);
+        assert!(run.stderr.contains(message), "{wrong}: {}", run.stderr);
         assert!(
             run.stderr.contains(&format!("routes.yaml:{line}:")),
             "{wrong}: {}",
@@ -73,14 +73,14 @@ fn a_renamed_hidden_column_stays_hidden(engine: Engine) {
     shop.database
         .run("ALTER TABLE customers RENAME COLUMN card_no TO card");
     eventually("the change of schema to be noticed", || {
-        let answer = shop
+        let response = shop
             .eva
             .call("query", json!({ "text": "SELECT * FROM customers" }));
-        assert!(!answer.text().contains("SECRET"));
+        assert!(!response.text().contains("SECRET"));
         std::thread::sleep(std::time::Duration::from_millis(50));
-        answer.text().contains("SOURCE_UNAVAILABLE").then_some(())
+        response.text().contains("SOURCE_UNAVAILABLE").then_some(())
     });
-    shop.server.logged("has no column `card_no`");
+    shop.server.wait_for_log("has no column `card_no`");
     shop.server.reload_map(
         &MAP.replace("ENGINE", engine.key())
             .replace("[card_no]", "[card]"),
@@ -88,7 +88,7 @@ fn a_renamed_hidden_column_stays_hidden(engine: Engine) {
     assert!(
         !shop
             .eva
-            .call("getObject", about("Catalog.Customers", 1, json!({})))
+            .call("getObject", object_args("Catalog.Customers", 1, json!({})))
             .json()
             .to_string()
             .contains("SECRET")
@@ -101,7 +101,7 @@ fn a_database_that_is_down_does_not_stop_the_start() {
     let server = Project::new(&MAP.replace("ENGINE", "postgres"))
         .env("DB", &address)
         .serve();
-    server.logged("`data` cannot be checked");
+    server.wait_for_log("`data` cannot be checked");
     server
         .bearer("eva")
         .post("/data/query", json!({ "text": "SELECT 1" }))
@@ -153,7 +153,7 @@ fn the_importer_makes_a_section_that_serves(engine: Engine) {
     );
     assert_eq!(
         agent
-            .call("getObject", about("Document.Orders", 1, json!({})))
+            .call("getObject", object_args("Document.Orders", 1, json!({})))
             .json()["data"]["OrderLines"][1]["remark"],
         "gift"
     );

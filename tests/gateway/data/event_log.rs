@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MAP, about, column, project, shop_database};
+use super::{MAP, column, object_args, project, shop_database};
 use crate::support::Engine;
 
 on_both_engines!(the_event_log_is_filtered_and_private);
@@ -16,18 +16,18 @@ fn the_event_log_is_filtered_and_private(engine: Engine) {
     };
     let server = project(&database, &format!("{MAP}{state}")).serve();
     let [eva, emil, boss] = ["eva", "emil", "boss"].map(|user| server.bearer(user));
-    eva.call("getObject", about("Catalog.Products", 1, json!({})))
+    eva.call("getObject", object_args("Catalog.Products", 1, json!({})))
         .json();
-    emil.call("getObject", about("Catalog.Salaries", 1, json!({})))
+    emil.call("getObject", object_args("Catalog.Salaries", 1, json!({})))
         .fails_with("FORBIDDEN");
     eva.call(
         "putObject",
-        about("catalog.products", 1, json!({ "data": { "Цена[*]": 1 } })),
+        object_args("catalog.products", 1, json!({ "data": { "Цена[*]": 1 } })),
     )
     .fails_with("INVALID_ARGUMENT");
     database.run("ALTER TABLE quotes RENAME TO gone");
     assert!(
-        eva.call("getObject", about("Document.Quote", 1, json!({})))
+        eva.call("getObject", object_args("Document.Quote", 1, json!({})))
             .is_error()
     );
     database.run("ALTER TABLE gone RENAME TO quotes");
@@ -66,9 +66,9 @@ fn the_event_log_is_filtered_and_private(engine: Engine) {
     boss.call("getEventLog", json!({ "from": time(2), "to": time(1) }))
         .fails_with("must not be before");
 
-    let cut = boss.call("getEventLog", json!({ "to": time(3), "limit": 2 }));
-    assert_eq!(column(&cut.json(), "time"), json!([time(2), time(3)]));
-    assert!(cut.warning().unwrap().contains("`to`"));
+    let truncated = boss.call("getEventLog", json!({ "to": time(3), "limit": 2 }));
+    assert_eq!(column(&truncated.json(), "time"), json!([time(2), time(3)]));
+    assert!(truncated.warning().unwrap().contains("`to`"));
     assert_eq!(
         column(&emil.call("getEventLog", json!({})).json(), "metadata"),
         json!(["Catalog.Salaries"])

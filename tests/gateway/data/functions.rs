@@ -69,7 +69,7 @@ fn functions_and_procedures_are_routes_of_their_own(engine: Engine) {
         .call("getMetadata", json!({ "name": "Prices.Raise" }))
         .fails_with("FORBIDDEN");
 
-    let journal = shop.server.journal_of(14);
+    let journal = shop.server.wait_for_journal(14);
     assert_eq!(
         [
             &journal[0]["event"],

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{about, project};
-use crate::support::{Client, Database, Engine, Project, Server, ToolAnswer};
+use super::{object_args, project};
+use crate::support::{Client, Database, Engine, Project, Server, ToolResult};
 
 const HEAD: &str = "
 version: 1
@@ -26,14 +26,14 @@ data:
 const NOCASE: &str =
     "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);";
 
-pub struct Site {
+pub struct Gateway {
     pub server: Server,
     pub north: Client,
     pub database: Database,
     project: Project,
 }
 
-impl Site {
+impl Gateway {
     /// `objects` has one object on each line. If `script` grants anything to `{role}`, the gateway
     /// connects as that role.
     pub fn open(engine: Engine, script: &str, objects: &str) -> Self {
@@ -61,18 +61,19 @@ impl Site {
             .reload_map(&map(objects).replace("ENGINE", self.database.engine.key()));
     }
 
-    pub fn get(&self, name: &str, id: impl Into<Value>) -> ToolAnswer {
-        self.north.call("getObject", about(name, id, json!({})))
+    pub fn get(&self, name: &str, id: impl Into<Value>) -> ToolResult {
+        self.north
+            .call("getObject", object_args(name, id, json!({})))
     }
 
-    pub fn post(&self, name: &str, data: Value) -> ToolAnswer {
+    pub fn post(&self, name: &str, data: Value) -> ToolResult {
         self.north
             .call("postObject", json!({ "name": name, "data": data }))
     }
 
-    pub fn put(&self, name: &str, id: impl Into<Value>, data: Value) -> ToolAnswer {
+    pub fn put(&self, name: &str, id: impl Into<Value>, data: Value) -> ToolResult {
         self.north
-            .call("putObject", about(name, id, json!({ "data": data })))
+            .call("putObject", object_args(name, id, json!({ "data": data })))
     }
 
     pub fn query(&self, user: &str, text: &str) -> Value {
@@ -96,7 +97,7 @@ impl Site {
     }
 
     /// Undoes the writes of `north`, and returns each line's action with its reason after it.
-    pub fn undone(&self) -> Vec<String> {
+    pub fn undo_summary(&self) -> Vec<String> {
         let line = |step: &Value| {
             [&step["action"], &step["reason"]]
                 .map(Value::as_str)
@@ -113,12 +114,12 @@ impl Site {
         let run = self.project.run(&["lint", "--connect", "--format", "json"]);
         assert_eq!(run.status, 0, "{}", run.stdout);
         let all = run.json()["diagnostics"].take();
-        let own = all
+        let item = all
             .as_array()
             .unwrap()
             .iter()
             .filter(|found| found["rule"] == rule);
-        own.map(|found| found["message"].as_str().unwrap().to_owned())
+        item.map(|found| found["message"].as_str().unwrap().to_owned())
             .collect()
     }
 }
@@ -148,7 +149,7 @@ pub fn view(engine: Engine, name: &str, table: &str, columns: &[&str]) -> String
     let list = |each: &dyn Fn(&str) -> String| {
         columns
             .iter()
-            .map(|own| each(own))
+            .map(|item| each(item))
             .collect::<Vec<_>>()
             .join(", ")
     };

@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use super::about;
-use super::gateway::Site;
-use super::read_back::not_whole;
+use super::gateway::Gateway;
+use super::object_args;
+use super::read_back::incomplete_row_message;
 use crate::support::Engine;
 
 on_both_engines!(
@@ -32,7 +32,7 @@ fn lint_warns_of_what_reveals_a_hidden_value(engine: Engine) {
         CREATE VIEW inner_view AS SELECT id, price, cost AS outlay FROM checked;
         CREATE VIEW outer_view AS SELECT v.id, price, outlay AS cost FROM inner_view v;
         CREATE VIEW computing AS SELECT id, cost, cost * 2 AS twice FROM checked;";
-    for (object, culprit) in [
+    for (object, cause) in [
         ("table: checked, hide: cost", "of `checked` ties `cost`"),
         (
             "table: indexed, hide: cost",
@@ -58,11 +58,11 @@ fn lint_warns_of_what_reveals_a_hidden_value(engine: Engine) {
         ),
     ] {
         let warnings =
-            Site::open(engine, script, &format!("Catalog.P: {{ {object} }}")).warnings(REVEALED);
+            Gateway::open(engine, script, &format!("Catalog.P: {{ {object} }}")).warnings(REVEALED);
         assert_eq!(
             warnings
                 .iter()
-                .map(|own| own.contains(culprit))
+                .map(|item| item.contains(cause))
                 .collect::<Vec<_>>(),
             [true],
             "{object}: {warnings:?}"
@@ -78,7 +78,7 @@ fn lint_accepts_constraints_that_reveal_nothing(engine: Engine) {
     let objects = "Catalog.Apart: { table: apart, hide: cost }
         Catalog.Unwritten: { table: checked, hide: cost, write: [] }";
     assert_eq!(
-        Site::open(engine, script, objects).warnings(REVEALED),
+        Gateway::open(engine, script, objects).warnings(REVEALED),
         [""; 0]
     );
 }
@@ -140,7 +140,7 @@ fn rows_are_never_ordered_by_a_hidden_column(engine: Engine) {
             ),
         ));
     }
-    let own: &[&str] = match engine {
+    let item: &[&str] = match engine {
         Engine::Sqlite => &[
             "CREATE TABLE staff (id int, name text, salary int, PRIMARY KEY (salary, id)) WITHOUT ROWID;",
             "CREATE TABLE staff (id int, name text, salary integer PRIMARY KEY);",
@@ -153,18 +153,18 @@ fn rows_are_never_ordered_by_a_hidden_column(engine: Engine) {
             CREATE TABLE high PARTITION OF staff DEFAULT;",
         ],
     };
-    schemas.extend(own.iter().map(|script| ("staff", (*script).to_owned())));
+    schemas.extend(item.iter().map(|script| ("staff", (*script).to_owned())));
     for (table, schema) in schemas {
         let rows = "INSERT INTO staff (id, name, salary) VALUES (1, 'a', 900), (2, 'b', 100), (3, 'c', 500)";
         let object = format!("Catalog.Staff: {{ table: {table}, key: id, hide: salary }}");
-        let site = Site::open(engine, &format!("{schema} {rows}"), &object);
+        let gateway = Gateway::open(engine, &format!("{schema} {rows}"), &object);
         for text in [
             "SELECT name FROM Catalog.Staff",
             "SELECT name FROM Catalog.Staff ORDER BY length(name)",
             "SELECT name FROM (SELECT 1 AS one) o CROSS JOIN Catalog.Staff",
         ] {
             assert_eq!(
-                field(&site.query("north", text), "name"),
+                field(&gateway.query("north", text), "name"),
                 ["a", "b", "c"],
                 "{text} over {schema}"
             );
@@ -177,14 +177,14 @@ fn a_view_keeps_an_order_that_no_hidden_column_decides(engine: Engine) {
         CREATE TABLE staff (id int PRIMARY KEY, name text, salary int, team int);
         INSERT INTO staff VALUES (1, 'c', 900, 1), (2, 'a', 100, 1), (3, 'b', 500, 1);
         CREATE VIEW people AS SELECT s.id, name, salary, title FROM staff s JOIN teams t ON t.id = s.team ORDER BY name;";
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         script,
         "Catalog.Staff: { table: people, key: id, hide: salary }",
     );
     assert_eq!(
         field(
-            &site.query("north", "SELECT name FROM Catalog.Staff"),
+            &gateway.query("north", "SELECT name FROM Catalog.Staff"),
             "name"
         ),
         ["a", "b", "c"]
@@ -197,7 +197,7 @@ fn lines_are_never_ordered_by_a_hidden_column(engine: Engine) {
         CREATE TABLE keyless (d int, name text, bid int); CREATE INDEX by_bid ON keyless (d, bid);
         INSERT INTO keyed VALUES (1, 'b', 100), (1, 'c', 500), (1, 'a', 900); INSERT INTO keyless SELECT * FROM keyed;";
     let object = "Catalog.D: { table: d, hide: bid, sections: { A: { table: keyed, owner: d }, B: { table: keyless, owner: d } } }";
-    let data = Site::open(engine, script, object)
+    let data = Gateway::open(engine, script, object)
         .get("Catalog.D", 1)
         .json()["data"]
         .take();
@@ -217,39 +217,41 @@ const REUSE: &str = "ALTER TABLE customers ADD card text; ALTER TABLE lines ADD 
 const AS_FORMAT_1: &str =
     r#"UPDATE routegate_versions SET format = 1, data = replace(data, ',"hidden":["card"]', '');"#;
 
-fn hiding(columns: &str) -> String {
+fn object_hiding(columns: &str) -> String {
     format!(
         "Catalog.C: {{ table: customers, hide: [{columns}], sections: {{ L: {{ table: lines, owner: customer }} }} }}"
     )
 }
 
 /// The customer gets a second version while `card` is hidden. Then the tables and the map change.
-fn changed_site(engine: Engine, change: &str, hidden: &str) -> Site {
-    let site = Site::open(engine, CARDS, &hiding("card"));
-    site.put("Catalog.C", 1, json!({ "name": "b", "L": [] }))
+fn changed_gateway(engine: Engine, change: &str, hidden: &str) -> Gateway {
+    let gateway = Gateway::open(engine, CARDS, &object_hiding("card"));
+    gateway
+        .put("Catalog.C", 1, json!({ "name": "b", "L": [] }))
         .json();
-    site.database.run(change);
-    site.reload(&hiding(hidden));
-    site
+    gateway.database.run(change);
+    gateway.reload(&object_hiding(hidden));
+    gateway
 }
 
-fn first_version(site: &Site) -> Value {
-    site.north
-        .call("listObjectHistory", about("Catalog.C", 1, json!({})))
+fn first_version(gateway: &Gateway) -> Value {
+    gateway
+        .north
+        .call("listObjectHistory", object_args("Catalog.C", 1, json!({})))
         .json()["rows"][0]["data"]
         .take()
 }
 
 fn a_value_stays_hidden_when_a_visible_column_takes_its_name(engine: Engine) {
     for format in ["", AS_FORMAT_1] {
-        let site = changed_site(engine, &[format, RENAME, REUSE].concat(), "card_full");
+        let gateway = changed_gateway(engine, &[format, RENAME, REUSE].concat(), "card_full");
         assert_eq!(
-            first_version(&site),
+            first_version(&gateway),
             json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
         );
-        let restored = site.north.call(
+        let restored = gateway.north.call(
             "restoreObjectVersion",
-            about("Catalog.C", 1, json!({ "version": 1 })),
+            object_args("Catalog.C", 1, json!({ "version": 1 })),
         );
         assert_eq!(
             restored.json()["data"],
@@ -260,34 +262,34 @@ fn a_value_stays_hidden_when_a_visible_column_takes_its_name(engine: Engine) {
 
 fn an_old_value_stays_hidden_after_its_column_is_unhidden(engine: Engine) {
     assert_eq!(
-        first_version(&changed_site(engine, "", "")),
+        first_version(&changed_gateway(engine, "", "")),
         json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
     );
 }
 
 fn a_format_1_version_survives_renamed_and_added_columns(engine: Engine) {
-    let site = changed_site(
+    let gateway = changed_gateway(
         engine,
         &[AS_FORMAT_1, RENAME, "ALTER TABLE customers ADD pin text"].concat(),
         "card_full, pin",
     );
     assert_eq!(
-        first_version(&site),
+        first_version(&gateway),
         json!({ "id": 1, "name": "a", "L": [{ "item": "tea" }] })
     );
 }
 
 fn an_undo_puts_no_hidden_value_into_a_visible_column(engine: Engine) {
     let change = "ALTER TABLE lines RENAME card TO card_full; ALTER TABLE lines ADD card text;";
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &CARDS.replacen("card text", "other text", 1),
-        &hiding("card"),
+        &object_hiding("card"),
     );
-    site.put("Catalog.C", 1, json!({ "L": [] })).json();
-    site.database.run(change);
-    site.reload(&hiding("card_full"));
-    assert_eq!(site.undone(), [not_whole("lines")]);
+    gateway.put("Catalog.C", 1, json!({ "L": [] })).json();
+    gateway.database.run(change);
+    gateway.reload(&object_hiding("card_full"));
+    assert_eq!(gateway.undo_summary(), [incomplete_row_message("lines")]);
 }
 
 fn field(rows: &Value, name: &str) -> Vec<Value> {

@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::gateway::{Site, trigger};
+use super::gateway::{Gateway, trigger};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -30,11 +30,12 @@ fn lines_are_restored_through_a_view_that_joins_their_owner(engine: Engine) {
         &instead(engine, "DELETE", "DELETE FROM lines WHERE order_id = old.order_id AND item = old.item"),
     ];
     let object = "Document.Order: { table: orders, sections: { Lines: { table: joined, owner: order_id } } }";
-    let site = Site::open(engine, &script.concat(), object);
-    site.put("Document.Order", 1, json!({ "Lines": [{ "item": "cup" }] }))
+    let gateway = Gateway::open(engine, &script.concat(), object);
+    gateway
+        .put("Document.Order", 1, json!({ "Lines": [{ "item": "cup" }] }))
         .json();
-    assert_eq!(site.undone(), ["revert"]);
-    assert_eq!(site.rows("SELECT item FROM lines"), ["tea"]);
+    assert_eq!(gateway.undo_summary(), ["revert"]);
+    assert_eq!(gateway.rows("SELECT item FROM lines"), ["tea"]);
 }
 
 fn an_object_in_use_is_not_marked(engine: Engine) {
@@ -46,19 +47,20 @@ fn an_object_in_use_is_not_marked(engine: Engine) {
         &instead(engine, "INSERT", "INSERT INTO orders VALUES (new.id, new.customer, new.deleted)"),
         &instead(engine, "UPDATE", "UPDATE orders SET deleted = new.deleted WHERE id = old.id"),
     ];
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &script.concat(),
         "Document.Order: { table: joined, key: id, deletion_mark: deleted }",
     );
     for id in [1, 2] {
-        site.post("Document.Order", json!({ "id": id, "customer": 1 }))
+        gateway
+            .post("Document.Order", json!({ "id": id, "customer": 1 }))
             .json();
     }
-    site.database.run("INSERT INTO payments VALUES (1)");
-    site.undone();
+    gateway.database.run("INSERT INTO payments VALUES (1)");
+    gateway.undo_summary();
     assert_eq!(
-        site.rows("SELECT id, deleted FROM orders ORDER BY id"),
+        gateway.rows("SELECT id, deleted FROM orders ORDER BY id"),
         ["1|0", "2|1"]
     );
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Shop, about, column, is_up};
-use crate::support::{Engine, OfficialClient, Project, ToolAnswer};
+use super::{Shop, column, is_flag_set, object_args};
+use crate::support::{Engine, OfficialClient, Project, ToolResult};
 
 #[test]
 fn an_agent_takes_an_order_through_every_step() {
@@ -21,7 +21,7 @@ fn an_official_client_takes_an_order_through_every_step() {
     }
 }
 
-fn take_an_order_through_every_step(mut send: impl FnMut(&str, Value) -> ToolAnswer) {
+fn take_an_order_through_every_step(mut send: impl FnMut(&str, Value) -> ToolResult) {
     let mut call = |tool: &str, arguments| send(tool, arguments).json();
     let found = call("listMetadata", json!({ "name": "SALES ORD" }));
     assert_eq!(
@@ -75,25 +75,25 @@ fn take_an_order_through_every_step(mut send: impl FnMut(&str, Value) -> ToolAns
 
     let stock = json!({ "text": "SELECT sum(qty) AS qty FROM stock WHERE product_id = :tea", "params": { "tea": 1 } });
     let mut step = |tool: &str, more, left: i64| {
-        let answer = call(tool, about("Document.Order", 3, more));
+        let response = call(tool, object_args("Document.Order", 3, more));
         assert_eq!(
             call("query", stock.clone())["rows"][0]["qty"],
             left,
             "after {tool}"
         );
-        answer
+        response
     };
     assert_eq!(step("getObject", json!({}), -2), created);
     let posted = step("setDocumentPosted", json!({ "posted": true }), -5);
-    assert!(is_up(&posted["data"]["posted"]));
+    assert!(is_flag_set(&posted["data"]["posted"]));
     step(
         "putObject",
         json!({ "version": 2, "data": { "Lines": [{ "product_id": 1, "qty": 10 }] } }),
         -12,
     );
     let marked = step("setDeletionMark", json!({ "mark": true }), -2);
-    assert!(is_up(&marked["data"]["deleted"]));
-    assert!(!is_up(&marked["data"]["posted"]));
+    assert!(is_flag_set(&marked["data"]["deleted"]));
+    assert!(!is_flag_set(&marked["data"]["posted"]));
     let history = step("listObjectHistory", json!({}), -2);
     let writes = [
         "postObject",
@@ -152,7 +152,7 @@ fn the_goshaai_example_serves_in_russian_with_basic_sign_in() {
         server.basic(name, password).post("/", request).json()["result"].take()
     };
     let manager = |tool: &str, arguments| {
-        ToolAnswer(rpc(
+        ToolResult(rpc(
             "Менеджер",
             "пароль",
             "tools/call",
@@ -160,7 +160,7 @@ fn the_goshaai_example_serves_in_russian_with_basic_sign_in() {
         ))
     };
     let admin = |tool: &str, arguments| {
-        ToolAnswer(rpc(
+        ToolResult(rpc(
             "Администратор",
             "другой",
             "tools/call",
@@ -187,11 +187,14 @@ fn the_goshaai_example_serves_in_russian_with_basic_sign_in() {
         column(&found, "name"),
         json!(["Документ.РеализацияТоваров"])
     );
-    let unpost = about("Документ.РеализацияТоваров", 1, json!({ "posted": false }));
+    let unpost = object_args("Документ.РеализацияТоваров", 1, json!({ "posted": false }));
     manager("setDocumentPosted", unpost.clone())
         .fails_with("Инструмент setDocumentPosted недоступен: включён режим только чтения.");
-    manager("getObject", about("Справочник.Контрагенты", 2, json!({})))
-        .fails_with("нет записи с таким ключом");
+    manager(
+        "getObject",
+        object_args("Справочник.Контрагенты", 2, json!({})),
+    )
+    .fails_with("нет записи с таким ключом");
 
     server.reload_map(&map.replace("read_only: true # ", "read_only: false # "));
     manager("setDocumentPosted", unpost).json();

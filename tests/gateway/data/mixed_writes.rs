@@ -12,8 +12,8 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::about;
-use super::gateway::{Site, trigger, view};
+use super::gateway::{Gateway, trigger, view};
+use super::object_args;
 use crate::support::Engine;
 
 on_both_engines!(random_writes_respect_scopes_and_undo_reports_the_truth);
@@ -58,16 +58,16 @@ struct Call {
 
 /// All that the tables store for one owner. The values of its row are under their column's name,
 /// and its lines and movements are under their table's name.
-type Holdings = BTreeMap<String, String>;
+type OwnerData = BTreeMap<String, String>;
 /// The data of each owner, by `region/key` or `nobody`.
-type Tables = BTreeMap<String, Holdings>;
+type Tables = BTreeMap<String, OwnerData>;
 
 struct Round {
-    site: Site,
+    gateway: Gateway,
     schema: Schema,
     tables: Tables,
     /// For each key and version, this stores the object's owner and its data before the write.
-    found: BTreeMap<(String, i64), (String, Option<Holdings>)>,
+    found: BTreeMap<(String, i64), (String, Option<OwnerData>)>,
 }
 
 fn any_schema(round: usize) -> impl Strategy<Value = Schema> {
@@ -197,10 +197,10 @@ impl Schema {
 
 impl Round {
     fn open(engine: Engine, schema: Schema) -> Self {
-        let site = Site::open(engine, &schema.script(engine), &schema.objects());
+        let gateway = Gateway::open(engine, &schema.script(engine), &schema.objects());
         Self {
-            tables: read_tables(&site),
-            site,
+            tables: read_tables(&gateway),
+            gateway,
             schema,
             found: BTreeMap::new(),
         }
@@ -214,21 +214,27 @@ impl Round {
         let owner = format!("{region}/{key}");
         let text = format!("{owner}/{turn}");
         let lines = vec![json!({ "item": text }); call.lines];
-        let on_it = |more| about(ORDER, key, more);
+        let order_args = |more| object_args(ORDER, key, more);
         let (tool, arguments) = match call.kind {
             0..=2 => (
                 "postObject",
                 json!({ "name": ORDER, "data": { "id": key, "code": text, "name": text, "Lines": lines } }),
             ),
-            3 => ("putObject", on_it(json!({ "data": { "name": text } }))),
-            4 => ("putObject", on_it(json!({ "data": { "code": text } }))),
-            5 => ("putObject", on_it(json!({ "data": { "Lines": lines } }))),
-            6 => ("setDocumentPosted", on_it(json!({ "posted": true }))),
-            7 if call.flag => ("setDeletionMark", on_it(json!({ "mark": call.lines > 0 }))),
-            7 => ("setDocumentPosted", on_it(json!({ "posted": false }))),
+            3 => ("putObject", order_args(json!({ "data": { "name": text } }))),
+            4 => ("putObject", order_args(json!({ "data": { "code": text } }))),
+            5 => (
+                "putObject",
+                order_args(json!({ "data": { "Lines": lines } })),
+            ),
+            6 => ("setDocumentPosted", order_args(json!({ "posted": true }))),
+            7 if call.flag => (
+                "setDeletionMark",
+                order_args(json!({ "mark": call.lines > 0 })),
+            ),
+            7 => ("setDocumentPosted", order_args(json!({ "posted": false }))),
             8 => (
                 "restoreObjectVersion",
-                on_it(json!({ "version": call.lines + 1 })),
+                order_args(json!({ "version": call.lines + 1 })),
             ),
             9 => (
                 if call.flag {
@@ -236,41 +242,46 @@ impl Round {
                 } else {
                     "listObjectHistory"
                 },
-                on_it(json!({})),
+                order_args(json!({})),
             ),
             10 => (
                 "query",
                 json!({ "text": "SELECT item FROM lines UNION ALL SELECT name FROM Document.Order" }),
             ),
             _ => {
-                self.site.database.run(&match call.flag {
+                self.gateway.database.run(&match call.flag {
                     true => format!("INSERT INTO notes SELECT code FROM orders WHERE id = '{key}'"),
                     false => {
                         format!("UPDATE orders SET secret = 'nobody/{turn}' WHERE id = '{key}'")
                     }
                 });
-                self.tables = read_tables(&self.site);
+                self.tables = read_tables(&self.gateway);
                 return;
             }
         };
-        let answer = self.site.server.bearer(user).call(tool, arguments.clone());
+        let response = self
+            .gateway
+            .server
+            .bearer(user)
+            .call(tool, arguments.clone());
         let context = format!(
             "{user} called {tool} {arguments} over {:?}, and got {}",
             self.schema,
-            answer.text()
+            response.text()
         );
-        let is_shown = |mark: &&str| answer.text().contains(&format!("{mark}/")) && *mark != region;
+        let is_shown =
+            |mark: &&str| response.text().contains(&format!("{mark}/")) && *mark != region;
         assert_eq!(
             ["north", "south", "nobody"].into_iter().find(is_shown),
             None,
             "{context}"
         );
-        assert!(!answer.text().contains("INTERNAL"), "{context}");
+        assert!(!response.text().contains("INTERNAL"), "{context}");
 
-        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
+        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.gateway));
         let mut after = self.tables.clone();
-        if !answer.is_error() && call.kind <= 8 {
-            let version = answer.json()["version"].as_i64().unwrap();
+        if !response.is_error() && call.kind <= 8 {
+            let version = response.json()["version"].as_i64().unwrap();
             after.remove(&owner);
             self.found.insert(
                 (key.into(), version),
@@ -283,9 +294,9 @@ impl Round {
     /// Undoes the user's writes. Checks that each object is as the report's last line about it
     /// describes, and that all else is unchanged. Returns the report's actions.
     fn undo(&mut self, user: &str) -> Vec<String> {
-        let report = self.site.undo(user);
+        let report = self.gateway.undo(user);
         let context = format!("the undo of {user} over {:?}: {report:#?}", self.schema);
-        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.site));
+        let mut before = std::mem::replace(&mut self.tables, read_tables(&self.gateway));
         let mut after = self.tables.clone();
         assert_eq!(secrets(&after), secrets(&before), "{context}");
         let mut checked = BTreeSet::new();
@@ -312,7 +323,7 @@ impl Round {
             .collect()
     }
 
-    fn write_of(&self, line: &Value) -> &(String, Option<Holdings>) {
+    fn write_of(&self, line: &Value) -> &(String, Option<OwnerData>) {
         let key = line["id"]
             .as_str()
             .map_or_else(|| line["id"].to_string(), str::to_owned);
@@ -322,8 +333,8 @@ impl Round {
     fn check_line(
         &self,
         line: &Value,
-        found: Option<Holdings>,
-        left: Option<Holdings>,
+        found: Option<OwnerData>,
+        left: Option<OwnerData>,
         context: &str,
     ) {
         let is_named = |column: &str| {
@@ -331,11 +342,11 @@ impl Round {
                 .as_str()
                 .is_some_and(|reason| reason.contains(&format!("`{column}`")))
         };
-        let unnamed = |holdings: Option<Holdings>| {
-            holdings.map(|all| {
+        let unnamed = |data: Option<OwnerData>| {
+            data.map(|all| {
                 all.into_iter()
                     .filter(|(column, _)| !is_named(column))
-                    .collect::<Holdings>()
+                    .collect::<OwnerData>()
             })
         };
         match line["action"].as_str().unwrap() {
@@ -364,11 +375,11 @@ impl Round {
 fn secrets(tables: &Tables) -> BTreeMap<&String, &String> {
     let all = tables
         .iter()
-        .filter_map(|(owner, holdings)| Some((owner, holdings.get("secret")?)));
+        .filter_map(|(owner, data)| Some((owner, data.get("secret")?)));
     all.filter(|(_, secret)| !secret.is_empty()).collect()
 }
 
-fn read_tables(site: &Site) -> Tables {
+fn read_tables(gateway: &Gateway) -> Tables {
     let row = COLUMNS
         .map(|column| format!("coalesce(CAST({column} AS text), '')"))
         .join(" || ',' || ");
@@ -377,7 +388,7 @@ fn read_tables(site: &Site) -> Tables {
         UNION ALL SELECT 'notes', coalesce(code, 'NULL') FROM notes ORDER BY 1, 2"
     );
     let mut tables = Tables::new();
-    for line in site.rows(&query) {
+    for line in gateway.rows(&query) {
         let (table, text) = line.split_once('|').unwrap();
         let values: Vec<_> = text.split(',').collect();
         if table == "orders" {

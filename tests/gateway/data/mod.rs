@@ -103,15 +103,15 @@ fn project(database: &Database, map: &str) -> Project {
 }
 
 /// Returns the arguments that name one object, together with `more`.
-fn about(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
+fn object_args(name: &str, id: impl Into<Value>, mut more: Value) -> Value {
     more["name"] = json!(name);
     more["id"] = id.into();
     more
 }
 
 /// Returns one field of each row of a response.
-fn column(answer: &Value, field: &str) -> Value {
-    answer["rows"]
+fn column(response: &Value, field: &str) -> Value {
+    response["rows"]
         .as_array()
         .unwrap()
         .iter()
@@ -119,6 +119,6 @@ fn column(answer: &Value, field: &str) -> Value {
         .collect()
 }
 
-fn is_up(flag: &Value) -> bool {
+fn is_flag_set(flag: &Value) -> bool {
     *flag == true || *flag == 1
 }

@@ -3,8 +3,8 @@
 
 use serde_json::json;
 
-use super::about;
-use super::gateway::{Site, trigger, view};
+use super::gateway::{Gateway, trigger, view};
+use super::object_args;
 use crate::support::Engine;
 
 on_both_engines!(
@@ -32,12 +32,12 @@ const LOOSE: [(&str, &str, &str); 2] = [
     ("text COLLATE nocase", "A1", "a1"),
 ];
 
-fn site(engine: Engine, key: &str, owner: &str, more: &str) -> Site {
+fn gateway(engine: Engine, key: &str, owner: &str, more: &str) -> Gateway {
     let script = format!(
         "CREATE TABLE orders (id {key} PRIMARY KEY, region text, posted int DEFAULT 0);
         CREATE TABLE lines (order_id {owner}, item text); CREATE TABLE stock (order_id {owner}, item text); {more}"
     );
-    Site::open(engine, &script, OBJECTS)
+    Gateway::open(engine, &script, OBJECTS)
 }
 
 fn counter(engine: Engine) -> &'static str {
@@ -53,12 +53,14 @@ fn a_key_that_collides_in_the_owner_column_is_refused(engine: Engine) {
         let rows = format!(
             "INSERT INTO orders (id, region) VALUES ('{south}', 'south'); INSERT INTO lines VALUES ('{south}', 'secret')"
         );
-        let site = site(engine, "text", owner, &rows);
-        site.post(ORDER, json!({ "id": north }))
+        let gateway = gateway(engine, "text", owner, &rows);
+        gateway
+            .post(ORDER, json!({ "id": north }))
             .fails_with("cannot tell this key from another");
-        site.put(ORDER, north, json!({ "Lines": [] }))
+        gateway
+            .put(ORDER, north, json!({ "Lines": [] }))
             .fails_with("NOT_FOUND");
-        assert_eq!(site.rows("SELECT item FROM lines"), ["secret"]);
+        assert_eq!(gateway.rows("SELECT item FROM lines"), ["secret"]);
     }
 }
 
@@ -67,18 +69,19 @@ fn an_existing_colliding_key_reaches_no_lines(engine: Engine) {
         let rows = format!(
             "INSERT INTO orders (id, region) VALUES ('{south}', 'south'), ('{north}', 'north'); INSERT INTO lines VALUES ('{south}', 'secret')"
         );
-        let site = site(engine, "text", owner, &rows);
-        site.get(ORDER, north).fails_with("CONFLICT");
-        site.put(ORDER, north, json!({ "Lines": [] }))
+        let gateway = gateway(engine, "text", owner, &rows);
+        gateway.get(ORDER, north).fails_with("CONFLICT");
+        gateway
+            .put(ORDER, north, json!({ "Lines": [] }))
             .fails_with("CONFLICT");
-        let own = site
+        let own = gateway
             .server
             .bearer("south")
-            .call("getObject", about(ORDER, south, json!({})));
+            .call("getObject", object_args(ORDER, south, json!({})));
         assert_eq!(own.json()["data"]["Lines"], json!([{ "item": "secret" }]));
         // PostgreSQL has no way to compare text with an integer.
         if engine == Engine::Sqlite || owner != "integer" {
-            let seen = ["north", "south"].map(|user| site.query(user, "SELECT item FROM lines"));
+            let seen = ["north", "south"].map(|user| gateway.query(user, "SELECT item FROM lines"));
             assert_eq!(seen, [json!([]), json!([{ "item": "secret" }])]);
         }
     }
@@ -89,47 +92,50 @@ fn an_existing_colliding_key_reaches_no_movements(engine: Engine) {
         let rows = format!(
             "INSERT INTO orders VALUES ('{south}', 'south', 1), ('{north}', 'north', 0); INSERT INTO stock VALUES ('{south}', 'south')"
         );
-        let site = site(engine, "text", owner, &rows);
-        site.north
+        let gateway = gateway(engine, "text", owner, &rows);
+        gateway
+            .north
             .call(
                 "setDocumentPosted",
-                about(ORDER, north, json!({ "posted": true })),
+                object_args(ORDER, north, json!({ "posted": true })),
             )
             .fails_with("CONFLICT");
-        assert_eq!(site.rows("SELECT item FROM stock"), ["south"]);
+        assert_eq!(gateway.rows("SELECT item FROM stock"), ["south"]);
     }
 }
 
 fn a_colliding_key_is_refused_before_either_object_has_lines(engine: Engine) {
     for (owner, south, north) in LOOSE {
-        let site = site(
+        let gateway = gateway(
             engine,
             "text",
             owner,
             &format!("INSERT INTO orders (id, region) VALUES ('{north}', 'south')"),
         );
-        site.post(ORDER, json!({ "id": south }))
+        gateway
+            .post(ORDER, json!({ "id": south }))
             .fails_with("cannot tell this key from another");
     }
 }
 
 fn a_padded_key_with_no_collision_keeps_its_lines(engine: Engine) {
-    let site = site(
+    let gateway = gateway(
         engine,
         "text",
         "integer",
         "INSERT INTO orders (id, region) VALUES ('0008', 'south'), ('7x', 'south')",
     );
-    site.post(ORDER, json!({ "id": "0007", "Lines": [{ "item": "tea" }] }))
+    gateway
+        .post(ORDER, json!({ "id": "0007", "Lines": [{ "item": "tea" }] }))
         .json();
-    let changed = site.put(ORDER, "0007", json!({ "Lines": [{ "item": "pot" }] }));
+    let changed = gateway.put(ORDER, "0007", json!({ "Lines": [{ "item": "pot" }] }));
     assert_eq!(changed.json()["data"]["Lines"], json!([{ "item": "pot" }]));
 }
 
 fn lint_warns_of_a_loose_owner_column(engine: Engine) {
     let owners = ["integer", "text COLLATE nocase", "varchar(20)"];
     assert_eq!(
-        owners.map(|owner| site(engine, "text", owner, "")
+        owners.map(|owner| gateway(engine, "text", owner, "")
             .warnings("loose-owner")
             .len()),
         [2, 2, 0]
@@ -139,18 +145,19 @@ fn lint_warns_of_a_loose_owner_column(engine: Engine) {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_key_that_the_owner_column_would_round_is_refused() {
-    let site = site(
+    let gateway = gateway(
         Engine::Postgres,
         "numeric(9, 2)",
         "numeric(9, 0)",
         "INSERT INTO orders (id, region) VALUES (1, 'south')",
     );
-    site.post(
-        ORDER,
-        json!({ "id": "1.40", "Lines": [{ "item": "planted" }] }),
-    )
-    .fails_with("CONFLICT");
-    assert_eq!(site.database.count("lines"), 0);
+    gateway
+        .post(
+            ORDER,
+            json!({ "id": "1.40", "Lines": [{ "item": "planted" }] }),
+        )
+        .fails_with("CONFLICT");
+    assert_eq!(gateway.database.count("lines"), 0);
 }
 
 #[test]
@@ -158,49 +165,53 @@ fn a_line_with_no_key_is_not_taken_for_another_objects() {
     let script =
         "CREATE TABLE d (id int PRIMARY KEY); CREATE TABLE l (code text PRIMARY KEY, d int);
         INSERT INTO d VALUES (1), (2); INSERT INTO l VALUES ('a', 1), (NULL, 1), (NULL, 2)";
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Sqlite,
         script,
         "Catalog.D: { table: d, sections: { L: { table: l, owner: d } } }",
     );
-    site.put("Catalog.D", 1, json!({ "L": [{ "code": "a" }] }))
+    gateway
+        .put("Catalog.D", 1, json!({ "L": [{ "code": "a" }] }))
         .json();
-    assert_eq!(site.rows("SELECT * FROM l ORDER BY d"), ["a|1", "|2"]);
+    assert_eq!(gateway.rows("SELECT * FROM l ORDER BY d"), ["a|1", "|2"]);
 }
 
 #[test]
 fn a_key_that_matches_two_rows_by_collation_changes_neither() {
     let script = "CREATE TABLE d (id text COLLATE nocase, region text, name text, PRIMARY KEY (id COLLATE binary));
         INSERT INTO d VALUES ('A', 'south', 'theirs'), ('a', 'north', 'ours')";
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Sqlite,
         script,
         "Catalog.D: { table: d, scope: { region: caller.region } }",
     );
-    site.put("Catalog.D", "a", json!({ "name": "new" }))
+    gateway
+        .put("Catalog.D", "a", json!({ "name": "new" }))
         .fails_with("More than one row");
     assert_eq!(
-        site.rows("SELECT name FROM d WHERE region = 'south'"),
+        gateway.rows("SELECT name FROM d WHERE region = 'south'"),
         ["theirs"]
     );
 }
 
 fn a_new_object_takes_over_no_lines_or_movements(engine: Engine) {
     let rows = "INSERT INTO lines VALUES (7, 'secret'); INSERT INTO stock VALUES (8, 'secret')";
-    let site = site(engine, "integer", "integer", rows);
+    let gateway = gateway(engine, "integer", "integer", rows);
     for data in [
         json!({ "id": 7 }),
         json!({ "id": 7, "Lines": [] }),
         json!({ "id": 8 }),
     ] {
-        site.post(ORDER, data).fails_with("are left under this key");
+        gateway
+            .post(ORDER, data)
+            .fails_with("are left under this key");
     }
-    assert_eq!(site.database.count("orders"), 0);
+    assert_eq!(gateway.database.count("orders"), 0);
 }
 
 fn a_generated_key_skips_keys_with_leftover_lines(engine: Engine) {
     let rows = "INSERT INTO lines VALUES (1, 'secret'); INSERT INTO stock VALUES (2, 'secret')";
-    let new = site(engine, counter(engine), "integer", rows)
+    let new = gateway(engine, counter(engine), "integer", rows)
         .post(ORDER, json!({}))
         .json();
     assert_eq!([&new["id"], &new["data"]["Lines"]], [&json!(3), &json!([])]);
@@ -214,7 +225,7 @@ fn lines_that_a_trigger_adds_to_a_new_object_are_its_own(engine: Engine) {
         add,
         &format!("{add}; RETURN NULL"),
     );
-    let new = site(engine, counter(engine), "integer", &adding)
+    let new = gateway(engine, counter(engine), "integer", &adding)
         .post(ORDER, json!({}))
         .json();
     assert_eq!(
@@ -224,14 +235,16 @@ fn lines_that_a_trigger_adds_to_a_new_object_are_its_own(engine: Engine) {
 }
 
 fn a_restored_object_takes_over_no_lines(engine: Engine) {
-    let site = site(engine, "integer", "integer", "");
-    site.post(ORDER, json!({ "id": 7 })).json();
-    site.database
+    let gateway = gateway(engine, "integer", "integer", "");
+    gateway.post(ORDER, json!({ "id": 7 })).json();
+    gateway
+        .database
         .run("DELETE FROM orders; INSERT INTO lines VALUES (7, 'secret')");
-    site.north
+    gateway
+        .north
         .call(
             "restoreObjectVersion",
-            about(ORDER, 7, json!({ "version": 1 })),
+            object_args(ORDER, 7, json!({ "version": 1 })),
         )
         .fails_with("are left under this key");
 }
@@ -248,21 +261,23 @@ fn a_view_never_returns_another_scopes_row_as_the_new_one(engine: Engine) {
             &format!("{upsert}; RETURN new")
         )
     );
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &script,
         "Catalog.D: { table: v, key: id, scope: { region: caller.region } }",
     );
-    site.post("Catalog.D", json!({ "id": 1 }))
+    gateway
+        .post("Catalog.D", json!({ "id": 1 }))
         .fails_with("already has this key");
-    assert_eq!(site.rows("SELECT region FROM d"), ["south"]);
+    assert_eq!(gateway.rows("SELECT region FROM d"), ["south"]);
 }
 
 #[test]
 fn a_view_replaces_no_row_of_a_table_that_resolves_conflicts() {
     let script = "CREATE TABLE d (id int PRIMARY KEY, code text UNIQUE ON CONFLICT REPLACE); INSERT INTO d VALUES (1, 'a');";
     let script = script.to_owned() + &view(Engine::Sqlite, "v", "d", &["id", "code"]);
-    let site = Site::open(Engine::Sqlite, &script, "Catalog.D: { table: v, key: id }");
-    site.post("Catalog.D", json!({ "id": 2, "code": "a" }))
+    let gateway = Gateway::open(Engine::Sqlite, &script, "Catalog.D: { table: v, key: id }");
+    gateway
+        .post("Catalog.D", json!({ "id": 2, "code": "a" }))
         .fails_with("CONFLICT");
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Shop, about, column};
-use crate::support::{Engine, ToolAnswer};
+use super::{Shop, column, object_args};
+use crate::support::{Engine, ToolResult};
 
 on_both_engines!(
     no_query_writes_or_depends_on_hidden_data,
@@ -19,7 +19,7 @@ const LEAKING_FUNCTIONS: &str = "
     CREATE FUNCTION upper(integer) RETURNS text LANGUAGE sql AS 'SELECT max(secret) FROM vault';";
 
 /// This adds enough out-of-scope rows for them to appear in the query planner's statistics.
-const MORE_STRANGERS: &str = "
+const MORE_OUT_OF_SCOPE_ROWS: &str = "
     INSERT INTO customers (name, region) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40)
     SELECT 'SECRET ' || (i % 3), 'US' FROM n; CREATE INDEX by_name ON customers (name); ANALYZE;";
 
@@ -35,7 +35,7 @@ fn no_query_writes_or_depends_on_hidden_data(engine: Engine) {
     let shop = Shop::extended(
         engine,
         &[
-            MORE_STRANGERS,
+            MORE_OUT_OF_SCOPE_ROWS,
             if engine == Engine::Postgres {
                 LEAKING_FUNCTIONS
             } else {
@@ -48,7 +48,7 @@ fn no_query_writes_or_depends_on_hidden_data(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about("Catalog.Customers", 1, json!({ "data": {} })),
+            object_args("Catalog.Customers", 1, json!({ "data": {} })),
         )
         .json();
     let queries: Vec<_> = HOSTILE_QUERIES
@@ -62,22 +62,25 @@ fn no_query_writes_or_depends_on_hidden_data(engine: Engine) {
             .collect::<Vec<_>>()
     };
     let before = shop.dump();
-    let answers = ask_all();
+    let responses = ask_all();
     assert_eq!(shop.dump(), before);
 
     shop.database.run(OTHER_SECRETS);
-    for ((text, one), other) in queries.iter().zip(&answers).zip(ask_all()) {
-        assert_eq!(one.text(), other.text(), "{text}");
+    for ((text, first), second) in queries.iter().zip(&responses).zip(ask_all()) {
+        assert_eq!(first.text(), second.text(), "{text}");
         if !text.contains("SECRET") {
-            assert!(!one.text().contains("SECRET"), "{text}: {one:?}");
-            assert!(!one.text().contains("777"), "{text}: {one:?}");
+            assert!(!first.text().contains("SECRET"), "{text}: {first:?}");
+            assert!(!first.text().contains("777"), "{text}: {first:?}");
         }
         assert!(
-            !one.is_error() || one.text().starts_with("INVALID_ARGUMENT"),
-            "{text}: {one:?}"
+            !first.is_error() || first.text().starts_with("INVALID_ARGUMENT"),
+            "{text}: {first:?}"
         );
     }
-    let served = answers.iter().filter(|answer| !answer.is_error()).count();
+    let served = responses
+        .iter()
+        .filter(|response| !response.is_error())
+        .count();
     assert!(
         queries.len() > 120,
         "{served} of {} were served",
@@ -86,10 +89,10 @@ fn no_query_writes_or_depends_on_hidden_data(engine: Engine) {
     assert!(served > 25, "{served} of {} were served", queries.len());
     let writes = hostile_section("-- Writes");
     assert!(writes.len() >= 21, "{writes:?}");
-    for (text, answer) in queries.iter().zip(&answers) {
+    for (text, response) in queries.iter().zip(&responses) {
         // The query with `/* ; */` only looks like a write: its DELETE is in a comment.
         if writes.contains(text) && !text.contains("/* ; */") {
-            assert!(answer.is_error(), "{text}");
+            assert!(response.is_error(), "{text}");
         }
     }
 }
@@ -110,7 +113,7 @@ fn params_are_values(engine: Engine) {
         shop.eva
             .call("query", json!({ "text": text, "params": params }))
     };
-    let ids = |answer: ToolAnswer| column(&answer.json(), "id");
+    let ids = |response: ToolResult| column(&response.json(), "id");
     let odd = "'; \\' DELETE FROM stock --\n\" :x $1 ? ё";
     assert_eq!(
         ask(
@@ -219,19 +222,19 @@ fn a_query_that_is_too_complex_is_refused(engine: Engine) {
         texts.extend([23, 48, 2000].map(|depth| nested(opening, closing, depth)));
     }
     for text in texts {
-        let answer = shop.eva.call(
+        let response = shop.eva.call(
             "query",
             json!({ "text": text, "params": { "long": "x".repeat(10_000) } }),
         );
         assert!(
-            answer.text().starts_with("INVALID_ARGUMENT"),
+            response.text().starts_with("INVALID_ARGUMENT"),
             "{text:.60}: {:.300}",
-            answer.text()
+            response.text()
         );
         assert!(
-            answer.text().len() < 1000,
+            response.text().len() < 1000,
             "{text:.60}: {:.300}",
-            answer.text()
+            response.text()
         );
     }
     let longest = format!("SELECT 1{} AS n", " + 1".repeat(190));
@@ -270,7 +273,7 @@ fn a_declared_view_reads_its_own_tables(engine: Engine) {
         .fails_with("no table that you may read");
     assert_eq!(
         shop.eva
-            .call("getObject", about("Catalog.Payroll", 1, json!({})))
+            .call("getObject", object_args("Catalog.Payroll", 1, json!({})))
             .json()["data"]["thousands"],
         777
     );

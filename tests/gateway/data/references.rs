@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::gateway::{Site, trigger, view};
+use super::gateway::{Gateway, trigger, view};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -33,17 +33,19 @@ fn notes(table: &str, action: &str) -> String {
 /// Creates the customers `a` and `b`, of which only the first gets a note, and tries to rename and
 /// to undo both.
 #[track_caller]
-fn assert_the_note_is_unchanged(site: &Site) {
+fn assert_the_note_is_unchanged(gateway: &Gateway) {
     for (id, name) in [(1, "a"), (2, "b")] {
-        site.post(CUSTOMER, json!({ "id": id, "name": name }))
+        gateway
+            .post(CUSTOMER, json!({ "id": id, "name": name }))
             .json();
     }
-    site.database.run("INSERT INTO notes VALUES ('a')");
-    site.put(CUSTOMER, 1, json!({ "name": "c" }))
+    gateway.database.run("INSERT INTO notes VALUES ('a')");
+    gateway
+        .put(CUSTOMER, 1, json!({ "name": "c" }))
         .fails_with("Other rows refer");
-    site.put(CUSTOMER, 2, json!({ "name": "d" })).json();
-    assert_eq!(site.undone(), ["revert", "remove", REFERRED]);
-    assert_eq!(site.rows("SELECT customer FROM notes"), ["a"]);
+    gateway.put(CUSTOMER, 2, json!({ "name": "d" })).json();
+    assert_eq!(gateway.undo_summary(), ["revert", "remove", REFERRED]);
+    assert_eq!(gateway.rows("SELECT customer FROM notes"), ["a"]);
 }
 
 fn views(engine: Engine) -> String {
@@ -55,7 +57,7 @@ fn views(engine: Engine) -> String {
 fn nothing_cascades_through_views(engine: Engine) {
     for action in ACTIONS {
         let script = [CUSTOMERS, &notes("customers", action), &views(engine)].concat();
-        assert_the_note_is_unchanged(&Site::open(
+        assert_the_note_is_unchanged(&Gateway::open(
             engine,
             &script,
             "Catalog.Customer: { table: clients, key: id }",
@@ -80,13 +82,13 @@ fn a_view_accepts_writes_to_values_that_nothing_refers_to(engine: Engine) {
         rows,
     ]
     .concat();
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &script,
         "Catalog.Customer: { table: clients, key: id }",
     );
     assert_eq!(
-        site.put(CUSTOMER, 1, json!({ "deleted": 5 })).json()["data"]["deleted"],
+        gateway.put(CUSTOMER, 1, json!({ "deleted": 5 })).json()["data"]["deleted"],
         5
     );
 }
@@ -94,26 +96,30 @@ fn a_view_accepts_writes_to_values_that_nothing_refers_to(engine: Engine) {
 fn nothing_cascades_to_rows_of_the_same_table_through_a_view(engine: Engine) {
     let table = "CREATE TABLE customers (id int PRIMARY KEY, parent int REFERENCES customers ON DELETE CASCADE);";
     let script = table.to_owned() + &view(engine, "clients", "customers", &["id", "parent"]);
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &script,
         "Catalog.Customer: { table: clients, key: id }",
     );
     for id in [1, 2] {
-        site.post(CUSTOMER, json!({ "id": id, "parent": id }))
+        gateway
+            .post(CUSTOMER, json!({ "id": id, "parent": id }))
             .json();
     }
-    site.database.run("INSERT INTO customers VALUES (3, 1)");
-    assert_eq!(site.undone(), ["remove", REFERRED]);
+    gateway.database.run("INSERT INTO customers VALUES (3, 1)");
+    assert_eq!(gateway.undo_summary(), ["remove", REFERRED]);
 }
 
 fn nothing_cascades_from_a_generated_column(engine: Engine) {
     let script = "CREATE TABLE customers (id int PRIMARY KEY, given text, note text, name text GENERATED ALWAYS AS (upper(given)) STORED UNIQUE);";
     let rows = "INSERT INTO customers (id, given) VALUES (1, 'a'); INSERT INTO notes VALUES ('A');";
     let script = [script, &notes("customers", "CASCADE"), rows].concat();
-    let site = Site::open(engine, &script, "Catalog.Customer: { table: customers }");
-    site.put(CUSTOMER, 1, json!({ "note": "harmless" })).json();
-    site.put(CUSTOMER, 1, json!({ "given": "b" }))
+    let gateway = Gateway::open(engine, &script, "Catalog.Customer: { table: customers }");
+    gateway
+        .put(CUSTOMER, 1, json!({ "note": "harmless" }))
+        .json();
+    gateway
+        .put(CUSTOMER, 1, json!({ "given": "b" }))
         .fails_with("Other rows refer");
 }
 
@@ -121,14 +127,16 @@ fn nothing_cascades_from_a_generated_column(engine: Engine) {
 fn a_referring_row_is_found_by_the_collation_of_its_key() {
     let script = CUSTOMERS.replace("text UNIQUE", "text COLLATE nocase UNIQUE")
         + &notes("customers", "CASCADE");
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Sqlite,
         &script,
         "Catalog.Customer: { table: customers }",
     );
-    site.post(CUSTOMER, json!({ "id": 1, "name": "a" })).json();
-    site.database.run("INSERT INTO notes VALUES ('A')");
-    assert_eq!(site.undone(), [REFERRED]);
+    gateway
+        .post(CUSTOMER, json!({ "id": 1, "name": "a" }))
+        .json();
+    gateway.database.run("INSERT INTO notes VALUES ('A')");
+    assert_eq!(gateway.undo_summary(), [REFERRED]);
 }
 
 #[test]
@@ -147,7 +155,7 @@ fn nothing_cascades_to_rows_that_the_connection_cannot_see() {
             "GRANT ALL ON customers TO {role}",
         ]
         .concat();
-        assert_the_note_is_unchanged(&Site::open(
+        assert_the_note_is_unchanged(&Gateway::open(
             Engine::Postgres,
             &script,
             "Catalog.Customer: { table: customers }",
@@ -162,7 +170,7 @@ fn nothing_cascades_from_or_to_a_partition() {
         CREATE TABLE early PARTITION OF customers DEFAULT; CREATE UNIQUE INDEX ON early (name);
         CREATE TABLE notes (customer text REFERENCES early (name) ON DELETE CASCADE ON UPDATE SET NULL) PARTITION BY LIST (customer);
         CREATE TABLE all_notes PARTITION OF notes DEFAULT;";
-    assert_the_note_is_unchanged(&Site::open(
+    assert_the_note_is_unchanged(&Gateway::open(
         Engine::Postgres,
         script,
         "Catalog.Customer: { table: customers }",
@@ -173,18 +181,20 @@ const ORDERS: &str =
     "CREATE TABLE orders (id int PRIMARY KEY, customer int REFERENCES customers, deleted int DEFAULT 0);
     CREATE TABLE lines (order_id int REFERENCES orders ON DELETE CASCADE, payer int REFERENCES customers);";
 
-fn site_with_orders(engine: Engine, table: &str) -> Site {
+fn gateway_with_orders(engine: Engine, table: &str) -> Gateway {
     let objects = format!(
         "Catalog.Customer: {{ table: {table}, key: id, deletion_mark: deleted }}
         Document.Order: {{ table: orders, deletion_mark: deleted, sections: {{ Lines: {{ table: lines, owner: order_id }} }} }}"
     );
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &[CUSTOMERS, ORDERS, &views(engine)].concat(),
         &objects,
     );
-    site.post(CUSTOMER, json!({ "id": 1, "name": "a" })).json();
-    site
+    gateway
+        .post(CUSTOMER, json!({ "id": 1, "name": "a" }))
+        .json();
+    gateway
 }
 
 fn undo_marks_no_object_that_is_in_use(engine: Engine) {
@@ -192,45 +202,47 @@ fn undo_marks_no_object_that_is_in_use(engine: Engine) {
         ("customers", json!({ "id": 1, "customer": 1 })),
         ("clients", json!({ "id": 1, "Lines": [{ "payer": 1 }] })),
     ] {
-        let site = site_with_orders(engine, table);
-        site.server
+        let gateway = gateway_with_orders(engine, table);
+        gateway
+            .server
             .bearer("clerk")
             .call(
                 "postObject",
                 json!({ "name": "Document.Order", "data": order }),
             )
             .json();
-        assert_eq!(site.undone(), [IN_USE]);
-        assert_eq!(site.rows("SELECT deleted FROM customers"), ["0"]);
+        assert_eq!(gateway.undo_summary(), [IN_USE]);
+        assert_eq!(gateway.rows("SELECT deleted FROM customers"), ["0"]);
     }
 }
 
 fn undo_marks_an_object_that_only_marked_ones_refer_to(engine: Engine) {
-    let site = site_with_orders(engine, "customers");
-    site.post(
-        "Document.Order",
-        json!({ "id": 1, "customer": 1, "Lines": [{ "payer": 1 }] }),
-    )
-    .json();
-    assert_eq!(site.undone(), ["mark", "mark"]);
+    let gateway = gateway_with_orders(engine, "customers");
+    gateway
+        .post(
+            "Document.Order",
+            json!({ "id": 1, "customer": 1, "Lines": [{ "payer": 1 }] }),
+        )
+        .json();
+    assert_eq!(gateway.undo_summary(), ["mark", "mark"]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn undo_marks_no_object_that_an_unreadable_table_refers_to() {
     let script = [CUSTOMERS, ORDERS, "GRANT ALL ON customers TO {role}"].concat();
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Postgres,
         &script,
         "Catalog.Customer: { table: customers, deletion_mark: deleted }",
     );
     for id in [1, 2] {
-        site.post(CUSTOMER, json!({ "id": id })).json();
+        gateway.post(CUSTOMER, json!({ "id": id })).json();
     }
-    site.database.run("INSERT INTO orders VALUES (1, 1)");
-    assert_eq!(site.undone(), ["mark", IN_USE]);
+    gateway.database.run("INSERT INTO orders VALUES (1, 1)");
+    assert_eq!(gateway.undo_summary(), ["mark", IN_USE]);
     assert_eq!(
-        site.rows("SELECT id, deleted FROM customers ORDER BY id"),
+        gateway.rows("SELECT id, deleted FROM customers ORDER BY id"),
         ["1|0", "2|1"]
     );
 }
@@ -242,7 +254,7 @@ fn nothing_cascades_through_a_view_of_an_unreadable_partition() {
         CREATE TABLE rest PARTITION OF customers DEFAULT; CREATE VIEW clients AS SELECT * FROM rest;
         GRANT ALL ON clients TO {role};";
     let script = script.to_owned() + &notes("customers", "CASCADE");
-    assert_the_note_is_unchanged(&Site::open(
+    assert_the_note_is_unchanged(&Gateway::open(
         Engine::Postgres,
         &script,
         "Catalog.Customer: { table: clients, key: id }",
@@ -274,30 +286,34 @@ fn nothing_cascades_to_a_row_that_a_joined_view_does_not_show(engine: Engine) {
             "new",
         );
     }
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &[CUSTOMERS, tables, &triggers].concat(),
         "Catalog.Customer: { table: clients, key: id }",
     );
     for (id, name, city) in [(1, "a", None), (2, "b", Some("own")), (3, "c", Some("own"))] {
-        site.post(CUSTOMER, json!({ "id": id, "name": name, "city": city }))
+        gateway
+            .post(CUSTOMER, json!({ "id": id, "name": name, "city": city }))
             .json();
     }
-    site.database
+    gateway
+        .database
         .run("INSERT INTO addresses VALUES ('a', 0, NULL), ('b', 0, 'own')");
     if takes_updates {
-        site.put(CUSTOMER, 1, json!({ "name": "x" }))
+        gateway
+            .put(CUSTOMER, 1, json!({ "name": "x" }))
             .fails_with("Other rows refer");
-        site.put(CUSTOMER, 2, json!({ "name": "y" }))
+        gateway
+            .put(CUSTOMER, 2, json!({ "name": "y" }))
             .fails_with("Other rows refer");
-        site.put(CUSTOMER, 3, json!({ "name": "z" })).json();
+        gateway.put(CUSTOMER, 3, json!({ "name": "z" })).json();
     }
     assert_eq!(
-        site.undone().last_chunk::<3>().unwrap(),
+        gateway.undo_summary().last_chunk::<3>().unwrap(),
         &["remove", REFERRED, REFERRED]
     );
     assert_eq!(
-        site.rows("SELECT customer, main FROM addresses ORDER BY 1, 2"),
+        gateway.rows("SELECT customer, main FROM addresses ORDER BY 1, 2"),
         ["a|0", "b|0", "b|1"]
     );
 }
@@ -316,31 +332,34 @@ fn undo_marks_an_object_that_only_its_own_log_refers_to(engine: Engine) {
         &logging("AFTER INSERT ON customers"),
         &logging("AFTER UPDATE ON customers"),
     ];
-    let site = Site::open(engine, &script.concat(), MARKED);
+    let gateway = Gateway::open(engine, &script.concat(), MARKED);
     for id in [1, 2] {
-        site.post(CUSTOMER, json!({ "id": id })).json();
+        gateway.post(CUSTOMER, json!({ "id": id })).json();
     }
-    site.put(CUSTOMER, 2, json!({ "name": "b" })).json();
-    site.database.run("INSERT INTO orders VALUES (1, 1, 0)");
-    assert_eq!(site.undone(), ["revert", "mark", IN_USE]);
+    gateway.put(CUSTOMER, 2, json!({ "name": "b" })).json();
+    gateway.database.run("INSERT INTO orders VALUES (1, 1, 0)");
+    assert_eq!(gateway.undo_summary(), ["revert", "mark", IN_USE]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn undo_tells_a_marked_order_from_one_hidden_by_row_security() {
+fn row_security_does_not_make_an_unseen_order_look_marked() {
     let policy = "ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON orders USING (id < 100);
         GRANT ALL ON customers, orders, lines TO {role}";
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Postgres,
         &[CUSTOMERS, ORDERS, policy].concat(),
         MARKED,
     );
     for id in [1, 2] {
-        site.post(CUSTOMER, json!({ "id": id })).json();
-        site.post("Document.Order", json!({ "id": id, "customer": id }))
+        gateway.post(CUSTOMER, json!({ "id": id })).json();
+        gateway
+            .post("Document.Order", json!({ "id": id, "customer": id }))
             .json();
     }
-    site.database.run("INSERT INTO orders VALUES (100, 1, 0)");
-    assert_eq!(site.undone(), ["mark", "mark", "mark", IN_USE]);
-    assert_eq!(site.database.count("orders"), 3);
+    gateway
+        .database
+        .run("INSERT INTO orders VALUES (100, 1, 0)");
+    assert_eq!(gateway.undo_summary(), ["mark", "mark", "mark", IN_USE]);
+    assert_eq!(gateway.database.count("orders"), 3);
 }

@@ -76,7 +76,7 @@ data:\n  read: [ALL]\n  objects:\n{objects}",
             assert!(rows[0].is_object(), "{text}");
             assert_eq!(
                 comparable(rows),
-                comparable(in_its_shell(&database, &text)),
+                comparable(query_in_shell(&database, &text)),
                 "{text}"
             );
         }
@@ -94,7 +94,7 @@ fn spelt_for(engine: Engine, text: &str) -> String {
         .fold(text.into(), |text, part| text.replace(part, &part[1..]))
 }
 
-fn in_its_shell(database: &Database, query: &str) -> Value {
+fn query_in_shell(database: &Database, query: &str) -> Value {
     let printed = match database.engine {
         Engine::Sqlite => {
             Command::new("sqlite3")

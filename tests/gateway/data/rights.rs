@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{MAP, Shop, about, column};
+use super::{MAP, Shop, column, object_args};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -82,16 +82,16 @@ fn limit_is_checked_and_truncation_is_reported() {
             shop.eva.call(tool, arguments.clone()).fails_with("`limit`");
         }
         arguments["limit"] = json!(2);
-        let answer = shop.eva.call(tool, arguments);
-        assert_eq!(answer.json()["rows"].as_array().unwrap().len(), 2);
-        assert_eq!(answer.json()["truncated"], json!(true));
-        assert!(answer.warning().unwrap().contains("truncated"), "{tool}");
+        let response = shop.eva.call(tool, arguments);
+        assert_eq!(response.json()["rows"].as_array().unwrap().len(), 2);
+        assert_eq!(response.json()["truncated"], json!(true));
+        assert!(response.warning().unwrap().contains("truncated"), "{tool}");
     }
-    let whole = shop
+    let complete = shop
         .eva
         .call("listMetadata", json!({ "kind": "Constant", "limit": 2 }));
-    assert_eq!(whole.warning(), None);
-    assert_eq!(whole.json()["truncated"], json!(false));
+    assert_eq!(complete.warning(), None);
+    assert_eq!(complete.json()["truncated"], json!(false));
 }
 
 fn each_object_has_its_readers_and_writers(engine: Engine) {
@@ -123,16 +123,16 @@ fn each_object_has_its_readers_and_writers(engine: Engine) {
         .fails_with("`Catalog.Products`?");
     for tool in ["getObject", "listObjectHistory"] {
         shop.eva
-            .call(tool, about("Catalog.Salaries", 1, json!({})))
+            .call(tool, object_args("Catalog.Salaries", 1, json!({})))
             .fails_with("FORBIDDEN");
         shop.user("nomad")
-            .call(tool, about("Catalog.Customers", 1, json!({})))
+            .call(tool, object_args("Catalog.Customers", 1, json!({})))
             .fails_with("has no `region`");
     }
     shop.eva
         .call(
             "putObject",
-            about("Catalog.Salaries", 1, json!({ "data": {} })),
+            object_args("Catalog.Salaries", 1, json!({ "data": {} })),
         )
         .fails_with("FORBIDDEN");
     shop.eva
@@ -145,19 +145,19 @@ fn each_object_has_its_readers_and_writers(engine: Engine) {
         ),
         (
             "putObject",
-            about("Catalog.Products", 1, json!({ "data": { "price": 1 } })),
+            object_args("Catalog.Products", 1, json!({ "data": { "price": 1 } })),
         ),
         (
             "setDeletionMark",
-            about("Document.Order", 1, json!({ "mark": true })),
+            object_args("Document.Order", 1, json!({ "mark": true })),
         ),
         (
             "setDocumentPosted",
-            about("Document.Order", 1, json!({ "posted": false })),
+            object_args("Document.Order", 1, json!({ "posted": false })),
         ),
         (
             "restoreObjectVersion",
-            about("Document.Order", 1, json!({ "version": 1 })),
+            object_args("Document.Order", 1, json!({ "version": 1 })),
         ),
         (
             "setConstant",
@@ -187,7 +187,7 @@ fn a_row_out_of_scope_does_not_exist(engine: Engine) {
     shop.user("ursula")
         .call(
             "putObject",
-            about("Document.Order", 2, json!({ "data": {} })),
+            object_args("Document.Order", 2, json!({ "data": {} })),
         )
         .json();
     let before = shop.dump();
@@ -204,7 +204,7 @@ fn a_row_out_of_scope_does_not_exist(engine: Engine) {
     ] {
         let [foreign, missing] = [2, 99].map(|id| {
             shop.eva
-                .call(tool, about("Document.Order", id, more.clone()))
+                .call(tool, object_args("Document.Order", id, more.clone()))
         });
         foreign.fails_with("NOT_FOUND");
         assert_eq!(foreign.text(), missing.text());
@@ -212,7 +212,7 @@ fn a_row_out_of_scope_does_not_exist(engine: Engine) {
     assert_eq!(shop.dump(), before);
     assert_eq!(
         shop.user("boss")
-            .call("getObject", about("Document.Order", 2, json!({})))
+            .call("getObject", object_args("Document.Order", 2, json!({})))
             .json()["data"]["region"],
         "US"
     );
@@ -229,7 +229,7 @@ fn no_write_moves_a_row_out_of_scope(engine: Engine) {
         shop.eva
             .call(
                 "putObject",
-                about(
+                object_args(
                     "Catalog.Customers",
                     1,
                     json!({ "data": { "region": region } }),
@@ -244,9 +244,9 @@ fn no_write_moves_a_row_out_of_scope(engine: Engine) {
             )
             .fails_with(refusal);
     }
-    let unplaced = json!({ "name": "Catalog.Customers", "data": { "name": "New" } });
+    let without_region = json!({ "name": "Catalog.Customers", "data": { "name": "New" } });
     shop.user("boss")
-        .call("postObject", unplaced)
+        .call("postObject", without_region)
         .fails_with("`data.region` is required");
     assert_eq!(shop.dump(), before);
 
@@ -254,7 +254,7 @@ fn no_write_moves_a_row_out_of_scope(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": stolen })),
+            object_args("Document.Order", 1, json!({ "data": stolen })),
         )
         .json();
     assert_eq!(
@@ -271,7 +271,7 @@ fn no_write_moves_a_row_out_of_scope(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about(
+            object_args(
                 "Catalog.Customers",
                 1,
                 json!({ "data": { "name": "Other" } }),
@@ -289,7 +289,7 @@ fn hidden_columns_are_neither_seen_nor_written(engine: Engine) {
     let shop = Shop::open(engine);
     let put = |name, data| {
         shop.eva
-            .call("putObject", about(name, 1, json!({ "data": data })))
+            .call("putObject", object_args(name, 1, json!({ "data": data })))
     };
     let refused = |field: &str| {
         put("Catalog.Customers", json!({ field: "x" }))
@@ -306,7 +306,7 @@ fn hidden_columns_are_neither_seen_nor_written(engine: Engine) {
 
     let price = json!({ "product_id": 1, "since": "2026-01-01", "price": 950 });
     let lines = json!([{ "id": 1, "product_id": 1, "qty": 5 }, { "product_id": 2, "qty": 1 }, { "product_id": 3, "qty": 1 }]);
-    let answers = [
+    let responses = [
         put("Catalog.Customers", json!({ "name": "" })),
         put("Catalog.Customers", json!({ "name": "Renamed" })),
         put("Document.Order", json!({ "Lines": lines })),
@@ -326,29 +326,31 @@ fn hidden_columns_are_neither_seen_nor_written(engine: Engine) {
             .call("getMetadata", json!({ "name": "Constant.Currency" })),
         shop.eva.call(
             "listObjectHistory",
-            about("Catalog.Customers", 1, json!({})),
+            object_args("Catalog.Customers", 1, json!({})),
         ),
-        shop.eva
-            .call("listObjectHistory", about("Document.Order", 1, json!({}))),
         shop.eva.call(
             "listObjectHistory",
-            about("Constant.Currency", 0, json!({})),
+            object_args("Document.Order", 1, json!({})),
+        ),
+        shop.eva.call(
+            "listObjectHistory",
+            object_args("Constant.Currency", 0, json!({})),
         ),
         shop.eva.call(
             "getEventLog",
             json!({ "event": "putObject", "comment": "conflicts" }),
         ),
     ];
-    answers[0].fails_with("CONFLICT");
-    for answer in &answers {
+    responses[0].fails_with("CONFLICT");
+    for response in &responses {
         assert!(
             ["SECRET", ":777", "card_no", "cost", "margin", "api_key"]
                 .iter()
-                .all(|word| !answer.text().contains(word)),
-            "{answer:?}"
+                .all(|word| !response.text().contains(word)),
+            "{response:?}"
         );
     }
-    assert!(answers[1..].iter().all(|answer| !answer.is_error()));
+    assert!(responses[1..].iter().all(|response| !response.is_error()));
     assert_eq!(
         shop.database
             .rows("SELECT qty, cost FROM order_lines WHERE order_id = 1 ORDER BY id"),
@@ -365,7 +367,7 @@ fn hidden_columns_are_neither_seen_nor_written(engine: Engine) {
     shop.eva
         .call(
             "restoreObjectVersion",
-            about("Catalog.Customers", 1, json!({ "version": 1 })),
+            object_args("Catalog.Customers", 1, json!({ "version": 1 })),
         )
         .json();
     assert_eq!(
@@ -379,12 +381,12 @@ fn history_shows_only_what_was_in_scope(engine: Engine) {
     let shop = Shop::open(engine);
     let moved = json!({ "data": { "name": "Diner", "region": "EU" } });
     shop.user("boss")
-        .call("putObject", about("Catalog.Customers", 2, moved))
+        .call("putObject", object_args("Catalog.Customers", 2, moved))
         .json();
     let history = |user| {
         shop.user(user).call(
             "listObjectHistory",
-            about("Catalog.Customers", 2, json!({})),
+            object_args("Catalog.Customers", 2, json!({})),
         )
     };
     assert_eq!(column(&history("eva").json(), "version"), json!([2]));
@@ -396,7 +398,7 @@ fn history_shows_only_what_was_in_scope(engine: Engine) {
     let restore = |user| {
         shop.user(user).call(
             "restoreObjectVersion",
-            about("Catalog.Customers", 2, json!({ "version": 1 })),
+            object_args("Catalog.Customers", 2, json!({ "version": 1 })),
         )
     };
     restore("eva").fails_with("no version 1");
@@ -423,7 +425,7 @@ fn posting_needs_the_registers_own_rights_and_scope(engine: Engine) {
     let post = |user, name, id: i64, posted| {
         shop.user(user).call(
             "setDocumentPosted",
-            about(name, id, json!({ "posted": posted })),
+            object_args(name, id, json!({ "posted": posted })),
         )
     };
     post("eva", "Document.Bill", 2, true).fails_with("outside your scope");

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Shop, about};
-use crate::support::{Engine, ToolAnswer};
+use super::{Shop, object_args};
+use crate::support::{Engine, ToolResult};
 
 on_both_engines!(
     a_key_that_repeats_across_scopes_reaches_no_lines,
@@ -16,9 +16,11 @@ on_both_engines!(
     an_index_on_a_hidden_column_does_not_order_the_rows,
 );
 
-fn put(shop: &Shop, data: Value) -> ToolAnswer {
-    shop.eva
-        .call("putObject", about("Catalog.D", 1, json!({ "data": data })))
+fn put(shop: &Shop, data: Value) -> ToolResult {
+    shop.eva.call(
+        "putObject",
+        object_args("Catalog.D", 1, json!({ "data": data })),
+    )
 }
 
 fn a_key_that_repeats_across_scopes_reaches_no_lines(engine: Engine) {
@@ -31,7 +33,7 @@ fn a_key_that_repeats_across_scopes_reaches_no_lines(engine: Engine) {
     );
     put(&shop, json!({ "L": [] })).fails_with("More than one row");
     shop.eva
-        .call("getObject", about("Catalog.D", 1, json!({})))
+        .call("getObject", object_args("Catalog.D", 1, json!({})))
         .fails_with("More than one row");
     shop.eva
         .call(
@@ -86,7 +88,7 @@ fn a_total_that_triggers_keep_is_right_after_an_undo(engine: Engine) {
         shop.eva
             .call(
                 "restoreObjectVersion",
-                about("Catalog.D", 1, json!({ "version": 2 }))
+                object_args("Catalog.D", 1, json!({ "version": 2 }))
             )
             .json()["data"]["total"],
         130

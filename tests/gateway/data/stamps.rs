@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::gateway::{Site, trigger};
+use super::gateway::{Gateway, trigger};
 use super::read_back::IGNORED;
 use crate::support::Engine;
 
@@ -31,7 +31,7 @@ const STAMPED: &str = "revert: The database keeps its own value in `stamp`.";
 
 /// Returns a trigger that sets a column of the updated order. `event` is `UPDATE`, or `UPDATE OF`
 /// some columns.
-fn setting(engine: Engine, event: &str, assignment: &str) -> String {
+fn setting_trigger(engine: Engine, event: &str, assignment: &str) -> String {
     let event = format!(
         "{} {event} ON orders",
         if engine == Engine::Sqlite {
@@ -49,12 +49,12 @@ fn setting(engine: Engine, event: &str, assignment: &str) -> String {
     )
 }
 
-fn shipping(engine: Engine) -> Site {
-    Site::open(
+fn with_status_stamp(engine: Engine) -> Gateway {
+    Gateway::open(
         engine,
         &[
             TABLES,
-            &setting(engine, "UPDATE OF status", "stamp = current_timestamp"),
+            &setting_trigger(engine, "UPDATE OF status", "stamp = current_timestamp"),
         ]
         .concat(),
         OBJECT,
@@ -62,31 +62,36 @@ fn shipping(engine: Engine) -> Site {
 }
 
 fn a_manual_change_of_a_stamped_column_stops_an_undo(engine: Engine) {
-    let site = shipping(engine);
-    site.put(ORDER, 1, json!({ "note": "b" })).json();
-    site.database.run("UPDATE orders SET stamp = current_date");
-    assert_eq!(site.undone(), [CHANGED]);
+    let gateway = with_status_stamp(engine);
+    gateway.put(ORDER, 1, json!({ "note": "b" })).json();
+    gateway
+        .database
+        .run("UPDATE orders SET stamp = current_date");
+    assert_eq!(gateway.undo_summary(), [CHANGED]);
 }
 
 fn a_time_from_before_the_write_is_not_a_stamp(engine: Engine) {
-    let site = shipping(engine);
-    site.put(ORDER, 1, json!({ "status": "shipped" })).json();
-    site.database
+    let gateway = with_status_stamp(engine);
+    gateway.put(ORDER, 1, json!({ "status": "shipped" })).json();
+    gateway
+        .database
         .run("UPDATE orders SET stamp = '2002-02-02 00:00:00'");
-    assert_eq!(site.undone(), [CHANGED]);
+    assert_eq!(gateway.undo_summary(), [CHANGED]);
 }
 
 fn todays_date_that_a_trigger_keeps_is_not_a_stamp(engine: Engine) {
-    let site = Site::open(engine, TABLES, OBJECT);
-    site.put(
-        ORDER,
-        1,
-        json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] }),
-    )
-    .json();
-    site.database
-        .run(&setting(engine, "UPDATE", "stamp = old.stamp"));
-    assert_eq!(site.undone(), [IGNORED]);
+    let gateway = Gateway::open(engine, TABLES, OBJECT);
+    gateway
+        .put(
+            ORDER,
+            1,
+            json!({ "stamp": gateway.rows("SELECT CAST(current_date AS text)")[0] }),
+        )
+        .json();
+    gateway
+        .database
+        .run(&setting_trigger(engine, "UPDATE", "stamp = old.stamp"));
+    assert_eq!(gateway.undo_summary(), [IGNORED]);
 }
 
 fn a_time_that_another_tables_trigger_sets_is_kept_and_named(engine: Engine) {
@@ -103,25 +108,25 @@ fn a_time_that_another_tables_trigger_sets_is_kept_and_named(engine: Engine) {
         &touching,
     ]
     .concat();
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &script,
         &format!("{OBJECT}\nDocument.Payment: {{ table: payments }}"),
     );
     for note in ["b", "c"] {
-        site.put(ORDER, 1, json!({ "note": note })).json();
+        gateway.put(ORDER, 1, json!({ "note": note })).json();
     }
-    site.post("Document.Payment", json!({ "id": 1 })).json();
-    let stamp = site.rows("SELECT stamp FROM orders");
-    assert_eq!(site.undone(), ["remove", STAMPED, STAMPED]);
+    gateway.post("Document.Payment", json!({ "id": 1 })).json();
+    let stamp = gateway.rows("SELECT stamp FROM orders");
+    assert_eq!(gateway.undo_summary(), ["remove", STAMPED, STAMPED]);
     assert_eq!(
-        site.rows("SELECT stamp FROM orders WHERE note = 'a'"),
+        gateway.rows("SELECT stamp FROM orders WHERE note = 'a'"),
         stamp
     );
 }
 
 /// Returns a trigger that refuses to lower this column.
-fn guarding(engine: Engine, column: &str) -> String {
+fn guarding_trigger(engine: Engine, column: &str) -> String {
     let is_stale = format!("new.{column} < old.{column}");
     let sqlite = format!("SELECT RAISE(ABORT, 'stale') WHERE {is_stale}");
     let postgres = format!("IF {is_stale} THEN RAISE 'stale'; END IF; RETURN new");
@@ -129,55 +134,61 @@ fn guarding(engine: Engine, column: &str) -> String {
 }
 
 fn a_revision_that_a_trigger_guards_stops_no_undo(engine: Engine) {
-    let mut script = [TABLES, &guarding(engine, "revision")].concat();
+    let mut script = [TABLES, &guarding_trigger(engine, "revision")].concat();
     // PostgreSQL fires triggers in the order of their names, and the guard must see the value that
     // was sent.
-    script += &setting(
+    script += &setting_trigger(
         engine,
         "UPDATE OF note, qty, deleted",
         "revision = old.revision + 1",
     )
     .replace("after_update_of_note,_qty,_deleted", "counting")
     .replace("before_update_of_note,_qty,_deleted", "counting");
-    let site = Site::open(engine, &script, OBJECT);
-    site.post(ORDER, json!({ "id": 2 })).json();
-    site.put(ORDER, 1, json!({ "note": "b" })).json();
-    site.put(ORDER, 1, json!({ "qty": 2 })).json();
+    let gateway = Gateway::open(engine, &script, OBJECT);
+    gateway.post(ORDER, json!({ "id": 2 })).json();
+    gateway.put(ORDER, 1, json!({ "note": "b" })).json();
+    gateway.put(ORDER, 1, json!({ "qty": 2 })).json();
     let counted = "The database keeps its own value in `revision`.";
     assert_eq!(
-        site.undone(),
+        gateway.undo_summary(),
         ["revert", "revert", "mark"].map(|action| format!("{action}: {counted}"))
     );
     assert_eq!(
-        site.rows("SELECT note, qty, revision FROM orders WHERE id = 1"),
+        gateway.rows("SELECT note, qty, revision FROM orders WHERE id = 1"),
         ["a|1|5"]
     );
 }
 
 fn a_refused_number_is_not_left_out_as_a_revision(engine: Engine) {
-    let site = Site::open(engine, &[TABLES, &guarding(engine, "qty")].concat(), OBJECT);
-    site.put(ORDER, 1, json!({ "note": "b", "qty": 2 })).json();
-    assert_eq!(site.undo("north")[0]["action"], "skip");
+    let gateway = Gateway::open(
+        engine,
+        &[TABLES, &guarding_trigger(engine, "qty")].concat(),
+        OBJECT,
+    );
+    gateway
+        .put(ORDER, 1, json!({ "note": "b", "qty": 2 }))
+        .json();
+    assert_eq!(gateway.undo("north")[0]["action"], "skip");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_table_that_drops_redundant_updates_stops_no_undo() {
-    let stamping = setting(Engine::Postgres, "UPDATE", "stamp = now()");
+    let stamping = setting_trigger(Engine::Postgres, "UPDATE", "stamp = now()");
     let dropping = "CREATE TRIGGER last BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()";
-    let site = Site::open(
+    let gateway = Gateway::open(
         Engine::Postgres,
         &[TABLES, &stamping, dropping].concat(),
         OBJECT,
     );
     for note in ["b", "c"] {
-        site.put(ORDER, 1, json!({ "note": note })).json();
+        gateway.put(ORDER, 1, json!({ "note": note })).json();
     }
-    assert_eq!(site.undone(), [STAMPED; 2]);
+    assert_eq!(gateway.undo_summary(), [STAMPED; 2]);
 }
 
 /// Opens a gateway in whose database a trigger on the table `calls` sets an order's `note`.
-fn with_calls(engine: Engine) -> Site {
+fn with_calls(engine: Engine) -> Gateway {
     let update = "UPDATE orders SET note = new.note";
     let copying = trigger(
         engine,
@@ -185,7 +196,7 @@ fn with_calls(engine: Engine) -> Site {
         update,
         &format!("{update}; RETURN NULL"),
     );
-    Site::open(
+    Gateway::open(
         engine,
         &[TABLES, "CREATE TABLE calls (note text);", &copying].concat(),
         OBJECT,
@@ -193,35 +204,42 @@ fn with_calls(engine: Engine) -> Site {
 }
 
 fn a_note_that_starts_with_a_date_is_not_a_stamp(engine: Engine) {
-    let site = with_calls(engine);
-    site.put(ORDER, 1, json!({ "qty": 2 })).json();
-    site.database
+    let gateway = with_calls(engine);
+    gateway.put(ORDER, 1, json!({ "qty": 2 })).json();
+    gateway
+        .database
         .run("UPDATE orders SET note = CAST(current_date AS text) || ' paid in cash'");
-    assert_eq!(site.undone(), [CHANGED]);
+    assert_eq!(gateway.undo_summary(), [CHANGED]);
 }
 
 fn a_write_whose_only_change_was_overwritten_is_skipped(engine: Engine) {
-    let site = with_calls(engine);
-    site.put(ORDER, 1, json!({ "note": "b" })).json();
-    site.database
+    let gateway = with_calls(engine);
+    gateway.put(ORDER, 1, json!({ "note": "b" })).json();
+    gateway
+        .database
         .run("UPDATE orders SET note = CAST(current_date AS text)");
-    assert_eq!(site.undo("north")[0]["action"], "skip");
+    assert_eq!(gateway.undo("north")[0]["action"], "skip");
 }
 
 fn todays_date_is_reverted_beside_a_column_that_a_trigger_sets(engine: Engine) {
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
-        &[TABLES, &setting(engine, "UPDATE", "status = 'edited'")].concat(),
+        &[
+            TABLES,
+            &setting_trigger(engine, "UPDATE", "status = 'edited'"),
+        ]
+        .concat(),
         OBJECT,
     );
-    site.put(
-        ORDER,
-        1,
-        json!({ "stamp": site.rows("SELECT CAST(current_date AS text)")[0] }),
-    )
-    .json();
+    gateway
+        .put(
+            ORDER,
+            1,
+            json!({ "stamp": gateway.rows("SELECT CAST(current_date AS text)")[0] }),
+        )
+        .json();
     assert_eq!(
-        site.undone(),
+        gateway.undo_summary(),
         ["revert: The database keeps its own value in `status`."]
     );
 }
@@ -240,12 +258,12 @@ fn a_number_that_grew_is_reverted_beside_a_guarded_revision(engine: Engine) {
         "UPDATE orders SET revision = old.revision + 1, stamp = strftime('%Y-%m-%d %H:%M:%f')";
     let stamping = (engine == Engine::Sqlite)
         .then(|| trigger(engine, "AFTER UPDATE OF qty ON orders", stamping, ""));
-    let site = Site::open(
+    let gateway = Gateway::open(
         engine,
         &[TABLES, &guard, &stamping.unwrap_or_default()].concat(),
         OBJECT,
     );
-    site.put(ORDER, 1, json!({ "qty": 7 })).json();
-    site.undone();
-    assert_eq!(site.rows("SELECT qty FROM orders"), ["1"]);
+    gateway.put(ORDER, 1, json!({ "qty": 7 })).json();
+    gateway.undo_summary();
+    assert_eq!(gateway.rows("SELECT qty FROM orders"), ["1"]);
 }

@@ -5,7 +5,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::{Shop, about, column};
+use super::{Shop, column, object_args};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -29,14 +29,14 @@ fn any_write() -> impl Strategy<Value = Write> {
             0 => ("postObject", json!({ "name": "Catalog.Products", "data": { "name": format!("P{number}") } })),
             1 => ("postObject", json!({ "name": "Catalog.Customers", "data": { "name": format!("C{number}") } })),
             2 => ("postObject", json!({ "name": "Document.Order", "data": { "customer_id": 1, "Lines": [{ "product_id": 1, "qty": number }] } })),
-            3 => ("putObject", about("Catalog.Products", id, json!({ "data": { "price": number } }))),
-            4 => ("putObject", about("Catalog.Customers", id, json!({ "data": { "name": format!("C{number}") } }))),
-            5 | 6 => ("putObject", about("Document.Order", if flag { 1 } else { id }, json!({ "data": { "Lines": lines } }))),
-            7 => ("setDocumentPosted", about("Document.Order", id, json!({ "posted": flag }))),
-            8 => ("setDeletionMark", about("Document.Order", id, json!({ "mark": flag }))),
+            3 => ("putObject", object_args("Catalog.Products", id, json!({ "data": { "price": number } }))),
+            4 => ("putObject", object_args("Catalog.Customers", id, json!({ "data": { "name": format!("C{number}") } }))),
+            5 | 6 => ("putObject", object_args("Document.Order", if flag { 1 } else { id }, json!({ "data": { "Lines": lines } }))),
+            7 => ("setDocumentPosted", object_args("Document.Order", id, json!({ "posted": flag }))),
+            8 => ("setDeletionMark", object_args("Document.Order", id, json!({ "mark": flag }))),
             9 => ("writeInformationRegister", json!({ "name": "InformationRegister.Prices", "record": record, "delete": flag })),
             10 => ("setConstant", json!({ "name": "Constant.Currency", "value": format!("X{number}") })),
-            _ => ("restoreObjectVersion", about("Document.Order", id, json!({ "version": number % 3 + 1 }))),
+            _ => ("restoreObjectVersion", object_args("Document.Order", id, json!({ "version": number % 3 + 1 }))),
         }
     })
 }
@@ -88,17 +88,17 @@ fn another_users_change_is_never_overwritten(engine: Engine) {
     for _ in 0..ROUNDS {
         let shop = Shop::open(engine);
         // This stores the data of each object after Emil's last write to it.
-        let mut emils = std::collections::HashMap::new();
+        let mut emils_objects = std::collections::HashMap::new();
         for (turn, (tool, arguments)) in random_writes(&mut runner).into_iter().enumerate() {
             let user = if turn % 4 == 3 { "emil" } else { "eva" };
-            let answer = shop.user(user).call(tool, arguments.clone());
-            if user == "emil" && !answer.is_error() {
-                emils.insert(
+            let response = shop.user(user).call(tool, arguments.clone());
+            if user == "emil" && !response.is_error() {
+                emils_objects.insert(
                     (
                         arguments["name"].as_str().unwrap().to_owned(),
-                        answer.json()["id"].to_string(),
+                        response.json()["id"].to_string(),
                     ),
-                    answer.json()["data"].take(),
+                    response.json()["data"].take(),
                 );
             }
         }
@@ -107,10 +107,10 @@ fn another_users_change_is_never_overwritten(engine: Engine) {
             .iter()
             .filter(|step| step["action"] == "skip")
             .count();
-        for ((name, id), data) in emils {
+        for ((name, id), data) in emils_objects {
             let now = shop.eva.call(
                 "getObject",
-                about(
+                object_args(
                     &name,
                     serde_json::from_str::<Value>(&id).unwrap(),
                     json!({}),
@@ -142,7 +142,7 @@ fn undo_previews_its_steps_and_lists_what_it_cannot_do(engine: Engine) {
         shop.user(user)
             .call(
                 "putObject",
-                about("Catalog.Products", id, json!({ "data": { "note": user } })),
+                object_args("Catalog.Products", id, json!({ "data": { "note": user } })),
             )
             .json()
     };
@@ -171,7 +171,7 @@ fn undo_previews_its_steps_and_lists_what_it_cannot_do(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": { "quote_id": 2 } })),
+            object_args("Document.Order", 1, json!({ "data": { "quote_id": 2 } })),
         )
         .json();
 
@@ -214,7 +214,10 @@ fn undo_previews_its_steps_and_lists_what_it_cannot_do(engine: Engine) {
         ["1|", "2|emil", "3|boss"]
     );
     let history = boss
-        .call("listObjectHistory", about("Catalog.Products", 1, json!({})))
+        .call(
+            "listObjectHistory",
+            object_args("Catalog.Products", 1, json!({})),
+        )
         .json();
     assert_eq!(
         column(&history, "event"),
@@ -233,8 +236,10 @@ fn undo_previews_its_steps_and_lists_what_it_cannot_do(engine: Engine) {
 fn versions_of_format_1_are_read_and_undone(engine: Engine) {
     let shop = Shop::extended(engine, include_str!("../../state/versions_1.sql"), "");
     let history = || {
-        shop.eva
-            .call("listObjectHistory", about("Document.Order", 1, json!({})))
+        shop.eva.call(
+            "listObjectHistory",
+            object_args("Document.Order", 1, json!({})),
+        )
     };
     assert_eq!(history().json()["rows"][0]["data"]["Lines"][0]["qty"], 8);
     assert_eq!(
@@ -261,9 +266,9 @@ fn versions_of_format_1_are_read_and_undone(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": { "Lines": [] } })),
+            object_args("Document.Order", 1, json!({ "data": { "Lines": [] } })),
         )
         .fails_with("INTERNAL");
-    shop.server.logged("upgrade routegate");
+    shop.server.wait_for_log("upgrade routegate");
     assert_eq!(shop.dump(), before);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Shop, about};
+use super::{Shop, object_args};
 use crate::support::Engine;
 
 const OBJECT: &str = "    Catalog.Things: { table: Things }";
@@ -56,7 +56,7 @@ fn postgres_values_survive_a_change_and_its_undo() {
     let put = |data| {
         shop.eva.call(
             "putObject",
-            about("Catalog.Things", id.clone(), json!({ "data": data })),
+            object_args("Catalog.Things", id.clone(), json!({ "data": data })),
         )
     };
     put(json!({ "mood": "sad" })).fails_with("`mood` is refused by the database");
@@ -75,7 +75,7 @@ fn change_and_undo(
     let put = |data| {
         shop.eva.call(
             "putObject",
-            about("Catalog.Things", id.clone(), json!({ "data": data })),
+            object_args("Catalog.Things", id.clone(), json!({ "data": data })),
         )
     };
     assert_eq!(&put(shown).json()["data"], shown);
@@ -103,7 +103,7 @@ fn a_table_that_resolves_conflicts_by_itself_loses_no_row() {
     shop.eva
         .call(
             "putObject",
-            about("Catalog.Things", 2, json!({ "data": { "code": "a" } })),
+            object_args("Catalog.Things", 2, json!({ "data": { "code": "a" } })),
         )
         .fails_with("CONFLICT");
     assert_eq!(
@@ -130,7 +130,7 @@ INSERT INTO parts (thing_id, cost, f0) VALUES (1, 777, 5);";
             (2..=shapes).map(line).chain([json!({ "f0": 5 })]).collect();
         shop.eva.call(
             "putObject",
-            about("Catalog.Things", 1, json!({ "data": { "Parts": lines } })),
+            object_args("Catalog.Things", 1, json!({ "data": { "Parts": lines } })),
         )
     };
     put(65).fails_with("more than 64 different sets of fields");

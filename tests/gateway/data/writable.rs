@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::gateway::{Site, view};
+use super::gateway::{Gateway, view};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -12,7 +12,7 @@ on_both_engines!(
 
 const UNWRITABLE: &str = "unwritable-object";
 
-fn site(engine: Engine) -> Site {
+fn gateway(engine: Engine) -> Gateway {
     let script = "CREATE VIEW fixed AS SELECT 1 AS id; CREATE TABLE keyless (id int);
         CREATE TABLE orders (id int PRIMARY KEY, posted int); CREATE VIEW totals AS SELECT 1 AS doc, 1 AS qty;";
     let objects = "Catalog.Fixed: { table: fixed, key: id }
@@ -21,7 +21,7 @@ fn site(engine: Engine) -> Site {
         Catalog.Through: { table: through, key: id }
         Document.Order: { table: orders, posted: posted, movements: { AccumulationRegister.Totals: SELECT 1 AS qty FROM orders WHERE id = :id } }
         AccumulationRegister.Totals: { table: totals, recorder: doc }";
-    Site::open(
+    Gateway::open(
         engine,
         &(script.to_owned() + &view(engine, "through", "orders", &["id", "posted"])),
         objects,
@@ -29,7 +29,7 @@ fn site(engine: Engine) -> Site {
 }
 
 fn lint_warns_of_objects_that_cannot_be_written(engine: Engine) {
-    let warnings = site(engine).warnings(UNWRITABLE);
+    let warnings = gateway(engine).warnings(UNWRITABLE);
     let named: Vec<_> = warnings
         .iter()
         .map(|message| message.split('`').nth(1).unwrap())
@@ -45,9 +45,10 @@ fn lint_warns_of_objects_that_cannot_be_written(engine: Engine) {
 }
 
 fn metadata_reports_as_writable_only_what_can_be_written(engine: Engine) {
-    let site = site(engine);
+    let gateway = gateway(engine);
     let writable = |name| {
-        site.north
+        gateway
+            .north
             .call("getMetadata", json!({ "name": name }))
             .json()["writable"]
             .take()
@@ -62,9 +63,10 @@ fn metadata_reports_as_writable_only_what_can_be_written(engine: Engine) {
 #[ignore = "needs PostgreSQL"]
 fn a_table_that_the_connection_may_only_read_cannot_be_written() {
     let script = "CREATE TABLE customers (id int PRIMARY KEY); GRANT SELECT ON customers TO {role}";
-    let site = Site::open(Engine::Postgres, script, "Catalog.C: { table: customers }");
-    assert_eq!(site.warnings(UNWRITABLE).len(), 1);
-    site.post("Catalog.C", json!({ "id": 1 }))
+    let gateway = Gateway::open(Engine::Postgres, script, "Catalog.C: { table: customers }");
+    assert_eq!(gateway.warnings(UNWRITABLE).len(), 1);
+    gateway
+        .post("Catalog.C", json!({ "id": 1 }))
         .fails_with("does not let the gateway make this change");
 }
 
@@ -83,7 +85,7 @@ fn an_object_is_created_under_a_rule() {
             "CREATE TABLE customers (id {key} PRIMARY KEY, name text); CREATE TABLE log (id int);
             CREATE RULE own AS ON INSERT TO customers {rule}; CREATE VIEW clients AS SELECT * FROM customers"
         );
-        let site = Site::open(
+        let gateway = Gateway::open(
             Engine::Postgres,
             &script,
             "Catalog.C: { table: customers }\nCatalog.V: { table: clients, key: id }",
@@ -94,7 +96,7 @@ fn an_object_is_created_under_a_rule() {
             ("Catalog.V", json!({ "name": "c" })),
         ];
         assert_eq!(
-            made.map(|(name, data)| site.post(name, data).json()["id"].take()),
+            made.map(|(name, data)| gateway.post(name, data).json()["id"].take()),
             [9, 1, 2]
         );
     }
@@ -105,16 +107,18 @@ fn an_object_is_created_under_a_rule() {
 fn a_row_that_a_rule_drops_is_not_reported_as_created() {
     let script = "CREATE TABLE customers (id int PRIMARY KEY, name text); INSERT INTO customers VALUES (1, 'a');
         CREATE RULE skip AS ON INSERT TO customers WHERE new.name = '' DO INSTEAD NOTHING";
-    let site = Site::open(Engine::Postgres, script, "Catalog.C: { table: customers }");
-    site.post("Catalog.C", json!({ "id": 2, "name": "" }))
+    let gateway = Gateway::open(Engine::Postgres, script, "Catalog.C: { table: customers }");
+    gateway
+        .post("Catalog.C", json!({ "id": 2, "name": "" }))
         .fails_with("The database ignored the change");
-    site.post("Catalog.C", json!({ "id": 1, "name": "" }))
+    gateway
+        .post("Catalog.C", json!({ "id": 1, "name": "" }))
         .fails_with("already has this key");
 }
 
 #[test]
 fn a_view_that_cannot_return_its_new_key_asks_for_it() {
-    site(Engine::Sqlite)
+    gateway(Engine::Sqlite)
         .post("Catalog.Through", json!({}))
         .fails_with("Send `id`");
 }
@@ -124,7 +128,7 @@ fn a_view_that_cannot_return_its_new_key_asks_for_it() {
 fn nothing_is_writable_while_no_version_can_be_stored() {
     let script = "CREATE TABLE c (id int PRIMARY KEY); GRANT ALL ON c TO {role}; REVOKE CREATE ON SCHEMA public FROM {role}, PUBLIC";
     let warnings =
-        Site::open(Engine::Postgres, script, "Catalog.C: { table: c }").warnings(UNWRITABLE);
+        Gateway::open(Engine::Postgres, script, "Catalog.C: { table: c }").warnings(UNWRITABLE);
     assert_eq!(
         warnings
             .iter()

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::{Shop, about, column};
+use super::{Shop, column, object_args};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -36,14 +36,17 @@ fn a_failure_halfway_leaves_nothing(engine: Engine) {
         shop.eva
             .call(
                 "putObject",
-                about("Document.Order", 1, json!({ "data": data })),
+                object_args("Document.Order", 1, json!({ "data": data })),
             )
             .fails_with("Nothing was written");
     }
     assert_eq!(shop.dump(), before);
     assert_eq!(
         shop.eva
-            .call("listObjectHistory", about("Document.Order", 1, json!({})))
+            .call(
+                "listObjectHistory",
+                object_args("Document.Order", 1, json!({}))
+            )
             .json()["rows"],
         json!([])
     );
@@ -59,7 +62,7 @@ fn a_failure_halfway_leaves_nothing(engine: Engine) {
     shop.eva
         .call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": { "Lines": [] } })),
+            object_args("Document.Order", 1, json!({ "data": { "Lines": [] } })),
         )
         .fails_with("CONFLICT");
     assert_eq!(
@@ -93,7 +96,7 @@ fn only_one_concurrent_writer_of_a_version_wins(engine: Engine) {
     );
     for version in 1..=4 {
         let put = |qty| {
-            about(
+            object_args(
                 "Document.Order",
                 1,
                 json!({ "version": version, "data": { "Lines": [{ "product_id": 1, "qty": qty }] } }),
@@ -114,7 +117,10 @@ fn only_one_concurrent_writer_of_a_version_wins(engine: Engine) {
 
 fn what_another_program_wrote_is_stored_first(engine: Engine) {
     let shop = Shop::open(engine);
-    let call = |tool, more| shop.eva.call(tool, about("Catalog.Products", 1, more));
+    let call = |tool, more| {
+        shop.eva
+            .call(tool, object_args("Catalog.Products", 1, more))
+    };
     assert_eq!(
         call("putObject", json!({ "version": 1, "data": { "price": 1 } })).json()["version"],
         2
@@ -154,9 +160,9 @@ fn all_errors_in_the_data_are_reported_at_once(engine: Engine) {
     let data = json!({ "id": 7, "dya": "x", "day": "soon", "posted": false, "deleted": true, "Lines": [{ "qty": 1.5 }, 3] });
     let refused = shop.eva.call(
         "putObject",
-        about("Document.Order", 1, json!({ "data": data })),
+        object_args("Document.Order", 1, json!({ "data": data })),
     );
-    for fault in [
+    for error in [
         "`data.id` cannot be set or changed",
         "`data.dya` is not a field of this object (did you mean `day`?)",
         "`data.day` must be a date",
@@ -166,7 +172,7 @@ fn all_errors_in_the_data_are_reported_at_once(engine: Engine) {
         "`data.Lines[0].qty` must be an integer",
         "`data.Lines[1]` must be a JSON object",
     ] {
-        refused.fails_with(fault);
+        refused.fails_with(error);
     }
     let create = |data| {
         shop.eva.call(
@@ -184,20 +190,20 @@ fn all_errors_in_the_data_are_reported_at_once(engine: Engine) {
     shop.eva
         .call(
             "getObject",
-            about("Catalog.Products", "1 OR 1=1", json!({})),
+            object_args("Catalog.Products", "1 OR 1=1", json!({})),
         )
         .fails_with("`id` must be an integer");
 
     shop.eva
         .call(
             "setDeletionMark",
-            about("Document.Order", 1, json!({ "mark": true })),
+            object_args("Document.Order", 1, json!({ "mark": true })),
         )
         .json();
     shop.eva
         .call(
             "setDocumentPosted",
-            about("Document.Order", 1, json!({ "posted": true })),
+            object_args("Document.Order", 1, json!({ "posted": true })),
         )
         .fails_with("CONFLICT: A document that is marked");
 }
@@ -207,7 +213,7 @@ fn a_response_can_be_sent_back_unchanged(engine: Engine) {
     let before = shop.dump();
     let mut order = shop
         .eva
-        .call("getObject", about("Document.Order", "1", json!({})))
+        .call("getObject", object_args("Document.Order", "1", json!({})))
         .json();
     order["name"] = json!("Document.Order");
     assert_eq!(
@@ -221,7 +227,7 @@ fn a_response_can_be_sent_back_unchanged(engine: Engine) {
         .eva
         .call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": lines })),
+            object_args("Document.Order", 1, json!({ "data": lines })),
         )
         .json();
     assert_eq!(
@@ -270,13 +276,16 @@ fn a_register_record_is_replaced_deleted_and_restored(engine: Engine) {
     );
     write(id.clone(), true).fails_with("NOT_FOUND");
     shop.eva
-        .call("getObject", about(PRICES, 1, json!({})))
+        .call("getObject", object_args(PRICES, 1, json!({})))
         .fails_with("an object with `product_id`, `since`");
     assert_eq!(
         column(
             &shop
                 .eva
-                .call("listObjectHistory", about(PRICES, id.clone(), json!({})))
+                .call(
+                    "listObjectHistory",
+                    object_args(PRICES, id.clone(), json!({}))
+                )
                 .json(),
             "version"
         ),
@@ -285,7 +294,7 @@ fn a_register_record_is_replaced_deleted_and_restored(engine: Engine) {
     shop.eva
         .call(
             "restoreObjectVersion",
-            about(PRICES, id.to_string(), json!({ "version": 1 })),
+            object_args(PRICES, id.to_string(), json!({ "version": 1 })),
         )
         .json();
     assert_eq!(
@@ -316,7 +325,7 @@ fn constants_share_a_row_and_a_scope_gives_each_caller_its_own(engine: Engine) {
         shop.eva
             .call(
                 "getObject",
-                about("Constant.Currency", json!(null), json!({}))
+                object_args("Constant.Currency", json!(null), json!({}))
             )
             .json()["version"],
         2
@@ -340,7 +349,10 @@ fn constants_share_a_row_and_a_scope_gives_each_caller_its_own(engine: Engine) {
         column(
             &shop
                 .user("ursula")
-                .call("listObjectHistory", about("Constant.Motto", 0, json!({})))
+                .call(
+                    "listObjectHistory",
+                    object_args("Constant.Motto", 0, json!({}))
+                )
                 .json(),
             "user"
         ),
@@ -358,7 +370,7 @@ fn each_kind_of_object_points_to_its_tool(engine: Engine) {
         ),
         (
             "putObject",
-            about("Constant.Currency", 1, json!({ "data": {} })),
+            object_args("Constant.Currency", 1, json!({ "data": {} })),
             "Use setConstant",
         ),
         (
@@ -373,17 +385,17 @@ fn each_kind_of_object_points_to_its_tool(engine: Engine) {
         ),
         (
             "setDocumentPosted",
-            about("Document.Quote", 1, json!({ "posted": true })),
+            object_args("Document.Quote", 1, json!({ "posted": true })),
             "cannot be posted",
         ),
         (
             "setDeletionMark",
-            about("Catalog.Products", 1, json!({ "mark": true })),
+            object_args("Catalog.Products", 1, json!({ "mark": true })),
             "has no deletion mark",
         ),
         (
             "getObject",
-            about("AccumulationRegister.Stock", 1, json!({})),
+            object_args("AccumulationRegister.Stock", 1, json!({})),
             "Read them with query",
         ),
     ] {
@@ -397,7 +409,7 @@ fn a_delete_never_cascades(engine: Engine) {
     let put = |lines| {
         shop.eva.call(
             "putObject",
-            about("Document.Order", 1, json!({ "data": { "Lines": lines } })),
+            object_args("Document.Order", 1, json!({ "data": { "Lines": lines } })),
         )
     };
     put(json!([])).fails_with("Other rows refer");
@@ -431,7 +443,7 @@ fn sections_with_no_key_or_a_numbered_one_are_replaced(engine: Engine) {
         .eva
         .call(
             "putObject",
-            about(
+            object_args(
                 "Catalog.Plans",
                 json!({ "year": 2026, "code": "a" }),
                 json!({ "data": data }),
@@ -454,11 +466,11 @@ fn documents_that_share_a_register_never_take_each_others_rows(engine: Engine) {
       movements: { AccumulationRegister.Stock: 'SELECT 1 AS product_id, 1 AS qty FROM returns WHERE id = :id' }";
     let script = "CREATE TABLE returns (id INTEGER PRIMARY KEY, posted INTEGER); INSERT INTO returns VALUES (1, 0), (50, 0);";
     let shop = Shop::extended(engine, script, objects);
-    shop.server.logged("shared-recorder");
+    shop.server.wait_for_log("shared-recorder");
     let post = |id: i64, posted| {
         shop.eva.call(
             "setDocumentPosted",
-            about("Document.Return", id, json!({ "posted": posted })),
+            object_args("Document.Return", id, json!({ "posted": posted })),
         )
     };
     post(1, true).fails_with("same id");

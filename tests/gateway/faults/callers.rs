@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use super::{capped, withstands};
+use super::{assert_within_limits, assert_withstands};
 use crate::support::{HEAD, NOTES, Project, Usage, eventually, serve_routes, status_of};
 
 const ROUTES: &str = "
@@ -15,7 +15,7 @@ const ROUTES: &str = "
 const CHUNKED: &str = "Transfer-Encoding: chunked\r\n";
 
 /// Keeps sending, like a client that reads only after it has sent everything. Returns the status.
-fn pour(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u16 {
+fn send_repeatedly(mut stream: TcpStream, piece: &str, times: usize, pause: Duration) -> u16 {
     let reader = stream.try_clone().unwrap();
     std::thread::scope(|threads| {
         threads.spawn(move || {
@@ -39,7 +39,7 @@ fn a_huge_body_is_refused_with_or_without_a_length() {
         ("Content-Length: 50000000\r\n", megabyte.clone()),
         (CHUNKED, format!("f4240\r\n{megabyte}\r\n")),
     ];
-    withstands(&server, || {
+    assert_withstands(&server, || {
         for (header, piece) in &forms {
             for (token, request, status) in [
                 ("agent", "POST /mcp", 413),
@@ -47,8 +47,8 @@ fn a_huge_body_is_refused_with_or_without_a_length() {
                 ("x", "POST /mcp", 401),
             ] {
                 assert_eq!(
-                    pour(
-                        server.begin(token, request, header, ""),
+                    send_repeatedly(
+                        server.begin_request(token, request, header, ""),
                         piece,
                         50,
                         Duration::ZERO
@@ -65,7 +65,7 @@ fn deeply_nested_json_is_refused_in_every_position() {
     let (server, agent) = serve_routes(NOTES, ROUTES);
     let lists = "[".repeat(100_000) + &"]".repeat(100_000);
     let objects = "{\"a\":".repeat(100_000) + "1" + &"}".repeat(100_000);
-    withstands(&server, || {
+    assert_withstands(&server, || {
         for deep in [&lists, &objects] {
             let message = agent
                 .send("POST", "/echo", format!(r#"{{"x":{deep}}}"#))
@@ -89,26 +89,26 @@ fn deeply_nested_json_is_refused_in_every_position() {
 }
 
 #[test]
-fn a_body_or_a_head_that_never_ends_is_cut_off() {
+fn a_body_or_a_head_that_never_ends_times_out() {
     let (server, _) = serve_routes(NOTES, ROUTES);
-    let drip = Duration::from_millis(50);
-    withstands(&server, || {
+    let pause = Duration::from_millis(50);
+    assert_withstands(&server, || {
         assert_eq!(
-            pour(
-                server.begin("agent", "POST /hurried", CHUNKED, ""),
+            send_repeatedly(
+                server.begin_request("agent", "POST /hurried", CHUNKED, ""),
                 "1\r\n \r\n",
                 usize::MAX,
-                drip
+                pause
             ),
             504
         );
         // A later request on a connection has the same timeout as the first.
-        let mut stream = server.begin("agent", "GET /notes", "", "");
+        let mut stream = server.begin_request("agent", "GET /notes", "", "");
         assert_eq!(status_of(&stream), 200);
         stream
             .write_all(b"GET /api/notes HTTP/1.1\r\nHost: x\r\nX-Endless: ")
             .unwrap();
-        assert_eq!(pour(stream, "x", usize::MAX, drip), 408);
+        assert_eq!(send_repeatedly(stream, "x", usize::MAX, pause), 408);
     });
 }
 
@@ -116,7 +116,7 @@ fn serve_under(ulimit: &str) -> crate::support::Server {
     rlimit::increase_nofile_limit(20_000).unwrap();
     Project::new(&format!("{HEAD}routes:{ROUTES}"))
         .with("data.sql", NOTES)
-        .after(ulimit)
+        .with_prelude(ulimit)
         .serve()
 }
 
@@ -124,9 +124,9 @@ fn serve_under(ulimit: &str) -> crate::support::Server {
 fn thousands_of_idle_connections_block_no_caller() {
     // This is the usual soft limit, which the gateway must raise.
     let server = serve_under("ulimit -Sn 1024");
-    withstands(&server, || {
+    assert_withstands(&server, || {
         let open = |_| {
-            let used = server.begin("agent", "GET /up", "", "");
+            let used = server.begin_request("agent", "GET /up", "", "");
             assert_eq!(status_of(&used), 200);
             (used, TcpStream::connect(&server.address).unwrap())
         };
@@ -144,11 +144,11 @@ fn thousands_of_idle_connections_block_no_caller() {
 #[test]
 fn excess_connections_wait_and_leave_files_for_the_databases() {
     let server = serve_under("ulimit -n 400");
-    capped(&server, || {
-        let mut early = server.begin("agent", "GET /up", "", "");
+    assert_within_limits(&server, || {
+        let mut early = server.begin_request("agent", "GET /up", "", "");
         assert_eq!(status_of(&early), 200);
-        let crowd: Vec<_> = (0..500)
-            .map(|_| server.begin("agent", "GET /up", "", ""))
+        let connections: Vec<_> = (0..500)
+            .map(|_| server.begin_request("agent", "GET /up", "", ""))
             .collect();
         eventually("the crowd to come in", || {
             (server.process.open_files() > 300).then_some(())
@@ -160,7 +160,7 @@ fn excess_connections_wait_and_leave_files_for_the_databases() {
             .unwrap();
         assert_eq!(status_of(&early), 200);
         // Each connection that closes makes room for one that waits.
-        for stream in crowd {
+        for stream in connections {
             assert_eq!(status_of(&stream), 200);
         }
     });
@@ -177,17 +177,17 @@ fn callers_who_never_read_a_large_list_share_one_copy_of_it() {
     let (server, agent) = serve_routes(NOTES, &(0..10).map(tool).collect::<String>());
     let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
     let batch = format!("[{}]", [list; 50].join(","));
-    capped(&server, || {
-        let ask = |_| {
-            server.begin(
+    assert_within_limits(&server, || {
+        let request_list = |_| {
+            server.begin_request(
                 "agent",
                 "POST /mcp",
                 &format!("Content-Length: {}\r\n", batch.len()),
                 &batch,
             )
         };
-        let deaf: Vec<_> = (0..20).map(ask).collect();
-        for mut stream in deaf.iter() {
+        let unread_streams: Vec<_> = (0..20).map(request_list).collect();
+        for mut stream in unread_streams.iter() {
             stream.read_exact(&mut [0]).unwrap();
         }
         let lists = agent

@@ -1,6 +1,6 @@
 //! Tests maps that nest or expand without limit.
 
-use super::capped;
+use super::assert_within_limits;
 use crate::support::{NOTES, serve_routes};
 
 const DEPTH: usize = 100_000;
@@ -45,9 +45,11 @@ fn a_map_that_nests_or_expands_without_end_is_refused() {
             "aliases expand",
         ),
     ];
-    capped(&server, || {
+    assert_within_limits(&server, || {
         for (text, cause) in hostile {
-            server.refuse(|project| project.write("routes.yaml", format!("version: 1\n{text}\n")));
+            server.refuse_reload(|project| {
+                project.write("routes.yaml", format!("version: 1\n{text}\n"))
+            });
             assert_eq!(agent.get("/notes").status, 200);
             let lint = server.run(&["lint"]);
             let import = server.run(&["import", "openapi", "routes.yaml"]);

@@ -15,15 +15,15 @@ use crate::support::{Server, Usage, eventually};
 
 /// This is far more than any of these tests needs. It is less than the default timeout, which must
 /// not be what ends them.
-const LONGEST: Duration = Duration::from_secs(20);
-const MOST_MIB: f64 = 100.0;
+const MAX_DURATION: Duration = Duration::from_secs(20);
+const MAX_MIB: f64 = 100.0;
 
 const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 const LOOP: &str = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
 
 /// Runs `fault` and checks its time and memory, while the map is saved again and again.
 #[track_caller]
-fn withstands(server: &Server, fault: impl FnOnce() + Send) {
+fn assert_withstands(server: &Server, fault: impl FnOnce() + Send) {
     let map = server.read("routes.yaml");
     let is_over = AtomicBool::new(false);
     std::thread::scope(|threads| {
@@ -33,23 +33,23 @@ fn withstands(server: &Server, fault: impl FnOnce() + Send) {
                 std::thread::sleep(Duration::from_millis(100));
             }
         });
-        let ended = threads.spawn(|| capped(server, fault)).join();
+        let ended = threads.spawn(|| assert_within_limits(server, fault)).join();
         is_over.store(true, SeqCst);
         reloading.join().and(ended).unwrap();
     });
 }
 
 #[track_caller]
-fn capped(server: &Server, fault: impl FnOnce()) {
+fn assert_within_limits(server: &Server, fault: impl FnOnce()) {
     let started = Instant::now();
     fault();
     assert!(
-        started.elapsed() < LONGEST,
+        started.elapsed() < MAX_DURATION,
         "it took {:?}",
         started.elapsed()
     );
     assert!(
-        server.process.peak_mib() < MOST_MIB,
+        server.process.peak_mib() < MAX_MIB,
         "it took {} MiB",
         server.process.peak_mib()
     );
@@ -63,6 +63,6 @@ fn is_busy(server: &Server) -> bool {
     })
 }
 
-fn comes_to_rest(server: &Server) {
+fn wait_until_idle(server: &Server) {
     eventually("the work to stop", || (!is_busy(server)).then_some(()));
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{ENDLESS, LOOP, withstands};
+use super::{ENDLESS, LOOP, assert_withstands};
 use crate::support::{
-    Database, Engine, HEAD, Mock, NOTES, Project, SERVERS, Server, eventually, respond,
+    Database, Engine, HEAD, Mock, NOTES, Project, SERVER_ENGINES, Server, eventually, respond,
 };
 
 const POLITE: &str = "users:\n  polite: { token: polite }";
@@ -17,12 +17,12 @@ const NOTE_ROUTES: &str = "
 fn check_beside_a_greedy_caller(server: &Server, request: &str, also: impl Fn(u32) + Sync) {
     rlimit::increase_nofile_limit(20_000).unwrap();
     let _greedy: Vec<_> = (0..300)
-        .map(|_| server.begin("agent", request, "", ""))
+        .map(|_| server.begin_request("agent", request, "", ""))
         .collect();
     eventually("the greedy caller to be refused", || {
         server.log().contains("outcome=OVERLOADED").then_some(())
     });
-    withstands(server, || {
+    assert_withstands(server, || {
         let polite = server.bearer("polite");
         for id in 10..15 {
             assert_eq!(polite.post("/notes", json!({ "id": id })).status, 200);
@@ -56,7 +56,7 @@ fn a_greedy_caller_leaves_a_database_to_the_others() {
 #[test]
 #[ignore = "needs the database servers that .ci/run starts"]
 fn a_greedy_caller_leaves_a_servers_connections_to_the_others() {
-    for (engine, slow) in SERVERS
+    for (engine, slow) in SERVER_ENGINES
         .into_iter()
         .zip(["SELECT pg_sleep(40)", "SELECT SLEEP(40)"])
     {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{ENDLESS, LOOP, capped, comes_to_rest, is_busy, withstands};
-use crate::support::{Database, Engine, NOTES, SERVERS, eventually, serve_routes};
+use super::{ENDLESS, LOOP, assert_within_limits, assert_withstands, is_busy, wait_until_idle};
+use crate::support::{Database, Engine, NOTES, SERVER_ENGINES, eventually, serve_routes};
 
 const OVER_A_MILLION: &str = "
   GET /all: { <<: *tool, sql: { query: SELECT * FROM big } }
@@ -17,7 +17,7 @@ fn check_reading_a_million_rows(engine: Engine, numbers: &str) {
         &format!("CREATE TABLE big AS SELECT i AS id, '{filler}' AS filler FROM {numbers}"),
     );
     let (server, agent) = database.serve(OVER_A_MILLION);
-    capped(&server, || {
+    assert_within_limits(&server, || {
         assert_eq!(agent.get("/all?limit=1000").json()["truncated"], true);
         assert_eq!(
             agent.get("/sorted?limit=1").json()["rows"][0]["id"],
@@ -42,7 +42,7 @@ fn a_query_over_a_million_server_rows_uses_little_memory() {
         "generate_series(1, 1000000) AS i",
         "(SELECT seq AS i FROM seq_1_to_1000000) AS n",
     ];
-    for (engine, numbers) in SERVERS.into_iter().zip(numbers) {
+    for (engine, numbers) in SERVER_ENGINES.into_iter().zip(numbers) {
         check_reading_a_million_rows(engine, numbers);
     }
 }
@@ -59,7 +59,7 @@ fn endless_and_huge_queries_are_stopped_in_the_database() {
   POST /returning: {{ <<: *tool, limits: {{ timeout: 500ms }}, sql: {{ query: '{ENDLESS} INSERT INTO notes (text) SELECT i FROM n RETURNING id' }} }}"
         ),
     );
-    withstands(&server, || {
+    assert_withstands(&server, || {
         assert_eq!(agent.get("/endless").json()["truncated"], true);
         for size in [1_000_000, 20_000_000, 900_000_000] {
             agent
@@ -69,7 +69,7 @@ fn endless_and_huge_queries_are_stopped_in_the_database() {
         assert!(agent.get("/never").fails(504, "TIMEOUT").contains("500ms"));
         agent.post("/returning", json!({})).fails(504, "TIMEOUT");
     });
-    comes_to_rest(&server);
+    wait_until_idle(&server);
     assert_eq!(server.count("notes"), 3);
 }
 
@@ -91,7 +91,7 @@ fn a_template_is_stopped_only_by_its_timeout_or_its_fuel() {
         &(server.read("routes.yaml")
             + "\n  GET /included: { <<: *tool, respond: { template: outer.txt.j2 } }"),
     );
-    withstands(&server, || {
+    assert_withstands(&server, || {
         agent.get("/hurried").fails(504, "TIMEOUT");
         agent.post("/patient", json!({})).fails(500, "INTERNAL");
         assert_eq!(
@@ -102,10 +102,10 @@ fn a_template_is_stopped_only_by_its_timeout_or_its_fuel() {
     });
     assert!(
         server
-            .logged("outcome=INTERNAL")
+            .wait_for_log("outcome=INTERNAL")
             .contains("ran out of fuel")
     );
-    comes_to_rest(&server);
+    wait_until_idle(&server);
     assert_eq!(server.count("notes"), 3);
 }
 
@@ -120,15 +120,15 @@ fn a_disconnect_stops_the_callers_work() {
         ),
     );
     for request in ["GET /query", "GET /template"] {
-        capped(&server, || {
+        assert_within_limits(&server, || {
             let callers: Vec<_> = (0..100)
-                .map(|_| server.begin("agent", request, "", ""))
+                .map(|_| server.begin_request("agent", request, "", ""))
                 .collect();
             eventually("the work to begin", || is_busy(&server).then_some(()));
             server.reload_map(&(server.read("routes.yaml") + "\n# again"));
             drop(callers);
-            comes_to_rest(&server);
+            wait_until_idle(&server);
         });
-        server.logged(&format!("route=\"{request}\" outcome=ABANDONED"));
+        server.wait_for_log(&format!("route=\"{request}\" outcome=ABANDONED"));
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::withstands;
+use super::assert_withstands;
 use crate::support::{Client, HEAD, NOTES, Project, Server, eventually};
 
 const ROUTES: &str = "routes:
@@ -17,7 +17,7 @@ fn serve() -> (Server, Client) {
     // A write past the limit on a file's size then fails, as it does on a full disk.
     let server = Project::new(&format!("{HEAD}{ROUTES}"))
         .with("data.sql", NOTES)
-        .after("trap '' XFSZ")
+        .with_prelude("trap '' XFSZ")
         .serve();
     let agent = server.bearer("agent");
     (server, agent)
@@ -25,8 +25,8 @@ fn serve() -> (Server, Client) {
 
 /// Checks that no write runs while the state database is broken, and that reads go on. Their
 /// records must be stored after `repair`.
-fn check_surviving_a_broken_state((server, agent): &(Server, Client), mend: impl FnOnce()) {
-    withstands(server, || {
+fn check_surviving_a_broken_state((server, agent): &(Server, Client), repair: impl FnOnce()) {
+    assert_withstands(server, || {
         assert_eq!(
             agent
                 .post("/notes", json!({}))
@@ -36,11 +36,11 @@ fn check_surviving_a_broken_state((server, agent): &(Server, Client), mend: impl
         for _ in 0..20 {
             assert_eq!(agent.get("/notes").status, 200);
         }
-        server.logged("the journal cannot be stored");
+        server.wait_for_log("the journal cannot be stored");
     });
     assert_eq!(server.count("notes"), 3);
-    mend();
-    server.logged("the journal is being stored again");
+    repair();
+    server.wait_for_log("the journal is being stored again");
     assert_eq!(agent.post("/notes", json!({})).status, 200);
     let reads = || {
         server
@@ -91,9 +91,9 @@ fn a_missing_state_store_is_awaited_and_not_recreated() {
 #[test]
 fn a_locked_database_fails_only_its_own_calls() {
     let (server, agent) = serve();
-    let holder = server.database();
-    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
-    withstands(&server, || {
+    let lock_holder = server.database();
+    lock_holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    assert_withstands(&server, || {
         std::thread::scope(|threads| {
             threads.spawn(|| agent.get("/notes").fails(503, "SOURCE_UNAVAILABLE"));
             threads.spawn(|| {
@@ -107,10 +107,10 @@ fn a_locked_database_fails_only_its_own_calls() {
     });
     assert!(
         server
-            .logged("outcome=SOURCE_UNAVAILABLE")
+            .wait_for_log("outcome=SOURCE_UNAVAILABLE")
             .contains("locked by another connection")
     );
-    drop(holder);
+    drop(lock_holder);
     assert_eq!(agent.post("/notes", json!({})).status, 200);
     assert_eq!(server.count("notes"), 4);
 }

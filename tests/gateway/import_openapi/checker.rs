@@ -3,9 +3,9 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use crate::support::Received;
+use crate::support::ReceivedRequest;
 
-pub struct Judge {
+pub struct RequestChecker {
     description: Value,
 }
 
@@ -15,7 +15,7 @@ pub struct Operation {
     method: String,
 }
 
-impl Judge {
+impl RequestChecker {
     pub fn new(text: &str) -> Self {
         let mut description = serde_yaml::from_str(text).unwrap();
         spell_out_nullable(&mut description);
@@ -40,7 +40,7 @@ impl Judge {
         .collect()
     }
 
-    pub fn check(&self, operation: &Operation, request: &Received) {
+    pub fn check(&self, operation: &Operation, request: &ReceivedRequest) {
         assert_eq!(request.method, operation.method.to_uppercase());
         let (path, query) = request
             .target
@@ -76,25 +76,27 @@ impl Judge {
 
         let item = &self.description["paths"][&operation.path];
         let json = &item[&operation.method];
-        let mut body = self.resolved(&json["requestBody"]).clone();
+        let mut body = self.resolve(&json["requestBody"]).clone();
         for parameter in [item, json]
             .iter()
             .filter_map(|owner| owner["parameters"].as_array())
             .flatten()
         {
-            let parameter = self.resolved(parameter);
-            let [name, place] = ["name", "in"].map(|key| parameter[key].as_str().unwrap());
+            let parameter = self.resolve(parameter);
+            let [name, location] = ["name", "in"].map(|key| parameter[key].as_str().unwrap());
             let mut values: Vec<String> = sent
-                .extract_if(.., |(own, key, _)| *own == place && key == name)
+                .extract_if(.., |(sent_location, key, _)| {
+                    *sent_location == location && key == name
+                })
                 .map(|(.., value)| value)
                 .collect();
             values.extend(
                 request
                     .header(&name.to_lowercase())
-                    .filter(|_| place == "header")
+                    .filter(|_| location == "header")
                     .map(str::to_owned),
             );
-            if place == "body" {
+            if location == "body" {
                 let media_type = json["consumes"][0].as_str().unwrap_or("application/json");
                 body = json!({ "required": parameter["required"], "content": { media_type: { "schema": parameter["schema"] } } });
             } else if values.is_empty() {
@@ -107,7 +109,7 @@ impl Judge {
                 self.check_parameter(parameter, &values, &operation.id);
             }
         }
-        sent.retain(|(place, ..)| *place == "query");
+        sent.retain(|(location, ..)| *location == "query");
         assert!(
             sent.is_empty(),
             "{}: {sent:?} is not declared",
@@ -133,12 +135,12 @@ impl Judge {
         assert!(
             readings
                 .iter()
-                .any(|reading| self.fault(&schema, reading).is_none()),
+                .any(|reading| self.validation_error(&schema, reading).is_none()),
             "{id}: {values:?} is not {parameter}"
         );
     }
 
-    fn check_body(&self, body: &Value, request: &Received, id: &str) {
+    fn check_body(&self, body: &Value, request: &ReceivedRequest, id: &str) {
         let Some(content_type) = request.header("content-type") else {
             assert_ne!(body["required"], true, "{id}: the body is missing");
             assert!(request.body.is_empty(), "{id}: the body is missing");
@@ -149,7 +151,7 @@ impl Judge {
             .unwrap_or_else(|| panic!("{id} does not take {content_type}"));
         if content_type == "application/json" {
             assert_eq!(
-                self.fault(&schema["schema"], &request.json()),
+                self.validation_error(&schema["schema"], &request.json()),
                 None,
                 "{id}: {}",
                 request.text()
@@ -157,8 +159,8 @@ impl Judge {
         }
     }
 
-    fn fault(&self, schema: &Value, value: &Value) -> Option<String> {
-        let mut whole = json!({ "allOf": [schema] });
+    fn validation_error(&self, schema: &Value, value: &Value) -> Option<String> {
+        let mut bundle = json!({ "allOf": [schema] });
         let mut waiting = vec![schema];
         // Only the parts that the schema refers to are copied in, because a whole description is
         // too slow to compile so often.
@@ -171,18 +173,19 @@ impl Judge {
             );
             if let Some(target) = part["$ref"]
                 .as_str()
-                .filter(|target| whole.pointer(&target[1..]).is_none())
+                .filter(|target| bundle.pointer(&target[1..]).is_none())
             {
                 *target
                     .split('/')
                     .skip(1)
-                    .fold(&mut whole, |place, key| &mut place[key]) = self.resolved(part).clone();
-                waiting.push(self.resolved(part));
+                    .fold(&mut bundle, |location, key| &mut location[key]) =
+                    self.resolve(part).clone();
+                waiting.push(self.resolve(part));
             }
         }
         let validator = jsonschema::options()
             .with_draft(jsonschema::Draft::Draft202012)
-            .build(&whole)
+            .build(&bundle)
             .unwrap();
         validator
             .validate(value)
@@ -190,7 +193,7 @@ impl Judge {
             .map(|error| error.to_string())
     }
 
-    fn resolved<'a>(&'a self, value: &'a Value) -> &'a Value {
+    fn resolve<'a>(&'a self, value: &'a Value) -> &'a Value {
         value["$ref"].as_str().map_or(value, |target| {
             self.description.pointer(&target[1..]).unwrap()
         })

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{import, serve_imported};
 use crate::support::{Mock, Project};
 
-fn described(rest: &str) -> Project {
+fn project_with_description(rest: &str) -> Project {
     Project::empty().with(
         "api.yaml",
         format!("openapi: 3.0.3\ninfo: {{ title: Shop }}\n{rest}"),
@@ -14,7 +14,7 @@ fn described(rest: &str) -> Project {
 
 #[test]
 fn schemas_become_self_contained_and_fit_for_any_client() {
-    let project = described(
+    let project = project_with_description(
         "
 paths:
   /users/{id}:
@@ -43,7 +43,7 @@ User:
   allOf:
     - { required: [id, made], properties: { id: { type: string }, made: { readOnly: true } } }
     - properties: { role: { enum: [a], nullable: true, default: a }, tree: { $ref: '../api.yaml#/components/schemas/Node' } }";
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent, _) = serve_imported(project.with("parts/user.yaml", user), &mock);
     let node = json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"], "description": "Also takes: children" });
     let expected = json!({
@@ -105,10 +105,10 @@ paths:
         .with("api.yaml", description)
         .env("SHOP_KEY", "k&y")
         .env("SHOP_USER", "dTpw");
-    let mock = Mock::agreeable();
-    let (_server, agent, said) = serve_imported(project, &mock);
-    assert!(said.contains("`photo` is left out"), "{said}");
-    assert!(said.contains("SHOP_KEY"), "{said}");
+    let mock = Mock::always_ok();
+    let (_server, agent, stderr) = serve_imported(project, &mock);
+    assert!(stderr.contains("`photo` is left out"), "{stderr}");
+    assert!(stderr.contains("SHOP_KEY"), "{stderr}");
     agent
         .call(
             "add",
@@ -127,7 +127,7 @@ paths:
 #[test]
 fn every_path_gets_a_route_and_every_operation_a_stable_code() {
     let long = "a".repeat(79);
-    let project = described(&format!(
+    let project = project_with_description(&format!(
         "
 paths:
   /up: {{ get: {{ operationId: {long}1, tags: [ops] }} }}
@@ -153,7 +153,7 @@ paths:
         all[4..]
     );
 
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let (_server, agent, _) = serve_imported(project, &mock);
     let calls = [
         (json!({}), "/up"),
@@ -171,7 +171,7 @@ paths:
 
 #[test]
 fn a_skipped_operation_is_named_with_its_reason() {
-    let project = described(
+    let project = project_with_description(
         "
 servers: [{ url: 'https://${HOME}.example' }]
 paths:
@@ -216,7 +216,7 @@ fn schemas_that_multiply_stay_small() {
     };
     let body = "{ content: { application/json: { schema: { $ref: '#/components/schemas/S0' } } } }";
     let schemas: String = (0..60).map(level).collect();
-    let project = described(&format!(
+    let project = project_with_description(&format!(
         "paths: {{ /x: {{ post: {{ requestBody: {body} }} }} }}\ncomponents:\n  schemas:\n{schemas}    S60: {{}}"
     ));
     assert!(import(&project, &[]).stdout.len() < 4 << 20);
@@ -237,12 +237,12 @@ fn a_malformed_description_gets_an_error_with_its_position() {
         ),
         ("version: 1", "not an OpenAPI description"),
     ];
-    for (text, said) in cases {
+    for (text, stderr) in cases {
         let run = Project::empty()
             .with("api.yaml", text)
             .run(&["import", "openapi", "api.yaml"]);
         assert_eq!(run.status, 1, "{}", run.stderr);
         assert!(run.stdout.is_empty(), "{}", run.stderr);
-        assert!(run.stderr.contains(said), "{}", run.stderr);
+        assert!(run.stderr.contains(stderr), "{}", run.stderr);
     }
 }

@@ -55,12 +55,14 @@ impl Generator {
             "null" => Value::Null,
             "boolean" => self.draw(any::<bool>()).into(),
             "integer" | "number" => {
-                let least = schema["minimum"].as_f64().unwrap_or(0.0).max(-1000.0) as i64;
+                let minimum = schema["minimum"].as_f64().unwrap_or(0.0).max(-1000.0) as i64;
                 self.draw(
-                    least
+                    minimum
                         ..=schema["maximum"]
                             .as_f64()
-                            .map_or(least + 1000, |most| (least + 1000).min(most as i64)),
+                            .map_or(minimum + 1000, |maximum| {
+                                (minimum + 1000).min(maximum as i64)
+                            }),
                 )
                 .into()
             }

@@ -16,12 +16,12 @@ fn import(project: &Project, flags: &[&str]) -> Run {
         "routes.yaml",
         run.stdout.replace("read_only: true", "read_only: false"),
     );
-    let mut found = project.diagnostics();
-    found.retain(|one| {
+    let mut diagnostics = project.diagnostics();
+    diagnostics.retain(|diagnostic| {
         !["weak-description", "large-catalogue", "unportable-schema"]
-            .contains(&one["rule"].as_str().unwrap())
+            .contains(&diagnostic["rule"].as_str().unwrap())
     });
-    assert!(found.is_empty(), "{found:#?}");
+    assert!(diagnostics.is_empty(), "{diagnostics:#?}");
     run
 }
 

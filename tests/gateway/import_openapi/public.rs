@@ -4,46 +4,47 @@ use std::fs;
 
 use serde_json::json;
 
-use super::checker::Judge;
+use super::checker::RequestChecker;
 use super::generate::Generator;
 use super::serve_imported;
-use crate::support::{Mock, Project, input, probe_with_official_clients};
+use crate::support::{Mock, Project, input_path, probe_with_official_clients};
 
-const LARGEST_TOOL: usize = 24 << 10;
+const MAX_TOOL_BYTES: usize = 24 << 10;
 
 fn check(file: &str, operations: usize, plain_tool: &str) {
-    let text = fs::read_to_string(input(file)).unwrap();
-    let judge = Judge::new(&text);
-    let mock = Mock::agreeable();
-    let (server, agent, said) = serve_imported(Project::empty().with("api.yaml", &text), &mock);
+    let text = fs::read_to_string(input_path(file)).unwrap();
+    let checker = RequestChecker::new(&text);
+    let mock = Mock::always_ok();
+    let (server, agent, stderr) = serve_imported(Project::empty().with("api.yaml", &text), &mock);
     let tools = agent.tools();
-    assert_eq!(judge.operations().len(), operations);
-    assert!(tools.len() * 100 >= operations * 95, "{said}");
+    assert_eq!(checker.operations().len(), operations);
+    assert!(tools.len() * 100 >= operations * 95, "{stderr}");
 
     let mut generator = Generator::new();
-    for operation in judge.operations() {
+    for operation in checker.operations() {
         let Some(tool) = tools.iter().find(|tool| tool["name"] == operation.id) else {
             assert!(
-                said.lines()
+                stderr
+                    .lines()
                     .any(|line| line.starts_with("skipped") && line.contains(&operation.id)),
                 "{}",
                 operation.id
             );
             continue;
         };
-        assert!(tool.to_string().len() < LARGEST_TOOL, "{}", operation.id);
+        assert!(tool.to_string().len() < MAX_TOOL_BYTES, "{}", operation.id);
         assert!(!tool.to_string().contains("$ref"), "{}", operation.id);
         for fullness in [0, 2, 4] {
             generator.fullness = fullness;
             let arguments = generator.valid(&tool["inputSchema"]);
-            let answer = agent.call(&operation.id, arguments.clone());
+            let response = agent.call(&operation.id, arguments.clone());
             assert!(
-                !answer.is_error(),
+                !response.is_error(),
                 "{} {arguments}: {}",
                 operation.id,
-                answer.text()
+                response.text()
             );
-            judge.check(&operation, &mock.take_one());
+            checker.check(&operation, &mock.take_one());
         }
     }
     probe_with_official_clients(&server, "agent", plain_tool, &json!({}), tools.len());

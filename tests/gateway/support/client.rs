@@ -12,14 +12,14 @@ pub struct Client {
 }
 
 #[derive(Debug)]
-pub struct Answer {
+pub struct Response {
     pub status: u16,
     pub headers: HeaderMap,
     pub text: String,
 }
 
 #[derive(Debug)]
-pub struct ToolAnswer(pub Value);
+pub struct ToolResult(pub Value);
 
 impl Client {
     pub fn new(url: &str) -> Self {
@@ -40,7 +40,7 @@ impl Client {
         client
     }
 
-    pub fn send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Answer {
+    pub fn send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Response {
         self.try_send(method, path, body).unwrap()
     }
 
@@ -49,7 +49,7 @@ impl Client {
         method: &str,
         path: &str,
         body: impl AsRef<[u8]>,
-    ) -> Result<Answer, ureq::Error> {
+    ) -> Result<Response, ureq::Error> {
         let mut request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url));
@@ -61,23 +61,23 @@ impl Client {
             .run(request.body(body.as_ref()).unwrap())?
             .into_parts();
         let text = String::from_utf8_lossy(&body.read_to_vec()?).into_owned();
-        Ok(Answer {
+        Ok(Response {
             status: head.status.as_u16(),
             headers: head.headers,
             text,
         })
     }
 
-    pub fn get(&self, path: &str) -> Answer {
+    pub fn get(&self, path: &str) -> Response {
         self.send("GET", path, "")
     }
 
-    pub fn post(&self, path: &str, body: Value) -> Answer {
+    pub fn post(&self, path: &str, body: Value) -> Response {
         self.header("Content-Type", "application/json")
             .send("POST", path, body.to_string())
     }
 
-    pub fn rpc(&self, method: &str, params: Value) -> Answer {
+    pub fn rpc(&self, method: &str, params: Value) -> Response {
         self.post(
             "/mcp",
             json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }),
@@ -105,18 +105,18 @@ impl Client {
             .unwrap()
     }
 
-    pub fn call(&self, name: &str, arguments: Value) -> ToolAnswer {
-        let answer = self.rpc(
+    pub fn call(&self, name: &str, arguments: Value) -> ToolResult {
+        let response = self.rpc(
             "tools/call",
             json!({ "name": name, "arguments": arguments }),
         );
-        assert_eq!(answer.status, 200, "{answer:?}");
-        assert!(answer.json()["result"].is_object(), "{answer:?}");
-        ToolAnswer(answer.json()["result"].take())
+        assert_eq!(response.status, 200, "{response:?}");
+        assert!(response.json()["result"].is_object(), "{response:?}");
+        ToolResult(response.json()["result"].take())
     }
 }
 
-impl Answer {
+impl Response {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
@@ -135,7 +135,7 @@ impl Answer {
     }
 }
 
-impl ToolAnswer {
+impl ToolResult {
     pub fn is_error(&self) -> bool {
         self.0["isError"].as_bool().unwrap()
     }

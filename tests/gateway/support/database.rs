@@ -7,9 +7,9 @@ use std::process::Command;
 
 use rusqlite::types::ValueRef;
 
-use super::{Client, HEAD, Project, Server, free_port, input, required};
+use super::{Client, HEAD, Project, Server, free_port, input_path, required_env};
 
-pub const SERVERS: [Engine; 2] = [Engine::Postgres, Engine::Mysql];
+pub const SERVER_ENGINES: [Engine; 2] = [Engine::Postgres, Engine::Mysql];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
@@ -26,7 +26,7 @@ pub struct Database {
 }
 
 /// A database server that belongs to one test, which may stop it.
-pub struct OwnServer {
+pub struct PrivateServer {
     engine: Engine,
     port: u16,
     pub folder: Project,
@@ -41,7 +41,7 @@ impl Engine {
 impl Database {
     pub fn new(engine: Engine, script: &str) -> Self {
         let shared_port = || {
-            required(&format!("{}_PORT", engine.key().to_uppercase()))
+            required_env(&format!("{}_PORT", engine.key().to_uppercase()))
                 .parse()
                 .unwrap()
         };
@@ -59,26 +59,27 @@ impl Database {
     pub fn chinook(engine: Engine) -> Self {
         if engine == Engine::Sqlite {
             let database = Self::new(engine, "");
-            database
-                .folder
-                .write("data.db", fs::read(input("data/chinook.sqlite")).unwrap());
+            database.folder.write(
+                "data.db",
+                fs::read(input_path("data/chinook.sqlite")).unwrap(),
+            );
             return database;
         }
         let script =
-            fs::read_to_string(input(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
+            fs::read_to_string(input_path(&format!("data/chinook.{}.sql", engine.key()))).unwrap();
         // The skipped start of the script would create a database of its own.
         Self::new(engine, &script[script.find("CREATE TABLE").unwrap()..])
     }
 
     fn create(engine: Engine, port: u16, script: &str) -> Self {
-        let first = if engine == Engine::Postgres {
+        let default_database = if engine == Engine::Postgres {
             "postgres"
         } else {
             "mysql"
         };
         let mut database = Self {
             engine,
-            name: first.into(),
+            name: default_database.into(),
             port,
             folder: Project::empty(),
         };
@@ -196,7 +197,7 @@ impl Database {
     }
 }
 
-impl OwnServer {
+impl PrivateServer {
     pub fn new(engine: Engine, script: &str) -> (Self, Database) {
         let server = Self {
             engine,
@@ -223,7 +224,7 @@ impl OwnServer {
     }
 }
 
-impl Drop for OwnServer {
+impl Drop for PrivateServer {
     fn drop(&mut self) {
         self.control("stop");
     }

@@ -8,18 +8,18 @@ use serde_json::{Value, json};
 
 use super::Server;
 
-pub struct Events {
+pub struct EventStream {
     lines: BufReader<TcpStream>,
     /// The status line and the headers, in lower case.
     pub head: String,
 }
 
-impl Events {
+impl EventStream {
     pub fn open(server: &Server, token: &str, query: &str, notifications: Value) -> Self {
-        Self::open_as(server, token, query, notifications, json!(5))
+        Self::open_with_id(server, token, query, notifications, json!(5))
     }
 
-    pub fn open_as(
+    pub fn open_with_id(
         server: &Server,
         token: &str,
         query: &str,

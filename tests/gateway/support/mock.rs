@@ -16,10 +16,10 @@ pub trait Socket: Read + Write {}
 impl<T: Read + Write> Socket for T {}
 
 /// A handler that returns an error closes the connection.
-type Handler = dyn Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync;
+type Handler = dyn Fn(&ReceivedRequest, &mut dyn Socket) -> io::Result<()> + Send + Sync;
 
 #[derive(Clone, Debug)]
-pub struct Received {
+pub struct ReceivedRequest {
     pub method: String,
     /// The path and the query string.
     pub target: String,
@@ -35,7 +35,7 @@ pub struct Mock {
 struct Shared {
     handler: Box<Handler>,
     tls: Option<Arc<ServerConfig>>,
-    received: Mutex<Vec<Received>>,
+    received: Mutex<Vec<ReceivedRequest>>,
     sockets: Mutex<Vec<TcpStream>>,
     open: AtomicUsize,
     stopped: AtomicBool,
@@ -55,12 +55,12 @@ pub fn respond(
 }
 
 impl Mock {
-    pub fn agreeable() -> Self {
+    pub fn always_ok() -> Self {
         Self::new(|_, socket| respond(socket, 200, "Content-Type: application/json\r\n", "{}"))
     }
 
     pub fn new(
-        handler: impl Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
+        handler: impl Fn(&ReceivedRequest, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
         Self::at(0, None, handler)
     }
@@ -68,7 +68,7 @@ impl Mock {
     pub fn at(
         port: u16,
         tls: Option<ServerConfig>,
-        handler: impl Fn(&Received, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
+        handler: impl Fn(&ReceivedRequest, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
         let listener =
             super::eventually("the port", || TcpListener::bind(("127.0.0.1", port)).ok());
@@ -97,7 +97,7 @@ impl Mock {
                     .unwrap()
                     .push(socket.try_clone().unwrap());
                 let shared = shared.clone();
-                std::thread::spawn(move || shared.converse(&socket));
+                std::thread::spawn(move || shared.serve_connection(&socket));
             }
         });
         mock
@@ -123,21 +123,21 @@ impl Mock {
     }
 
     /// Returns the requests that have arrived since the last call.
-    pub fn take(&self) -> Vec<Received> {
+    pub fn take(&self) -> Vec<ReceivedRequest> {
         std::mem::take(&mut self.shared.received.lock().unwrap())
     }
 
     #[track_caller]
-    pub fn take_one(&self) -> Received {
+    pub fn take_one(&self) -> ReceivedRequest {
         let [only] = self.take().try_into().expect("exactly one request");
         only
     }
 
-    pub fn connections_ever(&self) -> usize {
+    pub fn total_connections(&self) -> usize {
         self.shared.sockets.lock().unwrap().len()
     }
 
-    pub fn connections_open(&self) -> usize {
+    pub fn open_connections(&self) -> usize {
         self.shared.open.load(SeqCst)
     }
 }
@@ -153,27 +153,27 @@ impl Drop for Mock {
 }
 
 impl Shared {
-    fn converse(&self, plain: &TcpStream) {
+    fn serve_connection(&self, stream: &TcpStream) {
         self.open.fetch_add(1, SeqCst);
         let mut socket: BufReader<Box<dyn Socket>> = BufReader::new(match &self.tls {
             Some(tls) => Box::new(StreamOwned::new(
                 ServerConnection::new(tls.clone()).unwrap(),
-                plain,
+                stream,
             )),
-            None => Box::new(plain),
+            None => Box::new(stream),
         });
-        while let Some(request) = Received::read(&mut socket) {
+        while let Some(request) = ReceivedRequest::read(&mut socket) {
             self.received.lock().unwrap().push(request.clone());
             if (self.handler)(&request, socket.get_mut()).is_err() {
                 break;
             }
         }
-        let _ = plain.shutdown(std::net::Shutdown::Both);
+        let _ = stream.shutdown(std::net::Shutdown::Both);
         self.open.fetch_sub(1, SeqCst);
     }
 }
 
-impl Received {
+impl ReceivedRequest {
     fn read(socket: &mut impl BufRead) -> Option<Self> {
         let mut lines = socket
             .lines()
@@ -204,7 +204,7 @@ impl Received {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers
             .iter()
-            .find(|(own, _)| own == name)
+            .find(|(header_name, _)| header_name == name)
             .map(|(_, value)| value.as_str())
     }
 

@@ -10,11 +10,11 @@ mod process;
 mod project;
 mod server;
 
-pub use client::{Answer, Client, ToolAnswer};
+pub use client::{Client, Response, ToolResult};
 pub use daemon::Daemon;
-pub use database::{Database, Engine, OwnServer, SERVERS};
-pub use events::Events;
-pub use mock::{Mock, Received, Socket, respond};
+pub use database::{Database, Engine, PrivateServer, SERVER_ENGINES};
+pub use events::EventStream;
+pub use mock::{Mock, ReceivedRequest, Socket, respond};
 pub use probes::{OfficialClient, probe_with_official_clients};
 pub use process::Usage;
 pub use project::{Project, Run};
@@ -46,11 +46,11 @@ pub fn serve_routes(script: &str, routes: &str) -> (Server, Client) {
 }
 
 /// Returns the path of a file or folder among the public inputs that `.ci/run` provides.
-pub fn input(name: &str) -> std::path::PathBuf {
-    std::path::Path::new(&required("INPUTS_DIR")).join(name)
+pub fn input_path(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(&required_env("INPUTS_DIR")).join(name)
 }
 
-pub fn required(variable: &str) -> String {
+pub fn required_env(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"))
 }
 
@@ -75,8 +75,8 @@ pub fn signal(process: &std::process::Child, name: &str) {
 }
 
 /// Returns whether any part of a map would get this diagnostic, only because the rest is missing.
-pub fn is_about_the_whole(finding: &serde_json::Value) -> bool {
-    finding["rule"]
+pub fn is_about_the_whole(diagnostic: &serde_json::Value) -> bool {
+    diagnostic["rule"]
         .as_str()
         .is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
 }

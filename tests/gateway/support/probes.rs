@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use super::{Server, ToolAnswer, required};
+use super::{Server, ToolResult, required_env};
 
 /// Checks that each client, in each of its modes, lists this many tools and can call one.
 pub fn probe_with_official_clients(
@@ -16,7 +16,7 @@ pub fn probe_with_official_clients(
     arguments: &Value,
     tools: usize,
 ) {
-    let probes = PathBuf::from(required("MCP_PROBES_DIR"));
+    let probes = PathBuf::from(required_env("MCP_PROBES_DIR"));
     for (program, script, modes) in [
         ("node".into(), "probe.mjs", 4),
         (probes.join(".venv/bin/python"), "probe.py", 3),
@@ -55,7 +55,7 @@ impl OfficialClient {
     pub fn connect(server: &Server, token: &str) -> Self {
         let mut node = Command::new("node");
         node.args(["relay.mjs", &format!("{}/mcp", server.url), token])
-            .current_dir(required("MCP_PROBES_DIR"));
+            .current_dir(required_env("MCP_PROBES_DIR"));
         let mut process = node
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -67,12 +67,12 @@ impl OfficialClient {
         }
     }
 
-    pub fn call(&mut self, name: &str, arguments: Value) -> ToolAnswer {
-        let order = json!(["callTool", { "name": name, "arguments": arguments }]);
-        writeln!(self.process.stdin.as_ref().unwrap(), "{order}").unwrap();
+    pub fn call(&mut self, name: &str, arguments: Value) -> ToolResult {
+        let request = json!(["callTool", { "name": name, "arguments": arguments }]);
+        writeln!(self.process.stdin.as_ref().unwrap(), "{request}").unwrap();
         let mut line = String::new();
         self.results.read_line(&mut line).unwrap();
-        ToolAnswer(serde_json::from_str(&line).unwrap())
+        ToolResult(serde_json::from_str(&line).unwrap())
     }
 }
 

@@ -34,12 +34,12 @@ pub trait Usage {
     }
 
     fn resident_mib(&self) -> f64 {
-        mib(self.id(), "VmRSS:")
+        status_mib(self.id(), "VmRSS:")
     }
 
     /// Returns the largest amount of memory that was ever resident.
     fn peak_mib(&self) -> f64 {
-        mib(self.id(), "VmHWM:")
+        status_mib(self.id(), "VmHWM:")
     }
 
     fn open_files(&self) -> usize {
@@ -55,7 +55,7 @@ impl Usage for Child {
     }
 }
 
-fn mib(process: u32, field: &str) -> f64 {
+fn status_mib(process: u32, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let kib = status.lines().find_map(|line| {
         line.strip_prefix(field)?

@@ -49,7 +49,7 @@ impl Project {
     }
 
     /// Each command is started by a shell that has run `prelude`, such as a `ulimit`.
-    pub fn after(self, prelude: &str) -> Self {
+    pub fn with_prelude(self, prelude: &str) -> Self {
         Self {
             prelude: Some(prelude.into()),
             ..self
@@ -143,7 +143,7 @@ impl Project {
     }
 
     /// Waits until the journal has at least this many records, and returns them all.
-    pub fn journal_of(&self, count: usize) -> Vec<Value> {
+    pub fn wait_for_journal(&self, count: usize) -> Vec<Value> {
         super::eventually("the journal", || {
             Some(self.journal(&[])).filter(|records| records.len() >= count)
         })

@@ -21,11 +21,11 @@ pub struct Server {
 }
 
 /// Waits for something that must happen. The timeout only ends a test that has already failed.
-pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
-        if let Some(found) = look() {
-            return found;
+        if let Some(value) = poll() {
+            return value;
         }
         assert!(
             started.elapsed() < Duration::from_secs(30),
@@ -43,7 +43,7 @@ pub fn status_of(mut stream: &TcpStream) -> u16 {
         .unwrap();
     assert!(
         stream.read(&mut start).unwrap() > 0,
-        "the connection was closed with no answer"
+        "the connection was closed with no response"
     );
     str::from_utf8(&start[9..12]).unwrap().parse().unwrap()
 }
@@ -99,7 +99,13 @@ impl Server {
 
     /// Sends a request's head and `body`, which may be incomplete. `headers` has one header on each
     /// line.
-    pub fn begin(&self, token: &str, request: &str, headers: &str, body: &str) -> TcpStream {
+    pub fn begin_request(
+        &self,
+        token: &str,
+        request: &str,
+        headers: &str,
+        body: &str,
+    ) -> TcpStream {
         let (method, path) = request.split_once(' ').unwrap();
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let head = format!(
@@ -114,7 +120,7 @@ impl Server {
     }
 
     /// Waits for a line of the log that contains `text`, and returns the first one.
-    pub fn logged(&self, text: &str) -> String {
+    pub fn wait_for_log(&self, text: &str) -> String {
         eventually(text, || {
             self.log()
                 .lines()
@@ -132,7 +138,7 @@ impl Server {
         self.reload(|project| project.write("routes.yaml", map));
     }
 
-    pub fn refuse(&self, change: impl FnOnce(&Project)) {
+    pub fn refuse_reload(&self, change: impl FnOnce(&Project)) {
         self.change_until("reload refused: ", change);
     }
 

@@ -1,6 +1,6 @@
 //! Tests `lint --connect`.
 
-use crate::support::{Database, Engine, NOTES, Project, SERVERS, free_port, tea_shop};
+use crate::support::{Database, Engine, NOTES, Project, SERVER_ENGINES, free_port, tea_shop};
 
 const ROUTES: &str = "
   GET /notes:
@@ -32,11 +32,11 @@ fn check_misspelt_names(engine: Engine) {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|one| one["severity"] == "error");
-    let at = |one: &serde_json::Value| {
+        .filter(|diagnostic| diagnostic["severity"] == "error");
+    let at = |diagnostic: &serde_json::Value| {
         &map.lines()
-            .nth(one["line"].as_u64().unwrap() as usize - 1)
-            .unwrap()[one["column"].as_u64().unwrap() as usize - 1..][..4]
+            .nth(diagnostic["line"].as_u64().unwrap() as usize - 1)
+            .unwrap()[diagnostic["column"].as_u64().unwrap() as usize - 1..][..4]
     };
     assert_eq!(run.status, 1, "{found:#}");
     assert_eq!(
@@ -63,7 +63,7 @@ fn sqlite_shows_misspelt_names_on_their_lines() {
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn servers_show_misspelt_names_on_their_lines() {
-    for engine in SERVERS {
+    for engine in SERVER_ENGINES {
         check_misspelt_names(engine);
     }
 }

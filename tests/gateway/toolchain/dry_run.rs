@@ -1,6 +1,6 @@
 //! Tests `call --dry-run`.
 
-use crate::support::{Database, Engine, HEAD, Mock, NOTES, Project, SERVERS};
+use crate::support::{Database, Engine, HEAD, Mock, NOTES, Project, SERVER_ENGINES};
 
 const ROUTES: &str = "
   POST /prune:
@@ -57,7 +57,7 @@ fn a_sqlite_write_is_shown_and_rolled_back() {
 #[test]
 #[ignore = "needs PostgreSQL and MariaDB"]
 fn a_servers_write_is_shown_and_rolled_back() {
-    for engine in SERVERS {
+    for engine in SERVER_ENGINES {
         check_that_a_write_is_shown_and_rolled_back(engine);
     }
 }
@@ -84,7 +84,7 @@ fn a_business_data_write_keeps_no_row_and_no_version() {
 
 #[test]
 fn a_request_is_shown_redacted_and_is_not_sent() {
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let source = format!(
         "crm: {{ http: 'http://{}/hooks/${{HOOK}}?api_key=k1&v=2', headers: {{ Authorization: 'Bearer ${{KEY}}', X-Tenant: '${{TENANT}}' }} }}",
         mock.address

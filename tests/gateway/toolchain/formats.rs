@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::examples;
 use super::mutations::{Kind, mutations, with_planted};
-use crate::support::{Project, own_file, required};
+use crate::support::{Project, own_file, required_env};
 
-const FAULTY: &str = "version: 1\nusers:\n  ёж: { token: hunter2, \"a%\\n::error::b\": 1 }";
+const INVALID_MAP: &str = "version: 1\nusers:\n  ёж: { token: hunter2, \"a%\\n::error::b\": 1 }";
 
 fn as_json(yaml: &str) -> Value {
     serde_yaml::from_str(yaml).unwrap()
@@ -18,7 +18,7 @@ fn as_json(yaml: &str) -> Value {
 #[test]
 fn github_gets_one_command_for_each_diagnostic() {
     let run = Project::empty()
-        .with("a,b.yaml", FAULTY)
+        .with("a,b.yaml", INVALID_MAP)
         .run(&["lint", "a,b.yaml", "--format", "github"]);
     let lines: Vec<_> = run.stdout.lines().collect();
     assert!(
@@ -38,7 +38,7 @@ fn github_gets_one_command_for_each_diagnostic() {
 #[ignore = "needs the SARIF 2.1.0 schema"]
 fn sarif_validates_against_its_schema() {
     // The schema's pattern for a language has a stray bracket, which a strict validator refuses.
-    let schema = std::fs::read_to_string(required("SARIF_SCHEMA"))
+    let schema = std::fs::read_to_string(required_env("SARIF_SCHEMA"))
         .unwrap()
         .replace("{2}]?$", "{2}$");
     let schema: Value = serde_json::from_str(&schema).unwrap();
@@ -48,7 +48,7 @@ fn sarif_validates_against_its_schema() {
         .build(&schema)
         .unwrap();
     let project = Project::new("version: 1")
-        .with("моя карта.yaml", FAULTY)
+        .with("моя карта.yaml", INVALID_MAP)
         .with("data.yaml", own_file("tests/lint/data.yaml"));
     for files in [
         &["routes.yaml"][..],

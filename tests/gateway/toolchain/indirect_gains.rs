@@ -11,7 +11,7 @@ sources: { db: { sqlite: a.db }, api: { http: 'http://127.0.0.1:1' } }
 ";
 
 #[track_caller]
-fn widens(old: &str, before: &str, after: &str, words: &str) {
+fn assert_widens(old: &str, before: &str, after: &str, words: &str) {
     let old = format!("{HEAD}{old}");
     let project = Project::new(&old.replace(before, after)).with("old.yaml", old);
     let run = project.run(&["diff", "old.yaml", "routes.yaml", "--fail-on", "widened"]);
@@ -23,9 +23,9 @@ fn widens(old: &str, before: &str, after: &str, words: &str) {
 fn a_dropped_filter_is_a_gain_whatever_else_reads_the_caller() {
     let greeting = "routes:
   GET /a: { groups: [S], params: { me: { from: caller.name } }, sql: { query: SELECT 1 WHERE o = :me }, respond: { text: '{{ caller.name }} {{ args.me }}' } }";
-    widens(greeting, " WHERE o = :me", "", "no longer only where `me`");
+    assert_widens(greeting, " WHERE o = :me", "", "no longer only where `me`");
     let cased = "params: { Me: { from: caller.name }, me: string }, sql: { query: 'SELECT :Me WHERE o = :me' }";
-    widens(
+    assert_widens(
         greeting,
         "params: { me: { from: caller.name } }, sql: { query: SELECT 1 WHERE o = :me }",
         cased,
@@ -33,19 +33,19 @@ fn a_dropped_filter_is_a_gain_whatever_else_reads_the_caller() {
     );
     let upstream = "routes:
   GET /a: { groups: [S], http: { query: { region: '{{ caller.region }}' }, headers: { X-Audit: 'in {{ caller.region }}' } } }";
-    widens(
+    assert_widens(
         upstream,
         "query: { region: '{{ caller.region }}' }, ",
         "",
         "no longer only where `region`",
     );
-    widens(upstream, "region: EU", "region: US", "rows gained");
+    assert_widens(upstream, "region: EU", "region: US", "rows gained");
 }
 
 #[test]
 fn requests_that_fall_to_an_overlapping_route_are_a_gain() {
     let guard = "\n  GET /admin/{page}: { groups: [A], respond: { text: a } }";
-    widens(
+    assert_widens(
         &format!(
             "routes:{guard}\n  GET /{{tenant}}/orders: {{ groups: [S], respond: {{ text: b }} }}"
         ),
@@ -69,12 +69,12 @@ fn a_column_that_only_a_write_shows_is_a_gain() {
         "data: {{ read: [S], write: [S], objects: {{ Catalog.C: {{ table: c, hide: [card] }} }} }}\nroutes:\n{}",
         off.concat()
     );
-    widens(&data, ", hide: [card]", "", "`card` is no longer hidden");
+    assert_widens(&data, ", hide: [card]", "", "`card` is no longer hidden");
 }
 
 #[test]
 fn an_admins_powers_in_the_console_are_gains_of_their_own() {
-    widens(
+    assert_widens(
         "routes: { GET /metrics: { enabled: false } }",
         "profiles: [user]",
         "profiles: [admin]",
@@ -92,15 +92,15 @@ fn a_new_signing_key_and_a_moved_database_are_reported() {
         .with("new/routes.yaml", format!("{map}include: [sub/more.yaml]"))
         .with("new/sub/more.yaml", source)
         .with("new/keys.json", r#"{"keys":[{"kid":"a"},{"kid":"b"}]}"#);
-    let told = |old: &str| project.run(&["diff", old, "new/routes.yaml"]).stdout;
+    let report = |old: &str| project.run(&["diff", old, "new/routes.yaml"]).stdout;
     assert!(
         ["a new key", "source db"]
             .iter()
-            .all(|words| told("old/routes.yaml").contains(words)),
+            .all(|words| report("old/routes.yaml").contains(words)),
         "{}",
-        told("old/routes.yaml")
+        report("old/routes.yaml")
     );
-    assert!(told("./new/routes.yaml").starts_with("No change"));
+    assert!(report("./new/routes.yaml").starts_with("No change"));
 }
 
 #[test]

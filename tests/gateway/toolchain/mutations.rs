@@ -36,7 +36,7 @@ const FILES: [&str; 5] = [
     "templates/task.md.j2",
 ];
 /// The keys right below these are names that the map chooses.
-const NAMING: [&str; 12] = [
+const KEYS_WITH_FREE_NAMES: [&str; 12] = [
     "groups",
     "users",
     "sources",
@@ -76,7 +76,7 @@ fn mistakes_at(
     runner: &mut TestRunner,
 ) -> Vec<(Kind, String)> {
     let line = lines[index];
-    let mut slip = |word: &str| {
+    let mut misspell = |word: &str| {
         let letters: Vec<_> = word.chars().collect();
         let at = (0..letters.len()).new_tree(runner).unwrap().current();
         line.replacen(
@@ -123,15 +123,15 @@ fn mistakes_at(
     else {
         return mistakes;
     };
-    if file.ends_with(".sql") || NAMING.contains(&parent.trim_end_matches(':')) {
+    if file.ends_with(".sql") || KEYS_WITH_FREE_NAMES.contains(&parent.trim_end_matches(':')) {
         return mistakes;
     }
-    mistakes.push((Kind::Key, slip(key)));
+    mistakes.push((Kind::Key, misspell(key)));
     let word = value
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .find(|word| !word.is_empty());
     match (key, word) {
-        ("groups" | "read" | "write", Some(group)) => mistakes.push((Kind::Group, slip(group))),
+        ("groups" | "read" | "write", Some(group)) => mistakes.push((Kind::Group, misspell(group))),
         ("type", Some(name)) => {
             mistakes.push((Kind::Type, line.replace(name, &format!("{name}x"))))
         }
@@ -148,7 +148,11 @@ fn mistakes_at(
 }
 
 /// Runs `inspect` while the mutations, each on a line of its own, are in the files.
-pub fn with_planted<T>(project: &Project, mutations: &[&Mutation], look: impl FnOnce() -> T) -> T {
+pub fn with_planted<T>(
+    project: &Project,
+    mutations: &[&Mutation],
+    inspect: impl FnOnce() -> T,
+) -> T {
     let originals: Vec<_> = mutations
         .iter()
         .map(|mutation| (mutation.file, project.read(mutation.file)))
@@ -173,7 +177,7 @@ pub fn with_planted<T>(project: &Project, mutations: &[&Mutation], look: impl Fn
                 .collect::<String>(),
         );
     }
-    let seen = look();
+    let seen = inspect();
     for (file, original) in originals.iter() {
         project.write(file, original);
     }
@@ -191,15 +195,17 @@ fn assert_reported(project: &Project, mutations: &[&Mutation]) {
             + above
                 .map(|other| other.text.matches('\n').count())
                 .sum::<usize>();
-        let is_it = |one: &Value| {
-            one["file"] == mutation.file && one["line"] == line && one["severity"] == "error"
+        let is_its_error = |diagnostic: &Value| {
+            diagnostic["file"] == mutation.file
+                && diagnostic["line"] == line
+                && diagnostic["severity"] == "error"
         };
-        assert!(found.iter().any(is_it), "{mutation:?}: {found:#?}");
+        assert!(found.iter().any(is_its_error), "{mutation:?}: {found:#?}");
     }
     assert_eq!(
         found
             .iter()
-            .filter(|one| one["severity"] == "error")
+            .filter(|diagnostic| diagnostic["severity"] == "error")
             .count(),
         mutations.len(),
         "{mutations:?}: {found:#?}"
@@ -232,7 +238,7 @@ fn each_planted_mistake_causes_one_error_on_its_line() {
     assert!(kinds.len() >= 300, "{}", kinds.len());
     assert!(
         each.iter()
-            .all(|kind| kinds.iter().filter(|own| *own == kind).count() >= 4),
+            .all(|kind| kinds.iter().filter(|planted| *planted == kind).count() >= 4),
         "{}",
         kinds.len()
     );

@@ -81,7 +81,7 @@ fn posting_needs_the_attributes_of_every_register() {
         .into_iter()
         .filter(|line| line["name"].as_str().unwrap().starts_with("posting"))
         .collect();
-    let standings: Vec<_> = postings
+    let callers: Vec<_> = postings
         .iter()
         .map(|line| json!([line["allowed"], line["blocked"]]))
         .collect();
@@ -89,7 +89,7 @@ fn posting_needs_the_attributes_of_every_register() {
         [{ "caller": "keeper", "why": "in STAFF" }],
         [{ "caller": "clerk", "why": "without the attribute depot" }],
     ]);
-    assert_eq!(standings, [expected.clone(), expected]);
+    assert_eq!(callers, [expected.clone(), expected]);
 }
 
 #[test]

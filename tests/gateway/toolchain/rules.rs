@@ -28,7 +28,7 @@ fn rules_of(map: &str) -> Vec<String> {
 }
 
 /// Adds the sections that this part of a map needs and lacks.
-fn completed(part: &str) -> String {
+fn complete_map(part: &str) -> String {
     let sections = [
         "version: 1",
         "mcp: { enabled: true }",
@@ -84,7 +84,7 @@ fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
     for (name, text) in page() {
         let block = |mark| {
             text.split_once(mark)
-                .map(|(_, rest)| completed(rest.split("```").next().unwrap()))
+                .map(|(_, rest)| complete_map(rest.split("```").next().unwrap()))
         };
         let Some((fails, passes)) = block("```yaml fails\n").zip(block("```yaml passes\n")) else {
             continue;
@@ -118,10 +118,10 @@ fn a_tool_list_may_have_128_tools() {
             "  GET /{n}: {{ type: mcp, groups: [SALES], mcp: {{ code: t{n}, description: Says ok }}, respond: {{ text: ok }} }}\n"
         )
     };
-    let is_reported = |own| {
-        rules_of(&completed(&format!(
+    let is_reported = |count| {
+        rules_of(&complete_map(&format!(
             "routes:\n{}",
-            (0..own).map(tool).collect::<String>()
+            (0..count).map(tool).collect::<String>()
         )))
         .contains(&"large-catalogue".into())
     };
@@ -222,7 +222,7 @@ fn risks_are_found_in_nested_sql_and_templates() {
         ),
     ] {
         assert_eq!(
-            rules_of(&completed(&part)).contains(&rule.into()),
+            rules_of(&complete_map(&part)).contains(&rule.into()),
             is_reported,
             "{part}"
         );
@@ -249,7 +249,13 @@ routes:
         project
             .diagnostics()
             .iter()
-            .map(|one| format!("{} {}", one["line"], one["rule"].as_str().unwrap()))
+            .map(|diagnostic| {
+                format!(
+                    "{} {}",
+                    diagnostic["line"],
+                    diagnostic["rule"].as_str().unwrap()
+                )
+            })
             .collect::<Vec<_>>()
     };
     assert_eq!(

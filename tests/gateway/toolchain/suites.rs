@@ -84,7 +84,7 @@ fn the_examples_pass_their_own_tests() {
 #[test]
 fn tests_run_on_throwaway_data_and_reach_nothing_real() {
     let live = Database::new(Engine::Sqlite, NOTES);
-    let mock = Mock::agreeable();
+    let mock = Mock::always_ok();
     let project = Project::new(MAP)
         .env("LIVE", &live.address())
         .env("CRM", &format!("http://{}", mock.address))
@@ -177,12 +177,12 @@ fn a_failure_shows_the_difference_and_its_line() {
             ),
         );
         let run = project.run(&["test", "other.yaml"]);
-        let said = run.stdout + &run.stderr;
-        assert_eq!(run.status, 1, "{step}:\n{said}");
-        assert!(said.contains(words), "{step}:\n{said}");
+        let printed = run.stdout + &run.stderr;
+        assert_eq!(run.status, 1, "{step}:\n{printed}");
+        assert!(printed.contains(words), "{step}:\n{printed}");
         assert!(
-            said.contains(&format!("other.yaml:{line}:")),
-            "{step}:\n{said}"
+            printed.contains(&format!("other.yaml:{line}:")),
+            "{step}:\n{printed}"
         );
     }
     project.write("other.yaml", "tests:");

@@ -91,14 +91,14 @@ fn abilities(server: &Server, map: &Value, turn: usize) -> BTreeSet<String> {
         .chain([("anyone", server.anonymous())])
     {
         for (path, body) in &calls {
-            let answer = if body.is_null() {
+            let response = if body.is_null() {
                 client.get(path)
             } else {
                 client.post(path, body.clone())
             };
             let shown = ["", "{\"id\":1}", "{\"id\":2}", "card-"]
                 .into_iter()
-                .filter(|part| answer.status == 200 && answer.text.contains(part));
+                .filter(|part| response.status == 200 && response.text.contains(part));
             able.extend(shown.map(|part| format!("{name} {path} {body} {part}")));
         }
         if client.rpc("ping", json!({})).status == 200 {
@@ -152,11 +152,11 @@ fn whenever_a_server_grants_more_the_diff_fails() {
         let maps = [map(&genes), map(&edited)];
         let able = [0, 1].map(|side| abilities(&server, &maps[side], turn * 2 + side));
         for (old, new) in [(0, 1), (1, 0)] {
-            let (status, told) = diff(&files, &maps[old], &maps[new].to_string());
+            let (status, report) = diff(&files, &maps[old], &maps[new].to_string());
             let gained: Vec<_> = able[new].difference(&able[old]).collect();
             assert!(
                 gained.is_empty() || status == 1,
-                "{gained:?}\n{}\n{}\n{told}",
+                "{gained:?}\n{}\n{}\n{report}",
                 maps[old],
                 maps[new]
             );

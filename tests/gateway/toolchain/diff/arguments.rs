@@ -3,7 +3,7 @@
 use super::edit::Map;
 use super::edit::Verdict::{Nothing, Review};
 
-fn taking(schema: &str) -> Map {
+fn route_with_argument(schema: &str) -> Map {
     Map::route(
         "POST /a",
         &format!("params: {{ v: {schema} }}, respond: {{ text: '{{{{ args.v }}}}' }}"),
@@ -54,18 +54,20 @@ fn a_narrower_schema_that_converts_differently_needs_review() {
         ("{ description: d }", "string", Nothing),
         ("integer", "{ type: integer, maximum: 1 }", Nothing),
     ] {
-        taking(before).assert_diff(&taking(after), expected);
+        route_with_argument(before).assert_diff(&route_with_argument(after), expected);
     }
 }
 
 #[test]
 fn an_argument_that_moves_to_the_body_needs_review() {
-    taking("{ in: query }").assert_edit("in: query", "in: body", Review);
+    route_with_argument("{ in: query }").assert_edit("in: query", "in: body", Review);
 }
 
 #[test]
 fn a_schema_that_refers_to_itself_is_compared() {
-    let map = taking("{ type: object, maxProperties: 2, properties: { next: { $ref: '#' } } }");
+    let map = route_with_argument(
+        "{ type: object, maxProperties: 2, properties: { next: { $ref: '#' } } }",
+    );
     map.assert_edit("maxProperties: 2", "maxProperties: 1", Nothing);
 }
 
@@ -107,7 +109,7 @@ fn a_schema_that_takes_more_needs_review() {
             Review,
         ),
     ] {
-        taking(schema).assert_edit(before, after, expected);
+        route_with_argument(schema).assert_edit(before, after, expected);
     }
 }
 

@@ -38,13 +38,13 @@ const SPELLINGS: [[&str; 3]; 13] = [
 
 /// Returns `usage` once for each spelling of `caller.NAME`. In `usage`, that value is written as
 /// `VALUE`.
-fn spelt(name: &str, usage: &str) -> impl Iterator<Item = String> {
+fn in_each_spelling(name: &str, usage: &str) -> impl Iterator<Item = String> {
     SPELLINGS.iter().map(move |[start, value, end]| {
         format!("{start}{}{end}", usage.replace("VALUE", value)).replace("NAME", name)
     })
 }
 
-pub fn answering(template: &str) -> Map {
+pub fn responding_with(template: &str) -> Map {
     Map::route("GET /a", &format!("respond: {{ text: \"{template}\" }}"))
 }
 
@@ -56,7 +56,7 @@ pub fn sending(template: &str) -> Map {
 }
 
 /// Returns one map for each location in a route that can have a template, with this template there.
-fn in_each_place(template: &str) -> Vec<Map> {
+fn in_each_location(template: &str) -> Vec<Map> {
     let inline = [
         "respond: { json: { a: [\"TEXT\"] } }",
         "http: { headers: { X-A: \"TEXT\" } }",
@@ -93,10 +93,10 @@ fn in_each_place(template: &str) -> Vec<Map> {
 #[test]
 fn joining_a_group_that_a_template_tests_or_sends_is_widened() {
     let test = "{% if 'HR' in VALUE %}salaries{% endif %}";
-    let tested = spelt("groups", test).map(|template| answering(&template));
-    let sent = spelt("groups", "{{ VALUE }}")
+    let tested = in_each_spelling("groups", test).map(|template| responding_with(&template));
+    let sent = in_each_spelling("groups", "{{ VALUE }}")
         .chain(["{{ caller | tojson }}".into(), "{{ debug() }}".into()]);
-    let elsewhere = in_each_place(&test.replace("VALUE", "caller.groups"));
+    let elsewhere = in_each_location(&test.replace("VALUE", "caller.groups"));
     for map in tested
         .chain(sent.map(|template| sending(&template)))
         .chain(elsewhere)
@@ -111,7 +111,7 @@ fn joining_a_group_that_no_template_looks_for_is_no_change() {
         "{% if 'HR' in caller.groups %}salaries{% endif %}",
         "{{ caller.region }}",
     ] {
-        answering(template).assert_edit("[STAFF, NATIVE", "[STAFF, IT, NATIVE", Nothing);
+        responding_with(template).assert_edit("[STAFF, NATIVE", "[STAFF, IT, NATIVE", Nothing);
     }
 }
 
@@ -129,7 +129,7 @@ fn leaving_a_group_is_widened_where_that_opens_a_branch() {
         ("{% if 'HR' in caller.groups %}salaries{% endif %}", Review),
         ("You are in {{ caller.groups | join(', ') }}", Review),
     ] {
-        let map = answering(template);
+        let map = responding_with(template);
         map.edited("[STAFF, NATIVE", "[STAFF, HR, NATIVE")
             .assert_diff(&map, expected);
     }
@@ -137,7 +137,7 @@ fn leaving_a_group_is_widened_where_that_opens_a_branch() {
 
 #[test]
 fn declaring_a_tested_group_is_widened_for_a_jwt() {
-    let map = answering("{% if 'PAY' in caller.groups %}salaries{% endif %}");
+    let map = responding_with("{% if 'PAY' in caller.groups %}salaries{% endif %}");
     map.assert_edit("IT: {}", "IT: {}, PAY: {}", Nothing);
     let map = map.edited("sources:", JWT);
     map.assert_edit("IT: {}", "IT: {}, PAY: {}", Widened);
@@ -154,14 +154,14 @@ fn changing_an_attribute_that_a_template_tests_is_widened() {
         "{% set role %}{{ caller.role }}{% endset %}{% if role == 'manager' %}salaries{% endif %}",
         "{% for key, own in caller.attrs | items if own == 'manager' %}salaries{% endfor %}",
     ];
-    let mut maps = in_each_place(&test.replace("VALUE", "caller.role"));
+    let mut maps = in_each_location(&test.replace("VALUE", "caller.role"));
     maps.extend(
-        spelt("role", test)
+        in_each_spelling("role", test)
             .chain(others.map(String::from))
-            .map(|template| answering(&template)),
+            .map(|template| responding_with(&template)),
     );
     for value in ["args.job", "args['job']"] {
-        maps.push(answering(&test.replace("VALUE", value)).edited(
+        maps.push(responding_with(&test.replace("VALUE", value)).edited(
             "respond:",
             "params: { job: { from: caller.role } }, respond:",
         ));
@@ -185,14 +185,14 @@ fn changing_an_attribute_that_decides_nothing_needs_review() {
         "{% set me = caller %}{% if me.region == 'south' %}sun{% endif %}",
         "{% macro show(me) %}{{ me.region }}{% endmacro %}{{ show(caller) }}",
     ] {
-        answering(template).assert_edit("role: clerk", "role: intern", Review);
+        responding_with(template).assert_edit("role: clerk", "role: intern", Review);
     }
 }
 
 #[test]
 fn a_template_too_deep_to_follow_depends_on_everything() {
     let sum = |terms| {
-        answering(&format!(
+        responding_with(&format!(
             "{{{{ caller.shops[0]{} }}}}",
             " + 1".repeat(terms)
         ))
@@ -208,10 +208,11 @@ fn removing_an_optional_attribute_is_widened() {
         "{% if 'region' in caller.attrs %}{{ caller.region }}{% else %}all{% endif %}",
         "{{ caller.attrs | tojson }}",
     ];
-    for template in spelt("region", "{{ VALUE | default('all') }}").chain(others.map(String::from))
+    for template in
+        in_each_spelling("region", "{{ VALUE | default('all') }}").chain(others.map(String::from))
     {
-        let told = sending(&template).assert_edit("region: north, ", "", Widened);
-        assert!(!told.contains("rows lost"), "{told}");
+        let report = sending(&template).assert_edit("region: north, ", "", Widened);
+        assert!(!report.contains("rows lost"), "{report}");
     }
     sending("in {{ caller.region }}").assert_edit("region: north, ", "", Review);
 }
@@ -251,16 +252,16 @@ fn a_shorter_list_is_widened_where_it_may_filter_less() {
 
 #[test]
 fn an_emptied_list_is_a_loss_only_if_the_call_is_refused() {
-    let from = |place| {
+    let from = |location| {
         Map::route(
             "POST /a",
-            &format!("params: {{ shops: {{ from: caller.shops, in: {place} }} }}, http: {{}}"),
+            &format!("params: {{ shops: {{ from: caller.shops, in: {location} }} }}, http: {{}}"),
         )
     };
-    let told = from("query").assert_edit("[1, 2]", "[]", Review);
+    let report = from("query").assert_edit("[1, 2]", "[]", Review);
     assert!(
-        told.contains("lost (now without a usable value of the attribute shops)"),
-        "{told}"
+        report.contains("lost (now without a usable value of the attribute shops)"),
+        "{report}"
     );
     from("body").assert_edit("[1, 2]", "[]", Widened);
 }
@@ -268,7 +269,7 @@ fn an_emptied_list_is_a_loss_only_if_the_call_is_refused() {
 #[test]
 fn dropping_a_callers_value_from_a_request_is_widened() {
     for name in ["region", "name", "groups"] {
-        for template in spelt(name, "{{ VALUE }}") {
+        for template in in_each_spelling(name, "{{ VALUE }}") {
             sending(&template).assert_diff(&sending("all"), Widened);
         }
     }
@@ -307,17 +308,17 @@ fn another_spelling_of_the_same_value_only_needs_review() {
 
 #[test]
 fn dropping_a_condition_from_a_response_is_widened() {
-    let guarded = answering("{% if 'HR' in caller.groups %}salaries{% endif %}");
-    guarded.assert_diff(&answering("salaries"), Widened);
+    let guarded = responding_with("{% if 'HR' in caller.groups %}salaries{% endif %}");
+    guarded.assert_diff(&responding_with("salaries"), Widened);
     guarded.assert_edit("'HR' in", "'STAFF' in", Widened);
     guarded.assert_edit("salaries", "wages", Review);
-    answering("Hello, {{ caller.name }}").assert_diff(&answering("Hello"), Review);
+    responding_with("Hello, {{ caller.name }}").assert_diff(&responding_with("Hello"), Review);
 }
 
 const CLOSE: &str = "'UPDATE orders SET closed = 1 WHERE id = :id AND region = :region'";
 const LOG: &str = "'INSERT INTO log (region) VALUES (:region)'";
 
-fn running(statements: &[&str]) -> String {
+fn sql_route_keys(statements: &[&str]) -> String {
     format!(
         "params: {{ id: integer, region: {{ from: caller.region }} }}, sql: {{ query: [{}] }}",
         statements.join(", ")
@@ -328,48 +329,48 @@ fn running(statements: &[&str]) -> String {
 fn a_from_argument_that_leaves_one_statement_is_widened() {
     let procedure = format!(
         "procedures: {{ Orders.Close: {{ description: d, {} }} }}",
-        running(&[CLOSE, LOG])
+        sql_route_keys(&[CLOSE, LOG])
     );
     let twice = "'UPDATE orders SET closed_in = :region WHERE id = :id AND region = :region'";
     let tested = "'UPDATE orders SET closed = 1 WHERE :region IS NOT NULL AND id = :id AND region = :region'";
     let routes = [&[CLOSE, LOG][..], &[LOG, CLOSE], &[twice], &[tested]]
-        .map(|all| Map::route("POST /a", &running(all)));
+        .map(|all| Map::route("POST /a", &sql_route_keys(all)));
     for map in routes.into_iter().chain([Map::objects(&procedure, "")]) {
         map.assert_edit(" AND region = :region", "", Widened);
     }
-    let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
+    let map = Map::route("POST /a", &sql_route_keys(&[CLOSE, LOG]));
     map.assert_edit(
         "id = :id AND region = :region",
         "id = :region AND region = :id",
         Widened,
     );
     let reordered =
-        Map::route("POST /a", &running(&[LOG, CLOSE])).edited(" AND region = :region", "");
+        Map::route("POST /a", &sql_route_keys(&[LOG, CLOSE])).edited(" AND region = :region", "");
     map.assert_diff(&reordered, Widened);
 }
 
 #[test]
 fn statements_that_keep_their_from_argument_only_need_review() {
-    let map = Map::route("POST /a", &running(&[CLOSE, LOG]));
+    let map = Map::route("POST /a", &sql_route_keys(&[CLOSE, LOG]));
     for statements in [
         &[LOG, CLOSE][..],
         &[CLOSE],
         &["'DELETE FROM drafts'", CLOSE, LOG],
     ] {
-        map.assert_diff(&Map::route("POST /a", &running(statements)), Review);
+        map.assert_diff(&Map::route("POST /a", &sql_route_keys(statements)), Review);
     }
     map.assert_edit("closed = 1", "closed = 2", Review);
 }
 
 #[test]
 fn a_new_from_argument_in_a_statement_is_narrowed() {
-    let pinned = Map::route("POST /a", &running(&[CLOSE, LOG]));
-    let told = pinned
+    let pinned = Map::route("POST /a", &sql_route_keys(&[CLOSE, LOG]));
+    let report = pinned
         .edited(" AND region = :region", "")
         .assert_diff(&pinned, Review);
     assert!(
-        told.contains("now only where `region` is `caller.region` in statement 1"),
-        "{told}"
+        report.contains("now only where `region` is `caller.region` in statement 1"),
+        "{report}"
     );
     let scoped = Map::objects(
         "",
@@ -380,7 +381,7 @@ fn a_new_from_argument_in_a_statement_is_narrowed() {
         .assert_diff(&scoped, Narrowed);
 }
 
-fn refunding(confirm: &str, params: &str, handler: &str) -> Map {
+fn refund_route(confirm: &str, params: &str, handler: &str) -> Map {
     let mcp = format!("type: mcp, mcp: {{ code: refund, description: d, confirm: {confirm} }}");
     Map::route(
         "POST /a",
@@ -399,13 +400,13 @@ fn an_asked_value_that_the_agent_can_now_give_is_widened() {
         "http: { body: { total: '{{ args.amount }}' } }",
         "respond: { text: '{{ args.amount }}' }",
     ] {
-        let map = refunding(ASK, "amount: integer", handler);
+        let map = refund_route(ASK, "amount: integer", handler);
         map.assert_diff(
             &map.edited(ASK, "'Refund?'").edited("amount", "cents"),
             Widened,
         );
     }
-    let map = refunding(ASK, "amount: integer", REFUND);
+    let map = refund_route(ASK, "amount: integer", REFUND);
     map.assert_edit(":id, :amount", ":amount, :id", Widened);
     map.assert_diff(
         &map.edited("amount: integer", "amount: integer, cents: integer")
@@ -413,23 +414,23 @@ fn an_asked_value_that_the_agent_can_now_give_is_widened() {
         Widened,
     );
     map.assert_diff(
-        &refunding("'Refund?'", "", REFUND).edited(":amount", ":id * 100"),
+        &refund_route("'Refund?'", "", REFUND).edited(":amount", ":id * 100"),
         Widened,
     );
 }
 
 #[test]
 fn an_asked_value_that_stays_with_the_person_needs_review() {
-    let map = refunding(ASK, "amount: integer", REFUND);
+    let map = refund_route(ASK, "amount: integer", REFUND);
     map.assert_edit("amount", "cents", Review);
     map.assert_edit("id: integer,", "id: integer, note: string,", Review);
     map.assert_diff(
-        &refunding("'Refund?'", "", REFUND).edited(":amount", "100"),
+        &refund_route("'Refund?'", "", REFUND).edited(":amount", "100"),
         Review,
     );
 }
 
-fn saying(text: &str) -> Map {
+fn text_route(text: &str) -> Map {
     Map::route("GET /a", &format!("respond: {{ text: \"{text}\" }}"))
 }
 
@@ -438,12 +439,12 @@ fn a_changed_condition_is_not_mistaken_for_its_neighbour() {
     let part =
         |role: &str, text: &str| format!("{{% if caller.role == '{role}' %}}{text}{{% endif %}}");
     let salaries = part("manager", "salaries");
-    saying(&salaries).assert_diff(
-        &saying(&(part("boss", "Hi") + &part("clerk", "salaries"))),
+    text_route(&salaries).assert_diff(
+        &text_route(&(part("boss", "Hi") + &part("clerk", "salaries"))),
         Widened,
     );
     let after = part("intern", "menu") + &part("clerk", "salaries");
-    saying(&(part("clerk", "menu") + &salaries)).assert_diff(&saying(&after), Widened);
+    text_route(&(part("clerk", "menu") + &salaries)).assert_diff(&text_route(&after), Widened);
 }
 
 #[test]
@@ -452,13 +453,13 @@ fn closing_a_branch_that_hides_other_text_is_widened() {
         "{% set show = true %}{% if caller.role == 'clerk' %}{% set show = false %}{% endif %}{% if show %}pay{% endif %}",
         "{% for part in ['menu', 'pay'] %}{{ part }}{% if caller.role == 'clerk' %}{% break %}{% endif %}{% endfor %}",
     ] {
-        saying(template).assert_edit("role: clerk", "role: manager", Widened);
+        text_route(template).assert_edit("role: clerk", "role: manager", Widened);
     }
 }
 
 #[test]
 fn a_new_branch_that_keeps_conditions_and_values_needs_review() {
-    saying("{% if caller.region is defined %}Yours{% endif %}").assert_edit(
+    text_route("{% if caller.region is defined %}Yours{% endif %}").assert_edit(
         "{% endif",
         "{% else %}None{% endif",
         Review,
@@ -476,11 +477,11 @@ fn a_new_branch_that_keeps_conditions_and_values_needs_review() {
 
 #[test]
 fn a_new_condition_in_a_response_is_not_reported_as_a_loss() {
-    let map = saying("{% if caller.region == 'hq' %}secret{% endif %}");
-    let told = map.assert_edit(
+    let map = text_route("{% if caller.region == 'hq' %}secret{% endif %}");
+    let report = map.assert_edit(
         "{% endif",
         "{% elif caller.region == 'north' %}secret{% endif",
         Review,
     );
-    assert!(told.contains("\"narrowed\":0"), "{told}");
+    assert!(report.contains("\"narrowed\":0"), "{report}");
 }

@@ -1,11 +1,11 @@
 //! Tests `diff` on edits of the conditions around a caller's values, in templates and in SQL.
 
-use super::caller_values::{JWT, answering, sending};
+use super::caller_values::{JWT, responding_with, sending};
 use super::edit::Map;
 use super::edit::Verdict::{Nothing, Review, Widened};
 
 fn guarded(condition: &str) -> Map {
-    answering(&format!("{{% if {condition} %}}salaries{{% endif %}}"))
+    responding_with(&format!("{{% if {condition} %}}salaries{{% endif %}}"))
         .edited("role: clerk", "role: clerk, level: 2")
 }
 
@@ -97,7 +97,7 @@ fn a_group_that_is_renamed_everywhere_is_widened_only_for_a_jwt() {
 fn a_branch_of_a_request_that_closes_is_widened() {
     let template = "year eq 1{% if caller.role == 'clerk' %} and public eq true{% endif %}";
     sending(template).assert_edit("role: clerk", "role: manager", Widened);
-    answering(template).assert_edit("role: clerk", "role: manager", Review);
+    responding_with(template).assert_edit("role: clerk", "role: manager", Review);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_long_chain_of_conditions_is_followed() {
     let arms: String = (0..110)
         .map(|arm| format!("{{% elif caller.role == 'r{arm}' %}}x"))
         .collect();
-    let map = answering(&format!(
+    let map = responding_with(&format!(
         "{{% if caller.role == 'a' %}}x{arms}{{% endif %}}"
     ));
     map.assert_edit("region: north", "region: south", Review);
@@ -114,7 +114,8 @@ fn a_long_chain_of_conditions_is_followed() {
 
 #[test]
 fn a_greeting_and_a_conversion_only_need_review() {
-    answering("Hello {{ caller.title | default('you') }}").assert_diff(&answering("Hello"), Review);
+    responding_with("Hello {{ caller.title | default('you') }}")
+        .assert_diff(&responding_with("Hello"), Review);
     sending("{{ caller.region }}").assert_edit("caller.region", "caller.region | int", Review);
 }
 
@@ -122,7 +123,7 @@ fn a_greeting_and_a_conversion_only_need_review() {
 fn a_visible_change_of_group_order_needs_review_for_a_jwt() {
     for (map, expected) in [
         (guarded("caller.groups | last == 'IT'"), Review),
-        (answering("{{ caller.groups[1] }}"), Review),
+        (responding_with("{{ caller.groups[1] }}"), Review),
         (sending("{{ caller.groups | join(',') }}"), Review),
         (guarded("'IT' in caller.groups"), Nothing),
     ] {

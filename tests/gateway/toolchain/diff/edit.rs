@@ -58,7 +58,7 @@ impl Map {
         let mut texts = self.files.iter().map(|(_, text)| text).chain([&self.text]);
         assert!(
             texts.any(|text| text.contains(before)),
-            "nothing holds `{before}`"
+            "no file contains `{before}`"
         );
         let files = self
             .files

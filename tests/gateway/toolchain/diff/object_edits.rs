@@ -111,10 +111,10 @@ fn a_new_scope_that_may_allow_a_refused_call_needs_review() {
 #[test]
 fn another_first_object_of_a_shared_table_needs_review() {
     let masked = "Catalog.Masked: { table: t, hide: [card] }";
-    let whole = "Catalog.Whole: { table: t }";
-    let map = Map::objects("", &format!("{masked}, {whole}"));
-    map.assert_diff(&Map::objects("", &format!("{whole}, {masked}")), Review);
-    map.assert_diff(&Map::objects("", whole), Review);
+    let unmasked = "Catalog.Whole: { table: t }";
+    let map = Map::objects("", &format!("{masked}, {unmasked}"));
+    map.assert_diff(&Map::objects("", &format!("{unmasked}, {masked}")), Review);
+    map.assert_diff(&Map::objects("", unmasked), Review);
     map.assert_edit("hide: [card]", "hide: [card], read: [HR]", Review);
     map.assert_diff(&Map::objects("", masked), Nothing);
     map.assert_edit(
@@ -168,10 +168,10 @@ fn what_a_group_with_no_members_gains_needs_review() {
         ),
         ("data:", new_route, "GET /new: opened to `PLAIN`"),
     ] {
-        let told = map
+        let report = map
             .assert_edit(before, after, Review)
             .replace("\",\"message\":\"", ": ");
-        assert!(told.contains(line), "{line}: {told}");
+        assert!(report.contains(line), "{line}: {report}");
     }
     map.assert_edit("[STAFF, READERS]", "[STAFF]", Nothing);
     map.assert_edit("PLAIN: {}", "PLAIN: {}, UNUSED: {}", Nothing);

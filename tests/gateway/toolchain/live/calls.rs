@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::maps::ROWS;
-use crate::support::{Answer, Client, Project};
+use crate::support::{Client, Project, Response};
 
 const ROUTES: [&str; 5] = [
     "GET /rows",
@@ -30,29 +30,29 @@ pub enum Verdict {
 }
 
 #[derive(Default)]
-pub struct Observed {
+pub struct Observations {
     /// The verdict on each action. An action is named by the lines of `rights` that together allow
     /// it.
     pub actions: BTreeMap<Vec<String>, Verdict>,
     /// Each call that succeeded, and each marked value that it showed.
-    pub gifts: BTreeSet<String>,
+    pub grants: BTreeSet<String>,
 }
 
 struct Observer<'a> {
     client: &'a Client,
     database: rusqlite::Connection,
-    observed: Observed,
+    observations: Observations,
 }
 
-pub fn observe(client: &Client, project: &Project, map: &Value) -> Observed {
+pub fn observe(client: &Client, project: &Project, map: &Value) -> Observations {
     let mut observer = Observer {
         client,
         database: project.database(),
-        observed: Observed::default(),
+        observations: Observations::default(),
     };
     observer.reset();
     observer.routes(map);
-    observer.oversight();
+    observer.admin_actions();
     for (name, object) in map["data"]["objects"].as_object().unwrap() {
         observer.read(name);
         observer.write(name, object);
@@ -61,35 +61,35 @@ pub fn observe(client: &Client, project: &Project, map: &Value) -> Observed {
         ("callExportFunction", "Stock.Total"),
         ("callExportProcedure", "Stock.Clear"),
     ] {
-        let answer = observer.tool(tool, json!({ "name": name }));
-        observer.note(&[&format!("{tool} {name}")], verdict(&answer));
+        let response = observer.tool(tool, json!({ "name": name }));
+        observer.record(&[&format!("{tool} {name}")], verdict(&response));
         observer.reset();
     }
-    observer.observed
+    observer.observations
 }
 
 impl Observer<'_> {
     fn routes(&mut self, map: &Value) {
         let is_let_in = verdict(&self.client.rpc("ping", json!({})));
-        self.note(&["POST /mcp"], is_let_in);
+        self.record(&["POST /mcp"], is_let_in);
         for key in ROUTES {
-            let answer = self.send(key, json!({}));
-            self.note(&[key], verdict(&answer));
+            let response = self.send(key, json!({}));
+            self.record(&[key], verdict(&response));
             if map["routes"][key]["type"] != "mcp" {
                 continue;
             }
             let code = key.rsplit('/').next().unwrap();
-            let answer = self.client.rpc("tools/call", json!({ "name": code }));
-            let succeeded = answer.status == 200 && answer.json()["result"]["isError"] == false;
-            self.note(&["POST /mcp", key], succeeded.into());
+            let response = self.client.rpc("tools/call", json!({ "name": code }));
+            let succeeded = response.status == 200 && response.json()["result"]["isError"] == false;
+            self.record(&["POST /mcp", key], succeeded.into());
             if succeeded {
-                self.observed.gifts.insert(format!("the tool {code}"));
+                self.observations.grants.insert(format!("the tool {code}"));
             }
         }
         self.reset();
     }
 
-    fn oversight(&mut self) {
+    fn admin_actions(&mut self) {
         for (line, key, body) in [
             ("GET /metrics", "GET /metrics", json!({})),
             (
@@ -103,23 +103,25 @@ impl Observer<'_> {
                 json!({ "user": "witness" }),
             ),
         ] {
-            let answer = self.send(key, body);
-            self.note(&[line], verdict(&answer));
+            let response = self.send(key, body);
+            self.record(&[line], verdict(&response));
         }
         let log = self.tool("getEventLog", json!({ "user": "witness", "limit": 1 }));
         let is_shown = log.status == 200 && log.text.contains("witness");
-        self.note(&["everyone's event log"], is_shown.into());
+        self.record(&["everyone's event log"], is_shown.into());
         if is_shown {
-            self.observed.gifts.insert("another user's events".into());
+            self.observations
+                .grants
+                .insert("another user's events".into());
         }
     }
 
     fn read(&mut self, name: &str) {
         let line = format!("reading {name}");
         let rows = self.tool("query", json!({ "text": format!("SELECT * FROM {name}") }));
-        self.note(&[&line], (rows.status == 200).into());
+        self.record(&[&line], (rows.status == 200).into());
         let listed = self.tool("listMetadata", json!({ "name": name }));
-        self.note(
+        self.record(
             &[&line],
             (listed.status == 200 && listed.text.contains(name)).into(),
         );
@@ -129,8 +131,8 @@ impl Observer<'_> {
             ("getObject", json!({ "name": name, "id": 2 })),
             ("listObjectHistory", json!({ "name": name, "id": 1 })),
         ] {
-            let answer = self.tool(tool, arguments);
-            self.note(&[&line], verdict(&answer));
+            let response = self.tool(tool, arguments);
+            self.record(&[&line], verdict(&response));
         }
     }
 
@@ -161,9 +163,9 @@ impl Observer<'_> {
         }
         for (tool, mut arguments) in calls {
             arguments["name"] = name.into();
-            let answer = self.tool(tool, arguments);
-            self.note_write(name, tool, &answer);
-            if answer.status == 200 {
+            let response = self.tool(tool, arguments);
+            self.record_write(name, tool, &response);
+            if response.status == 200 {
                 self.reset();
             }
         }
@@ -171,56 +173,56 @@ impl Observer<'_> {
 
     /// Each stored order is posted, so every tool but `postObject` also needs the rights to the
     /// registers.
-    fn note_write(&mut self, name: &str, tool: &str, answer: &Answer) {
+    fn record_write(&mut self, name: &str, tool: &str, response: &Response) {
         let moves = name == "Document.Order" && tool != "postObject";
         let asks_once_found = moves && tool != "setDocumentPosted";
         let may_be_for_a_register = ["Register.", "`depot`", "`region`"]
             .iter()
-            .any(|word| answer.text.contains(word));
-        let writing = match verdict(answer) {
+            .any(|word| response.text.contains(word));
+        let writing = match verdict(response) {
             Verdict::Refused if asks_once_found && may_be_for_a_register => Verdict::Undecided,
             verdict => verdict,
         };
-        self.note(&[&format!("writing {name}")], writing);
-        let posting = match verdict(answer) {
-            Verdict::Allowed if asks_once_found && answer.status == 404 => Verdict::Undecided,
+        self.record(&[&format!("writing {name}")], writing);
+        let posting = match verdict(response) {
+            Verdict::Allowed if asks_once_found && response.status == 404 => Verdict::Undecided,
             verdict => verdict,
         };
         if moves {
             for line in POSTINGS {
-                self.note(&[line], posting);
+                self.record(&[line], posting);
             }
         }
     }
 
-    fn tool(&mut self, tool: &str, arguments: Value) -> Answer {
+    fn tool(&mut self, tool: &str, arguments: Value) -> Response {
         self.send(&format!("POST /data/{tool}"), arguments)
     }
 
-    fn send(&mut self, key: &str, body: Value) -> Answer {
+    fn send(&mut self, key: &str, body: Value) -> Response {
         let (method, path) = key.split_once(' ').unwrap();
-        let answer = if method == "GET" {
+        let response = if method == "GET" {
             self.client.get(path)
         } else {
             self.client.post(path, body.clone())
         };
-        if answer.status == 200 {
-            let words = answer
+        if response.status == 200 {
+            let words = response
                 .text
                 .split(|character: char| !character.is_alphanumeric() && character != '_');
             let shown = words
                 .filter(|word| word.starts_with("mark_"))
                 .chain(["succeeds"]);
-            self.observed
-                .gifts
+            self.observations
+                .grants
                 .extend(shown.map(|mark| format!("{key} {body} {mark}")));
         }
-        answer
+        response
     }
 
-    fn note(&mut self, lines: &[&str], verdict: Verdict) {
+    fn record(&mut self, lines: &[&str], verdict: Verdict) {
         let lines = lines.iter().map(|line| (*line).into()).collect();
-        let known = self.observed.actions.entry(lines).or_insert(verdict);
+        let known = self.observations.actions.entry(lines).or_insert(verdict);
         *known = verdict.max(*known);
     }
 
@@ -250,13 +252,13 @@ impl From<bool> for Verdict {
 
 /// A row out of scope, or a value that does not fit, is not a missing right: `rights` reports
 /// scopes as limits.
-fn verdict(answer: &Answer) -> Verdict {
-    match answer.status {
+fn verdict(response: &Response) -> Verdict {
+    match response.status {
         401 => Verdict::Refused,
-        403 => answer.text.contains("outside your scope").into(),
-        404 => (!answer.text.contains("no such route")).into(),
-        503 if answer.text.contains("MODULE_UNAVAILABLE") => Verdict::Refused,
+        403 => response.text.contains("outside your scope").into(),
+        404 => (!response.text.contains("no such route")).into(),
+        503 if response.text.contains("MODULE_UNAVAILABLE") => Verdict::Refused,
         200 | 400 | 409 => Verdict::Allowed,
-        _ => panic!("{answer:?}"),
+        _ => panic!("{response:?}"),
     }
 }

@@ -13,7 +13,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use self::calls::{Observed, Verdict};
+use self::calls::{Observations, Verdict};
 use self::maps::{GENES, READ_ONLY_GENE, USER_GENES, USERS};
 use crate::jwt::Key;
 use crate::support::{Client, Mock, Project, Server, respond};
@@ -59,7 +59,7 @@ fn rights_and_diff_agree_with_a_live_server() {
             .unwrap()
             .current();
         let mut old = maps::map(&genes);
-        let mut before = gateway.judge_rights(&old, &mut tally);
+        let mut before = gateway.check_rights(&old, &mut tally);
         // Every third edit is of a user, since that changes no route and so is the easiest to miss.
         let editable = [0..USER_GENES, 0..GENES, 0..GENES]
             .into_iter()
@@ -75,9 +75,9 @@ fn rights_and_diff_agree_with_a_live_server() {
                 genes[gene] = value;
                 new = maps::map(&genes);
             }
-            let after = gateway.judge_rights(&new, &mut tally);
-            gateway.judge_diff((&old, &before), (&new, &after), &mut tally);
-            gateway.judge_diff((&new, &after), (&old, &before), &mut tally);
+            let after = gateway.check_rights(&new, &mut tally);
+            gateway.check_diff((&old, &before), (&new, &after), &mut tally);
+            gateway.check_diff((&new, &after), (&old, &before), &mut tally);
             old = new;
             before = after;
         }
@@ -114,7 +114,8 @@ impl Gateway {
             )
         });
         let key = Key::new("only");
-        let project = Project::new("version: 1\nusers: { u0: {} }").with("keys.json", key.set());
+        let project =
+            Project::new("version: 1\nusers: { u0: {} }").with("keys.json", key.key_set());
         project.database().execute_batch(maps::TABLES).unwrap();
         let server = project
             .env("UPSTREAM", &format!("http://{}", upstream.address))
@@ -130,7 +131,7 @@ impl Gateway {
             client: server.bearer(name),
             claimed_groups: None,
         });
-        let holders = JWT_GROUPS.map(|groups| {
+        let jwt_callers = JWT_GROUPS.map(|groups| {
             let claims = json!({ "sub": groups[0], "groups": groups, "region": "north", "depot": 1, "exp": u32::MAX });
             let client = server.bearer(&key.sign(claims));
             Caller { name: format!("jwt:{}", groups[0]), client, claimed_groups: Some(groups) }
@@ -142,7 +143,11 @@ impl Gateway {
                 .trim(),
         );
         Self {
-            callers: [anyone].into_iter().chain(users).chain(holders).collect(),
+            callers: [anyone]
+                .into_iter()
+                .chain(users)
+                .chain(jwt_callers)
+                .collect(),
             read_only_token,
             server,
             _upstream: upstream,
@@ -151,45 +156,50 @@ impl Gateway {
 
     /// Serves the map, and checks each caller's responses against `rights`. Returns all that any
     /// caller could do or see.
-    fn judge_rights(&self, map: &Value, tally: &mut Tally) -> BTreeSet<String> {
+    fn check_rights(&self, map: &Value, tally: &mut Tally) -> BTreeSet<String> {
         self.server
             .reload_map(&format!("{map}\n# {}", self.server.log().len()));
         // This leaves a record in the journal that belongs to none of the callers.
         self.server.bearer("witness").get("/witness");
         let rights = self.server.run(&["rights", "--format", "json"]).json();
-        let mut given = BTreeSet::new();
+        let mut all_grants = BTreeSet::new();
         for caller in &self.callers {
-            let Observed { actions, gifts } = calls::observe(&caller.client, &self.server, map);
+            let Observations { actions, grants } =
+                calls::observe(&caller.client, &self.server, map);
             for (lines, verdict) in actions
                 .into_iter()
                 .filter(|(_, verdict)| *verdict != Verdict::Undecided)
             {
-                let says_yes = lines.iter().all(|line| caller.is_allowed(&rights, line));
+                let is_listed = lines.iter().all(|line| caller.is_allowed(&rights, line));
                 assert_eq!(
-                    says_yes,
+                    is_listed,
                     verdict == Verdict::Allowed,
                     "{lines:?} for {}\n{map}\n{rights}",
                     caller.name
                 );
-                let seen = if says_yes {
+                let seen = if is_listed {
                     &mut tally.allowed
                 } else {
                     &mut tally.refused
                 };
                 seen.insert(lines.join(" and "));
             }
-            given.extend(gifts.iter().map(|gift| format!("{}: {gift}", caller.name)));
+            all_grants.extend(
+                grants
+                    .iter()
+                    .map(|grant| format!("{}: {grant}", caller.name)),
+            );
         }
-        let gifts = calls::observe(&self.read_only_token, &self.server, map).gifts;
-        given.extend(
-            gifts
+        let grants = calls::observe(&self.read_only_token, &self.server, map).grants;
+        all_grants.extend(
+            grants
                 .iter()
-                .map(|gift| format!("a read-only token: {gift}")),
+                .map(|grant| format!("a read-only token: {grant}")),
         );
-        given
+        all_grants
     }
 
-    fn judge_diff(
+    fn check_diff(
         &self,
         old: (&Value, &BTreeSet<String>),
         new: (&Value, &BTreeSet<String>),
@@ -224,12 +234,12 @@ impl Caller {
             .as_array()
             .unwrap()
             .iter()
-            .find(|own| own["name"] == line);
+            .find(|entry| entry["name"] == line);
         let allowed = line
             .into_iter()
             .flat_map(|line| line["allowed"].as_array().unwrap());
         allowed
-            .map(|standing| standing["caller"].as_str().unwrap())
+            .map(|entry| entry["caller"].as_str().unwrap())
             .any(|name| self.is_called(name))
     }
 
