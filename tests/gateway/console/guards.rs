@@ -20,7 +20,7 @@ const FOR_ADMINS: [&str; 10] = [
 ];
 
 #[test]
-fn each_caller_gets_only_the_pages_of_its_profile() {
+fn the_sign_in_page_is_public_and_reveals_nothing() {
     let server = shop().serve();
     let page = server.anonymous().get("/console");
     assert_eq!(page.status, 200);
@@ -29,6 +29,11 @@ fn each_caller_gets_only_the_pages_of_its_profile() {
     let policy = page.header("content-security-policy").unwrap();
     assert!(policy.contains("default-src 'none'"));
     assert!(!policy.contains("unsafe"));
+}
+
+#[test]
+fn each_caller_may_run_only_the_tasks_of_its_profile() {
+    let server = shop().serve();
     for task in FOR_USERS.into_iter().chain(FOR_ADMINS) {
         run_task(&server.anonymous(), task, json!({})).fails(401, "UNAUTHORIZED");
         run_task(&server.bearer("outsider"), task, json!({})).fails(403, "FORBIDDEN");

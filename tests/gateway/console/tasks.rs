@@ -44,7 +44,11 @@ fn a_token_is_shown_once_and_works_until_it_is_revoked() {
     assert!(journal.contains("create_token"));
     assert!(!journal.contains(token));
     assert!(!server.log().contains(token));
+}
 
+#[test]
+fn removing_a_user_ends_their_sign_in() {
+    let server = shop().serve();
     server.reload_map(&MAP.replace("  clerk:", "  x-clerk:"));
     run_task(&server.bearer("clerk"), "overview", json!({})).fails(401, "UNAUTHORIZED");
 }
