@@ -146,12 +146,7 @@ fn every_command_uses_a_former_state_and_says_how_to_move_it() {
     for command in COMMANDS {
         let run = project.run(&[command, &SHOP[..]].concat());
         assert_eq!(run.status, 0, "{command:?}: {}", run.stderr);
-        assert_eq!(
-            has_state(&project, "shop"),
-            false,
-            "{command:?}: {}",
-            run.stderr
-        );
+        assert!(!has_state(&project, "shop"), "{command:?}: {}", run.stderr);
         assert_warns(&run.stderr, "move that folder");
     }
 }
@@ -226,7 +221,7 @@ fn the_state_beside_the_map_wins_over_a_former_state() {
 fn a_map_in_a_read_only_folder_uses_the_working_directory() {
     let server = Server::start(with_unwritable_state(project()), &SHOP);
     assert_eq!(write_as(&server, &create(&server, &SHOP)), 200);
-    assert_eq!(has_state(&server, ""), true);
+    assert!(has_state(&server, ""));
     assert_warns(&server.log(), "cannot be written");
 }
 
