@@ -1,8 +1,8 @@
 //! OpenAPI 3.1 of a plan's routes, as one caller may use them, and the JSON Schema of a map.
 
-mod answers;
 mod map_schema;
 mod requests;
+mod responses;
 
 pub use map_schema::map_schema;
 
@@ -19,7 +19,7 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
             && !route.is(Builtin::EndpointRefusal)
             && rights.is_none_or(|rights| route.authorize(gate, rights).is_ok())
     };
-    let mut schemas = Schemas(answers::shared_schemas());
+    let mut schemas = Schemas(responses::shared_schemas());
     let mut paths = Map::new();
     // OpenAPI forbids paths that differ only in the names of their placeholders, so the first gives its names to all.
     let mut first_spellings = HashMap::new();
@@ -37,7 +37,7 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
         "paths": paths,
         "components": {
             "schemas": schemas.0,
-            "responses": answers::shared_responses(),
+            "responses": responses::shared_responses(),
             "securitySchemes": {
                 "token": { "type": "http", "scheme": "bearer" },
                 "password": { "type": "http", "scheme": "basic" },
@@ -62,7 +62,7 @@ fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
     if let Some(body) = requests::body(route, schemas) {
         operation["requestBody"] = body;
     }
-    operation["responses"] = answers::responses(route, schemas);
+    operation["responses"] = responses::responses(route, schemas);
     operation
 }
 
