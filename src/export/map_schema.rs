@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::map::SCHEMA_KEYWORDS;
 
 /// Sections that one plain value may stand for.
-const WITH_A_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "item"];
+const SECTIONS_WITH_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "item"];
 
 pub fn map_schema() -> Value {
     let mut sections: Map<String, Value> =
@@ -22,7 +22,7 @@ pub fn map_schema() -> Value {
     }
     let mut definitions: Map<_, _> = sections
         .iter()
-        .map(|(name, keys)| (name.clone(), section(name, keys)))
+        .map(|(name, keys)| (name.clone(), section_schema(name, keys)))
         .collect();
     let mut schema = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "A routegate route map" });
     for (keyword, value) in definitions
@@ -38,11 +38,11 @@ pub fn map_schema() -> Value {
     schema
 }
 
-fn section(name: &str, keys: &Value) -> Value {
+fn section_schema(name: &str, keys: &Value) -> Value {
     let keys = || keys.as_object().into_iter().flatten();
     let property = |(key, line): (&String, &Value)| {
         let (kind, description) = line.as_str()?.split_once(" | ")?;
-        let mut schema = of_kind(kind);
+        let mut schema = kind_schema(kind);
         // Beside `$ref`, this draft ignores every other keyword.
         if schema.get("$ref").is_some() {
             schema = json!({ "allOf": [schema] });
@@ -50,7 +50,7 @@ fn section(name: &str, keys: &Value) -> Value {
         schema["description"] = description.into();
         Some((key.trim_end_matches('!').to_owned(), schema))
     };
-    let types = if WITH_A_SHORT_FORM.contains(&name) {
+    let types = if SECTIONS_WITH_SHORT_FORM.contains(&name) {
         json!(["object", "null", "string", "boolean"])
     } else {
         json!(["object", "null"])
@@ -64,31 +64,31 @@ fn section(name: &str, keys: &Value) -> Value {
     })
 }
 
-fn of_kind(kind: &str) -> Value {
+fn kind_schema(kind: &str) -> Value {
     match kind {
         "any" => json!({}),
         "text" => json!({ "type": ["string", "number", "boolean"] }),
         "version" => json!({ "enum": [1, "1", "1.0"] }),
         "count" => json!({ "type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$" }),
         "flag" => {
-            json!({ "anyOf": [{ "type": "boolean" }, in_any_case("true false yes no on off")] })
+            json!({ "anyOf": [{ "type": "boolean" }, case_insensitive_schema("true false yes no on off")] })
         }
-        _ if let Some(item) = kind.strip_prefix("list of ").map(of_kind) => {
-            let or_none = json!({ "anyOf": [item, { "type": "null" }] });
-            json!({ "anyOf": [{ "type": "array", "items": or_none }, or_none] })
+        _ if let Some(item) = kind.strip_prefix("list of ").map(kind_schema) => {
+            let item_or_null = json!({ "anyOf": [item, { "type": "null" }] });
+            json!({ "anyOf": [{ "type": "array", "items": item_or_null }, item_or_null] })
         }
         _ if let Some(member) = kind.strip_prefix("named ") => {
-            json!({ "type": ["object", "null"], "patternProperties": { "^(x-|<<$)": {} }, "additionalProperties": of_kind(member) })
+            json!({ "type": ["object", "null"], "patternProperties": { "^(x-|<<$)": {} }, "additionalProperties": kind_schema(member) })
         }
         _ if let Some(words) = kind.strip_prefix("one of ") => {
-            json!({ "anyOf": [{ "enum": words.split(' ').collect::<Value>() }, in_any_case(words)] })
+            json!({ "anyOf": [{ "enum": words.split(' ').collect::<Value>() }, case_insensitive_schema(words)] })
         }
         section => json!({ "$ref": format!("#/definitions/{section}") }),
     }
 }
 
-fn in_any_case(words: &str) -> Value {
-    let piece = |letter: char| match letter {
+fn case_insensitive_schema(words: &str) -> Value {
+    let letter_pattern = |letter: char| match letter {
         ' ' => "|".into(),
         letter => format!(
             "[{}{}]",
@@ -96,5 +96,5 @@ fn in_any_case(words: &str) -> Value {
             letter.to_ascii_uppercase()
         ),
     };
-    json!({ "type": "string", "pattern": format!("^({})$", words.chars().map(piece).collect::<String>()) })
+    json!({ "type": "string", "pattern": format!("^({})$", words.chars().map(letter_pattern).collect::<String>()) })
 }

@@ -23,22 +23,21 @@ pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value
         });
     in_path
         .chain(elsewhere)
-        .map(|(param, name, place)| parameter(param, name, place, schemas))
+        .map(|(param, name, location)| parameter(param, name, location, schemas))
         .collect()
 }
 
-fn parameter(param: &Param, name: &str, place: &str, schemas: &mut Schemas) -> Value {
-    let mut parameter =
-        json!({ "name": name, "in": place, "required": place == "path" || param.is_needed() });
-    let written = &param.schema.json;
-    if let Some(description) = written.get("description") {
+fn parameter(param: &Param, name: &str, location: &str, schemas: &mut Schemas) -> Value {
+    let mut parameter = json!({ "name": name, "in": location, "required": location == "path" || param.is_needed() });
+    let declared = &param.schema.json;
+    if let Some(description) = declared.get("description") {
         parameter["description"] = description.clone();
     }
     // Only a query string can repeat a name, and only for plain values. All else is sent as JSON text.
-    let is_plain_list =
-        place == "query" && !matches!(written["items"]["type"].as_str(), Some("object" | "array"));
+    let is_plain_list = location == "query"
+        && !matches!(declared["items"]["type"].as_str(), Some("object" | "array"));
     let schema = schemas.embed(&param.schema);
-    if written["type"] == "object" || written["type"] == "array" && !is_plain_list {
+    if declared["type"] == "object" || declared["type"] == "array" && !is_plain_list {
         parameter["content"] = json!({ "application/json": { "schema": schema } });
     } else {
         parameter["schema"] = schema;
@@ -47,30 +46,30 @@ fn parameter(param: &Param, name: &str, place: &str, schemas: &mut Schemas) -> V
 }
 
 pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
-    let placed = |place| {
+    let params_in = |location| {
         route
             .params
             .iter()
-            .filter(move |param| param.location() == Some(place))
+            .filter(move |param| param.location() == Some(location))
     };
     let (schema, required) = if route.is(Builtin::Endpoint) {
         (
             json!({ "type": "object", "description": "An MCP message, in JSON-RPC 2.0" }),
             true,
         )
-    } else if let Some(whole) = placed(ArgumentLocation::WholeBody).next() {
-        (schemas.embed(&whole.schema), whole.is_needed())
+    } else if let Some(whole_body) = params_in(ArgumentLocation::WholeBody).next() {
+        (schemas.embed(&whole_body.schema), whole_body.is_needed())
     } else {
-        placed(ArgumentLocation::Body).next()?;
-        let properties: Map<_, _> = placed(ArgumentLocation::Body)
+        params_in(ArgumentLocation::Body).next()?;
+        let properties: Map<_, _> = params_in(ArgumentLocation::Body)
             .map(|param| (param.name.clone(), schemas.embed(&param.schema)))
             .collect();
-        let needed: Vec<_> = placed(ArgumentLocation::Body)
+        let required_names: Vec<_> = params_in(ArgumentLocation::Body)
             .filter(|param| param.is_needed())
             .map(|param| &param.name)
             .collect();
-        let schema = json!({ "type": "object", "properties": properties, "required": needed, "additionalProperties": false });
-        (schema, !needed.is_empty())
+        let schema = json!({ "type": "object", "properties": properties, "required": required_names, "additionalProperties": false });
+        (schema, !required_names.is_empty())
     };
     Some(json!({ "required": required, "content": { "application/json": { "schema": schema } } }))
 }

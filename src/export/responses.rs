@@ -30,16 +30,16 @@ pub fn shared_schemas() -> Map<String, Value> {
 }
 
 pub fn shared_responses() -> Value {
-    json!({ "Failure": response("The call failed", JSON, shared("Failure")) })
+    json!({ "Failure": response("The call failed", JSON, schema_ref("Failure")) })
 }
 
 pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let respond = route.respond.as_ref();
     let is_handler_result = route.returns_handler_result();
     let result = route.operation().result();
-    let (own_status, own_type, own_schema) = match result {
-        ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, shared("Rows")),
-        ResultKind::Sql(Shape::Affected) => ("200", JSON, shared("Affected")),
+    let (handler_status, handler_media_type, handler_schema) = match result {
+        ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, schema_ref("Rows")),
+        ResultKind::Sql(Shape::Affected) => ("200", JSON, schema_ref("Affected")),
         ResultKind::Sql(Shape::Row) | ResultKind::Object | ResultKind::Empty => {
             ("200", JSON, json!({ "type": "object" }))
         }
@@ -48,28 +48,28 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     };
     let status = respond
         .and_then(|respond| respond.status)
-        .map_or(own_status.into(), |status| status.to_string());
+        .map_or(handler_status.into(), |status| status.to_string());
     let media_type = respond
         .and_then(|respond| respond.content_type.as_deref())
-        .map_or(own_type, media_type);
+        .map_or(handler_media_type, media_type);
     let schema = match route
         .publication
         .as_ref()
         .and_then(|tool| tool.output.as_ref())
     {
         Some(output) => schemas.embed(&output.schema),
-        None if is_handler_result => own_schema,
+        None if is_handler_result => handler_schema,
         None => json!({}),
     };
     let is_empty = matches!(status.as_str(), "204" | "304")
         || is_handler_result && result == ResultKind::Empty;
-    let answer = if is_empty {
+    let success = if is_empty {
         json!({ "description": "Done" })
     } else {
         response("The answer", media_type, schema)
     };
 
-    let mut responses = json!({ status: answer });
+    let mut responses = json!({ status: success });
     let any_object = |description| response(description, JSON, json!({ "type": "object" }));
     if route.is(Builtin::GateState) {
         responses["503"] = any_object("The MCP gateway is not active");
@@ -91,6 +91,6 @@ fn response(description: &str, media_type: &str, schema: Value) -> Value {
     json!({ "description": description, "content": { media_type: { "schema": schema } } })
 }
 
-fn shared(schema: &str) -> Value {
+fn schema_ref(schema: &str) -> Value {
     json!({ "$ref": format!("#/components/schemas/{schema}") })
 }

@@ -29,7 +29,7 @@ pub fn run(snapshot: &Snapshot) -> Reply {
         &[("outcome", "refused")],
         state.metrics.refused_reloads.load(Relaxed),
     );
-    let single = [
+    let unlabelled = [
         (
             "last_reload_successful",
             "gauge",
@@ -67,7 +67,7 @@ pub fn run(snapshot: &Snapshot) -> Reply {
             state.journal.dropped.load(Relaxed),
         ),
     ];
-    for (name, kind, help, value) in single {
+    for (name, kind, help, value) in unlabelled {
         page.family(name, kind, help);
         page.sample("", &[], value);
     }

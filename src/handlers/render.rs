@@ -21,9 +21,9 @@ use crate::sources::sql::MAX_CONNECTIONS;
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// A thread keeps its turn to the end, even if its caller has left.
-static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
+static THREAD_PERMITS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 /// For those that keep a transaction open, and so must not wait behind the others.
-static URGENT_THREADS: Semaphore = Semaphore::const_new(MAX_CONNECTIONS);
+static TRANSACTION_THREAD_PERMITS: Semaphore = Semaphore::const_new(MAX_CONNECTIONS);
 
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
@@ -31,46 +31,46 @@ pub struct Renderer<'a> {
     result: Option<&'a Reply>,
     scope: OnceCell<minijinja::Value>,
     /// How many more bytes all the templates together may write.
-    room: Cell<usize>,
+    remaining_bytes: Cell<usize>,
     /// The text of each template so far, in the order in which they are asked for.
     texts: RefCell<Vec<String>>,
-    asked: Cell<usize>,
+    next_index: Cell<usize>,
     /// The next one, if it needs more than the worker gives.
     postponed: Cell<Option<Template>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn for_request(call: &'a Call) -> Self {
-        let (scope, texts, asked, postponed) = Default::default();
+        let (scope, texts, next_index, postponed) = Default::default();
         Self {
             call,
             result: None,
             scope,
-            room: Cell::new(call.limits.max_body),
+            remaining_bytes: Cell::new(call.limits.max_body),
             texts,
-            asked,
+            next_index,
             postponed,
         }
     }
 
-    pub fn for_answer(call: &'a Call, result: &'a Reply) -> Self {
+    pub fn for_response(call: &'a Call, result: &'a Reply) -> Self {
         Self {
             result: Some(result),
-            room: Cell::new(call.limits.max_response),
+            remaining_bytes: Cell::new(call.limits.max_response),
             ..Self::for_request(call)
         }
     }
 
     /// Runs `make`, and again after each template that had to be postponed.
-    pub async fn fill<T>(self, make: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
+    pub async fn fill<T>(self, build: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
         loop {
-            let made = make(&self);
+            let built = build(&self);
             let Some(template) = self.postponed.take() else {
-                return made;
+                return built;
             };
-            let (rendered, out) = Box::pin(self.render_aside(template)).await?;
-            self.keep(rendered, out)?;
-            self.asked.set(0);
+            let (rendered, out) = Box::pin(self.render_on_thread(template)).await?;
+            self.store_output(rendered, out)?;
+            self.next_index.set(0);
         }
     }
 
@@ -107,20 +107,20 @@ impl<'a> Renderer<'a> {
     }
 
     fn render(&self, template: &Template) -> Result<String, Failure> {
-        let index = self.asked.replace(self.asked.get() + 1);
+        let index = self.next_index.replace(self.next_index.get() + 1);
         if index == self.texts.borrow().len() {
-            let mut out = LimitedBuffer::new(self.room.get());
+            let mut out = LimitedBuffer::new(self.remaining_bytes.get());
             let rendered = template.render(self.scope.get_or_init(|| self.scope()), &mut out);
             if rendered.as_ref().is_err_and(|error| is_out_of_fuel(error)) {
                 self.postponed.set(Some(template.with_full_fuel()));
                 return Err(Failure::internal("the template was postponed"));
             }
-            self.keep(rendered, out)?;
+            self.store_output(rendered, out)?;
         }
         Ok(self.texts.borrow()[index].clone())
     }
 
-    async fn render_aside(
+    async fn render_on_thread(
         &self,
         template: Template,
     ) -> Result<(Result<(), minijinja::Error>, LimitedBuffer), Failure> {
@@ -136,20 +136,26 @@ impl<'a> Renderer<'a> {
             WriteEffect::ReadsOnly | WriteEffect::Irreversible => false,
         };
         // An open transaction holds locks, so its template does not wait behind the others.
-        let (threads, _permit) = if may_hold_transaction && self.result.is_some() {
-            (&URGENT_THREADS, None)
+        let (thread_permits, _queue_permit) = if may_hold_transaction && self.result.is_some() {
+            (&TRANSACTION_THREAD_PERMITS, None)
         } else {
             let queue = &snapshot.state.render_queue;
             let permit = queue.enter(sender, CORES.div_ceil(2), deadline).await?;
-            (&*THREADS, Some(permit))
+            (&*THREAD_PERMITS, Some(permit))
         };
         let (scope, mut out) = (
             self.scope.get_or_init(|| self.scope()).clone(),
-            LimitedBuffer::new(self.room.get()),
+            LimitedBuffer::new(self.remaining_bytes.get()),
         );
         let work = async {
-            let turn = threads.acquire().await.map_err(Failure::internal)?;
-            let render = move || ((template.render(&scope, &mut out), out), drop(turn)).0;
+            let thread_permit = thread_permits.acquire().await.map_err(Failure::internal)?;
+            let render = move || {
+                (
+                    (template.render(&scope, &mut out), out),
+                    drop(thread_permit),
+                )
+                    .0
+            };
             tokio::task::spawn_blocking(render)
                 .await
                 .map_err(Failure::internal)
@@ -157,7 +163,7 @@ impl<'a> Renderer<'a> {
         deadline.bound(work).await
     }
 
-    fn keep(
+    fn store_output(
         &self,
         rendered: Result<(), minijinja::Error>,
         out: LimitedBuffer,
@@ -165,7 +171,8 @@ impl<'a> Renderer<'a> {
         let Call {
             limits, deadline, ..
         } = *self.call;
-        self.room.set(self.room.get() - out.bytes.len());
+        self.remaining_bytes
+            .set(self.remaining_bytes.get() - out.bytes.len());
         let text = match (rendered, self.result) {
             _ if deadline.has_passed() => Err(deadline.failure()),
             (Ok(()), _) => String::from_utf8(out.bytes).map_err(Failure::internal),
@@ -193,7 +200,7 @@ impl<'a> Renderer<'a> {
         let names = route.params.iter().map(|param| param.name.as_str());
         context! {
             args => minijinja::Value::from_pairs(names.zip(args.iter().map(|value| minijinja::Value::from(Serde(value))))),
-            result => self.result.map(readable).unwrap_or_default(),
+            result => self.result.map(result_for_template).unwrap_or_default(),
             caller => caller.view.clone(),
             project => context! { name => project.name.as_str(), language => project.language.code() },
         }
@@ -201,7 +208,7 @@ impl<'a> Renderer<'a> {
 }
 
 /// JSON as its value, any other body as its text, and no body as `none`.
-fn readable(result: &Reply) -> minijinja::Value {
+fn result_for_template(result: &Reply) -> minijinja::Value {
     let may_be_json =
         is_json(&result.content_type) || matches!(result.body.first(), Some(b'{' | b'['));
     match may_be_json.then(|| serde_json::from_slice(&result.body)) {

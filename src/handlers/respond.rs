@@ -19,19 +19,20 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
     let body = match &respond.body {
         Some(body) => {
             Box::pin(
-                Renderer::for_answer(call, &result).fill(|renderer| fill(body, renderer, &result)),
+                Renderer::for_response(call, &result)
+                    .fill(|renderer| render_body(body, renderer, &result)),
             )
             .await?
         }
         None => result.body.clone(),
     };
-    let own_status = if result.status == NO_CONTENT && !body.is_empty() {
+    let default_status = if result.status == NO_CONTENT && !body.is_empty() {
         200
     } else {
         result.status
     };
     Ok(Reply {
-        status: respond.status.unwrap_or(own_status),
+        status: respond.status.unwrap_or(default_status),
         content_type: respond
             .content_type
             .clone()
@@ -41,7 +42,7 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
     })
 }
 
-fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failure> {
+fn render_body(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failure> {
     Ok(match body {
         Body::File(contents) => contents.clone(),
         Body::Template(template) => renderer.text(template)?.into(),
@@ -53,7 +54,7 @@ fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failu
         Body::Items { key, items } => {
             let items: Value = items
                 .iter()
-                .filter_map(|item| fill_item(item, renderer, result).transpose())
+                .filter_map(|item| render_item(item, renderer, result).transpose())
                 .collect::<Result<_, _>>()?;
             json!({ *key: items }).to_string().into()
         }
@@ -61,9 +62,9 @@ fn fill(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes, Failu
 }
 
 /// Nothing where `base64` gives no bytes, as for a row with no picture.
-fn fill_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Option<Value>, Failure> {
+fn render_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Option<Value>, Failure> {
     let bytes = match &item.source {
-        ItemSource::Body(body) => fill(body, renderer, result)?,
+        ItemSource::Body(body) => render_body(body, renderer, result)?,
         ItemSource::Result => result.body.clone(),
         ItemSource::Base64(template) => {
             let encoded: String = renderer.text(template)?.split_ascii_whitespace().collect();

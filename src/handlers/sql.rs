@@ -8,10 +8,10 @@ use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 /// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
-const MAX_LISTED: usize = 30_000;
+const MAX_LIST_ITEMS: usize = 30_000;
 
 pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
-    check_lists(sql, call)?;
+    check_list_sizes(sql, call)?;
     let limit = match sql.shape {
         Shape::Rows { limit: Some(index) } => call.args[index]
             .as_u64()
@@ -33,18 +33,18 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
         deadline: call.deadline,
     };
     let database = &call.snapshot.databases[sql.database];
-    let (answer, transaction) = database
+    let (result, transaction) = database
         .run(job, &call.snapshot.read_timings[call.route.id])
         .await?;
-    let truncation = answer.truncated.then_some(Truncation::First {
+    let truncation = result.truncated.then_some(Truncation::First {
         rows: max_rows,
         can_raise: max_rows < MAX_ROWS,
     });
     Ok(Handled {
         reply: Reply {
             truncation,
-            summary: summary(sql, &answer.affected),
-            ..Reply::json(answer.json)
+            summary: summary(sql, &result.affected),
+            ..Reply::json(result.json)
         },
         effect: transaction.map_or(Effect::None, Effect::Uncommitted),
     })
@@ -65,9 +65,9 @@ fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
         .map(|all| format!("rows changed: {all}"))
 }
 
-fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
+fn check_list_sizes(sql: &Sql, call: &Call) -> Result<(), Failure> {
     for statement in &sql.statements {
-        let mut room = MAX_LISTED;
+        let mut remaining = MAX_LIST_ITEMS;
         for slot in statement
             .slots
             .iter()
@@ -76,9 +76,9 @@ fn check_lists(sql: &Sql, call: &Call) -> Result<(), Failure> {
             let items = call.args[slot.param].as_array().map_or(0, Vec::len);
             let too_many = || Problem::Items {
                 sign: "<=",
-                limit: room as u64,
+                limit: remaining as u64,
             };
-            room = room
+            remaining = remaining
                 .checked_sub(items)
                 .ok_or_else(|| Failure::invalid(&slot.name, too_many()))?;
         }

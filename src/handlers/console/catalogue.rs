@@ -69,7 +69,7 @@ pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
 
 fn describe(route: &Route) -> Value {
     let publication = route.publication.as_ref();
-    let name = |place| match place {
+    let name = |location| match location {
         ArgumentLocation::Path => "path",
         ArgumentLocation::Query => "query",
         ArgumentLocation::Header => "header",
@@ -79,9 +79,9 @@ fn describe(route: &Route) -> Value {
     let secret = route.sent_params().filter(|param| param.secret);
     json!({
         "key": route.key,
-        "kind": publication.map_or("route", |own| own.kind.name()),
-        "code": publication.map(|own| &own.code),
-        "description": publication.map(|own| &own.description),
+        "kind": publication.map_or("route", |publication| publication.kind.name()),
+        "code": publication.map(|publication| &publication.code),
+        "description": publication.map(|publication| &publication.description),
         "writes": route.writes,
         "confirms": !route.questions().is_empty(),
         "schema": input_schema(route),

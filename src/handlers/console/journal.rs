@@ -10,9 +10,9 @@ use crate::handlers::event_log::{restrict, time};
 use crate::plan::csv_field;
 use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 
-const PAGE: usize = 100;
-const BARS: i64 = 48;
-const USUAL_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
+const PAGE_SIZE: usize = 100;
+const CHART_BARS: i64 = 48;
+const DEFAULT_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
 const CSV_COLUMNS: [&str; 12] = [
     "time",
     "id",
@@ -33,10 +33,10 @@ pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
         .snapshot
         .state
         .store()
-        .latest_records(&filter(call).await?, PAGE + 1)
+        .latest_records(&filter(call).await?, PAGE_SIZE + 1)
         .await?;
     Ok(
-        json!({ "records": records.iter().take(PAGE).map(Record::to_json).collect::<Value>(), "has_more": records.len() > PAGE }),
+        json!({ "records": records.iter().take(PAGE_SIZE).map(Record::to_json).collect::<Value>(), "has_more": records.len() > PAGE_SIZE }),
     )
 }
 
@@ -73,10 +73,10 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
 
 pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
     let (store, mut filter) = (call.snapshot.state.store(), filter(call).await?);
-    let cut_at = store.start_of_sums(filter.since).await?;
+    let truncated_at = store.start_of_sums(filter.since).await?;
     let until = filter.until.unwrap_or_else(now);
-    (filter.since, filter.until) = (cut_at.unwrap_or(filter.since), Some(until));
-    let step = ((until - filter.since) / BARS).max(1);
+    (filter.since, filter.until) = (truncated_at.unwrap_or(filter.since), Some(until));
+    let step = ((until - filter.since) / CHART_BARS).max(1);
     let sums = |grouping| store.sums(&filter, grouping);
     let (by_time, by_event, by_user) = tokio::try_join!(
         sums(Grouping::Time(step)),
@@ -84,7 +84,7 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
         sums(Grouping::User)
     )?;
     Ok(json!({
-        "cut_at": cut_at.map(iso_time),
+        "cut_at": truncated_at.map(iso_time),
         "step": step,
         "first": filter.since / step,
         "last": until / step,
@@ -98,7 +98,7 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
 async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
     let (since, until) = (
-        time(call, "since")?.unwrap_or(now() - micros(USUAL_PERIOD)),
+        time(call, "since")?.unwrap_or(now() - micros(DEFAULT_PERIOD)),
         time(call, "until")?,
     );
     call.snapshot.state.flush_journal().await?;

@@ -10,7 +10,7 @@ use crate::call::{Failure, Reply};
 use crate::plan::ConsoleTask;
 
 pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<Handled, Failure> {
-    let answer = match task {
+    let body = match task {
         ConsoleTask::Overview => catalogue::overview(call),
         ConsoleTask::Catalogue => catalogue::routes(call)?,
         ConsoleTask::Journal => journal::latest(call).await?,
@@ -23,5 +23,5 @@ pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<Handled, Failure>
         ConsoleTask::CreateToken => return tokens::create(call).await,
         ConsoleTask::RevokeToken => return tokens::revoke(call).await,
     };
-    Ok(Reply::json(answer.to_string()).into())
+    Ok(Reply::json(body.to_string()).into())
 }

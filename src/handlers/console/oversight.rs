@@ -14,12 +14,12 @@ use crate::runtime::{Snapshot, gate_now};
 use crate::sources::sql::InternalQuery;
 use crate::store::{OK, iso_time};
 
-const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_LINES: usize = 100;
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_RIGHTS_ENTRIES: usize = 100;
 
 /// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
 pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
-    let line = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).queue.len() });
+    let entry = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).queue.len() });
     let databases =
         snapshot
             .plan
@@ -27,18 +27,21 @@ pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
             .iter()
             .zip(&snapshot.databases)
             .map(async |(source, database)| {
-                let answer = database
-                    .select::<IgnoredAny>(InternalQuery::new("SELECT 1 AS one", []), PATIENCE)
+                let result = database
+                    .select::<IgnoredAny>(
+                        InternalQuery::new("SELECT 1 AS one", []),
+                        DATABASE_TIMEOUT,
+                    )
                     .await;
-                line(
+                entry(
                     &source.name,
                     "database",
-                    Some(answer.map_or_else(|failure| failure.code(), |_| OK)),
+                    Some(result.map_or_else(|failure| failure.code(), |_| OK)),
                 )
             });
     let services = snapshot.plan.services.iter();
     let services = services.map(|source| {
-        line(
+        entry(
             &source.name,
             "service",
             snapshot.state.traffic(&source.name).last_outcome(),
@@ -49,7 +52,7 @@ pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
 
 pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
     let latest = call.snapshot.state.reloads.latest();
-    aside(move || {
+    run_blocking(move || {
         let refusal = latest
             .refusal
             .map(|(time, text)| json!({ "time": iso_time(time), "diagnostics": &*text }));
@@ -64,12 +67,12 @@ pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
 
 pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     let (plan, gate) = (call.snapshot.plan.clone(), call.snapshot.gate());
-    let part = call.text("search").unwrap_or_default().to_owned();
+    let search = call.text("search").unwrap_or_default().to_owned();
     let unwritable = unwritable_objects(call.snapshot).await.unwrap_or_default();
-    aside(move || {
+    run_blocking(move || {
         let mut policy = Policy::new(&plan, gate);
         policy.unwritable_objects = unwritable;
-        let (report, total) = RightsReport::matching(&policy, &part, MAX_LINES);
+        let (report, total) = RightsReport::matching(&policy, &search, MAX_RIGHTS_ENTRIES);
         json!({ "rights": report.rights, "total": total })
     })
     .await
@@ -82,7 +85,7 @@ async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
         .data_model
         .get(&snapshot.plan, data, &snapshot.databases[data.database]);
     Some(
-        Deadline::after(PATIENCE)
+        Deadline::after(DATABASE_TIMEOUT)
             .bound(model)
             .await
             .ok()?
@@ -91,7 +94,7 @@ async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
 }
 
 /// On a large map these take long enough to hold up a worker's other callers.
-async fn aside(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
+async fn run_blocking(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(Failure::internal)

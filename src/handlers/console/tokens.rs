@@ -15,7 +15,7 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
 }
 
 pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
-    let wrong = || {
+    let invalid_lifetime = || {
         Failure::invalid(
             "expires",
             Problem::Format("a time with a unit, such as 30d".into()),
@@ -23,7 +23,7 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
     };
     let lifetime = call
         .text("expires")
-        .map(|text| parse_duration(text).ok_or_else(wrong))
+        .map(|text| parse_duration(text).ok_or_else(invalid_lifetime))
         .transpose()?;
     let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
     let (id, token) = call
@@ -32,7 +32,7 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
         .store()
         .create_token(&user.name, lifetime, read_only, |_| None)
         .await?;
-    Ok(made(json!({ "id": id, "token": token }), &id))
+    Ok(token_changed(json!({ "id": id, "token": token }), &id))
 }
 
 pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
@@ -40,17 +40,17 @@ pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
     let existed = call.snapshot.state.store().revoke_token(id, None).await?;
     call.snapshot.state.stored_tokens.invalidate().await;
     if existed {
-        Ok(made(json!({ "id": id }), id))
+        Ok(token_changed(json!({ "id": id }), id))
     } else {
         Err(Failure::NothingChanged)
     }
 }
 
-fn made(answer: Value, id: &str) -> Handled {
+fn token_changed(body: Value, id: &str) -> Handled {
     Handled {
         reply: Reply {
             summary: Some(format!("token {id}")),
-            ..Reply::json(answer.to_string())
+            ..Reply::json(body.to_string())
         },
         effect: Effect::Made,
     }

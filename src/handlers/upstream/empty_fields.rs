@@ -12,7 +12,7 @@ use crate::plan::{
     Caller, CallerValue, Input, Pattern, Template, Upstream, ValueUse, is_empty_value,
 };
 
-pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
+pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
     for leaf in upstream
         .text_fields()
         .flat_map(|field| field.value.leaves())
@@ -21,11 +21,11 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
             continue;
         };
         let inputs = call.route.template_inputs(template);
-        for (name, held) in call
+        for (name, attribute_value) in call
             .caller
             .attributes
             .iter()
-            .filter(|(name, _)| has_gap_in(name, call))
+            .filter(|(name, _)| attribute_has_empty_part(name, call))
         {
             let attribute = CallerValue::named(name);
             let is_written = |input: &&Input| {
@@ -38,14 +38,18 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
                 continue;
             }
             let value = render(leaf, call).await?;
-            if !is_empty_value(&value) || value.is_null() && falls_back_to_none(template, held) {
+            if !is_empty_value(&value)
+                || value.is_null() && falls_back_to_none(template, attribute_value)
+            {
                 break;
             }
             let is_an_argument = inputs
                 .iter()
                 .filter(is_written)
                 .any(|input| input.argument.is_some());
-            if is_an_argument || depends_on_gaps(leaf, &value, (name, held), call).await {
+            if is_an_argument
+                || is_caused_by_empty_parts(leaf, &value, (name, attribute_value), call).await
+            {
                 return Err(Failure::UnusableAttribute(name.clone()));
             }
         }
@@ -54,23 +58,23 @@ pub async fn refuse(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure>
 }
 
 /// A `from` argument may be emptier than its attribute: the text `[]` becomes a list.
-fn has_gap_in(attribute: &str, call: &Call) -> bool {
-    let filled = call
+fn attribute_has_empty_part(attribute: &str, call: &Call) -> bool {
+    let from_arguments = call
         .route
         .argument_values(&call.args)
         .filter(|(param, _)| param.attribute() == Some(attribute));
-    filled
+    from_arguments
         .map(|(_, value)| value)
         .chain(call.caller.attributes.get(attribute))
-        .any(has_gap)
+        .any(has_empty_part)
 }
 
 /// Renders it again without the attribute's empty parts, and then with a value in each. If both give the same
 /// `value`, the field is empty for another reason, such as a branch that was not taken.
-async fn depends_on_gaps(
+async fn is_caused_by_empty_parts(
     leaf: &Pattern,
     value: &Value,
-    (attribute, held): (&str, &Value),
+    (attribute, attribute_value): (&str, &Value),
     call: &Call<'_>,
 ) -> bool {
     let Caller {
@@ -79,7 +83,10 @@ async fn depends_on_gaps(
         attributes,
         ..
     } = call.caller;
-    for replacement in [without_gaps(held), Some(filled(held))] {
+    for replacement in [
+        remove_empty_parts(attribute_value),
+        Some(fill_empty_parts(attribute_value)),
+    ] {
         let mut attrs = attributes.clone();
         attrs.retain(|key, _| key != "name" && key != attribute);
         attrs.extend(replacement.map(|own| (attribute.to_owned(), own)));
@@ -88,7 +95,7 @@ async fn depends_on_gaps(
             rights.groups.clone(),
             attrs,
         );
-        let again = render(
+        let rendered_again = render(
             leaf,
             &Call {
                 caller: &caller,
@@ -97,7 +104,7 @@ async fn depends_on_gaps(
             },
         )
         .await;
-        if again.ok().as_ref() != Some(value) {
+        if rendered_again.ok().as_ref() != Some(value) {
             return true;
         }
     }
@@ -112,39 +119,37 @@ async fn render(leaf: &Pattern, call: &Call<'_>) -> Result<Value, Failure> {
 }
 
 /// Such a template leaves its field out on purpose. Beside an `else`, a null may also be a part of the attribute.
-fn falls_back_to_none(template: &Template, held: &Value) -> bool {
+fn falls_back_to_none(template: &Template, attribute_value: &Value) -> bool {
     let has_fallback = |text: &String| {
         let text = text.replace(char::is_whitespace, "").to_ascii_lowercase();
         text.ends_with("ornone}}")
-            || text.ends_with("elsenone}}") && !has_part(held, Value::is_null)
+            || text.ends_with("elsenone}}") && !has_part(attribute_value, Value::is_null)
     };
     template.sources().values().any(has_fallback)
 }
 
-fn has_gap(value: &Value) -> bool {
+fn has_empty_part(value: &Value) -> bool {
     has_part(value, is_empty_value)
 }
 
-fn has_part(value: &Value, is_wanted: fn(&Value) -> bool) -> bool {
+fn has_part(value: &Value, test: fn(&Value) -> bool) -> bool {
     match value {
-        Value::Array(items) if !items.is_empty() => {
-            items.iter().any(|item| has_part(item, is_wanted))
-        }
+        Value::Array(items) if !items.is_empty() => items.iter().any(|item| has_part(item, test)),
         Value::Object(members) if !members.is_empty() => {
-            members.values().any(|member| has_part(member, is_wanted))
+            members.values().any(|member| has_part(member, test))
         }
-        other => is_wanted(other),
+        other => test(other),
     }
 }
 
-fn filled(value: &Value) -> Value {
+fn fill_empty_parts(value: &Value) -> Value {
     match value {
         Value::Array(items) if items.is_empty() => json!(["1"]),
-        Value::Array(items) => items.iter().map(filled).collect(),
+        Value::Array(items) => items.iter().map(fill_empty_parts).collect(),
         Value::Object(members) if members.is_empty() => json!({ "1": "1" }),
         Value::Object(members) => members
             .iter()
-            .map(|(name, member)| (name, filled(member)))
+            .map(|(name, member)| (name, fill_empty_parts(member)))
             .collect(),
         other if is_empty_value(other) => json!("1"),
         other => other.clone(),
@@ -152,12 +157,12 @@ fn filled(value: &Value) -> Value {
 }
 
 /// An object loses its empty members. Any other value that has a gap is lost whole.
-fn without_gaps(value: &Value) -> Option<Value> {
+fn remove_empty_parts(value: &Value) -> Option<Value> {
     let Value::Object(members) = value else {
-        return (!has_gap(value)).then(|| value.clone());
+        return (!has_empty_part(value)).then(|| value.clone());
     };
     let kept = members
         .iter()
-        .filter_map(|(name, member)| Some((name.clone(), without_gaps(member)?)));
-    Some(Value::Object(kept.collect())).filter(|kept| !has_gap(kept))
+        .filter_map(|(name, member)| Some((name.clone(), remove_empty_parts(member)?)));
+    Some(Value::Object(kept.collect())).filter(|kept| !has_empty_part(kept))
 }

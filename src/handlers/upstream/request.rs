@@ -18,13 +18,17 @@ pub async fn build(
     service: &Service,
     call: &Call<'_>,
 ) -> Result<Request, Failure> {
-    empty_fields::refuse(upstream, call).await?;
+    empty_fields::check(upstream, call).await?;
     Renderer::for_request(call)
-        .fill(|values| request(upstream, service, values))
+        .fill(|renderer| request(upstream, service, renderer))
         .await
 }
 
-fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<Request, Failure> {
+fn request(
+    upstream: &Upstream,
+    service: &Service,
+    renderer: &Renderer,
+) -> Result<Request, Failure> {
     let fixed_query = [service.query(), &upstream.fixed_query]
         .into_iter()
         .filter(|part| !part.is_empty());
@@ -33,34 +37,43 @@ fn request(upstream: &Upstream, service: &Service, values: &Renderer) -> Result<
         .map(|(name, _)| name.into())
         .collect();
     for field in &upstream.query {
-        query.extend(encoded_pairs(field, values, &upstream.query, &fixed_names)?);
+        query.extend(encoded_pairs(
+            field,
+            renderer,
+            &upstream.query,
+            &fixed_names,
+        )?);
     }
     let mut headers = Vec::new();
     for field in &upstream.headers {
-        if let Some(value) = values.value(&field.value)?.filter(|value| !value.is_null()) {
+        if let Some(value) = renderer
+            .value(&field.value)?
+            .filter(|value| !value.is_null())
+        {
             headers.push((
                 field.name.clone(),
-                style::in_header(field, &value).map_err(|problem| fault(field, problem))?,
+                style::in_header(field, &value)
+                    .map_err(|problem| argument_error(field, problem))?,
             ));
         }
     }
     Ok(Request {
         method: upstream.method,
-        path: path(&upstream.path, values)?,
+        path: path(&upstream.path, renderer)?,
         query: query.join("&"),
         headers,
         body: upstream
             .body
             .as_ref()
-            .map(|payload| body(payload, values))
+            .map(|payload| body(payload, renderer))
             .transpose()?
             .flatten(),
     })
 }
 
-fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
+fn path(pieces: &[PathPiece], renderer: &Renderer) -> Result<String, Failure> {
     let mut path = String::new();
-    let mut filled = Vec::new();
+    let mut placeholders = Vec::new();
     for piece in pieces {
         match piece {
             PathPiece::Text(text) => path.push_str(text),
@@ -68,13 +81,13 @@ fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
                 let start = path.len();
                 path.push_str(&style::in_path(
                     field,
-                    &values.value(&field.value)?.unwrap_or_default(),
+                    &renderer.value(&field.value)?.unwrap_or_default(),
                 ));
-                filled.push((field, start..path.len()));
+                placeholders.push((field, start..path.len()));
             }
         }
     }
-    for (field, range) in filled {
+    for (field, range) in placeholders {
         let segment = path[path[..range.start].rfind('/').map_or(0, |slash| slash + 1)..]
             .split('/')
             .next();
@@ -85,7 +98,7 @@ fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
                 .split(['/', '\\'])
                 .any(|part| matches!(part, "." | ".."))
         {
-            return Err(fault(field, Problem::LeavesPath));
+            return Err(argument_error(field, Problem::LeavesPath));
         }
     }
     Ok(path)
@@ -94,34 +107,37 @@ fn path(pieces: &[PathPiece], values: &Renderer) -> Result<String, Failure> {
 /// A field as `name=value` texts. An object's keys are the caller's, so none may be a name that is taken.
 fn encoded_pairs(
     field: &Field,
-    values: &Renderer,
-    all: &[Field],
-    fixed: &[String],
+    renderer: &Renderer,
+    all_fields: &[Field],
+    fixed_names: &[String],
 ) -> Result<Vec<String>, Failure> {
-    let value = values.value(&field.value)?.unwrap_or_default();
+    let value = renderer.value(&field.value)?.unwrap_or_default();
     let encode = |Pair {
                       name,
                       encoded_value,
                   }| {
-        let neighbours = all
+        let other_fields = all_fields
             .iter()
             .filter(|other| name != field.name && !std::ptr::eq(*other, field));
-        refuse_taken(
+        refuse_taken_name(
             field,
             &name,
-            neighbours.map(|other| &other.name).chain(fixed),
+            other_fields.map(|other| &other.name).chain(fixed_names),
         )?;
         Ok(format!("{}={encoded_value}", url_encoded(&name)))
     };
     style::in_query(field, &value)
-        .map_err(|problem| fault(field, problem))?
+        .map_err(|problem| argument_error(field, problem))?
         .into_iter()
         .map(encode)
         .collect()
 }
 
 /// The content type that the body has unless a header says another, and its bytes.
-fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Vec<u8>)>, Failure> {
+fn body(
+    payload: &Payload,
+    renderer: &Renderer,
+) -> Result<Option<(&'static str, Vec<u8>)>, Failure> {
     let Payload {
         whole,
         fields,
@@ -130,16 +146,16 @@ fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Ve
     let whole_value = || {
         whole
             .as_ref()
-            .map_or(Ok(None), |whole| values.value(&whole.value))
+            .map_or(Ok(None), |whole| renderer.value(&whole.value))
     };
     Ok(match encoding {
-        Encoding::Json => json(payload, whole_value()?, values)?
+        Encoding::Json => json(payload, whole_value()?, renderer)?
             .map(|json| ("application/json", json.to_string().into())),
         Encoding::Form => {
             let pairs = whole
                 .iter()
                 .chain(fields)
-                .map(|field| encoded_pairs(field, values, fields, &[]));
+                .map(|field| encoded_pairs(field, renderer, fields, &[]));
             let form = pairs.collect::<Result<Vec<_>, _>>()?.concat().join("&");
             Some(("application/x-www-form-urlencoded", form.into()))
         }
@@ -150,7 +166,7 @@ fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Ve
             let decode = |(field, value): (&Field, Value)| {
                 BASE64_STANDARD
                     .decode(&*style::text(&value))
-                    .map_err(|_| fault(field, Problem::Format("Base64".into())))
+                    .map_err(|_| argument_error(field, Problem::Format("Base64".into())))
             };
             whole
                 .as_ref()
@@ -165,21 +181,21 @@ fn body(payload: &Payload, values: &Renderer) -> Result<Option<(&'static str, Ve
 fn json(
     payload: &Payload,
     whole: Option<Value>,
-    values: &Renderer,
+    renderer: &Renderer,
 ) -> Result<Option<Value>, Failure> {
     if payload.fields.is_empty() {
         return Ok(whole);
     }
     let mut members = Map::new();
-    if let (Some(field), Some(Value::Object(given))) = (&payload.whole, whole) {
-        given.keys().try_for_each(|name| {
-            refuse_taken(field, name, payload.fields.iter().map(|other| &other.name))
+    if let (Some(field), Some(Value::Object(whole_members))) = (&payload.whole, whole) {
+        whole_members.keys().try_for_each(|name| {
+            refuse_taken_name(field, name, payload.fields.iter().map(|other| &other.name))
         })?;
-        members = given;
+        members = whole_members;
     }
     for field in &payload.fields {
         members.extend(
-            values
+            renderer
                 .value(&field.value)?
                 .map(|value| (field.name.clone(), value)),
         );
@@ -187,17 +203,17 @@ fn json(
     Ok(Some(members.into()))
 }
 
-fn refuse_taken<'a>(
+fn refuse_taken_name<'a>(
     field: &Field,
     name: &str,
     mut taken: impl Iterator<Item = &'a String>,
 ) -> Result<(), Failure> {
     match taken.find(|taken| names_overlap(taken, name)) {
-        Some(taken) => Err(fault(field, Problem::Replaces(taken.clone()))),
+        Some(taken) => Err(argument_error(field, Problem::Replaces(taken.clone()))),
         None => Ok(()),
     }
 }
 
-fn fault(field: &Field, problem: Problem) -> Failure {
+fn argument_error(field: &Field, problem: Problem) -> Failure {
     Failure::invalid(&field.argument, problem)
 }

@@ -26,13 +26,13 @@ pub fn in_path(field: &Field, value: &Value) -> String {
     if parts.iter().all(String::is_empty) {
         return String::new();
     }
-    let named = format!(";{}=", url_encoded(&field.name));
+    let name_prefix = format!(";{}=", url_encoded(&field.name));
     let (start, separator) = match (field.style, field.explode) {
         (Style::Label, true) => (".", "."),
         (Style::Label, false) => (".", ","),
         (Style::Matrix, true) if value.is_object() => (";", ";"),
-        (Style::Matrix, true) => (named.as_str(), named.as_str()),
-        (Style::Matrix, false) => (named.as_str(), ","),
+        (Style::Matrix, true) => (name_prefix.as_str(), name_prefix.as_str()),
+        (Style::Matrix, false) => (name_prefix.as_str(), ","),
         _ => ("", ","),
     };
     format!("{start}{}", parts.join(separator))
@@ -56,34 +56,36 @@ pub fn in_header(field: &Field, value: &Value) -> Result<String, Problem> {
 pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
     let mut pairs = Vec::new();
     match value {
-        _ if field.style == Style::DeepObject => deep(field.name.clone(), value, &mut pairs),
+        _ if field.style == Style::DeepObject => {
+            push_deep_object(field.name.clone(), value, &mut pairs)
+        }
         Value::Object(members) if field.explode => {
             members
                 .iter()
-                .for_each(|(name, member)| repeated(name, member, &mut pairs));
+                .for_each(|(name, member)| push_repeated(name, member, &mut pairs));
         }
         Value::Array(_) | Value::Object(_) if !field.explode => {
             let parts = parts(value, false, |part| url_encoded(part).into_owned());
-            let (sign, separator) = match field.style {
+            let (delimiter, separator) = match field.style {
                 Style::SpaceDelimited => (' ', "%20"),
                 Style::PipeDelimited => ('|', "%7C"),
                 _ => (',', ","),
             };
             // An item's comma is encoded, and so differs from the separator. Its space or bar would not.
             if parts.iter().any(|part| part.contains(separator)) {
-                return Err(Problem::HoldsDelimiter(sign));
+                return Err(Problem::HoldsDelimiter(delimiter));
             }
             pairs.extend((!parts.is_empty()).then(|| Pair {
                 name: field.name.clone(),
                 encoded_value: parts.join(separator),
             }));
         }
-        _ => repeated(&field.name, value, &mut pairs),
+        _ => push_repeated(&field.name, value, &mut pairs),
     }
     Ok(pairs)
 }
 
-fn repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
+fn push_repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
     let items = items(value);
     let pair = |item| Pair {
         name: name.into(),
@@ -92,15 +94,15 @@ fn repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
     pairs.extend(items.iter().filter(|item| !item.is_null()).map(pair));
 }
 
-fn deep(name: String, value: &Value, pairs: &mut Vec<Pair>) {
+fn push_deep_object(name: String, value: &Value, pairs: &mut Vec<Pair>) {
     match value {
         Value::Object(members) => members
             .iter()
-            .for_each(|(key, member)| deep(format!("{name}[{key}]"), member, pairs)),
+            .for_each(|(key, member)| push_deep_object(format!("{name}[{key}]"), member, pairs)),
         Value::Array(items) => (0..)
             .zip(items)
-            .for_each(|(index, item)| deep(format!("{name}[{index}]"), item, pairs)),
-        _ => repeated(&name, value, pairs),
+            .for_each(|(index, item)| push_deep_object(format!("{name}[{index}]"), item, pairs)),
+        _ => push_repeated(&name, value, pairs),
     }
 }
 
