@@ -1,22 +1,22 @@
-//! The JSON Schema of a map, for completion in editors. It takes every spelling that the compiler does.
+//! Builds the JSON Schema of a map from `map_schema.yaml`, for completion in editors. The schema
+//! accepts every spelling that the compiler accepts.
 
 use serde_json::{Map, Value, json};
 
 use crate::map::SCHEMA_KEYWORDS;
 
-/// Sections that one plain value may stand for.
+/// The sections that can also be written as one plain value.
 const SECTIONS_WITH_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "item"];
 
 pub fn map_schema() -> Value {
     let mut sections: Map<String, Value> =
         serde_yaml::from_str(include_str!("map_schema.yaml")).expect("it is valid YAML");
-    for keyword in SCHEMA_KEYWORDS
-        .iter()
-        .filter(|keyword| sections["schema"].get(**keyword).is_none())
-        .collect::<Vec<_>>()
-    {
-        sections["schema"][keyword] = format!("any | The JSON Schema keyword {keyword}").into();
+    for keyword in SCHEMA_KEYWORDS {
+        if sections["schema"].get(keyword).is_none() {
+            sections["schema"][keyword] = format!("any | The JSON Schema keyword {keyword}").into();
+        }
     }
+    // An argument accepts every keyword of a schema.
     for (keyword, line) in sections["schema"].as_object().cloned().unwrap_or_default() {
         sections["param"][keyword] = line;
     }
@@ -24,26 +24,28 @@ pub fn map_schema() -> Value {
         .iter()
         .map(|(name, keys)| (name.clone(), section_schema(name, keys)))
         .collect();
-    let mut schema = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "A routegate route map" });
-    for (keyword, value) in definitions
-        .shift_remove("map")
-        .iter()
-        .filter_map(Value::as_object)
-        .flatten()
-    {
-        schema[keyword] = value.clone();
+    let mut schema = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A routegate route map",
+    });
+    // The section `map` is the root of the schema, not a definition.
+    if let Some(Value::Object(root)) = definitions.shift_remove("map") {
+        for (keyword, value) in root {
+            schema[keyword] = value;
+        }
     }
     schema["type"] = "object".into();
     schema["definitions"] = definitions.into();
     schema
 }
 
+/// Returns the schema of one section of `map_schema.yaml`.
 fn section_schema(name: &str, keys: &Value) -> Value {
     let keys = || keys.as_object().into_iter().flatten();
     let property = |(key, line): (&String, &Value)| {
         let (kind, description) = line.as_str()?.split_once(" | ")?;
         let mut schema = kind_schema(kind);
-        // Beside `$ref`, this draft ignores every other keyword.
+        // Draft 7 ignores every keyword that is next to `$ref`.
         if schema.get("$ref").is_some() {
             schema = json!({ "allOf": [schema] });
         }
@@ -64,6 +66,7 @@ fn section_schema(name: &str, keys: &Value) -> Value {
     })
 }
 
+/// Returns the schema of a kind of value, as the top of `map_schema.yaml` defines the kinds.
 fn kind_schema(kind: &str) -> Value {
     match kind {
         "any" => json!({}),
@@ -71,22 +74,29 @@ fn kind_schema(kind: &str) -> Value {
         "version" => json!({ "enum": [1, "1", "1.0"] }),
         "count" => json!({ "type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$" }),
         "flag" => {
-            json!({ "anyOf": [{ "type": "boolean" }, case_insensitive_schema("true false yes no on off")] })
+            let words = case_insensitive_schema("true false yes no on off");
+            json!({ "anyOf": [{ "type": "boolean" }, words] })
         }
         _ if let Some(item) = kind.strip_prefix("list of ").map(kind_schema) => {
             let item_or_null = json!({ "anyOf": [item, { "type": "null" }] });
             json!({ "anyOf": [{ "type": "array", "items": item_or_null }, item_or_null] })
         }
         _ if let Some(member) = kind.strip_prefix("named ") => {
-            json!({ "type": ["object", "null"], "patternProperties": { "^(x-|<<$)": {} }, "additionalProperties": kind_schema(member) })
+            json!({
+                "type": ["object", "null"],
+                "patternProperties": { "^(x-|<<$)": {} },
+                "additionalProperties": kind_schema(member),
+            })
         }
         _ if let Some(words) = kind.strip_prefix("one of ") => {
-            json!({ "anyOf": [{ "enum": words.split(' ').collect::<Value>() }, case_insensitive_schema(words)] })
+            let exact = json!({ "enum": words.split(' ').collect::<Value>() });
+            json!({ "anyOf": [exact, case_insensitive_schema(words)] })
         }
         section => json!({ "$ref": format!("#/definitions/{section}") }),
     }
 }
 
+/// Returns a schema that accepts each of the space-separated words, in upper or lower case.
 fn case_insensitive_schema(words: &str) -> Value {
     let letter_pattern = |letter: char| match letter {
         ' ' => "|".into(),
@@ -96,5 +106,6 @@ fn case_insensitive_schema(words: &str) -> Value {
             letter.to_ascii_uppercase()
         ),
     };
-    json!({ "type": "string", "pattern": format!("^({})$", words.chars().map(letter_pattern).collect::<String>()) })
+    let alternatives: String = words.chars().map(letter_pattern).collect();
+    json!({ "type": "string", "pattern": format!("^({alternatives})$") })
 }

@@ -1,4 +1,4 @@
-//! OpenAPI 3.1 of a plan's routes, as one caller may use them, and the JSON Schema of a map.
+//! Exports a plan's routes as an OpenAPI 3.1 document, and the format of a map as a JSON Schema.
 
 mod map_schema;
 mod requests;
@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 
 use crate::plan::{Builtin, GateState, Plan, Rights, Route, Schema};
 
-/// Without `rights`, every route that is switched on.
+/// Builds the OpenAPI document of the routes that a caller with `rights` may use. Without `rights`,
+/// the document has every route that is switched on.
 pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
     let is_usable = |route: &&Route| {
         route.is_served
@@ -21,7 +22,8 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
     };
     let mut schemas = Schemas(responses::shared_schemas());
     let mut paths = Map::new();
-    // OpenAPI forbids paths that differ only in the names of their placeholders, so the first gives its names to all.
+    // OpenAPI forbids paths that differ only in the names of their placeholders, so all such routes
+    // use the first route's names.
     let mut first_spellings = HashMap::new();
     for route in plan.routes.iter().filter(is_usable) {
         let fixed_parts: Vec<_> = route.path.split(['{', '}']).step_by(2).collect();
@@ -70,7 +72,8 @@ fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
 struct Schemas(Map<String, Value>);
 
 impl Schemas {
-    /// The schema in place, unless it refers into itself and so needs an address.
+    /// Returns the schema for use inline. A schema that refers to its own parts needs an address,
+    /// so it is added to the components, and a reference to it is returned.
     fn embed(&mut self, schema: &Schema) -> Value {
         let name = format!("Schema{}", self.0.len());
         let pointer = format!("/components/schemas/{name}");

@@ -1,4 +1,4 @@
-//! How a route takes its arguments over HTTP.
+//! Describes in OpenAPI how a route takes its arguments over HTTP.
 
 use serde_json::{Map, Value, json};
 
@@ -6,7 +6,8 @@ use super::Schemas;
 use crate::call::ArgumentLocation;
 use crate::plan::{Builtin, Param, Route};
 
-/// `path` is the route's path as the document spells it.
+/// Returns the arguments in the path, the query string and the headers. `path` is the route's path
+/// as the document spells it.
 pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value> {
     let placeholders = route
         .placeholders
@@ -28,16 +29,18 @@ pub fn parameters(route: &Route, path: &str, schemas: &mut Schemas) -> Vec<Value
 }
 
 fn parameter(param: &Param, name: &str, location: &str, schemas: &mut Schemas) -> Value {
-    let mut parameter = json!({ "name": name, "in": location, "required": location == "path" || param.is_needed() });
+    let required = location == "path" || param.is_needed();
+    let mut parameter = json!({ "name": name, "in": location, "required": required });
     let declared = &param.schema.json;
     if let Some(description) = declared.get("description") {
         parameter["description"] = description.clone();
     }
-    // Only a query string can repeat a name, and only for plain values. All else is sent as JSON text.
+    // Only a query string can repeat a name, and only for scalar values. Other lists, and all
+    // objects, are sent as JSON text.
     let is_plain_list = location == "query"
         && !matches!(declared["items"]["type"].as_str(), Some("object" | "array"));
     let schema = schemas.embed(&param.schema);
-    if declared["type"] == "object" || declared["type"] == "array" && !is_plain_list {
+    if declared["type"] == "object" || (declared["type"] == "array" && !is_plain_list) {
         parameter["content"] = json!({ "application/json": { "schema": schema } });
     } else {
         parameter["schema"] = schema;
@@ -45,6 +48,7 @@ fn parameter(param: &Param, name: &str, location: &str, schemas: &mut Schemas) -
     parameter
 }
 
+/// Returns the `requestBody` of the route's operation, or `None` if the route takes no body.
 pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
     let params_in = |location| {
         route
@@ -68,7 +72,12 @@ pub fn body(route: &Route, schemas: &mut Schemas) -> Option<Value> {
             .filter(|param| param.is_needed())
             .map(|param| &param.name)
             .collect();
-        let schema = json!({ "type": "object", "properties": properties, "required": required_names, "additionalProperties": false });
+        let schema = json!({
+            "type": "object",
+            "properties": properties,
+            "required": required_names,
+            "additionalProperties": false,
+        });
         (schema, !required_names.is_empty())
     };
     Some(json!({ "required": required, "content": { "application/json": { "schema": schema } } }))

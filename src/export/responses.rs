@@ -1,4 +1,4 @@
-//! What a route may answer.
+//! Describes a route's responses in OpenAPI.
 
 use serde_json::{Map, Value, json};
 
@@ -8,14 +8,24 @@ use crate::plan::{Builtin, ResultKind, Route, Shape};
 
 const JSON: &str = "application/json";
 
+/// Returns the schemas that every document has under `components.schemas`.
 pub fn shared_schemas() -> Map<String, Value> {
-    let object = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required });
+    let object = |properties: Value, required: &[&str]| {
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+        })
+    };
     let text = json!({ "type": "string" });
     let error = object(
         json!({ "code": text, "message": text, "hint": text, "details": {} }),
         &["code", "message"],
     );
-    let rows = json!({ "rows": { "type": "array", "items": { "type": "object" } }, "truncated": { "type": "boolean" } });
+    let rows = json!({
+        "rows": { "type": "array", "items": { "type": "object" } },
+        "truncated": { "type": "boolean" },
+    });
     Map::from_iter([
         (
             "Failure".into(),
@@ -29,10 +39,12 @@ pub fn shared_schemas() -> Map<String, Value> {
     ])
 }
 
+/// Returns the document's `components.responses`.
 pub fn shared_responses() -> Value {
     json!({ "Failure": response("The call failed", JSON, schema_ref("Failure")) })
 }
 
+/// Returns the `responses` of the route's operation.
 pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let respond = route.respond.as_ref();
     let is_handler_result = route.returns_handler_result();
@@ -52,17 +64,17 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let media_type = respond
         .and_then(|respond| respond.content_type.as_deref())
         .map_or(handler_media_type, media_type);
-    let schema = match route
+    let output = route
         .publication
         .as_ref()
-        .and_then(|tool| tool.output.as_ref())
-    {
+        .and_then(|tool| tool.output.as_ref());
+    let schema = match output {
         Some(output) => schemas.embed(&output.schema),
         None if is_handler_result => handler_schema,
         None => json!({}),
     };
     let is_empty = matches!(status.as_str(), "204" | "304")
-        || is_handler_result && result == ResultKind::Empty;
+        || (is_handler_result && result == ResultKind::Empty);
     let success = if is_empty {
         json!({ "description": "Done" })
     } else {

@@ -10,7 +10,7 @@ use crate::plan::{Builtin, GateState};
 /// The day on which the version in `Cargo.toml` was set.
 const VERSION_DATE: &str = "2026-12-25";
 
-/// What `orders_list` counts until a map puts real orders in their place.
+/// The dates of the orders that `orders_list` counts until a map replaces it with real orders.
 const DEMO_ORDERS: [&str; 12] = [
     "2025-01-09",
     "2025-01-31",
@@ -34,34 +34,40 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> 
                 allow: "POST".into(),
             });
         }
-        Builtin::Health => (
-            200,
-            json!({ "status": "ok", "revision": snapshot.plan.revision, "stale": snapshot.is_stale() }),
-        ),
+        Builtin::Health => {
+            let health = json!({
+                "status": "ok",
+                "revision": snapshot.plan.revision,
+                "stale": snapshot.is_stale(),
+            });
+            (200, health)
+        }
         Builtin::GateState => {
             let state = snapshot.gate();
-            (
-                if state == GateState::Active { 200 } else { 503 },
-                json!({ "status": state.name() }),
-            )
+            let status = if state == GateState::Active { 200 } else { 503 };
+            (status, json!({ "status": state.name() }))
         }
         Builtin::OpenApi => (
             200,
             export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights)),
         ),
         Builtin::Metrics => return Ok(metrics::run(snapshot).into()),
-        Builtin::Build => (
-            200,
-            json!({ "code": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "version_date": VERSION_DATE }),
-        ),
+        Builtin::Build => {
+            let build = json!({
+                "code": env!("CARGO_PKG_NAME"),
+                "version": env!("CARGO_PKG_VERSION"),
+                "version_date": VERSION_DATE,
+            });
+            (200, build)
+        }
         Builtin::DemoOrders => (
             200,
             json!({ "count": count_demo_orders(call), "demo": true }),
         ),
-        // Boxed, so that every other call does not carry the room that these need.
+        // These futures are large. Boxing them keeps the future of every other call small.
         Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
         Builtin::ConsoleTask(task) => return Box::pin(console::run(task, call)).await,
-        // Its page is public, so the door serves it.
+        // The console's page is public, so the HTTP transport serves it.
         Builtin::Console => return Ok(Reply::empty().into()),
     };
     Ok(Reply {
@@ -72,7 +78,8 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> 
 }
 
 fn count_demo_orders(call: &Call) -> usize {
-    let [from, to] = ["date_from", "date_to"].map(|name| call.text(name));
+    let from = call.text("date_from");
+    let to = call.text("date_to");
     DEMO_ORDERS
         .into_iter()
         .filter(|day| from.is_none_or(|from| from <= *day) && to.is_none_or(|to| *day <= to))

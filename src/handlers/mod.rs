@@ -1,4 +1,4 @@
-//! What a route does once a call has passed every check.
+//! The handlers, which do a route's work after a call has passed every check.
 
 mod builtin;
 mod console;
@@ -22,18 +22,19 @@ use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route
 use crate::runtime::Snapshot;
 use crate::sources::sql::Transaction;
 
-/// A call that is allowed, with its arguments checked.
+/// A call that is allowed, and whose arguments have been checked.
 pub struct Call<'a> {
     pub snapshot: &'a Snapshot,
     pub route: &'a Route,
     pub caller: &'a Caller,
-    /// The caller's name, or a stranger's address.
+    /// The caller's name, or the address of an anonymous caller.
     pub sender: &'a str,
     pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,
 }
 
+/// A handler's successful response, and what the handler has changed.
 pub struct Handled {
     pub reply: Reply,
     pub effect: Effect,
@@ -42,15 +43,16 @@ pub struct Handled {
 /// What a handler has changed.
 pub enum Effect {
     None,
+    /// A database write whose transaction is still open. Dropping it rolls the write back.
     Uncommitted(Transaction),
-    /// At an upstream, where nothing can take it back.
+    /// A write that is already made and cannot be rolled back, such as one at an upstream.
     Made,
 }
 
 pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
     match &call.route.handler {
         Handler::Sql(statements) => sql::run(statements, call).await,
-        // Boxed, so that every call does not carry the room that these need.
+        // These futures are large. Boxing them keeps the future of every other call small.
         Handler::Http(request) => Box::pin(upstream::run(request, call)).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
@@ -67,7 +69,8 @@ impl From<Reply> for Handled {
 }
 
 impl<'a> Call<'a> {
-    /// The same for two calls exactly when they are of one route with the same arguments.
+    /// Returns a value that is equal for two calls exactly when they have the same route and the
+    /// same arguments.
     pub fn identity(&self) -> Value {
         let mut arguments: Value = self
             .route
@@ -78,23 +81,24 @@ impl<'a> Call<'a> {
         json!([self.route.key, arguments])
     }
 
-    /// The business object that its tool works on. Nothing for another route, or a name that is no object's.
+    /// Returns the business object that the call's tool works on. Returns `None` if the route is
+    /// not such a tool, or if no object has the given name.
     pub fn object(&self) -> Option<&'a Object> {
-        self.route
-            .data_tool()
-            .filter(|tool| tool.names_an_object())?;
+        if !self.route.data_tool()?.names_an_object() {
+            return None;
+        }
         let data = self.snapshot.plan.data.as_ref()?;
         Some(&data.objects[data.position(self.text("name")?)?])
     }
 
-    /// Null if it is absent.
+    /// Returns the value of an argument, or null if it is absent.
     fn argument(&self, name: &str) -> &Value {
         self.route
             .argument(&self.args, name)
             .unwrap_or(&Value::Null)
     }
 
-    /// Nothing if it is absent or blank.
+    /// Returns the trimmed text of an argument, or `None` if it is absent or blank.
     fn text(&self, name: &str) -> Option<&str> {
         self.argument(name)
             .as_str()

@@ -1,7 +1,7 @@
-//! Fills a route's templates from one call, within its limits.
+//! Renders a route's templates for one call, within the call's limits.
 //!
-//! A template gets a millisecond on the worker. One that needs more starts over on another thread,
-//! so that it holds up no other call.
+//! A template first gets about a millisecond on the worker thread. If it needs more, it starts
+//! again on another thread, so that it delays no other call.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::error::Error;
@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use minijinja::value::Serde;
 use minijinja::{ErrorKind, context};
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 use super::Call;
@@ -20,39 +20,46 @@ use crate::sources::sql::MAX_CONNECTIONS;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-/// A thread keeps its turn to the end, even if its caller has left.
+/// Limits the templates that render on other threads. A thread keeps its permit until it finishes,
+/// even if the caller has disconnected.
 static THREAD_PERMITS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
-/// For those that keep a transaction open, and so must not wait behind the others.
+/// Separate permits for calls that keep a transaction open, and so must not wait behind the others.
 static TRANSACTION_THREAD_PERMITS: Semaphore = Semaphore::const_new(MAX_CONNECTIONS);
 
+/// Renders the templates of one upstream request, question or response.
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
     /// The handler's result, once there is one.
     result: Option<&'a Reply>,
+    /// The variables that templates see. They are built on first use.
     scope: OnceCell<minijinja::Value>,
     /// How many more bytes all the templates together may write.
     remaining_bytes: Cell<usize>,
-    /// The text of each template so far, in the order in which they are asked for.
+    /// The output of each template rendered so far, in the order of rendering.
     texts: RefCell<Vec<String>>,
+    /// The index in `texts` of the next template in the current run of `fill`.
     next_index: Cell<usize>,
-    /// The next one, if it needs more than the worker gives.
+    /// The next template, if it needs more time than it gets on the worker.
     postponed: Cell<Option<Template>>,
 }
 
 impl<'a> Renderer<'a> {
+    /// Returns a renderer for use before the handler has a result. Its output is limited by
+    /// `max_body`.
     pub fn for_request(call: &'a Call) -> Self {
-        let (scope, texts, next_index, postponed) = Default::default();
         Self {
             call,
             result: None,
-            scope,
+            scope: OnceCell::new(),
             remaining_bytes: Cell::new(call.limits.max_body),
-            texts,
-            next_index,
-            postponed,
+            texts: RefCell::default(),
+            next_index: Cell::new(0),
+            postponed: Cell::new(None),
         }
     }
 
+    /// Returns a renderer whose templates can read `result`. Its output is limited by
+    /// `max_response`.
     pub fn for_response(call: &'a Call, result: &'a Reply) -> Self {
         Self {
             result: Some(result),
@@ -61,7 +68,9 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// Runs `make`, and again after each template that had to be postponed.
+    /// Runs `build`, which renders templates through this renderer. If a template is postponed,
+    /// this renders it on another thread and runs `build` again. The next run reuses the earlier
+    /// output, so `build` must render the same templates in the same order each time.
     pub async fn fill<T>(self, build: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
         loop {
             let built = build(&self);
@@ -82,7 +91,7 @@ impl<'a> Renderer<'a> {
         Ok(text)
     }
 
-    /// Nothing for an absent argument.
+    /// Returns the value of a pattern, or `None` if the pattern is an absent argument.
     pub fn value(&self, pattern: &Pattern) -> Result<Option<Value>, Failure> {
         Ok(Some(match pattern {
             Pattern::Literal(value) => value.clone(),
@@ -94,14 +103,13 @@ impl<'a> Renderer<'a> {
                 .filter_map(|item| self.value(item).transpose())
                 .collect::<Result<_, _>>()?,
             Pattern::Object(members) => {
-                let member = |(name, value): &(String, Pattern)| {
-                    Ok(self.value(value)?.map(|value| (name.clone(), value)))
-                };
-                members
-                    .iter()
-                    .map(member)
-                    .filter_map(Result::transpose)
-                    .collect::<Result<_, Failure>>()?
+                let mut object = Map::new();
+                for (name, member) in members {
+                    if let Some(value) = self.value(member)? {
+                        object.insert(name.clone(), value);
+                    }
+                }
+                object.into()
             }
         }))
     }
@@ -143,18 +151,14 @@ impl<'a> Renderer<'a> {
             let permit = queue.enter(sender, CORES.div_ceil(2), deadline).await?;
             (&*THREAD_PERMITS, Some(permit))
         };
-        let (scope, mut out) = (
-            self.scope.get_or_init(|| self.scope()).clone(),
-            LimitedBuffer::new(self.remaining_bytes.get()),
-        );
+        let scope = self.scope.get_or_init(|| self.scope()).clone();
+        let mut out = LimitedBuffer::new(self.remaining_bytes.get());
         let work = async {
             let thread_permit = thread_permits.acquire().await.map_err(Failure::internal)?;
             let render = move || {
-                (
-                    (template.render(&scope, &mut out), out),
-                    drop(thread_permit),
-                )
-                    .0
+                let rendered = template.render(&scope, &mut out);
+                drop(thread_permit);
+                (rendered, out)
             };
             tokio::task::spawn_blocking(render)
                 .await
@@ -163,6 +167,7 @@ impl<'a> Renderer<'a> {
         deadline.bound(work).await
     }
 
+    /// Adds a template's output to `texts`, or returns the failure that its rendering ended with.
     fn store_output(
         &self,
         rendered: Result<(), minijinja::Error>,
@@ -184,10 +189,11 @@ impl<'a> Renderer<'a> {
             }),
             (Err(error), _) => Err(Failure::internal(error)),
         };
-        text.map(|text| self.texts.borrow_mut().push(text))
+        self.texts.borrow_mut().push(text?);
+        Ok(())
     }
 
-    /// The names that a template sees.
+    /// Builds the variables that a template sees.
     fn scope(&self) -> minijinja::Value {
         let Call {
             snapshot,
@@ -198,16 +204,23 @@ impl<'a> Renderer<'a> {
         } = self.call;
         let project = &snapshot.plan.project;
         let names = route.params.iter().map(|param| param.name.as_str());
+        let values = args
+            .iter()
+            .map(|value| minijinja::Value::from(Serde(value)));
         context! {
-            args => minijinja::Value::from_pairs(names.zip(args.iter().map(|value| minijinja::Value::from(Serde(value))))),
+            args => minijinja::Value::from_pairs(names.zip(values)),
             result => self.result.map(result_for_template).unwrap_or_default(),
             caller => caller.view.clone(),
-            project => context! { name => project.name.as_str(), language => project.language.code() },
+            project => context! {
+                name => project.name.as_str(),
+                language => project.language.code(),
+            },
         }
     }
 }
 
-/// JSON as its value, any other body as its text, and no body as `none`.
+/// Converts a result to the variable `result`: JSON becomes its value, any other body becomes text,
+/// and an empty body becomes `none`.
 fn result_for_template(result: &Reply) -> minijinja::Value {
     let may_be_json =
         is_json(&result.content_type) || matches!(result.body.first(), Some(b'{' | b'['));
@@ -226,7 +239,8 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
     })
 }
 
-/// An included template's error comes wrapped.
+/// Whether the template ran out of fuel. The error of an included template is wrapped in another
+/// error, so this checks the sources too.
 fn is_out_of_fuel(error: &(dyn Error + 'static)) -> bool {
     error
         .downcast_ref::<minijinja::Error>()

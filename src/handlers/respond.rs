@@ -1,4 +1,4 @@
-//! The `respond` step: shapes a handler's result into the route's answer.
+//! The `respond` step, which turns a handler's result into the route's response.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -61,7 +61,8 @@ fn render_body(body: &Body, renderer: &Renderer, result: &Reply) -> Result<Bytes
     })
 }
 
-/// Nothing where `base64` gives no bytes, as for a row with no picture.
+/// Renders one content item. Returns `None` if its `base64` is empty, as for a row without a
+/// picture.
 fn render_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Option<Value>, Failure> {
     let bytes = match &item.source {
         ItemSource::Body(body) => render_body(body, renderer, result)?,
@@ -88,9 +89,10 @@ fn render_item(item: &Item, renderer: &Renderer, result: &Reply) -> Result<Optio
         bytes: &bytes,
         content_type: content_type.as_deref().unwrap_or(&result.content_type),
     };
-    let block = text(&item.uri)?
-        .filter(|uri| !uri.is_empty())
-        .map_or_else(|| content.block("item"), |uri| content.embedded(&uri));
+    let block = match text(&item.uri)? {
+        Some(uri) if !uri.is_empty() => content.embedded(&uri),
+        _ => content.block("item"),
+    };
     Ok(Some(match item.role {
         Some(role) => json!({ "role": role, "content": block }),
         None => block,

@@ -1,4 +1,4 @@
-//! The `sql` handler.
+//! The `sql` handler, which runs a route's statements on its database.
 
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
-/// Items of all the arrays that expand in one statement, safely below SQLite's 32,766 parameters.
+/// The maximum total number of items in the arrays that one statement expands. It is safely below
+/// SQLite's limit of 32,766 parameters.
 const MAX_LIST_ITEMS: usize = 30_000;
 
 pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
@@ -50,7 +51,7 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
     })
 }
 
-/// Such as `rows changed: 1 in orders, 3 in order_lines`.
+/// Describes a write for the journal, such as `rows changed: 1 in orders, 3 in order_lines`.
 fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
     let writes = sql
         .statements

@@ -203,8 +203,10 @@ impl<'a> FlowMatching<'a> {
             .new_flows()
             .filter(|flow| is_statement(flow))
             .flat_map(|flow| &flow.inputs);
-        matches!(removed.destination, Destination::Statement(_, statement) if !statement.must_affect)
-            && inputs.any(|input| input.caller_value() == Some(value))
+        let Destination::Statement(_, statement) = removed.destination else {
+            return false;
+        };
+        !statement.must_affect && inputs.any(|input| input.caller_value() == Some(value))
     }
 }
 

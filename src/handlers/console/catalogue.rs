@@ -1,4 +1,4 @@
-//! The gateway as one caller sees it.
+//! The console's overview and its Catalogue page, which show the gateway as one caller sees it.
 
 use serde_json::{Value, json};
 
@@ -7,11 +7,10 @@ use crate::compile::input_schema;
 use crate::handlers::Call;
 use crate::plan::{Caller, Route, User};
 
-pub fn overview(
-    Call {
+pub fn overview(call: &Call) -> Value {
+    let Call {
         snapshot, caller, ..
-    }: &Call,
-) -> Value {
+    } = call;
     let plan = &snapshot.plan;
     let endpoint = plan
         .served_endpoint()
@@ -35,12 +34,14 @@ pub fn overview(
                 .map(|object| object.name.as_str())
                 .collect::<Value>()
         });
-        overview["admin"] = json!({ "users": plan.users.iter().map(|user| user.name.as_str()).collect::<Value>(), "objects": objects });
+        let users: Value = plan.users.iter().map(|user| user.name.as_str()).collect();
+        overview["admin"] = json!({ "users": users, "objects": objects });
     }
     overview
 }
 
-/// Those of the caller or, where the route takes one, of `user`.
+/// Lists the routes that the caller may call or, if the argument `user` is given, the routes that
+/// this user may call.
 pub fn routes(call: &Call) -> Result<Value, Failure> {
     let caller: &Caller = if call.text("user").is_some() {
         &named_user(call)?.caller
@@ -54,6 +55,7 @@ pub fn routes(call: &Call) -> Result<Value, Failure> {
     Ok(json!({ "routes": plan.routes.iter().filter(is_shown).map(describe).collect::<Value>() }))
 }
 
+/// Returns the user of the map whom the argument `user` names.
 pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
     let user = call
         .argument("user")
@@ -69,13 +71,18 @@ pub fn named_user<'a>(call: &Call<'a>) -> Result<&'a User, Failure> {
 
 fn describe(route: &Route) -> Value {
     let publication = route.publication.as_ref();
-    let name = |location| match location {
+    let location_name = |location| match location {
         ArgumentLocation::Path => "path",
         ArgumentLocation::Query => "query",
         ArgumentLocation::Header => "header",
         ArgumentLocation::Body => "body",
         ArgumentLocation::WholeBody => "whole_body",
     };
+    let locations: Value = route
+        .params
+        .iter()
+        .filter_map(|param| Some((&param.name, location_name(param.location()?))))
+        .collect();
     let secret = route.sent_params().filter(|param| param.secret);
     json!({
         "key": route.key,
@@ -85,7 +92,7 @@ fn describe(route: &Route) -> Value {
         "writes": route.writes,
         "confirms": !route.questions().is_empty(),
         "schema": input_schema(route),
-        "places": route.params.iter().filter_map(|param| Some((&param.name, name(param.location()?)))).collect::<Value>(),
+        "places": locations,
         "secret": secret.map(|param| param.name.as_str()).collect::<Value>(),
     })
 }

@@ -1,4 +1,4 @@
-//! The journal as a list, a file and sums.
+//! Shows the journal in the console: as a list of records, as a CSV file, and as totals for charts.
 
 use std::time::Duration;
 
@@ -29,19 +29,20 @@ const CSV_COLUMNS: [&str; 12] = [
 ];
 
 pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
-    let records = call
-        .snapshot
-        .state
-        .store()
-        .latest_records(&filter(call).await?, PAGE_SIZE + 1)
-        .await?;
-    Ok(
-        json!({ "records": records.iter().take(PAGE_SIZE).map(Record::to_json).collect::<Value>(), "has_more": records.len() > PAGE_SIZE }),
-    )
+    let store = call.snapshot.state.store();
+    let filter = filter(call).await?;
+    let records = store.latest_records(&filter, PAGE_SIZE + 1).await?;
+    let page: Value = records
+        .iter()
+        .take(PAGE_SIZE)
+        .map(Record::to_json)
+        .collect();
+    Ok(json!({ "records": page, "has_more": records.len() > PAGE_SIZE }))
 }
 
 pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
-    let (store, filter) = (call.snapshot.state.store(), filter(call).await?);
+    let store = call.snapshot.state.store();
+    let filter = filter(call).await?;
     let line = |record: Value| {
         let field = |column| match &record[column] {
             Value::Null => String::new(),
@@ -50,11 +51,11 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
         };
         CSV_COLUMNS.map(field).join(",") + "\r\n"
     };
-    // Excel takes a file with no byte-order mark for a local code page.
+    // Without a byte-order mark, Excel reads the file in a local code page.
     let mut text = format!("\u{feff}{}\r\n", CSV_COLUMNS.join(","));
     let mut page = store.records(&filter, None).await?;
     let mut count = 0;
-    // One that has grown too large is refused like any other answer.
+    // Stop reading once the file is too large. It is then refused like any other large response.
     while !page.is_empty() && text.len() <= call.limits.max_response {
         count += page.len();
         text.extend(page.iter().map(Record::to_json).map(line));
@@ -71,11 +72,14 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
     })
 }
 
+/// Returns the totals of the calls in a period, by time, by event and by user.
 pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
-    let (store, mut filter) = (call.snapshot.state.store(), filter(call).await?);
+    let store = call.snapshot.state.store();
+    let mut filter = filter(call).await?;
     let truncated_at = store.start_of_sums(filter.since).await?;
     let until = filter.until.unwrap_or_else(now);
-    (filter.since, filter.until) = (truncated_at.unwrap_or(filter.since), Some(until));
+    filter.since = truncated_at.unwrap_or(filter.since);
+    filter.until = Some(until);
     let step = ((until - filter.since) / CHART_BARS).max(1);
     let sums = |grouping| store.sums(&filter, grouping);
     let (by_time, by_event, by_user) = tokio::try_join!(
@@ -94,13 +98,12 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
     }))
 }
 
-/// The calls that have just ended are stored first.
+/// Builds the filter from the call's arguments. It also flushes the journal, so that the calls that
+/// have just ended are included.
 async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
-    let (since, until) = (
-        time(call, "since")?.unwrap_or(now() - micros(DEFAULT_PERIOD)),
-        time(call, "until")?,
-    );
+    let since = time(call, "since")?.unwrap_or(now() - micros(DEFAULT_PERIOD));
+    let until = time(call, "until")?;
     call.snapshot.state.flush_journal().await?;
     let mut filter = Filter {
         user: text("user"),

@@ -1,4 +1,4 @@
-//! What the console's pages show, and the tokens that they manage.
+//! The handlers behind the console's pages.
 
 mod catalogue;
 mod journal;

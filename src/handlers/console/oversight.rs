@@ -1,4 +1,5 @@
-//! The state of the sources, of the map on disk, and of everyone's rights.
+//! Shows an admin the status of the sources, the latest edits of the map, and every caller's
+//! rights.
 
 use std::time::Duration;
 
@@ -17,39 +18,30 @@ use crate::store::{OK, iso_time};
 const DATABASE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_RIGHTS_ENTRIES: usize = 100;
 
-/// A database is asked. An HTTP service is judged by its last call, since any request may cost or change something.
-pub async fn sources(Call { snapshot, .. }: &Call<'_>) -> Value {
-    let entry = |name: &str, kind: &str, outcome: Option<&str>| json!({ "name": name, "kind": kind, "outcome": outcome, "running": snapshot.state.traffic(name).queue.len() });
-    let databases =
-        snapshot
-            .plan
-            .databases
-            .iter()
-            .zip(&snapshot.databases)
-            .map(async |(source, database)| {
-                let result = database
-                    .select::<IgnoredAny>(
-                        InternalQuery::new("SELECT 1 AS one", []),
-                        DATABASE_TIMEOUT,
-                    )
-                    .await;
-                entry(
-                    &source.name,
-                    "database",
-                    Some(result.map_or_else(|failure| failure.code(), |_| OK)),
-                )
-            });
-    let services = snapshot.plan.services.iter();
-    let services = services.map(|source| {
-        entry(
-            &source.name,
-            "service",
-            snapshot.state.traffic(&source.name).last_outcome(),
-        )
+/// Returns the status of each source. A database gets a test query. An HTTP service is judged by
+/// its last call, because any request to it may cost money or change something.
+pub async fn sources(call: &Call<'_>) -> Value {
+    let snapshot = call.snapshot;
+    let entry = |name: &str, kind: &str, outcome: Option<&str>| {
+        let running = snapshot.state.traffic(name).queue.len();
+        json!({ "name": name, "kind": kind, "outcome": outcome, "running": running })
+    };
+    let databases = snapshot.plan.databases.iter().zip(&snapshot.databases);
+    let probes = databases.map(async |(source, database)| {
+        let query = InternalQuery::new("SELECT 1 AS one", []);
+        let result = database.select::<IgnoredAny>(query, DATABASE_TIMEOUT).await;
+        let outcome = result.map_or_else(|failure| failure.code(), |_| OK);
+        entry(&source.name, "database", Some(outcome))
     });
-    json!({ "sources": join_all(databases).await.into_iter().chain(services).collect::<Value>() })
+    let mut entries = join_all(probes).await;
+    for source in &snapshot.plan.services {
+        let outcome = snapshot.state.traffic(&source.name).last_outcome();
+        entries.push(entry(&source.name, "service", outcome));
+    }
+    json!({ "sources": entries })
 }
 
+/// Returns the diagnostics of the latest refused edit, and the changes of the latest reload.
 pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
     let latest = call.snapshot.state.reloads.latest();
     run_blocking(move || {
@@ -66,7 +58,8 @@ pub async fn edits(call: &Call<'_>) -> Result<Value, Failure> {
 }
 
 pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
-    let (plan, gate) = (call.snapshot.plan.clone(), call.snapshot.gate());
+    let plan = call.snapshot.plan.clone();
+    let gate = call.snapshot.gate();
     let search = call.text("search").unwrap_or_default().to_owned();
     let unwritable = unwritable_objects(call.snapshot).await.unwrap_or_default();
     run_blocking(move || {
@@ -78,22 +71,19 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
     .await
 }
 
-/// Nothing while the database is away. The page then shows what the map alone says.
+/// Returns the indices of the objects that the database cannot write. Returns `None` if the
+/// database is unavailable, and the page then shows what follows from the map alone.
 async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
     let data = snapshot.plan.data.as_ref()?;
     let model = snapshot
         .data_model
         .get(&snapshot.plan, data, &snapshot.databases[data.database]);
-    Some(
-        Deadline::after(DATABASE_TIMEOUT)
-            .bound(model)
-            .await
-            .ok()?
-            .unwritable_objects(),
-    )
+    let model = Deadline::after(DATABASE_TIMEOUT).bound(model).await.ok()?;
+    Some(model.unwritable_objects())
 }
 
-/// On a large map these take long enough to hold up a worker's other callers.
+/// Runs the work on another thread. On a large map it takes long enough to delay a worker's other
+/// callers.
 async fn run_blocking(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
     tokio::task::spawn_blocking(work)
         .await

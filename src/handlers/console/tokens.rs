@@ -1,4 +1,4 @@
-//! Stored tokens, as `routegate token` manages them.
+//! Lists, creates and revokes stored tokens from the console, as `routegate token` does.
 
 use serde_json::{Value, json};
 
@@ -9,9 +9,8 @@ use crate::plan::parse_duration;
 use crate::store::Token;
 
 pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
-    Ok(
-        json!({ "tokens": call.snapshot.state.store().tokens().await?.iter().map(Token::to_json).collect::<Value>() }),
-    )
+    let tokens = call.snapshot.state.store().tokens().await?;
+    Ok(json!({ "tokens": tokens.iter().map(Token::to_json).collect::<Value>() }))
 }
 
 pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
@@ -25,11 +24,10 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
         .text("expires")
         .map(|text| parse_duration(text).ok_or_else(invalid_lifetime))
         .transpose()?;
-    let (user, read_only) = (named_user(call)?, *call.argument("read_only") == true);
-    let (id, token) = call
-        .snapshot
-        .state
-        .store()
+    let user = named_user(call)?;
+    let read_only = *call.argument("read_only") == true;
+    let store = call.snapshot.state.store();
+    let (id, token) = store
         .create_token(&user.name, lifetime, read_only, |_| None)
         .await?;
     Ok(token_changed(json!({ "id": id, "token": token }), &id))
@@ -46,6 +44,7 @@ pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
     }
 }
 
+/// Returns the result of a call that has created or revoked the token `id`.
 fn token_changed(body: Value, id: &str) -> Handled {
     Handled {
         reply: Reply {

@@ -1,7 +1,9 @@
-//! Refuses a request in which a template makes an empty field out of an empty attribute.
+//! Refuses a request in which a template turns an empty attribute into an empty field. Many
+//! services treat an empty filter as no filter.
 //!
-//! A route's requirements cover a field that is one attribute and nothing else. What any other template makes of
-//! an attribute may depend on the arguments, and so shows only during the call.
+//! A route's requirements already cover a field that consists of one attribute and nothing else.
+//! The output of any other template may depend on the arguments, so it can only be checked during
+//! the call.
 
 use serde_json::{Value, json};
 
@@ -12,6 +14,7 @@ use crate::plan::{
     Caller, CallerValue, Input, Pattern, Template, Upstream, ValueUse, is_empty_value,
 };
 
+/// Fails if a field of the request is empty because one of the caller's attributes is empty.
 pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
     for leaf in upstream
         .text_fields()
@@ -21,25 +24,23 @@ pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> 
             continue;
         };
         let inputs = call.route.template_inputs(template);
-        for (name, attribute_value) in call
-            .caller
-            .attributes
-            .iter()
-            .filter(|(name, _)| attribute_has_empty_part(name, call))
-        {
+        for (name, attribute_value) in &call.caller.attributes {
+            if !attribute_has_empty_part(name, call) {
+                continue;
+            }
             let attribute = CallerValue::named(name);
             let is_written = |input: &&Input| {
                 !matches!(input.usage, ValueUse::Tested(_))
                     && input
                         .caller_value()
-                        .is_some_and(|own| own.includes(&attribute))
+                        .is_some_and(|value| value.includes(&attribute))
             };
             if !inputs.iter().any(|input| is_written(&input)) {
                 continue;
             }
             let value = render(leaf, call).await?;
             if !is_empty_value(&value)
-                || value.is_null() && falls_back_to_none(template, attribute_value)
+                || (value.is_null() && falls_back_to_none(template, attribute_value))
             {
                 break;
             }
@@ -57,7 +58,8 @@ pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> 
     Ok(())
 }
 
-/// A `from` argument may be emptier than its attribute: the text `[]` becomes a list.
+/// Whether the attribute, or a `from` argument that it fills, has an empty part. The argument can
+/// be empty when the attribute is not: the text `[]` becomes an empty list.
 fn attribute_has_empty_part(attribute: &str, call: &Call) -> bool {
     let from_arguments = call
         .route
@@ -69,8 +71,11 @@ fn attribute_has_empty_part(attribute: &str, call: &Call) -> bool {
         .any(has_empty_part)
 }
 
-/// Renders it again without the attribute's empty parts, and then with a value in each. If both give the same
-/// `value`, the field is empty for another reason, such as a branch that was not taken.
+/// Whether the attribute's empty parts are the reason why the field is empty.
+///
+/// It renders the field again without those parts, and then with a value in each of them. If both
+/// results equal `value`, the field is empty for another reason, such as a branch that was not
+/// taken.
 async fn is_caused_by_empty_parts(
     leaf: &Pattern,
     value: &Value,
@@ -89,21 +94,20 @@ async fn is_caused_by_empty_parts(
     ] {
         let mut attrs = attributes.clone();
         attrs.retain(|key, _| key != "name" && key != attribute);
-        attrs.extend(replacement.map(|own| (attribute.to_owned(), own)));
+        if let Some(replacement) = replacement {
+            attrs.insert(attribute.to_owned(), replacement);
+        }
         let caller = call.snapshot.plan.groups.caller(
             name.as_deref().unwrap_or_default(),
             rights.groups.clone(),
             attrs,
         );
-        let rendered_again = render(
-            leaf,
-            &Call {
-                caller: &caller,
-                args: call.args.clone(),
-                ..*call
-            },
-        )
-        .await;
+        let changed_call = Call {
+            caller: &caller,
+            args: call.args.clone(),
+            ..*call
+        };
+        let rendered_again = render(leaf, &changed_call).await;
         if rendered_again.ok().as_ref() != Some(value) {
             return true;
         }
@@ -112,18 +116,19 @@ async fn is_caused_by_empty_parts(
 }
 
 async fn render(leaf: &Pattern, call: &Call<'_>) -> Result<Value, Failure> {
-    Ok(Renderer::for_request(call)
-        .fill(|values| values.value(leaf))
-        .await?
-        .unwrap_or_default())
+    let renderer = Renderer::for_request(call);
+    let value = renderer.fill(|renderer| renderer.value(leaf)).await?;
+    Ok(value.unwrap_or_default())
 }
 
-/// Such a template leaves its field out on purpose. Beside an `else`, a null may also be a part of the attribute.
+/// Whether the template leaves its field out on purpose, by ending with `or none` or `else none`.
+/// With `else none`, a null may also come from the attribute, so an attribute that contains a null
+/// does not count.
 fn falls_back_to_none(template: &Template, attribute_value: &Value) -> bool {
     let has_fallback = |text: &String| {
         let text = text.replace(char::is_whitespace, "").to_ascii_lowercase();
         text.ends_with("ornone}}")
-            || text.ends_with("elsenone}}") && !has_part(attribute_value, Value::is_null)
+            || (text.ends_with("elsenone}}") && !has_part(attribute_value, Value::is_null))
     };
     template.sources().values().any(has_fallback)
 }
@@ -132,6 +137,7 @@ fn has_empty_part(value: &Value) -> bool {
     has_part(value, is_empty_value)
 }
 
+/// Whether any innermost part of the value passes the test. An empty list or object is such a part.
 fn has_part(value: &Value, test: fn(&Value) -> bool) -> bool {
     match value {
         Value::Array(items) if !items.is_empty() => items.iter().any(|item| has_part(item, test)),
@@ -142,6 +148,7 @@ fn has_part(value: &Value, test: fn(&Value) -> bool) -> bool {
     }
 }
 
+/// Returns the value with a sample value in each empty part.
 fn fill_empty_parts(value: &Value) -> Value {
     match value {
         Value::Array(items) if items.is_empty() => json!(["1"]),
@@ -156,7 +163,8 @@ fn fill_empty_parts(value: &Value) -> Value {
     }
 }
 
-/// An object loses its empty members. Any other value that has a gap is lost whole.
+/// Returns an object without its empty members. Returns `None` if no member remains, and for any
+/// other value that has an empty part.
 fn remove_empty_parts(value: &Value) -> Option<Value> {
     let Value::Object(members) = value else {
         return (!has_empty_part(value)).then(|| value.clone());
@@ -164,5 +172,6 @@ fn remove_empty_parts(value: &Value) -> Option<Value> {
     let kept = members
         .iter()
         .filter_map(|(name, member)| Some((name.clone(), remove_empty_parts(member)?)));
-    Some(Value::Object(kept.collect())).filter(|kept| !has_empty_part(kept))
+    let object = Value::Object(kept.collect());
+    (!has_empty_part(&object)).then_some(object)
 }

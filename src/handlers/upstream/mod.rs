@@ -1,4 +1,4 @@
-//! The `http` handler.
+//! The `http` handler, which sends a request to the route's upstream.
 
 mod empty_fields;
 mod request;
@@ -15,16 +15,16 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
     let reply = service
         .send(request, writes, call.limits.max_response, call.deadline)
         .await;
-    call.snapshot.traffic[call.route.id]
-        .iter()
-        .for_each(|traffic| traffic.record_outcome(reply.as_ref().err()));
+    if let Some(traffic) = &call.snapshot.traffic[call.route.id] {
+        traffic.record_outcome(reply.as_ref().err());
+    }
     Ok(Handled {
         reply: reply?,
         effect: if writes { Effect::Made } else { Effect::None },
     })
 }
 
-/// The request as text, for a dry run.
+/// Returns the request as text for a dry run, with the secrets redacted. Nothing is sent.
 pub async fn describe_request(
     upstream: &Upstream,
     call: &Call<'_>,

@@ -1,4 +1,5 @@
-//! Puts a call's arguments into the request for an upstream, where each stays a value.
+//! Builds the request to an upstream from a call's arguments. Each argument stays a value, and
+//! cannot change another part of the request.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -46,15 +47,12 @@ fn request(
     }
     let mut headers = Vec::new();
     for field in &upstream.headers {
-        if let Some(value) = renderer
-            .value(&field.value)?
-            .filter(|value| !value.is_null())
+        if let Some(value) = renderer.value(&field.value)?
+            && !value.is_null()
         {
-            headers.push((
-                field.name.clone(),
-                style::in_header(field, &value)
-                    .map_err(|problem| argument_error(field, problem))?,
-            ));
+            let text = style::in_header(field, &value)
+                .map_err(|problem| argument_error(field, problem))?;
+            headers.push((field.name.clone(), text));
         }
     }
     Ok(Request {
@@ -62,15 +60,14 @@ fn request(
         path: path(&upstream.path, renderer)?,
         query: query.join("&"),
         headers,
-        body: upstream
-            .body
-            .as_ref()
-            .map(|payload| body(payload, renderer))
-            .transpose()?
-            .flatten(),
+        body: match &upstream.body {
+            Some(payload) => body(payload, renderer)?,
+            None => None,
+        },
     })
 }
 
+/// Fills the placeholders of the path. Fails if a value is empty or produces a `.` or `..` segment.
 fn path(pieces: &[PathPiece], renderer: &Renderer) -> Result<String, Failure> {
     let mut path = String::new();
     let mut placeholders = Vec::new();
@@ -79,18 +76,15 @@ fn path(pieces: &[PathPiece], renderer: &Renderer) -> Result<String, Failure> {
             PathPiece::Text(text) => path.push_str(text),
             PathPiece::Placeholder(field) => {
                 let start = path.len();
-                path.push_str(&style::in_path(
-                    field,
-                    &renderer.value(&field.value)?.unwrap_or_default(),
-                ));
+                let value = renderer.value(&field.value)?.unwrap_or_default();
+                path.push_str(&style::in_path(field, &value));
                 placeholders.push((field, start..path.len()));
             }
         }
     }
     for (field, range) in placeholders {
-        let segment = path[path[..range.start].rfind('/').map_or(0, |slash| slash + 1)..]
-            .split('/')
-            .next();
+        let segment_start = path[..range.start].rfind('/').map_or(0, |slash| slash + 1);
+        let segment = path[segment_start..].split('/').next();
         // Some servers decode `%2F` before they resolve `..`.
         let decoded = percent_decode_str(segment.unwrap_or_default()).decode_utf8_lossy();
         if range.is_empty()
@@ -104,7 +98,8 @@ fn path(pieces: &[PathPiece], renderer: &Renderer) -> Result<String, Failure> {
     Ok(path)
 }
 
-/// A field as `name=value` texts. An object's keys are the caller's, so none may be a name that is taken.
+/// Returns a field as encoded `name=value` texts. The caller chooses an object's keys, so a key
+/// must not be the name of another field or of a fixed value.
 fn encoded_pairs(
     field: &Field,
     renderer: &Renderer,
@@ -112,28 +107,20 @@ fn encoded_pairs(
     fixed_names: &[String],
 ) -> Result<Vec<String>, Failure> {
     let value = renderer.value(&field.value)?.unwrap_or_default();
-    let encode = |Pair {
-                      name,
-                      encoded_value,
-                  }| {
+    let pairs = style::in_query(field, &value).map_err(|problem| argument_error(field, problem))?;
+    let encode = |pair: Pair| {
         let other_fields = all_fields
             .iter()
-            .filter(|other| name != field.name && !std::ptr::eq(*other, field));
-        refuse_taken_name(
-            field,
-            &name,
-            other_fields.map(|other| &other.name).chain(fixed_names),
-        )?;
-        Ok(format!("{}={encoded_value}", url_encoded(&name)))
+            .filter(|other| pair.name != field.name && !std::ptr::eq(*other, field));
+        let taken = other_fields.map(|other| &other.name).chain(fixed_names);
+        refuse_taken_name(field, &pair.name, taken)?;
+        let name = url_encoded(&pair.name);
+        Ok(format!("{name}={}", pair.encoded_value))
     };
-    style::in_query(field, &value)
-        .map_err(|problem| argument_error(field, problem))?
-        .into_iter()
-        .map(encode)
-        .collect()
+    pairs.into_iter().map(encode).collect()
 }
 
-/// The content type that the body has unless a header says another, and its bytes.
+/// Returns the body's default content type, which a header can override, and its bytes.
 fn body(
     payload: &Payload,
     renderer: &Renderer,
@@ -143,10 +130,9 @@ fn body(
         fields,
         encoding,
     } = payload;
-    let whole_value = || {
-        whole
-            .as_ref()
-            .map_or(Ok(None), |whole| renderer.value(&whole.value))
+    let whole_value = || match whole {
+        Some(whole) => renderer.value(&whole.value),
+        None => Ok(None),
     };
     Ok(match encoding {
         Encoding::Json => json(payload, whole_value()?, renderer)?
@@ -163,21 +149,18 @@ fn body(
             whole_value()?.map(|value| ("text/plain", style::text(&value).into_owned().into()))
         }
         Encoding::Bytes => {
-            let decode = |(field, value): (&Field, Value)| {
-                BASE64_STANDARD
-                    .decode(&*style::text(&value))
-                    .map_err(|_| argument_error(field, Problem::Format("Base64".into())))
+            let (Some(field), Some(value)) = (whole, whole_value()?) else {
+                return Ok(None);
             };
-            whole
-                .as_ref()
-                .zip(whole_value()?)
-                .map(decode)
-                .transpose()?
-                .map(|bytes| ("application/octet-stream", bytes))
+            let bytes = BASE64_STANDARD
+                .decode(&*style::text(&value))
+                .map_err(|_| argument_error(field, Problem::Format("Base64".into())))?;
+            Some(("application/octet-stream", bytes))
         }
     })
 }
 
+/// Builds a JSON body from the value of the whole body, if there is one, and the single fields.
 fn json(
     payload: &Payload,
     whole: Option<Value>,
@@ -188,21 +171,20 @@ fn json(
     }
     let mut members = Map::new();
     if let (Some(field), Some(Value::Object(whole_members))) = (&payload.whole, whole) {
-        whole_members.keys().try_for_each(|name| {
-            refuse_taken_name(field, name, payload.fields.iter().map(|other| &other.name))
-        })?;
+        for name in whole_members.keys() {
+            refuse_taken_name(field, name, payload.fields.iter().map(|other| &other.name))?;
+        }
         members = whole_members;
     }
     for field in &payload.fields {
-        members.extend(
-            renderer
-                .value(&field.value)?
-                .map(|value| (field.name.clone(), value)),
-        );
+        if let Some(value) = renderer.value(&field.value)? {
+            members.insert(field.name.clone(), value);
+        }
     }
     Ok(Some(members.into()))
 }
 
+/// Fails if `name` would replace one of the `taken` names.
 fn refuse_taken_name<'a>(
     field: &Field,
     name: &str,

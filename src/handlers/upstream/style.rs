@@ -1,4 +1,4 @@
-//! Writes a value as text in each of OpenAPI's styles.
+//! Writes a value as text in each of OpenAPI's parameter styles.
 
 use std::borrow::Cow;
 
@@ -7,12 +7,13 @@ use serde_json::Value;
 use crate::call::{Problem, items, url_encoded};
 use crate::plan::{Field, Style};
 
+/// One `name=value` pair of a query string or a form. The name is not encoded yet.
 pub struct Pair {
     pub name: String,
     pub encoded_value: String,
 }
 
-/// A string as it is, and any other value as JSON.
+/// Returns a string unchanged, null as empty text, and any other value as JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::String(text) => text.into(),
@@ -52,7 +53,7 @@ pub fn in_header(field: &Field, value: &Value) -> Result<String, Problem> {
     Ok(parts.join(","))
 }
 
-/// For a query string or a form. Null and an empty list make no pair.
+/// Returns the pairs for a query string or a form. Null and an empty list produce no pair.
 pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
     let mut pairs = Vec::new();
     match value {
@@ -60,9 +61,9 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
             push_deep_object(field.name.clone(), value, &mut pairs)
         }
         Value::Object(members) if field.explode => {
-            members
-                .iter()
-                .for_each(|(name, member)| push_repeated(name, member, &mut pairs));
+            for (name, member) in members {
+                push_repeated(name, member, &mut pairs);
+            }
         }
         Value::Array(_) | Value::Object(_) if !field.explode => {
             let parts = parts(value, false, |part| url_encoded(part).into_owned());
@@ -71,20 +72,24 @@ pub fn in_query(field: &Field, value: &Value) -> Result<Vec<Pair>, Problem> {
                 Style::PipeDelimited => ('|', "%7C"),
                 _ => (',', ","),
             };
-            // An item's comma is encoded, and so differs from the separator. Its space or bar would not.
+            // A comma inside an item is encoded, so it differs from the separator. A space or a bar
+            // inside an item would look the same as the separator.
             if parts.iter().any(|part| part.contains(separator)) {
                 return Err(Problem::HoldsDelimiter(delimiter));
             }
-            pairs.extend((!parts.is_empty()).then(|| Pair {
-                name: field.name.clone(),
-                encoded_value: parts.join(separator),
-            }));
+            if !parts.is_empty() {
+                pairs.push(Pair {
+                    name: field.name.clone(),
+                    encoded_value: parts.join(separator),
+                });
+            }
         }
         _ => push_repeated(&field.name, value, &mut pairs),
     }
     Ok(pairs)
 }
 
+/// Adds a pair with this name for each item that is not null.
 fn push_repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
     let items = items(value);
     let pair = |item| Pair {
@@ -94,19 +99,25 @@ fn push_repeated(name: &str, value: &Value, pairs: &mut Vec<Pair>) {
     pairs.extend(items.iter().filter(|item| !item.is_null()).map(pair));
 }
 
+/// Adds pairs in the style `deepObject`, such as `filter[region]=north`.
 fn push_deep_object(name: String, value: &Value, pairs: &mut Vec<Pair>) {
     match value {
-        Value::Object(members) => members
-            .iter()
-            .for_each(|(key, member)| push_deep_object(format!("{name}[{key}]"), member, pairs)),
-        Value::Array(items) => (0..)
-            .zip(items)
-            .for_each(|(index, item)| push_deep_object(format!("{name}[{index}]"), item, pairs)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                push_deep_object(format!("{name}[{key}]"), member, pairs);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                push_deep_object(format!("{name}[{index}]"), item, pairs);
+            }
+        }
         _ => push_repeated(&name, value, pairs),
     }
 }
 
-/// A list's items, an object's keys and values, or a single value.
+/// Returns the encoded parts of a value: a list's items, an object's keys and values, or the single
+/// value.
 fn parts(value: &Value, explode: bool, encode: impl Fn(&str) -> String) -> Vec<String> {
     match value {
         Value::Array(items) => items
