@@ -1,4 +1,4 @@
-//! SQL text to tokens with their byte ranges, by the rules of one database.
+//! Splits SQL text into tokens with their byte ranges, by the rules of one engine.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer, Whitespace};
 use super::Dialect;
 
 pub struct Lexed {
-    /// Without blanks and comments.
+    /// The tokens, without spaces and comments.
     pub lexemes: Vec<Lexeme>,
     /// The comments that run to the end of a line.
     pub line_comments: Vec<Range<usize>>,
@@ -64,7 +64,8 @@ pub fn lex(sql: &str, dialect: &dyn Dialect) -> Result<Lexed, LexError> {
     Ok(lexed)
 }
 
-/// A statement's tokens, separated by single spaces, so that layout and comments make no difference.
+/// A statement's tokens, separated by single spaces, so that layout and comments make no
+/// difference.
 pub fn words_of(sql: &str, dialect: &dyn Dialect) -> String {
     if dialect.has_executable_comment(sql) {
         return sql.into();
@@ -81,7 +82,7 @@ pub fn words_of(sql: &str, dialect: &dyn Dialect) -> String {
 }
 
 impl Lexeme {
-    /// A keyword, or a name without quotes.
+    /// Returns the text if this is a keyword or an unquoted name.
     pub fn word(&self) -> Option<&str> {
         match &self.token {
             Token::Word(word) if word.quote_style.is_none() => Some(&word.value),
@@ -89,7 +90,7 @@ impl Lexeme {
         }
     }
 
-    /// A name, without its quotes if it has any.
+    /// Returns the text without its quotes if this is a keyword or any name.
     pub fn name(&self) -> Option<&str> {
         match &self.token {
             Token::Word(word) => Some(&word.value),
@@ -107,7 +108,7 @@ impl Lexeme {
     }
 }
 
-/// Turns lines and columns, asked for in order, into byte offsets.
+/// Turns lines and columns into byte offsets. They must be requested in ascending order.
 struct Offsets<'a> {
     sql: &'a str,
     offset: usize,

@@ -15,8 +15,8 @@ use tokio::runtime::Runtime;
 /// How long a server may take to accept a connection before it counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Runs what no single worker owns: shared connections, which work only while the runtime that
-/// opened them runs, and work that must go on when its caller has left.
+/// Runs the work that belongs to no single worker. Shared connections work only while the runtime
+/// that opened them is running, and some work must continue after its caller has left.
 pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
     let built = tokio::runtime::Builder::new_multi_thread()
         .thread_name("background")
@@ -25,7 +25,7 @@ pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
     built.expect("the system can start threads")
 });
 
-/// An error with its causes, which these libraries leave out of its own text.
+/// An error's text with its causes, which the client libraries leave out of that text.
 fn explained(error: &dyn std::error::Error) -> String {
     match error.source().map(explained) {
         Some(cause) if !error.to_string().contains(&cause) => format!("{error}: {cause}"),

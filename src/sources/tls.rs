@@ -1,4 +1,5 @@
-//! How far a server's certificate is checked, in the terms of the databases' own clients.
+//! How strictly a server's certificate is checked, in the terms that the databases' own clients
+//! use.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -15,7 +16,8 @@ use rustls::{
 static PROVIDER: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
 
-/// Loaded at the first need, so that a machine with no certificates still reaches plain servers.
+/// This is loaded on first use, so that a machine with no certificates can still reach servers
+/// without TLS.
 static SYSTEM: LazyLock<Result<rustls_platform_verifier::Verifier, Error>> =
     LazyLock::new(|| rustls_platform_verifier::Verifier::new(PROVIDER.clone()));
 
@@ -37,7 +39,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Takes an option if it is one of these, as PostgreSQL or MySQL spells it.
+    /// Stores an option and returns true if it is a TLS option, as PostgreSQL or MySQL spells it.
     pub fn take(&mut self, key: &str, value: &str, folder: &Path) -> Result<bool, &'static str> {
         let plain = |word: &str| word.to_ascii_lowercase().replace(['-', '_'], "");
         match plain(key).as_str() {
@@ -62,7 +64,7 @@ impl Options {
         Ok(true)
     }
 
-    /// Naming an authority asks for it to be checked.
+    /// If an authority is named, the certificate is checked against it unless TLS is disabled.
     pub fn mode(&self) -> Mode {
         match self.mode.unwrap_or(Mode::Prefer) {
             Mode::Prefer | Mode::Require if self.authority.is_some() => Mode::VerifyCa,

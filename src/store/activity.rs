@@ -8,13 +8,13 @@ use super::{Filter, Store};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
-/// So that a chart takes the same time however busy the gateway is.
+/// With this limit, a chart takes the same time however busy the gateway is.
 const MAX_SUMMED: usize = 100_000;
 const MAX_GROUPS: usize = 15;
 
 #[derive(Clone, Copy)]
 pub enum Grouping {
-    /// By the number of whole steps of this many microseconds since 1970.
+    /// Groups by the number of whole steps since 1970. The value is a step in microseconds.
     Time(i64),
     Event,
     User,
@@ -29,7 +29,7 @@ pub struct Sums {
     questions: i64,
     made_writes: i64,
     unknown_writes: i64,
-    /// These two are in microseconds.
+    /// This field and the next are in microseconds.
     mean: i64,
     slowest: i64,
 }
@@ -42,7 +42,8 @@ impl Store {
             time: i64,
         }
         let query = format!(
-            "SELECT time FROM routegate_journal WHERE time >= ? ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED}"
+            "SELECT time FROM routegate_journal WHERE time >= ? \
+             ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED}"
         );
         Ok(self
             .select::<Row>(InternalQuery::new(query, [json!(since)]))
@@ -51,13 +52,14 @@ impl Store {
             .map(|row| row.time))
     }
 
-    /// Of events and users, only the busiest.
+    /// When grouping by event or user, it returns only the busiest groups.
     pub async fn sums(&self, filter: &Filter, grouping: Grouping) -> Result<Vec<Sums>, Failure> {
         let busiest = format!("calls DESC, name LIMIT {MAX_GROUPS}");
         let (name, order) = match grouping {
             Grouping::Time(step) => (format!("time / {step}"), "name"),
             Grouping::Event => ("event".into(), &*busiest),
-            // An expression, or SQLite would walk the whole index of callers to spare itself a sort.
+            // With a bare column here, SQLite would read the whole index of callers to avoid a
+            // sort.
             Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
         };
         let (condition, values) = filter.condition(filter.since, self.dialect);

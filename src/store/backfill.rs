@@ -1,7 +1,8 @@
 //! Gives the records of formats 1 and 2 their write's outcome, once.
 //!
-//! A journal may have millions of records, so this goes a little at a time, from the latest, and any replica
-//! can go on from where another stopped. Readers of the journal wait for all of it, and a write on SQLite for one batch.
+//! A journal may have millions of records, so this works in batches, starting from the latest. Any
+//! replica can continue where another stopped. Readers of the journal wait for all batches, and a
+//! write on SQLite waits for one.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -10,12 +11,14 @@ use super::Store;
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
-/// The entry of `routegate_meta` that holds the `seq` of the latest record that is still to do.
+/// The entry of `routegate_meta` that stores the `seq` of the latest record that has no outcome
+/// yet.
 const PROGRESS: &str = "backfill";
 const AT_ONCE: i64 = 10_000;
 
-/// The texts are those that the earlier formats stored, whatever the gateway says today. A record with no
-/// arguments ended before its handler, and a failure that leaves any doubt is unknown.
+/// The texts are the ones that the earlier formats stored, even if today's messages differ. A
+/// record with no arguments ended before its handler ran. A failure that may have followed a write
+/// is unknown.
 const OUTCOMES: &str = "
 UPDATE routegate_journal SET write_outcome = CASE
   WHEN writes = 0 OR arguments IS NULL THEN 'not_made'
@@ -54,12 +57,8 @@ impl Store {
             "SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?",
             [json!(before)],
         );
-        let advance = match self
-            .select::<Row>(query)
-            .await?
-            .pop()
-            .and_then(|row| row.seq)
-        {
+        let next = self.select::<Row>(query).await?.pop();
+        let advance = match next.and_then(|row| row.seq) {
             Some(next) => InternalQuery::new(
                 "UPDATE routegate_meta SET value = ? WHERE name = ? AND value = ?",
                 [json!(next.to_string()), json!(PROGRESS), json!(progress)],
@@ -70,7 +69,8 @@ impl Store {
             ),
         };
         let outcomes = InternalQuery::new(OUTCOMES, [json!(before), json!(last)]);
-        // Where another replica has done this batch, the first statement finds no row and the second does not run.
+        // If another replica has done this batch, the first statement finds no row and the second
+        // does not run.
         self.change(vec![advance.must_affect(), outcomes])
             .await
             .map(drop)

@@ -1,4 +1,5 @@
-//! What replicas share of confirmations: the key that signs them, and which ones are spent.
+//! Stores what replicas share about confirmations: the key that signs them, and which ones are
+//! spent.
 
 use std::time::Duration;
 
@@ -11,18 +12,20 @@ use super::{Store, micros, now, random_text};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
-/// A spent confirmation is remembered this long past its end, for a replica whose clock is behind.
+/// A spent confirmation is kept for this long after it expires, for a replica whose clock is
+/// behind.
 const CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Store {
-    /// The first replica to need it makes it.
+    /// The first replica that needs the key creates it.
     pub async fn confirmation_key(&self) -> Result<&Key, Failure> {
         #[derive(Deserialize)]
         struct Row {
             secret: String,
         }
         let fetch = async || {
-            let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) ON CONFLICT DO NOTHING";
+            let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) \
+                ON CONFLICT DO NOTHING";
             self.change(vec![InternalQuery::new(
                 insert,
                 [json!(random_text::<32>())],
@@ -50,9 +53,10 @@ impl Store {
         Ok(!self.select::<IgnoredAny>(query).await?.is_empty())
     }
 
-    /// False if it was spent before, on any replica.
+    /// Returns false if the confirmation was already spent, on any replica.
     pub async fn spend_confirmation(&self, nonce: &str, expires: i64) -> Result<bool, Failure> {
-        let insert = "INSERT INTO routegate_confirmations (nonce, expires) VALUES (?, ?) ON CONFLICT DO NOTHING";
+        let insert = "INSERT INTO routegate_confirmations (nonce, expires) VALUES (?, ?) \
+            ON CONFLICT DO NOTHING";
         self.change(vec![
             InternalQuery::new(insert, [json!(nonce), json!(expires)]).must_affect(),
         ])

@@ -1,4 +1,4 @@
-//! Which records of the journal are wanted, as SQL.
+//! Turns a filter of journal records into an SQL condition.
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub struct Filter {
     pub level: Option<String>,
     pub event: Option<String>,
     pub subject: Option<String>,
-    /// A part of it, in any case.
+    /// A part of the comment, in any case.
     pub comment: Option<String>,
     pub only_writes: bool,
     pub write_outcome: Option<String>,
@@ -50,7 +50,7 @@ impl Filter {
     }
 }
 
-/// As it is stored, since PostgreSQL has no NUL in text.
+/// Replaces NUL as the stored text does, because PostgreSQL refuses NUL in text.
 fn text(text: &str) -> Value {
     text.replace('\0', "\u{fffd}").into()
 }

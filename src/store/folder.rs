@@ -1,4 +1,4 @@
-//! Finds the folder of a SQLite state when `--state` names none, and tells when two maps share one.
+//! Finds the folder of a SQLite state when `--state` names none, and warns when two maps share one.
 
 use std::path::{Path, PathBuf};
 
@@ -13,8 +13,8 @@ pub struct StateFolder {
     pub warning: Option<String>,
 }
 
-/// It is beside the map. Earlier releases put it in the working directory, unless the map had a `state` section, and
-/// one that is there stays in use if it can be this map's.
+/// The state is beside the map. Earlier releases put it in the working directory, unless the map
+/// had a `state` section. A state that is there stays in use if it can belong to this map.
 pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
     let beside = folder_of(map).join(NAME);
     let former = settings.folder.join(NAME);
@@ -25,7 +25,7 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
         };
     }
     let has_other_map = Path::new(USUAL_MAP).exists() && !is_same(Path::new(USUAL_MAP), map);
-    // Another map would take up a `.routegate` that lies beside it.
+    // The other map would use a `.routegate` that is beside it.
     let fallback = if has_other_map {
         PathBuf::from(own_name(map))
     } else {
@@ -36,11 +36,13 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
 
     let is_writable = can_write(&beside);
     if Store::exists_in(&beside) && is_writable {
-        // A state beside another map is taken for that map's own once this release has opened it.
-        let unused = match Store::exists_in(&fallback) {
-            true => Some(&fallback),
-            false => Some(&former)
-                .filter(|former| Store::exists_in(former) && Store::predates_format_3(former)),
+        // Once this release has opened a state beside another map, the state counts as that map's.
+        let unused = if Store::exists_in(&fallback) {
+            Some(&fallback)
+        } else if Store::exists_in(&former) && Store::predates_format_3(&former) {
+            Some(&former)
+        } else {
+            None
         };
         let warning = unused
             .filter(|unused| !is_same(unused, &beside))
@@ -64,8 +66,9 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
     });
     if Store::exists_in(&fallback) && is_writable {
         let warning = format!(
-            "the state in `{shown_fallback}` is found only from this working directory; stop the gateway and \
-             move that folder to `{shown_beside}` (copy it if another map uses it too), or name it with `--state`"
+            "the state in `{shown_fallback}` is found only from this working directory; \
+             stop the gateway and move that folder to `{shown_beside}` \
+             (copy it if another map uses it too), or name it with `--state`"
         );
         return StateFolder {
             path: fallback,
@@ -79,36 +82,37 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
         };
     }
     let warning = format!(
-        "`{shown_beside}` cannot be written, so the state is in `{shown_fallback}` and is found only from this \
-         working directory; give it a lasting place with `--state`"
+        "`{shown_beside}` cannot be written, so the state is in `{shown_fallback}` and is \
+         found only from this working directory; give it a lasting place with `--state`"
     );
-    let warning = passed_over
-        .into_iter()
-        .fold(warning, |first, second| format!("{first}. Also, {second}"));
+    let warning = match passed_over {
+        Some(other) => format!("{warning}. Also, {other}"),
+        None => warning,
+    };
     StateFolder {
         path: fallback,
         warning: Some(warning),
     }
 }
 
-/// Notes in the store that `map` is served, and returns a warning if another map was served last.
+/// Records in the store that `map` is served, and returns a warning if another map was served last.
 pub async fn note_served_map(store: &Store, map: &Path) -> Option<String> {
     let folder = absolute(store.folder()?);
     let home = folder_of(&folder);
-    // A map beside its state is known by its name alone, so that the two can move together.
+    // A map beside its state is recorded by its file name alone, so that the two can move together.
     let name = if is_same(home, folder_of(map)) {
         map.file_name()?.into()
     } else {
         absolute(map)
     };
     let name = name.to_string_lossy();
-    // A store that fails is reported by whatever uses it next.
+    // If the store fails, the next code that uses it reports that.
     let last = store.replace_served_map(&name).await.ok()??;
     let last_path = home.join(&last);
     (last != name && !is_same(&last_path, map)).then(|| {
         format!(
-            "the state in `{}` was last served with another map, `{}`; maps that share a state accept each \
-             other's tokens, so give each its own with `--state`",
+            "the state in `{}` was last served with another map, `{}`; maps that share a state \
+             accept each other's tokens, so give each its own with `--state`",
             folder.display(),
             last_path.display()
         )
@@ -128,7 +132,7 @@ fn own_name(map: &Path) -> String {
     )
 }
 
-/// Only trying tells, since permissions say nothing of a read-only mount.
+/// This tries to create a file, because permissions do not show a read-only mount.
 fn can_write(folder: &Path) -> bool {
     let place = if folder.symlink_metadata().is_ok() {
         folder

@@ -15,39 +15,41 @@ use crate::sources::sql::InternalQuery;
 
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The store holds only digests of these, and the answer sealed with one that it never sees. So it
-/// gives away no secret argument, even one that the answer repeats.
+/// One call's claim on an idempotency key. The store has only digests of the call, and the response
+/// is encrypted with a digest that is never stored. So the store reveals no secret argument, even
+/// one that the response repeats.
 #[derive(Clone)]
 pub struct Claim {
     id: String,
     fingerprint: String,
     rights: String,
     seal: Digest,
-    /// Tells this call's row from that of a later call with the same key.
+    /// This distinguishes the call's row from the row of a later call with the same key.
     created: i64,
 }
 
-/// What a key gets when its write has ended. Storing it twice, or late, harms no other call.
+/// The update of a key after its write has ended. Storing it twice, or late, harms no other call.
 pub struct Settlement {
     id: String,
     created: i64,
-    /// Sealed. With none, the key is given back.
+    /// The encrypted response. If there is none, the key is released.
     answer: Option<String>,
 }
 
-/// What became of the call that has the key.
+/// The state of the earlier call that has the key.
 pub enum Earlier {
     Answered(Reply),
     /// The key is from a format that kept no rights.
     AnsweredWithUnknownRights(Reply),
     OtherArguments,
     OtherRights,
-    /// It is running, was cut off, or has just given the key back.
+    /// The call is running, was interrupted, or has just released the key.
     Unanswered,
 }
 
 impl Claim {
-    /// `call` names the route and the arguments. `rights` is all else about the caller that its answer depends on.
+    /// `call` has the route and the arguments. `rights` has everything else about the caller that
+    /// the response depends on.
     pub fn new(caller: &str, key: &str, call: &Value, rights: &Value) -> Self {
         let of =
             |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
@@ -60,7 +62,7 @@ impl Claim {
         }
     }
 
-    /// Nothing if the answer cannot be sealed, which leaves the key taken.
+    /// Returns `None` if the response cannot be encrypted. The key then stays claimed.
     pub fn answered(&self, reply: &Reply) -> Option<Settlement> {
         Some(Settlement {
             answer: Some(self.sealed(reply)?),
@@ -135,7 +137,8 @@ impl Settlement {
 }
 
 impl Store {
-    /// Durably records that a write begins. False, with nothing recorded, if another call has its key.
+    /// Durably records that a write begins. Returns false, and records nothing, if another call has
+    /// its key.
     pub async fn begin_write(
         &self,
         record: Option<Record>,
@@ -150,8 +153,8 @@ impl Store {
             ..
         }) = claim
         {
-            let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) VALUES (?, ?, ?, ?) \
-                 ON CONFLICT DO NOTHING";
+            let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) \
+                VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
             statements.push(
                 InternalQuery::new(
                     insert,

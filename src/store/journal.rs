@@ -1,4 +1,4 @@
-//! The journal's rows.
+//! Stores and reads the journal's records.
 
 use std::sync::Arc;
 
@@ -10,26 +10,28 @@ use crate::call::Failure;
 use crate::plan::UndoMethod;
 use crate::sources::sql::{Field, InternalQuery, RowBatch};
 
-/// The `outcome` of a write that has begun. It stays if the gateway dies before it learns the real one.
+/// The `outcome` of a write that has begun. It remains if the gateway dies before it learns the
+/// real outcome.
 pub const UNKNOWN: &str = "UNKNOWN";
 /// The outcome of a call that succeeded.
 pub const OK: &str = "ok";
 /// A replica of an earlier release that is still running stores its writes with no outcome.
 pub(super) const WRITE_OUTCOME: &str =
     "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
-/// Whether the call ended by asking a person. A call that could not ask, or got a no, has the level of a refusal.
-/// So has a question of formats 1 and 2, which only its comment tells apart.
+/// Whether the call ended by asking a person for confirmation. A call that could not ask, or that
+/// was rejected, has the level of a refusal. A question in formats 1 and 2 has that level too, and
+/// only its comment identifies it.
 pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (level = 'info' \
     OR comment IN ('The person is being asked.', 'У человека запрошено подтверждение.')))";
 
-const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, level, outcome, duration, \
-    arguments, comment, subject, write_outcome, reversal)";
+const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, \
+    level, outcome, duration, arguments, comment, subject, write_outcome, reversal)";
 const PAGE: usize = 2000;
 const PRUNED_AT_ONCE: usize = 5000;
 
 #[derive(Clone, Default, Deserialize)]
 pub struct Record {
-    /// The order in which it was stored. Zero until then.
+    /// The order in which the record was stored. It is zero until then.
     pub seq: i64,
     pub id: String,
     pub time: i64,
@@ -41,16 +43,16 @@ pub struct Record {
     pub writes: u8,
     pub level: String,
     pub outcome: String,
-    /// In microseconds.
+    /// The duration is in microseconds.
     pub duration: i64,
-    /// A JSON object, once they have passed their checks.
+    /// The arguments as a JSON object, if they passed their checks.
     pub arguments: Option<String>,
     pub comment: Option<String>,
     /// The business object, function or procedure that the call named.
     pub subject: Option<String>,
-    /// Absent for a read.
+    /// This is `None` for a read.
     pub write_outcome: Option<WriteOutcome>,
-    /// Absent if no write began, and in the records of earlier formats.
+    /// This is `None` if no write began, and in the records of earlier formats.
     pub reversal: Option<UndoMethod>,
 }
 
@@ -64,6 +66,10 @@ impl Record {
     }
 
     pub fn to_json(&self) -> Value {
+        let arguments: Option<Value> = self
+            .arguments
+            .as_deref()
+            .and_then(|json| serde_json::from_str(json).ok());
         json!({
             "id": self.id,
             "time": iso_time(self.time),
@@ -77,12 +83,13 @@ impl Record {
             "outcome": self.outcome,
             "write_outcome": self.write_outcome.map(WriteOutcome::name),
             "duration_ms": self.duration as f64 / 1000.0,
-            "arguments": self.arguments.as_deref().and_then(|json| serde_json::from_str::<Value>(json).ok()),
+            "arguments": arguments,
             "comment": self.comment,
         })
     }
 
-    /// Whether it is the outcome of a write, which takes the place of the record that the write began with.
+    /// Whether this record has the outcome of a write, and so replaces the record that the write
+    /// began with.
     pub fn replaces_another(&self) -> bool {
         self.writes != 0 && self.arguments.is_some() && self.outcome != UNKNOWN
     }
@@ -119,7 +126,9 @@ impl Record {
 
 pub(super) fn additions(records: &[Record]) -> Vec<InternalQuery> {
     let mut batch = Record::empty_batch();
-    records.iter().for_each(|record| record.add_to(&mut batch));
+    for record in records {
+        record.add_to(&mut batch);
+    }
     let removal = |record: &Record| {
         InternalQuery::new(
             "DELETE FROM routegate_journal WHERE time = ? AND id = ?",
@@ -135,7 +144,7 @@ pub(super) fn additions(records: &[Record]) -> Vec<InternalQuery> {
 }
 
 impl Store {
-    /// None of them may replace another.
+    /// Stores a batch of records. No record in it may be one that replaces another.
     pub async fn add_records(&self, batch: Arc<RowBatch>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
         self.database
@@ -144,7 +153,8 @@ impl Store {
             .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
 
-    /// A page of records by time: the first, or the one that follows `last`. The last page is empty.
+    /// Returns the first page of records by time, or the page that follows `last`. The last page is
+    /// empty.
     pub async fn records(
         &self,
         filter: &Filter,
@@ -183,7 +193,7 @@ impl Store {
         Ok(last.first().map_or(0, |record| record.seq))
     }
 
-    /// Removes a little at a time, so that no write waits long behind it.
+    /// Deletes in batches, so that no write waits long.
     pub async fn prune_journal(&self, before: i64) -> Result<(), Failure> {
         let oldest =
             format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNED_AT_ONCE}");

@@ -1,4 +1,4 @@
-//! What the store knows of itself, as named values.
+//! Named values that describe the store itself.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::sources::sql::InternalQuery;
 const SERVED_MAP: &str = "map";
 
 impl Store {
-    /// Notes which map it is served with, and returns the one that it was last served with.
+    /// Records which map the store is served with, and returns the previous one.
     pub async fn replace_served_map(&self, map: &str) -> Result<Option<String>, Failure> {
         let last = self.meta(SERVED_MAP).await?;
         if last.as_deref() != Some(map) {

@@ -1,5 +1,5 @@
-//! What the gateway keeps for itself: tokens, the journal, idempotency keys and confirmations in
-//! SQLite or PostgreSQL, and what replicas count together in Redis.
+//! Stores the gateway's own state. Tokens, the journal, idempotency keys and confirmations are in
+//! SQLite or PostgreSQL. The counters that replicas share are in Redis.
 
 mod activity;
 mod backfill;
@@ -35,7 +35,7 @@ use crate::dialect::{Engine, StoreDialect};
 use crate::sources::BACKGROUND;
 use crate::sources::sql::{Database, InternalQuery};
 
-/// What callers and the log call it.
+/// The name of the state database in failures and in the log.
 const NAME: &str = "state";
 const FILE: &str = "state.db";
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,9 +45,9 @@ pub struct Store {
     dialect: &'static dyn StoreDialect,
     /// The folder of a store that is a file.
     folder: Option<PathBuf>,
-    /// Set once the tables are there, in a format that this version knows.
+    /// This is set once the tables exist, in a format that this version supports.
     ready: OnceCell<()>,
-    /// Set once the records of earlier formats have their outcomes.
+    /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
 }
@@ -58,7 +58,7 @@ pub enum Unready {
 }
 
 impl Store {
-    /// Touches nothing yet.
+    /// Opens and creates nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
         let database = Database::new(NAME, Engine::EMBEDDED, FILE, folder)?;
         Self::new(database, Some(folder.into()))
@@ -90,7 +90,8 @@ impl Store {
         folder.join(FILE).exists()
     }
 
-    /// Only for a state that this process has not opened: closing a file drops all the process's locks on it.
+    /// Use this only on a state that this process has not opened, because closing a file releases
+    /// all the process's locks on it.
     pub fn is_read_only_in(folder: &Path) -> bool {
         Self::exists_in(folder)
             && std::fs::File::options()
@@ -99,7 +100,8 @@ impl Store {
                 .is_err()
     }
 
-    /// Whether the folder has a state that only releases before format 3 have opened. It is left as it is.
+    /// Whether the folder has a state that only releases before format 3 have opened. This does not
+    /// upgrade it.
     pub fn predates_format_3(folder: &Path) -> bool {
         Self::in_folder(folder).is_ok_and(|store| {
             let format = BACKGROUND.block_on(schema::stored_format(&store.database, store.dialect));
@@ -108,17 +110,20 @@ impl Store {
         })
     }
 
-    /// Nothing for a store on PostgreSQL.
+    /// Returns `None` for a store on a server.
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }
 
-    /// The SQLite file that it would create.
+    /// The file that preparing the store would create. Returns `None` if there is no such file to
+    /// create.
     pub fn missing_file(&self) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(FILE)).filter(|file| !file.exists())
+        let file = self.folder.as_ref()?.join(FILE);
+        (!file.exists()).then_some(file)
     }
 
-    /// Creates it if need be. Every use does this first, so a store that comes late is taken up then.
+    /// Creates or upgrades the tables if needed. Every use calls this first, so a database that
+    /// becomes available late is prepared then.
     pub async fn prepare(&self) -> Result<(), Unready> {
         let preparing = self.ready.get_or_try_init(|| {
             schema::prepare(&self.database, self.dialect, self.folder.as_deref())
@@ -148,7 +153,7 @@ impl Store {
             .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
 
-    /// False, with nothing changed, if a statement that must affect a row did not.
+    /// Returns false, and changes nothing, if a statement that must affect a row did not.
     async fn change(&self, statements: Vec<InternalQuery>) -> Result<bool, Failure> {
         self.write(statements)
             .await
@@ -158,7 +163,8 @@ impl Store {
             })
     }
 
-    /// A change that is itself what a caller asked for, so its failure says whether it may have been made.
+    /// Makes a change that a caller asked for, so its failure reports whether the change may have
+    /// been made.
     async fn write(&self, statements: Vec<InternalQuery>) -> Result<bool, Failure> {
         // A write with no record and no key must not need the store.
         if statements.is_empty() {
@@ -183,7 +189,8 @@ impl std::fmt::Display for Unready {
                 let known = schema::FORMAT;
                 write!(
                     formatter,
-                    "it has format {found}, and this version of routegate knows only up to {known}; upgrade routegate"
+                    "it has format {found}, and this version of routegate \
+                     knows only up to {known}; upgrade routegate"
                 )
             }
             Self::Unavailable(cause) => formatter.write_str(cause),
@@ -191,7 +198,7 @@ impl std::fmt::Display for Unready {
     }
 }
 
-/// Text of this many random bytes, in hex.
+/// Returns this many random bytes, in hex.
 pub fn random_text<const BYTES: usize>() -> String {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).expect("the system gives random bytes");

@@ -1,4 +1,4 @@
-//! What replicas count together, and how they tell each other of writes. Nothing here must last.
+//! The counters that replicas share, and their notices of writes. Nothing here needs to be durable.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -12,28 +12,30 @@ use super::random_text;
 use crate::plan::Charge;
 use crate::sources::BACKGROUND;
 
-/// Its number is the format's. A later format takes other keys, so it never misreads these.
+/// The number is the format. A later format uses other keys, so it never misreads these.
 const PREFIX: &str = "routegate:1";
 const PATIENCE: Duration = Duration::from_millis(500);
 /// After a failure to connect, calls go on without Redis for this long.
 const PAUSE: Duration = Duration::from_millis(500);
 
-const KEEP_AT_LEAST: &str = "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
+const KEEP_AT_LEAST: &str = "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then \
+    redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
 static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("charge.lua")));
 
-/// Every question gets no answer while Redis cannot be reached.
+/// While Redis cannot be reached, the methods that return a value return `None` or false.
 pub struct Redis {
     client: Client,
     link: tokio::sync::Mutex<Link>,
     untold: Mutex<Untold>,
 }
 
-/// What happened while it could not be told.
+/// The updates that could not be sent while Redis was unreachable.
 #[derive(Default)]
 struct Untold {
-    /// Each source that was written to, with its longest doubt.
+    /// Each source that was written to, with the longest time for which a write to it was
+    /// uncertain.
     writes: HashMap<String, Option<Duration>>,
-    /// Calls that it may still count as running, with their counters.
+    /// The calls that Redis may still count as running, with their counters.
     ends: Vec<(Vec<String>, String)>,
 }
 
@@ -108,8 +110,8 @@ impl Redis {
         }
     }
 
-    /// A text that changes at every write to the source, and whenever word of one may have been
-    /// missed. Nothing while a write is in doubt.
+    /// A text that changes at every write to the source, and whenever a notice of a write may have
+    /// been missed. Returns `None` while a write is uncertain.
     pub async fn generation(&self, source: &str) -> Option<String> {
         let (mut connection, epoch) = self.connection().await?;
         let mut commands = redis::pipe();
@@ -143,7 +145,7 @@ impl Redis {
         }
     }
 
-    /// Also tells it what it has missed.
+    /// If Redis is reachable, this also sends the updates that it has missed.
     pub async fn is_reachable(&self) -> bool {
         if self.run(redis::pipe().ping()).await.is_none() {
             return false;
@@ -186,7 +188,7 @@ impl Redis {
         Some((link.connection.clone()?, link.epoch))
     }
 
-    /// Gives the connection up after any failure on it.
+    /// Drops the connection after any failure on it.
     async fn checked<T>(&self, epoch: u64, result: RedisResult<T>) -> Option<T> {
         if result.is_err() {
             let mut link = self.link.lock().await;

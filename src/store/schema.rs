@@ -1,4 +1,5 @@
-//! Creates the tables, brings an earlier format up to date, and refuses a later one before anything is written.
+//! Creates the state's tables and upgrades an earlier format. It refuses a later format before
+//! anything is written.
 
 use std::fs::DirBuilder;
 use std::path::Path;
@@ -13,7 +14,7 @@ use crate::sources::sql::{Database, InternalQuery, Readers};
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
 /// Every store begins in format 1.
 const TABLES: &str = include_str!("format_1.sql");
-/// None may take longer with more rows, since the store is unavailable until they are done.
+/// No upgrade may take longer with more rows, because the store is unavailable until all are done.
 const UPGRADES: [&str; 2] = [include_str!("format_2.sql"), include_str!("format_3.sql")];
 
 #[derive(Deserialize)]
@@ -39,7 +40,8 @@ pub async fn prepare(
         .await
         .map_err(unavailable)?;
     if (1..FORMAT).contains(&found) {
-        // Of replicas that start together one upgrades, and the others fail on the columns that it has added.
+        // If replicas start together, one upgrades, and the others fail on the columns that it has
+        // added.
         let upgraded = upgrade(database, dialect, found).await;
         found = stored_format(database, dialect)
             .await

@@ -29,7 +29,7 @@ pub fn iso_second(micros: i64) -> String {
     )
 }
 
-/// ISO 8601, in UTC unless it says otherwise, or an age such as `1h`.
+/// Parses an ISO 8601 time, which is in UTC unless it has a zone, or an age such as `1h`.
 pub fn moment(text: &str) -> Option<i64> {
     let in_utc = || {
         text.parse::<civil::DateTime>()

@@ -1,4 +1,4 @@
-//! Stored tokens. Only a digest is kept, and a revoked one keeps its row.
+//! Stores tokens. Only a token's digest is kept, and a revoked token keeps its row.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::call::Failure;
 use crate::plan::digest;
 use crate::sources::sql::InternalQuery;
 
-/// Lets secret scanners find one, and spares the store every token that cannot be its own.
+/// The prefix lets secret scanners find a token. A token without it needs no lookup in the store.
 pub const TOKEN_PREFIX: &str = "rg_";
 const SECRET_BYTES: usize = 32;
 
@@ -30,8 +30,13 @@ impl Token {
     }
 
     pub fn to_json(&self) -> Value {
-        let (created, expires) = (iso_second(self.created), self.expires.map(iso_second));
-        json!({ "id": self.id, "user": self.caller, "read_only": self.is_read_only(), "created": created, "expires": expires })
+        json!({
+            "id": self.id,
+            "user": self.caller,
+            "read_only": self.is_read_only(),
+            "created": iso_second(self.created),
+            "expires": self.expires.map(iso_second),
+        })
     }
 
     pub fn has_expired(&self) -> bool {
@@ -40,8 +45,8 @@ impl Token {
 }
 
 impl Store {
-    /// Returns its id and the token itself, which nothing can give again. `record` is given the id, and what it
-    /// returns is stored in the same transaction.
+    /// Returns the token's id and the token itself, which cannot be read again later. `record`
+    /// takes the id, and its result is stored in the same transaction.
     pub async fn create_token(
         &self,
         user: &str,
@@ -49,10 +54,8 @@ impl Store {
         read_only: bool,
         record: impl FnOnce(&str) -> Option<Record>,
     ) -> Result<(String, String), Failure> {
-        let (id, token) = (
-            random_text::<6>(),
-            format!("{TOKEN_PREFIX}{}", random_text::<SECRET_BYTES>()),
-        );
+        let id = random_text::<6>();
+        let token = format!("{TOKEN_PREFIX}{}", random_text::<SECRET_BYTES>());
         let expires = lifetime.map(|lifetime| now() + micros(lifetime));
         let values = [
             json!(id),
@@ -62,13 +65,14 @@ impl Store {
             json!(now()),
             json!(expires),
         ];
-        let insert = "INSERT INTO routegate_tokens (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO routegate_tokens \
+            (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
         let mut statements = vec![InternalQuery::new(insert, values)];
         statements.extend(journal::additions(record(&id).as_slice()));
         self.write(statements).await.map(|_| (id, token))
     }
 
-    /// Those that are not revoked, oldest first.
+    /// Returns the tokens that are not revoked, oldest first.
     pub async fn tokens(&self) -> Result<Vec<Token>, Failure> {
         self.select(InternalQuery::new(
             "SELECT * FROM routegate_tokens WHERE revoked IS NULL ORDER BY created",
@@ -77,7 +81,8 @@ impl Store {
         .await
     }
 
-    /// False if there never was such a token. Otherwise `record` is stored in the same transaction.
+    /// Returns false if there never was such a token. Otherwise `record` is stored in the same
+    /// transaction.
     pub async fn revoke_token(&self, id: &str, record: Option<Record>) -> Result<bool, Failure> {
         let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";
         let mut statements =
@@ -93,7 +98,7 @@ pub fn without_tokens(text: &str) -> String {
     let mut masked = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let rest = part.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
-        // Half of its digits are enough, so that one which was cut short is masked too.
+        // Half of a token's digits are enough, so that a truncated token is masked too.
         let is_token = part.len() - rest.len() >= SECRET_BYTES;
         masked.extend(if is_token {
             ["***", rest]

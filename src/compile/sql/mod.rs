@@ -34,7 +34,8 @@ impl Compiler<'_> {
         let source = self.source_of(written.source.as_ref(), written.span, &DATABASE);
         let dialect = match source {
             Some((_, Source::Database { engine, .. })) => engine.dialect(),
-            // The missing source is already reported. The SQL is still checked, to report its errors too.
+            // The missing source is already reported. The SQL is still checked, to report its
+            // errors too.
             _ => Engine::EMBEDDED.dialect(),
         };
         if dialect.binds_untyped_attributes_as_text() {
@@ -93,7 +94,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// A document's query of movements, split at each `:id`.
+    /// Checks a document's query of movements, and returns its text split at each `:id`.
     pub(super) fn movement_query(
         &mut self,
         text: &Spanned<String>,
@@ -107,7 +108,8 @@ impl Compiler<'_> {
         let select = match &self.script(&query, dialect)?.statements[..] {
             [only] if only.verb == "SELECT" && only.after_writing_tables.is_none() => only.clone(),
             _ => {
-                let hint = "select the register's columns for the document `:id`; the gateway inserts the rows";
+                let hint = "select the register's columns for the document `:id`; \
+                            the gateway inserts the rows";
                 self.invalid_sql(text.span, "movements are the rows of one SELECT", hint);
                 return None;
             }
@@ -161,19 +163,21 @@ impl Compiler<'_> {
                 file.span(0..text.len()).with_value(text)
             }
         };
-        let lexed = lex::lex(&text, dialect).map_err(|error| {
-            self.invalid_sql(
-                self.locate(&text, error.at..error.at),
-                &format!("this SQL cannot be read: {}", error.problem),
-                "close the quote or comment; in a value without quotes, YAML drops all that follows ` #`",
-            );
-        });
-        let lexed = lexed.ok()?;
+        let lexed = match lex::lex(&text, dialect) {
+            Ok(lexed) => lexed,
+            Err(error) => {
+                let span = self.locate(&text, error.at..error.at);
+                let message = format!("this SQL cannot be read: {}", error.problem);
+                let hint = "close the quote or comment; \
+                            in a value without quotes, YAML drops all that follows ` #`";
+                self.invalid_sql(span, &message, hint);
+                return None;
+            }
+        };
         if let QueryText::Inline(_) = query.text {
-            lexed
-                .line_comments
-                .into_iter()
-                .for_each(|comment| self.check_comment(self.locate(&text, comment), text.span));
+            for comment in lexed.line_comments {
+                self.check_comment(self.locate(&text, comment), text.span);
+            }
         }
         let statements = scan::statements(&lexed.lexemes, dialect);
         if statements.is_empty() {
@@ -188,7 +192,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// YAML joins the lines of most kinds of text, and a comment then swallows the WHERE below it.
+    /// YAML joins the lines of most kinds of text, so a line comment can hide the WHERE below it.
     fn check_comment(&mut self, comment: Span, statement: Span) {
         if comment != statement
             && self.report.file(comment.file).text[comment.start..comment.end].contains('\n')
@@ -212,7 +216,8 @@ impl Compiler<'_> {
         match &written.result {
             None if !returns_columns => Shape::Affected,
             Some(result) if !returns_columns => {
-                let hint = "add `RETURNING` to it, or remove `result` to answer with the count of changed rows";
+                let hint = "add `RETURNING` to it, \
+                            or remove `result` to answer with the count of changed rows";
                 self.invalid_sql(result.span, "the last statement returns no columns", hint);
                 Shape::Affected
             }
@@ -244,7 +249,8 @@ impl Compiler<'_> {
         };
         if script.statements.iter().any(is_uncounted) {
             for guard in own.chain(total.map(|limit| limit.span)) {
-                let message = "the database does not count the rows that CALL, TRUNCATE or a common table changes";
+                let message = "the database does not count the rows \
+                               that CALL, TRUNCATE or a common table changes";
                 self.invalid_sql(
                     guard,
                     message,

@@ -10,10 +10,10 @@ use crate::plan::SlotKind;
 
 #[derive(Clone)]
 pub struct Parameter {
-    /// With its colon.
+    /// The range includes the colon.
     pub range: Range<usize>,
     pub kind: SlotKind,
-    /// For a list: where its `IN` or `NOT IN` starts, and whether it is the latter.
+    /// For a list, this is where its `IN` or `NOT IN` starts, and whether it is `NOT IN`.
     pub membership: Option<(usize, bool)>,
 }
 
@@ -23,7 +23,7 @@ pub fn own(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
         .collect()
 }
 
-/// The database's own kinds of parameter.
+/// Finds the parameters that are written in the database's own syntax.
 pub fn foreign(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Range<usize>> {
     let is_foreign = |at: &usize| {
         dialect.is_native_parameter(&lexemes[*at].token)
@@ -46,23 +46,9 @@ fn parameter(lexemes: &[Lexeme], at: usize, dialect: &dyn Dialect) -> Option<Par
         return None;
     }
     let membership = match (before, after) {
-        (
-            [
-                earlier @ ..,
-                keyword,
-                Lexeme {
-                    token: Token::LParen,
-                    ..
-                },
-            ],
-            [
-                Lexeme {
-                    token: Token::RParen,
-                    ..
-                },
-                ..,
-            ],
-        ) if keyword.is("IN") => {
+        ([earlier @ .., keyword, open], [close, ..])
+            if keyword.is("IN") && open.token == Token::LParen && close.token == Token::RParen =>
+        {
             let negation = earlier.last().filter(|word| word.is("NOT"));
             Some((negation.unwrap_or(keyword).range.start, negation.is_some()))
         }
@@ -84,7 +70,7 @@ fn parameter(lexemes: &[Lexeme], at: usize, dialect: &dyn Dialect) -> Option<Par
     })
 }
 
-/// The colon of `list[1:n]`.
+/// Whether this is the colon of `list[1:n]`.
 fn is_slice(before: &[Lexeme], colon: &Lexeme) -> bool {
     let follows_a_bound = before.last().is_some_and(|bound| {
         let ends_a_value = matches!(
@@ -102,7 +88,7 @@ fn is_slice(before: &[Lexeme], colon: &Lexeme) -> bool {
     follows_a_bound && count(Token::LBracket) > count(Token::RBracket)
 }
 
-/// So that the test is of the parameter alone, and not of `a + :b`.
+/// This ensures that a NULL test applies to the parameter alone, and not to `a + :b`.
 fn starts_a_condition(lexeme: &Lexeme) -> bool {
     lexeme.token == Token::LParen
         || lexeme.is_any(&["WHERE", "AND", "OR", "NOT", "WHEN", "ON", "HAVING"])

@@ -1,6 +1,7 @@
-//! What can be told about a statement from its tokens.
+//! Reads facts about a statement from its tokens.
 //!
-//! Tokens rather than a syntax tree, because no parser accepts all that a database does.
+//! It uses tokens and not a syntax tree, because no parser accepts everything that a database
+//! accepts.
 
 use std::ops::Range;
 
@@ -16,17 +17,18 @@ const CHANGING_VERBS: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "REPLACE", "MER
 #[rustfmt::skip]
 const JSON_BUILDERS: [&str; 14] = [
     "json", "json_array", "json_arrayagg", "json_group_array", "json_group_object", "json_insert",
-    "json_merge_patch", "json_object", "json_objectagg", "json_patch", "json_query", "json_remove", "json_replace",
-    "json_set",
+    "json_merge_patch", "json_object", "json_objectagg", "json_patch", "json_query", "json_remove",
+    "json_replace", "json_set",
 ];
 
 #[derive(Clone)]
 pub struct Scanned {
-    /// From its first token to its last.
+    /// The range from its first token to its last.
     pub range: Range<usize>,
-    /// Its main keyword in capitals; after `WITH`, the one that follows the common tables.
+    /// Its main keyword in capitals. After `WITH`, this is the keyword that follows the common
+    /// tables.
     pub verb: String,
-    /// Where that keyword stands, if a common table before it writes.
+    /// The offset of that keyword, if a common table before it writes.
     pub after_writing_tables: Option<usize>,
     /// The table or view that it changes.
     pub target: Option<String>,
@@ -35,7 +37,7 @@ pub struct Scanned {
     /// The aliases of the result's columns that a JSON function builds.
     pub json_columns: Vec<String>,
     pub parameters: Vec<Parameter>,
-    /// `?`, `$1`, `@name`: parameters that the gateway would leave unbound.
+    /// The parameters such as `?`, `$1` and `@name`, which the gateway would leave unbound.
     pub foreign_parameters: Vec<Range<usize>>,
 }
 
@@ -91,16 +93,16 @@ fn main_start(lexemes: &[Lexeme]) -> usize {
             && (opens_a_statement || pair[1].token == Token::LParen)
             && pair[0].token == Token::RParen
     };
-    match lexemes[0].is("WITH") {
-        true => lexemes
-            .windows(2)
-            .position(follows_a_table)
-            .map_or(0, |before| before + 1),
-        false => 0,
+    if !lexemes[0].is("WITH") {
+        return 0;
     }
+    lexemes
+        .windows(2)
+        .position(follows_a_table)
+        .map_or(0, |before| before + 1)
 }
 
-/// Takes the lexemes from a statement's verb on. MySQL may have its condition in a join.
+/// Takes a statement's lexemes, starting at its verb. On MySQL, the condition may be in a join.
 fn changes_every_row(from_verb: &[Lexeme]) -> bool {
     let depth = from_verb[0].depth;
     let mut own = from_verb
@@ -134,7 +136,8 @@ fn target(main: &[Lexeme]) -> Option<String> {
     }
 }
 
-/// SQLite and MariaDB give such a column no type, so it would otherwise reach the caller as a string.
+/// Finds the columns that a JSON function builds. SQLite and MariaDB give them no type, so they
+/// would otherwise reach the caller as strings.
 fn json_columns(from_first_column: &[Lexeme]) -> Vec<String> {
     let end = from_first_column
         .iter()

@@ -1,4 +1,4 @@
-//! One scanned statement into the text that its database runs.
+//! Turns one scanned statement into the text that its database runs.
 
 use super::Script;
 use super::scan::Scanned;
@@ -85,7 +85,8 @@ impl Compiler<'_> {
     }
 
     fn check_verb(&mut self, scanned: &Scanned, dialect: &dyn Dialect, span: Span, writes: bool) {
-        let (verb, verbs) = (scanned.verb.as_str(), dialect.verbs());
+        let verb = scanned.verb.as_str();
+        let verbs = dialect.verbs();
         if !verbs.all().any(|allowed| allowed == verb) {
             let otherwise = format!(
                 "it can run {}; a list of statements is already one transaction",

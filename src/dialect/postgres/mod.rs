@@ -92,7 +92,8 @@ impl Dialect for Postgres {
         converted
     }
 
-    /// The server reads text into the type of any column, and refuses to compare text with a number.
+    /// The server reads text into the type of any column, and refuses to compare text with a
+    /// number.
     fn binds_untyped_attributes_as_text(&self) -> bool {
         true
     }

@@ -1,4 +1,4 @@
-//! `import database`: reading tools for every table and view, or a `data` section over them.
+//! `import database` writes reading tools for every table and view, or a `data` section for them.
 
 mod objects;
 mod tools;
@@ -54,7 +54,10 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
     if as_objects {
         draft.objects = objects::guess(&tables, &references);
-        draft.note("the kinds of objects are guesses, and every column is shown: review them, and add `hide`, `scope` and `write`");
+        draft.note(
+            "the kinds of objects are guesses, and every column is shown: \
+             review them, and add `hide`, `scope` and `write`",
+        );
         return Ok(draft);
     }
     let wanted: Vec<_> = tables
@@ -85,12 +88,12 @@ fn engine_at(address: &str) -> Option<Engine> {
 
 async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<Table>, Failure> {
     let mut tables = schema::tables(database).await?;
-    // It holds every version whole, hidden columns and all.
+    // This table stores every version in full, including hidden columns.
     tables.retain(|table| table.name != VERSIONS_TABLE);
     let are_described = schema::describe(database, &mut tables).await.is_ok();
     let mut readable = Vec::new();
     for mut table in tables {
-        // One broken view fails a question about all.
+        // One broken view fails the query for all tables, so each is then described separately.
         let described = if are_described {
             Ok(())
         } else {
@@ -108,7 +111,8 @@ async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<T
     Ok(readable)
 }
 
-/// The address as the map has it, which works from any folder and holds no password. Names the project too.
+/// Returns the address to write in the map, which works from any folder and contains no password.
+/// It also sets the project's name.
 fn written_address(
     dialect: &dyn Dialect,
     address: &str,

@@ -1,4 +1,4 @@
-//! A first guess at the `data` section, from tables, keys and foreign keys. It lets nobody write.
+//! Guesses the `data` section from tables, keys and foreign keys. The result allows no writes.
 
 use std::collections::HashSet;
 
@@ -22,7 +22,7 @@ struct Guesser<'a> {
     references: &'a [Reference],
 }
 
-/// Each object's name and its keys.
+/// Returns each object's name with its settings.
 pub fn guess(tables: &[Table], references: &[Reference]) -> Map<String, Value> {
     let guesser = Guesser { tables, references };
     let mut taken = HashSet::new();
@@ -52,9 +52,7 @@ pub fn guess(tables: &[Table], references: &[Reference]) -> Map<String, Value> {
 impl Guesser<'_> {
     fn kind(&self, table: &Table) -> ObjectKind {
         if flag(table, &POSTINGS).is_some()
-            || self
-                .sections(table)
-                .any(|_| table.columns.iter().any(is_time))
+            || self.sections(table).next().is_some() && table.columns.iter().any(is_time)
         {
             ObjectKind::Document
         } else if table.key().len() > 1 && self.sections(table).next().is_none() {
@@ -65,7 +63,8 @@ impl Guesser<'_> {
     }
 
     fn object(&self, table: &Table, all: &[(&Table, String)]) -> Value {
-        let (kind, mut object) = (self.kind(table), json!({ "table": table.title() }));
+        let kind = self.kind(table);
+        let mut object = json!({ "table": table.title() });
         let mut set = |key: &str, value: Value| {
             if ![Value::Null, json!([]), json!({})].contains(&value) {
                 object[key] = value;
@@ -77,42 +76,20 @@ impl Guesser<'_> {
                 .map(|column| column.name.as_str())
                 .collect::<Value>()
         };
-        set(
-            "title",
-            json!(
-                table
-                    .comment
-                    .as_deref()
-                    .and_then(|comment| comment.trim().lines().next())
-            ),
-        );
+        let comment = table.comment.as_deref().unwrap_or_default();
+        set("title", json!(comment.trim().lines().next()));
         if kind == ObjectKind::InformationRegister {
             let period = table
                 .key()
                 .into_iter()
                 .find(|column| is_time(column))
                 .map(|column| &column.name);
-            set(
-                "dimensions",
-                names(
-                    table
-                        .key()
-                        .into_iter()
-                        .filter(|column| Some(&column.name) != period)
-                        .collect(),
-                ),
-            );
+            let mut dimensions = table.key();
+            dimensions.retain(|column| Some(&column.name) != period);
+            let resources = table.columns.iter().filter(|column| column.key == 0);
+            set("dimensions", names(dimensions));
             set("period", json!(period));
-            set(
-                "resources",
-                names(
-                    table
-                        .columns
-                        .iter()
-                        .filter(|column| column.key == 0)
-                        .collect(),
-                ),
-            );
+            set("resources", names(resources.collect()));
             return object;
         }
         set("deletion_mark", json!(flag(table, &MARKS)));
@@ -169,8 +146,9 @@ impl Guesser<'_> {
         owned.filter(|(_, owner)| owner.to == table.id)
     }
 
-    /// The foreign key that makes this table the lines of another: nothing refers to it, and it is
-    /// named after the other or is deleted with it.
+    /// The foreign key that makes this table a section of another. That is the case if no table
+    /// refers to this one, and if it is named after the other table or its rows are deleted with
+    /// the other's.
     fn owner<'t>(&'t self, table: &'t Table) -> Option<&'t Reference> {
         if self
             .references
@@ -231,7 +209,7 @@ fn folded(name: &str) -> String {
     name.to_lowercase().replace('_', "")
 }
 
-/// `order_lines` as `OrderLines`.
+/// Turns `order_lines` into `OrderLines`.
 fn capitalised(name: &str) -> String {
     let word = |word: &str| {
         word.chars()
@@ -240,11 +218,13 @@ fn capitalised(name: &str) -> String {
             .chain(word.chars().skip(1))
             .collect::<String>()
     };
-    Some(
-        name.split(|c: char| !c.is_alphanumeric())
-            .map(word)
-            .collect(),
-    )
-    .filter(|name: &String| !name.is_empty())
-    .unwrap_or("Table".into())
+    let joined: String = name
+        .split(|c: char| !c.is_alphanumeric())
+        .map(word)
+        .collect();
+    if joined.is_empty() {
+        "Table".into()
+    } else {
+        joined
+    }
 }

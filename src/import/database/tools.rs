@@ -1,4 +1,4 @@
-//! The list tool and the get tool of one table.
+//! Writes the list tool and the get tool of one table.
 
 use serde_json::{Map, Value, json};
 
@@ -8,7 +8,7 @@ use crate::import::names::{self, ArgumentKeys, RESERVED_SEGMENTS};
 use crate::plan::MAX_ROWS;
 use crate::sources::sql::schema::{Column, Kind, Table};
 
-/// More arguments would only bury the useful ones.
+/// With more arguments, the useful ones would be hard to find.
 const MAX_FILTERED: usize = 60;
 
 struct Writer<'a> {
@@ -20,7 +20,7 @@ struct Writer<'a> {
 }
 
 pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut Draft) {
-    let (title, writer) = (table.title(), || Writer::new(table, dialect));
+    let title = table.title();
     let path = if RESERVED_SEGMENTS.contains(&slug) {
         format!("/tables/-/{slug}")
     } else {
@@ -38,14 +38,12 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
         ));
     }
 
-    let (params, query) = writer().list(&key);
+    let (params, query) = Writer::new(table, dialect).list(&key);
     let description =
         format!("List the rows of {title}. Each argument that is given narrows the list{about}");
-    let (route, code, handler) = (
-        format!("GET {path}"),
-        format!("list_{slug}"),
-        ("sql", json!({ "query": query })),
-    );
+    let route = format!("GET {path}");
+    let code = format!("list_{slug}");
+    let handler = ("sql", json!({ "query": query }));
     draft.add(
         &format!("`{title}`"),
         Tool {
@@ -57,7 +55,7 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
         },
     );
     if !key.is_empty() {
-        let (params, query) = writer().get(&key);
+        let (params, query) = Writer::new(table, dialect).get(&key);
         let route = format!(
             "GET {path}{}",
             params
@@ -65,10 +63,8 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
                 .flat_map(|name| ["/{", name, "}"])
                 .collect::<String>()
         );
-        let (code, description) = (
-            format!("get_{slug}"),
-            format!("One row of {title}, by its key{about}"),
-        );
+        let code = format!("get_{slug}");
+        let description = format!("One row of {title}, by its key{about}");
         let handler = ("sql", json!({ "result": "row", "query": query }));
         draft.add(
             &format!("`{title}`"),
@@ -135,8 +131,11 @@ impl<'a> Writer<'a> {
                 "(:{search} IS NULL\n    OR {})",
                 searched.join("\n    OR ")
             ));
-            self.params
-                .insert(search, json!({ "type": "string", "description": "Only rows with this in any text column" }));
+            let description = "Only rows with this in any text column";
+            self.params.insert(
+                search,
+                json!({ "type": "string", "description": description }),
+            );
         }
         let mut query = self.select();
         // Without a key there is no order, and so no next page.
@@ -150,7 +149,12 @@ impl<'a> Writer<'a> {
                 order.join(", "),
                 MAX_ROWS + 1
             );
-            let schema = json!({ "type": "integer", "minimum": 0, "default": 0, "description": "How many rows to pass over" });
+            let schema = json!({
+                "type": "integer",
+                "minimum": 0,
+                "default": 0,
+                "description": "How many rows to pass over",
+            });
             self.params.insert(offset, schema);
         }
         (self.params, query)
@@ -176,21 +180,20 @@ impl<'a> Writer<'a> {
     ) -> (String, String) {
         let wanted = names::to_ascii(&column.name, "") + suffix;
         let starts_well = wanted.starts_with(|c: char| !c.is_ascii_digit());
-        let argument = self.keys.claim(
-            &if starts_well {
-                wanted
-            } else {
-                format!("column_{wanted}")
-            },
-            "column",
-        );
+        let wanted = if starts_well {
+            wanted
+        } else {
+            format!("column_{wanted}")
+        };
+        let argument = self.keys.claim(&wanted, "column");
         let kind = column.kind;
         let mut schema = match kind {
             Kind::Integer => json!({ "type": "integer" }),
             Kind::Number | Kind::Single => json!({ "type": "number" }),
             Kind::Decimal => json!({ "type": ["string", "number"], "pattern": r"^-?\d+(\.\d+)?$" }),
             Kind::Moment => {
-                json!({ "type": "string", "pattern": r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$" })
+                let pattern = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$";
+                json!({ "type": "string", "pattern": pattern })
             }
             Kind::Boolean => json!({ "type": "boolean" }),
             Kind::Date => json!({ "type": "string", "format": "date" }),
@@ -211,7 +214,8 @@ impl<'a> Writer<'a> {
         (argument, condition)
     }
 
-    /// The columns are listed, so that one added later is not shown until the map says so.
+    /// The columns are listed by name, so a column that is added later is not shown until the map
+    /// lists it.
     fn select(&self) -> String {
         let columns: Vec<_> = self
             .table

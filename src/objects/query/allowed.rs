@@ -1,4 +1,4 @@
-//! The functions, types and operators of a query. Each reads nothing but its arguments and the clock.
+//! Checks the functions, types and operators of a query against the dialect's lists.
 
 use sqlparser::ast::{BinaryOperator, DataType, DateTimeField, TrimWhereField};
 
@@ -22,7 +22,7 @@ pub fn function(name: &str, dialect: &dyn QueryDialect) -> Printed {
     }
 }
 
-/// A function that may stand in FROM.
+/// Checks a function in FROM.
 pub fn series(name: &[String], dialect: &dyn QueryDialect) -> Printed {
     let functions = dialect.table_functions();
     match name {
@@ -31,7 +31,7 @@ pub fn series(name: &[String], dialect: &dyn QueryDialect) -> Printed {
     }
 }
 
-/// A function that is written with no brackets.
+/// Checks a function that is written with no brackets.
 pub fn clock(name: &str, dialect: &dyn QueryDialect) -> Printed {
     listed(name, dialect.clock_functions())
 }
@@ -54,7 +54,7 @@ pub fn time_field(field: &DateTimeField) -> Printed {
     listed(name.trim_end_matches('s'), TIME_FIELDS).or_else(|_| listed(name, TIME_FIELDS))
 }
 
-/// A listed name, perhaps with a size such as `(10,2)`, or the brackets of an array.
+/// Allows a listed type, which may have a size such as `(10,2)` and the brackets of an array.
 pub fn data_type(data_type: &DataType, dialect: &dyn QueryDialect) -> Printed {
     let text = data_type.to_string();
     let (item, brackets) = text
@@ -85,7 +85,7 @@ pub fn trimmer(side: Option<&TrimWhereField>, dialect: &dyn QueryDialect) -> &'s
     }
 }
 
-/// The list's own spelling, never the caller's.
+/// Returns the list's spelling of the word, so that the caller's text is never printed.
 fn listed(word: &str, list: &[&str]) -> Printed {
     list.iter()
         .find(|listed| listed.eq_ignore_ascii_case(word))

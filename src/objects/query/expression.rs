@@ -1,4 +1,5 @@
-//! Prints the allowed forms of an expression. It adds no brackets, so operators bind as the database has them.
+//! Prints the allowed forms of an expression. It adds no brackets, so the database's own precedence
+//! of operators applies.
 
 use sqlparser::ast::{
     CaseWhen, CastKind, CeilFloorKind, DateTimeField, Expr, Function, FunctionArg, FunctionArgExpr,
@@ -186,7 +187,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Functions and literals that have a syntax of their own.
+    /// Prints the functions and literals that have a syntax of their own.
     fn special_form(&mut self, expr: &Expr) -> Printed {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
         let dialect = self.model.dialect;
@@ -384,7 +385,7 @@ impl Printer<'_> {
         ))
     }
 
-    /// Always with brackets: without them SQLite takes a name for a table.
+    /// The list always has brackets, because without them SQLite reads a name as a table.
     fn membership(&mut self, target: &InTarget, negated: bool) -> Printed {
         let members = match target {
             InTarget::List(items) => match &items[..] {

@@ -53,7 +53,7 @@ impl Printer<'_> {
         Ok(text)
     }
 
-    /// The only place where a table is printed.
+    /// This is the only place where a table is printed.
     fn table(&mut self, table: &TableFactor) -> Printed {
         self.deeper(|printer| match table {
             TableFactor::Table {
@@ -124,7 +124,8 @@ impl Printer<'_> {
         })
     }
 
-    /// Inside a subquery, so that `alias.name` is never a call of the function `name` on its value.
+    /// The function is printed inside a subquery, so that `alias.name` can never call the function
+    /// `name` on its value.
     fn series(&mut self, name: &[String], arguments: &str, alias: Option<&TableAlias>) -> Printed {
         let function = allowed::series(name, self.model.dialect)?;
         let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;

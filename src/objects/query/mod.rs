@@ -1,9 +1,9 @@
-//! The guarded `query`.
+//! The query guard, which checks and reprints the SELECT of the `query` tool.
 //!
 //! A caller's text never reaches the database. It is parsed, and a new statement is printed from
-//! the tree by code that knows only the allowed forms, quotes every name and string itself, and
-//! takes each table from `views`. So it does not matter where the parser and the database would
-//! read a text differently. The database's read-only mode and SQLite's authorizer stand behind it.
+//! the tree. The printer handles only the allowed forms, quotes every name and string itself, and
+//! takes each table from `views`. So it does not matter if the parser and the database would read a
+//! text differently. The database's read-only mode and SQLite's authorizer are a second defence.
 
 mod allowed;
 mod expression;
@@ -25,18 +25,17 @@ use super::sql::statement::Binder;
 use crate::call::{Failure, Problem};
 use crate::dialect::DataDialect;
 use crate::plan::{Caller, Deadline, Shape};
-
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
 const MAX_TOKENS: usize = 8000;
-/// The parser recurses at each, with no bound of its own.
+/// The parser recurses at each JOIN, and has no limit of its own for that.
 const MAX_JOINS: usize = 100;
 const MAX_BRACKETS_OPEN: usize = 24;
-/// Of the tree, in which each operator of a chain is a level.
+/// The maximum depth of the tree. Each operator in a chain adds a level.
 const DEEPEST: usize = 200;
 const STACK: usize = 16 << 20;
 const LONGEST_PRINTED: usize = 1 << 20;
-/// Starts the names that the printer makes, and no name of the caller's.
+/// The names that the printer creates start with this. A caller's names may not.
 const OWN: &str = "routegate_";
 
 type Printed = Result<String, Problem>;
@@ -46,11 +45,12 @@ struct Printer<'a> {
     views: Views<'a>,
     binder: Binder,
     params: &'a Row,
-    /// The common tables in sight, the innermost last: each one's name, and the name that it is printed under.
+    /// The common tables that can be named here, the innermost last. Each has its written name and
+    /// its printed name.
     common_tables: Vec<(String, String)>,
     names_made: usize,
     depth: usize,
-    /// How much more text values and tables may add.
+    /// How many more bytes parameters and tables may add to the printed statement.
     room: usize,
 }
 
@@ -85,7 +85,7 @@ pub fn job(
     })
 }
 
-/// Walking a tree, and even dropping it, takes stack for each level, and a worker has little.
+/// Walking a tree, or even dropping it, uses stack for each level, and a worker's stack is small.
 fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
@@ -118,7 +118,7 @@ fn parse(text: &str, dialect: &dyn DataDialect) -> Result<Box<Query>, Problem> {
     }
 }
 
-/// Bounds the parser's work, and keeps it from every kind of statement but one.
+/// Limits the parser's work, and refuses every kind of statement but a query before it is parsed.
 fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(), Problem> {
     let tokens: Vec<_> = tokens
         .iter()
@@ -148,12 +148,10 @@ fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(
     {
         return Err(Problem::NotOneSelect);
     }
-    if tokens
+    let joins = tokens
         .iter()
-        .filter(|token| keyword(token) == Keyword::JOIN)
-        .count()
-        > MAX_JOINS
-    {
+        .filter(|token| keyword(token) == Keyword::JOIN);
+    if joins.count() > MAX_JOINS {
         return Err(Problem::TooComplex);
     }
     let mut open = 0_usize;
@@ -184,7 +182,8 @@ impl Printer<'_> {
         printed
     }
 
-    /// For text that is not bounded by the length of the query.
+    /// Counts text against the limit of the printed statement. It is for text whose size does not
+    /// depend on the length of the query.
     fn counted(&mut self, text: String) -> Printed {
         self.room = self
             .room
@@ -218,7 +217,7 @@ fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(200)].into()
 }
 
-/// A keyword and what follows it, or nothing if nothing does.
+/// Returns the keyword and the body, or an empty string if the body is empty.
 fn clause(keyword: &str, body: String) -> String {
     if body.is_empty() {
         body

@@ -1,6 +1,7 @@
 //! Prints the allowed forms of a query.
 //!
-//! Each node is taken apart field by field, so one that a later parser adds fails to compile.
+//! Each node is destructured field by field, so a field that a later parser adds is a compile
+//! error.
 
 use sqlparser::ast::{
     Cte, Distinct, Expr, Fetch, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr,
@@ -55,27 +56,28 @@ impl Printer<'_> {
     }
 
     pub(super) fn order_by(&mut self, terms: &[OrderByExpr]) -> Printed {
-        let term =
-            |printer: &mut Self,
-             OrderByExpr {
-                 expr,
-                 options,
-                 with_fill,
-             }: &OrderByExpr| {
-                let direction = match (&options.sort, with_fill) {
-                    (None | Some(OrderBySort::Asc), None) => "",
-                    (Some(OrderBySort::Desc), None) => " DESC",
-                    _ => return unlisted("ORDER BY ... USING"),
-                };
-                let nulls = options.nulls_first.map_or("", |first| {
-                    if first { " NULLS FIRST" } else { " NULLS LAST" }
-                });
-                Ok(format!("{}{direction}{nulls}", printer.expression(expr)?))
+        let term = |printer: &mut Self, term: &OrderByExpr| {
+            let OrderByExpr {
+                expr,
+                options,
+                with_fill,
+            } = term;
+            let direction = match (&options.sort, with_fill) {
+                (None | Some(OrderBySort::Asc), None) => "",
+                (Some(OrderBySort::Desc), None) => " DESC",
+                _ => return unlisted("ORDER BY ... USING"),
             };
+            let nulls = match options.nulls_first {
+                Some(true) => " NULLS FIRST",
+                Some(false) => " NULLS LAST",
+                None => "",
+            };
+            Ok(format!("{}{direction}{nulls}", printer.expression(expr)?))
+        };
         Ok(clause("ORDER BY", self.list(terms, term)?))
     }
 
-    /// Every common table is renamed, so none can stand in for a table inside a view, or the reverse.
+    /// Every common table is renamed, so that it cannot be confused with a table inside a view.
     fn with(
         &mut self,
         With {
@@ -117,9 +119,9 @@ impl Printer<'_> {
                 printer.column_names(alias)?,
                 printer.query(query)?
             );
-            printer
-                .common_tables
-                .extend((!all_in_sight).then_some(names));
+            if !all_in_sight {
+                printer.common_tables.push(names);
+            }
             Ok(text)
         })?;
         Ok(format!(
@@ -135,11 +137,23 @@ impl Printer<'_> {
             SetExpr::SetOperation {
                 left,
                 op: operator @ (SetOperator::Union | SetOperator::Except | SetOperator::Intersect),
-                set_quantifier: quantifier @ (SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None),
+                set_quantifier: quantifier,
                 right,
-            } => Ok(format!("{} {operator} {quantifier} {}", printer.body(left)?, printer.body(right)?)),
+            } if matches!(
+                quantifier,
+                SetQuantifier::All | SetQuantifier::Distinct | SetQuantifier::None
+            ) =>
+            {
+                Ok(format!(
+                    "{} {operator} {quantifier} {}",
+                    printer.body(left)?,
+                    printer.body(right)?
+                ))
+            }
             SetExpr::Values(values) => {
-                Ok(format!("VALUES {}", printer.list(&values.rows, |printer, row| printer.tuple(&row.content))?))
+                let rows =
+                    printer.list(&values.rows, |printer, row| printer.tuple(&row.content))?;
+                Ok(format!("VALUES {rows}"))
             }
             _ => Err(Problem::NotOneSelect),
         })
@@ -221,7 +235,7 @@ impl Printer<'_> {
             {
                 instead("ISNULL", "IS NULL")
             }
-            // SQLite names the column by its text, which would be the printed one.
+            // The alias keeps the caller's text as the column's name, in place of the printed text.
             SelectItem::UnnamedExpr(expr)
                 if self.model.dialect.names_columns_after_expressions() =>
             {
@@ -279,7 +293,7 @@ impl Printer<'_> {
     }
 }
 
-/// SQLite sees through brackets and COLLATE when it names a result column.
+/// SQLite ignores brackets and COLLATE when it names a result column.
 fn is_column(mut expr: &Expr) -> bool {
     while let Expr::Nested(inner) | Expr::Collate { expr: inner, .. } = expr {
         expr = inner;

@@ -1,4 +1,4 @@
-//! The tables that one caller may name, and what each stands for.
+//! The tables that one caller may name, and the SQL that replaces each name.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -60,23 +60,23 @@ impl<'a> Views<'a> {
         }
     }
 
-    /// What stands in FROM for a table's name, or an object's, split at its dots.
+    /// The SQL that replaces the name of a table or an object in FROM. `name` is split at its dots.
     pub fn sql(&self, name: &[String], binder: &mut Binder) -> Result<String, Problem> {
         let view = self.named(name).ok_or_else(|| {
-            let (name, titles) = (
-                name.join("."),
-                self.all
-                    .iter()
-                    .map(|view| view.relation().table.title())
-                    .collect::<Vec<_>>(),
-            );
+            let name = name.join(".");
+            let titles = self
+                .all
+                .iter()
+                .map(|view| view.relation().table.title())
+                .collect::<Vec<_>>();
             let nearest = nearest(&name, titles.iter().map(String::as_str)).map(str::to_owned);
             Problem::NoSuchTable {
                 name: shortened(&name),
                 nearest,
             }
         })?;
-        let (relation, table) = (view.relation(), full_name(&view.relation().table));
+        let relation = view.relation();
+        let table = full_name(&view.relation().table);
         if relation.hidden.is_empty() && !view.scope.is_limited() && view.entity.constant.is_none()
         {
             return Ok(table);
@@ -90,7 +90,8 @@ impl<'a> Views<'a> {
                 NeutralOrder::Unindexed if let Some(hint) = dialect.no_index_hint() => {
                     format!("({rows} {hint})")
                 }
-                // A fence would keep the order, but the query could then use no index. A window keeps it too.
+                // A fence would keep the order, but the query could then use no index. A window
+                // keeps it too.
                 NeutralOrder::Sorted
                     if !dialect.keeps_subquery_order() && !sorted_by.is_empty() =>
                 {
@@ -98,7 +99,8 @@ impl<'a> Views<'a> {
                     let window =
                         format!("row_number() OVER (PARTITION BY {sorted_by}) AS {OWN}place");
                     format!(
-                        "(SELECT {columns} FROM (SELECT {columns}, {window} FROM {table} {OWN}row) {OWN}row)"
+                        "(SELECT {columns} FROM \
+                         (SELECT {columns}, {window} FROM {table} {OWN}row) {OWN}row)"
                     )
                 }
                 _ => format!("({rows}{order})"),
@@ -111,7 +113,8 @@ impl<'a> Views<'a> {
             .fenced_subquery(&rows, &condition, &order))
     }
 
-    /// For SQLite's authorizer: only what some view reads, or what a view of the database's own reads for it.
+    /// The rule for SQLite's authorizer. It allows only the columns that these views read, and
+    /// those that the database's own views read for them.
     pub fn backstop(&self) -> Arc<MayRead> {
         let mut needed: HashMap<String, Vec<String>> = HashMap::new();
         for view in &self.all {
@@ -136,7 +139,7 @@ impl<'a> Views<'a> {
                 .extend(columns);
         }
         Arc::new(move |table, column, asked_by| {
-            // Counting rows asks for no column, and names no view even where there is one.
+            // Counting rows reads no column, and the authorizer is then not given the view's name.
             column.is_empty()
                 || needed
                     .get(table)
@@ -169,7 +172,7 @@ impl<'a> Views<'a> {
         })
     }
 
-    /// The constants of one table and scope are the columns of one view.
+    /// The view's select list. Constants that have the same table and scope share one view.
     fn columns(&self, view: &View) -> String {
         let is_beside = |other: &&View| {
             let [own, others] = [view, other].map(|view| view.entity);
@@ -208,7 +211,8 @@ impl View<'_> {
         )
     }
 
-    /// What to sort by, where the rows could otherwise come ranked by a hidden column. The key is first.
+    /// The columns to sort by, starting with the key, if the order of the rows could otherwise
+    /// reveal a hidden column.
     fn sorted_by(&self, dialect: &dyn DataDialect) -> String {
         let relation = self.relation();
         if relation.neutral_order() == NeutralOrder::Any {
@@ -238,12 +242,10 @@ impl View<'_> {
         let owns = all_of(pairs.map(|(key, owner)| {
             format!("{OWN}owner.{} = {OWN}row.{}", quoted(key), quoted(owner))
         }));
-        let (owners, scope) = (
-            full_name(&self.entity.head.table),
-            binder.in_scope(&format!("{OWN}owner."), &self.scope),
-        );
+        let owners = full_name(&self.entity.head.table);
+        let scope = binder.in_scope(&format!("{OWN}owner."), &self.scope);
         let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
-        // Where a key may repeat across scopes, a line of two owners is neither's.
+        // If a key may repeat across scopes, a line that matches two owners belongs to neither.
         let is_sole = format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)");
         match model
             .link(self.entity, &section.lines, &section.owner)
@@ -251,22 +253,30 @@ impl View<'_> {
         {
             _ if self.entity.identity != self.entity.key => is_sole,
             None => format!("{owner} {scope})"),
-            // Of the owners that a loose column matches, the one that it spells exactly has the line.
+            // If a loose column matches several owners, the line belongs to the owner whose key it
+            // spells exactly.
             Some(_) => {
                 let exactly = model.dialect.exact_collation();
-                let spells = all_of(self.entity.key.iter().zip(&section.owner).map(|(key, owner)| {
-                    let (key, owner) = (quoted(key), quoted(owner));
-                    format!("CAST({OWN}owner.{key} AS TEXT) = CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}")
-                }));
+                let spells = all_of(self.entity.key.iter().zip(&section.owner).map(
+                    |(key, owner)| {
+                        let key = quoted(key);
+                        let owner = quoted(owner);
+                        format!(
+                            "CAST({OWN}owner.{key} AS TEXT) = \
+                         CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}"
+                        )
+                    },
+                ));
                 let is_typed = |name: &String| {
                     self.entity
                         .head
                         .column(name)
                         .is_some_and(|key| key.kind != Kind::Untyped)
                 };
-                match self.entity.key.iter().all(is_typed) {
-                    true => format!("({owner} {scope} AND {spells}) OR {is_sole})"),
-                    false => is_sole,
+                if self.entity.key.iter().all(is_typed) {
+                    format!("({owner} {scope} AND {spells}) OR {is_sole})")
+                } else {
+                    is_sole
                 }
             }
         }

@@ -41,7 +41,8 @@ impl Printer<'_> {
     }
 
     pub(super) fn column(&self, parts: &[Ident]) -> Printed {
-        // To PostgreSQL, `row.name` may be a call of the function `name`. It keeps 63 bytes of a name.
+        // PostgreSQL may read `row.name` as a call of the function `name`. It truncates names to 63
+        // bytes.
         let is_call = |name: String| {
             self.model
                 .row_functions
@@ -93,7 +94,7 @@ impl Printer<'_> {
 }
 
 impl<'a> Printer<'a> {
-    /// The items, if the expression is a parameter whose value is an array.
+    /// Returns the items if the expression is a parameter whose value is an array.
     pub(super) fn given_list(&self, expr: &Expr) -> Result<Option<&'a Vec<Json>>, Problem> {
         match expr {
             Expr::Value(value) if let Value::Placeholder(name) = &value.value => {

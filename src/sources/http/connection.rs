@@ -1,7 +1,7 @@
 //! HTTP/1.1 connections to services. Each lives on the worker that opened it, and outlives reloads.
 //!
-//! This is hyper with nothing on top, because a general client spends time at each call on what is
-//! not wanted here: redirects, retries, proxies and cookies.
+//! This uses hyper directly, because a general client spends time in each call on features that the
+//! gateway does not want: redirects, retries, proxies and cookies.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -22,9 +22,11 @@ use tower_service::Service;
 
 use crate::sources::{CONNECT_TIMEOUT, explained, tls};
 
-/// Shorter than most servers keep a connection, so that a write is seldom sent down one that is closing.
+/// This is shorter than most servers keep a connection, so a write is seldom sent on a connection
+/// that is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
-/// Keeps a firewall from forgetting a connection that waits long for its answer.
+/// Keepalive probes stop a firewall from dropping a connection that waits a long time for its
+/// response.
 const PROBE_AFTER: Duration = Duration::from_secs(15);
 
 static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
@@ -41,7 +43,7 @@ thread_local! {
     static IDLE: Arc<Mutex<Idle>> = Arc::default();
 }
 
-/// By origin, each with the time of its last use, the latest last.
+/// The idle connections of each origin, with the time of their last use. The most recent is last.
 type Idle = HashMap<Arc<str>, Vec<(Instant, Line)>>;
 
 struct Line {
@@ -49,26 +51,28 @@ struct Line {
     socket: AbortHandle,
 }
 
-/// hyper would keep the socket until it had sent the rest of a request, however long after its call.
+/// Without this, hyper would keep the socket open until it had sent the rest of a request, even
+/// long after the call had ended.
 impl Drop for Line {
     fn drop(&mut self) {
         self.socket.abort();
     }
 }
 
-/// Why a request has no answer.
+/// Why a request has no response.
 pub enum Lost {
     Unsent(String),
     Unanswered(String),
 }
 
-/// Dropping it closes it.
+/// A connection that is in use. Dropping it closes the connection.
 pub struct Connection<'a> {
     origin: &'a Arc<str>,
     line: Line,
 }
 
-/// Sends the request once. Its connection is to be released when the body has been read or dropped.
+/// Sends the request once. The caller releases the connection after it has read or dropped the
+/// body.
 pub async fn send(
     origin: &Arc<str>,
     mut request: Request<Full<Bytes>>,
@@ -89,13 +93,8 @@ pub async fn send(
     let mut line = opened
         .map_err(|_| Lost::Unsent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
         .map_err(|error| Lost::Unsent(explained(&*error)))?;
-    Ok((
-        line.sender
-            .send_request(request)
-            .await
-            .map_err(unanswered)?,
-        Connection { origin, line },
-    ))
+    let response = line.sender.send_request(request).await;
+    Ok((response.map_err(unanswered)?, Connection { origin, line }))
 }
 
 impl Connection<'_> {
@@ -109,7 +108,7 @@ impl Connection<'_> {
     }
 }
 
-/// One that is not ready is closed, or is still busy with a body that nobody reads.
+/// Skips a connection that is not ready, because it is closed or is still busy with an unread body.
 fn take_idle(origin: &str) -> Option<Line> {
     IDLE.with(|idle| {
         let mut idle = idle.lock();

@@ -20,7 +20,7 @@ use self::connection::Lost;
 use crate::call::{Failure, Problem, Reply, redacted};
 use crate::plan::{Deadline, Method, may_be_credential_name, service_url};
 
-/// Of a path with its query. hyper takes no more.
+/// The maximum length of a path with its query, which is hyper's limit.
 const LONGEST_TARGET: usize = 65_534;
 /// Masking shorter values would only garble the text.
 const SHORTEST_SECRET: usize = 4;
@@ -30,31 +30,31 @@ const SHORTEST_PATH_SECRET: usize = 20;
 pub struct Service {
     name: String,
     url: Url,
-    /// The scheme, host and port, which connections are kept by.
+    /// The scheme, host and port. Idle connections are grouped by this.
     origin: Arc<str>,
     headers: HeaderMap,
-    /// Each is sent unless the map gives its own.
+    /// Each of these is sent unless the map sets the same header.
     usual_headers: [(HeaderName, HeaderValue); 4],
-    /// What must not come back to a caller when the service repeats its request in an error.
+    /// The values to redact when the service repeats its request in an error.
     secrets: Vec<String>,
-    /// Answers in its place, so that nothing is sent.
+    /// If this is set, it responds in place of the service, and nothing is sent.
     pub stand_in: Option<Box<MockService>>,
 }
 
-/// Nothing stands for a service that cannot be reached.
+/// A mock returns `None` to act as a service that cannot be reached.
 pub type MockService = dyn Fn(&Prepared) -> Option<http::Response<Bytes>> + Send + Sync;
 
-/// Its path and query are already percent-encoded.
+/// A route's request. Its path and query are already percent-encoded.
 pub struct Request {
     pub method: Method,
     pub path: String,
     pub query: String,
     pub headers: Vec<(String, String)>,
-    /// With the content type that it has unless a header gives another.
+    /// The body, after the content type that applies if no header sets one.
     pub body: Option<(&'static str, Vec<u8>)>,
 }
 
-/// A request joined with what its service adds.
+/// A route's request, combined with the URL and headers of its service.
 pub struct Prepared {
     pub method: Method,
     pub url: Url,
@@ -63,7 +63,7 @@ pub struct Prepared {
 }
 
 impl Service {
-    /// The error never repeats a value.
+    /// The error never contains a value, because the value may be a secret.
     pub fn new(
         name: &str,
         url: &str,
@@ -71,7 +71,7 @@ impl Service {
         mut secrets: Vec<String>,
     ) -> Result<Self, String> {
         let mut url = service_url(url)?;
-        // `?key=${KEY:-}` with no key is no credential, as with a header.
+        // If `?key=${KEY:-}` has no key, the parameter is left out, as an empty header is.
         let given: Vec<_> = url
             .query()
             .unwrap_or_default()
@@ -150,7 +150,8 @@ impl Service {
         self.url.query().unwrap_or_default()
     }
 
-    /// Sends it once. Dropping the future closes the connection, which is how HTTP cancels.
+    /// Sends the request once. Dropping the future closes the connection, which is how HTTP cancels
+    /// a request.
     pub async fn send(
         &self,
         request: Request,
@@ -244,7 +245,7 @@ impl Service {
                 .or_insert(HeaderValue::from_static(content_type));
         }
         let body = body.unwrap_or_default();
-        // Some servers answer 411 to a POST that states no length.
+        // Some servers respond with 411 to a POST that has no length.
         if body.is_empty() && matches!(request.method, Method::Post | Method::Put | Method::Patch) {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
@@ -295,7 +296,7 @@ impl Service {
     }
 }
 
-/// Takes the user and password out of a URL, as the value of `Authorization`.
+/// Removes the user and password from a URL, and returns them as the value of `Authorization`.
 fn take_credentials(url: &mut Url, secrets: &mut Vec<String>) -> Option<String> {
     let [user, password] =
         [url.username(), url.password().unwrap_or_default()].map(percent_decode_str);
@@ -304,16 +305,19 @@ fn take_credentials(url: &mut Url, secrets: &mut Vec<String>) -> Option<String> 
             .chain(password.clone())
             .collect::<Vec<_>>(),
     );
-    url.authority().contains('@').then_some(())?;
+    if !url.authority().contains('@') {
+        return None;
+    }
     secrets.extend([encoded.clone(), password.decode_utf8_lossy().into()]);
     url.set_username("").and(url.set_password(None)).ok()?;
     Some(format!("Basic {encoded}"))
 }
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
-    let parsed = name
-        .parse()
-        .ok()
-        .zip(HeaderValue::from_bytes(value.as_bytes()).ok());
-    parsed.ok_or_else(|| format!("the header `{name}` holds a line break or a control character"))
+    match (name.parse(), HeaderValue::from_bytes(value.as_bytes())) {
+        (Ok(name), Ok(value)) => Ok((name, value)),
+        _ => Err(format!(
+            "the header `{name}` holds a line break or a control character"
+        )),
+    }
 }

@@ -1,4 +1,4 @@
-//! Reads a service's answer within the call's limits, and says what it means to the caller.
+//! Reads a service's response within the call's limits, and turns it into a reply or a failure.
 
 use std::io::Write;
 
@@ -17,7 +17,7 @@ use crate::plan::Deadline;
 use crate::sources::explained;
 
 const LONGEST_EXCERPT: usize = 1000;
-/// Reading a short failure to its end keeps the connection usable.
+/// Reading a short error response to its end keeps the connection usable.
 const LONGEST_FAILURE: usize = 16 << 10;
 
 pub trait Body:
@@ -65,12 +65,13 @@ impl Service {
             return Err(too_large());
         }
         let mut body = LimitedBuffer::new(max_bytes);
-        read(&mut response, &mut body)
-            .await
-            .map_err(|error| match body.has_overflowed {
-                true => too_large(),
-                false => self.failure(Lost::Unanswered(explained(&*error))),
-            })?;
+        read(&mut response, &mut body).await.map_err(|error| {
+            if body.has_overflowed {
+                too_large()
+            } else {
+                self.failure(Lost::Unanswered(explained(&*error)))
+            }
+        })?;
         let (content_type, body) = in_utf8(response.headers(), body.bytes);
         Ok(Reply {
             status: response.status().as_u16(),
@@ -81,7 +82,7 @@ impl Service {
 
     async fn refusal(&self, mut response: Response<impl Body>, deadline: Deadline) -> Failure {
         let mut body = LimitedBuffer::new(LONGEST_FAILURE);
-        // The status is the answer. Whatever came of the body only explains it.
+        // The status decides the failure. The body only explains it, so a partial body is enough.
         let _ = deadline
             .bound(async { Ok(read(&mut response, &mut body).await.is_ok()) })
             .await;
@@ -92,7 +93,8 @@ impl Service {
             text.replace_range(text.floor_char_boundary(LONGEST_EXCERPT).., ELLIPSIS);
         }
         let excerpt = redacted(&text, &self.secrets);
-        let (source, status) = (self.name.clone(), response.status().as_u16());
+        let source = self.name.clone();
+        let status = response.status().as_u16();
         match status {
             400 | 404 | 409 | 422 | 429 => {
                 let retry_after = response
@@ -136,7 +138,7 @@ fn is_packed(headers: &HeaderMap) -> bool {
         .is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"))
 }
 
-/// Unpacks the body as it comes, so a small one cannot stand for more than `out` takes.
+/// Decompresses the body as it arrives, so that a small body cannot expand past the limit of `out`.
 async fn read(
     response: &mut Response<impl Body>,
     out: &mut LimitedBuffer,
@@ -155,13 +157,14 @@ async fn unpack(
     body: &mut impl Body,
     out: &mut LimitedBuffer,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let (mut member, mut is_empty) = (GzDecoder::new(out), true);
+    let mut member = GzDecoder::new(out);
+    let mut is_empty = true;
     while let Some(frame) = body.frame().await {
         let chunk = frame?.into_data().unwrap_or_default();
         let mut rest = &chunk[..];
         is_empty &= rest.is_empty();
         while let [first, others @ ..] = rest {
-            // A member that is over takes nothing.
+            // A member that has ended accepts no more bytes.
             match member.write(rest)? {
                 0 if *first == 0 || first.is_ascii_whitespace() => rest = others,
                 0 => member = GzDecoder::new(member.finish()?),
@@ -176,7 +179,8 @@ async fn unpack(
     }
 }
 
-/// A body with its content type, recoded if that names another character set.
+/// Returns the content type and the body, converted to UTF-8 if the type names another character
+/// set.
 fn in_utf8(headers: &HeaderMap, body: Vec<u8>) -> (String, Vec<u8>) {
     let content_type = headers
         .get(CONTENT_TYPE)

@@ -1,14 +1,14 @@
-//! Counts the rows that a job changes, and holds them to `must_affect` and `max_affected`.
+//! Counts the rows that a job changes, and checks them against `must_affect` and `max_affected`.
 
 use crate::call::Failure;
 use crate::plan::{Sql, Statement};
 
 #[derive(Default)]
 pub struct AffectedRows {
-    /// What the latest statement changed.
+    /// The number of rows that the latest statement changed.
     pub last: u64,
     total: u64,
-    /// What each statement that may write changed.
+    /// The number of changed rows for each statement that may write.
     pub each: Vec<u64>,
 }
 
@@ -16,8 +16,9 @@ impl AffectedRows {
     pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
         self.last = affected;
         self.total += affected;
-        self.each
-            .extend((!statement.only_queries).then_some(affected));
+        if !statement.only_queries {
+            self.each.push(affected);
+        }
         if statement.must_affect && affected == 0 {
             return Err(Failure::NothingChanged);
         }

@@ -18,7 +18,7 @@ pub enum Database {
     Mysql(Arc<Pool<mysql::Link>>),
 }
 
-/// Changes that are made and not yet committed. Dropping it takes them back.
+/// Changes that are not yet committed. Dropping the transaction rolls them back.
 pub enum Transaction {
     Sqlite(sqlite::Transaction),
     Pooled(pool::Transaction),
@@ -42,7 +42,7 @@ impl Database {
         })
     }
 
-    /// A writer's job also gives its transaction.
+    /// Runs a job. For a writer, it also returns the open transaction.
     pub async fn run(
         &self,
         job: Job,
@@ -53,7 +53,7 @@ impl Database {
             Self::Sqlite(database) if !writes => {
                 return Ok((database.read(job, pace).await?, None));
             }
-            // Boxed, so that a quick read does not carry the room that this needs.
+            // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
                 Box::pin(self.begin_with(job)).await?
             }
@@ -61,7 +61,8 @@ impl Database {
         Ok((answer, writes.then_some(transaction)))
     }
 
-    /// A transaction for jobs that depend on each other's answers. A reader's sees one state of the data.
+    /// Begins a transaction for jobs that depend on each other's results. A reader's transaction
+    /// sees one state of the data.
     pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
         let sql = Arc::new(Sql {
             database: 0,
@@ -69,10 +70,9 @@ impl Database {
             shape: Shape::Affected,
             max_affected: None,
         });
-        Ok(self
-            .begin_with(Job::with_no_values(sql, role, deadline))
-            .await?
-            .1)
+        let job = Job::with_no_values(sql, role, deadline);
+        let (_, transaction) = self.begin_with(job).await?;
+        Ok(transaction)
     }
 
     async fn begin_with(&self, job: Job) -> Result<(QueryResult, Transaction), Failure> {
@@ -86,7 +86,8 @@ impl Database {
         }
     }
 
-    /// What the database says against each statement of each, or why it cannot be asked. It runs none of them.
+    /// Returns the database's error, if any, for each statement of each route, without running
+    /// them. It fails if the database is unavailable.
     pub fn check(&self, all: &[&Arc<Sql>]) -> Result<Vec<Vec<Option<String>>>, String> {
         let jobs = |role| {
             all.iter().map(move |sql| {
@@ -120,8 +121,8 @@ impl Database {
         }
     }
 
-    /// Creates the database from a script if it is a file that is missing. A database on a server is
-    /// left as it is.
+    /// Creates the database from a script if it is a file that is missing. A database on a server
+    /// is left as it is.
     pub fn create_if_missing(&self, script: &str, readers: Readers) -> Result<(), String> {
         match self {
             Self::Sqlite(database) => database.create(script, readers),
@@ -138,7 +139,7 @@ impl Database {
         engine.dialect()
     }
 
-    /// How many connections are in use, and how many idle.
+    /// Returns the number of connections in use and the number of idle ones.
     pub fn connections(&self) -> (usize, usize) {
         match self {
             Self::Sqlite(database) => database.connections(),
@@ -147,7 +148,8 @@ impl Database {
         }
     }
 
-    /// Before the process ends: lets a statement that is being stopped stop, and closes the connections.
+    /// Waits for cancelled statements to stop, and closes the connections. Call it before the
+    /// process exits.
     pub fn close(&self) {
         match self {
             Self::Sqlite(database) => database.close(),
@@ -158,7 +160,7 @@ impl Database {
 }
 
 impl Transaction {
-    /// After a failure it must be dropped, or rolled back to a savepoint.
+    /// After a failure, the transaction must be dropped or rolled back to a savepoint.
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         match self {
             Self::Sqlite(transaction) => transaction.run(job).await,
@@ -166,7 +168,8 @@ impl Transaction {
         }
     }
 
-    /// Not raced against the deadline: the caller must learn what really happened.
+    /// The deadline does not interrupt a commit, because the caller must learn what really
+    /// happened.
     pub async fn commit(self) -> Result<(), Failure> {
         match self {
             Self::Sqlite(transaction) => transaction.commit().await,

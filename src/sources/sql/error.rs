@@ -16,7 +16,7 @@ pub enum DriverError {
         argument: Option<String>,
         reason: String,
     },
-    /// The file or the server is missing, failing, or will not let the gateway in.
+    /// The file or the server is missing or failing, or it denies the gateway access.
     Unreachable(String),
     /// The map's SQL does not fit this database.
     Statement(String),
@@ -31,7 +31,8 @@ impl From<Failure> for DriverError {
 }
 
 impl DriverError {
-    /// Drops the value that `message` quotes at its end, which may come from a row and not from the caller.
+    /// Drops the value that `message` quotes at its end, because that value may come from a row and
+    /// not from the caller.
     pub fn value(argument: Option<String>, message: &str) -> Self {
         let end = [": \"", ": '"]
             .iter()
@@ -43,7 +44,8 @@ impl DriverError {
         }
     }
 
-    /// Sorts the failure to prepare a statement into the statement's fault and the database's.
+    /// Returns the message if the statement itself is wrong. It fails if the database is locked or
+    /// unreachable.
     pub fn objection(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
         match prepared {
             Err(error @ (Self::Locked | Self::Unreachable(_))) => Err(error),

@@ -53,12 +53,11 @@ impl Database {
         statements: Vec<InternalQuery>,
         limit: Duration,
     ) -> Result<(), Failure> {
-        match self
-            .run(self.job(statements, Role::Writer, limit), &Arc::default())
-            .await?
-        {
-            (_, Some(transaction)) => transaction.commit().await,
-            (_, None) => Ok(()),
+        let job = self.job(statements, Role::Writer, limit);
+        let (_, transaction) = self.run(job, &Arc::default()).await?;
+        match transaction {
+            Some(transaction) => transaction.commit().await,
+            None => Ok(()),
         }
     }
 
@@ -73,11 +72,12 @@ impl Database {
 
     pub(super) fn job(&self, statements: Vec<InternalQuery>, role: Role, limit: Duration) -> Job {
         let mut args = Vec::new();
-        let statement = |InternalQuery {
-                             mut text,
-                             values,
-                             must_affect,
-                         }| {
+        let statement = |query: InternalQuery| {
+            let InternalQuery {
+                mut text,
+                values,
+                must_affect,
+            } = query;
             if !values.is_empty() {
                 text = self.dialect().convert_markers(text);
             }

@@ -1,4 +1,4 @@
-//! What a database is asked to do, and what it answers.
+//! The work that a database is given, and the result that it returns.
 
 use std::sync::Arc;
 
@@ -31,20 +31,21 @@ pub enum Role {
 #[derive(Clone)]
 pub enum SqlAuthor {
     Map,
-    /// The gateway, which must be able to write each value back as it was. Integers are never strings,
-    /// and what JSON lacks is `{"hex": ..}` or `{"real": "Infinity"}`.
+    /// The gateway, which must be able to write each value back as it was. Integers are never
+    /// strings, and what JSON lacks is `{"hex": ..}` or `{"real": "Infinity"}`.
     Gateway,
-    /// A caller, who is told what the database says against it. SQLite reads only what this allows.
+    /// A caller, who is shown the database's errors. SQLite reads only what this function allows.
     Caller(Arc<MayRead>),
 }
 
-/// Takes a table, a column, and the view or common table that asks for it.
+/// Decides whether a column may be read. It takes the table, the column, and the view or common
+/// table that reads the column.
 pub type MayRead = dyn Fn(&str, &str, Option<&str>) -> bool + Send + Sync;
 
 pub struct QueryResult {
     pub json: Vec<u8>,
     pub truncated: bool,
-    /// How many rows each statement changed, the queries left out.
+    /// The number of rows that each statement changed. Queries are left out.
     pub affected: Vec<u64>,
 }
 

@@ -22,7 +22,7 @@ pub use rows::LARGEST_EXACT;
 
 use crate::call::Failure;
 
-/// To one database. SQLite has one more, which writes.
+/// The maximum number of connections to one database. SQLite has one more, for writing.
 pub const MAX_CONNECTIONS: usize = 16;
 
 fn already_ended() -> Failure {

@@ -1,7 +1,7 @@
 //! Connections to a database server, and the life of a job on one.
 //!
-//! A job runs as a task of its own, so it outlives a caller who leaves for long enough to stop its
-//! statement in the database and to put its connection right.
+//! A job runs as a task of its own. If its caller leaves, the task continues for long enough to
+//! stop the statement in the database and to clean up the connection.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,7 +19,8 @@ use crate::call::Failure;
 use crate::plan::Statement;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 
-/// BEGIN and ROLLBACK are quick, so a connection that takes longer over one is given up.
+/// BEGIN and ROLLBACK are quick, so a connection that takes longer than this for one of them is
+/// closed.
 const HOUSEKEEPING: Duration = Duration::from_secs(2);
 const LONGEST_COMMIT: Duration = Duration::from_secs(30);
 
@@ -29,7 +30,7 @@ pub trait Link: Sized + Send + 'static {
 
     fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, DriverError>> + Send;
 
-    /// Starts a transaction in which the database holds the job to its role.
+    /// Starts a transaction in which the database restricts the job to its role.
     fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// Returns how many rows the statement changed.
@@ -40,14 +41,14 @@ pub trait Link: Sized + Send + 'static {
         writer: Option<&mut RowWriter>,
     ) -> impl Future<Output = Result<u64, DriverError>> + Send;
 
-    /// Has the database read and plan the statement, and runs nothing.
+    /// Makes the database parse and plan the statement, without running it.
     fn check(
         &mut self,
         statement: &Statement,
         job: &Job,
     ) -> impl Future<Output = Result<(), DriverError>> + Send;
 
-    /// After a job has failed: whether a part of it may stand, whatever is rolled back now.
+    /// Returns whether a part of a failed job may remain in the database, even after a rollback.
     fn may_have_kept(
         &mut self,
         job: &Job,
@@ -56,10 +57,10 @@ pub trait Link: Sized + Send + 'static {
 
     fn command(&mut self, text: &str) -> impl Future<Output = Result<(), DriverError>> + Send;
 
-    /// Forgets the settings, variables, locks and temporary tables of one call before the next.
+    /// Clears the settings, variables, locks and temporary tables of one call before the next.
     fn reset(&mut self) -> impl Future<Output = Result<(), DriverError>> + Send;
 
-    /// Stops whatever it is running in the database, and closes it.
+    /// Stops the connection's running statement, and closes the connection.
     fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
 }
 
@@ -109,21 +110,21 @@ impl<L: Link> Pool<L> {
         ))
     }
 
-    /// What the database says against each statement of the job, or why it cannot be asked.
+    /// Returns the database's error, if any, for each statement of the job. It fails if the
+    /// database is unavailable.
     pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, DriverError> {
         let mut objections = Vec::new();
         for statement in &job.sql.statements {
             let (mut link, _turn) = self.begin(job).await?;
-            objections.push(DriverError::objection(
-                within(LONGEST_COMMIT, link.check(statement, job)).await,
-            )?);
+            let checked = within(LONGEST_COMMIT, link.check(statement, job)).await;
+            objections.push(DriverError::objection(checked)?);
             within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
             self.idle.lock().push(link);
         }
         Ok(objections)
     }
 
-    /// How many connections are in use, and how many idle.
+    /// Returns the number of connections in use and the number of idle ones.
     pub fn connections(&self) -> (usize, usize) {
         (
             MAX_CONNECTIONS - self.turns.available_permits(),
@@ -144,7 +145,7 @@ impl<L: Link> Pool<L> {
         self.idle.lock().clear();
     }
 
-    /// Runs the jobs of one transaction. It rolls back if the orders end with no commit.
+    /// Runs the jobs of one transaction. It rolls back if the channel closes before a commit.
     async fn serve(
         self: Arc<Self>,
         mut inbox: mpsc::UnboundedReceiver<Order>,
@@ -203,8 +204,8 @@ impl<L: Link> Pool<L> {
         })
     }
 
-    /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it fails,
-    /// so this is the one place where trying again is safe.
+    /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it
+    /// fails, so this is the one place where trying again is safe.
     async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), DriverError> {
         let arrived = Instant::now();
         let turn = self.turns.acquire().await.map_err(Failure::internal)?;
@@ -215,12 +216,10 @@ impl<L: Link> Pool<L> {
             }
             self.idle.lock().clear();
         }
-        // Those who queued behind an attempt share its failure, and do not each wait for their own.
-        if let Some((_, cause)) = self
-            .outage
-            .lock()
-            .as_ref()
-            .filter(|(failed, _)| *failed > arrived)
+        // Jobs that queued behind a failed attempt to connect share its failure, so that they do
+        // not each wait for a timeout.
+        if let Some((failed, cause)) = &*self.outage.lock()
+            && *failed > arrived
         {
             return Err(DriverError::Unreachable(cause.clone()));
         }
@@ -247,12 +246,14 @@ impl Transaction {
         Self::order(&self.orders, job).await
     }
 
-    /// Sends the job at once. An order that nobody takes shows as an answer that never comes.
+    /// Sends the job at once. If the task has ended, the result's channel is closed, and the future
+    /// fails.
     fn order(
         orders: &mpsc::UnboundedSender<Order>,
         job: Job,
     ) -> impl Future<Output = Result<QueryResult, Failure>> + use<> {
-        let (deadline, (caller, answer)) = (job.deadline, oneshot::channel());
+        let deadline = job.deadline;
+        let (caller, answer) = oneshot::channel();
         let _ = orders.send(Order::Run(job, caller));
         deadline.bound(async { answer.await.map_err(|_| already_ended())? })
     }
@@ -268,14 +269,13 @@ impl Transaction {
 }
 
 async fn execute(link: &mut impl Link, job: &Job) -> Result<QueryResult, DriverError> {
-    let (mut writer, mut tally) = (RowWriter::new(job), AffectedRows::default());
+    let mut writer = RowWriter::new(job);
+    let mut tally = AffectedRows::default();
     for (statement, is_last) in job.sql.in_order() {
-        tally.add(
-            link.execute(statement, job, is_last.then_some(&mut writer))
-                .await?,
-            statement,
-            &job.sql,
-        )?;
+        let affected = link
+            .execute(statement, job, is_last.then_some(&mut writer))
+            .await?;
+        tally.add(affected, statement, &job.sql)?;
     }
     Ok(writer.finish(tally)?)
 }

@@ -1,4 +1,5 @@
-//! Many rows for one table, packed so that adding one allocates nothing and SQLite binds them as they lie.
+//! Many rows for one table. They are packed so that adding a row allocates nothing, and so that
+//! SQLite can bind them in place.
 
 use std::ops::Range;
 
@@ -38,10 +39,11 @@ impl RowBatch {
             Field::Integer(number) => Field::Integer(number),
             Field::Text(text) => {
                 let start = self.text.len() as u32;
-                // PostgreSQL has no NUL in text, and one would hold back every row beside it.
-                match text.contains('\0') {
-                    true => self.text += &text.replace('\0', "\u{fffd}"),
-                    false => self.text += text,
+                // PostgreSQL refuses NUL in text, so one such row would fail the whole batch.
+                if text.contains('\0') {
+                    self.text += &text.replace('\0', "\u{fffd}");
+                } else {
+                    self.text += text;
                 }
                 Field::Text(start..self.text.len() as u32)
             }

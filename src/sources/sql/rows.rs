@@ -1,4 +1,4 @@
-//! Writes rows straight into an answer's JSON, within the call's limits.
+//! Writes rows directly into a result's JSON, within the call's limits.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -13,7 +13,7 @@ use super::{Job, QueryResult, SqlAuthor};
 use crate::call::{Failure, write_json};
 use crate::plan::Shape;
 
-/// JavaScript, where most clients live, rounds integers past this.
+/// JavaScript, which most clients use, rounds integers that are larger than this.
 pub const LARGEST_EXACT: u128 = 1 << 53;
 
 pub enum Cell<'a> {
@@ -21,7 +21,7 @@ pub enum Cell<'a> {
     Integer(i128),
     Real(f64),
     Text(Cow<'a, str>),
-    /// Text of a JSON column. It stays a string if it is not JSON after all.
+    /// The text of a JSON column. It is written as a string if it is not valid JSON.
     Json(Cow<'a, str>),
     Blob(Cow<'a, [u8]>),
     List(Vec<Self>),
@@ -29,7 +29,7 @@ pub enum Cell<'a> {
 
 pub struct RowWriter {
     out: Vec<u8>,
-    /// Each column's name as JSON, with its colon, and after the first with its comma.
+    /// Each column's name as JSON, with its colon. Each but the first also starts with a comma.
     keys: Vec<Vec<u8>>,
     shape: Shape,
     rows: usize,
@@ -69,14 +69,14 @@ impl RowWriter {
         self.keys.reserve(names.len());
         for (index, name) in names.iter().enumerate() {
             let mut key = Vec::with_capacity(name.len() + 4);
-            key.extend((index > 0).then_some(b','));
+            if index > 0 {
+                key.push(b',');
+            }
             if names[..index].contains(name) {
                 let mut numbered = (2..).map(|number| format!("{name}_{number}"));
-                write_json(
-                    &mut key,
-                    &numbered
-                        .find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone())),
-                );
+                let unused = numbered
+                    .find(|key| !names.contains(&key.as_str()) && taken.insert(key.clone()));
+                write_json(&mut key, &unused);
             } else {
                 write_json(&mut key, name);
             }
@@ -85,7 +85,7 @@ impl RowWriter {
         }
     }
 
-    /// Whether another row could still change the answer.
+    /// Whether another row could still change the result.
     pub fn wants_more(&self) -> bool {
         match self.shape {
             Shape::Rows { .. } => !self.truncated,
@@ -94,7 +94,7 @@ impl RowWriter {
         }
     }
 
-    /// How many rows it takes to fill the answer and to tell whether it was cut.
+    /// How many rows are needed to fill the result and to detect truncation.
     pub fn rows_needed(&self) -> usize {
         if self.shape == Shape::Row {
             1
@@ -179,7 +179,9 @@ impl Cell<'_> {
             Self::List(items) => {
                 out.push(b'[');
                 for (index, item) in items.into_iter().enumerate() {
-                    out.extend((index > 0).then_some(b','));
+                    if index > 0 {
+                        out.push(b',');
+                    }
                     item.write(out, is_exact);
                 }
                 out.push(b']');

@@ -1,4 +1,4 @@
-//! MySQL's and MariaDB's error codes, sorted by what they mean.
+//! Turns the error codes of MySQL and MariaDB into driver errors.
 
 use mysql_async::{DriverError as ClientError, Error, ServerError};
 
@@ -9,7 +9,7 @@ const CHECK_VIOLATED: u16 = 3819;
 const VIEW_CHECK_VIOLATED: u16 = 1369;
 const AMBIGUOUS_COLUMN: u16 = 1052;
 const DATA_TRUNCATED: u16 = 1265;
-/// The last two: text that a column's character set cannot hold.
+/// The last two codes are for text that a column's character set cannot store.
 const INCORRECT_VALUE: [u16; 4] = [1366, 1525, 1267, 3988];
 const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const SERVER_IS_READ_ONLY: u16 = 1290;

@@ -1,4 +1,4 @@
-//! MySQL and MariaDB.
+//! The driver for MySQL and MariaDB.
 
 mod error;
 mod settings;
@@ -19,12 +19,14 @@ use crate::plan::Statement;
 /// `IN ()` is a syntax error here.
 const EMPTY_LIST: &str = "SELECT NULL FROM DUAL WHERE FALSE";
 
-/// A MariaDB column is JSON when it has this check. On MySQL, which needs none, the question fails.
-const IS_JSON: &str = "SELECT 1 FROM information_schema.check_constraints WHERE constraint_schema = ? AND table_name = ? AND check_clause = ?";
+/// A MariaDB column is JSON when it has this check. On MySQL, which has a JSON type, this query
+/// fails.
+const IS_JSON: &str = "SELECT 1 FROM information_schema.check_constraints \
+    WHERE constraint_schema = ? AND table_name = ? AND check_clause = ?";
 
 pub struct Link {
     connection: Conn,
-    /// By schema, table and column.
+    /// Whether a column is JSON, by its schema, table and name.
     json_columns: HashMap<[String; 3], bool>,
 }
 
@@ -32,10 +34,8 @@ impl pool::Link for Link {
     type Settings = Settings;
 
     async fn open(settings: &Settings) -> Result<Self, DriverError> {
-        let connection = match (
-            Conn::new(settings.options.clone()).await,
-            &settings.without_tls,
-        ) {
+        let connected = Conn::new(settings.options.clone()).await;
+        let connection = match (connected, &settings.without_tls) {
             (Err(Error::Driver(ClientError::NoClientSslFlagFromServer)), Some(plain)) => {
                 Conn::new(plain.clone()).await
             }
@@ -47,14 +47,16 @@ impl pool::Link for Link {
         })
     }
 
-    /// It is the session that is made read-only: a procedure can end the transaction, and go on.
+    /// The whole session is made read-only, because a procedure can end the transaction and
+    /// continue.
     async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
         let (access, most_rows) = match job.role {
             Role::Reader => ("READ ONLY", RowWriter::new(job).rows_needed().to_string()),
             Role::Writer => ("READ WRITE", "DEFAULT".into()),
         };
         let session = format!(
-            "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
+            "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; \
+             SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
         );
         let savepoint = if job.role == Role::Writer {
             "; SAVEPOINT routegate"
@@ -111,7 +113,8 @@ impl pool::Link for Link {
                     .zip(&is_json)
                     .map(|((value, column), is_json)| values::cell(value, column, *is_json)),
             )?;
-            // A LIMIT of the statement's own lifts the session's. ROLLBACK then discards the rest, or gives up on it.
+            // A statement's own LIMIT overrides the session's. ROLLBACK then discards the remaining
+            // rows, or times out and closes the connection.
             if job.role == Role::Reader && !writer.wants_more() {
                 return Ok(0);
             }
@@ -130,14 +133,16 @@ impl pool::Link for Link {
         Ok(self.connection.prep(&statement.text).await.map(drop)?)
     }
 
-    /// A rollback warns of a table that keeps its writes, and a commit has taken the savepoint away.
+    /// A rollback gives a warning if a table keeps its writes. It fails if a commit has removed the
+    /// savepoint.
     async fn may_have_kept(&mut self, job: &Job, error: &DriverError) -> bool {
         if job.role == Role::Reader {
             return false;
         }
         match self.command("ROLLBACK TO routegate").await {
             Ok(()) => self.connection.get_warnings() > 0,
-            // A procedure with a transaction of its own refuses by rolling that back, which looks the same.
+            // A procedure with its own transaction refuses a call by rolling back, which also
+            // removes the savepoint.
             Err(_)
                 if job.sql.statements.len() == 1 && matches!(error, DriverError::Constraint(_)) =>
             {

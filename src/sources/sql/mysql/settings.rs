@@ -12,7 +12,7 @@ const MALFORMED: &str =
 
 pub struct Settings {
     pub(super) options: Opts,
-    /// What to connect with when TLS is only preferred and the server has none.
+    /// The options to use when TLS is only preferred and the server has none.
     pub(super) without_tls: Option<Opts>,
 }
 
@@ -22,7 +22,8 @@ impl Settings {
             .strip_prefix("mariadb:")
             .map_or(address.into(), |rest| format!("mysql:{rest}"));
         let given = Url::parse(&address).map_err(|_| MALFORMED)?;
-        let (mut url, mut tls) = (given.clone(), tls::Options::default());
+        let mut url = given.clone();
+        let mut tls = tls::Options::default();
         url.set_query(None);
         for (key, value) in given.query_pairs() {
             // The connection is always UTF-8.
@@ -41,7 +42,7 @@ impl Settings {
             .prefer_socket(false);
         let mode = tls.mode();
         let may_go_plain = mode == Mode::Prefer && drivers_own.is_none();
-        // The driver cannot check a chain without the name, so `verify-ca` checks both.
+        // The client library cannot check a chain without the name, so `verify-ca` checks both.
         let secure = drivers_own.unwrap_or_else(|| {
             SslOpts::default()
                 .with_danger_accept_invalid_certs(mode < Mode::VerifyCa)

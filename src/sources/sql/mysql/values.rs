@@ -1,4 +1,4 @@
-//! Arguments as MySQL's values, and its values as cells.
+//! Converts arguments to MySQL's values, and MySQL's values to cells.
 
 use mysql_async::consts::{ColumnFlags, ColumnType};
 use mysql_async::{Column, Value};
@@ -13,17 +13,16 @@ pub fn bound(argument: &Json) -> Value {
     match argument {
         Json::Null => Value::NULL,
         Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => (number
-            .as_i64()
-            .map(Value::Int)
-            .or(number.as_u64().map(Value::UInt)))
-        .unwrap_or_else(|| number.as_f64().into()),
+        Json::Number(number) if let Some(integer) = number.as_i64() => Value::Int(integer),
+        Json::Number(number) if let Some(integer) = number.as_u64() => Value::UInt(integer),
+        Json::Number(number) => number.as_f64().into(),
         Json::String(text) => text.into(),
         Json::Array(_) | Json::Object(_) => argument.to_string().into(),
     }
 }
 
-/// A fraction is an exact decimal, as its literal would be. As a double it would round any sum that it is in.
+/// Casts a fraction to an exact decimal, as its literal would be. A double would round any sum that
+/// includes it.
 pub fn marker(argument: &Json) -> Option<String> {
     const LARGEST_SCALE: usize = 30;
     let digits = argument
@@ -36,7 +35,8 @@ pub fn marker(argument: &Json) -> Option<String> {
     (scale <= LARGEST_SCALE).then(|| format!("CAST(? AS DECIMAL(65, {scale}))"))
 }
 
-/// MariaDB's JSON is a LONGTEXT with a binary collation, and only the table's checks tell the two apart.
+/// MariaDB's JSON is a LONGTEXT with a binary collation. Only the table's checks distinguish the
+/// two.
 pub fn may_be_mariadb_json(column: &Column) -> bool {
     column.character_set() != BINARY
         && column
@@ -57,27 +57,15 @@ pub fn cell<'a>(value: &'a Value, column: &Column, is_json: bool) -> Cell<'a> {
         Value::Date(year, month, day, ..) if kind == ColumnType::MYSQL_TYPE_DATE => {
             Cell::Text(format!("{year:04}-{month:02}-{day:02}").into())
         }
-        Value::Date(year, month, day, hours, minutes, seconds, micros) => Cell::Text(
-            format!(
-                "{year:04}-{month:02}-{day:02}T{}",
-                clock(hours.into(), minutes, seconds, micros)
-            )
-            .into(),
-        ),
+        Value::Date(year, month, day, hours, minutes, seconds, micros) => {
+            let time = clock(hours.into(), minutes, seconds, micros);
+            Cell::Text(format!("{year:04}-{month:02}-{day:02}T{time}").into())
+        }
         Value::Time(is_negative, days, hours, minutes, seconds, micros) => {
             let sign = if is_negative { "-" } else { "" };
-            Cell::Text(
-                format!(
-                    "{sign}{}",
-                    clock(
-                        u64::from(days) * 24 + u64::from(hours),
-                        minutes,
-                        seconds,
-                        micros
-                    )
-                )
-                .into(),
-            )
+            let hours = u64::from(days) * 24 + u64::from(hours);
+            let time = clock(hours, minutes, seconds, micros);
+            Cell::Text(format!("{sign}{time}").into())
         }
         Value::Bytes(ref bytes) => match kind {
             _ if is_json || kind == ColumnType::MYSQL_TYPE_JSON => {

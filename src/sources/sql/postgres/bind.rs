@@ -1,4 +1,4 @@
-//! Arguments as PostgreSQL parameters. Each behaves as a literal of its value would.
+//! Binds arguments as PostgreSQL parameters. Each behaves as a literal of its value would.
 
 use std::error::Error;
 
@@ -9,7 +9,7 @@ use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 use crate::dialect::postgres::{array_text, value_text};
 use crate::plan::{Scalar, Slot, SlotKind};
 
-/// Sent as text, which the server reads into whatever type the parameter has.
+/// A parameter that is sent as text, which the server reads into whatever type the parameter has.
 #[derive(Debug)]
 pub struct Bound<'a> {
     pub value: &'a Value,

@@ -1,4 +1,4 @@
-//! Has the server write each column as JSON, which it can do for every type, an extension's too.
+//! Makes the server write each column as JSON, which it can do for every type, even an extension's.
 
 use std::fmt::Write as _;
 
@@ -9,7 +9,7 @@ use tokio_postgres::types::{Kind, Type};
 use crate::plan::Statement;
 use crate::sources::sql::rows::Cell;
 
-/// What the server's JSON gets wrong about a column, or about the items of an array.
+/// What must be corrected in the server's JSON for a column, or for the items of an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Repair {
     Nothing,
@@ -17,14 +17,16 @@ pub enum Repair {
     HexBytes,
 }
 
-/// The statement inside one that reads at most `rows` of its rows, and `characters` of each value.
+/// Wraps the statement in a query that reads at most `rows` rows, and at most `characters`
+/// characters of each value.
 pub fn wrapped(
     statement: &Statement,
     columns: &[Column],
     rows: Option<usize>,
     characters: usize,
 ) -> String {
-    let (mut names, mut values) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut values = Vec::new();
     for (index, column) in columns.iter().enumerate() {
         let brackets = if matches!(column.type_().kind(), Kind::Array(_)) {
             "[]"
@@ -55,7 +57,9 @@ pub fn wrapped(
         names.join(","),
         values.join(",")
     );
-    text.extend(rows.map(|rows| format!(" LIMIT {rows}")));
+    if let Some(rows) = rows {
+        let _ = write!(text, " LIMIT {rows}");
+    }
     text
 }
 
@@ -70,10 +74,12 @@ impl Repair {
 
     pub fn cell(self, json: Option<&str>) -> Cell<'_> {
         let Some(json) = json else { return Cell::Null };
-        let value = (self != Self::Nothing)
-            .then(|| serde_json::from_str(json).ok())
-            .flatten();
-        value.map_or(Cell::Json(json.into()), |value| self.repaired(value))
+        if self != Self::Nothing
+            && let Ok(value) = serde_json::from_str(json)
+        {
+            return self.repaired(value);
+        }
+        Cell::Json(json.into())
     }
 
     fn repaired(self, value: Value) -> Cell<'static> {

@@ -1,4 +1,4 @@
-//! PostgreSQL's error codes, sorted by what they mean.
+//! Turns PostgreSQL's error codes into driver errors.
 
 use tokio_postgres::Error;
 
@@ -10,7 +10,7 @@ pub fn of(error: &Error, slots: &[Slot]) -> DriverError {
     let Some(error) = error.as_db_error() else {
         return DriverError::Unreachable(explained(error));
     };
-    // Not its detail, which quotes whole rows.
+    // The error's detail is left out, because it quotes whole rows.
     let message = error.message();
     let code = error.code().code();
     match (code.get(..2).unwrap_or_default(), code) {
@@ -35,10 +35,7 @@ pub fn of(error: &Error, slots: &[Slot]) -> DriverError {
 
 /// The index of the first `$n` that a message names.
 pub fn parameter_in(message: &str) -> Option<usize> {
-    let digits = message
-        .split_once('$')?
-        .1
-        .split(|c: char| !c.is_ascii_digit())
-        .next()?;
+    let (_, after_sign) = message.split_once('$')?;
+    let digits = after_sign.split(|c: char| !c.is_ascii_digit()).next()?;
     digits.parse::<usize>().ok()?.checked_sub(1)
 }

@@ -1,7 +1,7 @@
-//! PostgreSQL.
+//! The PostgreSQL driver.
 //!
-//! No prepared statement outlives its transaction, so a changed table is seen at once and a pooler
-//! such as PgBouncer can stand in between.
+//! No prepared statement outlives its transaction. So a changed table is seen at once, and a pooler
+//! such as PgBouncer can be used.
 
 mod bind;
 mod columns;
@@ -32,7 +32,8 @@ const MAX_UNTYPED: usize = 1000;
 pub struct Link {
     client: Client,
     socket: AbortHandle,
-    /// By statement, the parameters that give the server no clue to their type, as in `concat(:a, :b)`.
+    /// For each statement, the parameters whose type the server cannot infer, as in `concat(:a,
+    /// :b)`.
     untyped: HashMap<String, Vec<usize>>,
 }
 
@@ -60,7 +61,8 @@ impl pool::Link for Link {
                 "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL bytea_output = hex"
             }
             Role::Reader => "BEGIN READ ONLY; SET LOCAL bytea_output = hex",
-            // One that waits for a lock must then see what its holder wrote, whatever the server's default.
+            // A writer that waits for a lock must then see what the lock's holder wrote, whatever
+            // the server's default level is.
             Role::Writer if job.sql.statements.is_empty() => {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL bytea_output = hex"
             }
@@ -97,7 +99,7 @@ impl pool::Link for Link {
             .map_err(|error| error::of(&error, &[]))
     }
 
-    /// DISCARD ALL, but for the driver's own prepared statements.
+    /// This does what DISCARD ALL does, but keeps the driver's own prepared statements.
     async fn reset(&mut self) -> Result<(), DriverError> {
         self.command(
             "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
@@ -116,7 +118,7 @@ impl pool::Link for Link {
 }
 
 impl Link {
-    /// Returns how many rows the statement changed or gave.
+    /// Returns how many rows the statement changed or returned.
     async fn run(
         &mut self,
         statement: &Statement,
@@ -138,16 +140,12 @@ impl Link {
         };
 
         let columns = prepared.columns();
-        writer.set_columns(
-            &columns
-                .iter()
-                .map(tokio_postgres::Column::name)
-                .collect::<Vec<_>>(),
-        );
+        let names: Vec<_> = columns.iter().map(tokio_postgres::Column::name).collect();
+        writer.set_columns(&names);
         let repairs: Vec<_> = columns.iter().map(Repair::of).collect();
         // A write is counted by the rows that it returns, so all of them are read.
         let most_rows = (job.role == Role::Reader).then(|| writer.rows_needed());
-        // Bytes take two characters each in the server's JSON, and fewer in the answer.
+        // Each byte takes two characters in the server's JSON, and fewer in the result.
         let most_characters = (job.max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
         let text = columns::wrapped(statement, columns, most_rows, most_characters);
         let values: Vec<_> = values.zip(prepared.params().iter().cloned()).collect();
@@ -163,18 +161,15 @@ impl Link {
                     .iter()
                     .enumerate()
                     .map(|(index, repair)| Ok(repair.cell(row.try_get(index)?)));
-                writer.push(
-                    cells
-                        .collect::<Result<Vec<_>, Error>>()
-                        .map_err(error)?
-                        .into_iter(),
-                )?;
+                let cells: Result<Vec<_>, Error> = cells.collect();
+                writer.push(cells.map_err(error)?.into_iter())?;
             }
         }
         Ok(rows.rows_affected().unwrap_or(0))
     }
 
-    /// Preparing runs nothing, so it can be tried again with each untyped parameter stated to be text.
+    /// Preparing runs nothing, so it can be tried again with each untyped parameter stated to be
+    /// text.
     async fn prepare(
         &mut self,
         statement: &Statement,

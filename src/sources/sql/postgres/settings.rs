@@ -19,14 +19,16 @@ pub struct Settings {
 
 impl Settings {
     pub fn parse(address: &str, folder: &Path) -> Result<Self, &'static str> {
-        let (start, options, separator) = match address.contains("://") {
-            true => address
-                .split_once('?')
-                .map_or((address, "", "&"), |(start, options)| (start, options, "&")),
-            false => ("", address, " "),
+        let (start, options, separator) = if address.contains("://") {
+            let (start, options) = address.split_once('?').unwrap_or((address, ""));
+            (start, options, "&")
+        } else {
+            ("", address, " ")
         };
-        // The driver knows neither `verify-full` nor `sslrootcert`.
-        let (mut tls, mut kept) = (tls::Options::default(), Vec::new());
+        // The client library supports neither `verify-full` nor `sslrootcert`, so TLS options are
+        // read here.
+        let mut tls = tls::Options::default();
+        let mut kept = Vec::new();
         for option in options.split(separator) {
             let (key, value) = option.split_once('=').unwrap_or_default();
             if !tls.take(key, &percent_decode_str(value).decode_utf8_lossy(), folder)? {

@@ -7,7 +7,6 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::PATIENCE;
-
 use crate::call::Failure;
 use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
@@ -21,15 +20,15 @@ pub(super) struct Definition {
     pub text: String,
 }
 
-/// Something that ties columns of one row together.
+/// A constraint, a unique key or a formula that relates columns of one row.
 pub struct Constraint {
     /// The table's id.
     pub table: String,
-    /// How a message calls it.
+    /// Its name in a message.
     pub title: String,
     /// The column that it computes, if it is a formula.
     pub generates: Option<String>,
-    /// Every word of its SQL. Those that name a column are the columns that it uses.
+    /// Every word of its SQL. The words that name a column show which columns it uses.
     pub words: Vec<String>,
 }
 
@@ -85,7 +84,7 @@ impl Definition {
         }
         let mut found = Vec::new();
         let mut depth = 0_usize;
-        // The first word of the present item of the table's list, which is a column's name.
+        // The first word of the current item in the table's definition, which is a column's name.
         let mut column = None;
         for (at, token) in tokens.iter().enumerate() {
             match token {
@@ -140,7 +139,8 @@ fn bracketed(tokens: &[Token]) -> &[Token] {
     &tokens[..end.unwrap_or(tokens.len())]
 }
 
-/// Without spaces and comments. A text that cannot be read to its end gives the tokens up to there.
+/// Returns the tokens without spaces and comments. If the text has an error, it returns the tokens
+/// before the error.
 pub(super) fn tokens(text: &str, dialect: &dyn SchemaDialect) -> Vec<Token> {
     let mut tokens = Vec::new();
     let _ = Tokenizer::new(dialect.parser(), text).tokenize_with_location_into_buf(&mut tokens);

@@ -14,11 +14,12 @@ use super::Table;
 use super::definitions::{keyword, tokens, words};
 use crate::dialect::SchemaDialect;
 
-/// Of views over views.
+/// The maximum depth of views that select from views.
 const DEEPEST: usize = 16;
-/// A longer view is left unread, since its tree could be too deep for a worker's stack.
+/// A longer view is not parsed, because its tree could be too deep for a worker's stack.
 const MAX_TOKENS: usize = 2000;
-/// With one of these, any column may decide the order. After LIMIT, SQLite may read stored rows through an index of them all.
+/// With one of these keywords, any column may decide the order. After LIMIT, SQLite may store the
+/// rows and read them through an index on all columns.
 const ORDERING_WORDS: [Keyword; 6] = [
     Keyword::SELECT,
     Keyword::DISTINCT,
@@ -28,15 +29,16 @@ const ORDERING_WORDS: [Keyword; 6] = [
     Keyword::LIMIT,
 ];
 
-/// The default is that of a view whose SQL is not understood.
+/// Where the rows and columns of a table or view come from. A view whose SQL is not understood gets
+/// the default value.
 #[derive(Clone, Default)]
 pub struct Lineage {
-    /// The ids of the real tables that its rows are joined from. The first is taken for the one that it stands for.
+    /// The ids of the real tables that its rows are joined from. The first is its main table.
     pub tables: Vec<String>,
     pub columns: Vec<Derivation>,
-    /// Whether it only picks rows and columns of one table, and leaves their order alone.
+    /// Whether it only selects rows and columns of one table, without changing their order.
     pub is_plain: bool,
-    /// The real columns by which its SQL may put rows in order, each after its table's id.
+    /// The real columns by which its SQL may sort rows, each as a table's id and a column's name.
     pub ordered_by: Vec<(String, String)>,
 }
 
@@ -44,9 +46,9 @@ pub struct Lineage {
 #[derive(Clone)]
 pub struct Derivation {
     pub name: String,
-    /// Each as a real table's id, and a column of it.
+    /// The real columns that it is computed from, each as a table's id and a column's name.
     pub inputs: Vec<(String, String)>,
-    /// Whether it is its one input, unchanged.
+    /// Whether it is an unchanged copy of its only input.
     pub is_copy: bool,
 }
 
@@ -73,7 +75,7 @@ impl Lineage {
         .unwrap_or_default()
     }
 
-    /// Takes the table that `column` comes from for the one that it stands for, unless that is `other`.
+    /// Makes the table that `column` comes from the main table, unless that table is `other`.
     pub fn stand_for(&mut self, column: &str, other: Option<&String>) {
         let own = self
             .original(column)
@@ -83,13 +85,13 @@ impl Lineage {
             .sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
     }
 
-    /// The column that shows this one of a real table.
+    /// The name under which a real table's column is shown here.
     pub fn copy_of(&self, table: &str, column: &str) -> Option<&str> {
         let is_it = |own: &&Derivation| own.original() == Some((table, column));
         self.columns.iter().find(is_it).map(|own| own.name.as_str())
     }
 
-    /// The real table and column that this one shows.
+    /// The real table and column that the column `name` shows.
     pub fn original(&self, name: &str) -> Option<(&str, &str)> {
         self.columns.iter().find(|own| own.name == name)?.original()
     }
@@ -97,10 +99,11 @@ impl Lineage {
 
 impl Derivation {
     fn original(&self) -> Option<(&str, &str)> {
-        self.inputs
-            .first()
-            .filter(|_| self.is_copy)
-            .map(|(table, column)| (table.as_str(), column.as_str()))
+        if !self.is_copy {
+            return None;
+        }
+        let (table, column) = self.inputs.first()?;
+        Some((table, column))
     }
 }
 
@@ -122,11 +125,10 @@ impl Tracer<'_> {
         }
         let mut tokens = tokens(table.query.as_ref()?, self.dialect);
         if self.dialect.reports_views_as_create_statements() {
-            tokens.drain(
-                ..=tokens
-                    .iter()
-                    .position(|token| keyword(token) == Keyword::AS)?,
-            );
+            let header_end = tokens
+                .iter()
+                .position(|token| keyword(token) == Keyword::AS)?;
+            tokens.drain(..=header_end);
         }
         if tokens.len() > MAX_TOKENS || self.depth == DEEPEST {
             return None;
@@ -157,9 +159,10 @@ impl Tracer<'_> {
         }
         let columns = inner.projection(select, &sources)?;
         let is_plain = !may_reorder && matches!(&sources[..], [only] if only.lineage.is_plain);
-        let ordering = match may_order_by_anything {
-            true => inner.columns(&sources, None).collect(),
-            false => inner.ordering_columns(&query, select, &sources, &columns),
+        let ordering = if may_order_by_anything {
+            inner.columns(&sources, None).collect()
+        } else {
+            inner.ordering_columns(&query, select, &sources, &columns)
         };
         let own_order = ordering
             .into_iter()
@@ -215,7 +218,8 @@ impl Tracer<'_> {
         Some(columns)
     }
 
-    /// Those that are named outside the select list. A number or a whole row in ORDER BY may stand for any.
+    /// The columns that are named outside the select list. A number or a whole row in ORDER BY may
+    /// refer to any column.
     fn ordering_columns<'s>(
         &'s self,
         query: &Query,

@@ -1,4 +1,4 @@
-//! What a database says of its own tables, columns and foreign keys.
+//! Reads a database schema: its tables, columns and foreign keys.
 
 mod definitions;
 
@@ -32,7 +32,8 @@ pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
         .await
 }
 
-/// Fills in the columns that the connection may read. On SQLite one broken view fails them all.
+/// Fills in the columns that the connection may read. On SQLite, one broken view fails the whole
+/// call.
 pub async fn describe(database: &Database, tables: &mut [Table]) -> Result<(), Failure> {
     describe_whole(database, tables).await?;
     for table in tables {
@@ -129,7 +130,8 @@ pub async fn learn_collations(
         table.columns[index].loose_collation = match database.select::<Value>(query, PATIENCE).await
         {
             Ok(rows) => (probe.loose_collation)(rows.len()).map(String::from),
-            // If another program defined the collation, the gateway cannot compare the column at all.
+            // If another program defined the collation, the gateway cannot compare the column at
+            // all.
             Err(Failure::Internal { .. }) => None,
             Err(failure) => return Err(failure),
         };
@@ -150,7 +152,7 @@ pub async fn may_create_tables(
         .is_empty())
 }
 
-/// The names of the PostgreSQL functions that `row.name` could call.
+/// The names of the functions that `row.name` could call.
 pub async fn row_functions(
     database: &Database,
     dialect: &dyn SchemaDialect,

@@ -12,19 +12,20 @@ use crate::call::Failure;
 use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
 
-/// Some tables and all that lie under them, with every column, whether or not the connection may read it.
+/// Some tables and all the tables under them. Every column is included, even if the connection may
+/// not read it.
 pub struct Underlying {
     dialect: &'static dyn SchemaDialect,
     /// A partition has no columns here, since they are those of its parent.
     tables: Vec<Table>,
-    /// By a table's id, the ids of those under it at any depth.
+    /// For each table's id, the ids of the tables under it at any depth.
     under: HashMap<String, Vec<String>>,
 }
 
-/// A PostgreSQL table, with the ids of those that it leads to.
+/// A row of the query of dependencies: a table, with the ids of the tables that it leads to.
 #[derive(Deserialize)]
 struct Node {
-    /// Those that its SELECT or its rules name.
+    /// The tables that its SELECT or its rules name.
     named: Vec<String>,
     parts: Vec<String>,
     parent: Option<String>,
@@ -39,7 +40,8 @@ impl Node {
 }
 
 impl Underlying {
-    /// `all` is every table that the database lists, and `named` the ids of those to start from.
+    /// `all` is every table that the database lists. `named` has the ids of the tables to start
+    /// from.
     pub async fn ask(
         database: &Database,
         dialect: &'static dyn SchemaDialect,
@@ -140,7 +142,8 @@ impl Underlying {
         Ok(())
     }
 
-    /// SQLite records no dependencies, so each table that a view or its triggers name counts.
+    /// For an engine that records no dependencies, this follows each table that a view or its
+    /// triggers name.
     async fn follow_names(
         &mut self,
         database: &Database,
@@ -173,7 +176,8 @@ impl Underlying {
             for table in all.iter().filter(|table| under.contains(&table.id)) {
                 if self.table(&table.id).is_none() {
                     let mut table = table.clone();
-                    // A word may only look like the name of a broken view, which must not fail the map.
+                    // A word may match the name of a broken view by chance, and that must not fail
+                    // the map.
                     match describe_whole(database, std::slice::from_mut(&mut table)).await {
                         Ok(()) | Err(Failure::Internal { .. }) => self.tables.push(table),
                         Err(failure) => return Err(failure),

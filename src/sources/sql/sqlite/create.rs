@@ -1,4 +1,4 @@
-//! Makes a database: a missing one from its `init` script, or a throwaway one for a test.
+//! Creates a database file: a missing one from its `init` script, or a temporary one for a test.
 
 use std::error::Error;
 use std::io::ErrorKind;
@@ -13,11 +13,11 @@ use crate::sources::sql::error::DriverError;
 /// Who may open a new file.
 pub enum Readers {
     Owner,
-    /// Whoever the umask allows.
+    /// Every account that the umask allows.
     Usual,
 }
 
-/// The file appears whole or not at all, so a script that fails is run again next time.
+/// The file appears complete or not at all, so a script that fails is run again next time.
 pub fn if_missing(path: &Path, script: &str, readers: Readers) -> Result<(), String> {
     if path.exists() {
         Ok(())
@@ -26,7 +26,8 @@ pub fn if_missing(path: &Path, script: &str, readers: Readers) -> Result<(), Str
     }
 }
 
-/// For a throwaway file. The script cannot attach another, so it reaches no real data.
+/// Runs a script on a temporary file. The script cannot attach another file, so it reaches no real
+/// data.
 pub fn run_script(path: &Path, script: &str) -> Result<(), String> {
     let run = || {
         let connection = Connection::open(path)?;
@@ -36,7 +37,7 @@ pub fn run_script(path: &Path, script: &str) -> Result<(), String> {
     run().map_err(|error| error.to_string())
 }
 
-/// Takes in what the write-ahead log holds, as copying the file would not.
+/// Copies a database, including its write-ahead log, which a copy of the file would miss.
 pub fn copy(from: &Path, to: &Path) -> Result<(), String> {
     let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY);
     source
@@ -68,7 +69,7 @@ fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Err
 }
 
 fn fill(connection: &Connection, script: &str) -> Result<(), DriverError> {
-    // As in the sqlite3 shell, whose dumps insert rows in any order.
+    // Foreign keys are off, as in the sqlite3 shell, whose dumps insert rows in any order.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
     connection.pragma_update(None, "synchronous", "off")?;
     connection.execute_batch(script)?;

@@ -1,10 +1,11 @@
-//! SQLite's result codes, sorted by what they mean.
+//! Turns SQLite's result codes into driver errors.
 
 use rusqlite::ErrorCode;
 
 use crate::sources::sql::error::DriverError;
 
-/// How full-text search refuses the text that it is given, which has no code of its own.
+/// The messages with which full-text search refuses a search text. They have no result code of
+/// their own.
 const BAD_SEARCHES: [&str; 3] = [
     "fts5: syntax error",
     "unterminated string",

@@ -14,21 +14,21 @@ use crate::sources::sql::rows::{Cell, RowWriter};
 use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor};
 
 pub fn all(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
-    let (mut writer, mut tally) = (RowWriter::new(job), AffectedRows::default());
+    let mut writer = RowWriter::new(job);
+    let mut tally = AffectedRows::default();
     for (statement, is_last) in job.sql.in_order() {
-        tally.add(
-            one(connection, statement, job, is_last.then_some(&mut writer))?,
-            statement,
-            &job.sql,
-        )?;
+        let affected = one(connection, statement, job, is_last.then_some(&mut writer))?;
+        tally.add(affected, statement, &job.sql)?;
     }
     Ok(writer.finish(tally)?)
 }
 
 pub fn insert(connection: &Connection, bulk: &RowBatch) -> Result<(), DriverError> {
-    /// So few that SQLite copies their texts into the connection's own small store, and takes no lock for them.
+    /// With so few rows, SQLite copies their texts into the connection's lookaside memory, which
+    /// needs no lock.
     const ROWS_AT_ONCE: usize = 8;
-    // An index by caller has a growing page for each. These keep such pages in memory, and copy them from the log less often.
+    // The index by caller has one growing page for each caller. These settings keep such pages in
+    // memory, and copy them from the write-ahead log less often.
     connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
     let usual = bulk.insertion(ROWS_AT_ONCE);
     for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
@@ -58,7 +58,8 @@ fn one(
     job: &Job,
     writer: Option<&mut RowWriter>,
 ) -> Result<u64, DriverError> {
-    let (args, changes_before) = (&job.args, connection.total_changes());
+    let args = &job.args;
+    let changes_before = connection.total_changes();
     match statement.expanded(args, "", |_| None) {
         Cow::Borrowed(text) if !matches!(job.author, SqlAuthor::Caller(_)) => {
             step(
@@ -68,22 +69,18 @@ fn one(
                 writer,
             )?;
         }
-        // Each length of list and each caller's query is another text, which would only crowd the cache.
+        // Each length of a list and each caller's query is a different text, which would only fill
+        // the cache.
         text => step(&mut connection.prepare(&text)?, statement, args, writer)?,
     }
-    // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its triggers.
-    Ok(
-        match (
-            connection.total_changes() - changes_before,
-            connection.changes(),
-        ) {
-            (0, _) => 0,
-            (through_triggers, 0) if is_view(connection, statement.target.as_deref())? => {
-                through_triggers
-            }
-            (_, direct) => direct,
-        },
-    )
+    // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its
+    // triggers.
+    let direct = connection.changes();
+    let with_triggers = connection.total_changes() - changes_before;
+    if with_triggers == 0 || direct == 0 && is_view(connection, statement.target.as_deref())? {
+        return Ok(with_triggers);
+    }
+    Ok(direct)
 }
 
 fn is_view(connection: &Connection, name: Option<&str>) -> rusqlite::Result<bool> {
@@ -109,7 +106,8 @@ fn step(
     let mut rows = prepared.raw_query();
     while let Some(row) = rows.next()? {
         if let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) {
-            // Only now are the columns certain: the first step recompiles after a change of schema.
+            // The columns are certain only now, because the first step recompiles after a change of
+            // schema.
             let is_json =
                 json_columns.get_or_insert_with(|| describe_columns(row, statement, writer));
             writer.push(
@@ -145,24 +143,19 @@ fn bind(
     }
 }
 
-/// Names the columns for `writer`, and says of each whether it holds JSON.
+/// Gives `writer` the names of the columns, and returns for each whether it contains JSON.
 fn describe_columns(row: &Row, statement: &Statement, writer: &mut RowWriter) -> Vec<bool> {
     let columns: Vec<_> = row.as_ref().columns().collect();
-    writer.set_columns(
-        &columns
-            .iter()
-            .map(rusqlite::Column::name)
-            .collect::<Vec<_>>(),
-    );
+    let names: Vec<_> = columns.iter().map(rusqlite::Column::name).collect();
+    writer.set_columns(&names);
     let is_json = |column: &rusqlite::Column| {
-        column.decl_type().is_some_and(|declared| {
-            ["json", "jsonb"]
+        let declared = column.decl_type().unwrap_or_default();
+        declared.eq_ignore_ascii_case("json")
+            || declared.eq_ignore_ascii_case("jsonb")
+            || statement
+                .json_columns
                 .iter()
-                .any(|json| declared.eq_ignore_ascii_case(json))
-        }) || statement
-            .json_columns
-            .iter()
-            .any(|name| name == column.name())
+                .any(|name| name == column.name())
     };
     columns.iter().map(is_json).collect()
 }

@@ -1,4 +1,4 @@
-//! One connection, set up so that SQLite itself enforces what its role promises.
+//! One connection, set up so that SQLite itself enforces the limits of its role.
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -17,23 +17,25 @@ use crate::sources::sql::{Job, MayRead, QueryResult, Role, SqlAuthor};
 
 const CACHED_STATEMENTS: usize = 256;
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
-/// The longest value that a read may build, unless its answer is allowed to be longer.
+/// The longest value that a read may build, unless its result is allowed to be longer.
 const LONGEST_VALUE: usize = 64 << 20;
-/// For all connections together. A short query can ask for gigabytes while it is planned, where no timeout reaches.
+/// This limit is for all connections together. A short query can need gigabytes while it is
+/// planned, and no timeout interrupts planning.
 const LARGEST_HEAP: i64 = 1 << 30;
 const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Link {
     pub connection: Connection,
     file: file_id::FileId,
-    /// The last one to take it from the idle ones.
+    /// The thread that last took this connection from the idle list.
     pub thread: Option<ThreadId>,
 }
 
 impl Link {
     pub fn open(path: &Path, role: Role) -> Result<Self, DriverError> {
         let file = identify(path)?;
-        // Not READ_ONLY for readers: such a connection cannot recover the journal of a crashed writer.
+        // Readers do not use READ_ONLY, because such a connection cannot recover the journal of a
+        // crashed writer.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(Duration::ZERO)?;
@@ -53,8 +55,9 @@ impl Link {
         })
     }
 
-    /// A connection follows its file through a rename or deletion, so one that is no longer at
-    /// `path` would serve stale rows and take writes that nobody will see.
+    /// Reuses a connection only if its file is still at `path`. A connection follows its file
+    /// through a rename or deletion, so it would return stale rows and accept writes that are then
+    /// lost.
     pub fn reuse(idle: Option<Self>, path: &Path, role: Role) -> Result<Self, DriverError> {
         match idle {
             Some(link) if link.file == identify(path)? => Ok(link),
@@ -100,7 +103,7 @@ impl Link {
         answer
     }
 
-    /// Rolls back any open transaction, and says whether the connection is fit to use again.
+    /// Rolls back any open transaction, and returns whether the connection can be used again.
     pub fn reset(&self) -> bool {
         self.connection.is_autocommit() || self.connection.execute_batch("ROLLBACK").is_ok()
     }
@@ -144,7 +147,7 @@ fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
     }
 }
 
-/// When work must end: at a deadline, or once its caller has gone.
+/// Signals that work must end, either at a deadline or when its caller has left.
 #[derive(Clone)]
 pub struct Stop {
     deadline: Deadline,
@@ -161,13 +164,11 @@ impl Stop {
 
     pub fn at_or_when_dropped(deadline: Deadline) -> (Self, Arc<()>) {
         let waiter = Arc::new(());
-        (
-            Self {
-                deadline,
-                waiter: Some(Arc::downgrade(&waiter)),
-            },
-            waiter,
-        )
+        let stop = Self {
+            deadline,
+            waiter: Some(Arc::downgrade(&waiter)),
+        };
+        (stop, waiter)
     }
 
     fn is_due(&self) -> bool {
@@ -178,7 +179,8 @@ impl Stop {
                 .is_some_and(|waiter| waiter.strong_count() == 0)
     }
 
-    /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended early.
+    /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended
+    /// early.
     pub fn waiting_for_locks<T>(
         &self,
         mut attempt: impl FnMut() -> Result<T, DriverError>,

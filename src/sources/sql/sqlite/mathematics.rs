@@ -1,4 +1,4 @@
-//! The functions of numbers that the sqlite3 shell has, and the bundled library is built without.
+//! The mathematical functions that the sqlite3 shell has and that the bundled library lacks.
 
 use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};

@@ -1,4 +1,4 @@
-//! SQLite: a pool of reading connections and one writing connection to a file.
+//! The SQLite driver. A file has a pool of reading connections and one writing connection.
 
 mod create;
 mod error;
@@ -29,7 +29,8 @@ pub struct Database {
     path: PathBuf,
     idle_readers: Mutex<Vec<Link>>,
     reader_turns: Arc<Semaphore>,
-    /// SQLite has one writer at a time; waiting here is fair, and waiting on its lock is not.
+    /// SQLite allows one writer at a time. Waiting for this mutex is fair, and waiting for the
+    /// file's lock is not.
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
 }
 
@@ -55,12 +56,8 @@ impl Database {
             // A connection learns of a changed schema only when it reads.
             connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
             let check = |statement: &Statement| {
-                DriverError::objection(
-                    connection
-                        .prepare(&statement.text)
-                        .map(drop)
-                        .map_err(DriverError::from),
-                )
+                let prepared = connection.prepare(&statement.text).map(drop);
+                DriverError::objection(prepared.map_err(DriverError::from))
             };
             all.iter()
                 .map(|sql| sql.statements.iter().map(check).collect())
@@ -75,12 +72,12 @@ impl Database {
     ) -> Result<QueryResult, Failure> {
         if pace.is_quick() {
             match quick::read(self.clone(), job.clone(), pace.clone()).await {
-                // A read changes nothing, so it can start over where it may wait.
+                // A read changes nothing, so it can start again on a thread that may block.
                 Err(DriverError::Locked | DriverError::Stopped) => {}
                 done => return done.map_err(|error| error.into_failure(&self.name, &job)),
             }
         }
-        // Boxed, so that a quick read does not carry the room that this needs.
+        // This future is boxed, so that a quick read does not need memory for it.
         Box::pin(self.clone().read_off_worker(job, pace.clone())).await
     }
 
@@ -89,7 +86,8 @@ impl Database {
         job: Job,
         pace: Arc<ReadTiming>,
     ) -> Result<QueryResult, Failure> {
-        let (database, deadline) = (self.clone(), job.deadline);
+        let database = self.clone();
+        let deadline = job.deadline;
         let work = async {
             let turn = self
                 .reader_turns
@@ -109,7 +107,7 @@ impl Database {
         deadline.bound(work).await
     }
 
-    /// How many connections are in use, and how many idle.
+    /// Returns the number of connections in use and the number of idle ones.
     pub fn connections(&self) -> (usize, usize) {
         let (writing, idle_writers) = self
             .writer
@@ -121,15 +119,18 @@ impl Database {
         )
     }
 
-    /// The last connection to close folds a write-ahead log back into the file.
+    /// The last connection to close merges the write-ahead log into the file.
     pub fn close(&self) {
         self.idle_readers.lock().clear();
-        drop(self.writer.try_lock().map(|mut link| link.take()));
+        if let Ok(mut link) = self.writer.try_lock() {
+            *link = None;
+        }
     }
 
-    /// One that this thread used last is still in its core's cache.
+    /// Prefers a connection that this thread used last, because it is still in this core's cache.
     fn idle_reader(&self) -> Option<Link> {
-        let (mut idle, thread) = (self.idle_readers.lock(), Some(std::thread::current().id()));
+        let mut idle = self.idle_readers.lock();
+        let thread = Some(std::thread::current().id());
         let index = idle
             .iter()
             .rposition(|link| link.thread == thread)
@@ -152,7 +153,7 @@ impl Database {
     }
 }
 
-/// Runs blocking work on another thread, and tells it to stop when nobody waits for it any more.
+/// Runs blocking work on another thread, and signals it to stop when its caller no longer waits.
 async fn off_worker<T: Send + 'static>(
     deadline: Deadline,
     work: impl FnOnce(&Stop) -> Result<T, Failure> + Send + 'static,

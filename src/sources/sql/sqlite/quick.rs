@@ -1,7 +1,7 @@
 //! Quick reads stay on their worker, and those that are ready together share one lock of the file.
 //!
-//! Taking the lock costs ten system calls, which is more than such a read does. Each call has arrived
-//! before the lock is taken, so it sees every change that was made before it was sent.
+//! Taking the lock costs ten system calls, which is more than such a read does. Each call has
+//! arrived before the lock is taken, so it sees every change that was made before it was sent.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -18,7 +18,8 @@ use crate::sources::sql::{Job, QueryResult};
 
 /// A read this short costs less than handing it to another thread and back.
 const QUICK: Duration = Duration::from_micros(300);
-/// How long a read that used to be quick may hold up its worker before it is moved, and how long reads share a lock.
+/// How long a read that used to be quick may block its worker before it is moved to another thread.
+/// Reads also share a lock for at most this long.
 const WORKER_BUDGET: Duration = Duration::from_millis(1);
 
 thread_local! {
@@ -32,7 +33,8 @@ struct Read {
     caller: oneshot::Sender<Result<QueryResult, DriverError>>,
 }
 
-/// How many more slow reads move a route off the workers. A single one may only have been preempted.
+/// Counts how many more slow reads will move a route off the workers. One is not enough, because
+/// its thread may only have been preempted.
 #[derive(Default)]
 pub struct ReadTiming(AtomicU8);
 
@@ -45,7 +47,8 @@ impl ReadTiming {
 
     pub(super) fn timing<T>(&self, read: impl FnOnce() -> T) -> T {
         let started = Instant::now();
-        let (answer, known) = (read(), self.0.load(Relaxed));
+        let answer = read();
+        let known = self.0.load(Relaxed);
         let credit = if started.elapsed() < QUICK {
             Self::FULL_CREDIT
         } else {
@@ -59,7 +62,8 @@ impl ReadTiming {
     }
 }
 
-/// `Locked` and `Stopped` say that it must start over where it may wait.
+/// The errors `Locked` and `Stopped` mean that the read must start again on a thread that may
+/// block.
 pub async fn read(
     database: Arc<Database>,
     job: Job,
@@ -75,7 +79,7 @@ pub async fn read(
             caller,
         });
         if reads.len() == 1 {
-            // It runs once the worker's other ready calls have come this far.
+            // This task runs after the worker's other ready calls have reached this point.
             let waiting = waiting.clone();
             tokio::spawn(async move {
                 let reads = std::mem::take(&mut *waiting.lock());
@@ -90,21 +94,22 @@ fn run_all(mut reads: Vec<Read>) {
     reads.sort_by_key(|read| Arc::as_ptr(&read.database));
     let mut reads = reads.into_iter().peekable();
     while let Some(first) = reads.next() {
-        let (database, started) = (first.database.clone(), Instant::now());
+        let database = first.database.clone();
+        let started = Instant::now();
         let mut next = || {
             reads.next_if(|read| {
                 Arc::ptr_eq(&read.database, &database) && started.elapsed() < WORKER_BUDGET
             })
         };
         let second = next();
-        // A caller who is told nothing starts over, and learns then what is wrong.
+        // A read that gets no result here starts again on another thread, and reports the error
+        // from there.
         let _ = database.with_reader(|link| {
             if let Some(second) = second {
                 link.begin()?;
-                [first, second]
-                    .into_iter()
-                    .chain(std::iter::from_fn(next))
-                    .for_each(|read| read.run(link));
+                for read in [first, second].into_iter().chain(std::iter::from_fn(next)) {
+                    read.run(link);
+                }
             } else {
                 first.run(link);
             }

@@ -1,4 +1,5 @@
-//! A connection that is held from BEGIN to the end, and lent to a blocking thread for each job.
+//! A transaction keeps one connection from BEGIN to its end, and lends it to a blocking thread for
+//! each job.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::sources::sql::{Job, QueryResult, Role, RowBatch, already_ended};
 
 pub struct Transaction {
     first: Job,
-    /// Gone if a job was given up halfway, which rolls everything back.
+    /// This is `None` after a job was abandoned halfway, which rolls everything back.
     seat: Option<Box<Seat>>,
 }
 
@@ -33,14 +34,12 @@ impl Transaction {
         let work = async {
             let turn = match job.role {
                 Role::Writer => Turn::Writer(database.writer.clone().lock_owned().await),
-                Role::Reader => Turn::Reader {
-                    _permit: database
-                        .reader_turns
-                        .clone()
-                        .acquire_owned()
-                        .await
-                        .map_err(Failure::internal)?,
-                },
+                Role::Reader => {
+                    let permit = database.reader_turns.clone().acquire_owned().await;
+                    Turn::Reader {
+                        _permit: permit.map_err(Failure::internal)?,
+                    }
+                }
             };
             let mut seat = Box::new(Seat {
                 database: database.clone(),
@@ -53,13 +52,11 @@ impl Transaction {
                         .map_err(|error| seat.failure(error, &job))?,
                 );
                 let answer = seat.run(&job, stop)?;
-                Ok((
-                    answer,
-                    Self {
-                        first: job,
-                        seat: Some(seat),
-                    },
-                ))
+                let transaction = Self {
+                    first: job,
+                    seat: Some(seat),
+                };
+                Ok((answer, transaction))
             })
             .await
         };
@@ -67,7 +64,8 @@ impl Transaction {
     }
 
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
-        let (mut seat, deadline) = (self.seat.take().ok_or_else(already_ended)?, job.deadline);
+        let mut seat = self.seat.take().ok_or_else(already_ended)?;
+        let deadline = job.deadline;
         let (answer, seat) = deadline
             .bound(off_worker(deadline, move |stop| {
                 Ok((seat.run(&job, stop), seat))
@@ -120,7 +118,8 @@ impl Seat {
         answer.map_err(|error| self.failure(error, job))
     }
 
-    /// Some failures make SQLite roll back by itself, and each later statement would then commit alone.
+    /// Some failures make SQLite roll back by itself, and each later statement would then commit
+    /// alone.
     fn open_link(&mut self) -> Result<&mut Link, Failure> {
         self.link
             .as_mut()
