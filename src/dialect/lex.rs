@@ -6,7 +6,7 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer, Whitespace};
 
 use super::Dialect;
 
-pub struct Lexed {
+pub struct LexedSql {
     /// The tokens, without spaces and comments.
     pub lexemes: Vec<Lexeme>,
     /// The comments that run to the end of a line.
@@ -25,7 +25,7 @@ pub struct LexError {
     pub problem: String,
 }
 
-pub fn lex(sql: &str, dialect: &dyn Dialect) -> Result<Lexed, LexError> {
+pub fn lex(sql: &str, dialect: &dyn Dialect) -> Result<LexedSql, LexError> {
     let mut offsets = Offsets {
         sql,
         offset: 0,
@@ -37,7 +37,7 @@ pub fn lex(sql: &str, dialect: &dyn Dialect) -> Result<Lexed, LexError> {
         problem: error.message,
     })?;
 
-    let mut lexed = Lexed {
+    let mut lexed = LexedSql {
         lexemes: Vec::with_capacity(tokens.len()),
         line_comments: Vec::new(),
     };

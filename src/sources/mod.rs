@@ -26,8 +26,8 @@ pub static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// An error's text with its causes, which the client libraries leave out of that text.
-fn explained(error: &dyn std::error::Error) -> String {
-    match error.source().map(explained) {
+fn error_chain(error: &dyn std::error::Error) -> String {
+    match error.source().map(error_chain) {
         Some(cause) if !error.to_string().contains(&cause) => format!("{error}: {cause}"),
         _ => error.to_string(),
     }

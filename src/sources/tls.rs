@@ -41,10 +41,10 @@ pub struct Options {
 impl Options {
     /// Stores an option and returns true if it is a TLS option, as PostgreSQL or MySQL spells it.
     pub fn take(&mut self, key: &str, value: &str, folder: &Path) -> Result<bool, &'static str> {
-        let plain = |word: &str| word.to_ascii_lowercase().replace(['-', '_'], "");
-        match plain(key).as_str() {
+        let normalize = |word: &str| word.to_ascii_lowercase().replace(['-', '_'], "");
+        match normalize(key).as_str() {
             "sslmode" => {
-                self.mode = Some(match plain(value).as_str() {
+                self.mode = Some(match normalize(value).as_str() {
                     "disable" | "disabled" => Mode::Disable,
                     "allow" | "prefer" | "preferred" => Mode::Prefer,
                     "require" | "required" => Mode::Require,
@@ -73,7 +73,7 @@ impl Options {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, String> {
-        let own = self.authority.as_deref().map(|path| {
+        let custom_authority = self.authority.as_deref().map(|path| {
             authority(path).map_err(|error| {
                 format!(
                     "cannot read the certificates in `{}`: {error}",
@@ -83,7 +83,7 @@ impl Options {
         });
         Ok(client_config(Verifier {
             mode: self.mode(),
-            own: own.transpose()?,
+            custom_authority: custom_authority.transpose()?,
         }))
     }
 }
@@ -92,7 +92,7 @@ impl Options {
 pub fn strict_client_config() -> ClientConfig {
     client_config(Verifier {
         mode: Mode::VerifyFull,
-        own: None,
+        custom_authority: None,
     })
 }
 
@@ -116,7 +116,7 @@ fn authority(path: &Path) -> Result<Arc<WebPkiServerVerifier>, Box<dyn std::erro
 #[derive(Debug)]
 struct Verifier {
     mode: Mode,
-    own: Option<Arc<WebPkiServerVerifier>>,
+    custom_authority: Option<Arc<WebPkiServerVerifier>>,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -128,16 +128,16 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let trusted: &dyn ServerCertVerifier = match &self.own {
+        let trusted: &dyn ServerCertVerifier = match &self.custom_authority {
             _ if self.mode < Mode::VerifyCa => return Ok(ServerCertVerified::assertion()),
-            Some(own) => &**own,
+            Some(custom_authority) => &**custom_authority,
             None => SYSTEM.as_ref().map_err(Error::clone)?,
         };
         match trusted.verify_server_cert(certificate, chain, name, ocsp, now) {
             // Anyone can get a public authority's certificate for some other name.
             Err(Error::InvalidCertificate(
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
-            )) if self.mode == Mode::VerifyCa && self.own.is_some() => {
+            )) if self.mode == Mode::VerifyCa && self.custom_authority.is_some() => {
                 Ok(ServerCertVerified::assertion())
             }
             verdict => verdict,

@@ -9,7 +9,7 @@ use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
 /// With this limit, a chart takes the same time however busy the gateway is.
-const MAX_SUMMED: usize = 100_000;
+const MAX_SUMMED_RECORDS: usize = 100_000;
 const MAX_GROUPS: usize = 15;
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl Store {
         }
         let query = format!(
             "SELECT time FROM routegate_journal WHERE time >= ? \
-             ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED}"
+             ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED_RECORDS}"
         );
         Ok(self
             .select::<Row>(InternalQuery::new(query, [json!(since)]))

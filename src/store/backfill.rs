@@ -14,7 +14,7 @@ use crate::sources::sql::InternalQuery;
 /// The entry of `routegate_meta` that stores the `seq` of the latest record that has no outcome
 /// yet.
 const PROGRESS: &str = "backfill";
-const AT_ONCE: i64 = 10_000;
+const BATCH_SIZE: i64 = 10_000;
 
 /// The texts are the ones that the earlier formats stored, even if today's messages differ. A
 /// record with no arguments ended before its handler ran. A failure that may have followed a write
@@ -52,7 +52,7 @@ impl Store {
     }
 
     async fn backfill_batch(&self, last: i64, progress: &str) -> Result<(), Failure> {
-        let before = last.saturating_sub(AT_ONCE);
+        let before = last.saturating_sub(BATCH_SIZE);
         let query = InternalQuery::new(
             "SELECT max(seq) AS seq FROM routegate_journal WHERE seq <= ?",
             [json!(before)],

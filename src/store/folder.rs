@@ -6,7 +6,7 @@ use super::Store;
 use crate::plan::{StateSettings, digest};
 
 const NAME: &str = ".routegate";
-const USUAL_MAP: &str = "routes.yaml";
+const DEFAULT_MAP: &str = "routes.yaml";
 
 pub struct StateFolder {
     pub path: PathBuf,
@@ -24,15 +24,15 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
             warning: None,
         };
     }
-    let has_other_map = Path::new(USUAL_MAP).exists() && !is_same(Path::new(USUAL_MAP), map);
+    let has_other_map = Path::new(DEFAULT_MAP).exists() && !is_same(Path::new(DEFAULT_MAP), map);
     // The other map would use a `.routegate` that is beside it.
     let fallback = if has_other_map {
-        PathBuf::from(own_name(map))
+        PathBuf::from(unique_folder_name(map))
     } else {
         former.clone()
     };
     let [shown_beside, shown_former, shown_fallback] =
-        [&beside, &former, &fallback].map(|path| shown(path));
+        [&beside, &former, &fallback].map(|path| display_path(path));
 
     let is_writable = can_write(&beside);
     if Store::exists_in(&beside) && is_writable {
@@ -50,7 +50,7 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
                 format!(
                     "the state beside the map is in use, and not the one in `{}`; \
                  if that one has this map's tokens and journal, name it with `--state`",
-                    shown(unused)
+                    display_path(unused)
                 )
             });
         return StateFolder {
@@ -58,7 +58,7 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
             warning,
         };
     }
-    let passed_over = (has_other_map && Store::exists_in(&former)).then(|| {
+    let unused_warning = (has_other_map && Store::exists_in(&former)).then(|| {
         format!(
             "the state in `{shown_former}` is not used, because it lies beside another map; \
              if it has this map's tokens and journal, name it with `--state`"
@@ -78,14 +78,14 @@ pub fn find(map: &Path, settings: &StateSettings) -> StateFolder {
     if is_writable {
         return StateFolder {
             path: beside,
-            warning: passed_over,
+            warning: unused_warning,
         };
     }
     let warning = format!(
         "`{shown_beside}` cannot be written, so the state is in `{shown_fallback}` and is \
          found only from this working directory; give it a lasting place with `--state`"
     );
-    let warning = match passed_over {
+    let warning = match unused_warning {
         Some(other) => format!("{warning}. Also, {other}"),
         None => warning,
     };
@@ -123,8 +123,8 @@ fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
-fn own_name(map: &Path) -> String {
-    let folder = real(folder_of(map)).unwrap_or_default();
+fn unique_folder_name(map: &Path) -> String {
+    let folder = canonical(folder_of(map)).unwrap_or_default();
     let path = folder.join(map.file_name().unwrap_or_default());
     format!(
         "{NAME}-{}",
@@ -147,11 +147,11 @@ fn can_write(folder: &Path) -> bool {
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {
-    one == other || real(one).is_some_and(|one| Some(one) == real(other))
+    one == other || canonical(one).is_some_and(|one| Some(one) == canonical(other))
 }
 
 /// The empty path is the working directory.
-fn real(path: &Path) -> Option<PathBuf> {
+fn canonical(path: &Path) -> Option<PathBuf> {
     Path::new(".").join(path).canonicalize().ok()
 }
 
@@ -159,6 +159,6 @@ fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.into())
 }
 
-fn shown(path: &Path) -> String {
+fn display_path(path: &Path) -> String {
     absolute(path).display().to_string()
 }

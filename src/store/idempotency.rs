@@ -13,7 +13,7 @@ use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
 use crate::sources::sql::InternalQuery;
 
-const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
+const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// One call's claim on an idempotency key. The store has only digests of the call, and the response
 /// is encrypted with a digest that is never stored. So the store reveals no secret argument, even
@@ -23,7 +23,7 @@ pub struct Claim {
     id: String,
     fingerprint: String,
     rights: String,
-    seal: Digest,
+    encryption_key: Digest,
     /// This distinguishes the call's row from the row of a later call with the same key.
     created: i64,
 }
@@ -57,7 +57,7 @@ impl Claim {
             id: hex::encode(of("id", &Value::Null)),
             fingerprint: hex::encode(of("fingerprint", call)),
             rights: hex::encode(of("rights", &json!([call, rights]))),
-            seal: of("seal", call),
+            encryption_key: of("seal", call),
             created: now(),
         }
     }
@@ -65,7 +65,7 @@ impl Claim {
     /// Returns `None` if the response cannot be encrypted. The key then stays claimed.
     pub fn answered(&self, reply: &Reply) -> Option<Settlement> {
         Some(Settlement {
-            answer: Some(self.sealed(reply)?),
+            answer: Some(self.encrypt(reply)?),
             ..self.released()
         })
     }
@@ -78,7 +78,7 @@ impl Claim {
         }
     }
 
-    fn sealed(&self, reply: &Reply) -> Option<String> {
+    fn encrypt(&self, reply: &Reply) -> Option<String> {
         let mut bytes = [
             format!("{} {}\n", reply.status, reply.content_type).as_bytes(),
             &reply.body,
@@ -91,8 +91,8 @@ impl Claim {
         Some(BASE64_STANDARD.encode([nonce.as_ref(), &bytes[..]].concat()))
     }
 
-    fn opened(&self, sealed: &str) -> Option<Reply> {
-        let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+    fn decrypt(&self, encrypted: &str) -> Option<Reply> {
+        let mut bytes = BASE64_STANDARD.decode(encrypted).ok()?;
         let (nonce, rest) = bytes.split_at_mut_checked(NONCE_LEN)?;
         let plain = self
             .cipher()?
@@ -112,7 +112,7 @@ impl Claim {
     }
 
     fn cipher(&self) -> Option<RandomizedNonceKey> {
-        RandomizedNonceKey::new(&AES_256_GCM, &self.seal).ok()
+        RandomizedNonceKey::new(&AES_256_GCM, &self.encryption_key).ok()
     }
 }
 
@@ -144,7 +144,7 @@ impl Store {
         record: Option<Record>,
         claim: Option<&Claim>,
     ) -> Result<bool, Failure> {
-        let mut statements = journal::additions(record.as_slice());
+        let mut statements = journal::insert_statements(record.as_slice());
         if let Some(Claim {
             id,
             fingerprint,
@@ -168,7 +168,7 @@ impl Store {
 
     /// Stores records and settles keys, in one transaction.
     pub async fn conclude(&self, records: &[Record], keys: &[Settlement]) -> Result<(), Failure> {
-        let mut statements = journal::additions(records);
+        let mut statements = journal::insert_statements(records);
         statements.extend(keys.iter().map(Settlement::statement));
         self.change(statements).await.map(drop)
     }
@@ -191,7 +191,7 @@ impl Store {
                 rights: Some(rights),
                 ..
             }) if rights != claim.rights => Earlier::OtherRights,
-            Some(row) => match row.answer.and_then(|sealed| claim.opened(&sealed)) {
+            Some(row) => match row.answer.and_then(|encrypted| claim.decrypt(&encrypted)) {
                 Some(reply) if row.rights.is_some() => Earlier::Answered(reply),
                 Some(reply) => Earlier::AnsweredWithUnknownRights(reply),
                 None => Earlier::Unanswered,
@@ -202,7 +202,7 @@ impl Store {
     pub async fn prune_keys(&self) -> Result<(), Failure> {
         let removal = InternalQuery::new(
             "DELETE FROM routegate_idempotency WHERE created < ?",
-            [json!(now() - micros(KEPT))],
+            [json!(now() - micros(KEY_LIFETIME))],
         );
         self.change(vec![removal]).await.map(drop)
     }

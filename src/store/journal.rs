@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Filter, PATIENCE, Store, WriteOutcome, iso_time};
+use super::{Filter, Store, TIMEOUT, WriteOutcome, iso_time};
 use crate::call::Failure;
 use crate::plan::UndoMethod;
 use crate::sources::sql::{Field, InternalQuery, RowBatch};
@@ -26,8 +26,8 @@ pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (le
 
 const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, \
     level, outcome, duration, arguments, comment, subject, write_outcome, reversal)";
-const PAGE: usize = 2000;
-const PRUNED_AT_ONCE: usize = 5000;
+const PAGE_SIZE: usize = 2000;
+const PRUNE_BATCH_SIZE: usize = 5000;
 
 #[derive(Clone, Default, Deserialize)]
 pub struct Record {
@@ -99,8 +99,8 @@ impl Record {
     }
 
     pub fn add_to(&self, batch: &mut RowBatch) {
-        fn optional(given: &Option<String>) -> Field<&str> {
-            given.as_deref().map_or(Field::Null, Field::Text)
+        fn optional(text: &Option<String>) -> Field<&str> {
+            text.as_deref().map_or(Field::Null, Field::Text)
         }
         batch.push([
             Field::Text(&*self.id),
@@ -124,7 +124,7 @@ impl Record {
     }
 }
 
-pub(super) fn additions(records: &[Record]) -> Vec<InternalQuery> {
+pub(super) fn insert_statements(records: &[Record]) -> Vec<InternalQuery> {
     let mut batch = Record::empty_batch();
     for record in records {
         record.add_to(&mut batch);
@@ -148,7 +148,7 @@ impl Store {
     pub async fn add_records(&self, batch: Arc<RowBatch>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
         self.database
-            .insert(batch, PATIENCE)
+            .insert(batch, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
@@ -166,7 +166,7 @@ impl Store {
         self.page(
             &format!("{condition} AND (time > ? OR seq > ?)"),
             "time, seq",
-            PAGE,
+            PAGE_SIZE,
             values,
         )
         .await
@@ -185,7 +185,8 @@ impl Store {
 
     /// A page of everyone's records that were stored after the one numbered `seq`.
     pub async fn records_after(&self, seq: i64) -> Result<Vec<Record>, Failure> {
-        self.page("seq > ?", "seq", PAGE, vec![json!(seq)]).await
+        self.page("seq > ?", "seq", PAGE_SIZE, vec![json!(seq)])
+            .await
     }
 
     pub async fn last_seq(&self) -> Result<i64, Failure> {
@@ -196,7 +197,7 @@ impl Store {
     /// Deletes in batches, so that no write waits long.
     pub async fn prune_journal(&self, before: i64) -> Result<(), Failure> {
         let oldest =
-            format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNED_AT_ONCE}");
+            format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNE_BATCH_SIZE}");
         let removal = || {
             InternalQuery::new(
                 format!("DELETE FROM routegate_journal WHERE seq IN ({oldest})"),

@@ -38,7 +38,7 @@ use crate::sources::sql::{Database, InternalQuery};
 /// The name of the state database in failures and in the log.
 const NAME: &str = "state";
 const FILE: &str = "state.db";
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Store {
     database: Database,
@@ -128,9 +128,9 @@ impl Store {
         let preparing = self.ready.get_or_try_init(|| {
             schema::prepare(&self.database, self.dialect, self.folder.as_deref())
         });
-        let prepared = tokio::time::timeout(PATIENCE, preparing).await;
+        let prepared = tokio::time::timeout(TIMEOUT, preparing).await;
         prepared
-            .map_err(|_| Unready::Unavailable(format!("no answer within {PATIENCE:?}")))?
+            .map_err(|_| Unready::Unavailable(format!("no answer within {TIMEOUT:?}")))?
             .copied()
     }
 
@@ -148,7 +148,7 @@ impl Store {
     async fn select<T: DeserializeOwned>(&self, query: InternalQuery) -> Result<Vec<T>, Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
         self.database
-            .select(query, PATIENCE)
+            .select(query, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))
     }
@@ -171,7 +171,7 @@ impl Store {
             return Ok(true);
         }
         self.prepare().await.map_err(Self::unavailable)?;
-        match self.database.change(statements, PATIENCE).await {
+        match self.database.change(statements, TIMEOUT).await {
             Ok(()) => Ok(true),
             Err(Failure::NothingChanged) => Ok(false),
             Err(failure @ Failure::AfterWrite { .. }) => {

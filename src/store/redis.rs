@@ -14,9 +14,9 @@ use crate::sources::BACKGROUND;
 
 /// The number is the format. A later format uses other keys, so it never misreads these.
 const PREFIX: &str = "routegate:1";
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 /// After a failure to connect, calls go on without Redis for this long.
-const PAUSE: Duration = Duration::from_millis(500);
+const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 
 const KEEP_AT_LEAST: &str = "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then \
     redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
@@ -26,17 +26,17 @@ static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("cha
 pub struct Redis {
     client: Client,
     link: tokio::sync::Mutex<Link>,
-    untold: Mutex<Untold>,
+    backlog: Mutex<Backlog>,
 }
 
 /// The updates that could not be sent while Redis was unreachable.
 #[derive(Default)]
-struct Untold {
+struct Backlog {
     /// Each source that was written to, with the longest time for which a write to it was
     /// uncertain.
     writes: HashMap<String, Option<Duration>>,
     /// The calls that Redis may still count as running, with their counters.
-    ends: Vec<(Vec<String>, String)>,
+    finished_calls: Vec<(Vec<String>, String)>,
 }
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Redis {
         Ok(Self {
             client,
             link: tokio::sync::Mutex::default(),
-            untold: Mutex::default(),
+            backlog: Mutex::default(),
         })
     }
 
@@ -75,7 +75,7 @@ impl Redis {
                 .map_or((0, 0), |rate| (rate.calls, rate.per.as_millis() as u64));
             script
                 .key(format!("{PREFIX}:rate:{counter}"))
-                .key(running(counter));
+                .key(running_key(counter));
             script
                 .arg(calls)
                 .arg(per)
@@ -83,7 +83,7 @@ impl Redis {
         }
         let (mut connection, epoch) = self.connection().await?;
         let verdict = self
-            .checked(epoch, script.invoke_async::<i64>(&mut connection).await)
+            .check_result(epoch, script.invoke_async::<i64>(&mut connection).await)
             .await;
         if verdict.is_none() {
             // A Redis that has only stalled will still run the script.
@@ -91,7 +91,10 @@ impl Redis {
                 .iter()
                 .map(|charge| charge.counter.clone())
                 .collect();
-            self.untold.lock().ends.push((counters, call.into()));
+            self.backlog
+                .lock()
+                .finished_calls
+                .push((counters, call.into()));
         }
         Some(match verdict? {
             0 => Verdict::Admitted,
@@ -103,10 +106,10 @@ impl Redis {
     pub async fn release(&self, counters: Vec<String>, call: String) {
         let mut commands = redis::pipe();
         for counter in &counters {
-            commands.zrem(running(counter), &call);
+            commands.zrem(running_key(counter), &call);
         }
         if self.run(&commands).await.is_none() {
-            self.untold.lock().ends.push((counters, call));
+            self.backlog.lock().finished_calls.push((counters, call));
         }
     }
 
@@ -117,31 +120,33 @@ impl Redis {
         let mut commands = redis::pipe();
         commands
             .atomic()
-            .set_nx(generation(source), random_text::<8>())
+            .set_nx(generation_key(source), random_text::<8>())
             .ignore();
-        commands.get(generation(source)).exists(doubtful(source));
-        let (current, is_doubtful): (String, bool) = self
-            .checked(epoch, commands.query_async(&mut connection).await)
+        commands
+            .get(generation_key(source))
+            .exists(uncertain_key(source));
+        let (current, is_uncertain): (String, bool) = self
+            .check_result(epoch, commands.query_async(&mut connection).await)
             .await?;
-        (!is_doubtful).then(|| format!("{epoch} {current}"))
+        (!is_uncertain).then(|| format!("{epoch} {current}"))
     }
 
-    pub async fn tell_of_write(&self, source: &str, doubt: Option<Duration>) {
+    pub async fn tell_of_write(&self, source: &str, uncertain_for: Option<Duration>) {
         let mut commands = redis::pipe();
-        commands.atomic().del(generation(source));
-        if let Some(doubt) = doubt {
+        commands.atomic().del(generation_key(source));
+        if let Some(uncertain_for) = uncertain_for {
             commands
                 .cmd("EVAL")
                 .arg(KEEP_AT_LEAST)
                 .arg(1)
-                .arg(doubtful(source))
-                .arg(doubt.as_millis() as u64);
+                .arg(uncertain_key(source))
+                .arg(uncertain_for.as_millis() as u64);
         }
         // The second try is on a new connection, in case Redis has only restarted.
         if self.run(&commands).await.is_none() && self.run(&commands).await.is_none() {
-            let mut untold = self.untold.lock();
-            let longest = untold.writes.entry(source.into()).or_default();
-            *longest = doubt.max(*longest);
+            let mut backlog = self.backlog.lock();
+            let longest = backlog.writes.entry(source.into()).or_default();
+            *longest = uncertain_for.max(*longest);
         }
     }
 
@@ -150,11 +155,14 @@ impl Redis {
         if self.run(redis::pipe().ping()).await.is_none() {
             return false;
         }
-        let Untold { writes, ends } = std::mem::take(&mut *self.untold.lock());
-        for (source, doubt) in writes {
-            self.tell_of_write(&source, doubt).await;
+        let Backlog {
+            writes,
+            finished_calls,
+        } = std::mem::take(&mut *self.backlog.lock());
+        for (source, uncertain_for) in writes {
+            self.tell_of_write(&source, uncertain_for).await;
         }
-        for (counters, call) in ends {
+        for (counters, call) in finished_calls {
             self.release(counters, call).await;
         }
         true
@@ -162,16 +170,20 @@ impl Redis {
 
     async fn run(&self, commands: &Pipeline) -> Option<()> {
         let (mut connection, epoch) = self.connection().await?;
-        self.checked(epoch, commands.exec_async(&mut connection).await)
+        self.check_result(epoch, commands.exec_async(&mut connection).await)
             .await
     }
 
     async fn connection(&self) -> Option<(MultiplexedConnection, u64)> {
         let mut link = self.link.lock().await;
-        if link.connection.is_none() && link.failed.is_none_or(|failed| failed.elapsed() > PAUSE) {
+        if link.connection.is_none()
+            && link
+                .failed
+                .is_none_or(|failed| failed.elapsed() > RECONNECT_DELAY)
+        {
             let config = AsyncConnectionConfig::new()
-                .set_connection_timeout(Some(PATIENCE))
-                .set_response_timeout(Some(PATIENCE));
+                .set_connection_timeout(Some(TIMEOUT))
+                .set_response_timeout(Some(TIMEOUT));
             let client = self.client.clone();
             let connecting = BACKGROUND.spawn(async move {
                 client
@@ -189,7 +201,7 @@ impl Redis {
     }
 
     /// Drops the connection after any failure on it.
-    async fn checked<T>(&self, epoch: u64, result: RedisResult<T>) -> Option<T> {
+    async fn check_result<T>(&self, epoch: u64, result: RedisResult<T>) -> Option<T> {
         if result.is_err() {
             let mut link = self.link.lock().await;
             if link.epoch == epoch {
@@ -200,14 +212,14 @@ impl Redis {
     }
 }
 
-fn running(counter: &str) -> String {
+fn running_key(counter: &str) -> String {
     format!("{PREFIX}:running:{counter}")
 }
 
-fn generation(source: &str) -> String {
+fn generation_key(source: &str) -> String {
     format!("{PREFIX}:generation:{source}")
 }
 
-fn doubtful(source: &str) -> String {
+fn uncertain_key(source: &str) -> String {
     format!("{PREFIX}:doubtful:{source}")
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{PATIENCE, Unready};
+use super::{TIMEOUT, Unready};
 use crate::call::Failure;
 use crate::dialect::{StoreDialect, StoreSetup};
 use crate::sources::sql::{Database, InternalQuery, Readers};
@@ -89,7 +89,7 @@ async fn run(database: &Database, statements: impl Iterator<Item = &str>) -> Res
     let queries = statements
         .map(|text| InternalQuery::new(text, []))
         .collect();
-    database.change(queries, PATIENCE).await
+    database.change(queries, TIMEOUT).await
 }
 
 fn create_folder(folder: &Path) -> std::io::Result<()> {
@@ -130,7 +130,7 @@ async fn create_tables(database: &Database, dialect: &dyn StoreDialect) -> Resul
 
 async fn number(database: &Database, query: &str) -> Result<u64, Failure> {
     let rows: Vec<Number> = database
-        .select(InternalQuery::new(query, []), PATIENCE)
+        .select(InternalQuery::new(query, []), TIMEOUT)
         .await?;
     Ok(rows.first().map_or(0, |row| row.number))
 }

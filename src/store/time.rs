@@ -35,10 +35,10 @@ pub fn moment(text: &str) -> Option<i64> {
         text.parse::<civil::DateTime>()
             .and_then(|time| TimeZone::UTC.to_timestamp(time))
     };
-    let given = text
+    let time = text
         .parse::<Timestamp>()
         .or_else(|_| in_utc())
         .map(Timestamp::as_microsecond)
         .ok();
-    given.or_else(|| Some(now() - micros(parse_duration(text)?)))
+    time.or_else(|| Some(now() - micros(parse_duration(text)?)))
 }

@@ -68,7 +68,7 @@ impl Store {
         let insert = "INSERT INTO routegate_tokens \
             (id, digest, caller, read_only, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
         let mut statements = vec![InternalQuery::new(insert, values)];
-        statements.extend(journal::additions(record(&id).as_slice()));
+        statements.extend(journal::insert_statements(record(&id).as_slice()));
         self.write(statements).await.map(|_| (id, token))
     }
 
@@ -87,7 +87,7 @@ impl Store {
         let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";
         let mut statements =
             vec![InternalQuery::new(update, [json!(now()), json!(id)]).must_affect()];
-        statements.extend(journal::additions(record.as_slice()));
+        statements.extend(journal::insert_statements(record.as_slice()));
         self.write(statements).await
     }
 }

@@ -6,7 +6,7 @@ mod statement;
 
 use serde_json::json;
 
-use self::scan::Scanned;
+use self::scan::ScannedStatement;
 
 use super::Compiler;
 use super::sources::DATABASE;
@@ -20,7 +20,7 @@ struct Script<'a> {
     query: &'a map::Query,
     dialect: &'static dyn Dialect,
     text: Spanned<String>,
-    statements: Vec<Scanned>,
+    statements: Vec<ScannedStatement>,
 }
 
 impl Compiler<'_> {
@@ -59,12 +59,12 @@ impl Compiler<'_> {
             .last()
             .and_then(|script| script.as_ref()?.statements.last());
         // Only `result` can say that a procedure returns rows.
-        let answers_rows = |last: &Scanned| {
+        let returns_rows = |last: &ScannedStatement| {
             dialect.procedures_return_rows() && last.verb == "CALL" && written.result.is_some()
         };
         let shape = self.shape(
             written,
-            last.is_none_or(|last| last.returns_columns || answers_rows(last)),
+            last.is_none_or(|last| last.returns_columns || returns_rows(last)),
             params,
             writes,
         );
@@ -114,13 +114,13 @@ impl Compiler<'_> {
                 return None;
             }
         };
-        let own = select
+        let named = select
             .parameters
             .iter()
             .map(|parameter| parameter.range.clone());
-        for range in own
+        for range in named
             .clone()
-            .chain(select.foreign_parameters)
+            .chain(select.native_parameters)
             .filter(|range| text[range.clone()] != *":id")
         {
             self.report
@@ -139,8 +139,9 @@ impl Compiler<'_> {
                 hint,
             );
         }
-        let starts = std::iter::once(select.range.start).chain(own.clone().map(|range| range.end));
-        let ends = own.map(|range| range.start).chain([select.range.end]);
+        let starts =
+            std::iter::once(select.range.start).chain(named.clone().map(|range| range.end));
+        let ends = named.map(|range| range.start).chain([select.range.end]);
         Some(
             starts
                 .zip(ends)
@@ -238,17 +239,17 @@ impl Compiler<'_> {
     }
 
     fn check_guards(&mut self, script: &Script, total: Option<&Spanned<u64>>, writes: bool) {
-        let own = script
+        let guards = script
             .query
             .must_affect
             .into_iter()
             .chain(script.query.max_affected.as_ref().map(|limit| limit.span));
-        let is_uncounted = |scanned: &Scanned| {
+        let is_uncounted = |scanned: &ScannedStatement| {
             scanned.after_writing_tables.is_some()
                 || matches!(scanned.verb.as_str(), "CALL" | "TRUNCATE")
         };
         if script.statements.iter().any(is_uncounted) {
-            for guard in own.chain(total.map(|limit| limit.span)) {
+            for guard in guards.chain(total.map(|limit| limit.span)) {
                 let message = "the database does not count the rows \
                                that CALL, TRUNCATE or a common table changes";
                 self.invalid_sql(
@@ -259,7 +260,7 @@ impl Compiler<'_> {
             }
             return;
         }
-        for guard in own {
+        for guard in guards {
             match &script.statements[..] {
                 [only]
                     if writes && !script.dialect.verbs().reading.contains(&only.verb.as_str()) => {}

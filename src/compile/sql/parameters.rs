@@ -17,14 +17,14 @@ pub struct Parameter {
     pub membership: Option<(usize, bool)>,
 }
 
-pub fn own(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
+pub fn find_named(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
     (0..lexemes.len())
         .filter_map(|at| parameter(lexemes, at, dialect))
         .collect()
 }
 
 /// Finds the parameters that are written in the database's own syntax.
-pub fn foreign(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Range<usize>> {
+pub fn find_native(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Range<usize>> {
     let is_foreign = |at: &usize| {
         dialect.is_native_parameter(&lexemes[*at].token)
             && parameter(lexemes, *at, dialect).is_none()

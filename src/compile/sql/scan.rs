@@ -22,7 +22,7 @@ const JSON_BUILDERS: [&str; 14] = [
 ];
 
 #[derive(Clone)]
-pub struct Scanned {
+pub struct ScannedStatement {
     /// The range from its first token to its last.
     pub range: Range<usize>,
     /// Its main keyword in capitals. After `WITH`, this is the keyword that follows the common
@@ -38,17 +38,17 @@ pub struct Scanned {
     pub json_columns: Vec<String>,
     pub parameters: Vec<Parameter>,
     /// The parameters such as `?`, `$1` and `@name`, which the gateway would leave unbound.
-    pub foreign_parameters: Vec<Range<usize>>,
+    pub native_parameters: Vec<Range<usize>>,
 }
 
-pub fn statements(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Scanned> {
+pub fn statements(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<ScannedStatement> {
     let statements = lexemes.split(|lexeme| lexeme.token == Token::SemiColon);
     statements
         .filter_map(|lexemes| statement(lexemes, dialect))
         .collect()
 }
 
-fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<Scanned> {
+fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<ScannedStatement> {
     let range = lexemes.first()?.range.start..lexemes.last()?.range.end;
     let (tables, main) = lexemes.split_at(main_start(lexemes));
     let opening = main.iter().find(|lexeme| lexeme.token != Token::LParen);
@@ -65,7 +65,7 @@ fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<Scanned> {
     let returning = main
         .iter()
         .position(|lexeme| lexeme.depth == 0 && lexeme.is("RETURNING"));
-    Some(Scanned {
+    Some(ScannedStatement {
         range,
         after_writing_tables: tables.windows(2).any(is_write).then(|| main[0].range.start),
         target: main[0]
@@ -79,8 +79,8 @@ fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<Scanned> {
                 .enumerate()
                 .any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
         json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
-        parameters: parameters::own(lexemes, dialect),
-        foreign_parameters: parameters::foreign(lexemes, dialect),
+        parameters: parameters::find_named(lexemes, dialect),
+        native_parameters: parameters::find_native(lexemes, dialect),
         verb,
     })
 }
@@ -105,21 +105,22 @@ fn main_start(lexemes: &[Lexeme]) -> usize {
 /// Takes a statement's lexemes, starting at its verb. On MySQL, the condition may be in a join.
 fn changes_every_row(from_verb: &[Lexeme]) -> bool {
     let depth = from_verb[0].depth;
-    let mut own = from_verb
+    let mut same_level = from_verb
         .iter()
         .take_while(|lexeme| lexeme.depth >= depth)
         .filter(|lexeme| lexeme.depth == depth);
-    from_verb[0].is_any(&["UPDATE", "DELETE"]) && !own.any(|lexeme| lexeme.is_any(&["WHERE", "ON"]))
+    from_verb[0].is_any(&["UPDATE", "DELETE"])
+        && !same_level.any(|lexeme| lexeme.is_any(&["WHERE", "ON"]))
 }
 
 fn target(main: &[Lexeme]) -> Option<String> {
-    let passed_over = [
+    let skipped_keywords = [
         "OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM",
     ];
     let start = main
         .iter()
         .skip(1)
-        .position(|lexeme| !lexeme.is_any(&passed_over))?
+        .position(|lexeme| !lexeme.is_any(&skipped_keywords))?
         + 1;
     match &main[start..] {
         [

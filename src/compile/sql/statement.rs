@@ -1,7 +1,7 @@
 //! Turns one scanned statement into the text that its database runs.
 
 use super::Script;
-use super::scan::Scanned;
+use super::scan::ScannedStatement;
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
 use crate::dialect::Dialect;
@@ -11,14 +11,14 @@ impl Compiler<'_> {
     pub(super) fn statement(
         &mut self,
         script: &Script,
-        scanned: &Scanned,
+        scanned: &ScannedStatement,
         params: &[Param],
         writes: bool,
     ) -> Statement {
         let sql = &script.text;
         let span = self.locate(sql, scanned.range.clone());
         self.check_verb(scanned, script.dialect, span, writes);
-        for range in &scanned.foreign_parameters {
+        for range in &scanned.native_parameters {
             let span = self.locate(sql, range.clone());
             self.invalid_sql(
                 span,
@@ -84,7 +84,13 @@ impl Compiler<'_> {
         statement
     }
 
-    fn check_verb(&mut self, scanned: &Scanned, dialect: &dyn Dialect, span: Span, writes: bool) {
+    fn check_verb(
+        &mut self,
+        scanned: &ScannedStatement,
+        dialect: &dyn Dialect,
+        span: Span,
+        writes: bool,
+    ) {
         let verb = scanned.verb.as_str();
         let verbs = dialect.verbs();
         if !verbs.all().any(|allowed| allowed == verb) {

@@ -20,7 +20,7 @@ use crate::sources::sql::schema::{self, Table};
 const SOURCE: &str = "db";
 const PASSWORD: &str = "${DATABASE_PASSWORD:-}";
 /// Leaves room in a tool's code for `list_`.
-const LONGEST_SLUG: usize = 59;
+const MAX_SLUG_LENGTH: usize = 59;
 
 pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
     let Some(engine) = engine_at(address) else {
@@ -66,7 +66,7 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         .collect();
     for (table, slug) in tables
         .iter()
-        .zip(names::unique_codes(&wanted, LONGEST_SLUG))
+        .zip(names::unique_codes(&wanted, MAX_SLUG_LENGTH))
     {
         tools::add(table, &slug, dialect, &mut draft);
     }
@@ -127,15 +127,15 @@ fn written_address(
             .into();
         return Ok(path.to_string_lossy().into());
     }
-    const STAND_IN: &str = "routegate-password";
+    const PLACEHOLDER: &str = "routegate-password";
     let mut url = Url::parse(address).map_err(|error| format!("its URL is malformed: {error}"))?;
     draft.project = url.path().trim_start_matches('/').into();
     if url.password().is_some() {
-        let _ = url.set_password(Some(STAND_IN));
+        let _ = url.set_password(Some(PLACEHOLDER));
     }
     let hide = |pair: &str| {
         if pair.starts_with("password=") {
-            format!("password={STAND_IN}")
+            format!("password={PLACEHOLDER}")
         } else {
             pair.into()
         }
@@ -145,8 +145,8 @@ fn written_address(
             .map(|query| query.split('&').map(hide).collect::<Vec<_>>().join("&"))
             .as_deref(),
     );
-    if url.as_str().contains(STAND_IN) {
+    if url.as_str().contains(PLACEHOLDER) {
         draft.note("the map reads the password from DATABASE_PASSWORD");
     }
-    Ok(url.as_str().replace(STAND_IN, PASSWORD))
+    Ok(url.as_str().replace(PLACEHOLDER, PASSWORD))
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::plan::ObjectKind;
 use crate::sources::sql::schema::{Column, Kind, Reference, Table};
 
-const MARKS: [&str; 6] = [
+const DELETION_MARK_NAMES: [&str; 6] = [
     "deleted",
     "isdeleted",
     "deletionmark",
@@ -15,7 +15,7 @@ const MARKS: [&str; 6] = [
     "удален",
     "пометкаудаления",
 ];
-const POSTINGS: [&str; 4] = ["posted", "isposted", "проведен", "проведён"];
+const POSTED_FLAG_NAMES: [&str; 4] = ["posted", "isposted", "проведен", "проведён"];
 
 struct Guesser<'a> {
     tables: &'a [Table],
@@ -30,7 +30,7 @@ pub fn guess(tables: &[Table], references: &[Reference]) -> Map<String, Value> {
         let wanted = format!(
             "{}.{}",
             guesser.kind(table).name(),
-            capitalised(&table.title())
+            pascal_case(&table.title())
         );
         let mut candidates =
             std::iter::once(wanted.clone()).chain((2..).map(|number| format!("{wanted}{number}")));
@@ -51,7 +51,7 @@ pub fn guess(tables: &[Table], references: &[Reference]) -> Map<String, Value> {
 
 impl Guesser<'_> {
     fn kind(&self, table: &Table) -> ObjectKind {
-        if flag(table, &POSTINGS).is_some()
+        if flag(table, &POSTED_FLAG_NAMES).is_some()
             || self.sections(table).next().is_some() && table.columns.iter().any(is_time)
         {
             ObjectKind::Document
@@ -92,9 +92,9 @@ impl Guesser<'_> {
             set("resources", names(resources.collect()));
             return object;
         }
-        set("deletion_mark", json!(flag(table, &MARKS)));
+        set("deletion_mark", json!(flag(table, &DELETION_MARK_NAMES)));
         if kind == ObjectKind::Document {
-            set("posted", json!(flag(table, &POSTINGS)));
+            set("posted", json!(flag(table, &POSTED_FLAG_NAMES)));
             let is_basis = |other: &Table| {
                 other.id != table.id
                     && self.kind(other) == kind
@@ -119,7 +119,7 @@ impl Guesser<'_> {
                     .map(|(from, _)| from.clone())
             };
             let owner: Vec<_> = table.key().into_iter().filter_map(owner).collect();
-            let name = capitalised(&lines.title());
+            let name = pascal_case(&lines.title());
             let is_taken = table.columns.iter().any(|column| column.name == name);
             let owner = if let [only] = &owner[..] {
                 json!(only)
@@ -154,7 +154,7 @@ impl Guesser<'_> {
             .references
             .iter()
             .any(|reference| reference.to == table.id)
-            || flag(table, &POSTINGS).is_some()
+            || flag(table, &POSTED_FLAG_NAMES).is_some()
         {
             return None;
         }
@@ -170,8 +170,8 @@ impl Guesser<'_> {
         };
         let is_named_after = |reference: &&Reference| {
             parent(reference).is_some_and(|parent| {
-                folded(&table.name)
-                    .starts_with(folded(&parent.name).trim_end_matches(['s', 'ы', 'и']))
+                normalize(&table.name)
+                    .starts_with(normalize(&parent.name).trim_end_matches(['s', 'ы', 'и']))
             })
         };
         let is_deleted_with =
@@ -189,15 +189,15 @@ impl Guesser<'_> {
 }
 
 fn flag<'t>(table: &'t Table, names: &[&str]) -> Option<&'t str> {
-    let is_it = |column: &&Column| {
+    let is_flag = |column: &&Column| {
         matches!(column.kind, Kind::Boolean | Kind::Integer)
             && column.filler.is_none()
-            && names.contains(&folded(&column.name).as_str())
+            && names.contains(&normalize(&column.name).as_str())
     };
     table
         .columns
         .iter()
-        .find(is_it)
+        .find(is_flag)
         .map(|column| column.name.as_str())
 }
 
@@ -205,12 +205,12 @@ fn is_time(column: &Column) -> bool {
     matches!(column.kind, Kind::Date | Kind::Moment | Kind::ZonedMoment)
 }
 
-fn folded(name: &str) -> String {
+fn normalize(name: &str) -> String {
     name.to_lowercase().replace('_', "")
 }
 
 /// Turns `order_lines` into `OrderLines`.
-fn capitalised(name: &str) -> String {
+fn pascal_case(name: &str) -> String {
     let word = |word: &str| {
         word.chars()
             .take(1)

@@ -9,9 +9,9 @@ use crate::plan::MAX_ROWS;
 use crate::sources::sql::schema::{Column, Kind, Table};
 
 /// With more arguments, the useful ones would be hard to find.
-const MAX_FILTERED: usize = 60;
+const MAX_FILTERED_COLUMNS: usize = 60;
 
-struct Writer<'a> {
+struct QueryWriter<'a> {
     table: &'a Table,
     dialect: &'static dyn Dialect,
     keys: ArgumentKeys,
@@ -32,13 +32,13 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
         .map(|comment| format!(". {}", comment.trim()))
         .unwrap_or_default();
     let key = table.key();
-    if table.columns.len() > MAX_FILTERED {
+    if table.columns.len() > MAX_FILTERED_COLUMNS {
         draft.note(&format!(
-            "only the first {MAX_FILTERED} columns of `{title}` have filters"
+            "only the first {MAX_FILTERED_COLUMNS} columns of `{title}` have filters"
         ));
     }
 
-    let (params, query) = Writer::new(table, dialect).list(&key);
+    let (params, query) = QueryWriter::new(table, dialect).list(&key);
     let description =
         format!("List the rows of {title}. Each argument that is given narrows the list{about}");
     let route = format!("GET {path}");
@@ -55,7 +55,7 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
         },
     );
     if !key.is_empty() {
-        let (params, query) = Writer::new(table, dialect).get(&key);
+        let (params, query) = QueryWriter::new(table, dialect).get(&key);
         let route = format!(
             "GET {path}{}",
             params
@@ -79,7 +79,7 @@ pub fn add(table: &Table, slug: &str, dialect: &'static dyn Dialect, draft: &mut
     }
 }
 
-impl<'a> Writer<'a> {
+impl<'a> QueryWriter<'a> {
     fn new(table: &'a Table, dialect: &'static dyn Dialect) -> Self {
         Self {
             table,
@@ -91,9 +91,10 @@ impl<'a> Writer<'a> {
     }
 
     fn list(mut self, key: &[&Column]) -> (Map<String, Value>, String) {
-        let [_, offset, search] = ["limit", "offset", "search"].map(|own| self.keys.claim(own, ""));
+        let [_, offset, search] =
+            ["limit", "offset", "search"].map(|name| self.keys.claim(name, ""));
         let mut searched = Vec::new();
-        for column in self.table.columns.iter().take(MAX_FILTERED) {
+        for column in self.table.columns.iter().take(MAX_FILTERED_COLUMNS) {
             let kind = column.kind;
             let comparisons: &[_] = match kind {
                 Kind::Bytes | Kind::Json | Kind::List | Kind::Other => &[],

@@ -7,12 +7,12 @@ use sqlparser::ast::{
     TypedString, UnaryOperator, WindowFrameBound, WindowSpec, WindowType,
 };
 
-use super::{Printed, Printer, allowed, clause, instead, unlisted};
+use super::{PrintResult, Printer, allowed, clause, refuse_unlisted, refuse_with_alternative};
 use crate::dialect::SyntaxForm;
 
 impl Printer<'_> {
-    pub(super) fn expression(&mut self, expr: &Expr) -> Printed {
-        self.deeper(|printer| match expr {
+    pub(super) fn expression(&mut self, expr: &Expr) -> PrintResult {
+        self.descend(|printer| match expr {
             Expr::Identifier(name) => printer.name(name),
             Expr::CompoundIdentifier(parts) => printer.column(parts),
             Expr::Value(value) => printer.value(&value.value),
@@ -24,7 +24,7 @@ impl Printer<'_> {
         })
     }
 
-    pub(super) fn tuple(&mut self, items: &[Expr]) -> Printed {
+    pub(super) fn tuple(&mut self, items: &[Expr]) -> PrintResult {
         Ok(format!("({})", self.list(items, Self::expression)?))
     }
 
@@ -36,7 +36,7 @@ impl Printer<'_> {
             order_by,
             window_frame,
         }: &WindowSpec,
-    ) -> Printed {
+    ) -> PrintResult {
         let mut text = self.list(window_name, |printer, name| printer.name(name))?;
         text += &clause("PARTITION BY", self.list(partition_by, Self::expression)?);
         text += &self.order_by(order_by)?;
@@ -55,7 +55,7 @@ impl Printer<'_> {
         Ok(format!("({text})"))
     }
 
-    fn compound(&mut self, expr: &Expr) -> Printed {
+    fn compound(&mut self, expr: &Expr) -> PrintResult {
         match expr {
             Expr::Nested(inner) => self.around("(", inner, ")"),
             Expr::Tuple(items) => self.tuple(items),
@@ -95,7 +95,7 @@ impl Printer<'_> {
         }
     }
 
-    fn test(&mut self, expr: &Expr) -> Printed {
+    fn test(&mut self, expr: &Expr) -> PrintResult {
         match expr {
             Expr::IsNull(tested) => self.around("", tested, " IS NULL"),
             Expr::IsNotNull(tested) => self.around("", tested, " IS NOT NULL"),
@@ -188,13 +188,13 @@ impl Printer<'_> {
     }
 
     /// Prints the functions and literals that have a syntax of their own.
-    fn special_form(&mut self, expr: &Expr) -> Printed {
+    fn special_form(&mut self, expr: &Expr) -> PrintResult {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
         let dialect = self.model.dialect;
         if let Some((form, label)) = optional_form(expr)
             && let Some(alternative) = dialect.alternative_to(form)
         {
-            return instead(label, alternative);
+            return refuse_with_alternative(label, alternative);
         }
         match expr {
             Expr::Cast {
@@ -294,8 +294,10 @@ impl Printer<'_> {
                 expr,
                 trim_characters,
             } => {
-                let name =
-                    allowed::function(allowed::trimmer(trim_where.as_ref(), dialect), dialect)?;
+                let name = allowed::function(
+                    allowed::trim_function(trim_where.as_ref(), dialect),
+                    dialect,
+                )?;
                 let arguments = [&**expr]
                     .into_iter()
                     .chain(trim_what.as_deref())
@@ -306,13 +308,13 @@ impl Printer<'_> {
                 ))
             }
             Expr::CompoundFieldAccess { .. } | Expr::JsonAccess { .. } => {
-                unlisted("a field or item of a value")
+                refuse_unlisted("a field or item of a value")
             }
-            _ => unlisted("this form of expression"),
+            _ => refuse_unlisted("this form of expression"),
         }
     }
 
-    fn function(&mut self, function: &Function) -> Printed {
+    fn function(&mut self, function: &Function) -> PrintResult {
         let Function {
             name,
             uses_odbc_syntax: false,
@@ -324,10 +326,10 @@ impl Printer<'_> {
             over,
         } = function
         else {
-            return unlisted(&function.name);
+            return refuse_unlisted(&function.name);
         };
         let [name] = &self.parts(name)?[..] else {
-            return unlisted(name);
+            return refuse_unlisted(name);
         };
         let mut text = match args {
             FunctionArguments::None => return allowed::clock(name, self.model.dialect),
@@ -341,7 +343,7 @@ impl Printer<'_> {
             FunctionArguments::Subquery(query) if name == "array" => {
                 format!("ARRAY({})", self.query(query)?)
             }
-            FunctionArguments::Subquery(_) => return unlisted(name),
+            FunctionArguments::Subquery(_) => return refuse_unlisted(name),
         };
         if !within_group.is_empty() {
             text += &format!(" WITHIN GROUP ({})", self.order_by(within_group)?);
@@ -363,19 +365,19 @@ impl Printer<'_> {
             args,
             clauses,
         }: &FunctionArgumentList,
-    ) -> Printed {
+    ) -> PrintResult {
         let arguments = self.list(args, |printer, argument| match argument {
             FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
             FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => Ok("*".into()),
             FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(table)) => {
                 Ok(format!("{}.*", printer.single_name(table)?))
             }
-            _ => unlisted("a named argument"),
+            _ => refuse_unlisted("a named argument"),
         })?;
         let order = match &clauses[..] {
             [] => String::new(),
             [FunctionArgumentClause::OrderBy(terms)] => self.order_by(terms)?,
-            _ => return unlisted("this clause of a function"),
+            _ => return refuse_unlisted("this clause of a function"),
         };
         Ok(format!(
             "{}{arguments}{order}",
@@ -386,16 +388,18 @@ impl Printer<'_> {
     }
 
     /// The list always has brackets, because without them SQLite reads a name as a table.
-    fn membership(&mut self, target: &InTarget, negated: bool) -> Printed {
+    fn membership(&mut self, target: &InTarget, negated: bool) -> PrintResult {
         let members = match target {
             InTarget::List(items) => match &items[..] {
-                [only] if let Some(given) = self.given_list(only)? => {
-                    self.list(given, Self::given)?
+                [only] if let Some(values) = self.list_parameter(only)? => {
+                    self.list(values, Self::parameter_value)?
                 }
                 _ => self.list(items, Self::expression)?,
             },
             InTarget::Subquery(query) => self.query(query)?,
-            InTarget::Unnest(_) | InTarget::Table { .. } => return unlisted("IN without brackets"),
+            InTarget::Unnest(_) | InTarget::Table { .. } => {
+                return refuse_unlisted("IN without brackets");
+            }
         };
         if members.is_empty() {
             return Ok(self.model.dialect.empty_list_test(negated).into());
@@ -410,7 +414,7 @@ impl Printer<'_> {
         operator: &str,
         pattern: &Expr,
         escape: Option<&Expr>,
-    ) -> Printed {
+    ) -> PrintResult {
         Ok(
             self.infix(text, &format!("{}{operator}", not(negated)), pattern)?
                 + &clause("ESCAPE", self.list(escape, Self::expression)?),
@@ -423,10 +427,10 @@ impl Printer<'_> {
         operator: &str,
         quantifier: &str,
         right: &Expr,
-    ) -> Printed {
-        let members = match self.given_list(right)? {
+    ) -> PrintResult {
+        let members = match self.list_parameter(right)? {
             Some(items) if let Some(array) = self.model.dialect.array_text(items) => {
-                self.counted(self.string(&array)?)?
+                self.count_bytes(self.string(&array)?)?
             }
             _ => self.expression(right)?,
         };
@@ -436,14 +440,14 @@ impl Printer<'_> {
         ))
     }
 
-    fn grouping(&mut self, keyword: &str, sets: &[Vec<Expr>]) -> Printed {
+    fn grouping(&mut self, keyword: &str, sets: &[Vec<Expr>]) -> PrintResult {
         Ok(format!(
             "{keyword} ({})",
             self.list(sets, |printer, set| printer.tuple(set))?
         ))
     }
 
-    fn bound(&mut self, bound: &WindowFrameBound) -> Printed {
+    fn bound(&mut self, bound: &WindowFrameBound) -> PrintResult {
         match bound {
             WindowFrameBound::Preceding(Some(distance)) => self.around("", distance, " PRECEDING"),
             WindowFrameBound::Following(Some(distance)) => self.around("", distance, " FOLLOWING"),
@@ -453,7 +457,7 @@ impl Printer<'_> {
         }
     }
 
-    fn infix(&mut self, left: &Expr, operator: &str, right: &Expr) -> Printed {
+    fn infix(&mut self, left: &Expr, operator: &str, right: &Expr) -> PrintResult {
         Ok(format!(
             "{} {operator} {}",
             self.expression(left)?,
@@ -461,7 +465,7 @@ impl Printer<'_> {
         ))
     }
 
-    fn around(&mut self, before: &str, expr: &Expr, after: &str) -> Printed {
+    fn around(&mut self, before: &str, expr: &Expr, after: &str) -> PrintResult {
         Ok(format!("{before}{}{after}", self.expression(expr)?))
     }
 }

@@ -5,14 +5,14 @@ use sqlparser::ast::{
     TableWithJoins,
 };
 
-use super::{Printed, Printer, allowed, clause, unlisted};
+use super::{PrintResult, Printer, allowed, clause, refuse_unlisted};
 use crate::dialect::quoted;
 
 impl Printer<'_> {
-    pub(super) fn joined(
+    pub(super) fn join_list(
         &mut self,
         TableWithJoins { relation, joins }: &TableWithJoins,
-    ) -> Printed {
+    ) -> PrintResult {
         let mut text = self.table(relation)?;
         for Join {
             relation,
@@ -32,7 +32,7 @@ impl Printer<'_> {
                 }
                 JoinOperator::FullOuter(constraint) => (" FULL", constraint),
                 JoinOperator::CrossJoin(constraint) => (" CROSS", constraint),
-                _ => return unlisted("this kind of JOIN"),
+                _ => return refuse_unlisted("this kind of JOIN"),
             };
             let join = format!("{kind} JOIN {}", self.table(relation)?);
             text += &match constraint {
@@ -47,15 +47,15 @@ impl Printer<'_> {
                 }
                 JoinConstraint::Natural => format!(" NATURAL{join}"),
                 JoinConstraint::None => join,
-                JoinConstraint::UsingAlias(..) => return unlisted("USING ... AS"),
+                JoinConstraint::UsingAlias(..) => return refuse_unlisted("USING ... AS"),
             };
         }
         Ok(text)
     }
 
     /// This is the only place where a table is printed.
-    fn table(&mut self, table: &TableFactor) -> Printed {
-        self.deeper(|printer| match table {
+    fn table(&mut self, table: &TableFactor) -> PrintResult {
+        self.descend(|printer| match table {
             TableFactor::Table {
                 name,
                 alias,
@@ -74,7 +74,7 @@ impl Printer<'_> {
                     Some(renamed) => renamed,
                     None => printer.views.sql(&name, &mut printer.binder)?,
                 };
-                Ok(printer.counted(source)? + &printer.alias(alias.as_ref(), name.last())?)
+                Ok(printer.count_bytes(source)? + &printer.alias(alias.as_ref(), name.last())?)
             }
             TableFactor::Derived {
                 lateral,
@@ -94,19 +94,19 @@ impl Printer<'_> {
                 alias,
             } => Ok(format!(
                 "({}){}",
-                printer.joined(table_with_joins)?,
+                printer.join_list(table_with_joins)?,
                 printer.alias(alias.as_ref(), None)?
             )),
             TableFactor::Table {
                 name,
                 alias,
-                args: Some(given),
+                args: Some(call),
                 with_ordinality: false,
                 ..
             } => {
-                let arguments = printer.list(&given.args, |printer, argument| match argument {
+                let arguments = printer.list(&call.args, |printer, argument| match argument {
                     FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
-                    _ => unlisted("a named argument"),
+                    _ => refuse_unlisted("a named argument"),
                 });
                 printer.series(&printer.parts(name)?, &arguments?, alias.as_ref())
             }
@@ -120,13 +120,18 @@ impl Printer<'_> {
                 let arguments = printer.list(array_exprs, Self::expression)?;
                 printer.series(&["unnest".into()], &arguments, alias.as_ref())
             }
-            _ => unlisted("this form of table"),
+            _ => refuse_unlisted("this form of table"),
         })
     }
 
     /// The function is printed inside a subquery, so that `alias.name` can never call the function
     /// `name` on its value.
-    fn series(&mut self, name: &[String], arguments: &str, alias: Option<&TableAlias>) -> Printed {
+    fn series(
+        &mut self,
+        name: &[String],
+        arguments: &str,
+        alias: Option<&TableAlias>,
+    ) -> PrintResult {
         let function = allowed::series(name, self.model.dialect)?;
         let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;
         Ok(format!(
@@ -141,11 +146,11 @@ impl Printer<'_> {
 
         self.common_tables
             .iter()
-            .rfind(|(own, _)| self.model.dialect.is_same_name(own, name))
+            .rfind(|(written, _)| self.model.dialect.is_same_name(written, name))
             .map(|(_, renamed)| renamed.clone())
     }
 
-    fn alias(&mut self, alias: Option<&TableAlias>, otherwise: Option<&String>) -> Printed {
+    fn alias(&mut self, alias: Option<&TableAlias>, otherwise: Option<&String>) -> PrintResult {
         match alias {
             Some(alias) => Ok(format!(
                 " AS {}{}",
@@ -159,14 +164,14 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn column_names(&mut self, alias: &TableAlias) -> Printed {
+    pub(super) fn column_names(&mut self, alias: &TableAlias) -> PrintResult {
         if alias.at.is_some()
             || alias
                 .columns
                 .iter()
                 .any(|column| column.data_type.is_some())
         {
-            return unlisted("a type in an alias");
+            return refuse_unlisted("a type in an alias");
         }
         let names = self.list(&alias.columns, |printer, column| printer.name(&column.name))?;
         Ok(if names.is_empty() {

@@ -32,13 +32,13 @@ const MAX_TOKENS: usize = 8000;
 const MAX_JOINS: usize = 100;
 const MAX_BRACKETS_OPEN: usize = 24;
 /// The maximum depth of the tree. Each operator in a chain adds a level.
-const DEEPEST: usize = 200;
-const STACK: usize = 16 << 20;
-const LONGEST_PRINTED: usize = 1 << 20;
+const MAX_DEPTH: usize = 200;
+const STACK_BYTES: usize = 16 << 20;
+const MAX_PRINTED_BYTES: usize = 1 << 20;
 /// The names that the printer creates start with this. A caller's names may not.
-const OWN: &str = "routegate_";
+const RESERVED: &str = "routegate_";
 
-type Printed = Result<String, Problem>;
+type PrintResult = Result<String, Problem>;
 
 struct Printer<'a> {
     model: &'a Model,
@@ -48,10 +48,10 @@ struct Printer<'a> {
     /// The common tables that can be named here, the innermost last. Each has its written name and
     /// its printed name.
     common_tables: Vec<(String, String)>,
-    names_made: usize,
+    name_count: usize,
     depth: usize,
     /// How many more bytes parameters and tables may add to the printed statement.
-    room: usize,
+    remaining_bytes: usize,
 }
 
 pub fn job(
@@ -67,9 +67,9 @@ pub fn job(
         binder: Binder::new(model.dialect),
         params,
         common_tables: Vec::new(),
-        names_made: 0,
+        name_count: 0,
         depth: 0,
-        room: LONGEST_PRINTED,
+        remaining_bytes: MAX_PRINTED_BYTES,
     };
     let printed =
         on_a_deep_stack(|| parse(text, model.dialect).and_then(|query| printer.query(&query)))?;
@@ -80,7 +80,7 @@ pub fn job(
         deadline,
     );
     Ok(Job {
-        author: SqlAuthor::Caller(printer.views.backstop()),
+        author: SqlAuthor::Caller(printer.views.authorizer_rule()),
         ..job
     })
 }
@@ -89,7 +89,7 @@ pub fn job(
 fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
-            .stack_size(STACK)
+            .stack_size(STACK_BYTES)
             .spawn_scoped(scope, work)
             .map_err(Failure::internal)?;
         thread
@@ -109,7 +109,7 @@ fn parse(text: &str, dialect: &dyn DataDialect) -> Result<Box<Query>, Problem> {
     let statements = statements.map_err(|error| match error {
         ParserError::RecursionLimitExceeded => Problem::TooComplex,
         ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
-            Problem::NotSql(shortened(&cause))
+            Problem::NotSql(truncate_for_message(&cause))
         }
     })?;
     match <[_; 1]>::try_from(statements) {
@@ -164,7 +164,7 @@ fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(
         if open > MAX_BRACKETS_OPEN || index >= MAX_TOKENS {
             return Err(Problem::TooComplex);
         }
-        if dialect.costly_operators().contains(&keyword(token)) && tokens.len() > DEEPEST {
+        if dialect.costly_operators().contains(&keyword(token)) && tokens.len() > MAX_DEPTH {
             return Err(Problem::TooComplex);
         }
     }
@@ -172,8 +172,8 @@ fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(
 }
 
 impl Printer<'_> {
-    fn deeper(&mut self, print: impl FnOnce(&mut Self) -> Printed) -> Printed {
-        if self.depth == DEEPEST {
+    fn descend(&mut self, print: impl FnOnce(&mut Self) -> PrintResult) -> PrintResult {
+        if self.depth == MAX_DEPTH {
             return Err(Problem::TooComplex);
         }
         self.depth += 1;
@@ -184,9 +184,9 @@ impl Printer<'_> {
 
     /// Counts text against the limit of the printed statement. It is for text whose size does not
     /// depend on the length of the query.
-    fn counted(&mut self, text: String) -> Printed {
-        self.room = self
-            .room
+    fn count_bytes(&mut self, text: String) -> PrintResult {
+        self.remaining_bytes = self
+            .remaining_bytes
             .checked_sub(text.len())
             .ok_or(Problem::TooComplex)?;
         Ok(text)
@@ -195,8 +195,8 @@ impl Printer<'_> {
     fn list<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,
-        mut print: impl FnMut(&mut Self, T) -> Printed,
-    ) -> Printed {
+        mut print: impl FnMut(&mut Self, T) -> PrintResult,
+    ) -> PrintResult {
         Ok(items
             .into_iter()
             .map(|item| print(self, item))
@@ -205,15 +205,15 @@ impl Printer<'_> {
     }
 }
 
-fn unlisted<T>(what: impl ToString) -> Result<T, Problem> {
-    Err(Problem::Unlisted(shortened(&what.to_string())))
+fn refuse_unlisted<T>(what: impl ToString) -> Result<T, Problem> {
+    Err(Problem::Unlisted(truncate_for_message(&what.to_string())))
 }
 
-fn instead<T>(what: &'static str, alternative: &'static str) -> Result<T, Problem> {
+fn refuse_with_alternative<T>(what: &'static str, alternative: &'static str) -> Result<T, Problem> {
     Err(Problem::OtherDialect { what, alternative })
 }
 
-fn shortened(text: &str) -> String {
+fn truncate_for_message(text: &str) -> String {
     text[..text.floor_char_boundary(200)].into()
 }
 

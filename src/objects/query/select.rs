@@ -11,12 +11,12 @@ use sqlparser::ast::{
 };
 
 use super::views::COMMON_TABLE;
-use super::{Printed, Printer, clause, instead, unlisted};
+use super::{PrintResult, Printer, clause, refuse_unlisted, refuse_with_alternative};
 use crate::call::Problem;
 use crate::dialect::quoted;
 
 impl Printer<'_> {
-    pub(super) fn query(&mut self, query: &Query) -> Printed {
+    pub(super) fn query(&mut self, query: &Query) -> PrintResult {
         let Query {
             with,
             body,
@@ -30,12 +30,12 @@ impl Printer<'_> {
             pipe_operators,
         } = query
         else {
-            return unlisted("FOR, SETTINGS or FORMAT");
+            return refuse_unlisted("FOR, SETTINGS or FORMAT");
         };
         if !locks.is_empty() || !pipe_operators.is_empty() {
             return Err(Problem::NotOneSelect);
         }
-        self.deeper(|printer| {
+        self.descend(|printer| {
             let outer = printer.common_tables.len();
             let mut text = with
                 .as_ref()
@@ -46,7 +46,7 @@ impl Printer<'_> {
                     kind: OrderByKind::Expressions(terms),
                     interpolate: None,
                 }) => printer.order_by(terms)?,
-                Some(_) => return unlisted("ORDER BY ALL"),
+                Some(_) => return refuse_unlisted("ORDER BY ALL"),
                 None => String::new(),
             };
             text += &printer.limit(limit_clause.as_ref(), fetch.as_ref())?;
@@ -55,7 +55,7 @@ impl Printer<'_> {
         })
     }
 
-    pub(super) fn order_by(&mut self, terms: &[OrderByExpr]) -> Printed {
+    pub(super) fn order_by(&mut self, terms: &[OrderByExpr]) -> PrintResult {
         let term = |printer: &mut Self, term: &OrderByExpr| {
             let OrderByExpr {
                 expr,
@@ -65,7 +65,7 @@ impl Printer<'_> {
             let direction = match (&options.sort, with_fill) {
                 (None | Some(OrderBySort::Asc), None) => "",
                 (Some(OrderBySort::Desc), None) => " DESC",
-                _ => return unlisted("ORDER BY ... USING"),
+                _ => return refuse_unlisted("ORDER BY ... USING"),
             };
             let nulls = match options.nulls_first {
                 Some(true) => " NULLS FIRST",
@@ -85,17 +85,17 @@ impl Printer<'_> {
             recursive,
             cte_tables,
         }: &With,
-    ) -> Printed {
+    ) -> PrintResult {
         let mut names = Vec::new();
         for table in cte_tables {
-            self.names_made += 1;
+            self.name_count += 1;
             names.push((
-                self.folded(&table.alias.name)?,
-                format!("{COMMON_TABLE}{}", self.names_made),
+                self.fold_name(&table.alias.name)?,
+                format!("{COMMON_TABLE}{}", self.name_count),
             ));
         }
-        let all_in_sight = *recursive || self.model.dialect.common_tables_are_always_recursive();
-        if all_in_sight {
+        let is_recursive = *recursive || self.model.dialect.common_tables_are_always_recursive();
+        if is_recursive {
             self.common_tables.extend(names.clone());
         }
         let tables = self.list(cte_tables.iter().zip(names), |printer, (table, names)| {
@@ -107,7 +107,7 @@ impl Printer<'_> {
                 closing_paren_token: _,
             } = table
             else {
-                return unlisted("WITH ... FROM");
+                return refuse_unlisted("WITH ... FROM");
             };
             let how = materialized
                 .as_ref()
@@ -119,7 +119,7 @@ impl Printer<'_> {
                 printer.column_names(alias)?,
                 printer.query(query)?
             );
-            if !all_in_sight {
+            if !is_recursive {
                 printer.common_tables.push(names);
             }
             Ok(text)
@@ -130,8 +130,8 @@ impl Printer<'_> {
         ))
     }
 
-    fn body(&mut self, body: &SetExpr) -> Printed {
-        self.deeper(|printer| match body {
+    fn body(&mut self, body: &SetExpr) -> PrintResult {
+        self.descend(|printer| match body {
             SetExpr::Select(select) => printer.select(select),
             SetExpr::Query(query) => Ok(format!("({})", printer.query(query)?)),
             SetExpr::SetOperation {
@@ -159,7 +159,7 @@ impl Printer<'_> {
         })
     }
 
-    fn select(&mut self, select: &Select) -> Printed {
+    fn select(&mut self, select: &Select) -> PrintResult {
         let Select {
             select_token: _,
             optimizer_hints: _,
@@ -187,7 +187,7 @@ impl Printer<'_> {
             flavor: SelectFlavor::Standard,
         } = select
         else {
-            return unlisted("INTO, TOP, QUALIFY or the like");
+            return refuse_unlisted("INTO, TOP, QUALIFY or the like");
         };
         if lateral_views.len()
             + connect_by.len()
@@ -197,7 +197,7 @@ impl Printer<'_> {
             + sort_by.len()
             > 0
         {
-            return unlisted("a clause of another dialect");
+            return refuse_unlisted("a clause of another dialect");
         }
         let distinct = match distinct {
             None | Some(Distinct::All) => String::new(),
@@ -212,12 +212,12 @@ impl Printer<'_> {
                         printer.name(name)?,
                         printer.window(window)?
                     )),
-                    NamedWindowExpr::NamedWindow(other) => unlisted(other),
+                    NamedWindowExpr::NamedWindow(other) => refuse_unlisted(other),
                 }
             };
         Ok([
             format!("SELECT {distinct}{}", self.list(projection, Self::item)?),
-            clause("FROM", self.list(from, Self::joined)?),
+            clause("FROM", self.list(from, Self::join_list)?),
             clause("WHERE", self.list(selection, Self::expression)?),
             clause("GROUP BY", self.list(groups, Self::expression)?),
             clause("HAVING", self.list(having, Self::expression)?),
@@ -226,14 +226,14 @@ impl Printer<'_> {
         .concat())
     }
 
-    fn item(&mut self, item: &SelectItem) -> Printed {
+    fn item(&mut self, item: &SelectItem) -> PrintResult {
         let is_plain = |options: &WildcardAdditionalOptions| options.to_string().is_empty();
         match item {
             SelectItem::UnnamedExpr(expr) if is_column(expr) => self.expression(expr),
             SelectItem::ExprWithAlias { alias, .. }
                 if alias.quote_style.is_none() && alias.value.eq_ignore_ascii_case("isnull") =>
             {
-                instead("ISNULL", "IS NULL")
+                refuse_with_alternative("ISNULL", "IS NULL")
             }
             // The alias keeps the caller's text as the column's name, in place of the printed text.
             SelectItem::UnnamedExpr(expr)
@@ -242,7 +242,7 @@ impl Printer<'_> {
                 Ok(format!(
                     "{} AS {}",
                     self.expression(expr)?,
-                    self.counted(quoted(&expr.to_string()))?
+                    self.count_bytes(quoted(&expr.to_string()))?
                 ))
             }
             SelectItem::UnnamedExpr(expr) => self.expression(expr),
@@ -256,11 +256,11 @@ impl Printer<'_> {
                 SelectItemQualifiedWildcardKind::ObjectName(table),
                 options,
             ) if is_plain(options) => Ok(format!("{}.*", self.single_name(table)?)),
-            _ => unlisted("this form of result column"),
+            _ => refuse_unlisted("this form of result column"),
         }
     }
 
-    fn limit(&mut self, limit: Option<&LimitClause>, fetch: Option<&Fetch>) -> Printed {
+    fn limit(&mut self, limit: Option<&LimitClause>, fetch: Option<&Fetch>) -> PrintResult {
         let (count, skipped) = match limit {
             Some(LimitClause::LimitOffset {
                 limit,
@@ -270,7 +270,7 @@ impl Printer<'_> {
                 (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
             }
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
-            Some(_) => return unlisted("LIMIT BY"),
+            Some(_) => return refuse_unlisted("LIMIT BY"),
             None => (None, None),
         };
         let text = clause("LIMIT", self.list(count, Self::expression)?)
@@ -287,7 +287,7 @@ impl Printer<'_> {
                     self.list(quantity, Self::expression)?
                 ))
             }
-            Some(_) => unlisted("PERCENT"),
+            Some(_) => refuse_unlisted("PERCENT"),
             None => Ok(text),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{OWN, clause, shortened};
+use super::{RESERVED, clause, truncate_for_message};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
 use crate::dialect::{DataDialect, all_of, full_name, quoted};
@@ -71,7 +71,7 @@ impl<'a> Views<'a> {
                 .collect::<Vec<_>>();
             let nearest = nearest(&name, titles.iter().map(String::as_str)).map(str::to_owned);
             Problem::NoSuchTable {
-                name: shortened(&name),
+                name: truncate_for_message(&name),
                 nearest,
             }
         })?;
@@ -81,7 +81,7 @@ impl<'a> Views<'a> {
         {
             return Ok(table);
         }
-        let rows = format!("SELECT {} FROM {table} {OWN}row", self.columns(view));
+        let rows = format!("SELECT {} FROM {table} {RESERVED}row", self.columns(view));
         let sorted_by = view.sorted_by(self.model.dialect);
         let order = clause("ORDER BY", sorted_by.clone());
         if !view.scope.is_limited() {
@@ -97,10 +97,10 @@ impl<'a> Views<'a> {
                 {
                     let columns = self.columns(view);
                     let window =
-                        format!("row_number() OVER (PARTITION BY {sorted_by}) AS {OWN}place");
+                        format!("row_number() OVER (PARTITION BY {sorted_by}) AS {RESERVED}place");
                     format!(
                         "(SELECT {columns} FROM \
-                         (SELECT {columns}, {window} FROM {table} {OWN}row) {OWN}row)"
+                         (SELECT {columns}, {window} FROM {table} {RESERVED}row) {RESERVED}row)"
                     )
                 }
                 _ => format!("({rows}{order})"),
@@ -115,7 +115,7 @@ impl<'a> Views<'a> {
 
     /// The rule for SQLite's authorizer. It allows only the columns that these views read, and
     /// those that the database's own views read for them.
-    pub fn backstop(&self) -> Arc<MayRead> {
+    pub fn authorizer_rule(&self) -> Arc<MayRead> {
         let mut needed: HashMap<String, Vec<String>> = HashMap::new();
         for view in &self.all {
             let filtered_by = view.section.map_or_else(
@@ -143,7 +143,7 @@ impl<'a> Views<'a> {
             column.is_empty()
                 || needed
                     .get(table)
-                    .is_some_and(|columns| columns.iter().any(|own| own == column))
+                    .is_some_and(|columns| columns.iter().any(|needed| needed == column))
                 || asked_by.is_some_and(|view| !view.starts_with(COMMON_TABLE))
         })
     }
@@ -158,8 +158,10 @@ impl<'a> Views<'a> {
         let as_table = |view: &&View, is_same: fn(&str, &str) -> bool| {
             let table = &view.relation().table;
             let is_named = match name {
-                [own] => table.is_visible && is_same(&table.name, own),
-                [schema, own] => is_same(&table.schema, schema) && is_same(&table.name, own),
+                [unqualified] => table.is_visible && is_same(&table.name, unqualified),
+                [schema, unqualified] => {
+                    is_same(&table.schema, schema) && is_same(&table.name, unqualified)
+                }
                 _ => false,
             };
             is_named && first_of_its_table(view)
@@ -174,22 +176,22 @@ impl<'a> Views<'a> {
 
     /// The view's select list. Constants that have the same table and scope share one view.
     fn columns(&self, view: &View) -> String {
-        let is_beside = |other: &&View| {
-            let [own, others] = [view, other].map(|view| view.entity);
-            own.constant.is_some()
-                && others.constant.is_some()
-                && own.head.table.id == others.head.table.id
-                && own.scope == others.scope
+        let shares_view = |other: &&View| {
+            let [entity, other_entity] = [view, other].map(|view| view.entity);
+            entity.constant.is_some()
+                && other_entity.constant.is_some()
+                && entity.head.table.id == other_entity.head.table.id
+                && entity.scope == other_entity.scope
         };
         let mut names = Vec::new();
         for column in self
             .all
             .iter()
-            .filter(is_beside)
+            .filter(shares_view)
             .chain([view])
             .flat_map(|view| view.relation().visible())
         {
-            let name = format!("{OWN}row.{0} AS {0}", quoted(&column.name));
+            let name = format!("{RESERVED}row.{0} AS {0}", quoted(&column.name));
             if !names.contains(&name) {
                 names.push(name);
             }
@@ -225,7 +227,7 @@ impl View<'_> {
         columns.sort_by_key(|column| (column.key.wrapping_sub(1), !key.contains(&column.name)));
         let term = |column: &&Column| {
             format!(
-                "{OWN}row.{}{}",
+                "{RESERVED}row.{}{}",
                 quoted(&column.name),
                 dialect.sorting_cast(column.kind)
             )
@@ -236,15 +238,19 @@ impl View<'_> {
     /// A line is in scope when its owner is.
     fn condition(&self, model: &Model, binder: &mut Binder) -> String {
         let Some(section) = self.section else {
-            return binder.in_scope(&format!("{OWN}row."), &self.scope);
+            return binder.in_scope(&format!("{RESERVED}row."), &self.scope);
         };
         let pairs = self.entity.key.iter().zip(&section.owner);
         let owns = all_of(pairs.map(|(key, owner)| {
-            format!("{OWN}owner.{} = {OWN}row.{}", quoted(key), quoted(owner))
+            format!(
+                "{RESERVED}owner.{} = {RESERVED}row.{}",
+                quoted(key),
+                quoted(owner)
+            )
         }));
         let owners = full_name(&self.entity.head.table);
-        let scope = binder.in_scope(&format!("{OWN}owner."), &self.scope);
-        let owner = format!("EXISTS (SELECT 1 FROM {owners} {OWN}owner WHERE {owns} AND");
+        let scope = binder.in_scope(&format!("{RESERVED}owner."), &self.scope);
+        let owner = format!("EXISTS (SELECT 1 FROM {owners} {RESERVED}owner WHERE {owns} AND");
         // If a key may repeat across scopes, a line that matches two owners belongs to neither.
         let is_sole = format!("{owner} {scope}) AND NOT {owner} ({scope}) IS NOT TRUE)");
         match model
@@ -262,8 +268,8 @@ impl View<'_> {
                         let key = quoted(key);
                         let owner = quoted(owner);
                         format!(
-                            "CAST({OWN}owner.{key} AS TEXT) = \
-                         CAST({OWN}row.{owner} AS TEXT) COLLATE {exactly}"
+                            "CAST({RESERVED}owner.{key} AS TEXT) = \
+                         CAST({RESERVED}row.{owner} AS TEXT) COLLATE {exactly}"
                         )
                     },
                 ));

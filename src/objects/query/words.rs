@@ -3,15 +3,15 @@
 use serde_json::Value as Json;
 use sqlparser::ast::{Expr, Ident, ObjectName, Value};
 
-use super::{OWN, Printed, Printer, shortened, unlisted};
+use super::{PrintResult, Printer, RESERVED, refuse_unlisted, truncate_for_message};
 use crate::call::Problem;
 use crate::dialect::quoted;
 
 impl Printer<'_> {
     /// The name as the database would understand it.
-    pub(super) fn folded(&self, name: &Ident) -> Printed {
-        if name.value.contains('\0') || name.value.to_ascii_lowercase().starts_with(OWN) {
-            return unlisted(name);
+    pub(super) fn fold_name(&self, name: &Ident) -> PrintResult {
+        if name.value.contains('\0') || name.value.to_ascii_lowercase().starts_with(RESERVED) {
+            return refuse_unlisted(name);
         }
         Ok(match name.quote_style {
             Some(_) => name.value.clone(),
@@ -24,23 +24,23 @@ impl Printer<'_> {
             .iter()
             .map(|part| {
                 part.as_ident()
-                    .map_or_else(|| unlisted(name), |part| self.folded(part))
+                    .map_or_else(|| refuse_unlisted(name), |part| self.fold_name(part))
             })
             .collect()
     }
 
-    pub(super) fn name(&self, name: &Ident) -> Printed {
-        Ok(quoted(&self.folded(name)?))
+    pub(super) fn name(&self, name: &Ident) -> PrintResult {
+        Ok(quoted(&self.fold_name(name)?))
     }
 
-    pub(super) fn single_name(&self, name: &ObjectName) -> Printed {
+    pub(super) fn single_name(&self, name: &ObjectName) -> PrintResult {
         match &self.parts(name)?[..] {
             [only] => Ok(quoted(only)),
-            _ => unlisted(name),
+            _ => refuse_unlisted(name),
         }
     }
 
-    pub(super) fn column(&self, parts: &[Ident]) -> Printed {
+    pub(super) fn column(&self, parts: &[Ident]) -> PrintResult {
         // PostgreSQL may read `row.name` as a call of the function `name`. It truncates names to 63
         // bytes.
         let is_call = |name: String| {
@@ -50,14 +50,14 @@ impl Printer<'_> {
                 .any(|function| *function == name[..name.floor_char_boundary(63)])
         };
         match parts {
-            [table, column] if !is_call(self.folded(column)?) => {
+            [table, column] if !is_call(self.fold_name(column)?) => {
                 Ok(format!("{}.{}", self.name(table)?, self.name(column)?))
             }
-            _ => unlisted(ObjectName::from(parts.to_vec())),
+            _ => refuse_unlisted(ObjectName::from(parts.to_vec())),
         }
     }
 
-    pub(super) fn value(&mut self, value: &Value) -> Printed {
+    pub(super) fn value(&mut self, value: &Value) -> PrintResult {
         match value {
             Value::Number(digits, false)
                 if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
@@ -70,32 +70,32 @@ impl Printer<'_> {
             }
             Value::DollarQuotedString(text) => self.string(&text.value),
             Value::Boolean(_) | Value::Null => Ok(value.to_string()),
-            Value::Placeholder(name) => self.given(self.parameter(name)?),
-            _ => unlisted(value),
+            Value::Placeholder(name) => self.parameter_value(self.parameter(name)?),
+            _ => refuse_unlisted(value),
         }
     }
 
-    pub(super) fn string(&self, text: &str) -> Printed {
+    pub(super) fn string(&self, text: &str) -> PrintResult {
         if text.contains('\0') {
-            return unlisted("NUL");
+            return refuse_unlisted("NUL");
         }
         Ok(self.model.dialect.string_literal(text))
     }
 
     /// A value of `params` is printed as the literal that the caller could have written.
-    pub(super) fn given(&mut self, value: &Json) -> Printed {
+    pub(super) fn parameter_value(&mut self, value: &Json) -> PrintResult {
         let literal = match value {
             Json::String(text) => self.string(text)?,
             Json::Array(_) | Json::Object(_) => self.string(&value.to_string())?,
             Json::Null | Json::Bool(_) | Json::Number(_) => format!("({value})"),
         };
-        self.counted(literal)
+        self.count_bytes(literal)
     }
 }
 
 impl<'a> Printer<'a> {
     /// Returns the items if the expression is a parameter whose value is an array.
-    pub(super) fn given_list(&self, expr: &Expr) -> Result<Option<&'a Vec<Json>>, Problem> {
+    pub(super) fn list_parameter(&self, expr: &Expr) -> Result<Option<&'a Vec<Json>>, Problem> {
         match expr {
             Expr::Value(value) if let Value::Placeholder(name) = &value.value => {
                 Ok(self.parameter(name)?.as_array())
@@ -106,10 +106,10 @@ impl<'a> Printer<'a> {
 
     fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
         let Some(name) = placeholder.strip_prefix(':') else {
-            return unlisted(placeholder);
+            return refuse_unlisted(placeholder);
         };
         self.params
             .get(name)
-            .ok_or_else(|| Problem::NoValue(shortened(name)))
+            .ok_or_else(|| Problem::NoValue(truncate_for_message(name)))
     }
 }

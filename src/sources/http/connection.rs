@@ -20,55 +20,55 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tower_service::Service;
 
-use crate::sources::{CONNECT_TIMEOUT, explained, tls};
+use crate::sources::{CONNECT_TIMEOUT, error_chain, tls};
 
 /// This is shorter than most servers keep a connection, so a write is seldom sent on a connection
 /// that is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Keepalive probes stop a firewall from dropping a connection that waits a long time for its
 /// response.
-const PROBE_AFTER: Duration = Duration::from_secs(15);
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
 
 static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    tcp.set_keepalive(Some(PROBE_AFTER));
+    tcp.set_keepalive(Some(KEEPALIVE_INTERVAL));
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let secured = HttpsConnectorBuilder::new().with_tls_config(tls::strict_client_config());
     secured.https_or_http().enable_http1().wrap_connector(tcp)
 });
 
 thread_local! {
-    static IDLE: Arc<Mutex<Idle>> = Arc::default();
+    static IDLE: Arc<Mutex<IdleSockets>> = Arc::default();
 }
 
 /// The idle connections of each origin, with the time of their last use. The most recent is last.
-type Idle = HashMap<Arc<str>, Vec<(Instant, Line)>>;
+type IdleSockets = HashMap<Arc<str>, Vec<(Instant, Socket)>>;
 
-struct Line {
+struct Socket {
     sender: SendRequest<Full<Bytes>>,
-    socket: AbortHandle,
+    task: AbortHandle,
 }
 
 /// Without this, hyper would keep the socket open until it had sent the rest of a request, even
 /// long after the call had ended.
-impl Drop for Line {
+impl Drop for Socket {
     fn drop(&mut self) {
-        self.socket.abort();
+        self.task.abort();
     }
 }
 
 /// Why a request has no response.
-pub enum Lost {
-    Unsent(String),
-    Unanswered(String),
+pub enum SendError {
+    NotSent(String),
+    NoResponse(String),
 }
 
 /// A connection that is in use. Dropping it closes the connection.
 pub struct Connection<'a> {
     origin: &'a Arc<str>,
-    line: Line,
+    socket: Socket,
 }
 
 /// Sends the request once. The caller releases the connection after it has read or dropped the
@@ -76,25 +76,28 @@ pub struct Connection<'a> {
 pub async fn send(
     origin: &Arc<str>,
     mut request: Request<Full<Bytes>>,
-) -> Result<(Response<Incoming>, Connection<'_>), Lost> {
-    let unanswered = |error: hyper::Error| Lost::Unanswered(explained(&error));
-    while let Some(mut line) = take_idle(origin) {
-        match line.sender.try_send_request(request).await {
-            Ok(response) => return Ok((response, Connection { origin, line })),
+) -> Result<(Response<Incoming>, Connection<'_>), SendError> {
+    let no_response = |error: hyper::Error| SendError::NoResponse(error_chain(&error));
+    while let Some(mut socket) = take_idle(origin) {
+        match socket.sender.try_send_request(request).await {
+            Ok(response) => return Ok((response, Connection { origin, socket })),
             // hyper hands a request back only if it has written none of it.
             Err(mut error) => {
                 request = error
                     .take_message()
-                    .ok_or_else(|| unanswered(error.into_error()))?
+                    .ok_or_else(|| no_response(error.into_error()))?
             }
         }
     }
     let opened = timeout(CONNECT_TIMEOUT, Box::pin(open(origin))).await;
-    let mut line = opened
-        .map_err(|_| Lost::Unsent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
-        .map_err(|error| Lost::Unsent(explained(&*error)))?;
-    let response = line.sender.send_request(request).await;
-    Ok((response.map_err(unanswered)?, Connection { origin, line }))
+    let mut socket = opened
+        .map_err(|_| SendError::NotSent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
+        .map_err(|error| SendError::NotSent(error_chain(&*error)))?;
+    let response = socket.sender.send_request(request).await;
+    Ok((
+        response.map_err(no_response)?,
+        Connection { origin, socket },
+    ))
 }
 
 impl Connection<'_> {
@@ -103,41 +106,44 @@ impl Connection<'_> {
             idle.lock()
                 .entry(self.origin.clone())
                 .or_default()
-                .push((Instant::now(), self.line))
+                .push((Instant::now(), self.socket))
         });
     }
 }
 
 /// Skips a connection that is not ready, because it is closed or is still busy with an unread body.
-fn take_idle(origin: &str) -> Option<Line> {
+fn take_idle(origin: &str) -> Option<Socket> {
     IDLE.with(|idle| {
         let mut idle = idle.lock();
-        let lines = idle.get_mut(origin)?;
-        let latest = lines.iter().rposition(|(_, line)| line.sender.is_ready())?;
-        let (used, line) = lines.remove(latest);
-        (used.elapsed() < IDLE_TIMEOUT).then_some(line)
+        let sockets = idle.get_mut(origin)?;
+        let latest = sockets
+            .iter()
+            .rposition(|(_, socket)| socket.sender.is_ready())?;
+        let (used, socket) = sockets.remove(latest);
+        (used.elapsed() < IDLE_TIMEOUT).then_some(socket)
     })
 }
 
-async fn open(origin: &str) -> Result<Line, Box<dyn std::error::Error + Send + Sync>> {
-    let (sender, socket) = http1::handshake(CONNECTOR.clone().call(origin.parse()?).await?).await?;
+async fn open(origin: &str) -> Result<Socket, Box<dyn std::error::Error + Send + Sync>> {
+    let (sender, driver) = http1::handshake(CONNECTOR.clone().call(origin.parse()?).await?).await?;
     let idle = IDLE.with(Arc::clone);
     let task = tokio::spawn(async move {
-        let mut socket = pin!(socket);
-        while timeout(IDLE_TIMEOUT, &mut socket).await.is_err() {
-            sweep(&mut idle.lock());
+        let mut driver = pin!(driver);
+        while timeout(IDLE_TIMEOUT, &mut driver).await.is_err() {
+            close_expired(&mut idle.lock());
         }
-        sweep(&mut idle.lock());
+        close_expired(&mut idle.lock());
     });
-    Ok(Line {
+    Ok(Socket {
         sender,
-        socket: task.abort_handle(),
+        task: task.abort_handle(),
     })
 }
 
-fn sweep(idle: &mut Idle) {
-    idle.retain(|_, lines| {
-        lines.retain(|(used, line)| !line.sender.is_closed() && used.elapsed() < IDLE_TIMEOUT);
-        !lines.is_empty()
+fn close_expired(idle: &mut IdleSockets) {
+    idle.retain(|_, sockets| {
+        sockets
+            .retain(|(used, socket)| !socket.sender.is_closed() && used.elapsed() < IDLE_TIMEOUT);
+        !sockets.is_empty()
     });
 }

@@ -16,16 +16,16 @@ use http_body_util::Full;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use self::connection::Lost;
+use self::connection::SendError;
 use crate::call::{Failure, Problem, Reply, redacted};
 use crate::plan::{Deadline, Method, may_be_credential_name, service_url};
 
 /// The maximum length of a path with its query, which is hyper's limit.
-const LONGEST_TARGET: usize = 65_534;
+const MAX_TARGET_LENGTH: usize = 65_534;
 /// Masking shorter values would only garble the text.
-const SHORTEST_SECRET: usize = 4;
+const MIN_SECRET_LENGTH: usize = 4;
 /// A webhook keeps its key in its path.
-const SHORTEST_PATH_SECRET: usize = 20;
+const MIN_PATH_SECRET_LENGTH: usize = 20;
 
 pub struct Service {
     name: String,
@@ -34,7 +34,7 @@ pub struct Service {
     origin: Arc<str>,
     headers: HeaderMap,
     /// Each of these is sent unless the map sets the same header.
-    usual_headers: [(HeaderName, HeaderValue); 4],
+    default_headers: [(HeaderName, HeaderValue); 4],
     /// The values to redact when the service repeats its request in an error.
     secrets: Vec<String>,
     /// If this is set, it responds in place of the service, and nothing is sent.
@@ -72,14 +72,14 @@ impl Service {
     ) -> Result<Self, String> {
         let mut url = service_url(url)?;
         // If `?key=${KEY:-}` has no key, the parameter is left out, as an empty header is.
-        let given: Vec<_> = url
+        let pairs: Vec<_> = url
             .query()
             .unwrap_or_default()
             .split('&')
             .filter(|pair| !pair.ends_with('=') || pair.matches('=').count() > 1)
             .collect();
-        let given = given.join("&");
-        url.set_query(Some(given.as_str()).filter(|query| !query.is_empty()));
+        let pairs = pairs.join("&");
+        url.set_query(Some(pairs.as_str()).filter(|query| !query.is_empty()));
 
         let basic = take_credentials(&mut url, &mut secrets);
         secrets.extend(
@@ -96,10 +96,10 @@ impl Service {
         secrets.extend(
             url.path()
                 .split('/')
-                .filter(|segment| segment.len() >= SHORTEST_PATH_SECRET)
+                .filter(|segment| segment.len() >= MIN_PATH_SECRET_LENGTH)
                 .map(str::to_owned),
         );
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.retain(|secret| secret.len() >= MIN_SECRET_LENGTH);
 
         let mut headers: HeaderMap = headers
             .iter()
@@ -110,7 +110,7 @@ impl Service {
                 .entry(AUTHORIZATION)
                 .or_insert(header("Authorization", &basic)?.1);
         }
-        let usual_headers = [
+        let default_headers = [
             header(
                 HOST.as_str(),
                 &url[Position::BeforeHost..Position::AfterPort],
@@ -135,7 +135,7 @@ impl Service {
             url,
             origin,
             headers,
-            usual_headers,
+            default_headers,
             secrets,
             stand_in: None,
         })
@@ -162,16 +162,17 @@ impl Service {
         let request = self.prepare(request)?;
         if let Some(stand_in) = &self.stand_in {
             let cause = "it has no canned answer".into();
-            let response = stand_in(&request).ok_or_else(|| self.failure(Lost::Unsent(cause)))?;
+            let response =
+                stand_in(&request).ok_or_else(|| self.failure(SendError::NotSent(cause)))?;
             return self
                 .receive(response.map(Full::new), writes, max_bytes, deadline)
                 .await;
         }
-        let request = self.on_the_wire(request)?;
+        let request = self.to_http_request(request)?;
         let sent = async {
             connection::send(&self.origin, request)
                 .await
-                .map_err(|lost| self.failure(lost))
+                .map_err(|error| self.failure(error))
         };
         let (response, connection) =
             deadline
@@ -201,7 +202,7 @@ impl Service {
         };
         let mut url = request.url.clone();
         let masked = |pair: &str| match pair.split_once('=') {
-            Some((name, value)) if self.query().split('&').any(|own| own == pair) => {
+            Some((name, value)) if self.query().split('&').any(|fixed| fixed == pair) => {
                 format!("{name}={}", shown(name, value))
             }
             _ => pair.into(),
@@ -257,23 +258,23 @@ impl Service {
         })
     }
 
-    fn on_the_wire(&self, prepared: Prepared) -> Result<http::Request<Full<Bytes>>, Failure> {
+    fn to_http_request(&self, prepared: Prepared) -> Result<http::Request<Full<Bytes>>, Failure> {
         let Prepared {
             method,
             url,
             mut headers,
             body,
         } = prepared;
-        for (name, value) in &self.usual_headers {
+        for (name, value) in &self.default_headers {
             headers.entry(name).or_insert_with(|| value.clone());
         }
         let target = &url[Position::BeforePath..];
-        if target.len() > LONGEST_TARGET {
+        if target.len() > MAX_TARGET_LENGTH {
             return Err(Failure::invalid(
                 "URL",
                 Problem::Length {
                     sign: "<=",
-                    limit: LONGEST_TARGET as u64,
+                    limit: MAX_TARGET_LENGTH as u64,
                 },
             ));
         }
@@ -283,11 +284,11 @@ impl Service {
         Ok(request)
     }
 
-    fn failure(&self, lost: Lost) -> Failure {
+    fn failure(&self, error: SendError) -> Failure {
         let source = self.name.clone();
-        match lost {
-            Lost::Unsent(cause) => Failure::SourceUnavailable { source, cause },
-            Lost::Unanswered(cause) => Failure::UpstreamFailed {
+        match error {
+            SendError::NotSent(cause) => Failure::SourceUnavailable { source, cause },
+            SendError::NoResponse(cause) => Failure::UpstreamFailed {
                 source,
                 status: None,
                 cause,

@@ -11,14 +11,14 @@ use http_body_util::BodyExt;
 use mime_guess::Mime;
 
 use super::Service;
-use super::connection::Lost;
+use super::connection::SendError;
 use crate::call::{ELLIPSIS, Failure, LimitedBuffer, Reply, UpstreamRefusal, redacted};
 use crate::plan::Deadline;
-use crate::sources::explained;
+use crate::sources::error_chain;
 
-const LONGEST_EXCERPT: usize = 1000;
+const MAX_EXCERPT_BYTES: usize = 1000;
 /// Reading a short error response to its end keeps the connection usable.
-const LONGEST_FAILURE: usize = 16 << 10;
+const MAX_ERROR_BODY_BYTES: usize = 16 << 10;
 
 pub trait Body:
     hyper::body::Body<Data = Bytes, Error: std::error::Error + 'static> + Unpin
@@ -60,7 +60,7 @@ impl Service {
         max_bytes: usize,
     ) -> Result<Reply, Failure> {
         let too_large = || Failure::ResponseTooLarge { limit: max_bytes };
-        if !is_packed(response.headers()) && response.body().size_hint().lower() > max_bytes as u64
+        if !is_gzipped(response.headers()) && response.body().size_hint().lower() > max_bytes as u64
         {
             return Err(too_large());
         }
@@ -69,10 +69,10 @@ impl Service {
             if body.has_overflowed {
                 too_large()
             } else {
-                self.failure(Lost::Unanswered(explained(&*error)))
+                self.failure(SendError::NoResponse(error_chain(&*error)))
             }
         })?;
-        let (content_type, body) = in_utf8(response.headers(), body.bytes);
+        let (content_type, body) = convert_to_utf8(response.headers(), body.bytes);
         Ok(Reply {
             status: response.status().as_u16(),
             content_type: content_type.into(),
@@ -81,16 +81,16 @@ impl Service {
     }
 
     async fn refusal(&self, mut response: Response<impl Body>, deadline: Deadline) -> Failure {
-        let mut body = LimitedBuffer::new(LONGEST_FAILURE);
+        let mut body = LimitedBuffer::new(MAX_ERROR_BODY_BYTES);
         // The status decides the failure. The body only explains it, so a partial body is enough.
         let _ = deadline
             .bound(async { Ok(read(&mut response, &mut body).await.is_ok()) })
             .await;
-        let mut text = String::from_utf8_lossy(&in_utf8(response.headers(), body.bytes).1)
+        let mut text = String::from_utf8_lossy(&convert_to_utf8(response.headers(), body.bytes).1)
             .trim()
             .to_owned();
-        if text.len() > LONGEST_EXCERPT {
-            text.replace_range(text.floor_char_boundary(LONGEST_EXCERPT).., ELLIPSIS);
+        if text.len() > MAX_EXCERPT_BYTES {
+            text.replace_range(text.floor_char_boundary(MAX_EXCERPT_BYTES).., ELLIPSIS);
         }
         let excerpt = redacted(&text, &self.secrets);
         let source = self.name.clone();
@@ -132,7 +132,7 @@ impl Service {
     }
 }
 
-fn is_packed(headers: &HeaderMap) -> bool {
+fn is_gzipped(headers: &HeaderMap) -> bool {
     headers
         .get(CONTENT_ENCODING)
         .is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"))
@@ -143,8 +143,8 @@ async fn read(
     response: &mut Response<impl Body>,
     out: &mut LimitedBuffer,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    if is_packed(response.headers()) {
-        return Box::pin(unpack(response.body_mut(), out)).await;
+    if is_gzipped(response.headers()) {
+        return Box::pin(decompress(response.body_mut(), out)).await;
     }
     while let Some(frame) = response.body_mut().frame().await {
         out.write_all(&frame?.into_data().unwrap_or_default())?;
@@ -153,7 +153,7 @@ async fn read(
 }
 
 /// gzip may come in several members, and some servers send a line break or zeros after one.
-async fn unpack(
+async fn decompress(
     body: &mut impl Body,
     out: &mut LimitedBuffer,
 ) -> Result<(), Box<dyn std::error::Error>> {
@@ -181,7 +181,7 @@ async fn unpack(
 
 /// Returns the content type and the body, converted to UTF-8 if the type names another character
 /// set.
-fn in_utf8(headers: &HeaderMap, body: Vec<u8>) -> (String, Vec<u8>) {
+fn convert_to_utf8(headers: &HeaderMap, body: Vec<u8>) -> (String, Vec<u8>) {
     let content_type = headers
         .get(CONTENT_TYPE)
         .and_then(|value| value.to_str().ok());

@@ -46,19 +46,19 @@ impl Database {
     pub async fn run(
         &self,
         job: Job,
-        pace: &Arc<ReadTiming>,
+        timing: &Arc<ReadTiming>,
     ) -> Result<(QueryResult, Option<Transaction>), Failure> {
         let writes = job.role == Role::Writer;
-        let (answer, transaction) = match self {
+        let (result, transaction) = match self {
             Self::Sqlite(database) if !writes => {
-                return Ok((database.read(job, pace).await?, None));
+                return Ok((database.read(job, timing).await?, None));
             }
             // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
                 Box::pin(self.begin_with(job)).await?
             }
         };
-        Ok((answer, writes.then_some(transaction)))
+        Ok((result, writes.then_some(transaction)))
     }
 
     /// Begins a transaction for jobs that depend on each other's results. A reader's transaction
@@ -78,8 +78,8 @@ impl Database {
     async fn begin_with(&self, job: Job) -> Result<(QueryResult, Transaction), Failure> {
         match self {
             Self::Sqlite(database) => {
-                let (answer, transaction) = sqlite::Transaction::begin(database, job).await?;
-                Ok((answer, Transaction::Sqlite(transaction)))
+                let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
+                Ok((result, Transaction::Sqlite(transaction)))
             }
             Self::Postgres(pool) => pool.run(job).await,
             Self::Mysql(pool) => pool.run(job).await,
@@ -94,7 +94,7 @@ impl Database {
                 Job::with_no_values(Arc::clone(sql), role, Deadline::after(CONNECT_TIMEOUT))
             })
         };
-        let objections = match self {
+        let statement_errors = match self {
             Self::Sqlite(database) => database.check(all),
             Self::Postgres(pool) => jobs(Role::Reader)
                 .map(|job| BACKGROUND.block_on(pool.check(&job)))
@@ -104,7 +104,7 @@ impl Database {
                 .map(|job| BACKGROUND.block_on(pool.check(&job)))
                 .collect(),
         };
-        objections.map_err(|error| error.to_string())
+        statement_errors.map_err(|error| error.to_string())
     }
 
     /// Inserts the rows in one transaction.

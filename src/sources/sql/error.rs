@@ -46,7 +46,7 @@ impl DriverError {
 
     /// Returns the message if the statement itself is wrong. It fails if the database is locked or
     /// unreachable.
-    pub fn objection(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
+    pub fn statement_error(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
         match prepared {
             Err(error @ (Self::Locked | Self::Unreachable(_))) => Err(error),
             prepared => Ok(prepared.err().map(|error| error.to_string())),

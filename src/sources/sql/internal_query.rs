@@ -39,21 +39,24 @@ impl Database {
     pub async fn select<T: DeserializeOwned>(
         &self,
         query: InternalQuery,
-        limit: Duration,
+        timeout: Duration,
     ) -> Result<Vec<T>, Failure> {
-        let (answer, _) = self
-            .run(self.job(vec![query], Role::Reader, limit), &Arc::default())
+        let (result, _) = self
+            .run(
+                self.job(vec![query], Role::Reader, timeout),
+                &Arc::default(),
+            )
             .await?;
-        answer.rows()
+        result.rows()
     }
 
     /// Runs and commits one transaction.
     pub async fn change(
         &self,
         statements: Vec<InternalQuery>,
-        limit: Duration,
+        timeout: Duration,
     ) -> Result<(), Failure> {
-        let job = self.job(statements, Role::Writer, limit);
+        let job = self.job(statements, Role::Writer, timeout);
         let (_, transaction) = self.run(job, &Arc::default()).await?;
         match transaction {
             Some(transaction) => transaction.commit().await,
@@ -70,7 +73,7 @@ impl Database {
         Ok(tables.is_empty())
     }
 
-    pub(super) fn job(&self, statements: Vec<InternalQuery>, role: Role, limit: Duration) -> Job {
+    pub(super) fn job(&self, statements: Vec<InternalQuery>, role: Role, timeout: Duration) -> Job {
         let mut args = Vec::new();
         let statement = |query: InternalQuery| {
             let InternalQuery {
@@ -116,7 +119,7 @@ impl Database {
             author: SqlAuthor::Gateway,
             max_rows: 100_000_000,
             max_bytes: 1 << 28,
-            deadline: Deadline::after(limit),
+            deadline: Deadline::after(timeout),
         }
     }
 }

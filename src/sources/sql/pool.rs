@@ -21,8 +21,8 @@ use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 
 /// BEGIN and ROLLBACK are quick, so a connection that takes longer than this for one of them is
 /// closed.
-const HOUSEKEEPING: Duration = Duration::from_secs(2);
-const LONGEST_COMMIT: Duration = Duration::from_secs(30);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(2);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One connection to a server.
 pub trait Link: Sized + Send + 'static {
@@ -49,7 +49,7 @@ pub trait Link: Sized + Send + 'static {
     ) -> impl Future<Output = Result<(), DriverError>> + Send;
 
     /// Returns whether a part of a failed job may remain in the database, even after a rollback.
-    fn may_have_kept(
+    fn may_have_kept_writes(
         &mut self,
         job: &Job,
         error: &DriverError,
@@ -68,31 +68,31 @@ pub struct Pool<L: Link> {
     name: String,
     settings: L::Settings,
     idle: Mutex<Vec<L>>,
-    turns: Semaphore,
+    permits: Semaphore,
     /// When and why connecting last failed.
     outage: Mutex<Option<(Instant, String)>>,
 }
 
 pub struct Transaction {
-    orders: mpsc::UnboundedSender<Order>,
+    sender: mpsc::UnboundedSender<Message>,
     task: JoinHandle<Result<(), Failure>>,
 }
 
-enum Order {
-    Run(Job, Caller),
+enum Message {
+    Run(Job, ResultSender),
     Commit,
 }
 
-type Caller = oneshot::Sender<Result<QueryResult, Failure>>;
+type ResultSender = oneshot::Sender<Result<QueryResult, Failure>>;
 
 impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
-        let turns = Semaphore::new(MAX_CONNECTIONS);
+        let permits = Semaphore::new(MAX_CONNECTIONS);
         Arc::new(Self {
             name: name.into(),
             settings,
             idle: Mutex::default(),
-            turns,
+            permits,
             outage: Mutex::default(),
         })
     }
@@ -101,43 +101,43 @@ impl<L: Link> Pool<L> {
         self: &Arc<Self>,
         job: Job,
     ) -> Result<(QueryResult, super::Transaction), Failure> {
-        let (orders, inbox) = mpsc::unbounded_channel();
-        let first = Transaction::order(&orders, job);
+        let (sender, inbox) = mpsc::unbounded_channel();
+        let first = Transaction::send_job(&sender, job);
         let task = BACKGROUND.spawn(self.clone().serve(inbox));
         Ok((
             first.await?,
-            super::Transaction::Pooled(Transaction { orders, task }),
+            super::Transaction::Pooled(Transaction { sender, task }),
         ))
     }
 
     /// Returns the database's error, if any, for each statement of the job. It fails if the
     /// database is unavailable.
     pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, DriverError> {
-        let mut objections = Vec::new();
+        let mut statement_errors = Vec::new();
         for statement in &job.sql.statements {
-            let (mut link, _turn) = self.begin(job).await?;
-            let checked = within(LONGEST_COMMIT, link.check(statement, job)).await;
-            objections.push(DriverError::objection(checked)?);
-            within(HOUSEKEEPING, link.command("ROLLBACK")).await?;
+            let (mut link, _permit) = self.begin(job).await?;
+            let checked = with_timeout(COMMIT_TIMEOUT, link.check(statement, job)).await;
+            statement_errors.push(DriverError::statement_error(checked)?);
+            with_timeout(COMMAND_TIMEOUT, link.command("ROLLBACK")).await?;
             self.idle.lock().push(link);
         }
-        Ok(objections)
+        Ok(statement_errors)
     }
 
     /// Returns the number of connections in use and the number of idle ones.
     pub fn connections(&self) -> (usize, usize) {
         (
-            MAX_CONNECTIONS - self.turns.available_permits(),
+            MAX_CONNECTIONS - self.permits.available_permits(),
             self.idle.lock().len(),
         )
     }
 
     pub fn close(&self) {
-        if self.turns.available_permits() < MAX_CONNECTIONS {
+        if self.permits.available_permits() < MAX_CONNECTIONS {
             let _ = BACKGROUND.block_on(async {
                 timeout(
-                    HOUSEKEEPING,
-                    self.turns.acquire_many(MAX_CONNECTIONS as u32),
+                    COMMAND_TIMEOUT,
+                    self.permits.acquire_many(MAX_CONNECTIONS as u32),
                 )
                 .await
             });
@@ -148,38 +148,38 @@ impl<L: Link> Pool<L> {
     /// Runs the jobs of one transaction. It rolls back if the channel closes before a commit.
     async fn serve(
         self: Arc<Self>,
-        mut inbox: mpsc::UnboundedReceiver<Order>,
+        mut inbox: mpsc::UnboundedReceiver<Message>,
     ) -> Result<(), Failure> {
-        let Some(Order::Run(first, mut caller)) = inbox.recv().await else {
+        let Some(Message::Run(first, mut caller)) = inbox.recv().await else {
             return Ok(());
         };
         let failure = |error: DriverError| error.into_failure(&self.name, &first);
-        let (mut link, _turn) = tokio::select! {
+        let (mut link, _permit) = tokio::select! {
             () = caller.closed() => return Ok(()),
             begun = self.begin(&first) => match begun {
                 Ok(begun) => begun,
                 Err(error) => return caller.send(Err(failure(error))).or(Ok(())),
             },
         };
-        let mut order = Some(Order::Run(first.clone(), caller));
-        while let Some(Order::Run(job, mut caller)) = order {
+        let mut message = Some(Message::Run(first.clone(), caller));
+        while let Some(Message::Run(job, mut caller)) = message {
             tokio::select! {
                 () = caller.closed() => {
                     self.abandon(link).await;
                     return Ok(());
                 }
-                answer = self.answer(&mut link, &job) => drop(caller.send(answer)),
+                result = self.run_job(&mut link, &job) => drop(caller.send(result)),
             }
-            order = inbox.recv().await;
+            message = inbox.recv().await;
         }
 
-        let (ending, limit) = if order.is_some() {
-            ("COMMIT", LONGEST_COMMIT)
+        let (ending, duration) = if message.is_some() {
+            ("COMMIT", COMMIT_TIMEOUT)
         } else {
-            ("ROLLBACK", HOUSEKEEPING)
+            ("ROLLBACK", COMMAND_TIMEOUT)
         };
-        let ended = within(limit, link.command(ending)).await;
-        if ended.is_ok() && within(HOUSEKEEPING, link.reset()).await.is_ok() {
+        let ended = with_timeout(duration, link.command(ending)).await;
+        if ended.is_ok() && with_timeout(COMMAND_TIMEOUT, link.reset()).await.is_ok() {
             self.idle.lock().push(link);
         } else {
             self.abandon(link).await;
@@ -190,14 +190,14 @@ impl<L: Link> Pool<L> {
         })
     }
 
-    async fn answer(&self, link: &mut L, job: &Job) -> Result<QueryResult, Failure> {
+    async fn run_job(&self, link: &mut L, job: &Job) -> Result<QueryResult, Failure> {
         let error = match execute(link, job).await {
-            Ok(answer) => return Ok(answer),
+            Ok(result) => return Ok(result),
             Err(error) => error,
         };
-        let is_in_doubt = link.may_have_kept(job, &error).await;
+        let is_uncertain = link.may_have_kept_writes(job, &error).await;
         let failure = error.into_failure(&self.name, job);
-        Err(if is_in_doubt {
+        Err(if is_uncertain {
             failure.after_write(false)
         } else {
             failure
@@ -208,11 +208,11 @@ impl<L: Link> Pool<L> {
     /// fails, so this is the one place where trying again is safe.
     async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), DriverError> {
         let arrived = Instant::now();
-        let turn = self.turns.acquire().await.map_err(Failure::internal)?;
+        let permit = self.permits.acquire().await.map_err(Failure::internal)?;
         let idle = self.idle.lock().pop();
         if let Some(mut link) = idle {
-            if within(HOUSEKEEPING, link.begin(job)).await.is_ok() {
-                return Ok((link, turn));
+            if with_timeout(COMMAND_TIMEOUT, link.begin(job)).await.is_ok() {
+                return Ok((link, permit));
             }
             self.idle.lock().clear();
         }
@@ -227,9 +227,9 @@ impl<L: Link> Pool<L> {
             let mut link = L::open(&self.settings).await?;
             link.begin(job).await.map(|()| link)
         };
-        within(CONNECT_TIMEOUT, open)
+        with_timeout(CONNECT_TIMEOUT, open)
             .await
-            .map(|link| (link, turn))
+            .map(|link| (link, permit))
             .map_err(|error| {
                 *self.outage.lock() = Some((Instant::now(), error.to_string()));
                 DriverError::Unreachable(error.to_string())
@@ -243,24 +243,24 @@ impl<L: Link> Pool<L> {
 
 impl Transaction {
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
-        Self::order(&self.orders, job).await
+        Self::send_job(&self.sender, job).await
     }
 
     /// Sends the job at once. If the task has ended, the result's channel is closed, and the future
     /// fails.
-    fn order(
-        orders: &mpsc::UnboundedSender<Order>,
+    fn send_job(
+        sender: &mpsc::UnboundedSender<Message>,
         job: Job,
     ) -> impl Future<Output = Result<QueryResult, Failure>> + use<> {
         let deadline = job.deadline;
-        let (caller, answer) = oneshot::channel();
-        let _ = orders.send(Order::Run(job, caller));
-        deadline.bound(async { answer.await.map_err(|_| already_ended())? })
+        let (caller, result) = oneshot::channel();
+        let _ = sender.send(Message::Run(job, caller));
+        deadline.bound(async { result.await.map_err(|_| already_ended())? })
     }
 
     pub async fn commit(self) -> Result<(), Failure> {
-        self.orders
-            .send(Order::Commit)
+        self.sender
+            .send(Message::Commit)
             .map_err(|_| already_ended())?;
         self.task
             .await
@@ -270,23 +270,23 @@ impl Transaction {
 
 async fn execute(link: &mut impl Link, job: &Job) -> Result<QueryResult, DriverError> {
     let mut writer = RowWriter::new(job);
-    let mut tally = AffectedRows::default();
+    let mut affected_rows = AffectedRows::default();
     for (statement, is_last) in job.sql.in_order() {
         let affected = link
             .execute(statement, job, is_last.then_some(&mut writer))
             .await?;
-        tally.add(affected, statement, &job.sql)?;
+        affected_rows.add(affected, statement, &job.sql)?;
     }
-    Ok(writer.finish(tally)?)
+    Ok(writer.finish(affected_rows)?)
 }
 
-async fn within<T>(
-    limit: Duration,
+async fn with_timeout<T>(
+    duration: Duration,
     work: impl Future<Output = Result<T, DriverError>>,
 ) -> Result<T, DriverError> {
-    timeout(limit, work).await.unwrap_or_else(|_| {
+    timeout(duration, work).await.unwrap_or_else(|_| {
         Err(DriverError::Unreachable(format!(
-            "no answer within {limit:?}"
+            "no answer within {duration:?}"
         )))
     })
 }

@@ -60,14 +60,17 @@ impl RowBatch {
 
     /// The rows as statements for any engine.
     pub fn statements(&self) -> impl Iterator<Item = InternalQuery> {
-        const ROWS_AT_ONCE: usize = 64;
+        const ROWS_PER_STATEMENT: usize = 64;
         let value = |field| match field {
             Field::Null => Value::Null,
             Field::Integer(number) => Value::from(number),
             Field::Text(text) => Value::from(text),
         };
-        self.groups(ROWS_AT_ONCE).map(move |(rows, fields)| {
-            InternalQuery::new(self.insertion(rows), fields.map(value).collect::<Vec<_>>())
+        self.groups(ROWS_PER_STATEMENT).map(move |(rows, fields)| {
+            InternalQuery::new(
+                self.insert_statement(rows),
+                fields.map(value).collect::<Vec<_>>(),
+            )
         })
     }
 
@@ -86,7 +89,7 @@ impl RowBatch {
             .map(move |group| (group.len() / self.width, group.iter().map(unpack)))
     }
 
-    pub(super) fn insertion(&self, rows: usize) -> String {
+    pub(super) fn insert_statement(&self, rows: usize) -> String {
         let row = format!("({})", vec!["?"; self.width].join(","));
         format!(
             "INSERT INTO {} VALUES {}",

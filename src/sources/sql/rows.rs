@@ -111,7 +111,7 @@ impl RowWriter {
         self.out
             .extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
         for (key, cell) in self.keys.iter().zip(cells) {
-            if self.out.len() + cell.least_size() > self.max_bytes {
+            if self.out.len() + cell.min_size() > self.max_bytes {
                 return Err(Failure::ResponseTooLarge {
                     limit: self.max_bytes,
                 });
@@ -124,7 +124,7 @@ impl RowWriter {
         Ok(())
     }
 
-    pub fn finish(mut self, tally: AffectedRows) -> Result<QueryResult, Failure> {
+    pub fn finish(mut self, affected_rows: AffectedRows) -> Result<QueryResult, Failure> {
         match self.shape {
             Shape::Rows { .. } if self.truncated => {
                 self.out.extend_from_slice(b"],\"truncated\":true}")
@@ -132,22 +132,22 @@ impl RowWriter {
             Shape::Rows { .. } => self.out.extend_from_slice(b"],\"truncated\":false}"),
             Shape::Row if self.rows == 0 => return Err(Failure::NoRow),
             Shape::Row => {}
-            Shape::Affected => self.out = format!("{{\"affected\":{}}}", tally.last).into(),
+            Shape::Affected => self.out = format!("{{\"affected\":{}}}", affected_rows.last).into(),
         }
         Ok(QueryResult {
             json: self.out,
             truncated: self.truncated,
-            affected: tally.each,
+            affected: affected_rows.each,
         })
     }
 }
 
 impl Cell<'_> {
-    fn least_size(&self) -> usize {
+    fn min_size(&self) -> usize {
         match self {
             Self::Text(text) | Self::Json(text) => text.len(),
             Self::Blob(bytes) => bytes.len(),
-            Self::List(items) => items.iter().map(Self::least_size).sum(),
+            Self::List(items) => items.iter().map(Self::min_size).sum(),
             Self::Null | Self::Integer(_) | Self::Real(_) => 1,
         }
     }

@@ -50,13 +50,13 @@ impl pool::Link for Link {
     /// The whole session is made read-only, because a procedure can end the transaction and
     /// continue.
     async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
-        let (access, most_rows) = match job.role {
+        let (access, max_rows) = match job.role {
             Role::Reader => ("READ ONLY", RowWriter::new(job).rows_needed().to_string()),
             Role::Writer => ("READ WRITE", "DEFAULT".into()),
         };
         let session = format!(
             "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; \
-             SET sql_select_limit = {most_rows}, foreign_key_checks = 1"
+             SET sql_select_limit = {max_rows}, foreign_key_checks = 1"
         );
         let savepoint = if job.role == Role::Writer {
             "; SAVEPOINT routegate"
@@ -84,7 +84,10 @@ impl pool::Link for Link {
         {
             self.look_up_json(column).await;
         }
-        let arguments: Vec<_> = statement.values(&job.args).map(values::bound).collect();
+        let arguments: Vec<_> = statement
+            .values(&job.args)
+            .map(values::to_parameter)
+            .collect();
         let mut result = self.connection.exec_iter(&prepared, arguments).await?;
         let columns = result.columns().unwrap_or_default();
         let is_json = |column: &Column| {
@@ -135,7 +138,7 @@ impl pool::Link for Link {
 
     /// A rollback gives a warning if a table keeps its writes. It fails if a commit has removed the
     /// savepoint.
-    async fn may_have_kept(&mut self, job: &Job, error: &DriverError) -> bool {
+    async fn may_have_kept_writes(&mut self, job: &Job, error: &DriverError) -> bool {
         if job.role == Role::Reader {
             return false;
         }

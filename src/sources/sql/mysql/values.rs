@@ -9,7 +9,7 @@ use crate::sources::sql::rows::Cell;
 /// The character set of bytes that are not text. Numbers, dates and MySQL's JSON have it too.
 const BINARY: u16 = 63;
 
-pub fn bound(argument: &Json) -> Value {
+pub fn to_parameter(argument: &Json) -> Value {
     match argument {
         Json::Null => Value::NULL,
         Json::Bool(flag) => (*flag).into(),
@@ -24,7 +24,7 @@ pub fn bound(argument: &Json) -> Value {
 /// Casts a fraction to an exact decimal, as its literal would be. A double would round any sum that
 /// includes it.
 pub fn marker(argument: &Json) -> Option<String> {
-    const LARGEST_SCALE: usize = 30;
+    const MAX_SCALE: usize = 30;
     let digits = argument
         .as_f64()
         .filter(|number| argument.is_f64() && number.abs() < 1e30)?
@@ -32,7 +32,7 @@ pub fn marker(argument: &Json) -> Option<String> {
     let scale = digits
         .split_once('.')
         .map_or(0, |(_, fraction)| fraction.len());
-    (scale <= LARGEST_SCALE).then(|| format!("CAST(? AS DECIMAL(65, {scale}))"))
+    (scale <= MAX_SCALE).then(|| format!("CAST(? AS DECIMAL(65, {scale}))"))
 }
 
 /// MariaDB's JSON is a LONGTEXT with a binary collation. Only the table's checks distinguish the

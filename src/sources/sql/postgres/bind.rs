@@ -11,7 +11,7 @@ use crate::plan::{Scalar, Slot, SlotKind};
 
 /// A parameter that is sent as text, which the server reads into whatever type the parameter has.
 #[derive(Debug)]
-pub struct Bound<'a> {
+pub struct TextParameter<'a> {
     pub value: &'a Value,
     pub kind: SlotKind,
 }
@@ -24,7 +24,7 @@ pub fn stated_type(slot: &Slot, value: &Value) -> Type {
         (_, Value::Number(number), _)
             if number
                 .as_i64()
-                .is_some_and(|whole| i32::try_from(whole).is_err()) =>
+                .is_some_and(|integer| i32::try_from(integer).is_err()) =>
         {
             Type::INT8
         }
@@ -40,7 +40,7 @@ pub fn stated_type(slot: &Slot, value: &Value) -> Type {
     }
 }
 
-impl ToSql for Bound<'_> {
+impl ToSql for TextParameter<'_> {
     fn to_sql(
         &self,
         wanted: &Type,

@@ -19,7 +19,7 @@ pub enum Repair {
 
 /// Wraps the statement in a query that reads at most `rows` rows, and at most `characters`
 /// characters of each value.
-pub fn wrapped(
+pub fn wrap_statement(
     statement: &Statement,
     columns: &[Column],
     rows: Option<usize>,
@@ -77,15 +77,15 @@ impl Repair {
         if self != Self::Nothing
             && let Ok(value) = serde_json::from_str(json)
         {
-            return self.repaired(value);
+            return self.repair(value);
         }
         Cell::Json(json.into())
     }
 
-    fn repaired(self, value: Value) -> Cell<'static> {
+    fn repair(self, value: Value) -> Cell<'static> {
         match value {
             Value::Array(items) => {
-                Cell::List(items.into_iter().map(|item| self.repaired(item)).collect())
+                Cell::List(items.into_iter().map(|item| self.repair(item)).collect())
             }
             Value::Number(number) if let Some(integer) = number.as_i64() => {
                 Cell::Integer(integer.into())

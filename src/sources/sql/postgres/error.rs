@@ -3,12 +3,12 @@
 use tokio_postgres::Error;
 
 use crate::plan::Slot;
-use crate::sources::explained;
+use crate::sources::error_chain;
 use crate::sources::sql::error::DriverError;
 
-pub fn of(error: &Error, slots: &[Slot]) -> DriverError {
+pub fn classify(error: &Error, slots: &[Slot]) -> DriverError {
     let Some(error) = error.as_db_error() else {
-        return DriverError::Unreachable(explained(error));
+        return DriverError::Unreachable(error_chain(error));
     };
     // The error's detail is left out, because it quotes whole rows.
     let message = error.message();

@@ -19,15 +19,15 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error};
 
-use self::bind::Bound;
+use self::bind::TextParameter;
 use self::columns::Repair;
 use super::error::DriverError;
 use super::rows::RowWriter;
 use super::{Job, Role, pool};
 use crate::plan::{Shape, Statement};
-use crate::sources::explained;
+use crate::sources::error_chain;
 
-const MAX_UNTYPED: usize = 1000;
+const MAX_UNTYPED_STATEMENTS: usize = 1000;
 
 pub struct Link {
     client: Client,
@@ -46,7 +46,7 @@ impl pool::Link for Link {
             .connect(settings.connector().map_err(DriverError::Unreachable)?)
             .await;
         let (client, socket) =
-            connected.map_err(|error| DriverError::Unreachable(explained(&error)))?;
+            connected.map_err(|error| DriverError::Unreachable(error_chain(&error)))?;
         Ok(Self {
             client,
             socket: tokio::spawn(socket).abort_handle(),
@@ -85,10 +85,10 @@ impl pool::Link for Link {
         self.prepare(statement, job)
             .await
             .map(drop)
-            .map_err(|error| error::of(&error, &statement.slots))
+            .map_err(|error| error::classify(&error, &statement.slots))
     }
 
-    async fn may_have_kept(&mut self, _: &Job, _: &DriverError) -> bool {
+    async fn may_have_kept_writes(&mut self, _: &Job, _: &DriverError) -> bool {
         false
     }
 
@@ -96,7 +96,7 @@ impl pool::Link for Link {
         self.client
             .batch_execute(text)
             .await
-            .map_err(|error| error::of(&error, &[]))
+            .map_err(|error| error::classify(&error, &[]))
     }
 
     /// This does what DISCARD ALL does, but keeps the driver's own prepared statements.
@@ -125,9 +125,9 @@ impl Link {
         job: &Job,
         writer: Option<&mut RowWriter>,
     ) -> Result<u64, DriverError> {
-        let error = |error: Error| error::of(&error, &statement.slots);
+        let error = |error: Error| error::classify(&error, &statement.slots);
         let prepared = self.prepare(statement, job).await.map_err(error)?;
-        let values = statement.slots.iter().map(|slot| Bound {
+        let values = statement.slots.iter().map(|slot| TextParameter {
             value: &job.args[slot.param],
             kind: slot.kind,
         });
@@ -144,10 +144,10 @@ impl Link {
         writer.set_columns(&names);
         let repairs: Vec<_> = columns.iter().map(Repair::of).collect();
         // A write is counted by the rows that it returns, so all of them are read.
-        let most_rows = (job.role == Role::Reader).then(|| writer.rows_needed());
+        let max_rows = (job.role == Role::Reader).then(|| writer.rows_needed());
         // Each byte takes two characters in the server's JSON, and fewer in the result.
-        let most_characters = (job.max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
-        let text = columns::wrapped(statement, columns, most_rows, most_characters);
+        let max_characters = (job.max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
+        let text = columns::wrap_statement(statement, columns, max_rows, max_characters);
         let values: Vec<_> = values.zip(prepared.params().iter().cloned()).collect();
         let mut rows = pin!(
             self.client
@@ -203,7 +203,7 @@ impl Link {
                     self.client
                         .batch_execute("ROLLBACK TO routegate; RELEASE routegate")
                         .await?;
-                    if self.untyped.len() >= MAX_UNTYPED {
+                    if self.untyped.len() >= MAX_UNTYPED_STATEMENTS {
                         self.untyped.retain(|text, _| *text == statement.text);
                     }
                     self.untyped

@@ -28,15 +28,15 @@ impl Settings {
         // The client library supports neither `verify-full` nor `sslrootcert`, so TLS options are
         // read here.
         let mut tls = tls::Options::default();
-        let mut kept = Vec::new();
+        let mut other_options = Vec::new();
         for option in options.split(separator) {
             let (key, value) = option.split_once('=').unwrap_or_default();
             if !tls.take(key, &percent_decode_str(value).decode_utf8_lossy(), folder)? {
-                kept.push(option);
+                other_options.push(option);
             }
         }
         let mark = if start.is_empty() { "" } else { "?" };
-        let mut config: Config = format!("{start}{mark}{}", kept.join(separator))
+        let mut config: Config = format!("{start}{mark}{}", other_options.join(separator))
             .parse()
             .map_err(|_| MALFORMED)?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {

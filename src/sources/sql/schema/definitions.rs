@@ -6,7 +6,7 @@ use serde_json::Value;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::PATIENCE;
+use super::QUERY_TIMEOUT;
 use crate::call::Failure;
 use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
@@ -49,11 +49,11 @@ pub(super) async fn definitions(
     dialect: &dyn SchemaDialect,
     tables: Vec<String>,
 ) -> Result<Vec<Definition>, Failure> {
-    let question = dialect.definitions_query();
+    let query = dialect.definitions_query();
     database
         .select(
-            InternalQuery::new(question, [Value::from(tables)]),
-            PATIENCE,
+            InternalQuery::new(query, [Value::from(tables)]),
+            QUERY_TIMEOUT,
         )
         .await
 }

@@ -15,7 +15,7 @@ use super::definitions::{keyword, tokens, words};
 use crate::dialect::SchemaDialect;
 
 /// The maximum depth of views that select from views.
-const DEEPEST: usize = 16;
+const MAX_VIEW_DEPTH: usize = 16;
 /// A longer view is not parsed, because its tree could be too deep for a worker's stack.
 const MAX_TOKENS: usize = 2000;
 /// With one of these keywords, any column may decide the order. After LIMIT, SQLite may store the
@@ -53,7 +53,7 @@ pub struct Derivation {
 }
 
 /// An item of a FROM clause, under the name that the rest of the SELECT has for it.
-struct Source {
+struct FromItem {
     alias: String,
     lineage: Lineage,
 }
@@ -77,23 +77,30 @@ impl Lineage {
 
     /// Makes the table that `column` comes from the main table, unless that table is `other`.
     pub fn stand_for(&mut self, column: &str, other: Option<&String>) {
-        let own = self
+        let origin = self
             .original(column)
             .map(|(table, _)| table.to_owned())
-            .filter(|own| Some(own) != other);
+            .filter(|origin| Some(origin) != other);
         self.tables
-            .sort_by_key(|table| (Some(table) != own.as_ref(), Some(table) == other));
+            .sort_by_key(|table| (Some(table) != origin.as_ref(), Some(table) == other));
     }
 
     /// The name under which a real table's column is shown here.
     pub fn copy_of(&self, table: &str, column: &str) -> Option<&str> {
-        let is_it = |own: &&Derivation| own.original() == Some((table, column));
-        self.columns.iter().find(is_it).map(|own| own.name.as_str())
+        let is_copy_of_it =
+            |derivation: &&Derivation| derivation.original() == Some((table, column));
+        self.columns
+            .iter()
+            .find(is_copy_of_it)
+            .map(|derivation| derivation.name.as_str())
     }
 
     /// The real table and column that the column `name` shows.
     pub fn original(&self, name: &str) -> Option<(&str, &str)> {
-        self.columns.iter().find(|own| own.name == name)?.original()
+        self.columns
+            .iter()
+            .find(|derivation| derivation.name == name)?
+            .original()
     }
 }
 
@@ -130,7 +137,7 @@ impl Tracer<'_> {
                 .position(|token| keyword(token) == Keyword::AS)?;
             tokens.drain(..=header_end);
         }
-        if tokens.len() > MAX_TOKENS || self.depth == DEEPEST {
+        if tokens.len() > MAX_TOKENS || self.depth == MAX_VIEW_DEPTH {
             return None;
         }
         let has = |wanted: &[Keyword]| {
@@ -164,14 +171,14 @@ impl Tracer<'_> {
         } else {
             inner.ordering_columns(&query, select, &sources, &columns)
         };
-        let own_order = ordering
+        let ordering_inputs = ordering
             .into_iter()
             .filter(|_| !is_plain)
             .flat_map(|column| &column.inputs);
         let ordered_by = sources
             .iter()
             .flat_map(|source| &source.lineage.ordered_by)
-            .chain(own_order);
+            .chain(ordering_inputs);
         let mut lineage = Lineage {
             ordered_by: ordered_by
                 .cloned()
@@ -194,7 +201,7 @@ impl Tracer<'_> {
         Some(lineage)
     }
 
-    fn projection(&self, select: &Select, sources: &[Source]) -> Option<Vec<Derivation>> {
+    fn projection(&self, select: &Select, sources: &[FromItem]) -> Option<Vec<Derivation>> {
         let mut columns = Vec::new();
         for item in &select.projection {
             match item {
@@ -224,7 +231,7 @@ impl Tracer<'_> {
         &'s self,
         query: &Query,
         select: &Select,
-        sources: &'s [Source],
+        sources: &'s [FromItem],
         selected: &'s [Derivation],
     ) -> Vec<&'s Derivation> {
         let sorting = query
@@ -255,7 +262,7 @@ impl Tracer<'_> {
             .collect()
     }
 
-    fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<Source>) -> Option<()> {
+    fn add_sources(&self, joined: &TableWithJoins, sources: &mut Vec<FromItem>) -> Option<()> {
         for factor in [&joined.relation]
             .into_iter()
             .chain(joined.joins.iter().map(|join| &join.relation))
@@ -278,7 +285,7 @@ impl Tracer<'_> {
                         .as_ref()
                         .map_or(&table.name, |alias| &alias.name.value)
                         .clone();
-                    sources.push(Source {
+                    sources.push(FromItem {
                         alias,
                         lineage: self.table(table)?,
                     });
@@ -289,7 +296,7 @@ impl Tracer<'_> {
         Some(())
     }
 
-    fn expression(&self, expr: &Expr, sources: &[Source]) -> Derivation {
+    fn expression(&self, expr: &Expr, sources: &[FromItem]) -> Derivation {
         let named = |alias, name: &str| {
             self.columns(sources, alias)
                 .find(|column| self.dialect.is_same_name(&column.name, name))
@@ -303,14 +310,16 @@ impl Tracer<'_> {
         };
         copied.cloned().unwrap_or_else(|| {
             let words = words(&expr.to_string(), self.dialect);
-            let used = self.columns(sources, None).filter(|own| {
+            let used = self.columns(sources, None).filter(|derivation| {
                 words
                     .iter()
-                    .any(|word| self.dialect.is_same_name(word, &own.name))
+                    .any(|word| self.dialect.is_same_name(word, &derivation.name))
             });
             Derivation {
                 name: String::new(),
-                inputs: used.flat_map(|own| own.inputs.clone()).collect(),
+                inputs: used
+                    .flat_map(|derivation| derivation.inputs.clone())
+                    .collect(),
                 is_copy: false,
             }
         })
@@ -318,10 +327,10 @@ impl Tracer<'_> {
 
     fn columns<'s>(
         &'s self,
-        sources: &'s [Source],
+        sources: &'s [FromItem],
         alias: Option<&'s str>,
     ) -> impl Iterator<Item = &'s Derivation> {
-        let is_meant = move |source: &&Source| {
+        let is_meant = move |source: &&FromItem| {
             alias.is_none_or(|alias| self.dialect.is_same_name(alias, &source.alias))
         };
         sources
@@ -332,10 +341,12 @@ impl Tracer<'_> {
 
     fn named(&self, name: &[&str]) -> Option<&Table> {
         self.tables.iter().find(|table| match name {
-            [own] => table.is_visible && self.dialect.is_same_name(own, &table.name),
-            [schema, own] => {
+            [unqualified] => {
+                table.is_visible && self.dialect.is_same_name(unqualified, &table.name)
+            }
+            [schema, unqualified] => {
                 self.dialect.is_same_name(schema, &table.schema)
-                    && self.dialect.is_same_name(own, &table.name)
+                    && self.dialect.is_same_name(unqualified, &table.name)
             }
             _ => false,
         })

@@ -21,13 +21,13 @@ use super::{Database, InternalQuery};
 use crate::call::Failure;
 use crate::dialect::{ColumnsQuery, SchemaDialect, flag};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
     database
         .select(
             InternalQuery::new(database.dialect().tables_query(), []),
-            PATIENCE,
+            QUERY_TIMEOUT,
         )
         .await
 }
@@ -35,16 +35,16 @@ pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
 /// Fills in the columns that the connection may read. On SQLite, one broken view fails the whole
 /// call.
 pub async fn describe(database: &Database, tables: &mut [Table]) -> Result<(), Failure> {
-    describe_whole(database, tables).await?;
+    describe_all_columns(database, tables).await?;
     for table in tables {
         table.columns.retain(|column| !column.is_unreadable);
     }
     Ok(())
 }
 
-async fn describe_whole(database: &Database, tables: &mut [Table]) -> Result<(), Failure> {
+async fn describe_all_columns(database: &Database, tables: &mut [Table]) -> Result<(), Failure> {
     let dialect = database.dialect();
-    let question = match dialect.columns_query() {
+    let query = match dialect.columns_query() {
         ColumnsQuery::OfListedTables(query) => {
             let ids: Value = tables.iter().map(|table| table.id.as_str()).collect();
             InternalQuery::new(query, [ids])
@@ -55,7 +55,7 @@ async fn describe_whole(database: &Database, tables: &mut [Table]) -> Result<(),
         .iter_mut()
         .map(|table| (table.id.clone(), table))
         .collect();
-    for mut column in database.select::<Column>(question, PATIENCE).await? {
+    for mut column in database.select::<Column>(query, QUERY_TIMEOUT).await? {
         column.kind = dialect.column_kind(column.family.as_ref().unwrap_or(&column.declared));
         if let Some(table) = by_id.get_mut(&column.table) {
             table.columns.push(column);
@@ -87,9 +87,9 @@ pub async fn references(
         #[serde(default, deserialize_with = "flag")]
         is_filtered: bool,
     }
-    let question = dialect.references_query();
+    let query = dialect.references_query();
     let pairs: Vec<Pair> = database
-        .select(InternalQuery::new(question, []), PATIENCE)
+        .select(InternalQuery::new(query, []), QUERY_TIMEOUT)
         .await?;
     let reference = |pairs: &[Pair]| Reference {
         from: pairs[0].from_table.clone(),
@@ -127,14 +127,14 @@ pub async fn learn_collations(
             continue;
         };
         let query = InternalQuery::new(probe.query, []);
-        table.columns[index].loose_collation = match database.select::<Value>(query, PATIENCE).await
-        {
-            Ok(rows) => (probe.loose_collation)(rows.len()).map(String::from),
-            // If another program defined the collation, the gateway cannot compare the column at
-            // all.
-            Err(Failure::Internal { .. }) => None,
-            Err(failure) => return Err(failure),
-        };
+        table.columns[index].loose_collation =
+            match database.select::<Value>(query, QUERY_TIMEOUT).await {
+                Ok(rows) => (probe.loose_collation)(rows.len()).map(String::from),
+                // If another program defined the collation, the gateway cannot compare the column at
+                // all.
+                Err(Failure::Internal { .. }) => None,
+                Err(failure) => return Err(failure),
+            };
     }
     Ok(())
 }
@@ -143,11 +143,11 @@ pub async fn may_create_tables(
     database: &Database,
     dialect: &dyn SchemaDialect,
 ) -> Result<bool, Failure> {
-    let Some(question) = dialect.cannot_create_tables_query() else {
+    let Some(query) = dialect.cannot_create_tables_query() else {
         return Ok(true);
     };
     Ok(database
-        .select::<Value>(InternalQuery::new(question, []), PATIENCE)
+        .select::<Value>(InternalQuery::new(query, []), QUERY_TIMEOUT)
         .await?
         .is_empty())
 }
@@ -157,11 +157,11 @@ pub async fn row_functions(
     database: &Database,
     dialect: &dyn SchemaDialect,
 ) -> Result<Vec<String>, Failure> {
-    let Some(question) = dialect.row_functions_query() else {
+    let Some(query) = dialect.row_functions_query() else {
         return Ok(Vec::new());
     };
     let rows: Vec<HashMap<String, String>> = database
-        .select(InternalQuery::new(question, []), PATIENCE)
+        .select(InternalQuery::new(query, []), QUERY_TIMEOUT)
         .await?;
     Ok(rows.into_iter().flat_map(HashMap::into_values).collect())
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::definitions::{definitions, words};
 
-use super::{Lineage, PATIENCE, Table, describe_whole};
+use super::{Lineage, QUERY_TIMEOUT, Table, describe_all_columns};
 use crate::call::Failure;
 use crate::dialect::SchemaDialect;
 use crate::sources::sql::{Database, InternalQuery};
@@ -58,18 +58,18 @@ impl Underlying {
             tables,
             under: HashMap::new(),
         };
-        describe_whole(database, &mut found.tables).await?;
+        describe_all_columns(database, &mut found.tables).await?;
         let has_more = |table: &&Table| table.is_view || table.is_spread || table.has_rules;
-        let tops: Vec<_> = found
+        let roots: Vec<_> = found
             .tables
             .iter()
             .filter(has_more)
             .map(|table| table.id.clone())
             .collect();
         match dialect.dependencies_query() {
-            _ if tops.is_empty() => {}
-            Some(question) => found.follow_dependencies(database, question, tops).await?,
-            None => found.follow_names(database, all, tops).await?,
+            _ if roots.is_empty() => {}
+            Some(query) => found.follow_dependencies(database, query, roots).await?,
+            None => found.follow_names(database, all, roots).await?,
         }
         Ok(found)
     }
@@ -93,26 +93,29 @@ impl Underlying {
     async fn follow_dependencies(
         &mut self,
         database: &Database,
-        question: &str,
-        tops: Vec<String>,
+        query: &str,
+        roots: Vec<String>,
     ) -> Result<(), Failure> {
         let mut nodes: HashMap<String, Node> = HashMap::new();
-        let mut asked: HashSet<_> = tops.iter().cloned().collect();
-        let mut next = tops.clone();
+        let mut seen: HashSet<_> = roots.iter().cloned().collect();
+        let mut next = roots.clone();
         while !next.is_empty() {
             let level: Vec<Node> = database
-                .select(InternalQuery::new(question, [Value::from(next)]), PATIENCE)
+                .select(
+                    InternalQuery::new(query, [Value::from(next)]),
+                    QUERY_TIMEOUT,
+                )
                 .await?;
             next = level
                 .iter()
                 .flat_map(Node::neighbours)
-                .filter(|id| asked.insert((*id).clone()))
+                .filter(|id| seen.insert((*id).clone()))
                 .cloned()
                 .collect();
             nodes.extend(level.into_iter().map(|node| (node.table.id.clone(), node)));
         }
-        for top in tops {
-            let under = reached_from(&top, |id| {
+        for root in roots {
+            let under = reached_from(&root, |id| {
                 nodes
                     .get(id)
                     .into_iter()
@@ -120,7 +123,7 @@ impl Underlying {
                     .cloned()
                     .collect()
             });
-            self.under.insert(top, under);
+            self.under.insert(root, under);
         }
 
         for known in &mut self.tables {
@@ -133,12 +136,12 @@ impl Underlying {
             .into_values()
             .map(|node| node.table)
             .filter(|table| self.table(&table.id).is_none());
-        let (mut wholes, parts): (Vec<_>, Vec<_>) =
+        let (mut named_tables, parts): (Vec<_>, Vec<_>) =
             new.partition(|table| named.contains(&table.id));
-        if !wholes.is_empty() {
-            describe_whole(database, &mut wholes).await?;
+        if !named_tables.is_empty() {
+            describe_all_columns(database, &mut named_tables).await?;
         }
-        self.tables.extend(wholes.into_iter().chain(parts));
+        self.tables.extend(named_tables.into_iter().chain(parts));
         Ok(())
     }
 
@@ -148,19 +151,19 @@ impl Underlying {
         &mut self,
         database: &Database,
         all: &[Table],
-        tops: Vec<String>,
+        roots: Vec<String>,
     ) -> Result<(), Failure> {
         let views = all
             .iter()
             .filter(|table| table.is_view)
             .map(|table| table.id.clone());
         let definitions = definitions(database, self.dialect, views.collect()).await?;
-        for top in tops {
-            let under = reached_from(&top, |id| {
-                let own = definitions
+        for root in roots {
+            let under = reached_from(&root, |id| {
+                let definitions_of_table = definitions
                     .iter()
                     .filter(|definition| definition.table == id);
-                let names: Vec<_> = own
+                let names: Vec<_> = definitions_of_table
                     .flat_map(|definition| words(&definition.text, self.dialect))
                     .collect();
                 let is_named = |table: &&Table| {
@@ -178,23 +181,23 @@ impl Underlying {
                     let mut table = table.clone();
                     // A word may match the name of a broken view by chance, and that must not fail
                     // the map.
-                    match describe_whole(database, std::slice::from_mut(&mut table)).await {
+                    match describe_all_columns(database, std::slice::from_mut(&mut table)).await {
                         Ok(()) | Err(Failure::Internal { .. }) => self.tables.push(table),
                         Err(failure) => return Err(failure),
                     }
                 }
             }
-            self.under.insert(top, under);
+            self.under.insert(root, under);
         }
         Ok(())
     }
 }
 
 /// The ids that `next` leads to from `top`, in any number of steps.
-fn reached_from(top: &str, next: impl Fn(&str) -> Vec<String>) -> Vec<String> {
-    let mut seen = HashSet::from([top.to_owned()]);
+fn reached_from(root: &str, next: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::from([root.to_owned()]);
     let mut reached = Vec::new();
-    let mut waiting = next(top);
+    let mut waiting = next(root);
     while let Some(id) = waiting.pop() {
         if seen.insert(id.clone()) {
             waiting.extend(next(&id));

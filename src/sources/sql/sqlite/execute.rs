@@ -13,29 +13,29 @@ use crate::sources::sql::error::DriverError;
 use crate::sources::sql::rows::{Cell, RowWriter};
 use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor};
 
-pub fn all(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
+pub fn run_job(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
     let mut writer = RowWriter::new(job);
-    let mut tally = AffectedRows::default();
+    let mut affected_rows = AffectedRows::default();
     for (statement, is_last) in job.sql.in_order() {
-        let affected = one(connection, statement, job, is_last.then_some(&mut writer))?;
-        tally.add(affected, statement, &job.sql)?;
+        let affected = run_statement(connection, statement, job, is_last.then_some(&mut writer))?;
+        affected_rows.add(affected, statement, &job.sql)?;
     }
-    Ok(writer.finish(tally)?)
+    Ok(writer.finish(affected_rows)?)
 }
 
-pub fn insert(connection: &Connection, bulk: &RowBatch) -> Result<(), DriverError> {
+pub fn insert(connection: &Connection, batch: &RowBatch) -> Result<(), DriverError> {
     /// With so few rows, SQLite copies their texts into the connection's lookaside memory, which
     /// needs no lock.
-    const ROWS_AT_ONCE: usize = 8;
+    const ROWS_PER_STATEMENT: usize = 8;
     // The index by caller has one growing page for each caller. These settings keep such pages in
     // memory, and copy them from the write-ahead log less often.
     connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
-    let usual = bulk.insertion(ROWS_AT_ONCE);
-    for (rows, fields) in bulk.groups(ROWS_AT_ONCE) {
-        let text = if rows == ROWS_AT_ONCE {
-            &usual
+    let full_statement = batch.insert_statement(ROWS_PER_STATEMENT);
+    for (rows, fields) in batch.groups(ROWS_PER_STATEMENT) {
+        let text = if rows == ROWS_PER_STATEMENT {
+            &full_statement
         } else {
-            &bulk.insertion(rows)
+            &batch.insert_statement(rows)
         };
         let mut prepared = connection.prepare_cached(text)?;
         for (position, field) in (1..).zip(fields) {
@@ -52,7 +52,7 @@ pub fn insert(connection: &Connection, bulk: &RowBatch) -> Result<(), DriverErro
 }
 
 /// Returns how many rows the statement changed.
-fn one(
+fn run_statement(
     connection: &Connection,
     statement: &Statement,
     job: &Job,

@@ -18,11 +18,11 @@ use crate::sources::sql::{Job, MayRead, QueryResult, Role, SqlAuthor};
 const CACHED_STATEMENTS: usize = 256;
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// The longest value that a read may build, unless its result is allowed to be longer.
-const LONGEST_VALUE: usize = 64 << 20;
+const MAX_VALUE_BYTES: usize = 64 << 20;
 /// This limit is for all connections together. A short query can need gigabytes while it is
 /// planned, and no timeout interrupts planning.
-const LARGEST_HEAP: i64 = 1 << 30;
-const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(5);
+const MAX_HEAP_BYTES: i64 = 1 << 30;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Link {
     pub connection: Connection,
@@ -45,8 +45,8 @@ impl Link {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         connection.pragma_update(None, "query_only", role == Role::Reader)?;
-        connection.pragma_update(None, "hard_heap_limit", LARGEST_HEAP)?;
-        connection.authorizer(Some(keep_settings))?;
+        connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
+        connection.authorizer(Some(protect_settings))?;
         mathematics::add(&connection)?;
         Ok(Self {
             connection,
@@ -73,34 +73,34 @@ impl Link {
         Ok(())
     }
 
-    pub fn read(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, DriverError> {
+    pub fn read(&mut self, job: &Job, stop: &StopSignal) -> Result<QueryResult, DriverError> {
         if job.sql.statements.len() > 1 {
             self.begin()?;
         }
         self.run(job, stop)
     }
 
-    pub fn run(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, DriverError> {
+    pub fn run(&mut self, job: &Job, stop: &StopSignal) -> Result<QueryResult, DriverError> {
         if job.role == Role::Reader {
-            let longest = i32::try_from(LONGEST_VALUE.max(job.max_bytes)).unwrap_or(i32::MAX);
+            let max_length = i32::try_from(MAX_VALUE_BYTES.max(job.max_bytes)).unwrap_or(i32::MAX);
             self.connection
-                .set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
+                .set_limit(Limit::SQLITE_LIMIT_LENGTH, max_length)?;
         }
         if let SqlAuthor::Caller(may_read) = job.author.clone() {
             self.connection
                 .authorizer(Some(move |request: AuthContext<'_>| {
-                    only_reads(request, &*may_read)
+                    allow_only_reads(request, &*may_read)
                 }))?;
         }
         let stop = stop.clone();
         self.connection
             .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
-        let answer = execute::all(&self.connection, job);
+        let result = execute::run_job(&self.connection, job);
         self.connection.progress_handler(0, None::<fn() -> bool>)?;
         if let SqlAuthor::Caller(_) = job.author {
-            self.connection.authorizer(Some(keep_settings))?;
+            self.connection.authorizer(Some(protect_settings))?;
         }
-        answer
+        result
     }
 
     /// Rolls back any open transaction, and returns whether the connection can be used again.
@@ -115,7 +115,7 @@ fn identify(path: &Path) -> Result<file_id::FileId, DriverError> {
     })
 }
 
-fn keep_settings(request: AuthContext<'_>) -> Authorization {
+fn protect_settings(request: AuthContext<'_>) -> Authorization {
     match request.action {
         AuthAction::Attach { .. } => Authorization::Deny,
         AuthAction::Pragma {
@@ -131,7 +131,7 @@ fn keep_settings(request: AuthContext<'_>) -> Authorization {
     }
 }
 
-fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
+fn allow_only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
     let is_allowed = match request.action {
         AuthAction::Read {
             table_name,
@@ -149,12 +149,12 @@ fn only_reads(request: AuthContext<'_>, may_read: &MayRead) -> Authorization {
 
 /// Signals that work must end, either at a deadline or when its caller has left.
 #[derive(Clone)]
-pub struct Stop {
+pub struct StopSignal {
     deadline: Deadline,
     waiter: Option<Weak<()>>,
 }
 
-impl Stop {
+impl StopSignal {
     pub fn at(deadline: Deadline) -> Self {
         Self {
             deadline,
@@ -181,7 +181,7 @@ impl Stop {
 
     /// Repeats `attempt` while another connection holds the lock. SQLite's own wait cannot be ended
     /// early.
-    pub fn waiting_for_locks<T>(
+    pub fn retry_while_locked<T>(
         &self,
         mut attempt: impl FnMut() -> Result<T, DriverError>,
     ) -> Result<T, DriverError> {
@@ -191,7 +191,7 @@ impl Stop {
                 return Err(DriverError::Stopped);
             }
             match attempt() {
-                Err(DriverError::Locked) if started.elapsed() < LONGEST_LOCK_WAIT => {
+                Err(DriverError::Locked) if started.elapsed() < LOCK_TIMEOUT => {
                     std::thread::sleep(
                         (started.elapsed() / 4)
                             .clamp(Duration::from_micros(200), Duration::from_millis(20)),

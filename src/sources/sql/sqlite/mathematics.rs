@@ -4,23 +4,23 @@ use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{Value, ValueRef};
 
-type OfOne = (&'static str, fn(f64) -> f64);
-type OfTwo = (&'static str, fn(f64, f64) -> f64);
+type UnaryFunction = (&'static str, fn(f64) -> f64);
+type BinaryFunction = (&'static str, fn(f64, f64) -> f64);
 
-const ROUNDINGS: [OfOne; 4] = [
+const ROUNDINGS: [UnaryFunction; 4] = [
     ("floor", f64::floor),
     ("ceil", f64::ceil),
     ("ceiling", f64::ceil),
     ("trunc", f64::trunc),
 ];
-const OF_ONE: [OfOne; 2] = [("sqrt", f64::sqrt), ("exp", f64::exp)];
-const LOGARITHMS: [OfOne; 4] = [
+const UNARY: [UnaryFunction; 2] = [("sqrt", f64::sqrt), ("exp", f64::exp)];
+const LOGARITHMS: [UnaryFunction; 4] = [
     ("ln", f64::ln),
     ("log", f64::log10),
     ("log10", f64::log10),
     ("log2", f64::log2),
 ];
-const OF_TWO: [OfTwo; 3] = [
+const BINARY: [BinaryFunction; 3] = [
     ("pow", f64::powf),
     ("power", f64::powf),
     ("mod", |left, right| left % right),
@@ -30,11 +30,11 @@ pub fn add(connection: &Connection) -> rusqlite::Result<()> {
     let pure = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
     for (name, round) in ROUNDINGS {
         connection.create_scalar_function(name, 1, pure, move |call| match call.get_raw(0) {
-            ValueRef::Integer(whole) => Ok(Value::Integer(whole)),
+            ValueRef::Integer(integer) => Ok(Value::Integer(integer)),
             _ => Ok(number(call, 0).map(round).into()),
         })?;
     }
-    for (name, apply) in OF_ONE {
+    for (name, apply) in UNARY {
         connection
             .create_scalar_function(name, 1, pure, move |call| Ok(number(call, 0).map(apply)))?;
     }
@@ -43,7 +43,7 @@ pub fn add(connection: &Connection) -> rusqlite::Result<()> {
         connection
             .create_scalar_function(name, 1, pure, move |call| Ok(positive(call).map(apply)))?;
     }
-    for (name, apply) in OF_TWO {
+    for (name, apply) in BINARY {
         let both = |call: &Context| number(call, 0).zip(number(call, 1));
         connection.create_scalar_function(name, 2, pure, move |call| {
             Ok(both(call).map(|(left, right)| apply(left, right)))
@@ -54,7 +54,7 @@ pub fn add(connection: &Connection) -> rusqlite::Result<()> {
 
 fn number(call: &Context, index: usize) -> Option<f64> {
     match call.get_raw(index) {
-        ValueRef::Integer(whole) => Some(whole as f64),
+        ValueRef::Integer(integer) => Some(integer as f64),
         ValueRef::Real(real) => Some(real),
         other => other
             .as_str()

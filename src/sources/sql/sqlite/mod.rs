@@ -18,7 +18,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use self::link::{Link, Stop};
+use self::link::{Link, StopSignal};
 use super::error::DriverError;
 use super::{Job, MAX_CONNECTIONS, QueryResult, Role};
 use crate::call::Failure;
@@ -28,7 +28,7 @@ pub struct Database {
     name: String,
     path: PathBuf,
     idle_readers: Mutex<Vec<Link>>,
-    reader_turns: Arc<Semaphore>,
+    reader_permits: Arc<Semaphore>,
     /// SQLite allows one writer at a time. Waiting for this mutex is fair, and waiting for the
     /// file's lock is not.
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
@@ -41,7 +41,7 @@ impl Database {
             name: name.into(),
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
-            reader_turns: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            reader_permits: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             writer: Arc::default(),
         }
     }
@@ -57,7 +57,7 @@ impl Database {
             connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 1")?;
             let check = |statement: &Statement| {
                 let prepared = connection.prepare(&statement.text).map(drop);
-                DriverError::objection(prepared.map_err(DriverError::from))
+                DriverError::statement_error(prepared.map_err(DriverError::from))
             };
             all.iter()
                 .map(|sql| sql.statements.iter().map(check).collect())
@@ -68,39 +68,39 @@ impl Database {
     pub async fn read(
         self: &Arc<Self>,
         job: Job,
-        pace: &Arc<ReadTiming>,
+        timing: &Arc<ReadTiming>,
     ) -> Result<QueryResult, Failure> {
-        if pace.is_quick() {
-            match quick::read(self.clone(), job.clone(), pace.clone()).await {
+        if timing.is_quick() {
+            match quick::read(self.clone(), job.clone(), timing.clone()).await {
                 // A read changes nothing, so it can start again on a thread that may block.
                 Err(DriverError::Locked | DriverError::Stopped) => {}
                 done => return done.map_err(|error| error.into_failure(&self.name, &job)),
             }
         }
         // This future is boxed, so that a quick read does not need memory for it.
-        Box::pin(self.clone().read_off_worker(job, pace.clone())).await
+        Box::pin(self.clone().read_off_worker(job, timing.clone())).await
     }
 
     async fn read_off_worker(
         self: Arc<Self>,
         job: Job,
-        pace: Arc<ReadTiming>,
+        timing: Arc<ReadTiming>,
     ) -> Result<QueryResult, Failure> {
         let database = self.clone();
         let deadline = job.deadline;
         let work = async {
-            let turn = self
-                .reader_turns
+            let permit = self
+                .reader_permits
                 .clone()
                 .acquire_owned()
                 .await
                 .map_err(Failure::internal)?;
-            off_worker(deadline, move |stop| {
-                let _turn = turn;
-                let answer = stop.waiting_for_locks(|| {
-                    database.with_reader(|link| pace.timing(|| link.read(&job, stop)))
+            run_off_worker(deadline, move |stop| {
+                let _permit = permit;
+                let result = stop.retry_while_locked(|| {
+                    database.with_reader(|link| timing.measure(|| link.read(&job, stop)))
                 });
-                answer.map_err(|error| error.into_failure(&database.name, &job))
+                result.map_err(|error| error.into_failure(&database.name, &job))
             })
             .await
         };
@@ -114,7 +114,7 @@ impl Database {
             .try_lock()
             .map_or((1, 0), |link| (0, usize::from(link.is_some())));
         (
-            MAX_CONNECTIONS - self.reader_turns.available_permits() + writing,
+            MAX_CONNECTIONS - self.reader_permits.available_permits() + writing,
             self.idle_readers.lock().len() + idle_writers,
         )
     }
@@ -145,20 +145,20 @@ impl Database {
         read: impl FnOnce(&mut Link) -> Result<T, DriverError>,
     ) -> Result<T, DriverError> {
         let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
-        let answer = read(&mut link);
+        let result = read(&mut link);
         if link.reset() {
             self.idle_readers.lock().push(link);
         }
-        answer
+        result
     }
 }
 
 /// Runs blocking work on another thread, and signals it to stop when its caller no longer waits.
-async fn off_worker<T: Send + 'static>(
+async fn run_off_worker<T: Send + 'static>(
     deadline: Deadline,
-    work: impl FnOnce(&Stop) -> Result<T, Failure> + Send + 'static,
+    work: impl FnOnce(&StopSignal) -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
-    let (stop, _waiting) = Stop::at_or_when_dropped(deadline);
+    let (stop, _waiting) = StopSignal::at_or_when_dropped(deadline);
     tokio::task::spawn_blocking(move || work(&stop))
         .await
         .map_err(Failure::internal)?

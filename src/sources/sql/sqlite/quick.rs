@@ -11,25 +11,25 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::Database;
-use super::link::{Link, Stop};
+use super::link::{Link, StopSignal};
 use crate::plan::Deadline;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::{Job, QueryResult};
 
 /// A read this short costs less than handing it to another thread and back.
-const QUICK: Duration = Duration::from_micros(300);
+const QUICK_READ_TIME: Duration = Duration::from_micros(300);
 /// How long a read that used to be quick may block its worker before it is moved to another thread.
 /// Reads also share a lock for at most this long.
 const WORKER_BUDGET: Duration = Duration::from_millis(1);
 
 thread_local! {
-    static WAITING: Arc<Mutex<Vec<Read>>> = Arc::default();
+    static WAITING: Arc<Mutex<Vec<PendingRead>>> = Arc::default();
 }
 
-struct Read {
+struct PendingRead {
     database: Arc<Database>,
     job: Job,
-    pace: Arc<ReadTiming>,
+    timing: Arc<ReadTiming>,
     caller: oneshot::Sender<Result<QueryResult, DriverError>>,
 }
 
@@ -45,20 +45,20 @@ impl ReadTiming {
         self.0.load(Relaxed) > 0
     }
 
-    pub(super) fn timing<T>(&self, read: impl FnOnce() -> T) -> T {
+    pub(super) fn measure<T>(&self, read: impl FnOnce() -> T) -> T {
         let started = Instant::now();
-        let answer = read();
-        let known = self.0.load(Relaxed);
-        let credit = if started.elapsed() < QUICK {
+        let result = read();
+        let old_credit = self.0.load(Relaxed);
+        let credit = if started.elapsed() < QUICK_READ_TIME {
             Self::FULL_CREDIT
         } else {
-            known.saturating_sub(1)
+            old_credit.saturating_sub(1)
         };
         // Workers share this, and reading it costs them less than writing.
-        if credit != known {
+        if credit != old_credit {
             self.0.store(credit, Relaxed);
         }
-        answer
+        result
     }
 }
 
@@ -67,15 +67,15 @@ impl ReadTiming {
 pub async fn read(
     database: Arc<Database>,
     job: Job,
-    pace: Arc<ReadTiming>,
+    timing: Arc<ReadTiming>,
 ) -> Result<QueryResult, DriverError> {
-    let (caller, answer) = oneshot::channel();
+    let (caller, result) = oneshot::channel();
     WAITING.with(|waiting| {
         let mut reads = waiting.lock();
-        reads.push(Read {
+        reads.push(PendingRead {
             database,
             job,
-            pace,
+            timing,
             caller,
         });
         if reads.len() == 1 {
@@ -87,10 +87,10 @@ pub async fn read(
             });
         }
     });
-    answer.await.unwrap_or(Err(DriverError::Stopped))
+    result.await.unwrap_or(Err(DriverError::Stopped))
 }
 
-fn run_all(mut reads: Vec<Read>) {
+fn run_all(mut reads: Vec<PendingRead>) {
     reads.sort_by_key(|read| Arc::as_ptr(&read.database));
     let mut reads = reads.into_iter().peekable();
     while let Some(first) = reads.next() {
@@ -118,11 +118,11 @@ fn run_all(mut reads: Vec<Read>) {
     }
 }
 
-impl Read {
+impl PendingRead {
     fn run(self, link: &mut Link) {
-        let answer = self
-            .pace
-            .timing(|| link.read(&self.job, &Stop::at(Deadline::after(WORKER_BUDGET))));
-        let _ = self.caller.send(answer);
+        let result = self
+            .timing
+            .measure(|| link.read(&self.job, &StopSignal::at(Deadline::after(WORKER_BUDGET))));
+        let _ = self.caller.send(result);
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 
-use super::link::{Link, Stop};
-use super::{Database, execute, off_worker};
+use super::link::{Link, StopSignal};
+use super::{Database, execute, run_off_worker};
 use crate::call::Failure;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::{Job, QueryResult, Role, RowBatch, already_ended};
@@ -14,16 +14,16 @@ use crate::sources::sql::{Job, QueryResult, Role, RowBatch, already_ended};
 pub struct Transaction {
     first: Job,
     /// This is `None` after a job was abandoned halfway, which rolls everything back.
-    seat: Option<Box<Seat>>,
+    lease: Option<Box<Lease>>,
 }
 
-struct Seat {
+struct Lease {
     database: Arc<Database>,
     link: Option<Link>,
-    turn: Turn,
+    permit: Permit,
 }
 
-enum Turn {
+enum Permit {
     Reader { _permit: OwnedSemaphorePermit },
     Writer(OwnedMutexGuard<Option<Link>>),
 }
@@ -32,31 +32,31 @@ impl Transaction {
     pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(QueryResult, Self), Failure> {
         let deadline = job.deadline;
         let work = async {
-            let turn = match job.role {
-                Role::Writer => Turn::Writer(database.writer.clone().lock_owned().await),
+            let permit = match job.role {
+                Role::Writer => Permit::Writer(database.writer.clone().lock_owned().await),
                 Role::Reader => {
-                    let permit = database.reader_turns.clone().acquire_owned().await;
-                    Turn::Reader {
+                    let permit = database.reader_permits.clone().acquire_owned().await;
+                    Permit::Reader {
                         _permit: permit.map_err(Failure::internal)?,
                     }
                 }
             };
-            let mut seat = Box::new(Seat {
+            let mut lease = Box::new(Lease {
                 database: database.clone(),
                 link: None,
-                turn,
+                permit,
             });
-            off_worker(deadline, move |stop| {
-                seat.link = Some(
-                    stop.waiting_for_locks(|| seat.open())
-                        .map_err(|error| seat.failure(error, &job))?,
+            run_off_worker(deadline, move |stop| {
+                lease.link = Some(
+                    stop.retry_while_locked(|| lease.open())
+                        .map_err(|error| lease.failure(error, &job))?,
                 );
-                let answer = seat.run(&job, stop)?;
+                let result = lease.run(&job, stop)?;
                 let transaction = Self {
                     first: job,
-                    seat: Some(seat),
+                    lease: Some(lease),
                 };
-                Ok((answer, transaction))
+                Ok((result, transaction))
             })
             .await
         };
@@ -64,58 +64,58 @@ impl Transaction {
     }
 
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
-        let mut seat = self.seat.take().ok_or_else(already_ended)?;
+        let mut lease = self.lease.take().ok_or_else(already_ended)?;
         let deadline = job.deadline;
-        let (answer, seat) = deadline
-            .bound(off_worker(deadline, move |stop| {
-                Ok((seat.run(&job, stop), seat))
+        let (result, lease) = deadline
+            .bound(run_off_worker(deadline, move |stop| {
+                Ok((lease.run(&job, stop), lease))
             }))
             .await?;
-        self.seat = Some(seat);
-        answer
+        self.lease = Some(lease);
+        result
     }
 
     pub async fn insert(mut self, rows: Arc<RowBatch>) -> Result<Self, Failure> {
-        off_worker(self.first.deadline, move |_| {
-            let seat = self.seat.as_mut().ok_or_else(already_ended)?;
-            let inserted = execute::insert(&seat.open_link()?.connection, &rows);
+        run_off_worker(self.first.deadline, move |_| {
+            let lease = self.lease.as_mut().ok_or_else(already_ended)?;
+            let inserted = execute::insert(&lease.open_link()?.connection, &rows);
             inserted
-                .map_err(|error| seat.failure(error, &self.first))
+                .map_err(|error| lease.failure(error, &self.first))
                 .map(|()| self)
         })
         .await
     }
 
     pub async fn commit(self) -> Result<(), Failure> {
-        let mut seat = self.seat.ok_or_else(already_ended)?;
-        off_worker(self.first.deadline, move |stop| {
-            let link = seat.open_link()?;
+        let mut lease = self.lease.ok_or_else(already_ended)?;
+        run_off_worker(self.first.deadline, move |stop| {
+            let link = lease.open_link()?;
             let committed =
-                stop.waiting_for_locks(|| Ok(link.connection.execute_batch("COMMIT")?));
-            committed.map_err(|error| seat.failure(error, &self.first))
+                stop.retry_while_locked(|| Ok(link.connection.execute_batch("COMMIT")?));
+            committed.map_err(|error| lease.failure(error, &self.first))
         })
         .await
     }
 }
 
-impl Seat {
+impl Lease {
     fn open(&mut self) -> Result<Link, DriverError> {
-        let (idle, role, begin) = match &mut self.turn {
-            Turn::Reader { .. } => (self.database.idle_reader(), Role::Reader, "BEGIN"),
-            Turn::Writer(idle) => (idle.take(), Role::Writer, "BEGIN IMMEDIATE"),
+        let (idle, role, begin) = match &mut self.permit {
+            Permit::Reader { .. } => (self.database.idle_reader(), Role::Reader, "BEGIN"),
+            Permit::Writer(idle) => (idle.take(), Role::Writer, "BEGIN IMMEDIATE"),
         };
         let link = Link::reuse(idle, &self.database.path, role)?;
         link.connection.execute_batch(begin)?;
         Ok(link)
     }
 
-    fn run(&mut self, job: &Job, stop: &Stop) -> Result<QueryResult, Failure> {
+    fn run(&mut self, job: &Job, stop: &StopSignal) -> Result<QueryResult, Failure> {
         let link = self.open_link()?;
-        let answer = match job.role {
-            Role::Reader => stop.waiting_for_locks(|| link.run(job, stop)),
+        let result = match job.role {
+            Role::Reader => stop.retry_while_locked(|| link.run(job, stop)),
             Role::Writer => link.run(job, stop),
         };
-        answer.map_err(|error| self.failure(error, job))
+        result.map_err(|error| self.failure(error, job))
     }
 
     /// Some failures make SQLite roll back by itself, and each later statement would then commit
@@ -132,12 +132,12 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Lease {
     fn drop(&mut self) {
         let link = self.link.take().filter(Link::reset);
-        match &mut self.turn {
-            Turn::Reader { .. } => self.database.idle_readers.lock().extend(link),
-            Turn::Writer(idle) => **idle = link,
+        match &mut self.permit {
+            Permit::Reader { .. } => self.database.idle_readers.lock().extend(link),
+            Permit::Writer(idle) => **idle = link,
         }
     }
 }
