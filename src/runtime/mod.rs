@@ -1,14 +1,14 @@
 //! What a plan needs in order to run: a `Snapshot` for each reload, and one `State` that outlives
 //! them.
 
-mod inspect;
+mod connect;
 mod live;
 mod snapshot;
 mod sources;
 mod state;
 mod stores;
 
-pub use inspect::connect;
+pub use connect::connect;
 pub use live::LiveSnapshot;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
 pub use state::State;

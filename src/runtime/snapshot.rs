@@ -7,7 +7,7 @@ use std::time::Duration;
 use dashmap::DashMap;
 use jiff::Timestamp;
 
-use super::{State, inspect, sources};
+use super::{State, sources};
 use crate::auth::{Accounts, Issuer};
 use crate::cache::Cache;
 use crate::compile::check_license;
@@ -17,8 +17,8 @@ use crate::objects::sql::{RecentModel, check};
 use crate::plan::{Data, GateState, Listings, Plan, Rights};
 use crate::search::ToolIndex;
 use crate::sources::http::Service;
-use crate::sources::sql::Database;
-use crate::sources::sql::sqlite::ReadTiming;
+use crate::sources::sql::check::{check_files, create_files};
+use crate::sources::sql::{Database, ReadTiming};
 
 const MAX_CACHED_LISTINGS: usize = 256;
 /// A database that is slower than this does not delay a reload. Each call then checks the tables
@@ -65,7 +65,7 @@ impl Snapshot {
         if report.has_errors() {
             return None;
         }
-        inspect::create_files(&plan, &databases, report);
+        create_files(&plan, &databases, report);
         let check = |data: &Data| {
             check::model(
                 data,
@@ -106,7 +106,7 @@ impl Snapshot {
     /// Checks the routes' statements against the SQLite files. This finds only warnings, so it can
     /// run after a reload has taken effect.
     pub fn check_statements(&self, report: &mut Report) {
-        inspect::files(&self.plan, &self.databases, report);
+        check_files(&self.plan, &self.databases, report);
     }
 
     pub fn gate(&self) -> GateState {
