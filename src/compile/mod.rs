@@ -24,7 +24,6 @@ mod upstream;
 
 pub use publication::input_schema;
 pub use rules::license_expiry::check as check_license;
-pub use sql::words_of;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

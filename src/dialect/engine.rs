@@ -7,7 +7,7 @@ use super::sqlite::Sqlite;
 
 /// A kind of database. It has no `PartialEq` on purpose: code that depends on the engine asks its
 /// [`Dialect`], so that a new engine gets no other engine's behaviour by accident.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub enum Engine {
     Sqlite,
     Postgres,

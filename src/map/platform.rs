@@ -99,7 +99,7 @@ impl FromNode for StateSettings {
         }
         Some(Self {
             folder,
-            postgres: section.get("postgres"),
+            database: section.get("postgres"),
             redis: section.get("redis"),
         })
     }

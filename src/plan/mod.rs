@@ -41,7 +41,6 @@ mod template_analysis;
 mod upstream;
 mod user;
 
-pub use crate::dialect::Engine;
 pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};

@@ -51,7 +51,8 @@ impl Default for JournalSettings {
 pub struct StateSettings {
     /// The folder of the map, or the working directory if the map has no `state` section.
     pub folder: PathBuf,
-    pub postgres: Option<Spanned<Setting>>,
+    /// The URL of the state database, if it is on a server.
+    pub database: Option<Spanned<Setting>>,
     pub redis: Option<Spanned<Setting>>,
 }
 

@@ -7,7 +7,7 @@
 use super::arguments;
 use super::caller_pair::Dependency;
 use crate::call::ArgumentLocation;
-use crate::compile::words_of;
+use crate::dialect::lex::words_of;
 use crate::plan::{
     CallerValue, ConditionTest, Destination, Flow, Input, InputSource, PathPiece, Plan, Route,
     ValueUse,
@@ -366,7 +366,7 @@ fn flows_with_text<'a>(
             }
             Destination::Statement(sql, statement) => Some(words_of(
                 &statement.text,
-                plan.databases[sql.database].engine,
+                plan.databases[sql.database].engine.dialect(),
             )),
             Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
             Destination::Field(..)

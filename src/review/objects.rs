@@ -7,7 +7,7 @@ use super::change::{Diff, Impact};
 use super::policy::Policy;
 use super::sources;
 use super::stored_object::StoredObject;
-use crate::compile::words_of;
+use crate::dialect::lex::words_of;
 use crate::plan::{
     Caller, Data, Export, Layout, Movement, Name, Object, ObjectKind, Permission, SectionLayout,
     is_same_name,
@@ -262,11 +262,13 @@ impl<'a> DataSection<'a> {
         Some(&self.data.objects[self.data.position(name)?])
     }
 
-    /// Pairs an object of this section with its database's engine.
+    /// Pairs an object of this section with its database's dialect.
     pub fn stored(self, object: &'a Object) -> StoredObject<'a> {
         StoredObject {
             object,
-            engine: self.policy.plan.databases[self.data.database].engine,
+            dialect: self.policy.plan.databases[self.data.database]
+                .engine
+                .dialect(),
         }
     }
 
@@ -283,7 +285,7 @@ impl<'a> DataSection<'a> {
             let register = self.stored(&self.data.objects[*register]);
             (
                 register.object.name.to_lowercase(),
-                words_of(&query.join(":id"), register.engine),
+                words_of(&query.join(":id"), register.dialect),
             )
         };
         movements.iter().map(movement).collect()

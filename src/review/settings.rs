@@ -71,7 +71,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
     // The folder depends only on where the map is stored.
     let StateSettings {
         folder: _,
-        postgres,
+        database,
         redis,
     } = state;
     let license_differs = match (old.gate.license(), gate.license()) {
@@ -88,7 +88,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         ("journal", old.journal != *journal),
         (
             "state",
-            old.state.postgres != *postgres || old.state.redis != *redis,
+            old.state.database != *database || old.state.redis != *redis,
         ),
         ("mcp.license", license_differs),
         (

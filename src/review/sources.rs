@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::change::{Diff, Impact};
 use super::policy::Policy;
-use crate::compile::words_of;
-use crate::plan::{Database, Engine, Service, Setting};
+use crate::dialect::lex::words_of;
+use crate::dialect::{Engine, Location};
+use crate::plan::{Database, Service, Setting};
 
 /// A source, in a form that does not depend on where the map is stored or on which of its files
 /// declares the source.
@@ -22,7 +23,8 @@ enum Address<'a> {
     File(PathBuf),
     /// The folder that a SQLite path is relative to, and the path, which contains a variable.
     VariableFile(PathBuf, &'a Setting),
-    Server(Engine, &'a Setting),
+    /// The key of the engine, and the URL.
+    Server(&'static str, &'a Setting),
     /// A URL and its headers.
     Service(&'a Setting, Vec<(String, &'a Setting)>),
 }
@@ -51,7 +53,9 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
                 "its address or credentials have changed",
             );
         }
-        let words = |script: Option<&str>| script.map(|script| words_of(script, Engine::Sqlite));
+        // Only a database of the embedded engine has an `init`.
+        let dialect = Engine::EMBEDDED.dialect();
+        let words = |script: Option<&str>| script.map(|script| words_of(script, dialect));
         let init_differs = before.init != init && words(before.init) != words(init);
         diff.add_changed(&subject, [("`init` script", init_differs)]);
     }
@@ -102,14 +106,15 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
         let plain_text = address
             .literal()
             .filter(|text| address.value == Setting::text(text));
-        let address = match (engine, plain_text) {
-            (Engine::Sqlite, Some(file)) => {
+        let dialect = engine.dialect();
+        let address = match (dialect.location(), plain_text) {
+            (Location::File, Some(file)) => {
                 Address::File(normalized(&relative_to_root(folder, policy).join(file)))
             }
-            (Engine::Sqlite, None) => {
+            (Location::File, None) => {
                 Address::VariableFile(relative_to_root(folder, policy), address)
             }
-            (Engine::Postgres | Engine::Mysql, _) => Address::Server(*engine, address),
+            (Location::Server { .. }, _) => Address::Server(dialect.key(), address),
         };
         Source {
             name,

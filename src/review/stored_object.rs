@@ -1,13 +1,14 @@
 //! Describes where a business object is stored, to find the data and the abilities that an edit
 //! adds for its readers and writers.
 
-use crate::plan::{Engine, Name, Object};
+use crate::dialect::Dialect;
+use crate::plan::{Name, Object};
 
-/// A business object with the engine of its database, which decides how names are compared.
+/// A business object with the dialect of its database, which decides how names are compared.
 #[derive(Clone, Copy)]
 pub struct StoredObject<'a> {
     pub object: &'a Object,
-    pub engine: Engine,
+    pub dialect: &'static dyn Dialect,
 }
 
 impl<'a> StoredObject<'a> {
@@ -28,9 +29,9 @@ impl<'a> StoredObject<'a> {
     /// Normalizes the name of a column. SQLite ignores the case of Latin letters, but in PostgreSQL
     /// two names may differ only in case.
     pub fn column(self, name: &Name) -> String {
-        match self.engine {
-            Engine::Sqlite => name.to_ascii_lowercase(),
-            Engine::Postgres | Engine::Mysql => name.value.clone(),
+        match self.dialect.data() {
+            Some(data) => data.normalize_column_name(name),
+            None => name.value.clone(),
         }
     }
 
@@ -44,10 +45,9 @@ impl<'a> StoredObject<'a> {
 
     /// Normalizes the name of a table. In SQLite, `main.orders` is the same table as `orders`.
     pub fn table(self, name: &Name) -> String {
-        let table = self.column(name);
-        match table.strip_prefix("main.") {
-            Some(name) if self.engine == Engine::Sqlite => name.to_owned(),
-            _ => table,
+        match self.dialect.data() {
+            Some(data) => data.normalize_table_name(name),
+            None => name.value.clone(),
         }
     }
 

@@ -27,7 +27,7 @@ pub struct Stores {
 /// The URLs of the `state` section, with their variables expanded.
 #[derive(PartialEq)]
 struct Addresses {
-    postgres: Option<String>,
+    database: Option<String>,
     redis: Option<String>,
 }
 
@@ -49,7 +49,7 @@ impl Stores {
                 .map(|setting| setting.span)
                 .unwrap_or_default()
         };
-        let (store, warning) = match (&addresses.postgres, location) {
+        let (store, warning) = match (&addresses.database, location) {
             (Some(url), _) => (Store::on_server(url, &settings.folder), None),
             (None, StateLocation::Folder(folder)) => (Store::in_folder(folder), None),
             (None, StateLocation::BesideMap(map)) => {
@@ -57,7 +57,7 @@ impl Stores {
                 (Store::in_folder(&path), warning)
             }
         };
-        let store = binding.usable(span(&settings.postgres), store)?;
+        let store = binding.usable(span(&settings.database), store)?;
         let redis = binding.usable(
             span(&settings.redis),
             addresses.redis.as_deref().map(Redis::new).transpose(),
@@ -79,7 +79,7 @@ impl Stores {
         };
         if expand_addresses(settings, &mut binding).as_ref() != Some(&self.addresses) {
             let span = settings
-                .postgres
+                .database
                 .as_ref()
                 .or(settings.redis.as_ref())
                 .map(|setting| setting.span);
@@ -103,7 +103,7 @@ fn expand_addresses(settings: &StateSettings, binding: &mut Binding) -> Option<A
         Some((!url.is_empty()).then_some(url))
     };
     Some(Addresses {
-        postgres: expand(&settings.postgres)?,
+        database: expand(&settings.database)?,
         redis: expand(&settings.redis)?,
     })
 }

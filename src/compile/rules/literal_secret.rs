@@ -39,7 +39,7 @@ fn check_sources(plan: &Plan, report: &mut Report) {
             has_literal_secret(&service.url),
         );
     }
-    for url in plan.state.postgres.iter().chain(&plan.state.redis) {
+    for url in plan.state.database.iter().chain(&plan.state.redis) {
         check("state", url, has_literal_secret(url));
     }
     for service in &plan.services {

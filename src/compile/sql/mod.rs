@@ -290,7 +290,3 @@ fn is_untyped(param: &Param) -> bool {
         .as_object()
         .is_some_and(|schema| schema.keys().all(|keyword| keyword == "description"))
 }
-
-pub fn words_of(sql: &str, engine: Engine) -> String {
-    lex::words_of(sql, engine.dialect())
-}

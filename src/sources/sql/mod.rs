@@ -12,7 +12,7 @@ mod postgres;
 mod row_batch;
 mod rows;
 pub mod schema;
-pub mod sqlite;
+mod sqlite;
 
 pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};
 pub use internal_query::InternalQuery;
