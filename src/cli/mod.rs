@@ -159,7 +159,7 @@ fn or_print_errors<T>(value: Option<T>, report: &Report) -> Result<T, Exit> {
 }
 
 fn parse_time(text: &str) -> Result<i64, &'static str> {
-    store::moment(text).ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
+    store::parse_time(text).ok_or("give a time such as 2026-01-31T09:00, or an age such as 1h")
 }
 
 /// Returns the caller that `--as` names.

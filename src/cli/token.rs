@@ -121,7 +121,7 @@ async fn revoke(id: &str, store: &Store, journal: JournalSettings) -> CommandRes
         Some(message.into()),
     );
     store
-        .conclude(journal.enabled.then_some(refused).as_slice(), &[])
+        .save_outcomes(journal.enabled.then_some(refused).as_slice(), &[])
         .await?;
     Err(Exit::Failure(message.into()))
 }

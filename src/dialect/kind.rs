@@ -5,17 +5,17 @@ pub enum Kind {
     Integer,
     Number,
     /// A float of four bytes. It does not equal a wider number that is written the same way.
-    Single,
+    Float32,
     /// An exact number, which may have more digits than a JSON number has.
     Decimal,
     Boolean,
     Text,
     Date,
     /// A date and time with no zone.
-    Moment,
-    ZonedMoment,
+    LocalDateTime,
+    ZonedDateTime,
     /// A type with a text form that the database reads, such as a UUID.
-    Spelt,
+    TextForm,
     Bytes,
     /// The column has no type, so SQLite would not treat `'5'` as 5.
     Untyped,
@@ -64,10 +64,10 @@ impl TypeName<'_> {
             "double" => Kind::Number,
             "boolean" | "bool" => Kind::Boolean,
             "date" => Kind::Date,
-            "timestamp" if self.contains_any(&["with time zone"]) => Kind::ZonedMoment,
-            "datetime" | "timestamp" => Kind::Moment,
+            "timestamp" if self.contains_any(&["with time zone"]) => Kind::ZonedDateTime,
+            "datetime" | "timestamp" => Kind::LocalDateTime,
             "time" | "uuid" | "enum" | "set" | "inet" | "cidr" | "macaddr" | "interval" => {
-                Kind::Spelt
+                Kind::TextForm
             }
             "bytea" | "binary" | "varbinary" | "blob" | "tinyblob" | "mediumblob" | "longblob" => {
                 Kind::Bytes

@@ -134,7 +134,7 @@ impl Dialect for Mysql {
         let name = self.quote_name(&column.name);
         match column.kind {
             Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::Single => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
+            Kind::Float32 => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
             Kind::Decimal => format!("{name} {sign} CAST(:{argument} AS DECIMAL(65, 25))"),
             Kind::Bytes => format!("{name} {sign} from_base64(:{argument})"),
             _ => format!("{name} {sign} :{argument}"),
@@ -152,7 +152,7 @@ fn scalar_kind(name: &TypeName) -> Kind {
         "bigint" if name.contains_any(&["unsigned"]) => Kind::Decimal,
         "bit" => Kind::Integer,
         "numeric" | "decimal" => Kind::Decimal,
-        "real" | "float" => Kind::Single,
+        "real" | "float" => Kind::Float32,
         _ => name.common_kind().unwrap_or(Kind::Other),
     }
 }
@@ -170,8 +170,8 @@ mod tests {
             ("bigint(20) unsigned", Kind::Decimal),
             ("int(10) unsigned", Kind::Integer),
             ("bit(1)", Kind::Integer),
-            ("float", Kind::Single),
-            ("enum('int','text')", Kind::Spelt),
+            ("float", Kind::Float32),
+            ("enum('int','text')", Kind::TextForm),
             ("point", Kind::Other),
         ] {
             assert_eq!(Mysql.column_kind(declared), kind, "{declared}");

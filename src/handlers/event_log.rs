@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Call;
 use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::plan::{Caller, Data, OPERATOR_NAME};
-use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, moment};
+use crate::store::{Filter, Record, WriteOutcome, iso_time, micros, parse_time};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -76,7 +76,7 @@ pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
     let Some(text) = call.text(argument) else {
         return Ok(None);
     };
-    match moment(text) {
+    match parse_time(text) {
         Some(time) => Ok(Some(time)),
         None => Err(Failure::invalid(argument, Problem::Time)),
     }

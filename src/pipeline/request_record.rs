@@ -8,7 +8,7 @@ use std::time::Instant;
 use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
 use crate::plan::{Caller, Route};
 use crate::runtime::Snapshot;
-use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, without_tokens};
+use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
 
 const ABANDONED: &str = "ABANDONED";
 /// For a longer argument, the journal stores the size and not the value.
@@ -129,7 +129,7 @@ impl<'a> RequestRecord<'a> {
         self.snapshot
             .state
             .store()
-            .conclude(record.as_slice(), &[])
+            .save_outcomes(record.as_slice(), &[])
             .await?;
         self.is_journalled = true;
         Ok(())
@@ -297,7 +297,7 @@ fn arguments_json(route: &Route, args: &Args) -> String {
     // The console shows a new token beside its forms, so a user may paste the token into any of
     // them.
     if route.console_task().is_some() {
-        without_tokens(&json)
+        redact_tokens(&json)
     } else {
         json
     }

@@ -10,7 +10,7 @@ use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, Handled};
 use crate::limits::Traffic;
 use crate::runtime::State;
-use crate::store::{Claim, Earlier, Record, WriteOutcome};
+use crate::store::{Claim, EarlierCall, Record, WriteOutcome};
 
 /// How long a repeated call waits for the first call's reply.
 const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -71,23 +71,23 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             (None, Some(claim)) => claim,
             (None, None) => return Err(Failure::internal("the journal took no record")),
         };
-        match write.state.store().earlier(claim).await? {
-            Earlier::OtherRights => return Err(Failure::KeyOfOtherRights),
-            Earlier::AnsweredWithUnknownRights(reply)
+        match write.state.store().earlier_call(claim).await? {
+            EarlierCall::OtherRights => return Err(Failure::KeyOfOtherRights),
+            EarlierCall::RespondedWithUnknownRights(reply)
                 if !handlers::may_be_shown_again(call, &reply).await? =>
             {
                 return Err(Failure::KeyOfOtherRights);
             }
-            Earlier::Answered(reply) | Earlier::AnsweredWithUnknownRights(reply) => {
+            EarlierCall::Responded(reply) | EarlierCall::RespondedWithUnknownRights(reply) => {
                 cx.record.write_outcome = WriteOutcome::Replayed;
                 cx.record.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
             }
-            Earlier::OtherArguments => return Err(Failure::KeyReused),
-            Earlier::Unanswered if waiting_since.elapsed() < REPLAY_TIMEOUT => {
+            EarlierCall::OtherArguments => return Err(Failure::KeyReused),
+            EarlierCall::NoResponse if waiting_since.elapsed() < REPLAY_TIMEOUT => {
                 tokio::time::sleep(POLL_INTERVAL).await
             }
-            Earlier::Unanswered => return Err(Failure::KeyUnsettled),
+            EarlierCall::NoResponse => return Err(Failure::KeyUnsettled),
         }
     };
     started_write.if_dropped = outcome::of_abandoned_write(call);
@@ -120,7 +120,7 @@ impl PendingWrite {
             .await;
         if let (Err(_), Some(claim)) = (&is_first, &self.claim) {
             // The store may have saved the key even though it reported an error.
-            self.state.journal.push_key(claim.released());
+            self.state.journal.push_key(claim.release());
         }
         Ok(is_first?.then(|| StartedWrite {
             write: Some(self),
@@ -145,8 +145,8 @@ impl PendingWrite {
         }
         // If there is no reply and the write may have been made, the key stays claimed.
         let key = self.claim.and_then(|claim| match result {
-            Some(Ok(reply)) => claim.answered(reply),
-            _ => (!outcome.may_have_changed_data()).then(|| claim.released()),
+            Some(Ok(reply)) => claim.settle_with(reply),
+            _ => (!outcome.may_have_changed_data()).then(|| claim.release()),
         });
         let record = self.record.map(|record| {
             recorded.conclude(
@@ -161,7 +161,7 @@ impl PendingWrite {
         // even if the outcome can only be stored later.
         let store = self.state.store();
         if store
-            .conclude(record.as_slice(), key.as_slice())
+            .save_outcomes(record.as_slice(), key.as_slice())
             .await
             .is_err()
         {
@@ -181,7 +181,7 @@ impl PendingWrite {
         };
         traffic.count_write(uncertain_for);
         if let Some(redis) = self.state.redis() {
-            redis.tell_of_write(source, uncertain_for).await;
+            redis.report_write(source, uncertain_for).await;
         }
     }
 }

@@ -24,7 +24,7 @@ use crate::observe::Log;
 use crate::plan::Plan;
 use crate::runtime::{LiveSnapshot, Snapshot, State, StateLocation, Stores};
 use crate::sources::BACKGROUND;
-use crate::store::Unready;
+use crate::store::PrepareError;
 use crate::store::folder::note_served_map;
 
 /// The result of one attempt to load the map. It has no snapshot if the map was refused.
@@ -86,7 +86,7 @@ impl CompiledMap {
 pub enum StartError {
     /// The map has errors, which are in its report.
     MapRefused,
-    NewerState(Unready),
+    NewerState(PrepareError),
     Listen(io::Error),
 }
 
@@ -135,7 +135,7 @@ fn start(
                 state.log.warn(&warning);
             }
         }
-        Err(newer @ Unready::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
+        Err(newer @ PrepareError::NewerFormat(_)) => return Err(StartError::NewerState(newer)),
         Err(unavailable) => state.log.notice(&format!(
             "the state store is unavailable, so writes and stored tokens get 503: {unavailable}"
         )),

@@ -37,14 +37,14 @@ pub struct Settlement {
 }
 
 /// The state of the earlier call that has the key.
-pub enum Earlier {
-    Answered(Reply),
+pub enum EarlierCall {
+    Responded(Reply),
     /// The key is from a format that kept no rights.
-    AnsweredWithUnknownRights(Reply),
+    RespondedWithUnknownRights(Reply),
     OtherArguments,
     OtherRights,
     /// The call is running, was interrupted, or has just released the key.
-    Unanswered,
+    NoResponse,
 }
 
 impl Claim {
@@ -63,14 +63,14 @@ impl Claim {
     }
 
     /// Returns `None` if the response cannot be encrypted. The key then stays claimed.
-    pub fn answered(&self, reply: &Reply) -> Option<Settlement> {
+    pub fn settle_with(&self, reply: &Reply) -> Option<Settlement> {
         Some(Settlement {
             answer: Some(self.encrypt(reply)?),
-            ..self.released()
+            ..self.release()
         })
     }
 
-    pub fn released(&self) -> Settlement {
+    pub fn release(&self) -> Settlement {
         Settlement {
             id: self.id.clone(),
             created: self.created,
@@ -167,13 +167,17 @@ impl Store {
     }
 
     /// Stores records and settles keys, in one transaction.
-    pub async fn conclude(&self, records: &[Record], keys: &[Settlement]) -> Result<(), Failure> {
+    pub async fn save_outcomes(
+        &self,
+        records: &[Record],
+        keys: &[Settlement],
+    ) -> Result<(), Failure> {
         let mut statements = journal::insert_statements(records);
         statements.extend(keys.iter().map(Settlement::statement));
         self.change(statements).await.map(drop)
     }
 
-    pub async fn earlier(&self, claim: &Claim) -> Result<Earlier, Failure> {
+    pub async fn earlier_call(&self, claim: &Claim) -> Result<EarlierCall, Failure> {
         #[derive(Deserialize)]
         struct Row {
             fingerprint: String,
@@ -185,16 +189,16 @@ impl Store {
             [json!(claim.id)],
         );
         Ok(match self.select::<Row>(query).await?.pop() {
-            None => Earlier::Unanswered,
-            Some(row) if row.fingerprint != claim.fingerprint => Earlier::OtherArguments,
+            None => EarlierCall::NoResponse,
+            Some(row) if row.fingerprint != claim.fingerprint => EarlierCall::OtherArguments,
             Some(Row {
                 rights: Some(rights),
                 ..
-            }) if rights != claim.rights => Earlier::OtherRights,
+            }) if rights != claim.rights => EarlierCall::OtherRights,
             Some(row) => match row.answer.and_then(|encrypted| claim.decrypt(&encrypted)) {
-                Some(reply) if row.rights.is_some() => Earlier::Answered(reply),
-                Some(reply) => Earlier::AnsweredWithUnknownRights(reply),
-                None => Earlier::Unanswered,
+                Some(reply) if row.rights.is_some() => EarlierCall::Responded(reply),
+                Some(reply) => EarlierCall::RespondedWithUnknownRights(reply),
+                None => EarlierCall::NoResponse,
             },
         })
     }

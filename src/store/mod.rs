@@ -18,11 +18,11 @@ mod tokens;
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
 pub use filter::Filter;
-pub use idempotency::{Claim, Earlier, Settlement};
+pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, Record, UNKNOWN};
 pub use outcome::WriteOutcome;
-pub use time::{iso_second, iso_time, micros, moment, now};
-pub use tokens::{TOKEN_PREFIX, Token, without_tokens};
+pub use time::{iso_second, iso_time, micros, now, parse_time};
+pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -52,7 +52,7 @@ pub struct Store {
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
 }
 
-pub enum Unready {
+pub enum PrepareError {
     NewerFormat(u64),
     Unavailable(String),
 }
@@ -124,13 +124,13 @@ impl Store {
 
     /// Creates or upgrades the tables if needed. Every use calls this first, so a database that
     /// becomes available late is prepared then.
-    pub async fn prepare(&self) -> Result<(), Unready> {
+    pub async fn prepare(&self) -> Result<(), PrepareError> {
         let preparing = self.ready.get_or_try_init(|| {
             schema::prepare(&self.database, self.dialect, self.folder.as_deref())
         });
         let prepared = tokio::time::timeout(TIMEOUT, preparing).await;
         prepared
-            .map_err(|_| Unready::Unavailable(format!("no answer within {TIMEOUT:?}")))?
+            .map_err(|_| PrepareError::Unavailable(format!("no answer within {TIMEOUT:?}")))?
             .copied()
     }
 
@@ -182,7 +182,7 @@ impl Store {
     }
 }
 
-impl std::fmt::Display for Unready {
+impl std::fmt::Display for PrepareError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::NewerFormat(found) => {

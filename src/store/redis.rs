@@ -131,7 +131,7 @@ impl Redis {
         (!is_uncertain).then(|| format!("{epoch} {current}"))
     }
 
-    pub async fn tell_of_write(&self, source: &str, uncertain_for: Option<Duration>) {
+    pub async fn report_write(&self, source: &str, uncertain_for: Option<Duration>) {
         let mut commands = redis::pipe();
         commands.atomic().del(generation_key(source));
         if let Some(uncertain_for) = uncertain_for {
@@ -160,7 +160,7 @@ impl Redis {
             finished_calls,
         } = std::mem::take(&mut *self.backlog.lock());
         for (source, uncertain_for) in writes {
-            self.tell_of_write(&source, uncertain_for).await;
+            self.report_write(&source, uncertain_for).await;
         }
         for (counters, call) in finished_calls {
             self.release(counters, call).await;

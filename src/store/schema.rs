@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{TIMEOUT, Unready};
+use super::{PrepareError, TIMEOUT};
 use crate::call::Failure;
 use crate::dialect::{StoreDialect, StoreSetup};
 use crate::sources::sql::{Database, InternalQuery, Readers};
@@ -26,16 +26,16 @@ pub async fn prepare(
     database: &Database,
     dialect: &dyn StoreDialect,
     folder: Option<&Path>,
-) -> Result<(), Unready> {
-    let unavailable = |failure: Failure| Unready::Unavailable(failure.for_operator());
+) -> Result<(), PrepareError> {
+    let unavailable = |failure: Failure| PrepareError::Unavailable(failure.for_operator());
     if let Some(folder) = folder {
         create_folder(folder).map_err(|error| {
-            Unready::Unavailable(format!("cannot create `{}`: {error}", folder.display()))
+            PrepareError::Unavailable(format!("cannot create `{}`: {error}", folder.display()))
         })?;
     }
     create_tables(database, dialect)
         .await
-        .map_err(Unready::Unavailable)?;
+        .map_err(PrepareError::Unavailable)?;
     let mut found = stored_format(database, dialect)
         .await
         .map_err(unavailable)?;
@@ -47,15 +47,16 @@ pub async fn prepare(
             .await
             .map_err(unavailable)?;
         if found < FORMAT {
-            upgraded.map_err(|failure| Unready::Unavailable(failed_upgrade(found, &failure)))?;
+            upgraded
+                .map_err(|failure| PrepareError::Unavailable(failed_upgrade(found, &failure)))?;
         }
     }
     match found {
         FORMAT => Ok(()),
-        ..FORMAT => Err(Unready::Unavailable(
+        ..FORMAT => Err(PrepareError::Unavailable(
             "it is not a database that routegate made".into(),
         )),
-        newer => Err(Unready::NewerFormat(newer)),
+        newer => Err(PrepareError::NewerFormat(newer)),
     }
 }
 

@@ -30,7 +30,7 @@ pub fn iso_second(micros: i64) -> String {
 }
 
 /// Parses an ISO 8601 time, which is in UTC unless it has a zone, or an age such as `1h`.
-pub fn moment(text: &str) -> Option<i64> {
+pub fn parse_time(text: &str) -> Option<i64> {
     let in_utc = || {
         text.parse::<civil::DateTime>()
             .and_then(|time| TimeZone::UTC.to_timestamp(time))

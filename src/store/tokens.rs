@@ -93,7 +93,7 @@ impl Store {
 }
 
 /// Masks each stored token in `text`, such as one that was pasted into the wrong field.
-pub fn without_tokens(text: &str) -> String {
+pub fn redact_tokens(text: &str) -> String {
     let mut parts = text.split(TOKEN_PREFIX);
     let mut masked = parts.next().unwrap_or_default().to_owned();
     for part in parts {

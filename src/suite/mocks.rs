@@ -10,7 +10,7 @@ use url::form_urlencoded;
 use crate::diagnostic::Report;
 use crate::map::suite::{MockResponse, Setup};
 use crate::plan::Method;
-use crate::sources::http::{MockService, Prepared};
+use crate::sources::http::{MockService, PreparedRequest};
 
 /// The mock responses of one test.
 pub struct MockUpstreams {
@@ -113,7 +113,7 @@ fn percent_decode(path: &str) -> String {
 }
 
 /// Builds the value that a step's `sent` is compared with.
-fn request_to_json(request: &Prepared, path: String, query: &[(String, String)]) -> Value {
+fn request_to_json(request: &PreparedRequest, path: String, query: &[(String, String)]) -> Value {
     let values = |name: &String| {
         query
             .iter()

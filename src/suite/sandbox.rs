@@ -78,7 +78,7 @@ impl Sandbox {
             return None;
         };
         for (service, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
-            service.stand_in = Some(upstreams.mock_service(&source.name));
+            service.mock = Some(upstreams.mock_service(&source.name));
         }
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()

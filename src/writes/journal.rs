@@ -88,7 +88,7 @@ impl PendingRecords {
             let outcomes = self.outcomes.len().min(MAX_BATCH_ROWS);
             let keys = self.keys.len().min(MAX_BATCH_ROWS);
             store
-                .conclude(&self.outcomes[..outcomes], &self.keys[..keys])
+                .save_outcomes(&self.outcomes[..outcomes], &self.keys[..keys])
                 .await?;
             for record in self.outcomes.drain(..outcomes) {
                 self.size -= record.size();

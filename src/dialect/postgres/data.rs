@@ -135,7 +135,7 @@ impl DataDialect for Postgres {
 
     fn conversion_merges_keys(&self, key: &Column, owner: &Column) -> bool {
         if key.kind == Kind::Integer {
-            return owner.kind == Kind::Single;
+            return owner.kind == Kind::Float32;
         }
         let keeps_any_text = ["text", "character varying"].contains(&owner.base_type());
         key.base_type() != owner.base_type() && !keeps_any_text

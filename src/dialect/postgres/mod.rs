@@ -135,7 +135,7 @@ impl Dialect for Postgres {
         let name = quoted(&column.name);
         match column.kind {
             Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::Single => format!("{name} {sign} CAST(:{argument} AS real)"),
+            Kind::Float32 => format!("{name} {sign} CAST(:{argument} AS real)"),
             Kind::Bytes => format!("{name} {sign} decode(:{argument}, 'base64')"),
             _ => format!("{name} {sign} :{argument}"),
         }
@@ -150,7 +150,7 @@ impl Dialect for Postgres {
 fn scalar_kind(name: &TypeName) -> Kind {
     match name.first_word() {
         "numeric" | "decimal" => Kind::Decimal,
-        "real" | "float" => Kind::Single,
+        "real" | "float" => Kind::Float32,
         _ => name.common_kind().unwrap_or(Kind::Other),
     }
 }

@@ -10,11 +10,11 @@ use crate::dialect::{DataDialect, Dialect, Filler, Kind, QueryDialect, StoreDial
 fn types_are_classified_as_the_server_prints_them() {
     for (declared, kind) in [
         ("numeric(10,2)", Kind::Decimal),
-        ("real", Kind::Single),
+        ("real", Kind::Float32),
         ("double precision", Kind::Number),
         ("character varying(20)", Kind::Text),
-        ("timestamp(3) with time zone", Kind::ZonedMoment),
-        ("timestamp without time zone", Kind::Moment),
+        ("timestamp(3) with time zone", Kind::ZonedDateTime),
+        ("timestamp without time zone", Kind::LocalDateTime),
         ("integer[]", Kind::List),
         ("jsonb[]", Kind::Other),
         // SQLite would take these for integers, because they contain "int".

@@ -126,7 +126,9 @@ impl Dialect for Sqlite {
         let name = quoted(&column.name);
         match column.kind {
             Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::Moment => format!("julianday({name}, 'auto') {sign} julianday(:{argument})"),
+            Kind::LocalDateTime => {
+                format!("julianday({name}, 'auto') {sign} julianday(:{argument})")
+            }
             Kind::Bytes => format!("{name} {sign} unhex(:{argument})"),
             _ => format!("{name} {sign} :{argument}"),
         }
@@ -148,6 +150,6 @@ fn scalar_kind(name: &TypeName) -> Kind {
         _ if name.contains_any(&["json"]) => Kind::Other,
         _ if name.contains_any(&["int"]) => Kind::Integer,
         _ if name.contains_any(&["char", "clob", "text"]) => Kind::Text,
-        _ => Kind::Spelt,
+        _ => Kind::TextForm,
     }
 }

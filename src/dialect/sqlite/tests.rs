@@ -29,7 +29,7 @@ fn an_unknown_type_is_classified_by_its_parts() {
         ("UNSIGNED BIG INT", Kind::Integer),
         ("NVARCHAR(20)", Kind::Text),
         ("JSON_TEXT", Kind::Other),
-        ("MONEY", Kind::Spelt),
+        ("MONEY", Kind::TextForm),
     ] {
         assert_eq!(Sqlite.column_kind(declared), kind, "{declared}");
     }

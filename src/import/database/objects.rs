@@ -202,7 +202,10 @@ fn flag<'t>(table: &'t Table, names: &[&str]) -> Option<&'t str> {
 }
 
 fn is_time(column: &Column) -> bool {
-    matches!(column.kind, Kind::Date | Kind::Moment | Kind::ZonedMoment)
+    matches!(
+        column.kind,
+        Kind::Date | Kind::LocalDateTime | Kind::ZonedDateTime
+    )
 }
 
 fn normalize(name: &str) -> String {

@@ -98,7 +98,7 @@ impl<'a> QueryWriter<'a> {
             let kind = column.kind;
             let comparisons: &[_] = match kind {
                 Kind::Bytes | Kind::Json | Kind::List | Kind::Other => &[],
-                Kind::Date | Kind::Moment | Kind::ZonedMoment => &[
+                Kind::Date | Kind::LocalDateTime | Kind::ZonedDateTime => &[
                     ("", "=", "is"),
                     ("_from", ">=", "is at or after"),
                     (
@@ -190,9 +190,9 @@ impl<'a> QueryWriter<'a> {
         let kind = column.kind;
         let mut schema = match kind {
             Kind::Integer => json!({ "type": "integer" }),
-            Kind::Number | Kind::Single => json!({ "type": "number" }),
+            Kind::Number | Kind::Float32 => json!({ "type": "number" }),
             Kind::Decimal => json!({ "type": ["string", "number"], "pattern": r"^-?\d+(\.\d+)?$" }),
-            Kind::Moment => {
+            Kind::LocalDateTime => {
                 let pattern = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?$";
                 json!({ "type": "string", "pattern": pattern })
             }

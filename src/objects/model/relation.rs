@@ -2,7 +2,7 @@
 
 use crate::dialect::{Column, Filler, Reference, Table};
 use crate::plan::{Name, is_same_name};
-use crate::sources::sql::schema::{Lineage, Underlying};
+use crate::sources::sql::schema::{Lineage, UnderlyingTables};
 
 pub struct Relation {
     /// The table, with only the columns that the connection may read.
@@ -46,7 +46,7 @@ impl Relation {
         table: &Table,
         hide: &[Name],
         readable_tables: &[Table],
-        schema: &Underlying,
+        schema: &UnderlyingTables,
         references: &[Reference],
     ) -> Self {
         let lineage = schema.lineage(table);

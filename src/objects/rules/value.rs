@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::call::{Problem, are_all_exact};
 use crate::objects::model::{Capabilities, Column, Kind, to_number, to_text};
-use crate::sources::sql::LARGEST_EXACT;
+use crate::sources::sql::MAX_EXACT_INTEGER;
 
 /// Returns a stored value as a caller sees it. A route's own SQL returns values in the same form.
 pub fn to_presented(stored: &Value, kind: Kind) -> Value {
-    let is_inexact_in_json = |integer: i64| u128::from(integer.unsigned_abs()) > LARGEST_EXACT;
+    let is_inexact_in_json = |integer: i64| u128::from(integer.unsigned_abs()) > MAX_EXACT_INTEGER;
     match stored {
         Value::Number(number) if number.as_i64().is_some_and(is_inexact_in_json) => {
             number.to_string().into()
@@ -60,21 +60,21 @@ pub fn to_stored(
             Some(_) => Ok(to_text(sent).trim().into()),
             None => Err(expected("number")),
         },
-        (Kind::Number | Kind::Single, _) if !are_all_exact(to_text(sent).as_bytes()) => {
+        (Kind::Number | Kind::Float32, _) if !are_all_exact(to_text(sent).as_bytes()) => {
             Err(Problem::Inexact)
         }
-        (Kind::Number | Kind::Single, _) => {
+        (Kind::Number | Kind::Float32, _) => {
             to_number(sent).map(Value::Number).ok_or(expected("number"))
         }
         (Kind::Untyped, Value::Number(_)) => Ok(sent.clone()),
         // Where the store has no type for time, many databases keep seconds in such a column.
-        (Kind::Date | Kind::Moment | Kind::Spelt, Value::Number(_))
+        (Kind::Date | Kind::LocalDateTime | Kind::TextForm, Value::Number(_))
             if !capabilities.has_time_types =>
         {
             Ok(sent.clone())
         }
         (Kind::Date, _) => to_iso_time(sent).ok_or(Problem::Date),
-        (Kind::Moment | Kind::ZonedMoment, _) => to_iso_time(sent).ok_or(Problem::Time),
+        (Kind::LocalDateTime | Kind::ZonedDateTime, _) => to_iso_time(sent).ok_or(Problem::Time),
         (Kind::Bytes, _) => {
             let bytes = sent
                 .as_str()
@@ -109,7 +109,7 @@ fn to_integer(sent: &Value) -> Option<i64> {
         return Some(integer);
     }
     let float = number.as_f64()?;
-    let is_exact_integer = float.fract() == 0.0 && float.abs() < LARGEST_EXACT as f64;
+    let is_exact_integer = float.fract() == 0.0 && float.abs() < MAX_EXACT_INTEGER as f64;
     is_exact_integer.then_some(float as i64)
 }
 

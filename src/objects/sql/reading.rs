@@ -60,7 +60,7 @@ impl SqlStore<'_> {
     fn key_condition(&self, entity: &Entity, key: &Row, binder: &mut Binder) -> String {
         let is_time = |name: &str| {
             let column = entity.head.column(name);
-            column.is_some_and(|column| matches!(column.kind, Kind::Date | Kind::Moment))
+            column.is_some_and(|column| matches!(column.kind, Kind::Date | Kind::LocalDateTime))
         };
         all_of(key.iter().map(|(name, value)| {
             let is_equal = binder.equal_to(&Row::from_iter([(name.clone(), value.clone())]));

@@ -12,7 +12,7 @@ use crate::objects::model::{Capabilities, Entity, Model, Relation, Row, Section}
 use crate::plan::{
     Data, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
-use crate::sources::sql::schema::{self, Underlying};
+use crate::sources::sql::schema::{self, UnderlyingTables};
 use crate::sources::sql::{Database, InternalQuery};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -22,7 +22,7 @@ struct Resolver<'a> {
     /// Every table that the connection may read, without its columns.
     tables: Vec<Table>,
     /// The tables that the map names and those under them, with their columns.
-    underlying: Underlying,
+    underlying: UnderlyingTables,
     references: Vec<Reference>,
     report: &'a mut Report,
     /// This is false once an error has been reported.
@@ -41,7 +41,7 @@ pub async fn model(
     };
     let tables = schema::tables(database).await?;
     let named_tables = named_table_ids(data, &tables);
-    let underlying = Underlying::ask(database, dialect, &tables, &named_tables).await?;
+    let underlying = UnderlyingTables::load(database, dialect, &tables, &named_tables).await?;
     let versions_table = tables
         .iter()
         .find(|table| table.is_visible && table.name == VERSIONS_TABLE);
@@ -397,12 +397,12 @@ fn choose_base_tables(entity: &mut Entity) {
         ObjectKind::Catalog | ObjectKind::Document
     );
     if is_catalog_or_document && let Some(column) = entity.key.first() {
-        entity.head.lineage.stand_for(column, None);
+        entity.head.lineage.choose_main_table(column, None);
     }
     let head_table = entity.head.lineage.tables.first();
     for section in &mut entity.sections {
         if let Some(owner) = section.owner.first() {
-            section.lines.lineage.stand_for(owner, head_table);
+            section.lines.lineage.choose_main_table(owner, head_table);
         }
     }
 }

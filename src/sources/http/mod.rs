@@ -38,11 +38,11 @@ pub struct Service {
     /// The values to redact when the service repeats its request in an error.
     secrets: Vec<String>,
     /// If this is set, it responds in place of the service, and nothing is sent.
-    pub stand_in: Option<Box<MockService>>,
+    pub mock: Option<Box<MockService>>,
 }
 
 /// A mock returns `None` to act as a service that cannot be reached.
-pub type MockService = dyn Fn(&Prepared) -> Option<http::Response<Bytes>> + Send + Sync;
+pub type MockService = dyn Fn(&PreparedRequest) -> Option<http::Response<Bytes>> + Send + Sync;
 
 /// A route's request. Its path and query are already percent-encoded.
 pub struct Request {
@@ -55,7 +55,7 @@ pub struct Request {
 }
 
 /// A route's request, combined with the URL and headers of its service.
-pub struct Prepared {
+pub struct PreparedRequest {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
@@ -137,7 +137,7 @@ impl Service {
             headers,
             default_headers,
             secrets,
-            stand_in: None,
+            mock: None,
         })
     }
 
@@ -160,10 +160,9 @@ impl Service {
         deadline: Deadline,
     ) -> Result<Reply, Failure> {
         let request = self.prepare(request)?;
-        if let Some(stand_in) = &self.stand_in {
+        if let Some(mock) = &self.mock {
             let cause = "it has no canned answer".into();
-            let response =
-                stand_in(&request).ok_or_else(|| self.failure(SendError::NotSent(cause)))?;
+            let response = mock(&request).ok_or_else(|| self.failure(SendError::NotSent(cause)))?;
             return self
                 .receive(response.map(Full::new), writes, max_bytes, deadline)
                 .await;
@@ -227,7 +226,7 @@ impl Service {
         Ok(redacted(&text, &[secrets, &self.secrets].concat()))
     }
 
-    fn prepare(&self, request: Request) -> Result<Prepared, Failure> {
+    fn prepare(&self, request: Request) -> Result<PreparedRequest, Failure> {
         let mut url = self.url.clone();
         if !request.path.is_empty() {
             url.set_path(&[self.url.path().trim_end_matches('/'), &request.path].concat());
@@ -250,7 +249,7 @@ impl Service {
         if body.is_empty() && matches!(request.method, Method::Post | Method::Put | Method::Patch) {
             headers.insert(CONTENT_LENGTH, 0.into());
         }
-        Ok(Prepared {
+        Ok(PreparedRequest {
             method: request.method,
             url,
             headers,
@@ -258,8 +257,11 @@ impl Service {
         })
     }
 
-    fn to_http_request(&self, prepared: Prepared) -> Result<http::Request<Full<Bytes>>, Failure> {
-        let Prepared {
+    fn to_http_request(
+        &self,
+        prepared: PreparedRequest,
+    ) -> Result<http::Request<Full<Bytes>>, Failure> {
+        let PreparedRequest {
             method,
             url,
             mut headers,

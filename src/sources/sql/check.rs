@@ -42,7 +42,7 @@ impl ScratchFile {
 pub fn create_files(plan: &Plan, databases: &[Arc<Database>], report: &mut Report) {
     for (source, database) in plan.databases.iter().zip(databases) {
         if let Some(script) = &source.init
-            && let Err(cause) = database.create_if_missing(script, Readers::Usual)
+            && let Err(cause) = database.create_if_missing(script, Readers::Umask)
         {
             report_unavailable(source, &init_failed(&cause), Severity::Warning, report);
         }

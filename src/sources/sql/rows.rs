@@ -14,7 +14,7 @@ use crate::call::{Failure, write_json};
 use crate::plan::Shape;
 
 /// JavaScript, which most clients use, rounds integers that are larger than this.
-pub const LARGEST_EXACT: u128 = 1 << 53;
+pub const MAX_EXACT_INTEGER: u128 = 1 << 53;
 
 pub enum Cell<'a> {
     Null,
@@ -163,7 +163,7 @@ impl Cell<'_> {
                 );
             }
             Self::Null => out.extend_from_slice(b"null"),
-            Self::Integer(number) if number.unsigned_abs() > LARGEST_EXACT => {
+            Self::Integer(number) if number.unsigned_abs() > MAX_EXACT_INTEGER => {
                 write_json(out, &number.to_string())
             }
             Self::Integer(number) => write_json(out, &number),

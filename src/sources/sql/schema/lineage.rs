@@ -76,7 +76,7 @@ impl Lineage {
     }
 
     /// Makes the table that `column` comes from the main table, unless that table is `other`.
-    pub fn stand_for(&mut self, column: &str, other: Option<&String>) {
+    pub fn choose_main_table(&mut self, column: &str, other: Option<&String>) {
         let origin = self
             .original(column)
             .map(|(table, _)| table.to_owned())

@@ -9,7 +9,7 @@ mod underlying;
 pub use crate::dialect::{Column, Kind, Reference, Table};
 pub use definitions::{Constraint, constraints};
 pub use lineage::Lineage;
-pub use underlying::Underlying;
+pub use underlying::UnderlyingTables;
 
 use std::collections::HashMap;
 use std::time::Duration;

@@ -14,7 +14,7 @@ use crate::sources::sql::{Database, InternalQuery};
 
 /// Some tables and all the tables under them. Every column is included, even if the connection may
 /// not read it.
-pub struct Underlying {
+pub struct UnderlyingTables {
     dialect: &'static dyn SchemaDialect,
     /// A partition has no columns here, since they are those of its parent.
     tables: Vec<Table>,
@@ -39,10 +39,10 @@ impl Node {
     }
 }
 
-impl Underlying {
+impl UnderlyingTables {
     /// `all` is every table that the database lists. `named` has the ids of the tables to start
     /// from.
-    pub async fn ask(
+    pub async fn load(
         database: &Database,
         dialect: &'static dyn SchemaDialect,
         all: &[Table],

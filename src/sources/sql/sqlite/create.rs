@@ -14,7 +14,7 @@ use crate::sources::sql::error::DriverError;
 pub enum Readers {
     Owner,
     /// Every account that the umask allows.
-    Usual,
+    Umask,
 }
 
 /// The file appears complete or not at all, so a script that fails is run again next time.
@@ -53,7 +53,7 @@ fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Err
     builder.prefix(".routegate-init-");
     let draft = match readers {
         Readers::Owner => builder.tempfile_in(folder)?,
-        Readers::Usual => builder.make_in(folder, |path| std::fs::File::create_new(path))?,
+        Readers::Umask => builder.make_in(folder, |path| std::fs::File::create_new(path))?,
     };
     let draft = draft.into_temp_path();
     fill(&Connection::open(&draft)?, script).map_err(|error| error.to_string())?;
