@@ -11,11 +11,11 @@ use url::Url;
 use super::draft::Draft;
 use super::names;
 use crate::call::Failure;
-use crate::dialect::{Dialect, Engine, Location};
+use crate::dialect::{Dialect, Engine, Location, Table};
 use crate::plan::VERSIONS_TABLE;
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;
-use crate::sources::sql::schema::{self, Table};
+use crate::sources::sql::schema;
 
 const SOURCE: &str = "db";
 const PASSWORD: &str = "${DATABASE_PASSWORD:-}";

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use crate::dialect::{Column, Kind, Reference, Table};
 use crate::plan::ObjectKind;
-use crate::sources::sql::schema::{Column, Kind, Reference, Table};
 
 const DELETION_MARK_NAMES: [&str; 6] = [
     "deleted",

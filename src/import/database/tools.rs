@@ -2,11 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::dialect::Dialect;
+use crate::dialect::{Column, Dialect, Kind, Table};
 use crate::import::draft::{Draft, Tool};
 use crate::import::names::{self, ArgumentKeys, RESERVED_SEGMENTS};
 use crate::plan::MAX_ROWS;
-use crate::sources::sql::schema::{Column, Kind, Table};
 
 /// With more arguments, the useful ones would be hard to find.
 const MAX_FILTERED_COLUMNS: usize = 60;

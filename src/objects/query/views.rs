@@ -6,14 +6,13 @@ use std::sync::Arc;
 use super::{RESERVED, clause, truncate_for_message};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
-use crate::dialect::{DataDialect, all_of, full_name, quoted};
+use crate::dialect::{Column, DataDialect, Kind, all_of, full_name, quoted};
 use crate::objects::model::{Entity, Model, NeutralOrder, Relation, Section};
 use crate::objects::rules::scope::Scope;
 use crate::objects::sql::resolve::find_named;
 use crate::objects::sql::statement::Binder;
 use crate::plan::{Caller, is_same_name};
 use crate::sources::sql::MayRead;
-use crate::sources::sql::schema::{Column, Kind};
 
 pub const COMMON_TABLE: &str = "routegate_with_";
 

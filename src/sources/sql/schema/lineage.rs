@@ -10,9 +10,8 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::Table;
 use super::definitions::{keyword, tokens, words};
-use crate::dialect::SchemaDialect;
+use crate::dialect::{SchemaDialect, Table};
 
 /// The maximum depth of views that select from views.
 const MAX_VIEW_DEPTH: usize = 16;

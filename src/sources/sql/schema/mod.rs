@@ -3,10 +3,8 @@
 mod definitions;
 
 mod lineage;
-
 mod underlying;
 
-pub use crate::dialect::{Column, Kind, Reference, Table};
 pub use definitions::{Constraint, constraints};
 pub use lineage::Lineage;
 pub use underlying::UnderlyingTables;
@@ -19,7 +17,7 @@ use serde_json::Value;
 
 use super::{Database, InternalQuery};
 use crate::call::Failure;
-use crate::dialect::{ColumnsQuery, SchemaDialect, flag};
+use crate::dialect::{Column, ColumnsQuery, Reference, SchemaDialect, Table, flag};
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::definitions::{definitions, words};
 
-use super::{Lineage, QUERY_TIMEOUT, Table, describe_all_columns};
+use super::{Lineage, QUERY_TIMEOUT, describe_all_columns};
 use crate::call::Failure;
-use crate::dialect::SchemaDialect;
+use crate::dialect::{SchemaDialect, Table};
 use crate::sources::sql::{Database, InternalQuery};
 
 /// Some tables and all the tables under them. Every column is included, even if the connection may
