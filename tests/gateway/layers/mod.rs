@@ -1,0 +1,103 @@
+//! Checks the rules of the architecture against the source.
+
+mod rings;
+mod source;
+
+use std::collections::BTreeSet;
+
+use self::source::SourceFile;
+use crate::support::own_file;
+
+const NONE: [&str; 0] = [];
+
+/// The folders of `src/` as the manual lists them, from the top layer to the bottom one.
+fn layers() -> Vec<String> {
+    let manual = own_file("docs/internals/architecture.md");
+    let mut sections = manual.split("\n## ");
+    let table = sections
+        .find(|section| section.starts_with("Layers"))
+        .unwrap();
+    let layer = |line: &str| Some(line.strip_prefix("| `")?.split('`').next()?.to_owned());
+    table.lines().filter_map(layer).collect()
+}
+
+fn files_where(breaks_rule: impl Fn(&SourceFile) -> bool) -> Vec<String> {
+    let files = source::read_all().into_iter();
+    files.filter(breaks_rule).map(|file| file.name).collect()
+}
+
+#[test]
+fn the_manual_lists_every_folder_as_a_layer() {
+    let files = source::read_all();
+    let folders: BTreeSet<_> = files.iter().map(|file| file.module[0].clone()).collect();
+    assert_eq!(folders, BTreeSet::from_iter(layers()));
+}
+
+#[test]
+fn no_layer_imports_from_a_layer_above_it() {
+    let layers = layers();
+    let depth = |layer: &String| layers.iter().position(|listed| listed == layer);
+    let imports_upwards = |file: &SourceFile| {
+        let mut imports = file.imports().into_iter();
+        imports.any(|import| depth(&import.path[0]) < depth(&file.module[0]))
+    };
+    assert_eq!(files_where(imports_upwards), NONE);
+}
+
+#[test]
+fn only_the_http_layer_uses_the_web_framework() {
+    let uses_actix = |file: &SourceFile| file.has(&["actix_web"]) && !file.is_in(&["http/"]);
+    assert_eq!(files_where(uses_actix), NONE);
+}
+
+#[test]
+fn no_files_import_each_other_in_a_ring() {
+    assert_eq!(rings::imports_in_rings(&source::read_all()), NONE);
+}
+
+#[test]
+fn only_compile_and_dispatch_name_a_kind_of_handler() {
+    let allowed = [
+        "map/route.rs",
+        "compile/route.rs",
+        "plan/operation/mod.rs",
+        "handlers/mod.rs",
+    ];
+    let names_a_kind = |file: &SourceFile| {
+        let is_named = file.has(&["Handler", "::"]) || file.has(&["Handler", "as"]);
+        is_named && !file.is_in(&allowed)
+    };
+    assert_eq!(files_where(names_a_kind), NONE);
+}
+
+#[test]
+fn only_dialects_drivers_and_parsing_name_an_engine() {
+    let engines = ["sqlite", "postgres", "mysql", "mariadb"];
+    let allowed = [
+        "dialect/",
+        "map/",
+        "sources/sql/database.rs",
+        "sources/sql/mysql/",
+        "sources/sql/postgres/",
+        "sources/sql/sqlite/",
+    ];
+    // A message may mention an engine. A string that is only its name is there to be compared.
+    let is_engine = |token: &str| {
+        let token = token.to_lowercase();
+        match token.split('"').nth(1) {
+            Some(text) => engines.contains(&text),
+            None => engines.iter().any(|engine| token.contains(engine)),
+        }
+    };
+    let names_an_engine = |file: &SourceFile| {
+        let mut pairs = file.tokens.windows(2);
+        !file.is_in(&allowed) && pairs.any(|pair| pair[0] != "mod" && is_engine(&pair[1]))
+    };
+    assert_eq!(files_where(names_an_engine), NONE);
+}
+
+#[test]
+fn runtime_has_at_most_eight_files() {
+    let files = files_where(|file| file.is_in(&["runtime/"]));
+    assert!(files.len() <= 8, "{files:?}");
+}

@@ -1,0 +1,138 @@
+//! Reads the product's source as tokens, so that comments and messages do not count as code.
+
+use std::fs;
+use std::path::Path;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+/// A path from the root of the crate, such as `["plan", "Route"]`.
+pub type ItemPath = Vec<String>;
+
+pub struct SourceFile {
+    /// The path below `src/`, such as `plan/route.rs`.
+    pub name: String,
+    pub module: ItemPath,
+    /// The identifiers, literals, punctuation and brackets, without the unit tests.
+    pub tokens: Vec<String>,
+}
+
+/// An item of the crate that a file names, in a `use` or in its code.
+pub struct Import {
+    pub path: ItemPath,
+    /// The name under which a `pub use` offers the item to other files.
+    pub reexported_as: Option<String>,
+}
+
+/// Reads every Rust file in the folders of `src/`, except the files of unit tests.
+pub fn read_all() -> Vec<SourceFile> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let read = |path: &Path| {
+        let name = path.strip_prefix(&root).unwrap().to_str().unwrap();
+        SourceFile::new(name, &fs::read_to_string(path).unwrap())
+    };
+    glob::glob(&format!("{}/*/**/*.rs", root.display()))
+        .unwrap()
+        .map(Result::unwrap)
+        .filter(|path| !path.ends_with("tests.rs"))
+        .map(|path| read(&path))
+        .collect()
+}
+
+impl SourceFile {
+    pub fn new(name: &str, text: &str) -> Self {
+        // Clippy makes sure that nothing follows a file's test module.
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let mut tokens = Vec::new();
+        flatten(code.parse().unwrap(), &mut tokens);
+        let module = name.trim_end_matches(".rs").trim_end_matches("/mod");
+        Self {
+            name: name.into(),
+            module: module.split('/').map(str::to_owned).collect(),
+            tokens,
+        }
+    }
+
+    pub fn is_in(&self, paths: &[&str]) -> bool {
+        paths.iter().any(|path| self.name.starts_with(path))
+    }
+
+    pub fn has(&self, sequence: &[&str]) -> bool {
+        let mut windows = self.tokens.windows(sequence.len());
+        windows.any(|window| window == sequence)
+    }
+
+    pub fn imports(&self) -> Vec<Import> {
+        let tokens: Vec<_> = self.tokens.iter().map(String::as_str).collect();
+        let mut imports = Vec::new();
+        let mut rest = &tokens[..];
+        while let [first, after @ ..] = rest {
+            let before = &tokens[..tokens.len() - rest.len()];
+            let is_child = || before.ends_with(&["use"]) && self.has(&["mod", first, ";"]);
+            let is_own = matches!(*first, "crate" | "super" | "self") || is_child();
+            if is_own && after.starts_with(&["::"]) {
+                let is_public =
+                    before.ends_with(&["pub", "use"]) || before.ends_with(&[")", "use"]);
+                read_path(&mut rest, self.module.clone(), is_public, &mut imports);
+            } else {
+                rest = after;
+            }
+        }
+        imports
+    }
+}
+
+/// Reads one path from the start of `rest`. A list in braces gives an import for each member.
+fn read_path(rest: &mut &[&str], mut path: ItemPath, is_public: bool, imports: &mut Vec<Import>) {
+    loop {
+        match *rest.split_off_first().unwrap() {
+            "{" => {
+                while rest[0] != "}" {
+                    read_path(rest, path.clone(), is_public, imports);
+                    *rest = rest.strip_prefix(&[","]).unwrap_or(rest);
+                }
+                *rest = &rest[1..];
+                return;
+            }
+            "crate" => path.clear(),
+            "super" => path.truncate(path.len() - 1),
+            "self" => {}
+            name => path.push(name.into()),
+        }
+        match rest.strip_prefix(&["::"]) {
+            Some(after) => *rest = after,
+            None => break,
+        }
+    }
+    let mut name = path.last().cloned();
+    if let ["as", alias, after @ ..] = rest {
+        name = Some((*alias).into());
+        *rest = after;
+    }
+    imports.push(Import {
+        path,
+        reexported_as: name.filter(|_| is_public),
+    });
+}
+
+fn flatten(stream: TokenStream, tokens: &mut Vec<String>) {
+    for tree in stream {
+        match tree {
+            TokenTree::Group(group) => {
+                let brackets = match group.delimiter() {
+                    Delimiter::Brace => ["{", "}"],
+                    Delimiter::Bracket => ["[", "]"],
+                    Delimiter::Parenthesis | Delimiter::None => ["(", ")"],
+                };
+                tokens.push(brackets[0].into());
+                flatten(group.stream(), tokens);
+                tokens.push(brackets[1].into());
+            }
+            TokenTree::Punct(punct)
+                if punct.as_char() == ':' && tokens.last().is_some_and(|last| last == ":") =>
+            {
+                tokens.last_mut().unwrap().push(':');
+            }
+            other => tokens.push(other.to_string()),
+        }
+    }
+}
