@@ -42,7 +42,7 @@ pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Fail
     cx.record.route = Some(function);
     function.requirements.check(&invocation.caller.rights)?;
     let sent = function_arguments(route, &invocation.args);
-    invocation.args = arguments::check(function, &invocation.caller, sent)?;
+    invocation.args = arguments::check(&function.params, &invocation.caller, sent)?;
     invocation.route_id = function.id;
     Ok(())
 }

@@ -16,6 +16,7 @@ mod request_record;
 mod secrets;
 mod write;
 
+pub use arguments::check as check_arguments;
 pub use confirm::Consent;
 pub use invocation::Invocation;
 pub use request_record::{RecordedOutcome, RequestRecord};
@@ -94,7 +95,7 @@ pub async fn prepare<'a>(
 ) -> Result<Invocation, Failure> {
     let admission = admit(cx, route).await?;
     let sent = read_arguments(admission.limits).await?;
-    let mut invocation = check_arguments(cx, route, admission, sent)?;
+    let mut invocation = new_invocation(cx, route, admission, sent)?;
     data_tools::resolve(cx, &mut invocation)?;
     cx.record.args = Some(invocation.args.clone());
     data_tools::authorize(&invocation)?;
@@ -118,14 +119,14 @@ pub async fn execute(
     result.map(CallResult::Done)
 }
 
-fn check_arguments(
+fn new_invocation(
     cx: &Context,
     route: &Route,
     admission: Admission,
     mut sent: Vec<Argument>,
 ) -> Result<Invocation, Failure> {
     let answers = cx.consent.take_answers(route, &mut sent);
-    let args = arguments::check(route, &admission.caller, sent)?;
+    let args = check_arguments(&route.params, &admission.caller, sent)?;
     Ok(Invocation {
         snapshot: cx.snapshot.clone(),
         route_id: route.id,

@@ -1,52 +1,59 @@
-//! Checks the arguments of search mode's own four tools.
-//!
-//! The arguments that `call_read_tool` and `call_write_tool` pass on are not checked here. They go
-//! through the pipeline like those of any call.
-//!
-//! The pipeline's check would change what clients get. It reports every error in the map's
-//! language, and this one reports the validator's first error in English. The pipeline also takes
-//! empty text as an absent argument, and refuses an unknown argument whose value is null.
+//! The params of search mode's own four tools. The pipeline checks them like those of a route.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
 
 use super::{DESCRIPTORS, SearchTool};
-use crate::mcp::error::truncate_for_echo;
-use crate::plan::{McpSettings, Schema};
+use crate::call::{Argument, ArgumentLocation, ArgumentValue, Failure, items};
+use crate::pipeline;
+use crate::plan::{ArgumentSource, Caller, McpSettings, Param, Schema};
 
-/// The schema of each tool, in the order of [`SearchTool`]. None allows an unknown argument.
-static SCHEMAS: LazyLock<Vec<Schema>> = LazyLock::new(|| {
-    let closed_schema = |descriptor: &Value| {
-        let mut json = descriptor["inputSchema"].clone();
-        json["additionalProperties"] = false.into();
-        Schema::new(json).expect("it is a valid schema")
-    };
-    DESCRIPTORS.iter().map(closed_schema).collect()
+/// The params of each tool, in the order of [`SearchTool`].
+static PARAMS: LazyLock<Vec<Vec<Param>>> = LazyLock::new(|| {
+    let params_of = |descriptor: &Value| params(&descriptor["inputSchema"]);
+    DESCRIPTORS.iter().map(params_of).collect()
 });
 
-/// Returns the arguments as a JSON object, or the message of the first error.
+/// Returns the checked arguments as a JSON object.
 pub fn check(
     tool: SearchTool,
-    mut arguments: Map<String, Value>,
+    sent: Map<String, Value>,
+    caller: &Caller,
     settings: &McpSettings,
-) -> Result<Value, String> {
-    // Models often send an object or a number as its JSON text.
-    for name in ["arguments", "limit"] {
-        if let Some(value) = arguments.get_mut(name)
-            && let Some(Ok(parsed)) = value.as_str().map(str::parse)
-        {
-            *value = parsed;
-        }
-    }
-    arguments.retain(|name, value| !value.is_null() && !settings.ignore_arguments.contains(name));
-    let arguments = Value::Object(arguments);
-    let Err(error) = SCHEMAS[tool as usize].validator.validate(&arguments) else {
-        return Ok(arguments);
+) -> Result<Value, Failure> {
+    let sent = sent
+        .into_iter()
+        .filter(|(name, value)| !is_null(name, value) && !settings.ignore_arguments.contains(name))
+        .map(|(name, value)| Argument {
+            name,
+            location: None,
+            value: ArgumentValue::Json(value),
+        });
+    let params = &PARAMS[tool as usize];
+    let args = pipeline::check_arguments(params, caller, sent.collect())?;
+    let names = params.iter().map(|param| &param.name);
+    Ok(names.zip(args.iter().cloned()).collect())
+}
+
+/// The four tools have similar arguments, and a model may send the unused ones as null. It may also
+/// send a value that is not a string as its JSON text.
+fn is_null(name: &str, value: &Value) -> bool {
+    value.is_null() || matches!(name, "limit" | "arguments") && value == "null"
+}
+
+fn params(input_schema: &Value) -> Vec<Param> {
+    let required = items(&input_schema["required"]);
+    let param = |(name, schema): (&String, &Value)| Param {
+        name: name.clone(),
+        source: ArgumentSource::Request(ArgumentLocation::Body),
+        schema: Arc::new(Schema::new(schema.clone()).expect("it is a valid schema")),
+        required: required.iter().any(|required| required == name),
+        default: schema.get("default").cloned(),
+        secret: false,
+        not_before: None,
+        also_in_body: false,
     };
-    let problem = error.masked().to_string();
-    Err(match error.instance_path().as_str() {
-        "" => truncate_for_echo(&problem).into(),
-        path => format!("`{path}` {}", truncate_for_echo(&problem)),
-    })
+    let properties = input_schema["properties"].as_object();
+    properties.into_iter().flatten().map(param).collect()
 }

@@ -19,7 +19,6 @@ use crate::call::{Language, phrase};
 use crate::pipeline::Context;
 use crate::plan::{Plan, Publication, PublicationKind, Route};
 
-const DEFAULT_LIMIT: usize = 10;
 const MAX_SUMMARY_BYTES: usize = 200;
 
 static DESCRIPTORS: LazyLock<Vec<Value>> =
@@ -40,7 +39,7 @@ pub fn list(has_writing_tool: bool) -> String {
     } else {
         SearchTool::CallReading
     };
-    json!(DESCRIPTORS[..=last as usize]).to_string().to_string()
+    json!(DESCRIPTORS[..=last as usize]).to_string()
 }
 
 impl SearchTool {
@@ -82,9 +81,14 @@ impl SearchTool {
         let raw = exchange.request.params.arguments;
         cx.record.tool = Some(self.name().into());
         let sent = envelope::field(raw, "arguments")?;
-        let arguments = match arguments::check(self, sent, &plan.mcp) {
+        let arguments = match arguments::check(self, sent, &exchange.caller, &plan.mcp) {
             Ok(arguments) => arguments,
-            Err(text) => return Ok(Refusal::invalid_argument(text).write(cx, out)),
+            Err(failure) => {
+                cx.record.fail(&failure);
+                let text = failure.to_tool_text(self.name(), plan.project.language);
+                tool_call::write_plain(&text, true, out);
+                return Ok(MethodResult::Complete);
+            }
         };
         if self == Self::Search {
             tool_call::write_plain(&search(cx, exchange, &arguments), false, out);
@@ -92,14 +96,17 @@ impl SearchTool {
         }
         let name = arguments["name"].as_str().unwrap_or_default();
         let (route, tool) = match self.find_target(plan, exchange, name) {
-            Ok(find_target) => find_target,
+            Ok(target) => target,
             Err(refusal) => return Ok(refusal.write(cx, out)),
         };
         if self == Self::Describe {
             tool_call::write_plain(&tool.descriptor, false, out);
             return Ok(MethodResult::Complete);
         }
-        let json = inner_arguments(raw)?;
+        let json = match arguments["arguments"] {
+            Value::Null => "{}".into(),
+            _ => inner_arguments(raw)?,
+        };
         tool_call::run(cx, exchange, (route, tool), RawArguments::Json(&json), out).await
     }
 
@@ -164,9 +171,7 @@ impl Refusal {
 
 fn search(cx: &Context, exchange: &Exchange, arguments: &Value) -> String {
     let plan = &cx.snapshot.plan;
-    let limit = arguments["limit"]
-        .as_f64()
-        .map_or(DEFAULT_LIMIT, |limit| limit as usize);
+    let limit = arguments["limit"].as_u64().unwrap_or_default() as usize;
     let ranked = cx
         .snapshot
         .tool_index()
@@ -189,10 +194,9 @@ fn inner_arguments(outer: Option<&RawValue>) -> Result<Cow<'_, str>, RpcError> {
     #[derive(Deserialize)]
     struct Outer<'a> {
         #[serde(borrow)]
-        arguments: Option<&'a RawValue>,
+        arguments: &'a RawValue,
     }
     let Outer { arguments } = envelope::field(outer, "arguments")?;
-    Ok(arguments.map_or("{}".into(), |json| {
-        envelope::text(json).unwrap_or(json.get().into())
-    }))
+    // Models often send an object as its JSON text.
+    Ok(envelope::text(arguments).unwrap_or(arguments.get().into()))
 }

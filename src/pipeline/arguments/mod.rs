@@ -7,14 +7,14 @@ use serde_json::{Map, Value};
 use crate::call::{Args, Argument, ArgumentError, ArgumentValue, Failure, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
-use crate::plan::{Caller, Param, Question, Route, SchemaView, coerce};
+use crate::plan::{Caller, Param, Question, SchemaView, coerce};
 
 /// Returns the value of each param, in the order of the params.
-pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
+pub fn check(params: &[Param], caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
     let mut errors = Vec::new();
-    let given = match_to_params(route, arguments, &mut errors);
+    let given = match_to_params(params, arguments, &mut errors);
     let mut values = Vec::with_capacity(given.len());
-    for (param, given) in route.params.iter().zip(given) {
+    for (param, given) in params.iter().zip(given) {
         values.push(match param.attribute() {
             Some(name) => Some(from_attribute(param, caller, name)?),
             None if param.is_asked() => None,
@@ -22,7 +22,7 @@ pub fn check(route: &Route, caller: &Caller, arguments: Vec<Argument>) -> Result
         });
     }
     let values = Args::from_iter(values);
-    check_periods(route, &values, &mut errors);
+    check_periods(params, &values, &mut errors);
     Failure::from_argument_errors(errors).map(|()| values)
 }
 
@@ -48,15 +48,14 @@ pub fn with_answers(
 }
 
 fn match_to_params(
-    route: &Route,
+    params: &[Param],
     arguments: Vec<Argument>,
     errors: &mut Vec<ArgumentError>,
 ) -> Vec<Vec<ArgumentValue>> {
-    let mut given: Vec<Vec<ArgumentValue>> = route.params.iter().map(|_| Vec::new()).collect();
+    let mut given: Vec<Vec<ArgumentValue>> = params.iter().map(|_| Vec::new()).collect();
     // A param that the gateway fills has no location, so for a caller it does not exist.
     let sendable = || {
-        route
-            .params
+        params
             .iter()
             .enumerate()
             .filter_map(|(index, param)| Some((index, param, param.location()?)))
@@ -126,8 +125,8 @@ fn from_request(
     None
 }
 
-fn check_periods(route: &Route, values: &Args, errors: &mut Vec<ArgumentError>) {
-    for (param, end) in route.params.iter().zip(values.iter()) {
+fn check_periods(params: &[Param], values: &Args, errors: &mut Vec<ArgumentError>) {
+    for (param, end) in params.iter().zip(values.iter()) {
         if let Some(start) = param.not_before
             && let Some(start_text) = values[start].as_str()
             && let Some(end_text) = end.as_str()
@@ -135,7 +134,7 @@ fn check_periods(route: &Route, values: &Args, errors: &mut Vec<ArgumentError>) 
         {
             errors.push(ArgumentError::new(
                 &param.name,
-                Problem::Before(route.params[start].name.clone()),
+                Problem::Before(params[start].name.clone()),
             ));
         }
     }

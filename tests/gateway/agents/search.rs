@@ -173,6 +173,27 @@ fn search_mode_reaches_only_the_callers_tools() {
 }
 
 #[test]
+fn the_search_tools_check_arguments_as_a_route_does() {
+    let server = shop().serve();
+    let anna = server.bearer("anna");
+    let search = |arguments| call(&anna, "search=true", "search_tools", arguments);
+    let near_misses = json!({ "query": "order", "limit": "1", "name": null });
+    assert_eq!(
+        search(near_misses).json()["tools"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+
+    let refused = search(json!({ "qurey": "order", "limit": 0 }));
+    refused.fails_with("INVALID_ARGUMENT");
+    for name in ["qurey", "query", "limit"] {
+        assert!(refused.text().contains(name), "{}", refused.text());
+    }
+}
+
+#[test]
 #[ignore = "needs the description in INPUTS_DIR"]
 fn search_ranks_the_right_discord_tool_in_the_first_five() {
     let project = Project::empty().env("AGENT_TOKEN", "agent");
