@@ -1,12 +1,11 @@
 //! The parts of authentication that outlive a reload.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use dashmap::DashMap;
-use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::jwt::{IssuerKeys, KeysLocation};
+use super::jwt::KeysCache;
 use crate::store::random_text;
 
 /// What every snapshot shares for authentication.
@@ -15,7 +14,7 @@ pub struct AuthState {
     pub(super) hashing_lock: Arc<Semaphore>,
     /// Each user's temporary token. `None` unless the server runs with `--dev`.
     dev_tokens: Option<DashMap<String, String>>,
-    issuer_keys: Mutex<Weak<IssuerKeys>>,
+    pub issuer_keys: KeysCache,
 }
 
 impl AuthState {
@@ -23,7 +22,7 @@ impl AuthState {
         Self {
             hashing_lock: Arc::new(Semaphore::new(1)),
             dev_tokens: dev.then(DashMap::new),
-            issuer_keys: Mutex::default(),
+            issuer_keys: KeysCache::default(),
         }
     }
 
@@ -33,17 +32,5 @@ impl AuthState {
         let tokens = self.dev_tokens.as_ref()?;
         let new_token = || format!("dev_{}", random_text::<16>());
         Some(tokens.entry(user.into()).or_insert_with(new_token).clone())
-    }
-
-    /// Returns the issuer's keys. They are kept across a reload that leaves their location the
-    /// same.
-    pub(super) fn keys(&self, location: KeysLocation) -> Arc<IssuerKeys> {
-        let mut current = self.issuer_keys.lock();
-        let keys = current
-            .upgrade()
-            .filter(|keys| keys.location == location)
-            .unwrap_or_else(|| Arc::new(IssuerKeys::new(location)));
-        *current = Arc::downgrade(&keys);
-        keys
     }
 }

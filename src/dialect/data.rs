@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::query::QueryDialect;
 use super::schema::SchemaDialect;
+use super::standard::Savepoint;
 use super::table::{Column, Reference, Table};
 
 /// The rules of an engine that supports the `data` section.
@@ -101,13 +102,6 @@ pub trait DataDialect: SchemaDialect + QueryDialect {
 
     /// Whether `owner` might round or truncate this value without an error.
     fn may_alter_silently(&self, owner: &Column, value: &Value) -> bool;
-}
-
-#[derive(Clone, Copy)]
-pub enum Savepoint {
-    Create,
-    RollBack,
-    Release,
 }
 
 /// A way to notice that a write changes other rows through a foreign key.

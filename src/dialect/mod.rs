@@ -22,12 +22,12 @@ mod standard;
 mod store;
 mod table;
 
-pub use data::{DataDialect, ReferrerWatch, Savepoint, WatchTrigger};
+pub use data::{DataDialect, ReferrerWatch, WatchTrigger};
 pub use engine::Engine;
 pub use kind::Kind;
 pub use query::{QueryDialect, SyntaxForm};
 pub use schema::{CollationProbe, SchemaDialect};
-pub use standard::{all_of, quoted};
+pub use standard::{Savepoint, all_of, quoted};
 pub use store::{StoreDialect, StoreSetup};
 pub use table::{Column, Filler, Reference, Table, flag, full_name};
 

@@ -1,7 +1,5 @@
 //! SQL that several engines write in the same way. A dialect uses a piece only by choosing it.
 
-use super::data::Savepoint;
-
 /// The functions that the query guard allows on every engine so far.
 pub(super) const FUNCTIONS: &str = "abs avg ceil ceiling concat concat_ws count cume_dist \
     dense_rank exp first_value floor json_array_length lag last_value lead length ln log log10 \
@@ -47,6 +45,14 @@ pub fn all_of(conditions: impl IntoIterator<Item = String>) -> String {
 
 pub(super) fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+/// What a statement does with a savepoint.
+#[derive(Clone, Copy)]
+pub enum Savepoint {
+    Create,
+    RollBack,
+    Release,
 }
 
 pub(super) fn savepoint(action: Savepoint, name: &str) -> String {

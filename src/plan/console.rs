@@ -1,6 +1,6 @@
 //! The routes behind the web console.
 
-use super::{Builtin, Plan, Route, RouteId};
+use super::{Builtin, ConsoleTask, Plan, Route, RouteId};
 
 /// The files that the console's page loads. `console::assets` has their contents.
 pub const CONSOLE_ASSETS: &[&str] = &[
@@ -36,37 +36,6 @@ pub enum ConsoleTarget {
     Task(RouteId),
     /// The form that calls any route by its key.
     TryCall,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ConsoleTask {
-    Overview,
-    Catalogue,
-    Journal,
-    JournalCsv,
-    Activity,
-    Sources,
-    Edits,
-    Rights,
-    Tokens,
-    CreateToken,
-    RevokeToken,
-}
-
-impl ConsoleTask {
-    pub const NAMED: [(&'static str, Self); 11] = [
-        ("console_overview", Self::Overview),
-        ("console_catalogue", Self::Catalogue),
-        ("console_journal", Self::Journal),
-        ("console_journal_csv", Self::JournalCsv),
-        ("console_activity", Self::Activity),
-        ("console_sources", Self::Sources),
-        ("console_edits", Self::Edits),
-        ("console_rights", Self::Rights),
-        ("console_tokens", Self::Tokens),
-        ("console_create_token", Self::CreateToken),
-        ("console_revoke_token", Self::RevokeToken),
-    ];
 }
 
 impl Plan {

@@ -45,7 +45,7 @@ pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
 pub use charge::{Charge, caller_key};
-pub use console::{CONSOLE_ASSETS, ConsoleTarget, ConsoleTask};
+pub use console::{CONSOLE_ASSETS, ConsoleTarget};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
     Digest, Password, digest, is_credential_name, may_be_credential_name, token_digest,
@@ -60,7 +60,9 @@ pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
 pub use method::Method;
-pub use operation::{Builtin, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect};
+pub use operation::{
+    Builtin, ConsoleTask, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect,
+};
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};

@@ -59,7 +59,7 @@ impl Snapshot {
         let issuer = plan
             .jwt
             .as_ref()
-            .and_then(|jwt| Issuer::bind(jwt, &state.auth, report));
+            .and_then(|jwt| Issuer::bind(jwt, &state.auth.issuer_keys, report));
         check_license(&plan.gate, Timestamp::now(), report);
         state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::journal::{IS_QUESTION, WRITE_OUTCOME};
+use super::journal::IS_QUESTION;
+use super::outcome::WRITE_OUTCOME;
 use super::{Filter, Store};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;

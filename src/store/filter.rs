@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::journal::WRITE_OUTCOME;
+use super::outcome::WRITE_OUTCOME;
 use crate::dialect::StoreDialect;
 
 /// A record must meet each part that is given.

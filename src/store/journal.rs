@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::outcome::WRITE_OUTCOME;
 use super::{Filter, Store, TIMEOUT, WriteOutcome, iso_time};
 use crate::call::Failure;
 use crate::plan::UndoMethod;
@@ -15,9 +16,6 @@ use crate::sources::sql::{Field, InternalQuery, RowBatch};
 pub const UNKNOWN: &str = "UNKNOWN";
 /// The outcome of a call that succeeded.
 pub const OK: &str = "ok";
-/// A replica of an earlier release that is still running stores its writes with no outcome.
-pub(super) const WRITE_OUTCOME: &str =
-    "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
 /// Whether the call ended by asking a person for confirmation. A call that could not ask, or that
 /// was rejected, has the level of a refusal. A question in formats 1 and 2 has that level too, and
 /// only its comment identifies it.

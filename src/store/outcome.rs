@@ -2,6 +2,12 @@
 
 use serde::Deserialize;
 
+/// The SQL expression for the outcome of a record's write.
+///
+/// A replica of an earlier release that is still running stores its writes with no outcome.
+pub(super) const WRITE_OUTCOME: &str =
+    "coalesce(write_outcome, CASE WHEN writes = 1 THEN 'unknown' END)";
+
 /// What became of a call of a writing route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -2,7 +2,7 @@
 //! an unknown key.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
@@ -51,6 +51,22 @@ struct ReadAttempt {
 struct Key {
     jwk: Value,
     key: DecodingKey,
+}
+
+/// Keeps the issuer's keys across each reload that leaves their location the same.
+#[derive(Default)]
+pub struct KeysCache(parking_lot::Mutex<Weak<IssuerKeys>>);
+
+impl KeysCache {
+    pub(super) fn get(&self, location: KeysLocation) -> Arc<IssuerKeys> {
+        let mut current = self.0.lock();
+        let keys = current
+            .upgrade()
+            .filter(|keys| keys.location == location)
+            .unwrap_or_else(|| Arc::new(IssuerKeys::new(location)));
+        *current = Arc::downgrade(&keys);
+        keys
+    }
 }
 
 impl IssuerKeys {

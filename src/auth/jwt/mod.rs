@@ -2,7 +2,7 @@
 
 mod keys;
 
-pub use keys::{IssuerKeys, KeysLocation};
+pub use keys::KeysCache;
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::AuthState;
+use self::keys::{IssuerKeys, KeysLocation};
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
@@ -30,7 +30,7 @@ pub struct Issuer {
 
 impl Issuer {
     /// Expands the settings' variables. Returns `None`, and reports why, if a setting is unusable.
-    pub fn bind(jwt: &Jwt, state: &AuthState, report: &mut Report) -> Option<Self> {
+    pub fn bind(jwt: &Jwt, keys_cache: &KeysCache, report: &mut Report) -> Option<Self> {
         let mut binding = Binding {
             name: "auth.jwt",
             report,
@@ -69,7 +69,7 @@ impl Issuer {
             name: name?,
             audience: audience?,
             groups_claim,
-            keys: state.keys(location),
+            keys: keys_cache.get(location),
         })
     }
 

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    ConsoleTask, DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Upstream,
-    ValueUse, fingerprint,
+    DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Upstream, ValueUse,
+    fingerprint,
 };
 
 /// A handler that is part of the gateway's own code.
@@ -26,6 +26,38 @@ pub enum Builtin {
     Data(DataTool),
     Console,
     ConsoleTask(ConsoleTask),
+}
+
+/// A request that a page of the console makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConsoleTask {
+    Overview,
+    Catalogue,
+    Journal,
+    JournalCsv,
+    Activity,
+    Sources,
+    Edits,
+    Rights,
+    Tokens,
+    CreateToken,
+    RevokeToken,
+}
+
+impl ConsoleTask {
+    pub const NAMED: [(&'static str, Self); 11] = [
+        ("console_overview", Self::Overview),
+        ("console_catalogue", Self::Catalogue),
+        ("console_journal", Self::Journal),
+        ("console_journal_csv", Self::JournalCsv),
+        ("console_activity", Self::Activity),
+        ("console_sources", Self::Sources),
+        ("console_edits", Self::Edits),
+        ("console_rights", Self::Rights),
+        ("console_tokens", Self::Tokens),
+        ("console_create_token", Self::CreateToken),
+        ("console_revoke_token", Self::RevokeToken),
+    ];
 }
 
 /// What a built-in handler can change.

@@ -8,7 +8,7 @@ mod http;
 mod respond_only;
 mod sql;
 
-pub use builtin::Builtin;
+pub use builtin::{Builtin, ConsoleTask};
 
 use std::sync::Arc;
 

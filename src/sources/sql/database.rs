@@ -4,6 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::internal_query::{self, InternalQuery};
 use super::pool::{self, Pool};
 pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
 use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
@@ -76,13 +79,14 @@ impl Database {
     }
 
     async fn begin_with(&self, job: Job) -> Result<(QueryResult, Transaction), Failure> {
+        let pooled = |(result, transaction)| (result, Transaction::Pooled(transaction));
         match self {
             Self::Sqlite(database) => {
                 let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
                 Ok((result, Transaction::Sqlite(transaction)))
             }
-            Self::Postgres(pool) => pool.run(job).await,
-            Self::Mysql(pool) => pool.run(job).await,
+            Self::Postgres(pool) => pool.run(job).await.map(pooled),
+            Self::Mysql(pool) => pool.run(job).await.map(pooled),
         }
     }
 
@@ -107,11 +111,49 @@ impl Database {
         statement_errors.map_err(|error| error.to_string())
     }
 
+    /// Runs one of the gateway's own queries, and deserializes its rows.
+    pub async fn select<T: DeserializeOwned>(
+        &self,
+        query: InternalQuery,
+        timeout: Duration,
+    ) -> Result<Vec<T>, Failure> {
+        let (result, _) = self
+            .run(
+                internal_query::job(self.dialect(), vec![query], Role::Reader, timeout),
+                &Arc::default(),
+            )
+            .await?;
+        result.rows()
+    }
+
+    /// Runs and commits one transaction.
+    pub async fn change(
+        &self,
+        statements: Vec<InternalQuery>,
+        timeout: Duration,
+    ) -> Result<(), Failure> {
+        let job = internal_query::job(self.dialect(), statements, Role::Writer, timeout);
+        let (_, transaction) = self.run(job, &Arc::default()).await?;
+        match transaction {
+            Some(transaction) => transaction.commit().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a rollback undoes a write to any table of the database.
+    pub async fn is_fully_transactional(&self, timeout: Duration) -> Result<bool, Failure> {
+        let Some(query) = self.dialect().non_transactional_tables_query() else {
+            return Ok(true);
+        };
+        let tables: Vec<IgnoredAny> = self.select(InternalQuery::new(query, []), timeout).await?;
+        Ok(tables.is_empty())
+    }
+
     /// Inserts the rows in one transaction.
     pub async fn insert(&self, rows: Arc<RowBatch>, timeout: Duration) -> Result<(), Failure> {
         match self {
             Self::Sqlite(database) => {
-                let job = self.job(Vec::new(), Role::Writer, timeout);
+                let job = internal_query::job(self.dialect(), Vec::new(), Role::Writer, timeout);
                 let (_, transaction) = sqlite::Transaction::begin(database, job).await?;
                 transaction.insert(rows).await?.commit().await
             }

@@ -97,17 +97,11 @@ impl<L: Link> Pool<L> {
         })
     }
 
-    pub async fn run(
-        self: &Arc<Self>,
-        job: Job,
-    ) -> Result<(QueryResult, super::Transaction), Failure> {
+    pub async fn run(self: &Arc<Self>, job: Job) -> Result<(QueryResult, Transaction), Failure> {
         let (sender, inbox) = mpsc::unbounded_channel();
         let first = Transaction::send_job(&sender, job);
         let task = BACKGROUND.spawn(self.clone().serve(inbox));
-        Ok((
-            first.await?,
-            super::Transaction::Pooled(Transaction { sender, task }),
-        ))
+        Ok((first.await?, Transaction { sender, task }))
     }
 
     /// Returns the database's error, if any, for each statement of the job. It fails if the
