@@ -3,7 +3,6 @@
 //! Names are resolved to indices, schemas and templates are compiled and SQL is split around its
 //! parameters, so serving a request parses none of them again.
 
-mod argument_use;
 mod attribute;
 mod caller;
 mod caller_value;
@@ -13,15 +12,12 @@ mod console;
 mod cors;
 mod credential;
 mod data;
-pub mod fingerprint;
-mod flow;
 mod gate;
 mod groups;
 mod in_list;
 mod limits;
 mod listings;
 mod method;
-mod operation;
 mod param;
 mod pattern;
 mod permission;
@@ -54,15 +50,11 @@ pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
     VERSIONS_TABLE, is_same_name,
 };
-pub use flow::{Destination, Flow, Input, InputSource};
 pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
 pub use method::Method;
-pub use operation::{
-    Builtin, ConsoleTask, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect,
-};
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};
@@ -72,7 +64,11 @@ pub use publication::{
 };
 pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
-pub use route::{Route, RouteType};
+pub use route::flow::{Destination, Flow, Input, InputSource};
+pub use route::operation::{
+    Builtin, ConsoleTask, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect,
+};
+pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;

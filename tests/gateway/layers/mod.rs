@@ -60,7 +60,7 @@ fn only_compile_and_dispatch_name_a_kind_of_handler() {
     let allowed = [
         "map/route.rs",
         "compile/route.rs",
-        "plan/operation/mod.rs",
+        "plan/route/operation/mod.rs",
         "handlers/mod.rs",
     ];
     let names_a_kind = |file: &SourceFile| {

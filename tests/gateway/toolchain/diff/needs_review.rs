@@ -191,9 +191,9 @@ fn a_comment_that_mysql_runs_is_part_of_the_statement() {
 #[test]
 fn the_comparisons_name_every_field_of_a_plan() {
     for file in [
-        "plan/fingerprint",
-        "plan/operation/http",
-        "plan/operation/sql",
+        "plan/route/fingerprint",
+        "plan/route/operation/http",
+        "plan/route/operation/sql",
         "review/arguments",
         "review/fingerprints",
         "review/interface",

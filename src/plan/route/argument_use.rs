@@ -1,6 +1,6 @@
 //! Finds whether a route uses an argument, and lists the templates that could read it.
 
-use super::{Body, CallerValue, Route, Template, Upstream, Variable};
+use crate::plan::{Body, CallerValue, Route, Template, Upstream, Variable};
 
 impl Route {
     /// Whether the argument at this index goes into a statement or a request, or a template may

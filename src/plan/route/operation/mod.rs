@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::respond_only::RespondOnly;
-use super::{Flow, Plan, Route, Shape, SourceId, Sql, Upstream};
+use crate::plan::{Flow, Plan, Route, Shape, SourceId, Sql, Upstream};
 
 /// The part of a route that does the work.
 pub enum Handler {

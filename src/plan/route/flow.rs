@@ -3,11 +3,11 @@
 //! This is the only analysis of which caller values a route depends on, and where. It runs on
 //! demand, so it does not slow down loading a map.
 
-use super::{
+use crate::call::ArgumentLocation;
+use crate::plan::{
     ArgumentSource, CallerValue, Param, PathPiece, Pattern, Route, Sql, Statement, Template,
     ValueUse, Variable,
 };
-use crate::call::ArgumentLocation;
 
 /// One destination in a route, with the values that reach it.
 pub struct Flow<'a> {

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ArgumentSource, Param, Pattern, Route, Template};
 use crate::call::items;
+use crate::plan::{ArgumentSource, Param, Pattern, Route, Template};
 
 /// The keywords of JSON Schema that describe a value and do not restrict it.
 pub const ANNOTATIONS: [&str; 10] = [

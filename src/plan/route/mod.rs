@@ -1,5 +1,10 @@
 //! A compiled route: one operation that callers can call, with its access rules.
 
+pub mod argument_use;
+pub mod fingerprint;
+pub mod flow;
+pub mod operation;
+
 use std::time::Duration;
 
 use serde_json::Value;
