@@ -238,7 +238,7 @@ impl<'a> DataCall<'a> {
         let plan = &call.snapshot.plan;
         let model = self.model().await?;
         let user = call.text("user").unwrap_or_default();
-        let since = event_log::time(call, "since")?.unwrap_or_default();
+        let since = event_log::time_argument(call, "since")?.unwrap_or_default();
         let journal = call.snapshot.state.store();
         let unversioned = list_unversioned_writes(journal, plan, user, since).await?;
 

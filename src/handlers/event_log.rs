@@ -14,7 +14,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     let mut filter = requested_filter(call, data)?;
-    restrict(&mut filter, call.caller)?;
+    restrict_to_caller(&mut filter, call.caller)?;
     // A caller who asks for the records of a user that it may not see gets none.
     if let Some(user) = call.text("user")
         && filter.user.as_deref() != Some(user)
@@ -34,8 +34,8 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
 }
 
 fn requested_filter(call: &Call, data: &Data) -> Result<Filter, Failure> {
-    let since = time(call, "from")?.unwrap_or_default();
-    let mut until = time(call, "to")?;
+    let since = time_argument(call, "from")?.unwrap_or_default();
+    let mut until = time_argument(call, "to")?;
     if let Some(until) = &mut until {
         // A date with no time includes the whole of that day.
         let to = call.text("to").unwrap_or_default();
@@ -61,7 +61,7 @@ fn requested_filter(call: &Call, data: &Data) -> Result<Filter, Failure> {
 }
 
 /// Restricts the filter to the caller's own records, unless the caller may see all records.
-pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
+pub fn restrict_to_caller(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
     if !caller.rights.can_see_all_events() {
         let name = caller.name.clone().ok_or(Failure::Forbidden)?;
         // A user who has the operator's name must not read the operator's records.
@@ -72,7 +72,7 @@ pub fn restrict(filter: &mut Filter, caller: &Caller) -> Result<(), Failure> {
 }
 
 /// Returns the time in this argument in microseconds since 1970, or `None` if it is absent.
-pub fn time(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
+pub fn time_argument(call: &Call, argument: &str) -> Result<Option<i64>, Failure> {
     let Some(text) = call.text(argument) else {
         return Ok(None);
     };

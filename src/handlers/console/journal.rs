@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
-use crate::handlers::event_log::{restrict, time};
+use crate::handlers::event_log::{restrict_to_caller, time_argument};
 use crate::plan::csv_field;
 use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 
@@ -102,8 +102,8 @@ pub async fn activity(call: &Call<'_>) -> Result<Value, Failure> {
 /// have just ended are included.
 async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
     let text = |name| call.text(name).map(str::to_owned);
-    let since = time(call, "since")?.unwrap_or(now() - micros(DEFAULT_PERIOD));
-    let until = time(call, "until")?;
+    let since = time_argument(call, "since")?.unwrap_or(now() - micros(DEFAULT_PERIOD));
+    let until = time_argument(call, "until")?;
     call.snapshot.state.flush_journal().await?;
     let mut filter = Filter {
         user: text("user"),
@@ -114,6 +114,6 @@ async fn filter(call: &Call<'_>) -> Result<Filter, Failure> {
         write_outcome: text("write_outcome"),
         ..Filter::default()
     };
-    restrict(&mut filter, call.caller)?;
+    restrict_to_caller(&mut filter, call.caller)?;
     Ok(filter)
 }
