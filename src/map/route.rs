@@ -120,7 +120,9 @@ impl Route {
                 .error("missing-handler", key.span, message)
                 .hint("give it `sql`, `http` or `respond`");
         }
-        let handler = section.one_of(&["sql", "http"]);
+        // `respond` is the last of the keys, and the only one that can stand beside another.
+        let [exclusive_keys @ .., _respond] = &HANDLER_KEYS;
+        let handler = section.one_of(exclusive_keys);
         let respond: Option<Respond> = section.get("respond");
         if let Some(respond) = &respond
             && respond.is_empty

@@ -4,11 +4,11 @@ use super::api::is_header_name;
 use super::scalar::FromNode;
 use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{MapEntry, Node};
-use crate::diagnostic::{Report, Spanned};
-use crate::dialect::{Engine, Location};
+use crate::diagnostic::{Report, Spanned, quoted_list};
+use crate::dialect::Engine;
 use crate::plan::{Setting, is_framing_header};
 
-const ADDRESS_KEYS: [&str; 4] = ["sqlite", "postgres", "mysql", "http"];
+const SERVICE_KEY: &str = "http";
 const SOURCE: SectionKeys = SectionKeys {
     label: "a source",
     known: &["sqlite", "postgres", "mysql", "http", "init", "headers"],
@@ -30,24 +30,28 @@ pub enum Source {
 impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
-        // A SQLite path is not a secret, but the other addresses can contain a password.
-        for key in &ADDRESS_KEYS[1..] {
-            if let Some(address) = section.node(key) {
+        let mut address_keys = Vec::from(Engine::ALL.map(|engine| engine.dialect().key()));
+        address_keys.push(SERVICE_KEY);
+        for key in &address_keys {
+            // A file's path is not a secret, but any other address can contain a password.
+            if !engine_named(key).is_some_and(is_in_file)
+                && let Some(address) = section.node(key)
+            {
                 mark_secret(address, section.report);
             }
         }
         let headers = section
             .node("headers")
             .map(|headers| service_headers(headers, section.report));
-        let Some(address_key) = section.one_of(&ADDRESS_KEYS) else {
-            let message = "a source needs one of `sqlite`, `postgres`, `mysql`, `http`";
+        let Some(address_key) = section.one_of(&address_keys) else {
+            let message = format!("a source needs one of {}", quoted_list(address_keys));
             section
                 .report
                 .error("missing-key", node.span, message)
                 .hint("name its file or URL: `sqlite: shop.db`");
             return None;
         };
-        for (key, owner) in [("init", "sqlite"), ("headers", "http")] {
+        for (key, owner) in [("init", "sqlite"), ("headers", SERVICE_KEY)] {
             if let Some(span) = section.key(key)
                 && address_key != owner
             {
@@ -59,16 +63,11 @@ impl FromNode for Source {
             }
         }
         let address = section.get(address_key)?;
-        let engine = Engine::ALL
-            .into_iter()
-            .find(|engine| engine.dialect().key() == address_key);
-        Some(match engine {
+        Some(match engine_named(address_key) {
             Some(engine) => Self::Database {
                 engine,
                 address,
-                init: section
-                    .get("init")
-                    .filter(|_| matches!(engine.dialect().location(), Location::File)),
+                init: section.get("init").filter(|_| is_in_file(engine)),
             },
             None => Self::Service {
                 url: address,
@@ -76,6 +75,16 @@ impl FromNode for Source {
             },
         })
     }
+}
+
+fn engine_named(key: &str) -> Option<Engine> {
+    Engine::ALL
+        .into_iter()
+        .find(|engine| engine.dialect().key() == key)
+}
+
+fn is_in_file(engine: Engine) -> bool {
+    engine.dialect().location().is_file()
 }
 
 fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
