@@ -114,7 +114,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             (Location::File, None) => {
                 Address::VariableFile(relative_to_root(folder, policy), address)
             }
-            (Location::Server { .. }, _) => Address::Server(dialect.key(), address),
+            (Location::Server { url_schemes: _ }, _) => Address::Server(dialect.key(), address),
         };
         Source {
             name,
