@@ -1,6 +1,9 @@
 //! Finds numbers that parsing would round. They are refused, because a changed amount is worse than
 //! an error.
 
+/// Above this value, a double cannot tell one integer from the next. JavaScript, which most clients
+/// use, rounds such integers.
+pub const MAX_EXACT_INTEGER: u128 = 1 << 53;
 /// A number that a program printed from a double has at most this many significant digits.
 const MAX_DIGITS: usize = 17;
 

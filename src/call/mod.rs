@@ -19,7 +19,7 @@ pub use argument_error::{ArgumentError, Problem};
 pub use confirmation_error::ConfirmationError;
 pub use content::Content;
 pub use data_error::DataError;
-pub use exact::are_all_exact;
+pub use exact::{MAX_EXACT_INTEGER, are_all_exact};
 pub use failure::{CODES, CONFIRMATION_REQUIRED, Failure, SignInProblem, UpstreamRefusal};
 pub use language::Language;
 pub(crate) use language::phrase;

@@ -9,10 +9,7 @@ use jiff::civil::Date;
 use serde_json::{Number, Value};
 
 use super::schema_view::SchemaView;
-use crate::call::{ArgumentValue, Problem, are_all_exact};
-
-/// Above this value, a float cannot distinguish one integer from the next.
-const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
+use crate::call::{ArgumentValue, MAX_EXACT_INTEGER, Problem, are_all_exact};
 
 /// Merges all occurrences of one argument, as in `?id=1&id=2`, into one value. Returns `None` if
 /// there is no occurrence.
@@ -72,7 +69,7 @@ pub fn convert(value: &mut Value, schema: SchemaView) -> Result<(), Problem> {
                 && !schema.declares_type("number") =>
         {
             match number.as_f64().filter(|float| float.fract() == 0.0) {
-                Some(integer) if integer.abs() < MAX_EXACT_INTEGER => {
+                Some(integer) if integer.abs() < MAX_EXACT_INTEGER as f64 => {
                     *number = (integer as i64).into()
                 }
                 Some(_) => return Err(Problem::IntegerRange),

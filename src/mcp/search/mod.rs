@@ -81,7 +81,7 @@ impl SearchTool {
         let raw = exchange.request.params.arguments;
         cx.record.tool = Some(self.name().into());
         let sent = envelope::field(raw, "arguments")?;
-        let arguments = match arguments::check(self, sent, &exchange.caller, &plan.mcp) {
+        let arguments = match arguments::check(self, sent, exchange.caller, &plan.mcp) {
             Ok(arguments) => arguments,
             Err(failure) => {
                 cx.record.fail(&failure);

@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use serde_json::{Value, json};
 
-use crate::call::{Problem, are_all_exact};
+use crate::call::{MAX_EXACT_INTEGER, Problem, are_all_exact};
 use crate::objects::model::{Capabilities, Column, Kind, to_number, to_text};
-use crate::sources::sql::MAX_EXACT_INTEGER;
 
 /// Returns a stored value as a caller sees it. A route's own SQL returns values in the same form.
 pub fn to_presented(stored: &Value, kind: Kind) -> Value {

@@ -19,7 +19,6 @@ pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 
 pub use row_batch::{Field, RowBatch};
-pub use rows::MAX_EXACT_INTEGER;
 
 use crate::call::Failure;
 

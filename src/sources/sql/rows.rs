@@ -10,11 +10,8 @@ use serde_json::json;
 
 use super::affected_rows::AffectedRows;
 use super::{Job, QueryResult, SqlAuthor};
-use crate::call::{Failure, write_json};
+use crate::call::{Failure, MAX_EXACT_INTEGER, write_json};
 use crate::plan::Shape;
-
-/// JavaScript, which most clients use, rounds integers that are larger than this.
-pub const MAX_EXACT_INTEGER: u128 = 1 << 53;
 
 pub enum Cell<'a> {
     Null,

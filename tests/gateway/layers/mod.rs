@@ -97,6 +97,20 @@ fn only_dialects_drivers_and_parsing_name_an_engine() {
 }
 
 #[test]
+fn the_code_above_the_object_store_uses_no_sql() {
+    let above = ["objects/rules/", "objects/tools/", "writes/undo/"];
+    let is_sql = |path: &str| {
+        let modules = ["dialect/", "sources/", "objects/sql/", "objects/query/"];
+        modules.iter().any(|module| path.starts_with(module))
+    };
+    let uses_sql = |file: &SourceFile| {
+        let mut imports = file.imports().into_iter();
+        file.is_in(&above) && imports.any(|import| is_sql(&(import.path.join("/") + "/")))
+    };
+    assert_eq!(files_where(uses_sql), NONE);
+}
+
+#[test]
 fn runtime_has_at_most_eight_files() {
     let files = files_where(|file| file.is_in(&["runtime/"]));
     assert!(files.len() <= 8, "{files:?}");
