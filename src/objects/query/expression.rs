@@ -48,8 +48,8 @@ impl Printer<'_> {
             text += &format!(
                 " {} BETWEEN {} AND {}",
                 frame.units,
-                self.bound(&frame.start_bound)?,
-                self.bound(end)?
+                self.frame_bound(&frame.start_bound)?,
+                self.frame_bound(end)?
             );
         }
         Ok(format!("({text})"))
@@ -91,11 +91,12 @@ impl Printer<'_> {
             Expr::Rollup(sets) => self.grouping("ROLLUP", sets),
             Expr::Cube(sets) => self.grouping("CUBE", sets),
             Expr::GroupingSets(sets) => self.grouping("GROUPING SETS", sets),
-            other => self.test(other),
+            other => self.predicate(other),
         }
     }
 
-    fn test(&mut self, expr: &Expr) -> PrintResult {
+    /// Prints the conditions that have a syntax of their own, such as IS NULL, IN and LIKE.
+    fn predicate(&mut self, expr: &Expr) -> PrintResult {
         match expr {
             Expr::IsNull(tested) => self.around("", tested, " IS NULL"),
             Expr::IsNotNull(tested) => self.around("", tested, " IS NOT NULL"),
@@ -447,7 +448,7 @@ impl Printer<'_> {
         ))
     }
 
-    fn bound(&mut self, bound: &WindowFrameBound) -> PrintResult {
+    fn frame_bound(&mut self, bound: &WindowFrameBound) -> PrintResult {
         match bound {
             WindowFrameBound::Preceding(Some(distance)) => self.around("", distance, " PRECEDING"),
             WindowFrameBound::Following(Some(distance)) => self.around("", distance, " FOLLOWING"),

@@ -143,7 +143,6 @@ impl Printer<'_> {
 
     fn common_table(&self, name: &[String]) -> Option<String> {
         let [name] = name else { return None };
-
         self.common_tables
             .iter()
             .rfind(|(written, _)| self.model.dialect.is_same_name(written, name))

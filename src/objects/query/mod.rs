@@ -48,6 +48,7 @@ struct Printer<'a> {
     /// The common tables that can be named here, the innermost last. Each has its written name and
     /// its printed name.
     common_tables: Vec<(String, String)>,
+    /// How many common tables have been renamed. It makes each printed name unique.
     name_count: usize,
     depth: usize,
     /// How many more bytes parameters and tables may add to the printed statement.

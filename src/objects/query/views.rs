@@ -75,22 +75,22 @@ impl<'a> Views<'a> {
             }
         })?;
         let relation = view.relation();
-        let table = full_name(&view.relation().table);
+        let table = full_name(&relation.table);
         if relation.hidden.is_empty() && !view.scope.is_limited() && view.entity.constant.is_none()
         {
             return Ok(table);
         }
         let rows = format!("SELECT {} FROM {table} {RESERVED}row", self.columns(view));
-        let sorted_by = view.sorted_by(self.model.dialect);
+        let dialect = self.model.dialect;
+        let sorted_by = view.sorted_by(dialect);
         let order = clause("ORDER BY", sorted_by.clone());
         if !view.scope.is_limited() {
-            let dialect = self.model.dialect;
             return Ok(match relation.neutral_order() {
                 NeutralOrder::Unindexed if let Some(hint) = dialect.no_index_hint() => {
                     format!("({rows} {hint})")
                 }
-                // A fence would keep the order, but the query could then use no index. A window
-                // keeps it too.
+                // This engine ignores the ORDER BY of a subquery, but keeps the order of a window.
+                // A fenced subquery would also keep the order, but could then use no index.
                 NeutralOrder::Sorted
                     if !dialect.keeps_subquery_order() && !sorted_by.is_empty() =>
                 {
@@ -106,10 +106,9 @@ impl<'a> Views<'a> {
             });
         }
         let condition = view.condition(self.model, binder);
-        Ok(self
-            .model
-            .dialect
-            .fenced_subquery(&rows, &condition, &order))
+        // Without the fence, the planner could test the caller's conditions first, and an error in
+        // one of them would reveal a row that is out of scope.
+        Ok(dialect.fenced_subquery(&rows, &condition, &order))
     }
 
     /// The rule for SQLite's authorizer. It allows only the columns that these views read, and
@@ -142,7 +141,7 @@ impl<'a> Views<'a> {
             column.is_empty()
                 || needed
                     .get(table)
-                    .is_some_and(|columns| columns.iter().any(|needed| needed == column))
+                    .is_some_and(|columns| columns.iter().any(|name| name == column))
                 || asked_by.is_some_and(|view| !view.starts_with(COMMON_TABLE))
         })
     }
