@@ -50,7 +50,8 @@ pub trait SchemaDialect: Dialect {
     fn triggers_query(&self, table_id: &str) -> String;
 
     /// A query for the names of the functions that `row.name` could call. Returns `None` if that
-    /// syntax only ever names a column.
+    /// syntax only ever names a column. The query guard compares only the first 63 bytes of a
+    /// caller's name with them, because PostgreSQL truncates longer names.
     fn row_functions_query(&self) -> Option<&'static str>;
 
     /// How to find a column's [`Column::loose_collation`]. Returns `None` if the query of columns

@@ -1,6 +1,10 @@
 //! A database schema as plain data: tables, columns and foreign keys.
 //!
 //! The field names are the column names in the results of each dialect's schema queries.
+//!
+//! A flag that a query leaves out is false, and the compiler does not notice that. A dialect for
+//! business data must return every flag that can be true on its engine, such as `is_unreadable`,
+//! `is_filtered` and `hides_new_rows`.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
