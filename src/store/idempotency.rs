@@ -32,8 +32,8 @@ pub struct Claim {
 pub struct Settlement {
     id: String,
     created: i64,
-    /// The encrypted response. If there is none, the key is released.
-    answer: Option<String>,
+    /// If there is no response, the key is released.
+    encrypted_response: Option<String>,
 }
 
 /// The state of the earlier call that has the key.
@@ -65,7 +65,7 @@ impl Claim {
     /// Returns `None` if the response cannot be encrypted. The key then stays claimed.
     pub fn settle_with(&self, reply: &Reply) -> Option<Settlement> {
         Some(Settlement {
-            answer: Some(self.encrypt(reply)?),
+            encrypted_response: Some(self.encrypt(reply)?),
             ..self.release()
         })
     }
@@ -74,7 +74,7 @@ impl Claim {
         Settlement {
             id: self.id.clone(),
             created: self.created,
-            answer: None,
+            encrypted_response: None,
         }
     }
 
@@ -118,15 +118,15 @@ impl Claim {
 
 impl Settlement {
     pub fn size(&self) -> usize {
-        100 + self.answer.as_ref().map_or(0, String::len)
+        100 + self.encrypted_response.as_ref().map_or(0, String::len)
     }
 
     fn statement(&self) -> InternalQuery {
         let row = [json!(self.id), json!(self.created)];
-        match &self.answer {
-            Some(answer) => InternalQuery::new(
+        match &self.encrypted_response {
+            Some(response) => InternalQuery::new(
                 "UPDATE routegate_idempotency SET answer = ? WHERE id = ? AND created = ?",
-                [json!(answer)].into_iter().chain(row).collect::<Vec<_>>(),
+                [json!(response)].into_iter().chain(row).collect::<Vec<_>>(),
             ),
             None => InternalQuery::new(
                 "DELETE FROM routegate_idempotency WHERE id = ? AND created = ?",

@@ -1,4 +1,4 @@
-//! What the journal says of a write. The names are stored, so they never change.
+//! The outcome of a write, as the journal records it. The names are stored, so they never change.
 
 use serde::Deserialize;
 
@@ -14,9 +14,9 @@ pub(super) const WRITE_OUTCOME: &str =
 pub enum WriteOutcome {
     Made,
     NotMade,
-    /// It is running, or it was cut off when it may have been made.
+    /// The write is running, or it was interrupted and may have been made.
     Unknown,
-    /// The call ran nothing, and got the answer of an earlier call with its idempotency key.
+    /// The call ran nothing, and got the response of an earlier call with its idempotency key.
     Replayed,
 }
 

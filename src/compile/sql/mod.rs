@@ -7,7 +7,6 @@ mod statement;
 use serde_json::json;
 
 use self::scan::ScannedStatement;
-
 use super::Compiler;
 use super::sources::DATABASE;
 use crate::diagnostic::{Span, Spanned};

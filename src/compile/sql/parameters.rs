@@ -25,12 +25,13 @@ pub fn find_named(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
 
 /// Finds the parameters that are written in the database's own syntax.
 pub fn find_native(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Range<usize>> {
-    let is_foreign = |at: &usize| {
+    // A colon that starts a `:name` belongs to the gateway.
+    let is_native = |at: &usize| {
         dialect.is_native_parameter(&lexemes[*at].token)
             && parameter(lexemes, *at, dialect).is_none()
     };
     (0..lexemes.len())
-        .filter(is_foreign)
+        .filter(is_native)
         .map(|at| lexemes[at].range.clone())
         .collect()
 }

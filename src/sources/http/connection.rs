@@ -27,13 +27,13 @@ use crate::sources::{CONNECT_TIMEOUT, error_chain, tls};
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Keepalive probes stop a firewall from dropping a connection that waits a long time for its
 /// response.
-const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
+const KEEPALIVE_IDLE_TIME: Duration = Duration::from_secs(15);
 
 static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    tcp.set_keepalive(Some(KEEPALIVE_INTERVAL));
+    tcp.set_keepalive(Some(KEEPALIVE_IDLE_TIME));
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let secured = HttpsConnectorBuilder::new().with_tls_config(tls::strict_client_config());
     secured.https_or_http().enable_http1().wrap_connector(tcp)

@@ -50,7 +50,7 @@ pub struct Request {
     pub path: String,
     pub query: String,
     pub headers: Vec<(String, String)>,
-    /// The body, after the content type that applies if no header sets one.
+    /// The content type and the body. The content type applies only if no header sets one.
     pub body: Option<(&'static str, Vec<u8>)>,
 }
 

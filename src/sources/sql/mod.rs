@@ -17,7 +17,6 @@ mod sqlite;
 pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
-
 pub use row_batch::{Field, RowBatch};
 
 use crate::call::Failure;

@@ -32,8 +32,8 @@ const MAX_UNTYPED_STATEMENTS: usize = 1000;
 pub struct Link {
     client: Client,
     socket: AbortHandle,
-    /// For each statement, the parameters whose type the server cannot infer, as in `concat(:a,
-    /// :b)`.
+    /// For each statement, the parameters whose type the server cannot infer, as in
+    /// `concat(:a, :b)`.
     untyped: HashMap<String, Vec<usize>>,
 }
 
@@ -125,8 +125,8 @@ impl Link {
         job: &Job,
         writer: Option<&mut RowWriter>,
     ) -> Result<u64, DriverError> {
-        let error = |error: Error| error::classify(&error, &statement.slots);
-        let prepared = self.prepare(statement, job).await.map_err(error)?;
+        let classify = |error: Error| error::classify(&error, &statement.slots);
+        let prepared = self.prepare(statement, job).await.map_err(classify)?;
         let values = statement.slots.iter().map(|slot| TextParameter {
             value: &job.args[slot.param],
             kind: slot.kind,
@@ -136,7 +136,7 @@ impl Link {
                 .client
                 .execute_raw(&prepared, values)
                 .await
-                .map_err(error);
+                .map_err(classify);
         };
 
         let columns = prepared.columns();
@@ -153,16 +153,16 @@ impl Link {
             self.client
                 .query_typed_raw(&text, values)
                 .await
-                .map_err(error)?
+                .map_err(classify)?
         );
-        while let Some(row) = rows.try_next().await.map_err(error)? {
+        while let Some(row) = rows.try_next().await.map_err(classify)? {
             if writer.wants_more() {
                 let cells = repairs
                     .iter()
                     .enumerate()
                     .map(|(index, repair)| Ok(repair.cell(row.try_get(index)?)));
                 let cells: Result<Vec<_>, Error> = cells.collect();
-                writer.push(cells.map_err(error)?.into_iter())?;
+                writer.push(cells.map_err(classify)?.into_iter())?;
             }
         }
         Ok(rows.rows_affected().unwrap_or(0))

@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 

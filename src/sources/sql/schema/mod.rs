@@ -1,7 +1,6 @@
 //! Reads a database schema: its tables, columns and foreign keys.
 
 mod definitions;
-
 mod lineage;
 mod underlying;
 

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::definitions::{definitions, words};
-
 use super::{Lineage, QUERY_TIMEOUT, describe_all_columns};
 use crate::call::Failure;
 use crate::dialect::{SchemaDialect, Table};
@@ -193,7 +192,7 @@ impl UnderlyingTables {
     }
 }
 
-/// The ids that `next` leads to from `top`, in any number of steps.
+/// The ids that `next` leads to from `root`, in any number of steps.
 fn reached_from(root: &str, next: impl Fn(&str) -> Vec<String>) -> Vec<String> {
     let mut seen = HashSet::from([root.to_owned()]);
     let mut reached = Vec::new();
