@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{CommandResult, Exit, or_print_errors, print, print_to_stderr};
 use crate::diagnostic::Report;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::import::{self, Imported, Selection};
 
 /// Print a whole map made from an API's description or from a database

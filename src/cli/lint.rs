@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{CommandResult, Exit, print};
 use crate::compile::{check_license, compile_edited};
 use crate::diagnostic::{Report, Rule, Severity, nearest, sarif};
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::runtime::connect;
 
 /// Check maps and report every mistake, with no server, database or secret

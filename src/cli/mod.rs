@@ -30,7 +30,7 @@ use clap::{Parser, Subcommand};
 
 use crate::compile::compile;
 use crate::diagnostic::{Report, nearest};
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::plan::{Caller, Plan};
 use crate::store;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{CommandResult, Exit, or_print_errors, print_to_stderr};
 use crate::call::Failure;
 use crate::compile::state_settings;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::plan::JournalSettings;
 use crate::runtime::{StateLocation, Stores};
 use crate::sources::BACKGROUND;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{CommandResult, Exit, compile_plan, or_print_errors, print};
 use crate::diagnostic::Report;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::map::{self, Inputs};
 use crate::suite;
 

@@ -6,6 +6,8 @@
 
 mod callers;
 mod data;
+mod http;
+mod lint;
 mod params;
 mod pattern;
 mod publication;
@@ -14,16 +16,14 @@ mod requirements;
 mod respond;
 mod route;
 mod routing;
-mod rules;
 mod schemas;
 mod sent_attribute;
 mod sources;
 mod sql;
 mod templates;
-mod upstream;
 
+pub use lint::license_expiry::check as check_license;
 pub use publication::input_schema;
-pub use rules::license_expiry::check as check_license;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -56,7 +56,7 @@ pub fn compile_edited(
     };
     edit(&mut map);
     let plan = Compiler::new(&map, inputs, &mut report).plan();
-    rules::check(&map, &plan, &mut report);
+    lint::check(&map, &plan, &mut report);
     report.read_allowances();
     (Some(plan), report)
 }

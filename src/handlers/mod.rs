@@ -4,16 +4,16 @@ mod builtin;
 mod console;
 mod data;
 mod event_log;
+mod http;
 mod metrics;
 mod render;
 mod respond;
 mod sql;
-mod upstream;
 
+pub use self::http::describe_request;
 pub use data::may_be_shown_again;
 pub use render::Renderer;
 pub use respond::respond;
-pub use upstream::describe_request;
 
 use serde_json::{Value, json};
 
@@ -53,7 +53,7 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
     match &call.route.handler {
         Handler::Sql(statements) => sql::run(statements, call).await,
         // These futures are large. Boxing them keeps the future of every other call small.
-        Handler::Http(request) => Box::pin(upstream::run(request, call)).await,
+        Handler::Http(request) => Box::pin(http::run(request, call)).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
     }

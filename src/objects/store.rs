@@ -8,7 +8,7 @@
 use serde::Deserialize;
 
 use super::model::{Column, Entity, ObjectState, Row, Section, Version};
-use super::rules::lines::LineChanges;
+use super::rules::line_changes::LineChanges;
 use super::rules::scope::Scope;
 use crate::call::Failure;
 

@@ -15,10 +15,10 @@ use crate::diagnostic::{Report, Severity};
 use crate::limits::Traffic;
 use crate::objects::sql::{RecentModel, check};
 use crate::plan::{Data, GateState, Listings, Plan, Rights};
-use crate::search::ToolIndex;
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
+use crate::tool_index::ToolIndex;
 
 const MAX_CACHED_LISTINGS: usize = 256;
 /// A database that is slower than this does not delay a reload. Each call then checks the tables
@@ -164,6 +164,6 @@ pub fn has_license_file(plan: &Plan) -> bool {
     let contents = plan
         .gate
         .license_file()
-        .and_then(|path| crate::files::read(path).ok());
+        .and_then(|path| crate::disk::read(path).ok());
     contents.is_some_and(|bytes| !encoding_rs::UTF_8.decode(&bytes).0.trim().is_empty())
 }

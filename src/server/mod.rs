@@ -2,11 +2,9 @@
 
 mod banner;
 mod maintenance;
-mod path_resolution;
 mod reload;
-mod signal;
+mod shutdown;
 mod stdio;
-mod watch;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -17,7 +15,7 @@ use self::banner::Banner;
 use self::reload::Reloader;
 use crate::compile::compile;
 use crate::diagnostic::Report;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::http::Listener;
 use crate::mcp::ViewChoice;
 use crate::observe::Log;
@@ -104,7 +102,12 @@ pub fn serve(
         banner.announce(&live.snapshot());
         std::thread::spawn(move || reloader.run(|snapshot| banner.announce_reload(snapshot)));
     };
-    let served = listener.serve(live.clone(), workers, signal::stop_requested, on_listening);
+    let served = listener.serve(
+        live.clone(),
+        workers,
+        shutdown::stop_requested,
+        on_listening,
+    );
     live.snapshot().state.close();
     served.map_err(StartError::Listen)
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet, LocalSet};
 
-use super::signal::stop_requested;
+use super::shutdown::stop_requested;
 use crate::call::Failure;
 use crate::mcp::{self, Event, MessageKind, Response, ViewChoice};
 use crate::pipeline::{self, Context};

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use self::sandbox::Sandbox;
 use crate::diagnostic::Report;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::map::suite::{Suite, Test};
 
 /// Runs one test in a new sandbox, and stops at the first step that fails. Failures are added to

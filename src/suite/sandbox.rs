@@ -10,7 +10,7 @@ use super::mocks::MockUpstreams;
 use crate::compile::{compile, compile_edited};
 use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::dialect::Engine;
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::map::suite::Setup;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;

@@ -10,7 +10,7 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
 use serde_json::{Value, json};
 
 use crate::call::Failure;
-use crate::files;
+use crate::disk;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Request, Service};
 
@@ -151,7 +151,7 @@ impl IssuerKeys {
 
     async fn read(&self) -> Result<Vec<Key>, String> {
         let bytes = match &self.location {
-            KeysLocation::File(path) => files::read(path)
+            KeysLocation::File(path) => disk::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
             KeysLocation::Url(url) => {
                 let issuer = Service::new(SOURCE_NAME, url, &[], Vec::new())?;

@@ -8,7 +8,7 @@ use crate::call::Failure;
 use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::dialect::Engine::{self, Postgres, Sqlite};
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::objects::model::Model;
 use crate::objects::sql::RecentModel;
 use crate::plan::{Deadline, Plan};

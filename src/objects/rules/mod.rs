@@ -5,7 +5,7 @@
 
 pub mod hiding;
 pub mod input;
-pub mod lines;
+pub mod line_changes;
 pub mod presentation;
 pub mod scope;
 pub mod value;

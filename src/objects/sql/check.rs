@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::recent_model::RecentModel;
+use super::schema_cache::RecentModel;
 use super::warnings;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Severity};

@@ -1,11 +1,11 @@
-//! Writes the changes to an object's lines that `rules::lines` has worked out.
+//! Writes the changes to an object's lines that `rules::line_changes` has worked out.
 
 use super::SqlStore;
 use super::rows::writable_fields;
 use crate::call::Failure;
 use crate::dialect::Savepoint;
 use crate::objects::model::{Row, Section, pick_columns};
-use crate::objects::rules::lines::{LineChanges, LineUpdate};
+use crate::objects::rules::line_changes::{LineChanges, LineUpdate};
 
 const SAVEPOINT: &str = "routegate_lines";
 

@@ -10,10 +10,10 @@ mod lines;
 mod owners;
 mod posting;
 mod reading;
-mod recent_model;
 mod references;
 pub(super) mod resolve;
 mod rows;
+mod schema_cache;
 mod stamps;
 pub(super) mod statement;
 mod store;
@@ -22,7 +22,7 @@ mod usage;
 mod versions;
 mod warnings;
 
-pub use recent_model::RecentModel;
+pub use schema_cache::RecentModel;
 
 use serde::de::DeserializeOwned;
 

@@ -4,7 +4,7 @@ use super::SqlStore;
 use crate::call::{DataError, Failure};
 use crate::dialect::Savepoint;
 use crate::objects::model::{Column, Entity, ObjectState, Row, Section, Version};
-use crate::objects::rules::lines::LineChanges;
+use crate::objects::rules::line_changes::LineChanges;
 use crate::objects::rules::scope::Scope;
 use crate::objects::store::{AttemptWrites, Drift, ObjectStore, UndoStore, UndoableWrite};
 

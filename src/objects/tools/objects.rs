@@ -6,7 +6,7 @@ use super::{Session, versions};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::{Entity, ObjectState, Row, Section, flag_change};
 use crate::objects::rules::input::ObjectInput;
-use crate::objects::rules::lines::{Origin, plan_line_changes};
+use crate::objects::rules::line_changes::{Origin, plan_line_changes};
 use crate::objects::rules::presentation::object_reply;
 use crate::objects::rules::writable::require_tool;
 use crate::objects::store::ObjectStore;

@@ -6,7 +6,7 @@ use super::Session;
 use super::versions::{self, ObjectChange};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::{Column, Entity, ObjectState, Row};
-use crate::objects::rules::lines::omitted_columns;
+use crate::objects::rules::line_changes::omitted_columns;
 use crate::objects::rules::presentation::object_reply;
 use crate::objects::rules::writable::{require_all_columns_readable, require_tool};
 use crate::objects::store::ObjectStore;

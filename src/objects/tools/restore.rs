@@ -6,7 +6,7 @@ use super::{Lookup, Session, versions};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::{Entity, Model, ObjectState, Row};
 use crate::objects::rules::hiding::{once_hidden_in_lines, without_once_hidden};
-use crate::objects::rules::lines::{Origin, plan_line_changes};
+use crate::objects::rules::line_changes::{Origin, plan_line_changes};
 use crate::objects::rules::writable::{require_all_columns_stored, writing_tool};
 use crate::objects::store::ObjectStore;
 use crate::plan::DataTool;

@@ -5,7 +5,7 @@ use super::step::UndoStep;
 use crate::call::{DataError, Failure};
 use crate::objects::model::{Model, ObjectState, Relation, Row};
 use crate::objects::rules::hiding::predates_a_rename;
-use crate::objects::rules::lines::Origin;
+use crate::objects::rules::line_changes::Origin;
 use crate::objects::rules::scope::Scope;
 use crate::objects::rules::writable::require_all_columns_stored;
 use crate::objects::store::{AttemptWrites, UndoStore};

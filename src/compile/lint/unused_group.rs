@@ -5,8 +5,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crate::diagnostic::Report;
-use crate::map::RouteMap;
-use crate::map::is_builtin_group;
+use crate::map::{RouteMap, is_builtin_group};
 use crate::plan::{CallerValue, Plan, Requirements, Variable};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {

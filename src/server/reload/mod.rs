@@ -1,12 +1,15 @@
 //! Builds a whole new snapshot after each edit and swaps it in, or keeps the last valid one.
 
+mod path_resolution;
+mod watch;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::watch::{WakeReason, Watcher};
+use self::watch::{WakeReason, Watcher};
 use super::{CompiledMap, LoadedMap};
-use crate::files::Disk;
+use crate::disk::Disk;
 use crate::runtime::{LiveSnapshot, Snapshot};
 
 /// Watches the map's files and reloads the map, on a thread of its own.
