@@ -13,7 +13,7 @@ use crate::cache::Cache;
 use crate::compile::check_license;
 use crate::diagnostic::{Report, Severity};
 use crate::limits::Traffic;
-use crate::objects::sql::{RecentModel, check};
+use crate::objects::sql::{SchemaCache, check};
 use crate::plan::{Data, GateState, Listings, Plan, Rights};
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
@@ -36,7 +36,7 @@ pub struct Snapshot {
     pub databases: Vec<Arc<Database>>,
     /// In the order of the plan's services.
     pub services: Vec<Service>,
-    pub data_model: RecentModel,
+    pub data_model: SchemaCache,
     /// For each route of the plan, the traffic of its source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
     /// For each route of the plan, how long its recent SQLite reads took.

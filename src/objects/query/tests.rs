@@ -10,7 +10,7 @@ use crate::diagnostic::Report;
 use crate::dialect::Engine::{self, Postgres, Sqlite};
 use crate::disk::Disk;
 use crate::objects::model::Model;
-use crate::objects::sql::RecentModel;
+use crate::objects::sql::SchemaCache;
 use crate::plan::{Deadline, Plan};
 use crate::sources::BACKGROUND;
 use crate::sources::sql::{Database, run_script};
@@ -56,7 +56,7 @@ impl Guard {
 
         let database = Database::new("db", Sqlite, "shop.db", folder.path()).unwrap();
         let data = plan.data.as_ref().unwrap();
-        let model = BACKGROUND.block_on(RecentModel::default().check(
+        let model = BACKGROUND.block_on(SchemaCache::default().check(
             data,
             &database,
             &mut Report::default(),

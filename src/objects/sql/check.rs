@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::schema_cache::RecentModel;
+use super::schema_cache::SchemaCache;
 use super::warnings;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Severity};
@@ -18,8 +18,8 @@ pub fn model(
     timeout: Duration,
     if_unavailable: Severity,
     report: &mut Report,
-) -> RecentModel {
-    let model = RecentModel::default();
+) -> SchemaCache {
+    let model = SchemaCache::default();
     let check = model.check(data, database, report);
     if let Err(failure) = BACKGROUND.block_on(Deadline::after(timeout).bound(check)) {
         report_unavailable(data, &failure, if_unavailable, report);
@@ -31,7 +31,7 @@ pub fn model(
 /// all that the map says.
 pub fn lint(data: &Data, database: &Database, timeout: Duration, report: &mut Report) {
     let check = async {
-        match RecentModel::default().check(data, database, report).await? {
+        match SchemaCache::default().check(data, database, report).await? {
             Some(model) => warnings::report_all(&model, database, report).await,
             None => Ok(()),
         }

@@ -22,7 +22,7 @@ mod usage;
 mod versions;
 mod warnings;
 
-pub use schema_cache::RecentModel;
+pub use schema_cache::SchemaCache;
 
 use serde::de::DeserializeOwned;
 

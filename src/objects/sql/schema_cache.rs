@@ -15,9 +15,9 @@ const MAX_AGE: Duration = Duration::from_secs(5);
 
 /// The latest model that fitted the database, with the time at which it was read.
 #[derive(Default)]
-pub struct RecentModel(tokio::sync::Mutex<Option<(Instant, Arc<Model>)>>);
+pub struct SchemaCache(tokio::sync::Mutex<Option<(Instant, Arc<Model>)>>);
 
-impl RecentModel {
+impl SchemaCache {
     /// Reads the model now. Returns `None` if a name does not fit, and adds that to `report`.
     pub async fn check(
         &self,
