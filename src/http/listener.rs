@@ -67,6 +67,7 @@ impl Listener {
         live: Arc<LiveSnapshot>,
         workers: Option<NonZeroUsize>,
         stop_requested: impl FnOnce() -> io::Result<Stop>,
+        grace_period: Duration,
         on_listening: impl FnOnce(SocketAddr),
     ) -> io::Result<()> {
         let listener = ListenerState {
@@ -92,6 +93,7 @@ impl Listener {
                 .h1_allow_half_closed(false)
                 .keep_alive(KEEP_ALIVE)
                 .tcp_nodelay(true)
+                .shutdown_timeout(grace_period.as_secs())
                 .shutdown_signal(async move {
                     stop.await;
                     live.stop();

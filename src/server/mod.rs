@@ -106,6 +106,7 @@ pub fn serve(
         live.clone(),
         workers,
         shutdown::stop_requested,
+        shutdown::GRACE_PERIOD,
         on_listening,
     );
     live.snapshot().state.close();

@@ -1,6 +1,10 @@
-//! Waits for the signal that asks the process to stop.
+//! Graceful shutdown: the signal to stop, and how long running requests may take to finish.
 
 use std::io;
+use std::time::Duration;
+
+/// How long the HTTP server waits for running requests after the signal.
+pub const GRACE_PERIOD: Duration = Duration::from_secs(30);
 
 /// Returns a future that completes at SIGTERM or SIGINT.
 #[cfg(unix)]
