@@ -31,12 +31,12 @@ impl Init {
     pub fn run(self, map: &Path) -> CommandResult {
         let map = self.folder.unwrap_or_default().join(map);
         let schema = format!("{:#}\n", map_schema());
-        let companions = OTHER_FILES
+        let other_files = OTHER_FILES
             .into_iter()
             .chain([("routes.schema.json", schema.as_str())])
             .map(|(name, text)| (map.with_file_name(name), text));
         let files: Vec<_> = std::iter::once((map.clone(), MAP))
-            .chain(companions)
+            .chain(other_files)
             .collect();
         if let Some((existing, _)) = files.iter().find(|(path, _)| path.exists()) {
             let existing = existing.display();

@@ -120,7 +120,7 @@ impl Route {
                 .error("missing-handler", key.span, message)
                 .hint("give it `sql`, `http` or `respond`");
         }
-        // `respond` is the last of the keys, and the only one that can stand beside another.
+        // `respond` is the last of the keys, and the only one that may be combined with another.
         let [exclusive_keys @ .., _respond] = &HANDLER_KEYS;
         let handler = section.one_of(exclusive_keys);
         let respond: Option<Respond> = section.get("respond");

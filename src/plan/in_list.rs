@@ -1,14 +1,16 @@
-//! Whether a shorter list in `IN (...)` gives a statement fewer rows, or more.
+//! Decides whether a shorter list in `IN (...)` is sure to give a statement fewer rows.
 //!
-//! It looks only at the words around the list. Where they do not tell, the list is a value like any other.
+//! The analysis reads only the words around the list. If they do not show the list's effect, the
+//! list is treated like any other value.
 
 use super::ValueUse;
 
-/// These end the operand that a `NOT` before them applies to.
-const BOUNDARIES: [&str; 6] = ["AND", "OR", "WHERE", "ON", "HAVING", ","];
+/// Each of these words ends the operand of an earlier `NOT`.
+const OPERAND_ENDS: [&str; 6] = ["AND", "OR", "WHERE", "ON", "HAVING", ","];
+/// Each of these words starts a clause.
 const CLAUSES: [&str; 7] = ["WHERE", "ON", "HAVING", "SELECT", "SET", "BY", "RETURNING"];
-/// After the list, each of these leaves the outcome of `IN` as it is.
-const SEQUELS: [&str; 9] = [
+/// Each of these words can follow the list without changing the outcome of `IN`.
+const NEUTRAL_NEXT_WORDS: [&str; 9] = [
     "AND",
     "OR",
     "GROUP",
@@ -20,19 +22,19 @@ const SEQUELS: [&str; 9] = [
     ";",
 ];
 
-/// `at` is the place of the list's marker. On PostgreSQL the compiler has put `= ANY(` or `<> ALL(` there.
+/// Returns how a statement uses the list whose marker is at the offset `at`. On PostgreSQL, the
+/// compiler has put `= ANY(` or `<> ALL(` at that offset.
 pub fn use_of_list(text: &str, at: usize) -> ValueUse {
     let Some((before, after)) = text.split_at_checked(at) else {
         return ValueUse::Unknown;
     };
     let before = before.trim_end();
     let is_rewritten = after.starts_with(" = ANY");
-    let outer = enclosing_words(
-        before
-            .strip_suffix('(')
-            .filter(|_| !is_rewritten)
-            .unwrap_or(before),
-    );
+    let before_list = match before.strip_suffix('(') {
+        Some(rest) if !is_rewritten => rest,
+        _ => before,
+    };
+    let outer = enclosing_words(before_list);
     if after.starts_with(" <> ALL") || is_negated(&outer) {
         return ValueUse::Unknown;
     }
@@ -41,21 +43,22 @@ pub fn use_of_list(text: &str, at: usize) -> ValueUse {
         .iter()
         .find(|word| CLAUSES.contains(&word.as_str()))
         .is_some_and(|word| word == "WHERE");
-    let sequel = words(after)
+    let next_word = words(after)
         .into_iter()
         .skip_while(|word| word != ")")
         .nth(1);
-    let is_plain = is_in_where
+    let only_filters_rows = is_in_where
         && !has("(")
         && !has("CASE")
-        && sequel.is_none_or(|word| SEQUELS.contains(&word.as_str()));
-    if is_plain {
+        && next_word.is_none_or(|word| NEUTRAL_NEXT_WORDS.contains(&word.as_str()));
+    if only_filters_rows {
         ValueUse::Listed
     } else {
         ValueUse::Written
     }
 }
 
+/// Whether `NOT` or `EXCEPT` applies to the list. `outer` is the result of `enclosing_words`.
 fn is_negated(outer: &[String]) -> bool {
     let mut is_in_operand = true;
     for word in outer {
@@ -63,14 +66,15 @@ fn is_negated(outer: &[String]) -> bool {
             "EXCEPT" => return true,
             "NOT" if is_in_operand => return true,
             "(" => is_in_operand = true,
-            other if BOUNDARIES.contains(&other) => is_in_operand = false,
+            other if OPERAND_ENDS.contains(&other) => is_in_operand = false,
             _ => {}
         }
     }
     false
 }
 
-/// The words of the text from its end to its start, without the brackets that it closes and what is in them.
+/// Returns the words of the text from its end to its start. Each closed pair of brackets is left
+/// out, together with its contents.
 fn enclosing_words(text: &str) -> Vec<String> {
     let mut depth = 0_usize;
     let mut outer = Vec::new();
@@ -85,7 +89,8 @@ fn enclosing_words(text: &str) -> Vec<String> {
     outer
 }
 
-/// Each word in capitals, and each other sign by itself. Comments and quoted text are left out.
+/// Splits SQL into upper-case words and single punctuation characters. Comments and quoted text are
+/// left out.
 fn words(mut text: &str) -> Vec<String> {
     const SKIPPED: [(&str, &str); 5] = [
         ("'", "'"),
@@ -94,7 +99,7 @@ fn words(mut text: &str) -> Vec<String> {
         ("--", "\n"),
         ("/*", "*/"),
     ];
-    let is_letter = |own: char| own.is_alphanumeric() || own == '_';
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
     let mut words = Vec::new();
     while let Some(first) = text.chars().next() {
         if let Some((rest, end)) = SKIPPED
@@ -105,12 +110,14 @@ fn words(mut text: &str) -> Vec<String> {
             continue;
         }
         let length = if is_letter(first) {
-            text.find(|own| !is_letter(own)).unwrap_or(text.len())
+            text.find(|c| !is_letter(c)).unwrap_or(text.len())
         } else {
             first.len_utf8()
         };
         let (word, rest) = text.split_at(length);
-        words.extend((!first.is_whitespace()).then(|| word.to_ascii_uppercase()));
+        if !first.is_whitespace() {
+            words.push(word.to_ascii_uppercase());
+        }
         text = rest;
     }
     words

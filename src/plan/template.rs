@@ -88,7 +88,7 @@ impl Template {
             .get_or_init(|| reads_of(&self.environment, &self.name).into())
     }
 
-    /// Whether the template may read this variable. A false result is certain.
+    /// Whether the template may read this variable. `false` means that it certainly does not.
     pub fn may_read(&self, variable: &Variable) -> bool {
         // The common cases are decided without parsing again, which would slow down every reload.
         let is_named_directly = |name: &Spanned<String>| match (variable, name.split_once('.')) {

@@ -1,5 +1,4 @@
-//! Answers a reviewer's questions about a plan's requirements: who meets them, and through which
-//! groups.
+//! Finds which callers meet a plan's requirements, and through which groups.
 
 use std::path::PathBuf;
 

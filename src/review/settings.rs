@@ -17,7 +17,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         groups: _,
         attribute_rules: _,
         anonymous: _,
-        // The operator has every right under any map.
+        // The operator is in every group under any map.
         operator: _,
         // `interface` and `objects` compare these.
         routes: _,

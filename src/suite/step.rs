@@ -132,9 +132,9 @@ async fn call(
                     .into_iter()
                     .map(|(name, value)| (name, ArgumentLocation::Query, value)),
             );
-            arguments.extend(texts.map(|(name, place, value)| Argument {
+            arguments.extend(texts.map(|(name, location, value)| Argument {
                 name,
-                location: Some(place),
+                location: Some(location),
                 value: ArgumentValue::Text(value),
             }));
             route

@@ -55,8 +55,8 @@ pub fn pattern(written: &Pattern, route: &Route) -> Value {
     }
 }
 
-/// Includes the arguments that the template reads, because the same text means something else when
-/// one of them has another source.
+/// Returns the template's fingerprint. It includes the arguments that the template reads, because
+/// the same text means something else when one of them has another source.
 pub fn template(template: &Template, route: &Route) -> Value {
     let inputs = route.template_inputs(template);
     let is_read = |param: &&Param| {

@@ -1,4 +1,4 @@
-//! A compiled route: one operation that callers can call, with its access rules.
+//! A compiled route, with its arguments, its handler and its access rules.
 
 pub mod argument_use;
 pub mod fingerprint;
@@ -16,7 +16,7 @@ use super::{
 use crate::call::Args;
 use crate::diagnostic::Span;
 
-/// One operation that callers can call.
+/// One method and path that callers can call, directly or through MCP.
 pub struct Route {
     pub id: RouteId,
     /// The method and the path as the map writes them, such as `GET /orders/{id}`.

@@ -31,46 +31,49 @@ pub enum Handler {
 ///
 /// No method has a default, so a new kind of handler must implement all of them.
 pub trait Operation {
-    /// The source that it uses. Calls queue at that source, and its writes expire the cache.
+    /// Returns the source that the handler uses. Calls queue at that source, and a write to it
+    /// expires its cached responses.
     fn source(&self, plan: &Plan) -> Option<SourceId>;
 
-    /// When its changes become permanent, if its route writes.
+    /// Returns when the handler's changes become permanent, if its route writes.
     fn write_effect(&self, plan: &Plan) -> WriteEffect;
 
-    /// What `--dry-run` does in place of a real call.
+    /// Returns what `--dry-run` does instead of a real call.
     fn dry_run(&self) -> DryRun<'_>;
 
-    /// How a write through `route` can be undone.
+    /// Returns how a write through `route` can be undone.
     fn undo_method(&self, route: &Route, plan: &Plan) -> UndoMethod;
 
-    /// What it returns, before `respond` shapes it.
+    /// Returns the kind of the handler's result, before `respond` shapes it.
     fn result(&self) -> ResultKind;
 
-    /// Where it sends the arguments and the caller's values.
+    /// Returns where the handler sends the arguments and the caller's values.
     fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>>;
 
-    /// Whether it uses the argument at this index directly, without a template.
+    /// Whether the handler uses the argument at this index directly, without a template.
     fn uses_argument(&self, index: usize) -> bool;
 
-    /// A value that changes when its behaviour changes, and stays the same when only the layout of
-    /// the map does. `diff` compares it, so it must cover every field.
+    /// Returns a value that changes when the handler's behaviour changes, and stays the same when
+    /// only the layout of the map changes. `diff` compares it, so it must cover every field.
     fn fingerprint(&self, route: &Route, plan: &Plan) -> Value;
 
-    /// All the SQL from the map that it runs. The lint rules and `lint --connect` check each.
+    /// Returns each `sql` section that the handler runs. The lint rules and `lint --connect` check
+    /// them.
     fn sql(&self) -> Vec<&Arc<Sql>>;
 
-    /// All the HTTP requests that it sends. The lint rules and the access rules check each.
+    /// Returns each HTTP request that the handler sends. The lint rules and the access rules check
+    /// them.
     fn requests(&self) -> Vec<&Upstream>;
 }
 
 /// When the changes of a handler become permanent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WriteEffect {
-    /// It changes nothing anywhere.
+    /// The handler changes nothing anywhere.
     ReadsOnly,
-    /// It returns an open transaction, which the pipeline commits after every other step.
+    /// The handler returns an open transaction, which the pipeline commits after every other step.
     Transactional,
-    /// It returns an open transaction, but the database may commit a part of it earlier.
+    /// The handler returns an open transaction, but the database may commit a part of it earlier.
     MayCommitEarly,
     /// The change is permanent once the handler has run. If the handler fails, its failure reports
     /// whether the change may have been made.
@@ -112,7 +115,7 @@ pub enum ResultKind {
     Object,
     /// Text of this media type that the gateway builds.
     Text(&'static str),
-    /// Whatever another system responded with. It may be a web page, so it is not trusted.
+    /// The response of another system. It may be a web page, so it is not trusted.
     Foreign,
     /// The response of another route of the map.
     OfAnotherRoute,
