@@ -67,7 +67,7 @@ impl Compiler<'_> {
         Param {
             name: name.into(),
             source: ArgumentSource::Request(location),
-            schema: self.own_schema(schema),
+            schema: self.internal_schema(schema),
             required: false,
             default: None,
             secret: false,

@@ -115,7 +115,7 @@ impl Compiler<'_> {
             if let Pattern::Json(template) = leaf
                 && let Some(SentAttribute { name, has_default }) = sent_attribute(template)
             {
-                let any_value = self.own_schema(Value::Bool(true));
+                let any_value = self.internal_schema(Value::Bool(true));
                 if !has_default {
                     requirements.push(Requirement::Attribute(name.clone()));
                 }

@@ -20,12 +20,12 @@ impl Compiler<'_> {
             self.report
                 .error("invalid-schema", span, message)
                 .hint(hint);
-            self.own_schema(Value::Bool(true))
+            self.internal_schema(Value::Bool(true))
         })
     }
 
     /// Compiles a schema that the gateway itself defines.
-    pub(super) fn own_schema(&mut self, json: Value) -> Arc<Schema> {
+    pub(super) fn internal_schema(&mut self, json: Value) -> Arc<Schema> {
         self.shared_schema(json)
             .expect("the gateway's own schemas are valid")
     }

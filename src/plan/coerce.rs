@@ -17,7 +17,7 @@ pub fn merge_occurrences(
     mut occurrences: Vec<ArgumentValue>,
     schema: SchemaView,
 ) -> Result<Option<Value>, Problem> {
-    let into_value = |occurrences| match occurrences {
+    let into_value = |occurrence| match occurrence {
         ArgumentValue::Json(value) => value,
         ArgumentValue::Text(text) => Value::String(text),
     };

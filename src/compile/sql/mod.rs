@@ -42,8 +42,8 @@ impl Compiler<'_> {
                 .iter_mut()
                 .filter(|param| param.attribute().is_some() && is_untyped(param))
             {
-                param.schema =
-                    self.own_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
+                param.schema = self
+                    .internal_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
             }
         }
         if written.queries.is_empty() {
