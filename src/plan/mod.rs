@@ -12,11 +12,11 @@ mod console;
 mod cors;
 mod credential;
 mod data;
-mod gate;
 mod groups;
-mod in_list;
+mod in_list_analysis;
 mod limits;
 mod listings;
+mod mcp_gate;
 mod method;
 mod param;
 mod pattern;
@@ -50,10 +50,10 @@ pub use data::{
     Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
     VERSIONS_TABLE, is_same_name,
 };
-pub use gate::{Gate, GateState, License};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
+pub use mcp_gate::{Gate, GateState, License};
 pub use method::Method;
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;

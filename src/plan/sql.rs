@@ -1,10 +1,5 @@
 //! A route's SQL, split around its parameters so that no argument ever becomes text of a statement.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
-
-use crate::call::Args;
 use crate::diagnostic::Span;
 
 /// The number of rows that a route returns if the caller sends no `limit`.
@@ -104,52 +99,5 @@ impl Sql {
         self.statements
             .iter()
             .any(|statement| !statement.only_queries && statement.target.is_none())
-    }
-}
-
-impl Statement {
-    /// Returns the text with one marker for each item of each list, and with `empty` for an empty
-    /// list. `marker` may return a replacement for the `?` of a value.
-    pub fn expanded(
-        &self,
-        args: &Args,
-        empty: &str,
-        marker: fn(&Value) -> Option<String>,
-    ) -> Cow<'_, str> {
-        let mut text = Cow::from(&self.text);
-        for slot in self.slots.iter().rev() {
-            let markers = match slot.list(args) {
-                Some([]) => Some(empty.into()),
-                Some(items) => Some(
-                    items
-                        .iter()
-                        .map(|item| marker(item).unwrap_or("?".into()))
-                        .collect::<Vec<_>>()
-                        .join(","),
-                ),
-                None => marker(&args[slot.param]),
-            };
-            if let Some(markers) = markers {
-                text.to_mut().replace_range(slot.at..=slot.at, &markers);
-            }
-        }
-        text
-    }
-
-    /// Returns the value for each `?` of the expanded text.
-    pub fn values<'a>(&'a self, args: &'a Args) -> impl Iterator<Item = &'a Value> {
-        self.slots.iter().flat_map(|slot| {
-            slot.list(args)
-                .unwrap_or(std::slice::from_ref(&args[slot.param]))
-        })
-    }
-}
-
-impl Slot {
-    fn list<'a>(&self, args: &'a Args) -> Option<&'a [Value]> {
-        if self.kind != SlotKind::List {
-            return None;
-        }
-        args[self.param].as_array().map(Vec::as_slice)
     }
 }

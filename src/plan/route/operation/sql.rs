@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::dialect::Dialect;
 use crate::dialect::lex::words_of;
-use crate::plan::in_list::use_of_list;
+use crate::plan::in_list_analysis::use_of_list;
 use crate::plan::{
     DataTool, Destination, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
     Statement, Upstream, ValueUse, fingerprint,

@@ -13,7 +13,7 @@ use mysql_async::{Column, Conn, DriverError as ClientError, Error};
 
 use super::error::DriverError;
 use super::rows::RowWriter;
-use super::{Job, Role, pool};
+use super::{Job, Role, list_expansion, pool};
 use crate::plan::Statement;
 
 /// `IN ()` is a syntax error here.
@@ -75,7 +75,12 @@ impl pool::Link for Link {
     ) -> Result<u64, DriverError> {
         let prepared = self
             .connection
-            .prep(&*statement.expanded(&job.args, EMPTY_LIST, values::marker))
+            .prep(&*list_expansion::text(
+                statement,
+                &job.args,
+                EMPTY_LIST,
+                values::marker,
+            ))
             .await?;
         for column in prepared
             .columns()
@@ -84,8 +89,7 @@ impl pool::Link for Link {
         {
             self.look_up_json(column).await;
         }
-        let arguments: Vec<_> = statement
-            .values(&job.args)
+        let arguments: Vec<_> = list_expansion::values(statement, &job.args)
             .map(values::to_parameter)
             .collect();
         let mut result = self.connection.exec_iter(&prepared, arguments).await?;

@@ -11,7 +11,7 @@ use crate::plan::Statement;
 use crate::sources::sql::affected_rows::AffectedRows;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::rows::{Cell, RowWriter};
-use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor};
+use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor, list_expansion};
 
 pub fn run_job(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
     let mut writer = RowWriter::new(job);
@@ -60,7 +60,7 @@ fn run_statement(
 ) -> Result<u64, DriverError> {
     let args = &job.args;
     let changes_before = connection.total_changes();
-    match statement.expanded(args, "", |_| None) {
+    match list_expansion::text(statement, args, "", |_| None) {
         Cow::Borrowed(text) if !matches!(job.author, SqlAuthor::Caller(_)) => {
             step(
                 &mut *connection.prepare_cached(text)?,
@@ -97,7 +97,7 @@ fn step(
     args: &Args,
     mut writer: Option<&mut RowWriter>,
 ) -> Result<(), DriverError> {
-    for (index, value) in statement.values(args).enumerate() {
+    for (index, value) in list_expansion::values(statement, args).enumerate() {
         bind(prepared, index + 1, value)?;
     }
     // A write is counted, and its constraints checked, only once it has run to its end.
