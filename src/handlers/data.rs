@@ -173,7 +173,8 @@ impl<'a> DataCall<'a> {
             max_bytes: call.limits.max_response,
             ..query_job(&model, call.caller, text, params, call.deadline)?
         };
-        // The time of one query does not predict that of the next, so no query runs on the worker.
+        // The duration of one query does not predict that of the next. So each starts with an empty
+        // record of durations, which keeps it off the server's worker thread.
         let (result, _) = self.database.run(job, &Arc::default()).await?;
         let truncation = result.truncated.then_some(Truncation::First {
             rows: call.limit(),

@@ -15,7 +15,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     let mut filter = requested_filter(call, data)?;
     restrict_to_caller(&mut filter, call.caller)?;
-    // A caller who asks for the records of a user that it may not see gets none.
+    // A caller who is restricted to its own records gets none if it asks for another user's.
     if let Some(user) = call.text("user")
         && filter.user.as_deref() != Some(user)
     {

@@ -85,7 +85,8 @@ pub trait ObjectStore {
     /// Creates a deleted object again from its stored `row`, under the identity that it had.
     async fn recreate(&mut self, entity: &Entity, row: &Row) -> Result<(), Failure>;
 
-    /// Writes `values` to the object's own row again, where writing its lines has changed them.
+    /// Writes those of `values` that the object's own row no longer holds. Writing the lines may
+    /// have changed them, for example through a trigger that maintains a total.
     async fn reapply(
         &mut self,
         entity: &Entity,
@@ -121,7 +122,8 @@ pub trait UndoStore: ObjectStore {
         since: i64,
     ) -> Result<Vec<UndoableWrite>, Failure>;
 
-    /// Runs `work`, and rolls its changes back if it is refused, which is a status below 500.
+    /// Runs `work`, and rolls its changes back if it is refused. A refusal is a failure with a
+    /// status below 500.
     ///
     /// The inner error is that refusal. The outer error ends the whole unit of work. Attempts that
     /// are nested have different names.

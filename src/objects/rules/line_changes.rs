@@ -1,8 +1,8 @@
 //! Works out how the new lines of a section replace the old ones, so that no hidden value is lost.
 //!
 //! A line that keeps its key is updated in place. It keeps its hidden values, and the rows that
-//! refer to it stay valid. Any other new line takes the hidden values of an old line that shows the
-//! same.
+//! refer to it stay valid. Any other new line takes the hidden values of an old line with the same
+//! visible content.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -10,7 +10,8 @@ use super::writable::{require_all_columns_readable, require_all_columns_stored};
 use crate::call::{DataError, Failure, Problem};
 use crate::objects::model::{Capabilities, Column, Relation, Row, Section, pick_columns, to_text};
 
-/// The most sets of fields that are matched against the old lines. Each set takes a pass over them.
+/// The "shape" of a new line is the set of fields that it has. Each shape takes one pass over the
+/// old lines, so the number of different shapes is limited.
 const MAX_SHAPES: usize = 64;
 
 /// Where the rows that are to be written come from.
@@ -198,8 +199,9 @@ fn match_by_key<'a>(
     }
 }
 
-/// Copies the `carried` columns from the old lines that go away to the new lines that show the
-/// same. Refuses if a value in a `once_hidden` column would be lost, or would end up on two lines.
+/// Copies the `carried` columns from the old lines that are removed or overwritten (the donors) to
+/// the new lines with the same visible content (the receivers). Refuses if a value in a
+/// `once_hidden` column would be lost, or would end up on two lines.
 fn carry_hidden_values(
     section: &Section,
     carried: &[String],
@@ -312,7 +314,7 @@ fn apply_defaults<'a>(section: &'a Section, changes: &mut LineChanges<'a>) {
     }
 }
 
-/// Returns whether a new line differs from the current line that has its id, and shows the same as
+/// Returns whether a new line differs from the current line that has its id, and has the content of
 /// another current line. If the store reuses ids, either of the two may be the original.
 fn seem_to_have_changed_ids(section: &Section, current: &[Row], updated: &[LineUpdate]) -> bool {
     let Some(first) = updated.first() else {

@@ -10,7 +10,8 @@ use crate::dialect::{Column, Savepoint, full_name, quoted};
 use crate::objects::model::{Entity, Relation, Row, pick_columns};
 use crate::objects::rules::scope::Scope;
 
-/// The most keys that are tried, when the database chooses keys that have leftover lines.
+/// The database may choose a key that has leftover lines. The insert is then repeated with another
+/// key, up to this many times.
 const MAX_ATTEMPTS: usize = 20;
 const SAVEPOINT: &str = "routegate_new";
 
@@ -57,7 +58,8 @@ impl SqlStore<'_> {
         row: &Row,
     ) -> Result<(), Failure> {
         let head = &entity.head;
-        // A record that is not found by its primary key may get a new one.
+        // If callers name a record by other columns than its primary key, that key is only a row
+        // number. The record gets a new number if another row has taken the old one.
         if entity.is_keyed_by_fields() && entity.key != head.primary_key() {
             self.reinsert_rows(head, vec![row.clone()]).await?;
         } else {
@@ -111,7 +113,8 @@ impl SqlStore<'_> {
     }
 
     /// Returns a key that is greater than every existing key, owner and recorder. The database's
-    /// own counter would give the same number again. Returns an empty row if the key is no counter.
+    /// own counter would give the same number again. Returns an empty row if the key is not a
+    /// counter.
     async fn unused_key(&mut self, entity: &Entity) -> Result<Row, Failure> {
         let key = match entity.head.counter() {
             Some(key) if key.filler.is_some() && entity.key == [key.name.as_str()] => &key.name,

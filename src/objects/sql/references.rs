@@ -246,7 +246,8 @@ impl SqlStore<'_> {
             {
                 continue;
             }
-            // If the referred value is unchanged, a trigger changed those rows and the key did not.
+            // If the referred value is unchanged, those rows were changed by a trigger and not by
+            // the foreign key.
             if let (Some((old, _)), Some(referred)) = (&write.update, &referrer.referred_columns) {
                 let rows = self.read_rows(write.relation, write.filter).await?;
                 if let Some(new) = rows.first()

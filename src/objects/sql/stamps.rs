@@ -10,7 +10,8 @@ use crate::objects::model::{Relation, Row, is_current_time, is_time_since};
 use crate::objects::store::Drift;
 
 impl SqlStore<'_> {
-    /// Each column that proves to be a stamp is removed from the drift. None may remain.
+    /// Returns whether every column of the drift is a stamp. It removes each column that proves to
+    /// be one, and returns true if none remains.
     pub(super) async fn are_stamped_by_triggers(
         &mut self,
         mut drift: Drift<'_>,

@@ -10,7 +10,8 @@ use crate::objects::rules::scope::Scope;
 use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
-/// The most that one statement reads of an object, or of its history.
+/// The maximum size of what one statement reads of an object, or of its history. It also serves as
+/// the limit on rows, where it is never reached, because every row has at least one byte.
 const MAX_READ_BYTES: usize = 64 << 20;
 
 /// Collects the parameters of one statement.

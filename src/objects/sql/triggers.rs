@@ -72,7 +72,7 @@ impl SqlStore<'_> {
 }
 
 impl Trigger {
-    /// Returns the words and signs of its text. Words are in lower case and have no quotes.
+    /// Returns the words and punctuation of its text. Words are in lower case and have no quotes.
     fn words(&self, dialect: &dyn DataDialect) -> Vec<String> {
         let word = |token| match token {
             Token::Whitespace(_) => None,

@@ -47,7 +47,8 @@ impl<S: ObjectStore> Session<'_, S> {
             _ => return Err(not_found()),
         };
 
-        // A caller knows its own scope, and the flags decide whether the document is posted.
+        // Two kinds of column are restored even if they were hidden then. The caller already knows
+        // its own scope, and the flags decide whether the object is posted or marked.
         let is_exempt = |name: &str| entity.is_flag(name) || entity.is_scope_column(name);
         let once_hidden = &once_hidden_in_lines(entity, &target);
         let target = without_once_hidden(entity, target, is_exempt);

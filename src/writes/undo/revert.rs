@@ -89,11 +89,12 @@ async fn write_and_read_back(
     } = *step;
     let new = step.state_to_write(left_out);
     match write_state(store, model, step, new.as_ref()).await {
-        // One table that rejects a statement must not keep the other objects from being put back.
+        // This turns the error into a refusal, so that only this step is skipped. One table that
+        // rejects a statement must not keep the other objects from being put back.
         Err(Failure::Internal { cause }) => return Err(Failure::Constraint(cause)),
         other => other?,
     }
-    // An error that showed only at the commit would fail every other step too.
+    // Deferred checks run now, because an error at the commit would fail every other step too.
     let writes = store.verify_attempt().await?;
 
     let state = store.read(entity, identity, &Scope::unlimited()).await?;
@@ -141,7 +142,7 @@ async fn write_state(
     Ok(())
 }
 
-/// The movements are left alone only if both they and the lines stay the same.
+/// Returns false if there are no movements, or if both they and the lines stay the same.
 fn must_replace_movements(current: Option<&ObjectState>, new: Option<&ObjectState>) -> bool {
     if let (Some(current), Some(new)) = (current, new)
         && current.has_same_movements(new)
