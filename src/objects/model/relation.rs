@@ -145,7 +145,7 @@ impl Relation {
     }
 
     /// Returns the real table whose rows this relation represents.
-    pub fn base_table(&self) -> Option<&Table> {
+    pub fn main_table(&self) -> Option<&Table> {
         self.find_table(self.lineage.tables.first()?)
     }
 
@@ -160,10 +160,10 @@ impl Relation {
     pub fn unstored_columns(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.unreadable.iter().map(String::as_str).collect();
         if self.table.is_view
-            && let Some(base) = self.base_table()
+            && let Some(main_table) = self.main_table()
         {
-            for column in &base.columns {
-                let is_in_view = self.lineage.copy_of(&base.id, &column.name).is_some();
+            for column in &main_table.columns {
+                let is_in_view = self.lineage.copy_of(&main_table.id, &column.name).is_some();
                 if !is_in_view && !column.is_replaceable() {
                     names.push(&column.name);
                 }

@@ -102,7 +102,7 @@ impl SqlStore<'_> {
         if !head.table.is_view && !head.table.hides_new_rows {
             return Ok(());
         }
-        let primary_key = base_primary_key(head).unwrap_or_default();
+        let primary_key = main_table_key(head).unwrap_or_default();
         for key in [&entity.identity, &primary_key] {
             let is_given = !key.is_empty() && key.iter().all(|name| row.contains_key(name));
             if is_given && self.has_matching_row(head, &pick_columns(row, key)).await? {
@@ -197,10 +197,10 @@ impl SqlStore<'_> {
     }
 }
 
-/// Returns the relation's names for the primary key of its base table, or `None` if it does not
+/// Returns the relation's names for the primary key of its main table, or `None` if it does not
 /// show that whole key.
-fn base_primary_key(relation: &Relation) -> Option<Vec<String>> {
-    let table = relation.base_table()?;
+fn main_table_key(relation: &Relation) -> Option<Vec<String>> {
+    let table = relation.main_table()?;
     let name_in_relation = |column: &Column| {
         let name = relation.lineage.copy_of(&table.id, &column.name)?;
         Some(name.to_owned())

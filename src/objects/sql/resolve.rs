@@ -197,7 +197,7 @@ impl Resolver<'_> {
             head,
             sections,
         };
-        choose_base_tables(&mut entity);
+        choose_main_tables(&mut entity);
         choose_key_and_identity(&mut entity);
         self.check_hidden(&entity);
         self.check_key(&entity);
@@ -387,9 +387,9 @@ impl Resolver<'_> {
     }
 }
 
-/// A view that joins tables represents one of them, its base table. That is the table that the key
+/// A view that joins tables represents one of them, its main table. That is the table that the key
 /// or the owner comes from, whatever the order of the view's FROM clause.
-fn choose_base_tables(entity: &mut Entity) {
+fn choose_main_tables(entity: &mut Entity) {
     // A register's columns may come from the catalogs that they refer to, so a register keeps the
     // first table.
     let is_catalog_or_document = matches!(
