@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Call, Handled, console, data, metrics};
+use super::{Call, HandlerOutput, console, data, metrics};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
@@ -26,7 +26,7 @@ const DEMO_ORDERS: [&str; 12] = [
     "2026-10-05",
 ];
 
-pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let snapshot = call.snapshot;
     let (status, body) = match builtin {
         Builtin::Endpoint | Builtin::EndpointRefusal => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::{Call, Effect, Handled, event_log};
+use super::{Call, Effect, HandlerOutput, event_log};
 use crate::call::{DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
 use crate::objects::model::{Entity, Model};
@@ -57,18 +57,18 @@ enum ObjectRequest<'a> {
     },
 }
 
-pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
     let is_true = |name| *call.argument(name) == true;
     let request = match tool {
-        DataTool::Query => return data_call.query().await.map(Handled::from),
+        DataTool::Query => return data_call.query().await.map(HandlerOutput::from),
         DataTool::GetEventLog => {
             return event_log::read(call, data_call.data)
                 .await
-                .map(Handled::from);
+                .map(HandlerOutput::from);
         }
-        DataTool::ListMetadata => return data_call.list_metadata().map(Handled::from),
-        DataTool::GetMetadata => return data_call.get_metadata().await.map(Handled::from),
+        DataTool::ListMetadata => return data_call.list_metadata().map(HandlerOutput::from),
+        DataTool::GetMetadata => return data_call.get_metadata().await.map(HandlerOutput::from),
         DataTool::Undo => return data_call.undo().await,
         // A function or procedure that exists has its own route, which the pipeline runs instead.
         DataTool::CallExportFunction | DataTool::CallExportProcedure => {
@@ -110,7 +110,7 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<Handled, Failure> {
 ///
 /// The response must equal that version in the object's history, to which the current `scope` and
 /// `hide` apply.
-pub async fn may_be_shown_again(call: &Call<'_>, reply: &Reply) -> Result<bool, Failure> {
+pub async fn can_replay_reply(call: &Call<'_>, reply: &Reply) -> Result<bool, Failure> {
     let tool = call.route.data_tool();
     let Some(data_call) = tool.and_then(|tool| DataCall::new(tool, call)) else {
         return Ok(true);
@@ -214,7 +214,7 @@ impl<'a> DataCall<'a> {
         Ok(Reply::json(description.to_string()))
     }
 
-    async fn run_on_object(&self, request: ObjectRequest<'_>) -> Result<Handled, Failure> {
+    async fn run_on_object(&self, request: ObjectRequest<'_>) -> Result<HandlerOutput, Failure> {
         let call = self.call;
         let index = self.object_index()?;
         let model = self.model().await?;
@@ -230,11 +230,11 @@ impl<'a> DataCall<'a> {
         } else {
             Effect::None
         };
-        Ok(Handled { reply, effect })
+        Ok(HandlerOutput { reply, effect })
     }
 
     /// A preview does the same work, and then drops the transaction.
-    async fn undo(&self) -> Result<Handled, Failure> {
+    async fn undo(&self) -> Result<HandlerOutput, Failure> {
         let call = self.call;
         let plan = &call.snapshot.plan;
         let model = self.model().await?;
@@ -258,7 +258,7 @@ impl<'a> DataCall<'a> {
             Effect::None
         };
         let reply = report.into_reply(is_applied);
-        Ok(Handled { reply, effect })
+        Ok(HandlerOutput { reply, effect })
     }
 
     /// Returns the index of the object that the argument `name` names.

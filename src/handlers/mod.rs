@@ -11,7 +11,7 @@ mod respond;
 mod sql;
 
 pub use self::http::describe_request;
-pub use data::may_be_shown_again;
+pub use data::can_replay_reply;
 pub use render::Renderer;
 pub use respond::respond;
 
@@ -35,7 +35,7 @@ pub struct Call<'a> {
 }
 
 /// A handler's successful response, and what the handler has changed.
-pub struct Handled {
+pub struct HandlerOutput {
     pub reply: Reply,
     pub effect: Effect,
 }
@@ -46,10 +46,10 @@ pub enum Effect {
     /// A database write whose transaction is still open. Dropping it rolls the write back.
     Uncommitted(Transaction),
     /// A write that is already made and cannot be rolled back, such as one at an upstream.
-    Made,
+    Permanent,
 }
 
-pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     match &call.route.handler {
         Handler::Sql(statements) => sql::run(statements, call).await,
         // These futures are large. Boxing them keeps the future of every other call small.
@@ -59,7 +59,7 @@ pub async fn handle(call: &Call<'_>) -> Result<Handled, Failure> {
     }
 }
 
-impl From<Reply> for Handled {
+impl From<Reply> for HandlerOutput {
     fn from(reply: Reply) -> Self {
         Self {
             reply,

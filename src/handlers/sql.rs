@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Effect, Handled};
+use super::{Call, Effect, HandlerOutput};
 use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
@@ -11,7 +11,7 @@ use crate::sources::sql::{Job, Role, SqlAuthor};
 /// SQLite's limit of 32,766 parameters.
 const MAX_LIST_ITEMS: usize = 30_000;
 
-pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     check_list_sizes(sql, call)?;
     let limit = match sql.shape {
         Shape::Rows { limit: Some(index) } => call.args[index]
@@ -41,7 +41,7 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<Handled, Failure> {
         rows: max_rows,
         can_raise: max_rows < MAX_ROWS,
     });
-    Ok(Handled {
+    Ok(HandlerOutput {
         reply: Reply {
             truncation,
             summary: summary(sql, &result.affected),

@@ -5,19 +5,19 @@ use serde_json::Value;
 
 use super::secrets::Secrets;
 use crate::call::{Failure, Reply};
-use crate::handlers::{self, Call, Effect, Handled};
+use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::plan::Builtin;
 
 /// A write to a database is returned uncommitted, so a failure up to here has changed nothing.
-pub async fn run(call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let redact = |failure| Secrets::of(call).redact_in(failure);
-    let Handled { reply, effect } = handlers::handle(call).await.map_err(redact)?;
+    let HandlerOutput { reply, effect } = handlers::handle(call).await.map_err(redact)?;
     let shaped = handlers::respond(call, reply)
         .await
         .and_then(|reply| check(call, &reply).map(|()| reply));
     match (shaped, effect) {
-        (Ok(reply), effect) => Ok(Handled { reply, effect }),
-        (Err(failure), Effect::Made) => Err(redact(failure.after_write(true))),
+        (Ok(reply), effect) => Ok(HandlerOutput { reply, effect }),
+        (Err(failure), Effect::Permanent) => Err(redact(failure.after_write(true))),
         (Err(failure), _) => Err(redact(failure)),
     }
 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::call::{Failure, Reply};
-use crate::handlers::{Call, Effect, Handled};
+use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::plan::{SourceId, WriteEffect};
 
 use crate::store::WriteOutcome;
@@ -14,17 +14,19 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Commits the transaction that the handler left open. Returns the outcome, and the result for the
 /// caller.
-pub async fn finish(handled: Result<Handled, Failure>) -> (WriteOutcome, Result<Reply, Failure>) {
-    let failure = match handled {
-        Ok(Handled {
+pub async fn finish(
+    output: Result<HandlerOutput, Failure>,
+) -> (WriteOutcome, Result<Reply, Failure>) {
+    let failure = match output {
+        Ok(HandlerOutput {
             reply,
             effect: Effect::None,
         }) => return (WriteOutcome::NotMade, Ok(reply)),
-        Ok(Handled {
+        Ok(HandlerOutput {
             reply,
-            effect: Effect::Made,
+            effect: Effect::Permanent,
         }) => return (WriteOutcome::Made, Ok(reply)),
-        Ok(Handled {
+        Ok(HandlerOutput {
             reply,
             effect: Effect::Uncommitted(transaction),
         }) => match transaction.commit().await {

@@ -15,7 +15,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     let Call {
         snapshot, route, ..
     } = call;
-    let run_handler = async || handler::run(call).await.map(|handled| handled.reply);
+    let run_handler = async || handler::run(call).await.map(|output| output.reply);
     let Some(lifetime) = route.cache else {
         let reply = run_handler().await?;
         cx.record.comment.clone_from(&reply.summary);

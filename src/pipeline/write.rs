@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::secrets::Secrets;
 use super::{Context, RecordedOutcome, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
-use crate::handlers::{self, Call, Handled};
+use crate::handlers::{self, Call, HandlerOutput};
 use crate::limits::Traffic;
 use crate::runtime::State;
 use crate::store::{Claim, EarlierCall, Record, WriteOutcome};
@@ -74,7 +74,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         match write.state.store().earlier_call(claim).await? {
             EarlierCall::OtherRights => return Err(Failure::KeyOfOtherRights),
             EarlierCall::RespondedWithUnknownRights(reply)
-                if !handlers::may_be_shown_again(call, &reply).await? =>
+                if !handlers::can_replay_reply(call, &reply).await? =>
             {
                 return Err(Failure::KeyOfOtherRights);
             }
@@ -91,11 +91,11 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         }
     };
     started_write.if_dropped = outcome::of_abandoned_write(call);
-    let handled = match handler::run(call).await {
+    let output = match handler::run(call).await {
         Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
-        handled => handled,
+        output => output,
     };
-    let finishing = started_write.finish(handled, Secrets::of(call));
+    let finishing = started_write.finish(output, Secrets::of(call));
     run_detached(&write.state, finishing).await
 }
 
@@ -189,14 +189,14 @@ impl PendingWrite {
 impl StartedWrite {
     async fn finish(
         mut self,
-        handled: Result<Handled, Failure>,
+        output: Result<HandlerOutput, Failure>,
         secrets: Secrets,
     ) -> Result<Reply, Failure> {
-        let was_handled = handled.is_ok();
-        let (outcome, result) = outcome::finish(handled).await;
+        let handler_succeeded = output.is_ok();
+        let (outcome, result) = outcome::finish(output).await;
         // The secrets in a failure of the handler are already redacted.
         let result = result.map_err(|failure| {
-            if was_handled {
+            if handler_succeeded {
                 secrets.redact_in(failure)
             } else {
                 failure

@@ -5,16 +5,16 @@ mod journal;
 mod oversight;
 mod tokens;
 
-use super::{Call, Handled};
+use super::{Call, HandlerOutput};
 use crate::call::{Failure, Reply};
 use crate::plan::ConsoleTask;
 
-pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let body = match task {
         ConsoleTask::Overview => catalogue::overview(call),
         ConsoleTask::Catalogue => catalogue::routes(call)?,
         ConsoleTask::Journal => journal::latest(call).await?,
-        ConsoleTask::JournalCsv => return journal::csv(call).await.map(Handled::from),
+        ConsoleTask::JournalCsv => return journal::csv(call).await.map(HandlerOutput::from),
         ConsoleTask::Activity => journal::activity(call).await?,
         ConsoleTask::Sources => oversight::sources(call).await,
         ConsoleTask::Edits => oversight::edits(call).await?,

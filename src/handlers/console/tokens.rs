@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::catalogue::named_user;
 use crate::call::{Failure, Problem, Reply};
-use crate::handlers::{Call, Effect, Handled};
+use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::plan::parse_duration;
 use crate::store::Token;
 
@@ -13,7 +13,7 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
     Ok(json!({ "tokens": tokens.iter().map(Token::to_json).collect::<Value>() }))
 }
 
-pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn create(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let invalid_lifetime = || {
         Failure::invalid(
             "expires",
@@ -33,7 +33,7 @@ pub async fn create(call: &Call<'_>) -> Result<Handled, Failure> {
     Ok(token_changed(json!({ "id": id, "token": token }), &id))
 }
 
-pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn revoke(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let id = call.text("id").unwrap_or_default();
     let existed = call.snapshot.state.store().revoke_token(id, None).await?;
     call.snapshot.state.stored_tokens.invalidate().await;
@@ -45,12 +45,12 @@ pub async fn revoke(call: &Call<'_>) -> Result<Handled, Failure> {
 }
 
 /// Returns the result of a call that has created or revoked the token `id`.
-fn token_changed(body: Value, id: &str) -> Handled {
-    Handled {
+fn token_changed(body: Value, id: &str) -> HandlerOutput {
+    HandlerOutput {
         reply: Reply {
             summary: Some(format!("token {id}")),
             ..Reply::json(body.to_string())
         },
-        effect: Effect::Made,
+        effect: Effect::Permanent,
     }
 }

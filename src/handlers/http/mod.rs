@@ -4,11 +4,11 @@ mod empty_fields;
 mod request;
 mod style;
 
-use super::{Call, Effect, Handled};
+use super::{Call, Effect, HandlerOutput};
 use crate::call::Failure;
 use crate::plan::Upstream;
 
-pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failure> {
+pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let service = &call.snapshot.services[upstream.service];
     let request = request::build(upstream, service, call).await?;
     let writes = call.route.writes;
@@ -18,9 +18,13 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<Handled, Failur
     if let Some(traffic) = &call.snapshot.traffic[call.route.id] {
         traffic.record_outcome(reply.as_ref().err());
     }
-    Ok(Handled {
+    Ok(HandlerOutput {
         reply: reply?,
-        effect: if writes { Effect::Made } else { Effect::None },
+        effect: if writes {
+            Effect::Permanent
+        } else {
+            Effect::None
+        },
     })
 }
 
