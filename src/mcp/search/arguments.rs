@@ -22,24 +22,36 @@ pub fn check(
     caller: &Caller,
     settings: &McpSettings,
 ) -> Result<Value, Failure> {
-    let sent = sent
-        .into_iter()
-        .filter(|(name, value)| !is_null(name, value) && !settings.ignore_arguments.contains(name))
-        .map(|(name, value)| Argument {
-            name,
-            location: None,
-            value: ArgumentValue::Json(value),
-        });
+    let mut arguments = Vec::new();
+    for (name, value) in sent {
+        let value = parse_json_text(&name, &value).unwrap_or(value);
+        // The four tools have similar arguments, and a model may send the unused ones as null.
+        if !value.is_null() && !settings.ignore_arguments.contains(&name) {
+            arguments.push(Argument {
+                name,
+                location: None,
+                value: ArgumentValue::Json(value),
+            });
+        }
+    }
     let params = &PARAMS[tool as usize];
-    let args = pipeline::check_arguments(params, caller, sent.collect())?;
+    let args = pipeline::check_arguments(params, caller, arguments)?;
     let names = params.iter().map(|param| &param.name);
     Ok(names.zip(args.iter().cloned()).collect())
 }
 
-/// The four tools have similar arguments, and a model may send the unused ones as null. It may also
-/// send a value that is not a string as its JSON text.
-fn is_null(name: &str, value: &Value) -> bool {
-    value.is_null() || matches!(name, "limit" | "arguments") && value == "null"
+/// Returns the value that a model meant, if it sent `limit` or `arguments` as JSON text.
+///
+/// The pipeline's own conversion is not enough. It does not parse null, and it refuses a number
+/// with too many digits, which is for the target tool to check and to journal.
+fn parse_json_text(name: &str, value: &Value) -> Option<Value> {
+    if !matches!(name, "limit" | "arguments") {
+        return None;
+    }
+    let parsed: Value = value.as_str()?.parse().ok()?;
+    // Text that is encoded twice must fail here. The target tool's error would quote it, with any
+    // secret in it.
+    (!parsed.is_string()).then_some(parsed)
 }
 
 fn params(input_schema: &Value) -> Vec<Param> {

@@ -103,10 +103,7 @@ impl SearchTool {
             tool_call::write_plain(&tool.descriptor, false, out);
             return Ok(MethodResult::Complete);
         }
-        let json = match arguments["arguments"] {
-            Value::Null => "{}".into(),
-            _ => inner_arguments(raw)?,
-        };
+        let json = inner_arguments(raw)?;
         tool_call::run(cx, exchange, (route, tool), RawArguments::Json(&json), out).await
     }
 
@@ -194,9 +191,16 @@ fn inner_arguments(outer: Option<&RawValue>) -> Result<Cow<'_, str>, RpcError> {
     #[derive(Deserialize)]
     struct Outer<'a> {
         #[serde(borrow)]
-        arguments: &'a RawValue,
+        arguments: Option<&'a RawValue>,
     }
     let Outer { arguments } = envelope::field(outer, "arguments")?;
-    // Models often send an object as its JSON text.
-    Ok(envelope::text(arguments).unwrap_or(arguments.get().into()))
+    let Some(arguments) = arguments else {
+        return Ok("{}".into());
+    };
+    // Models often send an object as its JSON text. Empty text counts as absent, as on any tool.
+    Ok(match envelope::text(arguments) {
+        Some(text) if text.is_empty() => "{}".into(),
+        Some(text) => text,
+        None => arguments.get().into(),
+    })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MAP, error_code, names, result, shop};
+use super::{DATA, MAP, error_code, names, result, shop};
 use crate::support::{Client, Project, Response, ToolResult, input_path};
 
 fn rpc_at(client: &Client, query: &str, method: &str, params: Value) -> Response {
@@ -191,6 +191,53 @@ fn the_search_tools_check_arguments_as_a_route_does() {
     for name in ["qurey", "query", "limit"] {
         assert!(refused.text().contains(name), "{}", refused.text());
     }
+}
+
+#[test]
+fn an_ignored_name_does_not_drop_the_target_tools_arguments() {
+    let map = MAP.replace("builtin_tools: false", "ignore_arguments: [arguments]");
+    let server = Project::new(&map).with("data.sql", DATA).serve();
+    let anna = server.bearer("anna");
+    let arguments = json!({ "name": "find_order", "arguments": { "text": "Mill" } });
+    assert_eq!(
+        call(&anna, "search=true", "call_read_tool", arguments).json()["rows"],
+        json!([{ "id": 20, "customer": "Mill Inn" }])
+    );
+}
+
+#[test]
+fn a_limit_can_be_any_json_text_of_a_number_or_of_null() {
+    let server = shop().serve();
+    let anna = server.bearer("anna");
+    for (limit, count) in [("1.0000000000000000000001", 1), (" null ", 2)] {
+        let arguments = json!({ "query": "order", "limit": limit });
+        let found = call(&anna, "search=true", "search_tools", arguments).json();
+        assert_eq!(names(&found["tools"]).len(), count, "{limit}");
+    }
+}
+
+#[test]
+fn the_target_tool_refuses_and_journals_its_own_unusable_arguments() {
+    let server = shop().serve();
+    let anna = server.bearer("anna");
+    for text in ["null", r#"{"text":123456789012345678901234567890}"#] {
+        let arguments = json!({ "name": "find_order", "arguments": text });
+        call(&anna, "search=true", "call_read_tool", arguments).fails_with("INVALID_ARGUMENT");
+    }
+    for record in server.wait_for_journal(2) {
+        assert_eq!(record["event"], "find_order");
+    }
+}
+
+#[test]
+fn arguments_that_are_encoded_twice_stay_out_of_the_journal() {
+    let server = shop().serve();
+    let anna = server.bearer("anna");
+    let twice = json!(r#"{"text":"hunter2"}"#).to_string();
+    let arguments = json!({ "name": "find_order", "arguments": twice });
+    call(&anna, "search=true", "call_read_tool", arguments).fails_with("INVALID_ARGUMENT");
+    let record = server.wait_for_journal(1)[0].to_string();
+    assert!(!record.contains("hunter2"), "{record}");
 }
 
 #[test]
