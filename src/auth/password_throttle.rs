@@ -45,10 +45,10 @@ impl PasswordThrottle {
         password: &str,
         address: Option<IpAddr>,
     ) -> Result<Guess<'_>, Failure> {
-        let origin = caller_key(None, address);
-        let id = digest(format!("{origin}\n{name}:{password}"));
+        let sender = caller_key(None, address);
+        let id = digest(format!("{sender}\n{name}:{password}"));
         let charge = |name: &str, calls| Charge {
-            counter: format!("{name} {origin}"),
+            counter: format!("{name} {sender}"),
             quota: Quota {
                 rate: Some(Rate {
                     calls,

@@ -201,10 +201,10 @@ impl Problem {
                 "must be a valid {format}",
                 "должен иметь формат {format}"
             ),
-            Self::TooManyShapes(most) => phrase!(
+            Self::TooManyShapes(max) => phrase!(
                 language,
-                "has lines with more than {most} different sets of fields; give each line the same fields",
-                "содержит строки с более чем {most} разными наборами полей; задайте во всех строках одни и те же поля"
+                "has lines with more than {max} different sets of fields; give each line the same fields",
+                "содержит строки с более чем {max} разными наборами полей; задайте во всех строках одни и те же поля"
             ),
             Self::Keyword(keyword) => {
                 phrase!(

@@ -82,6 +82,7 @@ pub enum Failure {
     /// The failure happened after a write had left the gateway, so the gateway cannot roll it back.
     AfterWrite {
         failure: Box<Failure>,
+        /// Whether the write is known to have taken effect. If not, its outcome is unknown.
         is_known_made: bool,
     },
 }

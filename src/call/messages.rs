@@ -247,15 +247,15 @@ impl Failure {
                     excerpt,
                     ..
                 } = &**refusal;
-                let said = if excerpt.is_empty() {
+                let ending = if excerpt.is_empty() {
                     ".".into()
                 } else {
                     format!(": {excerpt}")
                 };
                 phrase!(
                     language,
-                    "The service `{source}` answered {status}{said}",
-                    "Сервис `{source}` ответил {status}{said}"
+                    "The service `{source}` answered {status}{ending}",
+                    "Сервис `{source}` ответил {status}{ending}"
                 )
             }
             Self::UpstreamFailed {

@@ -18,11 +18,11 @@ pub fn redacted(text: &str, secrets: &[String]) -> String {
         for (start, found) in lowercase.match_indices(&spelling) {
             is_hidden[start..start + found.len()].fill(true);
         }
-        if let Some(kept) = lowercase.strip_suffix(ELLIPSIS).map(str::as_bytes)
-            && let Some(start) =
-                (0..kept.len()).find(|start| spelling.as_bytes().starts_with(&kept[*start..]))
+        if let Some(remaining) = lowercase.strip_suffix(ELLIPSIS).map(str::as_bytes)
+            && let Some(start) = (0..remaining.len())
+                .find(|start| spelling.as_bytes().starts_with(&remaining[*start..]))
         {
-            is_hidden[start..kept.len()].fill(true);
+            is_hidden[start..remaining.len()].fill(true);
         }
     }
     let mut masked = String::new();

@@ -45,7 +45,7 @@ pub enum Effect {
     None,
     /// A database write whose transaction is still open. Dropping it rolls the write back.
     Uncommitted(Transaction),
-    /// A write that is already made and cannot be rolled back, such as one at an upstream.
+    /// A write that has taken effect and cannot be rolled back, such as one at an upstream.
     Permanent,
 }
 

@@ -24,16 +24,16 @@ pub async fn serve<'a>(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse, Failure> {
-    let admitted = pipeline::admit(cx, route).await?;
+    let admission = pipeline::admit(cx, route).await?;
     let choice = ViewChoice::from_query(request.query_string())?;
-    let body = arguments::body(request, payload, admitted.limits).await?;
+    let body = arguments::body(request, payload, admission.limits).await?;
     let headers = mcp::Headers {
         version: header(request, "mcp-protocol-version"),
         method: header(request, "mcp-method"),
         name: header(request, "mcp-name"),
     };
     let client = mcp::Client {
-        caller: &admitted.caller,
+        caller: &admission.caller,
         choice: &choice,
         headers: Some(&headers),
     };

@@ -73,8 +73,8 @@ impl QueuedCalls {
     /// Counts a new call and returns its caller's semaphore. Returns `None` if the queue is full.
     fn admit(&mut self, caller: &str, max_running: usize) -> Option<Arc<Semaphore>> {
         let position = self.shares.iter().position(|share| share.caller == caller);
-        let callers_count = position.map_or(0, |index| self.shares[index].count);
-        let limit = if callers_count < FEW_CALLS {
+        let calls_of_caller = position.map_or(0, |index| self.shares[index].count);
+        let limit = if calls_of_caller < FEW_CALLS {
             HARD_LIMIT
         } else {
             SOFT_LIMIT

@@ -98,6 +98,7 @@ pub async fn prepare<'a>(
     let mut invocation = new_invocation(cx, route, admission, sent)?;
     data_tools::resolve(cx, &mut invocation)?;
     cx.record.args = Some(invocation.args.clone());
+    // This comes before any question, so that nobody is asked about a call that would be refused.
     data_tools::authorize(&invocation)?;
     Ok(invocation)
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::plan::{SourceId, WriteEffect};
-
 use crate::store::WriteOutcome;
 
 /// How long a failure waits to learn whether its write was rolled back.

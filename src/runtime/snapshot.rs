@@ -66,7 +66,7 @@ impl Snapshot {
             return None;
         }
         create_files(&plan, &databases, report);
-        let check = |data: &Data| {
+        let check_model = |data: &Data| {
             check::model(
                 data,
                 &databases[data.database],
@@ -75,7 +75,7 @@ impl Snapshot {
                 report,
             )
         };
-        let data_model = plan.data.as_ref().map(check).unwrap_or_default();
+        let data_model = plan.data.as_ref().map(check_model).unwrap_or_default();
         if report.has_errors() {
             return None;
         }

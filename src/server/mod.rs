@@ -69,8 +69,8 @@ impl CompiledMap {
             disk,
         } = self;
         let snapshot = plan.and_then(|plan| {
-            make_state(&plan, &mut report)
-                .and_then(|make_state| Snapshot::bind(plan, &make_state, &mut report))
+            let state = make_state(&plan, &mut report)?;
+            Snapshot::bind(plan, &state, &mut report)
         });
         LoadedMap {
             snapshot,

@@ -123,10 +123,10 @@ impl Session {
         };
         let served = async {
             let endpoint = self.sign_in(&mut cx)?;
-            let admitted = pipeline::admit(&mut cx, endpoint).await?;
+            let admission = pipeline::admit(&mut cx, endpoint).await?;
             read_result?;
             let client = mcp::Client {
-                caller: &admitted.caller,
+                caller: &admission.caller,
                 choice: &self.choice,
                 headers: None,
             };
