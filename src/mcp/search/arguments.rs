@@ -22,11 +22,17 @@ pub fn check(
     caller: &Caller,
     settings: &McpSettings,
 ) -> Result<Value, Failure> {
+    let params = &PARAMS[tool as usize];
+    // The target tool gets `arguments` even if the map ignores that name, so it is always checked.
+    let is_passed_on =
+        |name: &str| name == "arguments" && params.iter().any(|param| param.name == name);
+    let is_ignored =
+        |name: &String| settings.ignore_arguments.contains(name) && !is_passed_on(name);
     let mut arguments = Vec::new();
     for (name, value) in sent {
         let value = parse_json_text(&name, &value).unwrap_or(value);
         // The four tools have similar arguments, and a model may send the unused ones as null.
-        if !value.is_null() && !settings.ignore_arguments.contains(&name) {
+        if !value.is_null() && !is_ignored(&name) {
             arguments.push(Argument {
                 name,
                 location: None,
@@ -34,7 +40,6 @@ pub fn check(
             });
         }
     }
-    let params = &PARAMS[tool as usize];
     let args = pipeline::check_arguments(params, caller, arguments)?;
     let names = params.iter().map(|param| &param.name);
     Ok(names.zip(args.iter().cloned()).collect())

@@ -197,10 +197,6 @@ fn inner_arguments(outer: Option<&RawValue>) -> Result<Cow<'_, str>, RpcError> {
     let Some(arguments) = arguments else {
         return Ok("{}".into());
     };
-    // Models often send an object as its JSON text. Empty text counts as absent, as on any tool.
-    Ok(match envelope::text(arguments) {
-        Some(text) if text.is_empty() => "{}".into(),
-        Some(text) => text,
-        None => arguments.get().into(),
-    })
+    // Models often send an object as its JSON text.
+    Ok(envelope::text(arguments).unwrap_or(arguments.get().into()))
 }

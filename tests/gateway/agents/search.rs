@@ -220,24 +220,27 @@ fn a_limit_can_be_any_json_text_of_a_number_or_of_null() {
 fn the_target_tool_refuses_and_journals_its_own_unusable_arguments() {
     let server = shop().serve();
     let anna = server.bearer("anna");
-    for text in ["null", r#"{"text":123456789012345678901234567890}"#] {
+    for text in ["", "null", r#"{"text":123456789012345678901234567890}"#] {
         let arguments = json!({ "name": "find_order", "arguments": text });
         call(&anna, "search=true", "call_read_tool", arguments).fails_with("INVALID_ARGUMENT");
     }
-    for record in server.wait_for_journal(2) {
+    for record in server.wait_for_journal(3) {
         assert_eq!(record["event"], "find_order");
     }
 }
 
 #[test]
 fn arguments_that_are_encoded_twice_stay_out_of_the_journal() {
-    let server = shop().serve();
-    let anna = server.bearer("anna");
-    let twice = json!(r#"{"text":"hunter2"}"#).to_string();
-    let arguments = json!({ "name": "find_order", "arguments": twice });
-    call(&anna, "search=true", "call_read_tool", arguments).fails_with("INVALID_ARGUMENT");
-    let record = server.wait_for_journal(1)[0].to_string();
-    assert!(!record.contains("hunter2"), "{record}");
+    let ignoring = MAP.replace("builtin_tools: false", "ignore_arguments: [arguments]");
+    for map in [MAP, &ignoring] {
+        let server = Project::new(map).with("data.sql", DATA).serve();
+        let anna = server.bearer("anna");
+        let twice = json!(r#"{"text":"hunter2"}"#).to_string();
+        let arguments = json!({ "name": "find_order", "arguments": twice });
+        call(&anna, "search=true", "call_read_tool", arguments).fails_with("INVALID_ARGUMENT");
+        let record = server.wait_for_journal(1)[0].to_string();
+        assert!(!record.contains("hunter2"), "{record}");
+    }
 }
 
 #[test]
