@@ -18,10 +18,10 @@ pub enum DataError {
         current: i64,
     },
     /// The document is marked for deletion, so it cannot be posted.
-    Marked,
+    MarkedForDeletion,
     Ambiguous(String),
     /// Other rows refer to a row or value that the change would remove.
-    Referred,
+    ReferredTo,
     /// Other rows refer to the object, so it cannot be marked for deletion.
     InUse,
     /// The register cannot distinguish two documents of different types that have the same id.
@@ -31,7 +31,7 @@ pub enum DataError {
         tool: &'static str,
     },
     /// The register changes only when a document is posted.
-    Recorded(String),
+    ChangedOnlyByPosting(String),
     NotPostable(String),
     NotMarkable(String),
     Keyless(String),
@@ -50,7 +50,7 @@ pub enum DataError {
     /// The gateway may not read every column of the table that has this name.
     Unreadable(String),
     /// A stored version lacks some columns of the table that has this name.
-    NotWhole(String),
+    VersionLacksColumns(String),
 }
 
 impl DataError {
@@ -59,9 +59,9 @@ impl DataError {
             Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),
             Self::UnknownName { .. } | Self::NoObject(_) | Self::NoVersion(_) => (404, "NOT_FOUND"),
             Self::Stale { .. }
-            | Self::Marked
+            | Self::MarkedForDeletion
             | Self::Ambiguous(_)
-            | Self::Referred
+            | Self::ReferredTo
             | Self::InUse
             | Self::SharedRecorder(_)
             | Self::SharedOwner(_)
@@ -69,9 +69,9 @@ impl DataError {
             | Self::KeyTaken(_)
             | Self::Ignored
             | Self::Unreadable(_)
-            | Self::NotWhole(_) => (409, "CONFLICT"),
+            | Self::VersionLacksColumns(_) => (409, "CONFLICT"),
             Self::OtherTool { .. }
-            | Self::Recorded(_)
+            | Self::ChangedOnlyByPosting(_)
             | Self::NotPostable(_)
             | Self::NotMarkable(_)
             | Self::ReadOnlyView(_)
@@ -129,7 +129,7 @@ impl DataError {
                 "The object has changed, and is now at version {current}. Nothing was written: read it again with getObject.",
                 "Объект изменился, его текущая версия — {current}. Ничего не записано: прочитайте его заново через getObject."
             ),
-            Self::Marked => phrase!(
+            Self::MarkedForDeletion => phrase!(
                 language,
                 "A document that is marked for deletion cannot be posted. Clear the mark with setDeletionMark.",
                 "Документ, помеченный на удаление, нельзя провести. Снимите пометку через setDeletionMark."
@@ -144,7 +144,7 @@ impl DataError {
                 "Other rows refer to the object, so it is not marked for deletion.",
                 "На объект ссылаются другие записи, поэтому он не помечен на удаление."
             ),
-            Self::Referred => phrase!(
+            Self::ReferredTo => phrase!(
                 language,
                 "Other rows refer to a row or value that this would remove. Nothing was written.",
                 "На удаляемую запись или значение ссылаются другие записи. Ничего не записано."
@@ -161,7 +161,7 @@ impl DataError {
                     "Для `{name}` используйте {tool}."
                 )
             }
-            Self::Recorded(name) => phrase!(
+            Self::ChangedOnlyByPosting(name) => phrase!(
                 language,
                 "`{name}` changes only when a document is posted. Use setDocumentPosted.",
                 "`{name}` меняется только при проведении документов. Используйте setDocumentPosted."
@@ -218,7 +218,7 @@ impl DataError {
                 "The gateway may not read every column of `{table}`, so a row deleted there could not be brought back whole. Nothing was written.",
                 "Шлюзу доступны не все столбцы `{table}`, и удалённую оттуда запись нельзя было бы вернуть целиком. Ничего не записано."
             ),
-            Self::NotWhole(table) => phrase!(
+            Self::VersionLacksColumns(table) => phrase!(
                 language,
                 "A row of `{table}` cannot be brought back whole: its version does not hold each of the table's columns.",
                 "Запись `{table}` нельзя вернуть целиком: в её версии есть не все столбцы таблицы."

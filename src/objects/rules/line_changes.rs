@@ -95,7 +95,7 @@ pub fn plan_line_changes<'a>(
                 && !once_hidden.is_empty()
                 && seem_to_have_changed_ids(section, old, &changes.updated)
             {
-                return Err(DataError::NotWhole(relation.table.title()).into());
+                return Err(DataError::VersionLacksColumns(relation.table.title()).into());
             }
             carry_hidden_values(section, &carried, once_hidden, &mut changes)?;
         }
@@ -248,7 +248,7 @@ fn carry_hidden_values(
         .iter()
         .any(|name| is_lost(name) || is_duplicated(name))
     {
-        return Err(DataError::NotWhole(section.lines.table.title()).into());
+        return Err(DataError::VersionLacksColumns(section.lines.table.title()).into());
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::plan::DataTool;
 /// Returns the tool that changes the content of this object. Refuses if no tool can.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
     let Some(tool) = entity.object.writing_tool() else {
-        return Err(DataError::Recorded(entity.name()).into());
+        return Err(DataError::ChangedOnlyByPosting(entity.name()).into());
     };
     match entity.write_obstacle() {
         Some(obstacle) => Err(obstacle.into()),
@@ -41,6 +41,6 @@ pub fn require_all_columns_stored(relation: &Relation) -> Result<(), Failure> {
     if relation.unstored_columns().is_empty() {
         Ok(())
     } else {
-        Err(DataError::NotWhole(relation.table.title()).into())
+        Err(DataError::VersionLacksColumns(relation.table.title()).into())
     }
 }

@@ -101,7 +101,7 @@ impl SqlStore<'_> {
                 .has_referring_row(relation, filter, referrer, Vec::new())
                 .await?
             {
-                return Err(DataError::Referred.into());
+                return Err(DataError::ReferredTo.into());
             }
         }
         let mut watched = referrers.to_vec();
@@ -256,7 +256,7 @@ impl SqlStore<'_> {
                     continue;
                 }
             }
-            return Err(DataError::Referred.into());
+            return Err(DataError::ReferredTo.into());
         }
         Ok(affected)
     }
@@ -315,7 +315,7 @@ impl SqlStore<'_> {
         // A failure ends in a rollback, which drops the triggers.
         let affected = match self.execute(write.text, write.binder).await {
             Err(Failure::Constraint(message)) if message == WATCH => {
-                return Err(DataError::Referred.into());
+                return Err(DataError::ReferredTo.into());
             }
             result => result?,
         };

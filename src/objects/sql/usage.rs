@@ -57,7 +57,7 @@ impl SqlStore<'_> {
             Err(Failure::Constraint(message)) if names_unseen_key(&message) => {
                 Err(DataError::InUse.into())
             }
-            Err(Failure::Data(DataError::Referred)) => Err(DataError::InUse.into()),
+            Err(Failure::Data(DataError::ReferredTo)) => Err(DataError::InUse.into()),
             Err(failure) if failure.status() > 500 => Err(failure),
             _ => Ok(()),
         }

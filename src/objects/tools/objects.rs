@@ -117,7 +117,7 @@ impl<S: ObjectStore> Session<'_, S> {
         }
         let old = self.read_existing(entity, id).await?;
         if posted && old.is_marked(entity) {
-            return Err(DataError::Marked.into());
+            return Err(DataError::MarkedForDeletion.into());
         }
         let identity = old.identity(entity);
         self.unpost(entity, &identity).await?;

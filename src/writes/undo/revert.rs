@@ -48,7 +48,9 @@ fn require_no_renamed_columns(step: &UndoStep) -> Result<(), Failure> {
     };
     let check = |relation: &Relation, row: &Row| {
         if predates_a_rename(relation, row, target.hidden.as_deref()) {
-            return Err(Failure::from(DataError::NotWhole(relation.table.title())));
+            return Err(Failure::from(DataError::VersionLacksColumns(
+                relation.table.title(),
+            )));
         }
         Ok(())
     };
