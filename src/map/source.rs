@@ -51,9 +51,14 @@ impl FromNode for Source {
                 .hint("name its file or URL: `sqlite: shop.db`");
             return None;
         };
-        for (key, owner) in [("init", "sqlite"), ("headers", SERVICE_KEY)] {
+        let engine = engine_named(address_key);
+        let optional_keys = [
+            ("init", "sqlite", engine.is_some_and(is_in_file)),
+            ("headers", SERVICE_KEY, engine.is_none()),
+        ];
+        for (key, owner, is_allowed) in optional_keys {
             if let Some(span) = section.key(key)
-                && address_key != owner
+                && !is_allowed
             {
                 let message = format!("`{key}` works only beside `{owner}`");
                 section
@@ -63,7 +68,7 @@ impl FromNode for Source {
             }
         }
         let address = section.get(address_key)?;
-        Some(match engine_named(address_key) {
+        Some(match engine {
             Some(engine) => Self::Database {
                 engine,
                 address,

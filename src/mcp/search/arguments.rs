@@ -23,7 +23,7 @@ pub fn check(
     settings: &McpSettings,
 ) -> Result<Value, Failure> {
     let params = &PARAMS[tool as usize];
-    // The target tool gets `arguments` even if the map ignores that name, so it is always checked.
+    // The target tool gets `arguments` even if the map ignores that name, so it must be checked.
     let is_passed_on =
         |name: &str| name == "arguments" && params.iter().any(|param| param.name == name);
     let is_ignored =
