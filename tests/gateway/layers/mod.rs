@@ -81,11 +81,13 @@ fn only_dialects_drivers_and_parsing_name_an_engine() {
         "sources/sql/postgres/",
         "sources/sql/sqlite/",
     ];
-    // A message may mention an engine. A string that is only its name is there to be compared.
+    // A message may mention an engine. A one-word string, such as "postgres://", is there to be compared.
     let is_engine = |token: &str| {
         let token = token.to_lowercase();
         match token.split('"').nth(1) {
-            Some(text) => engines.contains(&text),
+            Some(text) => {
+                !text.contains(' ') && engines.iter().any(|engine| text.starts_with(engine))
+            }
             None => engines.iter().any(|engine| token.contains(engine)),
         }
     };
@@ -94,6 +96,21 @@ fn only_dialects_drivers_and_parsing_name_an_engine() {
         !file.is_in(&allowed) && pairs.any(|pair| pair[0] != "mod" && is_engine(&pair[1]))
     };
     assert_eq!(files_where(names_an_engine), NONE);
+}
+
+#[test]
+fn no_code_compares_engines() {
+    let derives_equality =
+        |file: &SourceFile| file.has(&["enum", "Engine"]) && file.has(&["PartialEq"]);
+    assert_eq!(files_where(derives_equality), NONE);
+
+    // The parser compares the keys of the dialects with the keys of a source, to find its engine.
+    let compares_a_key = |file: &SourceFile| {
+        let is_compared = |sign| file.has(&[".", "key", "(", ")", sign, "="]);
+        let has_a_dialect = file.has(&["dialect"]);
+        has_a_dialect && (is_compared("=") || is_compared("!"))
+    };
+    assert_eq!(files_where(compares_a_key), ["map/source.rs"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ type Graph = BTreeMap<String, BTreeSet<String>>;
 ///
 /// A folder counts as one module among its siblings. A file may use the items that its parent
 /// `mod.rs` defines, because the two are parts of one module. An item that a `mod.rs` only
-/// re-exports belongs to the file that defines it.
+/// imports or re-exports belongs to the file that defines it.
 pub fn imports_in_rings(files: &[SourceFile]) -> Vec<String> {
     let graph = sibling_imports(files);
     let mut in_rings = Vec::new();
@@ -48,7 +48,7 @@ fn reexports(files: &[SourceFile]) -> HashMap<ItemPath, ItemPath> {
     let mut reexports = HashMap::new();
     for file in files {
         for import in file.imports() {
-            if let Some(name) = import.reexported_as {
+            if let Some(name) = import.local_name {
                 reexports.insert([&file.module[..], &[name]].concat(), import.path);
             }
         }
@@ -81,10 +81,10 @@ fn reachable_from<'a>(start: &'a String, graph: &'a Graph) -> BTreeSet<&'a Strin
 #[test]
 fn a_ring_is_found_through_a_reexport() {
     let files = [
-        SourceFile::new("a/mod.rs", "mod one; pub use one::One; struct Shared;"),
+        SourceFile::new("a/mod.rs", "mod one; use one::One; struct Shared;"),
         SourceFile::new("a/one.rs", "use super::{Shared, two::Two};"),
         SourceFile::new("a/two/mod.rs", "mod inner;"),
-        SourceFile::new("a/two/inner.rs", "fn f() { crate::a::One::new(); }"),
+        SourceFile::new("a/two/inner.rs", "use crate::a; fn f() { a::One::new(); }"),
         SourceFile::new("a/three.rs", "use super::{One, Shared};"),
     ];
     assert_eq!(

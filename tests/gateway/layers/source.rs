@@ -19,8 +19,8 @@ pub struct SourceFile {
 /// An item of the crate that a file names, in a `use` or in its code.
 pub struct Import {
     pub path: ItemPath,
-    /// The name under which a `pub use` offers the item to other files.
-    pub reexported_as: Option<String>,
+    /// The name that a `use` gives to the item. Other files may import the item by that name too.
+    pub local_name: Option<String>,
 }
 
 /// Reads every Rust file in the folders of `src/`, except the files of unit tests.
@@ -63,16 +63,21 @@ impl SourceFile {
 
     pub fn imports(&self) -> Vec<Import> {
         let tokens: Vec<_> = self.tokens.iter().map(String::as_str).collect();
-        let mut imports = Vec::new();
+        let mut imports: Vec<Import> = Vec::new();
         let mut rest = &tokens[..];
         while let [first, after @ ..] = rest {
             let before = &tokens[..tokens.len() - rest.len()];
-            let is_child = || before.ends_with(&["use"]) && self.has(&["mod", first, ";"]);
-            let is_own = matches!(*first, "crate" | "super" | "self") || is_child();
-            if is_own && after.starts_with(&["::"]) {
-                let is_public =
-                    before.ends_with(&["pub", "use"]) || before.ends_with(&[")", "use"]);
-                read_path(&mut rest, self.module.clone(), is_public, &mut imports);
+            let is_use = before.ends_with(&["use"]);
+            let is_child = || is_use && self.has(&["mod", first, ";"]);
+            let has_name = |import: &&Import| import.local_name.as_deref() == Some(first);
+            if before.ends_with(&["::"]) || !after.starts_with(&["::"]) {
+                rest = after;
+            } else if matches!(*first, "crate" | "super" | "self") || is_child() {
+                read_path(&mut rest, self.module.clone(), is_use, &mut imports);
+            } else if let Some(imported) = imports.iter().find(has_name) {
+                // This is a path such as `objects::sql`, after `use crate::objects`.
+                rest = &after[1..];
+                read_path(&mut rest, imported.path.clone(), is_use, &mut imports);
             } else {
                 rest = after;
             }
@@ -82,12 +87,12 @@ impl SourceFile {
 }
 
 /// Reads one path from the start of `rest`. A list in braces gives an import for each member.
-fn read_path(rest: &mut &[&str], mut path: ItemPath, is_public: bool, imports: &mut Vec<Import>) {
+fn read_path(rest: &mut &[&str], mut path: ItemPath, is_use: bool, imports: &mut Vec<Import>) {
     loop {
         match *rest.split_off_first().unwrap() {
             "{" => {
                 while rest[0] != "}" {
-                    read_path(rest, path.clone(), is_public, imports);
+                    read_path(rest, path.clone(), is_use, imports);
                     *rest = rest.strip_prefix(&[","]).unwrap_or(rest);
                 }
                 *rest = &rest[1..];
@@ -110,7 +115,7 @@ fn read_path(rest: &mut &[&str], mut path: ItemPath, is_public: bool, imports: &
     }
     imports.push(Import {
         path,
-        reexported_as: name.filter(|_| is_public),
+        local_name: name.filter(|_| is_use),
     });
 }
 
