@@ -50,7 +50,8 @@ pub struct Route {
     pub publication: Option<Publication>,
     pub params: Vec<Definition<Param>>,
     /// A route has at most one. If it has more, that is reported, and only the first is compiled.
-    pub handlers: Vec<Handler>,
+    /// A `Vec` would reserve room for four, which costs about 1 KB for each route.
+    pub handlers: Box<[Handler]>,
     pub respond: Option<Respond>,
     pub limits: LimitOverrides,
     pub cache: Option<Spanned<Duration>>,
@@ -157,7 +158,7 @@ impl Route {
     }
 }
 
-fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Vec<Handler> {
+fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Box<[Handler]> {
     let handlers = [
         route.get("sql").map(Handler::Sql),
         route.get("http").map(Handler::Http),
