@@ -1,11 +1,13 @@
 //! Checks the rules of the architecture against the source.
 
+mod reexports;
 mod rings;
 mod source;
 
 use std::collections::BTreeSet;
 
-use self::source::SourceFile;
+use self::reexports::Reexports;
+use self::source::{Import, SourceFile};
 use crate::support::own_file;
 
 const NONE: [&str; 0] = [];
@@ -81,7 +83,8 @@ fn only_dialects_drivers_and_parsing_name_an_engine() {
         "sources/sql/postgres/",
         "sources/sql/sqlite/",
     ];
-    // A message may mention an engine. A one-word string, such as "postgres://", is there to be compared.
+    // A message may mention an engine. A one-word string, such as "postgres://", is there to be
+    // compared.
     let is_engine = |token: &str| {
         let token = token.to_lowercase();
         match token.split('"').nth(1) {
@@ -116,13 +119,17 @@ fn no_code_compares_engines() {
 #[test]
 fn the_code_above_the_object_store_uses_no_sql() {
     let above = ["objects/rules/", "objects/tools/", "writes/undo/"];
-    let is_sql = |path: &str| {
+    let reexports = Reexports::of(&source::read_all());
+    let is_sql = |import: Import| {
+        let path = reexports.definition(import.path).join("/") + "/";
         let modules = ["dialect/", "sources/", "objects/sql/", "objects/query/"];
-        modules.iter().any(|module| path.starts_with(module))
+        // The model describes columns with the plain types of a schema, which hold no SQL.
+        let is_schema_type = path.starts_with("dialect/table/") || path == "dialect/kind/Kind/";
+        modules.iter().any(|module| path.starts_with(module)) && !is_schema_type
     };
     let uses_sql = |file: &SourceFile| {
         let mut imports = file.imports().into_iter();
-        file.is_in(&above) && imports.any(|import| is_sql(&(import.path.join("/") + "/")))
+        file.is_in(&above) && (file.has(&["sqlparser"]) || imports.any(is_sql))
     };
     assert_eq!(files_where(uses_sql), NONE);
 }

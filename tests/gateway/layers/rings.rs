@@ -1,8 +1,9 @@
 //! Finds files that import each other in a ring.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::source::{ItemPath, SourceFile};
+use super::reexports::Reexports;
+use super::source::SourceFile;
 
 /// For each module, the modules in the same folder that it imports from.
 type Graph = BTreeMap<String, BTreeSet<String>>;
@@ -26,12 +27,12 @@ pub fn imports_in_rings(files: &[SourceFile]) -> Vec<String> {
 }
 
 fn sibling_imports(files: &[SourceFile]) -> Graph {
-    let reexports = reexports(files);
+    let reexports = Reexports::of(files);
     let modules: BTreeSet<_> = files.iter().map(|file| &file.module[..]).collect();
     let mut graph = Graph::new();
     for file in files {
         for import in file.imports() {
-            let target = definition(import.path, &reexports);
+            let target = reexports.definition(import.path);
             let mut segments = file.module.iter().zip(&target);
             if let Some(fork) = segments.position(|(own, other)| own != other)
                 && modules.contains(&target[..=fork])
@@ -42,27 +43,6 @@ fn sibling_imports(files: &[SourceFile]) -> Graph {
         }
     }
     graph
-}
-
-fn reexports(files: &[SourceFile]) -> HashMap<ItemPath, ItemPath> {
-    let mut reexports = HashMap::new();
-    for file in files {
-        for import in file.imports() {
-            if let Some(name) = import.local_name {
-                reexports.insert([&file.module[..], &[name]].concat(), import.path);
-            }
-        }
-    }
-    reexports
-}
-
-/// Follows re-exports to the place where the item is defined.
-fn definition(path: ItemPath, reexports: &HashMap<ItemPath, ItemPath>) -> ItemPath {
-    let original = (1..=path.len()).find_map(|length| reexports.get(&path[..length]));
-    match original {
-        Some(original) if *original != path => definition(original.clone(), reexports),
-        _ => path,
-    }
 }
 
 fn reachable_from<'a>(start: &'a String, graph: &'a Graph) -> BTreeSet<&'a String> {
@@ -91,4 +71,13 @@ fn a_ring_is_found_through_a_reexport() {
         imports_in_rings(&files),
         ["a/one -> a/two", "a/two -> a/one"]
     );
+}
+
+#[test]
+fn a_file_and_its_parent_may_import_everything_from_each_other() {
+    let files = [
+        SourceFile::new("a/mod.rs", "mod one; pub use one::*;"),
+        SourceFile::new("a/one.rs", "use super::*;"),
+    ];
+    assert_eq!(imports_in_rings(&files), super::NONE);
 }

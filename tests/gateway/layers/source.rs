@@ -61,6 +61,7 @@ impl SourceFile {
         windows.any(|window| window == sequence)
     }
 
+    /// Every path is read from the file's own module, so inline modules are not supported.
     pub fn imports(&self) -> Vec<Import> {
         let tokens: Vec<_> = self.tokens.iter().map(String::as_str).collect();
         let mut imports: Vec<Import> = Vec::new();
@@ -115,7 +116,7 @@ fn read_path(rest: &mut &[&str], mut path: ItemPath, is_use: bool, imports: &mut
     }
     imports.push(Import {
         path,
-        local_name: name.filter(|_| is_use),
+        local_name: name.filter(|name| is_use && name != "*"),
     });
 }
 
