@@ -123,9 +123,13 @@ fn the_code_above_the_object_store_uses_no_sql() {
     let is_sql = |import: Import| {
         let path = reexports.definition(import.path).join("/") + "/";
         let modules = ["dialect/", "sources/", "objects/sql/", "objects/query/"];
-        // The model describes columns with the plain types of a schema, which hold no SQL.
-        let is_schema_type = path.starts_with("dialect/table/") || path == "dialect/kind/Kind/";
-        modules.iter().any(|module| path.starts_with(module)) && !is_schema_type
+        // The model describes columns with these plain types.
+        let allowed = [
+            "dialect/table/Column/",
+            "dialect/table/Filler/",
+            "dialect/kind/Kind/",
+        ];
+        modules.iter().any(|module| path.starts_with(module)) && !allowed.contains(&&*path)
     };
     let uses_sql = |file: &SourceFile| {
         let mut imports = file.imports().into_iter();
