@@ -1,9 +1,12 @@
 //! Gives a test its own database, on the servers that `.ci/run` starts. The test reaches it with
 //! the engine's own client.
+//!
+//! If `PGBOUNCER_PORT` is set, the gateway reaches the shared PostgreSQL through that pooler. If
+//! `MYSQLD` names MySQL's server program, a private server is MySQL and not MariaDB.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::{env, fs};
 
 use rusqlite::types::ValueRef;
 
@@ -22,6 +25,8 @@ pub struct Database {
     pub engine: Engine,
     pub name: String,
     pub port: u16,
+    /// The port of the pooler that stands between the gateway and the server, if there is one.
+    pub pooler_port: Option<u16>,
     folder: Project,
 }
 
@@ -40,20 +45,15 @@ impl Engine {
 
 impl Database {
     pub fn new(engine: Engine, script: &str) -> Self {
-        let shared_port = || {
-            required_env(&format!("{}_PORT", engine.key().to_uppercase()))
-                .parse()
-                .unwrap()
-        };
-        Self::create(
-            engine,
-            if engine == Engine::Sqlite {
-                0
-            } else {
-                shared_port()
+        let port = |variable| required_env(variable).parse().unwrap();
+        match engine {
+            Engine::Sqlite => Self::create(engine, 0, script),
+            Engine::Mysql => Self::create(engine, port("MYSQL_PORT"), script),
+            Engine::Postgres => Self {
+                pooler_port: env::var_os("PGBOUNCER_PORT").map(|_| port("PGBOUNCER_PORT")),
+                ..Self::create(engine, port("POSTGRES_PORT"), script)
             },
-            script,
-        )
+        }
     }
 
     pub fn chinook(engine: Engine) -> Self {
@@ -81,6 +81,7 @@ impl Database {
             engine,
             name: default_database.into(),
             port,
+            pooler_port: None,
             folder: Project::empty(),
         };
         if engine != Engine::Sqlite {
@@ -92,16 +93,24 @@ impl Database {
         database
     }
 
+    /// Returns the address that the gateway is given.
     pub fn address(&self) -> String {
+        self.address_at(self.pooler_port.unwrap_or(self.port))
+    }
+
+    pub fn address_at(&self, port: u16) -> String {
         match self.engine {
             Engine::Sqlite => self.folder.path("data.db").display().to_string(),
             server => format!(
-                "{}://tester:secret@127.0.0.1:{}/{}",
+                "{}://tester:secret@127.0.0.1:{port}/{}",
                 server.key(),
-                self.port,
                 self.name
             ),
         }
+    }
+
+    pub fn is_mariadb(&self) -> bool {
+        self.engine == Engine::Mysql && self.run("SELECT version()").contains("MariaDB")
     }
 
     /// Returns what the client prints, which is nothing for SQLite.
@@ -120,7 +129,9 @@ impl Database {
                     .map(|()| String::new())
                     .unwrap();
             }
-            Engine::Postgres => client.args(["-qAtX", "-vON_ERROR_STOP=1", &self.address()]),
+            Engine::Postgres => {
+                client.args(["-qAtX", "-vON_ERROR_STOP=1", &self.address_at(self.port)])
+            }
             Engine::Mysql => client
                 .args([
                     "--no-defaults",
@@ -216,8 +227,12 @@ impl PrivateServer {
 
     pub fn control(&self, action: &str) -> bool {
         let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/database"));
+        let program = match self.engine {
+            Engine::Mysql if env::var_os("MYSQLD").is_none() => "mariadb",
+            engine => engine.key(),
+        };
         script
-            .args([action, self.engine.key()])
+            .args([action, program])
             .arg(self.folder.path("server"))
             .arg(self.port.to_string());
         script.status().unwrap().success()
