@@ -124,6 +124,17 @@ fn any_legal_name_works_on_a_server() {
 }
 
 #[test]
+fn search_ignores_case_in_any_language_on_sqlite() {
+    let script = "CREATE TABLE menu (name TEXT); INSERT INTO menu VALUES ('Чай'), ('Éclair')";
+    let database = Database::new(Engine::Sqlite, script);
+    let (_server, agent) = serve_imported(&database);
+    for (search, name) in [("чай", "Чай"), ("éclair", "Éclair")] {
+        let found = rows(&agent, "list_menu", json!({ "search": search }));
+        assert_eq!(found, [json!({ "name": name })]);
+    }
+}
+
+#[test]
 fn a_broken_view_is_skipped_and_named() {
     let database = Database::new(
         Engine::Sqlite,

@@ -21,6 +21,7 @@ mod attributes;
 mod audit;
 mod builtins;
 mod cache;
+mod casefold;
 mod chinook;
 mod commands;
 mod console;

@@ -136,7 +136,7 @@ impl Dialect for Sqlite {
 
     fn imported_search(&self, column: &Column, argument: &str) -> String {
         let name = quoted(&column.name);
-        format!("instr(lower({name}), lower(:{argument})) > 0")
+        format!("instr(casefold({name}), casefold(:{argument})) > 0")
     }
 }
 

@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
+use super::functions;
 use crate::sources::sql::error::DriverError;
 
 /// Who may open a new file.
@@ -39,11 +40,13 @@ pub fn run_script(path: &Path, script: &str) -> Result<(), String> {
 
 /// Copies a database, including its write-ahead log, which a copy of the file would miss.
 pub fn copy(from: &Path, to: &Path) -> Result<(), String> {
-    let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY);
-    source
-        .and_then(|source| source.execute("VACUUM INTO ?", [to.to_string_lossy()]))
-        .map(drop)
-        .map_err(|error| error.to_string())
+    let run = || {
+        let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        // The copy's indexes are built again, and an index may be on a function's result.
+        functions::add(&source)?;
+        source.execute("VACUUM INTO ?", [to.to_string_lossy()])
+    };
+    run().map(drop).map_err(|error| error.to_string())
 }
 
 fn create(path: &Path, script: &str, readers: Readers) -> Result<(), Box<dyn Error>> {
@@ -72,6 +75,7 @@ fn fill(connection: &Connection, script: &str) -> Result<(), DriverError> {
     // Foreign keys are off, as in the sqlite3 shell, whose dumps insert rows in any order.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
     connection.pragma_update(None, "synchronous", "off")?;
+    functions::add(connection)?;
     connection.execute_batch(script)?;
     if connection.is_autocommit() {
         Ok(())

@@ -10,7 +10,7 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{execute, mathematics};
+use super::{execute, functions};
 use crate::plan::Deadline;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::{Job, MayRead, QueryResult, Role, SqlAuthor};
@@ -47,7 +47,7 @@ impl Link {
         connection.pragma_update(None, "query_only", role == Role::Reader)?;
         connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
         connection.authorizer(Some(protect_settings))?;
-        mathematics::add(&connection)?;
+        functions::add(&connection)?;
         Ok(Self {
             connection,
             file,

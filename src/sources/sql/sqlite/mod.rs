@@ -3,6 +3,7 @@
 mod create;
 mod error;
 mod execute;
+mod functions;
 mod link;
 mod mathematics;
 mod quick;
