@@ -20,8 +20,9 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
         _ => None,
     };
     let max_rows = limit.unwrap_or(MAX_ROWS);
+    let database = &call.snapshot.databases[sql.database];
     let job = Job {
-        sql: sql.clone(),
+        sql: sql.with_filters_decided(&call.args, database.dialect()),
         args: call.args.clone(),
         role: if call.route.writes {
             Role::Writer
@@ -33,7 +34,6 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
-    let database = &call.snapshot.databases[sql.database];
     let (result, transaction) = database
         .run(job, &call.snapshot.read_timings[call.route.id])
         .await?;

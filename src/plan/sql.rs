@@ -1,5 +1,6 @@
 //! A route's SQL, split around its parameters so that no argument ever becomes text of a statement.
 
+use super::OptionalFilter;
 use crate::diagnostic::Span;
 
 /// The number of rows that a route returns if the caller sends no `limit`.
@@ -39,6 +40,8 @@ pub struct Statement {
     /// The offset of the main statement, if it follows common table expressions that write.
     pub after_writing_tables: Option<usize>,
     pub slots: Vec<Slot>,
+    /// They are in the order of their slots.
+    pub optional_filters: Vec<OptionalFilter>,
     /// The table or view that it changes.
     pub target: Option<String>,
     /// Whether it is a SELECT or a similar statement, whose rows do not count as changes.
@@ -53,6 +56,7 @@ pub struct Statement {
 }
 
 /// One occurrence of `:name` in a statement.
+#[derive(Clone)]
 pub struct Slot {
     /// An index into the route's arguments.
     pub param: usize,

@@ -45,6 +45,7 @@ mod log;
 mod map_forms;
 mod operations;
 mod operator;
+mod optional_filters;
 mod outages;
 mod outcomes;
 mod protocol;

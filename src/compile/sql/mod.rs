@@ -1,5 +1,6 @@
 //! A route's `sql` section: its statements, their bound arguments and the shape of the result.
 
+mod optional_filters;
 mod parameters;
 mod scan;
 mod statement;

@@ -1,11 +1,13 @@
 //! Turns one scanned statement into the text that its database runs.
 
+use std::ops::Range;
+
 use super::Script;
 use super::scan::ScannedStatement;
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
 use crate::dialect::Dialect;
-use crate::plan::{Param, Scalar, Slot, Statement};
+use crate::plan::{OptionalFilter, Param, Scalar, Slot, Statement};
 
 impl Compiler<'_> {
     pub(super) fn statement(
@@ -54,6 +56,9 @@ impl Compiler<'_> {
             statement.text.push_str(&sql[copied..end]);
             copied = resume;
         };
+        // The engine would run the content of such a comment, which the scan has not seen.
+        let has_hidden_sql = script.dialect.has_executable_comment(sql);
+        let mut filters = scanned.optional_filters.iter().peekable();
         for (index, parameter) in scanned.parameters.iter().enumerate() {
             let number = index + 1;
             let (start, marker) = match parameter.membership {
@@ -78,7 +83,21 @@ impl Compiler<'_> {
                     self.unknown_parameter(name, self.locate(sql, parameter.range.clone()), params)
                 }
             }
+            let at = statement.text.len();
             statement.text.push_str(&marker);
+            if let Some(found) = filters.next_if(|found| found.test.start == parameter.range.start)
+                && !has_hidden_sql
+            {
+                let around_marker = |written: &Range<usize>| {
+                    at - (parameter.range.start - written.start)
+                        ..statement.text.len() + (written.end - parameter.range.end)
+                };
+                statement.optional_filters.push(OptionalFilter {
+                    slot: index,
+                    test: around_marker(&found.test),
+                    with_or: around_marker(&found.with_or),
+                });
+            }
         }
         copy_up_to(scanned.range.end, scanned.range.end, &mut statement);
         statement

@@ -118,6 +118,7 @@ fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dia
         span: _,
         // These follow from the text.
         after_writing_tables: _,
+        optional_filters: _,
         target: _,
         only_queries: _,
         changes_every_row: _,
