@@ -13,6 +13,12 @@ pub struct AffectedRows {
 }
 
 impl AffectedRows {
+    /// Returns whether [`Self::add`] can fail for this statement.
+    pub fn guards(statement: &Statement, sql: &Sql) -> bool {
+        let has_limit = statement.max_affected.or(sql.max_affected).is_some();
+        statement.must_affect || (has_limit && !statement.only_queries)
+    }
+
     pub fn add(&mut self, affected: u64, statement: &Statement, sql: &Sql) -> Result<(), Failure> {
         self.last = affected;
         self.total += affected;

@@ -7,9 +7,10 @@ use std::time::Duration;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::internal_query::{self, InternalQuery};
+use super::link::Position;
 use super::pool::{self, Pool};
 pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
-use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
+use super::{Job, MAX_CONNECTIONS, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
 use crate::plan::{Deadline, Shape, Sql};
@@ -24,7 +25,8 @@ pub enum Database {
 /// Changes that are not yet committed. Dropping the transaction rolls them back.
 pub enum Transaction {
     Sqlite(sqlite::Transaction),
-    Pooled(pool::Transaction),
+    Postgres(pool::Transaction<postgres::Link>),
+    Mysql(pool::Transaction<mysql::Link>),
 }
 
 impl Database {
@@ -36,11 +38,13 @@ impl Database {
             }
             Engine::Postgres => Self::Postgres(Pool::new(
                 name,
-                postgres::Settings::parse(address.trim(), folder)?,
+                postgres::Server::new(postgres::Settings::parse(address.trim(), folder)?),
+                MAX_CONNECTIONS,
             )),
             Engine::Mysql => Self::Mysql(Pool::new(
                 name,
                 mysql::Settings::parse(address.trim(), folder)?,
+                MAX_CONNECTIONS,
             )),
         })
     }
@@ -51,43 +55,52 @@ impl Database {
         job: Job,
         timing: &Arc<ReadTiming>,
     ) -> Result<(QueryResult, Option<Transaction>), Failure> {
-        let writes = job.role == Role::Writer;
-        let (result, transaction) = match self {
-            Self::Sqlite(database) if !writes => {
-                return Ok((database.read(job, timing).await?, None));
+        match self {
+            Self::Sqlite(database) if job.role == Role::Reader => {
+                Ok((database.read(job, timing).await?, None))
             }
             // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
-                Box::pin(self.begin_with(job)).await?
+                Box::pin(self.run_in_transaction(job)).await
             }
+        }
+    }
+
+    async fn run_in_transaction(
+        &self,
+        job: Job,
+    ) -> Result<(QueryResult, Option<Transaction>), Failure> {
+        let writes = job.role == Role::Writer;
+        let mut transaction = match self {
+            Self::Sqlite(database) => {
+                let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
+                return Ok((result, Some(Transaction::Sqlite(transaction))));
+            }
+            Self::Postgres(pool) => Transaction::Postgres(pool.transaction(Position::Only)),
+            Self::Mysql(pool) => Transaction::Mysql(pool.transaction(Position::Only)),
         };
+        let result = transaction.run(job).await?;
         Ok((result, writes.then_some(transaction)))
     }
 
     /// Begins a transaction for jobs that depend on each other's results. A reader's transaction
     /// sees one state of the data.
     pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
-        let sql = Arc::new(Sql {
-            database: 0,
-            statements: Vec::new(),
-            shape: Shape::Affected,
-            max_affected: None,
-        });
-        let job = Job::with_no_values(sql, role, deadline);
-        let (_, transaction) = self.begin_with(job).await?;
-        Ok(transaction)
-    }
-
-    async fn begin_with(&self, job: Job) -> Result<(QueryResult, Transaction), Failure> {
-        let pooled = |(result, transaction)| (result, Transaction::Pooled(transaction));
-        match self {
+        Ok(match self {
             Self::Sqlite(database) => {
-                let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
-                Ok((result, Transaction::Sqlite(transaction)))
+                let sql = Arc::new(Sql {
+                    database: 0,
+                    statements: Vec::new(),
+                    shape: Shape::Affected,
+                    max_affected: None,
+                });
+                let job = Job::with_no_values(sql, role, deadline);
+                let (_, transaction) = sqlite::Transaction::begin(database, job).await?;
+                Transaction::Sqlite(transaction)
             }
-            Self::Postgres(pool) => pool.run(job).await.map(pooled),
-            Self::Mysql(pool) => pool.run(job).await.map(pooled),
-        }
+            Self::Postgres(pool) => Transaction::Postgres(pool.transaction(Position::First)),
+            Self::Mysql(pool) => Transaction::Mysql(pool.transaction(Position::First)),
+        })
     }
 
     /// Returns the database's error, if any, for each statement of each route, without running
@@ -204,9 +217,24 @@ impl Database {
 impl Transaction {
     /// After a failure, the transaction must be dropped or rolled back to a savepoint.
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
+        let result = self.run_all(vec![job]).await?.pop();
+        result.ok_or_else(|| Failure::internal("a job gave no result"))
+    }
+
+    /// Runs the jobs in order, in one round trip where the engine allows that. They must have the
+    /// same role, author and deadline.
+    pub async fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<QueryResult>, Failure> {
         match self {
-            Self::Sqlite(transaction) => transaction.run(job).await,
-            Self::Pooled(transaction) => transaction.run(job).await,
+            Self::Sqlite(transaction) => {
+                let mut results = Vec::new();
+                for job in jobs {
+                    results.push(transaction.run(job).await?);
+                }
+                Ok(results)
+            }
+            // These futures are large, and the tools that await them are nested deeply.
+            Self::Postgres(transaction) => Box::pin(transaction.run(&jobs)).await,
+            Self::Mysql(transaction) => Box::pin(transaction.run(&jobs)).await,
         }
     }
 
@@ -215,7 +243,8 @@ impl Transaction {
     pub async fn commit(self) -> Result<(), Failure> {
         match self {
             Self::Sqlite(transaction) => transaction.commit().await,
-            Self::Pooled(transaction) => transaction.commit().await,
+            Self::Postgres(transaction) => transaction.commit().await,
+            Self::Mysql(transaction) => transaction.commit().await,
         }
     }
 }

@@ -18,6 +18,8 @@ pub enum DriverError {
     },
     /// The file or the server is missing or failing, or it denies the gateway access.
     Unreachable(String),
+    /// The connection failed before the server had confirmed the start of the transaction.
+    NotBegun(String),
     /// The map's SQL does not fit this database.
     Statement(String),
     /// One of the gateway's own guards refused.
@@ -44,11 +46,15 @@ impl DriverError {
         }
     }
 
+    pub fn not_begun(self) -> Self {
+        Self::NotBegun(self.to_string())
+    }
+
     /// Returns the message if the statement itself is wrong. It fails if the database is locked or
     /// unreachable.
     pub fn statement_error(prepared: Result<(), Self>) -> Result<Option<String>, Self> {
         match prepared {
-            Err(error @ (Self::Locked | Self::Unreachable(_))) => Err(error),
+            Err(error @ (Self::Locked | Self::Unreachable(_) | Self::NotBegun(_))) => Err(error),
             prepared => Ok(prepared.err().map(|error| error.to_string())),
         }
     }
@@ -74,10 +80,12 @@ impl DriverError {
             }
             Self::Statement(cause) => Failure::Internal { cause },
             Self::ReadOnly if job.role == Role::Reader => Failure::WriteInReadingRoute,
-            Self::ReadOnly | Self::Locked | Self::Unreachable(_) => Failure::SourceUnavailable {
-                source: source.into(),
-                cause: self.to_string(),
-            },
+            Self::ReadOnly | Self::Locked | Self::Unreachable(_) | Self::NotBegun(_) => {
+                Failure::SourceUnavailable {
+                    source: source.into(),
+                    cause: self.to_string(),
+                }
+            }
         }
     }
 }
@@ -91,6 +99,7 @@ impl fmt::Display for DriverError {
             Self::TooBig => "a value is too large",
             Self::Constraint(text)
             | Self::Unreachable(text)
+            | Self::NotBegun(text)
             | Self::Statement(text)
             | Self::Value { reason: text, .. } => text,
             Self::Refused(failure) => failure.code(),

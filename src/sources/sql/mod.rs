@@ -6,6 +6,7 @@ mod database;
 mod error;
 mod internal_query;
 mod job;
+mod link;
 mod list_expansion;
 mod mysql;
 mod pool;

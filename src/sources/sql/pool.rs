@@ -1,214 +1,118 @@
-//! Connections to a database server, and the life of a job on one.
+//! The connections to a database server.
 //!
-//! A job runs as a task of its own. If its caller leaves, the task continues for long enough to
-//! stop the statement in the database and to clean up the connection.
+//! A job runs on its caller's thread, on a leased connection. Work that must go on after the caller
+//! has left runs in the background: connecting, committing, cleaning up and stopping a statement.
 
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit, mpsc, oneshot};
-use tokio::task::JoinHandle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use super::affected_rows::AffectedRows;
 use super::error::DriverError;
-use super::rows::RowWriter;
-use super::{Job, MAX_CONNECTIONS, QueryResult, already_ended};
+use super::link::{COMMAND_TIMEOUT, Link, Position, with_timeout};
+use super::{Job, QueryResult, already_ended};
 use crate::call::Failure;
-use crate::plan::Statement;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 
-/// BEGIN and ROLLBACK are quick, so a connection that takes longer than this for one of them is
-/// closed.
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(2);
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// One connection to a server.
-pub trait Link: Sized + Send + 'static {
-    type Settings: Send + Sync;
-
-    fn open(settings: &Self::Settings) -> impl Future<Output = Result<Self, DriverError>> + Send;
-
-    /// Starts a transaction in which the database restricts the job to its role.
-    fn begin(&mut self, job: &Job) -> impl Future<Output = Result<(), DriverError>> + Send;
-
-    /// Returns how many rows the statement changed.
-    fn execute(
-        &mut self,
-        statement: &Statement,
-        job: &Job,
-        writer: Option<&mut RowWriter>,
-    ) -> impl Future<Output = Result<u64, DriverError>> + Send;
-
-    /// Makes the database parse and plan the statement, without running it.
-    fn check(
-        &mut self,
-        statement: &Statement,
-        job: &Job,
-    ) -> impl Future<Output = Result<(), DriverError>> + Send;
-
-    /// Returns whether a part of a failed job may remain in the database, even after a rollback.
-    fn may_have_kept_writes(
-        &mut self,
-        job: &Job,
-        error: &DriverError,
-    ) -> impl Future<Output = bool> + Send;
-
-    fn command(&mut self, text: &str) -> impl Future<Output = Result<(), DriverError>> + Send;
-
-    /// Clears the settings, variables, locks and temporary tables of one call before the next.
-    fn reset(&mut self) -> impl Future<Output = Result<(), DriverError>> + Send;
-
-    /// Stops the connection's running statement, and closes the connection.
-    fn abandon(self, settings: &Self::Settings) -> impl Future<Output = ()> + Send;
-}
 
 pub struct Pool<L: Link> {
     name: String,
     settings: L::Settings,
-    idle: Mutex<Vec<L>>,
-    permits: Semaphore,
+    size: usize,
+    /// Each idle connection, after the thread that used it last.
+    idle: Mutex<Vec<(ThreadId, L)>>,
+    permits: Arc<Semaphore>,
     /// When and why connecting last failed.
     outage: Mutex<Option<(Instant, String)>>,
 }
 
-pub struct Transaction {
-    sender: mpsc::UnboundedSender<Message>,
-    task: JoinHandle<Result<(), Failure>>,
+/// One use of a connection. Dropping it rolls back what is not committed.
+struct Lease<L: Link> {
+    pool: Arc<Pool<L>>,
+    /// This is `None` once the connection has been given up.
+    held: Option<(L, OwnedSemaphorePermit)>,
+    /// Whether the server may still be working, because the caller did not wait for its answer.
+    is_running: bool,
+    was_idle: bool,
 }
 
-enum Message {
-    Run(Job, ResultSender),
-    Commit,
+pub struct Transaction<L: Link> {
+    pool: Arc<Pool<L>>,
+    state: State<L>,
 }
 
-type ResultSender = oneshot::Sender<Result<QueryResult, Failure>>;
+enum State<L: Link> {
+    /// The transaction begins together with its first jobs.
+    NotBegun(Position),
+    /// The job is the latest one. It decides how a failure of the commit is reported.
+    Open(Box<Lease<L>>, Job),
+    Ended,
+}
 
 impl<L: Link> Pool<L> {
-    pub fn new(name: &str, settings: L::Settings) -> Arc<Self> {
-        let permits = Semaphore::new(MAX_CONNECTIONS);
+    pub fn new(name: &str, settings: L::Settings, size: usize) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
             settings,
+            size,
             idle: Mutex::default(),
-            permits,
+            permits: Arc::new(Semaphore::new(size)),
             outage: Mutex::default(),
         })
     }
 
-    pub async fn run(self: &Arc<Self>, job: Job) -> Result<(QueryResult, Transaction), Failure> {
-        let (sender, inbox) = mpsc::unbounded_channel();
-        let first = Transaction::send_job(&sender, job);
-        let task = BACKGROUND.spawn(self.clone().serve(inbox));
-        Ok((first.await?, Transaction { sender, task }))
+    /// Sends nothing yet. `position` is that of the first jobs.
+    pub fn transaction(self: &Arc<Self>, position: Position) -> Transaction<L> {
+        Transaction {
+            pool: self.clone(),
+            state: State::NotBegun(position),
+        }
     }
 
     /// Returns the database's error, if any, for each statement of the job. It fails if the
     /// database is unavailable.
-    pub async fn check(&self, job: &Job) -> Result<Vec<Option<String>>, DriverError> {
+    pub async fn check(self: &Arc<Self>, job: &Job) -> Result<Vec<Option<String>>, DriverError> {
         let mut statement_errors = Vec::new();
         for statement in &job.sql.statements {
-            let (mut link, _permit) = self.begin(job).await?;
-            let checked = with_timeout(COMMIT_TIMEOUT, link.check(statement, job)).await;
+            let (mut lease, checked) = loop {
+                let mut lease = self.lease().await?;
+                let checked =
+                    with_timeout(COMMIT_TIMEOUT, lease.link().check(statement, job)).await;
+                if !lease.was_closed(&checked) {
+                    break (lease, checked);
+                }
+            };
             statement_errors.push(DriverError::statement_error(checked)?);
-            with_timeout(COMMAND_TIMEOUT, link.command("ROLLBACK")).await?;
-            self.idle.lock().push(link);
+            // The next statement then finds this connection idle.
+            with_timeout(COMMAND_TIMEOUT, lease.link().clean_up()).await?;
         }
         Ok(statement_errors)
     }
 
     /// Returns the number of connections in use and the number of idle ones.
     pub fn connections(&self) -> (usize, usize) {
-        (
-            MAX_CONNECTIONS - self.permits.available_permits(),
-            self.idle.lock().len(),
-        )
+        let in_use = self.size - self.permits.available_permits();
+        (in_use, self.idle.lock().len())
     }
 
     pub fn close(&self) {
-        if self.permits.available_permits() < MAX_CONNECTIONS {
-            let _ = BACKGROUND.block_on(async {
-                timeout(
-                    COMMAND_TIMEOUT,
-                    self.permits.acquire_many(MAX_CONNECTIONS as u32),
-                )
-                .await
-            });
+        if self.permits.available_permits() < self.size {
+            let all_permits = self.permits.acquire_many(self.size as u32);
+            let _ = BACKGROUND.block_on(async { timeout(COMMAND_TIMEOUT, all_permits).await });
         }
         self.idle.lock().clear();
     }
 
-    /// Runs the jobs of one transaction. It rolls back if the channel closes before a commit.
-    async fn serve(
-        self: Arc<Self>,
-        mut inbox: mpsc::UnboundedReceiver<Message>,
-    ) -> Result<(), Failure> {
-        let Some(Message::Run(first, mut caller)) = inbox.recv().await else {
-            return Ok(());
-        };
-        let failure = |error: DriverError| error.into_failure(&self.name, &first);
-        let (mut link, _permit) = tokio::select! {
-            () = caller.closed() => return Ok(()),
-            begun = self.begin(&first) => match begun {
-                Ok(begun) => begun,
-                Err(error) => return caller.send(Err(failure(error))).or(Ok(())),
-            },
-        };
-        let mut message = Some(Message::Run(first.clone(), caller));
-        while let Some(Message::Run(job, mut caller)) = message {
-            tokio::select! {
-                () = caller.closed() => {
-                    self.abandon(link).await;
-                    return Ok(());
-                }
-                result = self.run_job(&mut link, &job) => drop(caller.send(result)),
-            }
-            message = inbox.recv().await;
-        }
-
-        let (ending, duration) = if message.is_some() {
-            ("COMMIT", COMMIT_TIMEOUT)
-        } else {
-            ("ROLLBACK", COMMAND_TIMEOUT)
-        };
-        let ended = with_timeout(duration, link.command(ending)).await;
-        if ended.is_ok() && with_timeout(COMMAND_TIMEOUT, link.reset()).await.is_ok() {
-            self.idle.lock().push(link);
-        } else {
-            self.abandon(link).await;
-        }
-        ended.map_err(|error| match error {
-            DriverError::Unreachable(_) => failure(error).after_write(false),
-            refusal => failure(refusal),
-        })
-    }
-
-    async fn run_job(&self, link: &mut L, job: &Job) -> Result<QueryResult, Failure> {
-        let error = match execute(link, job).await {
-            Ok(result) => return Ok(result),
-            Err(error) => error,
-        };
-        let is_uncertain = link.may_have_kept_writes(job, &error).await;
-        let failure = error.into_failure(&self.name, job);
-        Err(if is_uncertain {
-            failure.after_write(false)
-        } else {
-            failure
-        })
-    }
-
-    /// BEGIN is also the test of an idle connection. Nothing of the job has been sent when it
-    /// fails, so this is the one place where trying again is safe.
-    async fn begin(&self, job: &Job) -> Result<(L, SemaphorePermit<'_>), DriverError> {
+    async fn lease(self: &Arc<Self>) -> Result<Lease<L>, DriverError> {
         let arrived = Instant::now();
-        let permit = self.permits.acquire().await.map_err(Failure::internal)?;
-        let idle = self.idle.lock().pop();
-        if let Some(mut link) = idle {
-            if with_timeout(COMMAND_TIMEOUT, link.begin(job)).await.is_ok() {
-                return Ok((link, permit));
-            }
-            self.idle.lock().clear();
+        let permits = self.permits.clone();
+        let permit = permits.acquire_owned().await.map_err(Failure::internal)?;
+        if let Some(link) = self.take_idle() {
+            return Ok(self.leased(link, permit, true));
         }
         // Jobs that queued behind a failed attempt to connect share its failure, so that they do
         // not each wait for a timeout.
@@ -217,70 +121,150 @@ impl<L: Link> Pool<L> {
         {
             return Err(DriverError::Unreachable(cause.clone()));
         }
-        let open = async {
-            let mut link = L::open(&self.settings).await?;
-            link.begin(job).await.map(|()| link)
-        };
-        with_timeout(CONNECT_TIMEOUT, open)
-            .await
-            .map(|link| (link, permit))
-            .map_err(|error| {
-                *self.outage.lock() = Some((Instant::now(), error.to_string()));
-                DriverError::Unreachable(error.to_string())
-            })
+        let opening = BACKGROUND.spawn(self.clone().open(permit));
+        opening.await.map_err(Failure::internal)?
     }
 
-    async fn abandon(&self, link: L) {
-        let _ = timeout(CONNECT_TIMEOUT, link.abandon(&self.settings)).await;
+    /// Prefers a connection that this thread used last, whose socket this thread already watches.
+    fn take_idle(&self) -> Option<L> {
+        let here = thread::current().id();
+        let mut idle = self.idle.lock();
+        let nearest = idle.iter().rposition(|(thread, _)| *thread == here);
+        let index = nearest.or(idle.len().checked_sub(1))?;
+        Some(idle.remove(index).1)
+    }
+
+    fn put_idle(&self, link: L) {
+        self.idle.lock().push((thread::current().id(), link));
+    }
+
+    async fn open(self: Arc<Self>, permit: OwnedSemaphorePermit) -> Result<Lease<L>, DriverError> {
+        match with_timeout(CONNECT_TIMEOUT, L::open(&self.settings)).await {
+            Ok(link) => Ok(self.leased(link, permit, false)),
+            Err(error) => {
+                *self.outage.lock() = Some((Instant::now(), error.to_string()));
+                Err(DriverError::Unreachable(error.to_string()))
+            }
+        }
+    }
+
+    fn leased(self: &Arc<Self>, link: L, permit: OwnedSemaphorePermit, was_idle: bool) -> Lease<L> {
+        Lease {
+            pool: self.clone(),
+            held: Some((link, permit)),
+            is_running: false,
+            was_idle,
+        }
+    }
+
+    /// Makes a used connection idle again, or closes it.
+    async fn recover(&self, mut link: L, is_running: bool) {
+        if !is_running && with_timeout(COMMAND_TIMEOUT, link.clean_up()).await.is_ok() {
+            self.put_idle(link);
+        } else {
+            let _ = timeout(CONNECT_TIMEOUT, link.abandon(&self.settings)).await;
+        }
     }
 }
 
-impl Transaction {
-    pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
-        Self::send_job(&self.sender, job).await
+impl<L: Link> Lease<L> {
+    fn link(&mut self) -> &mut L {
+        let (link, _) = self.held.as_mut().expect("a lease holds its link");
+        link
     }
 
-    /// Sends the job at once. If the task has ended, the result's channel is closed, and the future
-    /// fails.
-    fn send_job(
-        sender: &mpsc::UnboundedSender<Message>,
-        job: Job,
-    ) -> impl Future<Output = Result<QueryResult, Failure>> + use<> {
-        let deadline = job.deadline;
-        let (caller, result) = oneshot::channel();
-        let _ = sender.send(Message::Run(job, caller));
-        deadline.bound(async { result.await.map_err(|_| already_ended())? })
+    /// Returns whether the connection turned out to have closed while it was idle. If so, it is
+    /// discarded. So are the other idle connections, which have probably closed too.
+    fn was_closed<T>(&mut self, result: &Result<T, DriverError>) -> bool {
+        let was_closed = self.was_idle && matches!(result, Err(DriverError::NotBegun(_)));
+        if was_closed {
+            self.pool.idle.lock().clear();
+            self.held = None;
+        }
+        was_closed
+    }
+}
+
+impl<L: Link> Drop for Lease<L> {
+    fn drop(&mut self) {
+        let Some((link, permit)) = self.held.take() else {
+            return;
+        };
+        if !self.is_running && link.is_clean() {
+            return self.pool.put_idle(link);
+        }
+        let pool = self.pool.clone();
+        let is_running = self.is_running;
+        BACKGROUND.spawn(async move {
+            pool.recover(link, is_running).await;
+            drop(permit);
+        });
+    }
+}
+
+impl<L: Link> Transaction<L> {
+    /// Runs jobs that have the same role, author and deadline. If the deadline passes or the future
+    /// is dropped, the statement is stopped and the transaction ends.
+    pub async fn run(&mut self, jobs: &[Job]) -> Result<Vec<QueryResult>, Failure> {
+        match jobs.first() {
+            Some(job) => job.deadline.bound(self.run_unbounded(job, jobs)).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn run_unbounded(
+        &mut self,
+        job: &Job,
+        jobs: &[Job],
+    ) -> Result<Vec<QueryResult>, Failure> {
+        let failure = |error: DriverError| error.into_failure(&self.pool.name, job);
+        let (mut lease, results) = match std::mem::replace(&mut self.state, State::Ended) {
+            // Nothing is committed yet, so this is the one place where trying again is safe.
+            State::NotBegun(position) => loop {
+                let mut lease = Box::new(self.pool.lease().await.map_err(failure)?);
+                lease.is_running = true;
+                let results = lease.link().run(jobs, position).await;
+                if !lease.was_closed(&results) {
+                    break (lease, results);
+                }
+            },
+            State::Open(mut lease, _) => {
+                lease.is_running = true;
+                let results = lease.link().run(jobs, Position::Later).await;
+                (lease, results)
+            }
+            State::Ended => return Err(already_ended()),
+        };
+        let results = match results {
+            Ok(results) => Ok(results),
+            Err(error) if lease.link().may_have_kept_writes(job, &error).await => {
+                Err(failure(error).after_write(false))
+            }
+            Err(error) => Err(failure(error)),
+        };
+        lease.is_running = false;
+        self.state = State::Open(lease, job.clone());
+        results
     }
 
     pub async fn commit(self) -> Result<(), Failure> {
-        self.sender
-            .send(Message::Commit)
-            .map_err(|_| already_ended())?;
-        self.task
-            .await
-            .map_err(|error| Failure::internal(error).after_write(false))?
+        let (mut lease, job) = match self.state {
+            State::NotBegun(_) => return Ok(()),
+            State::Open(lease, job) => (lease, job),
+            State::Ended => return Err(already_ended()),
+        };
+        let committing = BACKGROUND.spawn(async move {
+            let committed = with_timeout(COMMIT_TIMEOUT, lease.link().commit()).await;
+            lease.is_running = matches!(committed, Err(DriverError::Unreachable(_)));
+            committed
+        });
+        match committing.await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(lost @ DriverError::Unreachable(_))) => {
+                Err(lost.into_failure(&self.pool.name, &job).after_write(false))
+            }
+            Ok(Err(refusal)) => Err(refusal.into_failure(&self.pool.name, &job)),
+            Err(panic) => Err(Failure::internal(panic).after_write(false)),
+        }
     }
-}
-
-async fn execute(link: &mut impl Link, job: &Job) -> Result<QueryResult, DriverError> {
-    let mut writer = RowWriter::new(job);
-    let mut affected_rows = AffectedRows::default();
-    for (statement, is_last) in job.sql.in_order() {
-        let affected = link
-            .execute(statement, job, is_last.then_some(&mut writer))
-            .await?;
-        affected_rows.add(affected, statement, &job.sql)?;
-    }
-    Ok(writer.finish(affected_rows)?)
-}
-
-async fn with_timeout<T>(
-    duration: Duration,
-    work: impl Future<Output = Result<T, DriverError>>,
-) -> Result<T, DriverError> {
-    timeout(duration, work).await.unwrap_or_else(|_| {
-        Err(DriverError::Unreachable(format!(
-            "no answer within {duration:?}"
-        )))
-    })
 }

@@ -8,6 +8,7 @@ mod mock;
 mod probes;
 mod process;
 mod project;
+mod relay;
 mod server;
 
 pub use client::{Client, Response, ToolResult};
@@ -18,6 +19,7 @@ pub use mock::{Mock, ReceivedRequest, Socket, respond};
 pub use probes::{OfficialClient, probe_with_official_clients};
 pub use process::Usage;
 pub use project::{Project, Run};
+pub use relay::Relay;
 pub use server::{Server, eventually, status_of};
 
 /// The start of a map with one database, and a user `agent` whose token is its name.

@@ -11,9 +11,11 @@ use std::collections::HashMap;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Column, Conn, DriverError as ClientError, Error};
 
+use super::affected_rows::AffectedRows;
 use super::error::DriverError;
+use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
 use super::rows::RowWriter;
-use super::{Job, Role, list_expansion, pool};
+use super::{Job, QueryResult, Role, list_expansion};
 use crate::plan::Statement;
 
 /// `IN ()` is a syntax error here.
@@ -28,9 +30,10 @@ pub struct Link {
     connection: Conn,
     /// Whether a column is JSON, by its schema, table and name.
     json_columns: HashMap<[String; 3], bool>,
+    is_clean: bool,
 }
 
-impl pool::Link for Link {
+impl link::Link for Link {
     type Settings = Settings;
 
     async fn open(settings: &Settings) -> Result<Self, DriverError> {
@@ -44,9 +47,81 @@ impl pool::Link for Link {
         Ok(Self {
             connection: connection?,
             json_columns: HashMap::new(),
+            is_clean: true,
         })
     }
 
+    async fn run(
+        &mut self,
+        jobs: &[Job],
+        position: Position,
+    ) -> Result<Vec<QueryResult>, DriverError> {
+        if position != Position::Later {
+            self.begin(&jobs[0]).await?;
+        }
+        let mut results = Vec::new();
+        for job in jobs {
+            let mut writer = RowWriter::new(job);
+            let mut affected_rows = AffectedRows::default();
+            for (statement, is_last) in job.sql.in_order() {
+                let writer = is_last.then_some(&mut writer);
+                let affected = self.execute(statement, job, writer).await?;
+                affected_rows.add(affected, statement, &job.sql)?;
+            }
+            results.push(writer.finish(affected_rows)?);
+        }
+        Ok(results)
+    }
+
+    async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
+        self.begin(job).await?;
+        Ok(self.connection.prep(&statement.text).await.map(drop)?)
+    }
+
+    /// A rollback gives a warning if a table keeps its writes. It fails if a commit has removed the
+    /// savepoint.
+    async fn may_have_kept_writes(&mut self, job: &Job, error: &DriverError) -> bool {
+        if job.role == Role::Reader || matches!(error, DriverError::NotBegun(_)) {
+            return false;
+        }
+        match self.command("ROLLBACK TO routegate").await {
+            Ok(()) => self.connection.get_warnings() > 0,
+            // A procedure with its own transaction refuses a call by rolling back, which also
+            // removes the savepoint.
+            Err(_)
+                if job.sql.statements.len() == 1 && matches!(error, DriverError::Constraint(_)) =>
+            {
+                false
+            }
+            Err(_) => job.sql.may_commit(),
+        }
+    }
+
+    async fn commit(&mut self) -> Result<(), DriverError> {
+        self.command("COMMIT").await
+    }
+
+    fn is_clean(&self) -> bool {
+        self.is_clean
+    }
+
+    async fn clean_up(&mut self) -> Result<(), DriverError> {
+        self.command("ROLLBACK").await?;
+        self.connection.reset().await?;
+        self.is_clean = true;
+        Ok(())
+    }
+
+    async fn abandon(self, settings: &Settings) {
+        if let Ok(mut killer) = Self::open(settings).await {
+            let _ = killer
+                .command(&format!("KILL {}", self.connection.id()))
+                .await;
+        }
+    }
+}
+
+impl Link {
     /// The whole session is made read-only, because a procedure can end the transaction and
     /// continue.
     async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
@@ -63,8 +138,10 @@ impl pool::Link for Link {
         } else {
             ""
         };
-        self.command(&format!("{session}; START TRANSACTION{savepoint}"))
-            .await
+        self.is_clean = false;
+        let script = format!("{session}; START TRANSACTION{savepoint}");
+        let begun = with_timeout(COMMAND_TIMEOUT, self.command(&script)).await;
+        begun.map_err(DriverError::not_begun)
     }
 
     async fn execute(
@@ -136,47 +213,10 @@ impl pool::Link for Link {
         Ok(if statement.only_queries { 0 } else { affected })
     }
 
-    async fn check(&mut self, statement: &Statement, _: &Job) -> Result<(), DriverError> {
-        Ok(self.connection.prep(&statement.text).await.map(drop)?)
-    }
-
-    /// A rollback gives a warning if a table keeps its writes. It fails if a commit has removed the
-    /// savepoint.
-    async fn may_have_kept_writes(&mut self, job: &Job, error: &DriverError) -> bool {
-        if job.role == Role::Reader {
-            return false;
-        }
-        match self.command("ROLLBACK TO routegate").await {
-            Ok(()) => self.connection.get_warnings() > 0,
-            // A procedure with its own transaction refuses a call by rolling back, which also
-            // removes the savepoint.
-            Err(_)
-                if job.sql.statements.len() == 1 && matches!(error, DriverError::Constraint(_)) =>
-            {
-                false
-            }
-            Err(_) => job.sql.may_commit(),
-        }
-    }
-
     async fn command(&mut self, text: &str) -> Result<(), DriverError> {
         Ok(self.connection.query_drop(text).await?)
     }
 
-    async fn reset(&mut self) -> Result<(), DriverError> {
-        Ok(self.connection.reset().await.map(drop)?)
-    }
-
-    async fn abandon(self, settings: &Settings) {
-        if let Ok(mut killer) = Self::open(settings).await {
-            let _ = killer
-                .command(&format!("KILL {}", self.connection.id()))
-                .await;
-        }
-    }
-}
-
-impl Link {
     async fn look_up_json(&mut self, column: &Column) {
         let origin = origin(column);
         if !self.json_columns.contains_key(&origin) {

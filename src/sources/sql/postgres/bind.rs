@@ -1,23 +1,52 @@
 //! Binds arguments as PostgreSQL parameters. Each behaves as a literal of its value would.
 
-use std::error::Error;
+use std::borrow::Cow;
 
-use bytes::BytesMut;
 use serde_json::Value;
-use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Kind, Type};
 
+use crate::call::Args;
 use crate::dialect::postgres::{array_text, value_text};
-use crate::plan::{Scalar, Slot, SlotKind};
+use crate::plan::{Scalar, Slot, SlotKind, Statement};
 
-/// A parameter that is sent as text, which the server reads into whatever type the parameter has.
-#[derive(Debug)]
-pub struct TextParameter<'a> {
-    pub value: &'a Value,
-    pub kind: SlotKind,
+/// Parameters are sent as text, which the server reads into whatever type each of them has.
+pub type Values<'a> = Vec<Option<Cow<'a, str>>>;
+
+pub fn stated_types(statement: &Statement, args: &Args) -> Vec<Type> {
+    let slots = statement.slots.iter();
+    slots
+        .map(|slot| stated_type(slot, &args[slot.param]))
+        .collect()
+}
+
+/// Returns whether [`values`] depends on the types of the parameters.
+pub fn has_array(statement: &Statement, args: &Args) -> bool {
+    statement
+        .slots
+        .iter()
+        .any(|slot| args[slot.param].is_array())
+}
+
+/// `types` are those that the server gives to the parameters. It is empty if all are stated.
+pub fn values<'a>(statement: &Statement, args: &'a Args, types: &[Type]) -> Values<'a> {
+    let value = |(index, slot): (usize, &Slot)| {
+        let item_type = types.get(index).and_then(item_type);
+        Some(match (&args[slot.param], slot.kind) {
+            (Value::Null, _) => return None,
+            (_, SlotKind::NullTest) => "".into(),
+            (Value::Array(items), _) if let Some(item_type) = item_type => {
+                array_text(items, matches!(*item_type, Type::JSON | Type::JSONB)).into()
+            }
+            (single, SlotKind::List) => array_text(std::slice::from_ref(single), false).into(),
+            (Value::String(text), _) => text.into(),
+            (value, _) => value_text(value).into(),
+        })
+    };
+    statement.slots.iter().enumerate().map(value).collect()
 }
 
 /// Numbers and booleans have a type of their own. The server infers any other from the statement.
-pub fn stated_type(slot: &Slot, value: &Value) -> Type {
+fn stated_type(slot: &Slot, value: &Value) -> Type {
     match (slot.kind, value, slot.declared) {
         (SlotKind::NullTest, ..) => Type::TEXT,
         (SlotKind::List, ..) => Type::UNKNOWN,
@@ -40,44 +69,10 @@ pub fn stated_type(slot: &Slot, value: &Value) -> Type {
     }
 }
 
-impl ToSql for TextParameter<'_> {
-    fn to_sql(
-        &self,
-        wanted: &Type,
-        out: &mut BytesMut,
-    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        let text = match (self.value, self.kind) {
-            (Value::Null, _) => return Ok(IsNull::Yes),
-            (_, SlotKind::NullTest) => String::new(),
-            (Value::Array(items), _) if let Some(item_type) = item_type(wanted) => {
-                array(items, item_type)
-            }
-            (single, SlotKind::List) => array(std::slice::from_ref(single), wanted),
-            (value, _) => value_text(value),
-        };
-        out.extend_from_slice(text.as_bytes());
-        Ok(IsNull::No)
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    fn encode_format(&self, _: &Type) -> Format {
-        Format::Text
-    }
-
-    to_sql_checked!();
-}
-
 fn item_type(of: &Type) -> Option<&Type> {
     match of.kind() {
         Kind::Array(item) => Some(item),
         Kind::Domain(base) => item_type(base),
         _ => None,
     }
-}
-
-fn array(items: &[Value], item_type: &Type) -> String {
-    array_text(items, matches!(*item_type, Type::JSON | Type::JSONB))
 }

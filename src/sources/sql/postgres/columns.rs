@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 
 use serde_json::Value;
-use tokio_postgres::Column;
 use tokio_postgres::types::{Kind, Type};
 
 use crate::plan::Statement;
@@ -17,23 +16,25 @@ pub enum Repair {
     HexBytes,
 }
 
-/// Wraps the statement in a query that reads at most `rows` rows, and at most `characters`
-/// characters of each value.
+/// Wraps the statement in a query that reads at most `rows` rows, and no more of each value than
+/// shows that it is larger than `max_bytes`.
 pub fn wrap_statement(
     statement: &Statement,
-    columns: &[Column],
+    columns: &[Type],
     rows: Option<usize>,
-    characters: usize,
+    max_bytes: usize,
 ) -> String {
+    // Each byte takes two characters in the server's JSON, and fewer in the result.
+    let characters = (max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
     let mut names = Vec::new();
     let mut values = Vec::new();
     for (index, column) in columns.iter().enumerate() {
-        let brackets = if matches!(column.type_().kind(), Kind::Array(_)) {
+        let brackets = if matches!(column.kind(), Kind::Array(_)) {
             "[]"
         } else {
             ""
         };
-        let cast = match *innermost(column.type_()) {
+        let cast = match *innermost(column) {
             Type::NUMERIC | Type::MONEY => format!("::numeric{brackets}::text{brackets}"),
             _ => String::new(),
         };
@@ -64,8 +65,8 @@ pub fn wrap_statement(
 }
 
 impl Repair {
-    pub fn of(column: &Column) -> Self {
-        match *innermost(column.type_()) {
+    pub fn of(column: &Type) -> Self {
+        match *innermost(column) {
             Type::INT8 => Self::LargeIntegers,
             Type::BYTEA => Self::HexBytes,
             _ => Self::Nothing,

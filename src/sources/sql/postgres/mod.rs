@@ -1,224 +1,214 @@
 //! The PostgreSQL driver.
 //!
-//! No prepared statement outlives its transaction. So a changed table is seen at once, and a pooler
-//! such as PgBouncer can be used.
+//! It speaks the protocol itself, so that a transaction's start, its statements and its cleanup can
+//! share one round trip. Behind a pooler such as PgBouncer, it keeps nothing on the server from one
+//! transaction to the next.
 
+mod batch;
 mod bind;
 mod columns;
+mod description;
+mod endpoint;
 mod error;
+mod login;
+mod prepared;
 mod settings;
+mod socket;
+mod wire;
 
 pub use settings::Settings;
 
-use std::collections::HashMap;
-use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use futures_util::TryStreamExt;
-use tokio::task::AbortHandle;
-use tokio_postgres::error::SqlState;
-use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Error};
+use postgres_protocol::message::backend::Message;
+use postgres_protocol::message::frontend;
+use tokio::time::timeout;
 
-use self::bind::TextParameter;
-use self::columns::Repair;
+use self::batch::{Batch, Memory};
+use self::description::Descriptions;
+use self::login::{CancelKey, Session};
+use self::prepared::Prepared;
+use self::wire::Wire;
 use super::error::DriverError;
-use super::rows::RowWriter;
-use super::{Job, Role, pool};
-use crate::plan::{Shape, Statement};
-use crate::sources::error_chain;
+use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
+use super::{Job, QueryResult, already_ended};
+use crate::plan::Statement;
 
-const MAX_UNTYPED_STATEMENTS: usize = 1000;
+/// The setting without which bytes could not be read back from the server's JSON.
+const HEX_BYTES: &str = "bytea_output = hex";
+const UNLOCK: &str = "SELECT pg_catalog.pg_advisory_unlock_all()";
 
-pub struct Link {
-    client: Client,
-    socket: AbortHandle,
-    /// For each statement, the parameters whose type the server cannot infer, as in
-    /// `concat(:a, :b)`.
-    untyped: HashMap<String, Vec<usize>>,
+/// What the connections of one pool share.
+pub struct Server {
+    settings: Settings,
+    descriptions: Arc<Descriptions>,
 }
 
-impl pool::Link for Link {
-    type Settings = Settings;
+pub struct Link {
+    wire: Wire,
+    cancel_key: CancelKey,
+    /// See [`Session::is_direct`].
+    is_direct: bool,
+    descriptions: Arc<Descriptions>,
+    prepared: Prepared,
+    is_clean: bool,
+    last_used: Instant,
+}
 
-    async fn open(settings: &Settings) -> Result<Self, DriverError> {
-        let connected = settings
-            .config
-            .connect(settings.connector().map_err(DriverError::Unreachable)?)
-            .await;
-        let (client, socket) =
-            connected.map_err(|error| DriverError::Unreachable(error_chain(&error)))?;
+impl Server {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            descriptions: Arc::default(),
+        }
+    }
+}
+
+impl link::Link for Link {
+    type Settings = Server;
+
+    async fn open(server: &Server) -> Result<Self, DriverError> {
+        let Session {
+            mut wire,
+            cancel_key,
+            is_direct,
+        } = login::log_in(&server.settings).await?;
+        if is_direct {
+            wire.script(&format!("SET {HEX_BYTES}"))?;
+            wire.finish().await?;
+        }
         Ok(Self {
-            client,
-            socket: tokio::spawn(socket).abort_handle(),
-            untyped: HashMap::new(),
+            wire,
+            cancel_key,
+            is_direct,
+            descriptions: server.descriptions.clone(),
+            prepared: Prepared::new(),
+            is_clean: true,
+            last_used: Instant::now(),
         })
     }
 
-    async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
-        self.command(match job.role {
-            // Several reads see one state of the data, as they do on the other engines.
-            Role::Reader if job.sql.statements.len() != 1 => {
-                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL bytea_output = hex"
-            }
-            Role::Reader => "BEGIN READ ONLY; SET LOCAL bytea_output = hex",
-            // A writer that waits for a lock must then see what the lock's holder wrote, whatever
-            // the server's default level is.
-            Role::Writer if job.sql.statements.is_empty() => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL bytea_output = hex"
-            }
-            Role::Writer => "BEGIN; SET LOCAL bytea_output = hex",
-        })
-        .await
-    }
-
-    async fn execute(
+    async fn run(
         &mut self,
-        statement: &Statement,
-        job: &Job,
-        writer: Option<&mut RowWriter>,
-    ) -> Result<u64, DriverError> {
-        let count = self.run(statement, job, writer).await?;
-        Ok(if statement.only_queries { 0 } else { count })
+        jobs: &[Job],
+        position: Position,
+    ) -> Result<Vec<QueryResult>, DriverError> {
+        self.wire.settle().await?;
+        // Outside a transaction, each statement would commit by itself.
+        if position == Position::Later && !self.wire.is_in_transaction() {
+            return Err(already_ended().into());
+        }
+        // What a job's own change of the schema has made is new at each call.
+        let mut statements = jobs.iter().flat_map(|job| &job.sql.statements);
+        let memory = if statements.any(|statement| statement.changes_schema) {
+            Memory::Ignore
+        } else {
+            Memory::Use
+        };
+        let mut batch = self.batch(jobs, position, memory);
+        let results = batch.run().await;
+        if !batch.may_be_outdated || position == Position::Later {
+            return results;
+        }
+        self.clean_up().await?;
+        self.batch(jobs, position, Memory::Ignore).run().await
     }
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
-        self.prepare(statement, job)
-            .await
-            .map(drop)
-            .map_err(|error| error::classify(&error, &statement.slots))
+        let mut batch = self.batch(std::slice::from_ref(job), Position::Only, Memory::Ignore);
+        batch.check(statement).await
     }
 
     async fn may_have_kept_writes(&mut self, _: &Job, _: &DriverError) -> bool {
         false
     }
 
-    async fn command(&mut self, text: &str) -> Result<(), DriverError> {
-        self.client
-            .batch_execute(text)
-            .await
-            .map_err(|error| error::classify(&error, &[]))
+    async fn commit(&mut self) -> Result<(), DriverError> {
+        self.wire.settle().await?;
+        if !self.wire.is_in_transaction() {
+            return Err(already_ended().into());
+        }
+        self.wire
+            .script(&format!("COMMIT; {}", self.reset_script()))?;
+        match self.wire.receive().await? {
+            Message::CommandComplete(done) if done.tag().is_ok_and(|tag| tag == "COMMIT") => {}
+            // The server rolls back a transaction in which a statement has failed.
+            _ => return Err(already_ended().into()),
+        }
+        // The write is made, whatever becomes of the reset.
+        let _ = with_timeout(COMMAND_TIMEOUT, self.finish_reset()).await;
+        Ok(())
     }
 
-    /// This does what DISCARD ALL does, but keeps the driver's own prepared statements.
-    async fn reset(&mut self) -> Result<(), DriverError> {
-        self.command(
-            "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
-             SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES",
-        )
-        .await
+    fn is_clean(&self) -> bool {
+        self.is_clean
     }
 
-    async fn abandon(self, settings: &Settings) {
-        let token = self.client.cancel_token();
-        drop(self);
-        if let Ok(connector) = settings.connector() {
-            let _ = token.cancel_query(connector).await;
+    async fn clean_up(&mut self) -> Result<(), DriverError> {
+        self.wire.settle().await?;
+        let rollback = if self.wire.is_in_transaction() {
+            "ROLLBACK; "
+        } else {
+            ""
+        };
+        self.wire
+            .script(&format!("{rollback}{}", self.reset_script()))?;
+        self.finish_reset().await
+    }
+
+    /// It waits for the session to end, because until then the server counts it against its limits.
+    async fn abandon(mut self, server: &Server) {
+        /// The server ignores a cancel that arrives between two statements.
+        const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
+        // A pooler forgets the cancel key when the connection ends, so the cancel comes first.
+        while self.cancel_key.cancel(&server.settings).await.is_ok() {
+            if timeout(CANCEL_INTERVAL, self.wire.settle()).await.is_ok() {
+                frontend::terminate(&mut self.wire.queued);
+                self.wire.send();
+                return self.wire.closed().await;
+            }
         }
     }
 }
 
 impl Link {
-    /// Returns how many rows the statement changed or returned.
-    async fn run(
-        &mut self,
-        statement: &Statement,
-        job: &Job,
-        writer: Option<&mut RowWriter>,
-    ) -> Result<u64, DriverError> {
-        let classify = |error: Error| error::classify(&error, &statement.slots);
-        let prepared = self.prepare(statement, job).await.map_err(classify)?;
-        let values = statement.slots.iter().map(|slot| TextParameter {
-            value: &job.args[slot.param],
-            kind: slot.kind,
-        });
-        let Some(writer) = writer.filter(|_| job.sql.shape != Shape::Affected) else {
-            return self
-                .client
-                .execute_raw(&prepared, values)
-                .await
-                .map_err(classify);
+    fn batch<'a>(&'a mut self, jobs: &'a [Job], position: Position, memory: Memory) -> Batch<'a> {
+        self.is_clean = false;
+        Batch::new(self, jobs, position, memory)
+    }
+
+    /// This does what DISCARD ALL does, but keeps the driver's own settings and statements. It is
+    /// sent in one message with the end of the transaction, so a pooler gives it to that session.
+    fn reset_script(&self) -> String {
+        let own_setting = if self.is_direct {
+            HEX_BYTES
+        } else {
+            // A pooler sets this with SET, so RESET ALL undoes it.
+            "client_encoding = 'UTF8'"
         };
-
-        let columns = prepared.columns();
-        let names: Vec<_> = columns.iter().map(tokio_postgres::Column::name).collect();
-        writer.set_columns(&names);
-        let repairs: Vec<_> = columns.iter().map(Repair::of).collect();
-        // A write is counted by the rows that it returns, so all of them are read.
-        let max_rows = (job.role == Role::Reader).then(|| writer.rows_needed());
-        // Each byte takes two characters in the server's JSON, and fewer in the result.
-        let max_characters = (job.max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
-        let text = columns::wrap_statement(statement, columns, max_rows, max_characters);
-        let values: Vec<_> = values.zip(prepared.params().iter().cloned()).collect();
-        let mut rows = pin!(
-            self.client
-                .query_typed_raw(&text, values)
-                .await
-                .map_err(classify)?
-        );
-        while let Some(row) = rows.try_next().await.map_err(classify)? {
-            if writer.wants_more() {
-                let cells = repairs
-                    .iter()
-                    .enumerate()
-                    .map(|(index, repair)| Ok(repair.cell(row.try_get(index)?)));
-                let cells: Result<Vec<_>, Error> = cells.collect();
-                writer.push(cells.map_err(classify)?.into_iter())?;
-            }
-        }
-        Ok(rows.rows_affected().unwrap_or(0))
+        let deallocate = if self.prepared.is_in_doubt {
+            "; DEALLOCATE ALL"
+        } else {
+            ""
+        };
+        format!(
+            "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; {UNLOCK}; \
+             DISCARD TEMP; DISCARD SEQUENCES; SET {own_setting}{deallocate}"
+        )
     }
 
-    /// Preparing runs nothing, so it can be tried again with each untyped parameter stated to be
-    /// text.
-    async fn prepare(
-        &mut self,
-        statement: &Statement,
-        job: &Job,
-    ) -> Result<tokio_postgres::Statement, Error> {
-        let mut types: Vec<_> = statement
-            .slots
-            .iter()
-            .map(|slot| bind::stated_type(slot, &job.args[slot.param]))
-            .collect();
-        loop {
-            for index in self.untyped.get(&statement.text).into_iter().flatten() {
-                if types[*index] == Type::UNKNOWN {
-                    types[*index] = Type::TEXT;
-                }
-            }
-            if !types.contains(&Type::UNKNOWN) {
-                return self.client.prepare_typed(&statement.text, &types).await;
-            }
-            let (saved, prepared, released) = tokio::join!(
-                biased;
-                self.client.batch_execute("SAVEPOINT routegate"),
-                self.client.prepare_typed(&statement.text, &types),
-                self.client.batch_execute("RELEASE routegate"),
-            );
-            saved?;
-            let untyped = prepared.as_ref().err().and_then(Error::as_db_error);
-            let untyped = untyped.filter(|error| *error.code() == SqlState::INDETERMINATE_DATATYPE);
-            match untyped.and_then(|error| error::parameter_in(error.message())) {
-                Some(index) if types.get(index) == Some(&Type::UNKNOWN) => {
-                    self.client
-                        .batch_execute("ROLLBACK TO routegate; RELEASE routegate")
-                        .await?;
-                    if self.untyped.len() >= MAX_UNTYPED_STATEMENTS {
-                        self.untyped.retain(|text, _| *text == statement.text);
-                    }
-                    self.untyped
-                        .entry(statement.text.clone())
-                        .or_default()
-                        .push(index);
-                }
-                _ => return prepared.and_then(|prepared| released.map(|()| prepared)),
-            }
+    async fn finish_reset(&mut self) -> Result<(), DriverError> {
+        self.wire.finish().await?;
+        if self.prepared.is_in_doubt {
+            self.prepared = Prepared::new();
         }
+        self.mark_clean();
+        Ok(())
     }
-}
 
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.socket.abort();
+    fn mark_clean(&mut self) {
+        self.is_clean = true;
+        self.last_used = Instant::now();
     }
 }

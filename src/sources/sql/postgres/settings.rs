@@ -5,7 +5,6 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::sources::tls::{self, Mode};
 
@@ -53,7 +52,7 @@ impl Settings {
         Ok(Self { config, tls })
     }
 
-    pub(super) fn connector(&self) -> Result<MakeRustlsConnect, String> {
-        self.tls.client_config().map(MakeRustlsConnect::new)
+    pub(super) fn tls_config(&self) -> Result<rustls::ClientConfig, String> {
+        self.tls.client_config()
     }
 }
