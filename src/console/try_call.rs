@@ -38,7 +38,7 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
         .ok_or(Failure::NoRoute)?;
     cx.consent = Consent::Dialogue { state, responses };
     let result = pipeline::run(cx, route, async |limits| {
-        RawArguments::Json(arguments.get()).read(&plan.mcp, limits)
+        RawArguments::Json(arguments.get()).read(route, &plan.mcp, limits)
     })
     .await;
     cx.record.end(&result);

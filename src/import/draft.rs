@@ -137,6 +137,7 @@ mcp:
   enabled: true
   read_only: true # false lets agents call the tools that write
   builtin_tools: false
+  ignore_empty: true # \"\" for a filter means no filter
 
 {groups}users:
   agent:

@@ -21,6 +21,7 @@ const MCP: SectionKeys = SectionKeys {
         "instructions",
         "builtin_tools",
         "ignore_arguments",
+        "ignore_empty",
         "toolsets",
         "search",
         "confirm_timeout",
@@ -48,6 +49,7 @@ impl Default for Mcp {
             server_name: PRODUCT.into(),
             instructions: None,
             ignore_arguments: Vec::new(),
+            ignore_empty: false,
             search: false,
             confirm_timeout: Duration::from_secs(5 * 60),
         };
@@ -87,6 +89,7 @@ impl FromNode for Mcp {
                 server_name: section.get_or("server_name", default.settings.server_name),
                 instructions: section.get("instructions"),
                 ignore_arguments: section.get_or_default("ignore_arguments"),
+                ignore_empty: section.get_or("ignore_empty", default.settings.ignore_empty),
                 search: section.get_or("search", default.settings.search),
                 confirm_timeout: section
                     .get_or("confirm_timeout", default.settings.confirm_timeout),

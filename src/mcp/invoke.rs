@@ -31,7 +31,7 @@ pub async fn run<'a>(
 ) -> Result<CallResult, Failure> {
     let settings = &cx.snapshot.plan.mcp;
     cx.record.tool = Some(publication.code.as_str().into());
-    let result = pipeline::run(cx, route, async |limits| sent.read(settings, limits)).await;
+    let result = pipeline::run(cx, route, async |limits| sent.read(route, settings, limits)).await;
     cx.record.end(&result);
     result
 }
@@ -110,7 +110,12 @@ impl<'a> RawArguments<'a> {
         }
     }
 
-    pub fn read(self, settings: &McpSettings, limits: Limits) -> Result<Vec<Argument>, Failure> {
+    pub fn read(
+        self,
+        route: &Route,
+        settings: &McpSettings,
+        limits: Limits,
+    ) -> Result<Vec<Argument>, Failure> {
         let size = match &self {
             Self::Json(json) => json.len(),
             Self::Texts(texts) => texts.iter().map(|(_, text)| text.len()).sum(),
@@ -135,11 +140,10 @@ impl<'a> RawArguments<'a> {
                 let members: Map<String, Value> = serde_json::from_str(json).map_err(|error| {
                     Failure::invalid("arguments", Problem::NotJson(error.to_string()))
                 })?;
-                let kept = members
+                Ok(members
                     .into_iter()
-                    .filter(|(name, _)| !settings.ignore_arguments.contains(name));
-                Ok(kept
                     .map(|(name, value)| argument(name, ArgumentValue::Json(value)))
+                    .filter(|argument| !settings.ignores(route, argument))
                     .collect())
             }
         }

@@ -91,7 +91,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 
-use crate::call::Language;
+use crate::call::{Argument, ArgumentValue, Language};
 
 /// An index into the plan's routes.
 pub type RouteId = usize;
@@ -154,9 +154,25 @@ pub struct McpSettings {
     pub server_name: String,
     pub instructions: Option<String>,
     pub ignore_arguments: Vec<String>,
+    pub ignore_empty: bool,
     /// Whether search mode is the default for a client that does not choose a mode.
     pub search: bool,
     pub confirm_timeout: Duration,
+}
+
+impl McpSettings {
+    /// Whether a call of the route's tool goes on as if this argument had not been sent.
+    pub fn ignores(&self, route: &Route, argument: &Argument) -> bool {
+        let is_unused_filter = || {
+            matches!(&argument.value, ArgumentValue::Json(value) if value == "")
+                && route.tool().is_some()
+                && !route.writes
+                && route
+                    .sent_params()
+                    .any(|param| param.name == argument.name && !param.is_needed())
+        };
+        self.ignore_arguments.contains(&argument.name) || self.ignore_empty && is_unused_filter()
+    }
 }
 
 impl Plan {

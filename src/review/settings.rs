@@ -106,6 +106,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
         server_name,
         instructions,
         ignore_arguments,
+        ignore_empty,
         search,
         confirm_timeout,
     } = new;
@@ -125,6 +126,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
             "mcp.ignore_arguments",
             !are_same_set(&old.ignore_arguments, ignore_arguments),
         ),
+        ("mcp.ignore_empty", old.ignore_empty != *ignore_empty),
         ("mcp.search", old.search != *search),
         (
             "mcp.confirm_timeout",

@@ -146,7 +146,7 @@ async fn call(
             if let Err(refusal) = enter_endpoint(cx).await {
                 return Ok(Err(refusal));
             }
-            arguments.retain(|argument| !plan.mcp.ignore_arguments.contains(&argument.name));
+            arguments.retain(|argument| !plan.mcp.ignores(route, argument));
             cx.consent = if step.confirms {
                 Consent::Given
             } else {

@@ -33,6 +33,7 @@ mod export;
 mod faults;
 mod gate;
 mod idempotency;
+mod ignore_empty;
 mod import_database;
 mod import_openapi;
 mod journal;

@@ -8,6 +8,7 @@ project:
 mcp:
   enabled: true
   read_only: true # false lets agents call add_task
+  ignore_empty: true # "" for a filter means no filter
 
 groups:
   TEAM:
