@@ -56,7 +56,6 @@ pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
 pub use mcp_gate::{Gate, GateState, License};
 pub use method::Method;
-pub use optional_filters::OptionalFilter;
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};
@@ -76,7 +75,9 @@ pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
 pub use setting::Setting;
 pub use source::{Database, Service, SourceId, service_url};
-pub use sql::{DEFAULT_ROWS, MAX_ROWS, Scalar, Shape, Slot, SlotKind, Sql, Statement};
+pub use sql::{
+    DEFAULT_ROWS, MAX_ROWS, OptionalFilter, Scalar, Shape, Slot, SlotKind, Sql, Statement,
+};
 pub use template::{Template, csv_field};
 pub use template_analysis::Variable;
 pub use upstream::{

@@ -14,16 +14,6 @@ use crate::dialect::Dialect;
 /// SQLite would read `TRUE` as a column, if a table had one of that name.
 const TRUE: &str = " 1 = 1 ";
 
-/// A `:name IS NULL` that is an operand of `OR`. The ranges are in its statement's text.
-#[derive(Clone)]
-pub struct OptionalFilter {
-    /// The index of the test's slot.
-    pub slot: usize,
-    pub test: Range<usize>,
-    /// The test together with the `OR` that joins it to the filter.
-    pub with_or: Range<usize>,
-}
-
 impl Sql {
     /// Returns SQL that does the same for these arguments, and has no optional filters.
     pub fn with_filters_decided(self: &Arc<Self>, args: &Args, dialect: &dyn Dialect) -> Arc<Self> {

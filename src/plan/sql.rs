@@ -1,6 +1,7 @@
 //! A route's SQL, split around its parameters so that no argument ever becomes text of a statement.
 
-use super::OptionalFilter;
+use std::ops::Range;
+
 use crate::diagnostic::Span;
 
 /// The number of rows that a route returns if the caller sends no `limit`.
@@ -66,6 +67,16 @@ pub struct Slot {
     pub kind: SlotKind,
     /// The type that the argument's schema declares.
     pub declared: Option<Scalar>,
+}
+
+/// A `:name IS NULL` that is an operand of `OR`. The ranges are in its statement's text.
+#[derive(Clone)]
+pub struct OptionalFilter {
+    /// The index of the test's slot.
+    pub slot: usize,
+    pub test: Range<usize>,
+    /// The test together with the `OR` that joins it to the filter.
+    pub with_or: Range<usize>,
 }
 
 /// How a statement uses a slot.
