@@ -44,6 +44,10 @@ pub enum Problem {
     /// The value violates this JSON Schema keyword, which has no variant of its own.
     Keyword(String),
     Before(String),
+    /// The cursor was changed, or is for another caller, route or set of arguments.
+    ForeignCursor,
+    /// The rows that the cursor points to have changed.
+    LostCursor,
     /// The database refused the value, with this message.
     Rejected(String),
     /// The lines of a section give more different sets of fields than this.
@@ -325,6 +329,16 @@ impl Problem {
                 language,
                 "names `{name}`, which is no table that you may read (getMetadata gives an object's table)",
                 "обращается к `{name}`, а среди доступных вам таблиц такой нет (таблицу объекта сообщает getMetadata)"
+            ),
+            Self::ForeignCursor => phrase!(
+                language,
+                "does not belong to this call (send `next` unchanged and with the same arguments, or leave `cursor` out to start again)",
+                "не относится к этому вызову (передайте `next` без изменений и с теми же аргументами или начните заново без `cursor`)"
+            ),
+            Self::LostCursor => phrase!(
+                language,
+                "points to rows that have since changed (leave `cursor` out to start again)",
+                "указывает на строки, которые с тех пор изменились (начните заново без `cursor`)"
             ),
             Self::Before(other) => phrase!(
                 language,

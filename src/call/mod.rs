@@ -92,9 +92,10 @@ impl Reply {
     }
 
     pub fn rows(rows: Vec<Value>, truncation: Option<Truncation>) -> Self {
+        let body = json!({ "rows": rows, "truncated": truncation.is_some() }).to_string();
         Self {
             truncation,
-            ..Self::json(json!({ "rows": rows, "truncated": truncation.is_some() }).to_string())
+            ..Self::json(body)
         }
     }
 

@@ -2,12 +2,18 @@
 
 use super::{Language, phrase};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Truncation {
     First {
         rows: usize,
         /// Whether a greater `limit` would return more rows.
         can_raise: bool,
+    },
+    /// The route has more pages.
+    Page {
+        rows: usize,
+        /// The next page's cursor, if `respond` may have left it out of the reply.
+        cursor: Option<String>,
     },
     Latest {
         rows: usize,
@@ -17,7 +23,7 @@ pub enum Truncation {
 }
 
 impl Truncation {
-    pub fn warning(self, language: Language) -> String {
+    pub fn warning(&self, language: Language) -> String {
         match self {
             Self::First {
                 rows,
@@ -35,6 +41,16 @@ impl Truncation {
                 "Warning: the result was truncated to its first {rows} rows, the row limit. Narrow the request.",
                 "Внимание: результат обрезан, показано строк: {rows}. Это предел, уточните запрос."
             ),
+            Self::Page { rows, cursor } => {
+                let cursor = cursor
+                    .as_ref()
+                    .map_or("`next`".into(), |cursor| format!("\"{cursor}\""));
+                phrase!(
+                    language,
+                    "Warning: the result was truncated to {rows} rows. For the next page, call again with the same arguments and `cursor` set to {cursor}.",
+                    "Внимание: результат обрезан, показано строк: {rows}. Чтобы получить следующую страницу, повторите вызов с теми же аргументами и передайте в `cursor` значение {cursor}."
+                )
+            }
             Self::Latest { rows, argument } => phrase!(
                 language,
                 "Warning: the result was truncated to its latest {rows} rows. For earlier ones, move `{argument}` back to the first row shown.",

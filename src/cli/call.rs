@@ -82,7 +82,7 @@ impl Call {
         print(&reply.body)?;
         let is_text = reply.content().as_text().is_some();
         print(if is_text { "\n" } else { "" })?;
-        if let Some(truncation) = reply.truncation {
+        if let Some(truncation) = &reply.truncation {
             print_to_stderr(&(truncation.warning(language) + "\n"));
         }
         if self.dry_run {

@@ -8,6 +8,7 @@ mod callers;
 mod data;
 mod http;
 mod lint;
+mod page;
 mod params;
 mod pattern;
 mod publication;

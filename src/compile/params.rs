@@ -63,7 +63,12 @@ impl Compiler<'_> {
         }
     }
 
-    fn optional_param(&mut self, name: &str, location: ArgumentLocation, schema: Value) -> Param {
+    pub(super) fn optional_param(
+        &mut self,
+        name: &str,
+        location: ArgumentLocation,
+        schema: Value,
+    ) -> Param {
         Param {
             name: name.into(),
             source: ArgumentSource::Request(location),

@@ -11,12 +11,13 @@ impl Compiler<'_> {
     pub(super) fn route(&mut self, id: RouteId, written: &map::Route) -> Route {
         let writes = self.writes(written);
         let (mut params, placeholders) = self.params(written);
+        let mut page = None;
         let handler = written.handlers.first().and_then(|handler| match handler {
-            map::Handler::Sql(sql) => Some(Handler::Sql(Arc::new(self.sql(
-                sql,
-                &mut params,
-                writes,
-            )?))),
+            map::Handler::Sql(sql) => {
+                let sql = self.sql(sql, written.page.as_deref(), &mut params, writes)?;
+                page = self.page(written, &sql, &mut params, writes).map(Box::new);
+                Some(Handler::Sql(Arc::new(sql)))
+            }
             map::Handler::Http(http) => Some(Handler::Http(Box::new(
                 self.upstream(http, written, &params)?,
             ))),
@@ -45,6 +46,7 @@ impl Compiler<'_> {
             params,
             placeholders,
             handler,
+            page,
             respond: written
                 .respond
                 .as_ref()

@@ -54,6 +54,7 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     };
     let warning = reply
         .truncation
+        .as_ref()
         .map(|truncation| truncation.warning(plan.project.language));
     Ok(Reply::json(
         json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning })

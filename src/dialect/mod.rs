@@ -14,6 +14,7 @@ mod examples;
 mod kind;
 pub mod lex;
 mod mysql;
+mod page;
 pub mod postgres;
 mod query;
 mod schema;
@@ -25,6 +26,7 @@ mod table;
 pub use data::{DataDialect, ReferrerWatch, WatchTrigger};
 pub use engine::Engine;
 pub use kind::Kind;
+pub use page::{PageDialect, PageQuery, Seek, SortKind, SortValue};
 pub use query::{QueryDialect, SyntaxForm};
 pub use schema::{CollationProbe, SchemaDialect};
 pub use standard::{Savepoint, all_of, quoted};
@@ -49,6 +51,9 @@ pub trait Dialect: Sync {
 
     /// The rules for the state database. Returns `None` if the engine cannot store the state.
     fn store(&self) -> Option<&'static dyn StoreDialect>;
+
+    /// The rules for a route's pages.
+    fn pages(&self) -> &'static dyn PageDialect;
 
     // Reading a route's SQL.
 

@@ -79,6 +79,7 @@ route:
   params: named param | Each argument, as a JSON Schema or the name of a type
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
+  page: page | Splits the rows of a reading sql route into pages
   respond: respond | Shapes the answer
   limits: limits | This route's own limits
   cache: text | How long a reading route's answers are kept, such as 30s
@@ -124,6 +125,9 @@ sql:
   result: one of rows row | row answers with the first row, or 404
   must_affect: flag | Rolls back with 404 if no row is changed
   max_affected: count | Rolls back with 409 if more rows are changed
+page:
+  key!: list of text | The column or columns that tell one row from another
+  sort: list of text | The columns that a caller may sort by
 query:
   query: text | The statement
   file: text | A file that holds the statement

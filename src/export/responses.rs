@@ -50,6 +50,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let is_handler_result = route.returns_handler_result();
     let result = route.operation().result();
     let (handler_status, handler_media_type, handler_schema) = match result {
+        ResultKind::Sql(Shape::Rows { .. }) if route.page.is_some() => ("200", JSON, page_schema()),
         ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, schema_ref("Rows")),
         ResultKind::Sql(Shape::Affected) => ("200", JSON, schema_ref("Affected")),
         ResultKind::Sql(Shape::Row) | ResultKind::Object | ResultKind::Empty => {
@@ -97,6 +98,14 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     }
     responses["default"] = json!({ "$ref": "#/components/responses/Failure" });
     responses
+}
+
+fn page_schema() -> Value {
+    let next = json!({
+        "type": "string",
+        "description": "The `cursor` of the next page. The last page has none",
+    });
+    json!({ "allOf": [schema_ref("Rows"), { "type": "object", "properties": { "next": next } }] })
 }
 
 fn response(description: &str, media_type: &str, schema: Value) -> Value {

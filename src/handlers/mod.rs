@@ -6,6 +6,7 @@ mod data;
 mod event_log;
 mod http;
 mod metrics;
+mod page;
 mod render;
 mod respond;
 mod sql;

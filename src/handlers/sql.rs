@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Effect, HandlerOutput};
+use super::{Call, Effect, HandlerOutput, page};
 use crate::call::{Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
@@ -34,6 +34,10 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
+    if let Some(page) = &call.route.page {
+        // This future is boxed, so that the future of other reads stays small.
+        return Box::pin(page::read(page, job, call)).await.map(Into::into);
+    }
     let (result, transaction) = database
         .run(job, &call.snapshot.read_timings[call.route.id])
         .await?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::http::Http;
+use super::page::Page;
 use super::param::Param;
 use super::publication::Publication;
 use super::respond::Respond;
@@ -30,6 +31,7 @@ const ROUTE: SectionKeys = SectionKeys {
         "params",
         "sql",
         "http",
+        "page",
         "respond",
         "limits",
         "cache",
@@ -52,6 +54,7 @@ pub struct Route {
     /// A route has at most one. If it has more, that is reported, and only the first is compiled.
     /// A `Vec` would reserve room for four, which costs about 1 KB for each route.
     pub handlers: Box<[Handler]>,
+    pub page: Option<Box<Page>>,
     pub respond: Option<Respond>,
     pub limits: LimitOverrides,
     pub cache: Option<Spanned<Duration>>,
@@ -149,6 +152,7 @@ impl Route {
             publication: section.get("mcp"),
             params: read_params(&mut section),
             handlers: read_handlers(&mut section, builtin),
+            page: Page::of_route(&mut section).map(Box::new),
             respond,
             limits: section.get_or_default("limits"),
             cache: section.get("cache"),

@@ -38,7 +38,7 @@ pub async fn get(
         Some(messages) => out.extend_from_slice(messages),
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
-    if let Some(truncation) = reply.truncation {
+    if let Some(truncation) = &reply.truncation {
         if !out.ends_with(b"[") {
             out.push(b',');
         }

@@ -42,7 +42,7 @@ pub async fn read(
     }
     let reply = invoke::require_success(result, cx)?;
     let mut contents = vec![reply.content().resource(&uri)];
-    if let Some(truncation) = reply.truncation {
+    if let Some(truncation) = &reply.truncation {
         let warning = truncation.warning(plan.project.language);
         let content = Content {
             bytes: warning.as_bytes(),

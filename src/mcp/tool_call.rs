@@ -27,6 +27,7 @@ pub async fn run<'a>(
         Ok(CallResult::Done(reply)) => {
             let warning = reply
                 .truncation
+                .as_ref()
                 .map(|truncation| truncation.warning(language));
             write_content(&reply, route, tool, warning, out);
             write_structured(&reply, tool, out);

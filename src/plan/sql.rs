@@ -10,6 +10,7 @@ pub const DEFAULT_ROWS: usize = 100;
 pub const MAX_ROWS: usize = 1000;
 
 /// The compiled `sql` section of a route.
+#[derive(Clone)]
 pub struct Sql {
     /// An index into the plan's databases.
     pub database: usize,
@@ -33,7 +34,7 @@ pub enum Shape {
 }
 
 /// One SQL statement, with the facts that the compiler found in its text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Statement {
     pub span: Span,
     /// The text with one marker for each slot: `$n` on PostgreSQL, otherwise `?`.
@@ -54,6 +55,8 @@ pub struct Statement {
     pub max_affected: Option<u64>,
     /// The result columns that, according to the text, a JSON function builds.
     pub json_columns: Vec<String>,
+    /// How many of its last columns give a row's position for a cursor. They are not sent.
+    pub position_columns: usize,
 }
 
 /// One occurrence of `:name` in a statement.

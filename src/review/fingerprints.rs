@@ -4,15 +4,15 @@
 use serde_json::{Value, json};
 
 use crate::plan::{
-    Body, Completion, Item, ItemSource, LimitOverrides, Param, Plan, Publication, Question, Quota,
-    Rate, Respond, Route, Template, digest, fingerprint,
+    Body, Completion, Item, ItemSource, LimitOverrides, Page, Param, Plan, Publication, Question,
+    Quota, Rate, Respond, Route, Template, digest, fingerprint,
 };
 
 /// The name of the handler's part. That part also changes when the route's source changes.
 pub const HANDLER: &str = "handler";
 
 /// Returns the name and the fingerprint of each part of the route.
-pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value); 9] {
+pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value); 10] {
     let Route {
         // These fields identify the route.
         id: _,
@@ -32,6 +32,7 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         cache,
         params,
         handler,
+        page,
         respond,
         publication,
     } = route;
@@ -47,6 +48,7 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         .map(|respond| respond_fingerprint(respond, route));
     [
         (HANDLER, handler.operation().fingerprint(route, plan)),
+        ("`page`", page.as_deref().map(page_fingerprint).into()),
         ("`respond`", respond.into()),
         ("`type`", format!("{kind:?}").into()),
         ("`limits` section", limits_fingerprint(limits)),
@@ -59,6 +61,22 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         ("`complete`", complete.into()),
         ("`destructive` or `idempotent` hint", hints.into()),
     ]
+}
+
+fn page_fingerprint(page: &Page) -> Value {
+    let Page {
+        span: _,
+        // `arguments` compares these.
+        cursor_param: _,
+        limit_param: _,
+        sort_param: _,
+        key,
+        sort,
+    } = page;
+    json!([
+        key,
+        fingerprint::unordered(sort.iter().map(|column| json!(column)))
+    ])
 }
 
 fn limits_fingerprint(limits: &LimitOverrides) -> Value {

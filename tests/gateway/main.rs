@@ -49,6 +49,7 @@ mod operator;
 mod optional_filters;
 mod outages;
 mod outcomes;
+mod pages;
 mod protocol;
 mod rates;
 mod released;

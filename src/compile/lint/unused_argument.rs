@@ -6,7 +6,12 @@ use crate::map::RouteMap;
 use crate::plan::Plan;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
-    let errors = report.spans_of(&["unknown-parameter", "invalid-param", "unsent-argument"]);
+    let errors = report.spans_of(&[
+        "unknown-parameter",
+        "invalid-page",
+        "invalid-param",
+        "unsent-argument",
+    ]);
     for (index, (written, route)) in map.routes.iter().zip(&plan.routes).enumerate() {
         let is_fully_compiled = written.respond.is_some() == route.respond.is_some()
             && (!route.handler.is_respond_only()

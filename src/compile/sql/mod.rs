@@ -1,6 +1,7 @@
 //! A route's `sql` section: its statements, their bound arguments and the shape of the result.
 
 mod optional_filters;
+mod ordering;
 mod parameters;
 mod scan;
 mod statement;
@@ -28,6 +29,7 @@ impl Compiler<'_> {
     pub(super) fn sql(
         &mut self,
         written: &map::Sql,
+        page: Option<&map::Page>,
         params: &mut Vec<Param>,
         writes: bool,
     ) -> Option<Sql> {
@@ -50,11 +52,14 @@ impl Compiler<'_> {
         if written.queries.is_empty() {
             self.invalid_sql(written.span, "`query` lists no statement", "write one");
         }
-        let scripts: Vec<_> = written
+        let mut scripts: Vec<_> = written
             .queries
             .iter()
             .map(|query| self.script(query, dialect))
             .collect();
+        if let (Some(page), Some(Some(script))) = (page, scripts.last_mut()) {
+            self.remove_final_order(script, page);
+        }
         let last = scripts
             .last()
             .and_then(|script| script.as_ref()?.statements.last());
@@ -191,6 +196,30 @@ impl Compiler<'_> {
             text,
             statements,
         })
+    }
+
+    /// Pages have an order of their own. The database would otherwise sort all the rows for each.
+    fn remove_final_order(&mut self, script: &mut Script, page: &map::Page) {
+        let Some(last) = script.statements.last_mut() else {
+            return;
+        };
+        let Some(order) = last.final_order.take() else {
+            return;
+        };
+        last.range.end = order.statement_end;
+        last.parameters
+            .retain(|parameter| parameter.range.end <= order.statement_end);
+        let is_key = |(column, key): (&Option<String>, &Spanned<String>)| {
+            column
+                .as_ref()
+                .is_some_and(|name| name.eq_ignore_ascii_case(key))
+        };
+        if !order.columns.iter().zip(&page.key).all(is_key) {
+            let span = self.locate(&script.text, order.range);
+            self.report
+                .warning("ignored-order", span, "`page` replaces this order")
+                .hint("remove it; list the columns in `page.sort`, or at the start of `page.key`");
+        }
     }
 
     /// YAML joins the lines of most kinds of text, so a line comment can hide the WHERE below it.

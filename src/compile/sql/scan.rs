@@ -8,6 +8,7 @@ use std::ops::Range;
 use sqlparser::tokenizer::Token;
 
 use super::optional_filters::{self, NullTest};
+use super::ordering::{FinalOrder, final_order};
 use super::parameters::{self, Parameter};
 use crate::dialect::Dialect;
 use crate::dialect::lex::Lexeme;
@@ -37,6 +38,7 @@ pub struct ScannedStatement {
     pub changes_every_row: bool,
     /// The aliases of the result's columns that a JSON function builds.
     pub json_columns: Vec<String>,
+    pub final_order: Option<FinalOrder>,
     pub parameters: Vec<Parameter>,
     pub optional_filters: Vec<NullTest>,
     /// The parameters such as `?`, `$1` and `@name`, which the gateway would leave unbound.
@@ -81,6 +83,7 @@ fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<ScannedStateme
                 .enumerate()
                 .any(|(at, pair)| is_write(pair) && changes_every_row(&tables[at + 1..])),
         json_columns: json_columns(&main[returning.unwrap_or(0) + 1..]),
+        final_order: final_order(lexemes),
         parameters: parameters::find_named(lexemes, dialect),
         optional_filters: optional_filters::find(lexemes),
         native_parameters: parameters::find_native(lexemes, dialect),

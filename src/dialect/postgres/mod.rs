@@ -2,6 +2,7 @@
 
 mod array;
 mod data;
+mod page;
 mod query;
 mod schema;
 mod store;
@@ -15,8 +16,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, StoreDialect, Table, Verbs,
-    full_name, quoted,
+    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
+    Verbs, full_name, quoted,
 };
 
 pub(super) struct Postgres;
@@ -38,6 +39,10 @@ impl Dialect for Postgres {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         Some(&Self)
+    }
+
+    fn pages(&self) -> &'static dyn PageDialect {
+        &Self
     }
 
     fn parser(&self) -> &'static dyn ParserDialect {

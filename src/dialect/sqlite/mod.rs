@@ -1,6 +1,7 @@
 //! The dialect of SQLite.
 
 mod data;
+mod page;
 mod query;
 mod schema;
 mod store;
@@ -12,7 +13,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, StoreDialect, Table, Verbs, quoted,
+    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
+    Verbs, quoted,
 };
 
 pub(super) struct Sqlite;
@@ -32,6 +34,10 @@ impl Dialect for Sqlite {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         Some(&Self)
+    }
+
+    fn pages(&self) -> &'static dyn PageDialect {
+        &Self
     }
 
     fn parser(&self) -> &'static dyn ParserDialect {

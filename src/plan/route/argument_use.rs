@@ -14,6 +14,9 @@ impl Route {
                 .attribute()
                 .is_some_and(|name| template.may_read(&Variable::Caller(CallerValue::named(name))))
         };
+        if self.page.iter().any(|page| page.uses_argument(index)) {
+            return true;
+        }
         // A person's answer is stored in the journal, even if nothing else reads it.
         if self.operation().uses_argument(index) || param.is_asked() {
             return true;

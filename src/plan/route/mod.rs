@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{
-    Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation, Param,
+    Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation, Page, Param,
     Publication, PublicationKind, Question, Requirements, Respond, ResultKind, RouteId, Shape,
 };
 use crate::call::Args;
@@ -39,6 +39,7 @@ pub struct Route {
     /// The index in `params` of each placeholder, in the path's order.
     pub placeholders: Vec<usize>,
     pub handler: Handler,
+    pub page: Option<Box<Page>>,
     pub respond: Option<Respond>,
     pub publication: Option<Publication>,
 }

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Database, Readers, run_script};
+use super::{Database, Readers, page, run_script};
 use crate::diagnostic::{Report, Severity, Span};
-use crate::plan::{self, Plan};
+use crate::dialect::Seek;
+use crate::plan::{self, Page, Plan, Sql};
 
 const SCRATCH_FILE: &str = "init.db";
 
@@ -110,7 +111,11 @@ fn check_statements(
     if all.is_empty() {
         return Ok(());
     }
+    let mut accepted = Vec::new();
     for (sql, errors) in all.iter().zip(database.check(&all)?) {
+        if errors.iter().all(Option::is_none) {
+            accepted.push(Arc::as_ptr(sql));
+        }
         for (statement, error) in sql.statements.iter().zip(errors) {
             if let Some(error) = error {
                 let span = offending_word(&error, statement.span, report).unwrap_or(statement.span);
@@ -129,7 +134,40 @@ fn check_statements(
             }
         }
     }
+    for route in &plan.routes {
+        if let (Some(page), [sql]) = (&route.page, &route.operation().sql()[..])
+            && accepted.contains(&Arc::as_ptr(sql))
+            && !sql
+                .statements
+                .iter()
+                .any(|statement| statement.changes_schema)
+            && let Some(error) = page_error(page, sql, route.params.len(), database)?
+        {
+            let span = offending_word(&error, page.span, report).unwrap_or(page.span);
+            let message = format!("the database cannot read these pages: {error}");
+            let hint = "`key` and `sort` name columns of the result, \
+                        and each column of the result needs a name of its own";
+            report
+                .add(severity, "sql-rejected", span, message)
+                .hint(hint);
+        }
+    }
     Ok(())
+}
+
+/// Returns the database's error, if any, for a query that sorts by every column that `page` names.
+fn page_error(
+    page: &Page,
+    sql: &Sql,
+    arguments: usize,
+    database: &Database,
+) -> Result<Option<String>, String> {
+    let mut order = page.ascending(None);
+    order.columns.extend(page.sort.iter().map(String::as_str));
+    let query = page::query(&order, Seek::First, 1, database.dialect());
+    let paged = page::wrap(sql, &query, database.dialect(), &mut vec![None; arguments]);
+    let errors = database.check(&[&Arc::new(paged)])?;
+    Ok(errors.into_iter().flatten().flatten().next())
 }
 
 /// Finds the word of the statement that a database's message is about. It is the first word in

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::call::{Args, Failure};
+use crate::dialect::SortValue;
 use crate::plan::{Deadline, Sql};
 
 /// One call's work for a database.
@@ -47,6 +48,8 @@ pub struct QueryResult {
     pub truncated: bool,
     /// The number of rows that each statement changed. Queries are left out.
     pub affected: Vec<u64>,
+    /// For a page, the position of each row and of the first row that was left out.
+    pub positions: Vec<SortValue>,
 }
 
 impl Job {

@@ -9,6 +9,7 @@ mod job;
 mod link;
 mod list_expansion;
 mod mysql;
+pub mod page;
 mod pool;
 mod postgres;
 mod row_batch;

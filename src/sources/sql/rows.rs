@@ -11,13 +11,22 @@ use serde_json::json;
 use super::affected_rows::AffectedRows;
 use super::{Job, QueryResult, SqlAuthor};
 use crate::call::{Failure, MAX_EXACT_INTEGER, write_json};
+use crate::dialect::{SortKind, SortValue};
 use crate::plan::Shape;
 
 pub enum Cell<'a> {
     Null,
     Integer(i128),
     Real(f64),
+    /// A number of single precision.
+    Float(f32),
+    /// The digits of an exact decimal.
+    Decimal(Cow<'a, str>),
     Text(Cow<'a, str>),
+    /// Text that may not be valid UTF-8.
+    RawText(&'a [u8]),
+    /// The name of an enum's member, on an engine that sorts members by their numbers.
+    Label(Cow<'a, str>),
     /// The text of a JSON column. It is written as a string if it is not valid JSON.
     Json(Cow<'a, str>),
     Blob(Cow<'a, [u8]>),
@@ -28,6 +37,8 @@ pub struct RowWriter {
     out: Vec<u8>,
     /// Each column's name as JSON, with its colon. Each but the first also starts with a comma.
     keys: Vec<Vec<u8>>,
+    position_columns: usize,
+    positions: Vec<SortValue>,
     shape: Shape,
     rows: usize,
     truncated: bool,
@@ -51,6 +62,12 @@ impl RowWriter {
         Self {
             out,
             keys: Vec::new(),
+            position_columns: job
+                .sql
+                .statements
+                .last()
+                .map_or(0, |last| last.position_columns),
+            positions: Vec::new(),
             shape: job.sql.shape,
             rows: 0,
             truncated: false,
@@ -62,6 +79,7 @@ impl RowWriter {
 
     /// Names the columns. A repeated name gets a number, so that no value hides another.
     pub fn set_columns(&mut self, names: &[&str]) {
+        let names = &names[..names.len().saturating_sub(self.position_columns)];
         let mut taken = HashSet::new();
         self.keys.reserve(names.len());
         for (index, name) in names.iter().enumerate() {
@@ -100,14 +118,18 @@ impl RowWriter {
         }
     }
 
-    pub fn push<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
+    pub fn push<'a>(&mut self, mut cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
         if self.rows == self.max_rows {
             self.truncated = true;
+            if self.position_columns > 0 {
+                let position = cells.skip(self.keys.len());
+                self.positions.extend(position.map(Cell::into_sort_value));
+            }
             return Ok(());
         }
         self.out
             .extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
-        for (key, cell) in self.keys.iter().zip(cells) {
+        for (key, cell) in self.keys.iter().zip(&mut cells) {
             if self.out.len() + cell.min_size() > self.max_bytes {
                 return Err(Failure::ResponseTooLarge {
                     limit: self.max_bytes,
@@ -117,6 +139,8 @@ impl RowWriter {
             cell.write(&mut self.out, self.is_exact);
         }
         self.out.push(b'}');
+        self.positions
+            .extend(cells.take(self.position_columns).map(Cell::into_sort_value));
         self.rows += 1;
         Ok(())
     }
@@ -135,6 +159,7 @@ impl RowWriter {
             json: self.out,
             truncated: self.truncated,
             affected: affected_rows.each,
+            positions: self.positions,
         })
     }
 }
@@ -142,11 +167,35 @@ impl RowWriter {
 impl Cell<'_> {
     fn min_size(&self) -> usize {
         match self {
-            Self::Text(text) | Self::Json(text) => text.len(),
+            Self::Text(text) | Self::Json(text) | Self::Decimal(text) | Self::Label(text) => {
+                text.len()
+            }
+            Self::RawText(bytes) => bytes.len(),
             Self::Blob(bytes) => bytes.len(),
             Self::List(items) => items.iter().map(Self::min_size).sum(),
-            Self::Null | Self::Integer(_) | Self::Real(_) => 1,
+            Self::Null | Self::Integer(_) | Self::Real(_) | Self::Float(_) => 1,
         }
+    }
+
+    fn into_sort_value(self) -> SortValue {
+        let (kind, bytes) = match self {
+            Self::Null => (SortKind::Null, Vec::new()),
+            Self::Integer(number) => (SortKind::Integer, number.to_string().into()),
+            Self::Real(number) => (SortKind::Real, format!("{number:e}").into()),
+            Self::Float(number) => return Self::Real(number.into()).into_sort_value(),
+            Self::Decimal(digits) => (SortKind::Decimal, digits.into_owned().into()),
+            Self::Text(text) => (SortKind::Text, text.into_owned().into()),
+            Self::RawText(bytes) => (SortKind::Text, bytes.into()),
+            Self::Label(text) => (SortKind::Label, text.into_owned().into()),
+            Self::Json(text) => (SortKind::Json, text.into_owned().into()),
+            Self::Blob(bytes) => (SortKind::Blob, bytes.into()),
+            list @ Self::List(_) => {
+                let mut json = Vec::new();
+                list.write(&mut json, true);
+                (SortKind::Json, json)
+            }
+        };
+        SortValue { kind, bytes }
     }
 
     fn write(self, out: &mut Vec<u8>, is_exact: bool) {
@@ -168,10 +217,17 @@ impl Cell<'_> {
             Self::Real(f64::INFINITY) => write_json(out, "Infinity"),
             Self::Real(f64::NEG_INFINITY) => write_json(out, "-Infinity"),
             Self::Real(number) => write_json(out, &number),
+            // Widening would turn 0.1 into 0.10000000149011612.
+            Self::Float(number) => {
+                Self::Real(number.to_string().parse().unwrap_or(number.into())).write(out, is_exact)
+            }
+            Self::RawText(bytes) => write_json(out, &String::from_utf8_lossy(bytes)),
             Self::Json(text) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
                 out.extend_from_slice(text.trim().as_bytes());
             }
-            Self::Text(text) | Self::Json(text) => write_json(out, &text),
+            Self::Text(text) | Self::Json(text) | Self::Decimal(text) | Self::Label(text) => {
+                write_json(out, &text)
+            }
             Self::Blob(bytes) => write_json(out, &BASE64_STANDARD.encode(bytes)),
             Self::List(items) => {
                 out.push(b'[');

@@ -124,6 +124,7 @@ fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dia
         changes_every_row: _,
         changes_schema: _,
         json_columns: _,
+        position_columns: _,
         text,
         slots,
         must_affect,

@@ -51,8 +51,7 @@ pub fn cell<'a>(value: &'a Value, column: &Column, is_json: bool) -> Cell<'a> {
         Value::NULL => Cell::Null,
         Value::Int(number) => Cell::Integer(number.into()),
         Value::UInt(number) => Cell::Integer(number.into()),
-        // Widening would turn 0.1 into 0.10000000149011612.
-        Value::Float(number) => Cell::Real(number.to_string().parse().unwrap_or(number.into())),
+        Value::Float(number) => Cell::Float(number),
         Value::Double(number) => Cell::Real(number),
         Value::Date(year, month, day, ..) if kind == ColumnType::MYSQL_TYPE_DATE => {
             Cell::Text(format!("{year:04}-{month:02}-{day:02}").into())
@@ -77,9 +76,15 @@ pub fn cell<'a>(value: &'a Value, column: &Column, is_json: bool) -> Cell<'a> {
                     .fold(0, |bits, byte| bits << 8 | i128::from(*byte)),
             ),
             ColumnType::MYSQL_TYPE_DECIMAL | ColumnType::MYSQL_TYPE_NEWDECIMAL => {
-                Cell::Text(String::from_utf8_lossy(bytes))
+                Cell::Decimal(String::from_utf8_lossy(bytes))
             }
             _ if column.character_set() == BINARY => Cell::Blob(bytes.into()),
+            _ if column
+                .flags()
+                .intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG) =>
+            {
+                Cell::Label(String::from_utf8_lossy(bytes))
+            }
             _ => Cell::Text(String::from_utf8_lossy(bytes)),
         },
     }

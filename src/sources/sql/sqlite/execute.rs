@@ -166,7 +166,7 @@ fn cell(value: ValueRef<'_>, is_json: bool) -> Cell<'_> {
         ValueRef::Integer(number) => Cell::Integer(number.into()),
         ValueRef::Real(number) => Cell::Real(number),
         ValueRef::Text(bytes) if is_json => Cell::Json(String::from_utf8_lossy(bytes)),
-        ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+        ValueRef::Text(bytes) => Cell::RawText(bytes),
         ValueRef::Blob(bytes) => Cell::Blob(bytes.into()),
     }
 }

@@ -1,11 +1,14 @@
 //! The dialect of MySQL and MariaDB. They support neither business data nor the state database.
 
+mod page;
+
 use sqlparser::dialect::{Dialect as ParserDialect, MySqlDialect};
 use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, StoreDialect, Table, Verbs,
+    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
+    Verbs,
 };
 
 const TABLES: &str = "
@@ -44,6 +47,10 @@ impl Dialect for Mysql {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         None
+    }
+
+    fn pages(&self) -> &'static dyn PageDialect {
+        &Self
     }
 
     fn parser(&self) -> &'static dyn ParserDialect {

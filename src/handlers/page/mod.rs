@@ -1,0 +1,140 @@
+//! Reads one page of an `sql` route's rows, and makes the cursor of the next.
+
+mod bookmark;
+mod cursor;
+
+use serde_json::json;
+
+use self::bookmark::{Anchor, Bookmark};
+use self::cursor::CursorKey;
+use super::Call;
+use crate::call::{Failure, Problem, Reply, Truncation};
+use crate::dialect::{Seek, SortValue};
+use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Order, Page};
+use crate::sources::sql::{Job, QueryResult, page};
+
+/// The longest sorted value that a cursor carries. With it, a cursor still fits in a URL.
+const MAX_CARRIED_BYTES: usize = 4096;
+
+struct PageReader<'a> {
+    call: &'a Call<'a>,
+    /// The job that would read all the rows.
+    whole: Job,
+    order: Order<'a>,
+}
+
+/// Makes the cursor that goes on after any row of a page.
+struct Cursors {
+    key: CursorKey,
+    /// The positions of the page's rows, and of the row after them if there is one.
+    positions: Vec<SortValue>,
+    columns: usize,
+    /// This is `None` if the rows are sorted by the key alone, which a cursor always carries.
+    max_carried_bytes: Option<usize>,
+}
+
+pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<Reply, Failure> {
+    let order = page.order_of(&call.args);
+    let key = CursorKey::of(call, page, json!(order.columns)).await?;
+    let rows = call.args[page.limit_param]
+        .as_u64()
+        .map_or(DEFAULT_ROWS, |rows| rows.clamp(1, MAX_ROWS as u64) as usize);
+    let reader = PageReader { call, whole, order };
+    let columns = reader.order.columns.len();
+    let result = match call.args[page.cursor_param].as_str() {
+        None | Some("") => reader.rows(Seek::First, rows).await?,
+        Some(cursor) => {
+            let bookmark = key
+                .open(cursor)
+                .and_then(|bytes| Bookmark::from_bytes(&bytes, columns))
+                .ok_or_else(|| Failure::invalid("cursor", Problem::ForeignCursor))?;
+            reader.rows_after(bookmark, rows).await?
+        }
+    };
+    let cursors = Cursors {
+        key,
+        positions: result.positions,
+        columns,
+        max_carried_bytes: reader.order.starts_outside_key.then_some(MAX_CARRIED_BYTES),
+    };
+    let mut json = result.json;
+    let mut truncation = None;
+    if result.truncated {
+        let next = cursors.after(rows)?;
+        json.pop();
+        json.extend(format!(",\"next\":\"{next}\"}}").bytes());
+        truncation = Some(Truncation::Page {
+            rows,
+            cursor: (!call.route.returns_handler_result()).then_some(next),
+        });
+    }
+    Ok(Reply {
+        truncation,
+        ..Reply::json(json)
+    })
+}
+
+impl PageReader<'_> {
+    async fn rows_after(&self, bookmark: Bookmark, rows: usize) -> Result<QueryResult, Failure> {
+        let (sent, unsent) = match bookmark {
+            Bookmark::After(position) => return self.rows(Seek::After(&position), rows).await,
+            Bookmark::Between { sent, unsent } => (sent, unsent),
+        };
+        if let Some(position) = self.position_of(&sent).await? {
+            self.rows(Seek::After(&position), rows).await
+        } else if let Some(position) = self.position_of(&unsent).await? {
+            self.rows(Seek::From(&position), rows).await
+        } else {
+            Err(Failure::invalid("cursor", Problem::LostCursor))
+        }
+    }
+
+    /// Returns `None` if the row is gone, or has moved in the order.
+    async fn position_of(&self, anchor: &Anchor) -> Result<Option<Vec<SortValue>>, Failure> {
+        let found = self.rows(Seek::Key(&anchor.key), 1).await?;
+        let mut positions = found.positions.chunks(self.order.columns.len());
+        let unmoved = positions.find(|position| Anchor::of(position) == *anchor);
+        Ok(unmoved.map(<[SortValue]>::to_vec))
+    }
+
+    async fn rows(&self, seek: Seek<'_>, rows: usize) -> Result<QueryResult, Failure> {
+        let snapshot = self.call.snapshot;
+        let database = &snapshot.databases[self.whole.sql.database];
+        let timing = &snapshot.read_timings[self.call.route.id];
+        // One more row shows whether there is another page.
+        let mut query = page::query(&self.order, seek, rows + 1, database.dialect());
+        loop {
+            let job = Job {
+                max_rows: rows,
+                ..page::job(&self.whole, &query, database.dialect())
+            };
+            let (mut result, _) = database.run(job, timing).await?;
+            if !page::revise(&mut query, &mut result.positions) {
+                return Ok(result);
+            }
+        }
+    }
+}
+
+impl Cursors {
+    /// There must be a row before this place, and one after it.
+    fn after(&self, rows: usize) -> Result<String, Failure> {
+        let mut positions = self.positions.chunks(self.columns).skip(rows - 1);
+        let (Some(sent), Some(unsent)) = (positions.next(), positions.next()) else {
+            return Err(Failure::internal("the page has no such row"));
+        };
+        if sent == unsent {
+            return Err(Failure::internal(
+                "two rows have the same `page.key`, so the next page would skip one of them",
+            ));
+        }
+        let bookmark = match self.max_carried_bytes {
+            Some(max) if sent[0].bytes.len() > max => Bookmark::Between {
+                sent: Anchor::of(sent),
+                unsent: Anchor::of(unsent),
+            },
+            _ => Bookmark::After(sent.to_vec()),
+        };
+        self.key.seal(bookmark.to_bytes())
+    }
+}
