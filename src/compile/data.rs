@@ -73,6 +73,9 @@ impl Compiler<'_> {
                     .hint("agents read it with listObjectHistory");
             }
         }
+        for hidden in &layout.hide {
+            self.groups(&hidden.except);
+        }
         let mut movements = Vec::new();
         for Definition { name, body } in &written.movements {
             let register = self.register_named(name, data);

@@ -77,6 +77,9 @@ fn kind_schema(kind: &str) -> Value {
             let words = case_insensitive_schema("true false yes no on off");
             json!({ "anyOf": [{ "type": "boolean" }, words] })
         }
+        _ if let Some((one, other)) = kind.split_once(" or ") => {
+            json!({ "anyOf": [kind_schema(one), kind_schema(other)] })
+        }
         _ if let Some(item) = kind.strip_prefix("list of ").map(kind_schema) => {
             let item_or_null = json!({ "anyOf": [item, { "type": "null" }] });
             json!({ "anyOf": [{ "type": "array", "items": item_or_null }, item_or_null] })

@@ -1,5 +1,6 @@
 # The keys of a map, for editors. Each reads `KIND | description`, and `!` after a key makes it required.
 # A kind is a section of this file, `text`, `flag`, `count`, `any`, `list of KIND`, `named KIND` or `one of WORDS`.
+# `KIND or KIND` accepts either.
 
 map:
   version!: version | The format of the map, which is 1
@@ -187,8 +188,8 @@ object:
   title: text | A name for people
   read: list of text | Its own readers
   write: list of text | Its own writers
-  hide: list of text | Columns that no caller sees or writes
-  scope: named text | Columns that must equal an attribute, such as caller.region
+  hide: list of text or named hidden | Columns that callers neither see nor write
+  scope: named text | Columns, or paths such as inventory_id.store_id, that must equal an attribute such as caller.store
   key: list of text | The primary key by default
   deletion_mark: text | A boolean or integer column
   based_on: list of text | The objects that it is made from
@@ -201,6 +202,8 @@ object:
   period: text | A register's column of time
   resources: list of text | A register's amounts
   column: text | A constant's column
+hidden:
+  except: list of text | The groups whose members do see and write the column
 section:
   table!: text | The table of the lines
   owner!: list of text | The column that holds the object's key

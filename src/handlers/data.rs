@@ -14,7 +14,7 @@ use crate::objects::query_job;
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::sql::SqlStore;
 use crate::objects::tools::{Session, metadata};
-use crate::plan::{Data, DataTool, MAX_ROWS, Permission};
+use crate::plan::{Caller, Data, DataTool, MAX_ROWS, Permission};
 use crate::sources::sql::{Database, Job, Role};
 use crate::writes::undo::{Undo, UndoReport, list_unversioned_writes};
 
@@ -237,7 +237,8 @@ impl<'a> DataCall<'a> {
     async fn undo(&self) -> Result<HandlerOutput, Failure> {
         let call = self.call;
         let plan = &call.snapshot.plan;
-        let model = self.model().await?;
+        // Undo puts hidden values back and shows none, so it does the same whoever runs it.
+        let model = self.model_for(&plan.anonymous).await?;
         let user = call.text("user").unwrap_or_default();
         let since = event_log::time_argument(call, "since")?.unwrap_or_default();
         let journal = call.snapshot.state.store();
@@ -307,10 +308,14 @@ impl<'a> DataCall<'a> {
     }
 
     async fn model(&self) -> Result<Arc<Model>, Failure> {
+        self.model_for(self.call.caller).await
+    }
+
+    async fn model_for(&self, caller: &Caller) -> Result<Arc<Model>, Failure> {
         let snapshot = self.call.snapshot;
         let model = snapshot
             .data_model
-            .get(&snapshot.plan, self.data, self.database);
+            .get(&snapshot.plan, self.data, self.database, caller);
         self.call.deadline.bound(model).await
     }
 

@@ -7,7 +7,9 @@ use super::scalar::FromNode;
 use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
 use super::yaml::{MapEntry, Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned, quoted_list};
-use crate::plan::{DataTool, Export, Layout, Method, Name, ObjectKind, SectionLayout};
+use crate::plan::{
+    DataTool, Export, HiddenColumn, Layout, Method, Name, ObjectKind, SectionLayout, is_same_name,
+};
 
 const DATA: SectionKeys = SectionKeys {
     label: "`data`",
@@ -23,6 +25,10 @@ const DATA: SectionKeys = SectionKeys {
 const SECTION: SectionKeys = SectionKeys {
     label: "a section of an object",
     known: &["table", "owner"],
+};
+const HIDDEN_COLUMN: SectionKeys = SectionKeys {
+    label: "a hidden column",
+    known: &["except"],
 };
 const EXPORT: SectionKeys = SectionKeys {
     label: "a function or procedure",
@@ -284,7 +290,7 @@ fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
     };
     Some(Layout {
         key: object.get_or_default("key"),
-        hide: object.get_or_default("hide"),
+        hide: read_hide(object),
         scope: read_scope(object),
         deletion_mark: object.get("deletion_mark"),
         posted: object.get("posted"),
@@ -304,6 +310,36 @@ fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
         },
         table: object.require("table", "name the table or view that holds it")?,
     })
+}
+
+/// Reads `hide`, which is a list of columns, or a mapping from each column to its exceptions.
+fn read_hide(object: &mut Section) -> Vec<HiddenColumn> {
+    let Some(NodeKind::Map(entries)) = object.node("hide").map(|node| &node.kind) else {
+        let names: Vec<Name> = object.get_or_default("hide");
+        let from_everyone = |name| HiddenColumn {
+            name,
+            except: Vec::new(),
+        };
+        return names.into_iter().map(from_everyone).collect();
+    };
+    let mut hide: Vec<HiddenColumn> = Vec::new();
+    // A key that starts with `x-` is a column too. To skip it would leave that column visible.
+    for entry in entries.iter() {
+        let name = entry.span.with_value(entry.key.to_string());
+        if let Some(first) = hide.iter().find(|first| is_same_name(&first.name, &name)) {
+            let message = format!("`{}` is hidden twice", name.value);
+            object
+                .report
+                .error("duplicate", name.span, message)
+                .related(first.name.span, "first hidden here")
+                .hint("keep one: `hide` ignores the case of a name");
+        }
+        let except = Section::open(&entry.value, &HIDDEN_COLUMN, object.report)
+            .map(|mut column| column.get_or_default("except"))
+            .unwrap_or_default();
+        hide.push(HiddenColumn { name, except });
+    }
+    hide
 }
 
 /// Returns each column of `scope`, with the caller's attribute that it must match.

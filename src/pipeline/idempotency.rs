@@ -115,12 +115,16 @@ fn rights_on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
     let layout = &object.layout;
     let may = [&object.reading, &object.writing, &object.posting]
         .map(|needed| needed.are_met(&caller.rights));
+    let hidden = layout
+        .hide
+        .iter()
+        .filter(|column| !column.is_shown_to(caller));
     json!({
         "may": may,
         "table": layout.table.value,
         "column": layout.column.as_ref().map(|column| column.as_str()),
         "sections": sorted(layout.sections.iter().map(|section| section.table.as_str())),
-        "hide": sorted(layout.hide.iter().map(|column| column.as_str())),
+        "hide": sorted(hidden.map(|column| column.name.as_str())),
         "scope": layout.scope.iter().map(allowed).collect::<Value>(),
     })
 }

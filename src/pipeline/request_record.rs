@@ -5,8 +5,10 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde_json::Value;
+
 use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
-use crate::plan::{Caller, Route};
+use crate::plan::{Caller, Layout, Route};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
 
@@ -159,12 +161,21 @@ impl<'a> RequestRecord<'a> {
             level: RecordedOutcome::UNKNOWN.level.into(),
             outcome: RecordedOutcome::UNKNOWN.code.into(),
             duration: 0,
-            arguments: self.args.as_ref().map(|args| arguments_json(route, args)),
+            arguments: self
+                .args
+                .as_ref()
+                .map(|args| arguments_json(route, args, self.layout())),
             comment: None,
             subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
             reversal: None,
         })
+    }
+
+    /// Returns the layout of the business object that the call named.
+    fn layout(&self) -> Option<&Layout> {
+        let data = self.snapshot.plan.data.as_ref()?;
+        Some(&data.objects[data.position(self.subject?)?].layout)
     }
 
     fn caller_name(&self) -> Option<&str> {
@@ -272,7 +283,8 @@ fn truncate_text(text: &str) -> String {
 }
 
 /// Returns the arguments as a JSON object for the journal, with secrets masked.
-fn arguments_json(route: &Route, args: &Args) -> String {
+fn arguments_json(route: &Route, args: &Args, layout: Option<&Layout>) -> String {
+    let layout = layout.filter(|layout| layout.hide.iter().any(|column| !column.except.is_empty()));
     let mut json = vec![b'{'];
     for (param, value) in route.argument_values(args) {
         if json.len() > 1 {
@@ -283,6 +295,8 @@ fn arguments_json(route: &Route, args: &Args) -> String {
         let start = json.len();
         if param.secret {
             write_json(&mut json, "***")
+        } else if let Some(layout) = layout {
+            write_json(&mut json, &mask_hidden_fields(value, layout))
         } else {
             write_json(&mut json, value)
         }
@@ -300,5 +314,21 @@ fn arguments_json(route: &Route, args: &Args) -> String {
         redact_tokens(&json)
     } else {
         json
+    }
+}
+
+/// A caller whom `hide` excepts may write a value that the readers of the journal may not see.
+fn mask_hidden_fields(value: &Value, layout: &Layout) -> Value {
+    let mask = |value| mask_hidden_fields(value, layout);
+    match value {
+        Value::Array(items) => items.iter().map(mask).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| match layout.hiding(name) {
+                Some(_) => (name, "***".into()),
+                None => (name, mask(value)),
+            })
+            .collect(),
+        other => other.clone(),
     }
 }

@@ -39,6 +39,8 @@ pub struct Caller {
     /// The name is `None` for an anonymous caller.
     pub name: Option<String>,
     pub rights: Rights,
+    /// The names of the groups in `rights`.
+    pub group_names: Vec<String>,
     /// True for the operator. The operator has direct access to the databases, so no scope
     /// restricts the operator's undo.
     pub is_operator: bool,
@@ -47,6 +49,12 @@ pub struct Caller {
     pub limits: LimitOverrides,
     /// The value that templates see as `caller`.
     pub view: minijinja::Value,
+}
+
+impl Caller {
+    pub fn is_in(&self, group: &str) -> bool {
+        self.group_names.iter().any(|name| name == group)
+    }
 }
 
 impl Profile {

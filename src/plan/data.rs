@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Requirements, Rights, RouteId};
+use super::{Caller, Requirements, Rights, RouteId};
 use crate::diagnostic::{Span, Spanned};
 
 /// The table in which the gateway stores the versions of business objects.
@@ -45,8 +45,9 @@ pub struct Object {
 pub struct Layout {
     pub table: Name,
     pub key: Vec<Name>,
-    pub hide: Vec<Name>,
-    /// Pairs of a column and the caller's attribute that the column must equal.
+    pub hide: Vec<HiddenColumn>,
+    /// Pairs of a column and the caller's attribute that the column must equal. The column may be
+    /// in another table, at the end of a path of foreign keys such as `inventory_id.store_id`.
     pub scope: Vec<(Name, String)>,
     pub deletion_mark: Option<Name>,
     pub posted: Option<Name>,
@@ -58,6 +59,14 @@ pub struct Layout {
     pub resources: Vec<Name>,
     /// The column that contains the value of a constant.
     pub column: Option<Name>,
+}
+
+/// One entry of `hide`.
+#[derive(Clone)]
+pub struct HiddenColumn {
+    pub name: Name,
+    /// The groups whose members see the column. These are names, because versions store them.
+    pub except: Vec<Name>,
 }
 
 /// The child table of one section of an object.
@@ -204,6 +213,20 @@ impl Object {
             tools.push(DataTool::SetDocumentPosted);
         }
         tools
+    }
+}
+
+impl Layout {
+    /// Returns the entry of `hide` that covers this column.
+    pub fn hiding(&self, column: &str) -> Option<&HiddenColumn> {
+        let mut hide = self.hide.iter();
+        hide.find(|hidden| is_same_name(&hidden.name, column))
+    }
+}
+
+impl HiddenColumn {
+    pub fn is_shown_to(&self, caller: &Caller) -> bool {
+        self.except.iter().any(|group| caller.is_in(group))
     }
 }
 

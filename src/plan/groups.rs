@@ -72,9 +72,10 @@ impl Groups {
         profiles.sort_unstable();
         profiles.dedup();
 
+        let group_names: Vec<_> = groups.iter().map(|id| self.all[*id].0.clone()).collect();
         let view = template_view(
             Some(name),
-            groups.iter().map(|id| self.all[*id].0.as_str()).collect(),
+            group_names.iter().map(String::as_str).collect(),
             &attrs,
         );
         let mut attributes = attrs;
@@ -91,6 +92,7 @@ impl Groups {
         Caller {
             name: Some(name.into()),
             rights,
+            group_names,
             attributes,
             view,
             ..Caller::default()

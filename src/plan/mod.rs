@@ -49,8 +49,8 @@ pub use credential::{
     Digest, Password, digest, is_credential_name, may_be_credential_name, token_digest,
 };
 pub use data::{
-    Data, DataTool, Export, Layout, Movement, Name, Object, ObjectKind, SectionLayout,
-    VERSIONS_TABLE, is_same_name,
+    Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object, ObjectKind,
+    SectionLayout, VERSIONS_TABLE, is_same_name,
 };
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};

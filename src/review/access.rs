@@ -149,7 +149,8 @@ impl<'a> Comparison<'a> {
         if let Some(before) = before
             && !allowed_in_both.is_empty()
         {
-            let more_holders = self.holders_of_more_groups(before, after);
+            let mut more_holders = self.holders_of_more_groups(before, after);
+            more_holders.extend(self.excepted_holders(before, after));
             allowed_in_both.extend(&more_holders);
             let mut extent = ExtentComparison {
                 from: self.from,
@@ -217,6 +218,28 @@ impl<'a> Comparison<'a> {
                 .collect();
             if let Some(holder) = self.token_holder(&claims) {
                 holders.push(holder.with_name("a JWT with every group"));
+            }
+        }
+        holders.retain(|holder| {
+            self.to.decide(after, &holder.to.rights).is_ok()
+                && holder.was_allowed(self.from, before)
+        });
+        holders
+    }
+
+    /// Returns JWT holders who have the permission under both maps, and also claim a group that
+    /// sees a hidden column under the map `to`.
+    fn excepted_holders(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<CallerPair> {
+        let columns = after.hidden_columns().iter();
+        let excepted = columns.flat_map(|column| &column.except);
+        let groups: BTreeSet<_> = excepted.map(|group| &group.value).collect();
+        let mut holders = Vec::new();
+        for group in groups {
+            for mut claims in self.to.minimal_claims(after) {
+                if !claims.groups.contains(group) {
+                    claims.groups.push(group.clone());
+                    holders.extend(self.token_holder(&claims));
+                }
             }
         }
         holders.retain(|holder| {

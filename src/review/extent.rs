@@ -9,7 +9,8 @@ use super::flow_matching::{FlowMatching, LostRestriction};
 use super::objects::DataSection;
 use super::policy::Policy;
 use crate::plan::{
-    CallerValue, Flow, Name, Object, Permission, Requirement, Rights, Route, ValueUse, is_same_name,
+    CallerValue, Flow, HiddenColumn, Name, Object, Permission, Requirement, Rights, Route,
+    ValueUse, is_same_name,
 };
 
 /// One direction of the comparison, for one permission.
@@ -35,14 +36,8 @@ impl ExtentComparison<'_> {
         }
         if let (Some(earlier), Some(now)) = (before.object(), after.object()) {
             self.compare_scopes(earlier, now);
-            let hidden = after.hidden_columns();
-            let is_shown = |column: &&str| !hidden.iter().any(|name| is_same_name(name, column));
-            for column in before.hidden_columns().into_iter().filter(is_shown) {
-                self.add(
-                    &format!("`{column}` is no longer hidden"),
-                    &format!("`{column}` is now hidden"),
-                    |_| true,
-                );
+            for column in before.hidden_columns() {
+                self.compare_hiding(column, now.layout.hiding(&column.name));
             }
             self.compare_storage(earlier, now, matches!(after, Permission::Write(_)));
         }
@@ -127,6 +122,33 @@ impl ExtentComparison<'_> {
             }
         }
         self.compare_values(kept.into_iter());
+    }
+
+    /// `after` is `None` if the map `to` hides the column from nobody.
+    fn compare_hiding(&mut self, before: &HiddenColumn, after: Option<&HiddenColumn>) {
+        let column = &before.name.value;
+        let gains = |caller: &CallerPair| {
+            let earlier = caller.from.as_deref();
+            !earlier.is_some_and(|earlier| before.is_shown_to(earlier))
+                && after.is_none_or(|after| after.is_shown_to(&caller.to))
+        };
+        let gain = format!("`{column}` is no longer hidden");
+        self.add(&gain, &format!("`{column}` is now hidden"), gains);
+        if self.impact != Impact::Widened || self.callers.iter().any(|caller| gains(caller)) {
+            return;
+        }
+        // No caller gains today, but one who is added later will.
+        let Some(after) = after else {
+            let message = format!("{gain}, though every caller with this right already sees it");
+            return self.diff.add(Impact::Review, self.subject, message);
+        };
+        for group in after.except.iter().map(|group| &group.value) {
+            if before.except.iter().all(|earlier| earlier.value != *group) {
+                let message =
+                    format!("{gain} from `{group}`, though none of its members gains it yet");
+                self.diff.add(Impact::Review, self.subject, message);
+            }
+        }
     }
 
     fn compare_scopes(&mut self, before: &Object, after: &Object) {

@@ -141,7 +141,7 @@ fn compare_layouts(old: StoredObject, new: StoredObject, diff: &mut Diff) {
     let only_narrows = |column: &String| {
         let is_known = old_scope
             .keys()
-            .chain(hide.iter().map(|name| &name.value))
+            .chain(hide.iter().map(|column| &column.name.value))
             .any(|name| is_same_name(name, column));
         !is_known && key.is_empty() && new.object.kind != ObjectKind::Constant && recorder.is_none()
     };

@@ -1,6 +1,6 @@
 //! Describes a permission for reports: its name, and what restricts it to some rows and columns.
 
-use crate::plan::{CallerValue, Object, Permission, Route};
+use crate::plan::{CallerValue, HiddenColumn, Object, Permission, Route};
 
 impl<'a> Permission<'a> {
     /// Returns an identifier that is the same in every map that has this permission.
@@ -76,15 +76,10 @@ impl<'a> Permission<'a> {
             .collect()
     }
 
-    pub fn hidden_columns(self) -> Vec<&'a str> {
+    pub fn hidden_columns(self) -> &'a [HiddenColumn] {
         match self {
-            Self::Read(object) | Self::Write(object) => object
-                .layout
-                .hide
-                .iter()
-                .map(|column| column.as_str())
-                .collect(),
-            _ => Vec::new(),
+            Self::Read(object) | Self::Write(object) => &object.layout.hide,
+            _ => &[],
         }
     }
 }

@@ -124,7 +124,7 @@ impl Entry {
             tool: publication.map(|publication| publication.code.clone()),
             kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
-            limits: describe_limits(permission),
+            limits: describe_limits(permission, only),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };
@@ -166,13 +166,22 @@ impl Entry {
     }
 }
 
-fn describe_limits(permission: Permission) -> Vec<String> {
+fn describe_limits(permission: Permission, only: Option<&Caller>) -> Vec<String> {
     let mut limits = Vec::new();
     for (name, value) in permission.restrictions() {
         limits.push(format!("only where `{name}` is `{value}`"));
     }
     for column in permission.hidden_columns() {
-        limits.push(format!("without `{column}`"));
+        let name = &column.name.value;
+        let groups: Vec<_> = column.except.iter().map(|group| group.as_str()).collect();
+        match only {
+            Some(caller) if column.is_shown_to(caller) => {}
+            _ if groups.is_empty() => limits.push(format!("without `{name}`")),
+            _ => limits.push(format!(
+                "without `{name}` unless in {}",
+                groups.join(" or ")
+            )),
+        }
     }
     if publication_of(permission).is_some_and(|publication| !publication.questions.is_empty()) {
         limits.push("a person confirms".into());

@@ -41,6 +41,8 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             }
         }
         let Caller {
+            // These follow from `rights`.
+            group_names: _,
             name: _,
             // No user is the operator.
             is_operator: _,

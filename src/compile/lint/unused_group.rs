@@ -16,17 +16,19 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         return;
     }
     let route_requirements = plan.routes.iter().map(|route| &route.requirements);
-    let object_requirements = plan
-        .data
-        .iter()
-        .flat_map(|data| &data.objects)
-        .map(|object| &object.writing);
+    let objects = || plan.data.iter().flat_map(|data| &data.objects);
+    let object_requirements = objects().map(|object| &object.writing);
+    let excepted_groups = objects()
+        .flat_map(|object| &object.layout.hide)
+        .flat_map(|hidden| &hidden.except)
+        .filter_map(|name| plan.groups.id(name));
     let requirements = route_requirements
         .chain(object_requirements)
         .flat_map(Requirements::iter);
     let used_groups: HashSet<_> = requirements
         .filter_map(|requirement| requirement.groups(&plan.groups))
         .flatten()
+        .chain(excepted_groups)
         .collect();
     let is_read_by_a_template = LazyCell::new(|| {
         let mut templates = plan

@@ -75,9 +75,12 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
 /// database is unavailable, and the page then shows what follows from the map alone.
 async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
     let data = snapshot.plan.data.as_ref()?;
-    let model = snapshot
-        .data_model
-        .get(&snapshot.plan, data, &snapshot.databases[data.database]);
+    let model = snapshot.data_model.get(
+        &snapshot.plan,
+        data,
+        &snapshot.databases[data.database],
+        &snapshot.plan.anonymous,
+    );
     let model = Deadline::after(DATABASE_TIMEOUT).bound(model).await.ok()?;
     Some(model.unwritable_objects())
 }

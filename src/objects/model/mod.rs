@@ -22,8 +22,11 @@ use std::sync::Arc;
 
 use crate::call::DataError;
 use crate::dialect::DataDialect;
-use crate::plan::{Object, ObjectKind, VERSIONS_TABLE};
+use crate::plan::{Caller, Object, ObjectKind, VERSIONS_TABLE};
 
+/// A store builds the model that hides every column of `hide`. [`Model::for_caller`] applies the
+/// exceptions, so code that reads a model need not know of them.
+#[derive(Clone)]
 pub struct Model {
     /// The entities are in the order of the plan's objects.
     pub entities: Vec<Entity>,
@@ -53,6 +56,7 @@ pub struct Capabilities {
 }
 
 /// An object of the map, with every column under its name in the store.
+#[derive(Clone)]
 pub struct Entity {
     pub object: Arc<Object>,
     /// The object's own table, as opposed to the tables of its sections.
@@ -78,6 +82,7 @@ pub struct Entity {
     pub(super) movement_columns: Vec<Vec<(String, String)>>,
 }
 
+#[derive(Clone)]
 pub struct Section {
     pub name: String,
     pub lines: Relation,
@@ -86,6 +91,29 @@ pub struct Section {
 }
 
 impl Model {
+    /// Returns the model in which the columns that `hide` shows to this caller are visible.
+    pub fn for_caller(&self, caller: &Caller) -> Self {
+        let mut model = self.clone();
+        // A constant shows only its value, whatever `hide` says of the other columns of its row.
+        for entity in model
+            .entities
+            .iter_mut()
+            .filter(|entity| entity.constant.is_none())
+        {
+            let layout = &entity.object.layout;
+            let is_shown = |name: &str| {
+                layout
+                    .hiding(name)
+                    .is_some_and(|column| column.is_shown_to(caller))
+            };
+            let lines = entity.sections.iter_mut().map(|section| &mut section.lines);
+            for relation in lines.chain([&mut entity.head]) {
+                relation.hidden.retain(|name| !is_shown(name));
+            }
+        }
+        model
+    }
+
     /// Returns the indices of the plan's objects that no call can change, whatever the map allows.
     /// A register is among them if no document can be posted to it.
     pub fn unwritable_objects(&self) -> Vec<usize> {

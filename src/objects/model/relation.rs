@@ -1,12 +1,14 @@
 //! A table or a view as one object uses it, with the tables under it and the keys that refer to it.
 
 use crate::dialect::{Column, Filler, Reference, Table};
-use crate::plan::{Name, is_same_name};
+use crate::plan::Layout;
 use crate::sources::sql::schema::{Lineage, UnderlyingTables};
 
+#[derive(Clone)]
 pub struct Relation {
     /// The table, with only the columns that the connection may read.
     pub table: Table,
+    /// The columns that are hidden from the callers whom this model is for.
     pub hidden: Vec<String>,
     /// The columns that the connection may not read, and that the database could not compute again.
     pub unreadable: Vec<String>,
@@ -19,6 +21,7 @@ pub struct Relation {
 }
 
 /// A foreign key that points at a relation, or at a table under it.
+#[derive(Clone)]
 pub struct Referrer {
     pub reference: Reference,
     /// The referring table, or `None` if the connection may not read its referring columns.
@@ -44,7 +47,7 @@ impl Relation {
     /// connection may read.
     pub fn new(
         table: &Table,
-        hide: &[Name],
+        layout: &Layout,
         readable_tables: &[Table],
         schema: &UnderlyingTables,
         references: &[Reference],
@@ -66,7 +69,7 @@ impl Relation {
             .columns
             .iter()
             .map(|column| column.name.clone())
-            .filter(|name| hide.iter().any(|hidden| is_same_name(hidden, name)))
+            .filter(|name| layout.hiding(name).is_some())
             .collect();
         let targets = references
             .iter()

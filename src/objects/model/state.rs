@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::row::{Row, is_flag_set, pick_columns};
-use super::{Entity, Section};
+use super::{Column, Entity, Section};
+use crate::plan::Caller;
 
 /// This is also the stored form of a version, so a change to it needs a new format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,9 +16,12 @@ pub struct ObjectState {
     pub sections: RowsByName,
     /// The movements, by the name of their register. A call that only reads leaves this empty.
     pub movements: RowsByName,
-    /// The columns of the row and the lines that were hidden at that moment. A version of format 1
-    /// does not record them.
+    /// The columns of the row and the lines that were hidden from any caller at that moment. A
+    /// version of format 1 does not record them.
     pub hidden: Option<Vec<String>>,
+    /// For each of those columns that had exceptions, the names of the groups that saw it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub except: BTreeMap<String, Vec<String>>,
 }
 
 type RowsByName = BTreeMap<String, Vec<Row>>;
@@ -29,6 +33,19 @@ impl ObjectState {
             .relations()
             .flat_map(|relation| relation.hidden.clone())
             .collect();
+        let mut except = BTreeMap::new();
+        for Column { name, .. } in entity
+            .relations()
+            .flat_map(|relation| &relation.table.columns)
+        {
+            if let Some(column) = entity.object.layout.hiding(name)
+                && !column.except.is_empty()
+            {
+                let groups = column.except.iter().map(|group| group.value.clone());
+                except.insert(name.clone(), groups.collect());
+                hidden.push(name.clone());
+            }
+        }
         hidden.sort_unstable();
         hidden.dedup();
         Self {
@@ -36,7 +53,18 @@ impl ObjectState {
             sections: RowsByName::new(),
             movements: RowsByName::new(),
             hidden: Some(hidden),
+            except,
         }
+    }
+
+    /// Returns the columns that were hidden at that moment from a member of the caller's groups.
+    pub fn hidden_from(&self, caller: &Caller) -> Option<Vec<String>> {
+        let mut hidden = self.hidden.clone()?;
+        hidden.retain(|name| {
+            let mut groups = self.except.get(name).into_iter().flatten();
+            !groups.any(|group| caller.is_in(group))
+        });
+        Some(hidden)
     }
 
     pub fn identity(&self, entity: &Entity) -> Row {

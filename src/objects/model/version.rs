@@ -23,12 +23,21 @@ pub struct Version {
 }
 
 impl Version {
-    /// The format of new versions. Format 2 adds `hidden` to `data`.
-    pub const FORMAT: i64 = 2;
+    /// The latest format. Format 2 adds `hidden` to `data`, and format 3 adds `except` and `scope`.
+    pub const FORMAT: i64 = 3;
     /// The event of a version that holds what the gateway's first write found.
     pub const INITIAL: &str = "initial";
     /// The event of a version that holds what another program wrote.
     pub const EXTERNAL: &str = "external";
+
+    /// Returns the format in which to store a state. It is 2 where that is enough, so that a map
+    /// which needs nothing newer can still share its database with an earlier release.
+    pub fn format_of(state: Option<&ObjectState>) -> i64 {
+        match state {
+            Some(state) if !state.except.is_empty() => 3,
+            _ => 2,
+        }
+    }
 
     /// Returns `None` if the object did not exist in this version.
     pub fn state(&self) -> Result<Option<ObjectState>, Failure> {

@@ -1,10 +1,11 @@
 //! Keeps hidden columns out of error messages, and once-hidden values out of history and restores.
 //!
-//! A value is "once hidden" if it was hidden when its version was stored. It stays hidden, even if
-//! a visible column has its name now.
+//! A value is "once hidden" if it was hidden from the caller's groups when its version was stored.
+//! It stays hidden, even if a visible column has its name now.
 
 use crate::call::Failure;
 use crate::objects::model::{Entity, Model, ObjectState, Relation, Row};
+use crate::plan::Caller;
 
 /// Masks the names of hidden columns in the message with which a store refuses a write.
 pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure) -> Failure {
@@ -30,10 +31,12 @@ pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure)
 /// which `is_exempt` returns true are kept.
 pub fn without_once_hidden(
     entity: &Entity,
+    caller: &Caller,
     mut state: ObjectState,
     is_exempt: impl Fn(&str) -> bool,
 ) -> ObjectState {
-    let hidden_then = state.hidden.as_deref();
+    let hidden_then = state.hidden_from(caller);
+    let hidden_then = hidden_then.as_deref();
     let exposed = exposed_columns(&entity.head, &state.row, hidden_then);
     state
         .row
@@ -54,8 +57,9 @@ pub fn without_once_hidden(
 }
 
 /// Returns the columns that [`without_once_hidden`] removes from the lines.
-pub fn once_hidden_in_lines(entity: &Entity, state: &ObjectState) -> Vec<String> {
-    let hidden_then = state.hidden.as_deref();
+pub fn once_hidden_in_lines(entity: &Entity, caller: &Caller, state: &ObjectState) -> Vec<String> {
+    let hidden_then = state.hidden_from(caller);
+    let hidden_then = hidden_then.as_deref();
     let mut names = Vec::new();
     for section in &entity.sections {
         if let Some(first) = state.lines(section).first() {

@@ -10,7 +10,8 @@ use crate::diagnostic::{Report, Span, quoted_list};
 use crate::dialect::{DataDialect, Kind, Reference, Table};
 use crate::objects::model::{Capabilities, Entity, Model, Relation, Row, Section};
 use crate::plan::{
-    Data, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE, is_same_name,
+    Data, HiddenColumn, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE,
+    is_same_name,
 };
 use crate::sources::sql::schema::{self, UnderlyingTables};
 use crate::sources::sql::{Database, InternalQuery};
@@ -168,11 +169,11 @@ impl Resolver<'_> {
     fn entity(&mut self, object: &Arc<Object>) -> Option<Entity> {
         let layout = &object.layout;
         // Every table is looked up before giving up, so that all missing ones are reported.
-        let head = self.relation(&layout.table, &layout.hide);
+        let head = self.relation(&layout.table, layout);
         let sections: Vec<_> = layout
             .sections
             .iter()
-            .map(|section| self.section(section, &layout.hide))
+            .map(|section| self.section(section, layout))
             .collect();
         let head = head?;
         let sections = sections.into_iter().collect::<Option<_>>()?;
@@ -205,8 +206,8 @@ impl Resolver<'_> {
         Some(entity)
     }
 
-    fn section(&mut self, layout: &SectionLayout, hide: &[Name]) -> Option<Section> {
-        let lines = self.relation(&layout.table, hide)?;
+    fn section(&mut self, layout: &SectionLayout, object: &Layout) -> Option<Section> {
+        let lines = self.relation(&layout.table, object)?;
         Some(Section {
             name: layout.name.value.clone(),
             owner: self.columns(&lines, &layout.owner),
@@ -214,12 +215,12 @@ impl Resolver<'_> {
         })
     }
 
-    fn relation(&mut self, name: &Name, hide: &[Name]) -> Option<Relation> {
+    fn relation(&mut self, name: &Name, layout: &Layout) -> Option<Relation> {
         let listed = find_table(&self.tables, name);
         if let Some(table) = listed.and_then(|table| self.underlying.table(&table.id)) {
             let relation = Relation::new(
                 table,
-                hide,
+                layout,
                 &self.tables,
                 &self.underlying,
                 &self.references,
@@ -284,7 +285,7 @@ impl Resolver<'_> {
     }
 
     fn check_hidden(&mut self, entity: &Entity) {
-        for name in &entity.object.layout.hide {
+        for HiddenColumn { name, .. } in &entity.object.layout.hide {
             let has_name = |column: &String| is_same_name(column, name);
             let mut hidden = entity.relations().flat_map(|relation| &relation.hidden);
             if !hidden.any(has_name) {

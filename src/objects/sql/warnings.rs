@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::call::{Failure, Language};
 use crate::diagnostic::{Report, Span, quoted_list};
 use crate::objects::model::{Entity, Model, Relation};
-use crate::plan::{Requirement, Requirements, is_same_name};
+use crate::plan::{Caller, Requirement, Requirements, is_same_name};
 use crate::sources::sql::Database;
 use crate::sources::sql::schema::{self, Constraint};
 
@@ -28,7 +28,27 @@ pub async fn report_all(
             warn_of_unstored_columns(entity, report);
         }
     }
+    // A column that one group sees may reveal another that is hidden from that group too.
+    for group in excepted_groups(model) {
+        let member = Caller {
+            group_names: vec![group.clone()],
+            ..Caller::default()
+        };
+        let model = model.for_caller(&member);
+        for entity in &model.entities {
+            warn_of_revealed_values(entity, is_written(&model, entity), &constraints, report);
+        }
+    }
     Ok(())
+}
+
+fn excepted_groups(model: &Model) -> HashSet<&String> {
+    let entities = model.entities.iter();
+    entities
+        .flat_map(|entity| &entity.object.layout.hide)
+        .flat_map(|column| &column.except)
+        .map(|group| &group.value)
+        .collect()
 }
 
 /// Returns the ids of the relations that have hidden columns, and of the tables under them.
@@ -124,7 +144,7 @@ fn warn_of_revealed_values(
     // A caller knows the `fixed` columns of each row that it reaches, and cannot try other values
     // in them.
     let mut check = |relation: &Relation, fixed: &[String]| {
-        for name_in_map in &entity.object.layout.hide {
+        for name_in_map in entity.object.layout.hide.iter().map(|column| &column.name) {
             let hidden = relation
                 .hidden
                 .iter()

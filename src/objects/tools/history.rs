@@ -36,7 +36,8 @@ impl<S: ObjectStore> Session<'_, S> {
                 is_in_scope = lookup.scope.admits(&state.row);
             }
             if is_in_scope && index < limit {
-                let state = state.map(|state| without_once_hidden(entity, state, |_| false));
+                let state =
+                    state.map(|state| without_once_hidden(entity, self.caller, state, |_| false));
                 rows.push(json!({
                     "version": version.number,
                     "time": iso_time(version.time),

@@ -50,8 +50,8 @@ impl<S: ObjectStore> Session<'_, S> {
         // Two kinds of column are restored even if they were hidden then. The caller already knows
         // its own scope, and the flags decide whether the object is posted or marked.
         let is_exempt = |name: &str| entity.is_flag(name) || entity.is_scope_column(name);
-        let once_hidden = &once_hidden_in_lines(entity, &target);
-        let target = without_once_hidden(entity, target, is_exempt);
+        let once_hidden = &once_hidden_in_lines(entity, self.caller, &target);
+        let target = without_once_hidden(entity, self.caller, target, is_exempt);
         if old.is_none() {
             self.store.require_unused_key(entity, &target.row).await?;
         }

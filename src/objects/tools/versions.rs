@@ -85,7 +85,7 @@ pub async fn record(
         number += 1;
         versions.push(Version {
             number,
-            format: Version::FORMAT,
+            format: Version::format_of(change.before),
             time,
             caller: None,
             event: event.into(),
@@ -96,7 +96,7 @@ pub async fn record(
     number += 1;
     versions.push(Version {
         number,
-        format: Version::FORMAT,
+        format: Version::format_of(change.after),
         time,
         caller: change.caller.name.clone(),
         event: change.event.name().into(),
