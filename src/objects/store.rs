@@ -6,10 +6,11 @@
 //! about each operation.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::model::{Column, Entity, ObjectState, Row, Section, Version};
 use super::rules::line_changes::LineChanges;
-use super::rules::scope::Scope;
+use super::rules::scope::{Restriction, Scope};
 use crate::call::Failure;
 
 /// One caller's unit of work on objects. The code that began it also commits it or drops it.
@@ -29,6 +30,13 @@ pub trait ObjectStore {
         key: &Row,
         scope: &Scope,
     ) -> Result<Option<ObjectState>, Failure>;
+
+    /// Returns those of `links` from which the path of `restriction` leads to an allowed value.
+    async fn links_in_scope(
+        &mut self,
+        restriction: &Restriction,
+        links: &[Value],
+    ) -> Result<Vec<Value>, Failure>;
 
     /// Returns whether the object exists in any scope.
     async fn exists(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure>;

@@ -1,6 +1,6 @@
 version: 1
 mcp: { enabled: true }
-groups: { SALES: {} }
+groups: { SALES: {}, MANAGERS: {} }
 sources:
   db: { sqlite: x.db }
   crm: { http: "https://crm.example" }
@@ -15,6 +15,13 @@ data:
 #        ^ unknown-group: `SALES`
   objects:
     Catalog.Good: { table: a, hide: x, scope: { region: caller.region }, write: [] }
+    Catalog.Shown: { table: a, hide: { x: {}, y:, z: { except: [MANAGERS] } } }
+    Catalog.Typo: { table: a, hide: { x: { except: [MANAGER] } } }
+#                                                   ^ unknown-group: `MANAGERS`
+    Catalog.Other: { table: a, hide: { x: { unless: [SALES] } } }
+#                                           ^ unknown-key: in a hidden column
+    Catalog.Twice: { table: a, hide: { x: {}, X: { except: SALES } } }
+#                                             ^ duplicate: hidden twice
     Справочник.Товары: { table: b }
     catalog.good: { table: a }
 #   ^ duplicate: same in any case

@@ -7,12 +7,14 @@
 pub mod fixtures;
 mod relation;
 mod row;
+mod scope_rule;
 mod state;
 mod time;
 mod version;
 
 pub use self::relation::{NeutralOrder, Referrer, Relation};
 pub use self::row::{Row, flag_change, is_flag_set, pick_columns, to_number, to_text};
+pub use self::scope_rule::{Children, Hop, ScopeRule};
 pub use self::state::{ObjectState, is_same_state};
 pub use self::time::{is_current_time, is_time_since};
 pub use self::version::Version;
@@ -66,8 +68,9 @@ pub struct Entity {
     /// The columns that tell its rows apart: the key, and also the scope unless the key includes
     /// the primary key.
     pub identity: Vec<String>,
-    /// Each scope column, with the attribute of the caller that it must equal.
-    pub scope: Vec<(String, String)>,
+    pub scope: Vec<ScopeRule>,
+    /// The tables whose rows take their scope from this object's rows.
+    pub children: Vec<Children>,
     pub deletion_mark: Option<String>,
     pub posted: Option<String>,
     pub recorder: Option<String>,
@@ -178,8 +181,22 @@ impl Entity {
         self.deletion_mark.as_deref() == Some(column) || self.posted.as_deref() == Some(column)
     }
 
+    /// Returns whether this column must equal an attribute of the caller.
     pub fn is_scope_column(&self, column: &str) -> bool {
-        self.scope.iter().any(|(name, _)| name == column)
+        let mut rules = self.scope.iter();
+        rules.any(|rule| rule.column == column && !rule.has_path())
+    }
+
+    /// Returns whether this column refers to a parent that decides the scope.
+    pub fn is_link(&self, column: &str) -> bool {
+        let mut rules = self.scope.iter();
+        rules.any(|rule| rule.column == column && rule.has_path())
+    }
+
+    /// Returns the links that a new row must be given, because the store has no value for them.
+    pub fn required_links(&self) -> impl Iterator<Item = &Column> {
+        let columns = self.head.table.columns.iter();
+        columns.filter(|column| self.is_link(&column.name) && !column.is_automatic())
     }
 
     /// Returns the reason why its own table or key makes every write fail, if there is one.

@@ -22,13 +22,24 @@ pub struct ObjectState {
     /// For each of those columns that had exceptions, the names of the groups that saw it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub except: BTreeMap<String, Vec<String>>,
+    /// The value to which each path of the scope led at that moment, by the name of the path.
+    #[serde(default, skip_serializing_if = "Row::is_empty")]
+    pub scope: Row,
 }
 
 type RowsByName = BTreeMap<String, Vec<Row>>;
 
 impl ObjectState {
-    /// Returns the state of an object whose lines and movements have not been read yet.
-    pub fn of_row(entity: &Entity, row: Row) -> Self {
+    /// Returns the state of an object whose lines and movements have not been read yet. Besides its
+    /// columns, `row` has a value under [`Self::path_value_name`] for each path of the scope.
+    pub fn of_row(entity: &Entity, mut row: Row) -> Self {
+        let mut scope = Row::new();
+        for (index, rule) in entity.scope.iter().enumerate() {
+            if rule.has_path() {
+                let value = row.shift_remove(&Self::path_value_name(index));
+                scope.insert(rule.name(), value.unwrap_or_default());
+            }
+        }
         let mut hidden: Vec<_> = entity
             .relations()
             .flat_map(|relation| relation.hidden.clone())
@@ -54,7 +65,13 @@ impl ObjectState {
             movements: RowsByName::new(),
             hidden: Some(hidden),
             except,
+            scope,
         }
+    }
+
+    /// `index` is the position of the rule in the entity's scope.
+    pub fn path_value_name(index: usize) -> String {
+        format!("routegate_scope_{index}")
     }
 
     /// Returns the columns that were hidden at that moment from a member of the caller's groups.
@@ -89,9 +106,16 @@ impl ObjectState {
             .map_or(&[], Vec::as_slice)
     }
 
-    /// Compares the row and the lines, but not the movements.
+    /// Compares the row, the lines and the scope, but not the movements.
     pub fn has_same_content(&self, other: &Self) -> bool {
-        self.row == other.row && self.has_same_lines(other)
+        // A version lacks a path that the map has gained since, and that is no change.
+        let is_in_other = |(path, value)| {
+            other
+                .scope
+                .get::<String>(path)
+                .is_none_or(|other| other == value)
+        };
+        self.row == other.row && self.has_same_lines(other) && self.scope.iter().all(is_in_other)
     }
 
     pub fn has_same_lines(&self, other: &Self) -> bool {

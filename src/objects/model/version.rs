@@ -34,7 +34,7 @@ impl Version {
     /// which needs nothing newer can still share its database with an earlier release.
     pub fn format_of(state: Option<&ObjectState>) -> i64 {
         match state {
-            Some(state) if !state.except.is_empty() => 3,
+            Some(state) if !state.except.is_empty() || !state.scope.is_empty() => 3,
             _ => 2,
         }
     }

@@ -121,7 +121,7 @@ impl<'a> Views<'a> {
                     view.entity
                         .scope
                         .iter()
-                        .map(|(name, _)| name.clone())
+                        .map(|rule| rule.column.clone())
                         .collect()
                 },
                 |section| section.owner.clone(),
@@ -135,6 +135,10 @@ impl<'a> Views<'a> {
                 .entry(view.relation().table.name.clone())
                 .or_default()
                 .extend(columns);
+            for hop in view.entity.scope.iter().flat_map(|rule| rule.path.iter()) {
+                let of_parent = needed.entry(hop.table.name.clone()).or_default();
+                of_parent.extend([hop.key.clone(), hop.column.name.clone()]);
+            }
         }
         Arc::new(move |table, column, asked_by| {
             // Counting rows reads no column, and the authorizer is then not given the view's name.

@@ -155,6 +155,18 @@ impl InputChecker {
         }
     }
 
+    /// Checks that a new row names its parents. Required columns are left to
+    /// [`Self::require_columns`].
+    pub fn require_links(&mut self, path: &str, entity: &Entity, row: &Row) {
+        for link in entity.required_links() {
+            let name = &link.name;
+            if !link.is_required() && !entity.head.hidden.contains(name) && !row.contains_key(name)
+            {
+                self.add_error(&format!("{path}.{name}"), Problem::Missing);
+            }
+        }
+    }
+
     pub fn check_value(&mut self, path: &str, sent: &Value, column: &Column) -> Value {
         to_stored(sent, column, self.capabilities).unwrap_or_else(|problem| {
             self.add_error(path, problem);

@@ -1,17 +1,28 @@
 //! The rows of an object that one caller may see and write.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::value::to_stored;
 use crate::call::{DataError, Failure, items};
-use crate::objects::model::{Capabilities, Entity, Row, to_text};
+use crate::objects::model::{Capabilities, Entity, ObjectState, Row, ScopeRule, to_text};
 use crate::plan::Caller;
 
 pub struct Scope {
     /// The object's name, for a refusal.
     object: String,
-    /// Each column of the scope, with the values that it may have.
-    columns: Vec<(String, Vec<Value>)>,
+    restrictions: Vec<Restriction>,
+}
+
+/// One rule of a scope, with the values of one caller.
+pub struct Restriction {
+    pub rule: ScopeRule,
+    /// The values that the rule's column may have, or may lead to. With none, it admits no row.
+    pub allowed: Vec<Value>,
+    /// For a rule with a path, the links that the store has found to lead to an allowed value. Every
+    /// other link counts as outside the scope.
+    pub links: Vec<Value>,
 }
 
 impl Scope {
@@ -22,21 +33,28 @@ impl Scope {
         caller: &Caller,
         capabilities: Capabilities,
     ) -> Result<Self, Failure> {
-        let mut columns = Vec::new();
-        for (name, attribute) in &entity.scope {
-            let missing = || Failure::MissingAttribute(attribute.clone());
-            let value = caller.attributes.get(attribute).ok_or_else(missing)?;
-            let column = entity.head.column(name).ok_or_else(missing)?;
+        let mut restrictions = Vec::new();
+        for rule in &entity.scope {
+            let missing = || Failure::MissingAttribute(rule.attribute.clone());
+            let value = caller.attributes.get(&rule.attribute).ok_or_else(missing)?;
+            let column = match rule.path.last() {
+                Some(hop) => &hop.column,
+                None => entity.head.column(&rule.column).ok_or_else(missing)?,
+            };
             let allowed = items(value)
                 .iter()
                 .filter_map(|item| to_stored(item, column, capabilities).ok())
                 .filter(|value| !value.is_null())
                 .collect();
-            columns.push((name.clone(), allowed));
+            restrictions.push(Restriction {
+                rule: rule.clone(),
+                allowed,
+                links: Vec::new(),
+            });
         }
         Ok(Self {
             object: entity.name(),
-            columns,
+            restrictions,
         })
     }
 
@@ -44,43 +62,69 @@ impl Scope {
     pub fn unlimited() -> Self {
         Self {
             object: String::new(),
-            columns: Vec::new(),
+            restrictions: Vec::new(),
         }
     }
 
     pub fn is_limited(&self) -> bool {
-        !self.columns.is_empty()
+        !self.restrictions.is_empty()
     }
 
-    /// Returns each column with the values that it may have. A column with none admits no row.
-    pub fn allowed_values(&self) -> &[(String, Vec<Value>)] {
-        &self.columns
+    pub fn restrictions(&self) -> &[Restriction] {
+        &self.restrictions
+    }
+
+    pub fn restrictions_mut(&mut self) -> &mut [Restriction] {
+        &mut self.restrictions
     }
 
     /// Checks a row that is no longer in the store, such as that of a version. Text is compared
     /// exactly, which is never looser than the store's own comparison.
     pub fn admits(&self, row: &Row) -> bool {
-        self.columns
-            .iter()
-            .all(|(name, allowed)| row.get(name).is_some_and(|value| is_among(value, allowed)))
+        self.restrictions.iter().all(|restriction| {
+            let value = row.get(&restriction.rule.column);
+            value.is_some_and(|value| restriction.admits(value))
+        })
     }
 
-    /// Also allows the values of a row that the store has found to be in this scope. Under a
+    /// Like [`Self::admits`]. Where the version recorded what a path led to, that must be in the
+    /// scope too. The parent may have come from another scope since, or be a new row with an old key.
+    pub fn admits_version(&self, state: &ObjectState) -> bool {
+        self.admits(&state.row)
+            && self.restrictions.iter().all(|restriction| {
+                let then = state.scope.get(&restriction.rule.name());
+                then.is_none_or(|value| is_among(value, &restriction.allowed))
+            })
+    }
+
+    /// Also allows the values of an object that the store has found to be in this scope. Under a
     /// collation, they may be spelled differently from the caller's attributes.
-    pub fn widened_to(mut self, row: &Row) -> Self {
-        for (name, allowed) in &mut self.columns {
-            if let Some(value) = row.get(name) {
-                allowed.push(value.clone());
+    pub fn widened_to(mut self, state: &ObjectState) -> Self {
+        for Restriction {
+            rule,
+            allowed,
+            links,
+        } in &mut self.restrictions
+        {
+            let value = state.row.get(&rule.column).cloned();
+            if rule.has_path() {
+                links.extend(value);
+                allowed.extend(state.scope.get(&rule.name()).cloned());
+            } else {
+                allowed.extend(value);
             }
         }
         self
     }
 
     /// Fills in each scope column that a new row lacks, if the scope allows only one value there.
+    /// A link is never filled in, because a scope has many parents.
     pub fn fill(&self, row: &mut Row) {
-        for (name, allowed) in &self.columns {
-            if let [only] = &allowed[..] {
-                row.entry(name).or_insert_with(|| only.clone());
+        for Restriction { rule, allowed, .. } in &self.restrictions {
+            if let [only] = &allowed[..]
+                && !rule.has_path()
+            {
+                row.entry(&rule.column).or_insert_with(|| only.clone());
             }
         }
     }
@@ -88,9 +132,9 @@ impl Scope {
     /// Refuses changes that would move a row out of the scope. This runs before the write, so that
     /// no constraint can reveal anything about the rows outside.
     pub fn check(&self, changes: &Row) -> Result<(), Failure> {
-        for (name, allowed) in &self.columns {
-            if let Some(value) = changes.get(name)
-                && !is_among(value, allowed)
+        for restriction in &self.restrictions {
+            if let Some(value) = changes.get(&restriction.rule.column)
+                && !restriction.admits(value)
             {
                 return Err(self.refusal());
             }
@@ -100,6 +144,29 @@ impl Scope {
 
     pub fn refusal(&self) -> Failure {
         DataError::OutOfScope(self.object.clone()).into()
+    }
+}
+
+impl Restriction {
+    /// Returns the distinct links of these rows that are not yet known to be in the scope.
+    pub fn unknown_links<'r>(&self, rows: impl IntoIterator<Item = &'r Row>) -> Vec<Value> {
+        if !self.rule.has_path() || self.allowed.is_empty() {
+            return Vec::new();
+        }
+        let mut seen: HashSet<_> = self.links.iter().collect();
+        rows.into_iter()
+            .filter_map(|row| row.get(&self.rule.column))
+            .filter(|link| !link.is_null() && seen.insert(link))
+            .cloned()
+            .collect()
+    }
+
+    fn admits(&self, value: &Value) -> bool {
+        if self.rule.has_path() {
+            self.links.contains(value)
+        } else {
+            is_among(value, &self.allowed)
+        }
     }
 }
 
@@ -116,9 +183,18 @@ mod tests {
 
     fn regions(allowed: &[&str]) -> Scope {
         let allowed = allowed.iter().map(|region| json!(region)).collect();
+        let rule = ScopeRule {
+            column: "region".into(),
+            path: [].into(),
+            attribute: "region".into(),
+        };
         Scope {
             object: "Catalog.Customers".into(),
-            columns: vec![("region".into(), allowed)],
+            restrictions: vec![Restriction {
+                rule,
+                allowed,
+                links: Vec::new(),
+            }],
         }
     }
 
@@ -134,7 +210,9 @@ mod tests {
     fn null_is_never_in_scope() {
         let null = row(json!({ "region": null }));
         assert!(!regions(&["null"]).admits(&null));
-        assert!(!regions(&["EU"]).widened_to(&null).admits(&null));
+        let state = json!({ "row": { "region": null }, "sections": {}, "movements": {} });
+        let state = serde_json::from_value(state).unwrap();
+        assert!(!regions(&["EU"]).widened_to(&state).admits(&null));
     }
 
     #[test]

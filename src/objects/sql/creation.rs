@@ -6,7 +6,7 @@ use super::SqlStore;
 use super::rows::insertable_fields;
 use super::statement::select_list;
 use crate::call::{DataError, Failure};
-use crate::dialect::{Column, Savepoint, full_name, quoted};
+use crate::dialect::{Column, Savepoint, Table, full_name, quoted};
 use crate::objects::model::{Entity, Relation, Row, pick_columns};
 use crate::objects::rules::scope::Scope;
 
@@ -23,7 +23,7 @@ impl SqlStore<'_> {
         entity: &Entity,
         mut row: Row,
     ) -> Result<Row, Failure> {
-        if !entity.has_owned_rows() {
+        if !entity.has_owned_rows() && entity.children.is_empty() {
             return self.insert_head(entity, row).await;
         }
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
@@ -70,13 +70,14 @@ impl SqlStore<'_> {
         self.require_distinct_key(entity, &identity).await
     }
 
-    /// Returns the number of lines and movements under the key in `row`.
+    /// Returns the number of lines and movements under the key in `row`. Rows that take their scope
+    /// from that key count too, once for each table.
     pub(super) async fn count_owned_rows(
         &mut self,
         entity: &Entity,
         row: &Row,
     ) -> Result<usize, Failure> {
-        let mut count = 0;
+        let mut count = self.count_tables_with_children(entity, row).await?;
         for section in &entity.sections {
             let owner = section.owner_values(entity, row);
             count += self.read_rows(&section.lines, &owner).await?.len();
@@ -112,31 +113,34 @@ impl SqlStore<'_> {
         Ok(())
     }
 
-    /// Returns a key that is greater than every existing key, owner and recorder. The database's
-    /// own counter would give the same number again. Returns an empty row if the key is not a
-    /// counter.
+    /// Returns a key that is greater than every existing key, owner, recorder and link. The
+    /// database's own counter would give the same number again. Returns an empty row if the key is
+    /// not a counter.
     async fn unused_key(&mut self, entity: &Entity) -> Result<Row, Failure> {
         let key = match entity.head.counter() {
             Some(key) if key.filler.is_some() && entity.key == [key.name.as_str()] => &key.name,
             _ => return Ok(Row::new()),
         };
-        let largest_in = |relation: &Relation, column: &String| {
+        let largest_in = |table: &Table, column: &String| {
             let column = quoted(column);
-            let table = full_name(&relation.table);
+            let table = full_name(table);
             format!("SELECT max(CAST({column} AS INTEGER)) AS n FROM {table}")
         };
         let mut queries = Vec::new();
         for section in &entity.sections {
             if let Some(owner) = section.owner.first() {
-                queries.push(largest_in(&section.lines, owner));
+                queries.push(largest_in(&section.lines.table, owner));
             }
         }
         for register in self.model.registers(entity) {
             if let Some(recorder) = &register.recorder {
-                queries.push(largest_in(&register.head, recorder));
+                queries.push(largest_in(&register.head.table, recorder));
             }
         }
-        queries.push(largest_in(&entity.head, key));
+        for children in &entity.children {
+            queries.push(largest_in(&children.table, &children.link));
+        }
+        queries.push(largest_in(&entity.head.table, key));
         let all = queries.join(" UNION ALL ");
         let query = format!("SELECT max(n) + 1 AS {} FROM ({all})", quoted(key));
         let row = self.select(query, self.binder()).await?.pop();

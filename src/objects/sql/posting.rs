@@ -1,9 +1,9 @@
 //! Inserts and deletes a document's rows in the registers.
 
 use super::SqlStore;
-use super::statement::cast_like;
+use super::statement::{Binder, cast_like};
 use crate::call::{DataError, Failure};
-use crate::dialect::quoted;
+use crate::dialect::{all_of, quoted};
 use crate::objects::model::{Entity, Row, is_flag_set, pick_columns};
 use crate::objects::rules::scope::Scope;
 
@@ -20,6 +20,12 @@ impl SqlStore<'_> {
         let movement = &document.object.movements[index];
         let register = &self.model.entities[movement.register];
         let selected = &document.movement_columns[index];
+        if self
+            .selects_links_outside(document, identity, index, scope)
+            .await?
+        {
+            return Err(scope.refusal());
+        }
         let mut constants = register.recorder_values(document, identity);
         scope.fill(&mut constants);
         constants.retain(|name, _| selected.iter().all(|(_, column)| column != name));
@@ -35,15 +41,54 @@ impl SqlStore<'_> {
             columns.push(column);
             values.push(binder.value(column, value));
         }
-        let id = pick_columns(identity, &document.key).into_values().next();
-        let marker = binder.value("id", &id.unwrap_or_default());
-        let key = document.head.column(&document.key[0]);
-        let typed_id = cast_like(&marker, key, self.model.dialect);
-        let query = movement.query.join(&typed_id);
+        let query = self.movement_query(document, identity, index, &mut binder);
         let insert = self.insert_clause(&register.head, columns);
         let statement = format!("{insert} SELECT {} FROM ({query}) m", values.join(", "));
         self.execute(statement, binder).await?;
         Ok(())
+    }
+
+    /// Returns whether the movement's query gives a link that leads out of `scope`. This is asked
+    /// before the insert, whose foreign key would tell a missing parent from another scope's.
+    async fn selects_links_outside(
+        &mut self,
+        document: &Entity,
+        identity: &Row,
+        index: usize,
+        scope: &Scope,
+    ) -> Result<bool, Failure> {
+        let register = &self.model.entities[document.object.movements[index].register];
+        let mut binder = self.binder();
+        let mut conditions = Vec::new();
+        for (name_in_query, column) in &document.movement_columns[index] {
+            for restriction in scope.restrictions() {
+                if restriction.rule.has_path() && restriction.rule.column == *column {
+                    let link = format!("m.{}", quoted(name_in_query));
+                    let link = cast_like(&link, register.head.column(column), self.model.dialect);
+                    conditions.push(binder.meets(&link, restriction));
+                }
+            }
+        }
+        if conditions.is_empty() {
+            return Ok(false);
+        }
+        let query = self.movement_query(document, identity, index, &mut binder);
+        let from = format!("({query}) m WHERE ({}) IS NOT TRUE", all_of(conditions));
+        self.has_rows(&from, binder).await
+    }
+
+    fn movement_query(
+        &self,
+        document: &Entity,
+        identity: &Row,
+        index: usize,
+        binder: &mut Binder,
+    ) -> String {
+        let id = pick_columns(identity, &document.key).into_values().next();
+        let marker = binder.value("id", &id.unwrap_or_default());
+        let key = document.head.column(&document.key[0]);
+        let typed_id = cast_like(&marker, key, self.model.dialect);
+        document.object.movements[index].query.join(&typed_id)
     }
 
     pub(super) async fn delete_movements(

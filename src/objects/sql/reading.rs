@@ -1,6 +1,7 @@
 //! Reads an object: its row, its lines and its movements.
 
 use super::SqlStore;
+use super::parents::path_values;
 use super::statement::Binder;
 use crate::call::{DataError, Failure};
 use crate::dialect::{Kind, all_of, quoted};
@@ -20,8 +21,9 @@ impl SqlStore<'_> {
         let has_key = self.key_condition(entity, key, &mut binder);
         let is_in_scope = binder.in_scope("", scope);
         let condition = format!("{has_key} AND {is_in_scope}");
+        let path_values = path_values(entity, self.model.dialect);
         let mut rows = self
-            .read_where(&entity.head, &condition, " LIMIT 2", binder)
+            .read_with(&entity.head, path_values, &condition, " LIMIT 2", binder)
             .await?;
         let Some(row) = rows.pop() else {
             return Ok(None);

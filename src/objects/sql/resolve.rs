@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::scope_paths::children_of;
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
@@ -18,13 +19,13 @@ use crate::sources::sql::{Database, InternalQuery};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
-struct Resolver<'a> {
+pub(super) struct Resolver<'a> {
     dialect: &'static dyn DataDialect,
-    /// Every table that the connection may read, without its columns.
-    tables: Vec<Table>,
+    /// Every table that the connection may read. Only the parents in a scope get their columns.
+    pub(super) tables: Vec<Table>,
     /// The tables that the map names and those under them, with their columns.
     underlying: UnderlyingTables,
-    references: Vec<Reference>,
+    pub(super) references: Vec<Reference>,
     report: &'a mut Report,
     /// This is false once an error has been reported.
     fits: bool,
@@ -60,15 +61,15 @@ pub async fn model(
         fits: true,
     };
 
-    let mut entities: Vec<_> = data
-        .objects
-        .iter()
-        .filter_map(|object| resolver.entity(object))
-        .collect();
+    let mut entities = Vec::new();
+    for object in &data.objects {
+        entities.extend(resolver.entity(object, database).await?);
+    }
     if !resolver.fits {
         return Ok(None);
     }
     for (index, object) in data.objects.iter().enumerate() {
+        entities[index].children = children_of(&entities[index], &entities);
         for movement in &object.movements {
             let document = &entities[index];
             let register = &entities[movement.register];
@@ -166,7 +167,11 @@ fn find_table<'t>(tables: &'t [Table], name: &str) -> Option<&'t Table> {
 
 impl Resolver<'_> {
     /// Returns `None` if one of the object's tables is missing, which is reported as an error.
-    fn entity(&mut self, object: &Arc<Object>) -> Option<Entity> {
+    async fn entity(
+        &mut self,
+        object: &Arc<Object>,
+        database: &Database,
+    ) -> Result<Option<Entity>, Failure> {
         let layout = &object.layout;
         // Every table is looked up before giving up, so that all missing ones are reported.
         let head = self.relation(&layout.table, layout);
@@ -175,15 +180,18 @@ impl Resolver<'_> {
             .iter()
             .map(|section| self.section(section, layout))
             .collect();
-        let head = head?;
-        let sections = sections.into_iter().collect::<Option<_>>()?;
-
-        let scope_column = |(column, attribute): &(Name, String)| {
-            Some((self.column(&head, column)?, attribute.clone()))
+        let (Some(head), Some(sections)) = (head, sections.into_iter().collect()) else {
+            return Ok(None);
         };
+
+        let mut scope = Vec::new();
+        for entry in &layout.scope {
+            scope.extend(self.scope_rule(&head, entry, database).await?);
+        }
         let mut entity = Entity {
             object: object.clone(),
-            scope: layout.scope.iter().filter_map(scope_column).collect(),
+            scope,
+            children: Vec::new(),
             key: self.columns(&head, &layout.key),
             identity: Vec::new(),
             deletion_mark: self.flag_column(&head, layout.deletion_mark.as_ref()),
@@ -203,7 +211,7 @@ impl Resolver<'_> {
         self.check_hidden(&entity);
         self.check_key(&entity);
         keep_only_the_constant(&mut entity);
-        Some(entity)
+        Ok(Some(entity))
     }
 
     fn section(&mut self, layout: &SectionLayout, object: &Layout) -> Option<Section> {
@@ -248,16 +256,20 @@ impl Resolver<'_> {
             .collect()
     }
 
+    fn column(&mut self, relation: &Relation, name: &Name) -> Option<String> {
+        self.column_of(&relation.table, name)
+    }
+
     /// Returns the database's spelling of a column's name. Reports an error if there is no such
     /// column.
-    fn column(&mut self, relation: &Relation, name: &Name) -> Option<String> {
-        let columns = relation.table.columns.iter();
+    pub(super) fn column_of(&mut self, table: &Table, name: &Name) -> Option<String> {
+        let columns = table.columns.iter();
         let names = columns.map(|column| column.name.as_str());
         if let Some(found) = find_named(names.clone(), |column, is_same| is_same(column, name)) {
             return Some(found.to_owned());
         }
         self.fits = false;
-        let table = relation.table.title();
+        let table = table.title();
         let message = format!("`{table}` has no column `{}`", name.value);
         let hint = format!("its columns are {}", quoted_list(names.clone()));
         self.report
@@ -372,7 +384,9 @@ impl Resolver<'_> {
             let name = &column.name;
             let is_selected = columns.iter().any(|(_, filled)| filled == name);
             let is_filled = is_selected || is_recorder(name) || register.is_scope_column(name);
-            if column.is_required() && !is_filled {
+            let is_needed =
+                column.is_required() || register.required_links().any(|link| link.name == *name);
+            if is_needed && !is_filled {
                 let register = register.name();
                 let message =
                     format!("`{register}` needs `{name}`, which this query does not give");
@@ -382,7 +396,7 @@ impl Resolver<'_> {
         Ok(columns)
     }
 
-    fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
+    pub(super) fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
         self.fits = false;
         self.report.error("data-misfit", span, message).hint(hint);
     }
@@ -420,9 +434,9 @@ fn choose_key_and_identity(entity: &mut Entity) {
     let is_unique =
         !primary_key.is_empty() && primary_key.iter().all(|name| entity.key.contains(name));
     if !is_unique {
-        for (column, _) in &entity.scope {
-            if !entity.key.contains(column) {
-                entity.identity.push(column.clone());
+        for rule in &entity.scope {
+            if !entity.identity.contains(&rule.column) {
+                entity.identity.push(rule.column.clone());
             }
         }
     }

@@ -24,10 +24,24 @@ impl SqlStore<'_> {
         suffix: &str,
         binder: Binder,
     ) -> Result<Vec<Row>, Failure> {
+        self.read_with(relation, Vec::new(), condition, suffix, binder)
+            .await
+    }
+
+    /// Like [`Self::read_where`], with more items in the select list.
+    pub(super) async fn read_with(
+        &mut self,
+        relation: &Relation,
+        mut items: Vec<String>,
+        condition: &str,
+        suffix: &str,
+        binder: Binder,
+    ) -> Result<Vec<Row>, Failure> {
         let dialect = self.model.dialect;
         let locks = self.role == Role::Writer && relation.table.takes_updates;
         let lock = if locks { dialect.row_lock() } else { "" };
-        let columns = select_list(&relation.table.columns, dialect);
+        items.insert(0, select_list(&relation.table.columns, dialect));
+        let columns = items.join(", ");
         let table = full_name(&relation.table);
         let query = format!("SELECT {columns} FROM {table} WHERE {condition}{suffix}{lock}");
         self.select(query, binder).await

@@ -62,15 +62,9 @@ impl Binder {
 
     /// Returns the condition that a row is in `scope`. `prefix` is as for [`Self::equal_to_in`].
     pub fn in_scope(&mut self, prefix: &str, scope: &Scope) -> String {
-        all_of(scope.allowed_values().iter().map(|(name, allowed)| {
-            if allowed.is_empty() {
-                return "1 = 0".into();
-            }
-            let markers: Vec<_> = allowed
-                .iter()
-                .map(|value| self.value("scope", value))
-                .collect();
-            format!("{prefix}{} IN ({})", quoted(name), markers.join(", "))
+        all_of(scope.restrictions().iter().map(|restriction| {
+            let column = quoted(&restriction.rule.column);
+            self.meets(&format!("{prefix}{column}"), restriction)
         }))
     }
 

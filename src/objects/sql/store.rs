@@ -1,11 +1,13 @@
 //! Implements the store's traits with SQL. Their documentation is in `objects::store`.
 
+use serde_json::Value;
+
 use super::SqlStore;
 use crate::call::{DataError, Failure};
 use crate::dialect::Savepoint;
 use crate::objects::model::{Column, Entity, ObjectState, Row, Section, Version};
 use crate::objects::rules::line_changes::LineChanges;
-use crate::objects::rules::scope::Scope;
+use crate::objects::rules::scope::{Restriction, Scope};
 use crate::objects::store::{AttemptWrites, Drift, ObjectStore, UndoStore, UndoableWrite};
 
 impl ObjectStore for SqlStore<'_> {
@@ -29,6 +31,14 @@ impl ObjectStore for SqlStore<'_> {
         scope: &Scope,
     ) -> Result<Option<ObjectState>, Failure> {
         self.read_object(entity, key, scope).await
+    }
+
+    async fn links_in_scope(
+        &mut self,
+        restriction: &Restriction,
+        links: &[Value],
+    ) -> Result<Vec<Value>, Failure> {
+        self.select_links_in_scope(restriction, links).await
     }
 
     async fn exists(&mut self, entity: &Entity, identity: &Row) -> Result<bool, Failure> {

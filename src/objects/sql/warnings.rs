@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::call::{Failure, Language};
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::objects::model::{Entity, Model, Relation};
+use crate::objects::model::{Entity, Hop, Model, Relation, ScopeRule};
 use crate::plan::{Caller, Requirement, Requirements, is_same_name};
 use crate::sources::sql::Database;
 use crate::sources::sql::schema::{self, Constraint};
@@ -22,6 +22,7 @@ pub async fn report_all(
     for entity in &model.entities {
         let is_written = is_written(model, entity);
         warn_of_loose_owners(model, entity, report);
+        warn_of_movable_parents(model, entity, report);
         warn_of_revealed_values(entity, is_written, &constraints, report);
         if is_written {
             warn_of_failing_writes(model, entity, report);
@@ -110,6 +111,59 @@ fn warn_of_loose_owners(model: &Model, entity: &Entity, report: &mut Report) {
     }
 }
 
+/// Whoever changes a column on a scope's path moves the rows below it to another scope.
+fn warn_of_movable_parents(model: &Model, entity: &Entity, report: &mut Report) {
+    for (rule, (name_in_map, _)) in entity.scope.iter().zip(&entity.object.layout.scope) {
+        for (index, hop) in rule.path.iter().enumerate() {
+            for parent in &model.entities {
+                if is_written(model, parent) && can_move(parent, rule, index) {
+                    let message = format!(
+                        "a writer of `{}` can change `{}`, and so take rows of `{}` from another \
+                        scope",
+                        parent.name(),
+                        hop.column.name,
+                        entity.name()
+                    );
+                    report.warning("movable-scope", name_in_map.span, message).hint(
+                        "give that object the same scope, hide the column, or let only those write \
+                        it who may see every scope",
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Returns whether a writer of `parent` can give any value to the column of the hop at `index`.
+fn can_move(parent: &Entity, rule: &ScopeRule, index: usize) -> bool {
+    let hop = &rule.path[index];
+    let settable = |relation: &Relation| {
+        let name = relation.lineage.copy_of(&hop.table.id, &hop.column.name)?;
+        let hiding = parent.object.layout.hiding(name);
+        let is_settable = hiding.is_none_or(|hidden| !hidden.except.is_empty())
+            && parent
+                .constant
+                .as_ref()
+                .is_none_or(|constant| constant == name)
+            && relation.column(name)?.key == 0;
+        is_settable.then(|| name.to_owned())
+    };
+    let names =
+        |path: &[Hop]| -> Vec<_> { path.iter().map(|hop| hop.column.name.clone()).collect() };
+    let is_in_same_scope = |column: &String| {
+        parent.scope.iter().any(|own| {
+            own.column == *column
+                && own.attribute == rule.attribute
+                && names(&own.path) == names(&rule.path[index + 1..])
+        })
+    };
+    let mut sections = parent.sections.iter();
+    settable(&parent.head).is_some_and(|column| !is_in_same_scope(&column))
+        || sections.any(|section| {
+            settable(&section.lines).is_some_and(|column| !section.owner.contains(&column))
+        })
+}
+
 /// Only the rows of sections and registers are ever deleted and put back.
 fn warn_of_unstored_columns(entity: &Entity, report: &mut Report) {
     let mut check = |relation: &Relation, span: Span| {
@@ -163,7 +217,8 @@ fn warn_of_revealed_values(
     for section in &entity.sections {
         check(&section.lines, &section.owner);
     }
-    let scope: Vec<_> = entity.scope.iter().map(|(name, _)| name.clone()).collect();
+    let rules = entity.scope.iter().filter(|rule| !rule.has_path());
+    let scope: Vec<_> = rules.map(|rule| rule.column.clone()).collect();
     check(&entity.head, &scope);
 }
 

@@ -70,7 +70,11 @@ pub fn describe_object(model: &Model, entity: &Entity, rights: &Rights, may_writ
 
     let attributes = head.visible().map(|column| {
         let is_filled = entity.is_flag(&column.name) || entity.is_scope_column(&column.name);
-        describe_column(model, head, column, is_filled, rights)
+        let mut description = describe_column(model, head, column, is_filled, rights);
+        if !is_filled && entity.required_links().any(|link| link.name == column.name) {
+            description["required"] = true.into();
+        }
+        description
     });
     let sections = entity
         .sections

@@ -9,6 +9,7 @@ mod objects;
 mod posting;
 mod registers;
 pub mod restore;
+pub mod scope;
 pub mod versions;
 
 use serde_json::Value;
@@ -88,7 +89,7 @@ impl<'a, S: ObjectStore> Session<'a, S> {
     ) -> Result<Lookup, Failure> {
         let mut lookup = self.look_up(entity, "id", id).await?;
         if let Some(state) = &lookup.state {
-            lookup.scope = lookup.scope.widened_to(&state.row);
+            lookup.scope = lookup.scope.widened_to(state);
         } else if lookup.scope.is_limited() && self.store.exists(entity, &lookup.identity).await? {
             return Err(DataError::NoObject(entity.name()).into());
         }

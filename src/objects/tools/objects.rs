@@ -32,11 +32,12 @@ impl<S: ObjectStore> Session<'_, S> {
         let is_present = |name: &str| has_value(&row, name) || has_value(data, name);
         checker.require_columns("data", entity.head.visible(), is_present);
         checker.require_scope_columns("data", entity, &row);
+        checker.require_links("data", entity, data);
         checker.finish()?;
-        scope.check(&row)?;
+        self.check_scope(entity, &row).await?;
 
         self.store.lock(entity).await?;
-        let identity = self.store.create(entity, row).await?;
+        let identity = self.create(entity, row).await?;
         for (section, lines) in sections {
             let owner = section.owner_values(entity, &identity);
             self.replace_lines(section, owner, &[], lines).await?;
@@ -63,7 +64,7 @@ impl<S: ObjectStore> Session<'_, S> {
         let mut checker = self.input_checker();
         let ObjectInput { row, sections } = checker.check_data(entity, "data", data, Some(&old));
         checker.finish()?;
-        self.scope(entity)?.check(&row)?;
+        self.check_scope(entity, &row).await?;
 
         let identity = old.identity(entity);
         let is_posted = old.is_posted(entity);

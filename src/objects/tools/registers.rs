@@ -37,8 +37,14 @@ impl<S: ObjectStore> Session<'_, S> {
         // An existing record keeps its primary key, so the caller need not send it.
         let expected = fields().filter(|column| column.key == 0 || old.is_none());
         checker.require_columns("record", expected, |name| record.contains_key(name));
+        if old.is_none() {
+            checker.require_links("record", entity, record);
+        }
         checker.finish()?;
-        let reset = omitted_columns(fields(), record);
+        let reset = omitted_columns(
+            fields().filter(|column| !entity.is_link(&column.name)),
+            record,
+        );
         self.update_or_create(entity, old.as_ref(), input.row, &reset, TOOL)
             .await
     }
@@ -86,16 +92,15 @@ impl<S: ObjectStore> Session<'_, S> {
         reset: &[&Column],
         event: DataTool,
     ) -> Result<Reply, Failure> {
-        let scope = self.scope(entity)?;
-        scope.check(&row)?;
+        self.check_scope(entity, &row).await?;
         let identity = match old {
             Some(old) => {
                 self.store.update(entity, old, row, reset).await?;
                 old.identity(entity)
             }
             None => {
-                scope.fill(&mut row);
-                self.store.create(entity, row).await?
+                self.scope(entity)?.fill(&mut row);
+                self.create(entity, row).await?
             }
         };
         self.finish_write(entity, &identity, old, event).await

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::scope::follow_links;
 use super::{Lookup, Session, versions};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::{Entity, Model, ObjectState, Row};
@@ -23,7 +24,7 @@ impl<S: ObjectStore> Session<'_, S> {
         let Lookup {
             identity,
             state: old,
-            scope,
+            mut scope,
         } = self.look_up_with_history(entity, id).await?;
         let not_found = || match old {
             Some(_) => Failure::from(DataError::NoVersion(number)),
@@ -41,8 +42,14 @@ impl<S: ObjectStore> Session<'_, S> {
             }
             (None, _) => return Err(not_found()),
         };
+        follow_links(
+            self.store,
+            &mut scope,
+            target.as_ref().map(|target| &target.row),
+        )
+        .await?;
         let target = match (target, &old) {
-            (Some(target), _) if scope.admits(&target.row) => target,
+            (Some(target), _) if scope.admits_version(&target) => target,
             (None, Some(old)) if is_record => return self.delete_record(entity, old, TOOL).await,
             _ => return Err(not_found()),
         };
@@ -54,6 +61,8 @@ impl<S: ObjectStore> Session<'_, S> {
         let target = without_once_hidden(entity, self.caller, target, is_exempt);
         if old.is_none() {
             self.store.require_unused_key(entity, &target.row).await?;
+            self.require_key_unused_in_scope(entity, &target.row)
+                .await?;
         }
 
         let old = old.as_ref();

@@ -44,7 +44,7 @@ pub fn find_kept_columns(
     let has_target_scope = entity
         .scope
         .iter()
-        .all(|(name, _)| target.row.get(name) == after.row.get(name));
+        .all(|rule| target.row.get(&rule.column) == after.row.get(&rule.column));
     if flags(target) != flags(after) || !has_target_scope {
         return Err(DataError::Ignored);
     }

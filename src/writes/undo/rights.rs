@@ -4,6 +4,7 @@ use crate::call::Failure;
 use crate::objects::model::{Entity, Model, Row};
 use crate::objects::rules::scope::Scope;
 use crate::objects::store::ObjectStore;
+use crate::objects::tools::scope::follow_links;
 use crate::objects::tools::versions;
 use crate::plan::Caller;
 
@@ -27,7 +28,7 @@ pub async fn may_undo(
         return Ok(false);
     }
     let scope_of = |entity: &Entity| Scope::of(entity, caller, model.capabilities);
-    let Ok(scope) = scope_of(entity) else {
+    let Ok(mut scope) = scope_of(entity) else {
         return Ok(false);
     };
     let may_post = entity.object.posting.are_met(&caller.rights);
@@ -39,12 +40,20 @@ pub async fn may_undo(
             continue;
         };
         let needs_posting = state.is_posted(entity) || state.has_movements();
-        if needs_posting && !may_post || !scope.admits(&state.row) {
+        follow_links(store, &mut scope, [&state.row]).await?;
+        if needs_posting && !may_post || !scope.admits_version(&state) {
             return Ok(false);
         }
         for register in model.registers(entity) {
-            let is_in_scope = |row| scope_of(register).is_ok_and(|scope| scope.admits(row));
-            if !state.movements_in(register).iter().all(is_in_scope) {
+            let movements = state.movements_in(register);
+            if movements.is_empty() {
+                continue;
+            }
+            let Ok(mut scope) = scope_of(register) else {
+                return Ok(false);
+            };
+            follow_links(store, &mut scope, movements).await?;
+            if !movements.iter().all(|row| scope.admits(row)) {
                 return Ok(false);
             }
         }

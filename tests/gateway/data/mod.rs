@@ -18,6 +18,7 @@ mod restored_lines;
 mod rights;
 mod schemas;
 mod stamps;
+mod stores;
 mod undo;
 mod values;
 mod writable;

@@ -260,7 +260,7 @@ fn versions_of_format_1_are_read_and_undone(engine: Engine) {
     }
 
     shop.database
-        .run("UPDATE routegate_versions SET format = 3");
+        .run("UPDATE routegate_versions SET format = 4");
     let before = shop.dump();
     history().fails_with("INTERNAL");
     shop.eva

@@ -7,6 +7,7 @@ mod edit;
 mod harmless_edits;
 mod needs_review;
 mod object_edits;
+mod paths_and_exceptions;
 
 use serde_json::{Value, json};
 

@@ -31,7 +31,7 @@ CREATE TABLE orders (id INTEGER PRIMARY KEY, number INTEGER UNIQUE, region TEXT,
 CREATE TABLE lines (id INTEGER PRIMARY KEY, order_id INTEGER, item TEXT);
 CREATE TABLE stock (order_id INTEGER, depot INTEGER, item TEXT, qty INTEGER);
 CREATE TABLE visits (order_id INTEGER, region TEXT, note TEXT);
-CREATE TABLE prices (product INTEGER PRIMARY KEY, region TEXT, price TEXT, cost TEXT);
+CREATE TABLE prices (product INTEGER PRIMARY KEY, region TEXT, price TEXT, cost TEXT, buyer INTEGER DEFAULT 1 REFERENCES customers);
 CREATE TABLE settings (region TEXT, currency TEXT, motto TEXT);
 ";
 
@@ -40,14 +40,14 @@ CREATE TABLE settings (region TEXT, currency TEXT, motto TEXT);
 pub const ROWS: &str = "
 PRAGMA synchronous = OFF;
 BEGIN;
-DELETE FROM customers; DELETE FROM orders; DELETE FROM lines; DELETE FROM stock; DELETE FROM visits;
-DELETE FROM prices; DELETE FROM settings;
+DELETE FROM prices; DELETE FROM orders; DELETE FROM lines; DELETE FROM stock; DELETE FROM visits;
+DELETE FROM customers; DELETE FROM settings;
 INSERT INTO customers VALUES (1, 'north', 'mark_name_1', 'mark_card_1', 0), (2, 'south', 'mark_name_2', 'mark_card_2', 0);
 INSERT INTO orders VALUES (1, 2, 'north', 1, 0), (2, 1, 'south', 1, 0);
 INSERT INTO lines VALUES (1, 1, 'mark_line_1'), (2, 2, 'mark_line_2');
 INSERT INTO stock VALUES (1, 1, 'mark_stock_1', 1), (2, 2, 'mark_stock_2', 1);
 INSERT INTO visits VALUES (1, 'north', 'mark_visit_1'), (2, 'south', 'mark_visit_2');
-INSERT INTO prices VALUES (1, 'north', 'mark_price_1', 'mark_cost_1'), (2, 'south', 'mark_price_2', 'mark_cost_2');
+INSERT INTO prices VALUES (1, 'north', 'mark_price_1', 'mark_cost_1', 2), (2, 'south', 'mark_price_2', 'mark_cost_2', 1);
 INSERT INTO settings VALUES ('north', 'mark_currency', 'mark_motto');
 COMMIT;
 ";
@@ -225,7 +225,7 @@ impl Genes<'_> {
                 "table": self.pick(json!(["customers", "clients"])),
                 "key": "id",
                 "deletion_mark": self.pick(json!(["deleted", null])),
-                "hide": self.pick(json!([["card"], null])),
+                "hide": self.pick(json!([["card"], null, { "card": { "except": ["HR"] } }, { "card": { "except": ["B", "C"] } }])),
                 "scope": self.pick(region.clone()),
             },
             "Document.Order": {
@@ -256,8 +256,8 @@ impl Genes<'_> {
             "InformationRegister.Prices": {
                 "table": "prices",
                 "dimensions": ["product"],
-                "hide": self.pick(json!([["cost"], null])),
-                "scope": self.pick(json!([{ "region": "caller.region" }, { "product": "caller.depot" }, null])),
+                "hide": self.pick(json!([["cost"], null, { "cost": { "except": ["HR"] } }])),
+                "scope": self.pick(json!([{ "region": "caller.region" }, { "product": "caller.depot" }, { "buyer.region": "caller.region" }, null])),
             },
             "Constant.Currency": {
                 "table": "settings",
