@@ -287,7 +287,7 @@ fn rights_name_the_exceptions() {
         "reading Catalog.Customer (reads, without `password`, without `email` unless in MANAGERS)"
     );
     assert_eq!(
-        heading(&["--user", "meg"]),
+        heading(&["--as", "meg"]),
         "reading Catalog.Customer (reads, without `password`)"
     );
 }

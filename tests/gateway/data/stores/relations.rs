@@ -24,7 +24,7 @@ on_both_engines!(
     the_console_undoes_only_writes_in_the_admins_scope,
     the_console_undoes_no_write_whose_parent_has_left,
     the_operator_undoes_a_write_whose_parent_has_moved,
-    a_repeated_write_is_not_replayed_after_its_parent_has_left,
+    a_write_is_not_replayed_to_a_caller_of_another_store,
     a_record_is_written_only_under_a_parent_in_scope,
     each_scope_has_its_own_record_under_one_key,
     a_key_is_not_used_twice_in_one_scope,
@@ -69,7 +69,7 @@ fn a_row_of_another_scope_looks_like_a_missing_row(engine: Engine) {
         ("getObject", json!({})),
         ("listObjectHistory", json!({})),
         ("putObject", json!({ "data": { "inventory_id": 11 } })),
-        ("setDeletionMark", json!({ "mark": true })),
+        ("setDeletionMark", json!({ "mark": false })),
         ("setDocumentPosted", json!({ "posted": true })),
         ("restoreObjectVersion", json!({ "version": 1 })),
     ] {
@@ -288,13 +288,13 @@ fn the_operator_undoes_a_write_whose_parent_has_moved(engine: Engine) {
     );
 }
 
-fn a_repeated_write_is_not_replayed_after_its_parent_has_left(engine: Engine) {
+fn a_write_is_not_replayed_to_a_caller_of_another_store(engine: Engine) {
     let stores = rentals(engine);
     let ann = stores.server.bearer("ann").header("Idempotency-Key", "k");
     let change = object_args(RENTAL, 1, json!({ "data": { "note": "new" } }));
     let write = || ann.post("/data/putObject", change.clone());
     assert_eq!(write().json(), write().json());
-    stores.database.run(MOVE_11_TO_STORE_2);
+    stores.reload(&map(RENTALS).replace("store: 1", "store: 2"));
     assert_eq!(write().status, 409);
 }
 
