@@ -1,7 +1,7 @@
 //! The store that keeps objects in the tables of a SQL database.
 //!
 //! A [`SqlStore`] is one transaction. This file runs its statements, `store.rs` implements the
-//! store's traits, and the other files hold the work behind each operation. `resolve.rs` builds the
+//! store's traits, and the other files hold the work behind each operation. `resolve` builds the
 //! model from the database schema.
 
 pub mod check;
@@ -15,7 +15,6 @@ mod references;
 pub(super) mod resolve;
 mod rows;
 mod schema_cache;
-mod scope_paths;
 mod stamps;
 pub(super) mod statement;
 mod store;

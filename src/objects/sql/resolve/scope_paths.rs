@@ -1,6 +1,6 @@
 //! Resolves an entry of `scope`. A name such as `inventory_id.store_id` follows foreign keys.
 
-use super::resolve::{Resolver, find_named};
+use super::{Resolver, find_named};
 use crate::call::Failure;
 use crate::diagnostic::Span;
 use crate::dialect::{Column, Kind, Reference, Table};

@@ -1,10 +1,12 @@
 //! Builds the model: looks up each name of the `data` section in the database schema, and reports
 //! the names that do not fit.
 
+mod scope_paths;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::scope_paths::children_of;
+use self::scope_paths::children_of;
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
@@ -19,13 +21,13 @@ use crate::sources::sql::{Database, InternalQuery};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) struct Resolver<'a> {
+struct Resolver<'a> {
     dialect: &'static dyn DataDialect,
     /// Every table that the connection may read. Only the parents in a scope get their columns.
-    pub(super) tables: Vec<Table>,
+    tables: Vec<Table>,
     /// The tables that the map names and those under them, with their columns.
     underlying: UnderlyingTables,
-    pub(super) references: Vec<Reference>,
+    references: Vec<Reference>,
     report: &'a mut Report,
     /// This is false once an error has been reported.
     fits: bool,
@@ -262,7 +264,7 @@ impl Resolver<'_> {
 
     /// Returns the database's spelling of a column's name. Reports an error if there is no such
     /// column.
-    pub(super) fn column_of(&mut self, table: &Table, name: &Name) -> Option<String> {
+    fn column_of(&mut self, table: &Table, name: &Name) -> Option<String> {
         let columns = table.columns.iter();
         let names = columns.map(|column| column.name.as_str());
         if let Some(found) = find_named(names.clone(), |column, is_same| is_same(column, name)) {
@@ -396,7 +398,7 @@ impl Resolver<'_> {
         Ok(columns)
     }
 
-    pub(super) fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
+    fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
         self.fits = false;
         self.report.error("data-misfit", span, message).hint(hint);
     }
