@@ -12,6 +12,7 @@ mod limited_buffer;
 mod messages;
 mod redact;
 mod result;
+mod shorten;
 mod truncation;
 
 pub use args::Args;
@@ -26,7 +27,8 @@ pub(crate) use language::phrase;
 pub use limited_buffer::LimitedBuffer;
 pub use redact::{ELLIPSIS, redacted};
 pub use result::{CallResult, Form};
-pub use truncation::Truncation;
+pub use shorten::Shortener;
+pub use truncation::{Advice, Cut, Truncation};
 
 use std::borrow::Cow;
 

@@ -39,6 +39,7 @@ mcp:
   builtin_tools: flag | False removes project_info, module_info and orders_list
   ignore_arguments: list of text | Names to drop from every tool call
   ignore_empty: flag | An empty string for an optional argument of a reading tool counts as absent. False by default
+  max_result: text | The most text in a tool's result, such as 64KiB. A longer result is cut
   toolsets: named list of text | Parts of the catalogue that a client chooses with ?toolset=NAME. Each lists codes, or patterns such as order_*
   search: flag | Shows clients a few tools that find and call all the others
   confirm_timeout: text | How long a person has to answer a confirmation, 5m by default

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{Call, Effect, HandlerOutput, event_log};
-use crate::call::{DataError, Failure, Reply, Truncation};
+use crate::call::{Advice, DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
 use crate::objects::model::{Entity, Model};
 use crate::objects::query_job;
@@ -171,14 +171,18 @@ impl<'a> DataCall<'a> {
         let job = Job {
             max_rows: call.limit(),
             max_bytes: call.limits.max_response,
+            enough_bytes: call.enough_bytes(),
             ..query_job(&model, call.caller, text, params, call.deadline)?
         };
         // The duration of one query does not predict that of the next. So each starts with an empty
         // record of durations, which keeps it off the server's worker thread.
         let (result, _) = self.database.run(job, &Arc::default()).await?;
-        let truncation = result.truncated.then_some(Truncation::First {
-            rows: call.limit(),
-            can_raise: call.limit() < MAX_ROWS,
+        let truncation = result.truncated.then(|| match call.limit() {
+            MAX_ROWS => Truncation::to_rows(MAX_ROWS, Advice::Query),
+            rows => Truncation::First {
+                rows,
+                can_raise: true,
+            },
         });
         Ok(Reply {
             truncation,
@@ -230,7 +234,10 @@ impl<'a> DataCall<'a> {
         } else {
             Effect::None
         };
-        Ok(HandlerOutput { reply, effect })
+        Ok(HandlerOutput {
+            effect,
+            ..reply.into()
+        })
     }
 
     /// A preview does the same work, and then drops the transaction.
@@ -259,7 +266,10 @@ impl<'a> DataCall<'a> {
             Effect::None
         };
         let reply = report.into_reply(is_applied);
-        Ok(HandlerOutput { reply, effect })
+        Ok(HandlerOutput {
+            effect,
+            ..reply.into()
+        })
     }
 
     /// Returns the index of the object that the argument `name` names.

@@ -9,10 +9,12 @@ mod metrics;
 mod page;
 mod render;
 mod respond;
+pub mod result_size;
 mod sql;
 
 pub use self::http::describe_request;
 pub use data::can_replay_reply;
+pub use page::Cursors;
 pub use render::Renderer;
 pub use respond::respond;
 
@@ -33,12 +35,16 @@ pub struct Call<'a> {
     pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,
+    /// The most text in the result, if this is a call of a tool.
+    pub max_result: Option<usize>,
 }
 
 /// A handler's successful response, and what the handler has changed.
 pub struct HandlerOutput {
     pub reply: Reply,
     pub effect: Effect,
+    /// If the reply is a page, these let it end at an earlier row.
+    pub cursors: Option<Box<Cursors>>,
 }
 
 /// What a handler has changed.
@@ -65,6 +71,7 @@ impl From<Reply> for HandlerOutput {
         Self {
             reply,
             effect: Effect::None,
+            cursors: None,
         }
     }
 }
@@ -105,6 +112,12 @@ impl<'a> Call<'a> {
             .as_str()
             .map(str::trim)
             .filter(|text| !text.is_empty())
+    }
+
+    /// Returns the size of JSON beyond which no row can reach the caller, and so need not be read.
+    fn enough_bytes(&self) -> Option<usize> {
+        self.max_result
+            .filter(|_| !self.route.writes && self.route.returns_handler_result())
     }
 
     fn limit(&self) -> usize {

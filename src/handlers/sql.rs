@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Call, Effect, HandlerOutput, page};
-use crate::call::{Failure, Problem, Reply, Truncation};
+use crate::call::{Advice, Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
@@ -32,18 +32,24 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
         author: SqlAuthor::Map,
         max_rows,
         max_bytes: call.limits.max_response,
+        enough_bytes: call.enough_bytes(),
         deadline: call.deadline,
     };
     if let Some(page) = &call.route.page {
         // This future is boxed, so that the future of other reads stays small.
-        return Box::pin(page::read(page, job, call)).await.map(Into::into);
+        return Box::pin(page::read(page, job, call)).await;
     }
     let (result, transaction) = database
         .run(job, &call.snapshot.read_timings[call.route.id])
         .await?;
-    let truncation = result.truncated.then_some(Truncation::First {
-        rows: max_rows,
-        can_raise: max_rows < MAX_ROWS,
+    let truncation = result.truncated.then(|| {
+        if call.route.writes {
+            return Truncation::to_rows(max_rows, Advice::DoNotRepeat);
+        }
+        Truncation::First {
+            rows: max_rows,
+            can_raise: max_rows < MAX_ROWS,
+        }
     });
     Ok(HandlerOutput {
         reply: Reply {
@@ -52,6 +58,7 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
             ..Reply::json(result.json)
         },
         effect: transaction.map_or(Effect::None, Effect::Uncommitted),
+        cursors: None,
     })
 }
 

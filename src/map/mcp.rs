@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::api::FixedPath;
 use super::project::PRODUCT;
-use super::scalar::FromNode;
+use super::scalar::{ByteSize, FromNode};
 use super::section::{Definition, Section, SectionKeys};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Spanned};
@@ -22,6 +22,7 @@ const MCP: SectionKeys = SectionKeys {
         "builtin_tools",
         "ignore_arguments",
         "ignore_empty",
+        "max_result",
         "toolsets",
         "search",
         "confirm_timeout",
@@ -50,6 +51,7 @@ impl Default for Mcp {
             instructions: None,
             ignore_arguments: Vec::new(),
             ignore_empty: false,
+            max_result: None,
             search: false,
             confirm_timeout: Duration::from_secs(5 * 60),
         };
@@ -90,6 +92,7 @@ impl FromNode for Mcp {
                 instructions: section.get("instructions"),
                 ignore_arguments: section.get_or_default("ignore_arguments"),
                 ignore_empty: section.get_or("ignore_empty", default.settings.ignore_empty),
+                max_result: section.get("max_result").map(|ByteSize(bytes)| bytes),
                 search: section.get_or("search", default.settings.search),
                 confirm_timeout: section
                     .get_or("confirm_timeout", default.settings.confirm_timeout),

@@ -31,6 +31,7 @@ pub async fn run<'a>(
 ) -> Result<CallResult, Failure> {
     let settings = &cx.snapshot.plan.mcp;
     cx.record.tool = Some(publication.code.as_str().into());
+    cx.max_result = settings.max_result_of(publication);
     let result = pipeline::run(cx, route, async |limits| sent.read(route, settings, limits)).await;
     cx.record.end(&result);
     result

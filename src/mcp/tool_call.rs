@@ -3,9 +3,9 @@
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
-use crate::call::{CallResult, Reply, write_json};
+use crate::call::{Advice, CallResult, Cut, ELLIPSIS, Reply, Shortener, write_json};
 use crate::pipeline::Context;
-use crate::plan::{Output, Publication, Route};
+use crate::plan::{Output, Plan, Publication, Route};
 
 pub async fn run<'a>(
     cx: &mut Context<'a>,
@@ -33,17 +33,48 @@ pub async fn run<'a>(
             write_structured(&reply, tool, out);
             write_is_error(reply.is_error(), out);
         }
-        Err(failure) => write_plain(&failure.to_tool_text(&tool.code, language), true, out),
+        Err(failure) => write_plain(
+            &failure.to_tool_text(&tool.code, language),
+            true,
+            &cx.snapshot.plan,
+            out,
+        ),
     }
     Ok(MethodResult::Complete)
 }
 
-/// Writes a result that consists of one text.
-pub fn write_plain(text: &str, is_error: bool, out: &mut Vec<u8>) {
+/// Writes a result that is one text of the gateway's own, within `mcp.max_result`.
+pub fn write_plain(text: &str, is_error: bool, plan: &Plan, out: &mut Vec<u8>) {
     out.extend_from_slice(b"\"content\":[");
-    write_text(text, out);
+    match plan.mcp.max_result.filter(|size| text.len() > *size) {
+        None => write_text(text, out),
+        Some(max_bytes) if is_error => write_text(&without_middle(text, max_bytes), out),
+        Some(max_bytes) => {
+            let language = plan.project.language;
+            let shortener = Shortener {
+                max_bytes,
+                language,
+                marks_lists: false,
+            };
+            let cut = Cut::new(Advice::Narrow);
+            let (text, cut) = shortener
+                .json(text, &cut)
+                .unwrap_or_else(|| (shortener.text(text, &cut).into(), cut));
+            write_text(&text, out);
+            out.push(b',');
+            write_text(&cut.warning(language), out);
+        }
+    }
     out.push(b']');
     write_is_error(is_error, out);
+}
+
+/// A failure starts with its code, and ends with what the caller should do.
+fn without_middle(text: &str, max_bytes: usize) -> String {
+    let half = max_bytes.saturating_sub(ELLIPSIS.len()) / 2;
+    let start = &text[..text.floor_char_boundary(half)];
+    let end = &text[text.ceil_char_boundary(text.len() - half)..];
+    format!("{start}{ELLIPSIS}{end}")
 }
 
 fn write_content(

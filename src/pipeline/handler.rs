@@ -1,24 +1,62 @@
-//! Runs the handler and `respond`, and checks the reply against the route's size limit and its
+//! Runs the handler and `respond`, and checks the reply against the size limits and the route's
 //! `output` schema.
 
 use serde_json::Value;
 
 use super::secrets::Secrets;
 use crate::call::{Failure, Reply};
-use crate::handlers::{self, Call, Effect, HandlerOutput};
+use crate::handlers::result_size::{self, Origin};
+use crate::handlers::{self, Call, Cursors, Effect, HandlerOutput};
 use crate::plan::Builtin;
 
 /// A write to a database is returned uncommitted, so a failure up to here has changed nothing.
 pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let redact = |failure| Secrets::of(call).redact_in(failure);
-    let HandlerOutput { reply, effect } = handlers::handle(call).await.map_err(redact)?;
-    let shaped = handlers::respond(call, reply)
-        .await
-        .and_then(|reply| check(call, &reply).map(|()| reply));
-    match (shaped, effect) {
-        (Ok(reply), effect) => Ok(HandlerOutput { reply, effect }),
+    let HandlerOutput {
+        reply,
+        effect,
+        cursors,
+    } = handlers::handle(call).await.map_err(redact)?;
+    match (shape(call, reply, cursors.as_deref()).await, effect) {
+        (Ok(reply), effect) => Ok(HandlerOutput {
+            effect,
+            ..reply.into()
+        }),
         (Err(failure), Effect::Permanent) => Err(redact(failure.after_write(true))),
         (Err(failure), _) => Err(redact(failure)),
+    }
+}
+
+/// Cuts the reply of a write to the size of a tool's result. This comes last, because an
+/// idempotency key stores the whole reply. It cannot fail, because the write has been made.
+pub async fn cut_after_write(call: &Call<'_>, reply: Reply) -> Reply {
+    let origin = call.route.returns_handler_result().then_some(Origin {
+        result: &reply,
+        cursors: None,
+    });
+    match result_size::cut(call, &reply, origin).await {
+        Ok(Some(cut)) if check(call, &cut).is_ok() => cut,
+        _ => reply,
+    }
+}
+
+async fn shape(
+    call: &Call<'_>,
+    result: Reply,
+    cursors: Option<&Cursors>,
+) -> Result<Reply, Failure> {
+    let size_limit = call.max_result.filter(|_| !call.route.writes);
+    let uncut = size_limit.map(|limit| (limit, result.clone()));
+    let reply = handlers::respond(call, result).await?;
+    check(call, &reply)?;
+    let Some((limit, result)) = &uncut else {
+        return Ok(reply);
+    };
+    match result_size::cut(call, &reply, Some(Origin { result, cursors })).await? {
+        None => Ok(reply),
+        Some(cut) if check(call, &cut).is_ok() => Ok(cut),
+        // A client would refuse a result that no longer fits `output`.
+        Some(_) => Err(Failure::ResponseTooLarge { limit: *limit }),
     }
 }
 

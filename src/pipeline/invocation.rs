@@ -22,6 +22,7 @@ pub struct Invocation {
     pub(super) sender: String,
     pub(super) args: Args,
     pub(super) limits: Limits,
+    pub(super) max_result: Option<usize>,
     /// It is boxed because few routes ask for a confirmation.
     pub(super) confirmation: Option<Box<PendingConfirmation>>,
     pub(super) concurrency_permit: Option<ConcurrencyPermit>,
@@ -47,6 +48,7 @@ impl Invocation {
             sender: &self.sender,
             args: self.args.clone(),
             limits: self.limits,
+            max_result: self.max_result,
             deadline: Deadline::after(self.limits.timeout),
         }
     }

@@ -38,6 +38,8 @@ pub struct Context<'a> {
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
     pub consent: Consent,
+    /// The most text in the result. It is set for the call of a tool.
+    pub max_result: Option<usize>,
     /// It also contains the caller, once the caller is authenticated.
     pub record: RequestRecord<'a>,
 }
@@ -61,6 +63,7 @@ impl<'a> Context<'a> {
             authorization,
             idempotency_key: None,
             consent: Consent::default(),
+            max_result: None,
             record: RequestRecord::begin(snapshot),
         }
     }
@@ -117,7 +120,11 @@ pub async fn execute(
     let _source_permit = limits::acquire_permit(&call).await?;
     let result = dispatch(cx, &call).await;
     limits::release(concurrency_permit).await;
-    result.map(CallResult::Done)
+    let mut reply = result?;
+    if call.route.writes && call.max_result.is_some() {
+        reply = Box::pin(handler::cut_after_write(&call, reply)).await;
+    }
+    Ok(CallResult::Done(reply))
 }
 
 fn new_invocation(
@@ -136,6 +143,7 @@ fn new_invocation(
         confirmation: PendingConfirmation::of(route, &args, answers),
         args,
         limits: admission.limits,
+        max_result: cx.max_result,
         concurrency_permit: admission.concurrency_permit,
     })
 }

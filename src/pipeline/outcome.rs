@@ -20,14 +20,17 @@ pub async fn finish(
         Ok(HandlerOutput {
             reply,
             effect: Effect::None,
+            ..
         }) => return (WriteOutcome::NotMade, Ok(reply)),
         Ok(HandlerOutput {
             reply,
             effect: Effect::Permanent,
+            ..
         }) => return (WriteOutcome::Made, Ok(reply)),
         Ok(HandlerOutput {
             reply,
             effect: Effect::Uncommitted(transaction),
+            ..
         }) => match transaction.commit().await {
             Ok(()) => return (WriteOutcome::Made, Ok(reply)),
             Err(failure) => failure,

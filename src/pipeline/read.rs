@@ -60,7 +60,16 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
 fn cache_key(call: &Call) -> Digest {
     let caller = call.caller;
     let rights = format!("{:?}", caller.rights);
-    digest(json!([call.identity(), caller.name, caller.attributes, rights]).to_string())
+    digest(
+        json!([
+            call.identity(),
+            caller.name,
+            caller.attributes,
+            rights,
+            call.max_result
+        ])
+        .to_string(),
+    )
 }
 
 /// Whether the call exports the journal. Paging back through the journal gives as much as its CSV

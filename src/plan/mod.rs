@@ -161,9 +161,17 @@ pub struct McpSettings {
     /// Whether search mode is the default for a client that does not choose a mode.
     pub search: bool,
     pub confirm_timeout: Duration,
+    /// The most bytes of text in a tool's result.
+    pub max_result: Option<usize>,
 }
 
 impl McpSettings {
+    /// Resources and prompts are never cut, because a person chooses them.
+    pub fn max_result_of(&self, publication: &Publication) -> Option<usize> {
+        self.max_result
+            .filter(|_| publication.kind == PublicationKind::Tool)
+    }
+
     /// Whether a call of the route's tool goes on as if this argument had not been sent.
     pub fn ignores(&self, route: &Route, argument: &Argument) -> bool {
         let is_unused_filter = || {

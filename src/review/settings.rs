@@ -109,6 +109,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
         ignore_empty,
         search,
         confirm_timeout,
+        max_result,
     } = new;
     let words = |text: &Option<String>| {
         text.iter()
@@ -127,6 +128,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
             !are_same_set(&old.ignore_arguments, ignore_arguments),
         ),
         ("mcp.ignore_empty", old.ignore_empty != *ignore_empty),
+        ("mcp.max_result", old.max_result != *max_result),
         ("mcp.search", old.search != *search),
         (
             "mcp.confirm_timeout",

@@ -140,13 +140,14 @@ async fn call(
             route
         }
         None => {
-            let (route, _) = plan.published(target).ok_or_else(|| {
+            let (route, publication) = plan.published(target).ok_or_else(|| {
                 unknown_name("tool", target, plan.codes.keys().map(String::as_str))
             })?;
             if let Err(refusal) = enter_endpoint(cx).await {
                 return Ok(Err(refusal));
             }
             arguments.retain(|argument| !plan.mcp.ignores(route, argument));
+            cx.max_result = plan.mcp.max_result_of(publication);
             cx.consent = if step.confirms {
                 Consent::Given
             } else {

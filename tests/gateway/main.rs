@@ -57,6 +57,7 @@ mod reload;
 mod replays;
 mod replicas;
 mod respond;
+mod result_size;
 mod sql;
 mod state_folder;
 mod tokens;

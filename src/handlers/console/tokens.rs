@@ -47,6 +47,7 @@ pub async fn revoke(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
 /// Returns the result of a call that has created or revoked the token `id`.
 fn token_changed(body: Value, id: &str) -> HandlerOutput {
     HandlerOutput {
+        cursors: None,
         reply: Reply {
             summary: Some(format!("token {id}")),
             ..Reply::json(body.to_string())

@@ -20,6 +20,7 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, 
     }
     Ok(HandlerOutput {
         reply: reply?,
+        cursors: None,
         effect: if writes {
             Effect::Permanent
         } else {

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use self::bookmark::{Anchor, Bookmark};
 use self::cursor::CursorKey;
-use super::Call;
-use crate::call::{Failure, Problem, Reply, Truncation};
+use super::{Call, HandlerOutput};
+use crate::call::{Advice, Failure, Problem, Reply, Truncation};
 use crate::dialect::{Seek, SortValue};
 use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Order, Page};
 use crate::sources::sql::{Job, QueryResult, page};
@@ -24,7 +24,7 @@ struct PageReader<'a> {
 }
 
 /// Makes the cursor that goes on after any row of a page.
-struct Cursors {
+pub struct Cursors {
     key: CursorKey,
     /// The positions of the page's rows, and of the row after them if there is one.
     positions: Vec<SortValue>,
@@ -33,7 +33,7 @@ struct Cursors {
     max_carried_bytes: Option<usize>,
 }
 
-pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<Reply, Failure> {
+pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let order = page.order_of(&call.args);
     let key = CursorKey::of(call, page, json!(order.columns)).await?;
     let rows = call.args[page.limit_param]
@@ -51,26 +51,33 @@ pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<Reply, Fai
             reader.rows_after(bookmark, rows).await?
         }
     };
+    // A cursor must leave most of a tool's result for the rows.
+    let max_carried_bytes = call
+        .max_result
+        .map_or(MAX_CARRIED_BYTES, |size| MAX_CARRIED_BYTES.min(size / 8));
     let cursors = Cursors {
         key,
         positions: result.positions,
         columns,
-        max_carried_bytes: reader.order.starts_outside_key.then_some(MAX_CARRIED_BYTES),
+        max_carried_bytes: reader.order.starts_outside_key.then_some(max_carried_bytes),
     };
     let mut json = result.json;
     let mut truncation = None;
     if result.truncated {
+        let rows = cursors.positions.len() / columns - 1;
         let next = cursors.after(rows)?;
         json.pop();
         json.extend(format!(",\"next\":\"{next}\"}}").bytes());
-        truncation = Some(Truncation::Page {
-            rows,
-            cursor: (!call.route.returns_handler_result()).then_some(next),
-        });
+        let cursor = (!call.route.returns_handler_result()).then_some(next);
+        truncation = Some(Truncation::to_rows(rows, Advice::NextPage(cursor)));
     }
-    Ok(Reply {
+    let reply = Reply {
         truncation,
         ..Reply::json(json)
+    };
+    Ok(HandlerOutput {
+        cursors: Some(Box::new(cursors)),
+        ..reply.into()
     })
 }
 
@@ -118,7 +125,7 @@ impl PageReader<'_> {
 
 impl Cursors {
     /// There must be a row before this place, and one after it.
-    fn after(&self, rows: usize) -> Result<String, Failure> {
+    pub fn after(&self, rows: usize) -> Result<String, Failure> {
         let mut positions = self.positions.chunks(self.columns).skip(rows - 1);
         let (Some(sent), Some(unsent)) = (positions.next(), positions.next()) else {
             return Err(Failure::internal("the page has no such row"));

@@ -86,12 +86,12 @@ impl SearchTool {
             Err(failure) => {
                 cx.record.fail(&failure);
                 let text = failure.to_tool_text(self.name(), plan.project.language);
-                tool_call::write_plain(&text, true, out);
+                tool_call::write_plain(&text, true, plan, out);
                 return Ok(MethodResult::Complete);
             }
         };
         if self == Self::Search {
-            tool_call::write_plain(&search(cx, exchange, &arguments), false, out);
+            tool_call::write_plain(&search(cx, exchange, &arguments), false, plan, out);
             return Ok(MethodResult::Complete);
         }
         let name = arguments["name"].as_str().unwrap_or_default();
@@ -100,7 +100,7 @@ impl SearchTool {
             Err(refusal) => return Ok(refusal.write(cx, out)),
         };
         if self == Self::Describe {
-            tool_call::write_plain(&tool.descriptor, false, out);
+            tool_call::write_plain(&tool.descriptor, false, plan, out);
             return Ok(MethodResult::Complete);
         }
         let json = inner_arguments(raw)?;
@@ -160,7 +160,12 @@ impl Refusal {
     /// Writes the refusal as the tool's result, and adds it to the request's record.
     fn write(self, cx: &mut Context, out: &mut Vec<u8>) -> MethodResult {
         cx.record.end_with_code(self.code);
-        tool_call::write_plain(&format!("{}: {}", self.code, self.text), true, out);
+        tool_call::write_plain(
+            &format!("{}: {}", self.code, self.text),
+            true,
+            &cx.snapshot.plan,
+            out,
+        );
         cx.record.comment = Some(self.text);
         MethodResult::Complete
     }

@@ -94,6 +94,7 @@ impl Binder {
             author: SqlAuthor::Gateway,
             max_rows: MAX_READ_BYTES,
             max_bytes: MAX_READ_BYTES,
+            enough_bytes: None,
             deadline,
         }
     }

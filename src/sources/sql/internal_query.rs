@@ -86,6 +86,7 @@ pub(super) fn job(
         author: SqlAuthor::Gateway,
         max_rows: 100_000_000,
         max_bytes: 1 << 28,
+        enough_bytes: None,
         deadline: Deadline::after(timeout),
     }
 }

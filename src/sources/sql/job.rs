@@ -18,6 +18,8 @@ pub struct Job {
     pub author: SqlAuthor,
     pub max_rows: usize,
     pub max_bytes: usize,
+    /// A list of rows is truncated once its JSON is longer than this.
+    pub enough_bytes: Option<usize>,
     pub deadline: Deadline,
 }
 
@@ -65,6 +67,7 @@ impl Job {
             author: SqlAuthor::Map,
             max_rows: 0,
             max_bytes: 0,
+            enough_bytes: None,
             deadline,
         }
     }

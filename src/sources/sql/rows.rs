@@ -45,6 +45,7 @@ pub struct RowWriter {
     is_exact: bool,
     max_rows: usize,
     max_bytes: usize,
+    enough_bytes: usize,
 }
 
 impl RowWriter {
@@ -74,6 +75,7 @@ impl RowWriter {
             is_exact,
             max_rows,
             max_bytes,
+            enough_bytes: job.enough_bytes.unwrap_or(usize::MAX),
         }
     }
 
@@ -119,7 +121,7 @@ impl RowWriter {
     }
 
     pub fn push<'a>(&mut self, mut cells: impl Iterator<Item = Cell<'a>>) -> Result<(), Failure> {
-        if self.rows == self.max_rows {
+        if self.rows == self.max_rows || self.rows > 0 && self.out.len() > self.enough_bytes {
             self.truncated = true;
             if self.position_columns > 0 {
                 let position = cells.skip(self.keys.len());

@@ -8,6 +8,7 @@ project:
 mcp:
   enabled: true
   read_only: true # false lets agents call add_task
+  max_result: 64KiB # a longer result of a tool is cut, with a warning
   ignore_empty: true # "" for a filter means no filter
 
 groups:
