@@ -28,7 +28,7 @@ data:
   read: [AUTHENTICATED]
   write: [AUTHENTICATED]
   objects:
-    Catalog.Notes: { table: notes, sections: { lines: { table: lines } } }
+    Catalog.Notes: { table: notes, sections: { lines: { table: lines, owner: note } } }
 groups:
   NATIVE_MCP_CLIENT: { profiles: [user] }
 ";
