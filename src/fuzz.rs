@@ -29,6 +29,23 @@ const ROOT: &str = "routes.yaml";
 /// The input before this marker is the root file. The input after it is every other file.
 const FILE_BREAK: &str = "\n--8<--\n";
 
+/// With these, a query's conditions pass the fences, and hidden columns could decide the order.
+const INDEXES: &str = "
+    CREATE INDEX by_name ON customers (name); CREATE INDEX by_card ON customers (deleted, card_no);
+    CREATE INDEX by_customer ON orders (customer_id); CREATE INDEX by_cost ON order_lines (order_id, cost);";
+/// Changes all that the caller may not see.
+const OTHER_SECRETS: &str = "
+    DELETE FROM order_lines WHERE order_id = 2; DELETE FROM orders WHERE id = 2; DELETE FROM customers WHERE id = 2;
+    INSERT INTO customers (id, name, region) VALUES (4, '1', 'US'); UPDATE customers SET card_no = id;
+    UPDATE order_lines SET cost = -id; UPDATE settings SET api_key = 'other'; DELETE FROM vault; DELETE FROM salaries;";
+
+type Shop = (Arc<Snapshot>, Runtime, TempDir);
+
+thread_local! {
+    static SHOP: Shop = shop("");
+    static OTHER_SHOP: Shop = shop(OTHER_SECRETS);
+}
+
 /// Checks that a map either compiles or has an error, and that a plan can be exported and compared.
 pub fn map(input: &[u8]) {
     if let Some(plan) = compile_checked(TwoFiles::split(input)) {
@@ -137,7 +154,7 @@ pub fn sql(input: &[u8]) {
     }
 }
 
-/// Checks that no query returns a hidden value.
+/// Checks that no query returns a hidden value, or has a response that depends on one.
 pub fn query(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let response = respond(query_call(&text));
@@ -148,6 +165,14 @@ pub fn query(input: &[u8]) {
             .all(|value| !response.contains(value) || text.contains(value)),
         "{response}"
     );
+    let other = OTHER_SHOP.with(|shop| respond_in(shop, query_call(&text).as_bytes()));
+    let is_repeatable = || {
+        !text.to_lowercase().contains("random")
+            && !response.contains("TIMEOUT")
+            && !other.contains("TIMEOUT")
+            && respond(query_call(&text)) == response
+    };
+    assert!(other == response || !is_repeatable(), "{response}\n{other}");
 }
 
 /// Checks that the response to any message is JSON or empty.
@@ -224,32 +249,31 @@ fn query_call(text: &str) -> String {
 
 /// Returns the endpoint's response to a user who may read only part of a shop's data.
 fn respond(message: impl AsRef<[u8]>) -> String {
-    thread_local! {
-        static SHOP: (Arc<Snapshot>, Runtime, TempDir) = shop();
-    }
-    SHOP.with(|(snapshot, runtime, _)| {
-        let caller = snapshot.plan.user("eva").unwrap().caller.clone();
-        let mut cx = Context::new(snapshot, Origin::Absent, None);
-        cx.record.caller = Some(Arc::clone(&caller));
-        let client = mcp::Client {
-            caller: &caller,
-            choice: &mcp::ViewChoice::default(),
-            headers: None,
-        };
-        match runtime.block_on(mcp::serve(&mut cx, &client, message.as_ref())) {
-            Ok(mcp::Response::Complete { body, .. }) => {
-                String::from_utf8(body.pieces().flatten().collect()).unwrap()
-            }
-            Ok(mcp::Response::Stream(_)) | Err(_) => String::new(),
-        }
-    })
+    SHOP.with(|shop| respond_in(shop, message.as_ref()))
 }
 
-fn shop() -> (Arc<Snapshot>, Runtime, TempDir) {
+fn respond_in((snapshot, runtime, _): &Shop, message: &[u8]) -> String {
+    let caller = snapshot.plan.user("eva").unwrap().caller.clone();
+    let mut cx = Context::new(snapshot, Origin::Absent, None);
+    cx.record.caller = Some(Arc::clone(&caller));
+    let client = mcp::Client {
+        caller: &caller,
+        choice: &mcp::ViewChoice::default(),
+        headers: None,
+    };
+    match runtime.block_on(mcp::serve(&mut cx, &client, message)) {
+        Ok(mcp::Response::Complete { body, .. }) => {
+            String::from_utf8(body.pieces().flatten().collect()).unwrap()
+        }
+        Ok(mcp::Response::Stream(_)) | Err(_) => String::new(),
+    }
+}
+
+fn shop(changes: &str) -> Shop {
     let folder = TempDir::new().unwrap();
     let tables =
         include_str!("../tests/gateway/data/shop.sql").replace("{counter}", "INTEGER PRIMARY KEY");
-    std::fs::write(folder.path().join("shop.sql"), tables).unwrap();
+    std::fs::write(folder.path().join("shop.sql"), tables + INDEXES + changes).unwrap();
     std::fs::write(
         folder.path().join(ROOT),
         include_str!("../tests/fuzz/routes.yaml"),

@@ -11,6 +11,7 @@ mod console;
 mod cost;
 mod data;
 mod import;
+mod indexes;
 mod journal;
 mod lint;
 mod listeners;
@@ -24,7 +25,7 @@ mod toolbox;
 
 /// These run when no part is named.
 const SIDE_BY_SIDE: [(&str, fn()); 2] = [("cost", cost::run), ("start", start::run)];
-const OTHERS: [(&str, fn()); 9] = [
+const OTHERS: [(&str, fn()); 10] = [
     ("scale", scale::run),
     ("soak", soak::run),
     ("journal", journal::run),
@@ -33,6 +34,7 @@ const OTHERS: [(&str, fn()); 9] = [
     ("import", import::run),
     ("listeners", listeners::run),
     ("data", data::run),
+    ("indexes", indexes::run),
     ("console", console::run),
 ];
 

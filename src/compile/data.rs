@@ -45,6 +45,7 @@ impl Compiler<'_> {
             database: source?.0,
             objects: objects.into_iter().collect::<Option<_>>()?,
             exports: written.exports.clone(),
+            sql_functions: written.sql_functions.clone(),
             tools: routes
                 .iter()
                 .filter_map(|route| Some((route.data_tool()?, route.id)))

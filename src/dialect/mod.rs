@@ -27,11 +27,11 @@ pub use data::{DataDialect, ReferrerWatch, WatchTrigger};
 pub use engine::Engine;
 pub use kind::Kind;
 pub use page::{PageDialect, PageQuery, Seek, SortKind, SortValue};
-pub use query::{QueryDialect, SyntaxForm};
+pub use query::{LiteralKind, QueryDialect, SyntaxForm, TableFunction};
 pub use schema::{CollationProbe, SchemaDialect};
 pub use standard::{Savepoint, all_of, quoted};
 pub use store::{StoreDialect, StoreSetup};
-pub use table::{Column, Filler, Reference, Table, flag, full_name};
+pub use table::{Column, Filler, Reference, SchemaName, Table, flag, full_name};
 
 use sqlparser::dialect::Dialect as ParserDialect;
 use sqlparser::tokenizer::Token;

@@ -8,7 +8,8 @@ use super::kind::Kind;
 
 /// The engine's part of the query guard.
 ///
-/// Everything that these methods allow must read nothing but its arguments and the clock.
+/// Everything that these methods allow must read nothing but its arguments, the clock and a source
+/// of random numbers.
 pub trait QueryDialect: Dialect {
     // What a caller may use. Function names are in lower case.
 
@@ -23,7 +24,7 @@ pub trait QueryDialect: Dialect {
     fn clock_functions(&self) -> &'static [&'static str];
 
     /// The functions that are allowed in FROM.
-    fn table_functions(&self) -> &'static [&'static str];
+    fn table_functions(&self) -> &'static [(&'static str, TableFunction)];
 
     /// The types that are allowed in a cast.
     fn allowed_types(&self) -> &'static [&'static str];
@@ -35,12 +36,15 @@ pub trait QueryDialect: Dialect {
     /// engine has the form.
     fn alternative_to(&self, form: SyntaxForm) -> Option<&'static str>;
 
-    /// Whether `ARRAY[...]` builds an array.
-    fn has_array_constructor(&self) -> bool;
+    /// Whether `ARRAY[...]` builds an array, and `array[1]` reads an item.
+    fn has_arrays(&self) -> bool;
 
     /// The operators at which the parser recursively copies everything to their left. A long query
     /// that has one is refused.
     fn costly_operators(&self) -> &'static [Keyword];
+
+    /// The function to apply to both sides of LIKE, if LIKE ignores case only in some letters.
+    fn like_folding(&self) -> Option<&'static str>;
 
     // Names and literals.
 
@@ -69,6 +73,9 @@ pub trait QueryDialect: Dialect {
     /// Whether a result column with no alias is named after the text of its expression.
     fn names_columns_after_expressions(&self) -> bool;
 
+    /// Whether a grouped SELECT may name a column that is not grouped, even with no primary key.
+    fn allows_ungrouped_columns(&self) -> bool;
+
     // The subqueries that apply `scope` and `hide`.
 
     /// A subquery for the `rows` that meet `condition`, into which the planner cannot move a
@@ -76,6 +83,13 @@ pub trait QueryDialect: Dialect {
     ///
     /// `rows` is a SELECT up to the end of its FROM clause. `order` is empty or ` ORDER BY ...`.
     fn fenced_subquery(&self, rows: &str, condition: &str, order: &str) -> String;
+
+    /// Whether comparing a column of this kind with such a literal cannot fail, whatever the row
+    /// holds. The column is one that the schema reports as safe to compare.
+    fn compares_safely(&self, column: Kind, literal: LiteralKind) -> bool;
+
+    /// Tells a planner that may have no statistics that most rows meet this condition.
+    fn likely(&self, condition: &str) -> String;
 
     /// The words after a table in FROM that forbid the use of its indexes. Returns `None` if the
     /// engine has none.
@@ -89,6 +103,29 @@ pub trait QueryDialect: Dialect {
 
     /// The collation under which two texts are equal only if their bytes are, as SQL.
     fn exact_collation(&self) -> &'static str;
+}
+
+#[derive(Clone, Copy)]
+pub enum LiteralKind {
+    /// A text in quotes, which the engine may read as a value of the column's type.
+    Text,
+    Number,
+    Boolean,
+    /// A text that is cast to a date or a timestamp.
+    Time,
+}
+
+/// How a function in FROM returns its rows.
+#[derive(Clone, Copy)]
+pub enum TableFunction {
+    /// As single values, which have the name of the function's alias.
+    Values,
+    /// As single values, which also have the name `value`.
+    NamedValues,
+    /// As rows with columns of their own.
+    Rows,
+    /// As a virtual table, which can refer to the tables before it without LATERAL.
+    VirtualTable,
 }
 
 /// A form of expression that only some engines have.

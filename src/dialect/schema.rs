@@ -54,6 +54,12 @@ pub trait SchemaDialect: Dialect {
     /// caller's name with them, because PostgreSQL truncates longer names.
     fn row_functions_query(&self) -> Option<&'static str>;
 
+    /// A query for the schema, name and visibility of each function that the connection may call.
+    fn functions_query(&self) -> &'static str;
+
+    /// The same query for enum types. Returns `None` if the engine has none.
+    fn enum_types_query(&self) -> Option<&'static str>;
+
     /// How to find a column's [`Column::loose_collation`]. Returns `None` if the query of columns
     /// already reports it.
     fn collation_probe(&self, table: &Table, column: &Column) -> Option<CollationProbe>;

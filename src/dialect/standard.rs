@@ -3,8 +3,8 @@
 /// The functions that the query guard allows on every engine so far.
 pub(super) const FUNCTIONS: &str = "abs avg ceil ceiling concat concat_ws count cume_dist \
     dense_rank exp first_value floor json_array_length lag last_value lead length ln log log10 \
-    lower ltrim max min mod nth_value ntile octet_length percent_rank pow power rank replace \
-    round row_number rtrim sign sqrt string_agg substr substring sum trunc upper";
+    lower ltrim max min mod nth_value ntile octet_length percent_rank pow power random rank \
+    replace round row_number rtrim sign sqrt string_agg substr substring sum trunc upper";
 
 pub(super) const CLOCKS: &[&str] = &[
     "current_date",
@@ -16,18 +16,18 @@ pub(super) const CLOCKS: &[&str] = &[
 
 #[rustfmt::skip]
 pub(super) const TYPES: &[&str] = &[
-    "bigint", "blob", "bool", "boolean", "char", "character", "character varying", "date",
+    "bigint", "blob", "bool", "boolean", "bytea", "char", "character", "character varying", "date",
     "decimal", "double precision", "float", "float4", "float8", "int", "int2", "int4", "int8",
     "integer", "interval", "json", "jsonb", "numeric", "real", "smallint", "text", "time",
-    "timestamp", "timestamp with time zone", "timestamp without time zone", "timestamptz", "uuid",
-    "varchar",
+    "timestamp", "timestamp with time zone", "timestamp without time zone", "timestamptz",
+    "timetz", "tsquery", "tsvector", "uuid", "varchar",
 ];
 
 #[rustfmt::skip]
 pub(super) const OPERATORS: &[&str] = &[
     "+", "-", "*", "/", "%", "^", "||", "<", "<=", "=", "<>", ">=", ">", "AND", "OR", "IS",
     "IS NOT", "&", "|", "GLOB", "~", "~*", "!~", "!~*", "->", "->>", "#>", "#>>", "@>", "<@", "&&",
-    "OVERLAPS",
+    "OVERLAPS", "NOT GLOB", "<<", ">>", "#", "#-", "?", "?|", "?&", "@?", "@@", "^@",
 ];
 
 /// Quotes a name with double quotes, whatever characters it has.

@@ -76,6 +76,12 @@ pub struct Column {
     /// This is also true if some index of its table is on an expression.
     #[serde(default, deserialize_with = "flag")]
     pub is_indexed: bool,
+    /// Whether its values are stored in its table, and the database compares them with built-in
+    /// code that cannot fail. It is false in a view.
+    #[serde(default, deserialize_with = "flag")]
+    pub is_safe_to_compare: bool,
+    /// Two columns that have the same value here compare texts in the same way.
+    pub collation: Option<String>,
     /// The default value, as SQL.
     pub default: Option<String>,
     pub filler: Option<Filler>,
@@ -89,6 +95,17 @@ pub struct Column {
     pub refuses_inserts: bool,
     #[serde(default, deserialize_with = "flag")]
     pub refuses_updates: bool,
+}
+
+/// A function or a type of the database.
+#[derive(Clone, Deserialize)]
+pub struct SchemaName {
+    /// This is empty if the engine has no schemas for it.
+    pub schema: String,
+    pub name: String,
+    /// Whether a statement can name it without its schema.
+    #[serde(deserialize_with = "flag")]
+    pub is_visible: bool,
 }
 
 /// How the database fills a column by itself.
@@ -149,6 +166,25 @@ impl Table {
             .collect();
         key.sort_by_key(|column| column.key);
         key
+    }
+}
+
+impl SchemaName {
+    /// The shortest name by which a statement can refer to it.
+    pub fn title(&self) -> String {
+        if self.is_visible {
+            self.name.clone()
+        } else {
+            format!("{}.{}", self.schema, self.name)
+        }
+    }
+
+    /// Its quoted name with its schema, so that nothing in another schema can take its place.
+    pub fn full_name(&self) -> String {
+        match self.schema.as_str() {
+            "" => quoted(&self.name),
+            schema => format!("{}.{}", quoted(schema), quoted(&self.name)),
+        }
     }
 }
 

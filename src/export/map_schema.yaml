@@ -184,6 +184,7 @@ data:
   objects: named object | Each under a name such as Catalog.Customers or Document.Order
   functions: named export | What callExportFunction calls
   procedures: named export | What callExportProcedure calls
+  sql_functions: list of text | Functions of the database that query may call. No scope or hide applies inside them
 object:
   table!: text | Its table or view
   title: text | A name for people

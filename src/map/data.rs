@@ -20,6 +20,7 @@ const DATA: SectionKeys = SectionKeys {
         "objects",
         "functions",
         "procedures",
+        "sql_functions",
     ],
 };
 const SECTION: SectionKeys = SectionKeys {
@@ -88,6 +89,7 @@ pub struct Data {
     pub write: Vec<Name>,
     pub objects: Vec<Definition<Object>>,
     pub exports: Vec<Export>,
+    pub sql_functions: Vec<Name>,
     /// The route of each function and procedure, until `append_routes` moves them to the map.
     routes: Vec<Route>,
 }
@@ -116,6 +118,7 @@ impl FromNode for Data {
             write: section.get_or_default("write"),
             objects: Vec::new(),
             exports: Vec::new(),
+            sql_functions: section.get_or_default("sql_functions"),
             routes: Vec::new(),
         };
         for Definition { name, body } in section.definitions::<Node>("objects") {

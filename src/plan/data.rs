@@ -18,6 +18,8 @@ pub struct Data {
     pub database: usize,
     pub objects: Vec<Arc<Object>>,
     pub exports: Vec<Export>,
+    /// The functions of the database that `query` may call, besides those that it always allows.
+    pub sql_functions: Vec<Name>,
     /// The route of each built-in tool, unless the map removed it or replaced its handler.
     pub tools: Vec<(DataTool, RouteId)>,
     /// The route that runs `undo`. It is not served at any path.

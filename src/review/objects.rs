@@ -39,6 +39,7 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         database,
         objects,
         exports,
+        sql_functions,
     } = new.data;
     // Each function and procedure is also compared as a route, under its name and tool. Its
     // description is only descriptive text. The empty loop exists to name every field.
@@ -58,12 +59,33 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
             "its objects are now those of another database",
         );
     }
+    compare_sql_functions(&old.data.sql_functions, sql_functions, diff);
     for after in objects {
         if let Some(before) = old.object(&after.name) {
             compare_objects((old, before), (new, after), diff);
         }
     }
     compare_shared_tables(old, new, diff);
+}
+
+/// Names are compared exactly, because two functions may differ only in case.
+fn compare_sql_functions(old: &[Name], new: &[Name], diff: &mut Diff) {
+    let [old, new] =
+        [old, new].map(|names| BTreeSet::from_iter(names.iter().map(|name| &name.value)));
+    for name in new.difference(&old) {
+        diff.add(
+            Impact::Widened,
+            "data",
+            format!("a query may now call `{name}`"),
+        );
+    }
+    for name in old.difference(&new) {
+        diff.add(
+            Impact::Breaking,
+            "data",
+            format!("a query may no longer call `{name}`"),
+        );
+    }
 }
 
 fn compare_objects(

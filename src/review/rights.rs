@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::markdown::{code, one_line, prose};
 use super::policy::{Claims, Policy, reason_refused};
-use crate::plan::{Caller, Permission, Publication};
+use crate::plan::{Caller, DataTool, Permission, Plan, Publication, Route};
 
 /// The permissions of a map, each with the callers who have it.
 #[derive(Serialize)]
@@ -124,7 +124,7 @@ impl Entry {
             tool: publication.map(|publication| publication.code.clone()),
             kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
-            limits: describe_limits(permission, only),
+            limits: describe_limits(permission, plan, only),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };
@@ -166,7 +166,7 @@ impl Entry {
     }
 }
 
-fn describe_limits(permission: Permission, only: Option<&Caller>) -> Vec<String> {
+fn describe_limits(permission: Permission, plan: &Plan, only: Option<&Caller>) -> Vec<String> {
     let mut limits = Vec::new();
     for (name, value) in permission.restrictions() {
         limits.push(format!("only where `{name}` is `{value}`"));
@@ -181,6 +181,11 @@ fn describe_limits(permission: Permission, only: Option<&Caller>) -> Vec<String>
                 "without `{name}` unless in {}",
                 groups.join(" or ")
             )),
+        }
+    }
+    if permission.route().and_then(Route::data_tool) == Some(DataTool::Query) {
+        for name in plan.data.iter().flat_map(|data| &data.sql_functions) {
+            limits.push(format!("readers of any object may call `{}`", name.value));
         }
     }
     if publication_of(permission).is_some_and(|publication| !publication.questions.is_empty()) {

@@ -32,6 +32,8 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
 ORDER BY n.nspname, c.relname"
 );
 
+/// A type is not safe to compare if someone has created a comparison operator for it. What users
+/// create has an oid from 16384.
 pub const COLUMNS: &str = r"
 SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid, a.attnum) AS comment,
   format_type(t.oid, greatest(a.atttypmod, own.typtypmod)) AS declared,
@@ -39,6 +41,12 @@ SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid,
   coalesce((SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'p'), 0) AS key,
   a.attnotnull OR own.typnotnull AS is_not_null, coalesce(pg_get_expr(d.adbin, d.adrelid), own.typdefault) AS default,
   EXISTS (SELECT 1 FROM pg_index WHERE indrelid = a.attrelid AND (a.attnum = ANY(indkey) OR indexprs IS NOT NULL)) AS is_indexed,
+  c.relkind IN ('r', 'p', 'm') AND a.attgenerated <> 'v'
+    AND (t.typtype = 'e' OR t.typnamespace = 'pg_catalog'::regnamespace AND t.typname IN ('bool', 'int2', 'int4', 'int8',
+      'numeric', 'float4', 'float8', 'text', 'varchar', 'bpchar', 'uuid', 'date', 'time', 'timestamp', 'timestamptz'))
+    AND NOT ARRAY[t.oid, own.oid] && ARRAY(SELECT unnest(ARRAY[oprleft, oprright]) FROM pg_operator
+      WHERE oid >= 16384 AND oprname IN ('=', '<', '<=', '>', '>=')) AS is_safe_to_compare,
+  a.attcollation::text AS collation,
   CASE WHEN a.attgenerated <> '' THEN 'formula' WHEN a.attidentity = 'a' THEN 'strict_counter'
     WHEN a.attidentity = 'd' THEN 'counter' END AS filler,
   (SELECT oid::regcollation::text FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) AS loose_collation,
@@ -90,6 +98,17 @@ const ROW_FUNCTIONS: &str = "
 SELECT DISTINCT p.proname FROM pg_proc p JOIN pg_type t ON t.oid IN (p.proargtypes[0], p.provariadic)
 WHERE CASE WHEN p.pronamespace <> 'pg_catalog'::regnamespace THEN t.typtype IN ('c', 'd', 'p')
   ELSE p.prokind = 'f' AND t.typname IN ('record', 'any', 'anyelement', 'anynonarray', 'anycompatible', 'anycompatiblenonarray') END";
+
+const FUNCTIONS: &str = "
+SELECT DISTINCT n.nspname AS schema, p.proname AS name, pg_function_is_visible(p.oid) AS is_visible
+FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
+WHERE p.prokind <> 'p' AND has_schema_privilege(n.oid, 'USAGE') AND has_function_privilege(p.oid, 'EXECUTE')
+ORDER BY 3 DESC, 1, 2";
+
+const ENUM_TYPES: &str = "
+SELECT n.nspname AS schema, t.typname AS name, pg_type_is_visible(t.oid) AS is_visible
+FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+WHERE t.oid IN (SELECT enumtypid FROM pg_enum) AND has_schema_privilege(n.oid, 'USAGE')";
 
 impl SchemaDialect for Postgres {
     /// Two names may differ only in case, and the server prints each name as it stores it.
@@ -148,6 +167,14 @@ impl SchemaDialect for Postgres {
 
     fn row_functions_query(&self) -> Option<&'static str> {
         Some(ROW_FUNCTIONS)
+    }
+
+    fn functions_query(&self) -> &'static str {
+        FUNCTIONS
+    }
+
+    fn enum_types_query(&self) -> Option<&'static str> {
+        Some(ENUM_TYPES)
     }
 
     fn collation_probe(&self, _table: &Table, _column: &Column) -> Option<CollationProbe> {

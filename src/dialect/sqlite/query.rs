@@ -5,11 +5,12 @@ use sqlparser::keywords::Keyword;
 
 use super::Sqlite;
 use crate::dialect::standard::{self, has_word};
-use crate::dialect::{Kind, QueryDialect, SyntaxForm};
+use crate::dialect::{Kind, LiteralKind, QueryDialect, SyntaxForm, TableFunction};
 
-const FUNCTIONS: &str = "char date datetime format glob group_concat hex if ifnull iif instr json \
-    json_array json_extract json_group_array json_group_object json_object json_type json_valid \
-    julianday like log2 printf quote strftime time timediff total trim typeof unicode unixepoch";
+const FUNCTIONS: &str = "casefold char date datetime format glob group_concat hex if ifnull iif \
+    instr json json_array json_extract json_group_array json_group_object json_insert json_object \
+    json_patch json_quote json_remove json_replace json_set json_type json_valid julianday like \
+    log2 printf quote strftime time timediff total trim typeof unhex unicode unixepoch";
 
 impl QueryDialect for Sqlite {
     fn allows_function(&self, name: &str) -> bool {
@@ -24,8 +25,11 @@ impl QueryDialect for Sqlite {
         standard::CLOCKS
     }
 
-    fn table_functions(&self) -> &'static [&'static str] {
-        &[]
+    fn table_functions(&self) -> &'static [(&'static str, TableFunction)] {
+        &[
+            ("json_each", TableFunction::VirtualTable),
+            ("json_tree", TableFunction::VirtualTable),
+        ]
     }
 
     fn allowed_types(&self) -> &'static [&'static str] {
@@ -47,12 +51,16 @@ impl QueryDialect for Sqlite {
     }
 
     /// SQLite reads square brackets as quotes.
-    fn has_array_constructor(&self) -> bool {
+    fn has_arrays(&self) -> bool {
         false
     }
 
     fn costly_operators(&self) -> &'static [Keyword] {
         &[Keyword::GLOB, Keyword::REGEXP, Keyword::MATCH]
+    }
+
+    fn like_folding(&self) -> Option<&'static str> {
+        Some("casefold")
     }
 
     fn fold_unquoted_name(&self, name: &str) -> String {
@@ -88,9 +96,23 @@ impl QueryDialect for Sqlite {
         true
     }
 
+    fn allows_ungrouped_columns(&self) -> bool {
+        true
+    }
+
     /// OFFSET is the fence, and SQLite allows it only after LIMIT.
     fn fenced_subquery(&self, rows: &str, condition: &str, order: &str) -> String {
         format!("({rows} WHERE {condition}{order} LIMIT -1 OFFSET 0)")
+    }
+
+    /// SQLite can compare any two values. It fails only to read one that is over its limit on
+    /// length, as a file in a column may be.
+    fn compares_safely(&self, column: Kind, _literal: LiteralKind) -> bool {
+        column != Kind::Bytes
+    }
+
+    fn likely(&self, condition: &str) -> String {
+        format!("likely({condition})")
     }
 
     fn no_index_hint(&self) -> Option<&'static str> {

@@ -18,10 +18,14 @@ SELECT t.name AS id, t.schema, t.name, 1 AS is_visible, s.sql LIKE '%ON%CONFLICT
 FROM pragma_table_list t JOIN sqlite_schema s ON s.name = t.name AND s.type IN ('table', 'view')
 WHERE t.schema = 'main' AND t.type <> 'shadow' AND t.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY t.name";
 
-/// A primary key with no index of its own is the rowid.
+/// A primary key with no index of its own is the rowid. SQLite does not report collations, so in a
+/// table that has any, each column that is not an integer counts as having one of its own.
 pub const COLUMNS: &str = r#"
 SELECT t.value AS "table", c.name, c.type AS declared, c.pk AS key, c."notnull" AS is_not_null, c.dflt_value AS "default",
   EXISTS (SELECT 1 FROM pragma_index_list(t.value) i, pragma_index_info(i.name) k WHERE k.cid IN (c.cid, -2)) AS is_indexed,
+  c.hidden <> 2 AND t.value IN (SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0) AS is_safe_to_compare,
+  CASE WHEN c.type NOT LIKE '%INT%' AND t.value IN (SELECT name FROM sqlite_schema WHERE sql LIKE '%COLLATE%')
+    THEN json_array(t.value, c.name) || '' END AS collation,
   CASE WHEN c.hidden > 1 THEN 'formula'
     WHEN c.pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.value) WHERE origin = 'pk') THEN 'counter' END AS filler
 FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY t.key, c.cid"#;
@@ -92,6 +96,14 @@ impl SchemaDialect for Sqlite {
     }
 
     fn row_functions_query(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn functions_query(&self) -> &'static str {
+        "SELECT DISTINCT '' AS schema, name, 1 AS is_visible FROM pragma_function_list"
+    }
+
+    fn enum_types_query(&self) -> Option<&'static str> {
         None
     }
 

@@ -23,7 +23,7 @@ pub use crate::dialect::{Column, Filler, Kind};
 use std::sync::Arc;
 
 use crate::call::DataError;
-use crate::dialect::DataDialect;
+use crate::dialect::{DataDialect, SchemaName};
 use crate::plan::{Caller, Object, ObjectKind, VERSIONS_TABLE};
 
 /// A store builds the model that hides every column of `hide`. [`Model::for_caller`] applies the
@@ -35,11 +35,14 @@ pub struct Model {
     pub capabilities: Capabilities,
     /// Whether the gateway has the privileges that it needs to add versions.
     pub may_store_versions: bool,
+    /// The functions that the map lets `query` call.
+    pub sql_functions: Vec<SchemaName>,
 
     // Only `sql` and `query` read the fields below.
     pub(super) dialect: &'static dyn DataDialect,
     /// The database's functions that a caller could call by writing `row.name`.
     pub(super) row_functions: Vec<String>,
+    pub(super) enum_types: Vec<SchemaName>,
     /// Whether the table of versions existed when the model was read.
     pub(super) has_versions_table: bool,
 }

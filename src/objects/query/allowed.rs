@@ -3,7 +3,10 @@
 use sqlparser::ast::{BinaryOperator, DataType, DateTimeField, TrimWhereField};
 
 use super::{PrintResult, refuse_unlisted, refuse_with_alternative};
-use crate::dialect::QueryDialect;
+use crate::call::Problem;
+use crate::dialect::{QueryDialect, SchemaName, TableFunction};
+use crate::objects::model::Model;
+use crate::objects::sql::resolve::find_in_schema;
 
 #[rustfmt::skip]
 const TIME_FIELDS: &[&str] = &[
@@ -22,12 +25,18 @@ pub fn function(name: &str, dialect: &dyn QueryDialect) -> PrintResult {
     }
 }
 
-/// Checks a function in FROM.
-pub fn series(name: &[String], dialect: &dyn QueryDialect) -> PrintResult {
-    let functions = dialect.table_functions();
-    match name {
-        [name] if !functions.is_empty() => listed(name, functions),
-        _ => refuse_with_alternative("FROM function()", "WITH RECURSIVE"),
+/// Checks a built-in function in FROM, and returns the list's spelling of its name.
+pub fn table_function(
+    name: &str,
+    dialect: &dyn QueryDialect,
+) -> Result<(&'static str, TableFunction), Problem> {
+    let mut functions = dialect.table_functions().iter();
+    match functions.find(|(listed, _)| listed.eq_ignore_ascii_case(name)) {
+        Some(function) => Ok(*function),
+        None if name.eq_ignore_ascii_case("generate_series") => {
+            refuse_with_alternative("generate_series()", "WITH RECURSIVE")
+        }
+        None => refuse_unlisted(name),
     }
 }
 
@@ -54,8 +63,9 @@ pub fn time_field(field: &DateTimeField) -> PrintResult {
     listed(name.trim_end_matches('s'), TIME_FIELDS).or_else(|_| listed(name, TIME_FIELDS))
 }
 
-/// Allows a listed type, which may have a size such as `(10,2)` and the brackets of an array.
-pub fn data_type(data_type: &DataType, dialect: &dyn QueryDialect) -> PrintResult {
+/// Allows an enum, or a listed type with a size such as `(10,2)`. Each may have the brackets of an
+/// array.
+pub fn data_type(data_type: &DataType, model: &Model) -> PrintResult {
     let text = data_type.to_string();
     let (item, brackets) = text
         .strip_suffix("[]")
@@ -71,10 +81,11 @@ pub fn data_type(data_type: &DataType, dialect: &dyn QueryDialect) -> PrintResul
         Some((name, size)) if is_size(size) => (name, format!("({size})")),
         _ => (item, String::new()),
     };
-    Ok(format!(
-        "{}{size}{brackets}",
-        listed(name, dialect.allowed_types())?
-    ))
+    let name = listed(name, model.dialect.allowed_types()).or_else(|refusal| {
+        let found = find_in_schema(&model.enum_types, &name.replace('"', ""));
+        found.map(SchemaName::full_name).ok_or(refusal)
+    })?;
+    Ok(format!("{name}{size}{brackets}"))
 }
 
 pub fn trim_function(side: Option<&TrimWhereField>, dialect: &dyn QueryDialect) -> &'static str {

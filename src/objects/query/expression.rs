@@ -2,9 +2,8 @@
 //! of operators applies.
 
 use sqlparser::ast::{
-    CaseWhen, CastKind, CeilFloorKind, DateTimeField, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentClause, FunctionArgumentList, FunctionArguments, InTarget, Interval,
-    TypedString, UnaryOperator, WindowFrameBound, WindowSpec, WindowType,
+    AccessExpr, BinaryOperator, CaseWhen, CastKind, CeilFloorKind, DateTimeField, Expr, InTarget,
+    Interval, Subscript, TypedString, UnaryOperator,
 };
 
 use super::{PrintResult, Printer, allowed, clause, refuse_unlisted, refuse_with_alternative};
@@ -26,33 +25,6 @@ impl Printer<'_> {
 
     pub(super) fn tuple(&mut self, items: &[Expr]) -> PrintResult {
         Ok(format!("({})", self.list(items, Self::expression)?))
-    }
-
-    pub(super) fn window(
-        &mut self,
-        WindowSpec {
-            window_name,
-            partition_by,
-            order_by,
-            window_frame,
-        }: &WindowSpec,
-    ) -> PrintResult {
-        let mut text = self.list(window_name, |printer, name| printer.name(name))?;
-        text += &clause("PARTITION BY", self.list(partition_by, Self::expression)?);
-        text += &self.order_by(order_by)?;
-        if let Some(frame) = window_frame {
-            let end = frame
-                .end_bound
-                .as_ref()
-                .unwrap_or(&WindowFrameBound::CurrentRow);
-            text += &format!(
-                " {} BETWEEN {} AND {}",
-                frame.units,
-                self.frame_bound(&frame.start_bound)?,
-                self.frame_bound(end)?
-            );
-        }
-        Ok(format!("({text})"))
     }
 
     fn compound(&mut self, expr: &Expr) -> PrintResult {
@@ -84,10 +56,13 @@ impl Printer<'_> {
                     + &clause("ELSE", self.list(else_result.as_deref(), Self::expression)?)
                     + " END")
             }
-            Expr::Array(array) if self.model.dialect.has_array_constructor() => Ok(format!(
+            Expr::Array(array) if self.model.dialect.has_arrays() => Ok(format!(
                 "ARRAY[{}]",
                 self.list(&array.elem, Self::expression)?
             )),
+            Expr::CompoundFieldAccess { root, access_chain } if self.model.dialect.has_arrays() => {
+                self.subscripts(root, access_chain)
+            }
             Expr::Rollup(sets) => self.grouping("ROLLUP", sets),
             Expr::Cube(sets) => self.grouping("CUBE", sets),
             Expr::GroupingSets(sets) => self.grouping("GROUPING SETS", sets),
@@ -104,6 +79,8 @@ impl Printer<'_> {
             Expr::IsNotTrue(tested) => self.around("", tested, " IS NOT TRUE"),
             Expr::IsFalse(tested) => self.around("", tested, " IS FALSE"),
             Expr::IsNotFalse(tested) => self.around("", tested, " IS NOT FALSE"),
+            Expr::IsUnknown(tested) => self.around("", tested, " IS UNKNOWN"),
+            Expr::IsNotUnknown(tested) => self.around("", tested, " IS NOT UNKNOWN"),
             Expr::IsDistinctFrom(left, right) => self.infix(left, "IS DISTINCT FROM", right),
             Expr::IsNotDistinctFrom(left, right) => self.infix(left, "IS NOT DISTINCT FROM", right),
             Expr::Between {
@@ -129,14 +106,14 @@ impl Printer<'_> {
                 expr,
                 pattern,
                 escape_char,
-            } => self.pattern(expr, *negated, "LIKE", pattern, escape_char.as_deref()),
+            } => self.like(expr, *negated, "LIKE", pattern, escape_char.as_deref()),
             Expr::ILike {
                 negated,
                 any: false,
                 expr,
                 pattern,
                 escape_char,
-            } => self.pattern(expr, *negated, "ILIKE", pattern, escape_char.as_deref()),
+            } => self.like(expr, *negated, "ILIKE", pattern, escape_char.as_deref()),
             Expr::Like {
                 negated,
                 any: true,
@@ -206,7 +183,7 @@ impl Printer<'_> {
             } => self.around(
                 "CAST(",
                 expr,
-                &format!(" AS {})", allowed::data_type(data_type, dialect)?),
+                &format!(" AS {})", allowed::data_type(data_type, self.model)?),
             ),
             Expr::Cast {
                 kind: CastKind::DoubleColon,
@@ -216,7 +193,7 @@ impl Printer<'_> {
             } => self.around(
                 "",
                 expr,
-                &format!(" :: {}", allowed::data_type(data_type, dialect)?),
+                &format!(" :: {}", allowed::data_type(data_type, self.model)?),
             ),
             Expr::TypedString(TypedString {
                 data_type,
@@ -225,7 +202,7 @@ impl Printer<'_> {
             }) => Ok(format!(
                 "CAST({} AS {})",
                 self.value(&value.value)?,
-                allowed::data_type(data_type, dialect)?
+                allowed::data_type(data_type, self.model)?
             )),
             Expr::Interval(Interval {
                 value,
@@ -315,79 +292,6 @@ impl Printer<'_> {
         }
     }
 
-    fn function(&mut self, function: &Function) -> PrintResult {
-        let Function {
-            name,
-            uses_odbc_syntax: false,
-            parameters: FunctionArguments::None,
-            args,
-            within_group,
-            filter,
-            null_treatment: None,
-            over,
-        } = function
-        else {
-            return refuse_unlisted(&function.name);
-        };
-        let [name] = &self.parts(name)?[..] else {
-            return refuse_unlisted(name);
-        };
-        let mut text = match args {
-            FunctionArguments::None => return allowed::clock(name, self.model.dialect),
-            FunctionArguments::List(arguments) => {
-                format!(
-                    "{}({})",
-                    allowed::function(name, self.model.dialect)?,
-                    self.arguments(arguments)?
-                )
-            }
-            FunctionArguments::Subquery(query) if name == "array" => {
-                format!("ARRAY({})", self.query(query)?)
-            }
-            FunctionArguments::Subquery(_) => return refuse_unlisted(name),
-        };
-        if !within_group.is_empty() {
-            text += &format!(" WITHIN GROUP ({})", self.order_by(within_group)?);
-        }
-        if let Some(condition) = filter {
-            text += &self.around(" FILTER (WHERE ", condition, ")")?;
-        }
-        let window = self.list(over, |printer, over| match over {
-            WindowType::WindowSpec(window) => printer.window(window),
-            WindowType::NamedWindow(name) => printer.name(name),
-        });
-        Ok(text + &clause("OVER", window?))
-    }
-
-    fn arguments(
-        &mut self,
-        FunctionArgumentList {
-            duplicate_treatment,
-            args,
-            clauses,
-        }: &FunctionArgumentList,
-    ) -> PrintResult {
-        let arguments = self.list(args, |printer, argument| match argument {
-            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
-            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => Ok("*".into()),
-            FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(table)) => {
-                Ok(format!("{}.*", printer.single_name(table)?))
-            }
-            _ => refuse_unlisted("a named argument"),
-        })?;
-        let order = match &clauses[..] {
-            [] => String::new(),
-            [FunctionArgumentClause::OrderBy(terms)] => self.order_by(terms)?,
-            _ => return refuse_unlisted("this clause of a function"),
-        };
-        Ok(format!(
-            "{}{arguments}{order}",
-            duplicate_treatment
-                .map(|word| format!("{word} "))
-                .unwrap_or_default()
-        ))
-    }
-
     /// The list always has brackets, because without them SQLite reads a name as a table.
     fn membership(&mut self, target: &InTarget, negated: bool) -> PrintResult {
         let members = match target {
@@ -406,6 +310,76 @@ impl Printer<'_> {
             return Ok(self.model.dialect.empty_list_test(negated).into());
         }
         Ok(format!(" {}IN ({members})", not(negated)))
+    }
+
+    /// Prints `array[1]` or `table.column[1:2]`. A field after a dot could be a call of a function.
+    fn subscripts(&mut self, root: &Expr, chain: &[AccessExpr]) -> PrintResult {
+        let (mut text, subscripts) = match (root, chain) {
+            (Expr::Identifier(table), [AccessExpr::Dot(Expr::Identifier(column)), rest @ ..]) => {
+                (self.column(&[table.clone(), column.clone()])?, rest)
+            }
+            _ => (self.around("(", root, ")")?, chain),
+        };
+        for subscript in subscripts {
+            text += &match subscript {
+                AccessExpr::Subscript(Subscript::Index { index }) => {
+                    self.around("[", index, "]")?
+                }
+                AccessExpr::Subscript(Subscript::Slice {
+                    lower_bound,
+                    upper_bound,
+                    stride: None,
+                }) => format!(
+                    "[{} : {}]",
+                    self.list(lower_bound, Self::expression)?,
+                    self.list(upper_bound, Self::expression)?
+                ),
+                _ => return refuse_unlisted("a field of a value"),
+            };
+        }
+        Ok(text)
+    }
+
+    /// Where LIKE ignores case, it is made to do so in every language. ILIKE then means the same.
+    fn like(
+        &mut self,
+        text: &Expr,
+        negated: bool,
+        operator: &str,
+        pattern: &Expr,
+        escape: Option<&Expr>,
+    ) -> PrintResult {
+        let Some(fold) = self.model.dialect.like_folding() else {
+            return self.pattern(text, negated, operator, pattern, escape);
+        };
+        Ok(format!(
+            "{} {}LIKE {}{}",
+            self.around(&format!("{fold}("), text, ")")?,
+            not(negated),
+            self.folded(fold, pattern)?,
+            clause(
+                "ESCAPE",
+                self.list(escape, |printer, escape| printer.folded(fold, escape))?
+            )
+        ))
+    }
+
+    /// In `a LIKE b = c`, the parser takes `b = c` for the pattern, and the database only `b`.
+    fn folded(&mut self, fold: &str, pattern: &Expr) -> PrintResult {
+        self.descend(|printer| match pattern {
+            Expr::BinaryOp {
+                left,
+                op: op @ (BinaryOperator::Eq | BinaryOperator::NotEq),
+                right,
+            } => Ok(printer.folded(fold, left)? + &printer.around(&format!(" {op} "), right, "")?),
+            Expr::In {
+                expr,
+                target,
+                negated,
+                global: false,
+            } => Ok(printer.folded(fold, expr)? + &printer.membership(target, *negated)?),
+            _ => printer.around(&format!("{fold}("), pattern, ")"),
+        })
     }
 
     fn pattern(
@@ -448,16 +422,6 @@ impl Printer<'_> {
         ))
     }
 
-    fn frame_bound(&mut self, bound: &WindowFrameBound) -> PrintResult {
-        match bound {
-            WindowFrameBound::Preceding(Some(distance)) => self.around("", distance, " PRECEDING"),
-            WindowFrameBound::Following(Some(distance)) => self.around("", distance, " FOLLOWING"),
-            WindowFrameBound::CurrentRow
-            | WindowFrameBound::Preceding(None)
-            | WindowFrameBound::Following(None) => Ok(bound.to_string()),
-        }
-    }
-
     fn infix(&mut self, left: &Expr, operator: &str, right: &Expr) -> PrintResult {
         Ok(format!(
             "{} {operator} {}",
@@ -466,7 +430,7 @@ impl Printer<'_> {
         ))
     }
 
-    fn around(&mut self, before: &str, expr: &Expr, after: &str) -> PrintResult {
+    pub(super) fn around(&mut self, before: &str, expr: &Expr, after: &str) -> PrintResult {
         Ok(format!("{before}{}{after}", self.expression(expr)?))
     }
 }

@@ -1,40 +1,41 @@
 //! Prints the allowed forms of a FROM clause: joins, tables and their aliases.
 
+use std::slice::Iter;
+
 use sqlparser::ast::{
-    FunctionArg, FunctionArgExpr, Join, JoinConstraint, JoinOperator, TableAlias, TableFactor,
-    TableWithJoins,
+    Join, JoinConstraint, TableAlias, TableFactor, TableFunctionArgs, TableWithJoins,
 };
 
-use super::{PrintResult, Printer, allowed, clause, refuse_unlisted};
-use crate::dialect::quoted;
+use super::filter::Filter;
+use super::tables::{JoinKind, join_parts};
+use super::{MAX_PRINTED_BYTES, PrintResult, Printer, RESERVED, allowed, refuse_unlisted};
+use crate::dialect::{TableFunction, quoted};
 
 impl Printer<'_> {
+    /// `filters` has the filter of each table, in order. It may end early.
     pub(super) fn join_list(
         &mut self,
         TableWithJoins { relation, joins }: &TableWithJoins,
+        filters: &mut Iter<Filter>,
     ) -> PrintResult {
-        let mut text = self.table(relation)?;
+        let mut text = self.table(relation, filters.next())?;
         for Join {
             relation,
             global: _,
             join_operator,
         } in joins
         {
-            let (kind, constraint) = match join_operator {
-                JoinOperator::Join(constraint) | JoinOperator::Inner(constraint) => {
-                    ("", constraint)
-                }
-                JoinOperator::Left(constraint) | JoinOperator::LeftOuter(constraint) => {
-                    (" LEFT", constraint)
-                }
-                JoinOperator::Right(constraint) | JoinOperator::RightOuter(constraint) => {
-                    (" RIGHT", constraint)
-                }
-                JoinOperator::FullOuter(constraint) => (" FULL", constraint),
-                JoinOperator::CrossJoin(constraint) => (" CROSS", constraint),
-                _ => return refuse_unlisted("this kind of JOIN"),
+            let Some((kind, constraint)) = join_parts(join_operator) else {
+                return refuse_unlisted("this kind of JOIN");
             };
-            let join = format!("{kind} JOIN {}", self.table(relation)?);
+            let kind = match kind {
+                JoinKind::Inner => "",
+                JoinKind::Left => " LEFT",
+                JoinKind::Right => " RIGHT",
+                JoinKind::Full => " FULL",
+                JoinKind::Cross => " CROSS",
+            };
+            let join = format!("{kind} JOIN {}", self.table(relation, filters.next())?);
             text += &match constraint {
                 JoinConstraint::On(condition) => {
                     format!("{join} ON {}", self.expression(condition)?)
@@ -54,7 +55,7 @@ impl Printer<'_> {
     }
 
     /// This is the only place where a table is printed.
-    fn table(&mut self, table: &TableFactor) -> PrintResult {
+    fn table(&mut self, table: &TableFactor, filter: Option<&Filter>) -> PrintResult {
         self.descend(|printer| match table {
             TableFactor::Table {
                 name,
@@ -69,12 +70,7 @@ impl Printer<'_> {
                 index_directives,
                 inheritance: None,
             } if with_hints.len() + partitions.len() + index_directives.len() == 0 => {
-                let name = printer.parts(name)?;
-                let source = match printer.common_table(&name) {
-                    Some(renamed) => renamed,
-                    None => printer.views.sql(&name, &mut printer.binder)?,
-                };
-                Ok(printer.count_bytes(source)? + &printer.alias(alias.as_ref(), name.last())?)
+                printer.named_table(&printer.parts(name)?, alias.as_ref(), filter)
             }
             TableFactor::Derived {
                 lateral,
@@ -83,10 +79,11 @@ impl Printer<'_> {
                 sample: None,
             } => {
                 let lateral = if *lateral { "LATERAL " } else { "" };
+                let columns = printer.result_columns(subquery);
                 Ok(format!(
                     "{lateral}({}){}",
                     printer.query(subquery)?,
-                    printer.alias(alias.as_ref(), None)?
+                    printer.alias(alias.as_ref(), None, columns)?
                 ))
             }
             TableFactor::NestedJoin {
@@ -94,73 +91,131 @@ impl Printer<'_> {
                 alias,
             } => Ok(format!(
                 "({}){}",
-                printer.join_list(table_with_joins)?,
-                printer.alias(alias.as_ref(), None)?
+                printer.join_list(table_with_joins, &mut [].iter())?,
+                printer.alias(alias.as_ref(), None, Vec::new())?
             )),
             TableFactor::Table {
                 name,
                 alias,
-                args: Some(call),
-                with_ordinality: false,
+                args: Some(TableFunctionArgs { args, .. }),
+                with_ordinality,
+                ..
+            }
+            | TableFactor::Function {
+                name,
+                alias,
+                args,
+                with_ordinality,
                 ..
             } => {
-                let arguments = printer.list(&call.args, |printer, argument| match argument {
-                    FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => printer.expression(expr),
-                    _ => refuse_unlisted("a named argument"),
-                });
-                printer.series(&printer.parts(name)?, &arguments?, alias.as_ref())
+                let arguments = printer.list(args, Self::argument)?;
+                let name = printer.parts(name)?.join(".");
+                printer.table_function(&name, &arguments, *with_ordinality, alias.as_ref())
             }
             TableFactor::UNNEST {
                 alias,
                 array_exprs,
                 with_offset: false,
-                with_ordinality: false,
+                with_ordinality,
                 ..
             } => {
                 let arguments = printer.list(array_exprs, Self::expression)?;
-                printer.series(&["unnest".into()], &arguments, alias.as_ref())
+                printer.table_function("unnest", &arguments, *with_ordinality, alias.as_ref())
             }
             _ => refuse_unlisted("this form of table"),
         })
     }
 
-    /// The function is printed inside a subquery, so that `alias.name` can never call the function
-    /// `name` on its value.
-    fn series(
+    fn named_table(
         &mut self,
         name: &[String],
+        alias: Option<&TableAlias>,
+        filter: Option<&Filter>,
+    ) -> PrintResult {
+        let (source, columns) = if let Some(table) = self.common_table(name) {
+            (table.printed.clone(), table.columns.clone())
+        } else {
+            let view = self.views.find(name)?;
+            // A filter only saves time, so it must leave room for the query itself.
+            let fits =
+                |filter: &&Filter| filter.bytes() + MAX_PRINTED_BYTES / 2 < self.remaining_bytes;
+            let no_filter = Filter::default();
+            let filter = filter.filter(fits).unwrap_or(&no_filter);
+            let columns = view.relation().visible().map(|column| column.name.clone());
+            (
+                self.views.sql(view, filter, &mut self.binder),
+                columns.collect(),
+            )
+        };
+        Ok(self.count_bytes(source)?
+            + &self.alias(alias, name.last().map(String::as_str), columns)?)
+    }
+
+    /// The function is printed inside a subquery, so that `alias.name` can never call the function
+    /// `name` on its value. In a select list, its rows are made only as they are needed.
+    fn table_function(
+        &mut self,
+        name: &str,
         arguments: &str,
+        is_numbered: bool,
         alias: Option<&TableAlias>,
     ) -> PrintResult {
-        let function = allowed::series(name, self.model.dialect)?;
-        let column = alias.map_or_else(|| Ok(quoted(&function)), |alias| self.name(&alias.name))?;
+        let dialect = self.model.dialect;
+        let (name, function, form) = match (
+            allowed::table_function(name, dialect),
+            self.sql_function(name),
+        ) {
+            (Ok((name, form)), _) => (name, dialect.builtin_function(name), form),
+            (_, Some(listed)) => (&*listed.name, listed.full_name(), TableFunction::Rows),
+            (Err(refusal), None) => return Err(refusal),
+        };
+        let call = format!("{function}({arguments})");
+        let column = alias.map_or_else(|| Ok(quoted(name)), |alias| self.name(&alias.name))?;
+        let is_renamed = alias.is_some_and(|alias| !alias.columns.is_empty());
+        let mut rows = match form {
+            TableFunction::VirtualTable if is_numbered => {
+                return refuse_unlisted("WITH ORDINALITY");
+            }
+            TableFunction::VirtualTable => {
+                return Ok(call + &self.alias(alias, Some(name), Vec::new())?);
+            }
+            TableFunction::Rows => format!("SELECT * FROM {call} AS {column}"),
+            TableFunction::NamedValues if alias.is_none() || column == quoted("value") => {
+                format!("SELECT {call} AS value")
+            }
+            TableFunction::NamedValues if !is_renamed => {
+                format!("SELECT value, value AS {column} FROM {call}")
+            }
+            TableFunction::Values | TableFunction::NamedValues => {
+                format!("SELECT {call} AS {column}")
+            }
+        };
+        if is_numbered {
+            let number = dialect.builtin_function("row_number");
+            rows =
+                format!("SELECT *, {number}() OVER () AS ordinality FROM ({rows}) {RESERVED}row");
+        }
         Ok(format!(
-            "LATERAL (SELECT {}({arguments}) AS {column}){}",
-            self.model.dialect.builtin_function(&function),
-            self.alias(alias, Some(&function))?
+            "LATERAL ({rows}){}",
+            self.alias(alias, Some(name), Vec::new())?
         ))
     }
 
-    fn common_table(&self, name: &[String]) -> Option<String> {
-        let [name] = name else { return None };
-        self.common_tables
-            .iter()
-            .rfind(|(written, _)| self.model.dialect.is_same_name(written, name))
-            .map(|(_, renamed)| renamed.clone())
-    }
-
-    fn alias(&mut self, alias: Option<&TableAlias>, otherwise: Option<&String>) -> PrintResult {
-        match alias {
-            Some(alias) => Ok(format!(
-                " AS {}{}",
-                self.name(&alias.name)?,
-                self.column_names(alias)?
-            )),
-            None => Ok(clause(
-                "AS",
-                otherwise.map(|name| quoted(name)).unwrap_or_default(),
-            )),
-        }
+    /// This is the only place where a table gets its name. `columns` are those that it certainly
+    /// has, unless the alias renames them.
+    fn alias(
+        &mut self,
+        alias: Option<&TableAlias>,
+        otherwise: Option<&str>,
+        columns: Vec<String>,
+    ) -> PrintResult {
+        let (name, column_names) = match (alias, otherwise) {
+            (Some(alias), _) => (self.fold_name(&alias.name)?, self.column_names(alias)?),
+            (None, Some(name)) => (name.into(), String::new()),
+            (None, None) => return Ok(String::new()),
+        };
+        self.aliases.note_table(&name, self.renamed(columns, alias));
+        Ok(format!(" AS {}{column_names}", quoted(&name)))
     }
 
     pub(super) fn column_names(&mut self, alias: &TableAlias) -> PrintResult {

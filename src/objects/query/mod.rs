@@ -5,36 +5,43 @@
 //! takes each table from `views`. So it does not matter if the parser and the database would read a
 //! text differently. The database's read-only mode and SQLite's authorizer are a second defence.
 
+mod aliases;
 mod allowed;
+mod call;
 mod expression;
+mod filter;
 mod from;
+mod grouping;
+mod parse;
+mod pushdown;
 mod select;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod views;
 mod words;
 
-use sqlparser::ast::{Query, Statement};
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use self::aliases::Aliases;
+use self::pushdown::Filtered;
 use self::views::Views;
 use super::model::{Model, Row};
 use super::sql::statement::Binder;
 use crate::call::{Failure, Problem};
-use crate::dialect::DataDialect;
 use crate::plan::{Caller, Deadline, Shape};
 use crate::sources::sql::{Job, Role, SqlAuthor};
 
-const MAX_TOKENS: usize = 8000;
-/// The parser recurses at each JOIN, and has no limit of its own for that.
-const MAX_JOINS: usize = 100;
-const MAX_BRACKETS_OPEN: usize = 24;
 /// The maximum depth of the tree. Each operator in a chain adds a level.
 const MAX_DEPTH: usize = 200;
 const STACK_BYTES: usize = 16 << 20;
+/// A token adds at most one level to the tree. This is enough for a level even in a debug build.
+const STACK_BYTES_PER_TOKEN: usize = 32 << 10;
 const MAX_PRINTED_BYTES: usize = 1 << 20;
+/// The maximum size of the values that are copied into fences.
+const MAX_COPIED_BYTES: usize = 256 << 10;
 /// The names that the printer creates start with this. A caller's names may not.
 const RESERVED: &str = "routegate_";
 
@@ -42,17 +49,31 @@ type PrintResult = Result<String, Problem>;
 
 struct Printer<'a> {
     model: &'a Model,
-    views: Views<'a>,
+    views: &'a Views<'a>,
     binder: Binder,
     params: &'a Row,
-    /// The common tables that can be named here, the innermost last. Each has its written name and
-    /// its printed name.
-    common_tables: Vec<(String, String)>,
+    /// The common tables that can be named here, the innermost last.
+    common_tables: Vec<CommonTable>,
     /// How many common tables have been renamed. It makes each printed name unique.
     name_count: usize,
     depth: usize,
     /// How many more bytes parameters and tables may add to the printed statement.
     remaining_bytes: usize,
+    remaining_copied_bytes: usize,
+    /// The SELECT whose columns a subquery here would see first, after its own. It has no tables
+    /// where that is not certain.
+    outer: Arc<Filtered<'a>>,
+    aliases: Aliases,
+    /// Every word of the query, in lower case.
+    words: HashSet<String>,
+}
+
+#[derive(Clone)]
+struct CommonTable {
+    written: String,
+    printed: String,
+    /// The columns that it certainly has.
+    columns: Vec<String>,
 }
 
 pub fn job(
@@ -62,20 +83,30 @@ pub fn job(
     params: &Row,
     deadline: Deadline,
 ) -> Result<Job, Failure> {
+    let invalid = |problem| Failure::invalid("text", problem);
+    let tokens = parse::tokens(text, model.dialect).map_err(invalid)?;
+    let views = Views::of(model, caller);
     let mut printer = Printer {
         model,
-        views: Views::of(model, caller),
+        views: &views,
         binder: Binder::new(model.dialect),
         params,
         common_tables: Vec::new(),
         name_count: 0,
         depth: 0,
         remaining_bytes: MAX_PRINTED_BYTES,
+        remaining_copied_bytes: MAX_COPIED_BYTES,
+        outer: Arc::default(),
+        aliases: Aliases::default(),
+        words: parse::words(&tokens),
     };
-    let printed =
-        on_a_deep_stack(|| parse(text, model.dialect).and_then(|query| printer.query(&query)))?;
+    let printed = with_enough_stack(parse::count(&tokens), || {
+        let printed = printer.query(&*parse::query(tokens, model.dialect)?)?;
+        printer.aliases.check()?;
+        Ok(printed)
+    })?;
     let job = printer.binder.job(
-        printed.map_err(|problem| Failure::invalid("text", problem))?,
+        printed.map_err(invalid)?,
         Shape::Rows { limit: None },
         Role::Reader,
         deadline,
@@ -87,89 +118,13 @@ pub fn job(
 }
 
 /// Walking a tree, or even dropping it, uses stack for each level, and a worker's stack is small.
-fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Failure> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, work)
-            .map_err(Failure::internal)?;
-        thread
-            .join()
-            .map_err(|_| Failure::internal("the SQL parser failed"))
-    })
-}
-
-fn parse(text: &str, dialect: &dyn DataDialect) -> Result<Box<Query>, Problem> {
-    let tokens = Tokenizer::new(dialect.parser(), text)
-        .tokenize_with_location()
-        .map_err(|error| Problem::NotSql(error.to_string()))?;
-    check_tokens(&tokens, dialect)?;
-    let statements = Parser::new(dialect.parser())
-        .with_tokens_with_locations(tokens)
-        .parse_statements();
-    let statements = statements.map_err(|error| match error {
-        ParserError::RecursionLimitExceeded => Problem::TooComplex,
-        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
-            Problem::NotSql(truncate_for_message(&cause))
-        }
-    })?;
-    match <[_; 1]>::try_from(statements) {
-        Ok([Statement::Query(query)]) => Ok(query),
-        _ => Err(Problem::NotOneSelect),
-    }
-}
-
-/// Limits the parser's work, and refuses every kind of statement but a query before it is parsed.
-fn check_tokens(tokens: &[TokenWithSpan], dialect: &dyn DataDialect) -> Result<(), Problem> {
-    let tokens: Vec<_> = tokens
-        .iter()
-        .map(|token| &token.token)
-        .filter(|token| !matches!(token, Token::Whitespace(_)))
-        .collect();
-    let keyword = |token: &Token| {
-        if let Token::Word(word) = token {
-            word.keyword
-        } else {
-            Keyword::NoKeyword
-        }
-    };
-    let opening = tokens
-        .iter()
-        .find(|token| ***token != Token::LParen)
-        .map(|token| keyword(token));
-    let has_more = tokens
-        .iter()
-        .skip_while(|token| ***token != Token::SemiColon)
-        .any(|token| **token != Token::SemiColon);
-    if has_more
-        || !matches!(
-            opening,
-            Some(Keyword::SELECT | Keyword::WITH | Keyword::VALUES)
-        )
-    {
-        return Err(Problem::NotOneSelect);
-    }
-    let joins = tokens
-        .iter()
-        .filter(|token| keyword(token) == Keyword::JOIN);
-    if joins.count() > MAX_JOINS {
-        return Err(Problem::TooComplex);
-    }
-    let mut open = 0_usize;
-    for (index, token) in tokens.iter().enumerate() {
-        open = match token {
-            Token::LParen | Token::LBracket => open + 1,
-            Token::RParen | Token::RBracket => open.saturating_sub(1),
-            _ => open,
-        };
-        if open > MAX_BRACKETS_OPEN || index >= MAX_TOKENS {
-            return Err(Problem::TooComplex);
-        }
-        if dialect.costly_operators().contains(&keyword(token)) && tokens.len() > MAX_DEPTH {
-            return Err(Problem::TooComplex);
-        }
-    }
-    Ok(())
+/// A short query stays on it, because a new stack costs about as much as a lookup by key.
+fn with_enough_stack<T>(tokens: usize, work: impl FnOnce() -> T) -> Result<T, Failure> {
+    let needed = STACK_BYTES.min(tokens * STACK_BYTES_PER_TOKEN);
+    catch_unwind(AssertUnwindSafe(|| {
+        stacker::maybe_grow(needed, STACK_BYTES, work)
+    }))
+    .map_err(|_| Failure::internal("the SQL parser failed"))
 }
 
 impl Printer<'_> {

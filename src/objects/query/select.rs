@@ -3,6 +3,8 @@
 //! Each node is destructured field by field, so a field that a later parser adds is a compile
 //! error.
 
+use std::sync::Arc;
+
 use sqlparser::ast::{
     Cte, Distinct, Expr, Fetch, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr,
     OrderBy, OrderByExpr, OrderByKind, OrderBySort, Query, Select, SelectFlavor, SelectItem,
@@ -10,12 +12,13 @@ use sqlparser::ast::{
     WildcardAdditionalOptions, With,
 };
 
+use super::pushdown::Filtered;
 use super::views::COMMON_TABLE;
-use super::{PrintResult, Printer, clause, refuse_unlisted, refuse_with_alternative};
+use super::{CommonTable, PrintResult, Printer, clause, refuse_unlisted, refuse_with_alternative};
 use crate::call::Problem;
 use crate::dialect::quoted;
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
     pub(super) fn query(&mut self, query: &Query) -> PrintResult {
         let Query {
             with,
@@ -37,19 +40,21 @@ impl Printer<'_> {
         }
         self.descend(|printer| {
             let outer = printer.common_tables.len();
-            let mut text = with
-                .as_ref()
-                .map_or(Ok(String::new()), |with| printer.with(with))?
-                + &printer.body(body)?;
-            text += &match order_by {
+            let terms = match order_by {
                 Some(OrderBy {
                     kind: OrderByKind::Expressions(terms),
                     interpolate: None,
-                }) => printer.order_by(terms)?,
+                }) => &terms[..],
                 Some(_) => return refuse_unlisted("ORDER BY ALL"),
-                None => String::new(),
+                None => &[],
             };
-            text += &printer.limit(limit_clause.as_ref(), fetch.as_ref())?;
+            let mut text =
+                printer.inside(&Arc::default(), |printer| printer.list(with, Self::with))?;
+            text += &printer.body(body)?;
+            text += &printer.inside(&Arc::default(), |printer| {
+                Ok(printer.order_by(terms)?
+                    + &printer.limit(limit_clause.as_ref(), fetch.as_ref())?)
+            })?;
             printer.common_tables.truncate(outer);
             Ok(text)
         })
@@ -77,6 +82,18 @@ impl Printer<'_> {
         Ok(clause("ORDER BY", self.list(terms, term)?))
     }
 
+    /// Prints a part of a query in which `outer` is the SELECT around any subquery.
+    fn inside(
+        &mut self,
+        outer: &Arc<Filtered<'a>>,
+        print: impl FnOnce(&mut Self) -> PrintResult,
+    ) -> PrintResult {
+        let before = std::mem::replace(&mut self.outer, outer.clone());
+        let printed = print(self);
+        self.outer = before;
+        printed
+    }
+
     /// Every common table is renamed, so that it cannot be confused with a table inside a view.
     fn with(
         &mut self,
@@ -89,10 +106,11 @@ impl Printer<'_> {
         let mut names = Vec::new();
         for table in cte_tables {
             self.name_count += 1;
-            names.push((
-                self.fold_name(&table.alias.name)?,
-                format!("{COMMON_TABLE}{}", self.name_count),
-            ));
+            names.push(CommonTable {
+                written: self.fold_name(&table.alias.name)?,
+                printed: format!("{COMMON_TABLE}{}", self.name_count),
+                columns: self.renamed(self.result_columns(&table.query), Some(&table.alias)),
+            });
         }
         let is_recursive = *recursive || self.model.dialect.common_tables_are_always_recursive();
         if is_recursive {
@@ -115,7 +133,7 @@ impl Printer<'_> {
                 .unwrap_or_default();
             let text = format!(
                 "{}{} AS {how}({})",
-                names.1,
+                names.printed,
                 printer.column_names(alias)?,
                 printer.query(query)?
             );
@@ -199,10 +217,15 @@ impl Printer<'_> {
         {
             return refuse_unlisted("a clause of another dialect");
         }
+        let outer = self.outer.clone();
+        let filtered = Arc::new(self.filtered(select, &outer));
         let distinct = match distinct {
             None | Some(Distinct::All) => String::new(),
             Some(Distinct::Distinct) => "DISTINCT ".into(),
-            Some(Distinct::On(keys)) => format!("DISTINCT ON {} ", self.tuple(keys)?),
+            Some(Distinct::On(keys)) => {
+                let keys = self.inside(&filtered, |printer| printer.tuple(keys))?;
+                format!("DISTINCT ON {keys} ")
+            }
         };
         let window =
             |printer: &mut Self, NamedWindowDefinition(name, window): &NamedWindowDefinition| {
@@ -215,15 +238,27 @@ impl Printer<'_> {
                     NamedWindowExpr::NamedWindow(other) => refuse_unlisted(other),
                 }
             };
-        Ok([
-            format!("SELECT {distinct}{}", self.list(projection, Self::item)?),
-            clause("FROM", self.list(from, Self::join_list)?),
-            clause("WHERE", self.list(selection, Self::expression)?),
-            clause("GROUP BY", self.list(groups, Self::expression)?),
-            clause("HAVING", self.list(having, Self::expression)?),
-            clause("WINDOW", self.list(named_window, window)?),
-        ]
-        .concat())
+        self.inside(&filtered, |printer| {
+            let items = printer.list(projection, Self::item)?;
+            let mut filters = filtered.filters.iter();
+            let tables = printer.inside(&Arc::default(), |printer| {
+                printer.list(from, |printer, joined| {
+                    printer.join_list(joined, &mut filters)
+                })
+            })?;
+            Ok([
+                format!("SELECT {distinct}{items}"),
+                clause("FROM", tables),
+                clause("WHERE", printer.list(selection, Self::expression)?),
+                clause(
+                    "GROUP BY",
+                    printer.groups(groups, projection, &filtered.tables)?,
+                ),
+                clause("HAVING", printer.list(having, Self::expression)?),
+                clause("WINDOW", printer.list(named_window, window)?),
+            ]
+            .concat())
+        })
     }
 
     fn item(&mut self, item: &SelectItem) -> PrintResult {

@@ -125,8 +125,8 @@ fn names_are_quoted_and_comments_are_dropped() {
         BOTH,
         &[
             (
-                "select i.id /* all */ from items i where name like 'a%' order by id desc limit 5;",
-                r#"SELECT "i"."id" FROM "main"."items" AS "i" WHERE "name" LIKE 'a%' ORDER BY "id" DESC LIMIT 5"#,
+                "select i.id /* all */ from items i where name > 'a' order by id desc limit 5;",
+                r#"SELECT "i"."id" FROM "main"."items" AS "i" WHERE "name" > 'a' ORDER BY "id" DESC LIMIT 5"#,
             ),
             (r#"SELECT 1 AS "a""b""#, r#"SELECT 1 AS "a""b""#),
             ("SELECT - -1 AS n", r#"SELECT - - 1 AS "n""#),
@@ -238,6 +238,47 @@ fn a_scope_is_applied_behind_a_fence() {
 }
 
 #[test]
+fn only_a_safe_condition_is_copied_into_the_fence() {
+    assert_prints(
+        &[Sqlite],
+        &[(
+            "SELECT 1 AS n FROM shops WHERE 5 < id AND abs(id) = 7",
+            r#"SELECT 1 AS "n" FROM (SELECT routegate_row."id" AS "id", routegate_row."region" AS "region" FROM "main"."shops" routegate_row WHERE (routegate_row."region" IN (?1)) AND routegate_row."id" > 5 ORDER BY routegate_row."id" LIMIT -1 OFFSET 0) AS "shops" WHERE 5 < "id" AND abs("id") = 7"#,
+        )],
+    );
+}
+
+/// The shorter queries are printed on the thread's own stack, and the longer ones on a new stack.
+#[test]
+fn no_depth_of_a_query_overflows_a_small_stack() {
+    let guard = Guard::on(Postgres);
+    let forms = [
+        ("NOT ", ""),
+        ("- ", ""),
+        ("", " + 1"),
+        ("", "::int"),
+        ("", " NOTNULL"),
+        ("(", ")"),
+        ("(SELECT ", ")"),
+        ("abs(", ")"),
+        ("CASE WHEN ", " THEN 1 END"),
+    ];
+    let print_all = || {
+        for (opening, closing) in forms {
+            for depth in 0..80 {
+                let query = format!("SELECT {}1{}", opening.repeat(depth), closing.repeat(depth));
+                let printed = guard.print(&query);
+                assert!(printed.is_ok() || depth > 10, "{query}: {printed:?}");
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(1 << 20);
+        thread.spawn_scoped(scope, print_all).unwrap();
+    });
+}
+
+#[test]
 fn a_common_table_sees_itself_only_where_the_engine_would() {
     let query = "WITH items AS (SELECT * FROM items) SELECT * FROM items";
     let printed = |inner| {
@@ -293,7 +334,7 @@ fn unlisted_functions_types_and_names_are_refused() {
                 "SELECT load_extension('x')",
                 r#"Unlisted("load_extension()")"#,
             ),
-            ("SELECT public.lower('A')", r#"Unlisted("public.lower")"#),
+            ("SELECT public.lower('A')", r#"Unlisted("public.lower()")"#),
             ("SELECT CAST('items' AS regclass)", "Unlisted"),
             (
                 "SELECT Routegate_row.pin FROM cards",

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::filter::{Filter, Reach};
 use super::{RESERVED, clause, truncate_for_message};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
-use crate::dialect::{Column, DataDialect, Kind, all_of, full_name, quoted};
+use crate::dialect::{Column, Filler, Kind, Table, all_of, full_name, quoted};
 use crate::objects::model::{Entity, Model, NeutralOrder, Relation, Section};
 use crate::objects::rules::scope::Scope;
 use crate::objects::sql::resolve::find_named;
@@ -22,10 +23,26 @@ pub struct Views<'a> {
     all: Vec<View<'a>>,
 }
 
-struct View<'a> {
+pub struct View<'a> {
+    model: &'a Model,
     entity: &'a Entity,
     section: Option<&'a Section>,
     scope: Scope,
+}
+
+/// A visible column that may be tested on rows outside the scope.
+#[derive(Clone, Copy)]
+pub struct SafeColumn<'a> {
+    pub name: &'a str,
+    /// The column itself, or the one that a view of the database copies.
+    pub stored: &'a Column,
+    pub is_whole_key: bool,
+}
+
+impl SafeColumn<'_> {
+    pub fn is_indexed(self) -> bool {
+        self.stored.is_indexed || self.stored.key > 0
+    }
 }
 
 impl<'a> Views<'a> {
@@ -44,6 +61,7 @@ impl<'a> Views<'a> {
         });
         let view = |(entity, section)| {
             Some(View {
+                model,
                 entity,
                 section,
                 scope: Scope::of(entity, caller, model.capabilities).ok()?,
@@ -59,9 +77,13 @@ impl<'a> Views<'a> {
         }
     }
 
-    /// The SQL that replaces the name of a table or an object in FROM. `name` is split at its dots.
-    pub fn sql(&self, name: &[String], binder: &mut Binder) -> Result<String, Problem> {
-        let view = self.named(name).ok_or_else(|| {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// Finds a table or an object. `name` is split at its dots.
+    pub fn find(&self, name: &[String]) -> Result<&View<'a>, Problem> {
+        self.named(name).ok_or_else(|| {
             let name = name.join(".");
             let titles = self
                 .all
@@ -73,42 +95,57 @@ impl<'a> Views<'a> {
                 name: truncate_for_message(&name),
                 nearest,
             }
-        })?;
+        })
+    }
+
+    /// The SQL that replaces the view's name in FROM. It may leave out the rows that fail `filter`.
+    pub fn sql(&self, view: &View, filter: &Filter, binder: &mut Binder) -> String {
         let relation = view.relation();
         let table = full_name(&relation.table);
-        if relation.hidden.is_empty() && !view.scope.is_limited() && view.entity.constant.is_none()
-        {
-            return Ok(table);
+        if view.is_whole_table() {
+            return table;
         }
-        let rows = format!("SELECT {} FROM {table} {RESERVED}row", self.columns(view));
+        let rows = format!("SELECT {} FROM {}", self.columns(view), view.table());
         let dialect = self.model.dialect;
-        let sorted_by = view.sorted_by(dialect);
-        let order = clause("ORDER BY", sorted_by.clone());
-        if !view.scope.is_limited() {
-            return Ok(match relation.neutral_order() {
-                NeutralOrder::Unindexed if let Some(hint) = dialect.no_index_hint() => {
-                    format!("({rows} {hint})")
-                }
-                // This engine ignores the ORDER BY of a subquery, but keeps the order of a window.
-                // A fenced subquery would also keep the order, but could then use no index.
-                NeutralOrder::Sorted
-                    if !dialect.keeps_subquery_order() && !sorted_by.is_empty() =>
-                {
-                    let columns = self.columns(view);
-                    let window =
-                        format!("row_number() OVER (PARTITION BY {sorted_by}) AS {RESERVED}place");
-                    format!(
-                        "(SELECT {columns} FROM \
-                         (SELECT {columns}, {window} FROM {table} {RESERVED}row) {RESERVED}row)"
-                    )
-                }
-                _ => format!("({rows}{order})"),
-            });
+        let no_index_hint = dialect
+            .no_index_hint()
+            .filter(|_| relation.neutral_order() == NeutralOrder::Unindexed);
+        let is_filtered = match filter.reach() {
+            Reach::WholeTable => false,
+            // With no fence, a range of the key can be read in either direction, and only in part.
+            Reach::Range => view.scope.is_limited(),
+            Reach::OneRow | Reach::SomeValues => view.scope.is_limited() || no_index_hint.is_some(),
+        };
+        if is_filtered {
+            // Which index is used depends on the rows outside the scope, and it may have columns
+            // that the caller cannot see. So it must not decide the order.
+            let order = clause("ORDER BY", view.total_order());
+            return dialect.fenced_subquery(&rows, &view.condition(filter, binder), &order);
         }
-        let condition = view.condition(self.model, binder);
-        // Without the fence, the planner could test the caller's conditions first, and an error in
-        // one of them would reveal a row that is out of scope.
-        Ok(dialect.fenced_subquery(&rows, &condition, &order))
+        let sorted_by = view.sorted_by();
+        let order = clause("ORDER BY", sorted_by.clone());
+        if view.scope.is_limited() {
+            // Without the fence, the planner could test the caller's conditions first, and an error
+            // in one of them would reveal a row that is out of scope.
+            return dialect.fenced_subquery(&rows, &view.in_scope(binder), &order);
+        }
+        if let Some(hint) = no_index_hint {
+            return format!("({rows} {hint})");
+        }
+        // This engine ignores the ORDER BY of a subquery, but keeps the order of a window. A fenced
+        // subquery would also keep the order, but could then use no index.
+        if relation.neutral_order() == NeutralOrder::Sorted
+            && !dialect.keeps_subquery_order()
+            && !sorted_by.is_empty()
+        {
+            let columns = self.columns(view);
+            let window = format!("row_number() OVER (PARTITION BY {sorted_by}) AS {RESERVED}place");
+            return format!(
+                "(SELECT {columns} FROM \
+                 (SELECT {columns}, {window} FROM {table} {RESERVED}row) {RESERVED}row)"
+            );
+        }
+        format!("({rows}{order})")
     }
 
     /// The rule for SQLite's authorizer. It allows only the columns that these views read, and
@@ -140,17 +177,19 @@ impl<'a> Views<'a> {
                 of_parent.extend([hop.key.clone(), hop.column.name.clone()]);
             }
         }
+        let table_functions = self.model.dialect.table_functions();
         Arc::new(move |table, column, asked_by| {
             // Counting rows reads no column, and the authorizer is then not given the view's name.
             column.is_empty()
                 || needed
                     .get(table)
                     .is_some_and(|columns| columns.iter().any(|name| name == column))
+                || table_functions.iter().any(|(name, _)| *name == table)
                 || asked_by.is_some_and(|view| !view.starts_with(COMMON_TABLE))
         })
     }
 
-    fn named(&self, name: &[String]) -> Option<&View<'a>> {
+    pub fn named(&self, name: &[String]) -> Option<&View<'a>> {
         let first_of_its_table = |view: &&View| {
             self.all
                 .iter()
@@ -202,8 +241,8 @@ impl<'a> Views<'a> {
     }
 }
 
-impl View<'_> {
-    fn relation(&self) -> &Relation {
+impl<'a> View<'a> {
+    pub fn relation(&self) -> &'a Relation {
         self.section
             .map_or(&self.entity.head, |section| &section.lines)
     }
@@ -215,18 +254,101 @@ impl View<'_> {
         )
     }
 
-    /// The columns to sort by, starting with the key, if the order of the rows could otherwise
-    /// reveal a hidden column.
-    fn sorted_by(&self, dialect: &dyn DataDialect) -> String {
+    /// Whether the database's own table stands for it, with all its rows, columns and keys.
+    pub fn is_whole_table(&self) -> bool {
+        self.relation().hidden.is_empty() && !self.scope.is_limited() && !self.is_constant()
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.entity.constant.is_some()
+    }
+
+    /// Its table in a FROM clause, under the name that its conditions use.
+    pub fn table(&self) -> String {
+        format!("{} {RESERVED}row", full_name(&self.relation().table))
+    }
+
+    /// Finds a visible column, as the database would.
+    pub fn column(&self, name: &str) -> Option<&'a Column> {
+        let mut columns = self.relation().visible();
+        columns.find(|column| self.model.dialect.is_same_name(&column.name, name))
+    }
+
+    /// Returns `None` unless reading and comparing this column cannot fail on any row of the table.
+    pub fn safe_column(&self, name: &str) -> Option<SafeColumn<'a>> {
+        let column = self.column(name)?;
+        let (table, stored) = stored(self.relation(), column);
+        (stored.is_safe_to_compare && !self.has_computed_scope()).then(|| SafeColumn {
+            name: &column.name,
+            stored,
+            is_whole_key: stored.key > 0 && table.key().len() == 1,
+        })
+    }
+
+    /// If the scope's own condition could fail, a filter would choose the rows that it fails on.
+    fn has_computed_scope(&self) -> bool {
+        let head = &self.entity.head;
+        let columns = head.table.columns.iter();
+        columns
+            .filter(|column| self.entity.is_scope_column(&column.name))
+            .map(|column| stored(head, column))
+            .any(|(table, column)| {
+                (table.is_view || column.is_generated()) && !column.is_safe_to_compare
+            })
+    }
+
+    /// This is empty if the connection may be unable to read a part of the key.
+    pub fn primary_key(&self) -> Vec<&'a Column> {
         let relation = self.relation();
-        if relation.neutral_order() == NeutralOrder::Any {
-            return String::new();
+        if relation.unreadable.is_empty() && !self.is_constant() {
+            relation.table.key()
+        } else {
+            Vec::new()
         }
+    }
+
+    /// The condition that a row is in scope and passes `filter`.
+    pub fn condition(&self, filter: &Filter, binder: &mut Binder) -> String {
+        if !self.scope.is_limited() {
+            return filter.sql(binder);
+        }
+        let mut in_scope = self.in_scope(binder);
+        // With no statistics, an index of the scope would look better than that of the join.
+        if filter.has_join() {
+            in_scope = self.model.dialect.likely(&in_scope);
+        }
+        format!("({in_scope}) AND {}", filter.sql(binder))
+    }
+
+    /// The columns to sort by if the order of the rows could otherwise reveal a hidden column.
+    fn sorted_by(&self) -> String {
+        match self.relation().neutral_order() {
+            NeutralOrder::Any => String::new(),
+            NeutralOrder::Unindexed | NeutralOrder::Sorted => self.total_order(),
+        }
+    }
+
+    /// The visible columns to sort by, so that only rows that look the same can tie.
+    fn total_order(&self) -> String {
+        let relation = self.relation();
+        let dialect = self.model.dialect;
         let key = self
             .section
             .map_or(&self.entity.key, |section| &section.owner);
         let mut columns: Vec<_> = relation.visible().collect();
         columns.sort_by_key(|column| (column.key.wrapping_sub(1), !key.contains(&column.name)));
+        let primary_key = self.primary_key();
+        let tells_rows_apart = |column: &&Column| {
+            !relation.hidden.contains(&column.name)
+                && (column.is_not_null || column.filler == Some(Filler::Counter))
+        };
+        // A child table may repeat a key of its parent.
+        if !primary_key.is_empty()
+            && primary_key.iter().all(tells_rows_apart)
+            && !relation.table.is_spread
+        {
+            columns = primary_key;
+        }
         let term = |column: &&Column| {
             format!(
                 "{RESERVED}row.{}{}",
@@ -238,7 +360,8 @@ impl View<'_> {
     }
 
     /// A line is in scope when its owner is.
-    fn condition(&self, model: &Model, binder: &mut Binder) -> String {
+    fn in_scope(&self, binder: &mut Binder) -> String {
+        let model = self.model;
         let Some(section) = self.section else {
             return binder.in_scope(&format!("{RESERVED}row."), &self.scope);
         };
@@ -288,5 +411,13 @@ impl View<'_> {
                 }
             }
         }
+    }
+}
+
+/// Returns the column of a real table if the relation only copies it, and otherwise `column`.
+fn stored<'a>(relation: &'a Relation, column: &'a Column) -> (&'a Table, &'a Column) {
+    match relation.original(&column.name) {
+        Some(original) if relation.lineage.only_copies => original,
+        _ => (&relation.table, column),
     }
 }

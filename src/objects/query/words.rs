@@ -40,21 +40,13 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn column(&self, parts: &[Ident]) -> PrintResult {
-        // PostgreSQL may read `row.name` as a call of the function `name`. It truncates names to 63
-        // bytes.
-        let is_call = |name: String| {
-            self.model
-                .row_functions
-                .iter()
-                .any(|function| *function == name[..name.floor_char_boundary(63)])
+    pub(super) fn column(&mut self, parts: &[Ident]) -> PrintResult {
+        let [table, column] = parts else {
+            return refuse_unlisted(ObjectName::from(parts.to_vec()));
         };
-        match parts {
-            [table, column] if !is_call(self.fold_name(column)?) => {
-                Ok(format!("{}.{}", self.name(table)?, self.name(column)?))
-            }
-            _ => refuse_unlisted(ObjectName::from(parts.to_vec())),
-        }
+        let (table, column) = (self.fold_name(table)?, self.fold_name(column)?);
+        self.aliases.note_use(&table, &column, self.model);
+        Ok(format!("{}.{}", quoted(&table), quoted(&column)))
     }
 
     pub(super) fn value(&mut self, value: &Value) -> PrintResult {
@@ -104,7 +96,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
+    pub(super) fn parameter(&self, placeholder: &str) -> Result<&'a Json, Problem> {
         let Some(name) = placeholder.strip_prefix(':') else {
             return refuse_unlisted(placeholder);
         };

@@ -109,6 +109,10 @@ pub fn describe_object(model: &Model, entity: &Entity, rights: &Rights, may_writ
             description[role] = column.as_str().into();
         }
     }
+    if !model.sql_functions.is_empty() {
+        let functions = model.sql_functions.iter();
+        description["sql_functions"] = functions.map(|function| function.title()).collect();
+    }
     description
 }
 

@@ -3,13 +3,17 @@
 
 mod binding;
 mod event_log;
+mod fence;
 mod functions;
 mod gateway;
 mod hidden;
+mod indexes;
 mod joined_views;
 mod journey;
 mod mixed_writes;
+mod ordinary_sql;
 mod owners;
+mod pushdown;
 mod queries;
 mod read_back;
 mod references;
@@ -17,6 +21,7 @@ mod reports;
 mod restored_lines;
 mod rights;
 mod schemas;
+mod sql_functions;
 mod stamps;
 mod stores;
 mod undo;

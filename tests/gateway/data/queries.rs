@@ -170,7 +170,7 @@ fn params_are_values(engine: Engine) {
     ask("SELECT :absent", json!({})).fails_with("`:absent`, which `params` lacks");
     ask("SELECT nmae FROM products", json!({})).fails_with("nmae");
     ask("SELECT * FROM prodcts", json!({})).fails_with("did you mean `products`?");
-    ask("SELECT random()", json!({})).fails_with("`random()`, which is not allowed");
+    ask("SELECT version()", json!({})).fails_with("`version()`, which is not allowed");
     ask("SELECT FROM WHERE", json!({})).fails_with("INVALID_ARGUMENT");
 }
 

@@ -10,7 +10,7 @@ use self::scope_paths::children_of;
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
-use crate::dialect::{DataDialect, Kind, Reference, Table};
+use crate::dialect::{DataDialect, Kind, Reference, SchemaName, Table};
 use crate::objects::model::{Capabilities, Entity, Model, Relation, Row, Section};
 use crate::plan::{
     Data, HiddenColumn, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE,
@@ -84,6 +84,8 @@ pub async fn model(
     for entity in &mut entities {
         learn_collations(entity, database, dialect).await?;
     }
+    let sql_functions = resolver.functions(&data.sql_functions, database).await?;
+    let enum_types = schema::enum_types(database, dialect).await?;
     let row_functions = schema::row_functions(database, dialect).await?;
     if !resolver.fits {
         return Ok(None);
@@ -93,7 +95,9 @@ pub async fn model(
         capabilities: capabilities(dialect),
         may_store_versions,
         dialect,
+        sql_functions,
         row_functions,
+        enum_types,
         has_versions_table,
     }))
 }
@@ -163,6 +167,16 @@ fn find_table<'t>(tables: &'t [Table], name: &str) -> Option<&'t Table> {
         let is_full_name =
             |(schema, name)| is_same(&table.schema, schema) && is_same(&table.name, name);
         table.is_visible && is_same(&table.name, name)
+            || name.split_once('.').is_some_and(is_full_name)
+    })
+}
+
+/// Finds a function or a type. `name` may start with a schema and a dot.
+pub fn find_in_schema<'n>(all: &'n [SchemaName], name: &str) -> Option<&'n SchemaName> {
+    find_named(all.iter(), |item, is_same| {
+        let is_full_name =
+            |(schema, name)| is_same(&item.schema, schema) && is_same(&item.name, name);
+        item.is_visible && is_same(&item.name, name)
             || name.split_once('.').is_some_and(is_full_name)
     })
 }
@@ -396,6 +410,32 @@ impl Resolver<'_> {
             }
         }
         Ok(columns)
+    }
+
+    async fn functions(
+        &mut self,
+        names: &[Name],
+        database: &Database,
+    ) -> Result<Vec<SchemaName>, Failure> {
+        let mut found = Vec::new();
+        if names.is_empty() {
+            return Ok(found);
+        }
+        let all = schema::functions(database, self.dialect).await?;
+        for name in names {
+            if let Some(function) = find_in_schema(&all, name) {
+                found.push(function.clone());
+                continue;
+            }
+            self.fits = false;
+            let message = format!("the database has no function `{}`", name.value);
+            let titles: Vec<_> = all.iter().map(SchemaName::title).collect();
+            let hint = "check the name, and that the connection may call it";
+            self.report
+                .error("unknown-function", name.span, message)
+                .suggest(name, titles.iter().map(String::as_str), hint);
+        }
+        Ok(found)
     }
 
     fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {

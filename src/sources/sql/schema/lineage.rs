@@ -37,6 +37,8 @@ pub struct Lineage {
     pub columns: Vec<Derivation>,
     /// Whether it only selects rows and columns of one table, without changing their order.
     pub is_plain: bool,
+    /// Whether it is plain, has every row of its table, and computes no column.
+    pub only_copies: bool,
     /// The real columns by which its SQL may sort rows, each as a table's id and a column's name.
     pub ordered_by: Vec<(String, String)>,
 }
@@ -126,6 +128,7 @@ impl Tracer<'_> {
                 tables: vec![table.id.clone()],
                 columns: names.map(copy).collect(),
                 is_plain: true,
+                only_copies: true,
                 ordered_by: Vec::new(),
             });
         }
@@ -165,6 +168,10 @@ impl Tracer<'_> {
         }
         let columns = inner.projection(select, &sources)?;
         let is_plain = !may_reorder && matches!(&sources[..], [only] if only.lineage.is_plain);
+        let only_copies = is_plain
+            && select.selection.is_none()
+            && columns.iter().all(|column| column.is_copy)
+            && sources.iter().all(|source| source.lineage.only_copies);
         let ordering = if may_order_by_anything {
             inner.columns(&sources, None).collect()
         } else {
@@ -190,6 +197,7 @@ impl Tracer<'_> {
                 .collect(),
             columns,
             is_plain,
+            only_copies,
         };
         if lineage.columns.len() != table.columns.len() {
             return None;

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::{Database, InternalQuery};
 use crate::call::Failure;
-use crate::dialect::{Column, ColumnsQuery, Reference, SchemaDialect, Table, flag};
+use crate::dialect::{Column, ColumnsQuery, Reference, SchemaDialect, SchemaName, Table, flag};
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -147,6 +147,26 @@ pub async fn may_create_tables(
         .select::<Value>(InternalQuery::new(query, []), QUERY_TIMEOUT)
         .await?
         .is_empty())
+}
+
+/// The functions that the connection may call.
+pub async fn functions(
+    database: &Database,
+    dialect: &dyn SchemaDialect,
+) -> Result<Vec<SchemaName>, Failure> {
+    let query = InternalQuery::new(dialect.functions_query(), []);
+    database.select(query, QUERY_TIMEOUT).await
+}
+
+pub async fn enum_types(
+    database: &Database,
+    dialect: &dyn SchemaDialect,
+) -> Result<Vec<SchemaName>, Failure> {
+    let Some(query) = dialect.enum_types_query() else {
+        return Ok(Vec::new());
+    };
+    let query = InternalQuery::new(query, []);
+    database.select(query, QUERY_TIMEOUT).await
 }
 
 /// The names of the functions that `row.name` could call.
