@@ -4,7 +4,7 @@ use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
 use crate::dialect::Engine;
 use crate::map::Source;
-use crate::plan::{Database, Service, Setting, service_url};
+use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting, service_url};
 
 /// The kind of source that a handler can use, and the words that diagnostics use for it.
 pub(super) struct SourceKind {
@@ -43,10 +43,21 @@ impl<'a> Compiler<'a> {
                     engine,
                     address,
                     init,
+                    connections,
                 }) => {
-                    databases.push(self.database(&source.name, *engine, address, init.as_ref()));
+                    databases.push(self.database(
+                        &source.name,
+                        *engine,
+                        address,
+                        init.as_ref(),
+                        *connections,
+                    ));
                 }
-                Some(Source::Service { url, headers }) => {
+                Some(Source::Service {
+                    url,
+                    headers,
+                    connections,
+                }) => {
                     if let Some(Err(problem)) = url.literal().as_deref().map(service_url) {
                         let message = format!(
                             "the source `{}` cannot be used: {problem}",
@@ -60,6 +71,7 @@ impl<'a> Compiler<'a> {
                         name: source.name.value.clone(),
                         url: url.clone(),
                         headers: headers.clone(),
+                        connections: *connections,
                     });
                 }
                 None => {}
@@ -74,6 +86,7 @@ impl<'a> Compiler<'a> {
         engine: Engine,
         address: &Spanned<Setting>,
         init: Option<&Spanned<String>>,
+        connections: Option<usize>,
     ) -> Database {
         let is_not_a_file =
             |path: String| path == ":memory:" || path.starts_with("file:") || path.contains("://");
@@ -106,6 +119,7 @@ impl<'a> Compiler<'a> {
             folder,
             address: address.clone(),
             init,
+            connections: connections.unwrap_or(DEFAULT_CONNECTIONS),
         }
     }
 

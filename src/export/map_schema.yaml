@@ -70,6 +70,7 @@ source:
   http: text | The base URL of an HTTP service
   init: text | A SQL script that creates the SQLite file if it is missing
   headers: named text | Sent with every request to the service
+  connections: count | The most connections to open. 16 by default for a database
 route:
   type: one of api mcp service | Only a route of type mcp can be a tool. api by default
   enabled: flag | False removes the route

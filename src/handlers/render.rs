@@ -15,8 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::Call;
 use crate::call::{Failure, LimitedBuffer, Reply, is_json};
-use crate::plan::{Pattern, Template, WriteEffect};
-use crate::sources::sql::MAX_CONNECTIONS;
+use crate::plan::{DEFAULT_CONNECTIONS, Pattern, Template, WriteEffect};
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -24,7 +23,7 @@ static CORES: LazyLock<usize> =
 /// even if the caller has disconnected.
 static THREAD_PERMITS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
 /// Separate permits for calls that keep a transaction open, and so must not wait behind the others.
-static TRANSACTION_THREAD_PERMITS: Semaphore = Semaphore::const_new(MAX_CONNECTIONS);
+static TRANSACTION_THREAD_PERMITS: Semaphore = Semaphore::const_new(DEFAULT_CONNECTIONS);
 
 /// Renders the templates of one upstream request, question or response.
 pub struct Renderer<'a> {

@@ -1,7 +1,7 @@
 //! Reads the entries of the `sources` section.
 
 use super::api::is_header_name;
-use super::scalar::FromNode;
+use super::scalar::{FromNode, parse_scalar};
 use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{MapEntry, Node};
 use crate::diagnostic::{Report, Spanned, quoted_list};
@@ -11,7 +11,15 @@ use crate::plan::{Setting, is_framing_header};
 const SERVICE_KEY: &str = "http";
 const SOURCE: SectionKeys = SectionKeys {
     label: "a source",
-    known: &["sqlite", "postgres", "mysql", "http", "init", "headers"],
+    known: &[
+        "sqlite",
+        "postgres",
+        "mysql",
+        "http",
+        "init",
+        "headers",
+        "connections",
+    ],
 };
 
 /// One entry of `sources`, as it is written.
@@ -20,11 +28,26 @@ pub enum Source {
         engine: Engine,
         address: Spanned<Setting>,
         init: Option<Spanned<String>>,
+        connections: Option<usize>,
     },
     Service {
         url: Spanned<Setting>,
         headers: Vec<(String, Spanned<Setting>)>,
+        connections: Option<usize>,
     },
+}
+
+struct Connections(usize);
+
+impl FromNode for Connections {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        const MAX: usize = 1000;
+        let expected = format!("a whole number from 1 to {MAX}");
+        parse_scalar(node, &expected, "write digits only", report, |text| {
+            let count = text.parse().ok()?;
+            (1..=MAX).contains(&count).then_some(Self(count))
+        })
+    }
 }
 
 impl FromNode for Source {
@@ -67,16 +90,19 @@ impl FromNode for Source {
                     .hint("remove it");
             }
         }
+        let connections = section.get("connections").map(|Connections(count)| count);
         let address = section.get(address_key)?;
         Some(match engine {
             Some(engine) => Self::Database {
                 engine,
                 address,
                 init: section.get("init").filter(|_| is_in_file(engine)),
+                connections,
             },
             None => Self::Service {
                 url: address,
                 headers: headers.unwrap_or_default(),
+                connections,
             },
         })
     }

@@ -10,7 +10,6 @@ use crate::handlers::Call;
 use crate::limits::Permit;
 use crate::plan::{Caller, Limits, Route, SourceId};
 use crate::runtime::State;
-use crate::sources::sql::MAX_CONNECTIONS;
 use crate::store::Verdict;
 
 /// Counts a call against the limits on concurrent calls, until it is released or dropped.
@@ -63,11 +62,14 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
     let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
         return Ok(None);
     };
-    let max_concurrent = match call.route.operation().source(&call.snapshot.plan) {
-        // The rest of a database's connections are left for the other callers.
-        Some(SourceId::Database(_)) => MAX_CONNECTIONS * 3 / 4,
-        Some(SourceId::Service(_)) | None => Semaphore::MAX_PERMITS,
+    let plan = &call.snapshot.plan;
+    let connections = match call.route.operation().source(plan) {
+        Some(SourceId::Database(index)) => Some(plan.databases[index].connections),
+        Some(SourceId::Service(index)) => plan.services[index].connections,
+        None => None,
     };
+    // The rest of a source's connections are left for the other callers.
+    let max_concurrent = connections.map_or(Semaphore::MAX_PERMITS, |all| (all * 3 / 4).max(1));
     traffic
         .queue
         .enter(call.sender, max_concurrent, call.deadline)

@@ -76,7 +76,7 @@ pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
 pub use setting::Setting;
-pub use source::{Database, Service, SourceId, service_url};
+pub use source::{DEFAULT_CONNECTIONS, Database, Service, SourceId, service_url};
 pub use sql::{
     DEFAULT_ROWS, MAX_ROWS, OptionalFilter, Scalar, Shape, Slot, SlotKind, Sql, Statement,
 };

@@ -9,6 +9,9 @@ use super::Setting;
 use crate::diagnostic::{Span, Spanned};
 use crate::dialect::Engine;
 
+/// The number of connections to a database whose source names none.
+pub const DEFAULT_CONNECTIONS: usize = 16;
+
 /// One source of a plan, by its index in `databases` or in `services`.
 #[derive(Clone, Copy, Debug)]
 pub enum SourceId {
@@ -27,6 +30,8 @@ pub struct Database {
     pub address: Spanned<Setting>,
     /// The script that creates a missing SQLite file.
     pub init: Option<Spanned<String>>,
+    /// The maximum number of connections. SQLite has one more, for writing.
+    pub connections: usize,
 }
 
 /// A source that is an HTTP service.
@@ -34,6 +39,8 @@ pub struct Service {
     pub name: String,
     pub url: Spanned<Setting>,
     pub headers: Vec<(String, Spanned<Setting>)>,
+    /// The maximum number of connections, if there is one.
+    pub connections: Option<usize>,
 }
 
 /// Parses the URL of an HTTP service. The error never repeats the text, which may contain a key.

@@ -15,6 +15,7 @@ struct Source<'a> {
     name: &'a str,
     address: Address<'a>,
     init: Option<&'a str>,
+    connections: Option<usize>,
 }
 
 #[derive(PartialEq)]
@@ -36,6 +37,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             name,
             address,
             init,
+            connections,
         } = source;
         let by_name = earlier.iter().find(|before| before.name == name);
         // A new source has no effect until a handler uses it, and that is reported as a change of
@@ -57,7 +59,13 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
         let dialect = Engine::EMBEDDED.dialect();
         let words = |script: Option<&str>| script.map(|script| words_of(script, dialect));
         let init_differs = before.init != init && words(before.init) != words(init);
-        diff.add_changed(&subject, [("`init` script", init_differs)]);
+        diff.add_changed(
+            &subject,
+            [
+                ("`init` script", init_differs),
+                ("`connections`", before.connections != connections),
+            ],
+        );
     }
 }
 
@@ -102,6 +110,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             folder,
             address,
             init,
+            connections,
         } = database;
         let plain_text = address
             .literal()
@@ -120,9 +129,16 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             name,
             address,
             init: init.as_ref().map(|script| script.as_str()),
+            connections: Some(*connections),
         }
     };
-    let service = |Service { name, url, headers }: &'a Service| {
+    let service = |service: &'a Service| {
+        let Service {
+            name,
+            url,
+            headers,
+            connections,
+        } = service;
         let mut headers: Vec<_> = headers
             .iter()
             .map(|(name, value)| (name.to_lowercase(), &value.value))
@@ -132,6 +148,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             name,
             address: Address::Service(url, headers),
             init: None,
+            connections: *connections,
         }
     };
     let databases = policy.plan.databases.iter().map(database);

@@ -30,7 +30,13 @@ pub fn connect(plan: &Plan, report: &mut Report) {
             }
         };
         let address = scratch.as_ref().map_or(address, ScratchFile::address);
-        let database = Database::new(&source.name, source.engine, &address, &source.folder);
+        let database = Database::with_connections(
+            &source.name,
+            source.engine,
+            &address,
+            &source.folder,
+            source.connections,
+        );
         let Some(database) = binding.usable(source.address.span, database) else {
             continue;
         };

@@ -52,10 +52,8 @@ pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
         let is_in_tail =
             |value: &String| tail.contains(value) || tail.contains(&*url_encoded(value));
         secrets.extend(source.url.values(variable).into_iter().filter(is_in_tail));
-        binding.usable(
-            source.url.span,
-            Service::new(&source.name, &url?, &headers, secrets),
-        )
+        let service = Service::new(&source.name, &url?, &headers, secrets, source.connections);
+        binding.usable(source.url.span, service)
     };
     plan.services.iter().filter_map(bind).collect()
 }

@@ -47,9 +47,9 @@ pub struct State {
     unfinished_tasks: Arc<()>,
 }
 
-/// A source's name, engine, folder and address. While these stay the same, its connections are
+/// A source's name, engine, folder, address and number of connections. While these stay the same, its connections are
 /// reused.
-type DatabaseKey = (String, &'static str, PathBuf, String);
+type DatabaseKey = (String, &'static str, PathBuf, String, usize);
 
 impl State {
     pub fn new(log: Arc<Log>, stores: Stores, dev: bool) -> Arc<Self> {
@@ -145,6 +145,7 @@ impl State {
             name,
             engine,
             folder,
+            connections,
             ..
         } = source;
         let mut databases = self.databases.lock();
@@ -155,12 +156,19 @@ impl State {
                 engine.dialect().key(),
                 folder.clone(),
                 address.into(),
+                *connections,
             ))
             .or_default();
         if let Some(database) = slot.upgrade() {
             return Ok(database);
         }
-        let database = Arc::new(Database::new(name, *engine, address, folder)?);
+        let database = Arc::new(Database::with_connections(
+            name,
+            *engine,
+            address,
+            folder,
+            *connections,
+        )?);
         *slot = Arc::downgrade(&database);
         Ok(database)
     }

@@ -118,7 +118,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
                 address.value = Setting::text(&path.to_string_lossy());
                 database_index += 1;
             }
-            Source::Service { url, headers } => {
+            Source::Service { url, headers, .. } => {
                 url.value = Setting::text("http://canned.invalid");
                 for (_, header) in headers {
                     header.value = header.with_names_for_values();

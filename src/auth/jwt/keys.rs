@@ -154,7 +154,7 @@ impl IssuerKeys {
             KeysLocation::File(path) => disk::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
             KeysLocation::Url(url) => {
-                let issuer = Service::new(SOURCE_NAME, url, &[], Vec::new())?;
+                let issuer = Service::new(SOURCE_NAME, url, &[], Vec::new(), None)?;
                 let request = Request {
                     method: Method::Get,
                     path: String::new(),

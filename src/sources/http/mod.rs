@@ -3,8 +3,6 @@
 mod connection;
 mod response;
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
@@ -16,7 +14,7 @@ use http_body_util::Full;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use self::connection::SendError;
+use self::connection::{Connections, SendError};
 use crate::call::{Failure, Problem, Reply, redacted};
 use crate::plan::{Deadline, Method, may_be_credential_name, service_url};
 
@@ -30,8 +28,7 @@ const MIN_PATH_SECRET_LENGTH: usize = 20;
 pub struct Service {
     name: String,
     url: Url,
-    /// The scheme, host and port. Idle connections are grouped by this.
-    origin: Arc<str>,
+    connections: Connections,
     headers: HeaderMap,
     /// Each of these is sent unless the map sets the same header.
     default_headers: [(HeaderName, HeaderValue); 4],
@@ -69,6 +66,7 @@ impl Service {
         url: &str,
         headers: &[(&str, String)],
         mut secrets: Vec<String>,
+        max_connections: Option<usize>,
     ) -> Result<Self, String> {
         let mut url = service_url(url)?;
         // If `?key=${KEY:-}` has no key, the parameter is left out, as an empty header is.
@@ -129,11 +127,11 @@ impl Service {
                 )),
             ),
         ];
-        let origin = url[..Position::AfterPort].into();
+        let connections = Connections::new(&url[..Position::AfterPort], max_connections);
         Ok(Self {
             name: name.into(),
             url,
-            origin,
+            connections,
             headers,
             default_headers,
             secrets,
@@ -168,8 +166,12 @@ impl Service {
                 .await;
         }
         let request = self.to_http_request(request)?;
+        // A write that times out while it waits here has not been sent.
+        let permit = async { Ok(self.connections.permit().await) };
+        let _permit = deadline.bound(permit).await?;
         let sent = async {
-            connection::send(&self.origin, request)
+            self.connections
+                .send(request)
                 .await
                 .map_err(|error| self.failure(error))
         };

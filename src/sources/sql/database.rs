@@ -10,10 +10,10 @@ use super::internal_query::{self, InternalQuery};
 use super::link::Position;
 use super::pool::{self, Pool};
 pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
-use super::{Job, MAX_CONNECTIONS, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
+use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
-use crate::plan::{Deadline, Shape, Sql};
+use crate::plan::{DEFAULT_CONNECTIONS, Deadline, Shape, Sql};
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 
 pub enum Database {
@@ -32,19 +32,32 @@ pub enum Transaction {
 impl Database {
     /// Connects to nothing yet. The error never repeats `address`, which may hold a password.
     pub fn new(name: &str, engine: Engine, address: &str, folder: &Path) -> Result<Self, String> {
+        Self::with_connections(name, engine, address, folder, DEFAULT_CONNECTIONS)
+    }
+
+    /// Like [`Self::new`], with the maximum number of connections.
+    pub fn with_connections(
+        name: &str,
+        engine: Engine,
+        address: &str,
+        folder: &Path,
+        connections: usize,
+    ) -> Result<Self, String> {
         Ok(match engine {
-            Engine::Sqlite => {
-                Self::Sqlite(Arc::new(sqlite::Database::new(name, &folder.join(address))))
-            }
+            Engine::Sqlite => Self::Sqlite(Arc::new(sqlite::Database::new(
+                name,
+                &folder.join(address),
+                connections,
+            ))),
             Engine::Postgres => Self::Postgres(Pool::new(
                 name,
                 postgres::Server::new(postgres::Settings::parse(address.trim(), folder)?),
-                MAX_CONNECTIONS,
+                connections,
             )),
             Engine::Mysql => Self::Mysql(Pool::new(
                 name,
                 mysql::Settings::parse(address.trim(), folder)?,
-                MAX_CONNECTIONS,
+                connections,
             )),
         })
     }

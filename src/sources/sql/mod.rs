@@ -24,9 +24,6 @@ pub use row_batch::{Field, RowBatch};
 
 use crate::call::Failure;
 
-/// The maximum number of connections to one database. SQLite has one more, for writing.
-pub const MAX_CONNECTIONS: usize = 16;
-
 fn already_ended() -> Failure {
     Failure::internal("the transaction ended by itself")
 }

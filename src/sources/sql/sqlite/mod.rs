@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 
 use self::link::{Link, StopSignal};
 use super::error::DriverError;
-use super::{Job, MAX_CONNECTIONS, QueryResult, Role};
+use super::{Job, QueryResult, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
 
@@ -30,6 +30,7 @@ pub struct Database {
     path: PathBuf,
     idle_readers: Mutex<Vec<Link>>,
     reader_permits: Arc<Semaphore>,
+    max_readers: usize,
     /// SQLite allows one writer at a time. Waiting for this mutex is fair, and waiting for the
     /// file's lock is not.
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
@@ -37,12 +38,13 @@ pub struct Database {
 
 impl Database {
     /// Opens nothing yet: a file that is missing now may be there for the next call.
-    pub fn new(name: &str, path: &Path) -> Self {
+    pub fn new(name: &str, path: &Path, max_readers: usize) -> Self {
         Self {
             name: name.into(),
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
-            reader_permits: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            reader_permits: Arc::new(Semaphore::new(max_readers)),
+            max_readers,
             writer: Arc::default(),
         }
     }
@@ -115,7 +117,7 @@ impl Database {
             .try_lock()
             .map_or((1, 0), |link| (0, usize::from(link.is_some())));
         (
-            MAX_CONNECTIONS - self.reader_permits.available_permits() + writing,
+            self.max_readers - self.reader_permits.available_permits() + writing,
             self.idle_readers.lock().len() + idle_writers,
         )
     }
