@@ -26,6 +26,7 @@ struct DataCall<'a> {
 }
 
 /// A tool that works on one object, with its arguments.
+#[derive(Clone, Copy)]
 enum ObjectRequest<'a> {
     Get,
     ListHistory {
@@ -223,12 +224,19 @@ impl<'a> DataCall<'a> {
         let index = self.object_index()?;
         let model = self.model().await?;
         let entity = &model.entities[index];
-        let mut store = self.begin(&model).await?;
-        let session = Session::new(&model, call.caller, &mut store);
-        let reply = request
-            .run(session, entity, call.argument("id"))
-            .await
-            .map_err(|failure| redact_hidden_names(&model, entity, failure))?;
+        let mut is_first_try = true;
+        let (reply, store) = loop {
+            let mut store = self.begin(&model).await?;
+            if matches!(request, ObjectRequest::Get) {
+                store.read_once();
+            }
+            let session = Session::new(&model, call.caller, &mut store);
+            match request.run(session, entity, call.argument("id")).await {
+                Ok(reply) => break (reply, store),
+                Err(_) if is_first_try && store.met_changed_table() => is_first_try = false,
+                Err(failure) => return Err(redact_hidden_names(&model, entity, failure)),
+            }
+        };
         let effect = if call.route.writes {
             Effect::Uncommitted(store.into_transaction())
         } else {

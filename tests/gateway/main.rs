@@ -50,6 +50,7 @@ mod optional_filters;
 mod outages;
 mod outcomes;
 mod pages;
+mod postgres;
 mod protocol;
 mod rates;
 mod released;

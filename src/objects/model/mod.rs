@@ -21,6 +21,7 @@ pub use self::version::Version;
 pub use crate::dialect::{Column, Filler, Kind};
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use crate::call::DataError;
 use crate::dialect::{DataDialect, SchemaName};
@@ -43,8 +44,8 @@ pub struct Model {
     /// The database's functions that a caller could call by writing `row.name`.
     pub(super) row_functions: Vec<String>,
     pub(super) enum_types: Vec<SchemaName>,
-    /// Whether the table of versions existed when the model was read.
-    pub(super) has_versions_table: bool,
+    /// Whether the table of versions is known to exist. The first write creates it.
+    pub(super) has_versions_table: Arc<AtomicBool>,
 }
 
 /// What the rules and the tools need to know about a store. The store fills this in.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::state::ObjectState;
 use crate::call::Failure;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Version {
     #[serde(rename = "version")]
     pub number: i64,

@@ -25,21 +25,30 @@ mod warnings;
 
 pub use schema_cache::SchemaCache;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde::de::DeserializeOwned;
 
 use self::statement::Binder;
+use self::versions::LatestVersion;
 use super::model::{Model, Row};
 use crate::call::Failure;
 use crate::dialect::Savepoint;
 use crate::plan::{Deadline, Shape};
-use crate::sources::sql::{Database, Role, Transaction};
+use crate::sources::sql::{Database, Job, More, QueryResult, Role, Transaction};
 
 pub struct SqlStore<'a> {
     model: &'a Model,
     transaction: Transaction,
     role: Role,
     deadline: Deadline,
-    has_versions_table: bool,
+    /// Statements whose results are not needed. They are sent together with the next one.
+    deferred: Vec<Job>,
+    /// Whether the first object that is read is all that the transaction is for.
+    reads_once: bool,
+    /// This is `None` until it has been looked up.
+    has_versions_table: Option<bool>,
+    latest_version: Option<LatestVersion>,
     /// This is set when a table drops an INSERT or an UPDATE with no error, as a trigger or a row
     /// policy can make it do.
     has_ignored_write: bool,
@@ -57,16 +66,53 @@ impl<'a> SqlStore<'a> {
             transaction: database.begin(role, deadline).await?,
             role,
             deadline,
-            has_versions_table: model.has_versions_table,
+            deferred: Vec::new(),
+            reads_once: false,
+            has_versions_table: model.has_versions_table.load(Relaxed).then_some(true),
+            latest_version: None,
             has_ignored_write: false,
         };
-        store.prepare_versions_table().await?;
+        if role == Role::Writer {
+            store.prepare_versions_table().await?;
+        }
         Ok(store)
     }
 
     /// Returns the open transaction, for the pipeline to commit. Dropping it rolls back.
     pub fn into_transaction(self) -> Transaction {
         self.transaction
+    }
+
+    /// Promises that a reader will only read one object and its latest version. The transaction can
+    /// then end in the round trip that reads them.
+    pub fn read_once(&mut self) {
+        self.reads_once = true;
+    }
+
+    /// See [`Transaction::met_changed_table`].
+    pub fn met_changed_table(&self) -> bool {
+        self.transaction.met_changed_table()
+    }
+
+    /// Runs the jobs in one round trip, and returns their results in order.
+    async fn run_all(
+        &mut self,
+        jobs: Vec<Job>,
+        more: More,
+    ) -> Result<impl Iterator<Item = QueryResult> + use<>, Failure> {
+        let mut all = std::mem::take(&mut self.deferred);
+        let deferred = all.len();
+        all.extend(jobs);
+        let results = self.transaction.run_all(all, more).await?;
+        Ok(results.into_iter().skip(deferred))
+    }
+
+    async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
+        next(&mut self.run_all(vec![job], More::MayFollow).await?)
+    }
+
+    fn query(&self, text: String, binder: Binder) -> Job {
+        binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline)
     }
 
     fn binder(&self) -> Binder {
@@ -78,8 +124,7 @@ impl<'a> SqlStore<'a> {
         text: String,
         binder: Binder,
     ) -> Result<Vec<T>, Failure> {
-        let job = binder.job(text, Shape::Rows { limit: None }, self.role, self.deadline);
-        self.transaction.run(job).await?.rows()
+        self.run(self.query(text, binder)).await?.rows()
     }
 
     /// Returns whether a query finds a row. `from` is the text that follows FROM.
@@ -92,7 +137,7 @@ impl<'a> SqlStore<'a> {
     /// Runs a statement, and returns the number of rows that it changed.
     async fn execute(&mut self, text: String, binder: Binder) -> Result<u64, Failure> {
         let job = binder.job(text, Shape::Affected, self.role, self.deadline);
-        let result = self.transaction.run(job).await?;
+        let result = self.run(job).await?;
         Ok(result.affected.iter().sum())
     }
 
@@ -103,6 +148,9 @@ impl<'a> SqlStore<'a> {
     }
 
     async fn savepoint(&mut self, action: Savepoint, name: &str) -> Result<(), Failure> {
+        if matches!(action, Savepoint::RollBack) {
+            self.latest_version = None;
+        }
         let statement = self.model.dialect.savepoint(action, name);
         self.run_command(&statement).await
     }
@@ -125,17 +173,23 @@ impl<'a> SqlStore<'a> {
         Ok(result)
     }
 
-    /// Waits for other writers that have locked this name. The lock lasts as long as the
-    /// transaction.
-    async fn lock_name(&mut self, name: &str) -> Result<(), Failure> {
-        if self.role == Role::Reader {
-            return Ok(());
-        }
-        if let Some(statement) = self.model.dialect.named_lock() {
+    /// Makes the next statement wait for other writers that have locked this name. The lock lasts
+    /// as long as the transaction.
+    fn lock_name(&mut self, name: &str) {
+        if self.role == Role::Writer
+            && let Some(statement) = self.model.dialect.named_lock()
+        {
             let mut binder = self.binder();
             binder.value("name", &format!("routegate {name}").into());
-            self.execute(statement.into(), binder).await?;
+            let job = binder.job(statement.into(), Shape::Affected, self.role, self.deadline);
+            self.deferred.push(job);
         }
-        Ok(())
     }
+}
+
+/// Returns the result of the next job.
+fn next(results: &mut impl Iterator<Item = QueryResult>) -> Result<QueryResult, Failure> {
+    results
+        .next()
+        .ok_or_else(|| Failure::internal("a job gave no result"))
 }

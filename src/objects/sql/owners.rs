@@ -13,6 +13,7 @@ use super::statement::Binder;
 use crate::call::{DataError, Failure};
 use crate::dialect::{Column, DataDialect, Kind, all_of, full_name, quoted};
 use crate::objects::model::{Entity, Model, Relation, Row, pick_columns};
+use crate::sources::sql::{Job, QueryResult};
 
 /// How the rows of a section or a register name the object that they belong to.
 pub struct OwnerLink<'a> {
@@ -149,8 +150,8 @@ impl SqlStore<'_> {
         entity: &Entity,
         row: &Row,
     ) -> Result<(), Failure> {
-        if self.shares_its_key(entity, row).await? {
-            return Err(DataError::Ambiguous(entity.name()).into());
+        if let Some(sharers) = self.key_sharers(entity, row) {
+            require_unshared_key(entity, &self.run(sharers).await?)?;
         }
         for link in self.model.links(entity) {
             if link.loose_pair().is_some() && !entity.scope.is_empty() {
@@ -208,18 +209,19 @@ impl SqlStore<'_> {
         Ok(())
     }
 
-    /// Returns whether an object in another scope has the same key, where that matters. Lines and
-    /// movements store only the key of their owner, so they cannot tell the two objects apart.
-    pub(super) async fn shares_its_key(
-        &mut self,
-        entity: &Entity,
-        row: &Row,
-    ) -> Result<bool, Failure> {
-        if entity.identity == entity.key || !entity.has_owned_rows() {
-            return Ok(false);
-        }
-        let key = pick_columns(row, &entity.key);
-        let rows = self.read_first_rows(&entity.head, &key, 2).await?;
-        Ok(rows.len() > 1)
+    /// Returns a query that finds two rows if an object in another scope has the same key, where
+    /// that matters. Lines and movements store only the key of their owner, so they cannot tell the
+    /// two objects apart.
+    pub(super) fn key_sharers(&self, entity: &Entity, row: &Row) -> Option<Job> {
+        let matters = entity.identity != entity.key && entity.has_owned_rows();
+        matters.then(|| self.first_rows(&entity.head, &pick_columns(row, &entity.key), 2))
     }
+}
+
+/// Refuses if the query of [`SqlStore::key_sharers`] has found another object.
+pub(super) fn require_unshared_key(entity: &Entity, sharers: &QueryResult) -> Result<(), Failure> {
+    if sharers.rows::<Row>()?.len() > 1 {
+        return Err(DataError::Ambiguous(entity.name()).into());
+    }
+    Ok(())
 }

@@ -122,13 +122,14 @@ impl SqlStore<'_> {
             if other.head.table.id == document.head.table.id || !model.moves(other, register) {
                 continue;
             }
-            self.lock_name(&register.head.table.id).await?;
+            self.lock_name(&register.head.table.id);
             let id = pick_columns(row, &document.key).into_values();
             let same_id: Row = other.key.iter().cloned().zip(id).collect();
             let mut binder = self.binder();
             let link = model.register_link(other, register);
             let condition = link.same_owner_condition(&same_id, &mut binder);
-            let rows = self.read_where(&other.head, &condition, "", binder).await?;
+            let query = self.rows_where(&other.head, &condition, "", binder);
+            let rows: Vec<Row> = self.run(query).await?.rows()?;
             if rows
                 .iter()
                 .any(|row| is_flag_set(other.posted.as_ref(), row))

@@ -11,32 +11,32 @@ use crate::call::{DataError, Failure};
 use crate::dialect::{Column, full_name, quoted};
 use crate::objects::model::{Referrer, Relation, Row, pick_columns};
 use crate::objects::rules::scope::Scope;
-use crate::sources::sql::Role;
+use crate::sources::sql::{Job, Role};
 
 const MAX_VALUES_PER_INSERT: usize = 2000;
 
 impl SqlStore<'_> {
-    /// Reads whole rows. A writer also locks them. `suffix` is the SQL that follows the condition.
-    pub(super) async fn read_where(
-        &mut self,
+    /// Returns a query for whole rows. A writer also locks them. `suffix` is the SQL that follows
+    /// the condition.
+    pub(super) fn rows_where(
+        &self,
         relation: &Relation,
         condition: &str,
         suffix: &str,
         binder: Binder,
-    ) -> Result<Vec<Row>, Failure> {
-        self.read_with(relation, Vec::new(), condition, suffix, binder)
-            .await
+    ) -> Job {
+        self.rows_with(relation, Vec::new(), condition, suffix, binder)
     }
 
-    /// Like [`Self::read_where`], with more items in the select list.
-    pub(super) async fn read_with(
-        &mut self,
+    /// Like [`Self::rows_where`], with more items in the select list.
+    pub(super) fn rows_with(
+        &self,
         relation: &Relation,
         mut items: Vec<String>,
         condition: &str,
         suffix: &str,
         binder: Binder,
-    ) -> Result<Vec<Row>, Failure> {
+    ) -> Job {
         let dialect = self.model.dialect;
         let locks = self.role == Role::Writer && relation.table.takes_updates;
         let lock = if locks { dialect.row_lock() } else { "" };
@@ -44,15 +44,11 @@ impl SqlStore<'_> {
         let columns = items.join(", ");
         let table = full_name(&relation.table);
         let query = format!("SELECT {columns} FROM {table} WHERE {condition}{suffix}{lock}");
-        self.select(query, binder).await
+        self.query(query, binder)
     }
 
-    /// Reads the rows that match, in the order of their primary key.
-    pub(super) async fn read_rows(
-        &mut self,
-        relation: &Relation,
-        filter: &Row,
-    ) -> Result<Vec<Row>, Failure> {
+    /// Returns a query for the rows that match, in the order of their primary key.
+    pub(super) fn matching_rows(&self, relation: &Relation, filter: &Row) -> Job {
         let key = relation.primary_key();
         let order = if key.is_empty() {
             String::new()
@@ -61,20 +57,33 @@ impl SqlStore<'_> {
         };
         let mut binder = self.binder();
         let condition = binder.equal_to(filter);
-        self.read_where(relation, &condition, &order, binder).await
+        self.rows_where(relation, &condition, &order, binder)
     }
 
-    /// Reads at most `limit` of the rows that match, in any order.
+    /// Returns a query for at most `limit` of the rows that match, in any order.
+    pub(super) fn first_rows(&self, relation: &Relation, filter: &Row, limit: usize) -> Job {
+        let mut binder = self.binder();
+        let condition = binder.equal_to(filter);
+        self.rows_where(relation, &condition, &format!(" LIMIT {limit}"), binder)
+    }
+
+    pub(super) async fn read_rows(
+        &mut self,
+        relation: &Relation,
+        filter: &Row,
+    ) -> Result<Vec<Row>, Failure> {
+        self.run(self.matching_rows(relation, filter)).await?.rows()
+    }
+
     pub(super) async fn read_first_rows(
         &mut self,
         relation: &Relation,
         filter: &Row,
         limit: usize,
     ) -> Result<Vec<Row>, Failure> {
-        let mut binder = self.binder();
-        let condition = binder.equal_to(filter);
-        self.read_where(relation, &condition, &format!(" LIMIT {limit}"), binder)
-            .await
+        self.run(self.first_rows(relation, filter, limit))
+            .await?
+            .rows()
     }
 
     pub(super) async fn has_matching_row(

@@ -21,7 +21,8 @@ impl ObjectStore for SqlStore<'_> {
         if has_unique_key && links.iter().all(|link| link.loose_pair().is_none()) {
             return Ok(());
         }
-        self.lock_name(&entity.head.table.id).await
+        self.lock_name(&entity.head.table.id);
+        Ok(())
     }
 
     async fn read(

@@ -1,5 +1,7 @@
 //! The table `routegate_versions`.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde_json::Value;
 
 use super::SqlStore;
@@ -7,35 +9,95 @@ use crate::call::Failure;
 use crate::objects::model::{Entity, Row, Version};
 use crate::objects::store::UndoableWrite;
 use crate::plan::VERSIONS_TABLE;
-use crate::sources::sql::Role;
+use crate::sources::sql::{Job, QueryResult};
 
 /// The table is that of format 1. It holds the rows of later formats too.
 const CREATE_TABLE: &str = include_str!("versions_1.sql");
 
+/// An object's latest version, which was read together with the object. It stays true because a
+/// reader sees one state of the data, and a writer has locked the object.
+pub(super) struct LatestVersion {
+    object: Row,
+    version: Option<Version>,
+}
+
 impl SqlStore<'_> {
     /// The first write creates the table, inside that write's transaction.
     pub(super) async fn prepare_versions_table(&mut self) -> Result<(), Failure> {
-        if !self.has_versions_table {
-            self.has_versions_table = self.versions_table_exists().await?;
-        }
-        if self.has_versions_table || self.role == Role::Reader {
+        if self.versions_table_exists().await? {
             return Ok(());
         }
-        self.lock_name(VERSIONS_TABLE).await?;
-        // This is checked again, because CREATE INDEX locks the table even when it has nothing to
-        // do.
+        // This is checked again under the lock, because CREATE INDEX locks the table even when it
+        // has nothing to do.
+        self.lock_name(VERSIONS_TABLE);
+        self.has_versions_table = None;
         if !self.versions_table_exists().await? {
             for statement in CREATE_TABLE.split(';') {
                 self.run_command(statement).await?;
             }
+            self.has_versions_table = Some(true);
         }
-        self.has_versions_table = true;
         Ok(())
     }
 
     async fn versions_table_exists(&mut self) -> Result<bool, Failure> {
-        let lookup = self.model.dialect.table_lookup(VERSIONS_TABLE);
-        self.has_rows(&lookup, self.binder()).await
+        if self.has_versions_table.is_none() {
+            let lookup = self.run(self.versions_table_lookup()).await?;
+            self.note_versions_table(&lookup)?;
+        }
+        Ok(self.has_versions_table == Some(true))
+    }
+
+    pub(super) fn versions_table_lookup(&self) -> Job {
+        let from = self.model.dialect.table_lookup(VERSIONS_TABLE);
+        self.query(
+            format!("SELECT 1 AS one FROM {from} LIMIT 1"),
+            self.binder(),
+        )
+    }
+
+    pub(super) fn note_versions_table(&mut self, lookup: &QueryResult) -> Result<(), Failure> {
+        let exists = !lookup.rows::<Row>()?.is_empty();
+        self.has_versions_table = Some(exists);
+        self.model.has_versions_table.fetch_or(exists, Relaxed);
+        Ok(())
+    }
+
+    /// Returns `None` if the answer is known already.
+    pub(super) fn latest_version_query(&self, entity: &Entity, identity: &Row) -> Option<Job> {
+        let object = object_columns(entity, identity);
+        let is_unknown = self.has_versions_table == Some(true) && self.latest_of(&object).is_none();
+        is_unknown.then(|| self.versions_query(&object, i64::MAX, 1))
+    }
+
+    pub(super) fn note_latest_version(
+        &mut self,
+        entity: &Entity,
+        identity: &Row,
+        result: &QueryResult,
+    ) -> Result<(), Failure> {
+        self.latest_version = Some(LatestVersion {
+            object: object_columns(entity, identity),
+            version: result.rows()?.pop(),
+        });
+        Ok(())
+    }
+
+    fn latest_of(&self, object: &Row) -> Option<&LatestVersion> {
+        self.latest_version
+            .as_ref()
+            .filter(|latest| latest.object == *object)
+    }
+
+    fn versions_query(&self, object: &Row, last: i64, count: usize) -> Job {
+        let mut binder = self.binder();
+        let is_of_object = binder.equal_to(object);
+        let last = binder.value("version", &last.into());
+        let query = format!(
+            "SELECT * FROM {VERSIONS_TABLE} WHERE {is_of_object} AND version <= {last} \
+            ORDER BY version DESC LIMIT {count}"
+        );
+        self.query(query, binder)
     }
 
     pub(super) async fn select_versions(
@@ -45,17 +107,19 @@ impl SqlStore<'_> {
         last: i64,
         count: usize,
     ) -> Result<Vec<Version>, Failure> {
-        if !self.has_versions_table {
+        if !self.versions_table_exists().await? {
             return Ok(Vec::new());
         }
-        let mut binder = self.binder();
-        let is_of_object = binder.equal_to(&object_columns(entity, identity));
-        let last = binder.value("version", &last.into());
-        let query = format!(
-            "SELECT * FROM {VERSIONS_TABLE} WHERE {is_of_object} AND version <= {last} \
-            ORDER BY version DESC LIMIT {count}"
-        );
-        let versions: Vec<Version> = self.select(query, binder).await?;
+        let object = object_columns(entity, identity);
+        let versions: Vec<Version> = match self.latest_of(&object) {
+            Some(latest) if (last, count) == (i64::MAX, 1) => {
+                Vec::from_iter(latest.version.clone())
+            }
+            _ => self
+                .run(self.versions_query(&object, last, count))
+                .await?
+                .rows()?,
+        };
         let known = Version::FORMAT;
         match versions.iter().find(|version| version.format > known) {
             Some(Version { format, .. }) => Err(Failure::internal(format!(
@@ -75,6 +139,7 @@ impl SqlStore<'_> {
         const COLUMNS: &str = "object, id, version, format, time, caller, event, undoes, data";
         let object = object_columns(entity, identity);
         let mut binder = self.binder();
+        self.latest_version = None;
         let mut tuples = Vec::new();
         for version in versions {
             let values: [Value; _] = [

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::internal_query::{self, InternalQuery};
-use super::link::Position;
+use super::link::More;
 use super::pool::{self, Pool};
 pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
 use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
@@ -89,10 +89,10 @@ impl Database {
                 let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
                 return Ok((result, Some(Transaction::Sqlite(transaction))));
             }
-            Self::Postgres(pool) => Transaction::Postgres(pool.transaction(Position::Only)),
-            Self::Mysql(pool) => Transaction::Mysql(pool.transaction(Position::Only)),
+            Self::Postgres(pool) => Transaction::Postgres(pool.transaction()),
+            Self::Mysql(pool) => Transaction::Mysql(pool.transaction()),
         };
-        let result = transaction.run(job).await?;
+        let result = transaction.run(job, More::None).await?;
         Ok((result, writes.then_some(transaction)))
     }
 
@@ -111,8 +111,8 @@ impl Database {
                 let (_, transaction) = sqlite::Transaction::begin(database, job).await?;
                 Transaction::Sqlite(transaction)
             }
-            Self::Postgres(pool) => Transaction::Postgres(pool.transaction(Position::First)),
-            Self::Mysql(pool) => Transaction::Mysql(pool.transaction(Position::First)),
+            Self::Postgres(pool) => Transaction::Postgres(pool.transaction()),
+            Self::Mysql(pool) => Transaction::Mysql(pool.transaction()),
         })
     }
 
@@ -228,15 +228,20 @@ impl Database {
 }
 
 impl Transaction {
-    /// After a failure, the transaction must be dropped or rolled back to a savepoint.
-    pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
-        let result = self.run_all(vec![job]).await?.pop();
+    async fn run(&mut self, job: Job, more: More) -> Result<QueryResult, Failure> {
+        let result = self.run_all(vec![job], more).await?.pop();
         result.ok_or_else(|| Failure::internal("a job gave no result"))
     }
 
     /// Runs the jobs in order, in one round trip where the engine allows that. They must have the
     /// same role, author and deadline.
-    pub async fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<QueryResult>, Failure> {
+    ///
+    /// After a failure, the transaction must be dropped or rolled back to a savepoint.
+    pub async fn run_all(
+        &mut self,
+        jobs: Vec<Job>,
+        more: More,
+    ) -> Result<Vec<QueryResult>, Failure> {
         match self {
             Self::Sqlite(transaction) => {
                 let mut results = Vec::new();
@@ -246,8 +251,18 @@ impl Transaction {
                 Ok(results)
             }
             // These futures are large, and the tools that await them are nested deeply.
-            Self::Postgres(transaction) => Box::pin(transaction.run(&jobs)).await,
-            Self::Mysql(transaction) => Box::pin(transaction.run(&jobs)).await,
+            Self::Postgres(transaction) => Box::pin(transaction.run(&jobs, more)).await,
+            Self::Mysql(transaction) => Box::pin(transaction.run(&jobs, more)).await,
+        }
+    }
+
+    /// Returns whether a job has failed only because a table was altered since the driver last saw
+    /// it. The same work can then succeed in a new transaction.
+    pub fn met_changed_table(&self) -> bool {
+        match self {
+            Self::Sqlite(_) => false,
+            Self::Postgres(transaction) => transaction.met_changed_table,
+            Self::Mysql(transaction) => transaction.met_changed_table,
         }
     }
 

@@ -20,6 +20,8 @@ pub enum DriverError {
     Unreachable(String),
     /// The connection failed before the server had confirmed the start of the transaction.
     NotBegun(String),
+    /// What the driver remembered of a table is outdated. The transaction can be tried again.
+    TableChanged,
     /// The map's SQL does not fit this database.
     Statement(String),
     /// One of the gateway's own guards refused.
@@ -80,12 +82,14 @@ impl DriverError {
             }
             Self::Statement(cause) => Failure::Internal { cause },
             Self::ReadOnly if job.role == Role::Reader => Failure::WriteInReadingRoute,
-            Self::ReadOnly | Self::Locked | Self::Unreachable(_) | Self::NotBegun(_) => {
-                Failure::SourceUnavailable {
-                    source: source.into(),
-                    cause: self.to_string(),
-                }
-            }
+            Self::ReadOnly
+            | Self::Locked
+            | Self::TableChanged
+            | Self::Unreachable(_)
+            | Self::NotBegun(_) => Failure::SourceUnavailable {
+                source: source.into(),
+                cause: self.to_string(),
+            },
         }
     }
 }
@@ -96,6 +100,7 @@ impl fmt::Display for DriverError {
             Self::Locked => "the database is locked by another connection",
             Self::Stopped => "the statement was stopped",
             Self::ReadOnly => "the database cannot be written",
+            Self::TableChanged => "a table has just been altered",
             Self::TooBig => "a value is too large",
             Self::Constraint(text)
             | Self::Unreachable(text)

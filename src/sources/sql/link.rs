@@ -17,7 +17,38 @@ pub enum Position {
     Only,
     /// They begin it, and jobs that depend on their results may follow.
     First,
+    /// They follow other jobs, and more may follow them.
     Later,
+    /// They follow other jobs, and only its end follows them.
+    Last,
+}
+
+/// Whether a transaction may have more jobs after some.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum More {
+    MayFollow,
+    None,
+}
+
+impl More {
+    pub(super) fn position(self, is_first: bool) -> Position {
+        match (is_first, self) {
+            (true, Self::None) => Position::Only,
+            (true, Self::MayFollow) => Position::First,
+            (false, Self::MayFollow) => Position::Later,
+            (false, Self::None) => Position::Last,
+        }
+    }
+}
+
+impl Position {
+    pub fn begins(self) -> bool {
+        matches!(self, Self::Only | Self::First)
+    }
+
+    pub fn ends(self) -> bool {
+        matches!(self, Self::Only | Self::Last)
+    }
 }
 
 /// One connection to a server.
@@ -28,7 +59,7 @@ pub trait Link: Sized + Send + 'static {
 
     /// Runs one or more jobs in order, and returns a result for each.
     ///
-    /// Unless they are `Later`, it first begins a transaction in which the database restricts them
+    /// If they begin a transaction, it is one in which the database restricts them
     /// to their role. If the server does not confirm that, the error is `NotBegun`.
     fn run(
         &mut self,

@@ -20,6 +20,7 @@ mod sqlite;
 pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
+pub use link::More;
 pub use row_batch::{Field, RowBatch};
 
 use crate::call::Failure;

@@ -12,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::error::DriverError;
-use super::link::{COMMAND_TIMEOUT, Link, Position, with_timeout};
+use super::link::{COMMAND_TIMEOUT, Link, More, with_timeout};
 use super::{Job, QueryResult, already_ended};
 use crate::call::Failure;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
@@ -43,11 +43,12 @@ struct Lease<L: Link> {
 pub struct Transaction<L: Link> {
     pool: Arc<Pool<L>>,
     state: State<L>,
+    pub met_changed_table: bool,
 }
 
 enum State<L: Link> {
     /// The transaction begins together with its first jobs.
-    NotBegun(Position),
+    NotBegun,
     /// The job is the latest one. It decides how a failure of the commit is reported.
     Open(Box<Lease<L>>, Job),
     Ended,
@@ -65,11 +66,12 @@ impl<L: Link> Pool<L> {
         })
     }
 
-    /// Sends nothing yet. `position` is that of the first jobs.
-    pub fn transaction(self: &Arc<Self>, position: Position) -> Transaction<L> {
+    /// Sends nothing yet.
+    pub fn transaction(self: &Arc<Self>) -> Transaction<L> {
         Transaction {
             pool: self.clone(),
-            state: State::NotBegun(position),
+            state: State::NotBegun,
+            met_changed_table: false,
         }
     }
 
@@ -205,9 +207,13 @@ impl<L: Link> Drop for Lease<L> {
 impl<L: Link> Transaction<L> {
     /// Runs jobs that have the same role, author and deadline. If the deadline passes or the future
     /// is dropped, the statement is stopped and the transaction ends.
-    pub async fn run(&mut self, jobs: &[Job]) -> Result<Vec<QueryResult>, Failure> {
+    pub async fn run(&mut self, jobs: &[Job], more: More) -> Result<Vec<QueryResult>, Failure> {
         match jobs.first() {
-            Some(job) => job.deadline.bound(self.run_unbounded(job, jobs)).await,
+            Some(job) => {
+                job.deadline
+                    .bound(self.run_unbounded(job, jobs, more))
+                    .await
+            }
             None => Ok(Vec::new()),
         }
     }
@@ -216,25 +222,27 @@ impl<L: Link> Transaction<L> {
         &mut self,
         job: &Job,
         jobs: &[Job],
+        more: More,
     ) -> Result<Vec<QueryResult>, Failure> {
         let failure = |error: DriverError| error.into_failure(&self.pool.name, job);
         let (mut lease, results) = match std::mem::replace(&mut self.state, State::Ended) {
             // Nothing is committed yet, so this is the one place where trying again is safe.
-            State::NotBegun(position) => loop {
+            State::NotBegun => loop {
                 let mut lease = Box::new(self.pool.lease().await.map_err(failure)?);
                 lease.is_running = true;
-                let results = lease.link().run(jobs, position).await;
+                let results = lease.link().run(jobs, more.position(true)).await;
                 if !lease.was_closed(&results) {
                     break (lease, results);
                 }
             },
             State::Open(mut lease, _) => {
                 lease.is_running = true;
-                let results = lease.link().run(jobs, Position::Later).await;
+                let results = lease.link().run(jobs, more.position(false)).await;
                 (lease, results)
             }
             State::Ended => return Err(already_ended()),
         };
+        self.met_changed_table |= matches!(results, Err(DriverError::TableChanged));
         let results = match results {
             Ok(results) => Ok(results),
             Err(error) if lease.link().may_have_kept_writes(job, &error).await => {
@@ -249,7 +257,7 @@ impl<L: Link> Transaction<L> {
 
     pub async fn commit(self) -> Result<(), Failure> {
         let (mut lease, job) = match self.state {
-            State::NotBegun(_) => return Ok(()),
+            State::NotBegun => return Ok(()),
             State::Open(lease, job) => (lease, job),
             State::Ended => return Err(already_ended()),
         };

@@ -98,7 +98,7 @@ pub async fn model(
         sql_functions,
         row_functions,
         enum_types,
-        has_versions_table,
+        has_versions_table: Arc::new(has_versions_table.into()),
     }))
 }
 

@@ -56,7 +56,7 @@ impl link::Link for Link {
         jobs: &[Job],
         position: Position,
     ) -> Result<Vec<QueryResult>, DriverError> {
-        if position != Position::Later {
+        if position.begins() {
             self.begin(&jobs[0]).await?;
         }
         let mut results = Vec::new();

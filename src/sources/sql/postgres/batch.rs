@@ -69,7 +69,7 @@ impl<'a> Batch<'a> {
         // may also convert an argument to a column's former type, which a write must not store.
         let uses_names = link.is_direct
             && memory == Memory::Use
-            && position != Position::Later
+            && position.begins()
             && jobs[0].role == Role::Reader;
         Self {
             link,
@@ -97,7 +97,7 @@ impl<'a> Batch<'a> {
             }
         }
         // A rollback undoes all that a reader can set, apart from the locks of its session.
-        let ends_here = self.position == Position::Only && self.jobs[0].role == Role::Reader;
+        let ends_here = self.position.ends() && self.jobs[0].role == Role::Reader;
         if ends_here {
             self.queue_command(UNLOCK)?;
             self.queue_command("ROLLBACK")?;
@@ -124,7 +124,7 @@ impl<'a> Batch<'a> {
     fn queue_begin(&mut self) -> Result<(), Error> {
         let job = &self.jobs[0];
         let begin = match (self.position, job.role) {
-            (Position::Later, _) => return Ok(()),
+            (Position::Later | Position::Last, _) => return Ok(()),
             (Position::Only, Role::Reader) if job.sql.statements.len() == 1 => "BEGIN READ ONLY",
             // Several reads see one state of the data, as they do on the other engines.
             (_, Role::Reader) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -330,7 +330,7 @@ impl<'a> Batch<'a> {
         {
             self.may_be_outdated = true;
             self.link.descriptions.forget_all();
-            return Err(DriverError::Unreachable("a table has just changed".into()));
+            return Err(DriverError::TableChanged);
         }
 
         let (writer, affected_rows) = &mut self.outputs[step.job];

@@ -96,7 +96,7 @@ impl link::Link for Link {
     ) -> Result<Vec<QueryResult>, DriverError> {
         self.wire.settle().await?;
         // Outside a transaction, each statement would commit by itself.
-        if position == Position::Later && !self.wire.is_in_transaction() {
+        if !position.begins() && !self.wire.is_in_transaction() {
             return Err(already_ended().into());
         }
         // What a job's own change of the schema has made is new at each call.
@@ -108,7 +108,7 @@ impl link::Link for Link {
         };
         let mut batch = self.batch(jobs, position, memory);
         let results = batch.run().await;
-        if !batch.may_be_outdated || position == Position::Later {
+        if !batch.may_be_outdated || !position.begins() {
             return results;
         }
         self.clean_up().await?;
