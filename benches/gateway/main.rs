@@ -16,7 +16,9 @@ mod journal;
 mod lint;
 mod listeners;
 mod load;
+mod postgres;
 mod reload;
+mod round_trips;
 mod sample_map;
 mod scale;
 mod soak;
@@ -24,8 +26,13 @@ mod start;
 mod toolbox;
 
 /// These run when no part is named.
-const SIDE_BY_SIDE: [(&str, fn()); 2] = [("cost", cost::run), ("start", start::run)];
-const OTHERS: [(&str, fn()); 10] = [
+const SIDE_BY_SIDE: [(&str, fn()); 3] = [
+    ("cost", cost::run),
+    ("postgres", postgres::run),
+    ("start", start::run),
+];
+const OTHERS: [(&str, fn()); 11] = [
+    ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),
     ("journal", journal::run),
