@@ -11,6 +11,9 @@ use super::Dialect;
 /// The name of the route's own statement inside the query of a page.
 const ROWS: &str = "routegate_page";
 
+/// The most members of an enum that a query lists.
+const MAX_LISTED_MEMBERS: u64 = 1000;
+
 /// What an engine decides about pages.
 pub trait PageDialect: Dialect {
     /// Whether NULL comes before other values in ascending order. Pages keep the engine's own
@@ -82,6 +85,8 @@ pub struct PageQuery<'a> {
     pub rows: usize,
     /// For each column, whether its position is the number of an enum's member.
     pub ordinals: Vec<bool>,
+    /// The greatest such number in the first column, if it is known.
+    pub last_ordinal: Option<u64>,
     pub sort_length: Option<usize>,
 }
 
@@ -99,6 +104,9 @@ pub struct Wrapping {
 enum Test<'a> {
     Compare(usize, &'static str, &'a SortValue),
     Is(usize, &'static str),
+    /// The first column is one of the enum's members with these numbers, both included.
+    Among(u64, u64),
+    Never,
 }
 
 struct Writer<'a> {
@@ -131,7 +139,7 @@ impl SortValue {
     }
 
     /// Returns null unless the value is a finite number.
-    pub(super) fn number(&self) -> Value {
+    pub fn number(&self) -> Value {
         serde_json::from_slice(&self.bytes).unwrap_or_default()
     }
 }
@@ -198,10 +206,7 @@ impl<'a> PageQuery<'a> {
                 self.ranges_after(position, dialect),
             ]
             .concat(),
-            Seek::After(position) => match self.ranges_after(position, dialect) {
-                none if none.is_empty() => vec![vec![Test::Is(0, "NULL"), Test::Is(0, "NOT NULL")]],
-                ranges => ranges,
-            },
+            Seek::After(position) => self.ranges_after(position, dialect),
         }
     }
 
@@ -214,7 +219,8 @@ impl<'a> PageQuery<'a> {
         let sign = if self.is_descending { "<" } else { ">" };
         let mut ranges = Vec::new();
         for (index, value) in position.iter().enumerate().rev() {
-            let beyond = Test::Compare(index, sign, value);
+            let members = self.members_after(value).filter(|_| index == 0);
+            let beyond = members.unwrap_or(Test::Compare(index, sign, value));
             let tests = match (value.kind == SortKind::Null, nulls_come_first) {
                 (false, true) => &[beyond][..],
                 (false, false) => &[beyond, Test::Is(index, "NULL")],
@@ -225,7 +231,25 @@ impl<'a> PageQuery<'a> {
                 ranges.push([equal_to(&position[..index], 0), vec![*test]].concat());
             }
         }
+        // If all the ranges have one value in the first column, MariaDB sorts every row that has it.
+        // An empty range prevents that.
+        if ranges.is_empty() || dialect.seeks_on_alternatives() && !self.ordinals[0] {
+            ranges.push(vec![Test::Never]);
+        }
         ranges
+    }
+
+    /// An index on an enum serves IN, but not `<` or `>`. The list may name a number that no member
+    /// has, so that it is never empty.
+    fn members_after(&self, value: &SortValue) -> Option<Test<'a>> {
+        let number = (value.kind == SortKind::Ordinal).then(|| value.number().as_u64())??;
+        let (first, last) = if self.is_descending {
+            (0, number.checked_sub(1)?)
+        } else {
+            let greatest = self.last_ordinal?.max(number);
+            (number.checked_add(1)?, greatest.checked_add(1)?)
+        };
+        (last - first < MAX_LISTED_MEMBERS).then_some(Test::Among(first, last))
     }
 }
 
@@ -260,6 +284,11 @@ impl Writer<'_> {
     fn test(&mut self, test: Test) {
         match test {
             Test::Is(index, what) => self.text += &format!("{} IS {what}", self.columns[index]),
+            Test::Never => self.text += &format!("{} < NULL", self.columns[0]),
+            Test::Among(first, last) => {
+                let numbers: Vec<_> = (first..=last).map(|number| number.to_string()).collect();
+                self.text += &format!("{} IN ({})", self.columns[0], numbers.join(", "));
+            }
             Test::Compare(index, sign, value) => {
                 self.text += &format!("{} {sign} ", self.columns[index]);
                 self.operand(self.dialect.operand(value));

@@ -17,7 +17,8 @@ use crate::sources::sql::InternalQuery;
 const CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Store {
-    /// The first replica that needs the key creates it.
+    /// The key that signs confirmations, and from which the keys of cursors are derived. The first
+    /// replica that needs it creates it.
     pub async fn confirmation_key(&self) -> Result<&Key, Failure> {
         #[derive(Deserialize)]
         struct Row {

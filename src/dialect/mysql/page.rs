@@ -28,6 +28,8 @@ impl PageDialect for Mysql {
                 let scale = text.split_once('.').map_or(0, |(_, digits)| digits.len());
                 Operand(format!("CAST(? AS DECIMAL(65, {scale}))"), text.into())
             }
+            // MariaDB, whose JSON is text, skips these comments.
+            SortKind::Json => Operand("/*!80000 CAST(*/ ? /*!80000 AS JSON)*/".into(), text.into()),
             SortKind::Blob => Operand("UNHEX(?)".into(), hex::encode(&value.bytes).into()),
             _ => Operand::plain(text),
         }

@@ -3,21 +3,24 @@
 mod bookmark;
 mod cursor;
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use self::bookmark::{Anchor, Bookmark};
 use self::cursor::CursorKey;
 use super::{Call, HandlerOutput};
 use crate::call::{Advice, Failure, Problem, Reply, Truncation};
-use crate::dialect::{Seek, SortValue};
+use crate::dialect::{PageQuery, Seek, SortValue};
 use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Order, Page};
-use crate::sources::sql::{Job, QueryResult, page};
+use crate::sources::sql::{Database, Job, QueryResult, ReadTiming, page};
 
 /// The longest sorted value that a cursor carries. With it, a cursor still fits in a URL.
 const MAX_CARRIED_BYTES: usize = 4096;
 
 struct PageReader<'a> {
-    call: &'a Call<'a>,
+    database: &'a Database,
+    timing: &'a Arc<ReadTiming>,
     /// The job that would read all the rows.
     whole: Job,
     order: Order<'a>,
@@ -39,7 +42,12 @@ pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<HandlerOut
     let rows = call.args[page.limit_param]
         .as_u64()
         .map_or(DEFAULT_ROWS, |rows| rows.clamp(1, MAX_ROWS as u64) as usize);
-    let reader = PageReader { call, whole, order };
+    let reader = PageReader {
+        database: &call.snapshot.databases[whole.sql.database],
+        timing: &call.snapshot.read_timings[call.route.id],
+        whole,
+        order,
+    };
     let columns = reader.order.columns.len();
     let result = match call.args[page.cursor_param].as_str() {
         None | Some("") => reader.rows(Seek::First, rows).await?,
@@ -105,21 +113,27 @@ impl PageReader<'_> {
     }
 
     async fn rows(&self, seek: Seek<'_>, rows: usize) -> Result<QueryResult, Failure> {
-        let snapshot = self.call.snapshot;
-        let database = &snapshot.databases[self.whole.sql.database];
-        let timing = &snapshot.read_timings[self.call.route.id];
         // One more row shows whether there is another page.
-        let mut query = page::query(&self.order, seek, rows + 1, database.dialect());
+        let mut query = page::query(&self.order, seek, rows + 1, self.database.dialect());
+        if let Some(last_member) = page::last_member_query(&query) {
+            let last = self.run(&last_member, 1).await?.positions;
+            query.last_ordinal = last.first().and_then(|value| value.number().as_u64());
+        }
         loop {
-            let job = Job {
-                max_rows: rows,
-                ..page::job(&self.whole, &query, database.dialect())
-            };
-            let (mut result, _) = database.run(job, timing).await?;
+            let mut result = self.run(&query, rows).await?;
             if !page::revise(&mut query, &mut result.positions) {
                 return Ok(result);
             }
         }
+    }
+
+    async fn run(&self, query: &PageQuery<'_>, max_rows: usize) -> Result<QueryResult, Failure> {
+        let job = Job {
+            max_rows,
+            ..page::job(&self.whole, query, self.database.dialect())
+        };
+        let (result, _) = self.database.run(job, self.timing).await?;
+        Ok(result)
     }
 }
 

@@ -30,8 +30,21 @@ pub fn query<'a>(
         seek,
         rows,
         ordinals,
+        last_ordinal: None,
         sort_length: dialect.pages().default_sort_length(),
     }
+}
+
+/// Returns the query for the last row of the order, if `query` needs to know its enum's member.
+pub fn last_member_query<'a>(query: &PageQuery<'a>) -> Option<PageQuery<'a>> {
+    let goes_on = matches!(query.seek, Seek::After(_));
+    (goes_on && query.ordinals[0] && !query.is_descending).then(|| PageQuery {
+        is_descending: true,
+        seek: Seek::First,
+        rows: 1,
+        ordinals: query.ordinals.clone(),
+        ..*query
+    })
 }
 
 /// Returns the job with its last statement inside the query of a page.

@@ -55,9 +55,11 @@ const MYSQL: &[Column] = &[
     ("varchar(9)", "'a'|'A'|'a '|'é'|'e'|''|'?'"),
     ("varchar(9) CHARACTER SET latin1", "'a'|'Ä'|'z'|'Z'"),
     ("varbinary(9)", "x'00'|x''|x'ff'|x'0000'"),
-    ("enum('small', 'medium', 'large', '1')", "'small'|'medium'|'large'|'1'"),
+    ("json", r#"'1'|'10'|'2.5'|'"a"'"#),
     ("set('z', 'a')", "'z'|'a'|'z,a'|''"),
     ("bit(9)", "0|1|256|300"),
+    ("enum('small', 'medium', 'large', '1')", "'small'|'medium'|'large'|'1'"),
+    ("enum('b', 'a')", "'a'|'b'"),
     ("year", "1999|2026|0"),
     ("text", "concat(repeat('0', 6000), 'b')|concat(repeat('0', 6000), 'a')|repeat('0', 6000)|'1'"),
 ];
@@ -111,6 +113,13 @@ impl Table {
             );
         }
         let database = Database::new(engine, &script);
+        if engine == Engine::Postgres {
+            // Some hosts round floats like this.
+            database.run(&format!(
+                "ALTER DATABASE {} SET extra_float_digits = 0",
+                database.name
+            ));
+        }
         Self { database, columns }
     }
 

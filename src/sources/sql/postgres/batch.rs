@@ -13,7 +13,7 @@ use super::columns::{self, Repair};
 use super::description::{Description, Signature};
 use super::error::Error;
 use super::wire::{self, Fetched, UNNAMED};
-use super::{HEX_BYTES, Link, UNLOCK, bind};
+use super::{EXACT_FLOATS, HEX_BYTES, Link, UNLOCK, bind};
 use crate::plan::{Shape, Statement};
 use crate::sources::sql::affected_rows::AffectedRows;
 use crate::sources::sql::error::DriverError;
@@ -147,6 +147,7 @@ impl<'a> Batch<'a> {
         self.awaited.push(Awaited::Begin { is_prompt });
         if !self.link.is_direct {
             self.queue_command(&format!("SET LOCAL {HEX_BYTES}"))?;
+            self.queue_command(&format!("SET LOCAL {EXACT_FLOATS}"))?;
         }
         Ok(())
     }

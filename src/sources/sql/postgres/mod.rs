@@ -37,6 +37,8 @@ use crate::plan::Statement;
 
 /// The setting without which bytes could not be read back from the server's JSON.
 const HEX_BYTES: &str = "bytea_output = hex";
+/// A server that is set to round its floats would give a cursor the wrong position.
+const EXACT_FLOATS: &str = "extra_float_digits = 3";
 const UNLOCK: &str = "SELECT pg_catalog.pg_advisory_unlock_all()";
 
 /// What the connections of one pool share.
@@ -75,7 +77,7 @@ impl link::Link for Link {
             is_direct,
         } = login::log_in(&server.settings).await?;
         if is_direct {
-            wire.script(&format!("SET {HEX_BYTES}"))?;
+            wire.script(&format!("SET {HEX_BYTES}; SET {EXACT_FLOATS}"))?;
             wire.finish().await?;
         }
         Ok(Self {
@@ -182,7 +184,7 @@ impl Link {
     /// sent in one message with the end of the transaction, so a pooler gives it to that session.
     fn reset_script(&self) -> String {
         let own_setting = if self.is_direct {
-            HEX_BYTES
+            &format!("{HEX_BYTES}; SET {EXACT_FLOATS}")
         } else {
             // A pooler sets this with SET, so RESET ALL undoes it.
             "client_encoding = 'UTF8'"
