@@ -24,6 +24,7 @@ mod cache;
 mod casefold;
 mod chinook;
 mod commands;
+mod connections;
 mod console;
 mod cors;
 mod data;

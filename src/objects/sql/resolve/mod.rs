@@ -43,9 +43,21 @@ pub async fn model(
     let Some(dialect) = database.dialect().data() else {
         return Err(Failure::internal("this database does not support `data`"));
     };
-    let tables = schema::tables(database).await?;
-    let named_tables = named_table_ids(data, &tables);
-    let underlying = UnderlyingTables::load(database, dialect, &tables, &named_tables).await?;
+    // A call may be waiting for this, so what does not depend on the tables is read beside them.
+    let read_tables = async {
+        let tables = schema::tables(database).await?;
+        let named_tables = named_table_ids(data, &tables);
+        let underlying = UnderlyingTables::load(database, dialect, &tables, &named_tables).await?;
+        Ok::<_, Failure>((tables, underlying))
+    };
+    let read_rest = async {
+        let references = schema::references(database, dialect).await?;
+        let enum_types = schema::enum_types(database, dialect).await?;
+        let row_functions = schema::row_functions(database, dialect).await?;
+        Ok((references, enum_types, row_functions))
+    };
+    let ((tables, underlying), (references, enum_types, row_functions)) =
+        tokio::try_join!(read_tables, read_rest)?;
     let versions_table = tables
         .iter()
         .find(|table| table.is_visible && table.name == VERSIONS_TABLE);
@@ -58,7 +70,7 @@ pub async fn model(
         dialect,
         tables,
         underlying,
-        references: schema::references(database, dialect).await?,
+        references,
         report,
         fits: true,
     };
@@ -85,8 +97,6 @@ pub async fn model(
         learn_collations(entity, database, dialect).await?;
     }
     let sql_functions = resolver.functions(&data.sql_functions, database).await?;
-    let enum_types = schema::enum_types(database, dialect).await?;
-    let row_functions = schema::row_functions(database, dialect).await?;
     if !resolver.fits {
         return Ok(None);
     }

@@ -42,6 +42,12 @@ fn a_sources_init_script_is_compared_by_its_words() {
 }
 
 #[test]
+fn a_sources_connections_are_compared_with_their_default() {
+    Map::new("").assert_edit("a.db", "a.db, connections: 4", Review);
+    Map::new("").assert_edit("a.db", "a.db, connections: 16", Nothing);
+}
+
+#[test]
 fn read_only_jwts_are_compared_even_if_no_route_writes() {
     let map = Map::new(
         "auth: { jwt: { issuer: a, audience: b, jwks_url: 'https://id.example/keys', read_only: true } }",
