@@ -165,6 +165,10 @@ impl QueryDialect for Postgres {
         }
     }
 
+    fn reuses_plans(&self) -> bool {
+        true
+    }
+
     /// PostgreSQL gathers statistics by itself.
     fn likely(&self, condition: &str) -> String {
         condition.into()

@@ -14,6 +14,7 @@ impl Printer<'_> {
         self.descend(|printer| match expr {
             Expr::Identifier(name) => printer.name(name),
             Expr::CompoundIdentifier(parts) => printer.column(parts),
+            Expr::Value(_) if let Some(marker) = printer.bound.replacement(expr) => Ok(marker),
             Expr::Value(value) => printer.value(&value.value),
             Expr::BinaryOp { left, op, right } => {
                 printer.infix(left, &allowed::operator(op, printer.model.dialect)?, right)
@@ -296,6 +297,7 @@ impl Printer<'_> {
     fn membership(&mut self, target: &InTarget, negated: bool) -> PrintResult {
         let members = match target {
             InTarget::List(items) => match &items[..] {
+                [only] if let Some(markers) = self.bound.replacement(only) => markers,
                 [only] if let Some(values) = self.list_parameter(only)? => {
                     self.list(values, Self::parameter_value)?
                 }

@@ -17,7 +17,7 @@ const MAX_JOINS_FOLLOWED: usize = 4;
 
 /// How many rows an index is likely to give for a condition, from the fewest to the most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+enum Reach {
     OneRow,
     SomeValues,
     Range,
@@ -33,9 +33,8 @@ pub struct Literal {
 
 /// What a column is tested for.
 pub enum Test {
-    Equal(Literal),
-    /// The operator is `<`, `<=`, `>` or `>=`.
-    Bound(&'static str, Literal),
+    /// The operator is `=`, `<`, `<=`, `>` or `>=`.
+    Compare(&'static str, Literal),
     Between(Literal, Literal),
     In(Vec<Literal>),
     /// The literal is the text of an array.
@@ -80,13 +79,21 @@ impl Condition {
             Reach::SomeValues
         };
         let (text, reach) = match test {
-            Test::Equal(value) => (format!("= {}", sql(value)?), equal),
-            Test::Bound(operator, value) => (format!("{operator} {}", sql(value)?), Reach::Range),
+            Test::Compare("=", value) => (format!("= {}", sql(value)?), equal),
+            Test::Compare(operator, value) => (format!("{operator} {}", sql(value)?), Reach::Range),
             Test::Between(low, high) => (
                 format!("BETWEEN {} AND {}", sql(low)?, sql(high)?),
                 Reach::Range,
             ),
             Test::In(values) if values.is_empty() => (dialect.empty_list_test(false).into(), equal),
+            // The items of a list are converted to one type, and for a time that can fail.
+            Test::In(values)
+                if values
+                    .iter()
+                    .any(|value| matches!(value.kind, LiteralKind::Time)) =>
+            {
+                return None;
+            }
             Test::In(values) => {
                 let values: Vec<_> = values.iter().map(sql).collect::<Option<_>>()?;
                 (format!("IN ({})", values.join(", ")), equal)
@@ -153,8 +160,14 @@ impl<'a> Filter<'a> {
         helps
     }
 
-    pub fn has_join(&self) -> bool {
-        self.join.is_some()
+    /// Whether it lets the view use an index that the view could not use otherwise.
+    pub fn speeds_up(&self, view: &View) -> bool {
+        match self.reach() {
+            Reach::WholeTable => false,
+            // With no fence, a range of the key can be read in either direction, and only in part.
+            Reach::Range => view.has_scope(),
+            Reach::OneRow | Reach::SomeValues => view.has_scope() || view.no_index_hint().is_some(),
+        }
     }
 
     /// The size of its conditions, and of those that it repeats from other tables.
@@ -163,7 +176,13 @@ impl<'a> Filter<'a> {
         conditions.map(|condition| condition.sql.len()).sum()
     }
 
-    pub fn sql(&self, binder: &mut Binder) -> String {
+    /// The condition that a row of the view is in scope and passes this filter.
+    pub fn sql(&self, view: &View, binder: &mut Binder, dialect: &dyn QueryDialect) -> String {
+        let in_scope = view.has_scope().then(|| match self.join {
+            // With no statistics, an index of the scope would look better than that of the join.
+            Some(_) => dialect.likely(&view.in_scope(binder)),
+            None => view.in_scope(binder),
+        });
         let join = self.join.as_deref().map(|join| {
             let (own, others): (Vec<_>, Vec<_>) = join
                 .pairs
@@ -175,14 +194,15 @@ impl<'a> Filter<'a> {
                 own.join(", "),
                 others.join(", "),
                 join.source.table(),
-                join.source.condition(&join.filter, binder)
+                join.filter.sql(join.source, binder, dialect)
             )
         });
         let own = self.conditions.iter().map(|own| own.sql.to_string());
-        all_of(own.chain(join))
+        let in_scope = in_scope.map(|condition| format!("({condition})"));
+        all_of(in_scope.into_iter().chain(own).chain(join))
     }
 
-    pub fn reach(&self) -> Reach {
+    fn reach(&self) -> Reach {
         let conditions = self.chain().flat_map(|filter| &filter.conditions);
         let reaches = conditions.map(|condition| condition.reach);
         reaches.min().unwrap_or_default()

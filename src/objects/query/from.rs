@@ -139,13 +139,15 @@ impl Printer<'_> {
             // A filter only saves time, so it must leave room for the query itself.
             let fits =
                 |filter: &&Filter| filter.bytes() + MAX_PRINTED_BYTES / 2 < self.remaining_bytes;
-            let no_filter = Filter::default();
-            let filter = filter.filter(fits).unwrap_or(&no_filter);
+            let source = match filter.filter(fits) {
+                Some(filter) if filter.speeds_up(view) => {
+                    let condition = filter.sql(view, &mut self.binder, self.model.dialect);
+                    self.views.filtered_sql(view, &condition)
+                }
+                _ => self.views.sql(view, &mut self.binder),
+            };
             let columns = view.relation().visible().map(|column| column.name.clone());
-            (
-                self.views.sql(view, filter, &mut self.binder),
-                columns.collect(),
-            )
+            (source, columns.collect())
         };
         Ok(self.count_bytes(source)?
             + &self.alias(alias, name.last().map(String::as_str), columns)?)

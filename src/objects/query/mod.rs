@@ -12,6 +12,7 @@ mod expression;
 mod filter;
 mod from;
 mod grouping;
+mod literals;
 mod parse;
 mod pushdown;
 mod select;
@@ -26,6 +27,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use self::aliases::Aliases;
+use self::literals::BoundValues;
 use self::pushdown::Filtered;
 use self::views::Views;
 use super::model::{Model, Row};
@@ -64,6 +66,7 @@ struct Printer<'a> {
     /// where that is not certain.
     outer: Arc<Filtered<'a>>,
     aliases: Aliases,
+    bound: BoundValues,
     /// Every word of the query, in lower case.
     words: HashSet<String>,
 }
@@ -98,6 +101,7 @@ pub fn job(
         remaining_copied_bytes: MAX_COPIED_BYTES,
         outer: Arc::default(),
         aliases: Aliases::default(),
+        bound: BoundValues::default(),
         words: parse::words(&tokens),
     };
     let printed = with_enough_stack(parse::count(&tokens), || {

@@ -7,17 +7,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde_json::Value as Json;
-use sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, Expr, InTarget, JoinConstraint, Select, UnaryOperator,
-    Value,
-};
+use sqlparser::ast::{BinaryOperator, Expr, InTarget, JoinConstraint, Select};
 
-use super::filter::{Condition, Filter, Literal, Test};
+use super::Printer;
+use super::filter::{Condition, Filter, Test};
 use super::tables::{JoinKind, TableColumn, Tables, join_parts};
 use super::views::SafeColumn;
-use super::{Printer, allowed};
-use crate::dialect::LiteralKind;
 
 /// The tables of a SELECT, with a filter for each.
 #[derive(Default)]
@@ -202,157 +197,63 @@ impl<'a> Finder<'_, 'a> {
     }
 
     fn comparison(&mut self, expr: &Expr, place: &Place) -> Option<(usize, Condition)> {
-        let ((at, column), test) = match expr {
-            Expr::BinaryOp { left, op, right } => match self.column(left, place) {
-                Some(column) => (column, self.test(op, right, false)?),
-                None => (self.column(right, place)?, self.test(op, left, true)?),
-            },
+        let (tested, is_swapped) = match expr {
+            Expr::BinaryOp { left, right, .. } if self.column(left, place).is_none() => {
+                (right, true)
+            }
+            Expr::BinaryOp { left: tested, .. }
+            | Expr::AnyOp { left: tested, .. }
+            | Expr::Between { expr: tested, .. }
+            | Expr::In { expr: tested, .. }
+            | Expr::IsNull(tested)
+            | Expr::IsNotNull(tested) => (tested, false),
+            _ => return None,
+        };
+        let (at, column) = self.column(tested, place)?;
+        let printer = &mut *self.printer;
+        let test = match expr {
+            Expr::BinaryOp { left, op, right } => {
+                let value = if is_swapped { left } else { right };
+                let (operator, swapped) = match op {
+                    BinaryOperator::Eq => ("=", "="),
+                    BinaryOperator::Lt => ("<", ">"),
+                    BinaryOperator::LtEq => ("<=", ">="),
+                    BinaryOperator::Gt => (">", "<"),
+                    BinaryOperator::GtEq => (">=", "<="),
+                    _ => return None,
+                };
+                let operator = if is_swapped { swapped } else { operator };
+                Test::Compare(operator, printer.compared(value, column)?)
+            }
             Expr::Between {
-                expr,
                 negated: false,
                 low,
                 high,
-            } => (
-                self.column(expr, place)?,
-                Test::Between(self.literal(low)?, self.literal(high)?),
+                ..
+            } => Test::Between(
+                printer.compared(low, column)?,
+                printer.compared(high, column)?,
             ),
             Expr::In {
-                expr,
                 target: InTarget::List(items),
                 negated: false,
                 ..
-            } => (self.column(expr, place)?, Test::In(self.literals(items)?)),
+            } => Test::In(printer.compared_list(items, column)?),
             Expr::AnyOp {
-                left,
                 compare_op: BinaryOperator::Eq,
                 right,
                 ..
-            } => (self.column(left, place)?, Test::InArray(self.array(right)?)),
-            Expr::IsNull(tested) => (self.column(tested, place)?, Test::Null),
-            Expr::IsNotNull(tested) => (self.column(tested, place)?, Test::NotNull),
+            } => Test::InArray(printer.compared_array(right)?),
+            Expr::IsNull(_) => Test::Null,
+            Expr::IsNotNull(_) => Test::NotNull,
             _ => return None,
         };
-        let condition = Condition::new(column, &test, self.printer.model.dialect)?;
-        Some((at, condition))
-    }
-
-    fn test(&mut self, operator: &BinaryOperator, value: &Expr, is_swapped: bool) -> Option<Test> {
-        let (operator, swapped) = match operator {
-            BinaryOperator::Eq => return self.literal(value).map(Test::Equal),
-            BinaryOperator::Lt => ("<", ">"),
-            BinaryOperator::LtEq => ("<=", ">="),
-            BinaryOperator::Gt => (">", "<"),
-            BinaryOperator::GtEq => (">=", "<="),
-            _ => return None,
-        };
-        let operator = if is_swapped { swapped } else { operator };
-        Some(Test::Bound(operator, self.literal(value)?))
+        Some((at, Condition::new(column, &test, printer.model.dialect)?))
     }
 
     fn column(&self, expr: &Expr, place: &Place) -> Option<(usize, SafeColumn<'a>)> {
         let found = self.printer.find_column(self.tables, &place.in_sight, expr);
         safe(self.tables, found?)
-    }
-
-    fn literals(&mut self, items: &[Expr]) -> Option<Vec<Literal>> {
-        match items {
-            [only] if let Some(values) = self.printer.list_parameter(only).ok()? => {
-                values.iter().map(|value| self.json(value)).collect()
-            }
-            _ => items.iter().map(|item| self.literal(item)).collect(),
-        }
-    }
-
-    fn array(&mut self, expr: &Expr) -> Option<Literal> {
-        let items = self.printer.list_parameter(expr).ok()??;
-        self.spend(items.len())?;
-        self.text(&self.printer.model.dialect.array_text(items)?)
-    }
-
-    /// An expression that is computed is not a literal, even if it has no column. It could fail
-    /// when the first row reaches it, and so reveal that row.
-    fn literal(&mut self, expr: &Expr) -> Option<Literal> {
-        match expr {
-            Expr::Nested(inner) => self.literal(inner),
-            Expr::Value(value) => self.value(&value.value),
-            Expr::UnaryOp {
-                op: UnaryOperator::Minus,
-                expr,
-            } if let Expr::Value(value) = &**expr
-                && let Value::Number(..) = value.value =>
-            {
-                let number = self.value(&value.value)?;
-                self.counted(number.kind, format!("- {}", number.sql))
-            }
-            Expr::TypedString(typed) => self.typed(&typed.value.value, &typed.data_type),
-            Expr::Cast {
-                kind: CastKind::Cast | CastKind::DoubleColon,
-                expr,
-                data_type,
-                ..
-            } if let Expr::Value(value) = &**expr => self.typed(&value.value, data_type),
-            _ => None,
-        }
-    }
-
-    fn typed(&mut self, value: &Value, data_type: &DataType) -> Option<Literal> {
-        let text = self.value(value)?;
-        let name = allowed::data_type(data_type, self.printer.model).ok()?;
-        let kind = match (text.kind, name.as_str()) {
-            (LiteralKind::Text, "date" | "timestamp" | "timestamptz") => LiteralKind::Time,
-            _ => return None,
-        };
-        let sql = format!("CAST({} AS {name})", text.sql);
-        Some(Literal { kind, sql })
-    }
-
-    fn value(&mut self, value: &Value) -> Option<Literal> {
-        match value {
-            Value::Number(..) => {
-                let digits = self.printer.value(value).ok()?;
-                self.counted(LiteralKind::Number, digits)
-            }
-            Value::SingleQuotedString(text) => self.text(text),
-            Value::Boolean(flag) => self.json(&Json::Bool(*flag)),
-            Value::Null => self.json(&Json::Null),
-            Value::Placeholder(name) => self.json(self.printer.parameter(name).ok()?),
-            _ => None,
-        }
-    }
-
-    fn json(&mut self, value: &Json) -> Option<Literal> {
-        match value {
-            Json::String(text) => self.text(text),
-            Json::Number(number) => self.counted(LiteralKind::Number, format!("({number})")),
-            // SQLite would take the word TRUE for a column of that name, even a hidden one.
-            Json::Bool(flag) => {
-                let stored = self.printer.model.dialect.stored_boolean(*flag);
-                self.counted(LiteralKind::Boolean, stored.to_string())
-            }
-            // Like a text in quotes, it takes the type of the column.
-            Json::Null => self.counted(LiteralKind::Text, "NULL".into()),
-            Json::Array(_) | Json::Object(_) => None,
-        }
-    }
-
-    fn text(&mut self, text: &str) -> Option<Literal> {
-        self.spend(text.len() + "''".len())?;
-        Some(Literal {
-            kind: LiteralKind::Text,
-            sql: self.printer.string(text).ok()?,
-        })
-    }
-
-    fn counted(&mut self, kind: LiteralKind, sql: String) -> Option<Literal> {
-        self.spend(sql.len())?;
-        Some(Literal { kind, sql })
-    }
-
-    /// Once the limit on copied values is reached, nothing more is copied.
-    fn spend(&mut self, bytes: usize) -> Option<()> {
-        let remaining = self.printer.remaining_copied_bytes.checked_sub(bytes);
-        self.printer.remaining_copied_bytes = remaining.unwrap_or(0);
-        remaining.map(drop)
     }
 }
 

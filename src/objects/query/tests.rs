@@ -248,6 +248,16 @@ fn only_a_safe_condition_is_copied_into_the_fence() {
     );
 }
 
+#[test]
+fn lookups_of_different_rows_share_one_statement_on_postgres() {
+    let guard = Guard::on(Postgres);
+    let print = |id: &str, regions: &str| {
+        let query = format!("SELECT * FROM shops WHERE id = {id} AND region IN ({regions})");
+        guard.print(&query).unwrap()
+    };
+    assert_eq!(print("5", "'a'"), print(":number", ":text"));
+}
+
 /// The shorter queries are printed on the thread's own stack, and the longer ones on a new stack.
 #[test]
 fn no_depth_of_a_query_overflows_a_small_stack() {

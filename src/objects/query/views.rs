@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::filter::{Filter, Reach};
 use super::{RESERVED, clause, truncate_for_message};
 use crate::call::Problem;
 use crate::diagnostic::nearest;
@@ -98,30 +97,15 @@ impl<'a> Views<'a> {
         })
     }
 
-    /// The SQL that replaces the view's name in FROM. It may leave out the rows that fail `filter`.
-    pub fn sql(&self, view: &View, filter: &Filter, binder: &mut Binder) -> String {
+    /// The SQL that replaces the view's name in FROM.
+    pub fn sql(&self, view: &View, binder: &mut Binder) -> String {
         let relation = view.relation();
         let table = full_name(&relation.table);
         if view.is_whole_table() {
             return table;
         }
-        let rows = format!("SELECT {} FROM {}", self.columns(view), view.table());
+        let rows = self.rows(view);
         let dialect = self.model.dialect;
-        let no_index_hint = dialect
-            .no_index_hint()
-            .filter(|_| relation.neutral_order() == NeutralOrder::Unindexed);
-        let is_filtered = match filter.reach() {
-            Reach::WholeTable => false,
-            // With no fence, a range of the key can be read in either direction, and only in part.
-            Reach::Range => view.scope.is_limited(),
-            Reach::OneRow | Reach::SomeValues => view.scope.is_limited() || no_index_hint.is_some(),
-        };
-        if is_filtered {
-            // Which index is used depends on the rows outside the scope, and it may have columns
-            // that the caller cannot see. So it must not decide the order.
-            let order = clause("ORDER BY", view.total_order());
-            return dialect.fenced_subquery(&rows, &view.condition(filter, binder), &order);
-        }
         let sorted_by = view.sorted_by();
         let order = clause("ORDER BY", sorted_by.clone());
         if view.scope.is_limited() {
@@ -129,7 +113,7 @@ impl<'a> Views<'a> {
             // in one of them would reveal a row that is out of scope.
             return dialect.fenced_subquery(&rows, &view.in_scope(binder), &order);
         }
-        if let Some(hint) = no_index_hint {
+        if let Some(hint) = view.no_index_hint() {
             return format!("({rows} {hint})");
         }
         // This engine ignores the ORDER BY of a subquery, but keeps the order of a window. A fenced
@@ -146,6 +130,21 @@ impl<'a> Views<'a> {
             );
         }
         format!("({rows}{order})")
+    }
+
+    /// Like [`Self::sql`], for the rows that meet `condition`, which must include the scope.
+    ///
+    /// Which index finds them depends on the rows outside the scope, and it may have columns that
+    /// the caller cannot see. So they are sorted.
+    pub fn filtered_sql(&self, view: &View, condition: &str) -> String {
+        let order = clause("ORDER BY", view.total_order());
+        self.model
+            .dialect
+            .fenced_subquery(&self.rows(view), condition, &order)
+    }
+
+    fn rows(&self, view: &View) -> String {
+        format!("SELECT {} FROM {}", self.columns(view), view.table())
     }
 
     /// The rule for SQLite's authorizer. It allows only the columns that these views read, and
@@ -288,13 +287,13 @@ impl<'a> View<'a> {
     /// If the scope's own condition could fail, a filter would choose the rows that it fails on.
     fn has_computed_scope(&self) -> bool {
         let head = &self.entity.head;
-        let columns = head.table.columns.iter();
-        columns
-            .filter(|column| self.entity.is_scope_column(&column.name))
-            .map(|column| stored(head, column))
-            .any(|(table, column)| {
+        self.entity.scope.iter().any(|rule| {
+            let own = head.column(&rule.column).map(|column| stored(head, column));
+            let of_parents = rule.path.iter().map(|hop| (&hop.table, &hop.column));
+            own.into_iter().chain(of_parents).any(|(table, column)| {
                 (table.is_view || column.is_generated()) && !column.is_safe_to_compare
             })
+        })
     }
 
     /// This is empty if the connection may be unable to read a part of the key.
@@ -307,17 +306,14 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The condition that a row is in scope and passes `filter`.
-    pub fn condition(&self, filter: &Filter, binder: &mut Binder) -> String {
-        if !self.scope.is_limited() {
-            return filter.sql(binder);
-        }
-        let mut in_scope = self.in_scope(binder);
-        // With no statistics, an index of the scope would look better than that of the join.
-        if filter.has_join() {
-            in_scope = self.model.dialect.likely(&in_scope);
-        }
-        format!("({in_scope}) AND {}", filter.sql(binder))
+    pub fn has_scope(&self) -> bool {
+        self.scope.is_limited()
+    }
+
+    /// The words that keep an index on a hidden column from ordering the rows, if they are enough.
+    pub fn no_index_hint(&self) -> Option<&'static str> {
+        let hint = self.model.dialect.no_index_hint();
+        hint.filter(|_| self.relation().neutral_order() == NeutralOrder::Unindexed)
     }
 
     /// The columns to sort by if the order of the rows could otherwise reveal a hidden column.
@@ -359,8 +355,8 @@ impl<'a> View<'a> {
         columns.iter().map(term).collect::<Vec<_>>().join(", ")
     }
 
-    /// A line is in scope when its owner is.
-    fn in_scope(&self, binder: &mut Binder) -> String {
+    /// The condition that a row is in scope. A line is in scope when its owner is.
+    pub fn in_scope(&self, binder: &mut Binder) -> String {
         let model = self.model;
         let Some(section) = self.section else {
             return binder.in_scope(&format!("{RESERVED}row."), &self.scope);

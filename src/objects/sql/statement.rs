@@ -47,6 +47,12 @@ impl Binder {
         self.dialect.numbered_marker(self.values.len())
     }
 
+    /// Binds a text or an integer so that it has the type of a literal, and returns its marker.
+    pub fn literal(&mut self, name: &str, value: &Value) -> String {
+        self.values.push((name.into(), value.clone()));
+        self.dialect.numbered_marker(self.values.len())
+    }
+
     /// Returns the condition that each column has its value in `row`.
     pub fn equal_to(&mut self, row: &Row) -> String {
         self.equal_to_in("", row)

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::gateway::Gateway;
-use crate::support::Engine;
+use crate::support::{Engine, ToolResult};
 
 on_both_engines!(no_condition_that_passes_the_fence_depends_on_hidden_data);
 
@@ -33,7 +33,7 @@ const SQLITE_TRAPS: &str = "
     CREATE VIEW computed AS SELECT id, region, json(body) AS number FROM raw;
     CREATE VIEW filtered AS SELECT id, region FROM raw WHERE json(body) IS NOT NULL;
     CREATE VIEW rescoped AS SELECT id, iif(json(body) = '1', 'north', 'south') AS region FROM raw;
-    CREATE TABLE odd (id integer PRIMARY KEY, region text, tag text, label text COLLATE NOCASE);";
+    CREATE TABLE odd (id integer PRIMARY KEY, region text, tag text, label text COLLATE NOCASE, seen, weight);";
 
 const POSTGRES_TRAPS: &str = "
     CREATE VIEW computed AS SELECT id, region, body::int AS number FROM raw;
@@ -45,7 +45,7 @@ const POSTGRES_TRAPS: &str = "
     CREATE OPERATOR = (LEFTARG = tag, RIGHTARG = tag, FUNCTION = tell);
     CREATE FUNCTION as_number(text) RETURNS bigint LANGUAGE plpgsql IMMUTABLE COST 0.001 AS 'BEGIN RETURN $1::varchar; END';
     CREATE CAST (text AS bigint) WITH FUNCTION as_number AS IMPLICIT;
-    CREATE TABLE odd (id integer PRIMARY KEY, region text, tag tag, label text COLLATE \"POSIX\");
+    CREATE TABLE odd (id integer PRIMARY KEY, region text, tag tag, label text COLLATE \"POSIX\", seen timestamptz, weight real);
     ALTER TABLE guesses ALTER word TYPE text COLLATE \"C\";";
 
 const OBJECTS: &str = "\
@@ -64,7 +64,7 @@ const SECRETS: &str = "
     INSERT INTO people VALUES (2, 'south', 'SECRET', 'SECRET', 1, '1980-01-01', 1e400, 777000, 1);
     INSERT INTO notes VALUES (2, 2, 'SECRET');
     INSERT INTO raw VALUES (2, 'south', 'SECRET');
-    INSERT INTO odd VALUES (2, 'south', 'SECRET', 'SECRET');
+    INSERT INTO odd VALUES (2, 'south', 'SECRET', 'SECRET', '2026-01-01', 1);
     ANALYZE;";
 
 /// The id 2 is now free, the hidden columns have the opposite order, and there are enough rows out
@@ -84,19 +84,26 @@ fn no_condition_that_passes_the_fence_depends_on_hidden_data(engine: Engine) {
     let gateway = Gateway::open(engine, &[TABLES, traps, SECRETS].concat(), OBJECTS);
     let lines = include_str!("fence.sql").lines();
     let queries: Vec<_> = lines.filter(|line| !line.starts_with("--")).collect();
-    let params = json!({ "id": 2, "ids": [1, 2], "escape": "x') OR 1 = 1 OR ('\\", "mixed": [2, "2) OR (1 = 1", null, [2]] });
+    let params = json!({ "id": 2, "huge": 1e300, "ids": [1, 2], "escape": "x') OR 1 = 1 OR ('\\", "mixed": [2, "2) OR (1 = 1", null, [2]] });
     let ask = |text: &&str| {
         let arguments = json!({ "text": text, "params": params });
         gateway.north.call("query", arguments)
     };
     let responses: Vec<_> = queries.iter().map(ask).collect();
     gateway.database.run(OTHER_SECRETS);
-    for (text, first) in queries.iter().zip(&responses) {
-        assert_eq!(first.text(), ask(text).text(), "{text}");
-        for secret in ["SECRET", "777"] {
-            assert!(!first.text().contains(secret), "{text}: {first:?}");
-        }
-    }
+    let reveals = |(text, first): &(&&str, &ToolResult)| {
+        first.text() != ask(text).text()
+            || ["SECRET", "777"]
+                .iter()
+                .any(|secret| first.text().contains(secret))
+    };
+    let revealing: Vec<_> = queries
+        .iter()
+        .zip(&responses)
+        .filter(reveals)
+        .map(|(text, _)| *text)
+        .collect();
+    assert_eq!(revealing, [""; 0]);
     let served = responses.iter().filter(|response| !response.is_error());
     assert!(served.count() >= 35, "{responses:#?}");
 }

@@ -34,6 +34,10 @@ SELECT id FROM people WHERE id = 2 AND born < to_date('never', 'YYYY')
 SELECT id FROM people WHERE id = 2 AND born BETWEEN '1900-01-01' AND current_date + 2147483647
 SELECT id FROM people WHERE id = 2 AND born < TIMESTAMP '294276-01-01'
 SELECT id FROM people WHERE id = 2 AND team < 1e400
+SELECT id FROM odd WHERE id = 2 AND seen IN (DATE '5874897-01-01', DATE '2026-01-01')
+SELECT id FROM odd WHERE id = 2 AND seen < DATE '5874897-01-01'
+SELECT id FROM odd WHERE id = 2 AND weight IN (1, :huge)
+SELECT id FROM people WHERE id = 2 AND born = 'never'
 -- Conversions, operators and collations that can fail on a row
 SELECT id FROM people WHERE id = 2 AND code = 10
 SELECT id FROM people WHERE id = 2 AND code IN (10, 30)

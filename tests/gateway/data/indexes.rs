@@ -9,7 +9,7 @@ use crate::support::{Client, Database, Engine, ToolResult};
 
 const TABLES: &str = "
     CREATE TABLE customers (id integer PRIMARY KEY, region text, email text, card text);
-    CREATE TABLE orders (id integer PRIMARY KEY, region text, customer_id int, day date);
+    CREATE TABLE orders (id integer PRIMARY KEY, region text, customer_id int REFERENCES customers, day date);
     CREATE TABLE lines (id integer PRIMARY KEY, order_id int, qty int);
     INSERT INTO customers WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
       SELECT i, CASE i % 2 WHEN 1 THEN 'north' ELSE 'south' END, 'mail' || i, 'card' || i FROM n;
@@ -26,10 +26,11 @@ const OBJECTS: &str = "
     Catalog.Customers: { table: customers, hide: [card], scope: { region: caller.region } }
     Catalog.Everyone: { table: customers, hide: [card] }
     Catalog.Contacts: { table: contacts, key: id, scope: { region: caller.region } }
-    Document.Order: { table: orders, scope: { region: caller.region }, sections: { Lines: { table: lines, owner: order_id } } }";
+    Document.Order: { table: orders, scope: { region: caller.region }, sections: { Lines: { table: lines, owner: order_id } } }
+    Catalog.Purchases: { table: orders, scope: { customer_id.region: caller.region } }";
 
 /// Each of these finds one row.
-const LOOKUPS: [&str; 16] = [
+const LOOKUPS: [&str; 18] = [
     "customers WHERE id = 7",
     "customers WHERE email = :email AND length(email) > 1",
     "customers WHERE id IN (:ids)",
@@ -40,6 +41,8 @@ const LOOKUPS: [&str; 16] = [
     "orders WHERE day BETWEEN '2026-01-15' AND '2026-03-01'",
     "orders WHERE day IS NULL",
     "lines WHERE order_id = 7",
+    "Catalog.Purchases WHERE id = 7",
+    "Catalog.Purchases p JOIN customers c ON c.id = p.customer_id WHERE c.email = :email",
     "orders o JOIN customers c ON c.id = o.customer_id WHERE o.id = 7",
     "customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE c.email = :email",
     "lines l, orders o, customers c WHERE l.order_id = o.id AND o.customer_id = c.id AND email = :email",

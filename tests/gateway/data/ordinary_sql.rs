@@ -147,6 +147,14 @@ fn ordinary_postgres_queries_return_their_rows() {
                 "SELECT c.id, c.doc ->> 'x', count(*) FROM customers c, unnest(tags) t GROUP BY 1 ORDER BY name",
                 json!([1, null, 2]),
             ),
+            (
+                "SELECT (SELECT name FROM customers WHERE id = 1) FROM customers GROUP BY (SELECT name FROM customers WHERE id = 1)",
+                json!(["green tea"]),
+            ),
+            (
+                "SELECT id FROM customers WHERE id IN (1, '1', 99999999999) AND name BETWEEN '1' AND 'h' AND id < 1.5",
+                json!([1]),
+            ),
             ("SELECT t.format FROM customers t", json!(["pdf"])),
             (
                 "WITH w AS (SELECT format FROM customers) SELECT w.format AS a, d.concat FROM w, (SELECT 1 AS concat) d",
