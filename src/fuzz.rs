@@ -131,15 +131,22 @@ pub fn sql(input: &[u8]) {
         root: map.into(),
         other: Bytes::copy_from_slice(text),
     });
-    let Some(route) = plan.as_ref().and_then(|plan| plan.routes.last()) else {
+    let Some((plan, route)) = plan
+        .as_ref()
+        .and_then(|plan| Some((plan, plan.routes.last()?)))
+    else {
         return;
     };
-    for statement in route
-        .operation()
-        .sql()
-        .iter()
-        .flat_map(|sql| &sql.statements)
-    {
+    let mut forms = Vec::new();
+    for sql in route.operation().sql() {
+        let dialect = plan.databases[sql.database].engine.dialect();
+        forms.push(sql.clone());
+        for value in [None, Some(json!("given"))] {
+            let args = route.params.iter().map(|_| value.clone()).collect();
+            forms.push(sql.with_filters_decided(&args, dialect));
+        }
+    }
+    for statement in forms.iter().flat_map(|sql| &sql.statements) {
         let is_marker = |text: &str| {
             ["?", " $", " = ANY($", " <> ALL($"]
                 .iter()

@@ -15,6 +15,7 @@ mod indexes;
 mod journal;
 mod lint;
 mod listeners;
+mod lists;
 mod load;
 mod postgres;
 mod reload;
@@ -31,7 +32,7 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 11] = [
+const OTHERS: [(&str, fn()); 12] = [
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),
@@ -42,6 +43,7 @@ const OTHERS: [(&str, fn()); 11] = [
     ("listeners", listeners::run),
     ("data", data::run),
     ("indexes", indexes::run),
+    ("lists", lists::run),
     ("console", console::run),
 ];
 

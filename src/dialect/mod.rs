@@ -10,7 +10,8 @@
 mod data;
 mod engine;
 #[cfg(test)]
-mod examples;
+pub mod examples;
+mod import;
 mod kind;
 pub mod lex;
 mod mysql;
@@ -25,6 +26,7 @@ mod table;
 
 pub use data::{DataDialect, ReferrerWatch, WatchTrigger};
 pub use engine::Engine;
+pub use import::ImportDialect;
 pub use kind::Kind;
 pub use page::{PageDialect, PageQuery, Seek, SortKind, SortValue};
 pub use query::{LiteralKind, QueryDialect, SyntaxForm, TableFunction};
@@ -51,6 +53,9 @@ pub trait Dialect: Sync {
 
     /// The rules for the state database. Returns `None` if the engine cannot store the state.
     fn store(&self) -> Option<&'static dyn StoreDialect>;
+
+    /// The rules for `import database`.
+    fn import(&self) -> &'static dyn ImportDialect;
 
     /// The rules for a route's pages.
     fn pages(&self) -> &'static dyn PageDialect;
@@ -113,20 +118,6 @@ pub trait Dialect: Sync {
 
     /// The kind of a column's type, given as the database writes it.
     fn column_kind(&self, declared: &str) -> Kind;
-
-    // What `import database` writes.
-
-    /// The name of a table in an imported query.
-    fn imported_table_name(&self, table: &Table) -> String;
-
-    /// The item of an imported query's select list that shows this column.
-    fn imported_column(&self, column: &Column) -> String;
-
-    /// The condition that compares a column with the parameter `:argument` by the operator `sign`.
-    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String;
-
-    /// The condition that a text column contains the parameter `:argument`, ignoring case.
-    fn imported_search(&self, column: &Column, argument: &str) -> String;
 }
 
 /// Where a database is.

@@ -33,6 +33,7 @@ pub struct Tool {
     pub code: String,
     pub description: String,
     pub params: Map<String, Value>,
+    pub page: Option<Value>,
     /// The handler's key, `sql` or `http`, and its section.
     pub handler: (&'static str, Value),
 }
@@ -56,6 +57,9 @@ impl Draft {
         });
         if !tool.params.is_empty() {
             route["params"] = tool.params.into();
+        }
+        if let Some(page) = tool.page {
+            route["page"] = page;
         }
         let (handler_key, handler) = tool.handler;
         route[handler_key] = handler;
@@ -138,6 +142,7 @@ mcp:
   read_only: true # false lets agents call the tools that write
   builtin_tools: false
   ignore_empty: true # \"\" for a filter means no filter
+  max_result: 64KiB # a longer result of a tool is cut, with a warning
 
 {groups}users:
   agent:

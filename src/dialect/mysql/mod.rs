@@ -1,5 +1,6 @@
 //! The dialect of MySQL and MariaDB. They support neither business data nor the state database.
 
+mod import;
 mod page;
 
 use sqlparser::dialect::{Dialect as ParserDialect, MySqlDialect};
@@ -7,7 +8,7 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
     Verbs,
 };
 
@@ -47,6 +48,10 @@ impl Dialect for Mysql {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         None
+    }
+
+    fn import(&self) -> &'static dyn ImportDialect {
+        &Self
     }
 
     fn pages(&self) -> &'static dyn PageDialect {
@@ -128,35 +133,12 @@ impl Dialect for Mysql {
     fn column_kind(&self, declared: &str) -> Kind {
         Kind::of(declared, scalar_kind)
     }
-
-    fn imported_table_name(&self, table: &Table) -> String {
-        self.quote_name(&table.name)
-    }
-
-    fn imported_column(&self, column: &Column) -> String {
-        self.quote_name(&column.name)
-    }
-
-    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String {
-        let name = self.quote_name(&column.name);
-        match column.kind {
-            Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::Float32 => format!("{name} {sign} CAST(:{argument} AS FLOAT)"),
-            Kind::Decimal => format!("{name} {sign} CAST(:{argument} AS DECIMAL(65, 25))"),
-            Kind::Bytes => format!("{name} {sign} from_base64(:{argument})"),
-            _ => format!("{name} {sign} :{argument}"),
-        }
-    }
-
-    fn imported_search(&self, column: &Column, argument: &str) -> String {
-        let name = self.quote_name(&column.name);
-        format!("instr(lower(convert({name} USING utf8mb4)), lower(:{argument})) > 0")
-    }
 }
 
 fn scalar_kind(name: &TypeName) -> Kind {
     match name.first_word() {
         "bigint" if name.contains_any(&["unsigned"]) => Kind::Decimal,
+        "bit" if name.contains_any(&["(1)"]) => Kind::Boolean,
         "bit" => Kind::Integer,
         "numeric" | "decimal" => Kind::Decimal,
         "real" | "float" => Kind::Float32,
@@ -176,7 +158,8 @@ mod tests {
             // Its largest values do not fit a signed integer.
             ("bigint(20) unsigned", Kind::Decimal),
             ("int(10) unsigned", Kind::Integer),
-            ("bit(1)", Kind::Integer),
+            ("bit(1)", Kind::Boolean),
+            ("bit(11)", Kind::Integer),
             ("float", Kind::Float32),
             ("enum('int','text')", Kind::TextForm),
             ("point", Kind::Other),
@@ -187,14 +170,14 @@ mod tests {
 
     #[test]
     fn a_backtick_cannot_end_a_name() {
-        assert_eq!(Mysql.imported_table_name(&table("", "a`b")), "`a``b`");
+        assert_eq!(Mysql.table_name(&table("", "a`b")), "`a``b`");
     }
 
     #[test]
     fn an_imported_decimal_is_not_compared_as_a_float() {
         let price = column(&Mysql, "price", "decimal(30,2)");
         assert_eq!(
-            Mysql.imported_comparison(&price, ">=", "least"),
+            Mysql.comparison(&price, ">=", "least"),
             "`price` >= CAST(:least AS DECIMAL(65, 25))"
         );
     }

@@ -2,6 +2,7 @@
 
 mod array;
 mod data;
+mod import;
 mod page;
 mod query;
 mod schema;
@@ -16,8 +17,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
-    Verbs, full_name, quoted,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
+    Verbs, quoted,
 };
 
 pub(super) struct Postgres;
@@ -39,6 +40,10 @@ impl Dialect for Postgres {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         Some(&Self)
+    }
+
+    fn import(&self) -> &'static dyn ImportDialect {
+        &Self
     }
 
     fn pages(&self) -> &'static dyn PageDialect {
@@ -126,29 +131,6 @@ impl Dialect for Postgres {
 
     fn column_kind(&self, declared: &str) -> Kind {
         Kind::of(declared, scalar_kind)
-    }
-
-    fn imported_table_name(&self, table: &Table) -> String {
-        full_name(table)
-    }
-
-    fn imported_column(&self, column: &Column) -> String {
-        quoted(&column.name)
-    }
-
-    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String {
-        let name = quoted(&column.name);
-        match column.kind {
-            Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::Float32 => format!("{name} {sign} CAST(:{argument} AS real)"),
-            Kind::Bytes => format!("{name} {sign} decode(:{argument}, 'base64')"),
-            _ => format!("{name} {sign} :{argument}"),
-        }
-    }
-
-    fn imported_search(&self, column: &Column, argument: &str) -> String {
-        let name = quoted(&column.name);
-        format!("strpos(lower({name}), lower(:{argument})) > 0")
     }
 }
 

@@ -37,7 +37,7 @@ ORDER BY n.nspname, c.relname"
 pub const COLUMNS: &str = r"
 SELECT a.attrelid::text AS table, a.attname AS name, col_description(a.attrelid, a.attnum) AS comment,
   format_type(t.oid, greatest(a.atttypmod, own.typtypmod)) AS declared,
-  CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typcategory = 'S' THEN 'text' END AS family,
+  CASE WHEN own.typtype = 'e' THEN 'enum' WHEN t.typtype = 'e' THEN 'enum domain' WHEN t.typcategory = 'S' THEN 'text' END AS family,
   coalesce((SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'p'), 0) AS key,
   a.attnotnull OR own.typnotnull AS is_not_null, coalesce(pg_get_expr(d.adbin, d.adrelid), own.typdefault) AS default,
   EXISTS (SELECT 1 FROM pg_index WHERE indrelid = a.attrelid AND (a.attnum = ANY(indkey) OR indexprs IS NOT NULL)) AS is_indexed,

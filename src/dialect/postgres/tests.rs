@@ -126,7 +126,7 @@ fn an_upgrade_takes_the_lock_first_and_keeps_its_code_block_whole() {
 #[test]
 fn an_imported_table_has_its_schema() {
     assert_eq!(
-        Postgres.imported_table_name(&table("shop", "a\"b")),
+        Postgres.import().table_name(&table("shop", "a\"b")),
         r#""shop"."a""b""#
     );
 }

@@ -1,6 +1,7 @@
 //! The dialect of SQLite.
 
 mod data;
+mod import;
 mod page;
 mod query;
 mod schema;
@@ -13,7 +14,7 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    Column, ColumnsQuery, DataDialect, Dialect, Kind, Location, PageDialect, StoreDialect, Table,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
     Verbs, quoted,
 };
 
@@ -34,6 +35,10 @@ impl Dialect for Sqlite {
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
         Some(&Self)
+    }
+
+    fn import(&self) -> &'static dyn ImportDialect {
+        &Self
     }
 
     fn pages(&self) -> &'static dyn PageDialect {
@@ -112,37 +117,6 @@ impl Dialect for Sqlite {
 
     fn column_kind(&self, declared: &str) -> Kind {
         Kind::of(declared, scalar_kind)
-    }
-
-    fn imported_table_name(&self, table: &Table) -> String {
-        quoted(&table.name)
-    }
-
-    /// SQLite cannot read Base64, so a binary key, which a caller must send back, is shown in hex.
-    fn imported_column(&self, column: &Column) -> String {
-        let name = quoted(&column.name);
-        if column.key > 0 && column.kind == Kind::Bytes {
-            format!("hex({name}) AS {name}")
-        } else {
-            name
-        }
-    }
-
-    fn imported_comparison(&self, column: &Column, sign: &str, argument: &str) -> String {
-        let name = quoted(&column.name);
-        match column.kind {
-            Kind::Untyped => format!("CAST({name} AS TEXT) {sign} :{argument}"),
-            Kind::LocalDateTime => {
-                format!("julianday({name}, 'auto') {sign} julianday(:{argument})")
-            }
-            Kind::Bytes => format!("{name} {sign} unhex(:{argument})"),
-            _ => format!("{name} {sign} :{argument}"),
-        }
-    }
-
-    fn imported_search(&self, column: &Column, argument: &str) -> String {
-        let name = quoted(&column.name);
-        format!("instr(casefold({name}), casefold(:{argument})) > 0")
     }
 }
 

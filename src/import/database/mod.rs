@@ -1,17 +1,23 @@
 //! `import database` writes reading tools for every table and view, or a `data` section for them.
 
+mod columns;
+mod details;
 mod objects;
+mod secrets;
 mod tools;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::json;
 use url::Url;
 
+use self::details::Details;
 use super::draft::Draft;
 use super::names;
 use crate::call::Failure;
-use crate::dialect::{Dialect, Engine, Location, Table};
+use crate::diagnostic::quoted_list;
+use crate::dialect::{Dialect, Engine, Location, Reference, Table};
 use crate::plan::VERSIONS_TABLE;
 use crate::sources::BACKGROUND;
 use crate::sources::sql::Database;
@@ -43,23 +49,27 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         .insert(SOURCE.into(), json!({ dialect.key(): written }));
 
     let read = BACKGROUND.block_on(async {
-        let references = match data_dialect {
-            Some(dialect) if as_objects => schema::references(&database, dialect).await?,
-            _ => Vec::new(),
-        };
-        Ok((readable_tables(&database, &mut draft).await?, references))
+        let tables = readable_tables(&database, &mut draft).await?;
+        if let Some(dialect) = data_dialect.filter(|_| as_objects) {
+            let references = schema::references(&database, dialect).await?;
+            add_objects(tables, &references, &mut draft);
+        } else {
+            let details = details::read(&database, &tables).await?;
+            add_tools(&tables, details, dialect, &mut draft);
+        }
+        Ok(())
     });
     database.close();
-    let (tables, references) =
-        read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
-    if as_objects {
-        draft.objects = objects::guess(&tables, &references);
-        draft.note(
-            "the kinds of objects are guesses, and every column is shown: \
-             review them, and add `hide`, `scope` and `write`",
-        );
-        return Ok(draft);
-    }
+    read.map_err(|failure: Failure| unreadable(failure.for_operator()))?;
+    Ok(draft)
+}
+
+fn add_tools(
+    tables: &[Table],
+    mut details: HashMap<String, Details>,
+    dialect: &dyn Dialect,
+    draft: &mut Draft,
+) {
     let wanted: Vec<_> = tables
         .iter()
         .map(|table| (names::snake_case(&table.title()), table.title()))
@@ -68,9 +78,44 @@ pub fn draft(address: &str, as_objects: bool) -> Result<Draft, String> {
         .iter()
         .zip(names::unique_codes(&wanted, MAX_SLUG_LENGTH))
     {
-        tools::add(table, &slug, dialect, &mut draft);
+        note_secrets(table, "left out", draft);
+        let details = details.remove(&table.id).unwrap_or_default();
+        let shown = columns::shown(table, &details, dialect.import());
+        if !shown.columns.is_empty() {
+            tools::add(&shown, &details, &slug, dialect.import(), draft);
+        }
     }
-    Ok(draft)
+}
+
+fn add_objects(mut tables: Vec<Table>, references: &[Reference], draft: &mut Draft) {
+    tables.retain(|table| {
+        let secret_key = secrets::of(table).find(|column| column.key > 0);
+        if let Some(column) = secret_key {
+            let reason = format!("its key `{}` looks like a secret", column.name);
+            draft.skip(&format!("`{}`", table.title()), &reason);
+        } else {
+            note_secrets(table, "hidden", draft);
+        }
+        secret_key.is_none()
+    });
+    draft.objects = objects::guess(&tables, references);
+    draft.note(
+        "the kinds of objects are guesses, and every column outside `hide` is shown: \
+         review them, and add `hide`, `scope` and `write`",
+    );
+}
+
+fn note_secrets(table: &Table, outcome: &str, draft: &mut Draft) {
+    let names: Vec<_> = secrets::of(table)
+        .map(|column| column.name.as_str())
+        .collect();
+    if !names.is_empty() {
+        draft.note(&format!(
+            "what looks like a secret in `{}` is {outcome}: {}",
+            table.title(),
+            quoted_list(names)
+        ));
+    }
 }
 
 /// The engine that a path or a URL is for. Returns `None` if no engine has the URL's scheme.

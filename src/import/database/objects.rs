@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::secrets;
 use crate::dialect::{Column, Kind, Reference, Table};
 use crate::plan::ObjectKind;
 
@@ -78,6 +79,14 @@ impl Guesser<'_> {
         };
         let comment = table.comment.as_deref().unwrap_or_default();
         set("title", json!(comment.trim().lines().next()));
+        let lines = self.sections(table).map(|(lines, _)| lines);
+        let mut hidden: Vec<_> = std::iter::once(table)
+            .chain(lines)
+            .flat_map(secrets::of)
+            .collect();
+        hidden.sort_by_key(|column| &column.name);
+        hidden.dedup_by_key(|column| &column.name);
+        set("hide", names(hidden));
         if kind == ObjectKind::InformationRegister {
             let period = table
                 .key()
@@ -86,7 +95,10 @@ impl Guesser<'_> {
                 .map(|column| &column.name);
             let mut dimensions = table.key();
             dimensions.retain(|column| Some(&column.name) != period);
-            let resources = table.columns.iter().filter(|column| column.key == 0);
+            let resources = table
+                .columns
+                .iter()
+                .filter(|column| column.key == 0 && !secrets::is_secret(table, column));
             set("dimensions", names(dimensions));
             set("period", json!(period));
             set("resources", names(resources.collect()));

@@ -142,6 +142,7 @@ fn build_tool(
     }
     let route = format!("{} {path}", method.name());
     Ok(Tool {
+        page: None,
         route,
         code,
         description: operation.description(),

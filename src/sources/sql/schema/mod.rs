@@ -18,7 +18,7 @@ use super::{Database, InternalQuery};
 use crate::call::Failure;
 use crate::dialect::{Column, ColumnsQuery, Reference, SchemaDialect, SchemaName, Table, flag};
 
-const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+pub const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn tables(database: &Database) -> Result<Vec<Table>, Failure> {
     database

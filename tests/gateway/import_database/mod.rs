@@ -1,18 +1,21 @@
 //! Tests `import database`, by serving the map that it prints.
 
+mod columns;
+mod lists;
+
 use serde_json::{Value, json};
 
-use crate::support::{Client, Database, Engine, Project, SERVER_ENGINES, Server};
+use crate::support::{Client, Database, Engine, Project, Run, SERVER_ENGINES, Server};
+
+fn import(database: &Database, flags: &[&str]) -> Run {
+    let run = Project::empty().run(&[&["import", "database", &database.address()], flags].concat());
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
+    assert!(!run.stdout.contains("secret"), "{}", run.stdout);
+    run
+}
 
 fn serve_imported(database: &Database) -> (Server, Client) {
-    let run = Project::empty().run(&["import", "database", &database.address()]);
-    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
-    assert!(
-        !run.stdout.contains("secret"),
-        "{}{}",
-        run.stdout,
-        run.stderr
-    );
+    let run = import(database, &[]);
     let project = Project::new(&run.stdout)
         .env("AGENT_TOKEN", "agent")
         .env("DATABASE_PASSWORD", "secret");
@@ -39,7 +42,7 @@ fn every_tool_of_an_imported_chinook_works() {
         assert_eq!(tools.len(), 22);
         for [list, get] in tools.as_chunks().0 {
             let [list_code, get_code] = [list, get].map(|tool| tool["name"].as_str().unwrap());
-            let mut row = rows(&agent, list_code, json!({ "offset": 1, "limit": 1 })).remove(0);
+            let mut row = rows(&agent, list_code, json!({ "limit": 2 })).remove(1);
             let key = get["inputSchema"]["required"]
                 .as_array()
                 .unwrap()
@@ -128,9 +131,9 @@ fn search_ignores_case_in_any_language_on_sqlite() {
     let script = "CREATE TABLE menu (name TEXT); INSERT INTO menu VALUES ('Чай'), ('Éclair')";
     let database = Database::new(Engine::Sqlite, script);
     let (_server, agent) = serve_imported(&database);
-    for (search, name) in [("чай", "Чай"), ("éclair", "Éclair")] {
+    for (search, rowid, name) in [("чай", 1, "Чай"), ("éclair", 2, "Éclair")] {
         let found = rows(&agent, "list_menu", json!({ "search": search }));
-        assert_eq!(found, [json!({ "name": name })]);
+        assert_eq!(found, [json!({ "rowid": rowid, "name": name })]);
     }
 }
 
