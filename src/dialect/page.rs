@@ -106,7 +106,8 @@ enum Test<'a> {
     Is(usize, &'static str),
     /// The first column is one of the enum's members with these numbers, both included.
     Among(u64, u64),
-    Never,
+    /// No row meets this.
+    Never(usize),
 }
 
 struct Writer<'a> {
@@ -231,25 +232,31 @@ impl<'a> PageQuery<'a> {
                 ranges.push([equal_to(&position[..index], 0), vec![*test]].concat());
             }
         }
-        // If all the ranges have one value in the first column, MariaDB sorts every row that has it.
+        // If all the ranges have one value in the first column, MySQL sorts every row that has it.
         // An empty range prevents that.
-        if ranges.is_empty() || dialect.seeks_on_alternatives() && !self.ordinals[0] {
-            ranges.push(vec![Test::Never]);
+        if ranges.is_empty() || dialect.seeks_on_alternatives() {
+            ranges.push(vec![self.never()]);
         }
         ranges
     }
 
-    /// An index on an enum serves IN, but not `<` or `>`. The list may name a number that no member
-    /// has, so that it is never empty.
+    /// An index on an enum serves IN, but not `<` or `>`.
     fn members_after(&self, value: &SortValue) -> Option<Test<'a>> {
         let number = (value.kind == SortKind::Ordinal).then(|| value.number().as_u64())??;
         let (first, last) = if self.is_descending {
             (0, number.checked_sub(1)?)
         } else {
-            let greatest = self.last_ordinal?.max(number);
-            (number.checked_add(1)?, greatest.checked_add(1)?)
+            (number.checked_add(1)?, self.last_ordinal?)
         };
-        (last - first < MAX_LISTED_MEMBERS).then_some(Test::Among(first, last))
+        match last.checked_sub(first) {
+            None => Some(self.never()),
+            Some(others) => (others < MAX_LISTED_MEMBERS).then_some(Test::Among(first, last)),
+        }
+    }
+
+    fn never(&self) -> Test<'a> {
+        let not_an_enum = self.ordinals.iter().position(|is_ordinal| !is_ordinal);
+        Test::Never(not_an_enum.unwrap_or(0))
     }
 }
 
@@ -284,7 +291,7 @@ impl Writer<'_> {
     fn test(&mut self, test: Test) {
         match test {
             Test::Is(index, what) => self.text += &format!("{} IS {what}", self.columns[index]),
-            Test::Never => self.text += &format!("{} < NULL", self.columns[0]),
+            Test::Never(index) => self.text += &format!("{} < NULL", self.columns[index]),
             Test::Among(first, last) => {
                 let numbers: Vec<_> = (first..=last).map(|number| number.to_string()).collect();
                 self.text += &format!("{} IN ({})", self.columns[0], numbers.join(", "));
