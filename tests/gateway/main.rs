@@ -33,6 +33,7 @@ mod engines;
 mod export;
 mod faults;
 mod gate;
+mod hosted;
 mod idempotency;
 mod ignore_empty;
 mod import_database;

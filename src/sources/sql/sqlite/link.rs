@@ -10,6 +10,8 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
+#[cfg(unix)]
+use super::waiting_writer::WaitingWriter;
 use super::{execute, functions};
 use crate::plan::Deadline;
 use crate::sources::sql::error::DriverError;
@@ -27,6 +29,8 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Link {
     pub connection: Connection,
     file: file_id::FileId,
+    #[cfg(unix)]
+    pub waiting_writer: WaitingWriter,
     /// The thread that last took this connection from the idle list.
     pub thread: Option<ThreadId>,
 }
@@ -51,6 +55,9 @@ impl Link {
         Ok(Self {
             connection,
             file,
+            #[cfg(unix)]
+            waiting_writer: WaitingWriter::watch(path)
+                .map_err(|error| cannot_open(path, &error))?,
             thread: None,
         })
     }
@@ -110,9 +117,11 @@ impl Link {
 }
 
 fn identify(path: &Path) -> Result<file_id::FileId, DriverError> {
-    file_id::get_file_id(path).map_err(|error| {
-        DriverError::Unreachable(format!("cannot open `{}`: {error}", path.display()))
-    })
+    file_id::get_file_id(path).map_err(|error| cannot_open(path, &error))
+}
+
+fn cannot_open(path: &Path, error: &std::io::Error) -> DriverError {
+    DriverError::Unreachable(format!("cannot open `{}`: {error}", path.display()))
 }
 
 fn protect_settings(request: AuthContext<'_>) -> Authorization {

@@ -8,6 +8,9 @@ mod link;
 mod mathematics;
 mod quick;
 mod transaction;
+// Elsewhere a lock belongs to one connection, so SQLite notices a waiting writer by itself.
+#[cfg(unix)]
+mod waiting_writer;
 
 pub use create::{Readers, copy, run_script};
 pub use quick::ReadTiming;
@@ -143,11 +146,22 @@ impl Database {
         Some(link)
     }
 
+    /// Fails with `Locked` while another process waits to write.
+    fn reader(&self) -> Result<Link, DriverError> {
+        let link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
+        #[cfg(unix)]
+        if link.waiting_writer.is_present() {
+            self.idle_readers.lock().push(link);
+            return Err(DriverError::Locked);
+        }
+        Ok(link)
+    }
+
     fn with_reader<T>(
         &self,
         read: impl FnOnce(&mut Link) -> Result<T, DriverError>,
     ) -> Result<T, DriverError> {
-        let mut link = Link::reuse(self.idle_reader(), &self.path, Role::Reader)?;
+        let mut link = self.reader()?;
         let result = read(&mut link);
         if link.reset() {
             self.idle_readers.lock().push(link);

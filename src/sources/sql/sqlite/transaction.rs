@@ -100,11 +100,13 @@ impl Transaction {
 
 impl Lease {
     fn open(&mut self) -> Result<Link, DriverError> {
-        let (idle, role, begin) = match &mut self.permit {
-            Permit::Reader { .. } => (self.database.idle_reader(), Role::Reader, "BEGIN"),
-            Permit::Writer(idle) => (idle.take(), Role::Writer, "BEGIN IMMEDIATE"),
+        let (link, begin) = match &mut self.permit {
+            Permit::Reader { .. } => (self.database.reader()?, "BEGIN"),
+            Permit::Writer(idle) => {
+                let link = Link::reuse(idle.take(), &self.database.path, Role::Writer)?;
+                (link, "BEGIN IMMEDIATE")
+            }
         };
-        let link = Link::reuse(idle, &self.database.path, role)?;
         link.connection.execute_batch(begin)?;
         Ok(link)
     }
