@@ -4,6 +4,7 @@ mod binding;
 pub mod http;
 pub mod sql;
 mod tls;
+mod url_option;
 
 pub use binding::{Binding, variable};
 

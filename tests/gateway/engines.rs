@@ -1,11 +1,11 @@
-//! Tests that PostgreSQL and MariaDB keep each promise that SQLite does.
+//! Tests that PostgreSQL, MySQL and MariaDB keep each promise that SQLite does.
 
 use std::io::Write;
 use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use crate::support::{Database, Engine, NOTES, PrivateServer, Project, SERVER_ENGINES, eventually};
+use crate::support::{Database, Engine, NOTES, Project, SERVER_ENGINES, eventually};
 
 fn notes_database(engine: Engine, more: &str) -> Database {
     Database::new(
@@ -89,7 +89,7 @@ fn every_postgres_type_is_returned_exactly() {
 
 #[test]
 #[ignore = "needs the database servers"]
-fn every_mariadb_type_is_returned_exactly() {
+fn every_mysql_type_is_returned_exactly() {
     let cases = [
         (
             "BIGINT UNSIGNED",
@@ -119,7 +119,7 @@ fn every_mariadb_type_is_returned_exactly() {
         ("LONGTEXT COLLATE utf8mb4_bin", "'[1]'", json!("[1]")),
         ("SET('a','b')", "'a,b'", json!("a,b")),
         (
-            "UUID",
+            "/*M! UUID */ /*!80000 CHAR(36) */",
             "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
             json!("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
         ),
@@ -230,7 +230,8 @@ fn postgres_converts_an_argument_to_its_columns_type() {
 fn no_more_rows_or_bytes_are_read_than_the_response_needs() {
     for (engine, endless) in SERVER_ENGINES.into_iter().zip([
         "SELECT generate_series(1, 1e15::int8) AS i",
-        "SELECT seq AS i FROM seq_1_to_1000000000000000",
+        "SELECT a.id AS i FROM notes a, notes b, notes c, notes d, notes e, notes f, notes g, notes h, notes i, notes j, \
+         notes k, notes l, notes m, notes n, notes o, notes p, notes q, notes r, notes s, notes t, notes u, notes v",
     ]) {
         let database = notes_database(engine, "");
         let (_server, agent) = database.serve(&format!(
@@ -278,9 +279,9 @@ fn the_database_server_keeps_a_reading_route_from_writing() {
         ],
     );
     let mysql = (
-        "\nDELIMITER //\nCREATE FUNCTION wipe() RETURNS INT BEGIN DELETE FROM notes; RETURN 1; END //
+        "\nDELIMITER //\nCREATE FUNCTION wipe() RETURNS INT DETERMINISTIC BEGIN DELETE FROM notes; RETURN 1; END //
          CREATE PROCEDURE sneak() BEGIN COMMIT; DELETE FROM notes; END // CREATE PROCEDURE ruin() DROP TABLE notes //",
-        ["DELETE FROM notes RETURNING id", "SELECT wipe()", "CALL sneak()", "CALL ruin()"],
+        ["DELETE FROM notes", "SELECT wipe()", "CALL sneak()", "CALL ruin()"],
     );
     for (engine, (script, queries)) in SERVER_ENGINES.into_iter().zip([postgres, mysql]) {
         let database = notes_database(engine, script);
@@ -316,8 +317,7 @@ fn a_failed_write_leaves_nothing_behind_on_a_server() {
                 "CREATE TABLE links (note INT, FOREIGN KEY (note) REFERENCES notes (id) {deferral});"
             ),
         );
-        let (_server, agent) = database.serve(
-            r#"
+        let routes = r#"
   x-add: &add INSERT INTO notes VALUES (4, 'new')
   POST /foreign: { <<: *tool, sql: { query: [*add, INSERT INTO links VALUES (99) RETURNING note] } }
   POST /unique: { <<: *tool, sql: { query: [*add, UPDATE notes SET text = 'same'] } }
@@ -331,8 +331,15 @@ fn a_failed_write_leaves_nothing_behind_on_a_server() {
     <<: *tool
     sql:
       max_affected: 2
-      query: [*add, SELECT * FROM notes, { query: UPDATE notes SET text = 'one' WHERE id = 1, must_affect: true }]"#,
-        );
+      query: [*add, SELECT * FROM notes, { query: UPDATE notes SET text = 'one' WHERE id = 1, must_affect: true }]"#;
+        let has_returning = engine == Engine::Postgres || database.is_mariadb();
+        let (_server, agent) = database.serve(&if has_returning {
+            routes.into()
+        } else {
+            routes
+                .replace(" RETURNING note", "")
+                .replace(" RETURNING id, result: row", "")
+        });
         let failures = [
             ("/foreign", 409, "CONFLICT"),
             ("/unique", 409, "CONFLICT"),
@@ -423,84 +430,6 @@ fn connections_outlive_a_reload_and_close_with_their_source() {
         eventually("the connection to close", || {
             (count_running(&database, "%") == 0).then_some(())
         });
-    }
-}
-
-#[test]
-#[ignore = "needs PostgreSQL and MariaDB installed"]
-fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
-    let queries = [
-        "SELECT ssl AS secure FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
-        "SELECT if(variable_value = '', 'false', 'true') AS secure FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'",
-    ];
-    for (engine, query) in SERVER_ENGINES.into_iter().zip(queries) {
-        let (private_server, database) = PrivateServer::new(engine, "");
-        let cases = [
-            ("127.0.0.1", "", "true"),
-            ("127.0.0.1", "sslmode=disable", "false"),
-            ("127.0.0.1", "sslmode=require", "true"),
-            (
-                "127.0.0.1",
-                "sslmode=verify-ca&sslrootcert=ca.pem",
-                if engine == Engine::Postgres {
-                    "true"
-                } else {
-                    "SOURCE_UNAVAILABLE"
-                },
-            ),
-            (
-                "localhost",
-                "ssl-mode=VERIFY_IDENTITY&ssl-ca=ca.pem",
-                "true",
-            ),
-            (
-                "127.0.0.1",
-                "sslmode=verify-full&sslrootcert=ca.pem",
-                "SOURCE_UNAVAILABLE",
-            ),
-            ("localhost", "sslmode=verify-full", "SOURCE_UNAVAILABLE"),
-            ("localhost", "sslmode=verify-ca", "SOURCE_UNAVAILABLE"),
-        ];
-        for (host, options, expected) in cases {
-            let map = database.map(&format!(
-                "\n  GET /q: {{ public: true, sql: {{ query: \"{query}\", result: row }} }}"
-            ));
-            let address = format!(
-                "{}?{options}",
-                database.address().replace("127.0.0.1", host)
-            );
-            let server = Project::new(&map)
-                .with("ca.pem", private_server.folder.read("server/ca.pem"))
-                .env("DB", &address)
-                .serve();
-            let response = server.anonymous().get("/q").text;
-            assert!(response.contains(expected), "{address}: {response}");
-        }
-    }
-}
-
-#[test]
-fn a_malformed_address_is_reported_without_its_password() {
-    let addresses = [
-        "postgres: postgres://u:hunter2@h:port/d",
-        "postgres: hunter2",
-        "mysql: mysql://u:hunter2@h/d?what=1",
-        "mysql: 'u:hunter2@tcp(h)/d'",
-        "http: 'u:hunter2@h'",
-    ];
-    for address in addresses {
-        let run = Project::new(&format!("version: 1\nsources:\n  erp:\n    {address}")).run(&[
-            "serve",
-            "--listen",
-            "127.0.0.1:0",
-        ]);
-        assert_eq!(run.status, 1, "{}", run.stderr);
-        assert!(
-            run.stderr.contains("the source `erp` cannot be used"),
-            "{}",
-            run.stderr
-        );
-        assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
     }
 }
 

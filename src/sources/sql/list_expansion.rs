@@ -38,10 +38,12 @@ pub fn text<'s>(
 
 /// Returns the value for each `?` of the expanded text.
 pub fn values<'a>(statement: &'a Statement, args: &'a Args) -> impl Iterator<Item = &'a Value> {
-    statement
-        .slots
-        .iter()
-        .flat_map(|slot| items(slot, args).unwrap_or(std::slice::from_ref(&args[slot.param])))
+    statement.slots.iter().flat_map(|slot| of_slot(slot, args))
+}
+
+/// Returns the value for each `?` that one slot expands to.
+pub fn of_slot<'a>(slot: &Slot, args: &'a Args) -> &'a [Value] {
+    items(slot, args).unwrap_or(std::slice::from_ref(&args[slot.param]))
 }
 
 fn items<'a>(slot: &Slot, args: &'a Args) -> Option<&'a [Value]> {

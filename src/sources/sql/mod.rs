@@ -15,6 +15,7 @@ mod postgres;
 mod row_batch;
 mod rows;
 pub mod schema;
+mod socket;
 mod sqlite;
 
 pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};

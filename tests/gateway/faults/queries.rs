@@ -40,7 +40,8 @@ fn a_query_over_a_million_rows_uses_little_memory() {
 fn a_query_over_a_million_server_rows_uses_little_memory() {
     let numbers = [
         "generate_series(1, 1000000) AS i",
-        "(SELECT seq AS i FROM seq_1_to_1000000) AS n",
+        "(WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r WHERE n < 999) \
+         SELECT a.n * 1000 + b.n + 1 AS i FROM r a, r b) AS n",
     ];
     for (engine, numbers) in SERVER_ENGINES.into_iter().zip(numbers) {
         check_reading_a_million_rows(engine, numbers);

@@ -1,7 +1,5 @@
 //! Turns the error codes of MySQL and MariaDB into driver errors.
 
-use mysql_async::{DriverError as ClientError, Error, ServerError};
-
 use crate::sources::sql::error::DriverError;
 
 const NO_DEFAULT: u16 = 1364;
@@ -16,33 +14,34 @@ const SERVER_IS_READ_ONLY: u16 = 1290;
 const INTERRUPTED: [u16; 3] = [1317, 1969, 3024];
 const CONNECTION_KILLED: u16 = 1927;
 
-impl From<Error> for DriverError {
-    fn from(error: Error) -> Self {
-        let ServerError {
-            code,
-            message,
-            state,
-        } = match error {
-            Error::Server(error) => error,
-            Error::Driver(ClientError::PacketTooLarge) => return Self::TooBig,
-            Error::Driver(ClientError::StmtParamsMismatch { .. } | ClientError::MixedParams) => {
-                return Self::Statement(error.to_string());
-            }
-            other => return Self::Unreachable(other.to_string()),
-        };
-        match (code, state.get(..2).unwrap_or_default()) {
-            _ if state == "25006" || code == SERVER_IS_READ_ONLY => Self::ReadOnly,
-            _ if INTERRUPTED.contains(&code) => Self::Stopped,
-            (LOCK_WAIT_TIMEOUT, _) | (_, "40") => Self::Locked,
-            (AMBIGUOUS_COLUMN, _) => Self::Statement(message),
-            // 45 is a trigger's or procedure's SIGNAL.
-            (NO_DEFAULT | CHECK_VIOLATED | VIEW_CHECK_VIOLATED, _) | (_, "23" | "45") => {
-                Self::Constraint(message)
-            }
-            (DATA_TRUNCATED, _) | (_, "22") => Self::value(None, &message),
-            _ if INCORRECT_VALUE.contains(&code) => Self::value(None, &message),
-            (CONNECTION_KILLED, _) | (_, "08") => Self::Unreachable(message),
-            _ => Self::Statement(message),
+/// Reads the body of an error packet. An error that comes before the login has no SQLSTATE.
+pub fn from_packet(body: &[u8]) -> DriverError {
+    let (code, rest) = body.split_first_chunk().unwrap_or((&[0; 2], body));
+    let (state, message) = match rest.strip_prefix(b"#") {
+        Some(rest) => rest.split_at_checked(5).unwrap_or_default(),
+        None => (&[][..], rest),
+    };
+    let state = String::from_utf8_lossy(state);
+    classify(
+        u16::from_le_bytes(*code),
+        &state,
+        String::from_utf8_lossy(message).into(),
+    )
+}
+
+fn classify(code: u16, state: &str, message: String) -> DriverError {
+    match (code, state.get(..2).unwrap_or_default()) {
+        _ if state == "25006" || code == SERVER_IS_READ_ONLY => DriverError::ReadOnly,
+        _ if INTERRUPTED.contains(&code) => DriverError::Stopped,
+        (LOCK_WAIT_TIMEOUT, _) | (_, "40") => DriverError::Locked,
+        (AMBIGUOUS_COLUMN, _) => DriverError::Statement(message),
+        // 45 is a trigger's or procedure's SIGNAL.
+        (NO_DEFAULT | CHECK_VIOLATED | VIEW_CHECK_VIOLATED, _) | (_, "23" | "45") => {
+            DriverError::Constraint(message)
         }
+        (DATA_TRUNCATED, _) | (_, "22") => DriverError::value(None, &message),
+        _ if INCORRECT_VALUE.contains(&code) => DriverError::value(None, &message),
+        (CONNECTION_KILLED, _) | (_, "08") => DriverError::Unreachable(message),
+        _ => DriverError::Statement(message),
     }
 }

@@ -1,16 +1,24 @@
 //! The driver for MySQL and MariaDB.
+//!
+//! A connection is reset after each call, while no caller waits. It is then set up for a read like
+//! its last one, so such a read only has to prepare its statement and execute it.
 
+mod connection;
+mod conversions;
 mod error;
+mod login;
 mod settings;
 mod values;
+mod wire;
 
 pub use settings::Settings;
 
 use std::collections::HashMap;
 
-use mysql_async::prelude::Queryable;
-use mysql_async::{Column, Conn, DriverError as ClientError, Error};
+use mysql_common::packets::Column;
 
+use self::connection::{Connection, Prepared};
+use self::conversions::{Bound, MAX_WARNINGS};
 use super::affected_rows::AffectedRows;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
@@ -27,27 +35,32 @@ const IS_JSON: &str = "SELECT 1 FROM information_schema.check_constraints \
     WHERE constraint_schema = ? AND table_name = ? AND check_clause = ?";
 
 pub struct Link {
-    connection: Conn,
+    connection: Connection,
     /// Whether a column is JSON, by its schema, table and name.
     json_columns: HashMap<[String; 3], bool>,
+    /// What the session is set up for.
+    session: Option<Session>,
     is_clean: bool,
+    /// Whether the server has answered since the connection was idle.
+    has_answered: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Session {
+    Reading { max_rows: usize },
+    Writing,
 }
 
 impl link::Link for Link {
     type Settings = Settings;
 
     async fn open(settings: &Settings) -> Result<Self, DriverError> {
-        let connected = Conn::new(settings.options.clone()).await;
-        let connection = match (connected, &settings.without_tls) {
-            (Err(Error::Driver(ClientError::NoClientSslFlagFromServer)), Some(plain)) => {
-                Conn::new(plain.clone()).await
-            }
-            (connected, _) => connected,
-        };
         Ok(Self {
-            connection: connection?,
+            connection: Connection::open(settings).await?,
             json_columns: HashMap::new(),
+            session: None,
             is_clean: true,
+            has_answered: true,
         })
     }
 
@@ -61,6 +74,7 @@ impl link::Link for Link {
         }
         let mut results = Vec::new();
         for job in jobs {
+            self.limit_rows(job).await?;
             let mut writer = RowWriter::new(job);
             let mut affected_rows = AffectedRows::default();
             for (statement, is_last) in job.sql.in_order() {
@@ -75,7 +89,7 @@ impl link::Link for Link {
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
         self.begin(job).await?;
-        Ok(self.connection.prep(&statement.text).await.map(drop)?)
+        self.prepare(&statement.text).await.map(drop)
     }
 
     /// A rollback gives a warning if a table keeps its writes. It fails if a commit has removed the
@@ -84,8 +98,8 @@ impl link::Link for Link {
         if job.role == Role::Reader || matches!(error, DriverError::NotBegun(_)) {
             return false;
         }
-        match self.command("ROLLBACK TO routegate").await {
-            Ok(()) => self.connection.get_warnings() > 0,
+        match self.connection.run("ROLLBACK TO routegate").await {
+            Ok(()) => self.connection.warnings > 0,
             // A procedure with its own transaction refuses a call by rolling back, which also
             // removes the savepoint.
             Err(_)
@@ -98,79 +112,147 @@ impl link::Link for Link {
     }
 
     async fn commit(&mut self) -> Result<(), DriverError> {
-        self.command("COMMIT").await
+        self.connection.run("COMMIT").await
     }
 
     fn is_clean(&self) -> bool {
         self.is_clean
     }
 
+    /// A writer's session is not set up ahead, because its transaction would stay open while the
+    /// connection is idle.
     async fn clean_up(&mut self) -> Result<(), DriverError> {
-        self.command("ROLLBACK").await?;
         self.connection.reset().await?;
+        self.session.take_if(|session| *session == Session::Writing);
+        if let Some(session) = self.session {
+            self.connection.run(&session.script()).await?;
+        }
         self.is_clean = true;
         Ok(())
     }
 
     async fn abandon(self, settings: &Settings) {
-        if let Ok(mut killer) = Self::open(settings).await {
-            let _ = killer
-                .command(&format!("KILL {}", self.connection.id()))
-                .await;
+        if let Ok(mut killer) = Connection::open(settings).await {
+            let _ = killer.run(&format!("KILL {}", self.connection.id)).await;
+        }
+    }
+}
+
+impl Session {
+    fn of(job: &Job) -> Self {
+        match job.role {
+            Role::Reader => Self::Reading {
+                max_rows: RowWriter::new(job).rows_needed(),
+            },
+            Role::Writer => Self::Writing,
+        }
+    }
+
+    /// A reader's whole session is read-only, because a procedure can end the transaction and
+    /// continue. Its transaction begins with its first statement.
+    fn script(self) -> String {
+        let common = format!("foreign_key_checks = 1 /*M! , max_error_count = {MAX_WARNINGS} */");
+        match self {
+            Self::Reading { max_rows } => format!(
+                "SET NAMES utf8mb4; SET SESSION TRANSACTION READ ONLY; \
+                 SET autocommit = 0, sql_select_limit = {max_rows}, {common}"
+            ),
+            Self::Writing => format!(
+                "SET NAMES utf8mb4; SET SESSION TRANSACTION READ WRITE; \
+                 SET autocommit = DEFAULT, sql_select_limit = DEFAULT, {common}; \
+                 START TRANSACTION; SAVEPOINT routegate"
+            ),
         }
     }
 }
 
 impl Link {
-    /// The whole session is made read-only, because a procedure can end the transaction and
-    /// continue.
     async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
-        let (access, max_rows) = match job.role {
-            Role::Reader => ("READ ONLY", RowWriter::new(job).rows_needed().to_string()),
-            Role::Writer => ("READ WRITE", "DEFAULT".into()),
-        };
-        let session = format!(
-            "SET NAMES utf8mb4; SET SESSION TRANSACTION {access}; \
-             SET sql_select_limit = {max_rows}, foreign_key_checks = 1"
-        );
-        let savepoint = if job.role == Role::Writer {
-            "; SAVEPOINT routegate"
-        } else {
-            ""
-        };
+        let session = Session::of(job);
         self.is_clean = false;
-        let script = format!("{session}; START TRANSACTION{savepoint}");
-        let begun = with_timeout(COMMAND_TIMEOUT, self.command(&script)).await;
-        begun.map_err(DriverError::not_begun)
+        self.has_answered = false;
+        if self.session.replace(session) != Some(session) {
+            let script = session.script();
+            let begun = with_timeout(COMMAND_TIMEOUT, self.connection.run(&script)).await;
+            begun.map_err(DriverError::not_begun)?;
+            self.has_answered = true;
+        }
+        Ok(())
     }
 
+    /// A later job of a reader's transaction may need another number of rows than the first did.
+    async fn limit_rows(&mut self, job: &Job) -> Result<(), DriverError> {
+        let session = Session::of(job);
+        if let (Some(Session::Reading { .. }), Session::Reading { max_rows }) =
+            (self.session, session)
+            && self.session.replace(session) != Some(session)
+        {
+            let limit = format!("SET sql_select_limit = {max_rows}");
+            self.connection.run(&limit).await?;
+        }
+        Ok(())
+    }
+
+    /// Preparing runs nothing, so it can be the test of a connection that was idle.
+    async fn prepare(&mut self, text: &str) -> Result<Prepared, DriverError> {
+        let preparing = self.connection.prepare(text);
+        if std::mem::replace(&mut self.has_answered, true) {
+            return preparing.await;
+        }
+        match with_timeout(COMMAND_TIMEOUT, preparing).await {
+            Err(lost @ DriverError::Unreachable(_)) => Err(lost.not_begun()),
+            prepared => prepared,
+        }
+    }
+
+    /// Returns how many rows the statement changed.
     async fn execute(
         &mut self,
         statement: &Statement,
         job: &Job,
         mut writer: Option<&mut RowWriter>,
     ) -> Result<u64, DriverError> {
-        let prepared = self
-            .connection
-            .prep(&*list_expansion::text(
-                statement,
-                &job.args,
-                EMPTY_LIST,
-                values::marker,
-            ))
-            .await?;
-        for column in prepared
-            .columns()
-            .iter()
-            .filter(|column| values::may_be_mariadb_json(column))
-        {
-            self.look_up_json(column).await;
+        let text = list_expansion::text(statement, &job.args, EMPTY_LIST, values::marker);
+        let prepared = self.prepare(&text).await?;
+        for column in &prepared.columns {
+            if values::may_be_mariadb_json(column) {
+                self.look_up_json(column).await;
+            }
         }
-        let arguments: Vec<_> = list_expansion::values(statement, &job.args)
-            .map(values::to_parameter)
-            .collect();
-        let mut result = self.connection.exec_iter(&prepared, arguments).await?;
-        let columns = result.columns().unwrap_or_default();
+        let mut bound = Bound::new(statement, prepared, &job.args);
+        let only_reads = job.role == Role::Reader && statement.only_queries;
+        loop {
+            let affected = self.fetch(&bound, job, writer.as_deref_mut()).await?;
+            let Some(mismatch) = bound.find_mismatch(&mut self.connection).await? else {
+                return Ok(if statement.only_queries { 0 } else { affected });
+            };
+            if !only_reads
+                || !bound
+                    .unbind_numbers(&mismatch, &mut self.connection)
+                    .await?
+            {
+                return Err(mismatch.into());
+            }
+            if let Some(writer) = &mut writer {
+                **writer = RowWriter::new(job);
+            }
+        }
+    }
+
+    /// Executes the statement once, and returns how many rows it changed or returned.
+    async fn fetch(
+        &mut self,
+        bound: &Bound<'_>,
+        job: &Job,
+        mut writer: Option<&mut RowWriter>,
+    ) -> Result<u64, DriverError> {
+        let Bound {
+            statement,
+            prepared,
+            values,
+            ..
+        } = bound;
+        let columns = self.connection.execute(prepared, values).await?;
         let is_json = |column: &Column| {
             statement
                 .json_columns
@@ -185,50 +267,49 @@ impl Link {
         }
 
         let mut returned = 0;
-        while let Some(row) = result.next().await? {
+        while let Some(row) = self.connection.next_row().await? {
             returned += 1;
             let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) else {
                 continue;
             };
-            let row = row.unwrap();
             writer.push(
                 row.iter()
                     .zip(&*columns)
                     .zip(&is_json)
                     .map(|((value, column), is_json)| values::cell(value, column, *is_json)),
             )?;
-            // A statement's own LIMIT overrides the session's. ROLLBACK then discards the remaining
-            // rows, or times out and closes the connection.
-            if job.role == Role::Reader && !writer.wants_more() {
+            // A statement's own LIMIT overrides the session's. Cleaning up then discards the
+            // remaining rows, or times out and closes the connection. The warnings about arguments
+            // come only after the last row.
+            if job.role == Role::Reader && !writer.wants_more() && values.is_empty() {
                 return Ok(0);
             }
         }
         let affected = if columns.is_empty() {
-            result.affected_rows()
+            self.connection.affected_rows
         } else {
             returned
         };
         // A procedure's later statements may still fail.
-        result.drop_result().await?;
-        Ok(if statement.only_queries { 0 } else { affected })
-    }
-
-    async fn command(&mut self, text: &str) -> Result<(), DriverError> {
-        Ok(self.connection.query_drop(text).await?)
+        self.connection.finish().await?;
+        Ok(affected)
     }
 
     async fn look_up_json(&mut self, column: &Column) {
         let origin = origin(column);
         if !self.json_columns.contains_key(&origin) {
-            let [schema, table, name] = &origin;
-            let check = format!("json_valid(`{}`)", name.replace('`', "``"));
-            let found = self
-                .connection
-                .exec_first::<u8, _, _>(IS_JSON, (schema, table, check))
-                .await;
-            self.json_columns
-                .insert(origin, found.is_ok_and(|row| row.is_some()));
+            let is_json = matches!(self.has_json_check(&origin).await, Ok(true));
+            self.json_columns.insert(origin, is_json);
         }
+    }
+
+    async fn has_json_check(&mut self, origin: &[String; 3]) -> Result<bool, DriverError> {
+        let [schema, table, name] = origin;
+        let check = format!("json_valid(`{}`)", name.replace('`', "``"));
+        let query = self.connection.prepare(IS_JSON).await?;
+        let values = [schema, table, &check].map(Into::into);
+        self.connection.execute(&query, &values).await?;
+        Ok(self.connection.next_row().await?.is_some())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Converts arguments to MySQL's values, and MySQL's values to cells.
 
-use mysql_async::consts::{ColumnFlags, ColumnType};
-use mysql_async::{Column, Value};
+use mysql_common::constants::{ColumnFlags, ColumnType};
+use mysql_common::packets::Column;
+use mysql_common::value::Value;
 use serde_json::Value as Json;
 
 use crate::sources::sql::rows::Cell;

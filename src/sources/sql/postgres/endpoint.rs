@@ -15,8 +15,8 @@ use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode, SslNegotiation};
 use tokio_rustls::TlsConnector;
 
 use super::Settings;
-use super::socket::Socket;
 use super::wire::Wire;
+use crate::sources::sql::socket::Socket;
 
 const DEFAULT_PORT: u16 = 5432;
 

@@ -13,7 +13,6 @@ mod error;
 mod login;
 mod prepared;
 mod settings;
-mod socket;
 mod wire;
 
 pub use settings::Settings;

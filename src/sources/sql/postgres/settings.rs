@@ -1,47 +1,58 @@
 //! A PostgreSQL connection string, as a URL or as `key=value` words.
 
+use std::error::Error;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 
-use crate::sources::tls::{self, Mode};
+use crate::sources::tls::{self, Mode, Trust};
+use crate::sources::url_option::UrlOption;
 
-const MALFORMED: &str =
-    "it is not a URL such as postgres://user:password@host:5432/name, or it has an unknown option";
+const MALFORMED: &str = "it is not a URL such as postgres://user:password@host:5432/name";
 
 pub struct Settings {
     pub(super) config: Config,
-    tls: tls::Options,
+    tls: tls::Settings,
+}
+
+/// A connection string that is split into its options and what comes before them.
+struct Parts<'a> {
+    start: String,
+    separator: &'static str,
+    /// Each option as it is written, and then its decoded key and value.
+    options: Vec<(&'a str, (String, String))>,
 }
 
 impl Settings {
-    pub fn parse(address: &str, folder: &Path) -> Result<Self, &'static str> {
-        let (start, options, separator) = if address.contains("://") {
-            let (start, options) = address.split_once('?').unwrap_or((address, ""));
-            (start, options, "&")
+    pub fn parse(address: &str, folder: &Path) -> Result<Self, String> {
+        let parts = if address.starts_with("postgres://") || address.starts_with("postgresql://") {
+            Parts::of_url(address)
         } else {
-            ("", address, " ")
+            Parts::of_words(address).ok_or(MALFORMED)?
         };
-        // The client library supports neither `verify-full` nor `sslrootcert`, so TLS options are
-        // read here.
+        let mut config: Config = parts.start.parse().map_err(|_| MALFORMED)?;
+        let (written, pairs): (Vec<_>, _) = parts.options.into_iter().unzip();
+        let mut kept = parts.start;
         let mut tls = tls::Options::default();
-        let mut other_options = Vec::new();
-        for option in options.split(separator) {
-            let (key, value) = option.split_once('=').unwrap_or_default();
-            if !tls.take(key, &percent_decode_str(value).decode_utf8_lossy(), folder)? {
-                other_options.push(option);
+        let mut schema = None;
+        for (text, option) in written.into_iter().zip(UrlOption::list(pairs)) {
+            if option.key == "schema" {
+                schema = Some(option.value);
+            } else if !tls.take(&option, folder)? && !option.is_needless()? {
+                // The library reads one more option each time, so that a failure is that option's.
+                kept.push_str(text);
+                config = kept.parse().map_err(|error| refusal(&option, &error))?;
+                kept.push_str(parts.separator);
             }
         }
-        let mark = if start.is_empty() { "" } else { "?" };
-        let mut config: Config = format!("{start}{mark}{}", other_options.join(separator))
-            .parse()
-            .map_err(|_| MALFORMED)?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-            return Err(MALFORMED);
+            return Err(MALFORMED.into());
         }
-        config.ssl_mode(match tls.mode() {
+        let tls = tls.finish(Trust::System)?;
+        config.ssl_mode(match tls.mode {
             Mode::Disable => SslMode::Disable,
             Mode::Prefer => SslMode::Prefer,
             Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
@@ -49,10 +60,90 @@ impl Settings {
         if config.get_application_name().is_none() {
             config.application_name(env!("CARGO_PKG_NAME"));
         }
+        // `public` is the server's default, and a pooler may refuse any setting at login.
+        if let Some(schema) = schema.filter(|schema| schema != "public") {
+            let others = config.get_options().unwrap_or_default();
+            config.options(format!("{others} -c search_path={}", login_name(&schema)));
+        }
         Ok(Self { config, tls })
     }
 
-    pub(super) fn tls_config(&self) -> Result<rustls::ClientConfig, String> {
+    pub(super) fn tls_config(&self) -> Result<ClientConfig, String> {
         self.tls.client_config()
     }
+}
+
+impl<'a> Parts<'a> {
+    /// The library takes everything before the first `@` as the user and the password.
+    fn of_url(url: &'a str) -> Self {
+        let host = url.find('@').unwrap_or(0);
+        let (start, query) = match url[host..].find('?') {
+            Some(mark) => (&url[..host + mark], &url[host + mark + 1..]),
+            None => (url, ""),
+        };
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let option = |text: &'a str| {
+            let (key, value) = text.split_once('=').unwrap_or((text, ""));
+            (text, (decode(key), decode(value)))
+        };
+        let options = query.split('&').filter(|text| !text.is_empty());
+        Self {
+            start: format!("{start}?"),
+            separator: "&",
+            options: options.map(option).collect(),
+        }
+    }
+
+    fn of_words(mut text: &'a str) -> Option<Self> {
+        let mut options = Vec::new();
+        while !text.is_empty() {
+            let (key, rest) = text.split_once('=')?;
+            let key = key.trim_end();
+            if !key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+                return None;
+            }
+            let (value, rest) = first_word(rest.trim_start())?;
+            options.push((&text[..text.len() - rest.len()], (key.into(), value)));
+            text = rest.trim_start();
+        }
+        Some(Self {
+            start: String::new(),
+            separator: " ",
+            options,
+        })
+    }
+}
+
+/// Returns a value that may be in single quotes and have backslashes, and the text after it.
+fn first_word(text: &str) -> Option<(String, &str)> {
+    let quoted = text.strip_prefix('\'');
+    let mut characters = quoted.unwrap_or(text).chars();
+    let mut value = String::new();
+    loop {
+        match characters.next() {
+            Some('\\') => value.extend(characters.next()),
+            Some('\'') if quoted.is_some() => break,
+            Some(space) if space.is_whitespace() && quoted.is_none() => break,
+            Some(character) => value.push(character),
+            None if quoted.is_some() => return None,
+            None => break,
+        }
+    }
+    Some((value, characters.as_str()))
+}
+
+fn refusal(option: &UrlOption, error: &tokio_postgres::Error) -> String {
+    let cause = error.source().map(ToString::to_string).unwrap_or_default();
+    if cause.starts_with("invalid value") {
+        option.takes("another value; see the connection parameters in PostgreSQL's manual")
+    } else {
+        option.unknown()
+    }
+}
+
+/// Quotes a name, and escapes it for the settings that are sent at login, which spaces separate.
+fn login_name(name: &str) -> String {
+    let quoted = format!("\"{}\"", name.replace('"', "\"\""));
+    let escaped = quoted.replace('\\', "\\\\");
+    escaped.replace(|c: char| c.is_ascii_whitespace(), "\\ ")
 }
