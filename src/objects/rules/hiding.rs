@@ -56,6 +56,34 @@ pub fn without_once_hidden(
     state
 }
 
+/// Removes the values that are hidden from the caller, and whose columns now have readers from whom
+/// the version hides them. A restore must not write those back. Keys are kept, and so are the columns
+/// of the object's own row for which `is_exempt` returns true.
+pub fn without_values_for_new_readers(
+    entity: &Entity,
+    mut state: ObjectState,
+    is_exempt: impl Fn(&str) -> bool,
+) -> ObjectState {
+    let has_new_readers = |relation: &Relation, name: &String| {
+        let readers_then = state.except.get(name).map_or(&[][..], Vec::as_slice);
+        let hiding = entity.object.layout.hiding(name);
+        let mut readers_now = hiding.into_iter().flat_map(|column| &column.except);
+        relation.hidden.contains(name)
+            && relation.column(name).is_some_and(|column| column.key == 0)
+            && state.hidden.iter().flatten().any(|hidden| hidden == name)
+            && readers_now.any(|group| !readers_then.contains(group))
+    };
+    state
+        .row
+        .retain(|name, _| is_exempt(name) || !has_new_readers(&entity.head, name));
+    for section in &entity.sections {
+        for line in state.sections.get_mut(&section.name).into_iter().flatten() {
+            line.retain(|name, _| !has_new_readers(&section.lines, name));
+        }
+    }
+    state
+}
+
 /// Returns the columns that [`without_once_hidden`] removes from the lines.
 pub fn once_hidden_in_lines(entity: &Entity, caller: &Caller, state: &ObjectState) -> Vec<String> {
     let hidden_then = state.hidden_from(caller);

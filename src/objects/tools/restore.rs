@@ -6,7 +6,9 @@ use super::scope::follow_links;
 use super::{Lookup, Session, versions};
 use crate::call::{DataError, Failure, Reply};
 use crate::objects::model::{Entity, Model, ObjectState, Row};
-use crate::objects::rules::hiding::{once_hidden_in_lines, without_once_hidden};
+use crate::objects::rules::hiding::{
+    once_hidden_in_lines, without_once_hidden, without_values_for_new_readers,
+};
 use crate::objects::rules::line_changes::{Origin, plan_line_changes};
 use crate::objects::rules::writable::{require_all_columns_stored, writing_tool};
 use crate::objects::store::ObjectStore;
@@ -59,6 +61,7 @@ impl<S: ObjectStore> Session<'_, S> {
         let is_exempt = |name: &str| entity.is_flag(name) || entity.is_scope_column(name);
         let once_hidden = &once_hidden_in_lines(entity, self.caller, &target);
         let target = without_once_hidden(entity, self.caller, target, is_exempt);
+        let target = without_values_for_new_readers(entity, target, is_exempt);
         if old.is_none() {
             self.store.require_unused_key(entity, &target.row).await?;
             self.require_key_unused_in_scope(entity, &target.row)

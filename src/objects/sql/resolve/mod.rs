@@ -6,7 +6,7 @@ mod scope_paths;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::scope_paths::children_of;
+use self::scope_paths::{children_of, mark_links_as_ordering};
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
@@ -233,6 +233,7 @@ impl Resolver<'_> {
             sections,
         };
         choose_main_tables(&mut entity);
+        mark_links_as_ordering(&mut entity);
         choose_key_and_identity(&mut entity);
         self.check_hidden(&entity);
         self.check_key(&entity);

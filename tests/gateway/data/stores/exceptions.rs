@@ -15,6 +15,7 @@ on_both_engines!(
     history_shows_each_caller_its_own_columns,
     only_an_excepted_caller_restores_the_column,
     a_value_that_was_hidden_from_everyone_stays_hidden_in_its_version,
+    a_restore_shows_no_value_to_a_group_from_which_it_was_hidden,
     a_version_keeps_its_exceptions_when_the_column_is_no_longer_hidden,
     a_group_that_loses_its_exception_loses_the_history_too,
     undo_puts_back_a_value_that_its_caller_cannot_see,
@@ -170,6 +171,23 @@ fn a_value_that_was_hidden_from_everyone_stays_hidden_in_its_version(engine: Eng
     assert_eq!(
         stores.restore("meg", CUSTOMER, 1, 1).json()["data"]["email"],
         NEW
+    );
+}
+
+fn a_restore_shows_no_value_to_a_group_from_which_it_was_hidden(engine: Engine) {
+    let restored_email = |hiding_then: &str| {
+        let stores = Stores::open(engine, "", &CUSTOMERS.replace(EXCEPTION, hiding_then));
+        stores
+            .put("ann", CUSTOMER, 1, json!({ "Contacts": [] }))
+            .json();
+        stores.reload(&map(CUSTOMERS));
+        stores.restore("ann", CUSTOMER, 1, 1).json();
+        stores.database.rows("SELECT kind, email FROM contact")
+    };
+    assert_eq!(restored_email("email: {}"), ["work|"]);
+    assert_eq!(
+        restored_email("email: { except: [MANAGERS, ADMINS] }"),
+        ["work|work@example.org"]
     );
 }
 

@@ -166,6 +166,49 @@ fn hidden_columns_on_the_path_decide_the_scope_and_stay_hidden(engine: Engine) {
     }
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_order_of_rows_does_not_follow_a_hidden_link() {
+    let script = "UPDATE rental SET inventory_id = 23 - inventory_id WHERE id < 3;
+        CLUSTER rental USING rental_pkey;
+        DO $$BEGIN
+            EXECUTE format('ALTER DATABASE %I SET enable_hashjoin = off', current_database());
+            EXECUTE format('ALTER DATABASE %I SET enable_nestloop = off', current_database());
+        END$$";
+    let order = |hide: &str| {
+        let objects = RENTALS.replace("scope:", &format!("hide: [{hide}], scope:"));
+        Stores::open(Engine::Postgres, script, &objects).query("ann", "SELECT id AS x FROM rental")
+    };
+    assert_eq!(order(""), json!([2, 1]), "the join must sort by the link");
+    assert_eq!(order("inventory_id"), json!([1, 2]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_path_may_have_uuid_keys_and_end_in_an_enum() {
+    let script = "CREATE TYPE side AS ENUM ('north', 'south');
+        CREATE TABLE shelf (id uuid PRIMARY KEY, side side);
+        CREATE TABLE box (id integer PRIMARY KEY, shelf uuid REFERENCES shelf);
+        INSERT INTO shelf SELECT lpad(n::text, 32, '0')::uuid, side::side
+            FROM (VALUES (1, 'north'), (2, 'north'), (3, 'south')) v (n, side)";
+    let stores = Stores::open(
+        Engine::Postgres,
+        script,
+        &things("box", "shelf.side: caller.region"),
+    );
+    let shelf = |number| format!("00000000-0000-0000-0000-00000000000{number}");
+    let on_shelf = |number| json!({ "id": 1, "shelf": shelf(number) });
+    stores
+        .post("ann", "Catalog.Thing", on_shelf(3))
+        .fails_with(OUT_OF_SCOPE);
+    stores.post("ann", "Catalog.Thing", on_shelf(1)).json();
+    stores.put("ann", "Catalog.Thing", 1, on_shelf(2)).json();
+    assert_eq!(
+        stores.history("ann", "Catalog.Thing", 1, "shelf"),
+        json!([shelf(1), shelf(2)])
+    );
+}
+
 fn a_path_gives_no_access_to_the_parents_table(engine: Engine) {
     let stores = Stores::open(engine, "", RENTALS);
     for text in [
