@@ -120,7 +120,7 @@ routes:
 data:
   zzzz:
   functions: { F: *z }
-  objects: { Document.A: { zzzz: , sections: { B: *z } }, InformationRegister.B: *z, Constant.C: *z }";
+  objects: { Document.A: { zzzz: , hide: { a: *z }, sections: { B: *z } }, InformationRegister.B: *z, Constant.C: *z }";
     let mut known = BTreeSet::new();
     let mut of_objects = BTreeSet::new();
     for found in Project::new(map)
