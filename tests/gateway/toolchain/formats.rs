@@ -116,7 +116,7 @@ journal: *z
 state: *z
 routes:
   GET /a: { zzzz: , mcp: { zzzz: , output: *z, confirm: *z, complete: { a: *z } }, params: { a: *z }, sql: { zzzz: , query: [*z] }, http: *z, respond: *z }
-  GET /b: { respond: { messages: *z } }
+  GET /b: { page: *z, respond: { messages: *z } }
 data:
   zzzz:
   functions: { F: *z }

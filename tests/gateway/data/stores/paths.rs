@@ -209,6 +209,23 @@ fn a_path_may_have_uuid_keys_and_end_in_an_enum() {
     );
 }
 
+#[test]
+fn a_filter_does_not_choose_the_rows_on_which_a_computed_path_fails() {
+    let script = "ALTER TABLE inventory ADD shop integer GENERATED ALWAYS AS (CASE id WHEN 21 THEN json(film) ELSE store_id END)";
+    let stores = Stores::open(
+        Engine::Sqlite,
+        script,
+        &things("rental", "inventory_id.shop: caller.store"),
+    );
+    let answer = |id| {
+        let text = format!("SELECT note FROM rental WHERE id = {id}");
+        stores
+            .call("ann", "query", json!({ "text": text }))
+            .is_error()
+    };
+    assert_eq!(answer(3), answer(99));
+}
+
 fn a_path_gives_no_access_to_the_parents_table(engine: Engine) {
     let stores = Stores::open(engine, "", RENTALS);
     for text in [
