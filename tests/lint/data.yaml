@@ -15,7 +15,7 @@ data:
 #        ^ unknown-group: `SALES`
   objects:
     Catalog.Good: { table: a, hide: x, scope: { region: caller.region }, write: [] }
-    Catalog.Shown: { table: a, hide: { x: {}, y:, z: { except: [MANAGERS] } } }
+    Catalog.Shown: { table: a, hide: { x: {}, y: null, z: { except: [MANAGERS] } } }
     Catalog.Typo: { table: a, hide: { x: { except: [MANAGER] } } }
 #                                                   ^ unknown-group: `MANAGERS`
     Catalog.Other: { table: a, hide: { x: { unless: [SALES] } } }
