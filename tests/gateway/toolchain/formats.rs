@@ -115,8 +115,8 @@ auth: { zzzz: , jwt: *z }
 journal: *z
 state: *z
 routes:
-  GET /a: { zzzz: , mcp: { zzzz: , output: *z, confirm: *z, complete: { a: *z } }, params: { a: *z }, sql: { zzzz: , query: [*z] }, http: *z, respond: *z }
-  GET /b: { page: *z, respond: { messages: *z } }
+  GET /a: { zzzz: , mcp: { zzzz: , output: *z, confirm: *z, complete: { a: *z } }, params: { a: *z }, sql: { zzzz: , query: [*z] }, http: *z, page: *z, respond: *z }
+  GET /b: { respond: { messages: *z } }
 data:
   zzzz:
   functions: { F: *z }
