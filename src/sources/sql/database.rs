@@ -9,8 +9,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::internal_query::{self, InternalQuery};
 use super::link::More;
 use super::pool::{self, Pool};
-pub use super::sqlite::{ReadTiming, Readers, copy as copy_file, run_script};
-use super::{Job, QueryResult, Role, RowBatch, mysql, postgres, sqlite};
+pub use super::sqlite::{Readers, copy as copy_file, run_script};
+use super::{Job, QueryResult, ReadTiming, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
 use crate::plan::{DEFAULT_CONNECTIONS, Deadline, Shape, Sql};
@@ -71,6 +71,9 @@ impl Database {
         match self {
             Self::Sqlite(database) if job.role == Role::Reader => {
                 Ok((database.read(job, timing).await?, None))
+            }
+            Self::Postgres(pool) if job.role == Role::Reader => {
+                Ok((postgres::read(pool, job, timing).await?, None))
             }
             // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {

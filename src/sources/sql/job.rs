@@ -1,6 +1,7 @@
 //! The work that a database is given, and the result that it returns.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -50,6 +51,8 @@ pub struct QueryResult {
     pub truncated: bool,
     /// The number of rows that each statement changed. Queries are left out.
     pub affected: Vec<u64>,
+    /// How long a server says that it worked on a read.
+    pub server_time: Option<Duration>,
     /// For a page, the position of each row and of the first row that was left out.
     pub positions: Vec<SortValue>,
 }

@@ -12,16 +12,18 @@ mod mysql;
 pub mod page;
 mod pool;
 mod postgres;
+mod read_timing;
 mod row_batch;
 mod rows;
 pub mod schema;
 mod socket;
 mod sqlite;
 
-pub use database::{Database, ReadTiming, Readers, Transaction, copy_file, run_script};
+pub use database::{Database, Readers, Transaction, copy_file, run_script};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 pub use link::More;
+pub use read_timing::ReadTiming;
 pub use row_batch::{Field, RowBatch};
 
 use crate::call::Failure;

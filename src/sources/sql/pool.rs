@@ -20,7 +20,7 @@ use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Pool<L: Link> {
-    name: String,
+    pub name: String,
     settings: L::Settings,
     size: usize,
     /// Each idle connection, after the thread that used it last.
@@ -31,7 +31,7 @@ pub struct Pool<L: Link> {
 }
 
 /// One use of a connection. Dropping it rolls back what is not committed.
-struct Lease<L: Link> {
+pub struct Lease<L: Link> {
     pool: Arc<Pool<L>>,
     /// This is `None` once the connection has been given up.
     held: Option<(L, OwnedSemaphorePermit)>,
@@ -109,7 +109,7 @@ impl<L: Link> Pool<L> {
         self.idle.lock().clear();
     }
 
-    async fn lease(self: &Arc<Self>) -> Result<Lease<L>, DriverError> {
+    pub async fn lease(self: &Arc<Self>) -> Result<Lease<L>, DriverError> {
         let arrived = Instant::now();
         let permits = self.permits.clone();
         let permit = permits.acquire_owned().await.map_err(Failure::internal)?;
@@ -170,9 +170,14 @@ impl<L: Link> Pool<L> {
 }
 
 impl<L: Link> Lease<L> {
-    fn link(&mut self) -> &mut L {
+    pub fn link(&mut self) -> &mut L {
         let (link, _) = self.held.as_mut().expect("a lease holds its link");
         link
+    }
+
+    /// Stops what the connection is running, and closes it.
+    pub fn abandon(mut self) {
+        self.is_running = true;
     }
 
     /// Returns whether the connection turned out to have closed while it was idle. If so, it is

@@ -161,6 +161,7 @@ impl RowWriter {
             json: self.out,
             truncated: self.truncated,
             affected: affected_rows.each,
+            server_time: None,
             positions: self.positions,
         })
     }

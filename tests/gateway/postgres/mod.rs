@@ -3,3 +3,4 @@
 mod memory;
 mod round_trips;
 mod sessions;
+mod shared_reads;

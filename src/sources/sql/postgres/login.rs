@@ -1,5 +1,7 @@
 //! Starts a session on the first suitable server that a connection string names.
 
+use std::time::{Duration, Instant};
+
 use aws_lc_rs::digest;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{self, SCRAM_SHA_256, SCRAM_SHA_256_PLUS};
@@ -26,6 +28,8 @@ pub struct Session {
     /// Whether one server process serves the connection for all of its life. A pooler may give each
     /// transaction to another process, and so it makes up the process number in the cancel key.
     pub is_direct: bool,
+    /// How long a trivial query took.
+    pub round_trip: Duration,
 }
 
 /// What a second connection needs to stop the session's statement.
@@ -84,6 +88,7 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
         cancel_key.secret = key.secret_key();
     }
 
+    let asked = Instant::now();
     wire.script(ABOUT_SESSION)?;
     let about = wire.rows().await?.concat();
     wire.finish().await?;
@@ -97,6 +102,7 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
             wire,
             is_direct: process.parse() == Ok(cancel_key.process),
             cancel_key,
+            round_trip: asked.elapsed(),
         }),
     }
 }

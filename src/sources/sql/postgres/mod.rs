@@ -12,6 +12,7 @@ mod endpoint;
 mod error;
 mod login;
 mod prepared;
+mod quick;
 mod settings;
 mod wire;
 
@@ -31,14 +32,15 @@ use self::prepared::Prepared;
 use self::wire::Wire;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
-use super::{Job, QueryResult, already_ended};
+use super::pool::Pool;
+use super::{Job, More, QueryResult, ReadTiming, already_ended};
+use crate::call::Failure;
 use crate::plan::Statement;
 
 /// The setting without which bytes could not be read back from the server's JSON.
 const HEX_BYTES: &str = "bytea_output = hex";
 /// A server that is set to round its floats would give a cursor the wrong position.
 const EXACT_FLOATS: &str = "extra_float_digits = 3";
-const UNLOCK: &str = "SELECT pg_catalog.pg_advisory_unlock_all()";
 
 /// What the connections of one pool share.
 pub struct Server {
@@ -51,10 +53,34 @@ pub struct Link {
     cancel_key: CancelKey,
     /// See [`Session::is_direct`].
     is_direct: bool,
+    round_trip: Duration,
     descriptions: Arc<Descriptions>,
     prepared: Prepared,
     is_clean: bool,
     last_used: Instant,
+}
+
+/// Runs a job that only reads.
+pub async fn read(
+    pool: &Arc<Pool<Link>>,
+    job: Job,
+    timing: &Arc<ReadTiming>,
+) -> Result<QueryResult, Failure> {
+    let mut result = None;
+    if timing.is_quick() {
+        result = quick::read(pool, &job, timing).await?;
+    }
+    if result.is_none() {
+        // This future is boxed, so that a shared read does not need memory for it.
+        result = Box::pin(pool.transaction().run(&[job], More::None))
+            .await?
+            .pop();
+    }
+    let result = result.ok_or_else(already_ended)?;
+    if let Some(duration) = result.server_time {
+        timing.record(duration);
+    }
+    Ok(result)
 }
 
 impl Server {
@@ -74,6 +100,7 @@ impl link::Link for Link {
             mut wire,
             cancel_key,
             is_direct,
+            round_trip,
         } = login::log_in(&server.settings).await?;
         if is_direct {
             wire.script(&format!("SET {HEX_BYTES}; SET {EXACT_FLOATS}"))?;
@@ -83,6 +110,7 @@ impl link::Link for Link {
             wire,
             cancel_key,
             is_direct,
+            round_trip,
             descriptions: server.descriptions.clone(),
             prepared: Prepared::new(),
             is_clean: true,
@@ -108,12 +136,15 @@ impl link::Link for Link {
             Memory::Use
         };
         let mut batch = self.batch(jobs, position, memory);
-        let results = batch.run().await;
-        if !batch.may_be_outdated || !position.begins() {
-            return results;
+        let mut outcome = batch.run().await;
+        if batch.may_be_outdated && position.begins() {
+            self.clean_up().await?;
+            batch = self.batch(jobs, position, Memory::Ignore);
+            outcome = batch.run().await;
         }
-        self.clean_up().await?;
-        self.batch(jobs, position, Memory::Ignore).run().await
+        outcome?;
+        let results = batch.into_results().into_iter();
+        results.map(|result| Ok(result?)).collect()
     }
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
@@ -194,7 +225,8 @@ impl Link {
             ""
         };
         format!(
-            "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; {UNLOCK}; \
+            "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
+             SELECT pg_catalog.pg_advisory_unlock_all(); \
              DISCARD TEMP; DISCARD SEQUENCES; SET {own_setting}{deallocate}"
         )
     }

@@ -13,7 +13,6 @@ mod transaction;
 mod waiting_writer;
 
 pub use create::{Readers, copy, run_script};
-pub use quick::ReadTiming;
 pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
@@ -24,7 +23,7 @@ use tokio::sync::Semaphore;
 
 use self::link::{Link, StopSignal};
 use super::error::DriverError;
-use super::{Job, QueryResult, Role};
+use super::{Job, QueryResult, ReadTiming, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
 

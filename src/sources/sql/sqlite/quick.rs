@@ -4,7 +4,6 @@
 //! arrived before the lock is taken, so it sees every change that was made before it was sent.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -14,10 +13,8 @@ use super::Database;
 use super::link::{Link, StopSignal};
 use crate::plan::Deadline;
 use crate::sources::sql::error::DriverError;
-use crate::sources::sql::{Job, QueryResult};
+use crate::sources::sql::{Job, QueryResult, ReadTiming};
 
-/// A read this short costs less than handing it to another thread and back.
-const QUICK_READ_TIME: Duration = Duration::from_micros(300);
 /// How long a read that used to be quick may block its worker before it is moved to another thread.
 /// Reads also share a lock for at most this long.
 const WORKER_BUDGET: Duration = Duration::from_millis(1);
@@ -31,35 +28,6 @@ struct PendingRead {
     job: Job,
     timing: Arc<ReadTiming>,
     caller: oneshot::Sender<Result<QueryResult, DriverError>>,
-}
-
-/// Counts how many more slow reads will move a route off the workers. One is not enough, because
-/// its thread may only have been preempted.
-#[derive(Default)]
-pub struct ReadTiming(AtomicU8);
-
-impl ReadTiming {
-    const FULL_CREDIT: u8 = 2;
-
-    pub(super) fn is_quick(&self) -> bool {
-        self.0.load(Relaxed) > 0
-    }
-
-    pub(super) fn measure<T>(&self, read: impl FnOnce() -> T) -> T {
-        let started = Instant::now();
-        let result = read();
-        let old_credit = self.0.load(Relaxed);
-        let credit = if started.elapsed() < QUICK_READ_TIME {
-            Self::FULL_CREDIT
-        } else {
-            old_credit.saturating_sub(1)
-        };
-        // Workers share this, and reading it costs them less than writing.
-        if credit != old_credit {
-            self.0.store(credit, Relaxed);
-        }
-        result
-    }
 }
 
 /// The errors `Locked` and `Stopped` mean that the read must start again on a thread that may

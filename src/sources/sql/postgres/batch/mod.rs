@@ -1,7 +1,9 @@
-//! Sends the statements of some jobs together, and reads their results.
+//! Sends the statements of some jobs together.
 //!
 //! The statements wait in a queue. It is sent early only when an answer is needed to go on: the
 //! description of a statement that is new, or the count of rows that a guard must check.
+
+mod answers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,20 +11,24 @@ use std::time::Duration;
 use postgres_protocol::message::frontend;
 use tokio_postgres::types::Type;
 
-use super::columns::{self, Repair};
+use self::answers::Output;
 use super::description::{Description, Signature};
 use super::error::Error;
-use super::wire::{self, Fetched, UNNAMED};
-use super::{EXACT_FLOATS, HEX_BYTES, Link, UNLOCK, bind};
+use super::wire::UNNAMED;
+use super::{EXACT_FLOATS, HEX_BYTES, Link, bind, columns};
+use crate::call::Failure;
 use crate::plan::{Shape, Statement};
 use crate::sources::sql::affected_rows::AffectedRows;
 use crate::sources::sql::error::DriverError;
-use crate::sources::sql::link::{COMMAND_TIMEOUT, Position, with_timeout};
-use crate::sources::sql::rows::RowWriter;
+use crate::sources::sql::link::Position;
 use crate::sources::sql::{Job, QueryResult, Role};
 
 /// A connection that answered less than this long ago is trusted to be alive for a read.
 const TRUSTED_IDLE_TIME: Duration = Duration::from_millis(100);
+
+/// The server's own clock tells how long a read took, with no part of the network's time.
+const UNLOCK_AND_TIME: &str = "SELECT pg_catalog.pg_advisory_unlock_all(), \
+    pg_catalog.date_part('epoch', pg_catalog.clock_timestamp() - pg_catalog.now())";
 
 /// Whether a batch uses what earlier calls have learnt and prepared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +45,8 @@ pub struct Batch<'a> {
     uses_names: bool,
     /// What the server will answer for the queued statements, in order.
     awaited: Vec<Awaited<'a>>,
-    outputs: Vec<(RowWriter, AffectedRows)>,
+    outputs: Vec<Output>,
+    completed_jobs: usize,
     /// Whether the batch has failed for a reason that may be an outdated memory.
     pub may_be_outdated: bool,
 }
@@ -47,6 +54,7 @@ pub struct Batch<'a> {
 enum Awaited<'a> {
     Begin { is_prompt: bool },
     Command,
+    EndOfRead { job: usize },
     Statement(Step<'a>),
 }
 
@@ -64,7 +72,6 @@ struct Step<'a> {
 impl<'a> Batch<'a> {
     /// There is at least one job.
     pub fn new(link: &'a mut Link, jobs: &'a [Job], position: Position, memory: Memory) -> Self {
-        let output = |job| (RowWriter::new(job), AffectedRows::default());
         // A named statement may be outdated, so it is used only where the batch can start again. It
         // may also convert an argument to a column's former type, which a write must not store.
         let uses_names = link.is_direct
@@ -78,69 +85,80 @@ impl<'a> Batch<'a> {
             memory,
             uses_names,
             awaited: Vec::new(),
-            outputs: jobs.iter().map(output).collect(),
+            outputs: jobs.iter().map(Output::new).collect(),
+            completed_jobs: 0,
             may_be_outdated: false,
         }
     }
 
-    pub async fn run(&mut self) -> Result<Vec<QueryResult>, DriverError> {
-        self.queue_begin()?;
-        for (index, job) in self.jobs.iter().enumerate() {
-            for (statement, is_last) in job.sql.in_order() {
-                // A statement must not run after a guard has failed, because a rollback does not
-                // undo everything, such as the use of a sequence.
-                if self.awaits_guard() {
-                    self.exchange().await?;
-                }
-                let gives_rows = is_last && job.sql.shape != Shape::Affected;
-                self.queue_statement(index, statement, gives_rows).await?;
-            }
+    /// Runs the jobs as a part of one transaction.
+    pub async fn run(&mut self) -> Result<(), DriverError> {
+        if self.position.begins() {
+            self.queue_begin(&self.jobs[0])?;
         }
-        // A rollback undoes all that a reader can set, apart from the locks of its session.
+        for index in 0..self.jobs.len() {
+            self.queue_job(index).await?;
+        }
         let ends_here = self.position.ends() && self.jobs[0].role == Role::Reader;
         if ends_here {
-            self.queue_command(UNLOCK)?;
-            self.queue_command("ROLLBACK")?;
+            self.queue_end_of_read(self.jobs.len() - 1)?;
         }
-        self.exchange().await?;
-        if self.uses_names {
-            self.link.prepared.is_in_doubt = false;
-        }
-        if ends_here {
-            self.link.mark_clean();
-        }
+        self.finish(ends_here).await
+    }
 
-        let outputs = self.outputs.drain(..);
-        let results = outputs.map(|(writer, affected_rows)| Ok(writer.finish(affected_rows)?));
-        results.collect()
+    /// Runs each job, which only reads, in a transaction of its own.
+    pub async fn run_separately(&mut self) -> Result<(), DriverError> {
+        for (index, job) in self.jobs.iter().enumerate() {
+            self.queue_begin(job)?;
+            self.queue_job(index).await?;
+            self.queue_end_of_read(index)?;
+        }
+        self.finish(true).await
+    }
+
+    /// Returns a result for each job that has run to its end.
+    pub fn into_results(mut self) -> Vec<Result<QueryResult, Failure>> {
+        self.outputs.truncate(self.completed_jobs);
+        self.outputs.into_iter().map(Output::finish).collect()
     }
 
     pub async fn check(&mut self, statement: &Statement) -> Result<(), DriverError> {
-        self.queue_begin()?;
+        self.queue_begin(&self.jobs[0])?;
         let types = bind::stated_types(statement, &self.jobs[0].args);
         self.describe(statement, types).await.map(drop)
     }
 
-    fn queue_begin(&mut self) -> Result<(), Error> {
-        let job = &self.jobs[0];
-        let begin = match (self.position, job.role) {
-            (Position::Later | Position::Last, _) => return Ok(()),
-            (Position::Only, Role::Reader) if job.sql.statements.len() == 1 => "BEGIN READ ONLY",
+    async fn finish(&mut self, has_ended: bool) -> Result<(), DriverError> {
+        self.exchange().await?;
+        self.completed_jobs = self.jobs.len();
+        if self.uses_names {
+            self.link.prepared.is_in_doubt = false;
+        }
+        if has_ended {
+            self.link.mark_clean();
+        }
+        Ok(())
+    }
+
+    fn queue_begin(&mut self, job: &Job) -> Result<(), Error> {
+        let begin = match (job.role, self.position.ends()) {
+            (Role::Reader, true) if job.sql.statements.len() == 1 => "BEGIN READ ONLY",
             // Several reads see one state of the data, as they do on the other engines.
-            (_, Role::Reader) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            (Role::Reader, _) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
             // A writer that waits for a lock must then see what the lock's holder wrote, whatever
             // the server's default level is.
-            (Position::First, Role::Writer) => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            (Position::Only, Role::Writer) => "BEGIN",
+            (Role::Writer, false) => "BEGIN ISOLATION LEVEL READ COMMITTED",
+            (Role::Writer, true) => "BEGIN",
         };
-        if self.uses_names {
+        let is_first = self.awaited.is_empty();
+        if is_first && self.uses_names {
             self.link.prepared.is_in_doubt = true;
             self.link.prepared.expire(&mut self.link.wire)?;
         }
         self.queue_text(begin, &[], Vec::new())?;
         // A prompt answer tells a dead connection from a slow statement. It costs one more packet.
-        let is_prompt =
-            job.role == Role::Writer || self.link.last_used.elapsed() > TRUSTED_IDLE_TIME;
+        let is_prompt = is_first
+            && (job.role == Role::Writer || self.link.last_used.elapsed() > TRUSTED_IDLE_TIME);
         if is_prompt {
             frontend::flush(&mut self.link.wire.queued);
         }
@@ -150,6 +168,27 @@ impl<'a> Batch<'a> {
             self.queue_command(&format!("SET LOCAL {EXACT_FLOATS}"))?;
         }
         Ok(())
+    }
+
+    async fn queue_job(&mut self, index: usize) -> Result<(), DriverError> {
+        let sql = &self.jobs[index].sql;
+        for (statement, is_last) in sql.in_order() {
+            // A statement must not run after a guard has failed, because a rollback does not undo
+            // everything, such as the use of a sequence.
+            if self.awaits_guard() {
+                self.exchange().await?;
+            }
+            let gives_rows = is_last && sql.shape != Shape::Affected;
+            self.queue_statement(index, statement, gives_rows).await?;
+        }
+        Ok(())
+    }
+
+    /// A rollback undoes all that a reader can set, apart from the locks of its session.
+    fn queue_end_of_read(&mut self, job: usize) -> Result<(), Error> {
+        self.queue_text(UNLOCK_AND_TIME, &[], Vec::new())?;
+        self.awaited.push(Awaited::EndOfRead { job });
+        self.queue_command("ROLLBACK")
     }
 
     fn queue_command(&mut self, text: &str) -> Result<(), Error> {
@@ -210,7 +249,7 @@ impl<'a> Batch<'a> {
         let values = bind::values(statement, &job.args, &description.parameters);
         if gives_rows {
             // A write is counted by the rows that it returns, so all of them are read.
-            let rows = (job.role == Role::Reader).then(|| self.outputs[index].0.rows_needed());
+            let rows = (job.role == Role::Reader).then(|| self.outputs[index].writer.rows_needed());
             let text =
                 columns::wrap_statement(statement, &description.columns, rows, job.max_bytes);
             self.queue_text(&text, types, values)?;
@@ -282,75 +321,5 @@ impl<'a> Batch<'a> {
             return false;
         };
         AffectedRows::guards(step.statement, &self.jobs[step.job].sql)
-    }
-
-    /// One round trip.
-    async fn exchange(&mut self) -> Result<(), DriverError> {
-        self.send_and_read().await?;
-        Ok(self.link.wire.finish().await?)
-    }
-
-    async fn send_and_read(&mut self) -> Result<(), DriverError> {
-        self.link.wire.sync();
-        for awaited in std::mem::take(&mut self.awaited) {
-            match awaited {
-                Awaited::Begin { is_prompt } => self.read_begin(is_prompt).await?,
-                Awaited::Command => while let Fetched::Row(_) = self.link.wire.next_row().await? {},
-                Awaited::Statement(step) => {
-                    let read = self.read_statement(&step).await;
-                    self.may_be_outdated |= self.uses_names
-                        && step.is_remembered
-                        && matches!(read, Err(DriverError::Statement(_)));
-                    read?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    async fn read_begin(&mut self, is_prompt: bool) -> Result<(), DriverError> {
-        let begun = async { Ok(self.link.wire.next_row().await.map(drop)?) };
-        let begun = if is_prompt {
-            with_timeout(COMMAND_TIMEOUT, begun).await
-        } else {
-            begun.await
-        };
-        begun.map_err(DriverError::not_begun)
-    }
-
-    async fn read_statement(&mut self, step: &Step<'_>) -> Result<(), DriverError> {
-        let Step {
-            statement,
-            description,
-            ..
-        } = step;
-        let classify = |error: Error| error.classify(&statement.slots);
-        let wire = &mut self.link.wire;
-        if step.is_checked
-            && Signature::receive(wire).await.map_err(classify)? != description.signature
-        {
-            self.may_be_outdated = true;
-            self.link.descriptions.forget_all();
-            return Err(DriverError::TableChanged);
-        }
-
-        let (writer, affected_rows) = &mut self.outputs[step.job];
-        if step.gives_rows {
-            writer.set_columns(&description.signature.column_names());
-        }
-        let repairs: Vec<_> = description.columns.iter().map(Repair::of).collect();
-        let count = loop {
-            match wire.next_row().await.map_err(classify)? {
-                Fetched::Row(row) if step.gives_rows && writer.wants_more() => {
-                    let values = wire::values(&row).map_err(Error::from)?;
-                    let cells = repairs.iter().zip(values);
-                    writer.push(cells.map(|(repair, json)| repair.cell(json)))?;
-                }
-                Fetched::Row(_) => {}
-                Fetched::End(count) => break count,
-            }
-        };
-        let affected = if statement.only_queries { 0 } else { count };
-        Ok(affected_rows.add(affected, statement, &self.jobs[step.job].sql)?)
     }
 }
