@@ -88,9 +88,6 @@ pub trait QueryDialect: Dialect {
     /// holds. The column is one that the schema reports as safe to compare.
     fn compares_safely(&self, column: Kind, literal: LiteralKind) -> bool;
 
-    /// Whether a caller's statement is quicker if the same text has just run with other parameters.
-    fn reuses_plans(&self) -> bool;
-
     /// Tells a planner that may have no statistics that most rows meet this condition.
     fn likely(&self, condition: &str) -> String;
 

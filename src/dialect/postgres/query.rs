@@ -165,10 +165,6 @@ impl QueryDialect for Postgres {
         }
     }
 
-    fn reuses_plans(&self) -> bool {
-        true
-    }
-
     /// PostgreSQL gathers statistics by itself.
     fn likely(&self, condition: &str) -> String {
         condition.into()

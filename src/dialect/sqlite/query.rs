@@ -111,11 +111,6 @@ impl QueryDialect for Sqlite {
         column != Kind::Bytes
     }
 
-    /// The authorizer runs while a statement is prepared, so each query is prepared afresh.
-    fn reuses_plans(&self) -> bool {
-        false
-    }
-
     fn likely(&self, condition: &str) -> String {
         format!("likely({condition})")
     }

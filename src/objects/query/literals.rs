@@ -1,8 +1,8 @@
 //! Prints the values that a filter compares a column with.
 //!
-//! Where the engine gains from it, such a value is bound, both in the filter and in the caller's
-//! own condition. Lookups of different rows then share one statement, which is planned only once.
-//! The column gives the parameter its type, so it means the same as the literal.
+//! Such a value is bound, both in the filter and in the caller's own condition. Lookups of
+//! different rows then share one statement, which is planned only once. The column gives the
+//! parameter its type, so it means the same as the literal.
 
 use std::collections::HashMap;
 
@@ -99,7 +99,7 @@ impl Printer<'_> {
     /// Only texts and integers are bound. The database converts a parameter when a row reaches it,
     /// and the conversion of a larger number could fail.
     fn marker(&mut self, value: &Json, column: SafeColumn) -> Option<String> {
-        if !self.model.dialect.reuses_plans() || !value.is_string() && !value.is_i64() {
+        if !value.is_string() && !value.is_i64() {
             return None;
         }
         let declared = &column.stored.declared;

@@ -125,8 +125,8 @@ fn names_are_quoted_and_comments_are_dropped() {
         BOTH,
         &[
             (
-                "select i.id /* all */ from items i where name > 'a' order by id desc limit 5;",
-                r#"SELECT "i"."id" FROM "main"."items" AS "i" WHERE "name" > 'a' ORDER BY "id" DESC LIMIT 5"#,
+                "select i.id /* all */ from items i where name <> 'a' order by id desc limit 5;",
+                r#"SELECT "i"."id" FROM "main"."items" AS "i" WHERE "name" <> 'a' ORDER BY "id" DESC LIMIT 5"#,
             ),
             (r#"SELECT 1 AS "a""b""#, r#"SELECT 1 AS "a""b""#),
             ("SELECT - -1 AS n", r#"SELECT - - 1 AS "n""#),
@@ -243,13 +243,13 @@ fn only_a_safe_condition_is_copied_into_the_fence() {
         &[Sqlite],
         &[(
             "SELECT 1 AS n FROM shops WHERE 5 < id AND abs(id) = 7",
-            r#"SELECT 1 AS "n" FROM (SELECT routegate_row."id" AS "id", routegate_row."region" AS "region" FROM "main"."shops" routegate_row WHERE (routegate_row."region" IN (?1)) AND routegate_row."id" > 5 ORDER BY routegate_row."id" LIMIT -1 OFFSET 0) AS "shops" WHERE 5 < "id" AND abs("id") = 7"#,
+            r#"SELECT 1 AS "n" FROM (SELECT routegate_row."id" AS "id", routegate_row."region" AS "region" FROM "main"."shops" routegate_row WHERE (routegate_row."region" IN (?2)) AND routegate_row."id" > ?1 ORDER BY routegate_row."id" LIMIT -1 OFFSET 0) AS "shops" WHERE ?1 < "id" AND abs("id") = 7"#,
         )],
     );
 }
 
 #[test]
-fn lookups_of_different_rows_share_one_statement_on_postgres() {
+fn lookups_of_different_rows_share_one_statement() {
     let guard = Guard::on(Postgres);
     let print = |id: &str, regions: &str| {
         let query = format!("SELECT * FROM shops WHERE id = {id} AND region IN ({regions})");

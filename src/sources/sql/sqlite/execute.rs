@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Row, StatementStatus};
 use serde_json::Value;
 
 use crate::call::Args;
@@ -12,6 +12,10 @@ use crate::sources::sql::affected_rows::AffectedRows;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::rows::{Cell, RowWriter};
 use crate::sources::sql::{Field, Job, QueryResult, RowBatch, SqlAuthor, list_expansion};
+
+/// A caller's query stays prepared only if it is small, because all connections share one limit on
+/// memory.
+const MAX_CACHED_QUERY_BYTES: i32 = 32 << 10;
 
 pub fn run_job(connection: &Connection, job: &Job) -> Result<QueryResult, DriverError> {
     let mut writer = RowWriter::new(job);
@@ -61,16 +65,17 @@ fn run_statement(
     let args = &job.args;
     let changes_before = connection.total_changes();
     match list_expansion::text(statement, args, "", |_| None) {
-        Cow::Borrowed(text) if !matches!(job.author, SqlAuthor::Caller(_)) => {
-            step(
-                &mut *connection.prepare_cached(text)?,
-                statement,
-                args,
-                writer,
-            )?;
+        Cow::Borrowed(text) => {
+            let mut prepared = connection.prepare_cached(text)?;
+            let is_too_large = matches!(job.author, SqlAuthor::Caller(_))
+                && prepared.get_status(StatementStatus::MemUsed) > MAX_CACHED_QUERY_BYTES;
+            let stepped = step(&mut prepared, statement, args, writer);
+            if is_too_large {
+                prepared.discard();
+            }
+            stepped?;
         }
-        // Each length of a list and each caller's query is a different text, which would only fill
-        // the cache.
+        // Each length of a list is a different text, which would only fill the cache.
         text => step(&mut connection.prepare(&text)?, statement, args, writer)?,
     }
     // `changes` keeps an earlier statement's count, and is 0 for a view, which writes through its

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -31,6 +32,9 @@ pub struct Link {
     file: file_id::FileId,
     #[cfg(unix)]
     pub waiting_writer: WaitingWriter,
+    /// The authorizer's rule while a caller's query runs. Setting another authorizer would make the
+    /// connection prepare all its statements again.
+    may_read: Arc<Mutex<Option<Arc<MayRead>>>>,
     /// The thread that last took this connection from the idle list.
     pub thread: Option<ThreadId>,
 }
@@ -50,7 +54,12 @@ impl Link {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         connection.pragma_update(None, "query_only", role == Role::Reader)?;
         connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
-        connection.authorizer(Some(protect_settings))?;
+        let may_read = Arc::<Mutex<Option<Arc<MayRead>>>>::default();
+        let rule = may_read.clone();
+        connection.authorizer(Some(move |request: AuthContext<'_>| match &*rule.lock() {
+            Some(may_read) => allow_only_reads(request, &**may_read),
+            None => protect_settings(request),
+        }))?;
         functions::add(&connection)?;
         Ok(Self {
             connection,
@@ -58,6 +67,7 @@ impl Link {
             #[cfg(unix)]
             waiting_writer: WaitingWriter::watch(path)
                 .map_err(|error| cannot_open(path, &error))?,
+            may_read,
             thread: None,
         })
     }
@@ -93,20 +103,15 @@ impl Link {
             self.connection
                 .set_limit(Limit::SQLITE_LIMIT_LENGTH, max_length)?;
         }
-        if let SqlAuthor::Caller(may_read) = job.author.clone() {
-            self.connection
-                .authorizer(Some(move |request: AuthContext<'_>| {
-                    allow_only_reads(request, &*may_read)
-                }))?;
-        }
         let stop = stop.clone();
         self.connection
             .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
-        let result = execute::run_job(&self.connection, job);
-        self.connection.progress_handler(0, None::<fn() -> bool>)?;
-        if let SqlAuthor::Caller(_) = job.author {
-            self.connection.authorizer(Some(protect_settings))?;
+        if let SqlAuthor::Caller(may_read) = &job.author {
+            *self.may_read.lock() = Some(may_read.clone());
         }
+        let result = execute::run_job(&self.connection, job);
+        *self.may_read.lock() = None;
+        self.connection.progress_handler(0, None::<fn() -> bool>)?;
         result
     }
 
