@@ -48,6 +48,8 @@ pub enum Test {
 pub struct Condition {
     sql: Arc<str>,
     reach: Reach,
+    /// The column, if the condition is a range of it.
+    ranged: Option<String>,
     /// Whether it may hold for the row of nulls that an outer join adds.
     pub accepts_nulls: bool,
 }
@@ -102,13 +104,15 @@ impl Condition {
             Test::Null => ("IS NULL".into(), Reach::SomeValues),
             Test::NotNull => ("IS NOT NULL".into(), Reach::WholeTable),
         };
+        let reach = if column.is_indexed() {
+            reach
+        } else {
+            Reach::WholeTable
+        };
         Some(Self {
             sql: format!("{} {text}", in_row(column)).into(),
-            reach: if column.is_indexed() {
-                reach
-            } else {
-                Reach::WholeTable
-            },
+            reach,
+            ranged: (reach == Reach::Range).then(|| in_row(column)),
             accepts_nulls: matches!(test, Test::Null),
         })
     }
@@ -117,6 +121,7 @@ impl Condition {
         Self {
             sql: format!("{} AND {}", self.sql, other.sql).into(),
             reach: self.reach.min(other.reach),
+            ranged: None,
             accepts_nulls: self.accepts_nulls && other.accepts_nulls,
         }
     }
@@ -128,6 +133,7 @@ impl Condition {
         Self {
             sql: format!("({})", texts.join(" OR ")).into(),
             reach: reaches.max().unwrap_or_default(),
+            ranged: None,
             accepts_nulls: options.iter().any(|option| option.accepts_nulls),
         }
     }
@@ -168,6 +174,16 @@ impl<'a> Filter<'a> {
             Reach::Range => view.has_scope(),
             Reach::OneRow | Reach::SomeValues => view.has_scope() || view.no_index_hint().is_some(),
         }
+    }
+
+    /// The column to sort by first, if the rows are found by a range of it. Its index has that order,
+    /// so a wide range needs no sort, and the planner does not prefer a scan in the order of the key.
+    pub fn leading_order(&self) -> Option<&str> {
+        let mut ranged = self
+            .conditions
+            .iter()
+            .filter_map(|own| own.ranged.as_deref());
+        ranged.next().filter(|_| self.reach() == Reach::Range)
     }
 
     /// The size of its conditions, and of those that it repeats from other tables.

@@ -142,7 +142,8 @@ impl Printer<'_> {
             let source = match filter.filter(fits) {
                 Some(filter) if filter.speeds_up(view) => {
                     let condition = filter.sql(view, &mut self.binder, self.model.dialect);
-                    self.views.filtered_sql(view, &condition)
+                    self.views
+                        .filtered_sql(view, &condition, filter.leading_order())
                 }
                 _ => self.views.sql(view, &mut self.binder),
             };

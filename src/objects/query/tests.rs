@@ -242,8 +242,8 @@ fn only_a_safe_condition_is_copied_into_the_fence() {
     assert_prints(
         &[Sqlite],
         &[(
-            "SELECT 1 AS n FROM shops WHERE 5 < id AND abs(id) = 7",
-            r#"SELECT 1 AS "n" FROM (SELECT routegate_row."id" AS "id", routegate_row."region" AS "region" FROM "main"."shops" routegate_row WHERE (routegate_row."region" IN (?2)) AND routegate_row."id" > ?1 ORDER BY routegate_row."id" LIMIT -1 OFFSET 0) AS "shops" WHERE ?1 < "id" AND abs("id") = 7"#,
+            "SELECT 1 AS n FROM shops WHERE 5 = id AND abs(id) = 7",
+            r#"SELECT 1 AS "n" FROM (SELECT routegate_row."id" AS "id", routegate_row."region" AS "region" FROM "main"."shops" routegate_row WHERE (routegate_row."region" IN (?2)) AND routegate_row."id" = ?1 ORDER BY routegate_row."id" LIMIT -1 OFFSET 0) AS "shops" WHERE ?1 = "id" AND abs("id") = 7"#,
         )],
     );
 }

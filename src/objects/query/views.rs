@@ -135,9 +135,12 @@ impl<'a> Views<'a> {
     /// Like [`Self::sql`], for the rows that meet `condition`, which must include the scope.
     ///
     /// Which index finds them depends on the rows outside the scope, and it may have columns that
-    /// the caller cannot see. So they are sorted.
-    pub fn filtered_sql(&self, view: &View, condition: &str) -> String {
-        let order = clause("ORDER BY", view.total_order());
+    /// the caller cannot see. So they are sorted, by `first` if it is given.
+    pub fn filtered_sql(&self, view: &View, condition: &str, first: Option<&str>) -> String {
+        let first = first
+            .map(|column| format!("{column}, "))
+            .unwrap_or_default();
+        let order = clause("ORDER BY", first + &view.total_order());
         self.model
             .dialect
             .fenced_subquery(&self.rows(view), condition, &order)

@@ -30,9 +30,10 @@ const OBJECTS: &str = "
     Catalog.Purchases: { table: orders, scope: { customer_id.region: caller.region } }";
 
 /// Each of these finds one row.
-const LOOKUPS: [&str; 18] = [
+const LOOKUPS: [&str; 19] = [
     "customers WHERE id = 7",
     "customers WHERE email = :email AND length(email) > 1",
+    "customers WHERE email > 'mail9998'",
     "customers WHERE id IN (:ids)",
     "customers WHERE id = 7 OR id = 8",
     "Catalog.Everyone WHERE email = :email",
@@ -63,7 +64,11 @@ fn count(agent: &Client, more: &str, from: &str) -> ToolResult {
 /// One page in the middle of each table and index is destroyed, so a scan fails.
 #[test]
 fn a_lookup_reads_few_pages_of_a_sqlite_file() {
-    let database = Database::new(Engine::Sqlite, TABLES);
+    // Most builds of SQLite keep no samples of values.
+    let database = Database::new(
+        Engine::Sqlite,
+        &[TABLES, "DELETE FROM sqlite_stat4"].concat(),
+    );
     let pages = database.rows(
         "SELECT max(pgoffset) FROM dbstat WHERE pagetype = 'leaf' AND path <= '/003/'
         AND name IN ('customers', 'orders', 'lines', 'by_region') GROUP BY name",
