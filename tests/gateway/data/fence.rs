@@ -64,8 +64,7 @@ const SECRETS: &str = "
     INSERT INTO people VALUES (2, 'south', 'SECRET', 'SECRET', 1, '1980-01-01', 1e400, 777000, 1);
     INSERT INTO notes VALUES (2, 2, 'SECRET');
     INSERT INTO raw VALUES (2, 'south', 'SECRET');
-    INSERT INTO odd VALUES (2, 'south', 'SECRET', 'SECRET', '2026-01-01', 1);
-    ANALYZE;";
+    INSERT INTO odd VALUES (2, 'south', 'SECRET', 'SECRET', '2026-01-01', 1);";
 
 /// The id 2 is now free, the hidden columns have the opposite order, and there are enough rows out
 /// of scope to change the plans.
