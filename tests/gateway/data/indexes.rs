@@ -9,11 +9,11 @@ use crate::support::{Client, Database, Engine, ToolResult};
 
 const TABLES: &str = "
     CREATE TABLE customers (id integer PRIMARY KEY, region text, email text, card text);
-    CREATE TABLE orders (id integer PRIMARY KEY, region text, customer_id int REFERENCES customers, day date);
+    CREATE TABLE orders (id integer PRIMARY KEY, region text, customer_id int REFERENCES customers, day text);
     CREATE TABLE lines (id integer PRIMARY KEY, order_id int, qty int);
     INSERT INTO customers WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
       SELECT i, CASE i % 2 WHEN 1 THEN 'north' ELSE 'south' END, 'mail' || i, 'card' || i FROM n;
-    INSERT INTO orders SELECT id, region, id, '2026-01-01' FROM customers;
+    INSERT INTO orders SELECT id, region, id, '2025-' || id FROM customers;
     INSERT INTO lines SELECT id, id, 1 FROM orders;
     UPDATE orders SET day = '2026-02-01' WHERE id = 7; UPDATE orders SET day = NULL WHERE id = 9;
     CREATE INDEX by_region ON orders (region); CREATE INDEX by_email ON customers (email);
