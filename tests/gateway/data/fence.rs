@@ -76,11 +76,13 @@ const OTHER_SECRETS: &str = "
     ANALYZE;";
 
 fn no_condition_that_passes_the_fence_depends_on_hidden_data(engine: Engine) {
-    let traps = match engine {
-        Engine::Sqlite => SQLITE_TRAPS,
-        _ => POSTGRES_TRAPS,
+    // With no statistics, SQLite uses an index even on a few rows. PostgreSQL needs them to choose
+    // the same kind of join both times, and only some kinds fail on a conflict of collations.
+    let script = match engine {
+        Engine::Sqlite => [TABLES, SQLITE_TRAPS, SECRETS].concat(),
+        _ => [TABLES, POSTGRES_TRAPS, SECRETS, "ANALYZE;"].concat(),
     };
-    let gateway = Gateway::open(engine, &[TABLES, traps, SECRETS].concat(), OBJECTS);
+    let gateway = Gateway::open(engine, &script, OBJECTS);
     let lines = include_str!("fence.sql").lines();
     let queries: Vec<_> = lines.filter(|line| !line.starts_with("--")).collect();
     let params = json!({ "id": 2, "huge": 1e300, "ids": [1, 2], "escape": "x') OR 1 = 1 OR ('\\", "mixed": [2, "2) OR (1 = 1", null, [2]] });

@@ -70,7 +70,7 @@ fn query() -> impl Strategy<Value = String> {
             "SELECT a.id, b.id AS b FROM TABLE a, TABLE b WHERE {a=b} AND {ab}",
             "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b ON {a=b} WHERE {ab}",
             "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b ON {a=b} WHERE b.m IS NULL OR b.id = 1",
-        "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b ON {a=b} AND {ab}",
+            "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b ON {a=b} AND {ab}",
             "SELECT a.id, b.id AS b FROM plain a {join} TABLE b ON {a=b} AND {ab} WHERE {ab}",
             "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b USING (n) WHERE n = 1 OR n IS NULL",
             "SELECT a.id, b.id AS b FROM TABLE a {join} TABLE b USING (m, n) WHERE {ab}",
