@@ -79,6 +79,7 @@ pub struct Report {
     files: Vec<SourceFile>,
     diagnostics: Vec<Diagnostic>,
     secrets: Vec<Span>,
+    plain_keys: Vec<Span>,
     allowances: Vec<allowance::Allowance>,
 }
 
@@ -113,6 +114,11 @@ impl Report {
     /// Keeps the text at `span` out of every excerpt.
     pub fn redact(&mut self, span: Span) {
         self.secrets.push(span);
+    }
+
+    /// Lets excerpts show the value of the key at `span`, although its name looks like a secret's.
+    pub fn show_value_of(&mut self, span: Span) {
+        self.plain_keys.push(span);
     }
 
     /// Adds the diagnostics of another report. Their spans must refer to this report's files.

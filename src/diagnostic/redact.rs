@@ -13,14 +13,23 @@ const SHORT_SECRET_KEYS: [&str; 5] = ["pass", "pwd", "key", "apikey", "cookie"];
 ///
 /// `known_secrets` are the credentials that the map reader recognised. Keys that look like a
 /// secret's key are matched as well, because after a misspelt key or a syntax error the reader
-/// recognises nothing.
-pub(super) fn redact_line(line: &SourceLine, known_secrets: impl Iterator<Item = Span>) -> String {
+/// recognises nothing. `plain_keys` are the keys that it recognised as holding no secret.
+pub(super) fn redact_line(
+    line: &SourceLine,
+    known_secrets: &[Span],
+    plain_keys: &[Span],
+) -> String {
     let within_line =
-        |span: Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
+        |span: &Span| span.start.saturating_sub(line.start)..span.end.saturating_sub(line.start);
+    let follows_a_plain_key = |value: &Range<usize>| {
+        let colon = line.start + value.start - 1;
+        plain_keys.iter().any(|key| key.end == colon)
+    };
     let hidden: Vec<Range<usize>> = known_secrets
+        .iter()
         .map(within_line)
         .filter(|range| range.start < line.text.len() && range.end > 0)
-        .chain(values_of_secret_keys(line.text))
+        .chain(values_of_secret_keys(line.text).filter(|value| !follows_a_plain_key(value)))
         .chain(url_user_info(line.text))
         .collect();
     let mut shown = String::with_capacity(line.text.len());

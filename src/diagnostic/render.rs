@@ -89,12 +89,11 @@ impl Report {
             let (line, column) = file.position(span.start);
             return Origin::path(path).line(line).char_column(column).into();
         }
-        let secrets = self
-            .secrets
-            .iter()
-            .copied()
-            .filter(|secret| secret.file == span.file);
-        let text = redact::redact_line(&line, secrets);
+        let [secrets, plain_keys] = [&self.secrets, &self.plain_keys].map(|spans| {
+            let in_file = spans.iter().filter(|other| other.file == span.file);
+            in_file.copied().collect::<Vec<_>>()
+        });
+        let text = redact::redact_line(&line, &secrets, &plain_keys);
         let offset_in_line = |offset: usize| text.floor_char_boundary(offset - line.start);
         let annotation = kind
             .span(offset_in_line(span.start)..offset_in_line(span.end.max(span.start)))

@@ -151,6 +151,10 @@ fn match_known_key(
 ) -> Option<&'static str> {
     let key = &*entry.key;
     if let Some(known) = keys.known.iter().find(|known| **known == key) {
+        // No section of a map keeps a credential under `key`.
+        if key == "key" {
+            report.show_value_of(entry.span);
+        }
         return Some(known);
     }
     let unknown = report.error(

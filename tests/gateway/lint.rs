@@ -241,6 +241,7 @@ fn an_excerpt_never_shows_a_credential() {
         "a: { token: 'hunter2' oops }",
         "a:\n    token: >\n      hunter2",
         "a: { token: *secret }",
+        "a: { key: hunter2 }",
     ];
     for user in users {
         let run = Project::new(&format!(
@@ -249,6 +250,24 @@ fn an_excerpt_never_shows_a_credential() {
         .run(&["lint"]);
         assert!(run.stdout.contains("***"), "{}", run.stdout);
         assert!(!run.stdout.contains("hunter2"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn an_excerpt_shows_a_key_that_names_columns() {
+    for (section, shown) in [
+        (
+            "routes:\n  GET /a: { sql: { query: SELECT 1 },\n    page: { key: [id, id] } }",
+            "page: { key: [id, id] }",
+        ),
+        (
+            "data:\n  objects:\n    Catalog.A: { key: id, tabel: a }",
+            "{ key: id, tabel: a }",
+        ),
+    ] {
+        let map = format!("version: 1\nsources: {{ db: {{ sqlite: a.db }} }}\n{section}");
+        let run = Project::new(&map).run(&["lint"]);
+        assert!(run.stdout.contains(shown), "{}", run.stdout);
     }
 }
 
