@@ -20,8 +20,11 @@ const SHORT_SECRETS: &str = "pass pw pin salt senha";
 const OWNERS: &str = "user usr admin account login member customer card db smtp ftp mail email \
     wifi proxy auth hash hashed encrypted crypted old new temp";
 /// These follow a secret's name to say how it is stored, as in `password_hash`.
-const FORMS: &str = "hashed hash digest salt encrypted enc ciphertext cipher bcrypt crypt md sha \
-    plaintext plain text value raw hex base pem json hint key old new clear confirmation history khesh";
+const FORMS: &str = "hashed hash digest salt encrypted enc ciphertext cipher bcrypt scrypt argon \
+    argonid pbkdf crypt md sha plaintext plain text value raw hex base pem json hint key old new \
+    clear confirmation history khesh";
+/// These say nothing alone, so the table names them: in `api_keys`, `key_hash` is an API key's hash.
+const NAMED_BY_TABLE: &str = "key hash digest value";
 /// A name that starts with one of these is a flag, as `has_password` is.
 const QUESTIONS: &str = "is has needs requires require must use uses can show allow force";
 /// Of all secrets, only these are stored as numbers.
@@ -46,12 +49,17 @@ pub fn is_secret(table: &Table, column: &Column) -> bool {
     if name.ends_with("pincode") && table.columns.iter().any(is_address) {
         return false;
     }
-    // In the table `api_keys`, the column `key` or `hash` is named by its table.
-    if ["key", "hash", "digest", "value"].contains(&name.as_str()) {
+    if is_named_by_table(&name) {
         name.insert_str(0, letters(&snake_case(&table.name)).trim_end_matches('s'));
     }
     std::iter::successors(Some(name.as_str()), |name| without_form(name))
         .any(|name| names_a_secret(name) && may_hold(column.kind, name))
+}
+
+/// Whether the name has only words such as `key` and `hashed`.
+fn is_named_by_table(name: &str) -> bool {
+    let mut stems = std::iter::successors(Some(name), |name| without_form(name));
+    words(NAMED_BY_TABLE).any(|word| name.contains(word)) && stems.any(str::is_empty)
 }
 
 fn without_form(name: &str) -> Option<&str> {
@@ -109,7 +117,9 @@ mod tests {
             password_digest:blob pwd user_pass pass_hash pw_hash password2 password_sha256 salt \
             password_salt Пароль ХешПароля APIKey api_key_hash client_secret remember_token token \
             private_key_pem totp_secret recovery_codes:json pin:integer pin_code card_cvv:integer \
-            SecurityStamp api_keys.key passwords.hash secrets.value";
+            SecurityStamp api_keys.key passwords.hash secrets.value api_keys.key_hash \
+            api_keys.hashed_key api_tokens.encrypted_value password_argon2id password_pbkdf2 \
+            password_scrypt";
         assert_eq!(
             secrets_among(cases),
             Vec::from_iter(cases.split_whitespace())
@@ -132,7 +142,7 @@ mod tests {
             password_policy token_type token_id total_tokens:integer next_page_token secretary \
             passport passenger bypass boarding_pass compass pass:boolean salt:real basalt map_pin \
             spin public_key api_key_id sort_key key value hash commit_hash postal_code \
-            settings.key settings.value files.hash tokens.name";
+            settings.key settings.value files.hash tokens.name cache.key_hash api_keys.key_prefix";
         assert_eq!(secrets_among(cases), [""; 0]);
     }
 }
