@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::call::Failure;
 use crate::dialect::{Column, Table, flag};
@@ -56,6 +57,13 @@ pub async fn read(
             .map(|part| part.column.clone().filter(|_| part.identifies));
         details.unique_keys.extend(key.collect::<Option<Vec<_>>>());
     }
+    for table in tables {
+        if has_repeated_primary_key(database, table).await?
+            && let Some(details) = all.get_mut(&table.id)
+        {
+            details.unique_keys.remove(0);
+        }
+    }
     let mut add_value = |table: String, column: String, value: String| {
         let values = &mut all.entry(table).or_default().enum_values;
         values.entry(column).or_default().push(value);
@@ -72,6 +80,26 @@ pub async fn read(
         }
     }
     Ok(all)
+}
+
+/// SQLite allows any number of NULLs in a primary key, and pages could not tell such rows apart.
+async fn has_repeated_primary_key(database: &Database, table: &Table) -> Result<bool, Failure> {
+    let key = table.key();
+    if !table.has_row_numbers || key.iter().all(|column| column.is_not_null) {
+        return Ok(false);
+    }
+    let dialect = database.dialect().import();
+    let names = key.iter().map(|column| dialect.quote_name(&column.name));
+    let names: Vec<_> = names.collect();
+    let query = format!(
+        "SELECT 1 FROM {} WHERE {} IS NULL GROUP BY {} HAVING count(*) > 1 LIMIT 1",
+        dialect.table_name(table),
+        names.join(" IS NULL OR "),
+        names.join(", ")
+    );
+    let query = InternalQuery::new(query, []);
+    let repeated: Vec<IgnoredAny> = database.select(query, QUERY_TIMEOUT).await?;
+    Ok(!repeated.is_empty())
 }
 
 impl Details {

@@ -145,6 +145,25 @@ fn check_tables_without_a_primary_key(engine: Engine) {
 }
 
 #[test]
+fn rows_whose_primary_key_is_null_have_pages() {
+    let database = Database::new(
+        Engine::Sqlite,
+        "CREATE TABLE notes (id serial PRIMARY KEY, body text);
+         INSERT INTO notes VALUES (NULL, 'a'), (NULL, 'a'), (7, 'b');
+         CREATE TABLE lines (note integer, n integer, PRIMARY KEY (note, n));
+         INSERT INTO lines VALUES (1, NULL), (1, NULL), (1, 1);
+         CREATE TABLE tags (name text PRIMARY KEY);
+         INSERT INTO tags VALUES (NULL), ('a'), ('b')",
+    );
+    let (_server, agent) = serve_imported(&database);
+    for tool in ["list_notes", "list_lines", "list_tags"] {
+        check_every_sort(&agent, tool, 3);
+    }
+    let tag = json!({ "name": "a" });
+    assert_eq!(agent.call("get_tags", tag.clone()).json(), tag);
+}
+
+#[test]
 fn nine_photographs_fit_an_agent_on_sqlite() {
     check_photographs(Engine::Sqlite);
 }
