@@ -5,6 +5,9 @@ use super::Mysql;
 use crate::dialect::page::{Operand, PageDialect, SortKind, SortValue};
 
 const DEFAULT_SORT_LENGTH: usize = 4096;
+/// MySQL puts whole texts and JSON values in this buffer, and its default of 256 KiB fails on a
+/// long one. It takes the memory only as it needs it.
+const MIN_MYSQL_SORT_BUFFER: usize = 8 << 20;
 
 impl PageDialect for Mysql {
     fn sorts_nulls_first(&self) -> bool {
@@ -47,11 +50,16 @@ impl PageDialect for Mysql {
     /// its buffer has room for 15 rows.
     fn select(&self, sort_length: Option<usize>) -> String {
         let length = sort_length.unwrap_or(DEFAULT_SORT_LENGTH);
-        let mut settings = vec![format!("max_sort_length = {length}")];
-        if length > DEFAULT_SORT_LENGTH {
-            settings.push(format!("sort_buffer_size = {}", length * 64));
-        }
-        let (list, hints) = (settings.join(", "), settings.join(") SET_VAR("));
-        format!("/*M! SET STATEMENT {list} FOR */ SELECT /*+ SET_VAR({hints}) */")
+        let buffer = length * 64;
+        let mariadb_buffer = if length > DEFAULT_SORT_LENGTH {
+            format!(", sort_buffer_size = {buffer}")
+        } else {
+            String::new()
+        };
+        let mysql_buffer = buffer.max(MIN_MYSQL_SORT_BUFFER);
+        format!(
+            "/*M! SET STATEMENT max_sort_length = {length}{mariadb_buffer} FOR */ SELECT \
+             /*+ SET_VAR(max_sort_length = {length}) SET_VAR(sort_buffer_size = {mysql_buffer}) */"
+        )
     }
 }

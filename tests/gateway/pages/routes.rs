@@ -204,6 +204,24 @@ fn any_select_can_have_pages_on_a_server() {
 }
 
 #[test]
+#[ignore = "needs MySQL"]
+fn rows_with_long_values_can_be_sorted() {
+    let database = Database::new(
+        Engine::Mysql,
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer, body mediumtext, doc json);
+         INSERT INTO t VALUES (1, 3, concat(repeat('a', 100000), 'z'), NULL),
+           (2, 1, concat(repeat('a', 100000), 'b'), json_array(repeat('a', 400000))),
+           (3, 2, 'c', NULL)",
+    );
+    let (_server, agent) = database.serve(
+        "\n  GET /t: { public: true, sql: { query: SELECT * FROM t }, \
+         page: { key: id, sort: [n, body] } }",
+    );
+    assert_eq!(pages_of(&agent, "/t?limit=1&sort=n").concat(), [2, 3, 1]);
+    assert_eq!(pages_of(&agent, "/t?limit=1&sort=body").concat(), [2, 1, 3]);
+}
+
+#[test]
 fn lint_finds_a_column_that_the_result_lacks_on_sqlite() {
     lint_finds_a_column_that_the_result_lacks(Engine::Sqlite);
 }
