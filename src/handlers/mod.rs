@@ -21,9 +21,10 @@ pub use respond::respond;
 use serde_json::{Value, json};
 
 use crate::call::{Args, Failure, Reply};
+use crate::limits::Permit;
 use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route};
 use crate::runtime::Snapshot;
-use crate::sources::sql::Transaction;
+use crate::sources::sql::{Job, QueryResult, Transaction};
 
 /// A call that is allowed, and whose arguments have been checked.
 pub struct Call<'a> {
@@ -37,6 +38,8 @@ pub struct Call<'a> {
     pub deadline: Deadline,
     /// The most text in the result, if this is a call of a tool.
     pub max_result: Option<usize>,
+    /// The call's place at its source, once it has one.
+    pub source_permit: Option<&'a Permit<'a>>,
 }
 
 /// A handler's successful response, and what the handler has changed.
@@ -97,6 +100,19 @@ impl<'a> Call<'a> {
         }
         let data = self.snapshot.plan.data.as_ref()?;
         Some(&data.objects[data.position(self.text("name")?)?])
+    }
+
+    /// Runs a job of the route's own SQL. For a writer, it also returns the open transaction.
+    async fn run_sql(&self, job: Job) -> Result<(QueryResult, Option<Transaction>), Failure> {
+        let database = &self.snapshot.databases[job.sql.database];
+        let timing = &self.snapshot.read_timings[self.route.id];
+        if let Some(result) = database.read_shared(&job, timing).await? {
+            return Ok((result, None));
+        }
+        if let Some(permit) = self.source_permit {
+            permit.wait_for_turn(self.deadline).await?;
+        }
+        database.run(job, timing).await
     }
 
     /// Returns the value of an argument, or null if it is absent.

@@ -39,9 +39,7 @@ pub async fn run(sql: &Arc<Sql>, call: &Call<'_>) -> Result<HandlerOutput, Failu
         // This future is boxed, so that the future of other reads stays small.
         return Box::pin(page::read(page, job, call)).await;
     }
-    let (result, transaction) = database
-        .run(job, &call.snapshot.read_timings[call.route.id])
-        .await?;
+    let (result, transaction) = call.run_sql(job).await?;
     let truncation = result.truncated.then(|| {
         if call.route.writes {
             return Truncation::to_rows(max_rows, Advice::DoNotRepeat);

@@ -1,7 +1,7 @@
 //! The queue of calls at one source. It is shared fairly, so that one caller cannot lock the others
 //! out.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -32,36 +32,36 @@ struct CallerShare {
     slots: Arc<Semaphore>,
 }
 
-/// The right to run one call at a source. Dropping it leaves the queue.
+/// One call's place at a source. Dropping it leaves the queue.
 pub struct Permit<'a> {
     queue: &'a Queue,
     caller: &'a str,
-    _slot: Option<OwnedSemaphorePermit>,
+    slots: Arc<Semaphore>,
+    slot: OnceLock<OwnedSemaphorePermit>,
 }
 
 impl Queue {
-    /// Waits until fewer than `max_running` of the caller's own calls are running.
+    /// Admits a call, and waits for its turn.
     pub async fn enter<'a>(
         &'a self,
         caller: &'a str,
         max_running: usize,
         deadline: Deadline,
     ) -> Result<Permit<'a>, Failure> {
-        let slots = self
-            .0
-            .lock()
-            .admit(caller, max_running)
-            .ok_or(Failure::Overloaded)?;
-        let mut permit = Permit {
+        let permit = self.admit(caller, max_running)?;
+        permit.wait_for_turn(deadline).await?;
+        Ok(permit)
+    }
+
+    /// Counts a call, which does not have its turn yet. It fails if the queue is full.
+    pub fn admit<'a>(&'a self, caller: &'a str, max_running: usize) -> Result<Permit<'a>, Failure> {
+        let slots = self.0.lock().admit(caller, max_running);
+        Ok(Permit {
             queue: self,
             caller,
-            _slot: slots.clone().try_acquire_owned().ok(),
-        };
-        if permit._slot.is_none() {
-            let slot = async { slots.acquire_owned().await.map_err(Failure::internal) };
-            permit._slot = Some(Box::pin(deadline.bound(slot)).await?);
-        }
-        Ok(permit)
+            slots: slots.ok_or(Failure::Overloaded)?,
+            slot: OnceLock::new(),
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -93,6 +93,26 @@ impl QueuedCalls {
         self.count += 1;
         share.count += 1;
         Some(share.slots.clone())
+    }
+}
+
+impl Permit<'_> {
+    /// Waits until fewer than `max_running` of the caller's other calls have their turn. The call
+    /// then keeps its turn.
+    pub async fn wait_for_turn(&self, deadline: Deadline) -> Result<(), Failure> {
+        if self.slot.get().is_some() {
+            return Ok(());
+        }
+        let slot = match self.slots.clone().try_acquire_owned() {
+            Ok(slot) => slot,
+            Err(_) => {
+                let slots = self.slots.clone();
+                let slot = async { slots.acquire_owned().await.map_err(Failure::internal) };
+                Box::pin(deadline.bound(slot)).await?
+            }
+        };
+        let _ = self.slot.set(slot);
+        Ok(())
     }
 }
 

@@ -49,6 +49,7 @@ impl Invocation {
             args: self.args.clone(),
             limits: self.limits,
             max_result: self.max_result,
+            source_permit: None,
             deadline: Deadline::after(self.limits.timeout),
         }
     }

@@ -62,19 +62,26 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
     let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
         return Ok(None);
     };
-    let plan = &call.snapshot.plan;
-    let connections = match call.route.operation().source(plan) {
-        Some(SourceId::Database(index)) => Some(plan.databases[index].connections),
-        Some(SourceId::Service(index)) => plan.services[index].connections,
-        None => None,
+    let Call {
+        snapshot, route, ..
+    } = call;
+    let plan = &snapshot.plan;
+    let (connections, may_share) = match route.operation().source(plan) {
+        Some(SourceId::Database(index)) => (
+            Some(plan.databases[index].connections),
+            snapshot.databases[index].shares_reads(&snapshot.read_timings[route.id]),
+        ),
+        Some(SourceId::Service(index)) => (plan.services[index].connections, false),
+        None => (None, false),
     };
     // The rest of a source's connections are left for the other callers.
     let max_concurrent = connections.map_or(Semaphore::MAX_PERMITS, |all| (all * 3 / 4).max(1));
-    traffic
-        .queue
-        .enter(call.sender, max_concurrent, call.deadline)
-        .await
-        .map(Some)
+    let permit = traffic.queue.admit(call.sender, max_concurrent)?;
+    // A read that may share a connection waits only if it turns out to need one of its own.
+    if !may_share {
+        permit.wait_for_turn(call.deadline).await?;
+    }
+    Ok(Some(permit))
 }
 
 /// Await this before the response is sent, so that the caller's next call can get the permit on any

@@ -117,7 +117,11 @@ pub async fn execute(
     }
     let concurrency_permit = invocation.concurrency_permit.take();
     let call = invocation.as_call();
-    let _source_permit = limits::acquire_permit(&call).await?;
+    let source_permit = limits::acquire_permit(&call).await?;
+    let call = Call {
+        source_permit: source_permit.as_ref(),
+        ..call
+    };
     let result = dispatch(cx, &call).await;
     limits::release(concurrency_permit).await;
     let mut reply = result?;

@@ -3,8 +3,6 @@
 mod bookmark;
 mod cursor;
 
-use std::sync::Arc;
-
 use serde_json::json;
 
 use self::bookmark::{Anchor, Bookmark};
@@ -13,14 +11,14 @@ use super::{Call, HandlerOutput};
 use crate::call::{Advice, Failure, Problem, Reply, Truncation};
 use crate::dialect::{PageQuery, Seek, SortValue};
 use crate::plan::{DEFAULT_ROWS, MAX_ROWS, Order, Page};
-use crate::sources::sql::{Database, Job, QueryResult, ReadTiming, page};
+use crate::sources::sql::{Database, Job, QueryResult, page};
 
 /// The longest sorted value that a cursor carries. With it, a cursor still fits in a URL.
 const MAX_CARRIED_BYTES: usize = 4096;
 
 struct PageReader<'a> {
     database: &'a Database,
-    timing: &'a Arc<ReadTiming>,
+    call: &'a Call<'a>,
     /// The job that would read all the rows.
     whole: Job,
     order: Order<'a>,
@@ -44,7 +42,7 @@ pub async fn read(page: &Page, whole: Job, call: &Call<'_>) -> Result<HandlerOut
         .map_or(DEFAULT_ROWS, |rows| rows.clamp(1, MAX_ROWS as u64) as usize);
     let reader = PageReader {
         database: &call.snapshot.databases[whole.sql.database],
-        timing: &call.snapshot.read_timings[call.route.id],
+        call,
         whole,
         order,
     };
@@ -132,7 +130,7 @@ impl PageReader<'_> {
             max_rows,
             ..page::job(&self.whole, query, self.database.dialect())
         };
-        let (result, _) = self.database.run(job, self.timing).await?;
+        let (result, _) = self.call.run_sql(job).await?;
         Ok(result)
     }
 }

@@ -62,6 +62,29 @@ impl Database {
         })
     }
 
+    /// Returns whether reads with this timing are likely to share a connection with others.
+    pub fn shares_reads(&self, timing: &ReadTiming) -> bool {
+        match self {
+            Self::Postgres(_) => timing.is_quick(),
+            Self::Sqlite(_) | Self::Mysql(_) => false,
+        }
+    }
+
+    /// Runs a quick read on a connection that it shares with others. Returns `None` if the job must
+    /// be run by itself.
+    pub async fn read_shared(
+        &self,
+        job: &Job,
+        timing: &Arc<ReadTiming>,
+    ) -> Result<Option<QueryResult>, Failure> {
+        match self {
+            Self::Postgres(pool) if job.role == Role::Reader && timing.is_quick() => {
+                postgres::read_shared(pool, job, timing).await
+            }
+            Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => Ok(None),
+        }
+    }
+
     /// Runs a job. For a writer, it also returns the open transaction.
     pub async fn run(
         &self,
@@ -72,12 +95,11 @@ impl Database {
             Self::Sqlite(database) if job.role == Role::Reader => {
                 Ok((database.read(job, timing).await?, None))
             }
-            Self::Postgres(pool) if job.role == Role::Reader => {
-                Ok((postgres::read(pool, job, timing).await?, None))
-            }
             // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
-                Box::pin(self.run_in_transaction(job)).await
+                let (result, transaction) = Box::pin(self.run_in_transaction(job)).await?;
+                timing.record_server_time(&result);
+                Ok((result, transaction))
             }
         }
     }

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use super::QueryResult;
+
 /// A read this short costs less than waking another thread or process for it.
 const QUICK_READ_TIME: Duration = Duration::from_micros(300);
 
@@ -25,7 +27,13 @@ impl ReadTiming {
         result
     }
 
-    pub(super) fn record(&self, duration: Duration) {
+    pub(super) fn record_server_time(&self, result: &QueryResult) {
+        if let Some(duration) = result.server_time {
+            self.record(duration);
+        }
+    }
+
+    fn record(&self, duration: Duration) {
         let old_credit = self.0.load(Relaxed);
         let credit = if duration < QUICK_READ_TIME {
             Self::FULL_CREDIT

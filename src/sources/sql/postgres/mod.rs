@@ -16,6 +16,7 @@ mod quick;
 mod settings;
 mod wire;
 
+pub use quick::read_shared;
 pub use settings::Settings;
 
 use std::sync::Arc;
@@ -32,9 +33,7 @@ use self::prepared::Prepared;
 use self::wire::Wire;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
-use super::pool::Pool;
-use super::{Job, More, QueryResult, ReadTiming, already_ended};
-use crate::call::Failure;
+use super::{Job, QueryResult, already_ended};
 use crate::plan::Statement;
 
 /// The setting without which bytes could not be read back from the server's JSON.
@@ -58,29 +57,6 @@ pub struct Link {
     prepared: Prepared,
     is_clean: bool,
     last_used: Instant,
-}
-
-/// Runs a job that only reads.
-pub async fn read(
-    pool: &Arc<Pool<Link>>,
-    job: Job,
-    timing: &Arc<ReadTiming>,
-) -> Result<QueryResult, Failure> {
-    let mut result = None;
-    if timing.is_quick() {
-        result = quick::read(pool, &job, timing).await?;
-    }
-    if result.is_none() {
-        // This future is boxed, so that a shared read does not need memory for it.
-        result = Box::pin(pool.transaction().run(&[job], More::None))
-            .await?
-            .pop();
-    }
-    let result = result.ok_or_else(already_ended)?;
-    if let Some(duration) = result.server_time {
-        timing.record(duration);
-    }
-    Ok(result)
 }
 
 impl Server {

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -24,8 +25,19 @@ const MAX_READS: usize = 16;
 /// How long reads wait for one that has turned slow, beyond the time that the network takes.
 const PATIENCE: Duration = Duration::from_millis(50);
 
+/// Reads that arrive while others are under way wait for those, but no longer than this. They can
+/// then go together too.
+const MAX_GATHERING: Duration = Duration::from_millis(2);
+
 thread_local! {
-    static WAITING: Arc<Mutex<Vec<PendingRead>>> = Arc::default();
+    static WAITING: Arc<Mutex<Waiting>> = Arc::default();
+}
+
+/// The reads of one worker that are not sent yet.
+#[derive(Default)]
+struct Waiting {
+    reads: Vec<PendingRead>,
+    has_sender: bool,
 }
 
 struct PendingRead {
@@ -36,21 +48,21 @@ struct PendingRead {
 }
 
 /// Returns `None` if the read must be run alone.
-pub async fn read(
+pub async fn read_shared(
     pool: &Arc<Pool<Link>>,
     job: &Job,
     timing: &Arc<ReadTiming>,
 ) -> Result<Option<QueryResult>, Failure> {
     let (caller, result) = oneshot::channel();
     WAITING.with(|waiting| {
-        let mut reads = waiting.lock();
+        let Waiting { reads, has_sender } = &mut *waiting.lock();
         reads.push(PendingRead {
             pool: pool.clone(),
             job: job.clone(),
             timing: timing.clone(),
             caller,
         });
-        if reads.len() == 1 {
+        if !std::mem::replace(has_sender, true) {
             tokio::spawn(send_waiting(waiting.clone()));
         }
     });
@@ -58,16 +70,27 @@ pub async fn read(
     job.deadline.bound(result).await
 }
 
-/// This task runs after the worker's other ready calls have queued their reads.
-async fn send_waiting(waiting: Arc<Mutex<Vec<PendingRead>>>) {
-    tokio::task::yield_now().await;
-    let mut reads = std::mem::take(&mut *waiting.lock());
-    while let Some(pool) = reads.first().map(|read| read.pool.clone()) {
-        let of_pool = reads.extract_if(.., |read| Arc::ptr_eq(&read.pool, &pool));
-        let group: Vec<_> = of_pool.take(MAX_READS).collect();
-        if group.len() > 1 {
-            tokio::spawn(run_together(pool, group));
+async fn send_waiting(waiting: Arc<Mutex<Waiting>>) {
+    loop {
+        // The worker's other ready calls queue their reads meanwhile.
+        tokio::task::yield_now().await;
+        let mut reads = {
+            let Waiting { reads, has_sender } = &mut *waiting.lock();
+            *has_sender = !reads.is_empty();
+            std::mem::take(reads)
+        };
+        if reads.is_empty() {
+            return;
         }
+        let mut under_way = Vec::new();
+        while let Some(pool) = reads.first().map(|read| read.pool.clone()) {
+            let of_pool = reads.extract_if(.., |read| Arc::ptr_eq(&read.pool, &pool));
+            let group: Vec<_> = of_pool.take(MAX_READS).collect();
+            if group.len() > 1 {
+                under_way.push(tokio::spawn(run_together(pool, group)));
+            }
+        }
+        let _ = timeout(MAX_GATHERING, join_all(under_way)).await;
     }
 }
 
@@ -101,7 +124,12 @@ async fn run_together(pool: Arc<Pool<Link>>, mut reads: Vec<PendingRead>) {
     }
     for read in reads {
         match results.next() {
-            Some(result) => drop(read.caller.send(result)),
+            Some(result) => {
+                if let Ok(result) = &result {
+                    read.timing.record_server_time(result);
+                }
+                let _ = read.caller.send(result);
+            }
             None => read.timing.distrust(),
         }
     }
