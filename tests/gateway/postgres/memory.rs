@@ -74,6 +74,53 @@ fn a_read_converts_its_argument_to_the_columns_new_type() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_read_does_not_cut_its_argument_to_the_columns_former_type() {
+    let database = Database::new(Engine::Postgres, "CREATE TABLE t (at date)");
+    let map = route(
+        "GET /t",
+        "at: string",
+        "'SELECT count(*) AS n FROM t WHERE at = :at'",
+    );
+    let (_server, client) = serve(&database, &map);
+    let change = "ALTER TABLE t ALTER at TYPE timestamp; INSERT INTO t VALUES ('2026-01-02 03:04')";
+    for (change, count) in [("", 0), (change, 1)] {
+        database.run(change);
+        for _ in 0..2 {
+            assert_eq!(first_row(&client, "/t?at=2026-01-02T03:04")["n"], count);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_setting_of_one_call_is_not_built_into_the_plan_of_the_next() {
+    let mislabelled = "CREATE FUNCTION tenant() RETURNS text IMMUTABLE LANGUAGE plpgsql \
+        AS $$ BEGIN RETURN current_setting('app.tenant'); END $$";
+    let database = Database::new(Engine::Postgres, mislabelled);
+    let query = r#"["SELECT set_config('app.tenant', :who, true)", SELECT tenant()]"#;
+    let (_server, client) = serve(&database, &route("GET /t", "who: string", query));
+    for who in ["a", "b", "c"] {
+        assert_eq!(first_row(&client, &format!("/t?who={who}"))["tenant"], who);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_literal_now_is_read_at_each_call() {
+    let database = Database::new(Engine::Postgres, "");
+    let map = route(
+        "GET /t",
+        "",
+        r#""SELECT 'now'::timestamptz = now() AS is_now""#,
+    );
+    let (_server, client) = serve(&database, &map);
+    for _ in 0..3 {
+        assert_eq!(first_row(&client, "/t")["is_now"], true);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_write_after_a_change_of_type_is_made_once_and_in_the_new_type() {
     let database = Database::new(Engine::Postgres, "CREATE TABLE t (at date, tags text[])");
     let insert = "'INSERT INTO t VALUES (:at, :tags) RETURNING *'";

@@ -50,6 +50,19 @@ fn calls_wait_for_a_connection_when_a_role_has_few() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_role_that_may_not_release_locks_can_still_read() {
+    let database = Database::new(Engine::Postgres, "");
+    let role = &database.name;
+    database.run(&format!(
+        "CREATE ROLE {role} LOGIN PASSWORD 'secret';
+        REVOKE EXECUTE ON FUNCTION pg_advisory_unlock_all() FROM PUBLIC"
+    ));
+    let address = database.address_at(database.port).replace("tester", role);
+    assert_eq!(status_of_a_read(&address), 200);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn concurrent_reads_of_enums_and_domains_all_succeed() {
     const TABLES: usize = 12;
     let table = |n| {

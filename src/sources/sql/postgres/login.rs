@@ -19,8 +19,9 @@ use super::endpoint::{self, Endpoint, Opened};
 use super::error::Error;
 use super::wire::Wire;
 
-const ABOUT_SESSION: &str =
-    "SELECT pg_catalog.pg_backend_pid(), pg_catalog.current_setting('transaction_read_only')";
+const ABOUT_SESSION: &str = "SELECT pg_catalog.pg_backend_pid(), \
+    pg_catalog.current_setting('transaction_read_only'), \
+    pg_catalog.has_function_privilege('pg_catalog.pg_advisory_unlock_all()', 'EXECUTE')";
 
 pub struct Session {
     pub wire: Wire,
@@ -30,6 +31,8 @@ pub struct Session {
     pub is_direct: bool,
     /// How long a trivial query took.
     pub round_trip: Duration,
+    /// Whether it may release its advisory locks. If not, it cannot be reset, and serves one call.
+    pub may_unlock: bool,
 }
 
 /// What a second connection needs to stop the session's statement.
@@ -92,7 +95,7 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
     wire.script(ABOUT_SESSION)?;
     let about = wire.rows().await?.concat();
     wire.finish().await?;
-    let [process, read_only] = &about[..] else {
+    let [process, read_only, may_unlock] = &about[..] else {
         return Err(Error::unexpected());
     };
     match (config.get_target_session_attrs(), &**read_only) {
@@ -103,6 +106,7 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
             is_direct: process.parse() == Ok(cancel_key.process),
             cancel_key,
             round_trip: asked.elapsed(),
+            may_unlock: may_unlock == "t",
         }),
     }
 }

@@ -53,10 +53,12 @@ pub struct Link {
     /// See [`Session::is_direct`].
     is_direct: bool,
     round_trip: Duration,
+    may_unlock: bool,
     descriptions: Arc<Descriptions>,
     prepared: Prepared,
     is_clean: bool,
-    last_used: Instant,
+    /// This is `None` on a new connection.
+    last_used: Option<Instant>,
 }
 
 impl Server {
@@ -77,6 +79,7 @@ impl link::Link for Link {
             cancel_key,
             is_direct,
             round_trip,
+            may_unlock,
         } = login::log_in(&server.settings).await?;
         if is_direct {
             wire.script(&format!("SET {HEX_BYTES}; SET {EXACT_FLOATS}"))?;
@@ -87,10 +90,11 @@ impl link::Link for Link {
             cancel_key,
             is_direct,
             round_trip,
+            may_unlock,
             descriptions: server.descriptions.clone(),
             prepared: Prepared::new(),
             is_clean: true,
-            last_used: Instant::now(),
+            last_used: None,
         })
     }
 
@@ -218,6 +222,6 @@ impl Link {
 
     fn mark_clean(&mut self) {
         self.is_clean = true;
-        self.last_used = Instant::now();
+        self.last_used = Some(Instant::now());
     }
 }

@@ -10,8 +10,7 @@ use tokio_postgres::types::Type;
 use super::error::Error;
 use super::wire::Wire;
 
-/// A named statement keeps the types of its parameters even if a table changes, and the server may
-/// settle on one plan for it. So none is kept for long.
+/// The server may settle on one plan for a named statement, so none is kept for long.
 const MAX_AGE: Duration = Duration::from_secs(5);
 const MAX_STATEMENTS: usize = 256;
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -45,7 +44,7 @@ impl Prepared {
     }
 
     /// Returns the name to run the statement by, and queues its parsing if it is new. Returns `None`
-    /// if there is no room for it.
+    /// if it must go without a name.
     pub fn name(
         &mut self,
         text: &str,
@@ -56,7 +55,7 @@ impl Prepared {
         if let Some(named) = variants.find(|named| named.types == types) {
             return Ok(Some(named.name.clone()));
         }
-        if self.count == MAX_STATEMENTS || text.len() > MAX_TEXT_BYTES {
+        if self.count == MAX_STATEMENTS || text.len() > MAX_TEXT_BYTES || may_name_a_moment(text) {
             return Ok(None);
         }
         let name: Arc<str> = format!("routegate_{:x}", self.next_number).into();
@@ -81,4 +80,12 @@ impl Prepared {
         }
         Ok(())
     }
+}
+
+/// The server reads a literal such as `'now'` once, when it parses the statement.
+fn may_name_a_moment(text: &str) -> bool {
+    // The function `now()` is evaluated at each run.
+    let text = text.to_ascii_lowercase().replace("now(", "(");
+    let mut words = text.split(|letter: char| !letter.is_ascii_alphabetic());
+    words.any(|word| ["now", "today", "tomorrow", "yesterday"].contains(&word))
 }

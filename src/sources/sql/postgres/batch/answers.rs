@@ -54,9 +54,8 @@ impl Batch<'_> {
                 Awaited::EndOfRead { job } => self.read_end(job).await?,
                 Awaited::Statement(step) => {
                     let read = self.read_statement(&step).await;
-                    self.may_be_outdated |= self.uses_names
-                        && step.is_remembered
-                        && matches!(read, Err(DriverError::Statement(_)));
+                    self.may_be_outdated |=
+                        self.uses_names && matches!(read, Err(DriverError::Statement(_)));
                     read?;
                 }
             }

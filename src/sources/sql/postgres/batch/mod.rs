@@ -6,7 +6,7 @@
 mod answers;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use postgres_protocol::message::frontend;
 use tokio_postgres::types::Type;
@@ -63,7 +63,6 @@ struct Step<'a> {
     job: usize,
     statement: &'a Statement,
     description: Arc<Description>,
-    is_remembered: bool,
     /// Whether the server is asked to confirm the description.
     is_checked: bool,
     gives_rows: bool,
@@ -72,12 +71,13 @@ struct Step<'a> {
 impl<'a> Batch<'a> {
     /// There is at least one job.
     pub fn new(link: &'a mut Link, jobs: &'a [Job], position: Position, memory: Memory) -> Self {
-        // A named statement may be outdated, so it is used only where the batch can start again. It
-        // may also convert an argument to a column's former type, which a write must not store.
+        // A named statement may be outdated, so it is used only where the batch can start again.
+        // Its plan may also have a setting built in, which an earlier statement of its job has made.
         let uses_names = link.is_direct
             && memory == Memory::Use
             && position.begins()
-            && jobs[0].role == Role::Reader;
+            && jobs[0].role == Role::Reader
+            && jobs.iter().all(|job| job.sql.statements.len() == 1);
         Self {
             link,
             jobs,
@@ -99,7 +99,8 @@ impl<'a> Batch<'a> {
         for index in 0..self.jobs.len() {
             self.queue_job(index).await?;
         }
-        let ends_here = self.position.ends() && self.jobs[0].role == Role::Reader;
+        let ends_here =
+            self.position.ends() && self.jobs[0].role == Role::Reader && self.link.may_unlock;
         if ends_here {
             self.queue_end_of_read(self.jobs.len() - 1)?;
         }
@@ -157,8 +158,9 @@ impl<'a> Batch<'a> {
         }
         self.queue_text(begin, &[], Vec::new())?;
         // A prompt answer tells a dead connection from a slow statement. It costs one more packet.
-        let is_prompt = is_first
-            && (job.role == Role::Writer || self.link.last_used.elapsed() > TRUSTED_IDLE_TIME);
+        let may_be_dead =
+            |used: Instant| job.role == Role::Writer || used.elapsed() > TRUSTED_IDLE_TIME;
+        let is_prompt = is_first && self.link.last_used.is_some_and(may_be_dead);
         if is_prompt {
             frontend::flush(&mut self.link.wire.queued);
         }
@@ -236,12 +238,24 @@ impl<'a> Batch<'a> {
             };
             (Arc::new(unasked), false)
         };
-        let types = &description.stated;
+        let stated = &description.stated;
+        let is_inferred = stated.contains(&Type::UNKNOWN);
+        // A named statement never infers its types again, so it is given them.
+        let types = if self.uses_names && is_inferred {
+            &description.parameters
+        } else {
+            stated
+        };
 
         // Describing locks the tables until the transaction ends, so the answer holds for the run.
-        let is_checked = is_remembered && (gives_rows || bind::has_array(statement, &job.args));
-        if is_checked {
-            let name = self.queue_parse(&statement.text, types)?;
+        let relies_on_description =
+            gives_rows || self.uses_names || bind::has_array(statement, &job.args);
+        let is_checked = is_remembered && relies_on_description;
+        if is_checked && is_inferred {
+            self.link.wire.parse(UNNAMED, &statement.text, stated)?;
+            self.link.wire.describe(UNNAMED)?;
+        } else if is_checked {
+            let name = self.queue_parse(&statement.text, stated)?;
             self.link
                 .wire
                 .describe(name.as_deref().unwrap_or(UNNAMED))?;
@@ -260,7 +274,6 @@ impl<'a> Batch<'a> {
             job: index,
             statement,
             description,
-            is_remembered,
             is_checked,
             gives_rows,
         }));
