@@ -140,3 +140,15 @@ fn a_tls_option_counts_however_the_connection_string_is_written() {
         assert_eq!(response, r#"{"ssl":false}"#, "{words}");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_at_sign_in_the_path_of_a_certificate_does_not_end_a_password() {
+    let database = Database::new(Engine::Postgres, "");
+    let address = format!(
+        "postgres://127.0.0.1:{}/postgres?user=tester&password=secret&sslmode=disable&sslrootcert=job@127.0.0.1/ca.pem",
+        database.port
+    );
+    let response = ask(Project::empty(), &database, &address, "SELECT 1 AS n");
+    assert_eq!(response, r#"{"n":1}"#);
+}

@@ -74,9 +74,18 @@ impl Settings {
 }
 
 impl<'a> Parts<'a> {
-    /// The library takes everything before the first `@` as the user and the password.
+    /// The library takes everything before the first `@` as the user and the password. It never
+    /// sees the TLS options, so the path in one of them may have that sign.
     fn of_url(url: &'a str) -> Self {
-        let host = url.find('@').unwrap_or(0);
+        let is_in_tls_option = |at: usize| {
+            let options = url[..at].split_once('?').map_or("", |(_, options)| options);
+            let last = options.rsplit('&').next().unwrap_or_default();
+            last.starts_with("ssl") && last.contains('=')
+        };
+        let host = url
+            .find('@')
+            .filter(|at| !is_in_tls_option(*at))
+            .unwrap_or(0);
         let (start, query) = match url[host..].find('?') {
             Some(mark) => (&url[..host + mark], &url[host + mark + 1..]),
             None => (url, ""),
