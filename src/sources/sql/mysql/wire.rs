@@ -77,7 +77,8 @@ impl Wire {
     }
 
     pub async fn send(&mut self, mut packet: &[u8]) -> Result<(), DriverError> {
-        let mut framed = BytesMut::new();
+        // Compression can make a packet longer, and the library cuts off what does not fit.
+        let mut framed = BytesMut::with_capacity(packet.len() + packet.len() / 4 + 128);
         self.codec.encode(&mut packet, &mut framed)?;
         self.begin_transfer()?;
         self.stream.write_all(&framed).await.map_err(lost)?;
