@@ -18,6 +18,22 @@ const ROUTES: &str = "
   POST /since: { <<: *read, sql: { query: 'SELECT id FROM t WHERE at >= :s' } }
   POST /search: { <<: *read, sql: { query: 'SELECT id FROM t WHERE id = :s OR weight = :s OR code = :s' } }
   POST /filter: { <<: *read, sql: { query: \"SELECT id FROM t WHERE :s IN ('', 'all') OR id = :s\" } }
+  POST /reversed: { <<: *read, sql: { query: 'SELECT id FROM t WHERE :s = id OR :s = code' } }
+  POST /others: { <<: *read, sql: { query: 'SELECT id FROM t WHERE NOT (id = :s OR weight = :s OR code = :s)' } }
+  POST /natural: { <<: *read, sql: { query: 'SELECT id FROM t WHERE code = :s ORDER BY code + 0' } }
+  POST /lower: { <<: *read, sql: { query: 'SELECT id FROM t WHERE id = lower(:s)' } }
+  POST /left: { <<: *read, sql: { query: 'SELECT id FROM t WHERE id = left(:s, 6)' } }
+  POST /delete-lower: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = lower(trim(:s))' } }
+  POST /delete-part: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = substring(:s, 2)' } }
+  POST /drop-priced:
+    public: true
+    params: { n: integer }
+    sql: { query: 'DELETE FROM t WHERE code = :n AND CAST(price AS DECIMAL) >= 0' }
+  POST /offset:
+    public: true
+    read_only: true
+    params: { n: integer }
+    sql: { query: 'SELECT id FROM t WHERE code = 7 AND id >= :n LIMIT 5 OFFSET :n' }
   POST /delete: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = :s' } }
   POST /copy: { <<: *text, sql: { query: 'INSERT INTO t (id) SELECT id + 5 FROM t WHERE id = :s' } }
   POST /purge: { <<: *text, sql: { query: 'DELETE FROM t WHERE at >= :s' } }
@@ -69,6 +85,18 @@ fn text_that_is_no_number_matches_no_number() {
 
 #[test]
 #[ignore = "needs MySQL or MariaDB"]
+fn text_that_went_through_a_function_matches_no_number() {
+    let (database, _server, agent) = serve();
+    for path in ["/lower", "/left", "/delete-lower", "/delete-part"] {
+        agent
+            .post(path, json!({ "s": " 1F3A " }))
+            .fails(400, "INVALID_ARGUMENT");
+    }
+    assert_eq!(database.count("t"), 2);
+}
+
+#[test]
+#[ignore = "needs MySQL or MariaDB"]
 fn a_search_of_numbers_and_texts_at_once_finds_only_what_is_equal() {
     let (_database, _server, agent) = serve();
     for (path, text, ids) in [
@@ -76,6 +104,8 @@ fn a_search_of_numbers_and_texts_at_once_finds_only_what_is_equal() {
         ("/search", "1", json!([{ "id": 1 }])),
         ("/search", "1f3a", json!([])),
         ("/search", "", json!([])),
+        ("/reversed", "7-eleven", json!([{ "id": 1 }])),
+        ("/others", "7-eleven", json!([{ "id": 0 }])),
         ("/filter", "", json!([{ "id": 0 }, { "id": 1 }])),
         ("/filter", "all", json!([{ "id": 0 }, { "id": 1 }])),
         ("/filter", "1f3a", json!([])),
@@ -101,7 +131,13 @@ fn the_refusal_names_the_argument() {
 #[ignore = "needs MySQL or MariaDB"]
 fn a_number_matches_no_text_that_only_starts_like_it() {
     let (database, _server, agent) = serve();
-    for (path, number) in [("/code", 0), ("/code", 7), ("/drop", 0), ("/drop", 7)] {
+    for (path, number) in [
+        ("/code", 0),
+        ("/code", 7),
+        ("/drop", 0),
+        ("/drop", 7),
+        ("/drop-priced", 7),
+    ] {
         agent
             .post(path, json!({ "n": number }))
             .fails(400, "INVALID_ARGUMENT");
@@ -127,6 +163,8 @@ fn conversions_that_lose_nothing_of_an_argument_are_allowed() {
     let (_database, _server, agent) = serve();
     for (path, arguments, ids) in [
         ("/id", json!({ "s": "1" }), json!([{ "id": 1 }])),
+        ("/natural", json!({ "s": "7-eleven" }), json!([{ "id": 1 }])),
+        ("/offset", json!({ "n": 0 }), json!([{ "id": 1 }])),
         ("/price", json!({ "s": "1.00" }), json!([{ "id": 1 }])),
         (
             "/since",

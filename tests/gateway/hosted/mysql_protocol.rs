@@ -13,11 +13,19 @@ const ROUTES: &str = "
   GET /set: { public: true, sql: { query: 'SELECT @who := 7 AS who', result: row } }
   GET /get: { public: true, sql: { query: 'SELECT @who AS who', result: row } }
   GET /delete: { public: true, sql: { query: CALL wipe(), result: row } }
+  GET /unlock: { public: true, sql: { query: CALL unlock_and_wipe(), result: row } }
+  GET /endless:
+    public: true
+    params: { id: integer }
+    sql: { query: 'SELECT a.n FROM wide a, wide b, wide c, wide d WHERE a.n >= :id LIMIT 1000000000000', result: row }
+  GET /dense: { public: true, sql: { query: \"SELECT 'qwertyuiopasdfghjklzxcvbnm1234567890WRYUIOP' AS n\", result: row } }
   GET /results: { public: true, sql: { query: CALL results(), result: rows } }
   POST /add: { public: true, sql: { query: INSERT INTO t VALUES (3) } }";
 
 const SCRIPT: &str = "CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (2);
+CREATE VIEW wide AS SELECT a.n FROM t a, t b, t c, t d, t e, t f, t g, t h, t i;
 DELIMITER //
+CREATE PROCEDURE unlock_and_wipe() BEGIN SET TRANSACTION READ WRITE; DELETE FROM t; COMMIT; END //
 CREATE PROCEDURE wipe() BEGIN COMMIT; DELETE FROM t; COMMIT; END //
 CREATE PROCEDURE results() BEGIN SELECT 1 AS n; SELECT repeat('x', 100000); END //";
 
@@ -76,7 +84,24 @@ fn a_session_that_is_set_up_ahead_cannot_write() {
     let (_server, client) = serve(&database, &database.address());
     assert_eq!(client.get("/one?id=1").status, 200);
     client.get("/delete").fails(403, "READ_ONLY");
+    assert_ne!(client.get("/unlock").status, 200);
     assert_eq!(database.count("t"), 2);
+}
+
+#[test]
+#[ignore = "needs MySQL or MariaDB"]
+fn a_read_does_not_wait_for_all_the_rows_that_it_leaves_out() {
+    let database = Database::new(Engine::Mysql, SCRIPT);
+    let (_server, client) = serve(&database, &database.address());
+    assert_eq!(client.get("/endless?id=2").json(), json!({ "n": 2 }));
+}
+
+#[test]
+#[ignore = "needs MySQL or MariaDB"]
+fn a_statement_that_compression_makes_longer_arrives_whole() {
+    let database = Database::new(Engine::Mysql, SCRIPT);
+    let (_server, client) = serve(&database, &(database.address() + "?compression=fast"));
+    assert_eq!(client.get("/dense").status, 200);
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub struct Connection {
     wire: Wire,
     pub id: u32,
     unread: Unread,
-    /// These two describe the result that ended last.
+    /// These two describe the result that ended last. One that has not ended has no warnings yet.
     pub affected_rows: u64,
     pub warnings: u16,
 }
@@ -47,6 +47,7 @@ enum Unread {
 /// A statement that the server keeps until the connection is reset.
 pub struct Prepared {
     id: u32,
+    pub text: String,
     pub parameters: Vec<Column>,
     pub columns: Vec<Column>,
 }
@@ -101,6 +102,7 @@ impl Connection {
         let header: StmtPacket = parse(&self.wire.receive().await?, ())?;
         Ok(Prepared {
             id: header.statement_id(),
+            text: text.into(),
             parameters: self.read_columns(header.num_params().into()).await?,
             columns: self.read_columns(header.num_columns().into()).await?,
         })
@@ -183,6 +185,7 @@ impl Connection {
     async fn begin_result(&mut self) -> Result<Arc<[Column]>, DriverError> {
         // An error ends the whole command.
         self.unread = Unread::Nothing;
+        self.warnings = 0;
         let packet = self.wire.receive().await?;
         if packet.first() == Some(&NO_ROWS) {
             self.end_result::<CommonOkPacket>(&packet)?;

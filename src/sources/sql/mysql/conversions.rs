@@ -23,6 +23,10 @@ pub const MAX_WARNINGS: usize = 1024;
 const TRUNCATED_VALUE: &str = "1292";
 /// A warning shortens a long text, but keeps at least this many bytes of it.
 const MIN_QUOTED_BYTES: usize = 24;
+/// A number that no row is expected to hold. Unlike NULL, it leaves `NOT (id = ?)` true.
+const UNEQUAL: f64 = -1e300;
+/// The start of a text that is tried in place of an argument. No piece of it is likely in a row.
+const LABEL: &str = "qzxjqzvq";
 
 /// A text of which the server used only a part.
 struct Conversion {
@@ -45,12 +49,17 @@ pub struct Bound<'a> {
     pub values: Vec<Parameter>,
     /// The slot and the argument that each value came from.
     origins: Vec<(&'a Slot, &'a Value)>,
+    /// Whether each value is known to match no wrong row.
+    is_cleared: Vec<bool>,
 }
 
 /// An argument that may have matched the wrong rows.
 pub struct Mismatch<'a> {
+    position: usize,
     slot: &'a Slot,
     reason: &'static str,
+    /// All the conversions of the execution.
+    conversions: Vec<Conversion>,
 }
 
 impl From<Mismatch<'_>> for DriverError {
@@ -68,6 +77,7 @@ impl<'a> Bound<'a> {
             statement,
             prepared,
             values: arguments.map(to_parameter).collect(),
+            is_cleared: vec![false; origins.len()],
             origins,
         }
     }
@@ -80,94 +90,209 @@ impl<'a> Bound<'a> {
         if self.values.is_empty() {
             return Ok(None);
         }
+        let writes = !self.statement.only_queries;
         // If some warnings are lost, a write is not given the benefit of the doubt.
-        let is_strict =
-            !self.statement.only_queries && usize::from(connection.warnings) >= MAX_WARNINGS;
+        let is_strict = writes && usize::from(connection.warnings) >= MAX_WARNINGS;
         let conversions = Conversion::read_all(connection).await?;
-        let mismatch = |position: usize| {
+        let reason = |position: usize| {
             let (slot, argument) = self.origins[position];
             let stands_for = self.prepared.parameters[position].column_type();
-            let reason = match argument {
-                _ if slot.kind == SlotKind::NullTest => None,
-                _ if self.values[position] == Parameter::NULL => None,
-                Value::String(text) => why_text_is_spoilt(text, stands_for, &conversions),
-                Value::Null | Value::Array(_) | Value::Object(_) => {
-                    why_text_is_spoilt(&argument.to_string(), stands_for, &conversions)
-                }
+            let of_text = |text: &str| why_text_is_spoilt(text, stands_for, &conversions, writes);
+            match argument {
+                _ if slot.kind == SlotKind::NullTest || self.is_cleared[position] => None,
+                Value::Null => None,
+                Value::String(text) => of_text(text),
+                Value::Array(_) | Value::Object(_) => of_text(&argument.to_string()),
                 Value::Number(_) | Value::Bool(_) => {
-                    let number = argument.as_f64().or(argument.as_bool().map(f64::from));
-                    let mut equal = conversions
-                        .iter()
-                        .filter(|conversion| is_strict || number == Some(conversion.number()));
-                    equal
-                        .any(|conversion| self.is_for_comparing(conversion, stands_for))
-                        .then_some("it is compared with text")
+                    let count = self.count_equal_texts(position, &conversions, is_strict);
+                    (count > 0).then_some("it is compared with text")
                 }
-            };
-            reason.map(|reason| Mismatch { slot, reason })
+            }
         };
-        Ok((0..self.values.len()).find_map(mismatch))
+        let found = (0..self.values.len()).find_map(|at| Some((at, reason(at)?)));
+        Ok(found.map(|(position, reason)| Mismatch {
+            position,
+            slot: self.origins[position].0,
+            reason,
+            conversions,
+        }))
     }
 
+    /// Counts the texts that may have been taken for the number at `position`.
+    ///
     /// MariaDB compares text with an exact number as a decimal. MySQL compares them as doubles, as
     /// it does for arithmetic, but it says which type each parameter stands for.
-    fn is_for_comparing(&self, conversion: &Conversion, stands_for: ColumnType) -> bool {
-        match conversion.target {
-            Target::Decimal => !self.statement.text.to_ascii_uppercase().contains("DECIMAL"),
+    fn count_equal_texts(&self, position: usize, all: &[Conversion], is_strict: bool) -> usize {
+        let (_, argument) = self.origins[position];
+        let number = argument.as_f64().or(argument.as_bool().map(f64::from));
+        let stands_for = self.prepared.parameters[position].column_type();
+        let Statement {
+            text, only_queries, ..
+        } = self.statement;
+        let is_for_comparing = |conversion: &&Conversion| match conversion.target {
+            Target::Decimal => !(*only_queries && text.to_ascii_uppercase().contains("DECIMAL")),
             Target::Double => stands_for.is_character_type(),
             Target::Integer | Target::Time => false,
-        }
+        };
+        let equal = all
+            .iter()
+            .filter(|conversion| is_strict || number == Some(conversion.number()));
+        equal.filter(is_for_comparing).count()
     }
 
-    /// Makes text equal no number in a search such as `id = :q OR name = :q`, and returns whether
-    /// it changed a value. It executes the statement, so the statement must only read.
-    ///
-    /// Each use of the argument is given a text of its own. The warnings then show which uses are
-    /// numbers, and those become NULL.
-    pub async fn unbind_numbers(
+    /// Tries other values in place of the argument, to learn what the server does with it. Returns
+    /// whether the statement may now run again. It executes the statement, so that must only read.
+    pub async fn resolve(&mut self, mismatch: &Mismatch<'_>, connection: &mut Connection) -> bool {
+        let is_use = |position: &usize| {
+            let (slot, _) = self.origins[*position];
+            slot.param == mismatch.slot.param && !self.is_cleared[*position]
+        };
+        let uses: Vec<_> = (0..self.values.len()).filter(is_use).collect();
+        let cleared = if matches!(self.values[mismatch.position], Parameter::Bytes(_)) {
+            self.clear_text(&uses, connection).await
+        } else {
+            self.clear_number(&uses, mismatch, connection).await
+        };
+        // If the server refuses the other values, the mismatch stands.
+        let cleared = cleared.unwrap_or_default();
+        for position in &cleared {
+            self.is_cleared[*position] = true;
+        }
+        !cleared.is_empty()
+    }
+
+    /// Returns the uses that can match no wrong row any more. A use that is no text stays in doubt.
+    async fn clear_text(
         &mut self,
+        uses: &[usize],
+        connection: &mut Connection,
+    ) -> Result<Vec<usize>, DriverError> {
+        let is_text = |position: &usize| matches!(self.values[*position], Parameter::Bytes(_));
+        let texts: Vec<_> = uses.iter().copied().filter(is_text).collect();
+        let unbound = self.unbind_numbers(&texts, connection).await?;
+        if !unbound.is_empty() {
+            return Ok(unbound);
+        }
+        // The warning may be about a column that holds the same text. Each slot is tried alone,
+        // because its label may keep the server from reaching another slot.
+        for slot in texts.chunk_by(|a, b| self.origins[*a].0.at == self.origins[*b].0.at) {
+            self.try_values(slot, label, connection).await?;
+            let warnings = read_warnings(connection).await?;
+            if warnings.iter().any(|warning| is_about_label(warning)) {
+                return Ok(Vec::new());
+            }
+        }
+        Ok(texts)
+    }
+
+    /// Makes text equal no number in a search such as `id = :q OR name = :q`, and returns the uses
+    /// that it changed. Each use is given a label, and the warnings show which ones are numbers.
+    async fn unbind_numbers(
+        &mut self,
+        texts: &[usize],
+        connection: &mut Connection,
+    ) -> Result<Vec<usize>, DriverError> {
+        let is_equated = |position: &usize| is_equated(self.statement, self.origins[*position].0);
+        let equated: Vec<_> = texts.iter().copied().filter(is_equated).collect();
+        if self.count_value_slots(texts) < 2 || equated.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.try_values(&equated, label, connection).await?;
+        let conversions = Conversion::read_all(connection).await?;
+        let mut unbound = Vec::new();
+        for position in equated {
+            let label = label(position);
+            let Some(seen) = conversions
+                .iter()
+                .find(|seen| seen.text == label.as_bytes())
+            else {
+                continue;
+            };
+            self.values[position] = match seen.target {
+                Target::Time => Parameter::NULL,
+                Target::Integer | Target::Decimal | Target::Double => UNEQUAL.into(),
+            };
+            unbound.push(position);
+        }
+        Ok(unbound)
+    }
+
+    fn count_value_slots(&self, positions: &[usize]) -> usize {
+        let slots = positions.iter().map(|position| self.origins[*position].0);
+        slots.filter(|slot| slot.kind == SlotKind::Value).count()
+    }
+
+    /// Text is compared with text as it is. So if the server converts as many texts when the number
+    /// is sent as text, it converts them for another reason.
+    async fn clear_number(
+        &self,
+        uses: &[usize],
         mismatch: &Mismatch<'_>,
         connection: &mut Connection,
-    ) -> Result<bool, DriverError> {
-        let is_use =
-            |slot: &Slot| slot.param == mismatch.slot.param && slot.kind == SlotKind::Value;
-        let slots = self.statement.slots.iter();
-        if slots.filter(|slot| is_use(slot)).count() < 2 {
-            return Ok(false);
+    ) -> Result<Vec<usize>, DriverError> {
+        // The statement casts a fraction, so that would be a number even as text.
+        let is_whole =
+            |at: &usize| matches!(self.values[*at], Parameter::Int(_) | Parameter::UInt(_));
+        if !uses.iter().all(is_whole) {
+            return Ok(Vec::new());
         }
-        let label = |position: usize| format!("use {position}").into_bytes();
-        let mut labelled = self.values.clone();
-        for (position, (slot, _)) in self.origins.iter().enumerate() {
-            let is_text = matches!(labelled[position], Parameter::Bytes(_));
-            if is_text && is_use(slot) && follows_equals(&self.statement.text[..slot.at]) {
-                labelled[position] = Parameter::Bytes(label(position));
-            }
+        let as_text = |position: usize| self.values[position].as_sql(true);
+        self.try_values(uses, as_text, connection).await?;
+        let remaining = Conversion::read_all(connection).await?;
+        let is_unrelated = |position: &usize| {
+            let count = |conversions| self.count_equal_texts(*position, conversions, false);
+            count(&remaining) >= count(&mismatch.conversions)
+        };
+        let are_unrelated = uses.iter().all(is_unrelated);
+        Ok(if are_unrelated { uses } else { &[] }.into())
+    }
+
+    /// Executes the statement with texts in place of some values, and discards its rows.
+    async fn try_values(
+        &self,
+        positions: &[usize],
+        text: impl Fn(usize) -> String,
+        connection: &mut Connection,
+    ) -> Result<(), DriverError> {
+        let mut values = self.values.clone();
+        for position in positions {
+            values[*position] = text(*position).into();
         }
-        connection.execute(&self.prepared, &labelled).await?;
-        connection.finish().await?;
-        let conversions = Conversion::read_all(connection).await?;
-        let mut has_changed = false;
-        for (position, value) in self.values.iter_mut().enumerate() {
-            let label = label(position);
-            if *value != Parameter::NULL && conversions.iter().any(|seen| seen.text == label) {
-                *value = Parameter::NULL;
-                has_changed = true;
-            }
-        }
-        Ok(has_changed)
+        // MySQL would convert the texts to the types that the first execution had.
+        let fresh = connection.prepare(&self.prepared.text).await?;
+        connection.execute(&fresh, &values).await?;
+        connection.finish().await
     }
 }
 
-/// Anywhere else, NULL would not simply mean that nothing matches.
-fn follows_equals(before: &str) -> bool {
-    let before = before.trim_end().strip_suffix('=');
-    before.is_some_and(|before| !before.ends_with(['<', '>', '!', ':']))
+fn label(position: usize) -> String {
+    format!("{LABEL}{position}")
+}
+
+/// A function such as LEFT leaves only a part of the label.
+fn is_about_label(warning: &[String]) -> bool {
+    plain(&warning.concat()).contains(LABEL)
+        || Conversion::of(warning).is_some_and(|seen| seen.derives_from(LABEL, true))
+}
+
+/// Returns whether the slot stands beside `=`. Elsewhere no number could stand for "nothing".
+fn is_equated(statement: &Statement, slot: &Slot) -> bool {
+    let before = statement.text[..slot.at].trim_end().strip_suffix('=');
+    let after = statement.text[slot.at + 1..].trim_start();
+    after.starts_with('=') || before.is_some_and(|before| !before.ends_with(['<', '>', '!', ':']))
+}
+
+/// Returns what functions such as LOWER and TRIM leave the same in a text.
+fn plain(text: &str) -> String {
+    let kept = text.chars().filter(|c| c.is_alphanumeric());
+    kept.flat_map(char::to_lowercase).collect()
 }
 
 fn why_text_is_spoilt(
     text: &str,
     stands_for: ColumnType,
     conversions: &[Conversion],
+    writes: bool,
 ) -> Option<&'static str> {
     const NO_NUMBER: &str = "it is not a number";
     // MySQL gives no warning when it takes blank text for the double 0.
@@ -175,21 +300,30 @@ fn why_text_is_spoilt(
     if doubles.contains(&stands_for) && text.trim().is_empty() {
         return Some(NO_NUMBER);
     }
+    if conversions.is_empty() {
+        return None;
+    }
+    let plain = plain(text);
     let mut conversions = conversions.iter();
-    Some(match conversions.find(|seen| seen.spoils(text))?.target {
+    let seen = conversions.find(|seen| seen.spoils(text) || seen.derives_from(&plain, writes))?;
+    Some(match seen.target {
         Target::Time => "it is not a date or a time that the server can read",
         Target::Integer | Target::Decimal | Target::Double => NO_NUMBER,
     })
 }
 
+async fn read_warnings(connection: &mut Connection) -> Result<Vec<Vec<String>>, DriverError> {
+    if connection.warnings == 0 {
+        return Ok(Vec::new());
+    }
+    // The session's limit on rows would apply to a list that has no LIMIT.
+    let query = format!("SHOW WARNINGS LIMIT {MAX_WARNINGS}");
+    connection.select(&query).await
+}
+
 impl Conversion {
     async fn read_all(connection: &mut Connection) -> Result<Vec<Self>, DriverError> {
-        if connection.warnings == 0 {
-            return Ok(Vec::new());
-        }
-        // The session's limit on rows would apply to a list that has no LIMIT.
-        let query = format!("SHOW WARNINGS LIMIT {MAX_WARNINGS}");
-        let warnings = connection.select(&query).await?;
+        let warnings = read_warnings(connection).await?;
         Ok(warnings.iter().filter_map(|row| Self::of(row)).collect())
     }
 
@@ -221,6 +355,13 @@ impl Conversion {
                 && (argument.ends_with(['Z', 'z']) || argument.ends_with("+00:00"))
         };
         self.quotes(argument.as_bytes()) && !(self.target == Target::Time && is_utc())
+    }
+
+    /// Returns whether a number was read from what a function made of a plain argument.
+    fn derives_from(&self, argument: &str, part_counts: bool) -> bool {
+        let text = plain(&String::from_utf8_lossy(&self.text));
+        let is_same = text == argument || (part_counts && argument.contains(&text));
+        self.target != Target::Time && !text.is_empty() && is_same
     }
 
     /// The server writes `?` or an escape for a character that it cannot print.

@@ -29,6 +29,10 @@ use crate::plan::Statement;
 /// `IN ()` is a syntax error here.
 const EMPTY_LIST: &str = "SELECT NULL FROM DUAL WHERE FALSE";
 
+/// The warnings about arguments come only after the last row. A read skips at most this many rows
+/// to reach them.
+const MAX_SKIPPED_ROWS: u64 = 10_000;
+
 /// A MariaDB column is JSON when it has this check. On MySQL, which has a JSON type, this query
 /// fails.
 const IS_JSON: &str = "SELECT 1 FROM information_schema.check_constraints \
@@ -171,8 +175,16 @@ impl Link {
         let session = Session::of(job);
         self.is_clean = false;
         self.has_answered = false;
+        let mut script = Vec::new();
         if self.session.replace(session) != Some(session) {
-            let script = session.script();
+            script.push(session.script());
+        }
+        // Before its transaction has begun, a procedure could still declare it `READ WRITE`.
+        if job.role == Role::Reader && job.sql.statements.iter().any(|each| !each.only_queries) {
+            script.push("START TRANSACTION".into());
+        }
+        if !script.is_empty() {
+            let script = script.join("; ");
             let begun = with_timeout(COMMAND_TIMEOUT, self.connection.run(&script)).await;
             begun.map_err(DriverError::not_begun)?;
             self.has_answered = true;
@@ -226,11 +238,7 @@ impl Link {
             let Some(mismatch) = bound.find_mismatch(&mut self.connection).await? else {
                 return Ok(if statement.only_queries { 0 } else { affected });
             };
-            if !only_reads
-                || !bound
-                    .unbind_numbers(&mismatch, &mut self.connection)
-                    .await?
-            {
+            if !only_reads || !bound.resolve(&mismatch, &mut self.connection).await {
                 return Err(mismatch.into());
             }
             if let Some(writer) = &mut writer {
@@ -267,21 +275,26 @@ impl Link {
         }
 
         let mut returned = 0;
+        let mut skipped = 0;
+        let max_skipped = if values.is_empty() {
+            0
+        } else {
+            MAX_SKIPPED_ROWS
+        };
         while let Some(row) = self.connection.next_row().await? {
             returned += 1;
-            let Some(writer) = writer.as_mut().filter(|writer| writer.wants_more()) else {
-                continue;
-            };
-            writer.push(
-                row.iter()
-                    .zip(&*columns)
-                    .zip(&is_json)
-                    .map(|((value, column), is_json)| values::cell(value, column, *is_json)),
-            )?;
+            let Some(writer) = &mut writer else { continue };
+            if writer.wants_more() {
+                let cells = row.iter().zip(&*columns).zip(&is_json);
+                writer.push(
+                    cells.map(|((value, column), is_json)| values::cell(value, column, *is_json)),
+                )?;
+            } else {
+                skipped += 1;
+            }
             // A statement's own LIMIT overrides the session's. Cleaning up then discards the
-            // remaining rows, or times out and closes the connection. The warnings about arguments
-            // come only after the last row.
-            if job.role == Role::Reader && !writer.wants_more() && values.is_empty() {
+            // remaining rows, or times out and closes the connection.
+            if job.role == Role::Reader && !writer.wants_more() && skipped >= max_skipped {
                 return Ok(0);
             }
         }
