@@ -26,38 +26,31 @@ pub fn wrap_statement(
 ) -> String {
     // Each byte takes two characters in the server's JSON, and fewer in the result.
     let characters = (max_bytes.saturating_add(4) * 2).min(i32::MAX as usize);
-    let mut names = Vec::new();
-    let mut values = Vec::new();
-    for (index, column) in columns.iter().enumerate() {
-        let brackets = if matches!(column.kind(), Kind::Array(_)) {
-            "[]"
-        } else {
-            ""
-        };
-        let cast = match *innermost(column) {
-            Type::NUMERIC | Type::MONEY => format!("::numeric{brackets}::text{brackets}"),
-            _ => String::new(),
-        };
-        names.push(format!("c{index}"));
-        values.push(format!(
-            "pg_catalog.left(pg_catalog.to_json(c{index}{cast})::text, {characters})"
-        ));
-    }
     // A common table that writes must stay at the top level.
     let (tables, main) = statement
         .text
         .split_at(statement.after_writing_tables.unwrap_or(0));
-    let mut text = if tables.is_empty() {
-        "WITH".into()
-    } else {
-        format!("{tables},")
-    };
-    let _ = write!(
-        text,
-        " routegate_rows({}) AS ({main}) SELECT {} FROM routegate_rows",
-        names.join(","),
-        values.join(",")
-    );
+    let start = if tables.is_empty() { "WITH" } else { "," };
+    let mut text = String::with_capacity(statement.text.len() + 80 * (columns.len() + 1));
+    let comma = |index| if index == 0 { "" } else { "," };
+    let _ = write!(text, "{tables}{start} routegate_rows(");
+    for index in 0..columns.len() {
+        let _ = write!(text, "{}c{index}", comma(index));
+    }
+    let _ = write!(text, ") AS ({main}) SELECT ");
+    for (index, column) in columns.iter().enumerate() {
+        let cast = match (innermost(column), column.kind()) {
+            (&Type::NUMERIC | &Type::MONEY, Kind::Array(_)) => "::numeric[]::text[]",
+            (&Type::NUMERIC | &Type::MONEY, _) => "::numeric::text",
+            _ => "",
+        };
+        let comma = comma(index);
+        let _ = write!(
+            text,
+            "{comma}pg_catalog.left(pg_catalog.to_json(c{index}{cast})::text, {characters})"
+        );
+    }
+    text += " FROM routegate_rows";
     if let Some(rows) = rows {
         let _ = write!(text, " LIMIT {rows}");
     }

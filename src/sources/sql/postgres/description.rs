@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use postgres_protocol::Oid;
-use postgres_protocol::message::backend::Message;
-use tokio_postgres::fallible_iterator::FallibleIterator;
+use postgres_protocol::message::backend::{Message, ParameterDescriptionBody, RowDescriptionBody};
+use tokio_postgres::fallible_iterator::{FallibleIterator, convert};
 use tokio_postgres::types::{Kind, Type};
 
 use super::error::Error;
@@ -23,7 +23,7 @@ const TYPES: &str = "WITH RECURSIVE wanted (oid) AS (
     SELECT oid, typbasetype, typelem FROM wanted JOIN pg_catalog.pg_type USING (oid)";
 
 /// What the server says about a statement. It changes when a table that the statement uses does.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Signature {
     parameters: Vec<Oid>,
     columns: Vec<(String, Oid)>,
@@ -54,28 +54,51 @@ type Variants = HashMap<Vec<Type>, Arc<Description>>;
 impl Signature {
     /// Reads the answer to [`Wire::describe`].
     pub async fn receive(wire: &mut Wire) -> Result<Self, Error> {
-        let Message::ParameterDescription(body) = wire.receive().await? else {
-            return Err(Error::unexpected());
-        };
-        let parameters = body.parameters().collect()?;
-        let columns = match wire.receive().await? {
-            Message::RowDescription(body) => {
-                let fields = body.fields();
-                fields
-                    .map(|field| Ok((field.name().into(), field.type_oid())))
-                    .collect()?
-            }
-            Message::NoData => Vec::new(),
-            _ => return Err(Error::unexpected()),
-        };
+        let (parameters, row) = receive_parts(wire).await?;
+        let mut columns = Vec::new();
+        if let Some(row) = row {
+            let fields = row.fields();
+            columns = fields
+                .map(|field| Ok((field.name().into(), field.type_oid())))
+                .collect()?;
+        }
         Ok(Self {
-            parameters,
+            parameters: parameters.parameters().collect()?,
             columns,
         })
     }
 
+    /// Reads the answer to [`Wire::describe`], and returns whether it is this signature.
+    pub async fn is_confirmed(&self, wire: &mut Wire) -> Result<bool, Error> {
+        let (parameters, row) = receive_parts(wire).await?;
+        let known_parameters = convert(self.parameters.iter().copied().map(Ok));
+        let known_columns = self.columns.iter().map(|(name, oid)| (&**name, *oid));
+        let has_same_columns = match &row {
+            Some(row) => {
+                let columns = row
+                    .fields()
+                    .map(|field| Ok((field.name(), field.type_oid())));
+                columns.eq(convert(known_columns.map(Ok)))?
+            }
+            None => self.columns.is_empty(),
+        };
+        Ok(has_same_columns && parameters.parameters().eq(known_parameters)?)
+    }
+
     pub fn column_names(&self) -> Vec<&str> {
         self.columns.iter().map(|(name, _)| &**name).collect()
+    }
+}
+
+async fn receive_parts(
+    wire: &mut Wire,
+) -> Result<(ParameterDescriptionBody, Option<RowDescriptionBody>), Error> {
+    match (wire.receive().await?, wire.receive().await?) {
+        (Message::ParameterDescription(parameters), Message::RowDescription(row)) => {
+            Ok((parameters, Some(row)))
+        }
+        (Message::ParameterDescription(parameters), Message::NoData) => Ok((parameters, None)),
+        _ => Err(Error::unexpected()),
     }
 }
 

@@ -8,7 +8,6 @@ use crate::sources::sql::affected_rows::AffectedRows;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::link::{COMMAND_TIMEOUT, with_timeout};
 use crate::sources::sql::postgres::columns::Repair;
-use crate::sources::sql::postgres::description::Signature;
 use crate::sources::sql::postgres::error::Error;
 use crate::sources::sql::postgres::wire::{self, Fetched};
 use crate::sources::sql::rows::RowWriter;
@@ -94,9 +93,8 @@ impl Batch<'_> {
         } = step;
         let classify = |error: Error| error.classify(&statement.slots);
         let wire = &mut self.link.wire;
-        if step.is_checked
-            && Signature::receive(wire).await.map_err(classify)? != description.signature
-        {
+        let signature = &description.signature;
+        if step.is_checked && !signature.is_confirmed(wire).await.map_err(classify)? {
             self.may_be_outdated = true;
             self.link.descriptions.forget_all();
             return Err(DriverError::TableChanged);
@@ -108,14 +106,13 @@ impl Batch<'_> {
             ..
         } = &mut self.outputs[step.job];
         if step.gives_rows {
-            writer.set_columns(&description.signature.column_names());
+            writer.set_columns(&signature.column_names());
         }
-        let repairs: Vec<_> = description.columns.iter().map(Repair::of).collect();
         let count = loop {
             match wire.next_row().await.map_err(classify)? {
                 Fetched::Row(row) if step.gives_rows && writer.wants_more() => {
                     let values = wire::values(&row).map_err(Error::from)?;
-                    let cells = repairs.iter().zip(values);
+                    let cells = description.columns.iter().map(Repair::of).zip(values);
                     writer.push(cells.map(|(repair, json)| repair.cell(json)))?;
                 }
                 Fetched::Row(_) => {}
