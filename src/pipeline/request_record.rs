@@ -164,7 +164,7 @@ impl<'a> RequestRecord<'a> {
             arguments: self
                 .args
                 .as_ref()
-                .map(|args| arguments_json(route, args, self.layout())),
+                .map(|args| arguments_json(route, args, &self.masked_layouts(route))),
             comment: None,
             subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
@@ -172,10 +172,18 @@ impl<'a> RequestRecord<'a> {
         })
     }
 
-    /// Returns the layout of the business object that the call named.
-    fn layout(&self) -> Option<&Layout> {
-        let data = self.snapshot.plan.data.as_ref()?;
-        Some(&data.objects[data.position(self.subject?)?].layout)
+    /// Returns the layouts whose hidden fields the journal masks. A write that names no known object
+    /// may have been meant for any of them.
+    fn masked_layouts(&self, route: &Route) -> Vec<&Layout> {
+        let (Some(data), Some(_)) = (&self.snapshot.plan.data, route.data_tool()) else {
+            return Vec::new();
+        };
+        let is_meant = |name: &str| self.subject.map_or(route.writes, |subject| subject == name);
+        let objects = data.objects.iter().filter(|object| is_meant(&object.name));
+        objects
+            .map(|object| &object.layout)
+            .filter(|layout| layout.hide.iter().any(|column| !column.except.is_empty()))
+            .collect()
     }
 
     fn caller_name(&self) -> Option<&str> {
@@ -283,8 +291,7 @@ fn truncate_text(text: &str) -> String {
 }
 
 /// Returns the arguments as a JSON object for the journal, with secrets masked.
-fn arguments_json(route: &Route, args: &Args, layout: Option<&Layout>) -> String {
-    let layout = layout.filter(|layout| layout.hide.iter().any(|column| !column.except.is_empty()));
+fn arguments_json(route: &Route, args: &Args, layouts: &[&Layout]) -> String {
     let mut json = vec![b'{'];
     for (param, value) in route.argument_values(args) {
         if json.len() > 1 {
@@ -295,8 +302,8 @@ fn arguments_json(route: &Route, args: &Args, layout: Option<&Layout>) -> String
         let start = json.len();
         if param.secret {
             write_json(&mut json, "***")
-        } else if let Some(layout) = layout {
-            write_json(&mut json, &mask_hidden_fields(value, layout))
+        } else if !layouts.is_empty() {
+            write_json(&mut json, &mask_hidden_fields(value, layouts))
         } else {
             write_json(&mut json, value)
         }
@@ -318,13 +325,14 @@ fn arguments_json(route: &Route, args: &Args, layout: Option<&Layout>) -> String
 }
 
 /// A caller whom `hide` excepts may write a value that the readers of the journal may not see.
-fn mask_hidden_fields(value: &Value, layout: &Layout) -> Value {
-    let mask = |value| mask_hidden_fields(value, layout);
+fn mask_hidden_fields(value: &Value, layouts: &[&Layout]) -> Value {
+    let mask = |value| mask_hidden_fields(value, layouts);
+    let hiding = |name: &str| layouts.iter().find_map(|layout| layout.hiding(name));
     match value {
         Value::Array(items) => items.iter().map(mask).collect(),
         Value::Object(fields) => fields
             .iter()
-            .map(|(name, value)| match layout.hiding(name) {
+            .map(|(name, value)| match hiding(name) {
                 Some(_) => (name, "***".into()),
                 None => (name, mask(value)),
             })

@@ -282,6 +282,19 @@ fn the_journal_masks_what_an_excepted_caller_writes() {
 }
 
 #[test]
+fn the_journal_masks_a_write_that_misspells_its_object() {
+    let stores = customers(Engine::Sqlite);
+    stores
+        .put("meg", "Customer", 1, json!({ "email": NEW }))
+        .fails_with("NOT_FOUND");
+    let record = stores
+        .server
+        .run(&["journal", "--json", "--user", "meg"])
+        .json();
+    assert_eq!(record["arguments"]["data"], json!({ "email": "***" }));
+}
+
+#[test]
 fn a_group_that_only_sees_a_column_is_not_unused() {
     let stores = customers(Engine::Sqlite);
     assert_eq!(stores.lint(CUSTOMERS, "unused-group"), [""; 0]);
