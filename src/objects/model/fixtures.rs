@@ -52,6 +52,7 @@ pub fn relation(columns: &[&str], hidden: &[&str]) -> Relation {
         hidden: names(hidden),
         unreadable: Vec::new(),
         referrers: Vec::new(),
+        children: Vec::new(),
         targets: Vec::new(),
         lineage: Default::default(),
         underlying: Vec::new(),

@@ -73,8 +73,6 @@ pub struct Entity {
     /// the primary key.
     pub identity: Vec<String>,
     pub scope: Vec<ScopeRule>,
-    /// The tables whose rows take their scope from this object's rows.
-    pub children: Vec<Children>,
     pub deletion_mark: Option<String>,
     pub posted: Option<String>,
     pub recorder: Option<String>,

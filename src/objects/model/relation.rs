@@ -1,5 +1,6 @@
 //! A table or a view as one object uses it, with the tables under it and the keys that refer to it.
 
+use super::Children;
 use crate::dialect::{Column, Filler, Reference, Table};
 use crate::plan::Layout;
 use crate::sources::sql::schema::{Lineage, UnderlyingTables};
@@ -13,6 +14,8 @@ pub struct Relation {
     /// The columns that the connection may not read, and that the database could not compute again.
     pub unreadable: Vec<String>,
     pub referrers: Vec<Referrer>,
+    /// The tables whose rows take their scope from this relation's rows.
+    pub children: Vec<Children>,
     /// Each column that refers to another table, with the id of that table.
     pub targets: Vec<(String, String)>,
     pub lineage: Lineage,
@@ -81,6 +84,7 @@ impl Relation {
             hidden,
             unreadable,
             referrers: Vec::new(),
+            children: Vec::new(),
             targets,
             lineage,
             underlying,
@@ -131,6 +135,12 @@ impl Relation {
     pub fn primary_key(&self) -> Vec<String> {
         let key = self.table.key();
         key.into_iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// Returns the columns that the rows of [`Self::children`] refer to.
+    pub fn parent_keys(&self) -> Vec<String> {
+        let children = self.children.iter();
+        children.map(|children| children.key.clone()).collect()
     }
 
     /// Returns the primary key, if it is one column that the database fills.

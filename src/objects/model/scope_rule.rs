@@ -26,13 +26,13 @@ pub struct Hop {
     pub column: Column,
 }
 
-/// The rows of a table whose scope depends on an object's rows.
+/// The rows of a table whose scope depends on the rows of a relation.
 #[derive(Clone)]
 pub struct Children {
     pub table: Table,
-    /// Their column that refers to the object.
+    /// Their column that refers to the relation.
     pub link: String,
-    /// The object's column that they refer to.
+    /// The relation's column that they refer to.
     pub key: String,
 }
 

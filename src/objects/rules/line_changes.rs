@@ -29,6 +29,7 @@ pub enum Origin<'a> {
 }
 
 /// What a store must do to one object's lines in one section.
+#[derive(Clone)]
 pub struct LineChanges<'a> {
     /// The values of the owner columns.
     pub owner: Row,
@@ -41,6 +42,7 @@ pub struct LineChanges<'a> {
 }
 
 /// An old line, and the new line that has its key.
+#[derive(Clone)]
 pub struct LineUpdate<'a> {
     pub old: &'a Row,
     pub new: Row,

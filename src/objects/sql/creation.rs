@@ -23,7 +23,7 @@ impl SqlStore<'_> {
         entity: &Entity,
         mut row: Row,
     ) -> Result<Row, Failure> {
-        if !entity.has_owned_rows() && entity.children.is_empty() {
+        if !entity.has_owned_rows() && entity.head.children.is_empty() {
             return self.insert_head(entity, row).await;
         }
         let is_key_given = entity.key.iter().all(|name| row.contains_key(name));
@@ -32,16 +32,17 @@ impl SqlStore<'_> {
         for _ in 0..MAX_ATTEMPTS {
             let identity = self.insert_head(entity, row.clone()).await?;
             self.require_distinct_key(entity, &identity).await?;
-            let owned_rows = self.count_owned_rows(entity, &identity).await?;
+            let keys = self.with_parent_keys(entity, &identity).await?;
+            let owned_rows = self.count_owned_rows(entity, &keys).await?;
             if owned_rows == 0 || owned_rows == made_by_triggers {
                 self.savepoint(Savepoint::Release, SAVEPOINT).await?;
                 return Ok(identity);
             }
             // Rows that remain after the rollback are leftovers. The others were made by triggers.
             self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
-            if self.count_owned_rows(entity, &identity).await? == 0 {
+            if self.count_owned_rows(entity, &keys).await? == 0 {
                 made_by_triggers = owned_rows;
-                row.extend(insertable_fields(&entity.head, identity));
+                row.extend(insertable_fields(&entity.head, keys));
             } else if is_key_given {
                 break;
             } else if self.model.dialect.reuses_counter_values() {
@@ -77,7 +78,7 @@ impl SqlStore<'_> {
         entity: &Entity,
         row: &Row,
     ) -> Result<usize, Failure> {
-        let mut count = self.count_tables_with_children(entity, row).await?;
+        let mut count = self.count_tables_with_children(&entity.head, row).await?;
         for section in &entity.sections {
             let owner = section.owner_values(entity, row);
             count += self.read_rows(&section.lines, &owner).await?.len();
@@ -137,8 +138,10 @@ impl SqlStore<'_> {
                 queries.push(largest_in(&register.head.table, recorder));
             }
         }
-        for children in &entity.children {
-            queries.push(largest_in(&children.table, &children.link));
+        for children in &entity.head.children {
+            if children.key == *key {
+                queries.push(largest_in(&children.table, &children.link));
+            }
         }
         queries.push(largest_in(&entity.head.table, key));
         let all = queries.join(" UNION ALL ");

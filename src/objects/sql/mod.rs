@@ -4,6 +4,7 @@
 //! store's traits, and the other files hold the work behind each operation. `resolve` builds the
 //! model from the database schema.
 
+mod adoption;
 pub mod check;
 mod creation;
 mod lines;

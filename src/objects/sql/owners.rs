@@ -12,7 +12,7 @@ use super::SqlStore;
 use super::statement::Binder;
 use crate::call::{DataError, Failure};
 use crate::dialect::{Column, DataDialect, Kind, all_of, full_name, quoted};
-use crate::objects::model::{Entity, Model, Relation, Row, pick_columns};
+use crate::objects::model::{Children, Entity, Model, Relation, Row, pick_columns};
 use crate::sources::sql::{Job, QueryResult};
 
 /// How the rows of a section or a register name the object that they belong to.
@@ -45,6 +45,20 @@ impl Model {
         register: &'a Entity,
     ) -> OwnerLink<'a> {
         self.link(document, &register.head, register.recorder.as_slice())
+    }
+
+    /// Returns the link by which `children` find their parent. The parent's key takes the place of
+    /// the owner column, because its type and collation decide which of their values match.
+    pub(super) fn children_link<'a>(
+        &self,
+        parent: &'a Relation,
+        children: &'a Children,
+    ) -> OwnerLink<'a> {
+        let link = children.table.column(&children.link);
+        OwnerLink {
+            dialect: self.dialect,
+            pairs: Vec::from_iter(link.zip(parent.column(&children.key))),
+        }
     }
 
     /// Returns a link for each section of the object, and then for each register that it moves.

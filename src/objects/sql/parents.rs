@@ -10,7 +10,7 @@ use super::SqlStore;
 use super::statement::Binder;
 use crate::call::Failure;
 use crate::dialect::{Column, DataDialect, full_name, quoted};
-use crate::objects::model::{Children, Entity, Hop, ObjectState, Row};
+use crate::objects::model::{Entity, Hop, ObjectState, Row};
 use crate::objects::rules::scope::Restriction;
 
 const KEY: &str = "routegate_key";
@@ -19,26 +19,6 @@ const VALUE: &str = "routegate_value";
 const MAX_LINKS_PER_STATEMENT: usize = 200;
 
 impl SqlStore<'_> {
-    /// Returns the number of tables in which rows already refer to the key in `row`. A new parent
-    /// under that key would bring those rows into its scope.
-    pub(super) async fn count_tables_with_children(
-        &mut self,
-        entity: &Entity,
-        row: &Row,
-    ) -> Result<usize, Failure> {
-        let mut count = 0;
-        for Children { table, link, key } in &entity.children {
-            let Some(key) = row.get(key) else {
-                continue;
-            };
-            let mut binder = self.binder();
-            let refers = binder.equal_to(&Row::from_iter([(link.clone(), key.clone())]));
-            let from = format!("{} WHERE {refers}", full_name(table));
-            count += usize::from(self.has_rows(&from, binder).await?);
-        }
-        Ok(count)
-    }
-
     /// Returns those of `links` that lead to a value that `restriction` allows.
     pub(super) async fn select_links_in_scope(
         &mut self,

@@ -58,8 +58,7 @@ impl ObjectStore for SqlStore<'_> {
         changes: Row,
         reset: &[&Column],
     ) -> Result<(), Failure> {
-        let identity = old.identity(entity);
-        self.update_row(&entity.head, &identity, &old.row, changes, reset)
+        self.update_without_adopting(entity, old, changes, reset)
             .await
     }
 
@@ -68,7 +67,7 @@ impl ObjectStore for SqlStore<'_> {
         section: &Section,
         changes: LineChanges<'_>,
     ) -> Result<(), Failure> {
-        self.apply_line_changes(section, changes).await
+        self.change_lines_without_adopting(section, changes).await
     }
 
     async fn delete(&mut self, entity: &Entity, identity: &Row) -> Result<(), Failure> {

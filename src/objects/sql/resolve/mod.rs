@@ -6,7 +6,7 @@ mod scope_paths;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::scope_paths::{children_of, mark_links_as_ordering};
+use self::scope_paths::{mark_links_as_ordering, note_children};
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
@@ -82,8 +82,8 @@ pub async fn model(
     if !resolver.fits {
         return Ok(None);
     }
+    note_children(&mut entities);
     for (index, object) in data.objects.iter().enumerate() {
-        entities[index].children = children_of(&entities[index], &entities);
         for movement in &object.movements {
             let document = &entities[index];
             let register = &entities[movement.register];
@@ -135,7 +135,8 @@ fn named_table_ids(data: &Data, tables: &[Table]) -> Vec<String> {
     ids
 }
 
-/// Learns the collations of the columns that link lines and movements to their owner.
+/// Learns the collations of the columns that link lines and movements to their owner, and of those
+/// that the path of a scope refers to.
 async fn learn_collations(
     entity: &mut Entity,
     database: &Database,
@@ -146,10 +147,11 @@ async fn learn_collations(
     } else {
         entity.recorder.as_slice()
     };
-    schema::learn_collations(database, dialect, &mut entity.head.table, linked).await?;
+    let names = [linked, &entity.head.parent_keys()].concat();
+    schema::learn_collations(database, dialect, &mut entity.head.table, &names).await?;
     for section in &mut entity.sections {
-        let table = &mut section.lines.table;
-        schema::learn_collations(database, dialect, table, &section.owner).await?;
+        let names = [section.owner.clone(), section.lines.parent_keys()].concat();
+        schema::learn_collations(database, dialect, &mut section.lines.table, &names).await?;
     }
     Ok(())
 }
@@ -217,7 +219,6 @@ impl Resolver<'_> {
         let mut entity = Entity {
             object: object.clone(),
             scope,
-            children: Vec::new(),
             key: self.columns(&head, &layout.key),
             identity: Vec::new(),
             deletion_mark: self.flag_column(&head, layout.deletion_mark.as_ref()),

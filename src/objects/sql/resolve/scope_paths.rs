@@ -123,16 +123,29 @@ impl Resolver<'_> {
     }
 }
 
-/// Returns the tables from which the scope of any object takes a step to the identity of `parent`.
-pub fn children_of(parent: &Entity, entities: &[Entity]) -> Vec<Children> {
+/// Tells each object's own table, and each section, which tables take their scope from it.
+pub fn note_children(entities: &mut [Entity]) {
+    for index in 0..entities.len() {
+        entities[index].head.children = children_of(&entities[index].head, entities);
+        for section in 0..entities[index].sections.len() {
+            let children = children_of(&entities[index].sections[section].lines, entities);
+            entities[index].sections[section].lines.children = children;
+        }
+    }
+}
+
+/// Returns the tables from which the scope of any object takes a step to `parent`. A view is no
+/// parent for a table that it only joins in, because its writes add no rows there.
+fn children_of(parent: &Relation, entities: &[Entity]) -> Vec<Children> {
     let mut all: Vec<Children> = Vec::new();
     for entity in entities {
         for rule in &entity.scope {
             let mut from = (&entity.head.table, &rule.column);
             for hop in rule.path.iter() {
                 let (table, link) = from;
-                if let Some(key) = parent.head.lineage.copy_of(&hop.table.id, &hop.key)
-                    && parent.identity.iter().any(|name| name == key)
+                if let Some(key) = parent.lineage.copy_of(&hop.table.id, &hop.key)
+                    && parent.column(key).is_some()
+                    && parent.lineage.tables.first() == Some(&hop.table.id)
                     && !all
                         .iter()
                         .any(|known| known.table.id == table.id && known.link == *link)

@@ -3,6 +3,7 @@
 //! `ann` is a clerk of store 1, and `bob` of store 2. `meg` manages both. `root` is an admin in
 //! store 1, and is no manager.
 
+mod adoption;
 mod exceptions;
 mod paths;
 mod random_moves;

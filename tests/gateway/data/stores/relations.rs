@@ -32,7 +32,6 @@ on_both_engines!(
     a_register_can_take_its_scope_from_its_recorder,
     a_constant_is_found_through_its_parent,
     a_constant_with_no_row_in_scope_is_not_created,
-    a_new_parent_takes_over_no_rows,
 );
 
 const PRICE: &str = "InformationRegister.Price";
@@ -402,27 +401,5 @@ fn a_constant_with_no_row_in_scope_is_not_created(engine: Engine) {
     assert_eq!(
         stores.database.rows("SELECT * FROM settings"),
         ["1|go north"]
-    );
-}
-
-fn a_new_parent_takes_over_no_rows(engine: Engine) {
-    let stores = Stores::open(engine, "", &format!("{RENTALS}\n{COPIES}"));
-    stores.run_unchecked("DELETE FROM inventory WHERE id = 21");
-    stores
-        .post("ann", "Catalog.Copy", json!({ "id": 21 }))
-        .fails_with("CONFLICT");
-    stores
-        .post("ann", "Catalog.Copy", json!({ "id": 22 }))
-        .json();
-    stores.get("ann", RENTAL, 3).fails_with("NOT_FOUND");
-}
-
-#[test]
-fn a_generated_key_skips_keys_that_rows_still_refer_to() {
-    let stores = Stores::open(Engine::Sqlite, "", &format!("{RENTALS}\n{COPIES}"));
-    stores.run_unchecked("INSERT INTO rental (id, inventory_id) VALUES (6, 32)");
-    assert_eq!(
-        stores.post("ann", "Catalog.Copy", json!({})).json()["id"],
-        33
     );
 }
