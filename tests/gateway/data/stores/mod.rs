@@ -5,6 +5,7 @@
 
 mod adoption;
 mod exceptions;
+mod format_3;
 mod paths;
 mod random_moves;
 mod relations;
