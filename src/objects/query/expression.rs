@@ -89,12 +89,7 @@ impl Printer<'_> {
                 negated,
                 low,
                 high,
-            } => Ok(format!(
-                "{} {}BETWEEN {}",
-                self.expression(expr)?,
-                not(*negated),
-                self.infix(low, "AND", high)?
-            )),
+            } => Ok(self.expression(expr)? + &self.range(low, high, *negated)?),
             Expr::In {
                 expr,
                 target,
@@ -293,6 +288,11 @@ impl Printer<'_> {
         }
     }
 
+    fn range(&mut self, low: &Expr, high: &Expr, negated: bool) -> PrintResult {
+        let bounds = self.infix(low, "AND", high)?;
+        Ok(format!(" {}BETWEEN {bounds}", not(negated)))
+    }
+
     /// The list always has brackets, because without them SQLite reads a name as a table.
     fn membership(&mut self, target: &InTarget, negated: bool) -> PrintResult {
         let members = match target {
@@ -369,11 +369,17 @@ impl Printer<'_> {
     /// In `a LIKE b = c`, the parser takes `b = c` for the pattern, and the database only `b`.
     fn folded(&mut self, fold: &str, pattern: &Expr) -> PrintResult {
         self.descend(|printer| match pattern {
-            Expr::BinaryOp {
-                left,
-                op: op @ (BinaryOperator::Eq | BinaryOperator::NotEq),
-                right,
-            } => Ok(printer.folded(fold, left)? + &printer.around(&format!(" {op} "), right, "")?),
+            Expr::BinaryOp { left, op, right } if ends_pattern(op) => {
+                let operator = allowed::operator(op, printer.model.dialect)?;
+                Ok(printer.folded(fold, left)?
+                    + &printer.around(&format!(" {operator} "), right, "")?)
+            }
+            Expr::Between {
+                expr,
+                negated,
+                low,
+                high,
+            } => Ok(printer.folded(fold, expr)? + &printer.range(low, high, *negated)?),
             Expr::In {
                 expr,
                 target,
@@ -450,6 +456,11 @@ fn optional_form(expr: &Expr) -> Option<(SyntaxForm, &'static str)> {
         } => Some((SyntaxForm::DoubleColonCast, "::")),
         _ => None,
     }
+}
+
+/// Whether SQLite gives this operator the precedence of LIKE.
+fn ends_pattern(operator: &BinaryOperator) -> bool {
+    ["=", "<>", "GLOB", "NOT GLOB"].contains(&operator.to_string().as_str())
 }
 
 fn not(negated: bool) -> &'static str {

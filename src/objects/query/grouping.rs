@@ -15,7 +15,9 @@ impl<'a> Printer<'a> {
         tables: &Tables<'a>,
     ) -> PrintResult {
         let mut text = self.list(groups, Self::expression)?;
-        if groups.is_empty() || self.model.dialect.allows_ungrouped_columns() {
+        // An added column would be in every grouping set, and so change the subtotals.
+        let has_sets = groups.iter().any(is_grouping_sets);
+        if groups.is_empty() || has_sets || self.model.dialect.allows_ungrouped_columns() {
             return Ok(text);
         }
         let grouped: Vec<_> = groups
@@ -64,6 +66,13 @@ fn selected<'e>(group: &'e Expr, projection: &'e [SelectItem]) -> Option<&'e Exp
         }
         other => Some(other),
     }
+}
+
+fn is_grouping_sets(group: &Expr) -> bool {
+    matches!(
+        group,
+        Expr::Rollup(_) | Expr::Cube(_) | Expr::GroupingSets(_)
+    )
 }
 
 fn expression_of(item: &SelectItem) -> Option<&Expr> {

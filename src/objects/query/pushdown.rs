@@ -14,6 +14,10 @@ use super::filter::{Condition, Filter, Test};
 use super::tables::{JoinKind, TableColumn, Tables, join_parts};
 use super::views::SafeColumn;
 
+/// How many comparisons of one SELECT are copied. The copies lose the caller's brackets, and SQLite
+/// limits the depth of an expression.
+const MAX_COMPARISONS: usize = 128;
+
 /// The tables of a SELECT, with a filter for each.
 #[derive(Default)]
 pub struct Filtered<'a> {
@@ -45,6 +49,7 @@ struct Finder<'p, 'a> {
     outer: &'p Filtered<'a>,
     filters: Vec<Filter<'a>>,
     equalities: Equalities<'a>,
+    remaining_comparisons: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -56,6 +61,7 @@ impl<'a> Printer<'a> {
             outer,
             filters: vec![Filter::default(); tables.all.len()],
             equalities: Equalities::new(),
+            remaining_comparisons: MAX_COMPARISONS,
         };
         if !tables.all.is_empty() && !tables.has_right_or_full_join() {
             finder.read_select(select);
@@ -248,6 +254,7 @@ impl<'a> Finder<'_, 'a> {
             Expr::IsNotNull(_) => Test::NotNull,
             _ => return None,
         };
+        self.remaining_comparisons = self.remaining_comparisons.checked_sub(1)?;
         Some((at, Condition::new(column, &test, printer.model.dialect)?))
     }
 

@@ -299,10 +299,11 @@ impl<'a> View<'a> {
         })
     }
 
-    /// This is empty if the connection may be unable to read a part of the key.
+    /// This is empty if the connection may be unable to read a part of the key, or if a child table
+    /// may repeat a key of its parent.
     pub fn primary_key(&self) -> Vec<&'a Column> {
         let relation = self.relation();
-        if relation.unreadable.is_empty() && !self.is_constant() {
+        if relation.unreadable.is_empty() && !relation.table.is_spread && !self.is_constant() {
             relation.table.key()
         } else {
             Vec::new()
@@ -321,10 +322,20 @@ impl<'a> View<'a> {
 
     /// The columns to sort by if the order of the rows could otherwise reveal a hidden column.
     fn sorted_by(&self) -> String {
-        match self.relation().neutral_order() {
-            NeutralOrder::Any => String::new(),
-            NeutralOrder::Unindexed | NeutralOrder::Sorted => self.total_order(),
+        if self.relation().neutral_order() == NeutralOrder::Any && !self.may_follow_other_table() {
+            String::new()
+        } else {
+            self.total_order()
         }
+    }
+
+    /// A scope that reads a parent or an owner is a join, which may start from that table. The rows
+    /// would then come in the order of its columns, which the caller may be unable to see.
+    fn may_follow_other_table(&self) -> bool {
+        let has_parents = self.entity.scope.iter().any(|rule| rule.has_path());
+        let has_telling_owner =
+            self.section.is_some() && self.entity.head.neutral_order() != NeutralOrder::Any;
+        self.has_scope() && (has_parents || has_telling_owner)
     }
 
     /// The visible columns to sort by, so that only rows that look the same can tie.
@@ -341,11 +352,7 @@ impl<'a> View<'a> {
             !relation.hidden.contains(&column.name)
                 && (column.is_not_null || column.filler == Some(Filler::Counter))
         };
-        // A child table may repeat a key of its parent.
-        if !primary_key.is_empty()
-            && primary_key.iter().all(tells_rows_apart)
-            && !relation.table.is_spread
-        {
+        if !primary_key.is_empty() && primary_key.iter().all(tells_rows_apart) {
             columns = primary_key;
         }
         let term = |column: &&Column| {

@@ -5,7 +5,10 @@ use serde_json::json;
 use super::gateway::Gateway;
 use crate::support::{Engine, ToolResult};
 
-on_both_engines!(no_condition_that_passes_the_fence_depends_on_hidden_data);
+on_both_engines!(
+    no_condition_that_passes_the_fence_depends_on_hidden_data,
+    rows_do_not_come_in_the_order_of_a_hidden_column_of_their_parents,
+);
 
 const TABLES: &str = "
     CREATE TABLE people (
@@ -107,4 +110,31 @@ fn no_condition_that_passes_the_fence_depends_on_hidden_data(engine: Engine) {
     assert_eq!(revealing, [""; 0]);
     let served = responses.iter().filter(|response| !response.is_error());
     assert!(served.count() >= 35, "{responses:#?}");
+}
+
+fn rows_do_not_come_in_the_order_of_a_hidden_column_of_their_parents(engine: Engine) {
+    // With so many rows out of scope, the cheapest plan starts from the index `by_cost`.
+    let script = "
+        CREATE TABLE items (id integer PRIMARY KEY, region text, cost int);
+        CREATE TABLE rentals (id integer PRIMARY KEY, item int REFERENCES items (id));
+        CREATE TABLE parts (id integer PRIMARY KEY, item int REFERENCES items (id));
+        CREATE INDEX by_cost ON items (region, cost);
+        CREATE INDEX rentals_by_item ON rentals (item); CREATE INDEX parts_by_item ON parts (item);
+        INSERT INTO items WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+          SELECT i, 'south', i FROM n;
+        INSERT INTO items VALUES (1, 'north', 30), (2, 'north', 10), (3, 'north', 20);
+        INSERT INTO rentals SELECT id, id FROM items ORDER BY id; INSERT INTO parts SELECT * FROM rentals;
+        ANALYZE;";
+    let objects = "\
+        Catalog.Items: { table: items, hide: [cost], scope: { region: caller.region }, sections: { Parts: { table: parts, owner: item } } }
+        Catalog.Rentals: { table: rentals, scope: { item.region: caller.region } }";
+    let gateway = Gateway::open(engine, script, objects);
+    for table in ["rentals", "parts"] {
+        let rows = gateway.query("north", &format!("SELECT id FROM {table}"));
+        assert_eq!(
+            rows,
+            json!([{ "id": 1 }, { "id": 2 }, { "id": 3 }]),
+            "{table}"
+        );
+    }
 }

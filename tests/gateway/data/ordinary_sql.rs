@@ -76,6 +76,17 @@ fn ordinary_sqlite_queries_return_their_rows() {
 }
 
 #[test]
+fn a_condition_of_many_bracketed_parts_is_not_too_deep_for_sqlite() {
+    let gateway = Gateway::open(Engine::Sqlite, ON_SQLITE, CUSTOMERS);
+    for operator in [" OR ", " AND "] {
+        let part = format!("({})", ["id = 1"; 40].join(operator));
+        let condition = vec![part; 30].join(operator);
+        let text = format!("SELECT id FROM customers WHERE {condition}");
+        assert_returns(&gateway, &[(&text, json!([1]))]);
+    }
+}
+
+#[test]
 fn like_ignores_case_in_every_language_on_sqlite() {
     assert_returns(
         &Gateway::open(Engine::Sqlite, ON_SQLITE, CUSTOMERS),
@@ -91,6 +102,14 @@ fn like_ignores_case_in_every_language_on_sqlite() {
             ),
             (
                 "SELECT id FROM customers WHERE name LIKE 'чай' = 0",
+                json!([3]),
+            ),
+            (
+                "SELECT id FROM customers WHERE name LIKE 'чай' BETWEEN 0 AND 0",
+                json!([3]),
+            ),
+            (
+                "SELECT id FROM customers WHERE name LIKE 'чай' GLOB '0'",
                 json!([3]),
             ),
             (
@@ -172,6 +191,29 @@ fn ordinary_postgres_queries_return_their_rows() {
                 "SELECT key FROM customers CROSS JOIN jsonb_each(doc)",
                 json!(["k"]),
             ),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs the database servers that .ci/run starts"]
+fn grouping_by_a_key_makes_only_the_groups_that_were_asked_for() {
+    let script = "
+        CREATE TABLE sales (id int PRIMARY KEY, region text, qty int); CREATE TABLE old_sales () INHERITS (sales);
+        INSERT INTO sales VALUES (1, 'north', 1); INSERT INTO old_sales VALUES (1, 'north', 2);";
+    let sales = "Catalog.Sales: { table: sales, scope: { region: caller.region } }";
+    assert_returns(
+        &Gateway::open(
+            Engine::Postgres,
+            &[ON_POSTGRES, script].concat(),
+            &[CUSTOMERS, sales].join("\n"),
+        ),
+        &[
+            (
+                "SELECT name FROM customers GROUP BY id, ROLLUP (name) ORDER BY 1",
+                json!(["green tea", null]),
+            ),
+            ("SELECT sum(qty) FROM sales GROUP BY id", json!([3])),
         ],
     );
 }

@@ -6,7 +6,7 @@ mod scope_paths;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::scope_paths::{mark_links_as_ordering, note_children};
+use self::scope_paths::note_children;
 use super::statement::cast_like;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Span, quoted_list};
@@ -234,7 +234,6 @@ impl Resolver<'_> {
             sections,
         };
         choose_main_tables(&mut entity);
-        mark_links_as_ordering(&mut entity);
         choose_key_and_identity(&mut entity);
         self.check_hidden(&entity);
         self.check_key(&entity);

@@ -163,17 +163,6 @@ fn children_of(parent: &Relation, entities: &[Entity]) -> Vec<Children> {
     all
 }
 
-/// The database may follow a path by a join, which returns rows in the order of their link. That
-/// order must not be shown if the link is hidden.
-pub fn mark_links_as_ordering(entity: &mut Entity) {
-    let lineage = &mut entity.head.lineage;
-    for rule in entity.scope.iter().filter(|rule| rule.has_path()) {
-        if let Some((table, column)) = lineage.original(&rule.column) {
-            lineage.ordered_by.push((table.into(), column.into()));
-        }
-    }
-}
-
 /// Returns the columns on which a foreign key of this column may be declared, each with the id of
 /// its table. A view has no foreign keys, and a partitioned table may leave them to its partitions.
 fn real_columns(relation: &Relation, name: &str) -> Vec<(String, String)> {

@@ -169,18 +169,19 @@ fn hidden_columns_on_the_path_decide_the_scope_and_stay_hidden(engine: Engine) {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_order_of_rows_does_not_follow_a_hidden_link() {
+    // Only a merge join is left, and it sorts by the link.
     let script = "UPDATE rental SET inventory_id = 23 - inventory_id WHERE id < 3;
         CLUSTER rental USING rental_pkey;
         DO $$BEGIN
             EXECUTE format('ALTER DATABASE %I SET enable_hashjoin = off', current_database());
             EXECUTE format('ALTER DATABASE %I SET enable_nestloop = off', current_database());
         END$$";
-    let order = |hide: &str| {
-        let objects = RENTALS.replace("scope:", &format!("hide: [{hide}], scope:"));
-        Stores::open(Engine::Postgres, script, &objects).query("ann", "SELECT id AS x FROM rental")
-    };
-    assert_eq!(order(""), json!([2, 1]), "the join must sort by the link");
-    assert_eq!(order("inventory_id"), json!([1, 2]));
+    let objects = RENTALS.replace("scope:", "hide: [inventory_id], scope:");
+    let stores = Stores::open(Engine::Postgres, script, &objects);
+    assert_eq!(
+        stores.query("ann", "SELECT id AS x FROM rental"),
+        json!([1, 2])
+    );
 }
 
 #[test]
