@@ -101,6 +101,11 @@ impl<L: Link> Pool<L> {
         (in_use, self.idle.lock().len())
     }
 
+    /// Returns whether a connection is free beyond the quarter that no single caller may use.
+    pub fn has_spare_connection(&self) -> bool {
+        self.permits.available_permits() > self.size / 4
+    }
+
     pub fn close(&self) {
         if self.permits.available_permits() < self.size {
             let all_permits = self.permits.acquire_many(self.size as u32);

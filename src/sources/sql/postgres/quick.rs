@@ -95,6 +95,10 @@ async fn send_waiting(waiting: Arc<Mutex<Waiting>>) {
 }
 
 async fn run_together(pool: Arc<Pool<Link>>, mut reads: Vec<PendingRead>) {
+    // These reads have not waited for their callers' turns, so they must leave room for others.
+    if !pool.has_spare_connection() {
+        return;
+    }
     let mut lease = match pool.lease().await {
         Ok(lease) => lease,
         Err(error) => {
