@@ -43,17 +43,19 @@ pub fn is_secret(table: &Table, column: &Column) -> bool {
     if words(QUESTIONS).any(|word| word == first_word) {
         return false;
     }
-    let mut name = letters(&name);
+    let name = letters(&name);
     let is_address =
         |other: &Column| ends_with_any(&letters(&snake_case(&other.name)), ADDRESS_PARTS);
     if name.ends_with("pincode") && table.columns.iter().any(is_address) {
         return false;
     }
-    if is_named_by_table(&name) {
-        name.insert_str(0, letters(&snake_case(&table.name)).trim_end_matches('s'));
-    }
-    std::iter::successors(Some(name.as_str()), |name| without_form(name))
-        .any(|name| names_a_secret(name) && may_hold(column.kind, name))
+    let is_secret_name = |name: &str| {
+        std::iter::successors(Some(name), |name| without_form(name))
+            .any(|name| names_a_secret(name) && may_hold(column.kind, name))
+    };
+    let of_table = letters(&snake_case(&table.name));
+    let qualified = format!("{}{name}", of_table.trim_end_matches('s'));
+    is_secret_name(&name) || (is_named_by_table(&name) && is_secret_name(&qualified))
 }
 
 /// Whether the name has only words such as `key` and `hashed`.
@@ -117,7 +119,7 @@ mod tests {
             password_digest:blob pwd user_pass pass_hash pw_hash password2 password_sha256 salt \
             password_salt Пароль ХешПароля APIKey api_key_hash client_secret remember_token token \
             private_key_pem totp_secret recovery_codes:json pin:integer pin_code card_cvv:integer \
-            SecurityStamp api_keys.key passwords.hash secrets.value api_keys.key_hash \
+            SecurityStamp api_keys.key passwords.hash secrets.value api_keys.key_hash hash_salt salt_value \
             api_keys.hashed_key api_tokens.encrypted_value password_argon2id password_pbkdf2 \
             password_scrypt";
         assert_eq!(
