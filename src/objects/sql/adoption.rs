@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use serde::Deserialize;
+
 use super::SqlStore;
 use crate::call::{DataError, Failure};
 use crate::dialect::{Savepoint, full_name};
@@ -12,13 +14,6 @@ use crate::objects::model::{Column, Entity, ObjectState, Relation, Row, Section,
 use crate::objects::rules::line_changes::LineChanges;
 
 const SAVEPOINT: &str = "routegate_adoption";
-
-/// A write that can still be taken back. It changes the rows of `parent` that match `filter`.
-struct Trial<'a> {
-    parent: &'a Relation,
-    filter: &'a Row,
-    old_rows: Vec<Row>,
-}
 
 impl SqlStore<'_> {
     pub(super) async fn update_without_adopting(
@@ -30,16 +25,16 @@ impl SqlStore<'_> {
     ) -> Result<(), Failure> {
         let head = &entity.head;
         let identity = old.identity(entity);
+        let update = async |store: &mut Self| {
+            store
+                .update_row(head, &identity, &old.row, changes.clone(), reset)
+                .await
+        };
         if has_other_parent_keys(entity) {
-            let trial = self.begin_trial(head, &identity).await?;
-            self.update_row(head, &identity, &old.row, changes.clone(), reset)
-                .await?;
-            if self.keep_trial(trial).await? {
-                return Ok(());
-            }
+            self.without_adopting(head, &identity, update).await
+        } else {
+            update(self).await
         }
-        self.update_row(head, &identity, &old.row, changes, reset)
-            .await
     }
 
     pub(super) async fn change_lines_without_adopting(
@@ -47,14 +42,13 @@ impl SqlStore<'_> {
         section: &Section,
         changes: LineChanges<'_>,
     ) -> Result<(), Failure> {
-        if !section.lines.children.is_empty() {
-            let trial = self.begin_trial(&section.lines, &changes.owner).await?;
-            self.apply_line_changes(section, changes.clone()).await?;
-            if self.keep_trial(trial).await? {
-                return Ok(());
-            }
+        if section.lines.children.is_empty() {
+            return self.apply_line_changes(section, changes).await;
         }
-        self.apply_line_changes(section, changes).await
+        let apply =
+            async |store: &mut Self| store.apply_line_changes(section, changes.clone()).await;
+        self.without_adopting(&section.lines, &changes.owner, apply)
+            .await
     }
 
     /// Returns `identity` with the object's other values that children may refer to.
@@ -72,12 +66,16 @@ impl SqlStore<'_> {
         Ok(keys)
     }
 
-    /// Returns the number of tables in which rows refer to a value in `row`.
-    pub(super) async fn count_tables_with_children(
+    /// Returns the number of rows that refer to a value in `row`.
+    pub(super) async fn count_children(
         &mut self,
         parent: &Relation,
         row: &Row,
     ) -> Result<usize, Failure> {
+        #[derive(Deserialize)]
+        struct Count {
+            n: usize,
+        }
         let mut count = 0;
         for children in &parent.children {
             let Some(key) = row.get(&children.key).filter(|key| !key.is_null()) else {
@@ -87,66 +85,67 @@ impl SqlStore<'_> {
             let mut binder = self.binder();
             let link = self.model.children_link(parent, children);
             let refers = link.same_owner_condition(&as_link, &mut binder);
-            let from = format!("{} WHERE {refers}", full_name(&children.table));
-            count += usize::from(self.has_rows(&from, binder).await?);
+            let table = full_name(&children.table);
+            let query = format!("SELECT count(*) AS n FROM {table} WHERE {refers}");
+            let counts: Vec<Count> = self.select(query, binder).await?;
+            count += counts.first().map_or(0, |count| count.n);
         }
         Ok(count)
     }
 
-    async fn begin_trial<'t>(
-        &mut self,
-        parent: &'t Relation,
-        filter: &'t Row,
-    ) -> Result<Trial<'t>, Failure> {
-        let old_rows = self.read_rows(parent, filter).await?;
-        self.savepoint(Savepoint::Create, SAVEPOINT).await?;
-        Ok(Trial {
-            parent,
-            filter,
-            old_rows,
-        })
-    }
-
-    /// Keeps the write, and returns true, if no row refers to a value that it has added.
+    /// Makes a write to the rows of `parent` that match `filter`, and refuses it if it adopts rows.
     ///
-    /// Otherwise the write is taken back. It is refused if such rows remain. If they are gone, its
-    /// own triggers had made them, and it must be made again.
-    async fn keep_trial(&mut self, trial: Trial<'_>) -> Result<bool, Failure> {
-        let rows = self.read_rows(trial.parent, trial.filter).await?;
-        let added = trial.added_keys(&rows);
-        let is_kept = !self.has_children(trial.parent, &added).await?;
-        if !is_kept {
-            self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
-            if self.has_children(trial.parent, &added).await? {
-                return Err(DataError::LeftoverLines(trial.parent.table.title()).into());
+    /// If rows refer to a value that the write has added, it is taken back. Rows that are then gone
+    /// were made by its own triggers, and it is made again. A counter may give it other values the
+    /// second time, so it must end with as many children as its triggers made the first time.
+    async fn without_adopting(
+        &mut self,
+        parent: &Relation,
+        filter: &Row,
+        write: impl AsyncFn(&mut Self) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let old_rows = self.read_rows(parent, filter).await?;
+        let mut made_by_triggers = None;
+        self.savepoint(Savepoint::Create, SAVEPOINT).await?;
+        loop {
+            write(self).await?;
+            let rows = self.read_rows(parent, filter).await?;
+            let added = added_keys(parent, &old_rows, &rows);
+            let children = self.count_children_of_all(parent, &added).await?;
+            if children == 0 || made_by_triggers == Some(children) {
+                return self.savepoint(Savepoint::Release, SAVEPOINT).await;
             }
+            self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
+            if made_by_triggers.is_some() || self.count_children_of_all(parent, &added).await? > 0 {
+                return Err(DataError::LeftoverLines(parent.table.title()).into());
+            }
+            made_by_triggers = Some(children);
         }
-        self.savepoint(Savepoint::Release, SAVEPOINT).await?;
-        Ok(is_kept)
     }
 
-    async fn has_children(&mut self, parent: &Relation, keys: &[Row]) -> Result<bool, Failure> {
+    async fn count_children_of_all(
+        &mut self,
+        parent: &Relation,
+        keys: &[Row],
+    ) -> Result<usize, Failure> {
+        let mut count = 0;
         for key in keys {
-            if self.count_tables_with_children(parent, key).await? > 0 {
-                return Ok(true);
-            }
+            count += self.count_children(parent, key).await?;
         }
-        Ok(false)
+        Ok(count)
     }
 }
 
-impl Trial<'_> {
-    /// Returns each value in `rows` that children could refer to, and that no old row had.
-    fn added_keys(&self, rows: &[Row]) -> Vec<Row> {
-        let names = self.parent.parent_keys();
-        let keys_of = |row: &Row| pick_columns(row, &names);
-        let mut known: HashSet<_> = self.old_rows.iter().flat_map(keys_of).collect();
-        rows.iter()
-            .flat_map(keys_of)
-            .filter(|key| known.insert(key.clone()))
-            .map(|key| Row::from_iter([key]))
-            .collect()
-    }
+/// Returns each value in `rows` that children could refer to, and that no old row had.
+fn added_keys(parent: &Relation, old_rows: &[Row], rows: &[Row]) -> Vec<Row> {
+    let names = parent.parent_keys();
+    let keys_of = |row: &Row| pick_columns(row, &names);
+    let mut known: HashSet<_> = old_rows.iter().flat_map(keys_of).collect();
+    rows.iter()
+        .flat_map(keys_of)
+        .filter(|key| known.insert(key.clone()))
+        .map(|key| Row::from_iter([key]))
+        .collect()
 }
 
 /// Returns whether children refer to a column outside the object's identity.

@@ -72,13 +72,13 @@ impl SqlStore<'_> {
     }
 
     /// Returns the number of lines and movements under the key in `row`. Rows that take their scope
-    /// from that key count too, once for each table.
+    /// from that key count too.
     pub(super) async fn count_owned_rows(
         &mut self,
         entity: &Entity,
         row: &Row,
     ) -> Result<usize, Failure> {
-        let mut count = self.count_tables_with_children(&entity.head, row).await?;
+        let mut count = self.count_children(&entity.head, row).await?;
         for section in &entity.sections {
             let owner = section.owner_values(entity, row);
             count += self.read_rows(&section.lines, &owner).await?.len();

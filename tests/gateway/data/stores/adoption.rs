@@ -112,3 +112,21 @@ fn a_trigger_may_give_a_new_line_its_rows(engine: Engine) {
         .json();
     assert_boxes_of_ann(&stores, &[1, 3]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_line_that_is_written_again_under_the_next_number_takes_over_no_rows() {
+    let engine = Engine::Postgres;
+    let insert = "INSERT INTO box VALUES (3, NEW.code); RETURN NEW";
+    let script = format!(
+        "CREATE SEQUENCE codes; ALTER TABLE shelf ALTER code SET DEFAULT nextval('codes'); {}",
+        trigger(engine, "AFTER INSERT ON shelf", "", insert)
+    );
+    let stores = shelves(engine, "text", &script);
+    stores.run_unchecked("INSERT INTO box VALUES (4, '2')");
+    let lines = json!([{ "id": 1, "code": "a" }, { "id": 2 }]);
+    stores
+        .put("ann", STORE, 1, json!({ "Shelves": lines }))
+        .fails_with("CONFLICT");
+    assert_boxes_of_ann(&stores, &[1]);
+}
