@@ -25,6 +25,7 @@ const ROUTES: &str = "
   POST /left: { <<: *read, sql: { query: 'SELECT id FROM t WHERE id = left(:s, 6)' } }
   POST /delete-lower: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = lower(trim(:s))' } }
   POST /delete-part: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = substring(:s, 2)' } }
+  POST /delete-padded: { <<: *text, sql: { query: \"DELETE FROM t WHERE id = concat('0', :s)\" } }
   POST /drop-priced:
     public: true
     params: { n: integer }
@@ -51,6 +52,18 @@ fn serve() -> (Database, Server, Client) {
     let database = Database::new(Engine::Mysql, TABLE);
     let (server, agent) = database.serve(ROUTES);
     (database, server, agent)
+}
+
+#[test]
+#[ignore = "needs MySQL or MariaDB"]
+fn a_key_is_guarded_when_no_row_has_the_key_zero() {
+    let (database, _server, agent) = serve();
+    database.run("DELETE FROM t WHERE id = 0");
+    for path in ["/id", "/lower", "/delete-padded"] {
+        let response = agent.post(path, json!({ "s": "1f3a" }));
+        assert_eq!(response.status, 400, "{path}: {response:?}");
+    }
+    assert_eq!(database.count("t"), 1);
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub const MAX_WARNINGS: usize = 1024;
 const TRUNCATED_VALUE: &str = "1292";
 /// A warning shortens a long text, but keeps at least this many bytes of it.
 const MIN_QUOTED_BYTES: usize = 24;
+/// A warning still has room for a label after this much of a number.
+const MAX_CONVERTIBLE_BYTES: usize = 48;
 /// A number that no row is expected to hold. Unlike NULL, it leaves `NOT (id = ?)` true.
 const UNEQUAL: f64 = -1e300;
 /// The start of a text that is tried in place of an argument. No piece of it is likely in a row.
@@ -176,13 +178,34 @@ impl<'a> Bound<'a> {
         // The warning may be about a column that holds the same text. Each slot is tried alone,
         // because its label may keep the server from reaching another slot.
         for slot in texts.chunk_by(|a, b| self.origins[*a].0.at == self.origins[*b].0.at) {
-            self.try_values(slot, label, connection).await?;
-            let warnings = read_warnings(connection).await?;
-            if warnings.iter().any(|warning| is_about_label(warning)) {
+            if self.converts(slot, label, connection).await? {
+                return Ok(Vec::new());
+            }
+            // MariaDB warns about a lookup by a unique key only if it finds a row. So the label is
+            // also tried after the start of the argument, which found one.
+            let start = |position: usize| convertible_start(self.origins[position].1);
+            let after_start = |position: usize| start(position) + &label(position);
+            if slot
+                .iter()
+                .any(|position| start(*position).len() > MAX_CONVERTIBLE_BYTES)
+                || self.converts(slot, after_start, connection).await?
+            {
                 return Ok(Vec::new());
             }
         }
         Ok(texts)
+    }
+
+    /// Returns whether the server converts the labelled texts that stand in for some values.
+    async fn converts(
+        &self,
+        positions: &[usize],
+        text: impl Fn(usize) -> String,
+        connection: &mut Connection,
+    ) -> Result<bool, DriverError> {
+        self.try_values(positions, text, connection).await?;
+        let warnings = read_warnings(connection).await?;
+        Ok(warnings.iter().any(|warning| is_about_label(warning)))
     }
 
     /// Makes text equal no number in a search such as `id = :q OR name = :q`, and returns the uses
@@ -267,6 +290,14 @@ impl<'a> Bound<'a> {
 
 fn label(position: usize) -> String {
     format!("{LABEL}{position}")
+}
+
+/// Returns the start of an argument that the server could read as a number or a time.
+fn convertible_start(argument: &Value) -> String {
+    let may_belong =
+        |c: &char| c.is_ascii_digit() || c.is_ascii_whitespace() || "+-.:/eET".contains(*c);
+    let text = argument.as_str().unwrap_or_default();
+    text.chars().take_while(may_belong).collect()
 }
 
 /// A function such as LEFT leaves only a part of the label.
@@ -360,7 +391,9 @@ impl Conversion {
     /// Returns whether a number was read from what a function made of a plain argument.
     fn derives_from(&self, argument: &str, part_counts: bool) -> bool {
         let text = plain(&String::from_utf8_lossy(&self.text));
-        let is_same = text == argument || (part_counts && argument.contains(&text));
+        let is_word = argument.contains(char::is_alphabetic);
+        let overlaps = argument.contains(&text) || (is_word && text.contains(argument));
+        let is_same = text == argument || (part_counts && overlaps);
         self.target != Target::Time && !text.is_empty() && is_same
     }
 
