@@ -8,8 +8,9 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::SqlStore;
+use super::statement::Binder;
 use crate::call::{DataError, Failure};
-use crate::dialect::{Savepoint, full_name};
+use crate::dialect::{Savepoint, full_name, quoted};
 use crate::objects::model::{Column, Entity, ObjectState, Relation, Row, Section, pick_columns};
 use crate::objects::rules::line_changes::LineChanges;
 
@@ -72,10 +73,6 @@ impl SqlStore<'_> {
         parent: &Relation,
         row: &Row,
     ) -> Result<usize, Failure> {
-        #[derive(Deserialize)]
-        struct Count {
-            n: usize,
-        }
         let mut count = 0;
         for children in &parent.children {
             let Some(key) = row.get(&children.key).filter(|key| !key.is_null()) else {
@@ -85,10 +82,8 @@ impl SqlStore<'_> {
             let mut binder = self.binder();
             let link = self.model.children_link(parent, children);
             let refers = link.same_owner_condition(&as_link, &mut binder);
-            let table = full_name(&children.table);
-            let query = format!("SELECT count(*) AS n FROM {table} WHERE {refers}");
-            let counts: Vec<Count> = self.select(query, binder).await?;
-            count += counts.first().map_or(0, |count| count.n);
+            let from = format!("{} WHERE {refers}", full_name(&children.table));
+            count += self.count_rows(&from, binder).await?;
         }
         Ok(count)
     }
@@ -97,7 +92,7 @@ impl SqlStore<'_> {
     ///
     /// If rows refer to a value that the write has added, it is taken back. Rows that are then gone
     /// were made by its own triggers, and it is made again. A counter may give it other values the
-    /// second time, so it must end with as many children as its triggers made the first time.
+    /// second time, so it must then leave as many rows without a parent as it found.
     async fn without_adopting(
         &mut self,
         parent: &Relation,
@@ -105,34 +100,60 @@ impl SqlStore<'_> {
         write: impl AsyncFn(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let old_rows = self.read_rows(parent, filter).await?;
-        let mut made_by_triggers = None;
         self.savepoint(Savepoint::Create, SAVEPOINT).await?;
-        loop {
-            write(self).await?;
-            let rows = self.read_rows(parent, filter).await?;
-            let added = added_keys(parent, &old_rows, &rows);
-            let children = self.count_children_of_all(parent, &added).await?;
-            if children == 0 || made_by_triggers == Some(children) {
-                return self.savepoint(Savepoint::Release, SAVEPOINT).await;
-            }
+        write(self).await?;
+        let rows = self.read_rows(parent, filter).await?;
+        let added = added_keys(parent, &old_rows, &rows);
+        if self.has_children(parent, &added).await? {
+            let refusal = || DataError::LeftoverLines(parent.table.title()).into();
             self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
-            if made_by_triggers.is_some() || self.count_children_of_all(parent, &added).await? > 0 {
-                return Err(DataError::LeftoverLines(parent.table.title()).into());
+            if self.has_children(parent, &added).await? {
+                return Err(refusal());
             }
-            made_by_triggers = Some(children);
+            let orphans = self.count_orphans(parent).await?;
+            write(self).await?;
+            if orphans > 0 && self.count_orphans(parent).await? < orphans {
+                return Err(refusal());
+            }
         }
+        self.savepoint(Savepoint::Release, SAVEPOINT).await
     }
 
-    async fn count_children_of_all(
-        &mut self,
-        parent: &Relation,
-        keys: &[Row],
-    ) -> Result<usize, Failure> {
+    /// This reads all the children, so it is used only where their parent's key is not known.
+    async fn count_orphans(&mut self, parent: &Relation) -> Result<usize, Failure> {
+        let parents = full_name(&parent.table);
         let mut count = 0;
-        for key in keys {
-            count += self.count_children(parent, key).await?;
+        for children in &parent.children {
+            let table = full_name(&children.table);
+            let link = quoted(&children.link);
+            let key = quoted(&children.key);
+            let from = format!(
+                "{table} child WHERE child.{link} IS NOT NULL \
+                AND NOT EXISTS (SELECT 1 FROM {parents} parent WHERE parent.{key} = child.{link})"
+            );
+            count += self.count_rows(&from, self.binder()).await?;
         }
         Ok(count)
+    }
+
+    /// `from` is the text that follows FROM.
+    async fn count_rows(&mut self, from: &str, binder: Binder) -> Result<usize, Failure> {
+        #[derive(Deserialize)]
+        struct Count {
+            n: usize,
+        }
+        let query = format!("SELECT count(*) AS n FROM {from}");
+        let counts: Vec<Count> = self.select(query, binder).await?;
+        Ok(counts.first().map_or(0, |count| count.n))
+    }
+
+    async fn has_children(&mut self, parent: &Relation, keys: &[Row]) -> Result<bool, Failure> {
+        for key in keys {
+            if self.count_children(parent, key).await? > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

@@ -117,7 +117,8 @@ fn a_trigger_may_give_a_new_line_its_rows(engine: Engine) {
 #[ignore = "needs PostgreSQL"]
 fn a_line_that_is_written_again_under_the_next_number_takes_over_no_rows() {
     let engine = Engine::Postgres;
-    let insert = "INSERT INTO box VALUES (3, NEW.code); RETURN NEW";
+    let insert = "INSERT INTO box SELECT 3, NEW.code \
+        WHERE NOT EXISTS (SELECT FROM box WHERE code = NEW.code); RETURN NEW";
     let script = format!(
         "CREATE SEQUENCE codes; ALTER TABLE shelf ALTER code SET DEFAULT nextval('codes'); {}",
         trigger(engine, "AFTER INSERT ON shelf", "", insert)
