@@ -26,6 +26,7 @@ const ROUTES: &str = "
   POST /delete-lower: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = lower(trim(:s))' } }
   POST /delete-part: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = substring(:s, 2)' } }
   POST /delete-padded: { <<: *text, sql: { query: \"DELETE FROM t WHERE id = concat('0', :s)\" } }
+  POST /delete-kind: { <<: *text, sql: { query: 'DELETE IGNORE FROM kinds WHERE kind = :s AND code + 0 = 7' } }
   POST /drop-priced:
     public: true
     params: { n: integer }
@@ -59,11 +60,26 @@ fn serve() -> (Database, Server, Client) {
 fn a_key_is_guarded_when_no_row_has_the_key_zero() {
     let (database, _server, agent) = serve();
     database.run("DELETE FROM t WHERE id = 0");
-    for path in ["/id", "/lower", "/delete-padded"] {
+    for path in ["/id", "/lower", "/left", "/delete-padded"] {
         let response = agent.post(path, json!({ "s": "1f3a" }));
         assert_eq!(response.status, 400, "{path}: {response:?}");
     }
+    assert_eq!(
+        agent.post("/delete-padded", json!({ "s": "1-2" })).status,
+        400
+    );
     assert_eq!(database.count("t"), 1);
+}
+
+#[test]
+#[ignore = "needs MySQL or MariaDB"]
+fn a_write_may_convert_a_column_whose_text_contains_its_argument() {
+    let (database, _server, agent) = serve();
+    database.run(
+        "CREATE TABLE kinds (kind TEXT, code TEXT); INSERT INTO kinds VALUES ('en', '7-eleven')",
+    );
+    let response = agent.post("/delete-kind", json!({ "s": "en" }));
+    assert_eq!(response.json()["affected"], 1);
 }
 
 #[test]

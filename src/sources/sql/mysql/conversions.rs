@@ -44,6 +44,14 @@ enum Target {
     Time,
 }
 
+/// How much a converted text must be like an argument, to count as made from it.
+#[derive(Clone, Copy)]
+enum Likeness {
+    Whole,
+    Part,
+    PartOrMore,
+}
+
 /// A prepared statement with the values that it is executed with.
 pub struct Bound<'a> {
     pub statement: &'a Statement,
@@ -99,7 +107,18 @@ impl<'a> Bound<'a> {
         let reason = |position: usize| {
             let (slot, argument) = self.origins[position];
             let stands_for = self.prepared.parameters[position].column_type();
-            let of_text = |text: &str| why_text_is_spoilt(text, stands_for, &conversions, writes);
+            let of_text = |text: &str| {
+                // A function such as CONCAT can lengthen a text.
+                let may_grow = is_listed(self.statement, slot)
+                    && text.parse::<f64>().is_err()
+                    && !plain(text).is_empty();
+                let likeness = match (writes, may_grow) {
+                    (false, _) => Likeness::Whole,
+                    (true, false) => Likeness::Part,
+                    (true, true) => Likeness::PartOrMore,
+                };
+                why_text_is_spoilt(text, stands_for, &conversions, likeness)
+            };
             match argument {
                 _ if slot.kind == SlotKind::NullTest || self.is_cleared[position] => None,
                 Value::Null => None,
@@ -302,8 +321,12 @@ fn convertible_start(argument: &Value) -> String {
 
 /// A function such as LEFT leaves only a part of the label.
 fn is_about_label(warning: &[String]) -> bool {
-    plain(&warning.concat()).contains(LABEL)
-        || Conversion::of(warning).is_some_and(|seen| seen.derives_from(LABEL, true))
+    let ends_in_label = |seen: Conversion| {
+        let text = plain(&String::from_utf8_lossy(&seen.text));
+        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        seen.derives_from(LABEL, Likeness::Part) || (!rest.is_empty() && LABEL.starts_with(rest))
+    };
+    plain(&warning.concat()).contains(LABEL) || Conversion::of(warning).is_some_and(ends_in_label)
 }
 
 /// Returns whether the slot stands beside `=`. Elsewhere no number could stand for "nothing".
@@ -311,6 +334,13 @@ fn is_equated(statement: &Statement, slot: &Slot) -> bool {
     let before = statement.text[..slot.at].trim_end().strip_suffix('=');
     let after = statement.text[slot.at + 1..].trim_start();
     after.starts_with('=') || before.is_some_and(|before| !before.ends_with(['<', '>', '!', ':']))
+}
+
+/// Returns whether the slot is a whole item in brackets, as a function's argument is.
+fn is_listed(statement: &Statement, slot: &Slot) -> bool {
+    let before = statement.text[..slot.at].trim_end();
+    let after = statement.text[slot.at + 1..].trim_start();
+    slot.kind == SlotKind::Value && before.ends_with(['(', ',']) && after.starts_with([')', ','])
 }
 
 /// Returns what functions such as LOWER and TRIM leave the same in a text.
@@ -323,7 +353,7 @@ fn why_text_is_spoilt(
     text: &str,
     stands_for: ColumnType,
     conversions: &[Conversion],
-    writes: bool,
+    likeness: Likeness,
 ) -> Option<&'static str> {
     const NO_NUMBER: &str = "it is not a number";
     // MySQL gives no warning when it takes blank text for the double 0.
@@ -336,7 +366,7 @@ fn why_text_is_spoilt(
     }
     let plain = plain(text);
     let mut conversions = conversions.iter();
-    let seen = conversions.find(|seen| seen.spoils(text) || seen.derives_from(&plain, writes))?;
+    let seen = conversions.find(|seen| seen.spoils(text) || seen.derives_from(&plain, likeness))?;
     Some(match seen.target {
         Target::Time => "it is not a date or a time that the server can read",
         Target::Integer | Target::Decimal | Target::Double => NO_NUMBER,
@@ -389,11 +419,13 @@ impl Conversion {
     }
 
     /// Returns whether a number was read from what a function made of a plain argument.
-    fn derives_from(&self, argument: &str, part_counts: bool) -> bool {
+    fn derives_from(&self, argument: &str, likeness: Likeness) -> bool {
         let text = plain(&String::from_utf8_lossy(&self.text));
-        let is_word = argument.contains(char::is_alphabetic);
-        let overlaps = argument.contains(&text) || (is_word && text.contains(argument));
-        let is_same = text == argument || (part_counts && overlaps);
+        let is_same = match likeness {
+            Likeness::Whole => text == argument,
+            Likeness::Part => argument.contains(&text),
+            Likeness::PartOrMore => argument.contains(&text) || text.contains(argument),
+        };
         self.target != Target::Time && !text.is_empty() && is_same
     }
 
