@@ -9,6 +9,7 @@ mod error;
 mod login;
 mod settings;
 mod values;
+mod warnings;
 mod wire;
 
 pub use settings::Settings;
@@ -18,7 +19,8 @@ use std::collections::HashMap;
 use mysql_common::packets::Column;
 
 use self::connection::{Connection, Prepared};
-use self::conversions::{Bound, MAX_WARNINGS};
+use self::conversions::Bound;
+use self::warnings::MAX_WARNINGS;
 use super::affected_rows::AffectedRows;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
