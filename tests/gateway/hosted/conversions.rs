@@ -26,7 +26,7 @@ const ROUTES: &str = "
   POST /delete-lower: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = lower(trim(:s))' } }
   POST /delete-part: { <<: *text, sql: { query: 'DELETE FROM t WHERE id = substring(:s, 2)' } }
   POST /delete-padded: { <<: *text, sql: { query: \"DELETE FROM t WHERE id = concat('0', :s)\" } }
-  POST /delete-kind: { <<: *text, sql: { query: 'DELETE IGNORE FROM kinds WHERE kind = :s AND code + 0 = 7' } }
+  POST /delete-kind: { <<: *text, sql: { query: 'DELETE IGNORE FROM kinds WHERE kind = lower(:s) AND code + 0 = 7' } }
   POST /drop-priced:
     public: true
     params: { n: integer }

@@ -82,14 +82,11 @@ impl<'a> Bound<'a> {
             let (slot, argument) = self.origins[position];
             let stands_for = self.prepared.parameters[position].column_type();
             let of_text = |text: &str| {
-                // A function such as CONCAT can lengthen a text.
-                let may_grow = is_listed(self.statement, slot)
-                    && text.parse::<f64>().is_err()
-                    && !plain(text).is_empty();
-                let likeness = match (writes, may_grow) {
+                let is_word = text.parse::<f64>().is_err() && !plain(text).is_empty();
+                let likeness = match (writes, is_word) {
                     (false, _) => Likeness::Whole,
                     (true, false) => Likeness::Part,
-                    (true, true) => Likeness::PartOrMore,
+                    (true, true) => Likeness::PartOrPadded,
                 };
                 why_text_is_spoilt(text, stands_for, &conversions, likeness)
             };
@@ -308,13 +305,6 @@ fn is_equated(statement: &Statement, slot: &Slot) -> bool {
     let before = statement.text[..slot.at].trim_end().strip_suffix('=');
     let after = statement.text[slot.at + 1..].trim_start();
     after.starts_with('=') || before.is_some_and(|before| !before.ends_with(['<', '>', '!', ':']))
-}
-
-/// Returns whether the slot is a whole item in brackets, as a function's argument is.
-fn is_listed(statement: &Statement, slot: &Slot) -> bool {
-    let before = statement.text[..slot.at].trim_end();
-    let after = statement.text[slot.at + 1..].trim_start();
-    slot.kind == SlotKind::Value && before.ends_with(['(', ',']) && after.starts_with([')', ','])
 }
 
 fn why_text_is_spoilt(

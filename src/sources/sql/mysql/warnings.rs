@@ -28,7 +28,8 @@ pub enum Target {
 pub enum Likeness {
     Whole,
     Part,
-    PartOrMore,
+    /// It may also be the argument with digits added, as CONCAT or LPAD would make it.
+    PartOrPadded,
 }
 
 pub async fn read_warnings(connection: &mut Connection) -> Result<Vec<Vec<String>>, DriverError> {
@@ -82,7 +83,11 @@ impl Conversion {
         let is_same = match likeness {
             Likeness::Whole => text == argument,
             Likeness::Part => argument.contains(&text),
-            Likeness::PartOrMore => argument.contains(&text) || text.contains(argument),
+            Likeness::PartOrPadded => {
+                let is_digits = |piece: &str| piece.bytes().all(|byte| byte.is_ascii_digit());
+                let is_padding = |(before, after)| is_digits(before) && is_digits(after);
+                argument.contains(&text) || text.split_once(argument).is_some_and(is_padding)
+            }
         };
         self.target != Target::Time && !text.is_empty() && is_same
     }
