@@ -26,16 +26,17 @@ impl SqlStore<'_> {
     ) -> Result<(), Failure> {
         let head = &entity.head;
         let identity = old.identity(entity);
+        if !has_other_parent_keys(entity) {
+            return self
+                .update_row(head, &identity, &old.row, changes, reset)
+                .await;
+        }
         let update = async |store: &mut Self| {
             store
                 .update_row(head, &identity, &old.row, changes.clone(), reset)
                 .await
         };
-        if has_other_parent_keys(entity) {
-            self.without_adopting(head, &identity, update).await
-        } else {
-            update(self).await
-        }
+        self.without_adopting(head, &identity, update).await
     }
 
     pub(super) async fn change_lines_without_adopting(

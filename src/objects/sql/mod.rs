@@ -128,10 +128,14 @@ impl<'a> SqlStore<'a> {
         self.run(self.query(text, binder)).await?.rows()
     }
 
-    /// Returns whether a query finds a row. `from` is the text that follows FROM.
+    /// Returns a query for at most one row. `from` is the text that follows FROM.
+    fn any_row(&self, from: &str, binder: Binder) -> Job {
+        self.query(format!("SELECT 1 AS one FROM {from} LIMIT 1"), binder)
+    }
+
+    /// Returns whether [`Self::any_row`] finds a row.
     async fn has_rows(&mut self, from: &str, binder: Binder) -> Result<bool, Failure> {
-        let query = format!("SELECT 1 AS one FROM {from} LIMIT 1");
-        let rows: Vec<Row> = self.select(query, binder).await?;
+        let rows: Vec<Row> = self.run(self.any_row(from, binder)).await?.rows()?;
         Ok(!rows.is_empty())
     }
 

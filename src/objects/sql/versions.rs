@@ -50,10 +50,7 @@ impl SqlStore<'_> {
 
     pub(super) fn versions_table_lookup(&self) -> Job {
         let from = self.model.dialect.table_lookup(VERSIONS_TABLE);
-        self.query(
-            format!("SELECT 1 AS one FROM {from} LIMIT 1"),
-            self.binder(),
-        )
+        self.any_row(&from, self.binder())
     }
 
     pub(super) fn note_versions_table(&mut self, lookup: &QueryResult) -> Result<(), Failure> {
