@@ -78,7 +78,7 @@ impl Database {
         timing: &Arc<ReadTiming>,
     ) -> Result<Option<QueryResult>, Failure> {
         match self {
-            Self::Postgres(pool) if job.role == Role::Reader && timing.is_quick() => {
+            Self::Postgres(pool) if job.role == Role::Reader && self.shares_reads(timing) => {
                 postgres::read_shared(pool, job, timing).await
             }
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => Ok(None),

@@ -11,16 +11,11 @@ use crate::plan::Statement;
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Where some jobs stand in their transaction.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Position {
-    /// They are all of its work.
-    Only,
-    /// They begin it, and jobs that depend on their results may follow.
-    First,
-    /// They follow other jobs, and more may follow them.
-    Later,
-    /// They follow other jobs, and only its end follows them.
-    Last,
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub begins: bool,
+    /// Whether only the commit or the rollback follows them.
+    pub ends: bool,
 }
 
 /// Whether a transaction may have more jobs after some.
@@ -30,25 +25,12 @@ pub enum More {
     None,
 }
 
-impl More {
-    pub(super) fn position(self, is_first: bool) -> Position {
-        match (is_first, self) {
-            (true, Self::None) => Position::Only,
-            (true, Self::MayFollow) => Position::First,
-            (false, Self::MayFollow) => Position::Later,
-            (false, Self::None) => Position::Last,
-        }
-    }
-}
-
 impl Position {
-    pub fn begins(self) -> bool {
-        matches!(self, Self::Only | Self::First)
-    }
-
-    pub fn ends(self) -> bool {
-        matches!(self, Self::Only | Self::Last)
-    }
+    /// The jobs are all of the transaction's work.
+    pub const ONLY: Self = Self {
+        begins: true,
+        ends: true,
+    };
 }
 
 /// One connection to a server.

@@ -12,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::error::DriverError;
-use super::link::{COMMAND_TIMEOUT, Link, More, with_timeout};
+use super::link::{COMMAND_TIMEOUT, Link, More, Position, with_timeout};
 use super::{Job, QueryResult, already_ended};
 use crate::call::Failure;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
@@ -235,19 +235,23 @@ impl<L: Link> Transaction<L> {
         more: More,
     ) -> Result<Vec<QueryResult>, Failure> {
         let failure = |error: DriverError| error.into_failure(&self.pool.name, job);
+        let position = Position {
+            begins: matches!(self.state, State::NotBegun),
+            ends: more == More::None,
+        };
         let (mut lease, results) = match std::mem::replace(&mut self.state, State::Ended) {
             // Nothing is committed yet, so this is the one place where trying again is safe.
             State::NotBegun => loop {
                 let mut lease = Box::new(self.pool.lease().await.map_err(failure)?);
                 lease.is_running = true;
-                let results = lease.link().run(jobs, more.position(true)).await;
+                let results = lease.link().run(jobs, position).await;
                 if !lease.was_closed(&results) {
                     break (lease, results);
                 }
             },
             State::Open(mut lease, _) => {
                 lease.is_running = true;
-                let results = lease.link().run(jobs, more.position(false)).await;
+                let results = lease.link().run(jobs, position).await;
                 (lease, results)
             }
             State::Ended => return Err(already_ended()),

@@ -16,9 +16,9 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use super::Settings;
-use super::wire::{Stream, Wire, lost, parse, serialize};
+use super::wire::{Wire, lost, parse, serialize};
 use crate::sources::sql::error::DriverError;
-use crate::sources::sql::socket::Socket;
+use crate::sources::sql::socket::{Socket, Stream};
 use crate::sources::tls::Mode;
 
 /// With `CLIENT_FOUND_ROWS`, an UPDATE that finds its row counts it, changed or not, as on the

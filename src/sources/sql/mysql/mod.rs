@@ -75,7 +75,7 @@ impl link::Link for Link {
         jobs: &[Job],
         position: Position,
     ) -> Result<Vec<QueryResult>, DriverError> {
-        if position.begins() {
+        if position.begins {
             self.begin(&jobs[0]).await?;
         }
         let mut results = Vec::new();

@@ -8,17 +8,14 @@ use mysql_common::io::ParseBuf;
 use mysql_common::proto::codec::PacketCodec;
 use mysql_common::proto::codec::error::PacketCodecError;
 use mysql_common::proto::{MyDeserialize, MySerialize};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::error;
 use crate::sources::sql::error::DriverError;
+use crate::sources::sql::socket::Stream;
 
 const ERROR: u8 = 0xFF;
 const READ_SIZE: usize = 16 << 10;
-
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 pub struct Wire {
     stream: Box<dyn Stream>,

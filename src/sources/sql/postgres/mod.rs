@@ -36,10 +36,13 @@ use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
 use super::{Job, QueryResult, already_ended};
 use crate::plan::Statement;
 
-/// The setting without which bytes could not be read back from the server's JSON.
-const HEX_BYTES: &str = "bytea_output = hex";
-/// A server that is set to round its floats would give a cursor the wrong position.
-const EXACT_FLOATS: &str = "extra_float_digits = 3";
+/// What the driver sets in every session.
+const SETTINGS: [&str; 2] = [
+    // Otherwise bytes could not be read back from the server's JSON.
+    "bytea_output = hex",
+    // A server that is set to round its floats would give a cursor the wrong position.
+    "extra_float_digits = 3",
+];
 
 /// What the connections of one pool share.
 pub struct Server {
@@ -82,7 +85,7 @@ impl link::Link for Link {
             may_unlock,
         } = login::log_in(&server.settings).await?;
         if is_direct {
-            wire.script(&format!("SET {HEX_BYTES}; SET {EXACT_FLOATS}"))?;
+            wire.script(&settings_script())?;
             wire.finish().await?;
         }
         Ok(Self {
@@ -105,7 +108,7 @@ impl link::Link for Link {
     ) -> Result<Vec<QueryResult>, DriverError> {
         self.wire.settle().await?;
         // Outside a transaction, each statement would commit by itself.
-        if !position.begins() && !self.wire.is_in_transaction() {
+        if !position.begins && !self.wire.is_in_transaction() {
             return Err(already_ended().into());
         }
         // What a job's own change of the schema has made is new at each call.
@@ -117,7 +120,7 @@ impl link::Link for Link {
         };
         let mut batch = self.batch(jobs, position, memory);
         let mut outcome = batch.run().await;
-        if batch.may_be_outdated && position.begins() {
+        if batch.may_be_outdated && position.begins {
             self.clean_up().await?;
             batch = self.batch(jobs, position, Memory::Ignore);
             outcome = batch.run().await;
@@ -128,7 +131,7 @@ impl link::Link for Link {
     }
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
-        let mut batch = self.batch(std::slice::from_ref(job), Position::Only, Memory::Ignore);
+        let mut batch = self.batch(std::slice::from_ref(job), Position::ONLY, Memory::Ignore);
         batch.check(statement).await
     }
 
@@ -193,11 +196,11 @@ impl Link {
     /// This does what DISCARD ALL does, but keeps the driver's own settings and statements. It is
     /// sent in one message with the end of the transaction, so a pooler gives it to that session.
     fn reset_script(&self) -> String {
-        let own_setting = if self.is_direct {
-            &format!("{HEX_BYTES}; SET {EXACT_FLOATS}")
+        let own_settings = if self.is_direct {
+            &settings_script()
         } else {
             // A pooler sets this with SET, so RESET ALL undoes it.
-            "client_encoding = 'UTF8'"
+            "SET client_encoding = 'UTF8'"
         };
         let deallocate = if self.prepared.is_in_doubt {
             "; DEALLOCATE ALL"
@@ -207,7 +210,7 @@ impl Link {
         format!(
             "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
              SELECT pg_catalog.pg_advisory_unlock_all(); \
-             DISCARD TEMP; DISCARD SEQUENCES; SET {own_setting}{deallocate}"
+             DISCARD TEMP; DISCARD SEQUENCES; {own_settings}{deallocate}"
         )
     }
 
@@ -224,4 +227,8 @@ impl Link {
         self.is_clean = true;
         self.last_used = Some(Instant::now());
     }
+}
+
+fn settings_script() -> String {
+    SETTINGS.map(|setting| format!("SET {setting}")).join("; ")
 }

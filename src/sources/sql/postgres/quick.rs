@@ -119,7 +119,7 @@ async fn run_together(pool: Arc<Pool<Link>>, mut reads: Vec<PendingRead>) {
 
     let link = lease.link();
     let patience = PATIENCE + 2 * link.round_trip;
-    let mut batch = link.batch(&jobs, Position::Only, Memory::Use);
+    let mut batch = link.batch(&jobs, Position::ONLY, Memory::Use);
     let outcome = timeout(patience, batch.run_separately()).await;
     let mut results = batch.into_results().into_iter();
     match outcome {

@@ -9,11 +9,12 @@ use bytes::{Buf, BytesMut};
 use postgres_protocol::IsNull;
 use postgres_protocol::message::backend::{DataRowBody, Message};
 use postgres_protocol::message::frontend::{self, BindError};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio_postgres::fallible_iterator::FallibleIterator;
 use tokio_postgres::types::Type;
 
 use super::error::{Error, ServerError};
+use crate::sources::sql::socket::Stream;
 
 /// The name of the statement that lasts only until the next one is parsed.
 pub const UNNAMED: &str = "";
@@ -21,10 +22,6 @@ pub const UNNAMED: &str = "";
 const MIN_READ_SIZE: usize = 8 << 10;
 /// An idle connection does not keep buffers that have grown beyond this.
 const MAX_IDLE_BUFFER: usize = 256 << 10;
-
-pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-
-impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
 
 pub struct Wire {
     stream: Box<dyn Stream>,

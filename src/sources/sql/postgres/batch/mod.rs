@@ -15,7 +15,7 @@ use self::answers::Output;
 use super::description::{Description, Signature};
 use super::error::Error;
 use super::wire::UNNAMED;
-use super::{EXACT_FLOATS, HEX_BYTES, Link, bind, columns};
+use super::{Link, SETTINGS, bind, columns};
 use crate::call::Failure;
 use crate::plan::{Shape, Statement};
 use crate::sources::sql::affected_rows::AffectedRows;
@@ -75,7 +75,7 @@ impl<'a> Batch<'a> {
         // Its plan may also have a setting built in, which an earlier statement of its job has made.
         let uses_names = link.is_direct
             && memory == Memory::Use
-            && position.begins()
+            && position.begins
             && jobs[0].role == Role::Reader
             && jobs.iter().all(|job| job.sql.statements.len() == 1);
         Self {
@@ -93,14 +93,14 @@ impl<'a> Batch<'a> {
 
     /// Runs the jobs as a part of one transaction.
     pub async fn run(&mut self) -> Result<(), DriverError> {
-        if self.position.begins() {
+        if self.position.begins {
             self.queue_begin(&self.jobs[0])?;
         }
         for index in 0..self.jobs.len() {
             self.queue_job(index).await?;
         }
         let ends_here =
-            self.position.ends() && self.jobs[0].role == Role::Reader && self.link.may_unlock;
+            self.position.ends && self.jobs[0].role == Role::Reader && self.link.may_unlock;
         if ends_here {
             self.queue_end_of_read(self.jobs.len() - 1)?;
         }
@@ -142,7 +142,7 @@ impl<'a> Batch<'a> {
     }
 
     fn queue_begin(&mut self, job: &Job) -> Result<(), Error> {
-        let begin = match (job.role, self.position.ends()) {
+        let begin = match (job.role, self.position.ends) {
             (Role::Reader, true) if job.sql.statements.len() == 1 => "BEGIN READ ONLY",
             // Several reads see one state of the data, as they do on the other engines.
             (Role::Reader, _) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -166,8 +166,9 @@ impl<'a> Batch<'a> {
         }
         self.awaited.push(Awaited::Begin { is_prompt });
         if !self.link.is_direct {
-            self.queue_command(&format!("SET LOCAL {HEX_BYTES}"))?;
-            self.queue_command(&format!("SET LOCAL {EXACT_FLOATS}"))?;
+            for setting in SETTINGS {
+                self.queue_command(&format!("SET LOCAL {setting}"))?;
+            }
         }
         Ok(())
     }
